@@ -1,0 +1,1 @@
+"""From annotations to verdicts and merged spans."""

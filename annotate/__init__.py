@@ -1,0 +1,1 @@
+"""From items to annotations, through Label Studio or files."""

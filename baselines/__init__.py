@@ -1,0 +1,1 @@
+"""Scoring, and the readers that validate a release."""

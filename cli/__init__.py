@@ -1,0 +1,1 @@
+"""The `build-dataset` command: the one place that joins the stages and prints."""

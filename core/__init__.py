@@ -1,0 +1,1 @@
+"""What every stage shares: records, text, input files, the recipe and the workspace."""

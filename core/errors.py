@@ -1,0 +1,31 @@
+"""Expected failures, classed by what to do about them."""
+
+from importlib.util import find_spec
+
+
+class SpanmillError(Exception):
+    """The command stops. The message is one line: the cause, then the cure."""
+
+
+class BadFile(SpanmillError):
+    """One input file cannot be read. A run over many files goes on with the next."""
+
+
+class BadRecord(SpanmillError):
+    """One record is unsound. It is set aside under `reason`, and the run goes on."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return self.args[1]
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Stop before any work starts if an optional dependency is absent."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise SpanmillError(
+            f"This needs the extra '{extra}' ({', '.join(missing)} not installed). "
+            f"In spanmill's checkout, run: pip install -c constraints.txt '.[{extra}]'"
+        )

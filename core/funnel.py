@@ -1,0 +1,31 @@
+"""The account that each stage gives of its records."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row of the funnel. Every record that entered is kept, dropped for a reason or waiting for something."""
+
+    name: str
+    unit: str
+    entered: int
+    kept: int
+    dropped: dict[str, int] = field(default_factory=dict)
+    waiting: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def unaccounted(self) -> int:
+        """Zero in a sound workspace. `entered` is counted apart from the rest, so that this can tell."""
+        return self.entered - self.kept - sum(self.dropped.values()) - sum(self.waiting.values())
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "step": self.name,
+            "unit": self.unit,
+            "in": self.entered,
+            "kept": self.kept,
+            "dropped": self.dropped,
+            "waiting": self.waiting,
+        }

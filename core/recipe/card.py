@@ -1,0 +1,7 @@
+"""What the data card cannot learn from the data."""
+
+from .section import Section
+
+
+class CardSettings(Section):
+    """What the data card cannot learn from the data."""

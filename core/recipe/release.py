@@ -1,0 +1,7 @@
+"""What a release holds."""
+
+from .section import Section
+
+
+class ReleaseSettings(Section):
+    """What a release holds."""

@@ -1,0 +1,155 @@
+"""The records that pass between stages. Offsets are half-open and count code points."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import BadRecord
+
+Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset"]
+Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
+
+
+def stable_id(*parts: str) -> str:
+    """An id that depends on these texts alone, so it is the same on every machine."""
+    framed = "".join(f"{len(part)}:{part}" for part in parts)
+    return hashlib.blake2b(framed.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def item_id(question: str, context: str) -> str:
+    """The id of an item that brings none of its own."""
+    return stable_id("item", question, context)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """A piece of a context: `context[start:end] == text`."""
+
+    start: int
+    end: int
+    text: str
+
+    @classmethod
+    def cut(cls, context: str, start: int, end: int) -> "Span":
+        """The span at these offsets; `BadRecord` unless it holds some of the context."""
+        if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(context):
+            raise BadRecord(
+                "wrong_offset",
+                f"span {start!r}-{end!r} is not within the context's {len(context)} characters; "
+                "give whole numbers that count code points, with the end exclusive",
+            )
+        return cls(start, end, context[start:end])
+
+
+def check_spans(context: str, spans: Iterable[Span]) -> None:
+    """Raise `BadRecord` unless every span's text stands at its offsets."""
+    for span in spans:
+        found = Span.cut(context, span.start, span.end).text
+        if found != span.text:
+            raise BadRecord(
+                "wrong_offset",
+                f"span {span.start}-{span.end} says {span.text[:40]!r} but the context has "
+                f"{found[:40]!r} there; correct the offsets",
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One answer in a thread. Its text is already clean, and `spans` come from page structure."""
+
+    text: str
+    likes: int | None = None
+    accepted: bool = False
+    spans: tuple[Span, ...] = ()
+    key: str = ""
+    """The site's own id for the answer, where it shows one."""
+    defect: str | None = None
+    """Why the text cannot be trusted. Selection drops the answer under this reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """A question and its answers."""
+
+    question: str
+    answers: tuple[Answer, ...] = ()
+    url: str | None = None
+    site: str | None = None
+    """The parser that read it, or the source that a table names."""
+    subject: str | None = None
+    key: str = ""
+    """The thread's identity at its site, shared by all its pages, such as `zhidao:123`."""
+
+    @property
+    def id(self) -> str:
+        return stable_id("thread", self.key or self.url or "", self.question)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One question with one context, to be annotated."""
+
+    id: str
+    question: str
+    context: str
+    url: str | None = None
+    site: str | None = None
+    subject: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """One annotator's work on one item. No spans and no flag means "no answer"."""
+
+    annotator: str
+    spans: tuple[Span, ...] = ()
+    flag: Literal["bad_context"] | None = None
+    seconds: float | None = None
+    made_at: str | None = None
+    """When it was last changed: ISO 8601, in UTC."""
+
+
+@dataclass(frozen=True, slots=True)
+class AnnotatedItem:
+    """An item with at most one annotation from each annotator."""
+
+    item: Item
+    annotations: tuple[Annotation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """An item with its final spans, sorted and not overlapping. No spans means unanswerable."""
+
+    id: str
+    question: str
+    context: str
+    spans: tuple[Span, ...]
+    origin: Origin = "dataset"
+    kappa: float | None = None
+    confidences: tuple[float, ...] = ()
+    """One for each span, where a merge estimated them."""
+    url: str | None = None
+    site: str | None = None
+    subject: str | None = None
+    answer_type: str | None = None
+    """As the source dataset names it, if it does."""
+
+
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """A record that could not be taken in, kept with the reason."""
+
+    source: str
+    """The file, URL or project that it came from."""
+    record: str
+    """Where in the source, such as `line 12`."""
+    reason: str
+    """A short name to count it under, such as `wrong_offset`."""
+    message: str
+    """The cause and the cure."""
+    content: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.source}, {self.record}: {self.message}"

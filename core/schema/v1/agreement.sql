@@ -1,0 +1,9 @@
+-- The gate's decision on each annotated item; recomputed from annotations and the recipe.
+CREATE TABLE verdicts (
+    item TEXT PRIMARY KEY REFERENCES items (id),
+    verdict TEXT NOT NULL,
+    kappa REAL,
+    spans TEXT NOT NULL,  -- merged: [[start, end], ...]
+    confidences TEXT NOT NULL,  -- one for each span
+    cure TEXT  -- of a failing item, the likelier: 'annotator' or 'adjudicator'
+);

@@ -1,0 +1,1 @@
+CREATE TABLE pages (url TEXT PRIMARY KEY);

@@ -1,0 +1,1 @@
+"""Reading and writing the tables through which the stages meet."""

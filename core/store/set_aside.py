@@ -1,0 +1,23 @@
+"""Records that could not be taken in, kept with their reasons."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+
+from ..records import SetAside, stable_id
+from ..workspace import Workspace
+
+
+def set_aside(workspace: Workspace, record: SetAside) -> bool:
+    """Keep the record. True unless it was set aside before."""
+    fields = [text.encode("utf-8", "backslashreplace").decode() for text in astuple(record)]
+    row = (stable_id(record.source, record.record, record.reason, record.content), *fields)
+    return bool(workspace.db.execute("INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?, ?, ?, ?)", row).rowcount)
+
+
+def set_aside_counts(workspace: Workspace) -> dict[str, int]:
+    return dict(workspace.db.execute("SELECT reason, count(*) FROM set_aside GROUP BY 1 ORDER BY 2 DESC, 1"))
+
+
+def set_aside_records(workspace: Workspace) -> Iterator[SetAside]:
+    for row in workspace.db.execute("SELECT source, record, reason, message, content FROM set_aside ORDER BY rowid"):
+        yield SetAside(*row)

@@ -1,0 +1,55 @@
+"""Cleaning, comparing and cutting text."""
+
+import re
+import unicodedata
+
+# Control, zero-width and direction marks. Joiners stay: emoji and Persian need them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
+)
+_NOT_WORD = re.compile(r"[\W_]+")
+_SCRIPTS = {
+    "zh": re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"),
+    "ja": re.compile("[\u3041-\u30fa]"),
+    "ko": re.compile("[\uac00-\ud7af]"),
+    "en": re.compile("[A-Za-z\xc0-\u024f]+"),
+    "other": re.compile("[\u0370-\u1dff]+"),
+}
+_SENTENCE_END = re.compile(r"""[。！？!?；]+[”’」』）)"']*|(?<=[^\d\s])\.+[”’)"']*(?=\s)|(?<=\d{3})\.(?=\s)|\n""")
+
+
+def clean_text(text: str) -> str:
+    """Text as a reader sees it: lines kept, spaces collapsed, nothing invisible.
+
+    Call it once, before any offset is taken. Text that arrives with spans is never cleaned.
+    """
+    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", text).splitlines())
+    return unicodedata.normalize("NFC", "\n".join(filter(None, lines)))
+
+
+def comparable(text: str) -> str:
+    """The text without case, character width, spacing or punctuation: for comparing, never for storing."""
+    return _NOT_WORD.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
+def language(text: str) -> str:
+    """`zh`, `ja`, `ko`, `en` or `other`, judged by script alone, so `en` stands for all Latin letters.
+
+    An alphabet counts by words and the rest by characters, so a few brand names leave Chinese Chinese.
+    """
+    counts = {name: len(script.findall(text[:500])) for name, script in _SCRIPTS.items()}
+    if counts["ja"] * 5 > counts["zh"]:
+        counts["ja"] += counts.pop("zh")
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else "other"
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """The offsets of each sentence, in order. Together they cover all but white space."""
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    found = []
+    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+        piece = text[start:end]
+        if length := len(piece.strip()):
+            first = end - len(piece.lstrip())
+            found.append((first, first + length))
+    return found

@@ -1,0 +1,1 @@
+"""From sites and saved pages to threads."""

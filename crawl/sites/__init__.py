@@ -1,0 +1,1 @@
+"""A pure parser for each site."""

@@ -1,0 +1,1 @@
+"""From threads to items, and from examples to releases."""

@@ -1,0 +1,1 @@
+"""The sample site that `build-dataset demo` crawls."""
