@@ -36,6 +36,9 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
                 "id_taken",
                 f"id {item.id!r} already names another question or context; restore the text, or give it a new id",
             )
+        make_gold = "UPDATE items SET state = 'gold' WHERE id = ? AND state != 'gold'"
+        if state == "gold" and workspace.db.execute(make_gold, (item.id,)).rowcount:
+            workspace.touch("items")
         return False
     workspace.db.execute(
         "INSERT INTO items (id, state, question, context, url, site, subject) VALUES (?, ?, ?, ?, ?, ?, ?)",

@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+from spanmill.core.records import AnnotatedItem, Annotation, Answer, Example, Item, Span, Thread
+from spanmill.core.store.annotations import annotated_items
+from spanmill.core.store.intake import Intake
+from spanmill.core.store.set_aside import set_aside_records
+from spanmill.core.store.threads import add_threads
+
+ITEM = Item("fruit", "有哪些水果", "苹果和梨")
+APPLE = Span(0, 2, "苹果")
+MARKED = AnnotatedItem(ITEM, (Annotation("first", (APPLE,)), Annotation("second")))
+THREAD = Thread("有哪些水果", (Answer("苹果", 5), Answer("苹果", 1)), key="site:1")
+
+
+def take(workspace, *records, gold=False):
+    intake = Intake(workspace, gold)
+    intake.take(records, "input")
+    return intake
+
+
+def test_taking_records_in_twice_adds_nothing(workspace):
+    records = (THREAD, MARKED, Example("pear", "哪个甜", "梨", (Span(0, 1, "梨"),)))
+    first = take(workspace, *records)
+    assert first.added == {"threads": 1, "answers": 2, "items": 1, "annotations": 2, "examples": 1}
+    before = list(workspace.db.iterdump())
+    second = take(workspace, *records)
+    assert (second.added, second.repeats) == ({}, 5)
+    assert list(workspace.db.iterdump()) == before
+
+
+def test_an_id_that_names_another_text_is_set_aside_whole(workspace):
+    other = replace(MARKED, item=replace(ITEM, context="苹果和桃"))
+    intake = take(workspace, MARKED, other)
+    assert intake.reasons == {"id_taken": 1}
+    assert [record.item for record in annotated_items(workspace)] == [ITEM]
+    assert "苹果和桃" in next(set_aside_records(workspace)).content
+
+
+def test_half_a_character_is_set_aside_and_the_rest_goes_in(workspace):
+    intake = take(workspace, Example("broken", "问", "答\ud83d", ()), MARKED)
+    assert intake.reasons == {"broken_character": 1}
+    assert intake.added["annotations"] == 2
+
+
+def test_a_selected_item_can_be_made_gold(workspace):
+    take(workspace, MARKED)
+    take(workspace, Example(ITEM.id, ITEM.question, ITEM.context, (APPLE,)), gold=True)
+    assert workspace.db.execute("SELECT state FROM items").fetchall() == [("gold",)]
+
+
+def test_the_pages_of_a_thread_are_joined(workspace):
+    add_threads(workspace, [THREAD], page="one")
+    added = add_threads(workspace, [replace(THREAD, answers=(Answer("梨"),))], page="two")
+    assert (added["threads"], added["answers"]) == (0, 1)
+
+
+def test_parsing_a_page_again_supersedes_changed_text_and_keeps_it(workspace):
+    add_threads(workspace, [replace(THREAD, answers=(Answer("苹果 展开"), Answer("梨")))], page="one")
+    add_threads(workspace, [replace(THREAD, answers=(Answer("苹果"), Answer("梨")))], page="one")
+    stored = dict(workspace.db.execute("SELECT text, superseded FROM answers"))
+    assert stored == {"苹果 展开": 1, "梨": 0, "苹果": 0}
