@@ -1,0 +1,68 @@
+"""What a parser makes of one page."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core.records import Thread
+
+PARSER_VERSION = 1
+"""Raise it whenever a parser would read a stored page differently, so that stored pages are parsed again."""
+
+MAX_PAGE_BYTES = 16 << 20
+
+Kind = Literal["qa", "list", "listing", "blocked", "missing", "other"]
+
+REFUSALS = {
+    "empty": "the page is empty; save or fetch it again",
+    "not_html": "this is not an HTML page; save the page as HTML",
+    "too_large": "the page holds more than 16 MiB once unpacked; save only the part with the question",
+    "too_deep": "the markup is nested or tangled beyond any real page; save the page again from a browser",
+    "parser_error": "a parser failed; report the page to that parser's authors",
+}
+"""Why a page could not be read at all."""
+
+REASONS = REFUSALS | {
+    "cut_off": "the page is cut off before its end; save or fetch it again",
+    "captcha": "the site sent a captcha or a browser check; try again later, or import pages saved from a browser",
+    "login": "the site asks for a login; import pages saved from a browser",
+    "deleted": "the site says that the page is gone",
+    "withheld": "the site withholds this article",
+    "needs_script": "the posts are loaded by a script; import the page as saved from a browser",
+    "no_steps": "the article has no steps with headlines",
+    "no_parser": "no parser knows this markup; describe the site under [sites] in the recipe",
+    "not_a_question": "no parser knows this markup and the title is no question; "
+    "if it is a Q&A site, describe it under [sites] in the recipe",
+    "no_list": "the title is a question, but the text holds no list of answers",
+}
+"""Every value of `Page.reason`, in words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The threads and links of one page."""
+
+    kind: Kind
+    threads: tuple[Thread, ...] = ()
+    links: tuple[str, ...] = ()
+    """Canonical, absolute URLs worth following."""
+    more: tuple[str, ...] = ()
+    """Those links that continue the same thread or listing."""
+    site: str | None = None
+    """The parser that read the page."""
+    url: str | None = None
+    """The address given, or else the one in the markup."""
+    encoding: str | None = None
+    reason: str | None = None
+    """Why the page gave nothing, or less than it should: a key of `REASONS`."""
+    detail: str = ""
+    """What is known beyond the reason, such as a parser's exception."""
+
+    @property
+    def refused(self) -> bool:
+        return self.reason in REFUSALS
+
+    @property
+    def message(self) -> str:
+        """The reason in words: the cause, then the cure."""
+        words = REASONS.get(self.reason or "", self.reason or "")
+        return f"{words} ({self.detail})" if self.detail else words
