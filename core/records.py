@@ -135,6 +135,10 @@ class Example:
     subject: str | None = None
     answer_type: str | None = None
     """As the source dataset names it, if it does."""
+    structure: str | None = None
+    """How the spans relate, such as MultiSpanQA's `Conjunction`, where the source dataset says."""
+    labelled: bool = True
+    """False where a file withholds the answer. Having no spans then says nothing about the question."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,101 @@
+"""The fields of a JSON record, with their types checked."""
+
+import math
+import re
+from typing import Any
+
+from ...core.errors import BadRecord
+from ...core.records import item_id
+
+Record = dict[str, Any]
+
+_WHOLE_NUMBER = re.compile(r"\s*(-?\d{1,15})(?:\.0*)?\s*")
+
+
+def wrong_type(name: str, value: Any, wanted: str) -> BadRecord:
+    if value is None:
+        return BadRecord("missing_field", f"'{name}' is missing; give it as {wanted}")
+    return BadRecord("wrong_type", f"'{name}' is {value!r:.40}; give it as {wanted}")
+
+
+def with_plain_keys(record: Record) -> Record:
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def as_text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, value, "text")
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise BadRecord("broken_character", f"'{name}' holds half a character; replace it with U+FFFD") from error
+    return value
+
+
+def filled_text(name: str, value: Any) -> str:
+    text = as_text(name, value)
+    if not text or text.isspace():
+        raise BadRecord("missing_field", f"'{name}' is empty; fill it in, or remove the record")
+    return text
+
+
+def optional_text(name: str, value: Any) -> str | None:
+    """Text that names something. A spreadsheet or a data frame may have made a number of it, or NaN of nothing."""
+    if value is None or (type(value) is float and math.isnan(value)):
+        return None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    return as_text(name, value)
+
+
+def record_id(record: Record, question: str, context: str) -> str:
+    return optional_text("id", record.get("id")) or item_id(question, context)
+
+
+def as_list(name: str, value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise wrong_type(name, value, "a list")
+    return value
+
+
+def as_rows(name: str, value: Any) -> list[Any]:
+    """A list of objects, also where it was saved as one object, or as an object of lists as `datasets` does."""
+    if not isinstance(value, dict):
+        return as_list(name, value)
+    if not any(isinstance(column, list) for column in value.values()):
+        return [value]
+    return [dict(zip(value, row, strict=True)) for row in side_by_side(value)]
+
+
+def side_by_side(columns: Record) -> list[tuple[Any, ...]]:
+    lists = [as_list(name, column) for name, column in columns.items()]
+    if len(set(map(len, lists))) > 1:
+        raise BadRecord("uneven_lists", f"{', '.join(columns)} differ in length; give each one value for every span")
+    return list(zip(*lists, strict=True))
+
+
+def optional_offset(name: str, value: Any) -> int | None:
+    if value is None or type(value) is int:
+        return value
+    if type(value) in (str, float) and (match := _WHOLE_NUMBER.fullmatch(str(value))):
+        return int(match[1])
+    raise wrong_type(name, value, "a whole number")
+
+
+def optional_number(name: str, value: Any) -> float | None:
+    if value is None or value == "":
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise wrong_type(name, value, "a number") from error
+    return number if math.isfinite(number) else None
+
+
+def optional_flag(name: str, value: Any) -> bool | None:
+    if value is None:
+        return None
+    word = str(value).strip().lower()
+    if word not in ("true", "false", "1", "0"):
+        raise wrong_type(name, value, "true or false")
+    return word in ("true", "1")

@@ -1,0 +1,79 @@
+"""Our own layout. Every example has every key, so that loaders see one schema."""
+
+from typing import Any, get_args
+
+from ...core.records import Example, Origin
+from . import fields
+from .fields import Record
+from .offsets import Claim, Repair, place_spans
+
+PROVENANCE = ("origin", "kappa", "confidences", "url", "site", "subject", "answer_type", "structure")
+KEYS = frozenset({"id", "question", "context", "spans", *PROVENANCE})
+_ORIGINS = get_args(Origin)
+_NAMES = ("url", "site", "subject", "answer_type", "structure")
+
+
+def encode(example: Example) -> Record:
+    spans = [{"start": span.start, "end": span.end, "text": span.text} for span in example.spans]
+    return {
+        "id": example.id,
+        "question": example.question,
+        "context": example.context,
+        "spans": spans if example.labelled else None,
+        "origin": example.origin,
+        "kappa": None if example.kappa is None else float(example.kappa),
+        "confidences": list(map(float, example.confidences)),
+        "url": example.url,
+        "site": example.site,
+        "subject": example.subject,
+        "answer_type": example.answer_type,
+        "structure": example.structure,
+    }
+
+
+def decode(record: Record, repairs: list[Repair]) -> Example:
+    question = fields.filled_text("question", record.get("question"))
+    context = fields.filled_text("context", record.get("context"))
+    labelled = record.get("spans") is not None
+    claims = list(map(_claim, fields.as_rows("spans", record["spans"]))) if labelled else []
+    spans = place_spans(context, claims, repairs)
+    origin: Any = record.get("origin")
+    names: dict[str, Any] = {name: fields.optional_text(name, record.get(name)) for name in _NAMES}
+    return Example(
+        fields.record_id(record, question, context),
+        question,
+        context,
+        spans,
+        origin if origin in _ORIGINS else "dataset",
+        fields.optional_number("kappa", record.get("kappa")),
+        _confidences(record.get("confidences"), claims) if len(claims) == len(spans) else (),
+        labelled=labelled,
+        **names,
+    )
+
+
+def _claim(span: Any) -> Claim:
+    """A span given as an object, as `[start, end]`, as `[start, end, text]` or as its text alone."""
+    if isinstance(span, dict):
+        span = span if "start" in span else fields.with_plain_keys(span)
+        start, end, text = span.get("start"), span.get("end"), span.get("text")
+    elif isinstance(span, list) and len(span) in (2, 3):
+        start, end, text = (*span, None)[:3]
+    elif isinstance(span, str):
+        start, end, text = None, None, span
+    else:
+        raise fields.wrong_type("spans", [span], 'a list of {"start", "end", "text"}')
+    return Claim(
+        fields.optional_offset("start", start), fields.optional_offset("end", end), fields.optional_text("text", text)
+    )
+
+
+def _confidences(given: Any, claims: list[Claim]) -> tuple[float, ...]:
+    """In the order of the sorted spans."""
+    if not given:
+        return ()
+    numbers = [fields.optional_number("confidences", value) for value in fields.as_list("confidences", given)]
+    known = [number for number in numbers if number is not None]
+    if not len(known) == len(numbers) == len(claims):
+        raise fields.wrong_type("confidences", given, "one number for each span")
+    return tuple(number for _, number in sorted(zip((claim.start or 0 for claim in claims), known, strict=True)))

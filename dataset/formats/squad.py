@@ -1,0 +1,78 @@
+"""SQuAD's layout, as Quoref and DROP use it: `answers` lists the spans of one answer."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from ...core.errors import BadRecord
+from ...core.records import Example
+from . import fields
+from .fields import Record
+from .offsets import Claim, Repair, place_spans
+
+KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
+
+
+def articles(examples: Iterable[Example]) -> Iterator[Record]:
+    """An article for each run of examples that share a context and a source."""
+    for (context, url), run in groupby(examples, lambda example: (example.context, example.url)):
+        paragraph = {"context": context, "qas": list(map(_encode, run))}
+        yield {"title": "", **({"url": url} if url else {}), "paragraphs": [paragraph]}
+
+
+def _encode(example: Example) -> Record:
+    record: Record = {"id": example.id, "question": example.question}
+    if example.labelled:
+        record["answers"] = [{"text": span.text, "answer_start": span.start} for span in example.spans]
+        record["is_impossible"] = not example.spans
+    return record
+
+
+def flatten(place: str, record: Any) -> Iterator[tuple[str, Any]]:
+    """Each question of an article or paragraph, with the fields around it. Other records pass as they are."""
+    if not isinstance(record, dict):
+        yield place, record
+        return
+    yield from _flatten(place, fields.with_plain_keys(record), (("paragraphs", "paragraph"), ("qas", "question")))
+
+
+def _flatten(place: str, record: Record, levels: tuple[tuple[str, str], ...]) -> Iterator[tuple[str, Any]]:
+    for depth, (key, noun) in enumerate(levels, 1):
+        if isinstance(record.get(key), list):
+            around = {name: value for name, value in record.items() if name not in (key, "id")}
+            for number, member in enumerate(record[key], 1):
+                inner = f"{place}, {noun} {number}"
+                if isinstance(member, dict):
+                    yield from _flatten(inner, around | fields.with_plain_keys(member), levels[depth:])
+                else:
+                    yield inner, member
+            return
+    yield place, record
+
+
+def decode(record: Record, repairs: list[Repair]) -> Example:
+    question = fields.filled_text("question", record.get("question"))
+    context = fields.filled_text("context", record.get("context"))
+    answers = record.get("answers")
+    claims = [] if answers is None else list(map(_claim, fields.as_rows("answers", answers)))
+    claims = [claim for claim in claims if claim.text != ""]  # DuReader's "no answer"
+    impossible = fields.optional_flag("is_impossible", record.get("is_impossible"))
+    if impossible and claims:
+        raise BadRecord("contradiction", "'is_impossible' is true, yet there are answers; correct one of the two")
+    return Example(
+        fields.record_id(record, question, context),
+        question,
+        context,
+        place_spans(context, claims, repairs),
+        url=fields.optional_text("url", record.get("url")),
+        # A question that is possible and has no answers is one whose answers are withheld.
+        labelled=bool(claims) or (answers is not None if impossible is None else impossible),
+    )
+
+
+def _claim(answer: Any) -> Claim:
+    if not isinstance(answer, dict):
+        return Claim(None, None, fields.optional_text("answers", answer))
+    answer = fields.with_plain_keys(answer)
+    start = fields.optional_offset("answer_start", answer.get("answer_start", answer.get("start")))
+    return Claim(start, None, fields.optional_text("text", answer.get("text")))

@@ -1,0 +1,81 @@
+"""Examples to a file in any format, with a count of what that format cannot hold."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import BadRecord, SpanmillError
+from ...core.records import Example
+from . import clean, listreader, multispanqa, own, squad
+from .json_files import write_document, write_lines
+
+
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    write: Callable[[Iterable[Example], Path, str], None]
+    provenance: tuple[str, ...] = own.PROVENANCE
+    """The fields that it holds beside id, question, context and spans."""
+    trims_spans: bool = False
+
+
+def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> None:
+    from . import parquet  # pyarrow is slow to import
+
+    parquet.write(map(own.encode, examples), path, version)
+
+
+def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) -> None:
+    """Its version is a number, where that loses no digit."""
+    numeric = re.fullmatch(r"\d+\.\d+", version) and str(float(version)) == version
+    write_document(map(multispanqa.encode, examples), path, float(version) if numeric else version)
+
+
+FORMATS = {
+    "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
+    "jsonl": Format(".jsonl", lambda rows, path, _: write_lines(map(own.encode, rows), path)),
+    "parquet": Format(".parquet", _write_parquet),
+    "clean": Format(".json", lambda rows, path, _: write_document(map(clean.encode, rows), path, None), ()),
+    "multispanqa": Format(".json", _write_multispanqa, ("answer_type", "structure"), trims_spans=True),
+    "squad": Format(".json", lambda rows, path, version: write_document(squad.articles(rows), path, version), ("url",)),
+    "listreader": Format(".jsonl", lambda rows, path, _: write_lines(map(listreader.encode, rows), path)),
+}
+
+
+def find_format(name: str) -> Format:
+    if name.lower() not in FORMATS:
+        raise SpanmillError(f"No format is called {name!r}. Choose one of: {', '.join(FORMATS)}.")
+    return FORMATS[name.lower()]
+
+
+def write_examples(
+    examples: Iterable[Example], path: Path, format: str = "spanmill", version: str = ""
+) -> dict[str, int]:
+    """Write the file whole or not at all, gzipped if a JSON file's name ends in `.gz`.
+
+    Returns what the format could not hold, each with the number of examples that had it.
+    """
+    chosen = find_format(format)
+    lost: Counter[str] = Counter()
+    chosen.write(_checked(examples, chosen, lost), Path(path), version)
+    return dict(lost)
+
+
+def _checked(examples: Iterable[Example], chosen: Format, lost: Counter[str]) -> Iterator[Example]:
+    left_out = [name for name in own.PROVENANCE if name not in chosen.provenance]
+    for example in examples:
+        end = 0
+        for span in example.spans:
+            if not end <= span.start < span.end == span.start + len(span.text) or not example.context.startswith(
+                span.text, span.start
+            ):
+                message = f"example {example.id}: span {span.start}-{span.end} is misplaced or overlaps; correct it"
+                raise BadRecord("wrong_offset", message)
+            end = span.end
+        if left_out:
+            lost.update(name for name in left_out if getattr(example, name) not in (None, (), "", "dataset"))
+        if chosen.trims_spans and any(span.text != span.text.strip() for span in example.spans):
+            lost["white space at the edge of a span"] += 1
+        yield example
