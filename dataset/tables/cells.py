@@ -1,0 +1,100 @@
+"""From the cells of one row, or the values of one JSON object, to a thread."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...core.errors import BadRecord
+from ...core.likes import MAX_LIKES, parse_likes
+from ...core.records import Answer, Span, Thread
+from ...core.text import clean_text, comparable
+from .columns import AnswerColumns, Columns
+
+_YES = {*"true yes y t 1 10 x accepted best 是 真 对 對 采纳 採納 已采纳 已採納 被采纳 最佳 最佳答案".split()}
+_TICKS = {"√", "✓", "✔", "✅"}
+_NO = {"", *"false no n f 0 00 否 假 不是 未采纳 未採納".split()}
+_NOTHING = {"", *"na nan null none unknown 无 無 未知 暂无".split()}
+
+
+class Doubts:
+    """What was read in a way that the user should hear of: each kind once, with a count and an example."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, message: str, example: str = "") -> None:
+        self._counts[message] += 1
+        self._examples.setdefault(message, example)
+
+    def __iter__(self) -> Iterator[str]:
+        for message, count in self._counts.items():
+            yield message.format(count=f"{count:,}", example=self._examples[message])
+
+
+def text_of(value: Any, field: str) -> str:
+    """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
+    if type(value) is str:
+        return clean_text(value)
+    if isinstance(value, list | dict | bool):
+        raise BadRecord("wrong_type", f"the {field} is not text; write it as a string")
+    return "" if value is None or value != value else str(value)
+
+
+def thread_of(cells: Sequence[Any], columns: Columns, answers: Sequence[Answer]) -> Thread:
+    """The question may be empty: it is for the caller to say what that means."""
+    return Thread(
+        text_of(cells[columns.question], "question"),
+        tuple(answers),
+        url=_label(cells, columns.url, "url"),
+        site=_label(cells, columns.site, "site"),
+        subject=_label(cells, columns.subject, "subject"),
+    )
+
+
+def answer_of(cells: Sequence[Any], columns: AnswerColumns, doubts: Doubts, spans: tuple[Span, ...] = ()) -> Answer:
+    """The text may be empty. It is cleaned unless spans point into it."""
+    text = cells[columns.text] if spans else text_of(cells[columns.text], "answer")
+    if columns.likes is None and text:
+        doubts.add("found no likes for {count} of its answers. If a column holds them, give --map likes=NAME.")
+    likes = None if columns.likes is None else _likes(cells[columns.likes], doubts)
+    accepted = columns.accepted is not None and _accepted(cells[columns.accepted], doubts)
+    return Answer(text, likes, accepted, spans)
+
+
+def _label(cells: Sequence[Any], position: int | None, field: str) -> str | None:
+    if position is None:
+        return None
+    value = cells[position]
+    if isinstance(value, list):  # Of several tags, the first is the broadest.
+        value = value[0] if value else None
+    return text_of(value, field) or None
+
+
+def _likes(value: Any, doubts: Doubts) -> int | None:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        likes = int(value) if abs(value) < MAX_LIKES and value % 1 == 0 else None
+    else:
+        likes = parse_likes(value) if isinstance(value, str) else None
+    if likes is None and comparable(str(value)) not in _NOTHING:
+        doubts.add(
+            "the likes of {count} of its answers, such as {example}, are no certain count and are taken as unknown. "
+            "Write them like 1234, 1,234, 1.2万 or 3k, and import the file again.",
+            f"{value!r:.40}",
+        )
+    return likes
+
+
+def _accepted(value: Any, doubts: Doubts) -> bool:
+    if isinstance(value, bool):
+        return value
+    word = comparable(str(value))
+    if word in _YES or str(value).strip("\ufe0f ") in _TICKS:
+        return True
+    if word not in _NO and word not in _NOTHING:
+        doubts.add(
+            "'accepted' is neither yes nor no for {count} of its answers, such as {example}, and is taken as no. "
+            "Write yes, true, 1 or 是.",
+            f"{value!r:.40}",
+        )
+    return False
