@@ -1,7 +1,47 @@
 """What a release holds."""
 
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
 from .section import Section
 
 
 class ReleaseSettings(Section):
-    """What a release holds."""
+    """What a release holds. An example keeps the split of its first release, whatever is changed here."""
+
+    valid: int | float = 0.1
+    """The size of the valid split: a share such as 0.1, or a count such as 500. Train takes the rest."""
+    test: int | float = 0.1
+    """The size of the test split, likewise."""
+    seed: int = 0
+    """Another seed deals new examples to the splits in another way."""
+    group_by: tuple[Literal["question", "context"], ...] = ("question", "context")
+    """Examples that share one of these, or a near-copy of it, go to the same split."""
+    variant: Literal["multi", "answerable", "expand"] = "answerable"
+    """"multi" holds examples with two or more spans; "answerable" adds those with one; "expand" adds those with
+    none."""
+    formats: tuple[str, ...] = Field(default=(), examples=['formats = ["parquet", "multispanqa"]'])
+    """Further formats to write, each in a folder of its own. `build-dataset convert --help` lists them."""
+    takedown: tuple[str, ...] = Field(
+        default=(), examples=['takedown = ["https://example.org/q/12", "https://example.net/*", "9c1f0e7ab3d25864"]']
+    )
+    """URLs and example ids to keep out of every later release. A * at the end of a URL stands for anything."""
+    takedown_file: str = ""
+    """A text file in the workspace with more of them, one on each line."""
+
+    @field_validator("valid", "test", mode="before")
+    @classmethod
+    def _share_or_count(cls, given: Any) -> int | float:
+        text = str(given).strip()
+        try:
+            size = float(text.removesuffix("%"))
+        except ValueError:
+            size = -1.0
+        if text.endswith("%"):
+            size /= 100
+        elif size >= 0 and size.is_integer() and text != "1.0":
+            return int(size)
+        if not 0 <= size < 1:
+            raise ValueError("give a share below 1, such as 0.1 or 10%, or a whole number of examples")
+        return size
