@@ -1,1 +1,1 @@
-"""From annotations to verdicts and merged spans."""
+"""Measuring agreement, gating on it and merging annotators' spans. `study.Study` is the way in."""

@@ -7,3 +7,7 @@ CREATE TABLE verdicts (
     confidences TEXT NOT NULL,  -- one for each span
     cure TEXT  -- of a failing item, the likelier: 'annotator' or 'adjudicator'
 );
+
+-- What was measured, so that a new threshold needs no new measuring. The rows, in order, hold one
+-- agreement.measures.MEASURE for each verdict. This is a cache: another layout just measures again.
+CREATE TABLE measures (number INTEGER PRIMARY KEY, packed BLOB NOT NULL);

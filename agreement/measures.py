@@ -1,0 +1,58 @@
+"""What is measured of each item. None of it depends on the threshold, so it is measured once."""
+
+import numpy as np
+
+from ..core.progress import SILENT, Progress
+from .arrays import Array, ratio, sums
+from .kappa import fleiss, item_kappas, tag_counts
+from .marks import Marks
+from .pairs import Pairs
+
+MEASURE = np.dtype(
+    [
+        ("raters", "<i4"),
+        ("rejected", "?"),
+        ("characters", "<i4"),
+        ("spans", "<i4"),  # drawn by all annotators together
+        ("kappa", "<f8"),
+        ("next_kappa", "<f8"),  # expected with one more annotator
+        ("agreeing", "<f8"),  # over the subjects, the share of pairs of annotators who agree on each
+        ("tags", "<f8", 3),  # ratings of B, I and O
+        ("exact", "<f8"),  # over ordered pairs of annotators, as in `Pairs`
+        ("overlap", "<f8"),
+    ]
+)
+
+
+def measure(marks: Marks, pairs: Pairs, tags: str = "bio", progress: Progress = SILENT) -> Array:
+    """One `MEASURE` for each item."""
+    count, raters, subjects = len(marks.ids), marks.raters, marks.subjects.size
+    own_tags = tag_counts(marks, tags)
+    item_tags = np.stack([sums(marks.item, column, count) for column in own_tags.T], axis=1)
+    item, distinct = marks.item[pairs.one], pairs.distinct
+    alike = sums(item, pairs.alike * distinct, count)
+
+    # Rounding errors can lift a kappa of exactly 0.5 over the threshold, so whole numbers settle short decimals.
+    exact = fleiss(alike, subjects * raters * (raters - 1.0), item_tags)
+    kappas = item_kappas(marks, tags, progress).round(12)
+    kappas = np.where((exact == exact.round(6)) & ~np.isnan(kappas), exact, kappas)
+
+    # The next annotator is imagined as each of the present ones in turn.
+    echoed = fleiss(
+        alike[marks.item] + 2 * sums(pairs.one, pairs.alike, len(marks.item)),
+        (subjects * raters * (raters + 1.0))[marks.item],
+        item_tags[marks.item] + own_tags,
+    )
+
+    measures = np.zeros(count, MEASURE)
+    measures["raters"] = raters
+    measures["rejected"] = marks.rejected
+    measures["characters"] = marks.characters.size
+    measures["spans"] = sums(marks.item, marks.span_counts, count)
+    measures["kappa"] = kappas + 0.0  # never -0.0
+    measures["next_kappa"] = ratio(sums(marks.item, echoed, count), raters).round(9)
+    measures["agreeing"] = ratio(alike, raters * (raters - 1))
+    measures["tags"] = item_tags
+    measures["exact"] = sums(item, pairs.exact * distinct, count)
+    measures["overlap"] = sums(item, pairs.overlap * distinct, count)
+    return measures

@@ -1,0 +1,131 @@
+"""Where annotations come from: a workspace, or bare files. Either way, the rest sees pseudonyms only."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import cast
+
+from ..core.progress import SILENT, Progress
+from ..core.recipe.agreement import AgreementSettings
+from ..core.records import AnnotatedItem, Annotation, Item, SetAside, Span
+from ..core.store.annotations import annotated_items, pseudonyms
+from ..core.store.items import find_item
+from ..core.store.spans import unpack_spans
+from ..core.workspace import Workspace
+from .account import annotated_count
+from .study import Study
+
+# Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
+_CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)
+
+GoldItem = tuple[AnnotatedItem, tuple[Span, ...]]
+"""People's work on an item, and its known answer."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Annotated items and the settings to judge them by."""
+
+    settings: AgreementSettings
+    annotators_per_item: int
+    pseudonyms: Mapping[str, str]
+    """Each name with its pseudonym."""
+    read: Callable[[], Iterable[AnnotatedItem]]
+    """Every item, in order of id."""
+    find: Callable[[str], Item]
+    read_gold: Callable[[], Iterable[GoldItem]] = tuple
+    progress: Progress = SILENT
+
+    @cached_property
+    def excluded(self) -> list[str]:
+        """The pseudonyms of those whose work does not count."""
+        return [person[1] for person in self.pseudonyms.items() if self.settings.excludes(*person)]
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(map(self._counted, self.read()), self.settings, self.annotators_per_item, self.progress)
+
+    def gold(self) -> list[GoldItem]:
+        return [(self._counted(annotated), answer) for annotated, answer in self.read_gold()]
+
+    def warn_of_unknown_names(self) -> None:
+        known = {name.casefold() for person in self.pseudonyms.items() for name in person}
+        for name in self.settings.exclude:
+            if name.strip().casefold() not in known:
+                self.progress.warn(
+                    f"{name!r} is to be excluded, but has no work here. "
+                    "Check the spelling against `build-dataset agreement --annotators`."
+                )
+
+    def _counted(self, annotated: AnnotatedItem) -> AnnotatedItem:
+        if not self.excluded:
+            return annotated
+        kept = tuple(work for work in annotated.annotations if work.annotator not in self.excluded)
+        return AnnotatedItem(annotated.item, kept)
+
+
+def from_workspace(workspace: Workspace, progress: Progress = SILENT) -> Source:
+    def read_gold() -> Iterator[GoldItem]:
+        answers = dict(workspace.db.execute("SELECT item, spans FROM labels WHERE kind = 'gold' ORDER BY number"))
+        for annotated in annotated_items(workspace, ("gold",)) if answers else ():
+            if packed := answers.get(annotated.item.id):
+                yield annotated, unpack_spans(annotated.item.context, packed)
+
+    return Source(
+        workspace.recipe.agreement,
+        workspace.recipe.annotate.annotators_per_item,
+        pseudonyms(workspace),
+        read=lambda: progress.track("Reading annotations", annotated_items(workspace), annotated_count(workspace)),
+        find=lambda item_id: cast(Item, find_item(workspace, item_id)),
+        read_gold=read_gold,
+        progress=progress,
+    )
+
+
+class Gathering:
+    """Items from bare files, where one item may come in several files or lines."""
+
+    def __init__(self) -> None:
+        self.items: dict[str, AnnotatedItem] = {}
+        self.set_aside: list[SetAside] = []
+
+    def add(self, file_name: str, records: Iterable[AnnotatedItem | SetAside]) -> None:
+        for record in records:
+            if isinstance(record, SetAside):
+                self.set_aside.append(record)
+                continue
+            item = record.item
+            known = self.items.setdefault(item.id, record)
+            if (known.item.question, known.item.context) != (item.question, item.context):
+                message = "this id already names another question or context; restore the text, or give it a new id"
+                self.set_aside.append(SetAside(file_name, f"id {item.id!r}", "id_taken", message))
+            elif known is not record:
+                self.items[item.id] = AnnotatedItem(known.item, _latest(known.annotations + record.annotations))
+
+    def source(self, settings: AgreementSettings, progress: Progress = SILENT) -> Source:
+        """Two annotators make an item complete."""
+        names = {work.annotator for annotated in self.items.values() for work in annotated.annotations}
+        unused = (code for number in count(1) if (code := f"A{number:02}") not in names)
+        codes = {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(names)}
+
+        def coded(work: Annotation) -> Annotation:
+            return work if codes[work.annotator] == work.annotator else replace(work, annotator=codes[work.annotator])
+
+        def read() -> Iterator[AnnotatedItem]:
+            for item_id in sorted(self.items):
+                annotated = self.items[item_id]
+                yield AnnotatedItem(annotated.item, tuple(map(coded, annotated.annotations)))
+
+        return Source(settings, 2, codes, read, lambda item_id: self.items[item_id].item, progress=progress)
+
+
+def _latest(versions: Iterable[Annotation]) -> tuple[Annotation, ...]:
+    """Each person's newest version, as a workspace would choose it: by time, or else the last one read."""
+    latest: dict[str, Annotation] = {}
+    for work in versions:
+        old = latest.get(work.annotator, work)
+        if work.made_at is None or (old.made_at or "") <= work.made_at:
+            latest[work.annotator] = work
+    return tuple(latest.values())

@@ -1,0 +1,222 @@
+"""`build-dataset agreement`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..core.errors import BadFile, SpanmillError
+from .console import plural, progress_bars, say, say_set_aside, show, show_json, show_table
+from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+
+if TYPE_CHECKING:
+    from ..agreement.sources import Source
+    from ..core.progress import Progress
+    from ..core.recipe.agreement import AgreementSettings
+    from ..core.workspace import Workspace
+
+FilesArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[FILE]...", help="Annotation files or folders. With none, the workspace is used."),
+]
+ThresholdOption = Annotated[float | None, typer.Option(metavar="K", help="Pass items whose kappa is above this.")]
+UnitOption = Annotated[str | None, typer.Option(metavar="NAME", help="What kappa rates: character or word.")]
+TagsOption = Annotated[str | None, typer.Option(metavar="NAME", help="bio, or io for inside and outside only.")]
+MergeOption = Annotated[str | None, typer.Option(metavar="NAME", help="learned, majority, union or intersection.")]
+ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Leave out this annotator. Repeatable.")]
+
+
+def command(
+    files: FilesArgument = None,
+    workspace: WorkspaceOption = HERE,
+    items: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write each item's kappa, verdict and spans as JSON Lines.")
+    ] = None,
+    annotators: Annotated[bool, typer.Option("--annotators", help="Also show each annotator's quality.")] = False,
+    cost: Annotated[bool, typer.Option("--cost", help="Also show what each threshold keeps and loses.")] = False,
+    threshold: ThresholdOption = None,
+    unit: UnitOption = None,
+    tags: TagsOption = None,
+    merge: MergeOption = None,
+    exclude: ExcludeOption = None,
+    mapping: MapOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure agreement, gate items and merge their spans.
+
+    In a workspace, settings given here are a trial: nothing is stored until they are in the recipe.
+    """
+    from ..agreement.cost import gate_cost
+    from ..agreement.summary import summarise
+    from ..agreement.verdicts import stored_gate, update_verdicts
+
+    changes = {"threshold": threshold, "unit": unit, "tags": tags, "merge": merge, "exclude": exclude}
+    refuse_overwriting(items, files)
+    with open_source(files, workspace, changes, mapping, encoding) as (source, opened):
+        stored = opened is not None and source.settings == opened.recipe.agreement
+        if opened and stored:
+            summary, gate = update_verdicts(opened, source=source), stored_gate(opened)
+        else:
+            source.warn_of_unknown_names()
+            gate = source.study.gate
+            summary = summarise(gate, source.settings, source.excluded)
+        if cost:
+            summary["cost"] = gate_cost(gate)
+        if items:
+            _write_items(source, items, masked=bool(opened and opened.recipe.privacy.mask))
+    if as_json:
+        show_json(summary)
+    elif summary["items"]:
+        _show_summary(summary)
+        if cost:
+            _show_cost(summary)
+    if opened and not stored:
+        say("This was a trial. To keep these settings, put them under [agreement] in spanmill.toml.")
+    say(_next_step(summary, in_workspace=opened is not None))
+
+
+@contextmanager
+def open_source(
+    files: list[Path] | None, folder: Path, changes: dict[str, Any], mapping: list[str] | None, encoding: str | None
+) -> "Iterator[tuple[Source, Workspace | None]]":
+    """The files' annotations, or else the workspace's, under the settings given on the command line."""
+    from dataclasses import replace
+
+    from ..agreement.sources import from_workspace
+    from ..core.recipe.agreement import AgreementSettings
+    from ..core.workspace import Workspace
+
+    with progress_bars() as progress:
+        if files:
+            yield _from_files(files, _changed(AgreementSettings(), changes), mapping, encoding, progress), None
+            return
+        with Workspace(folder, write=True) as workspace:
+            source = from_workspace(workspace, progress)
+            yield replace(source, settings=_changed(source.settings, changes)), workspace
+
+
+def refuse_overwriting(out: Path | None, files: list[Path] | None) -> None:
+    if out and out.is_dir():
+        raise SpanmillError(f"{out} is a folder. Name a file to write.")
+    if out and any(out.resolve() == file.resolve() for file in files or ()):
+        raise SpanmillError(f"{out} is an input, and would be overwritten. Name another file to write.")
+
+
+def _changed(settings: "AgreementSettings", changes: dict[str, Any]) -> "AgreementSettings":
+    from pydantic import ValidationError
+
+    given = {name: value.lower() if isinstance(value, str) else value for name, value in changes.items()}
+    given["exclude"] = [*settings.exclude, *(changes["exclude"] or ())]
+    try:
+        return settings.model_validate(settings.model_dump() | {k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise SpanmillError(f"--{fault['loc'][0]} {fault['input']}: {fault['msg']}.") from error
+
+
+def _from_files(
+    paths: list[Path],
+    settings: "AgreementSettings",
+    mapping: list[str] | None,
+    encoding: str | None,
+    progress: "Progress",
+) -> "Source":
+    from ..agreement.sources import Gathering
+    from ..annotate.files import read_annotations
+    from ..core.files import InputFile, expand
+
+    gathering, fields = Gathering(), field_mapping(mapping)
+    for path in expand(paths):
+        try:
+            records = read_annotations(InputFile(path, encoding), fields, progress)
+            gathering.add(str(path), progress.track(f"Reading {path.name}", records))
+        except BadFile as error:
+            if path in paths:  # A folder may hold anything, but figures that lack a named file would mislead.
+                raise
+            progress.warn(f"Skipped {error}")
+    say_set_aside(gathering.set_aside)
+    if not gathering.items:
+        raise SpanmillError(
+            f"No annotated item could be read from {', '.join(map(str, paths))}. "
+            "Give marks, or an export of Label Studio or doccano."
+        )
+    return gathering.source(settings, progress)
+
+
+def _write_items(source: "Source", path: Path, masked: bool) -> None:
+    from ..core.output import to_json, writing
+    from ..core.privacy import mask
+
+    with writing(path) as file:
+        for decision in source.study.decisions():
+            context = source.find(decision.id).context
+            context = mask(context) if masked else context
+            spans = [
+                {"start": start, "end": end, "text": context[start:end], "confidence": confidence}
+                for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True)
+            ]
+            line = {"id": decision.id, "kappa": decision.kappa, "verdict": decision.verdict, "spans": spans}
+            file.write(to_json(line | {"cure": decision.cure}) + "\n")
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    from ..agreement.summary import STATISTICS, with_interval
+
+    threshold = summary["settings"]["threshold"]
+    show(f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass, with kappa above {threshold:g}.\n")
+    verdicts = sorted(summary["verdicts"].items(), key=lambda row: -row[1])
+    show_table(
+        ["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts if row[1]]
+    )
+    show()
+    show_table(
+        ["Agreement (95% interval)", "Before the gate", "After the gate"],
+        [
+            (label, with_interval(summary, name), with_interval(summary, f"{name}_passed"))
+            for name, label in STATISTICS.items()
+        ],
+    )
+    if left_out := summary["settings"]["excluded"]:
+        show(f"\nExcluded: {', '.join(left_out)}")
+
+
+def _show_cost(summary: dict[str, Any]) -> None:
+    cost, cures = summary["cost"], summary["cures"]
+    if not cost["by_length"]:
+        return
+    show()
+    show_table(
+        ["Threshold", "Kept", "Share", "Mean kappa"],
+        [
+            (f"{row['threshold']:.2f}", row["kept"], f"{row['share']:.1%}", _number(row["mean_kappa"], ".3f"))
+            for row in cost["thresholds"]
+        ],
+    )
+    for title, rows in (("Characters", cost["by_length"]), ("Spans", cost["by_span_count"])):
+        show()
+        show_table(
+            [title, "Items", "Kept", "Share"],
+            [(row["group"], row["items"], row["kept"], f"{row['share']:.1%}") for row in rows],
+        )
+    show(
+        f"\nOf the failing items, one more annotator is the likelier cure for {cures['annotator']:,}, "
+        f"and an adjudicator for {cures['adjudicator']:,}."
+    )
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _next_step(summary: dict[str, Any], in_workspace: bool) -> str:
+    if not summary["items"]:
+        return "No annotations yet. Next: `build-dataset annotate pull`, or `build-dataset import FILE`."
+    if summary["verdicts"]["incomplete"] == summary["items"]:
+        wanted = summary["settings"]["annotators_per_item"]
+        cure = "lower annotators_per_item under [annotate]" if in_workspace else "name all their files at once"
+        return f"No item has the work of {wanted} annotators. Next: gather more, or {cure}."
+    onward = "`build-dataset release VERSION`" if in_workspace else "--items OUT to write the merged spans"
+    return f"Next: `build-dataset report` to read the disagreements, or {onward}."
