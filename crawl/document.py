@@ -1,7 +1,7 @@
 """A page as parsers see it: a tree to query, its visible text and its links."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -9,9 +9,11 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
 from ..core.text import clean_text
+from .nesting import TangledMarkup, is_tangled
 from .urls import resolve
 from .visible import Line, hides, into_lines, pieces
 
+ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
 _STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
 _CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
 _CLASS_NAME = re.compile(r"\.([\w-]+)")
@@ -22,6 +24,9 @@ class Document:
     """One parsed page. Selectors are CSS, and elements are selectolax's."""
 
     def __init__(self, html: str, url: str | None = None) -> None:
+        """`TangledMarkup` if parsing it would take too long."""
+        if is_tangled(html):
+            raise TangledMarkup
         self.html = html
         self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
         self._given_url = resolve(None, url)
@@ -52,7 +57,7 @@ class Document:
         """The lines of `text`, each with the places of the elements that match `marked`."""
         return into_lines(pieces(node, junk, marked, lambda: self._hidden_classes))
 
-    def links(self, selector: str = "a[href]", pattern: str = "", home: str | None = None) -> tuple[str, ...]:
+    def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
         """The canonical targets of these elements that `pattern` is found in, each once.
 
         Where the page's address is unknown, relative links start at `home`.
@@ -95,6 +100,19 @@ class Document:
     @cached_property
     def _hidden_classes(self) -> set[str]:
         return _always_hidden(sheet.text() for sheet in self.tree.css("style:not([media*=print], noscript *)"))
+
+
+def html_text(html: str, junk: str = "") -> str:
+    """The visible text of a piece of HTML, such as a post embedded in JSON."""
+    document = Document(f"<body>{html}")
+    return document.text(document.tree.body, junk)
+
+
+def ancestors(node: Node | None) -> Iterator[Node]:
+    """The element itself, then those around it."""
+    while node is not None and node.is_element_node:
+        yield node
+        node = node.parent
 
 
 def _always_hidden(sheets: Iterable[str]) -> set[str]:

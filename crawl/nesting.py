@@ -26,8 +26,11 @@ _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "str
 _INLINE = _FORMATTING | {"a", "label", "span"}
 
 
+class TangledMarkup(ValueError):
+    """The markup passes one of the limits."""
+
+
 def is_tangled(html: str) -> bool:
-    """Whether the markup passes one of the limits above."""
     if len(html) <= _HARMLESS_CHARACTERS and html.count("<") <= MAX_DEPTH:
         return False
     elements, work = _OpenElements(), 0

@@ -30,8 +30,6 @@ REASONS = REFUSALS | {
     "needs_script": "the posts are loaded by a script; import the page as saved from a browser",
     "no_steps": "the article has no steps with headlines",
     "no_parser": "no parser knows this markup; describe the site under [sites] in the recipe",
-    "not_a_question": "no parser knows this markup and the title is no question; "
-    "if it is a Q&A site, describe it under [sites] in the recipe",
     "no_list": "the title is a question, but the text holds no list of answers",
 }
 """Every value of `Page.reason`, in words."""

@@ -6,12 +6,13 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from ..core.recipe.sites import SiteSelectors
-from ..core.records import Thread
+from ..core.records import check_spans
+from .articles.title import is_question, page_title
 from .decoding import decode_page, is_binary
 from .document import Document
-from .nesting import is_tangled
+from .nesting import TangledMarkup
 from .page import MAX_PAGE_BYTES, PARSER_VERSION, Page
-from .sites import BUILT_IN, Parser, walls
+from .sites import Parser, parsers, walls
 
 __all__ = ["PARSER_VERSION", "parse_page"]
 
@@ -19,7 +20,6 @@ _ANY_TAG = re.compile(r"<(?:!doctype|html|head|body|title|meta|script|article|di
 _WHOLE_PAGE = re.compile(r"<html|<!doctype", re.I)
 _PAGE_END = re.compile(r"</(?:html|body)", re.I)
 _LAST_END_TAG = re.compile(r"</\w+>\s*\Z")
-_NOT_A_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
 
 
 def parse_page(
@@ -40,47 +40,44 @@ def parse_page(
     if is_binary(body):
         return Page("other", url=url, reason="not_html")
     html, encoding = decode_page(body, encoding)
-    if reason := _refusal(html):
-        return Page("other", url=url, encoding=encoding, reason=reason)
-    document = Document(html, url)
-    page = _read(document, _parsers(sites, articles))
-    if not page.threads:
+    if not _ANY_TAG.search(html):
+        return Page("other", url=url, encoding=encoding, reason="not_html" if html.strip() else "empty")
+    try:
+        document = Document(html, url)
+        page = _read(document, parsers(sites, articles))
+    except TangledMarkup:
+        return Page("other", url=url, encoding=encoding, reason="too_deep")
+    if not page.threads and page.kind != "missing":
         page = walls.parse(document) or page
+    if page.reason == "no_parser" and articles and is_question(page_title(document)):
+        page = replace(page, reason="no_list")
     if _is_cut_off(html):
         page = _mark_cut(page, document)
     return replace(page, url=document.url, encoding=encoding)
 
 
-def _refusal(html: str) -> str | None:
-    if not html or html.isspace():
-        return "empty"
-    if not _ANY_TAG.search(html):
-        return "not_html"
-    return "too_deep" if is_tangled(html) else None
-
-
-def _parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tuple[str, Parser]]:
-    yield from BUILT_IN.items()
-
-
-def _read(document: Document, parsers: Iterator[tuple[str, Parser]]) -> Page:
-    for site, parser in parsers:
+def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
+    for site, parser in candidates:
         try:
             if (page := parser(document)) is not None:
                 return _completed(page, site, document)
+        except TangledMarkup:
+            raise
         except Exception as error:  # One odd page, or a faulty plug-in, must not end a crawl.
             return Page("other", site=site, reason="parser_error", detail=f"{site}: {error!r:.200}")
-    return Page("other", links=document.links(pattern=_NOT_A_PAGE), reason="no_parser")
+    return Page("other", links=document.links(), reason="no_parser")
 
 
 def _completed(page: Page, site: str, document: Document) -> Page:
-    """The page with what no parser should have to repeat, and without threads that lack a question."""
-    threads = tuple(_completed_thread(thread, site, document) for thread in page.threads if thread.question)
-    return replace(page, threads=threads, links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
-
-
-def _completed_thread(thread: Thread, site: str, document: Document) -> Thread:
-    return replace(thread, site=site, url=thread.url or document.url)
+    """The page with what no parser should have to repeat, and without questions and answers that have no text."""
+    threads = []
+    for thread in page.threads:
+        answers = tuple(answer for answer in thread.answers if answer.text)
+        for answer in answers:
+            check_spans(answer.text, answer.spans)
+        if thread.question:
+            threads.append(replace(thread, answers=answers, site=site, url=thread.url or document.url))
+    return replace(page, threads=tuple(threads), links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
 
 
 def _is_cut_off(html: str) -> bool:

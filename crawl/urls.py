@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote, urljoin, urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_TRACKING = re.compile(r"(?:utm_\w+|fr|qbl|spm|fbclid|gclid|msclkid)(?:=|$)")
+_TRACKING = re.compile(r"(?:utm_\w+|fr|qbl|rq|lq|noredirect|spm|fbclid|gclid|msclkid)(?:=|$)")
 _ZHIDAO_QUESTION = re.compile(r"/question/\d+\.html")
 _PAGING = re.compile(r"(?:sort|rn|pn|page|p)=")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")

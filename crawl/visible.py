@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
-from ..core.records import Answer, Span
+from ..core.records import Span
 from ..core.text import clean_text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -98,11 +98,17 @@ def pieces(root: Node, junk: str, marked: str, hidden_classes: Callable[[], set[
                 node if tag in _BLOCKS else context.block,
                 context.preformatted or tag == "pre" or "white-space:pre" in _style(node),
                 context.marked or node.mem_id in marks,
-                context.linked or (tag == "a" and "href" in node.attrs),
+                context.linked or (tag == "a" and _leads_away(node, context.block)),
             )
             node = node.first_child
             continue
         node = node.next
+
+
+def _leads_away(anchor: Node, block: Node) -> bool:
+    """Whether it is a link, and not a heading's anchor to itself."""
+    href = anchor.attrs.get("href") or ""
+    return bool(href) and not (href.startswith("#") and block.tag in HEADINGS)
 
 
 def _style(node: Node) -> str:
@@ -144,13 +150,3 @@ def _marks(text: str, row: list[Piece]) -> Iterator[Span]:
         position = start + len(run)
         if marked and run:
             yield Span(start, position, run)
-
-
-def list_answer(lines: Iterable[tuple[str, Iterable[tuple[int, int]]]]) -> Answer:
-    """One answer from clean lines, each with the offsets of the spans within it."""
-    texts, spans, offset = [], [], 0
-    for text, ranges in lines:
-        spans += [Span(offset + start, offset + end, text[start:end]) for start, end in ranges if start < end]
-        texts.append(text)
-        offset += len(text) + 1
-    return Answer("\n".join(texts), spans=tuple(spans))

@@ -19,7 +19,7 @@ _CAPTCHA_TITLE = _title(
 _MISSING_TITLE = _title(
     "(?:error )?404(?: (?:page )?not found| error)?|(?:page )?not found|(?:404)?页面(?:不存在|未找到|找不到了?)"
 )
-_CHALLENGE = "#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery'], .Unhuman"
+_CHALLENGE = "#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery'], .Unhuman, #zh-zse-ck"
 _CAPTCHA_BOX = ".g-recaptcha, .h-captcha, .cf-turnstile, #seccodeImage"
 _MOST_CHARACTERS = 1500
 _MOST_BARE_CHARACTERS = 200

@@ -1,11 +1,12 @@
 """Baidu Zhidao: the desktop layouts of 2013 to 2024, and the mobile one."""
 
 import re
+from itertools import islice
 
 from ...core.likes import parse_likes
 from ...core.records import Answer, Thread
 from ...core.text import clean_text
-from ..document import Document, Node
+from ..document import Document, Node, ancestors
 from ..page import Page
 from ..urls import resolve
 
@@ -65,13 +66,8 @@ def _desktop_answers(document: Document) -> list[Answer]:
 
 def _is_accepted(body: Node, number: str) -> bool:
     """Whether the asker's badge stands in the answer's box: the top slot alone is no acceptance."""
-    box, node = body, body.parent
-    for _ in range(5):
-        if node is None:
-            break
-        if number and (node.id or "").endswith(f"answer-{number}"):
-            box = node
-        node = node.parent
+    boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
+    box = boxes[-1] if boxes else body
     return len(_ACCEPTED.findall(box.text())) > len(_ACCEPTED.findall(body.text()))
 
 
