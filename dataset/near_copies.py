@@ -56,8 +56,14 @@ LINKED_CONTEXTS = Likeness(0.55)
 class Sketches:
     """The sketches of a growing list of texts."""
 
-    def __init__(self, packed: bytes = b"") -> None:
+    def __init__(self, packed: bytes | bytearray = b"") -> None:
         self.packed = bytearray(packed)
+
+    def __len__(self) -> int:
+        return len(self.packed) // _SKETCH.itemsize
+
+    def take(self, rows: Sequence[int]) -> "Sketches":
+        return Sketches(np.frombuffer(self.packed, _SKETCH)[list(rows)].tobytes())
 
     @property
     def digests(self) -> NDArray[np.uint64]:

@@ -16,7 +16,7 @@ class ReleaseSettings(Section):
     """The size of the test split, likewise."""
     seed: int = 0
     """Another seed deals new examples to the splits in another way."""
-    group_by: tuple[Literal["question", "context"], ...] = ("question", "context")
+    group_by: tuple[Literal["question", "context"], ...] = Field(default=("question", "context"), min_length=1)
     """Examples that share one of these, or a near-copy of it, go to the same split."""
     variant: Literal["multi", "answerable", "expand"] = "answerable"
     """"multi" holds examples with two or more spans; "answerable" adds those with one; "expand" adds those with

@@ -17,7 +17,8 @@ _KEYWORDS = _phrases("""
     如何, 怎么, 怎麼, 怎麽, 怎样, 怎樣, 咋办, 咋辦, 咋样, 咋樣,
     哪些, 那些, 哪几, 哪幾, 那几, 那幾, 哪里有, 哪裡有, 哪裏有, 几种, 幾種, 几大, 幾大,
     有什么, 有什麼, 有什麽, 有啥, 有何, 还有什么, 還有什麼, 些什么, 些什麼, 都有谁, 都有誰, 都是谁, 都是誰,
-    包括, 分别是, 分別是, 列举, 列舉, 所有, 区别, 區別, 步骤, 步驟, 方法, 种类, 種類, 优缺点, 優缺點, 注意事项, 注意事項,
+    包括, 分别是, 分別是, 列举, 列舉, 所有, 区别, 區別, 步骤, 步驟, 方法, 种类, 種類, 优缺点, 優缺點,
+    注意事项, 注意事項,
     how to, how do, how does, how did, how can, how could, how should, how would, how is, how are,
     which, what are, what were, who are, who were, what kinds, what types, ways to, steps to, list of""")
 

@@ -1,0 +1,159 @@
+"""Planning a release: which examples it holds, in which split, and why it leaves out the others."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from ..core.executor import batched, ordered_map
+from ..core.progress import Progress
+from ..core.recipe.privacy import PrivacySettings
+from ..core.workspace import Workspace
+from .fates import Row, example_of, ready_count, ready_rows
+from .links import link
+from .masking import masked_text
+from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_key, sketch
+from .splits import Group, deal
+from .takedown import Takedown
+
+_EXAMPLES_PER_JOB = 5000
+_BEST_ORIGIN_FIRST = ("adjudicator", "annotators", "dataset", "structure", "model")
+_MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
+
+
+class _Entry(NamedTuple):
+    """All that planning needs of an example, beside its sketches."""
+
+    id: str
+    repeat_key: str
+    origin: str
+    kappa: float | None
+    spans: int
+    subject: str | None
+
+
+@dataclass
+class Plan:
+    splits: dict[str, str] = field(default_factory=dict)
+    """The split of each example that is released."""
+    left_out: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """The reason and its detail, for each other item that has its final spans."""
+
+
+def plan_release(workspace: Workspace, executor: Executor | None, progress: Progress) -> Plan:
+    planner = _Planner(workspace)
+    planner.read(executor, progress)
+    planner.apply_variant()
+    planner.apply_takedown(progress)
+    planner.drop_repeats()
+    planner.assign_splits(progress)
+    return planner.plan
+
+
+class _Planner:
+    def __init__(self, workspace: Workspace) -> None:
+        self.plan = Plan()
+        self._workspace = workspace
+        self._settings = workspace.recipe.release
+        self._homes: dict[str, str] = dict(workspace.db.execute("SELECT item, split FROM splits"))
+        self._entries: list[_Entry] = []
+        self._questions, self._contexts = Sketches(), Sketches()
+
+    def read(self, executor: Executor | None, progress: Progress) -> None:
+        rows = progress.track("Reading examples", ready_rows(self._workspace), ready_count(self._workspace))
+        describe = partial(_describe, self._workspace.recipe.privacy)
+        for entries, questions, contexts in ordered_map(executor, describe, batched(rows, _EXAMPLES_PER_JOB)):
+            self._entries += entries
+            self._questions.packed += questions
+            self._contexts.packed += contexts
+
+    def _remaining(self) -> Iterator[tuple[int, _Entry]]:
+        return ((row, entry) for row, entry in enumerate(self._entries) if entry.id not in self.plan.left_out)
+
+    def apply_variant(self) -> None:
+        variant, left_out = self._settings.variant, self.plan.left_out
+        for entry in self._entries:
+            if entry.spans == 0 and entry.origin == "annotators" and entry.kappa is not None:
+                left_out[entry.id] = "no_merged_span", None
+            elif entry.spans == 0 and variant != "expand":
+                left_out[entry.id] = "unanswerable", None
+            elif entry.spans == 1 and variant == "multi":
+                left_out[entry.id] = "single_span", None
+            elif entry.origin == "model" and (home := self._homes.get(entry.id, "train")) != "train":
+                left_out[entry.id] = "model_labelled", home
+
+    def apply_takedown(self, progress: Progress) -> None:
+        takedown = Takedown(self._workspace)
+        if not takedown.entries:
+            return
+        by_url = takedown.find(self._contexts, progress)
+        by_id = {repeat_key(*self._masked_texts(id)): id for id in sorted(takedown.ids())}
+        for row, entry in enumerate(self._entries):
+            if listed := by_id.get(entry.repeat_key) or by_url.get(row):
+                self.plan.left_out[entry.id] = "takedown", listed
+
+    def drop_repeats(self) -> None:
+        """Of examples with the same question and context, keep the one released before, or else the surest."""
+
+        def rank(entry: _Entry) -> tuple[bool, int, float]:
+            return entry.id not in self._homes, _BEST_ORIGIN_FIRST.index(entry.origin), -(entry.kappa or 0)
+
+        kept: dict[str, str] = {}
+        for entry in sorted((entry for _, entry in self._remaining()), key=rank):
+            if (first := kept.setdefault(entry.repeat_key, entry.id)) != entry.id:
+                self.plan.left_out[entry.id] = "repeat", first
+
+    def assign_splits(self, progress: Progress) -> None:
+        if not (remaining := list(self._remaining())):
+            return
+        progress.update("Dealing splits", 0, len(remaining))
+        rows, entries = [row for row, _ in remaining], [entry for _, entry in remaining]
+        questions, contexts = self._questions.take(rows), self._contexts.take(rows)
+        # An example that has left the dataset was still published, so its copies belong in its split.
+        gone = sorted(self._homes.keys() - {entry.id for entry in entries})
+        for texts in batched(map(self._masked_texts, gone), _EXAMPLES_PER_JOB):
+            questions.packed += sketch([question for question, _ in texts], questions=True)
+            contexts.packed += sketch([context for _, context in texts])
+        kinds = {"question": (questions, LINKED_QUESTIONS.threshold), "context": (contexts, LINKED_CONTEXTS.threshold)}
+        homes = [self._homes.get(entry.id, "train" if entry.origin == "model" else None) for entry in entries]
+        homes += [self._homes[id] for id in gone]
+        new = [entry.id not in self._homes for entry in entries] + [False] * len(gone)
+        linked = link([kinds[kind] for kind in self._settings.group_by], homes, new)
+
+        members = defaultdict[tuple[int, str | None], list[_Entry]](list)
+        group_homes = {group: home for group, home in zip(linked.groups, homes, strict=True) if home}
+        for row, (entry, group) in enumerate(zip(entries, linked.groups, strict=False)):
+            if row in linked.withheld:
+                self.plan.left_out[entry.id] = "links_splits", " and ".join(linked.withheld[row])
+            else:
+                members[group, homes[row] or group_homes.get(group)].append(entry)
+        groups = [Group(found[0].id, _traits(found), home) for (_, home), found in members.items()]
+        deal(groups, self._settings)
+        for group, found in zip(groups, members.values(), strict=True):
+            self.plan.splits.update((entry.id, str(group.split)) for entry in found)
+        progress.update("Dealing splits", len(remaining), len(remaining))
+
+    def _masked_texts(self, item_id: str) -> tuple[str, str]:
+        query = "SELECT question, context FROM items WHERE id = ?"
+        question, context = self._workspace.db.execute(query, (item_id,)).fetchone()
+        privacy = self._workspace.recipe.privacy
+        return masked_text(question, privacy), masked_text(context, privacy)
+
+
+def _traits(entries: list[_Entry]) -> list[tuple[str | None, int]]:
+    """A model's examples fill no quota: they come on top of train."""
+    return [(entry.subject, min(entry.spans, _MANY_SPANS)) for entry in entries if entry.origin != "model"]
+
+
+def _describe(privacy: PrivacySettings, rows: list[Row]) -> tuple[list[_Entry], bytes, bytes]:
+    """The part of planning that workers do. Texts are compared as they will be published, masked."""
+    examples = list(map(example_of, rows))
+    questions = [masked_text(example.question, privacy) for example in examples]
+    contexts = [masked_text(example.context, privacy) for example in examples]
+    entries = [
+        _Entry(example.id, key, example.origin, example.kappa, len(example.spans), example.subject)
+        for example, key in zip(examples, map(repeat_key, questions, contexts), strict=True)
+    ]
+    return entries, sketch(questions, questions=True), sketch(contexts)
