@@ -30,7 +30,7 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         spans = place_spans(context, map(_claim, rows), repairs)
         runs = [(span.start, span.end) for span in spans]
         if tags is not None and not repairs and not _tags_agree(tags, runs, len(context)):
-            repairs.append(Repair("wrong_tags", "'label' disagrees with the listed spans; the list is kept"))
+            repairs.append(Repair("wrong_tags", "'label' disagrees with the listed spans, which count"))
     else:
         runs = [] if tags is None else tagged_runs(tags, len(context))
         spans = place_spans(context, (Claim(*run, None) for run in runs), repairs)

@@ -18,6 +18,12 @@ def wrong_type(name: str, value: Any, wanted: str) -> BadRecord:
     return BadRecord("wrong_type", f"'{name}' is {value!r:.40}; give it as {wanted}")
 
 
+def as_record(value: Any) -> Record:
+    if not isinstance(value, dict):
+        raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
+    return value
+
+
 def with_plain_keys(record: Record) -> Record:
     return {key.strip().lower(): value for key, value in record.items()}
 

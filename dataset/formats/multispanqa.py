@@ -66,7 +66,7 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
     tags = record.get("label", record.get("labels"))
     runs = [] if tags is None else tagged_runs(tags, len(places))
     if tags is not None and fields.optional_offset("num_span", record.get("num_span")) not in (None, len(runs)):
-        message = f"'num_span' is {record['num_span']} but 'label' marks {len(runs)}; the tags are kept"
+        message = f"'num_span' is {record['num_span']} but 'label' marks {len(runs)}, which counts"
         repairs.append(Repair("wrong_tags", message))
     return Example(
         fields.record_id(record, question, context),

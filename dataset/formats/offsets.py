@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 from ...core.errors import BadRecord
 from ...core.records import Span
 
-_SPACES = re.compile(r"\s*")
-
 
 class Claim(NamedTuple):
     """A span as a file gives it. It has at least its text or both offsets."""
@@ -28,19 +26,19 @@ class Repair(NamedTuple):
 def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) -> tuple[Span, ...]:
     """The spans, sorted and apart. Raises `BadRecord` if the place of any is not certain."""
     placed: list[Span] = []
-    for span in sorted(_place(context, claim, repairs) for claim in claims):
+    for span in sorted(place_span(context, claim, repairs) for claim in claims):
         if not placed or placed[-1].end <= span.start:
             placed.append(span)
         elif span == placed[-1]:
-            repairs.append(Repair("repeated_span", f"{span.text[:40]!r} at {span.start} is listed twice; kept once"))
+            repairs.append(Repair("repeated_span", f"{span.text[:40]!r} at {span.start} is listed twice"))
         else:
             last = placed.pop()
             placed.append(Span.cut(context, last.start, max(last.end, span.end)))
-            repairs.append(Repair("overlapping_spans", f"{last.text[:40]!r} and {span.text[:40]!r} overlap; joined"))
+            repairs.append(Repair("overlapping_spans", f"{last.text[:40]!r} and {span.text[:40]!r} overlap"))
     return tuple(placed)
 
 
-def _place(context: str, claim: Claim, repairs: list[Repair]) -> Span:
+def place_span(context: str, claim: Claim, repairs: list[Repair]) -> Span:
     start, end, text = claim
     if not text:
         if start is None or end is None or text is not None:
@@ -49,7 +47,7 @@ def _place(context: str, claim: Claim, repairs: list[Repair]) -> Span:
     found = _find(context, text, start)
     if start not in (None, found) or end not in (None, found + len(text)):
         claimed = start if end is None else f"{start}-{end}"
-        repairs.append(Repair("wrong_offset", f"{text[:40]!r} is at {found}-{found + len(text)}, not {claimed}; moved"))
+        repairs.append(Repair("wrong_offset", f"{text[:40]!r} is at {found}-{found + len(text)}, not {claimed}"))
     return Span(found, found + len(text), text)
 
 
@@ -72,11 +70,12 @@ def _find(context: str, text: str, start: int | None) -> int:
 
 def _slips(context: str, start: int) -> list[int]:
     """What an offset means if it includes leading spaces, counts UTF-16 units or bytes, or takes CRLF for LF."""
-    spaces = _SPACES.match(context, start)
-    before = context.replace("\r\n", "\n")[:start]
+    with_returns = start
+    for line_end in re.finditer("\r\n", context):
+        with_returns += line_end.start() < with_returns
     return [
-        spaces.end() if spaces else start,
+        len(context) - len(context[start:].lstrip()),
         len(context.encode("utf-16-le")[: 2 * start].decode("utf-16-le", "ignore")),
         len(context.encode()[:start].decode(errors="ignore")),
-        start + before.count("\n") * ("\r\n" in context),
+        with_returns,
     ]

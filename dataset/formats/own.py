@@ -5,7 +5,7 @@ from typing import Any, get_args
 from ...core.records import Example, Origin
 from . import fields
 from .fields import Record
-from .offsets import Claim, Repair, place_spans
+from .offsets import Claim, Repair, place_span, place_spans
 
 PROVENANCE = ("origin", "kappa", "confidences", "url", "site", "subject", "answer_type", "structure")
 KEYS = frozenset({"id", "question", "context", "spans", *PROVENANCE})
@@ -46,7 +46,7 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         spans,
         origin if origin in _ORIGINS else "dataset",
         fields.optional_number("kappa", record.get("kappa")),
-        _confidences(record.get("confidences"), claims) if len(claims) == len(spans) else (),
+        _confidences(record.get("confidences"), context, claims) if len(claims) == len(spans) else (),
         labelled=labelled,
         **names,
     )
@@ -68,7 +68,7 @@ def _claim(span: Any) -> Claim:
     )
 
 
-def _confidences(given: Any, claims: list[Claim]) -> tuple[float, ...]:
+def _confidences(given: Any, context: str, claims: list[Claim]) -> tuple[float, ...]:
     """In the order of the sorted spans."""
     if not given:
         return ()
@@ -76,4 +76,5 @@ def _confidences(given: Any, claims: list[Claim]) -> tuple[float, ...]:
     known = [number for number in numbers if number is not None]
     if not len(known) == len(numbers) == len(claims):
         raise fields.wrong_type("confidences", given, "one number for each span")
-    return tuple(number for _, number in sorted(zip((claim.start or 0 for claim in claims), known, strict=True)))
+    starts = (place_span(context, claim, []).start for claim in claims)
+    return tuple(number for _, number in sorted(zip(starts, known, strict=True)))

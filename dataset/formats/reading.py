@@ -11,7 +11,7 @@ from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside
 from . import clean, json_files, multispanqa, own, squad
-from .fields import Record
+from .fields import Record, as_record, as_rows
 from .offsets import Repair
 
 _SHOWN_REPAIRS = 5
@@ -79,8 +79,8 @@ def read_examples(
             yield _set_aside(file, entry.place, entry.record, BadRecord("unlabelled", message))
 
 
-def read_records(file: InputFile) -> Iterator[Reading | SetAside]:
-    """Every record of the file, labelled or not."""
+def read_records(file: InputFile, first_answer: bool = False) -> Iterator[Reading | SetAside]:
+    """Every record of the file, labelled or not. `first_answer` takes SQuAD's `answers` for alternatives."""
     _require_dataset(file)
     for entry in _entries(file):
         if isinstance(entry, SetAside):
@@ -89,8 +89,9 @@ def read_records(file: InputFile) -> Iterator[Reading | SetAside]:
         place, record = entry
         repairs: list[Repair] = []
         try:
-            if not isinstance(record, dict):
-                raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
+            record = as_record(record)
+            if first_answer and record.get("answers"):
+                record["answers"] = as_rows("answers", record["answers"])[:1]
             yield Reading(place, record, _layout(record).decode(record, repairs), repairs)
         except BadRecord as error:
             yield _set_aside(file, place, record, error)
@@ -109,7 +110,7 @@ def reported(
             for repair in entry.repairs:
                 repairs[repair.kind] += 1
                 if repairs.total() <= _SHOWN_REPAIRS:
-                    progress.warn(f"{file.name}, {entry.place}: {repair.message}")
+                    progress.warn(f"{file.name}, {entry.place}: {repair.message}; repaired.")
         yield entry
     if repairs.total() > _SHOWN_REPAIRS:
         counts = ", ".join(f"{kind} {count:,}" for kind, count in repairs.most_common())

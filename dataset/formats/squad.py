@@ -11,6 +11,7 @@ from .fields import Record
 from .offsets import Claim, Repair, place_spans
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
+_LEVELS = (("data", "record"), ("paragraphs", "paragraph"), ("qas", "question"))
 
 
 def articles(examples: Iterable[Example]) -> Iterator[Record]:
@@ -28,25 +29,17 @@ def _encode(example: Example) -> Record:
     return record
 
 
-def flatten(place: str, record: Any) -> Iterator[tuple[str, Any]]:
-    """Each question of an article or paragraph, with the fields around it. Other records pass as they are."""
-    if not isinstance(record, dict):
-        yield place, record
-        return
-    yield from _flatten(place, fields.with_plain_keys(record), (("paragraphs", "paragraph"), ("qas", "question")))
-
-
-def _flatten(place: str, record: Record, levels: tuple[tuple[str, str], ...]) -> Iterator[tuple[str, Any]]:
-    for depth, (key, noun) in enumerate(levels, 1):
-        if isinstance(record.get(key), list):
-            around = {name: value for name, value in record.items() if name not in (key, "id")}
-            for number, member in enumerate(record[key], 1):
-                inner = f"{place}, {noun} {number}"
-                if isinstance(member, dict):
-                    yield from _flatten(inner, around | fields.with_plain_keys(member), levels[depth:])
-                else:
-                    yield inner, member
-            return
+def flatten(place: str, record: Any, levels: tuple[tuple[str, str], ...] = _LEVELS) -> Iterator[tuple[str, Any]]:
+    """Each question of a document, article or paragraph, with the fields around it. Other records stand alone."""
+    if isinstance(record, dict):
+        record = fields.with_plain_keys(record)
+        for depth, (key, noun) in enumerate(levels, 1):
+            if isinstance(record.get(key), list):
+                around = {name: value for name, value in record.items() if name not in (key, "id", "version")}
+                for number, member in enumerate(record[key], 1):
+                    inner = around | member if isinstance(member, dict) else member
+                    yield from flatten(f"{place}, {noun} {number}", inner, levels[depth:])
+                return
     yield place, record
 
 

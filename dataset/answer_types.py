@@ -1,0 +1,62 @@
+"""Whether an answer is a description, an entity or a number: the three types of the CLEAN paper."""
+
+import re
+from collections.abc import Sequence
+
+from ..core.records import Example
+
+ANSWER_TYPES = ("description", "entity", "numeric")
+
+_NAMED = {"desc": "description", "num": "numeric", "hum": "entity", "loc": "entity", "enty": "entity"}
+_NAMED |= {name: name for name in ANSWER_TYPES}
+_ASKS_HOW_OR_WHY = re.compile(
+    r"怎[么麼麽样樣]|如何|咋|[为為](?:什[么麼麽]|何|啥)|[区區][别別]|^\W*(?:why|how (?!many|much|long|old|far|often))",
+    re.IGNORECASE,
+)
+_ASKS_WHEN_OR_HOW_MANY = re.compile(
+    r"多[少久长長大高远遠]|[时時][候间間]|哪一?[年天]|^\W*(?:when|how|(?:in )?(?:what|which) years?)\b", re.IGNORECASE
+)
+_NUMBER = re.compile(
+    r"\d[\d.,:/]*[a-z%]*"
+    r"|[一二两兩三四五六七八九十百千万萬亿億半]+(?:[年月日天周岁歲次元米克斤度倍号號]|[个個]月|小[时時]|分[钟鐘]|公[里斤])"
+    r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion)\b",
+    re.IGNORECASE,
+)
+# A word counts as two Chinese characters.
+_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+")
+_SIGN = re.compile(r"\W+")
+_CLAUSE_BREAK = re.compile("[，。；！？;!?\n].")
+_MOST_BESIDE_A_NUMBER = 4
+_LONGEST_ENTITY = 8
+_LONGEST_CONSIDERED = 60
+
+
+def answer_type(example: Example) -> str | None:
+    """One of `ANSWER_TYPES`, or None if the example has no spans."""
+    return classify(example.question, [span.text for span in example.spans], example.answer_type)
+
+
+def classify(question: str, texts: Sequence[str], named: str | None = None) -> str | None:
+    """The type that the source named; else a description for a how or why; else the type of most spans."""
+    if not texts:
+        return None
+    if named and named.lower() in _NAMED:
+        return _NAMED[named.lower()]
+    if _ASKS_HOW_OR_WHY.search(question):
+        return "description"
+    number_asked = bool(_ASKS_WHEN_OR_HOW_MANY.search(question))
+    return max(ANSWER_TYPES, key=[_span_type(text, number_asked) for text in texts].count)
+
+
+def _span_type(text: str, number_asked: bool) -> str:
+    if len(text) > _LONGEST_CONSIDERED or _CLAUSE_BREAK.search(text):
+        return "description"
+    rest, numbers = _NUMBER.subn("", text)
+    if numbers and (number_asked or _size(rest) <= _MOST_BESIDE_A_NUMBER):
+        return "numeric"
+    return "entity" if _size(text) <= _LONGEST_ENTITY else "description"
+
+
+def _size(text: str) -> int:
+    rest, words = _WORD.subn("", text)
+    return 2 * words + len(_SIGN.sub("", rest))
