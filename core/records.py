@@ -108,6 +108,8 @@ class Annotation:
     seconds: float | None = None
     made_at: str | None = None
     """When it was last changed: ISO 8601, in UTC."""
+    prefilled: bool = False
+    """Whether the annotator started from a model's spans."""
 
 
 @dataclass(frozen=True, slots=True)

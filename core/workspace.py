@@ -82,6 +82,15 @@ class Workspace:
         with self.db:
             yield self.db
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Every read in the block sees the same moment, so counts add up even while another command writes."""
+        self.db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self.db.rollback()
+
     def count(self, query: str, *parameters: Any) -> int:
         """The single number that a query gives."""
         return self.db.execute(query, parameters).fetchone()[0] or 0

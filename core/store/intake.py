@@ -74,6 +74,11 @@ class Intake:
     def _take_example(self, example: Example) -> None:
         check_spans(example.context, example.spans)
         item = Item(example.id, example.question, example.context, example.url, example.site, example.subject)
+        if not example.labelled:
+            if self.gold:
+                raise BadRecord("unlabelled", "a gold item needs its right spans; add them")
+            self._count("items", add_item(self.workspace, item))
+            return
         add_item(self.workspace, item, "gold" if self.gold else "imported")
         new = add_label(self.workspace, example, "gold" if self.gold else "imported")
         self._count("gold items" if self.gold else "examples", new)

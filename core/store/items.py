@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from ..errors import BadRecord
+from ..privacy import mask
 from ..records import Example, Item
 from ..workspace import Workspace
 from .spans import pack_spans
@@ -49,11 +50,13 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
 
 
 def _same_text(stored: Item, arrived: Item) -> bool:
-    """What left the workspace masked comes back masked."""
-    from ..privacy import mask
-
+    """What left the workspace masked, and with a stand-in for NUL, comes back so."""
     pairs = ((stored.question, arrived.question), (stored.context, arrived.context))
-    return all(theirs == ours or theirs == mask(ours) for ours, theirs in pairs)
+    return all(
+        theirs == ours
+        or theirs.replace("\0", "\ufffd") in (text.replace("\0", "\ufffd") for text in (ours, mask(ours)))
+        for ours, theirs in pairs
+    )
 
 
 def add_label(workspace: Workspace, example: Example, kind: Literal["imported", "adjudicated", "gold"]) -> bool:
@@ -63,8 +66,8 @@ def add_label(workspace: Workspace, example: Example, kind: Literal["imported", 
     if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans,):
         return False
     workspace.db.execute(
-        "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (example.id, kind, example.origin, spans, example.kappa, example.answer_type),
+        "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (example.id, kind, example.origin, spans, example.kappa, example.answer_type, example.structure),
     )
     workspace.touch("labels")
     return True

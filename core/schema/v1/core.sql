@@ -51,7 +51,8 @@ CREATE TABLE labels (
     origin TEXT NOT NULL,
     spans TEXT NOT NULL,
     kappa REAL,
-    answer_type TEXT
+    answer_type TEXT,
+    structure TEXT
 );
 CREATE INDEX labels_by_item ON labels (item, kind);
 

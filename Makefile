@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO ?= spanmill-demo
+
+.PHONY: install demo test lint
+
+install: .venv/all.installed
+
+demo: .venv/train.installed
+	$(BIN)/build-dataset demo $(DEMO)
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("spanmill needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# The demo leaves out Label Studio's server and the test tools, which are half of the download.
+.venv/train.installed: EXTRAS := train
+.venv/all.installed: EXTRAS := studio,train,cluster,dev
+
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --no-compile --disable-pip-version-check -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@
