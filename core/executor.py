@@ -6,15 +6,22 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from .. import __version__
 from .errors import SpanmillError, require_extra
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+CLUSTER_PATIENCE = 10
+"""Seconds to wait for a scheduler to answer, and for it to have a worker."""
 
 
 def cores() -> int:
@@ -28,18 +35,58 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
         pool = ProcessPoolExecutor(workers or cores(), multiprocessing.get_context("spawn"), _follow_parent)
         try:
             yield pool
+        except BrokenExecutor as error:
+            raise SpanmillError(
+                "A worker process died, perhaps for lack of memory. What was stored is whole; run the command again."
+            ) from error
         finally:
             pool.shutdown(cancel_futures=True)
         return
+    with open_cluster(cluster) as client:
+        executor = client.get_executor(pure=False)
+        vars(executor)["slots"] = sum(client.nthreads().values())
+        yield executor
+
+
+@contextmanager
+def open_cluster(address: str) -> Iterator["Client"]:
+    """A client of the Dask scheduler, once it has a worker and all its workers run this version of spanmill."""
     require_extra("cluster", "distributed")
-    from distributed import Client
+    from distributed import Client, KilledWorker
+    from distributed.client import FutureCancelledError
 
     try:
-        client = Client(cluster, timeout="10s", set_as_default=False)
+        client = Client(address, timeout=CLUSTER_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise SpanmillError(f"No Dask scheduler answers at {cluster}. Start one with `dask scheduler`.") from error
+        raise SpanmillError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
     with client:
-        yield client.get_executor(pure=False)
+        _check_workers(client, address)
+        try:
+            yield client
+        except (KilledWorker, FutureCancelledError, CancelledError) as error:
+            raise cluster_lost(address) from error
+
+
+def cluster_lost(address: str) -> SpanmillError:
+    return SpanmillError(
+        f"The cluster at {address} lost its scheduler or its workers. Start them, then run this again to go on."
+    )
+
+
+def _check_workers(client: "Client", address: str) -> None:
+    def version_there() -> str:  # Nested, so that it travels whole to a worker that lacks spanmill.
+        from importlib import import_module
+        from importlib.util import find_spec
+
+        return import_module("spanmill").__version__ if find_spec("spanmill") else "none"
+
+    try:
+        client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
+    except TimeoutError as error:
+        raise SpanmillError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
+    for worker, version in client.run(version_there).items():  # pyright: ignore[reportAttributeAccessIssue, reportOptionalMemberAccess]
+        if version != __version__:
+            raise SpanmillError(f"The worker {worker} has spanmill {version}. Install spanmill {__version__} there.")
 
 
 def ordered_map(
@@ -57,7 +104,7 @@ def ordered_map(
     running: deque[Future[Result]] = deque()
     for job in chain(first, jobs):
         running.append(executor.submit(work, job))
-        if len(running) > (ahead or 4 * cores()):
+        if len(running) > (ahead or 4 * getattr(executor, "slots", cores())):
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
@@ -66,6 +113,20 @@ def ordered_map(
 def batched(values: Iterable[Job], size: int) -> Iterator[list[Job]]:
     values = iter(values)
     while batch := list(islice(values, size)):
+        yield batch
+
+
+def weighed_batches(values: Iterable[Job], weigh: Callable[[Job], int], weight: int) -> Iterator[list[Job]]:
+    """Batches that close on reaching this weight, for values whose sizes differ widely."""
+    batch: list[Job] = []
+    total = 0
+    for value in values:
+        batch.append(value)
+        total += weigh(value)
+        if total >= weight:
+            yield batch
+            batch, total = [], 0
+    if batch:
         yield batch
 
 

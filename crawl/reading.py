@@ -1,0 +1,55 @@
+"""Parsing as a recipe asks for it, in a form that can be sent to any worker."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..core.recipe import Recipe
+from ..core.recipe.crawl import host_of
+from ..core.recipe.sites import SiteSelectors
+from ..core.records import stable_id
+from .capture import Capture
+from .page import Page
+from .parse import PARSER_VERSION, parse_page
+from .warc import page_record
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the parsers made of a page, and the record that archives it."""
+
+    id: str
+    url: str | None
+    captured_at: str
+    page: Page
+    parsed_with: str
+    record: bytes
+
+
+@dataclass(frozen=True)
+class Reader:
+    sites: dict[str, SiteSelectors]
+    articles: bool
+    """Whether any list article is a thread. Where people mark the spans, only a real question and answer is."""
+    encodings: dict[str, str]
+    """By host."""
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Reader":
+        named = (source for source in recipe.sources.values() if source.encoding)
+        encodings = {host: source.encoding for source in named for host in source.all_hosts}
+        return cls(recipe.sites, recipe.annotate.spans_from == "structure", encodings)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that could make a page read differently."""
+        sites = [f"{name} {selectors.model_dump_json(exclude_defaults=True)}" for name, selectors in self.sites.items()]
+        return stable_id(str(PARSER_VERSION), str(self.articles), str(sorted(self.encodings.items())), *sites)
+
+    def parse(self, capture: Capture, encoding: str | None = None) -> Page:
+        encoding = encoding or self.encodings.get(host_of(capture.url or "") or "") or capture.charset
+        return parse_page(capture.body, capture.url, encoding=encoding, sites=self.sites, articles=self.articles)
+
+    def read(self, capture: Capture, encoding: str | None = None) -> Reading:
+        page = self.parse(capture, encoding)
+        url = capture.url or page.url
+        return Reading(capture.id, url, capture.captured_at, page, self.fingerprint, page_record(capture))
