@@ -1,0 +1,76 @@
+"""The sample site's threads, and the marks that stand for three annotators. A model wrote all of both.
+
+Each file in `threads/` holds one subject. In an answer's text, `[words]` is a span that all three marked, and
+`[ab:words]` one that only model-a and model-b did; brackets nest where boundaries differ. `no_answer` and
+`bad_context` name, by the same letters, those who marked nothing. model-a keeps spans short, model-b takes in the
+words around them, and model-c skips minor points and falls for advice that the writer rejects.
+"""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from ..core.records import Annotation, Span, stable_id
+
+_LETTERS = "abc"
+_BRACKET = re.compile(r"(\[(?:[abc]+:)?|\])")
+
+
+@dataclass(frozen=True)
+class SampleAnswer:
+    text: str
+    likes: int | None
+    accepted: bool
+    annotations: tuple[Annotation, ...]
+    """Empty for an answer that the default recipe cannot select."""
+
+
+@dataclass(frozen=True)
+class SampleThread:
+    number: int
+    subject: str
+    question: str
+    answers: tuple[SampleAnswer, ...]
+
+
+@cache
+def sample_threads() -> tuple[SampleThread, ...]:
+    threads = []
+    for file in sorted((files(__package__) / "threads").iterdir(), key=lambda file: file.name):
+        subject = tomllib.loads(file.read_text(encoding="utf-8"))
+        for position, thread in enumerate(subject["thread"]):
+            number = int(stable_id(file.name, str(position)), 16) % 10**9 + 10**9
+            answers = tuple(map(_answer, thread.get("answer", ())))
+            threads.append(SampleThread(number, subject["subject"], thread["question"], answers))
+    return tuple(threads)
+
+
+def _answer(given: dict[str, Any]) -> SampleAnswer:
+    text, spans = _unbracketed(given["text"])
+    flagged = given.get("bad_context", "")
+    annotations = tuple(
+        Annotation(f"model-{letter}", tuple(spans[letter]), "bad_context" if letter in flagged else None)
+        for letter in _LETTERS
+        if spans[letter] or letter in flagged + given.get("no_answer", "")
+    )
+    return SampleAnswer(text, given.get("likes"), given.get("accepted", False), annotations)
+
+
+def _unbracketed(marked: str) -> tuple[str, dict[str, list[Span]]]:
+    """The plain text, and each annotator's spans in it."""
+    text = ""
+    spans: dict[str, list[Span]] = {letter: [] for letter in _LETTERS}
+    opened: list[tuple[int, str]] = []
+    for piece in _BRACKET.split(marked):
+        if piece.startswith("["):
+            opened.append((len(text), piece[1:-1] or _LETTERS))
+        elif piece == "]":
+            start, letters = opened.pop()
+            for letter in letters:
+                spans[letter].append(Span.cut(text, start, len(text)))
+        else:
+            text += piece
+    return text, spans
