@@ -1,14 +1,105 @@
 """Masking personal details character for character, so that no offset moves."""
 
 import re
+from collections.abc import Iterator
 
-_EMAIL = re.compile(r"[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+")
+# Each pattern is matched against text whose full-width forms are narrowed, and masks its group `detail`.
+# Every repeat is bounded or possessive, so time is linear.
+
+_GAP = r"[\s:,=是为為(\[【-]{0,4}"
+_AMOUNT = r"[ ]?(?:[美日欧歐港韩]?元|英镑|块钱|公里|千米|字节|积分|吨|%|km\b|bytes|dollars|yuan)"
+_NUMBER_START = r"(?<![\d¥$€£])(?<!0\.)(?<![a-z]/)"  # Not within a number, a price or a URL's path.
+_NUMBER_END = rf"(?!\d|\.\d\d?(?!\d)|{_AMOUNT})"
+_DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+
+_MOBILE = r"""(?:(?:\+|00)?86[ -]?|\(\+?86\)[ ]?)? (?=1[ -]?(?:[35789]|4[ -]?[5-9]|6[ -]?[2567]))
+    (?: \d{3}(?P<a>[ .-]?)\d{4}(?P=a)\d{4} | \d{3}[ -]\d{8} | \d{7}[ -]\d{4}
+      | \d{3}(?P<b>[ -])\d{3}(?P=b)\d{5} | \d{4}-(?:\d{3}-\d{4}|\d{4}-\d{3}) | \d(?P<c>[ -])(?:\d(?P=c)){9}\d )"""
+_LANDLINE = r"""(?<!\d-)
+    (?: \(0\d{1,3}\)[ -]?\d{3,4}[ -]?\d{4} | 0(?:10|2\d|[3-9]\d\d)(?:[ -]{1,3}\d{3,4}[ -]?\d{4}|[2-8]\d{6,7})
+      | 0\d\d?-\d{3,4}-\d{4} | 09\d\d[ -]?\d{3}[ -]?\d{3} )
+    (?:[/、][2-8]\d{6,7}(?!\d)){0,5} (?:[转轉-]\d{1,4}(?![\d-]))?"""
+_HOTLINE = r"(?<!\d-)[48]00(?:-\d{3}-?\d{4}|-\d{4}-\d{3}|\d-\d{3}-\d{3}|(?!\d{3}0000)\d{7})"
+_AMERICAN = r"(?<!\d[.-])(?:1[ -])?(?:\([2-9]\d\d\)[ ]?|[2-9]\d\d[.-])[2-9]\d\d[.-]\d{4}(?!-\d)"
+_INTERNATIONAL = r"(?<![)=])(?:\(\+[1-9]\d{0,2}\)|\+[1-9])(?:[ -]?\(?\d\)?){7,14}(?<=\d)"
+_IDENTITY = rf"[1-8]\d{{5}}[ -]?(?:19|20)\d\d{_DAY}[ -]?\d{{3}}[\dx]"
+_KNOWN_BY_SHAPE = "|".join((_IDENTITY, _INTERNATIONAL, _MOBILE, _LANDLINE, _HOTLINE, _AMERICAN))
+
+_PHONE_CUE = (
+    r"(?:电话|電話|热线|熱線|座机|传真|傳真|致电|拨打|撥打|手[机機][号號]|联系方式|\b(?:tel|phone|fax|call)\.?)"
+)
+_QQ_CUE = r"(?:(?<![a-z])(?:qq|q[群号號])|加我?q|扣扣|企鹅号|群[号號])"
+_WECHAT_CUE = r"(?:[微薇威v]信|加[v微薇](?!x|ip)|(?<![a-z])(?:vx|wx|weixin|wechat)(?:id)?(?![a-z]))"
+_WECHAT_ID = r"(?!android|iphone|ipad|ios\d|windows|https?:|www\.)[a-z][\w-]{5,19}(?![\w-]|\.[a-z])"
+_NAMED = r"(?:[号號群码碼]|[账帐帳][号號]|[ ]?(?:id|number|no\.)){0,3}(?:[ ]is\b)?"
 
 
-def masked_ranges(text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in _EMAIL.finditer(text)]
+def _patterns(*sources: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(source, re.ASCII | re.IGNORECASE | re.VERBOSE) for source in sources)
+
+
+_NUMBERS = _patterns(
+    rf"(?=[\d(+]){_NUMBER_START}(?P<detail>{_KNOWN_BY_SHAPE}){_NUMBER_END}",
+    rf"{_PHONE_CUE}{_NAMED}{_GAP}(?!(?:19|20)\d\d-)(?P<detail>\d(?:[ -]?\d){{6,14}}){_NUMBER_END}",
+    rf"{_QQ_CUE}{_NAMED}{_GAP}(?P<detail>[1-9]\d{{4,10}}(?:[/、,或]\d{{6,11}}){{0,5}}){_NUMBER_END}",
+    rf"{_WECHAT_CUE}{_NAMED}{_GAP}(?P<detail>\d{{6,11}}){_NUMBER_END}",
+    rf"身[份分][证證]字?{_NAMED}{_GAP}(?P<detail>\d{{17}}[\dx]|\d{{15}}|[a-z][12]\d{{8}})(?!\d)",
+)
+_ADDRESSES = _patterns(
+    r"""(?<![\w.%+-])(?P<detail>[\w.%+-]++(?:@|[ ]@[ ]|\(at\)|\[at\]|\#(?=(?:qq|163|126|gmail)\.com))
+        (?![23]x\.)(?:[a-z\d-]{1,63}(?:\.|。(?=com))){1,8}[a-z]{2,24})"""
+)
+_WECHAT_IDS = _patterns(
+    # Letters alone may be a word, as in "WeChat account", so they need a plainer announcement.
+    rf"{_WECHAT_CUE}{_NAMED}{_GAP}(?=[a-z-]{{0,19}}[\d_])(?P<detail>{_WECHAT_ID})",
+    rf"(?:{_WECHAT_CUE}{_NAMED}[ ]?:|[微薇v]信[号號]|加我?[微薇v]信){_GAP}(?P<detail>{_WECHAT_ID})",
+    r"(?P<detail>wxid_\w{6,20})",
+)
+
+# Most text holds no detail, and one quick search for each kind shows it.
+_KINDS = (
+    (re.compile(r"[0-9０-９](?:[0-9０-９]{4}|(?:[-\s.()（）－．‐‑–—−]{0,3}[0-9０-９]){6})"), _NUMBERS),
+    (re.compile(r"[@＠#＃]|[(\[（［](?i:at)"), _ADDRESSES),
+    (re.compile(r"[加微薇威vVwWｖＶｗＷ](?i:信|[xｘ]|eixin|echat|(?<=加)[vｖ微薇])"), _WECHAT_IDS),
+)
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_NARROW |= str.maketrans("\u3000\xa0‐‑–—−￥", "  -----¥")
 
 
 def mask(text: str) -> str:
-    """The text with `*` for each character of a personal detail."""
-    return _EMAIL.sub(lambda match: "*" * len(match[0]), text)
+    """The text with `*` for each character of a phone number, e-mail address, QQ or WeChat id or ID number."""
+    return _starred(text, masked_ranges(text))
+
+
+def masked_ranges(text: str) -> list[tuple[int, int]]:
+    """The half-open ranges that `mask` covers, sorted and disjoint."""
+    ranges: list[tuple[int, int]] = []
+    # A detail that runs straight into another shows its edge only once that one is masked.
+    while found := _joined(list(_details(text))):
+        ranges += found
+        text = _starred(text, found)
+    return _joined(ranges)
+
+
+def _details(text: str) -> Iterator[tuple[int, int]]:
+    patterns = [pattern for sign, patterns in _KINDS if sign.search(text) for pattern in patterns]
+    narrow = text.translate(_NARROW) if patterns else text
+    return (match.span("detail") for pattern in patterns for match in pattern.finditer(narrow))
+
+
+def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _starred(text: str, ranges: list[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in ranges:
+        pieces += text[done:start], "*" * (end - start)
+        done = end
+    return "".join(pieces) + text[done:]

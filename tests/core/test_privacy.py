@@ -1,0 +1,92 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spanmill.core.privacy import mask, masked_ranges
+
+# What is masked stands between « and ».
+DETAILS = [
+    "打«13800138000»找我",
+    "«138 0013 8000»，或«138-0013-8000»、«138.0013.8000»、«138-00138000»",
+    "«1 3 8 0 0 1 3 8 0 0 0»",
+    "«１３８００１３８０００»",
+    "«１３８－００１３－８０００»",
+    "«+86 138 0013 8000»和«008613800138000»和«（+86）13800138000»",
+    "1.«13800138000» 2.«13900139000»/«13700137000»",
+    "**«13800138000»**",
+    "😀Tel«13800138000»万先生",
+    "«010-00000000»，«(021) 5555 0100»，«（0571）5550100»，«02155550100»",
+    "«0755—55550100转801»",
+    "«010-55550100/55550101»",
+    "電話«02-5555-0100»，手機«0900-000-000»",
+    "«400-555-0100»",
+    "电话：«55550100»。",
+    "call «555-0100» or «(202) 555-0100» or «1-202-555-0100».",
+    "«+44 20 7946 0000» and «+1 (202) 555-0100».",
+    "写信到«li.lei+qa@mail.example.org»。",
+    "Write to «a_b@example.org».",
+    "«ｌｉ＠ｅｘａｍｐｌｅ．ｏｒｇ»",
+    "«li(at)example.org» «li @ example.org»",
+    "QQ：«10001234»",
+    "加我扣扣 «10001234»，ＱＱ群号«１０００１２３４５»",
+    "qq«10001»",
+    "加Q«10001234»",
+    "微信：«example»",
+    "微信号是«example_01»，vx «abc12345»，加V«abc-123»",
+    "加我微信«examplename»详聊",
+    "My WeChat ID is «li_lei88».",
+    "«wxid_a1b2c3d4e5»",
+    "«11010519491231002X»，«110105 19491231 002x»",
+    "身份证号码：«110105491231002»",
+    "身分證字號«A123456789»",
+]
+HARMLESS = [
+    "售价1999元，原价¥13800138000，预算15000000000元",
+    "手机1500-2000的有哪些",
+    "2024-01-15 10:30，2019-2020学年，20240115，1949年10月1日",
+    "电话2024-01-15就停机了",
+    "坐302路、1路或K1234次，转110 120 119路",
+    "打110、12306或10086",
+    "ISBN 978-7-02-000220-7，9787020002207，0-306-40615-2",
+    "π是3.14159265358，约0.13800138000，1+12345678=12345679",
+    "192.168.100.1000，版本10.0.19041.1348",
+    "邮编100080，订单号202401151234567890123",
+    "https://zhidao.example.org/question/13800138000.html",
+    "1368-1644 1644-1912",
+    "400-500-600，4000000000",
+    "QQ2013版，奇瑞QQ 30000元，FAQ 12345",
+    "微信Android版和微信iPhone12，WeChat account, wxPython3, 微信：https://example.org",
+    "@某人 logo@2x.png 3@5 follow @li.lei",
+    "138****8000",
+    "",
+]
+
+
+@pytest.mark.parametrize("marked", DETAILS + HARMLESS)
+def test_details_are_masked_and_nothing_else_is(marked):
+    pieces = marked.replace("»", "«").split("«")
+    expected = "".join("*" * len(piece) if index % 2 else piece for index, piece in enumerate(pieces))
+    assert mask("".join(pieces)) == expected
+
+
+def test_ranges_count_code_points():
+    assert masked_ranges("😀打13800138000或a@example.org") == [(2, 13), (14, 27)]
+
+
+FRAGMENTS = ["13800138000", "010-", "5555", "0100", "+86", "QQ", "微信", "号", "a@example.org", "@", "abc_123", "１"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*FRAGMENTS, *" -.:*()/x元\n😀"]), max_size=12).map("".join))
+def test_masking_moves_nothing_and_is_idempotent(text):
+    masked, ranges = mask(text), masked_ranges(text)
+    covered = {index for start, end in ranges for index in range(start, end)}
+    assert masked == "".join("*" if index in covered else character for index, character in enumerate(text))
+    assert mask(masked) == masked
+    assert ranges == sorted(ranges)
+
+
+@pytest.mark.parametrize("unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc"])
+def test_a_long_run_of_near_details_is_got_through(unit):
+    """With quadratic time, this would pass the suite's time limit."""
+    assert mask(unit * 100_000 + "，13800138000").endswith("，" + "*" * 11)
