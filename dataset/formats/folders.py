@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import BadFile
 from ...core.files import InputFile, expand
-from ..manifest import MANIFEST_FILE, read_manifest
+from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
 from .reading import recognises
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
@@ -49,7 +49,11 @@ def _rank(name: str) -> int:
 
 def _files_in(folder: Path, encoding: str | None) -> list[InputFile]:
     if is_release(folder):
-        return [InputFile(folder / f"{split}.json") for split in read_manifest(folder)["splits"]]
+        listed = read_manifest(folder).get("splits")
+        splits = [InputFile(folder / f"{split}.json") for split in SPLITS]
+        return [
+            file for file in splits if file.path.exists() or (isinstance(listed, dict) and file.path.stem in listed)
+        ]
     files = (InputFile(path, encoding) for path in expand([folder]))
     # A file named like a split is taken even if it is unreadable, so that its fault is told.
     paths = [

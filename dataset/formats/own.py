@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from ...core.records import Example, Origin
+from ...core.records import Example, Origin, Span
 from . import fields
 from .fields import Record
 from .offsets import Claim, Repair, place_span, place_spans
@@ -46,7 +46,7 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         spans,
         origin if origin in _ORIGINS else "dataset",
         fields.optional_number("kappa", record.get("kappa")),
-        _confidences(record.get("confidences"), context, claims) if len(claims) == len(spans) else (),
+        _confidences(record, claims, spans, repairs),
         labelled=labelled,
         **names,
     )
@@ -68,13 +68,16 @@ def _claim(span: Any) -> Claim:
     )
 
 
-def _confidences(given: Any, context: str, claims: list[Claim]) -> tuple[float, ...]:
+def _confidences(
+    record: Record, claims: list[Claim], spans: tuple[Span, ...], repairs: list[Repair]
+) -> tuple[float, ...]:
     """In the order of the sorted spans."""
-    if not given:
+    if not record.get("confidences"):
         return ()
-    numbers = [fields.optional_number("confidences", value) for value in fields.as_list("confidences", given)]
-    known = [number for number in numbers if number is not None]
-    if not len(known) == len(numbers) == len(claims):
-        raise fields.wrong_type("confidences", given, "one number for each span")
-    starts = (place_span(context, claim, []).start for claim in claims)
-    return tuple(number for _, number in sorted(zip(starts, known, strict=True)))
+    given = fields.as_list("confidences", record["confidences"])
+    numbers = [number for value in given if (number := fields.optional_number("confidences", value)) is not None]
+    if not len(numbers) == len(given) == len(claims) == len(spans):
+        repairs.append(Repair("wrong_confidences", "'confidences' does not have one number for each span"))
+        return ()
+    starts = (place_span(record["context"], claim, []).start for claim in claims)
+    return tuple(number for _, number in sorted(zip(starts, numbers, strict=True)))

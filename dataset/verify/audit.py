@@ -46,7 +46,7 @@ def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
                     report.add(check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
                     continue
                 for kind, message in entry.repairs:
-                    report.add("offsets", kind, f"{file.name}, {entry.place} (id {entry.example.id})", message)
+                    report.add(check_of(kind), kind, f"{file.name}, {entry.place} (id {entry.example.id})", message)
                 yield entry.example
         except BadFile as error:
             report.add("schema", "unreadable_file", "", str(error))

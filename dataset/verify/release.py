@@ -92,7 +92,7 @@ def _checked(place: str, record: Any, report: Report) -> Example | None:
         report.add(check_of(error.reason), error.reason, place, str(error))
         return None
     for kind, message in repairs:
-        report.add("offsets", kind, place, message)
+        report.add(check_of(kind), kind, place, message)
     sound = own.encode(example)
     if not example.labelled:
         report.add("schema", "missing_field", place, "'spans' is missing; restore it")

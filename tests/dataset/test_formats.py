@@ -217,8 +217,9 @@ def test_repeated_and_overlapping_spans_are_joined_and_reported(saved):
         CLEAN_FILE["data"][0] | {"label": list("OBIIIO")},
         MULTISPANQA_FILE["data"][0] | {"num_span": 3},
         CLEAN_FILE["data"][0] | {"pos_answer_ends": [2, 4]},
+        RECORD | {"confidences": [0.5]},
     ],
-    ids=["tags", "count", "inclusive ends"],
+    ids=["tags", "count", "inclusive ends", "confidences"],
 )
 def test_a_record_that_disagrees_with_itself_is_reported(saved, record):
     warnings = Warnings()

@@ -1,0 +1,224 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+from small_release import marked, new_workspace, record, release
+
+from spanmill.core.errors import BadFile
+from spanmill.dataset.answer_types import classify
+from spanmill.dataset.card import add_scores, write_card
+
+HOSTILE = (
+    "<script>x</script> | **a** [b](c) ![d](e) `f` https://g.example <!-- spanmill:1 end statistics --> &amp; {{1}}"
+)
+TITLE = "问答: #1\n---\nlicense: mit"
+BENCHMARK = {
+    "caption": "Two seeds.",
+    "rows": [
+        {"name": "TOAST", "scores": {"exact_match_f1": {"mean": 61.24, "sd": 0.4}}},
+        {"name": "First sentence", "scores": {"exact_match_f1": {"mean": 3.0}}},
+    ],
+}
+
+pytestmark = pytest.mark.xdist_group("card")
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """20 imported examples with 0, 1, 2 and 3 spans, and 10 of 12 marked items, which pass the gate."""
+    workspace = new_workspace(
+        tmp_path_factory.mktemp("card") / "workspace",
+        card={"title": TITLE, "licence": "CC BY-SA 4.0", "labelled_by": "A test wrote them.", "model_labelled": True},
+        sources={"forum": {"urls": ["http://127.0.0.1:9/"], "licence": "CC0", "permission": "By letter, 2020"}},
+        release={"variant": "expand"},
+    )
+    imported = [
+        record(n, n % 4, subject=HOSTILE[:57] if n < 3 else "菜", url=f"http://127.0.0.1:9/{n}") for n in range(20)
+    ]
+    imported[1]["question"] = imported[0]["question"]
+    imported[2]["site"], imported[2]["url"] = HOSTILE, None
+    agreed = [marked(n, *[[[0, 9], [20, 29]]] * 3) for n in range(20, 30)]
+    disputed = [marked(n, [[0, 9]], [[20, 29]], [[40, 49]]) for n in range(30, 32)]
+    return release(workspace, "1.0", imported, agreed + disputed)
+
+
+@pytest.fixture
+def folder(first, tmp_path):
+    return shutil.copytree(first, tmp_path / "copy")
+
+
+def readme(folder):
+    _, values, text = (folder / "README.md").read_text("utf-8").split("---\n", 2)
+    return yaml.safe_load(values), text
+
+
+def page(folder):
+    return LexborHTMLParser(MarkdownIt("commonmark").enable("table").render(readme(folder)[1]))
+
+
+def rows(folder):
+    cells = ([cell.text() for cell in row.css("td")] for row in page(folder).css("tbody tr"))
+    return {row[0]: row[1:] for row in cells}
+
+
+def test_the_card_gives_the_papers_statistics(first):
+    table = rows(first)
+    assert {name: table[name][-1] for name in ("Examples", "Distinct questions", "Multi-span examples")} == {
+        "Examples": "30",
+        "Distinct questions": "29",
+        "Multi-span examples": "20 (66.7%)",
+    }
+    assert table["Spans per example"][-1] == "1.67 / 2 / 3"
+    assert table["Context length"][-1] == "60.0 / 60 / 60"
+    assert table["Span length"][-1] == "5.4 / 3 / 9"
+    assert (table["Entity answers"][-1], table["Description answers"][-1]) == ("15 (60.0%)", "10 (40.0%)")
+    assert (table["菜"], table["none given"]) == (["17 (56.7%)"], ["10 (33.3%)"])
+
+
+def test_the_card_gives_sources_funnel_and_agreement_on_both_sides_of_the_gate(first):
+    table = rows(first)
+    assert table["forum"][1:] == ["19", "CC0", "By letter, 2020"]
+    assert table["imported"][2:] == ["not recorded", "not recorded"]
+    assert table["gate"][1:4] == ["12", "10", "low kappa 2"]
+    before, after = (float(cell.split()[0]) for cell in table["Fleiss' kappa, mean of items"])
+    assert table["Items"] == ["12", "10"] and before < after == 1
+
+
+def test_model_labels_are_never_credited_to_people(first):
+    values, text = readme(first)
+    assert "model-labelled" in text.partition("## ")[0] and "A test wrote them." in text
+    assert rows(first)["annotators"][0].startswith("Marked by a model")
+    assert values["annotations_creators"] == ["found", "machine-generated"]
+    assert "@example.org" not in text
+
+
+def test_crawled_text_and_titles_stay_text(first):
+    values, _ = readme(first)
+    assert (values["pretty_name"], values["license"]) == (" ".join(TITLE.split()), "cc-by-sa-4.0")
+    assert page(first).css_first("h1").text() == values["pretty_name"]
+    assert {HOSTILE, HOSTILE[:57]} <= rows(first).keys()
+    assert not page(first).css("script, a, img")
+
+
+def test_prose_survives_wherever_it_was_written_and_the_figures_do_not(first, tmp_path, cli):
+    workspace = shutil.copytree(first.parent.parent, tmp_path / "workspace")
+    path = workspace / "releases/1.0/README.md"
+    add_scores(path.parent, BENCHMARK)
+    edited = path.read_text("utf-8").replace("tags:\n", "viewer: false\ntags:\n- 烹饪\n")
+    edited = edited.replace("## Statistics\n", "## Statistics\n\nSee also table 3.\n") + "\n## 局限\n\n只有 30 条。\n"
+    path.write_bytes(edited.replace("\n", "\r\n").encode("utf-8-sig"))
+    cli("verify", path.parent)
+    release(workspace, "2.0", [record(number) for number in range(40, 45)])
+    third = release(workspace, "3.0")
+    values, text = readme(third)
+    assert text.count("See also table 3.") == text.count("## 局限\n\n只有 30 条。") == text.count("## Statistics") == 1
+    assert values["viewer"] is False and "烹饪" in values["tags"]
+    assert rows(third)["Examples"][-1] == "35" and "Version 1.0" not in text and "TOAST" not in text
+    cli("verify", third)
+
+
+def test_a_readme_written_wholly_by_hand_is_kept_above_the_generated_parts(folder, tmp_path):
+    (tmp_path / "README.md").write_text("# Mine\n\nAll mine.")
+    write_card(folder, tmp_path)
+    assert readme(folder)[1].lstrip().startswith("# Mine\n\nAll mine.") and "Examples" in rows(folder)
+
+
+def test_broken_yaml_is_named_and_not_dropped(folder, tmp_path):
+    (tmp_path / "README.md").write_text("---\ntags: [a\n---\ntext")
+    with pytest.raises(BadFile, match=r"README\.md: the YAML"):
+        write_card(folder, tmp_path)
+
+
+def test_scores_join_the_card_in_place_of_earlier_ones(folder, cli):
+    add_scores(folder, {"rows": [{"name": "Old", "scores": {"overlap_f1": {"mean": 1}}}]})
+    add_scores(folder, BENCHMARK)
+    table = rows(folder)
+    assert (table["TOAST"], table["First sentence"]) == (["61.2 ± 0.4"], ["3.0"]) and "Old" not in table
+    assert "61.2 ± 0.4" in json.loads((folder / "croissant.json").read_bytes())["description"]
+    cli("verify", folder)
+    path = folder / "README.md"
+    path.write_text(path.read_text("utf-8").replace("61.2", "71.2"), "utf-8")
+    assert "61.2" in cli("verify", folder, fails=True).out
+
+
+LOAD = """
+import json, sys
+import datasets, mlcroissant
+
+def load(folder):
+    croissant = mlcroissant.Dataset(folder + "/croissant.json")
+    hub = datasets.load_dataset(folder)
+    return {
+        "warnings": sorted(croissant.metadata.ctx.issues.warnings),
+        "croissant": list(croissant.records("train")),
+        "hub": {name: split.to_list() for name, split in hub.items()},
+    }
+
+print(json.dumps([load(folder) for folder in sys.argv[1:]], default=bytes.decode))
+"""
+
+
+@pytest.fixture(scope="module")
+def loaded(first, tmp_path_factory):
+    """Each release as the two libraries load it, offline. The second is awkward: its train split has no span."""
+    scratch = tmp_path_factory.mktemp("loaders")
+    card = {"licence": "mit", "citation": "@misc{a}", "creators": ["A lab"]}
+    settings = {"variant": "expand", "valid": 0, "test": 1, "formats": ["parquet", "listreader"]}
+    workspace = new_workspace(scratch / "workspace", card=card, release=settings)
+    release(workspace, "1", [record(number, 0, id=f"00{number}") for number in range(4)])
+    folders = first, release(workspace, "2", [record(9, 0, id="009", kappa=0.5)])
+    environment = {"HF_HOME": str(scratch / "cache"), "HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run([sys.executable, "-c", LOAD, *folders], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return dict(zip(folders, json.loads(done.stdout), strict=True))
+
+
+def split_files(folder):
+    names = {"train": "train", "valid": "validation", "test": "test"}
+    paths = {name: folder / f"{split}.json" for split, name in names.items()}
+    return {name: json.loads(path.read_bytes())["data"] for name, path in paths.items() if path.exists()}
+
+
+def test_datasets_loads_every_example_as_it_is(loaded):
+    assert [len(split_files(folder)) for folder in loaded] == [3, 2]
+    for folder, found in loaded.items():
+        for name, examples in split_files(folder).items():
+            for example, row in zip(examples, found["hub"].pop(name), strict=True):
+                assert row == example | {"confidences": pytest.approx(example["confidences"])}
+        assert not found["hub"]
+
+
+def test_mlcroissant_validates_the_metadata_and_reads_the_spans(loaded):
+    for folder, found in loaded.items():
+        read = [
+            (row["train/id"], row["train/context"], [list(span.values()) for span in row["train/spans"]])
+            for row in found["croissant"]
+        ]
+        examples = split_files(folder)["train"]
+        assert read == [(e["id"], e["context"], [list(span.values()) for span in e["spans"]]) for e in examples]
+    assert list(loaded.values())[1]["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("question", "texts", "named", "expected"),
+    [
+        ("有哪些城市？", ["北京市", "上海"], None, "entity"),
+        ("有哪些城市？", ["北京市", "上海"], "DESC", "description"),
+        ("人口有多大？", ["1006 万人"], None, "numeric"),
+        ("要等到几时？", ["三个月", "半年"], None, "numeric"),
+        ("有哪些景点？", ["九寨沟", "三亚"], None, "entity"),
+        ("怎么洗菜？", ["盐水泡"], None, "description"),
+        ("它有什么特点？", ["浑身长满了尖锐的刺", "刺"], None, "description"),
+        ("Who plays?", ["Mary Ann Smith", "Bo"], None, "entity"),
+        ("How many rise?", ["about 9,677 ft above the sea"], None, "numeric"),
+        ("Why not?", ["rain"], None, "description"),
+        ("Who plays?", [], "HUM", None),
+    ],
+)
+def test_answer_types_follow_the_documented_rule(question, texts, named, expected):
+    assert classify(question, texts, named) == expected
