@@ -1,0 +1,83 @@
+"""ListReader (Cui, Hu and Hu): question-passage alignment and reasoning between answers, in turn."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from ..batches import Batch, Text
+from ..features import Features
+from ..settings import Settings
+from ..tags import Run
+from .alignment import Alignment
+from .graph import Graph, GraphEncoder, tf_idf
+from .reader import Reader, Scores, classifier
+from .sentences import SentenceEncoder, sentence_loss
+
+
+class States(NamedTuple):
+    """H and S of the questions or of the passages."""
+
+    words: Tensor
+    sentences: Tensor
+
+
+class ListReader(Reader):
+    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
+        super().__init__(encoder, settings)
+
+        def stack(layer: type[nn.Module], part: str) -> nn.ModuleList:
+            depth = 0 if settings.without == part else settings.interaction_layers
+            return nn.ModuleList(layer(self.width) for _ in range(depth))
+
+        self.sentence_encoder = SentenceEncoder(self.width)
+        self.word_alignments = stack(Alignment, "alignment")
+        self.sentence_alignments = stack(Alignment, "alignment")
+        self.graph_encoders = stack(GraphEncoder, "graph")
+        self.tagger = classifier(self.width, 3)
+        self.sentence_classifier = classifier(self.width, 2)
+
+    def stages(self, batch: Batch) -> Iterator[tuple[str, States]]:
+        """The passage after the encoder (E), and after each layer's alignment (A) and graph encoder (G)."""
+        tokens = self.encode(batch)  # Eq. 1
+        question, passage = self._states(batch.question, tokens), self._states(batch.context, tokens)
+        yield "E", passage
+        word_masks = batch.question.mask, batch.context.mask
+        sentence_masks = batch.question.membership.any(2), batch.context.membership.any(2)
+        graph = Graph.normalised(tf_idf(batch.context))
+        for layer in range(self.settings.interaction_layers):
+            if self.word_alignments:
+                words = self.word_alignments[layer](question.words, passage.words, word_masks)
+                sentences = self.sentence_alignments[layer](question.sentences, passage.sentences, sentence_masks)
+                question, passage = map(States, words, sentences)
+                yield f"A{layer + 1}", passage
+            if self.graph_encoders:
+                nodes = self.graph_encoders[layer](torch.cat([passage.sentences, passage.words], dim=1), graph)
+                count = batch.context.sentence_count
+                passage = States(words=nodes[:, count:], sentences=nodes[:, :count])
+                yield f"G{layer + 1}", passage
+
+    def _states(self, text: Text, tokens: Tensor) -> States:
+        words = text.stitch(tokens)
+        return States(words, self.sentence_encoder(words, text.membership).to(words.dtype))
+
+    def forward(self, batch: Batch) -> Scores:
+        *_, (_, passage) = self.stages(batch)
+        scores = {}
+        if self.settings.without != "spans":
+            scores["tags"] = self.tagger(passage.words)  # Eq. 8
+        if self.settings.without != "sentences":
+            scores["sentences"] = self.sentence_classifier(passage.sentences)
+        return scores
+
+    def loss(self, scores: Scores, batch: Batch) -> Tensor:
+        """Eq. 9: L_w + λ L_s, of the heads that there are."""
+        losses = [super().loss(scores, batch)] if "tags" in scores else []
+        if "sentences" in scores:
+            losses.append(self.settings.sentence_weight * sentence_loss(scores["sentences"], batch))
+        return torch.stack(losses).sum(0)
+
+    def decode(self, scores: Scores, features: Features) -> list[Run]:
+        return super().decode(scores, features) if "tags" in scores else []

@@ -1,0 +1,31 @@
+"""ListReader's sentence encoder and sentence loss, which any reader can carry."""
+
+import torch
+from torch import Tensor, nn
+
+from ..batches import Batch
+from ..tags import O
+from .reader import cross_entropy
+
+
+class SentenceEncoder(nn.Module):
+    """Eqs. 2 to 4: a sentence is the self-attentive mean of its words."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.score = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1))
+
+    def forward(self, words: Tensor, membership: Tensor) -> Tensor:
+        return attend(self.score(words).transpose(1, 2), membership, words)
+
+
+def attend(scores: Tensor, allowed: Tensor, values: Tensor) -> Tensor:
+    """softmax(scores) · values, over the allowed ones. A padding row, with none allowed, stays finite."""
+    return torch.where(allowed, scores.float(), torch.finfo(torch.float32).min).softmax(-1) @ values
+
+
+def sentence_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """L_s. A sentence is an answer if a span touches it."""
+    membership = batch.context.membership
+    answers = (membership & (batch.tags != O)[:, None]).any(-1)
+    return cross_entropy(logits, answers.long(), membership.any(-1))

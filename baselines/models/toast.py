@@ -1,0 +1,85 @@
+"""TOAST (Luo, Zhang and Luo, 2024): a tagger that also classifies the step from each word to the next."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from ..batches import Batch
+from ..features import Features
+from ..settings import Settings
+from ..tags import O, Run, runs, viterbi
+from .reader import Reader, Scores, classifier, cross_entropy
+
+NONE, IN, INTRA, INTER, OUT = RELATIONS = range(5)
+# Table 2, as RELATION[previous tag, tag]. No relation leads from O to I.
+RELATION = np.array(
+    [  # O     B      I
+        [NONE, IN, -1],  # after O
+        [OUT, INTER, INTRA],  # after B
+        [OUT, INTER, INTRA],  # after I
+    ]
+)
+
+
+class Toast(Reader):
+    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
+        super().__init__(encoder, settings)
+        self.relation_classifier = classifier(2 * self.width, len(RELATIONS))
+        # Each W^r starts as [0 | I], so u_i = h_i: a change of predicted relation does not upset the tagger.
+        passing_on = torch.cat([torch.zeros(self.width, self.width), torch.eye(self.width)], dim=1)
+        self.matrices = nn.Parameter(passing_on.repeat(len(RELATIONS), 1, 1))
+        self.tagger = classifier(self.width, 3)
+
+    def forward(self, batch: Batch) -> Scores:
+        states = self.encode(batch)
+        words = batch.context.stitch(states)
+        separator = states[batch.first_window, batch.context_start - 1]
+        pairs = torch.cat([previous(words, separator), words], dim=-1)
+        relations = self.relation_classifier(pairs)  # Eq. 5
+        return {"tags": self.tagger(self.enhance(pairs, relations)), "relations": relations}  # Eq. 4
+
+    def enhance(self, pairs: Tensor, relations: Tensor) -> Tensor:
+        """Eq. 3: u_i = W^r [h_{i-1}; h_i], for the predicted r. A gold r would give the tag away."""
+        if self.settings.relations == "mix":
+            each = nn.functional.linear(pairs, self.matrices.flatten(0, 1)).unflatten(-1, (len(RELATIONS), -1))
+            return (relations.softmax(-1)[..., None] * each).sum(-2)
+        # Sorted by relation, each pair meets only its own matrix: a fifth of the work.
+        predicted, order = relations.argmax(-1).flatten().sort(stable=True)
+        groups = pairs.flatten(0, 1).index_select(0, order).split(predicted.bincount(minlength=len(RELATIONS)).tolist())
+        enhanced = torch.cat([group @ matrix.T for group, matrix in zip(groups, self.matrices, strict=True)])
+        return enhanced.index_select(0, order.argsort()).unflatten(0, pairs.shape[:2])
+
+    def loss(self, scores: Scores, batch: Batch) -> Tensor:
+        """Eq. 7: L_tag + L_rel."""
+        relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
+        return super().loss(scores, batch) + relation_loss
+
+    def decode(self, scores: Scores, features: Features) -> list[Run]:
+        if self.settings.decoding == "tag":  # Eq. 8
+            return super().decode(scores, features)
+        tags, relations = (scores[head][: len(features.context)].log_softmax(-1) for head in ("tags", "relations"))
+        probabilities = tags.exp().numpy()
+        if self.settings.decoding == "viterbi":
+            return runs(viterbi(tags.numpy()[:, None] + relations.numpy()[:, RELATION]), probabilities)
+        return runs(decode_jointly(probabilities, relations.exp().numpy()), probabilities)
+
+
+def previous(values: Tensor, first: Tensor) -> Tensor:
+    """For each word, the value of the word before it; `first` stands before the first."""
+    return torch.cat([first[:, None], values[:, :-1]], dim=1)
+
+
+def gold_relations(tags: Tensor) -> Tensor:
+    """The separator counts as O, so an answer at offset 0 opens with In, like any other."""
+    return torch.as_tensor(RELATION, device=tags.device)[previous(tags, torch.full_like(tags[:, 0], O)), tags]
+
+
+def decode_jointly(tags: np.ndarray, relations: np.ndarray) -> list[int]:
+    """Eqs. 9 to 11, over probabilities: from the left, a tag that fits the best relation gains its probability."""
+    decoded = [O]
+    for tag_scores, relation_scores in zip(tags, relations, strict=True):
+        best = relation_scores.argmax()  # Eq. 11
+        scores = tag_scores + (RELATION[decoded[-1]] == best) * relation_scores[best]  # Eq. 10
+        decoded.append(int(scores.argmax()))  # Eq. 9
+    return decoded[1:]

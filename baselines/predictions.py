@@ -1,0 +1,128 @@
+"""A reader's answers, and the files that hold them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..core.errors import BadFile, BadRecord, SpanmillError
+from ..core.files import InputFile
+from ..core.output import to_json, writing
+from ..core.records import Example, SetAside, Span, check_spans
+from ..core.text import sentences
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, slots=True)
+class PredictedSpan:
+    """`context[start:end] == text`."""
+
+    start: int
+    end: int
+    text: str
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """The answer spans, and the sentences that hold an answer."""
+
+    spans: tuple[PredictedSpan, ...] = ()
+    sentences: tuple[PredictedSpan, ...] = ()
+
+    @classmethod
+    def of_spans(cls, context: str, spans: Iterable[PredictedSpan]) -> "Prediction":
+        """The answer sentences are those that a span touches, each as sure as its surest span."""
+        spans = tuple(spans)
+        touched = []
+        for start, end in sentences(context):
+            if confidences := [span.confidence for span in spans if span.start < end and start < span.end]:
+                touched.append(PredictedSpan(start, end, context[start:end], max(confidences)))
+        return cls(spans, tuple(touched))
+
+    @property
+    def texts(self) -> list[str]:
+        return [span.text for span in self.spans]
+
+
+Predictions = Mapping[str, Prediction | Sequence[str]]
+"""By example id: a prediction with offsets, or just the answers' texts."""
+
+
+def prediction_line(id: str, prediction: Prediction) -> str:
+    return to_json({"id": id, **asdict(prediction)})
+
+
+def write_predictions(predictions: Iterable[tuple[str, Prediction]], path: Path) -> None:
+    """`{id: [text, ...]}` in a .json file, as MultiSpanQA has it; in any other, JSON Lines with offsets."""
+    with writing(path) as file:
+        if path.suffix.lower() == ".json":
+            texts = _by_id((id, prediction.texts) for id, prediction in predictions)
+            file.write(to_json(texts, indent=1) + "\n")
+        else:
+            file.writelines(prediction_line(id, prediction) + "\n" for id, prediction in predictions)
+
+
+def read_predictions(file: InputFile, gold: Iterable[Example]) -> tuple[Predictions, list[SetAside]]:
+    """The predictions in either layout, and the unsound ones. Offsets are checked against the gold contexts."""
+    contexts = {example.id: example.context for example in gold}
+    document = file.document
+    if isinstance(document, dict) and not ({"id", "spans"} <= document.keys() or "data" in document):
+        entries = list(_texts_by_id(file, document))
+    else:
+        entries = list(file.records(lambda record: [_read_line(record, contexts)]))
+    unsound = [entry for entry in entries if isinstance(entry, SetAside)]
+    if unsound and len(unsound) == len(entries):
+        raise BadFile(f"No prediction can be read. The first: {unsound[0]}.")
+    return _by_id(entry for entry in entries if not isinstance(entry, SetAside)), unsound
+
+
+def _by_id(predictions: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    found = {}
+    for id, prediction in predictions:
+        if id in found:
+            raise SpanmillError(f"Two predictions have the id {id}. Give each example an id of its own.")
+        found[id] = prediction
+    return found
+
+
+def _texts_by_id(file: InputFile, document: dict[str, Any]) -> Iterator[tuple[str, list[str]] | SetAside]:
+    for id, answers in document.items():
+        if isinstance(answers, str):  # SQuAD's layout, where "" is no answer.
+            yield id, [answers] if answers else []
+        elif _are_texts(answers):
+            yield id, answers
+        else:
+            yield SetAside(file.name, f"id {id}", "not_a_prediction", 'write the answers as ["text", ...]')
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(text, str) for text in value)
+
+
+def _read_line(record: dict[str, Any], contexts: Mapping[str, str]) -> tuple[str, Prediction | list[str]]:
+    id, spans, chosen = record.get("id"), record.get("spans"), record.get("sentences")
+    if type(id) not in (str, int) or not isinstance(spans, list) or not isinstance(chosen, list | None):
+        raise BadRecord("not_a_prediction", 'write each prediction as {"id": ..., "spans": [...]}')
+    id = str(id)
+    if id not in contexts:  # The scorer names it.
+        return id, []
+    if spans and _are_texts(spans):
+        return id, spans
+    spans = tuple(_read_span(span, contexts[id]) for span in spans)
+    if chosen is None:
+        return id, Prediction.of_spans(contexts[id], spans)
+    return id, Prediction(spans, tuple(_read_span(sentence, contexts[id]) for sentence in chosen))
+
+
+def _read_span(value: Any, context: str) -> PredictedSpan:
+    match value:
+        case {"start": start, "end": end, "text": str(text)}:
+            check_spans(context, [Span(start, end, text)])
+        case {"start": start, "end": end} | [start, end]:
+            text = Span.cut(context, start, end).text
+        case _:
+            raise BadRecord("not_a_prediction", 'write each span as {"start": ..., "end": ..., "text": ...}')
+    confidence = value.get("confidence") if isinstance(value, dict) else None
+    return PredictedSpan(start, end, text, confidence if isinstance(confidence, int | float) else 1.0)

@@ -1,0 +1,132 @@
+"""Everything that decides what a training run learns, and the presets. Importing this loads no torch."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ..core.errors import SpanmillError
+from ..core.records import Example
+from ..core.text import language
+
+Model = Literal["tase", "toast", "listreader"]
+MODELS: tuple[str, ...] = get_args(Model)
+
+
+class Settings(BaseModel):
+    """The defaults are the preset `quick`. docs/baselines.md explains each one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: Model = "toast"
+    encoder: str = ""
+    """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
+    layers: int = Field(4, ge=0)
+    """How many of the encoder's first layers to keep; 0 keeps all."""
+    window: int = Field(512, ge=16)
+    overlap: int = Field(128, ge=0)
+    blind: bool = False
+    """Hide the question from the reader."""
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    epochs: int = Field(2, ge=1)
+    min_steps: int = Field(100, ge=0)
+    """A small set gets more epochs, until the run has this many steps."""
+    batch_size: int = Field(8, ge=1)
+    rate: float = Field(1e-4, gt=0)
+    head_rate_factor: float = Field(3, gt=0)
+    """How much faster than the encoder the new layers learn."""
+    weight_decay: float = Field(0.01, ge=0)
+    warmup: float = Field(0.1, ge=0, lt=1)
+    schedule: Literal["linear", "constant"] = "linear"
+    freeze_embeddings: bool = True
+    attention_dropout: bool = False
+    choose_by: Literal["f1", "loss", "last"] = "f1"
+    patience: int = Field(3, ge=1)
+
+    decoding: Literal["tag", "joint", "viterbi"] = "tag"
+    relations: Literal["argmax", "mix"] = "argmax"
+    interaction_layers: int = Field(3, ge=0, le=64)
+    sentence_weight: float = Field(2, gt=0)
+    without: Literal["nothing", "graph", "alignment", "sentences", "spans"] = "nothing"
+
+    @model_validator(mode="after")
+    def _fit_the_model(self) -> Self:
+        for name, owner in _OWNERS.items():
+            if self.model != owner and getattr(self, name) != Settings.model_fields[name].default:
+                raise ValueError(f"{name} is a setting of {owner}, not of {self.model}")
+        if self.decoding == "joint" and self.model != "toast":
+            raise ValueError(f"joint decoding needs toast's relations; {self.model} has tag and viterbi")
+        if self.without == "spans" and self.choose_by == "f1":
+            raise ValueError("a reader without spans has no span F1 to be chosen by; set choose_by=loss")
+        return self
+
+    @classmethod
+    def preset(cls, name: str = "quick", model: str = "toast", /, **changes: Any) -> "Settings":
+        """A preset's settings for this model, with changes."""
+        name, model = name.lower(), model.lower()
+        if model not in MODELS:
+            raise SpanmillError(f"No model is called {model!r}. Choose one of: {', '.join(MODELS)}.")
+        if name not in ("quick", "paper"):
+            raise SpanmillError(f"No preset is called {name!r}. Choose quick or paper.")
+        values: dict[str, Any] = {"decoding": "joint"} if model == "toast" else {}
+        if name == "paper":
+            values |= _LISTREADER_PAPER if model == "listreader" else _TOAST_PAPER
+        if changes.get("without") == "spans":
+            values["choose_by"] = "loss"
+        if "epochs" in changes:
+            values["min_steps"] = 0
+        return cls(model=model).changed(**values | changes)  # pyright: ignore[reportArgumentType]
+
+    def changed(self, /, **changes: Any) -> "Settings":
+        """A checked copy. Values may be text, as typed on a command line."""
+        try:
+            return Settings(**self.model_dump() | changes)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["type"] == "extra_forbidden":
+                known = ", ".join(Settings.model_fields)
+                raise SpanmillError(f"No setting is called {fault['loc'][0]!r}. Choose from: {known}.") from error
+            place = f"{fault['loc'][0]}={fault['input']}" if fault["loc"] else "The settings disagree"
+            raise SpanmillError(f"{place}: {fault['msg'].removeprefix('Value error, ')}.") from error
+
+
+_OWNERS = {"relations": "toast"} | dict.fromkeys(("interaction_layers", "sentence_weight", "without"), "listreader")
+_WHOLE_ENCODER = {"layers": 0, "freeze_embeddings": False, "attention_dropout": True}
+_PAPERS = _WHOLE_ENCODER | {"head_rate_factor": 1, "min_steps": 0}
+_TOAST_PAPER = _PAPERS | {"epochs": 50, "batch_size": 32, "rate": 3e-5, "choose_by": "last", "patience": 50}
+_LISTREADER_PAPER = _PAPERS | {
+    "epochs": 1000,
+    "batch_size": 16,
+    "rate": 1e-4,
+    "weight_decay": 0,
+    "warmup": 0,
+    "schedule": "constant",
+    "choose_by": "loss",
+    "patience": 10,
+}
+
+_ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
+    """`NAME=VALUE` pairs, as changes for `Settings`."""
+    changes = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise SpanmillError(f"{pair!r} is not a setting. Write it as NAME=VALUE, such as warmup=0.2.")
+        name = name.strip().lower().replace("-", "_")
+        changes[name] = value.strip() if name == "encoder" else value.strip().lower()
+    return changes
+
+
+def main_language(examples: Sequence[Example]) -> str:
+    """The language of most contexts, judged on up to a thousand taken evenly."""
+    sample = examples[:: len(examples) // 1000 + 1]
+    return Counter(language(example.context) for example in sample).most_common(1)[0][0]
+
+
+def default_encoder(examples: Sequence[Example]) -> str:
+    return _ENCODERS.get(main_language(examples), "google-bert/bert-base-multilingual-cased")

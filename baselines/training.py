@@ -1,0 +1,222 @@
+"""The one training loop: epochs, validation, early stopping and checkpoints."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import gather_object
+from filelock import FileLock, Timeout
+
+from ..core.errors import SpanmillError
+from ..core.progress import SILENT, Progress
+from ..core.records import Example, stable_id
+from .batches import shuffled_batches
+from .encoder import load_encoder
+from .features import Features
+from .folder import Epoch, ModelFolder, Run
+from .hardware import Hardware, explaining_memory
+from .learner import Learner
+from .models import READERS
+from .predictor import Predictor
+from .scoring import evaluate
+from .settings import Settings, default_encoder
+
+SECONDS_BETWEEN_CHECKPOINTS = 120
+
+
+def train(
+    examples: Sequence[Example],
+    folder: Path | str,
+    settings: Settings,
+    *,
+    valid: Sequence[Example] = (),
+    hardware: Hardware | None = None,
+    progress: Progress = SILENT,
+) -> Run:
+    """Train a reader into `folder`. The same call resumes a run that was stopped, and skips one that finished.
+
+    Without `valid`, the last epoch's weights are kept.
+    """
+    if not examples:
+        raise SpanmillError("There are no examples to train on. Give a release, or a dataset file that holds some.")
+    hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
+    accelerator = processes(hardware)
+    progress = progress if accelerator.is_main_process else SILENT
+    settings = settings.changed(encoder=settings.encoder or default_encoder(examples))
+    run = Run(settings=settings, data=stable_id(digest(examples), digest(valid)))
+    if (earlier := _earlier_run(home, run)) and earlier.finished:
+        return earlier
+    with explaining_memory():
+        with accelerator.local_main_process_first():  # One download.
+            predictor = untrained(settings, hardware, accelerator)
+        training, validation = (
+            predictor.featurise(progress.track(f"Tokenising {name}", split, len(split)), progress)
+            for name, split in (("train", examples), ("valid", valid))
+        )
+        if not any(features.tags.any() for features in training):
+            raise SpanmillError("No training example that can be read has a span. Train on labelled examples.")
+        with _alone_in(home, accelerator):
+            return _Loop(run, home, predictor, accelerator, progress, training, validation).finish()
+
+
+def processes(hardware: Hardware) -> Accelerator:
+    """This process, with the others that `accelerate launch` started. `Hardware` sees to the precision."""
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # As ablations leave some.
+    return Accelerator(cpu=hardware.kind == "cpu", mixed_precision="no", kwargs_handlers=[unused])
+
+
+def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) -> Predictor:
+    """The pretrained encoder under new heads."""
+    encoder, tokenizer = load_encoder(settings)
+    torch.manual_seed(settings.seed)
+    device = accelerator.device if accelerator.num_processes > 1 else hardware.kind
+    return Predictor(READERS[settings.model](encoder, settings).to(device), tokenizer, hardware)
+
+
+def digest(examples: Sequence[Example]) -> str:
+    """Changes whenever a question, a context or a span does."""
+    offsets = (str([(span.start, span.end) for span in example.spans]) for example in examples)
+    return stable_id(*(stable_id(e.question, e.context, spans) for e, spans in zip(examples, offsets, strict=True)))
+
+
+def _earlier_run(home: ModelFolder, run: Run) -> Run | None:
+    """What the folder holds, which must be this very run."""
+    if not home.record.exists():
+        if home.weights.exists() or home.encoder.exists():
+            raise SpanmillError(f"{home.path} holds a model that spanmill did not train. Choose another --out.")
+        return None
+    earlier = home.read_run()
+    then = earlier.settings
+    changes = [f"{name}={getattr(then, name)}" for name, value in run.settings if getattr(then, name) != value]
+    if changes or earlier.data != run.data:
+        other = ", ".join(changes) or "other examples"
+        raise SpanmillError(f"{home.path} holds a run with {other}. Choose another --out, or delete that folder.")
+    return earlier
+
+
+@contextmanager
+def _alone_in(home: ModelFolder, accelerator: Accelerator) -> Iterator[None]:
+    home.path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(home.path / ".lock", timeout=0)
+    try:
+        if accelerator.is_main_process:
+            lock.acquire()
+    except Timeout as error:
+        raise SpanmillError(f"Another process is training in {home.path}. Wait, or choose another --out.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class _Loop:
+    """Every process takes every step and reaches the same decisions; only the main one writes."""
+
+    def __init__(
+        self,
+        run: Run,
+        home: ModelFolder,
+        predictor: Predictor,
+        accelerator: Accelerator,
+        progress: Progress,
+        training: list[Features],
+        validation: list[Features],
+    ) -> None:
+        self.run, self.home, self.predictor, self.accelerator = run, home, predictor, accelerator
+        self.progress, self.training, self.validation = progress, training, validation
+        self.settings = settings = run.settings
+        self.epoch_steps = math.ceil(len(training) / settings.batch_size)
+        self.epoch_count = max(settings.epochs, math.ceil(settings.min_steps / self.epoch_steps))
+        self.learner = Learner(predictor, accelerator, self.epoch_count * self.epoch_steps)
+        self.task = f"Training {home.path.name}"
+        self.saved_at = time.monotonic()
+
+    def finish(self) -> Run:
+        self._begin()
+        while len(self.run.epochs) < self.epoch_count and not self._out_of_patience():
+            self._train_epoch()
+            self._close_epoch()
+        self.run.finished = True
+        self.progress.update(self.task, self.run.steps, self.run.steps)
+        if self.accelerator.is_main_process:
+            self.home.write_run(self.run)
+            self.home.checkpoint.unlink(missing_ok=True)
+        self.accelerator.wait_for_everyone()
+        return self.run
+
+    def _begin(self) -> None:
+        if self.home.checkpoint.exists():
+            self.run, loss_scale = self.home.load_checkpoint(self.predictor.reader, self.learner.optimizer)
+            if loss_scale:
+                self.learner.scaler.load_state_dict(loss_scale)
+        count = self.accelerator.num_processes
+        self.run.hardware = str(self.predictor.hardware) + f", {count} processes" * (count > 1)
+        self.accelerator.wait_for_everyone()
+        if self.accelerator.is_main_process:
+            self.home.remove_half_written()
+            self.home.write_run(self.run)
+            self.home.describe_encoder(self.predictor.reader, self.predictor.tokenizer)
+
+    def _train_epoch(self) -> None:
+        run, epoch, total = self.run, len(self.run.epochs), self.learner.total_steps
+        batches = shuffled_batches(self.training, self.settings.batch_size, self.settings.seed, epoch)
+        taken = run.steps - epoch * self.epoch_steps
+        for done, batch in enumerate(batches[taken:], taken + 1):
+            started = time.monotonic()
+            run.loss_so_far += self.learner.step(batch, run.steps)
+            run.steps += 1
+            run.seconds += time.monotonic() - started
+            minutes_left = math.ceil(run.seconds / run.steps * (total - run.steps) / 60)
+            detail = f"epoch {epoch + 1}/{self.epoch_count}, loss {run.loss_so_far / done:.3f}, {minutes_left} min left"
+            self.progress.update(self.task, run.steps, total, detail)
+            if self.accelerator.is_main_process and time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+                self._save_checkpoint()
+
+    def _save_checkpoint(self) -> None:
+        learner = self.learner
+        self.home.save_checkpoint(self.run, self.predictor.reader, learner.optimizer, learner.scaler.state_dict())
+        self.saved_at = time.monotonic()
+
+    def _close_epoch(self) -> None:
+        """Score the epoch, and keep its weights if they are the best so far."""
+        run = self.run
+        run.epochs.append(self._score(run.loss_so_far / self.epoch_steps))
+        run.loss_so_far = 0
+        if not run.kept_epoch or self._merit(run.epochs[-1]) >= self._merit(run.epochs[run.kept_epoch - 1]):
+            run.kept_epoch = len(run.epochs)
+            if self.accelerator.is_main_process:
+                self.home.save_weights(self.predictor.reader)
+
+    def _score(self, train_loss: float) -> Epoch:
+        if not self.validation:
+            return Epoch(train_loss=train_loss)
+        share = self.validation[self.accelerator.process_index :: self.accelerator.num_processes]
+        read = self.progress.track("Validating", self.predictor.read(share), len(share))
+        results = gather_object([(features.example, prediction, loss) for features, prediction, loss in read])
+        examples, predictions, losses = zip(*results, strict=True)
+        gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Their own may repeat.
+        scores = evaluate(gold, {str(number): found for number, found in enumerate(predictions)}, resamples=0)
+        return Epoch(
+            train_loss=train_loss,
+            valid_loss=fmean(losses),
+            valid_exact_match_f1=scores["exact_match_f1"],
+            valid_overlap_f1=scores["overlap_f1"],
+        )
+
+    def _merit(self, epoch: Epoch) -> tuple[float, ...]:
+        """Larger is better. Of equals the later wins, so with nothing to go by the last is kept."""
+        if epoch.valid_loss is None or self.settings.choose_by == "last":
+            return ()
+        if self.settings.choose_by == "loss":
+            return (-epoch.valid_loss,)
+        return (epoch.valid_exact_match_f1 or 0, epoch.valid_overlap_f1 or 0)
+
+    def _out_of_patience(self) -> bool:
+        run = self.run
+        return run.steps >= self.settings.min_steps and len(run.epochs) - run.kept_epoch >= self.settings.patience
