@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from ..core.funnel import Step
@@ -19,7 +20,7 @@ _FATES = f"""
         EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'adjudicated') AS adjudicated,
         count(*)
     FROM items LEFT JOIN verdicts ON verdicts.item = items.id WHERE {_ANNOTATED} GROUP BY 1, 2, 3"""
-_DROPPED = {"fail": "low_kappa", "rejected": "bad_context", "unanswerable": "unanswerable"}
+_DROPPED: dict[str | None, str] = {"fail": "low_kappa", "rejected": "bad_context", "unanswerable": "unanswerable"}
 _WAITING = {"incomplete": "more_annotators", None: "not_measured"}
 _CURES = {
     "annotator": "One more annotator may well make it pass.",
@@ -54,11 +55,14 @@ def is_current(workspace: Workspace) -> bool:
 
 
 def funnel(workspace: Workspace) -> list[Step]:
-    """An adjudicator's word comes before the gate's."""
-    if not (entered := annotated_count(workspace)):
-        return []
+    entered = annotated_count(workspace)
+    return [gate_step(entered, workspace.db.execute(_FATES))] if entered else []
+
+
+def gate_step(entered: int, fates: Iterable[tuple[str | None, int | None, int, int]]) -> Step:
+    """From counts of items by verdict, adjudicator's yes or no and adjudicated spans. The adjudicator prevails."""
     kept, dropped, waiting = 0, Counter[str](), Counter[str]()
-    for verdict, accepted, adjudicated, count in workspace.db.execute(_FATES):
+    for verdict, accepted, adjudicated, count in fates:
         if accepted == 0:
             dropped["rejected_by_adjudicator"] += count
         elif adjudicated or verdict == "pass":
@@ -67,7 +71,7 @@ def funnel(workspace: Workspace) -> list[Step]:
             waiting[_WAITING[verdict]] += count
         else:
             dropped[_DROPPED[verdict]] += count
-    return [Step("gate", "items", entered, kept, dict(dropped.most_common()), dict(waiting.most_common()))]
+    return Step("gate", "items", entered, kept, dict(dropped.most_common()), dict(waiting.most_common()))
 
 
 def story(workspace: Workspace, item_id: str) -> list[str]:

@@ -6,7 +6,7 @@ lets one sort or search serve all items at once.
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate
@@ -19,7 +19,11 @@ from ..core.text import language
 from ..core.words import words
 from .arrays import Array, ranges, sums
 
-_ITEMS_AT_ONCE = 500
+_ITEMS_AT_ONCE = 200
+_SPACE, _LETTER, _PUNCTUATION = range(3)
+_ANNOTATION = np.dtype(
+    [("item", int), ("annotator", int), ("flagged", bool), ("prefilled", bool), ("seconds", float), ("made_at", object)]
+)
 _ALPHABETIC_WORD = re.compile(r"\w+|.", re.DOTALL)
 
 
@@ -59,10 +63,12 @@ class Line:
     def item_at(self, position: Array) -> Array:
         return np.searchsorted(self.edges, position, "right") - 1
 
-    def overlaps(self) -> tuple[Array, Array, Array]:
-        """Each two spans that overlap, and how many units they share."""
-        one, other = ranges(np.arange(len(self.start)) + 1, np.searchsorted(self.start, self.end))
-        return one, other, np.minimum(self.end[one], self.end[other]) - self.start[other]
+    def meetings(self) -> tuple[Array, Array, Array]:
+        """Each span with each that it overlaps, itself included, and how many units they share."""
+        itself = np.arange(len(self.start))
+        first, second = ranges(itself + 1, np.searchsorted(self.start, self.end))
+        shared = np.minimum(self.end[first], self.end[second]) - self.start[second]
+        return np.r_[first, second, itself], np.r_[second, first, itself], np.r_[shared, shared, self.length]
 
 
 @dataclass(frozen=True)
@@ -75,12 +81,15 @@ class Marks:
     """For each annotation, its item. Annotations are sorted by item, then annotator."""
     annotator: Array
     flagged: Array
+    prefilled: Array
     seconds: Array
     made_at: Array
     """ISO 8601, or empty."""
     characters: Line
     subjects: Line
     """In the unit that kappa rates."""
+    punctuation: Array
+    """Where punctuation and symbols stand on the line of characters."""
     _starts: Array
     """Two rows: the place of every start that was drawn, and its offset in its context."""
     _ends: Array
@@ -117,8 +126,9 @@ def tabulate(items: Iterable[AnnotatedItem], unit: str = "character") -> Marks:
     """Read the items once, keeping none of their text. Give them in order of id for bit-for-bit repeatable results."""
     ids: list[str] = []
     names: dict[str, int] = {}
-    annotations: list[tuple[int, int, bool, float | None, str]] = []
-    characters, subjects = _Ruler(_character_bounds), _Ruler(_word_bounds)
+    annotations: list[tuple[int, int, bool, bool, float | None, str]] = []
+    characters, subjects = _Ruler(), _Ruler()
+    punctuation = [np.zeros(0, int)]
     for batch in batched(items, _ITEMS_AT_ONCE):
         drawn = []
         for index, annotated in enumerate(batch):
@@ -126,23 +136,31 @@ def tabulate(items: Iterable[AnnotatedItem], unit: str = "character") -> Marks:
                 if not work.flag:
                     drawn += [(len(annotations), index, span.start, span.end) for span in work.spans]
                 person = names.setdefault(work.annotator, len(names))
-                annotations.append((len(ids), person, bool(work.flag), work.seconds, work.made_at or ""))
+                annotations.append(
+                    (len(ids), person, bool(work.flag), work.prefilled, work.seconds, work.made_at or "")
+                )
             ids.append(annotated.item.id)
-        for ruler in (characters, subjects) if unit == "word" else (characters,):
-            ruler.add([annotated.item.context for annotated in batch], np.array(drawn, int).reshape(-1, 4))
+        contexts, spans = [annotated.item.context for annotated in batch], np.array(drawn, int).reshape(-1, 4)
+        kinds = _kinds_in(contexts)
+        inked = np.flatnonzero(kinds != _SPACE)
+        punctuation.append(characters.units + np.flatnonzero(kinds[inked] == _PUNCTUATION))
+        characters.add(contexts, spans, inked, inked + 1)
+        if unit == "word":
+            subjects.add(contexts, spans, *_word_bounds(contexts))
 
-    table = np.array(annotations, "i8,i8,?,f8,O")
+    table = np.array(annotations, _ANNOTATION)
     _, start, end, first, last = characters.spans()
-    rank = _rank_by_work(table["f0"], table["f1"], characters.line(np.arange(len(table))), len(names))
-    order = np.lexsort((rank[table["f1"]], table["f0"]))
-    item, person, flagged, seconds, made_at = (table[column][order] for column in ("f0", "f1", "f2", "f3", "f4"))
+    rank = _rank_by_work(table["item"], table["annotator"], characters.line(np.arange(len(table))), len(names))
+    table["annotator"] = rank[table["annotator"]]
+    order = np.lexsort((table["annotator"], table["item"]))
     line = characters.line(np.argsort(order))
     return Marks(
         ids,
         sorted(names, key=lambda name: rank[names[name]]),
-        *(item, rank[person], flagged, seconds, made_at),
+        **{column: table[column][order] for column in _ANNOTATION.names or ()},
         characters=line,
         subjects=subjects.line(np.argsort(order)) if unit == "word" else line,
+        punctuation=np.concatenate(punctuation),
         _starts=np.stack([start, first])[:, np.argsort(start)],
         _ends=np.stack([end, last])[:, np.argsort(end)],
     )
@@ -151,24 +169,22 @@ def tabulate(items: Iterable[AnnotatedItem], unit: str = "character") -> Marks:
 class _Ruler:
     """Lays contexts on a line, a batch at a time."""
 
-    def __init__(self, bounds: Callable[[list[str]], tuple[Array, Array]]) -> None:
-        self._bounds = bounds
-        self._units = 0
+    def __init__(self) -> None:
+        self.units = 0
         self._sizes = [np.zeros(0, int)]
         self._spans = [np.zeros((5, 0), int)]
 
-    def add(self, contexts: list[str], drawn: Array) -> None:
+    def add(self, contexts: list[str], drawn: Array, unit_starts: Array, unit_ends: Array) -> None:
         """A span takes every unit that it touches."""
-        unit_starts, unit_ends = self._bounds(contexts)
         edges = np.array([0, *accumulate(map(len, contexts))])
         owner, base = drawn[:, 0], edges[drawn[:, 1]]
         start = np.searchsorted(unit_ends, base + drawn[:, 2], "right")
         end = np.searchsorted(unit_starts, base + drawn[:, 3])
         owner, base, start, end = (column[start < end] for column in (owner, base, start, end))
         offsets = (unit_starts[start] - base, unit_ends[end - 1] - base)
-        self._spans.append(np.stack([owner, start + self._units, end + self._units, *offsets]))
+        self._spans.append(np.stack([owner, start + self.units, end + self.units, *offsets]))
         self._sizes.append(np.diff(np.searchsorted(unit_starts, edges)))
-        self._units += len(unit_starts)
+        self.units += len(unit_starts)
 
     def spans(self) -> Array:
         """Five rows: annotation, start and end on the line, and start and end in the context."""
@@ -180,17 +196,16 @@ class _Ruler:
 
 
 @cache
-def _inked() -> Array:
-    """For each code point, whether it is other than white space."""
-    table = np.ones(sys.maxunicode + 1, bool)
-    table[[code for code in range(0x3001) if chr(code).isspace()]] = False
+def _kinds() -> Array:
+    """The kind of each code point."""
+    table = np.full(sys.maxunicode + 1, _LETTER, np.uint8)
+    for code in (*range(0x3400), *range(0xFE00, 0x10000), *range(0x1F000, 0x1FB00)):
+        table[code] = _SPACE if chr(code).isspace() else _LETTER if chr(code).isalnum() else _PUNCTUATION
     return table
 
 
-def _character_bounds(contexts: list[str]) -> tuple[Array, Array]:
-    codes = np.frombuffer("".join(contexts).encode("utf-32-le", "surrogatepass"), "<u4")
-    starts = np.flatnonzero(_inked().take(codes))
-    return starts, starts + 1
+def _kinds_in(contexts: list[str]) -> Array:
+    return _kinds().take(np.frombuffer("".join(contexts).encode("utf-32-le", "surrogatepass"), "<u4"))
 
 
 def _word_bounds(contexts: list[str]) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ MEASURE = np.dtype(
     [
         ("raters", "<i4"),
         ("rejected", "?"),
+        ("prefilled", "?"),  # for any of its annotators
         ("characters", "<i4"),
         ("spans", "<i4"),  # drawn by all annotators together
         ("kappa", "<f8"),
@@ -47,6 +48,7 @@ def measure(marks: Marks, pairs: Pairs, tags: str = "bio", progress: Progress = 
     measures = np.zeros(count, MEASURE)
     measures["raters"] = raters
     measures["rejected"] = marks.rejected
+    measures["prefilled"] = sums(marks.item, marks.prefilled, count) > 0
     measures["characters"] = marks.characters.size
     measures["spans"] = sums(marks.item, marks.span_counts, count)
     measures["kappa"] = kappas + 0.0  # never -0.0

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array, sums
-from .marks import Line, Marks
+from .marks import Marks
 
 
 @dataclass(frozen=True)
 class Pairs:
     """A row for each annotation against each annotation of its item, in both orders and with itself."""
 
+    origin: Array
+    """The row of annotations a and b is `origin[a] + b`."""
     one: Array
     other: Array
     alike: Array
@@ -31,17 +33,11 @@ class Pairs:
 def compare(marks: Marks, tags: str = "bio") -> Pairs:
     one, other = marks.annotations_of(marks.item)
     count = len(one)
-    origin = np.flatnonzero(one == other) - np.arange(len(marks.item))  # Row of (a, b) = origin[a] + b.
-
-    def meetings(line: Line) -> tuple[Array, Array, Array, Array]:
-        """Each span with each that it overlaps, itself included: their row, both spans and the units shared."""
-        first, second, shared = line.overlaps()
-        itself = np.arange(len(line.owner))
-        ours, theirs = np.r_[first, second, itself], np.r_[second, first, itself]
-        return origin[line.owner[ours]] + line.owner[theirs], ours, theirs, np.r_[shared, shared, line.length]
+    origin = np.flatnonzero(one == other) - np.arange(len(marks.item))
 
     line = marks.subjects
-    row, ours, theirs, shared = meetings(line)
+    ours, theirs, shared = line.meetings()
+    row = origin[line.owner[ours]] + line.owner[theirs]
     inside = sums(line.owner, line.length, len(marks.item))
     differing = inside[one] + inside[other] - 2 * sums(row, shared, count)
     if tags == "bio":  # Of two overlapping spans, the later start is a B against an I.
@@ -50,11 +46,11 @@ def compare(marks: Marks, tags: str = "bio") -> Pairs:
 
     if line is not marks.characters:
         line = marks.characters
-        row, ours, theirs, shared = meetings(line)
+        ours, theirs, shared = line.meetings()
+        row = origin[line.owner[ours]] + line.owner[theirs]
     covered = shared / line.length[ours]
     order = np.lexsort((-shared, ours * count + row))
     best = order[np.diff((ours * count + row)[order], prepend=-1) != 0]
     exact = (covered == 1) & (shared == line.length[theirs])
-    return Pairs(
-        one, other, alike, sums(row, shared, count), sums(row, exact, count), sums(row[best], covered[best], count)
-    )
+    overlap = sums(row[best], covered[best], count)
+    return Pairs(origin, one, other, alike, sums(row, shared, count), sums(row, exact, count), overlap)

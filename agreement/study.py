@@ -13,8 +13,8 @@ from ..core.records import AnnotatedItem, Verdict
 from .gate import Gate
 from .marks import tabulate
 from .measures import measure
+from .merge import Merged, merge, method_used
 from .pairs import Pairs, compare
-from .votes import Merged, vote
 
 
 class Decision(NamedTuple):
@@ -55,7 +55,11 @@ class Study:
 
     @cached_property
     def merged(self) -> Merged:
-        return vote(self.marks, self.settings.merge.replace("learned", "majority"))
+        return merge(self.marks, self.settings.merge)
+
+    @property
+    def merged_by(self) -> str:
+        return method_used(self.marks, self.settings.merge)
 
     def decisions(self) -> Iterator[Decision]:
         marks, gate, merged = self.marks, self.gate, self.merged

@@ -1,27 +1,37 @@
 """Agreement over all items, before and after the gate, with bootstrap intervals."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..core.recipe.agreement import AgreementSettings
 from .arrays import Array, figure, ratio
 from .gate import VERDICTS, Gate
 from .kappa import fleiss, krippendorff
+from .sources import Source
 
-STATISTICS = {
-    "mean_kappa": "Fleiss' kappa, mean of items",
-    "pooled_kappa": "Fleiss' kappa, pooled",
-    "alpha": "Krippendorff's alpha",
-    "pairwise_exact_f1": "Pairwise exact span F1",
-    "pairwise_overlap_f1": "Pairwise overlap span F1",
-}
 _RESAMPLES = 1000
 _MOST_BLOCKS = 2000
 
 
-def summarise(gate: Gate, settings: AgreementSettings, excluded: list[str]) -> dict[str, Any]:
-    """The figures of `build-dataset agreement --json`. `excluded` are pseudonyms."""
+def summarise(gate: Gate, source: Source, merged_by: str) -> dict[str, Any]:
+    """The figures of `build-dataset agreement --json`."""
+    cures, prefilled = gate.cures, gate.measures["prefilled"]
+    apart = {"blind": ~prefilled, "prefilled": prefilled} if prefilled.any() else {}
+    return {
+        **_figures(gate),
+        "prefill": {name: _figures(replace(gate, measures=gate.measures[rows])) for name, rows in apart.items()},
+        "cures": {cure: int((cures == cure).sum()) for cure in ("annotator", "adjudicator")},
+        "merged_by": merged_by,
+        "settings": {
+            **source.settings.model_dump(exclude={"exclude"}),
+            "annotators_per_item": gate.annotators_per_item,
+            "excluded": source.excluded,
+        },
+    }
+
+
+def _figures(gate: Gate) -> dict[str, Any]:
     verdicts = {verdict: int(gate.gave(verdict).sum()) for verdict in VERDICTS}
     figures, intervals = {}, {}
     for suffix, chosen in (("", gate.gave("pass", "fail", "unanswerable")), ("_passed", gate.gave("pass"))):
@@ -30,20 +40,8 @@ def summarise(gate: Gate, settings: AgreementSettings, excluded: list[str]) -> d
         for name, value in _statistics(terms.sum(axis=1)).items():
             figures[name + suffix] = figure(value)
             intervals[name + suffix] = _interval(resampled[name]) if chosen.sum() > 1 else None
-    cures = gate.cures
-    return {
-        "items": len(gate.measures),
-        "passed": verdicts["pass"],
-        **figures,
-        "intervals": intervals,
-        "verdicts": verdicts,
-        "cures": {cure: int((cures == cure).sum()) for cure in ("annotator", "adjudicator")},
-        "settings": {
-            **settings.model_dump(exclude={"exclude"}),
-            "annotators_per_item": gate.annotators_per_item,
-            "excluded": excluded,
-        },
-    }
+    counts = {"items": len(gate.measures), "passed": verdicts["pass"]}
+    return {**counts, **figures, "intervals": intervals, "verdicts": verdicts}
 
 
 def _terms(measures: Array) -> Array:
@@ -93,12 +91,3 @@ def _interval(values: Array) -> list[float | None] | None:
     """The central 95%."""
     values = values[~np.isnan(values)]
     return [figure(end, 4) for end in np.percentile(values, [2.5, 97.5])] if len(values) else None
-
-
-def with_interval(summary: dict[str, Any], name: str) -> str:
-    """One figure for a reader, such as `0.343 (0.328 to 0.359)`."""
-    if summary[name] is None:
-        return "-"
-    style = ".1f" if "f1" in name else ".3f"
-    interval = summary["intervals"][name]
-    return f"{summary[name]:{style}}" + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")

@@ -10,6 +10,7 @@ from ..core.workspace import Workspace
 from .account import deciding_rule, is_current, measuring_basis
 from .gate import Gate
 from .measures import MEASURE
+from .quality import warn_of_poor_work
 from .sources import Source, from_workspace
 from .study import Study
 from .summary import summarise
@@ -28,9 +29,12 @@ def update_verdicts(workspace: Workspace, progress: Progress = SILENT, source: S
         return workspace.fact("agreement.summary")
     with workspace.transaction():
         basis = measuring_basis(workspace)
-        measured = workspace.fact("agreement.basis") == basis
-        gate = _decide_again(workspace) if measured else _store(workspace, source.study)
-        summary = summarise(gate, source.settings, source.excluded)
+        if workspace.fact("agreement.basis") == basis:
+            summary = summarise(_decide_again(workspace), source, workspace.fact("agreement.summary")["merged_by"])
+        else:
+            _store(workspace, source.study)
+            summary = summarise(source.study.gate, source, source.study.merged_by)
+            warn_of_poor_work(source)
         workspace.set_fact("agreement.basis", basis)
         workspace.set_fact("agreement.rule", deciding_rule(workspace))
         workspace.set_fact("agreement.summary", summary)
@@ -44,7 +48,7 @@ def stored_gate(workspace: Workspace) -> Gate:
     return Gate(np.frombuffer(packed, MEASURE), *workspace.fact("agreement.rule"))
 
 
-def _store(workspace: Workspace, study: Study) -> Gate:
+def _store(workspace: Workspace, study: Study) -> None:
     db, encode = workspace.db, json.JSONEncoder(separators=(",", ":")).encode
     db.execute("DELETE FROM verdicts")
     db.executemany(
@@ -55,7 +59,6 @@ def _store(workspace: Workspace, study: Study) -> Gate:
     for first in range(0, len(study.gate.measures), _MEASURES_IN_A_ROW):
         packed = study.gate.measures[first : first + _MEASURES_IN_A_ROW].tobytes()
         db.execute("INSERT INTO measures VALUES (NULL, ?)", (packed,))
-    return study.gate
 
 
 def _decide_again(workspace: Workspace) -> Gate:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import BadFile, SpanmillError
-from .console import plural, progress_bars, say, say_set_aside, show, show_json, show_table
+from .agreement_tables import show_annotators, show_cost, show_couples, show_summary
+from .console import progress_bars, say, say_set_aside, show, show_json
 from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 
 if TYPE_CHECKING:
@@ -49,33 +50,55 @@ def command(
 
     In a workspace, settings given here are a trial: nothing is stored until they are in the recipe.
     """
+    from dataclasses import asdict
+
     from ..agreement.cost import gate_cost
-    from ..agreement.summary import summarise
-    from ..agreement.verdicts import stored_gate, update_verdicts
+    from ..agreement.couples import couples
+    from ..agreement.quality import assess
+    from ..agreement.verdicts import stored_gate
 
     changes = {"threshold": threshold, "unit": unit, "tags": tags, "merge": merge, "exclude": exclude}
     refuse_overwriting(items, files)
     with open_source(files, workspace, changes, mapping, encoding) as (source, opened):
-        stored = opened is not None and source.settings == opened.recipe.agreement
-        if opened and stored:
-            summary, gate = update_verdicts(opened, source=source), stored_gate(opened)
-        else:
-            source.warn_of_unknown_names()
-            gate = source.study.gate
-            summary = summarise(gate, source.settings, source.excluded)
+        keeper = None if is_trial(source, opened) else opened
+        summary = summary_of(source, keeper)
         if cost:
-            summary["cost"] = gate_cost(gate)
+            summary["cost"] = gate_cost(stored_gate(keeper) if keeper else source.study.gate)
+        records, pairs = (assess(source), couples(source.study)) if annotators else ([], [])
         if items:
             _write_items(source, items, masked=bool(opened and opened.recipe.privacy.mask))
     if as_json:
-        show_json(summary)
+        people = {"annotators": list(map(asdict, records)), "pairs": list(map(asdict, pairs))}
+        show_json(summary | people if annotators else summary)
     elif summary["items"]:
-        _show_summary(summary)
+        show_summary(summary)
         if cost:
-            _show_cost(summary)
-    if opened and not stored:
+            show_cost(summary)
+        if annotators:
+            show()
+            show_annotators(records, source.pseudonyms)
+            show()
+            show_couples(pairs)
+    if is_trial(source, opened):
         say("This was a trial. To keep these settings, put them under [agreement] in spanmill.toml.")
     say(_next_step(summary, in_workspace=opened is not None))
+
+
+def is_trial(source: "Source", workspace: "Workspace | None") -> bool:
+    return workspace is not None and source.settings != workspace.recipe.agreement
+
+
+def summary_of(source: "Source", keeper: "Workspace | None") -> dict[str, Any]:
+    """The source's figures. Given a workspace to keep them, its verdicts are brought up to date."""
+    from ..agreement.quality import warn_of_poor_work
+    from ..agreement.summary import summarise
+    from ..agreement.verdicts import update_verdicts
+
+    if keeper:
+        return update_verdicts(keeper, source=source)
+    source.warn_of_unknown_names()
+    warn_of_poor_work(source)
+    return summarise(source.study.gate, source, source.study.merged_by)
 
 
 @contextmanager
@@ -160,55 +183,6 @@ def _write_items(source: "Source", path: Path, masked: bool) -> None:
             ]
             line = {"id": decision.id, "kappa": decision.kappa, "verdict": decision.verdict, "spans": spans}
             file.write(to_json(line | {"cure": decision.cure}) + "\n")
-
-
-def _show_summary(summary: dict[str, Any]) -> None:
-    from ..agreement.summary import STATISTICS, with_interval
-
-    threshold = summary["settings"]["threshold"]
-    show(f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass, with kappa above {threshold:g}.\n")
-    verdicts = sorted(summary["verdicts"].items(), key=lambda row: -row[1])
-    show_table(
-        ["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts if row[1]]
-    )
-    show()
-    show_table(
-        ["Agreement (95% interval)", "Before the gate", "After the gate"],
-        [
-            (label, with_interval(summary, name), with_interval(summary, f"{name}_passed"))
-            for name, label in STATISTICS.items()
-        ],
-    )
-    if left_out := summary["settings"]["excluded"]:
-        show(f"\nExcluded: {', '.join(left_out)}")
-
-
-def _show_cost(summary: dict[str, Any]) -> None:
-    cost, cures = summary["cost"], summary["cures"]
-    if not cost["by_length"]:
-        return
-    show()
-    show_table(
-        ["Threshold", "Kept", "Share", "Mean kappa"],
-        [
-            (f"{row['threshold']:.2f}", row["kept"], f"{row['share']:.1%}", _number(row["mean_kappa"], ".3f"))
-            for row in cost["thresholds"]
-        ],
-    )
-    for title, rows in (("Characters", cost["by_length"]), ("Spans", cost["by_span_count"])):
-        show()
-        show_table(
-            [title, "Items", "Kept", "Share"],
-            [(row["group"], row["items"], row["kept"], f"{row['share']:.1%}") for row in rows],
-        )
-    show(
-        f"\nOf the failing items, one more annotator is the likelier cure for {cures['annotator']:,}, "
-        f"and an adjudicator for {cures['adjudicator']:,}."
-    )
-
-
-def _number(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
 
 
 def _next_step(summary: dict[str, Any], in_workspace: bool) -> str:
