@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 _GAP = r"[\s:,=是为為(\[【-]{0,4}"
 _AMOUNT = r"[ ]?(?:[美日欧歐港韩]?元|英镑|块钱|公里|千米|字节|积分|吨|%|km\b|bytes|dollars|yuan)"
-_NUMBER_START = r"(?<![\d¥$€£])(?<!0\.)(?<![a-z]/)"  # Not within a number, a price or a URL's path.
+_NUMBER_START = r"(?<![\d¥$€£])(?<!0\.)(?<![a-z][/=])"  # Not within a number, a price or a URL.
 _NUMBER_END = rf"(?!\d|\.\d\d?(?!\d)|{_AMOUNT})"
 _DAY = r"(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 
@@ -28,7 +28,7 @@ _KNOWN_BY_SHAPE = "|".join((_IDENTITY, _INTERNATIONAL, _MOBILE, _LANDLINE, _HOTL
 _PHONE_CUE = (
     r"(?:电话|電話|热线|熱線|座机|传真|傳真|致电|拨打|撥打|手[机機][号號]|联系方式|\b(?:tel|phone|fax|call)\.?)"
 )
-_QQ_CUE = r"(?:(?<![a-z])(?:qq|q[群号號])|加我?q|扣扣|企鹅号|群[号號])"
+_QQ_CUE = r"(?:(?<![a-z])(?:qq|q[群号號])|加我?q|扣扣|企鹅号|群[号號]|[群扣](?=\W{0,2}\d{7}))"
 _WECHAT_CUE = r"(?:[微薇威v]信|加[v微薇](?!x|ip)|(?<![a-z])(?:vx|wx|weixin|wechat)(?:id)?(?![a-z]))"
 _WECHAT_ID = r"(?!android|iphone|ipad|ios\d|windows|https?:|www\.)[a-z][\w-]{5,19}(?![\w-]|\.[a-z])"
 _NAMED = r"(?:[号號群码碼]|[账帐帳][号號]|[ ]?(?:id|number|no\.)){0,3}(?:[ ]is\b)?"
@@ -43,7 +43,7 @@ _NUMBERS = _patterns(
     rf"{_PHONE_CUE}{_NAMED}{_GAP}(?!(?:19|20)\d\d-)(?P<detail>\d(?:[ -]?\d){{6,14}}){_NUMBER_END}",
     rf"{_QQ_CUE}{_NAMED}{_GAP}(?P<detail>[1-9]\d{{4,10}}(?:[/、,或]\d{{6,11}}){{0,5}}){_NUMBER_END}",
     rf"{_WECHAT_CUE}{_NAMED}{_GAP}(?P<detail>\d{{6,11}}){_NUMBER_END}",
-    rf"身[份分][证證]字?{_NAMED}{_GAP}(?P<detail>\d{{17}}[\dx]|\d{{15}}|[a-z][12]\d{{8}})(?!\d)",
+    rf"身[份分][证證]字?{_NAMED}{_GAP}(?P<detail>\d{{14,18}}[\dx]|[a-z][12]\d{{8}})(?!\d)",
 )
 _ADDRESSES = _patterns(
     r"""(?<![\w.%+-])(?P<detail>[\w.%+-]++(?:@|[ ]@[ ]|\(at\)|\[at\]|\#(?=(?:qq|163|126|gmail)\.com))

@@ -1,8 +1,10 @@
 """The recipe as a commented TOML file."""
 
 import difflib
+import re
 import textwrap
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,21 +17,67 @@ from .section import Section
 
 _WIDTH = 110
 
+# What people type where TOML wants something else, each with its cure.
+_SLIPS = (
+    (r"[“”‘’「」]", 'Use straight quotes: "like this".'),
+    (r"[\xa0\u2000-\u200b\u3000]", "It holds a wide or invisible space; retype its spaces."),
+    (r"[＝，、［］【】＃．０-９]", "Type =, commas, brackets and numbers in their plain (half-width) forms."),
+    (r'"[^"]*\\', "Put text with backslashes, such as a Windows path, in 'single quotes'."),
+    (r"=\s*(?:True|False|TRUE|FALSE|(?i:yes|no|on|off))\s*(?:#|$)", "Write true or false, in small letters."),
+    (r"=\s*[-.]?\d*(?:,\d|\.\d+\w|\d\s*%)|=\s*\.\d", "Write numbers like 0.5 or 1000."),
+    (r"^\s*(?:;|//)", "Start a comment with #."),
+    (r"^\s*[\w.]+\s*[:：]", "Write it as key = value."),
+    (r"=\s*(?:#|$)", "Give it a value, or delete the line to get the default."),
+    (r"=\s*\[?\s*(?!true|false)[^\W\d]", 'Put text in quotes: "like this".'),
+)
+_SHAPES = dict.fromkeys(("tuple_type", "list_type"), "it takes a list; put its members in [brackets]")
+_SHAPES |= dict.fromkeys(("model_type", "dict_type"), "it is a table; write [{}] and put its keys below")
+# In double quotes, the \t of "lists\takedown.txt" is a tab and the \b of a pattern a backspace.
+_SWALLOWED_BACKSLASH = re.compile(r"[\b\f]|^[A-Za-z]:[\t\n\r]|^(?!.*://)[^ ]*\S[\t\n\r][^ ]*\.[a-z]{2,5}\Z")
+
 
 def read_recipe(path: Path) -> Recipe:
-    try:
-        with InputFile(path).open_text() as stream:
-            given = tomllib.loads("\n".join(line.rstrip("\r\n") for line in stream))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SpanmillError(
-            f"{path}: not valid TOML: {error}. Mend that line; text goes in straight quotes, and Windows paths in 'single' ones."
-        ) from error
+    given = _parsed(path)
     if isinstance(given.get("format"), int) and given["format"] > RECIPE_FORMAT:
         raise SpanmillError(f"{path} has format {given['format']}, from a newer spanmill. Upgrade spanmill.")
     try:
-        return Recipe.model_validate(given)
+        recipe = Recipe.model_validate(given)
     except ValidationError as error:
         raise SpanmillError(f"{path}: " + " ".join(map(_describe, error.errors()))) from error
+    if misread := next(_misread(given, recipe.model_dump(), ()), None):
+        raise SpanmillError(f"{path}: {misread}")
+    return recipe
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    with InputFile(path).open_text() as stream:
+        lines = [line.rstrip("\r\n") for line in stream]
+    try:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = lines[int(place[1]) - 1].strip(" \t")[:200] if place else lines[-1][:200]
+        cure = next((cure for slip, cure in _SLIPS if re.search(slip, line)), "Mend that line, or the one above it.")
+        if re.search("overwrite|twice", str(error)):
+            cure = "It is given twice; keep one."
+        raise SpanmillError(f"{path}: not valid TOML: {error}, in `{line}`. {cure}") from error
+    except (RecursionError, ValueError) as error:
+        raise SpanmillError(f"{path}: nesting or a number is too large to read. Mend the file.") from error
+
+
+def _misread(given: Any, taken: Any, path: tuple[str, ...]) -> Iterator[str]:
+    """Values that are valid, but cannot be what their writer meant."""
+    key = ".".join(path)
+    if isinstance(given, dict) and isinstance(taken, dict):
+        for name, value in given.items():
+            yield from _misread(value, taken.get(name), (*path, name))
+    elif isinstance(given, list):
+        for value in given:
+            yield from _misread(value, None, path)
+    elif isinstance(given, bool) and type(taken) in (int, float):
+        yield f"'{key}' is {str(given).lower()}, but takes a number."
+    elif isinstance(given, str) and _SWALLOWED_BACKSLASH.search(given[:300]):
+        yield f"in '{key}', a backslash became a control character: {given!r:.60}. Put the text in 'single quotes'."
 
 
 def _describe(fault: Any) -> str:
@@ -37,7 +85,10 @@ def _describe(fault: Any) -> str:
     if fault["type"] == "missing":
         return f"'{key}' is missing; add it."
     if fault["type"] != "extra_forbidden":
-        return f"'{key}' is {fault['input']!r:.60}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."
+        cause = _SHAPES.get(fault["type"], "").format(key) or fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if isinstance(fault["input"], dict):  # A fault between settings, which no one value shows.
+            return f"in [{key}], {cause}." if key else f"{cause}."
+        return f"'{key}' is {fault['input']!r:.60}: {cause}."
     known = _keys(Recipe)
     near = difflib.get_close_matches(fault["loc"][-1].lower(), {name.rpartition(".")[2] for name in known}, 1)
     homes = [name for name in known if name.rpartition(".")[2] in near]

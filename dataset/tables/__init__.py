@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from types import MappingProxyType
 
+from ...core.errors import BadFile
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.records import Answer, SetAside, Thread
@@ -38,11 +40,13 @@ def read_threads(
     names, doubts = Names(file.name, mapping), Doubts()
     if workbook.recognises(file):
         found = workbook.threads(file, names, doubts)
-    elif file.is_json and file.suffix not in (".csv", ".tsv"):
+    elif file.is_json:
         found = objects.threads(file, names, doubts)
     else:
         found = sheet_threads(file.name, "", delimited.rows(file, names), names, doubts)
-    yield from _joined(found)
+    if (first := next(found, None)) is None:
+        raise BadFile(f"{file.name}: the table has no rows. Check that it was saved whole.")
+    yield from _joined(chain([first], found))
     for doubt in doubts:
         progress.warn(f"{file.name}: {doubt}")
 

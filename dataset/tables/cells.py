@@ -1,5 +1,6 @@
 """From the cells of one row, or the values of one JSON object, to a thread."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 from ...core.errors import BadRecord
 from ...core.likes import MAX_LIKES, parse_likes
 from ...core.records import Answer, Span, Thread
-from ...core.text import clean_text, comparable
+from ...core.text import clean_text
 from .columns import AnswerColumns, Columns
 
-_YES = {*"true yes y t 1 10 x accepted best 是 真 对 對 采纳 採納 已采纳 已採納 被采纳 最佳 最佳答案".split()}
-_TICKS = {"√", "✓", "✔", "✅"}
-_NO = {"", *"false no n f 0 00 否 假 不是 未采纳 未採納".split()}
-_NOTHING = {"", *"na nan null none unknown 无 無 未知 暂无".split()}
+_YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
+_NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
+_NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
 
 
 class Doubts:
@@ -76,7 +76,7 @@ def _likes(value: Any, doubts: Doubts) -> int | None:
         likes = int(value) if abs(value) < MAX_LIKES and value % 1 == 0 else None
     else:
         likes = parse_likes(value) if isinstance(value, str) else None
-    if likes is None and comparable(str(value)) not in _NOTHING:
+    if likes is None and not _NOTHING.fullmatch(str(value).strip().lower()):
         doubts.add(
             "the likes of {count} of its answers, such as {example}, are no certain count and are taken as unknown. "
             "Write them like 1234, 1,234, 1.2万 or 3k, and import the file again.",
@@ -88,10 +88,10 @@ def _likes(value: Any, doubts: Doubts) -> int | None:
 def _accepted(value: Any, doubts: Doubts) -> bool:
     if isinstance(value, bool):
         return value
-    word = comparable(str(value))
-    if word in _YES or str(value).strip("\ufe0f ") in _TICKS:
+    word = str(value).strip().lower()
+    if _YES.fullmatch(word):
         return True
-    if word not in _NO and word not in _NOTHING:
+    if not (_NO.fullmatch(word) or _NOTHING.fullmatch(word)):
         doubts.add(
             "'accepted' is neither yes nor no for {count} of its answers, such as {example}, and is taken as no. "
             "Write yes, true, 1 or 是.",

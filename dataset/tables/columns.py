@@ -12,9 +12,9 @@ from ...core.text import comparable
 HEADERS = {
     "question": "question 问题 問題 问题标题 問題標題 questiontitle title 标题 標題 提问 提問 问句 题目 題目 questions "
     "questiontext 问题内容 問題內容 query q 问 問",
-    "answer": "answer answers 回答 答案 回答内容 回答內容 答案内容 答案內容 answertext answercontent answerbody 最佳答案 "
-    "最佳回答 bestanswer 回复 回覆 回復 回复内容 答复 答覆 解答 reply replies response context content 内容 內容 正文 "
-    "text body a 答",
+    "answer": "answer answers 回答 答案 回答内容 回答內容 答案内容 答案內容 answertext answercontent answerbody "
+    "最佳答案 最佳回答 bestanswer 回复 回覆 回復 回复内容 答复 答覆 解答 reply replies response content "
+    "内容 內容 正文 text body a 答",
     "likes": "回答点赞数 answerlikes answerscore likes like 点赞数 點讚數 點贊數 点赞 點讚 點贊 点赞量 赞数 讚數 赞 讚 "
     "赞同数 贊同數 赞同 贊同 按讚數 获赞数 获赞 好评数 有用数 likecount likescount numlikes upvotes upvote upvotecount "
     "voteupcount votes votecount 票数 票數 score star",
@@ -66,10 +66,21 @@ class Names:
 
     def by_position(self) -> Columns | None:
         """The columns of a table with no header, which the mapping gives by number."""
-        numbers = {field: name for field, name in self.mapping.items() if field in HEADERS}
-        if {"question", "answer"} <= numbers.keys() and all(re.fullmatch(r"[1-9]\d?", n) for n in numbers.values()):
-            return _columns({(field, ""): int(number) - 1 for field, number in numbers.items()})
+        numbered = all(field in HEADERS and re.fullmatch(r"[1-9]\d?", name) for field, name in self.mapping.items())
+        if numbered and {"question", "answer"} <= self.mapping.keys():
+            return _columns({(field, ""): int(number) - 1 for field, number in self.mapping.items()})
         return None
+
+    def check_header(self, header: Sequence[str], columns: Columns) -> None:
+        """Stop if the mapping does not fit, or if it is uncertain which of two columns is meant."""
+        self.check_mapping(header)
+        plain = list(map(_plain, header))
+        for position in (columns.question, *(at for one in columns.answers for at in (one.text, one.likes))):
+            if position is not None and plain.count(plain[position]) > 1:
+                raise BadFile(
+                    f"{self.source}: two columns are called '{header[position]}'. Rename one or, if both hold "
+                    "answers, number them: answer 1, likes 1, answer 2, likes 2."
+                )
 
     def check_mapping(self, header: Sequence[str]) -> None:
         """Stop if the user named a field that tables lack, or a column that this one lacks."""
@@ -80,10 +91,16 @@ class Names:
             if field not in present:
                 raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {_listed(header)}.")
 
-    def not_found(self, header: Sequence[str]) -> BadFile:
+    def not_found(self, rows: Sequence[Sequence[str]]) -> BadFile:
+        """The error for a table with no known header, which lists the fullest of its first rows."""
+        header = max(rows, key=lambda row: sum(map(bool, row)), default=())
+        if len(header) == 1 and self.in_header(re.split("[，；]", header[0])):
+            return BadFile(
+                f"{self.source}: its cells are parted by full-width marks. Part them by tabs or plain commas."
+            )
         return BadFile(
             f"{self.source}: found no columns for the question and the answer among: {_listed(header)}. Name them with "
-            "--map question=NAME --map answer=NAME, or by number if there is no header: --map question=1 --map answer=2."
+            "--map question=NAME --map answer=NAME or, with no header, as --map question=1 --map answer=2."
         )
 
     def _in_answer(self, keys: Sequence[str]) -> AnswerColumns | None:

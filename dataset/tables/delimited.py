@@ -49,7 +49,8 @@ def rows(file: InputFile, names: Names) -> Iterator[Row]:
     texts = quotes.row_texts(lines)
     while chunk := list(islice(texts, _CHUNK_ROWS)):
         sound = [text for text in chunk if isinstance(text, str)]
-        width = max(map(quotes.count_cells, sound), default=1)
+        lengths = list(map(quotes.count_cells, sound))
+        width = max(lengths, default=1)
         if width > MAX_COLUMNS:
             raise BadFile(f"{file.name}: a table may have {MAX_COLUMNS:,} columns. Remove those that are not needed.")
         frame = pandas.read_csv(
@@ -61,7 +62,7 @@ def rows(file: InputFile, names: Names) -> Iterator[Row]:
             skip_blank_lines=False,
             skipinitialspace=mark != " ",
         )
-        cells = iter(frame.to_numpy().tolist()[1:])
+        cells = (padded[:length] for padded, length in zip(frame.to_numpy().tolist()[1:], lengths, strict=True))
         yield from (next(cells) if isinstance(text, str) else text for text in chunk)
 
 
@@ -84,9 +85,8 @@ class _Quotes:
         """The text of each row, which may run over several lines, with stray marks made safe."""
         ahead: deque[str | BadRecord] = deque()
         while line := ahead.popleft() if ahead else next(lines, ""):
-            if isinstance(line, str):
-                if '"' in line and any(self.cell.findall(line)):
-                    line = self._whole_row(line, ahead, lines)
+            if isinstance(line, str) and '"' in line and any(self.cell.findall(line)):
+                line = self._whole_row(line, ahead, lines)
             yield line.replace("\0", "").rstrip("\r\n") + "\n" if isinstance(line, str) else line
 
     def _whole_row(

@@ -1,11 +1,13 @@
 """JSON objects: one for each answer, or one for each thread with its answers in a list."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ...core.errors import BadRecord
 from ...core.files import InputFile
 from ...core.records import Answer, SetAside, Span, Thread, check_spans
+from ...core.store.items import check_storable
 from .cells import Doubts, answer_of, thread_of
 from .columns import AnswerColumns, Names
 
@@ -16,7 +18,7 @@ def threads(file: InputFile, names: Names, doubts: Doubts) -> Iterator[Thread | 
     if sample := file.sample():
         names.check_mapping([key for record in sample for key in _all_keys(record)])
         if not any(names.in_object(tuple(record)) for record in sample):
-            raise names.not_found(list(sample[0]))
+            raise names.not_found([list(record) for record in sample])
     return file.records(lambda record: (_thread(record, names, doubts),))
 
 
@@ -64,12 +66,9 @@ def _nested_answer(value: Any, names: Names, doubts: Doubts) -> Answer:
 def _spans(text: Any, given: Any) -> tuple[Span, ...]:
     if not isinstance(text, str) or not isinstance(given, list):
         raise BadRecord("wrong_type", "spans need a text to point into, and go in a list")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise BadRecord("not_text", "an answer with spans holds half a character; export it again") from error
+    check_storable(text)
     spans = sorted(_span(text, span) for span in given)
-    if any(left.end > right.start for left, right in zip(spans, spans[1:], strict=False)):
+    if any(left.end > right.start for left, right in pairwise(spans)):
         raise BadRecord("wrong_offset", "two spans of an answer overlap; join them")
     return tuple(spans)
 

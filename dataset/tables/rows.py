@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from statistics import mode
 
 from ...core.errors import BadRecord
 from ...core.output import to_json
@@ -44,18 +45,19 @@ def sheet_threads(
 
 def _reader(top: list[Row], names: Names, doubts: Doubts) -> tuple[int, "_RowReader"]:
     """How many rows come before the data, and how to read the rest."""
-    cells = [[] if isinstance(row, BadRecord) else _trimmed(row) for row in top]
+    rows = [() if isinstance(row, BadRecord) else row for row in top]
     if found := find_header(top, names):
         index, columns = found
-        names.check_mapping(cells[index])
-        return index + 1, _RowReader(columns, cells[index], _width(cells[index:]), doubts)
+        header = rows[index]
+        names.check_header(header, columns)
+        first = next(filter(_trimmed, rows[index + 1 :]), header)
+        # Some programs end each row with a separator, but not the header.
+        width = max(len(header), len(first)) if len(_trimmed(first)) <= len(header) else len(header)
+        return index + 1, _RowReader(columns, header, width, doubts)
     if columns := names.by_position():
-        return 0, _RowReader(columns, [], max(_width(cells), *map(int, names.mapping.values())), doubts)
-    raise names.not_found(max(cells, key=lambda row: sum(map(bool, row)), default=[]))
-
-
-def _width(rows: Sequence[Sequence[str]]) -> int:
-    return len(next(filter(None, rows), ()))
+        lengths = [len(row) for row in rows if _trimmed(row)]
+        return 0, _RowReader(columns, (), max(mode(lengths or [0]), *map(int, names.mapping.values())), doubts)
+    raise names.not_found(rows)
 
 
 def _trimmed(row: Sequence[str]) -> list[str]:
@@ -68,8 +70,9 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 class _RowReader:
     """Reads rows in order, since one may continue the question above it."""
 
-    def __init__(self, columns: Columns, header: list[str], width: int, doubts: Doubts) -> None:
-        self.columns, self.header, self.width, self.doubts = columns, header, width, doubts
+    def __init__(self, columns: Columns, header: Sequence[str], width: int, doubts: Doubts) -> None:
+        self.columns, self.header, self.width, self.doubts = columns, _trimmed(header), width, doubts
+        self.named = len(header) or width
         self.above: Thread | None = None
         self.repeats_questions = False
 
@@ -78,12 +81,11 @@ class _RowReader:
         cells = _trimmed(row)
         if not cells or cells == self.header:
             return None
-        if len(cells) > self.width:
+        if len(row) > self.width or len(cells) > self.named:
             self.above = None
             raise BadRecord(
                 "ragged_row",
-                f"it has {len(cells)} cells under {self.width} headers; "
-                "put text that holds the separator in double quotes, or give each column a header",
+                f"it has {len(row)} cells, not {self.named}; put text that holds the separator in double quotes",
             )
         cells += [""] * (self.width - len(cells))
         answers = [answer_of(cells, place, self.doubts) for place in self.columns.answers]

@@ -36,7 +36,7 @@ def threads(file: InputFile, names: Names, doubts: Doubts) -> Iterator[Thread | 
         tops = [row for rows in others.values() for row in rows]
         if not tops:
             raise BadFile(f"{file.name}: every sheet is empty. Save the workbook again.")
-        raise names.not_found(max(tops, key=lambda row: sum(map(bool, row))))
+        raise names.not_found(tops)
     if others:
         doubts.add("left out sheets with no question and answer columns: {example}.", ", ".join(map(repr, others)))
 

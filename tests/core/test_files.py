@@ -1,0 +1,145 @@
+import gzip
+import json
+import os
+
+import pytest
+
+from spanmill.core import files
+from spanmill.core.errors import BadFile
+from spanmill.core.files import InputFile, expand
+from spanmill.core.records import SetAside
+
+SIMPLIFIED = "如何煮饭,先淘米——再加水·慢慢煮\n怎么养花,上午浇水\n"
+TRADITIONAL = "請問如何申請護照,先準備照片與身分證，再到窗口辦理\n"
+WESTERN = "How do I make a café latte?,Steam the milk – don’t boil it\nWhat’s a résumé?,“A summary” of £5 jobs\n" * 4
+RECORDS = [{"问": "如何煮饭", "n": number} for number in range(3)]
+LINES = [json.dumps(record, ensure_ascii=False) for record in RECORDS]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="input.txt", encoding=None):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return InputFile(tmp_path / name, encoding)
+
+    return save
+
+
+def text_of(file):
+    with file.open_text() as stream:
+        return stream.read()
+
+
+def entries(file):
+    return [(one.record, one.reason) if isinstance(one, SetAside) else one[1] for one in file.json_entries()]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk", "utf-16-le")),
+        (SIMPLIFIED + "朱镕基😀,瞭解\n", "gb18030"),
+        (TRADITIONAL * 3, "gbk"),
+        (TRADITIONAL, "big5"),
+        (WESTERN, "cp1252"),
+        ("q,中文", "gbk"),
+    ],
+)
+def test_text_is_read_in_the_encoding_it_was_saved_in(saved, text, encoding):
+    assert text_of(saved(text.encode(encoding))) == text
+    assert text_of(saved(gzip.compress(text.encode(encoding)))) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Wie backe ich Brot?,Größe egal\n", "cp1252"), ("Как сварить рис?,Промыть и залить водой\n", "cp1251")],
+)
+def test_an_uncertain_encoding_has_to_be_named(saved, text, encoding):
+    with pytest.raises(BadFile, match=r"uncertain.*--encoding"):
+        text_of(saved(text.encode(encoding)))
+    assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
+
+
+def test_a_named_encoding_leaves_utf8_files_alone(saved):
+    assert text_of(saved(SIMPLIFIED, encoding="gb18030")) == SIMPLIFIED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+@pytest.mark.parametrize("size", [200, 201, 202, 203])
+def test_the_encoding_is_found_wherever_the_head_ends(saved, monkeypatch, encoding, size):
+    monkeypatch.setattr(files, "HEAD_BYTES", size)
+    for text in (SIMPLIFIED * 20, "plain,ascii\n" * 50 + SIMPLIFIED * 20):
+        assert text_of(saved(text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf\r\n", "empty"),
+        (bytes(range(256)) * 4, "binary"),
+        (gzip.compress(b"abc" * 100)[:-9], "cut off"),
+        (SIMPLIFIED.encode()[:-2], "cut off"),
+    ],
+)
+def test_a_file_that_is_not_whole_text_is_named_with_the_cause(saved, content, cause):
+    with pytest.raises(BadFile, match=f"input.txt: .*{cause}"):
+        text_of(saved(content))
+
+
+def test_a_pipe_and_a_missing_file_are_named(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, cause in (("pipe", "a pipe"), ("absent", "Check the path")):
+        with pytest.raises(BadFile, match=cause):
+            text_of(InputFile(tmp_path / name))
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.JSONL", "a.txt"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(LINES),
+        "\r\n\r\n".join(["", *LINES, ""]),
+        "\r".join(LINES),
+        "".join(f"\ufeff{line},\n" for line in LINES),
+        json.dumps(RECORDS),
+        json.dumps({"version": "1", "data": RECORDS}, indent=2),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    ],
+)
+def test_json_is_read_in_any_layout_under_any_name(saved, name, content):
+    assert entries(saved(content, name)) == saved(content, name).sample() == RECORDS
+
+
+def test_a_damaged_line_is_set_aside_and_the_rest_is_read(saved):
+    content = f"{LINES[0]}\n{{oops\n{'[' * 100_000}\n{LINES[1]}\n".encode() + LINES[2].encode()[:4]
+    assert entries(saved(content, "a.jsonl")) == [
+        RECORDS[0],
+        ("line 2", "not_json"),
+        ("line 3", "not_json"),
+        RECORDS[1],
+        ("line 5", "not_text"),
+    ]
+
+
+def test_a_damaged_document_is_named_with_its_line(saved):
+    with pytest.raises(BadFile, match=r"line 4, column \d+: not valid JSON"):
+        entries(saved('[\n{"a": 1},\n{"a": 2}\n{"a": 3}]', "a.json"))
+
+
+def test_an_endless_line_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 100)
+    with pytest.raises(BadFile, match="line 2: a line may hold"):
+        list(saved("a\n" + "b" * 200).lines())
+
+
+def test_a_title_in_brackets_is_not_json(saved):
+    assert not saved("[转]问答汇总\n问题,回答\n", "a.csv").is_json
+
+
+def test_folders_are_walked_in_order_without_clutter_or_loops(tmp_path):
+    for name in ("b.csv", "a/c.csv", ".hidden", "~$b.xlsx", "Thumbs.db", "__MACOSX/b.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a" / "up").symlink_to(tmp_path)
+    assert list(expand([tmp_path])) == [tmp_path / "a" / "c.csv", tmp_path / "b.csv"]

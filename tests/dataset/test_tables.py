@@ -1,0 +1,263 @@
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pytest
+import xlwt
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spanmill.core.errors import BadFile
+from spanmill.core.files import InputFile
+from spanmill.core.progress import Progress
+from spanmill.core.records import Answer, SetAside, Span, Thread
+from spanmill.core.text import clean_text
+from spanmill.dataset.tables import delimited, read_threads, recognises
+
+HEADER = ["问题", "回答", "点赞数"]
+ROWS = [["如何煮饭？", '先淘米, 再"泡"一会\n然后; 加水', "1,234"], ["如何煮饭？", "null", "1.2万"], ["NA", "007", ""]]
+THREADS = [
+    Thread("如何煮饭？", (Answer('先淘米, 再"泡"一会\n然后; 加水', 1234), Answer("null", 12000))),
+    Thread("NA", (Answer("007"),)),
+]
+
+
+class Reader(Progress):
+    """Saves a file and reads it, keeping what was set aside and the warnings."""
+
+    def __init__(self, folder):
+        self.folder, self.warnings, self.set_aside = folder, [], []
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+    def save(self, content, name):
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return InputFile(self.folder / name)
+
+    def __call__(self, content, name="table.csv", **mapping):
+        file = self.save(content, name)
+        assert recognises(file, mapping)
+        records = list(read_threads(file, mapping, self))
+        self.set_aside = [(one.record, one.reason) for one in records if isinstance(one, SetAside)]
+        return [one for one in records if isinstance(one, Thread)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    return Reader(tmp_path)
+
+
+def as_csv(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def as_lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def as_xlsx(*merged, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def as_xls(rows):
+    sheet = (book := xlwt.Workbook()).add_sheet("表")
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def texts(threads):
+    return [(thread.question, *(answer.text for answer in thread.answers)) for thread in threads]
+
+
+TABLE = [HEADER, *ROWS]
+SAVED = {
+    "plain.csv": as_csv(TABLE),
+    "semicolons.CSV": as_csv(TABLE, delimiter=";", quoting=csv.QUOTE_ALL),
+    "pipes.txt": as_csv(TABLE, delimiter="|", lineterminator="\r\n"),
+    "old-mac.csv": as_csv(TABLE).replace("\r\n", "\r"),
+    "unicode-text.xls": as_csv(TABLE, delimiter="\t").encode("utf-16"),
+    "chinese-excel.csv": as_csv(TABLE).encode("gb18030"),
+    "packed.tsv.gz": gzip.compress(as_csv(TABLE, delimiter="\t").encode("utf-8-sig")),
+    "declared.csv": "sep=^\r\n" + as_csv(TABLE, delimiter="^"),
+    "title.csv": as_csv([["[转]问题; 回答的汇总, 2024"], [], ["", "", ""], HEADER, [], *ROWS, ["", " ", ""]]),
+    "english.csv": as_csv([[" Question ", "ANSWER_TEXT", "Up-votes (total)"], *ROWS]),
+    "traditional.csv": as_csv([["問題", "回答內容", "點讚數"], *ROWS]),
+    "reordered.csv": as_csv([["", "备注", *HEADER[::-1], ""], *([7, "x", *row[::-1], ""] for row in ROWS)]),
+    "trailing.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
+    "unnamed-notes.xlsx": as_xlsx(表=[HEADER, [*ROWS[0], "随手记"], *ROWS[1:]]),
+    "joined.csv": as_csv([HEADER, ROWS[0]]) + "\ufeff" + as_csv([HEADER, *ROWS[1:]]).rstrip(),
+    "wide.csv": as_csv([["问题", "回答1", "点赞数1", "回答2", "回答2点赞数"], ROWS[0] + ROWS[1][1:], ROWS[2]]),
+    "book.xlsx": as_xlsx(表=[["问答汇总"], [], *TABLE]),
+    "book-renamed.csv": as_xlsx(表=TABLE),
+    "book.xls": as_xls(TABLE),
+    "flat.jsonl": as_lines(*(dict(zip(HEADER, row, strict=True)) for row in ROWS)),
+    "list.json": json.dumps([dict(zip(["title", "content", "star"], row, strict=True)) for row in ROWS], indent=1),
+    "nested.jsonl": as_lines(
+        {"question": "如何煮饭？", "answers": [{"text": ROWS[0][1], "likes": 1234.0}, {"内容": "null", "赞": "12k"}]},
+        {"question": "NA", "answers": [{"text": "007", "likes": None}]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_gives_the_same_threads_however_it_was_saved(read, name):
+    assert read(SAVED[name], name) == THREADS
+    assert (read.set_aside, read.warnings) == ([], [])
+
+
+@given(
+    st.lists(
+        st.text('ab,;\t"\r\n \0中', max_size=8).map("x{}y".format) | st.sampled_from(['"a', '",\n"']),
+        min_size=1,
+        max_size=9,
+    )
+)
+def test_any_cell_survives_quoting_and_chunking(tmp_path_factory, answers):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_CHUNK_ROWS", 2)
+        threads = Reader(tmp_path_factory.getbasetemp())(as_csv([HEADER, *(["q", text, 1] for text in answers)]))
+    assert [answer.text for thread in threads for answer in thread.answers] == list(map(clean_text, answers))
+
+
+def test_the_other_columns_are_read_and_text_is_cleaned(read):
+    table = "链接,分类,来源,问题,回答,点赞,是否采纳\n"
+    table += "http://a/1,美食,站,如何  煮饭,\u200b加水 ,-2,是\n,,,如何 煮饭,焖,3k,FALSE\n"
+    answers = (Answer("加水", -2, True), Answer("焖", 3000))
+    assert read(table) == [Thread("如何 煮饭", answers, "http://a/1", "站", "美食")]
+
+
+def test_rows_far_apart_give_threads_with_one_id(read):
+    first, other, again = read("q,a\n甲,1\n乙,2\n甲,3\n")
+    assert first.id == again.id != other.id
+
+
+def test_a_mapping_names_columns_or_numbers_them(read):
+    assert read(as_csv([["甲", "乙", "丙", "回答"], *ROWS]), question="甲", answer="乙", likes="丙") == THREADS
+    assert read(as_csv(ROWS, delimiter="\t"), "bare.txt", question="1", answer="2", likes="3") == THREADS
+    nested = as_lines({"ask": "问", "posts": [{"text": "答", "n": 5}]})
+    assert read(nested, "a.jsonl", question="ask", answer="posts", likes="n") == [Thread("问", (Answer("答", 5),))]
+
+
+@pytest.mark.parametrize(
+    ("content", "mapping", "message"),
+    [
+        ("标题行\n甲,乙\n1,2\n", {}, "among: '甲', '乙'.*--map question=NAME"),
+        ("问题，回答\n甲，乙\n", {}, "full-width"),
+        ("问题,回答\n甲,乙\n", {"likes": "丙"}, "no column is called '丙'"),
+        ("问题,回答\n甲,乙\n", {"like": "丙"}, "no field 'like'"),
+        ("问题,回答,回答\n甲,乙,丙\n", {}, "two columns are called '回答'"),
+        ("问题,回答\n", {}, "no rows"),
+        ("问题,回答\n" + "," * 2000, {}, "1,000 columns"),
+        (as_xlsx(), {}, "every sheet is empty"),
+        (as_xlsx(表=[["甲", "乙"]]), {}, "among: '甲', '乙'"),
+        (as_xls(TABLE)[:700], {}, "damaged"),
+        (bytes(range(256)), {}, "binary"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_table_that_cannot_be_read_is_named_with_the_cure(read, content, mapping, message):
+    with pytest.raises(BadFile, match=f"table.csv.*{message}"):
+        read(content, **mapping)
+
+
+def test_bad_rows_are_set_aside_by_the_number_that_a_spreadsheet_shows(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_CHUNK_ROWS", 3)
+    table = '标题\nq,a,likes\n甲,"一\n二",1\n乙,有,逗号,\n\n,无题,3\n丙,,4\n丁,短\n戊,"断在\n这里'
+    assert texts(read(table)) == [("甲", "一\n二"), ("丁", "短")]
+    assert read.set_aside == [
+        ("row 4", "ragged_row"),
+        ("row 6", "no_question"),
+        ("row 7", "no_answer"),
+        ("row 9", "cut_off"),
+    ]
+
+
+def test_a_row_cut_in_mid_character_is_set_aside(read):
+    assert texts(read("问题,回答\n如何煮饭,加水\n如何养花,浇水".encode()[:-1])) == [("如何煮饭", "加水")]
+    assert read.set_aside == [("row 3", "not_text")]
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_typed_quotation_marks_are_text_and_swallow_no_rows(read, mark):
+    rows = [('"双十一"怎么省钱', "别买"), ('"没有闭合', "答"), ("下一行", '5"屏幕'), ("末行", "答")]
+    assert texts(read("".join(mark.join(row) + "\n" for row in [("q", "a"), *rows]))) == rows
+
+
+def test_merged_question_cells_cover_their_rows_on_every_sheet(read):
+    rows = [HEADER, ["甲", "一", 1], [None, 42, 2.0], ["乙", "三", 3], ["丙", None, 4]]
+    threads = read(as_xlsx("A2:A3", 一月=rows, 说明=[["随便写写"]], 二月=rows[:3]), "book.xlsx")
+    assert texts(threads) == [("甲", "一", "42"), ("乙", "三"), ("甲", "一", "42")]
+    assert read.set_aside == [("sheet '一月', row 5", "no_answer")]
+    assert "question above it (2 in all)" in read.warnings[0]
+    assert "'说明'" in read.warnings[1]
+
+
+def test_an_empty_question_is_missing_where_the_table_repeats_its_questions(read):
+    assert texts(read("q,a\n甲,1\n甲,2\n,3\n")) == [("甲", "1", "2")]
+    assert read.set_aside == [("row 4", "no_question")]
+
+
+def test_doubtful_values_get_one_warning_for_each_kind(read):
+    (thread,) = read("q,a,likes,accepted\n甲,1,很多,也许\n甲,2,3.5,\n甲,3,N/A,no\n")
+    assert [(answer.likes, answer.accepted) for answer in thread.answers] == [(None, False)] * 3
+    likes, accepted = read.warnings
+    assert "2 of its answers, such as '很多'" in likes
+    assert "'也许'" in accepted
+    read("q,a\n甲,1\n")
+    assert "--map likes=NAME" in read.warnings[-1]
+
+
+def test_a_text_with_spans_is_stored_unaltered(read):
+    answer = {"text": " 😀先  淘米", "spans": [[5, 7], {"start": 2, "end": 3, "text": "先"}]}
+    (thread,) = read(as_lines({"question": "问", "answers": [answer]}), "a.jsonl")
+    assert thread.answers == (Answer(" 😀先  淘米", spans=(Span(2, 3, "先"), Span(5, 7, "淘米"))),)
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        ([1], "not_a_record"),
+        ({"question": "问"}, "missing_field"),
+        ({"question": {"a": 1}, "answer": "答"}, "wrong_type"),
+        ({"question": None, "answer": "答"}, "no_question"),
+        ({"question": "问", "answer": " "}, "no_answer"),
+        ({"question": "问", "answers": [["答"]]}, "wrong_type"),
+        ({"question": "问", "answers": [{"likes": 1}]}, "missing_field"),
+        ({"question": "问", "answers": [{"text": "答", "spans": [[0, 9]]}]}, "wrong_offset"),
+        ({"question": "问", "answers": [{"text": "答案", "spans": [[0, 2], [1, 2]]}]}, "wrong_offset"),
+        ({"question": "问", "answers": [{"text": "答", "spans": ["答"]}]}, "wrong_type"),
+        ({"question": "问", "answers": [{"text": "答\ud83d", "spans": [[0, 1]]}]}, "broken_character"),
+    ],
+)
+def test_a_bad_object_is_set_aside_and_the_rest_is_read(read, record, reason):
+    good = {"question": "好", "answer": "答", "likes": 10**30}
+    assert read(as_lines(record, good), "a.jsonl") == [Thread("好", (Answer("答"),))]
+    assert read.set_aside == [("line 1", reason)]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("Notes, and more\n", "README.txt"),
+        (as_lines({"name": "x"}), "other.jsonl"),
+        (as_lines({"question": "问", "context": "文", "spans": []}), "examples.jsonl"),
+        (b"\x89PNG\r\n" + bytes(99), "a.png"),
+    ],
+)
+def test_other_files_are_not_taken_for_tables(read, content, name):
+    assert not recognises(read.save(content, name))
