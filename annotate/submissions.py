@@ -31,11 +31,6 @@ def user_name(user: Any) -> str | None:
     return user if isinstance(user, str) and user else None
 
 
-def _same_user(one: Any, other: Any) -> bool:
-    ids = [user.get("id") if isinstance(user, dict) else user for user in (one, other)]
-    return ids[0] == ids[1] or user_name(one) == user_name(other)
-
-
 @dataclass(frozen=True, slots=True)
 class Submission:
     """One entry of a task's `annotations`."""
@@ -45,6 +40,16 @@ class Submission:
     @property
     def author(self) -> str | None:
         return user_name(self.entry.get("completed_by"))
+
+    def account(self, role: str = "completed_by") -> Any:
+        """The server's id for its author, or for whoever has this other role."""
+        user = self.entry.get(role)
+        return user.get("id") if isinstance(user, dict) else user
+
+    def follows_another(self, submissions: Iterable["Submission"]) -> bool:
+        """Whether somebody else's work was on the task first."""
+        earlier = (other for other in submissions if other.entry["id"] < self.entry["id"] and not other.is_skip)
+        return any(other.account() != self.account() for other in earlier)
 
     @property
     def made_at(self) -> str | None:
@@ -72,10 +77,10 @@ class Submission:
 
     def check_authorship(self) -> str:
         """The author, if this is one person's own work."""
-        author, editor = self.author, self.entry.get("updated_by")
+        author = self.author
         if author is None:
             raise BadRecord("no_annotator", "its annotator's account was deleted; have the item annotated again")
-        if editor is not None and not _same_user(self.entry["completed_by"], editor):
+        if self.account("updated_by") not in (None, self.account(), author):
             raise BadRecord("cross_edited", "someone other than its author edited it; have the item annotated again")
         if self.entry.get("ground_truth"):
             raise BadRecord("ground_truth", "it is a reference, not an annotator's work; import it as gold instead")
@@ -118,7 +123,7 @@ class Sifted:
 def sift(submissions: Iterable[Submission], context: str, counting: str | None = None) -> Sifted:
     """Of each person, the newest sound submission counts."""
     sifted, authors = Sifted(), set()
-    for submission in reversed(sorted(submissions, key=lambda submission: submission.made_at or "")):
+    for submission in sorted(submissions, key=lambda submission: submission.made_at or "")[::-1]:
         try:
             if submission.is_skip and not submission.regions:
                 sifted.skips.append(submission)

@@ -15,9 +15,19 @@ def pseudonyms(workspace: Workspace) -> dict[str, str]:
     return dict(workspace.db.execute("SELECT name, pseudonym FROM annotators ORDER BY rowid"))
 
 
+def excluded(workspace: Workspace) -> list[str]:
+    """The pseudonyms of those whose work the recipe leaves out."""
+    return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
+
+
 def pseudonym(workspace: Workspace, name: str) -> str:
-    """This person's pseudonym, made on first use. A pseudonym that comes back stands for the same person."""
-    known = "SELECT pseudonym FROM annotators WHERE name = ?1 OR pseudonym = ?1"
+    """This person's pseudonym, made on first use.
+
+    A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
+    server, or work that is both pulled and imported would agree with itself.
+    """
+    known = """SELECT pseudonym FROM annotators WHERE name = ?1 OR pseudonym = ?1
+        UNION ALL SELECT annotator FROM team WHERE 'user-' || account = ?1"""
     if row := workspace.db.execute(known, (name,)).fetchone():
         return row[0]
     made = f"A{workspace.count('SELECT count(*) FROM annotators') + 1:02}-{workspace.tag}"
