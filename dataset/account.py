@@ -90,14 +90,6 @@ def _nonzero(**counts: int) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def story(workspace: Workspace, item_id: str) -> list[str]:
-    """How an item came to be, and what releases did with it."""
-    row = workspace.db.execute("SELECT answer FROM items WHERE id = ?", (item_id,)).fetchone()
-    if row is None:
-        return []
-    return [*(answer_story(workspace, row[0]) if row[0] else []), *release_story(workspace, item_id)]
-
-
 def answer_story(workspace: Workspace, answer: int) -> list[str]:
     """What selection did with the answer that has this `answers.number`."""
     row = workspace.db.execute("SELECT reason, winner FROM decisions WHERE answer = ?", (answer,)).fetchone()
@@ -121,6 +113,7 @@ def answer_story(workspace: Workspace, answer: int) -> list[str]:
 
 
 def release_story(workspace: Workspace, item_id: str) -> list[str]:
+    """What releases did with an item, and what the next one will do."""
     db, lines = workspace.db, []
     first = "SELECT split, version FROM splits JOIN releases ON releases.number = release WHERE item = ?"
     if home := db.execute(first, (item_id,)).fetchone():

@@ -1,0 +1,147 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up_text import configure, example, hanzi, released, take
+
+from spanmill.core.errors import SpanmillError
+from spanmill.core.recipe.release import ReleaseSettings
+from spanmill.dataset.account import release_story
+from spanmill.dataset.links import link
+from spanmill.dataset.near_copies import Sketches, sketch
+from spanmill.dataset.release import release
+from spanmill.dataset.splits import Group, deal
+
+
+def dealt(sizes, traits=lambda number: (None, 2), **changes):
+    groups = [Group(str(number), [traits(number)] * size) for number, size in enumerate(sizes)]
+    deal(groups, ReleaseSettings(**changes))
+    return groups
+
+
+def sizes_of(groups):
+    sizes = Counter(group.split for group in groups for _ in group.traits)
+    return sizes["train"], sizes["valid"], sizes["test"]
+
+
+def one_of(examples, split):
+    return next(row for row in examples.values() if row["split"] == split)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "changes", "expected"),
+    [
+        ([1] * 3, {}, (1, 1, 1)),
+        ([1] * 20, {}, (16, 2, 2)),
+        ([5] * 3, {}, (5, 5, 5)),
+        ([400] + [3] * 100 + [1] * 300, {}, (800, 100, 100)),
+        ([2] * 100 + [1] * 100, {"valid": 7, "test": "25%"}, (218, 7, 75)),
+        ([1] * 10, {"valid": 0, "test": 0.3}, (7, 0, 3)),
+    ],
+)
+def test_each_split_gets_its_share_or_count(sizes, changes, expected):
+    assert sizes_of(dealt(sizes, **changes)) == expected
+
+
+def test_subjects_and_span_counts_are_balanced():
+    groups = dealt([1] * 1000, lambda number: (f"subject {number % 20}", 1 + number // 250))
+    for split in ("valid", "test"):
+        held = Counter(trait for group in groups if group.split == split for trait in group.traits[0])
+        assert all(abs(held[f"subject {number}"] - 5) <= 1 for number in range(20))
+        assert all(abs(held[spans] - 25) <= 1 for spans in range(1, 5))
+
+
+def test_another_seed_deals_otherwise():
+    assert dealt([1] * 50) == dealt([1] * 50) != dealt([1] * 50, seed=1)
+
+
+@pytest.mark.parametrize(("sizes", "changes"), [([1, 1], {}), ([50, 50], {}), ([1] * 10, {"test": 500})])
+def test_too_few_examples_or_groups_are_refused_with_the_cure(sizes, changes):
+    with pytest.raises(SpanmillError, match=r"Too few examples.*--valid 0 --test 0"):
+        dealt(sizes, **changes)
+
+
+@pytest.mark.parametrize("size", [-1, 1.5, 1.0, "100%", "half", True, "nan", "inf", [1]])
+def test_a_size_is_a_share_or_a_count(size):
+    with pytest.raises(ValueError, match="give a share below 1"):
+        ReleaseSettings(valid=size)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.sampled_from([None, "train", "test"])), min_size=1))
+def test_no_text_is_in_two_groups_and_no_group_in_two_splits(rows):
+    kinds = [(Sketches(sketch([hanzi(row[kind]) for row in rows])), 0.55) for kind in (0, 1)]
+    linked = link(kinds, [row[2] for row in rows], [True] * len(rows))
+    kept = [(*row, linked.groups[place]) for place, row in enumerate(rows) if place not in linked.withheld]
+    for question, context, home, group in kept:
+        assert {other[3] for other in kept if other[0] == question or other[1] == context} == {group}
+        assert not home or {other[2] for other in kept if other[3] == group} <= {home, None}
+
+
+def test_shared_and_near_copied_texts_stay_together(workspace):
+    for n in range(15):
+        question, context = hanzi(f"shared {n}", 16), hanzi(f"copied {n}")
+        take(
+            workspace,
+            [example(f"{n}a", question=question), example(f"{n}b", question=question + "吃", context=context)],
+        )
+        take(workspace, [example(f"{n}c", context=context + "望采纳")])
+    release(workspace, "1")
+    examples = released(workspace, "1")
+    assert all(len({examples[f"e{n}{part}"]["split"] for part in "abc"}) == 1 for n in range(15))
+    assert len({row["split"] for row in examples.values()}) == 3
+
+
+def test_an_example_keeps_its_split_as_the_data_grows_and_settings_change(workspace):
+    take(workspace, map(example, range(30)))
+    release(workspace, "1")
+    take(workspace, map(example, range(30, 100)))
+    configure(workspace, release={"seed": 5, "test": 0.2})
+    manifest = release(workspace, "2")
+    first, second = released(workspace, "1"), released(workspace, "2")
+    assert all(second[id] == row for id, row in first.items())
+    assert [counts["examples"] for counts in manifest["splits"].values()] == [70, 10, 20]
+    assert manifest["previous"] == "1"
+
+
+def test_only_the_example_that_would_link_two_splits_is_withheld(workspace):
+    take(workspace, map(example, range(20)))
+    release(workspace, "1")
+    train, test = (one_of(released(workspace, "1"), split) for split in ("train", "test"))
+    bridge = example("bridge", question=train["question"], context=test["context"] + "望采纳")
+    take(workspace, [bridge, example("x", question=train["question"]), example("y", context=test["context"])])
+    for version in "23":
+        assert release(workspace, version)["withheld"] == [{"id": "ebridge", "splits": ["test", "train"]}]
+    examples = released(workspace, "3")
+    assert (examples["ex"]["split"], examples["ey"]["split"], len(examples)) == ("train", "test", 22)
+    assert "would link them" in release_story(workspace, "ebridge")[0]
+
+
+def test_a_test_example_that_has_left_still_keeps_its_copies_out_of_train(workspace):
+    take(workspace, map(example, range(20)))
+    release(workspace, "1")
+    gone = one_of(released(workspace, "1"), "test")
+    take(workspace, [example("copy", context=gone["context"] + "望采纳")])
+    configure(workspace, release={"takedown": [gone["id"]], "test": 1})
+    release(workspace, "2")
+    assert released(workspace, "2")["ecopy"]["split"] == "test"
+
+
+def test_a_models_examples_enter_only_train(workspace):
+    take(workspace, map(example, range(10)))
+    release(workspace, "1")
+    test = one_of(released(workspace, "1"), "test")
+    take(workspace, [example(f"m{n}", origin="model") for n in range(40)])
+    take(workspace, [example("leak", context=test["context"], origin="model")])
+    manifest = release(workspace, "2")
+    assert [counts["examples"] for counts in manifest["splits"].values()] == [48, 1, 1]
+    assert [row["id"] for row in manifest["withheld"]] == ["eleak"]
+
+
+def test_one_question_for_all_can_be_split_by_context(workspace):
+    take(workspace, [example(n, question="哪些话表达了观点") for n in range(10)])
+    with pytest.raises(SpanmillError, match="group_by"):
+        release(workspace, "1")
+    configure(workspace, release={"group_by": ["context"]})
+    assert len(release(workspace, "1")["splits"]) == 3
