@@ -1,0 +1,52 @@
+"""The numbers behind the report's charts. The template draws them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..couples import Couple
+from ..gate import Gate
+from ..quality import Quality
+
+_BARS_PER_UNIT = 20
+_MATRIX_SIDE = 20
+
+
+class Bar(NamedTuple):
+    """Items whose kappa is above `low` and at most `high`, as the gate counts."""
+
+    low: float
+    high: float
+    failed: int
+    passed: int
+
+
+class Histogram(NamedTuple):
+    bars: list[Bar]
+    ticks: list[int]
+    """Round counts for the axis; the last is above every bar."""
+
+
+class Matrix(NamedTuple):
+    names: list[str]
+    cells: dict[tuple[str, str], Couple]
+
+
+def kappa_histogram(gate: Gate) -> Histogram:
+    from matplotlib.ticker import MaxNLocator
+
+    edges = np.arange(-_BARS_PER_UNIT, _BARS_PER_UNIT + 1) / _BARS_PER_UNIT
+    bar = np.maximum(np.searchsorted(edges, gate.measures["kappa"]) - 1, 0)
+    failed, passed = (np.bincount(bar[gate.gave(verdict)], minlength=len(edges) - 1) for verdict in ("fail", "pass"))
+    bars = list(map(Bar, edges.tolist(), edges[1:].tolist(), failed.tolist(), passed.tolist()))
+    lowest = min([-0.1, gate.threshold, *(bar.low for bar in bars if bar.failed or bar.passed)])
+    ticks = MaxNLocator(5, integer=True).tick_values(0, max(1, int((failed + passed).max())))
+    return Histogram([bar for bar in bars if bar.high > lowest], [int(tick) for tick in ticks])
+
+
+def annotator_matrix(records: Sequence[Quality], couples: Sequence[Couple]) -> Matrix:
+    """Of the annotators with the most items, as many as fit a printed page."""
+    busiest = sorted(records, key=lambda record: -record.items)[:_MATRIX_SIDE]
+    cells = {key: couple for couple in couples for key in ((couple.one, couple.other), (couple.other, couple.one))}
+    return Matrix([record.annotator for record in records if record in busiest and record.items], cells)
