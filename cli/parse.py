@@ -1,68 +1,82 @@
 """`build-dataset parse`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import BadFile, SpanmillError
+from ..core.errors import BadFile, BadRecord, SpanmillError
 from .console import say, show_json
 from .options import EncodingOption
 
 if TYPE_CHECKING:
-    from ..crawl.page import Page
+    from ..core.files import InputFile
+    from ..crawl.capture import Capture
+    from ..crawl.reading import Reader
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages or folders; gzip is read too.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages, WARC files or folders.")],
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The address the page came from.")] = None,
     workspace: Annotated[
         Path | None,
-        typer.Option("--workspace", "-w", metavar="DIR", help="Use this workspace's sites. Default: this folder's."),
+        typer.Option("--workspace", "-w", metavar="DIR", help="Parse as this workspace does, with its own sites."),
     ] = None,
     encoding: EncodingOption = None,
 ) -> None:
     """Show what the parsers see in saved pages."""
+    from dataclasses import asdict
+
     from ..core.files import InputFile, expand
-    from ..crawl.page import MAX_PAGE_BYTES, Page
-    from ..crawl.parse import parse_page
+    from ..crawl.page import Page
     from ..crawl.urls import resolve
 
     if url is not None and resolve(None, url) is None:
         raise SpanmillError(f"--url {url}: not a web address. Start it with http:// or https://.")
     if not (files := list(expand(paths))):
         raise SpanmillError(f"{paths[0]} holds no files. Name saved pages, or a folder of them.")
-    sites, failed = _own_sites(workspace), False
+    reader, failed = _reader(workspace), False
     for path in files:
-        try:
-            with InputFile(path).open() as stream:
-                page = parse_page(stream.read(MAX_PAGE_BYTES + 1), url, encoding=encoding, sites=sites)
-        except BadFile as error:
-            page, failed = Page("other", reason="unreadable"), True
-            say(f"Error: {error}")
-        else:
-            failed |= page.refused
-            if page.reason:
-                say(f"{'Error: ' * page.refused}{path}: {page.message}.")
-        show_json(_as_json(path, page), indent=None)
+        for capture in _captures(InputFile(path), url):
+            if isinstance(capture, BadRecord):
+                page, message, refused = Page("other", reason=capture.reason), str(capture), True
+            else:
+                page = reader.parse(capture, encoding)
+                message, refused = page.message, page.refused
+            if message:
+                say(f"{'Error: ' if refused else ''}{path}: {message.rstrip('.')}.")
+            show_json({"file": str(path), **asdict(page)}, indent=None)
+            failed |= refused
     raise typer.Exit(int(failed))
 
 
-def _own_sites(workspace: Path | None) -> dict[str, Any]:
+def _reader(workspace: Path | None) -> "Reader":
+    """The workspace's way of reading, or outside any workspace that of webqa, which uses every parser."""
+    from ..core.recipe import Recipe
     from ..core.recipe.toml import read_recipe
     from ..core.workspace import RECIPE_FILE
+    from ..crawl.reading import Reader
 
     recipe = (workspace or Path()) / RECIPE_FILE
     if recipe.is_file():
-        return read_recipe(recipe).sites
+        return Reader.of(read_recipe(recipe))
     if workspace:
-        raise SpanmillError(
-            f"{workspace} is not a workspace: it has no {RECIPE_FILE}. Make one with `build-dataset init`."
-        )
-    return {}
+        raise SpanmillError(f"{workspace} is not a workspace: it has no {RECIPE_FILE}. Run `build-dataset init DIR`.")
+    return Reader.of(Recipe.preset("webqa"))
 
 
-def _as_json(path: Path, page: "Page") -> dict[str, Any]:
-    from dataclasses import asdict
+def _captures(file: "InputFile", url: str | None) -> Iterator["Capture | BadRecord"]:
+    from ..crawl.saved import saved_page
+    from ..crawl.warc import read_warc
 
-    return {"file": str(path), **asdict(page)}
+    try:
+        if file.suffix != ".warc":
+            yield saved_page(file, url)
+            return
+        with file.open() as stream:
+            yield from filter(None, (entry.capture or entry.fault for entry in read_warc(stream)))
+    except BadRecord as fault:
+        yield fault
+    except BadFile as error:
+        yield BadRecord("unreadable_file", str(error).removeprefix(f"{file.name}: "))

@@ -10,26 +10,34 @@ from selectolax.lexbor import LexborNode as Node
 
 from ..core.text import clean_text
 from .nesting import TangledMarkup, is_tangled
-from .urls import resolve
-from .visible import Line, hides, into_lines, pieces
+from .urls import resolve, without_paging
+from .visible import Line, Piece, hides, into_lines, pieces
 
 ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
+_MOST_READINGS = 8
 _STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
 _CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
 _CLASS_NAME = re.compile(r"\.([\w-]+)")
-_SHOWING = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible|opacity\s*:\s*1|animation")
+_SHOWING = re.compile(r"display\s*:\s*+(?!none)|max-height|transition")
 
 
 class Document:
     """One parsed page. Selectors are CSS, and elements are selectolax's."""
 
-    def __init__(self, html: str, url: str | None = None) -> None:
-        """`TangledMarkup` if parsing it would take too long."""
-        if is_tangled(html):
+    def __init__(self, source: bytes, url: str | None = None) -> None:
+        """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long."""
+        if is_tangled(source):
             raise TangledMarkup
-        self.html = html
-        self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        self.source = source
+        self.tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
         self._given_url = resolve(None, url)
+        self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
+
+    def count_reading(self, characters: int) -> None:
+        """Refuse a page whose text is read over and over, as when a thousand answers nest in one another."""
+        self._allowance -= characters
+        if self._allowance < 0:
+            raise TangledMarkup
 
     def all(self, selector: str, within: Node | None = None) -> list[Node]:
         """The matching elements in page order, each once."""
@@ -46,8 +54,7 @@ class Document:
 
     def text(self, node: Node | None, junk: str = "") -> str:
         """The element's clean, visible text, without the elements that match `junk`."""
-        found = pieces(node, junk, "", lambda: self._hidden_classes) if node else ()
-        return clean_text("".join([raw for raw, _ in found]))
+        return clean_text("".join([raw for raw, _ in self._pieces(node, junk)])) if node else ""
 
     def line(self, node: Node | None, junk: str = "") -> str:
         """The same on one line, as for a question."""
@@ -55,7 +62,12 @@ class Document:
 
     def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
         """The lines of `text`, each with the places of the elements that match `marked`."""
-        return into_lines(pieces(node, junk, marked, lambda: self._hidden_classes))
+        return into_lines(self._pieces(node, junk, marked))
+
+    def _pieces(self, node: Node, junk: str, marked: str = "") -> list[Piece]:
+        found = list(pieces(node, junk, marked, lambda: self._hidden_classes))
+        self.count_reading(sum([len(raw) + 2 for raw, _ in found]))
+        return found
 
     def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
         """The canonical targets of these elements that `pattern` is found in, each once.
@@ -92,6 +104,11 @@ class Document:
         """The site's own host, as its markup has it even in a mirror."""
         return urlsplit(self.canonical or self.url or "").hostname or ""
 
+    def key(self, site: str) -> str:
+        """A thread's key at a site that shows no number for it: the path that its pages share, if it is known."""
+        path = self.find_in_address(r"//[^/]+(/.*)")
+        return path and f"{site}:{without_paging(path)}"
+
     @cached_property
     def _base(self) -> str | None:
         base = self.tree.head and self.attribute("base", "href", self.tree.head)
@@ -104,7 +121,7 @@ class Document:
 
 def html_text(html: str, junk: str = "") -> str:
     """The visible text of a piece of HTML, such as a post embedded in JSON."""
-    document = Document(f"<body>{html}")
+    document = Document(f"<body>{html}".encode(errors="ignore"))
     return document.text(document.tree.body, junk)
 
 
@@ -127,7 +144,7 @@ def _always_hidden(sheets: Iterable[str]) -> set[str]:
                 selector = selectors.pop()
                 if _SHOWING.search(text):
                     shown.update(_CLASS_NAME.findall(selector))
-                elif not selectors and hides(text.replace("font-size", "")):
+                elif not selectors and hides(text):
                     hidden.update(
                         match[1] for part in selector.split(",") if (match := _CLASS_SELECTOR.fullmatch(part))
                     )

@@ -15,22 +15,23 @@ LONGEST_HEADLINE = 100
 
 _ENGLISH = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _CHINESE = "[一二三四五六七八九十]{1,3}"
-_NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE})"
-_STOP = r"(?:[、．，,:：)）丨|｜]|\.(?!\d(?![\d.]*[^\d\s%.\x00-\x7f]))|\s[-–—]\s)"
-_STYLES = {
-    "bracketed": rf"[(（【]{_NUMBER}[)）】][、.]?",
-    "circled": r"(?P<number>[①-⒛❶-❿➀-➓㈠-㈩])[、.]?",
-    "ordinal": rf"第{_NUMBER}(?:[步招点點条條种種类類式]|[个個大](?:方法|步骤|步驟|原因|技巧)?)?(?:{_STOP}|\s|$|(?<=步))",
-    "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?(?P<number>\d{{1,3}}(?!\d)|\b(?:{'|'.join(_ENGLISH)})\b)(?:{_STOP}|\s|$)",
-    "labelled": rf"(?!第)(?P<label>[\u4e00-\u9fff]{{1,4}}?|ステップ)\s?{_NUMBER}(?:{_STOP}|\s|$)",
-    "stopped": rf"#?{_NUMBER}(?:{_STOP}|\.(?=\d+[^\x00-\x7f]))(?!\d\d(?:\d\b|\s|$))",
-    "spaced": rf"#?{_NUMBER}(?:\s|$)",
-    "counted": r"(?P<number>[一二三四五六七八九十])是",
+_NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)})\b)"
+# Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
+_STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
+_GAP = rf"(?:{_STOP}|\s|$)"
+_MARKERS = {
+    style: re.compile(rf"{pattern}\s*", re.IGNORECASE)
+    for style, pattern in {
+        "bracketed": rf"[(（【]{_NUMBER}[)）】][、.]?",
+        "circled": r"(?P<number>[①-⒛❶-❿➀-➓㈠-㈩])[、.]?",
+        "ordinal": rf"第{_NUMBER}(?:[步招点點条條种種类類式]|[个個大种種](?:方法|步[骤驟]|原因|技巧)?)?(?:{_GAP}|(?<=步))",
+        "stopped": rf"#?{_NUMBER}{_STOP}",
+        "spaced": rf"#?{_NUMBER}(?:\s|$)",
+        "counted": rf"{_NUMBER}是",
+        "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?{_NUMBER}{_GAP}",
+        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,4}}?|ステップ)\s?{_NUMBER}{_GAP}",
+    }.items()
 }
-_MARKERS = [
-    (style, re.compile(rf"{_STYLES[style]}\s*", re.IGNORECASE))
-    for style in ("bracketed", "circled", "ordinal", "stopped", "spaced", "counted", "worded", "labelled")
-]
 _ANSWER_LABEL = re.compile(
     "steps?|tips?|method|way|reason|option|solution|fix|rule|strategy|idea|trick|cause|sign|no|number|top|part|ステップ"
     "|其|.{0,2}(?:方法|办法|辦法|方式|方案|步骤|步驟|技巧|原因|理由|[妙绝絕]招|[窍竅][门門]|秘[诀訣]|建[议議]|要[点點]|措施|[对對]策)"
@@ -56,7 +57,7 @@ def size(text: str) -> int:
 
 def find_marker(text: str, question: str = "") -> Marker | None:
     """The marker at the start of a line. A label such as "Myth 1" counts only if the question asks for myths."""
-    for style, pattern in _MARKERS:
+    for style, pattern in _MARKERS.items():
         if match := pattern.match(text):
             label = (match.groupdict().get("label") or "").lower()
             if not label or _ANSWER_LABEL.fullmatch(label) or (len(label) > 1 and label in question.lower()):

@@ -10,15 +10,15 @@ from collections import Counter
 MAX_DEPTH = 2_000
 MAX_TAGS = 1_000_000
 MAX_ATTRIBUTES = 1_000
-_MAX_WORK = 200_000_000
+_MAX_WORK = 100_000_000
 _WORK_PER_COPY = 100
-_HARMLESS_CHARACTERS = 1 << 17
+_HARMLESS_BYTES = 1 << 17
 
 _QUOTED = r"""=\s*+(?:"[^"]*+"|'[^']*+')"""
 _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea|title)[\s>](?:[^<]++|<(?!/\1))*+"
     rf"|(/?)([a-z][^\s/>]*+)((?:[^>=]++|{_QUOTED}|=)*+))",
-    re.IGNORECASE | re.DOTALL,
+    re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
 _END_THEMSELVES = {"a", "body", "dd", "dt", "html", "li", "option", "p", "td", "th", "tr"}
@@ -30,11 +30,11 @@ class TangledMarkup(ValueError):
     """The markup passes one of the limits."""
 
 
-def is_tangled(html: str) -> bool:
-    if len(html) <= _HARMLESS_CHARACTERS and html.count("<") <= MAX_DEPTH:
+def is_tangled(source: bytes) -> bool:
+    if len(source) <= _HARMLESS_BYTES and source.count(b"<") <= MAX_DEPTH:
         return False
     elements, work = _OpenElements(), 0
-    for count, tag in enumerate(_TAG.finditer(html)):
+    for count, tag in enumerate(_TAG.finditer(source.decode("latin-1"))):
         _, closing, name, attributes = tag.groups("")
         if closing:
             elements.close(name.lower())

@@ -63,4 +63,4 @@ class Page:
     def message(self) -> str:
         """The reason in words: the cause, then the cure."""
         words = REASONS.get(self.reason or "", self.reason or "")
-        return f"{words} ({self.detail})" if self.detail else words
+        return f"{words} ({self.detail})" if words and self.detail else words or self.detail

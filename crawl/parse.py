@@ -8,18 +8,18 @@ from types import MappingProxyType
 from ..core.recipe.sites import SiteSelectors
 from ..core.records import check_spans
 from .articles.title import is_question, page_title
-from .decoding import decode_page, is_binary
+from .decoding import is_binary, to_utf8
 from .document import Document
 from .nesting import TangledMarkup
 from .page import MAX_PAGE_BYTES, PARSER_VERSION, Page
-from .sites import Parser, parsers, walls
+from .sites import Parser, own, parsers, walls
 
 __all__ = ["PARSER_VERSION", "parse_page"]
 
-_ANY_TAG = re.compile(r"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
-_WHOLE_PAGE = re.compile(r"<html|<!doctype", re.I)
-_PAGE_END = re.compile(r"</(?:html|body)", re.I)
-_LAST_END_TAG = re.compile(r"</\w+>\s*\Z")
+_ANY_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
+_WHOLE_PAGE = re.compile(rb"<html|<!doctype", re.I)
+_PAGE_END = re.compile(rb"</(?:html|body)", re.I)
+_LAST_END_TAG = re.compile(rb"</\w+>\s*\Z")
 
 
 def parse_page(
@@ -39,20 +39,18 @@ def parse_page(
         return Page("other", url=url, reason="too_large")
     if is_binary(body):
         return Page("other", url=url, reason="not_html")
-    html, encoding = decode_page(body, encoding)
-    if not _ANY_TAG.search(html):
-        return Page("other", url=url, encoding=encoding, reason="not_html" if html.strip() else "empty")
+    source, encoding = to_utf8(body, encoding)
+    if not _ANY_TAG.search(source):
+        return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
     try:
-        document = Document(html, url)
+        document = Document(source, url)
         page = _read(document, parsers(sites, articles))
+        if not page.threads and page.kind != "missing" and not page.refused:
+            page = walls.parse(document) or _explained(page, document, sites, articles)
+        if _is_cut_off(source):
+            page = _mark_cut(page, document)
     except TangledMarkup:
         return Page("other", url=url, encoding=encoding, reason="too_deep")
-    if not page.threads and page.kind != "missing":
-        page = walls.parse(document) or page
-    if page.reason == "no_parser" and articles and is_question(page_title(document)):
-        page = replace(page, reason="no_list")
-    if _is_cut_off(html):
-        page = _mark_cut(page, document)
     return replace(page, url=document.url, encoding=encoding)
 
 
@@ -80,10 +78,19 @@ def _completed(page: Page, site: str, document: Document) -> Page:
     return replace(page, threads=tuple(threads), links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
 
 
-def _is_cut_off(html: str) -> bool:
-    if not _WHOLE_PAGE.search(html, 0, 4096) or _LAST_END_TAG.search(html[-200:]):
+def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors], articles: bool) -> Page:
+    """A page without threads, with what can be said of why."""
+    if page.reason == "no_parser" and articles and is_question(page_title(document)):
+        page = replace(page, reason="no_list")
+    if page.site is None or page.site in sites:
+        page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))
+    return page
+
+
+def _is_cut_off(source: bytes) -> bool:
+    if not _WHOLE_PAGE.search(source, 0, 4096) or _LAST_END_TAG.search(source[-200:]):
         return False
-    return not _PAGE_END.search(html)
+    return not _PAGE_END.search(source)
 
 
 def _mark_cut(page: Page, document: Document) -> Page:
@@ -93,4 +100,6 @@ def _mark_cut(page: Page, document: Document) -> Page:
     for thread in page.threads:
         answers = (replace(a, defect="cut_off") if a.text.endswith(last_words) else a for a in thread.answers)
         threads.append(replace(thread, answers=tuple(answers)))
-    return replace(page, threads=tuple(threads), reason=page.reason if page.kind == "blocked" else "cut_off")
+    return replace(
+        page, threads=tuple(threads), reason=page.reason if page.kind == "blocked" or page.refused else "cut_off"
+    )

@@ -1,12 +1,17 @@
 """One spelling for each address."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_PARTS = re.compile(r"(https?://[^/?#]*)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE | re.ASCII)
+_HOST = re.compile(r"[\w.:-]+")
 _TRACKING = re.compile(r"(?:utm_\w+|fr|qbl|rq|lq|noredirect|spm|fbclid|gclid|msclkid)(?:=|$)")
 _ZHIDAO_QUESTION = re.compile(r"/question/\d+\.html")
 _PAGING = re.compile(r"(?:sort|rn|pn|page|p)=")
+_PAGE_NUMBER = re.compile(r"(?:page|pn|pg|rn|sort|start|offset)=")
+_PAGE_SEGMENT = re.compile(r"(?:/page[/-]\d+)?/?$")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNESCAPED = "%/:@!$&'()*+,;=?[]|"
 
@@ -16,32 +21,53 @@ def canonical_url(url: str) -> str:
 
     Escaped bytes are never decoded, as they need not be UTF-8. `ValueError` unless it is an HTTP(S) URL.
     """
-    parts = urlsplit(url.strip())
-    host, port = parts.hostname, parts.port
-    if parts.scheme not in _DEFAULT_PORTS or not host:
+    if not (parts := _PARTS.match(url.strip())):
         raise ValueError(f"{url!r} is not an http:// or https:// address")
-    if not host.isascii():
-        host = host.encode("idna").decode()
-    host = f"[{host}]" if ":" in host else host
-    if port not in (None, _DEFAULT_PORTS[parts.scheme]):
-        host += f":{port}"
-    pairs = [pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair)]
-    if _ZHIDAO_QUESTION.fullmatch(parts.path):
+    origin, path, query = parts.groups("")
+    pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+    if pairs and _ZHIDAO_QUESTION.fullmatch(path):
         pairs = [pair for pair in pairs if _PAGING.match(pair)]
-    target = quote((parts.path or "/") + ("?" + "&".join(pairs) if pairs else ""), _UNESCAPED)
-    return f"{parts.scheme}://{host}" + _ESCAPE.sub(lambda escape: escape[0].upper(), target)
+    target = quote((path or "/") + ("?" + "&".join(pairs) if pairs else ""), _UNESCAPED)
+    return _canonical_origin(origin) + _ESCAPE.sub(lambda escape: escape[0].upper(), target)
+
+
+@lru_cache(1024)
+def _canonical_origin(origin: str) -> str:
+    parts = urlsplit(origin)
+    host = (parts.hostname or "").encode("idna").decode()
+    if not _HOST.fullmatch(host):
+        raise ValueError(f"{origin!r} names no host")
+    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    return f"{parts.scheme}://" + (f"[{host}]" if ":" in host else host) + port
+
+
+def _join(base: str, href: str) -> str:
+    """`urljoin`, with a short cut for the commonest links: it would take a fifth of a page's parsing time."""
+    if "/." not in href and href.isprintable():
+        if href.startswith(("http://", "https://")):
+            return href
+        if href.startswith("/") and not href.startswith("//") and (parts := _PARTS.match(base)):
+            return parts[1] + href
+    return urljoin(base, href)
 
 
 def resolve(base: str | None, href: str | None) -> str | None:
     """The canonical URL that a link on the page at `base` leads to; None if it leads to no web page."""
     try:
-        url = canonical_url(urljoin(base or "", href.strip())) if href else None
+        url = canonical_url(_join(base or "", href.strip())) if href else None
     except ValueError:
         return None
     # Sites that moved to HTTPS still link to themselves in the old way, which would fetch each page twice.
     if url and base and url.startswith("http:") and base.startswith(f"https://{url.split('/')[2]}/"):
         return "https" + url.removeprefix("http")
     return url
+
+
+def without_paging(url: str) -> str:
+    """The address that all pages of one thread share."""
+    address, _, query = url.partition("?")
+    pairs = [pair for pair in query.split("&") if pair and not _PAGE_NUMBER.match(pair)]
+    return _PAGE_SEGMENT.sub("", address) + ("?" + "&".join(pairs) if pairs else "")
 
 
 def search_url(site_root: str, words: str) -> str:

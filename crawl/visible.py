@@ -19,18 +19,15 @@ _BLOCKS = {
     *("p", "pre", "section", "summary", "table", "tr", "ul"),
 }
 _UNSEEN = {
-    *("annotation", "audio", "button", "canvas", "datalist", "dialog", "head", "iframe", "noembed", "noframes"),
+    *("annotation", "audio", "canvas", "datalist", "dialog", "head", "iframe", "noembed", "noframes"),
     *("noscript", "object", "rp", "rt", "script", "select", "style", "svg", "template", "textarea", "title", "video"),
 }
 _HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "screen-reader-text", "sr-only", "visually-hidden"}
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
-_HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|text-indent)\s*:\s*-\d{4}"
-    r"|(?:opacity|font-size)\s*:\s*0(?:px)?\s*(?:[;!]|$))",
-    re.IGNORECASE,
-)
-_NO_BOX = re.compile(r"(?=.*overflow\s*:\s*hidden)(?=.*(?<![\w-])(?:width|height)\s*:\s*[01](?:px)?\s*(?:;|$))")
-_LINE_END = re.compile("[\n\r\v\f\x85\u2028\u2029]")
+_GONE = re.compile(r"(?<![\w-])(?:display:none|(?:left|top|text-indent):-\d{4})")
+_FAINT = re.compile(r"(?<![\w-])(?:visibility:hidden|(?:opacity|font-size):0(?:px)?(?:[;!]|$))")
+_NO_BOX = re.compile(r"(?<![\w-])(?:width|height):[01](?:px)?(?:[;!]|$)")
+_LINE_END = re.compile("([\n\r\v\f\x85\u2028\u2029])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,13 +63,14 @@ class _Context(NamedTuple):
 Piece = tuple[str, _Context]
 
 
-def hides(style: str) -> bool:
-    """Whether these CSS declarations put an element out of sight."""
-    return bool(_HIDING_STYLE.search(style) or _NO_BOX.match(style))
+def hides(declarations: str) -> bool:
+    """Whether this CSS takes an element out of the page."""
+    style = "".join(declarations.lower().split())
+    return bool(_GONE.search(style) or ("overflow:hidden" in style and _NO_BOX.search(style)))
 
 
 def pieces(root: Node, junk: str, marked: str, hidden_classes: Callable[[], set[str]]) -> Iterator[Piece]:
-    """The raw text in `root`, with a piece "\\n" at each break. It does not recurse, as pages can be deep."""
+    """The raw text in `root`, with a line end at each break. It does not recurse, as pages can be deep."""
     skipped, marks = ({node.mem_id for node in root.css(query)} if query else set() for query in (junk, marked))
     node, context = root.first_child, _Context(root, root.tag == "pre", root.mem_id in marks, False)
     later: list[tuple[Node | None, _Context, str]] = []
@@ -83,11 +81,8 @@ def pieces(root: Node, junk: str, marked: str, hidden_classes: Callable[[], set[
             continue
         tag = node.tag
         if tag == "-text":
-            first, *others = _LINE_END.split(node.text_content or "")
-            yield first, context
-            for text in others:
-                yield "\n" if context.preformatted else " ", context
-                yield text, context
+            text = node.text_content or ""
+            yield text if context.preformatted else _LINE_END.sub(" ", text), context
         elif tag == "br":
             yield "\n", context
         elif node.is_element_node and node.mem_id not in skipped and not _is_hidden(node, hidden_classes):
@@ -112,15 +107,16 @@ def _leads_away(anchor: Node, block: Node) -> bool:
 
 
 def _style(node: Node) -> str:
-    return (node.attrs.get("style") or "").replace(" ", "")
+    return (node.attrs.get("style") or "").replace(" ", "").lower()
 
 
 def _is_hidden(node: Node, hidden_classes: Callable[[], set[str]]) -> bool:
     attributes = node.attributes
-    if node.tag in _UNSEEN or "hidden" in attributes:
+    if node.tag in _UNSEEN:
         return True
-    # On a block, a font size of 0 only removes the gaps between children that set their own.
-    if (style := attributes.get("style")) and hides(style.replace("font-size", "") if node.tag in _BLOCKS else style):
+    if "hidden" in attributes:  # React streams a page's content into hidden elements with such ids.
+        return attributes["hidden"] != "until-found" and not (node.id or "").startswith("S:")
+    if (style := attributes.get("style")) and (hides(style) or _is_faint(node)):
         return True
     if not (names := attributes.get("class")) or node.first_child is None:
         return False
@@ -128,10 +124,21 @@ def _is_hidden(node: Node, hidden_classes: Callable[[], set[str]]) -> bool:
     return bool(classes & _HIDING_CLASSES or classes & hidden_classes()) and not _SHOWN_WHEN_WIDE.search(names)
 
 
+def _is_faint(node: Node) -> bool:
+    """Transparent or tiny. On a wrapper or a moving element, that is only the start of a fade-in."""
+    style = _style(node)
+    if not _FAINT.search(style) or "transform" in style or "data-w-id" in node.attrs:
+        return False
+    return not any(
+        child.tag in _BLOCKS or "font-size" in _style(child) for child in node.iter() if child.is_element_node
+    )
+
+
 def into_lines(found: Iterable[Piece]) -> list[Line]:
     """The pieces as clean lines, without the empty ones."""
     lines = []
-    for is_break, group in groupby((piece for piece in found if piece[0]), lambda piece: piece[0] == "\n"):
+    parts = ((part, context) for raw, context in found for part in _LINE_END.split(raw) if part)
+    for is_break, group in groupby(parts, lambda piece: bool(_LINE_END.match(piece[0]))):
         row = list(group)
         if not is_break and (text := clean_text("".join(raw for raw, _ in row))):
             linked = sum(len(raw.strip()) for raw, context in row if context.linked)

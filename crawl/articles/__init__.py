@@ -11,10 +11,13 @@ from ..headlines import LONGEST_HEADLINE, list_answer, size, words_start
 from ..page import Page
 from ..visible import HEADINGS, Line
 from .main_text import main_lines
-from .series import Run, best_series
-from .title import is_question, page_title
+from .series import Run, best_series, promised_counts
+from .title import asks_for_one_thing, is_question, page_title
 
-_NEWS = re.compile(r"""["/](?:Reportage|Analysis|Opinion)?NewsArticle["']""")
+_NEWS = re.compile(rb"""["/](?:Reportage|Analysis|Opinion)?NewsArticle["']""")
+_REPORTING = re.compile(
+    r"[记記]者|本报讯|新华社|日[电讯]|据.{0,10}报道|\((?:AP|AFP|Reuters)\)|\b(?:said|told reporters)\b"
+)
 _QUESTION_LABEL = re.compile(r"(?:[问問]题?|Q)\d*\s*[:：]\s*")
 _PARTS_OF_TEXT = {"ol", "ul", "li", "dl", "p", "blockquote"}
 
@@ -30,17 +33,23 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     if not is_question(title):
         return ()
     lines = main_lines(document)
-    # News has subheadings too, so there only numbers show a list.
-    runs = best_series(lines, title, numbered_only=bool(_NEWS.search(document.html)))
+    runs = best_series(lines, title, numbered_only=asks_for_one_thing(title) or _is_news(document, lines))
     if not runs:
         return ()
     first, last = _extent(lines, runs, title)
     starts = _question_starts(lines, runs, first, title)
-    key = document.find_in_address(r"//(.+)")
+    if len(starts) == 1:
+        runs = [run for run in runs if len(run) in promised_counts(title)] or runs
     return tuple(
-        Thread(starts[start], (_passage(lines, runs, start, end),), key=key and f"article:{key}")
+        Thread(starts[start], (_passage(lines, runs, start, end),), key=document.key(document.host))
         for start, end in pairwise([*starts, last + 1])
     )
+
+
+def _is_news(document: Document, lines: list[Line]) -> bool:
+    """News has subheadings too, so there only numbers show a list."""
+    reports = sum(bool(_REPORTING.search(line.text)) for line in lines)
+    return bool(_NEWS.search(document.source)) or reports >= max(2, len(lines) / 10)
 
 
 def _extent(lines: list[Line], runs: list[Run], title: str) -> tuple[int, int]:
@@ -48,13 +57,12 @@ def _extent(lines: list[Line], runs: list[Run], title: str) -> tuple[int, int]:
     first, last = runs[0][0].index, runs[-1][-1].index
     around_last = {node.mem_id for node in ancestors(lines[last].block)}
     holder = next(n for n in ancestors(lines[first].block) if n.mem_id in around_last and n.tag not in _PARTS_OF_TEXT)
-
-    def belongs(line: Line) -> bool:
-        return any(node.mem_id == holder.mem_id for node in ancestors(line.block))
-
-    while first and belongs(above := lines[first - 1]) and above.block.tag != "h1" and above.text != title:
+    inside = {node.mem_id for node in holder.traverse()}
+    while (
+        first and (above := lines[first - 1]).block.mem_id in inside and above.text != title and above.block.tag != "h1"
+    ):
         first -= 1
-    while last + 1 < len(lines) and belongs(lines[last + 1]):
+    while last + 1 < len(lines) and lines[last + 1].block.mem_id in inside:
         last += 1
     return first, last
 
@@ -75,7 +83,7 @@ def _question_starts(lines: list[Line], runs: list[Run], first: int, title: str)
 
 def _subquestion(line: Line) -> str:
     label = _QUESTION_LABEL.match(line.text)
-    stands_out = label or line.block.tag in HEADINGS or line.lead == len(line.text) or line.text.endswith(("?", "？"))
+    stands_out = label or line.block.tag in HEADINGS or not line.text.endswith(tuple("。.，,；;"))
     asked = line.text[label.end() if label else words_start(line.text) :]
     return asked if stands_out and size(asked) <= LONGEST_HEADLINE and is_question(asked) else ""
 

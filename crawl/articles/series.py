@@ -1,7 +1,7 @@
 """Finding the series of items that carries an article: numbered lines, a list, headings or bold leads."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
@@ -20,7 +20,8 @@ _NO_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _CITATION = re.compile(
-    r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
+    r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
+    r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
     r"|\bPress\b|\b[A-Z][a-z]+, [A-Z]\.",
 )
 _PROMISED = re.compile(
@@ -62,7 +63,7 @@ Run = list[Entry]
 def best_series(lines: list[Line], question: str, numbered_only: bool) -> list[Run]:
     """The series that runs through most of the text, as one run for each time that its numbers start again."""
     offsets = [0, *accumulate(size(line.text) for line in lines)]
-    promised = {read_number(number) for number in _PROMISED.findall(question)}
+    promised = promised_counts(question)
 
     def reach(run: Run) -> float:
         """The size of its items. Where the last one ends is unknown, so it is taken to be like the others."""
@@ -83,9 +84,14 @@ def best_series(lines: list[Line], question: str, numbered_only: bool) -> list[R
     return best
 
 
+def promised_counts(question: str) -> set[int]:
+    """The numbers in a title such as "5 ways to sleep" or "六个方法", which tell the right list from the others."""
+    return {read_number(number) for number in _PROMISED.findall(question)}
+
+
 def _candidates(lines: list[Line], question: str) -> Iterator[tuple[Evidence, list[Run]]]:
     families: dict[tuple[Evidence, Hashable], Run] = defaultdict(list)
-    for evidence, family, entry in (*_numbered(lines, question), *_unnumbered(lines)):
+    for evidence, family, entry in (*_numbered(lines, question), *_ordered(lines), *_unnumbered(lines)):
         families[evidence, family].append(entry)
     for (evidence, _), entries in families.items():
         if evidence in (NUMBERED, ORDERED_LIST):
@@ -109,27 +115,39 @@ def _numbered(lines: list[Line], question: str) -> Iterator[tuple[Evidence, Hash
         yield NUMBERED, marker.style, entry
 
 
-def _unnumbered(lines: list[Line]) -> Iterator[tuple[Evidence, Hashable, Entry]]:
-    opened: set[int] = set()
-    counts: Counter[int] = Counter()
+def _ordered(lines: list[Line]) -> Iterator[tuple[Evidence, Hashable, Entry]]:
+    """The first line of each item in an `ol`, under the number that a browser shows."""
+    items: dict[int, set[int]] = defaultdict(set)
     for index, line in enumerate(lines):
-        bullet = _BULLET.match(line.text)
-        start, end = _headline(line, bullet.end() if bullet else 0)
-        item = next((node for node in islice(ancestors(line.block), 3) if node.tag == "li"), None)
-        if item and item.parent and item.parent.tag == "ol" and item.mem_id not in opened:
-            opened.add(item.mem_id)
-            counts[item.parent.mem_id] += 1
-            number = _first_number(item.parent) + counts[item.parent.mem_id] - 1
-            yield ORDERED_LIST, sum(node.tag == "li" for node in ancestors(item)), Entry(index, (start, end), number)
-        if not 0 < size(line.text[start:end]) <= LONGEST_HEADLINE or _NO_ANSWER.match(line.text):
+        item = _list_item(line)
+        if item and (holder := item.parent) and holder.tag == "ol" and item.mem_id not in items[holder.mem_id]:
+            number = _first_number(holder) + len(items[holder.mem_id])
+            items[holder.mem_id].add(item.mem_id)
+            depth = sum(node.tag == "li" for node in islice(ancestors(item), 12))
+            yield ORDERED_LIST, depth, Entry(index, _headline(line, 0), number)
+
+
+def _unnumbered(lines: list[Line]) -> Iterator[tuple[Evidence, Hashable, Entry]]:
+    for index, line in enumerate(lines):
+        bullet, headed = _BULLET.match(line.text), line.block.tag in (*HEADINGS[1:], "dt", "summary")
+        if not (bullet or headed or line.lead) or _NO_ANSWER.match(line.text):
             continue
-        entry, whole = Entry(index, (start, end)), line.lead == len(line.text)
-        if line.block.tag in (*HEADINGS[1:], "dt", "summary"):
+        entry, whole = Entry(index, _headline(line, bullet.end() if bullet else 0)), line.lead == len(line.text)
+        if not 0 < size(line.text[slice(*entry.headline)]) <= LONGEST_HEADLINE:
+            continue
+        if headed:
             yield HEADED, line.block.tag, entry
         elif bullet:
             yield BOLD_LED, bullet[0][0], entry
-        elif line.lead and not (whole and line.text.endswith(("。", "！", ":", "："))):  # Those stress or introduce.
-            yield BOLD_LED, (whole, item.parent.mem_id if item and item.parent else None), entry
+        elif whole and not line.text.endswith(("。", "！")):  # A whole sentence in bold is only stress.
+            yield BOLD_LED, "line", entry
+        elif not whole:
+            holder = item.parent if (item := _list_item(line)) else None
+            yield BOLD_LED, holder.mem_id if holder else "paragraph", entry
+
+
+def _list_item(line: Line) -> Node | None:
+    return next((node for node in islice(ancestors(line.block), 3) if node.tag == "li"), None)
 
 
 def _first_number(ordered_list: Node) -> int:

@@ -14,7 +14,7 @@ _MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloa
 _TOPIC = r"/t/(?:[^/]*[^/\d][^/]*/)?(\d+)"
 _LISTED = r"/t/[^/]+/\d+$|/c/[^?]+$"
 _NEXT = "link[rel=next], a[rel=next]"
-_JUNK = "aside.quote, aside.onebox, .onebox-body, .lightbox-wrapper, .poll, .footnote-ref, .footnote-backref"
+_JUNK = "button, aside.quote, aside.onebox, .onebox-body, .lightbox-wrapper, .poll, .footnote-ref, .footnote-backref"
 _REGULAR_POST, _LIKE = 1, 2
 
 

@@ -12,20 +12,16 @@ from ..document import Document, Node, ancestors
 from ..headlines import list_answer, words_start
 from ..page import Page
 
-_PAGE_NUMBER = re.compile(r"[?&](?:page|pn|pg|start|offset)=\d+|/page[/-]\d+/?$")
-
 
 def parse(name: str, site: SiteSelectors, document: Document) -> Page | None:
     """The page's thread, if the selectors find a question with answers."""
     if not _is_on_hosts(document, site) or not (question := document.line(document.first(site.question), site.remove)):
         return None
     answers = _read_passage(document, site) if site.spans else read_answers(document, site)
-    if not answers:
+    if not any(answer.text for answer in answers):
         return None
-    # The question is part of a thread's id, so the address need only be the same on each of its pages.
-    path = _PAGE_NUMBER.sub("", document.find_in_address(r"//[^/]+(/.*)")).replace("&", "?").rstrip("/")
     subject = document.line(document.first(site.subject)) if site.subject else ""
-    thread = Thread(question, answers, subject=subject or None, key=path and f"{name}:{path}")
+    thread = Thread(question, answers, subject=subject or None, key=document.key(name))
     return Page("list" if site.spans else "qa", (thread,), *_links(document, site))
 
 
@@ -35,6 +31,15 @@ def parse_listing(site: SiteSelectors, document: Document) -> Page | None:
         return None
     links, more = _links(document, site)
     return Page("listing", (), links, more) if links or more or (site.hosts and document.url) else None
+
+
+def misfit(name: str, site: SiteSelectors, document: Document) -> str:
+    """Why the selectors found no thread, for whoever is writing them."""
+    if not _is_on_hosts(document, site):
+        return f"the page is not on sites.{name}.hosts"
+    selectors = {"question": site.question, "answer": site.answer, "text": site.text}
+    unmatched = (key for key, selector in selectors.items() if selector and not document.first(selector))
+    return next((f"sites.{name}.{key} matches nothing" for key in unmatched), f"sites.{name} finds no text")
 
 
 def read_answers(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:

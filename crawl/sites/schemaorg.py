@@ -27,8 +27,7 @@ def parse(document: Document, articles: bool = True) -> Page | None:
     # An article often has an FAQ appended, which must not hide its list.
     lists = read_article(document) if guides or (articles and not is_thread) else ()
     threads = [*(_as_shown(guide, lists) for guide in guides), *questions] if guides else [*questions, *lists]
-    path = document.find_in_address(r"//([^?]+)")
-    threads = [replace(thread, key=path and f"schema.org:{path}") for thread in _distinct(threads)]
+    threads = [replace(thread, key=document.key(document.host)) for thread in _distinct(threads)]
     more = document.links("link[rel=next]") if is_thread else ()
     return Page("list" if guides else "qa", tuple(threads), document.links(), more)
 

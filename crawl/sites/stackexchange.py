@@ -12,7 +12,7 @@ _BODY = ".js-post-body, .post-text"
 _SUMMARY_LINKS = ".s-post-summary--content-title a, .question-summary a.question-hyperlink"
 _QUESTION_LINK = r"/questions/(\d+)"
 _NEXT = "a[rel=next]"
-_JUNK = ".js-post-notice, .post-notice, .snippet-ctas, .snippet-result, .MathJax_Preview, .MJX_Assistive_MathML"
+_JUNK = "button, [class*=post-notice], .snippet-ctas, .snippet-result, .MathJax_Preview, .MJX_Assistive_MathML"
 _STATUS = re.compile(r" \[(?:closed|duplicate|on hold|migrated)\]$")
 
 

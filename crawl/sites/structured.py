@@ -43,6 +43,7 @@ def as_text(document: Document, value: Any) -> str:
         return document.text(value)
     if not isinstance(value, str):
         return ""
+    document.count_reading(len(value))
     if not _MARKUP.search(value):
         escaped, value = _ESCAPED_MARKUP.search(value), unescape(value)
         if not escaped:

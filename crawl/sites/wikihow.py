@@ -12,10 +12,10 @@ HOME = "https://www.wikihow.com/"
 _STEPS = "ol.steps_list_2 div.step, div.section.steps div.step"
 _JUNK = (
     "sup.reference, .ts_popup, .mwimg, .image_details, .step_num, .gallery, .wh_ad_inner, .wh_ad, .ad_label, "
-    ".al_method, .editsection, .autonumber, div.step"
+    ".al_method, .editsection, .autonumber, button, div.step"
 )
 _BREADCRUMBS = "#breadcrumb a, .breadcrumbs a"
-_SITE_TITLE = re.compile(r"^wikiHow\b|[-|–] wikiHow(?: \w+)?$")
+_SITE_TITLE = re.compile(r"^wikiHow\b|(?:[-|–]|from) wikiHow(?: \w+)?$")
 _CATEGORY = re.compile(
     r"/(?:[CK]at[eé]gor\w+|Категория|カテゴリ|分类|分類|분류|تصنيف|श्रेणी|หมวดหมู่|Thể-loại):|:CategoryListing$"
 )
@@ -35,13 +35,8 @@ def parse(document: Document) -> Page | None:
         here = urlsplit(document.url or "").path
         return Page("listing", links=links, more=tuple(link for link in links if f"{here}?pg=" in link))
     answer = _passage(document, steps)
-    categories = [
-        node for node in document.all(_BREADCRUMBS) if "CategoryListing" not in (node.attrs.get("href") or "")
-    ]
-    subject = next(
-        (document.line(node) for node in categories if ":" in urlsplit(node.attrs.get("href") or "").path), None
-    )
-    thread = Thread(document.line(document.first("h1")), (answer,), subject=subject, key=_key(document))
+    subject = document.line(document.first(f":is({_BREADCRUMBS}):not([href*=CategoryListing])[href*=':']")) or None
+    thread = Thread(document.line(document.first("h1")), (answer,), subject=subject, key=document.key("wikihow"))
     return Page("list", (thread,), links, reason=None if answer.spans else "no_steps")
 
 
@@ -65,11 +60,6 @@ def _spell_out_formulas(step: Node) -> None:
         for root in formula.css("msqrt"):
             root.insert_before("√")
         formula.replace_with(formula.text(strip=True))
-
-
-def _key(document: Document) -> str:
-    title = document.find_in_address(r"//[^/]+/([^?]+)")
-    return title and f"wikihow:{document.attribute('html', 'lang').lower()}:{unquote(title)}"
 
 
 def _links(document: Document) -> tuple[str, ...]:

@@ -12,11 +12,11 @@ from ..urls import resolve
 
 HOME = "https://zhidao.baidu.com/"
 _QUESTION_LINK = r"/question/(\d+)"
-_QUESTION_ID = re.compile(r"""qid\s*:\s*['"](\d+)""")
+_QUESTION_ID = re.compile(rb"""qid\s*:\s*['"](\d+)""")
 _SITE_TITLE = re.compile(r"^百度知道(?:$|\s*-|搜索)|_百度知道$")
 _NEXT = "a.pager-next"
 _JUNK = "[accuse=aContent], .wgt-best-mask, .wgt-answers-mask, .replyask, .f-aid, .w-detail-display-btn"
-_ACCEPTED = re.compile("提问者采纳|提问者和网友采纳")
+_BADGE = re.compile("提问者(?:和网友)?采纳")
 # Baidu hides a watermark in mid-sentence: a few words and a serial number, as hexadecimal UTF-8.
 _WATERMARK = re.compile(r"(?:32313133|[67][\da-f]|e[4-9][\da-f]{4})(?:[\da-f]{2}){1,40}?3133(?:3\d|6[1-6]){5}")
 
@@ -26,10 +26,10 @@ def parse(document: Document) -> Page | None:
         return _question_page(document, title, _desktop_answers(document))
     if title := document.first(".w-question-box h2"):
         return _question_page(document, title, _mobile_answers(document))
+    if document.title == "百度知道 - 信息提示" or document.first("#wgt-none"):
+        return Page("missing", reason="deleted")
     if not (_SITE_TITLE.search(document.title) or document.first("dl.result-item a[href*='/question/']")):
         return None
-    if "信息提示" in document.title or document.first("#wgt-none"):
-        return Page("missing", reason="deleted")
     links = document.links("a[href*='/question/']", _QUESTION_LINK, HOME)
     return Page("listing", links=links, more=document.links(_NEXT, home=HOME))
 
@@ -50,8 +50,8 @@ def _question_page(document: Document, title: Node, answers: list[Answer]) -> Pa
 
 
 def _question_number(document: Document) -> str:
-    in_script = None if document.canonical else _QUESTION_ID.search(document.html)
-    return in_script[1] if in_script else document.find_in_address(_QUESTION_LINK)
+    in_script = None if document.canonical else _QUESTION_ID.search(document.source)
+    return in_script[1].decode() if in_script else document.find_in_address(_QUESTION_LINK)
 
 
 def _desktop_answers(document: Document) -> list[Answer]:
@@ -65,10 +65,10 @@ def _desktop_answers(document: Document) -> list[Answer]:
 
 
 def _is_accepted(body: Node, number: str) -> bool:
-    """Whether the asker's badge stands in the answer's box: the top slot alone is no acceptance."""
+    """Whether the asker's badge stands in the answer's box, outside its text. The top slot is no acceptance."""
     boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
-    box = boxes[-1] if boxes else body
-    return len(_ACCEPTED.findall(box.text())) > len(_ACCEPTED.findall(body.text()))
+    badges = len(_BADGE.findall(boxes[-1].text())) if boxes else 0
+    return badges > 0 and badges > len(_BADGE.findall(body.text()))
 
 
 def _mobile_answers(document: Document) -> list[Answer]:

@@ -9,7 +9,7 @@ from ..urls import resolve
 HOME = "https://www.zhihu.com/"
 _QUESTION_LINK = r"/question/(\d+)(?:/answer/\d+)?(?:$|\?)"
 _JUNK = (
-    "figure, .RichText-LinkCardContainer, .LinkCard, .RichText-MCNLinkCardContainer, .MCNLinkCard, "
+    "figure, button, .RichText-LinkCardContainer, .LinkCard, .RichText-MCNLinkCardContainer, .MCNLinkCard, "
     ".RichText-ADLinkCardContainer, .RichText-EduCardContainer, .RichText-video, .video-box, .ReferenceList, "
     "[data-draft-type$=card], sup[data-draft-type=reference]"
 )

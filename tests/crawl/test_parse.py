@@ -1,0 +1,213 @@
+import gzip
+import json
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from small_pages import answers, html, parse, zhidao_answer, zhidao_question
+
+from spanmill.core.text import clean_text
+from spanmill.crawl.document import Document
+from spanmill.crawl.page import MAX_PAGE_BYTES
+from spanmill.crawl.parse import parse_page
+
+ADVICE = "把水壶里的水倒掉，加入半杯白醋，烧开以后静置一个小时，再用清水冲洗几遍就干净了。"
+TRADITIONAL = "把水壺裡的水倒掉，加入半杯白醋，燒開以後靜置一個小時，再用清水沖洗幾遍就乾淨了。"
+
+
+def question_page(text=ADVICE, declared=""):
+    head = f'<meta charset="{declared}">' if declared else ""
+    return html(zhidao_question(zhidao_answer(1, text), zhidao_answer(2, text), question="水垢"), head=head)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("one\n  two<br><br>three", "one two\nthree"),
+        ("<p>a</p><ul><li>b<ul><li>c</li></ul></li></ul>d", "a\nb\nc\nd"),
+        ("<pre>a\r\n  b</pre><span style='white-space: pre-wrap'>c\nd</span>", "a\nb\nc\nd"),
+        ("<table><tr><td>a</td><td>b</td></tr><tr><td>c</td></tr></table>", "a b\nc"),
+        ("a<b>b</b>\u200b&nbsp;c &amp;lt; e\u0301", "ab c &lt; é"),
+        ("a<script>x</script><style>x{}</style><!-- x --><noscript>x</noscript><template>x</template>", "a"),
+        ("a<i hidden>x</i><i style='DISPLAY: None'>x</i><p style='visibility:hidden'>x</p>", "a"),
+        ("a<i style='font-size:0'>x</i><i style='left:-9999px'>x</i><i style='width:0;overflow:hidden'>x</i>", "a"),
+        ("a<i class='sr-only'>x</i><i class='k'>x</i><style>.k{display:none}</style>", "a"),
+        ("<i style='opacity:0.5'>a</i><i class='hidden md:block'>b</i><i aria-hidden='true'>c</i>", "abc"),
+        ("<i class='k'>a</i><style>@media print{.k{display:none}}</style>", "a"),
+        ("<i class='k on'>a</i><style>.k{display:none}.k.on{display:inline}</style>", "a"),
+        ("<div style='opacity:0'><p>fades in</p></div>", "fades in"),
+    ],
+)
+def test_text_is_what_a_reader_sees(markup, text):
+    assert answers(parse(zhidao_question(zhidao_answer(1, markup))))[0][0] == text
+
+
+FRAGMENTS = [
+    "<b>",
+    "</b>",
+    "<p>",
+    "</p>",
+    "<br>",
+    "<pre>",
+    "<td>",
+    " ",
+    "\r\n",
+    "\u2028",
+    "\u200b",
+    "\u0301",
+    "e",
+    "字",
+    "😀",
+]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=30))
+def test_lines_add_up_to_the_clean_text_and_marks_stand_at_their_offsets(fragments):
+    document = Document(f"<body>{''.join(fragments)}".encode())
+    text, lines = document.text(document.tree.body), document.lines(document.tree.body, marked="b")
+    assert "\n".join(line.text for line in lines) == text == clean_text(text)
+    assert all(line.text[mark.start : mark.end] == mark.text for line in lines for mark in line.marks)
+
+
+@pytest.mark.parametrize(
+    ("text", "real", "declared", "named"),
+    [
+        (ADVICE, "utf-8", "gbk", None),
+        (ADVICE, "utf-8", "", "gbk"),
+        (ADVICE, "utf-8-sig", "gbk", None),
+        (ADVICE, "utf-16", "gbk", None),
+        (ADVICE, "gbk", "gbk", "no such\0encoding"),
+        (ADVICE, "gbk", "utf-8", "base64"),
+        (ADVICE, "gbk", "", None),
+        (ADVICE + "镕😀", "gb18030", "gb2312", None),
+        (TRADITIONAL, "big5", "big5", None),
+        (TRADITIONAL, "big5", "gbk", "big5"),
+    ],
+)
+def test_a_page_is_read_in_its_real_encoding(text, real, declared, named):
+    assert answers(parse_page(question_page(text, declared).encode(real), encoding=named))[0][0] == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_one_damaged_character_does_not_garble_the_page(encoding):
+    body = (
+        question_page(declared="gbk")
+        .encode(encoding)
+        .replace(b"<title>", b"<title>" + "水".encode(encoding)[:1] + b" ")
+    )
+    assert answers(parse_page(body))[0][0] == ADVICE
+
+
+@pytest.mark.parametrize(("encoding", "declared"), [("utf-8", "gbk"), ("gbk", "gbk"), ("gbk", "")])
+def test_a_cut_off_page_keeps_its_whole_answers_and_marks_the_cut_one(encoding, declared):
+    body = question_page(declared=declared).encode(encoding)
+    page = parse_page(body[: body.rindex("白醋".encode(encoding)) + 1])
+    whole, cut = page.threads[0].answers
+    assert (page.reason, whole.text, whole.defect, cut.defect) == ("cut_off", ADVICE, None, "cut_off")
+
+
+BAD_PAGES = {
+    "empty": (b"", "empty"),
+    "blank": (b"\xef\xbb\xbf \r\n", "empty"),
+    "binary": (bytes(range(256)) * 8 + b"<p>", "not_html"),
+    "json": (b'{"question": "Why?"}', "not_html"),
+    "large": (b"<p>" + b" " * MAX_PAGE_BYTES, "too_large"),
+    "nested": (b"<div>" * 500_000, "too_deep"),
+    "nested and closed": (b"<div>" * 3000 + b"</div>" * 3000, "too_deep"),
+    "false end tags": (b"<span><div></span><!--</div>--><i title='</div>'></i>" * 50_000, "too_deep"),
+    "attributes": (b"<p " + b" ".join(b"a%d='>'" % n for n in range(50_000)) + b">", "too_deep"),
+    "unclosed formatting": (b"".join(b"<p><b id=%d></p>" % n for n in range(5000)), "too_deep"),
+    "nested within JSON": (
+        b'<script type="application/ld+json">{"@type": "Question", "name": "%s</p>"}</script>' % (b"<div>" * 5000),
+        "too_deep",
+    ),
+    "answers within answers": (b"<div itemtype=Question><div itemprop=name>" * 500 + b"word " * 50_000, "too_deep"),
+}
+
+
+@pytest.mark.parametrize(("body", "reason"), BAD_PAGES.values(), ids=BAD_PAGES)
+def test_a_bad_page_is_refused_with_its_reason(body, reason):
+    page = parse_page(body)
+    assert (page.kind, page.reason, page.refused) == ("other", reason, True)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<span>" * 1900 + "deep",
+        "<ul>" + "<li><font size=2>deep" * 3000 + "</ul>",
+        "<p>deep<br>" * 3000,
+        "<table>" + "<tr><td><b>deep<td>x" * 3000 + "</table>",
+        "deep<svg>" + "<path d='M0'/>" * 3000 + "</svg><script>" + "'<div>'," * 3000 + "</script>",
+    ],
+    ids=["deep", "list", "paragraphs", "table", "svg and script"],
+)
+def test_deep_or_sloppy_markup_within_the_limits_is_read(markup):
+    assert answers(parse(zhidao_question(zhidao_answer(1, markup))))[0][0].startswith("deep")
+
+
+@given(st.binary(max_size=200), st.integers(0, 500))
+def test_damage_never_raises_and_the_result_can_go_to_another_process(noise, place):
+    body = question_page(declared="gbk").encode()
+    page = parse_page(body[:place] + noise + body[place:], "http://[bad")
+    assert page.reason != "parser_error"
+    assert pickle.loads(pickle.dumps(page)) == page
+
+
+@pytest.mark.parametrize(
+    ("body", "title", "kind"),
+    [
+        ("<p>Enable JavaScript</p>", "Just a moment...", "blocked"),
+        ("<form id='challenge-form'></form>", "example.org", "blocked"),
+        ("<p>Gone</p>", "Page not found - Example", "missing"),
+        (f"<p>{ADVICE * 9}</p><div class='g-recaptcha'></div>", "Contact us", "other"),
+        (f"<p>{ADVICE * 50}</p>", "CAPTCHA - Encyclopedia", "other"),
+    ],
+)
+def test_walls_are_recognised_on_any_site(body, title, kind):
+    assert parse(body, title).kind == kind
+
+
+def test_a_page_of_unknown_markup_offers_its_links_to_other_pages():
+    hrefs = ["a?utm_source=x#top", "a", "javascript:go()", "mailto:a@b", "file:///etc", "#top", "b.PNG", "//[", "../c"]
+    page = parse(
+        "".join(f'<a href="{href}">x</a>' for href in hrefs), head='<base href="/x/y/">', url="http://127.0.0.1/"
+    )
+    assert page.links == ("http://127.0.0.1/x/y/a", "http://127.0.0.1/x/c")
+
+
+def test_the_command_prints_a_line_for_each_file_in_order_and_goes_on_after_bad_ones(cli, tmp_path):
+    good = question_page().encode()
+    files = {
+        "1.html": b"",
+        "2.html.gz": gzip.compress(good),
+        "3.html.gz": gzip.compress(good)[:60],
+        "4.html.gz": gzip.compress(b" " * (1 << 20)) * 2000,
+        "5.html": b"\x89PNG" + bytes(200),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    outcome = cli("parse", tmp_path, tmp_path / "6.html", fails=True)
+    pages = [json.loads(line) for line in outcome.out.splitlines()]
+    assert [page["file"] for page in pages] == [str(tmp_path / name) for name in (*files, "6.html")]
+    assert [page["reason"] for page in pages] == [
+        "empty",
+        None,
+        "unreadable_file",
+        "too_large",
+        "not_html",
+        "unreadable_file",
+    ]
+    assert len(outcome.err.splitlines()) == 5
+    assert {"text": ADVICE, "likes": 0, "accepted": False, "spans": []}.items() <= pages[1]["threads"][0]["answers"][
+        0
+    ].items()
+
+
+def test_the_command_takes_a_url_and_an_encoding(cli, tmp_path):
+    (page := tmp_path / "page.html").write_bytes(question_page(TRADITIONAL, "gbk").encode("big5"))
+    (thread,) = cli("parse", page, "--encoding", "big5", "--url", "http://127.0.0.1/question/7.html").json()["threads"]
+    assert (thread["key"], thread["answers"][0]["text"]) == ("zhidao:7", TRADITIONAL)
+    assert "not a web address" in cli("parse", page, "--url", "question/7", fails=True).err
+    assert "not a workspace" in cli("parse", page, "-w", tmp_path, fails=True).err
