@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    everything: Annotated[bool, typer.Option("--all", help="Every page, as after installing a parser.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every page, not only those that are out of date.")] = False,
     folder: WorkspaceOption = HERE,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,

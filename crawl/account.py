@@ -27,6 +27,11 @@ _URL_FATES = {
     "damaged": "its compressed data was damaged",
     "captcha": "the site answered with a captcha",
 }
+_PAGE_FATES = REASONS | {
+    "listing": "it only lists other pages",
+    "no_parser_articles_off": "no parser knows this markup, and list articles are read only where annotate.spans_from "
+    'is "structure"; if it is a Q&A site, describe it under [sites] in the recipe',
+}
 
 
 def page_count(workspace: Workspace) -> int:
@@ -37,9 +42,10 @@ def queued_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(*) FROM urls WHERE state = 'queued'")
 
 
-def describe_fate(reason: str) -> str:
+def describe_fate(reason: str, detail: str | None = None) -> str:
     """Why a URL gave no page, in words."""
-    return _URL_FATES.get(reason) or f"the server answered {reason.replace('http_', 'HTTP ')}"
+    words = _URL_FATES.get(reason) or f"the server answered {reason.replace('http_', 'HTTP ')}"
+    return f"{words} ({detail})" if detail else words
 
 
 def funnel(workspace: Workspace) -> list[Step]:
@@ -61,32 +67,49 @@ def _reasons(workspace: Workspace, rows: str) -> dict[str, int]:
     return dict(workspace.db.execute(query))
 
 
+def page_ids(workspace: Workspace, url_or_page: str) -> list[str]:
+    """The pages stored for a URL, under a page id or from an imported file: the first twenty."""
+    values = {"url": resolve(None, url_or_page), "name": url_or_page}
+    target = "(SELECT detail FROM urls WHERE url = :url AND reason = 'redirected')"
+    condition = f"url IN (:url, {target})" if values["url"] else "id = :name OR file = :name"
+    return [page for (page,) in workspace.db.execute(f"SELECT id FROM pages WHERE {condition} LIMIT 20", values)]
+
+
 def story(workspace: Workspace, url_or_page: str) -> list[str]:
     """What became of a URL, a page id or an imported file; nothing if it is none of these."""
-    url = resolve(None, url_or_page) or url_or_page
-    query = "SELECT state, depth, subject, reason, detail, page FROM urls WHERE url = ?"
-    lines, page = [], url_or_page
-    for state, depth, subject, reason, detail, stored in workspace.db.execute(query, (url,)):
-        page = stored or page
-        lines.append(f"{url} was queued at depth {depth}" + (f", under the subject {subject}." if subject else "."))
-        why = reason and describe_fate(reason) + (f" ({detail})" if detail else "")
-        if state == "queued":
-            lines.append("It waits for `build-dataset crawl`." + (f" At the last try, {why}." if why else ""))
-        elif why:
-            lines.append(f"It gave no new page: {why}." + (" A later crawl looks again." if state == "held" else ""))
-    pages = workspace.db.execute(f"{_PAGES} id = ? OR url = ? LIMIT 20", (page, url)).fetchall()
-    if not pages and not lines:
-        pages = workspace.db.execute(f"{_PAGES} file = ? LIMIT 20", (url_or_page,)).fetchall()
-    for page, file, captured_at, archive, position, encoding, kind, site, threads, answers, reason in pages:
-        origin = f"imported from {file}" if file else f"fetched at {captured_at}"
-        lines.append(f"Page {page} was {origin}, and is archived in pages/{archive:06}.warc.gz at byte {position}.")
-        found = (
-            f"it gave no thread: {REASONS.get(reason, reason)}" if reason else f"threads: {threads}, answers: {answers}"
-        )
-        lines.append(f"It was decoded as {encoding} and read as '{kind}'{f' by {site}' if site else ''}; {found}.")
+    lines = _url_story(workspace, resolve(None, url_or_page))
+    for page in page_ids(workspace, url_or_page):
+        lines += _page_story(workspace, page)
     return lines
 
 
-_PAGES = (
-    "SELECT id, file, captured_at, archive, position, encoding, kind, site, threads, answers, reason FROM pages WHERE"
-)
+def _url_story(workspace: Workspace, url: str | None) -> list[str]:
+    row = workspace.db.execute(
+        "SELECT state, depth, subject, reason, detail FROM urls WHERE url = ?", (url,)
+    ).fetchone()
+    if row is None:
+        return []
+    state, depth, subject, reason, detail = row
+    lines = [f"{url} was queued at depth {depth}" + (f", under the subject {subject}." if subject else ".")]
+    why = reason and describe_fate(reason, detail)
+    if state == "queued":
+        lines.append("It waits for `build-dataset crawl`." + (f" At the last try, {why}." if why else ""))
+    elif why:
+        lines.append(f"It gave no new page: {why}." + (" A later crawl looks again." if state == "held" else ""))
+    return lines
+
+
+def _page_story(workspace: Workspace, page: str) -> list[str]:
+    columns = "file, captured_at, archive, position, encoding, kind, site, threads, answers, reason"
+    row = workspace.db.execute(f"SELECT {columns} FROM pages WHERE id = ?", (page,)).fetchone()
+    file, captured_at, archive, position, encoding, kind, site, threads, answers, reason = row
+    origin = f"imported from {file}" if file else f"fetched at {captured_at}"
+    found = (
+        f"It gave no thread: {_PAGE_FATES.get(reason, reason)}."
+        if reason
+        else f"Threads: {threads}; answers: {answers}."
+    )
+    return [
+        f"Page {page} was {origin}, and is archived in pages/{archive:06}.warc.gz at byte {position}.",
+        f"It was decoded as {encoding} and read as '{kind}'{f' by the parser {site}' if site else ''}. {found}",
+    ]

@@ -204,4 +204,4 @@ def _tries_after(queued: Queued, reason: str) -> int:
 
 
 def _in_words(result: Result) -> str:
-    return describe_fate(result.reason or "") + (f" ({result.detail})" if result.detail else "")
+    return describe_fate(result.reason or "", result.detail)

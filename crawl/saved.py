@@ -126,19 +126,21 @@ def _start(file: InputFile) -> bytes:
 
 def _entries(file: InputFile, url: str | None) -> Iterator[Entry]:
     try:
-        is_warc = file.suffix == ".warc" or _start(file).startswith(b"WARC/")
-        with file.open() as stream:
-            if is_warc:
+        if _start(file).startswith(b"WARC/"):
+            with file.open() as stream:
                 yield from read_warc(stream)
-            else:
-                yield Entry("the page", _saved_page(file, stream.read(MAX_PAGE_BYTES + 1), url))
+        else:
+            yield Entry("the page", saved_page(file, url))
     except BadRecord as fault:
         yield Entry("the page", fault=fault)
     except BadFile as error:
         yield Entry("the file", fault=BadRecord("unreadable_file", str(error).removeprefix(f"{file.name}: ")))
 
 
-def _saved_page(file: InputFile, body: bytes, url: str | None) -> Capture:
+def saved_page(file: InputFile, url: str | None = None) -> Capture:
+    """The page in an HTML or MHTML file. `BadRecord` if it is too large."""
+    with file.open() as stream:
+        body = stream.read(MAX_PAGE_BYTES + 1)
     if len(body) > MAX_PAGE_BYTES:
         raise too_large()
     capture = _main_part(body) if file.suffix in _MHTML_SUFFIXES else Capture(body)

@@ -3,8 +3,6 @@
 import re
 from urllib.parse import urlsplit
 
-from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
-
 from .capture import unpack
 from .urls import resolve
 
@@ -20,8 +18,12 @@ def sitemap_links(url: str, body: bytes) -> tuple[str, ...] | None:
         body = unpack(body, "gzip", MAX_SITEMAP_BYTES)
     body = body.removeprefix(b"\xef\xbb\xbf")
     if urlsplit(url).path == "/robots.txt":
+        from scrapy.utils.sitemap import sitemap_urls_from_robots  # Late: parsing processes seldom need Scrapy.
+
         found = sitemap_urls_from_robots(body, url)
     elif root := _XML_ROOT.search(body, 0, 2048):
+        from scrapy.utils.sitemap import Sitemap
+
         found = (entry["loc"] for entry in Sitemap(body[root.start() :]))
     elif _TEXT_LIST.match(body):
         found = body.decode("utf-8", "replace").split()  # The protocol allows no other encoding.

@@ -21,7 +21,7 @@ from .fetch import Job, Result, examine
 from .page import MAX_PAGE_BYTES
 
 CAPACITY = 64
-_WORTH_A_PROCESS = 32 << 10  # A smaller page is parsed sooner than it is sent.
+_WORTH_A_PROCESS = 8 << 10  # A smaller page is parsed sooner than it is sent.
 _MEDIA = (b"image/", b"video/", b"audio/", b"font/", b"application/pdf", b"application/zip")
 
 

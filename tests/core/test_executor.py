@@ -1,0 +1,45 @@
+import math
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import count
+
+import pytest
+
+from spanmill.core import executor
+from spanmill.core.errors import SpanmillError
+from spanmill.core.executor import open_executor, ordered_map, weighed_batches
+
+
+def test_processes_give_results_in_order_and_a_dead_one_is_named():
+    with pytest.raises(SpanmillError, match="worker process died"), open_executor(workers=2) as pool:
+        assert list(ordered_map(pool, math.factorial, range(30))) == [math.factorial(n) for n in range(30)]
+        list(ordered_map(pool, os._exit, [1, 1]))
+
+
+def test_jobs_are_drawn_only_a_few_ahead_of_the_results():
+    jobs = count()
+    with ThreadPoolExecutor(2) as pool:
+        assert next(ordered_map(pool, str, jobs, ahead=3)) == "0"
+    assert next(jobs) == 4
+
+
+def test_a_single_job_starts_no_process():
+    with open_executor() as pool:
+        assert list(ordered_map(pool, lambda _: os.getpid(), [0])) == [os.getpid()]
+
+
+def test_batches_close_on_reaching_their_weight():
+    assert list(weighed_batches(["a", "bcd", "efghi", "j"], len, 4)) == [["a", "bcd"], ["efghi"], ["j"]]
+
+
+def test_an_absent_scheduler_is_named(lacking, monkeypatch):
+    if not find_spec("distributed"):
+        lacking("the extra 'cluster' is not installed")
+    monkeypatch.setattr(executor, "CLUSTER_PATIENCE", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(SpanmillError, match="No Dask scheduler answers"), open_executor(address):
+            pass
