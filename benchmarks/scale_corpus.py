@@ -42,8 +42,8 @@ class Corpus:
     """A thread has 0 to 4 answers, 2 on average, of about 150 characters.
 
     55% of questions have a keyword and 35% of answers more than 3 likes, so about 19% of answers pass the filters.
-    One answer in 20 is a changed copy of an earlier one, one question in 30 was asked before, and one answer in 100
-    gives a phone number.
+    One answer in 10 is a changed copy of an earlier, liked one, one question in 30 was asked before, and one answer
+    in 100 gives a phone number.
     """
 
     def __init__(self, seed: int = 0) -> None:
@@ -81,12 +81,13 @@ class Corpus:
 
     def _answer(self) -> dict[str, Any]:
         chance = self.chance
-        if self._texts and chance.random() < 1 / 20:
+        liked = chance.random() < 0.35
+        if self._texts and chance.random() < 1 / 10:
             text = chance.choice(list(CHANGES.values()))(chance.choice(self._texts), chance)
         else:
             text = self.text() + (f"电话139{chance.randrange(10**8):08}" if chance.random() < 0.01 else "")
-            self._texts.append(text)
-        return {"text": text, "likes": chance.randint(4, 200) if chance.random() < 0.35 else chance.randint(0, 3)}
+            self._texts.extend([text] if liked else [])
+        return {"text": text, "likes": chance.randint(4, 200) if liked else chance.randint(0, 3)}
 
 
 def marks_line(question: str, context: str) -> str:

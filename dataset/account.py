@@ -36,6 +36,7 @@ _LEFT_OUT = {
     "page_rejected": "its page was rejected",
     "unanswerable": 'it has no answer, and the variant is not "expand"',
     "no_merged_span": "it passed the gate, but the merge kept no span",
+    "overlapping_spans": "its spans overlap",
     "single_span": 'it has one span, and the variant is "multi"',
     "takedown": "the takedown list has {}",
     "repeat": "it repeats example {}",

@@ -85,11 +85,7 @@ class Contents:
             "agreement": agreement if agreement and agreement["items"] else None,
             "funnel": [step.as_json() for step in funnel],
             "privacy": {"masked": recipe.privacy.mask, "examples_masked": self._masked, "spans_hit": self._spans_hit},
-            "withheld": [
-                {"id": id, "splits": str(splits).split(" and ")}
-                for id, (reason, splits) in sorted(self._plan.left_out.items())
-                if reason == "links_splits"
-            ],
+            "withheld": [{"id": id, "splits": splits} for id, splits in sorted(self._plan.withheld.items())],
             "settings": self._settings(),
             "card": recipe.card.model_dump(mode="json"),
         }

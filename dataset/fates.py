@@ -8,9 +8,7 @@ from ..core.records import Example
 from ..core.store.items import ITEM_COLUMNS
 from ..core.store.spans import unpack_spans
 from ..core.workspace import Workspace
-
-Row = tuple[Any, ...]
-"""An example as it is stored, which is much cheaper than an `Example` to hand to a worker."""
+from .jobs import Row
 
 _REVIEW = "(SELECT accepted FROM reviews WHERE reviews.item = items.id AND step = '{}' ORDER BY number DESC)"
 
@@ -88,6 +86,7 @@ def released_rows(workspace: Workspace, split: str) -> Iterator[Row]:
 
 
 def example_of(row: Row) -> Example:
+    """Rows are handed to workers as they are, which is much cheaper than handing them examples."""
     id, question, context, url, site, subject, spans, origin, kappa, confidences, answer_type, structure = row
     return Example(
         id,

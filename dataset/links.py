@@ -1,7 +1,7 @@
 """Which examples must share a split, and which new ones would link two splits."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,8 @@ _Text = tuple[int, int]
 class Linked:
     groups: list[int]
     """For each example, a number that its group shares."""
+    homes: list[str | None]
+    """For each example, the split that it or its group is bound to, if any."""
     withheld: dict[int, list[str]]
     """The new examples that belong to no group, each with the splits that it would link."""
 
@@ -32,21 +34,29 @@ def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], n
         if home:
             splits_of[group].add(home)
     torn = [row for row, group in enumerate(groups) if len(splits_of.get(group, ())) > 1]
-    if not torn:
-        return Linked(groups, {})
+    withheld = _regroup(_Web(kinds, np.array(torn)), torn, groups, homes, new) if torn else {}
+    bound = {group: home for group, home in zip(groups, homes, strict=True) if home}
+    return Linked(groups, [home or bound.get(group) for group, home in zip(groups, homes, strict=True)], withheld)
 
-    # Rebuild those groups an example at a time, so that no more are withheld than must be.
-    web = _Web(kinds, np.array(torn))
+
+def _regroup(
+    web: "_Web", torn: list[int], groups: list[int], homes: Sequence[str | None], new: Sequence[bool]
+) -> dict[int, list[str]]:
+    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be.
+
+    Released examples go first, and new ones that are bound to a split, such as a model's, last.
+    """
     withheld = {}
     for row in sorted(torn, key=lambda row: (new[row], homes[row] is not None)):
-        if len(splits := web.splits_near(row) | {homes[row]} - {None}) > 1 and new[row]:
-            withheld[row] = sorted(map(str, splits))
+        splits = web.splits_of(row, homes[row])
+        if new[row] and len(splits) > 1:
+            withheld[row] = sorted(splits)
         else:
-            web.add(row, homes[row])
+            web.add(row, splits)
     names: dict[_Text, int] = {}
     for row in torn:
         groups[row] = row if row in withheld else names.setdefault(web.group(row), row)
-    return Linked(groups, withheld)
+    return withheld
 
 
 class _Web:
@@ -54,7 +64,7 @@ class _Web:
 
     def __init__(self, kinds: Sequence[tuple[Sketches, float]], rows: Indices) -> None:
         self._originals = [sketches.originals() for sketches, _ in kinds]
-        self._near: Mapping[_Text, set[_Text]] = defaultdict(set)
+        self._near = defaultdict[_Text, set[_Text]](set)
         self._parents: dict[_Text, _Text] = {}
         self._splits: dict[_Text, set[str]] = {}
         for kind, (sketches, threshold) in enumerate(kinds):
@@ -63,11 +73,11 @@ class _Web:
                     self._near[kind, first].add((kind, second))
                     self._near[kind, second].add((kind, first))
 
-    def splits_near(self, row: int) -> set[str]:
-        return {split for root in self._roots_near(row) for split in self._splits[root]}
+    def splits_of(self, row: int, home: str | None) -> set[str]:
+        """The splits that this example's group would reach into."""
+        return {split for root in self._roots_near(row) for split in self._splits[root]} | ({home} if home else set())
 
-    def add(self, row: int, home: str | None) -> None:
-        splits = self.splits_near(row) | ({home} if home else set())
+    def add(self, row: int, splits: set[str]) -> None:
         members = [*sorted(self._roots_near(row)), *self._texts(row)]
         self._parents.update(dict.fromkeys(members, members[0]))
         self._splits[members[0]] = splits

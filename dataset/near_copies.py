@@ -8,16 +8,13 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from rensa import RMinHash
 
-from ..core.executor import batched, ordered_map
-from ..core.progress import SILENT, Progress
+from ..core.executor import weighed_batches
 from ..core.records import stable_id
 from ..core.text import comparable
 
@@ -27,8 +24,7 @@ _HASHES = 128
 _BANDS = _HASHES // 4
 _NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which keeps the work linear.
 _SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
-_TEXTS_PER_JOB = 20_000
-_TEXTS_IN_CACHE = 250
+_CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
 _FIRST_IDEOGRAPH = 0x2E80  # From here on (Han, kana, hangul) a character says about as much as two letters.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -132,9 +128,10 @@ def join(groups: Indices, links: Iterable[tuple[Indices, Indices]]) -> Indices:
     return roots(np.arange(len(parents)))
 
 
-def sketch(texts: Sequence[str], questions: bool = False) -> bytes:
+def sketch(texts: Iterable[str], questions: bool = False) -> bytes:
     """These texts' sketches, packed for `Sketches`."""
-    return b"".join(_sketch_batch(batch, questions) for batch in batched(texts, _TEXTS_IN_CACHE))
+    batches = weighed_batches(texts, lambda text: len(text) + 50, _CHARACTERS_AT_ONCE)
+    return b"".join(_sketch_batch(batch, questions) for batch in batches)
 
 
 def _sketch_batch(texts: list[str], questions: bool) -> bytes:
@@ -195,15 +192,9 @@ def _fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
     return _FOLDED[codes]
 
 
-def copy_groups(
-    texts: Iterable[str], likeness: Likeness, executor: Executor | None = None, progress: Progress = SILENT
-) -> list[int]:
+def copy_groups(texts: Iterable[str], likeness: Likeness) -> list[int]:
     """For each text, the index of the first text of its group of copies: its own, if it is the first or alone."""
-    sketches = Sketches()
-    jobs = batched(progress.track("Comparing texts", texts), _TEXTS_PER_JOB)
-    for packed in ordered_map(executor, partial(sketch, questions=likeness.questions), jobs):
-        sketches.packed += packed
-    return sketches.groups(likeness.threshold).tolist()
+    return Sketches(sketch(texts, likeness.questions)).groups(likeness.threshold).tolist()
 
 
 def without_numbers(question: str) -> str:

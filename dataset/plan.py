@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
-from ..core.executor import batched, ordered_map
+from ..core.executor import batched
 from ..core.progress import Progress
 from ..core.recipe.privacy import PrivacySettings
+from ..core.records import Example
 from ..core.workspace import Workspace
-from .fates import Row, example_of, ready_count, ready_rows
-from .links import link
+from .fates import example_of, ready_count, ready_rows
+from .jobs import Row, in_jobs
+from .links import Linked, link
 from .masking import masked_text
 from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_key, sketch
 from .splits import Group, deal
 from .takedown import Takedown
 
-_EXAMPLES_PER_JOB = 5000
 _BEST_ORIGIN_FIRST = ("adjudicator", "annotators", "dataset", "structure", "model")
 _MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
 
@@ -31,6 +33,7 @@ class _Entry(NamedTuple):
     origin: str
     kappa: float | None
     spans: int
+    overlapping: bool
     subject: str | None
 
 
@@ -40,12 +43,14 @@ class Plan:
     """The split of each example that is released."""
     left_out: dict[str, tuple[str, str | None]] = field(default_factory=dict)
     """The reason and its detail, for each other item that has its final spans."""
+    withheld: dict[str, list[str]] = field(default_factory=dict)
+    """Of those, the ones that would link splits, with the splits."""
 
 
 def plan_release(workspace: Workspace, executor: Executor | None, progress: Progress) -> Plan:
     planner = _Planner(workspace)
     planner.read(executor, progress)
-    planner.apply_variant()
+    planner.judge_spans()
     planner.apply_takedown(progress)
     planner.drop_repeats()
     planner.assign_splits(progress)
@@ -64,7 +69,7 @@ class _Planner:
     def read(self, executor: Executor | None, progress: Progress) -> None:
         rows = progress.track("Reading examples", ready_rows(self._workspace), ready_count(self._workspace))
         describe = partial(_describe, self._workspace.recipe.privacy)
-        for entries, questions, contexts in ordered_map(executor, describe, batched(rows, _EXAMPLES_PER_JOB)):
+        for entries, questions, contexts in in_jobs(executor, describe, rows, text_column=2):
             self._entries += entries
             self._questions.packed += questions
             self._contexts.packed += contexts
@@ -72,10 +77,12 @@ class _Planner:
     def _remaining(self) -> Iterator[tuple[int, _Entry]]:
         return ((row, entry) for row, entry in enumerate(self._entries) if entry.id not in self.plan.left_out)
 
-    def apply_variant(self) -> None:
+    def judge_spans(self) -> None:
         variant, left_out = self._settings.variant, self.plan.left_out
         for entry in self._entries:
-            if entry.spans == 0 and entry.origin == "annotators" and entry.kappa is not None:
+            if entry.overlapping:
+                left_out[entry.id] = "overlapping_spans", None
+            elif entry.spans == 0 and entry.origin == "annotators" and entry.kappa is not None:
                 left_out[entry.id] = "no_merged_span", None
             elif entry.spans == 0 and variant != "expand":
                 left_out[entry.id] = "unanswerable", None
@@ -106,34 +113,36 @@ class _Planner:
                 self.plan.left_out[entry.id] = "repeat", first
 
     def assign_splits(self, progress: Progress) -> None:
-        if not (remaining := list(self._remaining())):
+        if not (remaining := dict(self._remaining())):
             return
-        progress.update("Dealing splits", 0, len(remaining))
-        rows, entries = [row for row, _ in remaining], [entry for _, entry in remaining]
-        questions, contexts = self._questions.take(rows), self._contexts.take(rows)
-        # An example that has left the dataset was still published, so its copies belong in its split.
+        linked = self._link(remaining)
+        members = defaultdict[tuple[int, str | None], list[_Entry]](list)
+        for place, entry in enumerate(remaining.values()):
+            if splits := linked.withheld.get(place):
+                self.plan.withheld[entry.id] = splits
+                self.plan.left_out[entry.id] = "links_splits", " and ".join(splits)
+            else:
+                members[linked.groups[place], linked.homes[place]].append(entry)
+        groups = [Group(entries[0].id, _traits(entries), home) for (_, home), entries in members.items()]
+        deal(groups, self._settings, progress)
+        for group, entries in zip(groups, members.values(), strict=True):
+            self.plan.splits.update((entry.id, str(group.split)) for entry in entries)
+
+    def _link(self, remaining: dict[int, _Entry]) -> Linked:
+        """An example that has left the dataset takes part too: it was published, so its copies belong in its split."""
+        entries = remaining.values()
         gone = sorted(self._homes.keys() - {entry.id for entry in entries})
-        for texts in batched(map(self._masked_texts, gone), _EXAMPLES_PER_JOB):
-            questions.packed += sketch([question for question, _ in texts], questions=True)
-            contexts.packed += sketch([context for _, context in texts])
+        questions, contexts = self._questions.take(list(remaining)), self._contexts.take(list(remaining))
+        for texts in batched(map(self._masked_texts, gone), 1000):
+            questions.packed += sketch((question for question, _ in texts), questions=True)
+            contexts.packed += sketch(context for _, context in texts)
         kinds = {"question": (questions, LINKED_QUESTIONS.threshold), "context": (contexts, LINKED_CONTEXTS.threshold)}
         homes = [self._homes.get(entry.id, "train" if entry.origin == "model" else None) for entry in entries]
-        homes += [self._homes[id] for id in gone]
-        new = [entry.id not in self._homes for entry in entries] + [False] * len(gone)
-        linked = link([kinds[kind] for kind in self._settings.group_by], homes, new)
-
-        members = defaultdict[tuple[int, str | None], list[_Entry]](list)
-        group_homes = {group: home for group, home in zip(linked.groups, homes, strict=True) if home}
-        for row, (entry, group) in enumerate(zip(entries, linked.groups, strict=False)):
-            if row in linked.withheld:
-                self.plan.left_out[entry.id] = "links_splits", " and ".join(linked.withheld[row])
-            else:
-                members[group, homes[row] or group_homes.get(group)].append(entry)
-        groups = [Group(found[0].id, _traits(found), home) for (_, home), found in members.items()]
-        deal(groups, self._settings)
-        for group, found in zip(groups, members.values(), strict=True):
-            self.plan.splits.update((entry.id, str(group.split)) for entry in found)
-        progress.update("Dealing splits", len(remaining), len(remaining))
+        return link(
+            [kinds[kind] for kind in self._settings.group_by],
+            homes + [self._homes[id] for id in gone],
+            new=[entry.id not in self._homes for entry in entries] + [False] * len(gone),
+        )
 
     def _masked_texts(self, item_id: str) -> tuple[str, str]:
         query = "SELECT question, context FROM items WHERE id = ?"
@@ -152,8 +161,10 @@ def _describe(privacy: PrivacySettings, rows: list[Row]) -> tuple[list[_Entry], 
     examples = list(map(example_of, rows))
     questions = [masked_text(example.question, privacy) for example in examples]
     contexts = [masked_text(example.context, privacy) for example in examples]
-    entries = [
-        _Entry(example.id, key, example.origin, example.kappa, len(example.spans), example.subject)
-        for example, key in zip(examples, map(repeat_key, questions, contexts), strict=True)
-    ]
+    entries = list(map(_entry, examples, map(repeat_key, questions, contexts)))
     return entries, sketch(questions, questions=True), sketch(contexts)
+
+
+def _entry(example: Example, key: str) -> _Entry:
+    overlapping = any(first.end > second.start for first, second in pairwise(example.spans))
+    return _Entry(example.id, key, example.origin, example.kappa, len(example.spans), overlapping, example.subject)

@@ -8,7 +8,7 @@ from ..core.recipe.select import SelectSettings
 from ..core.words import segmenter
 
 _NOTHING = "(?!)"
-_REACH = 6  # Characters on either side that can change where jieba cuts.
+_REACH = 4  # Characters on either side that can change where jieba cuts.
 
 
 class QuestionTest:

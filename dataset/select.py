@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..core.executor import batched, ordered_map
+from ..core.executor import batched
 from ..core.progress import SILENT, Progress
 from ..core.recipe.select import SelectSettings
 from ..core.records import item_id
@@ -14,8 +14,7 @@ from ..core.workspace import Workspace
 from .basis import HAS_WORK, is_current, select_settings, selection_basis
 from .candidates import Candidates
 from .filters import StoredAnswer, filters
-
-_ANSWERS_PER_JOB = 10_000
+from .jobs import Row, in_jobs
 
 # An answer that a later parse replaced still counts if people worked on its text.
 _ANSWERS = f"""
@@ -23,16 +22,21 @@ _ANSWERS = f"""
     FROM answers CROSS JOIN threads ON threads.number = answers.thread
     WHERE NOT superseded OR EXISTS (SELECT 1 FROM items WHERE answer = answers.number AND {HAS_WORK})"""
 
-_STORE_ITEMS = """
-    INSERT INTO items (id, state, answer, question, context, url, site, subject)
-    SELECT item_id(question, text), 'selected', answer, question, text, url, site, subject
+_NEWLY_KEPT = """
+    SELECT question, text, answer, url, site, subject
     FROM decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread
     WHERE reason IS NULL
-        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')
+        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')"""
+
+# An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
+_STORE_ITEM = """
+    INSERT INTO items (id, question, context, answer, url, site, subject, state)
+    VALUES (?, ?, ?, ?, ?, ?, ?, 'selected')
     ON CONFLICT (id) DO UPDATE SET
         state = iif(state = 'retired', 'selected', state), answer = excluded.answer,
-        url = coalesce(excluded.url, url), site = coalesce(excluded.site, site),
-        subject = coalesce(excluded.subject, subject)"""
+        url = coalesce(iif(state IN ('imported', 'gold'), url, NULL), excluded.url),
+        site = coalesce(iif(state IN ('imported', 'gold'), site, NULL), excluded.site),
+        subject = coalesce(iif(state IN ('imported', 'gold'), subject, NULL), excluded.subject)"""
 
 _RETIRE_ITEMS = """
     UPDATE items SET state = 'retired'
@@ -82,8 +86,8 @@ def _filter_all(
 ) -> tuple[Candidates, Drops]:
     candidates, drops, done = Candidates(), Drops(), 0
     total = workspace.count("SELECT count(*) FROM answers")
-    jobs = batched(workspace.db.execute(_ANSWERS), _ANSWERS_PER_JOB)
-    for filtered in ordered_map(executor, partial(_filter, settings), jobs):
+    rows, text_column = workspace.db.execute(_ANSWERS), StoredAnswer._fields.index("text")
+    for filtered in in_jobs(executor, partial(_filter, settings), rows, text_column):
         workspace.db.executemany("INSERT INTO decisions VALUES (?, ?, NULL)", filtered.decisions)
         candidates.extend(filtered.passed)
         drops += filtered.drops
@@ -94,7 +98,7 @@ def _filter_all(
     return candidates, drops
 
 
-def _filter(settings: SelectSettings, rows: list[tuple[Any, ...]]) -> _Filtered:
+def _filter(settings: SelectSettings, rows: list[Row]) -> _Filtered:
     """The part of selection that workers do."""
     judges = filters(settings).items()
     decisions, drops, passed = [], Drops(), []
@@ -118,7 +122,7 @@ def _choose(
     progress.update("Removing copies", 0)
     worked_on = {row[0] for row in workspace.db.execute(f"SELECT id FROM items WHERE {HAS_WORK}")}
     done = 0
-    for losers in batched(candidates.losers(settings, worked_on), _ANSWERS_PER_JOB):
+    for losers in batched(candidates.losers(settings, worked_on), 10_000):
         workspace.db.executemany("UPDATE decisions SET reason = ?, winner = ? WHERE answer = ?", losers)
         drops.update(("copies" if winner else "cap per question", reason) for reason, winner, _ in losers)
         done += len(losers)
@@ -126,19 +130,10 @@ def _choose(
 
 
 def _store_items(workspace: Workspace, progress: Progress) -> None:
-    db, done = workspace.db, 0
-
-    def counted_item_id(question: str, context: str) -> str:
-        nonlocal done
-        done += 1
-        if done % 1000 == 0:
-            progress.update("Storing items", done)
-        return item_id(question, context)
-
-    db.create_function("item_id", 2, counted_item_id)
-    if db.execute(_STORE_ITEMS).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
+    db = workspace.db
+    items = ((item_id(*row[:2]), *row) for row in progress.track("Storing items", db.execute(_NEWLY_KEPT)))
+    if db.executemany(_STORE_ITEM, items).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
         workspace.touch("items")
-        progress.update("Storing items", done, done)
     if workspace.recipe.annotate.spans_from == "structure" and db.execute(_STORE_STRUCTURE).rowcount:
         workspace.touch("labels")
 

@@ -5,11 +5,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from ..core.errors import SpanmillError
+from ..core.progress import SILENT, Progress
 from ..core.recipe.release import ReleaseSettings
 from ..core.records import stable_id
 from .manifest import SPLITS
 
 _ALL = "all"
+_RULES = "An example keeps the split of its first release, and those that share a question or context stay together."
 _CURE = "Add more, ask for less with --valid and --test, or put them all in train with `--valid 0 --test 0`."
 
 
@@ -29,13 +31,13 @@ class Group:
         return tally
 
 
-def quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
+def _quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
     """How many of `total` examples each split should hold. A split that should hold none is left out."""
     valid, test = (
         size if isinstance(size, int) else max(round(size * total), int(size > 0))
         for size in (settings.valid, settings.test)
     )
-    if valid + test >= total:
+    if valid + test >= max(total, 1):
         raise SpanmillError(
             f"Too few examples for the splits: valid and test would take {valid + test:,} of {total:,}, "
             f"and leave none for train. {_CURE}"
@@ -43,27 +45,29 @@ def quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
     return {split: size for split, size in zip(SPLITS, (total - valid - test, valid, test), strict=True) if size}
 
 
-def deal(groups: Sequence[Group], settings: ReleaseSettings) -> None:
+def deal(groups: Sequence[Group], settings: ReleaseSettings, progress: Progress = SILENT) -> None:
     """Give a split to each group that has none.
 
     Groups are taken in a seeded hash order. Each goes to the split, of those with room, that is furthest behind in
     the group's subjects and span counts. Groups too large for that go first, and single examples last: they make
     the totals exact.
     """
-    dealer = _Dealer(quotas(sum(len(group.traits) for group in groups), settings))
+    dealer = _Dealer(_quotas(sum(len(group.traits) for group in groups), settings))
     free = [group for group in groups if group.split is None]
     for group in groups:
         if group.split is not None:
             dealer.count(group.tally(), group.split)
-    large = max(min(dealer.quotas.values()) // 2, 1)
+    large = max(min(dealer.quotas.values(), default=0) // 2, 1)
 
     def turn(group: Group) -> tuple[int, bool, str]:
         size = len(group.traits)
         return -size if size > large else 0, size == 1, stable_id(str(settings.seed), group.name)
 
-    for group in sorted(free, key=turn):
+    free.sort(key=turn)
+    for group in progress.track("Dealing splits", free, len(free)):
         group.split = dealer.place(group.tally())
-    _leave_none_empty(groups, sorted(free, key=turn, reverse=True), dealer.quotas)
+    _leave_none_empty(groups, free[::-1], dealer.quotas)
+    _warn_of_missed_quotas(groups, dealer.quotas, progress)
 
 
 class _Dealer:
@@ -102,11 +106,20 @@ def _leave_none_empty(groups: Sequence[Group], movable: list[Group], quotas: dic
         spare = [group for group in movable if held[group.split] > 1]
         if not spare:
             raise SpanmillError(
-                f"Too few examples for the splits: none is left for {split}, since examples keep the split of their "
-                f"first release, and those that share a question or context stay together ({held.total():,} such "
-                f'groups). {_CURE} If they all ask one question, set group_by = ["context"] under [release].'
+                f"Too few examples for the splits: none is left for {split}. {_RULES} Groups here: {held.total():,}. "
+                f'{_CURE} If they all ask one question, set group_by = ["context"] under [release].'
             )
         smallest = min(spare, key=lambda group: len(group.traits))
         held[smallest.split] -= 1
         held[split] += 1
         smallest.split = split
+
+
+def _warn_of_missed_quotas(groups: Sequence[Group], quotas: dict[str, int], progress: Progress) -> None:
+    for split in SPLITS[1:]:
+        held, quota = sum(len(group.traits) for group in groups if group.split == split), quotas.get(split, 0)
+        if abs(held - quota) > max(quota // 10, 2):
+            progress.warn(
+                f"{split} has {held:,} examples where {quota:,} were asked for. {_RULES} "
+                f"The largest such group has {max(len(group.traits) for group in groups):,}."
+            )

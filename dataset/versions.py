@@ -51,13 +51,14 @@ def finish_interrupted(workspace: Workspace) -> list[str]:
 @contextmanager
 def new_version(workspace: Workspace, version: str) -> Iterator[tuple[int, Path]]:
     """The release's number and a folder to fill, in a transaction. Both are kept only if the block ends well."""
+    # A published folder must never be ahead of the stored splits, even after a power cut.
+    workspace.db.execute("PRAGMA synchronous = FULL")
     try:
         with workspace.transaction() as db:
             number = db.execute("INSERT INTO releases (version) VALUES (?) RETURNING number", (version,)).fetchone()[0]
             folder = workspace.releases / f"{_HIDDEN}{number}"
             folder.mkdir(parents=True)
             yield number, folder
-        # A published folder must never be ahead of the stored splits, even after a power cut.
-        workspace.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
     finally:
+        workspace.db.execute("PRAGMA synchronous = NORMAL")
         finish_interrupted(workspace)

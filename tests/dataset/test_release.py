@@ -101,6 +101,13 @@ def test_pages_wait_for_their_review_unless_the_recipe_waives_it(workspace):
     assert release_workspace(workspace, "2")["origins"] == {"structure": 2}
 
 
+def test_overlapping_spans_cost_one_example_and_not_the_release(workspace):
+    context = example(1).context
+    take(workspace, [replace(example(1), spans=(Span.cut(context, 0, 5), Span.cut(context, 4, 9))), example(2)])
+    configure(workspace, release=ALL_IN_TRAIN)
+    assert left_out(release(workspace, "1")) == {"overlapping_spans": 1}
+
+
 def test_of_repeats_the_one_released_before_is_kept(workspace):
     configure(workspace, release=ALL_IN_TRAIN)
     take(workspace, [example("b")])

@@ -1,13 +1,13 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from made_up_text import configure, example, hanzi, take, thread
 
+from spanmill.core.executor import open_executor
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
 from spanmill.core.store.items import add_review, find_item
 from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
+from spanmill.dataset import jobs
 from spanmill.dataset import select as selecting
 from spanmill.dataset.account import answer_story, funnel
 from spanmill.dataset.basis import is_current
@@ -132,8 +132,8 @@ def test_order_batches_and_workers_change_nothing(tmp_path, monkeypatch):
         take(first, threads)
         select(first)
         expected = first.db.execute(items).fetchall()
-    monkeypatch.setattr(selecting, "_ANSWERS_PER_JOB", 7)
-    with Workspace.create(tmp_path / "b", Recipe.preset()) as second, ThreadPoolExecutor(3) as executor:
+    monkeypatch.setattr(jobs, "_CHARACTERS_PER_JOB", 1000)
+    with Workspace.create(tmp_path / "b", Recipe.preset()) as second, open_executor(workers=2) as executor:
         for part in (threads[:29:-1], threads[29::-1]):
             take(second, part)
             select(second, executor)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from made_up_text import configure, example, hanzi, released, take
 
 from spanmill.core.errors import SpanmillError
+from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.dataset.account import release_story
 from spanmill.dataset.links import link
@@ -50,6 +51,14 @@ def test_subjects_and_span_counts_are_balanced():
         held = Counter(trait for group in groups if group.split == split for trait in group.traits[0])
         assert all(abs(held[f"subject {number}"] - 5) <= 1 for number in range(20))
         assert all(abs(held[spans] - 25) <= 1 for spans in range(1, 5))
+
+
+def test_a_quota_that_a_large_group_puts_out_of_reach_is_reported():
+    warnings, progress = [], Progress()
+    progress.warn = warnings.append
+    deal([Group(str(n), [(None, 2)] * size) for n, size in enumerate([95] + [1] * 5)], ReleaseSettings(), progress)
+    assert len(warnings) == 2
+    assert "where 10 were asked for" in warnings[0]
 
 
 def test_another_seed_deals_otherwise():
@@ -137,6 +146,12 @@ def test_a_models_examples_enter_only_train(workspace):
     manifest = release(workspace, "2")
     assert [counts["examples"] for counts in manifest["splits"].values()] == [48, 1, 1]
     assert [row["id"] for row in manifest["withheld"]] == ["eleak"]
+
+
+def test_a_models_examples_alone_can_be_released_as_train(workspace):
+    take(workspace, [example(n, origin="model") for n in range(10)])
+    configure(workspace, release={"valid": 0, "test": 0})
+    assert list(release(workspace, "1")["splits"]) == ["train"]
 
 
 def test_one_question_for_all_can_be_split_by_context(workspace):
