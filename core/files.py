@@ -221,8 +221,11 @@ class InputFile:
             elif not line.isspace():
                 try:
                     yield f"line {number}", _parse_line(line)
-                except (ValueError, RecursionError):
-                    message = "not valid JSON; mend the line, or copy the file again if it is cut off"
+                except (ValueError, RecursionError) as error:
+                    cause = (
+                        f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
+                    )
+                    message = f"not valid JSON ({cause}); mend the line, or copy the file again if it is cut off"
                     yield SetAside(self.name, f"line {number}", "not_json", message, line.strip())
 
     def sample(self, size: int = 20) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 # Each pattern is matched against text whose full-width forms are narrowed, and masks its group `detail`.
-# Every repeat is bounded or possessive, so time is linear.
+# Every repeat is bounded or possessive, so a pass takes linear time.
 
 _GAP = r"[\s:,=是为為(\[【-]{0,4}"
 _AMOUNT = r"[ ]?(?:[美日欧歐港韩]?元|英镑|块钱|公里|千米|字节|积分|吨|%|km\b|bytes|dollars|yuan)"
@@ -25,6 +25,7 @@ _INTERNATIONAL = r"(?<![)=])(?:\(\+[1-9]\d{0,2}\)|\+[1-9])(?:[ -]?\(?\d\)?){7,14
 _IDENTITY = rf"[1-8]\d{{5}}[ -]?(?:19|20)\d\d{_DAY}[ -]?\d{{3}}[\dx]"
 _KNOWN_BY_SHAPE = "|".join((_IDENTITY, _INTERNATIONAL, _MOBILE, _LANDLINE, _HOTLINE, _AMERICAN))
 
+# Other numbers and ids are known only by the words before them.
 _PHONE_CUE = (
     r"(?:电话|電話|热线|熱線|座机|传真|傳真|致电|拨打|撥打|手[机機][号號]|联系方式|\b(?:tel|phone|fax|call)\.?)"
 )
@@ -62,6 +63,7 @@ _KINDS = (
     (re.compile(r"[@＠#＃]|[(\[（［](?i:at)"), _ADDRESSES),
     (re.compile(r"[加微薇威vVwWｖＶｗＷ](?i:信|[xｘ]|eixin|echat|(?<=加)[vｖ微薇])"), _WECHAT_IDS),
 )
+_MAX_PASSES = 20  # Keeps time linear. A longer chain of details with no gaps has its whole text masked.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NARROW |= str.maketrans("\u3000\xa0‐‑–—−￥", "  -----¥")
 
@@ -75,10 +77,12 @@ def masked_ranges(text: str) -> list[tuple[int, int]]:
     """The half-open ranges that `mask` covers, sorted and disjoint."""
     ranges: list[tuple[int, int]] = []
     # A detail that runs straight into another shows its edge only once that one is masked.
-    while found := _joined(list(_details(text))):
+    for _ in range(_MAX_PASSES):
+        if not (found := _joined(list(_details(text)))):
+            return _joined(ranges)
         ranges += found
         text = _starred(text, found)
-    return _joined(ranges)
+    return [(0, len(text))]
 
 
 def _details(text: str) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from ..core.records import Annotation, Span, stable_id
@@ -39,7 +39,7 @@ class SampleThread:
 @cache
 def sample_threads() -> tuple[SampleThread, ...]:
     threads = []
-    for file in sorted((files(__package__) / "threads").iterdir(), key=lambda file: file.name):
+    for file in sorted(Path(__file__).with_name("threads").glob("*.toml")):
         subject = tomllib.loads(file.read_text(encoding="utf-8"))
         for position, thread in enumerate(subject["thread"]):
             number = int(stable_id(file.name, str(position)), 16) % 10**9 + 10**9

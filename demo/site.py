@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
 @cache
 def _pages() -> dict[tuple[str, str], str]:
     """Each page by its path and `pn`. The search lists every other thread; the rest are found as related ones."""
-    source = (files(__package__) / "pages.html").read_text(encoding="utf-8")
+    source = Path(__file__).with_name("pages.html").read_text(encoding="utf-8")
     macros: Any = Environment(autoescape=True, trim_blocks=True).from_string(source).module
     threads = sample_threads()
     pages = {(f"/question/{_DELETED}.html", "0"): macros.deleted()}

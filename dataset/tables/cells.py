@@ -11,6 +11,7 @@ from ...core.records import Answer, Span, Thread
 from ...core.text import clean_text
 from .columns import AnswerColumns, Columns
 
+_HTML = re.compile(r"</(?:p|div|span|a|b|li|strong)>|<br ?/?>", re.IGNORECASE)
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
 _NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
 _NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
@@ -55,6 +56,10 @@ def thread_of(cells: Sequence[Any], columns: Columns, answers: Sequence[Answer])
 def answer_of(cells: Sequence[Any], columns: AnswerColumns, doubts: Doubts, spans: tuple[Span, ...] = ()) -> Answer:
     """The text may be empty. It is cleaned unless spans point into it."""
     text = cells[columns.text] if spans else text_of(cells[columns.text], "answer")
+    if "<" in text and _HTML.search(text):
+        doubts.add(
+            "{count} of its answers hold HTML tags, which are kept as text. Export plain text to be rid of them."
+        )
     if columns.likes is None and text:
         doubts.add("found no likes for {count} of its answers. If a column holds them, give --map likes=NAME.")
     likes = None if columns.likes is None else _likes(cells[columns.likes], doubts)

@@ -55,5 +55,6 @@ def _sheets(file: InputFile) -> Iterator[tuple[str, list[list[str]]]]:
                     yield str(name), [list(map(str, row)) for row in frame.to_numpy().tolist()]
     except CalamineError as error:
         raise BadFile(
-            f"{file.name}: the workbook is damaged or has a password ({error}). Save it again as .xlsx, with none."
+            f"{file.name}: the workbook is damaged, too large or has a password ({error}). "
+            "Copy its table into a new workbook, or save it as CSV."
         ) from error

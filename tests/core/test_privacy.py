@@ -87,7 +87,7 @@ def test_masking_moves_nothing_and_is_idempotent(text):
     assert ranges == sorted(ranges)
 
 
-@pytest.mark.parametrize("unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc"])
+@pytest.mark.parametrize("unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100"])
 def test_a_long_run_of_near_details_is_got_through(unit):
-    """With quadratic time, this would pass the suite's time limit."""
-    assert mask(unit * 100_000 + "，13800138000").endswith("，" + "*" * 11)
+    """A pattern that backtracks would take minutes here."""
+    assert mask(unit * (100_000 // len(unit)) + "，13800138000").endswith("*" * 11)

@@ -122,7 +122,7 @@ def test_a_table_gives_the_same_threads_however_it_was_saved(read, name):
 
 @given(
     st.lists(
-        st.text('ab,;\t"\r\n \0中', max_size=8).map("x{}y".format) | st.sampled_from(['"a', '",\n"']),
+        st.text('ab,;\t"\r\n 中', max_size=8).map("x{}y".format) | st.sampled_from(['"a', "a\0" + "b" * 60, '",\n"']),
         min_size=1,
         max_size=9,
     )
@@ -218,7 +218,8 @@ def test_doubtful_values_get_one_warning_for_each_kind(read):
     likes, accepted = read.warnings
     assert "2 of its answers, such as '很多'" in likes
     assert "'也许'" in accepted
-    read("q,a\n甲,1\n")
+    read("q,a\n甲,<p>一</p>\n")
+    assert "HTML" in read.warnings[-2]
     assert "--map likes=NAME" in read.warnings[-1]
 
 
