@@ -43,15 +43,13 @@ def command(
 
     from ..core.files import InputFile
     from ..dataset.formats.conversion import convert
-    from ..dataset.formats.folders import find_splits, is_release
+    from ..dataset.formats.folders import find_splits
     from ..dataset.formats.writing import find_format
 
     to_folder = source.is_dir() or target.is_dir()
     format = to or ("spanmill" if to_folder else _FORMAT_OF_SUFFIX.get(InputFile(target).suffix))
     if format is None:
         raise SpanmillError(f"{target}: its suffix names no format. End it in .json, .jsonl or .parquet, or give --to.")
-    if is_release(target if to_folder else target.parent):
-        raise SpanmillError(f"{target} would change a release. Write to another folder.")
     suffix = find_format(format).suffix
     conversions = []
     for split, files in find_splits([source], encoding).items():

@@ -72,4 +72,5 @@ def _show(difference: "Difference", changes: dict[str, list["Change"]], limit: i
             show(" ".join(f"{change.id} ({place}) {change.question:.80}".split()))
             for sign, spans in (("-", change.spans_removed), ("+", change.spans_added)):
                 for span in spans:
-                    show(f"  {sign} {span.start}-{span.end} {span.text[:80]!r}")
+                    text = span.text if len(span.text) <= 80 else f"{span.text[:40]}…{span.text[-40:]}"
+                    show(f"  {sign} {span.start}-{span.end} {text!r}")

@@ -22,12 +22,10 @@ _NUMBER = re.compile(
     r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion)\b",
     re.IGNORECASE,
 )
-# A word counts as two Chinese characters.
-_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+")
-_SIGN = re.compile(r"\W+")
+_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w{1,2}")  # Two Chinese characters count as one.
 _CLAUSE_BREAK = re.compile("[，。；！？;!?\n].")
-_MOST_BESIDE_A_NUMBER = 4
-_LONGEST_ENTITY = 8
+_WORDS_BESIDE_A_NUMBER = 2
+_WORDS_IN_AN_ENTITY = 4
 _LONGEST_CONSIDERED = 60
 
 
@@ -51,12 +49,10 @@ def classify(question: str, texts: Sequence[str], named: str | None = None) -> s
 def _span_type(text: str, number_asked: bool) -> str:
     if len(text) > _LONGEST_CONSIDERED or _CLAUSE_BREAK.search(text):
         return "description"
-    rest, numbers = _NUMBER.subn("", text)
-    if numbers and (number_asked or _size(rest) <= _MOST_BESIDE_A_NUMBER):
+    if _NUMBER.search(text) and (number_asked or _within(_NUMBER.sub("", text), _WORDS_BESIDE_A_NUMBER)):
         return "numeric"
-    return "entity" if _size(text) <= _LONGEST_ENTITY else "description"
+    return "entity" if _within(text, _WORDS_IN_AN_ENTITY) else "description"
 
 
-def _size(text: str) -> int:
-    rest, words = _WORD.subn("", text)
-    return 2 * words + len(_SIGN.sub("", rest))
+def _within(text: str, words: int) -> bool:
+    return len(text) <= words or len(_WORD.findall(text)) <= words

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.text import language
 from .answer_types import classify
 
-_LANGUAGE_SAMPLE = 2000
+_LANGUAGE_STRIDE = 100
 
 
 class Histogram(Counter[int]):
@@ -48,7 +48,7 @@ class Statistics:
     answer_types: Counter[str] = field(default_factory=Counter)
     origins: Counter[str] = field(default_factory=Counter)
     languages: Counter[str] = field(default_factory=Counter)
-    """Of a split's first examples only."""
+    """An estimate: after a split's first examples, one in a hundred stands for the rest."""
 
     @property
     def examples(self) -> int:
@@ -58,8 +58,10 @@ class Statistics:
         """Count an example, given as it stands in a split file."""
         question, context = record["question"], record["context"]
         texts = [span["text"] for span in record["spans"] or ()]
-        if len(self.contexts) < _LANGUAGE_SAMPLE and len(self.questions) < _LANGUAGE_SAMPLE:
-            self.languages[language(context)] += 1
+        seen = self.examples
+        stride = 1 if seen < 10 * _LANGUAGE_STRIDE else _LANGUAGE_STRIDE
+        if seen % stride == 0:
+            self.languages[language(context)] += stride
         self.questions.add(hash(question))
         self.contexts.add(hash(context))
         self.span_counts[len(texts)] += 1

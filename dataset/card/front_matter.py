@@ -46,6 +46,8 @@ def front_matter(facts: Facts, earlier: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in earlier.items() if not (licence and str(key).startswith("license"))}
     values = {"pretty_name": ""} | suggested | kept | licence | file_keys(facts)
     values["pretty_name"] = one_line(facts.card.title)
+    if isinstance(values["language"], list):  # "en" stands for all Latin letters, so a user may have replaced it.
+        values["language"] += [name for name in facts.languages if name not in (*values["language"], "en")]
     values["annotations_creators"] = _label_makers(facts, earlier.get("annotations_creators"))
     values["size_categories"] = [_SIZES[min(max(len(str(facts.whole.examples)) - 3, 0), len(_SIZES) - 1)]]
     return {key: value for key, value in values.items() if value != []}

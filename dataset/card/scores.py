@@ -30,11 +30,9 @@ class Scores(BaseModel):
     format: Literal[1] = 1
     split: str = "test"
     caption: str = ""
+    metrics: dict[str, str]
+    """The title of each column, by its key in the rows."""
     rows: list[Row]
-
-    @property
-    def metrics(self) -> list[str]:
-        return list(dict.fromkeys(metric for row in self.rows for metric in row.scores))
 
 
 def read_scores(folder: Path) -> Scores | None:

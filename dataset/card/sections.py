@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -49,7 +49,7 @@ def _template() -> jinja2.Template:
         "with_interval": _with_interval,
         "with_share": _with_share,
     }
-    return environment.from_string((files(__package__) / "card.md.jinja").read_text("utf-8"))
+    return environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
 
 
 def _as_markdown(value: Any) -> str:

@@ -9,6 +9,7 @@ from ...core.errors import BadFile, SpanmillError
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside
+from .folders import is_release
 from .reading import Reading, read_records, read_version, reported
 from .writing import write_examples
 
@@ -42,6 +43,8 @@ def convert(
         raise SpanmillError(f"No variant is called {variant!r}. Choose one of: {', '.join(LEAST_SPANS)}.")
     if target.exists() and any(source.path.exists() and target.samefile(source.path) for source in sources):
         raise SpanmillError(f"{target} is the file being read. Give another name for the result.")
+    if target.exists() and is_release(target.parent):
+        raise SpanmillError(f"{target} is part of a release, which is never overwritten. Write to another folder.")
     conversion, unread = Conversion(str(target)), Counter[str]()
 
     def examples() -> Iterator[Example]:

@@ -8,7 +8,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
-from typing import Any
 
 from ...core.records import Example, Span
 from . import fields
@@ -60,9 +59,11 @@ def _tokenise(context: str, spans: Iterable[Span], pattern: re.Pattern[str]) -> 
 
 
 def decode(record: Record, repairs: list[Repair]) -> Example:
-    question = record.get("question")
-    question = fields.filled_text("question", question) if isinstance(question, str) else _join(record, "question")[0]
-    context, places = _join(record, "context")
+    given = record.get("question")
+    question = (
+        fields.filled_text("question", given) if isinstance(given, str) else _join(record, "question", repairs)[0]
+    )
+    context, places = _join(record, "context", repairs)
     tags = record.get("label", record.get("labels"))
     runs = [] if tags is None else tagged_runs(tags, len(places))
     if tags is not None and fields.optional_offset("num_span", record.get("num_span")) not in (None, len(runs)):
@@ -79,14 +80,15 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
     )
 
 
-def _join(record: Record, name: str) -> tuple[str, list[tuple[int, int]]]:
+def _join(record: Record, name: str, repairs: list[Repair]) -> tuple[str, list[tuple[int, int]]]:
     """The text that a list of tokens stands for, and each token's offsets in it."""
     tokens = fields.as_list(name, record.get(name))
     if not all(isinstance(token, str) for token in tokens):
         raise fields.wrong_type(name, tokens, "a list of words")
-    raw: Any = record.get(f"raw_{name}")
-    if isinstance(raw, str) and (places := _align(tokens, raw)):
-        return fields.filled_text(name, raw), places
+    if raw := fields.optional_text(f"raw_{name}", record.get(f"raw_{name}")):
+        if places := _align(tokens, raw):
+            return fields.filled_text(name, raw), places
+        repairs.append(Repair("wrong_text", f"'raw_{name}' disagrees with the tokens, which count"))
     starts = accumulate((len(token) + 1 for token in tokens), initial=0)
     places = [(start, start + len(token)) for token, start in zip(tokens, starts, strict=False)]
     return fields.filled_text(name, " ".join(tokens)), places

@@ -19,7 +19,7 @@ class Claim(NamedTuple):
 class Repair(NamedTuple):
     """Something that reading a record had to put right."""
 
-    kind: Literal["wrong_offset", "repeated_span", "overlapping_spans", "wrong_tags", "wrong_confidences"]
+    kind: Literal["wrong_offset", "repeated_span", "overlapping_spans", "wrong_tags", "wrong_text", "wrong_confidences"]
     message: str
 
 

@@ -9,7 +9,7 @@ from ..near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_ke
 from .report import Fault
 
 _BATCH = 2000
-_QUOTED = 50
+_QUOTED = 80
 _LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
 
 

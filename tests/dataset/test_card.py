@@ -19,6 +19,7 @@ HOSTILE = (
 TITLE = "问答: #1\n---\nlicense: mit"
 BENCHMARK = {
     "caption": "Two seeds.",
+    "metrics": {"exact_match_f1": "Exact F1"},
     "rows": [
         {"name": "TOAST", "scores": {"exact_match_f1": {"mean": 61.24, "sd": 0.4}}},
         {"name": "First sentence", "scores": {"exact_match_f1": {"mean": 3.0}}},
@@ -97,6 +98,28 @@ def test_model_labels_are_never_credited_to_people(first):
     assert "@example.org" not in text
 
 
+def test_labels_from_page_structure_are_credited_to_no_one(tmp_path, cli):
+    workspace = new_workspace(tmp_path / "workspace", recipe="wikihow", select={"min_context": 20})
+    articles = [record(number) for number in range(5)]
+    threads = [{"question": a["question"], "answers": [{"text": a["context"], "spans": a["spans"]}]} for a in articles]
+    folder = release(workspace, "1.0", threads)
+    values, text = readme(folder)
+    assert "20 characters and 2 headlines." in text and "Nobody reviewed" in text
+    assert "Fleiss" not in text and values["annotations_creators"] == ["found"]
+    cli("verify", folder)
+
+
+def test_prefilled_work_is_reported_apart(folder):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    parts = {"blind": 0.4, "prefilled": 0.9}
+    manifest["agreement"]["prefill"] = {
+        name: {"items": 6, "mean_kappa": kappa, "intervals": {"mean_kappa": None}} for name, kappa in parts.items()
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    write_card(folder)
+    assert (rows(folder)["blind"], rows(folder)["prefilled"]) == (["6", "0.400"], ["6", "0.900"])
+
+
 def test_crawled_text_and_titles_stay_text(first):
     values, _ = readme(first)
     assert (values["pretty_name"], values["license"]) == (" ".join(TITLE.split()), "cc-by-sa-4.0")
@@ -135,7 +158,7 @@ def test_broken_yaml_is_named_and_not_dropped(folder, tmp_path):
 
 
 def test_scores_join_the_card_in_place_of_earlier_ones(folder, cli):
-    add_scores(folder, {"rows": [{"name": "Old", "scores": {"overlap_f1": {"mean": 1}}}]})
+    add_scores(folder, BENCHMARK | {"rows": [{"name": "Old", "scores": {}}]})
     add_scores(folder, BENCHMARK)
     table = rows(folder)
     assert (table["TOAST"], table["First sentence"]) == (["61.2 ± 0.4"], ["3.0"]) and "Old" not in table

@@ -151,8 +151,9 @@ def test_tokens_cannot_hold_space_at_a_spans_edge_and_say_so(tmp_path):
 
 def test_edited_tokens_count_over_the_text_beside_them(saved):
     record = {"question": ["q"], "context": ["new", "words"], "label": ["O", "I"], "raw_context": "old  words"}
-    [read] = read_examples(saved([record]))
-    assert (read.context, read.spans) == ("new words", (Span(4, 9, "words"),))
+    warnings = Warnings()
+    [read] = read_examples(saved([record]), warnings)
+    assert (read.context, read.spans) == ("new words", (Span(4, 9, "words"),)) and "raw_context" in warnings.heard[0]
 
 
 def test_listreader_labels_each_sentence_that_a_span_touches(tmp_path):

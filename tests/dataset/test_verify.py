@@ -150,6 +150,11 @@ def test_splits_may_share_what_the_recipe_did_not_group_by(cli, tmp_path):
     assert faults(cli, folder / "train.json", folder / "test.json") == {("leakage", "same_question")}
 
 
+def test_convert_never_overwrites_a_release(cli, sound, folder):
+    assert "part of a release" in cli("convert", sound, folder, "--to", "clean", fails=True).err
+    cli("verify", folder)
+
+
 def test_writing_a_card_again_changes_nothing(folder, sound):
     write_card(folder, folder)
     assert all((folder / name).read_bytes() == (sound / name).read_bytes() for name in ("README.md", "croissant.json"))
