@@ -1,0 +1,126 @@
+"""One real Label Studio for the whole suite, started by `annotate serve`.
+
+While developing, leave `build-dataset annotate serve -w DIR` running and set SPANMILL_TEST_STUDIO=DIR.
+"""
+
+import os
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from campaign_items import ANSWERS, add_fruit_items, address
+from scripted_team import Script, marking
+
+from spanmill.annotate.server.credentials import stored_credentials
+from spanmill.core.recipe import Recipe
+from spanmill.core.recipe.toml import render_recipe
+from spanmill.core.workspace import RECIPE_FILE, Workspace
+
+
+@pytest.fixture(scope="session")
+def served(command, lacking, tmp_path_factory):
+    """The workspace whose server is running."""
+    if running := os.environ.get("SPANMILL_TEST_STUDIO"):
+        yield Path(running)
+        return
+    if not find_spec("label_studio"):
+        lacking("Label Studio is not installed: it is the extra 'studio'")
+    root = tmp_path_factory.mktemp("served")
+    Workspace.create(root, Recipe.preset(sources={})).close()
+    serve = [command, "annotate", "serve", "-w", root, "--port", "0"]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            said = []
+            while not any("Leave this running" in line for line in said):
+                said.append(server.stderr.readline())
+                assert said[-1], said
+            yield root
+        finally:
+            server.terminate()
+        assert "Stopped Label Studio" in server.stderr.read()
+    assert server.returncode == 0
+
+
+@pytest.fixture(scope="session")
+def credentials(served):
+    return stored_credentials(served)
+
+
+@pytest.fixture(scope="session")
+def lead(credentials):
+    script = Script(credentials.url, token=credentials.token)
+    with script.http:
+        yield script
+
+
+@pytest.fixture(scope="session")
+def sessions():
+    """Accounts outlive a test, so each logs in once."""
+    scripts = {}
+    yield scripts
+    for script in scripts.values():
+        script.http.close()
+
+
+class Campaign:
+    """A workspace of its own on the shared server, driven through the command line."""
+
+    def __init__(self, root, cli, url, sessions):
+        self.root, self.cli, self.url, self.sessions = root, cli, url, sessions
+        self.people = []
+        Workspace.create(root, Recipe.preset(sources={})).close()
+
+    def configure(self, recipe="clean", **sections):
+        (self.root / RECIPE_FILE).write_text(render_recipe(Recipe.preset(recipe, sources={}, **sections)), "utf-8")
+
+    def open(self):
+        return Workspace(self.root, write=True)
+
+    def query(self, sql, *parameters):
+        with Workspace(self.root) as workspace:
+            return workspace.db.execute(sql, parameters).fetchall()
+
+    def annotate(self, *arguments, **options):
+        return self.cli("annotate", *arguments, "-w", self.root, **options)
+
+    def json(self, *arguments):
+        return self.annotate(*arguments, "--json").json()
+
+    def begin(self, items, people):
+        with self.open() as workspace:
+            self.items = add_fruit_items(workspace, items)
+        return self.invite(*range(1, people + 1))
+
+    def invite(self, *numbers):
+        for invited in self.json("invite", *map(address, numbers)):
+            name = invited["name"]
+            if name not in self.sessions:
+                self.sessions[name] = Script(self.url, name)
+                assert self.sessions[name].enter(invited["link"]).is_redirect
+        self.people += [self.sessions[address(number)] for number in numbers]
+        return self.people[-len(numbers) :]
+
+    def project(self, person=None, step="spans"):
+        query = """SELECT remote FROM studio_projects LEFT JOIN annotators ON pseudonym = owner
+            WHERE present AND step = ? AND name IS ?"""
+        [(remote,)] = self.query(query, step, person and person.name)
+        return remote
+
+    def tasks(self, person):
+        return person.tasks(self.project(person))
+
+    def work(self, person, *texts, project=None):
+        """Mark these texts, or else the right ones, in every task that the person is served."""
+        for task in person.stream(project or self.project(person)):
+            person.submit(task, marking(task["data"]["context"], *(texts or ANSWERS)))
+
+    def annotator_counts(self):
+        return [count for (count,) in self.query("SELECT count(*) FROM annotations WHERE current GROUP BY item")]
+
+
+@pytest.fixture
+def campaign(tmp_path, cli, credentials, sessions, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_URL", credentials.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", credentials.token)
+    return Campaign(tmp_path / "campaign", cli, credentials.url, sessions)
