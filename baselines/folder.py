@@ -71,8 +71,8 @@ class ModelFolder:
         reader.encoder.config.save_pretrained(self.encoder)
         tokenizer.save_pretrained(self.encoder)
 
-    def save_weights(self, reader: Reader) -> None:
-        _save(reader.state_dict(), self.weights, {"format": "pt"})
+    def save_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        _save(weights, self.weights, {"format": "pt"})
 
     def load(self, decoding: str | None = None) -> tuple[Reader, PreTrainedTokenizerBase]:
         settings = self.read_run().settings

@@ -80,9 +80,13 @@ def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) 
 
 
 def digest(examples: Sequence[Example]) -> str:
-    """Changes whenever a question, a context or a span does."""
-    offsets = (str([(span.start, span.end) for span in example.spans]) for example in examples)
-    return stable_id(*(stable_id(e.question, e.context, spans) for e, spans in zip(examples, offsets, strict=True)))
+    """Changes whenever an id, a question, a context or a span does."""
+    return stable_id(
+        *(
+            stable_id(example.id, example.question, example.context, *(f"{s.start}-{s.end}" for s in example.spans))
+            for example in examples
+        )
+    )
 
 
 def _earlier_run(home: ModelFolder, run: Run) -> Run | None:
@@ -136,6 +140,7 @@ class _Loop:
         self.learner = Learner(predictor, accelerator, self.epoch_count * self.epoch_steps)
         self.task = f"Training {home.path.name}"
         self.saved_at = time.monotonic()
+        self.unsaved_best: dict[str, torch.Tensor] = {}  # Small sets have many short epochs, and a save takes seconds.
 
     def finish(self) -> Run:
         self._begin()
@@ -145,6 +150,7 @@ class _Loop:
         self.run.finished = True
         self.progress.update(self.task, self.run.steps, self.run.steps)
         if self.accelerator.is_main_process:
+            self._save_best()
             self.home.write_run(self.run)
             self.home.checkpoint.unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
@@ -180,8 +186,14 @@ class _Loop:
 
     def _save_checkpoint(self) -> None:
         learner = self.learner
+        self._save_best()
         self.home.save_checkpoint(self.run, self.predictor.reader, learner.optimizer, learner.scaler.state_dict())
         self.saved_at = time.monotonic()
+
+    def _save_best(self) -> None:
+        if self.unsaved_best:
+            self.home.save_weights(self.unsaved_best)
+            self.unsaved_best = {}
 
     def _close_epoch(self) -> None:
         """Score the epoch, and keep its weights if they are the best so far."""
@@ -191,7 +203,8 @@ class _Loop:
         if not run.kept_epoch or self._merit(run.epochs[-1]) >= self._merit(run.epochs[run.kept_epoch - 1]):
             run.kept_epoch = len(run.epochs)
             if self.accelerator.is_main_process:
-                self.home.save_weights(self.predictor.reader)
+                weights = self.predictor.reader.state_dict()
+                self.unsaved_best = {name: weight.to("cpu", copy=True) for name, weight in weights.items()}
 
     def _score(self, train_loss: float) -> Epoch:
         if not self.validation:

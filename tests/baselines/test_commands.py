@@ -1,0 +1,158 @@
+"""`train`, `predict` and `benchmark`, as a user runs them."""
+
+import json
+import shutil
+from statistics import fmean, stdev
+
+import pytest
+from tiny_reading import lists
+
+from spanmill.baselines.benchmark import benchmark
+from spanmill.baselines.learner import Learner
+from spanmill.baselines.predictor import Predictor
+from spanmill.baselines.settings import Settings
+from spanmill.baselines.tables import latex, markdown
+from spanmill.baselines.training import train
+from spanmill.dataset.formats import write_examples
+
+pytestmark = pytest.mark.xdist_group("readers")
+ONE = ("--question", "which fruits?", "--context", "figs and cats. we saw limes. also owls.")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, encoder):
+    """A ListReader that has learnt to mark something."""
+    folder = tmp_path_factory.mktemp("model")
+    train(lists(8), folder, Settings.preset("quick", "listreader", encoder=encoder, epochs=30, rate=0.01))
+    return folder
+
+
+def test_a_release_is_trained_on_predicted_and_scored(cli, tmp_path, monkeypatch, encoder, splits):
+    monkeypatch.chdir(tmp_path)
+    copy = shutil.copytree(encoder, "My-Encoder")
+    run = cli("train", splits, "--set", f"encoder={copy}", "--epochs", 20, "--rate", 0.01, "--json").json()
+    shutil.rmtree(copy)  # The model's folder stands alone.
+    scores = []
+    for name in ("p.jsonl", "p.json"):
+        assert "build-dataset evaluate" in cli("predict", "runs/toast", splits / "valid.json", "--out", name).err
+        scores.append(cli("evaluate", splits / "valid.json", name, "--json").json())
+    kept = run["epochs"][run["kept_epoch"] - 1]["valid_exact_match_f1"]
+    assert scores[0]["exact_match_f1"] == scores[1]["exact_match_f1"] == pytest.approx(kept)
+    assert kept > 0
+    assert ["span_f1" in figures for figures in scores] == [True, False]
+
+
+def test_one_question_gets_offsets_and_confidences(cli, model):
+    answer = cli("predict", model, *ONE, "--json").json()
+    assert answer["spans"]
+    for span in answer["spans"] + answer["sentences"]:
+        assert ONE[3][span["start"] : span["end"]] == span["text"]
+        assert 0 < span["confidence"] <= 1
+    assert Predictor.load(model).answer(ONE[1], ONE[3]).texts == [span["text"] for span in answer["spans"]]
+    assert answer["spans"][0]["text"] in cli("predict", model, *ONE).out
+
+
+def test_an_unlabelled_file_is_answered_in_order(cli, tmp_path, model):
+    records = [{"id": id, "question": "which?", "context": "cats " * size} for id, size in (("z", 1), ("a", 200))]
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, records)))
+    lines = cli("predict", model, tmp_path / "new.jsonl").out.splitlines()
+    assert [json.loads(line)["id"] for line in lines] == ["z", "a"]
+
+
+def test_a_heat_map_is_drawn_for_any_example(cli, tmp_path, model, splits):
+    cli("predict", model, splits / "test.json", "--id", "2-1", "--heat-map", tmp_path / "map.png")
+    assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+    cli("predict", model, "--question", "$\\oops$ 哪些", "--context", "$a^^$ 猫。", "--heat-map", tmp_path / "map.svg")
+    assert "G3" in (tmp_path / "map.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--model", "gpt"], "Choose one of: tase, toast, listreader"),
+        (["--preset", "slow"], "Choose quick or paper"),
+        (["--epochs", "0"], "epochs=0"),
+        (["--set", "warm=1"], "No setting is called 'warm'"),
+        (["--set", "rate"], "NAME=VALUE"),
+        (["--set", "without=graph"], "a setting of listreader"),
+        (["--model", "tase", "--set", "decoding=joint"], "needs toast"),
+        (["--device", "abacus"], "no device 'abacus'"),
+    ],
+)
+def test_wrong_training_options_get_the_cure(cli, tmp_path, splits, options, message):
+    assert message in cli("train", splits, "--out", tmp_path / "run", *options, fails=True).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "Give either"),
+        (["--question", "a " * 99, "--context", "cats"], "shorten it"),
+        (["--question", "a", "--context", ""], "give it some text"),
+        ([*ONE, "--decoding", "joint"], "needs toast"),
+        ([*ONE, "--heat-map", "map.doc"], ".png"),
+    ],
+)
+def test_wrong_prediction_options_get_the_cure(cli, model, options, message):
+    assert message in cli("predict", model, *options, fails=True).err
+
+
+@pytest.mark.parametrize("name", ["reader.json", "model.safetensors", "encoder/config.json"])
+def test_a_damaged_model_is_named(cli, tmp_path, model, name):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    (copy / name).write_bytes((copy / name).read_bytes()[:100])
+    assert str(copy) in cli("predict", copy, *ONE, fails=True).err
+
+
+def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monkeypatch, encoder, splits):
+    out = tmp_path / "out"
+    options = ["benchmark", splits, "--encoder", encoder, "--epochs", 2, "--rate", 0.01, "--out", out, "--json"]
+    models = "toast,toast:decoding=tag,listreader:without=spans"
+    results = cli(*options, "--seeds", 2, "--models", models).json()
+    rows = {row["name"]: row["scores"] for row in results["rows"]}
+    assert list(rows) == [*models.split(","), "tase, no question", "whole context", "first sentence", "list markers"]
+    assert list(rows["listreader:without=spans"]) == ["sentence_f1"]
+    assert rows["whole context"]["overlap_f1"]["mean"] > rows["whole context"]["exact_match_f1"]["mean"] == 0
+
+    runs = [json.loads(path.read_text()) for path in out.glob("*/reader.json")]
+    assert len(runs) == 6  # The two decodings share their training.
+    assert {(run["steps"], run["settings"]["rate"]) for run in runs} == {(4, 0.01)}
+    kept = [next(out.glob(f"toast-seed{seed}/test-*-joint.jsonl")) for seed in (0, 1)]
+    figures = [cli("evaluate", splits / "test.json", path, "--json").json()["overlap_f1"] for path in kept]
+    assert rows["toast"]["overlap_f1"] == {"mean": fmean(figures), "sd": stdev(figures), "runs": figures}
+
+    assert json.loads((out / "results.json").read_text()) == results
+    assert f"{fmean(figures):.1f} ± {stdev(figures):.1f}" in (out / "results.md").read_text()
+    assert f"{fmean(figures):.1f} $\\pm$ {stdev(figures):.1f}" in (out / "results.tex").read_text()
+    assert str(tmp_path.parent) not in results["caption"]
+
+    monkeypatch.delattr(Learner, "step")
+    assert cli(*options, "--seeds", 2, "--models", models).json() == results
+
+
+def test_the_annotators_stand_beside_the_models(tmp_path):
+    agreement = {"pairwise_exact_f1": 40, "pairwise_overlap_f1": 60, "pairwise_exact_f1_passed": 70}
+    splits = dict.fromkeys(("train", "valid", "test"), lists(2))
+    results = benchmark(splits, tmp_path, Settings(encoder="a_b&c"), models=(), blind=False, agreement=agreement)
+    assert "| annotators, before the gate | 40.0 | 60.0 | - | - |" in markdown(results)
+    assert "annotators, after the gate & 70.0 & - & - & - \\\\" in latex(results)
+    assert "a\\_b\\&c" in latex(results)
+
+
+def test_a_benchmark_goes_into_the_releases_card(cli, tmp_path, encoder):
+    examples = [example for seed in range(3) for example in lists(10, seed)]
+    distinct = [type(e)(e.id, f"{e.id} {e.question}", e.context, e.spans) for e in examples]
+    write_examples(distinct, tmp_path / "all.json")
+    workspace = tmp_path / "workspace"
+    cli("init", workspace)
+    cli("import", tmp_path / "all.json", "-w", workspace)
+    cli("release", "1.0", "-w", workspace)
+    release = workspace / "releases" / "1.0"
+    cli("benchmark", release, "--models", "tase", "--seeds", 1, "--encoder", encoder, "--epochs", 1, "--out", tmp_path)
+    assert "tase, no question" in (release / "README.md").read_text()
+
+
+def test_a_benchmark_refuses_unequal_budgets_and_missing_splits(cli, splits):
+    assert "Give epochs to all" in cli("benchmark", splits, "--models", "tase,toast:epochs=9", fails=True).err
+    (splits / "valid.json").unlink()
+    assert "none in valid" in cli("benchmark", splits, fails=True).err
