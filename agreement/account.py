@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..core.funnel import Step
-from ..core.store.annotations import pseudonyms
+from ..core.store.annotations import excluded
 from ..core.workspace import Workspace
 
 METHOD_VERSION = 1
@@ -32,16 +32,11 @@ def annotated_count(workspace: Workspace) -> int:
     return workspace.count(f"SELECT count(*) FROM items WHERE {_ANNOTATED}")
 
 
-def excluded(workspace: Workspace) -> list[str]:
-    """The pseudonyms of those whose work does not count."""
-    return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
-
-
 def measuring_basis(workspace: Workspace) -> list[Any]:
     """All that measuring depends on. While it stays the same, so do the measures."""
     settings = workspace.recipe.agreement
     revisions = [workspace.revision(table) for table in ("items", "annotations")]
-    return [METHOD_VERSION, *revisions, settings.unit, settings.tags, settings.merge, excluded(workspace)]
+    return [METHOD_VERSION, *revisions, settings.unit, settings.tags, settings.merge, sorted(excluded(workspace))]
 
 
 def deciding_rule(workspace: Workspace) -> list[Any]:
@@ -56,16 +51,19 @@ def is_current(workspace: Workspace) -> bool:
 
 def funnel(workspace: Workspace) -> list[Step]:
     entered = annotated_count(workspace)
-    return [gate_step(entered, workspace.db.execute(_FATES))] if entered else []
+    keeping = ("pass", "unanswerable") if workspace.recipe.release.variant == "expand" else ("pass",)
+    return [gate_step(entered, workspace.db.execute(_FATES), keeping)] if entered else []
 
 
-def gate_step(entered: int, fates: Iterable[tuple[str | None, int | None, int, int]]) -> Step:
+def gate_step(
+    entered: int, fates: Iterable[tuple[str | None, int | None, int, int]], keeping: tuple[str, ...] = ("pass",)
+) -> Step:
     """From counts of items by verdict, adjudicator's yes or no and adjudicated spans. The adjudicator prevails."""
     kept, dropped, waiting = 0, Counter[str](), Counter[str]()
     for verdict, accepted, adjudicated, count in fates:
         if accepted == 0:
             dropped["rejected_by_adjudicator"] += count
-        elif adjudicated or verdict == "pass":
+        elif adjudicated or verdict in keeping:
             kept += count
         elif verdict in _WAITING:
             waiting[_WAITING[verdict]] += count

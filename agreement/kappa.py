@@ -9,7 +9,7 @@ from ..core.progress import SILENT, Progress
 from .arrays import Array, ratio, sums
 from .marks import Marks
 
-_SUBJECTS_AT_ONCE = 200_000
+_SUBJECTS_AT_ONCE = 30_000
 
 
 def item_kappas(marks: Marks, tags: str = "bio", progress: Progress = SILENT) -> Array:

@@ -12,7 +12,7 @@ from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, Annotation, Item, SetAside, Span
 from ..core.store.annotations import annotated_items, pseudonyms
 from ..core.store.items import find_item
-from ..core.store.spans import unpack_spans
+from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
 from .account import annotated_count
 from .study import Study
@@ -88,44 +88,40 @@ class Gathering:
     """Items from bare files, where one item may come in several files or lines."""
 
     def __init__(self) -> None:
-        self.items: dict[str, AnnotatedItem] = {}
+        self.items: dict[str, Item] = {}
         self.set_aside: list[SetAside] = []
+        # By item, then annotator. Spans are packed apart from their annotation, which takes a third of the memory.
+        self._work: dict[str, dict[str, tuple[Annotation, str]]] = {}
 
     def add(self, file_name: str, records: Iterable[AnnotatedItem | SetAside]) -> None:
         for record in records:
             if isinstance(record, SetAside):
                 self.set_aside.append(record)
                 continue
-            item = record.item
-            known = self.items.setdefault(item.id, record)
-            if (known.item.question, known.item.context) != (item.question, item.context):
+            item = self.items.setdefault(record.item.id, record.item)
+            if (item.question, item.context) != (record.item.question, record.item.context):
                 message = "this id already names another question or context; restore the text, or give it a new id"
                 self.set_aside.append(SetAside(file_name, f"id {item.id!r}", "id_taken", message))
-            elif known is not record:
-                self.items[item.id] = AnnotatedItem(known.item, _latest(known.annotations + record.annotations))
+                continue
+            latest = self._work.setdefault(item.id, {})
+            for work in record.annotations:
+                # As in a workspace, a person's newest version counts: by time, or else the last one read.
+                old, _ = latest.get(work.annotator, (work, ""))
+                if work.made_at is None or (old.made_at or "") <= work.made_at:
+                    latest[work.annotator] = replace(work, spans=()), pack_spans(item.context, work.spans)
 
     def source(self, settings: AgreementSettings, progress: Progress = SILENT) -> Source:
         """Two annotators make an item complete."""
-        names = {work.annotator for annotated in self.items.values() for work in annotated.annotations}
+        names = {name for latest in self._work.values() for name in latest}
         unused = (code for number in count(1) if (code := f"A{number:02}") not in names)
         codes = {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(names)}
 
-        def coded(work: Annotation) -> Annotation:
-            return work if codes[work.annotator] == work.annotator else replace(work, annotator=codes[work.annotator])
-
         def read() -> Iterator[AnnotatedItem]:
-            for item_id in sorted(self.items):
-                annotated = self.items[item_id]
-                yield AnnotatedItem(annotated.item, tuple(map(coded, annotated.annotations)))
+            for _, item in sorted(self.items.items()):
+                annotations = (
+                    replace(work, annotator=codes[name], spans=unpack_spans(item.context, packed))
+                    for name, (work, packed) in self._work[item.id].items()
+                )
+                yield AnnotatedItem(item, tuple(annotations))
 
-        return Source(settings, 2, codes, read, lambda item_id: self.items[item_id].item, progress=progress)
-
-
-def _latest(versions: Iterable[Annotation]) -> tuple[Annotation, ...]:
-    """Each person's newest version, as a workspace would choose it: by time, or else the last one read."""
-    latest: dict[str, Annotation] = {}
-    for work in versions:
-        old = latest.get(work.annotator, work)
-        if work.made_at is None or (old.made_at or "") <= work.made_at:
-            latest[work.annotator] = work
-    return tuple(latest.values())
+        return Source(settings, 2, codes, read, self.items.__getitem__, progress=progress)

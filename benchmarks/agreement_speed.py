@@ -24,9 +24,8 @@ from spanmill.agreement.study import Study
 from spanmill.annotate.files import write_marks
 from spanmill.core.records import AnnotatedItem
 
-# Both favour the peer, whose defaults of every character and 100 rounds would take far longer.
+# About a word. This favours the peer: a task for every character would take it five times the time and memory.
 CHARACTERS_PER_TASK = 5
-ROUNDS = 10
 
 
 def repeated(items: Sequence[AnnotatedItem], count: int) -> list[AnnotatedItem]:
@@ -83,7 +82,7 @@ def main() -> int:
 
     tenth = items[: len(items) // 10]
     table = ratings(tenth, CHARACTERS_PER_TASK)
-    theirs, _ = timed(lambda: DawidSkene(n_iter=ROUNDS).fit_predict(table))
+    theirs, _ = timed(lambda: DawidSkene().fit_predict(table))
     ours, _ = timed(lambda: Study(tenth).merged)
     merge_ratio = theirs / ours
     print(f"Merge of {len(tenth):,}: {ours:.1f} s; Dawid-Skene: {theirs:.1f} s; {merge_ratio:.1f}x (target: 1)")

@@ -1,0 +1,92 @@
+import json
+from dataclasses import replace
+
+import pytest
+from made_up_crowd import CAREFUL, LAZY, SLOPPY, marked, save, simulate
+
+ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
+
+
+@pytest.fixture
+def marks(tmp_path):
+    return save(tmp_path / "marks.jsonl", ITEMS)
+
+
+@pytest.fixture
+def folder(cli, marks, tmp_path):
+    cli("init", tmp_path / "ws")
+    cli("import", "-w", tmp_path / "ws", marks)
+    return tmp_path / "ws"
+
+
+def test_a_file_and_a_workspace_give_the_same_items(cli, marks, folder, tmp_path):
+    bare = cli("agreement", marks, "--json", "--items", tmp_path / "bare.jsonl").json()
+    stored = cli("agreement", "-w", folder, "--json", "--items", tmp_path / "stored.jsonl").json()
+    assert [key for key in bare if bare[key] != stored[key]] == ["settings"]
+    assert (tmp_path / "bare.jsonl").read_bytes() == (tmp_path / "stored.jsonl").read_bytes()
+    lines = [json.loads(line) for line in (tmp_path / "bare.jsonl").read_text("utf-8").splitlines()]
+    assert sum(line["verdict"] == "pass" for line in lines) == bare["passed"] > 0
+    for annotated, line in zip(ITEMS, lines, strict=True):
+        assert all(annotated.item.context[span["start"] : span["end"]] == span["text"] for span in line["spans"])
+
+
+def test_a_file_for_each_person_and_a_file_named_twice_give_the_same_figures(cli, marks, tmp_path):
+    team = tmp_path / "team"
+    team.mkdir()
+    (team / "notes.txt").write_text("not annotations")
+    for person in range(3):
+        save(team / f"{person}.jsonl", [replace(one, annotations=(one.annotations[person],)) for one in ITEMS])
+    apart = cli("agreement", team, "--json")
+    assert "Skipped" in apart.err
+    assert apart.json() == cli("agreement", marks, marks, "--json").json() == cli("agreement", marks, "--json").json()
+    assert "name all their files at once" in cli("agreement", team / "0.jsonl").err
+
+
+def test_settings_on_the_command_line_are_only_a_trial_in_a_workspace(cli, folder):
+    stored = cli("agreement", "-w", folder, "--json").json()
+    status = cli("status", "-w", folder, "--json").json()
+    trial = cli("agreement", "-w", folder, "--threshold", "0.1", "--merge", "Union", "--json")
+    assert trial.json()["passed"] > stored["passed"]
+    assert "trial" in trial.err
+    assert cli("status", "-w", folder, "--json").json() == status
+
+
+def test_addresses_show_in_the_terminal_but_not_in_json(cli, tmp_path):
+    named = [
+        replace(one, annotations=tuple(replace(work, annotator=f"{work.annotator}@x.org") for work in one.annotations))
+        for one in ITEMS
+    ]
+    marks = save(tmp_path / "named.jsonl", named)
+    shown = cli("agreement", marks, "--annotators", "--cost").out
+    assert all(words in shown for words in ("A01 (w1@x.org)", "Cohen's kappa", "Threshold", "After the gate"))
+    result = cli("agreement", marks, "--annotators", "--cost", "--json", "--exclude", "w3@x.org")
+    assert "x.org" not in result.out
+    assert [record["annotator"] for record in result.json()["annotators"]] == ["A01", "A02"]
+
+
+def test_a_second_text_under_one_id_is_set_aside(cli, tmp_path):
+    marks = save(tmp_path / "marks.jsonl", [marked("abcd", [(0, 2)], [(0, 2)]), marked("other", [(0, 1)], [])])
+    result = cli("agreement", marks, "--json")
+    assert result.json()["mean_kappa"] == 1
+    assert "already names another" in result.err
+
+
+def test_an_empty_workspace_says_what_to_do(cli, tmp_path):
+    cli("init", tmp_path / "ws")
+    assert "No annotations yet" in cli("agreement", "-w", tmp_path / "ws", "--cost", "--annotators").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--merge", "best"], "--merge best: Input should be 'learned'"),
+        (["--threshold", "50"], "--threshold 50"),
+        (["--items", "marks.jsonl"], "would be overwritten"),
+        (["--items", "."], "is a folder"),
+        (["absent.jsonl"], "absent.jsonl"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, marks, monkeypatch, arguments, cause):
+    monkeypatch.chdir(marks.parent)
+    [line] = cli("agreement", marks, *arguments, fails=True).err.splitlines()
+    assert cause in line
