@@ -14,6 +14,7 @@ from .urls import resolve, without_paging
 from .visible import Line, Piece, hides, into_lines, pieces
 
 ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
+_SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)([!-~]+)")
 _MOST_READINGS = 8
 _STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
 _CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
@@ -84,10 +85,14 @@ class Document:
 
     @cached_property
     def canonical(self) -> str | None:
-        """The address that the markup gives as the page's own."""
-        claims = (("link[rel=canonical]", "href"), ("meta[property='og:url']", "content"))
-        hrefs = (self.attribute(selector, name) for selector, name in claims)
-        return next(filter(None, (resolve(self._given_url, re.sub(r"^www\.", "http://www.", h)) for h in hrefs)), None)
+        """The address that the markup gives as the page's own, or that a browser noted when saving it."""
+        saved_from = _SAVED_FROM.search(self.source, 0, 2048)
+        href = (
+            self.attribute("link[rel=canonical]", "href")
+            or self.attribute("meta[property='og:url']", "content")
+            or (saved_from[1].decode() if saved_from else "")
+        )
+        return resolve(self._given_url, f"http://{href}" if href.startswith("www.") else href)
 
     @cached_property
     def url(self) -> str | None:

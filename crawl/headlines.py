@@ -18,17 +18,18 @@ _CHINESE = "[一二三四五六七八九十]{1,3}"
 _NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)})\b)"
 # Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
 _STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
+_UNIT = "(?:[步招点點条條类類式]|[个個大种種](?:方法|步[骤驟]|原因|技巧)?)"
 _GAP = rf"(?:{_STOP}|\s|$)"
 _MARKERS = {
     style: re.compile(rf"{pattern}\s*", re.IGNORECASE)
     for style, pattern in {
         "bracketed": rf"[(（【]{_NUMBER}[)）】][、.]?",
         "circled": r"(?P<number>[①-⒛❶-❿➀-➓㈠-㈩])[、.]?",
-        "ordinal": rf"第{_NUMBER}(?:[步招点點条條种種类類式]|[个個大种種](?:方法|步[骤驟]|原因|技巧)?)?(?:{_GAP}|(?<=步))",
+        "ordinal": rf"第{_NUMBER}{_UNIT}?(?:{_GAP}|(?<=步))",
         "stopped": rf"#?{_NUMBER}{_STOP}",
         "spaced": rf"#?{_NUMBER}(?:\s|$)",
         "counted": rf"{_NUMBER}是",
-        "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?{_NUMBER}{_GAP}",
+        "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
         "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,4}}?|ステップ)\s?{_NUMBER}{_GAP}",
     }.items()
 }

@@ -30,6 +30,8 @@ REASONS = REFUSALS | {
     "needs_script": "the posts are loaded by a script; import the page as saved from a browser",
     "no_steps": "the article has no steps with headlines",
     "no_parser": "no parser knows this markup; describe the site under [sites] in the recipe",
+    "no_parser_articles_off": "no parser knows this markup; describe the site under [sites] in the recipe, "
+    "or if it is a list article, use the webqa recipe",
     "no_list": "the title is a question, but the text holds no list of answers",
 }
 """Every value of `Page.reason`, in words."""

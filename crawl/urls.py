@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
+_LONGEST_URL = 8192
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PARTS = re.compile(r"(https?://[^/?#]*)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE | re.ASCII)
 _HOST = re.compile(r"[\w.:-]+")
@@ -21,8 +22,8 @@ def canonical_url(url: str) -> str:
 
     Escaped bytes are never decoded, as they need not be UTF-8. `ValueError` unless it is an HTTP(S) URL.
     """
-    if not (parts := _PARTS.match(url.strip())):
-        raise ValueError(f"{url!r} is not an http:// or https:// address")
+    if len(url) > _LONGEST_URL or not (parts := _PARTS.match(url.strip())):
+        raise ValueError(f"{url!r:.200} is not an http:// or https:// address")
     origin, path, query = parts.groups("")
     pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
     if pairs and _ZHIDAO_QUESTION.fullmatch(path):

@@ -34,6 +34,12 @@ def _bare_host(host: str) -> str:
 
 Selector = Annotated[str, AfterValidator(_checked_selector)]
 
+SITE_EXAMPLE = """[sites.garden]
+question = "h1.title"
+answer = "div.reply .body"
+likes = ".votes"
+follow = ['/thread/\\d+']"""
+
 
 class SiteSelectors(Section):
     """How to read a site that has no parser. Try it on a saved page: `build-dataset parse -w DIR PAGE`."""

@@ -7,9 +7,9 @@ from itertools import pairwise
 from ...core.records import Answer, Thread
 from ...core.text import comparable
 from ..document import Document, ancestors
-from ..headlines import LONGEST_HEADLINE, list_answer, size, words_start
+from ..headlines import LONGEST_HEADLINE, Range, list_answer, size, words_start
 from ..page import Page
-from ..visible import HEADINGS, Line
+from ..visible import Line
 from .main_text import main_lines
 from .series import Run, best_series, promised_counts
 from .title import asks_for_one_thing, is_question, page_title
@@ -30,7 +30,7 @@ def parse_article(document: Document) -> Page | None:
 def read_article(document: Document) -> tuple[Thread, ...]:
     """A thread for each question on the page that has its own list; as a rule that is the title alone."""
     title = page_title(document)
-    if not is_question(title):
+    if size(title) > 5 * LONGEST_HEADLINE or not is_question(title):
         return ()
     lines = main_lines(document)
     runs = best_series(lines, title, numbered_only=asks_for_one_thing(title) or _is_news(document, lines))
@@ -40,8 +40,9 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     starts = _question_starts(lines, runs, first, title)
     if len(starts) == 1:
         runs = [run for run in runs if len(run) in promised_counts(title)] or runs
+    headlines = {entry.index: [entry.headline] for run in runs for entry in run}
     return tuple(
-        Thread(starts[start], (_passage(lines, runs, start, end),), key=document.key(document.host))
+        Thread(starts[start], (_passage(lines, headlines, start, end),), key=document.key(document.host))
         for start, end in pairwise([*starts, last + 1])
     )
 
@@ -58,19 +59,21 @@ def _extent(lines: list[Line], runs: list[Run], title: str) -> tuple[int, int]:
     around_last = {node.mem_id for node in ancestors(lines[last].block)}
     holder = next(n for n in ancestors(lines[first].block) if n.mem_id in around_last and n.tag not in _PARTS_OF_TEXT)
     inside = {node.mem_id for node in holder.traverse()}
-    while (
-        first and (above := lines[first - 1]).block.mem_id in inside and above.text != title and above.block.tag != "h1"
-    ):
+    while first and lines[first - 1].block.mem_id in inside and not _is_title(lines[first - 1], title):
         first -= 1
     while last + 1 < len(lines) and lines[last + 1].block.mem_id in inside:
         last += 1
     return first, last
 
 
+def _is_title(line: Line, title: str) -> bool:
+    return line.block.tag == "h1" or line.text == title
+
+
 def _question_starts(lines: list[Line], runs: list[Run], first: int, title: str) -> dict[int, str]:
     """Where each question's text starts. Several runs with a question above each are several threads."""
     starts = {first: title}
-    for above, run in zip([first - 1, *(run[-1].index for run in runs)], runs, strict=False) if runs[1:] else ():
+    for above, run in zip([first - 1, *(run[-1].index for run in runs)], runs, strict=False):
         asking = [(index, asked) for index in range(above + 1, run[0].index) if (asked := _subquestion(lines[index]))]
         if asking:
             index, asked = asking[-1]
@@ -78,18 +81,17 @@ def _question_starts(lines: list[Line], runs: list[Run], first: int, title: str)
                 starts.clear()
             restates = SequenceMatcher(None, comparable(asked), comparable(title)).ratio() > 0.5
             starts[index + 1] = title if restates and title not in starts.values() else asked
-    return starts
+    return starts if len(starts) > 1 else {first: title}
 
 
 def _subquestion(line: Line) -> str:
     label = _QUESTION_LABEL.match(line.text)
-    stands_out = label or line.block.tag in HEADINGS or not line.text.endswith(tuple("。.，,；;"))
+    is_prose = line.text.endswith(tuple("。.，,；;")) and not label
     asked = line.text[label.end() if label else words_start(line.text) :]
-    return asked if stands_out and size(asked) <= LONGEST_HEADLINE and is_question(asked) else ""
+    return asked if not is_prose and size(asked) <= LONGEST_HEADLINE and is_question(asked) else ""
 
 
-def _passage(lines: list[Line], runs: list[Run], start: int, end: int) -> Answer:
-    headlines = {entry.index: [entry.headline] for run in runs for entry in run}
+def _passage(lines: list[Line], headlines: dict[int, list[Range]], start: int, end: int) -> Answer:
     if end - 1 not in headlines and _subquestion(lines[end - 1]):  # It opens the next thread.
         end -= 1
     return list_answer((lines[index].text, headlines.get(index, ())) for index in range(start, end))

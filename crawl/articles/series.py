@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
+from statistics import median_low
 
 from ...core.text import comparable
 from ..document import Node, ancestors
@@ -22,12 +23,13 @@ _NO_ANSWER = re.compile(
 _CITATION = re.compile(
     r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
     r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
-    r"|\bPress\b|\b[A-Z][a-z]+, [A-Z]\.",
+    r"|University Press|\b[A-Z][a-z]+, [A-Z]\.",
 )
 _PROMISED = re.compile(
     r"(?<![\d第])(\d{1,2}|[二三四五六七八九十]{1,2})(?:\s?[个個种種大招步点點条條类類]|[\s-][A-Za-z])"
 )
 _SMALLEST_ITEM = 30
+_MOST_UNEVEN = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +72,18 @@ def best_series(lines: list[Line], question: str, numbered_only: bool) -> list[R
         first, last = offsets[run[0].index], offsets[run[-1].index]
         return min((last - first) * len(run) / (len(run) - 1), offsets[-1] - first)
 
+    def is_even(run: Run) -> bool:
+        """Whether no item dwarfs the rest, as "Steps" does "Video" and "Tips": those are parts of a page."""
+        sizes = [offsets[after.index] - offsets[entry.index] for entry, after in pairwise(run)]
+        return max(sizes) <= _MOST_UNEVEN * median_low(sizes)
+
     best: list[Run] = []
     best_score = 0.0
     for evidence, found in _candidates(lines, question):
         if numbered_only and evidence in (HEADED, BOLD_LED):
             continue
         runs = [run for run in found if len(run) >= evidence.fewest and reach(run) >= _SMALLEST_ITEM * len(run)]
-        runs = _outermost([run for run in runs if _holds_answers(run, lines)])
+        runs = _outermost([run for run in runs if _holds_answers(run, lines) and (run[0].number or is_even(run))])
         if runs and sum(map(reach, runs)) >= evidence.share * offsets[-1] / (2 if len(runs[0]) in promised else 1):
             score = evidence.weight * max(reach(run) * (3 if len(run) in promised else 1) for run in runs)
             if score > best_score:
@@ -105,11 +112,12 @@ def _numbered(lines: list[Line], question: str) -> Iterator[tuple[Evidence, Hash
     for index, line in enumerate(lines):
         if not (marker := find_marker(line.text, question)):
             continue
-        alone = marker.end == len(line.text)
-        if alone and index + 1 < len(lines):
-            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number)
-        else:
+        if marker.end < len(line.text):
             entry = Entry(index, _headline(line, marker.end), marker.number)
+        elif index + 1 < len(lines) and not (line.text.isdecimal() and size(lines[index + 1].text) > LONGEST_HEADLINE):
+            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number)
+        else:  # A bare number above prose is a count of votes or a page number.
+            continue
         # Authors mix headings with plain lines in one series, but also nest one series in another that way.
         yield NUMBERED, (marker.style, line.block.tag), entry
         yield NUMBERED, marker.style, entry

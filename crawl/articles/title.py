@@ -17,7 +17,8 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _ASKING_FOR_ONE = re.compile(
-    r"什[么麼]是|是什[么麼](?:意思)?\W*$|[会會]怎|多[少久]|[吗嗎]\W*$|^(?:what(?: is|.s)(?! the best)|how (?:much|many|long|did|does)"
+    r"什[么麼]是|是什[么麼](?:意思)?\W*$|[会會]怎|多[少久]|[吗嗎]\W*$"
+    r"|^(?:what(?: is|.s)(?! the best)|how (?:much|many|long|did|does)"
     r"|who|when|can|should|does|do|is|are)\b",
     re.IGNORECASE,
 )

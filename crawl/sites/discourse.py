@@ -9,9 +9,10 @@ from ...core.records import Answer, Thread
 from ...core.text import clean_text
 from ..document import Document, Node, html_text
 from ..page import Page
+from .structured import text_of, things
 
 _MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloaded"
-_TOPIC = r"/t/(?:[^/]*[^/\d][^/]*/)?(\d+)"
+_TOPIC = r"/t/(?:(?!\d+/)[^/]+/)?(\d+)(?:[/?]|$)"
 _LISTED = r"/t/[^/]+/\d+$|/c/[^?]+$"
 _NEXT = "link[rel=next], a[rel=next]"
 _JUNK = "button, aside.quote, aside.onebox, .onebox-body, .lightbox-wrapper, .poll, .footnote-ref, .footnote-backref"
@@ -65,8 +66,7 @@ def _preloaded_answers(topic: dict[str, Any]) -> tuple[Answer, ...]:
 
 def _printed_answers(document: Document, posts: list[Node]) -> tuple[Answer, ...]:
     """The replies in the plain view that crawlers get."""
-    structured = " ".join(script.text() for script in document.all("script[type='application/ld+json']"))
-    solved = re.search(r'"acceptedAnswer".*?"url":\s*"[^"]*/t/[^"]*/\d+/(\d+)"', structured[:200_000], re.DOTALL)
+    solved = _solution_numbers(document)
     answers = []
     for place, post in enumerate(posts, 1):
         position = document.line(document.first(".crawler-post-infos [itemprop=position]", post)).lstrip("#")
@@ -79,11 +79,17 @@ def _printed_answers(document: Document, posts: list[Node]) -> tuple[Answer, ...
             Answer(
                 document.text(document.first(".post", post), _JUNK),
                 parse_likes(count or "0"),
-                accepted=post.attrs.get("itemprop") == "acceptedAnswer" or bool(solved and solved[1] == number),
+                accepted=post.attrs.get("itemprop") == "acceptedAnswer" or number in solved,
                 key=number,
             )
         )
     return tuple(answers)
+
+
+def _solution_numbers(document: Document) -> set[str]:
+    """Only the page's structured data says which post solved the topic."""
+    posts = (post for thing in things(document) for post in thing.get("acceptedanswer", ()) if isinstance(post, dict))
+    return {text_of(document, post, "url").rpartition("/")[2] for post in posts}
 
 
 def _is_notice(document: Document, post: Node) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from html import unescape
+from itertools import islice
 from typing import Any
 
 from ...core.text import clean_text
@@ -12,6 +13,7 @@ from ..document import Document, Node, ancestors, html_text
 Thing = dict[str, list[Any]]
 """Properties by lower-case name. A value is a `Thing`, a string, or the element that shows it."""
 
+_DEEPEST_PROPERTY = 50
 _TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code"
 _MARKUP = re.compile(rf"</(?:{_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
 _ESCAPED_MARKUP = re.compile(rf"&lt;(?:/(?:{_TAGS})|br ?/?)&gt;", re.IGNORECASE)
@@ -20,7 +22,7 @@ _COMMENT_MARKS = re.compile(r"^\s*(?://\s*)?(?:<!--|<!\[CDATA\[)")
 
 
 def things(document: Document) -> list[Thing]:
-    """Every typed object on the page, nested ones too, in page order; microdata first, as readers see that."""
+    """Every object on the page, nested ones too; microdata first, as readers see that."""
     found = _microdata(document)
     for script in document.all("script[type*='ld+json' i]"):
         found += _json_ld(script.text())
@@ -57,7 +59,8 @@ def _microdata(document: Document) -> list[Thing]:
         scope.mem_id: defaultdict(list, {"@type": (scope.attrs.get("itemtype") or "").split()}) for scope in scopes
     }
     for node in document.all("[itemprop]") if found else ():
-        owner = next((found[above.mem_id] for above in ancestors(node.parent) if above.mem_id in found), None)
+        around = islice(ancestors(node.parent), _DEEPEST_PROPERTY)
+        owner = next((found[above.mem_id] for above in around if above.mem_id in found), None)
         if owner is not None:
             for name in (node.attrs.get("itemprop") or "").lower().split():
                 owner[name].append(found.get(node.mem_id) or node.attrs.get("content") or node)

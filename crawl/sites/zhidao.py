@@ -1,6 +1,7 @@
 """Baidu Zhidao: the desktop layouts of 2013 to 2024, and the mobile one."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 from ...core.likes import parse_likes
@@ -16,6 +17,7 @@ _QUESTION_ID = re.compile(rb"""qid\s*:\s*['"](\d+)""")
 _SITE_TITLE = re.compile(r"^百度知道(?:$|\s*-|搜索)|_百度知道$")
 _NEXT = "a.pager-next"
 _JUNK = "[accuse=aContent], .wgt-best-mask, .wgt-answers-mask, .replyask, .f-aid, .w-detail-display-btn"
+_SWAPPED, _HOLES = "img.word-replace", "characters_as_images"
 _BADGE = re.compile("提问者(?:和网友)?采纳")
 # Baidu hides a watermark in mid-sentence: a few words and a serial number, as hexadecimal UTF-8.
 _WATERMARK = re.compile(r"(?:32313133|[67][\da-f]|e[4-9][\da-f]{4})(?:[\da-f]{2}){1,40}?3133(?:3\d|6[1-6]){5}")
@@ -35,6 +37,8 @@ def parse(document: Document) -> Page | None:
 
 
 def _question_page(document: Document, title: Node, answers: list[Answer]) -> Page:
+    if document.first(_SWAPPED, title):
+        answers = [replace(answer, defect=_HOLES) for answer in answers]
     number = _question_number(document)
     category = document.first("nav.wgt-nav a[href*='/browse/'], nav.wgt-nav a[href*='cid=']")
     thread = Thread(
@@ -83,5 +87,5 @@ def _answer(document: Document, body: Node, likes: str | None, accepted: bool = 
     text = document.text(body, _JUNK)
     if "3133" in text:
         text = clean_text(_WATERMARK.sub("", text))
-    defect = "characters_as_images" if document.first("img.word-replace", body) else None
+    defect = _HOLES if document.first(_SWAPPED, body) else None
     return Answer(text, parse_likes(likes or ""), accepted, key=key, defect=defect)

@@ -66,6 +66,7 @@ def test_chinese_lists_give_their_headlines_without_numbers(template, numbers):
         items("<h2>Step {n}: {head}</h2><p>{body}</p>", EN),
         items("<h3>Tip #{n} – {head}</h3><p>{body}</p>", EN),
         items("<h2>Step {n}. {head}</h2><p>{body}</p>", EN, ["One", "Two", "Three", "Four"]),
+        items("<h2>Method {n} of 4: {head}</h2><p>{body}</p>", EN),
         items("<h2>#{n} {head}</h2><p>{body}</p>", EN),
         items("<h2>{n}) {head}</h2><p>{body}</p>", EN, "4321"),
         items("<h2>{n}. <a href='/shop'>{head}</a></h2><p>{body}</p>", EN),
@@ -86,6 +87,11 @@ def test_chinese_lists_give_their_headlines_without_numbers(template, numbers):
 )
 def test_english_lists_give_their_headlines_without_numbers(content):
     assert headlines(article(content, EN_TITLE).threads[0]) == EN
+
+
+def test_instructions_are_not_taken_for_citations():
+    steps = ["Press the button", "Press it again"]
+    assert headlines(article(items("<h2>{n}. {head}</h2><p>{body}</p>", steps), EN_TITLE).threads[0]) == steps
 
 
 def test_a_nested_list_that_counts_on_leaves_the_outer_one_whole():
@@ -145,6 +151,8 @@ def test_a_label_counts_only_if_the_question_asks_for_it():
         items("<p>{n}.5 million people agree. {body}</p>", EN),
         items("<p>{n} March 2024: {body}</p>", EN),
         items("<p>{n}:30 {head}. {body}</p>", EN),
+        items("<div>{n}</div><p>{head}. {body}</p>", EN),
+        "<h2>Story</h2>" + f"<p>{EN_BODY}</p>" * 12 + items("<h2>{head}</h2><p>More soon.</p>", EN),
         items("<p>Figure {n}: {head}</p><p>{body}</p>", EN),
         f"<p>{EN_BODY}</p>" * 30 + items("<p>{n}. {head} on Sundays too, if you can.</p>", EN),
     ],

@@ -11,12 +11,13 @@ REPLY = '<aside class="quote">You said so</aside><p>Use vinegar.</p><aside class
 
 def test_zhihu_answers_come_without_cards_and_captions():
     item = (
-        '<div class="AnswerItem" name="55"><div class="RichText">作者简介</div><meta itemprop="upvoteCount" content="41">'
+        '<div class="AnswerItem" name="55"><div class="RichText">作者简介</div>'
+        '<meta itemprop="upvoteCount" content="41">'
         '<span class="RichText" itemprop="text"><p>先用醋泡</p><div class="MCNLinkCard">去购买</div>'
         "<figure><figcaption>配图</figcaption></figure><p>再冲洗</p></span></div>"
     )
-    top = '<div class="QuestionTopic">家务</div><h1 class="QuestionHeader-title">怎么除锈？</h1><a href="/question/8">相关</a>'
-    page = parse(top + item, url=f"{SITE}/question/7/answer/55")
+    top = '<div class="QuestionTopic">家务</div><h1 class="QuestionHeader-title">怎么除锈？</h1>'
+    page = parse(top + item + '<a href="/question/8">相关</a>', url=f"{SITE}/question/7/answer/55")
     (thread,) = page.threads
     assert answers(page) == [("先用醋泡\n再冲洗", 41, False)]
     assert (thread.key, thread.url, thread.subject) == ("zhihu:7", f"{SITE}/question/7", "家务")
@@ -26,11 +27,13 @@ def test_zhihu_answers_come_without_cards_and_captions():
 def test_stack_exchange_has_negative_votes_acceptance_and_answer_pages():
     page = parse(
         '<div id="question-header"><h1><a>How do I remove rust? [closed]</a></h1></div>'
-        '<div id="question" data-questionid="7"><div class="js-vote-count">9</div><div class="js-post-body">Help</div></div>'
+        '<div id="question" data-questionid="7"><div class="js-vote-count">9</div>'
+        '<div class="js-post-body">Help</div></div>'
         '<div class="answer accepted-answer" id="answer-8"><div class="js-vote-count" data-value="1204">1.2k</div>'
         '<div class="js-post-body"><p>Soak:</p><pre>one\ntwo</pre></div><div class="comments">Thanks</div></div>'
         '<div class="answer"><div class="js-vote-count"> -2 </div><div class="js-post-body">Paint it.</div></div>'
-        '<a rel="next" href="/questions/7/rust?page=2">Next</a><div class="related"><a href="/questions/9/x?rq=1">x</a></div>',
+        '<a rel="next" href="/questions/7/rust?page=2">Next</a>'
+        '<div class="related"><a href="/questions/9/x?rq=1">x</a></div>',
         url=f"{SITE}/questions/7/rust",
     )
     assert page.threads[0].question == "How do I remove rust?"
@@ -93,7 +96,8 @@ def test_jingyan_steps_open_with_their_spans():
 
 
 def test_sogou_likes_stay_with_their_own_answer():
-    posts = '<div><div><pre class="replay-info-txt">用醋</pre></div></div><div><pre class="replay-info-txt">用砂纸</pre><i class="txt-num">6</i></div>'
+    posts = '<div><div><pre class="replay-info-txt">用醋</pre></div></div>'
+    posts += '<div><pre class="replay-info-txt">用砂纸</pre><i class="txt-num">6</i></div>'
     page = parse(f"<h1>怎么除锈</h1>{posts}", url=f"{SITE}/z/q7.htm")
     assert (page.threads[0].key, answers(page)) == ("sogou:7", [("用醋", None, False), ("用砂纸", 6, False)])
 

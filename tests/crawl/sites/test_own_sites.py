@@ -9,7 +9,8 @@ from spanmill.core.recipe.sites import SiteSelectors
 
 SITE = "http://127.0.0.1:8000"
 THREAD = """<h1 class="q">怎么除锈</h1><i class="votes">99</i><a class="topic">家务</a>
-<div class="post best"><p class="body">用醋<span class="sign">来自手机</span></p><i class="votes" data-n="12">1.2万 赞</i></div>
+<div class="post best"><p class="body">用醋<span class="sign">来自手机</span></p>
+<i class="votes" data-n="12">1.2万 赞</i></div>
 <div class="post"><p class="body">用砂纸</p></div>
 <a href="/ask/8">相关</a><a href="/user/3">作者</a><a class="next" href="/ask/7?page=2">下一页</a>"""
 COMMON = {"question": "h1.q", "likes": ".votes", "accepted": ".best", "remove": ".sign", "subject": ".topic"}
@@ -46,7 +47,8 @@ def test_hosts_limit_where_the_selectors_apply():
 
 
 def test_a_spans_selector_makes_a_list():
-    body = "<h1>除锈</h1><div class='step'><h3>1. 浸泡</h3>浸泡一晚</div><div class='step'>然后 <em>刷洗</em> <em>晾干</em></div>"
+    body = "<h1>除锈</h1><div class='step'><h3>1. 浸泡</h3>浸泡一晚</div>"
+    body += "<div class='step'>然后 <em>刷洗</em> <em>晾干</em></div>"
     page = own(body, question="h1", answer=".step", spans="h3, em")
     assert (page.kind, headlines(page.threads[0])) == ("list", ["浸泡", "刷洗", "晾干"])
 

@@ -47,7 +47,8 @@ def test_a_graph_with_references_is_read_beside_a_damaged_script():
 
 def test_microdata_properties_belong_to_their_nearest_scope():
     page = parse(
-        '<div itemscope itemtype="https://schema.org/Question"><i itemprop="author" itemscope><b itemprop="name">Ann</b></i>'
+        '<div itemscope itemtype="https://schema.org/Question">'
+        '<i itemprop="author" itemscope><b itemprop="name">Ann</b></i>'
         '<h3 itemprop="name"><button>Is it safe?</button></h3><i itemprop="upvoteCount">9</i>'
         '<div itemprop="suggestedAnswer" itemscope hidden><meta itemprop="upvoteCount" content="2">'
         '<div itemprop="text"><p>Yes.</p><p>Mostly.</p></div></div></div>'

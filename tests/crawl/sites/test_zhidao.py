@@ -36,10 +36,11 @@ def test_all_pages_of_a_question_are_one_thread_wherever_they_came_from():
     threads = [
         parse(page, url="http://127.0.0.1:1/question/7.html?sort=11&pn=5").threads[0],
         parse(page, head=canonical("http://zhidao.baidu.com/question/7.html")).threads[0],
+        parse(page, head="<!-- saved from url=(0040)https://zhidao.baidu.com/question/7.html -->").threads[0],
         parse(page, head="<script>init({cid: '80', qid: '7'})</script>").threads[0],
     ]
     assert len({thread.id for thread in threads}) == 1
-    assert [threads[0].url, threads[2].url] == [
+    assert [threads[0].url, threads[3].url] == [
         "http://127.0.0.1:1/question/7.html",
         "https://zhidao.baidu.com/question/7.html",
     ]
@@ -47,8 +48,10 @@ def test_all_pages_of_a_question_are_one_thread_wherever_they_came_from():
 
 def test_related_questions_and_the_next_page_are_followed():
     links = (
-        '<div id="wgt-related"><a href="/question/8.html?qbl=relate_0&word=x">相关</a><a href="/browse/1">分类</a></div>'
-        '<a href="/question/9.html">活动</a><a class="pager-next" href="/question/7.html?rn=5&pn=5#wgt-answers">下一页</a>'
+        '<div id="wgt-related"><a href="/question/8.html?qbl=relate_0&word=x">相关</a>'
+        '<a href="/browse/1">分类</a></div>'
+        '<a href="/question/9.html">活动</a>'
+        '<a class="pager-next" href="/question/7.html?rn=5&pn=5#wgt-answers">下一页</a>'
     )
     page = parse(zhidao_question(links), url="http://127.0.0.1:1/question/7.html")
     assert page.more == ("http://127.0.0.1:1/question/7.html?rn=5&pn=5",)
