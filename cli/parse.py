@@ -1,18 +1,15 @@
 """`build-dataset parse`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import BadFile, BadRecord, SpanmillError
+from ..core.errors import SpanmillError
 from .console import say, show_json
 from .options import EncodingOption
 
 if TYPE_CHECKING:
-    from ..core.files import InputFile
-    from ..crawl.capture import Capture
     from ..crawl.reading import Reader
 
 
@@ -30,6 +27,7 @@ def command(
 
     from ..core.files import InputFile, expand
     from ..crawl.page import Page
+    from ..crawl.saved import read_pages
     from ..crawl.urls import resolve
 
     if url is not None and resolve(None, url) is None:
@@ -38,12 +36,14 @@ def command(
         raise SpanmillError(f"{paths[0]} holds no files. Name saved pages, or a folder of them.")
     reader, failed = _reader(workspace), False
     for path in files:
-        for capture in _captures(InputFile(path), url):
-            if isinstance(capture, BadRecord):
-                page, message, refused = Page("other", reason=capture.reason), str(capture), True
-            else:
-                page = reader.parse(capture, encoding)
+        for entry in read_pages(InputFile(path), url):
+            if entry.fault:
+                page, message, refused = Page("other", reason=entry.fault.reason), str(entry.fault), True
+            elif entry.capture:
+                page = reader.parse(entry.capture, encoding)
                 message, refused = page.message, page.refused
+            else:  # An archive's requests and images.
+                continue
             if message:
                 say(f"{'Error: ' if refused else ''}{path}: {message.rstrip('.')}.")
             show_json({"file": str(path), **asdict(page)}, indent=None)
@@ -64,19 +64,3 @@ def _reader(workspace: Path | None) -> "Reader":
     if workspace:
         raise SpanmillError(f"{workspace} is not a workspace: it has no {RECIPE_FILE}. Run `build-dataset init DIR`.")
     return Reader.of(Recipe.preset("webqa"))
-
-
-def _captures(file: "InputFile", url: str | None) -> Iterator["Capture | BadRecord"]:
-    from ..crawl.saved import saved_page
-    from ..crawl.warc import read_warc
-
-    try:
-        if file.suffix != ".warc":
-            yield saved_page(file, url)
-            return
-        with file.open() as stream:
-            yield from filter(None, (entry.capture or entry.fault for entry in read_warc(stream)))
-    except BadRecord as fault:
-        yield fault
-    except BadFile as error:
-        yield BadRecord("unreadable_file", str(error).removeprefix(f"{file.name}: "))
