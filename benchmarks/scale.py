@@ -77,7 +77,7 @@ def first_run(steps: dict[str, tuple[float, int]]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1_000_000, help="the large size; the small one is a tenth")
-    parser.add_argument("--annotated", type=float, default=0.03, help="annotated items for each thread")
+    parser.add_argument("--annotated", type=float, default=0.02, help="annotated items a thread; CLEAN has 0.009")
     arguments = parser.parse_args()
     corpus = Corpus()
     small, large = (measure(corpus, size, arguments.annotated) for size in (arguments.threads // 10, arguments.threads))

@@ -53,8 +53,9 @@ class Contents:
                 self._files[name] = {"split": split, "format": format, "bytes": size, "sha256": checksum(path)}
 
     def _examples(self, split: str, count: bool) -> Iterator[Example]:
+        privacy = self._workspace.recipe.privacy
         for stored in map(example_of, released_rows(self._workspace, split)):
-            example = publishable(stored, self._workspace.recipe.privacy)
+            example = publishable(stored, privacy) if stored.id in self._plan.need_masking else stored
             if count:
                 self._count(split, stored, example)
             yield example

@@ -20,7 +20,10 @@ def public_url(url: str | None) -> str | None:
 
 
 def publishable(example: Example, privacy: PrivacySettings) -> Example:
-    """The example with personal details masked, in its spans too, and with every offset where it was."""
+    """The example with personal details masked, in its spans too, and with every offset where it was.
+
+    If it holds none, it is returned itself.
+    """
     context, url = masked_text(example.context, privacy), public_url(example.url)
     changes = {
         "question": masked_text(example.question, privacy),

@@ -16,7 +16,7 @@ from ..core.workspace import Workspace
 from .fates import example_of, ready_count, ready_rows
 from .jobs import Row, in_jobs
 from .links import Linked, link
-from .masking import masked_text
+from .masking import masked_text, publishable
 from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_key, sketch
 from .splits import Group, deal
 from .takedown import Takedown
@@ -35,6 +35,7 @@ class _Entry(NamedTuple):
     spans: int
     overlapping: bool
     subject: str | None
+    needs_masking: bool
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Plan:
     """The reason and its detail, for each other item that has its final spans."""
     withheld: dict[str, list[str]] = field(default_factory=dict)
     """Of those, the ones that would link splits, with the splits."""
+    need_masking: set[str] = field(default_factory=set)
+    """The few examples that cannot be published as they are stored."""
 
 
 def plan_release(workspace: Workspace, executor: Executor | None, progress: Progress) -> Plan:
@@ -71,6 +74,7 @@ class _Planner:
         describe = partial(_describe, self._workspace.recipe.privacy)
         for entries, questions, contexts in in_jobs(executor, describe, rows, text_column=2):
             self._entries += entries
+            self.plan.need_masking.update(entry.id for entry in entries if entry.needs_masking)
             self._questions.packed += questions
             self._contexts.packed += contexts
 
@@ -158,13 +162,20 @@ def _traits(entries: list[_Entry]) -> list[tuple[str | None, int]]:
 
 def _describe(privacy: PrivacySettings, rows: list[Row]) -> tuple[list[_Entry], bytes, bytes]:
     """The part of planning that workers do. Texts are compared as they will be published, masked."""
-    examples = list(map(example_of, rows))
-    questions = [masked_text(example.question, privacy) for example in examples]
-    contexts = [masked_text(example.context, privacy) for example in examples]
-    entries = list(map(_entry, examples, map(repeat_key, questions, contexts)))
-    return entries, sketch(questions, questions=True), sketch(contexts)
+    stored = list(map(example_of, rows))
+    examples = [publishable(example, privacy) for example in stored]
+    questions, contexts = [example.question for example in examples], [example.context for example in examples]
+    return list(map(_entry, examples, stored)), sketch(questions, questions=True), sketch(contexts)
 
 
-def _entry(example: Example, key: str) -> _Entry:
-    overlapping = any(first.end > second.start for first, second in pairwise(example.spans))
-    return _Entry(example.id, key, example.origin, example.kappa, len(example.spans), overlapping, example.subject)
+def _entry(example: Example, stored: Example) -> _Entry:
+    return _Entry(
+        id=example.id,
+        repeat_key=repeat_key(example.question, example.context),
+        origin=example.origin,
+        kappa=example.kappa,
+        spans=len(example.spans),
+        overlapping=any(first.end > second.start for first, second in pairwise(example.spans)),
+        subject=example.subject,
+        needs_masking=example is not stored,
+    )

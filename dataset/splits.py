@@ -21,7 +21,7 @@ class Group:
 
     name: str
     """The lowest id in it."""
-    traits: list[tuple[Hashable, ...]]
+    traits: Sequence[tuple[Hashable, ...]]
     """For each example, what the splits should hold in proportion: its subject and its count of spans."""
     split: str | None = None
 

@@ -55,7 +55,7 @@ def new_version(workspace: Workspace, version: str) -> Iterator[tuple[int, Path]
     workspace.db.execute("PRAGMA synchronous = FULL")
     try:
         with workspace.transaction() as db:
-            number = db.execute("INSERT INTO releases (version) VALUES (?) RETURNING number", (version,)).fetchone()[0]
+            number = db.execute("INSERT INTO releases (version) VALUES (?)", (version,)).lastrowid or 0
             folder = workspace.releases / f"{_HIDDEN}{number}"
             folder.mkdir(parents=True)
             yield number, folder
