@@ -38,7 +38,7 @@ _LEFT_OUT = {
     "no_merged_span": "it passed the gate, but the merge kept no span",
     "overlapping_spans": "its spans overlap",
     "single_span": 'it has one span, and the variant is "multi"',
-    "takedown": "the takedown list has {}",
+    "takedown": "its context is that of {} on the takedown list, or a copy",
     "repeat": "it repeats example {}",
     "links_splits": "it shares a question or context with examples in {}, and would link them",
     "model_labelled": "a model's spans may not enter {}",

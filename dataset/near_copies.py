@@ -137,13 +137,13 @@ def sketch(texts: Iterable[str], questions: bool = False) -> bytes:
 def _sketch_batch(texts: list[str], questions: bool) -> bytes:
     salts = np.zeros(len(texts), np.uint64)
     if questions:
-        texts = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
-        salts[:] = [zlib.crc32(" ".join(_NUMBER.findall(text)).encode()) for text in texts]
+        texts = [_squeezed(unicodedata.normalize("NFKC", text)) for text in texts]
+        salts[:] = [zlib.crc32("".join(_NUMBER.findall(text)).encode()) for text in texts]
         texts = [_COURTESY.sub("", text) or text for text in texts]
     grams, offsets = _gram_hashes(texts, 2 if questions else 3)
     lengths = np.diff(offsets)
     for row in np.flatnonzero(lengths == 1):  # Nothing but signs or emoji: only the same ones are a copy.
-        salts[row] = zlib.crc32(texts[row].encode("utf-8", "surrogatepass"))
+        salts[row] = zlib.crc32(_squeezed(texts[row]).encode("utf-8", "surrogatepass"))
     grams += np.repeat(salts, lengths)
     grams ^= grams >> np.uint64(29)
     grams *= _ODD
@@ -204,4 +204,8 @@ def without_numbers(question: str) -> str:
 
 def repeat_key(question: str, context: str) -> str:
     """Equal for examples with the same question and context, whatever their spacing and letter case."""
-    return stable_id(*("".join(text.split()).casefold() for text in (question, context)))
+    return stable_id(_squeezed(question), _squeezed(context))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).casefold()

@@ -96,14 +96,8 @@ class _Planner:
                 left_out[entry.id] = "model_labelled", home
 
     def apply_takedown(self, progress: Progress) -> None:
-        takedown = Takedown(self._workspace)
-        if not takedown.entries:
-            return
-        by_url = takedown.find(self._contexts, progress)
-        by_id = {repeat_key(*self._masked_texts(id)): id for id in sorted(takedown.ids())}
-        for row, entry in enumerate(self._entries):
-            if listed := by_id.get(entry.repeat_key) or by_url.get(row):
-                self.plan.left_out[entry.id] = "takedown", listed
+        for row, listed in Takedown(self._workspace).find(self._contexts, progress).items():
+            self.plan.left_out[self._entries[row].id] = "takedown", listed
 
     def drop_repeats(self) -> None:
         """Of examples with the same question and context, keep the one released before, or else the surest."""

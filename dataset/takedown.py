@@ -1,56 +1,58 @@
 """The takedown list: URLs and ids whose content no release may hold."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from ..core.errors import SpanmillError
 from ..core.executor import batched
 from ..core.files import InputFile
+from ..core.output import to_json
 from ..core.progress import Progress
 from ..core.workspace import Workspace
 from .masking import masked_text
 from .near_copies import Sketches, sketch
 
 _BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:www\.)?")
+_TEXTS_BY_ID = """
+    WITH listed AS (SELECT value FROM json_each(?))
+    SELECT id, context FROM items WHERE id IN listed
+    UNION ALL SELECT id, text FROM answers WHERE id IN listed
+    UNION ALL SELECT threads.id, text FROM threads JOIN answers ON thread = threads.number WHERE threads.id IN listed"""
 
 
 class Takedown:
-    """The workspace's list. An id names one example; a URL names every answer on that page, with its copies."""
+    """The workspace's list. An entry names texts, which are then kept out under whatever id or URL they come."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.entries = _read_entries(workspace)
-        urls = [entry for entry in self.entries if "/" in entry or entry.endswith("*")]
+        self._entries = _read_entries(workspace)
+        urls = [entry for entry in self._entries if "/" in entry or entry.endswith("*")]
         self._pages = {_page(url): url for url in urls}
         self._paths = {page.partition("?")[0]: url for page, url in self._pages.items()}
         self._prefixes = {page[:-1]: url for page, url in self._pages.items() if page.endswith("*")}
 
-    def ids(self) -> set[str]:
-        """The entries that are ids of items."""
-        known = "SELECT count(*) FROM items WHERE id = ?"
-        return {entry for entry in self.entries if self._workspace.count(known, entry)}
-
     def find(self, contexts: Sketches, progress: Progress) -> dict[int, str]:
-        """Each of these contexts that stands on a listed page, or copies what does, with the list's entry."""
+        """Each of these contexts that is a listed text or a copy of one, with the list's entry."""
+        if not self._entries:
+            return {}
         recipe, count, entries = self._workspace.recipe, len(contexts), []
-        together = Sketches(contexts.packed if self._pages else b"")
+        together = Sketches(contexts.packed)
         for batch in batched(self._listed_texts(), 1000):
             entries += [entry for entry, _ in batch]
             together.packed += sketch([masked_text(text, recipe.privacy) for _, text in batch])
-        if unused := sorted(set(self.entries) - set(entries) - self.ids()):
+        if unused := sorted(set(self._entries) - set(entries)):
             progress.warn(
                 f"{len(unused):,} of the takedown list's entries match nothing in this workspace, such as "
                 f"{unused[0]!r}. Check them with `build-dataset explain`."
             )
-        if not entries:
-            return {}
         groups = together.groups(recipe.select.copy_threshold).tolist()
         listed = dict(zip(groups[count:], entries, strict=True))
         return {row: listed[group] for row, group in enumerate(groups[:count]) if group in listed}
 
     def _listed_texts(self) -> Iterator[tuple[str, str]]:
         db = self._workspace.db
+        yield from db.execute(_TEXTS_BY_ID, (to_json(self._entries),))
         if not self._pages:
             return
         for number, url in db.execute("SELECT number, url FROM threads WHERE url IS NOT NULL"):
@@ -76,7 +78,7 @@ def _page(url: str) -> str:
     return path.rstrip("/") + mark + query
 
 
-def _read_entries(workspace: Workspace) -> Sequence[str]:
+def _read_entries(workspace: Workspace) -> list[str]:
     settings = workspace.recipe.release
     lines = list(settings.takedown)
     if settings.takedown_file:

@@ -59,6 +59,7 @@ def test_long_texts_in_an_alphabet_are_not_alike_just_for_sharing_its_letters():
         ("怎么学ＳＱＬ", "怎么学 sql?"),
         ("How to swim", "how to swim?"),
         ("水", "水？"),
+        ("1,000元3.5折", "1000 元 3 . 5 折"),
     ],
 )
 def test_short_questions_are_compared(first, second):

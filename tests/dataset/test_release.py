@@ -145,6 +145,7 @@ def test_an_empty_split_has_no_file(workspace):
         "example.org/q/a*",
         "https://example.org/q/copy",
         item_id(thread("a").question, hanzi("a")),
+        thread("copy").id,
     ],
 )
 def test_a_takedown_reaches_the_content_however_it_is_named(workspace, listed):
@@ -164,6 +165,13 @@ def test_a_takedown_tells_pages_apart_by_their_query_and_warns_of_unused_entries
     release_workspace(workspace, "1")
     assert list(released(workspace, "1")) == ["e2"]
     assert "'mistyped'" in capsys.readouterr().err
+
+
+def test_what_was_taken_down_by_id_does_not_return_under_another(workspace):
+    take(workspace, [example(1), example(2), example("again", context=example(1).context + "望采纳")])
+    configure(workspace, release=ALL_IN_TRAIN | {"takedown": ["e1"]})
+    assert left_out(release(workspace, "1")) == {"takedown": 2}
+    assert "e1 on the takedown list" in release_story(workspace, "eagain")[0]
 
 
 def test_a_missing_takedown_list_stops_the_release(workspace):

@@ -8,6 +8,7 @@ from made_up_text import configure, example, hanzi, released, take
 from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
+from spanmill.core.store.items import add_review
 from spanmill.dataset.account import release_story
 from spanmill.dataset.links import link
 from spanmill.dataset.near_copies import Sketches, sketch
@@ -131,8 +132,9 @@ def test_a_test_example_that_has_left_still_keeps_its_copies_out_of_train(worksp
     take(workspace, map(example, range(20)))
     release(workspace, "1")
     gone = one_of(released(workspace, "1"), "test")
+    add_review(workspace, gone["id"], "adjudication", False, "dee")
     take(workspace, [example("copy", context=gone["context"] + "望采纳")])
-    configure(workspace, release={"takedown": [gone["id"]], "test": 1})
+    configure(workspace, release={"test": 1})
     release(workspace, "2")
     assert released(workspace, "2")["ecopy"]["split"] == "test"
 
