@@ -12,12 +12,12 @@ from ..core.store.items import find_item
 from ..core.workspace import Workspace
 from .screens import guidelines, screen
 from .standing import unfinished
-from .tasks import fair_order, make_task
+from .tasks import in_order, is_prefilled, make_task
 
 
 def write_tasks(workspace: Workspace, folder: Path, limit: int | None = None) -> int:
     """Write `tasks.json`, `screen.xml` and `guidelines.html` for the items that lack annotators, if there are any."""
-    waiting = fair_order(item for item, waits_for, _ in unfinished(workspace) if waits_for in ("spans", "one_more"))
+    waiting = in_order(workspace, (item for item, waits, _ in unfinished(workspace) if waits in ("spans", "one_more")))
     chosen = waiting[:limit]
     if not chosen:
         return 0
@@ -26,7 +26,8 @@ def write_tasks(workspace: Workspace, folder: Path, limit: int | None = None) ->
             file.write(text)
     with writing(folder / "tasks.json") as file:
         for number, item in enumerate(filter(None, (find_item(workspace, item_id) for item_id in chosen))):
-            file.write((",\n" if number else "[\n") + to_json(make_task(workspace, "spans", item, item.id)))
+            task = make_task(workspace, "spans", item, item.id, is_prefilled(workspace, item.id))
+            file.write((",\n" if number else "[\n") + to_json(task))
         file.write("\n]\n")
     return len(chosen)
 

@@ -1,6 +1,7 @@
 """Single values in other people's JSON, checked before they are trusted."""
 
 import math
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,6 +27,12 @@ def objects_field(record: dict[str, Any], name: str) -> list[dict[str, Any]]:
     if not isinstance(value, list) or not all(isinstance(member, dict) for member in value):
         raise BadRecord("wrong_type", f"'{name}' is not a list of objects; write it as [{{...}}]")
     return value
+
+
+def as_offset(value: Any) -> Any:
+    """3 for the 3.0 or "3" that pandas and spreadsheets write. Anything else is left for `Span.cut` to judge."""
+    whole = re.fullmatch(r"([0-9]{1,15})(\.0*)?", str(value).strip()) if isinstance(value, float | str) else None
+    return int(whole[1]) if whole else value
 
 
 def as_seconds(value: Any) -> float | None:

@@ -1,5 +1,6 @@
 """Turning one pulled task into annotations, reviews and labels."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ class Task(NamedTuple):
     number: int
     item: str | None
     shown: str | None
+    prefilled: bool
 
 
 @dataclass
@@ -31,6 +33,9 @@ class Pulled:
     decisions: int = 0
     skips: int = 0
     set_aside: list[SetAside] = field(default_factory=list)
+
+    def __add__(self, other: "Pulled") -> "Pulled":
+        return Pulled(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 class Intake:
@@ -54,7 +59,7 @@ class Intake:
             refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
         elif project.step == "spans":
             self._note_people(project, task, submissions)
-            refused = self._take_spans(project, item, remote["data"]["context"], submissions)
+            refused = self._take_spans(project, task, item, remote["data"]["context"], submissions)
         else:
             refused = self._take_decision(project, item, remote["data"], submissions)
         for submission, fault in refused:
@@ -92,7 +97,7 @@ class Intake:
                     self._set_state(task, "closed")
 
     def _take_spans(
-        self, project: Project, item: Item, shown_context: str, submissions: list[Submission]
+        self, project: Project, task: Task, item: Item, shown_context: str, submissions: list[Submission]
     ) -> list[tuple[Submission, BadRecord]]:
         sifted = sift(submissions, shown_context)
         for submission, annotation in sifted.sound:
@@ -108,7 +113,7 @@ class Intake:
                 sifted.refused.append((submission, fault))
             else:
                 spans = tuple(Span.cut(item.context, span.start, span.end) for span in annotation.spans)
-                stored = replace(annotation, annotator=member.pseudonym, spans=spans)
+                stored = replace(annotation, annotator=member.pseudonym, spans=spans, prefilled=bool(task.prefilled))
                 self.pulled.annotations += add_annotation(self.workspace, item, stored, "Label Studio")
         return sifted.refused
 

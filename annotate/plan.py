@@ -11,7 +11,7 @@ from ..core.workspace import Workspace
 from .dealing import Dealer
 from .needs import Need, find_needs
 from .projects import Step
-from .tasks import fair_order
+from .tasks import in_order
 from .team import idle, workers
 
 Cure = Literal["likelier", "adjudicator"]
@@ -56,22 +56,21 @@ def make_plan(workspace: Workspace, limit: int | None = None) -> Plan:
     plan = Plan(withdrawn=needs.needless_tasks)
     lacking = {item: need for item, need in needs.spans.items() if need.missing}
     begun = [item for item, need in lacking.items() if not need.is_new]
-    new = _sample(plan, (item for item, need in lacking.items() if need.is_new), limit)
+    new = _first(workspace, plan, (item for item, need in lacking.items() if need.is_new), limit)
     _deal(workspace, plan, [lacking[item] for item in (*begun, *new)])
-    for purpose, items in plan.items.items():
-        items += _gold(workspace, purpose[1], len(items))
+    for (_, owner), items in plan.items.items():
+        for gold in _gold(workspace, owner, len(items)):
+            items.insert(int(stable_id("place", gold, owner or ""), 16) % (len(items) + 1), gold)
     for step in ("context", "page", "adjudication"):
         waiting = [item for item, waits_for in needs.reviews.items() if waits_for == step]
-        if items := _sample(plan, _unasked(workspace, step, waiting, set(plan.withdrawn)), limit):
+        if items := _first(workspace, plan, _unasked(workspace, step, waiting, set(plan.withdrawn)), limit):
             plan.items[step, None] = items
-    for items in plan.items.values():
-        # One order for all, so that items are finished early; and unrelated to the sample's, so that gold is hidden.
-        items.sort(key=lambda item: stable_id("place", item))
     return plan
 
 
-def _sample(plan: Plan, items: Iterable[str], limit: int | None) -> list[str]:
-    ordered = fair_order(items)
+def _first(workspace: Workspace, plan: Plan, items: Iterable[str], limit: int | None) -> list[str]:
+    """Everybody works in the same order, so that items are finished early."""
+    ordered = in_order(workspace, items)
     plan.held_back += 0 if limit is None else len(ordered[limit:])
     return ordered[:limit]
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..core.errors import SpanmillError
+from ..core.records import stable_id
 from ..core.workspace import Workspace
 from .screens import guidelines, screen
 from .studio import Studio
+from .tasks import MODEL_VERSION
 from .team import members
 
 Step = Literal["spans", "context", "page", "adjudication"]
@@ -17,7 +19,7 @@ TITLES: dict[Step, str] = {
     "page": "审核页面 Page review",
     "adjudication": "仲裁 Adjudication",
 }
-_TITLE_LENGTH = 50
+TITLE_LENGTH = 50
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,16 @@ class Project:
     owner: str | None
     places: int
     pulled_at: str | None
+    guidelines: str | None
 
 
 def projects(workspace: Workspace) -> list[Project]:
     """Those that the server had when last asked."""
-    query = "SELECT number, remote, step, owner, places, pulled_at FROM studio_projects WHERE present"
+    query = "SELECT number, remote, step, owner, places, pulled_at, guidelines FROM studio_projects WHERE present"
     return [Project(*row) for row in workspace.db.execute(query)]
 
 
-def _description(workspace: Workspace, step: Step, owner: str | None) -> str:
+def description(workspace: Workspace, step: str, owner: str | None) -> str:
     """Titles are not unique, so this is how a project is found again if its maker was killed before noting its id."""
     if not workspace.fact("annotate.campaign"):
         workspace.set_fact("annotate.campaign", secrets.token_hex(8))
@@ -48,7 +51,7 @@ def match_projects(workspace: Workspace, studio: Studio) -> list[int]:
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     purposes: list[tuple[Step, str | None]] = [(step, None) for step in TITLES]
     purposes += [("spans", member.pseudonym) for member in members(workspace)]
-    ours = {_description(workspace, *purpose): purpose for purpose in purposes}
+    ours = {description(workspace, *purpose): purpose for purpose in purposes}
     lost = []
     with workspace.transaction() as db:
         known = db.execute("SELECT number, remote, created_at, present FROM studio_projects").fetchall()
@@ -78,14 +81,14 @@ def ensure_project(workspace: Workspace, studio: Studio, step: Step, owner: str 
         return project
     name = next((member.name for member in members(workspace) if member.pseudonym == owner), None)
     studio.create_project(
-        title=(name or TITLES[step])[:_TITLE_LENGTH],
-        description=_description(workspace, step, owner),
+        title=(name or TITLES[step])[:TITLE_LENGTH],
+        description=description(workspace, step, owner),
         label_config=screen(step),
         enable_empty_annotation=False,
         show_instruction=step == "spans",
         show_skip_button=step == "spans",
         skip_queue="REQUEUE_FOR_OTHERS",
-        show_collab_predictions=step == "adjudication",
+        model_version=MODEL_VERSION,
         **_recipe_settings(workspace, step, owner),
     )
     match_projects(workspace, studio)
@@ -103,7 +106,12 @@ def _recipe_settings(workspace: Workspace, step: Step, owner: str | None) -> dic
 
 
 def refresh_projects(workspace: Workspace, studio: Studio) -> None:
-    """Send the guidelines and the number of annotators as they are now."""
+    """Send the guidelines and the number of annotators to the projects that lack them as they are now."""
     for project in projects(workspace):
-        studio.update_project(project.remote, **_recipe_settings(workspace, project.step, project.owner))
-    match_projects(workspace, studio)
+        settings = _recipe_settings(workspace, project.step, project.owner)
+        places, page = settings["maximum_annotations"], stable_id(settings["expert_instruction"])
+        if (project.places, project.guidelines) != (places, page):
+            studio.update_project(project.remote, **settings)
+            workspace.db.execute(
+                "UPDATE studio_projects SET places = ?, guidelines = ? WHERE number = ?", (places, page, project.number)
+            )

@@ -62,22 +62,22 @@ def _read(intake: Intake, studio: Studio, project: Project, since: str | None, p
 def _match(workspace: Workspace, project: Project, remote: dict[str, Any]) -> Task:
     """The row of a task on the server. A task that is new to us is one that was sent, a second copy, or not ours."""
     db, key = workspace.db, (project.number, remote["id"])
-    if row := db.execute(
-        "SELECT number, item, shown FROM studio_tasks WHERE project = ? AND remote = ?", key
-    ).fetchone():
+    known = "SELECT number, item, shown, prefilled FROM studio_tasks WHERE project = ? AND remote = ?"
+    if row := db.execute(known, key).fetchone():
         return Task(*row)
     uid = ascii(remote["data"].get("uid")).strip("'")
     alike = db.execute(
-        "SELECT number, item, shown, remote FROM studio_tasks WHERE project = ? AND uid = ? AND shown IS NOT NULL "
-        "ORDER BY remote IS NOT NULL, number DESC",
+        "SELECT number, remote, item, shown, prefilled FROM studio_tasks "
+        "WHERE project = ? AND uid = ? AND shown IS NOT NULL ORDER BY remote IS NOT NULL, number DESC",
         (project.number, uid),
     ).fetchone()
-    number, item, shown, other_copy = alike or (None, None, None, None)
+    number, other_copy, *sent = alike or (None, None, None, None, False)
     if number and other_copy is None:
         db.execute("UPDATE studio_tasks SET remote = ? WHERE number = ?", (remote["id"], number))
     else:
-        number = db.execute(
-            "INSERT INTO studio_tasks (project, remote, item, uid, shown, state) VALUES (?, ?, ?, ?, ?, ?)",
-            (*key, item, uid, shown, "withdrawn" if item else "closed"),
-        ).lastrowid
-    return Task(number or 0, item, shown)
+        db.execute(
+            "INSERT INTO studio_tasks (project, remote, uid, item, shown, prefilled, state) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*key, uid, *sent, "withdrawn" if number else "closed"),
+        )
+    return Task(*db.execute(known, key).fetchone())

@@ -20,9 +20,10 @@ _STANDING = f"""CASE
         THEN iif({_REVIEW.format("context")} IS NULL, 'context', 'not_chosen')
     WHEN state = 'selected' AND :review AND {_REVIEW.format("page")} IS NOT 1
         THEN iif({_REVIEW.format("page")} IS NULL, 'page', 'page_rejected')
+    WHEN {_REVIEW.format("adjudication")} IS NOT NULL THEN 'ready'
+    WHEN EXISTS (SELECT 1 FROM suspects WHERE item = items.id AND send) THEN 'adjudication'
     WHEN state = 'selected' AND :structure THEN 'ready'
-    WHEN EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind IN ('imported', 'adjudicated'))
-        OR {_REVIEW.format("adjudication")} IS NOT NULL THEN 'ready'
+    WHEN EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind IN ('imported', 'adjudicated')) THEN 'ready'
     WHEN (SELECT count(*) {_COUNTED}) < :wanted THEN 'spans'
     WHEN NOT EXISTS (SELECT 1 FROM verdicts WHERE item = items.id AND verdict = 'fail') THEN 'ready'
     WHEN {_CURE.format("adjudicator")} THEN 'adjudication'

@@ -1,5 +1,6 @@
 """How the campaign is going, as of the last pull."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
@@ -31,6 +32,15 @@ class Pace:
 
 
 @dataclass(frozen=True)
+class Group:
+    """The work that was done one way. The kappas are the gate's, as last measured."""
+
+    annotations: int
+    median_seconds: float | None
+    mean_kappa: float | None
+
+
+@dataclass(frozen=True)
 class Status:
     people: list[Pace]
     items: dict[str, int]
@@ -41,6 +51,8 @@ class Status:
     hours_left: float | None
     """Of work, at the team's median time for an item."""
     days_left: float | None
+    prefill: dict[str, Group]
+    """`blind` and `prefilled` work apart; empty while none is prefilled."""
     set_aside: dict[str, int]
     stuck: list[str]
     """Each a cause and a cure, naming people by pseudonym."""
@@ -64,6 +76,7 @@ def campaign_status(workspace: Workspace) -> Status:
         to_push=sum(need.missing for need in needs),
         hours_left=left * median(seconds) / 3600 if seconds else None,
         days_left=max(left / per_day, slowest) if per_day else None,
+        prefill=_prefill(workspace),
         set_aside=set_aside_counts(workspace),
         stuck=_stuck(workspace, team, unstaffed),
         pulled_at=workspace.fact("annotate.pulled_at"),
@@ -74,7 +87,7 @@ def _pace(workspace: Workspace, member: Member) -> Pace:
     person = member.pseudonym
     work = workspace.db.execute("SELECT seconds, made_at FROM annotations WHERE annotator = ? AND current", (person,))
     seconds, moments = list(zip(*work, strict=True)) or ((), ())
-    timed, since = list(filter(None, seconds)), days_ago(_PACE_DAYS)
+    since = days_ago(_PACE_DAYS)
     recent = [moment for moment in moments if moment and moment > since]
     days = (datetime.now(UTC) - datetime.fromisoformat(min(recent))).total_seconds() / 86400 if recent else 0
     per_day = len(recent) / max(days, 1) or None
@@ -82,7 +95,23 @@ def _pace(workspace: Workspace, member: Member) -> Pace:
     skipped = workspace.count("SELECT count(*) FROM recusals WHERE annotator = ? AND reason = 'skipped'", person)
     state = "invited" if member.state == "active" and member.account is None else member.state
     days_left = waiting / per_day if per_day else None
-    return Pace(person, state, len(seconds), waiting, skipped, median(timed) if timed else None, per_day, days_left)
+    return Pace(person, state, len(seconds), waiting, skipped, _median(seconds), per_day, days_left)
+
+
+def _prefill(workspace: Workspace) -> dict[str, Group]:
+    if not workspace.count("SELECT EXISTS (SELECT 1 FROM annotations WHERE current AND prefilled)"):
+        return {}
+    groups, summary = {}, workspace.fact("agreement.summary", {}).get("prefill", {})
+    for prefilled, name in enumerate(("blind", "prefilled")):
+        rows = workspace.db.execute("SELECT seconds FROM annotations WHERE current AND prefilled = ?", (prefilled,))
+        seconds = [row[0] for row in rows]
+        groups[name] = Group(len(seconds), _median(seconds), summary.get(name, {}).get("mean_kappa"))
+    return groups
+
+
+def _median(seconds: Iterable[float | None]) -> float | None:
+    timed = list(filter(None, seconds))
+    return median(timed) if timed else None
 
 
 def _stuck(workspace: Workspace, team: list[Member], unstaffed: int) -> list[str]:

@@ -99,9 +99,9 @@ class Submission:
         if regions and NO_ANSWER in flags:
             raise BadRecord("no_answer_with_spans", 'it says "no answer" and has spans; ask for one or the other')
         spans = place_spans(context, [(at["start"], at.get("end"), at.get("text")) for at in regions], counting)
-        if BAD_CONTEXT in flags:
-            return Annotation(author, (), BAD_CONTEXT, as_seconds(self.entry.get("lead_time")), self.made_at)
-        return Annotation(author, spans, None, as_seconds(self.entry.get("lead_time")), self.made_at)
+        seconds, prefilled = as_seconds(self.entry.get("lead_time")), bool(self.entry.get("parent_prediction"))
+        flag = BAD_CONTEXT if BAD_CONTEXT in flags else None
+        return Annotation(author, () if flag else spans, flag, seconds, self.made_at, prefilled)
 
     def set_aside(self, source: str, task: str, fault: BadRecord) -> SetAside:
         """Kept with its spans and without its author's address."""

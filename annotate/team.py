@@ -35,7 +35,8 @@ def members(workspace: Workspace) -> list[Member]:
     )
     excludes = workspace.recipe.agreement.excludes
     return [
-        Member(name, alias, "excluded" if excludes(name, alias) else state, *rest) for name, alias, state, *rest in rows
+        Member(name.lower(), alias, "excluded" if excludes(name, alias) else state, *rest)
+        for name, alias, state, *rest in rows
     ]
 
 
@@ -64,16 +65,21 @@ def join(workspace: Workspace, names: Iterable[str], reviewer: bool = False) -> 
             db.execute("UPDATE studio_projects SET pulled_at = NULL")
 
 
-def leave(workspace: Workspace, names: Iterable[str]) -> None:
+def find_member(workspace: Workspace, person: str) -> Member:
+    """By address or by pseudonym."""
+    for member in members(workspace):
+        if person.strip().lower() in (member.name, member.pseudonym.lower()):
+            return member
+    raise SpanmillError(f"{person} is not on the team. `build-dataset annotate status` lists who is.")
+
+
+def leave(workspace: Workspace, people: Iterable[str]) -> None:
     """Their finished work stays and counts; the next push hands on the rest."""
-    known = {
-        name.lower(): member.pseudonym for member in members(workspace) for name in (member.name, member.pseudonym)
-    }
     with workspace.transaction() as db:
-        for name in names:
-            if name.lower() not in known:
-                raise SpanmillError(f"{name} is not on the team. `build-dataset annotate status` lists who is.")
-            db.execute("UPDATE team SET state = 'left' WHERE annotator = ?", (known[name.lower()],))
+        for person in people:
+            db.execute(
+                "UPDATE team SET state = 'left' WHERE annotator = ?", (find_member(workspace, person).pseudonym,)
+            )
 
 
 def match_accounts(workspace: Workspace, accounts: Mapping[str, int]) -> None:

@@ -119,7 +119,7 @@ class ExportReader:
         for given_id, question, label in asked:
             sifted = sift([self._narrowed(one, label) for one in submissions], context, self.mapping.get("offsets"))
             self.counts["skips"] += len(sifted.skips)
-            self.counts["prefilled"] += sum(bool(one.entry.get("parent_prediction")) for one, _ in sifted.sound)
+            self.counts["prefilled"] += sum(annotation.prefilled for _, annotation in sifted.sound)
             yield from (one.set_aside(self.file.name, place, fault) for one, fault in sifted.refused)
             annotations = sorted((annotation for _, annotation in sifted.sound), key=lambda made: made.annotator)
             yield AnnotatedItem(Item(given_id or item_id(question, context), question, context), tuple(annotations))
@@ -144,7 +144,7 @@ class ExportReader:
         if self.counts["skips"] or self.counts["drafts"]:
             yield f"left out skips ({self.counts['skips']:,}) and drafts ({self.counts['drafts']:,}), as unfinished."
         if prefilled := self.counts["prefilled"]:
-            yield f"annotations that began from a prediction ({prefilled:,}) inflate agreement."
+            yield f"annotations that began from a prediction ({prefilled:,}) inflate agreement, and are reported apart."
 
 
 def file_annotator(file: InputFile) -> str:

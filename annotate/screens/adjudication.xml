@@ -1,4 +1,6 @@
 <View>
-  <Header size="5" value="各人的标注（上方已填入合并结果，请修改后提交） Everyone's spans (correct the merged ones above, then submit)"/>
+  <View className="spanmill-hint">
+    <Header size="5" value="请修改上方的现有答案后提交，下面是各人的标注 Correct the spans above and submit; everyone's are below"/>
+  </View>
   <HyperText name="everyone" value="$everyone" inline="true" selectionEnabled="false"/>
 </View>

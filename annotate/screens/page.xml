@@ -1,6 +1,6 @@
 <View>
   <View className="spanmill-top">
-    <Header value="$question" size="3"/>
+    <View className="spanmill-question"><Header value="$question" size="3"/></View>
     <View className="spanmill-controls">
       <Choices name="verdict" toName="page" choice="single-radio" showInline="true" required="true">
         <Choice value="接受 Accept" alias="accept" hotkey="y"/>

@@ -1,6 +1,6 @@
 <View className="spanmill-marking">
   <View className="spanmill-top">
-    <Header value="$question" size="3"/>
+    <View className="spanmill-question"><Header value="$question" size="3"/></View>
     <View className="spanmill-controls">
       <View className="spanmill-label">
         <Labels name="answer" toName="context">

@@ -31,4 +31,9 @@ def keep_label_on(respond: Respond) -> Respond:
 
 def without_tips(respond: Respond) -> Respond:
     """The server would fetch its tips from GitHub."""
-    return lambda request: JsonResponse({}, status=404) if "heidi-tips" in request.path else respond(request)
+
+    def answer(request: Any) -> Any:
+        wants_tips = request.path_info.startswith("/heidi-tips")
+        return JsonResponse({"detail": "Tips are switched off."}, status=404) if wants_tips else respond(request)
+
+    return answer

@@ -30,6 +30,7 @@ _SETTINGS = {
     "FEATURE_FLAGS_OFFLINE": "true",
     "DISABLE_SIGNUP_WITHOUT_LINK": "true",
     "DEBUG": "false",
+    "LOG_LEVEL": "WARNING",
     "DJANGO_DB": "sqlite",
     "TASK_LOCK_TTL": "3600",  # A task left open holds a place in a shared project; by default for a day.
 }

@@ -61,6 +61,10 @@ def _show_outlook(state: "Status") -> None:
         hours = f": about {state.hours_left:,.1f} hours of work" if state.hours_left is not None else ""
         days = f", {state.days_left:,.1f} days at this week's pace" if state.days_left is not None else ""
         show(f"{plural(state.annotations_left, 'annotation')} to go ({state.to_push:,} not pushed){hours}{days}.")
+    for name, group in state.prefill.items():
+        kappa = "not measured yet" if group.mean_kappa is None else f"{group.mean_kappa:.2f}"
+        work = f"{plural(group.annotations, 'annotation')}, median {_figure(group.median_seconds)} seconds"
+        show(f"{name.capitalize()} work: {work}, mean kappa {kappa}.")
     if state.set_aside:
         show("Set aside: " + ", ".join(f"{reason} {count:,}" for reason, count in state.set_aside.items()) + ".")
     for line in state.stuck:

@@ -30,24 +30,25 @@ def push(
 ) -> None:
     """Give out the work that waits, and hand on what was skipped, stalled or left."""
     from ...annotate.plan import order_cures
-    from ...annotate.pull import pull as pull_work
     from ...annotate.push import push as push_work
     from ...core.workspace import Workspace
 
     if cure and adjudicate:
         raise SpanmillError("--cure and --adjudicate both say what to do with failing items. Give one of them.")
+
+    def treat_failures() -> None:
+        if cure or adjudicate:
+            from ...agreement.verdicts import update_verdicts
+
+            update_verdicts(workspace, progress)
+            order_cures(workspace, "likelier" if cure else "adjudicator")
+
     with Workspace(folder, write=True) as workspace, connect(workspace) as studio:
         with progress_bars() as progress:
-            pulled = pull_work(workspace, studio, progress=progress)
-            if cure or adjudicate:
-                from ...agreement.verdicts import update_verdicts
-
-                update_verdicts(workspace, progress)
-                order_cures(workspace, "likelier" if cure else "adjudicator")
-            pushed = push_work(workspace, studio, limit, progress)
+            pushed = push_work(workspace, studio, limit, progress, treat_failures)
         rows = _project_rows(workspace, studio, pushed)
-        if pulled.annotations or pulled.decisions or pulled.set_aside:
-            _say_pulled(pulled)
+        if any(vars(pushed.pulled).values()):
+            _say_pulled(pushed.pulled)
         if as_json:
             counts = {name: getattr(pushed, name) for name in ("withdrawn", "unstaffed", "held_back", "stalled")}
             show_json({"tasks": pushed.tasks.total(), **counts, "projects": rows})

@@ -30,3 +30,8 @@ class AnnotateSettings(Section):
     """Hidden gold items mixed in for each ordinary one, while those from `build-dataset import --gold` last."""
     stall_days: float = Field(default=7, gt=0, le=3650)
     """Someone who has work waiting and submits nothing for this many days loses it to others at the next push."""
+    prefill: bool = False
+    """Whether tasks open with the spans that `build-dataset rank` suggested. It saves time and inflates kappa, so
+    prefilled work is reported apart."""
+    blind_share: float = Field(default=0.2, ge=0, le=1)
+    """The share of items that are never prefilled, as a control."""

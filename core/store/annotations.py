@@ -51,8 +51,8 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
     if current and versions:
         db.execute("UPDATE annotations SET current = 0 WHERE item = ? AND annotator = ?", key)
     db.execute(
-        "INSERT INTO annotations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*key, spans, annotation.flag, annotation.seconds, made_at, source, current),
+        "INSERT INTO annotations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*key, spans, annotation.flag, annotation.seconds, made_at, annotation.prefilled, source, current),
     )
     workspace.touch("annotations")
     return True
@@ -63,7 +63,7 @@ def annotated_items(
 ) -> Iterator[AnnotatedItem]:
     """Each item that has annotations, in order of id, with their current versions."""
     rows = workspace.db.execute(
-        f"""SELECT {ITEM_COLUMNS}, annotator, annotations.spans, flag, seconds, made_at
+        f"""SELECT {ITEM_COLUMNS}, annotator, annotations.spans, flag, seconds, made_at, prefilled
         FROM annotations CROSS JOIN items ON items.id = annotations.item
         WHERE current AND state IN ({", ".join("?" * len(states))}) ORDER BY annotations.item, annotator""",
         states,
@@ -72,5 +72,9 @@ def annotated_items(
         group = list(group)
         item = Item(*group[0][:6])
         yield AnnotatedItem(
-            item, tuple(Annotation(row[6], unpack_spans(item.context, row[7]), *row[8:]) for row in group)
+            item,
+            tuple(
+                Annotation(row[6], unpack_spans(item.context, row[7]), *row[8:11], prefilled=bool(row[11]))
+                for row in group
+            ),
         )

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from campaign_items import address, annotate, spans_of
+from campaign_items import address, annotate, spans_of, write_systems
 from scripted_team import PASSWORD
 
 from spanmill import Answer, Item, Thread
@@ -70,11 +70,16 @@ def enter(page, link, name, password=PASSWORD):
     page.click("button[type=submit]")
 
 
-def close_guidelines(page):
-    page.get_by_text("一个要点标一段").wait_for()
-    keep_picture(page, "guidelines")
+def resume_session(page, campaign):
+    session = campaign.people[0].http.cookies["sessionid"]
+    page.context.add_cookies([{"name": "sessionid", "value": session, "url": campaign.url}])
+
+
+def close_guidelines(page, phrase="一个要点标一段"):
+    page.get_by_text(phrase).wait_for()
+    keep_picture(page, f"guidelines-{phrase}")
     page.keyboard.press("Escape")
-    page.get_by_text("一个要点标一段").wait_for(state="hidden")
+    page.get_by_text(phrase).wait_for(state="hidden")
 
 
 def drag(page, text, context=CONTEXT):
@@ -95,10 +100,15 @@ def keep_picture(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def push_awkward_item(campaign, newcomer):
+def push_awkward_item(campaign, newcomer, suggestion=None):
+    campaign.configure(annotate={"annotators_per_item": 2, "prefill": True, "blind_share": 0})
     with campaign.open() as workspace:
         add_item(workspace, Item("awkward", QUESTION, CONTEXT))
-    link = campaign.json("invite", newcomer, address(1), address(2))[0]["link"]
+        if suggestion:
+            start = CONTEXT.index(suggestion)
+            spans = f"[[{start}, {start + len(suggestion)}]]"
+            workspace.db.execute("INSERT INTO suggestions VALUES ('awkward', 1, ?, 'tagger')", (spans,))
+    link = campaign.json("invite", newcomer, address(1))[0]["link"]
     campaign.annotate("push")
     return link
 
@@ -110,8 +120,9 @@ def pulled_texts(campaign):
     return [[span.text for span in annotation.spans] for annotation in annotated.annotations]
 
 
-def test_every_drag_over_awkward_text_comes_back_exact(campaign, page):
-    enter(page, push_awkward_item(campaign, address(8)), address(8))
+def test_every_drag_over_awkward_text_comes_back_exact(campaign, lead, page):
+    newcomer = address(100 + lead.call("GET", "/api/projects/")["count"])  # New even to a server that is reused.
+    enter(page, push_awkward_item(campaign, newcomer), newcomer)
     close_guidelines(page)
     texts = ["𠮷祥牛肉饭", "咖喱饭🍛", "<b>招牌</b>拉面", "热\n红豆汤", "煎饺", "烧卖"]
     for text in [*texts[:2], "周末"]:
@@ -125,18 +136,19 @@ def test_every_drag_over_awkward_text_comes_back_exact(campaign, page):
     assert pulled_texts(campaign) == [texts]
 
 
-def test_on_a_server_without_our_script_a_banner_stops_drags_from_vanishing(campaign, page):
+def test_prefill_shows_and_a_banner_stops_vanishing_drags_on_a_server_without_our_script(campaign, page):
     def without_script(route):
         response = route.fetch()
         route.fulfill(response=response, body=response.text().replace(".spanmill-label", ".nothing"))
 
     campaign.invite(1)
-    push_awkward_item(campaign, address(3))
+    push_awkward_item(campaign, address(3), suggestion="𠮷祥牛肉饭")
     page.route(lambda url: url.endswith("data?labeling=1") and "/user/" not in url, without_script)
-    page.context.add_cookies([{"name": "sessionid", "value": campaign.people[0].http.cookies["sessionid"], "url": campaign.url}])
+    resume_session(page, campaign)
     page.goto(campaign.json("invite", address(1))[0]["link"])
     close_guidelines(page)
     banner = page.get_by_text("Marking is off")
+    page.locator(".htx-highlight", has_text="𠮷祥牛肉饭").wait_for()
     assert not banner.is_visible()
     drag(page, "咖喱饭")
     banner.wait_for()
@@ -145,7 +157,7 @@ def test_on_a_server_without_our_script_a_banner_stops_drags_from_vanishing(camp
     banner.wait_for(state="hidden")
     drag(page, "煎饺")
     submit(page)
-    assert pulled_texts(campaign) == [["咖喱饭", "煎饺"]]
+    assert pulled_texts(campaign) == [["𠮷祥牛肉饭", "咖喱饭", "煎饺"]]
 
 
 def test_the_lead_adjudicates_chooses_contexts_and_reviews_a_page(campaign, credentials, page):
@@ -167,7 +179,10 @@ def test_the_lead_adjudicates_chooses_contexts_and_reviews_a_page(campaign, cred
     submit(page)
 
     text = "淘洗大米\n这一步<img src=x onerror=window.ran=1>不能省，要有耐心。\n加水焖煮\n看好火候，很快就能上桌。"
-    answers = (Answer(text, 9, spans=spans_of(text, "淘洗大米", "加水焖煮")), Answer("我从来不自己做饭，都是去楼下的食堂吃，所以实在说不上来。", 9))
+    answers = (
+        Answer(text, 9, spans=spans_of(text, "淘洗大米", "加水焖煮")),
+        Answer("我从来不自己做饭，都是去楼下的食堂吃，所以实在说不上来。", 9),
+    )
     with campaign.open() as workspace:
         add_threads(workspace, [Thread("如何煮米饭？", answers)])
     for step, recipe, key in (("context", "clean", "1"), ("page", "webqa", "y")):
@@ -183,3 +198,20 @@ def test_the_lead_adjudicates_chooses_contexts_and_reviews_a_page(campaign, cred
     reviews = [("adjudication", 1), ("context", 1), ("context", 0), ("page", 1)]
     assert campaign.query("SELECT step, accepted FROM reviews") == reviews
     assert "'咖喱饭'; " in campaign.cli("explain", "awkward", "-w", campaign.root).out.partition("Adjudicated")[2]
+
+
+def test_a_rater_scores_each_span_and_the_whole_answer(campaign, page, tmp_path):
+    campaign.invite(1)
+    [pushed] = campaign.json("rate", *write_systems(tmp_path, 1, system=["苹果", "<b>梨</b>"]))
+    resume_session(page, campaign)
+    page.goto(pushed["link"])
+    close_guidelines(page, "每题是某个系统")
+    for text, scores in (("苹果", (5, 4, 3)), ("<b>梨</b>", (2, 1, 3))):
+        page.locator(".htx-highlight", has_text=text).click()
+        page.keyboard.press("Backspace")  # Must not get the rater out of rating it.
+        for row, score in enumerate(scores):
+            page.locator(".ant-rate").nth(row).locator("li").nth(score - 1).click()
+    page.keyboard.press("4")
+    keep_picture(page, "ratings")
+    submit(page)
+    assert [figure["mean"] for figure in campaign.json("ratings")["systems"]["system"].values()] == [3.5, 2.5, 3, 4]

@@ -12,6 +12,7 @@ from campaign_items import ANSWERS, address, spans_of
 from scripted_team import choosing, flagging, marking, region
 
 from spanmill import Answer, Example, Item, Thread
+from spanmill.annotate import intake, studio
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.threads import add_threads
 
@@ -55,7 +56,7 @@ def test_four_annotators_take_items_through_the_gate_and_an_adjudicator_to_a_rel
     assert campaign.json("pull")["decisions"] == 2
     assert campaign.json("pull", "--full")["decisions"] == 0
 
-    cli("release", "1.0", "-w", campaign.root)
+    cli("release", "1.0", "--valid", 0, "--test", 0, "-w", campaign.root)
     examples = {example["id"]: example for example in released(campaign.root, "1.0")}
     assert Counter(example["origin"] for example in examples.values()) == {"annotators": 6, "adjudicator": 1}
     assert [span["text"] for span in examples[disputed.id]["spans"]] == ["苹果、香蕉", "葡萄"]
@@ -120,19 +121,14 @@ def test_a_changed_annotation_keeps_its_versions_and_a_deleted_project_deletes_n
 
 
 def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, monkeypatch):
-    from datetime import timedelta
-
-    from spanmill.annotate import intake, pull, studio
-
     monkeypatch.setattr(studio, "PAGE_SIZE", 2)
-    monkeypatch.setattr(pull, "_OVERLAP", timedelta(seconds=-1))  # The server's clock counts whole seconds.
     one, *_ = campaign.begin(items=5, people=3)
     campaign.annotate("push")
     read, take = [], intake.Intake.take
     monkeypatch.setattr(intake.Intake, "take", lambda *given: read.append(given[-1]["id"]) or take(*given))
     task = campaign.tasks(one)[3]
     one.submit(task, flagging("no_answer"))
-    with campaign.open() as workspace:
+    with campaign.open() as workspace:  # A pull reaches back some seconds, and this test is quicker than that.
         moment = campaign.tasks(one)[3]["annotations"][0]["created_at"]
         workspace.db.execute("UPDATE studio_projects SET pulled_at = ?", (moment,))
     assert campaign.json("pull")["annotations"] == 1
@@ -223,7 +219,10 @@ def test_gold_looks_like_any_task_and_personal_details_are_masked_without_moving
 
 def test_only_chosen_contexts_go_on_to_span_marking(campaign, lead):
     campaign.configure(annotate={"choose_contexts": True})
-    texts = ("常见的有苹果、香蕉和葡萄，<b>都很甜</b>，超市里一年四季都买得到。", "我平时不怎么吃水果，所以实在说不上来，你还是问问别人吧。")
+    texts = (
+        "常见的有苹果、香蕉和葡萄，<b>都很甜</b>，超市里一年四季都买得到。",
+        "我平时不怎么吃水果，所以实在说不上来，你还是问问别人吧。",
+    )
     with campaign.open() as workspace:
         add_threads(workspace, [Thread("北方有哪些常见的水果？", tuple(Answer(text, likes=9) for text in texts))])
     campaign.cli("select", "-w", campaign.root)
@@ -294,7 +293,9 @@ def test_a_killed_push_and_a_killed_pull_leave_exactly_the_right_tasks_and_annot
     assert campaign.json("push")["tasks"] == 8
     assert lead.call("GET", "/api/projects/")["count"] == before + 3
     # As if the server had been still at work on the killed push's request when the next one looked.
-    lead.call("POST", f"/api/projects/{campaign.project(people[0])}/import", json=[campaign.tasks(people[0])[0]["data"]])
+    lead.call(
+        "POST", f"/api/projects/{campaign.project(people[0])}/import", json=[campaign.tasks(people[0])[0]["data"]]
+    )
     campaign.annotate("push")
     for person in people:
         assert sorted(uids(campaign.tasks(person))) == sorted(item.id for item in campaign.items)
@@ -312,7 +313,11 @@ def test_tasks_written_as_files_import_into_label_studio_and_its_export_comes_ba
     campaign.annotate("tasks", tmp_path / "out")
     settings = {"title": "by hand", "label_config": (tmp_path / "out/screen.xml").read_text("utf-8")}
     project = lead.call("POST", "/api/projects/", json=settings)["id"]
-    lead.call("POST", f"/api/projects/{project}/import", files={"file": ("tasks.json", (tmp_path / "out/tasks.json").read_bytes())})
+    lead.call(
+        "POST",
+        f"/api/projects/{project}/import",
+        files={"file": ("tasks.json", (tmp_path / "out/tasks.json").read_bytes())},
+    )
     campaign.work(one, project=project)
     campaign.invite(1)
     for form, name in (("JSON", "full.json"), ("JSON_MIN", "min.json"), ("CSV", "rows.csv")):

@@ -1,5 +1,7 @@
 """Small items for campaign tests, and ways to look into a workspace."""
 
+import json
+
 from spanmill import Annotation, Item, Span
 from spanmill.core.records import item_id
 from spanmill.core.store.annotations import add_annotation
@@ -31,3 +33,13 @@ def annotate(workspace, item, name, *texts, **more):
 
 def address(number):
     return f"annotator-{number}@example.org"
+
+
+def write_systems(folder, count, **answers):
+    """A gold file, and predictions from systems that each give the same texts to every question."""
+    items = [fruit_item(number) for number in range(count)]
+    gold = [{"id": item.id, "question": item.question, "context": item.context, "spans": []} for item in items]
+    (folder / "gold.json").write_text(json.dumps({"version": "1", "data": gold}))
+    for system, texts in answers.items():
+        (folder / f"{system}.json").write_text(json.dumps({item.id: texts for item in items}))
+    return [folder / "gold.json", *(f"{system}={folder / system}.json" for system in answers)]

@@ -13,6 +13,7 @@ CREATE TABLE studio_projects (
     step TEXT NOT NULL CHECK (step IN ('spans', 'context', 'page', 'adjudication')),
     owner TEXT REFERENCES team,  -- null if it is shared
     places INTEGER NOT NULL,  -- how many people do each task
+    guidelines TEXT,  -- digest of those that it was last sent
     present INTEGER NOT NULL DEFAULT 1,  -- whether the server had it when last asked
     pulled_at TEXT  -- the server's time at the start of the last finished pull
 );
@@ -28,6 +29,7 @@ CREATE TABLE studio_tasks (
     -- closed: skipped by its owner; withdrawn: to be deleted on the server unless it holds work
     state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'closed', 'withdrawn')),
     taken INTEGER NOT NULL DEFAULT 0,  -- annotations that hold a place, sound or not
+    prefilled INTEGER NOT NULL DEFAULT 0,  -- whether it opens with a model's spans
     pushed_at TEXT,
     UNIQUE (project, remote)
 );

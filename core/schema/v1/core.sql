@@ -67,7 +67,7 @@ CREATE TABLE reviews (
 );
 CREATE INDEX reviews_by_item ON reviews (item, step);
 
-CREATE TABLE annotators (name TEXT PRIMARY KEY, pseudonym TEXT NOT NULL UNIQUE);
+CREATE TABLE annotators (name TEXT PRIMARY KEY COLLATE NOCASE, pseudonym TEXT NOT NULL UNIQUE);
 
 -- Every version is kept; one for each item and annotator is current.
 CREATE TABLE annotations (
@@ -78,6 +78,7 @@ CREATE TABLE annotations (
     flag TEXT,
     seconds REAL,
     made_at TEXT,
+    prefilled INTEGER NOT NULL,  -- whether the annotator started from a model's spans
     source TEXT NOT NULL,
     current INTEGER NOT NULL
 );

@@ -1,0 +1,38 @@
+"""The bar chart of a rating report, after the TOAST paper's Figure 2."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib import font_manager, rc_context
+from matplotlib.figure import Figure
+
+from ...core.output import replacing
+from .study import ASPECTS
+
+_CHINESE_FONTS = ("Noto Sans CJK", "Source Han Sans", "PingFang", "Microsoft YaHei", "WenQuanYi")
+
+
+def draw_ratings(report: dict[str, Any], path: Path) -> None:
+    fonts = ["DejaVu Sans", *sorted(name for name in font_manager.get_font_names() if name.startswith(_CHINESE_FONTS))]
+    with rc_context({"font.family": fonts, "text.parse_math": False}), replacing(path) as scratch:
+        _figure(report).savefig(scratch, format="png", bbox_inches="tight")
+
+
+def _figure(report: dict[str, Any]) -> Figure:
+    systems = report["systems"]
+    figure = Figure(figsize=(max(7, 2 + 1.5 * len(systems)), 4), dpi=150)
+    axes, width = figure.subplots(), 0.8 / len(systems)
+    for number, figures in enumerate(systems.values()):
+        places = [place + (number + 0.5) * width - 0.4 for place in range(len(ASPECTS))]
+        axes.bar(places, [figures[aspect]["mean"] or 0 for aspect in ASPECTS], width * 0.92)
+        for place, aspect in zip(places, ASPECTS, strict=True):
+            mean = figures[aspect]["mean"]
+            low, high = figures[aspect]["interval"] or (mean or 0, mean or 0)
+            axes.vlines(place, low, high, color="black", linewidth=1)
+            axes.text(place, high + 0.04, f"{mean:.2f}" if mean else "-", ha="center", va="bottom", fontsize=8)
+    axes.set_xticks(range(len(ASPECTS)), [aspect.capitalize() for aspect in ASPECTS])
+    axes.set(ylim=(0, 5.4), yticks=range(1, 6), ylabel="Mean rating, with 95% interval")
+    axes.set_title(f"Examples: {report['examples']}. Raters: {len(report['raters'])}.", fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(axes.containers, list(systems), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return figure

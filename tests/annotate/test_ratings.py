@@ -1,0 +1,62 @@
+"""Human evaluation."""
+
+import json
+
+import krippendorff
+import numpy as np
+import pytest
+from campaign_items import write_systems
+from scripted_team import choosing
+
+from spanmill.annotate.ratings.report import ordinal_alpha
+from spanmill.annotate.ratings.study import SPAN_ASPECTS
+
+
+def rating(task, span_scores, overall):
+    regions = task["predictions"][0]["result"] if task["predictions"] else []
+    rated = [
+        region | {"from_name": aspect, "type": "rating", "value": region["value"] | {"rating": score}}
+        for region, score in zip(regions, span_scores, strict=False)
+        for aspect in SPAN_ASPECTS
+    ]
+    return regions + rated + choosing("overall", "answer", str(overall))
+
+
+@pytest.mark.xdist_group("studio")
+def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_chart(campaign, tmp_path):
+    people = campaign.invite(1, 2)
+    files = write_systems(tmp_path, 4, thorough=["葡萄", "苹果"], twin=["苹果", "葡萄"], wrong=["不在文中"], silent=[])
+    pushed = campaign.json("rate", *files, "--sample", 2)
+    assert [row["tasks"] for row in pushed] == [6, 6]
+    assert [row["tasks"] for row in campaign.json("rate", *files, "--sample", 2)] == [0, 0]
+    assert "another --name" in campaign.annotate("rate", *files, fails=True).err
+
+    for kindness, (person, row) in enumerate(zip(people, pushed, strict=True)):
+        tasks = person.tasks(row["project"])
+        assert not any(system in json.dumps(tasks) for system in ("thorough", "twin", "wrong", "silent"))
+        for task in tasks:
+            good = "苹果" in task["data"]["answer"]
+            person.submit(task, rating(task, (5, 3) if good else (1,), (4 if good else 1) + kindness))
+    good = next(task for task in tasks if "苹果" in task["data"]["answer"])
+    person.submit(good, rating(good, (1,), 1))
+
+    outcome = campaign.annotate("ratings", "--json")
+    report = outcome.json()
+    assert "lacks a score" in outcome.err
+    means = {system: [figure["mean"] for figure in figures.values()] for system, figures in report["systems"].items()}
+    best = [4, 4, 4, 4.5]
+    assert means == {"thorough": best, "twin": best, "wrong": [1, 1, 1, 1.5], "silent": [None, None, None, 1.5]}
+    assert report["systems"]["twin"]["overall"]["interval"] == [4.5, 4.5]
+    assert report["alpha"]["correctness"] == 1 > report["alpha"]["overall"]
+    assert (campaign.root / "runs/ratings-main/ratings.png").read_bytes().startswith(b"\x89PNG")
+    assert "example.org" not in (campaign.root / "runs/ratings-main/ratings.json").read_text("utf-8")
+    assert "4.50 [4.50, 4.50]" in campaign.annotate("ratings", "--offline").out
+
+
+def test_rater_agreement_matches_the_krippendorff_library():
+    generator = np.random.default_rng(0)
+    table = np.clip(generator.integers(1, 6, 40) + generator.integers(-1, 2, (3, 40)), 1, 5).astype(float)
+    table[generator.random(table.shape) < 0.25] = np.nan
+    units = [[int(score) for score in unit if not np.isnan(score)] for unit in table.T]
+    assert ordinal_alpha(units) == pytest.approx(krippendorff.alpha(table, level_of_measurement="ordinal"))
+    assert ordinal_alpha([[3, 3], [3, 3]]) is ordinal_alpha([[1], [5]]) is None

@@ -1,0 +1,110 @@
+"""The workspace's own server, both kinds of token, and servers that fail."""
+
+import socket
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
+
+import pytest
+from campaign_items import address
+from scripted_team import Script
+
+from spanmill import SpanmillError
+from spanmill.annotate.server.credentials import Credentials, credentials_path
+from spanmill.annotate.studio import Studio
+
+on_the_server = pytest.mark.xdist_group("studio")
+
+
+@pytest.fixture(autouse=True)
+def _no_server_named(monkeypatch):
+    for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@on_the_server
+def test_the_server_is_private_and_leaves_the_workspace_free(served, credentials, lead, cli):
+    assert credentials.url.startswith("http://127.0.0.1:")
+    assert credentials_path(served).stat().st_mode & 0o077 == 0
+    assert Script(credentials.url, "uninvited@example.org").enter("/user/signup/").status_code == 403
+    assert lead.http.get("/heidi-tips/").json() == {"detail": "Tips are switched off."}
+    assert (
+        f"{address(20)}  {credentials.url}/user/signup/?token="
+        in cli("annotate", "invite", address(20), "-w", served).out
+    )
+    assert "running already" in cli("annotate", "serve", "-w", served, fails=True).err
+
+
+@on_the_server
+def test_a_personal_access_token_works_and_a_wrong_token_is_named(credentials, lead):
+    token = lead.call("POST", "/api/token/")["token"]
+    with Studio(replace(credentials, token=token)) as studio:
+        assert credentials.email in studio.accounts()
+    lead.call("POST", "/api/token/blacklist/", json={"refresh": token})
+    with Studio(replace(credentials, token="wrong")) as studio, pytest.raises(SpanmillError, match="refuses the token"):
+        studio.accounts()
+
+
+def test_a_busy_port_is_refused_and_not_swapped(workspace, cli, lacking):
+    if not find_spec("label_studio"):
+        lacking("Label Studio is not installed: it is the extra 'studio'")
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        said = cli("annotate", "serve", "-w", workspace.root, "--port", busy.getsockname()[1], fails=True).err
+    assert "Choose another --port" in said
+
+
+def test_without_a_server_each_command_says_what_to_do(workspace, cli, monkeypatch):
+    workspace.close()
+    assert "annotate serve" in cli("annotate", "push", "-w", workspace.root, fails=True).err
+    assert "annotate push" in cli("annotate", "pull", "-w", workspace.root, fails=True).err
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("LABEL_STUDIO_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert "Set both" in cli("annotate", "push", "-w", workspace.root, fails=True).err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "token")
+        assert "does not answer" in cli("annotate", "invite", address(1), "-w", workspace.root, fails=True).err
+    assert cli("annotate", "status", "-w", workspace.root, "--json").json()["people"] == []
+
+
+@contextmanager
+def faulty_server(*answers, timeout=60):
+    """Gives these (status, body) answers in turn, and then none at all."""
+    asked, finished = [], threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            asked.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            if len(asked) > len(answers):
+                finished.wait()
+                return
+            self.send_response(answers[len(asked) - 1][0])
+            self.end_headers()
+            self.wfile.write(answers[len(asked) - 1][1])
+
+        do_GET = do_POST = answer
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            with Studio(Credentials(f"http://127.0.0.1:{server.server_port}"), timeout) as studio:
+                yield studio, asked
+        finally:
+            finished.set()
+            server.shutdown()
+
+
+def test_a_read_is_retried_and_an_import_never_is():
+    with faulty_server((503, b""), (200, b"[]"), (503, b"")) as (studio, asked):
+        assert studio.accounts() == {}
+        with pytest.raises(SpanmillError, match="is failing"):
+            studio.import_tasks(1, [{"data": {}}])
+    assert len(asked) == 3
+
+
+def test_a_slow_server_and_some_other_site_are_told_apart():
+    with faulty_server(timeout=0.2) as (studio, _), pytest.raises(SpanmillError, match=r"took over 0\.2 seconds"):
+        studio.accounts()
+    with faulty_server((200, b"<html>")) as (studio, _), pytest.raises(SpanmillError, match="as Label Studio does"):
+        studio.projects()
