@@ -1,14 +1,15 @@
 """From a page's bytes to its threads and links."""
 
+import codecs
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
+from ..core.files import decode
 from ..core.recipe.sites import SiteSelectors
 from ..core.records import check_spans
 from .articles.title import is_question, page_title
-from .decoding import is_binary, to_utf8
 from .document import Document
 from .nesting import TangledMarkup
 from .page import MAX_PAGE_BYTES, PARSER_VERSION, Page
@@ -16,6 +17,8 @@ from .sites import Parser, own, parsers, walls
 
 __all__ = ["PARSER_VERSION", "parse_page"]
 
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_NOT_ASCII = bytes(range(128, 256))
 _ANY_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
 _WHOLE_PAGE = re.compile(rb"<html|<!doctype", re.I)
 _PAGE_END = re.compile(rb"</(?:html|body)", re.I)
@@ -37,9 +40,12 @@ def parse_page(
     """
     if len(body) > MAX_PAGE_BYTES:
         return Page("other", url=url, reason="too_large")
-    if is_binary(body):
+    if _is_binary(body):
         return Page("other", url=url, reason="not_html")
-    source, encoding = to_utf8(body, encoding)
+    if not body[-1:].isascii() and _is_cut_off(body):
+        body = body.rstrip(_NOT_ASCII) + b"&#xfffd;"  # The cut may have halved a character.
+    text, encoding = decode(body, encoding, html=True)
+    source = body.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else text.encode(errors="ignore")
     if not _ANY_TAG.search(source):
         return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
     try:
@@ -67,10 +73,10 @@ def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
 
 
 def _completed(page: Page, site: str, document: Document) -> Page:
-    """The page with what no parser should have to repeat, and without questions and answers that have no text."""
+    """The page with what no parser should have to repeat. An answer with no text stays, to be counted."""
     threads = []
     for thread in page.threads:
-        answers = tuple(answer for answer in thread.answers if answer.text)
+        answers = tuple(answer if answer.text else replace(answer, defect="no_text") for answer in thread.answers)
         for answer in answers:
             check_spans(answer.text, answer.spans)
         if thread.question:
@@ -85,6 +91,11 @@ def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors
     if page.site is None or page.site in sites:
         page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))
     return page
+
+
+def _is_binary(body: bytes) -> bool:
+    is_utf16 = body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return not is_utf16 and len(_CONTROL.findall(body, 0, 1024)) > 20
 
 
 def _is_cut_off(source: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, get_args
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
@@ -12,7 +12,7 @@ from .privacy import PrivacySettings
 from .release import ReleaseSettings
 from .section import Section
 from .select import SelectSettings
-from .sites import SiteSelectors
+from .sites import SITE_EXAMPLE, SiteSelectors
 
 RECIPE_FORMAT = 1
 RecipeName = Literal["clean", "wikihow", "webqa"]
@@ -28,7 +28,7 @@ class Recipe(Section):
     """A setting that is left out takes its value from this recipe: clean, wikihow or webqa."""
     sources: dict[str, Source]
     """Sites to crawl, each under a name of your choice."""
-    sites: dict[str, SiteSelectors] = {}
+    sites: dict[str, SiteSelectors] = Field({}, examples=[SITE_EXAMPLE])
     """Selectors for sites that have no parser, each under a name of your choice."""
     crawl: CrawlSettings
     select: SelectSettings

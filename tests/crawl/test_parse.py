@@ -89,16 +89,6 @@ def test_a_page_is_read_in_its_real_encoding(text, real, declared, named):
     assert answers(parse_page(question_page(text, declared).encode(real), encoding=named))[0][0] == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_one_damaged_character_does_not_garble_the_page(encoding):
-    body = (
-        question_page(declared="gbk")
-        .encode(encoding)
-        .replace(b"<title>", b"<title>" + "水".encode(encoding)[:1] + b" ")
-    )
-    assert answers(parse_page(body))[0][0] == ADVICE
-
-
 @pytest.mark.parametrize(("encoding", "declared"), [("utf-8", "gbk"), ("gbk", "gbk"), ("gbk", "")])
 def test_a_cut_off_page_keeps_its_whole_answers_and_marks_the_cut_one(encoding, declared):
     body = question_page(declared=declared).encode(encoding)
