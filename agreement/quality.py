@@ -9,11 +9,11 @@ import numpy as np
 from ..core.records import AnnotatedItem, Annotation
 from .arrays import Array, figure, ratio, sums
 from .couples import couples
-from .marks import tabulate
 from .pairs import compare
 from .sources import GoldItem, Source
 from .study import Study
 from .suspicion import carelessness, copying
+from .tabulate import tabulate
 
 _LEAST_TO_DRIFT = 20
 _KEY = "\0"
@@ -72,8 +72,8 @@ def assess(source: Source) -> list[Quality]:
 
 
 def _compared(study: Study) -> tuple[Array, Array, Array, Array]:
-    """Each annotation against each other one of an item that was not rejected: both, and the characters that they
-    marked together and each."""
+    """Each annotation against each other one of an item that was not rejected: the two, and the characters that
+    both marked. Last, the characters that every annotation marked."""
     marks, pairs = study.marks, study.pairs
     rows = pairs.distinct & ~marks.rejected[marks.item[pairs.one]]
     return pairs.one[rows], pairs.other[rows], pairs.shared[rows], pairs.shared[~pairs.distinct]

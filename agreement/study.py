@@ -11,10 +11,10 @@ from ..core.progress import SILENT, Progress
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, Verdict
 from .gate import Gate
-from .marks import tabulate
 from .measures import measure
 from .merge import Merged, merge, method_used
 from .pairs import Pairs, compare
+from .tabulate import tabulate
 
 
 class Decision(NamedTuple):

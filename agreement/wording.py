@@ -66,6 +66,8 @@ def merge_note(summary: dict[str, Any]) -> str:
 
 def cure_note(summary: dict[str, Any]) -> str:
     cures = summary["cures"]
+    if not summary["verdicts"]["fail"]:
+        return "No item fails."
     return (
         f"Of the failing items, {cures['annotator']:,} have a fair chance with one more annotator, "
         f"and {cures['adjudicator']:,} need an adjudicator."

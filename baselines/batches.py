@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .features import PUNCTUATION, Features, Words
-from .tags import O
+from .tags import B, I, O
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,17 @@ class Batch:
     context_start: Tensor
     """For each example, where its context's first token stands in its first window."""
     tags: Tensor
+    structures: tuple[str | None, ...]
+
+    @property
+    def starts(self) -> Tensor:
+        """[example, word]: whether a gold span starts there."""
+        return self.tags == B
+
+    @property
+    def ends(self) -> Tensor:
+        """[example, word]: whether it is a gold span's last."""
+        return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # What rolls round is a first tag, which is never I.
 
 
 def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> Batch:
@@ -78,6 +89,7 @@ def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> 
         first_window=torch.tensor(first_window, device=device),
         context_start=torch.tensor([features.context_start for features in examples], device=device),
         tags=padded((features.tags for features in examples), O),
+        structures=tuple(features.example.structure for features in examples),
     )
 
 

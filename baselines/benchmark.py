@@ -17,6 +17,8 @@ from .settings import MODELS, Settings, default_encoder, parse_settings
 from .training import digest, train
 from .trivial import TRIVIAL
 
+Scores = Mapping[str, Any]
+
 FORMAT = 1
 METRICS = {
     "exact_match_f1": "Exact F1",
@@ -61,7 +63,12 @@ def benchmark(
     }
     rows = []
     for model, settings in variants.items():
-        runs = [_score(splits, folder, settings.changed(seed=seed), hardware, progress) for seed in seed_list]
+        runs = []
+        for seed in seed_list:
+            trained = settings.changed(seed=seed, decoding=budget.decoding)
+            home = folder / _run_name(trained)
+            train(splits["train"], home, trained, valid=splits["valid"], hardware=hardware, progress=progress)
+            runs.append(_score(home, test, settings, hardware, progress))
         rows.append(_row("tase, no question", "check", runs) if model == BLIND else _row(model, "model", runs))
     rows += [_row(name, "trivial", [scores]) for name, scores in trivial.items()]
     mode = trivial["whole context"]["mode"]
@@ -71,7 +78,7 @@ def benchmark(
         "split": "test",
         "examples": {name: len(examples) for name, examples in splits.items()},
         "mode": mode,
-        "budget": budget.model_dump(exclude={"model", "seed", *_VARIABLE}),
+        "budget": budget.model_dump(exclude={"model", "seed"}),
         "seeds": seed_list,
         "hardware": str(hardware),
         "metrics": METRICS,
@@ -87,21 +94,17 @@ def variant(budget: Settings, model: str) -> Settings:
         raise SpanmillError(
             f"{model}: a model of its own can set only {', '.join(_VARIABLE)}. Give {shared[0]} to all with --set."
         )
-    for_all = budget.model_dump(include=set(_VARIABLE), exclude_defaults=True)
-    chosen = Settings.preset("quick", name, **for_all | own).model_dump(include={"model", *_VARIABLE})
-    return budget.changed(**chosen, choose_by="loss" if chosen["without"] == "spans" else budget.choose_by)
+    return budget.changed(model=name, **own)
 
 
-def _score(
-    splits: Mapping[str, Sequence[Example]], folder: Path, settings: Settings, hardware: Hardware, progress: Progress
-) -> dict[str, Any]:
-    """One run's figures on the test split. Rows that differ only in decoding share the run."""
-    plain = Settings.preset("quick", settings.model)
-    trained = settings.changed(decoding=plain.decoding)
-    own = [f"{key}={getattr(trained, key)}" for key in _VARIABLE if getattr(trained, key) != getattr(plain, key)]
-    home = folder / "-".join([settings.model, *own, f"seed{settings.seed}"]).lower()
-    train(splits["train"], home, trained, valid=splits["valid"], hardware=hardware, progress=progress)
-    test = splits["test"]
+def _run_name(settings: Settings) -> str:
+    """Decoding plays no part, so rows that differ only in that share their training."""
+    own = settings.model_dump(include=set(_VARIABLE) - {"decoding"}, exclude_defaults=True)
+    return "-".join([settings.model, *(f"{key}={value}" for key, value in own.items()), f"seed{settings.seed}"]).lower()
+
+
+def _score(home: Path, test: Sequence[Example], settings: Settings, hardware: Hardware, progress: Progress) -> Scores:
+    """One run's figures. Its predictions are kept beside it, for a resumed benchmark and for the curious."""
     path = home / f"test-{digest(test)[:8]}-{settings.decoding}.jsonl"
     if not path.exists():
         predictor = Predictor.load(home, decoding=settings.decoding, hardware=hardware)
@@ -110,7 +113,7 @@ def _score(
     return {"sentence_f1": scores["sentence_f1"]} if settings.without == "spans" else scores
 
 
-def _row(name: str, kind: str, runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _row(name: str, kind: str, runs: Sequence[Scores]) -> dict[str, Any]:
     scores = {}
     for metric in METRICS:
         if values := [run[metric] for run in runs if run.get(metric) is not None]:
@@ -137,5 +140,5 @@ def _caption(budget: Settings, examples: int, seeds: int, mode: str) -> str:
     spread = f"mean ± standard deviation of {seeds} seeds" if seeds > 1 else "one seed"
     return (
         f"F1 on {examples:,} test examples, {mode} scoring, {spread}. Encoder {name}, {layers}; "
-        f"epochs {budget.epochs}{steps}, batch size {budget.batch_size}, rate {budget.rate:g}."
+        f"epochs {budget.epochs}{steps}, batch size {budget.batch_size}, rate {budget.rate:g}, {budget.decoding} decoding."
     )

@@ -31,7 +31,6 @@ def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokeniz
                     setattr(config, key, 0.0)
         tokenizer = _load_tokenizer(name)
         encoder = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, trust_remote_code=False)
-    encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
     return _without_pooler(encoder), tokenizer
 
 
@@ -64,20 +63,27 @@ def _without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Quiet, since transformers reports every layer left out; and with failures in one line."""
+def quietly() -> Iterator[None]:
+    """Without transformers' bars, and its report of every layer left out."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise EncoderUnavailable(
             f"The encoder {name} cannot be loaded ({cause}). Check its name and the connection to the "
             "Hugging Face hub, or give a folder that holds it with --encoder."
         ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

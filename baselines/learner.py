@@ -24,7 +24,7 @@ class Learner:
         self.total_steps = total_steps
         reader, hardware = predictor.reader, predictor.hardware
         if hardware.gradient_checkpointing:
-            reader.encoder.gradient_checkpointing_enable({"use_reentrant": False})
+            reader.checkpoint_gradients()
         self.model = accelerator.prepare_model(reader, device_placement=False)
         self.optimizer = _optimizer(reader)
         self.scaler = torch.GradScaler(hardware.kind, enabled=hardware.dtype == torch.float16)
@@ -78,7 +78,7 @@ def _optimizer(reader: Reader) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, weight in reader.named_parameters():
         if weight.requires_grad:
-            peak = settings.rate * (1 if name.startswith("encoder.") else settings.head_rate_factor)
+            peak = settings.rate * (1 if name.startswith("encoder.") else settings.head_rate_factor * reader.rate_factor)
             groups.setdefault((peak, settings.weight_decay if weight.ndim > 1 else 0), []).append(weight)
     return torch.optim.AdamW(
         [{"params": weights, "peak": peak, "weight_decay": decay} for (peak, decay), weights in groups.items()],

@@ -69,6 +69,10 @@ class Predictor:
 
     def read(self, examples: Sequence[Features]) -> Iterator[tuple[Features, Prediction, float]]:
         """Each example with its prediction and its loss, longest first."""
+        return ((features, self.prediction(scores, features), loss) for features, scores, loss in self.scored(examples))
+
+    def scored(self, examples: Sequence[Features]) -> Iterator[tuple[Features, Scores, float]]:
+        """Each example with its own logits, on the CPU and still padded, and its loss."""
         self.reader.eval()
         for group in passes(examples, self.hardware.max_tokens):
             with explaining_memory(), torch.no_grad(), self.hardware.autocast():
@@ -77,10 +81,9 @@ class Predictor:
                 losses = self.reader.loss(scores, batch).tolist()
             scores = {head: logits.float().cpu() for head, logits in scores.items()}
             for row, features in enumerate(group):
-                own = {head: logits[row] for head, logits in scores.items()}
-                yield features, self._prediction(own, features), losses[row]
+                yield features, {head: logits[row] for head, logits in scores.items()}, losses[row]
 
-    def _prediction(self, scores: Scores, features: Features) -> Prediction:
+    def prediction(self, scores: Scores, features: Features) -> Prediction:
         context = features.example.context
 
         def cut(start: int, end: int, confidence: float) -> PredictedSpan:

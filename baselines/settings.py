@@ -10,7 +10,7 @@ from ..core.errors import SpanmillError
 from ..core.records import Example
 from ..core.text import language
 
-Model = Literal["tase", "toast", "listreader"]
+Model = Literal["tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
 MODELS: tuple[str, ...] = get_args(Model)
 
 
@@ -24,6 +24,8 @@ class Settings(BaseModel):
     """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
     layers: int = Field(4, ge=0)
     """How many of the encoder's first layers to keep; 0 keeps all."""
+    start_from: str = ""
+    """A trained model's folder, whose encoder and weights take the place of the pretrained ones."""
     window: int = Field(512, ge=16)
     overlap: int = Field(128, ge=0)
     blind: bool = False
@@ -45,9 +47,10 @@ class Settings(BaseModel):
     choose_by: Literal["f1", "loss", "last"] = "f1"
     patience: int = Field(3, ge=1)
 
-    decoding: Literal["tag", "joint", "viterbi"] = "tag"
+    decoding: Literal["tag", "joint", "viterbi"] = "viterbi"
     relations: Literal["argmax", "mix"] = "argmax"
     interaction_layers: int = Field(3, ge=0, le=64)
+    sentence_head: bool = False
     sentence_weight: float = Field(2, gt=0)
     without: Literal["nothing", "graph", "alignment", "sentences", "spans"] = "nothing"
 
@@ -56,10 +59,10 @@ class Settings(BaseModel):
         for name, owner in _OWNERS.items():
             if self.model != owner and getattr(self, name) != Settings.model_fields[name].default:
                 raise ValueError(f"{name} is a setting of {owner}, not of {self.model}")
+        if self.sentence_head and self.model == "listreader":
+            raise ValueError("listreader has a sentence head of its own; leave sentence_head out")
         if self.decoding == "joint" and self.model != "toast":
-            raise ValueError(f"joint decoding needs toast's relations; {self.model} has tag and viterbi")
-        if self.without == "spans" and self.choose_by == "f1":
-            raise ValueError("a reader without spans has no span F1 to be chosen by; set choose_by=loss")
+            raise ValueError(f"joint decoding needs toast's relations, which {self.model} lacks")
         return self
 
     @classmethod
@@ -70,14 +73,10 @@ class Settings(BaseModel):
             raise SpanmillError(f"No model is called {model!r}. Choose one of: {', '.join(MODELS)}.")
         if name not in ("quick", "paper"):
             raise SpanmillError(f"No preset is called {name!r}. Choose quick or paper.")
-        values: dict[str, Any] = {"decoding": "joint"} if model == "toast" else {}
-        if name == "paper":
-            values |= _LISTREADER_PAPER if model == "listreader" else _TOAST_PAPER
-        if changes.get("without") == "spans":
-            values["choose_by"] = "loss"
-        if "epochs" in changes:
-            values["min_steps"] = 0
-        return cls(model=model).changed(**values | changes)  # pyright: ignore[reportArgumentType]
+        values = _PAPERS[model] if name == "paper" else {}
+        if "epochs" in changes:  # A number of epochs that was asked for is not exceeded.
+            values = values | {"min_steps": 0}
+        return cls().changed(**values | changes | {"model": model})
 
     def changed(self, /, **changes: Any) -> "Settings":
         """A checked copy. Values may be text, as typed on a command line."""
@@ -92,11 +91,11 @@ class Settings(BaseModel):
             raise SpanmillError(f"{place}: {fault['msg'].removeprefix('Value error, ')}.") from error
 
 
-_OWNERS = {"relations": "toast"} | dict.fromkeys(("interaction_layers", "sentence_weight", "without"), "listreader")
+_OWNERS = {"relations": "toast", "interaction_layers": "listreader", "without": "listreader"}
 _WHOLE_ENCODER = {"layers": 0, "freeze_embeddings": False, "attention_dropout": True}
-_PAPERS = _WHOLE_ENCODER | {"head_rate_factor": 1, "min_steps": 0}
-_TOAST_PAPER = _PAPERS | {"epochs": 50, "batch_size": 32, "rate": 3e-5, "choose_by": "last", "patience": 50}
-_LISTREADER_PAPER = _PAPERS | {
+_BOTH_PAPERS = _WHOLE_ENCODER | {"head_rate_factor": 1, "min_steps": 0, "decoding": "tag"}
+_TOAST_PAPER = _BOTH_PAPERS | {"epochs": 50, "batch_size": 32, "rate": 3e-5, "choose_by": "last", "patience": 50}
+_LISTREADER_PAPER = _BOTH_PAPERS | {
     "epochs": 1000,
     "batch_size": 16,
     "rate": 1e-4,
@@ -105,6 +104,12 @@ _LISTREADER_PAPER = _PAPERS | {
     "schedule": "constant",
     "choose_by": "loss",
     "patience": 10,
+}
+_PAPERS = {
+    **dict.fromkeys(("tase", "sse", "snp-tase"), _TOAST_PAPER),
+    "toast": _TOAST_PAPER | {"decoding": "joint"},
+    **dict.fromkeys(("listreader", "bert-base"), _LISTREADER_PAPER),
+    **dict.fromkeys(("mtmsn", "qanet"), _LISTREADER_PAPER | {"sentence_head": True}),
 }
 
 _ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
@@ -118,7 +123,7 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
         if not equals:
             raise SpanmillError(f"{pair!r} is not a setting. Write it as NAME=VALUE, such as warmup=0.2.")
         name = name.strip().lower().replace("-", "_")
-        changes[name] = value.strip() if name == "encoder" else value.strip().lower()
+        changes[name] = value.strip() if name in ("encoder", "start_from") else value.strip().lower()
     return changes
 
 

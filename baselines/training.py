@@ -48,7 +48,7 @@ def train(
     hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
     accelerator = processes(hardware)
     progress = progress if accelerator.is_main_process else SILENT
-    settings = settings.changed(encoder=settings.encoder or default_encoder(examples))
+    settings = _with_encoder(settings, examples)
     run = Run(settings=settings, data=stable_id(digest(examples), digest(valid)))
     if (earlier := _earlier_run(home, run)) and earlier.finished:
         return earlier
@@ -72,11 +72,26 @@ def processes(hardware: Hardware) -> Accelerator:
 
 
 def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) -> Predictor:
-    """The pretrained encoder under new heads."""
-    encoder, tokenizer = load_encoder(settings)
+    """New heads on the pretrained encoder, or on the model to start from. Heads that it has too are taken over."""
+    if settings.start_from:
+        earlier, tokenizer = ModelFolder(Path(settings.start_from)).load()
+        encoder, learnt = earlier.encoder, earlier.state_dict()
+    else:
+        (encoder, tokenizer), learnt = load_encoder(settings), {}
+    encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
     torch.manual_seed(settings.seed)
-    device = accelerator.device if accelerator.num_processes > 1 else hardware.kind
-    return Predictor(READERS[settings.model](encoder, settings).to(device), tokenizer, hardware)
+    reader = READERS[settings.model](encoder, settings)
+    reader.load_state_dict(learnt, strict=False)
+    return Predictor(reader.to(accelerator.device if accelerator.num_processes > 1 else hardware.kind), tokenizer, hardware)
+
+
+def _with_encoder(settings: Settings, examples: Sequence[Example]) -> Settings:
+    if not settings.start_from:
+        return settings.changed(encoder=settings.encoder or default_encoder(examples))
+    earlier = ModelFolder(Path(settings.start_from)).read_run().settings
+    if (earlier.model == "qanet") != (settings.model == "qanet"):
+        raise SpanmillError(f"{settings.model} cannot start from {earlier.model}: qanet has no encoder layers to share.")
+    return settings.changed(encoder=earlier.encoder, layers=earlier.layers, attention_dropout=earlier.attention_dropout)
 
 
 def digest(examples: Sequence[Example]) -> str:
@@ -228,7 +243,7 @@ class _Loop:
             return ()
         if self.settings.choose_by == "loss":
             return (-epoch.valid_loss,)
-        return (epoch.valid_exact_match_f1 or 0, epoch.valid_overlap_f1 or 0)
+        return (epoch.valid_exact_match_f1 or 0, epoch.valid_overlap_f1 or 0, -epoch.valid_loss)
 
     def _out_of_patience(self) -> bool:
         run = self.run

@@ -30,10 +30,11 @@ def inked(context: str, spans: Spans) -> set[tuple[int, ...]]:
 
 
 def score(items: Sequence[AnnotatedItem], merged: Sequence[Spans], gold: Mapping[str, Spans]) -> np.ndarray:
-    spans = [
-        (inked(one.item.context, ours), inked(one.item.context, gold[one.item.id]))
-        for one, ours in zip(items, merged, strict=True)
-    ]
+    return f1([(one.item.context, ours, gold[one.item.id]) for one, ours in zip(items, merged, strict=True)])
+
+
+def f1(rows: Sequence[tuple[str, Spans, Spans]]) -> np.ndarray:
+    spans = [(inked(context, ours), inked(context, theirs)) for context, ours, theirs in rows]
     characters = [(set().union(*ours), set().union(*theirs)) for ours, theirs in spans]
     return np.array(
         [200 * sum(len(a & b) for a, b in sets) / sum(len(a) + len(b) for a, b in sets) for sets in (spans, characters)]
@@ -68,6 +69,23 @@ def show_cures(items: Sequence[AnnotatedItem], chance: random.Random) -> None:
         print(f"  cure {cure:<17}{share:.0%} of failing items; a fourth annotator makes {cured.mean():.0%} pass")
 
 
+def show_cast(data: Path) -> None:
+    """CAsT has no single gold, so the crowd's merge is scored against each expert's own spans."""
+    items, experts = read_crowd(data, "cast"), read_crowd(data, "cast-experts")
+    place = {(one.item.id, one.item.context): index for index, one in enumerate(items)}
+    rows = [
+        (place[key], [(span.start, span.end) for span in work.spans])
+        for one in experts
+        if (key := (one.item.id, one.item.context)) in place
+        for work in one.annotations
+    ]
+    print(f"cast, {len({index for index, _ in rows})} items against each expert")
+    for method in ("majority", "union", "intersection", "learned"):
+        merged = merge(items, method)
+        exact, characters = f1([(items[index].item.context, merged[index], spans) for index, spans in rows])
+        print(f"  {method:<22}{exact:4.1f} / {characters:4.1f}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -89,6 +107,7 @@ def main() -> int:
             print(f"  {label:<22}{exact:4.1f} / {characters:4.1f}")
         show_cures(items, chance)
         missed |= bool((rows["learned"] < target).any())
+    show_cast(arguments.data)
     return int(missed)
 
 

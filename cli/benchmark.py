@@ -16,7 +16,7 @@ def command(
     models: Annotated[
         str,
         typer.Option(metavar="NAMES", help="With commas; one may have its own settings: listreader:without=graph."),
-    ] = "tase,toast,listreader",
+    ] = "tase,toast,toast:decoding=joint,listreader",
     seeds: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each model.")] = 3,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For runs and tables.  [default: runs/benchmark-RELEASE]")

@@ -59,7 +59,7 @@ def command(
             say(f"Warning: {reason}")
         raise SpanmillError(stopped[-1])
     if not (has_pages or summary.queued):
-        raise SpanmillError("No page was stored. Give the URL of a page to start from: `build-dataset crawl URL`.")
+        raise SpanmillError("No page is stored or queued. Give the URL of a page that can be fetched: `crawl URL`.")
     say("Next: the same command to go on, or `build-dataset run`." if summary.queued else "Next: `build-dataset run`.")
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..core.files import InputFile
     from ..core.store.intake import Intake, Record
 
-_UNITS = ("pages", "threads", "answers", "items", "annotations", "examples", "gold items")
+_UNITS = ("pages", "threads", "answers", "items", "annotations", "examples", "gold_items")
 
 
 def command(
@@ -119,7 +119,7 @@ def _report(intake: "Intake", files: int, as_json: bool) -> None:
     if nothing_read:
         raise SpanmillError("Nothing could be imported. Mend the causes above and import again.")
     if not as_json:
-        counts = ", ".join(plural(count, unit.removesuffix("s")) for unit, count in added.items())
+        counts = ", ".join(plural(count, unit.removesuffix("s").replace("_", " ")) for unit, count in added.items())
         known = f"; {plural(intake.repeats, 'record')} stored already" if intake.repeats else ""
         show(f"Added {counts or 'nothing'} from {plural(files, 'file')}{known}.")
         say("Next: `build-dataset run` does every step that can run now.")

@@ -46,10 +46,13 @@ _SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 
 def command(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A release's folder, or a dataset file.")],
-    model: Annotated[str, typer.Option(metavar="NAME", help="tase, toast or listreader.")] = "toast",
+    model: Annotated[str, typer.Option(metavar="NAME", help="tase, toast, listreader, sse, snp-tase, mtmsn, qanet or bert-base.")] = "toast",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The model's folder.  [default: runs/MODEL]")] = None,
     valid: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Examples to choose the best epoch on, if not the release's.")
+    ] = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Start from this trained model, with its encoder.")
     ] = None,
     preset: PresetOption = "quick",
     encoder: EncoderOption = None,
@@ -70,8 +73,10 @@ def command(
     from ..baselines.settings import Settings
 
     require_training()
-    flags = given(changes, encoder=encoder, layers=layers, epochs=epochs, batch_size=batch_size, rate=rate, seed=seed)
-    settings = Settings.preset(preset, model, **flags)
+    if start_from and (encoder or layers is not None):
+        raise SpanmillError("A model given with --from brings its own encoder. Leave out --encoder and --layers.")
+    flags = {"encoder": encoder, "layers": layers, "epochs": epochs, "batch_size": batch_size, "rate": rate}
+    settings = Settings.preset(preset, model, **given(changes, **flags, seed=seed, start_from=start_from))
     out = out or Path("runs", settings.model)
     with main_progress() as progress:
         if data.is_dir():
@@ -101,6 +106,8 @@ def _show_run(run: "Run") -> None:
 
 def require_training() -> None:
     require_extra("train", "torch", "transformers", "accelerate", "safetensors")
+    # torch reads this as it loads. By default its idle threads spin so long that a busy machine crawls.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
 def given(changes: list[str] | None, **flags: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from .. import __version__
 from .errors import SpanmillError, require_extra
@@ -44,7 +44,7 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
         return
     with open_cluster(cluster) as client:
         executor = client.get_executor(pure=False)
-        vars(executor)["slots"] = sum(client.nthreads().values())
+        vars(executor)["slots"] = sum(cast("dict[str, int]", client.nthreads()).values())
         yield executor
 
 

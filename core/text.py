@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
-# Control, zero-width and direction marks. Joiners stay: emoji and Persian need them.
+# Terminal colours; control, zero-width and direction marks. Joiners stay: emoji and Persian need them.
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]{0,32}m|"
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
 )
 _NOT_WORD = re.compile(r"[\W_]+")

@@ -25,6 +25,8 @@ _URL_FATES = {
     "connection": "the connection failed",
     "certificate": "the TLS certificate could not be verified",
     "damaged": "its compressed data was damaged",
+    "cut_off": "the page came cut off",
+    "parser_error": "it could not be processed",
     "captcha": "the site answered with a captcha",
 }
 _PAGE_FATES = REASONS | {

@@ -32,7 +32,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A page, a sitemap's links or bare bytes; or else the reason why there is none."""
+    """A page, a sitemap's links or bare bytes; and the reason why there is no page, or no whole one."""
 
     reading: Reading | None = None
     links: tuple[str, ...] = ()
@@ -80,7 +80,11 @@ def _content(job: Job, response: Capture) -> Result:
     if not capture.is_html:
         return Result(reason="not_html", detail=capture.header("content-type"))
     reading = job.reader.read(capture)
-    return Result(reading) if is_content(reading.page) else Result(reason=reading.page.reason or "captcha")
+    if not is_content(reading.page):
+        return Result(reason=reading.page.reason or "captcha")
+    # Without a stated length, a connection that breaks looks like the end of the page.
+    unframed = not (response.header("content-length") or response.header("transfer-encoding"))
+    return Result(reading, reason="cut_off" if unframed and reading.page.reason == "cut_off" else None)
 
 
 def _leads_to_captcha(target: str) -> bool:

@@ -15,6 +15,7 @@ AGENT = "spanmill"
 MAX_TROUBLES = 8
 MAX_CAPTCHAS = 3
 LONGEST_WAIT = 600
+NOTABLE_PAUSE = 10
 _RULES_LIFETIME = 24 * 3600
 _RULES_BYTES = 512 << 10  # RFC 9309 lets a crawler ignore the rest.
 

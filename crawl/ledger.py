@@ -1,5 +1,6 @@
 """Settling each result: what it means for its URL, its host and the workspace."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote, urljoin
@@ -11,7 +12,7 @@ from .account import describe_fate
 from .archive import Archive
 from .fetch import Result
 from .frontier import MAX_URL_LENGTH, Frontier, Queued
-from .host import MAX_CAPTCHAS, MAX_TROUBLES, Host, Visit
+from .host import MAX_CAPTCHAS, MAX_TROUBLES, NOTABLE_PAUSE, Host, Visit
 from .page import Page
 from .pages import add_page, has_page
 from .reading import Reading
@@ -21,7 +22,7 @@ MAX_REDIRECTS = 10
 BARREN_PAGES = 25
 _PASSING = ("timeout", "connection", "damaged", "http_408", "http_5")
 _DENIED = ("http_401", "http_403", "login")
-_HELD = ("offsite_redirect", "certificate", *_DENIED)
+_HELD = ("offsite_redirect", "certificate", "parser_error", *_DENIED)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(b'"<>\\'))
 
 
@@ -68,6 +69,8 @@ class Ledger:
             self._settle_rules(host, visit, result)
         elif reason in ("captcha", "http_429"):  # No fault of this URL, so it loses no try.
             self._frontier.postpone(visit.queued, visit.queued.tries, reason, "")
+        elif reason == "cut_off" and not visit.queued.tries:  # If it comes the same again, that is the page.
+            self._frontier.postpone(visit.queued, 1, reason, "")
         elif reason.startswith(_PASSING + _HELD):
             self._settle_failure(host, visit.queued, result, sent_at)
         else:
@@ -105,11 +108,13 @@ class Ledger:
         if not visit.for_rules and self._frontier.has_page(canonical):
             return Result(reason="redirected", detail=canonical)
         waiting, onward = self._hosts[name].waiting, replace(visit, url=target, via=via)
-        waiting.appendleft(onward) if visit.for_rules else waiting.append(onward)
+        waiting.insert(0 if visit.for_rules else len(waiting), onward)
         return Result()
 
     def _slow_down(self, host: Host, result: Result, sent_at: float) -> None:
         """The host said that it wants fewer requests. The pause is stored, so that a restart respects it too."""
+        if time.time() + result.retry_after > host.ready_at + NOTABLE_PAUSE:
+            self._progress.warn(f"{host.name} asks for a pause of {result.retry_after:,.0f} s.")
         host.pause(result.retry_after)
         if result.reason == "captcha" and host.is_new_trouble(sent_at):
             host.captchas += 1

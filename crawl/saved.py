@@ -84,7 +84,7 @@ class _Import:
     def new_pages(self, files: Iterable[InputFile], url: str | None) -> Iterator[tuple[_Origin, Capture]]:
         """The pages to parse: the new ones, and known ones whose encoding the user corrects."""
         for file in files:
-            for entry in _entries(file, url):
+            for entry in read_pages(file, url):
                 origin = _Origin(file.name, entry.place, file.named_encoding)
                 if entry.fault:
                     self._refuse(origin, entry.fault)
@@ -124,17 +124,27 @@ def _start(file: InputFile) -> bytes:
         return stream.read(4096 if stream.peek(5)[:5] != b"WARC/" else 5)  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def _entries(file: InputFile, url: str | None) -> Iterator[Entry]:
+def read_pages(file: InputFile, url: str | None = None) -> Iterator[Entry]:
+    """What a saved page or WARC file holds. A fault, even of the whole file, is an entry too."""
     try:
         if _start(file).startswith(b"WARC/"):
-            with file.open() as stream:
-                yield from read_warc(stream)
+            yield from _warc_entries(file)
         else:
             yield Entry("the page", saved_page(file, url))
     except BadRecord as fault:
         yield Entry("the page", fault=fault)
     except BadFile as error:
         yield Entry("the file", fault=BadRecord("unreadable_file", str(error).removeprefix(f"{file.name}: ")))
+
+
+def _warc_entries(file: InputFile) -> Iterator[Entry]:
+    has_pages = False
+    with file.open() as stream:
+        for entry in read_warc(stream):
+            has_pages |= bool(entry.capture or entry.fault)
+            yield entry
+    if not has_pages:
+        raise BadFile("the archive holds no HTML page; of Common Crawl's files, import the WARC, not the WET or WAT")
 
 
 def saved_page(file: InputFile, url: str | None = None) -> Capture:

@@ -65,7 +65,7 @@ def _sources(workspace: Workspace, names: Iterable[str]) -> list[Source]:
 
 def _seed_url(text: str) -> str | None:
     url = resolve(None, text)
-    return url if url and host_of(url) and len(url) <= MAX_URL_LENGTH else None
+    return url if url and len(url) <= MAX_URL_LENGTH else None
 
 
 def _given_seeds(workspace: Workspace, start: Start) -> Iterator[Queued]:

@@ -5,7 +5,7 @@ import ipaddress
 import logging
 import threading
 from collections.abc import AsyncIterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -43,6 +43,7 @@ _SETTINGS = {
     "EXTENSIONS_BASE": {},  # Two of them would listen on a port.
     "CONCURRENT_REQUESTS": CAPACITY,
     "CONCURRENT_REQUESTS_PER_DOMAIN": CAPACITY,
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for each response, though it yields no item.
     "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
@@ -81,10 +82,12 @@ class PageSpider(Spider):
                 result = await asyncio.wrap_future(self._executor.submit(*work))
             else:
                 result = examine(*work[1:])
-        except Exception as error:  # Scrapy would log it and go on, and the coordinator would wait for ever.
+        except (SpanmillError, BrokenExecutor) as error:
             response.meta["future"].set_exception(error)
-        else:
-            response.meta["future"].set_result(result)
+            return
+        except Exception as error:  # Every job needs its answer, and one odd response must not end the crawl.
+            result = Result(reason="parser_error", detail=ascii(error)[:200])
+        response.meta["future"].set_result(result)
 
     def _failed(self, failure: Any) -> None:
         failure.request.meta["future"].set_result(_failure(failure.value))

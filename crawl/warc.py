@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from io import BytesIO
+from itertools import count
 from typing import IO, Any
 
 from warcio.bufferedreaders import ChunkedDataReader
@@ -19,9 +20,10 @@ from .page import MAX_PAGE_BYTES
 from .urls import resolve
 
 ARCHIVE_FORMAT = 1
+MAX_HEADER_BYTES = 1 << 20
 _NO_URL = "urn:spanmill:page:"
 _UNDONE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")  # They describe the packed body.
-_COMPRESSION = 3  # Within a tenth of level 9's size, in a fraction of its time.
+_COMPRESSION = 3  # Higher levels cost more time than parsing does, and save little.
 
 
 def opening_record(file_name: str) -> bytes:
@@ -63,16 +65,34 @@ class Entry:
     fault: BadRecord | None = None
 
 
+class _RecordSource:
+    """The stream, with a limit on a record's header lines, which warcio would read without end."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._room = MAX_HEADER_BYTES
+        self.read = stream.read
+
+    def readline(self, size: int | None = None) -> bytes:
+        line = self._stream.readline(self._room if size is None else min(size, self._room))
+        self._room -= len(line)
+        if not self._room:
+            raise ArchiveLoadFailed("endless headers")
+        return line
+
+
 def read_warc(stream: IO[bytes]) -> Iterator[Entry]:
     """The records of an unpacked WARC file. If it is torn, the last entry says so.
 
     warcio's own iterator takes a torn file for a whole one, so the records are walked here.
     """
     loader = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
-    lines = (line for line in iter(lambda: stream.readline(4096), b"") if line.strip())
-    for number, first_line in enumerate(lines, 1):
+    for number in count(1):
+        source = _RecordSource(stream)
         try:
-            record = loader.parse_record_stream(stream, first_line, "warc")
+            if not (first_line := next((line for line in iter(source.readline, b"") if line.strip()), None)):
+                return
+            record = loader.parse_record_stream(source, first_line, "warc")
             entry = _entry(f"record {number}", record)
             while record.raw_stream.read(1 << 20):
                 pass

@@ -84,7 +84,7 @@ def _logistic_regression(features: Array, outcomes: Array, care: Array, prior: A
     def loss(weights: Array) -> tuple[float, Array]:
         logits, offset = features @ weights, weights - prior
         value = care @ (np.logaddexp(0, logits) - outcomes * logits) + offset @ offset / 2
-        return value, features.T @ (care * (_sigmoid(logits) - outcomes)) + offset
+        return float(value), features.T @ (care * (_sigmoid(logits) - outcomes)) + offset
 
     def curvature(weights: Array) -> Array:
         chance = _sigmoid(features @ weights)

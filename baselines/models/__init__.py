@@ -1,8 +1,21 @@
-"""A short file for each reader. To add one, name it here and in `settings.Model`."""
+"""A short file for each reader. To add one, name it here and in settings.py."""
 
 from .listreader import ListReader
+from .mtmsn import Mtmsn
+from .qanet import QaNet
 from .reader import Reader
-from .tase import Tase
+from .snp_tase import SnpTase
+from .sse import Sse
+from .tase import BertBase, Tase
 from .toast import Toast
 
-READERS: dict[str, type[Reader]] = {"tase": Tase, "toast": Toast, "listreader": ListReader}
+READERS: dict[str, type[Reader]] = {
+    "tase": Tase,
+    "toast": Toast,
+    "listreader": ListReader,
+    "sse": Sse,
+    "snp-tase": SnpTase,
+    "mtmsn": Mtmsn,
+    "qanet": QaNet,
+    "bert-base": BertBase,
+}

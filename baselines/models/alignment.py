@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .sentences import attend
+from .layers import attend
 
 
 class Alignment(nn.Module):

@@ -13,8 +13,8 @@ from ..settings import Settings
 from ..tags import Run
 from .alignment import Alignment
 from .graph import Graph, GraphEncoder, tf_idf
-from .reader import Reader, Scores, classifier
-from .sentences import SentenceEncoder, sentence_loss
+from .layers import classifier
+from .reader import Reader, Scores
 
 
 class States(NamedTuple):
@@ -32,12 +32,10 @@ class ListReader(Reader):
             depth = 0 if settings.without == part else settings.interaction_layers
             return nn.ModuleList(layer(self.width) for _ in range(depth))
 
-        self.sentence_encoder = SentenceEncoder(self.width)
         self.word_alignments = stack(Alignment, "alignment")
         self.sentence_alignments = stack(Alignment, "alignment")
         self.graph_encoders = stack(GraphEncoder, "graph")
         self.tagger = classifier(self.width, 3)
-        self.sentence_classifier = classifier(self.width, 2)
 
     def stages(self, batch: Batch) -> Iterator[tuple[str, States]]:
         """The passage after the encoder (E), and after each layer's alignment (A) and graph encoder (G)."""
@@ -63,21 +61,17 @@ class ListReader(Reader):
         words = text.stitch(tokens)
         return States(words, self.sentence_encoder(words, text.membership).to(words.dtype))
 
-    def forward(self, batch: Batch) -> Scores:
+    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
         *_, (_, passage) = self.stages(batch)
         scores = {}
         if self.settings.without != "spans":
             scores["tags"] = self.tagger(passage.words)  # Eq. 8
         if self.settings.without != "sentences":
             scores["sentences"] = self.sentence_classifier(passage.sentences)
-        return scores
+        return passage.words, scores
 
-    def loss(self, scores: Scores, batch: Batch) -> Tensor:
-        """Eq. 9: L_w + λ L_s, of the heads that there are."""
-        losses = [super().loss(scores, batch)] if "tags" in scores else []
-        if "sentences" in scores:
-            losses.append(self.settings.sentence_weight * sentence_loss(scores["sentences"], batch))
-        return torch.stack(losses).sum(0)
+    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+        return super().span_loss(scores, batch) if "tags" in scores else torch.zeros((), device=batch.tags.device)
 
     def decode(self, scores: Scores, features: Features) -> list[Run]:
         return super().decode(scores, features) if "tags" in scores else []

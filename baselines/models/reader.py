@@ -10,8 +10,8 @@ from ..batches import Batch
 from ..features import Features
 from ..settings import Settings
 from ..tags import Run, runs, viterbi
-
-DROPOUT = 0.1
+from .layers import classifier, cross_entropy
+from .sentences import SentenceEncoder, sentence_loss
 
 Scores = dict[str, Tensor]
 """Each head's logits, with the example as first dimension.
@@ -22,28 +22,55 @@ answer sentences; for the others, they are those that their spans touch.
 
 
 class Reader(nn.Module, ABC):
-    """A pretrained encoder with heads. A tagger need only say how it scores."""
+    """A pretrained encoder with heads. A tagger need only say how it reads."""
 
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
+    rate_factor = 1.0
+    """Multiplies the rate of the new layers."""
+
+    def __init__(self, encoder: PreTrainedModel, settings: Settings, width: int | None = None) -> None:
+        """`width` is that of the word states which `read` returns, if it is not the encoder's."""
         super().__init__()
         self.encoder = encoder
         self.settings = settings
-        self.width: int = encoder.config.hidden_size
+        self.width: int = width or encoder.config.hidden_size
         self._takes = inspect.signature(encoder.forward).parameters.keys()
         if getattr(encoder.config, "type_vocab_size", 0) < 2:
             self._takes -= {"token_type_ids"}
+        if settings.sentence_head or settings.model == "listreader":
+            self.sentence_encoder = SentenceEncoder(self.width)
+            self.sentence_classifier = classifier(self.width, 2)
 
     def encode(self, batch: Batch) -> Tensor:
         """The last layer's states, [window, token, d]."""
-        inputs = {name: tensor for name, tensor in batch.inputs.items() if name in self._takes}
-        return self.encoder(**inputs).last_hidden_state
+        return self.encoder(**self.inputs(batch)).last_hidden_state
+
+    def inputs(self, batch: Batch) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in batch.inputs.items() if name in self._takes}
+
+    def checkpoint_gradients(self) -> None:
+        self.encoder.gradient_checkpointing_enable({"use_reentrant": False})
 
     @abstractmethod
+    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+        """The final states of the context's words, and the logits. This must not look at the labels."""
+
     def forward(self, batch: Batch) -> Scores:
-        """The logits. This must not look at `batch.tags`."""
+        words, scores = self.read(batch)
+        if self.settings.sentence_head:
+            scores["sentences"] = self.sentence_classifier(self.sentence_encoder(words, batch.context.membership))
+        return scores
 
     def loss(self, scores: Scores, batch: Batch) -> Tensor:
-        """One value for each example, so that a batch can be divided between passes and processes."""
+        """One value for each example, so that a batch can be divided between passes and processes.
+
+        With a sentence head, it is ListReader's Eq. 9: L_w + λ L_s.
+        """
+        loss = self.span_loss(scores, batch)
+        if "sentences" in scores:
+            loss = loss + self.settings.sentence_weight * sentence_loss(scores["sentences"], batch)
+        return loss
+
+    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         return cross_entropy(scores["tags"], batch.tags, batch.context.mask)
 
     def decode(self, scores: Scores, features: Features) -> list[Run]:
@@ -54,16 +81,3 @@ class Reader(nn.Module, ABC):
         else:
             tags = logits.argmax(-1).tolist()
         return runs(tags, logits.softmax(-1).numpy())
-
-
-def classifier(width: int, classes: int) -> nn.Module:
-    """The papers' feed-forward layer."""
-    linear = nn.Linear(width, classes)
-    nn.init.normal_(linear.weight, std=0.02)
-    return nn.Sequential(nn.Dropout(DROPOUT), linear)
-
-
-def cross_entropy(logits: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
-    """Each example's mean over the places that `mask` keeps."""
-    losses = nn.functional.cross_entropy(logits.float().transpose(1, 2), labels, reduction="none")
-    return (losses * mask).sum(1) / mask.sum(1)

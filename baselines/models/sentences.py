@@ -1,11 +1,10 @@
 """ListReader's sentence encoder and sentence loss, which any reader can carry."""
 
-import torch
 from torch import Tensor, nn
 
 from ..batches import Batch
 from ..tags import O
-from .reader import cross_entropy
+from .layers import attend, cross_entropy
 
 
 class SentenceEncoder(nn.Module):
@@ -17,11 +16,6 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, words: Tensor, membership: Tensor) -> Tensor:
         return attend(self.score(words).transpose(1, 2), membership, words)
-
-
-def attend(scores: Tensor, allowed: Tensor, values: Tensor) -> Tensor:
-    """softmax(scores) · values, over the allowed ones. A padding row, with none allowed, stays finite."""
-    return torch.where(allowed, scores.float(), torch.finfo(torch.float32).min).softmax(-1) @ values
 
 
 def sentence_loss(logits: Tensor, batch: Batch) -> Tensor:

@@ -9,7 +9,8 @@ from ..batches import Batch
 from ..features import Features
 from ..settings import Settings
 from ..tags import O, Run, runs, viterbi
-from .reader import Reader, Scores, classifier, cross_entropy
+from .layers import classifier, cross_entropy
+from .reader import Reader, Scores
 
 NONE, IN, INTRA, INTER, OUT = RELATIONS = range(5)
 # Table 2, as RELATION[previous tag, tag]. No relation leads from O to I.
@@ -31,13 +32,14 @@ class Toast(Reader):
         self.matrices = nn.Parameter(passing_on.repeat(len(RELATIONS), 1, 1))
         self.tagger = classifier(self.width, 3)
 
-    def forward(self, batch: Batch) -> Scores:
+    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
         states = self.encode(batch)
         words = batch.context.stitch(states)
         separator = states[batch.first_window, batch.context_start - 1]
         pairs = torch.cat([previous(words, separator), words], dim=-1)
         relations = self.relation_classifier(pairs)  # Eq. 5
-        return {"tags": self.tagger(self.enhance(pairs, relations)), "relations": relations}  # Eq. 4
+        enhanced = self.enhance(pairs, relations)
+        return enhanced, {"tags": self.tagger(enhanced), "relations": relations}  # Eq. 4
 
     def enhance(self, pairs: Tensor, relations: Tensor) -> Tensor:
         """Eq. 3: u_i = W^r [h_{i-1}; h_i], for the predicted r. A gold r would give the tag away."""
@@ -50,10 +52,10 @@ class Toast(Reader):
         enhanced = torch.cat([group @ matrix.T for group, matrix in zip(groups, self.matrices, strict=True)])
         return enhanced.index_select(0, order.argsort()).unflatten(0, pairs.shape[:2])
 
-    def loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         """Eq. 7: L_tag + L_rel."""
         relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
-        return super().loss(scores, batch) + relation_loss
+        return super().span_loss(scores, batch) + relation_loss
 
     def decode(self, scores: Scores, features: Features) -> list[Run]:
         if self.settings.decoding == "tag":  # Eq. 8

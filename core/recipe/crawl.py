@@ -39,13 +39,13 @@ class Source(Section):
     """If the site allowed you to collect it, say who did and when. This lifts robots.txt and enters the data card."""
     caution: str = ""
     """Shown before these hosts are crawled, unless a permission is recorded."""
-    delay: float = Field(0, ge=0)
+    delay: float = Field(default=0, ge=0)
     """Seconds between requests to this site, if it needs more than crawl.delay."""
     encoding: str = ""
     """The encoding of pages that are not UTF-8, such as "gb18030". Empty: as they declare, or else a guess."""
     search: str = ""
     """The site's search URL, with {} for the words. Empty: Zhidao's form, on the first URL's host."""
-    quota: int = Field(0, ge=0)
+    quota: int = Field(default=0, ge=0)
     """The most questions to fetch for each subject; 0 for no limit."""
     subjects: dict[str, list[str]] = {}
     """Words to search for, by subject. A question takes the subject of the search that led to it."""

@@ -81,7 +81,7 @@ class Intake:
             return
         add_item(self.workspace, item, "gold" if self.gold else "imported")
         new = add_label(self.workspace, example, "gold" if self.gold else "imported")
-        self._count("gold items" if self.gold else "examples", new)
+        self._count("gold_items" if self.gold else "examples", new)
 
     def _take_annotations(self, record: AnnotatedItem, source: str) -> None:
         if add_item(self.workspace, record.item):

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from made_up_crowd import FLAG, awkward_items, decide, marked, tags_of
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement import kappa, marks
+from spanmill.agreement import kappa, tabulate
 from spanmill.agreement.study import Study
+from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe.agreement import AgreementSettings
 
 
@@ -22,7 +23,7 @@ def test_the_worked_example_gives_its_kappa():
 @given(awkward_items(), st.sampled_from(["bio", "io"]))
 def test_every_kappa_equals_statsmodels_on_tags_made_the_slow_way(items, tags):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(marks, "_ITEMS_AT_ONCE", 2)
+        patch.setattr(tabulate, "_ITEMS_AT_ONCE", 2)
         patch.setattr(kappa, "_SUBJECTS_AT_ONCE", 7)
         decisions = list(Study(items, AgreementSettings(tags=tags)).decisions())
     for annotated, decision in zip(items, decisions, strict=True):
@@ -94,3 +95,8 @@ def test_the_next_kappa_is_the_mean_over_repeats_of_each_annotator():
     spans = [[(0, 4)], [(2, 6), (8, 9)], []]
     repeats = [reference_kappa(marked("x" * 12, *spans, repeated)) for repeated in spans]
     assert Study([marked("x" * 12, *spans)]).gate.measures["next_kappa"][0] == pytest.approx(np.mean(repeats))
+
+
+def test_more_annotators_than_can_be_compared_are_refused():
+    with pytest.raises(SpanmillError, match="1,001 annotators"):
+        decide(marked("abc", *[[(0, 1)]] * 1001))

@@ -107,7 +107,7 @@ def test_a_damaged_model_is_named(cli, tmp_path, model, name):
 def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monkeypatch, encoder, splits):
     out = tmp_path / "out"
     options = ["benchmark", splits, "--encoder", encoder, "--epochs", 2, "--rate", 0.01, "--out", out, "--json"]
-    models = "toast,toast:decoding=tag,listreader:without=spans"
+    models = "toast,toast:decoding=joint,listreader:without=spans"
     results = cli(*options, "--seeds", 2, "--models", models).json()
     rows = {row["name"]: row["scores"] for row in results["rows"]}
     assert list(rows) == [*models.split(","), "tase, no question", "whole context", "first sentence", "list markers"]
@@ -117,7 +117,7 @@ def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monk
     runs = [json.loads(path.read_text()) for path in out.glob("*/reader.json")]
     assert len(runs) == 6  # The two decodings share their training.
     assert {(run["steps"], run["settings"]["rate"]) for run in runs} == {(4, 0.01)}
-    kept = [next(out.glob(f"toast-seed{seed}/test-*-joint.jsonl")) for seed in (0, 1)]
+    kept = [next(out.glob(f"toast-seed{seed}/test-*-viterbi.jsonl")) for seed in (0, 1)]
     figures = [cli("evaluate", splits / "test.json", path, "--json").json()["overlap_f1"] for path in kept]
     assert rows["toast"]["overlap_f1"] == {"mean": fmean(figures), "sd": stdev(figures), "runs": figures}
 

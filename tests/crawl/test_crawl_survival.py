@@ -55,6 +55,16 @@ def half_a_page(handler):
     handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n" + question(0)[:300])
 
 
+def test_a_page_that_breaks_off_with_no_stated_length_is_fetched_again(cli, tmp_path):
+    def unframed(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + question(1).partition("再坐".encode("gbk"))[0])
+
+    folder = make_workspace(tmp_path)
+    with Site({"/question/1.html": [unframed, tree(1)["/question/1.html"]]}) as site:
+        cli("crawl", "-w", folder, site.first)
+    assert_whole(folder, (site, tree(1)))
+
+
 def test_a_hostile_site_and_kills_at_random_points_end_like_a_calm_run(cli, command, tmp_path):
     chance, pages = random.Random(3), tree(200)
     faults = [Reply(status=429), Reply(status=429, headers={"Retry-After": "0"}), Reply(status=500), reset, half_a_page]

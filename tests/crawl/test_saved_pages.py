@@ -128,6 +128,16 @@ def test_a_torn_warc_file_gives_its_whole_records_and_says_so(workspace, tmp_pat
     assert take(workspace, tmp_path, {"whole": content}).counts["pages"] == 1
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [(warc(), "holds no HTML page"), (gzip.compress(b"WARC/1.0\r\n" + b"A: b\r\n" * 10**6, 1), "damaged")],
+    ids=["no pages", "endless headers"],
+)
+def test_a_useless_warc_file_is_named(workspace, tmp_path, content, words):
+    [record] = take(workspace, tmp_path, {"a.warc.gz": content}).set_aside
+    assert words in record.message
+
+
 def test_a_record_that_the_archiver_cut_short_is_set_aside(workspace, tmp_path):
     imported = take(
         workspace, tmp_path, {"a.warc.gz": warc(("200 OK", {}, question(1)), **{"WARC-Truncated": "length"})}

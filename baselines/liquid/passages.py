@@ -1,0 +1,114 @@
+"""Unlabelled passages: reading them from plain text or JSON, and choosing those to generate from."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.errors import BadFile, BadRecord
+from ...core.files import InputFile
+from ...core.records import Example, SetAside
+from ...core.text import clean_text, comparable, language, sentences
+
+MAX_CHARACTERS = 20_000
+
+_TEXT_KEYS = ("text", "context", "passage", "content")
+_NOT_PLAIN_TEXT = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".html", ".htm", ".mhtml", ".warc", ".xml")
+_TELLING_SENTENCE_BYTES = 45  # About nine English words, or fifteen Chinese characters.
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    source: str
+    record: str
+    """Where in the source, such as `line 12`."""
+    text: str
+    url: str | None = None
+    site: str | None = None
+    subject: str | None = None
+
+    @classmethod
+    def of(cls, example: Example, source: str) -> "Passage":
+        """The example's context, unaltered."""
+        return cls(source, f"id {example.id}", example.context, example.url, example.site, example.subject)
+
+
+def read_passages(file: InputFile, key: str | None = None) -> Iterator[Passage | SetAside]:
+    """The records of JSON or JSON Lines, with their text under `key` or a usual name; or a text's paragraphs."""
+    if file.suffix in _NOT_PLAIN_TEXT:
+        raise BadFile(f"{file.name} is neither plain text nor JSON. Import it into a workspace, and generate there.")
+    return _from_json(file, (key.lower(),) if key else _TEXT_KEYS) if file.is_json else _from_text(file)
+
+
+def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[Passage | SetAside]:
+    for entry in file.json_entries():
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        place, value = entry
+        record: dict[str, Any] = value if isinstance(value, dict) else {keys[0]: value}
+        texts = {name.strip().lower(): clean_text(text) for name, text in record.items() if isinstance(text, str)}
+        if text := next(filter(None, map(texts.get, keys)), None):
+            yield Passage(file.name, place, text, *(texts.get(name) or None for name in ("url", "site", "subject")))
+        else:
+            message = f"it has no text under {' or '.join(keys)}; name the field with --map text=NAME"
+            yield SetAside(file.name, place, "no_text", message)
+
+
+def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
+    """Empty lines part the passages. A file with none between its lines has a passage on each."""
+    paragraphs: list[list[tuple[int, str]]] = [[]]
+    for number, line in enumerate(file.lines(), 1):
+        if isinstance(line, BadRecord):
+            yield SetAside(file.name, f"line {number}", line.reason, str(line))
+        elif text := clean_text(line):
+            paragraphs[-1].append((number, text))
+        elif paragraphs[-1]:
+            paragraphs.append([])
+    paragraphs = [lines for lines in paragraphs if lines]
+    for lines in paragraphs if len(paragraphs) != 1 else ([line] for line in paragraphs[0]):
+        yield Passage(file.name, f"line {lines[0][0]}", "\n".join(text for _, text in lines))
+
+
+def commonest_language(passages: Sequence[Passage]) -> str:
+    sample = passages[:: len(passages) // 1000 + 1]
+    return Counter(language(passage.text) for passage in sample).most_common(1)[0][0]
+
+
+def objections(
+    passages: Sequence[Passage],
+    held_out: Sequence[str],
+    copy_groups: Callable[[list[str]], list[int]],
+    limit: int | None = None,
+) -> list[str | None]:
+    """For each passage, the reason not to generate from it, if there is one.
+
+    `copy_groups` gives for each text the index of the first of its near-copies. A passage that is only a part of a
+    held-out context, or holds one, is no near-copy of it, but shares a sentence with it.
+    """
+    main = commonest_language(passages)
+    forbidden = {sentence for text in held_out for sentence in _telling_sentences(text)}
+    firsts = copy_groups([*held_out, *(passage.text for passage in passages)])
+
+    def objection(row: int, text: str) -> str | None:
+        if firsts[row] < len(held_out) or (forbidden and not forbidden.isdisjoint(_telling_sentences(text))):
+            return "held_out"
+        if firsts[row] != row:
+            return "repeat"
+        if len(text) > MAX_CHARACTERS:
+            return "too_long"
+        if re.search("[\ud800-\udfff]", text):
+            return "broken_character"
+        return None if language(text) == main else "other_language"
+
+    found = [objection(row, passage.text) for row, passage in enumerate(passages, len(held_out))]
+    for row in [row for row, reason in enumerate(found) if not reason][limit or len(found) :]:
+        found[row] = "over_limit"
+    return found
+
+
+def _telling_sentences(text: str) -> Iterator[int]:
+    """Hashes of the sentences that are too long to be shared by chance."""
+    plain = (comparable(text[start:end]) for start, end in sentences(text))
+    return (hash(sentence) for sentence in plain if len(sentence.encode()) >= _TELLING_SENTENCE_BYTES)

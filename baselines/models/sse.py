@@ -1,0 +1,41 @@
+"""SSE, BERT's single-span extractor (Devlin et al., 2019), trained on each example's first span."""
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from ..batches import Batch
+from ..features import Features
+from ..settings import Settings
+from ..tags import Run
+from .layers import classifier, masked
+from .reader import Reader, Scores
+
+
+class Sse(Reader):
+    """Place 0 is the first special token, and stands for "no answer". Word i is at place i + 1."""
+
+    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
+        super().__init__(encoder, settings)
+        self.boundaries = classifier(self.width, 2)
+
+    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+        states = self.encode(batch)
+        words = batch.context.stitch(states)
+        places = torch.cat([states[batch.first_window, :1], words], dim=1)
+        allowed = nn.functional.pad(batch.context.mask, (1, 0), value=True)
+        starts, ends = masked(self.boundaries(places), allowed[..., None]).unbind(-1)
+        return words, {"starts": starts, "ends": ends}
+
+    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+        def of_first(logits: Tensor, gold: Tensor) -> Tensor:
+            return nn.functional.cross_entropy(logits, (gold.int().argmax(1) + 1) * gold.any(1), reduction="none")
+
+        return (of_first(scores["starts"], batch.starts) + of_first(scores["ends"], batch.ends)) / 2
+
+    def decode(self, scores: Scores, features: Features) -> list[Run]:
+        """The likeliest start and end in the right order, unless "no answer" is likelier."""
+        starts, ends = (scores[head][: len(features.context) + 1].softmax(0) for head in ("starts", "ends"))
+        best_so_far, start_for = starts[1:].cummax(0)
+        chance, end = (best_so_far * ends[1:]).max(0)
+        return [Run(int(start_for[end]), int(end) + 1, float(chance))] if chance > starts[0] * ends[0] else []

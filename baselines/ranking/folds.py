@@ -1,0 +1,58 @@
+"""Cross-validation: each example is read by a model that was trained on neither it nor its copies."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...core.errors import SpanmillError
+from ...core.progress import SILENT, Progress
+from ...core.records import Example, stable_id
+from ..hardware import Hardware
+from ..predictor import Predictor
+from ..settings import Settings, default_encoder
+from ..training import digest, train
+from .readings import Reading, load_readings, read, require_tags, save_readings
+
+
+def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
+    """Each example's fold, given its group. The largest group goes first, and each to the smallest fold."""
+    sizes = Counter(groups)
+    if len(sizes) < count:
+        raise SpanmillError(
+            f"{count} folds need as many groups of examples that share no question or context, and there are "
+            f"{len(sizes)}. Ask for fewer --folds or, if all ask one question, add `--group-by context`."
+        )
+    held, fold_of = [0] * count, {}
+    for group in sorted(sizes, key=lambda group: (-sizes[group], stable_id(str(seed), str(group)))):
+        fold_of[group] = fold = held.index(min(held))
+        held[fold] += sizes[group]
+    return [fold_of[group] for group in groups]
+
+
+def cross_validate(
+    examples: Sequence[Example],
+    folds: Sequence[int],
+    folder: Path,
+    settings: Settings,
+    hardware: Hardware | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[tuple[Example, Reading]]:
+    """Every example with its reading, a fold at a time.
+
+    The work is kept under `folder`, by a name that depends on the examples and settings, so the same call resumes.
+    Of a finished fold only the readings stay, since its model is hundreds of times their size.
+    """
+    require_tags(settings)
+    settings = settings.changed(encoder=settings.encoder or default_encoder(examples))
+    folder /= stable_id(settings.model_dump_json(), digest(examples), *map(str, folds))
+    for fold in sorted(set(folds)):
+        held_out = [example for example, own in zip(examples, folds, strict=True) if own == fold]
+        model = folder / f"fold-{fold + 1}"
+        saved = model.with_suffix(".npz")
+        if not saved.exists():
+            others = [example for example, own in zip(examples, folds, strict=True) if own != fold]
+            train(others, model, settings, hardware=hardware, progress=progress)
+            save_readings(list(read(Predictor.load(model, hardware=hardware), held_out, progress)), saved)
+        shutil.rmtree(model, ignore_errors=True)
+        yield from zip(held_out, load_readings(saved), strict=True)

@@ -1,0 +1,65 @@
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import spanmill
+from spanmill.cli.console import printable
+
+ROOT = Path(spanmill.__file__).parent
+STAGES = ("crawl", "annotate", "agreement", "dataset", "baselines")
+HEAVY = {"numpy", "pandas", "scrapy", "statsmodels", "torch", "jieba", "label_studio_sdk", "matplotlib"}
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status"]])
+def test_help_and_status_load_no_heavy_library(workspace, arguments):
+    script = f"import sys; from spanmill.cli.main import main; code = main({arguments}); print(code, *sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], cwd=workspace.root, capture_output=True, text=True)
+    code, *modules = result.stdout.splitlines()[-1].split()
+    assert (code, HEAVY & set(modules)) == ("0", set())
+
+
+def test_a_folder_that_is_no_workspace_gets_one_line_and_stays_empty(cli, tmp_path):
+    [line] = cli("status", "-w", tmp_path, fails=True).err.splitlines()
+    assert "not a workspace" in line and "build-dataset init" in line
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_damaged_database_gets_one_line(cli, workspace):
+    workspace.close()
+    (workspace.root / "spanmill.db").write_text("not a database, but long enough to have a header " * 9)
+    [line] = cli("status", "-w", workspace.root, fails=True).err.splitlines()
+    assert "damaged" in line
+
+
+def test_init_names_the_recipes_and_never_overwrites_one(cli, tmp_path):
+    assert "clean, wikihow, webqa" in cli("init", tmp_path, "--recipe", "zhidao", fails=True).err
+    cli("init", tmp_path, "--recipe", "WikiHow")
+    assert "already a workspace" in cli("init", tmp_path, fails=True).err
+    assert cli("status", "-w", tmp_path, "--json").json()["recipe"] == "wikihow"
+
+
+def test_crawled_text_cannot_drive_the_terminal():
+    assert printable("标题\x1b]0;owned\x07\u202e") == r"标题\u001b]0;owned\u0007\u202e"
+
+
+def source_files():
+    return [path for folder in (*STAGES, "core", "cli", "demo") for path in (ROOT / folder).rglob("*.py")]
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(("spanmill", *path.parent.relative_to(ROOT).parts)) for path in source_files()}
+    assert set(listed) == {"spanmill", *found}
+
+
+def test_imports_point_from_the_command_line_to_the_stages_to_the_core():
+    wrong = []
+    for path in source_files():
+        parts = path.relative_to(ROOT).parts
+        for other in {*STAGES, "cli", "demo"} - {parts[0]} if parts[0] != "cli" else ():
+            if f"from {'.' * len(parts)}{other}" in path.read_text("utf-8"):
+                wrong.append((str(path), other))
+    assert wrong == []
