@@ -1,6 +1,9 @@
 """Readers at equal budget over several seeds, beside the figures that show whether the data is sound."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -10,11 +13,11 @@ from ..core.files import InputFile
 from ..core.progress import SILENT, Progress
 from ..core.records import Example
 from .hardware import Hardware
-from .predictions import read_predictions, write_predictions
+from .predictions import Predictions, read_predictions, write_predictions
 from .predictor import Predictor
-from .scoring import evaluate
+from .scoring import describe_mismatch, evaluate
 from .settings import MODELS, Settings, default_encoder, parse_settings
-from .training import digest, train
+from .training import digest, refuse_generated, train
 from .trivial import TRIVIAL
 
 Scores = Mapping[str, Any]
@@ -26,7 +29,8 @@ METRICS = {
     "span_f1": "Span F1",
     "sentence_f1": "Sentence F1",
 }
-BLIND = "tase:blind=true"
+BLIND = "tase, no question"
+_COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 8], "9+": range(9, sys.maxsize)}
 # What may differ between rows. Every other setting is the budget, which they share.
 _VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_weight", "without", "blind")
 
@@ -39,6 +43,8 @@ def benchmark(
     models: Sequence[str] = MODELS,
     seeds: int = 3,
     blind: bool = True,
+    sweep: Sequence[int] = (),
+    answer_type: Callable[[Example], str | None] = attrgetter("answer_type"),
     agreement: Mapping[str, Any] | None = None,
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
@@ -46,32 +52,44 @@ def benchmark(
     """Train on `train`, choose each run's epoch on `valid`, and score `test`. Finished runs in `folder` are reused.
 
     A model is a name, perhaps with settings of its own: `listreader:without=graph`.
-    `agreement` is a release's agreement summary.
+    `sweep` holds numbers of interaction layers to try ListReader with. `agreement` is a release's agreement summary.
     """
-    if absent := [name for name in ("train", "valid", "test") if not splits.get(name)]:
-        raise SpanmillError(
-            f"A benchmark needs train, valid and test examples, and there are none in {' or '.join(absent)}. "
-            "Release more examples, or use `build-dataset train`."
-        )
+    _check(splits, budget)
     hardware, test = hardware or Hardware(), splits["test"]
     budget = budget.changed(encoder=budget.encoder or default_encoder(splits["train"]))
     seed_list = list(range(budget.seed, budget.seed + seeds))
-    variants = {model: variant(budget, model) for model in [*models, *[BLIND] * blind]}
-    trivial = {
-        name: evaluate(test, {example.id: answer(example.context) for example in test}, resamples=0)
-        for name, answer in TRIVIAL.items()
-    }
-    rows = []
-    for model, settings in variants.items():
+    systems = {model: variant(budget, model) for model in models}
+    if blind:
+        systems[BLIND] = variant(budget, "tase:blind=true")
+    depths = {depth: variant(budget, f"listreader:interaction_layers={depth}") for depth in sorted(sweep)}
+    answers = {name: {example.id: answer(example.context) for example in test} for name, answer in TRIVIAL.items()}
+    trivial = {name: evaluate(test, found, resamples=0) for name, found in answers.items()}
+    mode = trivial["whole context"]["mode"]
+
+    @cache
+    def predictions(settings: Settings) -> Predictions:
+        trained = settings.changed(decoding=budget.decoding)
+        home = folder / _run_name(trained)
+        train(splits["train"], home, trained, valid=splits.get("valid", ()), hardware=hardware, progress=progress)
+        return _predictions(home, test, settings.decoding, hardware, progress)
+
+    def row(name: str, settings: Settings, examples: Sequence[Example] = test) -> dict[str, Any]:
         runs = []
         for seed in seed_list:
-            trained = settings.changed(seed=seed, decoding=budget.decoding)
-            home = folder / _run_name(trained)
-            train(splits["train"], home, trained, valid=splits["valid"], hardware=hardware, progress=progress)
-            runs.append(_score(home, test, settings, hardware, progress))
-        rows.append(_row("tase, no question", "check", runs) if model == BLIND else _row(model, "model", runs))
+            found = predictions(settings.changed(seed=seed))
+            scores = evaluate(examples, {each.id: found[each.id] for each in examples}, mode=mode, resamples=0)
+            runs.append({"sentence_f1": scores["sentence_f1"]} if settings.without == "spans" else scores)
+        return _row(name, "check" if name == BLIND else "model", runs)
+
+    def breakdown(groups: Mapping[str, Sequence[Example]]) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "examples": len(examples), "rows": [row(*system, examples) for system in systems.items()]}
+            for name, examples in groups.items()
+            if examples and systems
+        ]
+
+    rows = [row(*system) for system in systems.items()]
     rows += [_row(name, "trivial", [scores]) for name, scores in trivial.items()]
-    mode = trivial["whole context"]["mode"]
     return {
         "format": FORMAT,
         "caption": _caption(budget, len(test), seeds, mode),
@@ -83,7 +101,28 @@ def benchmark(
         "hardware": str(hardware),
         "metrics": METRICS,
         "rows": rows + _annotators(agreement or {}),
+        "by_answer_type": breakdown(_by_type(test, answer_type)),
+        "by_span_count": breakdown({name: [e for e in test if len(e.spans) in of] for name, of in _COUNTS.items()}),
+        "sweep": [row(str(depth), settings) | {"interaction_layers": depth} for depth, settings in depths.items()],
     }
+
+
+def _check(splits: Mapping[str, Sequence[Example]], budget: Settings) -> None:
+    needed = ("train", "test") if budget.choose_by == "last" else ("train", "valid", "test")
+    if absent := [name for name in needed if not splits.get(name)]:
+        raise SpanmillError(
+            f"A benchmark needs train, valid and test examples, and there are none in {' or '.join(absent)}. "
+            "Release more examples. With `--set choose_by=last`, valid may be left out."
+        )
+    refuse_generated(splits["test"], "test")
+
+
+def _by_type(test: Sequence[Example], answer_type: Callable[[Example], str | None]) -> dict[str, list[Example]]:
+    groups: dict[str, list[Example]] = {}
+    for example in test:
+        if name := answer_type(example):
+            groups.setdefault(name, []).append(example)
+    return dict(sorted(groups.items()))
 
 
 def variant(budget: Settings, model: str) -> Settings:
@@ -103,14 +142,17 @@ def _run_name(settings: Settings) -> str:
     return "-".join([settings.model, *(f"{key}={value}" for key, value in own.items()), f"seed{settings.seed}"]).lower()
 
 
-def _score(home: Path, test: Sequence[Example], settings: Settings, hardware: Hardware, progress: Progress) -> Scores:
-    """One run's figures. Its predictions are kept beside it, for a resumed benchmark and for the curious."""
-    path = home / f"test-{digest(test)[:8]}-{settings.decoding}.jsonl"
+def _predictions(
+    home: Path, test: Sequence[Example], decoding: str, hardware: Hardware, progress: Progress
+) -> Predictions:
+    """They are kept beside their run, for a resumed benchmark and for the curious."""
+    path = home / f"test-{digest(test)[:8]}-{decoding}.jsonl"
     if not path.exists():
-        predictor = Predictor.load(home, decoding=settings.decoding, hardware=hardware)
-        write_predictions(predictor.predict(test, progress), path)
-    scores = evaluate(test, read_predictions(InputFile(path), test)[0], resamples=0)
-    return {"sentence_f1": scores["sentence_f1"]} if settings.without == "spans" else scores
+        write_predictions(Predictor.load(home, decoding=decoding, hardware=hardware).predict(test, progress), path)
+    found = read_predictions(InputFile(path), test)[0]
+    if mismatch := describe_mismatch([example.id for example in test], found):
+        raise SpanmillError(f"{path} is damaged. {mismatch} Delete it to predict again.")
+    return found
 
 
 def _row(name: str, kind: str, runs: Sequence[Scores]) -> dict[str, Any]:
@@ -140,5 +182,6 @@ def _caption(budget: Settings, examples: int, seeds: int, mode: str) -> str:
     spread = f"mean ± standard deviation of {seeds} seeds" if seeds > 1 else "one seed"
     return (
         f"F1 on {examples:,} test examples, {mode} scoring, {spread}. Encoder {name}, {layers}; "
-        f"epochs {budget.epochs}{steps}, batch size {budget.batch_size}, rate {budget.rate:g}, {budget.decoding} decoding."
+        f"epochs {budget.epochs}{steps}, batch size {budget.batch_size}, rate {budget.rate:g}, "
+        f"{budget.decoding} decoding."
     )

@@ -89,9 +89,13 @@ def featurise(example: Example, tokenizer: PreTrainedTokenizerBase, settings: Se
     question_words = _group(question, offsets, in_question)
     if not len(question_words):  # The first special token stands in for an empty question.
         question_words = np.zeros((1, 3), np.int32)
+    ids = np.array(pair.ids, np.int32)
+    # XLM-R's vocabulary holds "</s>" as an ordinary piece, so text can spell it.
+    spelt = np.isin(ids, tokenizer.all_special_ids) & ~np.array(pair.special_tokens_mask, bool)
+    ids[spelt] = tokenizer.unk_token_id or 0
     return Features(
         example,
-        token_ids=np.array(pair.ids, np.int32)[windows],
+        token_ids=ids[windows],
         type_ids=np.array(pair.type_ids, np.int8)[windows[0]],
         context_start=first,
         question=_words(question, question_words[:, :2], np.zeros(len(question_words)), question_words[:, 2]),

@@ -1,17 +1,14 @@
 """ListReader's Figure 5: how likely each sentence is to be an answer, after each layer."""
 
-import io
-import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
-from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from rich.cells import cell_len, set_cell_size
 
+from ..core.charts import save_chart
 from ..core.errors import SpanmillError
-from ..core.output import replacing
 from ..core.records import Example
 from ..core.text import clean_text
 from .hardware import explaining_memory
@@ -20,15 +17,6 @@ from .predictor import Predictor
 
 MAX_SENTENCES = 1000
 _SUFFIXES = (".png", ".svg", ".pdf")
-_CHINESE_FONTS = (
-    "Noto Sans CJK",
-    "Noto Sans SC",
-    "Source Han Sans",
-    "PingFang",
-    "Hiragino",
-    "Microsoft YaHei",
-    "WenQuanYi",
-)
 
 
 def sentence_probabilities(predictor: Predictor, example: Example) -> dict[str, np.ndarray]:
@@ -54,15 +42,7 @@ def draw_heat_map(predictor: Predictor, example: Example, path: Path) -> None:
     for number, (start, end) in enumerate(sentences, 1):
         star = "★ " * any(span.start < end and start < span.end for span in example.spans)
         labels.append(f"{star}{number}. {_shortened(example.context[start:end])}")
-    installed = sorted(font_manager.get_font_names())
-    fonts = ["DejaVu Sans", *(name for name in installed if name.startswith(_CHINESE_FONTS))]
-    picture = io.BytesIO()
-    with rc_context({"font.family": fonts, "text.parse_math": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box, beside its sentence's number.
-        figure = _figure(sentence_probabilities(predictor, example), labels, _shortened(example.question))
-        figure.savefig(picture, format=path.suffix[1:].lower(), bbox_inches="tight")
-    with replacing(path) as scratch:
-        scratch.write_bytes(picture.getvalue())
+    save_chart(lambda: _figure(sentence_probabilities(predictor, example), labels, _shortened(example.question)), path)
 
 
 def _figure(stages: dict[str, np.ndarray], labels: list[str], title: str) -> Figure:

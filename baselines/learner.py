@@ -27,7 +27,8 @@ class Learner:
             reader.checkpoint_gradients()
         self.model = accelerator.prepare_model(reader, device_placement=False)
         self.optimizer = _optimizer(reader)
-        self.scaler = torch.GradScaler(hardware.kind, enabled=hardware.dtype == torch.float16)
+        # From the default of 2**16, a short run would lose its first steps to overflow.
+        self.scaler = torch.GradScaler(hardware.kind, init_scale=2**10, enabled=hardware.dtype == torch.float16)
 
     def step(self, examples: Sequence[Features], number: int) -> float:
         """Learn from one batch, and return its mean loss. The result depends on `number`, never on a restart."""
@@ -78,7 +79,9 @@ def _optimizer(reader: Reader) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, weight in reader.named_parameters():
         if weight.requires_grad:
-            peak = settings.rate * (1 if name.startswith("encoder.") else settings.head_rate_factor * reader.rate_factor)
+            peak = settings.rate * (
+                1 if name.startswith("encoder.") else settings.head_rate_factor * reader.rate_factor
+            )
             groups.setdefault((peak, settings.weight_decay if weight.ndim > 1 else 0), []).append(weight)
     return torch.optim.AdamW(
         [{"params": weights, "peak": peak, "weight_decay": decay} for (peak, decay), weights in groups.items()],

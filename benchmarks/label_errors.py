@@ -1,7 +1,24 @@
-import random
-from dataclasses import replace
+"""How many labels, damaged on purpose, `rank labels` puts into the top tenth of its ranking.
 
+    python benchmarks/label_errors.py cmqa-train.jsonl.gz WORK [FLAGS OF `rank labels`]
+
+In 5% of the examples one span is dropped, or shifted by up to three characters. The models are trained on the damaged
+file. Everything is kept in WORK, so the same command resumes.
+"""
+
+import argparse
+import json
+import random
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from spanmill.cli.evaluate import read_dataset
+from spanmill.cli.main import main as build_dataset
+from spanmill.core.progress import SILENT
 from spanmill.core.records import Example, Span
+from spanmill.dataset.formats import write_examples
 
 SHIFTS = (-3, -2, -1, 1, 2, 3)
 
@@ -32,3 +49,25 @@ def _moves(span: Span, others: list[Span], context: str) -> list[Span]:
         and context[start:end].strip()
         and not any(start < other.end and other.start < end for other in others)
     ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="a labelled dataset file")
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="chooses the damage")
+    given, flags = parser.parse_known_args()
+    examples, done = damage(read_dataset(given.data, SILENT), 0.05, given.seed)
+    damaged, ranking = given.work / "damaged.json", given.work / "suspects.jsonl"
+    write_examples(examples, damaged)
+    if build_dataset(["rank", "labels", str(damaged), "--out", str(ranking), *flags]):
+        sys.exit(1)
+    top = [json.loads(line)["id"] for line in ranking.read_text("utf-8").splitlines()][: len(examples) // 10]
+    found = Counter(done[id] for id in top if id in done)
+    for kind, count in Counter(done.values()).items():
+        print(f"{kind}: {found[kind]} of {count}")
+    print(f"In the top tenth: {found.total()} of {len(done)}, {found.total() / len(done):.0%} (target: at least 50%)")
+
+
+if __name__ == "__main__":
+    main()

@@ -29,7 +29,9 @@ SMALL_MODELS = {
     "question": "google/flan-t5-base",
     "answer": "distilbert/distilbert-base-cased-distilled-squad",
 }
-READER = Settings.preset("quick", "tase", encoder="sentence-transformers/all-MiniLM-L6-v2", layers=0, epochs=3, rate=2e-4)
+READER = Settings.preset(
+    "quick", "tase", encoder="sentence-transformers/all-MiniLM-L6-v2", layers=0, epochs=3, rate=2e-4
+)
 
 
 def generate(passages: Path, held_out: Path, out: Path, limit: int) -> list[Example]:
@@ -69,7 +71,10 @@ def main() -> None:
             scores = evaluate(scored, dict(Predictor.load(folder).predict(scored)))
             exact, overlap = scores["exact_match_f1"], scores["overlap_f1"]
             low, high = scores["intervals"]["exact_match_f1"]
-            print(f"seed {seed}, {name}: exact F1 {exact:.1f} ({low:.1f} to {high:.1f}), overlap F1 {overlap:.1f}", flush=True)
+            print(
+                f"seed {seed}, {name}: exact F1 {exact:.1f} ({low:.1f} to {high:.1f}), overlap F1 {overlap:.1f}",
+                flush=True,
+            )
             results.setdefault(name, []).append((exact, overlap))
     for name, runs in results.items():
         exact, overlap = map(fmean, zip(*runs, strict=True))

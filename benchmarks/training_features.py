@@ -1,6 +1,6 @@
 """The share of spans that the feature path gives back when it is handed the gold tags: the ceiling of any reader.
 
-    python benchmarks/training_features.py FILE... [--encoder NAME]
+python benchmarks/training_features.py FILE... [--encoder NAME]
 """
 
 import argparse

@@ -15,13 +15,16 @@ def command(
     release: Annotated[Path, typer.Argument(metavar="RELEASE", help="A folder with train, valid and test files.")],
     models: Annotated[
         str,
-        typer.Option(metavar="NAMES", help="With commas; one may have its own settings: listreader:without=graph."),
+        typer.Option(metavar="NAMES", help="With commas, or all. One may have settings: listreader:without=graph."),
     ] = "tase,toast,toast:decoding=joint,listreader",
     seeds: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each model.")] = 3,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For runs and tables.  [default: runs/benchmark-RELEASE]")
     ] = None,
     blind: Annotated[bool, typer.Option(help="Also train a tagger that never sees the question.")] = True,
+    sweep: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=64, help="Also try ListReader with 0 to N interaction layers.")
+    ] = None,
     card: Annotated[bool, typer.Option(help="Put the table into the release's card.")] = True,
     preset: train.PresetOption = "quick",
     encoder: train.EncoderOption = None,
@@ -38,14 +41,16 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Compare readers on a release at equal budget. The same command resumes."""
-    from ..baselines import tables
-    from ..baselines.settings import Settings
+    from ..baselines.settings import MODELS, Settings
+    from ..baselines.tables import tables, write_tables
+    from ..dataset.answer_types import answer_type
     from ..dataset.manifest import MANIFEST_FILE, read_manifest
 
     train.require_training()
     flags = train.given(changes, encoder=encoder, layers=layers, epochs=epochs, batch_size=batch_size, rate=rate)
     budget = Settings.preset(preset, "tase", **{"choose_by": "f1"} | flags)
     names = [name.strip().lower() for name in models.split(",") if name.strip()]
+    names = [model for name in names for model in (MODELS if name == "all" else [name])]
     if not release.is_dir():
         raise SpanmillError(f"{release} is not a folder. Name a release's, such as releases/1.0.")
     manifest = read_manifest(release) if (release / MANIFEST_FILE).exists() else {}
@@ -55,6 +60,7 @@ def command(
 
         from ..baselines.benchmark import benchmark
         from ..baselines.hardware import Hardware
+        from ..baselines.plots import write_plots
 
         results = benchmark(
             splits,
@@ -63,19 +69,23 @@ def command(
             models=names,
             seeds=seeds,
             blind=blind,
+            sweep=range(sweep + 1) if sweep else (),
+            answer_type=answer_type,
             agreement=manifest.get("agreement"),
             hardware=Hardware(device.lower(), precision.lower(), max_tokens, gradient_checkpointing),
             progress=progress,
         )
     if not train.is_main_process():
         return
-    tables.write_tables(results, out)
+    write_tables(results, out)
+    plots = write_plots(results, out)
     if as_json:
         show_json(results)
     else:
-        show_table(tables.header(results), [tables.cells(results, row) for row in results["rows"]])
-        show(results["caption"])
-    say(f"Wrote results.md, results.tex and results.json in {out}.")
+        main = next(tables(results))
+        show_table(main.header, main.rows)
+        show(main.caption)
+    say(f"Wrote the table and its analyses in {out}: results.md, results.tex, {', '.join(['results.json', *plots])}.")
     if card and manifest:
         from ..dataset.card import add_scores
 

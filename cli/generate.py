@@ -29,7 +29,9 @@ def _text(metavar: str, help: str) -> typer.models.OptionInfo:
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Text, JSON, datasets or a release. By default, the workspace's items."),
+        typer.Argument(
+            metavar="[PATH]...", help="Text, JSON, datasets or a release. By default, the workspace's items."
+        ),
     ] = None,
     out: Annotated[Path, _text("FILE", "The examples: .jsonl, .json or .parquet.")] = Path("generated.jsonl"),
     hold_out: Annotated[
@@ -137,11 +139,14 @@ def _report(
     total, examples = len(results) + len(set_aside), sum(len(result.examples) for result in results)
     kept = total - dropped.total()
     if as_json:
-        show_json({"passages": total, "kept": kept, "dropped": dropped, "examples": examples, "settings": asdict(settings)})
+        show_json(
+            {"passages": total, "kept": kept, "dropped": dropped, "examples": examples, "settings": asdict(settings)}
+        )
     else:
         rows = [(reason, count, REASONS.get(reason, "set aside")) for reason, count in dropped.most_common()]
         show_table(["Outcome", "Passages", "Meaning"], [("kept", kept, f"gave {plural(examples, 'example')}"), *rows])
-    say(f"Wrote {plural(examples, 'model-labelled example')} to {out}; {_beside(out, 'passages.jsonl')} has the reasons.")
+    say(f"Wrote {plural(examples, 'model-labelled example')} to {out}.")
+    say(f"{_beside(out, 'passages.jsonl')} says what became of each passage.")
     if examples:
         first = f"build-dataset train {shlex.quote(str(out))} --out runs/generated"
         say(f"Next: `{first}`, then `build-dataset train RELEASE --from runs/generated`.")

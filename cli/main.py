@@ -36,6 +36,8 @@ COMMANDS = (
     "predict",
     "evaluate",
     "benchmark",
+    "generate",
+    "rank",
 )
 
 

@@ -75,10 +75,14 @@ def items(
     with Workspace(folder, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
         store_suggestions(workspace, ranked, model.resolve().name)
     if as_json:
-        rows = [{"id": item.id, "priority": priority, "spans": [*map(asdict, spans)]} for item, priority, spans in ranked]
+        rows = [
+            {"id": item.id, "priority": priority, "spans": [*map(asdict, spans)]} for item, priority, spans in ranked
+        ]
         show_json({"by": by, "items": rows})
     else:
-        top = [(f"{priority:.3f}", len(spans), item.id, item.question[:40]) for item, priority, spans in ranked[:_SHOWN]]
+        top = [
+            (f"{priority:.3f}", len(spans), item.id, item.question[:40]) for item, priority, spans in ranked[:_SHOWN]
+        ]
         show_table(["Priority", "Spans", "Item", "Question"], top)
     say(f"Ranked {plural(len(ranked), 'item')} by {by}. Next: `build-dataset annotate push --limit N`.")
 

@@ -46,7 +46,9 @@ _SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 
 def command(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A release's folder, or a dataset file.")],
-    model: Annotated[str, typer.Option(metavar="NAME", help="tase, toast, listreader, sse, snp-tase, mtmsn, qanet or bert-base.")] = "toast",
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="tase, toast, listreader, sse, snp-tase, mtmsn, qanet or bert-base.")
+    ] = "toast",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The model's folder.  [default: runs/MODEL]")] = None,
     valid: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Examples to choose the best epoch on, if not the release's.")

@@ -3,19 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 
-from ...core.output import replacing
+from ...core.charts import save_chart
 from .study import ASPECTS
-
-_CHINESE_FONTS = ("Noto Sans CJK", "Source Han Sans", "PingFang", "Microsoft YaHei", "WenQuanYi")
 
 
 def draw_ratings(report: dict[str, Any], path: Path) -> None:
-    fonts = ["DejaVu Sans", *sorted(name for name in font_manager.get_font_names() if name.startswith(_CHINESE_FONTS))]
-    with rc_context({"font.family": fonts, "text.parse_math": False}), replacing(path) as scratch:
-        _figure(report).savefig(scratch, format="png", bbox_inches="tight")
+    save_chart(lambda: _figure(report), path)
 
 
 def _figure(report: dict[str, Any]) -> Figure:

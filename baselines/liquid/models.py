@@ -81,7 +81,9 @@ class Writer:
                 chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
             )
         else:
-            inputs = self.tokenizer(prompts, padding=True, truncation=True, max_length=_LONGEST_INPUT, return_tensors="pt")
+            inputs = self.tokenizer(
+                prompts, padding=True, truncation=True, max_length=_LONGEST_INPUT, return_tensors="pt"
+            )
         inputs = {name: inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")}
         with quietly():
             written = self.model.generate(

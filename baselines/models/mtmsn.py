@@ -44,9 +44,7 @@ class Mtmsn(Reader):
 
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         def of_boundaries(logits: Tensor, gold: Tensor) -> Tensor:
-            import os
-            if os.environ.get("MARGINAL"):
-                return -masked(logits.log_softmax(1), gold).logsumexp(1) * gold.any(1)
+            # A mean, not the paper's summed probability, which is content once any one span is found.
             return -torch.where(gold, logits.log_softmax(1), 0).sum(1) / gold.sum(1).clamp(min=1)
 
         count = batch.starts.sum(1).clamp(max=MAX_SPANS)

@@ -60,19 +60,20 @@ class Block(nn.Module):
 
     def __init__(self, convolutions: int, kernel: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList([*(Convolution(kernel) for _ in range(convolutions)), SelfAttention(), FeedForward()])
+        self.layers = nn.ModuleList(
+            [*(Convolution(kernel) for _ in range(convolutions)), SelfAttention(), FeedForward()]
+        )
         self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in self.layers)
+        # Layer dropout, for each example: deeper layers are skipped more often.
+        depth = len(self.layers)
+        self.skips = nn.ModuleList(nn.Dropout(DROPOUT * layer / depth) for layer in range(1, depth + 1))
         # Summed over 21 blocks, full-size terms would drown the words before a short run has learnt anything.
         self.scales = nn.Parameter(torch.full((len(self.layers) + 1,), 0.1))
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         states = states + self.scales[0] * _positions(states.shape[1], states.device)
-        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True), 1):
-            # Layer dropout, for each example: deeper layers are skipped more often.
-            kept = nn.functional.dropout(
-                states.new_ones(len(states), 1, 1), DROPOUT * depth / len(self.layers), self.training
-            )
-            states = states + kept * self.scales[depth] * layer(norm(states), mask)
+        for layer, norm, skip, scale in zip(self.layers, self.norms, self.skips, self.scales[1:], strict=True):
+            states = states + skip(scale.expand(len(states), 1, 1)) * layer(norm(states), mask)
         return states
 
 
@@ -89,7 +90,9 @@ class QaNet(Reader):
         for stack in [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]:
             del stack[:]
         size: int = encoder.get_input_embeddings().embedding_dim  # pyright: ignore[reportAssignmentType]
-        self.embed = nn.Sequential(nn.LayerNorm(size), nn.Dropout(DROPOUT), nn.Linear(size, WIDTH), Highway(), Highway())
+        self.embed = nn.Sequential(
+            nn.LayerNorm(size), nn.Dropout(DROPOUT), nn.Linear(size, WIDTH), Highway(), Highway()
+        )
         self.embedding_encoder = Block(convolutions=4, kernel=7)
         self.similarity = nn.Parameter(torch.stack([torch.zeros(WIDTH), torch.zeros(WIDTH), torch.full([WIDTH], 0.25)]))
         self.fuse = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(4 * WIDTH, WIDTH))
@@ -102,12 +105,16 @@ class QaNet(Reader):
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
         embedded = self.embed(self.encoder.get_input_embeddings()(batch.inputs["input_ids"])).float()
-        context, question = (self.embedding_encoder(t.stitch(embedded), t.mask) for t in (batch.context, batch.question))
+        context, question = (
+            self.embedding_encoder(t.stitch(embedded), t.mask) for t in (batch.context, batch.question)
+        )
         mask = batch.context.mask
         states, passes = self.fuse(self.attend_both_ways(context, question, mask, batch.question.mask)).float(), []
         for _ in range(3):  # M0, M1 and M2 share their weights.
             for block in self.model_encoder:
-                states = checkpoint(block, states, mask, use_reentrant=False) if self.checkpointing else block(states, mask)
+                states = (
+                    checkpoint(block, states, mask, use_reentrant=False) if self.checkpointing else block(states, mask)
+                )
             passes.append(states)
         return passes[-1], {"tags": self.tagger(torch.cat(passes, dim=-1))}
 

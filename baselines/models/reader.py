@@ -48,7 +48,7 @@ class Reader(nn.Module, ABC):
         return {name: tensor for name, tensor in batch.inputs.items() if name in self._takes}
 
     def checkpoint_gradients(self) -> None:
-        self.encoder.gradient_checkpointing_enable({"use_reentrant": False})
+        self.encoder.activation_checkpointing_enable({"use_reentrant": False})
 
     @abstractmethod
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:

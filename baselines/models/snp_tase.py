@@ -39,11 +39,17 @@ class SnpTase(Tase):
         sequence = torch.cat([self.pooler(states[batch.first_window, :1]), spans], dim=1).float()
         absent = nn.functional.pad(~members.any(2), (1, 0))
         summary = self.summary(self.span_layer(sequence, src_key_padding_mask=absent)[:, 0])
-        return words, {"tags": tags, "count": self.counter(summary)[:, 0], "structure": self.structure_classifier(summary)}
+        return words, {
+            "tags": tags,
+            "count": self.counter(summary)[:, 0],
+            "structure": self.structure_classifier(summary),
+        }
 
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         count_loss = (scores["count"] - batch.starts.sum(1) / COUNT_SCALE) ** 2
-        return super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * _focal_loss(scores["structure"], batch)
+        return (
+            super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * _focal_loss(scores["structure"], batch)
+        )
 
     def decode(self, scores: Scores, features: Features) -> list[Run]:
         """No more spans than the predicted count, ranked by their surest word. None is ever added."""

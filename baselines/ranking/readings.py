@@ -49,7 +49,9 @@ def read(predictor: Predictor, examples: Sequence[Example], progress: Progress =
         for features, scores, _ in predictor.scored(predictor.featurise(chunk, progress)):
             chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
             spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
-            found[features.example] = Reading(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
+            found[features.example] = Reading(
+                features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2)
+            )
             progress.update("Reading", done + len(found), len(examples))
         yield from (found.get(example) or Reading() for example in chunk)
         done += len(chunk)

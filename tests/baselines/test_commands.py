@@ -2,10 +2,11 @@
 
 import json
 import shutil
+from dataclasses import replace
 from statistics import fmean, stdev
 
 import pytest
-from tiny_reading import lists
+from tiny_reading import lists, marked
 
 from spanmill.baselines.benchmark import benchmark
 from spanmill.baselines.learner import Learner
@@ -128,6 +129,33 @@ def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monk
 
     monkeypatch.delattr(Learner, "step")
     assert cli(*options, "--seeds", 2, "--models", models).json() == results
+
+
+def test_a_benchmark_breaks_scores_down_and_sweeps_the_interaction_layers(cli, tmp_path, encoder, splits):
+    odd = [replace(marked("we saw [cats]", id="one"), answer_type="DESC"), marked("we saw figs", id="none")]
+    write_examples([*lists(4, 2), *odd], splits / "test.json")
+    out, options = tmp_path / "out", ["--encoder", encoder, "--epochs", 8, "--rate", 0.005, "--seeds", 1, "--no-blind"]
+    options += ["--set", "freeze_embeddings=false", "--set", "choose_by=last"]
+    results = cli("benchmark", splits, "--models", "listreader", "--sweep", 3, "--out", out, *options, "--json").json()
+
+    sizes = {key: {g["name"]: g["examples"] for g in results[key]} for key in ("by_answer_type", "by_span_count")}
+    assert sizes == {"by_answer_type": {"description": 1, "entity": 4}, "by_span_count": {"0": 1, "1": 1, "2": 4}}
+    write_examples(lists(4, 2), tmp_path / "pairs.json")
+    kept = next(out.glob("listreader-seed0/test-*.jsonl"))
+    alone = cli("evaluate", tmp_path / "pairs.json", kept, "--partial", "--json").json()["overlap_f1"]
+    assert results["by_span_count"][2]["rows"][0]["scores"]["overlap_f1"]["mean"] == alone > 0
+
+    assert [row["interaction_layers"] for row in results["sweep"]] == [0, 1, 2, 3]
+    assert results["sweep"][3]["scores"] == results["rows"][0]["scores"]
+    assert len(list(out.glob("*/reader.json"))) == 4  # Three layers are the default, and are trained once.
+    assert (out / "results.md").read_text().count("| entity (n=4) |") == 2
+    assert sorted(path.name for path in out.glob("*.png")) == ["by-answer-type.png", "by-span-count.png", "sweep.png"]
+
+
+@pytest.mark.parametrize(("command", "split"), [("train", "valid"), ("benchmark", "test")])
+def test_generated_examples_are_never_scored_on(cli, tmp_path, splits, command, split):
+    write_examples([replace(example, origin="model") for example in lists(2)], splits / f"{split}.json")
+    assert f"2 {split} examples were generated" in cli(command, splits, "--out", tmp_path / "out", fails=True).err
 
 
 def test_the_annotators_stand_beside_the_models(tmp_path):

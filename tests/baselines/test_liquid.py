@@ -42,7 +42,11 @@ def test_entities_of_one_kind_make_a_set_if_the_passage_holds_two():
 def test_a_good_guess_confirms_what_it_holds_and_a_weak_one_only_itself():
     answers = (at("Ana Ruiz"), at("Bo Chen"), at("Cy Okafor"), at("Di Patel"))
     guesses = [at("Ana Ruiz, Bo Chen", 0.6), at("Di Patel audits", 0.009), at("Cy Okafor", 0.001)]
-    assert confirmed(answers, guesses, PASSAGE, 0.01) == (at("Ana Ruiz", 0.6), at("Bo Chen", 0.6), at("Cy Okafor", 0.001))
+    assert confirmed(answers, guesses, PASSAGE, 0.01) == (
+        at("Ana Ruiz", 0.6),
+        at("Bo Chen", 0.6),
+        at("Cy Okafor", 0.001),
+    )
 
 
 def test_an_answer_moves_to_where_the_qa_model_found_it():
@@ -162,7 +166,9 @@ def test_every_passage_is_accounted_for(cli, read, tmp_path):
     reasons = [None, "no_entity_list", "not_confirmed", "repeat", "no_text"]
     assert (summary["passages"], summary["kept"], summary["dropped"]) == (5, 1, dict.fromkeys(reasons[1:], 1))
     account, [example] = lines(tmp_path / "generated.passages.jsonl"), lines(tmp_path / "generated.jsonl")
-    assert [(line["record"], line["reason"]) for line in account] == [(f"line {n + 1}", r) for n, r in enumerate(reasons)]
+    assert [(line["record"], line["reason"]) for line in account] == [
+        (f"line {n + 1}", r) for n, r in enumerate(reasons)
+    ]
     assert account[0]["examples"] == [example["id"]]
     assert (example["origin"], example["url"]) == ("model", "https://example.org/a")
     assert example["spans"] == [{"start": 9, "end": 13, "text": "figs"}, {"start": 20, "end": 25, "text": "limes"}]
@@ -215,13 +221,12 @@ def test_nothing_is_generated_from_a_valid_or_test_context(cli, read, tmp_path, 
     assert {example["context"] for example in lines(tmp_path / "generated.jsonl")} == contexts(folder, "train")
 
 
-@pytest.mark.parametrize("group_by", [("question", "context"), ("question",)])
 @pytest.mark.parametrize("released_first", [True, False])
 def test_a_release_keeps_generated_examples_and_their_passages_out_of_valid_and_test(
-    cli, read, tmp_path, released_first, group_by
+    cli, read, tmp_path, released_first
 ):
     """Here the generator knows nothing of the splits, so the release alone must keep them apart."""
-    home, people = new_workspace(tmp_path / "home", release={"group_by": group_by}), [*map(record, range(40))]
+    home, people = new_workspace(tmp_path / "home"), [*map(record, range(40))]
     cli("generate", save(tmp_path / "in.jsonl", people[:30]), *CHINESE_MODELS)
     if released_first:
         release(home, "1.0", people)

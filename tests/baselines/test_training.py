@@ -56,8 +56,11 @@ def test_each_model_learns_a_small_set_with_its_default_settings(tmp_path, from_
     train(lists(80), tmp_path, Settings.preset("quick", model, encoder=small_pretrained))
     unseen = lists(20, seed=1)
     scores = evaluate(unseen, dict(Predictor.load(tmp_path).predict(unseen)))
-    assert scores["span_f1"] > 90  # Without the question, the best is 67.
-    assert scores["sentence_f1"] > 90
+    if model == "sse":  # It gives one of the two answers.
+        assert scores["span_precision"] > 90
+    else:
+        assert scores["span_f1"] > 90  # Without the question, the best is 67.
+        assert scores["sentence_f1"] > 90
 
 
 def test_the_encoder_follows_the_language(tmp_path, from_hub, encoder):

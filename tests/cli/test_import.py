@@ -11,8 +11,10 @@ MARKS = {
     "context": "常见的有苹果和香蕉",
     "annotations": [{"annotator": name, "spans": [[4, 6], [7, 9]]} for name in "abc"],
 }
-PAGE = """<html><head><title>有哪些茶_百度知道</title></head><body><div id="wgt-ask"><span class="ask-title">有哪些茶</span></div>
-<div id="best-content-1" accuse="aContent">绿茶和红茶</div><span id="evaluate-1" data-evaluate="4"></span></body></html>"""
+PAGE = """<html><head><title>有哪些茶_百度知道</title></head><body>
+<div id="wgt-ask"><span class="ask-title">有哪些茶</span></div>
+<div id="best-content-1" accuse="aContent">绿茶和红茶</div><span id="evaluate-1" data-evaluate="4"></span>
+</body></html>"""
 EXAMPLE = {"id": "sea", "question": "Which seas?", "context": "Red", "spans": [{"start": 0, "end": 3, "text": "Red"}]}
 
 

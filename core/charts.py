@@ -1,0 +1,30 @@
+"""Saving a matplotlib figure whose labels may be Chinese, or anything that a user typed."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from matplotlib import font_manager, rc_context
+from matplotlib.figure import Figure
+
+from .output import replacing
+
+_CHINESE_FONTS = (
+    "Noto Sans CJK",
+    "Noto Sans SC",
+    "Source Han Sans",
+    "PingFang",
+    "Hiragino",
+    "Microsoft YaHei",
+    "WenQuanYi",
+)
+
+
+def save_chart(draw: Callable[[], Figure], path: Path) -> None:
+    """`draw` is called here, because text takes its font when it is made. The suffix chooses the format."""
+    fonts = ["DejaVu Sans", *sorted(name for name in font_manager.get_font_names() if name.startswith(_CHINESE_FONTS))]
+    with rc_context({"font.family": fonts, "text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
+        figure = draw()
+        with replacing(path) as scratch:
+            figure.savefig(scratch, format=path.suffix[1:].lower(), bbox_inches="tight")

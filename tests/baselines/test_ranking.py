@@ -1,0 +1,126 @@
+"""Ranking items to annotate, and labels to check."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tiny_reading import lists, marked
+
+from spanmill.baselines.learner import Learner
+from spanmill.baselines.ranking.doubts import Doubt, doubt
+from spanmill.baselines.ranking.folds import deal_folds
+from spanmill.baselines.ranking.priorities import multi_span, uncertainty
+from spanmill.baselines.ranking.readings import Reading
+from spanmill.baselines.settings import Settings
+from spanmill.baselines.training import train
+from spanmill.core.errors import SpanmillError
+from spanmill.core.workspace import Workspace
+from spanmill.dataset.formats import write_examples
+
+pytestmark = pytest.mark.xdist_group("readers")
+WORDS = np.array([[0, 3], [4, 9], [10, 13], [14, 18]])
+# The model reads "[red plums] and cats".
+READING = Reading(
+    WORDS, np.array([[0.05, 0.9, 0.05], [0.1, 0.1, 0.8], [0.98, 0.01, 0.01], [0.6, 0.3, 0.1]]), np.array([[0, 9]])
+)
+
+
+def reading(*chances):
+    return Reading(WORDS[: len(chances)], np.array(chances, float))
+
+
+def test_multi_span_is_the_chance_of_two_or_more_beginnings():
+    assert multi_span(reading([0.5, 0.5, 0], [0.2, 0.8, 0])) == pytest.approx(0.4)
+    assert multi_span(reading([0, 1, 0], [0, 0, 1])) == pytest.approx(0, abs=1e-6)
+    assert multi_span(reading([0, 1, 0], [0, 1, 0])) == pytest.approx(1)
+
+
+def test_uncertainty_ignores_the_words_that_are_surely_outside():
+    assert uncertainty(reading([0, 1, 0], [1, 0, 0])) == uncertainty(Reading()) == 0
+    assert uncertainty(reading([0.5, 0.5, 0])) == uncertainty(reading([0.5, 0.5, 0], [1, 0, 0])) == pytest.approx(1 / 6)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "odds", "kind", "text"),
+    [
+        ("red plums and cats", 18, "missing span", "red plums"),
+        ("[red plums] and [cats]", 2, "extra span", "cats"),
+        ("[red] plums and cats", 8, "boundary", "red"),
+        ("[red plums and] cats", 98, "boundary", "red plums and"),
+    ],
+)
+def test_a_doubt_names_the_span_and_what_is_wrong_with_it(labelled, odds, kind, text):
+    example = marked(labelled)
+    found = doubt(example, READING)
+    assert (found.kind, example.context[found.start : found.end]) == (kind, text)
+    assert found.size == pytest.approx(math.log(odds))
+
+
+def test_agreed_and_unread_examples_are_not_doubted():
+    assert doubt(marked("[red plums] and cats"), READING) == doubt(marked("[cats]"), Reading()) == Doubt()
+
+
+def test_a_group_stays_in_one_fold_and_folds_are_even():
+    groups = [0, 0, 0, 3, 3, 5, 6, 7, 8]
+    folds = deal_folds(groups, 3)
+    assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
+    assert set(Counter(folds).values()) == {3}
+    with pytest.raises(SpanmillError, match="fewer --folds"):
+        deal_folds([0, 0, 2], 3)
+
+
+@pytest.fixture
+def released(cli, tmp_path):
+    """A workspace with a release in which fruits are always the answer, but for one example that lost a span."""
+    examples = [replace(example, question=example.id) for example in lists(120)[::2]]
+    examples[7] = replace(examples[7], id="damaged", spans=examples[7].spans[:1])
+    write_examples(examples, tmp_path / "all.json")
+    cli("init", tmp_path / "w")
+    cli("import", tmp_path / "all.json", "-w", tmp_path / "w")
+    cli("release", "1.0", "--valid", 0, "--test", 0, "-w", tmp_path / "w")
+    return tmp_path / "w"
+
+
+def test_a_dropped_span_is_ranked_first_and_sent_without_training_again(cli, monkeypatch, encoder, released):
+    options = ["rank", "labels", "-w", released, "--folds", 2, "--group-by", "question", "--encoder", encoder]
+    options += ["--epochs", 15, "--rate", 0.005, "--set", "freeze_embeddings=false", "--json"]
+    assert cli(*options).json()["examples"] == 60
+    first = json.loads((released / "runs" / "suspects.jsonl").read_text().splitlines()[0])
+    assert (first["id"], first["suspicion"]) == ("damaged", "missing span")
+    assert first["at"] == first["predicted"][1]
+
+    monkeypatch.delattr(Learner, "step")
+    assert cli(*options, "--send", 1).json()["sent"] == 1
+    with Workspace(released) as workspace:
+        assert workspace.db.execute("SELECT item FROM suspects WHERE send").fetchall() == [("damaged",)]
+
+
+def test_waiting_items_are_ranked_with_the_models_spans(cli, tmp_path, encoder):
+    settings = Settings.preset("quick", "tase", encoder=encoder, epochs=15, rate=0.005, freeze_embeddings=False)
+    train(lists(60)[::2], tmp_path / "model", settings)
+    contexts = {"one": "cats and dogs. we saw figs. also owls.", "two": "limes and dogs. we saw figs. also owls."}
+    marks = [
+        {"id": id, "question": "which fruits?", "context": text, "annotations": []} for id, text in contexts.items()
+    ]
+    (tmp_path / "items.jsonl").write_text("\n".join(map(json.dumps, marks)))
+    cli("init", tmp_path / "w")
+    assert "No item awaits" in cli("rank", "items", tmp_path / "model", "-w", tmp_path / "w", fails=True).err
+    cli("import", tmp_path / "items.jsonl", "-w", tmp_path / "w")
+    ranked = cli("rank", "items", tmp_path / "model", "-w", tmp_path / "w", "--json").json()["items"]
+    assert [(row["id"], [span["text"] for span in row["spans"]]) for row in ranked] == [
+        ("two", ["limes", "figs"]),
+        ("one", ["figs"]),
+    ]
+    with Workspace(tmp_path / "w") as workspace:
+        assert workspace.db.execute("SELECT item FROM suggestions ORDER BY priority").fetchall() == [("one",), ("two",)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [(["--send", 3], "needs a workspace"), (["--model", "sse", "--folds", 2], "Use tase")]
+)
+def test_wrong_options_get_the_cure(cli, tmp_path, splits, options, message):
+    file, out = splits / "train.json", tmp_path / "out.jsonl"
+    assert message in cli("rank", "labels", file, "--out", out, "--group-by", "context", *options, fails=True).err
