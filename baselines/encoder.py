@@ -13,14 +13,14 @@ from ..core.errors import SpanmillError
 from .settings import Settings
 
 
-class EncoderUnavailable(SpanmillError):
-    """The encoder is neither a usable folder nor to be had from the hub."""
+class ModelUnavailable(SpanmillError):
+    """A pretrained model is neither a usable folder nor to be had from the hub."""
 
 
 def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """The pretrained encoder, cut to its first layers, and its tokenizer."""
     name = settings.encoder
-    with _loading(name):
+    with loading(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.is_encoder_decoder:
             raise SpanmillError(f"{name} is an encoder-decoder. Choose an encoder such as BERT, RoBERTa or XLM-R.")
@@ -36,7 +36,7 @@ def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokeniz
 
 def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """The encoder that a model folder describes, waiting for that folder's weights."""
-    with _loading(str(folder)):
+    with loading(str(folder)):
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         return _without_pooler(AutoModel.from_config(config, trust_remote_code=False)), _load_tokenizer(str(folder))
 
@@ -77,13 +77,14 @@ def quietly() -> Iterator[None]:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(name: str, flag: str = "--encoder") -> Iterator[None]:
+    """Turn every way in which a model fails to load into one message, which names the flag that chooses another."""
     try:
         with quietly():
             yield
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-        raise EncoderUnavailable(
-            f"The encoder {name} cannot be loaded ({cause}). Check its name and the connection to the "
-            "Hugging Face hub, or give a folder that holds it with --encoder."
+        raise ModelUnavailable(
+            f"{name} cannot be loaded ({cause}). Check its name and the connection to the Hugging Face hub, "
+            f"or give a folder or another model with {flag}."
         ) from error

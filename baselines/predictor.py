@@ -1,14 +1,15 @@
 """A trained reader, ready to answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from transformers import PreTrainedTokenizerBase
 
 from ..core.errors import BadRecord
+from ..core.executor import batched
 from ..core.progress import SILENT, Progress
 from ..core.records import Example
 from .batches import Batch, collate, passes
@@ -18,6 +19,8 @@ from .folder import ModelFolder
 from .hardware import Hardware, explaining_memory
 from .models.reader import Reader, Scores
 from .predictions import PredictedSpan, Prediction
+
+Value = TypeVar("Value")
 
 _EXAMPLES_SORTED_TOGETHER = 512
 
@@ -44,14 +47,19 @@ class Predictor:
 
     def predict(self, examples: Iterable[Example], progress: Progress = SILENT) -> Iterator[tuple[str, Prediction]]:
         """Each example's id and prediction, in order. One that cannot be read gets a warning and no spans."""
-        total = len(examples) if isinstance(examples, Sequence) else None
-        remaining, done = iter(examples), 0
-        while chunk := list(islice(remaining, _EXAMPLES_SORTED_TOGETHER)):
+        return ((example.id, found or Prediction()) for example, found in self.map(self.prediction, examples, progress))
+
+    def map(
+        self, interpret: Callable[[Scores, Features], Value], examples: Iterable[Example], progress: Progress
+    ) -> Iterator[tuple[Example, Value | None]]:
+        """Each example, in order, with what `interpret` makes of its scores; None if it cannot be read."""
+        total, done = len(examples) if isinstance(examples, Sequence) else None, 0
+        for chunk in batched(examples, _EXAMPLES_SORTED_TOGETHER):
             found = {}
-            for features, prediction, _ in self.read(self.featurise(chunk, progress)):
-                found[features.example] = prediction
+            for features, scores, _ in self.scored(self.featurise(chunk, progress)):
+                found[features.example] = interpret(scores, features)
                 progress.update("Predicting", done + len(found), total)
-            yield from ((example.id, found.get(example, Prediction())) for example in chunk)
+            yield from ((example, found.get(example)) for example in chunk)
             done += len(chunk)
 
     def featurise(self, examples: Iterable[Example], progress: Progress) -> list[Features]:

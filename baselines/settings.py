@@ -1,6 +1,5 @@
 """Everything that decides what a training run learns, and the presets. Importing this loads no torch."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self, get_args
 
@@ -8,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ..core.errors import SpanmillError
 from ..core.records import Example
-from ..core.text import language
+from ..core.text import main_language
 
 Model = Literal["tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
 MODELS: tuple[str, ...] = get_args(Model)
@@ -127,11 +126,6 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
     return changes
 
 
-def main_language(examples: Sequence[Example]) -> str:
-    """The language of most contexts, judged on up to a thousand taken evenly."""
-    sample = examples[:: len(examples) // 1000 + 1]
-    return Counter(language(example.context) for example in sample).most_common(1)[0][0]
-
-
 def default_encoder(examples: Sequence[Example]) -> str:
-    return _ENCODERS.get(main_language(examples), "google-bert/bert-base-multilingual-cased")
+    language = main_language([example.context for example in examples])
+    return _ENCODERS.get(language, "google-bert/bert-base-multilingual-cased")

@@ -33,7 +33,7 @@ def command(
     files: FilesArgument = None,
     workspace: WorkspaceOption = HERE,
     items: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write each item's kappa, verdict and spans as JSON Lines.")
+        Path | None, typer.Option(metavar="OUT", help="Write each item's kappa, verdict and spans: .jsonl or .csv.")
     ] = None,
     annotators: Annotated[bool, typer.Option("--annotators", help="Also show each annotator's quality.")] = False,
     cost: Annotated[bool, typer.Option("--cost", help="Also show what each threshold keeps and loses.")] = False,
@@ -54,6 +54,7 @@ def command(
 
     from ..agreement.cost import gate_cost
     from ..agreement.couples import couples
+    from ..agreement.items import write_items
     from ..agreement.quality import assess
     from ..agreement.verdicts import stored_gate
 
@@ -66,7 +67,7 @@ def command(
             summary["cost"] = gate_cost(stored_gate(keeper) if keeper else source.study.gate)
         records, pairs = (assess(source), couples(source.study)) if annotators else ([], [])
         if items:
-            _write_items(source, items, masked=bool(opened and opened.recipe.privacy.mask))
+            write_items(source, items, masked=bool(opened and opened.recipe.privacy.mask))
     if as_json:
         people = {"annotators": list(map(asdict, records)), "pairs": list(map(asdict, pairs))}
         show_json(summary | people if annotators else summary)
@@ -167,22 +168,6 @@ def _from_files(
             "Give marks, or an export of Label Studio or doccano."
         )
     return gathering.source(settings, progress)
-
-
-def _write_items(source: "Source", path: Path, masked: bool) -> None:
-    from ..core.output import to_json, writing
-    from ..core.privacy import mask
-
-    with writing(path) as file:
-        for decision in source.study.decisions():
-            context = source.find(decision.id).context
-            context = mask(context) if masked else context
-            spans = [
-                {"start": start, "end": end, "text": context[start:end], "confidence": confidence}
-                for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True)
-            ]
-            line = {"id": decision.id, "kappa": decision.kappa, "verdict": decision.verdict, "spans": spans}
-            file.write(to_json(line | {"cure": decision.cure}) + "\n")
 
 
 def _next_step(summary: dict[str, Any], in_workspace: bool) -> str:

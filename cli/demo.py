@@ -118,7 +118,7 @@ def _train(release: Path, model: Path, encoder: str) -> str | None:
         require_training()
     except SpanmillError as error:
         return str(error)
-    from ..baselines.encoder import EncoderUnavailable
+    from ..baselines.encoder import ModelUnavailable
     from ..baselines.predictor import Predictor
     from ..baselines.scoring import evaluate
     from ..baselines.settings import Settings
@@ -129,7 +129,7 @@ def _train(release: Path, model: Path, encoder: str) -> str | None:
         with progress_bars() as progress:
             splits = read_splits(release, progress)
             train(splits["train"], model, settings, valid=splits["valid"], progress=progress)
-    except EncoderUnavailable as error:
+    except ModelUnavailable as error:
         return str(error)
     test = splits["test"]
     predictions = dict(Predictor.load(model).predict(test))

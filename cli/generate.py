@@ -62,8 +62,9 @@ def command(
     """Generate list questions from unlabelled passages, by LIQUID. The same command resumes after a stop."""
     from ..baselines.liquid.generation import draft_missing, outcomes
     from ..baselines.liquid.journal import Journal
-    from ..baselines.liquid.passages import commonest_language, objections
+    from ..baselines.liquid.passages import objections
     from ..baselines.liquid.settings import LiquidSettings
+    from ..core.text import main_language
     from ..dataset.near_copies import LINKED_CONTEXTS, copy_groups
     from .passages import gather
 
@@ -86,7 +87,7 @@ def command(
         say_set_aside(found.set_aside)
         if not found.passages:
             raise SpanmillError("There are no passages. Name files that hold some, or a workspace that has items.")
-        settings = settings.for_language(commonest_language(found.passages))
+        settings = settings.for_language(main_language([passage.text for passage in found.passages]))
         reasons = objections(found.passages, found.held_out, partial(copy_groups, likeness=LINKED_CONTEXTS), limit)
         fit = [passage.text for passage, reason in zip(found.passages, reasons, strict=True) if not reason]
         with closing(Journal(_beside(out, "journal"), settings)) as journal:

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 # Terminal colours; control, zero-width and direction marks. Joiners stay: emoji and Persian need them.
 _INVISIBLE = re.compile(
@@ -54,3 +56,8 @@ def sentences(text: str) -> list[tuple[int, int]]:
             first = end - len(piece.lstrip())
             found.append((first, first + length))
     return found
+
+
+def main_language(texts: Sequence[str]) -> str:
+    """The language of most texts, judged on up to a thousand taken evenly."""
+    return Counter(map(language, texts[:: len(texts) // 1000 + 1])).most_common(1)[0][0]

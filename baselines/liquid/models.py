@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import torch
 import transformers
-from safetensors import SafetensorError
 
-from ...core.errors import SpanmillError
 from ...core.text import clean_text
 from ...core.words import segmenter
-from ..encoder import longest_window, quietly
+from ..encoder import loading, longest_window, quietly
 from ..hardware import Hardware
 from ..predictions import PredictedSpan
 from .answers import Entity, is_word_edge
@@ -33,14 +30,14 @@ def load_models(settings: LiquidSettings, hardware: Hardware) -> Models:
     """The small ones first, so that a wrong name is known before the long downloads."""
 
     def writer(name: str, flag: str) -> Writer:
-        with _loading(name, flag):
+        with loading(name, flag):
             return Writer(name, hardware)
 
     find_entities = jieba_entities
     if settings.entity_model.lower() != JIEBA:
-        with _loading(settings.entity_model, "--entity-model"):
+        with loading(settings.entity_model, "--entity-model"):
             find_entities = EntityFinder(settings.entity_model, hardware)
-    with _loading(settings.answer_model, "--answer-model"):
+    with loading(settings.answer_model, "--answer-model"):
         answerer = Answerer(settings.answer_model, hardware)
     asker = writer(settings.question_model, "--question-model")
     if settings.summary_model.lower() == NO_SUMMARY:
@@ -185,16 +182,3 @@ def _load(kind: Any, name: str, hardware: Hardware) -> tuple[Any, Any]:
     if not tokenizer.is_fast:
         raise ValueError("it has no fast tokenizer")
     return model.to(hardware.kind).eval(), tokenizer
-
-
-@contextmanager
-def _loading(name: str, flag: str) -> Iterator[None]:
-    try:
-        with quietly():
-            yield
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-        raise SpanmillError(
-            f"{name} cannot be loaded ({cause}). Check the name and the connection to the Hugging Face hub, "
-            f"or give {flag} another model or a folder."
-        ) from error

@@ -1,7 +1,6 @@
 """Unlabelled passages: reading them from plain text or JSON, and choosing those to generate from."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
 from ...core.records import Example, SetAside
-from ...core.text import clean_text, comparable, language, sentences
+from ...core.text import clean_text, comparable, language, main_language, sentences
 
 MAX_CHARACTERS = 20_000
 
@@ -71,11 +70,6 @@ def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
         yield Passage(file.name, f"line {lines[0][0]}", "\n".join(text for _, text in lines))
 
 
-def commonest_language(passages: Sequence[Passage]) -> str:
-    sample = passages[:: len(passages) // 1000 + 1]
-    return Counter(language(passage.text) for passage in sample).most_common(1)[0][0]
-
-
 def objections(
     passages: Sequence[Passage],
     held_out: Sequence[str],
@@ -87,7 +81,7 @@ def objections(
     `copy_groups` gives for each text the index of the first of its near-copies. A passage that is only a part of a
     held-out context, or holds one, is no near-copy of it, but shares a sentence with it.
     """
-    main = commonest_language(passages)
+    main = main_language([passage.text for passage in passages])
     forbidden = {sentence for text in held_out for sentence in _telling_sentences(text)}
     firsts = copy_groups([*held_out, *(passage.text for passage in passages)])
 

@@ -8,16 +8,16 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ...core.errors import SpanmillError
-from ...core.executor import batched
 from ...core.output import replacing
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, Span
+from ..features import Features
+from ..models.reader import Scores
 from ..predictor import Predictor
 from ..settings import Settings
 
 _FORMAT = 1
 _PARTS = ("words", "chances", "spans")
-_EXAMPLES_SORTED_TOGETHER = 512
 
 
 @dataclass(frozen=True)
@@ -43,18 +43,13 @@ def require_tags(settings: Settings) -> None:
 def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Reading]:
     """Each example's reading, in order."""
     require_tags(predictor.reader.settings)
-    done = 0
-    for chunk in batched(examples, _EXAMPLES_SORTED_TOGETHER):
-        found = {}
-        for features, scores, _ in predictor.scored(predictor.featurise(chunk, progress)):
-            chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
-            spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
-            found[features.example] = Reading(
-                features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2)
-            )
-            progress.update("Reading", done + len(found), len(examples))
-        yield from (found.get(example) or Reading() for example in chunk)
-        done += len(chunk)
+
+    def reading(scores: Scores, features: Features) -> Reading:
+        chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
+        spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
+        return Reading(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
+
+    return (found or Reading() for _, found in predictor.map(reading, examples, progress))
 
 
 def save_readings(readings: Sequence[Reading], path: Path) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.errors import SpanmillError
 from ...core.records import Example
+from ...core.text import main_language
 from ..predictions import Prediction, Predictions
-from ..settings import main_language
 from . import offsets, texts
 
 MODES = {"official": texts.OFFICIAL, "chinese": texts.CHINESE}
@@ -25,7 +25,7 @@ def evaluate(
     if not gold:
         raise SpanmillError("There are no gold examples to score against. Give a file that holds some.")
     if mode == "auto":
-        mode = "chinese" if main_language(gold) in ("zh", "ja") else "official"
+        mode = "chinese" if main_language([example.context for example in gold]) in ("zh", "ja") else "official"
     if mode not in MODES:
         raise SpanmillError(f"No scoring mode is called {mode!r}. Choose auto, official or chinese.")
     ids = Counter(example.id for example in gold)

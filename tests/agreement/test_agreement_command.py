@@ -30,6 +30,18 @@ def test_a_file_and_a_workspace_give_the_same_items(cli, marks, folder, tmp_path
         assert all(annotated.item.context[span["start"] : span["end"]] == span["text"] for span in line["spans"])
 
 
+def test_items_can_be_a_spreadsheet_in_which_text_stays_text(cli, tmp_path):
+    annotations = [{"annotator": name, "spans": [[0, 2], [3, 5]]} for name in "ab"]
+    record = {"id": "q", "question": "=1+1", "context": "苹果和@梨", "annotations": annotations}
+    (tmp_path / "in.jsonl").write_text(json.dumps(record))
+    cli("agreement", tmp_path / "in.jsonl", "--items", tmp_path / "items.CSV")
+    assert (tmp_path / "items.CSV").read_bytes().decode("utf-8-sig").split("\r\n") == [
+        "id,kappa,verdict,cure,question,spans,context",
+        "q,1.0,pass,,'=1+1,\"苹果\n'@梨\",苹果和@梨",
+        "",
+    ]
+
+
 def test_a_file_for_each_person_and_a_file_named_twice_give_the_same_figures(cli, marks, tmp_path):
     team = tmp_path / "team"
     team.mkdir()

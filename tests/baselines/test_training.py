@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from tiny_reading import CPU, lists, marked, new_predictor
 
 from spanmill.baselines import training
-from spanmill.baselines.encoder import EncoderUnavailable
+from spanmill.baselines.encoder import ModelUnavailable
 from spanmill.baselines.folder import Epoch
 from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.learner import Learner, rate_share
@@ -252,6 +252,6 @@ def test_a_run_that_diverges_stops(tmp_path, encoder):
 
 
 def test_an_encoder_that_cannot_be_loaded_leaves_nothing_behind(tmp_path):
-    with pytest.raises(EncoderUnavailable, match="give a folder"):
+    with pytest.raises(ModelUnavailable, match="give a folder"):
         train(lists(4), tmp_path / "run", brief(str(tmp_path / "absent")))
     assert not (tmp_path / "run").exists()
