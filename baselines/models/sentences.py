@@ -19,7 +19,10 @@ class SentenceEncoder(nn.Module):
 
 
 def sentence_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """L_s. A sentence is an answer if a span touches it."""
-    membership = batch.context.membership
-    answers = (membership & (batch.tags != O)[:, None]).any(-1)
-    return cross_entropy(logits, answers.long(), membership.any(-1))
+    """L_s. A sentence is an answer if a span touches it.
+
+    The paper's λ weighs two sums, so this is divided by the number of words, as L_w is. A mean would swamp L_w.
+    """
+    membership, words = batch.context.membership, batch.context.mask.sum(1)
+    answers, sentences = (membership & (batch.tags != O)[:, None]).any(-1), membership.any(-1)
+    return cross_entropy(logits, answers.long(), sentences) * sentences.sum(1) / words

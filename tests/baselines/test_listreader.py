@@ -83,7 +83,7 @@ def test_eq_9_counts_the_sentence_loss_twice(encoder):
     predictor = new_predictor(encoder, "listreader")
     batch = batch_of(predictor, marked("[cats]! figs!"))
     scores = {"tags": torch.zeros(1, 4, 3), "sentences": torch.tensor([[[0.5, 0.5], [0.125, 0.875]]]).log()}
-    expected = math.log(3) + 2 * (math.log(2) + math.log(8)) / 2
+    expected = (4 * math.log(3) + 2 * (math.log(2) + math.log(8))) / 4  # For each of the four words.
     assert predictor.reader.loss(scores, batch).item() == pytest.approx(expected)
 
 
