@@ -49,8 +49,8 @@ def description(workspace: Workspace, step: str, owner: str | None) -> str:
 def match_projects(workspace: Workspace, studio: Studio) -> list[int]:
     """Note which projects the server has, and give the ids of those that it has lost since last time."""
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
-    purposes: list[tuple[Step, str | None]] = [(step, None) for step in TITLES]
-    purposes += [("spans", member.pseudonym) for member in members(workspace)]
+    purposes: list[tuple[Step, str | None]] = [("spans", member.pseudonym) for member in members(workspace)]
+    purposes.extend((step, None) for step in TITLES)
     ours = {description(workspace, *purpose): purpose for purpose in purposes}
     lost = []
     with workspace.transaction() as db:

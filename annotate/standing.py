@@ -62,4 +62,4 @@ def unfinished(workspace: Workspace) -> Iterator[tuple[str, Standing, list[str]]
         SELECT id, {_STANDING} AS standing, (SELECT group_concat(annotator, ' ') {_COUNTED}) {_IN_PLAY}
     ) WHERE standing NOT IN ('ready', 'not_chosen', 'page_rejected')"""
     for item_id, waits_for, annotators in workspace.db.execute(query, _settings(workspace)):
-        yield item_id, waits_for, (annotators or "").split()
+        yield item_id, waits_for, str(annotators or "").split()

@@ -32,7 +32,15 @@ METRICS = {
 BLIND = "tase, no question"
 _COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 8], "9+": range(9, sys.maxsize)}
 # What may differ between rows. Every other setting is the budget, which they share.
-_VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
+_VARIABLE: tuple[str, ...] = (
+    "decoding",
+    "relations",
+    "interaction_layers",
+    "sentence_head",
+    "sentence_weight",
+    "without",
+    "blind",
+)
 
 
 def benchmark(

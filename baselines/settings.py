@@ -13,44 +13,44 @@ Model = Literal["tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qane
 MODELS: tuple[str, ...] = get_args(Model)
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, frozen=True):
     """The defaults are the preset `quick`. docs/baselines.md explains each one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     model: Model = "toast"
     encoder: str = ""
     """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
-    layers: int = Field(4, ge=0)
+    layers: int = Field(default=4, ge=0)
     """How many of the encoder's first layers to keep; 0 keeps all."""
     start_from: str = ""
     """A trained model's folder, whose encoder and weights take the place of the pretrained ones."""
-    window: int = Field(512, ge=16)
-    overlap: int = Field(128, ge=0)
+    window: int = Field(default=512, ge=16)
+    overlap: int = Field(default=128, ge=0)
     blind: bool = False
     """Hide the question from the reader."""
 
-    seed: int = Field(0, ge=0, lt=2**32)
-    epochs: int = Field(2, ge=1)
-    min_steps: int = Field(100, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    epochs: int = Field(default=2, ge=1)
+    min_steps: int = Field(default=100, ge=0)
     """A small set gets more epochs, until the run has this many steps."""
-    batch_size: int = Field(8, ge=1)
-    rate: float = Field(1e-4, gt=0)
-    head_rate_factor: float = Field(3, gt=0)
+    batch_size: int = Field(default=8, ge=1)
+    rate: float = Field(default=1e-4, gt=0)
+    head_rate_factor: float = Field(default=3, gt=0)
     """How much faster than the encoder the new layers learn."""
-    weight_decay: float = Field(0.01, ge=0)
-    warmup: float = Field(0.1, ge=0, lt=1)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
     schedule: Literal["linear", "constant"] = "linear"
     freeze_embeddings: bool = True
     attention_dropout: bool = False
     choose_by: Literal["f1", "loss", "last"] = "f1"
-    patience: int = Field(3, ge=1)
+    patience: int = Field(default=3, ge=1)
 
     decoding: Literal["tag", "joint", "viterbi"] = "viterbi"
     relations: Literal["argmax", "mix"] = "argmax"
-    interaction_layers: int = Field(3, ge=0, le=64)
+    interaction_layers: int = Field(default=3, ge=0, le=64)
     sentence_head: bool = False
-    sentence_weight: float = Field(2, gt=0)
+    sentence_weight: float = Field(default=2, gt=0)
     without: Literal["nothing", "graph", "alignment", "sentences", "spans"] = "nothing"
 
     @model_validator(mode="after")

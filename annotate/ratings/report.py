@@ -24,9 +24,9 @@ def rating_report(workspace: Workspace, study: str) -> dict[str, Any]:
     answers, left_out = rated_answers(workspace, study), excluded(workspace)
     given: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     query = "SELECT answer, rater, scores FROM ratings JOIN rated_answers ON uid = answer WHERE study = ? ORDER BY 2"
-    for uid, rater, scores in workspace.db.execute(query, (study,)):
+    for uid, rater, stored in workspace.db.execute(query, (study,)):
         if rater not in left_out:
-            given[uid][rater] = json.loads(scores)
+            given[uid][rater] = json.loads(stored)
     unfinished = {answer.example for answer in answers if not given[answer.uid]}
     counted = [answer for answer in answers if answer.example not in unfinished]
 

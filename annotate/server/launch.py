@@ -8,6 +8,7 @@ Its settings arrive in the environment. It ends when its standard input closes, 
 import os
 import sys
 import threading
+from typing import Any
 
 import django
 from django.conf import settings
@@ -25,7 +26,8 @@ def _create_database() -> None:
     """
     if connection.introspection.table_names():
         return
-    loader, recorder = MigrationLoader(None), MigrationRecorder(connection)
+    loader: Any = MigrationLoader(None)
+    recorder = MigrationRecorder(connection)
     replaced = (key for migration in loader.disk_migrations.values() for key in migration.replaces)
     with connection.schema_editor() as editor:
         for model in [recorder.Migration, *loader.project_state().apps.get_models()]:

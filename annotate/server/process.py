@@ -116,7 +116,8 @@ def _free_port(host: str, port: int) -> int:
         with socket.create_server((host, port)) as probe:
             return probe.getsockname()[1]
     except (OSError, TypeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else "no such address"
+        code = getattr(error, "errno", None) or 0
+        cause = os.strerror(code) if code > 0 else "no such address"
         raise SpanmillError(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from error
 
 

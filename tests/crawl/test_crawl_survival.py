@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -31,7 +32,9 @@ def assert_whole(folder, *sites_and_pages):
 
 @contextmanager
 def running(*arguments, **options):
-    process = subprocess.Popen(list(map(str, arguments)), start_new_session=True, **options)
+    # A test run in the background of a script ignores SIGINT, and so would its children.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(list(map(str, arguments)), start_new_session=True, preexec_fn=hear_ctrl_c, **options)
     try:
         yield process
     finally:
