@@ -9,14 +9,6 @@ from ...core.output import writing
 
 GUIDELINES_FILE = "guidelines.md"
 _HERE = Path(__file__).parent
-# Label Studio's own style sheet strips lists of their numbers, and tables of their lines.
-_STYLES = {
-    "h2": "margin: 16px 0 8px",
-    "p": "margin: 8px 0",
-    "ol": "list-style: decimal; margin: 8px 0 8px 24px",
-    "ul": "list-style: disc; margin: 8px 0 8px 24px",
-    **dict.fromkeys(("th", "td"), "border: 1px solid #bbb; padding: 4px 8px; text-align: left"),
-}
 
 
 def _bundled(name: str) -> str:
@@ -45,9 +37,4 @@ def rating_guidelines() -> str:
 
 
 def _as_html(markdown: str) -> str:
-    reader = MarkdownIt("js-default")  # With tables; HTML in the text stays text.
-    tokens = reader.parse(markdown)
-    for token in tokens:
-        if token.nesting == 1 and token.tag in _STYLES:
-            token.attrSet("style", _STYLES[token.tag])
-    return reader.renderer.render(tokens, reader.options, {})
+    return MarkdownIt("js-default").render(markdown)  # With tables; HTML in the text stays text.
