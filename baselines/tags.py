@@ -18,14 +18,17 @@ class Run(NamedTuple):
     confidence: float
 
 
+def word_range(offsets: np.ndarray, start: int, end: int) -> range:
+    """The words that these characters cover, even in part, given the words' offsets."""
+    return range(np.searchsorted(offsets[:, 1], start, side="right"), np.searchsorted(offsets[:, 0], end))
+
+
 def tag_words(offsets: np.ndarray, spans: Iterable[Span]) -> np.ndarray:
-    """A tag for each word, given their offsets. A word that a span only partly covers is inside it."""
+    """A tag for each word."""
     tags = np.full(len(offsets), O, np.int8)
     for span in spans:
-        start = np.searchsorted(offsets[:, 1], span.start, side="right")
-        end = np.searchsorted(offsets[:, 0], span.end)
-        if start < end:
-            tags[start], tags[start + 1 : end] = B, I
+        if words := word_range(offsets, span.start, span.end):
+            tags[words.start], tags[words.start + 1 : words.stop] = B, I
     return tags
 
 

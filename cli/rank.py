@@ -151,7 +151,7 @@ def labels(
         show_json({"examples": len(ranked), "folds": folds, "sent": sent, "out": str(out)})
     else:
         top = [
-            (f"{doubt.size:.2f}", example.id, doubt.kind, example.context[doubt.start : doubt.end][:40])
+            (f"{doubt.size:.3f}", example.id, doubt.kind, example.context[doubt.start : doubt.end][:40])
             for example, doubt, _ in ranked[:_SHOWN]
         ]
         show_table(["Doubt", "Example", "Suspicion", "Text"], top)

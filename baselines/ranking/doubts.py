@@ -7,13 +7,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ...core.records import Example, Span
-from ..tags import O, tag_words
+from ..tags import B, I, O, word_range
 from .readings import Reading
 
 
 class Doubt(NamedTuple):
     size: float = 0
-    """The log odds of the model's tag against the given one, at the word where they are highest."""
     kind: Literal["none", "missing span", "extra span", "boundary"] = "none"
     start: int = 0
     end: int = 0
@@ -40,31 +39,50 @@ class Suspect(NamedTuple):
 
 
 def rank_labels(readings: Iterable[tuple[Example, Reading]]) -> list[Suspect]:
-    """The most doubted first."""
-    suspects = (
-        Suspect(example, doubt(example, reading), reading.cut(example.context)) for example, reading in readings
-    )
+    """The most doubted first.
+
+    The two doubts have no common scale, so each becomes the share of examples with less of it, and the larger counts.
+    """
+    read = [(example, reading.cut(example.context), doubts(example, reading)) for example, reading in readings]
+    scales = np.sort([[doubt.size for doubt in own] for _, _, own in read], axis=0).T
+
+    def worst(own: Iterable[Doubt]) -> Doubt:
+        pairs = zip(own, scales, strict=True)
+        return max(doubt._replace(size=int(scale.searchsorted(doubt.size)) / len(read)) for doubt, scale in pairs)
+
+    suspects = (Suspect(example, worst(own), spans) for example, spans, own in read)
     return sorted(suspects, key=lambda suspect: (-suspect.doubt.size, suspect.example.id))
 
 
-def doubt(example: Example, reading: Reading) -> Doubt:
-    """The worst word decides. A sum would put long and hard examples first, whose labels are no likelier wrong."""
-    given = tag_words(reading.words, example.spans)
-    chances = np.log(reading.chances.clip(min=1e-12))
-    odds = chances.max(1) - chances[np.arange(len(given)), given]
-    if not odds.any():
-        return Doubt()
-    worst = int(odds.argmax())
-    start, end = reading.words[worst].tolist()
-    labelled, predicted = [(span.start, span.end) for span in example.spans], reading.spans.tolist()
-    size = float(odds[worst])
-    if given[worst] != O:
-        place = _touching(labelled, start, end) or (start, end)
-        return Doubt(size, "boundary" if _touching(predicted, *place) else "extra span", *place)
-    place = _touching(predicted, start, end) or (start, end)
-    near = _touching(labelled, *place)
-    return Doubt(size, "boundary", *near) if near else Doubt(size, "missing span", *place)
+def doubts(example: Example, reading: Reading) -> tuple[Doubt, Doubt]:
+    """The worst of the spans that the label lacks, and the worst of those that it has. A sum would blame length."""
+    given = {word_range(reading.words, span.start, span.end): (span.start, span.end) for span in example.spans}
+    found = {word_range(reading.words, start, end): (start, end) for start, end in reading.spans.tolist()}
+    chances = reading.chances.astype(float).clip(1e-9, 1 - 1e-7)
+    lacking = [words for words in found if not _touches(words, given)]
+    # Where the model finds many spans that the label lacks and few that it has, the model is likelier at fault.
+    agreed = len(given.keys() & found.keys())
+    trust = (agreed + 1) / (agreed + max(len(lacking), 1))
+    missing = (Doubt(trust * _odds(chances, words), "missing span", *found[words]) for words in lacking)
+    wrong = (
+        Doubt(_edge_surprise(chances, words), "boundary" if _touches(words, found) else "extra span", *place)
+        for words, place in given.items()
+        if words and words not in found
+    )
+    return max([Doubt(), *missing]), max([Doubt(), *wrong])
 
 
-def _touching(places: Iterable[tuple[int, int]], start: int, end: int) -> tuple[int, int] | None:
-    return next(((first, last) for first, last in places if first < end and start < last), None)
+def _odds(chances: np.ndarray, words: range) -> float:
+    """The mean log odds of the likeliest tag against O."""
+    return float(np.log(chances[words].max(1) / chances[words, O]).mean())
+
+
+def _edge_surprise(chances: np.ndarray, words: range) -> float:
+    """The surprise that a span starts and ends here, less the surprise that its words are an answer at all."""
+    inside = 1 - chances[words, O]
+    ends = inside[-1] * (1 - chances[words.stop, I] if words.stop < len(chances) else 1)
+    return float(np.median(np.log(inside)) - np.log(chances[words.start, B] * ends))
+
+
+def _touches(words: range, others: Iterable[range]) -> bool:
+    return any(other.start < words.stop and words.start < other.stop for other in others)

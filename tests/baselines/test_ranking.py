@@ -10,7 +10,7 @@ import pytest
 from tiny_reading import lists, marked
 
 from spanmill.baselines.learner import Learner
-from spanmill.baselines.ranking.doubts import Doubt, doubt
+from spanmill.baselines.ranking.doubts import Doubt, doubts, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
 from spanmill.baselines.ranking.priorities import multi_span, uncertainty
 from spanmill.baselines.ranking.readings import Reading
@@ -46,21 +46,29 @@ def test_uncertainty_ignores_the_words_that_are_surely_outside():
 @pytest.mark.parametrize(
     ("labelled", "odds", "kind", "text"),
     [
-        ("red plums and cats", 18, "missing span", "red plums"),
-        ("[red plums] and [cats]", 2, "extra span", "cats"),
-        ("[red] plums and cats", 8, "boundary", "red"),
-        ("[red plums and] cats", 98, "boundary", "red plums and"),
+        ("red plums and cats", math.sqrt(18 * 8), "missing span", "red plums"),
+        ("[red plums] and [cats]", 0.4 / (0.3 * 0.4), "extra span", "cats"),
+        ("[red] plums and cats", 0.95 / (0.9 * 0.95 * 0.2), "boundary", "red"),
+        ("[red plums and] cats", 0.9 / (0.9 * 0.02 * 0.9), "boundary", "red plums and"),
     ],
 )
 def test_a_doubt_names_the_span_and_what_is_wrong_with_it(labelled, odds, kind, text):
     example = marked(labelled)
-    found = doubt(example, READING)
+    found = max(doubts(example, READING))
     assert (found.kind, example.context[found.start : found.end]) == (kind, text)
     assert found.size == pytest.approx(math.log(odds))
 
 
 def test_agreed_and_unread_examples_are_not_doubted():
-    assert doubt(marked("[red plums] and cats"), READING) == doubt(marked("[cats]"), Reading()) == Doubt()
+    assert {*doubts(marked("[red plums] and cats"), READING), *doubts(marked("[cats]"), Reading())} == {Doubt()}
+
+
+def test_the_worst_of_each_kind_comes_first_whatever_its_scale():
+    labels = {"right": "[red plums] and cats", "short": "[red] plums and cats", "long": "[red plums and] cats"}
+    labels["none"] = "red plums and cats"
+    ranked = rank_labels((marked(text, id=id), READING) for id, text in labels.items())
+    sizes = [(suspect.example.id, suspect.doubt.size) for suspect in ranked]
+    assert sizes == [("long", 0.75), ("none", 0.75), ("short", 0.5), ("right", 0)]
 
 
 def test_a_group_stays_in_one_fold_and_folds_are_even():
