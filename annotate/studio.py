@@ -17,8 +17,15 @@ from ..core.errors import SpanmillError
 from .server.credentials import Credentials
 
 PAGE_SIZE = 500
-# `include` filters nested keys too, so the fields of annotations stand beside those of tasks.
-_TASK_FIELDS = "id,data,annotations,result,completed_by,updated_by,was_cancelled,ground_truth,lead_time,updated_at"
+_ANNOTATION_FIELDS = "id result completed_by updated_by was_cancelled ground_truth lead_time updated_at"
+# Only `fields=all` gives annotations. `review` spares the server its computed columns, and `expand` a serializer for
+# each task: together, three quarters of its time.
+_WITH_ANNOTATIONS = {
+    "fields": "all",
+    "review": True,
+    "expand": "annotations",
+    "include": "id,data," + ",".join(f"annotations.{name}" for name in _ANNOTATION_FIELDS.split()),
+}
 # A repeat of a request that adds something could add it twice.
 _ONCE: Any = {"max_retries": 0}
 _AGAIN = "then run this again; nothing is lost or doubled"
@@ -158,10 +165,9 @@ class Studio:
                     "api/tasks/",
                     project=project,
                     query=json.dumps(query),
-                    fields="all",
-                    include=_TASK_FIELDS,
                     page_size=PAGE_SIZE,
                     resolve_uri=False,
+                    **_WITH_ANNOTATIONS,
                 ).json()
                 tasks = page["tasks"]
                 last, remaining = (tasks[-1]["id"], page["total"] - len(tasks)) if tasks else (last, 0)

@@ -54,7 +54,10 @@ def fill(workspace: Workspace, studio: Studio, count: int) -> int:
                 task = make_task(workspace, "spans", item, task_uid(item.id))
                 row = (project.number, item.id, task["data"]["uid"], digest(task["data"]))
                 db.execute("INSERT INTO studio_tasks (project, item, uid, shown) VALUES (?, ?, ?, ?)", row)
-                work = [{"completed_by": user, "result": three_spans(item.context, generator)} for user in accounts]
+                work = [
+                    {"completed_by": user, "ground_truth": False, "result": three_spans(item.context, generator)}
+                    for user in accounts
+                ]
                 tasks.append(task | {"annotations": work})
         studio.import_tasks(project.remote, tasks)
     return project.remote
