@@ -1,6 +1,6 @@
 """What training on LIQUID's questions first does to a reader of MultiSpanQA.
 
-python benchmarks/liquid_effect.py DATA WORK [--passages 653] [--seeds 3]
+python benchmarks/liquid_effect.py DATA WORK [--passages 653] [--seeds 1]
 
 DATA holds qa/multispanqa-valid.json.gz and qa/multispanqa-test-unlabelled.json.gz. Questions are generated from the
 second's passages. One half of the first is the target's training set, and the other is scored. The models are small
@@ -29,9 +29,7 @@ SMALL_MODELS = {
     "question": "google/flan-t5-base",
     "answer": "distilbert/distilbert-base-cased-distilled-squad",
 }
-READER = Settings.preset(
-    "quick", "tase", encoder="sentence-transformers/all-MiniLM-L6-v2", layers=0, epochs=3, rate=2e-4
-)
+READER = Settings.preset("quick", "tase", encoder="cross-encoder/ms-marco-MiniLM-L6-v2", layers=0, epochs=5, rate=4e-4)
 
 
 def generate(passages: Path, held_out: Path, out: Path, limit: int) -> list[Example]:
@@ -52,7 +50,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--passages", type=int, default=653)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     given = parser.parse_args()
     valid, unlabelled = (given.data / "qa" / f"multispanqa-{name}.json.gz" for name in ("valid", "test-unlabelled"))
     generated = generate(unlabelled, valid, given.work / "generated.jsonl", given.passages)
@@ -63,8 +61,8 @@ def main() -> None:
     for seed in range(given.seeds):
         first = given.work / f"generated-{len(generated)}-seed-{seed}"
         for name, examples, folder, start in (
-            ("generated", generated, first, ""),
             ("target", target, given.work / f"target-seed-{seed}", ""),
+            ("generated", generated, first, ""),
             ("generated, then target", target, first.with_name(f"{first.name}-then-target"), str(first)),
         ):
             train(examples, folder, READER.changed(seed=seed, start_from=start), progress=LogLines())

@@ -40,6 +40,9 @@ CheckpointingOption = Annotated[
     bool, typer.Option("--gradient-checkpointing", help="Use far less memory and a third more time.")
 ]
 
+# torch reads these as it loads. By default its idle threads spin so long that a busy machine crawls, and its kernels
+# for every batch shape that it has met fill gigabytes.
+_TORCH_ON_A_CPU = {"GOMP_SPINCOUNT": "10000", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32", "LRU_CACHE_CAPACITY": "32"}
 _SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "dev"), "test": ("test",)}
 _SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 
@@ -108,8 +111,8 @@ def _show_run(run: "Run") -> None:
 
 def require_training() -> None:
     require_extra("train", "torch", "transformers", "accelerate", "safetensors")
-    # torch reads this as it loads. By default its idle threads spin so long that a busy machine crawls.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    for name, value in _TORCH_ON_A_CPU.items():
+        os.environ.setdefault(name, value)
 
 
 def given(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
