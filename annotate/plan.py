@@ -59,8 +59,7 @@ def make_plan(workspace: Workspace, limit: int | None = None) -> Plan:
     new = _first(workspace, plan, (item for item, need in lacking.items() if need.is_new), limit)
     _deal(workspace, plan, [lacking[item] for item in (*begun, *new)])
     for (_, owner), items in plan.items.items():
-        for gold in _gold(workspace, owner, len(items)):
-            items.insert(int(stable_id("place", gold, owner or ""), 16) % (len(items) + 1), gold)
+        _scatter(_gold(workspace, owner, len(items)), items, owner)
     for step in ("context", "page", "adjudication"):
         waiting = [item for item, waits_for in needs.reviews.items() if waits_for == step]
         if items := _first(workspace, plan, _unasked(workspace, step, waiting, set(plan.withdrawn)), limit):
@@ -125,6 +124,14 @@ def _gold(workspace: Workspace, owner: str | None, adding: int) -> list[str]:
         (owner,),
     )
     return sorted((item for (item,) in unseen), key=lambda item: stable_id("gold", item))[: max(due, 0)]
+
+
+def _scatter(gold: list[str], items: list[str], owner: str | None) -> None:
+    """Each gold item goes anywhere in its own stretch of the work, so that no long stretch goes unchecked."""
+    size = len(items)
+    for stretch, item in reversed(list(enumerate(gold))):
+        within = int(stable_id("place", item, owner or ""), 16) % (size + 1)
+        items.insert((stretch * size + within) // len(gold), item)
 
 
 def _unasked(workspace: Workspace, step: Step, waiting: list[str], withdrawn: set[int]) -> list[str]:

@@ -62,7 +62,8 @@ def test_gold_keeps_its_share_and_is_scattered(workspace):
     team_of(workspace, 3)
     for items in make_plan(workspace).items.values():
         places = [place for place, item in enumerate(items) if item in gold]
-        assert len(places) == 10 and min(places) < 70 and max(places) > 140
+        assert len(places) == 10
+        assert all(21 * stretch <= place < 21 * (stretch + 1) for stretch, place in enumerate(places))
 
 
 def test_the_funnel_adds_up_and_leaves_out_excluded_work(workspace):
