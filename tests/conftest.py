@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes stay out of test names: packed ones hold the time, and parallel workers must collect the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @dataclass
 class Outcome:
     code: int

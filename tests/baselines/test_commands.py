@@ -24,7 +24,7 @@ ONE = ("--question", "which fruits?", "--context", "figs and cats. we saw limes.
 def model(tmp_path_factory, encoder):
     """A ListReader that has learnt to mark something."""
     folder = tmp_path_factory.mktemp("model")
-    train(lists(8), folder, Settings.preset("quick", "listreader", encoder=encoder, epochs=30, rate=0.01))
+    train(lists(8), folder, Settings.preset("quick", "listreader", encoder=encoder, epochs=100, rate=0.003))
     return folder
 
 

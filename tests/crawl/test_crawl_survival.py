@@ -8,6 +8,7 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -160,6 +161,7 @@ def cluster(lacking, tmp_path):
 def test_a_cluster_keeps_each_host_with_one_worker_and_outlives_a_killed_one(cli, tmp_path, cluster):
     address, workers = cluster
     folder, pages = make_workspace(tmp_path / "w", delay=0.05), tree(12)
+    looking = threading.Lock()
 
     def asker(handler):
         sockets = ((w, c) for w in workers if w.poll() is None for c in psutil.Process(w.pid).net_connections())
@@ -167,10 +169,11 @@ def test_a_cluster_keeps_each_host_with_one_worker_and_outlives_a_killed_one(cli
 
     def serve(handler):
         askers = handler.server.askers
-        askers.append(asker(handler))
-        if handler.server is first and len(askers) == 5:
-            askers[-1].kill()
-            askers[-1].wait()
+        with looking:  # A worker must not die while its sockets are being listed.
+            askers.append(asker(handler))
+            if handler.server is first and len(askers) == 5:
+                askers[-1].kill()
+                askers[-1].wait()
         return pages[handler.path]
 
     with Site(dict.fromkeys(pages, serve)) as first, Site(dict.fromkeys(pages, serve)) as second:
