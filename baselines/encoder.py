@@ -25,6 +25,7 @@ def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokeniz
         if config.is_encoder_decoder:
             raise SpanmillError(f"{name} is an encoder-decoder. Choose an encoder such as BERT, RoBERTa or XLM-R.")
         config.num_hidden_layers = min(settings.layers or config.num_hidden_layers, config.num_hidden_layers)
+        config.use_cache = False  # It serves only decoders, and gradient checkpointing warns about it.
         if not settings.attention_dropout:  # It keeps attention off its fused kernel on a CPU.
             for key in ("attention_probs_dropout_prob", "attention_dropout"):
                 if hasattr(config, key):
