@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, figure, ratio
 from .gate import Gate
+from .metrics.arrays import Array, figure, ratio
 
 _LENGTH_GROUPS = 5
 _MOST_SPANS = 5

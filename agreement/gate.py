@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from ..core.records import Verdict
-from .arrays import Array
+from .metrics.arrays import Array
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 

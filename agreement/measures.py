@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..core.progress import SILENT, Progress
-from .arrays import Array, ratio, sums
-from .kappa import fleiss, item_kappas, tag_counts
-from .marks import Marks
-from .pairs import Pairs
+from .metrics.annotation_pairs import Pairs
+from .metrics.arrays import Array, ratio, sums
+from .metrics.kappa import fleiss, item_kappas, tag_counts
+from .metrics.marks import Marks
 
 MEASURE = np.dtype(
     [

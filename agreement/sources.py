@@ -14,8 +14,8 @@ from ..core.store.annotations import annotated_items, pseudonyms
 from ..core.store.items import find_item
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
-from .account import annotated_count
-from .study import Study
+from .analysis import Study
+from .funnel import annotated_count
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
 _CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)

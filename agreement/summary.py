@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, figure, ratio
 from .gate import VERDICTS, Gate
-from .kappa import fleiss, krippendorff
+from .metrics.arrays import Array, figure, ratio
+from .metrics.kappa import fleiss, krippendorff
 from .sources import Source
 
 _RESAMPLES = 1000

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..core.progress import SILENT, Progress
 from ..core.workspace import Workspace
-from .account import deciding_rule, is_current, measuring_basis
+from .analysis import Study
+from .funnel import deciding_rule, is_current, measuring_basis
 from .gate import Gate
 from .measures import MEASURE
-from .quality import warn_of_poor_work
+from .quality.annotators import warn_of_poor_work
 from .sources import Source, from_workspace
-from .study import Study
 from .summary import summarise
 
 _MEASURES_IN_A_ROW = 100_000

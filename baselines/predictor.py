@@ -12,13 +12,13 @@ from ..core.errors import BadRecord
 from ..core.executor import batched
 from ..core.progress import SILENT, Progress
 from ..core.records import Example
-from .batches import Batch, collate, passes
-from .encoder import longest_window
-from .features import Features, featurise
-from .folder import ModelFolder
-from .hardware import Hardware, explaining_memory
+from .data.batches import Batch, collate, passes
+from .data.features import Features, featurise
+from .models.encoder import longest_window
 from .models.reader import Reader, Scores
 from .predictions import PredictedSpan, Prediction
+from .train.folder import ModelFolder
+from .train.hardware import Hardware, explaining_memory
 
 Value = TypeVar("Value")
 

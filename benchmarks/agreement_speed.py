@@ -20,7 +20,7 @@ import numpy as np
 from agreement_crowd import ratings, read_crowd, tag_matrix
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement.study import Study
+from spanmill.agreement.analysis import Study
 from spanmill.annotate.files import write_marks
 from spanmill.core.records import AnnotatedItem
 

@@ -14,8 +14,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from spanmill.cli.evaluate import read_dataset
 from spanmill.cli.main import main as build_dataset
+from spanmill.cli.models.evaluate import read_dataset
 from spanmill.core.progress import SILENT
 from spanmill.core.records import Example, Span
 from spanmill.dataset.formats import write_examples

@@ -16,12 +16,12 @@ from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.ranking.folds import deal_folds
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.training import train
+from spanmill.baselines.train.loop import train
 from spanmill.cli.bars import LogLines
-from spanmill.cli.evaluate import read_dataset
 from spanmill.cli.main import main as build_dataset
+from spanmill.cli.models.evaluate import read_dataset
 from spanmill.core.records import Example
-from spanmill.dataset.near_copies import LINKED_CONTEXTS, copy_groups
+from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 
 SMALL_MODELS = {
     "summary": "google-t5/t5-small",

@@ -15,7 +15,7 @@ import numpy as np
 from agreement_crowd import ratings, read_crowd
 from crowdkit.aggregation import DawidSkene
 
-from spanmill.agreement.study import Study
+from spanmill.agreement.analysis import Study
 from spanmill.core.files import InputFile
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Example

@@ -9,7 +9,7 @@ from pathlib import Path
 from scale_corpus import CHANGES
 
 from spanmill.core.recipe.select import SelectSettings
-from spanmill.dataset.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, SAME_QUESTIONS, Likeness, copy_groups
+from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, SAME_QUESTIONS, Likeness, copy_groups
 
 
 def lines(path: Path) -> list[str]:

@@ -9,7 +9,7 @@ from scale_corpus import CHANGES, Corpus
 
 from spanmill.core.recipe.select import SelectSettings
 from spanmill.core.text import comparable
-from spanmill.dataset.near_copies import Likeness, copy_groups
+from spanmill.dataset.copies.near_copies import Likeness, copy_groups
 
 THRESHOLD = SelectSettings().copy_threshold
 

@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup
 
 from spanmill.core.files import InputFile, expand
-from spanmill.crawl.parse import parse_page
+from spanmill.crawl.parsing.parse import parse_page
 
 TARGET = 15
 

@@ -18,13 +18,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from spanmill import Item
-from spanmill.annotate.invitations import invite
-from spanmill.annotate.projects import projects
-from spanmill.annotate.pull import pull
-from spanmill.annotate.server.credentials import find_credentials
-from spanmill.annotate.server.process import serving
-from spanmill.annotate.studio import Studio
-from spanmill.annotate.tasks import digest, make_task, prediction, task_uid
+from spanmill.annotate.studio.client import Studio
+from spanmill.annotate.studio.invitations import invite
+from spanmill.annotate.studio.projects import projects
+from spanmill.annotate.studio.pull import pull
+from spanmill.annotate.studio.server.credentials import find_credentials
+from spanmill.annotate.studio.server.process import serving
+from spanmill.annotate.studio.tasks import digest, make_task, prediction, task_uid
 from spanmill.core.recipe import Recipe
 from spanmill.core.store.items import add_item
 from spanmill.core.workspace import Workspace

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from transformers import AutoTokenizer
 
-from spanmill.baselines.features import featurise
+from spanmill.baselines.data.features import featurise
+from spanmill.baselines.data.tags import runs
 from spanmill.baselines.predictions import PredictedSpan, Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import Settings, default_encoder
-from spanmill.baselines.tags import runs
 from spanmill.core.files import InputFile
 from spanmill.core.records import Example
 from spanmill.dataset.formats import read_examples

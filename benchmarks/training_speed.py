@@ -19,13 +19,13 @@ from pathlib import Path
 
 import torch
 
-from spanmill.baselines.batches import Batch, shuffled_batches
-from spanmill.baselines.features import Features
-from spanmill.baselines.hardware import Hardware
-from spanmill.baselines.learner import Learner
+from spanmill.baselines.data.batches import Batch, shuffled_batches
+from spanmill.baselines.data.features import Features
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import MODELS, Settings, default_encoder
-from spanmill.baselines.training import processes, untrained
+from spanmill.baselines.train.hardware import Hardware
+from spanmill.baselines.train.learner import Learner
+from spanmill.baselines.train.loop import processes, untrained
 from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
 from spanmill.core.records import Example

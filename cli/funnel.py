@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 def workspace_funnel(workspace: "Workspace") -> list[Step]:
     """Every step that any record has reached, in the order of the work."""
-    from ..agreement import account as agreement
-    from ..annotate import account as annotate
-    from ..crawl import account as crawl
-    from ..dataset import account as dataset
+    from ..agreement import funnel as agreement
+    from ..annotate.campaign import funnel as annotate
+    from ..crawl import funnel as crawl
+    from ..dataset.selection import funnel as dataset
 
     steps = [step for stage in (crawl, dataset, annotate, agreement) for step in stage.funnel(workspace)]
     steps.sort(key=lambda step: step.name == "release")

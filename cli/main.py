@@ -15,29 +15,29 @@ from .console import say
 
 # Each is a module here with a `command`: a function, or a Typer of subcommands.
 COMMANDS = (
-    "demo",
-    "init",
-    "crawl",
-    "import_",
-    "select",
+    "workspace.demo",
+    "workspace.init",
+    "collect.crawl",
+    "collect.import_",
+    "collect.select",
     "annotate",
-    "agreement",
-    "release",
-    "run",
-    "status",
-    "explain",
-    "report",
-    "parse",
-    "reparse",
-    "convert",
-    "verify",
-    "diff",
-    "train",
-    "predict",
-    "evaluate",
-    "benchmark",
-    "generate",
-    "rank",
+    "agreement.agreement",
+    "datasets.release",
+    "workspace.run",
+    "workspace.status",
+    "workspace.explain",
+    "agreement.report",
+    "collect.parse",
+    "collect.reparse",
+    "datasets.convert",
+    "datasets.verify",
+    "datasets.diff",
+    "models.train",
+    "models.predict",
+    "models.evaluate",
+    "models.benchmark",
+    "models.generate",
+    "models.rank",
 )
 
 
@@ -65,7 +65,7 @@ def build_app(asked: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    modules = {module.rstrip("_"): module for module in COMMANDS}
+    modules = {module.rpartition(".")[2].rstrip("_"): module for module in COMMANDS}
     for name in [asked] if asked in modules else modules:
         command = import_module(f".{modules[name]}", __package__).command
         if isinstance(command, typer.Typer):

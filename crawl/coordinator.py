@@ -9,14 +9,14 @@ from ..core.executor import open_cluster, open_executor
 from ..core.progress import SILENT, Progress
 from ..core.recipe.crawl import CrawlSettings, Source
 from ..core.workspace import Workspace
-from .archive import Archive
-from .dispatch import Dispatcher
-from .fetch import Fetcher
-from .frontier import Frontier
-from .host import NOTABLE_PAUSE, Host
-from .ledger import Ledger, Summary
+from .archive.folder import Archive
+from .fetching.dispatch import Dispatcher
+from .fetching.fetch import Fetcher
+from .fetching.frontier import Frontier
+from .fetching.hosts import NOTABLE_PAUSE, Host
+from .fetching.outcomes import Ledger, Summary
+from .fetching.spider import SpiderThread
 from .seeds import Start, plant
-from .spider import SpiderThread
 
 _CACHE_KIB = 16 << 10
 WAYS_PAST_ROBOTS = (
@@ -70,7 +70,7 @@ def _open_fetcher(cluster: str | None) -> Iterator[Fetcher]:
             yield spider
     else:
         with open_cluster(cluster) as client:
-            from .cluster import ClusterFetcher
+            from .fetching.cluster import ClusterFetcher
 
             yield ClusterFetcher(client, cluster)
 

@@ -1,6 +1,6 @@
 """Making one answer of several annotators' spans."""
 
-from ..marks import Marks
+from ..metrics.marks import Marks
 from .learned import can_learn, learned_merge
 from .votes import Merged, vote
 

@@ -8,10 +8,10 @@ a candidate pays its way when its probability exceeds F/2, so a noisy crowd gets
 
 import numpy as np
 
-from ..arrays import Array, sums
-from ..marks import Marks
-from .ballots import Ballots, collect_ballots
-from .evidence import ballot_evidence, learn_habits, shape_evidence
+from ..metrics.arrays import Array, sums
+from ..metrics.marks import Marks
+from .candidate_votes import Ballots, collect_ballots
+from .features import ballot_evidence, learn_habits, shape_evidence
 from .votes import Merged
 
 LEAST_ITEMS = 30

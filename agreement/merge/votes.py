@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..marks import Marks
+from ..metrics.arrays import Array
+from ..metrics.marks import Marks
 
 
 class Merged(NamedTuple):

@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ... import __version__
 from ...core.funnel import Step
 from ...core.output import writing
-from .. import wording
-from ..account import gate_step
 from ..cost import gate_cost
-from ..couples import couples
-from ..quality import assess
+from ..funnel import gate_step
+from ..quality.annotator_pairs import couples
+from ..quality.annotators import assess
 from ..sources import Source
+from . import wording
 from .charts import annotator_matrix, kappa_histogram
 from .disagreements import disputed, packed_disagreements
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..couples import Couple
 from ..gate import Gate
-from ..quality import Quality
+from ..quality.annotator_pairs import Couple
+from ..quality.annotators import Quality
 
 _BARS_PER_UNIT = 20
 _MATRIX_SIDE = 20

@@ -11,9 +11,9 @@ import numpy as np
 from ...core.executor import batched
 from ...core.output import to_json
 from ...core.privacy import mask
-from ..arrays import Array, sums
+from ..analysis import Study
+from ..metrics.arrays import Array, sums
 from ..sources import Source
-from ..study import Study
 
 _PLAIN_ITEMS = 200
 _ITEMS_IN_A_CHUNK = 1000

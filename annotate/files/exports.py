@@ -9,9 +9,9 @@ from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
 from ...core.progress import Progress
 from ...core.records import AnnotatedItem, Item, SetAside, item_id
-from ..fields import name_field, objects_field, text_field
-from ..offsets import COUNTINGS
-from ..submissions import Submission, sift
+from .fields import name_field, objects_field, text_field
+from .offsets import COUNTINGS
+from .submissions import Submission, sift
 
 Tasks = Iterable[tuple[str, Any] | SetAside]
 """Tasks in the layout of a full export, each with its place in the file."""

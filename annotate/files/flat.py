@@ -9,8 +9,8 @@ from typing import Any
 from ...core.errors import BadFile
 from ...core.files import MAX_LINE_CHARACTERS, InputFile
 from ...core.records import SetAside
-from ..submissions import as_flag
 from .exports import Tasks
+from .submissions import as_flag
 
 WHAT_IS_DROPPED = (
     "JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so cross-edited work "

@@ -11,8 +11,8 @@ from ...core.errors import BadRecord
 from ...core.files import InputFile
 from ...core.output import to_json, writing
 from ...core.records import AnnotatedItem, Annotation, Item, SetAside, Span, check_spans, item_id
-from ..fields import as_moment, as_offset, as_seconds, name_field, objects_field, text_field
-from ..submissions import BAD_CONTEXT, NO_ANSWER, as_flag
+from .fields import as_moment, as_offset, as_seconds, name_field, objects_field, text_field
+from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag
 
 _PROVENANCE = ("url", "site", "subject")
 

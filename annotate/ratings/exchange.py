@@ -8,12 +8,12 @@ from ...core.output import to_json
 from ...core.records import SetAside, stable_id
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
-from ..projects import TITLE_LENGTH, description
-from ..screens import rating_guidelines, screen
-from ..studio import PAGE_SIZE, Studio
-from ..submissions import Submission
-from ..tasks import MODEL_VERSION, digest, highlighted, prediction, shown
-from ..team import Member, match_accounts, members
+from ..campaign.team import Member, match_accounts, members
+from ..files.submissions import Submission
+from ..studio.client import PAGE_SIZE, Studio
+from ..studio.projects import TITLE_LENGTH, description
+from ..studio.screens import rating_guidelines, screen
+from ..studio.tasks import MODEL_VERSION, digest, highlighted, prediction, shown
 from .study import SPAN_ASPECTS, RatedAnswer, rated_answers
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..batches import Text
-from ..features import PUNCTUATION
+from ..data.batches import Text
+from ..data.features import PUNCTUATION
 
 
 def tf_idf(passage: Text) -> Tensor:

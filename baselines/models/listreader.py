@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..batches import Batch, Text
-from ..features import Features
+from ..data.batches import Batch, Text
+from ..data.features import Features
+from ..data.tags import Run
 from ..settings import Settings
-from ..tags import Run
 from .alignment import Alignment
 from .graph import Graph, GraphEncoder, tf_idf
 from .layers import classifier

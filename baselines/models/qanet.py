@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
 
-from ..batches import Batch
+from ..data.batches import Batch
 from ..settings import Settings
 from .layers import DROPOUT, attend, classifier, masked
 from .reader import Reader, Scores

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..batches import Batch
-from ..features import Features
+from ..data.batches import Batch
+from ..data.features import Features
+from ..data.tags import Run, runs, viterbi
 from ..settings import Settings
-from ..tags import Run, runs, viterbi
 from .layers import classifier, cross_entropy
 from .sentences import SentenceEncoder, sentence_loss
 

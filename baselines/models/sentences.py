@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from ..batches import Batch
-from ..tags import O
+from ..data.batches import Batch
+from ..data.tags import O
 from .layers import attend, cross_entropy
 
 

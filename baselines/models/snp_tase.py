@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..batches import Batch
-from ..features import Features
+from ..data.batches import Batch
+from ..data.features import Features
+from ..data.tags import B, O, Run
 from ..settings import Settings
-from ..tags import B, O, Run
 from .layers import DROPOUT, attend
 from .reader import Scores
 from .tase import Tase

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..batches import Batch
-from ..features import Features
+from ..data.batches import Batch
+from ..data.features import Features
+from ..data.tags import Run
 from ..settings import Settings
-from ..tags import Run
 from .layers import classifier, masked
 from .reader import Reader, Scores
 

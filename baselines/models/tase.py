@@ -3,7 +3,7 @@
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from ..batches import Batch
+from ..data.batches import Batch
 from ..settings import Settings
 from .layers import classifier
 from .reader import Reader, Scores

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..batches import Batch
-from ..features import Features
+from ..data.batches import Batch
+from ..data.features import Features
+from ..data.tags import O, Run, runs, viterbi
 from ..settings import Settings
-from ..tags import O, Run, runs, viterbi
 from .layers import classifier, cross_entropy
 from .reader import Reader, Scores
 

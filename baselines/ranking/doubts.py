@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ...core.records import Example, Span
-from ..tags import B, I, O, word_range
-from .readings import Reading
+from ..data.tags import B, I, O, word_range
+from .taggings import Reading
 
 
 class Doubt(NamedTuple):

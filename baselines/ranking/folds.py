@@ -8,11 +8,11 @@ from pathlib import Path
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, stable_id
-from ..hardware import Hardware
 from ..predictor import Predictor
 from ..settings import Settings, default_encoder
-from ..training import digest, train
-from .readings import Reading, load_readings, read, require_tags, save_readings
+from ..train.hardware import Hardware
+from ..train.loop import digest, train
+from .taggings import Reading, load_readings, read, require_tags, save_readings
 
 
 def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:

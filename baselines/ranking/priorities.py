@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.records import Example, Span
-from ..tags import B, O
-from .readings import Reading
+from ..data.tags import B, O
+from .taggings import Reading
 
 
 class Suggestion(NamedTuple):

@@ -17,7 +17,7 @@ def tasks(
     limit: LimitOption = None,
 ) -> None:
     """Write tasks, a screen and guidelines, to import into a Label Studio project by hand."""
-    from ...annotate.by_file import write_tasks
+    from ...annotate.studio.by_file import write_tasks
     from ...core.workspace import Workspace
 
     with Workspace(folder) as workspace, workspace.snapshot():
@@ -37,8 +37,8 @@ def export(
     ] = False,
 ) -> None:
     """Write the annotations as marks, under pseudonyms."""
-    from ...annotate.by_file import shareable_annotations
     from ...annotate.files import write_marks
+    from ...annotate.studio.by_file import shareable_annotations
     from ...core.workspace import Workspace
 
     with Workspace(folder) as workspace, workspace.snapshot(), progress_bars() as progress:

@@ -30,11 +30,11 @@ def rate(
     as_json: JsonOption = False,
 ) -> None:
     """Have the team rate systems' answers from 1 to 5, blind."""
+    from ...annotate.campaign.team import find_member, members
     from ...annotate.ratings.exchange import push_study
     from ...annotate.ratings.study import create_study
-    from ...annotate.team import find_member, members
     from ...core.workspace import Workspace
-    from ..evaluate import read_dataset
+    from ..models.evaluate import read_dataset
 
     with progress_bars() as progress:
         examples = read_dataset(gold, progress, unlabelled=True)

@@ -19,8 +19,8 @@ def serve(
     public_url: Annotated[str, typer.Option(metavar="URL", help="The address that annotators will use.")] = "",
 ) -> None:
     """Run a private Label Studio for this workspace, until Ctrl+C."""
-    from ...annotate.server.credentials import credentials_path
-    from ...annotate.server.process import serving
+    from ...annotate.studio.server.credentials import credentials_path
+    from ...annotate.studio.server.process import serving
     from ...core.workspace import Workspace
 
     if public_url and not public_url.startswith(("http://", "https://")):
@@ -50,7 +50,7 @@ def invite(
     as_json: JsonOption = False,
 ) -> None:
     """Put people on the team, and give each a link. No mail is sent."""
-    from ...annotate.invitations import invite as make_links
+    from ...annotate.studio.invitations import invite as make_links
     from ...core.workspace import Workspace
 
     with Workspace(folder, write=True) as workspace, connect(workspace) as studio:
@@ -72,7 +72,7 @@ def remove(
     folder: WorkspaceOption = HERE,
 ) -> None:
     """Take people off the team. Their finished work still counts."""
-    from ...annotate.team import leave
+    from ...annotate.campaign.team import leave
     from ...core.workspace import Workspace
 
     with Workspace(folder, write=True) as workspace:

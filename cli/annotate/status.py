@@ -7,18 +7,18 @@ from ..console import plural, progress_bars, say, show, show_json, show_table
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...annotate.status import Status
+    from ...annotate.campaign.status import Status
 
 
 def status(folder: WorkspaceOption = HERE, as_json: JsonOption = False) -> None:
     """Each person's progress, pace and agreement, what is stuck, and the time left, as of the last pull."""
-    from ...agreement.quality import assess
+    from ...agreement.quality.annotators import assess
     from ...agreement.sources import from_workspace
-    from ...annotate.account import waiting_for
-    from ...annotate.status import campaign_status
+    from ...annotate.campaign.funnel import waiting_for
+    from ...annotate.campaign.status import campaign_status
     from ...core.store.annotations import pseudonyms
     from ...core.workspace import Workspace
-    from ..agreement_tables import show_annotators
+    from ..agreement.tables import show_annotators
 
     with Workspace(folder) as workspace, workspace.snapshot(), progress_bars() as progress:
         state, people, waits = campaign_status(workspace), pseudonyms(workspace), waiting_for(workspace)

@@ -11,9 +11,9 @@ from ..options import HERE, JsonOption, WorkspaceOption
 from .connection import connect
 
 if TYPE_CHECKING:
-    from ...annotate.intake import Pulled
-    from ...annotate.push import Pushed
-    from ...annotate.studio import Studio
+    from ...annotate.studio.client import Studio
+    from ...annotate.studio.push import Pushed
+    from ...annotate.studio.task_reader import Pulled
     from ...core.workspace import Workspace
 
 LimitOption = Annotated[int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, as for a pilot.")]
@@ -29,8 +29,8 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Give out the work that waits, and hand on what was skipped, stalled or left."""
-    from ...annotate.plan import order_cures
-    from ...annotate.push import push as push_work
+    from ...annotate.campaign.plan import order_cures
+    from ...annotate.studio.push import push as push_work
     from ...core.workspace import Workspace
 
     if cure and adjudicate:
@@ -59,7 +59,7 @@ def push(
 
 
 def _project_rows(workspace: "Workspace", studio: "Studio", pushed: "Pushed") -> list[dict[str, Any]]:
-    from ...annotate.team import members
+    from ...annotate.campaign.team import members
 
     names = {member.pseudonym: member.name for member in members(workspace)}
     return [
@@ -76,7 +76,7 @@ def _project_rows(workspace: "Workspace", studio: "Studio", pushed: "Pushed") ->
 
 
 def _say_pushed(workspace: "Workspace", pushed: "Pushed") -> None:
-    from ...annotate.team import workers
+    from ...annotate.campaign.team import workers
 
     for name in pushed.stalled:
         say(f"{name} has stalled, and their work goes to others. `annotate invite` brings them back.")
@@ -107,8 +107,8 @@ def pull(
     as_json: JsonOption = False,
 ) -> None:
     """Take in what people have submitted."""
-    from ...annotate.account import has_campaign
-    from ...annotate.pull import pull as pull_work
+    from ...annotate.campaign.funnel import has_campaign
+    from ...annotate.studio.pull import pull as pull_work
     from ...core.workspace import Workspace
 
     with Workspace(folder, write=True) as workspace:
@@ -125,11 +125,11 @@ def pull(
 
 def sync_campaign(workspace: "Workspace") -> None:
     """Pull, if there is a campaign. Trouble with its server is said and stops nothing."""
-    from ...annotate.account import has_campaign
+    from ...annotate.campaign.funnel import has_campaign
 
     if not has_campaign(workspace):
         return
-    from ...annotate.pull import pull as pull_work
+    from ...annotate.studio.pull import pull as pull_work
 
     try:
         with connect(workspace) as studio, progress_bars() as progress:

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from made_up_crowd import CAREFUL, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
-from spanmill.agreement.quality import assess
+from spanmill.agreement.quality.annotators import assess
 from spanmill.agreement.sources import from_workspace
 from spanmill.core.records import Example, Span
 from spanmill.core.store.items import add_label

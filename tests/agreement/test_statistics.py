@@ -12,9 +12,9 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from spanmill.agreement import summary as summary_module
 from spanmill.agreement.cost import gate_cost
-from spanmill.agreement.couples import couples
-from spanmill.agreement.kappa import fleiss
-from spanmill.agreement.quality import assess
+from spanmill.agreement.metrics.kappa import fleiss
+from spanmill.agreement.quality.annotator_pairs import couples
+from spanmill.agreement.quality.annotators import assess
 from spanmill.agreement.summary import summarise
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)

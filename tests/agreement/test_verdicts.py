@@ -4,7 +4,8 @@ import sys
 import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, simulate, store
 
-from spanmill.agreement import account, sources
+from spanmill.agreement import funnel as account
+from spanmill.agreement import sources
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress
 from spanmill.core.recipe import Recipe
@@ -110,5 +111,5 @@ def test_the_story_gives_the_verdict_the_spans_and_whether_they_are_stale(worksp
 
 
 def test_the_account_loads_without_numpy():
-    check = "import sys, spanmill.agreement.account, spanmill.cli.report; sys.exit('numpy' in sys.modules)"
+    check = "import sys, spanmill.agreement.funnel, spanmill.cli.agreement.report; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

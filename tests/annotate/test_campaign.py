@@ -12,7 +12,8 @@ from campaign_items import ANSWERS, address, spans_of
 from scripted_team import choosing, flagging, marking, region
 
 from spanmill import Answer, Example, Item, Thread
-from spanmill.annotate import intake, studio
+from spanmill.annotate.studio import client as studio
+from spanmill.annotate.studio import task_reader as intake
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.threads import add_threads
 

@@ -12,7 +12,7 @@ from scripted_team import choosing, flagging, marking
 
 from spanmill import AnnotatedItem, Item, SetAside
 from spanmill.annotate.files import read_annotations, recognises
-from spanmill.annotate.offsets import place_spans
+from spanmill.annotate.files.offsets import place_spans
 from spanmill.core.errors import BadFile, BadRecord
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress

@@ -7,11 +7,11 @@ import pytest
 from campaign_items import ANSWERS, add_fruit_items, address, annotate
 
 from spanmill import SpanmillError
-from spanmill.annotate import account
-from spanmill.annotate.dealing import Dealer
-from spanmill.annotate.plan import make_plan, order_cures
-from spanmill.annotate.status import campaign_status
-from spanmill.annotate.team import addresses, days_ago, join, workers
+from spanmill.annotate.campaign import funnel as account
+from spanmill.annotate.campaign.assignment import Dealer
+from spanmill.annotate.campaign.plan import make_plan, order_cures
+from spanmill.annotate.campaign.status import campaign_status
+from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
 from spanmill.core.recipe import Recipe
 
 

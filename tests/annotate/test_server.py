@@ -12,8 +12,8 @@ from campaign_items import address
 from scripted_team import Script
 
 from spanmill import SpanmillError
-from spanmill.annotate.server.credentials import Credentials, credentials_path
-from spanmill.annotate.studio import Studio
+from spanmill.annotate.studio.client import Studio
+from spanmill.annotate.studio.server.credentials import Credentials, credentials_path
 
 on_the_server = pytest.mark.xdist_group("studio")
 

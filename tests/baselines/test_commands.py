@@ -8,12 +8,12 @@ from statistics import fmean, stdev
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.benchmark import benchmark
-from spanmill.baselines.learner import Learner
+from spanmill.baselines.benchmark.runs import benchmark
+from spanmill.baselines.benchmark.tables import latex, markdown
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.tables import latex, markdown
-from spanmill.baselines.training import train
+from spanmill.baselines.train.learner import Learner
+from spanmill.baselines.train.loop import train
 from spanmill.dataset.formats import write_examples
 
 pytestmark = pytest.mark.xdist_group("readers")

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from tiny_reading import batch_of, marked, new_predictor
 from transformers import AutoTokenizer
 
-from spanmill.baselines.batches import passes, shuffled_batches
-from spanmill.baselines.features import featurise
+from spanmill.baselines.data.batches import passes, shuffled_batches
+from spanmill.baselines.data.features import featurise
+from spanmill.baselines.data.tags import B, I, O, runs, viterbi
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.tags import B, I, O, runs, viterbi
 from spanmill.core.errors import BadRecord
 
 pytestmark = pytest.mark.xdist_group("readers")

@@ -12,10 +12,10 @@ from spanmill.baselines.liquid.method import Models, draft_questions
 from spanmill.baselines.liquid.passages import Passage, objections, read_passages
 from spanmill.baselines.liquid.settings import LiquidSettings
 from spanmill.baselines.predictions import PredictedSpan
-from spanmill.cli import generate
+from spanmill.cli.models import generate
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
-from spanmill.dataset.near_copies import LINKED_CONTEXTS, copy_groups
+from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 
 PASSAGE = "Ana Ruiz, Bo Chen and Cy Okafor founded the firm in Lyon. Di Patel audits it. Ruiz lives in Oslo."
 CHINESE_MODELS = ("--summary-model", "none", "--question-model", "q", "--answer-model", "a")

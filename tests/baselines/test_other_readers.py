@@ -7,9 +7,9 @@ import pytest
 import torch
 from tiny_reading import batch_of, lists, marked, new_predictor
 
+from spanmill.baselines.data.tags import B, I, O
 from spanmill.baselines.models.sentences import sentence_loss
 from spanmill.baselines.models.snp_tase import COUNT_SCALE, span_members
-from spanmill.baselines.tags import B, I, O
 
 pytestmark = pytest.mark.xdist_group("readers")
 FIVE_WORDS = marked("[red plums] [figs] and [cats]")

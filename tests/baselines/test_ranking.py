@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.learner import Learner
 from spanmill.baselines.ranking.doubts import Doubt, doubts, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
 from spanmill.baselines.ranking.priorities import multi_span, uncertainty
-from spanmill.baselines.ranking.readings import Reading
+from spanmill.baselines.ranking.taggings import Reading
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.training import train
+from spanmill.baselines.train.learner import Learner
+from spanmill.baselines.train.loop import train
 from spanmill.core.errors import SpanmillError
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import write_examples

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from spanmill.baselines.benchmark.trivial import first_sentence, list_markers, whole_context
 from spanmill.baselines.predictions import PredictedSpan, Prediction
 from spanmill.baselines.scoring import evaluate
-from spanmill.baselines.trivial import first_sentence, list_markers, whole_context
 from spanmill.core.errors import SpanmillError
 from spanmill.core.records import Example, Span
 from spanmill.dataset.formats import write_examples

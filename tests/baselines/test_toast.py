@@ -8,8 +8,8 @@ import pytest
 import torch
 from tiny_reading import batch_of, marked, new_predictor
 
+from spanmill.baselines.data.tags import B, I, O
 from spanmill.baselines.models.toast import IN, INTER, INTRA, NONE, OUT, decode_jointly, gold_relations
-from spanmill.baselines.tags import B, I, O
 
 pytestmark = pytest.mark.xdist_group("readers")
 TOUCHING = marked("[red plums] [figs] and also [cats]")

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from loopback_site import CAPTCHA, Reply, Site, archived, drip, fates, make_workspace, question, redirect, rows, tree
 
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account
+from spanmill.crawl import funnel as account
 
 FIRST = "/question/1.html"
 

@@ -5,11 +5,11 @@ import gzip
 import pytest
 from loopback_site import Reply, Site, archived, fates, make_workspace, question, results, rows, tree
 
-from spanmill.cli.crawl import crawl_workspace
+from spanmill.cli.collect.crawl import crawl_workspace
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.crawl import Source, source_of
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account
+from spanmill.crawl import funnel as account
 from spanmill.crawl.urls import search_url
 
 

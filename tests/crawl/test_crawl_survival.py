@@ -19,7 +19,8 @@ import pytest
 from loopback_site import CAPTCHA, Reply, Site, archived, hang, make_workspace, question, rows, tree
 
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account, archive
+from spanmill.crawl import funnel as account
+from spanmill.crawl.archive import folder as archive
 
 
 def assert_whole(folder, *sites_and_pages):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from small_pages import answers, html, parse, zhidao_answer, zhidao_question
 
 from spanmill.core.text import clean_text
-from spanmill.crawl.document import Document
 from spanmill.crawl.page import MAX_PAGE_BYTES
-from spanmill.crawl.parse import parse_page
+from spanmill.crawl.parsing.document import Document
+from spanmill.crawl.parsing.parse import parse_page
 
 ADVICE = "把水壶里的水倒掉，加入半杯白醋，烧开以后静置一个小时，再用清水冲洗几遍就干净了。"
 TRADITIONAL = "把水壺裡的水倒掉，加入半杯白醋，燒開以後靜置一個小時，再用清水沖洗幾遍就乾淨了。"

@@ -16,7 +16,9 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.files import InputFile
 from spanmill.core.output import to_json
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account, reading, saved
+from spanmill.crawl import funnel as account
+from spanmill.crawl import page_parser as reading
+from spanmill.crawl.archive import saved
 
 FORUM = '<html><body><h2 class="q">{}</h2><div class="a"><p>{}</p><i>{}</i></div>{}</body></html>'
 SELECTORS = '\n[sites.forum]\nquestion = ".q"\nanswer = ".a"\n'

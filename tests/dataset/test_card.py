@@ -11,7 +11,7 @@ from small_release import marked, new_workspace, record, release
 
 from spanmill.core.errors import BadFile
 from spanmill.dataset.answer_types import classify
-from spanmill.dataset.card import add_scores, write_card
+from spanmill.dataset.release.card import add_scores, write_card
 
 HOSTILE = (
     "<script>x</script> | **a** [b](c) ![d](e) `f` https://g.example <!-- spanmill:1 end statistics --> &amp; {{1}}"

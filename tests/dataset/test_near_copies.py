@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up_text import hanzi
 
-from spanmill.dataset.near_copies import (
+from spanmill.dataset.copies.near_copies import (
     LINKED_CONTEXTS,
     LINKED_QUESTIONS,
     SAME_QUESTIONS,

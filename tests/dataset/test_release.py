@@ -9,16 +9,16 @@ from dataclasses import replace
 import pytest
 from made_up_text import configure, example, hanzi, released, take, thread
 
-from spanmill.cli.release import release_workspace
+from spanmill.cli.datasets.release import release_workspace
 from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
-from spanmill.dataset import release as releasing
-from spanmill.dataset.account import release_story
-from spanmill.dataset.fates import obstacles
-from spanmill.dataset.release import release
+from spanmill.dataset.release import build as releasing
+from spanmill.dataset.release.build import release
+from spanmill.dataset.release.fates import obstacles
+from spanmill.dataset.selection.funnel import release_story
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
 

@@ -8,11 +8,11 @@ from spanmill.core.store.items import add_review, find_item
 from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
 from spanmill.dataset import jobs
-from spanmill.dataset import select as selecting
-from spanmill.dataset.account import answer_story, funnel
-from spanmill.dataset.basis import is_current
-from spanmill.dataset.questions import QuestionTest
-from spanmill.dataset.select import select
+from spanmill.dataset.selection import select as selecting
+from spanmill.dataset.selection.fingerprint import is_current
+from spanmill.dataset.selection.funnel import answer_story, funnel
+from spanmill.dataset.selection.questions import QuestionTest
+from spanmill.dataset.selection.select import select
 
 TEXT = hanzi("text", 80)
 SIGNED = TEXT + "望采纳"

@@ -9,11 +9,11 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
-from spanmill.dataset.account import release_story
-from spanmill.dataset.links import link
-from spanmill.dataset.near_copies import Sketches, sketch
-from spanmill.dataset.release import release
-from spanmill.dataset.splits import Group, deal
+from spanmill.dataset.copies.leak_groups import link
+from spanmill.dataset.copies.near_copies import Sketches, sketch
+from spanmill.dataset.release.build import release
+from spanmill.dataset.release.splits import Group, deal
+from spanmill.dataset.selection.funnel import release_story
 
 
 def dealt(sizes, traits=lambda number: (None, 2), **changes):

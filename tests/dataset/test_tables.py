@@ -14,7 +14,7 @@ from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
-from spanmill.dataset.tables import delimited, read_threads, recognises
+from spanmill.dataset.sources.tables import delimited, read_threads, recognises
 
 HEADER = ["问题", "回答", "点赞数"]
 ROWS = [["如何煮饭？", '先淘米, 再"泡"一会\n然后; 加水', "1,234"], ["如何煮饭？", "null", "1.2万"], ["NA", "007", ""]]

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from small_release import marked, new_workspace, record, release, save, text
 
-from spanmill.dataset.card import write_card
-from spanmill.dataset.manifest import checksum
+from spanmill.dataset.release.card import write_card
+from spanmill.dataset.release.manifest import checksum
 
 pytestmark = pytest.mark.xdist_group("verify")
 

@@ -10,8 +10,8 @@ import pytest
 from spanmill.core.privacy import mask
 from spanmill.core.records import Item
 from spanmill.core.store.threads import add_threads
-from spanmill.crawl.parse import parse_page
-from spanmill.dataset.select import select
+from spanmill.crawl.parsing.parse import parse_page
+from spanmill.dataset.selection.select import select
 from spanmill.demo.annotations import write_marks
 from spanmill.demo.content import sample_threads
 from spanmill.demo.site import serving

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
+from spanmill.agreement.analysis import Study
 from spanmill.agreement.sources import Gathering
-from spanmill.agreement.study import Study
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Annotation, Item, Span
 from spanmill.core.store.annotations import add_annotation

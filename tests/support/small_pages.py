@@ -1,6 +1,6 @@
 """Small pages for the parsers' tests."""
 
-from spanmill.crawl.parse import parse_page
+from spanmill.crawl.parsing.parse import parse_page
 
 
 def html(body, title="", head=""):

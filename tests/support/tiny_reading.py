@@ -7,9 +7,9 @@ import string
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.training import processes, untrained
+from spanmill.baselines.train.hardware import Hardware
+from spanmill.baselines.train.loop import processes, untrained
 from spanmill.core.records import Example, Span
 
 CPU = Hardware("cpu", "fp32")

@@ -1,0 +1,1 @@
+"""Annotations as arrays, and the statistics of agreement over them."""

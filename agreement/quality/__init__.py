@@ -1,0 +1,1 @@
+"""How good each annotator's work is."""

@@ -1,0 +1,139 @@
+"""What people submitted on a Label Studio task, and which of it is sound. Exports and pulls share these rules."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.errors import BadRecord
+from ...core.records import Annotation, SetAside
+from ...core.text import comparable
+from .fields import as_moment, as_seconds, objects_field
+from .offsets import place_spans
+
+NO_ANSWER, BAD_CONTEXT = "no_answer", "bad_context"
+_FLAGS = {
+    **dict.fromkeys(("noanswer", "unanswerable", "无答案", "没有答案"), NO_ANSWER),
+    **dict.fromkeys(("badcontext", "上下文有误"), BAD_CONTEXT),
+}
+
+
+def as_flag(choice: Any) -> str | None:
+    return _FLAGS.get(comparable(choice)) if isinstance(choice, str) and len(choice) < 30 else None
+
+
+def user_name(user: Any) -> str | None:
+    """A user's address where the export gives it, and otherwise `user-ID`."""
+    if isinstance(user, dict):
+        user = user.get("email") or user.get("id")
+    if type(user) is int:
+        return f"user-{user}"
+    return user if isinstance(user, str) and user else None
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """One entry of a task's `annotations`."""
+
+    entry: dict[str, Any]
+
+    @property
+    def author(self) -> str | None:
+        return user_name(self.entry.get("completed_by"))
+
+    def account(self, role: str = "completed_by") -> Any:
+        """The server's id for its author, or for whoever has this other role."""
+        user = self.entry.get(role)
+        return user.get("id") if isinstance(user, dict) else user
+
+    def follows_another(self, submissions: Iterable["Submission"]) -> bool:
+        """Whether somebody else's work was on the task first."""
+        earlier = (other for other in submissions if other.entry["id"] < self.entry["id"] and not other.is_skip)
+        return any(other.account() != self.account() for other in earlier)
+
+    @property
+    def made_at(self) -> str | None:
+        return as_moment(self.entry.get("updated_at") or self.entry.get("created_at"))
+
+    @property
+    def results(self) -> list[dict[str, Any]]:
+        """Spans and choices, without relations, which have no value."""
+        return [result for result in objects_field(self.entry, "result") if isinstance(result.get("value"), dict)]
+
+    @property
+    def regions(self) -> list[dict[str, Any]]:
+        """The spans. A rating or a choice on a span repeats its offsets, and is not another span."""
+        values = (result["value"] for result in self.results)
+        return [value for value in values if "start" in value and not value.keys() & {"rating", "choices"}]
+
+    @property
+    def choices(self) -> list[Any]:
+        lists = (result["value"].get("choices") for result in self.results)
+        return [choice for choices in lists if isinstance(choices, list) for choice in choices]
+
+    @property
+    def is_skip(self) -> bool:
+        return bool(self.entry.get("was_cancelled"))
+
+    def check_authorship(self) -> str:
+        """The author, if this is one person's own work."""
+        author = self.author
+        if author is None:
+            raise BadRecord("no_annotator", "its annotator's account was deleted; have the item annotated again")
+        if self.account("updated_by") not in (None, self.account(), author):
+            raise BadRecord("cross_edited", "someone other than its author edited it; have the item annotated again")
+        if self.entry.get("ground_truth"):
+            raise BadRecord("ground_truth", "it is a reference, not an annotator's work; import it as gold instead")
+        return author
+
+    def annotation(self, context: str, counting: str | None = None) -> Annotation:
+        """The work, checked against the context that its author saw."""
+        regions, flags = self.regions, set(map(as_flag, self.choices))
+        if self.is_skip:
+            raise BadRecord("spans_on_skip", "it was skipped but holds spans; have the item annotated again")
+        author = self.check_authorship()
+        if any("rating" in result["value"] and "start" in result["value"] for result in self.results):
+            raise BadRecord("ratings", "it rates spans that were given to it; export a project that marks spans")
+        if not regions and flags <= {None} and self.results:
+            raise BadRecord("not_spans", "it holds neither spans nor a flag; export a project that marks spans")
+        if regions and NO_ANSWER in flags:
+            raise BadRecord("no_answer_with_spans", 'it says "no answer" and has spans; ask for one or the other')
+        spans = place_spans(context, [(at["start"], at.get("end"), at.get("text")) for at in regions], counting)
+        seconds, prefilled = as_seconds(self.entry.get("lead_time")), bool(self.entry.get("parent_prediction"))
+        flag = BAD_CONTEXT if BAD_CONTEXT in flags else None
+        return Annotation(author, () if flag else spans, flag, seconds, self.made_at, prefilled)
+
+    def set_aside(self, source: str, task: str, fault: BadRecord) -> SetAside:
+        """Kept with its spans and without its author's address."""
+        place = f"{task}, annotation {self.entry['id']}" if "id" in self.entry else task
+        return SetAside(
+            source, place, fault.reason, str(fault), json.dumps(self.entry.get("result"), ensure_ascii=False)
+        )
+
+
+@dataclass
+class Sifted:
+    """A task's submissions, each in one of three heaps."""
+
+    sound: list[tuple[Submission, Annotation]] = field(default_factory=list)
+    skips: list[Submission] = field(default_factory=list)
+    refused: list[tuple[Submission, BadRecord]] = field(default_factory=list)
+
+
+def sift(submissions: Iterable[Submission], context: str, counting: str | None = None) -> Sifted:
+    """Of each person, the newest sound submission counts."""
+    sifted, authors = Sifted(), set()
+    for submission in sorted(submissions, key=lambda submission: submission.made_at or "")[::-1]:
+        try:
+            if submission.is_skip and not submission.regions:
+                sifted.skips.append(submission)
+                continue
+            annotation = submission.annotation(context, counting)
+            if annotation.annotator in authors:
+                raise BadRecord("duplicate", "its author submitted this item again; the newer one counts")
+        except BadRecord as fault:
+            sifted.refused.append((submission, fault))
+        else:
+            authors.add(annotation.annotator)
+            sifted.sound.append((submission, annotation))
+    return sifted

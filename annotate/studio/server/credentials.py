@@ -1,0 +1,66 @@
+"""Where the workspace's Label Studio is, and the secrets that open it."""
+
+import json
+import os
+import secrets
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ....core.errors import SpanmillError
+from ....core.files import InputFile
+from ....core.output import replacing
+
+FORMAT = 1
+
+
+def studio_folder(root: Path) -> Path:
+    return root.absolute() / "studio"
+
+
+def credentials_path(root: Path) -> Path:
+    return studio_folder(root) / "credentials.json"
+
+
+@dataclass(frozen=True)
+class Credentials:
+    url: str
+    token: str = field(default_factory=lambda: secrets.token_hex(20), repr=False)
+    public_url: str = ""
+    """The address in annotators' links, where it is not `url`."""
+    email: str = "lead@localhost"
+    password: str = field(default_factory=lambda: secrets.token_urlsafe(15), repr=False)
+
+
+def stored_credentials(root: Path) -> Credentials | None:
+    """Those of the server that `annotate serve` runs, if it ever has."""
+    path = credentials_path(root)
+    if not path.exists():
+        return None
+    match InputFile(path).document:
+        case {"format": 1, "url": str(url), "token": str(token), "public_url": str(public), **login} if (
+            login.keys() == {"email", "password"}
+        ):
+            return Credentials(url, token, public, str(login["email"]), str(login["password"]))
+        case _:
+            raise SpanmillError(f"{path} is damaged or from a newer spanmill. Restore it, or upgrade spanmill.")
+
+
+def store_credentials(root: Path, credentials: Credentials) -> None:
+    with replacing(credentials_path(root)) as scratch:
+        scratch.touch(mode=0o600)
+        scratch.write_text(json.dumps({"format": FORMAT, **asdict(credentials)}, indent=2) + "\n", "utf-8")
+
+
+def find_credentials(root: Path) -> Credentials:
+    """The server that the environment names, or else the workspace's own."""
+    url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
+    if url and token:
+        return Credentials(url.rstrip("/"), token)
+    if not url and (stored := stored_credentials(root)):
+        return stored
+    if url or token:
+        raise SpanmillError("Only one of LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY is set. Set both, or neither.")
+    raise SpanmillError(
+        "This workspace has no Label Studio yet. Run `build-dataset annotate serve` in another terminal, "
+        "or set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY for a server of your own."
+    )

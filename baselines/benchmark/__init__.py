@@ -1,0 +1,1 @@
+"""Comparing readers on a dataset."""

@@ -1,0 +1,1 @@
+"""From examples to tensors, and from tags back to spans."""

@@ -1,0 +1,91 @@
+"""Pretrained encoders, from the Hugging Face hub or a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import logging
+
+from ...core.errors import SpanmillError
+from ..settings import Settings
+
+
+class ModelUnavailable(SpanmillError):
+    """A pretrained model is neither a usable folder nor to be had from the hub."""
+
+
+def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """The pretrained encoder, cut to its first layers, and its tokenizer."""
+    name = settings.encoder
+    with loading(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if config.is_encoder_decoder:
+            raise SpanmillError(f"{name} is an encoder-decoder. Choose an encoder such as BERT, RoBERTa or XLM-R.")
+        config.num_hidden_layers = min(settings.layers or config.num_hidden_layers, config.num_hidden_layers)
+        config.use_cache = False  # It serves only decoders, and gradient checkpointing warns about it.
+        if not settings.attention_dropout:  # It keeps attention off its fused kernel on a CPU.
+            for key in ("attention_probs_dropout_prob", "attention_dropout"):
+                if hasattr(config, key):
+                    setattr(config, key, 0.0)
+        tokenizer = _load_tokenizer(name)
+        encoder = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, trust_remote_code=False)
+    return _without_pooler(encoder), tokenizer
+
+
+def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """The encoder that a model folder describes, waiting for that folder's weights."""
+    with loading(str(folder)):
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return _without_pooler(AutoModel.from_config(config, trust_remote_code=False)), _load_tokenizer(str(folder))
+
+
+def longest_window(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    positions = getattr(encoder.config, "max_position_embeddings", tokenizer.model_max_length)
+    table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:  # RoBERTa counts positions from after this one.
+        positions -= padding + 1
+    return min(positions, tokenizer.model_max_length)
+
+
+def _load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise SpanmillError(f"{name} has no fast tokenizer, so it gives no offsets. Choose one with a tokenizer.json.")
+    return tokenizer
+
+
+def _without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
+    if hasattr(encoder, "pooler"):
+        encoder.pooler = None  # pyright: ignore[reportArgumentType]
+    return encoder
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' bars, and its report of every layer left out."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str, flag: str = "--encoder") -> Iterator[None]:
+    """Turn every way in which a model fails to load into one message, which names the flag that chooses another."""
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise ModelUnavailable(
+            f"{name} cannot be loaded ({cause}). Check its name and the connection to the Hugging Face hub, "
+            f"or give a folder or another model with {flag}."
+        ) from error

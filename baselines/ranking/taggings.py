@@ -1,0 +1,72 @@
+"""All that a tagger thinks of a context: its spans, and the probability of each tag at each word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ...core.errors import SpanmillError
+from ...core.output import replacing
+from ...core.progress import SILENT, Progress
+from ...core.records import Example, Span
+from ..data.features import Features
+from ..models.reader import Scores
+from ..predictor import Predictor
+from ..settings import Settings
+
+_FORMAT = 1
+_PARTS = ("words", "chances", "spans")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An example that the model cannot read has no words."""
+
+    words: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    """Each word's start and end in the context."""
+    chances: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.float32))
+    """[word, tag]."""
+    spans: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    """The start and end of each predicted span."""
+
+    def cut(self, context: str) -> tuple[Span, ...]:
+        return tuple(Span.cut(context, start, end) for start, end in self.spans.tolist())
+
+
+def require_tags(settings: Settings) -> None:
+    if settings.model in ("sse", "mtmsn") or settings.without == "spans":
+        raise SpanmillError(f"This {settings.model} gives no probability for each word's tag. Use tase or toast.")
+
+
+def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Reading]:
+    """Each example's reading, in order."""
+    require_tags(predictor.reader.settings)
+
+    def reading(scores: Scores, features: Features) -> Reading:
+        chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
+        spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
+        return Reading(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
+
+    return (found or Reading() for _, found in predictor.map(reading, examples, progress))
+
+
+def save_readings(readings: Sequence[Reading], path: Path) -> None:
+    arrays = {"format": np.array(_FORMAT)}
+    for part in _PARTS:
+        rows = [getattr(reading, part) for reading in readings]
+        arrays |= {part: np.concatenate(rows), f"{part}_ends": np.cumsum(list(map(len, rows)))}
+    with replacing(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+
+
+def load_readings(path: Path) -> list[Reading]:
+    try:
+        with np.load(path) as arrays:
+            if arrays["format"] != _FORMAT:
+                raise ValueError("another format")
+            parts = [np.split(arrays[part], arrays[f"{part}_ends"][:-1]) for part in _PARTS]
+    except (BadZipFile, EOFError, KeyError, ValueError) as error:
+        raise SpanmillError(f"{path} is damaged or comes from a newer spanmill. Delete it to train anew.") from error
+    return list(map(Reading, *parts))

@@ -1,0 +1,129 @@
+"""A model's folder: what was trained, its weights and, until training ends, the checkpoint."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from transformers import PreTrainedTokenizerBase
+
+from ...core.errors import SpanmillError
+from ...core.output import replacing, writing
+from ..models import READERS, Reader
+from ..models.encoder import load_empty_encoder
+from ..settings import Settings
+
+
+class Epoch(BaseModel):
+    train_loss: float
+    valid_loss: float | None = None
+    valid_exact_match_f1: float | None = None
+    valid_overlap_f1: float | None = None
+
+
+class Run(BaseModel):
+    """One training run, as reader.json holds it."""
+
+    format: Literal[1] = 1
+    settings: Settings
+    data: str
+    """A digest of the training and validation examples."""
+    finished: bool = False
+    steps: int = 0
+    seconds: float = 0
+    hardware: str = ""
+    epochs: list[Epoch] = []
+    kept_epoch: int = 0
+    """Whose weights the folder holds, counting from 1."""
+    loss_so_far: float = 0
+    """The sum over the steps of the epoch under way."""
+
+
+class ModelFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.record = path / "reader.json"
+        self.weights = path / "model.safetensors"
+        self.encoder = path / "encoder"
+        self.checkpoint = path / "checkpoint.safetensors"
+
+    def read_run(self) -> Run:
+        if not self.record.is_file():
+            raise SpanmillError(f"{self.path} holds no model. Give the folder that `build-dataset train` wrote.")
+        try:
+            return Run.model_validate_json(self.record.read_bytes())
+        except ValidationError as error:
+            raise SpanmillError(
+                f"{self.record} is damaged or comes from a newer spanmill. Upgrade, or train into a new folder."
+            ) from error
+
+    def write_run(self, run: Run) -> None:
+        with writing(self.record) as file:
+            file.write(run.model_dump_json(indent=2) + "\n")
+
+    def describe_encoder(self, reader: Reader, tokenizer: PreTrainedTokenizerBase) -> None:
+        """With these, the folder needs no download."""
+        reader.encoder.config.save_pretrained(self.encoder)
+        tokenizer.save_pretrained(self.encoder)
+
+    def save_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        _save(weights, self.weights, {"format": "pt"})
+
+    def load(self, decoding: str | None = None) -> tuple[Reader, PreTrainedTokenizerBase]:
+        settings = self.read_run().settings
+        if not self.weights.exists():
+            raise SpanmillError(f"{self.path} has no weights yet. Run its `build-dataset train` command again.")
+        encoder, tokenizer = load_empty_encoder(self.encoder)
+        reader = READERS[settings.model](encoder, settings.changed(decoding=decoding or settings.decoding))
+        with _reading(self.weights, "Copy it again, or train into a new folder."):
+            reader.load_state_dict(load_file(self.weights))
+        return reader, tokenizer
+
+    def save_checkpoint(self, run: Run, reader: Reader, optimizer: torch.optim.Optimizer, loss_scale: dict) -> None:
+        """All that a run needs to go on, in one file, so that a kill leaves either the old state or the new."""
+        tensors = {}
+        for name, weight in reader.named_parameters():
+            if weight.requires_grad:
+                state = {"weight": weight, **optimizer.state.get(weight, {})}
+                tensors |= {f"{name}/{part}": value for part, value in state.items()}
+        _save(tensors, self.checkpoint, {"run": run.model_dump_json(), "loss_scale": json.dumps(loss_scale)})
+
+    def load_checkpoint(self, reader: Reader, optimizer: torch.optim.Optimizer) -> tuple[Run, dict]:
+        """Put the weights and the optimizer back; return the run and the loss scale as they then stood."""
+        weights = dict(reader.named_parameters())
+        with _reading(self.checkpoint, "Delete it to train from the start."), safe_open(self.checkpoint, "pt") as file:
+            for key in file.keys():  # noqa: SIM118
+                name, _, part = key.partition("/")
+                if part == "weight":
+                    weights[name].data.copy_(file.get_tensor(key))
+                else:
+                    optimizer.state[weights[name]][part] = file.get_tensor(key).to(weights[name].device, copy=True)
+            return Run.model_validate_json(file.metadata()["run"]), json.loads(file.metadata()["loss_scale"])
+
+    def remove_half_written(self) -> None:
+        """A kill during a save leaves its scratch file, which is as large as the model."""
+        for scratch in self.path.glob(".*.safetensors"):
+            scratch.unlink()
+
+
+def _save(tensors: dict[str, torch.Tensor], path: Path, header: dict[str, str]) -> None:
+    try:
+        with replacing(path) as scratch:
+            save_file({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, scratch, header)
+    except SafetensorError as error:
+        raise SpanmillError(f"{path} cannot be written ({error}). Free some space and run this again.") from error
+
+
+@contextmanager
+def _reading(path: Path, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except (SafetensorError, KeyError, ValidationError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "state_dict" not in str(error):
+            raise
+        raise SpanmillError(f"{path} is damaged or belongs to another model. {cure}") from error

@@ -1,0 +1,76 @@
+"""Where and how a reader runs. None of this changes what it is asked to learn."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from ...core.errors import SpanmillError
+
+_PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str = "auto"
+    """auto, cuda, mps or cpu."""
+    precision: str = "auto"
+    """auto, bf16, fp16 or fp32."""
+    max_tokens: int = 4096
+    """A batch with more tokens goes through the model in several passes."""
+    gradient_checkpointing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.device not in ("auto", *_devices()):
+            raise SpanmillError(f"There is no device {self.device!r} here. Choose from: auto, {', '.join(_devices())}.")
+        if self.precision not in ("auto", *_PRECISIONS):
+            raise SpanmillError(f"No precision is called {self.precision!r}. Choose auto, bf16, fp16 or fp32.")
+
+    @cached_property
+    def kind(self) -> str:
+        """The device that `auto` comes to."""
+        if self.device != "auto":
+            return self.device
+        return "cpu" if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true") else _devices()[0]
+
+    @cached_property
+    def dtype(self) -> torch.dtype:
+        """The type of matrix products; weights stay in fp32."""
+        if self.precision != "auto":
+            return _PRECISIONS[self.precision]
+        if self.kind == "cuda":
+            return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        if self.kind == "mps":
+            return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float32
+        # Emulated bf16 is slower than fp32, so ask for the instructions themselves.
+        return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.dtype != torch.float32
+        return torch.autocast(self.kind, self.dtype if mixed else None, enabled=mixed)
+
+    def __str__(self) -> str:
+        return f"{self.kind}, {next(name for name, dtype in _PRECISIONS.items() if dtype == self.dtype)}"
+
+
+def _devices() -> list[str]:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    return [name for name, found in present.items() if found]
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    """Turn each device's way of running out of memory into a message with the cure."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        signs = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
+        if not isinstance(error, MemoryError) and not any(sign in str(error) for sign in signs):
+            raise
+        raise SpanmillError(
+            "The model ran out of memory. Run the same command with a lower --max-tokens or, in training, with "
+            "--gradient-checkpointing; neither changes the batch size. Failing that, train with fewer --layers."
+        ) from error

@@ -1,0 +1,105 @@
+"""`build-dataset crawl`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...core.errors import SpanmillError
+from ..console import plural, progress_bars, say, show_json
+from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from ...core.workspace import Workspace
+    from ...crawl.fetching.outcomes import Summary
+    from ...crawl.seeds import Start
+
+
+def _option(metavar: str, words: str, **limits: Any) -> Any:
+    return typer.Option(metavar=metavar, help=words, show_default=False, **limits)
+
+
+def command(
+    urls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[URL]...", help="Pages or sitemaps to start from. Only their hosts are touched."),
+    ] = None,
+    urls_from: Annotated[list[Path] | None, _option("FILE", "Start from the URLs in this file. Repeatable.")] = None,
+    source: Annotated[list[str] | None, _option("NAME", "Start from this source of the recipe. Repeatable.")] = None,
+    search: Annotated[list[str] | None, _option("WORDS", "Also search each URL's site for these. Repeatable.")] = None,
+    subject: Annotated[str | None, _option("NAME", "The subject of what these URLs lead to.")] = None,
+    delay: Annotated[float | None, _option("SECONDS", "Between requests to one host.", min=0, max=86400)] = None,
+    max_pages: Annotated[int | None, _option("N", "Stop after this many new pages.", min=1)] = None,
+    max_depth: Annotated[int | None, _option("N", "Follow at most this many links from a start.", min=0)] = None,
+    max_minutes: Annotated[float | None, _option("MINUTES", "Stop after this long.", min=0)] = None,
+    folder: WorkspaceOption = HERE,
+    cluster: ClusterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch pages, politely. The same command resumes.
+
+    With no URL, it goes on with the queue. If this workspace was never given a start, it takes the recipe's sources.
+    """
+    from ...core.files import InputFile
+    from ...core.workspace import Workspace
+    from ...crawl.funnel import page_count
+    from ...crawl.seeds import Start
+
+    files = [InputFile(path) for path in urls_from or ()]
+    start = Start(urls or (), files, search or (), subject, source or (), or_recipe=True)
+    budgets = {"max_pages": max_pages, "max_depth": max_depth, "max_minutes": max_minutes}
+    with Workspace(folder, write=True) as workspace:
+        summary = _crawl(workspace, start, delay, cluster, {k: v for k, v in budgets.items() if v is not None})
+        has_pages = bool(page_count(workspace))
+    if as_json:
+        show_json({key: value for key, value in vars(summary).items() if key != "examples"})
+    if stopped := list(summary.stopped.values()):
+        for reason in stopped[:-1]:
+            say(f"Warning: {reason}")
+        raise SpanmillError(stopped[-1])
+    if not (has_pages or summary.queued):
+        raise SpanmillError("No page is stored or queued. Give the URL of a page that can be fetched: `crawl URL`.")
+    say("Next: the same command to go on, or `build-dataset run`." if summary.queued else "Next: `build-dataset run`.")
+
+
+def crawl_workspace(
+    workspace: "Workspace", urls: Sequence[str] = (), *, delay: float | None = None, cluster: str | None = None
+) -> "Summary":
+    """Crawl these URLs' hosts or, with none, go on with the queue. The recipe's sources are never started."""
+    from ...crawl.seeds import Start
+
+    summary = _crawl(workspace, Start(urls), delay, cluster, {})
+    for reason in summary.stopped.values():
+        say(f"Warning: {reason}")
+    return summary
+
+
+def _crawl(
+    workspace: "Workspace", start: "Start", delay: float | None, cluster: str | None, budgets: dict[str, float]
+) -> "Summary":
+    from ...crawl.coordinator import crawl
+
+    settings = workspace.recipe.crawl.model_copy(update=budgets)
+    try:
+        with progress_bars() as progress:
+            summary = crawl(workspace, start, settings=settings, delay=delay, cluster=cluster, progress=progress)
+    except KeyboardInterrupt:
+        say("Stopped. What was fetched is stored; run the same command to go on.")
+        raise
+    _say_summary(summary)
+    return summary
+
+
+def _say_summary(summary: "Summary") -> None:
+    from ...crawl.coordinator import WAYS_PAST_ROBOTS
+    from ...crawl.funnel import describe_fate
+
+    say(
+        f"Stored {plural(summary.pages, 'new page')} with {plural(summary.threads, 'question')} "
+        f"and {plural(summary.answers, 'answer')}; {plural(summary.queued, 'URL')} still queued."
+    )
+    for reason, count in summary.skipped.most_common():
+        say(f"  {plural(count, 'URL')} skipped, such as {summary.examples[reason]}: {describe_fate(reason)}.")
+    if summary.skipped["robots_txt"] and not summary.stopped:
+        say(f"  For pages that robots.txt forbids: {WAYS_PAST_ROBOTS}")

@@ -1,0 +1,1 @@
+"""Commands for releases and other dataset files."""

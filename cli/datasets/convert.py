@@ -1,0 +1,77 @@
+"""`build-dataset convert`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...core.errors import SpanmillError
+from ..console import plural, progress_bars, say, say_set_aside, show, show_json
+from ..options import EncodingOption, JsonOption
+
+if TYPE_CHECKING:
+    from ...dataset.formats.conversion import Conversion
+
+_FORMAT_OF_SUFFIX = {".json": "spanmill", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A dataset file, a release or a folder of splits.")],
+    target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write; a folder, if SOURCE is one.")],
+    to: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            metavar="FORMAT",
+            help="spanmill, jsonl, parquet, clean, multispanqa, squad or listreader. By default, TARGET's suffix says.",
+        ),
+    ] = None,
+    variant: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="multi keeps examples with two or more spans, answerable one or more, expand all."
+        ),
+    ] = "expand",
+    first_answer: Annotated[
+        bool, typer.Option("--first-answer", help="SQuAD's `answers` are alternatives: keep only the first.")
+    ] = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn a dataset from any format that spanmill reads into any that it writes."""
+    from dataclasses import asdict
+
+    from ...core.files import InputFile
+    from ...dataset.formats.conversion import convert
+    from ...dataset.formats.folders import find_splits
+    from ...dataset.formats.writing import find_format
+
+    to_folder = source.is_dir() or target.is_dir()
+    format = to or ("spanmill" if to_folder else _FORMAT_OF_SUFFIX.get(InputFile(target).suffix))
+    if format is None:
+        raise SpanmillError(f"{target}: its suffix names no format. End it in .json, .jsonl or .parquet, or give --to.")
+    suffix = find_format(format).suffix
+    conversions = []
+    for split, files in find_splits([source], encoding).items():
+        path = target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target
+        with progress_bars() as progress:
+            done = convert(files, path, format, variant=variant.lower(), first_answer=first_answer, progress=progress)
+        conversions.append(done)
+        _tell(done, format, as_json)
+    if as_json:
+        show_json({"format": format.lower(), "files": [asdict(conversion) for conversion in conversions]})
+
+
+def _tell(conversion: "Conversion", format: str, as_json: bool) -> None:
+    say_set_aside(conversion.set_aside)
+    if conversion.lost:
+        lost = ", ".join(f"{name} ({count:,})" for name, count in conversion.lost.items())
+        say(f"Not carried into the {format} file, with the examples that had it: {lost}. Keep the source for these.")
+    counts = {
+        "of them unlabelled": conversion.unlabelled,
+        "left out by --variant": conversion.outside_variant,
+        "set aside": len(conversion.set_aside),
+        "repair" if len(conversion.repairs) == 1 else "repairs": len(conversion.repairs),
+    }
+    details = "".join(f"; {count:,} {name}" for name, count in counts.items() if count)
+    (say if as_json else show)(f"Wrote {plural(conversion.written, 'example')} to {conversion.target}{details}.")

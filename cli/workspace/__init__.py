@@ -1,0 +1,1 @@
+"""Commands for the workspace as a whole."""

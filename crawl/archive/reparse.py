@@ -1,0 +1,87 @@
+"""Parsing stored pages again, from the archive and with no fetching."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
+from typing import NamedTuple
+
+from ...core.executor import ordered_map, weighed_batches
+from ...core.progress import SILENT, Progress
+from ...core.workspace import Workspace
+from ..fetching.frontier import Frontier
+from ..page import Page
+from ..page_parser import Reader
+from .folder import Archive, Place, archive_path, open_record, read_record
+from .pages import update_page
+
+_BATCH_BYTES = 1 << 20  # Packed.
+
+
+class _Stored(NamedTuple):
+    id: str
+    encoding: str | None
+    archive: int
+    record: bytes
+
+
+def stale_count(workspace: Workspace) -> int:
+    """How many pages were parsed by other parsers, selectors or encodings than today's."""
+    return workspace.count("SELECT count(*) FROM pages WHERE parsed_with != ?", Reader.of(workspace.recipe).fingerprint)
+
+
+def reparse(
+    workspace: Workspace, *, everything: bool = False, executor: Executor | None = None, progress: Progress = SILENT
+) -> Counter[str]:
+    """Parse the stale pages, or all. Counts `pages`, new `threads` and `answers`, `superseded` and `unreadable`.
+
+    Links that only the new parse finds on a crawled page are queued.
+    """
+    with Archive(workspace, progress):
+        pass  # It mends a torn file.
+    if everything:  # As a mark in the database, so that a killed run can be finished.
+        workspace.db.execute("UPDATE pages SET parsed_with = ''")
+    reader, frontier = Reader.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
+    counts: Counter[str] = Counter(dict.fromkeys(("pages", "threads", "answers", "superseded", "unreadable"), 0))
+    damaged: Counter[int] = Counter()
+    total, superseded = stale_count(workspace), _superseded(workspace)
+    batches = weighed_batches(_stale(workspace, reader), lambda stored: len(stored.record) + 1000, _BATCH_BYTES)
+    for batch in ordered_map(executor, partial(_parse_batch, reader), batches):
+        with workspace.transaction():
+            for stored, page in batch:
+                if page is None:
+                    damaged[stored.archive] += 1
+                    continue
+                added = update_page(workspace, stored.id, page, reader.fingerprint)
+                counts.update(pages=1, threads=added["threads"], answers=added["answers"])
+                if queued := frontier.behind(page.url, stored.id):
+                    frontier.add_links(queued, page)
+        progress.update("Parsing pages", counts["pages"] + damaged.total(), total)
+    for archive, pages in damaged.items():
+        progress.warn(
+            f"{archive_path(workspace, archive)} is missing or damaged, so {pages:,} of its pages keep their "
+            "earlier parse. Put the file back and run `build-dataset reparse`."
+        )
+    counts.update(superseded=max(0, _superseded(workspace) - superseded), unreadable=damaged.total())
+    return counts
+
+
+def _superseded(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM answers WHERE superseded")
+
+
+def _stale(workspace: Workspace, reader: Reader) -> Iterator[_Stored]:
+    query = (
+        "SELECT number, id, named_encoding, archive, position, length FROM pages "
+        "WHERE number > ? AND parsed_with != ? ORDER BY number LIMIT 1000"
+    )
+    number = 0
+    while rows := workspace.db.execute(query, (number, reader.fingerprint)).fetchall():
+        number = rows[-1][0]
+        for _, page_id, encoding, *place in rows:
+            yield _Stored(page_id, encoding, place[0], read_record(workspace, Place(*place)))
+
+
+def _parse_batch(reader: Reader, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
+    captures = ((stored._replace(record=b""), open_record(stored.record)) for stored in batch)
+    return [(stored, capture and reader.parse(capture, stored.encoding)) for stored, capture in captures]

@@ -1,0 +1,1 @@
+"""Parsing: from a page's bytes to its threads and links."""

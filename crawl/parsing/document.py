@@ -1,0 +1,156 @@
+"""A page as parsers see it: a tree to query, its visible text and its links."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborNode as Node
+
+from ...core.text import clean_text
+from ..urls import resolve, without_paging
+from .nesting import TangledMarkup, is_tangled
+from .text import Line, Piece, hides, into_lines, pieces
+
+ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
+_SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)([!-~]+)")
+_MOST_READINGS = 8
+_STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
+_CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
+_CLASS_NAME = re.compile(r"\.([\w-]+)")
+_SHOWING = re.compile(r"display\s*:\s*+(?!none)|max-height|transition")
+
+
+class Document:
+    """One parsed page. Selectors are CSS, and elements are selectolax's."""
+
+    def __init__(self, source: bytes, url: str | None = None) -> None:
+        """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long."""
+        if is_tangled(source):
+            raise TangledMarkup
+        self.source = source
+        self.tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+        self._given_url = resolve(None, url)
+        self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
+
+    def count_reading(self, characters: int) -> None:
+        """Refuse a page whose text is read over and over, as when a thousand answers nest in one another."""
+        self._allowance -= characters
+        if self._allowance < 0:
+            raise TangledMarkup
+
+    def all(self, selector: str, within: Node | None = None) -> list[Node]:
+        """The matching elements in page order, each once."""
+        found = (within or self.tree).css(selector)
+        return list({node.mem_id: node for node in found}.values())
+
+    def first(self, selector: str, within: Node | None = None) -> Node | None:
+        return (within or self.tree).css_first(selector)
+
+    def attribute(self, selector: str, name: str, within: Node | None = None) -> str:
+        """An attribute of the first match; empty if there is none."""
+        node = self.first(selector, within)
+        return (node.attrs.get(name) or "") if node else ""
+
+    def text(self, node: Node | None, junk: str = "") -> str:
+        """The element's clean, visible text, without the elements that match `junk`."""
+        return clean_text("".join([raw for raw, _ in self._pieces(node, junk)])) if node else ""
+
+    def line(self, node: Node | None, junk: str = "") -> str:
+        """The same on one line, as for a question."""
+        return self.text(node, junk).replace("\n", " ")
+
+    def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
+        """The lines of `text`, each with the places of the elements that match `marked`."""
+        return into_lines(self._pieces(node, junk, marked))
+
+    def _pieces(self, node: Node, junk: str, marked: str = "") -> list[Piece]:
+        found = list(pieces(node, junk, marked, lambda: self._hidden_classes))
+        self.count_reading(sum([len(raw) + 2 for raw, _ in found]))
+        return found
+
+    def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
+        """The canonical targets of these elements that `pattern` is found in, each once.
+
+        Where the page's address is unknown, relative links start at `home`.
+        """
+        hrefs = dict.fromkeys(node.attrs.get("href") for node in self.tree.css(selector))
+        urls = (resolve(self._base or home, href) for href in hrefs if href and not href.startswith("#"))
+        return tuple(dict.fromkeys(url for url in urls if url and url != self._given_url and re.search(pattern, url)))
+
+    @cached_property
+    def title(self) -> str:
+        return self.line(self.first("title"))
+
+    @cached_property
+    def canonical(self) -> str | None:
+        """The address that the markup gives as the page's own, or that a browser noted when saving it."""
+        saved_from = _SAVED_FROM.search(self.source, 0, 2048)
+        href = (
+            self.attribute("link[rel=canonical]", "href")
+            or self.attribute("meta[property='og:url']", "content")
+            or (saved_from[1].decode() if saved_from else "")
+        )
+        return resolve(self._given_url, f"http://{href}" if href.startswith("www.") else href)
+
+    @cached_property
+    def url(self) -> str | None:
+        """The address given, or else the canonical one."""
+        return self._given_url or self.canonical
+
+    def find_in_address(self, pattern: str) -> str:
+        """The first group of `pattern` in the canonical address or else the given one; empty if in neither."""
+        matches = (re.search(pattern, url) for url in (self.canonical, self._given_url) if url)
+        return next((match[1] for match in matches if match), "")
+
+    @property
+    def host(self) -> str:
+        """The site's own host, as its markup has it even in a mirror."""
+        return urlsplit(self.canonical or self.url or "").hostname or ""
+
+    def key(self, site: str) -> str:
+        """A thread's key at a site that shows no number for it: the path that its pages share, if it is known."""
+        path = self.find_in_address(r"//[^/]+(/.*)")
+        return path and f"{site}:{without_paging(path)}"
+
+    @cached_property
+    def _base(self) -> str | None:
+        base = self.tree.head and self.attribute("base", "href", self.tree.head)
+        return resolve(self.url, base) or self.url
+
+    @cached_property
+    def _hidden_classes(self) -> set[str]:
+        return _always_hidden(sheet.text() for sheet in self.tree.css("style:not([media*=print], noscript *)"))
+
+
+def html_text(html: str, junk: str = "") -> str:
+    """The visible text of a piece of HTML, such as a post embedded in JSON."""
+    document = Document(f"<body>{html}".encode(errors="ignore"))
+    return document.text(document.tree.body, junk)
+
+
+def ancestors(node: Node | None) -> Iterator[Node]:
+    """The element itself, then those around it."""
+    while node is not None and node.is_element_node:
+        yield node
+        node = node.parent
+
+
+def _always_hidden(sheets: Iterable[str]) -> set[str]:
+    """The classes that a plain rule hides and that no rule shows again."""
+    hidden, shown = set(), set()
+    for sheet in sheets:
+        selectors: list[str] = []
+        for text, brace in _STYLE_TOKEN.findall(sheet):
+            if brace == "{":
+                selectors.append(text.rpartition("*/")[2])
+            elif selectors:
+                selector = selectors.pop()
+                if _SHOWING.search(text):
+                    shown.update(_CLASS_NAME.findall(selector))
+                elif not selectors and hides(text):
+                    hidden.update(
+                        match[1] for part in selector.split(",") if (match := _CLASS_SELECTOR.fullmatch(part))
+                    )
+    return hidden - shown

@@ -1,0 +1,120 @@
+"""The number and the headline of a list item, and the passage that a list makes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...core.records import Answer, Span
+from ...core.text import sentences
+
+Range = tuple[int, int]
+
+LONGEST_HEADLINE = 100
+"""In the measure of `size`: some 33 Chinese characters, or 17 English words."""
+
+_ENGLISH = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_CHINESE = "[一二三四五六七八九十]{1,3}"
+_NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)})\b)"
+# Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
+_STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
+_UNIT = "(?:[步招点點条條类類式]|[个個大种種](?:方法|步[骤驟]|原因|技巧)?)"
+_GAP = rf"(?:{_STOP}|\s|$)"
+_MARKERS = {
+    style: re.compile(rf"{pattern}\s*", re.IGNORECASE)
+    for style, pattern in {
+        "bracketed": rf"[(（【]{_NUMBER}[)）】][、.]?",
+        "circled": r"(?P<number>[①-⒛❶-❿➀-➓㈠-㈩])[、.]?",
+        "ordinal": rf"第{_NUMBER}{_UNIT}?(?:{_GAP}|(?<=步))",
+        "stopped": rf"#?{_NUMBER}{_STOP}",
+        "spaced": rf"#?{_NUMBER}(?:\s|$)",
+        "counted": rf"{_NUMBER}是",
+        "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
+        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,4}}?|ステップ)\s?{_NUMBER}{_GAP}",
+    }.items()
+}
+_ANSWER_LABEL = re.compile(
+    "steps?|tips?|method|way|reason|option|solution|fix|rule|strategy|idea|trick|cause|sign|no|number|top|part|ステップ"
+    "|其|.{0,2}(?:方法|办法|辦法|方式|方案|步骤|步驟|技巧|原因|理由|[妙绝絕]招|[窍竅][门門]|秘[诀訣]|建[议議]|要[点點]|措施|[对對]策)"
+)
+_HEADLINE_END = re.compile(r"：|:(?=\s|$|[^\x00-\x7f])|\s[-–—]\s|——|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
+_TRAILING = " :：;；,，、。-–—#¶"
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """What numbers a list item, such as `1、`, `(2)`, `第三` or `Step 4:`."""
+
+    style: str
+    number: int
+    end: int
+    """Where the item's own words start."""
+
+
+def size(text: str) -> int:
+    """A length that is fair across scripts: a Chinese character counts as three letters."""
+    return len(text.encode())
+
+
+def find_marker(text: str, question: str = "") -> Marker | None:
+    """The marker at the start of a line. A label such as "Myth 1" counts only if the question asks for myths."""
+    for style, pattern in _MARKERS.items():
+        if match := pattern.match(text):
+            label = (match.groupdict().get("label") or "").lower()
+            if not label or _ANSWER_LABEL.fullmatch(label) or (len(label) > 1 and label in question.lower()):
+                numerals = "chinese" if re.fullmatch(_CHINESE, match["number"]) else "arabic"
+                return Marker(f"{style} {numerals} {label}", read_number(match["number"]), match.end())
+    return None
+
+
+def words_start(text: str) -> int:
+    """Where the words of a lone item start. A number with only a space after it may be a quantity, so it stays."""
+    marker = find_marker(text)
+    return marker.end if marker and not marker.style.startswith("spaced") else 0
+
+
+def read_number(text: str) -> int:
+    """The value of `12`, `十二`, `⑫` or `two`."""
+    if text.isdecimal():
+        return int(text)
+    if text.lower() in _ENGLISH:
+        return _ENGLISH.index(text.lower()) + 1
+    tens, ten, ones = text.rpartition("十")
+    tens_value, ones_value = (int(unicodedata.numeric(part[0], 0)) if part else 0 for part in (tens, ones))
+    return (tens_value or 1) * 10 + ones_value if ten else ones_value
+
+
+def headline(text: str, start: int = 0, end: int = 0) -> Range:
+    """The headline from `start`, to `end` if the markup says where it ends; else to a colon or the sentence's end."""
+    if end <= start:
+        rest = text[start : start + 1000]
+        length = next(iter(sentences(rest)), (0, 0))[1]
+        pause = _HEADLINE_END.search(rest, 2, length)
+        if pause and size(rest[: pause.start()]) <= LONGEST_HEADLINE and (pause[0] != " " or size(rest) > 75):
+            length = pause.start()
+        elif size(rest[:length]) > 1.5 * LONGEST_HEADLINE and "，" in rest[4:length]:
+            length = rest.index("，", 4)
+        end = start + length
+    return start, start + len(text[start:end].rstrip(_TRAILING))
+
+
+def list_answer(lines: Iterable[tuple[str, Iterable[Range]]]) -> Answer:
+    """One answer from clean lines, each with the offsets of the spans within it."""
+    texts, spans, offset = [], [], 0
+    for text, ranges in lines:
+        spans += [Span(offset + start, offset + end, text[start:end]) for start, end in ranges if start < end]
+        texts.append(text)
+        offset += len(text) + 1
+    return Answer("\n".join(texts), spans=tuple(spans))
+
+
+def step_lines(text: str, headline_end: int = 0) -> list[tuple[str, list[Range]]]:
+    """One step's text for `list_answer`, with its headline marked in the first line that has words."""
+    lines: list[tuple[str, list[Range]]] = [(line, []) for line in text.splitlines()]
+    for line, ranges in lines:
+        start = words_start(line)
+        if start < len(line) and not line.isdecimal():
+            ranges.append(headline(line, start, headline_end))
+            break
+        headline_end = 0
+    return lines

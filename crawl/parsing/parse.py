@@ -1,0 +1,116 @@
+"""From a page's bytes to its threads and links."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+
+from ...core.files import decode
+from ...core.recipe.sites import SiteSelectors
+from ...core.records import check_spans
+from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
+from .articles.title import is_question, page_title
+from .document import Document
+from .nesting import TangledMarkup
+from .sites import Parser, own, parsers, walls
+
+__all__ = ["PARSER_VERSION", "parse_page"]
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_NOT_ASCII = bytes(range(128, 256))
+_ANY_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
+_WHOLE_PAGE = re.compile(rb"<html|<!doctype", re.I)
+_PAGE_END = re.compile(rb"</(?:html|body)", re.I)
+_LAST_END_TAG = re.compile(rb"</\w+>\s*\Z")
+
+
+def parse_page(
+    body: bytes,
+    url: str | None = None,
+    *,
+    encoding: str | None = None,
+    sites: Mapping[str, SiteSelectors] = MappingProxyType({}),
+    articles: bool = True,
+) -> Page:
+    """What the first parser that knows this markup finds. A bad page raises nothing: it gets a `reason`.
+
+    Relative links resolve against `url`. `encoding` is tried after UTF-8 and before the page's own declaration.
+    `sites` are a recipe's selectors, and `articles` says whether to look for a list in a page of no known site.
+    """
+    if len(body) > MAX_PAGE_BYTES:
+        return Page("other", url=url, reason="too_large")
+    if _is_binary(body):
+        return Page("other", url=url, reason="not_html")
+    if not body[-1:].isascii() and _is_cut_off(body):
+        body = body.rstrip(_NOT_ASCII) + b"&#xfffd;"  # The cut may have halved a character.
+    text, encoding = decode(body, encoding, html=True)
+    source = body.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else text.encode(errors="ignore")
+    if not _ANY_TAG.search(source):
+        return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
+    try:
+        document = Document(source, url)
+        page = _read(document, parsers(sites, articles))
+        if not page.threads and page.kind != "missing" and not page.refused:
+            page = walls.parse(document) or _explained(page, document, sites, articles)
+        if _is_cut_off(source):
+            page = _mark_cut(page, document)
+    except TangledMarkup:
+        return Page("other", url=url, encoding=encoding, reason="too_deep")
+    return replace(page, url=document.url, encoding=encoding)
+
+
+def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
+    for site, parser in candidates:
+        try:
+            if (page := parser(document)) is not None:
+                return _completed(page, site, document)
+        except TangledMarkup:
+            raise
+        except Exception as error:  # One odd page, or a faulty plug-in, must not end a crawl.
+            return Page("other", site=site, reason="parser_error", detail=f"{site}: {error!r:.200}")
+    return Page("other", links=document.links(), reason="no_parser")
+
+
+def _completed(page: Page, site: str, document: Document) -> Page:
+    """The page with what no parser should have to repeat. An answer with no text stays, to be counted."""
+    threads = []
+    for thread in page.threads:
+        answers = tuple(answer if answer.text else replace(answer, defect="no_text") for answer in thread.answers)
+        for answer in answers:
+            check_spans(answer.text, answer.spans)
+        if thread.question:
+            threads.append(replace(thread, answers=answers, site=site, url=thread.url or document.url))
+    return replace(page, threads=tuple(threads), links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
+
+
+def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors], articles: bool) -> Page:
+    """A page without threads, with what can be said of why."""
+    if page.reason == "no_parser" and articles and is_question(page_title(document)):
+        page = replace(page, reason="no_list")
+    if page.site is None or page.site in sites:
+        page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))
+    return page
+
+
+def _is_binary(body: bytes) -> bool:
+    is_utf16 = body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return not is_utf16 and len(_CONTROL.findall(body, 0, 1024)) > 20
+
+
+def _is_cut_off(source: bytes) -> bool:
+    if not _WHOLE_PAGE.search(source, 0, 4096) or _LAST_END_TAG.search(source[-200:]):
+        return False
+    return not _PAGE_END.search(source)
+
+
+def _mark_cut(page: Page, document: Document) -> Page:
+    """The page with a defect on each answer that runs into the cut."""
+    last_words = document.text(document.tree.body)[-20:].rpartition("\n")[2]
+    threads = []
+    for thread in page.threads:
+        answers = (replace(a, defect="cut_off") if a.text.endswith(last_words) else a for a in thread.answers)
+        threads.append(replace(thread, answers=tuple(answers)))
+    return replace(
+        page, threads=tuple(threads), reason=page.reason if page.kind == "blocked" or page.refused else "cut_off"
+    )

@@ -1,0 +1,51 @@
+"""A pure parser for each site: `parse(document)` gives a `Page`, or None if the markup is not that site's."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from importlib.metadata import entry_points
+
+from ....core.errors import SpanmillError
+from ....core.recipe.sites import SiteSelectors
+from ...page import Page
+from ..articles import parse_article
+from ..document import Document
+from . import discourse, jingyan, own, schemaorg, stackexchange, wenda, wenwen, wikihow, zhidao, zhihu
+
+Parser = Callable[[Document], Page | None]
+
+ENTRY_POINT_GROUP = "spanmill.parsers"
+BUILT_IN: dict[str, Parser] = {
+    "zhidao": zhidao.parse,
+    "wikihow": wikihow.parse,
+    "zhihu": zhihu.parse,
+    "stackexchange": stackexchange.parse,
+    "discourse": discourse.parse,
+    "jingyan": jingyan.parse,
+    "sogou": wenwen.parse,
+    "360": wenda.parse,
+}
+
+
+def parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tuple[str, Parser]]:
+    """Each parser with its name, from the most particular to the most general. The first that fits reads the page."""
+    yield from ((name, partial(own.parse, name, site)) for name, site in sites.items())
+    yield from plug_ins().items()
+    yield from BUILT_IN.items()
+    yield "schema.org", partial(schemaorg.parse, articles=articles)
+    if articles:
+        yield "article", parse_article
+    yield from ((name, partial(own.parse_listing, site)) for name, site in sites.items())
+
+
+@cache
+def plug_ins() -> dict[str, Parser]:
+    """The parsers that installed packages offer."""
+    found = {}
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            found[entry.name] = entry.load()
+        except Exception as error:
+            raise SpanmillError(
+                f"The parser plug-in {entry.name!r} ({entry.value}) cannot be loaded: {error!r}. Mend or uninstall it."
+            ) from error
+    return found

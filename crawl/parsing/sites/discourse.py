@@ -1,0 +1,100 @@
+"""Discourse forums. Every reply is an answer, the asker's too."""
+
+import json
+import re
+from typing import Any
+
+from ....core.likes import parse_likes
+from ....core.records import Answer, Thread
+from ....core.text import clean_text
+from ...page import Page
+from ..document import Document, Node, html_text
+from .structured import text_of, things
+
+_MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloaded"
+_TOPIC = r"/t/(?:(?!\d+/)[^/]+/)?(\d+)(?:[/?]|$)"
+_LISTED = r"/t/[^/]+/\d+$|/c/[^?]+$"
+_NEXT = "link[rel=next], a[rel=next]"
+_JUNK = "button, aside.quote, aside.onebox, .onebox-body, .lightbox-wrapper, .poll, .footnote-ref, .footnote-backref"
+_REGULAR_POST, _LIKE = 1, 2
+
+
+def parse(document: Document) -> Page | None:
+    if not document.first(_MARKUP):
+        return None
+    topic, posts = _preloaded_topic(document), document.all(".crawler-post")
+    number = str(topic.get("id") or document.find_in_address(_TOPIC))
+    if not (topic or posts):
+        if number:
+            return Page("other", reason="needs_script")
+        return Page("listing", links=document.links(pattern=_LISTED), more=document.links(_NEXT))
+    thread = Thread(
+        clean_text(topic.get("title", "")) or document.line(document.first("#topic-title h1, h1 a[href*='/t/']")),
+        _preloaded_answers(topic) if topic else _printed_answers(document, posts),
+        url=document.url and document.url.partition("?")[0],
+        subject=document.line(document.first("#topic-title .category-name, .topic-category .category-name")) or None,
+        key=number and f"discourse:{document.host}:{number}",
+    )
+    links = document.links("#related-topics a, .topic-list a", _LISTED)
+    return Page("qa", (thread,), links, document.links(_NEXT))
+
+
+def _preloaded_topic(document: Document) -> dict[str, Any]:
+    """The topic as a browser gets it: JSON within JSON. Empty if it is absent or damaged."""
+    store = document.first("#data-preloaded")
+    try:
+        entries = json.loads(store.attrs.get("data-preloaded") or store.text()) if store else {}
+        return next((json.loads(entry) for name, entry in entries.items() if re.fullmatch(r"topic_\d+", name)), {})
+    except ValueError:
+        return {}
+
+
+def _preloaded_answers(topic: dict[str, Any]) -> tuple[Answer, ...]:
+    return tuple(
+        Answer(
+            html_text(post.get("cooked") or "", _JUNK),
+            sum(action.get("count", 0) for action in post.get("actions_summary", ()) if action.get("id") == _LIKE),
+            accepted=bool(post.get("accepted_answer")),
+            key=str(post["post_number"]),
+        )
+        for post in topic["post_stream"]["posts"]
+        if post["post_number"] > 1
+        and post.get("post_type", _REGULAR_POST) == _REGULAR_POST
+        and not (post.get("hidden") or post.get("user_deleted") or post.get("username") == "system")
+    )
+
+
+def _printed_answers(document: Document, posts: list[Node]) -> tuple[Answer, ...]:
+    """The replies in the plain view that crawlers get."""
+    solved = _solution_numbers(document)
+    answers = []
+    for place, post in enumerate(posts, 1):
+        position = document.line(document.first(".crawler-post-infos [itemprop=position]", post)).lstrip("#")
+        number = position or (post.id or "").removeprefix("post_") or str(place)
+        if number == "1" or _is_notice(document, post):
+            continue
+        likes = document.first(".post-likes", post)
+        count = document.attribute("[itemprop=userInteractionCount]", "content", post) or document.line(likes)
+        answers.append(
+            Answer(
+                document.text(document.first(".post", post), _JUNK),
+                parse_likes(count or "0"),
+                accepted=post.attrs.get("itemprop") == "acceptedAnswer" or number in solved,
+                key=number,
+            )
+        )
+    return tuple(answers)
+
+
+def _solution_numbers(document: Document) -> set[str]:
+    """Only the page's structured data says which post solved the topic."""
+    posts = (post for thing in things(document) for post in thing.get("acceptedanswer", ()) if isinstance(post, dict))
+    return {text_of(document, post, "url").rpartition("/")[2] for post in posts}
+
+
+def _is_notice(document: Document, post: Node) -> bool:
+    """A notice is by the system, or has its action, such as "Closed", after the author's name."""
+    author = document.first(".creator", post)
+    name = document.line(document.first("[itemprop=name]", author)) if author else ""
+    action = document.line(author, junk="a, [itemprop=name]") if name else ""
+    return name == "system" or (bool(action) and not action.startswith("("))

@@ -1,0 +1,75 @@
+"""wikiHow in any language: the passage is the steps' text, and the spans are their headlines."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from ....core.records import Answer, Thread
+from ...page import Page
+from ..document import Document, Node
+from ..headlines import list_answer
+
+HOME = "https://www.wikihow.com/"
+_STEPS = "ol.steps_list_2 div.step, div.section.steps div.step"
+_JUNK = (
+    "sup.reference, .ts_popup, .mwimg, .image_details, .step_num, .gallery, .wh_ad_inner, .wh_ad, .ad_label, "
+    ".al_method, .editsection, .autonumber, button, div.step"
+)
+_BREADCRUMBS = "#breadcrumb a, .breadcrumbs a"
+_SITE_TITLE = re.compile(r"^wikiHow\b|(?:[-|–]|from) wikiHow(?: \w+)?$")
+_CATEGORY = re.compile(
+    r"/(?:[CK]at[eé]gor\w+|Категория|カテゴリ|分类|分類|분류|تصنيف|श्रेणी|หมวดหมู่|Thể-loại):|:CategoryListing$"
+)
+_ONE_SEGMENT = r"^https?://[^/]+/[^/?]+(?:\?pg=\d+)?$"
+
+
+def parse(document: Document) -> Page | None:
+    steps = document.all(_STEPS)
+    if not (steps or _SITE_TITLE.search(document.title) or "wikihow" in document.host):
+        return None
+    links = _links(document)
+    if not steps:
+        if document.first("div.pagepolicy"):
+            return Page("missing", reason="withheld")
+        if document.first(".noarticletext, #noarticletext"):
+            return Page("missing", reason="deleted")
+        here = urlsplit(document.url or "").path
+        return Page("listing", links=links, more=tuple(link for link in links if f"{here}?pg=" in link))
+    answer = _passage(document, steps)
+    subject = document.line(document.first(f":is({_BREADCRUMBS}):not([href*=CategoryListing])[href*=':']")) or None
+    thread = Thread(document.line(document.first("h1")), (answer,), subject=subject, key=document.key("wikihow"))
+    return Page("list", (thread,), links, reason=None if answer.spans else "no_steps")
+
+
+def _passage(document: Document, steps: list[Node]) -> Answer:
+    lines = []
+    for step in steps:
+        _spell_out_formulas(step)
+        for index, line in enumerate(document.lines(step, _JUNK, marked="b, strong")):
+            lines.append((line.text, [] if index else [(0, line.lead)]))
+    return list_answer(lines)
+
+
+def _spell_out_formulas(step: Node) -> None:
+    """Readers see a picture of each formula; the hidden MathML beside it has the same characters."""
+    for formula in step.css(".mwe-math-element"):
+        for source in formula.css("annotation"):
+            source.decompose()
+        for tag, sign in (("mfrac", "/"), ("msup", "^")):
+            for second in formula.css(f"{tag} > :nth-child(2)"):
+                second.insert_before(sign)
+        for root in formula.css("msqrt"):
+            root.insert_before("√")
+        formula.replace_with(formula.text(strip=True))
+
+
+def _links(document: Document) -> tuple[str, ...]:
+    """This edition's articles and categories: other titles with a colon are user, talk and special pages."""
+    hosts = {urlsplit(url).netloc for url in (document.url or HOME, document.canonical) if url}
+    breadcrumbs = set(document.links(_BREADCRUMBS, home=HOME))
+    links = []
+    for link in document.links(pattern=_ONE_SEGMENT, home=HOME):
+        parts = urlsplit(link)
+        title = unquote(parts.path)
+        if parts.netloc in hosts and (":" not in title or link in breadcrumbs or _CATEGORY.search(title)):
+            links.append(link)
+    return tuple(links)

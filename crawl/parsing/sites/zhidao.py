@@ -1,0 +1,91 @@
+"""Baidu Zhidao: the desktop layouts of 2013 to 2024, and the mobile one."""
+
+import re
+from dataclasses import replace
+from itertools import islice
+
+from ....core.likes import parse_likes
+from ....core.records import Answer, Thread
+from ....core.text import clean_text
+from ...page import Page
+from ...urls import resolve
+from ..document import Document, Node, ancestors
+
+HOME = "https://zhidao.baidu.com/"
+_QUESTION_LINK = r"/question/(\d+)"
+_QUESTION_ID = re.compile(rb"""qid\s*:\s*['"](\d+)""")
+_SITE_TITLE = re.compile(r"^百度知道(?:$|\s*-|搜索)|_百度知道$")
+_NEXT = "a.pager-next"
+_JUNK = "[accuse=aContent], .wgt-best-mask, .wgt-answers-mask, .replyask, .f-aid, .w-detail-display-btn"
+_SWAPPED, _HOLES = "img.word-replace", "characters_as_images"
+_BADGE = re.compile("提问者(?:和网友)?采纳")
+# Baidu hides a watermark in mid-sentence: a few words and a serial number, as hexadecimal UTF-8.
+_WATERMARK = re.compile(r"(?:32313133|[67][\da-f]|e[4-9][\da-f]{4})(?:[\da-f]{2}){1,40}?3133(?:3\d|6[1-6]){5}")
+
+
+def parse(document: Document) -> Page | None:
+    if title := document.first("span.ask-title"):
+        return _question_page(document, title, _desktop_answers(document))
+    if title := document.first(".w-question-box h2"):
+        return _question_page(document, title, _mobile_answers(document))
+    if document.title == "百度知道 - 信息提示" or document.first("#wgt-none"):
+        return Page("missing", reason="deleted")
+    if not (_SITE_TITLE.search(document.title) or document.first("dl.result-item a[href*='/question/']")):
+        return None
+    links = document.links("a[href*='/question/']", _QUESTION_LINK, HOME)
+    return Page("listing", links=links, more=document.links(_NEXT, home=HOME))
+
+
+def _question_page(document: Document, title: Node, answers: list[Answer]) -> Page:
+    if document.first(_SWAPPED, title):
+        answers = [replace(answer, defect=_HOLES) for answer in answers]
+    number = _question_number(document)
+    category = document.first("nav.wgt-nav a[href*='/browse/'], nav.wgt-nav a[href*='cid=']")
+    thread = Thread(
+        document.line(title),
+        tuple(answers),
+        url=resolve(document.url or HOME, f"/question/{number}.html") if number else None,
+        subject=document.line(category) or None,
+        key=number and f"zhidao:{number}",
+    )
+    links = document.links(f"#wgt-related a, a.related-link, {_NEXT}", _QUESTION_LINK, HOME)
+    more = document.links(_NEXT, home=HOME) if any("pn=" in link for link in links) else ()
+    return Page("qa", (thread,), links, more)
+
+
+def _question_number(document: Document) -> str:
+    in_script = None if document.canonical else _QUESTION_ID.search(document.source)
+    return in_script[1].decode() if in_script else document.find_in_address(_QUESTION_LINK)
+
+
+def _desktop_answers(document: Document) -> list[Answer]:
+    # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
+    likes = {node.id: node.attrs.get("data-evaluate") for node in document.all("[data-evaluate]")}
+    answers = []
+    for body in document.all("[accuse=aContent]"):
+        number = (body.id or "").rpartition("-")[2]
+        answers.append(_answer(document, body, likes.get(f"evaluate-{number}"), _is_accepted(body, number), number))
+    return answers
+
+
+def _is_accepted(body: Node, number: str) -> bool:
+    """Whether the asker's badge stands in the answer's box, outside its text. The top slot is no acceptance."""
+    boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
+    badges = len(_BADGE.findall(boxes[-1].text())) if boxes else 0
+    return badges > 0 and badges > len(_BADGE.findall(body.text()))
+
+
+def _mobile_answers(document: Document) -> list[Answer]:
+    return [
+        _answer(document, body, document.line(document.first(".enhance-sup b", reply)))
+        for reply in document.all(".w-reply")
+        if (body := document.first(".full-content", reply))
+    ]
+
+
+def _answer(document: Document, body: Node, likes: str | None, accepted: bool = False, key: str = "") -> Answer:
+    text = document.text(body, _JUNK)
+    if "3133" in text:
+        text = clean_text(_WATERMARK.sub("", text))
+    defect = _HOLES if document.first(_SWAPPED, body) else None
+    return Answer(text, parse_likes(likes or ""), accepted, key=key, defect=defect)

@@ -1,0 +1,1 @@
+"""Finding texts that repeat each other."""

@@ -1,0 +1,211 @@
+"""Finding near-copies among millions of texts, with MinHash over character n-grams.
+
+A text is reduced to a sketch of 136 bytes: the lowest byte of each of 128 MinHash values (b-bit MinHash), and a
+digest that tells exact copies. Texts whose sketches agree in a band of four values are compared in full.
+"""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from rensa import RMinHash  # pyright: ignore[reportAttributeAccessIssue]
+
+from ...core.executor import weighed_batches
+from ...core.records import stable_id
+from ...core.text import comparable
+
+Indices = NDArray[np.intp]
+
+_HASHES = 128
+_BANDS = _HASHES // 4
+_NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which keeps the work linear.
+_SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
+_CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
+_FIRST_IDEOGRAPH = 0x2E80  # From here on (Han, kana, hangul) a character says about as much as two letters.
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?|[二两兩三四五六七八九十百千万萬]+|(?<=[a-z])[+#]+")
+_COURTESY = re.compile(
+    "[请請]问|請問|[请請]教|求助|急求|跪求|[谁誰]知道|[谢謝]{2}|大家|各位|一下|[的了呢啊呀吧吗嗎啦哦]|please|thanks"
+)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """When two texts count as copies."""
+
+    threshold: float
+    """The least share of n-grams that they have in common (Jaccard)."""
+    questions: bool = False
+    """Questions are short: their n-grams are shorter, courtesies are ignored, and other numbers keep them apart."""
+
+
+SAME_QUESTIONS = Likeness(0.95, questions=True)
+LINKED_QUESTIONS = Likeness(0.7, questions=True)
+LINKED_CONTEXTS = Likeness(0.55)
+
+
+class Sketches:
+    """The sketches of a growing list of texts."""
+
+    def __init__(self, packed: bytes | bytearray = b"") -> None:
+        self.packed = bytearray(packed)
+
+    def __len__(self) -> int:
+        return len(self.packed) // _SKETCH.itemsize
+
+    def take(self, rows: Sequence[int]) -> "Sketches":
+        return Sketches(np.frombuffer(self.packed, _SKETCH)[list(rows)].tobytes())
+
+    @property
+    def digests(self) -> NDArray[np.uint64]:
+        """Equal for texts that differ only in case, width, spacing or punctuation."""
+        return np.frombuffer(self.packed, _SKETCH)["digest"]
+
+    def originals(self) -> Indices:
+        """For each text, the index of the first exact copy of it."""
+        _, first, kind = np.unique(self.digests, return_index=True, return_inverse=True)
+        return first[kind]
+
+    def links(self, threshold: float, among: Indices | None = None) -> Iterator[tuple[Indices, Indices]]:
+        """Batches of pairs of near-copies. Only `originals` take part, and a pair may come more than once."""
+        signatures = np.frombuffer(self.packed, _SKETCH)["signature"]
+        # In order of digest, so that the order in which the texts came changes nothing.
+        rows = np.unique(self.digests, return_index=True)[1]
+        if among is not None:
+            rows = rows[np.isin(rows, among)]
+        bands = signatures.view("<u4")
+        least_equal = _HASHES * (threshold + (1 - threshold) / 256)  # Unequal values share a byte by chance.
+        for band in range(_BANDS):
+            # The next band breaks ties, which brings the likeliest pairs of a crowded band together.
+            keys = bands[rows, band].astype(np.uint64) << np.uint64(32) | bands[rows, (band + 1) % _BANDS]
+            order = np.argsort(keys, kind="stable")
+            for here, there in _neighbours(keys[order] >> np.uint64(32)):
+                first, second = rows[order[here]], rows[order[there]]
+                alike = np.count_nonzero(signatures[first] == signatures[second], axis=1) >= least_equal
+                yield first[alike], second[alike]
+
+    def groups(self, threshold: float) -> Indices:
+        """For each text, the index of the first text of its group. A copy of a copy is in the group too."""
+        return join(self.originals(), self.links(threshold))
+
+
+def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
+    """Pairs of nearby places that hold the same key, in batches of bounded size."""
+    places = np.flatnonzero(keys[:-1] == keys[1:])
+    for start in range(0, len(places), 1 << 16):
+        here = places[start : start + (1 << 16)]
+        for distance in range(1, _NEIGHBOURS + 1):
+            here = here[here + distance < len(keys)]
+            here = here[keys[here] == keys[here + distance]]
+            if not len(here):
+                break
+            yield here, here + distance
+
+
+def join(groups: Indices, links: Iterable[tuple[Indices, Indices]]) -> Indices:
+    """Merge the groups that these pairs link. A group is named by its lowest index, before and after."""
+    parents = groups.copy()
+
+    def roots(members: Indices) -> Indices:
+        found = parents[members]
+        while (moved := (above := parents[found]) != found).any():
+            parents[found[moved]] = parents[above[moved]]
+            found = parents[found]
+        parents[members] = found
+        return found
+
+    for first, second in links:
+        while len(first):
+            first, second = roots(first), roots(second)
+            apart = first != second
+            first, second = np.minimum(first, second)[apart], np.maximum(first, second)[apart]
+            np.minimum.at(parents, second, first)
+    return roots(np.arange(len(parents)))
+
+
+def sketch(texts: Iterable[str], questions: bool = False) -> bytes:
+    """These texts' sketches, packed for `Sketches`."""
+    batches = weighed_batches(texts, lambda text: len(text) + 50, _CHARACTERS_AT_ONCE)
+    return b"".join(_sketch_batch(batch, questions) for batch in batches)
+
+
+def _sketch_batch(texts: list[str], questions: bool) -> bytes:
+    salts = np.zeros(len(texts), np.uint64)
+    if questions:
+        texts = [_squeezed(unicodedata.normalize("NFKC", text)) for text in texts]
+        salts[:] = [zlib.crc32("".join(_NUMBER.findall(text)).encode()) for text in texts]
+        texts = [_COURTESY.sub("", text) or text for text in texts]
+    grams, offsets = _gram_hashes(texts, 2 if questions else 3)
+    lengths = np.diff(offsets)
+    for row in np.flatnonzero(lengths == 1):  # Nothing but signs or emoji: only the same ones are a copy.
+        salts[row] = zlib.crc32(_squeezed(texts[row]).encode("utf-8", "surrogatepass"))
+    grams += np.repeat(salts, lengths)
+    grams ^= grams >> np.uint64(29)
+    grams *= _ODD
+    grams ^= grams >> np.uint64(32)
+    matrix = RMinHash.digest_matrix_from_flat_token_hashes(grams, offsets.astype(np.uint64), _HASHES, 0)
+    sketches = np.empty(len(texts), _SKETCH)
+    sketches["digest"] = np.add.reduceat(grams, offsets[:-1])
+    sketches["signature"] = np.array(matrix.to_rows(), np.uint32).astype(np.uint8)
+    return sketches.tobytes()
+
+
+def _gram_hashes(texts: list[str], width: int) -> tuple[NDArray[np.uint64], Indices]:
+    """A hash for the n-gram at each character and at each text's end, and where each text's hashes start.
+
+    An n-gram that starts with a letter or digit is two characters longer than `width`.
+    """
+    # Each text is followed by a gap as long as the longest n-gram, so that none reaches into the next text.
+    gap = width + 2
+    codes = np.frombuffer((" " * gap).join([*texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
+    ends = np.cumsum([len(text) + gap for text in texts])
+    folded = _fold(codes)
+    starts_gram = folded != 0
+    kept = starts_gram.copy()
+    kept[ends[:, None] - np.arange(1, gap + 1)] = True
+    starts_gram[ends - gap] = True
+    offsets = np.cumsum([0, *np.add.reduceat(starts_gram, [0, *ends[:-1]], dtype=np.intp)])
+    letters = folded[kept].astype(np.uint64)
+    count = len(letters) - gap + 1
+    short = hashes = np.zeros(count, np.uint64)
+    for position in range(gap):
+        hashes = (hashes + letters[position : position + count]) * _ODD
+        if position + 1 == width:
+            short = hashes
+    return np.where(letters[:count] >= _FIRST_IDEOGRAPH, short, hashes)[starts_gram[kept][:count]], offsets
+
+
+_FOLDED = np.zeros(0x110000, np.uint32)
+_MET = np.zeros(0x110000, np.bool_)
+
+
+def _fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """`comparable`, a character at a time through a table that fills as it is used; 0 stands for nothing."""
+    for code in np.unique(codes[~_MET[codes]]).tolist():
+        _FOLDED[code] = ord(comparable(chr(code))[:1] or "\0")
+        _MET[code] = True
+    return _FOLDED[codes]
+
+
+def copy_groups(texts: Iterable[str], likeness: Likeness) -> list[int]:
+    """For each text, the index of the first text of its group of copies: its own, if it is the first or alone."""
+    return Sketches(sketch(texts, likeness.questions)).groups(likeness.threshold).tolist()
+
+
+def without_numbers(question: str) -> str:
+    """What questions that differ only in a number have in common."""
+    return comparable(_NUMBER.sub("", question.casefold()))
+
+
+def repeat_key(question: str, context: str) -> str:
+    """Equal for examples with the same question and context, whatever their spacing and letter case."""
+    return stable_id(_squeezed(question), _squeezed(context))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).casefold()

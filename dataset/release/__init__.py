@@ -1,0 +1,1 @@
+"""Releases: the splits, their files and card, and the checks on them."""

@@ -1,0 +1,43 @@
+"""Baseline scores, as a release keeps them in `scores.json`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from ....core.errors import BadFile
+from ....core.files import InputFile
+
+SCORES_FILE = "scores.json"
+
+
+class Score(BaseModel):
+    """In per cent."""
+
+    mean: float
+    sd: float | None = None
+    """Over the seeds, where there were several."""
+
+
+class Row(BaseModel):
+    name: str
+    scores: dict[str, Score | None]
+
+
+class Scores(BaseModel):
+    """What the card takes from a benchmark's JSON."""
+
+    format: Literal[1] = 1
+    split: str = "test"
+    caption: str = ""
+    metrics: dict[str, str]
+    """The title of each column, by its key in the rows."""
+    rows: list[Row]
+
+
+def read_scores(folder: Path) -> Scores | None:
+    path = folder / SCORES_FILE
+    try:
+        return Scores.model_validate(InputFile(path).document) if path.exists() else None
+    except ValidationError as error:
+        raise BadFile(f"{path} is damaged, or from a newer spanmill. Run `build-dataset benchmark` again.") from error

@@ -1,0 +1,94 @@
+"""The generated parts of the README, from `card.md.jinja`."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ...answer_types import ANSWER_TYPES
+from ..statistics import Histogram
+from .facts import Facts
+from .markdown import Markdown, code_block, escape
+from .scores import Score
+
+_NOTHING = "–"
+
+
+def render_sections(facts: Facts) -> dict[str, str]:
+    """Each section's Markdown by its name, in order. One that has nothing to say is empty."""
+    template = _template()
+    context = template.new_context(
+        {
+            "manifest": facts.manifest,
+            "settings": facts.manifest["settings"],
+            "card": facts.card,
+            "splits": facts.splits,
+            "whole": facts.whole,
+            "scores": facts.scores,
+            "answer_types": ANSWER_TYPES,
+            "selected": any(step["unit"] == "answers" and step["in"] for step in facts.manifest["funnel"]),
+        }
+    )
+    return {name: re.sub(r"\n{3,}", "\n\n", "".join(block(context))).strip() for name, block in template.blocks.items()}
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined, finalize=_as_markdown)
+    environment.filters |= {
+        "code_block": code_block,
+        "count": _count,
+        "ranked": _ranked,
+        "reasons": _reasons,
+        "score": _score,
+        "share": _share,
+        "spread": _spread,
+        "with_interval": _with_interval,
+        "with_share": _with_share,
+    }
+    return environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
+
+
+def _as_markdown(value: Any) -> str:
+    if isinstance(value, Markdown):
+        return value
+    return _NOTHING if value is None else f"{value:,}" if type(value) is int else escape(str(value))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _ranked(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
+
+
+def _reasons(counts: Mapping[str, int]) -> str:
+    return "; ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in _ranked(counts) if count) or _NOTHING
+
+
+def _score(score: Score | None) -> str:
+    if score is None:
+        return _NOTHING
+    return f"{score.mean:.1f}" + ("" if score.sd is None else f" ± {score.sd:.1f}")
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / (whole or 1):.1%}"
+
+
+def _with_share(part: int, whole: int) -> str:
+    return f"{part:,} ({_share(part, whole)})"
+
+
+def _spread(values: Histogram, places: int = 1) -> str:
+    return f"{values.mean:,.{places}f} / {values.median:,} / {values.most:,}" if values else _NOTHING
+
+
+def _with_interval(value: float | None, interval: list[float] | None, places: int) -> str:
+    if value is None:
+        return _NOTHING
+    return f"{value:.{places}f}" + (f" ({interval[0]:.{places}f} to {interval[1]:.{places}f})" if interval else "")

@@ -1,0 +1,84 @@
+"""The figures that papers give for a multi-span dataset, counted in one pass."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from itertools import accumulate
+from typing import Any
+
+from ...core.text import language
+from ..answer_types import classify
+
+_LANGUAGE_STRIDE = 100
+
+
+class Histogram(Counter[int]):
+    """How often each whole number occurs."""
+
+    @property
+    def mean(self) -> float | None:
+        return sum(value * count for value, count in self.items()) / self.total() if self else None
+
+    @property
+    def median(self) -> int | None:
+        """The lower one, where there are two."""
+        values, half = sorted(self), self.total() / 2
+        reached = accumulate(self[value] for value in values)
+        return next((value for value, count in zip(values, reached, strict=True) if count >= half), None)
+
+    @property
+    def most(self) -> int | None:
+        return max(self, default=None)
+
+    def at_least(self, least: int) -> int:
+        return sum(count for value, count in self.items() if value >= least)
+
+
+@dataclass
+class Statistics:
+    """Of one split or of several. Lengths are in characters, and texts are remembered by their hashes alone."""
+
+    questions: set[int] = field(default_factory=set)
+    contexts: set[int] = field(default_factory=set)
+    span_counts: Histogram = field(default_factory=Histogram)
+    question_lengths: Histogram = field(default_factory=Histogram)
+    context_lengths: Histogram = field(default_factory=Histogram)
+    span_lengths: Histogram = field(default_factory=Histogram)
+    subjects: Counter[str] = field(default_factory=Counter)
+    answer_types: Counter[str] = field(default_factory=Counter)
+    origins: Counter[str] = field(default_factory=Counter)
+    languages: Counter[str] = field(default_factory=Counter)
+    """An estimate: after a split's first examples, one in a hundred stands for the rest."""
+
+    @property
+    def examples(self) -> int:
+        return self.span_counts.total()
+
+    def add(self, record: dict[str, Any]) -> None:
+        """Count an example, given as it stands in a split file."""
+        question, context = record["question"], record["context"]
+        texts = [span["text"] for span in record["spans"] or ()]
+        seen = self.examples
+        stride = 1 if seen < 10 * _LANGUAGE_STRIDE else _LANGUAGE_STRIDE
+        if seen % stride == 0:
+            self.languages[language(context)] += stride
+        self.questions.add(hash(question))
+        self.contexts.add(hash(context))
+        self.span_counts[len(texts)] += 1
+        self.question_lengths[len(question)] += 1
+        self.context_lengths[len(context)] += 1
+        for text in texts:
+            self.span_lengths[len(text)] += 1
+        self.origins[record["origin"]] += 1
+        if record["subject"]:
+            self.subjects[record["subject"]] += 1
+        if kind := classify(question, texts, record["answer_type"]):
+            self.answer_types[kind] += 1
+
+    @classmethod
+    def joined(cls, parts: Iterable["Statistics"]) -> "Statistics":
+        whole = cls()
+        for part in parts:
+            for tally in fields(cls):
+                getattr(whole, tally.name).update(getattr(part, tally.name))
+        return whole

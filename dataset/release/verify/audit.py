@@ -1,0 +1,55 @@
+"""Auditing anybody's splits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ....core.errors import BadFile
+from ....core.files import InputFile
+from ....core.progress import Progress
+from ....core.records import Example, SetAside
+from ...formats.reading import read_records
+from .copies import Copies
+from .report import Check, Report
+
+_OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
+
+
+def check_of(reason: str) -> Check:
+    return "offsets" if reason in _OF_OFFSETS else "schema"
+
+
+def audit(splits: Mapping[str, Sequence[InputFile]], progress: Progress) -> Report:
+    compared = ("question", "context") if len(splits) > 1 else ()
+    report = Report(("schema", "offsets", "duplicates", "leakage") if compared else ("schema", "offsets", "duplicates"))
+    if not compared:
+        report.notes.append("Leakage takes two splits or more. Give them all in one command.")
+    copies = Copies(compared, ids_span_splits=False)
+    for split, files in splits.items():
+        examples = unlabelled = 0
+        for example in progress.track(f"Checking {split}", _examples(files, report)):
+            copies.add(split, example)
+            examples += 1
+            unlabelled += not example.labelled
+        report.examples[split] = examples
+        if unlabelled:
+            report.notes.append(f"{split}: {unlabelled:,} of {examples:,} examples have no labels to check.")
+    report.faults += copies.faults()
+    return report
+
+
+def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
+    for file in files:
+        empty = True
+        try:
+            for entry in read_records(file):
+                empty = False
+                if isinstance(entry, SetAside):
+                    report.add(check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
+                    continue
+                for kind, message in entry.repairs:
+                    report.add(check_of(kind), kind, f"{file.name}, {entry.place} (id {entry.example.id})", message)
+                yield entry.example
+        except BadFile as error:
+            report.add("schema", "unreadable_file", "", str(error))
+        else:
+            if empty:
+                report.add("schema", "empty_file", file.name, "it holds no examples; remove it, or fill it")

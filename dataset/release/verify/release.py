@@ -1,0 +1,134 @@
+"""Checking a release against its own manifest and card."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ....core.errors import BadFile, BadRecord
+from ....core.files import InputFile
+from ....core.progress import Progress
+from ....core.records import Example, SetAside
+from ...formats import own, read_version
+from ...formats.fields import as_record
+from ...formats.json_files import read_entries
+from ...formats.offsets import Repair
+from ..card.facts import Facts
+from ..manifest import MANIFEST_FILE, SPLITS, checksum, read_manifest
+from ..statistics import Statistics
+from .audit import check_of
+from .card import check_card
+from .copies import Copies
+from .report import Report
+
+_PARTS = ("question", "context")
+_OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
+
+
+def verify_release(folder: Path, progress: Progress) -> Report:
+    report = Report(("checksums", "schema", "offsets", "duplicates", "leakage", "manifest", "card"))
+    manifest = read_manifest(folder)
+    try:
+        _check_files(folder, manifest, report)
+        facts = Facts(manifest, _check_splits(folder, manifest, report, progress))
+        _check_counts(facts, report)
+        check_card(folder, facts, report)
+    except _OF_WRONG_SHAPE as error:
+        message = f"a value is missing or of the wrong type ({error!r:.80}), so checking stopped; restore the file"
+        report.add("manifest", "damaged_manifest", MANIFEST_FILE, message)
+    return report
+
+
+def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> None:
+    for name, listed in manifest["files"].items():
+        path = folder / name
+        if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
+            report.add("checksums", "missing_file", name, "it is not in the release's folder; copy the release again")
+        elif (path.stat().st_size, checksum(path)) != (listed["bytes"], listed["sha256"]):
+            report.add("checksums", "changed_file", name, "its size or SHA-256 is not the manifest's; copy it again")
+    for split in SPLITS:
+        name = f"{split}.json"
+        if ((folder / name).exists() or split in manifest["splits"]) and name not in manifest["files"]:
+            report.add("checksums", "unlisted_file", name, "the manifest has no checksum for it; restore the release")
+
+
+def _check_splits(folder: Path, manifest: dict[str, Any], report: Report, progress: Progress) -> dict[str, Statistics]:
+    grouped = [part for part in _PARTS if part in manifest["settings"]["release"]["group_by"]]
+    for part in set(_PARTS).difference(grouped):
+        report.notes.append(f"The release lets splits share a {part}. To list those that do, verify its split files.")
+    copies = Copies(grouped, ids_span_splits=True)
+    splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
+    for split, statistics in splits.items():
+        examples = _examples(InputFile(folder / f"{split}.json"), manifest["version"], report)
+        for example in progress.track(f"Checking {split}", examples, manifest["splits"][split]["examples"]):
+            copies.add(split, example)
+            statistics.add(own.encode(example))
+        report.examples[split] = statistics.examples
+    report.faults += copies.faults()
+    return splits
+
+
+def _examples(file: InputFile, version: str, report: Report) -> Iterator[Example]:
+    name = file.path.name
+    try:
+        if (stated := read_version(file)) != version:
+            report.add("schema", "wrong_version", name, f"its version is {stated!r}, not {version!r}; copy it again")
+        for entry in read_entries(file):
+            if isinstance(entry, SetAside):
+                report.add("schema", entry.reason, f"{name}, {entry.record}", entry.message)
+            elif example := _checked(f"{name}, {entry[0]}", entry[1], report):
+                yield example
+    except BadFile as error:
+        report.add("schema", "unreadable_file", "", str(error))
+
+
+def _checked(place: str, record: Any, report: Report) -> Example | None:
+    """Reading forgives much, but a release's record must be just what its example would be written as."""
+    repairs: list[Repair] = []
+    try:
+        example = own.decode(as_record(record), repairs)
+    except BadRecord as error:
+        report.add(check_of(error.reason), error.reason, place, str(error))
+        return None
+    for kind, message in repairs:
+        report.add(check_of(kind), kind, place, message)
+    sound = own.encode(example)
+    if not example.labelled:
+        report.add("schema", "missing_field", place, "'spans' is missing; restore it")
+    elif not repairs and not _same(record, sound):
+        keys = [key for key in sound | record if not _same(record.get(key, ...), sound.get(key, ...))]
+        if keys == ["spans"] and sorted(map(repr, record["spans"])) == sorted(map(repr, sound["spans"])):
+            report.add("offsets", "unsorted_spans", place, "its spans are out of order; sort them")
+        else:
+            report.add("schema", "wrong_field", place, f"missing, unknown or of the wrong type: {', '.join(keys):.80}")
+    return example
+
+
+def _same(found: Any, sound: Any) -> bool:
+    """Equal, where 3.0 and true do not pass for the offsets 3 and 1."""
+    spans = found.get("spans") if isinstance(found, dict) else found
+    if found != sound or not isinstance(spans, list):
+        return found == sound
+    return all(type(span["start"]) is type(span["end"]) is int for span in spans if isinstance(span, dict))
+
+
+def _check_counts(facts: Facts, report: Report) -> None:
+    manifest, whole = facts.manifest, facts.whole
+    claims = {
+        "examples": (manifest["examples"], whole.examples),
+        "origins": (manifest["origins"], dict(whole.origins)),
+        "the sum of sources": (sum(source["examples"] for source in manifest["sources"]), whole.examples),
+    }
+    for split, counts in manifest["splits"].items():
+        spans = facts.splits[split].span_counts
+        found = {"examples": spans.total(), "single_span": spans[1], "multi_span": spans.at_least(2)}
+        for key, number in (found | {"unanswerable": spans[0]}).items():
+            claims[f"splits.{split}.{key}"] = (counts[key], number)
+    for name, (claimed, found) in claims.items():
+        if claimed != found:
+            report.add("manifest", "wrong_count", MANIFEST_FILE, f"{name} is {claimed}, but the files have {found}")
+    for step in manifest["funnel"]:
+        if step["in"] != (out := step["kept"] + sum(step["dropped"].values()) + sum(step["waiting"].values())):
+            message = f"the funnel's step {step['step']!r} takes in {step['in']} and accounts for {out}"
+            report.add("manifest", "wrong_count", MANIFEST_FILE, message)

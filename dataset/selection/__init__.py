@@ -1,0 +1,1 @@
+"""Selection: which answers become items."""

@@ -1,0 +1,1 @@
+"""Questions and answers from files: tables and dumps."""

@@ -1,0 +1,153 @@
+"""Which column holds what, judged by its header."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ....core.errors import BadFile
+from ....core.text import comparable
+
+# Where a table has several headers for one field, the earliest here wins.
+HEADERS = {
+    "question": "question 问题 問題 问题标题 問題標題 questiontitle title 标题 標題 提问 提問 问句 题目 題目 questions "
+    "questiontext 问题内容 問題內容 query q 问 問",
+    "answer": "answer answers 回答 答案 回答内容 回答內容 答案内容 答案內容 answertext answercontent answerbody "
+    "最佳答案 最佳回答 bestanswer 回复 回覆 回復 回复内容 答复 答覆 解答 reply replies response content "
+    "内容 內容 正文 text body a 答",
+    "likes": "回答点赞数 answerlikes answerscore likes like 点赞数 點讚數 點贊數 点赞 點讚 點贊 点赞量 赞数 讚數 赞 讚 "
+    "赞同数 贊同數 赞同 贊同 按讚數 获赞数 获赞 好评数 有用数 likecount likescount numlikes upvotes upvote upvotecount "
+    "voteupcount votes votecount 票数 票數 score star",
+    "accepted": "accepted isaccepted 是否采纳 是否採納 采纳 採納 已采纳 已採納 被采纳 是否被采纳 是否最佳 是否最佳答案 "
+    "isbest best adopted isadopted",
+    "url": "questionurl 问题链接 問題連結 问题网址 url link 链接 鏈接 連結 网址 網址 来源链接 原文链接 sourceurl",
+    "subject": "subject 分类 分類 类别 類別 category 主题 主題 话题 話題 topic 领域 領域 学科 學科 问题分类",
+    "site": "site 网站 網站 站点 来源 來源 source 平台",
+}
+_MEANINGS = {name: (field, rank) for field, names in HEADERS.items() for rank, name in enumerate(names.split())}
+_REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
+_NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
+_OF_AN_ANSWER = ("answer", "likes", "accepted")
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerColumns:
+    text: int
+    likes: int | None
+    accepted: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """The position of each field. A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
+
+    question: int
+    answers: tuple[AnswerColumns, ...]
+    url: int | None
+    subject: int | None
+    site: int | None
+
+
+class Names:
+    """The headers that one file may use: the user's mapping, then the usual Chinese and English ones."""
+
+    def __init__(self, source: str, mapping: Mapping[str, str]) -> None:
+        self.source = source
+        self.mapping = {"answer" if field in ("context", "answers") else field: name for field, name in mapping.items()}
+        self._mapped = {_plain(name): field for field, name in self.mapping.items() if field in HEADERS}
+        # The objects of one file have few sets of keys between them.
+        self.in_object = lru_cache(1024)(self.in_header)
+        self.in_answer = lru_cache(1024)(self._in_answer)
+
+    def in_header(self, header: Sequence[str]) -> Columns | None:
+        """The columns, if these headers name a question and an answer."""
+        found = self._positions(header)
+        return _columns(found) if ("question", "") in found and _answers(found) else None
+
+    def by_position(self) -> Columns | None:
+        """The columns of a table with no header, which the mapping gives by number."""
+        numbered = all(field in HEADERS and re.fullmatch(r"[1-9]\d?", name) for field, name in self.mapping.items())
+        if numbered and {"question", "answer"} <= self.mapping.keys():
+            return _columns({(field, ""): int(number) - 1 for field, number in self.mapping.items()})
+        return None
+
+    def check_header(self, header: Sequence[str], columns: Columns) -> None:
+        """Stop if the mapping does not fit, or if it is uncertain which of two columns is meant."""
+        self.check_mapping(header)
+        plain = list(map(_plain, header))
+        for position in (columns.question, *(at for one in columns.answers for at in (one.text, one.likes))):
+            if position is not None and plain.count(plain[position]) > 1:
+                raise BadFile(
+                    f"{self.source}: two columns are called '{header[position]}'. Rename one or, if both hold "
+                    "answers, number them: answer 1, likes 1, answer 2, likes 2."
+                )
+
+    def check_mapping(self, header: Sequence[str]) -> None:
+        """Stop if the user named a field that tables lack, or a column that this one lacks."""
+        present = {field for field, _ in self._positions(header)}
+        for field, name in self.mapping.items():
+            if field not in HEADERS:
+                raise BadFile(f"{self.source}: a table has no field '{field}'. Map one of: {', '.join(HEADERS)}.")
+            if field not in present:
+                raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {_listed(header)}.")
+
+    def not_found(self, rows: Sequence[Sequence[str]]) -> BadFile:
+        """The error for a table with no known header, which lists the fullest of its first rows."""
+        header = max(rows, key=lambda row: sum(map(bool, row)), default=())
+        if len(header) == 1 and self.in_header(re.split("[，；]", header[0])):
+            return BadFile(
+                f"{self.source}: its cells are parted by full-width marks. Part them by tabs or plain commas."
+            )
+        return BadFile(
+            f"{self.source}: found no columns for the question and the answer among: {_listed(header)}. Name them with "
+            "--map question=NAME --map answer=NAME or, with no header, as --map question=1 --map answer=2."
+        )
+
+    def _in_answer(self, keys: Sequence[str]) -> AnswerColumns | None:
+        # The mapping's `answer` may name the list, and leave its members their usual keys.
+        return next(iter(_answers(self._positions(keys, usual=("answer",)))), None)
+
+    def _positions(self, header: Sequence[str], usual: Sequence[str] = ()) -> dict[tuple[str, str], int]:
+        """The best column for each field and answer number."""
+        best: dict[tuple[str, str], tuple[int, int]] = {}
+        for position, name in enumerate(header):
+            field, number, rank = ("", "", 0) if len(name) > 60 else _meaning(name)
+            if mapped := self._mapped.get(_plain(name[:200])):
+                field, number, rank = mapped, "", -1
+            elif not field or (field in self.mapping and field not in usual):
+                continue
+            best[field, number] = min(best.get((field, number), (rank, position)), (rank, position))
+        return {key: position for key, (_, position) in best.items()}
+
+
+def _plain(name: str) -> str:
+    return comparable(name) or name.strip()
+
+
+def _meaning(header: str) -> tuple[str, str, int]:
+    """The field that a header names, the number of the answer that it belongs to, and how good a name it is."""
+    for name in (comparable(header), comparable(_REMARK.sub("", header))):
+        if name in _MEANINGS:
+            return _MEANINGS[name][0], "", _MEANINGS[name][1]
+        if parts := _NUMBERED.fullmatch(name):
+            field, rank = _MEANINGS.get(parts[1] + parts[3]) or _MEANINGS.get(parts[3] or parts[1], ("", 0))
+            if field in _OF_AN_ANSWER:
+                return field, parts[2], rank
+    return "", "", 0
+
+
+def _answers(found: Mapping[tuple[str, str], int]) -> tuple[AnswerColumns, ...]:
+    return tuple(
+        AnswerColumns(position, found.get(("likes", number)), found.get(("accepted", number)))
+        for (field, number), position in found.items()
+        if field == "answer"
+    )
+
+
+def _columns(found: Mapping[tuple[str, str], int]) -> Columns:
+    url, subject, site = (found.get((field, "")) for field in ("url", "subject", "site"))
+    return Columns(found["question", ""], _answers(found), url, subject, site)
+
+
+def _listed(header: Sequence[str]) -> str:
+    return ", ".join(repr(name[:30]) for name in [name for name in header if name.strip()][:20])
