@@ -1,1 +1,1 @@
-"""Measuring agreement, gating on it and merging annotators' spans. `study.Study` is the way in."""
+"""Measuring agreement, gating on it and merging annotators' spans. `analysis.Analysis` is the way in."""

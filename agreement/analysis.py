@@ -13,7 +13,7 @@ from ..core.records import AnnotatedItem, Verdict
 from .gate import Gate
 from .measures import measure
 from .merge import Merged, merge, method_used
-from .metrics.annotation_pairs import Pairs, compare
+from .metrics.annotation_pairs import AnnotationPairs, compare
 from .metrics.tabulate import tabulate
 
 
@@ -29,7 +29,7 @@ class Decision(NamedTuple):
     cure: str | None
 
 
-class Study:
+class Analysis:
     """Give it the items in order of id, without the work of anyone who is excluded."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Study:
         self._progress = progress
 
     @cached_property
-    def pairs(self) -> Pairs:
+    def pairs(self) -> AnnotationPairs:
         return compare(self.marks, self.settings.tags)
 
     @cached_property

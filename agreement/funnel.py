@@ -32,7 +32,7 @@ def annotated_count(workspace: Workspace) -> int:
     return workspace.count(f"SELECT count(*) FROM items WHERE {_ANNOTATED}")
 
 
-def measuring_basis(workspace: Workspace) -> list[Any]:
+def measuring_fingerprint(workspace: Workspace) -> list[Any]:
     """All that measuring depends on. While it stays the same, so do the measures."""
     settings = workspace.recipe.agreement
     revisions = [workspace.revision(table) for table in ("items", "annotations")]
@@ -46,7 +46,7 @@ def deciding_rule(workspace: Workspace) -> list[Any]:
 def is_current(workspace: Workspace) -> bool:
     """Whether the stored verdicts follow from today's annotations and recipe."""
     stored = [workspace.fact("agreement.basis"), workspace.fact("agreement.rule")]
-    return stored == [measuring_basis(workspace), deciding_rule(workspace)]
+    return stored == [measuring_fingerprint(workspace), deciding_rule(workspace)]
 
 
 def funnel(workspace: Workspace) -> list[Step]:

@@ -7,13 +7,13 @@ from typing import Any
 from ..core.output import to_json, writing
 from ..core.privacy import mask
 from ..core.spreadsheet import write_csv
-from .sources import Source
+from .sources import AnnotationSource
 
 _KEYS = ("id", "kappa", "verdict", "spans", "cure")
 _COLUMNS = ("id", "kappa", "verdict", "cure", "question", "spans", "context")
 
 
-def write_items(source: Source, path: Path, masked: bool) -> None:
+def write_items(source: AnnotationSource, path: Path, masked: bool) -> None:
     """JSON Lines, or under a name that ends in .csv, a spreadsheet."""
     records = _records(source, masked)
     if path.suffix.lower() == ".csv":
@@ -24,7 +24,7 @@ def write_items(source: Source, path: Path, masked: bool) -> None:
             file.writelines(to_json({key: record[key] for key in _KEYS}) + "\n" for record in records)
 
 
-def _records(source: Source, masked: bool) -> Iterator[dict[str, Any]]:
+def _records(source: AnnotationSource, masked: bool) -> Iterator[dict[str, Any]]:
     for decision in source.study.decisions():
         item = source.find(decision.id)
         question, context = map(mask if masked else str, (item.question, item.context))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.progress import SILENT, Progress
-from .metrics.annotation_pairs import Pairs
+from .metrics.annotation_pairs import AnnotationPairs
 from .metrics.arrays import Array, ratio, sums
 from .metrics.kappa import fleiss, item_kappas, tag_counts
 from .metrics.marks import Marks
@@ -25,7 +25,7 @@ MEASURE = np.dtype(
 )
 
 
-def measure(marks: Marks, pairs: Pairs, tags: str = "bio", progress: Progress = SILENT) -> Array:
+def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio", progress: Progress = SILENT) -> Array:
     """One `MEASURE` for each item."""
     count, raters, subjects = len(marks.ids), marks.raters, marks.subjects.size
     own_tags = tag_counts(marks, tags)

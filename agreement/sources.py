@@ -14,7 +14,7 @@ from ..core.store.annotations import annotated_items, pseudonyms
 from ..core.store.items import find_item
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
-from .analysis import Study
+from .analysis import Analysis
 from .funnel import annotated_count
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
@@ -25,7 +25,7 @@ GoldItem = tuple[AnnotatedItem, tuple[Span, ...]]
 
 
 @dataclass(frozen=True)
-class Source:
+class AnnotationSource:
     """Annotated items and the settings to judge them by."""
 
     settings: AgreementSettings
@@ -44,8 +44,8 @@ class Source:
         return [person[1] for person in self.pseudonyms.items() if self.settings.excludes(*person)]
 
     @cached_property
-    def study(self) -> Study:
-        return Study(map(self._counted, self.read()), self.settings, self.annotators_per_item, self.progress)
+    def study(self) -> Analysis:
+        return Analysis(map(self._counted, self.read()), self.settings, self.annotators_per_item, self.progress)
 
     def gold(self) -> list[GoldItem]:
         return [(self._counted(annotated), answer) for annotated, answer in self.read_gold()]
@@ -66,14 +66,14 @@ class Source:
         return AnnotatedItem(annotated.item, kept)
 
 
-def from_workspace(workspace: Workspace, progress: Progress = SILENT) -> Source:
+def from_workspace(workspace: Workspace, progress: Progress = SILENT) -> AnnotationSource:
     def read_gold() -> Iterator[GoldItem]:
         answers = dict(workspace.db.execute("SELECT item, spans FROM labels WHERE kind = 'gold' ORDER BY number"))
         for annotated in annotated_items(workspace, ("gold",)) if answers else ():
             if packed := answers.get(annotated.item.id):
                 yield annotated, unpack_spans(annotated.item.context, packed)
 
-    return Source(
+    return AnnotationSource(
         workspace.recipe.agreement,
         workspace.recipe.annotate.annotators_per_item,
         pseudonyms(workspace),
@@ -110,7 +110,7 @@ class Gathering:
                 if work.made_at is None or (old.made_at or "") <= work.made_at:
                     latest[work.annotator] = replace(work, spans=()), pack_spans(item.context, work.spans)
 
-    def source(self, settings: AgreementSettings, progress: Progress = SILENT) -> Source:
+    def source(self, settings: AgreementSettings, progress: Progress = SILENT) -> AnnotationSource:
         """Two annotators make an item complete."""
         names = {name for latest in self._work.values() for name in latest}
         unused = (code for number in count(1) if (code := f"A{number:02}") not in names)
@@ -124,4 +124,4 @@ class Gathering:
                 )
                 yield AnnotatedItem(item, tuple(annotations))
 
-        return Source(settings, 2, codes, read, self.items.__getitem__, progress=progress)
+        return AnnotationSource(settings, 2, codes, read, self.items.__getitem__, progress=progress)

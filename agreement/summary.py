@@ -8,13 +8,13 @@ import numpy as np
 from .gate import VERDICTS, Gate
 from .metrics.arrays import Array, figure, ratio
 from .metrics.kappa import fleiss, krippendorff
-from .sources import Source
+from .sources import AnnotationSource
 
 _RESAMPLES = 1000
 _MOST_BLOCKS = 2000
 
 
-def summarise(gate: Gate, source: Source, merged_by: str) -> dict[str, Any]:
+def summarise(gate: Gate, source: AnnotationSource, merged_by: str) -> dict[str, Any]:
     """The figures of `build-dataset agreement --json`."""
     cures, prefilled = gate.cures, gate.measures["prefilled"]
     apart = {"blind": ~prefilled, "prefilled": prefilled} if prefilled.any() else {}

@@ -7,18 +7,20 @@ import numpy as np
 
 from ..core.progress import SILENT, Progress
 from ..core.workspace import Workspace
-from .analysis import Study
-from .funnel import deciding_rule, is_current, measuring_basis
+from .analysis import Analysis
+from .funnel import deciding_rule, is_current, measuring_fingerprint
 from .gate import Gate
 from .measures import MEASURE
 from .quality.annotators import warn_of_poor_work
-from .sources import Source, from_workspace
+from .sources import AnnotationSource, from_workspace
 from .summary import summarise
 
 _MEASURES_IN_A_ROW = 100_000
 
 
-def update_verdicts(workspace: Workspace, progress: Progress = SILENT, source: Source | None = None) -> dict[str, Any]:
+def update_verdicts(
+    workspace: Workspace, progress: Progress = SILENT, source: AnnotationSource | None = None
+) -> dict[str, Any]:
     """Fill the table `verdicts`, and return the summary, which is also the fact `agreement.summary`.
 
     A caller that goes on to use the workspace's `source` passes it, so that nothing is worked out twice.
@@ -28,7 +30,7 @@ def update_verdicts(workspace: Workspace, progress: Progress = SILENT, source: S
     if is_current(workspace):
         return workspace.fact("agreement.summary")
     with workspace.transaction():
-        basis = measuring_basis(workspace)
+        basis = measuring_fingerprint(workspace)
         if workspace.fact("agreement.basis") == basis:
             summary = summarise(_decide_again(workspace), source, workspace.fact("agreement.summary")["merged_by"])
         else:
@@ -48,7 +50,7 @@ def stored_gate(workspace: Workspace) -> Gate:
     return Gate(np.frombuffer(packed, MEASURE), *workspace.fact("agreement.rule"))
 
 
-def _store(workspace: Workspace, study: Study) -> None:
+def _store(workspace: Workspace, study: Analysis) -> None:
     db, encode = workspace.db, json.JSONEncoder(separators=(",", ":")).encode
     db.execute("DELETE FROM verdicts")
     db.executemany(

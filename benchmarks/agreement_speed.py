@@ -20,7 +20,7 @@ import numpy as np
 from agreement_crowd import ratings, read_crowd, tag_matrix
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement.analysis import Study
+from spanmill.agreement.analysis import Analysis
 from spanmill.annotate.files import write_marks
 from spanmill.core.records import AnnotatedItem
 
@@ -71,7 +71,7 @@ def main() -> int:
     from crowdkit.aggregation import DawidSkene
 
     matrices = [tag_matrix(one) for one in cast]
-    ours, gate = timed(lambda: Study(items).gate)
+    ours, gate = timed(lambda: Analysis(items).gate)
     deciding, _ = timed(lambda: gate.verdicts)
     theirs, kappas = timed(lambda: statsmodels_loop(matrices, len(items)))
     np.testing.assert_allclose(gate.measures["kappa"], kappas, atol=1e-9)
@@ -83,10 +83,10 @@ def main() -> int:
     tenth = items[: len(items) // 10]
     table = ratings(tenth, CHARACTERS_PER_TASK)
     theirs, _ = timed(lambda: DawidSkene().fit_predict(table))
-    ours, _ = timed(lambda: Study(tenth).merged)
+    ours, _ = timed(lambda: Analysis(tenth).merged)
     merge_ratio = theirs / ours
     print(f"Merge of {len(tenth):,}: {ours:.1f} s; Dawid-Skene: {theirs:.1f} s; {merge_ratio:.1f}x (target: 1)")
-    ours, _ = timed(lambda: Study(items).merged)
+    ours, _ = timed(lambda: Analysis(items).merged)
     print(f"Merge of all {len(items):,}: {ours:.1f} s; {theirs / ours:.1f}x as fast as Dawid-Skene on a tenth")
     return int(memory >= 1000 or gate_ratio < 10 or merge_ratio < 1)
 

@@ -15,7 +15,7 @@ import numpy as np
 from agreement_crowd import ratings, read_crowd
 from crowdkit.aggregation import DawidSkene
 
-from spanmill.agreement.analysis import Study
+from spanmill.agreement.analysis import Analysis
 from spanmill.core.files import InputFile
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Example
@@ -43,7 +43,7 @@ def f1(rows: Sequence[tuple[str, Spans, Spans]]) -> np.ndarray:
 
 def merge(items: Sequence[AnnotatedItem], method: str = "learned") -> list[Spans]:
     return [
-        decision.spans for decision in Study(items, AgreementSettings.model_validate({"merge": method})).decisions()
+        decision.spans for decision in Analysis(items, AgreementSettings.model_validate({"merge": method})).decisions()
     ]
 
 
@@ -62,7 +62,7 @@ def dawid_skene(items: Sequence[AnnotatedItem]) -> list[Spans]:
 def show_cures(items: Sequence[AnnotatedItem], chance: random.Random) -> None:
     """Gate on three of an item's annotators, then add a real fourth."""
     drawn = [(one.item, chance.sample(one.annotations, 4)) for one in items * 10 if len(one.annotations) > 3]
-    before, after = (Study(AnnotatedItem(item, tuple(work[:size])) for item, work in drawn).gate for size in (3, 4))
+    before, after = (Analysis(AnnotatedItem(item, tuple(work[:size])) for item, work in drawn).gate for size in (3, 4))
     for cure in ("annotator", "adjudicator"):
         cured = after.gave("pass")[before.cures == cure]
         share = len(cured) / before.gave("fail").sum()

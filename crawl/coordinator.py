@@ -14,7 +14,7 @@ from .fetching.dispatch import Dispatcher
 from .fetching.fetch import Fetcher
 from .fetching.frontier import Frontier
 from .fetching.hosts import NOTABLE_PAUSE, Host
-from .fetching.outcomes import Ledger, Summary
+from .fetching.outcomes import Outcomes, Summary
 from .fetching.spider import SpiderThread
 from .seeds import Start, plant
 
@@ -44,7 +44,7 @@ def crawl(
         hosts = _hosts(workspace, plant(workspace, frontier, start, progress), settings, delay, progress)
         with workspace.transaction():
             frontier.reopen({name: host.quota for name, host in hosts.items()}, settings.max_depth)
-        ledger = Ledger(workspace, frontier, archive, hosts, progress)
+        ledger = Outcomes(workspace, frontier, archive, hosts, progress)
         if frontier.size(hosts):
             with _open_fetcher(cluster) as fetcher:
                 Dispatcher(workspace, settings, frontier, hosts, ledger, fetcher).run(archive, progress)

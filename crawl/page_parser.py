@@ -15,7 +15,7 @@ from .parsing.sites import plug_ins
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedPage:
     """What the parsers made of a page, and the record that archives it."""
 
     id: str
@@ -27,7 +27,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Reader:
+class PageParser:
     sites: dict[str, SiteSelectors]
     articles: bool
     """Whether any list article is a thread. Where people mark the spans, only a real question and answer is."""
@@ -37,7 +37,7 @@ class Reader:
     """Changes with anything that could make a page read differently."""
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Reader":
+    def of(cls, recipe: Recipe) -> "PageParser":
         articles = recipe.annotate.spans_from == "structure"
         named = (source for source in recipe.sources.values() if source.encoding)
         encodings = {host: source.encoding for source in named for host in source.all_hosts}
@@ -52,7 +52,7 @@ class Reader:
             return replace(page, reason="no_parser_articles_off")
         return page
 
-    def read(self, capture: Capture, encoding: str | None = None) -> Reading:
+    def read(self, capture: Capture, encoding: str | None = None) -> ParsedPage:
         page = self.parse(capture, encoding)
         url = capture.url or page.url
-        return Reading(capture.id, url, capture.captured_at, page, self.fingerprint, page_record(capture))
+        return ParsedPage(capture.id, url, capture.captured_at, page, self.fingerprint, page_record(capture))

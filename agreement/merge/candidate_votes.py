@@ -10,7 +10,7 @@ from ..metrics.marks import Line, Marks
 
 
 @dataclass(frozen=True)
-class Ballots:
+class CandidateVotes:
     """A candidate is a span that someone drew. It has one ballot from each annotation of its item."""
 
     start: Array
@@ -48,7 +48,7 @@ class Ballots:
         return (self.total(values)[self.candidate] - values) / np.maximum(self.voters - 1, 1)[self.candidate]
 
 
-def collect_ballots(marks: Marks) -> Ballots:
+def collect_ballots(marks: Marks) -> CandidateVotes:
     line = marks.characters
     first = np.flatnonzero((np.diff(line.start, prepend=-1) != 0) | (np.diff(line.end, prepend=-1) != 0))
     candidates = Line(line.size, np.arange(len(first)), line.start[first], line.end[first])
@@ -67,7 +67,7 @@ def collect_ballots(marks: Marks) -> Ballots:
 
     likeness = np.zeros(len(candidate))
     np.maximum.at(likeness, ballot, 2 * shared / (length + their_length))
-    return Ballots(
+    return CandidateVotes(
         *(candidates.start, candidates.end, item, marks.raters[item], candidate, annotation, likeness),
         cover=sums(ballot, shared, len(candidate)) / candidates.length[candidate],
         same_start=any_span(candidates.start[ours] == line.start[span]),

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..metrics.arrays import Array, sums
 from ..metrics.marks import Marks
-from .candidate_votes import Ballots
+from .candidate_votes import CandidateVotes
 
 _PRIOR_SPANS = 10
 """Everyone starts with this many spans of average work, so that a short record says little."""
 
 
-class Habits(NamedTuple):
+class TrackRecords(NamedTuple):
     """For each annotation, its annotator's record on all their other items, as a log ratio to the crowd's."""
 
     recall: Array
@@ -24,7 +24,7 @@ class Habits(NamedTuple):
     """Of their spans that others touch, the share with the same boundaries."""
 
 
-def learn_habits(marks: Marks, ballots: Ballots) -> Habits:
+def learn_habits(marks: Marks, ballots: CandidateVotes) -> TrackRecords:
     def record(hits: Array, chances: Array) -> Array:
         crowd = (hits.sum() + 1) / (chances.sum() + 1)
         elsewhere = []
@@ -35,14 +35,14 @@ def learn_habits(marks: Marks, ballots: Ballots) -> Habits:
 
     drawn = ballots.drawn & (ballots.voters > 1)[ballots.candidate]
     support, touching = ballots.among_others(drawn), ~ballots.missed
-    return Habits(
+    return TrackRecords(
         recall=record(support * touching, support),
         precision=record(support * drawn, drawn),
         boundaries=record(support * drawn, ballots.among_others(touching) * drawn),
     )
 
 
-def ballot_evidence(marks: Marks, ballots: Ballots, habits: Habits) -> Iterator[Array]:
+def ballot_evidence(marks: Marks, ballots: CandidateVotes, habits: TrackRecords) -> Iterator[Array]:
     """Columns with a value for each ballot, which the model averages over annotators. The plain votes come first."""
     yield from (votes - 0.5 for votes in (ballots.drawn, ballots.cover, ballots.likeness))
     yield from (votes - 0.5 for votes in (ballots.same_start, ballots.same_end))
@@ -55,7 +55,7 @@ def ballot_evidence(marks: Marks, ballots: Ballots, habits: Habits) -> Iterator[
     yield spans == 0
 
 
-def shape_evidence(marks: Marks, ballots: Ballots) -> Iterator[Array]:
+def shape_evidence(marks: Marks, ballots: CandidateVotes) -> Iterator[Array]:
     """Columns with a value for each candidate. What a good span looks like is learned, not assumed."""
     start, end, edges = ballots.start, ballots.end, marks.characters.edges
     length = np.log(end - start)

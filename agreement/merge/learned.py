@@ -10,7 +10,7 @@ import numpy as np
 
 from ..metrics.arrays import Array, sums
 from ..metrics.marks import Marks
-from .candidate_votes import Ballots, collect_ballots
+from .candidate_votes import CandidateVotes, collect_ballots
 from .features import ballot_evidence, learn_habits, shape_evidence
 from .votes import Merged
 
@@ -35,7 +35,7 @@ def learned_merge(marks: Marks) -> Merged:
     return Merged(ballots.start[chosen], ballots.end[chosen], drawn[chosen])
 
 
-def _predict(marks: Marks, ballots: Ballots) -> tuple[Array, Array]:
+def _predict(marks: Marks, ballots: CandidateVotes) -> tuple[Array, Array]:
     """For each candidate, the chance that a further annotator draws it, and the share of it that they would mark."""
     habits = learn_habits(marks, ballots)
     drawers = ballots.total(ballots.drawn)
@@ -93,7 +93,7 @@ def _logistic_regression(features: Array, outcomes: Array, care: Array, prior: A
     return minimize(loss, np.zeros(len(prior)), jac=True, hess=curvature, method="trust-exact").x
 
 
-def _choose(marks: Marks, ballots: Ballots, drawn: Array, covered: Array) -> Array:
+def _choose(marks: Marks, ballots: CandidateVotes, drawn: Array, covered: Array) -> Array:
     """Each F1 is 2·hits / (ours + theirs); a few rounds settle what a candidate adds to it (Dinkelbach's method)."""
     line, length = marks.characters, ballots.end - ballots.start
     share = 1 / marks.raters[marks.item[line.owner]]
@@ -112,7 +112,7 @@ def _choose(marks: Marks, ballots: Ballots, drawn: Array, covered: Array) -> Arr
     return chosen
 
 
-def _owed(marks: Marks, ballots: Ballots, gain: Array) -> Array:
+def _owed(marks: Marks, ballots: CandidateVotes, gain: Array) -> Array:
     """Whatever the model says, a unanimous span stays, and an item that most people answered keeps its best."""
     best = np.full(len(marks.ids), gain.min())
     np.maximum.at(best, ballots.item, gain)

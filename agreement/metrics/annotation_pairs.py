@@ -9,7 +9,7 @@ from .marks import Marks
 
 
 @dataclass(frozen=True)
-class Pairs:
+class AnnotationPairs:
     """A row for each annotation against each annotation of its item, in both orders and with itself."""
 
     origin: Array
@@ -30,7 +30,7 @@ class Pairs:
         return self.one != self.other
 
 
-def compare(marks: Marks, tags: str = "bio") -> Pairs:
+def compare(marks: Marks, tags: str = "bio") -> AnnotationPairs:
     one, other = marks.annotations_of(marks.item)
     count = len(one)
     origin = np.flatnonzero(one == other) - np.arange(len(marks.item))
@@ -53,4 +53,4 @@ def compare(marks: Marks, tags: str = "bio") -> Pairs:
     best = order[np.diff((ours * count + row)[order], prepend=-1) != 0]
     exact = (covered == 1) & (shared == line.length[theirs])
     overlap = sums(row[best], covered[best], count)
-    return Pairs(origin, one, other, alike, sums(row, shared, count), sums(row, exact, count), overlap)
+    return AnnotationPairs(origin, one, other, alike, sums(row, shared, count), sums(row, exact, count), overlap)

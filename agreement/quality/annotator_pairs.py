@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis import Study
+from ..analysis import Analysis
 from ..metrics.arrays import Array, figure, ratio, sums
 from ..metrics.kappa import cohen, tag_counts
 
 
 @dataclass(frozen=True)
-class Couple:
+class AnnotatorPair:
     """Two annotators. F1 is in per cent."""
 
     one: str
@@ -27,7 +27,7 @@ class Couple:
     """That share among all other pairs of people on the same items."""
 
 
-def couples(study: Study) -> list[Couple]:
+def annotator_pairs(study: Analysis) -> list[AnnotatorPair]:
     """Each two who share an item that was not rejected, in order of name."""
     marks, pairs = study.marks, study.pairs
     rows = np.flatnonzero((pairs.one < pairs.other) & ~marks.rejected[marks.item[pairs.one]])
@@ -60,6 +60,6 @@ def couples(study: Study) -> list[Couple]:
         first, second = sorted(marks.annotators[person] for person in divmod(key, len(marks.annotators)))
         kappa, exact_f1, overlap_f1, alike, elsewhere = (figure(value, 10) for value in values)
         found.append(
-            Couple(first, second, int(items), kappa, exact_f1, overlap_f1, int(marked_items), alike, elsewhere)
+            AnnotatorPair(first, second, int(items), kappa, exact_f1, overlap_f1, int(marked_items), alike, elsewhere)
         )
     return sorted(found, key=lambda couple: (couple.one, couple.other))

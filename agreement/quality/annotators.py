@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...core.records import AnnotatedItem, Annotation
-from ..analysis import Study
+from ..analysis import Analysis
 from ..metrics.annotation_pairs import compare
 from ..metrics.arrays import Array, figure, ratio, sums
 from ..metrics.tabulate import tabulate
-from ..sources import GoldItem, Source
-from .annotator_pairs import couples
+from ..sources import AnnotationSource, GoldItem
+from .annotator_pairs import annotator_pairs
 from .warnings import carelessness, copying
 
 _LEAST_TO_DRIFT = 20
@@ -55,7 +55,7 @@ class Quality:
     warnings: tuple[str, ...] = ()
 
 
-def assess(source: Source) -> list[Quality]:
+def assess(source: AnnotationSource) -> list[Quality]:
     """Everyone whose work counts, in order of pseudonym."""
     study = source.study
     columns = _against_others(study) | _boundaries(study) | _pace(study) | _drift(study)
@@ -66,12 +66,12 @@ def assess(source: Source) -> list[Quality]:
         found[name] = {"items": int(items)} | {key: figure(column[person], 2) for key, column in columns.items()}
     for name, scores in _against_gold(source.gold()).items():
         found[name] |= scores
-    copied = copying(couples(study))
+    copied = copying(annotator_pairs(study))
     records = (Quality(name, **found[name]) for name in sorted(found, key=lambda name: (len(name), name)))
     return [replace(record, warnings=(*carelessness(record), *copied[record.annotator])) for record in records]
 
 
-def _compared(study: Study) -> tuple[Array, Array, Array, Array]:
+def _compared(study: Analysis) -> tuple[Array, Array, Array, Array]:
     """Each annotation against each other one of an item that was not rejected: the two, and the characters that
     both marked. Last, the characters that every annotation marked."""
     marks, pairs = study.marks, study.pairs
@@ -79,7 +79,7 @@ def _compared(study: Study) -> tuple[Array, Array, Array, Array]:
     return pairs.one[rows], pairs.other[rows], pairs.shared[rows], pairs.shared[~pairs.distinct]
 
 
-def _against_others(study: Study) -> dict[str, Array]:
+def _against_others(study: Analysis) -> dict[str, Array]:
     marks = study.marks
     one, other, shared, marked = _compared(study)
 
@@ -108,7 +108,7 @@ def _against_others(study: Study) -> dict[str, Array]:
     }
 
 
-def _boundaries(study: Study) -> dict[str, Array]:
+def _boundaries(study: Analysis) -> dict[str, Array]:
     marks, line = study.marks, study.marks.characters
     ours, theirs, shared = line.meetings()
     alike = (ours != theirs) & (4 * shared > line.length[ours] + line.length[theirs])
@@ -120,7 +120,7 @@ def _boundaries(study: Study) -> dict[str, Array]:
     return {name: ratio(sums(person, values, people), met) for name, values in columns.items()}
 
 
-def _pace(study: Study) -> dict[str, Array]:
+def _pace(study: Analysis) -> dict[str, Array]:
     marks = study.marks
     one, other, _, _ = _compared(study)
     seconds = np.where(marks.seconds > 0, marks.seconds, np.nan)
@@ -141,7 +141,7 @@ def _medians(group: Array, values: Array, groups: int) -> Array:
     return np.where(counts > 0, (values[first + (counts - 1) // 2] + values[first + counts // 2]) / 2, np.nan)
 
 
-def _drift(study: Study) -> dict[str, Array]:
+def _drift(study: Analysis) -> dict[str, Array]:
     marks = study.marks
     one, other, shared, marked = _compared(study)
     count = len(marks.item)
@@ -171,7 +171,7 @@ def _against_gold(gold: list[GoldItem]) -> dict[str, dict[str, Any]]:
     return {name: {"gold_items": len(own), "gold_f1": figure(np.mean(own), 2)} for name, own in scores.items()}
 
 
-def warn_of_poor_work(source: Source, shown: int = 5) -> None:
+def warn_of_poor_work(source: AnnotationSource, shown: int = 5) -> None:
     suspects = [record for record in assess(source) if record.warnings]
     for record in suspects[:shown]:
         source.progress.warn(f"{record.annotator} {record.warnings[0]}. See `build-dataset agreement --annotators`.")

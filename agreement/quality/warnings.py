@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from .annotator_pairs import Couple
+from .annotator_pairs import AnnotatorPair
 
 if TYPE_CHECKING:
     from .annotators import Quality
@@ -33,7 +33,7 @@ def carelessness(record: "Quality") -> Iterator[str]:
         yield f"agrees less with the others over time (F1 down {-record.drift:.0f} points)"
 
 
-def copying(couples: Iterable[Couple]) -> defaultdict[str, list[str]]:
+def copying(couples: Iterable[AnnotatorPair]) -> defaultdict[str, list[str]]:
     """Warnings for both of any two whose spans are nearly always the same, where other people's are not."""
     warnings = defaultdict(list)
     for couple in couples:

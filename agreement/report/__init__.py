@@ -14,16 +14,21 @@ from ...core.funnel import Step
 from ...core.output import writing
 from ..cost import gate_cost
 from ..funnel import gate_step
-from ..quality.annotator_pairs import couples
+from ..quality.annotator_pairs import annotator_pairs
 from ..quality.annotators import assess
-from ..sources import Source
+from ..sources import AnnotationSource
 from . import wording
 from .charts import annotator_matrix, kappa_histogram
 from .disagreements import disputed, packed_disagreements
 
 
 def write_report(
-    path: Path, title: str, source: Source, summary: dict[str, Any], funnel: Sequence[Step] = (), masked: bool = True
+    path: Path,
+    title: str,
+    source: AnnotationSource,
+    summary: dict[str, Any],
+    funnel: Sequence[Step] = (),
+    masked: bool = True,
 ) -> None:
     """Without a funnel, the page shows the gate's step alone."""
     environment = Environment(
@@ -46,7 +51,7 @@ def write_report(
         histogram=kappa_histogram(study.gate),
         cost=gate_cost(study.gate),
         records=records,
-        matrix=annotator_matrix(records, couples(study)),
+        matrix=annotator_matrix(records, annotator_pairs(study)),
         disputed=len(disputed(study)),
         chunks=packed_disagreements(source, masked),
         masked=masked,

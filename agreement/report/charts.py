@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..gate import Gate
-from ..quality.annotator_pairs import Couple
+from ..quality.annotator_pairs import AnnotatorPair
 from ..quality.annotators import Quality
 
 _BARS_PER_UNIT = 20
@@ -30,7 +30,7 @@ class Histogram(NamedTuple):
 
 class Matrix(NamedTuple):
     names: list[str]
-    cells: dict[tuple[str, str], Couple]
+    cells: dict[tuple[str, str], AnnotatorPair]
 
 
 def kappa_histogram(gate: Gate) -> Histogram:
@@ -45,7 +45,7 @@ def kappa_histogram(gate: Gate) -> Histogram:
     return Histogram([bar for bar in bars if bar.high > lowest], [int(tick) for tick in ticks])
 
 
-def annotator_matrix(records: Sequence[Quality], couples: Sequence[Couple]) -> Matrix:
+def annotator_matrix(records: Sequence[Quality], couples: Sequence[AnnotatorPair]) -> Matrix:
     """Of the annotators with the most items, as many as fit a printed page."""
     busiest = sorted(records, key=lambda record: -record.items)[:_MATRIX_SIDE]
     cells = {key: couple for couple in couples for key in ((couple.one, couple.other), (couple.other, couple.one))}

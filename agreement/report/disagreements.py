@@ -11,15 +11,15 @@ import numpy as np
 from ...core.executor import batched
 from ...core.output import to_json
 from ...core.privacy import mask
-from ..analysis import Study
+from ..analysis import Analysis
 from ..metrics.arrays import Array, sums
-from ..sources import Source
+from ..sources import AnnotationSource
 
 _PLAIN_ITEMS = 200
 _ITEMS_IN_A_CHUNK = 1000
 
 
-def disputed(study: Study) -> Array:
+def disputed(study: Analysis) -> Array:
     """The items with a flag or with spans that differ, lowest kappa first."""
     marks, measures = study.marks, study.gate.measures
     differing = measures["exact"] < measures["spans"] * (measures["raters"] - 1.0)
@@ -27,7 +27,7 @@ def disputed(study: Study) -> Array:
     return found[np.argsort(measures["kappa"][found], kind="stable")]
 
 
-def packed_disagreements(source: Source, masked: bool) -> Iterator[tuple[str, str]]:
+def packed_disagreements(source: AnnotationSource, masked: bool) -> Iterator[tuple[str, str]]:
     """Each chunk's packing and its text, which is safe inside a script element. The first is plain JSON."""
     entries = _entries(source, masked)
     yield "json", to_json(list(islice(entries, _PLAIN_ITEMS))).replace("<", "\\u003c")
@@ -35,7 +35,7 @@ def packed_disagreements(source: Source, masked: bool) -> Iterator[tuple[str, st
         yield "deflate", base64.b64encode(zlib.compress(to_json(chunk).encode("utf-8", "replace"), 3)).decode()
 
 
-def _entries(source: Source, masked: bool) -> Iterator[dict[str, Any]]:
+def _entries(source: AnnotationSource, masked: bool) -> Iterator[dict[str, Any]]:
     study = source.study
     marks, line, chosen = study.marks, study.marks.characters, disputed(study)
     spans = np.stack(marks.offsets(line.start, line.end), axis=1)[np.argsort(line.owner, kind="stable")]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 
-class Dealer:
+class Assigner:
     """Gives each place to whoever has the least work waiting, and among those to whoever has met the item's other
     annotators least. Agreement between two people can be measured only on items that both have seen."""
 

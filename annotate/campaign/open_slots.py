@@ -9,7 +9,7 @@ from .team import members
 
 
 @dataclass(slots=True)
-class Need:
+class ItemSlots:
     """One item's annotators, present and missing."""
 
     item: str
@@ -34,16 +34,16 @@ class Need:
 
 
 @dataclass
-class Needs:
-    spans: dict[str, Need] = field(default_factory=dict)
+class OpenSlots:
+    spans: dict[str, ItemSlots] = field(default_factory=dict)
     reviews: dict[str, str] = field(default_factory=dict)
     """The step that each item waits at, if it is not span marking."""
     needless_tasks: list[int] = field(default_factory=list)
     """Open tasks that nobody should do any more."""
 
 
-def find_needs(workspace: Workspace) -> Needs:
-    db, needs = workspace.db, Needs()
+def find_open_slots(workspace: Workspace) -> OpenSlots:
+    db, needs = workspace.db, OpenSlots()
     barred = defaultdict(list)
     for item, annotator in db.execute("SELECT item, annotator FROM recusals"):
         barred[item].append(annotator)
@@ -57,14 +57,14 @@ def find_needs(workspace: Workspace) -> Needs:
         if waits_for in ("spans", "one_more"):
             wanted = workspace.recipe.annotate.annotators_per_item + (waits_for == "one_more")
             is_new = item not in pushed and waits_for == "spans"
-            needs.spans[item] = Need(item, wanted, done, barred.get(item, []), is_new)
+            needs.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
         else:
             needs.reviews[item] = waits_for
     _count_open_tasks(workspace, needs)
     return needs
 
 
-def _count_open_tasks(workspace: Workspace, needs: Needs) -> None:
+def _count_open_tasks(workspace: Workspace, needs: OpenSlots) -> None:
     states = {member.pseudonym: member.state for member in members(workspace)}
     workers = [person for person, state in states.items() if state == "active"]
     tasks = workspace.db.execute(

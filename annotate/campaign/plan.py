@@ -10,8 +10,8 @@ from ...core.records import stable_id
 from ...core.workspace import Workspace
 from ..studio.projects import Step
 from ..studio.tasks import in_order
-from .assignment import Dealer
-from .open_slots import Need, find_needs
+from .assignment import Assigner
+from .open_slots import ItemSlots, find_open_slots
 from .team import idle, workers
 
 Cure = Literal["likelier", "adjudicator"]
@@ -20,7 +20,7 @@ Purpose = tuple[Step, str | None]
 
 
 @dataclass
-class Plan:
+class PushPlan:
     items: defaultdict[Purpose, list[str]] = field(default_factory=lambda: defaultdict(list))
     withdrawn: list[int] = field(default_factory=list)
     unstaffed: int = 0
@@ -50,10 +50,10 @@ def order_cures(workspace: Workspace, cure: Cure) -> None:
             db.execute("INSERT OR IGNORE INTO cures VALUES (?, ?)", (item, "annotator" if one_more else "adjudicator"))
 
 
-def make_plan(workspace: Workspace, limit: int | None = None) -> Plan:
+def make_plan(workspace: Workspace, limit: int | None = None) -> PushPlan:
     """Items that were begun are always filled up. `limit` caps how many are begun, in each step."""
-    needs = find_needs(workspace)
-    plan = Plan(withdrawn=needs.needless_tasks)
+    needs = find_open_slots(workspace)
+    plan = PushPlan(withdrawn=needs.needless_tasks)
     lacking = {item: need for item, need in needs.spans.items() if need.missing}
     begun = [item for item, need in lacking.items() if not need.is_new]
     new = _first(workspace, plan, (item for item, need in lacking.items() if need.is_new), limit)
@@ -67,14 +67,14 @@ def make_plan(workspace: Workspace, limit: int | None = None) -> Plan:
     return plan
 
 
-def _first(workspace: Workspace, plan: Plan, items: Iterable[str], limit: int | None) -> list[str]:
+def _first(workspace: Workspace, plan: PushPlan, items: Iterable[str], limit: int | None) -> list[str]:
     """Everybody works in the same order, so that items are finished early."""
     ordered = in_order(workspace, items)
     plan.held_back += 0 if limit is None else len(ordered[limit:])
     return ordered[:limit]
 
 
-def _deal(workspace: Workspace, plan: Plan, needs: list[Need]) -> None:
+def _deal(workspace: Workspace, plan: PushPlan, needs: list[ItemSlots]) -> None:
     team, dealer = workers(workspace), _dealer(workspace)
     shared = workspace.recipe.annotate.projects == "shared"
     for need in needs:
@@ -92,7 +92,7 @@ def _deal(workspace: Workspace, plan: Plan, needs: list[Need]) -> None:
             plan.unstaffed += still_needed > len(need.stalled_tasks)
 
 
-def _dealer(workspace: Workspace) -> Dealer:
+def _dealer(workspace: Workspace) -> Assigner:
     db = workspace.db
     seats = "SELECT item, owner AS person FROM open_tasks JOIN items ON items.id = item WHERE items.state != 'gold'"
     loads = dict(db.execute(f"SELECT person, count(*) FROM ({seats}) GROUP BY 1"))
@@ -103,7 +103,7 @@ def _dealer(workspace: Workspace) -> Dealer:
         WHERE one.person != other.person GROUP BY 1, 2"""
     )
     team_loads = {person: loads.get(person, 0) for person in workers(workspace)}
-    return Dealer(team_loads, {(one, other): count for one, other, count in overlaps})
+    return Assigner(team_loads, {(one, other): count for one, other, count in overlaps})
 
 
 def _gold(workspace: Workspace, owner: str | None, adding: int) -> list[str]:

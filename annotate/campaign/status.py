@@ -7,7 +7,7 @@ from statistics import median
 
 from ...core.store.set_aside import set_aside_counts
 from ...core.workspace import Workspace
-from .open_slots import find_needs
+from .open_slots import find_open_slots
 from .standing import standing_counts
 from .team import Member, days_ago, idle, members, workers
 
@@ -62,7 +62,7 @@ class Status:
 def campaign_status(workspace: Workspace) -> Status:
     team, active = members(workspace), workers(workspace)
     people = [_pace(workspace, member) for member in team]
-    needs = find_needs(workspace).spans.values()
+    needs = find_open_slots(workspace).spans.values()
     left = sum(need.wanted - len(need.done) for need in needs)
     unstaffed = sum(need.takers(active) < need.missing for need in needs)
     at_work = [person for person in people if person.annotator in active]

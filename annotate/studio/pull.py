@@ -9,7 +9,7 @@ from ..campaign.team import days_ago, match_accounts
 from ..files.fields import as_moment
 from .client import Studio
 from .projects import Project, match_projects, projects
-from .task_reader import Intake, Pulled, Task
+from .task_reader import Pulled, Task, TaskReader
 
 # A submission is stamped a moment before it is committed, so each pull reaches back a little.
 _OVERLAP = timedelta(seconds=5)
@@ -23,14 +23,14 @@ def pull(workspace: Workspace, studio: Studio, full: bool = False, progress: Pro
         )
     accounts = studio.accounts()
     match_accounts(workspace, accounts)
-    intake = Intake(workspace, accounts)
+    intake = TaskReader(workspace, accounts)
     for project in projects(workspace):
         _pull_project(intake, studio, project, None if full else project.pulled_at, progress)
     workspace.set_fact("annotate.pulled_at", days_ago())
     return intake.pulled
 
 
-def _pull_project(intake: Intake, studio: Studio, project: Project, since: str | None, progress: Progress) -> None:
+def _pull_project(intake: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> None:
     workspace, totals = intake.workspace, studio.totals(project.remote)
     seen = _read(intake, studio, project, since, progress)
     known = "SELECT count(remote), total(taken) FROM studio_tasks WHERE project = ?"
@@ -47,7 +47,7 @@ def _pull_project(intake: Intake, studio: Studio, project: Project, since: str |
         db.execute("UPDATE studio_projects SET pulled_at = ? WHERE number = ?", (moment, project.number))
 
 
-def _read(intake: Intake, studio: Studio, project: Project, since: str | None, progress: Progress) -> set[int]:
+def _read(intake: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> set[int]:
     seen: set[int] = set()
     for page, remaining in studio.task_pages(project.remote, since):
         with intake.workspace.transaction():

@@ -8,7 +8,7 @@ from ...core.progress import SILENT, Progress
 from ...core.records import Item
 from ...core.store.items import ITEM_COLUMNS
 from ...core.workspace import Workspace
-from ..campaign.plan import Plan, make_plan, mark_stalled
+from ..campaign.plan import PushPlan, make_plan, mark_stalled
 from ..campaign.team import days_ago
 from .client import PAGE_SIZE, Studio
 from .projects import Project, ensure_project, projects, refresh_projects
@@ -55,7 +55,7 @@ def push(
     return Pushed(sent, len(plan.withdrawn), plan.unstaffed, plan.held_back, stalled, pulled)
 
 
-def _record(workspace: Workspace, studio: Studio, plan: Plan) -> None:
+def _record(workspace: Workspace, studio: Studio, plan: PushPlan) -> None:
     numbers = {purpose: ensure_project(workspace, studio, *purpose).number for purpose in plan.items}
     rows = [
         (numbers[purpose], item, task_uid(item), purpose[0] == "spans" and is_prefilled(workspace, item))

@@ -38,7 +38,7 @@ class Pulled:
         return Pulled(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-class Intake:
+class TaskReader:
     def __init__(self, workspace: Workspace, accounts: Mapping[str, int]) -> None:
         self.workspace = workspace
         self.pulled = Pulled()

@@ -10,7 +10,7 @@ from ...core.records import Span
 O, B, I = range(3)  # noqa: E741
 
 
-class Run(NamedTuple):
+class WordRange(NamedTuple):
     """Words `start` up to `end` make one answer."""
 
     start: int
@@ -32,7 +32,7 @@ def tag_words(offsets: np.ndarray, spans: Iterable[Span]) -> np.ndarray:
     return tags
 
 
-def runs(tags: Sequence[int], probabilities: np.ndarray) -> list[Run]:
+def runs(tags: Sequence[int], probabilities: np.ndarray) -> list[WordRange]:
     """The answers in a tagging. An I after an O opens one, as in MultiSpanQA's scorer.
 
     The confidence is that of the weakest decision: a word's tag, or that the next word does not continue it.
@@ -42,7 +42,7 @@ def runs(tags: Sequence[int], probabilities: np.ndarray) -> list[Run]:
     for index, tag in enumerate([*tags, O]):
         if start is not None and tag != I:
             ends_here = 1 - probabilities[index, I] if index < len(tags) else 1
-            found.append(Run(start, index, float(min(ends_here, chosen[start:index].min()))))
+            found.append(WordRange(start, index, float(min(ends_here, chosen[start:index].min()))))
             start = None
         if start is None and tag != O:
             start = index

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch, Text
 from ..data.features import Features
-from ..data.tags import Run
+from ..data.tags import WordRange
 from ..settings import Settings
 from .alignment import Alignment
 from .graph import Graph, GraphEncoder, tf_idf
@@ -73,5 +73,5 @@ class ListReader(Reader):
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         return super().span_loss(scores, batch) if "tags" in scores else torch.zeros((), device=batch.tags.device)
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         return super().decode(scores, features) if "tags" in scores else []

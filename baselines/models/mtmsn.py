@@ -6,7 +6,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch
 from ..data.features import Features
-from ..data.tags import Run
+from ..data.tags import WordRange
 from ..settings import Settings
 from .layers import classifier, masked
 from .reader import Reader, Scores
@@ -51,7 +51,7 @@ class Mtmsn(Reader):
         count_loss = nn.functional.cross_entropy(scores["count"].float(), count, reduction="none")
         return of_boundaries(scores["starts"], batch.starts) + of_boundaries(scores["ends"], batch.ends) + count_loss
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         """Non-maximum suppression over the pairs of the best starts and ends."""
         count, length = int(scores["count"].argmax()), len(features.context)
         beam = min(length, max(BEAM, count))
@@ -63,7 +63,7 @@ class Mtmsn(Reader):
         free, found = first <= last, []
         while len(found) < count and free.any():
             row, column = divmod(int(masked(merit.clamp(min=-1e9), free).argmax()), beam)
-            run = Run(int(first[row, 0]), int(last[0, column]) + 1, float(confidence[row, column]))
+            run = WordRange(int(first[row, 0]), int(last[0, column]) + 1, float(confidence[row, column]))
             free &= (last < run.start) | (first >= run.end)
             found.append(run)
         return sorted(found)

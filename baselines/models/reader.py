@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch
 from ..data.features import Features
-from ..data.tags import Run, runs, viterbi
+from ..data.tags import WordRange, runs, viterbi
 from ..settings import Settings
 from .layers import classifier, cross_entropy
 from .sentences import SentenceEncoder, sentence_loss
@@ -73,7 +73,7 @@ class Reader(nn.Module, ABC):
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         return cross_entropy(scores["tags"], batch.tags, batch.context.mask)
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         """One example's answers, from its scores: on the CPU, without the first dimension, still padded."""
         logits = scores["tags"][: len(features.context)]
         if self.settings.decoding == "viterbi":

@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch
 from ..data.features import Features
-from ..data.tags import B, O, Run
+from ..data.tags import B, O, WordRange
 from ..settings import Settings
 from .layers import DROPOUT, attend
 from .reader import Scores
@@ -51,7 +51,7 @@ class SnpTase(Tase):
             super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * _focal_loss(scores["structure"], batch)
         )
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         """No more spans than the predicted count, ranked by their surest word. None is ever added."""
         sureness = scores["tags"].softmax(-1).amax(-1)
         ranked = sorted(super().decode(scores, features), key=lambda run: -float(sureness[run.start : run.end].max()))

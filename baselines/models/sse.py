@@ -6,7 +6,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch
 from ..data.features import Features
-from ..data.tags import Run
+from ..data.tags import WordRange
 from ..settings import Settings
 from .layers import classifier, masked
 from .reader import Reader, Scores
@@ -33,9 +33,9 @@ class Sse(Reader):
 
         return (of_first(scores["starts"], batch.starts) + of_first(scores["ends"], batch.ends)) / 2
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         """The likeliest start and end in the right order, unless "no answer" is likelier."""
         starts, ends = (scores[head][: len(features.context) + 1].softmax(0) for head in ("starts", "ends"))
         best_so_far, start_for = starts[1:].cummax(0)
         chance, end = (best_so_far * ends[1:]).max(0)
-        return [Run(int(start_for[end]), int(end) + 1, float(chance))] if chance > starts[0] * ends[0] else []
+        return [WordRange(int(start_for[end]), int(end) + 1, float(chance))] if chance > starts[0] * ends[0] else []

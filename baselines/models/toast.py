@@ -7,7 +7,7 @@ from transformers import PreTrainedModel
 
 from ..data.batches import Batch
 from ..data.features import Features
-from ..data.tags import O, Run, runs, viterbi
+from ..data.tags import O, WordRange, runs, viterbi
 from ..settings import Settings
 from .layers import classifier, cross_entropy
 from .reader import Reader, Scores
@@ -57,7 +57,7 @@ class Toast(Reader):
         relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
         return super().span_loss(scores, batch) + relation_loss
 
-    def decode(self, scores: Scores, features: Features) -> list[Run]:
+    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
         if self.settings.decoding == "tag":  # Eq. 8
             return super().decode(scores, features)
         tags, relations = (scores[head][: len(features.context)].log_softmax(-1) for head in ("tags", "relations"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.records import Example, Span
 from ..data.tags import B, I, O, word_range
-from .taggings import Reading
+from .taggings import Tagging
 
 
 class Doubt(NamedTuple):
@@ -38,7 +38,7 @@ class Suspect(NamedTuple):
         }
 
 
-def rank_labels(readings: Iterable[tuple[Example, Reading]]) -> list[Suspect]:
+def rank_labels(readings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
     """The most doubted first.
 
     The two doubts have no common scale, so each becomes the share of examples with less of it, and the larger counts.
@@ -54,7 +54,7 @@ def rank_labels(readings: Iterable[tuple[Example, Reading]]) -> list[Suspect]:
     return sorted(suspects, key=lambda suspect: (-suspect.doubt.size, suspect.example.id))
 
 
-def doubts(example: Example, reading: Reading) -> tuple[Doubt, Doubt]:
+def doubts(example: Example, reading: Tagging) -> tuple[Doubt, Doubt]:
     """The worst of the spans that the label lacks, and the worst of those that it has. A sum would blame length."""
     given = {word_range(reading.words, span.start, span.end): (span.start, span.end) for span in example.spans}
     found = {word_range(reading.words, start, end): (start, end) for start, end in reading.spans.tolist()}

@@ -12,7 +12,7 @@ from ..predictor import Predictor
 from ..settings import Settings, default_encoder
 from ..train.hardware import Hardware
 from ..train.loop import digest, train
-from .taggings import Reading, load_readings, read, require_tags, save_readings
+from .taggings import Tagging, load_readings, read, require_tags, save_readings
 
 
 def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
@@ -37,7 +37,7 @@ def cross_validate(
     settings: Settings,
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
-) -> Iterator[tuple[Example, Reading]]:
+) -> Iterator[tuple[Example, Tagging]]:
     """Every example with its reading, a fold at a time.
 
     The work is kept under `folder`, by a name that depends on the examples and settings, so the same call resumes.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.records import Example, Span
 from ..data.tags import B, O
-from .taggings import Reading
+from .taggings import Tagging
 
 
 class Suggestion(NamedTuple):
@@ -17,14 +17,14 @@ class Suggestion(NamedTuple):
     """The model's."""
 
 
-def multi_span(reading: Reading) -> float:
+def multi_span(reading: Tagging) -> float:
     """The probability that two or more words open a span, if each decides alone."""
     opens = reading.chances[:, B].astype(float).clip(max=1 - 1e-9)
     none = np.prod(1 - opens)
     return float(1 - none * (1 + (opens / (1 - opens)).sum()))
 
 
-def uncertainty(reading: Reading) -> float:
+def uncertainty(reading: Tagging) -> float:
     """How far two taggings drawn from the model would differ: one less their expected F1 over answer words.
 
     Unlike a sum or mean of entropies, it hardly depends on the context's length. Both taggings are given one more
@@ -34,10 +34,10 @@ def uncertainty(reading: Reading) -> float:
     return float(1 - (1 + (answers**2).sum()) / (1 + answers.sum()))
 
 
-MEASURES: dict[str, Callable[[Reading], float]] = {"multi-span": multi_span, "uncertainty": uncertainty}
+MEASURES: dict[str, Callable[[Tagging], float]] = {"multi-span": multi_span, "uncertainty": uncertainty}
 
 
-def rank_items(readings: Iterable[tuple[Example, Reading]], by: str) -> list[Suggestion]:
+def rank_items(readings: Iterable[tuple[Example, Tagging]], by: str) -> list[Suggestion]:
     """The highest priority first."""
     suggestions = (Suggestion(item, MEASURES[by](reading), reading.cut(item.context)) for item, reading in readings)
     return sorted(suggestions, key=lambda suggestion: (-suggestion.priority, suggestion.item.id))

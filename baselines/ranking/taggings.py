@@ -21,7 +21,7 @@ _PARTS = ("words", "chances", "spans")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Tagging:
     """An example that the model cannot read has no words."""
 
     words: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
@@ -40,19 +40,19 @@ def require_tags(settings: Settings) -> None:
         raise SpanmillError(f"This {settings.model} gives no probability for each word's tag. Use tase or toast.")
 
 
-def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Reading]:
+def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Tagging]:
     """Each example's reading, in order."""
     require_tags(predictor.reader.settings)
 
-    def reading(scores: Scores, features: Features) -> Reading:
+    def reading(scores: Scores, features: Features) -> Tagging:
         chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
         spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
-        return Reading(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
+        return Tagging(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
 
-    return (found or Reading() for _, found in predictor.map(reading, examples, progress))
+    return (found or Tagging() for _, found in predictor.map(reading, examples, progress))
 
 
-def save_readings(readings: Sequence[Reading], path: Path) -> None:
+def save_readings(readings: Sequence[Tagging], path: Path) -> None:
     arrays = {"format": np.array(_FORMAT)}
     for part in _PARTS:
         rows = [getattr(reading, part) for reading in readings]
@@ -61,7 +61,7 @@ def save_readings(readings: Sequence[Reading], path: Path) -> None:
         np.savez(scratch, allow_pickle=False, **arrays)
 
 
-def load_readings(path: Path) -> list[Reading]:
+def load_readings(path: Path) -> list[Tagging]:
     try:
         with np.load(path) as arrays:
             if arrays["format"] != _FORMAT:
@@ -69,4 +69,4 @@ def load_readings(path: Path) -> list[Reading]:
             parts = [np.split(arrays[part], arrays[f"{part}_ends"][:-1]) for part in _PARTS]
     except (BadZipFile, EOFError, KeyError, ValueError) as error:
         raise SpanmillError(f"{path} is damaged or comes from a newer spanmill. Delete it to train anew.") from error
-    return list(map(Reading, *parts))
+    return list(map(Tagging, *parts))

@@ -26,7 +26,7 @@ class Epoch(BaseModel):
     valid_overlap_f1: float | None = None
 
 
-class Run(BaseModel):
+class TrainingRun(BaseModel):
     """One training run, as reader.json holds it."""
 
     format: Literal[1] = 1
@@ -52,17 +52,17 @@ class ModelFolder:
         self.encoder = path / "encoder"
         self.checkpoint = path / "checkpoint.safetensors"
 
-    def read_run(self) -> Run:
+    def read_run(self) -> TrainingRun:
         if not self.record.is_file():
             raise SpanmillError(f"{self.path} holds no model. Give the folder that `build-dataset train` wrote.")
         try:
-            return Run.model_validate_json(self.record.read_bytes())
+            return TrainingRun.model_validate_json(self.record.read_bytes())
         except ValidationError as error:
             raise SpanmillError(
                 f"{self.record} is damaged or comes from a newer spanmill. Upgrade, or train into a new folder."
             ) from error
 
-    def write_run(self, run: Run) -> None:
+    def write_run(self, run: TrainingRun) -> None:
         with writing(self.record) as file:
             file.write(run.model_dump_json(indent=2) + "\n")
 
@@ -84,7 +84,9 @@ class ModelFolder:
             reader.load_state_dict(load_file(self.weights))
         return reader, tokenizer
 
-    def save_checkpoint(self, run: Run, reader: Reader, optimizer: torch.optim.Optimizer, loss_scale: dict) -> None:
+    def save_checkpoint(
+        self, run: TrainingRun, reader: Reader, optimizer: torch.optim.Optimizer, loss_scale: dict
+    ) -> None:
         """All that a run needs to go on, in one file, so that a kill leaves either the old state or the new."""
         tensors = {}
         for name, weight in reader.named_parameters():
@@ -93,7 +95,7 @@ class ModelFolder:
                 tensors |= {f"{name}/{part}": value for part, value in state.items()}
         _save(tensors, self.checkpoint, {"run": run.model_dump_json(), "loss_scale": json.dumps(loss_scale)})
 
-    def load_checkpoint(self, reader: Reader, optimizer: torch.optim.Optimizer) -> tuple[Run, dict]:
+    def load_checkpoint(self, reader: Reader, optimizer: torch.optim.Optimizer) -> tuple[TrainingRun, dict]:
         """Put the weights and the optimizer back; return the run and the loss scale as they then stood."""
         weights = dict(reader.named_parameters())
         with _reading(self.checkpoint, "Delete it to train from the start."), safe_open(self.checkpoint, "pt") as file:
@@ -103,7 +105,7 @@ class ModelFolder:
                     weights[name].data.copy_(file.get_tensor(key))
                 else:
                     optimizer.state[weights[name]][part] = file.get_tensor(key).to(weights[name].device, copy=True)
-            return Run.model_validate_json(file.metadata()["run"]), json.loads(file.metadata()["loss_scale"])
+            return TrainingRun.model_validate_json(file.metadata()["run"]), json.loads(file.metadata()["loss_scale"])
 
     def remove_half_written(self) -> None:
         """A kill during a save leaves its scratch file, which is as large as the model."""

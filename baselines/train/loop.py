@@ -23,7 +23,7 @@ from ..models.encoder import load_encoder
 from ..predictor import Predictor
 from ..scoring import evaluate
 from ..settings import Settings, default_encoder
-from .folder import Epoch, ModelFolder, Run
+from .folder import Epoch, ModelFolder, TrainingRun
 from .hardware import Hardware, explaining_memory
 from .learner import Learner
 
@@ -38,7 +38,7 @@ def train(
     valid: Sequence[Example] = (),
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
-) -> Run:
+) -> TrainingRun:
     """Train a reader into `folder`. The same call resumes a run that was stopped, and skips one that finished.
 
     Without `valid`, the last epoch's weights are kept.
@@ -50,7 +50,7 @@ def train(
     accelerator = processes(hardware)
     progress = progress if accelerator.is_main_process else SILENT
     settings = _with_encoder(settings, examples)
-    run = Run(settings=settings, data=stable_id(digest(examples), digest(valid)))
+    run = TrainingRun(settings=settings, data=stable_id(digest(examples), digest(valid)))
     if (earlier := _earlier_run(home, run)) and earlier.finished:
         return earlier
     with explaining_memory():
@@ -117,7 +117,7 @@ def digest(examples: Sequence[Example]) -> str:
     )
 
 
-def _earlier_run(home: ModelFolder, run: Run) -> Run | None:
+def _earlier_run(home: ModelFolder, run: TrainingRun) -> TrainingRun | None:
     """What the folder holds, which must be this very run."""
     if not home.record.exists():
         if home.weights.exists() or home.encoder.exists():
@@ -152,7 +152,7 @@ class _Loop:
 
     def __init__(
         self,
-        run: Run,
+        run: TrainingRun,
         home: ModelFolder,
         predictor: Predictor,
         accelerator: Accelerator,
@@ -170,7 +170,7 @@ class _Loop:
         self.saved_at = time.monotonic()
         self.unsaved_best: dict[str, torch.Tensor] = {}  # Small sets have many short epochs, and a save takes seconds.
 
-    def finish(self) -> Run:
+    def finish(self) -> TrainingRun:
         self._begin()
         while len(self.run.epochs) < self.epoch_count and not self._out_of_patience():
             self._train_epoch()

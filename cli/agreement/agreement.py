@@ -13,7 +13,7 @@ from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOpti
 from .tables import show_annotators, show_cost, show_couples, show_summary
 
 if TYPE_CHECKING:
-    from ...agreement.sources import Source
+    from ...agreement.sources import AnnotationSource
     from ...core.progress import Progress
     from ...core.recipe.agreement import AgreementSettings
     from ...core.workspace import Workspace
@@ -54,7 +54,7 @@ def command(
 
     from ...agreement.cost import gate_cost
     from ...agreement.items import write_items
-    from ...agreement.quality.annotator_pairs import couples
+    from ...agreement.quality.annotator_pairs import annotator_pairs
     from ...agreement.quality.annotators import assess
     from ...agreement.verdicts import stored_gate
 
@@ -65,7 +65,7 @@ def command(
         summary = summary_of(source, keeper)
         if cost:
             summary["cost"] = gate_cost(stored_gate(keeper) if keeper else source.study.gate)
-        records, pairs = (assess(source), couples(source.study)) if annotators else ([], [])
+        records, pairs = (assess(source), annotator_pairs(source.study)) if annotators else ([], [])
         if items:
             write_items(source, items, masked=bool(opened and opened.recipe.privacy.mask))
     if as_json:
@@ -85,11 +85,11 @@ def command(
     say(_next_step(summary, in_workspace=opened is not None))
 
 
-def is_trial(source: "Source", workspace: "Workspace | None") -> bool:
+def is_trial(source: "AnnotationSource", workspace: "Workspace | None") -> bool:
     return workspace is not None and source.settings != workspace.recipe.agreement
 
 
-def summary_of(source: "Source", keeper: "Workspace | None") -> dict[str, Any]:
+def summary_of(source: "AnnotationSource", keeper: "Workspace | None") -> dict[str, Any]:
     """The source's figures. Given a workspace to keep them, its verdicts are brought up to date."""
     from ...agreement.quality.annotators import warn_of_poor_work
     from ...agreement.summary import summarise
@@ -105,7 +105,7 @@ def summary_of(source: "Source", keeper: "Workspace | None") -> dict[str, Any]:
 @contextmanager
 def open_source(
     files: list[Path] | None, folder: Path, changes: dict[str, Any], mapping: list[str] | None, encoding: str | None
-) -> "Iterator[tuple[Source, Workspace | None]]":
+) -> "Iterator[tuple[AnnotationSource, Workspace | None]]":
     """The files' annotations, or else the workspace's, under the settings given on the command line."""
     from dataclasses import replace
 
@@ -147,7 +147,7 @@ def _from_files(
     mapping: list[str] | None,
     encoding: str | None,
     progress: "Progress",
-) -> "Source":
+) -> "AnnotationSource":
     from ...agreement.sources import Gathering
     from ...annotate.files import read_annotations
     from ...core.files import InputFile, expand

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..console import plural, show, show_table
 
 if TYPE_CHECKING:
-    from ...agreement.quality.annotator_pairs import Couple
+    from ...agreement.quality.annotator_pairs import AnnotatorPair
     from ...agreement.quality.annotators import Quality
 
 _MOST_COUPLES = 15
@@ -64,7 +64,7 @@ def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str])
         show('To leave someone out, add exclude = ["NAME"] under [agreement] in the recipe, or give --exclude NAME.')
 
 
-def show_couples(couples: "Sequence[Couple]") -> None:
+def show_couples(couples: "Sequence[AnnotatorPair]") -> None:
     from ...agreement.report.wording import number
 
     busiest = sorted(couples, key=lambda couple: -couple.items)[:_MOST_COUPLES]

@@ -10,7 +10,7 @@ from ..console import say, show_json
 from ..options import EncodingOption
 
 if TYPE_CHECKING:
-    from ...crawl.page_parser import Reader
+    from ...crawl.page_parser import PageParser
 
 
 def command(
@@ -51,16 +51,16 @@ def command(
     raise typer.Exit(int(failed))
 
 
-def _reader(workspace: Path | None) -> "Reader":
+def _reader(workspace: Path | None) -> "PageParser":
     """The workspace's way of reading, or outside any workspace that of webqa, which uses every parser."""
     from ...core.recipe import Recipe
     from ...core.recipe.toml import read_recipe
     from ...core.workspace import RECIPE_FILE
-    from ...crawl.page_parser import Reader
+    from ...crawl.page_parser import PageParser
 
     recipe = (workspace or Path()) / RECIPE_FILE
     if recipe.is_file():
-        return Reader.of(read_recipe(recipe))
+        return PageParser.of(read_recipe(recipe))
     if workspace:
         raise SpanmillError(f"{workspace} is not a workspace: it has no {RECIPE_FILE}. Run `build-dataset init DIR`.")
-    return Reader.of(Recipe.preset("webqa"))
+    return PageParser.of(Recipe.preset("webqa"))

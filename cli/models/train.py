@@ -17,7 +17,7 @@ from ..options import EncodingOption, JsonOption
 from .evaluate import read_dataset
 
 if TYPE_CHECKING:
-    from ...baselines.train.folder import Run
+    from ...baselines.train.folder import TrainingRun
 
 PresetOption = Annotated[str, typer.Option(metavar="NAME", help="quick, for a CPU, or paper.")]
 EncoderOption = Annotated[
@@ -103,7 +103,7 @@ def command(
         say(f"Next: `build-dataset predict {shlex.quote(str(out))} FILE --out predictions.jsonl`, then `evaluate`.")
 
 
-def _show_run(run: "Run") -> None:
+def _show_run(run: "TrainingRun") -> None:
     rows = []
     for number, epoch in enumerate(run.epochs, 1):
         figures = (epoch.train_loss, epoch.valid_loss, epoch.valid_exact_match_f1, epoch.valid_overlap_f1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...core.store.threads import add_threads
 from ...core.workspace import Workspace
 from ..page import Page
-from ..page_parser import Reading
+from ..page_parser import ParsedPage
 from .folder import Archive
 
 
@@ -22,7 +22,7 @@ def has_page(workspace: Workspace, page_id: str) -> bool:
 def add_page(
     workspace: Workspace,
     archive: Archive,
-    reading: Reading,
+    reading: ParsedPage,
     *,
     subject: str | None = None,
     file: str | None = None,

@@ -11,7 +11,7 @@ from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
 from ..fetching.frontier import Frontier
 from ..page import Page
-from ..page_parser import Reader
+from ..page_parser import PageParser
 from .folder import Archive, Place, archive_path, open_record, read_record
 from .pages import update_page
 
@@ -27,7 +27,9 @@ class _Stored(NamedTuple):
 
 def stale_count(workspace: Workspace) -> int:
     """How many pages were parsed by other parsers, selectors or encodings than today's."""
-    return workspace.count("SELECT count(*) FROM pages WHERE parsed_with != ?", Reader.of(workspace.recipe).fingerprint)
+    return workspace.count(
+        "SELECT count(*) FROM pages WHERE parsed_with != ?", PageParser.of(workspace.recipe).fingerprint
+    )
 
 
 def reparse(
@@ -41,7 +43,7 @@ def reparse(
         pass  # It mends a torn file.
     if everything:  # As a mark in the database, so that a killed run can be finished.
         workspace.db.execute("UPDATE pages SET parsed_with = ''")
-    reader, frontier = Reader.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
+    reader, frontier = PageParser.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
     counts: Counter[str] = Counter(dict.fromkeys(("pages", "threads", "answers", "superseded", "unreadable"), 0))
     damaged: Counter[int] = Counter()
     total, superseded = stale_count(workspace), _superseded(workspace)
@@ -70,7 +72,7 @@ def _superseded(workspace: Workspace) -> int:
     return workspace.count("SELECT count(*) FROM answers WHERE superseded")
 
 
-def _stale(workspace: Workspace, reader: Reader) -> Iterator[_Stored]:
+def _stale(workspace: Workspace, reader: PageParser) -> Iterator[_Stored]:
     query = (
         "SELECT number, id, named_encoding, archive, position, length FROM pages "
         "WHERE number > ? AND parsed_with != ? ORDER BY number LIMIT 1000"
@@ -82,6 +84,6 @@ def _stale(workspace: Workspace, reader: Reader) -> Iterator[_Stored]:
             yield _Stored(page_id, encoding, place[0], read_record(workspace, Place(*place)))
 
 
-def _parse_batch(reader: Reader, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
+def _parse_batch(reader: PageParser, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
     captures = ((stored._replace(record=b""), open_record(stored.record)) for stored in batch)
     return [(stored, capture and reader.parse(capture, stored.encoding)) for stored, capture in captures]

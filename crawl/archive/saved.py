@@ -16,7 +16,7 @@ from ...core.records import SetAside
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..page import MAX_PAGE_BYTES
-from ..page_parser import Reader, Reading
+from ..page_parser import PageParser, ParsedPage
 from ..urls import resolve
 from .capture import Capture, looks_like_html, too_large
 from .folder import Archive
@@ -65,7 +65,7 @@ def import_pages(
     pages = run.new_pages(progress.track("Reading files", files, len(files)), url)
     batches = weighed_batches(pages, lambda page: len(page[1].body), _BATCH_BYTES)
     with Archive(workspace, progress) as archive:
-        for batch in ordered_map(executor, partial(_read_batch, Reader.of(workspace.recipe)), batches):
+        for batch in ordered_map(executor, partial(_read_batch, PageParser.of(workspace.recipe)), batches):
             archive.prepare()
             with workspace.transaction():
                 for origin, reading in batch:
@@ -95,7 +95,7 @@ class _Import:
                 else:
                     yield origin, entry.capture
 
-    def store(self, archive: Archive, origin: _Origin, reading: Reading) -> None:
+    def store(self, archive: Archive, origin: _Origin, reading: ParsedPage) -> None:
         counts = self.imported.counts
         if not is_content(reading.page):
             self._refuse(origin, BadRecord(reading.page.reason or reading.page.kind, reading.page.message))
@@ -114,7 +114,7 @@ class _Import:
         self.imported.set_aside.append(record)
 
 
-def _read_batch(reader: Reader, batch: list[tuple[_Origin, Capture]]) -> list[tuple[_Origin, Reading]]:
+def _read_batch(reader: PageParser, batch: list[tuple[_Origin, Capture]]) -> list[tuple[_Origin, ParsedPage]]:
     return [(origin, reader.read(capture, origin.encoding)) for origin, capture in batch]
 
 

@@ -12,13 +12,13 @@ from ...core.progress import Progress
 from ...core.recipe.crawl import CrawlSettings
 from ...core.workspace import Workspace
 from ..archive.folder import Archive
-from ..page_parser import Reader
+from ..page_parser import PageParser
 from ..urls import canonical_url
 from .fetch import Fetcher, Job, Result
 from .frontier import Frontier, Queued
 from .hosts import LONGEST_WAIT, Host, Visit, user_agent
 from .meter import Meter
-from .outcomes import Ledger
+from .outcomes import Outcomes
 
 _TICK = 0.25
 
@@ -30,7 +30,7 @@ class Dispatcher:
         settings: CrawlSettings,
         frontier: Frontier,
         hosts: dict[str, Host],
-        ledger: Ledger,
+        ledger: Outcomes,
         fetcher: Fetcher,
     ) -> None:
         self.workspace = workspace
@@ -39,7 +39,7 @@ class Dispatcher:
         self.hosts = hosts
         self.ledger = ledger
         self.fetcher = fetcher
-        self.reader = Reader.of(workspace.recipe)
+        self.reader = PageParser.of(workspace.recipe)
         self.in_flight: dict[Future[Result], tuple[Host, Visit, float]] = {}
         self.finished: SimpleQueue[Future[Result]] = SimpleQueue()
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from ...core.errors import BadRecord
 from ..archive.capture import Capture, unpack
 from ..archive.pages import is_content
-from ..page_parser import Reader, Reading
+from ..page_parser import PageParser, ParsedPage
 from ..urls import resolve
 from .sitemaps import sitemap_links
 
@@ -26,7 +26,7 @@ class Job:
     url: str
     user_agent: str
     timeout: float
-    reader: Reader | None
+    reader: PageParser | None
     """None asks for the bare bytes, as for robots.txt."""
 
 
@@ -34,7 +34,7 @@ class Job:
 class Result:
     """A page, a sitemap's links or bare bytes; and the reason why there is no page, or no whole one."""
 
-    reading: Reading | None = None
+    reading: ParsedPage | None = None
     links: tuple[str, ...] = ()
     body: bytes = b""
     reason: str | None = None

@@ -12,7 +12,7 @@ from ..archive.folder import Archive
 from ..archive.pages import add_page, has_page
 from ..funnel import describe_fate
 from ..page import Page
-from ..page_parser import Reading
+from ..page_parser import ParsedPage
 from ..urls import canonical_url, resolve
 from .fetch import Result
 from .frontier import MAX_URL_LENGTH, Frontier, Queued
@@ -43,7 +43,7 @@ class Summary:
     """Hosts that had to be left alone, each with the cause and the cure."""
 
 
-class Ledger:
+class Outcomes:
     """Its methods belong inside one transaction, so that a page, its links and its done mark are stored together."""
 
     def __init__(
@@ -173,7 +173,7 @@ class Ledger:
         if result.reason and result.reason not in ("sitemap", "redirected"):
             self._count_skipped(visit.queued, result.reason, result.detail)
 
-    def _store(self, queued: Queued, url: str, reading: Reading) -> None:
+    def _store(self, queued: Queued, url: str, reading: ParsedPage) -> None:
         if url != queued.url:
             self._frontier.finish(queued, "redirected", url)
             queued = queued._replace(url=url)

@@ -10,7 +10,7 @@ from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside
 from .folders import is_release
-from .reading import Reading, read_records, read_version, reported
+from .reading import ReadExample, read_records, read_version, reported
 from .writing import write_examples
 
 LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
@@ -61,7 +61,9 @@ def convert(
     return conversion
 
 
-def _accounted(entries: Iterable[Reading | SetAside], conversion: Conversion, least_spans: int) -> Iterator[Reading]:
+def _accounted(
+    entries: Iterable[ReadExample | SetAside], conversion: Conversion, least_spans: int
+) -> Iterator[ReadExample]:
     for entry in entries:
         if isinstance(entry, SetAside):
             conversion.set_aside.append(entry)

@@ -30,7 +30,7 @@ _MULTISPANQA = Layout(multispanqa.decode, multispanqa.KEYS | {"labels"})
 _SQUAD = Layout(squad.decode, squad.KEYS)
 
 
-class Reading(NamedTuple):
+class ReadExample(NamedTuple):
     """An example, with the record that it was read from and what had to be put right."""
 
     place: str
@@ -79,7 +79,7 @@ def read_examples(
             yield _set_aside(file, entry.place, entry.record, BadRecord("unlabelled", message))
 
 
-def read_records(file: InputFile, first_answer: bool = False) -> Iterator[Reading | SetAside]:
+def read_records(file: InputFile, first_answer: bool = False) -> Iterator[ReadExample | SetAside]:
     """Every record of the file, labelled or not. `first_answer` takes SQuAD's `answers` for alternatives."""
     _require_dataset(file)
     for entry in _entries(file):
@@ -92,19 +92,19 @@ def read_records(file: InputFile, first_answer: bool = False) -> Iterator[Readin
             record = as_record(record)
             if first_answer and record.get("answers"):
                 record["answers"] = as_rows("answers", record["answers"])[:1]
-            yield Reading(place, record, _layout(record).decode(record, repairs), repairs)
+            yield ReadExample(place, record, _layout(record).decode(record, repairs), repairs)
         except BadRecord as error:
             yield _set_aside(file, place, record, error)
 
 
 def reported(
-    file: InputFile, entries: Iterable[Reading | SetAside], progress: Progress
-) -> Iterator[Reading | SetAside]:
+    file: InputFile, entries: Iterable[ReadExample | SetAside], progress: Progress
+) -> Iterator[ReadExample | SetAside]:
     """The entries, with warnings of their repairs and of signs that the file means something else."""
     repairs: Counter[str] = Counter()
     labelled = answered = 0
     for entry in progress.track(f"Reading {file.path.name}", entries):
-        if isinstance(entry, Reading):
+        if isinstance(entry, ReadExample):
             labelled += entry.example.labelled
             answered += bool(entry.example.spans)
             for repair in entry.repairs:
@@ -179,7 +179,7 @@ def _require_dataset(file: InputFile) -> None:
 def _require_labels(file: InputFile) -> None:
     unlabelled = False
     for entry in read_records(file):
-        if isinstance(entry, Reading):
+        if isinstance(entry, ReadExample):
             if entry.example.labelled:
                 return
             unlabelled = True

@@ -15,7 +15,7 @@ from .card import write_card
 from .contents import Contents
 from .fates import obstacles
 from .manifest import read_manifest
-from .plan import Plan, plan_release
+from .plan import ReleasePlan, plan_release
 from .versions import check_version, finish_interrupted, latest_version, new_version
 
 _CURES = {
@@ -64,7 +64,7 @@ def release(
     return manifest
 
 
-def _store(workspace: Workspace, plan: Plan, number: int) -> None:
+def _store(workspace: Workspace, plan: ReleasePlan, number: int) -> None:
     db, ids = workspace.db, sorted(plan.splits)
     db.executemany("INSERT OR IGNORE INTO splits VALUES (?, ?, ?)", ((id, plan.splits[id], number) for id in ids))
     db.execute("DELETE FROM outcomes")
@@ -72,7 +72,7 @@ def _store(workspace: Workspace, plan: Plan, number: int) -> None:
     db.executemany("INSERT INTO outcomes VALUES (?, ?, ?)", ((id, *why) for id, why in plan.left_out.items()))
 
 
-def _nothing_to_release(workspace: Workspace, plan: Plan) -> str:
+def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:
     reasons = (Counter(obstacles(workspace)) + Counter(reason for reason, _ in plan.left_out.values())).most_common()
     see_status = "`build-dataset status` shows where every record stands."
     if not reasons:

@@ -18,7 +18,7 @@ from ..formats import FORMATS, write_examples
 from .fates import example_of, released_rows
 from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, checksum
 from .masking import publishable
-from .plan import Plan
+from .plan import ReleasePlan
 
 _OWN_FORMAT = "spanmill"
 _KINDS = ("unanswerable", "single_span", "multi_span")
@@ -27,7 +27,7 @@ _KINDS = ("unanswerable", "single_span", "multi_span")
 class Contents:
     """Writes the split files, and counts what passes for the manifest."""
 
-    def __init__(self, workspace: Workspace, plan: Plan, folder: Path, version: str) -> None:
+    def __init__(self, workspace: Workspace, plan: ReleasePlan, folder: Path, version: str) -> None:
         self._workspace, self._plan, self._folder, self._version = workspace, plan, folder, version
         sizes = Counter(plan.splits.values())
         # Loaders choke on an empty split, so it gets no file.

@@ -39,7 +39,7 @@ class _Entry(NamedTuple):
 
 
 @dataclass
-class Plan:
+class ReleasePlan:
     splits: dict[str, str] = field(default_factory=dict)
     """The split of each example that is released."""
     left_out: dict[str, tuple[str, str | None]] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Plan:
     """The few examples that cannot be published as they are stored."""
 
 
-def plan_release(workspace: Workspace, executor: Executor | None, progress: Progress) -> Plan:
+def plan_release(workspace: Workspace, executor: Executor | None, progress: Progress) -> ReleasePlan:
     planner = _Planner(workspace)
     planner.read(executor, progress)
     planner.judge_spans()
@@ -62,7 +62,7 @@ def plan_release(workspace: Workspace, executor: Executor | None, progress: Prog
 
 class _Planner:
     def __init__(self, workspace: Workspace) -> None:
-        self.plan = Plan()
+        self.plan = ReleasePlan()
         self._workspace = workspace
         self._settings = workspace.recipe.release
         self._homes: dict[str, str] = dict(workspace.db.execute("SELECT item, split FROM splits"))

@@ -25,7 +25,7 @@ def select_settings(workspace: Workspace) -> SelectSettings:
     return settings
 
 
-def selection_basis(workspace: Workspace) -> list[Any]:
+def selection_fingerprint(workspace: Workspace) -> list[Any]:
     """Work on a selected item changes nothing, as it has won already. Work on any other may make it win."""
     return [
         METHOD_VERSION,
@@ -38,4 +38,4 @@ def selection_basis(workspace: Workspace) -> list[Any]:
 
 def is_current(workspace: Workspace) -> bool:
     """Whether the items follow from today's answers and recipe."""
-    return workspace.fact("select.basis") == selection_basis(workspace)
+    return workspace.fact("select.basis") == selection_fingerprint(workspace)

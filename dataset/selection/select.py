@@ -14,7 +14,7 @@ from ...core.workspace import Workspace
 from ..jobs import Row, in_jobs
 from .candidates import Candidates
 from .filters import StoredAnswer, filters
-from .fingerprint import HAS_WORK, is_current, select_settings, selection_basis
+from .fingerprint import HAS_WORK, is_current, select_settings, selection_fingerprint
 
 # An answer that a later parse replaced still counts if people worked on its text.
 _ANSWERS = f"""
@@ -78,7 +78,7 @@ def select(workspace: Workspace, executor: Executor | None = None, progress: Pro
         _store_items(workspace, progress)
         steps = [*filters(settings), "copies", *(["cap per question"] if settings.max_per_question else [])]
         workspace.set_fact("select.account", _account(workspace, steps, drops))
-        workspace.set_fact("select.basis", selection_basis(workspace))
+        workspace.set_fact("select.basis", selection_fingerprint(workspace))
 
 
 def _filter_all(

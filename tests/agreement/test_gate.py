@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from made_up_crowd import FLAG, awkward_items, decide, marked, tags_of
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement.analysis import Study
+from spanmill.agreement.analysis import Analysis
 from spanmill.agreement.metrics import kappa, tabulate
 from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe.agreement import AgreementSettings
@@ -25,7 +25,7 @@ def test_every_kappa_equals_statsmodels_on_tags_made_the_slow_way(items, tags):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tabulate, "_ITEMS_AT_ONCE", 2)
         patch.setattr(kappa, "_SUBJECTS_AT_ONCE", 7)
-        decisions = list(Study(items, AgreementSettings(tags=tags)).decisions())
+        decisions = list(Analysis(items, AgreementSettings(tags=tags)).decisions())
     for annotated, decision in zip(items, decisions, strict=True):
         if decision.verdict in ("pass", "fail"):
             assert decision.kappa == pytest.approx(reference_kappa(annotated, tags), abs=1e-11)
@@ -94,7 +94,7 @@ def test_a_near_miss_wants_one_more_annotator_and_a_rift_an_adjudicator():
 def test_the_next_kappa_is_the_mean_over_repeats_of_each_annotator():
     spans = [[(0, 4)], [(2, 6), (8, 9)], []]
     repeats = [reference_kappa(marked("x" * 12, *spans, repeated)) for repeated in spans]
-    assert Study([marked("x" * 12, *spans)]).gate.measures["next_kappa"][0] == pytest.approx(np.mean(repeats))
+    assert Analysis([marked("x" * 12, *spans)]).gate.measures["next_kappa"][0] == pytest.approx(np.mean(repeats))
 
 
 def test_more_annotators_than_can_be_compared_are_refused():

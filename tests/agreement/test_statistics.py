@@ -13,7 +13,7 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from spanmill.agreement import summary as summary_module
 from spanmill.agreement.cost import gate_cost
 from spanmill.agreement.metrics.kappa import fleiss
-from spanmill.agreement.quality.annotator_pairs import couples
+from spanmill.agreement.quality.annotator_pairs import annotator_pairs
 from spanmill.agreement.quality.annotators import assess
 from spanmill.agreement.summary import summarise
 
@@ -66,7 +66,7 @@ def test_alpha_equals_the_krippendorff_package_with_uneven_teams():
 
 @pytest.mark.parametrize("tags", ["bio", "io"])
 def test_cohens_kappa_equals_scikit_learn(tags):
-    found = couples(source_of(ITEMS, tags=tags).study)
+    found = annotator_pairs(source_of(ITEMS, tags=tags).study)
     assert [(couple.one, couple.other) for couple in found] == [("w1", "w2"), ("w1", "w3"), ("w2", "w3")]
     for couple in found:
         one, other = (ratings(ITEMS, int(name[1]) - 1, tags) for name in (couple.one, couple.other))
@@ -83,14 +83,14 @@ def test_exact_f1_equals_scikit_learn_for_a_couple_and_for_all():
         ]
         return pytest.approx(100 * f1_score(*zip(*rows, strict=True)))
 
-    assert couples(source_of(CLEAN_ITEMS).study)[0].exact_f1 == expected([(0, 1)])
+    assert annotator_pairs(source_of(CLEAN_ITEMS).study)[0].exact_f1 == expected([(0, 1)])
     assert summary_of(CLEAN_ITEMS)["pairwise_exact_f1"] == expected(permutations(range(3), 2))
 
 
 def test_overlap_f1_credits_each_span_with_its_best_single_match():
     items = [marked("abcdefghij", [(0, 6)], [(0, 2), (2, 6), (8, 10)])]
     one_way, other_way = 4 / 6, (1 + 1 + 0) / 3
-    assert couples(source_of(items).study)[0].overlap_f1 == pytest.approx(200 / (1 / one_way + 1 / other_way))
+    assert annotator_pairs(source_of(items).study)[0].overlap_f1 == pytest.approx(200 / (1 / one_way + 1 / other_way))
     assert summary_of(items)["pairwise_overlap_f1"] == pytest.approx(100 * (4 / 6 + 2) / 4)
 
 
@@ -141,5 +141,5 @@ def test_retention_is_given_by_length_and_by_span_count():
 @given(awkward_items())
 def test_no_figure_is_ever_nan(items):
     source = source_of(items)
-    people = [vars(record) for record in (*assess(source), *couples(source.study))]
+    people = [vars(record) for record in (*assess(source), *annotator_pairs(source.study))]
     json.dumps([summary_of(items), gate_cost(source.study.gate), people], allow_nan=False)

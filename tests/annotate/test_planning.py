@@ -8,7 +8,7 @@ from campaign_items import ANSWERS, add_fruit_items, address, annotate
 
 from spanmill import SpanmillError
 from spanmill.annotate.campaign import funnel as account
-from spanmill.annotate.campaign.assignment import Dealer
+from spanmill.annotate.campaign.assignment import Assigner
 from spanmill.annotate.campaign.plan import make_plan, order_cures
 from spanmill.annotate.campaign.status import campaign_status
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
@@ -23,7 +23,7 @@ def team_of(workspace, size):
 @pytest.mark.parametrize(("team", "places"), [(3, 3), (4, 2), (4, 3), (6, 3), (7, 3), (9, 3), (12, 3), (10, 5)])
 def test_dealing_is_even_and_every_pair_overlaps_about_as_much(team, places):
     people = [str(number) for number in range(team)]
-    dealer = Dealer(dict.fromkeys(people, 0), {})
+    dealer = Assigner(dict.fromkeys(people, 0), {})
     hands = [dealer.deal(places) for _ in range(200)]
     assert {len(set(hand)) for hand in hands} == {places}
     loads = Counter(person for hand in hands for person in hand)

@@ -12,7 +12,7 @@ from tiny_reading import lists, marked
 from spanmill.baselines.ranking.doubts import Doubt, doubts, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
 from spanmill.baselines.ranking.priorities import multi_span, uncertainty
-from spanmill.baselines.ranking.taggings import Reading
+from spanmill.baselines.ranking.taggings import Tagging
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import train
@@ -23,13 +23,13 @@ from spanmill.dataset.formats import write_examples
 pytestmark = pytest.mark.xdist_group("readers")
 WORDS = np.array([[0, 3], [4, 9], [10, 13], [14, 18]])
 # The model reads "[red plums] and cats".
-READING = Reading(
+READING = Tagging(
     WORDS, np.array([[0.05, 0.9, 0.05], [0.1, 0.1, 0.8], [0.98, 0.01, 0.01], [0.6, 0.3, 0.1]]), np.array([[0, 9]])
 )
 
 
 def reading(*chances):
-    return Reading(WORDS[: len(chances)], np.array(chances, float))
+    return Tagging(WORDS[: len(chances)], np.array(chances, float))
 
 
 def test_multi_span_is_the_chance_of_two_or_more_beginnings():
@@ -39,7 +39,7 @@ def test_multi_span_is_the_chance_of_two_or_more_beginnings():
 
 
 def test_uncertainty_ignores_the_words_that_are_surely_outside():
-    assert uncertainty(reading([0, 1, 0], [1, 0, 0])) == uncertainty(Reading()) == 0
+    assert uncertainty(reading([0, 1, 0], [1, 0, 0])) == uncertainty(Tagging()) == 0
     assert uncertainty(reading([0.5, 0.5, 0])) == uncertainty(reading([0.5, 0.5, 0], [1, 0, 0])) == pytest.approx(1 / 6)
 
 
@@ -60,7 +60,7 @@ def test_a_doubt_names_the_span_and_what_is_wrong_with_it(labelled, odds, kind, 
 
 
 def test_agreed_and_unread_examples_are_not_doubted():
-    assert {*doubts(marked("[red plums] and cats"), READING), *doubts(marked("[cats]"), Reading())} == {Doubt()}
+    assert {*doubts(marked("[red plums] and cats"), READING), *doubts(marked("[cats]"), Tagging())} == {Doubt()}
 
 
 def test_the_worst_of_each_kind_comes_first_whatever_its_scale():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from spanmill.agreement.analysis import Study
+from spanmill.agreement.analysis import Analysis
 from spanmill.agreement.sources import Gathering
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Annotation, Item, Span
@@ -34,7 +34,7 @@ def source_of(items, **settings):
 
 
 def decide(annotated, annotators_per_item=2, **settings):
-    return next(Study([annotated], AgreementSettings(**settings), annotators_per_item).decisions())
+    return next(Analysis([annotated], AgreementSettings(**settings), annotators_per_item).decisions())
 
 
 def store(workspace, items, state="imported"):
