@@ -1,25 +1,19 @@
 """A page as parsers see it: a tree to query, its visible text and its links."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
-from ...core.text import clean_text
 from ..urls import resolve, without_paging
-from .nesting import TangledMarkup, is_tangled
-from .text import Line, Piece, hides, into_lines, pieces
+from .nesting import TangledMarkup
+from .text import Line, Row, as_lines, as_text, hidden_classes, matches, parse_html, read_rows
 
 ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)([!-~]+)")
 _MOST_READINGS = 8
-_STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
-_CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
-_CLASS_NAME = re.compile(r"\.([\w-]+)")
-_SHOWING = re.compile(r"display\s*:\s*+(?!none)|max-height|transition")
 
 
 class Document:
@@ -27,10 +21,8 @@ class Document:
 
     def __init__(self, source: bytes, url: str | None = None) -> None:
         """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long."""
-        if is_tangled(source):
-            raise TangledMarkup
         self.source = source
-        self.tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+        self.tree = parse_html(source)
         self._given_url = resolve(None, url)
         self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
 
@@ -55,7 +47,7 @@ class Document:
 
     def text(self, node: Node | None, junk: str = "") -> str:
         """The element's clean, visible text, without the elements that match `junk`."""
-        return clean_text("".join([raw for raw, _ in self._pieces(node, junk)])) if node else ""
+        return as_text(self._rows(node, junk)) if node else ""
 
     def line(self, node: Node | None, junk: str = "") -> str:
         """The same on one line, as for a question."""
@@ -63,12 +55,12 @@ class Document:
 
     def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
         """The lines of `text`, each with the places of the elements that match `marked`."""
-        return into_lines(self._pieces(node, junk, marked))
+        return as_lines(self._rows(node, junk, marked))
 
-    def _pieces(self, node: Node, junk: str, marked: str = "") -> list[Piece]:
-        found = list(pieces(node, junk, marked, lambda: self._hidden_classes))
-        self.count_reading(sum([len(raw) + 2 for raw, _ in found]))
-        return found
+    def _rows(self, node: Node, junk: str, marked: str = "") -> list[Row]:
+        rows = read_rows(node, matches(node, junk), matches(node, marked), lambda: self._hidden_classes)
+        self.count_reading(sum([sum(map(len, pieces), 2 * len(pieces)) for _, pieces, _ in rows]))
+        return rows
 
     def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
         """The canonical targets of these elements that `pattern` is found in, each once.
@@ -121,13 +113,7 @@ class Document:
 
     @cached_property
     def _hidden_classes(self) -> set[str]:
-        return _always_hidden(sheet.text() for sheet in self.tree.css("style:not([media*=print], noscript *)"))
-
-
-def html_text(html: str, junk: str = "") -> str:
-    """The visible text of a piece of HTML, such as a post embedded in JSON."""
-    document = Document(f"<body>{html}".encode(errors="ignore"))
-    return document.text(document.tree.body, junk)
+        return hidden_classes(self.tree)
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:
@@ -135,22 +121,3 @@ def ancestors(node: Node | None) -> Iterator[Node]:
     while node is not None and node.is_element_node:
         yield node
         node = node.parent
-
-
-def _always_hidden(sheets: Iterable[str]) -> set[str]:
-    """The classes that a plain rule hides and that no rule shows again."""
-    hidden, shown = set(), set()
-    for sheet in sheets:
-        selectors: list[str] = []
-        for text, brace in _STYLE_TOKEN.findall(sheet):
-            if brace == "{":
-                selectors.append(text.rpartition("*/")[2])
-            elif selectors:
-                selector = selectors.pop()
-                if _SHOWING.search(text):
-                    shown.update(_CLASS_NAME.findall(selector))
-                elif not selectors and hides(text):
-                    hidden.update(
-                        match[1] for part in selector.split(",") if (match := _CLASS_SELECTOR.fullmatch(part))
-                    )
-    return hidden - shown

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
-from ...core.files import decode
 from ...core.recipe.sites import SiteSelectors
 from ...core.records import check_spans
 from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
 from .articles.title import is_question, page_title
 from .document import Document
+from .encoding import to_utf8
 from .nesting import TangledMarkup
 from .sites import Parser, own, parsers, walls
 
@@ -44,8 +44,7 @@ def parse_page(
         return Page("other", url=url, reason="not_html")
     if not body[-1:].isascii() and _is_cut_off(body):
         body = body.rstrip(_NOT_ASCII) + b"&#xfffd;"  # The cut may have halved a character.
-    text, encoding = decode(body, encoding, html=True)
-    source = body.removeprefix(codecs.BOM_UTF8) if encoding == "utf-8" else text.encode(errors="ignore")
+    source, encoding = to_utf8(body, encoding)
     if not _ANY_TAG.search(source):
         return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
     try:

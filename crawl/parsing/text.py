@@ -1,36 +1,35 @@
-"""The text that a reader sees in an element, line by line."""
+"""The text that a reader sees in an element or in a piece of HTML, line by line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from unicodedata import normalize
 
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
 from ...core.records import Span
 from ...core.text import clean_text
+from .nesting import TangledMarkup, is_tangled
+from .visibility import BLOCKS, HEADINGS, UNSEEN, always_hidden, is_hidden
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_BLOCKS = {
-    *HEADINGS,
-    *("address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "div", "dl", "dt"),
-    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"),
-    *("p", "pre", "section", "summary", "table", "tr", "ul"),
-}
-_UNSEEN = {
-    *("annotation", "audio", "canvas", "datalist", "dialog", "head", "iframe", "noembed", "noframes"),
-    *("noscript", "object", "rp", "rt", "script", "select", "style", "svg", "template", "textarea", "title", "video"),
-}
-_HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "screen-reader-text", "sr-only", "visually-hidden"}
-_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
-_GONE = re.compile(r"(?<![\w-])(?:display:none|(?:left|top|text-indent):-\d{4})")
-_FAINT = re.compile(r"(?<![\w-])(?:visibility:hidden|(?:opacity|font-size):0(?:px)?(?:[;!]|$))")
-_NO_BOX = re.compile(r"(?<![\w-])(?:width|height):[01](?:px)?(?:[;!]|$)")
-_LINE_END = re.compile("([\n\r\v\f\x85\u2028\u2029])")
+_MARKED, _LINKED, _PREFORMATTED, _RAISED, _LOWERED = 1, 2, 4, 8, 16
+_STYLE_OF_TAG = {"pre": _PREFORMATTED, "sup": _RAISED, "sub": _LOWERED}
+_KEEPS_LINES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
+_LINE_END = re.compile("[\n\r\v\f\x85\u2028\u2029]")
+_SUPERSCRIPTS = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_PLAIN_POWER = re.compile(r"\s*[0-9+−()n-]+\s*")
+_OTHER_POWER = re.compile(r"(?!(?i:st|nd|rd|th|tm|sm|er|re|ème|[eoa])$)[-−+]?\w[\w.,+−/*×-]{0,11}")
+_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font"
+_MARKUP = re.compile(rf"</(?:{_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
+
+Row = tuple[Node, list[str], list[int]]
+"""A line before cleaning: the block around it, its pieces of text, and the style of each piece."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Line:
     """One line of clean text."""
 
@@ -53,104 +52,135 @@ class Line:
         return end
 
 
-class _Context(NamedTuple):
-    block: Node
-    preformatted: bool
-    marked: bool
-    linked: bool
+def html_text(html: str, junk: str = "") -> str:
+    """The clean, visible text of a piece of HTML, such as a post in a dump, without the elements that match `junk`.
+
+    `TangledMarkup` if it is nested beyond the limits of a page.
+    """
+    tree = parse_html(f"<body>{html}".encode(errors="ignore"))
+    hidden = hidden_classes(tree) if "<style" in html else set[str]()
+    return as_text(read_rows(tree.body, matches(tree.body, junk), (), lambda: hidden)) if tree.body else ""
 
 
-Piece = tuple[str, _Context]
+def looks_like_html(text: str) -> bool:
+    """Whether the text holds markup, and not only a sign such as `a < b` or `List<int>`."""
+    return "<" in text and bool(_MARKUP.search(text))
 
 
-def hides(declarations: str) -> bool:
-    """Whether this CSS takes an element out of the page."""
-    style = "".join(declarations.lower().split())
-    return bool(_GONE.search(style) or ("overflow:hidden" in style and _NO_BOX.search(style)))
+def parse_html(source: bytes) -> LexborHTMLParser:
+    """The tree of HTML in UTF-8. `TangledMarkup` if building it would take too long."""
+    if is_tangled(source):
+        raise TangledMarkup
+    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def pieces(root: Node, junk: str, marked: str, hidden_classes: Callable[[], set[str]]) -> Iterator[Piece]:
-    """The raw text in `root`, with a line end at each break. It does not recurse, as pages can be deep."""
-    skipped, marks = ({node.mem_id for node in root.css(query)} if query else set() for query in (junk, marked))
-    node, context = root.first_child, _Context(root, root.tag == "pre", root.mem_id in marks, False)
-    later: list[tuple[Node | None, _Context, str]] = []
+def hidden_classes(tree: LexborHTMLParser) -> set[str]:
+    return always_hidden(sheet.text() for sheet in tree.css("style:not([media*=print], noscript *)"))
+
+
+def matches(root: Node, selector: str) -> Container[int]:
+    """The `mem_id` of each matching element."""
+    return {node.mem_id for node in root.css(selector)} if selector else ()
+
+
+def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden: Callable[[], set[str]]) -> list[Row]:
+    """The visible text in `root`, cut at each break.
+
+    Every character of every page passes through this loop, so it calls little. It does not recurse: pages can be deep.
+    """
+    rows: list[Row] = []
+    pieces: list[str] = []
+    styles: list[int] = []
+    later: list[tuple[Node, Node, int, str]] = []
+    node, block = root.first_child, root
+    style = _STYLE_OF_TAG.get(root.tag or "", 0) & _PREFORMATTED | (root.mem_id in marks)
     while node is not None or later:
         if node is None:
-            node, context, separator = later.pop()
-            yield separator, context
-            continue
-        tag = node.tag
-        if tag == "-text":
+            node, block, style, tag = later.pop()
+        elif (tag := node.tag or "") == "-text":
             text = node.text_content or ""
-            yield text if context.preformatted else _LINE_END.sub(" ", text), context
-        elif tag == "br":
-            yield "\n", context
-        elif node.is_element_node and node.mem_id not in skipped and not _is_hidden(node, hidden_classes):
-            separator = "\n" if tag in _BLOCKS else " " if tag in ("td", "th") else ""
-            yield separator, context
-            later.append((node.next, context, separator))
-            context = _Context(
-                node if tag in _BLOCKS else context.block,
-                context.preformatted or tag == "pre" or "white-space:pre" in _style(node),
-                context.marked or node.mem_id in marks,
-                context.linked or (tag == "a" and _leads_away(node, context.block)),
-            )
-            node = node.first_child
+            if style >= _PREFORMATTED:
+                *whole, text = _styled(text, style, pieces[-1] if pieces else "")
+                for line in whole:
+                    rows += () if pieces else [(block, pieces, styles)]
+                    pieces.append(line)
+                    styles.append(style)
+                    pieces, styles = [], []
+            if pieces or (text and not text.isspace()):
+                if not pieces:
+                    rows.append((block, pieces, styles))
+                pieces.append(text)
+                styles.append(style)
+            node = node.next
             continue
+        elif tag in UNSEEN or node.mem_id in skipped:
+            tag = ""
+        elif (child := node.first_child) is not None:
+            if (attributes := node.attributes) and is_hidden(node, attributes, hidden):
+                node = node.next
+                continue
+            later.append((node, block, style, tag))
+            if tag in BLOCKS:
+                block = node
+                if pieces:
+                    pieces, styles = [], []
+            elif tag == "a" and (href := attributes.get("href")) and not (href[0] == "#" and block.tag in HEADINGS):
+                style |= _LINKED  # A heading's anchor to itself is no link.
+            style |= _STYLE_OF_TAG.get(tag, 0) | (node.mem_id in marks)
+            if "style" in attributes and _KEEPS_LINES.search(attributes["style"] or ""):
+                style |= _PREFORMATTED
+            node = child
+            continue
+        elif pieces and tag in BLOCKS and is_hidden(node, node.attributes, set):
+            tag = ""
+        if pieces:
+            if tag in BLOCKS or tag == "br":
+                pieces, styles = [], []
+            elif tag in ("td", "th"):
+                pieces.append(" ")
+                styles.append(0)
         node = node.next
+    return rows
 
 
-def _leads_away(anchor: Node, block: Node) -> bool:
-    """Whether it is a link, and not a heading's anchor to itself."""
-    href = anchor.attrs.get("href") or ""
-    return bool(href) and not (href.startswith("#") and block.tag in HEADINGS)
+def as_text(rows: list[Row]) -> str:
+    return "\n".join([text for _, pieces, _ in rows if (text := _clean("".join(pieces)))])
 
 
-def _style(node: Node) -> str:
-    return (node.attrs.get("style") or "").replace(" ", "").lower()
-
-
-def _is_hidden(node: Node, hidden_classes: Callable[[], set[str]]) -> bool:
-    attributes = node.attributes
-    if node.tag in _UNSEEN:
-        return True
-    if "hidden" in attributes:  # React streams a page's content into hidden elements with such ids.
-        return attributes["hidden"] != "until-found" and not (node.id or "").startswith("S:")
-    if (style := attributes.get("style")) and (hides(style) or _is_faint(node)):
-        return True
-    if not (names := attributes.get("class")) or node.first_child is None:
-        return False
-    classes = set(names.split())
-    return bool(classes & _HIDING_CLASSES or classes & hidden_classes()) and not _SHOWN_WHEN_WIDE.search(names)
-
-
-def _is_faint(node: Node) -> bool:
-    """Transparent or tiny. On a wrapper or a moving element, that is only the start of a fade-in."""
-    style = _style(node)
-    if not _FAINT.search(style) or "transform" in style or "data-w-id" in node.attrs:
-        return False
-    return not any(
-        child.tag in _BLOCKS or "font-size" in _style(child) for child in node.iter() if child.is_element_node
-    )
-
-
-def into_lines(found: Iterable[Piece]) -> list[Line]:
-    """The pieces as clean lines, without the empty ones."""
+def as_lines(rows: list[Row]) -> list[Line]:
     lines = []
-    parts = ((part, context) for raw, context in found for part in _LINE_END.split(raw) if part)
-    for is_break, group in groupby(parts, lambda piece: bool(_LINE_END.match(piece[0]))):
-        row = list(group)
-        if not is_break and (text := clean_text("".join(raw for raw, _ in row))):
-            linked = sum(len(raw.strip()) for raw, context in row if context.linked)
-            lines.append(Line(text, row[0][1].block, tuple(_marks(text, row)), linked))
+    for block, pieces, styles in rows:
+        if text := _clean("".join(pieces)):
+            lines.append(line := Line(text, block))
+            if any(styles):
+                line.linked = sum([len(piece.strip()) for piece, s in zip(pieces, styles, strict=True) if s & _LINKED])
+                if any(style & _MARKED for style in styles):
+                    line.marks = tuple(_marks(text, pieces, styles))
     return lines
 
 
-def _marks(text: str, row: list[Piece]) -> Iterator[Span]:
+def _clean(raw: str) -> str:
+    """`clean_text` on one line, with a short cut for the usual line that holds nothing invisible."""
+    text = " ".join(raw.split())
+    return normalize("NFC", text) if text.isprintable() else clean_text(text)
+
+
+def _styled(text: str, style: int, before: str) -> list[str]:
+    """The lines of a piece of text, with powers written so that 10³ does not become 103."""
+    if style & _RAISED and _PLAIN_POWER.fullmatch(text):
+        text = text.translate(_SUPERSCRIPTS)
+    elif style & _RAISED and (before[-1:].isalnum() or before.endswith(")")) and _OTHER_POWER.fullmatch(text):
+        text = f"^{text}" if len(text) == 1 or text.isdecimal() else f"^({text})"
+    elif style & _LOWERED and text.isdecimal() and (before[-1:].isdigit() or before.endswith(("/", "⁄"))):
+        text = text.translate(_SUBSCRIPTS)
+    return _LINE_END.split(text) if style & _PREFORMATTED else [text]
+
+
+def _marks(text: str, pieces: list[str], styles: list[int]) -> Iterator[Span]:
     """Each marked run, found again in the clean line. Only a space can lie between one run and the next."""
     position = 0
-    for marked, group in groupby(row, lambda piece: piece[1].marked) if any(piece[1].marked for piece in row) else ():
-        run = clean_text("".join(raw for raw, _ in group))
+    for marked, group in groupby(zip(pieces, styles, strict=True), lambda piece: piece[1] & _MARKED):
+        run = _clean("".join([piece for piece, _ in group]))
         start = text.find(run, position, position + len(run) + 1)
         if start < 0:  # An accent outside the element has joined its last letter.
             return

@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from ..document import Document, Node, ancestors
 from ..headlines import LONGEST_HEADLINE, find_marker, size
-from ..text import HEADINGS, Line
+from ..text import Line
+from ..visibility import HEADINGS
 
 _NEVER_TEXT = (
     "nav, [role=navigation], [role=dialog], figcaption, .wp-caption-text, .img_descr, sup.reference, "

@@ -10,7 +10,8 @@ from statistics import median_low
 from ....core.text import comparable
 from ..document import Node, ancestors
 from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, read_number, size
-from ..text import HEADINGS, Line
+from ..text import Line
+from ..visibility import HEADINGS
 from .main_text import is_link
 
 _BULLET = re.compile(r"[•●○■□◆◇▶►▲△★☆※✔✅➤·▍▌]\ufe0f?\s*|【(?=[^】]{2,20}】)")

@@ -8,7 +8,8 @@ from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
-from ..document import Document, Node, html_text
+from ..document import Document, Node
+from ..text import html_text
 from .structured import text_of, things
 
 _MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloaded"

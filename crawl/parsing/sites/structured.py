@@ -8,17 +8,17 @@ from itertools import islice
 from typing import Any
 
 from ....core.text import clean_text
-from ..document import Document, Node, ancestors, html_text
+from ..document import Document, Node, ancestors
+from ..text import html_text, looks_like_html
 
 Thing = dict[str, list[Any]]
 """Properties by lower-case name. A value is a `Thing`, a string, or the element that shows it."""
 
 _DEEPEST_PROPERTY = 50
 _TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code"
-_MARKUP = re.compile(rf"</(?:{_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
 _ESCAPED_MARKUP = re.compile(rf"&lt;(?:/(?:{_TAGS})|br ?/?)&gt;", re.IGNORECASE)
 _BREAKING_TAG = re.compile(r"<(?:p|div|br|li|pre|h\d)\b", re.IGNORECASE)
-_COMMENT_MARKS = re.compile(r"^\s*(?://\s*)?(?:<!--|<!\[CDATA\[)")
+_WRAPPER = re.compile(r"(?:[\s;,\ufeff]|/\*.*?\*/|//(?:\s*<!--|\s*<!\[CDATA\[|[^\n]*)|<!--|<!\[CDATA\[)*+", re.DOTALL)
 
 
 def things(document: Document) -> list[Thing]:
@@ -46,7 +46,7 @@ def as_text(document: Document, value: Any) -> str:
     if not isinstance(value, str):
         return ""
     document.count_reading(len(value))
-    if not _MARKUP.search(value):
+    if not looks_like_html(value):
         escaped, value = _ESCAPED_MARKUP.search(value), unescape(value)
         if not escaped:
             return clean_text(value)
@@ -68,7 +68,7 @@ def _microdata(document: Document) -> list[Thing]:
 
 
 def _json_ld(source: str) -> list[Thing]:
-    """The objects in one script, with references by `@id` followed. A damaged script has none."""
+    """The objects in one script, with references by `@id` followed. A damaged value gives none."""
     found: list[Thing] = []
 
     def as_thing(pairs: list[tuple[str, Any]]) -> Thing:
@@ -76,12 +76,21 @@ def _json_ld(source: str) -> list[Thing]:
         return found[-1]
 
     decoder = json.JSONDecoder(object_pairs_hook=as_thing, parse_int=str, parse_float=str, strict=False)
+    end = whole = 0
     try:
-        decoder.raw_decode(_COMMENT_MARKS.sub("", source).strip())
+        while source.startswith(("{", "["), start := _skip_wrapper(source, end)):  # Some scripts hold several.
+            end = decoder.raw_decode(source, start)[1]
+            whole = len(found)
     except (ValueError, RecursionError):
-        return []
+        del found[whole:]
     named = {str(thing["@id"]): thing for thing in found if "@id" in thing and len(thing) > 1}
     for thing in found:
         if thing.keys() == {"@id"}:  # The copy gets no type, so that it is not counted twice.
             thing.update(named.get(str(thing["@id"]), {}) | {"@type": []})
     return found
+
+
+def _skip_wrapper(source: str, position: int) -> int:
+    """Where the next value starts, after the comments and CDATA marks that templates put around it."""
+    wrapper = _WRAPPER.match(source, position)
+    return wrapper.end() if wrapper else position
