@@ -13,13 +13,7 @@ METHOD_VERSION = 1
 """Raise it when measuring or merging changes, and every workspace is measured again."""
 
 _ANNOTATED = """state IN ('selected', 'imported')
-    AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"""
-_FATES = f"""
-    SELECT verdict,
-        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'adjudication' ORDER BY number DESC) AS accepted,
-        EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'adjudicated') AS adjudicated,
-        count(*)
-    FROM items LEFT JOIN verdicts ON verdicts.item = items.id WHERE {_ANNOTATED} GROUP BY 1, 2, 3"""
+    AND EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id AND current)"""
 _DROPPED: dict[str | None, str] = {"fail": "low_kappa", "rejected": "bad_context", "unanswerable": "unanswerable"}
 _WAITING = {"incomplete": "more_annotators", None: "not_measured"}
 _CURES = {
@@ -47,12 +41,6 @@ def is_current(workspace: Workspace) -> bool:
     """Whether the stored verdicts follow from today's annotations and recipe."""
     stored = [workspace.fact("agreement.basis"), workspace.fact("agreement.rule")]
     return stored == [measuring_fingerprint(workspace), deciding_rule(workspace)]
-
-
-def funnel(workspace: Workspace) -> list[Step]:
-    entered = annotated_count(workspace)
-    keeping = ("pass", "unanswerable") if workspace.recipe.release.variant == "expand" else ("pass",)
-    return [gate_step(entered, workspace.db.execute(_FATES), keeping)] if entered else []
 
 
 def gate_step(

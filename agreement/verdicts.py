@@ -54,7 +54,7 @@ def _store(workspace: Workspace, study: Analysis) -> None:
     db, encode = workspace.db, json.JSONEncoder(separators=(",", ":")).encode
     db.execute("DELETE FROM verdicts")
     db.executemany(
-        "INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO verdicts (item, verdict, kappa, spans, confidences, cure) VALUES (?, ?, ?, ?, ?, ?)",
         ((*row[:3], encode(row.spans), encode(row.confidences), row.cure) for row in study.decisions()),
     )
     db.execute("DELETE FROM measures")

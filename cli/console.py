@@ -4,11 +4,16 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..core.output import to_json
 from ..core.progress import Progress
 from ..core.records import SetAside
+from ..core.wording import plural as plural
+
+if TYPE_CHECKING:
+    from ..pipeline import Pipeline
 
 # What a terminal would obey and not show: control characters and direction overrides.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -31,10 +36,6 @@ def show_json(value: Any, indent: int | None = 2) -> None:
 def say(message: str) -> None:
     """A message about the work."""
     print(printable(message), file=sys.stderr, flush=True)
-
-
-def plural(count: int, noun: str, nouns: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -72,3 +73,12 @@ def progress_bars() -> Iterator[Progress]:
             yield bars
     else:
         yield LogLines()
+
+
+@contextmanager
+def open_pipeline(folder: Path, cluster: str | None = None) -> "Iterator[Pipeline]":
+    """The workspace's pipeline, with its progress on standard error. Print results after the block."""
+    from ..pipeline import Pipeline
+
+    with progress_bars() as progress, Pipeline.open(folder, progress=progress, cluster=cluster) as pipeline:
+        yield pipeline

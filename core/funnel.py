@@ -14,6 +14,8 @@ class Step:
     kept: int
     dropped: dict[str, int] = field(default_factory=dict)
     waiting: dict[str, int] = field(default_factory=dict)
+    kept_as: dict[str, int] = field(default_factory=dict)
+    """Those of the kept records that are counted apart, such as rescued items."""
 
     @property
     def unaccounted(self) -> int:
@@ -28,4 +30,5 @@ class Step:
             "kept": self.kept,
             "dropped": self.dropped,
             "waiting": self.waiting,
+            **({"kept_as": self.kept_as} if self.kept_as else {}),
         }

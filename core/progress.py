@@ -1,5 +1,7 @@
 """How long jobs tell their caller where they are, without printing."""
 
+import logging
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -27,3 +29,34 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+class ProgressBars(Progress):
+    """A bar for the task in hand, in a terminal or a notebook and nowhere else. Warnings go to Python's logging."""
+
+    def __init__(self) -> None:
+        self._task, self._bar = "", None
+
+    def update(self, task: str, done: int, total: int | None = None, detail: str = "") -> None:
+        from tqdm import tqdm
+
+        if self._bar is None or task != self._task:
+            self._close()
+            hidden = not ("ipykernel" in sys.modules or sys.stderr.isatty())
+            self._task, self._bar = (
+                task,
+                tqdm(desc=task, total=total, delay=0.5, disable=hidden),
+            )
+        self._bar.total = total
+        self._bar.set_postfix_str(detail, refresh=False)
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self._close()
+
+    def warn(self, message: str) -> None:
+        logging.getLogger("spanmill").warning("%s", message)
+
+    def _close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None

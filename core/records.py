@@ -7,7 +7,8 @@ from typing import Literal
 
 from .errors import BadRecord
 
-Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset"]
+Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset", "rescued", "reviewer"]
+AnnotatorKind = Literal["person", "model"]
 Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
 
 
@@ -66,6 +67,14 @@ class Answer:
     """The site's own id for the answer, where it shows one."""
     defect: str | None = None
     """Why the text cannot be trusted. Selection drops the answer under this reason."""
+    author: str | None = None
+    author_url: str | None = None
+    licence: str | None = None
+    """The licence that the source states for this text, such as `cc-by-sa-4.0`."""
+    confidence: float | None = None
+    """From 0 to 1: how sure the parser is that `spans` are the page's real list."""
+    parts: tuple[str, ...] = ()
+    """For each span, the title of the method or part that it belongs to, where the page has such."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +89,8 @@ class Thread:
     subject: str | None = None
     key: str = ""
     """The thread's identity at its site, shared by all its pages, such as `zhidao:123`."""
+    description: str | None = None
+    """The question's body, under its title."""
 
     @property
     def id(self) -> str:
@@ -96,6 +107,12 @@ class Item:
     url: str | None = None
     site: str | None = None
     subject: str | None = None
+    description: str | None = None
+    """The question's body, under its title."""
+    author: str | None = None
+    """Who wrote the context."""
+    author_url: str | None = None
+    licence: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +127,8 @@ class Annotation:
     """When it was last changed: ISO 8601, in UTC."""
     prefilled: bool = False
     """Whether the annotator started from a model's spans."""
+    kind: AnnotatorKind = "person"
+    """A model's marks never count towards the gate, nor towards any figure about people."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +160,18 @@ class Example:
     """How the spans relate, such as MultiSpanQA's `Conjunction`, where the source dataset says."""
     labelled: bool = True
     """False where a file withholds the answer. Having no spans then says nothing about the question."""
+    description: str | None = None
+    author: str | None = None
+    author_url: str | None = None
+    licence: str | None = None
+    trust: float | None = None
+    """The expected F1 of the spans against a further careful annotator."""
+    parts: tuple[str, ...] = ()
+    """For each span, the title of the method or part that it belongs to, where the page has such."""
+
+    @property
+    def item(self) -> Item:
+        return Item(*(getattr(self, name) for name in Item.__slots__))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,8 +185,12 @@ class SetAside:
     reason: str
     """A short name to count it under, such as `wrong_offset`."""
     message: str
-    """The cause and the cure."""
+    """The cause and the remedy."""
     content: str = ""
+    item: str = ""
+    """The id of the item that it is about, where that is known."""
+    annotator: str = ""
+    """The name of the person whose work it is, where that is known."""
 
     def __str__(self) -> str:
         return f"{self.source}, {self.record}: {self.message}"

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from spanmill import Pipeline
 from spanmill.cli.main import main
+from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.workspace import Workspace
 
@@ -54,6 +56,12 @@ def workspace(tmp_path):
     """A new workspace under the `clean` recipe, open for writing."""
     with Workspace.create(tmp_path / "workspace", Recipe.preset("clean", sources={})) as opened:
         yield opened
+
+
+@pytest.fixture
+def pipeline(workspace):
+    """The Python API over that workspace."""
+    return Pipeline(workspace, SILENT)
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,11 @@
 
 import json
 
-from ...core.funnel import Step
 from ...core.store.annotations import excluded
+from ...core.store.item_state import NextWork, next_work, next_work_counts
 from ...core.workspace import Workspace
-from .standing import Standing, standing, standing_counts
 
-_WAITS: dict[Standing, str] = {
+_WAITS: dict[NextWork, str] = {
     "context": "someone to choose among their question's contexts",
     "page": "someone to accept or reject their page",
     "spans": "annotators",
@@ -21,34 +20,8 @@ def has_campaign(workspace: Workspace) -> bool:
     return bool(workspace.count("SELECT EXISTS (SELECT 1 FROM studio_tasks)"))
 
 
-def funnel(workspace: Workspace) -> list[Step]:
-    """The person's step that the recipe asks for, if any, and then span marking."""
-    entered = workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')")
-    if not entered:
-        return []
-    counts, settings, steps = standing_counts(workspace), workspace.recipe.annotate, []
-    labelled = counts["ready"] + counts["one_more"] + counts["adjudication"]
-    passed = labelled + counts["spans"]
-    structure = settings.spans_from == "structure"
-    if settings.review_pages if structure else settings.choose_contexts:
-        name, waits, drop = (
-            ("page review", "page", "page_rejected") if structure else ("context choice", "context", "not_chosen")
-        )
-        steps.append(
-            Step(name, "items", entered, passed, _if_any(drop, counts[drop]), _if_any("reviewer", counts[waits]))
-        )
-        entered = passed
-    if not structure or counts["spans"]:
-        steps.append(Step("annotation", "items", entered, labelled, waiting=_if_any("annotators", counts["spans"])))
-    return steps
-
-
-def _if_any(reason: str, count: int) -> dict[str, int]:
-    return {reason: count} if count else {}
-
-
 def waiting_for(workspace: Workspace) -> list[str]:
-    counts = standing_counts(workspace)
+    counts = next_work_counts(workspace)
     lines = [
         f"{counts[step]:,} {'item waits' if counts[step] == 1 else 'items wait'} for {what}."
         for step, what in _WAITS.items()
@@ -82,7 +55,7 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
     holders = [
         owner or "a shared project" for (owner,) in db.execute("SELECT owner FROM open_tasks WHERE item = ?", key)
     ]
-    if (waits := standing(workspace, item_id)) in _WAITS:
+    if (waits := next_work(workspace, item_id)) in _WAITS:
         where = f"it is with {', '.join(holders)}" if holders else "`build-dataset annotate push` sends it"
         lines.append(f"Waiting for {_WAITS[waits].replace('their', 'its')}; {where}.")
     return lines

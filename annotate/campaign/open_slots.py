@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
-from .standing import unfinished
 from .team import members
 
 

@@ -44,7 +44,7 @@ def order_cures(workspace: Workspace, cure: Cure) -> None:
     team, wanted = set(workers(workspace)), workspace.recipe.annotate.annotators_per_item
     with workspace.transaction() as db:
         for item, likelier in db.execute("SELECT item, cure FROM verdicts WHERE verdict = 'fail'").fetchall():
-            done = {row[0] for row in db.execute("SELECT annotator FROM annotations WHERE item = ?", (item,))}
+            done = {row[0] for row in db.execute("SELECT annotator FROM people_annotations WHERE item = ?", (item,))}
             barred = {row[0] for row in db.execute("SELECT annotator FROM recusals WHERE item = ?", (item,))}
             one_more = cure == "likelier" and likelier == "annotator" and len(done) <= wanted and team - done - barred
             db.execute("INSERT OR IGNORE INTO cures VALUES (?, ?)", (item, "annotator" if one_more else "adjudicator"))
@@ -98,7 +98,7 @@ def _dealer(workspace: Workspace) -> Assigner:
     loads = dict(db.execute(f"SELECT person, count(*) FROM ({seats}) GROUP BY 1"))
     overlaps = db.execute(
         f"""WITH seats AS MATERIALIZED (
-            {seats} UNION SELECT item, annotator FROM annotations JOIN team USING (annotator)
+            {seats} UNION SELECT item, annotator FROM people_annotations JOIN team USING (annotator)
         ) SELECT one.person, other.person, count(*) FROM seats AS one JOIN seats AS other USING (item)
         WHERE one.person != other.person GROUP BY 1, 2"""
     )
@@ -120,7 +120,7 @@ def _gold(workspace: Workspace, owner: str | None, adding: int) -> list[str]:
     unseen = db.execute(
         f"""SELECT id FROM items WHERE state = 'gold'
         AND id NOT IN ({had} AND item IS NOT NULL AND present AND (owner IS ?1 OR owner IS NULL OR ?1 IS NULL))
-        AND NOT EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND annotator = ?1)""",
+        AND NOT EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id AND annotator = ?1)""",
         (owner,),
     )
     return sorted((item for (item,) in unseen), key=lambda item: stable_id("gold", item))[: max(due, 0)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
 
+from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
 from ...core.workspace import Workspace
 from .open_slots import find_open_slots
-from .standing import standing_counts
 from .team import Member, days_ago, idle, members, workers
 
 _PACE_DAYS = 7
@@ -71,7 +71,7 @@ def campaign_status(workspace: Workspace) -> Status:
     slowest = max((person.days_left or 0 for person in at_work), default=0)
     return Status(
         people=people,
-        items=dict(standing_counts(workspace).items()),
+        items=dict(next_work_counts(workspace).items()),
         annotations_left=left,
         to_push=sum(need.missing for need in needs),
         hours_left=left * median(seconds) / 3600 if seconds else None,
@@ -85,7 +85,9 @@ def campaign_status(workspace: Workspace) -> Status:
 
 def _pace(workspace: Workspace, member: Member) -> Pace:
     person = member.pseudonym
-    work = workspace.db.execute("SELECT seconds, made_at FROM annotations WHERE annotator = ? AND current", (person,))
+    work = workspace.db.execute(
+        "SELECT seconds, made_at FROM people_annotations WHERE annotator = ? AND current", (person,)
+    )
     seconds, moments = list(zip(*work, strict=True)) or ((), ())
     since = days_ago(_PACE_DAYS)
     recent = [moment for moment in moments if moment and moment > since]
@@ -99,11 +101,13 @@ def _pace(workspace: Workspace, member: Member) -> Pace:
 
 
 def _prefill(workspace: Workspace) -> dict[str, Group]:
-    if not workspace.count("SELECT EXISTS (SELECT 1 FROM annotations WHERE current AND prefilled)"):
+    if not workspace.count("SELECT EXISTS (SELECT 1 FROM people_annotations WHERE current AND prefilled)"):
         return {}
     groups, summary = {}, workspace.fact("agreement.summary", {}).get("prefill", {})
     for prefilled, name in enumerate(("blind", "prefilled")):
-        rows = workspace.db.execute("SELECT seconds FROM annotations WHERE current AND prefilled = ?", (prefilled,))
+        rows = workspace.db.execute(
+            "SELECT seconds FROM people_annotations WHERE current AND prefilled = ?", (prefilled,)
+        )
         seconds = [row[0] for row in rows]
         groups[name] = Group(len(seconds), _median(seconds), summary.get(name, {}).get("mean_kappa"))
     return groups
@@ -141,7 +145,7 @@ def _single_spans(workspace: Workspace) -> list[tuple[str, int, int]]:
         """WITH counts AS (
             SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
                 sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
-            FROM annotations WHERE current WINDOW peers AS (PARTITION BY item)
+            FROM people_annotations WHERE current WINDOW peers AS (PARTITION BY item)
         ) SELECT annotator, sum(own = 1), count(*) FROM counts JOIN team USING (annotator)
         WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
     ).fetchall()

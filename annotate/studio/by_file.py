@@ -8,9 +8,9 @@ from ...core.output import to_json, writing
 from ...core.privacy import mask
 from ...core.records import AnnotatedItem
 from ...core.store.annotations import annotated_items, excluded
+from ...core.store.item_state import unfinished
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
-from ..campaign.standing import unfinished
 from .screens import guidelines, screen
 from .tasks import in_order, is_prefilled, make_task
 

@@ -10,8 +10,8 @@ from typing import Any
 from ...core.privacy import mask
 from ...core.records import Item, stable_id
 from ...core.store.annotations import excluded
+from ...core.store.item_state import next_work
 from ...core.workspace import Workspace
-from ..campaign.standing import standing
 
 NONE_OF_THEM = "none"
 MODEL_VERSION = "spanmill"
@@ -48,7 +48,7 @@ def is_prefilled(workspace: Workspace, item_id: str) -> bool:
     if not settings.prefill or int(stable_id("blind", item_id), 16) < settings.blind_share * 16**16:
         return False
     query = """SELECT count(*) FROM suggestions WHERE item = ?1 AND json_array_length(spans)
-        AND NOT EXISTS (SELECT 1 FROM annotations WHERE item = ?1 AND NOT prefilled)
+        AND NOT EXISTS (SELECT 1 FROM people_annotations WHERE item = ?1 AND NOT prefilled)
         AND NOT EXISTS (SELECT 1 FROM studio_tasks JOIN studio_projects ON studio_projects.number = project
             WHERE item = ?1 AND step = 'spans' AND NOT prefilled)"""
     return bool(workspace.count(query, item_id))
@@ -101,7 +101,7 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
         ) ORDER BY answers.number""",
         (item.id,),
     ).fetchall()
-    offered = [(alias, shown(workspace, text)) for alias, text in rows if standing(workspace, alias) == "context"]
+    offered = [(alias, shown(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"]
     offered.append((NONE_OF_THEM, "都不合适 None of these"))
     # In a choice, the editor would take "$5" for the name of a field.
     return [{"alias": alias, "value": text.replace("$", "＄")} for alias, text in offered]
@@ -109,7 +109,7 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
 
 def _everyone(workspace: Workspace, item: Item, context: str) -> str:
     """Each annotator's spans, under a number, so that the adjudicator judges the work and not the person."""
-    query = "SELECT annotator, spans, flag FROM annotations WHERE item = ? AND current ORDER BY spans"
+    query = "SELECT annotator, spans, flag FROM people_annotations WHERE item = ? AND current ORDER BY spans"
     left_out, views = excluded(workspace), []
     for annotator, spans, flag in workspace.db.execute(query, (item.id,)):
         if annotator not in left_out:

@@ -39,7 +39,7 @@ def command(
     """Write one HTML page on agreement, annotators and disagreements."""
     from ...agreement.report import write_report
     from ...core.privacy import mask
-    from ..funnel import workspace_funnel
+    from ...pipeline.funnel import workspace_funnel
 
     out = out or (HERE if files else workspace) / "report.html"
     refuse_overwriting(out, files)

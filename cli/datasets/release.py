@@ -56,7 +56,7 @@ def release_workspace(workspace: "Workspace", version: str, *, cluster: str | No
     from ...core.executor import open_executor
     from ...dataset.release.build import check_release, release
     from ...dataset.selection.select import select
-    from ..funnel import workspace_funnel
+    from ...pipeline.funnel import workspace_funnel
 
     if not (manifest := check_release(workspace, version)):
         with open_executor(cluster) as executor, progress_bars() as progress:

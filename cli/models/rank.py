@@ -163,7 +163,7 @@ def labels(
 
 
 def _waiting_items(workspace: "Workspace") -> list[Example]:
-    from ...annotate.campaign.standing import unfinished
+    from ...core.store.item_state import unfinished
     from ...core.store.items import find_item
 
     found = (find_item(workspace, id) for id, standing, _ in unfinished(workspace) if standing in ("context", "spans"))
@@ -174,7 +174,7 @@ def _waiting_items(workspace: "Workspace") -> list[Example]:
 
 def _released(workspace: "Workspace") -> list[Example]:
     """The latest release's examples with their spans as they now stand, but for those that a model labelled."""
-    from ...dataset.release.fates import example_of, ready_rows
+    from ...core.store.examples import example_of, ready_rows
 
     released = {id for (id,) in workspace.db.execute("SELECT item FROM outcomes WHERE reason IS NULL")}
     examples = (example_of(row) for row in ready_rows(workspace) if row[0] in released)

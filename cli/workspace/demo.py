@@ -95,8 +95,9 @@ def _annotate(workspace: "Workspace") -> None:
 
 def _release(workspace: "Workspace") -> Path:
     from ...dataset.release.manifest import read_manifest
+    from ...pipeline.funnel import workspace_funnel
     from ..datasets.release import release_workspace
-    from ..funnel import show_funnel, workspace_funnel
+    from ..funnel import show_funnel
 
     _heading(4, "Gating on Fleiss' kappa, and releasing")
     release = workspace.releases / _VERSION

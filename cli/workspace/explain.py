@@ -111,7 +111,7 @@ def _item_story(workspace: "Workspace", item_id: str, answer: int | None) -> Ite
 def _later_steps(workspace: "Workspace", item_id: str) -> Iterator[str]:
     from ...agreement import funnel as agreement
     from ...annotate.campaign import funnel as annotate
-    from ...dataset.selection.funnel import release_story
+    from ...dataset.release.story import release_story
 
     yield from annotate.story(workspace, item_id)
     yield from agreement.story(workspace, item_id)

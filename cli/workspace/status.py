@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..console import plural, say, show, show_json
-from ..funnel import show_funnel, workspace_funnel
+from ..funnel import show_funnel
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def command(
 
 def show_status(workspace: "Workspace") -> None:
     from ...core.store.set_aside import set_aside_counts
+    from ...pipeline.funnel import workspace_funnel
     from .next_steps import next_steps
 
     held = ", ".join(plural(count, unit.removesuffix("s")) for unit, count in _holdings(workspace).items() if count)
@@ -70,6 +71,7 @@ def _releases(workspace: "Workspace") -> list[str]:
 
 def _as_json(workspace: "Workspace") -> dict[str, Any]:
     from ...core.store.set_aside import set_aside_counts
+    from ...pipeline.funnel import workspace_funnel
     from .next_steps import next_steps
 
     steps = workspace_funnel(workspace)

@@ -8,6 +8,7 @@ from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
 from .card import CardSettings
 from .crawl import SOURCE_PRESETS, CrawlSettings, Source
+from .llm import LlmSettings
 from .privacy import PrivacySettings
 from .release import ReleaseSettings
 from .section import Section
@@ -34,6 +35,7 @@ class Recipe(Section):
     select: SelectSettings
     annotate: AnnotateSettings
     agreement: AgreementSettings
+    llm: LlmSettings
     privacy: PrivacySettings
     release: ReleaseSettings
     card: CardSettings

@@ -10,6 +10,8 @@ from .section import Section
 class AgreementSettings(Section):
     """The gate and the merge."""
 
+    gate: Literal["kappa", "trust"] = "kappa"
+    """What the threshold applies to: Fleiss' "kappa", or "trust", the expected F1 of the merged spans."""
     threshold: float = Field(default=0.5, ge=-1, le=1)
     """An item passes if its Fleiss' kappa is strictly above this. `build-dataset agreement --cost` shows what
     each threshold keeps."""

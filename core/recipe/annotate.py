@@ -23,6 +23,8 @@ class AnnotateSettings(Section):
     """Whether a person first chooses the best contexts among each question's answers. Only those are annotated."""
     review_pages: bool = False
     """Whether spans from structure wait for a person to accept or reject the page."""
+    review_imported: bool = False
+    """Whether imported examples wait for a person to accept, correct or reject them."""
     projects: Literal["personal", "shared"] = "personal"
     """A "personal" Label Studio project for each annotator, or one "shared" project where the first to arrive get
     each task, and can stumble on each other's work."""

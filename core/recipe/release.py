@@ -21,6 +21,10 @@ class ReleaseSettings(Section):
     variant: Literal["multi", "answerable", "expand"] = "answerable"
     """"multi" holds examples with two or more spans; "answerable" adds those with one; "expand" adds those with
     none."""
+    rescue: bool = False
+    """Whether trusted items that failed the gate are added, to train only."""
+    model_labels: str = ""
+    """The name of a model whose spans are added, to train only, for items that people have not finished."""
     formats: tuple[str, ...] = Field(default=(), examples=['formats = ["parquet", "multispanqa"]'])
     """Further formats to write, each in a folder of its own. `build-dataset convert --help` lists them."""
     takedown: tuple[str, ...] = Field(

@@ -1,8 +1,10 @@
 """What all sections of a recipe have in common."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ..errors import SpanmillError
 
 
 class Section(BaseModel):
@@ -12,3 +14,13 @@ class Section(BaseModel):
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """Where a named recipe differs from the fields' defaults."""
+
+    def changed(self, **changes: Any) -> Self:
+        """With these settings, as a command's options give them. One that is None stays as it is."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        try:
+            return self.model_validate(self.model_dump() | given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            option = f"--{str(fault['loc'][0]).replace('_', '-')} {fault['input']}: " if fault["loc"] else ""
+            raise SpanmillError(f"{option}{fault['msg'].removeprefix('Value error, ')}.") from error

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from ..records import AnnotatedItem, Annotation, Item
+from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item
 from ..workspace import Workspace
-from .items import ITEM_COLUMNS, check_storable
+from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
 
 def pseudonyms(workspace: Workspace) -> dict[str, str]:
-    """Each annotator's name with their pseudonym. Names are for the lead's terminal and go into no file."""
-    return dict(workspace.db.execute("SELECT name, pseudonym FROM annotators ORDER BY rowid"))
+    """Each person's name with their pseudonym. Names are for the lead's terminal and go into no file."""
+    return dict(workspace.db.execute("SELECT name, pseudonym FROM annotators WHERE kind = 'person' ORDER BY rowid"))
+
+
+def model_names(workspace: Workspace) -> dict[str, str]:
+    """Each model's name with what its annotations call it."""
+    return dict(workspace.db.execute("SELECT name, pseudonym FROM annotators WHERE kind = 'model' ORDER BY rowid"))
 
 
 def excluded(workspace: Workspace) -> list[str]:
@@ -20,18 +25,24 @@ def excluded(workspace: Workspace) -> list[str]:
     return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
 
 
-def pseudonym(workspace: Workspace, name: str) -> str:
+def pseudonym(workspace: Workspace, name: str, kind: AnnotatorKind = "person") -> str:
     """This person's pseudonym, made on first use.
 
     A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
     server, or work that is both pulled and imported would agree with itself.
+
+    A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
     """
     known = """SELECT pseudonym FROM annotators WHERE name = ?1 OR pseudonym = ?1
         UNION ALL SELECT annotator FROM team WHERE 'user-' || account = ?1"""
     if row := workspace.db.execute(known, (name,)).fetchone():
+        declare = "UPDATE annotators SET kind = 'model' WHERE pseudonym = ? AND kind = 'person'"
+        if kind == "model" and workspace.db.execute(declare, row).rowcount:
+            workspace.touch("annotations")
         return row[0]
-    made = f"A{workspace.count('SELECT count(*) FROM annotators') + 1:02}-{workspace.tag}"
-    workspace.db.execute("INSERT INTO annotators VALUES (?, ?)", (name, made))
+    people = workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym")
+    made = name if kind == "model" else f"A{people + 1:02}-{workspace.tag}"
+    workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
     return made
 
 
@@ -39,7 +50,7 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
     """Store a version of someone's work on a stored item, keeping earlier ones. True unless it is known."""
     check_storable(annotation.annotator)
     spans = pack_spans(item.context, annotation.spans)
-    key = (item.id, pseudonym(workspace, annotation.annotator))
+    key = (item.id, pseudonym(workspace, annotation.annotator, annotation.kind))
     db = workspace.db
     versions = db.execute(
         "SELECT spans, flag, made_at FROM annotations WHERE item = ? AND annotator = ?", key
@@ -51,30 +62,46 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
     if current and versions:
         db.execute("UPDATE annotations SET current = 0 WHERE item = ? AND annotator = ?", key)
     db.execute(
-        "INSERT INTO annotations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        """INSERT INTO annotations (item, annotator, spans, flag, seconds, made_at, prefilled, source, current)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (*key, spans, annotation.flag, annotation.seconds, made_at, annotation.prefilled, source, current),
     )
     workspace.touch("annotations")
     return True
 
 
+def annotation_count(workspace: Workspace) -> int:
+    """Of people's current annotations."""
+    return workspace.count("SELECT count(*) FROM people_annotations WHERE current")
+
+
 def annotated_items(
-    workspace: Workspace, states: tuple[str, ...] = ("selected", "imported")
+    workspace: Workspace, states: tuple[str, ...] = ("selected", "imported"), *, with_models: bool = False
 ) -> Iterator[AnnotatedItem]:
-    """Each item that has annotations, in order of id, with their current versions."""
+    """Each item that people have annotated, in order of id, with their current versions."""
+    models = set(model_names(workspace).values())
     rows = workspace.db.execute(
-        f"""SELECT {ITEM_COLUMNS}, annotator, annotations.spans, flag, seconds, made_at, prefilled
-        FROM annotations CROSS JOIN items ON items.id = annotations.item
-        WHERE current AND state IN ({", ".join("?" * len(states))}) ORDER BY annotations.item, annotator""",
+        f"""SELECT annotator, spans, flag, seconds, made_at, prefilled, {ITEM_COLUMNS}
+        FROM {"annotations" if with_models else "people_annotations"} AS marks CROSS JOIN items ON items.id = marks.item
+        WHERE current AND state IN ({", ".join("?" * len(states))}) ORDER BY marks.item, annotator""",
         states,
     )
-    for _, group in groupby(rows, itemgetter(0)):
+    first_of_item = -len(ITEM_FIELDS)
+    for _, group in groupby(rows, itemgetter(first_of_item)):
         group = list(group)
-        item = Item(*group[0][:6])
+        item = Item(*group[0][first_of_item:])
         yield AnnotatedItem(
             item,
             tuple(
-                Annotation(row[6], unpack_spans(item.context, row[7]), *row[8:11], prefilled=bool(row[11]))
-                for row in group
+                Annotation(
+                    annotator,
+                    unpack_spans(item.context, spans),
+                    flag,
+                    seconds,
+                    made_at,
+                    bool(prefilled),
+                    "model" if annotator in models else "person",
+                )
+                for annotator, spans, flag, seconds, made_at, prefilled, *_ in group
             ),
         )

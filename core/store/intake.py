@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from ..errors import BadRecord
 from ..executor import batched
 from ..output import to_json
-from ..records import AnnotatedItem, Example, Item, SetAside, Thread, check_spans
+from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans
 from ..workspace import Workspace
 from .annotations import add_annotation
 from .items import add_item, add_label
@@ -69,11 +69,11 @@ class Intake:
         except BadRecord as error:
             item = record if isinstance(record, Example) else record.item
             content = to_json(asdict(record))
-            self._set_aside(SetAside(source, f"id {item.id}", error.reason, str(error), content))
+            self._set_aside(SetAside(source, f"id {item.id}", error.reason, str(error), content, item.id))
 
     def _take_example(self, example: Example) -> None:
         check_spans(example.context, example.spans)
-        item = Item(example.id, example.question, example.context, example.url, example.site, example.subject)
+        item = example.item
         if not example.labelled:
             if self.gold:
                 raise BadRecord("unlabelled", "a gold item needs its right spans; add them")

@@ -1,15 +1,19 @@
 """Items, the labels that need no gate, and people's reviews."""
 
 import re
+from dataclasses import fields
 from typing import Literal
 
 from ..errors import BadRecord
 from ..privacy import mask
 from ..records import Example, Item
 from ..workspace import Workspace
-from .spans import pack_spans
+from .spans import pack_parts, pack_spans
 
-ITEM_COLUMNS = "items.id, items.question, items.context, items.url, items.site, items.subject"
+ITEM_FIELDS = tuple(field.name for field in fields(Item))
+SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "question", "context"))
+"""What an item knows of its source. Threads and answers have columns of the same names."""
+ITEM_COLUMNS = ", ".join(f"items.{name}" for name in ITEM_FIELDS)
 """In the order of `Item`'s fields."""
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
@@ -18,6 +22,11 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 def check_storable(*texts: str | None) -> None:
     if _LONE_SURROGATE.search("".join(filter(None, texts))):
         raise BadRecord("broken_character", "the text holds half a character; replace it with U+FFFD")
+
+
+def item_count(workspace: Workspace) -> int:
+    """Of the items that are neither gold nor retired."""
+    return workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')")
 
 
 def find_item(workspace: Workspace, item_id: str) -> Item | None:
@@ -30,7 +39,8 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
 
     Raises `BadRecord`, having written nothing, if its id already names another text.
     """
-    check_storable(item.id, item.question, item.context, item.url, item.site, item.subject)
+    values = {name: getattr(item, name) for name in ITEM_FIELDS}
+    check_storable(*values.values())
     if stored := find_item(workspace, item.id):
         if not _same_text(stored, item):
             raise BadRecord(
@@ -40,11 +50,11 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
         make_gold = "UPDATE items SET state = 'gold' WHERE id = ? AND state != 'gold'"
         if state == "gold" and workspace.db.execute(make_gold, (item.id,)).rowcount:
             workspace.touch("items")
+        for name in SOURCE_FIELDS:
+            if values[name] and not getattr(stored, name):
+                workspace.db.execute(f"UPDATE items SET {name} = ? WHERE id = ?", (values[name], item.id))
         return False
-    workspace.db.execute(
-        "INSERT INTO items (id, state, question, context, url, site, subject) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (item.id, state, item.question, item.context, item.url, item.site, item.subject),
-    )
+    workspace.insert("items", state=state, **values)
     workspace.touch("items")
     return True
 
@@ -65,10 +75,8 @@ def add_label(workspace: Workspace, example: Example, kind: Literal["imported", 
     newest = "SELECT spans FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
     if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans,):
         return False
-    workspace.db.execute(
-        "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (example.id, kind, example.origin, spans, example.kappa, example.answer_type, example.structure),
-    )
+    given = {name: getattr(example, name) for name in ("origin", "kappa", "trust", "answer_type", "structure")}
+    workspace.insert("labels", item=example.id, kind=kind, spans=spans, parts=pack_parts(example.parts), **given)
     workspace.touch("labels")
     return True
 
@@ -80,6 +88,6 @@ def add_review(
     newest = "SELECT accepted FROM reviews WHERE item = ? AND step = ? ORDER BY number DESC"
     if workspace.db.execute(newest, (item_id, step)).fetchone() == (accepted,):
         return False
-    workspace.db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?)", (item_id, step, accepted, reviewer))
+    workspace.insert("reviews", item=item_id, step=step, accepted=accepted, reviewer=reviewer)
     workspace.touch("reviews")
     return True

@@ -6,12 +6,15 @@ from dataclasses import astuple
 from ..records import SetAside, stable_id
 from ..workspace import Workspace
 
+_COLUMNS = ", ".join(SetAside.__slots__)
+
 
 def set_aside(workspace: Workspace, record: SetAside) -> bool:
     """Keep the record. True unless it was set aside before."""
     fields = [text.encode("utf-8", "backslashreplace").decode() for text in astuple(record)]
     row = (stable_id(record.source, record.record, record.reason, record.content), *fields)
-    return bool(workspace.db.execute("INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?, ?, ?, ?)", row).rowcount)
+    query = f"INSERT OR IGNORE INTO set_aside (id, {_COLUMNS}) VALUES ({', '.join('?' * len(row))})"
+    return bool(workspace.db.execute(query, row).rowcount)
 
 
 def set_aside_counts(workspace: Workspace) -> dict[str, int]:
@@ -19,5 +22,5 @@ def set_aside_counts(workspace: Workspace) -> dict[str, int]:
 
 
 def set_aside_records(workspace: Workspace) -> Iterator[SetAside]:
-    for row in workspace.db.execute("SELECT source, record, reason, message, content FROM set_aside ORDER BY rowid"):
+    for row in workspace.db.execute(f"SELECT {_COLUMNS} FROM set_aside ORDER BY rowid"):
         yield SetAside(*row)

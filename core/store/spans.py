@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from ..output import to_json
 from ..records import Span, check_spans
 
 
@@ -10,6 +11,10 @@ def pack_spans(context: str, spans: Iterable[Span]) -> str:
     ordered = sorted(spans)
     check_spans(context, ordered)
     return "[" + ",".join(f"[{span.start},{span.end}]" for span in ordered) + "]"
+
+
+def pack_parts(parts: tuple[str, ...]) -> str | None:
+    return to_json(parts) if parts else None
 
 
 def unpack_spans(context: str, packed: str) -> tuple[Span, ...]:

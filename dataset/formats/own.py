@@ -7,10 +7,10 @@ from . import fields
 from .fields import Record
 from .offsets import Claim, Repair, place_span, place_spans
 
-PROVENANCE = ("origin", "kappa", "confidences", "url", "site", "subject", "answer_type", "structure")
+_NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
+PROVENANCE = ("origin", "kappa", "confidences", *_NAMES, "trust", "parts")
 KEYS = frozenset({"id", "question", "context", "spans", *PROVENANCE})
 _ORIGINS = get_args(Origin)
-_NAMES = ("url", "site", "subject", "answer_type", "structure")
 
 
 def encode(example: Example) -> Record:
@@ -23,11 +23,9 @@ def encode(example: Example) -> Record:
         "origin": example.origin,
         "kappa": None if example.kappa is None else float(example.kappa),
         "confidences": list(map(float, example.confidences)),
-        "url": example.url,
-        "site": example.site,
-        "subject": example.subject,
-        "answer_type": example.answer_type,
-        "structure": example.structure,
+        **{name: getattr(example, name) for name in _NAMES},
+        "trust": None if example.trust is None else float(example.trust),
+        "parts": list(example.parts),
     }
 
 
@@ -48,6 +46,8 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         fields.optional_number("kappa", record.get("kappa")),
         _confidences(record, claims, spans, repairs),
         labelled=labelled,
+        trust=fields.optional_number("trust", record.get("trust")),
+        parts=_parts(record, spans),
         **names,
     )
 
@@ -66,6 +66,12 @@ def _claim(span: Any) -> Claim:
     return Claim(
         fields.optional_offset("start", start), fields.optional_offset("end", end), fields.optional_text("text", text)
     )
+
+
+def _parts(record: Record, spans: tuple[Span, ...]) -> tuple[str, ...]:
+    parts = record.get("parts")
+    fits = isinstance(parts, list) and len(parts) == len(spans) and all(isinstance(part, str) for part in parts)
+    return tuple(parts) if fits else ()
 
 
 def _confidences(

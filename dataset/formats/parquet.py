@@ -20,6 +20,8 @@ _SCHEMA = pa.schema(
     dict.fromkeys(("id", "question", "context"), pa.string())
     | {"spans": pa.list_(_SPAN), "origin": pa.string(), "kappa": pa.float64(), "confidences": pa.list_(pa.float64())}
     | dict.fromkeys(("url", "site", "subject", "answer_type", "structure"), pa.string())
+    | dict.fromkeys(("description", "author", "author_url", "licence"), pa.string())
+    | {"trust": pa.float64(), "parts": pa.list_(pa.string())}
 )
 
 

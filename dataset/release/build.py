@@ -8,12 +8,13 @@ from typing import Any
 from ...core.errors import SpanmillError
 from ...core.funnel import Step
 from ...core.progress import SILENT, Progress
+from ...core.store.examples import obstacles
+from ...core.store.item_funnel import item_funnel
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
-from ..selection import funnel as account
+from ..selection.funnel import selection_funnel
 from .card import write_card
 from .contents import Contents
-from .fates import obstacles
 from .manifest import read_manifest
 from .plan import ReleasePlan, plan_release
 from .versions import check_version, finish_interrupted, latest_version, new_version
@@ -44,7 +45,7 @@ def release(
     workspace: Workspace,
     version: str,
     *,
-    funnel: Callable[[Workspace], list[Step]] = account.funnel,
+    funnel: Callable[[Workspace], list[Step]] = lambda workspace: selection_funnel(workspace) + item_funnel(workspace),
     executor: Executor | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:

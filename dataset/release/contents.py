@@ -13,9 +13,9 @@ from ...core.privacy import mask
 from ...core.progress import Progress
 from ...core.recipe.crawl import Source, host_of, source_of
 from ...core.records import Example
+from ...core.store.examples import example_of, released_rows
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
-from .fates import example_of, released_rows
 from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, checksum
 from .masking import publishable
 from .plan import ReleasePlan

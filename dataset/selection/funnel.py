@@ -1,10 +1,9 @@
-"""What selection and release did with each record. Only SQL, so that `status` and `explain` start at once."""
+"""What selection did with each record. Only SQL, so that `status` and `explain` start at once."""
 
 from typing import Any
 
 from ...core.funnel import Step
 from ...core.workspace import Workspace
-from ..release.fates import obstacle, ready_count, ready_outcomes
 from .fingerprint import is_current
 
 REASONS = {
@@ -23,31 +22,6 @@ REASONS = {
     "over_cap": "its question has {max_per_question} preferred answers (max_per_question)",
 }
 """Why selection drops an answer, with the settings in [select] that decide it."""
-
-_LEFT_OUT = {
-    "retired": "it is no longer selected, though the work on it is kept",
-    "gold": "it is a gold item, which tests annotators",
-    "awaits_annotators": "it waits for annotators",
-    "awaits_review": "it waits for a person to accept its page",
-    "low_kappa": "it failed the gate",
-    "bad_context": "most annotators flagged its context",
-    "rejected_by_adjudicator": "the adjudicator rejected it",
-    "context_not_chosen": "its context was not chosen",
-    "page_rejected": "its page was rejected",
-    "unanswerable": 'it has no answer, and the variant is not "expand"',
-    "no_merged_span": "it passed the gate, but the merge kept no span",
-    "overlapping_spans": "its spans overlap",
-    "single_span": 'it has one span, and the variant is "multi"',
-    "takedown": "its context is that of {} on the takedown list, or a copy",
-    "repeat": "it repeats example {}",
-    "links_splits": "it shares a question or context with examples in {}, and would link them",
-    "model_labelled": "a model's spans may not enter {}",
-}
-
-
-def funnel(workspace: Workspace) -> list[Step]:
-    """Selection's rows, then the release's."""
-    return selection_funnel(workspace) + release_funnel(workspace)
 
 
 def selection_funnel(workspace: Workspace) -> list[Step]:
@@ -78,15 +52,6 @@ def _items_from_answers(workspace: Workspace) -> int:
     )
 
 
-def release_funnel(workspace: Workspace) -> list[Step]:
-    """The items that have their final spans, and what the latest release did with them."""
-    if not (ready := ready_count(workspace)):
-        return []
-    dropped = ready_outcomes(workspace)
-    kept, new = dropped.pop("released", 0), dropped.pop("new", 0)
-    return [Step("release", "items", ready, kept, dropped, _nonzero(release=new))]
-
-
 def _nonzero(**counts: int) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
@@ -110,22 +75,4 @@ def answer_story(workspace: Workspace, answer: int) -> list[str]:
         lines.append("The preferred answer is {}, of {}".format(*found))
     if not is_current(workspace):
         lines.append("Answers or settings have changed since. Run `build-dataset select`.")
-    return lines
-
-
-def release_story(workspace: Workspace, item_id: str) -> list[str]:
-    """What releases did with an item, and what the next one will do."""
-    db, lines = workspace.db, []
-    first = "SELECT split, version FROM splits JOIN releases ON releases.number = release WHERE item = ?"
-    if home := db.execute(first, (item_id,)).fetchone():
-        lines.append("Release: its split is {}, since version {}.".format(*home))
-    if outcome := db.execute("SELECT reason, detail FROM outcomes WHERE item = ?", (item_id,)).fetchone():
-        latest = db.execute("SELECT version FROM releases ORDER BY number DESC").fetchone()[0]
-        reason, detail = outcome
-        why = reason and _LEFT_OUT[reason].format(detail)
-        lines.append(f"Release: left out of {latest}, as {why}." if why else f"Release: it is in {latest}.")
-    if reason := obstacle(workspace, item_id):
-        lines.append(f"Release: the next one will not hold it, as {_LEFT_OUT[reason]}.")
-    elif not outcome:
-        lines.append("Release: it has its final spans. Run `build-dataset release VERSION`.")
     return lines

@@ -10,6 +10,7 @@ from ...core.executor import batched
 from ...core.progress import SILENT, Progress
 from ...core.recipe.select import SelectSettings
 from ...core.records import item_id
+from ...core.store.items import SOURCE_FIELDS
 from ...core.workspace import Workspace
 from ..jobs import Row, in_jobs
 from .candidates import Candidates
@@ -22,21 +23,29 @@ _ANSWERS = f"""
     FROM answers CROSS JOIN threads ON threads.number = answers.thread
     WHERE NOT superseded OR EXISTS (SELECT 1 FROM items WHERE answer = answers.number AND {HAS_WORK})"""
 
-_NEWLY_KEPT = """
-    SELECT question, text, answer, url, site, subject
-    FROM decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread
+_SOURCE = ", ".join(SOURCE_FIELDS)
+_KEPT = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
+
+_NEWLY_KEPT = f"""
+    SELECT question, text, answer, {_SOURCE} FROM {_KEPT}
     WHERE reason IS NULL
         AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')"""
 
 # An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
-_STORE_ITEM = """
-    INSERT INTO items (id, question, context, answer, url, site, subject, state)
-    VALUES (?, ?, ?, ?, ?, ?, ?, 'selected')
+_KEEP_IMPORTED = "{0} = coalesce(iif(state IN ('imported', 'gold'), {0}, NULL), excluded.{0})"
+_STORE_ITEM = f"""
+    INSERT INTO items (id, question, context, answer, {_SOURCE}, state)
+    VALUES (?, ?, ?, ?, {", ".join("?" * len(SOURCE_FIELDS))}, 'selected')
     ON CONFLICT (id) DO UPDATE SET
         state = iif(state = 'retired', 'selected', state), answer = excluded.answer,
-        url = coalesce(iif(state IN ('imported', 'gold'), url, NULL), excluded.url),
-        site = coalesce(iif(state IN ('imported', 'gold'), site, NULL), excluded.site),
-        subject = coalesce(iif(state IN ('imported', 'gold'), subject, NULL), excluded.subject)"""
+        {", ".join(map(_KEEP_IMPORTED.format, SOURCE_FIELDS))}"""
+
+# A later import or parse can tell more of an item's source, such as its author.
+_COMPLETE_ITEMS = f"""
+    UPDATE items SET {", ".join(f"{name} = coalesce(items.{name}, known.{name})" for name in SOURCE_FIELDS)}
+    FROM (SELECT answer, {_SOURCE} FROM {_KEPT} WHERE reason IS NULL) AS known
+    WHERE items.answer = known.answer
+        AND ({" OR ".join(f"items.{name} IS NULL AND known.{name} IS NOT NULL" for name in SOURCE_FIELDS)})"""
 
 _RETIRE_ITEMS = """
     UPDATE items SET state = 'retired'
@@ -44,11 +53,12 @@ _RETIRE_ITEMS = """
 
 # A person who reviewed a page judged the spans that it had then, so those stay.
 _STORE_STRUCTURE = """
-    INSERT INTO labels (item, kind, origin, spans)
-    SELECT items.id, 'structure', 'structure', spans
+    INSERT INTO labels (item, kind, origin, spans, parts)
+    SELECT items.id, 'structure', 'structure', spans, parts
     FROM decisions CROSS JOIN items USING (answer) CROSS JOIN answers ON answers.number = answer
     WHERE reason IS NULL
-        AND spans IS NOT (SELECT spans FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
+        AND (spans, parts) IS NOT (
+            SELECT spans, parts FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
         AND NOT (EXISTS (SELECT 1 FROM reviews WHERE item = items.id AND step = 'page')
             AND EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'structure'))"""
 
@@ -131,6 +141,7 @@ def _choose(
 
 def _store_items(workspace: Workspace, progress: Progress) -> None:
     db = workspace.db
+    db.execute(_COMPLETE_ITEMS)
     items = ((item_id(*row[:2]), *row) for row in progress.track("Storing items", db.execute(_NEWLY_KEPT)))
     if db.executemany(_STORE_ITEM, items).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
         workspace.touch("items")

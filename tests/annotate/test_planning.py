@@ -13,6 +13,7 @@ from spanmill.annotate.campaign.plan import make_plan, order_cures
 from spanmill.annotate.campaign.status import campaign_status
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
 from spanmill.core.recipe import Recipe
+from spanmill.core.store.item_funnel import item_funnel
 
 
 def team_of(workspace, size):
@@ -45,7 +46,7 @@ def test_a_failing_item_gets_one_more_annotator_once_and_then_an_adjudicator(wor
     for item, cure in ((near, "annotator"), (far, "adjudicator")):
         for person in team[:3]:
             annotate(workspace, item, person, "苹果")
-        workspace.db.execute("INSERT INTO verdicts VALUES (?, 'fail', 0.4, '[]', '[]', ?)", (item.id, cure))
+        workspace.insert("verdicts", item=item.id, verdict="fail", kappa=0.4, spans="[]", confidences="[]", cure=cure)
     assert make_plan(workspace).items == {}
     order_cures(workspace, "likelier")
     assert make_plan(workspace).items == {("spans", team[3]): [near.id], ("adjudication", None): [far.id]}
@@ -72,7 +73,7 @@ def test_the_funnel_adds_up_and_leaves_out_excluded_work(workspace):
         for name in names:
             annotate(workspace, item, name, *ANSWERS)
     workspace.recipe = Recipe.preset(agreement={"exclude": ["D"]})
-    [step] = account.funnel(workspace)
+    step = item_funnel(workspace)[0]
     assert (step.entered, step.kept, step.waiting, step.unaccounted) == (3, 1, {"annotators": 2}, 0)
     assert account.waiting_for(workspace)[0].startswith("2 items wait for annotators.")
     assert "(excluded): 5-7 '苹果'" in "\n".join(account.story(workspace, short.id))

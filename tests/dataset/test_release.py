@@ -13,12 +13,12 @@ from spanmill.cli.datasets.release import release_workspace
 from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
+from spanmill.core.store.examples import obstacles
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.release import build as releasing
 from spanmill.dataset.release.build import release
-from spanmill.dataset.release.fates import obstacles
-from spanmill.dataset.selection.funnel import release_story
+from spanmill.dataset.release.story import release_story
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
 

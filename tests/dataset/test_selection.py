@@ -10,7 +10,8 @@ from spanmill.core.workspace import Workspace
 from spanmill.dataset import jobs
 from spanmill.dataset.selection import select as selecting
 from spanmill.dataset.selection.fingerprint import is_current
-from spanmill.dataset.selection.funnel import answer_story, funnel
+from spanmill.dataset.selection.funnel import answer_story
+from spanmill.dataset.selection.funnel import selection_funnel as funnel
 from spanmill.dataset.selection.questions import QuestionTest
 from spanmill.dataset.selection.select import select
 

@@ -13,7 +13,7 @@ from spanmill.dataset.copies.leak_groups import link
 from spanmill.dataset.copies.near_copies import Sketches, sketch
 from spanmill.dataset.release.build import release
 from spanmill.dataset.release.splits import Group, deal
-from spanmill.dataset.selection.funnel import release_story
+from spanmill.dataset.release.story import release_story
 
 
 def dealt(sizes, traits=lambda number: (None, 2), **changes):

@@ -1,0 +1,77 @@
+"""The funnel's rows from items to a release. All come from one count of the items' states, so they join up."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ..funnel import Step
+from ..workspace import Workspace
+from .item_state import IN_PLAY, ITEMS, STATE, ItemState, ready_states, state_rows
+from .items import item_count
+
+
+@dataclass(frozen=True)
+class _Row:
+    """The states that end at one row of the funnel, with the name that the row counts each under."""
+
+    name: str
+    dropped: dict[ItemState, str] = field(default_factory=dict)
+    waiting: dict[ItemState, str] = field(default_factory=dict)
+    counted_apart: tuple[ItemState, ...] = ()
+
+
+_FAILURES: tuple[ItemState, ...] = ("low_kappa", "low_trust", "bad_context", "unanswerable", "rejected_by_adjudicator")
+_ROWS = (
+    _Row("context choice", {"context_not_chosen": "not_chosen"}, {"awaits_context_choice": "reviewer"}),
+    _Row("page review", {"page_rejected": "page_rejected"}, {"awaits_review": "reviewer"}),
+    _Row("annotation", waiting={"awaits_annotators": "annotators"}, counted_apart=("model_labelled",)),
+    _Row(
+        "gate",
+        {state: state for state in _FAILURES},
+        {"not_measured": "not_measured"},
+        ("adjudicated", "rescued", "labelled", "model_labelled"),
+    ),
+)
+
+
+def item_funnel(workspace: Workspace) -> list[Step]:
+    """The steps that the recipe asks for or that some item has ended at, then the release."""
+    states, outcomes = Counter[ItemState](), Counter[str]()
+    ready = ready_states(workspace)
+    outcome = "(SELECT coalesce(reason, 'released') FROM outcomes WHERE item = items.id)"
+    query = f"SELECT {STATE}, {outcome}, count(*) FROM {ITEMS} WHERE {IN_PLAY} GROUP BY 1, 2"
+    for state, latest_outcome, count in state_rows(workspace, query):
+        states[state] += count
+        if state in ready:
+            outcomes[latest_outcome or "new"] += count
+
+    steps, entered, asked_for = [], item_count(workspace), _asked_for(workspace, states)
+    for row in _ROWS:
+        dropped = _counts({name: states[state] for state, name in row.dropped.items() if state not in ready})
+        waiting = _counts({name: states[state] for state, name in row.waiting.items()})
+        if entered and (dropped or waiting or row.name in asked_for):
+            kept = entered - sum(dropped.values()) - sum(waiting.values())
+            apart = _counts({state: states[state] for state in row.counted_apart})
+            steps.append(Step(row.name, "items", entered, kept, dropped, waiting, apart))
+            entered = kept
+    if entered or outcomes:
+        kept, new = outcomes.pop("released", 0), outcomes.pop("new", 0)
+        steps.append(Step("release", "items", entered, kept, _counts(outcomes), _counts({"release": new})))
+    return steps
+
+
+def _asked_for(workspace: Workspace, states: Counter[ItemState]) -> set[str]:
+    settings = workspace.recipe.annotate
+    structure = settings.spans_from == "structure"
+    rows = {
+        "context choice": settings.choose_contexts and not structure,
+        "page review": (settings.review_pages and structure) or settings.review_imported,
+        "annotation": not structure,
+        "gate": any(states[state] for state in ("passed", "rescued", "unanswerable"))
+        or (states["adjudicated"] and not structure),
+    }
+    return {name for name, asked in rows.items() if asked}
+
+
+def _counts(counts: dict[str, int]) -> dict[str, int]:
+    """The largest first, and none that is zero."""
+    return {name: count for name, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])) if count}

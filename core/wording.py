@@ -1,0 +1,5 @@
+"""Putting counts into sentences."""
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

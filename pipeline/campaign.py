@@ -1,0 +1,7 @@
+"""Collecting people's work in Label Studio."""
+
+from .steps import Steps
+
+
+class Annotating(Steps):
+    pass

@@ -1,0 +1,7 @@
+"""Fetching pages."""
+
+from .steps import Steps
+
+
+class Crawling(Steps):
+    pass

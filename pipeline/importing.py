@@ -1,0 +1,7 @@
+"""Taking files into the workspace."""
+
+from .steps import Steps
+
+
+class Importing(Steps):
+    pass

@@ -1,0 +1,7 @@
+"""Making releases."""
+
+from .steps import Steps
+
+
+class Releasing(Steps):
+    pass
