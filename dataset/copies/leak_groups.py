@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from .near_copies import Indices, Sketches, join
 
@@ -60,12 +61,12 @@ def _regroup(
 
 
 class _Web:
-    """A union-find over the texts of the examples added so far."""
+    """The texts of the examples added so far, in groups, with the splits that each group reaches into."""
 
     def __init__(self, kinds: Sequence[tuple[Sketches, float]], rows: Indices) -> None:
         self._originals = [sketches.originals() for sketches, _ in kinds]
         self._near = defaultdict[_Text, set[_Text]](set)
-        self._parents: dict[_Text, _Text] = {}
+        self._groups = DisjointSet()
         self._splits: dict[_Text, set[str]] = {}
         for kind, (sketches, threshold) in enumerate(kinds):
             for firsts, seconds in sketches.links(threshold, among=rows):
@@ -78,23 +79,18 @@ class _Web:
         return {split for root in self._roots_near(row) for split in self._splits[root]} | ({home} if home else set())
 
     def add(self, row: int, splits: set[str]) -> None:
-        members = [*sorted(self._roots_near(row)), *self._texts(row)]
-        self._parents.update(dict.fromkeys(members, members[0]))
-        self._splits[members[0]] = splits
+        members = [*self._roots_near(row), *self._texts(row)]
+        for member in members:
+            self._groups.add(member)
+            self._groups.merge(members[0], member)
+        self._splits[self.group(row)] = splits
 
     def group(self, row: int) -> _Text:
-        return self._root(self._texts(row)[0])
+        return self._groups[self._texts(row)[0]]
 
     def _texts(self, row: int) -> list[_Text]:
         return [(kind, int(originals[row])) for kind, originals in enumerate(self._originals)]
 
     def _roots_near(self, row: int) -> set[_Text]:
         near = (other for text in self._texts(row) for other in (text, *self._near.get(text, ())))
-        return {self._root(text) for text in near if text in self._parents}
-
-    def _root(self, text: _Text) -> _Text:
-        parents = self._parents
-        while parents[text] != text:
-            parents[text] = parents[parents[text]]
-            text = parents[text]
-        return text
+        return {self._groups[text] for text in near if text in self._groups}
