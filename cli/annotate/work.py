@@ -48,7 +48,7 @@ def push(
             pushed = push_work(workspace, studio, limit, progress, treat_failures)
         rows = _project_rows(workspace, studio, pushed)
         if any(vars(pushed.pulled).values()):
-            _say_pulled(pushed.pulled)
+            say_pulled(pushed.pulled)
         if as_json:
             counts = {name: getattr(pushed, name) for name in ("withdrawn", "unstaffed", "held_back", "stalled")}
             show_json({"tasks": pushed.tasks.total(), **counts, "projects": rows})
@@ -118,7 +118,7 @@ def pull(
             pulled = pull_work(workspace, studio, full, progress)
     if as_json:
         show_json(vars(pulled) | {"set_aside": Counter(record.reason for record in pulled.set_aside)})
-    _say_pulled(pulled)
+    say_pulled(pulled)
     again = "`annotate push` to hand on what was skipped or set aside; " if pulled.skips or pulled.set_aside else ""
     say(f"Next: {again}`build-dataset annotate status`, or `build-dataset agreement`.")
 
@@ -137,10 +137,10 @@ def sync_campaign(workspace: "Workspace") -> None:
     except SpanmillError as error:
         say(f"Going on without a pull. {error}")
     else:
-        _say_pulled(pulled)
+        say_pulled(pulled)
 
 
-def _say_pulled(pulled: "Pulled") -> None:
+def say_pulled(pulled: "Pulled") -> None:
     say_set_aside(pulled.set_aside)
     others = [plural(count, noun) for count, noun in ((pulled.decisions, "decision"), (pulled.skips, "skip")) if count]
     say(f"Pulled {', '.join([plural(pulled.annotations, 'new annotation'), *others])}.")

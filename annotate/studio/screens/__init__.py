@@ -23,13 +23,18 @@ def screen(step: str) -> str:
 
 
 def guidelines(root: Path) -> str:
-    """The workspace's guidelines as HTML. Their file is made on first use, for the lead to edit."""
+    """The workspace's guidelines as HTML."""
+    return _as_html(guidelines_text(root))
+
+
+def guidelines_text(root: Path) -> str:
+    """The workspace's guidelines in Markdown. Their file is made on first use, for the manager to edit."""
     path = root / GUIDELINES_FILE
     if not path.exists():
         with writing(path) as file:
             file.write(_bundled(GUIDELINES_FILE))
     with InputFile(path).open_text() as stream:
-        return _as_html(stream.read())
+        return stream.read()
 
 
 def rating_guidelines() -> str:
