@@ -14,8 +14,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
-from .errors import BadFile, BadRecord
-from .records import SetAside
+from ..errors import BadFile, BadRecord
+from ..records import SetAside
 
 if TYPE_CHECKING:
     from bs4.dammit import UnicodeDammit

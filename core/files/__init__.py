@@ -1,0 +1,5 @@
+"""Input files as people save them: compressed, in folders or archives, in any encoding, as JSON or JSON Lines."""
+
+from .input_file import MAX_LINE_CHARACTERS, InputFile, decode, expand
+
+__all__ = ["MAX_LINE_CHARACTERS", "InputFile", "decode", "expand"]
