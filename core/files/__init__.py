@@ -1,5 +1,7 @@
 """Input files as people save them: compressed, in folders or archives, in any encoding, as JSON or JSON Lines."""
 
-from .input_file import MAX_LINE_CHARACTERS, InputFile, decode, expand
+from .archives import input_files
+from .encodings import decode
+from .input_file import MAX_LINE_CHARACTERS, InputFile, expand
 
-__all__ = ["MAX_LINE_CHARACTERS", "InputFile", "decode", "expand"]
+__all__ = ["MAX_LINE_CHARACTERS", "InputFile", "decode", "expand", "input_files"]

@@ -1,24 +1,20 @@
-"""Input files as people save them: gzipped or not, in any encoding, as JSON or JSON Lines."""
+"""One file to read, as bytes, text, lines or JSON records."""
 
 import codecs
-import gzip
 import io
 import json
-import logging
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
+from typing import IO, Any, TypeVar
 
 from ..errors import BadFile, BadRecord
 from ..records import SetAside
-
-if TYPE_CHECKING:
-    from bs4.dammit import UnicodeDammit
+from . import compression
+from .encodings import text_encoding
 
 HEAD_BYTES = 1 << 20
 MAX_DOCUMENT_CHARACTERS = 1 << 30
@@ -26,11 +22,7 @@ MAX_LINE_CHARACTERS = 1 << 26
 
 Record = TypeVar("Record")
 
-# The guesses that are believed, each with the superset that Windows writes. Any other has to be named by the user.
-_BELIEVED = {"utf-16-le": "utf-16-le", "utf-16-be": "utf-16-be", "cp1252": "cp1252", "big5": "cp950", "cp950": "cp950"}
-_BELIEVED |= dict.fromkeys(("gb2312", "gbk", "gb18030"), "gb18030")
-# UTF-8 taken for Western text, and Western text taken for Chinese.
-_GARBLED = re.compile("â€|Ã[\xa0-\xbf]|\\A[^\u3400-\u9fff]*+(?<=[A-Za-z])[\u3400-\u9fff][a-z]")
+_SEARCHED_BLOCKS = 64
 _JSON_OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
 _LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
 _VALUE_START = re.compile(r"[^\s\ufeff\x1a]")
@@ -39,17 +31,9 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _JSON = json.JSONDecoder(strict=False)  # A tab typed inside a string is a tab.
 
 
-def decode(data: bytes, *named: str | None, html: bool = False) -> tuple[str, str]:
-    """The text, and the encoding that gave it: a BOM's, UTF-8, a named one, the declared one or a guess."""
-    result = _read(data, named, html)
-    return result.unicode_markup or "", result.original_encoding or "utf-8"
-
-
-def _read(data: bytes, named: Iterable[str | None], html: bool = False) -> "UnicodeDammit":
-    from bs4.dammit import UnicodeDammit
-
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Its warning names no file; our messages do.
-    return UnicodeDammit(data, user_encodings=["utf-8", *filter(None, named)], is_html=html)
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or a system's own."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
 def expand(paths: Iterable[Path], _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -58,34 +42,62 @@ def expand(paths: Iterable[Path], _above: frozenset[Path] = frozenset()) -> Iter
         if not path.is_dir():
             yield path
         elif path.resolve() not in _above:  # A link can lead back up the tree.
-            children = (child for child in path.iterdir() if not child.name.startswith((".", "~$")))
-            wanted = sorted(child for child in children if child.name.lower() not in _CLUTTER)
+            wanted = sorted(child for child in path.iterdir() if not is_clutter(child.name))
             yield from expand(wanted, _above | {path.resolve()})
 
 
 class InputFile:
     """One file to read. Every fault of the file as a whole is a `BadFile` that names it."""
 
+    archive: "InputFile | None" = None
+    """The archive that holds it. A member's `path` is the archive's and then its own, and is not on any disk."""
+
     def __init__(self, path: Path | str, encoding: str | None = None) -> None:
         self.path = Path(path)
         self.name = str(path)
         self.named_encoding = encoding
-        self.suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        plain = self.path.with_suffix("") if self.path.suffix.lower() in compression.SUFFIXES else self.path
+        self.stem, self.suffix = plain.stem, plain.suffix.lower()
 
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """The bytes, unpacked if they are gzip."""
+    def sibling(self, name: str) -> "InputFile | None":
+        """The file of this name beside this one, in the same folder or archive."""
+        path = self.path.parent / name
+        return InputFile(path, self.named_encoding) if path.is_file() else None
+
+    def siblings(self) -> list["InputFile"]:
+        """The other files beside this one, in the order of their names."""
+        paths = sorted(path for path in self.path.parent.iterdir() if path.is_file() and not is_clutter(path.name))
+        return [InputFile(path, self.named_encoding) for path in paths if path.name != self.path.name]
+
+    @property
+    def size(self) -> int:
+        """In bytes, before any unpacking."""
+        return self.path.stat().st_size
+
+    @property
+    def allowance(self) -> int:
+        """The most bytes that it may unpack to."""
+        return compression.allowance(self.size)
+
+    def open_packed(self) -> IO[bytes]:
+        """The bytes as they are stored."""
         if self.path.is_fifo():  # It is opened more than once, and a pipe would lose what was read before.
             raise BadFile(f"{self.name}: a pipe cannot be read twice. Save its content to a file.")
         try:
-            raw = self.path.open("rb")
+            return self.path.open("rb")
         except OSError as error:
             raise BadFile(f"{self.name}: {error.strerror}. Check the path.") from error
-        with raw:
-            try:
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                raise BadFile(f"{self.name}: the gzip data is cut off or damaged. Copy the file again.") from error
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The bytes, unpacked if they are gzip, bzip2, xz or Zstandard."""
+        try:
+            with self.open_packed() as packed, compression.unpacked(packed, self.size, self.allowance) as stream:
+                yield stream
+        except compression.Bomb as error:
+            raise compression.refusal(self.name) from error
+        except compression.Damaged as error:
+            raise BadFile(f"{self.name}: the {error} data is cut off or damaged. Copy the file again.") from error
 
     @cached_property
     def head(self) -> bytes:
@@ -96,49 +108,34 @@ class InputFile:
             raise BadFile(f"{self.name}: the file is empty. Save or copy it again.")
         return head
 
-    def _telling_bytes(self) -> bytes:
-        """The first stretch that is not plain ASCII, and so shows the encoding."""
-        with self.open() as stream:
-            block = self.head
-            if block.isascii():
-                stream.seek(len(block))
-            while block.isascii() and b"\0" not in block and (following := stream.read(HEAD_BYTES)):
-                block = following + stream.readline(HEAD_BYTES)
-        # Half a character, where the block or the file is cut, would mislead the decoder.
-        whole = block[: max(map(block.rfind, b'\n", ')) + 1]
-        return block if whole.isascii() or b"\0" in block else whole
-
     @cached_property
-    def _guess(self) -> tuple[str, bool]:
-        """The encoding, and whether it is believed."""
-        named = self.named_encoding and codecs.lookup(self.named_encoding).name
-        # Most Big5 and Western text is valid GB18030, but hardly any is valid GB2312.
-        result = _read(self._telling_bytes(), [named or "gb2312"])
-        marked = result.detector.sniffed_encoding
-        found = codecs.lookup(marked or result.original_encoding or "utf-8").name
-        if marked or found == "utf-8":
-            return found, True
-        if named:
-            return _BELIEVED.get(named, named), True
-        return _BELIEVED.get(found, found), found in _BELIEVED and not _GARBLED.search(result.unicode_markup or "")
+    def _encoding(self) -> str | None:
+        """As the first stretch that is not plain ASCII shows it."""
+        block = self.head
+        if len(block) == HEAD_BYTES:
+            with self.open() as stream:
+                blocks = (stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES) for _ in range(_SEARCHED_BLOCKS))
+                block = block if b"\0" in block else next((block for block in blocks if not block.isascii()), block)
+        return text_encoding(block, self.named_encoding)
 
     @property
     def encoding(self) -> str:
-        return self._guess[0]
+        return self._encoding or "utf-8"
 
     @cached_property
     def head_text(self) -> str:
         """The first text, for telling kinds of file apart. It may hold U+FFFD."""
-        return self.head.decode("ascii" if self.head.isascii() else self.encoding, "replace").lstrip("\ufeff")
+        plain = self.head.isascii() and b"\0" not in self.head
+        return self.head.decode("ascii" if plain else self.encoding, "replace").lstrip("\ufeff")
 
     @contextmanager
     def open_text(self, errors: str = "strict") -> Iterator[IO[str]]:
         """The text, without a BOM and with its line ends untouched."""
         if len(_BINARY.findall(self.head_text[:1000])) > 3 + len(self.head_text[:1000]) // 50:
-            raise BadFile(f"{self.name}: this is binary, not text. If it is packed, unpack it; else save it as UTF-8.")
-        if not self._guess[1]:
+            raise BadFile(f"{self.name}: this is binary, not text. Export its content as CSV or JSON, in UTF-8.")
+        if not self._encoding:
             raise BadFile(
-                f"{self.name}: it is not UTF-8, and its encoding is uncertain (perhaps {self.encoding}). "
+                f"{self.name}: it is not UTF-8, and its encoding is uncertain. "
                 "Save it as UTF-8, or name the encoding, as in --encoding cp1252, gb18030 or big5."
             )
         with self.open() as stream:

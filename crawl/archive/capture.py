@@ -2,11 +2,14 @@
 
 import hashlib
 import re
+import sys
 import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from io import BufferedReader, BytesIO
 
 from ...core.errors import BadRecord
+from ...core.files import compression
 from ..page import MAX_PAGE_BYTES, REASONS
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
@@ -55,8 +58,8 @@ def too_large() -> BadRecord:
 def unpack(body: bytes, codings: str, limit: int = MAX_PAGE_BYTES) -> bytes:
     """The body without its Content-Encoding. A bomb is refused before more than `limit` bytes are made."""
     for coding in reversed(codings.lower().replace(",", " ").split()):
-        if body and coding in ("gzip", "x-gzip", "deflate", "br"):
-            body, whole = _unbrotli(body, limit + 1) if coding == "br" else _inflate(body, limit + 1)
+        if body and coding in _CODINGS:
+            body, whole = _CODINGS[coding](body, limit + 1)
             if len(body) > limit:
                 raise BadRecord("compression_bomb", f"unpacks to more than {limit >> 20} MiB; leave it out")
             if not whole:
@@ -84,3 +87,20 @@ def _unbrotli(body: bytes, size: int) -> tuple[bytes, bool]:
         return inflater.process(body, output_buffer_limit=size), inflater.is_finished()
     except brotli.error:
         return b"", False
+
+
+def _unpack_stream(body: bytes, size: int) -> tuple[bytes, bool]:
+    """For the formats that files are compressed in too, which their first bytes tell apart."""
+    packed = BufferedReader(BytesIO(body))
+    try:
+        stream = compression.unpacked(packed, 1, allowance=sys.maxsize)
+        return stream.read(size), stream is not packed
+    except compression.Damaged:
+        return b"", False
+
+
+_CODINGS = (
+    dict.fromkeys(("gzip", "x-gzip", "deflate"), _inflate)
+    | dict.fromkeys(("zstd", "bzip2", "x-bzip2", "bz2", "xz", "x-xz"), _unpack_stream)
+    | {"br": _unbrotli}
+)

@@ -1,12 +1,14 @@
+import bz2
 import gzip
 import json
+import lzma
 import os
 
+import pyarrow
 import pytest
 
-from spanmill.core import files
 from spanmill.core.errors import BadFile
-from spanmill.core.files import InputFile, expand
+from spanmill.core.files import InputFile, decode, expand, input_file
 from spanmill.core.records import SetAside
 
 SIMPLIFIED = "如何煮饭,先淘米——再加水·慢慢煮\n怎么养花,上午浇水\n"
@@ -43,6 +45,10 @@ def entries(file):
         (TRADITIONAL, "big5"),
         (WESTERN, "cp1252"),
         ("q,中文", "gbk"),
+        ("Wie backe ich Brot?,Größe egal\n", "cp1252"),
+        ("Как сварить рис?,Промыть и залить водой\n", "cp1251"),
+        ("질문,답변\n김치 만드는 법,배추를 절입니다\n", "euc_kr"),
+        ("question,answer\nHow,So\n", "utf-16-le"),
     ],
 )
 def test_text_is_read_in_the_encoding_it_was_saved_in(saved, text, encoding):
@@ -51,13 +57,52 @@ def test_text_is_read_in_the_encoding_it_was_saved_in(saved, text, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("Wie backe ich Brot?,Größe egal\n", "cp1252"), ("Как сварить рис?,Промыть и залить водой\n", "cp1251")],
+    "pack", [bz2.compress, lzma.compress, lambda data: pyarrow.compress(data, "zstd", asbytes=True)]
 )
-def test_an_uncertain_encoding_has_to_be_named(saved, text, encoding):
+def test_every_compression_is_read_in_one_piece_or_several_and_a_cut_is_named(saved, pack):
+    packed = pack(SIMPLIFIED.encode())
+    assert text_of(saved(packed + packed)) == SIMPLIFIED * 2
+    with pytest.raises(BadFile, match="cut off or damaged"):
+        text_of(saved(packed[:-5]))
+
+
+def test_a_files_kind_is_named_before_its_compression():
+    assert [(file.stem, file.suffix) for file in map(InputFile, ("A.b.JSONL.zst", "c.gz"))] == [
+        ("A.b", ".jsonl"),
+        ("c", ""),
+    ]
+
+
+def test_an_uncertain_encoding_has_to_be_named(saved):
+    text = "Jak ugotować ryż?,Wypłucz i zalej wodą\n"
     with pytest.raises(BadFile, match=r"uncertain.*--encoding"):
-        text_of(saved(text.encode(encoding)))
-    assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
+        text_of(saved(text.encode("cp1250")))
+    assert text_of(saved(text.encode("cp1250"), encoding="cp1250")) == text
+
+
+@pytest.mark.parametrize(("encoding", "named"), [("utf-8", None), ("utf-8", "gbk"), ("gbk", "gbk")])
+def test_a_bad_byte_costs_one_line_of_a_file(saved, encoding, named):
+    content = SIMPLIFIED.encode(encoding) + b"\xff\n" + SIMPLIFIED.encode(encoding)
+    lines = list(saved(content, encoding=named).lines())
+    assert lines.pop(2).reason == "not_text"
+    assert "".join(lines) == SIMPLIFIED * 2
+
+
+@pytest.mark.parametrize(
+    ("real", "declared", "named", "bad", "read"),
+    [
+        ("gbk", "gbk", None, b"\x80", "€"),
+        ("gbk", "gb2312", None, b"\xff", "\ufffd"),
+        ("gbk", "latin1", "gbk", b"\xff", "\ufffd"),
+        ("big5", "big5", None, b"\xff", "\ufffd"),
+        ("utf-8", "utf-8", None, b"\x92", "\ufffd"),
+        ("utf-8", "gbk", None, b"\x92", "\ufffd"),
+    ],
+)
+def test_a_bad_byte_costs_one_character_of_a_page(real, declared, named, bad, read):
+    start = f'<meta charset="{declared}">{TRADITIONAL}'
+    text, _ = decode(start.encode(real) + bad + TRADITIONAL.encode(real), named, html=True)
+    assert text == start + read + TRADITIONAL
 
 
 def test_a_named_encoding_leaves_utf8_files_alone(saved):
@@ -67,7 +112,7 @@ def test_a_named_encoding_leaves_utf8_files_alone(saved):
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
 @pytest.mark.parametrize("size", [200, 201, 202, 203])
 def test_the_encoding_is_found_wherever_the_head_ends(saved, monkeypatch, encoding, size):
-    monkeypatch.setattr(files, "HEAD_BYTES", size)
+    monkeypatch.setattr(input_file, "HEAD_BYTES", size)
     for text in (SIMPLIFIED * 20, "plain,ascii\n" * 50 + SIMPLIFIED * 20):
         assert text_of(saved(text.encode(encoding))) == text
 
@@ -128,7 +173,7 @@ def test_a_damaged_document_is_named_with_its_line(saved):
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 100)
+    monkeypatch.setattr(input_file, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(BadFile, match="line 2: a line may hold"):
         list(saved("a\n" + "b" * 200).lines())
 

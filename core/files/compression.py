@@ -1,0 +1,109 @@
+"""Compressed streams, told apart by their first bytes, and the limit that stops a bomb."""
+
+import io
+import re
+import sys
+from collections.abc import Callable
+from typing import IO, Any, cast
+
+from ..errors import BadFile
+
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+MAX_RATIO = 500
+"""Real dumps unpack to 3 to 100 times their size, and the plainest bomb to 1,000 times."""
+
+_FREE_BYTES = 1 << 17  # Added to a file's size, so that anything may unpack to 64 MB.
+_BUFFER_BYTES = 1 << 16
+
+
+class Bomb(Exception):
+    """The data unpacks to more than its allowance."""
+
+
+class Damaged(EOFError):
+    """The packed data cannot be read on. The message names its format."""
+
+
+def allowance(size: int) -> int:
+    """The most bytes that a file of this size may unpack to, however many layers it has."""
+    return MAX_RATIO * (size + _FREE_BYTES)
+
+
+def refusal(name: str) -> BadFile:
+    return BadFile(
+        f"{name}: it unpacks to more than {MAX_RATIO} times its size, as a compression bomb does. "
+        "If you trust it, unpack it yourself and import what it holds."
+    )
+
+
+def open_zstd(packed: IO[bytes]) -> IO[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    # Reddit's dumps are made with `zstd --long=31`, which the default window refuses.
+    return cast(IO[bytes], zstd.ZstdFile(packed, options={zstd.DecompressionParameter.window_log_max: 31}))
+
+
+def _opener(module: str) -> Callable[[IO[bytes]], IO[bytes]]:
+    return lambda packed: __import__(module).open(packed)
+
+
+_FORMATS = {
+    "gzip": (re.compile(rb"\x1f\x8b"), _opener("gzip")),
+    "bzip2": (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)"), _opener("bz2")),
+    "xz": (re.compile(rb"\xfd7zXZ\0"), _opener("lzma")),
+    "Zstandard": (re.compile(rb"\x28\xb5\x2f\xfd|P\x2a\x4d\x18"), open_zstd),
+}
+
+
+def unpacked(packed: IO[bytes], size: int, allowance: int) -> IO[bytes]:
+    """What a stream of `size` bytes holds: the stream itself, unless it is compressed."""
+    start = cast(io.BufferedReader, packed).peek(10)
+    for name, (magic, opener) in _FORMATS.items():
+        if magic.match(start):
+            # The allowance is earned as the packed bytes are read, so a large bomb is refused as soon as a small one.
+            return guarded(opener(packed), name, lambda: allowance * min(1, (packed.tell() + _FREE_BYTES) / size))
+    return packed
+
+
+def guarded(stream: IO[bytes], name: str, limit: Callable[[], float] = lambda: float("inf")) -> IO[bytes]:
+    """A decompressor's stream, which raises only `Damaged` and, beyond the limit, `Bomb`."""
+    return io.BufferedReader(_Guard(stream, name, limit), _BUFFER_BYTES)
+
+
+class _Guard(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], name: str, limit: Callable[[], float]) -> None:
+        self._stream, self._name, self._limit = cast(io.BufferedIOBase, stream), name, limit
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._attempt(self._stream.seek, offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._attempt(self._stream.read1, len(buffer))
+        if self.tell() > self._limit():
+            raise Bomb
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+    def _attempt(self, action: Callable[..., Any], *arguments: int) -> Any:
+        try:
+            return action(*arguments)
+        except (Bomb, Damaged):
+            raise
+        except Exception as error:  # Each decompressor has errors of its own, with no common base.
+            raise Damaged(self._name) from error
