@@ -9,7 +9,7 @@ from ..core.errors import SpanmillError
 from ..core.records import Example
 from ..core.text import main_language
 
-Model = Literal["tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
+Model = Literal["sieve", "tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
 MODELS: tuple[str, ...] = get_args(Model)
 
 
@@ -21,8 +21,10 @@ class Settings(BaseModel, frozen=True):
     model: Model = "toast"
     encoder: str = ""
     """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
-    layers: int = Field(default=4, ge=0)
-    """How many of the encoder's first layers to keep; 0 keeps all."""
+    layers: int | None = Field(default=None, ge=0)
+    """How many of the encoder's first layers to keep; 0 keeps all. None: 4, or all if it answers questions."""
+    frozen_layers: int = Field(default=0, ge=0)
+    """How many of its first layers learn nothing. Each of them then takes a third of the time."""
     start_from: str = ""
     """A trained model's folder, whose encoder and weights take the place of the pretrained ones."""
     window: int = Field(default=512, ge=16)
@@ -105,13 +107,14 @@ _LISTREADER_PAPER = _BOTH_PAPERS | {
     "patience": 10,
 }
 _PAPERS = {
-    **dict.fromkeys(("tase", "sse", "snp-tase"), _TOAST_PAPER),
+    **dict.fromkeys(("sieve", "tase", "sse", "snp-tase"), _TOAST_PAPER),
     "toast": _TOAST_PAPER | {"decoding": "joint"},
     **dict.fromkeys(("listreader", "bert-base"), _LISTREADER_PAPER),
     **dict.fromkeys(("mtmsn", "qanet"), _LISTREADER_PAPER | {"sentence_head": True}),
 }
 
-_ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
+_ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "deepset/tinyroberta-squad2"}
+QUICK_LAYERS = 4
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ class Text:
 
     window: Tensor
     position: Tensor
+    last_position: Tensor
     sentence: Tensor
     """-1 for padding."""
     term: Tensor
@@ -33,9 +34,12 @@ class Text:
         """[example, sentence, word]: whether the sentence holds the word."""
         return self.sentence[:, None] == torch.arange(self.sentence_count, device=self.sentence.device)[:, None]
 
-    def stitch(self, states: Tensor) -> Tensor:
-        """[window, token, d] to [example, word, d], so that a reader sees each text whole."""
-        places = self.window * states.shape[1] + self.position
+    def stitch(self, states: Tensor, *, last: bool = False) -> Tensor:
+        """[window, token, d] to [example, word, d], so that a reader sees each text whole.
+
+        A word has the state of its first token, or of its `last`.
+        """
+        places = self.window * states.shape[1] + (self.last_position if last else self.position)
         return states.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
 
 
@@ -71,6 +75,7 @@ def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> 
         return Text(
             window=padded(words.window + first for words, first in zip(texts, first_window, strict=True)),
             position=padded(words.position for words in texts),
+            last_position=padded(words.last_position for words in texts),
             sentence=padded((words.sentence for words in texts), -1),
             term=padded((words.term for words in texts), PUNCTUATION),
             sentence_count=max(len(words.sentence_offsets) for words in texts),

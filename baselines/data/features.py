@@ -29,6 +29,8 @@ class Words:
     window: np.ndarray
     position: np.ndarray
     """With `window`, where the word's first token stands with the most text on both sides."""
+    last_position: np.ndarray
+    """Its last token in that window."""
     sentence: np.ndarray
     """The number of its sentence."""
     sentence_offsets: np.ndarray
@@ -83,12 +85,12 @@ def featurise(example: Example, tokenizer: PreTrainedTokenizerBase, settings: Se
 
     tokens = context_words[:, 2]
     window = np.searchsorted((starts[:-1] + starts[1:] + room - 1) / 2, tokens)  # The one with the nearest centre.
-    place = tokens - starts[window]
-    assert ((place >= 0) & (place < room)).all(), "a token is in no window"
+    places = context_words[:, 2:] - starts[window, None]
+    assert ((places[:, 0] >= 0) & (places[:, 0] < room)).all(), "a token is in no window"
 
     question_words = _group(question, offsets, in_question)
     if not len(question_words):  # The first special token stands in for an empty question.
-        question_words = np.zeros((1, 3), np.int32)
+        question_words = np.zeros((1, 4), np.int32)
     ids = np.array(pair.ids, np.int32)
     # XLM-R's vocabulary holds "</s>" as an ordinary piece, so text can spell it.
     spelt = np.isin(ids, tokenizer.all_special_ids) & ~np.array(pair.special_tokens_mask, bool)
@@ -98,14 +100,14 @@ def featurise(example: Example, tokenizer: PreTrainedTokenizerBase, settings: Se
         token_ids=ids[windows],
         type_ids=np.array(pair.type_ids, np.int8)[windows[0]],
         context_start=first,
-        question=_words(question, question_words[:, :2], np.zeros(len(question_words)), question_words[:, 2]),
-        context=_words(example.context, context_words[:, :2], window, first + place),
+        question=_words(question, question_words[:, :2], np.zeros(len(question_words)), question_words[:, 2:]),
+        context=_words(example.context, context_words[:, :2], window, first + places.clip(max=room - 1)),
         tags=tag_words(context_words[:, :2], example.spans),
     )
 
 
 def _group(text: str, offsets: list[tuple[int, int]], tokens: list[int]) -> np.ndarray:
-    """Start, end and first token of each word.
+    """Start, end, first token and last token of each word.
 
     The tokenizer's own words will not do: to XLM-R, Chinese text up to the next space is one word.
     """
@@ -117,16 +119,16 @@ def _group(text: str, offsets: list[tuple[int, int]], tokens: list[int]) -> np.n
         if start >= end:
             continue
         if words and (start < words[-1][1] or _INSIDE_WORD.match(text, start - 1)):
-            words[-1][1] = max(end, words[-1][1])
+            words[-1][1], words[-1][3] = max(end, words[-1][1]), token
         else:
-            words.append([start, end, token])
-    return np.array(words, np.int32).reshape(-1, 3)
+            words.append([start, end, token, token])
+    return np.array(words, np.int32).reshape(-1, 4)
 
 
-def _words(text: str, offsets: np.ndarray, window: np.ndarray, position: np.ndarray) -> Words:
+def _words(text: str, offsets: np.ndarray, window: np.ndarray, positions: np.ndarray) -> Words:
     cuts = np.array(sentences(text) or [(0, 0)], np.int32)
     with_words, sentence = np.unique(np.searchsorted(cuts[:, 0], offsets[:, 0], side="right") - 1, return_inverse=True)
     terms = {"": PUNCTUATION}
     term = [terms.setdefault(comparable(text[start:end]), len(terms) - 1) for start, end in offsets.tolist()]
-    window, position, sentence, term = (np.asarray(row, np.int32) for row in (window, position, sentence, term))
-    return Words(offsets, window, position, sentence, cuts[with_words], term)
+    window, positions, sentence, term = (np.asarray(row, np.int32) for row in (window, positions, sentence, term))
+    return Words(offsets, window, positions[:, 0], positions[:, 1], sentence, cuts[with_words], term)

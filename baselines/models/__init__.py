@@ -4,12 +4,14 @@ from .listreader import ListReader
 from .mtmsn import Mtmsn
 from .qanet import QaNet
 from .reader import Reader
+from .sieve import Sieve
 from .snp_tase import SnpTase
 from .sse import Sse
 from .tase import BertBase, Tase
 from .toast import Toast
 
 READERS: dict[str, type[Reader]] = {
+    "sieve": Sieve,
     "tase": Tase,
     "toast": Toast,
     "listreader": ListReader,

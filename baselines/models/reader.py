@@ -2,6 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -39,6 +40,9 @@ class Reader(nn.Module, ABC):
         if settings.sentence_head or settings.model == "listreader":
             self.sentence_encoder = SentenceEncoder(self.width)
             self.sentence_classifier = classifier(self.width, 2)
+
+    def prepare(self, training: Sequence[Features]) -> None:
+        """Note what the reader must know of its training examples before the first step."""
 
     def encode(self, batch: Batch) -> Tensor:
         """The last layer's states, [window, token, d]."""

@@ -19,10 +19,10 @@ from ...core.records import Example, stable_id
 from ..data.batches import shuffled_batches
 from ..data.features import Features
 from ..models import READERS
-from ..models.encoder import load_encoder
+from ..models.encoder import answers_questions, freeze, load_encoder
 from ..predictor import Predictor
 from ..scoring import evaluate
-from ..settings import Settings, default_encoder
+from ..settings import QUICK_LAYERS, Settings, default_encoder
 from .folder import Epoch, ModelFolder, TrainingRun
 from .hardware import Hardware, explaining_memory
 from .learner import Learner
@@ -49,7 +49,7 @@ def train(
     hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
     accelerator = processes(hardware)
     progress = progress if accelerator.is_main_process else SILENT
-    settings = _with_encoder(settings, examples)
+    settings = with_encoder(settings, examples)
     run = TrainingRun(settings=settings, data=stable_id(digest(examples), digest(valid)))
     if (earlier := _earlier_run(home, run)) and earlier.finished:
         return earlier
@@ -62,6 +62,7 @@ def train(
         )
         if not any(features.tags.any() for features in training):
             raise SpanmillError("No training example that can be read has a span. Train on labelled examples.")
+        predictor.reader.prepare(training)
         with _alone_in(home, accelerator):
             return _Loop(run, home, predictor, accelerator, progress, training, validation).finish()
 
@@ -86,8 +87,8 @@ def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) 
         earlier, tokenizer = ModelFolder(Path(settings.start_from)).load()
         encoder, learnt = earlier.encoder, earlier.state_dict()
     else:
-        (encoder, tokenizer), learnt = load_encoder(settings), {}
-    encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        encoder, tokenizer, learnt = load_encoder(settings)
+    freeze(encoder, settings)
     torch.manual_seed(settings.seed)
     reader = READERS[settings.model](encoder, settings)
     reader.load_state_dict(learnt, strict=False)
@@ -96,9 +97,13 @@ def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) 
     )
 
 
-def _with_encoder(settings: Settings, examples: Sequence[Example]) -> Settings:
+def with_encoder(settings: Settings, examples: Sequence[Example]) -> Settings:
+    """The settings with the encoder and its number of layers decided."""
     if not settings.start_from:
-        return settings.changed(encoder=settings.encoder or default_encoder(examples))
+        encoder, layers = settings.encoder or default_encoder(examples), settings.layers
+        if layers is None:  # What an encoder knows of questions lies in its last layers.
+            layers = 0 if answers_questions(encoder) else QUICK_LAYERS
+        return settings.changed(encoder=encoder, layers=layers)
     earlier = ModelFolder(Path(settings.start_from)).read_run().settings
     if (earlier.model == "qanet") != (settings.model == "qanet"):
         raise SpanmillError(
