@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from ....core.errors import BadFile
 from ....core.files import InputFile
+from ...soundness import Finding
 
 SCORES_FILE = "scores.json"
 
@@ -17,6 +18,13 @@ class Score(BaseModel):
     mean: float
     sd: float | None = None
     """Over the seeds, where there were several."""
+    interval: tuple[float, float] | None = None
+    """The mean's 95% interval over samples of test examples."""
+
+    def __str__(self) -> str:
+        spread = "" if self.sd is None else f" ± {self.sd:.1f}"
+        interval = " ({:.1f} to {:.1f})".format(*self.interval) if self.interval else ""
+        return f"{self.mean:.1f}{spread}{interval}"
 
 
 class Row(BaseModel):
@@ -33,6 +41,7 @@ class Scores(BaseModel):
     metrics: dict[str, str]
     """The title of each column, by its key in the rows."""
     rows: list[Row]
+    findings: list[Finding] = []
 
 
 def read_scores(folder: Path) -> Scores | None:
