@@ -1,7 +1,237 @@
-"""Taking files into the workspace."""
+"""Taking files into the workspace, and looking at them first."""
 
+import codecs
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import BadRecord, SpanmillError
+from ..core.files import input_files
+from ..core.progress import Progress
+from ..core.recipe import Recipe
+from ..core.records import AnnotatedItem, Example, SetAside, Thread
+from ..dataset.sources.file_import import FileImport, Layout
 from .steps import Steps
+
+if TYPE_CHECKING:
+    import pandas
+
+PREVIEW_RECORDS = 3
+_PREVIEW_READS = 200
+_UNITS = ("pages", "threads", "answers", "items", "annotations", "examples", "gold_items")
+
+
+@dataclass
+class FileGroup:
+    """Files that were read in the same way."""
+
+    layout: Layout
+    first: str
+    """The name of the first of them."""
+    files: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.first}{f' and {self.files - 1:,} more' * (self.files > 1)} as {self.layout}"
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    """What an import did."""
+
+    files: int
+    """Each member of an archive counts as one."""
+    added: dict[str, int]
+    """New `pages`, `threads`, `answers`, `items`, `annotations`, `examples` and `gold_items`, where there are any."""
+    repeats: int
+    """Records that were stored already."""
+    set_aside: dict[str, int]
+    """Records that could not be taken in, by reason."""
+    first_set_aside: tuple[SetAside, ...]
+    groups: tuple[FileGroup, ...]
+    """How the files were read."""
+
+
+class NothingImported(SpanmillError):
+    """Every record was set aside."""
+
+    def __init__(self, result: ImportResult) -> None:
+        first = str(result.first_set_aside[0]).replace(", the file:", ":", 1)
+        others = sum(result.set_aside.values()) - 1
+        super().__init__(f"Nothing could be imported. The first of {others + 1:,} causes: {first}" if others else first)
+        self.result = result
+
+
+@dataclass
+class FilePreview(FileGroup):
+    """What importing such files would do, judged by the start of the first one."""
+
+    records: list[Thread | AnnotatedItem | Example] = field(default_factory=list)
+    """The first three."""
+    set_aside: list[SetAside] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def fields_table(self) -> "pandas.DataFrame":
+        """A row for each of the file's fields: its `name`, and what it is `read_as`, if anything."""
+        import pandas
+
+        rows = [*((name, ours) for ours, name in self.layout.fields.items()), *((n, None) for n in self.layout.ignored)]
+        return pandas.DataFrame(rows, columns=pandas.Index(["name", "read_as"]))
 
 
 class Importing(Steps):
-    pass
+    def import_files(
+        self,
+        *paths: Path | str,
+        mapping: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        url: str | None = None,
+        gold: bool = False,
+    ) -> ImportResult:
+        """Take in dumps, tables, saved pages, WARC files, annotations and datasets, from files, folders or archives.
+
+        `mapping` gives a file's own name or path for a field, as in `{"answer": "documents.paragraphs"}`. `encoding`
+        is that of files not in UTF-8. `url` is the address of one saved page, or the site of a Stack Exchange dump.
+        With `gold`, examples become hidden tests for annotators.
+
+        Bad records are set aside and counted; if nothing else is left, `NothingImported` is raised. Importing the
+        same files again adds nothing.
+        """
+        from ..core.store.intake import Intake
+        from .importers import pages, read_records
+
+        groups: dict[str, FileGroup] = {}
+        likes, files = _Likes(), 0
+        with self._writing(rests_on=None) as workspace, self._executor() as executor:
+            intake = Intake(workspace, gold)
+            options = {"url": url, "gold": gold, "progress": self.progress, "executor": executor}
+
+            def pages_among(jobs: Iterable[FileImport]) -> Iterator[Any]:
+                """The pages, while every other file is taken in as it passes. So archives are open one at a time."""
+                nonlocal files
+                for job in jobs:
+                    files += 1
+                    if pages.recognises(job):
+                        yield job.file
+                    else:
+                        records = self.progress.track("Importing records", likes.counted(read_records(job)))
+                        intake.take(records, job.file.name)
+                    if job.layout.kind:
+                        groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
+
+            pages.store(intake, pages_among(_jobs(paths, mapping, encoding, **options)), url, executor, self.progress)
+        added = {unit: intake.added[unit] for unit in _UNITS if intake.added[unit]}
+        set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
+        result = ImportResult(files, added, intake.repeats, set_aside, first_set_aside, tuple(groups.values()))
+        if set_aside and not added and not intake.repeats:
+            raise NothingImported(result)
+        if "answers" in added and (advice := likes.advice(workspace.recipe)):
+            self.progress.warn(advice)
+        return result
+
+    def preview(
+        self,
+        *paths: Path | str,
+        mapping: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        url: str | None = None,
+        gold: bool = False,
+    ) -> list[FilePreview]:
+        """What `import_files` would make of these files, for each kind among them. Nothing is stored."""
+        self.workspace.reload_recipe()
+        recipe = self.workspace.recipe
+        return preview_files(*paths, mapping=mapping, encoding=encoding, url=url, gold=gold, recipe=recipe)
+
+
+def preview_files(
+    *paths: Path | str,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    url: str | None = None,
+    gold: bool = False,
+    recipe: Recipe | None = None,
+) -> list[FilePreview]:
+    """`Pipeline.preview` with no workspace. Without a `recipe`, that of a new workspace holds."""
+    from .importers import pages, read_records
+
+    recipe = recipe or Recipe.preset("clean")
+    previews: dict[str, FilePreview] = {}
+    for job in _jobs(paths, mapping, encoding, url=url, gold=gold, preview=True):
+        preview, likes = FilePreview(job.layout, job.file.name, 0), _Likes()
+        job.progress = _Warnings(preview.warnings)
+        if not pages.recognises(job):
+            found = list(islice(likes.counted(read_records(job)), _PREVIEW_READS))
+        else:
+            is_shown = str(job.layout) in previews and previews[str(job.layout)].records
+            found = [] if is_shown else list(islice(pages.read(job, recipe), _PREVIEW_READS))
+        preview.records = [record for record in found if not isinstance(record, SetAside)][:PREVIEW_RECORDS]
+        preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
+        preview.warnings += filter(None, [likes.advice(recipe)])
+        kind = str(job.layout) or "".join(record.message for record in preview.set_aside)
+        if kind not in previews or (preview.records and not previews[kind].records):
+            preview.files = previews.get(kind, preview).files
+            previews[kind] = preview
+        previews[kind].files += 1
+    return list(previews.values())
+
+
+def _jobs(
+    paths: Iterable[Path | str], mapping: Mapping[str, str] | None, encoding: str | None, **options: Any
+) -> Iterator[FileImport]:
+    paths = [Path(path).expanduser() for path in paths]
+    if missing := [path for path in paths if not path.exists()]:
+        raise SpanmillError(f"{missing[0]}: no such file or folder. Check the path.")
+    try:
+        files = input_files(paths, encoding and codecs.lookup(encoding).name)
+    except LookupError as error:
+        raise SpanmillError(f"No encoding is called {encoding!r}. Try utf-8, gb18030, big5 or cp1252.") from error
+    if (first := next(files, None)) is None:
+        cause = f"{paths[0]} holds no files" if paths else "No file is named"
+        raise SpanmillError(f"{cause}. Name a dump, or a folder of pages, tables, annotations or datasets.")
+    return (FileImport(file, _html_text, mapping or {}, **options) for file in chain([first], files))
+
+
+def _html_text(html: str) -> str:
+    from ..crawl.parsing.nesting import TangledMarkup
+    from ..crawl.parsing.text import html_text
+
+    try:
+        return html_text(html)
+    except TangledMarkup as error:
+        raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
+
+
+class _Warnings(Progress):
+    def __init__(self, kept: list[str]) -> None:
+        self._kept = kept
+
+    def warn(self, message: str) -> None:
+        self._kept.append(message)
+
+
+class _Likes:
+    """Notices when no answer has likes, which under some recipes means that none will be selected."""
+
+    def __init__(self) -> None:
+        self._has_answers = self._has_likes = False
+
+    def counted(self, records: Iterable[Any]) -> Iterator[Any]:
+        for record in records:
+            if not self._has_likes and isinstance(record, Thread) and record.answers:
+                self._has_answers = True
+                self._has_likes = any(answer.likes is not None for answer in record.answers)
+            yield record
+
+    def advice(self, recipe: Recipe) -> str | None:
+        if self._has_likes or not self._has_answers:
+            return None
+        if not recipe.select.min_likes or recipe.select.keep_unknown_likes:
+            return (
+                "No answer has likes. This recipe selects without them. If a field holds them, give --map likes=NAME."
+            )
+        return (
+            f"No answer has likes, so selection will drop them all (min_likes = {recipe.select.min_likes}). "
+            "Set keep_unknown_likes = true under [select] in spanmill.toml, or start from `init --recipe lists`, "
+            "which needs none. If a field holds them, import again with --map likes=NAME."
+        )

@@ -1,29 +1,35 @@
 """`build-dataset import`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...core.errors import BadFile, SpanmillError
-from ...core.progress import Progress
-from ...core.records import SetAside
-from ..console import plural, progress_bars, say, show, show_json
+from ...core.errors import SpanmillError
+from ...core.records import AnnotatedItem, Example, Span, Thread
+from ...core.wording import plural
+from ..console import open_pipeline, say, show, show_json, show_table
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 
 if TYPE_CHECKING:
-    from ...core.files import InputFile
-    from ...core.store.intake import Intake, Record
+    from ...pipeline.importing import FilePreview, ImportResult
 
-_UNITS = ("pages", "threads", "answers", "items", "annotations", "examples", "gold_items")
+_SHOWN_GROUPS, _SHOWN_PARTS, _SHOWN_CHARACTERS = 10, 3, 100
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders; gzip is fine.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives, as they were downloaded.")
+    ],
     workspace: WorkspaceOption = HERE,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show how the files would be read, and store nothing.")
+    ] = False,
     url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where a saved page came from, if its markup does not say.")
+        str | None,
+        typer.Option(metavar="URL", help="Where a saved page or a Stack Exchange dump came from, if it does not say."),
     ] = None,
     gold: Annotated[
         bool, typer.Option("--gold", help="Take a dataset's examples as hidden tests for annotators.")
@@ -33,94 +39,107 @@ def command(
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Take in saved pages, WARC files, tables, annotations or datasets."""
-    from ...core.files import InputFile, expand
-    from ...core.store.intake import Intake
-    from ...core.workspace import Workspace
+    """Take in dumps, tables, saved pages, WARC files, annotations or datasets."""
+    from ...pipeline.importing import NothingImported
 
-    if missing := [path for path in paths if not path.exists()]:
-        raise SpanmillError(f"{missing[0]}: no such file or folder. Check the path.")
-    with Workspace(workspace, write=True) as opened:
-        names = list(expand(paths))
-        if not names:
-            raise SpanmillError(f"{paths[0]} holds no files. Name a folder of pages, tables, annotations or datasets.")
-        intake = Intake(opened, gold)
-        files = (InputFile(name, encoding) for name in names)
-        with progress_bars() as progress:
-            import_files(intake, files, field_mapping(mapping), url, cluster, progress)
-    _report(intake, len(names), as_json)
-
-
-def import_files(
-    intake: "Intake",
-    files: Iterable["InputFile"],
-    mapping: Mapping[str, str],
-    url: str | None,
-    cluster: str | None,
-    progress: Progress,
-) -> None:
-    """Each file goes to the reader that recognises it. Pages go last and together, to be parsed on every core."""
-    from ...core.executor import open_executor
-    from ...core.files import InputFile
-    from ...crawl.archive import saved
-
-    pages = []
-    for file in files:
-        try:
-            if not intake.gold and saved.recognises(file):
-                pages.append((file.path, file.named_encoding))  # Not the file itself, which holds its first MiB.
-            else:
-                records = _read(file, mapping, intake.gold, progress)
-                intake.take(progress.track("Importing records", records), file.name)
-        except BadFile as error:
-            message = str(error).removeprefix(file.name).lstrip(":, ")
-            intake.take([SetAside(file.name, "the file", "unreadable_file", message)], file.name)
-    if not pages:
+    options = {"mapping": field_mapping(mapping), "encoding": encoding, "url": url, "gold": gold}
+    if preview:
+        _preview(workspace, paths, options, as_json)
         return
-    with open_executor(cluster) as executor:
-        imported = saved.import_pages(
-            intake.workspace, (InputFile(*page) for page in pages), url=url, executor=executor, progress=progress
-        )
-    intake.added.update({unit: imported.counts[unit] for unit in _UNITS})
-    intake.repeats += imported.counts["known_pages"] + imported.counts["repeats"]
-    for record in imported.set_aside:
-        intake.note_set_aside(record)
-
-
-def _read(file: "InputFile", mapping: Mapping[str, str], gold: bool, progress: Progress) -> Iterable["Record"]:
-    from ...annotate import files as annotation_files
-    from ...dataset import formats
-    from ...dataset.sources import tables
-
-    if not gold and annotation_files.recognises(file):
-        return annotation_files.read_annotations(file, mapping, progress)
-    if gold or formats.recognises(file):
-        return formats.read_examples(file, progress, unlabelled=not gold)
-    if tables.recognises(file, mapping):
-        return tables.read_threads(file, mapping, progress)
-    raise BadFile(
-        f"{file.name}: not a page, WARC file, table, annotation file or dataset that spanmill knows. "
-        "If its fields have other names, give them with --map."
-    )
-
-
-def _report(intake: "Intake", files: int, as_json: bool) -> None:
-    added = {unit: intake.added[unit] for unit in _UNITS if intake.added[unit]}
-    set_aside = intake.reasons.total()
-    nothing_read = set_aside and not added and not intake.repeats
+    try:
+        with open_pipeline(workspace, cluster) as pipeline:
+            result = pipeline.import_files(*paths, **options)
+    except NothingImported as error:
+        if as_json:
+            _show_json(error.result)
+        if sum(error.result.set_aside.values()) == 1:
+            raise
+        _say_set_aside(error.result)
+        raise SpanmillError("Nothing could be imported. Mend the causes above and import again.") from error
+    for group in result.groups[:_SHOWN_GROUPS]:
+        say(f"Read {group}.")
+    _say_set_aside(result)
     if as_json:
-        show_json({"files": files, "added": added, "repeats": intake.repeats, "set_aside": intake.reasons})
-    if nothing_read and set_aside == 1:
-        raise SpanmillError(str(intake.first_set_aside[0]).replace(", the file:", ":", 1))
-    for record in intake.first_set_aside:
+        _show_json(result)
+        return
+    counts = ", ".join(plural(count, unit.removesuffix("s").replace("_", " ")) for unit, count in result.added.items())
+    known = f"; {plural(result.repeats, 'record')} stored already" if result.repeats else ""
+    show(f"Added {counts or 'nothing'} from {plural(result.files, 'file')}{known}.")
+    say("Next: `build-dataset run` does every step that can run now.")
+
+
+def _show_json(result: "ImportResult") -> None:
+    counts = {"files": result.files, "added": result.added, "repeats": result.repeats, "set_aside": result.set_aside}
+    show_json(counts | {"groups": list(map(asdict, result.groups))})
+
+
+def _say_set_aside(result: "ImportResult") -> None:
+    for record in result.first_set_aside:
         say(f"Set aside {record}")
-    if set_aside:
-        reasons = ", ".join(f"{reason} {count:,}" for reason, count in intake.reasons.most_common())
-        say(f"Set aside {plural(set_aside, 'record')} ({reasons}); `build-dataset status --set-aside` lists them.")
-    if nothing_read:
-        raise SpanmillError("Nothing could be imported. Mend the causes above and import again.")
-    if not as_json:
-        counts = ", ".join(plural(count, unit.removesuffix("s").replace("_", " ")) for unit, count in added.items())
-        known = f"; {plural(intake.repeats, 'record')} stored already" if intake.repeats else ""
-        show(f"Added {counts or 'nothing'} from {plural(files, 'file')}{known}.")
-        say("Next: `build-dataset run` does every step that can run now.")
+    if total := sum(result.set_aside.values()):
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.set_aside.items())
+        say(f"Set aside {plural(total, 'record')} ({reasons}); `build-dataset status --set-aside` lists them.")
+
+
+def _preview(workspace: Path, paths: list[Path], options: dict[str, Any], as_json: bool) -> None:
+    from ...core.workspace import RECIPE_FILE
+    from ...pipeline.importing import preview_files
+
+    if workspace == HERE and not (workspace / RECIPE_FILE).exists():
+        previews = preview_files(*paths, **options)
+    else:
+        with open_pipeline(workspace) as pipeline:
+            previews = pipeline.preview(*paths, **options)
+    if as_json:
+        show_json(list(map(asdict, previews)))
+    else:
+        for preview in previews:
+            _show_preview(preview)
+    if not any(preview.records for preview in previews):
+        raise SpanmillError("Nothing would be imported. Mend the causes above and preview again.")
+    say("Nothing was stored. Next: the same command without --preview, and with --map FIELD=NAME if a field is wrong.")
+
+
+def _show_preview(preview: "FilePreview") -> None:
+    layout = preview.layout
+    others = f" and {preview.files - 1:,} more" if preview.files > 1 else ""
+    show(f"{preview.first}{others}: {layout.kind or 'not readable'}{f' in {layout.encoding}' * bool(layout.encoding)}")
+    if layout.fields:
+        show()
+        show_table(["Field", "Read from"], layout.fields.items())
+    if layout.ignored:
+        show(f"Ignored: {', '.join(layout.ignored)}")
+    for number, record in enumerate(preview.records, 1):
+        show(f"\nRecord {number}")
+        for name, value in _parts(record):
+            if value:
+                text = " ⏎ ".join(value.splitlines())
+                show(f"  {name:<12} {text[:_SHOWN_CHARACTERS]}{'…' * (len(text) > _SHOWN_CHARACTERS)}")
+    show()
+    for record in preview.set_aside:
+        say(f"Would set aside {record}")
+    for warning in preview.warnings:
+        say(f"Warning: {warning}")
+
+
+def _parts(record: Thread | AnnotatedItem | Example) -> Iterator[tuple[str, str | None]]:
+    head = record.item if isinstance(record, AnnotatedItem) else record
+    yield from ((name, getattr(head, name)) for name in ("question", "description", "url", "subject"))
+    if not isinstance(head, Thread):
+        yield "context", head.context
+    if isinstance(record, Example):
+        yield "spans", _spans(record.spans) if record.labelled else "not given"
+    elif isinstance(record, AnnotatedItem):
+        for annotation in record.annotations[:_SHOWN_PARTS]:
+            yield "annotation", f"{annotation.annotator}: {annotation.flag or _spans(annotation.spans)}"
+    else:
+        for answer in record.answers[:_SHOWN_PARTS]:
+            likes = answer.likes is not None and plural(answer.likes, "like")
+            facts = ", ".join(filter(None, [likes, answer.accepted and "accepted", answer.author, answer.licence]))
+            yield "answer", f"[{facts}] {answer.text}" if facts else answer.text
+        if more := record.answers[_SHOWN_PARTS:]:
+            yield "", f"and {plural(len(more), 'more answer')}"
+
+
+def _spans(spans: tuple[Span, ...]) -> str:
+    return " | ".join(span.text for span in spans) or "no answer"

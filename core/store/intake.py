@@ -5,18 +5,20 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 from ..errors import BadRecord
-from ..executor import batched
+from ..executor import weighed_batches
 from ..output import to_json
 from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans
 from ..workspace import Workspace
 from .annotations import add_annotation
 from .items import add_item, add_label
 from .set_aside import set_aside
-from .threads import add_threads
+from .threads import PackedThread, add_packed_threads, next_edition
 
 Record = Thread | AnnotatedItem | Example | SetAside
 
-_RECORDS_PER_TRANSACTION = 2000
+# A commit writes each page of an index that was touched, so threads, which come by the million, share large ones.
+_CHARACTERS_PER_TRANSACTION = 8_000_000
+_THREAD_WEIGHT, _OTHER_WEIGHT = 200, 4000
 _SET_ASIDE_SHOWN = 5
 
 
@@ -32,17 +34,23 @@ class Intake:
     reasons: Counter[str] = field(default_factory=Counter)
     first_set_aside: list[SetAside] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._edition = next_edition(self.workspace)
+
     def take(self, records: Iterable[Record], source: str) -> None:
-        for batch in batched(records, _RECORDS_PER_TRANSACTION):
+        for batch in weighed_batches(records, _weight, _CHARACTERS_PER_TRANSACTION):
             with self.workspace.transaction():
-                added = add_threads(self.workspace, [record for record in batch if isinstance(record, Thread)])
-                self.repeats += added.pop("repeats", 0)
-                self.added += added
+                self._take_threads([record for record in batch if isinstance(record, Thread)])
                 for record in batch:
                     if isinstance(record, SetAside):
                         self._set_aside(record)
                     elif not isinstance(record, Thread):
                         self._take_item(record, source)
+
+    def _take_threads(self, threads: list[Thread]) -> None:
+        added = add_packed_threads(self.workspace, list(map(PackedThread.of, threads)), edition=self._edition)
+        self.repeats += added.pop("repeats", 0)
+        self.added += added
 
     def note_set_aside(self, record: SetAside) -> None:
         """Count a record that is stored as set aside already."""
@@ -88,3 +96,9 @@ class Intake:
             self.added["items"] += 1
         for annotation in record.annotations:
             self._count("annotations", add_annotation(self.workspace, record.item, annotation, source))
+
+
+def _weight(record: Record) -> int:
+    if not isinstance(record, Thread):
+        return _OTHER_WEIGHT
+    return _THREAD_WEIGHT + len(record.description or "") + sum([len(answer.text) for answer in record.answers])

@@ -1,11 +1,87 @@
-"""Threads and their answers."""
+"""Threads and their answers. What arrives again adds to what is known, and never erases it."""
 
-from collections import Counter
-from collections.abc import Iterable
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..records import Thread, stable_id
 from ..workspace import Workspace
 from .spans import pack_parts, pack_spans
+
+_THREAD_COLUMNS = ("id", "question", "url", "site", "subject", "description")
+_ANSWER_COLUMNS = ("id", "key", "text", "likes", "accepted", "spans", "defect", "author", "author_url", "licence")
+_ANSWER_COLUMNS += ("confidence", "parts")
+
+
+class PackedThread(NamedTuple):
+    """A thread as its rows. Workers can make these, and they travel between processes faster than records do."""
+
+    row: tuple[Any, ...]
+    answers: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, thread: Thread) -> "PackedThread":
+        thread_id, answers = thread.id, []
+        earlier: dict[tuple[str, str], int] = {}
+        for answer in thread.answers:
+            key, text = answer.key, answer.text
+            place = earlier[key, text] = earlier.get((key, text), 0) + 1  # Two people can post the very same words.
+            answers.append(
+                (
+                    stable_id("answer", thread_id, key, text, str(place)),
+                    key or None,
+                    text,
+                    answer.likes,
+                    int(answer.accepted),
+                    pack_spans(text, answer.spans) if answer.spans else "[]",
+                    answer.defect,
+                    answer.author,
+                    answer.author_url,
+                    answer.licence,
+                    answer.confidence,
+                    pack_parts(answer.parts),
+                )
+            )
+        return cls((thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description), answers)
+
+
+def _upsert(table: str, columns: Sequence[str], unique: str, merged: Mapping[str, str], also: str = "") -> str:
+    """An INSERT that gives a stored row the `merged` values instead, and leaves it alone if it has them already."""
+    names, values = ", ".join(merged), ", ".join(merged.values())
+    return f"""
+        INSERT INTO {table} ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+        ON CONFLICT ({unique}) DO UPDATE SET ({names}) = ({values}){also} WHERE ({names}) IS NOT ({values})"""
+
+
+_STORE_THREAD = _upsert(
+    "threads",
+    _THREAD_COLUMNS,
+    "id",
+    {name: f"coalesce({name}, excluded.{name})" for name in ("url", "site", "subject")}
+    | {"description": "coalesce(excluded.description, description)"},
+)
+
+# Only a new parse of the same page can take spans away.
+_NEW_SPANS = "excluded.spans != '[]' OR excluded.page = page"
+_STORE_ANSWER = _upsert(
+    "answers",
+    (*_ANSWER_COLUMNS, "thread", "page", "edition"),
+    "thread, id",
+    {
+        # The highest count of likes wins, so that the order in which copies arrive changes nothing.
+        "likes": "coalesce(max(likes, excluded.likes), likes, excluded.likes)",
+        "accepted": "max(accepted, excluded.accepted)",
+        "defect": "iif(excluded.page IS NULL, defect, excluded.defect)",
+        "superseded": "0",
+        # `user12` stands in for a name that a dump lacks.
+        "author": "iif(excluded.author IS NULL OR (excluded.author GLOB 'user[0-9]*' AND author IS NOT NULL), "
+        "author, excluded.author)",
+    }
+    | {name: f"iif({_NEW_SPANS}, excluded.{name}, {name})" for name in ("spans", "confidence", "parts")}
+    | {name: f"coalesce(excluded.{name}, {name})" for name in ("author_url", "licence")},
+    also=", page = coalesce(excluded.page, page)",
+)
 
 
 def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | None = None) -> Counter[str]:
@@ -13,70 +89,67 @@ def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | Non
 
     If they come from a stored `page`, they replace what an earlier parse of it gave.
     """
-    added: Counter[str] = Counter()
+    return add_packed_threads(workspace, list(map(PackedThread.of, threads)), page)
+
+
+def add_packed_threads(
+    workspace: Workspace, threads: Sequence[PackedThread], page: str | None = None, edition: int = 0
+) -> Counter[str]:
+    """`add_threads` for packed ones. Those of an import carry its `edition`."""
     with workspace.transaction() as db:
         before = db.total_changes
+        last_thread, last_answer = _last_numbers(workspace)
         if page is not None:
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
-        for thread in threads:
-            thread_id = thread.id
-            row = (thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description)
-            inserted = db.execute(_ADD_THREAD, row)
-            added["threads"] += inserted.rowcount
-            if inserted.rowcount:
-                number = inserted.lastrowid
-            else:
-                number = workspace.count("SELECT number FROM threads WHERE id = ?", thread_id)
-                if thread.description:
-                    db.execute(_DESCRIBE_THREAD, (thread.description, number))
-            earlier: Counter[tuple[str, str]] = Counter()
-            for answer in thread.answers:
-                earlier[answer.key, answer.text] += 1  # Two people can post the very same words.
-                values = {
-                    "thread": number,
-                    "id": stable_id(
-                        "answer", thread_id, answer.key, answer.text, str(earlier[answer.key, answer.text])
-                    ),
-                    "text": answer.text,
-                    "likes": answer.likes,
-                    "accepted": answer.accepted,
-                    "spans": pack_spans(answer.text, answer.spans),
-                    "defect": answer.defect,
-                    "page": page,
-                    "author": answer.author,
-                    "author_url": answer.author_url,
-                    "licence": answer.licence,
-                    "confidence": answer.confidence,
-                    "parts": pack_parts(answer.parts),
-                }
-                if db.execute(_ADD_ANSWER, values).rowcount:
-                    added["answers"] += 1
-                else:
-                    db.execute(_REFRESH_ANSWER, values)
-                    added["repeats"] += 1
+        db.executemany(_STORE_THREAD, [thread.row for thread in threads])
+        numbers = _numbers(workspace, [thread.row[0] for thread in threads])
+        rows = [(*answer, numbers[row[0]], page, edition) for row, answers in threads for answer in answers]
+        db.executemany(_STORE_ANSWER, rows)
+        if edition:
+            known = ((numbers[row[0]], answers) for row, answers in threads if numbers[row[0]] <= last_thread)
+            _put_older_behind(workspace, known, edition)
         if db.total_changes != before:
             workspace.touch("threads")
-    return added
+        new_thread, new_answer = _last_numbers(workspace)
+    answers = new_answer - last_answer
+    return Counter(threads=new_thread - last_thread, answers=answers, repeats=len(rows) - answers)
 
 
-_ADD_THREAD = "INSERT OR IGNORE INTO threads (id, question, url, site, subject, description) VALUES (?, ?, ?, ?, ?, ?)"
-_DESCRIBE_THREAD = "UPDATE threads SET description = ? WHERE number = ? AND description IS NULL"
+def next_edition(workspace: Workspace) -> int:
+    """A number above that of every earlier import."""
+    return workspace.revision("threads") + 1
 
-_ADD_ANSWER = """
-    INSERT OR IGNORE INTO answers (
-        thread, id, text, likes, accepted, spans, defect, page, author, author_url, licence, confidence, parts)
-    VALUES (:thread, :id, :text, :likes, :accepted, :spans, :defect, :page, :author, :author_url, :licence,
-        :confidence, :parts)"""
 
-# The highest count of likes wins, so that the order in which copies arrive changes nothing.
-_REFRESH_ANSWER = """
-    UPDATE answers
-    SET likes = coalesce(max(likes, :likes), likes, :likes), accepted = max(accepted, :accepted),
-        spans = :spans, defect = :defect, page = coalesce(:page, page), superseded = 0,
-        author = coalesce(:author, author), author_url = coalesce(:author_url, author_url),
-        licence = coalesce(:licence, licence), confidence = :confidence, parts = :parts
-    WHERE thread = :thread AND id = :id AND (
-        superseded OR spans != :spans OR defect IS NOT :defect OR accepted < :accepted
-        OR confidence IS NOT :confidence OR parts IS NOT :parts OR coalesce(:author, author) IS NOT author
-        OR coalesce(:author_url, author_url) IS NOT author_url OR coalesce(:licence, licence) IS NOT licence
-        OR likes < :likes OR (likes IS NULL AND :likes IS NOT NULL))"""
+def _last_numbers(workspace: Workspace) -> tuple[int, int]:
+    return workspace.count("SELECT max(number) FROM threads"), workspace.count("SELECT max(number) FROM answers")
+
+
+def _numbers(workspace: Workspace, ids: list[str]) -> dict[str, int]:
+    query = "SELECT id, number FROM threads WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(workspace.db.execute(query, (json.dumps(ids),)))
+
+
+def _put_older_behind(workspace: Workspace, known: Iterable[tuple[int, list[tuple[Any, ...]]]], edition: int) -> None:
+    """Make this import's answers the latest of their threads, and supersede other texts under the same keys.
+
+    A thread that comes just as it last came is left alone, so that repeating an import changes nothing.
+    """
+    brought: defaultdict[int, dict[str, str | None]] = defaultdict(dict)
+    for number, answers in known:
+        brought[number].update(answer[:2] for answer in answers)
+    query = "SELECT number, thread, id, key, edition FROM answers WHERE thread IN (SELECT value FROM json_each(?))"
+    stored = list(workspace.rows(query, json.dumps(list(brought))))
+    latest: dict[int, int] = {}
+    for answer in stored:
+        latest[answer.thread] = max(latest.get(answer.thread, 0), answer.edition)
+    came = [answer for answer in stored if answer.id in brought[answer.thread]]
+    changed = {answer.thread for answer in came if answer.edition < latest[answer.thread]}
+    keys = {(answer.thread, answer.key) for answer in came if answer.key}
+    workspace.db.executemany(
+        "UPDATE answers SET edition = ? WHERE number = ?",
+        [(edition, answer.number) for answer in came if answer.thread in changed and answer.edition != edition],
+    )
+    workspace.db.executemany(
+        "UPDATE answers SET superseded = 1 WHERE number = ? AND NOT superseded",
+        [(one.number,) for one in stored if (one.thread, one.key) in keys and one.id not in brought[one.thread]],
+    )

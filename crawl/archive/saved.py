@@ -41,12 +41,13 @@ class _Origin(NamedTuple):
     encoding: str | None
 
 
-def recognises(file: InputFile) -> bool:
-    """Whether the file is a saved page or a WARC archive."""
-    if file.suffix in (*_HTML_SUFFIXES, *_MHTML_SUFFIXES, ".warc"):
-        return True
-    start = _start(file)
-    return start.startswith(b"WARC/") or (looks_like_html(start) and file.suffix not in (".xls", ".csv", ".svg"))
+def kind_of(file: InputFile) -> str | None:
+    """In words, whether the file is a saved page or a WARC archive. None if it is neither."""
+    if file.suffix in (*_HTML_SUFFIXES, *_MHTML_SUFFIXES):
+        return "a saved page"
+    if file.suffix == ".warc" or (start := _start(file)).startswith(b"WARC/"):
+        return "a WARC file"
+    return "a saved page" if looks_like_html(start) and file.suffix not in (".xls", ".csv", ".svg") else None
 
 
 def import_pages(
@@ -58,11 +59,10 @@ def import_pages(
     progress: Progress = SILENT,
 ) -> Imported:
     """Archive and parse the pages that are new. `url` is the address of a single saved page."""
-    files = list(files)
-    if url is not None and (len(files) > 1 or not (url := resolve(None, url))):
+    if url is not None and (len(files := list(files)) > 1 or not (url := resolve(None, url))):
         raise SpanmillError("--url takes the https:// or http:// address of one saved page. Import that page alone.")
     run = _Import(workspace)
-    pages = run.new_pages(progress.track("Reading files", files, len(files)), url)
+    pages = run.new_pages(progress.track("Reading files", files), url)
     batches = weighed_batches(pages, lambda page: len(page[1].body), _BATCH_BYTES)
     with Archive(workspace, progress) as archive:
         for batch in ordered_map(executor, partial(_read_batch, PageParser.of(workspace.recipe)), batches):

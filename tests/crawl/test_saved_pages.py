@@ -57,7 +57,7 @@ def test_saved_pages_are_archived_and_a_second_import_adds_nothing(workspace, tm
         "copy.html": question(1),
     }
     assert +take(workspace, tmp_path, files).counts == {"pages": 4, "threads": 4, "answers": 4, "known_pages": 1}
-    assert all(saved.recognises(InputFile(tmp_path / name)) for name in files)
+    assert all(saved.kind_of(InputFile(tmp_path / name)) for name in files)
     before = archived(workspace.root)
     assert question(2) in dict(before).values() and "http://ask.example/question/4.html" in dict(before)
     assert +take(workspace, tmp_path, files).counts == {"known_pages": 5}
@@ -67,7 +67,7 @@ def test_saved_pages_are_archived_and_a_second_import_adds_nothing(workspace, tm
 @pytest.mark.parametrize("content", [b'question,answer\nq,"<html><p>a"', b'{"context": "<html>"}', b"<svg></svg>"])
 def test_other_files_are_not_taken_for_pages(tmp_path, content):
     (tmp_path / "data").write_bytes(content)
-    assert not saved.recognises(InputFile(tmp_path / "data"))
+    assert not saved.kind_of(InputFile(tmp_path / "data"))
 
 
 def test_a_bad_page_is_set_aside_with_its_reason_and_the_rest_go_in(workspace, tmp_path):

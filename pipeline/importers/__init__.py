@@ -1,0 +1,72 @@
+"""An importer for each kind of input file. A new kind is one module with `recognises` and `read`."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Protocol
+
+from ...core.errors import BadFile, SpanmillError
+from ...core.records import SetAside
+from ...core.store.intake import Record
+from ...dataset.sources.file_import import FileImport, Layout
+from . import annotations, datasets, tables, unknown
+
+__all__ = ["FileImport", "Importer", "Layout"]
+
+ENTRY_POINT_GROUP = "spanmill.importers"
+
+
+class Importer(Protocol):
+    """Reads one kind of file. A module with these two functions is one."""
+
+    def recognises(self, job: FileImport, /) -> bool:
+        """Whether the file is of this kind, judged quickly by its name, `head` or `sample()`."""
+        ...
+
+    def read(self, job: FileImport, /) -> Iterable[Record]:
+        """Its threads, annotated items or examples, with a `SetAside` for each bad record. It may raise `BadFile`."""
+        ...
+
+
+BUILT_IN: dict[str, Importer] = {
+    "annotations": annotations,
+    "a dataset": datasets,
+    "a table": tables,
+}
+"""From the most particular to the most general, under the words that name the kind to the user."""
+
+
+def find_importer(job: FileImport, importers: dict[str, Importer]) -> Importer | None:
+    """The first of these that recognises the file. `BadFile` if the file cannot even be looked at."""
+    for kind, importer in importers.items():
+        if importer.recognises(job):
+            job.layout.kind = job.layout.kind or kind
+            return importer
+    return None
+
+
+def read_records(job: FileImport) -> Iterator[Record]:
+    """What the file's importer makes of it. A fault of the file ends them, as a record that is set aside."""
+    try:
+        importer = find_importer(job, plug_ins()) or find_importer(job, BUILT_IN)
+        if importer is None:
+            raise unknown.refusal(job.file)
+        yield from importer.read(job)
+    except BadFile as error:
+        message = str(error).removeprefix(job.file.name).lstrip(":, ")
+        yield SetAside(job.file.name, "the file", "unreadable_file", message)
+
+
+@cache
+def plug_ins() -> dict[str, Importer]:
+    """The importers that installed packages offer. They are asked before the built-in ones."""
+    found = {}
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            found[entry.name] = entry.load()
+        except Exception as error:
+            raise SpanmillError(
+                f"The importer plug-in {entry.name!r} ({entry.value}) cannot be loaded: {error!r}. "
+                "Mend or uninstall it."
+            ) from error
+    return found
