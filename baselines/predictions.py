@@ -1,13 +1,14 @@
 """A reader's answers, and the files that hold them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.errors import BadFile, BadRecord, SpanmillError
 from ..core.files import InputFile
 from ..core.output import to_json, writing
+from ..core.quotes import place_quotes
 from ..core.records import Example, SetAside, Span, check_spans
 from ..core.text import sentences
 
@@ -30,6 +31,15 @@ class Prediction:
 
     spans: tuple[PredictedSpan, ...] = ()
     sentences: tuple[PredictedSpan, ...] = ()
+    unplaced: int = 0
+    """How many further answers were given as texts that are not in the context. Each is a wrong span."""
+
+    @classmethod
+    def of_quotes(cls, context: str, quotes: Iterable[str]) -> "Prediction":
+        """Answers that come as text alone, placed in the context."""
+        placed = place_quotes(context, quotes)
+        spans = (PredictedSpan(span.start, span.end, span.text) for span in placed.spans)
+        return replace(cls.of_spans(context, spans), unplaced=len(placed.dropped))
 
     @classmethod
     def of_spans(cls, context: str, spans: Iterable[PredictedSpan]) -> "Prediction":
@@ -51,7 +61,8 @@ Predictions = Mapping[str, Prediction | Sequence[str]]
 
 
 def prediction_line(id: str, prediction: Prediction) -> str:
-    return to_json({"id": id, **asdict(prediction)})
+    spans, chosen = ([*map(asdict, each)] for each in (prediction.spans, prediction.sentences))
+    return to_json({"id": id, "spans": spans, "sentences": chosen})
 
 
 def write_predictions(predictions: Iterable[tuple[str, Prediction]], path: Path) -> None:

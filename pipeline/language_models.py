@@ -1,7 +1,290 @@
 """Letting a language model mark, judge and compete."""
 
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from ..annotate.llm.client import BudgetSpent, Client, Usage
+from ..annotate.llm.marker import Marked, Marker, Tally, choose_examples
+from ..baselines.predictions import PredictedSpan, Prediction
+from ..core.errors import SpanmillError
+from ..core.progress import SILENT, Progress
+from ..core.records import Annotation, Example, SetAside, stable_id
+from ..core.store.annotations import add_annotation, pseudonyms
+from ..core.store.examples import example_of, released_rows
+from ..core.store.item_state import item_state, ready_states, unfinished
+from ..core.store.items import find_item
+from ..core.store.model_marks import add_prompt, model_marks, model_prompts, unmarked_items
+from ..core.store.set_aside import set_aside
+from ..core.store.suggestions import store_suggestions
+from ..core.wording import plural
+from ..core.workspace import Workspace
 from .steps import Steps
+
+__all__ = [
+    "LanguageModelReader",
+    "LanguageModels",
+    "ModelEstimate",
+    "ModelPredictions",
+    "ModelRun",
+    "language_model",
+    "model_prompts",
+    "selection_judge",
+    "shots_of",
+]
+
+Only = Literal["annotated", "waiting"]
+_SECONDS_BETWEEN_WRITES = 5
+
+
+@dataclass(frozen=True)
+class ModelEstimate:
+    """What `annotate_with_model` would do."""
+
+    model: str
+    items: int
+    examples: tuple[str, ...]
+    """The ids of the examples in the prompt."""
+    prompt: str
+    usage: Usage
+    most_cost: float
+    """If every reply were as long as the recipe allows."""
+
+
+@dataclass(frozen=True)
+class ModelRun:
+    """What `annotate_with_model` did."""
+
+    model: str
+    items: int
+    """How many it set out to mark."""
+    examples: tuple[str, ...]
+    """The ids of the examples in the prompt."""
+    replies: Tally
+    set_aside: list[SetAside]
+    usage: Usage
+    stopped: str | None
+    """Why the budget ended it early, if it did."""
+
+    @property
+    def marked(self) -> int:
+        return self.replies.read
+
+    @property
+    def left(self) -> int:
+        return self.items - self.marked - len(self.set_aside)
 
 
 class LanguageModels(Steps):
-    pass
+    def annotate_with_model(
+        self, *, limit: int | None = None, only: Only | None = None, again: bool = False, budget: float | None = None
+    ) -> ModelRun:
+        """Let the recipe's language model mark the items that it has not marked. Its marks never count as a person's.
+
+        Items that people have annotated come first, since only those show how good it is. `only` narrows the work to
+        them, or to those still `waiting` for people. `again` adds the items that it marked under another prompt.
+        """
+        marker, ids = self._model_work(limit, only, again, budget)
+        unsaved: list[Marked | SetAside] = []
+        faults, stopped, saved_at = [], None, time.monotonic()
+        try:
+            for result in self.progress.track("Asking the model", marker.mark(self._as_examples(ids)), len(ids)):
+                unsaved.append(result)
+                faults += [result] if isinstance(result, SetAside) else []
+                if time.monotonic() - saved_at > _SECONDS_BETWEEN_WRITES:
+                    self._save_marks(marker, unsaved, can_wait=True)
+                    saved_at = time.monotonic()
+        except BudgetSpent as error:
+            stopped = str(error)
+        finally:
+            self._save_marks(marker, unsaved)
+        return ModelRun(marker.model, len(ids), marker.shown, marker.tally, faults, marker.client.usage, stopped)
+
+    def estimate_model_run(
+        self, *, limit: int | None = None, only: Only | None = None, again: bool = False
+    ) -> ModelEstimate:
+        """The prompt, tokens and cost of `annotate_with_model` with these arguments. Nothing is sent."""
+        marker, ids = self._model_work(limit, only, again, None)
+        usage, settings = marker.estimate(self._as_examples(ids)), marker.client.settings
+        most = settings.cost(usage.input_tokens, usage.requests * settings.max_reply_tokens)
+        return ModelEstimate(marker.model, len(ids), marker.shown, marker.prompt_text, usage, most)
+
+    def suggest_from_model(self, model: str | None = None) -> int:
+        """Order the queue by a model's marks, and offer them for prefill. Returns how many waiting items it marked.
+
+        Items with several spans come first, then those with one. This replaces the suggestions of `rank items`.
+        """
+        with self._writing(rests_on="selection") as workspace:
+            model = model or workspace.recipe.llm.model.strip()
+            waiting = _waiting(workspace)
+            marks = [(item, spans) for item, spans in model_marks(workspace, model) if item.id in waiting]
+            if marks:
+                store_suggestions(workspace, ((item, min(len(spans), 2) / 2, spans) for item, spans in marks), model)
+            return len(marks)
+
+    def _model_work(
+        self, limit: int | None, only: Only | None, again: bool, budget: float | None
+    ) -> tuple[Marker, list[str]]:
+        from ..annotate.studio.screens import guidelines_text
+
+        if only not in (None, "annotated", "waiting") or (limit is not None and limit < 1):
+            raise SpanmillError('Give "annotated" or "waiting" for only, and 1 or more for limit, or leave them out.')
+        with self._writing(rests_on="gate") as workspace:
+            settings = workspace.recipe.llm.changed(budget=budget)
+            client = Client(settings, workspace.root, self.progress)
+            people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
+            if settings.model.strip().casefold() in people:
+                raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
+            guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
+            marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
+            items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
+            if only:
+                wanted = _waiting(workspace) if only == "waiting" else {item.id for item in items if item.people}
+                items = [item for item in items if item.id in wanted]
+            # Hash order makes the first few a fair sample. What failed before must not block the rest.
+            items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
+            return marker, [item.id for item in items if item.id not in marker.shown][:limit]
+
+    def _as_examples(self, ids: Iterable[str]) -> Iterable[Example]:
+        items = filter(None, (find_item(self.workspace, id) for id in ids))
+        return (Example(item.id, item.question, item.context, (), description=item.description) for item in items)
+
+    def _save_marks(self, marker: Marker, results: list[Marked | SetAside], *, can_wait: bool = False) -> None:
+        """Moves the results into the workspace. It is held only for this, so a campaign goes on beside a long run."""
+        workspace, now = self.workspace, datetime.now(UTC).isoformat()
+        if not results:
+            return
+        with ExitStack() as held:
+            try:
+                held.enter_context(workspace.writing())
+            except SpanmillError:
+                if can_wait:
+                    return
+                raise
+            with workspace.transaction():
+                source = add_prompt(workspace, marker.prompt_text)
+                for result in results:
+                    if isinstance(result, SetAside):
+                        set_aside(workspace, result)
+                    else:
+                        marks = Annotation(marker.model, result.spans, made_at=now, kind="model")
+                        add_annotation(workspace, result.example.item, marks, source)
+        results.clear()
+
+
+def _waiting(workspace: Workspace) -> set[str]:
+    return {item.id for item in unfinished(workspace) if item.work in ("context", "spans")}
+
+
+def _train(workspace: Workspace) -> Iterable[Example]:
+    """The latest release's train split, less what has since become gold or lost its final spans."""
+    ready = ready_states(workspace)
+    return (example_of(row) for row in released_rows(workspace, "train") if item_state(workspace, row[0]) in ready)
+
+
+def selection_judge(
+    workspace: Workspace, progress: Progress = SILENT
+) -> Callable[[Sequence[tuple[str, str]]], list[bool | None]]:
+    """Says of each question and passage whether the answer has several parts, or None if the reply does not show it.
+
+    The model must quote the parts, so that it cannot say yes without evidence in the passage.
+    """
+    marker = Marker(Client(workspace.recipe.llm, workspace.root, progress))
+
+    def verdict(result: Marked | SetAside) -> bool | None:
+        if isinstance(result, SetAside) or len(result.spans) < 2 <= len(result.spans) + result.dropped:
+            return None
+        return len(result.spans) >= 2
+
+    def judge(pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
+        results = marker.mark(Example("", question, passage, ()) for question, passage in pairs)
+        return [verdict(result) for result in progress.track("Asking the model", results, len(pairs))]
+
+    return judge
+
+
+@dataclass(frozen=True)
+class ModelPredictions:
+    """A language model's answers to some examples."""
+
+    name: str
+    predictions: dict[str, Prediction]
+    """By id. An example whose reply could not be read has none."""
+    set_aside: list[SetAside]
+    replies: Tally
+
+    @property
+    def unplaced_share(self) -> float | None:
+        """The share of its quotes that are not in their passages."""
+        return self.replies.unplaced_share
+
+    @property
+    def note(self) -> str:
+        unread = f"{len(self.set_aside):,} of {len(self.predictions) + len(self.set_aside):,} replies gave no spans"
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.replies.set_aside.most_common())
+        quotes = plural(self.replies.placed_quotes + self.replies.unplaced_quotes, "quote")
+        placing = f"{self.name}: {self.unplaced_share or 0:.0%} of {quotes} could not be placed"
+        return f"{placing}; {unread} and were set aside ({reasons})." if reasons else f"{placing}."
+
+    def for_scoring(self, examples: Iterable[Example]) -> dict[str, Prediction]:
+        """A prediction for every example. A reply that was set aside is wrong, even where "no answer" is right."""
+
+        def wrong(example: Example) -> Prediction:
+            whole = PredictedSpan(0, len(example.context), example.context)
+            return Prediction() if example.spans else Prediction.of_spans(example.context, [whole])
+
+        return {example.id: self.predictions.get(example.id) or wrong(example) for example in examples}
+
+
+@dataclass(frozen=True)
+class LanguageModelReader:
+    """A language model in a reader's place. It sees no guidelines, as the readers see none."""
+
+    _client: Client
+    _examples: tuple[Example, ...]
+    _progress: Progress
+
+    @property
+    def name(self) -> str:
+        return f"{self._client.settings.model.strip()}, {len(self._examples) or 'zero'}-shot"
+
+    def predict(self, examples: Sequence[Example]) -> ModelPredictions:
+        """Replies are stored, so a second call sends nothing."""
+        if repeated := [id for id, count in Counter(example.id for example in examples).items() if count > 1]:
+            raise SpanmillError(f"Two examples have the id {repeated[0]}. Give each an id of its own.")
+        marker, predictions, faults = Marker(self._client, examples=self._examples), {}, []
+        for result in self._progress.track("Asking the model", marker.mark(examples), len(examples)):
+            if isinstance(result, SetAside):
+                faults.append(result)
+            else:
+                spans = (PredictedSpan(span.start, span.end, span.text) for span in result.spans)
+                predictions[result.example.id] = Prediction.of_spans(result.example.context, spans)
+        return ModelPredictions(self.name, predictions, faults, marker.tally)
+
+
+def language_model(
+    folder: Path | str, train: Iterable[Example] = (), shots: int = 0, progress: Progress = SILENT
+) -> LanguageModelReader:
+    """The model that this workspace's recipe names, as a baseline. It is shown `shots` trusted examples of `train`."""
+    with Workspace(folder) as workspace:
+        client = Client(workspace.recipe.llm, workspace.root, progress)
+    if len(shown := choose_examples(train, shots)) < shots:
+        raise SpanmillError(
+            f"shots={shots} needs as many trusted train examples, and there are {len(shown)}. Give more, or lower it."
+        )
+    return LanguageModelReader(client, shown, progress)
+
+
+def shots_of(name: str) -> int | None:
+    """0 for `llm`, 4 for `llm:shots=4`, and None for the name of any other reader."""
+    if match := re.fullmatch(r"llm(?::shots=(\d{1,3}))?", name.strip().lower()):
+        return int(match[1] or 0)
+    if name.strip().lower().startswith("llm:"):
+        raise SpanmillError(f"{name}: write llm, or llm:shots=4. Its other settings are under [llm] in the recipe.")
+    return None

@@ -1,0 +1,90 @@
+"""`annotate model`: a language model's marks."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...core.wording import plural
+from ..console import open_pipeline, say, say_set_aside, show, show_json
+from ..options import HERE, JsonOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from ...pipeline.language_models import ModelEstimate, ModelRun
+
+
+class Only(StrEnum):
+    ANNOTATED = "annotated"
+    WAITING = "waiting"
+
+
+def model(
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Mark at most N more items.")] = None,
+    only: Annotated[
+        Only | None, typer.Option(case_sensitive=False, help="Items that people annotated, or that wait for them.")
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Add the items that it marked under another prompt.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Send nothing: show the prompt, tokens and cost.")] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="AMOUNT", help="Stop before this run costs more, at the recipe's prices.")
+    ] = None,
+    suggest: Annotated[bool, typer.Option("--suggest", help="Let its marks order the queue, and prefill.")] = False,
+    folder: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Let the recipe's language model mark items. Its marks never count as a person's."""
+    if dry_run:
+        with open_pipeline(folder) as pipeline:
+            estimate = pipeline.estimate_model_run(limit=limit, only=only and only.value, again=again)
+        if as_json:
+            show_json(asdict(estimate))
+        else:
+            _show_estimate(estimate)
+        return
+    with open_pipeline(folder) as pipeline:
+        run = pipeline.annotate_with_model(limit=limit, only=only and only.value, again=again, budget=budget)
+        suggested = pipeline.suggest_from_model() if suggest else None
+    say_set_aside(run.set_aside)
+    if as_json:
+        counts = {name: getattr(run, name) for name in ("model", "items", "marked", "left", "examples", "stopped")}
+        quotes = {"placed_quotes": run.replies.placed_quotes, "unplaced_quotes": run.replies.unplaced_quotes}
+        more = {"set_aside": run.replies.set_aside, "usage": asdict(run.usage), "suggested": suggested}
+        show_json(counts | quotes | more)
+    else:
+        _show_run(run)
+    if run.stopped:
+        say(run.stopped)
+    if suggested is not None:
+        say(f"Its marks order {plural(suggested, 'waiting item')}. With prefill = true, their tasks open with them.")
+    say("Next: `build-dataset agreement` compares it with people, on the items that two or more have annotated.")
+
+
+def _show_estimate(estimate: "ModelEstimate") -> None:
+    usage = estimate.usage
+    show(f"{estimate.prompt}\n")
+    show(f"{estimate.model} would mark {plural(estimate.items, 'item')}. Nothing was sent.")
+    show(f"Requests: {usage.requests:,}, and {usage.stored_replies:,} more whose replies are stored.")
+    show(f"Tokens: about {usage.input_tokens:,} in and {usage.output_tokens:,} out.")
+    if usage.cost:
+        show(f"Cost: about {usage.cost:.4g}, or {estimate.most_cost:.4g} if every reply reaches max_reply_tokens.")
+    elif usage.requests:
+        say("For the cost, set input_price and output_price under [llm].")
+
+
+def _show_run(run: "ModelRun") -> None:
+    if not run.items:
+        show(f"No item is left for {run.model} to mark. After a change of guidelines or examples, give --again.")
+        return
+    usage, replies = run.usage, run.replies
+    shown = plural(len(run.examples), "example")
+    show(f"{run.model} marked {run.marked:,} of {plural(run.items, 'item')}, with {shown} from train in its prompt.")
+    if replies.set_aside:
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in replies.set_aside.most_common())
+        show(f"Set aside: {len(run.set_aside):,} ({reasons}).")
+    show(f"Quotes: {replies.placed_quotes:,} placed, {replies.unplaced_quotes:,} not in their passages and dropped.")
+    cost = f" Cost: {usage.cost:.4g}." if usage.cost else ""
+    show(
+        f"Requests: {usage.requests:,} answered, {usage.stored_replies:,} from stored replies. "
+        f"Tokens: {usage.input_tokens:,} in, {usage.output_tokens:,} out.{cost}"
+    )
