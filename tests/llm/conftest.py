@@ -1,0 +1,11 @@
+import pytest
+from scripted_model import ScriptedModel
+
+
+@pytest.fixture
+def server(workspace):
+    """A scripted model, which the workspace's recipe names."""
+    with ScriptedModel() as model:
+        model.serve(workspace.root)
+        workspace.reload_recipe()
+        yield model
