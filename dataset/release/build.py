@@ -16,7 +16,7 @@ from ..selection.funnel import selection_funnel
 from .card import write_card
 from .contents import Contents
 from .manifest import read_manifest
-from .plan import ReleasePlan, plan_release
+from .planning.plan import ReleasePlan, plan_release
 from .versions import check_version, finish_interrupted, latest_version, new_version
 
 _CURES = {

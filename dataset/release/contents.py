@@ -18,7 +18,7 @@ from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
 from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, checksum
 from .masking import publishable
-from .plan import ReleasePlan
+from .planning.plan import ReleasePlan
 
 _OWN_FORMAT = "spanmill"
 _KINDS = ("unanswerable", "single_span", "multi_span")

@@ -12,7 +12,7 @@ from spanmill.core.store.items import add_review
 from spanmill.dataset.copies.leak_groups import link
 from spanmill.dataset.copies.near_copies import Sketches, sketch
 from spanmill.dataset.release.build import release
-from spanmill.dataset.release.splits import Group, deal
+from spanmill.dataset.release.planning.splits import Group, deal
 from spanmill.dataset.release.story import release_story
 
 

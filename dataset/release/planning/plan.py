@@ -8,16 +8,16 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...core.executor import batched
-from ...core.progress import Progress
-from ...core.recipe.privacy import PrivacySettings
-from ...core.records import Example
-from ...core.store.examples import example_of, ready_count, ready_rows
-from ...core.workspace import Workspace
-from ..copies.leak_groups import Linked, link
-from ..copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_key, sketch
-from ..jobs import Row, in_jobs
-from .masking import masked_text, publishable
+from ....core.executor import batched
+from ....core.progress import Progress
+from ....core.recipe.privacy import PrivacySettings
+from ....core.records import Example
+from ....core.store.examples import example_of, ready_count, ready_rows
+from ....core.workspace import Workspace
+from ...copies.leak_groups import Linked, link
+from ...copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, repeat_key, sketch
+from ...jobs import Row, in_jobs
+from ..masking import masked_text, publishable
 from .splits import Group, deal
 from .takedown import Takedown
 

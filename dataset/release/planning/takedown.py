@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from ...core.errors import SpanmillError
-from ...core.executor import batched
-from ...core.files import InputFile
-from ...core.output import to_json
-from ...core.progress import Progress
-from ...core.workspace import Workspace
-from ..copies.near_copies import Sketches, sketch
-from .masking import masked_text
+from ....core.errors import SpanmillError
+from ....core.executor import batched
+from ....core.files import InputFile
+from ....core.output import to_json
+from ....core.progress import Progress
+from ....core.workspace import Workspace
+from ...copies.near_copies import Sketches, sketch
+from ..masking import masked_text
 
 _BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:www\.)?")
 _TEXTS_BY_ID = """
