@@ -24,13 +24,12 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show what was added, removed and relabelled between two versions."""
-    from ...dataset.formats.folders import locate
-    from ...dataset.release.diff import KINDS, diff
+    from ...pipeline.release import diff
 
     with progress_bars() as progress:
-        difference = diff(locate(old, workspace), locate(new, workspace), progress, encoding=encoding)
+        difference = diff(old, new, workspace=workspace, encoding=encoding, progress=progress)
     say_set_aside(difference.set_aside)
-    changes = {kind: [change for change in difference.changes if change.kind == kind] for kind in KINDS}
+    changes = difference.by_kind
     if as_json:
         show_json(
             {

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...core.errors import SpanmillError
-from ..console import plural, progress_bars, say, show_json, show_table
+from ..console import open_pipeline, plural, progress_bars, say, show_json, show_table
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -25,8 +24,17 @@ def command(
     ] = None,
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", metavar="NAME", help="Write this format too, such as parquet. Repeatable."),
+        typer.Option("--format", metavar="NAME", help="Write this format too, such as parquet or chat. Repeatable."),
     ] = None,
+    rescue: Annotated[bool | None, typer.Option(help="Add trusted items that failed the gate, to train only.")] = None,
+    model_labels: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Add this model's marks on items that people have not finished, to train."),
+    ] = None,
+    votes: Annotated[bool | None, typer.Option(help="Add each annotator's own spans, under pseudonyms.")] = None,
+    relabel: Annotated[
+        bool, typer.Option("--relabel", help="Give released examples the spans that today's merge gives.")
+    ] = False,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -34,69 +42,36 @@ def command(
 
     Options take the place of the settings under [release] in the recipe, for this release only.
     """
-    from ...core.workspace import Workspace
-
-    with Workspace(folder, write=True) as workspace:
-        names = formats and [name.strip() for given in formats for name in given.split(",")]
-        _override(workspace, valid=valid, test=test, variant=variant and variant.lower(), formats=names)
-        manifest = release_workspace(workspace, version, cluster=cluster)
-        path = workspace.releases / version
+    with open_pipeline(folder, cluster) as pipeline:
+        release = pipeline.release(
+            version,
+            valid=valid,
+            test=test,
+            variant=variant,
+            formats=[name.strip() for given in formats for name in given.split(",")] if formats else None,
+            rescue=rescue,
+            model_labels=model_labels,
+            votes=votes,
+            relabel=relabel,
+        )
+    for note in release.notes:
+        say(note)
     if as_json:
-        show_json(manifest)
+        show_json(release.manifest)
     else:
         columns = ("examples", "multi_span", "single_span", "unanswerable")
-        rows = [(split, *(counts[column] for column in columns)) for split, counts in manifest["splits"].items()]
+        splits = release.manifest["splits"]
+        rows = [(split, *(counts[column] for column in columns)) for split, counts in splits.items()]
         show_table(("split", "examples", "multi-span", "single-span", "unanswerable"), rows)
-    say(f"Released {plural(manifest['examples'], 'example')} in {path}. Next: `build-dataset verify {path}`.")
+    path = release.folder
+    say(f"Released {plural(len(release), 'example')} in {path}. Next: `build-dataset verify {path}`.")
 
 
 def release_workspace(workspace: "Workspace", version: str, *, cluster: str | None = None) -> dict[str, Any]:
-    """Select, gate and release, with progress and notes on standard error. Gives the manifest."""
-    from ...agreement.verdicts import update_verdicts
-    from ...core.executor import open_executor
-    from ...dataset.release.build import check_release, release
-    from ...dataset.selection.select import select
-    from ...pipeline.funnel import workspace_funnel
+    from ...pipeline import Pipeline
 
-    if not (manifest := check_release(workspace, version)):
-        with open_executor(cluster) as executor, progress_bars() as progress:
-            select(workspace, executor, progress)
-            update_verdicts(workspace, progress)
-            manifest = release(workspace, version, funnel=workspace_funnel, executor=executor, progress=progress)
-    _say_notes(manifest)
-    return manifest
-
-
-def _override(workspace: "Workspace", **options: object) -> None:
-    from pydantic import ValidationError
-
-    from ...core.recipe.release import ReleaseSettings
-
-    given = {name: value for name, value in options.items() if value}
-    try:
-        settings = ReleaseSettings.model_validate(workspace.recipe.release.model_dump() | given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        message = fault["msg"].removeprefix("Value error, ")
-        raise SpanmillError(f"--{fault['loc'][0]} {fault['input']}: {message}.") from error
-    workspace.recipe = workspace.recipe.model_copy(update={"release": settings})
-
-
-def _say_notes(manifest: dict[str, Any]) -> None:
-    for step in manifest["funnel"]:
-        if step["step"] == "release" and step["dropped"]:
-            say("Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in step["dropped"].items()) + ".")
-    if withheld := manifest["withheld"]:
-        say(
-            f"Withheld {plural(len(withheld), 'new example')} that would link two splits, such as "
-            f"{withheld[0]['id']}. The manifest lists them under `withheld`."
-        )
-    if masked := manifest["privacy"]["examples_masked"]:
-        say(f"Masked personal details in {plural(masked, 'example')}.")
-    if hit := manifest["privacy"]["spans_hit"]:
-        say(
-            f"Masking touched {plural(len(hit), 'span')}, such as one of {hit[0]['id']}. "
-            "The manifest lists them under `privacy`."
-        )
-    for format, lost in manifest["format_losses"].items():
-        say(f"The {format} files cannot hold: " + ", ".join(f"{what} ({n:,})" for what, n in lost.items()) + ".")
+    with progress_bars() as progress:
+        release = Pipeline(workspace, progress, cluster).release(version)
+    for note in release.notes:
+        say(note)
+    return release.manifest

@@ -25,17 +25,15 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Check a release's files and card, or audit splits for wrong offsets, duplicates and leaks."""
-    from ...dataset.formats.folders import locate
-    from ...dataset.release.verify import verify
+    from ...pipeline.release import verify
 
     with progress_bars() as progress:
-        report = verify([locate(path, workspace) for path in paths], progress, encoding=encoding)
+        report = verify(paths, workspace=workspace, encoding=encoding, progress=progress)
     kinds = {check: Counter(fault.kind for fault in report.faults if fault.check == check) for check in report.checks}
     if as_json:
         faults = [fault._asdict() for fault in report.faults]
-        show_json(
-            {"ok": not faults, "examples": report.examples, "checks": kinds, "faults": faults, "notes": report.notes}
-        )
+        found = {"ok": report.ok, "examples": report.examples, "checks": kinds, "faults": faults}
+        show_json(found | {"warnings": report.warnings, "notes": report.notes})
     else:
         _show(report, kinds)
     if report.faults:
@@ -54,3 +52,5 @@ def _show(report: "Report", kinds: dict[str, Counter[str]]) -> None:
             show("\n" * (shown.total() == 1) + ": ".join(filter(None, (fault.place, fault.message))))
     for note in report.notes:
         say(note)
+    for warning in report.warnings:
+        say(f"Warning: {warning}")

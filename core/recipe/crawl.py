@@ -173,6 +173,7 @@ SOURCE_PRESETS: dict[str, dict[str, Any]] = {
         "wikihow": {
             "urls": ["https://www.wikihow.com/sitemap_index.xml", "https://www.wikihow.com/Special:CategoryListing"],
             "delay": 3,
+            "licence": "Proprietary since March 2025; CC BY-NC-SA 3.0 before",
             "caution": "wikiHow's terms are reported to forbid collection for machine learning without written "
             "permission since March 2025.",
         }

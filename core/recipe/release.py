@@ -27,6 +27,10 @@ class ReleaseSettings(Section):
     """The name of a model whose spans are added, to train only, for items that people have not finished."""
     formats: tuple[str, ...] = Field(default=(), examples=['formats = ["parquet", "multispanqa"]'])
     """Further formats to write, each in a folder of its own. `build-dataset convert --help` lists them."""
+    votes: bool = False
+    """Whether each annotator's own spans are added, under pseudonyms, so that others can merge them their own way."""
+    credit_all: bool = False
+    """Authors are named where their text's licence asks for credit, as CC BY does. Set this to name them all."""
     takedown: tuple[str, ...] = Field(
         default=(), examples=['takedown = ["https://example.org/q/12", "https://example.net/*", "9c1f0e7ab3d25864"]']
     )

@@ -1,43 +1,59 @@
 """Release: from items with their final spans to a versioned folder of splits, written whole or not at all."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from datetime import UTC, datetime
 from typing import Any
 
+from ... import __version__
+from ...agreement.funnel import is_current as gate_is_current
 from ...core.errors import SpanmillError
 from ...core.funnel import Step
+from ...core.output import to_json, writing
 from ...core.progress import SILENT, Progress
-from ...core.store.examples import obstacles
+from ...core.recipe import Recipe
+from ...core.store.annotations import model_names
+from ...core.store.examples import imported_origins, obstacles, rescuable_count
 from ...core.store.item_funnel import item_funnel
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
+from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
 from .card import write_card
+from .changes import settle_labels
 from .contents import Contents
-from .manifest import read_manifest
+from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
+from .masking import masked_values, public_id
+from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
-from .versions import check_version, finish_interrupted, latest_version, new_version
+from .versions import check_version, finish_interrupted, new_version, versions
 
-_CURES = {
+_LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
+_REMEDIES = {
     "awaits_annotators": "Hand them out with `build-dataset annotate push`, or import their annotations.",
     "awaits_review": "Have the pages reviewed with `build-dataset annotate push`, or turn review_pages off.",
-    "low_kappa": "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`.",
+    "low_kappa": _LOOSEN,
+    "low_trust": _LOOSEN,
     "unanswerable": "To release examples with no answer, give `--variant expand`.",
     "single_span": "To release examples with one span, give `--variant answerable`.",
 }
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
-    """Refuse a wrong version or format before any work is done.
+    """Refuse a wrong version, format or model before any work is done.
 
     If an earlier run was stopped when this version was all but in place, finish it and give its manifest.
     """
     if version in finish_interrupted(workspace):
         return read_manifest(workspace.releases / version)
     check_version(workspace, version)
-    for name in workspace.recipe.release.formats:
+    settings, models = workspace.recipe.release, model_names(workspace)
+    for name in settings.formats:
         find_format(name)
+    if settings.model_labels and settings.model_labels.lower() not in map(str.lower, models):
+        remedy = f"Choose one of: {', '.join(models)}." if models else "Run `build-dataset annotate model` first."
+        raise SpanmillError(f"No model called {settings.model_labels!r} has marked anything here. {remedy}")
     return None
 
 
@@ -45,32 +61,86 @@ def release(
     workspace: Workspace,
     version: str,
     *,
-    funnel: Callable[[Workspace], list[Step]] = lambda workspace: selection_funnel(workspace) + item_funnel(workspace),
+    relabel: bool = False,
+    crawl_funnel: Sequence[Step] = (),
+    prompts: Sequence[str] = (),
     executor: Executor | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
-    """Write `releases/VERSION/` from the items and verdicts as they stand, and give its manifest."""
+    """Write `releases/VERSION/` and give its manifest. Selection and the gate must be up to date.
+
+    `prompts` are those behind the marks of the model whose labels the recipe releases.
+    """
     if finished := check_release(workspace, version):
         return finished
-    plan = plan_release(workspace, executor, progress)
-    if not plan.splits:
+    if not (selection_is_current(workspace) and gate_is_current(workspace)):
+        raise SpanmillError(
+            "Selection or the gate is out of date. Release by `Pipeline.release` or `build-dataset release`, "
+            "which bring both up to date."
+        )
+    adopt_earlier_labels(workspace, progress)
+    plan = plan_release(workspace, relabel, executor, progress)
+    if not (sizes := plan.sizes()):
         raise SpanmillError(_nothing_to_release(workspace, plan))
-    previous = latest_version(workspace)
+    recipe, previous = workspace.recipe, next(reversed(versions(workspace)), None)
+    withheld = [{"id": public_id(id, recipe.privacy), "splits": splits} for id, splits in sorted(plan.withheld.items())]
     with new_version(workspace, version) as (number, folder):
         _store(workspace, plan, number)
-        contents = Contents(workspace, plan, folder, version)
-        contents.write_splits(progress)
-        manifest = contents.write_manifest(previous, funnel(workspace))
+        del plan  # It is large, and from here on the database has it.
+        changes = settle_labels(workspace, number, relabel)
+        contents = Contents(workspace, sizes, folder, version)
+        manifest = {
+            "format": MANIFEST_FORMAT,
+            "version": version,
+            "previous": previous,
+            "spanmill": __version__,
+            "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            **contents.write(progress),
+            **masked_values(_provenance(workspace, crawl_funnel, prompts), recipe.privacy),
+            "card": recipe.card.model_dump(mode="json"),
+            "withheld": withheld,
+            "changes": changes,
+        }
+        with writing(folder / MANIFEST_FILE) as file:
+            file.write(to_json(manifest, 2) + "\n")
         write_card(folder, workspace.releases / previous if previous else None)
     return manifest
 
 
 def _store(workspace: Workspace, plan: ReleasePlan, number: int) -> None:
-    db, ids = workspace.db, sorted(plan.splits)
-    db.executemany("INSERT OR IGNORE INTO splits VALUES (?, ?, ?)", ((id, plan.splits[id], number) for id in ids))
+    db = workspace.db
+    first_time = "INSERT OR IGNORE INTO splits (item, split, release) VALUES (?, ?, ?)"
+    db.executemany(first_time, ((id, split, number) for id, split in plan.released()))
     db.execute("DELETE FROM outcomes")
-    db.executemany("INSERT INTO outcomes VALUES (?, NULL, NULL)", ((id,) for id in ids))
-    db.executemany("INSERT INTO outcomes VALUES (?, ?, ?)", ((id, *why) for id, why in plan.left_out.items()))
+    outcomes = ((id, *plan.left_out.get(id, (None, None))) for id in plan.ids)
+    db.executemany("INSERT INTO outcomes (item, reason, detail) VALUES (?, ?, ?)", outcomes)
+
+
+def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step], prompts: Sequence[str]) -> dict[str, Any]:
+    """The manifest's keys that say how the examples came about."""
+    agreement, model = workspace.fact("agreement.summary"), workspace.recipe.release.model_labels
+    steps = [*crawl_funnel, *selection_funnel(workspace), *item_funnel(workspace)]
+    return {
+        "imported": imported_origins(workspace),
+        "rescuable": rescuable_count(workspace),
+        "model": {"name": model, "prompts": list(prompts)} if model else None,
+        "agreement": agreement if agreement and agreement["items"] else None,
+        "funnel": [step.as_json() for step in steps if step.entered or step.unaccounted],
+        "settings": _settings(workspace.recipe),
+    }
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """What decided the data, without the settings that name people or what was taken down."""
+    protocol = {"spans_from", "annotators_per_item", "review_pages", "review_imported", "choose_contexts"}
+    return {
+        "recipe": recipe.recipe,
+        "select": recipe.select.model_dump(mode="json"),
+        "annotate": recipe.annotate.model_dump(mode="json", include=protocol),
+        "agreement": recipe.agreement.model_dump(mode="json", exclude={"exclude"}),
+        "privacy": recipe.privacy.model_dump(mode="json"),
+        "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
+    }
 
 
 def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:
@@ -79,4 +149,4 @@ def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:
     if not reasons:
         return f"Nothing to release: there are no items. Import or crawl more, or loosen [select]; {see_status}"
     counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
-    return f"Nothing to release: no item can be an example ({counts}). {_CURES.get(reasons[0][0], see_status)}"
+    return f"Nothing to release: no item can be an example ({counts}). {_REMEDIES.get(reasons[0][0], see_status)}"

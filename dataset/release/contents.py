@@ -1,126 +1,106 @@
-"""Writing a planned release's files and its manifest."""
+"""Writing the data files of the release that the database has as its latest, and counting what they hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ... import __version__
-from ...core.funnel import Step
-from ...core.output import to_json, writing
 from ...core.privacy import mask
 from ...core.progress import Progress
-from ...core.recipe.crawl import Source, host_of, source_of
+from ...core.recipe.crawl import host_of, source_of
 from ...core.records import Example
 from ...core.store.examples import example_of, released_rows
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
-from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, checksum
-from .masking import publishable
-from .planning.plan import ReleasePlan
+from ..formats.json_files import write_lines
+from .manifest import OWN_FORMAT, SPLITS, checksum
+from .masking import as_released, masked_values, site_root
+from .votes import VOTES, vote_records
 
-_OWN_FORMAT = "spanmill"
 _KINDS = ("unanswerable", "single_span", "multi_span")
+_SAMPLE = 2000  # Of each split, for the finding on layout.
 
 
 class Contents:
-    """Writes the split files, and counts what passes for the manifest."""
-
-    def __init__(self, workspace: Workspace, plan: ReleasePlan, folder: Path, version: str) -> None:
-        self._workspace, self._plan, self._folder, self._version = workspace, plan, folder, version
-        sizes = Counter(plan.splits.values())
+    def __init__(self, workspace: Workspace, sizes: Mapping[str, int], folder: Path, version: str) -> None:
+        self._workspace, self._folder, self._version = workspace, folder, version
         # Loaders choke on an empty split, so it gets no file.
         self._splits = {
-            split: {"examples": sizes[split]} | dict.fromkeys(_KINDS, 0) for split in SPLITS if sizes[split]
+            split: {"examples": sizes[split]} | dict.fromkeys(_KINDS, 0) for split in SPLITS if split in sizes
         }
         self._files: dict[str, dict[str, Any]] = {}
         self._losses = defaultdict[str, Counter[str]](Counter)
         self._origins = Counter[str]()
-        self._places = Counter[tuple[str | None, str | None]]()
+        self._places = Counter[tuple[str | None, str | None, str | None]]()
         self._masked = 0
         self._spans_hit: list[dict[str, Any]] = []
+        self.samples = defaultdict[str, list[Example]](list)
 
-    def write_splits(self, progress: Progress) -> None:
-        for format in dict.fromkeys([_OWN_FORMAT, *map(str.lower, self._workspace.recipe.release.formats)]):
+    def write(self, progress: Progress) -> dict[str, Any]:
+        """Gives the manifest's keys that describe the files."""
+        recipe = self._workspace.recipe
+        for format in dict.fromkeys([OWN_FORMAT, *map(str.lower, recipe.release.formats)]):
             for split, counts in self._splits.items():
-                name = ("" if format == _OWN_FORMAT else f"{format}/") + split + FORMATS[format].suffix
-                path = self._folder / name
-                examples = self._examples(split, count=format == _OWN_FORMAT)
+                name = ("" if format == OWN_FORMAT else f"{format}/") + split + FORMATS[format].suffix
+                examples = self._examples(split, count=format == OWN_FORMAT)
                 tracked = progress.track(f"Writing {name}", examples, counts["examples"])
-                self._losses[format].update(write_examples(tracked, path, format, self._version))
-                size = path.stat().st_size
-                self._files[name] = {"split": split, "format": format, "bytes": size, "sha256": checksum(path)}
+                self._losses[format].update(write_examples(tracked, self._folder / name, format, self._version))
+                self._list(name, split, format)
+        for split in self._splits if recipe.release.votes else ():
+            name = f"{VOTES}/{split}.jsonl"
+            if next(vote_records(self._workspace, split), None):
+                votes = progress.track(f"Writing {name}", vote_records(self._workspace, split))
+                write_lines(votes, self._folder / name)
+                self._list(name, split, VOTES)
+        return {
+            "examples": self._origins.total(),
+            "splits": self._splits,
+            "origins": dict(sorted(self._origins.items())),
+            "files": self._files,
+            "format_losses": {format: dict(lost) for format, lost in self._losses.items() if lost},
+            "sources": masked_values(self._sources(), recipe.privacy),
+            "privacy": {"masked": recipe.privacy.mask, "examples_masked": self._masked, "spans_hit": self._spans_hit},
+        }
+
+    def _list(self, name: str, split: str, format: str) -> None:
+        path = self._folder / name
+        self._files[name] = {"split": split, "format": format, "bytes": path.stat().st_size, "sha256": checksum(path)}
 
     def _examples(self, split: str, count: bool) -> Iterator[Example]:
-        privacy = self._workspace.recipe.privacy
-        for stored in map(example_of, released_rows(self._workspace, split)):
-            example = publishable(stored, privacy) if stored.id in self._plan.need_masking else stored
+        stride = self._splits[split]["examples"] // _SAMPLE + 1
+        for place, stored in enumerate(map(example_of, released_rows(self._workspace, split))):
+            example = as_released(stored, self._workspace.recipe)
             if count:
                 self._count(split, stored, example)
+                self.samples[split] += [] if place % stride else [example]
             yield example
 
     def _count(self, split: str, stored: Example, example: Example) -> None:
         self._splits[split][_KINDS[min(len(example.spans), 2)]] += 1
         self._origins[example.origin] += 1
-        self._places[example.url and "/".join(example.url.split("/", 3)[:3]), example.site] += 1
-        if (example.question, example.context) != (stored.question, stored.context):
+        self._places[site_root(example.url), stored.site, example.licence] += 1
+        if example is not stored and _stars(example) != _stars(stored):
             self._masked += 1
-            hit = [span for span, was in zip(example.spans, stored.spans, strict=True) if span != was]
+            pairs = zip(example.spans, stored.spans, strict=True)
+            hit = [span for span, was in pairs if span.text.count("*") != was.text.count("*")]
             self._spans_hit += [{"id": example.id, "start": span.start, "end": span.end} for span in hit]
 
-    def write_manifest(self, previous: str | None, funnel: list[Step]) -> dict[str, Any]:
-        recipe, agreement = self._workspace.recipe, self._workspace.fact("agreement.summary")
-        manifest = {
-            "format": MANIFEST_FORMAT,
-            "version": self._version,
-            "previous": previous,
-            "spanmill": __version__,
-            "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "examples": len(self._plan.splits),
-            "splits": self._splits,
-            "origins": dict(sorted(self._origins.items())),
-            "files": self._files,
-            "format_losses": {format: dict(lost) for format, lost in self._losses.items() if lost},
-            "sources": self._sources(),
-            "agreement": agreement if agreement and agreement["items"] else None,
-            "funnel": [step.as_json() for step in funnel],
-            "privacy": {"masked": recipe.privacy.mask, "examples_masked": self._masked, "spans_hit": self._spans_hit},
-            "withheld": [{"id": id, "splits": splits} for id, splits in sorted(self._plan.withheld.items())],
-            "settings": self._settings(),
-            "card": recipe.card.model_dump(mode="json"),
-        }
-        with writing(self._folder / MANIFEST_FILE) as file:
-            file.write(to_json(manifest, 2) + "\n")
-        return manifest
-
-    def _settings(self) -> dict[str, Any]:
-        """What decided the data, without the settings that name people or what was taken down."""
-        recipe = self._workspace.recipe
-        protocol = {"spans_from", "annotators_per_item", "review_pages", "choose_contexts"}
-        return {
-            "recipe": recipe.recipe,
-            "select": recipe.select.model_dump(mode="json"),
-            "annotate": recipe.annotate.model_dump(mode="json", include=protocol),
-            "agreement": recipe.agreement.model_dump(mode="json", exclude={"exclude"}),
-            "privacy": recipe.privacy.model_dump(mode="json"),
-            "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
-        }
-
     def _sources(self) -> list[dict[str, Any]]:
-        """The examples by source. A licence or permission is claimed only for the hosts that it was given for."""
+        """The examples by source and licence. A permission is claimed only for the hosts that it was given for."""
         known = self._workspace.recipe.sources
-        counts, hosts = Counter[tuple[str, str | None]](), defaultdict[tuple[str, str | None], set[str]](set)
-        for (root, site), count in self._places.items():
+        counts, hosts = Counter[tuple[str, str, str]](), defaultdict[tuple[str, str, str], set[str]](set)
+        for (root, site, licence), count in self._places.items():
             host, covered_by = host_of(root or ""), source_of(known, root, site)
-            source = covered_by or host or site or "imported", covered_by
+            permission = mask(known[covered_by].permission) if covered_by else ""
+            source = covered_by or host or site or "imported", licence or "", permission
             counts[source] += count
             hosts[source].update([host] if host else [])
-        sources = []
-        for (name, covered_by), count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0][0])):
-            terms = known[covered_by] if covered_by else Source()
-            sources.append(
-                {"name": name, "hosts": sorted(hosts[name, covered_by]), "examples": count}
-                | {"licence": terms.licence, "permission": mask(terms.permission)}
-            )
-        return sources
+        return [
+            {"name": name, "hosts": sorted(hosts[name, licence, permission]), "examples": count}
+            | {"licence": licence, "permission": permission}
+            for (name, licence, permission), count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+        ]
+
+
+def _stars(example: Example) -> int:
+    return sum(text.count("*") for text in (example.question, example.context, example.description or ""))

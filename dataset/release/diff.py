@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from ...core.progress import SILENT, Progress
 from ...core.records import SetAside, Span
 from ..formats import read_examples
 from ..formats.folders import find_splits, is_release
 from .manifest import read_manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Kind = Literal["added", "removed", "relabelled", "text_changed", "moved"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -39,6 +42,16 @@ class Difference:
     settings: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     """Between releases, the old and new value of each setting that differs."""
     set_aside: list[SetAside] = field(default_factory=list)
+
+    @property
+    def by_kind(self) -> dict[Kind, list[Change]]:
+        return {kind: [change for change in self.changes if change.kind == kind] for kind in KINDS}
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each change."""
+        import pandas as pd
+
+        return pd.DataFrame(self.changes, columns=list(Change._fields))
 
 
 class _Seen(NamedTuple):
@@ -96,7 +109,8 @@ def _changed_settings(old: Path, new: Path) -> dict[str, tuple[Any, Any]]:
     if not (is_release(old) and is_release(new)):
         return {}
     before, after = (dict(_flat(read_manifest(folder).get("settings", {}))) for folder in (old, new))
-    return {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
+    # A setting that one side lacks came with another version of spanmill, and nobody changed it.
+    return {key: (before[key], after[key]) for key in before if before[key] != after.get(key, before[key])}
 
 
 def _flat(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,12 @@ from ...core.files import InputFile
 
 SPLITS = ("train", "valid", "test")
 MANIFEST_FILE = "manifest.json"
-MANIFEST_FORMAT = 1
+MANIFEST_FORMAT = 2
+OWN_FORMAT = "spanmill"
+TRAIN_ONLY = ("rescued", "model")
+"""The origins that never enter valid or test."""
+LATER_FIELDS = ("description", "author", "author_url", "licence", "trust", "parts")
+"""An example's fields that releases of format 1 do not have."""
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

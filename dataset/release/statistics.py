@@ -33,6 +33,17 @@ class Histogram(Counter[int]):
     def at_least(self, least: int) -> int:
         return sum(count for value, count in self.items() if value >= least)
 
+    def bins(self, most: int = 10) -> list[tuple[int, int, int]]:
+        """Ranges, as their first value, last value and count. Values share one only until it holds a tenth."""
+        least = self.total() / most if len(self) > most else 0
+        bins: list[tuple[int, int, int]] = []
+        for value, count in sorted(self.items()):
+            if bins and bins[-1][2] < least and count < least and bins[-1][1] > 1:  # None and one are kinds apart.
+                bins[-1] = bins[-1][0], value, bins[-1][2] + count
+            else:
+                bins.append((value, value, count))
+        return bins
+
 
 @dataclass
 class Statistics:
@@ -47,12 +58,19 @@ class Statistics:
     subjects: Counter[str] = field(default_factory=Counter)
     answer_types: Counter[str] = field(default_factory=Counter)
     origins: Counter[str] = field(default_factory=Counter)
+    trust: Counter[str] = field(default_factory=Counter)
+    """For each origin, the sum of its examples' trust, in thousandths."""
+    with_field: Counter[str] = field(default_factory=Counter)
+    """The examples that name an `author`, and for each origin those that have a trust."""
     languages: Counter[str] = field(default_factory=Counter)
     """An estimate: after a split's first examples, one in a hundred stands for the rest."""
 
     @property
     def examples(self) -> int:
         return self.span_counts.total()
+
+    def mean_trust(self, origin: str) -> float | None:
+        return self.trust[origin] / 1000 / self.with_field[origin] if self.with_field[origin] else None
 
     def add(self, record: dict[str, Any]) -> None:
         """Count an example, given as it stands in a split file."""
@@ -70,6 +88,10 @@ class Statistics:
         for text in texts:
             self.span_lengths[len(text)] += 1
         self.origins[record["origin"]] += 1
+        self.with_field["author"] += bool(record.get("author") or record.get("author_url"))
+        if (trust := record.get("trust")) is not None:
+            self.trust[record["origin"]] += round(1000 * trust)
+            self.with_field[record["origin"]] += 1
         if record["subject"]:
             self.subjects[record["subject"]] += 1
         if kind := classify(question, texts, record["answer_type"]):

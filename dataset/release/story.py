@@ -1,5 +1,6 @@
 """What releases did with an item, for `explain`. Only SQL, so that it starts at once."""
 
+from ...core.store.examples import keeps_released_spans
 from ...core.store.item_state import item_state, ready_states
 from ...core.workspace import Workspace
 
@@ -24,6 +25,7 @@ _LEFT_OUT = {
     "repeat": "it repeats example {}",
     "links_splits": "it shares a question or context with examples in {}, and would link them",
     "model_labelled": "a model's spans may not enter {}",
+    "rescued": "it failed the gate, and a rescued example may not enter {}",
 }
 
 
@@ -42,4 +44,6 @@ def release_story(workspace: Workspace, item_id: str) -> list[str]:
         lines.append(f"Release: the next one will not hold it, as {_LEFT_OUT[state]}.")
     elif not outcome:
         lines.append("Release: it has its final spans. Run `build-dataset release VERSION`.")
+    elif keeps_released_spans(workspace, item_id):
+        lines.append("Release: it keeps its released spans, though today's differ. `release --relabel` takes today's.")
     return lines

@@ -29,15 +29,17 @@ def check_version(workspace: Workspace, version: str) -> None:
             raise SpanmillError(f"{folder} exists, and a release is never overwritten. Choose another version.")
 
 
-def latest_version(workspace: Workspace) -> str | None:
-    """The newest release whose folder is still there."""
-    versions = [row[0] for row in workspace.db.execute("SELECT version FROM releases ORDER BY number DESC")]
-    return next((version for version in versions if (workspace.releases / version).is_dir()), None)
+def versions(workspace: Workspace) -> dict[str, int]:
+    """The releases whose folders are still there, oldest first, with their numbers."""
+    # A version that was deleted and made again has two rows, and the folder is the newer one's.
+    rows = workspace.rows("SELECT version, max(number) AS number FROM releases GROUP BY version ORDER BY 2")
+    return {row.version: row.number for row in rows if (workspace.releases / row.version).is_dir()}
 
 
 def finish_interrupted(workspace: Workspace) -> list[str]:
     """Clear up after a release that was stopped. Gives the versions that were complete, and are now in place."""
-    committed = {f"{_HIDDEN}{number}": version for number, version in workspace.db.execute("SELECT * FROM releases")}
+    rows = workspace.rows("SELECT number, version FROM releases")
+    committed = {f"{_HIDDEN}{number}": version for number, version in rows}
     finished = []
     for folder in list(workspace.releases.glob(f"{_HIDDEN}*")):
         if version := committed.get(folder.name):

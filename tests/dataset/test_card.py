@@ -85,7 +85,7 @@ def test_the_card_gives_sources_funnel_and_agreement_on_both_sides_of_the_gate(f
     table = rows(first)
     assert table["forum"][1:] == ["19", "CC0", "By letter, 2020"]
     assert table["imported"][2:] == ["not recorded", "not recorded"]
-    assert table["gate"][1:4] == ["12", "10", "low kappa 2"]
+    assert table["gate"][1:4] == ["32", "30 (labelled 20)", "low kappa 2"]
     before, after = (float(cell.split()[0]) for cell in table["Fleiss' kappa, mean of items"])
     assert table["Items"] == ["12", "10"] and before < after == 1
 

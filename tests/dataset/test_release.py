@@ -7,17 +7,17 @@ import sys
 from dataclasses import replace
 
 import pytest
-from made_up_text import configure, example, hanzi, released, take, thread
+from made_up_text import configure, example, hanzi, release, released, take, thread
 
-from spanmill.cli.datasets.release import release_workspace
+from spanmill import Pipeline
 from spanmill.core.errors import SpanmillError
+from spanmill.core.progress import ProgressBars
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
 from spanmill.core.store.examples import obstacles
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.release import build as releasing
-from spanmill.dataset.release.build import release
 from spanmill.dataset.release.story import release_story
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
@@ -54,7 +54,7 @@ def test_each_item_becomes_an_example_or_has_a_reason(workspace):
     add_review(workspace, "unchosen", "context", False, "dee")
     configure(workspace, release=ALL_IN_TRAIN)
 
-    manifest = release_workspace(workspace, "1")
+    manifest = release(workspace, "1")
 
     examples = released(workspace, "1")
     origins = {id: row.get("origin", "dataset") for id, row in examples.items()}
@@ -78,7 +78,7 @@ def test_each_item_becomes_an_example_or_has_a_reason(workspace):
 def test_the_variant_says_how_many_spans_an_example_needs(workspace, variant, ids, dropped):
     take(workspace, [*(example(n, spans=n) for n in range(3)), marked("none", [], [], [])])
     configure(workspace, release=ALL_IN_TRAIN | {"variant": variant})
-    assert left_out(release_workspace(workspace, "1")) == dropped
+    assert left_out(release(workspace, "1")) == dropped
     assert set(released(workspace, "1")) == ids
 
 
@@ -86,19 +86,19 @@ def test_a_passing_item_whose_merge_is_empty_is_not_called_unanswerable(workspac
     take(workspace, [marked("split", [(0, 9)], [(0, 9)], []), example(1)])
     release_settings = ALL_IN_TRAIN | {"variant": "expand"}
     configure(workspace, release=release_settings, agreement={"merge": "intersection", "threshold": 0})
-    assert left_out(release_workspace(workspace, "1")) == {"no_merged_span": 1}
+    assert left_out(release(workspace, "1")) == {"no_merged_span": 1}
 
 
 def test_pages_wait_for_their_review_unless_the_recipe_waives_it(workspace):
     take(workspace, map(article, "abc"))
     configure(workspace, "webqa", release=ALL_IN_TRAIN)
     with pytest.raises(SpanmillError, match=r"3 awaits_review.*review_pages"):
-        release_workspace(workspace, "1")
+        release(workspace, "1")
     for name, accepted in (("a", True), ("b", False)):
         add_review(workspace, item_id(thread(name).question, hanzi(name)), "page", accepted, "dee")
-    assert release_workspace(workspace, "1")["origins"] == {"structure": 1}
+    assert release(workspace, "1")["origins"] == {"structure": 1}
     configure(workspace, "webqa", release=ALL_IN_TRAIN, annotate={"review_pages": False})
-    assert release_workspace(workspace, "2")["origins"] == {"structure": 2}
+    assert release(workspace, "2")["origins"] == {"structure": 2}
 
 
 def test_overlapping_spans_cost_one_example_and_not_the_release(workspace):
@@ -153,18 +153,18 @@ def test_a_takedown_reaches_the_content_however_it_is_named(workspace, listed):
     take(workspace, [article("a"), article("b"), copy])
     (workspace.root / "list.txt").write_text(f"# asked by the author\r\n\r\n {listed}  # by mail\r\n", "utf-16")
     configure(workspace, "wikihow", release=ALL_IN_TRAIN | {"takedown_file": "list.txt"})
-    manifest = release_workspace(workspace, "1")
+    manifest = release(workspace, "1")
     assert left_out(manifest) == {"takedown": 1}
     assert [row["context"] for row in released(workspace, "1").values()] == [hanzi("b")]
     assert "list.txt" not in json.dumps(manifest)
 
 
-def test_a_takedown_tells_pages_apart_by_their_query_and_warns_of_unused_entries(workspace, capsys):
+def test_a_takedown_tells_pages_apart_by_their_query_and_warns_of_unused_entries(workspace, caplog):
     take(workspace, [example(n, url=f"https://example.org/view?id={n}") for n in (1, 2)])
     configure(workspace, release=ALL_IN_TRAIN | {"takedown": ["https://example.org/view?id=1", "mistyped"]})
-    release_workspace(workspace, "1")
+    Pipeline(workspace, ProgressBars()).release("1")
     assert list(released(workspace, "1")) == ["e2"]
-    assert "'mistyped'" in capsys.readouterr().err
+    assert "'mistyped'" in caplog.text
 
 
 def test_what_was_taken_down_by_id_does_not_return_under_another(workspace):
@@ -203,7 +203,7 @@ def test_no_file_names_a_person_or_a_local_path(workspace):
     take(workspace, [example(1, url="https://example.org/1"), example(2, url="file:///home/sunli/page.html")])
     sources = {"forum": {"urls": ["https://example.org/"], "permission": "Granted by owner@example.org"}}
     configure(workspace, agreement={"exclude": [people[3]]}, sources=sources)
-    manifest = release_workspace(workspace, "1")
+    manifest = release(workspace, "1")
     assert [(source["name"], source["examples"]) for source in manifest["sources"]] == [("imported", 6), ("forum", 1)]
     assert [source["permission"][:10] for source in manifest["sources"]] == ["", "Granted by"]
     for path in (workspace.releases / "1").iterdir():
@@ -238,16 +238,16 @@ def test_a_full_disk_leaves_no_folder_and_fixes_no_split(workspace, monkeypatch)
     assert release(workspace, "1")["examples"] == 10
 
 
-@pytest.mark.parametrize(("moment", "stored"), [("release.write_card", 0), ("pathlib.Path.rename", 10)])
+@pytest.mark.parametrize(("moment", "stored"), [("build.write_card", 0), ("pathlib.Path.rename", 10)])
 def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, moment, stored):
     take(workspace, map(example, range(10)))
     workspace.close()
     script = f"""if True:
         import os, pathlib, sys
-        from spanmill.core.workspace import Workspace
-        from spanmill.dataset import release
+        from spanmill import Pipeline
+        from spanmill.dataset.release import build
         {moment} = lambda *_: os._exit(9)
-        release.release(Workspace(sys.argv[1], write=True), "1")"""
+        Pipeline.open(sys.argv[1]).release("1")"""
     assert subprocess.run([sys.executable, "-c", script, workspace.root]).returncode == 9
     with Workspace(workspace.root) as killed:
         assert (killed.count("SELECT count(*) FROM splits"), (killed.releases / "1").exists()) == (stored, False)

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up_text import configure, example, hanzi, released, take
+from made_up_text import configure, example, hanzi, release, released, take
 
 from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
@@ -11,7 +11,6 @@ from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
 from spanmill.dataset.copies.leak_groups import link
 from spanmill.dataset.copies.near_copies import Sketches, sketch
-from spanmill.dataset.release.build import release
 from spanmill.dataset.release.planning.splits import Group, deal
 from spanmill.dataset.release.story import release_story
 

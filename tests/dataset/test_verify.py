@@ -42,7 +42,7 @@ def reseal(folder, name):
 
 def test_a_sound_release_passes_by_folder_and_by_version(cli, sound):
     assert cli("verify", sound, "--json").json()["examples"] == {"train": 24, "valid": 3, "test": 3}
-    assert cli("verify", "1.0", "-w", sound.parent.parent).out.count("none") == 7
+    assert cli("verify", "1.0", "-w", sound.parent.parent).out.count("none") == 9
 
 
 def span(first, **changes):

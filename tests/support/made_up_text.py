@@ -3,6 +3,8 @@
 import json
 import random
 
+from spanmill import Pipeline
+from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import Answer, Example, Span, Thread
 from spanmill.core.store.intake import Intake
@@ -34,6 +36,11 @@ def take(workspace, records, gold=False):
 
 def configure(workspace, recipe="clean", **sections):
     workspace.recipe = Recipe.preset(recipe, **{"sources": {}} | sections)
+
+
+def release(workspace, version, **options):
+    """The manifest of a new release."""
+    return Pipeline(workspace, SILENT).release(version, **options).manifest
 
 
 def released(workspace, version):

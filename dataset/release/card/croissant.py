@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..manifest import LATER_FIELDS, OWN_FORMAT
 from .facts import Facts
 from .markdown import one_line
 
@@ -28,7 +29,7 @@ _SECTIONS = {
     "description": ("summary", "statistics", "scores"),
     "rai:dataCollection": ("sources",),
     "rai:dataPreprocessingProtocol": ("funnel",),
-    "rai:dataAnnotationProtocol": ("labels", "protocol"),
+    "rai:dataAnnotationProtocol": ("labels", "protocol", "changes"),
     "rai:dataAnnotationAnalysis": ("agreement",),
     "rai:personalSensitiveInformation": ("privacy",),
 }
@@ -42,12 +43,18 @@ _FIELDS = {
     "url": "sc:Text",
     "site": "sc:Text",
     "subject": "sc:Text",
+    "description": "sc:Text",
+    "author": "sc:Text",
+    "author_url": "sc:Text",
+    "licence": "sc:Text",
+    "trust": "sc:Float",
 }
 _SPAN_FIELDS = {"start": "sc:Integer", "end": "sc:Integer", "text": "sc:Text"}
 
 
 def croissant(facts: Facts, sections: Mapping[str, str]) -> dict[str, Any]:
     card, manifest = facts.card, facts.manifest
+    fields = {name: kind for name, kind in _FIELDS.items() if manifest["format"] > 1 or name not in LATER_FIELDS}
     metadata = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
@@ -63,7 +70,7 @@ def croissant(facts: Facts, sections: Mapping[str, str]) -> dict[str, Any]:
         "keywords": ["question answering", "multi-span"],
         **prose(sections),
         "distribution": distribution(facts),
-        "recordSet": [_record_set(split, path) for split, path in facts.files("spanmill").items()],
+        "recordSet": [_record_set(split, path, fields) for split, path in facts.files(OWN_FORMAT).items()],
     }
     return {key: value for key, value in metadata.items() if value}
 
@@ -92,7 +99,7 @@ def _three_numbers(version: str) -> str:
     return version + ".0" * (2 - version.count(".")) if re.fullmatch(r"\d+(\.\d+)?", version) else version
 
 
-def _record_set(split: str, path: str) -> dict[str, Any]:
+def _record_set(split: str, path: str, fields: Mapping[str, str]) -> dict[str, Any]:
     def field(name: str, **properties: Any) -> dict[str, Any]:
         key, _, inner = name.partition("/")
         source = {"fileObject": {"@id": path}, "extract": {"jsonPath": f"$.data[*].{key}"}}
@@ -106,7 +113,7 @@ def _record_set(split: str, path: str) -> dict[str, Any]:
         "name": split,
         "key": {"@id": f"{split}/id"},
         "field": [
-            *(field(name, dataType=kind) for name, kind in _FIELDS.items()),
+            *(field(name, dataType=kind) for name, kind in fields.items()),
             field("spans", repeated=True, subField=span_fields),
         ],
     }

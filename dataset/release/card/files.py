@@ -8,6 +8,7 @@ from ....core.files import InputFile
 from ....core.output import to_json, writing
 from ....core.records import SetAside
 from ...formats.json_files import read_entries
+from ..licences import licence_warnings
 from ..manifest import SPLITS, read_manifest
 from ..statistics import Statistics
 from .blocks import with_blocks
@@ -54,6 +55,13 @@ def read_readme(folder: Path) -> tuple[dict[str, Any], str]:
         return {}, ""
     with InputFile(path).open_text() as stream:
         return split_front_matter("".join(line.rstrip("\r\n") + "\n" for line in stream), str(path))
+
+
+def card_warnings(folder: Path, manifest: Mapping[str, Any]) -> list[str]:
+    """What is doubtful about the licence. The one in the README's YAML counts, since the Hub shows that one."""
+    shown = read_readme(folder)[0].get("license")
+    licence = shown if isinstance(shown, str) and shown not in ("other", "unknown") else manifest["card"]["licence"]
+    return list(licence_warnings(licence, manifest["sources"]))
 
 
 def _count(path: Path) -> Statistics:

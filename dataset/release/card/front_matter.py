@@ -6,14 +6,12 @@ from typing import Any
 import yaml
 
 from ....core.errors import BadFile
+from ..licences import HUB_LICENCES, terms
+from ..manifest import LATER_FIELDS, OWN_FORMAT
 from .facts import Facts
 from .markdown import one_line
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-_HUB_LICENCE = re.compile(
-    r"mit|isc|unlicense|odbl|pddl|odc-by|c-uda|gfdl|cc0-1\.0|apache-2\.0|bsd(-[23]-clause)?|[al]?gpl(-[23]\.[01])?"
-    r"|cc-by(-nc)?(-sa|-nd)?-[234]\.[05]|cdla-(sharing|permissive)-[12]\.0"
-)
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 _HUB_SPLITS = {"valid": "validation"}
 
@@ -53,15 +51,23 @@ def front_matter(facts: Facts, earlier: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value != []}
 
 
-def file_keys(facts: Facts) -> dict[str, Any]:
+def file_keys(facts: Facts, with_bytes: bool = True) -> dict[str, Any]:
     """The keys that tell a loader where the splits are and what they hold. It gets Parquet where there is some."""
     parquet = facts.files("parquet")
-    files = parquet or facts.files("spanmill")
+    files = parquet or facts.files(OWN_FORMAT)
     data_files = [{"split": _HUB_SPLITS.get(split, split), "path": path} for split, path in files.items()]
     sizes = [{"name": _HUB_SPLITS.get(split, split), "num_examples": facts.splits[split].examples} for split in files]
+    later = LATER_FIELDS if facts.manifest["format"] == 1 else ()
+    info: dict[str, Any] = {"features": [field for field in _features() if field["name"] not in later], "splits": sizes}
+    if with_bytes:
+        # The loader only sets room aside by these, so a split's size as JSON stands for its size once loaded.
+        listed = facts.manifest["files"]
+        loaded = [listed[path]["bytes"] for path in facts.files(OWN_FORMAT).values()]
+        info["splits"] = [size | {"num_bytes": count} for size, count in zip(sizes, loaded, strict=False)]
+        info |= {"download_size": sum(listed[path]["bytes"] for path in files.values()), "dataset_size": sum(loaded)}
     return {
         "configs": [{"config_name": "default", "data_files": data_files, **({} if parquet else {"field": "data"})}],
-        "dataset_info": {"features": _features(), "splits": sizes},
+        "dataset_info": info,
     }
 
 
@@ -76,15 +82,17 @@ def _features() -> list[dict[str, Any]]:
         *typed("float64", "kappa"),
         {"name": "confidences", "list": "float64"},
         *typed("string", "url", "site", "subject", "answer_type", "structure"),
+        *typed("string", "description", "author", "author_url", "licence"),
+        *typed("float64", "trust"),
+        {"name": "parts", "list": "string"},
     ]
 
 
 def _licence(given: str) -> dict[str, str]:
     given = one_line(given)
-    name = given.lower().replace(" ", "-")
-    if _HUB_LICENCE.fullmatch(name):
+    if (name := terms(given).id) in HUB_LICENCES:
         return {"license": name}
-    if name.startswith(("http://", "https://")):
+    if given.lower().startswith(("http://", "https://")):
         return {"license": "other", "license_name": "custom", "license_link": given}
     return {"license": "other"} if given else {}
 
@@ -92,7 +100,9 @@ def _licence(given: str) -> dict[str, str]:
 def _label_makers(facts: Facts, earlier: Any) -> list[str]:
     """Whether people were a crowd or experts is for the user to say, so those two are carried on."""
     origins = facts.whole.origins
-    by_people = not facts.card.model_labelled and (origins["annotators"] or origins["adjudicator"])
+    by_people = not facts.card.model_labelled and any(
+        map(origins.get, ("annotators", "rescued", "adjudicator", "reviewer"))
+    )
     said = [kind for kind in ("crowdsourced", "expert-generated") if kind in str(earlier)]
     return [
         *(said or (["other"] if by_people else [])),

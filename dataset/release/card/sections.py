@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from ...answer_types import ANSWER_TYPES
+from ..notes import CAUSES
 from ..statistics import Histogram
 from .facts import Facts
 from .markdown import Markdown, code_block, escape
@@ -28,6 +29,7 @@ def render_sections(facts: Facts) -> dict[str, str]:
             "splits": facts.splits,
             "whole": facts.whole,
             "scores": facts.scores,
+            "causes": CAUSES,
             "answer_types": ANSWER_TYPES,
             "selected": any(step["unit"] == "answers" and step["in"] for step in facts.manifest["funnel"]),
         }

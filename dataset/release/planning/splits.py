@@ -12,7 +12,7 @@ from ..manifest import SPLITS
 
 _ALL = "all"
 _RULES = "An example keeps the split of its first release, and those that share a question or context stay together."
-_CURE = "Add more, ask for less with --valid and --test, or put them all in train with `--valid 0 --test 0`."
+_REMEDY = "Add more, ask for less with --valid and --test, or put them all in train with `--valid 0 --test 0`."
 
 
 @dataclass(slots=True)
@@ -21,7 +21,7 @@ class Group:
 
     name: str
     """The lowest id in it."""
-    traits: Sequence[tuple[Hashable, ...]]
+    traits: list[tuple[Hashable, ...]]
     """For each example, what the splits should hold in proportion: its subject and its count of spans."""
     split: str | None = None
 
@@ -40,7 +40,7 @@ def _quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
     if valid + test >= max(total, 1):
         raise SpanmillError(
             f"Too few examples for the splits: valid and test would take {valid + test:,} of {total:,}, "
-            f"and leave none for train. {_CURE}"
+            f"and leave none for train. {_REMEDY}"
         )
     return {split: size for split, size in zip(SPLITS, (total - valid - test, valid, test), strict=True) if size}
 
@@ -107,7 +107,7 @@ def _leave_none_empty(groups: Sequence[Group], movable: list[Group], quotas: dic
         if not spare:
             raise SpanmillError(
                 f"Too few examples for the splits: none is left for {split}. {_RULES} Groups here: {held.total():,}. "
-                f'{_CURE} If they all ask one question, set group_by = ["context"] under [release].'
+                f'{_REMEDY} If they all ask one question, set group_by = ["context"] under [release].'
             )
         smallest = min(spare, key=lambda group: len(group.traits))
         held[smallest.split] -= 1

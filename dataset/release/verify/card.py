@@ -10,7 +10,7 @@ from ....core.files import InputFile
 from ..card.blocks import CARD_FORMAT, find_blocks, newest_format
 from ..card.croissant import distribution, prose
 from ..card.facts import Facts
-from ..card.files import CROISSANT_FILE, README_FILE, read_readme
+from ..card.files import CROISSANT_FILE, README_FILE, card_warnings, read_readme
 from ..card.front_matter import file_keys
 from ..card.scores import read_scores
 from ..card.sections import render_sections
@@ -24,6 +24,7 @@ def check_card(folder: Path, facts: Facts, report: Report) -> None:
         values, text = read_readme(folder)
         if newest_format(text) > CARD_FORMAT:
             raise BadFile(f"{README_FILE} was written by a newer spanmill. Upgrade spanmill to check it.")
+        report.warnings += card_warnings(folder, facts.manifest)
         facts.scores = read_scores(folder)
         sections = render_sections(facts)
         if text:
@@ -44,7 +45,7 @@ def _check_readme(values: dict[str, Any], text: str, facts: Facts, sections: dic
             continue
         for message in _wrong_figures(blocks.get(name, ""), section):
             report.add("card", "wrong_figure", place, message)
-    for key, value in file_keys(facts).items():
+    for key, value in file_keys(facts, with_bytes=facts.manifest["format"] > 1).items():
         if not _holds(values.get(key), value):
             report.add("card", "wrong_metadata", README_FILE, f"'{key}' in its YAML does not fit the files; restore it")
 

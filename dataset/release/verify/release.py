@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jinja2
 
@@ -15,24 +15,29 @@ from ...formats.fields import as_record
 from ...formats.json_files import read_entries
 from ...formats.offsets import Repair
 from ..card.facts import Facts
-from ..manifest import MANIFEST_FILE, SPLITS, checksum, read_manifest
+from ..manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..statistics import Statistics
 from .audit import check_of
 from .card import check_card
 from .copies import Copies
-from .report import Report
+from .formats import check_formats
+from .funnel import check_funnel
+from .report import Check, Report
+from .settings import SettingsCheck
 
 _PARTS = ("question", "context")
 _OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
 
 
 def verify_release(folder: Path, progress: Progress) -> Report:
-    report = Report(("checksums", "schema", "offsets", "duplicates", "leakage", "manifest", "card"))
+    report = Report(get_args(Check))
     manifest = read_manifest(folder)
     try:
-        _check_files(folder, manifest, report)
+        present = _check_files(folder, manifest, report)
         facts = Facts(manifest, _check_splits(folder, manifest, report, progress))
+        check_formats(folder, present, report, progress)
         _check_counts(facts, report)
+        check_funnel(manifest, report)
         check_card(folder, facts, report)
     except _OF_WRONG_SHAPE as error:
         message = f"a value is missing or of the wrong type ({error!r:.80}), so checking stopped; restore the file"
@@ -40,50 +45,57 @@ def verify_release(folder: Path, progress: Progress) -> Report:
     return report
 
 
-def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> None:
+def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> dict[str, Any]:
+    """Gives the manifest's entries for the files that are there."""
+    present = dict(manifest["files"])
     for name, listed in manifest["files"].items():
         path = folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
             report.add("checksums", "missing_file", name, "it is not in the release's folder; copy the release again")
+            del present[name]
         elif (path.stat().st_size, checksum(path)) != (listed["bytes"], listed["sha256"]):
             report.add("checksums", "changed_file", name, "its size or SHA-256 is not the manifest's; copy it again")
     for split in SPLITS:
         name = f"{split}.json"
         if ((folder / name).exists() or split in manifest["splits"]) and name not in manifest["files"]:
             report.add("checksums", "unlisted_file", name, "the manifest has no checksum for it; restore the release")
+    return present
 
 
 def _check_splits(folder: Path, manifest: dict[str, Any], report: Report, progress: Progress) -> dict[str, Statistics]:
     grouped = [part for part in _PARTS if part in manifest["settings"]["release"]["group_by"]]
     for part in set(_PARTS).difference(grouped):
         report.notes.append(f"The release lets splits share a {part}. To list those that do, verify its split files.")
-    copies = Copies(grouped, ids_span_splits=True)
+    copies, settings = Copies(grouped, ids_span_splits=True), SettingsCheck(manifest, report)
     splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
     for split, statistics in splits.items():
-        examples = _examples(InputFile(folder / f"{split}.json"), manifest["version"], report)
+        examples = _examples(InputFile(folder / f"{split}.json"), manifest, report)
         for example in progress.track(f"Checking {split}", examples, manifest["splits"][split]["examples"]):
             copies.add(split, example)
+            settings.add(split, example)
             statistics.add(own.encode(example))
         report.examples[split] = statistics.examples
     report.faults += copies.faults()
+    settings.finish()
     return splits
 
 
-def _examples(file: InputFile, version: str, report: Report) -> Iterator[Example]:
-    name = file.path.name
+def _examples(file: InputFile, manifest: dict[str, Any], report: Report) -> Iterator[Example]:
+    name, version = file.path.name, manifest["version"]
+    absent = LATER_FIELDS if manifest["format"] == 1 else ()
     try:
         if (stated := read_version(file)) != version:
             report.add("schema", "wrong_version", name, f"its version is {stated!r}, not {version!r}; copy it again")
         for entry in read_entries(file):
             if isinstance(entry, SetAside):
                 report.add("schema", entry.reason, f"{name}, {entry.record}", entry.message)
-            elif example := _checked(f"{name}, {entry[0]}", entry[1], report):
+            elif example := _checked(f"{name}, {entry[0]}", entry[1], absent, report):
                 yield example
     except BadFile as error:
         report.add("schema", "unreadable_file", "", str(error))
 
 
-def _checked(place: str, record: Any, report: Report) -> Example | None:
+def _checked(place: str, record: Any, absent: tuple[str, ...], report: Report) -> Example | None:
     """Reading forgives much, but a release's record must be just what its example would be written as."""
     repairs: list[Repair] = []
     try:
@@ -93,7 +105,7 @@ def _checked(place: str, record: Any, report: Report) -> Example | None:
         return None
     for kind, message in repairs:
         report.add(check_of(kind), kind, place, message)
-    sound = own.encode(example)
+    sound = {key: value for key, value in own.encode(example).items() if key not in absent}
     if not example.labelled:
         report.add("schema", "missing_field", place, "'spans' is missing; restore it")
     elif not repairs and not _same(record, sound):
@@ -128,7 +140,3 @@ def _check_counts(facts: Facts, report: Report) -> None:
     for name, (claimed, found) in claims.items():
         if claimed != found:
             report.add("manifest", "wrong_count", MANIFEST_FILE, f"{name} is {claimed}, but the files have {found}")
-    for step in manifest["funnel"]:
-        if step["in"] != (out := step["kept"] + sum(step["dropped"].values()) + sum(step["waiting"].values())):
-            message = f"the funnel's step {step['step']!r} takes in {step['in']} and accounts for {out}"
-            report.add("manifest", "wrong_count", MANIFEST_FILE, message)

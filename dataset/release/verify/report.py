@@ -1,9 +1,12 @@
 """What `verify` found."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-Check = Literal["checksums", "schema", "offsets", "duplicates", "leakage", "manifest", "card"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Check = Literal["checksums", "schema", "offsets", "duplicates", "leakage", "settings", "formats", "manifest", "card"]
 
 
 class Fault(NamedTuple):
@@ -21,7 +24,19 @@ class Report:
     examples: dict[str, int] = field(default_factory=dict)
     """How many could be read from each split."""
     faults: list[Fault] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What is no fault of the files, but should be settled before they are published, such as a licence."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each fault."""
+        import pandas as pd
+
+        return pd.DataFrame(self.faults, columns=list(Fault._fields))
 
     def add(self, check: Check, kind: str, place: str, message: str) -> None:
         self.faults.append(Fault(check, kind, place, message))
