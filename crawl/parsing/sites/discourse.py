@@ -9,8 +9,8 @@ from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
 from ..document import Document, Node
+from ..structured import text_of, things
 from ..text import html_text
-from .structured import text_of, things
 
 _MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloaded"
 _TOPIC = r"/t/(?:(?!\d+/)[^/]+/)?(\d+)(?:[/?]|$)"

@@ -11,7 +11,7 @@ from ..articles import read_article
 from ..articles.title import page_title
 from ..document import Document
 from ..headlines import Range, list_answer, step_lines, words_start
-from .structured import Thing, as_text, is_a, text_of, things
+from ..structured import Thing, as_text, is_a, text_of, things
 
 
 def parse(document: Document, articles: bool = True) -> Page | None:

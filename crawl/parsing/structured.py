@@ -7,9 +7,9 @@ from html import unescape
 from itertools import islice
 from typing import Any
 
-from ....core.text import clean_text
-from ..document import Document, Node, ancestors
-from ..text import html_text, looks_like_html
+from ...core.text import clean_text
+from .document import Document, Node, ancestors
+from .text import html_text, looks_like_html
 
 Thing = dict[str, list[Any]]
 """Properties by lower-case name. A value is a `Thing`, a string, or the element that shows it."""
