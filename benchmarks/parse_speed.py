@@ -1,86 +1,109 @@
-"""Pages per CPU second from bytes to threads, against a Beautiful Soup script that reads the same fields.
+"""Pages per CPU second from bytes to threads, beside parsel on Zhidao pages or trafilatura on list articles.
 
 python benchmarks/parse_speed.py FOLDER_OF_ZHIDAO_PAGES
+python benchmarks/parse_speed.py --articles FOLDER_OF_ARTICLES
 """
 
 import argparse
+import gzip
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup
+from parsel import Selector
 
-from spanmill.core.files import InputFile, expand
+from spanmill.crawl.parsing.encoding import to_utf8
 from spanmill.crawl.parsing.parse import parse_page
 
-TARGET = 15
+TARGETS = {"parsel": 3.5, "trafilatura": 3.0}
 
-Fields = list[tuple[str, list[tuple[str, int | None]]]]
-"""What both readers must agree on: each question, with the text and likes of its answers."""
+Fields = list[tuple[str, list[tuple[str, int | None, str | None]]]]
+"""What both readers of Zhidao must agree on: each question, with the text, likes and author of its answers."""
+
+_JUNK = "ancestor::*[contains(@class, '-mask') or contains(@class, 'f-aid')]"
 
 
 def with_spanmill(body: bytes) -> Fields:
-    return [(t.question, [(a.text, a.likes) for a in t.answers]) for t in parse_page(body).threads]
+    return [(t.question, [(a.text, a.likes, a.author) for a in t.answers]) for t in parse_page(body).threads]
 
 
-def with_soup(body: bytes) -> Fields:
-    return [(thread["question"], [answer[:2] for answer in thread["answers"]]) for thread in soup_threads(body)]
+def with_parsel(body: bytes) -> Fields:
+    return [(thread["question"], [answer[:3] for answer in thread["answers"]]) for thread in parsel_threads(body)]
 
 
-def soup_threads(body: bytes) -> list[dict]:
-    """Told the encoding, and using `find` rather than the slower CSS selectors."""
-    soup = BeautifulSoup(body, "lxml", from_encoding="utf-8")
-    if not (title := soup.find("span", class_="ask-title")):
+def parsel_threads(body: bytes) -> list[dict]:
+    """A spider's callback for the same fields. It is told the encoding, and searches within each answer's box."""
+    page = Selector(body=body, encoding="utf-8", type="html")
+    if not (title := page.css("span.ask-title")):
         return []
-    url = link["href"] if (link := soup.find("link", rel="canonical")) else ""
-    likes = {node.get("id"): int(node["data-evaluate"]) for node in soup.find_all(attrs={"data-evaluate": True})}
+    url = page.css("link[rel=canonical]::attr(href)").get("")
+    likes = {node.attrib.get("id"): int(node.attrib["data-evaluate"]) for node in page.css("[data-evaluate]")}
     answers = []
-    for node in soup.find_all(accuse="aContent"):
-        number = node["id"].rpartition("-")[2]
-        box = node.find_parent(id=f"best-answer-{number}") or node.parent
-        for junk in node.find_all(class_=["wgt-best-mask", "wgt-answers-mask", "f-aid"]):
-            junk.extract()
-        answers.append((node.get_text("\n"), likes.get(f"evaluate-{number}"), "提问者采纳" in box.get_text(), number))
-    related, path = soup.find(id="wgt-related"), soup.find("nav", class_="wgt-nav")
-    anchors = [*(related.find_all("a", href=True) if related else ()), *soup.find_all("a", class_="pager-next")]
-    subject = [anchor.get_text() for anchor in path.find_all("a")[1:2]] if path else []
-    links = [urljoin(url, anchor["href"]) for anchor in anchors]
-    return [{"question": title.get_text(), "answers": answers, "url": url, "subject": subject, "links": links}]
+    for node in page.css("[accuse=aContent]"):
+        number = node.attrib["id"].rpartition("-")[2]
+        box = node.xpath("ancestor::div[contains(@id, $name)][last()]", name=f"answer-{number}")
+        author = box.css("a.user-name, .wgt-replyer-all-uname")
+        text = "\n".join(node.xpath(f".//text()[not({_JUNK})]").getall())
+        accepted = "提问者采纳" in box.xpath("string()").get("")
+        name, profile = author.xpath("normalize-space()").get(), urljoin(url, author.attrib.get("href", ""))
+        answers.append((text, likes.get(f"evaluate-{number}"), name, profile, accepted, number))
+    hrefs = page.css("#wgt-related a::attr(href), a.pager-next::attr(href)").getall()
+    thread = {
+        "question": title.xpath("string()").get(),
+        "description": "\n".join(page.css(".q-content ::text, .q-supply-content ::text").getall()),
+        "subject": page.css("nav.wgt-nav a::text").getall()[1:2],
+        "links": [urljoin(url, href) for href in hrefs],
+    }
+    return [thread | {"answers": answers, "url": url}]
 
 
-def measure(read: Callable[[bytes], Fields], pages: list[bytes]) -> tuple[float, list[Fields]]:
-    start = time.process_time()
-    results = [read(page) for page in pages]
-    return len(pages) / (time.process_time() - start), results
+def with_trafilatura(body: bytes) -> str | None:
+    """The body text alone, in its fast mode, which tries no second extractor."""
+    import trafilatura
+
+    return trafilatura.extract(body.decode(), fast=True, include_comments=False)
+
+
+def rates(readers: list[Callable[[bytes], object]], pages: list[bytes], rounds: int) -> list[float]:
+    """Each reader's best round. They take turns, so that a busy machine slows them alike."""
+    spent: list[list[float]] = [[] for _ in readers]
+    for _ in range(rounds):
+        for read, seconds in zip(readers, spent, strict=True):
+            start = time.process_time()
+            for page in pages:
+                read(page)
+            seconds.append(time.process_time() - start)
+    return [len(pages) / min(seconds) for seconds in spent]
 
 
 def squeezed(fields: Fields) -> str:
-    return "".join(
-        "".join(f"{question}{text}{likes}" for question, answers in fields for text, likes in answers).split()
-    )
+    texts = (f"{question}{text}{likes}{author}" for question, answers in fields for text, likes, author in answers)
+    return "".join("".join(texts).split())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="saved Baidu Zhidao pages in UTF-8, gzipped or not")
-    parser.add_argument("--rounds", type=int, default=3, help="each reader's best round counts")
+    parser.add_argument("folder", type=Path, help="saved pages, gzipped or not")
+    parser.add_argument("--articles", action="store_true", help="take the folder's list articles, not Zhidao pages")
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    pages = []
-    for path in expand([arguments.folder]):
-        with InputFile(path).open() as stream:
-            pages.append(stream.read())
-    rounds = [(measure(with_spanmill, pages), measure(with_soup, pages)) for _ in range(arguments.rounds)]
-    (ours, our_fields), (theirs, their_fields) = (
-        max(side, key=lambda run: run[0]) for side in zip(*rounds, strict=True)
-    )
-    same = sum(squeezed(a) == squeezed(b) for a, b in zip(our_fields, their_fields, strict=True))
-    print(f"{len(pages)} pages; questions, answers and likes are the same, white space apart, on {same}")
-    print(f"spanmill               {ours:7.1f} pages per CPU second")
-    print(f"Beautiful Soup (lxml)  {theirs:7.1f} pages per CPU second")
-    print(f"ratio {ours / theirs:.1f}, target at least {TARGET}: {'met' if ours >= TARGET * theirs else 'MISSED'}")
-    return int(ours < TARGET * theirs)
+    files = (path.read_bytes() for path in sorted(arguments.folder.iterdir()))
+    pages = [to_utf8(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)[0] for data in files]
+    if arguments.articles:
+        name, peer = "trafilatura", with_trafilatura
+        pages = [page for page in pages if parse_page(page).kind == "list"]
+        print(f"{len(pages)} list articles")
+    else:
+        name, peer = "parsel", with_parsel
+        same = sum(squeezed(with_spanmill(page)) == squeezed(with_parsel(page)) for page in pages)
+        print(f"{len(pages)} pages; questions, answers, likes and authors are the same, white space apart, on {same}")
+    ours, theirs = rates([with_spanmill, peer], pages, arguments.rounds)
+    print(f"spanmill     {ours:7.1f} pages per CPU second\n{name:12} {theirs:7.1f} pages per CPU second")
+    missed = ours < TARGETS[name] * theirs
+    print(f"ratio {ours / theirs:.2f}, target at least {TARGETS[name]}: {'MISSED' if missed else 'met'}")
+    return int(missed)
 
 
 if __name__ == "__main__":

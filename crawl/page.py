@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core.records import Thread
 
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 """Raise it whenever a parser would read a stored page differently, so that stored pages are parsed again."""
 
 MAX_PAGE_BYTES = 16 << 20
@@ -32,7 +32,7 @@ REASONS = REFUSALS | {
     "no_parser": "no parser knows this markup; describe the site under [sites] in the recipe",
     "no_parser_articles_off": "no parser knows this markup; describe the site under [sites] in the recipe, "
     "or if it is a list article, use the webqa recipe",
-    "no_list": "the title is a question, but the text holds no list of answers",
+    "no_list": "the title asks a question or promises a list, but the text holds no list of answers",
 }
 """Every value of `Page.reason`, in words."""
 
@@ -63,6 +63,6 @@ class Page:
 
     @property
     def message(self) -> str:
-        """The reason in words: the cause, then the cure."""
+        """The reason in words: the cause, then the remedy."""
         words = REASONS.get(self.reason or "", self.reason or "")
         return f"{words} ({self.detail})" if words and self.detail else words or self.detail

@@ -68,8 +68,12 @@ class Document:
         Where the page's address is unknown, relative links start at `home`.
         """
         hrefs = dict.fromkeys(node.attrs.get("href") for node in self.tree.css(selector))
-        urls = (resolve(self._base or home, href) for href in hrefs if href and not href.startswith("#"))
+        urls = (self.link(href, home) for href in hrefs)
         return tuple(dict.fromkeys(url for url in urls if url and url != self._given_url and re.search(pattern, url)))
+
+    def link(self, href: str | None, home: str | None = None) -> str | None:
+        """The canonical target of one link; None if it leads to no other web page."""
+        return resolve(self._base or home, href) if href and not href.startswith("#") else None
 
     @cached_property
     def title(self) -> str:

@@ -13,29 +13,35 @@ Range = tuple[int, int]
 LONGEST_HEADLINE = 100
 """In the measure of `size`: some 33 Chinese characters, or 17 English words."""
 
-_ENGLISH = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_ENGLISH = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _CHINESE = "[一二三四五六七八九十]{1,3}"
 _NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)})\b)"
 # Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
 _STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
-_UNIT = "(?:[步招点點条條类類式]|[个個大种種](?:方法|步[骤驟]|原因|技巧)?)"
+_UNIT = "(?:[步招点點条條类類式名位款件]|[个個大种種][\u4e00-\u9fff]{0,3}?)"
 _GAP = rf"(?:{_STOP}|\s|$)"
+_CIRCLED = "[①-⒛❶-❿➀-➓㈠-㈩]"
+_ORNAMENT = r"(?:[■-◿☀-➿⭐•·\U0001f300-\U0001faff](?<![❶-➓])\ufe0f?\s*)?"
 _MARKERS = {
-    style: re.compile(rf"{pattern}\s*", re.IGNORECASE)
+    style: re.compile(rf"{_ORNAMENT}{pattern}\s*", re.IGNORECASE)
     for style, pattern in {
         "bracketed": rf"[(（【]{_NUMBER}[)）】][、.]?",
-        "circled": r"(?P<number>[①-⒛❶-❿➀-➓㈠-㈩])[、.]?",
+        "circled": rf"(?P<number>{_CIRCLED}|\d(?=\ufe0f?\u20e3))\ufe0f?\u20e3?[、.]?",
         "ordinal": rf"第{_NUMBER}{_UNIT}?(?:{_GAP}|(?<=步))",
-        "stopped": rf"#?{_NUMBER}{_STOP}",
-        "spaced": rf"#?{_NUMBER}(?:\s|$)",
+        "closed": rf"{_NUMBER}[)）][、.]?",
+        "stopped": rf"#?{_NUMBER}(?:{_STOP}|/(?!\d))",
+        "spaced": rf"#?{_NUMBER}(?:\s?(?:of|/)\s?\d+$|\s|$)",
+        "joined": r"(?P<number>\d\d?)(?=(?-i:[A-Z][a-z])|[\u4e00-\u9fff])(?![岁歲年月日号號个個天点點周时時分米元万萬])",
         "counted": rf"{_NUMBER}是",
-        "worded": rf"(?P<label>[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
-        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,4}}?|ステップ)\s?{_NUMBER}{_GAP}",
+        "worded": rf"(?P<label>(?:[a-z-]{{2,12}} ){{0,2}}?[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
+        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,5}}?|ステップ)\s?{_NUMBER}{_GAP}",
     }.items()
 }
+_MAY_BE_MARKED = re.compile(rf"(?i)[\d一二三四五六七八九十]|{_CIRCLED}| (?:{'|'.join(_ENGLISH)})\b")
 _ANSWER_LABEL = re.compile(
-    "steps?|tips?|method|way|reason|option|solution|fix|rule|strategy|idea|trick|cause|sign|no|number|top|part|ステップ"
-    "|其|.{0,2}(?:方法|办法|辦法|方式|方案|步骤|步驟|技巧|原因|理由|[妙绝絕]招|[窍竅][门門]|秘[诀訣]|建[议議]|要[点點]|措施|[对對]策)"
+    "(?:.* )?(?:steps?|tips?|method|way|reason|option|solution|fix|rule|strategy|idea|trick|cause|sign|no|number|top"
+    "|part|phase|stage|hack|habit|lesson|mistake|trend|secret|principle|tactic|benefit|factor)|ステップ|其"
+    "|.{0,3}(?:方法|[办辦做]法|方式|方案|步[骤驟]|技巧|原因|理由|[妙绝絕]招|[窍竅][门門]|秘[诀訣]|建[议議]|要[点點]|措施|[对對]策)"
 )
 _HEADLINE_END = re.compile(r"：|:(?=\s|$|[^\x00-\x7f])|\s[-–—]\s|——|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _TRAILING = " :：;；,，、。-–—#¶"
@@ -49,6 +55,13 @@ class Marker:
     number: int
     end: int
     """Where the item's own words start."""
+    foreign: bool = False
+    """Whether its label, as in "Myth 1", is neither a word for an answer nor a word of the question."""
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it is a marker even on a lone line. A number with no stop after it may be a quantity."""
+        return not (self.foreign or self.style.startswith(("spaced", "joined")))
 
 
 def size(text: str) -> int:
@@ -57,20 +70,21 @@ def size(text: str) -> int:
 
 
 def find_marker(text: str, question: str = "") -> Marker | None:
-    """The marker at the start of a line. A label such as "Myth 1" counts only if the question asks for myths."""
-    for style, pattern in _MARKERS.items():
+    """The marker at the start of a line."""
+    for style, pattern in _MARKERS.items() if _MAY_BE_MARKED.search(text, 0, 30 if text[:1].isascii() else 8) else ():
         if match := pattern.match(text):
             label = (match.groupdict().get("label") or "").lower()
-            if not label or _ANSWER_LABEL.fullmatch(label) or (len(label) > 1 and label in question.lower()):
-                numerals = "chinese" if re.fullmatch(_CHINESE, match["number"]) else "arabic"
-                return Marker(f"{style} {numerals} {label}", read_number(match["number"]), match.end())
+            asked = len(label) > 1 and label.rpartition(" ")[2] in question.lower()
+            foreign = bool(label) and not (asked or _ANSWER_LABEL.fullmatch(label))
+            numerals = "chinese" if match["number"][0] in "一二三四五六七八九十" else "arabic"
+            return Marker(f"{style} {numerals} {label}", read_number(match["number"]), match.end(), foreign)
     return None
 
 
 def words_start(text: str) -> int:
-    """Where the words of a lone item start. A number with only a space after it may be a quantity, so it stays."""
+    """Where the words of a lone item start."""
     marker = find_marker(text)
-    return marker.end if marker and not marker.style.startswith("spaced") else 0
+    return marker.end if marker and marker.is_certain else 0
 
 
 def read_number(text: str) -> int:
@@ -79,7 +93,7 @@ def read_number(text: str) -> int:
         return int(text)
     if text.lower() in _ENGLISH:
         return _ENGLISH.index(text.lower()) + 1
-    tens, ten, ones = text.rpartition("十")
+    tens, ten, ones = text.replace("两", "二").replace("兩", "二").rpartition("十")
     tens_value, ones_value = (int(unicodedata.numeric(part[0], 0)) if part else 0 for part in (tens, ones))
     return (tens_value or 1) * 10 + ones_value if ten else ones_value
 

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from ...core.recipe.sites import SiteSelectors
 from ...core.records import check_spans
 from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
-from .articles.title import is_question, page_title
+from .articles.title import counts, page_title, promise
 from .document import Document
 from .encoding import to_utf8
 from .nesting import TangledMarkup
@@ -73,7 +73,7 @@ def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
 
 def _completed(page: Page, site: str, document: Document) -> Page:
     """The page with what no parser should have to repeat. An answer with no text stays, to be counted."""
-    threads = []
+    threads, site = [], page.site or site
     for thread in page.threads:
         answers = tuple(answer if answer.text else replace(answer, defect="no_text") for answer in thread.answers)
         for answer in answers:
@@ -85,7 +85,11 @@ def _completed(page: Page, site: str, document: Document) -> Page:
 
 def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors], articles: bool) -> Page:
     """A page without threads, with what can be said of why."""
-    if page.reason == "no_parser" and articles and is_question(page_title(document)):
+    if (
+        page.reason == "no_parser"
+        and articles
+        and (promise(title := page_title(document)) != "nothing" or counts(title))
+    ):
         page = replace(page, reason="no_list")
     if page.site is None or page.site in sites:
         page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from functools import lru_cache
 from html import unescape
 from itertools import islice
 from typing import Any
@@ -21,6 +22,7 @@ _BREAKING_TAG = re.compile(r"<(?:p|div|br|li|pre|h\d)\b", re.IGNORECASE)
 _WRAPPER = re.compile(r"(?:[\s;,\ufeff]|/\*.*?\*/|//(?:\s*<!--|\s*<!\[CDATA\[|[^\n]*)|<!--|<!\[CDATA\[)*+", re.DOTALL)
 
 
+@lru_cache(1)  # Several parsers ask in turn.
 def things(document: Document) -> list[Thing]:
     """Every object on the page, nested ones too; microdata first, as readers see that."""
     found = _microdata(document)
@@ -33,16 +35,16 @@ def is_a(thing: Thing, kind: str) -> bool:
     return any(isinstance(name, str) and re.split("[/:]", name)[-1].lower() == kind for name in thing.get("@type", ()))
 
 
-def text_of(document: Document, thing: Thing, *names: str) -> str:
+def text_of(document: Document, thing: Thing, *names: str, junk: str = "") -> str:
     """The first of these properties that has text."""
-    texts = (as_text(document, value) for name in names for value in thing.get(name, ()))
+    texts = (as_text(document, value, junk) for name in names for value in thing.get(name, ()))
     return next(filter(None, texts), "")
 
 
-def as_text(document: Document, value: Any) -> str:
+def as_text(document: Document, value: Any, junk: str = "") -> str:
     """Clean text from an element, or from a string of plain text, HTML or escaped HTML."""
     if isinstance(value, Node):
-        return document.text(value)
+        return document.text(value, junk)
     if not isinstance(value, str):
         return ""
     document.count_reading(len(value))
@@ -50,7 +52,7 @@ def as_text(document: Document, value: Any) -> str:
         escaped, value = _ESCAPED_MARKUP.search(value), unescape(value)
         if not escaped:
             return clean_text(value)
-    return html_text(value if _BREAKING_TAG.search(value) else value.replace("\n", "<br>"))
+    return html_text(value if _BREAKING_TAG.search(value) else value.replace("\n", "<br>"), junk)
 
 
 def _microdata(document: Document) -> list[Thing]:

@@ -1,12 +1,12 @@
 """The lines of an article, without the site's frame, credits and references."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
+from ....core.text import comparable
 from ..document import Document, Node, ancestors
-from ..headlines import LONGEST_HEADLINE, find_marker, size
+from ..headlines import LONGEST_HEADLINE, find_marker, size, words_start
 from ..text import Line
 from ..visibility import HEADINGS
 
@@ -27,7 +27,8 @@ _BACK_MATTER = re.compile(
     r"(?:[阅閱][读讀]|文章|推[荐薦]|新[闻聞]|[链鏈]接|回[顾顧])|猜你喜[欢歡]|(?:网友|全部|最新|热门)?[评評][论論]|references?|bibliography"
     r"|sources|works cited|(?:foot|end)notes|further reading|see also|related (?:posts|articles|stories|reading)"
     r"|you (?:may|might) also like|(?:\d+ )?comments|leave a (?:reply|comment)|about the author|most (?:read|popular)"
-    r"|frequently asked questions|faqs?)\W*",
+    r"|(?:recent|latest|popular|recommended|more|similar) (?:posts|articles|stories|news)|(?:read|up) next"
+    r"|keep reading|you.ll also (?:love|like)|精彩推[荐薦]|大家都在看)\W*",
     re.IGNORECASE,
 )
 _CREDIT = re.compile(
@@ -40,59 +41,146 @@ _CREDIT = re.compile(
     r"|^(?:advertisement|[广廣]告|share(?: this| it)?)\W*$",
     re.IGNORECASE,
 )
+_DATELINE = re.compile(
+    r"(?i)\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?\w*,? )?\d{4}"
+    r"|\d min(?:ute)?s? read|^(?:written |posted )?by\b|\s[>›»]\s"
+)
+_UTILITY_CLASS = re.compile(r"\S*[:\[]\S*|(?<!\S)(?:category|tag|has|with|no)-\S+")
+_PARTS_OF_TEXT = {"ol", "ul", "li", "dl", "p", "blockquote", "pre"}
 _PROSE = 60
+_NEARLY_ALL = 0.88
+
+Elements = dict[int, tuple[Node, int]]
+"""Each element around a line, with its parent's `mem_id`, by its own. Parents come before their children."""
 
 
-def main_lines(document: Document) -> list[Line]:
+def main_lines(document: Document, title: str) -> list[Line]:
+    """The article from below its title to its last paragraph."""
     body = document.tree.body
     lines = document.lines(body, _NEVER_TEXT, marked="b, strong") if body else []
-    lines = list(_without_back_matter(_without_frame(lines)))
-    return [
+    elements = _elements_around(lines)
+    lines = list(_without_back_matter(_within_article(_without_frame(lines, elements), elements)))
+    lines = [
         line
         for line, following in zip(lines, [*lines[1:], None], strict=False)
         if not _is_credit(line) and (not is_link(line) or _is_linked_headline(line, following))
     ]
+    return _trimmed(lines, title)
+
+
+def without_teasers(lines: list[Line], start: int) -> list[Line]:
+    """The lines up to where, after `start`, the links to other articles begin."""
+    teasers = [i for i in range(start, len(lines)) if lines[i].block.tag in HEADINGS and is_link(lines[i])]
+    return _without_labels(lines[: teasers[0]]) if len(teasers) > 1 else lines
 
 
 def is_link(line: Line) -> bool:
     return line.linked > 0.6 * len(line.text)
 
 
-def _without_frame(lines: list[Line]) -> list[Line]:
-    """Drop what is named as a sidebar, comments and the like, unless it wraps the article: `has-sidebar` may."""
-    elements = _elements_around(lines)
-    prose: Counter[int] = Counter()
-    for line in lines:
-        prose[line.block.mem_id] += size(line.text) if size(line.text) >= _PROSE and not is_link(line) else 0
-    half = prose.total() / 2
-    titled = {line.block.mem_id for line in lines if line.block.tag == "h1"}
+def _prose(line: Line) -> int:
+    """The line's size if it is running text, and else 0."""
+    length = size(line.text)
+    return length if length >= _PROSE and not is_link(line) else 0
+
+
+def _totals(values: Iterable[tuple[Line, float]], elements: Elements) -> dict[int, float]:
+    """For each element, the sum of the values of the lines within it. The whole page's is under 0."""
+    totals = dict.fromkeys((0, *elements), 0.0)
+    for line, value in values:
+        totals[line.block.mem_id] += value
     for number, (_, parent) in reversed(elements.items()):
-        prose[parent] += prose[number]
-        titled.update([parent] if number in titled else ())
-    framed: set[int] = set()
-    for number, (node, parent) in elements.items():
-        wraps = number in titled or (prose[number] > half and not _COMMENTS.search(_names(node)))
-        if parent in framed or (not wraps and _is_frame(node)):
-            framed.add(number)
+        totals[parent] += totals[number]
+    return totals
+
+
+def _without_frame(lines: list[Line], elements: Elements) -> list[Line]:
+    """Drop what is named as a sidebar, comments and the like, unless it wraps the article: `has-sidebar` may."""
+    titled = {node.mem_id for line in lines if line.block.tag == "h1" for node in ancestors(line.block)}
+    named = {number: _names(node) for number, (node, _) in elements.items()}
+    comments = _inside((n for n, names in named.items() if n not in titled and _is_comments(names)), elements)
+    prose = _totals(((line, _prose(line)) for line in lines if line.block.mem_id not in comments), elements)
+    frames = (n for n, (node, _) in elements.items() if _is_frame(node.tag, named[n]))
+    framed = _inside((n for n in frames if n not in titled and prose[n] <= prose[0] / 2), elements)
     return [line for line in lines if line.block.mem_id not in framed]
 
 
-def _elements_around(lines: list[Line]) -> dict[int, tuple[Node, int]]:
-    """Each element around a line, with its parent's `mem_id`, by its own. Parents come before their children."""
-    elements: dict[int, tuple[Node, int]] = {}
+def _inside(outer: Iterable[int], elements: Elements) -> set[int]:
+    """These elements and all those within them."""
+    found = set(outer)
+    for number, (_, parent) in elements.items():
+        if parent in found:
+            found.add(number)
+    return found
+
+
+def _within_article(lines: list[Line], elements: Elements) -> list[Line]:
+    """The lines of the innermost element that holds nearly all the running text and few of the links."""
+    worth = _totals(((line, _prose(line) - is_link(line) * size(line.text) / 2) for line in lines), elements)
+    enough = _NEARLY_ALL * max(worth.values())
+    holders = [n for n, (node, _) in elements.items() if worth[n] >= enough > 0 and node.tag not in _PARTS_OF_TEXT]
+    inside = _inside(holders[-1:], elements)
+    first = next((index for index, line in enumerate(lines) if line.block.mem_id in inside), 0)
+    heading = next((index for index in reversed(range(first)) if lines[index].block.tag == "h1"), first)
+    lead = [line for line in lines[heading:first] if _prose(line) and _is_sentence(line)]  # It may stand apart.
+    return lead + ([line for line in lines if line.block.mem_id in inside] or lines)
+
+
+def _trimmed(lines: list[Line], title: str) -> list[Line]:
+    """Without the title and the dateline above the text, and the stray labels below it."""
+    top = next((index for index, line in enumerate(lines) if size(line.text) > 150 and line.text != title), len(lines))
+    title = comparable(title)
+    titles = [index for index, line in enumerate(lines[:top]) if title and comparable(line.text).endswith(title)]
+    start = titles[-1] + 1 if titles else 0
+    opening = [line for line in lines[start:top] if not _DATELINE.search(line.text) or _is_sentence(line)]
+    return _without_labels(opening + lines[top:])
+
+
+def _without_labels(lines: list[Line]) -> list[Line]:
+    while lines and not _is_sentence(lines[-1]) and (lines[-1].block.tag in HEADINGS or _is_label(lines)):
+        lines.pop()
+    return lines
+
+
+def _is_label(lines: list[Line]) -> bool:
+    last = lines[-1]
+    if last.block.tag in ("li", "tr", "pre") or _prose(last) or find_marker(last.text):
+        return False
+    return last.block.tag != "p" or is_link(last)
+
+
+def _is_sentence(line: Line) -> bool:
+    return line.text.endswith(tuple("。.！!")) and line.block.tag not in HEADINGS
+
+
+def _elements_around(lines: list[Line]) -> Elements:
+    elements: Elements = {}
     for line in lines:
-        new = list(takewhile(lambda node: node.mem_id not in elements, ancestors(line.block)))
-        elements.update((node.mem_id, (node, node.parent.mem_id if node.parent else 0)) for node in reversed(new))
+        new, node = [], line.block
+        while node is not None and node.mem_id not in elements:
+            new.append(node)
+            node = node.parent
+        parent = node.mem_id if node else 0
+        for node in reversed(new):
+            elements[node.mem_id] = node, parent
+            parent = node.mem_id
     return elements
 
 
 def _names(node: Node) -> str:
-    return f"{node.attrs.get('class') or ''} {node.id or ''}"
+    attributes = node.attributes
+    if node.tag in HEADINGS:  # A heading's id is made from its words.
+        return ""
+    return f"{attributes.get('class') or ''} {attributes.get('id') or ''}" if attributes else ""
 
 
-def _is_frame(node: Node) -> bool:
-    # A heading's id is made from its words.
-    return node.tag in _FRAME_TAGS or (node.tag not in HEADINGS and bool(_FRAME_NAME.search(_names(node))))
+def _is_comments(names: str) -> bool:
+    return "omment" in names and bool(_COMMENTS.search(names))
+
+
+@lru_cache(4096)
+def _is_frame(tag: str | None, names: str) -> bool:
+    return tag in _FRAME_TAGS or bool(_FRAME_NAME.search(_UTILITY_CLASS.sub("", names)))
 
 
 def _without_back_matter(lines: list[Line]) -> Iterator[Line]:
@@ -104,15 +192,16 @@ def _without_back_matter(lines: list[Line]) -> Iterator[Line]:
         elif label and line.block.tag in HEADINGS and (line.block.tag or "") <= label:
             label = None
         if not label:
-            started |= size(line.text) >= _PROSE and not is_link(line)
+            started = started or bool(_prose(line))
             yield line
 
 
 def _is_credit(line: Line) -> bool:
-    return size(line.text) <= 2 * LONGEST_HEADLINE and bool(_CREDIT.search(line.text)) and not find_marker(line.text)
+    return size(line.text) <= 2 * LONGEST_HEADLINE and bool(_CREDIT.search(line.text)) and not words_start(line.text)
 
 
 def _is_linked_headline(line: Line, following: Line | None) -> bool:
-    if following is None or is_link(following) or find_marker(following.text):
+    if following is None or is_link(following) or (line.block.tag not in HEADINGS and find_marker(following.text)):
         return False
-    return line.block.tag in HEADINGS or bool(line.lead or find_marker(line.text))
+    marker = find_marker(line.text)
+    return line.block.tag in HEADINGS or bool(line.lead or (marker and not marker.foreign))

@@ -1,162 +1,229 @@
-"""Finding the series of items that carries an article: numbered lines, a list, headings or bold leads."""
+"""The series of items that an article holds: numbered lines, lists, headings, bold or plain leads."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise
+from itertools import islice
 from statistics import median_low
+from typing import Literal
 
-from ....core.text import comparable
 from ..document import Node, ancestors
-from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, read_number, size
+from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, size
 from ..text import Line
 from ..visibility import HEADINGS
-from .main_text import is_link
+from .outline import Entry, Outline, Run
 
-_BULLET = re.compile(r"[•●○■□◆◇▶►▲△★☆※✔✅➤·▍▌]\ufe0f?\s*|【(?=[^】]{2,20}】)")
+Kind = Literal["numbered", "labelled", "bare numbers", "ordered", "headings", "bold lines", "bullets", "leads", "plain"]
+
+_BULLET = re.compile(r"(?:[■-◿☀-➿⭐•·※\U0001f300-\U0001faff]\ufe0f?\s*)+|【(?=[^】]{2,20}】)")
+_LEAD = re.compile(r"[^\s:：，。,.！？“\"][^:：，。,.！？]{0,40}?(?:：|: |——| [–—] )")
+_IN_TURN = re.compile(
+    r"(?:首先|其次|再次|再者|然后|接着|最后|(?:First|Second|Third|Fourth|Fifth|Final|Last)(?:ly)?)[，,、：:]\s*"
+)
+_ILLUSTRATION = re.compile(r" (?:.* )?(?:fig|figure|table|photo|image|page|chapter|.*[图圖表])$")
 _NO_ANSWER = re.compile(
-    r"\W*(?:[总總小][结結]|[结結][语語论論]|前言|引言|[导導][语語读讀]|[写寫]在最[后後]|[温溫]馨提[示醒]|小[贴貼]士|注意事[项項]|目[录錄]"
-    r"|(?:in )?(?:conclusion|summary)|introduction|overview|final (?:thoughts|words?)|(?:the )?(?:bottom line|takeaway)"
-    r"|key takeaways|wrap(?:ping)?[- ]up|(?:table of )?contents|tl;dr|note|update|editor.s note)(?:\W*$|\s*[:：])",
+    r"\W*(?:(?:[总總小][结結]|[结結]束?[语語论論]|前言|引言|[导導][语語读讀]|[写寫]在[最前][后後面]|[温溫]馨提[示醒]|小?[贴貼]士|注意事[项項]|目[录錄]"
+    r"|[编編]者按|摘要|作者[简簡]介|(?:in )?(?:conclusion|summary|closing)|intro(?:duction)?|overview|abstract|methodology"
+    r"|(?:table of )?contents|tl;dr|note|update|editor.s note|disclaimer|disclosure|categories|tags|archives?|resources"
+    r"|next steps?|what.s next|(?:pro |bonus )tips?|bonus|other options|hono[u]?rable mentions?|about (?:us|me))(?:\W*$|\s*[:：–—-])"
+    r"|(?:(?:the|our|my|some|a|key) )?(?:final (?:thoughts?|words?|verdict|notes?|take\w*)|bottom line|takeaways?|verdict)\b"
+    r"|(?:closing|parting) thoughts|wrap(?:ping)?(?: it| things)?[- ]up|(?:to sum|summing)(?: it)? up|putting it all"
+    r"|frequently asked|faqs?\b|subscribe|sign up (?:for|to) (?:our|the)|join our|follow us|contact us|share this"
+    r"|related\b|more (?:from|on|like)|read (?:more|next|also)|learn more|ready (?:to|for)\b.*\?|want (?:to|more)\b.*\?"
+    r"|(?:suggested|recommended|further) read|in this (?:article|guide|post)|本文|(?:click|listen|watch)\b.* here\W*$)",
     re.IGNORECASE,
 )
-_CITATION = re.compile(
-    r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
-    r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
-    r"|University Press|\b[A-Z][a-z]+, [A-Z]\.",
+_SECTION = re.compile(
+    r"(?:what|why|who|which|when|where|how|is|are|do|does|can|should)\b|(?:understanding|benefits of|the importance)\b"
+    r"|.*(?:\b(?:comparison|compared|at a glance|checklist)\b|[?？]$|什[么麼]|如何|怎[么麼样樣])",
+    re.IGNORECASE,
 )
-_PROMISED = re.compile(
-    r"(?<![\d第])(\d{1,2}|[二三四五六七八九十]{1,2})(?:\s?[个個种種大招步点點条條类類]|[\s-][A-Za-z])"
-)
-_SMALLEST_ITEM = 30
-_MOST_UNEVEN = 6
+_SHORT_LINE = 66
+_PARAGRAPH = 75
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
-    """How far one kind of structure is trusted."""
+class Series:
+    """One way to read the article as a list."""
 
-    weight: float
-    fewest: int
-    """The fewest items that make a series."""
-    share: float
-    """The least share of the text that the series must run through."""
-
-
-NUMBERED = Evidence(2.5, 2, 0.2)
-ORDERED_LIST = Evidence(1.5, 3, 0.3)
-HEADED = Evidence(1.0, 3, 0.4)
-BOLD_LED = Evidence(0.9, 3, 0.4)
+    kind: Kind
+    runs: list[Run]
+    """Several where the numbers start again."""
+    left_out: int = 0
+    """How many like lines were left out to meet the title's count."""
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One item of a series."""
-
-    index: int
-    """Which line holds its headline."""
-    headline: Range
-    number: int = 0
-
-
-Run = list[Entry]
-
-
-def best_series(lines: list[Line], question: str, numbered_only: bool) -> list[Run]:
-    """The series that runs through most of the text, as one run for each time that its numbers start again."""
-    offsets = [0, *accumulate(size(line.text) for line in lines)]
-    promised = promised_counts(question)
-
-    def reach(run: Run) -> float:
-        """The size of its items. Where the last one ends is unknown, so it is taken to be like the others."""
-        first, last = offsets[run[0].index], offsets[run[-1].index]
-        return min((last - first) * len(run) / (len(run) - 1), offsets[-1] - first)
-
-    def is_even(run: Run) -> bool:
-        """Whether no item dwarfs the rest, as "Steps" does "Video" and "Tips": those are parts of a page."""
-        sizes = [offsets[after.index] - offsets[entry.index] for entry, after in pairwise(run)]
-        return max(sizes) <= _MOST_UNEVEN * median_low(sizes)
-
-    best: list[Run] = []
-    best_score = 0.0
-    for evidence, found in _candidates(lines, question):
-        if numbered_only and evidence in (HEADED, BOLD_LED):
-            continue
-        runs = [run for run in found if len(run) >= evidence.fewest and reach(run) >= _SMALLEST_ITEM * len(run)]
-        runs = _outermost([run for run in runs if _holds_answers(run, lines) and (run[0].number or is_even(run))])
-        if runs and sum(map(reach, runs)) >= evidence.share * offsets[-1] / (2 if len(runs[0]) in promised else 1):
-            score = evidence.weight * max(reach(run) * (3 if len(run) in promised else 1) for run in runs)
-            if score > best_score:
-                best, best_score = runs, score
-    return best
+def find_series(outline: Outline) -> Iterator[Series]:
+    """Every series that could be the answer. The same lines may come in several."""
+    counted: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
+    for kind, family, entry in (*_numbered(outline), *_ordered(outline.lines)):
+        counted[kind, family].append(entry)
+    for (kind, _), entries in counted.items():
+        runs = _counting_runs(entries)
+        countdowns = [run[::-1] for run in _counting_runs(entries[::-1]) if len(run) > max(2, len(entries) / 2)]
+        yield from (Series(kind, [run]) for run in (*runs, *countdowns))
+        if len(runs := _outermost(runs)) > 1 and len({entry.style for entry in entries}) == 1:
+            yield Series(kind, runs)
+    alike: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
+    for kind, family, entry in _unnumbered(outline):
+        alike[kind, family].append(entry)
+        if (section := outline.above[entry.index]) >= 0:
+            alike[kind, (family, section)].append(entry)
+    for kind, entries in dict.fromkeys((kind, tuple(entries)) for (kind, _), entries in alike.items()):
+        for run in _unpaired(outline, list(entries)) if len(entries) > 1 else ():
+            yield from _without_strays(outline, kind, run)
 
 
-def promised_counts(question: str) -> set[int]:
-    """The numbers in a title such as "5 ways to sleep" or "六个方法", which tell the right list from the others."""
-    return {read_number(number) for number in _PROMISED.findall(question)}
+def is_section(text: str) -> bool:
+    """Whether a headline opens one more side of the subject, as "Why it matters" does, and names no answer."""
+    return bool(_SECTION.match(text))
 
 
-def _candidates(lines: list[Line], question: str) -> Iterator[tuple[Evidence, list[Run]]]:
-    families: dict[tuple[Evidence, Hashable], Run] = defaultdict(list)
-    for evidence, family, entry in (*_numbered(lines, question), *_ordered(lines), *_unnumbered(lines)):
-        families[evidence, family].append(entry)
-    for (evidence, _), entries in families.items():
-        if evidence in (NUMBERED, ORDERED_LIST):
-            yield evidence, _counting_runs(entries)
-            yield evidence, [run[::-1] for run in _counting_runs(entries[::-1]) if len(run) > 2]
-        else:
-            yield evidence, [entries]
-
-
-def _numbered(lines: list[Line], question: str) -> Iterator[tuple[Evidence, Hashable, Entry]]:
+def _numbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
+    lines = outline.lines
     for index, line in enumerate(lines):
-        if not (marker := find_marker(line.text, question)):
+        marker = find_marker(line.text, outline.title)
+        if not marker or _ILLUSTRATION.search(marker.style):
             continue
+        kind: Kind = "labelled" if marker.foreign else "numbered"
         if marker.end < len(line.text):
-            entry = Entry(index, _headline(line, marker.end), marker.number)
-        elif index + 1 < len(lines) and not (line.text.isdecimal() and size(lines[index + 1].text) > LONGEST_HEADLINE):
-            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number)
-        else:  # A bare number above prose is a count of votes or a page number.
+            entry = Entry(index, _headline(line, marker.end), marker.number, marker.style)
+        elif index + 1 < len(lines):
+            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number, marker.style)
+            headed = lines[index + 1].lead or outline.is_heading(index + 1)
+            if not (headed or line.text[0].isalpha()) and size(lines[index + 1].text) > LONGEST_HEADLINE:
+                kind = "bare numbers"  # Above prose, they are more often votes or the parts of an essay.
+        else:
             continue
-        # Authors mix headings with plain lines in one series, but also nest one series in another that way.
-        yield NUMBERED, (marker.style, line.block.tag), entry
-        yield NUMBERED, marker.style, entry
+        # Authors mix forms in one series, but also nest one series in another that way.
+        yield kind, (marker.style, line.block.tag, bool(line.lead)), entry
+        yield kind, (marker.style, line.block.tag), entry
+        yield kind, re.sub("^(?:closed|spaced|joined)", "stopped", marker.style), entry
 
 
-def _ordered(lines: list[Line]) -> Iterator[tuple[Evidence, Hashable, Entry]]:
+def _ordered(lines: list[Line]) -> Iterator[tuple[Kind, Hashable, Entry]]:
     """The first line of each item in an `ol`, under the number that a browser shows."""
     items: dict[int, set[int]] = defaultdict(set)
     for index, line in enumerate(lines):
         item = _list_item(line)
         if item and (holder := item.parent) and holder.tag == "ol" and item.mem_id not in items[holder.mem_id]:
+            if line.text.isdecimal():  # The site draws the number itself.
+                continue
             number = _first_number(holder) + len(items[holder.mem_id])
             items[holder.mem_id].add(item.mem_id)
             depth = sum(node.tag == "li" for node in islice(ancestors(item), 12))
-            yield ORDERED_LIST, depth, Entry(index, _headline(line, 0), number)
+            yield "ordered", depth, Entry(index, _headline(line, 0), number)
 
 
-def _unnumbered(lines: list[Line]) -> Iterator[tuple[Evidence, Hashable, Entry]]:
-    for index, line in enumerate(lines):
-        bullet, headed = _BULLET.match(line.text), line.block.tag in (*HEADINGS[1:], "dt", "summary")
-        if not (bullet or headed or line.lead) or _NO_ANSWER.match(line.text):
+def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
+    for index, line in enumerate(outline.lines):
+        families = list(_families(outline, index))
+        if not families or _NO_ANSWER.match(line.text) or line.text.isdecimal():
             continue
-        entry, whole = Entry(index, _headline(line, bullet.end() if bullet else 0)), line.lead == len(line.text)
-        if not 0 < size(line.text[slice(*entry.headline)]) <= LONGEST_HEADLINE:
+        bullet, marker = _BULLET.match(line.text), find_marker(line.text, outline.title)
+        if marker and _ILLUSTRATION.search(marker.style):
             continue
-        if headed:
-            yield HEADED, line.block.tag, entry
-        elif bullet:
-            yield BOLD_LED, bullet[0][0], entry
-        elif whole and not line.text.endswith(("。", "！")):  # A whole sentence in bold is only stress.
-            yield BOLD_LED, "line", entry
-        elif not whole:
-            holder = item.parent if (item := _list_item(line)) else None
-            yield BOLD_LED, holder.mem_id if holder else "paragraph", entry
+        start = marker.end if marker and marker.is_certain else 0
+        opener = bullet or _IN_TURN.match(line.text)
+        entry = Entry(index, _headline(line, start or (opener.end() if opener else 0)))
+        if 0 < size(outline.headline(entry)) <= LONGEST_HEADLINE * (1.5 if outline.is_heading(index) else 1):
+            yield from ((kind, family, entry) for kind, family in families)
+
+
+def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
+    """The kinds of headline that a line looks like, each with what its fellows would have in common."""
+    line = outline.lines[index]
+    text, tag, lead = line.text, line.block.tag, line.lead
+    if outline.is_heading(index) or tag in ("dt", "summary"):
+        yield "headings", tag
+        yield "headings", (tag, line.block.attrs.get("class"), bool(lead))
+        return
+    if tag in ("tr", "pre", "blockquote"):
+        return
+    item = _list_item(line)
+    holder = item.parent.mem_id if item and item.parent else 0
+    short = outline.size(index, index + 1) <= _SHORT_LINE
+    opens = short and not item and outline.size(index + 1, index + 2) >= _PARAGRAPH
+    if bullet := _BULLET.match(text):
+        yield "bullets", bullet[0][0]
+    elif lead >= len(text.rstrip(":：")):
+        if not text.endswith(("。", "！")):  # A whole sentence in bold is as a rule only stress.
+            yield from (("bold lines", family) for family in {holder, bool(holder)})
+        if short and outline.promised:
+            yield "bold lines", "any"
+    elif lead:
+        yield from (("leads", family) for family in {holder, bool(holder)})  # Editors cut one list into many.
+    elif (colon := _LEAD.match(text)) and size(colon[0]) <= _SHORT_LINE / 2 < size(text[colon.end() :]):
+        yield "plain", ("colon", holder)
+    elif opens and not text.endswith(tuple('。.，,；;：:…”"')):
+        yield "plain", "line"
+    if _IN_TURN.match(text):
+        yield "plain", "in turn"
+    terse = outline.size(index, index + 1) <= _SHORT_LINE * 0.7 or not text.endswith(("。", "."))
+    if outline.promised and terse and (opens or (short and lead == len(text))) and not text.endswith(tuple("，,；;")):
+        yield "plain", "any"
+
+
+def _unpaired(outline: Outline, run: Run) -> list[Run]:
+    """The run itself or, where each item has a headline and a subtitle in the same form, each of the two."""
+    firsts, seconds = run[::2], run[1::2]
+    paired = len(run) >= 6 and all(a.index + 1 == b.index for a, b in zip(firsts, seconds, strict=False))
+    apart = all(a.index + 1 < b.index for a, b in zip(seconds, firsts[1:], strict=False))
+    return [firsts, seconds] if paired and apart and outline.size(run[0].index, run[1].index) < _SHORT_LINE else [run]
+
+
+def _without_strays(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
+    """The run without adverts and the sections around the list; and cut to the title's count, if it nearly fits."""
+    if len(run) in outline.promised:
+        yield Series(kind, [run])
+    times = Counter(map(outline.headline, run))
+    least = min(median_low(outline.sizes(run)) / 6, _PARAGRAPH)
+    run = [
+        entry
+        for entry, length in zip(run, outline.sizes(run), strict=True)
+        if times[outline.headline(entry)] == 1 and length - entry.headline[1] >= least
+    ]
+    if len(run) < 2 or len(run) < sum(times.values()) / 2:
+        return
+    odd = [is_section(text) or outline.restates_title(text) > 0.6 for text in map(outline.headline, run)]
+    if odd.count(False) >= 3:
+        first, last = odd.index(False), len(odd) - odd[::-1].index(False)
+        if len(run) in outline.promised:
+            yield Series(kind, [run])
+        if sum(odd[first:last]) <= (last - first) / 4:
+            run = run[first:last]
+    yield Series(kind, [run])
+    for count in outline.promised:
+        if count < len(run) <= count + max(2, count // 2):
+            yield Series(kind, [_likest(outline, run, count)], left_out=len(run) - count)
+
+
+def _likest(outline: Outline, run: Run, count: int) -> Run:
+    """The `count` items that are most like one another. Strays mostly come last, and seldom in the middle."""
+    texts, sizes = [outline.headline(entry) for entry in run], outline.sizes(run)
+    usual_length, usual_size = median_low(map(size, texts)), median_low(sizes)
+    oddness = [
+        2 * is_section(text)
+        + 2 * outline.restates_title(text)
+        + (not 0.4 < size(text) / usual_length < 2.2)
+        + (not 0.4 < length / usual_size < 2.5)
+        + (outline.above[entry.index] != outline.above[run[len(run) // 2].index])
+        for entry, text, length in zip(run, texts, sizes, strict=True)
+    ]
+    kept = list(range(len(run)))
+    while len(kept) > count:
+        kept.remove(max(kept, key=lambda place: oddness[place] + 1.5 * (place == kept[-1]) + 1.1 * (place == kept[0])))
+    return [run[place] for place in kept]
 
 
 def _list_item(line: Line) -> Node | None:
-    return next((node for node in islice(ancestors(line.block), 3) if node.tag == "li"), None)
+    node = line.block
+    for _ in range(3):
+        if node is None or node.tag == "li":
+            return node
+        node = node.parent
+    return None
 
 
 def _first_number(ordered_list: Node) -> int:
@@ -184,7 +251,7 @@ def _counting_runs(entries: Run) -> list[Run]:
         fitting = (run for step in (1, 2, 0) for run in recent if run[-1].number + step == entry.number)
         if run := next(fitting, None):
             run.append(entry)
-    return [run for run in runs if abs(run[-1].number - len(run)) <= (len(run) > 2) + len(run) // 10]
+    return [run for run in runs if len(run) > 1 and abs(run[-1].number - len(run)) <= (len(run) > 2) + len(run) // 10]
 
 
 def _outermost(runs: list[Run]) -> list[Run]:
@@ -193,16 +260,3 @@ def _outermost(runs: list[Run]) -> list[Run]:
         if not kept or run[0].index > kept[-1][-1].index:
             kept.append(run)
     return kept
-
-
-def _holds_answers(run: Run, lines: list[Line]) -> bool:
-    """Not a bibliography, an interview, a row of teasers or a string of further questions."""
-    texts = [lines[entry.index].text for entry in run]
-    headlines = [text[slice(*entry.headline)] for text, entry in zip(texts, run, strict=True)]
-    suspects = (
-        sum(bool(_CITATION.search(text)) for text in texts),
-        len(run) - len(set(filter(None, map(comparable, headlines)))),
-        sum(is_link(lines[entry.index]) and not entry.number for entry in run),
-        sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if run[0].number else 1),
-    )
-    return max(suspects) < len(run) / 2

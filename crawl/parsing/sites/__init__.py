@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from ....core.errors import SpanmillError
 from ....core.recipe.sites import SiteSelectors
 from ...page import Page
+from .. import forums
 from ..articles import parse_article
 from ..document import Document
 from . import discourse, jingyan, own, schemaorg, stackexchange, wenda, wenwen, wikihow, zhidao, zhihu
@@ -31,9 +32,12 @@ def parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tupl
     yield from ((name, partial(own.parse, name, site)) for name, site in sites.items())
     yield from plug_ins().items()
     yield from BUILT_IN.items()
+    yield "forum", forums.parse_engine
     yield "schema.org", partial(schemaorg.parse, articles=articles)
+    yield "forum", forums.parse_declared
     if articles:
         yield "article", parse_article
+    yield "forum", forums.parse_undeclared
     yield from ((name, partial(own.parse_listing, site)) for name, site in sites.items())
 
 

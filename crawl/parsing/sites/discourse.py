@@ -8,6 +8,7 @@ from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
+from ..credit import licensed, shown_author
 from ..document import Document, Node
 from ..structured import text_of, things
 from ..text import html_text
@@ -29,12 +30,15 @@ def parse(document: Document) -> Page | None:
         if number:
             return Page("other", reason="needs_script")
         return Page("listing", links=document.links(pattern=_LISTED), more=document.links(_NEXT))
+    replies = _preloaded_posts(document, topic) if topic else _printed_posts(document, posts)
+    answers = [post for post in replies if post.key != "1"]
     thread = Thread(
         clean_text(topic.get("title", "")) or document.line(document.first("#topic-title h1, h1 a[href*='/t/']")),
-        _preloaded_answers(topic) if topic else _printed_answers(document, posts),
+        licensed(document, answers),
         url=document.url and document.url.partition("?")[0],
         subject=document.line(document.first("#topic-title .category-name, .topic-category .category-name")) or None,
         key=number and f"discourse:{document.host}:{number}",
+        description=next((post.text for post in replies if post.key == "1"), "") or None,
     )
     links = document.links("#related-topics a, .topic-list a", _LISTED)
     return Page("qa", (thread,), links, document.links(_NEXT))
@@ -50,38 +54,43 @@ def _preloaded_topic(document: Document) -> dict[str, Any]:
         return {}
 
 
-def _preloaded_answers(topic: dict[str, Any]) -> tuple[Answer, ...]:
+def _preloaded_posts(document: Document, topic: dict[str, Any]) -> tuple[Answer, ...]:
+    root = document.attribute("#data-discourse-setup", "data-base-uri")
     return tuple(
         Answer(
             html_text(post.get("cooked") or "", _JUNK),
             sum(action.get("count", 0) for action in post.get("actions_summary", ()) if action.get("id") == _LIKE),
             accepted=bool(post.get("accepted_answer")),
             key=str(post["post_number"]),
+            author=post.get("username"),
+            author_url=document.link(post.get("username") and f"{root}/u/{post['username']}"),
         )
         for post in topic["post_stream"]["posts"]
-        if post["post_number"] > 1
-        and post.get("post_type", _REGULAR_POST) == _REGULAR_POST
+        if post.get("post_type", _REGULAR_POST) == _REGULAR_POST
         and not (post.get("hidden") or post.get("user_deleted") or post.get("username") == "system")
     )
 
 
-def _printed_answers(document: Document, posts: list[Node]) -> tuple[Answer, ...]:
-    """The replies in the plain view that crawlers get."""
+def _printed_posts(document: Document, posts: list[Node]) -> tuple[Answer, ...]:
+    """The posts in the plain view that crawlers get."""
     solved = _solution_numbers(document)
     answers = []
     for place, post in enumerate(posts, 1):
         position = document.line(document.first(".crawler-post-infos [itemprop=position]", post)).lstrip("#")
         number = position or (post.id or "").removeprefix("post_") or str(place)
-        if number == "1" or _is_notice(document, post):
+        if _is_notice(document, post):
             continue
         likes = document.first(".post-likes", post)
         count = document.attribute("[itemprop=userInteractionCount]", "content", post) or document.line(likes)
+        author = shown_author(document, document.all(".creator [itemprop=name]", post))
         answers.append(
             Answer(
                 document.text(document.first(".post", post), _JUNK),
                 parse_likes(count or "0"),
                 accepted=post.attrs.get("itemprop") == "acceptedAnswer" or number in solved,
                 key=number,
+                author=author.name,
+                author_url=author.url,
             )
         )
     return tuple(answers)

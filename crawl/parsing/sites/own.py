@@ -1,16 +1,16 @@
 """A user's own site, read with the selectors in the recipe."""
 
 import re
-from collections import Counter
-from itertools import takewhile
 from urllib.parse import urlsplit
 
-from ....core.likes import parse_likes
 from ....core.recipe.sites import SiteSelectors
 from ....core.records import Answer, Thread
 from ...page import Page
-from ..document import Document, Node, ancestors
+from ..credit import licensed
+from ..document import Document
+from ..forums.paging import split_opening, thread_key
 from ..headlines import list_answer, words_start
+from ..posts import read_answers, read_description
 
 
 def parse(name: str, site: SiteSelectors, document: Document) -> Page | None:
@@ -20,8 +20,13 @@ def parse(name: str, site: SiteSelectors, document: Document) -> Page | None:
     answers = _read_passage(document, site) if site.spans else read_answers(document, site)
     if not any(answer.text for answer in answers):
         return None
+    description, key = read_description(document, site), document.key(name)
+    if site.first_is_question and not site.spans:
+        description, answers = split_opening(document, document.first(site.answer), answers)
+        key = thread_key(document, name)
     subject = document.line(document.first(site.subject)) if site.subject else ""
-    thread = Thread(question, answers, subject=subject or None, key=document.key(name))
+    answers = licensed(document, answers, site.licence)
+    thread = Thread(question, answers, subject=subject or None, key=key, description=description)
     return Page("list" if site.spans else "qa", (thread,), *_links(document, site))
 
 
@@ -40,34 +45,6 @@ def misfit(name: str, site: SiteSelectors, document: Document) -> str:
     selectors = {"question": site.question, "answer": site.answer, "text": site.text}
     unmatched = (key for key, selector in selectors.items() if selector and not document.first(selector))
     return next((f"sites.{name}.{key} matches nothing" for key in unmatched), f"sites.{name} finds no text")
-
-
-def read_answers(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:
-    posts = document.all(site.answer)
-    boxes = posts if site.text else _boxes(posts, document.first(site.question) or document.first("h1"))
-    junk = ", ".join(filter(None, (site.remove, site.likes, site.text or site.answer)))
-    return tuple(
-        Answer(
-            document.text(document.first(site.text, post) if site.text else post, junk),
-            _likes(document, site, box),
-            accepted=bool(site.accepted and document.first(site.accepted, box)),
-        )
-        for post, box in zip(posts, boxes, strict=True)
-    )
-
-
-def _boxes(posts: list[Node], question: Node | None) -> list[Node]:
-    """For each post, the widest element that holds neither another post nor the question."""
-    held = Counter(node.mem_id for post in (*posts, question) for node in ancestors(post))
-    return [[post, *takewhile(lambda node: held[node.mem_id] == 1, ancestors(post))][-1] for post in posts]
-
-
-def _likes(document: Document, site: SiteSelectors, box: Node) -> int | None:
-    if not site.likes:
-        return None
-    if site.likes_attribute:
-        return parse_likes(document.attribute(site.likes, site.likes_attribute, box))
-    return parse_likes(document.line(document.first(site.likes, box)))
 
 
 def _read_passage(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:

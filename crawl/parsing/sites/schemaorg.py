@@ -9,6 +9,7 @@ from ....core.text import comparable
 from ...page import Page
 from ..articles import read_article
 from ..articles.title import page_title
+from ..credit import licensed, stated_author
 from ..document import Document
 from ..headlines import Range, list_answer, step_lines, words_start
 from ..structured import Thing, as_text, is_a, text_of, things
@@ -26,10 +27,10 @@ def parse(document: Document, articles: bool = True) -> Page | None:
         return None
     # An article often has an FAQ appended, which must not hide its list.
     lists = read_article(document) if guides or (articles and not is_thread) else ()
-    threads = [*(_as_shown(guide, lists) for guide in guides), *questions] if guides else [*questions, *lists]
+    threads = [*(_as_shown(guide, lists) for guide in guides), *questions] if guides else [*lists, *questions]
     threads = [replace(thread, key=document.key(document.host)) for thread in _distinct(threads)]
     more = document.links("link[rel=next]") if is_thread else ()
-    return Page("list" if guides else "qa", tuple(threads), document.links(), more)
+    return Page("list" if guides or lists else "qa", tuple(threads), document.links(), more)
 
 
 def _distinct(threads: list[Thread]) -> list[Thread]:
@@ -52,15 +53,27 @@ def _question(document: Document, question: Thing) -> Thread:
             # The accepted answer is often listed among the suggested ones too.
             identity = text, text_of(document, post, "datecreated")
             if text and identity not in answers:
-                answers[identity] = Answer(text, likes, accepted=role == "acceptedanswer")
+                name, url = stated_author(document, post)
+                answers[identity] = Answer(text, likes, role == "acceptedanswer", author=name, author_url=url)
     title = text_of(document, question, "name", "headline", "text")
-    return Thread(title.replace("\n", " "), tuple(answers.values()))
+    body = text_of(document, question, "text", "description")
+    description = body if comparable(body) not in ("", comparable(title)) else None
+    return Thread(title.replace("\n", " "), licensed(document, answers.values()), description=description)
 
 
 def _guide(document: Document, guide: Thing) -> Thread:
-    passage = list_answer(_steps(document, [*guide.get("step", ()), *guide.get("steps", ())]))
+    steps = [*guide.get("step", ()), *guide.get("steps", ())]
+    sections = [(_section_name(document, step), list(_steps(document, [step]))) for step in steps]
+    passage = list_answer(line for _, lines in sections for line in lines)
+    parts = tuple(name for name, lines in sections for _, ranges in lines for start, end in ranges if start < end)
     title = text_of(document, guide, "name", "headline").replace("\n", " ") or page_title(document)
-    return Thread(title, (passage,) if passage.spans else ())
+    name, url = stated_author(document, guide)
+    passage = replace(passage, author=name, author_url=url, parts=parts if len(set(parts)) > 1 else ())
+    return Thread(title, licensed(document, [passage]) if passage.spans else ())
+
+
+def _section_name(document: Document, step: object) -> str:
+    return text_of(document, step, "name") if isinstance(step, dict) and is_a(step, "howtosection") else ""
 
 
 def _steps(document: Document, steps: list[object], sections: int = 2) -> Iterator[tuple[str, list[Range]]]:
@@ -92,6 +105,5 @@ def _as_shown(guide: Thread, lists: tuple[Thread, ...]) -> Thread:
     def headlines(thread: Thread) -> list[str]:
         return [comparable(span.text) for span in thread.answers[0].spans]
 
-    return next(
-        (replace(guide, answers=shown.answers) for shown in lists if headlines(shown) == headlines(guide)), guide
-    )
+    shown = next((thread.answers[0] for thread in lists if headlines(thread) == headlines(guide)), None)
+    return replace(guide, answers=(replace(guide.answers[0], text=shown.text, spans=shown.spans),)) if shown else guide

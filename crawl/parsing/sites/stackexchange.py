@@ -1,10 +1,12 @@
 """Stack Overflow and the other Stack Exchange sites."""
 
 import re
+from urllib.parse import unquote
 
 from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ...page import Page
+from ..credit import licence_id, licensed, shown_author
 from ..document import Document, Node
 
 _TITLE = "#question-header h1"
@@ -13,6 +15,8 @@ _SUMMARY_LINKS = ".s-post-summary--content-title a, .question-summary a.question
 _QUESTION_LINK = r"/questions/(\d+)"
 _NEXT = "a[rel=next]"
 _JUNK = "button, [class*=post-notice], .snippet-ctas, .snippet-result, .MathJax_Preview, .MJX_Assistive_MathML"
+_NAME = "a[href*='/users/'], [itemprop=name]"
+_LICENCE = "data-se-share-sheet-license-url"
 _STATUS = re.compile(r" \[(?:closed|duplicate|on hold|migrated)\]$")
 
 
@@ -24,10 +28,11 @@ def parse(document: Document) -> Page | None:
     number = document.attribute("#question", "data-questionid") or document.find_in_address(_QUESTION_LINK)
     thread = Thread(
         _STATUS.sub("", document.line(title)),
-        tuple(_answer(document, post) for post in document.all("div.answer:not(.deleted-answer)")),
+        licensed(document, (_answer(document, post) for post in document.all("div.answer:not(.deleted-answer)"))),
         url=document.url and document.url.partition("?")[0],
         subject=document.line(document.first(".post-taglist .post-tag")) or None,
         key=number and f"stackexchange:{document.host}:{number}",
+        description=document.text(document.first(f"#question :is({_BODY})"), _JUNK) or None,
     )
     links = document.links(".linked a.question-hyperlink, .related a, .js-gps-related-questions a", _QUESTION_LINK)
     return Page("qa", (thread,), links, document.links(_NEXT, _QUESTION_LINK))
@@ -35,9 +40,15 @@ def parse(document: Document) -> Page | None:
 
 def _answer(document: Document, post: Node) -> Answer:
     votes = document.first(".js-vote-count, .vote-count-post", post)
+    signatures = document.all(".post-signature .user-details", post)  # An editor's stands before the author's.
+    names = [*document.all(_NAME, signatures[-1]), signatures[-1]] if signatures else []
+    author = shown_author(document, names)
     return Answer(
         document.text(document.first(_BODY, post), _JUNK),
         parse_likes(votes.attrs.get("data-value") or document.line(votes)) if votes else None,
         accepted="accepted-answer" in (post.attrs.get("class") or "").split(),
         key=post.attrs.get("data-answerid") or (post.id or "").removeprefix("answer-"),
+        author=author.name,
+        author_url=author.url,
+        licence=licence_id(unquote(document.attribute(f"[{_LICENCE}]", _LICENCE, post))),
     )

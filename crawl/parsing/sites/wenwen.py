@@ -5,7 +5,7 @@ from ....core.records import Thread
 from ...page import Page
 from ..articles.title import page_title
 from ..document import Document
-from .own import read_answers
+from ..posts import read_answers
 
 HOME = "https://wenwen.sogou.com/"
 _QUESTION_LINK = r"/(?:z|question)/q(\d+)\.htm"

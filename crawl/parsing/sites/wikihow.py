@@ -1,11 +1,13 @@
 """wikiHow in any language: the passage is the steps' text, and the spans are their headlines."""
 
 import re
+from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from ....core.records import Answer, Thread
 from ...page import Page
-from ..document import Document, Node
+from ..credit import licensed, page_author
+from ..document import Document, Node, ancestors
 from ..headlines import list_answer
 
 HOME = "https://www.wikihow.com/"
@@ -16,6 +18,7 @@ _JUNK = (
 )
 _BREADCRUMBS = "#breadcrumb a, .breadcrumbs a"
 _SITE_TITLE = re.compile(r"^wikiHow\b|(?:[-|–]|from) wikiHow(?: \w+)?$")
+_TITLE_SUFFIX = re.compile(r"\s+[-|–]\s*wikiHow.*")
 _CATEGORY = re.compile(
     r"/(?:[CK]at[eé]gor\w+|Категория|カテゴリ|分类|分類|분류|تصنيف|श्रेणी|หมวดหมู่|Thể-loại):|:CategoryListing$"
 )
@@ -34,19 +37,32 @@ def parse(document: Document) -> Page | None:
             return Page("missing", reason="deleted")
         here = urlsplit(document.url or "").path
         return Page("listing", links=links, more=tuple(link for link in links if f"{here}?pg=" in link))
-    answer = _passage(document, steps)
+    (answer,) = licensed(document, [_passage(document, steps)])
     subject = document.line(document.first(f":is({_BREADCRUMBS}):not([href*=CategoryListing])[href*=':']")) or None
-    thread = Thread(document.line(document.first("h1")), (answer,), subject=subject, key=document.key("wikihow"))
+    question = _TITLE_SUFFIX.sub("", document.line(document.first("h1")))
+    introduction = document.text(document.first("#mf-section-0, #intro > p:not([id])"), _JUNK) or None
+    thread = Thread(question, (answer,), subject=subject, key=document.key("wikihow"), description=introduction)
     return Page("list", (thread,), links, reason=None if answer.spans else "no_steps")
 
 
 def _passage(document: Document, steps: list[Node]) -> Answer:
-    lines = []
+    lines, parts = [], []
     for step in steps:
         _spell_out_formulas(step)
         for index, line in enumerate(document.lines(step, _JUNK, marked="b, strong")):
             lines.append((line.text, [] if index else [(0, line.lead)]))
-    return list_answer(lines)
+            if not index and line.lead:
+                parts.append(_part(document, step))
+    author = page_author(document)
+    named = tuple(parts) if len(set(parts)) > 1 else ()  # A lone section is only called "Steps".
+    return replace(list_answer(lines), parts=named, author=author.name, author_url=author.url)
+
+
+def _part(document: Document, step: Node) -> str:
+    """The title of the method or part that holds the step."""
+    sections = (node for node in ancestors(step) if "section" in (node.attrs.get("class") or "").split())
+    section = next(sections, None)
+    return document.line(document.first(".mw-headline", section), ".method_label") if section else ""
 
 
 def _spell_out_formulas(step: Node) -> None:

@@ -9,6 +9,7 @@ from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
 from ...urls import resolve
+from ..credit import Author, shown_author
 from ..document import Document, Node, ancestors
 
 HOME = "https://zhidao.baidu.com/"
@@ -17,6 +18,7 @@ _QUESTION_ID = re.compile(rb"""qid\s*:\s*['"](\d+)""")
 _SITE_TITLE = re.compile(r"^百度知道(?:$|\s*-|搜索)|_百度知道$")
 _NEXT = "a.pager-next"
 _JUNK = "[accuse=aContent], .wgt-best-mask, .wgt-answers-mask, .replyask, .f-aid, .w-detail-display-btn"
+_AUTHOR = "a.user-name, .wgt-replyer-all-uname"
 _SWAPPED, _HOLES = "img.word-replace", "characters_as_images"
 _BADGE = re.compile("提问者(?:和网友)?采纳")
 # Baidu hides a watermark in mid-sentence: a few words and a serial number, as hexadecimal UTF-8.
@@ -47,6 +49,7 @@ def _question_page(document: Document, title: Node, answers: list[Answer]) -> Pa
         url=resolve(document.url or HOME, f"/question/{number}.html") if number else None,
         subject=document.line(category) or None,
         key=number and f"zhidao:{number}",
+        description=_description(document, title),
     )
     links = document.links(f"#wgt-related a, a.related-link, {_NEXT}", _QUESTION_LINK, HOME)
     more = document.links(_NEXT, home=HOME) if any("pn=" in link for link in links) else ()
@@ -59,33 +62,45 @@ def _question_number(document: Document) -> str:
 
 
 def _desktop_answers(document: Document) -> list[Answer]:
-    # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
-    likes = {node.id: node.attrs.get("data-evaluate") for node in document.all("[data-evaluate]")}
     answers = []
     for body in document.all("[accuse=aContent]"):
         number = (body.id or "").rpartition("-")[2]
-        answers.append(_answer(document, body, likes.get(f"evaluate-{number}"), _is_accepted(body, number), number))
+        boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
+        box = boxes[-1] if boxes else None
+        # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
+        counter = f"#evaluate-{number}" if number.isalnum() else "#evaluate"
+        likes = (box and document.first(counter, box)) or document.first(counter)
+        author = shown_author(document, document.all(_AUTHOR, box) if box else (), HOME)
+        count = likes.attrs.get("data-evaluate") if likes else None
+        answers.append(_answer(document, body, count, bool(box and _is_accepted(body, box)), number, author))
     return answers
 
 
-def _is_accepted(body: Node, number: str) -> bool:
+def _is_accepted(body: Node, box: Node) -> bool:
     """Whether the asker's badge stands in the answer's box, outside its text. The top slot is no acceptance."""
-    boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
-    badges = len(_BADGE.findall(boxes[-1].text())) if boxes else 0
+    badges = len(_BADGE.findall(box.text()))
     return badges > 0 and badges > len(_BADGE.findall(body.text()))
 
 
 def _mobile_answers(document: Document) -> list[Answer]:
     return [
-        _answer(document, body, document.line(document.first(".enhance-sup b", reply)))
+        _answer(document, body, document.line(document.first(".enhance-sup b", reply)), False, "", Author())
         for reply in document.all(".w-reply")
         if (body := document.first(".full-content", reply))
     ]
 
 
-def _answer(document: Document, body: Node, likes: str | None, accepted: bool = False, key: str = "") -> Answer:
+def _answer(document: Document, body: Node, likes: str | None, accepted: bool, key: str, author: Author) -> Answer:
     text = document.text(body, _JUNK)
     if "3133" in text:
         text = clean_text(_WATERMARK.sub("", text))
     defect = _HOLES if document.first(_SWAPPED, body) else None
-    return Answer(text, parse_likes(likes or ""), accepted, key=key, defect=defect)
+    return Answer(text, parse_likes(likes or ""), accepted, (), key, defect, author.name, author.url)
+
+
+def _description(document: Document, title: Node) -> str | None:
+    """The question's body and what the asker added later. A long body stands twice: cut short, and whole."""
+    box = next((node for node in islice(ancestors(title), 4) if node.id == "wgt-ask"), None)
+    parts = document.all(".q-content, .q-supply-content", box) if box else ()
+    texts = (document.text(document.first(".conReal", part) or part, ".expend") for part in parts)
+    return "\n".join(filter(None, texts)) or None

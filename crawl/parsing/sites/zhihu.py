@@ -30,6 +30,7 @@ def parse(document: Document) -> Page | None:
         url=resolve(document.url or HOME, f"/question/{number}") if number else None,
         subject=document.line(document.first(".QuestionTopic")) or None,
         key=number and f"zhihu:{number}",
+        description=document.text(document.first(".QuestionRichText"), _JUNK) or None,
     )
     return Page("qa", (thread,), links)
 
@@ -37,4 +38,7 @@ def parse(document: Document) -> Page | None:
 def _answer(document: Document, item: Node) -> Answer:
     body = document.first(".RichText[itemprop=text], .RichContent-inner .RichText", item)
     likes = parse_likes(document.attribute("meta[itemprop=upvoteCount]", "content", item))
-    return Answer(document.text(body, _JUNK), likes, key=item.attrs.get("name") or "")
+    name, url = (document.attribute(f".AuthorInfo meta[itemprop={key}]", "content", item) for key in ("name", "url"))
+    profile = None if url.endswith("/people/") else document.link(url, HOME)  # Anonymous writers have none.
+    key = item.attrs.get("name") or ""
+    return Answer(document.text(body, _JUNK), likes, key=key, author=name or None, author_url=profile)

@@ -129,10 +129,10 @@ def test_the_question_is_the_title_without_the_sites_name(heading, title):
     assert parse(heading + items("<p>{n}、{head}</p><p>{body}</p>"), title).threads[0].question == ZH_TITLE
 
 
-def test_a_label_counts_only_if_the_question_asks_for_it():
+def test_an_unusual_label_counts_for_more_if_the_question_asks_for_it():
     myths = items("<p>误区{n}：{head}</p><p>{body}</p>")
     assert headlines(article(myths, "睡眠有哪些误区？").threads[0]) == ZH
-    assert not article(myths, ZH_TITLE).threads
+    assert not article(myths, "为什么睡不着？").threads
 
 
 @pytest.mark.parametrize(
@@ -183,9 +183,9 @@ def test_the_titles_count_picks_among_lists():
     assert headlines(page.threads[0]) == ZH
 
 
-def test_a_list_needs_a_question_and_can_be_turned_off():
+def test_a_list_needs_no_question_and_can_be_turned_off():
     content = items("<p>{n}、{head}</p><p>{body}</p>")
-    assert not article(content, "市卫健委发布睡眠指南").threads
+    assert headlines(article(content, "市卫健委发布睡眠指引").threads[0]) == ZH
     assert not parse(content, ZH_TITLE, articles=False).threads
 
 

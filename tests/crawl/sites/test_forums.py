@@ -48,7 +48,8 @@ def test_a_stack_exchange_list_of_questions_is_a_listing():
 
 def printed_topic(*posts):
     return '<div id="topic-title"><h1>How do I remove rust?</h1></div>' + "".join(
-        f'<div class="crawler-post" id="post_{number}"><span class="creator"><a><span itemprop="name">ann</span></a>'
+        f'<div class="crawler-post" id="post_{number}"><span class="creator">'
+        '<a href="/u/ann"><span itemprop="name">ann</span></a>'
         f'{action}</span><div class="post">{text}</div><span class="post-likes">{likes}</span></div>'
         for number, text, likes, action in posts
     )
@@ -61,6 +62,7 @@ def test_both_views_of_a_discourse_topic_give_the_same_thread():
         {"post_number": 3, "cooked": "Thanks", "actions_summary": []},
         {"post_number": 4, "cooked": "Closed for good.", "post_type": 3},
     ]
+    posts = [post | {"username": "ann"} for post in posts]
     topic = {"id": 41, "title": "How do I remove rust?", "post_stream": {"posts": posts}}
     store = escape(json.dumps({"topic_41": json.dumps(topic)}))
     preloaded = parse(f'<div id="data-preloaded" data-preloaded="{store}"></div>', head=DISCOURSE)
@@ -70,6 +72,8 @@ def test_both_views_of_a_discourse_topic_give_the_same_thread():
     )
     assert answers(preloaded) == [("Use vinegar.", 5, True), ("Thanks", 0, False)]
     assert parse(f"<noscript>{view}</noscript>", head=DISCOURSE + solved).threads == preloaded.threads
+    (thread,) = preloaded.threads
+    assert (thread.description, thread.answers[0].author_url) == ("Help", "https://forum.example/u/ann")
 
 
 def test_a_later_discourse_page_keeps_its_first_post():

@@ -85,4 +85,5 @@ def test_shortened_steps_are_completed_from_the_page():
 def test_an_appended_faq_does_not_hide_an_articles_list():
     shown = f"<h1>How to remove rust</h1><h2>1. Soak</h2><p>{PROSE}</p><h2>2. Scrub</h2><p>{PROSE}</p>"
     faq = {"@type": "FAQPage", "mainEntity": {"@type": "Question", "name": "Safe?", "acceptedAnswer": {"text": "Yes."}}}
-    assert [thread.question for thread in parse(shown + script(faq)).threads] == ["Safe?", "How to remove rust"]
+    page = parse(shown + script(faq))
+    assert (page.kind, [thread.question for thread in page.threads]) == ("list", ["How to remove rust", "Safe?"])

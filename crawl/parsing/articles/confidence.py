@@ -1,0 +1,141 @@
+"""How likely a series is to be the answer to its page's title.
+
+Each sign adds to the log-odds or takes from them. The weights were set by judgement, and are not fitted.
+"""
+
+import math
+import re
+from collections import Counter
+from itertools import islice
+from statistics import median_low
+
+from ....core.text import comparable
+from ..document import Document
+from ..headlines import size, words_start
+from .main_text import is_link
+from .outline import Outline, Run, terms
+from .series import Kind, Series, is_section
+from .title import Promise, counts, promise
+
+_KINDS: dict[Kind, float] = {
+    "numbered": 1.5,
+    "ordered": 0.3,
+    "bullets": -0.1,
+    "headings": -0.3,
+    "bold lines": -0.4,
+    "labelled": -0.5,
+    "leads": -0.8,
+    "plain": -1.0,
+    "bare numbers": -2.5,
+}
+_PROMISES: dict[Promise, float] = {"many": 1.2, "how": 0.8, "open": -0.7, "one": -1.4, "nothing": -1.5}
+_SMALLEST_ITEM = 24
+_ESSAY_SECTION = 1800
+
+_NEWS = re.compile(rb"""NewsArticle["']""")
+_REPORTING = re.compile(
+    r"[记記]者|本报讯|新华社|日[电讯]|据.{0,10}报道|表示，|\((?:AP|AFP|Reuters)\)| (?:said|told reporters)\b"
+)
+_SHOP = "meta[property='og:type'][content*=product], form[action*='/cart/add'] button[name=add]"
+_CITATION = re.compile(
+    r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
+    r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
+    r"|University Press|\b[A-Z][a-z]+, [A-Z]\.",
+)
+_DATE = re.compile(r"(?i)\d{4}[-/.]\d\d?[-/.]\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d{4}")
+
+
+def page_odds(document: Document, outline: Outline) -> float:
+    """What speaks for a list before any is looked at. News and shops have subheadings too."""
+    expected = promise(outline.title)
+    reports = sum(bool(_REPORTING.search(line.text)) for line in outline.lines)
+    is_report = reports >= max(2, len(outline.lines) / 12)
+    is_news = expected != "many" and not outline.promised and bool(_NEWS.search(document.source))
+    odds = max(_PROMISES[expected], 0.0) if outline.promised else _PROMISES[expected]
+    return odds - max(1.7 * is_report, 1.2 * is_news) - 1.5 * bool(document.first(_SHOP))
+
+
+def series_odds(outline: Outline, series: Series) -> float:
+    """What speaks for this series; minus infinity if it cannot be a list of answers."""
+    entries = [entry for run in series.runs for entry in run]
+    sizes = [length for run in series.runs for length in outline.sizes(run)]
+    headlines = [outline.headline(entry) for entry in entries]
+    count, numbered = len(entries), bool(entries[0].number)
+    if sum(sizes) < _SMALLEST_ITEM * count or _is_no_answer(outline, entries, headlines):
+        return -math.inf
+    share = sum(sizes) / outline.offsets[-1]
+    odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.8 * math.log2(len(series.runs))
+    odds += _count_odds(outline, series, count) + _setting_odds(outline, series.runs[0], count)
+    odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
+    odds -= 3.0 * (1 - len(set(headlines)) / count) * (not numbered)
+    odds += 0.8 * _parallel(headlines) + 0.5 * _echoed(outline, entries, headlines)
+    if numbered:
+        marked = sum(outline.is_heading(entry.index) or bool(outline.lines[entry.index].lead) for entry in entries)
+        return odds + 0.5 * marked / count - 0.8 * (count == 2)
+    if max(sizes[:-1]) > 6 * median_low(sizes):  # "Steps" dwarfs "Video" and "Tips": those are the parts of a page.
+        odds -= 1.5
+    if series.kind != "headings" and median_low(sizes) > _ESSAY_SECTION:
+        odds -= 0.7
+    return odds - 3.0 * (count == 2)
+
+
+def confidence(odds: float) -> float:
+    return round(1 / (1 + math.exp(-odds)), 3)
+
+
+def _count_odds(outline: Outline, series: Series, count: int) -> float:
+    """A count in the title is the strongest sign of all."""
+    if not outline.promised:
+        return 2.0 * (count in outline.hinted)
+    if count in outline.promised:
+        return 2.0 - 0.3 * series.left_out if series.left_out else 3.0
+    nearly = series.runs[0][0].number and any(abs(count - promised) == 1 for promised in outline.promised)
+    return 0.5 if nearly else -0.8
+
+
+def _setting_odds(outline: Outline, run: Run, count: int) -> float:
+    """Whether the words above the series announce it: by its count, or by putting the title's question again."""
+    first = run[0].index
+    section = outline.above[first]
+    within = section >= 0 and run[-1].index < outline.ends[section]
+    heading = outline.lines[section].text if within else ""
+    before = [line.text[-200:] for line in outline.lines[max(first - 2, 0) : first]]
+    announced = any(count in counts(text) for text in (heading, *before))
+    restated = max(outline.restates_title(text) for text in (heading, *(t for t in before[-1:] if len(t) < 100)))
+    # The points within one item of a list answer that item, and not the title.
+    nested = within and restated < 0.3 and bool(words_start(heading))
+    return 1.2 * announced + 1.5 * restated * (restated > 0.4) - 1.0 * nested
+
+
+def _parallel(headlines: list[str]) -> float:
+    """The share of the headlines that start or end alike, beyond the first."""
+    words = [text.lower().split() if text.isascii() else text for text in headlines]
+    alike = max(max(Counter(text[end] for text in words if text).values()) for end in (0, -1))
+    return (alike - 1) / (len(headlines) - 1)
+
+
+def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
+    """How far the items' text takes up the words of their headlines, as it does not for a caption or a slogan."""
+    shares = []
+    for entry, text in islice(zip(entries, headlines, strict=True), 8):
+        rest = outline.lines[entry.index].text[entry.headline[1] :]
+        following = " ".join([rest[:150], *(line.text[:150] for line in outline.lines[entry.index + 1 :][:2])]).lower()
+        own = terms(text) or {text}
+        shares.append(sum(term in following for term in own) / len(own))
+    return sum(shares) / len(shares)
+
+
+def _is_no_answer(outline: Outline, entries: Run, headlines: list[str]) -> bool:
+    """A bibliography, an interview, a diary, a row of teasers or a string of further questions."""
+    lines, numbered = [outline.lines[entry.index] for entry in entries], bool(entries[0].number)
+    promised = len(entries) in outline.promised
+    suspects = (
+        sum(bool(_CITATION.search(line.text, 0, 300)) for line in lines),
+        len(entries) - len(set(filter(None, map(comparable, headlines)))),
+        sum(
+            bool(_DATE.search(line.text, 0, 30)) or size(text) < 2 for line, text in zip(lines, headlines, strict=True)
+        ),
+        0 if numbered or promised else sum(map(is_link, lines)),
+        0 if promised else sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if numbered else 1),
+    )
+    return max(suspects) >= len(entries) / 2

@@ -1,0 +1,106 @@
+"""Forum threads. The first post is the question, and every later one is an answer, the asker's too."""
+
+import re
+from dataclasses import replace
+
+from ....core.records import Answer, Thread
+from ....core.text import comparable
+from ...page import Page
+from ..articles.title import page_title
+from ..credit import licensed
+from ..document import Document
+from ..posts import boxes, read_answers, read_description
+from .engines import ENGINES
+from .paging import next_page, split_opening, thread_key
+from .posting import read_posting
+from .repeated import Posts, find_posts
+
+_UNLOADED = "shreddit-post > h1"
+_ANY_POST = ", ".join([_UNLOADED, *(site.answer for _, site in ENGINES)])
+_FORUM_ADDRESS = re.compile(
+    r"(?i)forum|\bbbs\b|[/.](?:boards?|community|threads?|topics?|discussions?)[/.-]|(?:show|view)t"
+)
+_FORUM_TITLE = re.compile(r"(?i)[-|–_•/].*(?:\bforums?\b|message board|[论論][坛壇])")
+_WORTH_FOLLOWING = (
+    r"(?i)^(?!.*(?:\b(?:members?|memberlist|users?|u|profile|space|log-?(?:in|out|ging)|register|ucp|search|posting|goto"
+    r"|(?:new)?reply|report|print(?:thread)?|attachments?|reactions|do=\w+|posts?[/-]\d+|p=\d{3,})\b(?![^?]*-\w+-)"
+    r"|\.(?:jpe?g|png|gif|webp|pdf|zip|rar)$))"
+)
+_PAGE_NUMBER = re.compile(r"\s*[-|–]\s*(?:page \d+(?: of \d+)?|第\s?\d+\s?[页頁]).*", re.IGNORECASE)
+_SITE_NAME = re.compile(r"(?:\s[-|–•@/]\s|_)(?!.*(?:\s[-|–•@/]\s|_)).*")
+_LEAST_SHARE, _LEAST_SHARE_UNDECLARED = 0.3, 0.8
+
+
+def parse_engine(document: Document) -> Page | None:
+    """A thread from an engine that we know."""
+    if not document.first(_ANY_POST):
+        return None
+    name, site = next(((name, site) for name, site in ENGINES if document.first(site.answer)), ("", None))
+    if site is None:
+        return Page("other", reason="needs_script")
+    description, answers = read_description(document, site), read_answers(document, site)
+    if any(answer.likes for answer in answers):  # Where some posts show likes, the others have none.
+        answers = tuple(replace(answer, likes=answer.likes or 0) for answer in answers)
+    if site.first_is_question:
+        posts = document.all(site.answer)
+        first = posts[0] if site.text else boxes(posts, document.first(site.question))[0]
+        description, answers = split_opening(document, first, answers)
+    question = document.line(document.first(site.question), site.remove) or _title(document)
+    subject = document.line(document.first(site.subject)) if site.subject else None
+    return _page(
+        document, name, Thread(question, answers, subject=subject or None, description=description), site.next_page
+    )
+
+
+def parse_declared(document: Document) -> Page | None:
+    """A thread on a page that says it is a forum's: in its structured data, its address or its title."""
+    stated = read_posting(document)
+    if not (stated or _FORUM_ADDRESS.search(document.url or "") or _FORUM_TITLE.search(document.title[:500])):
+        return None
+    question = (stated and stated.question) or _title(document)
+    posts = find_posts(document, question)
+    if posts and stated and comparable(posts.answers[0].text)[:50] in comparable(stated.description or ""):
+        posts = replace(posts, opening=None)
+    shown = _thread(document, question, posts) if posts and (stated or posts.share >= _LEAST_SHARE) else None
+    if stated and not (shown and len(shown.answers) > len(stated.answers)):  # The data often lists only a few replies.
+        return _page(document, "forum", replace(stated, question=question))
+    return shown and _page(document, "forum", shown)
+
+
+def parse_undeclared(document: Document) -> Page | None:
+    """A thread on any other page: only if its posts are nearly all of it, as the comments on an article are not."""
+    question = _title(document)
+    posts = find_posts(document, question)
+    if not posts or posts.share < _LEAST_SHARE_UNDECLARED or sum(bool(post.author) for post in posts.answers) < 3:
+        return None
+    return _page(document, "forum", _thread(document, question, posts))
+
+
+def _thread(document: Document, question: str, posts: Posts) -> Thread:
+    if posts.opening is not None:
+        return Thread(question, posts.answers, description=posts.opening or None)
+    description, answers = split_opening(document, posts.first, posts.answers)
+    return Thread(question, answers, description=description)
+
+
+def _page(document: Document, site: str, thread: Thread, next_selector: str = "") -> Page:
+    # Some themes show the first post twice.
+    repeats = bool(thread.answers) and thread.answers[0].text == thread.description
+    answers = licensed(document, (_without_subject(answer, thread.question) for answer in thread.answers[repeats:]))
+    thread = replace(thread, answers=answers, key=thread_key(document, site))
+    return Page("qa", (thread,), document.links(pattern=_WORTH_FOLLOWING), next_page(document, next_selector), site)
+
+
+def _without_subject(answer: Answer, question: str) -> Answer:
+    first, _, rest = answer.text.partition("\n")
+    return replace(answer, text=rest) if first.startswith("Re:") and first[3:].strip() == question else answer
+
+
+def _title(document: Document) -> str:
+    """The heading with which the page's title starts, or else that title without the site's name."""
+    title = _PAGE_NUMBER.sub("", document.title[:500])
+    headings = (document.line(node) for node in document.all("h1, h2, [itemprop=headline], td.navbar strong")[:20])
+    starts = [text for text in headings if comparable(text) and comparable(title).startswith(comparable(text))]
+    if starts or document.first("h1"):
+        return max(starts, key=len, default="") or page_title(document)
+    return _SITE_NAME.sub("", title) if title == document.title else title

@@ -1,0 +1,56 @@
+"""How the pages of one forum thread hang together."""
+
+import re
+
+from ....core.records import Answer
+from ..document import Document, Node
+
+_THREAD_NUMBER = re.compile(
+    r"(?:[?&](?:t|tid|topic|threadid|thread)=|/thread-|-t(?=\d+(?:-s\d+)?\.html)|\.(?=\d+(?:/|$))|/comments/"
+    r"|/(?:topics?|threads?|t|p|d|discussion)/)(\d\w*)"
+)
+_ANY_NUMBER = re.compile(r"(?<=[/=?-])(\d{4,})(?!/\d\d/)")
+_LATER_ADDRESS = re.compile(
+    r"(?:[?&;](?:page|pn|p(?==\d\d?(?:&|$)))=|/(?:page[-/]?|p(?=\d\d?$))|/thread-\d+-|/\d{5,}-(?=\d+\.html))(?:[2-9]|\d\d)"
+    r"|(?:[?&;](?:start|st)=|[?&]topic=\d+\.|-t\d+-s)[1-9]"
+)
+_LATER_TITLE = re.compile(r"[-|–(]\s*(?:page\s|第\s?)(?:[2-9]|\d\d)", re.IGNORECASE)
+_POSITION = re.compile(r"(?<!\S)(?:#\s?([\d,]{1,6})|(\d{1,5})\s?[楼樓#])(?!\S)")
+_NEXT_WORDS = re.compile(r"\W*(?:next(?: page)?|下一?[页頁]|后页)\W*", re.IGNORECASE)
+
+
+def thread_key(document: Document, site: str) -> str:
+    """What all pages of the thread share, whatever session or board their addresses name."""
+    number = _thread_number(document)
+    return f"{site}:{document.host}:{number}" if number else document.key(site)
+
+
+def split_opening(
+    document: Document, first: Node | None, posts: tuple[Answer, ...]
+) -> tuple[str | None, tuple[Answer, ...]]:
+    """The question's body and the answers. On a later page, the first post is an answer too."""
+    frame = document.text(first).replace(posts[0].text, "", 1)
+    position = _POSITION.search(frame)
+    opens = (position[1] or position[2]) in ("0", "1") if position else not _is_later_page(document)
+    return (posts[0].text or None, posts[1:]) if opens else (None, posts)
+
+
+def next_page(document: Document, selector: str = "") -> tuple[str, ...]:
+    """The link onward. A last page may link back to itself, or on to another thread."""
+    links = document.links(", ".join(filter(None, (selector, "[rel~=next]"))))
+    if not links:
+        anchors = (node for node in document.all("a[href]") if _NEXT_WORDS.fullmatch(node.text()[:30]))
+        links = tuple(filter(None, (document.link(node.attrs.get("href")) for node in anchors)))
+    number = _thread_number(document)
+    return tuple(link for link in links if link != document.canonical and number in link)[:1]
+
+
+def _thread_number(document: Document) -> str:
+    addresses = [url.split("/", 3)[3] for url in (document.canonical, document.url) if url]
+    matches = (pattern.search(f"/{address}") for pattern in (_THREAD_NUMBER, _ANY_NUMBER) for address in addresses)
+    return next((match[1] for match in matches if match), "")
+
+
+def _is_later_page(document: Document) -> bool:
+    in_address = any(_LATER_ADDRESS.search(url) for url in (document.url, document.canonical) if url)
+    return in_address or bool(_LATER_TITLE.search(document.title) or document.first("link[rel=prev][href*=page]"))
