@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+from unicodedata import normalize
 
 from .errors import BadRecord
 
@@ -16,6 +18,12 @@ def stable_id(*parts: str) -> str:
     """An id that depends on these texts alone, so it is the same on every machine."""
     framed = "".join(f"{len(part)}:{part}" for part in parts)
     return hashlib.blake2b(framed.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+@lru_cache(maxsize=1 << 16)
+def person_key(name: str) -> str:
+    """Names that differ only in case, width or the spaces around them are one person's."""
+    return normalize("NFKC", name).strip().casefold()
 
 
 def item_id(question: str, context: str) -> str:

@@ -1,44 +1,28 @@
-"""Annotations as files: marks, Label Studio's exports and doccano's."""
+"""Annotations as files: our marks, and other tools' exports."""
 
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
 
 from ...core.errors import BadFile
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
-from ...core.records import AnnotatedItem, SetAside
-from .doccano import doccano_tasks, is_doccano
-from .exports import ExportReader, full_tasks, is_task, is_task_list
-from .flat import WHAT_IS_DROPPED, csv_layout, csv_rows, flat_tasks, is_row
+from ...core.records import AnnotatedItem, Example, SetAside
+from .exports import ExportReader
 from .marks import is_marks, read_marks, write_marks
+from .tools import TOOL_NAMES, find_tool
 
-__all__ = ["read_annotations", "recognises", "write_marks"]
-
-
-def _is_user(record: dict[str, Any]) -> bool:
-    return {"email", "active_organization"} <= record.keys()
+__all__ = ["kind_of", "read_annotations", "read_for_import", "recognises", "write_marks"]
 
 
-_KINDS = {
-    "tasks": lambda record: is_task(record) or is_task_list(record),
-    "marks": is_marks,
-    "rows": is_row,
-    "doccano": is_doccano,
-    "users": _is_user,
-}
-
-
-def _kind(file: InputFile) -> str | None:
-    if file.suffix in (".xlsx", ".xls", ".parquet", ".warc", ".html", ".htm"):
-        return None
-    sample = file.sample(200)
-    kind = next((kind for kind, fits in _KINDS.items() if any(map(fits, sample))), None)
-    return kind or ("csv" if not sample and csv_layout(file) else None)
+def kind_of(file: InputFile) -> str | None:
+    """In words, such as `doccano's export`; None if the file holds no annotations."""
+    if tool := find_tool(file):
+        return tool.name
+    return "marks" if any(map(is_marks, file.sample(200))) else None
 
 
 def recognises(file: InputFile) -> bool:
-    return _kind(file) is not None
+    return kind_of(file) is not None
 
 
 def read_annotations(
@@ -47,19 +31,21 @@ def read_annotations(
     """Each item with its sound annotations, every span checked against the context, and the rest set aside.
 
     An item may have no annotations, and may come more than once. `mapping` gives the file's own names for
-    `question`, `context` and `id`; docs/annotation.md lists what else it can say.
+    `question`, `context` and `id`; docs/other-tools.md lists what else it can say.
     """
-    kind = _kind(file)
-    if kind == "marks":
-        return read_marks(file, mapping)
-    if kind == "users":
-        raise BadFile(f"{file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
-    if kind is None:
-        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of Label Studio or doccano.")
-    if kind in ("rows", "csv"):
-        progress.warn(f"{file.name}: {WHAT_IS_DROPPED}")
-        layout = csv_layout(file) if kind == "csv" else None
-        tasks = flat_tasks(csv_rows(file, *layout) if layout else file.json_entries())
-    else:
-        tasks = full_tasks(file) if kind == "tasks" else doccano_tasks(file)
-    return ExportReader(file, mapping).read(tasks, progress)
+    records = read_for_import(file, {**mapping, "final": "no"}, progress)
+    return (record for record in records if not isinstance(record, Example))
+
+
+def read_for_import(
+    file: InputFile, mapping: Mapping[str, str], progress: Progress = SILENT, *, gold: bool = False
+) -> Iterator[AnnotatedItem | Example | SetAside]:
+    """As `read_annotations`, but labels that are final come as examples. With `gold`, so does ground truth."""
+    if tool := find_tool(file):
+        mapping = {**tool.mapping, **mapping}
+        return ExportReader(file, mapping, progress, gold).read(tool.tasks(file, mapping, progress))
+    if not recognises(file):
+        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of {TOOL_NAMES}.")
+    if gold:
+        raise BadFile(f"{file.name} holds annotators' marks, and gold needs final spans. Import it without --gold.")
+    return read_marks(file, mapping, progress)

@@ -8,14 +8,15 @@ from typing import Any
 from ...core.errors import BadRecord
 from ...core.records import Annotation, SetAside
 from ...core.text import comparable
-from .fields import as_moment, as_seconds, objects_field
-from .offsets import place_spans
+from ...core.fields import as_moment, as_objects, as_seconds
+from ...core.offsets import Claim, place_marks
 
 NO_ANSWER, BAD_CONTEXT = "no_answer", "bad_context"
 _FLAGS = {
     **dict.fromkeys(("noanswer", "unanswerable", "无答案", "没有答案"), NO_ANSWER),
     **dict.fromkeys(("badcontext", "上下文有误"), BAD_CONTEXT),
 }
+_CONTROLS = frozenset({"rating", "choices", "number", "taxonomy", "datetime"})
 
 
 def as_flag(choice: Any) -> str | None:
@@ -58,13 +59,20 @@ class Submission:
     @property
     def results(self) -> list[dict[str, Any]]:
         """Spans and choices, without relations, which have no value."""
-        return [result for result in objects_field(self.entry, "result") if isinstance(result.get("value"), dict)]
+        return [result for result in as_objects("result", self.entry.get("result")) if isinstance(result.get("value"), dict)]
 
     @property
     def regions(self) -> list[dict[str, Any]]:
-        """The spans. A rating or a choice on a span repeats its offsets, and is not another span."""
-        values = (result["value"] for result in self.results)
-        return [value for value in values if "start" in value and not value.keys() & {"rating", "choices"}]
+        """The spans. Another control on a span, such as a note, repeats its offsets, and is not another span."""
+        values = (result["value"] for result in self.results if "start" in result["value"])
+        return [value for value in values if _CONTROLS.isdisjoint(value) and not isinstance(value.get("text"), list)]
+
+    @property
+    def claims(self) -> list[Claim]:
+        claims = list(map(Claim.of, self.regions))
+        if any(claim.start is None or claim.end is None for claim in claims):
+            raise BadRecord("wrong_offset", "a span lacks its start or its end; export the project again")
+        return claims
 
     @property
     def choices(self) -> list[Any]:
@@ -75,40 +83,56 @@ class Submission:
     def is_skip(self) -> bool:
         return bool(self.entry.get("was_cancelled"))
 
+    @property
+    def is_ground_truth(self) -> bool:
+        return bool(self.entry.get("ground_truth"))
+
+    @property
+    def is_unchanged_by_others(self) -> bool:
+        """Whether whoever saved it last only accepted it in review, or imported it."""
+        return self.entry.get("last_action") in ("accepted", "imported")
+
+    @property
+    def rates_given_spans(self) -> bool:
+        on_spans = [result for result in self.results if "start" in result["value"]]
+        given = all(result.get("origin") == "prediction" or result.get("readonly") for result in on_spans)
+        return (given or not self.regions) and any("rating" in result["value"] for result in on_spans)
+
     def check_authorship(self) -> str:
         """The author, if this is one person's own work."""
         author = self.author
         if author is None:
             raise BadRecord("no_annotator", "its annotator's account was deleted; have the item annotated again")
+        if self.entry.get("last_action") == "rejected":
+            raise BadRecord("rejected", "a reviewer rejected it; have its author correct it, and export again")
         if self.account("updated_by") not in (None, self.account(), author):
             raise BadRecord("cross_edited", "someone other than its author edited it; have the item annotated again")
-        if self.entry.get("ground_truth"):
+        if self.is_ground_truth:
             raise BadRecord("ground_truth", "it is a reference, not an annotator's work; import it as gold instead")
         return author
 
-    def annotation(self, context: str, counting: str | None = None) -> Annotation:
+    def annotation(self, context: str, counting: str | None = None, *, crlf_as_one: bool = False) -> Annotation:
         """The work, checked against the context that its author saw."""
         regions, flags = self.regions, set(map(as_flag, self.choices))
         if self.is_skip:
             raise BadRecord("spans_on_skip", "it was skipped but holds spans; have the item annotated again")
         author = self.check_authorship()
-        if any("rating" in result["value"] and "start" in result["value"] for result in self.results):
+        if self.rates_given_spans:
             raise BadRecord("ratings", "it rates spans that were given to it; export a project that marks spans")
         if not regions and flags <= {None} and self.results:
             raise BadRecord("not_spans", "it holds neither spans nor a flag; export a project that marks spans")
         if regions and NO_ANSWER in flags:
             raise BadRecord("no_answer_with_spans", 'it says "no answer" and has spans; ask for one or the other')
-        spans = place_spans(context, [(at["start"], at.get("end"), at.get("text")) for at in regions], counting)
+        spans = place_marks(context, self.claims, counting, crlf_as_one=crlf_as_one)
         seconds, prefilled = as_seconds(self.entry.get("lead_time")), bool(self.entry.get("parent_prediction"))
         flag = BAD_CONTEXT if BAD_CONTEXT in flags else None
-        return Annotation(author, () if flag else spans, flag, seconds, self.made_at, prefilled)
+        kind = "model" if self.entry.get("kind") == "model" else "person"
+        return Annotation(author, () if flag else spans, flag, seconds, self.made_at, prefilled, kind)
 
     def set_aside(self, source: str, task: str, fault: BadRecord) -> SetAside:
-        """Kept with its spans and without its author's address."""
         place = f"{task}, annotation {self.entry['id']}" if "id" in self.entry else task
-        return SetAside(
-            source, place, fault.reason, str(fault), json.dumps(self.entry.get("result"), ensure_ascii=False)
-        )
+        content = json.dumps(self.entry.get("result"), ensure_ascii=False)
+        return SetAside(source, place, fault.reason, str(fault), content, annotator=self.author or "")
 
 
 @dataclass
@@ -120,7 +144,7 @@ class Sifted:
     refused: list[tuple[Submission, BadRecord]] = field(default_factory=list)
 
 
-def sift(submissions: Iterable[Submission], context: str, counting: str | None = None) -> Sifted:
+def sift(submissions: Iterable[Submission], context: str, counting: str | None = None, *, crlf_as_one: bool = False) -> Sifted:
     """Of each person, the newest sound submission counts."""
     sifted, authors = Sifted(), set()
     for submission in sorted(submissions, key=lambda submission: submission.made_at or "")[::-1]:
@@ -128,7 +152,7 @@ def sift(submissions: Iterable[Submission], context: str, counting: str | None =
             if submission.is_skip and not submission.regions:
                 sifted.skips.append(submission)
                 continue
-            annotation = submission.annotation(context, counting)
+            annotation = submission.annotation(context, counting, crlf_as_one=crlf_as_one)
             if annotation.annotator in authors:
                 raise BadRecord("duplicate", "its author submitted this item again; the newer one counts")
         except BadRecord as fault:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item
+from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
 from ..workspace import Workspace
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
@@ -33,9 +33,7 @@ def pseudonym(workspace: Workspace, name: str, kind: AnnotatorKind = "person") -
 
     A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
     """
-    known = """SELECT pseudonym FROM annotators WHERE name = ?1 OR pseudonym = ?1
-        UNION ALL SELECT annotator FROM team WHERE 'user-' || account = ?1"""
-    if row := workspace.db.execute(known, (name,)).fetchone():
+    if row := _known(workspace, name):
         declare = "UPDATE annotators SET kind = 'model' WHERE pseudonym = ? AND kind = 'person'"
         if kind == "model" and workspace.db.execute(declare, row).rowcount:
             workspace.touch("annotations")
@@ -46,19 +44,34 @@ def pseudonym(workspace: Workspace, name: str, kind: AnnotatorKind = "person") -
     return made
 
 
+def _known(workspace: Workspace, name: str) -> tuple[str] | None:
+    known = """SELECT pseudonym FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
+        UNION ALL SELECT annotator FROM team WHERE 'user-' || account = ?2"""
+    if row := workspace.db.execute(known, (name, person_key(name))).fetchone():
+        return row
+    # SQLite folds the case of plain letters only.
+    unusual = workspace.rows("SELECT name, pseudonym FROM annotators WHERE name GLOB '*[^!-~]*'")
+    return next(((one.pseudonym,) for one in unusual if person_key(one.name) == person_key(name)), None)
+
+
 def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, source: str) -> bool:
     """Store a version of someone's work on a stored item, keeping earlier ones. True unless it is known."""
     check_storable(annotation.annotator)
     spans = pack_spans(item.context, annotation.spans)
     key = (item.id, pseudonym(workspace, annotation.annotator, annotation.kind))
     db = workspace.db
-    versions = db.execute(
-        "SELECT spans, flag, made_at FROM annotations WHERE item = ? AND annotator = ?", key
-    ).fetchall()
-    made_at = annotation.made_at
-    if any(old[:2] == (spans, annotation.flag) and made_at in (None, old[2]) for old in versions):
+    query = "SELECT spans, flag, made_at, source, current FROM annotations WHERE item = ? AND annotator = ?"
+    versions, made_at = list(workspace.rows(query, *key)), annotation.made_at
+    same = [old for old in versions if (old.spans, old.flag) == (spans, annotation.flag)]
+    if made_at is not None:
+        known = any(old.made_at == made_at for old in same)
+    else:
+        # With no time to go by, an earlier answer is a return to it, unless this is its old file coming again.
+        rewritten = any(old.current and old.source == source for old in versions)
+        known = any(old.current or old.made_at or (old.source == source and not rewritten) for old in same)
+    if known:
         return False
-    current = made_at is None or all((old[2] or "") <= made_at for old in versions)
+    current = made_at is None or all((old.made_at or "") <= made_at for old in versions)
     if current and versions:
         db.execute("UPDATE annotations SET current = 0 WHERE item = ? AND annotator = ?", key)
     db.execute(

@@ -13,7 +13,7 @@ from typing import IO, Any
 from ...core.files import MAX_LINE_CHARACTERS, InputFile
 from ...core.output import replacing, writing
 from ...core.records import SetAside
-from .fields import Record
+from ...core.fields import Record
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _OPENING = re.compile(r'\{(?:"version": ("[^"\\]*"|[\d.]+), )?"data": \[\r?\n')

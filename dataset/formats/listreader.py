@@ -5,7 +5,7 @@ from bisect import bisect_right
 from ...core.records import Example
 from ...core.text import sentences
 from . import own
-from .fields import Record
+from ...core.fields import Record
 
 
 def encode(example: Example) -> Record:

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from ...core.records import Example, Span
-from . import fields
-from .fields import Record
-from .offsets import Repair
+from ...core import fields
+from ...core.fields import Record
+from ...core.offsets import Repair
 from .tags import tagged_runs, tags_of
 
 KEYS = frozenset({"id", "type", "question", "context", "num_span", "label", "structure", "raw_question", "raw_context"})

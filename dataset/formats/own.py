@@ -3,9 +3,9 @@
 from typing import Any, get_args
 
 from ...core.records import Example, Origin, Span
-from . import fields
-from .fields import Record
-from .offsets import Claim, Repair, place_span, place_spans
+from ...core import fields
+from ...core.fields import Record
+from ...core.offsets import Claim, Repair, locate, place_spans
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
 PROVENANCE = ("origin", "kappa", "confidences", *_NAMES, "trust", "parts")
@@ -33,7 +33,7 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
     question = fields.filled_text("question", record.get("question"))
     context = fields.filled_text("context", record.get("context"))
     labelled = record.get("spans") is not None
-    claims = list(map(_claim, fields.as_rows("spans", record["spans"]))) if labelled else []
+    claims = list(map(Claim.of, fields.as_rows("spans", record["spans"]))) if labelled else []
     spans = place_spans(context, claims, repairs)
     origin: Any = record.get("origin")
     names: dict[str, Any] = {name: fields.optional_text(name, record.get(name)) for name in _NAMES}
@@ -49,22 +49,6 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         trust=fields.optional_number("trust", record.get("trust")),
         parts=_parts(record, spans),
         **names,
-    )
-
-
-def _claim(span: Any) -> Claim:
-    """A span given as an object, as `[start, end]`, as `[start, end, text]` or as its text alone."""
-    if isinstance(span, dict):
-        span = span if "start" in span else fields.with_plain_keys(span)
-        start, end, text = span.get("start"), span.get("end"), span.get("text")
-    elif isinstance(span, list) and len(span) in (2, 3):
-        start, end, text = (*span, None)[:3]
-    elif isinstance(span, str):
-        start, end, text = None, None, span
-    else:
-        raise fields.wrong_type("spans", [span], 'a list of {"start", "end", "text"}')
-    return Claim(
-        fields.optional_offset("start", start), fields.optional_offset("end", end), fields.optional_text("text", text)
     )
 
 
@@ -85,5 +69,5 @@ def _confidences(
     if not len(numbers) == len(given) == len(claims) == len(spans):
         repairs.append(Repair("wrong_confidences", "'confidences' does not have one number for each span"))
         return ()
-    starts = (place_span(record["context"], claim, []).start for claim in claims)
+    starts = (span.start for span in locate(record["context"], claims, []))
     return tuple(number for _, number in sorted(zip(starts, numbers, strict=True)))

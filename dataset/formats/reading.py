@@ -2,20 +2,23 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside
-from . import clean, json_files, multispanqa, own, squad
-from .fields import Record, as_record, as_rows
-from .offsets import Repair
+from . import clean, haystack, json_files, mrqa, multispanqa, own, squad
+from ...core.fields import Record, as_record, as_rows
+from ...core.offsets import Repair
 
 _SHOWN_REPAIRS = 5
-_LAYOUTS = "spanmill's, CLEAN's, MultiSpanQA's or SQuAD's layout, as JSON, JSON Lines or Parquet"
+_LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
+_MAPPED_FIELDS = ("id", "question", "context", "spans", "answers")
+_AS_NAMED: Mapping[str, str] = MappingProxyType({})
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
 
 
@@ -45,9 +48,9 @@ class ReadExample(NamedTuple):
         return [key for key, value in self.record.items() if key not in known and value not in (None, "", [])]
 
 
-def recognises(file: InputFile) -> bool:
+def recognises(file: InputFile, mapping: Mapping[str, str] = _AS_NAMED) -> bool:
     """Whether the file holds a dataset, and not annotations or a table of answers."""
-    return any(map(_is_example, _sample(file)))
+    return any(map(_is_example, _sample(file, mapping)))
 
 
 def read_version(file: InputFile) -> str:
@@ -60,16 +63,17 @@ def read_version(file: InputFile) -> str:
 
 
 def read_examples(
-    file: InputFile, progress: Progress = SILENT, *, unlabelled: bool = False
+    file: InputFile, progress: Progress = SILENT, *, unlabelled: bool = False, mapping: Mapping[str, str] = _AS_NAMED
 ) -> Iterator[Example | SetAside]:
     """The file's examples, in order. Repairs are reported as warnings, and unsound records are set aside.
 
     So that a withheld answer never passes for "no answer", a record without labels is set aside, and a file
     without any is refused. With `unlabelled`, such records are read, and have `labelled` false.
+    `mapping` gives the file's own names for `id`, `question`, `context`, `spans` or `answers`.
     """
     if not unlabelled:
-        _require_labels(file)
-    for entry in reported(file, read_records(file), progress):
+        _require_labels(file, mapping)
+    for entry in reported(file, read_records(file, mapping=mapping), progress):
         if isinstance(entry, SetAside):
             yield entry
         elif unlabelled or entry.example.labelled:
@@ -79,10 +83,10 @@ def read_examples(
             yield _set_aside(file, entry.place, entry.record, BadRecord("unlabelled", message))
 
 
-def read_records(file: InputFile, first_answer: bool = False) -> Iterator[ReadExample | SetAside]:
+def read_records(file: InputFile, first_answer: bool = False, mapping: Mapping[str, str] = _AS_NAMED) -> Iterator[ReadExample | SetAside]:
     """Every record of the file, labelled or not. `first_answer` takes SQuAD's `answers` for alternatives."""
-    _require_dataset(file)
-    for entry in _entries(file):
+    _require_dataset(file, mapping)
+    for entry in _entries(file, mapping):
         if isinstance(entry, SetAside):
             yield entry
             continue
@@ -140,19 +144,27 @@ def _is_parquet(file: InputFile) -> bool:
     return file.head.startswith(b"PAR1")
 
 
-def _entries(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:
+def _entries(file: InputFile, mapping: Mapping[str, str] = _AS_NAMED) -> Iterator[tuple[str, Any] | SetAside]:
     if _is_parquet(file):
         from . import parquet  # pyarrow is slow to import
 
         entries = parquet.read_entries(file)
+    elif file.is_json:
+        entries = json_files.read_entries(file)
     else:
-        entries = json_files.read_entries(file) if file.is_json else ()
+        entries = haystack.read_entries(file, header) if (header := haystack.header(file)) else ()
+    ours = {theirs.lower(): field for field, theirs in mapping.items() if field in _MAPPED_FIELDS}
     for entry in entries:
-        yield from [entry] if isinstance(entry, SetAside) else squad.flatten(*entry)
+        if isinstance(entry, SetAside):
+            yield entry
+        elif not mrqa.is_header(entry[1]):
+            for place, record in squad.flatten(*entry):
+                renames = ours and isinstance(record, dict)
+                yield place, {ours.get(name, name): value for name, value in record.items()} if renames else record
 
 
-def _sample(file: InputFile) -> list[Record]:
-    entries = islice(_entries(file), 100)
+def _sample(file: InputFile, mapping: Mapping[str, str]) -> list[Record]:
+    entries = islice(_entries(file, mapping), 100)
     return [entry[1] for entry in entries if not isinstance(entry, SetAside) and isinstance(entry[1], dict)]
 
 
@@ -167,8 +179,8 @@ def _is_example(record: Record) -> bool:
     return has_labels or record.keys() <= _layout(record).keys | {"title", "type", "context_id"}
 
 
-def _require_dataset(file: InputFile) -> None:
-    sample = _sample(file)
+def _require_dataset(file: InputFile, mapping: Mapping[str, str]) -> None:
+    sample = _sample(file, mapping)
     if any("annotations" in record for record in sample) and not any(map(_is_example, sample)):
         raise BadFile(f"{file.name} holds annotations, not final spans. Import it into a workspace and release it.")
     if not any(map(_has_texts, sample)) and (sample or not (_is_parquet(file) or file.is_json) or any(_entries(file))):
@@ -176,9 +188,9 @@ def _require_dataset(file: InputFile) -> None:
         raise BadFile(f"{file.name}: found no records with a question and a context{found}. Give {_LAYOUTS}.")
 
 
-def _require_labels(file: InputFile) -> None:
+def _require_labels(file: InputFile, mapping: Mapping[str, str]) -> None:
     unlabelled = False
-    for entry in read_records(file):
+    for entry in read_records(file, mapping=mapping):
         if isinstance(entry, ReadExample):
             if entry.example.labelled:
                 return

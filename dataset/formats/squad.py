@@ -6,11 +6,14 @@ from typing import Any
 
 from ...core.errors import BadRecord
 from ...core.records import Example
-from . import fields
-from .fields import Record
-from .offsets import Claim, Repair, place_spans
+from . import haystack, mrqa
+from ...core import fields
+from ...core.fields import Record
+from ...core.offsets import Claim, Repair, place_spans
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
+# CMRC 2018's own names. Its `answers` are alternatives, so the first is taken.
+_CMRC_NAMES = {"context_text": "context", "query_text": "question", "query_id": "id"}
 _LEVELS = (("data", "record"), ("paragraphs", "paragraph"), ("qas", "question"))
 
 
@@ -29,10 +32,21 @@ def _encode(example: Example) -> Record:
     return record
 
 
+def _as_squad(record: Record) -> Record:
+    """The record under SQuAD's names, whichever of its kin wrote it."""
+    if "query_text" in record and isinstance(record.get("answers"), list):
+        record["answers"] = record["answers"][:1]
+    if "query_text" in record or ("context_text" in record and "qas" in record):
+        record = {_CMRC_NAMES.get(name, name): value for name, value in record.items()}
+    if "detected_answers" in record:
+        return mrqa.as_squad(record)
+    return haystack.as_squad(record) if "document_id" in record else record
+
+
 def flatten(place: str, record: Any, levels: tuple[tuple[str, str], ...] = _LEVELS) -> Iterator[tuple[str, Any]]:
     """Each question of a document, article or paragraph, with the fields around it. Other records stand alone."""
     if isinstance(record, dict):
-        record = fields.with_plain_keys(record)
+        record = _as_squad(fields.with_plain_keys(record))
         for depth, (key, noun) in enumerate(levels, 1):
             if isinstance(record.get(key), list):
                 around = {name: value for name, value in record.items() if name not in (key, "id", "version")}

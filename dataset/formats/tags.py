@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...core.errors import BadRecord
-from .fields import as_list
+from ...core.fields import as_list
 
 _TAG = re.compile(r"\s*([BIO])(?:[-_].*)?\s*", re.IGNORECASE)
 _RUN = re.compile("[BI]I*")

@@ -12,7 +12,7 @@ from scripted_team import choosing, flagging, marking
 
 from spanmill import AnnotatedItem, Item, SetAside
 from spanmill.annotate.files import read_annotations, recognises
-from spanmill.annotate.files.offsets import place_spans
+from spanmill.core.offsets import Claim, place_marks
 from spanmill.core.errors import BadFile, BadRecord
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
@@ -78,7 +78,7 @@ def test_marks_that_passed_through_a_spreadsheet_read_the_same(saved):
     ("bad", "reason"),
     [
         ({"spans": [[3, 99]]}, "wrong_offset"),
-        ({"spans": [[3.5, 5]]}, "wrong_offset"),
+        ({"spans": [[3.5, 5]]}, "wrong_type"),
         ({"spans": [{"start": 3, "end": 5, "text": "香蕉"}]}, "wrong_offset"),
         ({"spans": "3-5"}, "wrong_type"),
         ({"spans": [3, 5]}, "wrong_type"),
@@ -124,22 +124,22 @@ def test_an_export_gives_each_persons_newest_sound_work(saved):
     ],
 )
 def test_a_spans_text_proves_how_its_offsets_were_counted(context, claim, place):
-    [span] = place_spans(context, [claim])
+    [span] = place_marks(context, [Claim(*claim)])
     assert (span.start, span.end) == place
 
 
 def test_offsets_past_an_emoji_are_refused_without_proof():
     with pytest.raises(BadRecord, match="offsets=utf-16"):
-        place_spans("😀我爱北京啊", [(4, 6, None)])
-    assert place_spans("😀我爱北京啊", [(4, 6, None)], "utf-16")[0].text == "北京"
+        place_marks("😀我爱北京啊", [Claim(4, 6, None)])
+    assert place_marks("😀我爱北京啊", [Claim(4, 6, None)], "utf-16")[0].text == "北京"
     with pytest.raises(BadRecord, match="上海"):
-        place_spans("😀我爱北京啊", [(4, 6, "上海")])
+        place_marks("😀我爱北京啊", [Claim(4, 6, "上海")])
 
 
 @given(st.text("a北😀𠮷\n"), st.text("b京🍛", min_size=1), st.text("a北😀"))
 def test_utf16_offsets_always_find_their_text(before, text, after):
     start, end = (len(part.encode("utf-16-le")) // 2 for part in (before, before + text))
-    [span] = place_spans(before + text + after, [(start, end, text)])
+    [span] = place_marks(before + text + after, [Claim(start, end, text)])
     assert (span.start, span.text) == (len(before), text)
 
 

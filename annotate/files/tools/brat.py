@@ -1,0 +1,64 @@
+"""brat's standoff: NAME.txt holds the text, and NAME.ann beside it the spans. Each folder is one person's work."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ....core.errors import BadFile
+from ....core.fields import Record
+from ....core.files import InputFile
+from ....core.progress import Progress
+from .tool import Tasks, Tool, file_annotator, region
+
+_SETTINGS_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
+_TEXT_BOUND = re.compile(r"T\S*\t(?P<label>\S+) (?P<ranges>\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(?P<text>.*)", re.ASCII)
+_QUESTION_LABELS = ("question", "query", "问题")
+
+
+def _is_standoff(file: InputFile) -> bool:
+    if file.suffix == ".txt":
+        return file.sibling(f"{file.stem}.ann") is not None
+    return file.suffix == ".ann" or file.path.name in _SETTINGS_FILES
+
+
+def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+    if file.suffix != ".ann":
+        return []
+    text_file = file.sibling(f"{file.stem}.txt")
+    if text_file is None:
+        raise BadFile(f"{file.name}: brat's spans need their text. Put {file.stem}.txt beside it.")
+    with text_file.open_text() as stream:
+        data = {"text": stream.read()}
+    results = []
+    for label, regions, text in _text_bound(file):
+        if label.lower() in _QUESTION_LABELS:
+            data["question"] = text
+        else:
+            results += regions
+    annotator = file_annotator(file, {"annotator": "folder"})
+    if not results and "question" not in data and mapping.get("empty") != "no_answer":
+        progress.warn(f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --map empty=no_answer.')
+        return [("the file", {"data": data, "annotations": []})] if "ask" in mapping else []
+    return [("the file", {"data": data, "annotations": [{"completed_by": annotator, "result": results}]})]
+
+
+def _text_bound(file: InputFile) -> Iterator[tuple[str, list[Record], str]]:
+    """Each span with its label and text. One in several fragments gives several spans."""
+    with file.open() as stream:
+        if not stream.read(100).removeprefix(b"\xef\xbb\xbf").strip():
+            return
+    for number, line in enumerate(file.lines(), 1):
+        if isinstance(line, str) and not line.startswith("T"):
+            continue
+        found = isinstance(line, str) and _TEXT_BOUND.fullmatch(line.rstrip("\r\n"))
+        if not found:
+            raise BadFile(f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text.")
+        regions, place = [], 0
+        ranges = [tuple(map(int, fragment.split())) for fragment in found["ranges"].split(";")]
+        for start, end in ranges:
+            text = found["text"][place : place + end - start] if len(ranges) > 1 else found["text"]
+            regions.append(region(start, end, found["label"], text))
+            place += end - start + 1
+        yield found["label"], regions, found["text"]
+
+
+TOOL = Tool("brat's standoff", _tasks, fits_file=_is_standoff, mapping={"context": "text"})

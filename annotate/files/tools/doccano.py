@@ -1,0 +1,94 @@
+"""doccano's sequence-labelling exports: a file for each member, named after them, which lists every document."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ....core.errors import BadFile
+from ....core.fields import Record
+from ....core.files import InputFile
+from ....core.progress import Progress
+from ....core.records import SetAside
+from .tool import Tasks, Tool, file_annotator, has_namesakes, rebuilt, region
+
+_SPAN_FIELDS = ("label", "labels", "entities", "annotations")
+
+
+def _given_spans(record: Record) -> Any:
+    return next((record[name] for name in _SPAN_FIELDS if name in record), None)
+
+
+def _text(record: Record) -> Any:
+    return record.get("text", record.get("data"))
+
+
+def _is_document(record: Record) -> bool:
+    spans = _given_spans(record)
+    if not isinstance(spans, list) or not isinstance(_text(record), str):
+        return False
+    if not spans:
+        return "Comments" in record or ("id" in record and "context" not in record and "annotations" not in record)
+    return "Comments" in record or any(_region(span)["value"]["start"] is not None for span in spans)
+
+
+def _region(span: Any) -> Record:
+    match span:
+        case [start, end, label] | {"start_offset": start, "end_offset": end, "label": label} if type(start) is int:
+            return region(start, end, label)
+        case _:
+            return region(None, None, "")
+
+
+def _task(member: str, record: Record) -> Record:
+    """Old versions name the user on each span."""
+    spans = _given_spans(record)
+    results: dict[Any, list[Record]] = {}
+    for span in spans if isinstance(spans, list) else [None]:
+        user = span.get("user") if isinstance(span, dict) else None
+        results.setdefault(user if isinstance(user, int | str) else member, []).append(_region(span))
+    data = {name: value for name, value in record.items() if name not in (*_SPAN_FIELDS, "Comments", "meta", "data")}
+    data = (record["meta"] if isinstance(record.get("meta"), dict) else {}) | data | {"text": _text(record)}
+    return {"data": data, "annotations": [{"completed_by": who, "result": made} for who, made in results.items()]}
+
+
+def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+    """A document with no span is "no answer" only if its member went on past it and somebody else labelled it."""
+    member = file_annotator(file, mapping)
+    entries = list(rebuilt(file, file.json_entries(), partial(_task, member)))
+    tasks = [entry[1] for entry in entries if not isinstance(entry, SetAside)]
+    empty = [task for task in tasks if not task["annotations"]]
+    last = max((number for number, task in enumerate(tasks) if task["annotations"]), default=0)
+    passed = [task for task in tasks[:last] if not task["annotations"]]
+    if "empty" in mapping:
+        answered = empty if mapping["empty"] == "no_answer" else []
+    else:
+        labelled = _labelled_by_others(file) if passed else set()
+        answered = [task for task in passed if str(task["data"]["text"]) in labelled]
+        if unopened := len(empty) - len(answered):
+            which = "no document has a span" if unopened == len(tasks) else f"documents with no span ({unopened:,})"
+            progress.warn(
+                f"{file.name}: {which}; these are taken as not opened yet. "
+                'If they mean "no answer", give --map empty=no_answer.'
+            )
+    for task in answered:
+        task["annotations"] = [{"completed_by": member, "result": []}]
+    if "annotator" not in mapping and len(empty) < len(tasks) and not file.archive and has_namesakes(file):
+        progress.warn(
+            f"{file.name}: files of this name in other folders count as the same person. "
+            "If each is another person's, give --map annotator=file."
+        )
+    return entries
+
+
+def _labelled_by_others(file: InputFile) -> set[str]:
+    texts = set()
+    for other in file.siblings():
+        with suppress(BadFile):
+            if other.suffix == file.suffix and any(map(_is_document, other.sample())):
+                records = (entry[1] for entry in other.json_entries() if not isinstance(entry, SetAside))
+                texts |= {str(_text(record)) for record in records if isinstance(record, dict) and _given_spans(record)}
+    return texts
+
+
+TOOL = Tool("doccano's export", _tasks, _is_document, mapping={"context": "text", "crlf": "one"})

@@ -1,0 +1,53 @@
+"""MTurk's batch results: a CSV row for each assignment, with `Input.` and `Answer.` columns."""
+
+import re
+from collections.abc import Mapping
+
+from ....core.csv_records import Header, csv_records, find_header
+from ....core.errors import BadRecord
+from ....core.fields import Record
+from ....core.files import InputFile
+from ....core.progress import Progress
+from .crowd_elements import marked
+from .tool import Tasks, Tool, rebuilt
+
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+_PACIFIC_TIME = re.compile(rf"\w+ ({'|'.join(_MONTHS)}) (\d\d) ([\d:]{{8}}) P([SD])T (\d{{4}})")
+
+
+def _header(file: InputFile) -> Header | None:
+    return find_header(file, lambda names: "workerid" in names and any(name.startswith("answer.") for name in names))
+
+
+def _moment(text: str) -> str:
+    """From `Mon May 15 23:35:10 PDT 2023`, whatever this computer's language and zone."""
+    if not (found := _PACIFIC_TIME.fullmatch(text.strip())):
+        return text
+    month, day, time, season, year = found.groups()
+    return f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{time}-0{7 if season == 'D' else 8}:00"
+
+
+def _task(row: Record) -> Record:
+    if row.get("assignmentstatus", "").strip().lower() == "rejected" or row.get("reject", "").strip():
+        raise BadRecord("rejected", "the requester rejected this assignment; to count it, clear its status and Reject")
+    # The whole answer is in one cell, or each of its values has a column such as Answer.NAME.entities.
+    answers = [
+        {"entities": cell or "[]"} if name.endswith(".entities") else cell
+        for name, cell in row.items()
+        if name.startswith("answer.")
+    ]
+    submission = {
+        "completed_by": row["workerid"].strip(),
+        "result": marked(answers),
+        "lead_time": row.get("worktimeinseconds"),
+        "updated_at": _moment(row.get("submittime", "")),
+    }
+    data = {name.removeprefix("input."): cell for name, cell in row.items() if name.startswith("input.")}
+    return {"data": data, "annotations": [submission]}
+
+
+def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+    return rebuilt(file, csv_records(file, _header(file) or Header(0, ",")), _task)
+
+
+TOOL = Tool("MTurk's batch results", _tasks, fits_file=_header)

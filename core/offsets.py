@@ -1,0 +1,204 @@
+"""From the spans that a file claims to spans that stand in the context, with each span's text as the proof."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any, Literal, NamedTuple
+
+from . import fields
+from .errors import BadRecord
+from .quotes import place_quotes
+from .records import Span
+
+# How many units a character takes, under each way of counting that tools are known to use.
+_WIDTHS: dict[str, Callable[[str], int]] = {
+    "code-points": lambda character: 1,
+    "utf-16": lambda character: 1 + (character > "\uffff"),
+    "utf-8": lambda character: len(character.encode("utf-8", "surrogatepass")),
+    "without-nul": lambda character: int(character != "\0"),
+    "without-cr": lambda character: int(character != "\r"),
+}
+COUNTINGS = tuple(_WIDTHS)
+_COUNTED_OTHERWISE = re.compile("[\0\U00010000-\U0010ffff]")
+_LINE_BREAK = re.compile("[\r\n]")
+
+
+class Claim(NamedTuple):
+    """A span as a file gives it. It has at least its text or both offsets."""
+
+    start: int | None
+    end: int | None
+    text: str | None
+
+    @classmethod
+    def of(cls, span: Any) -> "Claim":
+        """From an object with `start`, `end` and `text`, from `[start, end]` or `[start, end, text]`, or from text."""
+        if isinstance(span, dict):
+            span = span if "start" in span else fields.with_plain_keys(span)
+            start, end, text = span.get("start"), span.get("end"), span.get("text")
+        elif isinstance(span, list) and len(span) in (2, 3):
+            start, end, text = (*span, None)[:3]
+        elif isinstance(span, str):
+            start, end, text = None, None, span
+        else:
+            raise fields.wrong_type("spans", [span], 'a list of [start, end], or of {"start", "end", "text"}')
+        offsets = fields.optional_offset("start", start), fields.optional_offset("end", end)
+        return cls(*offsets, fields.optional_text("text", text))
+
+
+class Repair(NamedTuple):
+    """Something that reading a record had to put right."""
+
+    kind: Literal[
+        "wrong_offset",
+        "no_offset",
+        "repeated_span",
+        "overlapping_spans",
+        "wrong_tags",
+        "wrong_text",
+        "wrong_confidences",
+    ]
+    message: str
+
+
+def place_marks(
+    context: str, claims: Sequence[Claim], counting: str | None = None, *, crlf_as_one: bool = False
+) -> tuple[Span, ...]:
+    """One annotator's spans in code points, sorted and without repeats. They may overlap.
+
+    Unless `counting` says how the offsets count, the spans' texts must prove it wherever it makes a difference.
+    """
+    if counting is None and all(claim.text is None for claim in claims):
+        _refuse_unproved(context, claims)
+        counting = COUNTINGS[0]
+    if counting and (spans := _counted(context, claims, counting, crlf_as_one)) is not None:
+        return tuple(sorted(set(spans)))
+    return tuple(sorted(set(_proved(context, claims, search=False))))
+
+
+def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) -> tuple[Span, ...]:
+    """A dataset's spans, sorted and apart. Raises `BadRecord` if the place of any is not certain."""
+    placed: list[Span] = []
+    for span in sorted(locate(context, list(claims), repairs)):
+        if not placed or placed[-1].end <= span.start:
+            placed.append(span)
+        elif span == placed[-1]:
+            repairs.append(Repair("repeated_span", f"{span.text[:40]!r} at {span.start} is listed twice"))
+        else:
+            last = placed.pop()
+            placed.append(Span.cut(context, last.start, max(last.end, span.end)))
+            repairs.append(Repair("overlapping_spans", f"{last.text[:40]!r} and {span.text[:40]!r} overlap"))
+    return tuple(placed)
+
+
+def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list[Span]:
+    """A dataset's spans, in the order of its claims wherever those have offsets or occur once."""
+    if any(claim.text == "" or (claim.text is None and None in claim[:2]) for claim in claims):
+        raise BadRecord("empty_span", "a span has no text; give its text and offsets, or remove it")
+    if all(claim.start is None for claim in claims) and any(context.count(claim.text or "") != 1 for claim in claims):
+        return _quoted(context, [claim.text or "" for claim in claims], repairs)
+    spans = _proved(context, claims, search=True)
+    for (start, end, _), span in zip(claims, spans, strict=True):
+        if start not in (None, span.start) or end not in (None, span.end):
+            claimed = start if end is None else f"{start}-{end}"
+            repairs.append(Repair("wrong_offset", f"{span.text[:40]!r} is at {span.start}-{span.end}, not {claimed}"))
+    return spans
+
+
+def _quoted(context: str, texts: list[str], repairs: list[Repair]) -> list[Span]:
+    placed = place_quotes(context, texts)
+    if missing := placed.dropped or not placed.spans and texts:
+        raise BadRecord("wrong_offset", f"span {missing[0][:40]!r} is nowhere in the context; copy it from there exactly")
+    places = ", ".join(f"{span.start}-{span.end}" for span in placed.spans)
+    repairs.append(Repair("no_offset", f"the spans have no offsets, and their likeliest places are {places}"))
+    return list(placed.spans)
+
+
+def _proved(context: str, claims: Sequence[Claim], search: bool) -> list[Span]:
+    """The spans under the one counting that explains them all, or else each where one slip explains it."""
+    if (spans := _counted(context, claims, COUNTINGS[0])) is not None:
+        return spans
+    if all(claim.text for claim in claims):
+        readings = {tuple(spans) for counting in COUNTINGS[1:] if (spans := _counted(context, claims, counting))}
+        if len(readings) == 1:
+            return list(readings.pop())
+    return [_repaired(context, claim, search) for claim in claims]
+
+
+def _counted(context: str, claims: Sequence[Claim], counting: str, crlf_as_one: bool = False) -> list[Span] | None:
+    """The spans if their offsets count in this way; None if a span's text says otherwise."""
+    edges = None
+    if counting != COUNTINGS[0] or (crlf_as_one and "\r\n" in context):
+        counted = context.replace("\r\n", "\ud800\n") if crlf_as_one else context  # No text holds half a character.
+        widths = (0 if character == "\ud800" else _WIDTHS[counting](character) for character in counted)
+        edges = list(accumulate(widths, initial=0))
+    spans = []
+    for start, end, text in claims:
+        if start is None:
+            return None
+        first = bisect_right(edges, start) - 1 if edges else start
+        last = first + len(text or "") if end is None else bisect_left(edges, end) if edges else end
+        whole = not edges or (last < len(edges) and edges[first] == start and end in (None, edges[last]))
+        if text is None and not whole:
+            raise BadRecord("wrong_offset", f"span {start}-{end} cuts no whole characters; correct the offsets")
+        if text is not None and not (whole and 0 <= first < last <= len(context) and _shows(context[first:last], text)):
+            return None
+        spans.append(Span.cut(context, first, last))
+    return spans
+
+
+def _shows(piece: str, text: str) -> bool:
+    """Label Studio's editor drops NUL, and writes each line break as a backslash and an n."""
+    if piece == text:
+        return True
+    forms = [piece.replace("\0", ""), piece.replace("\r", "")]
+    return text in forms or any(text == _LINE_BREAK.sub(r"\\n", form) for form in forms)
+
+
+def _repaired(context: str, claim: Claim, search: bool) -> Span:
+    start, end, text = claim
+    if spans := _counted(context, [claim], COUNTINGS[0]):
+        return spans[0]
+    if not text or text.isspace():
+        raise BadRecord("empty_span", "a span has no text; give its text and offsets, or remove it")
+    if search and (first := context.find(text)) >= 0 and context.find(text, first + 1) < 0:
+        return Span(first, first + len(text), text)
+    explained = set(_slips(context, Claim(start, None, text) if search else claim))
+    if len(explained) == 1:
+        return explained.pop()
+    if text.strip() not in context:
+        raise BadRecord("wrong_offset", f"span {text[:40]!r} is nowhere in the context; copy it from there exactly")
+    if search or start is None:
+        fault = "has no offset" if start is None else f"is not at {start}"
+        raise BadRecord("wrong_offset", f"span {text[:40]!r} {fault} and occurs more than once; give its exact offset")
+    found = context[max(start, 0) : end]
+    raise BadRecord("wrong_offset", f"span {start}-{end} says {text!r:.44} but the context has {found!r:.44} there; mark it again")
+
+
+def _slips(context: str, claim: Claim) -> Iterator[Span]:
+    """What a claim may mean if it counts in another way, or if white space beside it was counted or left out."""
+    start, end, text = claim.start, claim.end, claim.text or ""
+    if start is None or not 0 <= start <= 4 * len(context):
+        return
+    for counting in COUNTINGS:
+        with suppress(BadRecord):
+            yield from _counted(context, [claim], counting) or ()
+    bare = text.strip()
+    if end is not None and context[start:end].strip() != bare and end - start not in (len(text), len(bare)):
+        return
+    places = {len(context) - len(context[start:].lstrip()), start + len(context) - len(context.lstrip())}
+    if start == 1 or context[max(start - 2, 0) : start - 1].isspace():
+        places.add(start - 1)
+    yield from (Span(place, place + len(bare), bare) for place in places if context.startswith(bare, place))
+
+
+def _refuse_unproved(context: str, claims: Sequence[Claim]) -> None:
+    for start, end, _ in claims:
+        if end is not None and _COUNTED_OTHERWISE.search(context, 0, min(end, len(context))):
+            raise BadRecord(
+                "unproved_offset",
+                f"span {start}-{end} lies past an emoji or the like, and has no text to show how that was counted; "
+                "give --map offsets=code-points or --map offsets=utf-16",
+            )
