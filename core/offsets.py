@@ -109,8 +109,10 @@ def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list
 
 def _quoted(context: str, texts: list[str], repairs: list[Repair]) -> list[Span]:
     placed = place_quotes(context, texts)
-    if missing := placed.dropped or not placed.spans and texts:
-        raise BadRecord("wrong_offset", f"span {missing[0][:40]!r} is nowhere in the context; copy it from there exactly")
+    if missing := placed.dropped or (not placed.spans and texts):
+        raise BadRecord(
+            "wrong_offset", f"span {missing[0][:40]!r} is nowhere in the context; copy it from there exactly"
+        )
     places = ", ".join(f"{span.start}-{span.end}" for span in placed.spans)
     repairs.append(Repair("no_offset", f"the spans have no offsets, and their likeliest places are {places}"))
     return list(placed.spans)
@@ -174,7 +176,9 @@ def _repaired(context: str, claim: Claim, search: bool) -> Span:
         fault = "has no offset" if start is None else f"is not at {start}"
         raise BadRecord("wrong_offset", f"span {text[:40]!r} {fault} and occurs more than once; give its exact offset")
     found = context[max(start, 0) : end]
-    raise BadRecord("wrong_offset", f"span {start}-{end} says {text!r:.44} but the context has {found!r:.44} there; mark it again")
+    raise BadRecord(
+        "wrong_offset", f"span {start}-{end} says {text!r:.44} but the context has {found!r:.44} there; mark it again"
+    )
 
 
 def _slips(context: str, claim: Claim) -> Iterator[Span]:
@@ -189,7 +193,7 @@ def _slips(context: str, claim: Claim) -> Iterator[Span]:
     if end is not None and context[start:end].strip() != bare and end - start not in (len(text), len(bare)):
         return
     places = {len(context) - len(context[start:].lstrip()), start + len(context) - len(context.lstrip())}
-    if start == 1 or context[max(start - 2, 0) : start - 1].isspace():
+    if context[max(start - 2, 0) : start - 1].isspace():
         places.add(start - 1)
     yield from (Span(place, place + len(bare), bare) for place in places if context.startswith(bare, place))
 

@@ -29,7 +29,7 @@ _CHOICES = {
 }
 _REMEDIES = {
     "cross_edited": "someone other than its author saved it last; to count it as the author's, give --map edited=keep",
-    "ground_truth": "it is marked as ground truth; give --gold to take it as gold, or --map ground_truth=keep to count it",
+    "ground_truth": "it is ground truth; give --gold to take it as gold, or --map ground_truth=keep to count it",
 }
 _PATH = re.compile(r"\s*(?:(?:https?|s3|gs|azure-blob|file)://|/data/(?:upload|local-files)|/storage-data/)\S*\s*")
 
@@ -77,10 +77,12 @@ class ExportReader:
         data, submissions = _parts(task)
         context = fields.filled_text(names.context, data.get(names.context))
         texts = [region.get("text") for submission in submissions for region in submission.regions]
-        if _PATH.fullmatch(context) and not (texts and all(isinstance(text, str) and text in context for text in texts)):
+        if _PATH.fullmatch(context) and not (
+            texts and all(isinstance(text, str) and text in context for text in texts)
+        ):
             raise BadRecord(
                 "context_is_path",
-                f"'{names.context}' holds a file's address, and not the text that was marked; put the text in its place",
+                f"'{names.context}' holds a file's address, not the marked text; put the text in its place",
             )
         own_id = fields.optional_text("id", data.get(names.id))
         only = self.mapping.get("label")
@@ -136,6 +138,8 @@ class ExportReader:
         labels = f"{', '.join(sorted(self.labels)):.200}"
         if only and self.labels and only not in self.labels:
             yield f"no span has the label {only!r}; the labels are {labels}."
+        if self.owner and "/" in self.owner:
+            yield f"its annotator is called {self.owner}, since files of its name stand in other places too."
         if len(self.labels) > 1 and not only and not by_label:
             yield f"spans of every label ({labels}) count as answers. Keep one with --map label=NAME."
         if self.counts["skips"] or self.counts["drafts"]:

@@ -58,7 +58,10 @@ class _MarksReader:
                 if sound.setdefault(annotation.annotator, annotation) is not annotation:
                     raise BadRecord("duplicate", "its annotator comes again on this item; the later one counts")
             except BadRecord as fault:
-                place, content = f"item {own_id}, annotation {number}", json.dumps(entry.get("spans"), ensure_ascii=False)
+                place, content = (
+                    f"item {own_id}, annotation {number}",
+                    json.dumps(entry.get("spans"), ensure_ascii=False),
+                )
                 annotator = str(entry.get("annotator") or "")
                 yield SetAside(self.file.name, place, fault.reason, str(fault), content, own_id, annotator)
         yield AnnotatedItem(Item(own_id, question, context, **source), tuple(reversed(sound.values())))
@@ -96,7 +99,9 @@ class _MarksReader:
         with_offsets = [claim for claim in claims if claim.start is not None or claim.text is None]
         placed = place_quotes(context, quotes)
         if placed.dropped and not placed.spans and not with_offsets:
-            raise BadRecord("not_in_context", f"no quote is in the context, not even {quotes[0]!r:.40}; copy them from it")
+            raise BadRecord(
+                "not_in_context", f"no quote is in the context, not even {quotes[0]!r:.40}; copy them from it"
+            )
         self.dropped_quotes += placed.dropped
         return tuple(sorted({*placed.spans, *place_marks(context, with_offsets, "code-points")}))
 

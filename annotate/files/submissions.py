@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import BadRecord
-from ...core.records import Annotation, SetAside
-from ...core.text import comparable
 from ...core.fields import as_moment, as_objects, as_seconds
 from ...core.offsets import Claim, place_marks
+from ...core.records import Annotation, SetAside
+from ...core.text import comparable
 
 NO_ANSWER, BAD_CONTEXT = "no_answer", "bad_context"
 _FLAGS = {
@@ -59,7 +59,9 @@ class Submission:
     @property
     def results(self) -> list[dict[str, Any]]:
         """Spans and choices, without relations, which have no value."""
-        return [result for result in as_objects("result", self.entry.get("result")) if isinstance(result.get("value"), dict)]
+        return [
+            result for result in as_objects("result", self.entry.get("result")) if isinstance(result.get("value"), dict)
+        ]
 
     @property
     def regions(self) -> list[dict[str, Any]]:
@@ -144,7 +146,9 @@ class Sifted:
     refused: list[tuple[Submission, BadRecord]] = field(default_factory=list)
 
 
-def sift(submissions: Iterable[Submission], context: str, counting: str | None = None, *, crlf_as_one: bool = False) -> Sifted:
+def sift(
+    submissions: Iterable[Submission], context: str, counting: str | None = None, *, crlf_as_one: bool = False
+) -> Sifted:
     """Of each person, the newest sound submission counts."""
     sifted, authors = Sifted(), set()
     for submission in sorted(submissions, key=lambda submission: submission.made_at or "")[::-1]:

@@ -1,9 +1,9 @@
 """CLEAN's layout: a `query`, a BIO tag for each character, and three lists for the spans, with exclusive ends."""
 
-from ...core.records import Example
 from ...core import fields
 from ...core.fields import Record
 from ...core.offsets import Claim, Repair, place_spans
+from ...core.records import Example
 from .tags import tagged_runs, tags_of
 
 _STARTS, _ENDS, _TEXTS = SPAN_KEYS = ("pos_answer_starts", "pos_answer_ends", "answer_span_texts")

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from ...core.fields import Record
 from ...core.files import MAX_LINE_CHARACTERS, InputFile
 from ...core.output import replacing, writing
 from ...core.records import SetAside
-from ...core.fields import Record
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _OPENING = re.compile(r'\{(?:"version": ("[^"\\]*"|[\d.]+), )?"data": \[\r?\n')

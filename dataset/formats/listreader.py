@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 
+from ...core.fields import Record
 from ...core.records import Example
 from ...core.text import sentences
 from . import own
-from ...core.fields import Record
 
 
 def encode(example: Example) -> Record:

@@ -9,10 +9,10 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
-from ...core.records import Example, Span
 from ...core import fields
 from ...core.fields import Record
 from ...core.offsets import Repair
+from ...core.records import Example, Span
 from .tags import tagged_runs, tags_of
 
 KEYS = frozenset({"id", "type", "question", "context", "num_span", "label", "structure", "raw_question", "raw_context"})

@@ -2,10 +2,10 @@
 
 from typing import Any, get_args
 
-from ...core.records import Example, Origin, Span
 from ...core import fields
 from ...core.fields import Record
 from ...core.offsets import Claim, Repair, locate, place_spans
+from ...core.records import Example, Origin, Span
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
 PROVENANCE = ("origin", "kappa", "confidences", *_NAMES, "trust", "parts")

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...core.errors import BadFile
+from ...core.fields import Record
 from ...core.files import InputFile
 from ...core.output import replacing
-from ...core.fields import Record
 
 _BATCH = 5000
 _SPAN = pa.struct({"start": pa.int64(), "end": pa.int64(), "text": pa.string()})

@@ -8,12 +8,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
+from ...core.fields import Record, as_record, as_rows
 from ...core.files import InputFile
+from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside
 from . import clean, haystack, json_files, mrqa, multispanqa, own, squad
-from ...core.fields import Record, as_record, as_rows
-from ...core.offsets import Repair
 
 _SHOWN_REPAIRS = 5
 _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
@@ -83,7 +83,9 @@ def read_examples(
             yield _set_aside(file, entry.place, entry.record, BadRecord("unlabelled", message))
 
 
-def read_records(file: InputFile, first_answer: bool = False, mapping: Mapping[str, str] = _AS_NAMED) -> Iterator[ReadExample | SetAside]:
+def read_records(
+    file: InputFile, first_answer: bool = False, mapping: Mapping[str, str] = _AS_NAMED
+) -> Iterator[ReadExample | SetAside]:
     """Every record of the file, labelled or not. `first_answer` takes SQuAD's `answers` for alternatives."""
     _require_dataset(file, mapping)
     for entry in _entries(file, mapping):

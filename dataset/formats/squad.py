@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from ...core.errors import BadRecord
-from ...core.records import Example
-from . import haystack, mrqa
 from ...core import fields
+from ...core.errors import BadRecord
 from ...core.fields import Record
 from ...core.offsets import Claim, Repair, place_spans
+from ...core.records import Example
+from . import haystack, mrqa
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
 # CMRC 2018's own names. Its `answers` are alternatives, so the first is taken.

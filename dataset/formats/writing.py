@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.errors import BadRecord, SpanmillError
 from ...core.records import Example
-from . import chat, clean, listreader, multispanqa, own, squad
+from . import clean, listreader, multispanqa, own, squad
 from .json_files import write_document, write_lines
 
 
@@ -37,7 +37,6 @@ FORMATS = {
     "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
     "jsonl": Format(".jsonl", lambda rows, path, _: write_lines(map(own.encode, rows), path)),
     "parquet": Format(".parquet", _write_parquet),
-    "chat": Format(".jsonl", lambda rows, path, _: write_lines(map(chat.encode, rows), path), ("description",)),
     "clean": Format(".json", lambda rows, path, _: write_document(map(clean.encode, rows), path, None), ()),
     "multispanqa": Format(".json", _write_multispanqa, ("answer_type", "structure"), trims_spans=True),
     "squad": Format(".json", lambda rows, path, version: write_document(squad.articles(rows), path, version), ("url",)),

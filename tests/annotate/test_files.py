@@ -12,9 +12,9 @@ from scripted_team import choosing, flagging, marking
 
 from spanmill import AnnotatedItem, Item, SetAside
 from spanmill.annotate.files import read_annotations, recognises
-from spanmill.core.offsets import Claim, place_marks
 from spanmill.core.errors import BadFile, BadRecord
 from spanmill.core.files import InputFile
+from spanmill.core.offsets import Claim, place_marks
 from spanmill.core.progress import Progress
 from spanmill.core.records import item_id
 from spanmill.core.store.items import add_item

@@ -1,8 +1,11 @@
 from dataclasses import replace
 
+import pytest
+
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Example, Item, Span, Thread
-from spanmill.core.store.annotations import annotated_items
+from spanmill.core.store.annotations import add_annotation, annotated_items
 from spanmill.core.store.intake import Intake
+from spanmill.core.store.items import add_item
 from spanmill.core.store.set_aside import set_aside_records
 from spanmill.core.store.threads import add_threads
 
@@ -59,3 +62,32 @@ def test_parsing_a_page_again_supersedes_changed_text_and_keeps_it(workspace):
     add_threads(workspace, [replace(THREAD, answers=(Answer("苹果"), Answer("梨")))], page="one")
     stored = dict(workspace.db.execute("SELECT text, superseded FROM answers"))
     assert stored == {"苹果 展开": 1, "梨": 0, "苹果": 0}
+
+
+def marked_by(workspace, name, span, source):
+    item = Item("q", "What?", "Apples and pears.")
+    add_item(workspace, item)
+    return add_annotation(workspace, item, Annotation(name, (Span.cut(item.context, *span),)), source)
+
+
+def current_texts(workspace):
+    return [one.spans[0].text for annotated in annotated_items(workspace) for one in annotated.annotations]
+
+
+@pytest.mark.parametrize("files", [("monday", "tuesday", "wednesday"), ("latest",) * 3])
+def test_a_return_to_an_earlier_answer_counts(workspace, files):
+    for span, file in zip([(0, 6), (11, 16), (0, 6)], files, strict=True):
+        assert marked_by(workspace, "a", span, file)
+    assert current_texts(workspace) == ["Apples"]
+
+
+def test_an_old_file_that_comes_again_changes_nothing(workspace):
+    marked_by(workspace, "a", (0, 6), "monday")
+    marked_by(workspace, "a", (11, 16), "tuesday")
+    assert not marked_by(workspace, "a", (0, 6), "monday")
+    assert current_texts(workspace) == ["pears"]
+
+
+@pytest.mark.parametrize("names", [("Émile", "émile"), ("ＡＮＮ", "ann"), ("ann", " ＡＮＮ")])
+def test_names_that_differ_in_case_or_width_are_one_person(workspace, names):
+    assert [marked_by(workspace, name, (0, 6), "marks") for name in names] == [True, False]

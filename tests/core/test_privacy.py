@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanmill.core.privacy import mask, masked_ranges
+from spanmill.core.privacy import mask, mask_record, masked_ranges
+from spanmill.core.records import Example, Span
 
 # What is masked stands between « and ».
 DETAILS = [
@@ -23,6 +24,14 @@ DETAILS = [
     "电话：«55550100»。",
     "call «555-0100» or «(202) 555-0100» or «1-202-555-0100».",
     "«+44 20 7946 0000» and «+1 (202) 555-0100».",
+    "call «1(202)555-0100», «1.202.555.0100», «(202)-555-0100» or «202 555 0100».",
+    "«+1.202.555.0100», «+44 (0)20 7946 0000», «0044 20 7946 0000», «+49 30/901820», «+33.1.99.00.12.34»",
+    "London «020 7946 0000», «07700 900123» or «07700900123»; Paris «01 99 00 12 34» or «06.39.98.12.34».",
+    "Berlin «030/23125000», Tokyo «03-5555-0100», Seoul «010-5555-0100», Sydney «(02) 5550 0100».",
+    "Madrid «612 34 56 78», Delhi «81234 56789», São Paulo «(11) 96123-4567», Moscow «8 (912) 345-67-89».",
+    "WhatsApp me on «5123 4567». Тел. «555-01-00». Teléfono: «612 345 678».",
+    "电话 1.«13800138000»",
+    "http://«bob:secret»@intranet/q/1",
     "写信到«li.lei+qa@mail.example.org»。",
     "Write to «a_b@example.org».",
     "«ｌｉ＠ｅｘａｍｐｌｅ．ｏｒｇ»",
@@ -50,6 +59,9 @@ HARMLESS = [
     "打110、12306或10086",
     "ISBN 978-7-02-000220-7，9787020002207，0-306-40615-2",
     "π是3.14159265358，约0.13800138000，1+12345678=12345679",
+    "-71.031250884412, 44.13856201977, 7.13856201977, 13800138000.125, +3.14159265358, mobile 12.3456789",
+    "01.02.2024 10:30, 2024/01/15 0830, 1 234 567 890, 1.234.567.890, 120000-150000, (1998) 1234-1256",
+    "03 11 19 24 31, 0101 1100 0011, 10.200.30.140, 3.5 4.25 6.75 8.10",
     "192.168.100.1000，版本10.0.19041.1348",
     "邮编100080，订单号202401151234567890123",
     "https://zhidao.example.org/question/13800138000.html?id=13900139000",
@@ -70,6 +82,24 @@ def test_details_are_masked_and_nothing_else_is(marked):
     assert mask("".join(pieces)) == expected
 
 
+@given(st.floats(-180, 180), st.integers(6, 14))
+def test_decimals_are_left_alone(number, places):
+    text = f"It lies at {number:.{places}f} on the map."
+    assert mask(text) == text
+
+
+def test_every_text_of_a_record_is_masked_but_its_id():
+    texts = dict.fromkeys(("site", "subject", "description", "author", "answer_type"), "li@example.org")
+    spans = (Span(1, 12, "13800138000"),)
+    example = Example(
+        "13800138000", "q", "打13800138000", spans, url="ftp://a:b@host/", parts=("li@example.org",), **texts
+    )
+    masked = mask_record(example)
+    assert "example" not in repr(masked).removeprefix("Example")
+    assert (masked.id, masked.url, masked.spans[0].text) == ("13800138000", "ftp://***@host/", "*" * 11)
+    assert mask_record(example.item) == masked.item
+
+
 def test_ranges_count_code_points():
     assert masked_ranges("😀打13800138000或a@example.org") == [(2, 13), (14, 27)]
 
@@ -87,7 +117,9 @@ def test_masking_moves_nothing_and_is_idempotent(text):
     assert ranges == sorted(ranges)
 
 
-@pytest.mark.parametrize("unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100"])
+@pytest.mark.parametrize(
+    "unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100", "01 ", "(1)", "1.", "://"]
+)
 def test_a_long_run_of_near_details_is_got_through(unit):
     """A pattern that backtracks would take minutes here."""
     assert mask(unit * (100_000 // len(unit)) + "，13800138000").endswith("*" * 11)

@@ -410,3 +410,51 @@ def test_convert_refuses_in_one_line_and_writes_nothing(cli, saved, tmp_path, re
     refused = cli("convert", saved(records).path, tmp_path / arguments[0], *arguments[1:], fails=True)
     assert cause in refused.err and refused.err.count("\n") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["in.json"]
+
+
+SHOP = "We sell apples and pears, apples first."
+
+
+def texts(file, **options):
+    return {one.id: [(span.start, span.text) for span in one.spans] for one in read_examples(file, **options)}
+
+
+def test_mrqa_gives_the_first_place_of_the_first_alternative(saved):
+    found = [{"text": "Apples", "char_spans": [[8, 13], [26, 31]]}, {"text": "pears", "char_spans": [[19, 23]]}]
+    paragraph = {
+        "context": SHOP,
+        "qas": [{"qid": "q", "question": "What?", "answers": ["x"], "detected_answers": found}],
+    }
+    content = f'{{"header": {{"dataset": "Shop"}}}}\n{json.dumps(paragraph)}\n'.encode()
+    assert texts(saved(gzip.compress(content), "in.jsonl.gz")) == {"q": [(8, "apples")]}
+
+
+def test_cmrc_gives_its_first_answer_even_if_that_became_a_number(saved):
+    question = {"query_id": "q", "query_text": "哪一年？", "answers": [1932.0, "1932年"]}
+    assert texts(saved([{"context_id": "c", "context_text": "建于1932年。", "qas": [question]}])) == {
+        "q": [(2, "1932")]
+    }
+
+
+def test_haystack_joins_the_spans_of_a_question_and_keeps_documents_apart(saved):
+    spans = [(1, SHOP, 7, "apples"), (1, SHOP, 19, "pears"), (2, "Only plums.", 5, "plums")]
+    expected = {"1-5": [(8, "apples"), (19, "pears")], "2-5": [(5, "plums")]}
+    paragraphs = {}
+    for document, context, start, text in spans:
+        paragraph = paragraphs.setdefault(document, {"document_id": document, "context": context, "qas": []})
+        paragraph["qas"].append({"id": 5, "question": "What?", "answers": [{"text": text, "answer_start": start}]})
+    assert texts(saved({"data": [{"paragraphs": list(paragraphs.values())}]})) == expected
+    rows = "".join(f'{document};5;{text};{start};What?;"{context}"\n' for document, context, start, text in spans)
+    assert (
+        texts(saved(f"document_id;question_id;text;answer_start;question;context\n{rows}".encode(), "in.csv"))
+        == expected
+    )
+
+
+def test_spans_without_offsets_go_near_each_other_and_that_is_reported(saved):
+    warnings = Warnings()
+    file = saved([{"id": "a", "ask": "What?", "passage": SHOP, "spans": ["pears", "apples"]}])
+    mapping = {"question": "ask", "context": "passage"}
+    assert recognises(file, mapping) and not recognises(file)
+    assert texts(file, progress=warnings, mapping=mapping) == {"a": [(19, "pears"), (26, "apples")]}
+    assert "no offsets" in warnings.heard[0]

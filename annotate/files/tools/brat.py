@@ -10,7 +10,9 @@ from ....core.progress import Progress
 from .tool import Tasks, Tool, file_annotator, region
 
 _SETTINGS_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
-_TEXT_BOUND = re.compile(r"T\S*\t(?P<label>\S+) (?P<ranges>\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(?P<text>.*)", re.ASCII)
+_TEXT_BOUND = re.compile(
+    r"T\S*\t(?P<label>\S+) (?P<ranges>\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(?P<text>.*)", re.ASCII
+)
 _QUESTION_LABELS = ("question", "query", "问题")
 
 
@@ -36,7 +38,9 @@ def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> T
             results += regions
     annotator = file_annotator(file, {"annotator": "folder"})
     if not results and "question" not in data and mapping.get("empty") != "no_answer":
-        progress.warn(f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --map empty=no_answer.')
+        progress.warn(
+            f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --map empty=no_answer.'
+        )
         return [("the file", {"data": data, "annotations": []})] if "ask" in mapping else []
     return [("the file", {"data": data, "annotations": [{"completed_by": annotator, "result": results}]})]
 
@@ -51,7 +55,9 @@ def _text_bound(file: InputFile) -> Iterator[tuple[str, list[Record], str]]:
             continue
         found = isinstance(line, str) and _TEXT_BOUND.fullmatch(line.rstrip("\r\n"))
         if not found:
-            raise BadFile(f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text.")
+            raise BadFile(
+                f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text."
+            )
         regions, place = [], 0
         ranges = [tuple(map(int, fragment.split())) for fragment in found["ranges"].split(";")]
         for start, end in ranges:

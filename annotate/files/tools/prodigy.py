@@ -16,7 +16,9 @@ _LAST_TIMESTAMP = 2**35
 
 def _is_answer(record: Record) -> bool:
     hashed = "_input_hash" in record or "_task_hash" in record
-    return "text" in record and (hashed or ("spans" in record and record.get("answer") in ("accept", "reject", "ignore")))
+    return "text" in record and (
+        hashed or ("spans" in record and record.get("answer") in ("accept", "reject", "ignore"))
+    )
 
 
 def _task(owner: str, record: Record) -> Record:

@@ -30,7 +30,9 @@ def region(start: Any, end: Any, label: Any, text: Any = None) -> Record:
     return {"value": {"start": start, "end": end, "text": text, "labels": [str(label)]}}
 
 
-def rebuilt(file: InputFile, entries: Tasks, rebuild: Callable[[Record], Record]) -> Iterator[tuple[str, Any] | SetAside]:
+def rebuilt(
+    file: InputFile, entries: Tasks, rebuild: Callable[[Record], Record]
+) -> Iterator[tuple[str, Any] | SetAside]:
     """Each record as a task. Where `rebuild` raises `BadRecord`, that record is set aside."""
     for entry in entries:
         if isinstance(entry, SetAside):
@@ -64,4 +66,7 @@ def has_namesakes(file: InputFile) -> bool:
     if archive := file.archive:
         return any(other.suffix == archive.suffix for other in archive.siblings())
     here = file.path.resolve()
-    return any(other != here and other.is_file() for other in (folder / here.name for folder in here.parent.parent.glob("*/")))
+    return any(
+        other.resolve() != here and other.is_file()
+        for other in (folder / here.name for folder in here.parent.parent.glob("*/"))
+    )
