@@ -45,7 +45,7 @@ class Release:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What is doubtful about its licence."""
+        """What is doubtful about its licence, and whether its layout gives the answers away."""
         from ..dataset.release.card.files import card_warnings
 
         return card_warnings(self.folder, self.manifest)

@@ -18,6 +18,7 @@ class Releasing(Steps):
         rescue: bool | None = None,
         model_labels: str | None = None,
         votes: bool | None = None,
+        join_lines: bool | None = None,
         relabel: bool = False,
     ) -> Release:
         """Bring selection and the gate up to date, then write `releases/VERSION/`.
@@ -31,7 +32,7 @@ class Releasing(Steps):
 
         options = {"valid": valid, "test": test, "variant": variant and variant.lower(), "rescue": rescue}
         options |= {"formats": [formats] if isinstance(formats, str) else formats}
-        options |= {"model_labels": model_labels, "votes": votes}
+        options |= {"model_labels": model_labels, "votes": votes, "join_lines": join_lines}
         with self._settings("release", **options), self._writing(rests_on=None) as workspace:
             if not check_release(workspace, version):
                 with self._executor() as executor, self._writing(rests_on="gate"):

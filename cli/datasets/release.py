@@ -32,6 +32,9 @@ def command(
         typer.Option(metavar="MODEL", help="Add this model's marks on items that people have not finished, to train."),
     ] = None,
     votes: Annotated[bool | None, typer.Option(help="Add each annotator's own spans, under pseudonyms.")] = None,
+    join_lines: Annotated[
+        bool | None, typer.Option(help="Put each context on one line, so that layout gives no answer away.")
+    ] = None,
     relabel: Annotated[
         bool, typer.Option("--relabel", help="Give released examples the spans that today's merge gives.")
     ] = False,
@@ -52,6 +55,7 @@ def command(
             rescue=rescue,
             model_labels=model_labels,
             votes=votes,
+            join_lines=join_lines,
             relabel=relabel,
         )
     for note in release.notes:

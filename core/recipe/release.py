@@ -29,6 +29,8 @@ class ReleaseSettings(Section):
     """Further formats to write, each in a folder of its own. `build-dataset convert --help` lists them."""
     votes: bool = False
     """Whether each annotator's own spans are added, under pseudonyms, so that others can merge them their own way."""
+    join_lines: bool = False
+    """Whether each context is put on one line, so that line breaks do not show where its answers are."""
     credit_all: bool = False
     """Authors are named where their text's licence asks for credit, as CC BY does. Set this to name them all."""
     takedown: tuple[str, ...] = Field(

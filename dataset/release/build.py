@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from ... import __version__
 from ...agreement.funnel import is_current as gate_is_current
-from ...core.errors import SpanmillError
+from ...core.errors import BadFile, SpanmillError
 from ...core.funnel import Step
 from ...core.output import to_json, writing
 from ...core.progress import SILENT, Progress
@@ -16,6 +17,7 @@ from ...core.recipe import Recipe
 from ...core.store.annotations import model_names
 from ...core.store.examples import imported_origins, obstacles, rescuable_count
 from ...core.store.item_funnel import item_funnel
+from ...core.store.model_marks import model_prompts
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..selection.fingerprint import is_current as selection_is_current
@@ -63,14 +65,10 @@ def release(
     *,
     relabel: bool = False,
     crawl_funnel: Sequence[Step] = (),
-    prompts: Sequence[str] = (),
     executor: Executor | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
-    """Write `releases/VERSION/` and give its manifest. Selection and the gate must be up to date.
-
-    `prompts` are those behind the marks of the model whose labels the recipe releases.
-    """
+    """Write `releases/VERSION/` and give its manifest. Selection and the gate must be up to date."""
     if finished := check_release(workspace, version):
         return finished
     if not (selection_is_current(workspace) and gate_is_current(workspace)):
@@ -96,7 +94,7 @@ def release(
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             **contents.write(progress),
-            **masked_values(_provenance(workspace, crawl_funnel, prompts), recipe.privacy),
+            **masked_values(_provenance(workspace, crawl_funnel), recipe.privacy),
             "card": recipe.card.model_dump(mode="json"),
             "withheld": withheld,
             "changes": changes,
@@ -104,6 +102,9 @@ def release(
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
         write_card(folder, workspace.releases / previous if previous else None)
+    if previous:
+        with suppress(BadFile, LookupError):  # This release is whole, whatever has become of that one.
+            _warn_of_changed_texts(manifest, read_manifest(workspace.releases / previous), progress)
     return manifest
 
 
@@ -116,14 +117,14 @@ def _store(workspace: Workspace, plan: ReleasePlan, number: int) -> None:
     db.executemany("INSERT INTO outcomes (item, reason, detail) VALUES (?, ?, ?)", outcomes)
 
 
-def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step], prompts: Sequence[str]) -> dict[str, Any]:
+def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str, Any]:
     """The manifest's keys that say how the examples came about."""
     agreement, model = workspace.fact("agreement.summary"), workspace.recipe.release.model_labels
     steps = [*crawl_funnel, *selection_funnel(workspace), *item_funnel(workspace)]
     return {
         "imported": imported_origins(workspace),
         "rescuable": rescuable_count(workspace),
-        "model": {"name": model, "prompts": list(prompts)} if model else None,
+        "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,
         "agreement": agreement if agreement and agreement["items"] else None,
         "funnel": [step.as_json() for step in steps if step.entered or step.unaccounted],
         "settings": _settings(workspace.recipe),
@@ -141,6 +142,15 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
         "privacy": recipe.privacy.model_dump(mode="json"),
         "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
     }
+
+
+def _warn_of_changed_texts(manifest: dict[str, Any], previous: dict[str, Any], progress: Progress) -> None:
+    for section, key in (("privacy", "mask"), ("release", "join_lines")):
+        if manifest["settings"][section][key] != previous["settings"][section].get(key, False):
+            progress.warn(
+                f"{key} is not as it was in {previous['version']}, so the same examples may have other texts and "
+                f"offsets. `build-dataset diff {previous['version']} {manifest['version']}` lists them."
+            )
 
 
 def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:

@@ -13,12 +13,13 @@ from ...core.store.examples import example_of, released_rows
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
 from ..formats.json_files import write_lines
+from ..soundness import layout_finding
 from .manifest import OWN_FORMAT, SPLITS, checksum
 from .masking import as_released, masked_values, site_root
 from .votes import VOTES, vote_records
 
 _KINDS = ("unanswerable", "single_span", "multi_span")
-_SAMPLE = 2000  # Of each split, for the finding on layout.
+_SAMPLE = 1000  # Of each split, for the finding on layout.
 
 
 class Contents:
@@ -34,7 +35,7 @@ class Contents:
         self._places = Counter[tuple[str | None, str | None, str | None]]()
         self._masked = 0
         self._spans_hit: list[dict[str, Any]] = []
-        self.samples = defaultdict[str, list[Example]](list)
+        self._samples = defaultdict[str, list[Example]](list)
 
     def write(self, progress: Progress) -> dict[str, Any]:
         """Gives the manifest's keys that describe the files."""
@@ -60,7 +61,15 @@ class Contents:
             "format_losses": {format: dict(lost) for format, lost in self._losses.items() if lost},
             "sources": masked_values(self._sources(), recipe.privacy),
             "privacy": {"masked": recipe.privacy.mask, "examples_masked": self._masked, "spans_hit": self._spans_hit},
+            "layout": self._layout(),
         }
+
+    def _layout(self) -> dict[str, Any] | None:
+        train, held_out = self._samples["train"], self._samples["valid"] + self._samples["test"]
+        if not held_out:
+            train, held_out = train[::2], train[1::2]
+        finding = layout_finding(train, held_out)
+        return finding.model_dump(mode="json") if finding else None
 
     def _list(self, name: str, split: str, format: str) -> None:
         path = self._folder / name
@@ -72,7 +81,7 @@ class Contents:
             example = as_released(stored, self._workspace.recipe)
             if count:
                 self._count(split, stored, example)
-                self.samples[split] += [] if place % stride else [example]
+                self._samples[split] += [] if place % stride else [example]
             yield example
 
     def _count(self, split: str, stored: Example, example: Example) -> None:
@@ -81,8 +90,8 @@ class Contents:
         self._places[site_root(example.url), stored.site, example.licence] += 1
         if example is not stored and _stars(example) != _stars(stored):
             self._masked += 1
-            pairs = zip(example.spans, stored.spans, strict=True)
-            hit = [span for span, was in pairs if span.text.count("*") != was.text.count("*")]
+            inked = ([span for span in each.spans if not span.text.isspace()] for each in (example, stored))
+            hit = [span for span, was in zip(*inked, strict=True) if span.text.count("*") != was.text.count("*")]
             self._spans_hit += [{"id": example.id, "start": span.start, "end": span.end} for span in hit]
 
     def _sources(self) -> list[dict[str, Any]]:

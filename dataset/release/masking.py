@@ -9,6 +9,7 @@ from ...core.recipe import Recipe
 from ...core.recipe.crawl import source_of
 from ...core.recipe.privacy import PrivacySettings
 from ...core.records import Example, Span, stable_id
+from ..soundness import join_lines
 from .licences import terms
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
@@ -74,4 +75,6 @@ def credited(example: Example, recipe: Recipe) -> Example:
 
 def as_released(example: Example, recipe: Recipe) -> Example:
     """The example as a release under this recipe holds it."""
-    return publishable(credited(example, recipe), recipe.privacy)
+    example = publishable(credited(example, recipe), recipe.privacy)
+    # Joining can hide a detail's edge, and can put one together, so masking comes both before and after.
+    return publishable(join_lines(example), recipe.privacy) if recipe.release.join_lines else example

@@ -31,6 +31,7 @@ _SECTIONS = {
     "rai:dataPreprocessingProtocol": ("funnel",),
     "rai:dataAnnotationProtocol": ("labels", "protocol", "changes"),
     "rai:dataAnnotationAnalysis": ("agreement",),
+    "rai:dataLimitations": ("limitations",),
     "rai:personalSensitiveInformation": ("privacy",),
 }
 _MEDIA_TYPES = {"json": "application/json", "jsonl": "application/jsonlines", "parquet": "application/x-parquet"}

@@ -15,6 +15,7 @@ from .blocks import with_blocks
 from .croissant import croissant
 from .facts import Facts
 from .front_matter import front_matter, join_front_matter, split_front_matter
+from .limitations import findings
 from .scores import SCORES_FILE, Scores, read_scores
 from .sections import render_sections
 
@@ -58,10 +59,11 @@ def read_readme(folder: Path) -> tuple[dict[str, Any], str]:
 
 
 def card_warnings(folder: Path, manifest: Mapping[str, Any]) -> list[str]:
-    """What is doubtful about the licence. The one in the README's YAML counts, since the Hub shows that one."""
+    """What to settle before publishing. The licence in the README's YAML counts, since the Hub shows that one."""
     shown = read_readme(folder)[0].get("license")
     licence = shown if isinstance(shown, str) and shown not in ("other", "unknown") else manifest["card"]["licence"]
-    return list(licence_warnings(licence, manifest["sources"]))
+    layout = [str(finding) for finding in findings(manifest, None) if finding.found]
+    return [*licence_warnings(licence, manifest["sources"]), *layout]
 
 
 def _count(path: Path) -> Statistics:

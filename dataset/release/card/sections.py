@@ -12,6 +12,7 @@ from ...answer_types import ANSWER_TYPES
 from ..notes import CAUSES
 from ..statistics import Histogram
 from .facts import Facts
+from .limitations import limitations
 from .markdown import Markdown, code_block, escape
 from .scores import Score
 
@@ -29,6 +30,7 @@ def render_sections(facts: Facts) -> dict[str, str]:
             "splits": facts.splits,
             "whole": facts.whole,
             "scores": facts.scores,
+            "limitations": limitations(facts.manifest, facts.scores),
             "causes": CAUSES,
             "answer_types": ANSWER_TYPES,
             "selected": any(step["unit"] == "answers" and step["in"] for step in facts.manifest["funnel"]),
@@ -73,9 +75,7 @@ def _reasons(counts: Mapping[str, int]) -> str:
 
 
 def _score(score: Score | None) -> str:
-    if score is None:
-        return _NOTHING
-    return f"{score.mean:.1f}" + ("" if score.sd is None else f" ± {score.sd:.1f}")
+    return _NOTHING if score is None else str(score)
 
 
 def _share(part: int, whole: int) -> str:
