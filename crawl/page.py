@@ -66,3 +66,17 @@ class Page:
         """The reason in words: the cause, then the remedy."""
         words = REASONS.get(self.reason or "", self.reason or "")
         return f"{words} ({self.detail})" if words and self.detail else words or self.detail
+
+
+@dataclass(frozen=True, slots=True)
+class Reparsed:
+    """What came of parsing stored pages again."""
+
+    pages: int
+    threads: int
+    """New ones, as are `answers`."""
+    answers: int
+    superseded: int
+    """Answers that their page no longer gives in the same words."""
+    unreadable: int
+    """Pages whose archive file is missing or damaged. They keep their earlier parse."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import plural, progress_bars, say, show_json
+from ..console import open_pipeline, plural, progress_bars, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -18,35 +18,25 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Parse stored pages again after parsers or selectors changed, with no fetching."""
-    from ...core.workspace import Workspace
+    from dataclasses import asdict
 
-    with Workspace(folder, write=True) as workspace:
-        counts = _reparse(workspace, everything, cluster)
+    with open_pipeline(folder, cluster) as pipeline:
+        done = pipeline.reparse(everything=everything)
     if as_json:
-        show_json(counts)
-    if counts["pages"]:
+        show_json(asdict(done))
+    if done.pages:
+        say(
+            f"Parsed {plural(done.pages, 'page')} again: {plural(done.threads, 'new thread')}, "
+            f"{plural(done.answers, 'new answer')}, {done.superseded:,} superseded."
+        )
         say("Next: `build-dataset select`.")
-    elif not counts["unreadable"]:
+    elif not done.unreadable:
         say("No stored page is out of date." + ("" if everything else " To parse them all anyway, add --all."))
 
 
 def reparse_stale(workspace: "Workspace", cluster: str | None = None) -> None:
     """Bring the stored pages up to date; silent if they are."""
-    from ...crawl.archive.reparse import stale_count
+    from ...pipeline import Pipeline
 
-    if stale_count(workspace):
-        _reparse(workspace, False, cluster)
-
-
-def _reparse(workspace: "Workspace", everything: bool, cluster: str | None) -> dict[str, int]:
-    from ...core.executor import open_executor
-    from ...crawl.archive.reparse import reparse
-
-    with open_executor(cluster) as executor, progress_bars() as progress:
-        counts = reparse(workspace, everything=everything, executor=executor, progress=progress)
-    if counts["pages"]:
-        say(
-            f"Parsed {plural(counts['pages'], 'page')} again: {plural(counts['threads'], 'new thread')}, "
-            f"{plural(counts['answers'], 'new answer')}, {counts['superseded']:,} superseded."
-        )
-    return counts
+    with progress_bars() as progress:
+        Pipeline(workspace, progress, cluster).reparse()

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from ...core.executor import ordered_map, weighed_batches
 from ...core.progress import SILENT, Progress
+from ...core.store.superseded import superseded_count
 from ...core.workspace import Workspace
 from ..fetching.frontier import Frontier
-from ..page import Page
+from ..page import Page, Reparsed
 from ..page_parser import PageParser
 from .folder import Archive, Place, archive_path, open_record, read_record
 from .pages import update_page
@@ -34,19 +35,16 @@ def stale_count(workspace: Workspace) -> int:
 
 def reparse(
     workspace: Workspace, *, everything: bool = False, executor: Executor | None = None, progress: Progress = SILENT
-) -> Counter[str]:
-    """Parse the stale pages, or all. Counts `pages`, new `threads` and `answers`, `superseded` and `unreadable`.
-
-    Links that only the new parse finds on a crawled page are queued.
-    """
+) -> Reparsed:
+    """Parse the stale pages, or all. Links that only the new parse finds on a crawled page are queued."""
     with Archive(workspace, progress):
         pass  # It mends a torn file.
     if everything:  # As a mark in the database, so that a killed run can be finished.
         workspace.db.execute("UPDATE pages SET parsed_with = ''")
     reader, frontier = PageParser.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
-    counts: Counter[str] = Counter(dict.fromkeys(("pages", "threads", "answers", "superseded", "unreadable"), 0))
+    counts: Counter[str] = Counter()
     damaged: Counter[int] = Counter()
-    total, superseded = stale_count(workspace), _superseded(workspace)
+    total, superseded = stale_count(workspace), superseded_count(workspace)
     batches = weighed_batches(_stale(workspace, reader), lambda stored: len(stored.record) + 1000, _BATCH_BYTES)
     for batch in ordered_map(executor, partial(_parse_batch, reader), batches):
         with workspace.transaction():
@@ -64,12 +62,8 @@ def reparse(
             f"{archive_path(workspace, archive)} is missing or damaged, so {pages:,} of its pages keep their "
             "earlier parse. Put the file back and run `build-dataset reparse`."
         )
-    counts.update(superseded=max(0, _superseded(workspace) - superseded), unreadable=damaged.total())
-    return counts
-
-
-def _superseded(workspace: Workspace) -> int:
-    return workspace.count("SELECT count(*) FROM answers WHERE superseded")
+    superseded = max(0, superseded_count(workspace) - superseded)
+    return Reparsed(counts["pages"], counts["threads"], counts["answers"], superseded, damaged.total())
 
 
 def _stale(workspace: Workspace, reader: PageParser) -> Iterator[_Stored]:
@@ -78,10 +72,11 @@ def _stale(workspace: Workspace, reader: PageParser) -> Iterator[_Stored]:
         "WHERE number > ? AND parsed_with != ? ORDER BY number LIMIT 1000"
     )
     number = 0
-    while rows := workspace.db.execute(query, (number, reader.fingerprint)).fetchall():
-        number = rows[-1][0]
-        for _, page_id, encoding, *place in rows:
-            yield _Stored(page_id, encoding, place[0], read_record(workspace, Place(*place)))
+    while rows := list(workspace.rows(query, number, reader.fingerprint)):
+        number = rows[-1].number
+        for row in rows:
+            record = read_record(workspace, Place(row.archive, row.position, row.length))
+            yield _Stored(row.id, row.named_encoding, row.archive, record)
 
 
 def _parse_batch(reader: PageParser, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
