@@ -1,12 +1,13 @@
 """spanmill turns Q&A and how-to pages into multi-span question-answering datasets."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .core.errors import SpanmillError
 from .core.records import AnnotatedItem, Annotation, Answer, Example, Item, SetAside, Span, Thread
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
+    from .pipeline import Pipeline, Release
 
 __version__ = "0.1.0"
 
@@ -17,6 +18,7 @@ __all__ = [
     "Example",
     "Item",
     "Pipeline",
+    "Release",
     "SetAside",
     "Span",
     "SpanmillError",
@@ -25,9 +27,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """`Pipeline` is loaded on first use, so that `--help` and worker processes start without it."""
-    if name != "Pipeline":
+    """The pipeline is loaded on first use, so that `--help` and worker processes start without it."""
+    if name not in __all__:
         raise AttributeError(f"module 'spanmill' has no attribute {name!r}")
-    from .pipeline import Pipeline
-
-    return Pipeline
+    return getattr(import_module(".pipeline", __name__), name)

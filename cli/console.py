@@ -3,12 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.output import to_json
-from ..core.progress import Progress
+from ..core.progress import SILENT, Progress
 from ..core.records import SetAside
 from ..core.wording import plural as plural
 
@@ -76,9 +76,10 @@ def progress_bars() -> Iterator[Progress]:
 
 
 @contextmanager
-def open_pipeline(folder: Path, cluster: str | None = None) -> "Iterator[Pipeline]":
+def open_pipeline(folder: Path, cluster: str | None = None, *, bars: bool = True) -> "Iterator[Pipeline]":
     """The workspace's pipeline, with its progress on standard error. Print results after the block."""
     from ..pipeline import Pipeline
 
-    with progress_bars() as progress, Pipeline.open(folder, progress=progress, cluster=cluster) as pipeline:
+    shown = progress_bars() if bars else nullcontext(SILENT)
+    with shown as progress, Pipeline.open(folder, progress=progress, cluster=cluster) as pipeline:
         yield pipeline

@@ -32,6 +32,7 @@ COMMANDS = (
     "datasets.convert",
     "datasets.verify",
     "datasets.diff",
+    "datasets.publish",
     "models.train",
     "models.predict",
     "models.evaluate",

@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -22,6 +24,7 @@ Result = TypeVar("Result")
 
 CLUSTER_PATIENCE = 10
 """Seconds to wait for a scheduler to answer, and for it to have a worker."""
+_MOST_ON_WINDOWS = 61  # It can wait on no more processes at once.
 
 
 def cores() -> int:
@@ -32,7 +35,8 @@ def cores() -> int:
 def open_executor(cluster: str | None = None, workers: int | None = None) -> Iterator[Executor]:
     """The Dask scheduler at `cluster`, or else local processes, which start only when given work."""
     if cluster is None:
-        pool = ProcessPoolExecutor(workers or cores(), multiprocessing.get_context("spawn"), _follow_parent)
+        workers = min(workers or cores(), _MOST_ON_WINDOWS) if sys.platform == "win32" else workers or cores()
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
         try:
             yield pool
         except BrokenExecutor as error:
@@ -45,6 +49,7 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
     with open_cluster(cluster) as client:
         executor = client.get_executor(pure=False)
         vars(executor)["slots"] = sum(cast("dict[str, int]", client.nthreads()).values())
+        vars(executor)["check_workers"] = partial(_wait_for_a_worker, client, cluster_lost(cluster))
         yield executor
 
 
@@ -73,6 +78,13 @@ def cluster_lost(address: str) -> SpanmillError:
     )
 
 
+def _wait_for_a_worker(client: "Client", failure: SpanmillError) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
+    except OSError as error:  # A timeout, or a scheduler that is gone.
+        raise failure from error
+
+
 def _check_workers(client: "Client", address: str) -> None:
     def version_there() -> str:  # Nested, so that it travels whole to a worker that lacks spanmill.
         from importlib import import_module
@@ -80,10 +92,7 @@ def _check_workers(client: "Client", address: str) -> None:
 
         return import_module("spanmill").__version__ if find_spec("spanmill") else "none"
 
-    try:
-        client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
-    except TimeoutError as error:
-        raise SpanmillError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
+    _wait_for_a_worker(client, SpanmillError(f"The scheduler has no workers. Start some with `dask worker {address}`."))
     for worker, version in client.run(version_there).items():  # pyright: ignore[reportAttributeAccessIssue, reportOptionalMemberAccess]
         if version != __version__:
             raise SpanmillError(f"The worker {worker} has spanmill {version}. Install spanmill {__version__} there.")
@@ -105,9 +114,17 @@ def ordered_map(
     for job in chain(first, jobs):
         running.append(executor.submit(work, job))
         if len(running) > (ahead or 4 * getattr(executor, "slots", cores())):
-            yield running.popleft().result()
+            yield _result(executor, running.popleft())
     while running:
-        yield running.popleft().result()
+        yield _result(executor, running.popleft())
+
+
+def _result(executor: Executor, future: Future[Result]) -> Result:
+    """A Dask scheduler that has lost its last worker keeps its jobs waiting for ever."""
+    if check_workers := getattr(executor, "check_workers", None):
+        while not wait([future], timeout=1).done:
+            check_workers()
+    return future.result()
 
 
 def batched(values: Iterable[Job], size: int) -> Iterator[list[Job]]:

@@ -8,17 +8,18 @@ from ..core.progress import Progress, ProgressBars
 from ..core.recipe import RECIPE_NAMES, Recipe
 from ..core.workspace import Workspace
 from .agreeing import Agreeing
-from .campaign import Annotating
-from .crawling import Crawling
 from .importing import Importing
 from .language_models import LanguageModels
 from .parsing import Parsing
 from .ranking import Ranking
-from .releasing import Releasing
+from .release import Release
+from .running import Running
 from .selecting import Selecting
 
+__all__ = ["Pipeline", "Release"]
 
-class Pipeline(Crawling, Importing, Parsing, Selecting, Annotating, LanguageModels, Agreeing, Releasing, Ranking):
+
+class Pipeline(Importing, Parsing, Selecting, LanguageModels, Agreeing, Ranking, Running):
     """The whole job on one workspace: everything that the commands do.
 
     Each step reads the recipe as it is on disk, and first brings the steps that it rests on up to date. It holds the

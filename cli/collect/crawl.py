@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...core.errors import SpanmillError
-from ..console import plural, progress_bars, say, show_json
+from ..console import open_pipeline, plural, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -41,57 +41,37 @@ def command(
 
     With no URL, it goes on with the queue. If this workspace was never given a start, it takes the recipe's sources.
     """
-    from ...core.files import InputFile
-    from ...core.workspace import Workspace
-    from ...crawl.funnel import page_count
-    from ...crawl.seeds import Start
-
-    files = [InputFile(path) for path in urls_from or ()]
-    start = Start(urls or (), files, search or (), subject, source or (), or_recipe=True)
-    budgets = {"max_pages": max_pages, "max_depth": max_depth, "max_minutes": max_minutes}
-    with Workspace(folder, write=True) as workspace:
-        summary = _crawl(workspace, start, delay, cluster, {k: v for k, v in budgets.items() if v is not None})
-        has_pages = bool(page_count(workspace))
+    with open_pipeline(folder, cluster) as pipeline:
+        try:
+            summary = pipeline.crawl(
+                *urls or (),
+                urls_from=urls_from or (),
+                sources=source or (),
+                search=search or (),
+                subject=subject,
+                or_recipe=True,
+                delay=delay,
+                max_pages=max_pages,
+                max_depth=max_depth,
+                max_minutes=max_minutes,
+            )
+        except KeyboardInterrupt:
+            say("Stopped. What was fetched is stored; run the same command to go on.")
+            raise
+        has_pages = bool(summary.pages or summary.queued or pipeline.status().pages)
+    say_crawled(summary)
     if as_json:
         show_json({key: value for key, value in vars(summary).items() if key != "examples"})
     if stopped := list(summary.stopped.values()):
         for reason in stopped[:-1]:
             say(f"Warning: {reason}")
         raise SpanmillError(stopped[-1])
-    if not (has_pages or summary.queued):
+    if not has_pages:
         raise SpanmillError("No page is stored or queued. Give the URL of a page that can be fetched: `crawl URL`.")
     say("Next: the same command to go on, or `build-dataset run`." if summary.queued else "Next: `build-dataset run`.")
 
 
-def crawl_workspace(
-    workspace: "Workspace", urls: Sequence[str] = (), *, delay: float | None = None, cluster: str | None = None
-) -> "Summary":
-    """Crawl these URLs' hosts or, with none, go on with the queue. The recipe's sources are never started."""
-    from ...crawl.seeds import Start
-
-    summary = _crawl(workspace, Start(urls), delay, cluster, {})
-    for reason in summary.stopped.values():
-        say(f"Warning: {reason}")
-    return summary
-
-
-def _crawl(
-    workspace: "Workspace", start: "Start", delay: float | None, cluster: str | None, budgets: dict[str, float]
-) -> "Summary":
-    from ...crawl.coordinator import crawl
-
-    settings = workspace.recipe.crawl.model_copy(update=budgets)
-    try:
-        with progress_bars() as progress:
-            summary = crawl(workspace, start, settings=settings, delay=delay, cluster=cluster, progress=progress)
-    except KeyboardInterrupt:
-        say("Stopped. What was fetched is stored; run the same command to go on.")
-        raise
-    _say_summary(summary)
-    return summary
-
-
-def _say_summary(summary: "Summary") -> None:
+def say_crawled(summary: "Summary") -> None:
     from ...crawl.coordinator import WAYS_PAST_ROBOTS
     from ...crawl.funnel import describe_fate
 

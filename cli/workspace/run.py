@@ -1,14 +1,11 @@
 """`build-dataset run`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..console import progress_bars
+from ..console import open_pipeline, plural, say
 from ..options import HERE, ClusterOption, WorkspaceOption
-
-if TYPE_CHECKING:
-    from ...core.workspace import Workspace
 
 
 def command(
@@ -19,6 +16,14 @@ def command(
     version: Annotated[
         str | None, typer.Option("--release", metavar="VERSION", help="End with a release under this name.")
     ] = None,
+    valid: Annotated[str | None, typer.Option(metavar="SIZE", help="As for `release`.")] = None,
+    test: Annotated[str | None, typer.Option(metavar="SIZE", help="As for `release`.")] = None,
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help="As for `release`.")] = None,
+    rescue: Annotated[bool | None, typer.Option(help="As for `release`.", show_default=False)] = None,
+    relabel: Annotated[bool, typer.Option("--relabel", help="As for `release`.")] = False,
+    without_pull: Annotated[
+        bool, typer.Option("--without-pull", help="Do not pull, and go on with the work that was pulled before.")
+    ] = False,
     cluster: ClusterOption = None,
 ) -> None:
     """Do every step that can run now, then say what is waited for.
@@ -26,32 +31,19 @@ def command(
     It finishes a crawl, parses stale pages again, selects, pulls annotations and gates. It never starts on the
     recipe's sources, hands out work or names a release by itself.
     """
-    from ...core.workspace import Workspace
-    from ...crawl.funnel import queued_count
-    from ..annotate import sync_campaign
-    from ..collect.crawl import crawl_workspace
-    from ..collect.reparse import reparse_stale
-    from ..datasets.release import release_workspace
+    from ..annotate.work import say_pulled
+    from ..collect.crawl import say_crawled
     from .status import show_status
 
-    with Workspace(folder, write=True) as workspace:
-        if urls or queued_count(workspace):
-            crawl_workspace(workspace, urls or (), cluster=cluster)
-        reparse_stale(workspace, cluster)
-        sync_campaign(workspace)
-        if version is None:
-            decide(workspace, cluster)
-        else:
-            release_workspace(workspace, version, cluster=cluster)
-        show_status(workspace)
-
-
-def decide(workspace: "Workspace", cluster: str | None = None) -> None:
-    """Bring selection and the gate up to date."""
-    from ...agreement.verdicts import update_verdicts
-    from ...core.executor import open_executor
-    from ...dataset.selection.select import select
-
-    with open_executor(cluster) as executor, progress_bars() as progress:
-        select(workspace, executor, progress)
-        update_verdicts(workspace, progress)
+    options = {"valid": valid, "test": test, "variant": variant, "rescue": rescue, "relabel": relabel}
+    with open_pipeline(folder, cluster) as pipeline:
+        done = pipeline.run(*urls or (), release=version, without_pull=without_pull, **options)
+    if done.crawled:
+        say_crawled(done.crawled)
+    if done.pulled:
+        say_pulled(done.pulled)
+    if done.release is not None:
+        for note in done.release.notes:
+            say(note)
+        say(f"Released {plural(len(done.release), 'example')} in {done.release.folder}.")
+    show_status(done.status)

@@ -1,16 +1,20 @@
 """`build-dataset status`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import plural, say, show, show_json
+from ..console import open_pipeline, plural, say, show, show_json
 from ..funnel import show_funnel
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...core.workspace import Workspace
+    from ...core.records import SetAside
+    from ...pipeline.status import Status
+
+_UNITS = ("pages", "threads", "answers", "items", "annotations")
 
 
 def command(
@@ -22,76 +26,38 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show the funnel: what entered each step, what was kept, and why the rest was not."""
-    from ...core.workspace import Workspace
-
-    with Workspace(folder) as workspace, workspace.snapshot():
+    with open_pipeline(folder, bars=False) as pipeline:
         if list_set_aside:
-            _show_set_aside(workspace, as_json)
+            _show_set_aside(pipeline.set_aside(), as_json)
         elif as_json:
-            show_json(_as_json(workspace))
+            show_json(pipeline.status().as_json())
         else:
-            show_status(workspace)
+            show_status(pipeline.status())
 
 
-def show_status(workspace: "Workspace") -> None:
-    from ...core.store.set_aside import set_aside_counts
-    from ...pipeline.funnel import workspace_funnel
-    from .next_steps import next_steps
-
-    held = ", ".join(plural(count, unit.removesuffix("s")) for unit, count in _holdings(workspace).items() if count)
-    show(f"Recipe {workspace.recipe.recipe}: {held or 'empty'}.")
-    if steps := workspace_funnel(workspace):
+def show_status(status: "Status") -> None:
+    held = ", ".join(plural(count, unit.removesuffix("s")) for unit in _UNITS if (count := getattr(status, unit)))
+    show(f"Recipe {status.recipe}: {held or 'empty'}.")
+    if status.funnel:
         show()
-        show_funnel(steps)
+        show_funnel(status.funnel)
         show()
-    if reasons := set_aside_counts(workspace):
-        counts = ", ".join(f"{reason} {count:,}" for reason, count in reasons.items())
+    if status.set_aside:
+        counts = ", ".join(f"{reason} {count:,}" for reason, count in status.set_aside.items())
         show(f"Set aside: {counts}. `build-dataset status --set-aside` lists them.")
-    if versions := _releases(workspace):
-        show(f"Releases: {', '.join(versions)}.")
-    for line in next_steps(workspace, steps):
+    if status.releases:
+        show(f"Releases: {', '.join(status.releases)}.")
+    for line in status.next:
         say(line)
 
 
-def _holdings(workspace: "Workspace") -> dict[str, int]:
-    from ...crawl.funnel import page_count
-
-    return {
-        "pages": page_count(workspace),
-        "threads": workspace.count("SELECT count(*) FROM threads"),
-        "answers": workspace.count("SELECT count(*) FROM answers"),
-        "items": workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')"),
-        "annotations": workspace.count("SELECT count(*) FROM annotations WHERE current"),
-    }
-
-
-def _releases(workspace: "Workspace") -> list[str]:
-    return [version for (version,) in workspace.db.execute("SELECT version FROM releases ORDER BY number")]
-
-
-def _as_json(workspace: "Workspace") -> dict[str, Any]:
-    from ...core.store.set_aside import set_aside_counts
-    from ...pipeline.funnel import workspace_funnel
-    from .next_steps import next_steps
-
-    steps = workspace_funnel(workspace)
-    return {
-        "recipe": workspace.recipe.recipe,
-        **_holdings(workspace),
-        "funnel": [step.as_json() for step in steps],
-        "set_aside": set_aside_counts(workspace),
-        "releases": _releases(workspace),
-        "next": next_steps(workspace, steps),
-    }
-
-
-def _show_set_aside(workspace: "Workspace", as_json: bool) -> None:
-    from ...core.store.set_aside import set_aside_counts, set_aside_records
-
-    for record in set_aside_records(workspace):
+def _show_set_aside(records: "Iterable[SetAside]", as_json: bool) -> None:
+    record = None
+    for record in records:
         if as_json:
             show_json(asdict(record), indent=None)
         else:
-            show(f"{record} [{record.reason}]")
-    if not set_aside_counts(workspace):
+            about = [f"{name} {value}" for name, value in (("item", record.item), ("by", record.annotator)) if value]
+            show(f"{record} [{', '.join([record.reason, *about])}]")
+    if record is None:
         say("Nothing was set aside.")

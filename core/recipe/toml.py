@@ -17,19 +17,8 @@ from .section import Section
 
 _WIDTH = 110
 
-# What people type where TOML wants something else, each with its cure.
-_SLIPS = (
-    (r"[“”‘’「」]", 'Use straight quotes: "like this".'),
-    (r"[\xa0\u2000-\u200b\u3000]", "It holds a wide or invisible space; retype its spaces."),
-    (r"[＝，、［］【】＃．０-９]", "Type =, commas, brackets and numbers in their plain (half-width) forms."),
-    (r'"[^"]*\\', "Put text with backslashes, such as a Windows path, in 'single quotes'."),
-    (r"=\s*(?:True|False|TRUE|FALSE|(?i:yes|no|on|off))\s*(?:#|$)", "Write true or false, in small letters."),
-    (r"=\s*[-.]?\d*(?:,\d|\.\d+\w|\d\s*%)|=\s*\.\d", "Write numbers like 0.5 or 1000."),
-    (r"^\s*(?:;|//)", "Start a comment with #."),
-    (r"^\s*[\w.]+\s*[:：]", "Write it as key = value."),
-    (r"=\s*(?:#|$)", "Give it a value, or delete the line to get the default."),
-    (r"=\s*\[?\s*(?!true|false)[^\W\d]", 'Put text in quotes: "like this".'),
-)
+_UNSEEN = re.compile("[“”‘’「」\xa0\u2000-\u200b\u3000＝：，、［］【】＃．０-９]")
+_FORMS = r"""Write each line like one of these: key = 0.5, key = true, key = ["text"], key = 'C:\path', # comment."""
 _SHAPES = dict.fromkeys(("tuple_type", "list_type"), "it takes a list; put its members in [brackets]")
 _SHAPES |= dict.fromkeys(("model_type", "dict_type"), "it is a table; write [{}] and put its keys below")
 # In double quotes, the \t of "lists\takedown.txt" is a tab and the \b of a pattern a backspace.
@@ -57,10 +46,9 @@ def _parsed(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = lines[int(place[1]) - 1].strip(" \t")[:200] if place else lines[-1][:200]
-        cure = next((cure for slip, cure in _SLIPS if re.search(slip, line)), "Mend that line, or the one above it.")
-        if re.search("overwrite|twice", str(error)):
-            cure = "It is given twice; keep one."
-        raise SpanmillError(f"{path}: not valid TOML: {error}, in `{line}`. {cure}") from error
+        unseen = _UNSEEN.search(line)
+        remedy = f"If {unseen[0]!r} is not part of a text, retype it in its plain (half-width) form. " if unseen else ""
+        raise SpanmillError(f"{path}: not valid TOML: {error}, in `{line}`. {remedy}{_FORMS}") from error
     except (RecursionError, ValueError) as error:
         raise SpanmillError(f"{path}: nesting or a number is too large to read. Mend the file.") from error
 

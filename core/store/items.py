@@ -1,7 +1,9 @@
 """Items, the labels that need no gate, and people's reviews."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import fields
+from itertools import starmap
 from typing import Literal
 
 from ..errors import BadRecord
@@ -27,6 +29,11 @@ def check_storable(*texts: str | None) -> None:
 def item_count(workspace: Workspace) -> int:
     """Of the items that are neither gold nor retired."""
     return workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')")
+
+
+def all_items(workspace: Workspace) -> Iterator[Item]:
+    """In order of id, gold and retired ones too."""
+    return starmap(Item, workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items ORDER BY id"))
 
 
 def find_item(workspace: Workspace, item_id: str) -> Item | None:

@@ -21,6 +21,8 @@ def set_aside_counts(workspace: Workspace) -> dict[str, int]:
     return dict(workspace.db.execute("SELECT reason, count(*) FROM set_aside GROUP BY 1 ORDER BY 2 DESC, 1"))
 
 
-def set_aside_records(workspace: Workspace) -> Iterator[SetAside]:
-    for row in workspace.db.execute(f"SELECT {_COLUMNS} FROM set_aside ORDER BY rowid"):
+def set_aside_records(workspace: Workspace, about: str | None = None) -> Iterator[SetAside]:
+    """All of them, or those from this source or of the item with this id."""
+    query = f"SELECT {_COLUMNS} FROM set_aside WHERE ?1 IS NULL OR ?1 IN (source, item) ORDER BY rowid"
+    for row in workspace.db.execute(query, (about,)):
         yield SetAside(*row)

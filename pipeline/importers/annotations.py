@@ -8,8 +8,9 @@ from ...dataset.sources.file_import import FileImport
 
 
 def recognises(job: FileImport) -> bool:
-    return not job.gold and files.recognises(job.file)
+    job.layout.kind = files.kind_of(job.file) or ""
+    return bool(job.layout.kind)
 
 
 def read(job: FileImport) -> Iterable[Record]:
-    return files.read_annotations(job.file, job.mapping, job.progress)
+    return files.read_for_import(job.file, job.mapping, job.progress, gold=job.gold)

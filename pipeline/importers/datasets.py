@@ -8,8 +8,8 @@ from ...dataset.sources.file_import import FileImport
 
 
 def recognises(job: FileImport) -> bool:
-    return job.gold or formats.recognises(job.file)
+    return job.gold or formats.recognises(job.file, job.mapping)
 
 
 def read(job: FileImport) -> Iterable[Record]:
-    return formats.read_examples(job.file, job.progress, unlabelled=not job.gold)
+    return formats.read_examples(job.file, job.progress, unlabelled=not job.gold, mapping=job.mapping)

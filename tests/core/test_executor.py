@@ -1,9 +1,11 @@
 import math
 import os
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,3 +45,30 @@ def test_an_absent_scheduler_is_named(lacking, monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(SpanmillError, match="No Dask scheduler answers"), open_executor(address):
             pass
+
+
+@pytest.mark.slow
+def test_a_cluster_that_loses_its_last_worker_ends_the_job(lacking, monkeypatch):
+    if not find_spec("distributed"):
+        lacking("the extra 'cluster' is not installed")
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(executor, "CLUSTER_PATIENCE", 0.5)
+    with (
+        LocalCluster(n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None) as cluster,
+        pytest.raises(SpanmillError, match="lost its scheduler or its workers"),
+        open_executor(cluster.scheduler_address) as pool,
+    ):
+        cluster.scale(0)
+        while cluster.scheduler_info["workers"]:
+            time.sleep(0.05)
+        list(ordered_map(pool, abs, [1, 2]))
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
+    asked = []
+    monkeypatch.setattr(executor, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(executor, "cores", lambda: 128)
+    monkeypatch.setattr(executor, "ProcessPoolExecutor", lambda size, *_: asked.append(size) or ThreadPoolExecutor())
+    with open_executor():
+        assert asked == [61]

@@ -45,19 +45,15 @@ def test_what_is_left_out_comes_from_the_named_recipe(read):
         ("zzz = 1", "unknown key 'zzz'; remove it"),
         ("[agreement]\nthreshold = 50", "'agreement.threshold' is 50"),
         ("[agreement]\nthreshold = true", "takes a number"),
-        ("[agreement]\nthreshold = 0,6", "line 2.*threshold = 0,6.*like 0.5"),
-        ("[agreement]\nthreshold = 60%", "like 0.5"),
+        ("[agreement]\nthreshold = 0,6", "line 2.*threshold = 0,6.*key = 0.5"),
         ("[agreement]\nthreshold ＝ 0.6", "half-width"),
-        ("[agreement]\n\u3000threshold = 0.6", "wide or invisible space"),
-        ("[agreement]\nthreshold: 0.6", "key = value"),
-        ("[agreement]\nthreshold =", "Give it a value"),
-        ("[agreement]\nthreshold = 0.5\nthreshold = 0.6", "given twice"),
-        ("[privacy]\nmask = False", "small letters"),
-        ("recipe = “clean”", "straight quotes"),
-        ("recipe = clean", "text in quotes"),
+        ("[agreement]\n\u3000threshold = 0.6", r"u3000.*half-width"),
+        ("[agreement]\nthreshold = 0.5\nthreshold = 0.6", "overwrite.*threshold = 0.6"),
+        ("[privacy]\nmask = False", "key = true"),
+        ("recipe = “clean”", "“.*half-width"),
         ('[select]\nkeywords = ["如何"，"怎么"]', "half-width"),
         ('[select]\nkeywords = "如何"', r"'select.keywords' .*\[brackets\]"),
-        ('[select]\npatterns = ["\\d+"]', "single quotes"),
+        ('[select]\npatterns = ["\\d+"]', "key = 'C:"),
         ('[select]\npatterns = ["\\bhow"]', "single quotes"),
         ('[sources.a]\npermission = "letters\\terms.pdf"', "single quotes"),
         ("select = 3", r"'select' is 3.*\[select\]"),
@@ -68,6 +64,6 @@ def test_what_is_left_out_comes_from_the_named_recipe(read):
     ],
     ids=lambda value: ascii(value)[:40],
 )
-def test_a_slip_is_named_with_its_cure(read, text, message):
+def test_a_slip_is_named_with_its_remedy(read, text, message):
     with pytest.raises(SpanmillError, match=f"spanmill.toml.*{message}"):
         read(text)

@@ -5,7 +5,8 @@ import gzip
 import pytest
 from loopback_site import Reply, Site, archived, fates, make_workspace, question, results, rows, tree
 
-from spanmill.cli.collect.crawl import crawl_workspace
+from spanmill import Pipeline
+from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.crawl import Source, source_of
 from spanmill.core.workspace import Workspace
@@ -75,7 +76,7 @@ def test_only_a_bare_crawl_starts_from_the_recipe_and_resuming_never_does(cli, t
     with Site(tree(3)) as site:
         folder = make_workspace(tmp_path, sources={"site": {"urls": [site.first]}})
         with Workspace(folder, write=True) as workspace:
-            assert (crawl_workspace(workspace).pages, site.hits) == (0, [])
+            assert (Pipeline(workspace, SILENT).crawl().pages, site.hits) == (0, [])
         assert cli("crawl", "-w", folder, "--json").json()["pages"] == 3
 
 

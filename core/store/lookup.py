@@ -1,0 +1,62 @@
+"""Counting and finding stored records, for `status` and `explain`."""
+
+from typing import NamedTuple
+
+from ..workspace import Workspace
+
+
+class StoredThread(NamedTuple):
+    number: int
+    id: str
+    question: str
+
+
+class StoredAnswer(NamedTuple):
+    number: int
+    id: str
+    likes: int | None
+    text: str
+    page: str | None
+    item: str | None
+
+
+_ANSWERS = """SELECT answers.number, answers.id, likes, text, page, items.id
+    FROM answers LEFT JOIN items ON items.answer = answers.number"""
+
+
+def thread_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM threads")
+
+
+def answer_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM answers")
+
+
+def find_threads(workspace: Workspace, key: str, pages: list[str]) -> list[StoredThread]:
+    """Those parsed from these pages, or else those with this id, URL, answer id or question."""
+    for condition, parameters in (  # Indexed look-ups first; the last two read a whole table.
+        (f"number IN (SELECT thread FROM answers WHERE page IN ({', '.join('?' * len(pages))}))", pages),
+        ("id = ?1 OR url = ?1", [key]),
+        ("number IN (SELECT thread FROM answers WHERE id = ?)", [key]),
+        ("question = ?", [key]),
+    ):
+        rows = workspace.db.execute(f"SELECT number, id, question FROM threads WHERE {condition}", parameters)
+        if found := list(map(StoredThread._make, rows)):
+            return found
+    return []
+
+
+def answers_of(workspace: Workspace, thread: StoredThread) -> list[StoredAnswer]:
+    rows = workspace.db.execute(f"{_ANSWERS} WHERE thread = ? ORDER BY answers.number", (thread.number,))
+    return list(map(StoredAnswer._make, rows))
+
+
+def answer_behind(workspace: Workspace, item_id: str) -> StoredAnswer | None:
+    """The answer that was selected as this item; None if the item was imported."""
+    row = workspace.db.execute(f"{_ANSWERS} WHERE items.id = ?", (item_id,)).fetchone()
+    return row and StoredAnswer._make(row)
+
+
+def imported_item_ids(workspace: Workspace, url_or_question: str) -> list[str]:
+    query = "SELECT id FROM items WHERE answer IS NULL AND ? IN (url, question)"
+    return [row.id for row in workspace.rows(query, url_or_question)]

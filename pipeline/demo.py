@@ -1,0 +1,89 @@
+"""The whole job on the bundled sample site, a step at a time."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.errors import SpanmillError, require_extra
+from ..core.progress import Progress
+from ..core.recipe import Recipe
+from ..core.records import Example
+from ..core.store.items import all_items
+from ..core.workspace import RECIPE_FILE
+from ..demo.annotations import write_marks
+from ..demo.site import PORT, serving
+from . import Pipeline, Release
+
+if TYPE_CHECKING:
+    from ..crawl.fetching.outcomes import Summary
+
+VERSION = "1.0"
+_MARKS_FILE = "model-labelled.marks.jsonl"
+_CARD = {
+    "title": "spanmill demo",
+    "description": "Chinese how and 哪些 questions from spanmill's sample site. A model wrote every thread.",
+    "licence": "mit",
+    "labelled_by": "A model wrote all three annotations of each item; no person annotated them.",
+    "model_labelled": True,
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a briefly trained reader did on the test split."""
+
+    scores: dict[str, float]
+    predicted: list[tuple[Example, list[str]]]
+
+
+def open_demo(folder: Path, progress: Progress) -> Pipeline:
+    """The demo's workspace: a new one, or the one that an earlier run left."""
+    if not folder.exists() or not any(folder.iterdir()):
+        source = {"urls": [f"http://127.0.0.1:{PORT}/"], "licence": "MIT"}
+        return Pipeline.create(folder, Recipe.preset("clean", sources={"sample": source}, card=_CARD), progress=progress)
+    if (folder / RECIPE_FILE).exists():
+        pipeline = Pipeline.open(folder, progress=progress)
+        if pipeline.workspace.recipe.card.title == _CARD["title"]:
+            return pipeline
+        pipeline.close()
+    raise SpanmillError(f"{folder} holds something other than the demo. Name a new folder: build-dataset demo DIR")
+
+
+def crawl_sample_site(pipeline: Pipeline) -> "Summary":
+    with serving() as start:
+        return pipeline.crawl(start, delay=0)
+
+
+def import_bundled_marks(pipeline: Pipeline) -> int:
+    """Counts the items that got annotations. These stand in for people's, and the card says that a model made them."""
+    marks = pipeline.workspace.root / _MARKS_FILE
+    annotated = write_marks(marks, all_items(pipeline.workspace))
+    pipeline.import_files(marks)
+    return annotated
+
+
+def release_once(pipeline: Pipeline) -> Release:
+    made = pipeline.releases()
+    return made[VERSION] if VERSION in made else pipeline.release(VERSION)
+
+
+def train_briefly(release: Release, model: Path, encoder: str, progress: Progress) -> Trial | str:
+    """TOAST on two layers of the encoder; or why it could not be trained."""
+    try:
+        require_extra("train", "torch", "transformers", "accelerate", "safetensors")
+    except SpanmillError as error:
+        return str(error)
+    from ..baselines.models.encoder import ModelUnavailable
+    from ..baselines.predictor import Predictor
+    from ..baselines.scoring import evaluate
+    from ..baselines.settings import Settings
+    from ..baselines.train.loop import train
+
+    settings = Settings.preset("quick", "toast", encoder=encoder, layers=2, epochs=6, rate=3e-4)
+    learn, valid, test = (list(release.examples(split)) for split in ("train", "valid", "test"))
+    try:
+        train(learn, model, settings, valid=valid, progress=progress)
+    except ModelUnavailable as error:
+        return str(error)
+    predictions = dict(Predictor.load(model).predict(test))
+    return Trial(evaluate(test, predictions), [(example, predictions[example.id].texts) for example in test])

@@ -1,0 +1,80 @@
+"""One record's story, joined from what each stage tells of it."""
+
+from collections.abc import Iterator
+
+from ..agreement import funnel as gate
+from ..annotate.campaign import funnel as campaign
+from ..core.errors import SpanmillError
+from ..core.records import Item, SetAside
+from ..core.store import lookup
+from ..core.store.item_state import item_state
+from ..core.store.items import find_item
+from ..core.store.set_aside import set_aside_records
+from ..core.wording import plural
+from ..core.workspace import Workspace
+from ..crawl import funnel as crawl
+from ..dataset.release.story import release_story
+from ..dataset.selection.funnel import answer_story
+
+_EXCERPT = 80
+
+
+def story(workspace: Workspace, key: str) -> list[str]:
+    if lines := list(_story(workspace, key.encode("utf-8", "replace").decode().strip())):
+        return lines
+    raise SpanmillError(
+        f"Nothing in this workspace is called {key!r}. Give an example's id, a page's URL or a whole question."
+    )
+
+
+def _story(workspace: Workspace, key: str) -> Iterator[str]:
+    if item := find_item(workspace, key):
+        yield from _item_story(workspace, item)
+        return
+    yield from crawl.story(workspace, key)
+    pages = crawl.page_ids(workspace, key)
+    for thread in lookup.find_threads(workspace, key, pages):
+        yield from _thread_story(workspace, thread, told_pages=pages)
+    for item_id in lookup.imported_item_ids(workspace, key):
+        yield from _story(workspace, item_id)
+    for record in set_aside_records(workspace, about=key) if key else ():
+        yield _set_aside_line(record)
+
+
+def _thread_story(workspace: Workspace, thread: lookup.StoredThread, told_pages: list[str]) -> Iterator[str]:
+    answers = lookup.answers_of(workspace, thread)
+    for page in dict.fromkeys(answer.page for answer in answers if answer.page and answer.page not in told_pages):
+        yield from crawl.story(workspace, page)
+    yield f"Thread {thread.id}, with {plural(len(answers), 'answer')}: {thread.question}"
+    for answer in answers:
+        excerpt = " ".join(answer.text[:_EXCERPT].split()) + "…" * (len(answer.text) > _EXCERPT)
+        likes = "likes unknown" if answer.likes is None else plural(answer.likes, "like")
+        yield f"Answer {answer.id}, {likes}: {excerpt}"
+        steps = [*answer_story(workspace, answer.number), *(_later_steps(workspace, answer.item) if answer.item else ())]
+        yield from (f"  {line}" for line in steps)
+
+
+def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
+    yield f"Item {item.id}" + (f", from {item.url}" if item.url else "") + (f", by {item.author}" if item.author else "")
+    for name, text in (("Question", item.question), ("Description", item.description), ("Context", item.context)):
+        if text:
+            yield f"{name}: " + text.replace("\n", "\n  ")
+    if answer := lookup.answer_behind(workspace, item.id):
+        yield from crawl.story(workspace, answer.page) if answer.page else ()
+        yield from answer_story(workspace, answer.number)
+    else:
+        yield "It was imported, so it skips selection."
+    yield from _later_steps(workspace, item.id)
+
+
+def _later_steps(workspace: Workspace, item_id: str) -> Iterator[str]:
+    yield from campaign.story(workspace, item_id)
+    yield from map(_set_aside_line, set_aside_records(workspace, about=item_id))
+    yield from gate.story(workspace, item_id)
+    yield f"State: {item_state(workspace, item_id)}."
+    yield from release_story(workspace, item_id)
+
+
+def _set_aside_line(record: SetAside) -> str:
+    whose = f" the work of {record.annotator}" if record.annotator else ""
+    return f"Set aside{whose} from {record}"

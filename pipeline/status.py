@@ -1,0 +1,120 @@
+"""Where every record stands."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from ..agreement import funnel as gate
+from ..annotate.campaign.funnel import waiting_for
+from ..core.funnel import Step
+from ..core.records import SetAside
+from ..core.store.annotations import annotation_count
+from ..core.store.item_state import item_states
+from ..core.store.items import ITEM_FIELDS, all_items, item_count
+from ..core.store.lookup import answer_count, thread_count
+from ..core.store.set_aside import set_aside_counts, set_aside_records
+from ..core.wording import plural
+from ..core.workspace import Workspace
+from ..crawl.funnel import page_count
+from ..dataset.release.versions import versions
+from ..dataset.selection import fingerprint as selection
+from .explain import story
+from .funnel import workspace_funnel
+from .steps import Steps
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a workspace holds at one moment, and what it waits for."""
+
+    recipe: str
+    pages: int
+    threads: int
+    answers: int
+    items: int
+    annotations: int
+    """People's current ones."""
+    funnel: list[Step]
+    set_aside: dict[str, int]
+    """The records that could not be taken in, counted by reason."""
+    releases: list[str]
+    next: list[str]
+    """What to do next, in sentences."""
+
+    def table(self) -> "DataFrame":
+        """The funnel, with a row for each step."""
+        from pandas import DataFrame
+
+        rows = [
+            (step.name, step.unit, step.entered, step.kept, sum(step.dropped.values()), sum(step.waiting.values()))
+            for step in self.funnel
+        ]
+        return DataFrame(rows, columns=["step", "unit", "in", "kept", "dropped", "waiting"]).set_index("step")
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"funnel": [step.as_json() for step in self.funnel]}
+
+
+class Inspecting(Steps):
+    """These steps only read, so they work on a read-only workspace and beside a running command."""
+
+    def status(self) -> Status:
+        """The funnel: what entered each step, what was kept, and why the rest was not."""
+        with self._reading() as workspace:
+            funnel = workspace_funnel(workspace)
+            return Status(
+                workspace.recipe.recipe,
+                page_count(workspace),
+                thread_count(workspace),
+                answer_count(workspace),
+                item_count(workspace),
+                annotation_count(workspace),
+                funnel,
+                set_aside_counts(workspace),
+                list(versions(workspace)),
+                list(_next_steps(workspace, funnel)),
+            )
+
+    def explain(self, key: str) -> list[str]:
+        """One record's story, from its page to its release. `key` is any id, a URL, an imported file or a question."""
+        with self._reading() as workspace:
+            return story(workspace, key)
+
+    def set_aside(self) -> Iterator[SetAside]:
+        """The records that could not be taken in, each with its cause and remedy."""
+        return set_aside_records(self.workspace)
+
+    def items(self) -> "DataFrame":
+        """Every item with its state, such as `awaits_annotators`, `low_kappa` or `passed`, under its id."""
+        from pandas import DataFrame
+
+        with self._reading() as workspace:
+            states = dict(item_states(workspace))
+            table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index("id")
+        table.insert(0, "state", table.index.map(states))
+        return table
+
+
+def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
+    if not funnel:
+        yield "Waiting for input: `build-dataset import PATH` takes files, and `build-dataset crawl URL` fetches."
+        return
+    waiting = sum((Counter(step.waiting) for step in funnel), Counter[str]())
+    stale_selection = answer_count(workspace) and not selection.is_current(workspace)
+    stale_gate = gate.annotated_count(workspace) and not gate.is_current(workspace)
+    lines = []
+    if waiting["queued"]:
+        lines.append(f"Queued: {plural(waiting['queued'], 'URL')}. `build-dataset crawl` goes on with them.")
+    if stale_selection or stale_gate:
+        lines.append("Records or settings have changed. `build-dataset run` brings the decisions up to date.")
+    lines += waiting_for(workspace)
+    if waiting["release"]:
+        lines.append(f"Ready: {plural(waiting['release'], 'new item')}. `build-dataset release VERSION` releases them.")
+    yield from lines or [
+        "Nothing waits. Add input with `build-dataset import` or `build-dataset crawl`, or edit the recipe."
+    ]
