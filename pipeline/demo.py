@@ -40,7 +40,9 @@ def open_demo(folder: Path, progress: Progress) -> Pipeline:
     """The demo's workspace: a new one, or the one that an earlier run left."""
     if not folder.exists() or not any(folder.iterdir()):
         source = {"urls": [f"http://127.0.0.1:{PORT}/"], "licence": "MIT"}
-        return Pipeline.create(folder, Recipe.preset("clean", sources={"sample": source}, card=_CARD), progress=progress)
+        return Pipeline.create(
+            folder, Recipe.preset("clean", sources={"sample": source}, card=_CARD), progress=progress
+        )
     if (folder / RECIPE_FILE).exists():
         pipeline = Pipeline.open(folder, progress=progress)
         if pipeline.workspace.recipe.card.title == _CARD["title"]:

@@ -50,12 +50,17 @@ def _thread_story(workspace: Workspace, thread: lookup.StoredThread, told_pages:
         excerpt = " ".join(answer.text[:_EXCERPT].split()) + "…" * (len(answer.text) > _EXCERPT)
         likes = "likes unknown" if answer.likes is None else plural(answer.likes, "like")
         yield f"Answer {answer.id}, {likes}: {excerpt}"
-        steps = [*answer_story(workspace, answer.number), *(_later_steps(workspace, answer.item) if answer.item else ())]
+        steps = [
+            *answer_story(workspace, answer.number),
+            *(_later_steps(workspace, answer.item) if answer.item else ()),
+        ]
         yield from (f"  {line}" for line in steps)
 
 
 def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
-    yield f"Item {item.id}" + (f", from {item.url}" if item.url else "") + (f", by {item.author}" if item.author else "")
+    yield (
+        f"Item {item.id}" + (f", from {item.url}" if item.url else "") + (f", by {item.author}" if item.author else "")
+    )
     for name, text in (("Question", item.question), ("Description", item.description), ("Context", item.context)):
         if text:
             yield f"{name}: " + text.replace("\n", "\n  ")

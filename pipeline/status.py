@@ -95,7 +95,9 @@ class Inspecting(Steps):
 
         with self._reading() as workspace:
             states = dict(item_states(workspace))
-            table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index("id")
+            table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index(
+                "id"
+            )
         table.insert(0, "state", table.index.map(states))
         return table
 

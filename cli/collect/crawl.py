@@ -1,6 +1,5 @@
 """`build-dataset crawl`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +10,7 @@ from ..console import open_pipeline, plural, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...core.workspace import Workspace
     from ...crawl.fetching.outcomes import Summary
-    from ...crawl.seeds import Start
 
 
 def _option(metavar: str, words: str, **limits: Any) -> Any:
