@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import BadRecord, SpanmillError
+from ..core.errors import SpanmillError
 from ..core.files import input_files
 from ..core.progress import Progress
 from ..core.recipe import Recipe
@@ -179,6 +179,8 @@ def preview_files(
 def _jobs(
     paths: Iterable[Path | str], mapping: Mapping[str, str] | None, encoding: str | None, **options: Any
 ) -> Iterator[FileImport]:
+    from .importers.pages import HTML
+
     paths = [Path(path).expanduser() for path in paths]
     if missing := [path for path in paths if not path.exists()]:
         raise SpanmillError(f"{missing[0]}: no such file or folder. Check the path.")
@@ -189,17 +191,7 @@ def _jobs(
     if (first := next(files, None)) is None:
         cause = f"{paths[0]} holds no files" if paths else "No file is named"
         raise SpanmillError(f"{cause}. Name a dump, or a folder of pages, tables, annotations or datasets.")
-    return (FileImport(file, _html_text, mapping or {}, **options) for file in chain([first], files))
-
-
-def _html_text(html: str) -> str:
-    from ..crawl.parsing.nesting import TangledMarkup
-    from ..crawl.parsing.text import html_text
-
-    try:
-        return html_text(html)
-    except TangledMarkup as error:
-        raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
+    return (FileImport(file, HTML, mapping or {}, **options) for file in chain([first], files))
 
 
 class _Warnings(Progress):

@@ -3,9 +3,19 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
+
+
+class Html(NamedTuple):
+    """The page parser's reading of HTML, lent to those who meet it in a field."""
+
+    is_in: Callable[[str], bool]
+    """Whether a text holds markup, and not only a sign such as `a < b`."""
+    text: Callable[[str], str]
+    """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
 
 
 @dataclass
@@ -31,8 +41,7 @@ class FileImport:
     """What an importer is given. It reads `file`, and notes in `layout` how it understood it."""
 
     file: InputFile
-    html_text: Callable[[str], str]
-    """The clean text of a piece of HTML, as a page's would be read. `BadRecord` if the markup is beyond reading."""
+    html: Html
     mapping: Mapping[str, str] = field(default_factory=dict)
     """The file's own names for our fields, as `--map` gives them."""
     url: str | None = None

@@ -8,8 +8,9 @@ from typing import Protocol
 from ...core.errors import BadFile, SpanmillError
 from ...core.records import SetAside
 from ...core.store.intake import Record
+from ...dataset.sources import json_dumps, stack_exchange, tables
 from ...dataset.sources.file_import import FileImport, Layout
-from . import annotations, datasets, tables, unknown
+from . import annotations, datasets, unknown
 
 __all__ = ["FileImport", "Importer", "Layout"]
 
@@ -29,6 +30,8 @@ class Importer(Protocol):
 
 
 BUILT_IN: dict[str, Importer] = {
+    "a Stack Exchange dump": stack_exchange,
+    "a dump": json_dumps,
     "annotations": annotations,
     "a dataset": datasets,
     "a table": tables,

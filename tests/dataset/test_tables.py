@@ -14,7 +14,9 @@ from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
-from spanmill.dataset.sources.tables import delimited, read_threads, recognises
+from spanmill.dataset.sources import tables
+from spanmill.pipeline.importers import FileImport
+from spanmill.pipeline.importers.pages import HTML
 
 HEADER = ["问题", "回答", "点赞数"]
 ROWS = [["如何煮饭？", '先淘米, 再"泡"一会\n然后; 加水', "1,234"], ["如何煮饭？", "null", "1.2万"], ["NA", "007", ""]]
@@ -38,9 +40,9 @@ class Reader(Progress):
         return InputFile(self.folder / name)
 
     def __call__(self, content, name="table.csv", **mapping):
-        file = self.save(content, name)
-        assert recognises(file, mapping)
-        records = list(read_threads(file, mapping, self))
+        job = FileImport(self.save(content, name), HTML, mapping, progress=self)
+        assert tables.recognises(job)
+        records, self.layout = list(tables.read(job)), job.layout
         self.set_aside = [(one.record, one.reason) for one in records if isinstance(one, SetAside)]
         return [one for one in records if isinstance(one, Thread)]
 
@@ -127,10 +129,8 @@ def test_a_table_gives_the_same_threads_however_it_was_saved(read, name):
         max_size=9,
     )
 )
-def test_any_cell_survives_quoting_and_chunking(tmp_path_factory, answers):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_CHUNK_ROWS", 2)
-        threads = Reader(tmp_path_factory.getbasetemp())(as_csv([HEADER, *(["q", text, 1] for text in answers)]))
+def test_any_cell_survives_quoting(tmp_path_factory, answers):
+    threads = Reader(tmp_path_factory.getbasetemp())(as_csv([HEADER, *(["q", text, 1] for text in answers)]))
     assert [answer.text for thread in threads for answer in thread.answers] == list(map(clean_text, answers))
 
 
@@ -175,8 +175,7 @@ def test_a_table_that_cannot_be_read_is_named_with_the_cure(read, content, mappi
         read(content, **mapping)
 
 
-def test_bad_rows_are_set_aside_by_the_number_that_a_spreadsheet_shows(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK_ROWS", 3)
+def test_bad_rows_are_set_aside_by_the_number_that_a_spreadsheet_shows(read):
     table = '标题\nq,a,likes\n甲,"一\n二",1\n乙,有,逗号,\n\n,无题,3\n丙,,4\n丁,短\n戊,"断在\n这里'
     assert texts(read(table)) == [("甲", "一\n二"), ("丁", "短")]
     assert read.set_aside == [
@@ -218,9 +217,6 @@ def test_doubtful_values_get_one_warning_for_each_kind(read):
     likes, accepted = read.warnings
     assert "2 of its answers, such as '很多'" in likes
     assert "'也许'" in accepted
-    read("q,a\n甲,<p>一</p>\n")
-    assert "HTML" in read.warnings[-2]
-    assert "--map likes=NAME" in read.warnings[-1]
 
 
 def test_a_text_with_spans_is_stored_unaltered(read):
@@ -255,10 +251,9 @@ def test_a_bad_object_is_set_aside_and_the_rest_is_read(read, record, reason):
     ("content", "name"),
     [
         ("Notes, and more\n", "README.txt"),
-        (as_lines({"name": "x"}), "other.jsonl"),
-        (as_lines({"question": "问", "context": "文", "spans": []}), "examples.jsonl"),
+        ("<a>1,2</a>\n<a>3,4</a>\n", "other.xml"),
         (b"\x89PNG\r\n" + bytes(99), "a.png"),
     ],
 )
 def test_other_files_are_not_taken_for_tables(read, content, name):
-    assert not recognises(read.save(content, name))
+    assert not tables.recognises(FileImport(read.save(content, name), HTML))

@@ -2,19 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from html import unescape
 from typing import Any
 
-from ....core.errors import BadRecord
+from ....core.errors import BadFile, BadRecord
 from ....core.likes import MAX_LIKES, parse_likes
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
-from .columns import AnswerColumns, Columns
+from ..file_import import FileImport, Html
+from .columns import AnswerColumns, Columns, Names
 
-_HTML = re.compile(r"</(?:p|div|span|a|b|li|strong)>|<br ?/?>", re.IGNORECASE)
+_CODE = re.compile(r"`[^`]++`")
+_BREAKS = re.compile(r"<(?:br|p|div|li|pre|table|h[1-6])\b", re.IGNORECASE)
+_ENTITY = re.compile(
+    r"&(?:amp|[lg]t|quot|apos|nbsp|[lr][sd]quo|[mn]dash|hellip|middot|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});"
+)
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
 _NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
 _NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
+
+Entry = tuple[Thread, list[Answer]]
+"""What one row or object holds: a thread that is still without answers, and those that it gives."""
 
 
 class Doubts:
@@ -33,54 +43,119 @@ class Doubts:
             yield message.format(count=f"{count:,}", example=self._examples[message])
 
 
-def text_of(value: Any, field: str) -> str:
-    """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
-    if type(value) is str:
+class Cells:
+    """Reads one table's values, and notes how in the import's layout."""
+
+    def __init__(self, job: FileImport) -> None:
+        if job.mapping.get("html", "keep") != "keep":
+            raise BadFile(f"{job.file.name}: --map html= takes only the value keep.")
+        self.names = Names(job.file.name, job.mapping)
+        self.doubts = Doubts()
+        self._layout = job.layout
+        self._html = None if "html" in job.mapping else job.html
+
+    def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
+        """Say which of these names were read as which fields. The others were ignored."""
+        layout = self._layout
+        for field, name in fields:
+            known = layout.fields[field].split(", ") if field in layout.fields else []
+            layout.fields[field] = ", ".join(dict.fromkeys([*known, name]))
+        read = f", {', '.join(layout.fields.values())}, "
+        others = dict.fromkeys([*layout.ignored, *names])
+        layout.ignored = [name for name in others if name.strip() and f", {name}, " not in read]
+
+    def text(self, value: Any, field: str) -> str:
+        """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
+        if type(value) is not str:
+            if isinstance(value, list | dict | bool | bytes):
+                raise BadRecord("wrong_type", f"the {field} is not text; {_cure(value, field)}")
+            return "" if value is None or value != value else str(value)
+        if (
+            self._html
+            and ("<" in value or "&" in value)
+            and (text := self._without_html(value, self._html)) is not None
+        ):
+            self.doubts.add("the HTML in {count} of its texts became text. To keep the tags, give --map html=keep.")
+            return text
         return clean_text(value)
-    if isinstance(value, list | dict | bool):
-        raise BadRecord("wrong_type", f"the {field} is not text; write it as a string")
-    return "" if value is None or value != value else str(value)
 
+    @staticmethod
+    def _without_html(value: str, html: Html) -> str | None:
+        prose = _CODE.sub("", value) if "`" in value else value  # Markdown quotes tags as code.
+        if html.is_in(prose):
+            return html.text(value if _BREAKS.search(prose) else f"<pre>{value}")  # Then its own lines are real.
+        return clean_text(_ENTITY.sub(lambda found: unescape(found[0]), value)) if _ENTITY.search(prose) else None
 
-def thread_of(cells: Sequence[Any], columns: Columns, answers: Sequence[Answer]) -> Thread:
-    """The question may be empty: it is for the caller to say what that means."""
-    return Thread(
-        text_of(cells[columns.question], "question"),
-        tuple(answers),
-        url=_label(cells, columns.url, "url"),
-        site=_label(cells, columns.site, "site"),
-        subject=_label(cells, columns.subject, "subject"),
-    )
-
-
-def answer_of(cells: Sequence[Any], columns: AnswerColumns, doubts: Doubts, spans: tuple[Span, ...] = ()) -> Answer:
-    """The text may be empty. It is cleaned unless spans point into it."""
-    text = cells[columns.text] if spans else text_of(cells[columns.text], "answer")
-    if "<" in text and _HTML.search(text):
-        doubts.add(
-            "{count} of its answers hold HTML tags, which are kept as text. Export plain text to be rid of them."
+    def thread(self, cells: Sequence[Any], columns: Columns) -> Thread:
+        """The question may be empty: it is for the caller to say what that means."""
+        question, _, description, url, subject, site = columns
+        title = self.text(cells[question], "question")
+        body = (
+            self.text(cells[description], "description")
+            if description is not None and _is_text(cells[description])
+            else ""
         )
-    if columns.likes is None and text:
-        doubts.add("found no likes for {count} of its answers. If a column holds them, give --map likes=NAME.")
-    likes = None if columns.likes is None else _likes(cells[columns.likes], doubts)
-    accepted = columns.accepted is not None and _accepted(cells[columns.accepted], doubts)
-    return Answer(text, likes, accepted, spans)
+        return Thread(
+            title or body,
+            (),
+            None if url is None else _label(cells[url]),
+            None if site is None else _label(cells[site]),
+            None if subject is None else _label(cells[subject]),
+            description=body if title and body and body != title else None,
+        )
+
+    def answer(self, cells: Sequence[Any], columns: AnswerColumns, spans: tuple[Span, ...] = ()) -> Answer:
+        """The text may be empty. It is cleaned unless spans point into it."""
+        answer, likes, accepted, author, author_url, licence = columns
+        value = cells[answer]
+        if type(value) is list and all(type(paragraph) is str for paragraph in value):
+            text = "\n".join(filter(None, (self.text(paragraph, "answer") for paragraph in value)))
+        else:
+            text = value if spans else self.text(value, "answer")
+        name, link = (None, None) if author is None else _author(cells[author])
+        return Answer(
+            text,
+            None if likes is None else _likes(cells[likes], self.doubts),
+            accepted is not None and _accepted(cells[accepted], self.doubts),
+            spans,
+            author=name,
+            author_url=link if author_url is None else _label(cells[author_url]),
+            licence=None if licence is None else _label(cells[licence]),
+        )
 
 
-def _label(cells: Sequence[Any], position: int | None, field: str) -> str | None:
-    if position is None:
-        return None
-    value = cells[position]
-    if isinstance(value, list):  # Of several tags, the first is the broadest.
-        value = value[0] if value else None
-    return text_of(value, field) or None
+def _cure(value: Any, field: str) -> str:
+    if isinstance(value, dict) and value:
+        return f"name its part that is, as in --map {field}=NAME.{next(iter(value))}"
+    return "write it as a string"
+
+
+def _is_text(value: Any) -> bool:
+    return not isinstance(value, list | dict | bool | bytes)
+
+
+def _label(value: Any) -> str | None:
+    if type(value) is not str:
+        if isinstance(value, list):  # Of several tags, the first is the broadest.
+            return _label(value[0]) if value else None
+        if isinstance(value, dict):
+            return _label(value.get("name"))
+        return str(value) if _is_text(value) and value is not None and value == value else None
+    return clean_text(value) or None
+
+
+def _author(value: Any) -> tuple[str | None, str | None]:
+    if isinstance(value, dict):
+        return _label(value.get("name") or value.get("display_name")), _label(value.get("url") or value.get("link"))
+    return _label(value), None
 
 
 def _likes(value: Any, doubts: Doubts) -> int | None:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        likes = int(value) if abs(value) < MAX_LIKES and value % 1 == 0 else None
+    if type(value) is str:
+        likes = parse_likes(value)
     else:
-        likes = parse_likes(value) if isinstance(value, str) else None
+        is_count = type(value) in (int, float, Decimal) and abs(value) < MAX_LIKES and value % 1 == 0
+        likes = int(value) if is_count else None
     if likes is None and not _NOTHING.fullmatch(str(value).strip().lower()):
         doubts.add(
             "the likes of {count} of its answers, such as {example}, are no certain count and are taken as unknown. "

@@ -1,9 +1,9 @@
 """Which column holds what, judged by its header."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from ....core.errors import BadFile
 from ....core.text import comparable
@@ -17,35 +17,58 @@ HEADERS = {
     "内容 內容 正文 text body a 答",
     "likes": "回答点赞数 answerlikes answerscore likes like 点赞数 點讚數 點贊數 点赞 點讚 點贊 点赞量 赞数 讚數 赞 讚 "
     "赞同数 贊同數 赞同 贊同 按讚數 获赞数 获赞 好评数 有用数 likecount likescount numlikes upvotes upvote upvotecount "
-    "voteupcount votes votecount 票数 票數 score star",
+    "voteupcount votes votecount 票数 票數 score scores star",
     "accepted": "accepted isaccepted 是否采纳 是否採納 采纳 採納 已采纳 已採納 被采纳 是否被采纳 是否最佳 是否最佳答案 "
     "isbest best adopted isadopted",
     "url": "questionurl 问题链接 問題連結 问题网址 url link 链接 鏈接 連結 网址 網址 来源链接 原文链接 sourceurl",
-    "subject": "subject 分类 分類 类别 類別 category 主题 主題 话题 話題 topic 领域 領域 学科 學科 问题分类",
+    "subject": "subject 分类 分類 类别 類別 category 主题 主題 话题 話題 topic 领域 領域 学科 學科 问题分类 "
+    "subreddit tags tag 标签 標籤",
     "site": "site 网站 網站 站点 来源 來源 source 平台",
+    "description": "问题描述 問題描述 问题详情 問題詳情 问题补充 問題補充 questionbody questiondescription "
+    "questiondetail questiondetails description desc selftext 描述 详情 詳情 details detail",
+    "author": "回答者 回答人 答主 回答作者 answerer answerauthor author authorname 作者 owner",
+    "author_url": "answererurl authorurl authorlink 作者链接 作者連結 作者主页 作者主頁",
+    "licence": "licence license contentlicense 许可 許可 许可证 授权 授權 协议",
 }
 _MEANINGS = {name: (field, rank) for field, names in HEADERS.items() for rank, name in enumerate(names.split())}
+_ALIASES = {"context": "answer", "answers": "answer", "license": "licence"}
 _REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
 _NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
-_OF_AN_ANSWER = ("answer", "likes", "accepted")
+_OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
+_OF_A_THREAD = ("description", "url", "subject", "site")
+# Beside a title and an answer, one of these is the question's body.
+_TITLES = {"title", "questiontitle", "标题", "標題", "问题标题", "問題標題"}
+_BODIES = {"body", "content", "内容", "內容", "正文", "问题内容", "問題內容"}
 
 
-@dataclass(frozen=True, slots=True)
-class AnswerColumns:
-    text: int
-    likes: int | None
-    accepted: int | None
+class AnswerColumns(NamedTuple):
+    answer: int
+    likes: int | None = None
+    accepted: int | None = None
+    author: int | None = None
+    author_url: int | None = None
+    licence: int | None = None
+
+    def named(self, header: Sequence[str]) -> dict[str, str]:
+        return {field: header[at] for field, at in zip(self._fields, self, strict=True) if at is not None}
 
 
-@dataclass(frozen=True, slots=True)
-class Columns:
+class Columns(NamedTuple):
     """The position of each field. A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
 
     question: int
     answers: tuple[AnswerColumns, ...]
+    description: int | None
     url: int | None
     subject: int | None
     site: int | None
+
+    def named(self, header: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Each field with the header that it is read from."""
+        yield "question", header[self.question]
+        for answer in self.answers:
+            yield from answer.named(header).items()
+        yield from ((field, header[at]) for field in _OF_A_THREAD if (at := getattr(self, field)) is not None)
 
 
 class Names:
@@ -53,7 +76,7 @@ class Names:
 
     def __init__(self, source: str, mapping: Mapping[str, str]) -> None:
         self.source = source
-        self.mapping = {"answer" if field in ("context", "answers") else field: name for field, name in mapping.items()}
+        self.mapping = {_ALIASES.get(field, field): name for field, name in mapping.items() if field != "html"}
         self._mapped = {_plain(name): field for field, name in self.mapping.items() if field in HEADERS}
         # The objects of one file have few sets of keys between them.
         self.in_object = lru_cache(1024)(self.in_header)
@@ -62,7 +85,13 @@ class Names:
     def in_header(self, header: Sequence[str]) -> Columns | None:
         """The columns, if these headers name a question and an answer."""
         found = self._positions(header)
-        return _columns(found) if ("question", "") in found and _answers(found) else None
+        if ("question", "") not in found or not _answers(found):
+            return None
+        if comparable(header[found["question", ""]]) in _TITLES:
+            bodies = (at for at, name in enumerate(header) if comparable(name) in _BODIES and at not in found.values())
+            if (body := next(bodies, None)) is not None:
+                found.setdefault(("description", ""), body)
+        return _columns(found)
 
     def by_position(self) -> Columns | None:
         """The columns of a table with no header, which the mapping gives by number."""
@@ -75,21 +104,22 @@ class Names:
         """Stop if the mapping does not fit, or if it is uncertain which of two columns is meant."""
         self.check_mapping(header)
         plain = list(map(_plain, header))
-        for position in (columns.question, *(at for one in columns.answers for at in (one.text, one.likes))):
+        for position in (columns.question, *(at for one in columns.answers for at in (one.answer, one.likes))):
             if position is not None and plain.count(plain[position]) > 1:
                 raise BadFile(
                     f"{self.source}: two columns are called '{header[position]}'. Rename one or, if both hold "
                     "answers, number them: answer 1, likes 1, answer 2, likes 2."
                 )
 
-    def check_mapping(self, header: Sequence[str]) -> None:
+    def check_mapping(self, header: Sequence[str], offered: Iterable[str] = ()) -> None:
         """Stop if the user named a field that tables lack, or a column that this one lacks."""
         present = {field for field, _ in self._positions(header)}
         for field, name in self.mapping.items():
             if field not in HEADERS:
                 raise BadFile(f"{self.source}: a table has no field '{field}'. Map one of: {', '.join(HEADERS)}.")
             if field not in present:
-                raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {_listed(header)}.")
+                others = listed(offered or header)
+                raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {others}.")
 
     def not_found(self, rows: Sequence[Sequence[str]]) -> BadFile:
         """The error for a table with no known header, which lists the fullest of its first rows."""
@@ -99,7 +129,7 @@ class Names:
                 f"{self.source}: its cells are parted by full-width marks. Part them by tabs or plain commas."
             )
         return BadFile(
-            f"{self.source}: found no columns for the question and the answer among: {_listed(header)}. Name them with "
+            f"{self.source}: found no columns for the question and the answer among: {listed(header)}. Name them with "
             "--map question=NAME --map answer=NAME or, with no header, as --map question=1 --map answer=2."
         )
 
@@ -138,16 +168,19 @@ def _meaning(header: str) -> tuple[str, str, int]:
 
 def _answers(found: Mapping[tuple[str, str], int]) -> tuple[AnswerColumns, ...]:
     return tuple(
-        AnswerColumns(position, found.get(("likes", number)), found.get(("accepted", number)))
+        AnswerColumns(
+            position,
+            *(found.get((field, number)) for field in _OF_AN_ANSWER[1:-1]),
+            licence=found.get(("licence", number), found.get(("licence", ""))),
+        )
         for (field, number), position in found.items()
         if field == "answer"
     )
 
 
 def _columns(found: Mapping[tuple[str, str], int]) -> Columns:
-    url, subject, site = (found.get((field, "")) for field in ("url", "subject", "site"))
-    return Columns(found["question", ""], _answers(found), url, subject, site)
+    return Columns(found["question", ""], _answers(found), *(found.get((field, "")) for field in _OF_A_THREAD))
 
 
-def _listed(header: Sequence[str]) -> str:
-    return ", ".join(repr(name[:30]) for name in [name for name in header if name.strip()][:20])
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(repr(name[:60]) for name in [name for name in names if name.strip()][:30])

@@ -1,4 +1,8 @@
-"""CSV, TSV and their kin, read through pandas a chunk at a time."""
+"""CSV, TSV and their kin.
+
+The csv module and pandas, like Excel, drop the marks from `"双十一"怎么省钱` and let an unclosed one swallow the rows
+below. So cells are split here, where a quotation mark can be text.
+"""
 
 import csv
 import io
@@ -9,6 +13,7 @@ from itertools import islice
 
 from ....core.errors import BadFile, BadRecord
 from ....core.files import InputFile
+from .cells import Doubts
 from .columns import Names
 from .rows import ROWS_ABOVE_HEADER, Row
 
@@ -16,7 +21,6 @@ MAX_COLUMNS = 1000
 MAX_LINES_IN_ROW = 10_000
 
 _SEPARATORS = "\t,;|"
-_CHUNK_ROWS = 2000
 _DECLARATION = re.compile(r'"?sep=([\t -~])"?\s*?[\r\n]', re.IGNORECASE)
 
 
@@ -26,7 +30,7 @@ def separator(file: InputFile, names: Names) -> str | None:
         return declared[1]
     for line in islice(io.StringIO(file.head_text, newline=None), ROWS_ABOVE_HEADER + 1):
         for candidate in _SEPARATORS:
-            cells = next(csv.reader([line[:100_000]], delimiter=candidate, skipinitialspace=True), [])
+            cells = next(csv.reader([line[:100_000].replace("\0", "")], delimiter=candidate, skipinitialspace=True), [])
             if names.in_header(cells):
                 return candidate
     return _commonest_separator(file) if names.by_position() else None
@@ -37,74 +41,120 @@ def _commonest_separator(file: InputFile) -> str:
     return max(_SEPARATORS, key=lambda candidate: sum(candidate in line for line in lines))
 
 
-def rows(file: InputFile, names: Names) -> Iterator[Row]:
-    """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
-    import pandas
+def looks_delimited(file: InputFile) -> bool:
+    """Whether its first lines have equally many separators, as those of a table with unknown headers do."""
+    lines = [line for line in file.head_text[:100_000].splitlines()[:5] if line.strip()]
+    counts = {len(cells) for cells in csv.reader(lines, delimiter=_commonest_separator(file))}
+    return len(lines) > 1 and len(counts) == 1 and counts != {1} and not lines[0].lstrip().startswith("<")
 
-    mark = separator(file, names) or _commonest_separator(file)
-    quotes = _Quotes(mark)
-    lines = file.lines()
+
+def rows(file: InputFile, names: Names, doubts: Doubts) -> Iterator[Row]:
+    """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
+    lines = enumerate(file.lines(), 1)
     if _DECLARATION.match(file.head_text):
         next(lines)
-    texts = quotes.row_texts(lines)
-    while chunk := list(islice(texts, _CHUNK_ROWS)):
-        sound = [text for text in chunk if isinstance(text, str)]
-        lengths = list(map(quotes.count_cells, sound))
-        width = max(lengths, default=1)
-        if width > MAX_COLUMNS:
+    for row in _Splitter(separator(file, names) or _commonest_separator(file), lines, doubts).rows():
+        if type(row) is list and len(row) > MAX_COLUMNS:
             raise BadFile(f"{file.name}: a table may have {MAX_COLUMNS:,} columns. Remove those that are not needed.")
-        frame = pandas.read_csv(
-            io.StringIO(mark * width + "\n" + "".join(sound)),  # The first line tells pandas the width.
-            sep=mark,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=mark != " ",
-        )
-        cells = (padded[:length] for padded, length in zip(frame.to_numpy().tolist()[1:], lengths, strict=True))
-        yield from (next(cells) if isinstance(text, str) else text for text in chunk)
+        yield row
 
 
-class _Quotes:
-    """Tells quoted cells from cells whose text merely begins with a quotation mark.
-
-    pandas, like Excel, drops the marks from `"双十一"怎么省钱`, and lets an unclosed one swallow the rows below.
-    """
-
-    def __init__(self, mark: str) -> None:
-        self.mark, escaped = mark, re.escape(mark)
-        self.cell = re.compile(
-            rf'(?<![^{escaped}]) *+(?:"(?:[^"]++|"")*+" *(?={escaped}|[\r\n]*\Z)|(?P<stray>"[^{escaped}\r\n]*))'
-        )
-
-    def count_cells(self, text: str) -> int:
-        return (self.cell.sub("", text) if '"' in text else text).count(self.mark) + 1
-
-    def row_texts(self, lines: Iterator[str | BadRecord]) -> Iterator[str | BadRecord]:
-        """The text of each row, which may run over several lines, with stray marks made safe."""
-        ahead: deque[str | BadRecord] = deque()
-        while line := ahead.popleft() if ahead else next(lines, ""):
-            if isinstance(line, str) and '"' in line and any(self.cell.findall(line)):
-                line = self._whole_row(line, ahead, lines)
-            yield line.replace("\0", "").rstrip("\r\n") + "\n" if isinstance(line, str) else line
-
-    def _whole_row(
-        self, first: str, ahead: deque[str | BadRecord], lines: Iterator[str | BadRecord]
-    ) -> str | BadRecord:
-        taken: list[str | BadRecord] = []
-        text, marks = [first], first.count('"')
-        while marks % 2 and len(taken) < MAX_LINES_IN_ROW and (line := ahead.popleft() if ahead else next(lines, "")):
-            taken.append(line)
-            text.append(line if isinstance(line, str) else "")
-            marks += text[-1].count('"')
-        if not any(self.cell.findall(row := "".join(text))):
-            return next((line for line in taken if isinstance(line, BadRecord)), row)
-        if marks % 2 and self.mark != "\t" and not row.endswith(("\n", "\r")):
-            return BadRecord("cut_off", "the file ends inside this row's quoted cell; copy the file again")
-        ahead.extendleft(reversed(taken))
-        return self.cell.sub(lambda cell: _quoted(cell["stray"]) if cell["stray"] else cell[0], first)
+_Line = tuple[int, str | BadRecord]
+_INSIDE_QUOTES = r'((?:[^"]++|"")*+)'
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+class _Splitter:
+    """A cell is quoted only if its closing mark stands right before a separator or the end of a line."""
+
+    def __init__(self, mark: str, lines: Iterator[_Line], doubts: Doubts) -> None:
+        self.mark, self.lines, self.doubts = mark, lines, doubts
+        self.ahead: deque[_Line] = deque()
+        self.width = 0
+        self.opening = re.compile(r'"' if mark == " " else r' *+"')
+        # The text up to a closing mark and what follows that, or else all the rest of the line.
+        self.closing = re.compile(rf'{_INSIDE_QUOTES}(?:"(?P<after> *?{re.escape(mark)}| *[\r\n]*\Z)|\Z)')
+
+    def rows(self) -> Iterator[Row]:
+        while found := self._next_line():
+            number, line = found
+            if isinstance(line, BadRecord):
+                yield line
+                continue
+            row = self._quoted_row(number, line) if '"' in line else line.rstrip("\r\n").split(self.mark)
+            if isinstance(row, list) and len(row) > 1:
+                self.width = len(row)
+            yield row
+
+    def _next_line(self) -> _Line | None:
+        return self.ahead.popleft() if self.ahead else next(self.lines, None)
+
+    def _quoted_row(self, number: int, line: str) -> Row:
+        cells: list[str] = []
+        damage, position = None, 0
+        while True:
+            found = self._quoted_cell(number, line, position)
+            if isinstance(found, BadRecord):
+                return found
+            if found:
+                text, closing, fault = found
+                cells.append(text.replace('""', '"'))
+                line, position, damage = closing.string, closing.end(), damage or fault
+                if not closing["after"].endswith(self.mark):
+                    return damage or cells
+            elif (end := line.find(self.mark, position)) >= 0:
+                cells.append(line[position:end])
+                position = end + 1
+            else:
+                return damage or [*cells, line[position:].rstrip("\r\n")]
+
+    def _quoted_cell(
+        self, number: int, line: str, position: int
+    ) -> tuple[str, re.Match[str], BadRecord | None] | BadRecord | None:
+        """Its text, its end, and the fault of a damaged line in it. None unless a quoted cell starts here."""
+        if not (opening := self.opening.match(line, position)):
+            return None
+        closing = self.closing.match(line, opening.end())
+        texts: list[str] = []
+        taken: list[_Line] = []
+        fault = None
+        while closing and closing["after"] is None and len(taken) < MAX_LINES_IN_ROW:
+            if not (following := self._next_line()):
+                if self.mark != "\t" and not closing.string.endswith(("\n", "\r")) and not self._are_rows(line, taken):
+                    return BadRecord("cut_off", "the file ends inside this row's quoted cell; copy the file again")
+                break
+            texts.append(closing[1])
+            taken.append(following)
+            if isinstance(text := following[1], BadRecord):
+                fault, text = text, "\n"
+            closing = self.closing.match(text)
+        if closing and closing["after"] is not None and not (taken and self._swallows_rows(number, line, taken)):
+            return "".join([*texts, closing[1]]), closing, fault
+        self.ahead.extendleft(reversed(taken))
+        return None
+
+    def _are_rows(self, first: str, taken: list[_Line]) -> list[list[str]]:
+        """These lines as rows, if each has just as many cells as the row above."""
+        rows = []
+        for line in (first, *(line for _, line in taken)):
+            if isinstance(line, str) and line.strip():
+                if line.count(self.mark) != self.width - 1:
+                    return []
+                rows.append(line.split(self.mark))
+        return rows
+
+    def _swallows_rows(self, number: int, first: str, taken: list[_Line]) -> bool:
+        """Whether two stray marks, such as `"Start small` and `27"`, only happen to enclose whole rows."""
+        if not (rows := self._are_rows(first, taken)):
+            return False
+        has_counts = any(all(cell.strip().isdecimal() for cell in column) for column in zip(*rows, strict=True))
+        if self.mark == "\t" or has_counts:
+            message = "quotation marks around whole rows, as from line {example}, are read as text ({count} in all)."
+            self.doubts.add(message, str(number))
+            return True
+        if not any(cell.startswith(" ") for row in rows for cell in row):  # In prose a space follows a comma.
+            self.doubts.add(
+                "a quoted cell from line {example} holds lines that look like rows ({count} in all). "
+                "If they are rows, remove the quotation mark that opens it and import again.",
+                str(number),
+            )
+        return False

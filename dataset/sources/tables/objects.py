@@ -1,66 +1,187 @@
-"""JSON objects: one for each answer, or one for each thread with its answers in a list."""
+"""JSON objects and Parquet rows: one for each answer, or one for each thread with its answers in a list."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice, pairwise
 from typing import Any
 
-from ....core.errors import BadRecord
+from ....core.errors import BadFile, BadRecord
 from ....core.files import InputFile
-from ....core.records import Answer, SetAside, Span, Thread, check_spans
+from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
-from .cells import Doubts, answer_of, thread_of
-from .columns import AnswerColumns, Names
+from .cells import Cells, Entry
+from .columns import AnswerColumns, Names, listed
+from .other_kinds import check_is_q_and_a
+from .paths import Object, Paths, leaves, text_paths, transposed
 
-_BARE_TEXT = AnswerColumns(0, None, None)
-
-
-def threads(file: InputFile, names: Names, doubts: Doubts) -> Iterator[Thread | SetAside]:
-    if sample := file.sample():
-        names.check_mapping([key for record in sample for key in _all_keys(record)])
-        if not any(names.in_object(tuple(record)) for record in sample):
-            raise names.not_found([list(record) for record in sample])
-    return file.records(lambda record: (_thread(record, names, doubts),))
+_SAMPLE = 50
+_BARE_TEXT = AnswerColumns(0)
 
 
-def _all_keys(record: dict[str, Any]) -> list[str]:
+def is_parquet(file: InputFile) -> bool:
+    return file.head.startswith(b"PAR1")
+
+
+def sample(file: InputFile) -> list[Object]:
+    """The first objects of a JSON or Parquet file."""
+    if is_parquet(file):
+        return [entry[1] for entry in islice(_values(file), _SAMPLE) if not isinstance(entry, SetAside)]
+    return file.sample(_SAMPLE)
+
+
+def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
+    names, records = cells.names, sample(file)
+    paths = Paths(names.mapping, records)
+    if records:
+        _look_at(records, paths, cells)
+    for entry in _values(file):
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        place, value = entry
+        found = _objects(value, paths, names)
+        for number, record in enumerate(found, 1):
+            try:
+                yield _entry(record, cells)
+            except BadRecord as error:
+                content = json.dumps(record if len(found) > 1 else value, ensure_ascii=False, default=str)
+                within = f", member {number}" if len(found) > 1 else ""
+                yield SetAside(file.name, place + within, error.reason, str(error), content)
+
+
+def _values(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:
+    if not is_parquet(file):
+        return file.json_entries()
+    from ...formats import parquet  # pyarrow is slow to import
+
+    return parquet.read_entries(file)
+
+
+def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
+    """The value itself, or the records that it wraps: in a list, under their ids, or as pandas' columns."""
+    if not isinstance(value, dict):
+        return [value]
+    if paths:
+        return paths.reshaped(value)
+    if (columns := names.in_object(tuple(value))) is None:
+        for members in (list(value.values()), *(member for member in value.values() if isinstance(member, list))):
+            if members and isinstance(members[0], dict) and names.in_object(tuple(members[0])):
+                return members
+        return [value]
+    questions = value[key := list(value)[columns.question]]
+    if type(questions) is str:
+        return [value]
+    if isinstance(questions, dict) and all(
+        isinstance(c, dict) and c.keys() == questions.keys() for c in value.values()
+    ):
+        return [{name: column[row] for name, column in value.items()} for row in questions if row.isdecimal()] or [
+            value
+        ]
+    if isinstance(questions, list) and all(isinstance(c, list) and len(c) == len(questions) for c in value.values()):
+        return transposed(value, key) or [value]
+    return [value]
+
+
+def _look_at(records: list[Object], paths: Paths, cells: Cells) -> None:
+    """Stop if the first records hold no threads, and note how their fields are read."""
+    names = cells.names
+    found = chain.from_iterable(_objects(record, paths, names) for record in records)
+    objects = [one for one in islice(found, _SAMPLE) if isinstance(one, dict)]
+    offered = dict.fromkeys(path for record in records[:5] for path, _ in leaves(record))
+    names.check_mapping([key for one in objects for key in (*one, *_keys_within(one))], offered)
+    readable = [(one, columns) for one in objects if (columns := names.in_object(tuple(one)))]
+    if not readable:
+        raise BadFile(
+            f"{names.source}: found no fields for the question and the answer among: "
+            f"{listed(text_paths(records) or offered)}. Name them with --map question=NAME --map answer=NAME."
+        )
+    first, columns = readable[0]
+    check_is_q_and_a(names, list(first)[columns.answers[0].answer], objects)
+    if all(isinstance(list(one.values())[columns.question], dict) for one, columns in readable):
+        key = list(first)[columns.question]
+        parts = listed(path for path in text_paths(objects) if path.startswith(f"{key}."))
+        raise BadFile(f"{names.source}: '{key}' has several parts. Give --map question=NAME with one of: {parts}.")
+    for one, columns in readable:
+        fields, others = list(columns.named(list(one))), list(one)
+        for key in [key for field, key in fields if field == "answer"]:
+            members = one[key][:1] if isinstance(one[key], list) else [one[key]]
+            if members and isinstance(members[0], dict) and (place := names.in_answer(tuple(members[0]))):
+                prefix = key.rpartition(".")[0] if key in members[0] and "." in key else key
+                inner = [
+                    name if name in names.mapping.values() and "." in name else f"{prefix}.{name}"
+                    for name in members[0]
+                ]
+                fields = [pair for pair in fields if pair[0] not in place._fields or pair[0] == "licence"]
+                fields += place.named(inner).items()
+                others = [name for name in (*others, *inner) if name not in (key, prefix, f"{prefix}.spans")]
+        if all(one.get(key) != [] for field, key in fields if field == "answer"):
+            wrappers = {name.partition(".")[0] for _, name in fields if "." in name}
+            cells.note(fields, [name for name in others if name not in wrappers])
+
+
+def _keys_within(record: Object) -> list[str]:
     members = [member for value in record.values() for member in (value if isinstance(value, list) else [value])]
-    return [*record, *(key for member in members if isinstance(member, dict) for key in member)]
+    return [key for member in members if isinstance(member, dict) for key in member]
 
 
-def _thread(record: dict[str, Any], names: Names, doubts: Doubts) -> Thread:
-    columns = names.in_object(tuple(record))
+def _entry(record: Any, cells: Cells) -> Entry:
+    if not isinstance(record, dict):
+        raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
+    columns = cells.names.in_object(tuple(record))
     if columns is None:
         raise BadRecord("missing_field", "it lacks a question or an answer; give it the same keys as the others")
     values = list(record.values())
-    answers, listed = [], False
+    given, is_list = [], False
     for place in columns.answers:
-        value = values[place.text]
-        if isinstance(value, list):
-            answers += [_nested_answer(member, names, doubts) for member in value]
-            listed = True
-        elif isinstance(value, dict):
-            answers.append(_nested_answer(value, names, doubts))
-        else:
-            answers.append(answer_of(values, place, doubts))
-    thread = thread_of(values, columns, [answer for answer in answers if answer.text])
+        value = values[place.answer]
+        if not isinstance(value, list | dict):
+            given.append(cells.answer(values, place))
+            continue
+        members = _members(record, place, cells.names)
+        is_list |= isinstance(value, list) or members != [value]
+        answers = [_nested_answer(member, cells) for member in members]
+        if place.licence is not None and isinstance(licence := values[place.licence], str):
+            answers = [replace(answer, licence=answer.licence or licence.strip() or None) for answer in answers]
+        given += answers
+    thread, answers = cells.thread(values, columns), [answer for answer in given if answer.text]
     if not thread.question:
         raise BadRecord("no_question", "the question is empty; fill it in")
-    if not thread.answers and not listed:
+    if not answers and not is_list:
         raise BadRecord("no_answer", "the answer is empty; fill it in")
-    if listed and len(thread.answers) < len(answers):
-        doubts.add("{count} of its threads list answers with no text, which are left out.")
-    return thread
+    if is_list and len(answers) < len(given):
+        cells.doubts.add("{count} of its threads list answers with no text, which are left out.")
+    return thread, answers
 
 
-def _nested_answer(value: Any, names: Names, doubts: Doubts) -> Answer:
+def _members(record: Object, place: AnswerColumns, names: Names) -> list[Any]:
+    """The answers under this key: a list, one object, or parallel lists inside the key or beside it."""
+    keys = list(record)
+    value = record[keys[place.answer]]
+    if isinstance(value, dict):
+        record, keys, inner = value, list(value), names.in_answer(tuple(value))
+        if inner is None or not isinstance(value[keys[inner.answer]], list):
+            return [value]
+        place = inner
+    elif any(isinstance(member, dict | list) for member in value):
+        return value
+    lists = {key: record[key] for key in place.named(keys).values() if isinstance(record[key], list)}
+    if uneven := [key for key, members in lists.items() if len(members) != len(record[keys[place.answer]])]:
+        raise BadRecord("uneven_lists", f"'{uneven[0]}' is not as long as the list of answers; give one for each")
+    return transposed(lists, keys[place.answer])
+
+
+def _nested_answer(value: Any, cells: Cells) -> Answer:
+    if isinstance(value, list):
+        raise BadRecord("wrong_type", "an answer is a list; write it as a string")
     if not isinstance(value, dict):
-        return answer_of([value], _BARE_TEXT, doubts)
-    place = names.in_answer(tuple(value))
+        return cells.answer([value], _BARE_TEXT)
+    place = cells.names.in_answer(tuple(value))
     if place is None:
-        raise BadRecord("missing_field", 'an answer has no text; write it as {"text": ..., "likes": ...}')
+        raise BadRecord("missing_field", "an answer has no text; name its key, as in --map answer=answers.KEY")
     values = list(value.values())
-    spans = _spans(values[place.text], value["spans"]) if value.get("spans") else ()
-    return answer_of(values, place, doubts, spans)
+    spans = _spans(values[place.answer], value["spans"]) if value.get("spans") else ()
+    return cells.answer(values, place, spans)
 
 
 def _spans(text: Any, given: Any) -> tuple[Span, ...]:

@@ -1,15 +1,16 @@
 """From the rows of one sheet to threads."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
+from operator import itemgetter
 from statistics import mode
 
 from ....core.errors import BadRecord
 from ....core.output import to_json
 from ....core.records import SetAside, Thread
-from .cells import Doubts, answer_of, thread_of
+from .cells import Cells, Entry
 from .columns import Columns, Names
+from .other_kinds import check_is_q_and_a
 
 ROWS_ABOVE_HEADER = 50
 
@@ -25,38 +26,49 @@ def find_header(rows: Sequence[Row], names: Names) -> tuple[int, Columns] | None
     return None
 
 
-def sheet_threads(
-    source: str, sheet: str, rows: Iterable[Row], names: Names, doubts: Doubts
-) -> Iterator[Thread | SetAside]:
-    """A thread for each row below the header. Rows are numbered as a spreadsheet shows them."""
+def sheet_entries(
+    source: str, sheet: str, rows: Iterable[Row], cells: Cells, ruled: bool = False
+) -> Iterator[Entry | SetAside]:
+    """What each row below the header holds. Rows are numbered as a spreadsheet shows them.
+
+    In a `ruled` sheet no cell can slip, so one beyond the header is only a note beside the table.
+    """
     rows = iter(rows)
     top = list(islice(rows, ROWS_ABOVE_HEADER + 1))
-    skipped, reader = _reader(top, names, doubts)
+    skipped, reader = _reader(top, cells)
     for number, row in enumerate(chain(top[skipped:], rows), skipped + 1):
         try:
             if isinstance(row, BadRecord):
                 raise row
-            if thread := reader.read(row):
-                yield thread
+            if row and (entry := reader.read(row[: reader.named] if ruled else row)):
+                yield entry
         except BadRecord as error:
             content = "" if isinstance(row, BadRecord) else to_json(_trimmed(row))
             yield SetAside(source, f"{sheet}row {number}", error.reason, str(error), content)
 
 
-def _reader(top: list[Row], names: Names, doubts: Doubts) -> tuple[int, "_RowReader"]:
+def _reader(top: list[Row], cells: Cells) -> tuple[int, "_RowReader"]:
     """How many rows come before the data, and how to read the rest."""
-    rows = [() if isinstance(row, BadRecord) else row for row in top]
+    rows, names = [() if isinstance(row, BadRecord) else row for row in top], cells.names
     if found := find_header(top, names):
         index, columns = found
-        header = rows[index]
+        header = [name.strip() for name in rows[index]]
         names.check_header(header, columns)
-        first = next(filter(_trimmed, rows[index + 1 :]), header)
+        below = list(filter(_trimmed, rows[index + 1 :]))
+        check_is_q_and_a(
+            names, header[columns.answers[0].answer], [dict(zip(header, row, strict=False)) for row in below]
+        )
+        cells.note(columns.named(header), header)
+        first = below[0] if below else header
         # Some programs end each row with a separator, but not the header.
         width = max(len(header), len(first)) if len(_trimmed(first)) <= len(header) else len(header)
-        return index + 1, _RowReader(columns, header, width, doubts)
+        return index + 1, _RowReader(columns, rows[index], width, cells)
     if columns := names.by_position():
         lengths = [len(row) for row in rows if _trimmed(row)]
-        return 0, _RowReader(columns, (), max(mode(lengths or [0]), *map(int, names.mapping.values())), doubts)
+        width = max(mode(lengths or [0]), *map(int, names.mapping.values()))
+        numbers = [f"column {number}" for number in range(1, width + 1)]
+        cells.note(columns.named(numbers), numbers)
+        return 0, _RowReader(columns, (), width, cells)
     raise names.not_found(rows)
 
 
@@ -70,14 +82,17 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 class _RowReader:
     """Reads rows in order, since one may continue the question above it."""
 
-    def __init__(self, columns: Columns, header: Sequence[str], width: int, doubts: Doubts) -> None:
-        self.columns, self.header, self.width, self.doubts = columns, _trimmed(header), width, doubts
+    def __init__(self, columns: Columns, header: Sequence[str], width: int, cells: Cells) -> None:
+        self.columns, self.header, self.width, self.cells = columns, _trimmed(header), width, cells
         self.named = len(header) or width
         self.above: Thread | None = None
         self.repeats_questions = False
+        places = (columns.question, columns.description, columns.url)
+        self.identity = itemgetter(*(place for place in places if place is not None))
+        self.identity_above = None
 
-    def read(self, row: Sequence[str]) -> Thread | None:
-        """The row's thread; None for an empty row, or the header again."""
+    def read(self, row: Sequence[str]) -> Entry | None:
+        """None for an empty row, or the header again."""
         cells = _trimmed(row)
         if not cells or cells == self.header:
             return None
@@ -88,11 +103,16 @@ class _RowReader:
                 f"it has {len(row)} cells, not {self.named}; put text that holds the separator in double quotes",
             )
         cells += [""] * (self.width - len(cells))
-        answers = [answer_of(cells, place, self.doubts) for place in self.columns.answers]
-        thread = self.above = self._continued(thread_of(cells, self.columns, [one for one in answers if one.text]))
-        if not thread.answers:
+        identity = self.identity(cells)
+        if self.above and identity == self.identity_above and cells[self.columns.question].strip():
+            thread, self.repeats_questions = self.above, True
+        else:
+            thread = self.above = self._continued(self.cells.thread(cells, self.columns))
+            self.identity_above = identity
+        answers = [answer for place in self.columns.answers if (answer := self.cells.answer(cells, place)).text]
+        if not answers:
             raise BadRecord("no_answer", "the answer is empty; fill it in")
-        return thread
+        return thread, answers
 
     def _continued(self, thread: Thread) -> Thread:
         """Merged cells, and people who spare themselves the typing, give a question only in its first row."""
@@ -100,14 +120,14 @@ class _RowReader:
         if above is None or thread.url not in (None, above.url):
             continues = False
         elif thread.question:
-            continues = thread.question == above.question
+            continues = thread.question == above.question and thread.description in (None, above.description)
             self.repeats_questions |= continues
         else:
             continues = not self.repeats_questions
         if above and continues:
             if not thread.question:
-                self.doubts.add("an empty question cell is read as the question above it ({count} in all).")
-            return replace(above, answers=thread.answers)
+                self.cells.doubts.add("an empty question cell is read as the question above it ({count} in all).")
+            return above
         if not thread.question:
             self.above = None
             raise BadRecord("no_question", "the question is empty; fill it in")
