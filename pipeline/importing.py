@@ -160,7 +160,7 @@ def preview_files(
     for job in _jobs(paths, mapping, encoding, url=url, gold=gold, preview=True):
         preview, likes = FilePreview(job.layout, job.file.name, 0), _Likes()
         job.progress = _Warnings(preview.warnings)
-        if not pages.recognises(job):
+        if not (is_page := pages.recognises(job)):
             found = list(islice(likes.counted(read_records(job)), _PREVIEW_READS))
         else:
             is_shown = str(job.layout) in previews and previews[str(job.layout)].records
@@ -168,7 +168,9 @@ def preview_files(
         preview.records = [record for record in found if not isinstance(record, SetAside)][:PREVIEW_RECORDS]
         preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
         preview.warnings += filter(None, [likes.advice(recipe)])
-        kind = str(job.layout) or "".join(record.message for record in preview.set_aside)
+        # A file with troubles of its own is shown by itself.
+        troubles = [line.replace(job.file.name, "") for line in (*map(str, preview.set_aside), *preview.warnings)]
+        kind = str(job.layout) if is_page else "\n".join([str(job.layout), *troubles])
         if kind not in previews or (preview.records and not previews[kind].records):
             preview.files = previews.get(kind, preview).files
             previews[kind] = preview

@@ -12,29 +12,15 @@ _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 
-def decode(data: bytes, *named: str | None, html: bool = False) -> tuple[str, str]:
-    """The text as a browser decodes it, with U+FFFD for bad bytes, and the encoding that gave it.
-
-    With `html`, the page's own declaration counts after the named encodings.
-    """
-    from w3lib.encoding import html_body_declared_encoding, read_bom, resolve_encoding, to_unicode
-
-    encoding, mark = read_bom(data)
-    if not encoding and _is_utf8(data):
-        return data.decode(errors="replace"), "utf-8"
-    encoding = (
-        encoding
-        or next(filter(None, map(resolve_encoding, filter(None, named))), None)
-        or (html and html_body_declared_encoding(data))
-        or _guess(data)
-        or "cp1252"
-    )
-    return to_unicode(data.removeprefix(mark or b""), encoding), encoding
+def decode(data: bytes, named: str | None = None) -> tuple[str, str]:
+    """The text, with U+FFFD for bad bytes, and the encoding that gave it."""
+    encoding = text_encoding(data, named) or "cp1252"
+    return data.decode(encoding, "replace").removeprefix("\ufeff"), encoding
 
 
 def text_encoding(sample: bytes, named: str | None) -> str | None:
     """The encoding of a text file that holds this sample. None if it is uncertain."""
-    if b"\0" not in sample and _is_utf8(sample):  # UTF-16 in Latin letters is valid UTF-8 too.
+    if 4 * sample.count(0) <= len(sample) and _is_utf8(sample):  # UTF-16 in Latin letters is valid UTF-8 too.
         return "utf-8"
     if named and not sample.startswith(_MARKS):
         name = codecs.lookup(named).name

@@ -29,6 +29,10 @@ class Layout:
     encoding: str | None = None
     """Of a text file that is not in UTF-8."""
 
+    def clear(self) -> None:
+        """For a file that turns out to be of no kind that can be read."""
+        self.kind, self.fields, self.ignored, self.encoding = "", {}, [], None
+
     def __str__(self) -> str:
         fields = ", ".join(ours if ours == theirs else f"{ours} from {theirs}" for ours, theirs in self.fields.items())
         more = f" and {len(self.ignored) - 8} more" if len(self.ignored) > 8 else ""

@@ -30,32 +30,30 @@ class Importer(Protocol):
 
 
 BUILT_IN: dict[str, Importer] = {
+    "annotations": annotations,
     "a Stack Exchange dump": stack_exchange,
     "a dump": json_dumps,
-    "annotations": annotations,
     "a dataset": datasets,
     "a table": tables,
 }
 """From the most particular to the most general, under the words that name the kind to the user."""
 
 
-def find_importer(job: FileImport, importers: dict[str, Importer]) -> Importer | None:
-    """The first of these that recognises the file. `BadFile` if the file cannot even be looked at."""
-    for kind, importer in importers.items():
-        if importer.recognises(job):
-            job.layout.kind = job.layout.kind or kind
-            return importer
-    return None
-
-
 def read_records(job: FileImport) -> Iterator[Record]:
-    """What the file's importer makes of it. A fault of the file ends them, as a record that is set aside."""
+    """What the first importer that recognises the file makes of it. A fault of the file is its last record."""
+    is_started = False
     try:
-        importer = find_importer(job, plug_ins()) or find_importer(job, BUILT_IN)
-        if importer is None:
-            raise unknown.refusal(job.file)
-        yield from importer.read(job)
+        for kind, importer in (*plug_ins().items(), *BUILT_IN.items()):
+            if importer.recognises(job):
+                job.layout.kind = kind
+                for record in importer.read(job):
+                    is_started = True
+                    yield record
+                return
+        raise unknown.refusal(job.file)
     except BadFile as error:
+        if not is_started:
+            job.layout.clear()
         message = str(error).removeprefix(job.file.name).lstrip(":, ")
         yield SetAside(job.file.name, "the file", "unreadable_file", message)
 

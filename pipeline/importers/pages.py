@@ -15,6 +15,7 @@ from ...crawl.page_parser import PageParser
 from ...crawl.parsing.nesting import TangledMarkup
 from ...crawl.parsing.text import html_text, looks_like_html
 from ...dataset.sources.file_import import FileImport, Html
+from . import annotations
 
 
 def _html_text(html: str) -> str:
@@ -29,7 +30,8 @@ HTML = Html(looks_like_html, _html_text)
 
 def recognises(job: FileImport) -> bool:
     try:
-        kind = None if job.gold else saved.kind_of(job.file)
+        is_marked_text = job.file.suffix == ".txt" and annotations.recognises(job)  # brat's, which may hold HTML.
+        kind = None if job.gold or is_marked_text else saved.kind_of(job.file)
     except BadFile:  # The next importer meets the same fault, and it is set aside there.
         return False
     job.layout.kind = kind or ""

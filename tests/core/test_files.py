@@ -8,7 +8,7 @@ import pyarrow
 import pytest
 
 from spanmill.core.errors import BadFile
-from spanmill.core.files import InputFile, decode, expand, input_file
+from spanmill.core.files import InputFile, expand, input_file
 from spanmill.core.records import SetAside
 
 SIMPLIFIED = "如何煮饭,先淘米——再加水·慢慢煮\n怎么养花,上午浇水\n"
@@ -86,23 +86,6 @@ def test_a_bad_byte_costs_one_line_of_a_file(saved, encoding, named):
     lines = list(saved(content, encoding=named).lines())
     assert lines.pop(2).reason == "not_text"
     assert "".join(lines) == SIMPLIFIED * 2
-
-
-@pytest.mark.parametrize(
-    ("real", "declared", "named", "bad", "read"),
-    [
-        ("gbk", "gbk", None, b"\x80", "€"),
-        ("gbk", "gb2312", None, b"\xff", "\ufffd"),
-        ("gbk", "latin1", "gbk", b"\xff", "\ufffd"),
-        ("big5", "big5", None, b"\xff", "\ufffd"),
-        ("utf-8", "utf-8", None, b"\x92", "\ufffd"),
-        ("utf-8", "gbk", None, b"\x92", "\ufffd"),
-    ],
-)
-def test_a_bad_byte_costs_one_character_of_a_page(real, declared, named, bad, read):
-    start = f'<meta charset="{declared}">{TRADITIONAL}'
-    text, _ = decode(start.encode(real) + bad + TRADITIONAL.encode(real), named, html=True)
-    assert text == start + read + TRADITIONAL
 
 
 def test_a_named_encoding_leaves_utf8_files_alone(saved):

@@ -31,7 +31,7 @@ def check_is_q_and_a(names: Names, answer: str, sample: Sequence[dict[str, Any]]
     answers = [comparable(str(record[answer])) for record in sample if record.get(answer) not in _EMPTY]
 
     if offsets := _named(_OFFSETS, filled | nested, sample):
-        sign = f"'{offsets}' holds offsets, so it marks spans, in a layout that spanmill does not know"
+        sign = f"'{offsets}' holds offsets. For spans, save it as CSV with question, context, text and answer_start"
     elif passage:
         sign = f"'{passage}' holds passages, so '{answer}' seems to hold what readers found in them"
     elif choices := _named(_CHOICES, filled) or ("C" if {"a", "b", "c"} <= {*filled.values()} else None):
