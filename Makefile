@@ -2,12 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO ?= spanmill-demo
 
-.PHONY: install demo test lint
+.PHONY: install demo check test lint
 
 install: .venv/all.installed
 
 demo: .venv/train.installed
 	$(BIN)/build-dataset demo $(DEMO)
+
+check: lint
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow"
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadgroup
@@ -15,15 +18,16 @@ test: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pyright
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("spanmill needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("spanmill needs Python 3.11, 3.12 or 3.13: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
 # The demo leaves out Label Studio's server and the test tools, which are half of the download.
 .venv/train.installed: EXTRAS := train
-.venv/all.installed: EXTRAS := studio,train,cluster,dev
+.venv/all.installed: EXTRAS := studio,train,llm,ratings,cluster,dev
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --disable-pip-version-check -c constraints.txt -e '.[$(EXTRAS)]'

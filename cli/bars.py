@@ -6,7 +6,7 @@ from rich import progress as rich
 from rich.console import Console
 
 from ..core.progress import Progress
-from .console import printable, say
+from .terminal import printable, say
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -11,17 +11,13 @@ from ..core.output import to_json
 from ..core.progress import SILENT, Progress
 from ..core.records import SetAside
 from ..core.wording import plural as plural
+from .terminal import printable as printable
+from .terminal import say as say
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
 
-# What a terminal would obey and not show: control characters and direction overrides.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[-+−]?[\d,.]+ ?%?|-?")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def show(text: str = "") -> None:
@@ -31,11 +27,6 @@ def show(text: str = "") -> None:
 
 def show_json(value: Any, indent: int | None = 2) -> None:
     show(to_json(value, indent))
-
-
-def say(message: str) -> None:
-    """A message about the work."""
-    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

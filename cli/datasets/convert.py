@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import SpanmillError
 from ..console import plural, progress_bars, say, say_set_aside, show, show_json
 from ..options import EncodingOption, JsonOption
 
 if TYPE_CHECKING:
     from ...dataset.formats.conversion import Conversion
-
-_FORMAT_OF_SUFFIX = {".json": "spanmill", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 def command(
@@ -23,7 +20,7 @@ def command(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="spanmill, jsonl, parquet, clean, multispanqa, squad or listreader. By default, TARGET's suffix says.",
+            help="spanmill, jsonl, parquet, clean, multispanqa, squad, listreader or chat. By default, the suffix says.",
         ),
     ] = None,
     variant: Annotated[
@@ -41,25 +38,17 @@ def command(
     """Turn a dataset from any format that spanmill reads into any that it writes."""
     from dataclasses import asdict
 
-    from ...core.files import InputFile
-    from ...dataset.formats.conversion import convert
-    from ...dataset.formats.folders import find_splits
-    from ...dataset.formats.writing import find_format
+    from ...pipeline.converting import convert, target_format
 
-    to_folder = source.is_dir() or target.is_dir()
-    format = to or ("spanmill" if to_folder else _FORMAT_OF_SUFFIX.get(InputFile(target).suffix))
-    if format is None:
-        raise SpanmillError(f"{target}: its suffix names no format. End it in .json, .jsonl or .parquet, or give --to.")
-    suffix = find_format(format).suffix
-    conversions = []
-    for split, files in find_splits([source], encoding).items():
-        path = target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target
-        with progress_bars() as progress:
-            done = convert(files, path, format, variant=variant.lower(), first_answer=first_answer, progress=progress)
-        conversions.append(done)
-        _tell(done, format, as_json)
+    format = target_format(source, target, to)
+    with progress_bars() as progress:
+        conversions = convert(
+            source, target, format, variant=variant, first_answer=first_answer, encoding=encoding, progress=progress
+        )
+    for conversion in conversions:
+        _tell(conversion, format, as_json)
     if as_json:
-        show_json({"format": format.lower(), "files": [asdict(conversion) for conversion in conversions]})
+        show_json({"format": format, "files": [asdict(conversion) for conversion in conversions]})
 
 
 def _tell(conversion: "Conversion", format: str, as_json: bool) -> None:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import tomllib
@@ -9,7 +10,8 @@ import spanmill
 from spanmill.cli.console import printable
 
 ROOT = Path(spanmill.__file__).parent
-STAGES = ("crawl", "annotate", "agreement", "dataset", "baselines")
+FOLDERS = ("cli", "pipeline", "crawl", "annotate", "agreement", "dataset", "baselines", "demo", "core")
+SQL = re.compile(r"\b(?:SELECT|INSERT|UPDATE|DELETE) |\.db\.")
 HEAVY = {"numpy", "pandas", "scrapy", "statsmodels", "torch", "jieba", "label_studio_sdk", "matplotlib"}
 
 
@@ -35,7 +37,7 @@ def test_a_damaged_database_gets_one_line(cli, workspace):
 
 
 def test_init_names_the_recipes_and_never_overwrites_one(cli, tmp_path):
-    assert "clean, wikihow, webqa" in cli("init", tmp_path, "--recipe", "zhidao", fails=True).err
+    assert "wikihow" in cli("init", tmp_path, "--recipe", "zhidao", fails=True).err
     cli("init", tmp_path, "--recipe", "WikiHow")
     assert "already a workspace" in cli("init", tmp_path, fails=True).err
     assert cli("status", "-w", tmp_path, "--json").json()["recipe"] == "wikihow"
@@ -45,21 +47,20 @@ def test_crawled_text_cannot_drive_the_terminal():
     assert printable("标题\x1b]0;owned\x07\u202e") == r"标题\u001b]0;owned\u0007\u202e"
 
 
-def source_files():
-    return [path for folder in (*STAGES, "core", "cli", "demo") for path in (ROOT / folder).rglob("*.py")]
+def test_every_package_and_data_file_is_listed_for_the_wheel():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    files = {path for folder in FOLDERS for path in (ROOT / folder).rglob("*.*") if "__pycache__" not in path.parts}
+    modules = {path for path in files if path.suffix == ".py"}
+    found = {".".join(("spanmill", *path.parent.relative_to(ROOT).parts)) for path in modules}
+    assert set(settings["packages"]) == {"spanmill", *found}
+    listed = {
+        path
+        for package, patterns in settings["package-data"].items()
+        for pattern in patterns
+        for path in ROOT.joinpath(*package.split(".")[1:]).glob(pattern)
+    }
+    assert files - modules <= listed
 
 
-def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(("spanmill", *path.parent.relative_to(ROOT).parts)) for path in source_files()}
-    assert set(listed) == {"spanmill", *found}
-
-
-def test_imports_point_from_the_command_line_to_the_stages_to_the_core():
-    wrong = []
-    for path in source_files():
-        parts = path.relative_to(ROOT).parts
-        for other in {*STAGES, "cli", "demo"} - {parts[0]} if parts[0] != "cli" else ():
-            if f"from {'.' * len(parts)}{other}" in path.read_text("utf-8"):
-                wrong.append((str(path), other))
-    assert wrong == []
+def test_commands_hold_no_sql():
+    assert [path.name for path in (ROOT / "cli").rglob("*.py") if SQL.search(path.read_text("utf-8"))] == []

@@ -1,0 +1,49 @@
+"""Turning a dataset from one format into another. It needs no workspace."""
+
+from pathlib import Path
+
+from ..core.errors import SpanmillError
+from ..core.files import InputFile
+from ..core.progress import SILENT, Progress
+from ..dataset.formats import conversion
+from ..dataset.formats.folders import find_splits
+from ..dataset.formats.writing import find_format
+
+_FORMAT_OF_SUFFIX = {".json": "spanmill", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+
+
+def target_format(source: Path, target: Path, to: str | None) -> str:
+    to_folder = source.is_dir() or target.is_dir()
+    if format := to or ("spanmill" if to_folder else _FORMAT_OF_SUFFIX.get(InputFile(target).suffix)):
+        return format.lower()
+    raise SpanmillError(f"{target}: its suffix names no format. End it in .json, .jsonl or .parquet, or give --to.")
+
+
+def convert(
+    source: Path | str,
+    target: Path | str,
+    to: str | None = None,
+    *,
+    variant: str = "expand",
+    first_answer: bool = False,
+    encoding: str | None = None,
+    progress: Progress = SILENT,
+) -> list[conversion.Conversion]:
+    """Write a dataset file, or each split of a folder, in the format `to`; by default the target's suffix names it.
+
+    Each result counts what was written, repaired, set aside, and lost because the format cannot hold it.
+    """
+    source, target = Path(source), Path(target)
+    format, to_folder = target_format(source, target, to), source.is_dir() or target.is_dir()
+    suffix = find_format(format).suffix
+    return [
+        conversion.convert(
+            files,
+            target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target,
+            format,
+            variant=variant.lower(),
+            first_answer=first_answer,
+            progress=progress,
+        )
+        for split, files in find_splits([source], encoding).items()
+    ]
