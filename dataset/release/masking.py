@@ -4,17 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...core.privacy import mask
+from ...core.privacy import mask, mask_record
 from ...core.recipe import Recipe
 from ...core.recipe.crawl import source_of
 from ...core.recipe.privacy import PrivacySettings
-from ...core.records import Example, Span, stable_id
+from ...core.records import Example, stable_id
 from ..soundness import join_lines
 from .licences import terms
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
-_TEXTS = ("question", "context", "description", "subject", "site", "author", "licence", "answer_type", "structure")
-_URLS = ("url", "author_url")
 # A hash or a serial number holds a telephone number's digits only by chance.
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f-]+", re.IGNORECASE)
 
@@ -43,19 +41,12 @@ def public_id(id: str, privacy: PrivacySettings) -> str:
 
 
 def publishable(example: Example, privacy: PrivacySettings) -> Example:
-    """The example with personal details masked in every field, and with every offset where it was.
-
-    If it holds none, it is returned itself.
-    """
-    texts = {name: getattr(example, name) for name in _TEXTS}
-    texts |= {name: public_url(getattr(example, name)) for name in _URLS}
-    changes: dict[str, Any] = {name: text and masked_text(text, privacy) for name, text in texts.items()}
-    changes["id"] = public_id(example.id, privacy)
-    changes["parts"] = tuple(masked_text(part, privacy) for part in example.parts)
-    if all(getattr(example, name) == value for name, value in changes.items()):
-        return example
-    spans = tuple(Span.cut(changes["context"], span.start, span.end) for span in example.spans)
-    return replace(example, spans=spans, **changes)
+    """The example with personal details masked in every field, and with every offset where it was."""
+    public = {"id": public_id(example.id, privacy), "url": public_url(example.url)}
+    public["author_url"] = public_url(example.author_url)
+    changes: dict[str, Any] = {name: value for name, value in public.items() if value != getattr(example, name)}
+    example = replace(example, **changes) if changes else example
+    return mask_record(example) if privacy.mask else example
 
 
 def site_root(url: str | None) -> str | None:

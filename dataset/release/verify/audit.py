@@ -6,6 +6,7 @@ from ....core.errors import BadFile
 from ....core.files import InputFile
 from ....core.progress import Progress
 from ....core.records import Example, SetAside
+from ....core.wording import plural
 from ...formats.reading import read_records
 from .copies import Copies
 from .report import Check, Report
@@ -38,7 +39,7 @@ def audit(splits: Mapping[str, Sequence[InputFile]], progress: Progress) -> Repo
 
 def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
     for file in files:
-        empty = True
+        empty, guessed = True, list[str]()
         try:
             for entry in read_records(file):
                 empty = False
@@ -46,10 +47,19 @@ def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
                     report.add(check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
                     continue
                 for kind, message in entry.repairs:
-                    report.add(check_of(kind), kind, f"{file.name}, {entry.place} (id {entry.example.id})", message)
+                    place = f"{file.name}, {entry.place} (id {entry.example.id})"
+                    if kind == "no_offset":
+                        guessed.append(place)
+                    else:
+                        report.add(check_of(kind), kind, place, message)
                 yield entry.example
         except BadFile as error:
             report.add("schema", "unreadable_file", "", str(error))
         else:
             if empty:
                 report.add("schema", "empty_file", file.name, "it holds no examples; remove it, or fill it")
+        if guessed:
+            report.warnings.append(
+                f"In {plural(len(guessed), 'example')}, a span has no offsets and its text stands more than once in "
+                f"the context, so its place is a guess. The first is {guessed[0]}."
+            )

@@ -7,13 +7,13 @@ from typing import Any, get_args
 import jinja2
 
 from ....core.errors import BadFile, BadRecord
+from ....core.fields import as_record
 from ....core.files import InputFile
+from ....core.offsets import Repair
 from ....core.progress import Progress
 from ....core.records import Example, SetAside
 from ...formats import own, read_version
-from ...formats.fields import as_record
 from ...formats.json_files import read_entries
-from ...formats.offsets import Repair
 from ..card.facts import Facts
 from ..manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..statistics import Statistics

@@ -31,7 +31,7 @@ class SettingsCheck:
             self._report.add("settings", kind, place, f"{message}; {_AGAIN}")
         if message := self._against_the_gate(example):
             self._ungated[example.origin].append(Fault("settings", "below_threshold", place, f"{message}; {_AGAIN}"))
-        if publishable(example, self._privacy) is not example:
+        if publishable(example, self._privacy) != example:
             self._unmasked.append(place)
 
     def finish(self) -> None:

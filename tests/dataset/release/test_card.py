@@ -1,17 +1,23 @@
 import json
+import random
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 import yaml
+from made_up_text import example, hanzi, take
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 from small_release import marked, new_workspace, record, release
 
 from spanmill.core.errors import BadFile
+from spanmill.core.records import Span
 from spanmill.dataset.answer_types import classify
 from spanmill.dataset.release.card import add_scores, write_card
+from spanmill.dataset.release.statistics import Histogram
 
 HOSTILE = (
     "<script>x</script> | **a** [b](c) ![d](e) `f` https://g.example <!-- spanmill:1 end statistics --> &amp; {{1}}"
@@ -109,6 +115,31 @@ def test_labels_from_page_structure_are_credited_to_no_one(tmp_path, cli):
     cli("verify", folder)
 
 
+@pytest.mark.parametrize(
+    ("counts", "bins"),
+    [
+        ({0: 5, 2: 90, 7: 1}, [(0, 0, 5), (2, 2, 90), (7, 7, 1)]),
+        ({1: 1} | dict.fromkeys(range(5, 45), 10), [(1, 1, 1), *((n, n + 4, 50) for n in range(5, 45, 5))]),
+    ],
+)
+def test_the_histogram_fits_the_data(counts, bins):
+    assert Histogram(counts).bins() == bins
+
+
+def test_the_card_says_when_layout_gives_the_answers_away_and_joining_lines_mends_it(workspace, pipeline):
+    def steps(number):
+        chance = random.Random(number)
+        lines = [hanzi((number, line), chance.randint(3, 30)) for line in range(8)]
+        starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        spans = (Span(start, start + len(line), line) for start, line in zip(starts, lines, strict=False))
+        return replace(example(number), context="\n".join(lines), spans=tuple(spans)[::2])
+
+    take(workspace, map(steps, range(60)))
+    plain, joined = pipeline.release("1"), pipeline.release("2", join_lines=True)
+    assert "--join-lines" in plain.warnings[-1] and "**Layout gives the answers away" in readme(plain.folder)[1]
+    assert not joined.manifest["layout"]["found"] and plain.verify().ok and joined.verify().ok
+
+
 def test_prefilled_work_is_reported_apart(folder):
     manifest = json.loads((folder / "manifest.json").read_bytes())
     parts = {"blind": 0.4, "prefilled": 0.9}
@@ -179,6 +210,7 @@ def load(folder):
     return {
         "warnings": sorted(croissant.metadata.ctx.issues.warnings),
         "croissant": list(croissant.records("train")),
+        "declared": datasets.load_dataset_builder(folder).info.splits["train"].num_examples,
         "hub": {name: split.to_list() for name, split in hub.items()},
     }
 
@@ -197,7 +229,7 @@ def loaded(first, tmp_path_factory):
     folders = first, release(workspace, "2", [record(9, 0, id="009", kappa=0.5)])
     environment = {"HF_HOME": str(scratch / "cache"), "HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", LOAD, *folders], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "dataset_info" not in done.stderr and "YAML" not in done.stderr, done.stderr
     return dict(zip(folders, json.loads(done.stdout), strict=True))
 
 
@@ -207,15 +239,17 @@ def split_files(folder):
     return {name: json.loads(path.read_bytes())["data"] for name, path in paths.items() if path.exists()}
 
 
+@pytest.mark.slow
 def test_datasets_loads_every_example_as_it_is(loaded):
     assert [len(split_files(folder)) for folder in loaded] == [3, 2]
     for folder, found in loaded.items():
         for name, examples in split_files(folder).items():
             for example, row in zip(examples, found["hub"].pop(name), strict=True):
                 assert row == example | {"confidences": pytest.approx(example["confidences"])}
-        assert not found["hub"]
+        assert not found["hub"] and found["declared"] == len(split_files(folder)["train"])
 
 
+@pytest.mark.slow
 def test_mlcroissant_validates_the_metadata_and_reads_the_spans(loaded):
     for folder, found in loaded.items():
         read = [

@@ -17,6 +17,7 @@ from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span,
 from spanmill.core.store.examples import obstacles
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
+from spanmill.dataset.formats import FORMATS
 from spanmill.dataset.release import build as releasing
 from spanmill.dataset.release.story import release_story
 
@@ -210,6 +211,53 @@ def test_no_file_names_a_person_or_a_local_path(workspace):
         assert not [word for word in ("@example.org", "sunli", str(workspace.root)) if word in path.read_text("utf-8")]
 
 
+def test_every_field_of_every_file_is_masked(workspace, pipeline):
+    detail = "li@example.org"
+    fields = dict.fromkeys(("site", "subject", "description", "author", "answer_type", "structure"), f"by {detail}")
+    links = {"url": "https://li:secret@example.org/q", "author_url": f"https://li:secret@example.org/?to {detail}"}
+    take(workspace, [replace(example(1, parts=(detail, ""), licence="cc-by-4.0", **fields, **links), id=detail)])
+    take(workspace, [example(2, site=detail), replace(example(3), id="a13800138000bcde")])
+    votes = marked("4", *[[(0, 3)]] * 3)
+    take(workspace, [replace(votes, item=replace(votes.item, id=f"4 {detail}", question=f"问 {detail}"))])
+    configure(workspace, release=ALL_IN_TRAIN, select={"keywords": [detail]})
+    made = pipeline.release("1", formats=[name for name in FORMATS if name != "parquet"], votes=True)
+    for path in made.folder.rglob("*.*"):
+        assert not [word for word in ("li@", "secret") if word in path.read_text("utf-8")], path
+    assert "a13800138000bcde" in released(workspace, "1") and len(made) == 4 and made.verify().faults == []
+
+
+def test_votes_are_a_marks_file_of_the_people_who_count_with_offsets_that_follow_joined_lines(cli, workspace, pipeline):
+    context = "Steps:\n\n  Wash it.\r\n  Dry it.\nCall 138 0013\n8000"
+    wash, dry = Span.cut(context, 10, 17), Span.cut(context, 22, 28)
+    work = {"ann": (wash, dry), "bo": (wash, dry), "cy": (wash, dry), "dee": (wash,), "spammer": (dry,)}
+    annotations = tuple(Annotation(name, spans, seconds=9) for name, spans in work.items())
+    take(workspace, [AnnotatedItem(Item("x", "How?", context), annotations), example(1)])
+    configure(workspace, release=ALL_IN_TRAIN, agreement={"exclude": ["spammer"]})
+    assert "votes/train.jsonl" not in release(workspace, "1")["files"]
+    made = pipeline.release("2", votes=True, join_lines=True)
+    path = made.folder / "votes/train.jsonl"
+    line, row = json.loads(path.read_bytes()), released(workspace, "2")["x"]
+    assert line["context"] == row["context"] == "Steps: Wash it. Dry it. Call *************"
+    assert [span["text"] for span in row["spans"]] == ["Wash it", "Dry it"]
+    assert [vote["spans"] for vote in line["annotations"]] == [[[7, 14], [16, 22]]] * 3 + [[[7, 14]]]
+    assert all(vote.keys() == {"annotator", "spans"} and vote["annotator"] not in work for vote in line["annotations"])
+    assert cli("agreement", path, "--json").json()["passed"] == 1 and made.verify().faults == []
+
+
+def test_a_release_gives_its_examples_in_python(workspace, pipeline):
+    take(workspace, map(example, range(10)))
+    first = pipeline.release("1")
+    take(workspace, [example(10)])
+    second = pipeline.release("2", formats="jsonl")
+    assert (len(first), first.sizes) == (10, {"train": 8, "valid": 1, "test": 1})
+    assert sorted(first.examples(), key=lambda one: one.id) == list(map(example, range(10)))
+    assert first.table().groupby("split").size().to_dict() == first.sizes
+    assert list(pipeline.releases()) == ["1", "2"]
+    assert second.diff("1").table()[["kind", "id"]].values.tolist() == [["added", "e10"]]
+    with pytest.raises(SpanmillError, match="no split 'dev'"):
+        next(first.examples("dev"))
+
+
 @pytest.mark.parametrize("version", ["", "../1", "a/b", ".hidden", "1.", "a b", "x" * 65, "1\n", "V1"])
 def test_a_bad_or_taken_version_is_refused(workspace, version):
     (workspace.releases / "v1").mkdir(parents=True)
@@ -238,6 +286,7 @@ def test_a_full_disk_leaves_no_folder_and_fixes_no_split(workspace, monkeypatch)
     assert release(workspace, "1")["examples"] == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("moment", "stored"), [("build.write_card", 0), ("pathlib.Path.rename", 10)])
 def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, moment, stored):
     take(workspace, map(example, range(10)))
@@ -245,7 +294,8 @@ def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, m
     script = f"""if True:
         import os, pathlib, sys
         from spanmill import Pipeline
-        from spanmill.dataset.release import build
+        from spanmill.dataset.formats import FORMATS
+from spanmill.dataset.release import build
         {moment} = lambda *_: os._exit(9)
         Pipeline.open(sys.argv[1]).release("1")"""
     assert subprocess.run([sys.executable, "-c", script, workspace.root]).returncode == 9

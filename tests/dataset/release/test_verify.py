@@ -1,18 +1,23 @@
+import dataclasses
 import json
 import shutil
 
 import pytest
 from small_release import marked, new_workspace, record, release, save, text
 
+from spanmill.dataset.formats import FORMATS, write_examples
 from spanmill.dataset.release.card import write_card
 from spanmill.dataset.release.manifest import checksum
+from spanmill.pipeline.release import Release
+
+EVERYTHING = {"formats": list(FORMATS), "votes": True}
 
 pytestmark = pytest.mark.xdist_group("verify")
 
 
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
-    workspace = new_workspace(tmp_path_factory.mktemp("verify") / "workspace", release={"formats": ["squad"]})
+    workspace = new_workspace(tmp_path_factory.mktemp("verify") / "workspace", release=EVERYTHING)
     agreed = [marked(number, *[[[0, 9], [20, 29]]] * 3) for number in range(20, 30)]
     return release(workspace, "1.0", map(record, range(20)), agreed)
 
@@ -64,6 +69,12 @@ DAMAGE_TO_AN_EXAMPLE = {
     "text for kappa": (lambda e, _: e.update(kappa="0.5"), "schema", "wrong_field"),
     "extra key": (lambda e, _: e.update(user="ann"), "schema", "wrong_field"),
     "lost span": (lambda e, _: e.update(spans=e["spans"][1:], confidences=[]), "manifest", "wrong_count"),
+    "below the gate": (lambda e, _: e.update(origin="annotators", kappa=0.5), "settings", "below_threshold"),
+    "no span": (lambda e, _: e.update(spans=[], confidences=[]), "settings", "too_few_spans"),
+    "a model's": (lambda e, _: e.update(origin="model"), "settings", "only_for_train"),
+    "rescued": (lambda e, _: e.update(origin="rescued"), "settings", "only_for_train"),
+    "unmasked": (lambda e, _: e.update(site="li@example.org"), "settings", "unmasked_detail"),
+    "author": (lambda e, _: e.update(author="Ann"), "settings", "needless_author"),
     "same id": (lambda e, train: e.update(id=train["id"]), "duplicates", "same_id"),
     "same question": (lambda e, train: e.update(question=f" {train['question']}?"), "leakage", "same_question"),
     "like question": (lambda e, train: e.update(question=train["question"] + "好"), "leakage", "similar_question"),
@@ -114,6 +125,13 @@ DAMAGE_TO_A_FILE = [
     ("manifest.json", in_json(lambda m: m["files"].update({"../copy/test.json": {}})), "checksums", "missing_file"),
     ("manifest.json", in_json(lambda m: m["splits"]["test"].update(examples=4)), "manifest", "wrong_count"),
     ("manifest.json", in_json(lambda m: m["funnel"][-1].update(kept=1)), "manifest", "wrong_count"),
+    ("manifest.json", in_json(lambda m: m["funnel"][0].update({"in": 35, "kept": 35})), "manifest", "broken_funnel"),
+    ("manifest.json", in_json(lambda m: m["funnel"].clear()), "manifest", "broken_funnel"),
+    ("votes/train.jsonl", replace("[20, 29]", "[20, 99]"), "formats", "other_content"),
+    ("votes/train.jsonl", replace('"id": "e', '"id": "x'), "formats", "other_content"),
+    ("listreader/train.jsonl", replace('"label": 1', '"label": 0'), "formats", "other_content"),
+    ("parquet/train.parquet", cut, "formats", "unreadable_file"),
+    ("README.md", replace("num_bytes", "bytes"), "card", "wrong_metadata"),
     ("manifest.json", in_json(lambda m: m["agreement"].update(mean_kappa=0.9)), "card", "wrong_figure"),
     ("manifest.json", in_json(lambda m: m.pop("privacy")), "manifest", "damaged_manifest"),
     ("manifest.json", in_json(lambda m: m.update(files=3)), "manifest", "damaged_manifest"),
@@ -135,6 +153,25 @@ DAMAGE_TO_A_FILE = [
 def test_a_damaged_file_is_caught(cli, folder, name, damage, check, kind):
     damage(folder / name)
     assert (check, kind) in faults(cli, folder)
+
+
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "spanmill"])
+def test_a_further_format_must_say_what_the_split_says(folder, format):
+    name, examples = f"{format}/test{FORMATS[format].suffix}", list(Release(folder).examples("test"))
+    for damaged in (
+        examples[1:],
+        [dataclasses.replace(examples[0], spans=examples[0].spans[1:], confidences=()), *examples[1:]],
+    ):
+        write_examples(damaged, folder / name, format, "1.0")
+        reseal(folder, name)
+        assert {f.place.split(",")[0] for f in Release(folder).verify().faults if f.check == "formats"} == {name}
+
+
+def test_an_imported_release_keeps_its_origins_and_is_not_held_to_this_gate(cli, tmp_path):
+    workspace = new_workspace(tmp_path / "workspace", agreement={"threshold": 0.9})
+    folder = release(workspace, "1.0", [record(number, origin="annotators", kappa=0.6) for number in range(10)])
+    assert "10 examples were imported together with their origin" in (folder / "README.md").read_text("utf-8")
+    cli("verify", folder)
 
 
 def test_rewording_and_reformatting_the_card_is_no_fault(cli, folder):
