@@ -1,14 +1,11 @@
 """`build-dataset release`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ..console import open_pipeline, plural, progress_bars, say, show_json, show_table
+from ..console import open_pipeline, plural, say, show_json, show_table
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
-
-if TYPE_CHECKING:
-    from ...core.workspace import Workspace
 
 _SIZE = "A share, such as 0.1 or 10%, or a count."
 
@@ -69,13 +66,3 @@ def command(
         show_table(("split", "examples", "multi-span", "single-span", "unanswerable"), rows)
     path = release.folder
     say(f"Released {plural(len(release), 'example')} in {path}. Next: `build-dataset verify {path}`.")
-
-
-def release_workspace(workspace: "Workspace", version: str, *, cluster: str | None = None) -> dict[str, Any]:
-    from ...pipeline import Pipeline
-
-    with progress_bars() as progress:
-        release = Pipeline(workspace, progress, cluster).release(version)
-    for note in release.notes:
-        say(note)
-    return release.manifest

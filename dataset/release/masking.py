@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...core.privacy import mask, mask_record
+from ...core.privacy import mask, mask_record, masked_ranges
 from ...core.recipe import Recipe
 from ...core.recipe.crawl import source_of
 from ...core.recipe.privacy import PrivacySettings
-from ...core.records import Example, stable_id
+from ...core.records import Example, Span, stable_id
 from ..soundness import join_lines
 from .licences import terms
 
@@ -66,6 +66,17 @@ def credited(example: Example, recipe: Recipe) -> Example:
 
 def as_released(example: Example, recipe: Recipe) -> Example:
     """The example as a release under this recipe holds it."""
-    example = publishable(credited(example, recipe), recipe.privacy)
-    # Joining can hide a detail's edge, and can put one together, so masking comes both before and after.
-    return publishable(join_lines(example), recipe.privacy) if recipe.release.join_lines else example
+    example = credited(example, recipe)
+    return _on_one_line(example, recipe.privacy) if recipe.release.join_lines else publishable(example, recipe.privacy)
+
+
+def _on_one_line(example: Example, privacy: PrivacySettings) -> Example:
+    """Joining can put a detail together, and can make one look like a price, so what either form shows is masked."""
+    joined = publishable(join_lines(example), privacy)
+    if not (privacy.mask and (ranges := masked_ranges(example.context))):
+        return joined
+    context, details = joined.context, tuple(Span.cut(example.context, *detail) for detail in ranges)
+    for detail in join_lines(Example("", "", example.context, details)).spans:
+        context = context[: detail.start] + "*" * len(detail.text) + context[detail.end :]
+    spans = tuple(Span.cut(context, span.start, span.end) for span in joined.spans)
+    return publishable(replace(joined, context=context, spans=spans), privacy)

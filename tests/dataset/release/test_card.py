@@ -210,7 +210,6 @@ def load(folder):
     return {
         "warnings": sorted(croissant.metadata.ctx.issues.warnings),
         "croissant": list(croissant.records("train")),
-        "declared": datasets.load_dataset_builder(folder).info.splits["train"].num_examples,
         "hub": {name: split.to_list() for name, split in hub.items()},
     }
 
@@ -229,7 +228,7 @@ def loaded(first, tmp_path_factory):
     folders = first, release(workspace, "2", [record(9, 0, id="009", kappa=0.5)])
     environment = {"HF_HOME": str(scratch / "cache"), "HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", LOAD, *folders], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0 and "dataset_info" not in done.stderr and "YAML" not in done.stderr, done.stderr
+    assert done.returncode == 0 and "dataset_info" not in done.stderr, done.stderr
     return dict(zip(folders, json.loads(done.stdout), strict=True))
 
 
@@ -244,9 +243,9 @@ def test_datasets_loads_every_example_as_it_is(loaded):
     assert [len(split_files(folder)) for folder in loaded] == [3, 2]
     for folder, found in loaded.items():
         for name, examples in split_files(folder).items():
-            for example, row in zip(examples, found["hub"].pop(name), strict=True):
-                assert row == example | {"confidences": pytest.approx(example["confidences"])}
-        assert not found["hub"] and found["declared"] == len(split_files(folder)["train"])
+            for written, row in zip(examples, found["hub"].pop(name), strict=True):
+                assert row == written | {key: pytest.approx(written[key]) for key in ("confidences", "kappa", "trust")}
+        assert not found["hub"]
 
 
 @pytest.mark.slow

@@ -21,6 +21,8 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setenv("HF_TOKEN", TOKEN)
+        for name in ("HUGGING_FACE_HUB_TOKEN", "HF_OIDC_RESOURCE"):
+            monkeypatch.delenv(name, raising=False)
         yield server
         server.shutdown()
 
@@ -66,7 +68,7 @@ def test_nothing_is_sent_of_a_release_that_does_not_verify(hub, first):
 
 def test_a_public_dataset_is_written_to_only_when_that_is_asked_for(hub, first):
     hub.repositories |= {NAME: Repository(private=False), "lab/closed": Repository(private=True)}
-    with pytest.raises(SpanmillError, match="is public. Give --public"):
+    with pytest.raises(SpanmillError, match=r"is public\. Give --public"):
         first.publish(NAME)
     assert len(hub.repositories[NAME].commits) == 1
     assert not first.publish(NAME, private=False).private

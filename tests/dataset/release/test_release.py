@@ -227,7 +227,7 @@ def test_every_field_of_every_file_is_masked(workspace, pipeline):
 
 
 def test_votes_are_a_marks_file_of_the_people_who_count_with_offsets_that_follow_joined_lines(cli, workspace, pipeline):
-    context = "Steps:\n\n  Wash it.\r\n  Dry it.\nCall 138 0013\n8000"
+    context = "Steps:\n\n  Wash it.\r\n  Dry it.\nCall 138 0013\n8000 or 13900139000\n元旦"
     wash, dry = Span.cut(context, 10, 17), Span.cut(context, 22, 28)
     work = {"ann": (wash, dry), "bo": (wash, dry), "cy": (wash, dry), "dee": (wash,), "spammer": (dry,)}
     annotations = tuple(Annotation(name, spans, seconds=9) for name, spans in work.items())
@@ -237,7 +237,7 @@ def test_votes_are_a_marks_file_of_the_people_who_count_with_offsets_that_follow
     made = pipeline.release("2", votes=True, join_lines=True)
     path = made.folder / "votes/train.jsonl"
     line, row = json.loads(path.read_bytes()), released(workspace, "2")["x"]
-    assert line["context"] == row["context"] == "Steps: Wash it. Dry it. Call *************"
+    assert line["context"] == row["context"] == "Steps: Wash it. Dry it. Call ************* or ***********元旦"
     assert [span["text"] for span in row["spans"]] == ["Wash it", "Dry it"]
     assert [vote["spans"] for vote in line["annotations"]] == [[[7, 14], [16, 22]]] * 3 + [[[7, 14]]]
     assert all(vote.keys() == {"annotator", "spans"} and vote["annotator"] not in work for vote in line["annotations"])
