@@ -15,7 +15,7 @@ import psutil
 from scale_corpus import Corpus, marks_line
 
 from spanmill.core.workspace import RECIPE_FILE, Workspace
-from spanmill.dataset.release.manifest import read_manifest
+from spanmill.dataset.manifest import read_manifest
 
 COMMAND = Path(sys.executable).with_name("build-dataset")
 AGAIN = "release again"

@@ -21,7 +21,7 @@ class Release:
     """One version of a dataset. `Pipeline.release` makes one, and `Release(folder)` opens anybody's."""
 
     def __init__(self, folder: Path | str, progress: Progress | None = None) -> None:
-        from ..dataset.release.manifest import read_manifest
+        from ..dataset.manifest import read_manifest
 
         self.folder = Path(folder)
         self.manifest: dict[str, Any] = read_manifest(self.folder)

@@ -44,7 +44,7 @@ def command(
     from ...baselines.benchmark.tables import tables, write_tables
     from ...baselines.settings import MODELS, Settings
     from ...dataset.answer_types import answer_type
-    from ...dataset.release.manifest import MANIFEST_FILE, read_manifest
+    from ...dataset.manifest import MANIFEST_FILE, read_manifest
 
     train.require_training()
     flags = train.given(changes, encoder=encoder, layers=layers, epochs=epochs, batch_size=batch_size, rate=rate)

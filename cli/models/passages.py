@@ -12,7 +12,7 @@ from ...core.records import Example, SetAside
 from ...core.store.items import ITEM_COLUMNS
 from ...core.workspace import RECIPE_FILE, Workspace
 from ...dataset import formats
-from ...dataset.release.manifest import MANIFEST_FILE
+from ...dataset.manifest import MANIFEST_FILE
 from ...dataset.release.masking import publishable
 from ..options import HERE
 from .evaluate import read_dataset

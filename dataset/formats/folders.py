@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import BadFile
 from ...core.files import InputFile, expand
-from ..release.manifest import MANIFEST_FILE, SPLITS, read_manifest
+from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
 from .reading import recognises
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")

@@ -20,12 +20,12 @@ from ...core.store.item_funnel import item_funnel
 from ...core.store.model_marks import model_prompts
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
+from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
 from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
 from .card import write_card
 from .changes import settle_labels
 from .contents import Contents
-from .manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
 from .masking import masked_values, public_id
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release

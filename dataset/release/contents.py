@@ -13,8 +13,8 @@ from ...core.store.examples import example_of, released_rows
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
 from ..formats.json_files import write_lines
+from ..manifest import OWN_FORMAT, SPLITS, checksum
 from ..soundness import layout_finding
-from .manifest import OWN_FORMAT, SPLITS, checksum
 from .masking import as_released, masked_values, site_root
 from .votes import VOTES, vote_records
 

@@ -10,7 +10,7 @@ from ...core.progress import SILENT, Progress
 from ...core.records import SetAside, Span
 from ..formats import read_examples
 from ..formats.folders import find_splits, is_release
-from .manifest import read_manifest
+from ..manifest import read_manifest
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
+from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
 from .card.files import CROISSANT_FILE, README_FILE
 from .card.scores import SCORES_FILE
-from .manifest import MANIFEST_FILE, SPLITS, read_manifest
 from .verify.release import verify_release
 
 _BESIDE_THE_DATA = (MANIFEST_FILE, README_FILE, CROISSANT_FILE, SCORES_FILE, "LICENSE")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..manifest import LATER_FIELDS, OWN_FORMAT
+from ...manifest import LATER_FIELDS, OWN_FORMAT
 from .facts import Facts
 from .markdown import one_line
 

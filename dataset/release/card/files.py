@@ -8,8 +8,8 @@ from ....core.files import InputFile
 from ....core.output import to_json, writing
 from ....core.records import SetAside
 from ...formats.json_files import read_entries
+from ...manifest import SPLITS, read_manifest
 from ..licences import licence_warnings
-from ..manifest import SPLITS, read_manifest
 from ..statistics import Statistics
 from .blocks import with_blocks
 from .croissant import croissant

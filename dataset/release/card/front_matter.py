@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from ....core.errors import BadFile
+from ...manifest import LATER_FIELDS, OWN_FORMAT
 from ..licences import HUB_LICENCES, terms
-from ..manifest import LATER_FIELDS, OWN_FORMAT
 from .facts import Facts
 from .markdown import one_line
 

@@ -14,7 +14,7 @@ from ....core.store.examples import EarlierLabel, adopt_released_labels, label_e
 from ....core.store.spans import pack_spans
 from ....core.workspace import Workspace
 from ...formats import read_examples
-from ..manifest import SPLITS, read_manifest
+from ...manifest import SPLITS, read_manifest
 from ..versions import versions
 
 _UNREMEMBERED = "SELECT count(*) FROM splits WHERE item NOT IN (SELECT item FROM released_labels)"

@@ -25,7 +25,7 @@ from ....core.workspace import Workspace
 from ...copies.leak_groups import Linked, link
 from ...copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, repeat_key, sketch
 from ...jobs import Row, in_jobs
-from ..manifest import SPLITS, TRAIN_ONLY
+from ...manifest import SPLITS, TRAIN_ONLY
 from ..masking import as_released
 from .splits import Group, deal
 from .takedown import Takedown

@@ -8,7 +8,7 @@ from ....core.errors import SpanmillError
 from ....core.progress import SILENT, Progress
 from ....core.recipe.release import ReleaseSettings
 from ....core.records import stable_id
-from ..manifest import SPLITS
+from ...manifest import SPLITS
 
 _ALL = "all"
 _RULES = "An example keeps the split of its first release, and those that share a question or context stay together."

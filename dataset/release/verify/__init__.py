@@ -6,9 +6,9 @@ from pathlib import Path
 from ....core.errors import BadFile, SpanmillError
 from ....core.progress import SILENT, Progress
 from ...formats.folders import find_splits, is_release
+from ...manifest import MANIFEST_FILE
 from ..card.blocks import find_blocks
 from ..card.files import read_readme
-from ..manifest import MANIFEST_FILE
 from .audit import audit
 from .release import verify_release
 from .report import Fault, Report

@@ -13,7 +13,7 @@ from ....core.records import Example, SetAside, Span
 from ...formats import FORMATS
 from ...formats.json_files import read_entries
 from ...formats.reading import ReadExample, read_records
-from ..manifest import OWN_FORMAT
+from ...manifest import OWN_FORMAT
 from ..votes import VOTES
 from .report import Report
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from ..manifest import MANIFEST_FILE
+from ...manifest import MANIFEST_FILE
 from .report import Report
 
 

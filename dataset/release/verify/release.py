@@ -14,8 +14,8 @@ from ....core.progress import Progress
 from ....core.records import Example, SetAside
 from ...formats import own, read_version
 from ...formats.json_files import read_entries
+from ...manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..card.facts import Facts
-from ..manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..statistics import Statistics
 from .audit import check_of
 from .card import check_card

@@ -8,8 +8,8 @@ from .... import __version__
 from ....core.recipe.privacy import PrivacySettings
 from ....core.records import Example
 from ....core.wording import plural
+from ...manifest import MANIFEST_FORMAT, TRAIN_ONLY
 from ..licences import terms
-from ..manifest import MANIFEST_FORMAT, TRAIN_ONLY
 from ..masking import publishable
 from .report import Fault, Report
 

@@ -6,8 +6,8 @@ import pytest
 from small_release import marked, new_workspace, record, release, save, text
 
 from spanmill.dataset.formats import FORMATS, write_examples
+from spanmill.dataset.manifest import checksum
 from spanmill.dataset.release.card import write_card
-from spanmill.dataset.release.manifest import checksum
 from spanmill.pipeline.release import Release
 
 EVERYTHING = {"formats": list(FORMATS), "votes": True}

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import BadFile
-from ...core.files import InputFile
+from ..core.errors import BadFile
+from ..core.files import InputFile
 
 SPLITS = ("train", "valid", "test")
 MANIFEST_FILE = "manifest.json"
