@@ -1,15 +1,17 @@
-"""Import, select and release at two sizes, and release again after a change of kappa threshold.
+"""The whole job at two sizes: from many threads of which few are annotated, and from many annotated items.
 
 Each step is the installed command in a process of its own. Memory is the peak sum over it and its workers.
 """
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from scale_corpus import Corpus, marks_line
@@ -18,13 +20,23 @@ from spanmill.core.workspace import RECIPE_FILE, Workspace
 from spanmill.dataset.manifest import read_manifest
 
 COMMAND = Path(sys.executable).with_name("build-dataset")
-AGAIN = "release again"
+GATE_AND_RELEASE, AGAIN = "gate and release", "release again"
 
 
-def run(*arguments: object) -> tuple[float, int]:
-    """Seconds, and peak bytes."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def cpu_so_far() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def run(*arguments: object) -> Cost:
     with tempfile.TemporaryFile() as log:
-        started, peak = time.perf_counter(), 0
+        started, cpu_before, peak = time.perf_counter(), cpu_so_far(), 0
         process = psutil.Popen([COMMAND, *map(str, arguments)], stdout=log, stderr=log)
         while process.poll() is None:
             try:
@@ -36,7 +48,7 @@ def run(*arguments: object) -> tuple[float, int]:
         log.seek(0)
         if process.returncode:
             sys.exit(log.read().decode())
-    return seconds, peak
+    return Cost(seconds, cpu_so_far() - cpu_before, peak)
 
 
 def write_marks(folder: Path, path: Path, count: int) -> None:
@@ -45,7 +57,13 @@ def write_marks(folder: Path, path: Path, count: int) -> None:
         file.writelines(marks_line(*item) for item in items)
 
 
-def measure(corpus: Corpus, size: int, annotated: float) -> dict[str, tuple[float, int]]:
+def release_again(folder: Path) -> Cost:
+    recipe = folder / RECIPE_FILE
+    recipe.write_text(recipe.read_text("utf-8").replace("\nthreshold = 0.5\n", "\nthreshold = 0.6\n"), "utf-8")
+    return run("release", "-w", folder, "1.1")
+
+
+def from_threads(corpus: Corpus, size: int, annotated: float) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, threads, marks = (Path(scratch, name) for name in ("workspace", "threads.jsonl", "marks.jsonl"))
         with threads.open("w", encoding="utf-8") as file:
@@ -55,9 +73,7 @@ def measure(corpus: Corpus, size: int, annotated: float) -> dict[str, tuple[floa
         write_marks(folder, marks, round(annotated * size))
         steps["import annotations"] = run("import", "-w", folder, marks)
         steps["release"] = run("release", "-w", folder, "1.0")
-        recipe = folder / RECIPE_FILE
-        recipe.write_text(recipe.read_text("utf-8").replace("\nthreshold = 0.5\n", "\nthreshold = 0.6\n"), "utf-8")
-        steps[AGAIN] = run("release", "-w", folder, "1.1")
+        steps[AGAIN] = release_again(folder)
         first, second = (read_manifest(folder / "releases" / version) for version in ("1.0", "1.1"))
     kept = {step["step"]: step["kept"] for step in first["funnel"]}
     print(
@@ -65,28 +81,62 @@ def measure(corpus: Corpus, size: int, annotated: float) -> dict[str, tuple[floa
         f"{kept['cap per question']:,} items, {first['agreement']['items']:,} annotated, {first['examples']:,} "
         f"released at threshold 0.5 and {second['examples']:,} at {second['settings']['agreement']['threshold']}"
     )
-    for name, (seconds, peak) in steps.items():
-        print(f"  {name:<20}{seconds:8.1f} s{peak / 1e6:8.0f} MB", flush=True)
+    return shown(steps)
+
+
+def from_items(corpus: Corpus, size: int) -> dict[str, Cost]:
+    """The gate runs within the first release, as it does for a user who asks for nothing else."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, marks = Path(scratch, "workspace"), Path(scratch, "marks.jsonl")
+        with marks.open("w", encoding="utf-8") as file:
+            file.writelines(marks_line(*item) for item in corpus.items(size))
+        run("init", folder)
+        steps = {"import annotations": run("import", "-w", folder, marks)}
+        steps[GATE_AND_RELEASE] = run("release", "-w", folder, "1.0", "--rescue")
+        steps[AGAIN] = release_again(folder)
+        first, second = (read_manifest(folder / "releases" / version) for version in ("1.0", "1.1"))
+    print(f"{size:,} annotated items: {first['examples']:,} released, then {second['examples']:,} at threshold 0.6")
+    return shown(steps)
+
+
+def shown(steps: dict[str, Cost]) -> dict[str, Cost]:
+    for name, (seconds, cpu_seconds, peak) in steps.items():
+        print(f"  {name:<20}{seconds:8.1f} s{cpu_seconds:8.1f} s of CPU{peak / 1e6:8.0f} MB", flush=True)
     return steps
 
 
-def first_run(steps: dict[str, tuple[float, int]]) -> float:
-    return sum(seconds for name, (seconds, _) in steps.items() if name != AGAIN)
+def first_run(steps: dict[str, Cost]) -> float:
+    return sum(cost.seconds for name, cost in steps.items() if name != AGAIN)
+
+
+def show_peak(steps: dict[str, Cost]) -> None:
+    print(f"Peak memory is {max(cost.peak_bytes for cost in steps.values()) / 1e9:.2f} GB (target: under 2)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--threads", type=int, default=1_000_000, help="the large size; the small one is a tenth")
+    sizes = "the large size, or 0 to skip; the small one is a tenth"
+    parser.add_argument("--threads", type=int, default=1_000_000, help=sizes)
     parser.add_argument("--annotated", type=float, default=0.02, help="annotated items a thread; CLEAN has 0.009")
+    parser.add_argument("--items", type=int, default=1_000_000, help=f"annotated items: {sizes}")
     arguments = parser.parse_args()
-    corpus = Corpus()
-    small, large = (measure(corpus, size, arguments.annotated) for size in (arguments.threads // 10, arguments.threads))
-    print(f"Ten times the threads take {first_run(large) / first_run(small):.1f} times as long (target: at most 12)")
-    print(f"Peak memory is {max(peak for _, peak in large.values()) / 1e9:.2f} GB (target: under 2)")
-    print(
-        f"After a change of threshold, running again takes {large[AGAIN][0] / first_run(large):.3f} of the first run "
-        f"(target: under 0.1); at the small size, {small[AGAIN][0] / first_run(small):.3f}"
-    )
+    if threads := arguments.threads:
+        corpus = Corpus()
+        small, large = (from_threads(corpus, size, arguments.annotated) for size in (threads // 10, threads))
+        print(
+            f"Ten times the threads take {first_run(large) / first_run(small):.1f} times as long (target: at most 12)"
+        )
+        show_peak(large)
+        print(
+            f"After a change of threshold, running again takes {large[AGAIN].seconds / first_run(large):.3f} of the "
+            f"first run (target: under 0.1); at the small size, {small[AGAIN].seconds / first_run(small):.3f}"
+        )
+    if items := arguments.items:
+        corpus = Corpus()
+        small, large = (from_items(corpus, size) for size in (items // 10, items))
+        growth = large[GATE_AND_RELEASE].cpu_seconds / small[GATE_AND_RELEASE].cpu_seconds
+        print(f"Ten times the items take {growth:.1f} times the CPU time to gate and release (target: at most 12)")
+        show_peak(large)
 
 
 if __name__ == "__main__":

@@ -71,6 +71,10 @@ class Corpus:
                 "answers": [self._answer() for _ in range(self.chance.randint(0, 4))],
             }
 
+    def items(self, count: int) -> Iterator[tuple[str, str]]:
+        """Questions, each with one context."""
+        return ((self._question(), self._answer()["text"]) for _ in range(count))
+
     def _question(self) -> str:
         chance = self.chance
         if self._questions and chance.random() < 1 / 30:

@@ -29,12 +29,11 @@ def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], n
     `homes` has the split of each example that may go to no other. Only `new` examples can be withheld.
     """
     rows = np.arange(len(homes))
-    groups = join(rows, ((rows, sketches.groups(threshold)) for sketches, threshold in kinds)).tolist()
-    splits_of = defaultdict[int, set[str]](set)
-    for group, home in zip(groups, homes, strict=True):
-        if home:
-            splits_of[group].add(home)
-    torn = [row for row, group in enumerate(groups) if len(splits_of.get(group, ())) > 1]
+    joined = join(rows, ((rows, sketches.groups(threshold)) for sketches, threshold in kinds))
+    splits_reached = np.zeros(len(homes), np.uint8)
+    for split in set(homes) - {None}:
+        splits_reached[joined[[home == split for home in homes]]] += 1
+    groups, torn = joined.tolist(), np.flatnonzero(splits_reached[joined] > 1).tolist()
     withheld = _regroup(_Web(kinds, np.array(torn)), torn, groups, homes, new) if torn else {}
     bound = {group: home for group, home in zip(groups, homes, strict=True) if home}
     return Linked(groups, [home or bound.get(group) for group, home in zip(groups, homes, strict=True)], withheld)
