@@ -8,8 +8,9 @@ from .core.records import AnnotatedItem, Annotation, Answer, Example, Item, SetA
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline, Release
+    from .pipeline.converting import convert
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AnnotatedItem",
@@ -23,11 +24,14 @@ __all__ = [
     "Span",
     "SpanmillError",
     "Thread",
+    "convert",
 ]
+
+_HOMES = {"Pipeline": ".pipeline", "Release": ".pipeline", "convert": ".pipeline.converting"}
 
 
 def __getattr__(name: str) -> Any:
     """The pipeline is loaded on first use, so that `--help` and worker processes start without it."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'spanmill' has no attribute {name!r}")
-    return getattr(import_module(".pipeline", __name__), name)
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -20,7 +20,7 @@ def command(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="spanmill, jsonl, parquet, clean, multispanqa, squad, listreader or chat. By default, the suffix says.",
+            help="spanmill, jsonl, parquet, clean, multispanqa, squad, listreader or chat. By default, as its suffix.",
         ),
     ] = None,
     variant: Annotated[
