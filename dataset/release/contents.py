@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.privacy import mask
 from ...core.progress import Progress
-from ...core.recipe.crawl import host_of, source_of
+from ...core.recipe.crawl import host_of
 from ...core.records import Example
 from ...core.store.examples import example_of, released_rows
 from ...core.workspace import Workspace
@@ -15,7 +15,7 @@ from ..formats import FORMATS, write_examples
 from ..formats.json_files import write_lines
 from ..manifest import OWN_FORMAT, SPLITS, checksum
 from ..soundness import layout_finding
-from .masking import as_released, masked_values, site_root
+from .masking import UNNAMED_SOURCE, as_released, masked_values, site_root, source_name
 from .votes import VOTES, vote_records
 
 _KINDS = ("unanswerable", "single_span", "multi_span")
@@ -99,9 +99,9 @@ class Contents:
         known = self._workspace.recipe.sources
         counts, hosts = Counter[tuple[str, str, str]](), defaultdict[tuple[str, str, str], set[str]](set)
         for (root, site, licence), count in self._places.items():
-            host, covered_by = host_of(root or ""), source_of(known, root, site)
+            host, covered_by = host_of(root or ""), source_name(self._workspace.recipe, root, site)
             permission = mask(known[covered_by].permission) if covered_by else ""
-            source = covered_by or host or site or "imported", licence or "", permission
+            source = covered_by or host or site or UNNAMED_SOURCE, licence or "", permission
             counts[source] += count
             hosts[source].update([host] if host else [])
         return [

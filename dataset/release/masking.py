@@ -12,6 +12,8 @@ from ...core.records import Example, Span, stable_id
 from ..soundness import join_lines
 from .licences import terms
 
+UNNAMED_SOURCE = "imported"
+
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
 # A hash or a serial number holds a telephone number's digits only by chance.
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f-]+", re.IGNORECASE)
@@ -54,10 +56,15 @@ def site_root(url: str | None) -> str | None:
     return url and "/".join(url.split("/", 3)[:3])
 
 
+def source_name(recipe: Recipe, root: str | None, site: str | None) -> str | None:
+    """The recipe's source that covers a record. A record that names none can be covered under the name `imported`."""
+    return source_of(recipe.sources, root, site or UNNAMED_SOURCE)
+
+
 def credited(example: Example, recipe: Recipe) -> Example:
     """With its source's licence, if it states none itself, and with its author only where credit is due."""
     licence = example.licence
-    if not licence and recipe.sources and (name := source_of(recipe.sources, site_root(example.url), example.site)):
+    if not licence and recipe.sources and (name := source_name(recipe, site_root(example.url), example.site)):
         licence = recipe.sources[name].licence or None
     if (example.author or example.author_url) and not (recipe.release.credit_all or terms(licence or "").credit):
         return replace(example, licence=licence, author=None, author_url=None)

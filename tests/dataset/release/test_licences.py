@@ -92,5 +92,8 @@ def test_authors_are_named_only_where_the_licence_asks_and_a_conflict_is_told(cl
     readme.write_text(readme.read_text("utf-8").replace("license: mit", "license: cc-by-sa-4.0"), "utf-8")
     assert "conflicts" not in str(cli("verify", made.folder, "--json").json()["warnings"])
 
-    configure(workspace, release={"valid": 0, "test": 0, "credit_all": True})
-    assert pipeline.release("2").verify().ok and released(workspace, "2")["eunknown"]["author"] == "Cy Quiet"
+    settings["sources"]["imported"] = {"licence": "mit"}
+    configure(workspace, **settings, release={"valid": 0, "test": 0, "credit_all": True})
+    second = pipeline.release("2")
+    assert second.verify().ok and released(workspace, "2")["eunknown"]["author"] == "Cy Quiet"
+    assert "No licence or permission" in str(made.warnings) and "No licence or permission" not in str(second.warnings)
