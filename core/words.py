@@ -1,4 +1,4 @@
-"""Words, through jieba. They guide decisions and are never the basis of a stored offset."""
+"""Words, through jieba, and Chinese scripts, through OpenCC. They guide decisions, and never change stored text."""
 
 import logging
 from functools import cache
@@ -23,3 +23,23 @@ def segmenter() -> "Tokenizer":
 def words(text: str) -> list[str]:
     """The text cut into words, spaces and punctuation. Joined, they give the text back."""
     return list(segmenter().cut(text))
+
+
+def simplified(text: str) -> str:
+    """The text with traditional Chinese folded to simplified: for comparing, never for storing.
+
+    It goes a character at a time, so the length stays, and a character folds alike wherever it stands.
+    """
+    return text if text.isascii() else text.translate(_simplified_forms())
+
+
+@cache
+def _simplified_forms() -> dict[int, str]:
+    from opencc import OpenCC
+
+    convert = OpenCC("t2s").convert
+    codes = [*range(0x3400, 0xA000), *range(0x20000, 0x2EBE1)]
+    forms = convert(convert("\n".join(map(chr, codes)))).split("\n")  # A few simplified forms have a simpler one.
+    folded = {code: form for code, form in zip(codes, forms, strict=True) if form != chr(code) and len(form) == 1}
+    # Everyday forms of Taiwan and Hong Kong, which OpenCC folds only when it is told the region.
+    return folded | str.maketrans(dict(zip("著妳祂牠衞敍痺簷暱", "着你他它卫叙痹檐昵", strict=True)))

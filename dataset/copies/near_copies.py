@@ -17,6 +17,7 @@ from rensa import RMinHash  # pyright: ignore[reportAttributeAccessIssue]
 from ...core.executor import weighed_batches
 from ...core.records import stable_id
 from ...core.text import comparable
+from ...core.words import simplified
 
 Indices = NDArray[np.intp]
 
@@ -28,10 +29,10 @@ _CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
 _FIRST_IDEOGRAPH = 0x2E80  # From here on (Han, kana, hangul) a character says about as much as two letters.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
-_NUMBER = re.compile(r"\d+(?:\.\d+)?|[二两兩三四五六七八九十百千万萬]+|(?<=[a-z])[+#]+")
-_COURTESY = re.compile(
-    "[请請]问|請問|[请請]教|求助|急求|跪求|[谁誰]知道|[谢謝]{2}|大家|各位|一下|[的了呢啊呀吧吗嗎啦哦]|please|thanks"
-)
+_LINKS_AT_ONCE = 1_000_000
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?|[二两三四五六七八九十百千万]+|(?<=[a-z])[+#]+")
+_COURTESY = re.compile("请问|请教|求助|急求|跪求|谁知道|谢谢|大家|各位|一下|[的了呢啊呀吧吗啦哦]|please|thanks")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Sketches:
 
     @property
     def digests(self) -> NDArray[np.uint64]:
-        """Equal for texts that differ only in case, width, spacing or punctuation."""
+        """Equal for texts that differ only in case, width, Chinese script, spacing or punctuation."""
         return np.frombuffer(self.packed, _SKETCH)["digest"]
 
     def originals(self) -> Indices:
@@ -109,23 +110,21 @@ def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
 
 def join(groups: Indices, links: Iterable[tuple[Indices, Indices]]) -> Indices:
     """Merge the groups that these pairs link. A group is named by its lowest index, before and after."""
-    parents = groups.copy()
+    # A crowded band gives each pair many times, so they are merged in batches that fit in memory.
+    for batch in weighed_batches(links, lambda pairs: len(pairs[0]), _LINKS_AT_ONCE):
+        first, second = (groups[np.concatenate(side)] for side in zip(*batch, strict=True))
+        if (apart := first != second).any():
+            groups = _lowest_linked(len(groups), first[apart], second[apart])[groups]
+    return groups
 
-    def roots(members: Indices) -> Indices:
-        found = parents[members]
-        while (moved := (above := parents[found]) != found).any():
-            parents[found[moved]] = parents[above[moved]]
-            found = parents[found]
-        parents[members] = found
-        return found
 
-    for first, second in links:
-        while len(first):
-            first, second = roots(first), roots(second)
-            apart = first != second
-            first, second = np.minimum(first, second)[apart], np.maximum(first, second)[apart]
-            np.minimum.at(parents, second, first)
-    return roots(np.arange(len(parents)))
+def _lowest_linked(count: int, first: Indices, second: Indices) -> Indices:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), np.bool_), (first, second)), shape=(count, count))
+    components = connected_components(graph, directed=False)[1]
+    return np.unique(components, return_index=True)[1][components]
 
 
 def sketch(texts: Iterable[str], questions: bool = False) -> bytes:
@@ -137,7 +136,7 @@ def sketch(texts: Iterable[str], questions: bool = False) -> bytes:
 def _sketch_batch(texts: list[str], questions: bool) -> bytes:
     salts = np.zeros(len(texts), np.uint64)
     if questions:
-        texts = [_squeezed(unicodedata.normalize("NFKC", text)) for text in texts]
+        texts = [_squeezed(simplified(unicodedata.normalize("NFKC", text))) for text in texts]
         salts[:] = [zlib.crc32("".join(_NUMBER.findall(text)).encode()) for text in texts]
         texts = [_COURTESY.sub("", text) or text for text in texts]
     grams, offsets = _gram_hashes(texts, 2 if questions else 3)
@@ -185,9 +184,9 @@ _MET = np.zeros(0x110000, np.bool_)
 
 
 def _fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """`comparable`, a character at a time through a table that fills as it is used; 0 stands for nothing."""
+    """`comparable` and `simplified`, through a table that fills as it is used; 0 stands for nothing."""
     for code in np.unique(codes[~_MET[codes]]).tolist():
-        _FOLDED[code] = ord(comparable(chr(code))[:1] or "\0")
+        _FOLDED[code] = ord(simplified(comparable(chr(code)))[:1] or "\0")
         _MET[code] = True
     return _FOLDED[codes]
 
@@ -199,7 +198,7 @@ def copy_groups(texts: Iterable[str], likeness: Likeness) -> list[int]:
 
 def without_numbers(question: str) -> str:
     """What questions that differ only in a number have in common."""
-    return comparable(_NUMBER.sub("", question.casefold()))
+    return comparable(_NUMBER.sub("", simplified(question).casefold()))
 
 
 def repeat_key(question: str, context: str) -> str:

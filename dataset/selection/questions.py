@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from itertools import accumulate
 
 from ...core.recipe.select import SelectSettings
-from ...core.words import segmenter
+from ...core.words import segmenter, simplified
 
 _NOTHING = "(?!)"
 _REACH = 4  # Characters on either side that can change where jieba cuts.
@@ -20,7 +19,9 @@ class QuestionTest:
         self._patterns = [re.compile(pattern) for pattern in settings.patterns]
 
     def passes(self, question: str) -> bool:
-        return any(pattern.search(question) for pattern in self._patterns) or self._has_keyword(question.casefold())
+        folded = simplified(question)
+        fits = any(pattern.search(text) for pattern in self._patterns for text in {question, folded})
+        return fits or self._has_keyword(folded.casefold())
 
     def _has_keyword(self, question: str) -> bool:
         # jieba is slow, so it is only asked about the places that a plain search finds.
@@ -35,7 +36,7 @@ class QuestionTest:
 
 def _any_of(phrases: Iterable[str]) -> re.Pattern[str]:
     choices = []
-    for phrase in sorted((phrase.strip().casefold() for phrase in phrases), key=len, reverse=True):
+    for phrase in sorted(dict.fromkeys(simplified(phrase).strip().casefold() for phrase in phrases), key=len)[::-1]:
         end = "(?![a-z])" if _is_latin(phrase[-1]) else ""
         choices.append(r"\s+".join(map(re.escape, phrase.split())) + end)
     return re.compile("|".join(choices) or _NOTHING)
@@ -51,6 +52,10 @@ def _starts_word(question: str, place: int) -> bool:
     if _is_latin(question[place]):
         return not _is_latin(question[place - 1])
     start = max(place - _REACH, 0)
-    # Without the HMM, jieba cuts unknown words, traditional ones among them, into characters and glues nothing.
-    words = segmenter().cut(question[start : place + _REACH], HMM=False)
-    return place in accumulate(map(len, words), initial=start)
+    # Without the HMM, jieba cuts unknown words into characters and glues nothing.
+    for word in segmenter().cut(question[start : place + _REACH], HMM=False):
+        if start + len(word) > place:
+            break
+        start += len(word)
+    # jieba's dictionary has compounds such as 制作方法, whose second word counts too.
+    return start == place or (place - start > 1 and bool(segmenter().FREQ.get(question[start:place])))
