@@ -16,7 +16,7 @@ from .select import SelectSettings
 from .sites import SITE_EXAMPLE, SiteSelectors
 
 RECIPE_FORMAT = 1
-RecipeName = Literal["clean", "wikihow", "webqa"]
+RecipeName = Literal["lists", "clean", "wikihow", "webqa"]
 RECIPE_NAMES: tuple[str, ...] = get_args(RecipeName)
 
 
@@ -26,7 +26,7 @@ class Recipe(Section):
     format: Literal[1] = RECIPE_FORMAT
     """The version of this file's layout."""
     recipe: RecipeName = "clean"
-    """A setting that is left out takes its value from this recipe: clean, wikihow or webqa."""
+    """A setting that is left out takes its value from this recipe: lists, clean, wikihow or webqa."""
     sources: dict[str, Source]
     """Sites to crawl, each under a name of your choice."""
     sites: dict[str, SiteSelectors] = Field({}, examples=[SITE_EXAMPLE])

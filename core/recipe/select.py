@@ -14,29 +14,30 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 # Words that ask for a way of doing something, or for several things.
 _KEYWORDS = _phrases("""
-    如何, 怎么, 怎麼, 怎麽, 怎样, 怎樣, 咋办, 咋辦, 咋样, 咋樣,
-    哪些, 那些, 哪几, 哪幾, 那几, 那幾, 哪里有, 哪裡有, 哪裏有, 几种, 幾種, 几大, 幾大,
-    有什么, 有什麼, 有什麽, 有啥, 有何, 还有什么, 還有什麼, 些什么, 些什麼, 都有谁, 都有誰, 都是谁, 都是誰,
-    包括, 分别是, 分別是, 列举, 列舉, 所有, 区别, 區別, 步骤, 步驟, 方法, 种类, 種類, 优缺点, 優缺點,
-    注意事项, 注意事項,
+    如何, 怎么, 怎样, 咋办, 咋样, 哪些, 那些, 哪几, 那几, 哪里有, 几种, 几大,
+    有什么, 有啥, 有何, 还有什么, 些什么, 都有谁, 都是谁,
+    包括, 分别是, 列举, 所有, 区别, 步骤, 方法, 种类, 优缺点, 注意事项,
     how to, how do, how does, how did, how can, how could, how should, how would, how is, how are,
     which, what are, what were, who are, who were, what kinds, what types, ways to, steps to, list of""")
 
-# A title may ask anything: the page's structure shows that the answer has several parts.
+# A title may ask anything, or only promise a list: the page's structure shows that the answer has several parts.
 _TITLE_KEYWORDS = _KEYWORDS + _phrases("""
-    什么, 什麼, 为什么, 為什麼, 为何, 為何, 为啥, 為啥, 哪, 谁, 誰, 多少, 是否, 能否, how, what, why""")
+    什么, 为什么, 为何, 为啥, 哪, 谁, 多少, 是否, 能否, 这些, 这几, 盘点, 攻略, 技巧, 大全, 排行,
+    how, what, why, best, tips, ways, steps, step by step, ideas, reasons, things to, mistakes, checklist, guide""")
 _TITLE_PATTERNS = (
     "[?？]",
-    "[吗嗎呢]$",
+    "[吗呢]$",
     r"(.)不\1",
-    "[0-9两兩三四五六七八九十][个個种種大条條点點招步]",
+    "[0-9两三四五六七八九十几] ?[个种大条点招步款类项道本部]|[两三四五六七八九十几0-9]件事",
     "(?i)^(who|when|where|is|are|can|do|does|should) ",
-    "(?i)[0-9] (ways|steps|tips|reasons|things)",
+    "(?i)[0-9] (ways|steps|tips|reasons|things)|\\btop[ -]?([0-9]|five|ten)",
+    r"(?i)(^|[:|–—-] |\b(the|these|my|our) )([0-9]{1,3}\+?|three|four|five|six|seven|eight|nine|ten|twelve)"
+    r" ([^ :]+ ){0,5}\w+s\b",
 )
 
 _NOT_KEYWORDS = _phrases("""
-    无论如何, 無論如何, 不论如何, 不論如何, 不管如何, 不管怎么, 不管怎麼, 不管怎样, 不管怎樣, 无论怎么, 無論怎麼,
-    无论怎样, 無論怎樣, 不怎么, 不怎麼, 那些年, 那些事, 所有权, 所有權, 所有者, no matter how, no matter which""")
+    无论如何, 不论如何, 不管如何, 不管怎么, 不管怎样, 无论怎么, 无论怎样, 不怎么, 那些年, 那些事, 所有权, 所有者,
+    no matter how, no matter which""")
 
 _ANY_PAGE = {"min_likes": 0, "min_spans": 2, "languages": (), "max_context": 0}
 
@@ -45,17 +46,27 @@ class SelectSettings(Section):
     """Which answers become items. `build-dataset status` shows what each setting drops."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "lists": {"min_likes": 0, "keywords": (), "not_keywords": (), "min_score": 0.5},
         "wikihow": _ANY_PAGE | {"keywords": (), "not_keywords": (), "min_question": 1, "min_context": 1},
         "webqa": _ANY_PAGE | {"keywords": _TITLE_KEYWORDS, "patterns": _TITLE_PATTERNS},
     }
 
+    min_score: float = Field(default=0, ge=0, le=1)
+    """Each question and answer is scored from 0 to 1 for how likely they are to give a multi-span example, and
+    needs at least this. 0 keeps every answer."""
+    best: int = Field(default=0, ge=0)
+    """Keep only this many items: the highest scored, spread over questions and subjects. 0 means no limit."""
+    learn: bool = True
+    """Whether `select` refits the score on annotated items, where cross-validation finds that better."""
+    judge: bool = False
+    """Whether the language model under [llm] reads each shortlisted answer, and drops those with no list."""
     min_likes: int = Field(default=4, ge=0)
     """An answer needs at least this many likes. 0 keeps every answer, even where likes are unknown."""
     keep_unknown_likes: bool = False
     """Whether to keep an answer whose page shows no count of likes."""
     keywords: tuple[str, ...] = _KEYWORDS
     """A question must hold one of these, starting where a word starts, or match a pattern. With no keywords and
-    no patterns, every question passes."""
+    no patterns, every question passes. Traditional and simplified Chinese match each other."""
     not_keywords: tuple[str, ...] = _NOT_KEYWORDS
     """Phrases inside which a keyword does not count."""
     patterns: tuple[str, ...] = Field(default=(), examples=["patterns = ['[?？]$', '^求.*大全']"])
@@ -72,13 +83,20 @@ class SelectSettings(Section):
     """The answer's language, judged by script: zh, en (all Latin letters), ja, ko or other. [] keeps all."""
     min_spans: int = Field(default=0, ge=0)
     """The fewest steps or list headlines that the page must give the answer."""
+    min_confidence: float = Field(default=0, ge=0, le=1)
+    """How sure the parser of list articles must be that it found the page's real list, from 0 to 1."""
     copies: Literal["drop", "drop_within_question", "keep"] = "drop"
-    """Of answers that copy each other, "drop" keeps the best liked; "drop_within_question" keeps one for each
+    """Of answers that copy each other, "drop" keeps the best; "drop_within_question" keeps one for each
     question; "keep" drops only exact repeats of both question and answer."""
     copy_threshold: float = Field(default=0.65, ge=0.5, le=1)
     """Two answers are near-copies if they share this much of their character n-grams (Jaccard)."""
     max_per_question: int = Field(default=5, ge=0)
-    """The most answers kept for one question, the best liked first. 0 means no limit."""
+    """The most answers kept for one question, the best first. 0 means no limit."""
+
+    @property
+    def scores(self) -> bool:
+        """Whether answers are scored, and ranked by their score before their likes."""
+        return bool(self.min_score or self.best)
 
     @field_validator("keywords", "not_keywords")
     @classmethod

@@ -5,24 +5,11 @@ To add one, write its function and name it in `filters`: it then has a row in th
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from ...core.recipe.select import SelectSettings
+from ...core.store.answers import StoredAnswer
 from ...core.text import language
 from .questions import QuestionTest
-
-
-class StoredAnswer(NamedTuple):
-    number: int
-    id: str
-    question: str
-    text: str
-    likes: int | None
-    accepted: bool
-    spans: str
-    """As stored: `[[start,end],...]`."""
-    defect: str | None
-
 
 Filter = Callable[[StoredAnswer], str | None]
 
@@ -34,8 +21,9 @@ def filters(settings: SelectSettings) -> dict[str, Filter]:
         "whole text": (True, lambda answer: answer.defect),
         "keywords": (settings.keywords or settings.patterns, partial(_keywords, QuestionTest(settings))),
         "length": (True, partial(_length, settings)),
+        "score": (settings.min_score, partial(_score, settings)),
         "language": (settings.languages, partial(_language, settings)),
-        "structure": (settings.min_spans, partial(_structure, settings)),
+        "structure": (settings.min_spans or settings.min_confidence, partial(_structure, settings)),
     }
     return {name: judge for name, (wanted, judge) in every.items() if wanted}
 
@@ -60,9 +48,16 @@ def _length(settings: SelectSettings, answer: StoredAnswer) -> str | None:
     return "long_answer" if 0 < settings.max_context < len(answer.text) else None
 
 
+def _score(settings: SelectSettings, answer: StoredAnswer) -> str | None:
+    """The score is a guess at what people would find, so it never drops what they have worked on."""
+    return None if answer.pinned or (answer.score or 0) >= settings.min_score else "low_score"
+
+
 def _language(settings: SelectSettings, answer: StoredAnswer) -> str | None:
     return None if language(answer.text) in settings.languages else "other_language"
 
 
 def _structure(settings: SelectSettings, answer: StoredAnswer) -> str | None:
-    return "few_spans" if answer.spans.count("[") - 1 < settings.min_spans else None
+    if answer.span_count < settings.min_spans:
+        return "few_spans"
+    return "low_confidence" if answer.confidence is not None and answer.confidence < settings.min_confidence else None

@@ -3,18 +3,12 @@
 from typing import Any
 
 from ...core.recipe.select import SelectSettings
+from ...core.store.answers import unselected_work_count
 from ...core.workspace import Workspace
+from .score.weights import current_weights
 
-METHOD_VERSION = 1
-"""Raise it when a filter or the finding of copies changes, and every workspace is selected again."""
-
-HAS_WORK = """(
-    items.state IN ('imported', 'gold')
-    OR EXISTS (SELECT 1 FROM annotations WHERE item = items.id)
-    OR EXISTS (SELECT 1 FROM reviews WHERE item = items.id)
-    OR EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind != 'structure')
-    OR EXISTS (SELECT 1 FROM splits WHERE item = items.id))"""
-"""SQL: whether people have worked on a row of `items`, or it was released."""
+METHOD_VERSION = 2
+"""Raise it when a filter, a cue or the finding of copies changes, and every workspace is selected again."""
 
 
 def select_settings(workspace: Workspace) -> SelectSettings:
@@ -27,12 +21,15 @@ def select_settings(workspace: Workspace) -> SelectSettings:
 
 def selection_fingerprint(workspace: Workspace) -> list[Any]:
     """Work on a selected item changes nothing, as it has won already. Work on any other may make it win."""
+    settings = select_settings(workspace)
     return [
         METHOD_VERSION,
         workspace.revision("threads"),
-        select_settings(workspace).model_dump(mode="json"),
+        settings.model_dump(mode="json"),
         workspace.recipe.annotate.spans_from,
-        workspace.count(f"SELECT count(*) FROM items WHERE state IN ('imported', 'gold', 'retired') AND {HAS_WORK}"),
+        unselected_work_count(workspace),
+        current_weights(workspace) if settings.scores else None,
+        workspace.recipe.llm.model if settings.judge else None,
     ]
 
 

@@ -1,162 +1,185 @@
 """Selection: from stored answers to items, with a named reason for each answer that is dropped."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...core.executor import batched
+import numpy as np
+from numpy.typing import NDArray
+
 from ...core.progress import SILENT, Progress
 from ...core.recipe.select import SelectSettings
-from ...core.records import item_id
-from ...core.store.items import SOURCE_FIELDS
+from ...core.store.answers import StoredAnswer, answer_count, find_answer, newest_answer, stored_answers, worked_on
+from ...core.store.decisions import store_decisions, superseded_count
 from ...core.workspace import Workspace
 from ..jobs import Row, in_jobs
-from .candidates import Candidates
-from .filters import StoredAnswer, filters
-from .fingerprint import HAS_WORK, is_current, select_settings, selection_fingerprint
+from .candidates import Candidates, Choice
+from .filters import filters
+from .fingerprint import is_current, select_settings, selection_fingerprint
+from .score.weights import current_weights, latest_refit
 
-# An answer that a later parse replaced still counts if people worked on its text.
-_ANSWERS = f"""
-    SELECT answers.number, answers.id, question, text, likes, accepted, spans, defect
-    FROM answers CROSS JOIN threads ON threads.number = answers.thread
-    WHERE NOT superseded OR EXISTS (SELECT 1 FROM items WHERE answer = answers.number AND {HAS_WORK})"""
+Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
+"""For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
 
-_SOURCE = ", ".join(SOURCE_FIELDS)
-_KEPT = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
+_JUDGED_AT_ONCE = 200
+_STORED_AT_ONCE = 20_000
 
-_NEWLY_KEPT = f"""
-    SELECT question, text, answer, {_SOURCE} FROM {_KEPT}
-    WHERE reason IS NULL
-        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')"""
-
-# An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
-_KEEP_IMPORTED = "{0} = coalesce(iif(state IN ('imported', 'gold'), {0}, NULL), excluded.{0})"
-_STORE_ITEM = f"""
-    INSERT INTO items (id, question, context, answer, {_SOURCE}, state)
-    VALUES (?, ?, ?, ?, {", ".join("?" * len(SOURCE_FIELDS))}, 'selected')
-    ON CONFLICT (id) DO UPDATE SET
-        state = iif(state = 'retired', 'selected', state), answer = excluded.answer,
-        {", ".join(map(_KEEP_IMPORTED.format, SOURCE_FIELDS))}"""
-
-# A later import or parse can tell more of an item's source, such as its author.
-_COMPLETE_ITEMS = f"""
-    UPDATE items SET {", ".join(f"{name} = coalesce(items.{name}, known.{name})" for name in SOURCE_FIELDS)}
-    FROM (SELECT answer, {_SOURCE} FROM {_KEPT} WHERE reason IS NULL) AS known
-    WHERE items.answer = known.answer
-        AND ({" OR ".join(f"items.{name} IS NULL AND known.{name} IS NOT NULL" for name in SOURCE_FIELDS)})"""
-
-_RETIRE_ITEMS = """
-    UPDATE items SET state = 'retired'
-    WHERE state = 'selected' AND NOT EXISTS (SELECT 1 FROM decisions WHERE answer = items.answer AND reason IS NULL)"""
-
-# A person who reviewed a page judged the spans that it had then, so those stay.
-_STORE_STRUCTURE = """
-    INSERT INTO labels (item, kind, origin, spans, parts)
-    SELECT items.id, 'structure', 'structure', spans, parts
-    FROM decisions CROSS JOIN items USING (answer) CROSS JOIN answers ON answers.number = answer
-    WHERE reason IS NULL
-        AND (spans, parts) IS NOT (
-            SELECT spans, parts FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
-        AND NOT (EXISTS (SELECT 1 FROM reviews WHERE item = items.id AND step = 'page')
-            AND EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'structure'))"""
-
-Drops = Counter[tuple[str, str]]
-"""Dropped answers, by funnel row and reason."""
+Numbers = NDArray[np.int64]
+Drop = tuple[str, str]
+"""A funnel row and a reason."""
 
 
 @dataclass
 class _Filtered:
-    decisions: list[tuple[int, str | None]]
-    drops: Drops
+    numbers: Numbers
+    scores: NDArray[np.float32]
+    drops: dict[Drop, Numbers]
     passed: Candidates
 
 
-def select(workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT) -> None:
+class _Decisions:
+    """The decision on every answer, in 22 bytes each. They are stored at the end, so a slow judge locks nothing."""
+
+    def __init__(self, numbers: Numbers, scores: NDArray[np.float32]) -> None:
+        self._numbers, self._scores = numbers, scores
+        self._winners = np.zeros(len(numbers), np.int64)
+        self._codes = np.zeros(len(numbers), np.uint16)
+        self._reasons: list[str | None] = [None]
+        self.counts: Counter[Drop] = Counter()
+
+    def drop(self, step: str, reason: str, answers: Numbers, winners: Numbers | int = 0) -> None:
+        if reason not in self._reasons:
+            self._reasons.append(reason)
+        rows = np.searchsorted(self._numbers, answers)
+        self._codes[rows], self._winners[rows] = self._reasons.index(reason), winners
+        self.counts += {(step, reason): len(answers)}
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(self._numbers), _STORED_AT_ONCE):
+            part = slice(start, start + _STORED_AT_ONCE)
+            yield from zip(
+                self._numbers[part].tolist(),
+                map(self._reasons.__getitem__, self._codes[part].tolist()),
+                [winner or None for winner in self._winners[part].tolist()],
+                self._scores[part].astype(np.float64).round(4).tolist(),  # SQLite stores NaN as NULL.
+                strict=True,
+            )
+
+
+def select(
+    workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT, judge: Judge | None = None
+) -> None:
     """Bring the items up to date with the answers and the recipe, wholly or not at all.
 
-    An item that is no longer selected is retired and never deleted, since its task may be with an annotator.
+    A recipe with `judge = true` needs one.
     """
     if is_current(workspace):
         return
-    settings = select_settings(workspace)
-    with workspace.transaction() as db:
-        db.execute("DELETE FROM decisions")
-        candidates, drops = _filter_all(workspace, settings, executor, progress)
-        _choose(workspace, settings, candidates, drops, progress)
-        _store_items(workspace, progress)
-        steps = [*filters(settings), "copies", *(["cap per question"] if settings.max_per_question else [])]
-        workspace.set_fact("select.account", _account(workspace, steps, drops))
+    settings, weights, refit = select_settings(workspace), current_weights(workspace), latest_refit(workspace)
+    if settings.judge != bool(judge):
+        raise ValueError("give a judge exactly if the recipe asks for one")
+    # A score changes as it learns, and must not take an item away from an annotator's screen.
+    pinned = worked_on(workspace, handed_out=settings.scores)
+    decisions, candidates = _filter_all(workspace, settings, weights, pinned, executor, progress)
+
+    progress.update("Removing copies", 0)
+    choice = candidates.choose(settings, pinned)
+    del candidates
+    decisions.drop("copies", "exact_copy", *choice.exact_copies)
+    decisions.drop("copies", "near_copy", *choice.near_copies)
+    decisions.drop("cap per question", "over_cap", choice.over_cap)
+    copies = choice.exact_copies.shape[1] + choice.near_copies.shape[1]
+    progress.update("Removing copies", copies, copies)
+    judged = _spend_budget(workspace, choice, decisions, settings.best, judge, progress)
+
+    later_steps = {"copies": True, "cap per question": settings.max_per_question, "judge": judge, "best": settings.best}
+    steps = [*filters(settings), *(step for step, wanted in later_steps.items() if wanted)]
+    drops = sorted(decisions.counts.items())
+    with workspace.transaction():
+        store_decisions(workspace, decisions, progress)
+        # What the funnel and the card need, so that neither has to read millions of decisions.
+        account = {
+            "newest_answer": newest_answer(workspace),
+            "superseded": superseded_count(workspace),
+            "steps": {step: {reason: count for (row, reason), count in drops if row == step} for step in steps},
+            "weights": weights,
+            "learned_from": refit and refit.items,
+            "judge": judge and workspace.recipe.llm.model,
+            "judged": judged,
+        }
+        workspace.set_fact("select.account", account)
         workspace.set_fact("select.basis", selection_fingerprint(workspace))
 
 
 def _filter_all(
-    workspace: Workspace, settings: SelectSettings, executor: Executor | None, progress: Progress
-) -> tuple[Candidates, Drops]:
-    candidates, drops, done = Candidates(), Drops(), 0
-    total = workspace.count("SELECT count(*) FROM answers")
-    rows, text_column = workspace.db.execute(_ANSWERS), StoredAnswer._fields.index("text")
-    for filtered in in_jobs(executor, partial(_filter, settings), rows, text_column):
-        workspace.db.executemany("INSERT INTO decisions VALUES (?, ?, NULL)", filtered.decisions)
+    workspace: Workspace,
+    settings: SelectSettings,
+    weights: Mapping[str, float],
+    pinned: Mapping[str, int | None],
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[_Decisions, Candidates]:
+    candidates, numbers, scores, drops = Candidates(), [np.empty(0, np.int64)], [np.empty(0, np.float32)], []
+    total, done = answer_count(workspace), 0
+    rows = stored_answers(workspace, filter(None, pinned.values()))
+    for filtered in in_jobs(executor, partial(_filter, settings, weights), rows, StoredAnswer._fields.index("text")):
         candidates.extend(filtered.passed)
-        drops += filtered.drops
-        done += len(filtered.decisions)
+        numbers.append(filtered.numbers)
+        scores.append(filtered.scores)
+        drops += filtered.drops.items()
+        done += len(filtered.numbers)
         progress.update("Filtering answers", done, total)
     if done:
         progress.update("Filtering answers", done, done)
-    return candidates, drops
+    decisions = _Decisions(np.concatenate(numbers), np.concatenate(scores))
+    for (step, reason), answers in drops:
+        decisions.drop(step, reason, answers)
+    return decisions, candidates
 
 
-def _filter(settings: SelectSettings, rows: list[Row]) -> _Filtered:
+def _filter(settings: SelectSettings, weights: Mapping[str, float], rows: list[Row]) -> _Filtered:
     """The part of selection that workers do."""
-    judges = filters(settings).items()
-    decisions, drops, passed = [], Drops(), []
-    for answer in map(StoredAnswer._make, rows):
-        reason = None
-        for step, judge in judges:
-            if reason := judge(answer):
-                drops[step, reason] += 1
+    answers, scored = [StoredAnswer(*row) for row in rows], np.full(len(rows), np.nan)
+    if settings.scores:
+        from .score.features import scores
+
+        scored = scores(answers, weights)
+        answers = [StoredAnswer._make((*row, score)) for row, score in zip(rows, scored.tolist(), strict=True)]
+    tests = filters(settings).items()
+    drops: dict[Drop, list[int]] = {}
+    passed = []
+    for answer in answers:
+        for step, test in tests:
+            if reason := test(answer):
+                drops.setdefault((step, reason), []).append(answer.number)
                 break
         else:
             passed.append(answer)
-        decisions.append((answer.number, reason or None))
-    return _Filtered(decisions, drops, Candidates.of(passed))
+    return _Filtered(
+        np.array([answer.number for answer in answers], np.int64),
+        scored.astype(np.float32),
+        {drop: np.array(numbers, np.int64) for drop, numbers in drops.items()},
+        Candidates.of(passed),
+    )
 
 
-def _choose(
-    workspace: Workspace, settings: SelectSettings, candidates: Candidates, drops: Drops, progress: Progress
-) -> None:
-    if not candidates.facts:
-        return
-    progress.update("Removing copies", 0)
-    worked_on = {row[0] for row in workspace.db.execute(f"SELECT id FROM items WHERE {HAS_WORK}")}
-    done = 0
-    for losers in batched(candidates.losers(settings, worked_on), 10_000):
-        workspace.db.executemany("UPDATE decisions SET reason = ?, winner = ? WHERE answer = ?", losers)
-        drops.update(("copies" if winner else "cap per question", reason) for reason, winner, _ in losers)
-        done += len(losers)
-    progress.update("Removing copies", done, done)
-
-
-def _store_items(workspace: Workspace, progress: Progress) -> None:
-    db = workspace.db
-    db.execute(_COMPLETE_ITEMS)
-    items = ((item_id(*row[:2]), *row) for row in progress.track("Storing items", db.execute(_NEWLY_KEPT)))
-    if db.executemany(_STORE_ITEM, items).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
-        workspace.touch("items")
-    if workspace.recipe.annotate.spans_from == "structure" and db.execute(_STORE_STRUCTURE).rowcount:
-        workspace.touch("labels")
-
-
-def _account(workspace: Workspace, steps: list[str], drops: Drops) -> dict[str, Any]:
-    """What the funnel needs, so that `status` does not have to read millions of decisions."""
-    return {
-        "newest_answer": workspace.count("SELECT max(number) FROM answers"),
-        "superseded": workspace.count(
-            "SELECT count(*) FROM answers WHERE number NOT IN (SELECT answer FROM decisions) AND superseded"
-        ),
-        "steps": {
-            step: {reason: count for (row, reason), count in sorted(drops.items()) if row == step} for step in steps
-        },
-    }
+def _spend_budget(
+    workspace: Workspace, choice: Choice, decisions: _Decisions, best: int, judge: Judge | None, progress: Progress
+) -> dict[str, int]:
+    """Go down the shortlist until the budget is full. Gives the counts of the judge's verdicts."""
+    waiting, verdicts = choice.shortlist, Counter[bool | None]()
+    wanted = room = min(max(best - len(choice.pinned), 0), len(waiting)) if best else len(waiting)
+    while judge and room and len(waiting):
+        batch, waiting = np.split(waiting, [min(room, _JUDGED_AT_ONCE)])
+        answers = [find_answer(workspace, number) for number in batch.tolist()]
+        said = judge([(answer.question, answer.text) for answer in answers])
+        refused = batch[[verdict is not None and not verdict for verdict in said]]
+        decisions.drop("judge", "judged_no", refused)
+        verdicts.update(said)
+        room -= len(batch) - len(refused)
+        progress.update("Judging the shortlist", wanted - min(room, len(waiting)), wanted)
+    decisions.drop("best", "over_budget", waiting[room:])
+    return {"yes": verdicts[True], "no": verdicts[False], "unknown": verdicts[None]}

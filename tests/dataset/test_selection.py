@@ -223,7 +223,7 @@ def test_a_stopped_selection_leaves_the_last_one_standing(workspace, monkeypatch
     take(workspace, [thread(2, Answer(SIGNED, 99))])
     before = funnel(workspace)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(selecting, "_account", lambda *_: 1 / 0)
+        patch.setattr(selecting, "superseded_count", lambda *_: 1 / 0)
         select(workspace)
     assert funnel(workspace) == before
     assert selected(workspace)[0] == {SIGNED}

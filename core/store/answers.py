@@ -1,0 +1,135 @@
+"""Answers as selection reads them, and the work that people have done on their items."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from ..output import to_json
+from ..workspace import Workspace
+from .item_state import IN_PLAY, ITEMS, STATE, state_rows
+
+
+class StoredAnswer(NamedTuple):
+    number: int
+    id: str
+    question: str
+    text: str
+    description: str | None = None
+    url: str | None = None
+    subject: str | None = None
+    likes: int | None = None
+    accepted: bool = False
+    span_count: int = 0
+    """How many steps or headlines its page gives it."""
+    confidence: float | None = None
+    defect: str | None = None
+    edition: int = 0
+    pinned: bool = False
+    """Whether people have worked on its item."""
+    score: float | None = None
+    """Not stored with it: selection fills it in."""
+
+
+Outcome = Literal["several", "disputed", "one", "none", "bad_context"]
+"""What came of an annotated item. `disputed` has several merged spans, but failed the gate."""
+
+_FIELDS = """answers.number, answers.id, question, text, description, url, subject, likes, accepted,
+    json_array_length(spans), confidence, defect, edition"""
+_ANSWERS = "answers CROSS JOIN threads ON threads.number = answers.thread"
+
+# Driven by the tables of work, which are far smaller than `items`. A model's marks are nobody's work.
+_WORKED_ON = """
+    SELECT id FROM items WHERE state IN ('imported', 'gold')
+    UNION SELECT item FROM people_annotations UNION SELECT item FROM reviews
+    UNION SELECT item FROM labels WHERE kind != 'structure' UNION SELECT item FROM splits"""
+_HANDED_OUT = """
+    SELECT item FROM studio_tasks JOIN items ON items.id = item
+    WHERE studio_tasks.state = 'open' AND items.state = 'selected'"""
+
+
+def stored_answers(workspace: Workspace, pinned: Iterable[int]) -> Iterator[tuple[Any, ...]]:
+    """The fields of each `StoredAnswer` in order of number, as plain tuples, which reach a worker quicker.
+
+    An answer that a later parse or import replaced still counts if it is pinned.
+    """
+    query = f"""SELECT {_FIELDS}, answers.number IN (SELECT value FROM json_each(?)) AS pinned
+        FROM {_ANSWERS} WHERE NOT superseded OR pinned ORDER BY answers.number"""
+    return workspace.db.execute(query, (to_json(list(pinned)),))
+
+
+def find_answer(workspace: Workspace, number: int) -> StoredAnswer:
+    return StoredAnswer(*workspace.row(f"SELECT {_FIELDS} FROM {_ANSWERS} WHERE answers.number = ?", number))
+
+
+def some_answers(workspace: Workspace, limit: int) -> list[StoredAnswer]:
+    """A random sample that the order of import does not change: ids are hashes."""
+    chosen = "SELECT number FROM answers WHERE NOT superseded ORDER BY id LIMIT ?"
+    rows = workspace.db.execute(f"SELECT {_FIELDS} FROM {_ANSWERS} WHERE answers.number IN ({chosen})", (limit,))
+    return [StoredAnswer(*row) for row in rows]
+
+
+def thread_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM threads")
+
+
+def answered_thread_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(DISTINCT thread) FROM answers")
+
+
+def answer_count(workspace: Workspace, after: int = 0) -> int:
+    """Of all answers, or of those stored after the one with this number."""
+    if not after:
+        return workspace.count("SELECT count(*) FROM answers")
+    return workspace.count("SELECT count(*) FROM answers WHERE number > ?", after)
+
+
+def newest_answer(workspace: Workspace) -> int:
+    return workspace.count("SELECT max(number) FROM answers")
+
+
+def worked_on(workspace: Workspace, handed_out: bool = False) -> dict[str, int | None]:
+    """The items that were imported, annotated, reviewed or released, each with the number of its answer.
+
+    With `handed_out`, also the selected items that have a task in Label Studio.
+    """
+    ids = f"{_WORKED_ON} UNION {_HANDED_OUT}" if handed_out else _WORKED_ON
+    return dict(workspace.db.execute(f"SELECT id, answer FROM items WHERE id IN ({ids})"))
+
+
+def unselected_work_count(workspace: Workspace) -> int:
+    """How many of `worked_on` are imported, gold or retired."""
+    return workspace.count(
+        """SELECT count(*) FROM items WHERE state IN ('imported', 'gold', 'retired') AND (
+            state != 'retired'
+            OR EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id)
+            OR EXISTS (SELECT 1 FROM reviews WHERE item = items.id)
+            OR EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind != 'structure')
+            OR EXISTS (SELECT 1 FROM splits WHERE item = items.id))"""
+    )
+
+
+def annotated_count(workspace: Workspace) -> int:
+    """How many items people have annotated."""
+    return workspace.count("SELECT count(DISTINCT item) FROM people_annotations")
+
+
+def annotated_outcomes(workspace: Workspace, limit: int) -> Iterator[tuple[StoredAnswer, Outcome]]:
+    """A random sample of the items that people have finished annotating, each as an answer, with what came of it."""
+    query = f"""
+        SELECT {STATE} AS item_state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.id,
+            question, context, description, likes, answers.accepted, json_array_length(answers.spans)
+        FROM {ITEMS} LEFT JOIN answers ON answers.number = items.answer
+        WHERE items.id IN (SELECT item FROM people_annotations) AND {IN_PLAY} AND item_state IN (
+            'passed', 'adjudicated', 'rescued', 'low_kappa', 'low_trust', 'unanswerable', 'bad_context',
+            'rejected_by_adjudicator')
+        ORDER BY items.id LIMIT :limit"""
+    for state, spans, *texts, likes, accepted, steps in state_rows(workspace, query, limit=limit):
+        answer = StoredAnswer(0, *texts, likes=likes, accepted=bool(accepted), span_count=steps or 0)
+        yield answer, _outcome(state, spans)
+
+
+def _outcome(state: str, spans: int) -> Outcome:
+    if state in ("bad_context", "rejected_by_adjudicator"):
+        return "bad_context"
+    if spans > 1:
+        return "disputed" if state.startswith("low_") else "several"
+    return "one" if spans else "none"

@@ -1,0 +1,132 @@
+"""Selection's decision on each answer, and the items that follow from them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..output import to_json
+from ..progress import Progress
+from ..records import item_id
+from ..workspace import Workspace
+from .items import SOURCE_FIELDS
+
+_SOURCE = ", ".join(SOURCE_FIELDS)
+_KEPT = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
+
+_NEWLY_KEPT = f"""
+    SELECT question, text, answer, {_SOURCE} FROM {_KEPT}
+    WHERE reason IS NULL
+        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')"""
+
+# An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
+_KEEP_IMPORTED = "{0} = coalesce(iif(state IN ('imported', 'gold'), {0}, NULL), excluded.{0})"
+_STORE_ITEM = f"""
+    INSERT INTO items (id, question, context, answer, {_SOURCE}, state)
+    VALUES (?, ?, ?, ?, {", ".join("?" * len(SOURCE_FIELDS))}, 'selected')
+    ON CONFLICT (id) DO UPDATE SET
+        state = iif(state = 'retired', 'selected', state), answer = excluded.answer,
+        {", ".join(map(_KEEP_IMPORTED.format, SOURCE_FIELDS))}"""
+
+# A later import or parse can tell more of an item's source, such as its author.
+_COMPLETE_ITEMS = f"""
+    UPDATE items SET {", ".join(f"{name} = coalesce(items.{name}, known.{name})" for name in SOURCE_FIELDS)}
+    FROM (SELECT answer, {_SOURCE} FROM {_KEPT} WHERE reason IS NULL) AS known
+    WHERE items.answer = known.answer
+        AND ({" OR ".join(f"items.{name} IS NULL AND known.{name} IS NOT NULL" for name in SOURCE_FIELDS)})"""
+
+_RETIRE_ITEMS = """
+    UPDATE items SET state = 'retired'
+    WHERE state = 'selected' AND NOT EXISTS (SELECT 1 FROM decisions WHERE answer = items.answer AND reason IS NULL)"""
+
+# A person who reviewed a page judged the spans that it had then, so those stay.
+_STORE_STRUCTURE = """
+    INSERT INTO labels (item, kind, origin, spans, parts)
+    SELECT items.id, 'structure', 'structure', spans, parts
+    FROM decisions CROSS JOIN items USING (answer) CROSS JOIN answers ON answers.number = answer
+    WHERE reason IS NULL
+        AND (spans, parts) IS NOT (
+            SELECT spans, parts FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
+        AND NOT (EXISTS (SELECT 1 FROM reviews WHERE item = items.id AND step = 'page')
+            AND EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'structure'))"""
+
+
+class Decision(NamedTuple):
+    answer: int
+    reason: str | None
+    """Why it was dropped, or None if it is an item."""
+    winner: int | None
+    """Of a copy, the answer that was preferred."""
+    score: float | None
+
+
+def store_decisions(workspace: Workspace, decisions: Iterable[tuple[Any, ...]], progress: Progress) -> None:
+    """Replace every `Decision`, and bring the items into line with them.
+
+    An item that is no longer selected is retired and never deleted, since its task may be with an annotator.
+    """
+    with workspace.transaction() as db:
+        db.execute("DELETE FROM decisions")
+        db.executemany("INSERT INTO decisions (answer, reason, winner, score) VALUES (?, ?, ?, ?)", decisions)
+        if workspace.row("SELECT 1 FROM items"):
+            db.execute(_COMPLETE_ITEMS)
+        items = ((item_id(*row[:2]), *row) for row in progress.track("Storing items", db.execute(_NEWLY_KEPT)))
+        if db.executemany(_STORE_ITEM, items).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
+            workspace.touch("items")
+        if workspace.recipe.annotate.spans_from == "structure" and db.execute(_STORE_STRUCTURE).rowcount:
+            workspace.touch("labels")
+
+
+def find_decision(workspace: Workspace, answer: int) -> Decision | None:
+    row = workspace.row("SELECT answer, reason, winner, score FROM decisions WHERE answer = ?", answer)
+    return row and Decision(*row)
+
+
+def item_of(workspace: Workspace, answer: int) -> str | None:
+    row = workspace.row("SELECT id FROM items WHERE answer = ?", answer)
+    return row and row.id
+
+
+def item_scores(workspace: Workspace) -> dict[str, float]:
+    """The score of each item that has one, by id."""
+    return dict(workspace.db.execute("SELECT id, score FROM items JOIN decisions USING (answer) WHERE score NOT NULL"))
+
+
+def selected_item_count(workspace: Workspace) -> int:
+    """How many items stand for a kept answer."""
+    return workspace.count(
+        """SELECT (SELECT count(*) FROM items WHERE state = 'selected') + count(*)
+        FROM items CROSS JOIN decisions USING (answer) WHERE state IN ('imported', 'gold') AND reason IS NULL"""
+    )
+
+
+def superseded_count(workspace: Workspace) -> int:
+    """How many answers have no decision because a later text replaced them."""
+    return workspace.count(
+        "SELECT count(*) FROM answers WHERE superseded AND number NOT IN (SELECT answer FROM decisions)"
+    )
+
+
+_SHUFFLED = "answer * 2654435761 % 4294967296"  # Knuth's multiplicative hash.
+
+
+def sampled_decisions(workspace: Workspace, reason: str | None, limit: int, search: str = "") -> list[Decision]:
+    """A random sample of those with this reason, the same each time, whose question or answer holds `search`."""
+    holds = """(SELECT instr(lower(question || char(10) || text), lower(:search))
+        FROM answers CROSS JOIN threads ON threads.number = thread WHERE answers.number = answer)"""
+    query = f"""SELECT answer, reason, winner, score FROM decisions
+        WHERE reason IS :reason AND (:search = '' OR {holds}) ORDER BY {_SHUFFLED} LIMIT :limit"""
+    return [Decision(*row) for row in workspace.rows(query, reason=reason, search=search, limit=limit)]
+
+
+def extreme_decisions(workspace: Workspace, reasons: list[str | None], highest: bool, limit: int) -> list[Decision]:
+    """The highest or the lowest scored of those with one of these reasons."""
+    query = f"""SELECT answer, reason, winner, score FROM decisions
+        WHERE score NOT NULL AND coalesce(reason, '') IN (SELECT coalesce(value, '') FROM json_each(?))
+        ORDER BY score {"DESC" if highest else "ASC"}, {_SHUFFLED} LIMIT ?"""
+    return [Decision(*row) for row in workspace.rows(query, to_json(reasons), limit)]
+
+
+def score_counts(workspace: Workspace, bins: int) -> list[Any]:
+    """Rows of `bin`, `reason` and `answers`, for equal bins of the score."""
+    query = """SELECT min(CAST(score * :bins + 1e-9 AS INTEGER), :bins - 1) AS bin, reason, count(*) AS answers
+        FROM decisions WHERE score NOT NULL GROUP BY 1, 2"""
+    return list(workspace.rows(query, bins=bins))

@@ -1,0 +1,93 @@
+"""Samples of what selection kept and dropped."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...core.errors import SpanmillError
+from ...core.store.answers import find_answer
+from ...core.store.decisions import Decision, item_of, sampled_decisions
+from ...core.workspace import Workspace
+from .funnel import selection_funnel
+from .wording import REASONS, shown_score, signed
+
+KEPT = "kept"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One answer, and what selection did with it."""
+
+    reason: str
+    """`kept`, or why it was dropped."""
+    score: float | None
+    question: str
+    answer: str
+    likes: int | None
+    subject: str | None
+    url: str | None
+    cues: tuple[str, ...]
+    """What raised or lowered its score, the largest first."""
+    id: str
+    """The item's id if it was kept, and otherwise the answer's. `explain` takes either."""
+    preferred: str | None
+    """Of a copy, the id of the answer that was preferred."""
+
+    @property
+    def facts(self) -> list[str]:
+        """What a heading above it would say."""
+        facts = [
+            self.score is not None and f"score {shown_score(self.score)}",
+            self.likes is not None and f"likes {self.likes:,}",
+            self.preferred and f"copy of {self.preferred}",
+            self.id,
+        ]
+        return [fact for fact in facts if fact]
+
+
+def reason_counts(workspace: Workspace) -> dict[str, int]:
+    """How many answers were kept, and how many were dropped for each reason, in the funnel's order."""
+    steps = selection_funnel(workspace)[2:]
+    dropped = sum((Counter(step.dropped) for step in steps), Counter[str]())
+    return {KEPT: steps[-1].kept, **dropped} if steps else {}
+
+
+def samples(workspace: Workspace, size: int, reason: str | None = None, search: str = "") -> list[Sample]:
+    """Up to `size` answers for each reason, or for this one, whose question or text holds `search`."""
+    counts = reason_counts(workspace)
+    if size < 1:
+        raise SpanmillError(f"A sample of {size} would be empty. Ask for 1 or more.")
+    if reason is not None:
+        reason = reason.strip().lower()
+        if reason not in (KEPT, *counts, *REASONS):
+            raise SpanmillError(f"No reason is called {reason!r}. Choose one of: {', '.join(counts or [KEPT])}.")
+    size = min(size, sum(counts.values()))
+    chosen = (
+        sampled_decisions(workspace, None if name == KEPT else name, size, search)
+        for name in ([reason] if reason else counts)
+    )
+    return describe(workspace, [decision for decisions in chosen for decision in decisions])
+
+
+def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample]:
+    answers = [find_answer(workspace, decision.answer) for decision in decisions]
+    cues: list[list[tuple[float, str]]] = [[] for _ in answers]
+    if decisions and decisions[0].score is not None:
+        from .score.features import reasons
+
+        cues = reasons(answers, workspace.fact("select.account")["weights"])
+    return [
+        Sample(
+            reason=decision.reason or KEPT,
+            score=decision.score,
+            question=answer.question,
+            answer=answer.text,
+            likes=answer.likes,
+            subject=answer.subject,
+            url=answer.url,
+            cues=tuple(map(signed, found)),
+            id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
+            preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
+        )
+        for decision, answer, found in zip(decisions, answers, cues, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The score: how likely a question and an answer are to give a multi-span example."""
