@@ -226,11 +226,11 @@ class ModelPredictions:
 
     @property
     def note(self) -> str:
-        unread = f"{len(self.set_aside):,} of {len(self.predictions) + len(self.set_aside):,} replies gave no spans"
+        unread = f"{len(self.set_aside):,} of {len(self.predictions) + len(self.set_aside):,} replies"
         reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.replies.set_aside.most_common())
         quotes = plural(self.replies.placed_quotes + self.replies.unplaced_quotes, "quote")
         placing = f"{self.name}: {self.unplaced_share or 0:.0%} of {quotes} could not be placed"
-        return f"{placing}; {unread} and were set aside ({reasons})." if reasons else f"{placing}."
+        return f"{placing}; {unread} were set aside ({reasons})." if reasons else f"{placing}."
 
     def for_scoring(self, examples: Iterable[Example]) -> dict[str, Prediction]:
         """A prediction for every example. A reply that was set aside is wrong, even where "no answer" is right."""

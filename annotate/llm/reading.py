@@ -23,6 +23,7 @@ _STARTS = ("", "```", "```json")
 _OPENING = re.compile(r"""\{\s*["']|\[\s*["'{]""")
 _BULLET = re.compile(r"^[ \t]*(?:[-*•][ \t]|\d{1,2}[.)][ \t]|\d{1,2}、)(.+)", re.MULTILINE)
 _ANSWER_CUE = re.compile(r"(?:\banswers?(?: is| are|\**:)|答案[是为為：:])[:：*\s]*", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*(?:no|none|nothing|no answer|n/a|null|[无無]|[没沒]有)(?:答案)?\W*", re.IGNORECASE)
 _QUOTED = re.compile(r'"([^"\n]+)"|“([^“”\n]+)”|「([^「」\n]+)」')
 _REFUSAL = re.compile(
     r"\W*(?:I['’]?m sorry|I am sorry|sorry,|I (?:can['’]?t|cannot|won['’]t)|as an AI|很?抱歉|对不起)", re.I
@@ -121,6 +122,8 @@ def _json_within(text: str, context: str) -> Iterator[tuple[int, list[str]]]:
 
 def _prose_quotes(text: str) -> list[str] | None:
     """A list's entries, or what follows "the answer is", or else each line. Never an empty list."""
+    if _NOTHING.fullmatch(text):  # It may mean "no answer", and must not be found as a word of the passage.
+        return None
     if entries := _BULLET.findall(text):
         return entries
     *before, answer = _ANSWER_CUE.split(text, 1)

@@ -1,8 +1,8 @@
 """Messages for fine-tuning a language model, with the prompt that `predict` and `benchmark` send."""
 
+from ...core.fields import Record
 from ...core.prompt import Prompt, answering, asking
 from ...core.records import Example
-from .fields import Record
 
 
 def encode(example: Example) -> Record:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.errors import BadRecord, SpanmillError
 from ...core.records import Example
-from . import clean, listreader, multispanqa, own, squad
+from . import chat, clean, listreader, multispanqa, own, squad
 from .json_files import write_document, write_lines
 
 
@@ -19,6 +19,8 @@ class Format:
     provenance: tuple[str, ...] = own.PROVENANCE
     """The fields that it holds beside id, question, context and spans."""
     trims_spans: bool = False
+    has_offsets: bool = True
+    """A format without them is only written, never read."""
 
 
 def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> None:
@@ -33,6 +35,10 @@ def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) ->
     write_document(map(multispanqa.encode, examples), path, float(version) if numeric else version)
 
 
+def _write_chat(examples: Iterable[Example], path: Path, version: str) -> None:
+    write_lines(map(chat.encode, examples), path)
+
+
 FORMATS = {
     "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
     "jsonl": Format(".jsonl", lambda rows, path, _: write_lines(map(own.encode, rows), path)),
@@ -41,6 +47,7 @@ FORMATS = {
     "multispanqa": Format(".json", _write_multispanqa, ("answer_type", "structure"), trims_spans=True),
     "squad": Format(".json", lambda rows, path, version: write_document(squad.articles(rows), path, version), ("url",)),
     "listreader": Format(".jsonl", lambda rows, path, _: write_lines(map(listreader.encode, rows), path)),
+    "chat": Format(".jsonl", _write_chat, ("description",), has_offsets=False),
 }
 
 

@@ -50,6 +50,7 @@ def test_an_empty_list_is_no_answer(text):
     ("text", "ending", "reason"),
     [
         ("", "stop", "unreadable_reply"),
+        ("None.", "stop", "unreadable_reply"),
         ('{"spans": [""]}', "stop", "unreadable_reply"),
         ('{"spans": null}', "stop", "not_in_context"),
         ('{"spans": [[7, 14]]}', "stop", "not_in_context"),
