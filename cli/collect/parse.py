@@ -10,7 +10,7 @@ from ..options import EncodingOption
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages, WARC files, archives or folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages, WARC files or folders.")],
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The address the page came from.")] = None,
     workspace: Annotated[
         Path | None,

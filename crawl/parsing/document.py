@@ -9,21 +9,27 @@ from selectolax.lexbor import LexborNode as Node
 
 from ..urls import resolve, without_paging
 from .nesting import TangledMarkup
-from .text import Line, Row, as_lines, as_text, hidden_classes, matches, parse_html, read_rows
+from .text import Line, Row, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_rows
 
 ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)([!-~]+)")
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]{0,200}){1,12}/?", re.ASCII)
+_SCRIPT = re.compile(rb"""<script(?: type=["']text/javascript["'])?>[^<]*+(?:<(?!/?(?i:script))[^<]*+)*+</script>""")
 _MOST_READINGS = 8
 
 
 class Document:
     """One parsed page. Selectors are CSS, and elements are selectolax's."""
 
-    def __init__(self, source: bytes, url: str | None = None) -> None:
-        """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long."""
+    def __init__(self, source: bytes, url: str | None = None, *, scripts: bool = True) -> None:
+        """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long.
+
+        Without `scripts`, the tree leaves out the code of plain scripts, which is often half of a page.
+        """
         self.source = source
-        self.tree = parse_html(source)
+        self.tree = parse_html(source if scripts else _SCRIPT.sub(b"<script></script>", source))
         self._given_url = resolve(None, url)
+        self._hidden: set[str] | None = None
         self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
 
     def count_reading(self, characters: int) -> None:
@@ -35,7 +41,7 @@ class Document:
     def all(self, selector: str, within: Node | None = None) -> list[Node]:
         """The matching elements in page order, each once."""
         found = (within or self.tree).css(selector)
-        return list({node.mem_id: node for node in found}.values())
+        return list({node.mem_id: node for node in found}.values()) if len(found) > 1 else found
 
     def first(self, selector: str, within: Node | None = None) -> Node | None:
         return (within or self.tree).css_first(selector)
@@ -47,7 +53,11 @@ class Document:
 
     def text(self, node: Node | None, junk: str = "") -> str:
         """The element's clean, visible text, without the elements that match `junk`."""
-        return as_text(self._rows(node, junk)) if node else ""
+        if node is None or (child := node.first_child) is None:
+            return ""
+        if child.next is None and len(text := child.text_content or "\n") < 200 and "\n" not in text:
+            return clean_line(text)  # A name, a count or a title.
+        return as_text(self._rows(node, junk))
 
     def line(self, node: Node | None, junk: str = "") -> str:
         """The same on one line, as for a question."""
@@ -58,8 +68,8 @@ class Document:
         return as_lines(self._rows(node, junk, marked))
 
     def _rows(self, node: Node, junk: str, marked: str = "") -> list[Row]:
-        rows = read_rows(node, matches(node, junk), matches(node, marked), lambda: self._hidden_classes)
-        self.count_reading(sum([sum(map(len, pieces), 2 * len(pieces)) for _, pieces, _ in rows]))
+        rows = read_rows(node, matches(node, junk), matches(node, marked), self._hidden_classes)
+        self.count_reading(sum([len("".join(pieces)) + 2 * len(pieces) for _, pieces, _ in rows]))
         return rows
 
     def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
@@ -69,11 +79,16 @@ class Document:
         """
         hrefs = dict.fromkeys(node.attrs.get("href") for node in self.tree.css(selector))
         urls = (self.link(href, home) for href in hrefs)
-        return tuple(dict.fromkeys(url for url in urls if url and url != self._given_url and re.search(pattern, url)))
+        wanted = re.compile(pattern).search
+        return tuple(dict.fromkeys([url for url in urls if url and url != self._given_url and wanted(url)]))
 
     def link(self, href: str | None, home: str | None = None) -> str | None:
         """The canonical target of one link; None if it leads to no other web page."""
-        return resolve(self._base or home, href) if href and not href.startswith("#") else None
+        if not href or href.startswith("#"):
+            return None
+        if self._origin and (path := _PLAIN_PATH.fullmatch(href.removeprefix(self._origin))):
+            return self._origin + path[0]  # Most links are such, and are canonical as they stand.
+        return resolve(self._base or home, href)
 
     @cached_property
     def title(self) -> str:
@@ -116,8 +131,13 @@ class Document:
         return resolve(self.url, base) or self.url
 
     @cached_property
+    def _origin(self) -> str | None:
+        return self._base and "/".join(self._base.split("/", 3)[:3])
+
     def _hidden_classes(self) -> set[str]:
-        return hidden_classes(self.tree)
+        if self._hidden is None:
+            self._hidden = hidden_classes(self.tree)
+        return self._hidden
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:

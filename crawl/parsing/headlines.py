@@ -19,6 +19,7 @@ _NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)
 # Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
 _STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
 _UNIT = "(?:[步招点點条條类類式名位款件]|[个個大种種][\u4e00-\u9fff]{0,3}?)"
+_MEASURE = "[岁歲年月日号號个個天点點周时時分米元万萬]"
 _GAP = rf"(?:{_STOP}|\s|$)"
 _CIRCLED = "[①-⒛❶-❿➀-➓㈠-㈩]"
 _ORNAMENT = r"(?:[■-◿☀-➿⭐•·\U0001f300-\U0001faff](?<![❶-➓])\ufe0f?\s*)?"
@@ -31,7 +32,7 @@ _MARKERS = {
         "closed": rf"{_NUMBER}[)）][、.]?",
         "stopped": rf"#?{_NUMBER}(?:{_STOP}|/(?!\d))",
         "spaced": rf"#?{_NUMBER}(?:\s?(?:of|/)\s?\d+$|\s|$)",
-        "joined": r"(?P<number>\d\d?)(?=(?-i:[A-Z][a-z])|[\u4e00-\u9fff])(?![岁歲年月日号號个個天点點周时時分米元万萬])",
+        "joined": rf"(?P<number>\d\d?)(?=(?-i:[A-Z][a-z])|[\u4e00-\u9fff])(?!{_MEASURE})",
         "counted": rf"{_NUMBER}是",
         "worded": rf"(?P<label>(?:[a-z-]{{2,12}} ){{0,2}}?[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
         "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,5}}?|ステップ)\s?{_NUMBER}{_GAP}",

@@ -5,7 +5,7 @@ block, and compares each attribute with those before it. This scan keeps a rough
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 MAX_DEPTH = 2_000
 MAX_TAGS = 1_000_000
@@ -31,24 +31,33 @@ class TangledMarkup(ValueError):
 
 
 def is_tangled(source: bytes) -> bool:
-    if len(source) <= _HARMLESS_BYTES and source.count(b"<") <= MAX_DEPTH:
+    if len(source) <= MAX_DEPTH or (len(source) <= _HARMLESS_BYTES and _start_tags(source) <= MAX_DEPTH):
         return False
     elements, work = _OpenElements(), 0
+    stack, counts = elements.stack, elements.counts
     for count, tag in enumerate(_TAG.finditer(source.decode("latin-1"))):
         _, closing, name, attributes = tag.groups("")
-        if closing:
+        if closing and stack and name == stack[-1][0] != "td":  # Half of all tags, so it takes the short way.
+            stack.pop()
+            counts[name] -= 1
+        elif closing:
             elements.close(name.lower())
         elif name:
             elements.open(name.lower(), attributes)
-        work += len(elements.stack) + _WORK_PER_COPY * len(elements.unclosed)
-        if len(elements.stack) > MAX_DEPTH or count > MAX_TAGS or work > _MAX_WORK or _is_crowded(attributes):
+        work += len(stack) + _WORK_PER_COPY * len(elements.unclosed)
+        if len(stack) > MAX_DEPTH or count > MAX_TAGS or work > _MAX_WORK:
+            return True
+        if len(attributes) >= MAX_ATTRIBUTES and _is_crowded(attributes):
             return True
     return False
 
 
+def _start_tags(source: bytes) -> int:
+    tags = source.count(b"<")
+    return tags if tags <= MAX_DEPTH else tags - source.count(b"</")
+
+
 def _is_crowded(attributes: str) -> bool:
-    if len(attributes) < MAX_ATTRIBUTES:
-        return False
     return len(re.sub(f"{_QUOTED}|/", " ", attributes).split(maxsplit=MAX_ATTRIBUTES)) > MAX_ATTRIBUTES
 
 
@@ -56,22 +65,22 @@ class _OpenElements:
     def __init__(self) -> None:
         self.stack: list[tuple[str, str]] = []
         self.unclosed: set[tuple[str, str]] = set()
-        self._counts: Counter[str] = Counter()
+        self.counts: defaultdict[str, int] = defaultdict(int)
 
     def open(self, name: str, attributes: str) -> None:
-        if name in _VOID or (attributes.endswith("/") and (self._counts["svg"] or self._counts["math"])):
+        if name in _VOID or (attributes.endswith("/") and (self.counts["svg"] or self.counts["math"])):
             return
-        if name in _END_THEMSELVES and any(opened == name for opened, _ in self.stack[-2:]):
+        if name in _END_THEMSELVES and self.counts[name] and any(opened == name for opened, _ in self.stack[-2:]):
             self.close(name)
         self.stack.append((name, attributes))
-        self._counts[name] += 1
+        self.counts[name] += 1
 
     def close(self, name: str) -> None:
-        while self._counts[name]:
+        while self.counts[name]:
             element = self.stack[-1]
             if element[0] != name and name in _INLINE and element[0] not in _INLINE:
                 return  # An inline end tag closes no block.
-            self._counts[self.stack.pop()[0]] -= 1
+            self.counts[self.stack.pop()[0]] -= 1
             if element[0] == name:
                 break
             if element[0] in _FORMATTING:

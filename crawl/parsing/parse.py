@@ -13,11 +13,11 @@ from .articles.title import counts, page_title, promise
 from .document import Document
 from .encoding import to_utf8
 from .nesting import TangledMarkup
-from .sites import Parser, own, parsers, walls
+from .sites import Parser, own, parsers, plug_ins, walls
 
 __all__ = ["PARSER_VERSION", "parse_page"]
 
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _NOT_ASCII = bytes(range(128, 256))
 _ANY_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
 _WHOLE_PAGE = re.compile(rb"<html|<!doctype", re.I)
@@ -48,7 +48,7 @@ def parse_page(
     if not _ANY_TAG.search(source):
         return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
     try:
-        document = Document(source, url)
+        document = Document(source, url, scripts=bool(plug_ins()))  # No parser of ours reads them.
         page = _read(document, parsers(sites, articles))
         if not page.threads and page.kind != "missing" and not page.refused:
             page = walls.parse(document) or _explained(page, document, sites, articles)
@@ -97,14 +97,15 @@ def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors
 
 
 def _is_binary(body: bytes) -> bool:
+    start = body[:1024]
     is_utf16 = body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return not is_utf16 and len(_CONTROL.findall(body, 0, 1024)) > 20
+    return not is_utf16 and len(start) - len(start.translate(None, _CONTROL)) > 20
 
 
 def _is_cut_off(source: bytes) -> bool:
     if not _WHOLE_PAGE.search(source, 0, 4096) or _LAST_END_TAG.search(source[-200:]):
         return False
-    return not _PAGE_END.search(source)
+    return b"</html" not in source[-4096:] and not _PAGE_END.search(source)
 
 
 def _mark_cut(page: Page, document: Document) -> Page:

@@ -17,7 +17,6 @@ from .visibility import BLOCKS, HEADINGS, UNSEEN, always_hidden, is_hidden
 _MARKED, _LINKED, _PREFORMATTED, _RAISED, _LOWERED = 1, 2, 4, 8, 16
 _STYLE_OF_TAG = {"pre": _PREFORMATTED, "sup": _RAISED, "sub": _LOWERED}
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
-_LINE_END = re.compile("[\n\r\v\f\x85\u2028\u2029]")
 _SUPERSCRIPTS = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _PLAIN_POWER = re.compile(r"\s*[0-9+−()n-]+\s*")
@@ -75,7 +74,8 @@ def parse_html(source: bytes) -> LexborHTMLParser:
 
 
 def hidden_classes(tree: LexborHTMLParser) -> set[str]:
-    return always_hidden(sheet.text() for sheet in tree.css("style:not([media*=print], noscript *)"))
+    sheets = (node for node in tree.tags("style") if not node.css_matches("[media*=print], noscript *"))
+    return always_hidden(sheet.text() for sheet in sheets)
 
 
 def matches(root: Node, selector: str) -> Container[int]:
@@ -99,8 +99,11 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
             node, block, style, tag = later.pop()
         elif (tag := node.tag or "") == "-text":
             text = node.text_content or ""
-            if style >= _PREFORMATTED:
-                *whole, text = _styled(text, style, pieces[-1] if pieces else "")
+            if style >= _RAISED:
+                text = _off_the_line(text, style, pieces[-1] if pieces else "")
+            if style & _PREFORMATTED:
+                *whole, text = f"{text}.".splitlines()  # The stop keeps a last empty line.
+                text = text[:-1]
                 for line in whole:
                     rows += () if pieces else [(block, pieces, styles)]
                     pieces.append(line)
@@ -144,13 +147,13 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
 
 
 def as_text(rows: list[Row]) -> str:
-    return "\n".join([text for _, pieces, _ in rows if (text := _clean("".join(pieces)))])
+    return "\n".join([text for _, pieces, _ in rows if (text := clean_line("".join(pieces)))])
 
 
 def as_lines(rows: list[Row]) -> list[Line]:
     lines = []
     for block, pieces, styles in rows:
-        if text := _clean("".join(pieces)):
+        if text := clean_line("".join(pieces)):
             lines.append(line := Line(text, block))
             if any(styles):
                 line.linked = sum([len(piece.strip()) for piece, s in zip(pieces, styles, strict=True) if s & _LINKED])
@@ -159,28 +162,28 @@ def as_lines(rows: list[Row]) -> list[Line]:
     return lines
 
 
-def _clean(raw: str) -> str:
+def clean_line(raw: str) -> str:
     """`clean_text` on one line, with a short cut for the usual line that holds nothing invisible."""
     text = " ".join(raw.split())
     return normalize("NFC", text) if text.isprintable() else clean_text(text)
 
 
-def _styled(text: str, style: int, before: str) -> list[str]:
-    """The lines of a piece of text, with powers written so that 10³ does not become 103."""
+def _off_the_line(text: str, style: int, before: str) -> str:
+    """A power or an index, written so that 10³ does not become 103."""
     if style & _RAISED and _PLAIN_POWER.fullmatch(text):
         text = text.translate(_SUPERSCRIPTS)
     elif style & _RAISED and (before[-1:].isalnum() or before.endswith(")")) and _OTHER_POWER.fullmatch(text):
         text = f"^{text}" if len(text) == 1 or text.isdecimal() else f"^({text})"
     elif style & _LOWERED and text.isdecimal() and (before[-1:].isdigit() or before.endswith(("/", "⁄"))):
         text = text.translate(_SUBSCRIPTS)
-    return _LINE_END.split(text) if style & _PREFORMATTED else [text]
+    return text
 
 
 def _marks(text: str, pieces: list[str], styles: list[int]) -> Iterator[Span]:
     """Each marked run, found again in the clean line. Only a space can lie between one run and the next."""
     position = 0
     for marked, group in groupby(zip(pieces, styles, strict=True), lambda piece: piece[1] & _MARKED):
-        run = _clean("".join([piece for piece, _ in group]))
+        run = clean_line("".join([piece for piece, _ in group]))
         start = text.find(run, position, position + len(run) + 1)
         if start < 0:  # An accent outside the element has joined its last letter.
             return

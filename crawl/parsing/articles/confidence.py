@@ -30,11 +30,25 @@ _KINDS: dict[Kind, float] = {
 }
 _PROMISES: dict[Promise, float] = {"many": 1.2, "how": 0.8, "open": -0.7, "one": -1.4, "nothing": -1.5}
 _SMALLEST_ITEM = 24
+_LEAST_SHARE = 0.12
+_SAMPLE = 6
+"""How many items are looked at for the signs that take long to find."""
 _ESSAY_SECTION = 1800
 
 _NEWS = re.compile(rb"""NewsArticle["']""")
-_REPORTING = re.compile(
-    r"[记記]者|本报讯|新华社|日[电讯]|据.{0,10}报道|表示，|\((?:AP|AFP|Reuters)\)| (?:said|told reporters)\b"
+_REPORTING = (
+    "记者",
+    "記者",
+    "本报讯",
+    "新华社",
+    "日电",
+    "日讯",
+    "报道，",
+    "表示，",
+    "(AP)",
+    "(AFP)",
+    "(Reuters)",
+    " said",
 )
 _SHOP = "meta[property='og:type'][content*=product], form[action*='/cart/add'] button[name=add]"
 _CITATION = re.compile(
@@ -48,8 +62,9 @@ _DATE = re.compile(r"(?i)\d{4}[-/.]\d\d?[-/.]\d|\b(?:jan|feb|mar|apr|may|jun|jul
 def page_odds(document: Document, outline: Outline) -> float:
     """What speaks for a list before any is looked at. News and shops have subheadings too."""
     expected = promise(outline.title)
-    reports = sum(bool(_REPORTING.search(line.text)) for line in outline.lines)
-    is_report = reports >= max(2, len(outline.lines) / 12)
+    text = "\n".join([line.text for line in outline.lines])
+    reports = sum(map(text.count, _REPORTING))
+    is_report = reports >= max(2, len(outline.lines) / 10)
     is_news = expected != "many" and not outline.promised and bool(_NEWS.search(document.source))
     odds = max(_PROMISES[expected], 0.0) if outline.promised else _PROMISES[expected]
     return odds - max(1.7 * is_report, 1.2 * is_news) - 1.5 * bool(document.first(_SHOP))
@@ -61,9 +76,11 @@ def series_odds(outline: Outline, series: Series) -> float:
     sizes = [length for run in series.runs for length in outline.sizes(run)]
     headlines = [outline.headline(entry) for entry in entries]
     count, numbered = len(entries), bool(entries[0].number)
-    if sum(sizes) < _SMALLEST_ITEM * count or _is_no_answer(outline, entries, headlines):
-        return -math.inf
     share = sum(sizes) / outline.offsets[-1]
+    if sum(sizes) < _SMALLEST_ITEM * count or (share < _LEAST_SHARE and count not in outline.promised):
+        return -math.inf
+    if _is_no_answer(outline, entries[:_SAMPLE], headlines[:_SAMPLE], count in outline.promised):
+        return -math.inf
     odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.8 * math.log2(len(series.runs))
     odds += _count_odds(outline, series, count) + _setting_odds(outline, series.runs[0], count)
     odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
@@ -99,8 +116,8 @@ def _setting_odds(outline: Outline, run: Run, count: int) -> float:
     section = outline.above[first]
     within = section >= 0 and run[-1].index < outline.ends[section]
     heading = outline.lines[section].text if within else ""
-    before = [line.text[-200:] for line in outline.lines[max(first - 2, 0) : first]]
-    announced = any(count in counts(text) for text in (heading, *before))
+    before = [line.text[-120:] for line in outline.lines[max(first - 2, 0) : first]]
+    announced = any(count in counts(text) for text in {heading, *before})
     restated = max(outline.restates_title(text) for text in (heading, *(t for t in before[-1:] if len(t) < 100)))
     # The points within one item of a list answer that item, and not the title.
     nested = within and restated < 0.3 and bool(words_start(heading))
@@ -117,7 +134,7 @@ def _parallel(headlines: list[str]) -> float:
 def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
     """How far the items' text takes up the words of their headlines, as it does not for a caption or a slogan."""
     shares = []
-    for entry, text in islice(zip(entries, headlines, strict=True), 8):
+    for entry, text in islice(zip(entries, headlines, strict=True), _SAMPLE):
         rest = outline.lines[entry.index].text[entry.headline[1] :]
         following = " ".join([rest[:150], *(line.text[:150] for line in outline.lines[entry.index + 1 :][:2])]).lower()
         own = terms(text) or {text}
@@ -125,12 +142,11 @@ def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
     return sum(shares) / len(shares)
 
 
-def _is_no_answer(outline: Outline, entries: Run, headlines: list[str]) -> bool:
+def _is_no_answer(outline: Outline, entries: Run, headlines: list[str], promised: bool) -> bool:
     """A bibliography, an interview, a diary, a row of teasers or a string of further questions."""
     lines, numbered = [outline.lines[entry.index] for entry in entries], bool(entries[0].number)
-    promised = len(entries) in outline.promised
     suspects = (
-        sum(bool(_CITATION.search(line.text, 0, 300)) for line in lines),
+        sum(bool(_CITATION.search(line.text, 0, 200)) for line in lines),
         len(entries) - len(set(filter(None, map(comparable, headlines)))),
         sum(
             bool(_DATE.search(line.text, 0, 30)) or size(text) < 2 for line, text in zip(lines, headlines, strict=True)

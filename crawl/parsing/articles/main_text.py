@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from ....core.text import comparable
 from ..document import Document, Node, ancestors
@@ -15,11 +14,25 @@ _NEVER_TEXT = (
     "button:not(h2 *, h3 *, h4 *)"
 )
 _FRAME_TAGS = {"aside", "footer", "form", "menu"}
-_FRAME_NAME = re.compile(
-    r"(?:^|[\s_-])(?:ads?|advert\w*|author\w*|breadcrumbs?|byline|caption|cookie\w*|copyright|foot|footer|footnotes"
-    r"|hot|menu|modal|nav|navbar|newsletter|popular|popup|promo|rank\w*|recommend\w*|references|share|sharing|side"
-    r"|social|subscribe|tags|toc|trending)(?:$|[\s_-])|comment(?!ary)|related|sidebar|featuredarticle",
-    re.IGNORECASE,
+_FRAME_WORDS = {
+    *(
+        "ad",
+        "ads",
+        "author",
+        "authors",
+        "breadcrumb",
+        "breadcrumbs",
+        "byline",
+        "caption",
+        "copyright",
+        "foot",
+        "footer",
+    ),
+    *("footnotes", "hot", "menu", "modal", "nav", "navbar", "newsletter", "popular", "popup", "promo", "rank"),
+    *("ranking", "references", "share", "sharing", "side", "social", "subscribe", "tags", "toc", "trending"),
+}
+_FRAME_STEM = re.compile(
+    r"comment(?!ary)|related|sidebar|featuredarticle|advert|cookie|recommend|author(?:bio|box|info)"
 )
 _COMMENTS = re.compile(r"(?<![\w-])comment(?!ary|s-open)", re.IGNORECASE)
 _BACK_MATTER = re.compile(
@@ -42,12 +55,14 @@ _CREDIT = re.compile(
     re.IGNORECASE,
 )
 _DATELINE = re.compile(
-    r"(?i)\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?\w*,? )?\d{4}"
+    r"(?i)\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d"
+    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?\w*,? )?\d{4}"
     r"|\d min(?:ute)?s? read|^(?:written |posted )?by\b|\s[>›»]\s"
 )
-_UTILITY_CLASS = re.compile(r"\S*[:\[]\S*|(?<!\S)(?:category|tag|has|with|no)-\S+")
+_UTILITY_CLASS = re.compile(r"(?<!\S)(?:[^\s:\[]*+[:\[]|(?:category|tag|has|with|no)-)\S*")
 _PARTS_OF_TEXT = {"ol", "ul", "li", "dl", "p", "blockquote", "pre"}
 _PROSE = 60
+_PARAGRAPHS = 8
 _NEARLY_ALL = 0.88
 
 Elements = dict[int, tuple[Node, int]]
@@ -56,7 +71,8 @@ Elements = dict[int, tuple[Node, int]]
 
 def main_lines(document: Document, title: str) -> list[Line]:
     """The article from below its title to its last paragraph."""
-    body = document.tree.body
+    main = document.first("main")
+    body = main if main and len(document.all("p", main)) >= _PARAGRAPHS else document.tree.body
     lines = document.lines(body, _NEVER_TEXT, marked="b, strong") if body else []
     elements = _elements_around(lines)
     lines = list(_without_back_matter(_within_article(_without_frame(lines, elements), elements)))
@@ -171,16 +187,20 @@ def _names(node: Node) -> str:
     attributes = node.attributes
     if node.tag in HEADINGS:  # A heading's id is made from its words.
         return ""
-    return f"{attributes.get('class') or ''} {attributes.get('id') or ''}" if attributes else ""
+    return f"{attributes.get('class') or ''} {attributes.get('id') or ''}".lower() if attributes else ""
 
 
 def _is_comments(names: str) -> bool:
-    return "omment" in names and bool(_COMMENTS.search(names))
+    return "comment" in names and bool(_COMMENTS.search(names))
 
 
-@lru_cache(4096)
 def _is_frame(tag: str | None, names: str) -> bool:
-    return tag in _FRAME_TAGS or bool(_FRAME_NAME.search(_UTILITY_CLASS.sub("", names)))
+    return tag in _FRAME_TAGS or (_has_frame_word(names) and _has_frame_word(_UTILITY_CLASS.sub("", names)))
+
+
+def _has_frame_word(names: str) -> bool:
+    words = names.replace("-", " ").replace("_", " ").split()
+    return not _FRAME_WORDS.isdisjoint(words) or bool(_FRAME_STEM.search(names))
 
 
 def _without_back_matter(lines: list[Line]) -> Iterator[Line]:

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-from ..headlines import Range, size
+from ..headlines import Range, find_marker, size
 from ..text import Line
 from ..visibility import HEADINGS
 from .title import counts
@@ -44,6 +44,7 @@ class Outline:
         self.title = title
         self.promised = counts(title)
         self.hinted = counts(other_title)
+        self.markers = [find_marker(line.text, title) for line in lines]
         self.offsets = [0, *accumulate(size(line.text) for line in lines)]
         self.ranks = [int(tag[1]) if (tag := line.block.tag) in HEADINGS else _BELOW_HEADINGS for line in lines]
         self.above: list[int] = []
@@ -69,7 +70,7 @@ class Outline:
 
     def sizes(self, run: Run) -> list[int]:
         """The size of each item. Where nothing shows the end of the last, it is taken to be like the others."""
-        sizes = [self.size(entry.index, after.index) for entry, after in zip(run, run[1:], strict=False)]
+        sizes = [self.size(entry.index, after.index) for entry, after in pairwise(run)]
         last = run[-1].index
         rest = self.size(last, self.ends[last if self.is_heading(last) else self.above[last]])
         return [*sizes, rest if self.is_heading(last) else min(rest, 2 * max(sizes, default=rest))]

@@ -9,7 +9,7 @@ from statistics import median_low
 from typing import Literal
 
 from ..document import Node, ancestors
-from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, size
+from ..headlines import LONGEST_HEADLINE, Range, headline, size
 from ..text import Line
 from ..visibility import HEADINGS
 from .outline import Entry, Outline, Run
@@ -23,10 +23,13 @@ _IN_TURN = re.compile(
 )
 _ILLUSTRATION = re.compile(r" (?:.* )?(?:fig|figure|table|photo|image|page|chapter|.*[图圖表])$")
 _NO_ANSWER = re.compile(
-    r"\W*(?:(?:[总總小][结結]|[结結]束?[语語论論]|前言|引言|[导導][语語读讀]|[写寫]在[最前][后後面]|[温溫]馨提[示醒]|小?[贴貼]士|注意事[项項]|目[录錄]"
+    r"\W*(?:(?:[总總小][结結]|[结結]束?[语語论論]|前言|引言|[导導][语語读讀]|[写寫]在[最前][后後面]"
+    r"|[温溫]馨提[示醒]|小?[贴貼]士|注意事[项項]|目[录錄]"
     r"|[编編]者按|摘要|作者[简簡]介|(?:in )?(?:conclusion|summary|closing)|intro(?:duction)?|overview|abstract|methodology"
-    r"|(?:table of )?contents|tl;dr|note|update|editor.s note|disclaimer|disclosure|categories|tags|archives?|resources"
-    r"|next steps?|what.s next|(?:pro |bonus )tips?|bonus|other options|hono[u]?rable mentions?|about (?:us|me))(?:\W*$|\s*[:：–—-])"
+    r"|(?:table of )?contents|tl;dr|note"
+    r"|update|editor.s note|disclaimer|disclosure|categories|tags|archives?"
+    r"|resources|next steps?|what.s next|(?:pro |bonus )tips?|bonus|other options|hono[u]?rable mentions?"
+    r"|about (?:us|me))(?:\W*$|\s*[:：–—-])"
     r"|(?:(?:the|our|my|some|a|key) )?(?:final (?:thoughts?|words?|verdict|notes?|take\w*)|bottom line|takeaways?|verdict)\b"
     r"|(?:closing|parting) thoughts|wrap(?:ping)?(?: it| things)?[- ]up|(?:to sum|summing)(?: it)? up|putting it all"
     r"|frequently asked|faqs?\b|subscribe|sign up (?:for|to) (?:our|the)|join our|follow us|contact us|share this"
@@ -39,6 +42,7 @@ _SECTION = re.compile(
     r"|.*(?:\b(?:comparison|compared|at a glance|checklist)\b|[?？]$|什[么麼]|如何|怎[么麼样樣])",
     re.IGNORECASE,
 )
+_WEAK = ("labelled", "bare numbers", "plain")
 _SHORT_LINE = 66
 _PARAGRAPH = 75
 
@@ -54,8 +58,17 @@ class Series:
     """How many like lines were left out to meet the title's count."""
 
 
-def find_series(outline: Outline) -> Iterator[Series]:
-    """Every series that could be the answer. The same lines may come in several."""
+def find_series(outline: Outline) -> list[Series]:
+    """Every series that could be the answer, each once."""
+    found: dict[tuple[int, ...], Series] = {}
+    for series in (*_counted_series(outline), *_unnumbered_series(outline)):
+        places = tuple([entry.index for run in series.runs for entry in run])
+        if places not in found or (found[places].kind in _WEAK and series.kind not in _WEAK):
+            found[places] = series
+    return list(found.values())
+
+
+def _counted_series(outline: Outline) -> Iterator[Series]:
     counted: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
     for kind, family, entry in (*_numbered(outline), *_ordered(outline.lines)):
         counted[kind, family].append(entry)
@@ -65,6 +78,9 @@ def find_series(outline: Outline) -> Iterator[Series]:
         yield from (Series(kind, [run]) for run in (*runs, *countdowns))
         if len(runs := _outermost(runs)) > 1 and len({entry.style for entry in entries}) == 1:
             yield Series(kind, runs)
+
+
+def _unnumbered_series(outline: Outline) -> Iterator[Series]:
     alike: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
     for kind, family, entry in _unnumbered(outline):
         alike[kind, family].append(entry)
@@ -83,7 +99,7 @@ def is_section(text: str) -> bool:
 def _numbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
     lines = outline.lines
     for index, line in enumerate(lines):
-        marker = find_marker(line.text, outline.title)
+        marker = outline.markers[index]
         if not marker or _ILLUSTRATION.search(marker.style):
             continue
         kind: Kind = "labelled" if marker.foreign else "numbered"
@@ -121,7 +137,7 @@ def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
         families = list(_families(outline, index))
         if not families or _NO_ANSWER.match(line.text) or line.text.isdecimal():
             continue
-        bullet, marker = _BULLET.match(line.text), find_marker(line.text, outline.title)
+        bullet, marker = _BULLET.match(line.text), outline.markers[index]
         if marker and _ILLUSTRATION.search(marker.style):
             continue
         start = marker.end if marker and marker.is_certain else 0
@@ -178,10 +194,11 @@ def _without_strays(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
     if len(run) in outline.promised:
         yield Series(kind, [run])
     times = Counter(map(outline.headline, run))
-    least = min(median_low(outline.sizes(run)) / 6, _PARAGRAPH)
+    sizes = outline.sizes(run)
+    least = min(median_low(sizes) / 6, _PARAGRAPH)
     run = [
         entry
-        for entry, length in zip(run, outline.sizes(run), strict=True)
+        for entry, length in zip(run, sizes, strict=True)
         if times[outline.headline(entry)] == 1 and length - entry.headline[1] >= least
     ]
     if len(run) < 2 or len(run) < sum(times.values()) / 2:

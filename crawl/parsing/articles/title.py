@@ -41,7 +41,8 @@ _WORDS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _COUNT = re.compile(
     r"(?<![\d第.,:$£€/一二三四五六七八九十百千])(\d{1,2}|[两兩]|[一二三四五六七八九十]{1,3})\s?"
     r"(?:[个個](?![月亿億小])|大(?!会|會)|[种種招步点點条條类類款件项項样樣道本部句位处處味组組]|方面|生肖|星座|[妙绝絕]招|技巧|方法|原[则則因]|[误誤][区區]|[习習][惯慣])"
-    rf"|(?<![\w.,:$£€/#-])(\d{{1,2}}|{_WORDS})\+?[ -](?!(?:minute|min|hour|day|week|month|year|percent|million|billion|and|or|to|of(?! the)|on|in|for)s?\b)[\"“‘']?[a-z]"
+    rf"|(?<![\w.,:$£€/#-])(\d{{1,2}}|{_WORDS})\+?[ -]"
+    r"(?!(?:minute|min|hour|day|week|month|year|percent|million|billion|and|or|to|of(?! the)|on|in|for)s?\b)[\"“‘']?[a-z]"
     rf"|\btop[ -]?(\d{{1,2}}|{_WORDS})\b",
     re.IGNORECASE,
 )

@@ -16,7 +16,8 @@ from .posting import read_posting
 from .repeated import Posts, find_posts
 
 _UNLOADED = "shreddit-post > h1"
-_ANY_POST = ", ".join([_UNLOADED, *(site.answer for _, site in ENGINES)])
+# Without the conditions that follow a colon, one quick search tells most pages from all engines.
+_ANY_POST = ", ".join([_UNLOADED, *(re.split(r"(?<!^):", site.answer)[0] for _, site in ENGINES)])
 _FORUM_ADDRESS = re.compile(
     r"(?i)forum|\bbbs\b|[/.](?:boards?|community|threads?|topics?|discussions?)[/.-]|(?:show|view)t"
 )
@@ -37,7 +38,7 @@ def parse_engine(document: Document) -> Page | None:
         return None
     name, site = next(((name, site) for name, site in ENGINES if document.first(site.answer)), ("", None))
     if site is None:
-        return Page("other", reason="needs_script")
+        return Page("other", reason="needs_script") if document.first(_UNLOADED) else None
     description, answers = read_description(document, site), read_answers(document, site)
     if any(answer.likes for answer in answers):  # Where some posts show likes, the others have none.
         answers = tuple(replace(answer, likes=answer.likes or 0) for answer in answers)

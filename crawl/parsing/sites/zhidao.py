@@ -68,12 +68,16 @@ def _desktop_answers(document: Document) -> list[Answer]:
         boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
         box = boxes[-1] if boxes else None
         # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
-        counter = f"#evaluate-{number}" if number.isalnum() else "#evaluate"
-        likes = (box and document.first(counter, box)) or document.first(counter)
-        author = shown_author(document, document.all(_AUTHOR, box) if box else (), HOME)
+        marks = document.all(f"[data-evaluate], {_AUTHOR}", box) if box else []
+        likes = _with_id(marks, f"evaluate-{number}") or _with_id(document.all("[data-evaluate]"), f"evaluate-{number}")
+        author = shown_author(document, [node for node in marks if "data-evaluate" not in node.attrs], HOME)
         count = likes.attrs.get("data-evaluate") if likes else None
         answers.append(_answer(document, body, count, bool(box and _is_accepted(body, box)), number, author))
     return answers
+
+
+def _with_id(nodes: list[Node], name: str) -> Node | None:
+    return next((node for node in nodes if node.id == name), None)
 
 
 def _is_accepted(body: Node, box: Node) -> bool:
