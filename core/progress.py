@@ -34,19 +34,19 @@ SILENT = Progress()
 class ProgressBars(Progress):
     """A bar for the task in hand, in a terminal or a notebook and nowhere else. Warnings go to Python's logging."""
 
-    def __init__(self) -> None:
-        self._task, self._bar = "", None
+    def __init__(self, delay: float = 0.5) -> None:
+        """A task that ends within `delay` seconds draws nothing."""
+        self._delay, self._task, self._bar = delay, "", None
 
     def update(self, task: str, done: int, total: int | None = None, detail: str = "") -> None:
         from tqdm import tqdm
 
         if self._bar is None or task != self._task:
+            if done == total and task == self._task:
+                return
             self._close()
             hidden = not ("ipykernel" in sys.modules or sys.stderr.isatty())
-            self._task, self._bar = (
-                task,
-                tqdm(desc=task, total=total, delay=0.5, disable=hidden),
-            )
+            self._task, self._bar = task, tqdm(desc=task, total=total, delay=self._delay, disable=hidden)
         self._bar.total = total
         self._bar.set_postfix_str(detail, refresh=False)
         self._bar.update(done - self._bar.n)

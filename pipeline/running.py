@@ -34,7 +34,9 @@ class Running(Crawling, Annotating, Releasing, Inspecting):
         release, under the `options` of `Pipeline.release`. If the campaign's server cannot be reached, it warns; but
         it stops before a release, unless `without_pull` says to go on with the work that was pulled before.
         """
-        if release is None and (given := [name for name, value in options.items() if value]):
+        if release is None and (
+            given := [name for name, value in options.items() if value is not None and value is not False]
+        ):
             raise SpanmillError(f"--{given[0]} is a setting of a release. Add --release VERSION.")
         with self._writing(rests_on=None) as workspace:
             crawled = self.crawl(*urls) if urls or queued_count(workspace) else None

@@ -24,6 +24,7 @@ _CHOICES = {
     "annotator": ("file", "folder"),
     "empty": ("no_answer", "unopened"),
     "final": ("yes", "no"),
+    "rejected": ("keep", "drop"),
     "edited": ("keep",),
     "ground_truth": ("keep",),
 }
@@ -129,6 +130,8 @@ class ExportReader:
             entry["completed_by"] = self.owner
         if self.owner or "edited" in self.mapping or submission.is_unchanged_by_others:
             entry["updated_by"] = None
+        if self.mapping.get("rejected") == "keep" and entry.get("last_action") == "rejected":
+            entry |= {"last_action": None, "updated_by": None}
         if "ground_truth" in self.mapping:
             entry["ground_truth"] = False
         return Submission(entry)

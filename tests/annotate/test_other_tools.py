@@ -65,6 +65,13 @@ def test_mturk_answers_are_read_as_json_or_as_python_rewrote_them(tmp_path):
     assert read.items[0].annotations[0].made_at == "2023-05-16T06:35:10.000000Z"
 
 
+def test_a_note_under_reject_only_warns_unless_it_is_to_count(tmp_path):
+    path = batch(tmp_path / "batch.csv", ("Submitted", json.dumps([entities(APPLES)])))
+    path.write_text(path.read_text().rstrip() + ",,Too short\n")
+    assert Read(path).work == [("W0", ["apples"])] and "--map rejected=drop" in Read(path).warnings[0]
+    assert Read(path, rejected="drop").reasons == ["rejected"]
+
+
 def test_of_two_texts_the_one_that_the_spans_fit_is_the_context(tmp_path):
     row = ("Submitted", json.dumps([{"marks": entities(APPLES, PEARS)}]))
     read = Read(batch(tmp_path / "batch.csv", row, passage=f"Welcome everybody. {CONTEXT}", sentence=CONTEXT))

@@ -1,3 +1,0 @@
-"""Moved to core/fields.py."""
-
-from ...core.fields import as_record as as_record

@@ -1,3 +1,0 @@
-"""Moved to core/offsets.py."""
-
-from ...core.offsets import Repair as Repair

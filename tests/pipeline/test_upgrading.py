@@ -1,0 +1,119 @@
+"""Workspaces that the first release wrote."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from spanmill import Pipeline, SpanmillError
+from spanmill.core import schema
+
+STORED = Path(__file__).parents[1] / "stored/version-1.tar.xz"
+COUNTS = ("threads", "answers", "items", "annotations", "set_aside", "releases")
+both = pytest.mark.parametrize("name", ["released", "mid-campaign"])
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(STORED) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def contents(root, like=None):
+    """The database's version, and each table's rows: under the columns of `like`, if that is given."""
+    with closing(sqlite3.connect(root / "spanmill.db")) as db:
+        tables = {}
+        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            if like is None or table in like:
+                rows = db.execute(f"SELECT {', '.join(like[table][0]) if like else '*'} FROM {table}")
+                tables[table] = [column[0] for column in rows.description], rows.fetchall()
+        return schema.stored_version(db), tables
+
+
+def assert_reads_as_before(cli, root, out):
+    before, now = json.loads((root / "status.json").read_text()), cli("status", "-w", root, "--json").json()
+    assert {name: now[name] for name in COUNTS} == {name: before[name] for name in COUNTS}
+    cli("annotate", "export", out, "-w", root)
+    assert out.read_text("utf-8") == (root / "marks.jsonl").read_text("utf-8")
+    first = json.loads(out.read_text("utf-8").splitlines()[0])
+    assert "Annotation by A01" in cli("explain", "-w", root, first["id"]).out
+
+
+@both
+def test_reading_changes_nothing(cli, stored, name):
+    before = (stored / name / "spanmill.db").read_bytes()
+    assert_reads_as_before(cli, stored / name, stored / "out.jsonl")
+    assert (stored / name / "spanmill.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_read_only_workspace_is_read_and_refuses_a_write(cli, stored, monkeypatch, upgraded):
+    root = stored / "mid-campaign"
+    if upgraded:
+        cli("select", "-w", root)
+    files = {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))}
+    root.chmod(0o555)
+    allowed = os.access  # Permissions do not bind the superuser, whom CI may run as.
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != root and allowed(path, mode))
+    assert_reads_as_before(cli, root, stored / "out.jsonl")
+    assert "read-only" in cli("select", "-w", root, fails=True).err
+    assert {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))} == files
+    root.chmod(0o755)
+
+
+@both
+def test_the_first_write_upgrades_it_and_keeps_every_row(stored, name):
+    _, before = contents(stored / name)
+    with Pipeline.open(stored / name) as pipeline:
+        pipeline.status()
+        with pipeline.workspace.writing():
+            assert pipeline.status().items == len(before["items"][1])
+    assert contents(stored / name, like=before) == (schema.latest_version(), before)
+
+
+def test_a_kill_halfway_through_the_upgrade_loses_nothing(cli, stored):
+    root = stored / "mid-campaign"
+    before = contents(root)
+    script = """if True:
+        import os, sqlite3, sys
+        from spanmill.core import schema
+        db = sqlite3.connect(sys.argv[1], isolation_level=None)
+        db.execute("PRAGMA cache_size = 1")
+        db.set_trace_callback(lambda statement: "people_annotations" in statement and os._exit(9))
+        schema.migrate(db)"""
+    assert subprocess.run([sys.executable, "-c", script, root / "spanmill.db"]).returncode == 9
+    assert contents(root) == before
+    cli("select", "-w", root)
+    assert_reads_as_before(cli, root, stored / "out.jsonl")
+
+
+def test_a_campaign_goes_on_from_where_it_stood(stored):
+    with Pipeline.open(stored / "mid-campaign") as pipeline:
+        assert pipeline.campaign.started and pipeline.agreement().passed == 2
+        assert pipeline.items().state.value_counts().to_dict() == {"awaits_annotators": 3, "passed": 2}
+        stories = [" ".join(pipeline.explain(item)) for item in pipeline.items().query("state != 'passed'").index]
+        assert all("it is with A0" in story for story in stories)
+        assert sum("skipped it" in story for story in stories) == 1
+
+
+def test_a_new_release_keeps_the_old_ones_splits_and_spans(stored):
+    with Pipeline.open(stored / "released") as pipeline:
+        old, new = pipeline.releases()["1.0"], pipeline.release("1.1")
+    assert old.verify().ok and new.verify().ok
+    for split in ("train", "valid", "test"):
+        assert [(one.id, one.spans) for one in new.examples(split)] == [
+            (one.id, one.spans) for one in old.examples(split)
+        ]
+
+
+def test_an_old_sqlite_is_named_before_any_work(stored, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(SpanmillError, match=r"needs 3\.35"):
+        Pipeline.open(stored / "released")
