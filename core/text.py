@@ -12,13 +12,16 @@ _INVISIBLE = re.compile(
 )
 _NOT_WORD = re.compile(r"[\W_]+")
 _SCRIPTS = {
-    "zh": re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"),
-    "ja": re.compile("[\u3041-\u30fa]"),
-    "ko": re.compile("[\uac00-\ud7af]"),
+    "zh": re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+"),
+    "ja": re.compile("[\u3041-\u30fa]+"),
+    "ko": re.compile("[\uac00-\ud7af]+"),
     "en": re.compile("[A-Za-z\xc0-\u024f]+"),
     "other": re.compile("[\u0370-\u1dff]+"),
 }
-_SENTENCE_END = re.compile(r"""[。！？!?；]+[”’」』）)"']*|(?<=[^\d\s])\.+[”’)"']*(?=\s)|(?<=\d{3})\.(?=\s)|\n""")
+# A run of dots is tried from one place only, its start or, after a digit or a space, its second dot.
+_SENTENCE_END = re.compile(
+    r"""[。！？!?；]+[”’」』）)"']*|(?:(?<=[^\d\s.])|(?<![^\d\s]\.)(?<=\.))\.++[”’)"']*+(?=\s)|(?<=\d{3})\.(?=\s)|\n"""
+)
 
 
 def clean_text(text: str) -> str:
@@ -26,7 +29,12 @@ def clean_text(text: str) -> str:
 
     Call it once, before any offset is taken. Text that arrives with spans is never cleaned.
     """
-    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", text).splitlines())
+    flat = text.replace("\n", " ")
+    if not flat.isprintable():
+        text = _INVISIBLE.sub("", text)
+    elif "  " not in flat:  # Most text is clean already, and these two tests are far quicker than the rest.
+        return unicodedata.normalize("NFC", text.strip())
+    lines = [" ".join(line.split()) for line in text.splitlines()]
     return unicodedata.normalize("NFC", "\n".join(filter(None, lines)))
 
 
@@ -40,7 +48,8 @@ def language(text: str) -> str:
 
     An alphabet counts by words and the rest by characters, so a few brand names leave Chinese Chinese.
     """
-    counts = {name: len(script.findall(text[:500])) for name, script in _SCRIPTS.items()}
+    runs = {name: script.findall(text[:500]) for name, script in _SCRIPTS.items()}
+    counts = {name: len(found if name in ("en", "other") else "".join(found)) for name, found in runs.items()}
     if counts["ja"] * 5 > counts["zh"]:
         counts["ja"] += counts.pop("zh")
     return max(counts, key=counts.__getitem__) if any(counts.values()) else "other"

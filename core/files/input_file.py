@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -154,7 +154,7 @@ class InputFile:
     def lines(self) -> Iterator[str | BadRecord]:
         """Each line with its end or, where its bytes are damaged, the reason to set it aside."""
         with self.open_text("surrogateescape") as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), ""), 1):
+            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise BadFile(f"{self.name}, line {number}: a line may hold 64 MiB. Put one record on each line.")
                 try:

@@ -38,17 +38,18 @@ class Intake:
         self._edition = next_edition(self.workspace)
 
     def take(self, records: Iterable[Record], source: str) -> None:
-        for batch in weighed_batches(records, _weight, _CHARACTERS_PER_TRANSACTION):
+        packed = (PackedThread.of(record) if isinstance(record, Thread) else record for record in records)
+        for batch in weighed_batches(packed, _weight, _CHARACTERS_PER_TRANSACTION):
             with self.workspace.transaction():
-                self._take_threads([record for record in batch if isinstance(record, Thread)])
+                self._take_threads([record for record in batch if isinstance(record, PackedThread)])
                 for record in batch:
                     if isinstance(record, SetAside):
                         self._set_aside(record)
-                    elif not isinstance(record, Thread):
+                    elif not isinstance(record, PackedThread):
                         self._take_item(record, source)
 
-    def _take_threads(self, threads: list[Thread]) -> None:
-        added = add_packed_threads(self.workspace, list(map(PackedThread.of, threads)), edition=self._edition)
+    def _take_threads(self, threads: list[PackedThread]) -> None:
+        added = add_packed_threads(self.workspace, threads, edition=self._edition)
         self.repeats += added.pop("repeats", 0)
         self.added += added
 
@@ -98,7 +99,5 @@ class Intake:
             self._count("annotations", add_annotation(self.workspace, record.item, annotation, source))
 
 
-def _weight(record: Record) -> int:
-    if not isinstance(record, Thread):
-        return _OTHER_WEIGHT
-    return _THREAD_WEIGHT + len(record.description or "") + sum([len(answer.text) for answer in record.answers])
+def _weight(record: object) -> int:
+    return _THREAD_WEIGHT + record.characters if isinstance(record, PackedThread) else _OTHER_WEIGHT

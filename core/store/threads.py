@@ -15,17 +15,19 @@ _ANSWER_COLUMNS += ("confidence", "parts")
 
 
 class PackedThread(NamedTuple):
-    """A thread as its rows. Workers can make these, and they travel between processes faster than records do."""
+    """A thread as its rows. A large batch of these costs the garbage collector far less than one of records."""
 
     row: tuple[Any, ...]
-    answers: list[tuple[Any, ...]]
+    answers: tuple[tuple[Any, ...], ...]
+    characters: int
 
     @classmethod
     def of(cls, thread: Thread) -> "PackedThread":
-        thread_id, answers = thread.id, []
+        thread_id, answers, characters = thread.id, [], len(thread.description or "")
         earlier: dict[tuple[str, str], int] = {}
         for answer in thread.answers:
             key, text = answer.key, answer.text
+            characters += len(text)
             place = earlier[key, text] = earlier.get((key, text), 0) + 1  # Two people can post the very same words.
             answers.append(
                 (
@@ -43,18 +45,34 @@ class PackedThread(NamedTuple):
                     pack_parts(answer.parts),
                 )
             )
-        return cls((thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description), answers)
+        row = (thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description)
+        return cls(row, tuple(answers), characters)
 
 
-def _upsert(table: str, columns: Sequence[str], unique: str, merged: Mapping[str, str], also: str = "") -> str:
-    """An INSERT that gives a stored row the `merged` values instead, and leaves it alone if it has them already."""
-    names, values = ", ".join(merged), ", ".join(merged.values())
-    return f"""
-        INSERT INTO {table} ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
-        ON CONFLICT ({unique}) DO UPDATE SET ({names}) = ({values}){also} WHERE ({names}) IS NOT ({values})"""
+class _Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    unique: str
+    merged: Mapping[str, str]
+    """What each column becomes when its row arrives again."""
+    also: str = ""
+
+    def store(self, workspace: Workspace, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Add or merge the rows. One that would not change is not written."""
+        # Most sources fill few columns, and sqlite3 takes longer to bind a None than any other value.
+        values = zip(self.columns, zip(*rows, strict=True), strict=False)
+        if not (filled := {name: column for name, column in values if column.count(None) < len(rows)}):
+            return
+        names, merged = ", ".join(self.merged), ", ".join(self.merged.values())
+        workspace.db.executemany(
+            f"""INSERT INTO {self.name} ({", ".join(filled)}) VALUES ({", ".join("?" * len(filled))})
+            ON CONFLICT ({self.unique}) DO UPDATE SET ({names}) = ({merged}){self.also}
+            WHERE ({names}) IS NOT ({merged})""",
+            zip(*filled.values(), strict=True),
+        )
 
 
-_STORE_THREAD = _upsert(
+_THREADS = _Table(
     "threads",
     _THREAD_COLUMNS,
     "id",
@@ -64,7 +82,7 @@ _STORE_THREAD = _upsert(
 
 # Only a new parse of the same page can take spans away.
 _NEW_SPANS = "excluded.spans != '[]' OR excluded.page = page"
-_STORE_ANSWER = _upsert(
+_ANSWERS = _Table(
     "answers",
     (*_ANSWER_COLUMNS, "thread", "page", "edition"),
     "thread, id",
@@ -101,12 +119,12 @@ def add_packed_threads(
         last_thread, last_answer = _last_numbers(workspace)
         if page is not None:
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
-        db.executemany(_STORE_THREAD, [thread.row for thread in threads])
+        _THREADS.store(workspace, [thread.row for thread in threads])
         numbers = _numbers(workspace, [thread.row[0] for thread in threads])
-        rows = [(*answer, numbers[row[0]], page, edition) for row, answers in threads for answer in answers]
-        db.executemany(_STORE_ANSWER, rows)
+        rows = [(*answer, numbers[row[0]], page, edition) for row, answers, _ in threads for answer in answers]
+        _ANSWERS.store(workspace, rows)
         if edition:
-            known = ((numbers[row[0]], answers) for row, answers in threads if numbers[row[0]] <= last_thread)
+            known = ((numbers[row[0]], answers) for row, answers, _ in threads if numbers[row[0]] <= last_thread)
             _put_older_behind(workspace, known, edition)
         if db.total_changes != before:
             workspace.touch("threads")
@@ -129,7 +147,9 @@ def _numbers(workspace: Workspace, ids: list[str]) -> dict[str, int]:
     return dict(workspace.db.execute(query, (json.dumps(ids),)))
 
 
-def _put_older_behind(workspace: Workspace, known: Iterable[tuple[int, list[tuple[Any, ...]]]], edition: int) -> None:
+def _put_older_behind(
+    workspace: Workspace, known: Iterable[tuple[int, Iterable[tuple[Any, ...]]]], edition: int
+) -> None:
     """Make this import's answers the latest of their threads, and supersede other texts under the same keys.
 
     A thread that comes just as it last came is left alone, so that repeating an import changes nothing.

@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...core.errors import BadRecord
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 
@@ -14,8 +15,14 @@ class Html(NamedTuple):
 
     is_in: Callable[[str], bool]
     """Whether a text holds markup, and not only a sign such as `a < b`."""
-    text: Callable[[str], str]
-    """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
+    read: Callable[[str], str]
+
+    def text(self, html: str) -> str:
+        """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
+        try:
+            return self.read(html)
+        except ValueError as error:
+            raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
 
 
 @dataclass

@@ -45,7 +45,7 @@ def read_records(job: FileImport) -> Iterator[Record]:
     try:
         for kind, importer in (*plug_ins().items(), *BUILT_IN.items()):
             if importer.recognises(job):
-                job.layout.kind = kind
+                job.layout.kind = job.layout.kind or kind
                 for record in importer.read(job):
                     is_started = True
                     yield record

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from itertools import chain
 
-from ...core.errors import BadFile, BadRecord
+from ...core.errors import BadFile
 from ...core.files import InputFile
 from ...core.progress import Progress
 from ...core.recipe import Recipe
@@ -12,20 +12,11 @@ from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
 from ...crawl.archive import saved
 from ...crawl.page_parser import PageParser
-from ...crawl.parsing.nesting import TangledMarkup
 from ...crawl.parsing.text import html_text, looks_like_html
 from ...dataset.sources.file_import import FileImport, Html
 from . import annotations
 
-
-def _html_text(html: str) -> str:
-    try:
-        return html_text(html)
-    except TangledMarkup as error:
-        raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
-
-
-HTML = Html(looks_like_html, _html_text)
+HTML = Html(looks_like_html, html_text)
 
 
 def recognises(job: FileImport) -> bool:

@@ -92,7 +92,8 @@ class _Splitter:
         cells: list[str] = []
         damage, position = None, 0
         while True:
-            found = self._quoted_cell(number, line, position)
+            opening = self.opening.match(line, position)
+            found = opening and self._quoted_cell(number, line, opening.end())
             if isinstance(found, BadRecord):
                 return found
             if found:
@@ -110,10 +111,8 @@ class _Splitter:
     def _quoted_cell(
         self, number: int, line: str, position: int
     ) -> tuple[str, re.Match[str], BadRecord | None] | BadRecord | None:
-        """Its text, its end, and the fault of a damaged line in it. None unless a quoted cell starts here."""
-        if not (opening := self.opening.match(line, position)):
-            return None
-        closing = self.closing.match(line, opening.end())
+        """Its text, its end, and the fault of a damaged line in it. None if its opening mark is only text."""
+        closing = self.closing.match(line, position)
         texts: list[str] = []
         taken: list[_Line] = []
         fault = None
@@ -134,6 +133,8 @@ class _Splitter:
 
     def _are_rows(self, first: str, taken: list[_Line]) -> list[list[str]]:
         """These lines as rows, if each has just as many cells as the row above."""
+        if first.count(self.mark) != self.width - 1:
+            return []
         rows = []
         for line in (first, *(line for _, line in taken)):
             if isinstance(line, str) and line.strip():
