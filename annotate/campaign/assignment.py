@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 
 class Assigner:
-    """Gives each place to whoever has the least work waiting, and among those to whoever has met the item's other
+    """Gives each slot to whoever has the least work waiting, and among those to whoever has met the item's other
     annotators least. Agreement between two people can be measured only on items that both have seen."""
 
     def __init__(self, loads: Mapping[str, int], overlaps: Mapping[tuple[str, str], int]) -> None:
@@ -13,11 +13,11 @@ class Assigner:
         self.overlaps = Counter(overlaps)
         """Items in common, under both orders of each pair."""
 
-    def deal(self, places: int, seated: Collection[str] = (), barred: Collection[str] = ()) -> list[str]:
-        """Up to `places` people to join those who are `seated` at an item already."""
+    def assign(self, slots: int, seated: Collection[str] = (), barred: Collection[str] = ()) -> list[str]:
+        """Up to `slots` people to join those who are `seated` at an item already."""
         table = list(seated)
         free = [person for person in self.loads if person not in seated and person not in barred]
-        for _ in range(min(places, len(free))):
+        for _ in range(min(slots, len(free))):
             person = min(
                 free, key=lambda one: (self.loads[one], sum(self.overlaps[one, other] ** 2 for other in table))
             )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ...core.store.campaign import gold_ids
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
 from .team import members
@@ -20,17 +21,17 @@ class ItemSlots:
     """It has never been in a task."""
     holders: list[str] = field(default_factory=list)
     """Those who have it waiting in their own project."""
-    shared_places: int = 0
+    shared_slots: int = 0
     stalled_tasks: list[int] = field(default_factory=list)
     """To be withdrawn only if somebody else can take the item."""
 
     @property
     def missing(self) -> int:
-        return max(self.wanted - len(self.done) - len(self.holders) - self.shared_places, 0)
+        return max(self.wanted - len(self.done) - len(self.holders) - self.shared_slots, 0)
 
     def takers(self, workers: list[str]) -> int:
         """How many more could be given it."""
-        return max(len(set(workers).difference(self.done, self.holders, self.barred)) - self.shared_places, 0)
+        return max(len(set(workers).difference(self.done, self.holders, self.barred)) - self.shared_slots, 0)
 
 
 @dataclass
@@ -43,7 +44,7 @@ class OpenSlots:
 
 
 def find_open_slots(workspace: Workspace) -> OpenSlots:
-    db, needs = workspace.db, OpenSlots()
+    db, found = workspace.db, OpenSlots()
     barred = defaultdict(list)
     for item, annotator in db.execute("SELECT item, annotator FROM recusals"):
         barred[item].append(annotator)
@@ -57,34 +58,39 @@ def find_open_slots(workspace: Workspace) -> OpenSlots:
         if waits_for in ("spans", "one_more"):
             wanted = workspace.recipe.annotate.annotators_per_item + (waits_for == "one_more")
             is_new = item not in pushed and waits_for == "spans"
-            needs.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
+            found.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
         else:
-            needs.reviews[item] = waits_for
-    _count_open_tasks(workspace, needs)
-    return needs
+            found.reviews[item] = waits_for
+    _count_open_tasks(workspace, found)
+    return found
 
 
-def _count_open_tasks(workspace: Workspace, needs: OpenSlots) -> None:
+def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
     states = {member.pseudonym: member.state for member in members(workspace)}
     workers = [person for person, state in states.items() if state == "active"]
+    gold = gold_ids(workspace)
     tasks = workspace.db.execute(
-        "SELECT open_tasks.number, item, step, owner, places, items.state = 'gold' "
-        "FROM open_tasks JOIN items ON items.id = item ORDER BY owner IS NULL, 1"
+        "SELECT number, item, step, owner, places, project IN (SELECT number FROM studio_projects WHERE outdated) "
+        "FROM open_tasks WHERE item IS NOT NULL ORDER BY owner IS NULL, number"
     )
-    for number, item, step, owner, places, is_gold in tasks:
-        need, state = needs.spans.get(item), states.get(owner, "active")
+    for number, item, step, owner, slots, is_outdated in tasks:
+        item_slots, state = found.spans.get(item), states.get(owner, "active")
         if step != "spans":
-            needed = needs.reviews.get(item) == step
-        elif need is None:
-            needed = is_gold and state == "active"
+            needed = found.reviews.get(item) == step and not is_outdated
+        elif item_slots is None:
+            needed = item in gold and state == "active"
         elif owner is None:
             needed = True
-            need.shared_places += min(places, need.takers(workers))
+            item_slots.shared_slots += min(slots, item_slots.takers(workers))
         else:
-            needed = state in ("active", "stalled") and owner not in (*need.done, *need.holders, *need.barred)
+            needed = state in ("active", "stalled") and owner not in (
+                *item_slots.done,
+                *item_slots.holders,
+                *item_slots.barred,
+            )
             if needed and state == "stalled":
-                need.stalled_tasks.append(number)
+                item_slots.stalled_tasks.append(number)
             elif needed:
-                need.holders.append(owner)
+                item_slots.holders.append(owner)
         if not needed:
-            needs.needless_tasks.append(number)
+            found.needless_tasks.append(number)

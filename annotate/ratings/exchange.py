@@ -1,45 +1,65 @@
 """Answers out to the raters, and their scores back. Each rater has a project of their own, and rates every answer."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.errors import BadRecord
 from ...core.output import to_json
-from ...core.records import SetAside, stable_id
+from ...core.records import SetAside, Span, stable_id
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
-from ..campaign.team import Member, match_accounts, members
+from ..campaign.team import Member, members
 from ..files.submissions import Submission
 from ..studio.client import PAGE_SIZE, Studio
+from ..studio.invitations import sync_team
+from ..studio.links import work_link
 from ..studio.projects import TITLE_LENGTH, description
-from ..studio.screens import rating_guidelines, screen
-from ..studio.tasks import MODEL_VERSION, digest, highlighted, prediction, shown
+from ..studio.screens import guidelines, screen
+from ..studio.tasks import MODEL_VERSION, highlighted, prediction, shown
 from .study import SPAN_ASPECTS, RatedAnswer, rated_answers
 
 
-def _projects(workspace: Workspace, studio: Studio, study: str) -> dict[Member, int]:
+@dataclass(frozen=True)
+class RaterProject:
+    name: str
+    """The rater's address."""
+    project: int
+    tasks: int
+    """How many were added."""
+    link: str
+
+
+def _projects(workspace: Workspace, studio: Studio, study: str) -> dict[str, int]:
+    """Each rater's, by pseudonym."""
     listed = {project["description"]: project["id"] for project in studio.projects()}
     found = ((one, listed.get(description(workspace, f"ratings:{study}", one.pseudonym))) for one in members(workspace))
-    return {member: project for member, project in found if project}
+    return {member.pseudonym: project for member, project in found if project}
 
 
 def _remote_tasks(studio: Studio, project: int) -> list[dict[str, Any]]:
     return [task for page, _ in studio.task_pages(project) for task in page]
 
 
-def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) -> tuple[int, int]:
-    """Give the rater the answers that their project lacks. Returns the project's id, and how many were added."""
-    if rater not in _projects(workspace, studio, study):
+def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) -> RaterProject:
+    """Give the rater the answers that their project lacks."""
+    settings = {
+        "label_config": screen("ratings"),
+        "expert_instruction": guidelines(workspace.root, "ratings"),
+        "show_instruction": not studio.is_guarded,
+    }
+    if project := _projects(workspace, studio, study).get(rater.pseudonym):
+        studio.update_project(project, **settings)
+    else:
         studio.create_project(
             title=f"评分 Ratings {study} {rater.name}"[:TITLE_LENGTH],
             description=description(workspace, f"ratings:{study}", rater.pseudonym),
-            label_config=screen("ratings"),
-            expert_instruction=rating_guidelines(),
-            show_instruction=True,
             show_skip_button=False,
             model_version=MODEL_VERSION,
+            **settings,
         )
-    project = _projects(workspace, studio, study)[rater]
+        project = _projects(workspace, studio, study)[rater.pseudonym]
     there = {str(task["data"].get("uid")) for task in _remote_tasks(studio, project)}
     # An example's answers come together, so that its context is read once, in an order of this rater's own.
     missing = sorted(
@@ -48,23 +68,23 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
     )
     for start in range(0, len(missing), PAGE_SIZE):
         studio.import_tasks(project, [_task(workspace, answer) for answer in missing[start : start + PAGE_SIZE]])
-    return project, len(missing)
+    return RaterProject(rater.name, project, len(missing), work_link(studio.public_url, project))
 
 
 def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
     """The spans are rated in a list of their own, since a prediction may be a text that the context does not hold."""
-    context, lines, in_list, in_context = shown(workspace, answer.context), "", [], []
-    for text in answer.spans:
-        start = answer.context.find(text)
-        in_context += [[start, start + len(text)]] if start >= 0 else []
+    context, lines, in_list = shown(workspace, answer.context), "", []
+    starts = {span.text: span.start for span in reversed(answer.spans)}
+    for text in answer.texts:
+        start = starts.get(text, answer.context.find(text))  # Cut from the masked context, where it has the text.
         line = " ".join((context[start : start + len(text)] if start >= 0 else shown(workspace, text)).split())
-        in_list.append([len(lines), len(lines) + len(line)])
+        in_list.append(Span(len(lines), len(lines) + len(line), line))
         lines += line + "\n"
     data = {
         "uid": answer.uid,
         "question": shown(workspace, answer.question),
         "answer": lines.rstrip("\n") or "（无答案 No answer）",
-        "page": highlighted(context, in_context),
+        "page": highlighted(context, answer.spans),
     }
     # Read-only, or a rater could delete a span and so not rate it.
     given = prediction(lines, in_list, from_name="span", to_name="answer", readonly=True)
@@ -73,25 +93,33 @@ def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
 
 def pull_study(workspace: Workspace, studio: Studio, study: str) -> list[SetAside]:
     """Store each rater's newest sound scores, and give what was newly set aside."""
-    match_accounts(workspace, studio.accounts())
+    sync_team(workspace, studio)
+    team = {member.pseudonym: member for member in members(workspace)}
     answers = {answer.uid: answer for answer in rated_answers(workspace, study)}
     refused = []
-    for rater, project in _projects(workspace, studio, study).items():
-        tasks = _remote_tasks(studio, project)
+    for alias, project in _projects(workspace, studio, study).items():
+        rater, tasks = team[alias], _remote_tasks(studio, project)
         with workspace.transaction() as db:
             for task, submission in _oldest_first(tasks):
                 answer = answers.get(str(task["data"].get("uid")))
                 try:
-                    if answer is None or digest(task["data"]) != digest(_task(workspace, answer)["data"]):
+                    if answer is None or _rated(task) != _rated(_task(workspace, answer)):
                         raise BadRecord(
                             "text_edited", "the task is not as it was pushed; delete it and run `rate` again"
                         )
                     row = (answer.uid, rater.pseudonym, to_json(_scores(submission, answer, rater)))
-                    db.execute("INSERT OR REPLACE INTO ratings VALUES (?, ?, ?)", row)
+                    db.execute("INSERT OR REPLACE INTO ratings (answer, rater, scores) VALUES (?, ?, ?)", row)
                 except BadRecord as fault:
                     record = submission.set_aside(f"Label Studio project {project}", f"task {task['id']}", fault)
+                    record = replace(record, item=answer.example if answer else "", annotator=rater.name)
                     refused += [record] if set_aside(workspace, record) else []
     return refused
+
+
+def _rated(task: dict[str, Any]) -> list[Any]:
+    """The texts that the scores are about. The highlights are left out, since they were once placed another way."""
+    page = re.sub("</?mark>", "", str(task["data"].get("page")))
+    return [task["data"].get("question"), task["data"].get("answer"), page]
 
 
 def _oldest_first(tasks: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Submission]]:
@@ -110,6 +138,6 @@ def _scores(submission: Submission, answer: RatedAnswer, rater: Member) -> dict[
         scores[aspect] = [str(by_start[start]) for start in sorted(by_start)]
     scores["overall"] = list(map(str, submission.choices))
     for aspect, given in scores.items():
-        if len(given) != (len(answer.spans) if aspect in SPAN_ASPECTS else 1) or not set(given) <= set("12345"):
+        if len(given) != (len(answer.texts) if aspect in SPAN_ASPECTS else 1) or not set(given) <= set("12345"):
             raise BadRecord("incomplete_rating", f"it lacks a score from 1 to 5 for {aspect}; open the task and add it")
     return {aspect: list(map(int, given)) for aspect, given in scores.items()}

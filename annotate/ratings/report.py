@@ -3,19 +3,63 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.stats import bootstrap
 
+from ...core.errors import SpanmillError, require_extra
+from ...core.progress import SILENT, Progress
 from ...core.store.annotations import excluded
 from ...core.workspace import Workspace
 from .study import ASPECTS, rated_answers
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMAT = 1
 _RESAMPLES = 2000
 
 
-def rating_report(workspace: Workspace, study: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class MeanRating:
+    mean: float | None
+    interval: list[float] | None
+    """The 95% percentile bootstrap over examples."""
+    examples: int
+
+
+@dataclass(frozen=True)
+class RatingReport:
+    """What `ratings.json` holds."""
+
+    format: int
+    study: str
+    sampled: int
+    examples: int
+    """Those whose answers have all been rated."""
+    answers: int
+    raters: dict[str, int]
+    """How many answers each has rated, by pseudonym."""
+    systems: dict[str, dict[str, MeanRating]]
+    """By system, then by aspect."""
+    alpha: dict[str, float | None]
+    """The raters' agreement on each aspect."""
+
+    def table(self) -> "pandas.DataFrame":
+        """A row for each system and aspect, with the mean and the ends of its interval."""
+        import pandas
+
+        rows = [
+            (system, aspect, rating.mean, *(rating.interval or (None, None)), rating.examples)
+            for system, by_aspect in self.systems.items()
+            for aspect, rating in by_aspect.items()
+        ]
+        return pandas.DataFrame(rows, columns=pandas.Index(["system", "aspect", "mean", "low", "high", "examples"]))
+
+
+def rating_report(workspace: Workspace, study: str, progress: Progress = SILENT) -> RatingReport:
     """Scores are averaged over an answer's spans, then over its raters, then over the examples.
 
     An example counts once all its answers are rated, so that the systems are always compared on the same ones.
@@ -33,49 +77,49 @@ def rating_report(workspace: Workspace, study: str) -> dict[str, Any]:
     def scores(uid: str, aspect: str) -> list[list[int]]:
         return [by_aspect[aspect] for by_aspect in given[uid].values() if by_aspect[aspect]]
 
-    def summary(system: str, aspect: str) -> dict[str, Any]:
+    def summary(system: str, aspect: str) -> MeanRating:
         tables = (scores(answer.uid, aspect) for answer in counted if system in answer.systems)
         return _mean_with_interval([float(np.mean(table)) for table in tables if table])
 
-    raters = sorted({rater for by_rater in given.values() for rater in by_rater})
-    systems = sorted({system for answer in answers for system in answer.systems})
-    return {
-        "format": FORMAT,
-        "study": study,
-        "sampled": len({answer.example for answer in answers}),
-        "examples": len({answer.example for answer in counted}),
-        "answers": len(answers),
-        "raters": {rater: sum(rater in by_rater for by_rater in given.values()) for rater in raters},
-        "systems": {system: {aspect: summary(system, aspect) for aspect in ASPECTS} for system in systems},
-        "alpha": {
+    try:
+        alpha = {
             aspect: ordinal_alpha(unit for one in answers for unit in zip(*scores(one.uid, aspect), strict=True))
             for aspect in ASPECTS
-        },
-    }
+        }
+    except SpanmillError as lacking:
+        progress.warn(f"The raters' agreement is left empty. {lacking}")
+        alpha = dict.fromkeys(ASPECTS)
+    raters = sorted({rater for by_rater in given.values() for rater in by_rater})
+    systems = sorted({system for answer in answers for system in answer.systems})
+    return RatingReport(
+        format=FORMAT,
+        study=study,
+        sampled=len({answer.example for answer in answers}),
+        examples=len({answer.example for answer in counted}),
+        answers=len(answers),
+        raters={rater: sum(rater in by_rater for by_rater in given.values()) for rater in raters},
+        systems={system: {aspect: summary(system, aspect) for aspect in ASPECTS} for system in systems},
+        alpha=alpha,
+    )
 
 
-def _mean_with_interval(values: list[float]) -> dict[str, Any]:
-    """The 95% percentile bootstrap over examples."""
+def _mean_with_interval(values: list[float]) -> MeanRating:
     interval = None
     if len(values) > 1:
-        generator = np.random.default_rng(0)
-        means = [generator.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
-        interval = np.percentile(means, [2.5, 97.5]).tolist()
-    return {"mean": float(np.mean(values)) if values else None, "interval": interval, "examples": len(values)}
+        resampled = bootstrap([values], np.mean, n_resamples=_RESAMPLES, method="percentile", rng=0)
+        interval = list(map(float, resampled.confidence_interval))
+    return MeanRating(float(np.mean(values)) if values else None, interval, len(values))
 
 
 def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
-    """Krippendorff's alpha = 1 - Do / De for scores from 1 to 5; None without two raters or two different scores.
+    """Krippendorff's alpha, where each unit holds the scores from 1 to 5 that one thing was given.
 
-    Each unit holds the scores that one thing was given. The ordinal distance between two scores is the squared
-    difference of their mid-ranks among all scores (Krippendorff 2011).
+    None without two raters or two different scores.
     """
-    counts = np.array([np.bincount(unit, minlength=6) for unit in units if len(unit) > 1]).reshape(-1, 6)
-    totals = counts.sum(axis=0)
-    if np.count_nonzero(totals) < 2:
+    counts = np.array([np.bincount(unit, minlength=6)[1:] for unit in units if len(unit) > 1]).reshape(-1, 5)
+    if np.count_nonzero(counts.sum(axis=0)) < 2:
         return None
-    ranks = totals.cumsum() - totals / 2
-    distances = np.subtract.outer(ranks, ranks) ** 2
-    observed = ((counts @ distances * counts).sum(axis=1) / (counts.sum(axis=1) - 1)).sum()
-    expected = totals @ distances @ totals / (totals.sum() - 1)
-    return float(1 - observed / expected)
+    require_extra("ratings", "krippendorff")  # Its licence is the GPL, so it is not installed unasked.
+    import krippendorff
+
+    return float(krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal"))

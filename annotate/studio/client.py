@@ -1,20 +1,24 @@
 """A Label Studio server, through its SDK. Every failure becomes one line, and only what is safe is retried."""
 
+import ipaddress
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from typing import Any, Self, cast
-from urllib.parse import urlencode
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from ...core.errors import SpanmillError
+from ..campaign.team import Accounts
 from .server.credentials import Credentials
+from .server.roster import Roster
 
 PAGE_SIZE = 500
 _ANNOTATION_FIELDS = "id result completed_by updated_by was_cancelled ground_truth lead_time updated_at"
@@ -44,9 +48,26 @@ class Totals:
     moment: datetime
 
 
+def _transport(url: httpx.URL) -> httpx.HTTPTransport:
+    """Through the environment's proxy for this address, if it has one. A proxy would see the token of plain HTTP."""
+    try:
+        is_local = ipaddress.ip_address(url.host).is_loopback
+    except ValueError:
+        is_local = url.host == "localhost"
+    proxies = {} if is_local or proxy_bypass(url.netloc.decode()) else getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    try:
+        return httpx.HTTPTransport(proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"))
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise SpanmillError(
+            f"The proxy in {url.scheme}_proxy or all_proxy cannot be used. Add {url.host} to no_proxy, "
+            "or for a socks5:// proxy run: pip install socksio"
+        ) from error
+
+
 class Studio:
     def __init__(self, credentials: Credentials, timeout: float = 120) -> None:
-        self.public_url = credentials.public_url or credentials.url
+        self.public_url = credentials.links
         self._timeout = timeout
         try:
             url = httpx.URL(credentials.url)
@@ -57,8 +78,8 @@ class Studio:
             raise SpanmillError("LABEL_STUDIO_URL is not an address. Write it like http://localhost:8080.")
         if not (credentials.token.isascii() and credentials.token.isprintable()) or " " in credentials.token:
             raise SpanmillError("LABEL_STUDIO_API_KEY is not a token. Copy it again from Account & Settings.")
-        through_proxy = url.host not in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx.Client(timeout=timeout, trust_env=through_proxy, follow_redirects=True)
+        transport = httpx.HTTPTransport() if credentials.is_own else _transport(url)
+        self._http = httpx.Client(timeout=timeout, transport=transport, follow_redirects=True)
         with self._explained():
             self.sdk = LabelStudio(
                 base_url=f"{credentials.url}/", api_key=credentials.token, httpx_client=self._http, timeout=timeout
@@ -96,17 +117,44 @@ class Studio:
             raise SpanmillError(f"{self.url} does not answer as Label Studio does. Check LABEL_STUDIO_URL.") from error
 
     def _get(self, path: str, **parameters: Any) -> httpx.Response:
-        """A read through the SDK's transport, without its typed records, which cost more than the server does."""
-        response = self.sdk._client_wrapper.httpx_client.request(path, method="GET", params=parameters)
+        return self._request("GET", path, params=parameters)
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Through the SDK's transport, without its typed records, which cost more than the server does."""
+        response = self.sdk._client_wrapper.httpx_client.request(path, method=method, **options)
         if response.is_error:
             is_json = "json" in response.headers.get("content-type", "")
             raise ApiError(status_code=response.status_code, body=response.json() if is_json else None)
         return response
 
-    def accounts(self) -> dict[str, int]:
-        """Each user's address with their id."""
+    @cached_property
+    def is_guarded(self) -> bool:
+        """Whether `annotate serve` runs it, with access control."""
         with self._explained():
-            return {user["email"].lower(): user["id"] for user in self._get("api/users/").json()}
+            try:
+                return "json" in self._get("api/spanmill/removed/").headers.get("content-type", "")
+            except ApiError as error:
+                if error.status_code == 404:
+                    return False
+                raise
+
+    def accounts(self) -> Accounts:
+        with self._explained():
+            users = {user["id"]: user["email"].lower() for user in self._get("api/users/").json()}
+            manager = self._get("api/current-user/whoami").json()["id"]
+            known = self._get("api/spanmill/removed/").json()["removed"] if self.is_guarded else {}
+        present = {account: name for account, name in users.items() if "@" in name}  # The rest say "Deleted".
+        removed = {account: known.get(str(account), f"user-{account}") for account in users.keys() - present.keys()}
+        return Accounts(manager, present, removed)
+
+    def send_roster(self, roster: Roster) -> None:
+        with self._explained():
+            self._request("PUT", "api/spanmill/roster/", json=roster.model_dump())
+
+    def signup_token(self) -> str:
+        """Label Studio's one secret for all invitations."""
+        with self._explained():
+            return self._get("api/invite").json()["token"]
 
     def projects(self) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = []
@@ -172,20 +220,6 @@ class Studio:
                 tasks = page["tasks"]
                 last, remaining = (tasks[-1]["id"], page["total"] - len(tasks)) if tasks else (last, 0)
             yield tasks, remaining
-
-    def work_link(self, project: int | None) -> str:
-        """Straight to the next task. A project's front page is a table, where a click opens someone's work."""
-        return self.public_url + _work_path(project)
-
-    def invitation(self, project: int | None) -> str:
-        """A link to sign up by, which then leads to the work."""
-        with self._explained():
-            token = self._get("api/invite").json()["token"]
-        return f"{self.public_url}/user/signup/?{urlencode({'token': token, 'next': _work_path(project)})}"
-
-
-def _work_path(project: int | None) -> str:
-    return "/projects" if project is None else f"/projects/{project}/data?labeling=1"
 
 
 def _condition(field: str, operator: str, kind: str, value: Any) -> dict[str, Any]:

@@ -1,44 +1,100 @@
 """The steps that one person decides: choosing contexts, reviewing a page and adjudicating."""
 
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.records import Example, Item, Span
 from ...core.store.annotations import pseudonym
+from ...core.store.campaign import item_kappa, item_reviews, newest_label
 from ...core.store.items import add_label, add_review
 from ...core.workspace import Workspace
-from ..files.submissions import Submission
+from ..files.submissions import NO_ANSWER, Submission
 from .tasks import NONE_OF_THEM
+
+
+class _Ruling(NamedTuple):
+    accepted: bool
+    spans: tuple[Span, ...] | None = None
+    """None leaves them as they are."""
+
+
+def check_submission(step: str, data: dict[str, Any], submission: Submission) -> None:
+    """Raise the `BadRecord` for which a pull would set this aside. The server asks before it saves."""
+    if not submission.results and not submission.is_skip:
+        raise BadRecord("undecided", "it is empty")
+    with suppress(KeyError):  # The task was put there by hand.
+        if submission.is_skip:
+            return
+        if step == "spans":
+            submission.annotation(data["context"])
+        elif step == "context":
+            _chosen(data, submission)
+        elif step in ("page", "adjudication"):
+            _ruling(step, data, submission)
 
 
 def take_decision(
     workspace: Workspace, step: str, item: Item, data: dict[str, Any], submission: Submission, name: str
 ) -> bool:
     """Store what the submission decides. True if that changes anything; `BadRecord` if it is unsound."""
-    reviewer, choices = pseudonym(workspace, name), submission.choices
+    reviewer = pseudonym(workspace, name)
     if workspace.recipe.agreement.excludes(name, reviewer):
         raise BadRecord("excluded", "the recipe excludes its author; a push asks again")
-    if step == "adjudication":
-        return _adjudicate(workspace, item, data["context"], submission, reviewer)
+    if step == "context":
+        chosen = _chosen(data, submission).items()
+        return sum(add_review(workspace, alias, "context", is_chosen, reviewer) for alias, is_chosen in chosen) > 0
+    accepted, spans = _ruling(step, data, submission)
+    changed = add_review(workspace, item.id, "page" if step == "page" else "adjudication", accepted, reviewer)
+    if spans is None:
+        return changed
     if step == "page":
-        if choices not in (["accept"], ["reject"]):
-            raise BadRecord("undecided", "it neither accepts nor rejects the page; a push asks again")
-        return add_review(workspace, item.id, "page", choices == ["accept"], reviewer)
+        label = _correction(workspace, item, spans)
+    else:
+        final, kappa = _final(item.context, spans), item_kappa(workspace, item.id)
+        label = Example(item.id, item.question, item.context, final, "adjudicator", kappa)
+    return (label is not None and add_label(workspace, label, "adjudicated")) or changed
+
+
+def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
+    choices = submission.choices
     offered = [candidate["alias"] for candidate in data["candidates"] if candidate["alias"] != NONE_OF_THEM]
     if not choices or (choices != [NONE_OF_THEM] and any(choice not in offered for choice in choices)):
         raise BadRecord("undecided", 'it must choose some contexts or "none", and not both; a push asks again')
-    return sum(add_review(workspace, alias, "context", alias in choices, reviewer) for alias in offered) > 0
+    return {alias: alias in choices for alias in offered}
 
 
-def _adjudicate(workspace: Workspace, item: Item, shown_context: str, submission: Submission, reviewer: str) -> bool:
-    ruling = submission.annotation(shown_context)
-    changed = add_review(workspace, item.id, "adjudication", ruling.flag is None, reviewer)
-    if ruling.flag:
-        return changed
-    kappa = workspace.db.execute("SELECT max(kappa) FROM verdicts WHERE item = ?", (item.id,)).fetchone()[0]
-    example = Example(item.id, item.question, item.context, _final(item.context, ruling.spans), "adjudicator", kappa)
-    return add_label(workspace, example, "adjudicated") or changed
+def _ruling(step: str, data: dict[str, Any], submission: Submission) -> _Ruling:
+    choices = submission.choices
+    if step == "page":
+        if choices not in (["accept"], ["reject"], [NO_ANSWER]):
+            raise BadRecord("undecided", "it neither accepts nor rejects the page; a push asks again")
+        if choices == ["reject"]:
+            return _Ruling(False)
+        if choices == ["accept"] and not submission.regions:
+            if submission.entry.get("parent_prediction"):
+                raise BadRecord("undecided", "it accepts the spans, yet has deleted them all; a push asks again")
+            return _Ruling(True)  # Its screen had no spans to correct.
+    annotation = submission.annotation(data["context"])
+    return _Ruling(False) if annotation.flag else _Ruling(True, annotation.spans)
+
+
+def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:
+    """The label to add for a reviewer's spans, if they are not the item's own."""
+    original = newest_label(workspace, item, "imported", "structure")
+    if not original or any(review.step == "adjudication" for review in item_reviews(workspace, item.id)):
+        return None
+    final = _final(item.context, spans)
+    if final == _final(item.context, original.spans):
+        return newest_label(workspace, item, "adjudicated") and original  # An earlier correction is undone.
+    titles = list(zip(original.spans, original.parts, strict=False))
+    parts = [
+        next((title for old, title in reversed(titles) if old.start < span.end), titles[0][1])
+        for span in (final if titles else ())
+    ]
+    return replace(original, spans=final, parts=tuple(parts), origin="reviewer", kappa=None, structure=None)
 
 
 def _final(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -1,28 +1,121 @@
-"""Bringing people in: a place on the team, a project and a link."""
+"""Bringing people in and taking them off, and keeping the server's idea of the team up to date."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from ...core.errors import SpanmillError
+from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
-from ..campaign.team import Member, addresses, join, match_accounts, members
-from .client import Studio
-from .projects import ensure_project, match_projects
+from ..campaign.order import REVIEW_STEPS, Step
+from ..campaign.team import (
+    Accounts,
+    Member,
+    Role,
+    addresses,
+    claim_account,
+    give_invitations,
+    join,
+    match_accounts,
+    members,
+)
+from .links import SERVER_FACT, team_links
+from .projects import campaign_id, ensure_project, match_projects
+from .server.credentials import studio_folder
+from .server.roster import Person, Roster, store_roster
+
+if TYPE_CHECKING:
+    from .client import Studio
 
 
-def invite(workspace: Workspace, studio: Studio, people: Iterable[str], reviewer: bool = False) -> dict[Member, str]:
+@dataclass(frozen=True)
+class Invitation:
+    name: str
+    """Their address."""
+    annotator: str
+    """Their pseudonym."""
+    link: str
+
+
+def team_roster(workspace: Workspace) -> Roster:
+    people = [
+        Person(
+            address=member.login,
+            pseudonym=member.pseudonym,
+            steps=[*(["spans"] if member.state != "reviewer" else []), *(REVIEW_STEPS if member.may_review else ())],
+            invitation=member.invitation,
+            shared_link=member.shared_link,
+            invited_at=member.invited_at,
+        )
+        for member in members(workspace)
+        if member.is_present
+    ]
+    return Roster(campaign=campaign_id(workspace), people=people)
+
+
+def tell_own_server(workspace: Workspace) -> None:
+    """Put the roster where the workspace's own server reads it, whether that runs now or starts later."""
+    if workspace.fact("annotate.campaign") and studio_folder(workspace.root).is_dir():
+        store_roster(studio_folder(workspace.root), team_roster(workspace))
+
+
+def sync_team(workspace: Workspace, studio: "Studio", progress: Progress = SILENT) -> Accounts:
+    """Learn the server's projects and accounts, and tell it who is on the team."""
+    for remote in match_projects(workspace, studio):
+        progress.warn(
+            f"Project {remote} is gone from {studio.url}. Its pulled work is kept; a push assigns the rest again."
+        )
+    give_invitations(workspace)
+    if studio.is_guarded:
+        studio.send_roster(team_roster(workspace))
+    accounts = studio.accounts()
+    match_accounts(workspace, accounts)
+    server = {"guarded": True} if studio.is_guarded else workspace.fact(SERVER_FACT, {}) | {"guarded": False}
+    workspace.set_fact(SERVER_FACT, server)
+    return accounts
+
+
+def invite(
+    workspace: Workspace,
+    studio: "Studio",
+    people: Iterable[str],
+    role: Role = "annotator",
+    signed_up_as: str | None = None,
+    progress: Progress = SILENT,
+) -> list[Invitation]:
     """A link for each of these people, or for the whole team if none is named. It signs them up if need be."""
     names = addresses(people)
-    match_projects(workspace, studio)
-    accounts = studio.accounts()
-    match_accounts(workspace, accounts)  # Before they join, or a deleted account would put them out again.
-    join(workspace, names, reviewer)
-    match_accounts(workspace, accounts)
-    invited = [one for one in members(workspace) if (one.name in names if names else one.state != "left")]
-    return {member: _link(workspace, studio, member) for member in invited}
+    if signed_up_as and len(names) != 1:
+        raise SpanmillError("--signed-up-as is about one person. Give the one address that was meant.")
+    accounts = sync_team(workspace, studio, progress)  # Before they join, or a deleted account would put them out.
+    with workspace.transaction():
+        join(workspace, names, role, shared_link=not studio.is_guarded)
+        if signed_up_as:
+            claim_account(workspace, names[0], signed_up_as, accounts)
+    sync_team(workspace, studio, progress)
+    if not studio.is_guarded:
+        workspace.set_fact(SERVER_FACT, {"guarded": False, "signup_token": studio.signup_token()})
+        progress.warn(f"{studio.url} has no access control: anyone with an account there can see everyone's work.")
+    invited = [one for one in members(workspace) if (one.name in names if names else one.is_present)]
+    for member in invited:
+        if member.state == "excluded":
+            progress.warn(f"{member.name} gets no link, since `exclude` under [agreement] lists them.")
+        elif not member.is_present:
+            progress.warn(f"{member.name} was removed in Label Studio. Their work counts; for more, use a new address.")
+        elif queue := _first_queue(workspace, member, studio.is_guarded):
+            ensure_project(workspace, studio, *queue)
+    links = team_links(workspace, studio.public_url)
+    return [Invitation(one.name, one.pseudonym, links[one.pseudonym]) for one in invited if one.is_present]
 
 
-def _link(workspace: Workspace, studio: Studio, member: Member) -> str:
-    settings, project = workspace.recipe.annotate, None
-    if member.state != "reviewer" and settings.spans_from == "annotators":
-        owner = member.pseudonym if settings.projects == "personal" else None
-        project = ensure_project(workspace, studio, "spans", owner).remote
-    return studio.invitation(project) if member.account is None else studio.work_link(project)
+def _first_queue(workspace: Workspace, member: Member, guarded: bool) -> tuple[Step, str | None] | None:
+    """The project that their link needs, to have somewhere to lead."""
+    settings = workspace.recipe.annotate
+    marks_spans = settings.spans_from == "annotators"
+    if member.state != "reviewer" and marks_spans:
+        return "spans", member.pseudonym if settings.projects == "personal" else None
+    if guarded:
+        return None
+    if settings.review_imported or not marks_spans:
+        return "page", None
+    return "context" if settings.choose_contexts else "adjudication", None

@@ -2,17 +2,20 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import SpanmillError
 from ...core.records import stable_id
 from ...core.workspace import Workspace
+from ..campaign.order import Step
 from ..campaign.team import members
-from .client import Studio
 from .screens import guidelines, screen
+from .server.roster import Purpose
 from .tasks import MODEL_VERSION
 
-Step = Literal["spans", "context", "page", "adjudication"]
+if TYPE_CHECKING:
+    from .client import Studio  # The SDK is slow to load, and `annotate status` needs none of it.
+
 TITLES: dict[Step, str] = {
     "spans": "标注 Annotation",
     "context": "选择上下文 Context choice",
@@ -28,25 +31,33 @@ class Project:
     remote: int
     step: Step
     owner: str | None
-    places: int
+    slots: int
+    """How many people do each task."""
     pulled_at: str | None
-    guidelines: str | None
+    settings: str | None
+    """A digest of those that it was last sent."""
+    outdated: bool
 
 
 def projects(workspace: Workspace) -> list[Project]:
     """Those that the server had when last asked."""
-    query = "SELECT number, remote, step, owner, places, pulled_at, guidelines FROM studio_projects WHERE present"
-    return [Project(*row) for row in workspace.db.execute(query)]
+    columns = "number, remote, step, owner, places AS slots, pulled_at, guidelines AS settings, outdated"
+    return [Project(**row._asdict()) for row in workspace.rows(f"SELECT {columns} FROM studio_projects WHERE present")]
+
+
+def campaign_id(workspace: Workspace) -> str:
+    """Tells this workspace's projects and roster from another's on the same server."""
+    if not workspace.fact("annotate.campaign"):
+        workspace.set_fact("annotate.campaign", secrets.token_hex(8))
+    return workspace.fact("annotate.campaign")
 
 
 def description(workspace: Workspace, step: str, owner: str | None) -> str:
-    """Titles are not unique, so this is how a project is found again if its maker was killed before noting its id."""
-    if not workspace.fact("annotate.campaign"):
-        workspace.set_fact("annotate.campaign", secrets.token_hex(8))
-    return f"spanmill {workspace.fact('annotate.campaign')} {step} {owner or 'shared'}"
+    """By this the server knows whose a project is, and we find it again if its maker was killed before noting it."""
+    return str(Purpose(campaign_id(workspace), step, owner))
 
 
-def match_projects(workspace: Workspace, studio: Studio) -> list[int]:
+def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     """Note which projects the server has, and give the ids of those that it has lost since last time."""
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     purposes: list[tuple[Step, str | None]] = [("spans", member.pseudonym) for member in members(workspace)]
@@ -72,46 +83,58 @@ def match_projects(workspace: Workspace, studio: Studio) -> list[int]:
 
 
 def find_project(workspace: Workspace, step: Step, owner: str | None = None) -> Project | None:
-    return next((project for project in projects(workspace) if (project.step, project.owner) == (step, owner)), None)
+    fitting = (one for one in projects(workspace) if (one.step, one.owner) == (step, owner) and not one.outdated)
+    return next(fitting, None)
 
 
-def ensure_project(workspace: Workspace, studio: Studio, step: Step, owner: str | None = None) -> Project:
+def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: str | None = None) -> Project:
     """The project for this purpose, made if there is none. Call `match_projects` first."""
     if project := find_project(workspace, step, owner):
         return project
     name = next((member.name for member in members(workspace) if member.pseudonym == owner), None)
+    settings = _changing_settings(workspace, studio, step, owner)
     studio.create_project(
         title=(name or TITLES[step])[:TITLE_LENGTH],
         description=description(workspace, step, owner),
-        label_config=screen(step),
         enable_empty_annotation=False,
-        show_instruction=step == "spans",
         show_skip_button=step == "spans",
         skip_queue="REQUEUE_FOR_OTHERS",
         model_version=MODEL_VERSION,
-        **_recipe_settings(workspace, step, owner),
+        **settings,
     )
     match_projects(workspace, studio)
     if project := find_project(workspace, step, owner):
+        _note_settings(workspace, project, settings)
         return project
     raise SpanmillError(f"Label Studio at {studio.url} does not list the project that it just made. Run this again.")
 
 
-def _recipe_settings(workspace: Workspace, step: Step, owner: str | None) -> dict[str, Any]:
+def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner: str | None) -> dict[str, Any]:
     shared = step == "spans" and owner is None
+    has_work = workspace.count(
+        "SELECT EXISTS (SELECT 1 FROM studio_tasks JOIN studio_projects ON studio_projects.number = project "
+        "WHERE step = ? AND owner IS ? AND taken)",
+        *(step, owner),
+    )
     return {
+        "label_config": screen(step),
         "maximum_annotations": workspace.recipe.annotate.annotators_per_item if shared else 1,
-        "expert_instruction": guidelines(workspace.root),
+        "expert_instruction": guidelines(workspace.root, step),
+        # Label Studio opens them at every load. Our server's script opens them once.
+        "show_instruction": not studio.is_guarded and not has_work,
     }
 
 
-def refresh_projects(workspace: Workspace, studio: Studio) -> None:
-    """Send the guidelines and the number of annotators to the projects that lack them as they are now."""
+def _note_settings(workspace: Workspace, project: Project, settings: dict[str, Any]) -> None:
+    row = (settings["maximum_annotations"], stable_id(repr(settings)), project.number)
+    workspace.db.execute("UPDATE studio_projects SET places = ?, guidelines = ? WHERE number = ?", row)
+
+
+def refresh_projects(workspace: Workspace, studio: "Studio") -> None:
+    """Send the screen, the guidelines and the number of annotators to the projects that lack them as they are now."""
     for project in projects(workspace):
-        settings = _recipe_settings(workspace, project.step, project.owner)
-        places, page = settings["maximum_annotations"], stable_id(settings["expert_instruction"])
-        if (project.places, project.guidelines) != (places, page):
+        settings = _changing_settings(workspace, studio, project.step, project.owner)
+        is_current = (project.slots, project.settings) == (settings["maximum_annotations"], stable_id(repr(settings)))
+        if not is_current and not project.outdated:
             studio.update_project(project.remote, **settings)
-            workspace.db.execute(
-                "UPDATE studio_projects SET places = ?, guidelines = ? WHERE number = ?", (places, page, project.number)
-            )
+            _note_settings(workspace, project, settings)

@@ -3,12 +3,13 @@
 from datetime import timedelta
 from typing import Any
 
+from ...core.fields import as_moment
 from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
-from ..campaign.team import days_ago, match_accounts
-from ..files.fields import as_moment
+from ..campaign.team import days_ago
 from .client import Studio
-from .projects import Project, match_projects, projects
+from .invitations import sync_team
+from .projects import Project, projects
 from .task_reader import Pulled, Task, TaskReader
 
 # A submission is stamped a moment before it is committed, so each pull reaches back a little.
@@ -17,27 +18,21 @@ _OVERLAP = timedelta(seconds=5)
 
 def pull(workspace: Workspace, studio: Studio, full: bool = False, progress: Progress = SILENT) -> Pulled:
     """Take in the work done since the last pull, or with `full` look at all of it again."""
-    for remote in match_projects(workspace, studio):
-        progress.warn(
-            f"Project {remote} is gone from {studio.url}. Its pulled work is kept; a push deals the rest again."
-        )
-    accounts = studio.accounts()
-    match_accounts(workspace, accounts)
-    intake = TaskReader(workspace, accounts)
+    reader = TaskReader(workspace, sync_team(workspace, studio, progress))
     for project in projects(workspace):
-        _pull_project(intake, studio, project, None if full else project.pulled_at, progress)
+        _pull_project(reader, studio, project, None if full else project.pulled_at, progress)
     workspace.set_fact("annotate.pulled_at", days_ago())
-    return intake.pulled
+    return reader.pulled
 
 
-def _pull_project(intake: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> None:
-    workspace, totals = intake.workspace, studio.totals(project.remote)
-    seen = _read(intake, studio, project, since, progress)
+def _pull_project(reader: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> None:
+    workspace, totals = reader.workspace, studio.totals(project.remote)
+    seen = _read(reader, studio, project, since, progress)
     known = "SELECT count(remote), total(taken) FROM studio_tasks WHERE project = ?"
     tasks, annotations = workspace.db.execute(known, (project.number,)).fetchone()
     if since and (tasks != totals.tasks or annotations < totals.annotations):
         # Something was deleted or committed late, and neither shows among the changes.
-        since, seen = None, _read(intake, studio, project, None, progress)
+        since, seen = None, _read(reader, studio, project, None, progress)
     with workspace.transaction() as db:
         if since is None:
             rows = db.execute("SELECT number, remote FROM studio_tasks WHERE project = ? AND remote", (project.number,))
@@ -47,12 +42,12 @@ def _pull_project(intake: TaskReader, studio: Studio, project: Project, since: s
         db.execute("UPDATE studio_projects SET pulled_at = ? WHERE number = ?", (moment, project.number))
 
 
-def _read(intake: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> set[int]:
+def _read(reader: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> set[int]:
     seen: set[int] = set()
     for page, remaining in studio.task_pages(project.remote, since):
-        with intake.workspace.transaction():
+        with reader.workspace.transaction():
             for remote in page:
-                intake.take(project, _match(intake.workspace, project, remote), remote)
+                reader.take(project, _match(reader.workspace, project, remote), remote)
                 seen.add(remote["id"])
         if seen:
             progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)

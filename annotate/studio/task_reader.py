@@ -1,21 +1,23 @@
 """Turning one pulled task into annotations, reviews and labels."""
 
 import operator
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.records import Item, SetAside, Span
 from ...core.store.annotations import add_annotation
+from ...core.store.campaign import forget_set_aside, item_versions, set_aside_from
 from ...core.store.items import find_item
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
-from ..campaign.team import Member, members
+from ..campaign.team import Accounts, Member, members
 from ..files.submissions import Submission, sift
 from .decisions import take_decision
 from .projects import Project
 from .tasks import digest
+
+_RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
 
 
 class Task(NamedTuple):
@@ -27,7 +29,7 @@ class Task(NamedTuple):
 
 @dataclass
 class Pulled:
-    """What was new."""
+    """What a pull found that was new."""
 
     annotations: int = 0
     decisions: int = 0
@@ -39,11 +41,12 @@ class Pulled:
 
 
 class TaskReader:
-    def __init__(self, workspace: Workspace, accounts: Mapping[str, int]) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, accounts: Accounts) -> None:
+        self.workspace, self._accounts = workspace, accounts
         self.pulled = Pulled()
-        self._names = {account: name for name, account in accounts.items()}
-        self._team = {member.account: member for member in members(workspace) if member.account}
+        self._by_pseudonym = {member.pseudonym: member for member in members(workspace)}
+        self._team = {member.account: member for member in self._by_pseudonym.values() if member.account}
+        self._set_aside: dict[str, set[str]] = {}
 
     def take(self, project: Project, task: Task, remote: dict[str, Any]) -> None:
         submissions = [Submission(entry) for entry in remote["annotations"]]
@@ -55,36 +58,59 @@ class TaskReader:
             refused = [(submission, fault) for submission in submissions]
         elif digest(remote["data"]) != task.shown:
             self._set_state(task, "withdrawn")
-            fault = BadRecord("text_edited", "the task's text was edited on the server; a push deals the item again")
+            fault = BadRecord("text_edited", "the task's text was edited on the server; a push assigns the item again")
             refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
         elif project.step == "spans":
             self._note_people(project, task, submissions)
             refused = self._take_spans(project, task, item, remote["data"]["context"], submissions)
         else:
             refused = self._take_decision(project, item, remote["data"], submissions)
-        for submission, fault in refused:
-            record = submission.set_aside(f"Label Studio project {project.remote}", f"task {remote['id']}", fault)
-            self.pulled.set_aside += [record] if set_aside(self.workspace, record) else []
+        self._note_refused(project, task, remote["id"], submissions, refused)
+
+    def _note_refused(
+        self,
+        project: Project,
+        task: Task,
+        remote: int,
+        submissions: list[Submission],
+        refused: list[tuple[Submission, BadRecord]],
+    ) -> None:
+        """Set aside the refused, and stop listing what was refused before and now counts."""
+        source, faults = f"Label Studio project {project.remote}", {id(one): fault for one, fault in refused}
+        if source not in self._set_aside:
+            self._set_aside[source] = set_aside_from(self.workspace, source)
+        for submission in submissions if refused or self._set_aside[source] else ():
+            fault = faults.get(id(submission))
+            record = submission.set_aside(source, f"task {remote}", fault or BadRecord("", ""))
+            record = replace(record, item=task.item or "", annotator=self._name(submission))
+            is_new = bool(fault) and set_aside(self.workspace, record)
+            self.pulled.set_aside += [record] if is_new else []
+            if record.record in self._set_aside[source]:
+                forget_set_aside(self.workspace, record)
+                if fault:
+                    set_aside(self.workspace, record)
 
     def _member(self, submission: Submission, role: str = "completed_by") -> Member | None:
         return self._team.get(submission.account(role))
+
+    def _name(self, submission: Submission) -> str:
+        member, account = self._member(submission), submission.account()
+        return member.name if member else self._accounts.name(account) if account else ""
 
     def _set_state(self, task: Task, state: str) -> None:
         self.workspace.db.execute("UPDATE studio_tasks SET state = ? WHERE number = ?", (state, task.number))
 
     def _was_stored(self, item: Item, submission: Submission) -> bool:
-        """Work that was pulled before the text was edited is sound."""
-        member = self._member(submission)
-        query = "SELECT count(*) FROM annotations WHERE item = ? AND annotator = ? AND made_at = ?"
-        return bool(member and self.workspace.count(query, item.id, member.pseudonym, submission.made_at))
+        """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
+        return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
     def _note_people(self, project: Project, task: Task, submissions: list[Submission]) -> None:
         """Who is at work, who skipped, and who has seen somebody else's spans."""
-        db, recuse = self.workspace.db, "INSERT OR IGNORE INTO recusals VALUES (?, ?, ?)"
+        db = self.workspace.db
         for submission in submissions:
             author, editor = self._member(submission), self._member(submission, "updated_by")
             if editor and editor != author:
-                db.execute(recuse, (task.item, editor.pseudonym, "saw"))
+                db.execute(_RECUSE, (task.item, editor.pseudonym, "saw"))
             elif author:
                 db.execute(
                     "UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active') "
@@ -92,23 +118,25 @@ class TaskReader:
                     (submission.made_at, author.pseudonym),
                 )
             if author and submission.is_skip:
-                self.pulled.skips += db.execute(recuse, (task.item, author.pseudonym, "skipped")).rowcount
+                self.pulled.skips += db.execute(_RECUSE, (task.item, author.pseudonym, "skipped")).rowcount
                 if author.pseudonym == project.owner:
                     self._set_state(task, "closed")
 
     def _take_spans(
         self, project: Project, task: Task, item: Item, shown_context: str, submissions: list[Submission]
     ) -> list[tuple[Submission, BadRecord]]:
+        owner = self._by_pseudonym.get(project.owner or "")
+        submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
+        if owner and owner.state == "left" and owner.account is None:
+            for orphan in (one for one in submissions if not one.author):  # Deleting an account unsigns its work.
+                orphan.entry["completed_by"] = owner.pseudonym
         sifted = sift(submissions, shown_context)
         for submission, annotation in sifted.sound:
-            member = self._member(submission)
+            member = self._member(submission) or self._by_pseudonym.get(annotation.annotator)
             if member is None:
-                fault = BadRecord("not_on_team", f"{submission.author} was not invited; invite them and pull again")
-                sifted.refused.append((submission, fault))
-            elif project.owner not in (None, member.pseudonym) and submission.follows_another(submissions):
-                self.workspace.db.execute(
-                    "INSERT OR IGNORE INTO recusals VALUES (?, ?, 'saw')", (item.id, member.pseudonym)
-                )
+                sifted.refused.append((submission, _not_on_team(self._name(submission), owner)))
+            elif owner not in (None, member) and submission.follows_another(submissions):
+                self.workspace.db.execute(_RECUSE, (item.id, member.pseudonym, "saw"))
                 fault = BadRecord("not_blind", "it was made beside a colleague's work, in their project; use your own")
                 sifted.refused.append((submission, fault))
             else:
@@ -120,15 +148,34 @@ class TaskReader:
     def _take_decision(
         self, project: Project, item: Item, data: dict[str, Any], submissions: list[Submission]
     ) -> list[tuple[Submission, BadRecord]]:
-        """Anyone with an account may decide, the lead included, and the newest sound decision stands."""
-        refused = []
-        for submission in sorted(submissions, key=lambda submission: submission.made_at or "", reverse=True):
+        """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does."""
+        manager, refused = self._accounts.manager, []
+
+        def is_managers(submission: Submission) -> bool:
+            return (submission.account("updated_by") or submission.account()) == manager
+
+        for submission in sorted(submissions, key=lambda one: (is_managers(one), one.made_at or ""), reverse=True):
             if submission.is_skip:
                 continue
+            decided = submission
+            if is_managers(submission):
+                decided = Submission(submission.entry | {"completed_by": manager, "ground_truth": False})
             try:
-                reviewer = self._names.get(submission.account() or 0, submission.check_authorship())
-                self.pulled.decisions += take_decision(self.workspace, project.step, item, data, submission, reviewer)
+                decided.check_authorship()
+                reviewer = self._name(decided)
+                self.pulled.decisions += take_decision(self.workspace, project.step, item, data, decided, reviewer)
                 break
             except BadRecord as fault:
                 refused.append((submission, fault))
         return refused
+
+
+def _not_on_team(name: str, owner: Member | None) -> BadRecord:
+    """Someone who works in the project of a member who never came has most likely mistyped their address."""
+    if owner and owner.account is None:
+        remedy = f"if it is {owner.name}, run `annotate invite {owner.name} --signed-up-as {name}`"
+    elif "@" in name:
+        remedy = f"to count their work, run `annotate invite {name}`"
+    else:
+        remedy = f"to count their work, run `annotate invite ADDRESS --signed-up-as {name}`"
+    return BadRecord("not_on_team", f"{name} was not invited; {remedy}, and pull again")

@@ -1,16 +1,24 @@
 """What a task shows, at each step."""
 
 import json
-import math
 import re
 from collections.abc import Iterable
 from html import escape
 from typing import Any
 
 from ...core.privacy import mask
-from ...core.records import Item, stable_id
+from ...core.records import Item, Span, stable_id
 from ...core.store.annotations import excluded
+from ...core.store.campaign import (
+    can_be_prefilled,
+    item_versions,
+    present_spans,
+    suggested_spans,
+    suspecting_spans,
+    thread_contexts,
+)
 from ...core.store.item_state import next_work
+from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 
 NONE_OF_THEM = "none"
@@ -18,10 +26,7 @@ MODEL_VERSION = "spanmill"
 """A project shows the predictions of one version only, so all of ours have the same."""
 _CONTENT_ID = re.compile("[0-9a-f]{16}")
 _TEXT_FIELDS = ("question", "context", "page", "candidates", "answer")
-_SUGGESTED = "SELECT spans FROM suggestions WHERE item = ?1"
-_STRUCTURE = "SELECT spans FROM labels WHERE item = ?1 AND kind = 'structure' ORDER BY number DESC"
-_IMPORTED = "SELECT spans FROM labels WHERE item = ?1 AND kind = 'imported' ORDER BY number DESC"
-_RELEASED = f"SELECT coalesce(({_IMPORTED}), (SELECT spans FROM verdicts WHERE item = ?1), ({_STRUCTURE}))"
+_LANE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b0479a", "#8a6d00", "#555555")
 
 
 def shown(workspace: Workspace, text: str) -> str:
@@ -34,24 +39,12 @@ def task_uid(item_id: str) -> str:
     return item_id if _CONTENT_ID.fullmatch(item_id) else stable_id("task", item_id)
 
 
-def in_order(workspace: Workspace, item_ids: Iterable[str]) -> list[str]:
-    """As `rank` ordered them, and otherwise in hash order, so that the first few are a fair sample for a pilot."""
-    priorities = dict(
-        workspace.db.execute("SELECT item, priority FROM suggestions UNION ALL SELECT item, doubt FROM suspects")
-    )
-    return sorted(item_ids, key=lambda item_id: (-priorities.get(item_id, -math.inf), stable_id("sample", item_id)))
-
-
 def is_prefilled(workspace: Workspace, item_id: str) -> bool:
     """An item is prefilled for all its annotators or for none, and one that was begun blind stays blind."""
     settings = workspace.recipe.annotate
     if not settings.prefill or int(stable_id("blind", item_id), 16) < settings.blind_share * 16**16:
         return False
-    query = """SELECT count(*) FROM suggestions WHERE item = ?1 AND json_array_length(spans)
-        AND NOT EXISTS (SELECT 1 FROM people_annotations WHERE item = ?1 AND NOT prefilled)
-        AND NOT EXISTS (SELECT 1 FROM studio_tasks JOIN studio_projects ON studio_projects.number = project
-            WHERE item = ?1 AND step = 'spans' AND NOT prefilled)"""
-    return bool(workspace.count(query, item_id))
+    return can_be_prefilled(workspace, item_id)
 
 
 def digest(data: dict[str, Any]) -> str:
@@ -60,27 +53,22 @@ def digest(data: dict[str, Any]) -> str:
 
 
 def make_task(workspace: Workspace, step: str, item: Item, uid: str, prefilled: bool = False) -> dict[str, Any]:
-    data: dict[str, Any] = {"uid": uid, "question": shown(workspace, item.question)}
+    texts = {"question": item.question, "description": item.description or ""}
+    data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text) for name, text in texts.items()}
     if step == "context":
         return {"data": data | {"candidates": _candidates(workspace, item)}}
-    context = shown(workspace, item.context)
-    if step == "page":
-        return {"data": data | {"page": highlighted(context, _offsets(workspace, _STRUCTURE, item))}}
-    data["context"] = context
+    data["context"] = context = shown(workspace, item.context)
+    if step == "spans":
+        spans = suggested_spans(workspace, item) if prefilled else ()
+    else:
+        spans = present_spans(workspace, item)
     if step == "adjudication":
         data["everyone"] = _everyone(workspace, item, context)
-    start = _RELEASED if step == "adjudication" else _SUGGESTED if prefilled else None
-    given = prediction(context, _offsets(workspace, start, item)) if start else []
-    return {"data": data, "predictions": given} if given else {"data": data}
+    return {"data": data, "predictions": prediction(context, spans)} if spans else {"data": data}
 
 
-def _offsets(workspace: Workspace, query: str, item: Item) -> list[list[int]]:
-    row = workspace.db.execute(query, (item.id,)).fetchone()
-    return json.loads(row[0] or "[]") if row else []
-
-
-def prediction(text: str, spans: Iterable[list[int]], **fields: Any) -> list[dict[str, Any]]:
-    """A task's `predictions`, which make it open with these spans."""
+def prediction(text: str, spans: Iterable[Span], **fields: Any) -> list[dict[str, Any]]:
+    """A task's `predictions`, which make it open with spans at these offsets of the text."""
     kind = {"from_name": "answer", "to_name": "context", "type": "labels", **fields}
     regions = [
         {
@@ -88,19 +76,14 @@ def prediction(text: str, spans: Iterable[list[int]], **fields: Any) -> list[dic
             **kind,
             "value": {"start": start, "end": end, "text": text[start:end], "labels": ["Answer"]},
         }
-        for start, end in spans
+        for start, end in ((span.start, span.end) for span in spans)
     ]
     return [{"model_version": MODEL_VERSION, "result": regions}] if regions else []
 
 
 def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
     """The undecided contexts of the item's thread. They go in `value`, which the editor escapes; `html` it does not."""
-    rows = workspace.db.execute(
-        """SELECT items.id, context FROM answers JOIN items ON answer = answers.number WHERE thread = (
-            SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?
-        ) ORDER BY answers.number""",
-        (item.id,),
-    ).fetchall()
+    rows = list(thread_contexts(workspace, item.id))
     offered = [(alias, shown(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"]
     offered.append((NONE_OF_THEM, "都不合适 None of these"))
     # In a choice, the editor would take "$5" for the name of a field.
@@ -108,24 +91,37 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
 
 
 def _everyone(workspace: Workspace, item: Item, context: str) -> str:
-    """Each annotator's spans, under a number, so that the adjudicator judges the work and not the person."""
-    query = "SELECT annotator, spans, flag FROM people_annotations WHERE item = ? AND current ORDER BY spans"
-    left_out, views = excluded(workspace), []
-    for annotator, spans, flag in workspace.db.execute(query, (item.id,)):
-        if annotator not in left_out:
-            said = ": 上下文有误 Bad context" if flag else ": 无答案 No answer" if spans == "[]" else ""
-            text = "" if said else highlighted(context, json.loads(spans))
-            views.append(f"<b>标注者 Annotator {len(views) + 1}{said}</b><div>{text}</div>")
-    for (spans,) in workspace.db.execute("SELECT spans FROM suspects WHERE item = ? AND send", (item.id,)):
-        views.append(f"<b>模型的看法 A model's view</b><div>{highlighted(context, json.loads(spans))}</div>")
-    return "".join(views)
+    """The context once, with a line of underlining for each annotator. Each is a clear copy laid over the text.
+
+    They are numbered, so that the adjudicator judges the work and not the person.
+    """
+    left_out = excluded(workspace)
+    marks = [one for one in item_versions(workspace, item.id) if one.current and one.annotator not in left_out]
+    people = sorted((one.spans, one.flag or "") for one in marks if one.kind == "person")
+    views = [
+        (f"标注者 Annotator {number}", unpack_spans(item.context, spans), flag)
+        for number, (spans, flag) in enumerate(people, 1)
+    ]
+    if (doubting := suspecting_spans(workspace, item)) is not None:
+        views.append(("模型 A model", doubting, ""))
+    legend, layers = "", ""
+    for lane, (name, spans, flag) in enumerate(views):
+        style = f"--colour:{_LANE_COLOURS[lane % len(_LANE_COLOURS)]};--lane:{lane}"
+        said = ": 上下文有误 Bad context" if flag else "" if spans else ": 无答案 No answer"
+        legend += f'<b style="{style}">{name}{said}</b>'
+        layers += f'<div class="spanmill-lane" style="{style}">{highlighted(context, spans)}</div>' if spans else ""
+    return (
+        f'<div class="spanmill-legend">{legend}</div>'
+        f'<div class="spanmill-lanes" style="--lanes:{len(views)}">{highlighted(context, ())}{layers}</div>'
+    )
 
 
-def highlighted(context: str, spans: Iterable[list[int]]) -> str:
+def highlighted(context: str, spans: Iterable[Span]) -> str:
+    """The context as HTML, marked at these spans' offsets."""
     pieces, reached = [], 0
-    for start, end in sorted(spans):
-        start = max(start, reached)
-        if start < end:
-            pieces += [escape(context[reached:start]), f"<mark>{escape(context[start:end])}</mark>"]
-            reached = end
+    for span in sorted(spans):
+        start = max(span.start, reached)
+        if start < span.end:
+            pieces += [escape(context[reached:start]), f"<mark>{escape(context[start : span.end])}</mark>"]
+            reached = span.end
     return '<p class="spanmill-view">' + "".join([*pieces, escape(context[reached:])]).replace("\n", "<br>") + "</p>"

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...core.errors import SpanmillError
-from ..console import plural, progress_bars, say
+from ..console import open_pipeline, plural, say
 from ..options import HERE, WorkspaceOption
 from .work import LimitOption
 
@@ -17,16 +16,12 @@ def tasks(
     limit: LimitOption = None,
 ) -> None:
     """Write tasks, a screen and guidelines, to import into a Label Studio project by hand."""
-    from ...annotate.studio.by_file import write_tasks
-    from ...core.workspace import Workspace
-
-    with Workspace(folder) as workspace, workspace.snapshot():
-        count = write_tasks(workspace, out, limit)
-    if not count:
-        raise SpanmillError("No item waits for annotators. `build-dataset status` says what comes next.")
+    with open_pipeline(folder) as pipeline:
+        count = pipeline.campaign.write_tasks(out, limit)
     say(f"Wrote {plural(count, 'task')} to {out / 'tasks.json'}.")
     say("In a new project, paste screen.xml under Labeling Interface and guidelines.html under Annotation settings,")
-    say("and import the tasks. Next, when people are done: export as JSON, and run `build-dataset import FILE`.")
+    say("and import the tasks. On a server run by `annotate serve`, give the project the description `team`.")
+    say("Next, when people are done: export as JSON, and run `build-dataset import FILE`.")
 
 
 def export(
@@ -37,12 +32,6 @@ def export(
     ] = False,
 ) -> None:
     """Write the annotations as marks, under pseudonyms."""
-    from ...annotate.files import write_marks
-    from ...annotate.studio.by_file import shareable_annotations
-    from ...core.workspace import Workspace
-
-    with Workspace(folder) as workspace, workspace.snapshot(), progress_bars() as progress:
-        if not workspace.count("SELECT EXISTS (SELECT 1 FROM annotations)"):
-            raise SpanmillError("There are no annotations yet. Run `build-dataset annotate pull`, or `import` some.")
-        count = write_marks(progress.track("Writing marks", shareable_annotations(workspace, everything)), out)
+    with open_pipeline(folder) as pipeline:
+        count = pipeline.campaign.export(out, everything=everything)
     say(f"Wrote {plural(count, 'item')} to {out}. `build-dataset agreement` and `import` read it.")

@@ -2,14 +2,15 @@
 
 import signal
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ...core.errors import SpanmillError
-from ..console import progress_bars, say, show, show_json
+from ..console import open_pipeline, say, show, show_json
 from ..options import HERE, JsonOption, WorkspaceOption
-from .connection import connect
+from .hints import NEXT
 
 
 def serve(
@@ -20,18 +21,13 @@ def serve(
 ) -> None:
     """Run a private Label Studio for this workspace, until Ctrl+C."""
     from ...annotate.studio.server.credentials import credentials_path
-    from ...annotate.studio.server.process import serving
-    from ...core.workspace import Workspace
 
-    if public_url and not public_url.startswith(("http://", "https://")):
-        raise SpanmillError(f"--public-url {public_url}: write it in full, like https://labels.example.org.")
-    Workspace(folder).close()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say("Starting Label Studio, which can take a minute the first time.")
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        with progress_bars() as progress:
-            server = running.enter_context(serving(folder, host, port, public_url, progress))
-        say(f"Label Studio is at {server.credentials.public_url}; your own login is in {credentials_path(folder)}.")
+        with open_pipeline(folder) as pipeline:
+            server = running.enter_context(pipeline.campaign.serve(host, port, public_url))
+        say(f"Label Studio is at {server.url}; your own login is in {credentials_path(folder)}.")
         if host not in ("127.0.0.1", "localhost"):
             say("Other machines can reach it, over plain HTTP. Outside a trusted network, put an HTTPS proxy in front.")
         say("Leave this running. Next, in another terminal: `build-dataset annotate invite ADDRESS...`.")
@@ -47,34 +43,33 @@ def invite(
     reviewer: Annotated[
         bool, typer.Option("--reviewer", help="They choose contexts, review pages or adjudicate, and mark no spans.")
     ] = False,
+    also_review: Annotated[bool, typer.Option("--also-review", help="They mark spans, and review as well.")] = False,
+    signed_up_as: Annotated[
+        str | None, typer.Option(metavar="ACCOUNT", help="The mistyped address, or user-ID, that this person uses.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Put people on the team, and give each a link. No mail is sent."""
-    from ...annotate.studio.invitations import invite as make_links
-    from ...core.workspace import Workspace
-
-    with Workspace(folder, write=True) as workspace, connect(workspace) as studio:
-        links = make_links(workspace, studio, people or [], reviewer)
-    if not links:
-        raise SpanmillError(
-            "Nobody is on the team yet. Give their addresses: `build-dataset annotate invite ADDRESS...`."
-        )
+    if reviewer and also_review:
+        raise SpanmillError("--reviewer marks no spans, and --also-review does. Give one of them.")
+    role = "reviewer" if reviewer else "both" if also_review else "annotator"
+    with open_pipeline(folder) as pipeline:
+        invitations = pipeline.campaign.invite(*people or [], role=role, signed_up_as=signed_up_as)
+        step = "pull" if signed_up_as else pipeline.campaign.next_step()
     if as_json:
-        show_json([{"name": one.name, "annotator": one.pseudonym, "link": link} for one, link in links.items()])
+        show_json(list(map(asdict, invitations)))
     else:
-        for member, link in links.items():
-            show(f"{member.name}  {link}")
-    say("Send each their link; they must sign up with that very address. Next: `build-dataset annotate push`.")
+        for invitation in invitations:
+            show(f"{invitation.name}  {invitation.link}")
+    say(f"Send each their own link, which is for that address alone. {NEXT[step]}")
 
 
 def remove(
     people: Annotated[list[str], typer.Argument(metavar="PERSON...", help="Addresses or pseudonyms.")],
     folder: WorkspaceOption = HERE,
 ) -> None:
-    """Take people off the team. Their finished work still counts."""
-    from ...annotate.campaign.team import leave
-    from ...core.workspace import Workspace
-
-    with Workspace(folder, write=True) as workspace:
-        leave(workspace, people)
-    say("They get no more work, but keep their accounts. Next: `build-dataset annotate push` hands their tasks on.")
+    """Take people off the team, and end their access. Their finished work still counts."""
+    with open_pipeline(folder) as pipeline:
+        locked_out, step = pipeline.campaign.remove(*people), pipeline.campaign.next_step()
+    access = "Their links and their access have ended" if locked_out else "They can still log in to that server"
+    say(f"They get no more work. {access}. {NEXT[step]}")

@@ -3,7 +3,10 @@
 While developing, leave `build-dataset annotate serve -w DIR` running and set SPANMILL_TEST_STUDIO=DIR.
 """
 
+import json
 import os
+import secrets
+import socket
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +18,7 @@ from scripted_team import Script, marking
 from spanmill.annotate.studio.server.credentials import stored_credentials
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.toml import render_recipe
+from spanmill.core.store.annotations import annotated_items
 from spanmill.core.workspace import RECIPE_FILE, Workspace
 
 
@@ -28,7 +32,10 @@ def served(command, lacking, tmp_path_factory):
         lacking("Label Studio is not installed: it is the extra 'studio'")
     root = tmp_path_factory.mktemp("served")
     Workspace.create(root, Recipe.preset(sources={})).close()
-    serve = [command, "annotate", "serve", "-w", root, "--port", "0"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    # Published under a path, since every page and redirect can lose one.
+    serve = [command, "annotate", "serve", "-w", root, "--port", port, "--public-url", f"http://127.0.0.1:{port}/team"]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             said = []
@@ -48,8 +55,8 @@ def credentials(served):
 
 
 @pytest.fixture(scope="session")
-def lead(credentials):
-    script = Script(credentials.url, token=credentials.token)
+def manager(served, credentials):
+    script = Script(credentials.links, token=credentials.token, database=served / "studio/label_studio.sqlite3")
     with script.http:
         yield script
 
@@ -92,8 +99,12 @@ class Campaign:
             self.items = add_fruit_items(workspace, items)
         return self.invite(*range(1, people + 1))
 
-    def invite(self, *numbers):
-        for invited in self.json("invite", *map(address, numbers)):
+    def newcomer(self):
+        """A number for an address that is new even to a server that is reused."""
+        return secrets.randbelow(10**9) + 1000
+
+    def invite(self, *numbers, options=()):
+        for invited in self.json("invite", *map(address, numbers), *options):
             name = invited["name"]
             if name not in self.sessions:
                 self.sessions[name] = Script(self.url, name)
@@ -103,7 +114,7 @@ class Campaign:
 
     def project(self, person=None, step="spans"):
         query = """SELECT remote FROM studio_projects LEFT JOIN annotators ON pseudonym = owner
-            WHERE present AND step = ? AND name IS ?"""
+            WHERE present AND NOT outdated AND step = ? AND name IS ?"""
         [(remote,)] = self.query(query, step, person and person.name)
         return remote
 
@@ -115,12 +126,27 @@ class Campaign:
         for task in person.stream(project or self.project(person)):
             person.submit(task, marking(task["data"]["context"], *(texts or ANSWERS)))
 
+    def annotated(self):
+        with Workspace(self.root) as workspace:
+            return list(annotated_items(workspace))
+
     def annotator_counts(self):
-        return [count for (count,) in self.query("SELECT count(*) FROM annotations WHERE current GROUP BY item")]
+        return [len(one.annotations) for one in self.annotated()]
+
+    def marked_texts(self):
+        return [[span.text for span in one.spans] for item in self.annotated() for one in item.annotations]
+
+    def explain(self, item_id):
+        return self.cli("explain", item_id, "-w", self.root).out
+
+    def released(self, version="1"):
+        """Every example of a new release."""
+        self.cli("release", version, "--valid", 0, "--test", 0, "-w", self.root)
+        return json.loads((self.root / "releases" / version / "train.json").read_bytes())["data"]
 
 
 @pytest.fixture
 def campaign(tmp_path, cli, credentials, sessions, monkeypatch):
-    monkeypatch.setenv("LABEL_STUDIO_URL", credentials.url)
+    monkeypatch.setenv("LABEL_STUDIO_URL", credentials.links)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", credentials.token)
-    return Campaign(tmp_path / "campaign", cli, credentials.url, sessions)
+    return Campaign(tmp_path / "campaign", cli, credentials.links, sessions)

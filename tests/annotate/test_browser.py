@@ -1,40 +1,39 @@
-"""The screens, in a real browser on a real Label Studio. SPANMILL_TEST_SCREENSHOTS=DIR keeps pictures of them."""
+"""The screens, in a real browser on a real Label Studio."""
 
-import os
+import json
+import re
 import shutil
 import subprocess
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
-from campaign_items import address, annotate, spans_of, write_systems
-from scripted_team import PASSWORD
+from campaign_items import ANSWERS, address, annotate, spans_of
+from editor_page import (
+    TEXT,
+    close_guidelines,
+    delete_span,
+    drag,
+    enter,
+    is_saving,
+    keep_picture,
+    refuses,
+    resume_session,
+    span,
+    submit,
+    swipe,
+)
 
 from spanmill import Answer, Item, Thread
-from spanmill.core.store.annotations import annotated_items
 from spanmill.core.store.items import add_item
 from spanmill.core.store.threads import add_threads
 
-pytestmark = pytest.mark.xdist_group("studio")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
 QUESTION = "𠮷田的小店卖哪些吃的？<img src=x onerror=window.ran=1>"
+DESCRIPTION = "周末想去，预算 $30。<script>window.ran=1</script>电话 13812345678。"
 CONTEXT = "😀 𠮷田家卖𠮷祥牛肉饭、咖喱饭🍛，\n还有<b>招牌</b>拉面和冬天才有的热\n红豆汤。👨‍👩‍👧 周末另有煎饺烧卖。"
-TEXT = ".spanmill-context .lsf-htx-richtext"
-
-# Where the mouse must go to be at the left or right edge of the character at a code-point offset.
-EDGE = """(box, [offset, side]) => {
-    const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
-    for (let node; (node = walker.nextNode()); ) {
-        const characters = node.nodeName === "BR" ? ["\\n"] : [...(node.nodeValue ?? "")];
-        if (offset < characters.length) {
-            const range = document.createRange();
-            range.setStart(node, characters.slice(0, offset).join("").length);
-            range.setEnd(node, characters.slice(0, offset + 1).join("").length);
-            const { left, right, top, bottom } = range.getBoundingClientRect();
-            return [side === "left" ? left + 2 : right - 2, (top + bottom) / 2];
-        }
-        offset -= characters.length;
-    }
-}"""
+LAPTOP = {"viewport": {"width": 1280, "height": 720}}
+TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="module")
@@ -52,165 +51,284 @@ def browser(lacking):
 
 
 @pytest.fixture
-def page(browser, campaign):
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        context.set_default_timeout(90_000)
-        requests = []
+def new_page(browser, campaign):
+    """Opens another browser. None may run a task's text, leave the server's address, or meet a server error."""
+    pages, requests, failures = [], [], []
+
+    def open_page(device=LAPTOP):
+        context = contexts.enter_context(browser.new_context(**device))
+        context.set_default_timeout(120_000)
         context.on("request", lambda request: requests.append(request.url))
-        page = context.new_page()
-        yield page
-        assert page.evaluate("window.ran") is None
-        assert [url for url in requests if not url.startswith((campaign.url, "data:", "blob:"))] == []
+        context.on("response", lambda response: response.status >= 500 and failures.append(response.url))
+        pages.append(context.new_page())
+        return pages[-1]
+
+    with ExitStack() as contexts:
+        yield open_page
+        assert not any(page.evaluate("window.ran") for page in pages)
+    assert [url for url in requests if not url.startswith((campaign.url, "data:", "blob:"))] == failures == []
 
 
-def enter(page, link, name, password=PASSWORD):
-    page.goto(link)
-    page.fill("#email", name)
-    page.fill("#password", password)
-    page.click("button[type=submit]")
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
-def resume_session(page, campaign):
-    session = campaign.people[0].http.cookies["sessionid"]
-    page.context.add_cookies([{"name": "sessionid", "value": session, "url": campaign.url}])
-
-
-def close_guidelines(page, phrase="一个要点标一段"):
-    page.get_by_text(phrase).wait_for()
-    keep_picture(page, f"guidelines-{phrase}")
-    page.keyboard.press("Escape")
-    page.get_by_text(phrase).wait_for(state="hidden")
-
-
-def drag(page, text, context=CONTEXT):
-    start, box = context.index(text), page.locator(TEXT)
-    page.mouse.move(*box.evaluate(EDGE, [start, "left"]))
-    page.mouse.down()
-    page.mouse.move(*box.evaluate(EDGE, [start + len(text) - 1, "right"]), steps=3)
-    page.mouse.up()
-
-
-def submit(page):
-    with page.expect_response(lambda response: response.request.method == "POST" and "/annotations" in response.url):
-        page.keyboard.press("Control+Enter")
-
-
-def keep_picture(page, name):
-    if folder := os.environ.get("SPANMILL_TEST_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{name}.png"))
-
-
-def push_awkward_item(campaign, newcomer, suggestion=None):
+def push_items(campaign, name, *items, suggestion=None):
+    """For this person and one more. Returns this person's link."""
     campaign.configure(annotate={"annotators_per_item": 2, "prefill": True, "blind_share": 0})
     with campaign.open() as workspace:
-        add_item(workspace, Item("awkward", QUESTION, CONTEXT))
-        if suggestion:
-            start = CONTEXT.index(suggestion)
-            spans = f"[[{start}, {start + len(suggestion)}]]"
-            workspace.db.execute("INSERT INTO suggestions VALUES ('awkward', 1, ?, 'tagger')", (spans,))
-    link = campaign.json("invite", newcomer, address(1))[0]["link"]
+        for number, item in enumerate(items):
+            add_item(workspace, item)
+            spans = [[one.start, one.end] for one in spans_of(item.context, *filter(None, [suggestion]))]
+            workspace.insert("suggestions", item=item.id, priority=-number, spans=json.dumps(spans), model="tagger")
+    link = campaign.json("invite", name, address(2))[0]["link"]
     campaign.annotate("push")
     return link
 
 
-def pulled_texts(campaign):
-    campaign.annotate("pull")
-    with campaign.open() as workspace:
-        [annotated] = annotated_items(workspace)
-    return [[span.text for span in annotation.spans] for annotation in annotated.annotations]
+def tasks_left(page, count):
+    page.locator(f".lsf-current-task[data-left*=' {count} left']").wait_for()
 
 
-def test_every_drag_over_awkward_text_comes_back_exact(campaign, lead, page):
-    newcomer = address(100 + lead.call("GET", "/api/projects/")["count"])  # New even to a server that is reused.
-    enter(page, push_awkward_item(campaign, newcomer), newcomer)
-    close_guidelines(page)
+def test_an_annotator_signs_up_marks_exactly_and_is_told_what_goes_wrong(campaign, page):
+    name = address(campaign.newcomer())
+    items = [Item("a", QUESTION, CONTEXT, description=DESCRIPTION), Item("b", "哪天？", "周一和周五。")]
+    page.goto(push_items(campaign, name, *items, Item("c", "谁？", "没有人。")))
+    assert page.input_value("#email") == name
+    enter(page, name.replace("annotator", "anotator"))
+    page.get_by_text("not for that address").wait_for()
+    keep_picture(page, "sign-up")
+    enter(page, name)
+    close_guidelines(page, picture="guidelines")
+    tasks_left(page, 3)
+    assert page.locator(".spanmill-description").inner_text() == DESCRIPTION.replace("13812345678", "*" * 11)
+    assert page.locator(TEXT).bounding_box()["width"] > 1200
+
     texts = ["𠮷祥牛肉饭", "咖喱饭🍛", "<b>招牌</b>拉面", "热\n红豆汤", "煎饺", "烧卖"]
     for text in [*texts[:2], "周末"]:
-        drag(page, text)
-    page.locator(".htx-highlight", has_text="周末").click()
-    page.keyboard.press("Backspace")  # Deleting a span switches the label off too.
+        drag(page, CONTEXT, text)
+    delete_span(page, "周末")  # That switches the label off too.
     for text in texts[2:]:
-        drag(page, text)
+        drag(page, CONTEXT, text)
     keep_picture(page, "spans")
+    page.keyboard.press("n")
+    assert refuses(page, "cannot go with marked spans", picture="spans-conflict")
+    page.keyboard.press("n")
     submit(page)
-    assert pulled_texts(campaign) == [texts]
+    notice = page.get_by_text("Annotation saved successfully").first.bounding_box()
+    assert notice["y"] + notice["height"] < page.locator(".spanmill-controls").bounding_box()["y"]
+    tasks_left(page, 2)
+    keep_picture(page, "saved")
+
+    page.reload()
+    tasks_left(page, 2)
+    drag(page, items[1].context, "周一")
+    assert page.locator(".lsf-modal-ls__body").count() == 0
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/annotations?*", lose_the_answer)
+    page.keyboard.press("Control+Enter")
+    page.get_by_text("The server does not answer").wait_for()
+    keep_picture(page, "server-down")
+    page.unroute("**/annotations?*")
+    tasks_left(page, 1)
+    assert page.locator(".spanmill-banner").is_hidden()
+
+    campaign.annotate("remove", name)
+    page.keyboard.press("n")
+    page.keyboard.press("Control+Enter")
+    page.get_by_text("no longer on the team").first.wait_for()
+    keep_picture(page, "removed")
+    assert campaign.json("pull")["set_aside"] == {}
+    assert campaign.marked_texts() == [texts, ["周一"]]
+
+
+def test_a_finger_marks_and_deletes_spans_on_a_tablet(campaign, new_page):
+    [person], page = campaign.invite(1), new_page(TABLET)
+    context = "Take green tea, rice crackers and fruit.\n也可以带上绿豆糕和酸梅汤。"
+    resume_session(page, person)
+    page.goto(push_items(campaign, person.name, Item("picnic", "野餐带什么？What to take?", context)))
+    close_guidelines(page)
+    assert page.get_by_text("Swipe along the words").is_visible()
+    for text in ("reen te", "也可以", "绿豆糕"):
+        swipe(page, context, text)
+    span(page, "也可以").tap()
+    keep_picture(page, "touch")
+    page.get_by_role("button", name="删除 Delete").tap()
+    # As a long press and its handles leave it.
+    page.evaluate("window.find('酸梅汤')")
+    page.get_by_role("button", name="标记 Mark").tap()
+    page.get_by_test_id("bottombar-submit-button").tap()
+    page.get_by_text("Nothing waits for you now").wait_for()
+    keep_picture(page, "finished")
+    campaign.annotate("pull")
+    assert campaign.marked_texts() == [["green tea", "绿豆糕", "酸梅汤"]]
+
+
+def test_three_people_arrive_and_submit_at_once(campaign, new_page):
+    campaign.configure(annotate={"projects": "shared"})
+    people = campaign.begin(items=2, people=3)
+    [pushed], pages = campaign.json("push")["projects"], [new_page() for _ in people]
+    for page, person in zip(pages, people, strict=True):
+        resume_session(page, person)
+        page.goto(pushed["link"], wait_until="commit")
+    for page in pages:
+        close_guidelines(page)
+    for left in (2, 1):
+        for page in pages:
+            tasks_left(page, left)
+            page.wait_for_function("!Htx.isLoading && !Htx.isSubmitting")
+            assert page.locator(".htx-highlight").count() == 0
+            drag(page, page.locator(TEXT).inner_text(), ANSWERS[left])
+        for page in pages:
+            page.keyboard.press("Control+Enter")
+    for page in pages:
+        page.get_by_text("Nothing waits for you now").wait_for()
+    assert campaign.json("pull") == {"annotations": 6, "decisions": 0, "skips": 0, "set_aside": {}}
 
 
 def test_prefill_shows_and_a_banner_stops_vanishing_drags_on_a_server_without_our_script(campaign, page):
     def without_script(route):
         response = route.fetch()
-        route.fulfill(response=response, body=response.text().replace(".spanmill-label", ".nothing"))
+        ours = re.compile('<style id="spanmill".*?</script>', re.DOTALL)
+        route.fulfill(response=response, body=ours.sub("", response.text()))
 
-    campaign.invite(1)
-    push_awkward_item(campaign, address(3), suggestion="𠮷祥牛肉饭")
-    page.route(lambda url: url.endswith("data?labeling=1") and "/user/" not in url, without_script)
-    resume_session(page, campaign)
-    page.goto(campaign.json("invite", address(1))[0]["link"])
-    close_guidelines(page)
+    [person] = campaign.invite(1)
+    link = push_items(campaign, person.name, Item("awkward", QUESTION, CONTEXT), suggestion="𠮷祥牛肉饭")
+    page.route("**/data?labeling=1", without_script)
+    resume_session(page, person)
+    page.goto(link)
     banner = page.get_by_text("Marking is off")
-    page.locator(".htx-highlight", has_text="𠮷祥牛肉饭").wait_for()
+    span(page, "𠮷祥牛肉饭").wait_for()
     assert not banner.is_visible()
-    drag(page, "咖喱饭")
+    drag(page, CONTEXT, "咖喱饭")
     banner.wait_for()
     keep_picture(page, "banner")
     page.keyboard.press("a")
     banner.wait_for(state="hidden")
-    drag(page, "煎饺")
+    drag(page, CONTEXT, "煎饺")
     submit(page)
-    assert pulled_texts(campaign) == [["𠮷祥牛肉饭", "咖喱饭", "煎饺"]]
-
-
-def test_the_lead_adjudicates_chooses_contexts_and_reviews_a_page(campaign, credentials, page):
-    def open_step(step):
-        [link] = [row["link"] for row in campaign.json("push", "--adjudicate")["projects"] if row["step"] == step]
-        return link
-
-    with campaign.open() as workspace:
-        item = Item("awkward", QUESTION, CONTEXT)
-        add_item(workspace, item)
-        for number, text in enumerate(("<b>招牌</b>拉面", "热\n红豆汤", "周末另有煎饺烧卖")):
-            annotate(workspace, item, address(number), "咖喱饭", text)
-    campaign.configure(agreement={"merge": "majority"})
-    enter(page, open_step("adjudication"), credentials.email, credentials.password)
-    page.locator("mark", has_text="<b>招牌</b>拉面").wait_for()
-    page.locator(".htx-highlight", has_text="咖喱饭").wait_for()
-    drag(page, "煎饺")
-    keep_picture(page, "adjudication")
-    submit(page)
-
-    text = "淘洗大米\n这一步<img src=x onerror=window.ran=1>不能省，要有耐心。\n加水焖煮\n看好火候，很快就能上桌。"
-    answers = (
-        Answer(text, 9, spans=spans_of(text, "淘洗大米", "加水焖煮")),
-        Answer("我从来不自己做饭，都是去楼下的食堂吃，所以实在说不上来。", 9),
-    )
-    with campaign.open() as workspace:
-        add_threads(workspace, [Thread("如何煮米饭？", answers)])
-    for step, recipe, key in (("context", "clean", "1"), ("page", "webqa", "y")):
-        campaign.configure(recipe, annotate={"choose_contexts": True})
-        campaign.cli("select", "-w", campaign.root)
-        page.goto(open_step(step))
-        page.get_by_text("这一步<img src=x").first.wait_for()
-        page.keyboard.press(key)
-        keep_picture(page, step)
-        submit(page)
-        assert page.evaluate("window.ran") is None
     campaign.annotate("pull")
-    reviews = [("adjudication", 1), ("context", 1), ("context", 0), ("page", 1)]
-    assert campaign.query("SELECT step, accepted FROM reviews") == reviews
-    assert "'咖喱饭'; " in campaign.cli("explain", "awkward", "-w", campaign.root).out.partition("Adjudicated")[2]
+    assert campaign.marked_texts() == [["𠮷祥牛肉饭", "咖喱饭", "煎饺"]]
 
 
-def test_a_rater_scores_each_span_and_the_whole_answer(campaign, page, tmp_path):
-    campaign.invite(1)
-    [pushed] = campaign.json("rate", *write_systems(tmp_path, 1, system=["苹果", "<b>梨</b>"]))
-    resume_session(page, campaign)
+def test_a_reviewers_one_link_leads_to_choosing_contexts_and_to_adjudicating(campaign, page):
+    filler = "这家店开了很多年，老板待人和气，每到饭点门口就排起长队，附近的学生和上班的人都爱来。"
+    context = f"店里有咖喱饭和<b>招牌</b>拉面。{filler * 5}冬天还有红豆汤。{filler * 6}周末另有煎饺。"
+    item = Item("long", QUESTION, context)
+    texts = (
+        "先淘米，这一步<img src=x onerror=window.ran=1>不能省，再加水焖煮。" * 3,
+        "我从来不做饭，都去食堂，实在说不上来。" * 2,
+    )
+    campaign.configure(agreement={"merge": "majority"}, annotate={"choose_contexts": True})
+    with campaign.open() as workspace:
+        add_item(workspace, item)
+        for number, text in enumerate(("<b>招牌</b>拉面", "冬天还有红豆汤", "周末另有煎饺")):
+            annotate(workspace, item, address(number), "咖喱饭", text, *["红豆汤"] * (number == 2))
+        add_threads(
+            workspace, [Thread("如何煮米饭？", tuple(Answer(text, 9) for text in texts), description="没有电饭锅。")]
+        )
+    campaign.cli("select", "-w", campaign.root)
+    [invited] = campaign.json("invite", address(campaign.newcomer()), "--reviewer")
+    campaign.annotate("push", "--adjudicate")
+    page.goto(invited["link"])
+    enter(page, invited["name"])
+
+    assert "Drag" not in close_guidelines(page, "Choosing contexts", picture="guidelines-context")
+    page.keyboard.press("1")
+    page.keyboard.press("3")
+    assert refuses(page, "cannot go with a context", picture="context")
+    tick = """box => {
+        const tick = getComputedStyle(box, "::after");
+        return parseFloat(tick.top) + parseFloat(tick.height) / 2 <= box.offsetHeight && tick.position === "absolute";
+    }"""
+    assert page.locator(".ant-checkbox-checked .ant-checkbox-inner").first.evaluate(tick)
+    page.keyboard.press("3")
+    submit(page)
+
+    close_guidelines(page, "Adjudicating", picture="guidelines-adjudication")
+    span(page, "咖喱饭").wait_for()
+    assert len(context) > 480
+    buttons = page.locator(".lsf-bottombar").bounding_box()["y"]
+    marks = [mark.bounding_box() for mark in page.locator(".spanmill-lane mark").all()]
+    assert len(marks) == 7 and all(mark["y"] + mark["height"] < buttons for mark in marks)
+    drag(page, context, "煎饺")
+    keep_picture(page, "adjudication")
+    page.keyboard.press("n")
+    assert refuses(page, "cannot go with marked spans")
+    page.keyboard.press("n")
+    submit(page)
+    page.get_by_text("Nothing waits for you now").wait_for()
+
+    assert campaign.json("pull")["decisions"] == 2
+    assert re.search("Adjudicated: .*'咖喱饭'.*'煎饺'", campaign.explain("long"))
+    [reviewer] = campaign.json("status")["people"]
+    assert (reviewer["decisions"], reviewer["link"]) == (3, f"{campaign.url}/work/")
+
+
+def test_a_reviewer_corrects_a_page_and_the_manager_overrules_them_on_another(campaign, credentials, new_page):
+    campaign.configure("webqa")
+    text = "淘洗大米\n这一步<img src=x onerror=window.ran=1>不能省。\n相关推荐\n加水焖煮\n看好火候，很快就能上桌。"
+    noodles = "烧开清水\n水要宽，火要大，不要着急。\n下面搅散\n看好火候，很快就能上桌。"
+    threads = [
+        Thread("如何煮米饭？", (Answer(text, spans=spans_of(text, "淘洗大米", "相关推荐"), confidence=0.2),)),
+        Thread("如何煮面条？", (Answer(noodles, spans=spans_of(noodles, "烧开清水", "下面搅散"), confidence=0.9),)),
+    ]
+    with campaign.open() as workspace:
+        add_threads(workspace, threads)
+    campaign.cli("select", "-w", campaign.root)
+    [reviewer], page = campaign.invite(9, options=["--reviewer"]), new_page()
+    [pushed] = campaign.json("push")["projects"]
+    resume_session(page, reviewer)
     page.goto(pushed["link"])
-    close_guidelines(page, "每题是某个系统")
-    for text, scores in (("苹果", (5, 4, 3)), ("<b>梨</b>", (2, 1, 3))):
-        page.locator(".htx-highlight", has_text=text).click()
+    assert "Press N to reject" in close_guidelines(page, "Reviewing answers", picture="guidelines-page")
+    for heading in ("相关推荐", "淘洗大米"):
+        delete_span(page, heading)
+    page.keyboard.press("y")
+    assert refuses(page, "no span to accept")
+    for heading in ("淘洗大米", "加水焖煮"):
+        drag(page, text, heading)
+    keep_picture(page, "page")
+    submit(page)
+    span(page, "烧开清水").wait_for()
+    page.keyboard.press("y")
+    submit(page)
+
+    page = new_page()
+    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={reviewer.tasks(pushed['project'])[1]['id']}")
+    enter(page, credentials.email, credentials.password)
+    span(page, "烧开清水").wait_for()
+    page.get_by_text("拒绝 Reject").click()
+    keep_picture(page, "manager")
+    with page.expect_response(is_saving):
+        page.get_by_role("button", name=re.compile("update", re.IGNORECASE)).first.click()
+    assert campaign.json("pull") == {"annotations": 0, "decisions": 2, "skips": 0, "set_aside": {}}
+    [example] = campaign.released()
+    assert (example["origin"], [one["text"] for one in example["spans"]]) == ("reviewer", ["淘洗大米", "加水焖煮"])
+
+
+def test_a_rater_sees_each_span_where_it_stands_and_scores_it(campaign, page, tmp_path):
+    context = "Instead of coffee, drink tea or <b>milk</b>."
+    gold = {"id": "1", "question": "What to drink?", "context": context, "spans": []}
+    (tmp_path / "gold.json").write_text(json.dumps({"version": "1", "data": [gold]}))
+    (tmp_path / "system.json").write_text(json.dumps({"1": ["tea", "<b>milk</b>"]}))
+    [rater] = campaign.invite(1)
+    [pushed] = campaign.json("rate", tmp_path / "gold.json", f"system={tmp_path / 'system.json'}")
+    resume_session(page, rater)
+    page.goto(pushed["link"])
+    close_guidelines(page, "每题是某个系统", picture="guidelines-ratings")
+    assert "drink <mark>tea</mark>" in page.locator(".spanmill-view").inner_html()
+    for text, scores in (("tea", (5, 4, 3)), ("<b>milk</b>", (2, 1, 3))):
+        span(page, text).click()
         page.keyboard.press("Backspace")  # Must not get the rater out of rating it.
         for row, score in enumerate(scores):
             page.locator(".ant-rate").nth(row).locator("li").nth(score - 1).click()
+    star = page.locator(".ant-rate-star-full svg").last
+    assert star.evaluate("star => getComputedStyle(star).fill") == "rgb(217, 116, 0)"
     page.keyboard.press("4")
     keep_picture(page, "ratings")
     submit(page)

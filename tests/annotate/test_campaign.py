@@ -13,23 +13,19 @@ from scripted_team import choosing, flagging, marking, region
 
 from spanmill import Answer, Example, Item, Thread
 from spanmill.annotate.studio import client as studio
-from spanmill.annotate.studio import task_reader as intake
+from spanmill.annotate.studio.task_reader import TaskReader
 from spanmill.core.store.items import add_item, add_label
+from spanmill.core.store.set_aside import set_aside_records
 from spanmill.core.store.threads import add_threads
 
-pytestmark = pytest.mark.xdist_group("studio")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
 
 def uids(tasks):
     return [task["data"]["uid"] for task in tasks]
 
 
-def released(root, version):
-    splits = (root / "releases" / version / f"{split}.json" for split in ("train", "valid", "test"))
-    return [example for path in splits if path.exists() for example in json.loads(path.read_bytes())["data"]]
-
-
-def test_four_annotators_take_items_through_the_gate_and_an_adjudicator_to_a_release(campaign, lead, cli):
+def test_four_annotators_take_items_through_the_gate_and_an_adjudicator_to_a_release(campaign, manager, cli):
     people = campaign.begin(items=8, people=4)
     assert campaign.json("push", "--limit", 2)["held_back"] == 6
     assert campaign.json("push")["tasks"] == 18
@@ -50,47 +46,51 @@ def test_four_annotators_take_items_through_the_gate_and_an_adjudicator_to_a_rel
 
     assert campaign.json("push", "--adjudicate")["tasks"] == 2
     assert campaign.json("push", "--adjudicate")["tasks"] == 0
-    for task in lead.stream(campaign.project(step="adjudication")):
+    for task in manager.stream(campaign.project(step="adjudication")):
         assert task["data"]["everyone"].count("<mark>") == 3
         ruling = marking(disputed.context, "苹果、香", "香蕉", "葡萄")
-        lead.submit(task, ruling if task["data"]["uid"] == disputed.id else flagging("bad_context"))
+        manager.submit(task, ruling if task["data"]["uid"] == disputed.id else flagging("bad_context"))
     assert campaign.json("pull")["decisions"] == 2
     assert campaign.json("pull", "--full")["decisions"] == 0
 
-    cli("release", "1.0", "--valid", 0, "--test", 0, "-w", campaign.root)
-    examples = {example["id"]: example for example in released(campaign.root, "1.0")}
+    examples = {example["id"]: example for example in campaign.released("1.0")}
     assert Counter(example["origin"] for example in examples.values()) == {"annotators": 6, "adjudicator": 1}
     assert [span["text"] for span in examples[disputed.id]["spans"]] == ["苹果、香蕉", "葡萄"]
     assert not any(b"example.org" in path.read_bytes() for path in (campaign.root / "releases/1.0").glob("*.*"))
     status = campaign.json("status")
     assert [(one["done"], one["waiting"], one["median_seconds"]) for one in status["people"]] == [(6, 0, 20)] * 4
     assert (status["annotations_left"], status["stuck"], len(status["quality"])) == (0, [], 4)
-    assert address(1) in campaign.annotate("status").out
+    assert f"{address(1)}  {campaign.url}/projects/" in campaign.annotate("status").out
 
 
-def test_unsound_work_is_set_aside_with_its_reason_and_the_item_is_dealt_again(campaign, lead):
+def test_unsound_work_is_set_aside_with_its_reason_and_the_item_is_assigned_again(campaign, manager):
     one, two, _ = campaign.begin(items=8, people=3)
     campaign.annotate("push")
     tasks = campaign.tasks(one)
     right = [marking(task["data"]["context"], *ANSWERS) for task in tasks]
-    two.edit(one.submit(tasks[0], right[0]), right[0][:1])
-    one.submit(tasks[1], right[1][:1])
-    one.submit(tasks[1], right[1])
+    manager.submit_as(one, tasks[0], right[0], editor=two)
+    manager.submit_as(one, tasks[1], right[1][:1])
+    manager.submit_as(one, tasks[1], right[1])
     one.skip(tasks[2], right[2])
-    one.submit(tasks[3], right[3] + flagging("no_answer"))
-    one.submit(tasks[4], [region("别的文字", 0, 2)])
+    manager.submit_as(one, tasks[3], right[3] + flagging("no_answer"))
+    manager.submit_as(one, tasks[4], [region("别的文字", 0, 2)])
     one.submit(tasks[5], right[5])
-    lead.call("PATCH", f"/api/tasks/{tasks[5]['id']}/", json={"data": tasks[5]["data"] | {"context": "改过的文字"}})
-    lead.submit(tasks[6], right[6])
+    manager.call("PATCH", f"/api/tasks/{tasks[5]['id']}/", json={"data": tasks[5]["data"] | {"context": "改过的文字"}})
+    manager.submit(tasks[6], right[6])
     one.submit(tasks[7], right[7])
-    two.submit(tasks[7], right[7])
-    lead.call("POST", f"/api/projects/{campaign.project(one)}/import", json=[{"question": "谁？", "context": "他。"}])
+    manager.submit_as(two, tasks[7], right[7])
+    manager.call(
+        "POST", f"/api/projects/{campaign.project(one)}/import", json=[{"question": "谁？", "context": "他。"}]
+    )
     one.submit(campaign.tasks(one)[-1], flagging("no_answer"))
 
     pulled = campaign.json("pull")
     reasons = "cross_edited duplicate spans_on_skip no_answer_with_spans wrong_offset text_edited not_on_team"
     assert pulled["set_aside"] == dict.fromkeys([*reasons.split(), "not_blind", "unknown_task"], 1)
-    assert campaign.query("SELECT json_array_length(spans) FROM annotations") == [(3,), (3,)]
+    assert campaign.marked_texts() == [list(ANSWERS)] * 2
+    with campaign.open() as workspace:
+        [both] = [record for record in set_aside_records(workspace) if record.reason == "no_answer_with_spans"]
+    assert (both.annotator, both.item) == (one.name, tasks[3]["data"]["uid"])
     assert campaign.json("pull", "--full")["set_aside"] == {}
 
     campaign.invite(4, 5)
@@ -101,7 +101,7 @@ def test_unsound_work_is_set_aside_with_its_reason_and_the_item_is_dealt_again(c
     assert campaign.annotator_counts() == [3] * 8
 
 
-def test_a_changed_annotation_keeps_its_versions_and_a_deleted_project_deletes_nothing(campaign, lead):
+def test_a_changed_annotation_keeps_its_versions_and_a_deleted_project_deletes_nothing(campaign, manager):
     one, *_ = campaign.begin(items=3, people=3)
     campaign.annotate("push")
     task = campaign.tasks(one)[0]
@@ -112,9 +112,9 @@ def test_a_changed_annotation_keeps_its_versions_and_a_deleted_project_deletes_n
     versions = "SELECT json_array_length(spans), current FROM annotations"
     assert campaign.query(versions) == [(1, 0), (3, 1)]
 
-    lead.call("DELETE", f"/api/tasks/{campaign.tasks(one)[-1]['id']}/")
+    manager.call("DELETE", f"/api/tasks/{campaign.tasks(one)[-1]['id']}/")
     assert campaign.json("push")["tasks"] == 1
-    lead.call("DELETE", f"/api/projects/{campaign.project(one)}/")
+    manager.call("DELETE", f"/api/projects/{campaign.project(one)}/")
     assert "is gone from" in campaign.annotate("pull").err
     assert campaign.query(versions) == [(1, 0), (3, 1)]
     assert campaign.json("push")["tasks"] == 2
@@ -125,8 +125,8 @@ def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, monkeypa
     monkeypatch.setattr(studio, "PAGE_SIZE", 2)
     one, *_ = campaign.begin(items=5, people=3)
     campaign.annotate("push")
-    read, take = [], intake.Intake.take
-    monkeypatch.setattr(intake.Intake, "take", lambda *given: read.append(given[-1]["id"]) or take(*given))
+    read, take = [], TaskReader.take
+    monkeypatch.setattr(TaskReader, "take", lambda *given: read.append(given[-1]["id"]) or take(*given))
     task = campaign.tasks(one)[3]
     one.submit(task, flagging("no_answer"))
     with campaign.open() as workspace:  # A pull reaches back some seconds, and this test is quicker than that.
@@ -138,7 +138,7 @@ def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, monkeypa
     assert len(set(read)) == 15
 
 
-def test_work_that_was_skipped_stalled_left_or_excluded_goes_to_somebody_else(campaign):
+def test_work_that_was_skipped_stalled_left_or_excluded_goes_to_somebody_else(campaign, manager):
     skipper, sleeper, leaver, careless = campaign.begin(items=4, people=4)
     campaign.annotate("push")
     skipped = campaign.tasks(skipper)[0]
@@ -158,8 +158,8 @@ def test_work_that_was_skipped_stalled_left_or_excluded_goes_to_somebody_else(ca
     newcomers = campaign.invite(5, 6, 7)
     assert campaign.json("push")["stalled"] == [sleeper.name]
     assert campaign.tasks(sleeper) == []
-    assert uids(campaign.tasks(leaver)) == uids([late])
-    assert len(campaign.tasks(careless)) == 3
+    assert uids(manager.tasks(campaign.project(leaver))) == uids([late])
+    assert len(manager.tasks(campaign.project(careless))) == 3
     assert uids(campaign.tasks(skipper)).count(skipped["data"]["uid"]) == 1
     for person in (skipper, *newcomers):
         campaign.work(person)
@@ -170,14 +170,14 @@ def test_work_that_was_skipped_stalled_left_or_excluded_goes_to_somebody_else(ca
     assert campaign.json("push")["tasks"] == 0
 
 
-def test_a_shared_project_fills_each_task_and_a_stalled_place_goes_to_a_personal_one(campaign):
+def test_a_shared_project_fills_each_task_and_a_stalled_slot_goes_to_a_personal_one(campaign, manager):
     campaign.configure(annotate={"projects": "shared"})
     one, two, three = campaign.begin(items=3, people=3)
     assert campaign.json("push")["tasks"] == 3
     shared = campaign.project()
     twice, skipped, _ = one.tasks(shared)
     for _ in range(2):
-        one.submit(twice, marking(twice["data"]["context"], *ANSWERS))
+        manager.submit_as(one, twice, marking(twice["data"]["context"], *ANSWERS))
     three.skip(skipped)
     for person in (one, two, three):
         campaign.work(person, project=shared)
@@ -206,7 +206,9 @@ def test_gold_looks_like_any_task_and_personal_details_are_masked_without_moving
     campaign.annotate("push")
     tasks = campaign.tasks(one)
     assert len(tasks) == 3
-    assert {(tuple(task["data"]), len(task["data"]["uid"])) for task in tasks} == {(("uid", "question", "context"), 16)}
+    assert {(tuple(task["data"]), len(task["data"]["uid"])) for task in tasks} == {
+        (("uid", "question", "description", "context"), 16)
+    }
     assert not any(secret in json.dumps(tasks) for secret in ("gold", "13812345678", "shop@"))
 
     for task in tasks:
@@ -218,7 +220,7 @@ def test_gold_looks_like_any_task_and_personal_details_are_masked_without_moving
     assert campaign.json("push")["tasks"] == 0
 
 
-def test_only_chosen_contexts_go_on_to_span_marking(campaign, lead):
+def test_only_chosen_contexts_go_on_to_span_marking(campaign, manager):
     campaign.configure(annotate={"choose_contexts": True})
     texts = (
         "常见的有苹果、香蕉和葡萄，<b>都很甜</b>，超市里一年四季都买得到。",
@@ -229,43 +231,26 @@ def test_only_chosen_contexts_go_on_to_span_marking(campaign, lead):
     campaign.cli("select", "-w", campaign.root)
     one, *_ = campaign.invite(1, 2, 3)
     assert [(row["step"], row["tasks"]) for row in campaign.json("push")["projects"]] == [("context", 1)]
-    [task] = lead.tasks(campaign.project(step="context"))
+    [task] = manager.tasks(campaign.project(step="context"))
     good, _, none = task["data"]["candidates"]
-    lead.submit(task, choosing("best", "question", good["alias"], none["alias"]))
+    manager.submit(task, choosing("best", "question", good["alias"], none["alias"]))
     assert campaign.json("pull")["set_aside"] == {"undecided": 1}
     assert campaign.json("push")["tasks"] == 1
-    lead.submit(lead.tasks(campaign.project(step="context"))[-1], choosing("best", "question", good["alias"]))
+    manager.submit(manager.tasks(campaign.project(step="context"))[-1], choosing("best", "question", good["alias"]))
     assert campaign.json("push")["tasks"] == 3
     assert [task["data"]["context"] for task in campaign.tasks(one)] == [texts[0]]
     assert campaign.json("status")["items"] == {"not_chosen": 1, "spans": 1}
 
 
-def test_pages_labelled_from_structure_are_accepted_or_rejected(campaign, lead):
-    campaign.configure("webqa")
-    threads = []
-    for dish, steps in (("米饭", ("淘洗大米", "加水焖煮")), ("面条", ("烧开清水", "下面搅散"))):
-        text = f"{steps[0]}\n做{dish}的头一步<i>不能</i>省，要有耐心。\n{steps[1]}\n看好火候，{dish}很快就能上桌了。"
-        threads.append(Thread(f"如何煮{dish}？", (Answer(text, spans=spans_of(text, *steps)),)))
-    with campaign.open() as workspace:
-        add_threads(workspace, threads)
-    campaign.cli("select", "-w", campaign.root)
-    assert campaign.json("push")["tasks"] == 2
-    for task in lead.stream(campaign.project(step="page")):
-        assert task["data"]["page"].count("<mark>") == 2 and "<i>" not in task["data"]["page"]
-        lead.submit(task, choosing("verdict", "page", "accept" if "米饭" in task["data"]["question"] else "reject"))
-    assert campaign.json("pull")["decisions"] == 2
-    assert campaign.json("status")["items"] == {"page_rejected": 1, "ready": 1}
-
-
 # Runs the command in small batches, and is killed just after its Nth call of a method.
 KILLED = """
 import os, signal, sys
-from spanmill.annotate import intake, push, studio
+from spanmill.annotate.studio import client as studio, push, task_reader
 from spanmill.cli.main import main
 
 studio.PAGE_SIZE = push.PAGE_SIZE = 2
 name, calls = sys.argv[1], [int(sys.argv[2])]
-owner = intake.Intake if name == "take" else studio.Studio
+owner = task_reader.TaskReader if name == "take" else studio.Studio
 method = getattr(owner, name)
 
 def then_die(*given, **named):
@@ -284,17 +269,17 @@ def kill_during(campaign, method, call, *arguments):
     assert subprocess.run(command).returncode == -signal.SIGKILL
 
 
-def test_a_killed_push_and_a_killed_pull_leave_exactly_the_right_tasks_and_annotations(campaign, lead):
+def test_a_killed_push_and_a_killed_pull_leave_exactly_the_right_tasks_and_annotations(campaign, manager):
     campaign.configure(annotate={"projects": "shared"})
     people = campaign.begin(items=5, people=3)
     campaign.configure()
-    before = lead.call("GET", "/api/projects/")["count"]
+    before = manager.call("GET", "/api/projects/")["count"]
     kill_during(campaign, "create_project", 2, "push")
     kill_during(campaign, "import_tasks", 4, "push")
     assert campaign.json("push")["tasks"] == 8
-    assert lead.call("GET", "/api/projects/")["count"] == before + 3
+    assert manager.call("GET", "/api/projects/")["count"] == before + 3
     # As if the server had been still at work on the killed push's request when the next one looked.
-    lead.call(
+    manager.call(
         "POST", f"/api/projects/{campaign.project(people[0])}/import", json=[campaign.tasks(people[0])[0]["data"]]
     )
     campaign.annotate("push")
@@ -309,12 +294,16 @@ def test_a_killed_push_and_a_killed_pull_leave_exactly_the_right_tasks_and_annot
     assert campaign.query("SELECT count(*), sum(current) FROM annotations") == [(15, 15)]
 
 
-def test_tasks_written_as_files_import_into_label_studio_and_its_export_comes_back(campaign, lead, tmp_path):
+def test_tasks_written_as_files_import_into_label_studio_and_its_export_comes_back(campaign, manager, tmp_path):
     [one] = campaign.begin(items=2, people=1)
     campaign.annotate("tasks", tmp_path / "out")
-    settings = {"title": "by hand", "label_config": (tmp_path / "out/screen.xml").read_text("utf-8")}
-    project = lead.call("POST", "/api/projects/", json=settings)["id"]
-    lead.call(
+    settings = {
+        "title": "by hand",
+        "description": "team",
+        "label_config": (tmp_path / "out/screen.xml").read_text("utf-8"),
+    }
+    project = manager.call("POST", "/api/projects/", json=settings)["id"]
+    manager.call(
         "POST",
         f"/api/projects/{project}/import",
         files={"file": ("tasks.json", (tmp_path / "out/tasks.json").read_bytes())},
@@ -322,7 +311,7 @@ def test_tasks_written_as_files_import_into_label_studio_and_its_export_comes_ba
     campaign.work(one, project=project)
     campaign.invite(1)
     for form, name in (("JSON", "full.json"), ("JSON_MIN", "min.json"), ("CSV", "rows.csv")):
-        (tmp_path / name).write_bytes(lead.http.get(f"/api/projects/{project}/export?exportType={form}").content)
+        (tmp_path / name).write_bytes(manager.http.get(f"/api/projects/{project}/export?exportType={form}").content)
         campaign.cli("import", tmp_path / name, "-w", campaign.root)
         assert campaign.query("SELECT count(*) FROM items") == [(2,)]
         query = "SELECT name, json_array_length(spans) FROM annotations JOIN annotators ON pseudonym = annotator"

@@ -9,7 +9,7 @@ from scripted_team import marking
 from spanmill import Example
 from spanmill.core.store.items import add_label
 
-pytestmark = pytest.mark.xdist_group("studio")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
 
 def test_items_go_out_in_ranked_order_and_prefill_spares_a_blind_share(campaign):
@@ -41,7 +41,7 @@ def test_items_go_out_in_ranked_order_and_prefill_spares_a_blind_share(campaign)
     assert summary["prefill"]["prefilled"]["items"] == len(prefilled)
 
 
-def test_a_suspected_label_goes_to_an_adjudicator_whose_spans_replace_it(campaign, lead):
+def test_a_suspected_label_goes_to_an_adjudicator_whose_spans_replace_it(campaign, manager):
     campaign.begin(items=2, people=1)
     suspected, _ = campaign.items
     with campaign.open() as workspace:
@@ -51,10 +51,10 @@ def test_a_suspected_label_goes_to_an_adjudicator_whose_spans_replace_it(campaig
             )
             workspace.db.execute("INSERT INTO suspects VALUES (?, 3, '[[5,7]]', ?)", (item.id, send))
     assert campaign.json("push")["tasks"] == 1
-    [task] = lead.tasks(campaign.project(step="adjudication"))
+    [task] = manager.tasks(campaign.project(step="adjudication"))
     assert task["predictions"][0]["result"][0]["value"]["text"] == "九点"
     assert "<mark>苹果</mark>" in task["data"]["everyone"]
-    lead.submit(task, marking(suspected.context, "苹果"))
+    manager.submit(task, marking(suspected.context, "苹果"))
     assert campaign.json("push")["tasks"] == 0
     campaign.cli("release", "1", "--valid", 0, "--test", 0, "-w", campaign.root)
     examples = json.loads((campaign.root / "releases/1/train.json").read_bytes())["data"]

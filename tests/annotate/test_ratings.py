@@ -2,14 +2,13 @@
 
 import json
 
-import krippendorff
-import numpy as np
 import pytest
 from campaign_items import write_systems
 from scripted_team import choosing
 
+from spanmill import Example, Span
 from spanmill.annotate.ratings.report import ordinal_alpha
-from spanmill.annotate.ratings.study import SPAN_ASPECTS
+from spanmill.annotate.ratings.study import SPAN_ASPECTS, create_study, rated_answers
 
 
 def rating(task, span_scores, overall):
@@ -22,8 +21,9 @@ def rating(task, span_scores, overall):
     return regions + rated + choosing("overall", "answer", str(overall))
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("studio")
-def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_chart(campaign, tmp_path):
+def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_chart(campaign, manager, tmp_path):
     people = campaign.invite(1, 2)
     files = write_systems(tmp_path, 4, thorough=["葡萄", "苹果"], twin=["苹果", "葡萄"], wrong=["不在文中"], silent=[])
     pushed = campaign.json("rate", *files, "--sample", 2)
@@ -38,7 +38,7 @@ def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_cha
             good = "苹果" in task["data"]["answer"]
             person.submit(task, rating(task, (5, 3) if good else (1,), (4 if good else 1) + kindness))
     good = next(task for task in tasks if "苹果" in task["data"]["answer"])
-    person.submit(good, rating(good, (1,), 1))
+    manager.submit_as(person, good, rating(good, (1,), 1))
 
     outcome = campaign.annotate("ratings", "--json")
     report = outcome.json()
@@ -53,10 +53,18 @@ def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_cha
     assert "4.50 [4.50, 4.50]" in campaign.annotate("ratings", "--offline").out
 
 
-def test_rater_agreement_matches_the_krippendorff_library():
-    generator = np.random.default_rng(0)
-    table = np.clip(generator.integers(1, 6, 40) + generator.integers(-1, 2, (3, 40)), 1, 5).astype(float)
-    table[generator.random(table.shape) < 0.25] = np.nan
-    units = [[int(score) for score in unit if not np.isnan(score)] for unit in table.T]
-    assert ordinal_alpha(units) == pytest.approx(krippendorff.alpha(table, level_of_measurement="ordinal"))
+def test_rater_agreement_is_that_of_krippendorffs_own_example():
+    """The four observers of "Computing Krippendorff's Alpha-Reliability" (2011), whose ordinal alpha is 0.815."""
+    units = ["111", "2232", "3333", "3333", "2222", "1234", "4444", "1121", "2222", "555", "11", "3"]
+    assert ordinal_alpha([list(map(int, unit)) for unit in units]) == pytest.approx(0.815, abs=0.001)
     assert ordinal_alpha([[3, 3], [3, 3]]) is ordinal_alpha([[1], [5]]) is None
+
+
+def test_a_study_keeps_a_systems_offsets_and_places_bare_texts_on_whole_words(workspace):
+    context = "Instead of tea, drink tea."
+    systems = {"exact": {"1": [Span.cut(context, 22, 25)]}, "bare": {"1": ["tea", "juice"]}}
+    create_study(workspace, "main", [Example("1", "What?", context, ())], systems, 1)
+    found = {
+        one.systems[0]: (one.texts, [span.start for span in one.spans]) for one in rated_answers(workspace, "main")
+    }
+    assert found == {"exact": (["tea"], [22]), "bare": (["tea", "juice"], [11])}

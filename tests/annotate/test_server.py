@@ -1,5 +1,6 @@
 """The workspace's own server, both kinds of token, and servers that fail."""
 
+import secrets
 import socket
 import threading
 from contextlib import contextmanager
@@ -15,7 +16,9 @@ from spanmill import SpanmillError
 from spanmill.annotate.studio.client import Studio
 from spanmill.annotate.studio.server.credentials import Credentials, credentials_path
 
-on_the_server = pytest.mark.xdist_group("studio")
+
+def on_the_server(test):
+    return pytest.mark.slow(pytest.mark.xdist_group("studio")(test))
 
 
 @pytest.fixture(autouse=True)
@@ -25,26 +28,54 @@ def _no_server_named(monkeypatch):
 
 
 @on_the_server
-def test_the_server_is_private_and_leaves_the_workspace_free(served, credentials, lead, cli):
+def test_the_server_is_private_and_leaves_the_workspace_free(served, credentials, manager, cli):
     assert credentials.url.startswith("http://127.0.0.1:")
     assert credentials_path(served).stat().st_mode & 0o077 == 0
-    assert Script(credentials.url, "uninvited@example.org").enter("/user/signup/").status_code == 403
-    assert lead.http.get("/heidi-tips/").json() == {"detail": "Tips are switched off."}
+    assert Script(credentials.links, "uninvited@example.org").enter("/user/signup/").status_code == 403
+    assert manager.http.get("/heidi-tips/").json() == {"detail": "Tips are switched off."}
+    newcomer = address(secrets.randbelow(10**9))
     assert (
-        f"{address(20)}  {credentials.url}/user/signup/?token="
-        in cli("annotate", "invite", address(20), "-w", served).out
+        f"{newcomer}  {credentials.links}/user/signup/?token=" in cli("annotate", "invite", newcomer, "-w", served).out
     )
     assert "running already" in cli("annotate", "serve", "-w", served, fails=True).err
 
 
 @on_the_server
-def test_a_personal_access_token_works_and_a_wrong_token_is_named(credentials, lead):
-    token = lead.call("POST", "/api/token/")["token"]
+def test_a_personal_access_token_works_and_a_wrong_token_is_named(credentials, manager):
+    token = manager.call("POST", "/api/token/")["token"]
     with Studio(replace(credentials, token=token)) as studio:
-        assert credentials.email in studio.accounts()
-    lead.call("POST", "/api/token/blacklist/", json={"refresh": token})
+        assert credentials.email in studio.accounts().present.values()
+    manager.call("POST", "/api/token/blacklist/", json={"refresh": token})
     with Studio(replace(credentials, token="wrong")) as studio, pytest.raises(SpanmillError, match="refuses the token"):
         studio.accounts()
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "all_proxy"])
+def test_the_token_of_our_own_server_goes_to_no_proxy(monkeypatch, variable):
+    """`serve --host ADDRESS` names this machine by an address that need not look local."""
+    for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    resolve, no_projects = socket.getaddrinfo, (200, b'{"results": [], "next": null}')
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *more, **named: resolve("127.0.0.1", *more, **named))
+    with faulty_server(no_projects) as (server, direct), faulty_server(no_projects) as (proxy, proxied):
+        monkeypatch.setenv(variable, proxy.url)
+        named = Credentials(server.url.replace("127.0.0.1", "labels.test"))
+        with Studio(replace(named, is_own=True)) as studio:
+            studio.projects()
+        assert (len(direct), len(proxied)) == (1, 0)
+        with Studio(named) as studio:
+            studio.projects()
+        assert (len(direct), len(proxied)) == (1, 1)
+
+
+def test_a_socks_proxy_is_passed_by_or_named(monkeypatch):
+    monkeypatch.setenv("all_proxy", "socks://127.0.0.1:9")
+    for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with Studio(Credentials("http://labels.test", is_own=True)), Studio(Credentials("http://127.0.0.2:8080")):
+        pass
+    with pytest.raises(SpanmillError, match=r"Add labels\.test to no_proxy"):
+        Studio(Credentials("http://labels.test"))
 
 
 def test_a_busy_port_is_refused_and_not_swapped(workspace, cli, lacking):
@@ -96,8 +127,8 @@ def faulty_server(*answers, timeout=60):
 
 
 def test_a_read_is_retried_and_an_import_never_is():
-    with faulty_server((503, b""), (200, b"[]"), (503, b"")) as (studio, asked):
-        assert studio.accounts() == {}
+    with faulty_server((503, b""), (200, b'{"results": [], "next": null}'), (503, b"")) as (studio, asked):
+        assert studio.projects() == []
         with pytest.raises(SpanmillError, match="is failing"):
             studio.import_tasks(1, [{"data": {}}])
     assert len(asked) == 3

@@ -1,6 +1,8 @@
 """Scripts that use a real Label Studio as annotators do: sign up, take the next task, submit."""
 
-from urllib.parse import urlsplit
+import sqlite3
+from contextlib import closing
+from functools import cached_property
 
 import httpx
 
@@ -27,18 +29,24 @@ def flagging(flag):
 class Script:
     """One account's session."""
 
-    def __init__(self, url, name=None, token=None):
-        self.name = name
+    def __init__(self, url, name=None, token=None, database=None):
+        self.name, self.database = name, database
         headers = {"Authorization": f"Token {token}"} if token else {}
         self.http = httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120)
 
     def enter(self, link):
         """Sign up through an invitation, or log in if the link is not one."""
-        parts = urlsplit(link)
-        page = f"{parts.path}?{parts.query}" if "signup" in parts.path else "/user/login/"
-        self.http.get(page)
+        page = link if "signup" in link else "/user/login/"
+        self.http.get("/user/login/")
         form = {"email": self.name, "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
         return self.http.post(page, data=form)
+
+    @cached_property
+    def account(self):
+        return self.call("GET", "/api/current-user/whoami")["id"]
+
+    def status(self, method, path, **options):
+        return self.http.request(method, path, **options).status_code
 
     def call(self, method, path, **options):
         response = self.http.request(method, path, **options).raise_for_status()
@@ -50,6 +58,13 @@ class Script:
     def submit(self, task, result, **more):
         body = {"result": result, "lead_time": 20, **more}
         return self.call("POST", f"/api/tasks/{task['id']}/annotations/", json=body)
+
+    def submit_as(self, author, task, result, editor=None, **more):
+        """The manager plants what only a server without access control would take from these people."""
+        annotation = self.submit(task, result, **more)
+        with closing(sqlite3.connect(self.database, timeout=60)) as db, db:
+            signed = (author.account, (editor or author).account, annotation["id"])
+            db.execute("UPDATE task_completion SET completed_by_id = ?, updated_by_id = ? WHERE id = ?", signed)
 
     def skip(self, task, result=()):
         return self.submit(task, list(result), was_cancelled=True)

@@ -1,6 +1,6 @@
 <View className="spanmill-rating">
   <View className="spanmill-top">
-    <View className="spanmill-question"><Header value="$question" size="3"/></View>
+    <!-- question -->
     <View style="display: none">
       <Labels name="span" toName="answer"><Label value="Answer" background="#35c98b" hotkey="ctrl+alt+a"/></Labels>
     </View>

@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ....core.errors import SpanmillError
@@ -29,6 +29,12 @@ class Credentials:
     """The address in annotators' links, where it is not `url`."""
     email: str = "lead@localhost"
     password: str = field(default_factory=lambda: secrets.token_urlsafe(15), repr=False)
+    is_own: bool = False
+    """Whether `annotate serve` runs it for this workspace, on this machine."""
+
+    @property
+    def links(self) -> str:
+        return self.public_url or self.url
 
 
 def stored_credentials(root: Path) -> Credentials | None:
@@ -40,22 +46,24 @@ def stored_credentials(root: Path) -> Credentials | None:
         case {"format": 1, "url": str(url), "token": str(token), "public_url": str(public), **login} if (
             login.keys() == {"email", "password"}
         ):
-            return Credentials(url, token, public, str(login["email"]), str(login["password"]))
+            return Credentials(url, token, public, str(login["email"]), str(login["password"]), is_own=True)
         case _:
             raise SpanmillError(f"{path} is damaged or from a newer spanmill. Restore it, or upgrade spanmill.")
 
 
 def store_credentials(root: Path, credentials: Credentials) -> None:
+    stored = {name: value for name, value in asdict(credentials).items() if name != "is_own"}
     with replacing(credentials_path(root)) as scratch:
         scratch.touch(mode=0o600)
-        scratch.write_text(json.dumps({"format": FORMAT, **asdict(credentials)}, indent=2) + "\n", "utf-8")
+        scratch.write_text(json.dumps({"format": FORMAT, **stored}, indent=2) + "\n", "utf-8")
 
 
 def find_credentials(root: Path) -> Credentials:
     """The server that the environment names, or else the workspace's own."""
     url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
     if url and token:
-        return Credentials(url.rstrip("/"), token)
+        own = stored_credentials(root)
+        return replace(own, token=token) if own and own.url == url.rstrip("/") else Credentials(url.rstrip("/"), token)
     if not url and (stored := stored_credentials(root)):
         return stored
     if url or token:

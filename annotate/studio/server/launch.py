@@ -1,6 +1,6 @@
 """The process that is Label Studio: `python -m spanmill.annotate.studio.server.launch HOST PORT`.
 
-Its settings arrive in the environment. It ends when its standard input closes, so it never outlives `annotate serve`.
+Its settings arrive in the environment. It never outlives `annotate serve`.
 """
 
 # pyright: reportMissingImports=false
@@ -13,10 +13,16 @@ from typing import Any
 import django
 from django.conf import settings
 from django.core.management import call_command
+from django.core.servers.basehttp import WSGIServer
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from label_studio import server
+
+_SITE = f"{__package__}.site"
+# A transaction that starts by reading is refused at once, whatever the timeout, if it then writes while another does.
+# IMMEDIATE makes it wait its turn instead, and with WAL nobody waits to read.
+_SQLITE = {"init_command": "PRAGMA journal_mode = WAL", "transaction_mode": "IMMEDIATE", "timeout": 120}
 
 
 def _create_database() -> None:
@@ -40,16 +46,36 @@ def _create_database() -> None:
 
 
 def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+    """Watch the parent's pipe, which closes however the parent dies.
+
+    It is moved off standard input first. On Windows, a library that looks at standard input as it loads, as NumPy
+    does, waits for the read to end, and so for ever (numpy issue 24290).
+    """
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(pipe, 1)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _configure() -> None:
+    sys.path.insert(0, server.LS_PATH)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
+    settings.DATABASES["default"]["OPTIONS"].update(_SQLITE)
+    settings.ROOT_URLCONF = f"{_SITE}.urls"
+    settings.LOGIN_URL = "user-login"  # By name, so that it keeps the path of a public URL.
+    settings.MIDDLEWARE[:0] = [f"{_SITE}.middleware.{name}" for name in ("under_public_path", "with_editor_script")]
+    settings.MIDDLEWARE.append(f"{_SITE}.guard.Guard")
+    WSGIServer.request_queue_size = 256  # A team that opens its pages at once overflows the usual 10.
 
 
 def main(host: str, port: str) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    sys.path.insert(0, server.LS_PATH)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
-    settings.MIDDLEWARE[:0] = [f"{__package__}.middleware.{name}" for name in ("without_tips", "keep_label_on")]
+    _configure()
     django.setup()
+    _end_with_parent()
     print("spanmill: preparing its database", flush=True)
     _create_database()
     print("spanmill: opening its port", flush=True)

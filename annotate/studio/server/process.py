@@ -1,6 +1,7 @@
 """Starting, watching and stopping the workspace's Label Studio."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -32,15 +33,22 @@ _SETTINGS = {
     "DEBUG": "false",
     "LOG_LEVEL": "WARNING",
     "DJANGO_DB": "sqlite",
-    "TASK_LOCK_TTL": "3600",  # A task left open holds a place in a shared project; by default for a day.
+    "TASK_LOCK_TTL": "3600",  # A task left open holds a slot in a shared project; by default for a day.
 }
 
 
 @dataclass(frozen=True)
 class Server:
+    """A running Label Studio. `credentials` hold the manager's login."""
+
     credentials: Credentials
     process: subprocess.Popen[bytes]
     log: Path
+
+    @property
+    def url(self) -> str:
+        """The address that people open."""
+        return self.credentials.links
 
     def wait(self) -> NoReturn:
         """Block while it runs. It ends by itself only through a fault."""
@@ -78,14 +86,17 @@ def serving(
 ) -> Iterator[Server]:
     """The server, running until the block ends. It keeps its data in the workspace, and takes no writer's lock."""
     require_extra("studio", "label_studio")
+    if public_url and not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~/-]*)?", public_url, re.ASCII):
+        raise SpanmillError(f"--public-url {public_url}: write it in full, like https://labels.example.org.")
+    public_url = public_url.rstrip("/")
     folder = studio_folder(root)
     folder.mkdir(mode=0o700, exist_ok=True)
     with _only_server(folder), (folder / "server.log").open("wb") as log:
         port = _free_port(host, port)
         everywhere = host == "0.0.0.0"
         url = f"http://{'127.0.0.1' if everywhere else host}:{port}"
-        links = public_url.rstrip("/") or (f"http://{socket.gethostname()}:{port}" if everywhere else url)
-        credentials = replace(stored_credentials(root) or Credentials(url), url=url, public_url=links)
+        links = public_url or (f"http://{socket.gethostname()}:{port}" if everywhere else url)
+        credentials = replace(stored_credentials(root) or Credentials(url, is_own=True), url=url, public_url=links)
         store_credentials(root, credentials)
         command = [sys.executable, "-P", "-m", f"{__package__}.launch", host, str(port)]
         environment = _environment(folder, credentials, public_url)

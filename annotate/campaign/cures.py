@@ -1,0 +1,35 @@
+"""Cures: one more annotator or an adjudicator, for an item that failed the gate."""
+
+from ...core.store.annotations import excluded
+from ...core.store.campaign import failing_items, item_versions
+from ...core.workspace import Workspace
+from .team import workers
+
+
+def has_cures(workspace: Workspace) -> bool:
+    return bool(workspace.count("SELECT EXISTS (SELECT 1 FROM cures)"))
+
+
+def order_cures(workspace: Workspace, *, adjudicate: bool = False, limit: int | None = None) -> tuple[int, int]:
+    """Give failing items their cure, highest gain first. Returns how many were ordered, and how many were left.
+
+    An item gets one more annotator where that is the likelier cure, once and if someone is free. Otherwise, and
+    always with `adjudicate`, it gets an adjudicator.
+    """
+    team, left_out = set(workers(workspace)), set(excluded(workspace))
+    ordered = set(workspace.db.execute("SELECT item, cure FROM cures"))
+
+    def can_take_one_more(item: str) -> bool:
+        done = {version.annotator for version in item_versions(workspace, item) if version.kind == "person"}
+        barred = {row.annotator for row in workspace.rows("SELECT annotator FROM recusals WHERE item = ?", item)}
+        return len(done - left_out) <= workspace.recipe.annotate.annotators_per_item and bool(team - done - barred)
+
+    due = []
+    for item, likelier, _ in failing_items(workspace):
+        cure = "annotator" if not adjudicate and likelier == "annotator" and can_take_one_more(item) else "adjudicator"
+        if not {(item, cure), (item, "adjudicator")} & ordered:
+            due.append((item, cure))
+    chosen = due[:limit]
+    with workspace.transaction() as db:
+        db.executemany("INSERT INTO cures (item, cure) VALUES (?, ?)", chosen)
+    return len(chosen), len(due) - len(chosen)

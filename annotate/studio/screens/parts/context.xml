@@ -1,0 +1,3 @@
+<View className="spanmill-context">
+  <Text name="context" value="$context" granularity="symbol" showLabels="false"/>
+</View>

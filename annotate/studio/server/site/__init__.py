@@ -1,0 +1,2 @@
+"""What runs inside the server, around Label Studio: access control, the pages that let people in, and the editor's
+script. Only `launch` loads it, once Django is set up."""

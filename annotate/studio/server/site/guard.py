@@ -1,0 +1,69 @@
+"""Access control. Whatever `routes` does not list is the manager's alone, so a route that an upgrade adds is closed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
+from django.http import JsonResponse
+from django.urls import reverse
+from jwt_auth.auth import TokenAuthenticationPhaseout
+from rest_framework.exceptions import AuthenticationFailed
+
+from . import notices
+from .calls import Call, Refusal
+from .pages import notice_page
+from .routes import FOR_EVERYONE, FOR_THE_MANAGER, FOR_THE_TEAM
+from .visitors import Visitor
+
+
+class Guard:
+    """The last of the middleware, so it sees the very view that would answer."""
+
+    def __init__(self, respond: Callable[[Any], Any]) -> None:
+        self._respond = respond
+
+    def __call__(self, request: Any) -> Any:
+        return self._respond(request)
+
+    def process_view(self, request: Any, view: Callable[..., Any], _: Any, arguments: dict[str, Any]) -> Any:
+        route = request.resolver_match.route.removeprefix("^")
+        if route in FOR_EVERYONE:
+            return None
+        try:
+            visitor = request.visitor = _visitor(request)
+            if visitor.is_manager:
+                # With a token they use the API as it is, as a push does.
+                handler = None if "Authorization" in request.headers else FOR_THE_MANAGER.get((request.method, route))
+            elif not visitor.is_on_team:
+                raise Refusal(403, notices.NOT_ON_TEAM)
+            elif not (handler := FOR_THE_TEAM.get((request.method, route))):
+                raise Refusal(403, notices.NOT_YOURS)
+            return handler and _answer(handler, Call(request, visitor, view, arguments))
+        except Refusal as refusal:
+            if route.startswith("api/") or request.method != "GET":
+                return JsonResponse({"detail": refusal.notice, "spanmill": True}, status=refusal.status)
+            if refusal.status == 401:
+                return redirect_to_login(request.get_full_path(), reverse("user-login"))
+            return notice_page(request, refusal.notice, refusal.status)
+
+
+def _visitor(request: Any) -> Visitor:
+    """A token comes before a session, as it does in Label Studio's views."""
+    try:
+        user, _ = TokenAuthenticationPhaseout().authenticate(request) or (request.user, None)
+    except AuthenticationFailed as error:
+        raise Refusal(401, str(error)) from error
+    if not user.is_authenticated:
+        raise Refusal(401, notices.LOGGED_OUT)
+    return Visitor(user)
+
+
+def _answer(handler: Callable[[Call], Any], call: Call) -> Any:
+    """A write is saved whole or not at all. Label Studio would keep the first half of a submit that then failed."""
+    if call.request.method == "GET":
+        return handler(call)
+    with transaction.atomic():
+        response = handler(call)
+        transaction.set_rollback(response.status_code >= 400)
+        return response

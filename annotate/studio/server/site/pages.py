@@ -1,0 +1,112 @@
+"""The pages around the editor: signing up, logging in, and finding one's work."""
+
+from hmac import compare_digest
+from pathlib import Path
+from typing import Any
+
+from core.middleware import enforce_csrf_checks
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template import Engine, RequestContext
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from organizations.models import Organization
+from users.forms import LoginForm, UserSignupForm
+from users.functions import login, save_user
+from users.models import User
+
+from ..roster import Person
+from . import notices
+from .visitors import rosters
+
+_PAGE = Engine().from_string((Path(__file__).parent / "static/page.html").read_text("utf-8"))
+
+
+def _page(request: Any, status: int = 200, **content: Any) -> Any:
+    known = {"root": reverse("main"), "account": getattr(request.user, "email", "")}
+    return HttpResponse(_PAGE.render(RequestContext(request, known | content)), status=status)
+
+
+def notice_page(request: Any, notice: str, status: int) -> Any:
+    return _page(request, status, notice=notice, way_back=notice == notices.NOT_YOURS)
+
+
+def work_path(project: Any) -> str:
+    return f"{reverse('main')}projects/{project.id}/data?labeling=1"
+
+
+def _work(request: Any) -> list[dict[str, Any]]:
+    visitor = request.visitor
+    return [
+        {"title": project.title, "path": work_path(project), "left": visitor.tasks_left(project)}
+        for project in visitor.projects()
+    ]
+
+
+def open_work(request: Any) -> Any:
+    """Straight to the first project where something waits."""
+    waiting = [project for project in _work(request) if project["left"]]
+    return redirect(waiting[0]["path"]) if waiting else list_work(request)
+
+
+def list_work(request: Any) -> Any:
+    work = _work(request)
+    return _page(request, listing=True, work=work, idle=not any(project["left"] for project in work))
+
+
+def _onward(request: Any) -> str:
+    """A link's `next` may lack the path under which the server is published."""
+    root, path = reverse("main"), request.GET.get("next", "")
+    if not path.startswith("/") or not url_has_allowed_host_and_scheme(path, allowed_hosts=None):
+        return root
+    return path if path.startswith(root) else root + path[1:]
+
+
+@enforce_csrf_checks
+def log_in(request: Any, address: str = "") -> Any:
+    if request.method != "POST":
+        return _page(request, form="login", address=address)
+    form = LoginForm(request.POST)
+    if not form.is_valid():
+        return _page(request, 400, form="login", address=request.POST.get("email"), notice=notices.WRONG_PASSWORD)
+    login(request, form.cleaned_data["user"], backend="django.contrib.auth.backends.ModelBackend")
+    return redirect(_onward(request))
+
+
+def _invited(token: str) -> list[Person]:
+    """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
+
+    def is_token(secret: str | None) -> bool:
+        return bool(secret) and compare_digest(str(secret).encode(), token.encode())
+
+    shared = is_token(Organization.objects.first().token)
+    people = (person for roster in rosters() for person in roster.people)
+    return [person for person in people if is_token(person.invitation) or (shared and person.shared_link)]
+
+
+@enforce_csrf_checks
+def sign_up(request: Any) -> Any:
+    """An invitation makes an account for its own address, once. After that the same link logs in."""
+    token = request.GET.get("token", "")
+    invited = _invited(token)
+    if not invited:
+        return _page(request, 403, notice=notices.NO_INVITATION, way_in=True)
+    addresses = {person.address for person in invited}
+    if getattr(request.user, "email", None) in addresses:
+        return redirect(_onward(request))
+    personal = invited[0].address if invited[0].invitation == token else ""
+    address = request.POST.get("email", personal).strip().lower()
+    is_known = User.objects.filter(email=personal or address).exists()
+    form = {"form": "login" if is_known else "signup", "address": personal or address}
+    if request.method != "POST":
+        return _page(request, **form)
+    if address not in addresses:
+        return _page(request, 403, **form, notice=notices.WRONG_ADDRESS)
+    if is_known:
+        return log_in(request)
+    with transaction.atomic():
+        account = UserSignupForm({"email": address, "password": request.POST.get("password")})
+        if account.is_valid():
+            return save_user(request, _onward(request), account)
+    return _page(request, 400, **form, notice="\n".join(line for lines in account.errors.values() for line in lines))

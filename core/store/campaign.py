@@ -1,0 +1,164 @@
+"""What a campaign asks of the items, the annotations and the gate."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..records import Example, Item, SetAside, Span
+from ..workspace import Workspace
+from .item_state import IN_PLAY, ITEMS, STATE, state_rows
+from .spans import unpack_spans
+
+_SPAN_TASKS = "studio_tasks JOIN studio_projects ON studio_projects.number = project AND step = 'spans'"
+
+
+class Failing(NamedTuple):
+    id: str
+    cure: str | None
+    """The likelier to work: `annotator` or `adjudicator`."""
+    gain: float
+
+
+def failing_items(workspace: Workspace) -> list[Failing]:
+    """Those that failed the gate and have no other label, with the most to gain from a cure first."""
+    query = f"""SELECT items.id, cure, coalesce(gain, 0) FROM {ITEMS}
+        WHERE verdict = 'fail' AND {STATE} IN ('low_kappa', 'low_trust', 'rescued') ORDER BY 3 DESC, 1"""
+    return list(map(Failing._make, state_rows(workspace, query)))
+
+
+def order_hints(workspace: Workspace) -> dict[str, Any]:
+    """For each item that has any: a model's `priority` or `doubt`, a cure's `gain`, and its page's `confidence`."""
+    rows = workspace.rows(
+        f"""SELECT items.id, priority, doubt, gain, confidence FROM items
+        LEFT JOIN suggestions ON suggestions.item = items.id
+        LEFT JOIN suspects ON suspects.item = items.id
+        LEFT JOIN verdicts ON verdicts.item = items.id
+        LEFT JOIN answers ON answers.number = items.answer
+        WHERE {IN_PLAY} AND coalesce(priority, doubt, gain, confidence) IS NOT NULL"""
+    )
+    return {row.id: row for row in rows}
+
+
+def gold_ids(workspace: Workspace) -> set[str]:
+    return {row.id for row in workspace.rows("SELECT id FROM items WHERE state = 'gold'")}
+
+
+def thread_of(workspace: Workspace, item_id: str) -> int:
+    return workspace.count(
+        "SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?", item_id
+    )
+
+
+def thread_contexts(workspace: Workspace, item_id: str) -> Iterator[Any]:
+    """The `id` and `context` of each item of this item's thread, in the page's order."""
+    return workspace.rows(
+        "SELECT items.id, context FROM answers JOIN items ON answer = answers.number WHERE thread = ? "
+        "ORDER BY answers.number",
+        thread_of(workspace, item_id),
+    )
+
+
+def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    """Its best label's, or else the merged ones."""
+    query = f"SELECT coalesce(labels.spans, verdicts.spans, '[]') FROM {ITEMS} WHERE items.id = :id"
+    return unpack_spans(item.context, next(state_rows(workspace, query, id=item.id))[0])
+
+
+def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
+    """Of the first of these kinds that the item has."""
+    query = "SELECT * FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
+    row = next(filter(None, (workspace.row(query, item.id, kind) for kind in kinds)), None)
+    if row is None:
+        return None
+    given = {name: getattr(row, name) for name in ("origin", "kappa", "answer_type", "structure")}
+    parts = tuple(json.loads(row.parts or "[]"))
+    return Example(item.id, item.question, item.context, unpack_spans(item.context, row.spans), parts=parts, **given)
+
+
+def item_kappa(workspace: Workspace, item_id: str) -> float | None:
+    return workspace.row("SELECT max(kappa) AS kappa FROM verdicts WHERE item = ?", item_id).kappa
+
+
+def suggested_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    row = workspace.row("SELECT spans FROM suggestions WHERE item = ?", item.id)
+    return unpack_spans(item.context, row.spans) if row else ()
+
+
+def suspecting_spans(workspace: Workspace, item: Item) -> tuple[Span, ...] | None:
+    """A model's, if it doubts the item's label enough to have it adjudicated."""
+    row = workspace.row("SELECT spans FROM suspects WHERE item = ? AND send", item.id)
+    return unpack_spans(item.context, row.spans) if row else None
+
+
+def can_be_prefilled(workspace: Workspace, item_id: str) -> bool:
+    """A model suggests some spans, and nobody has been given the item blind."""
+    query = f"""SELECT count(*) FROM suggestions WHERE item = ?1 AND json_array_length(spans)
+        AND NOT EXISTS (SELECT 1 FROM people_annotations WHERE item = ?1 AND NOT prefilled)
+        AND NOT EXISTS (SELECT 1 FROM {_SPAN_TASKS} WHERE item = ?1 AND NOT prefilled)"""
+    return bool(workspace.count(query, item_id))
+
+
+def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
+    """Every version of every annotation of the item, as stored, with its annotator's `kind`."""
+    query = """SELECT annotator, kind, spans, flag, made_at, source, current FROM annotations
+        JOIN annotators ON pseudonym = annotator WHERE item = ? ORDER BY annotator, number"""
+    return list(workspace.rows(query, item_id))
+
+
+def item_reviews(workspace: Workspace, item_id: str) -> list[Any]:
+    return list(workspace.rows("SELECT step, accepted, reviewer FROM reviews WHERE item = ? ORDER BY number", item_id))
+
+
+def decision_counts(workspace: Workspace) -> dict[str, int]:
+    """How many items each reviewer has decided, by pseudonym."""
+    return dict(workspace.rows("SELECT reviewer, count(DISTINCT step || item) FROM reviews GROUP BY 1"))
+
+
+def annotated_by(workspace: Workspace, annotator: str | None) -> set[str]:
+    return {row.item for row in workspace.rows("SELECT item FROM annotations WHERE annotator = ?", annotator)}
+
+
+def annotation_times(workspace: Workspace) -> Iterator[Any]:
+    """The `annotator`, `seconds`, `made_at` and `prefilled` of people's current annotations."""
+    return workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM people_annotations WHERE current")
+
+
+def team_overlaps(workspace: Workspace) -> dict[tuple[str, str], int]:
+    """How many items two members have both done or been given, under both orders of each pair."""
+    rows = workspace.rows(
+        """WITH seats AS MATERIALIZED (
+            SELECT item, owner AS person FROM open_tasks JOIN items ON items.id = item WHERE items.state != 'gold'
+            UNION SELECT item, annotator FROM people_annotations JOIN team USING (annotator)
+        ) SELECT one.person AS one, other.person AS other, count(*) AS shared
+        FROM seats AS one JOIN seats AS other USING (item) WHERE one.person != other.person GROUP BY 1, 2"""
+    )
+    return {(row.one, row.other): row.shared for row in rows}
+
+
+def single_span_counts(workspace: Workspace) -> Iterator[Any]:
+    """For each member (`annotator`): the `items` where the others mostly marked several spans, and on how many of
+    those they marked a `single` one."""
+    return workspace.rows(
+        """WITH counts AS (
+            SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
+                sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
+            FROM people_annotations WHERE current WINDOW peers AS (PARTITION BY item)
+        ) SELECT annotator, sum(own = 1) AS single, count(*) AS items FROM counts JOIN team USING (annotator)
+        WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
+    )
+
+
+def team_rows(workspace: Workspace) -> Iterator[Any]:
+    """The team's rows, each with the person's `name`, in the order that they joined."""
+    return workspace.rows("SELECT team.*, name FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid")
+
+
+def set_aside_from(workspace: Workspace, source: str) -> set[str]:
+    """Where in this source records were set aside."""
+    return {row.record for row in workspace.rows("SELECT record FROM set_aside WHERE source = ?", source)}
+
+
+def forget_set_aside(workspace: Workspace, record: SetAside) -> None:
+    """This very content has been taken in after all, or is about to be set aside in other words."""
+    query = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ?"
+    workspace.db.execute(query, (record.source, record.record, record.content))

@@ -1,0 +1,150 @@
+"""Access control on the server that `annotate serve` runs."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from campaign_items import ANSWERS, address
+from scripted_team import Script, flagging, marking
+
+from spanmill import Pipeline
+from spanmill.core.progress import SILENT
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
+
+# All that answers an annotator who names no task or project of their own.
+PUBLIC = r"""user/login/ user/signup/ logout/?$ health/ api/token/refresh/ favicon\.ico$ sw\.js$ sw-fallback\.js$
+    static/(?P<path>.*)$ static/fonts/roboto/roboto.css$ react-app/(?P<path>.*)$""".split()  # noqa: SIM905
+ABOUT_THEMSELVES = """$ projects/ api/projects/ api/users/$ api/current-user/whoami version/ api/version/ api/ml/
+    api/label_links/$ api/dm/actions/ api/dm/views/$""".split()  # noqa: SIM905
+
+
+def right(task):
+    return marking(task["data"]["context"], *ANSWERS)
+
+
+def test_every_route_of_label_studio_is_closed_to_an_annotator_unless_it_is_listed_here(campaign, tmp_path):
+    quiet = {"BASE_DATA_DIR": str(tmp_path), "SENTRY_DSN": "", "LATEST_VERSION_CHECK": "0", "COLLECT_ANALYTICS": "0"}
+    listing = subprocess.check_output(
+        [sys.executable, "-P", Path(__file__).parents[1] / "support/studio_routes.py"],
+        env=os.environ | {f"LABEL_STUDIO_{name}": value for name, value in quiet.items()},
+    )
+    routes = [*json.loads(listing.splitlines()[-1]), *((one, f"/api/spanmill/{one}/") for one in ("roster", "removed"))]
+    assert len(routes) > 300
+    [person], answered = campaign.invite(1), set()
+    for route, path in (pair for pair in routes if pair[0] not in PUBLIC):
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE") if route.startswith("api/") else ("GET", "POST"):
+            response = person.http.request(method, path, json={})
+            if "not part of your work" not in response.text and "was taken back" not in response.text:
+                answered.add((method, route))
+    tab = ("PATCH", "api/dm/views/(?P<pk>[^/.]+)/$")  # The editor saves its tab; the answer is fixed.
+    assert answered == {tab, *(("GET", route) for route in ABOUT_THEMSELVES)}
+    assert [user["email"] for user in person.call("GET", "/api/users/")] == [person.name]
+    stranger = Script(campaign.url)
+    assert {stranger.status("GET", path) for route, path in routes if route in ABOUT_THEMSELVES} == {302, 401}
+
+
+@pytest.mark.parametrize("layout", ["personal", "shared"])
+def test_an_annotator_reaches_their_own_work_and_no_trace_of_a_colleagues(campaign, manager, layout):
+    campaign.configure(annotate={"projects": layout, "annotators_per_item": 2})
+    one, two = campaign.begin(items=1, people=2)
+    campaign.annotate("push")
+    theirs, own = (campaign.project(person if layout == "personal" else None) for person in (two, one))
+    [task], [own_task] = two.tasks(theirs), one.tasks(own)
+    annotation = two.submit(task, [region | {"id": "colleague"} for region in right(task)])
+    drafts = f"/api/tasks/{task['id']}/annotations/{annotation['id']}/drafts"
+    draft = two.call("POST", drafts, json={"result": annotation["result"]})
+
+    closed = [drafts, f"/api/drafts/{draft['id']}/", f"/api/projects/{own}/export"]
+    closed += [f"/api/annotations/{annotation['id']}/{rest}" for rest in ("", "convert-to-draft")]
+    closed += [f"/api/dm/actions?project={own}&id=delete_tasks"]
+    views = ["tasks/{task}/", "tasks/{task}/annotations/", "tasks/{task}/drafts", "tasks/?project={project}&fields=all"]
+    views += ["projects/{project}/next/", "projects/{project}/", "dm/project?project={project}"]
+    if layout == "personal":
+        closed += [f"/api/{view}".format(task=task["id"], project=theirs) for view in views]
+        closed += [f"/projects/{theirs}/data?labeling=1"]
+    for path in closed:
+        methods = ("POST",) if "delete_tasks" in path else ("GET", "POST", "PATCH", "DELETE")
+        assert {one.status(method, path, json={"result": right(task)}) for method in methods} == {403}, path
+    for view in views:
+        seen = json.dumps(one.call("GET", f"/api/{view}".format(task=own_task["id"], project=own)))
+        assert "colleague" not in seen and two.name not in seen, view
+    assert one.status("PATCH", f"/api/tasks/{own_task['id']}/", json={"data": {}}) == 403
+    assert [project["id"] for project in one.call("GET", "/api/projects/")["results"]].count(theirs) == (own == theirs)
+
+    # A filter could spell out a colleague's spans, and a body could name another author or project.
+    nothing = {"filter": "filter:tasks:annotations_results", "operator": "contains", "type": "String", "value": "无"}
+    query = {"project": own, "query": json.dumps({"filters": {"conjunction": "and", "items": [nothing]}})}
+    listed = one.call("GET", "/api/tasks/", params=query, json={"project": theirs})["tasks"]
+    assert [found["id"] for found in listed] == [own_task["id"]]
+    made = one.submit(own_task, right(task), completed_by=two.account, ground_truth=True)
+    assert (made["completed_by"], made["ground_truth"]) == (one.account, False)
+    assert campaign.json("pull") == {"annotations": 2, "decisions": 0, "skips": 0, "set_aside": {}}
+
+
+def test_reviewers_reach_their_steps_and_annotators_only_if_they_also_review(campaign):
+    campaign.configure(annotate={"annotators_per_item": 2})
+    one, two = campaign.begin(items=1, people=2)
+    [reviewer] = campaign.invite(9, options=["--reviewer"])
+    campaign.annotate("push")
+    campaign.work(one, "苹果")
+    campaign.work(two, "开门")
+    campaign.annotate("push", "--adjudicate")
+    adjudication, spans = (
+        f"/api/tasks/?project={campaign.project(*whose)}" for whose in ((None, "adjudication"), [one])
+    )
+    assert [person.status("GET", adjudication) for person in (reviewer, one)] == [200, 403]
+    assert reviewer.status("GET", spans) == 403
+    campaign.invite(1, options=["--also-review"])
+    assert (one.status("GET", adjudication), one.status("GET", spans)) == (200, 200)
+
+
+def test_an_invitation_is_for_one_address_and_ends_on_removal(campaign, manager):
+    first, second = (Script(campaign.url, address(campaign.newcomer())) for _ in range(2))
+    links = [row["link"] for row in campaign.json("invite", first.name, second.name)]
+    assert second.enter(links[0]).status_code == 403
+    everyones = manager.call("GET", "/api/invite")["token"]
+    assert first.enter(f"/user/signup/?token={everyones}").status_code == 403
+    signed_up = first.enter(links[0])
+    assert signed_up.headers["location"].startswith(f"{campaign.url.partition(str(signed_up.url.port))[2]}/projects/")
+    assert [person["link"] for person in campaign.json("status")["people"]][1] == links[1]
+
+    assert "access have ended" in campaign.annotate("remove", first.name, second.name).err
+    assert "no longer on the team" in first.http.get("/").text
+    assert second.enter(links[1]).status_code == 403
+    again = campaign.json("invite", first.name, second.name)[1]["link"]
+    assert (first.status("GET", "/projects/"), second.enter(links[1]).status_code) == (200, 403)
+    assert second.enter(again).is_redirect
+
+
+def test_removal_holds_on_the_workspaces_own_server_without_a_word_to_it(served, credentials, monkeypatch):
+    for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    person = Script(credentials.links, address(int.from_bytes(os.urandom(4))))
+    with Pipeline.open(served, progress=SILENT) as pipeline:
+        person.enter(pipeline.campaign.invite(person.name)[0].link)
+        assert person.status("GET", "/projects/") == 200
+        monkeypatch.delattr("spanmill.annotate.studio.client.Studio")
+        assert pipeline.campaign.remove(person.name)
+    assert person.status("GET", "/projects/") == 403
+
+
+def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is_one(campaign, manager):
+    one, *_ = campaign.begin(items=1, people=3)
+    campaign.annotate("push")
+    [task] = campaign.tasks(one)
+    path = f"/api/tasks/{task['id']}/annotations/"
+    both = one.http.post(path, json={"result": right(task) + flagging("no_answer")})
+    assert (both.status_code, "cannot go with marked spans" in both.text) == (400, True)
+    for unsound in (marking("别的文字", "文字"), [], ["text"], [{"value": {"choices": ["\ud800"]}}]):
+        assert one.status("POST", path, content=json.dumps({"result": unsound})) == 400
+    with ThreadPoolExecutor(4) as tabs:
+        saved = list(tabs.map(lambda _: one.submit(task, right(task), unique_id="0" * 24 + f"{task['id']:08}"), "abcd"))
+    assert len({annotation["id"] for annotation in saved}) == 1
+    assert campaign.json("pull") == {"annotations": 1, "decisions": 0, "skips": 0, "set_aside": {}}
+    manager.edit(saved[0], right(task)[:1])
+    assert one.status("POST", path, json={"result": right(task)}) == 409
