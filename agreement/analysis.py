@@ -2,35 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from ..core.progress import SILENT, Progress
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, Verdict
+from ..core.records import AnnotatedItem
+from ..core.store.verdicts import Decision
 from .gate import Gate
 from .measures import measure
-from .merge import Merged, merge, method_used
+from .merge import Answers, Merger
+from .merge.trust import Trust
 from .metrics.annotation_pairs import AnnotationPairs, compare
+from .metrics.arrays import Array, listed
+from .metrics.batches import Batches
+from .metrics.marks import Marks
 from .metrics.tabulate import tabulate
 
 
-class Decision(NamedTuple):
-    """What became of one item."""
-
-    id: str
-    verdict: Verdict
-    kappa: float | None
-    spans: list[list[int]]
-    """Merged, as `[start, end]`, whatever the verdict."""
-    confidences: list[float]
-    cure: str | None
-
-
 class Analysis:
-    """Give it the items in order of id, without the work of anyone who is excluded."""
+    """Give it the items in order of id, with only the work that counts. It holds a batch of them at a time."""
 
     def __init__(
         self,
@@ -38,34 +29,51 @@ class Analysis:
         settings: AgreementSettings | None = None,
         annotators_per_item: int = 2,
         progress: Progress = SILENT,
+        rescuing: bool = False,
     ) -> None:
         self.settings = settings or AgreementSettings()
-        self.marks = tabulate(items, self.settings.unit)
+        self.batches = Batches(items, self.settings.unit)
         self._annotators_per_item = annotators_per_item
         self._progress = progress
+        self._rescuing = rescuing
+
+    def compared(self, task: str) -> Iterator[tuple[Marks, AnnotationPairs]]:
+        """Each batch, with every two annotations of its items."""
+        for marks in self._progress.track(task, self.batches, len(self.batches)):
+            yield marks, compare(marks, self.settings.tags)
+
+    def measure(self) -> Array:
+        """One `MEASURE` for each item, without the merge's part."""
+        return np.concatenate([measure(*batch, self.settings.tags) for batch in self.compared("Measuring kappa")])
 
     @cached_property
-    def pairs(self) -> AnnotationPairs:
-        return compare(self.marks, self.settings.tags)
+    def merger(self) -> Merger:
+        return Merger(self.batches, self.settings.merge, self._progress)
+
+    @cached_property
+    def _merged(self) -> list[tuple[Answers, Trust]]:
+        return list(map(self.merger.merge, self._progress.track("Merging spans", self.batches, len(self.batches))))
 
     @cached_property
     def gate(self) -> Gate:
-        measures = measure(self.marks, self.pairs, self.settings.tags, self._progress)
-        return Gate(measures, self.settings.threshold, self._annotators_per_item)
-
-    @cached_property
-    def merged(self) -> Merged:
-        return merge(self.marks, self.settings.merge)
-
-    @property
-    def merged_by(self) -> str:
-        return method_used(self.marks, self.settings.merge)
+        measures = self.measure()
+        for field in Trust._fields:
+            measures[field] = np.concatenate([getattr(trust, field) for _, trust in self._merged])
+        return Gate(measures, self.settings.threshold, self._annotators_per_item, self.settings.gate, self._rescuing)
 
     def decisions(self) -> Iterator[Decision]:
-        marks, gate, merged = self.marks, self.gate, self.merged
-        spans = np.stack(marks.offsets(merged.start, merged.end), axis=1).tolist()
-        confidences = merged.confidence.round(3).tolist()
-        cuts = pairwise(np.searchsorted(merged.start, marks.characters.edges).tolist())
-        kappas = np.where(np.isnan(gate.measures["kappa"]), np.array(None), gate.measures["kappa"])
-        for *head, cure, (first, last) in zip(marks.ids, gate.verdicts, kappas, gate.cures, cuts, strict=True):
-            yield Decision._make((*head, spans[first:last], confidences[first:last], cure))
+        """For each item, in order."""
+        gate, first = self.gate, 0
+        kappas, trusts = gate.measures["kappa"], gate.measures["trust"]
+        columns = (gate.verdicts, kappas, gate.cures, trusts, gate.rescuable, gate.gains)
+        for marks, (answers, _) in zip(self.batches, self._merged, strict=True):
+            judged = zip(*(listed(column[first : first + len(marks.ids)]) for column in columns), strict=True)
+            for item_id, answer, (verdict, kappa, *rest) in zip(marks.ids, answers.by_item(), judged, strict=True):
+                yield Decision(item_id, verdict, kappa, *answer, *rest)
+            first += len(marks.ids)
+
+    def merge_others(self, items: Iterable[AnnotatedItem]) -> Iterator[tuple[list[list[int]], float]]:
+        """The spans and the trust of further items by this crowd, such as gold ones, which teach it nothing."""
+        for marks in tabulate(items, dict(self.batches.numbers)):
+            answers, trust = self.merger.merge(marks, learned_from=False)
+            yield from zip((spans for spans, _ in answers.by_item()), trust.trust.tolist(), strict=True)

@@ -12,14 +12,14 @@ _MOST_SPANS = 5
 
 
 def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
-    """Over the items that kappa decides, those that pass or fail."""
+    """Over the items that the threshold decides, those that pass or fail."""
     decided = gate.gave("pass", "fail")
     measures, passed = gate.measures[decided], gate.gave("pass")[decided]
     # The number that an annotator drew on average: merging would make it depend on how well they agree.
     spans = np.clip(np.floor(measures["spans"] / measures["raters"] + 0.5), 1, _MOST_SPANS).astype(int)
-    thresholds = sorted({step / 20 for step in range(20)} | {gate.threshold})
+    scores, thresholds = gate.scores[decided], sorted({step / 20 for step in range(20)} | {gate.threshold})
     return {
-        "thresholds": [_kept(measures["kappa"], threshold) for threshold in thresholds],
+        "thresholds": [_kept(measures, scores, threshold) for threshold in thresholds],
         "by_length": _by_length(measures["characters"], passed),
         "by_span_count": [
             _retention(f"{count}+" if count == _MOST_SPANS else str(count), passed[spans == count])
@@ -28,13 +28,14 @@ def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _kept(kappas: Array, threshold: float) -> dict[str, Any]:
-    kept = kappas > threshold
+def _kept(measures: Array, scores: Array, threshold: float) -> dict[str, Any]:
+    kept = scores > threshold
     return {
         "threshold": threshold,
         "kept": int(kept.sum()),
         "share": figure(ratio(kept.sum(), np.array(len(kept))), 4),
-        "mean_kappa": figure(ratio(kappas[kept].sum(), kept.sum()), 4),
+        "mean_kappa": figure(ratio(np.nansum(measures["kappa"][kept]), kept.sum()), 4),
+        "mean_trust": figure(ratio(measures["trust"][kept].sum(), kept.sum()), 4),
     }
 
 

@@ -1,85 +1,39 @@
-"""What the gate did with each item. Only SQL, so that `status` and `explain` start at once."""
+"""What the gate did with an item. It loads no heavy library, so that `explain` starts at once."""
 
-import json
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
-
-from ..core.funnel import Step
-from ..core.store.annotations import excluded
+from ..core.store.items import find_item
+from ..core.store.verdicts import annotated_count as annotated_count
+from ..core.store.verdicts import deciding_rule, enters_gate, find_decision
+from ..core.store.verdicts import is_current as is_current
 from ..core.workspace import Workspace
 
-METHOD_VERSION = 1
-"""Raise it when measuring or merging changes, and every workspace is measured again."""
-
-_ANNOTATED = """state IN ('selected', 'imported')
-    AND EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id AND current)"""
-_DROPPED: dict[str | None, str] = {"fail": "low_kappa", "rejected": "bad_context", "unanswerable": "unanswerable"}
-_WAITING = {"incomplete": "more_annotators", None: "not_measured"}
 _CURES = {
     "annotator": "One more annotator may well make it pass.",
     "adjudicator": "One more annotator is unlikely to make it pass; an adjudicator can settle it.",
 }
 
 
-def annotated_count(workspace: Workspace) -> int:
-    return workspace.count(f"SELECT count(*) FROM items WHERE {_ANNOTATED}")
-
-
-def measuring_fingerprint(workspace: Workspace) -> list[Any]:
-    """All that measuring depends on. While it stays the same, so do the measures."""
-    settings = workspace.recipe.agreement
-    revisions = [workspace.revision(table) for table in ("items", "annotations")]
-    return [METHOD_VERSION, *revisions, settings.unit, settings.tags, settings.merge, sorted(excluded(workspace))]
-
-
-def deciding_rule(workspace: Workspace) -> list[Any]:
-    return [workspace.recipe.agreement.threshold, workspace.recipe.annotate.annotators_per_item]
-
-
-def is_current(workspace: Workspace) -> bool:
-    """Whether the stored verdicts follow from today's annotations and recipe."""
-    stored = [workspace.fact("agreement.basis"), workspace.fact("agreement.rule")]
-    return stored == [measuring_fingerprint(workspace), deciding_rule(workspace)]
-
-
-def gate_step(
-    entered: int, fates: Iterable[tuple[str | None, int | None, int, int]], keeping: tuple[str, ...] = ("pass",)
-) -> Step:
-    """From counts of items by verdict, adjudicator's yes or no and adjudicated spans. The adjudicator prevails."""
-    kept, dropped, waiting = 0, Counter[str](), Counter[str]()
-    for verdict, accepted, adjudicated, count in fates:
-        if accepted == 0:
-            dropped["rejected_by_adjudicator"] += count
-        elif adjudicated or verdict in keeping:
-            kept += count
-        elif verdict in _WAITING:
-            waiting[_WAITING[verdict]] += count
-        else:
-            dropped[_DROPPED[verdict]] += count
-    return Step("gate", "items", entered, kept, dict(dropped.most_common()), dict(waiting.most_common()))
-
-
 def story(workspace: Workspace, item_id: str) -> list[str]:
-    row = workspace.db.execute(
-        "SELECT verdict, kappa, spans, confidences, cure, context FROM verdicts JOIN items ON id = item WHERE item = ?",
-        (item_id,),
-    ).fetchone()
-    if row is None:
-        unmeasured = workspace.count(f"SELECT count(*) FROM items WHERE id = ? AND {_ANNOTATED}", item_id)
-        return ["Gate: not measured yet. Run `build-dataset agreement`."] if unmeasured else []
-    verdict, kappa, spans, confidences, cure, context = row
-    threshold, wanted = workspace.fact("agreement.rule") or deciding_rule(workspace)
+    decision, item = find_decision(workspace, item_id), find_item(workspace, item_id)
+    if decision is None or item is None:
+        return ["Gate: not measured yet. Run `build-dataset agreement`."] if enters_gate(workspace, item_id) else []
+    threshold, wanted, *gate = workspace.fact("agreement.rule") or deciding_rule(workspace)
+    score = f"trust {decision.trust:.3f}" if gate == ["trust"] else f"kappa {decision.kappa or 0:.4f}"
+    short = (
+        "the merge kept no span" if gate == ["trust"] and not decision.spans else f"{score} is not above {threshold:g}"
+    )
     reason = {
         "incomplete": f"fewer than {wanted} annotators' work counts",
         "rejected": "most annotators flagged the context",
         "unanswerable": "nobody marked anything",
-        "pass": f"kappa {kappa or 0:.4f} is above {threshold:g}",
-        "fail": f"kappa {kappa or 0:.4f} is not above {threshold:g}",
-    }[verdict]
-    lines = [f"Gate: {verdict}, as {reason}. {_CURES.get(cure, '')}".rstrip()]
-    for (start, end), confidence in zip(json.loads(spans), json.loads(confidences), strict=True):
-        lines.append(f"Merged span {start}-{end}, confidence {confidence:.2f}: {context[start:end]}")
+        "pass": f"{score} is above {threshold:g}",
+        "fail": short,
+    }[decision.verdict]
+    lines = [f"Gate: {decision.verdict}, as {reason}. {_CURES.get(decision.cure or '', '')}".rstrip()]
+    if decision.trust is not None:  # None in verdicts that an earlier version stored.
+        rescue = " That is enough for `release --rescue` to add it to train." if decision.rescuable else ""
+        lines.append(f"Trust: {decision.trust:.2f}, the expected F1 against a further annotator.{rescue}")
+    for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True):
+        lines.append(f"Merged span {start}-{end}, confidence {confidence:.2f}: {item.context[start:end]}")
     if not is_current(workspace):
         lines.append("Annotations or settings have changed since. Run `build-dataset agreement`.")
     return lines

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..core.progress import SILENT, Progress
 from .metrics.annotation_pairs import AnnotationPairs
 from .metrics.arrays import Array, ratio, sums
 from .metrics.kappa import fleiss, item_kappas, tag_counts
@@ -19,23 +18,27 @@ MEASURE = np.dtype(
         ("next_kappa", "<f8"),  # expected with one more annotator
         ("agreeing", "<f8"),  # over the subjects, the share of pairs of annotators who agree on each
         ("tags", "<f8", 3),  # ratings of B, I and O
-        ("exact", "<f8"),  # over ordered pairs of annotators, as in `Pairs`
+        ("exact", "<f8"),  # over ordered pairs of annotators, as in `AnnotationPairs`
         ("overlap", "<f8"),
+        # The merge fills in the rest, which `merge.trust.Trust` describes.
+        ("answered", "?"),
+        ("trust", "<f8"),
+        ("character_trust", "<f4"),
     ]
 )
 
 
-def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio", progress: Progress = SILENT) -> Array:
+def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio") -> Array:
     """One `MEASURE` for each item."""
     count, raters, subjects = len(marks.ids), marks.raters, marks.subjects.size
     own_tags = tag_counts(marks, tags)
-    item_tags = np.stack([sums(marks.item, column, count) for column in own_tags.T], axis=1)
+    item_tags = np.stack([marks.per_item(column) for column in own_tags.T], axis=1)
     item, distinct = marks.item[pairs.one], pairs.distinct
     alike = sums(item, pairs.alike * distinct, count)
 
     # Rounding errors can lift a kappa of exactly 0.5 over the threshold, so whole numbers settle short decimals.
     exact = fleiss(alike, subjects * raters * (raters - 1.0), item_tags)
-    kappas = item_kappas(marks, tags, progress).round(12)
+    kappas = item_kappas(marks, tags).round(12)
     kappas = np.where((exact == exact.round(6)) & ~np.isnan(kappas), exact, kappas)
 
     # The next annotator is imagined as each of the present ones in turn.
@@ -48,11 +51,11 @@ def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio", progress: P
     measures = np.zeros(count, MEASURE)
     measures["raters"] = raters
     measures["rejected"] = marks.rejected
-    measures["prefilled"] = sums(marks.item, marks.prefilled, count) > 0
+    measures["prefilled"] = marks.per_item(marks.prefilled) > 0
     measures["characters"] = marks.characters.size
-    measures["spans"] = sums(marks.item, marks.span_counts, count)
+    measures["spans"] = marks.per_item(marks.span_counts)
     measures["kappa"] = kappas + 0.0  # never -0.0
-    measures["next_kappa"] = ratio(sums(marks.item, echoed, count), raters).round(9)
+    measures["next_kappa"] = ratio(marks.per_item(echoed), raters).round(9)
     measures["agreeing"] = ratio(alike, raters * (raters - 1))
     measures["tags"] = item_tags
     measures["exact"] = sums(item, pairs.exact * distinct, count)

@@ -1,21 +1,26 @@
 """Where annotations come from: a workspace, or bare files. Either way, the rest sees pseudonyms only."""
 
+import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+import sqlite3
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
-from itertools import count
-from typing import cast
+from itertools import count, groupby
+from operator import itemgetter
 
+from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, Annotation, Item, SetAside, Span
-from ..core.store.annotations import annotated_items, pseudonyms
-from ..core.store.items import find_item
+from ..core.records import AnnotatedItem, Annotation, Item, SetAside, Span, person_key
+from ..core.store import verdicts as store
+from ..core.store.annotations import annotated_items, model_names, pseudonyms
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
 from .analysis import Analysis
-from .funnel import annotated_count
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
 _CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)
@@ -24,19 +29,35 @@ GoldItem = tuple[AnnotatedItem, tuple[Span, ...]]
 """People's work on an item, and its known answer."""
 
 
-@dataclass(frozen=True)
-class AnnotationSource:
-    """Annotated items and the settings to judge them by."""
+class AnnotationSource(ABC):
+    """Annotated items and the settings to judge them by. Items always come in order of id."""
 
     settings: AgreementSettings
-    annotators_per_item: int
     pseudonyms: Mapping[str, str]
-    """Each name with its pseudonym."""
-    read: Callable[[], Iterable[AnnotatedItem]]
-    """Every item, in order of id."""
-    find: Callable[[str], Item]
-    read_gold: Callable[[], Iterable[GoldItem]] = tuple
-    progress: Progress = SILENT
+    """Each person's name with their pseudonym."""
+    models: list[str]
+    progress: Progress
+    annotators_per_item = 2
+    rescuing = False
+    masked = False
+    """Whether the texts that are written from it hide personal details."""
+
+    @abstractmethod
+    def _read(self, with_models: bool) -> Iterable[AnnotatedItem]: ...
+
+    @abstractmethod
+    def items(self) -> Iterable[Item]:
+        """Those that people have annotated."""
+
+    def gold(self) -> list[GoldItem]:
+        return []
+
+    def known_answers(self) -> Iterable[store.KnownAnswer]:
+        return ()
+
+    def read(self, with_models: bool = False) -> Iterator[AnnotatedItem]:
+        """With only the work that counts."""
+        return map(self._counted, self._read(with_models))
 
     @cached_property
     def excluded(self) -> list[str]:
@@ -44,84 +65,151 @@ class AnnotationSource:
         return [person[1] for person in self.pseudonyms.items() if self.settings.excludes(*person)]
 
     @cached_property
-    def study(self) -> Analysis:
-        return Analysis(map(self._counted, self.read()), self.settings, self.annotators_per_item, self.progress)
-
-    def gold(self) -> list[GoldItem]:
-        return [(self._counted(annotated), answer) for annotated, answer in self.read_gold()]
+    def analysis(self) -> Analysis:
+        return Analysis(self.read(), self.settings, self.annotators_per_item, self.progress, self.rescuing)
 
     def warn_of_unknown_names(self) -> None:
-        known = {name.casefold() for person in self.pseudonyms.items() for name in person}
+        known = {person_key(name) for names in (*self.pseudonyms.items(), self.models) for name in names}
         for name in self.settings.exclude:
-            if name.strip().casefold() not in known:
+            if person_key(name) not in known:
                 self.progress.warn(
                     f"{name!r} is to be excluded, but has no work here. "
                     "Check the spelling against `build-dataset agreement --annotators`."
                 )
 
     def _counted(self, annotated: AnnotatedItem) -> AnnotatedItem:
-        if not self.excluded:
+        if not self.settings.exclude:
             return annotated
-        kept = tuple(work for work in annotated.annotations if work.annotator not in self.excluded)
+        left_out = {*self.excluded, *filter(self.settings.excludes, self.models)}
+        kept = tuple(work for work in annotated.annotations if work.annotator not in left_out)
         return AnnotatedItem(annotated.item, kept)
 
 
-def from_workspace(workspace: Workspace, progress: Progress = SILENT) -> AnnotationSource:
-    def read_gold() -> Iterator[GoldItem]:
-        answers = dict(workspace.db.execute("SELECT item, spans FROM labels WHERE kind = 'gold' ORDER BY number"))
-        for annotated in annotated_items(workspace, ("gold",)) if answers else ():
-            if packed := answers.get(annotated.item.id):
-                yield annotated, unpack_spans(annotated.item.context, packed)
+class WorkspaceSource(AnnotationSource):
+    """Under the workspace's recipe, or under other `settings` for a trial."""
 
-    return AnnotationSource(
-        workspace.recipe.agreement,
-        workspace.recipe.annotate.annotators_per_item,
-        pseudonyms(workspace),
-        read=lambda: progress.track("Reading annotations", annotated_items(workspace), annotated_count(workspace)),
-        find=lambda item_id: cast(Item, find_item(workspace, item_id)),
-        read_gold=read_gold,
-        progress=progress,
-    )
+    def __init__(
+        self, workspace: Workspace, progress: Progress = SILENT, settings: AgreementSettings | None = None
+    ) -> None:
+        recipe = workspace.recipe
+        self.settings, self.progress = settings or recipe.agreement, progress
+        self.pseudonyms, self.models = pseudonyms(workspace), list(model_names(workspace).values())
+        self.annotators_per_item = recipe.annotate.annotators_per_item
+        self.rescuing, self.masked = recipe.release.rescue, recipe.privacy.mask
+        self._workspace: Workspace | None = workspace
+        self._root, self._revisions = workspace.root.absolute(), _revisions(workspace)
+
+    def let_go(self) -> None:
+        """From now on it opens the workspace for each reading, so that a result outlives its pipeline."""
+        self._workspace = None
+
+    @contextmanager
+    def _opened(self) -> Iterator[Workspace]:
+        if self._workspace:
+            yield self._workspace
+            return
+        with Workspace(self._root) as workspace, workspace.snapshot():
+            if _revisions(workspace) != self._revisions:
+                raise SpanmillError("Items or annotations have changed since this result. Call `agreement()` again.")
+            yield workspace
+
+    def _read(self, with_models: bool) -> Iterator[AnnotatedItem]:
+        with self._opened() as workspace:
+            items = annotated_items(workspace, with_models=with_models)
+            yield from self.progress.track("Reading annotations", items, store.annotated_count(workspace))
+
+    def items(self) -> Iterator[Item]:
+        with self._opened() as workspace:
+            yield from store.items_at_gate(workspace)
+
+    def known_answers(self) -> Iterator[store.KnownAnswer]:
+        with self._opened() as workspace:
+            yield from store.known_answers(workspace)
+
+    def gold(self) -> list[GoldItem]:
+        answers = {known.id: known.spans for known in self.known_answers() if known.kind == "gold"}
+        with self._opened() as workspace:
+            done = annotated_items(workspace, ("gold",)) if answers else ()
+            return [(self._counted(one), answers[one.item.id]) for one in done if one.item.id in answers]
 
 
-class Gathering:
-    """Items from bare files, where one item may come in several files or lines."""
+from_workspace = WorkspaceSource
 
-    def __init__(self) -> None:
-        self.items: dict[str, Item] = {}
+
+def _revisions(workspace: Workspace) -> list[int]:
+    return [workspace.revision(table) for table in ("items", "annotations")]
+
+
+class FileSource(AnnotationSource):
+    """Items from bare files, where one item may come in several files or lines. They wait in a temporary database."""
+
+    def __init__(self, settings: AgreementSettings | None = None, progress: Progress = SILENT) -> None:
+        self.settings, self.progress = settings or AgreementSettings(), progress
         self.set_aside: list[SetAside] = []
-        # By item, then annotator. Spans are packed apart from their annotation, which takes a third of the memory.
-        self._work: dict[str, dict[str, tuple[Annotation, str]]] = {}
+        self.item_count = 0
+        self._names: dict[str, str] = {}
+        self._models: set[str] = set()
+        self._db = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        self._db.executescript(
+            """CREATE TABLE items (id BLOB PRIMARY KEY, item BLOB);
+            CREATE TABLE work (id BLOB, annotations BLOB); CREATE INDEX work_by_item ON work (id)"""
+        )
 
     def add(self, file_name: str, records: Iterable[AnnotatedItem | SetAside]) -> None:
+        """Add every file before asking for anything else."""
         for record in records:
             if isinstance(record, SetAside):
                 self.set_aside.append(record)
-                continue
-            item = self.items.setdefault(record.item.id, record.item)
-            if (item.question, item.context) != (record.item.question, record.item.context):
+            elif self._add_item(key := record.item.id.encode("utf-8", "surrogatepass"), record.item):
+                work = [self._packed(record.item, annotation) for annotation in record.annotations]
+                self._db.execute("INSERT INTO work VALUES (?, ?)", (key, pickle.dumps(work)))
+            else:
                 message = "this id already names another question or context; restore the text, or give it a new id"
-                self.set_aside.append(SetAside(file_name, f"id {item.id!r}", "id_taken", message))
-                continue
-            latest = self._work.setdefault(item.id, {})
-            for work in record.annotations:
-                # As in a workspace, a person's newest version counts: by time, or else the last one read.
-                old, _ = latest.get(work.annotator, (work, ""))
-                if work.made_at is None or (old.made_at or "") <= work.made_at:
-                    latest[work.annotator] = replace(work, spans=()), pack_spans(item.context, work.spans)
+                self.set_aside.append(SetAside(file_name, f"id {record.item.id!r}", "id_taken", message))
 
-    def source(self, settings: AgreementSettings, progress: Progress = SILENT) -> AnnotationSource:
-        """Two annotators make an item complete."""
-        names = {name for latest in self._work.values() for name in latest}
+    def _add_item(self, key: bytes, item: Item) -> bool:
+        """False if its id names another text."""
+        texts = (item.id, item.question, item.context)
+        if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (key, pickle.dumps(texts))).rowcount:
+            self.item_count += 1
+            return True
+        return pickle.loads(self._db.execute("SELECT item FROM items WHERE id = ?", (key,)).fetchone()[0]) == texts
+
+    def _packed(self, item: Item, work: Annotation) -> tuple:
+        name = self._names.setdefault(person_key(work.annotator), work.annotator)
+        if work.kind == "model":
+            self._models.add(name)
+        return name, pack_spans(item.context, work.spans), work.flag, work.seconds, work.made_at, work.prefilled
+
+    @cached_property
+    def models(self) -> list[str]:  # type: ignore[override]
+        """As in a workspace, a name that is once declared a model's stays one."""
+        return sorted(self._models)
+
+    @cached_property
+    def pseudonyms(self) -> Mapping[str, str]:  # type: ignore[override]
+        names = set(self._names.values())
         unused = (code for number in count(1) if (code := f"A{number:02}") not in names)
-        codes = {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(names)}
+        return {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(names - self._models)}
 
-        def read() -> Iterator[AnnotatedItem]:
-            for _, item in sorted(self.items.items()):
-                annotations = (
-                    replace(work, annotator=codes[name], spans=unpack_spans(item.context, packed))
-                    for name, (work, packed) in self._work[item.id].items()
-                )
-                yield AnnotatedItem(item, tuple(annotations))
+    def items(self) -> Iterator[Item]:
+        return (annotated.item for annotated in self._read(with_models=False))
 
-        return AnnotationSource(settings, 2, codes, read, self.items.__getitem__, progress=progress)
+    def _read(self, with_models: bool) -> Iterator[AnnotatedItem]:
+        rows = self._db.execute(
+            "SELECT item, annotations FROM items CROSS JOIN work USING (id) ORDER BY id, work.rowid"
+        )
+        for texts, group in groupby(rows, itemgetter(0)):
+            item, latest = Item(*pickle.loads(texts)), dict[str, Annotation]()
+            for name, spans, *rest in (work for _, packed in group for work in pickle.loads(packed)):
+                work = Annotation(self.pseudonyms.get(name, name), unpack_spans(item.context, spans), *rest)
+                # As in a workspace, a person's newest version counts: by time, or else the last one read.
+                if work.made_at is None or (latest.get(name, work).made_at or "") <= work.made_at:
+                    latest[name] = work
+            people = [work for name, work in latest.items() if name not in self._models]
+            models = [
+                replace(work, kind="model") for name, work in latest.items() if with_models and name in self._models
+            ]
+            if people or models or not latest:
+                yield AnnotatedItem(item, (*people, *models))

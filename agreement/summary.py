@@ -1,5 +1,6 @@
 """Agreement over all items, before and after the gate, with bootstrap intervals."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,14 +8,22 @@ import numpy as np
 
 from .gate import VERDICTS, Gate
 from .metrics.arrays import Array, figure, ratio
+from .metrics.intervals import intervals
 from .metrics.kappa import fleiss, krippendorff
+from .quality.expected import Check, expected_quality
 from .sources import AnnotationSource
 
-_RESAMPLES = 1000
-_MOST_BLOCKS = 2000
+STATISTICS = {
+    "mean_kappa": "Fleiss' kappa, mean of items",
+    "pooled_kappa": "Fleiss' kappa, pooled",
+    "alpha": "Krippendorff's alpha",
+    "pairwise_exact_f1": "Pairwise exact span F1",
+    "pairwise_overlap_f1": "Pairwise overlap span F1",
+    "mean_trust": "Trust, mean of answers",
+}
 
 
-def summarise(gate: Gate, source: AnnotationSource, merged_by: str) -> dict[str, Any]:
+def summarise(gate: Gate, source: AnnotationSource, merged_by: str, checks: Sequence[Check] = ()) -> dict[str, Any]:
     """The figures of `build-dataset agreement --json`."""
     cures, prefilled = gate.cures, gate.measures["prefilled"]
     apart = {"blind": ~prefilled, "prefilled": prefilled} if prefilled.any() else {}
@@ -22,9 +31,13 @@ def summarise(gate: Gate, source: AnnotationSource, merged_by: str) -> dict[str,
         **_figures(gate),
         "prefill": {name: _figures(replace(gate, measures=gate.measures[rows])) for name, rows in apart.items()},
         "cures": {cure: int((cures == cure).sum()) for cure in ("annotator", "adjudicator")},
+        "rescuable": int(gate.rescuable.sum()),
+        "rescue_bar": gate.rescue_bar,
+        "mean_trust_rescuable": figure(ratio(gate.measures["trust"][gate.rescuable].sum(), gate.rescuable.sum())),
+        "expected_quality": expected_quality(gate, checks),
         "merged_by": merged_by,
         "settings": {
-            **source.settings.model_dump(exclude={"exclude"}),
+            **source.settings.model_dump(exclude={"exclude", "model_margin"}),
             "annotators_per_item": gate.annotators_per_item,
             "excluded": source.excluded,
         },
@@ -33,15 +46,13 @@ def summarise(gate: Gate, source: AnnotationSource, merged_by: str) -> dict[str,
 
 def _figures(gate: Gate) -> dict[str, Any]:
     verdicts = {verdict: int(gate.gave(verdict).sum()) for verdict in VERDICTS}
-    figures, intervals = {}, {}
+    figures, ends = {}, {}
     for suffix, chosen in (("", gate.gave("pass", "fail", "unanswerable")), ("_passed", gate.gave("pass"))):
         terms = _terms(gate.measures[chosen])
-        resampled = _statistics(_resampled_totals(terms))
-        for name, value in _statistics(terms.sum(axis=1)).items():
-            figures[name + suffix] = figure(value)
-            intervals[name + suffix] = _interval(resampled[name]) if chosen.sum() > 1 else None
+        figures |= {name + suffix: figure(value) for name, value in _statistics(terms.sum(axis=1)).items()}
+        ends |= {name + suffix: interval for name, interval in intervals(terms, _statistics).items()}
     counts = {"items": len(gate.measures), "passed": verdicts["pass"]}
-    return {**counts, **figures, "intervals": intervals, "verdicts": verdicts}
+    return {**counts, **figures, "intervals": ends, "verdicts": verdicts}
 
 
 def _terms(measures: Array) -> Array:
@@ -56,6 +67,8 @@ def _terms(measures: Array) -> Array:
             measures["spans"] * (raters - 1.0),
             measures["agreeing"],
             measures["agreeing"] * raters,
+            measures["trust"] * measures["answered"],
+            measures["answered"],
             measures["tags"].T / raters,
             measures["tags"].T,
         ]
@@ -63,8 +76,8 @@ def _terms(measures: Array) -> Array:
 
 
 def _statistics(totals: Array) -> dict[str, Array]:
-    kappas, with_kappa, exact, overlap, compared, agreeing, coinciding = totals[:7]
-    shares, tags = totals[7:10].T, totals[10:].T
+    kappas, with_kappa, exact, overlap, compared, agreeing, coinciding, trust, answered = totals[:9]
+    shares, tags = totals[9:12].T, totals[12:].T
     return {
         "mean_kappa": ratio(kappas, with_kappa),
         # Every subject weighs the same, however many people rated it; in alpha, every rating does.
@@ -73,21 +86,5 @@ def _statistics(totals: Array) -> dict[str, Array]:
         # Over both orders of each pair, precision and recall are equal, and so is F1.
         "pairwise_exact_f1": 100 * ratio(exact, compared),
         "pairwise_overlap_f1": 100 * ratio(overlap, compared),
+        "mean_trust": ratio(trust, answered),
     }
-
-
-def _resampled_totals(terms: Array) -> Array:
-    """The totals of resamples of whole items. Many items are first dealt at random into blocks, for speed."""
-    random = np.random.default_rng(0)
-    items = terms.shape[1]
-    blocks = max(1, min(items, _MOST_BLOCKS))
-    block = random.permutation(items) % blocks
-    dealt = np.stack([np.bincount(block, row, blocks) for row in terms])
-    drawn = np.stack([np.bincount(random.integers(blocks, size=blocks), minlength=blocks) for _ in range(_RESAMPLES)])
-    return np.einsum("tb,rb->tr", dealt, drawn.astype(float))
-
-
-def _interval(values: Array) -> list[float | None] | None:
-    """The central 95%."""
-    values = values[~np.isnan(values)]
-    return [figure(end, 4) for end in np.percentile(values, [2.5, 97.5])] if len(values) else None

@@ -1,10 +1,161 @@
-"""Measuring agreement, and gating items."""
+"""Measuring agreement, gating items and writing the report, for a workspace or for bare files."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+
+from ..core.errors import BadFile, SpanmillError
+from ..core.files import input_files
+from ..core.progress import Progress, ProgressBars
+from ..core.recipe.agreement import AgreementSettings
+from ..core.wording import plural
 from .steps import Steps
+
+if TYPE_CHECKING:
+    from ..agreement.quality.record import Quality
+    from ..agreement.result import Agreement
+
+
+class GateOptions(TypedDict, total=False):
+    """The settings under `[agreement]`, for one call. `exclude` adds to the recipe's list."""
+
+    gate: Literal["kappa", "trust"] | None
+    threshold: float | None
+    unit: Literal["character", "word"] | None
+    tags: Literal["bio", "io"] | None
+    merge: Literal["learned", "majority", "union", "intersection"] | None
+    exclude: Iterable[str] | None
+    model_margin: float | None
 
 
 class Agreeing(Steps):
+    def agreement(self, **options: Unpack[GateOptions]) -> "Agreement":
+        """Measure agreement, gate every annotated item and merge its spans.
+
+        Under the recipe's own settings the verdicts are stored. Any other settings make a trial, which stores nothing.
+        """
+        with self._measured(options) as result:
+            return result
+
+    def annotators(self) -> "list[Quality]":
+        """Each person's quality, weakest first. It changes nothing in the workspace."""
+        from ..agreement.quality.annotators import assess
+        from ..agreement.sources import WorkspaceSource
+
+        with self._reading() as workspace:
+            return assess(WorkspaceSource(workspace, self.progress))
+
+    def report(self, out: Path | str | None = None, **options: Unpack[GateOptions]) -> Path:
+        """Write one HTML page on whom to retrain, which threshold to choose and what is left, and give its path.
+
+        It is `report.html` in the workspace unless `out` says otherwise. The options are those of `agreement`.
+        """
+        from ..agreement.report import write_report
+        from ..agreement.report.standing import gate_standing, workspace_standing
+        from .funnel import workspace_funnel
+
+        path = check_output(out or self.workspace.root / "report.html")
+        with self._measured(options) as result:
+            workspace = self.workspace
+            standing = (
+                workspace_standing(workspace, workspace_funnel(workspace)) if result.stored else gate_standing(result)
+            )
+            write_report(path, workspace.root.resolve().name, result, standing)
+        return path
+
+    @contextmanager
+    def _measured(self, options: GateOptions) -> "Iterator[Agreement]":
+        from ..agreement.result import Agreement
+        from ..agreement.sources import WorkspaceSource
+        from ..agreement.verdicts import stored_gate, update_verdicts
+
+        with self._writing(rests_on="selection") as workspace:
+            source = WorkspaceSource(workspace, self.progress, _changed(workspace.recipe.agreement, options))
+            if source.settings == workspace.recipe.agreement:
+                summary = update_verdicts(workspace, source=source)
+                yield Agreement(source, stored_gate(workspace), summary, stored=True)
+            else:
+                yield Agreement.of(source)
+            source.let_go()
+
     def _refresh_gate(self) -> None:
         from ..agreement.verdicts import update_verdicts
 
         update_verdicts(self.workspace, self.progress)
+
+
+def agreement_of(
+    *paths: Path | str,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[GateOptions],
+) -> "Agreement":
+    """`Pipeline.agreement` for annotation files, folders or archives, with no workspace.
+
+    Two annotators make an item complete. `mapping` and `encoding` are as in `Pipeline.import_files`.
+    """
+    from ..agreement.result import Agreement
+    from ..agreement.sources import FileSource
+    from ..annotate.files import read_annotations
+
+    named, progress = [Path(path).expanduser() for path in paths], progress or ProgressBars()
+    source = FileSource(_changed(AgreementSettings(), options), progress)
+    for file in input_files(named, encoding):
+        try:
+            records = read_annotations(file, mapping or {}, progress)
+            source.add(file.name, progress.track("Reading files", records))
+        except BadFile as error:
+            if (
+                Path(file.name) in named
+            ):  # A folder may hold anything, but figures that lack a named file would mislead.
+                raise
+            progress.warn(f"Skipped {error}")
+    for record in source.set_aside[:5]:
+        progress.warn(f"Set aside {record}")
+    if len(source.set_aside) > 5:
+        progress.warn(f"Set aside {len(source.set_aside) - 5:,} more.")
+    if not source.item_count:
+        raise SpanmillError(
+            f"No annotated item could be read from {', '.join(map(str, named)) or 'no files'}. "
+            "Give marks, or an export of an annotation tool."
+        )
+    return Agreement.of(source)
+
+
+def report_of(
+    *paths: Path | str,
+    out: Path | str = "report.html",
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[GateOptions],
+) -> Path:
+    """`Pipeline.report` for the files that `agreement_of` takes. Personal details in their text are masked."""
+    from ..agreement.report import write_report
+    from ..agreement.report.standing import gate_standing
+
+    path = check_output(out, paths)
+    result = agreement_of(*paths, mapping=mapping, encoding=encoding, progress=progress, **options)
+    result.source.masked = True
+    # Exports are often named after the person who made them, so several files go unnamed.
+    title = plural(len(paths), "file") if len(paths) > 1 else Path(paths[0]).resolve().name
+    write_report(path, title, result, gate_standing(result))
+    return path
+
+
+def check_output(out: Path | str, inputs: Iterable[Path | str] = ()) -> Path:
+    """The path, unless it is a folder or would overwrite an input."""
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise SpanmillError(f"{out} is a folder. Name a file to write.")
+    if any(path.resolve() == Path(file).expanduser().resolve() for file in inputs):
+        raise SpanmillError(f"{out} is an input, and would be overwritten. Name another file to write.")
+    return path
+
+
+def _changed(settings: AgreementSettings, options: GateOptions) -> AgreementSettings:
+    given = {name: value.lower() if isinstance(value, str) else value for name, value in options.items()}
+    more = options.get("exclude") or ()
+    return settings.changed(**given | {"exclude": [*settings.exclude, *([more] if isinstance(more, str) else more)]})

@@ -7,20 +7,23 @@ import numpy as np
 
 from ..metrics.arrays import Array, ranges, sums
 from ..metrics.marks import Line, Marks
+from .votes import Merged
 
 
 @dataclass(frozen=True)
 class CandidateVotes:
-    """A candidate is a span that someone drew. It has one ballot from each annotation of its item."""
+    """A candidate is a span that someone drew or that a count of heads gives. Each annotation of its item votes."""
 
     start: Array
     """For each candidate. They are sorted by start, then end."""
     end: Array
     item: Array
     voters: Array
+    counted: Array
+    """The candidates that the count of heads gave, in order."""
 
     candidate: Array
-    """For each ballot."""
+    """For each vote."""
     annotation: Array
     likeness: Array
     """Dice's coefficient between the candidate and the annotator's nearest span: 1 if drawn, 0 if missed."""
@@ -39,37 +42,46 @@ class CandidateVotes:
     def missed(self) -> Array:
         return self.likeness == 0
 
+    @cached_property
+    def drawers(self) -> Array:
+        """For each candidate, how many drew it."""
+        return self.total(self.drawn)
+
     def total(self, values: Array) -> Array:
-        """For each candidate, the sum over its ballots."""
+        """For each candidate, the sum over its votes."""
         return sums(self.candidate, values, len(self.start))
 
     def among_others(self, values: Array) -> Array:
-        """For each ballot, the mean over the candidate's other ballots."""
+        """For each vote, the mean over the candidate's other votes."""
         return (self.total(values)[self.candidate] - values) / np.maximum(self.voters - 1, 1)[self.candidate]
 
 
-def collect_ballots(marks: Marks) -> CandidateVotes:
+def collect_votes(marks: Marks, counted: Merged) -> CandidateVotes:
     line = marks.characters
-    first = np.flatnonzero((np.diff(line.start, prepend=-1) != 0) | (np.diff(line.end, prepend=-1) != 0))
-    candidates = Line(line.size, np.arange(len(first)), line.start[first], line.end[first])
+    width = line.edges[-1] + 1
+    drawn_keys, counted_keys = (spans.start * width + spans.end for spans in (line, counted))
+    keys = np.union1d(drawn_keys, counted_keys)
+    candidates = Line(line.size, np.arange(len(keys)), keys // width, keys % width)
     item = line.item_at(candidates.start)
     candidate, annotation = marks.annotations_of(item)
     origin = np.searchsorted(candidate, candidates.owner)
-    origin -= annotation[origin]  # The ballot of candidate c and annotation a is origin[c] + a.
+    origin -= annotation[origin]  # The vote of annotation a on candidate c is origin[c] + a.
 
     ours, theirs, shared = candidates.meetings()
-    meeting, span = ranges(first[theirs], np.r_[first[1:], len(line.start)][theirs])
+    first, stop = np.searchsorted(drawn_keys, keys), np.searchsorted(drawn_keys, keys, "right")
+    meeting, span = ranges(first[theirs], stop[theirs])
     ours, shared = ours[meeting], shared[meeting]
-    ballot, length, their_length = origin[ours] + line.owner[span], candidates.length[ours], line.length[span]
+    vote, length, their_length = origin[ours] + line.owner[span], candidates.length[ours], line.length[span]
 
     def any_span(fits: Array) -> Array:
-        return np.bincount(ballot[fits], minlength=len(candidate)) > 0
+        return np.bincount(vote[fits], minlength=len(candidate)) > 0
 
     likeness = np.zeros(len(candidate))
-    np.maximum.at(likeness, ballot, 2 * shared / (length + their_length))
+    np.maximum.at(likeness, vote, 2 * shared / (length + their_length))
     return CandidateVotes(
-        *(candidates.start, candidates.end, item, marks.raters[item], candidate, annotation, likeness),
-        cover=sums(ballot, shared, len(candidate)) / candidates.length[candidate],
+        *(candidates.start, candidates.end, item, marks.raters[item], np.searchsorted(keys, counted_keys)),
+        *(candidate, annotation, likeness),
+        cover=sums(vote, shared, len(candidate)) / candidates.length[candidate],
         same_start=any_span(candidates.start[ours] == line.start[span]),
         same_end=any_span(candidates.end[ours] == line.end[span]),
         within=any_span((shared == length) & (their_length > length)),

@@ -1,126 +1,85 @@
-"""The learned merge: the spans that a further careful annotator would agree with most.
+"""The learned merge: the candidates that a further careful annotator would agree with most.
 
-It needs no gold. Each annotator is hidden in turn, and two logistic regressions learn to tell from the
-others' ballots whether the hidden one drew a candidate, and how much of it they marked. The merge is the
-set of candidates with the best expected span F1 plus character F1 against such a person. For an F1 of F,
-a candidate pays its way when its probability exceeds F/2, so a noisy crowd gets a lower bar by itself.
+It seeks the best expected span F1, plus half the character F1, against such a person. For an F1 of F, a
+candidate pays its way when its probability exceeds F/2, so a noisy crowd gets a lower bar by itself.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.arrays import Array, sums
-from ..metrics.marks import Marks
-from .candidate_votes import CandidateVotes, collect_ballots
-from .features import ballot_evidence, learn_habits, shape_evidence
-from .votes import Merged
+from ..metrics.arrays import Array
+from .features import Poll
+from .further_annotator import Forecast
 
-LEAST_ITEMS = 30
-"""Of those with spans and three or more annotators. With two, hiding one leaves nothing to weigh."""
-
-_MOST_LESSONS = 100_000
-_VOTE_WEIGHT = 8.0
-"""Where the weight of the plain vote starts, and stays if the data say nothing."""
+_CHARACTERS_WEIGHT = 0.5
 
 
-def can_learn(marks: Marks) -> bool:
-    marked = sums(marks.item, marks.span_counts, len(marks.ids)) > 0
-    return np.count_nonzero(marked & (marks.raters > 2) & ~marks.rejected) >= LEAST_ITEMS
+class Bars(NamedTuple):
+    """The F1s that the merge expects over all items, which a candidate must not lower."""
+
+    exact: float
+    characters: float
+    character_worth: float
+    """Of one character, in spans."""
 
 
-def learned_merge(marks: Marks) -> Merged:
-    """A span's confidence is the probability that a further annotator would draw exactly that span."""
-    ballots = collect_ballots(marks)
-    drawn, covered = _predict(marks, ballots)
-    chosen = _choose(marks, ballots, drawn, covered)
-    return Merged(ballots.start[chosen], ballots.end[chosen], drawn[chosen])
+def settle_bars(sample: Sequence[tuple[Poll, Forecast]]) -> Bars:
+    """Each F1 is 2·hits / (ours + theirs), and a few rounds of choosing settle it (Dinkelbach's method)."""
+    bars = _bars(sample, [poll.votes.counted for poll, _ in sample])
+    for _ in range(3):
+        bars = _bars(sample, [choose(*batch, bars) for batch in sample])
+    return bars
 
 
-def _predict(marks: Marks, ballots: CandidateVotes) -> tuple[Array, Array]:
-    """For each candidate, the chance that a further annotator draws it, and the share of it that they would mark."""
-    habits = learn_habits(marks, ballots)
-    drawers = ballots.total(ballots.drawn)
-    # A lesson hides one ballot on a candidate that someone else drew.
-    sound = ~(marks.flagged | marks.rejected[marks.item])[ballots.annotation]
-    lessons = np.flatnonzero(sound & (drawers[ballots.candidate] > ballots.drawn))
-    if len(lessons) > _MOST_LESSONS:
-        lessons = np.random.default_rng(0).choice(lessons, _MOST_LESSONS, replace=False)
-    about, hidden = ballots.candidate[lessons], ballots.annotation[lessons]
-
-    studied, asked = [], []  # Each column as the lessons see it, and with nobody hidden.
-    for column in ballot_evidence(marks, ballots, habits):
-        total = ballots.total(column)
-        studied.append((total[about] - column[lessons]) / (ballots.voters[about] - 1))
-        asked.append(total / ballots.voters)
-    boundaries = ballots.drawn * habits.boundaries[ballots.annotation]
-    total = ballots.total(boundaries)
-    studied.append((total[about] - boundaries[lessons]) / (drawers[about] - ballots.drawn[lessons]))
-    asked.append(total / drawers)
-    for column in (np.ones(len(drawers), bool), *shape_evidence(marks, ballots)):
-        studied.append(column[about])
-        asked.append(column)
-
-    # Careful people's lessons count for more. The hidden one's own habits are given too, so that a careless
-    # person's answer is put down to them and not to the candidate; the further annotator is an average teacher.
-    care = np.exp(habits.recall + habits.precision)[hidden]
-    studied += [habit[hidden] - np.average(habit[hidden], weights=care) for habit in habits]
-    features = np.stack(studied, axis=1)
-
-    def chance(outcome: Array, vote_column: int) -> Array:
-        prior = _VOTE_WEIGHT * np.eye(len(studied))[vote_column]
-        weights = _logistic_regression(features, outcome[lessons], care / care.mean(), prior)
-        return _sigmoid(sum((weight * column for weight, column in zip(weights, asked, strict=False)), np.zeros(1)))
-
-    return chance(ballots.drawn, 0), chance(ballots.cover, 1)
+def _bars(sample: Sequence[tuple[Poll, Forecast]], choices: Sequence[Array]) -> Bars:
+    hits, both = np.zeros(2), np.zeros(2)
+    for ((marks, votes, _), forecast), chosen in zip(sample, choices, strict=True):
+        line, length = marks.characters, (votes.end - votes.start)[chosen]
+        share = 1 / marks.raters[marks.item[line.owner]]
+        hits += forecast.drawn[chosen].sum(), forecast.covered[chosen] @ length
+        both += len(chosen) + share.sum(), length.sum() + share @ line.length
+    exact, characters = 2 * hits / both
+    return Bars(exact, characters, _CHARACTERS_WEIGHT * both[0] / both[1])
 
 
-def _sigmoid(logits: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+def choose(poll: Poll, forecast: Forecast, bars: Bars) -> Array:
+    """The chosen candidates, in order."""
+    votes = poll.votes
+    # The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed.
+    leniency = 1 - 1 / np.maximum(votes.voters, 2) ** 2
+    gain = 2 * forecast.drawn - leniency * bars.exact
+    gain += bars.character_worth * (votes.end - votes.start) * (2 * forecast.covered - leniency * bars.characters)
+    # In whole numbers, so that the last bits of a sum never break a tie.
+    gain = np.rint(gain * 1e5).astype(int)
+    allowed = ~_joining(poll)
+    gain = np.where(_owed(poll, gain, allowed), np.maximum(gain, 1), gain)
+    return best_disjoint(votes.start, votes.end, gain * allowed)
 
 
-def _logistic_regression(features: Array, outcomes: Array, care: Array, prior: Array) -> Array:
-    """The likeliest weights under a unit Gaussian around `prior`. Outcomes may be shares."""
-    from scipy.optimize import minimize
+def _joining(poll: Poll) -> Array:
+    """Whether a candidate joins spans that most people keep apart.
 
-    def loss(weights: Array) -> tuple[float, Array]:
-        logits, offset = features @ weights, weights - prior
-        value = care @ (np.logaddexp(0, logits) - outcomes * logits) + offset @ offset / 2
-        return float(value), features.T @ (care * (_sigmoid(logits) - outcomes)) + offset
-
-    def curvature(weights: Array) -> Array:
-        chance = _sigmoid(features @ weights)
-        return (features.T * (care * chance * (1 - chance))) @ features + np.eye(len(prior))
-
-    return minimize(loss, np.zeros(len(prior)), jac=True, hess=curvature, method="trust-exact").x
+    Where exact agreement is rare, each span is a likely miss, so that one long span would score better than a
+    list of right ones.
+    """
+    votes = poll.votes
+    start, end = votes.start[votes.counted], votes.end[votes.counted]
+    met = np.searchsorted(start, votes.end) - np.searchsorted(end, votes.start, "right")
+    return (met > 1) & (2 * votes.drawers < votes.voters)
 
 
-def _choose(marks: Marks, ballots: CandidateVotes, drawn: Array, covered: Array) -> Array:
-    """Each F1 is 2·hits / (ours + theirs); a few rounds settle what a candidate adds to it (Dinkelbach's method)."""
-    line, length = marks.characters, ballots.end - ballots.start
-    share = 1 / marks.raters[marks.item[line.owner]]
-    scores = [(drawn, np.ones(len(length)), share.sum()), (covered, length, share @ line.length)]
-    chosen = np.flatnonzero(2 * ballots.total(ballots.drawn) > ballots.voters)
-    for _ in range(4):
-        gain = np.zeros(len(length))
-        for chance, size, theirs in scores:
-            both = size[chosen].sum() + theirs
-            f1 = 2 * (chance * size)[chosen].sum() / both
-            gain += size * (2 * chance - f1) / both
-        # In whole numbers, so that the last bits of a sum never break a tie.
-        gain = np.rint(gain * len(length) * 1e5).astype(int)
-        gain = np.where(_owed(marks, ballots, gain), np.maximum(gain, 1), gain)
-        chosen = _best_disjoint(ballots.start, ballots.end, gain)
-    return chosen
-
-
-def _owed(marks: Marks, ballots: CandidateVotes, gain: Array) -> Array:
+def _owed(poll: Poll, gain: Array, allowed: Array) -> Array:
     """Whatever the model says, a unanimous span stays, and an item that most people answered keeps its best."""
-    best = np.full(len(marks.ids), gain.min())
-    np.maximum.at(best, ballots.item, gain)
-    answered = 2 * sums(marks.item, marks.span_counts > 0, len(marks.ids)) > marks.raters
-    return (ballots.total(ballots.drawn) == ballots.voters) | (answered[ballots.item] & (gain == best[ballots.item]))
+    marks, votes, _ = poll
+    best = np.full(len(marks.ids), gain.min(initial=0))
+    np.maximum.at(best, votes.item[allowed], gain[allowed])
+    answered = 2 * marks.per_item(marks.span_counts > 0) > marks.raters
+    return (votes.drawers == votes.voters) | (answered[votes.item] & (gain == best[votes.item]))
 
 
-def _best_disjoint(start: Array, end: Array, gain: Array) -> Array:
+def best_disjoint(start: Array, end: Array, gain: Array) -> Array:
     """The spans of greatest total gain that do not overlap, in order (weighted interval scheduling)."""
     useful = np.flatnonzero(gain > 0)
     useful = useful[np.argsort(end[useful], kind="stable")]

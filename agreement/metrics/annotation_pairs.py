@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, sums
+from .arrays import Array, f1, sums
 from .marks import Marks
 
 
@@ -24,6 +24,28 @@ class AnnotationPairs:
     """Spans of `one` that `other` drew too."""
     overlap: Array
     """Over the spans of `one`, the largest share of each that a single span of `other` covers."""
+    touched: Array
+    """Characters in those spans of `one` of which `other` marked any part."""
+
+    @property
+    def mirrored(self) -> Array:
+        """For each row, the row of the same two annotations in the other order."""
+        return self.origin[self.other] + self.one
+
+    @property
+    def marked(self) -> Array:
+        """For each annotation, the characters that it marked."""
+        return self.shared[~self.distinct]
+
+    @property
+    def character_f1(self) -> Array:
+        """In per cent. Two who both marked nothing agree fully."""
+        return f1(self.shared, self.marked[self.one] + self.marked[self.other])
+
+    @property
+    def exact_f1(self) -> Array:
+        spans = self.exact[~self.distinct]
+        return f1(self.exact, spans[self.one] + spans[self.other])
 
     @property
     def distinct(self) -> Array:
@@ -52,5 +74,10 @@ def compare(marks: Marks, tags: str = "bio") -> AnnotationPairs:
     order = np.lexsort((-shared, ours * count + row))
     best = order[np.diff((ours * count + row)[order], prepend=-1) != 0]
     exact = (covered == 1) & (shared == line.length[theirs])
-    overlap = sums(row[best], covered[best], count)
-    return AnnotationPairs(origin, one, other, alike, sums(row, shared, count), sums(row, exact, count), overlap)
+    return AnnotationPairs(
+        *(origin, one, other, alike),
+        shared=sums(row, shared, count),
+        exact=sums(row, exact, count),
+        overlap=sums(row[best], covered[best], count),
+        touched=sums(row[best], line.length[ours[best]], count),
+    )

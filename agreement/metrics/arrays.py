@@ -26,6 +26,20 @@ def ratio(top: Array, bottom: Array) -> Array:
         return np.where(bottom != 0, np.divide(top, bottom), np.nan)
 
 
+def f1(hits: Array, both: Array) -> Array:
+    """In per cent, from what two answers share and the sum of their sizes. Two empty answers score 100."""
+    return np.nan_to_num(200 * ratio(hits, both), nan=100)
+
+
+def sigmoid(logits: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
 def figure(value: Any, digits: int = 12) -> float | None:
     """A number fit for JSON: None for NaN, and rounded so that every machine gives the same."""
     return None if np.isnan(value) else round(float(value), digits) + 0.0
+
+
+def listed(column: Array) -> list[Any]:
+    """With None for NaN."""
+    return (np.where(np.isnan(column), np.array(None), column) if column.dtype == float else column).tolist()

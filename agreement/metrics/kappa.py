@@ -5,14 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.progress import SILENT, Progress
 from .arrays import Array, ratio, sums
 from .marks import Marks
 
 _SUBJECTS_AT_ONCE = 30_000
 
 
-def item_kappas(marks: Marks, tags: str = "bio", progress: Progress = SILENT) -> Array:
+def item_kappas(marks: Marks, tags: str = "bio") -> Array:
     """Each item's Fleiss' kappa, from statsmodels; NaN with one annotator, no span or a rejected context.
 
     kappa = (P - Pe) / (1 - Pe), where P is the share of pairs of annotators who give a subject the same tag
@@ -21,10 +20,10 @@ def item_kappas(marks: Marks, tags: str = "bio", progress: Progress = SILENT) ->
     """
     from statsmodels.stats.inter_rater import fleiss_kappa
 
-    marked = sums(marks.item, marks.span_counts, len(marks.ids)) > 0
+    marked = marks.per_item(marks.span_counts) > 0
     measurable = (marked & (marks.raters > 1) & ~marks.rejected).tolist()
     with np.errstate(invalid="ignore"):
-        tables = progress.track("Measuring kappa", count_tables(marks, tags), len(measurable))
+        tables = count_tables(marks, tags)
         kappas = [fleiss_kappa(table) if wanted else np.nan for table, wanted in zip(tables, measurable, strict=True)]
     # 0/0: everyone gave every subject the same tag, and it was not O. That is full agreement.
     return np.where(measurable, np.nan_to_num(kappas, nan=1.0), np.nan)

@@ -58,18 +58,19 @@ class Line:
 
 @dataclass(frozen=True)
 class Marks:
-    """Who marked what. Annotators are numbered by their work, so that no result depends on names or order."""
+    """Who marked what, in one batch of items."""
 
     ids: list[str]
-    annotators: list[str]
     item: Array
-    """For each annotation, its item. Annotations are sorted by item, then annotator."""
+    """For each annotation, its item. Those of one item are ordered by their annotators' work, so that no result
+    depends on names or on the order of the input."""
     annotator: Array
+    """An index into `Batches.annotators`."""
     flagged: Array
     prefilled: Array
     seconds: Array
     made_at: Array
-    """ISO 8601, or empty."""
+    """ISO 8601 in bytes, or empty."""
     characters: Line
     subjects: Line
     """In the unit that kappa rates."""
@@ -87,12 +88,16 @@ class Marks:
     @cached_property
     def rejected(self) -> Array:
         """For each item, whether most annotators flagged it."""
-        return 2 * sums(self.item, self.flagged, len(self.ids)) > self.raters
+        return 2 * self.per_item(self.flagged) > self.raters
 
     @cached_property
     def span_counts(self) -> Array:
         """For each annotation, its number of spans."""
         return np.bincount(self.characters.owner, minlength=len(self.item))
+
+    def per_item(self, values: Array) -> Array:
+        """For each item, the sum over its annotations."""
+        return sums(self.item, values, len(self.ids))
 
     def annotations_of(self, item: Array) -> tuple[Array, Array]:
         """Every (row, annotation) where the annotation is of `item[row]`."""

@@ -1,8 +1,8 @@
-"""From annotated items to `Marks`."""
+"""From annotated items to batches of `Marks`."""
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 
@@ -19,7 +19,9 @@ from .marks import Line, Marks
 MOST_ANNOTATORS = 1000
 """Of one item. Every two are compared, so the work grows with the square."""
 
-_ITEMS_AT_ONCE = 200
+_ITEMS_AT_ONCE = 100
+_PAIRS_IN_A_BATCH = 30_000
+"""Of annotations, which is what the memory for a batch grows with: some 3,000 items with three annotators."""
 _SPACE, _LETTER, _PUNCTUATION = range(3)
 _ANNOTATION = np.dtype(
     [("item", int), ("annotator", int), ("flagged", bool), ("prefilled", bool), ("seconds", float), ("made_at", object)]
@@ -27,20 +29,27 @@ _ANNOTATION = np.dtype(
 _ALPHABETIC_WORD = re.compile(r"\w+|.", re.DOTALL)
 
 
-def tabulate(items: Iterable[AnnotatedItem], unit: str = "character") -> Marks:
-    """Read the items once, keeping none of their text. Give them in order of id for bit-for-bit repeatable results."""
-    sheet = _Sheet(by_words=unit == "word")
-    for batch in batched(items, _ITEMS_AT_ONCE):
-        sheet.add(batch)
-    return sheet.marks()
+def tabulate(items: Iterable[AnnotatedItem], numbers: dict[str, int], unit: str = "character") -> Iterator[Marks]:
+    """At least one batch, with none of the items' text. Annotators whom `numbers` lacks are added to it.
+
+    Give the items in order of id for bit-for-bit repeatable results.
+    """
+    sheet = _Sheet(numbers, by_words=unit == "word")
+    for some in batched(items, _ITEMS_AT_ONCE):
+        if sheet.pairs >= _PAIRS_IN_A_BATCH:
+            yield sheet.marks()
+            sheet = _Sheet(numbers, by_words=unit == "word")
+        sheet.add(some)
+    yield sheet.marks()
 
 
 class _Sheet:
     """Marks in the making."""
 
-    def __init__(self, by_words: bool) -> None:
+    def __init__(self, numbers: dict[str, int], by_words: bool) -> None:
+        self.pairs = 0
         self._ids: list[str] = []
-        self._names: dict[str, int] = {}
+        self._numbers = numbers
         self._annotations: list[tuple[int, int, bool, bool, float | None, str]] = []
         self._characters = _Ruler()
         self._words = _Ruler() if by_words else None
@@ -65,26 +74,26 @@ class _Sheet:
             )
         drawn, item, rows = [], len(self._ids), self._annotations
         self._ids.append(annotated.item.id)
+        self.pairs += max(len(annotated.annotations), 2) ** 2
         for work in annotated.annotations:
             if not work.flag:
                 drawn += [(len(rows), index, span.start, span.end) for span in work.spans]
-            person = self._names.setdefault(work.annotator, len(self._names))
+            person = self._numbers.setdefault(work.annotator, len(self._numbers))
             rows.append((item, person, bool(work.flag), work.prefilled, work.seconds, work.made_at or ""))
         return drawn
 
     def marks(self) -> Marks:
         table = np.array(self._annotations, _ANNOTATION)
         as_read = self._characters.line(np.arange(len(table)))
-        rank = _rank_by_work(table["item"], table["annotator"], as_read, len(self._names))
-        table["annotator"] = rank[table["annotator"]]
-        order = np.lexsort((table["annotator"], table["item"]))
+        rank = _rank_by_work(table["item"], table["annotator"], as_read, len(self._numbers))
+        order = np.lexsort((rank[table["annotator"]], table["item"]))
         renumbered = np.argsort(order)
         characters = self._characters.line(renumbered)
         _, start, end, start_offset, end_offset = self._characters.spans()
         return Marks(
             self._ids,
-            sorted(self._names, key=lambda name: rank[self._names[name]]),
-            **{column: table[column][order] for column in _ANNOTATION.names or ()},
+            **{column: table[column][order] for column in ("item", "annotator", "flagged", "prefilled", "seconds")},
+            made_at=np.array([moment.encode("ascii", "replace") for moment in table["made_at"][order]], bytes),
             characters=characters,
             subjects=self._words.line(renumbered) if self._words else characters,
             punctuation=np.concatenate(self._punctuation),

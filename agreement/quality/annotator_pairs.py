@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..analysis import Analysis
+from ..metrics.annotation_pairs import AnnotationPairs
 from ..metrics.arrays import Array, figure, ratio, sums
 from ..metrics.kappa import cohen, tag_counts
+from ..metrics.marks import Marks
 
 
 @dataclass(frozen=True)
@@ -27,39 +29,53 @@ class AnnotatorPair:
     """That share among all other pairs of people on the same items."""
 
 
-def annotator_pairs(study: Analysis) -> list[AnnotatorPair]:
-    """Each two who share an item that was not rejected, in order of name."""
-    marks, pairs = study.marks, study.pairs
-    rows = np.flatnonzero((pairs.one < pairs.other) & ~marks.rejected[marks.item[pairs.one]])
-    one, other, item = pairs.one[rows], pairs.other[rows], marks.item[pairs.one[rows]]
-    keys, couple = np.unique(marks.annotator[one] * len(marks.annotators) + marks.annotator[other], return_inverse=True)
+def annotator_pairs(analysis: Analysis, least_items: int = 1) -> list[AnnotatorPair]:
+    """Each two who share so many items that were not rejected, in order of name."""
+    names = analysis.batches.annotators
+    every = np.concatenate([_keys(marks, *marks.annotations_of(marks.item), len(names)) for marks in analysis.batches])
+    keys, items = np.unique(every[every >= 0], return_counts=True)
+    keys, items = keys[items >= least_items], items[items >= least_items]
+    if not len(keys):
+        return []
+    totals = np.zeros((len(keys), 16))
+    for marks, pairs in analysis.compared("Comparing annotators"):
+        here = _keys(marks, pairs.one, pairs.other, len(names))
+        place = np.searchsorted(keys, here).clip(max=len(keys) - 1)
+        rows = keys[place] == here
+        np.add.at(totals, place[rows], _terms(marks, pairs, here >= 0, analysis.settings.tags)[rows])
 
-    def total(values: Array) -> Array:
-        return sums(couple, values, len(keys))
-
-    def among_the_rest(values: Array) -> Array:
-        return total(sums(item, values, len(marks.ids))[item] - values)
-
-    tags = tag_counts(marks, study.settings.tags)
-    ours, theirs = (np.stack([total(column) for column in tags[side].T], axis=1) for side in (one, other))
-    spans, exact = marks.span_counts[one] + marks.span_counts[other], pairs.exact[rows]
-    precision = ratio(total(pairs.overlap[rows]), total(marks.span_counts[one]))
-    recall = ratio(total(pairs.overlap[pairs.origin[other] + one]), total(marks.span_counts[other]))
-    marked = spans > 0
-    identical = marked & (2 * exact == spans)
+    alike, exact, ours, theirs, covered, covering, marked, identical, marked_by_rest, same_in_rest = totals[:, :10].T
+    spans, precision, recall = ours + theirs, ratio(covered, ours), ratio(covering, theirs)
     columns = zip(
-        cohen(total(pairs.alike[rows]), ours, theirs),
-        200 * ratio(total(exact), total(spans)),
-        np.where(total(spans) > 0, 200 * np.nan_to_num(ratio(precision * recall, precision + recall)), np.nan),
-        ratio(total(identical), total(marked)),
-        ratio(among_the_rest(identical), among_the_rest(marked)),
+        cohen(alike, totals[:, 10:13], totals[:, 13:]),
+        200 * ratio(exact, spans),
+        np.where(spans > 0, 200 * np.nan_to_num(ratio(precision * recall, precision + recall)), np.nan),
+        ratio(identical, marked),
+        ratio(same_in_rest, marked_by_rest),
         strict=True,
     )
     found = []
-    for key, items, marked_items, values in zip(keys, np.bincount(couple), total(marked), columns, strict=True):
-        first, second = sorted(marks.annotators[person] for person in divmod(key, len(marks.annotators)))
-        kappa, exact_f1, overlap_f1, alike, elsewhere = (figure(value, 10) for value in values)
+    for key, count, marked_items, values in zip(keys, items.tolist(), marked, columns, strict=True):
+        first, second = sorted(names[person] for person in divmod(key, len(names)))
+        kappa, exact_f1, overlap_f1, same, elsewhere = (figure(value, 10) for value in values)
         found.append(
-            AnnotatorPair(first, second, int(items), kappa, exact_f1, overlap_f1, int(marked_items), alike, elsewhere)
+            AnnotatorPair(first, second, count, kappa, exact_f1, overlap_f1, int(marked_items), same, elsewhere)
         )
-    return sorted(found, key=lambda couple: (couple.one, couple.other))
+    return sorted(found, key=lambda pair: (pair.one, pair.other))
+
+
+def _keys(marks: Marks, one: Array, other: Array, annotators: int) -> Array:
+    """A number for the two annotators of each pair of annotations; -1 for the mirrored pair or a rejected item."""
+    first, second = marks.annotator[one], marks.annotator[other]
+    return np.where((first < second) & ~marks.rejected[marks.item[one]], first * annotators + second, -1)
+
+
+def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, tags: str) -> Array:
+    """For each pair of annotations, what it adds to its two annotators' totals."""
+    ours, theirs, item = marks.span_counts[pairs.one], marks.span_counts[pairs.other], marks.item[pairs.one]
+    marked = counted & (ours + theirs > 0)
+    identical = marked & (2 * pairs.exact == ours + theirs)
+    among_the_rest = (sums(item, values, len(marks.ids))[item] - values for values in (marked, identical))
+    own_tags = tag_counts(marks, tags)
+    columns = (pairs.alike, pairs.exact, ours, theirs, pairs.overlap, pairs.overlap[pairs.mirrored], marked, identical)
+    return np.column_stack([*columns, *among_the_rest, own_tags[pairs.one], own_tags[pairs.other]])

@@ -2,22 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from .annotator_pairs import AnnotatorPair
+from .record import Quality
 
-if TYPE_CHECKING:
-    from .annotators import Quality
-
-_LEAST_ITEMS = 10
+LEAST_ITEMS = 10
+LEAST_TO_COPY = 20
 _LEAST_GOLD_ITEMS = 3
 _FASTEST_READING = 100  # characters a second: some four times a quick reader's pace in English
 
 
-def carelessness(record: "Quality") -> Iterator[str]:
+def carelessness(record: Quality) -> Iterator[str]:
     if record.gold_items >= _LEAST_GOLD_ITEMS and record.gold_f1 is not None and record.gold_f1 < 50:
         yield f"scores an F1 of {record.gold_f1:.0f} on {record.gold_items} gold items"
-    if record.items < _LEAST_ITEMS:
+    if record.items < LEAST_ITEMS:
         return
     if record.f1 is not None and record.others_f1 and record.f1 < 0.6 * record.others_f1:
         yield f"agrees with the others far less (F1 {record.f1:.0f}) than they do together ({record.others_f1:.0f})"
@@ -33,16 +31,16 @@ def carelessness(record: "Quality") -> Iterator[str]:
         yield f"agrees less with the others over time (F1 down {-record.drift:.0f} points)"
 
 
-def copying(couples: Iterable[AnnotatorPair]) -> defaultdict[str, list[str]]:
+def copying(pairs: Iterable[AnnotatorPair]) -> defaultdict[str, list[str]]:
     """Warnings for both of any two whose spans are nearly always the same, where other people's are not."""
     warnings = defaultdict(list)
-    for couple in couples:
+    for pair in pairs:
         # With nobody else on their items, only all but perfect sameness is a sign.
-        bar = 0.97 if couple.identical_elsewhere is None else max(0.8, couple.identical_elsewhere + 0.4)
-        if couple.marked_items >= 2 * _LEAST_ITEMS and (couple.identical or 0) >= bar:
-            for person, partner in ((couple.one, couple.other), (couple.other, couple.one)):
+        bar = 0.97 if pair.identical_elsewhere is None else max(0.8, pair.identical_elsewhere + 0.4)
+        if pair.marked_items >= LEAST_TO_COPY and (pair.identical or 0) >= bar:
+            for person, partner in ((pair.one, pair.other), (pair.other, pair.one)):
                 warnings[person].append(
-                    f"has the very same spans as {partner} on {couple.identical:.0%} of {couple.marked_items:,} items, "
+                    f"has the very same spans as {partner} on {pair.identical:.0%} of {pair.marked_items:,} items, "
                     "so one may have copied"
                 )
     return warnings

@@ -7,14 +7,15 @@ import numpy as np
 
 from ..gate import Gate
 from ..quality.annotator_pairs import AnnotatorPair
-from ..quality.annotators import Quality
+from ..quality.record import Quality
 
 _BARS_PER_UNIT = 20
 _MATRIX_SIDE = 20
+_LEAST_SHARED = 10
 
 
 class Bar(NamedTuple):
-    """Items whose kappa is above `low` and at most `high`, as the gate counts."""
+    """Items whose kappa, or trust, is above `low` and at most `high`, as the gate counts."""
 
     low: float
     high: float
@@ -31,22 +32,29 @@ class Histogram(NamedTuple):
 class Matrix(NamedTuple):
     names: list[str]
     cells: dict[tuple[str, str], AnnotatorPair]
+    least_shared: int = _LEAST_SHARED
 
 
-def kappa_histogram(gate: Gate) -> Histogram:
+def score_histogram(gate: Gate) -> Histogram:
     from matplotlib.ticker import MaxNLocator
 
     edges = np.arange(-_BARS_PER_UNIT, _BARS_PER_UNIT + 1) / _BARS_PER_UNIT
-    bar = np.maximum(np.searchsorted(edges, gate.measures["kappa"]) - 1, 0)
+    bar = np.maximum(np.searchsorted(edges, gate.scores) - 1, 0)
     failed, passed = (np.bincount(bar[gate.gave(verdict)], minlength=len(edges) - 1) for verdict in ("fail", "pass"))
     bars = list(map(Bar, edges.tolist(), edges[1:].tolist(), failed.tolist(), passed.tolist()))
-    lowest = min([-0.1, gate.threshold, *(bar.low for bar in bars if bar.failed or bar.passed)])
+    lowest = min(
+        [-0.1 if gate.by == "kappa" else 0, gate.threshold, *(bar.low for bar in bars if bar.failed or bar.passed)]
+    )
     ticks = MaxNLocator(5, integer=True).tick_values(0, max(1, int((failed + passed).max())))
     return Histogram([bar for bar in bars if bar.high > lowest], [int(tick) for tick in ticks])
 
 
-def annotator_matrix(records: Sequence[Quality], couples: Sequence[AnnotatorPair]) -> Matrix:
-    """Of the annotators with the most items, as many as fit a printed page."""
-    busiest = sorted(records, key=lambda record: -record.items)[:_MATRIX_SIDE]
-    cells = {key: couple for couple in couples for key in ((couple.one, couple.other), (couple.other, couple.one))}
-    return Matrix([record.annotator for record in records if record in busiest and record.items], cells)
+def annotator_matrix(records: Sequence[Quality], pairs: Sequence[AnnotatorPair]) -> Matrix:
+    """Of the pairs who share enough items for a kappa to mean something, among as many people as fit a printed page."""
+    pairs = [pair for pair in pairs if pair.items >= _LEAST_SHARED and pair.cohen_kappa is not None]
+    names: set[str] = set()
+    for pair in sorted(pairs, key=lambda pair: -pair.items):
+        if len(names | {pair.one, pair.other}) <= _MATRIX_SIDE:
+            names |= {pair.one, pair.other}
+    cells = {key: pair for pair in pairs for key in ((pair.one, pair.other), (pair.other, pair.one))}
+    return Matrix([record.annotator for record in records if record.annotator in names], cells)

@@ -1,10 +1,11 @@
-"""The items that people disagree on, packed so that the page opens at once however many there are."""
+"""The items worth reading, packed so that the page opens at once however many there are."""
 
 import base64
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,49 +13,63 @@ from ...core.executor import batched
 from ...core.output import to_json
 from ...core.privacy import mask
 from ..analysis import Analysis
-from ..metrics.arrays import Array, sums
 from ..sources import AnnotationSource
+from .standing import FAILED, Standing, in_words
 
+MOST_ITEMS = 100_000
 _PLAIN_ITEMS = 200
 _ITEMS_IN_A_CHUNK = 1000
 
 
-def disputed(study: Analysis) -> Array:
-    """The items with a flag or with spans that differ, lowest kappa first."""
-    marks, measures = study.marks, study.gate.measures
+class Listing(NamedTuple):
+    entries: list[str]
+    """Each item as JSON, lowest kappa first."""
+    states: Counter[str]
+    left_out: int
+
+    def chunks(self) -> Iterator[tuple[str, str]]:
+        """Each chunk's packing and its text, which is safe inside a script element. The first is plain JSON."""
+        entries = iter(self.entries)
+        yield "json", f"[{','.join(islice(entries, _PLAIN_ITEMS))}]".replace("<", "\\u003c")
+        for chunk in batched(entries, _ITEMS_IN_A_CHUNK):
+            packed = zlib.compress(f"[{','.join(chunk)}]".encode("utf-8", "replace"), 3)
+            yield "deflate", base64.b64encode(packed).decode()
+
+
+def list_items(source: AnnotationSource, standing: Standing) -> Listing:
+    """Every annotated item but those that passed with the very same spans from everyone."""
+    analysis, measures = source.analysis, source.analysis.gate.measures
     differing = measures["exact"] < measures["spans"] * (measures["raters"] - 1.0)
-    found = np.flatnonzero(differing | (sums(marks.item, marks.flagged, len(measures)) > 0))
-    return found[np.argsort(measures["kappa"][found], kind="stable")]
+    found = np.flatnonzero(differing | ~analysis.gate.gave("pass"))
+    chosen = found[np.argsort(measures["kappa"][found], kind="stable")][:MOST_ITEMS]
+    entries, states, hide = dict.fromkeys(chosen.tolist(), ""), Counter[str](), mask if source.masked else str
+    rows = zip(analysis.decisions(), source.items(), _people(analysis), strict=True)
+    for index, (decision, item, people) in enumerate(source.progress.track("Writing the report", rows, len(measures))):
+        if index in entries:
+            state = standing.state_of(decision)
+            states[in_words(state)] += 1
+            if state not in FAILED:
+                decision = decision._replace(cure=None, rescuable=False)
+            texts = {"question": hide(item.question), "context": hide(item.context)}
+            fate = "pass" if state in standing.ready else "fail" if state in FAILED else ""
+            entries[index] = to_json(
+                decision._asdict() | texts | {"state": in_words(state), "fate": fate, "people": people}
+            )
+    return Listing(list(entries.values()), states, len(found) - len(chosen))
 
 
-def packed_disagreements(source: AnnotationSource, masked: bool) -> Iterator[tuple[str, str]]:
-    """Each chunk's packing and its text, which is safe inside a script element. The first is plain JSON."""
-    entries = _entries(source, masked)
-    yield "json", to_json(list(islice(entries, _PLAIN_ITEMS))).replace("<", "\\u003c")
-    for chunk in batched(entries, _ITEMS_IN_A_CHUNK):
-        yield "deflate", base64.b64encode(zlib.compress(to_json(chunk).encode("utf-8", "replace"), 3)).decode()
-
-
-def _entries(source: AnnotationSource, masked: bool) -> Iterator[dict[str, Any]]:
-    study = source.study
-    marks, line, chosen = study.marks, study.marks.characters, disputed(study)
-    spans = np.stack(marks.offsets(line.start, line.end), axis=1)[np.argsort(line.owner, kind="stable")]
-    first_span, first_annotation = np.r_[0, np.cumsum(marks.span_counts)], np.r_[0, np.cumsum(marks.raters)]
-    decisions = list(study.decisions())
-    for index in source.progress.track("Writing the report", chosen.tolist(), len(chosen)):
-        decision = decisions[index]
-        item = source.find(decision.id)
-        people = [
-            {
-                "name": marks.annotators[marks.annotator[work]],
-                "flagged": bool(marks.flagged[work]),
-                "spans": spans[first_span[work] : first_span[work + 1]].tolist(),
-            }
-            for work in range(first_annotation[index], first_annotation[index + 1])
-        ]
-        yield {
-            **decision._asdict(),
-            "question": mask(item.question) if masked else item.question,
-            "context": mask(item.context) if masked else item.context,
-            "people": sorted(people, key=lambda person: (len(person["name"]), person["name"])),
-        }
+def _people(analysis: Analysis) -> Iterator[list[dict[str, Any]]]:
+    """For each item, everyone's spans."""
+    names = analysis.batches.annotators
+    for marks in analysis.batches:
+        line = marks.characters
+        spans = np.stack(marks.offsets(line.start, line.end), axis=1)[np.argsort(line.owner, kind="stable")].tolist()
+        cuts = pairwise(np.r_[0, np.cumsum(marks.span_counts)].tolist())
+        work = (
+            {"name": names[person], "flagged": flagged, "spans": spans[first:stop]}
+            for person, flagged, (first, stop) in zip(
+                marks.annotator.tolist(), marks.flagged.tolist(), cuts, strict=True
+            )
+        )
+        for raters in marks.raters.tolist():
+            yield sorted(islice(work, raters), key=lambda person: (len(person["name"]), person["name"]))

@@ -33,11 +33,11 @@ async function unpack(element) {
 
 // Goes a chunk at a time, showing matches as they come, and gives way to any newer search.
 async function search() {
-  const [query, verdict, person] = ["search", "verdict", "person"].map((id) => byId(id).value.trim());
+  const [query, state, person] = ["search", "state", "person"].map((id) => byId(id).value.trim());
   const words = folded(query).split(/\s+/);
-  const mine = (found = { items: [], page: 0, done: false, filter: [query, verdict, person].filter(Boolean).join(", ") });
+  const mine = (found = { items: [], page: 0, done: false, filter: [query, state, person].filter(Boolean).join(", ") });
   const fits = (item) =>
-    (!verdict || item.verdict === verdict) &&
+    (!state || item.state === state) &&
     (!person || item.people.some(({ name }) => name === person)) &&
     words.every((word) => item.text.includes(word));
   for (const chunk of chunks) {
@@ -97,11 +97,12 @@ function card(item) {
     return button;
   });
   drawAll();
-  const facts = [item.kappa !== null && `kappa ${item.kappa.toFixed(3)}`, CURES[item.cure], item.id].filter(Boolean);
+  const next = item.rescuable ? "trusted enough to rescue" : CURES[item.cure];
+  const facts = [item.kappa !== null && `kappa ${item.kappa.toFixed(3)}`, `trust ${item.trust.toFixed(2)}`, next, item.id].filter(Boolean);
   return make(
     "article",
     {},
-    make("p", { className: "note" }, make("span", { className: `verdict ${item.verdict}` }, item.verdict), facts.join(" · ")),
+    make("p", { className: "note" }, make("span", { className: `verdict ${item.fate}` }, item.state), facts.join(" · ")),
     make("h3", { dir: "auto", lang: languageOf(item.question) }, item.question),
     context,
     make("div", { className: "people" }, ...buttons),
@@ -133,7 +134,8 @@ function highlighted(text, shaded, underlined) {
   return pieces;
 }
 
-for (const id of ["search", "verdict", "person"]) byId(id).oninput = search;
+for (const id of ["search", "state", "person"]) byId(id).oninput = search;
+window.onbeforeprint = () => document.querySelectorAll("details").forEach((part) => (part.open = true));
 byId("previous").onclick = () => turn(-1);
 byId("next").onclick = () => turn(1);
 search();

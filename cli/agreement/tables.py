@@ -7,40 +7,36 @@ from ..console import plural, show, show_table
 
 if TYPE_CHECKING:
     from ...agreement.quality.annotator_pairs import AnnotatorPair
-    from ...agreement.quality.annotators import Quality
+    from ...agreement.quality.models import ModelComparison
+    from ...agreement.quality.record import Quality
 
-_MOST_COUPLES = 15
+_MOST_PAIRS = 15
 
 
-def show_summary(summary: dict[str, Any]) -> None:
-    from ...agreement.report.wording import agreement_tables, merge_note
+def show_summary(summary: dict[str, Any], in_workspace: bool) -> None:
+    from ...agreement.report.wording import agreement_tables, merge_note, quality_note, rescue_note
 
-    threshold = summary["settings"]["threshold"]
-    show(f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass, with kappa above {threshold:g}.\n")
+    gate, threshold = summary["settings"]["gate"], summary["settings"]["threshold"]
+    show(f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass, with {gate} above {threshold:g}.\n")
     verdicts = sorted((row for row in summary["verdicts"].items() if row[1]), key=lambda row: -row[1])
     show_table(["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts])
     for table in agreement_tables(summary):
         show()
         show_table(*table)
-    show(f"\n{merge_note(summary)}")
+    show()
+    for note in filter(None, (merge_note(summary), rescue_note(summary), quality_note(summary, in_workspace))):
+        show(note)
     if left_out := summary["settings"]["excluded"]:
         show(f"Excluded: {', '.join(left_out)}")
 
 
-def show_cost(summary: dict[str, Any]) -> None:
-    from ...agreement.report.wording import cure_note, number
+def show_cost(summary: dict[str, Any], cost: dict[str, Any]) -> None:
+    from ...agreement.report.wording import cure_note, threshold_table
 
-    cost = summary["cost"]
     if not cost["by_length"]:
         return
     show()
-    show_table(
-        ["Threshold", "Kept", "Share", "Mean kappa"],
-        [
-            (f"{row['threshold']:.2f}", row["kept"], f"{row['share']:.1%}", number(row["mean_kappa"], ".3f"))
-            for row in cost["thresholds"]
-        ],
-    )
+    show_table(*threshold_table(cost))
     for title, rows in (("Characters", cost["by_length"]), ("Spans", cost["by_span_count"])):
         show()
         show_table(
@@ -50,13 +46,15 @@ def show_cost(summary: dict[str, Any]) -> None:
     show(f"\n{cure_note(summary)}")
 
 
-def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str]) -> None:
+def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
     """The terminal is the one place where names stand beside pseudonyms."""
-    from ...agreement.report.wording import quality_table
+    from ...agreement.report.wording import quality_table, retraining_note, score_table
 
     names = {pseudonym: f"{pseudonym} ({name})" for name, pseudonym in pseudonyms.items() if name != pseudonym}
-    header, rows = quality_table(records)
-    show_table(header, [(names.get(row[0], row[0]), *row[1:]) for row in rows])
+    for header, rows in [quality_table(records)] * in_full + [score_table(records)]:
+        show_table(header, [(names.get(row[0], row[0]), *row[1:]) for row in rows])
+        show()
+    show(retraining_note(records))
     for record in records:
         for warning in record.warnings:
             show(f"Warning: {names.get(record.annotator, record.annotator)} {warning}.")
@@ -64,22 +62,33 @@ def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str])
         show('To leave someone out, add exclude = ["NAME"] under [agreement] in the recipe, or give --exclude NAME.')
 
 
-def show_couples(couples: "Sequence[AnnotatorPair]") -> None:
+def show_pairs(pairs: "Sequence[AnnotatorPair]") -> None:
     from ...agreement.report.wording import number
 
-    busiest = sorted(couples, key=lambda couple: -couple.items)[:_MOST_COUPLES]
+    busiest = sorted(pairs, key=lambda pair: -pair.items)[:_MOST_PAIRS]
     show_table(
         ["Pair", "Items", "Cohen's kappa", "Exact F1", "Overlap F1"],
         [
             (
-                f"{couple.one}, {couple.other}",
-                couple.items,
-                number(couple.cohen_kappa, ".3f"),
-                number(couple.exact_f1, ".1f"),
-                number(couple.overlap_f1, ".1f"),
+                f"{pair.one}, {pair.other}",
+                pair.items,
+                number(pair.cohen_kappa, ".3f"),
+                number(pair.exact_f1, ".1f"),
+                number(pair.overlap_f1, ".1f"),
             )
-            for couple in busiest
+            for pair in busiest
         ],
     )
-    if len(couples) > len(busiest):
-        show(f"These share the most items; --json has all {len(couples):,} pairs.")
+    if len(pairs) > len(busiest):
+        show(f"These share the most items; --json has all {len(pairs):,} pairs.")
+
+
+def show_models(models: "Sequence[ModelComparison]") -> None:
+    from ...agreement.report.wording import model_note, model_table
+
+    if models:
+        show("\nModels and people, each scored against the remaining people (character F1, 95% interval):\n")
+        show_table(*model_table(models))
+        show()
+    for model in models:
+        show(model_note(model))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ..records import person_key
 from .section import Section
 
 
@@ -13,7 +14,7 @@ class AgreementSettings(Section):
     gate: Literal["kappa", "trust"] = "kappa"
     """What the threshold applies to: Fleiss' "kappa", or "trust", the expected F1 of the merged spans."""
     threshold: float = Field(default=0.5, ge=-1, le=1)
-    """An item passes if its Fleiss' kappa is strictly above this. `build-dataset agreement --cost` shows what
+    """An item passes if its kappa, or its trust, is strictly above this. `build-dataset agreement --cost` shows what
     each threshold keeps."""
     unit: Literal["character", "word"] = "character"
     """What kappa rates: each "character" or each "word" of the context, white space aside."""
@@ -24,7 +25,10 @@ class AgreementSettings(Section):
     and "intersection" count heads."""
     exclude: tuple[str, ...] = Field(default=(), examples=['exclude = ["name@example.org", "A03-9f2c"]'])
     """Annotators whose work does not count, by name or pseudonym. Nothing is deleted."""
+    model_margin: float = Field(default=0.1, ge=0, le=1)
+    """The allowance that a model gets for being cheaper, in the test of whether it could stand in for an annotator:
+    0.1 against crowd workers, 0.15 against trained people and 0.2 against experts."""
 
     def excludes(self, *names: str) -> bool:
         """Whether the person with this name or pseudonym is left out, in whatever letter case."""
-        return not {name.strip().casefold() for name in self.exclude}.isdisjoint(name.casefold() for name in names)
+        return not set(map(person_key, self.exclude)).isdisjoint(map(person_key, names))

@@ -4,6 +4,8 @@ from dataclasses import replace
 import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, marked, save, simulate
 
+from spanmill.pipeline.agreeing import agreement_of
+
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
 
 
@@ -36,8 +38,8 @@ def test_items_can_be_a_spreadsheet_in_which_text_stays_text(cli, tmp_path):
     (tmp_path / "in.jsonl").write_text(json.dumps(record))
     cli("agreement", tmp_path / "in.jsonl", "--items", tmp_path / "items.CSV")
     assert (tmp_path / "items.CSV").read_bytes().decode("utf-8-sig").split("\r\n") == [
-        "id,kappa,verdict,cure,question,spans,context",
-        "q,1.0,pass,,'=1+1,\"苹果\n'@梨\",苹果和@梨",
+        "id,kappa,verdict,cure,question,spans,context,trust,rescuable,gain",
+        f"q,1.0,pass,,'=1+1,\"苹果\n'@梨\",苹果和@梨,{agreement_of(tmp_path / 'in.jsonl').mean_trust},False,",
         "",
     ]
 
@@ -73,7 +75,7 @@ def test_addresses_show_in_the_terminal_but_not_in_json(cli, tmp_path):
     assert all(words in shown for words in ("A01 (w1@x.org)", "Cohen's kappa", "Threshold", "After the gate"))
     result = cli("agreement", marks, "--annotators", "--cost", "--json", "--exclude", "w3@x.org")
     assert "x.org" not in result.out
-    assert [record["annotator"] for record in result.json()["annotators"]] == ["A01", "A02"]
+    assert {record["annotator"] for record in result.json()["annotators"]} == {"A01", "A02"}
 
 
 def test_a_second_text_under_one_id_is_set_aside(cli, tmp_path):

@@ -1,11 +1,12 @@
 import random
 from dataclasses import replace
+from operator import attrgetter
 
 import pytest
 from made_up_crowd import CAREFUL, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
 from spanmill.agreement.quality.annotators import assess
-from spanmill.agreement.sources import from_workspace
+from spanmill.agreement.sources import WorkspaceSource
 from spanmill.core.records import Example, Span
 from spanmill.core.store.items import add_label
 
@@ -13,7 +14,7 @@ TEAM, _ = simulate([CAREFUL, CAREFUL, SLOPPY], 60)
 
 
 def records_of(items):
-    return {record.annotator: record for record in assess(source_of(items))}
+    return {record.annotator: record for record in sorted(assess(source_of(items)), key=attrgetter("annotator"))}
 
 
 def warnings_of(items):
@@ -81,7 +82,7 @@ def test_gold_items_score_everyone_who_met_them_and_stay_out_of_the_gate(workspa
         gold = marked("abcdefgh", [(0, 4)], [(0, 2)], [(5, 8)], [(0, 4)], id=f"gold{number}")
         store(workspace, [gold], "gold")
         add_label(workspace, Example(gold.item.id, "哪些？", "abcdefgh", (Span(0, 4, "abcd"),)), "gold")
-    records = assess(from_workspace(workspace))
+    records = sorted(assess(WorkspaceSource(workspace)), key=lambda record: record.annotator)
     assert [(one.items, one.gold_items, one.gold_f1) for one in records] == [
         (5, 3, 100),
         (5, 3, 66.67),

@@ -69,7 +69,7 @@ def test_every_disagreement_can_be_found_while_only_a_page_is_drawn(cli, visit, 
         page.fill("#search", "第２３９９个 ABC")
         expect(page.locator("article h3")).to_have_text(["第2399个问题"])
         page.fill("#search", "")
-        for choice, value, left in (("#verdict", "pass", 1), ("#person", "w3", 1), ("#verdict", "fail", 0)):
+        for choice, value, left in (("#state", "passed", 1), ("#person", "w3", 1), ("#state", "low kappa", 0)):
             page.select_option(choice, value)
             expect(page.locator("#found")).to_contain_text(f"{'1–1 of 1' if left else 'No items'} for")
             expect(page.locator("article")).to_have_count(left)
@@ -84,8 +84,8 @@ def test_a_workspaces_report_has_every_part_and_fits_paper_and_a_phone(cli, visi
     with visit(folder / "report.html") as page:
         expect(page.locator("#funnel")).to_contain_text(f"low kappa {summary['verdicts']['fail']}")
         expect(page.locator("#agreement")).to_contain_text(f"{summary['pooled_kappa_passed']:.3f}")
-        expect(page.locator("#curve")).to_contain_text(f"{summary['passed']} kept")
-        expect(page.locator("#matrix td[title]").first).to_have_text(f"{summary['pairs'][0]['cohen_kappa']:.2f}")
+        expect(page.locator("#thresholds .chosen td").first).to_have_text(str(summary["passed"]))
+        expect(page.locator("#matrix")).to_contain_text(f"{summary['pairs'][0]['cohen_kappa']:.2f}")
         line = float(page.get_attribute("#histogram .threshold", "x1"))
         for verdict in ("fail", "pass"):
             bars = page.locator(f"#histogram rect.{verdict}").all()

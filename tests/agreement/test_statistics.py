@@ -10,8 +10,8 @@ from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, awkward_items, marked, si
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement import summary as summary_module
 from spanmill.agreement.cost import gate_cost
+from spanmill.agreement.metrics import intervals
 from spanmill.agreement.metrics.kappa import fleiss
 from spanmill.agreement.quality.annotator_pairs import annotator_pairs
 from spanmill.agreement.quality.annotators import assess
@@ -23,7 +23,7 @@ CLEAN_ITEMS, _ = simulate([replace(habit, strays=0) for habit in (CAREFUL, SLOPP
 
 def summary_of(items, **settings):
     source = source_of(items, **settings)
-    return summarise(source.study.gate, source, source.study.merged_by)
+    return summarise(source.analysis.gate, source, source.analysis.merger.method)
 
 
 def ratings(items, person, tags="bio"):
@@ -37,7 +37,7 @@ def ratings(items, person, tags="bio"):
 @pytest.mark.parametrize("tags", ["bio", "io"])
 def test_pooled_kappa_equals_statsmodels_on_the_stacked_tables_before_and_after_the_gate(tags):
     summary = summary_of(ITEMS, tags=tags)
-    passed = np.array(ITEMS)[source_of(ITEMS, tags=tags).study.gate.gave("pass")]
+    passed = np.array(ITEMS)[source_of(ITEMS, tags=tags).analysis.gate.gave("pass")]
     assert 0 < len(passed) < len(ITEMS)
     for key, items in (("pooled_kappa", ITEMS), ("pooled_kappa_passed", passed)):
         table = aggregate_raters(np.array([ratings(items, person, tags) for person in range(3)]).T)[0]
@@ -66,7 +66,7 @@ def test_alpha_equals_the_krippendorff_package_with_uneven_teams():
 
 @pytest.mark.parametrize("tags", ["bio", "io"])
 def test_cohens_kappa_equals_scikit_learn(tags):
-    found = annotator_pairs(source_of(ITEMS, tags=tags).study)
+    found = annotator_pairs(source_of(ITEMS, tags=tags).analysis)
     assert [(couple.one, couple.other) for couple in found] == [("w1", "w2"), ("w1", "w3"), ("w2", "w3")]
     for couple in found:
         one, other = (ratings(ITEMS, int(name[1]) - 1, tags) for name in (couple.one, couple.other))
@@ -83,34 +83,38 @@ def test_exact_f1_equals_scikit_learn_for_a_couple_and_for_all():
         ]
         return pytest.approx(100 * f1_score(*zip(*rows, strict=True)))
 
-    assert annotator_pairs(source_of(CLEAN_ITEMS).study)[0].exact_f1 == expected([(0, 1)])
+    assert annotator_pairs(source_of(CLEAN_ITEMS).analysis)[0].exact_f1 == expected([(0, 1)])
     assert summary_of(CLEAN_ITEMS)["pairwise_exact_f1"] == expected(permutations(range(3), 2))
 
 
 def test_overlap_f1_credits_each_span_with_its_best_single_match():
     items = [marked("abcdefghij", [(0, 6)], [(0, 2), (2, 6), (8, 10)])]
     one_way, other_way = 4 / 6, (1 + 1 + 0) / 3
-    assert annotator_pairs(source_of(items).study)[0].overlap_f1 == pytest.approx(200 / (1 / one_way + 1 / other_way))
+    assert annotator_pairs(source_of(items).analysis)[0].overlap_f1 == pytest.approx(
+        200 / (1 / one_way + 1 / other_way)
+    )
     assert summary_of(items)["pairwise_overlap_f1"] == pytest.approx(100 * (4 / 6 + 2) / 4)
 
 
 @pytest.mark.parametrize("blocks", [2000, 100])
-def test_intervals_match_scipys_bootstrap_with_or_without_blocks(blocks, monkeypatch):
+def test_intervals_match_a_bootstrap_of_the_items_themselves_with_or_without_blocks(blocks, monkeypatch):
     from scipy.stats import bootstrap
 
-    monkeypatch.setattr(summary_module, "_MOST_BLOCKS", blocks)
+    monkeypatch.setattr(intervals, "_MOST_BLOCKS", blocks)
     items, _ = simulate([CAREFUL, SLOPPY, LAZY], 400)
-    kappas = source_of(items).study.gate.measures["kappa"]
+    kappas = source_of(items).analysis.gate.measures["kappa"]
     expected = bootstrap(
         [kappas], np.nanmean, n_resamples=2000, method="percentile", random_state=0
     ).confidence_interval
     assert summary_of(items)["intervals"]["mean_kappa"] == pytest.approx(expected, abs=(expected[1] - expected[0]) / 8)
 
 
-def test_items_that_never_reach_the_gate_change_no_figure():
+def test_items_that_never_reach_the_gate_change_no_figure_of_agreement():
     others = [marked("abcd", [(0, 1)], id="alone"), marked("abcd", FLAG, FLAG, [(0, 1)], id="flagged")]
     before, after = summary_of(ITEMS), summary_of(ITEMS + others)
-    assert [key for key in before if before[key] != after[key]] == ["items", "verdicts"]
+    for key in ("mean_kappa", "pooled_kappa", "alpha", "pairwise_exact_f1", "pairwise_overlap_f1"):
+        assert (before[key], before["intervals"][key]) == (after[key], after["intervals"][key])
+    assert after["mean_trust"] == pytest.approx(before["mean_trust"], abs=0.01)
 
 
 def test_prefilled_items_are_also_reported_apart():
@@ -123,16 +127,16 @@ def test_prefilled_items_are_also_reported_apart():
 
 
 def test_the_cost_of_each_threshold_is_what_the_gate_then_keeps():
-    cost = gate_cost(source_of(ITEMS, threshold=0.33).study.gate)
+    cost = gate_cost(source_of(ITEMS, threshold=0.33).analysis.gate)
     kept = {row["threshold"]: row["kept"] for row in cost["thresholds"]}
     for threshold in (0.0, 0.33, 0.5, 0.8):
-        assert kept[threshold] == source_of(ITEMS, threshold=threshold).study.gate.gave("pass").sum()
+        assert kept[threshold] == source_of(ITEMS, threshold=threshold).analysis.gate.gave("pass").sum()
 
 
 def test_retention_is_given_by_length_and_by_span_count():
     short = marked("x" * 10, [(0, 2)], [(0, 2)], id="short")
     long = marked("x" * 50, [(0, 2), (4, 6)], [(10, 12), (14, 16)], id="long")
-    cost = gate_cost(source_of([short, long]).study.gate)
+    cost = gate_cost(source_of([short, long]).analysis.gate)
     assert [(row["group"], row["share"]) for row in cost["by_length"]] == [("10-10", 1), ("50-50", 0)]
     assert [(row["group"], row["share"]) for row in cost["by_span_count"]] == [("1", 1), ("2", 0)]
 
@@ -141,5 +145,5 @@ def test_retention_is_given_by_length_and_by_span_count():
 @given(awkward_items())
 def test_no_figure_is_ever_nan(items):
     source = source_of(items)
-    people = [vars(record) for record in (*assess(source), *annotator_pairs(source.study))]
-    json.dumps([summary_of(items), gate_cost(source.study.gate), people], allow_nan=False)
+    people = [vars(record) for record in (*assess(source), *annotator_pairs(source.analysis))]
+    json.dumps([summary_of(items), gate_cost(source.analysis.gate), people], allow_nan=False)

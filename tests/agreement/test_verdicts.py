@@ -4,14 +4,16 @@ import sys
 import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, simulate, store
 
-from spanmill.agreement import funnel as account
 from spanmill.agreement import sources
+from spanmill.agreement.funnel import story
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import Example, Span
 from spanmill.core.store.annotations import pseudonyms
+from spanmill.core.store.item_funnel import item_funnel
 from spanmill.core.store.items import add_label, add_review
+from spanmill.core.store.verdicts import find_decision, is_current
 from spanmill.core.workspace import Workspace
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
@@ -26,14 +28,17 @@ class Heard(Progress):
 
 
 def rows(workspace):
-    return workspace.db.execute("SELECT * FROM verdicts ORDER BY item").fetchall()
+    return [find_decision(workspace, one.item.id) for one in ITEMS]
 
 
 def change(workspace, **sections):
     workspace.recipe = Recipe.preset("clean", **sections)
 
 
-@pytest.mark.parametrize("sections", [{}, {"agreement": {"threshold": 0.3}}, {"annotate": {"annotators_per_item": 4}}])
+@pytest.mark.parametrize(
+    "sections",
+    [{}, {"agreement": {"threshold": 0.3}}, {"agreement": {"gate": "trust"}}, {"annotate": {"annotators_per_item": 4}}],
+)
 def test_a_new_rule_measures_nothing_and_gives_what_a_fresh_workspace_would(workspace, tmp_path, monkeypatch, sections):
     with Workspace.create(tmp_path / "fresh", Recipe.preset("clean", **sections)) as fresh:
         store(fresh, ITEMS[::-1])
@@ -41,7 +46,7 @@ def test_a_new_rule_measures_nothing_and_gives_what_a_fresh_workspace_would(work
     store(workspace, ITEMS)
     update_verdicts(workspace)
     before = rows(workspace), workspace.revision("verdicts")
-    monkeypatch.delattr(sources, "Study")
+    monkeypatch.delattr(sources, "Analysis")
     change(workspace, **sections)
     assert (update_verdicts(workspace), rows(workspace)) == expected
     assert (rows(workspace) != before[0]) == (workspace.revision("verdicts") > before[1]) == bool(sections)
@@ -50,7 +55,7 @@ def test_a_new_rule_measures_nothing_and_gives_what_a_fresh_workspace_would(work
 def test_new_work_and_new_settings_are_measured(workspace):
     assert update_verdicts(workspace)["items"] == 0
     store(workspace, ITEMS)
-    assert not account.is_current(workspace)
+    assert not is_current(workspace)
     first, spans = update_verdicts(workspace), rows(workspace)
     assert first["items"] == 40
     change(workspace, agreement={"merge": "union"})
@@ -91,25 +96,28 @@ def test_the_funnel_accounts_for_every_annotated_item(workspace):
     add_label(workspace, Example("settled", "哪些？", "abcdefgh", (Span(0, 2, "ab"),), "adjudicator"), "adjudicated")
     add_review(workspace, "refused", "adjudication", False, "A09")
     store(workspace, [marked("abcdefgh", *same, id="new")])
-    [step] = account.funnel(workspace)
-    assert (step.entered, step.kept, step.unaccounted) == (8, 2, 0)
+    annotation, step, _ = item_funnel(workspace)
+    assert (annotation.waiting, step.entered, step.kept, step.unaccounted) == ({"annotators": 1}, 7, 2, 0)
     assert step.dropped == {"low_kappa": 1, "rejected_by_adjudicator": 1, "unanswerable": 1, "bad_context": 1}
-    assert step.waiting == {"more_annotators": 1, "not_measured": 1}
+    assert step.waiting == {"not_measured": 1}
     change(workspace, release={"variant": "expand"})
-    assert account.funnel(workspace)[0].kept == 3
+    assert item_funnel(workspace)[1].kept == 3
 
 
 def test_the_story_gives_the_verdict_the_spans_and_whether_they_are_stale(workspace):
     store(workspace, [marked("abcdefgh", *[[(0, 2)]] * 3)])
-    assert "not measured" in account.story(workspace, "item")[0]
+    assert "not measured" in story(workspace, "item")[0]
     update_verdicts(workspace)
-    story = ["Gate: pass, as kappa 1.0000 is above 0.5.", "Merged span 0-2, confidence 1.00: ab"]
-    assert account.story(workspace, "item") == story
+    assert story(workspace, "item") == [
+        "Gate: pass, as kappa 1.0000 is above 0.5.",
+        f"Trust: {find_decision(workspace, 'item').trust:.2f}, the expected F1 against a further annotator.",
+        "Merged span 0-2, confidence 1.00: ab",
+    ]
     change(workspace, agreement={"threshold": 1})
-    assert "changed since" in account.story(workspace, "item")[-1]
-    assert account.story(workspace, "unknown") == []
+    assert "changed since" in story(workspace, "item")[-1]
+    assert story(workspace, "unknown") == []
 
 
-def test_the_account_loads_without_numpy():
+def test_the_story_loads_without_numpy():
     check = "import sys, spanmill.agreement.funnel, spanmill.cli.agreement.report; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

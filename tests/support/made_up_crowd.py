@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 
 from spanmill.agreement.analysis import Analysis
-from spanmill.agreement.sources import Gathering
+from spanmill.agreement.sources import FileSource
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Annotation, Item, Span
 from spanmill.core.store.annotations import add_annotation
@@ -28,9 +28,9 @@ def marked(context, *everyones_spans, id="item", question="哪些？"):
 
 
 def source_of(items, **settings):
-    gathering = Gathering()
-    gathering.add("test", items)
-    return gathering.source(AgreementSettings(**settings))
+    source = FileSource(AgreementSettings(**settings))
+    source.add("test", items)
+    return source
 
 
 def decide(annotated, annotators_per_item=2, **settings):

@@ -1,0 +1,107 @@
+"""A model of what one more careful annotator would do. It needs no gold.
+
+Each annotator is hidden in turn, and logistic regressions learn to tell from the others' work whether the hidden
+one drew a candidate, how much of it they marked, and whether they marked anything at all.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..metrics.arrays import Array, sigmoid
+from .features import STARTING_WEIGHTS, Lengths, Poll, features
+
+_MOST_ROWS = 100_000
+_FIRMNESS = 8.0
+"""The precision of the Gaussian prior around the starting weights. A few hundred items outweigh it."""
+_LEVELS_FIRMNESS = 0.3
+"""Crowds differ most in how well they agree at all, so that, the first weight, is learned from a few items."""
+_SILENCE_WEIGHTS = np.array([-1.0, 6.0, 2.0, -2.0])
+
+
+class Forecast(NamedTuple):
+    drawn: Array
+    """For each candidate, the chance that a further annotator draws exactly it."""
+    covered: Array
+    """The share of it that they would mark."""
+    silent: Array
+    """For each item, the chance that they mark nothing."""
+
+
+class FurtherAnnotator:
+    """Fitted to a sample of batches."""
+
+    def __init__(self, sample: Sequence[Poll]) -> None:
+        lengths = np.log(np.concatenate([votes.end - votes.start for _, votes, _ in sample]))
+        self._lengths = Lengths(lengths.mean(), max(lengths.std(), 0.1)) if len(lengths) else Lengths(0, 1)
+        parts = [self._span_rows(poll, _MOST_ROWS // len(sample)) for poll in sample]
+        rows, records, care, *outcomes = map(np.concatenate, zip(*parts, strict=True))
+        starts = np.array(list(STARTING_WEIGHTS.values())).T
+        self._drawn, self._covered = (_fit(rows, records, care, *pair) for pair in zip(outcomes, starts, strict=True))
+        rows, records, care, silent = map(np.concatenate, zip(*map(_silence_rows, sample), strict=True))
+        self._silent = _fit(rows, records, care, silent, _SILENCE_WEIGHTS)
+
+    def forecast(self, poll: Poll) -> Forecast:
+        rows = features(poll, self._lengths)
+        silence = _silence(poll.marks.raters, *map(poll.marks.per_item, _silence_votes(poll)))
+        return Forecast(sigmoid(rows @ self._drawn), sigmoid(rows @ self._covered), sigmoid(silence @ self._silent))
+
+    def _span_rows(self, poll: Poll, most: int) -> tuple[Array, ...]:
+        """A training row hides one vote on a candidate that someone else drew."""
+        _, votes, records = poll
+        hidden = np.flatnonzero(_teaching(poll)[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
+        if len(hidden) > most:
+            hidden = np.random.default_rng(0).choice(hidden, most, replace=False)
+        who = votes.annotation[hidden]
+        own = np.stack(records, axis=1)[who]
+        return features(poll, self._lengths, hidden), own, records.care[who], votes.drawn[hidden], votes.cover[hidden]
+
+
+def _teaching(poll: Poll) -> Array:
+    """For each annotation, whether it says anything of the answer."""
+    return ~(poll.marks.flagged | poll.marks.rejected[poll.marks.item])
+
+
+def _silence_votes(poll: Poll) -> tuple[Array, Array]:
+    """Finding no answer says more from someone who misses little."""
+    silent = poll.marks.span_counts == 0
+    return silent - 0.5, silent * poll.records.recall
+
+
+def _silence(voters: Array, silent: Array, thorough: Array) -> Array:
+    return np.stack([np.ones(len(voters)), silent / (voters + 2), thorough / (voters + 2)], axis=1)
+
+
+def _silence_rows(poll: Poll) -> tuple[Array, ...]:
+    marks, _, records = poll
+    hidden = _teaching(poll) & (marks.raters > 1)[marks.item]
+    others = (marks.per_item(column)[marks.item] - column for column in _silence_votes(poll))
+    rows = _silence(marks.raters[marks.item] - 1, *others)
+    return rows[hidden], records.recall[hidden, None], records.care[hidden], marks.span_counts[hidden] == 0
+
+
+def _fit(rows: Array, records: Array, care: Array, outcomes: Array, start: Array) -> Array:
+    """The likeliest weights for the rows' columns, under a Gaussian around `start`. Outcomes may be shares.
+
+    Careful people's rows count for more. The hidden one's own records are given too, so that a careless person's
+    answer is put down to them and not to the candidate. The further annotator has the mean of those records.
+    """
+    from scipy.optimize import minimize
+
+    if not len(rows):
+        return start[: rows.shape[1]]
+    care = care / care.mean()
+    table = np.hstack([rows, records - np.average(records, axis=0, weights=care)])
+    firmness = np.r_[_LEVELS_FIRMNESS, np.full(len(start) - 1, _FIRMNESS)]
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logits, offset = table @ weights, weights - start
+        value = care @ (np.logaddexp(0, logits) - outcomes * logits) + firmness @ offset**2 / 2
+        return float(value), table.T @ (care * (sigmoid(logits) - outcomes)) + firmness * offset
+
+    def curvature(weights: Array) -> Array:
+        chance = sigmoid(table @ weights)
+        return (table.T * (care * chance * (1 - chance))) @ table + np.diag(firmness)
+
+    return minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x[: rows.shape[1]]

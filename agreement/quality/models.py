@@ -1,0 +1,158 @@
+"""Each model beside people on the same items, and whether it could stand in for one of them.
+
+Each person is left out in turn, and they and the model are both scored against the remaining people. The test is
+the alternative annotator test (Calderon, Reichart and Dror 2025, arXiv 2501.10970).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Literal
+
+import numpy as np
+
+from ...core.records import AnnotatedItem
+from ..metrics.annotation_pairs import compare
+from ..metrics.arrays import Array, figure, sums
+from ..metrics.intervals import Interval, intervals
+from ..metrics.marks import Marks
+from ..metrics.tabulate import tabulate
+
+LEAST_ITEMS = 30
+"""For a t-test. People with fewer are tested together, as one."""
+
+_FALSE_DISCOVERIES = 0.05
+_MOST_ITEMS = 10_000
+"""If no sample up to this size would pass the test, the model fails it."""
+_ROW = np.dtype([("item", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
+"""One person left out of one item. The scores are character F1 and exact span F1."""
+
+
+@dataclass(frozen=True)
+class ModelComparison:
+    """One model against the people who marked the same items. F1 is in per cent, as a mean over items."""
+
+    model: str
+    items: int
+    """Those that it and at least two people marked, without a prefill."""
+    verdict: Literal["yes", "no", "too_few_items"]
+    """Whether it could stand in for one annotator."""
+    more_items: int | None = None
+    """With too few, about how many more would tell."""
+    model_f1: float | None = None
+    """Of characters, against the remaining people."""
+    model_interval: Interval = None
+    people_f1: float | None = None
+    """The same for the person left out."""
+    people_interval: Interval = None
+    difference: float | None = None
+    difference_interval: Interval = None
+    model_exact_f1: float | None = None
+    people_exact_f1: float | None = None
+    advantage: float | None = None
+    """The chance that the model is at least as close to the remaining people as the person left out."""
+    winning_rate: float | None = None
+    """The share of people whom it is shown to match, given the margin. At least half passes the test."""
+
+
+def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[ModelComparison]:
+    """The best first. `margin` is the test's epsilon: how much more often a person may win, as a model costs less."""
+    models, numbers, rows, first = set[str](), dict[str, int](), defaultdict(list), 0
+
+    def comparable() -> Iterator[AnnotatedItem]:
+        for annotated in items:
+            # A person who began from a model's spans is no judge of a model.
+            kept = tuple(work for work in annotated.annotations if work.kind == "model" or not work.prefilled)
+            here = [work.annotator for work in kept if work.kind == "model"]
+            models.update(here)
+            if here and len(kept) - len(here) > 1:
+                yield AnnotatedItem(annotated.item, kept)
+
+    for marks in tabulate(comparable(), numbers):
+        names = list(numbers)
+        model, found = _left_out(marks, np.array([name in models for name in names], bool)[marks.annotator])
+        found["item"] += first
+        first += len(marks.ids)
+        for number in np.unique(model):
+            rows[names[number]].append(found[model == number])
+    compared = [_compare(name, np.concatenate([np.zeros(0, _ROW), *rows[name]]), margin) for name in sorted(models)]
+    return sorted(compared, key=lambda one: -(one.advantage or 0))
+
+
+def _left_out(marks: Marks, by_model: Array) -> tuple[Array, Array]:
+    """For each model and person of each item: the model's number, and a `_ROW`."""
+    pairs, people = compare(marks), marks.per_item(~by_model)
+    scores = np.stack([pairs.character_f1, pairs.exact_f1], axis=1)
+    judged = pairs.distinct & ~by_model[pairs.other]
+    with_people = np.stack([sums(pairs.one, column * judged, len(marks.item)) for column in scores.T], axis=1)
+    sound = 2 * marks.per_item(marks.flagged & ~by_model) <= people
+    rows = judged & by_model[pairs.one] & sound[marks.item[pairs.one]]
+    model, person = pairs.one[rows], pairs.other[rows]
+    remaining = people[marks.item[model], None] - 1
+    found = np.zeros(len(model), _ROW)
+    found["item"], found["person"] = marks.item[model], marks.annotator[person]
+    # Rounded, so that equal scores tie.
+    found["model"] = ((with_people[model] - scores[rows]) / remaining).round(4)
+    found["people"] = (with_people[person] / remaining).round(4)
+    return marks.annotator[model], found
+
+
+def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
+    ours, theirs = rows["model"], rows["people"]
+    terms = _item_means(rows["item"], np.ones(len(rows)), *ours.T, *theirs.T)
+    items = terms.shape[1]
+    if not items:
+        return ModelComparison(name, 0, "too_few_items", LEAST_ITEMS)
+
+    def statistics(totals: Array) -> dict[str, Array]:
+        model, model_exact, people, people_exact = totals[1:] / totals[0]
+        exact = {"model_exact_f1": model_exact, "people_exact_f1": people_exact}
+        return {"model_f1": model, "people_f1": people, "difference": model - people} | exact
+
+    person, count = np.unique(rows["person"], return_inverse=True, return_counts=True)[1:]
+    tested = np.where(count[person] >= LEAST_ITEMS, person, -1)
+    wins = np.stack([ours[:, 0] >= theirs[:, 0], theirs[:, 0] >= ours[:, 0]])
+    duels = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
+    duels = [duel for duel in duels if duel.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
+    rate, more = _test([person_wins - model_wins for model_wins, person_wins in duels], margin, items)
+    ends = intervals(terms, statistics, 1)
+    return ModelComparison(
+        *(name, items, "no" if more is None else "too_few_items" if more else "yes", more or None),
+        **{key: figure(value, 1) for key, value in statistics(terms.sum(axis=1)).items()},
+        model_interval=ends["model_f1"],
+        people_interval=ends["people_f1"],
+        difference_interval=ends["difference"],
+        advantage=figure(np.mean([model_wins.mean() for model_wins, _ in duels]), 3),
+        winning_rate=rate,
+    )
+
+
+def _item_means(item: Array, *columns: Array) -> Array:
+    """Rows of one item are not independent, so each item gives one value of each column."""
+    _, group, count = np.unique(item, return_inverse=True, return_counts=True)
+    return np.stack([sums(group, column, len(count)) / count for column in columns])
+
+
+def _test(leads: list[Array], margin: float, items: int) -> tuple[float | None, int | None]:
+    """The winning rate, and how many more items would pass the test if they were like these: 0, some, or None.
+
+    For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under
+    the margin. The p-values are corrected by Benjamini and Yekutieli's procedure.
+    """
+    from scipy.stats import false_discovery_control, t
+
+    if items < LEAST_ITEMS:
+        return None, LEAST_ITEMS - items
+    count, mean, deviation = np.array([(len(lead), lead.mean(), lead.std(ddof=1)) for lead in leads]).T
+
+    def winning_rate(size: int) -> float:
+        grown = count * size / items
+        p_values = t.cdf((mean - margin) * np.sqrt(grown) / np.maximum(deviation, 1e-9), grown - 1)
+        return float(np.mean(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES))
+
+    size = items
+    while winning_rate(size) < 0.5:
+        if (size := ceil(size * 1.1)) > _MOST_ITEMS:
+            return round(winning_rate(items), 3), None
+    return round(winning_rate(items), 3), size - items
