@@ -84,9 +84,9 @@ def release(
     withheld = [{"id": public_id(id, recipe.privacy), "splits": splits} for id, splits in sorted(plan.withheld.items())]
     with new_version(workspace, version) as (number, folder):
         _store(workspace, plan, number)
+        contents = Contents(workspace, sizes, plan.altered, folder, version)
         del plan  # It is large, and from here on the database has it.
         changes = settle_labels(workspace, number, relabel)
-        contents = Contents(workspace, sizes, folder, version)
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,

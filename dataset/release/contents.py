@@ -23,8 +23,10 @@ _SAMPLE = 1000  # Of each split, for the finding on layout.
 
 
 class Contents:
-    def __init__(self, workspace: Workspace, sizes: Mapping[str, int], folder: Path, version: str) -> None:
-        self._workspace, self._folder, self._version = workspace, folder, version
+    def __init__(
+        self, workspace: Workspace, sizes: Mapping[str, int], altered: set[str], folder: Path, version: str
+    ) -> None:
+        self._workspace, self._altered, self._folder, self._version = workspace, altered, folder, version
         # Loaders choke on an empty split, so it gets no file.
         self._splits = {
             split: {"examples": sizes[split]} | dict.fromkeys(_KINDS, 0) for split in SPLITS if split in sizes
@@ -78,7 +80,7 @@ class Contents:
     def _examples(self, split: str, count: bool) -> Iterator[Example]:
         stride = self._splits[split]["examples"] // _SAMPLE + 1
         for place, stored in enumerate(map(example_of, released_rows(self._workspace, split))):
-            example = as_released(stored, self._workspace.recipe)
+            example = as_released(stored, self._workspace.recipe) if stored.id in self._altered else stored
             if count:
                 self._count(split, stored, example)
                 self._samples[split] += [] if place % stride else [example]

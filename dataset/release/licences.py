@@ -124,7 +124,8 @@ def licence_warnings(licence: str, sources: Iterable[Mapping[str, Any]]) -> Iter
         if not theirs:
             yield (
                 f"No licence or permission is recorded for the texts from: {named}. "
-                "Find out whether you may publish them, and record it in the recipe, under [sources.NAME] with the site's hosts or name."
+                "Find out whether you may publish them, and record it in the recipe, "
+                "under [sources.NAME] with the site's hosts or name."
             )
         elif why := conflict(licence, theirs):
             blocked = terms(theirs).closed or terms(theirs).no_derivatives

@@ -47,6 +47,8 @@ class ReleasePlan:
     """The reason and its detail, for each that is not released."""
     withheld: dict[str, list[str]] = field(default_factory=dict)
     """Of those, the ones that would link splits, with the splits."""
+    altered: set[str] = field(default_factory=set)
+    """Those that are not released as they are stored. The others need not be searched for details again."""
 
     def released(self) -> Iterator[tuple[str, str]]:
         """The id and split of each example."""
@@ -79,8 +81,9 @@ class _Planner:
         workspace, plan, packed = self._workspace, self.plan, bytearray()
         rows = progress.track("Reading examples", ready_rows(workspace, relabel), ready_count(workspace))
         describe = partial(_describe, workspace.recipe)
-        for ids, entries, questions, contexts in in_jobs(executor, describe, rows, text_column=2):
+        for ids, altered, entries, questions, contexts in in_jobs(executor, describe, rows, text_column=2):
             plan.ids += ids
+            plan.altered.update(altered)
             packed += entries
             self._questions.packed += questions
             self._contexts.packed += contexts
@@ -204,12 +207,13 @@ def _traits(subject: int, spans: int) -> tuple[str, int]:
     return f"subject {subject}", spans
 
 
-def _describe(recipe: Recipe, rows: list[Row]) -> tuple[list[str], bytes, bytes, bytes]:
+def _describe(recipe: Recipe, rows: list[Row]) -> tuple[list[str], list[str], bytes, bytes, bytes]:
     """The part of planning that workers do. Texts are compared as they will be published."""
     stored = list(map(example_of, rows))
     examples = [as_released(example, recipe) for example in stored]
     return (
         [example.id for example in stored],
+        [was.id for was, example in zip(stored, examples, strict=True) if example != was],
         np.array(list(map(_entry, examples)), _ENTRY).tobytes(),
         sketch([example.question for example in examples], questions=True),
         sketch([example.context for example in examples]),
