@@ -1,8 +1,9 @@
-"""Which examples must share a split, and which new ones would link two splits."""
+"""Which examples must share a split, and which would link two splits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -13,6 +14,21 @@ _Text = tuple[int, int]
 """A kind of text, and the first example that has this text."""
 
 
+class Turn(IntEnum):
+    """Of examples that together would link two splits, the one whose turn is last is withheld.
+
+    Those that have a split can come to be linked when texts are compared in a new way.
+    """
+
+    TEST = 0
+    VALID = 1
+    TRAIN = 2
+    GONE = 3
+    """It was released and is no longer, so it only keeps its new copies out of other splits."""
+    NEW = 4
+    NEW_FOR_TRAIN = 5
+
+
 @dataclass(frozen=True)
 class Linked:
     groups: list[int]
@@ -20,13 +36,13 @@ class Linked:
     homes: list[str | None]
     """For each example, the split that it or its group is bound to, if any."""
     withheld: dict[int, list[str]]
-    """The new examples that belong to no group, each with the splits that it would link."""
+    """The examples that belong to no group, each with the splits that it would link."""
 
 
-def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], new: Sequence[bool]) -> Linked:
+def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], turns: Sequence[Turn]) -> Linked:
     """Group the examples by each kind of text (its sketches, and the likeness that links two).
 
-    `homes` has the split of each example that may go to no other. Only `new` examples can be withheld.
+    `homes` has the split of each example that may go to no other. `turns` say who gives way to whom.
     """
     rows = np.arange(len(homes))
     joined = join(rows, ((rows, sketches.groups(threshold)) for sketches, threshold in kinds))
@@ -34,22 +50,19 @@ def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], n
     for split in set(homes) - {None}:
         splits_reached[joined[[home == split for home in homes]]] += 1
     groups, torn = joined.tolist(), np.flatnonzero(splits_reached[joined] > 1).tolist()
-    withheld = _regroup(_Web(kinds, np.array(torn)), torn, groups, homes, new) if torn else {}
+    withheld = _regroup(_Web(kinds, np.array(torn)), torn, groups, homes, turns) if torn else {}
     bound = {group: home for group, home in zip(groups, homes, strict=True) if home}
     return Linked(groups, [home or bound.get(group) for group, home in zip(groups, homes, strict=True)], withheld)
 
 
 def _regroup(
-    web: "_Web", torn: list[int], groups: list[int], homes: Sequence[str | None], new: Sequence[bool]
+    web: "_Web", torn: list[int], groups: list[int], homes: Sequence[str | None], turns: Sequence[Turn]
 ) -> dict[int, list[str]]:
-    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be.
-
-    Released examples go first, and new ones that are bound to a split, such as a model's, last.
-    """
+    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be."""
     withheld = {}
-    for row in sorted(torn, key=lambda row: (new[row], homes[row] is not None)):
+    for row in sorted(torn, key=turns.__getitem__):
         splits = web.splits_of(row, homes[row])
-        if new[row] and len(splits) > 1:
+        if turns[row] != Turn.GONE and len(splits) > 1:
             withheld[row] = sorted(splits)
         else:
             web.add(row, splits)

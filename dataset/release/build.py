@@ -23,6 +23,7 @@ from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
 from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
+from ..selection.wording import how_chosen
 from .card import write_card
 from .changes import settle_labels
 from .contents import Contents
@@ -122,6 +123,7 @@ def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str,
     agreement, model = workspace.fact("agreement.summary"), workspace.recipe.release.model_labels
     steps = [*crawl_funnel, *selection_funnel(workspace), *item_funnel(workspace)]
     return {
+        "pool": how_chosen(workspace),
         "imported": imported_origins(workspace),
         "rescuable": rescuable_count(workspace),
         "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,

@@ -41,7 +41,7 @@ def _left_out(manifest: Mapping[str, Any]) -> Iterator[str]:
             yield "Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in step["dropped"].items()) + "."
     if withheld := manifest["withheld"]:
         yield (
-            f"Withheld {plural(len(withheld), 'new example')} that would link two splits, such as "
+            f"Withheld {plural(len(withheld), 'example')} that would link two splits, such as "
             f"{withheld[0]['id']}. The manifest lists them under `withheld`."
         )
     settings, origins = manifest["settings"]["release"], manifest["origins"]

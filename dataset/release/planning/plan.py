@@ -22,7 +22,7 @@ from ....core.records import Example
 from ....core.store.examples import example_of, ready_count, ready_rows
 from ....core.store.items import find_item
 from ....core.workspace import Workspace
-from ...copies.leak_groups import Linked, link
+from ...copies.leak_groups import Linked, Turn, link
 from ...copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, repeat_key, sketch
 from ...jobs import Row, in_jobs
 from ...manifest import SPLITS, TRAIN_ONLY
@@ -172,9 +172,7 @@ class _Planner:
                 for sketches, likeness in map(kinds.__getitem__, self._settings.group_by)
             ],
             [*(plan.homes[row] for row in rows), *self._gone.values()],
-            # Whatever has a split by now stands, so that a latecomer never pushes out an example that was dealt.
-            [*(self._new[row] and (self._train_only[row] or not plan.homes[row]) for row in rows)]
-            + [False] * len(self._gone),
+            [*map(self._turn, rows), *[Turn.GONE] * len(self._gone)],
         )
         for place, row in enumerate(rows.tolist()):
             if splits := linked.withheld.get(place):
@@ -183,6 +181,13 @@ class _Planner:
             else:
                 plan.homes[row] = linked.homes[place]
         return rows, linked
+
+    def _turn(self, row: int) -> Turn:
+        if not self._remains[row]:
+            return Turn.GONE
+        if self._new[row] and self._train_only[row]:
+            return Turn.NEW_FOR_TRAIN
+        return Turn[(self.plan.homes[row] or "new").upper()]
 
     def _deal(self, rows: Indices, linked: Linked, progress: Progress) -> None:
         plan, groups = self.plan, dict[tuple[int, str | None], Group]()

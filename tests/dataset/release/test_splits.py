@@ -9,7 +9,7 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
-from spanmill.dataset.copies.leak_groups import link
+from spanmill.dataset.copies.leak_groups import Turn, link
 from spanmill.dataset.copies.near_copies import Sketches, sketch
 from spanmill.dataset.release.planning.splits import Group, deal
 from spanmill.dataset.release.story import release_story
@@ -81,7 +81,7 @@ def test_a_size_is_a_share_or_a_count(size):
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.sampled_from([None, "train", "test"])), min_size=1))
 def test_no_text_is_in_two_groups_and_no_group_in_two_splits(rows):
     kinds = [(Sketches(sketch([hanzi(row[kind]) for row in rows])), 0.55) for kind in (0, 1)]
-    linked = link(kinds, [row[2] for row in rows], [True] * len(rows))
+    linked = link(kinds, [row[2] for row in rows], [Turn.NEW] * len(rows))
     kept = [(*row, linked.groups[place]) for place, row in enumerate(rows) if place not in linked.withheld]
     for question, context, home, group in kept:
         assert {other[3] for other in kept if other[0] == question or other[1] == context} == {group}
@@ -125,6 +125,19 @@ def test_only_the_example_that_would_link_two_splits_is_withheld(workspace):
     examples = released(workspace, "3")
     assert (examples["ex"]["split"], examples["ey"]["split"], len(examples)) == ("train", "test", 22)
     assert "would link them" in release_story(workspace, "ebridge")[0]
+
+
+def test_released_examples_that_come_to_be_linked_leave_test_whole_and_train_without_its_copy(workspace, pipeline):
+    take(workspace, [example(n, question=hanzi(n // 2, 10)) for n in range(40)])
+    configure(workspace, release={"group_by": ["context"]})
+    release(workspace, "1")
+    configure(workspace)
+    second = pipeline.release("2")
+    before, after = released(workspace, "1"), released(workspace, "2")
+    gone = [row for id, row in before.items() if id not in after]
+    assert "train" in {row["split"] for row in gone} and all(after[id] == before[id] for id in after)
+    assert all(row["split"] != "test" for row in gone) and second.verify().ok
+    assert len(second.manifest["changes"]["removed"]) == len(second.manifest["withheld"]) == len(gone)
 
 
 def test_a_test_example_that_has_left_still_keeps_its_copies_out_of_train(workspace):
