@@ -39,9 +39,9 @@ _COUNTED = {
     "spam": (
         r"加我|加微|微信号|[q扣][q扣群号]\W{0,2}\d|私信|私聊|热线|[咨联][询系]电话|联系我|欢迎[咨来致光]"
         "|点击(?:下方|链接|咨询)|免费(?:咨询|领取)|优惠券|扫码关注|关注公众|版权所有|未经.{0,4}[许授]|登录后[查才可]",
-        r"\b(?:click here|(?:buy|order|shop) now|(?:call|contact|follow) us|(?:promo|discount|coupon) code|free shipping"
-        r"|subscribe (?:to our|now)|sign up (?:now|today|for our)|all rights reserved|privacy policy|uses? cookies"
-        r"|enable javascript|log in to (?:view|reply|see)|visit our|dm me)\b",
+        r"\b(?:click here|(?:buy|order|shop) now|(?:call|contact|follow) us|(?:promo|discount|coupon) code"
+        r"|free shipping|subscribe (?:to our|now)|sign up (?:now|today|for our)|all rights reserved|privacy policy"
+        r"|uses? cookies|enable javascript|log in to (?:view|reply|see)|visit our|dm me)\b",
     ),
 }
 """For each thing that is counted, a pattern for Chinese and one for English."""

@@ -19,12 +19,17 @@ KINDS = {
         "哪些|那些(?![年事])|[哪那][几两三四五六七八九]|几[种大类]|多少种|[些点](?:什么|啥)|都[有是][谁什啥哪]"
         "|还有[谁什啥哪别其]|包[括含](?!.*吗)|分为|分别|列举|所有(?![权者人制])|全部的|大全|排[行名]榜|排名?前|排[行名]$"
         "|[名清]单|[种分]类|一览|盘点|[三四五六七八九十]大(?!学)|历[任届代]|由.{0,4}[组构]成"
-        "|有(?:什么|啥|何)(?!意思|含义|关系|事)|推荐[几一些]|[来给求举][我出]?几",
+        "|有(?:什么|啥|何)(?!意思|含义|关系|事)|(?:推荐|介绍|[来给求举])[我出]?(?:几|一?些)|多个|若干|越多越好",
         r"(?:^|[,.?!] |and )(?:(?:what|who|which) (?:\w+ )?(?:are|were)\b(?! (?:you|they|we)\b)"
-        rf"|(?:\w+ )?(?:what|which) {_MODIFIER}{{0,2}}{_PLURAL})|\blist (?:of|the|all|some)\b|^(?:list|name) "
+        rf"|(?:\w+ )?(?:what|which) (?:(?:kind|sort|type) of )?{_MODIFIER}{{0,2}}{_PLURAL})"
+        r"|\blist (?:of|the|all|some)\b|^(?:list|name) "
         rf"|\b(?:what|which|name) (?:\w+ )?(?:{_COUNT})\b(?!-)|\b(?:what|who|where) (?:else|all)\b"
         r"|\b(?:types|kinds|names|examples|parts|ways|steps|stages) (?:of|to|for|in)\b|\btop \d"
         r"|^(?:the )?\d\d? (?:\S+ ){0,3}\w+s\b|\b(?:about|me) some\b|\bpros and cons\b|\beach of\b",
+    ),
+    "double": (
+        "(?:什么|啥|哪|谁|多少|几|怎么|如何)[^?,;]*[?,;].*(?:什么|啥|哪|谁|多少|几|怎么|如何)",
+        r"^(?:wh(?:at|o|en|ere|y)|how)\b.*(?:\?| and) (?:wh(?:at|o|en|ere|y)|how)\b",
     ),
     "meaning": (
         "(?:什么|啥)意思|的(?:意思|含义|定义|拼音|读音)|怎么[读念写拼说叫]|[读念叫](?:什么|啥)|^什么[是叫]|指的?是?什么"
@@ -37,32 +42,33 @@ KINDS = {
         r"\b(?:do you (?:think|feel|like)|thoughts on|opinions? (?:on|of)|worth it)\b",
     ),
     "way": (
-        "如(?<![论管例]如)何|怎(?<![论管不了]怎)[么样](?!回事|会|了|这么|那么|样?的)|咋[办样弄整做]|[做方办用玩吃]法"
+        "如(?<![论管例是]如)何|怎(?<![论管不了是]怎)[么样](?!回事|会|了|这么|那么|样?的)|咋[办样弄整做]|[做方办用玩吃]法"
         "|步骤|流程|攻略|教程|技巧|窍门|秘诀|措施|对策|配方",
-        r"\bhow (?:to|do|can|could|should|would|might|does one)\b|\b(?:best|good|right|proper|easiest|any|an?) way\b"
-        r"|\b(?:tips|guide|recipes?|techniques|methods|procedure|instructions|checklist)\b",
+        r"\bhow (?:to|do|can|could|should|would|might|does one)\b|\b(?:best|good|right|proper|easiest|effective|any|an?) way\b"
+        r"|\b(?:tips|guide|recipes?|techniques|methods|procedure|process|instructions|checklist)\b",
     ),
     "yes_no": (
-        r"^(?!.*(?:什么|啥|哪|推荐|介绍|区别))(?:.*(?:吗|是否|能否|可否|(.)[不没]\1)|.*[么不没]\W*$)",
+        r"^(?!.*(?:什么|啥|哪|推荐|介绍|区别|有.*好))(?:.*(?:吗|是否|能否|可否|(.)[不没]\1)|.*[么不没]\W*$)",
         r"^(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have|am)\b(?!.*\b(?:wh(?:at|ich|y)|how)\b)"
         r"(?! there (?:any|other)| (?:you|anyone|someone) (?:\w+ )?(?:recommend|suggest|list|name|compare|explain))",
     ),
     "aspects": (
         "区别|差[别异]|不同[点之]|异同|[优缺特要]点|优[势劣]|利弊|[好坏用]处|作用|功[效能]|用途|危害|影响|意义"
-        "|特[征色性]|性质|表现|症状|因素|条件|要求|要素|原则|事项|禁忌|后果|成分|材料|手续",
+        "|特[征色性]|性质|习性|表现|症状|因素|条件|要求|要素|原则|事项|禁忌|后果|成分|材料|手续",
         r"\b(?:differences?|differ|compare|comparison|versus|vs|(?:dis)?advantages|benefits|drawbacks|effects|risks"
         r"|causes|reasons|factors|symptoms|signs|features|characteristics|functions|requirements|ingredients)\b",
     ),
     "cause": (
-        "为(?:什么|啥|何)|原因|[怎咋]么?回事|怎么[会了]",
+        "为(?:什么|啥|何)|原因|[怎咋]么?回事|怎么[会了]|是(?:如何|怎)",
         r"\bwhy\b|\bhow (?:come|does|did|is|are|was|were)\b|\bwhat (?:happens|makes)\b|\btell me\b",
     ),
     "either": ("还是", r"[:,] [^:,]+ or [^:,]+$"),
     "advice": (
         f"[{_OFFERED}]的?(?:什么|啥|哪[种类个款])(?!时)"
         "|(?:什么|啥|哪)(?!时候).*(?:好|合适|适合|有效|值得|可以|能|不错|便宜|划算)"
-        "|(?:应该|可以|适合|[能要该需]).{0,4}(?:什么|啥)(?!时)|推荐|^求(?!助|解)|哪[里儿]有",
+        "|(?:应该|可以|适合|能|(?<![主重])要).{0,4}(?:什么|啥)(?!时)|推荐|^求(?!助|解)|哪[里儿]有|有.*好.*吗|有没有.*好",
         r"\b(?:what|which|where)(?:'s)?(?: \S+){0,4} (?:should|can|could|need|best|good)\b|\bthere (?:any|other)\b"
+        r"|\bwhat to \w+"
         r"|\b(?:recommend(?:ations?)?|suggest(?:ions?)?|alternatives?|substitutes?)\b",
     ),
     "amount": (
@@ -76,7 +82,7 @@ KINDS = {
         r"|\b(?:which|whose)\b|\bwhat (?:year|day|date|time)\b",
     ),
     "makers": (
-        "主演|演员|成员|合[唱作]|嘉宾",
+        "主演|演员|成员|合[唱作]|嘉宾|过(?:什么|啥)|分布",
         r"^who (?:s[aiu]ngs?|wr[io]tes?|play(?:s|ed)|stars?|starred|voice[sd]|does the|hosts?|hosted|perform(?:s|ed)"
         r"|composed|produced|created|founded|invented|discovered|developed|designed|built|made|owns|fought)\b"
         r"|^where\b.*\b(?:film|filmed|shot|found|grown|made)\b",
@@ -99,8 +105,8 @@ _CHINESE_TERM = re.compile(r"(?=([\u3400-\u9fff]{2}|(?<![a-z0-9])[a-z0-9]{2,}))"
 _ENGLISH_TERM = re.compile(r"[^\W_]{3,}")
 _ENGLISH_FILLER = frozenset(
     """about all and any are been best between but can could did does for from get good had has have her his how into
-    its many more most much name names not one other person should some tell than that the their them there they this use
-    was way were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
+    its many more most much name names not one other person should some tell than that the their them there they this
+    use was way were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
 )
 _SENTENCE = re.compile(r"[^。.!?\n]+\??")
 _STEM = 5  # Letters of an English word that must match, so that "brewing" finds "brewed".
