@@ -14,12 +14,11 @@ from .parsing import Parsing
 from .ranking import Ranking
 from .release import Release
 from .running import Running
-from .selecting import Selecting
 
 __all__ = ["Pipeline", "Release"]
 
 
-class Pipeline(Importing, Parsing, Selecting, LanguageModels, Agreeing, Ranking, Running):
+class Pipeline(Importing, Parsing, LanguageModels, Agreeing, Ranking, Running):
     """The whole job on one workspace: everything that the commands do.
 
     Each step reads the recipe as it is on disk, and first brings the steps that it rests on up to date. It holds the

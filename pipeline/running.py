@@ -9,6 +9,7 @@ from .campaign import Annotating
 from .crawling import Crawling
 from .release import Release
 from .releasing import Releasing
+from .selecting import Selecting
 from .status import Inspecting, Status
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class RunResult:
     status: Status
 
 
-class Running(Crawling, Annotating, Releasing, Inspecting):
+class Running(Crawling, Selecting, Annotating, Releasing, Inspecting):
     def run(self, *urls: str, release: str | None = None, without_pull: bool = False, **options: Any) -> RunResult:
         """Finish a crawl, parse stale pages again, select, pull annotations and gate.
 
@@ -43,6 +44,7 @@ class Running(Crawling, Annotating, Releasing, Inspecting):
             for reason in crawled.stopped.values() if crawled else ():
                 self.progress.warn(reason)
             pulled = None if without_pull else self._pull(must=release is not None)
+            self.select()
             made = None if release is None else self.release(release, **options)
             with self._writing(rests_on="gate"):
                 return RunResult(crawled, pulled, made, self.status())

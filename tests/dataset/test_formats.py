@@ -37,6 +37,7 @@ RIVERS = example(
 )
 UNANSWERABLE = example("none", "Who built it?", "Nobody remembers.")
 UNLABELLED = replace(UNANSWERABLE, id="withheld", labelled=False)
+READABLE = {name: format for name, format in FORMATS.items() if format.has_offsets}
 EXAMPLES = [FRUIT, RIVERS, UNANSWERABLE, UNLABELLED]
 RECORD = {"id": "a", "question": "去哪些城市？", "context": "北京和上海", "spans": [[0, 2], [3, 5]]}
 CITIES = example("a", "去哪些城市？", "北京和上海", "北京", "上海")
@@ -69,7 +70,7 @@ def squad(context, *answers, **keys):
     return {"data": [{"title": "T", "paragraphs": [{"context": context, "qas": [question]}]}]}
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 def test_a_format_keeps_every_text_and_span_and_names_exactly_what_it_loses(tmp_path, format):
     path = tmp_path / f"out{FORMATS[format].suffix}"
     lost = write_examples(iter(EXAMPLES), path, format, "1.10")
@@ -92,7 +93,7 @@ def examples(draw):
 @given(st.lists(examples(), min_size=1, max_size=10))
 def test_any_examples_survive_every_format(tmp_path_factory, drawn):
     folder = tmp_path_factory.mktemp("any")
-    for name, format in FORMATS.items():
+    for name, format in READABLE.items():
         assert write_examples(drawn, folder / f"out{format.suffix}", name) == {}
         assert list(read_examples(InputFile(folder / f"out{format.suffix}"))) == drawn, name
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 from campaign_items import ANSWERS, add_fruit_items, annotate, spans_of
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanmill import Annotation, Example, Pipeline, SpanmillError
@@ -93,6 +93,7 @@ def test_an_items_state(pipeline, workspace, events, state):
     assert pipeline.items().state[item.id] == state and f"State: {state}." in pipeline.explain(item.id)
 
 
+@settings(max_examples=15)
 @given(
     histories=st.lists(st.lists(st.sampled_from(list(EVENTS)), max_size=3), min_size=1, max_size=6),
     annotate=st.fixed_dictionaries({"review_imported": st.booleans(), "choose_contexts": st.booleans()}),

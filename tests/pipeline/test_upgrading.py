@@ -61,7 +61,7 @@ def test_a_read_only_workspace_is_read_and_refuses_a_write(cli, stored, monkeypa
     files = {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))}
     root.chmod(0o555)
     allowed = os.access  # Permissions do not bind the superuser, whom CI may run as.
-    monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != root and allowed(path, mode))
+    monkeypatch.setattr(os, "access", lambda path, mode: (Path(path), mode) != (root, os.W_OK) and allowed(path, mode))
     assert_reads_as_before(cli, root, stored / "out.jsonl")
     assert "read-only" in cli("select", "-w", root, fails=True).err
     assert {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))} == files
