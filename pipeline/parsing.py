@@ -101,7 +101,7 @@ class Parsing(Steps):
         Later steps do this by themselves when parsers, selectors or encodings have changed. An answer that reads
         differently now is superseded and never changed, so work on it is kept.
         """
-        from ..crawl.archive.reparse import reparse
+        from ..crawl.reparse import reparse
 
         with self._writing(rests_on=None) as workspace, self._executor() as executor:
             return reparse(workspace, everything=everything, executor=executor, progress=self.progress)
@@ -111,7 +111,7 @@ class Parsing(Steps):
 
         if not page_count(self.workspace):
             return
-        from ..crawl.archive.reparse import reparse, stale_count
+        from ..crawl.reparse import reparse, stale_count
 
         if stale_count(self.workspace):
             with self._executor() as executor:

@@ -6,15 +6,15 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
-from ...core.executor import ordered_map, weighed_batches
-from ...core.progress import SILENT, Progress
-from ...core.store.superseded import superseded_count
-from ...core.workspace import Workspace
-from ..fetching.frontier import Frontier
-from ..page import Page, Reparsed
-from ..page_parser import PageParser
-from .folder import Archive, Place, archive_path, open_record, read_record
-from .pages import update_page
+from ..core.executor import ordered_map, weighed_batches
+from ..core.progress import SILENT, Progress
+from ..core.store.superseded import superseded_count
+from ..core.workspace import Workspace
+from .archive.folder import Archive, Place, archive_path, open_record, read_record
+from .archive.pages import update_page
+from .fetching.frontier import Frontier
+from .page import Page, Reparsed
+from .page_parser import PageParser
 
 _BATCH_BYTES = 1 << 20  # Packed.
 
