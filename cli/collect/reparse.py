@@ -1,14 +1,11 @@
 """`build-dataset reparse`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..console import open_pipeline, plural, progress_bars, say, show_json
+from ..console import open_pipeline, plural, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
-
-if TYPE_CHECKING:
-    from ...core.workspace import Workspace
 
 
 def command(
@@ -32,11 +29,3 @@ def command(
         say("Next: `build-dataset select`.")
     elif not done.unreadable:
         say("No stored page is out of date." + ("" if everything else " To parse them all anyway, add --all."))
-
-
-def reparse_stale(workspace: "Workspace", cluster: str | None = None) -> None:
-    """Bring the stored pages up to date; silent if they are."""
-    from ...pipeline import Pipeline
-
-    with progress_bars() as progress:
-        Pipeline(workspace, progress, cluster).reparse()

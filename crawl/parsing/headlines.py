@@ -35,7 +35,7 @@ _MARKERS = {
         "joined": rf"(?P<number>\d\d?)(?=(?-i:[A-Z][a-z])|[\u4e00-\u9fff])(?!{_MEASURE})",
         "counted": rf"{_NUMBER}是",
         "worded": rf"(?P<label>(?:[a-z-]{{2,12}} ){{0,2}}?[a-z]{{2,12}})\.?\s*#?{_NUMBER}(?: of \d+)?{_GAP}",
-        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,5}}?|ステップ)\s?{_NUMBER}{_GAP}",
+        "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,5}}?|ステップ)\s?{_NUMBER}(?:\s?[の/]\s?\d+)?{_GAP}",
     }.items()
 }
 _MAY_BE_MARKED = re.compile(rf"(?i)[\d一二三四五六七八九十]|{_CIRCLED}| (?:{'|'.join(_ENGLISH)})\b")

@@ -33,6 +33,7 @@ _SMALLEST_ITEM = 24
 _LEAST_SHARE = 0.12
 _SAMPLE = 6
 """How many items are looked at for the signs that take long to find."""
+_TEASER = 500
 _ESSAY_SECTION = 1800
 
 _NEWS = re.compile(rb"""NewsArticle["']""")
@@ -81,8 +82,10 @@ def series_odds(outline: Outline, series: Series) -> float:
         return -math.inf
     if _is_no_answer(outline, entries[:_SAMPLE], headlines[:_SAMPLE], count in outline.promised):
         return -math.inf
-    odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.8 * math.log2(len(series.runs))
-    odds += _count_odds(outline, series, count) + _setting_odds(outline, series.runs[0], count)
+    odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.4 * math.log2(len(series.runs))
+    odds += _count_odds(outline, series, count) + max(
+        _setting_odds(outline, run, count) for run in series.runs[:_SAMPLE]
+    )
     odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
     odds -= 3.0 * (1 - len(set(headlines)) / count) * (not numbered)
     odds += 0.8 * _parallel(headlines) + 0.5 * _echoed(outline, entries, headlines)
@@ -151,7 +154,7 @@ def _is_no_answer(outline: Outline, entries: Run, headlines: list[str], promised
         sum(
             bool(_DATE.search(line.text, 0, 30)) or size(text) < 2 for line, text in zip(lines, headlines, strict=True)
         ),
-        0 if numbered or promised else sum(map(is_link, lines)),
+        0 if numbered or promised or median_low(outline.sizes(entries)) > _TEASER else sum(map(is_link, lines)),
         0 if promised else sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if numbered else 1),
     )
     return max(suspects) >= len(entries) / 2

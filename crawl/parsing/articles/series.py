@@ -24,13 +24,13 @@ _IN_TURN = re.compile(
 _ILLUSTRATION = re.compile(r" (?:.* )?(?:fig|figure|table|photo|image|page|chapter|.*[图圖表])$")
 _NO_ANSWER = re.compile(
     r"\W*(?:(?:[总總小][结結]|[结結]束?[语語论論]|前言|引言|[导導][语語读讀]|[写寫]在[最前][后後面]"
-    r"|[温溫]馨提[示醒]|小?[贴貼]士|注意事[项項]|目[录錄]"
-    r"|[编編]者按|摘要|作者[简簡]介|(?:in )?(?:conclusion|summary|closing)|intro(?:duction)?|overview|abstract|methodology"
-    r"|(?:table of )?contents|tl;dr|note"
-    r"|update|editor.s note|disclaimer|disclosure|categories|tags|archives?"
+    r"|[温溫]馨提[示醒]|小?[贴貼]士|注意事[项項]|目[录錄]|[编編]者按|摘要|作者[简簡]介"
+    r"|(?:in )?(?:conclusion|summary|closing)|intro(?:duction)?|overview|abstract|methodology|(?:table of )?contents"
+    r"|tl;dr|note|update|editor.s note|disclaimer|disclosure|categories|tags|archives?"
     r"|resources|next steps?|what.s next|(?:pro |bonus )tips?|bonus|other options|hono[u]?rable mentions?"
     r"|about (?:us|me))(?:\W*$|\s*[:：–—-])"
-    r"|(?:(?:the|our|my|some|a|key) )?(?:final (?:thoughts?|words?|verdict|notes?|take\w*)|bottom line|takeaways?|verdict)\b"
+    r"|(?:(?:the|our|my|some|a|key) )?"
+    r"(?:final (?:thoughts?|words?|verdict|notes?|take\w*)|bottom line|takeaways?|verdict)\b"
     r"|(?:closing|parting) thoughts|wrap(?:ping)?(?: it| things)?[- ]up|(?:to sum|summing)(?: it)? up|putting it all"
     r"|frequently asked|faqs?\b|subscribe|sign up (?:for|to) (?:our|the)|join our|follow us|contact us|share this"
     r"|related\b|more (?:from|on|like)|read (?:more|next|also)|learn more|ready (?:to|for)\b.*\?|want (?:to|more)\b.*\?"
@@ -174,6 +174,8 @@ def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
         yield "plain", ("colon", holder)
     elif opens and not text.endswith(tuple('。.，,；;：:…”"')):
         yield "plain", "line"
+    elif opens and text.endswith(("：", ":")) and size(text) <= _SHORT_LINE / 2:
+        yield "plain", "label"
     if _IN_TURN.match(text):
         yield "plain", "in turn"
     terse = outline.size(index, index + 1) <= _SHORT_LINE * 0.7 or not text.endswith(("。", "."))

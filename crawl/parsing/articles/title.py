@@ -40,9 +40,11 @@ _ASKING_FOR_MANY = re.compile(
 _WORDS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _COUNT = re.compile(
     r"(?<![\d第.,:$£€/一二三四五六七八九十百千])(\d{1,2}|[两兩]|[一二三四五六七八九十]{1,3})\s?"
-    r"(?:[个個](?![月亿億小])|大(?!会|會)|[种種招步点點条條类類款件项項样樣道本部句位处處味组組]|方面|生肖|星座|[妙绝絕]招|技巧|方法|原[则則因]|[误誤][区區]|[习習][惯慣])"
+    r"(?:[个個](?![月亿億小])|大(?!会|會)|[种種招步点點条條类類款件项項样樣道本部句位处處味组組]|方面|生肖"
+    r"|星座|[妙绝絕]招|技巧|方法|原[则則因]|[误誤][区區]|[习習][惯慣])"
     rf"|(?<![\w.,:$£€/#-])(\d{{1,2}}|{_WORDS})\+?[ -]"
-    r"(?!(?:minute|min|hour|day|week|month|year|percent|million|billion|and|or|to|of(?! the)|on|in|for)s?\b)[\"“‘']?[a-z]"
+    r"(?!(?:minute|min|hour|day|week|month|year|percent|million|billion"
+    r"|and|or|to|of(?! the)|on|in|for)s?\b)[\"“‘']?[a-z]"
     rf"|\btop[ -]?(\d{{1,2}}|{_WORDS})\b",
     re.IGNORECASE,
 )
@@ -57,10 +59,10 @@ def page_title(document: Document) -> str:
     headings = [text for node in document.all("h1")[:5] if (text := document.line(node, _BADGES))]
     named = [text for text in headings if comparable(stated) in comparable(text)]
     # An h1 is often the site's logo, and then it is one of the title's other parts.
-    others = [text for text in headings if text not in parts and (is_question(text) or not is_question(stated))]
+    others = [text for text in headings if text not in parts and (invites_list(text) or not invites_list(stated))]
     if not named and any(document.line(node) == stated for node in document.all("h2")[:10]):
         return stated
-    return next(iter(named or sorted(others, key=is_question, reverse=True)), stated)
+    return next(iter(named or sorted(others, key=invites_list, reverse=True)), stated)
 
 
 def promise(title: str) -> Promise:
@@ -72,6 +74,11 @@ def promise(title: str) -> Promise:
     if _ASKING_FOR_ONE.search(title) and not re.search(r"[?？:：]\s*\w", title):
         return "one"
     return "open" if is_question(title) else "nothing"
+
+
+def invites_list(title: str) -> bool:
+    """Whether it asks anything, or promises several things."""
+    return promise(title) != "nothing" or bool(counts(title))
 
 
 def counts(text: str) -> set[int]:

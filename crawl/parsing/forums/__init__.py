@@ -9,6 +9,7 @@ from ...page import Page
 from ..articles.title import page_title
 from ..credit import licensed
 from ..document import Document
+from ..headlines import size
 from ..posts import boxes, read_answers, read_description
 from .engines import ENGINES
 from .paging import next_page, split_opening, thread_key
@@ -30,6 +31,7 @@ _WORTH_FOLLOWING = (
 _PAGE_NUMBER = re.compile(r"\s*[-|–]\s*(?:page \d+(?: of \d+)?|第\s?\d+\s?[页頁]).*", re.IGNORECASE)
 _SITE_NAME = re.compile(r"(?:\s[-|–•@/]\s|_)(?!.*(?:\s[-|–•@/]\s|_)).*")
 _LEAST_SHARE, _LEAST_SHARE_UNDECLARED = 0.3, 0.8
+_LONGEST_OPENING = 1200
 
 
 def parse_engine(document: Document) -> Page | None:
@@ -72,9 +74,9 @@ def parse_undeclared(document: Document) -> Page | None:
     """A thread on any other page: only if its posts are nearly all of it, as the comments on an article are not."""
     question = _title(document)
     posts = find_posts(document, question)
-    if not posts or posts.share < _LEAST_SHARE_UNDECLARED or sum(bool(post.author) for post in posts.answers) < 3:
+    if not posts or posts.share < _LEAST_SHARE_UNDECLARED or size(posts.opening or "") > _LONGEST_OPENING:
         return None
-    return _page(document, "forum", _thread(document, question, posts))
+    return _page(document, "forum", _thread(document, question, posts)) if len(posts.answers) > 2 else None
 
 
 def _thread(document: Document, question: str, posts: Posts) -> Thread:

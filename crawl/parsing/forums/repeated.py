@@ -93,7 +93,7 @@ def find_posts(document: Document, title: str) -> Posts | None:
     apart = apart and answers[0].author not in texts[heading:top]  # A thread's header names who opened it.
     held = sum(sum(fresh[body.start : body.end]) for body in bodies)
     share = held / (
-        held + sum(fresh[i] for i in between) + sum(n for n in fresh[bodies[-1].end :] if n >= _SENTENCE) + 1
+        held + sum(length for length in (*fresh[:top], *fresh[bodies[-1].end :]) if length >= _SENTENCE) + 1
     )
     return Posts(answers, frames[0], opening if apart else None, share)
 
