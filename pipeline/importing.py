@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
-from ..core.files import input_files
+from ..core.files import InputFile, input_files
 from ..core.progress import Progress
 from ..core.recipe import Recipe
 from ..core.records import AnnotatedItem, Example, SetAside, Thread
@@ -102,12 +102,13 @@ class Importing(Steps):
         from .importers import pages, read_records
 
         groups: dict[str, FileGroup] = {}
-        likes, files = _Likes(), 0
+        without_likes: list[str] = []
+        files = 0
         with self._writing(rests_on=None) as workspace, self._executor() as executor:
             intake = Intake(workspace, gold)
             options = {"url": url, "gold": gold, "progress": self.progress, "executor": executor}
 
-            def pages_among(jobs: Iterable[FileImport]) -> Iterator[Any]:
+            def pages_among(jobs: Iterable[FileImport]) -> Iterator[InputFile]:
                 """The pages, while every other file is taken in as it passes. So archives are open one at a time."""
                 nonlocal files
                 for job in jobs:
@@ -115,8 +116,10 @@ class Importing(Steps):
                     if pages.recognises(job):
                         yield job.file
                     else:
-                        records = self.progress.track("Importing records", likes.counted(read_records(job)))
-                        intake.take(records, job.file.name)
+                        records, before = _LikesWatch(read_records(job)), intake.added["answers"]
+                        intake.take(self.progress.track("Importing records", records), job.file.name)
+                        if records.none_has_likes and intake.added["answers"] > before:
+                            without_likes.append(job.file.name)
                     if job.layout.kind:
                         groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
 
@@ -126,8 +129,8 @@ class Importing(Steps):
         result = ImportResult(files, added, intake.repeats, set_aside, first_set_aside, tuple(groups.values()))
         if set_aside and not added and not intake.repeats:
             raise NothingImported(result)
-        if "answers" in added and (advice := likes.advice(workspace.recipe)):
-            self.progress.warn(advice)
+        if without_likes:
+            self.progress.warn(_advice_on_likes(without_likes, workspace.recipe))
         return result
 
     def preview(
@@ -158,16 +161,17 @@ def preview_files(
     recipe = recipe or Recipe.preset("clean")
     previews: dict[str, FilePreview] = {}
     for job in _jobs(paths, mapping, encoding, url=url, gold=gold, preview=True):
-        preview, likes = FilePreview(job.layout, job.file.name, 0), _Likes()
+        preview = FilePreview(job.layout, job.file.name, 0)
         job.progress = _Warnings(preview.warnings)
         if not (is_page := pages.recognises(job)):
-            found = list(islice(likes.counted(read_records(job)), _PREVIEW_READS))
+            found = list(islice(read_records(job), _PREVIEW_READS))
+            likes = {answer.likes for record in found if isinstance(record, Thread) for answer in record.answers}
+            preview.warnings += [_advice_on_likes([job.file.name], recipe)] * (likes == {None})
         else:
             is_shown = str(job.layout) in previews and previews[str(job.layout)].records
             found = [] if is_shown else list(islice(pages.read(job, recipe), _PREVIEW_READS))
         preview.records = [record for record in found if not isinstance(record, SetAside)][:PREVIEW_RECORDS]
         preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
-        preview.warnings += filter(None, [likes.advice(recipe)])
         # A file with troubles of its own is shown by itself.
         troubles = [line.replace(job.file.name, "") for line in (*map(str, preview.set_aside), *preview.warnings)]
         kind = str(job.layout) if is_page else "\n".join([str(job.layout), *troubles])
@@ -204,28 +208,29 @@ class _Warnings(Progress):
         self._kept.append(message)
 
 
-class _Likes:
-    """Notices when no answer has likes, which under some recipes means that none will be selected."""
+class _LikesWatch:
+    """Passes records on, and notices whether they hold answers of which none has likes."""
 
-    def __init__(self) -> None:
-        self._has_answers = self._has_likes = False
+    def __init__(self, records: Iterable[Any]) -> None:
+        self._records = iter(records)
+        self.none_has_likes = False
 
-    def counted(self, records: Iterable[Any]) -> Iterator[Any]:
-        for record in records:
-            if not self._has_likes and isinstance(record, Thread) and record.answers:
-                self._has_answers = True
-                self._has_likes = any(answer.likes is not None for answer in record.answers)
+    def __iter__(self) -> Iterator[Any]:
+        for record in self._records:
+            answers = record.answers if isinstance(record, Thread) else ()
+            self.none_has_likes |= bool(answers)
             yield record
+            if any(answer.likes is not None for answer in answers):
+                self.none_has_likes = False
+                yield from self._records
 
-    def advice(self, recipe: Recipe) -> str | None:
-        if self._has_likes or not self._has_answers:
-            return None
-        if not recipe.select.min_likes or recipe.select.keep_unknown_likes:
-            return (
-                "No answer has likes. This recipe selects without them. If a field holds them, give --map likes=NAME."
-            )
-        return (
-            f"No answer has likes, so selection will drop them all (min_likes = {recipe.select.min_likes}). "
-            "Set keep_unknown_likes = true under [select] in spanmill.toml, or start from `init --recipe lists`, "
-            "which needs none. If a field holds them, import again with --map likes=NAME."
-        )
+
+def _advice_on_likes(files: list[str], recipe: Recipe) -> str:
+    found = f"{files[0]}{f' and {len(files) - 1:,} more' * (len(files) > 1)}: no answer has likes"
+    if not recipe.select.min_likes or recipe.select.keep_unknown_likes:
+        return f"{found}. This recipe selects without them. If a field holds them, give --map likes=NAME."
+    return (
+        f"{found}, so selection will drop them all (min_likes = {recipe.select.min_likes}). "
+        "Set keep_unknown_likes = true under [select] in spanmill.toml, or start from `init --recipe lists`, "
+        "which needs none. If a field holds them, import again with --map likes=NAME."
+    )

@@ -17,6 +17,8 @@ from . import compression
 from .encodings import text_encoding
 
 HEAD_BYTES = 1 << 20
+LARGE_BYTES = 1 << 24
+"""A JSON list in a larger file is streamed. A smaller one is checked whole before any of it is used."""
 MAX_DOCUMENT_CHARACTERS = 1 << 30
 MAX_LINE_CHARACTERS = 1 << 26
 
@@ -25,6 +27,7 @@ Record = TypeVar("Record")
 _SEARCHED_BLOCKS = 64
 _JSON_OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
 _LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
+_BETWEEN_MEMBERS = re.compile(r"\s*(?:,|(?:\]\s*)?\[)\s*")
 _VALUE_START = re.compile(r"[^\s\ufeff\x1a]")
 _BINARY = re.compile("[\x00-\x08\x0e-\x19]")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
@@ -202,6 +205,9 @@ class InputFile:
 
     def json_entries(self) -> Iterator[tuple[str, Any] | SetAside]:
         """Each record with its place: the lines of JSON Lines, or the members of a list or of `data`."""
+        if self.size > LARGE_BYTES and _LIST_OPENING.match(self.head_text):
+            yield from ((f"record {number}", value) for number, value in enumerate(self._list_members(), 1))
+            return
         document = self.document
         if document is None:
             yield from self._json_lines()
@@ -210,6 +216,32 @@ class InputFile:
             document = document["data"]
         for number, value in enumerate(document if isinstance(document, list) else [document], 1):
             yield f"record {number}", value
+
+    def _list_members(self) -> Iterator[Any]:
+        """By the decoder that reads small files, so that size changes nothing: ijson refuses NaN and typed tabs."""
+        with self.open_text() as stream:
+            text, position = stream.read(HEAD_BYTES), 0
+            while True:
+                try:
+                    if not (gap := _BETWEEN_MEMBERS.match(text, position)):
+                        raise ValueError("the list does not go on or end")
+                    value, end = _JSON.raw_decode(text, gap.end())
+                    if end == len(text):
+                        raise ValueError("the list does not end")
+                except (ValueError, RecursionError) as error:
+                    text, position = text[position:], 0
+                    if more := len(text) < MAX_LINE_CHARACTERS and stream.read(max(HEAD_BYTES, len(text))):
+                        text += more
+                    elif text.strip().rstrip("\x1a") == "]":
+                        return
+                    else:
+                        raise BadFile(
+                            f"{self.name}: not valid JSON from {text.strip()[:40]!r} on, or a record above 64 MiB. "
+                            "Mend it there, or copy the file again if it is cut off."
+                        ) from error
+                else:
+                    position = end
+                    yield value
 
     def _json_lines(self) -> Iterator[tuple[str, Any] | SetAside]:
         for number, line in enumerate(self.lines(), 1):

@@ -80,6 +80,7 @@ def test_gold_examples_are_not_items_to_release(cli, root, tmp_path):
     assert cli("status", "-w", root, "--json").json()["items"] == 0
 
 
+@pytest.mark.slow
 def test_a_full_disk_gets_one_line_and_the_same_command_finishes_later(cli, command, root, tmp_path):
     path = tmp_path / "marks.jsonl"
     path.write_bytes(lines(*(MARKS | {"id": str(number)} for number in range(5000))))
@@ -94,3 +95,16 @@ def test_a_full_disk_gets_one_line_and_the_same_command_finishes_later(cli, comm
     assert partial["annotations"] == 3 * partial["items"] < 15000
     cli("import", "-w", root, path)
     assert cli("status", "-w", root, "--json").json()["annotations"] == 15000
+
+
+def test_a_preview_needs_no_workspace_and_an_import_says_the_same_in_a_line(cli, root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("id,title,reply,votes\n1,How?,\x1b[2JSo,5\n")
+    shown = cli("import", "--preview", "a.csv").out
+    assert all(part in shown for part in ("a.csv: a table", "answer    reply", "Ignored: id", "[5 likes] [2JSo"))
+    [preview] = cli("import", "-w", root, "--preview", "--json", "a.csv").json()
+    assert preview["records"][0]["question"] == "How?"
+    assert cli("status", "-w", root, "--json").json()["threads"] == 0
+    said = cli("import", "-w", root, "a.csv").err
+    assert "Read a.csv as a table: question from title, answer from reply, likes from votes; ignored id." in said
+    assert "no column is called 'x'" in cli("import", "--preview", "a.csv", "--map", "likes=x", fails=True).err

@@ -135,7 +135,9 @@ def test_a_pipe_and_a_missing_file_are_named(tmp_path):
         "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     ],
 )
-def test_json_is_read_in_any_layout_under_any_name(saved, name, content):
+@pytest.mark.parametrize("large", [0, 1000])
+def test_json_is_read_in_any_layout_under_any_name(saved, monkeypatch, name, content, large):
+    monkeypatch.setattr(input_file, "LARGE_BYTES", large)
     assert entries(saved(content, name)) == saved(content, name).sample() == RECORDS
 
 
@@ -153,6 +155,18 @@ def test_a_damaged_line_is_set_aside_and_the_rest_is_read(saved):
 def test_a_damaged_document_is_named_with_its_line(saved):
     with pytest.raises(BadFile, match=r"line 4, column \d+: not valid JSON"):
         entries(saved('[\n{"a": 1},\n{"a": 2}\n{"a": 3}]', "a.json"))
+
+
+@pytest.mark.parametrize("size", range(5, 30, 3))
+def test_a_large_list_is_streamed_up_to_any_damage(saved, monkeypatch, size):
+    monkeypatch.setattr(input_file, "LARGE_BYTES", 0)
+    monkeypatch.setattr(input_file, "HEAD_BYTES", size)
+    values = [*RECORDS, 123456789, "]", *RECORDS]
+    assert entries(saved(json.dumps(values, indent=1), "a.json")) == values
+    for damaged in (json.dumps(values)[:-1], json.dumps(values).replace("9,", "9")):
+        assert saved(damaged, "a.json").sample(3) == RECORDS
+        with pytest.raises(BadFile, match="not valid JSON"):
+            entries(saved(damaged, "a.json"))
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):

@@ -56,3 +56,8 @@ def test_sentences_cover_all_but_white_space(text):
 
 def test_words_give_the_text_back():
     assert words("无论如何 都要去吗") == ["无论如何", " ", "都", "要", "去", "吗"]
+
+
+def test_a_million_dots_are_one_pause():
+    dots = "." * 1_000_000  # Tried again from each dot, they would take hours.
+    assert sentences(f"Well{dots}then{dots} So") == [(0, 2_000_008), (2_000_009, 2_000_011)]

@@ -1,12 +1,15 @@
 """Importing saved pages and WARC files, and parsing stored pages again."""
 
+import bz2
 import gzip
+import lzma
 import quopri
 import shutil
 import subprocess
 from io import BytesIO
 
 import brotli
+import pyarrow
 import pytest
 from loopback_site import CAPTCHA, Reply, Site, archived, make_workspace, question, rows, tree
 from warcio.statusandheaders import StatusAndHeaders
@@ -122,6 +125,22 @@ def test_warc_files_give_their_pages_however_they_are_packed(workspace, tmp_path
     assert [(record.record[:8], record.reason) for record in imported.set_aside] == [("record 8", "compression_bomb")]
 
 
+@pytest.mark.parametrize(
+    ("coding", "pack"),
+    [
+        ("zstd", lambda data: pyarrow.compress(data, "zstd", asbytes=True)),
+        ("bzip2", bz2.compress),
+        ("xz", lzma.compress),
+    ],
+)
+def test_a_record_may_be_packed_as_a_file_is(workspace, tmp_path, coding, pack):
+    bodies = (pack(question(1)), pack(question(2))[:-9], pack(bytes(17 << 20)))
+    content = warc(*(("200 OK", {"Content-Encoding": coding}, body) for body in bodies), packed=False)
+    imported = take(workspace, tmp_path, {"a.warc": pack(content)})
+    assert archived(workspace.root) == [("http://ask.example/question/1.html", question(1))]
+    assert [record.reason for record in imported.set_aside] == ["damaged", "compression_bomb"]
+
+
 @pytest.mark.parametrize("packed", [True, False])
 def test_a_torn_warc_file_gives_its_whole_records_and_says_so(workspace, tmp_path, packed):
     content = warc(*[("200 OK", {}, question(n)) for n in (1, 2, 3)], packed=packed)
@@ -148,6 +167,7 @@ def test_a_record_that_the_archiver_cut_short_is_set_aside(workspace, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
+@pytest.mark.slow
 def test_what_wget_archives_is_imported(workspace, tmp_path):
     with Site(tree(3) | {"/robots.txt": Reply(b"User-agent: *", headers={"Content-Type": "text/plain"})}) as site:
         urls = [site.root + path for path in site.pages]
@@ -183,6 +203,7 @@ def add_to_recipe(folder, text):
         recipe.write(text)
 
 
+@pytest.mark.slow
 def test_new_selectors_are_applied_to_stored_pages_with_no_fetching(cli, tmp_path):
     folder = make_workspace(tmp_path)
     with Site({"/t": FORUM.format("怎么泡茶", "先温杯。", "签名", "").encode()}) as site:
@@ -195,6 +216,7 @@ def test_new_selectors_are_applied_to_stored_pages_with_no_fetching(cli, tmp_pat
     assert rows(folder, "SELECT text, superseded FROM answers") == [("先温杯。\n签名", 1), ("先温杯。", 0)]
 
 
+@pytest.mark.slow
 def test_links_that_only_the_new_parse_finds_are_queued(cli, tmp_path):
     folder = make_workspace(tmp_path)
     add_to_recipe(folder, SELECTORS + 'follow = ["/old/"]\n')

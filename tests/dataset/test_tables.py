@@ -4,6 +4,8 @@ import io
 import json
 
 import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 import xlwt
 from hypothesis import given
@@ -82,12 +84,27 @@ def as_xls(rows):
     return data.getvalue()
 
 
+def as_parquet(records):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), data := io.BytesIO())
+    return data.getvalue()
+
+
 def texts(threads):
     return [(thread.question, *(answer.text for answer in thread.answers)) for thread in threads]
 
 
 TABLE = [HEADER, *ROWS]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 SAVED = {
+    "table.parquet": as_parquet(RECORDS),
+    "wrapped.json": json.dumps({"total": 3, "RECORDS": RECORDS}),
+    "by-id.json": json.dumps(dict(zip("xyz", RECORDS, strict=True))),
+    "columns.json": json.dumps({name: [record[name] for record in RECORDS] for name in HEADER}),
+    "pandas.json": json.dumps({name: dict(enumerate(record[name] for record in RECORDS)) for name in HEADER}),
+    "parallel.jsonl": as_lines(
+        {"q": "如何煮饭？", "answers": {"text": [ROWS[0][1], "null"], "score": [1234, 12000]}},
+        {"q": "NA", "answers": ["007"], "scores": [None]},
+    ),
     "plain.csv": as_csv(TABLE),
     "semicolons.CSV": as_csv(TABLE, delimiter=";", quoting=csv.QUOTE_ALL),
     "pipes.txt": as_csv(TABLE, delimiter="|", lineterminator="\r\n"),
@@ -197,6 +214,96 @@ def test_typed_quotation_marks_are_text_and_swallow_no_rows(read, mark):
     assert texts(read("".join(mark.join(row) + "\n" for row in [("q", "a"), *rows]))) == rows
 
 
+@pytest.mark.parametrize("mark", ",\t")
+def test_two_stray_marks_do_not_make_one_cell_of_the_rows_between(read, mark):
+    rows = [("a?", '"Start small', "5"), ("b?", "fine", "6"), ("c?", 'Get the 27"', "7"), ("d?", "ok", "8")]
+    assert texts(read("".join(mark.join(row) + "\n" for row in [HEADER, *rows]))) == [row[:2] for row in rows]
+    assert "line 2" in read.warnings[0]
+
+
+def test_a_quoted_cell_that_may_be_rows_is_kept_and_named(read):
+    assert texts(read('q,a\nPrice?,"At least\n1,000"\nWhy?,"One\ntwo, three"\n'))[0] == ("Price?", "At least\n1,000")
+    [warning] = read.warnings
+    assert "line 2 holds lines that look like rows (1 in all)" in warning
+
+
+def test_a_stray_mark_leaves_the_next_cell_quoted(read):
+    table = 'q,a\n"双十一"怎么省钱,"一\n二"\n甲,\0"乙\n丙,丁\n'
+    assert texts(read(table)) == [('"双十一"怎么省钱', "一\n二"), ("甲", '"乙'), ("丙", "丁")]
+
+
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD2"])
+def test_a_stray_cell_far_from_the_table_is_passed_over(read, cell):
+    book = openpyxl.load_workbook(io.BytesIO(as_xlsx(表=TABLE)))
+    book["表"][cell] = "x"
+    book.save(data := io.BytesIO())
+    assert read(data.getvalue(), "book.xlsx") == THREADS
+
+
+def test_a_table_that_starts_away_from_the_corner_keeps_its_row_and_column_numbers(read):
+    book = as_xlsx(表=[[], [], [None, "甲", "一"], [None, "乙"]])
+    assert texts(read(book, "book.xlsx", question="2", answer="3")) == [("甲", "一")]
+    assert read.set_aside == [("sheet '表', row 4", "no_answer")]
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("<p>Boil\nit</p><ul><li>a &amp; b</li></ul><script>x</script>", "Boil it\na & b"),
+        ('一\n二<img src="1">', "一\n二"),
+        ("&gt; Quoted &copy=1", "> Quoted &copy=1"),
+        ("a < b and List<int>", "a < b and List<int>"),
+        ("End it with `</div>`", "End it with `</div>`"),
+    ],
+)
+def test_html_becomes_text_and_other_signs_stay(read, written, text):
+    table = as_csv([["title", "body", "answer"], ["<b>Why</b>", "<p>So</p>", written]])
+    assert read(table) == [Thread("Why", (Answer(text),), description="So")]
+    assert "--map html=keep" in read.warnings[0]
+    assert texts(read(table, html="keep")) == [("<b>Why</b>", written)]
+
+
+def test_authors_and_licences_are_read_and_the_asker_is_no_author(read):
+    credited = [Thread("问", (Answer("答", author="Ann", author_url="http://a/1", licence="CC0"),))]
+    assert read("q,a,author,author_url,license\n问,答,Ann,http://a/1,CC0\n") == credited
+    answers = [{"text": "答", "owner": {"display_name": "Ann", "link": "http://a/1"}}]
+    assert read(as_lines({"q": "问", "author": "Bo", "license": "CC0", "answers": answers}), "a.jsonl") == credited
+    assert (read.layout.fields["author"], read.layout.ignored) == ("answers.owner", ["author"])
+
+
+def test_one_title_over_two_descriptions_is_two_threads(read):
+    first, second, again = read("title,desc,answer\n求助,猫病了,甲\n,,乙\n求助,车坏了,丙\n求助,猫病了,丁\n")
+    assert (len(first.answers), second.description) == (2, "车坏了")
+    assert first.id == again.id != second.id
+
+
+@pytest.mark.parametrize(
+    ("record", "mapping"),
+    [
+        (
+            {"q": "问", "docs": [{"parts": ["一", "二"], "meta": {"n": 5}}]},
+            {"answer": "docs.parts", "likes": "docs.meta.n"},
+        ),
+        ({"q": "问", "docs": {"parts": [["一", "二"]], "score": [5]}}, {"answer": "docs.parts"}),
+        ({"q": "问", "answers": [{"text": "一\n二", "meta": {"n": 5}}]}, {"likes": "answers[].meta.n"}),
+        ({"post": {"ask": "问"}, "top": {"x": "一\n二"}, "likes": 5}, {"question": "post.ask", "answer": "top.x"}),
+        ({"post.ask": "问", "answer": "一\n二", "likes": 5}, {"question": "post.ask"}),
+        (
+            {"items": [{"ask": "问", "posts": [{"x": "一\n二", "score": 5}]}]},
+            {"question": "items.ask", "answer": "items.posts.x"},
+        ),
+        (
+            {"pages": [{"x": "一\n二", "n": 5, "qs": [{"ask": "问"}]}]},
+            {"question": "pages.qs.ask", "answer": "pages.x", "likes": "pages.n"},
+        ),
+    ],
+)
+def test_a_path_reaches_into_any_nesting(read, record, mapping):
+    for content in (as_lines(record), as_parquet([record])):
+        assert read(content, "data", **mapping) == [Thread("问", (Answer("一\n二", 5),))]
+        assert mapping.items() <= read.layout.fields.items()
+
+
 def test_merged_question_cells_cover_their_rows_on_every_sheet(read):
     rows = [HEADER, ["甲", "一", 1], [None, 42, 2.0], ["乙", "三", 3], ["丙", None, 4]]
     threads = read(as_xlsx("A2:A3", 一月=rows, 说明=[["随便写写"]], 二月=rows[:3]), "book.xlsx")
@@ -233,6 +340,7 @@ def test_a_text_with_spans_is_stored_unaltered(read):
         ({"question": {"a": 1}, "answer": "答"}, "wrong_type"),
         ({"question": None, "answer": "答"}, "no_question"),
         ({"question": "问", "answer": " "}, "no_answer"),
+        ({"question": "问", "answers": {"text": ["答"], "score": [1, 2]}}, "uneven_lists"),
         ({"question": "问", "answers": [["答"]]}, "wrong_type"),
         ({"question": "问", "answers": [{"likes": 1}]}, "missing_field"),
         ({"question": "问", "answers": [{"text": "答", "spans": [[0, 9]]}]}, "wrong_offset"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from ....core.errors import BadFile
@@ -18,6 +19,7 @@ _PASSAGES = re.compile(
 )
 _CHOICES = re.compile(r"choices?|options?|(?:choice|option|op)[a-e1-5]|distractor\d?|[选選][项項][a-e1-5]?")
 _VERDICT = re.compile(r"accept(?:ed)?|reject(?:ed)?|ignore|yes|no|maybe|true|false|[a-e]|[是否对對错錯]|正确|错误")
+_EMPTY = (None, "", [], {})
 
 
 def check_is_q_and_a(names: Names, answer: str, sample: Sequence[dict[str, Any]]) -> None:
@@ -26,8 +28,8 @@ def check_is_q_and_a(names: Names, answer: str, sample: Sequence[dict[str, Any]]
         return
     filled = {name: comparable(name) for record in sample for name, value in record.items() if value not in _EMPTY}
     nested = {key: comparable(key) for record in sample for key in _keys_within(record.get(answer)) if key != "spans"}
-    passages = (path for path in text_paths(sample) if _PASSAGES.fullmatch(comparable(path.partition(".")[0])))
-    passage = next(passages, None)
+    longer = takewhile(lambda path: path.partition(".")[0] != answer, text_paths(sample))
+    passage = next((path for path in longer if _PASSAGES.fullmatch(comparable(path.partition(".")[0]))), None)
     answers = [comparable(str(record[answer])) for record in sample if record.get(answer) not in _EMPTY]
 
     if offsets := _named(_OFFSETS, filled | nested, sample):
@@ -45,9 +47,6 @@ def check_is_q_and_a(names: Names, answer: str, sample: Sequence[dict[str, Any]]
         f"{names.source}: this is no table of questions and their answers: {sign}. "
         f"{annotate}If '{answer}' does hold the texts to annotate, give --map answer={answer}."
     )
-
-
-_EMPTY = (None, "", [], {})
 
 
 def _keys_within(value: Any) -> list[str]:
