@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ... import __version__
-from ...agreement.funnel import is_current as gate_is_current
 from ...core.errors import BadFile, SpanmillError
 from ...core.funnel import Step
 from ...core.output import to_json, writing
@@ -18,6 +17,7 @@ from ...core.store.annotations import model_names
 from ...core.store.examples import imported_origins, obstacles, rescuable_count
 from ...core.store.item_funnel import item_funnel
 from ...core.store.model_marks import model_prompts
+from ...core.store.verdicts import is_current as gate_is_current
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest

@@ -110,7 +110,7 @@ def _checked(place: str, record: Any, absent: tuple[str, ...], report: Report) -
         report.add("schema", "missing_field", place, "'spans' is missing; restore it")
     elif not repairs and not _same(record, sound):
         keys = [key for key in sound | record if not _same(record.get(key, ...), sound.get(key, ...))]
-        if keys == ["spans"] and sorted(map(repr, record["spans"])) == sorted(map(repr, sound["spans"])):
+        if "spans" in keys and sorted(map(repr, record["spans"])) == sorted(map(repr, sound["spans"])):
             report.add("offsets", "unsorted_spans", place, "its spans are out of order; sort them")
         else:
             report.add("schema", "wrong_field", place, f"missing, unknown or of the wrong type: {', '.join(keys):.80}")

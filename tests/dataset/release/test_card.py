@@ -110,7 +110,8 @@ def test_labels_from_page_structure_are_credited_to_no_one(tmp_path, cli):
     threads = [{"question": a["question"], "answers": [{"text": a["context"], "spans": a["spans"]}]} for a in articles]
     folder = release(workspace, "1.0", threads)
     values, text = readme(folder)
-    assert "20 characters and 2 headlines." in text and "Nobody reviewed" in text
+    assert "20 or more characters and 2 or more steps" in text and "not a random sample" in text
+    assert "Nobody reviewed" in text
     assert "Fleiss" not in text and values["annotations_creators"] == ["found"]
     cli("verify", folder)
 
