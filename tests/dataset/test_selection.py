@@ -3,7 +3,7 @@ from made_up_text import configure, example, hanzi, take, thread
 
 from spanmill.core.executor import open_executor
 from spanmill.core.recipe import Recipe
-from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
+from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, Thread, item_id
 from spanmill.core.store.items import add_review, find_item
 from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
@@ -48,6 +48,10 @@ def annotate(workspace, question, context):
         ("無論如何都要去嗎", False),
         ("无论如何都要去，如何订票", True),
         ("例如何首乌能吃吗", False),
+        ("藥材例如何首烏能吃嗎", False),
+        ("走马灯制作方法", True),
+        ("走馬燈製作方法", True),
+        ("地方法院在哪", False),
         ("最近不怎么想吃饭正常吗", False),
         ("Is the show today", False),
         ("Is it whichever I like", False),
@@ -60,10 +64,51 @@ def test_keywords_count_only_as_words(question, passes):
 
 @pytest.mark.parametrize(
     ("title", "passes"),
-    [("睡不着？试试这些", True), ("护眼的五个习惯", True), ("7 Ways to Save", True), ("本市召开年度会议", False)],
+    [
+        ("睡不着？试试泡脚", True),
+        ("护眼的五个习惯", True),
+        ("護眼的兩個習慣", True),
+        ("秋天必备的8款外套", True),
+        ("7 Ways to Save", True),
+        ("12 Quiet Beaches Near Lisbon", True),
+        ("Small Flats: Nine Clever Shelves", True),
+        ("Top 10 of the Year", True),
+        ("本市召开年度会议", False),
+        ("Council meets on Monday", False),
+    ],
 )
 def test_webqa_knows_a_question_for_a_title_by_patterns_too(title, passes):
     assert QuestionTest(Recipe.preset("webqa").select).passes(title) is passes
+
+
+def test_keywords_and_patterns_of_either_script_match_both():
+    settings = Recipe.preset(select={"keywords": ["訣竅"], "patterns": ["^請推薦", "排行榜单"]}).select
+    assert all(map(QuestionTest(settings).passes, ["煮饭的诀窍", "煮飯的訣竅", "請推薦小說", "小說排行榜單"]))
+
+
+def test_the_same_answer_in_both_scripts_is_a_copy_and_keeps_its_own_script(workspace):
+    traditional = "先把鍋裡的水燒開，接著放入麵條，煮三分鐘後撈起來，最後淋上醬油和蔥花。"
+    simplified = "先把锅里的水烧开，接着放入面条，煮三分钟后捞起来，最后淋上酱油和葱花。"
+    take(workspace, [thread(1, Answer(traditional, 9)), thread(2, Answer(simplified, 5))])
+    assert selected(workspace) == ({traditional}, {"exact_copy": 1})
+
+
+def test_a_list_that_the_parser_doubts_can_be_dropped(workspace):
+    configure(workspace, select={"min_confidence": 0.9})
+    take(workspace, [thread(n, Answer(hanzi(n), 9, confidence=sure)) for n, sure in enumerate((0.6, 0.9, None))])
+    assert selected(workspace) == ({hanzi(1), hanzi(2)}, {"low_confidence": 1})
+
+
+@pytest.mark.parametrize("url", [None, "https://example.org/q"])
+def test_a_corrected_text_beats_its_older_copy_unless_that_was_annotated(workspace, url):
+    def edition(ending):
+        return [Thread(thread(n).question, (Answer(hanzi(n) + ending, 9),), url and f"{url}/{n}") for n in range(20)]
+
+    take(workspace, edition("错"))
+    select(workspace)
+    annotate(workspace, thread(0).question, hanzi(0) + "错")
+    take(workspace, edition("对"))
+    assert selected(workspace) == ({hanzi(0) + "错", *(hanzi(n) + "对" for n in range(1, 20))}, {"near_copy": 20})
 
 
 def test_every_answer_is_kept_or_has_its_reason(workspace):
@@ -126,6 +171,7 @@ def test_the_cap_spans_threads_that_ask_the_same(workspace):
     assert selected(workspace) == ({hanzi(1), hanzi(2)}, {"over_cap": 1})
 
 
+@pytest.mark.slow
 def test_order_batches_and_workers_change_nothing(tmp_path, monkeypatch):
     threads = [thread(n, hanzi(n % 25) + hanzi(n, n % 3), question=f"如何{hanzi(n % 4, 8)}") for n in range(60)]
     items = "SELECT id, url FROM items WHERE state = 'selected' ORDER BY id"

@@ -68,7 +68,7 @@ def scores(answers: Sequence[StoredAnswer], weights: Mapping[str, float]) -> Flo
 
 def reasons(answers: Sequence[StoredAnswer], weights: Mapping[str, float]) -> list[list[tuple[float, str]]]:
     """For each answer, what each cue that matters adds to its log-odds, with the cue in words. The largest is first."""
-    shares = np.round(features(answers) * np.array([weights[name] for name in CUES]), 1).tolist()
+    shares = np.round(features(answers) * np.array([weights.get(name, 0) for name in CUES]), 1).tolist()
     says = [cue.says for cue in CUES.values()]
     # The first cue is the base, which is the same for all.
     found = (

@@ -22,7 +22,8 @@ def folded(texts: Sequence[str]) -> list[str]:
 def _forms() -> NDArray[np.uint16]:
     """A table is much quicker than `str.translate`. No cue needs a character beyond its end."""
     forms = np.frombuffer(simplified("".join(map(chr, range(0x10000)))).encode("utf-32-le", "surrogatepass"), "<u4")
-    forms = np.where((forms > 0xFFFF) | (forms >> 11 == 0xD800 >> 11), 0xFFFD, forms).astype("<u2")
+    forms = np.where(forms > 0xFFFF, np.arange(0x10000), forms).astype("<u2")
+    forms[0xD800:0xE000] = 0xFFFD  # Lone surrogates.
     for code in (0xA0, 0x3000, *range(0xFF01, 0xFF5F)):
         forms[code] = ord(unicodedata.normalize("NFKC", chr(code)))
     forms[ord("’")] = ord("'")

@@ -80,7 +80,7 @@ def _fit(cues: Floats, worth: Floats, spread: float) -> dict[str, float]:
         value = (np.logaddexp(0, odds) - worth * odds).sum() + offset @ offset / 2
         return float(value), columns.T @ (expit(odds) - worth) + offset
 
-    bounds = [(_LEAST_SLOPE, None), *[(None, None)] * len(CUES)]
+    bounds = [(_LEAST_SLOPE if spread else 0, None), *[(None, None)] * len(CUES)]
     fitted = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
     return dict(zip(CUES, np.round(fitted[0] * built_in + fitted[1:] * scales, 3).tolist(), strict=True))
 

@@ -19,7 +19,8 @@ KINDS = {
         "哪些|那些(?![年事])|[哪那][几两三四五六七八九]|几[种大类]|多少种|[些点](?:什么|啥)|都[有是][谁什啥哪]"
         "|还有[谁什啥哪别其]|包[括含](?!.*吗)|分为|分别|列举|所有(?![权者人制])|全部的|大全|排[行名]榜|排名?前|排[行名]$"
         "|[名清]单|[种分]类|一览|盘点|[三四五六七八九十]大(?!学)|历[任届代]|由.{0,4}[组构]成"
-        "|有(?:什么|啥|何)(?!意思|含义|关系|事)|(?:推荐|介绍|[来给求举])[我出]?(?:几|一?些)|多个|若干|越多越好",
+        "|有(?:什么|啥|何)(?!意思|含义|关系|事)|(?:推荐|介绍|[来给求举])[我出]?(?:几|一?些)"
+        "|多个|若干|越多越好",
         r"(?:^|[,.?!] |and )(?:(?:what|who|which) (?:\w+ )?(?:are|were)\b(?! (?:you|they|we)\b)"
         rf"|(?:\w+ )?(?:what|which) (?:(?:kind|sort|type) of )?{_MODIFIER}{{0,2}}{_PLURAL})"
         r"|\blist (?:of|the|all|some)\b|^(?:list|name) "
@@ -32,9 +33,10 @@ KINDS = {
         r"^(?:wh(?:at|o|en|ere|y)|how)\b.*(?:\?| and) (?:wh(?:at|o|en|ere|y)|how)\b",
     ),
     "meaning": (
-        "(?:什么|啥)意思|的(?:意思|含义|定义|拼音|读音)|怎么[读念写拼说叫]|[读念叫](?:什么|啥)|^什么[是叫]|指的?是?什么"
-        "|[简全别]称",
-        r"\bwhat (?:does|do|did) .* (?:mean|stand for)\b|\b(?:meaning|definition) of\b|^define\b|\bpronounce\b",
+        "(?:什么|啥)意思|的(?:意思|含义|定义|拼音|读音)|怎么[读念写拼说叫]|[读念叫](?:什么|啥)|^什么[是叫]"
+        "|指的?是?什么|[简全别]称",
+        r"\bwhat (?:does|do|did) .* (?:mean|stand for)\b|\b(?:meaning|definition) of\b|^define\b|\bpronounce\b"
+        r"|^what(?: is|'s) (?:an? )?(?!the )\S+(?: \S+)?$",
     ),
     "opinion": (
         r"(?:怎么|咋)样(?:[啊呀呢]?(?:\W|$)|.{0,4}吗)|(?:效果|质量|口碑|性能|评价)如何|好不好|靠谱|值不值"
@@ -44,7 +46,8 @@ KINDS = {
     "way": (
         "如(?<![论管例是]如)何|怎(?<![论管不了是]怎)[么样](?!回事|会|了|这么|那么|样?的)|咋[办样弄整做]|[做方办用玩吃]法"
         "|步骤|流程|攻略|教程|技巧|窍门|秘诀|措施|对策|配方",
-        r"\bhow (?:to|do|can|could|should|would|might|does one)\b|\b(?:best|good|right|proper|easiest|effective|any|an?) way\b"
+        r"\bhow (?:to|do|can|could|should|would|might|does one)\b"
+        r"|\b(?:best|good|right|proper|easiest|effective|any|an?) way\b"
         r"|\b(?:tips|guide|recipes?|techniques|methods|procedure|process|instructions|checklist)\b",
     ),
     "yes_no": (

@@ -42,7 +42,7 @@ CUES = {
     "conditions": Cue(0.4, "the answer tells cases apart"),
     "amounts": Cue(2.0, "the answer gives different amounts for different cases"),
     "joined": Cue(1.5, "the answer joins names where it speaks of the question"),
-    "one_piece": Cue(-0.8, "nothing in the answer enumerates"),
+    "one_piece": Cue(-1.2, "nothing in the answer enumerates"),
     "short": Cue(-1.2, "the answer is short"),
     "long": Cue(-0.4, "the answer is very long"),
     # Whether it is about the question, and worth reading.
