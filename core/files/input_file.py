@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -94,9 +94,14 @@ class InputFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes, unpacked if they are gzip, bzip2, xz or Zstandard."""
+        with self._opened() as (_, stream):
+            yield stream
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         try:
             with self.open_packed() as packed, compression.unpacked(packed, self.size, self.allowance) as stream:
-                yield stream
+                yield packed, stream
         except compression.Bomb as error:
             raise compression.refusal(self.name) from error
         except compression.Damaged as error:
@@ -105,8 +110,11 @@ class InputFile:
     @cached_property
     def head(self) -> bytes:
         """The first bytes: enough to tell what kind of file this is."""
-        with self.open() as stream:
+        with self._opened() as (packed, stream):
             head = stream.read(HEAD_BYTES)
+            with suppress(compression.Damaged):  # Skipping ahead finds a bomb far sooner than parsing it would.
+                while packed.tell() < HEAD_BYTES and stream.read(HEAD_BYTES):
+                    pass
         if not head.removeprefix(codecs.BOM_UTF8).strip():
             raise BadFile(f"{self.name}: the file is empty. Save or copy it again.")
         return head

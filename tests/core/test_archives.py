@@ -113,6 +113,12 @@ def test_a_bomb_is_refused(opened, monkeypatch, kind):
     assert "more than 500 times its size" in content_of(file)
 
 
+def test_a_bomb_of_sound_rows_is_refused_before_any_is_read(opened):
+    [file] = opened(gzip.compress(b"a,b\n" * (1 << 20)) * 250).values()
+    with pytest.raises(BadFile, match="bomb"):
+        next(file.lines())
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -202,6 +202,7 @@ PASSAGE = "The tea of the hills is picked in spring, and dried in the sun."
         ("a.csv", "question,answer,start_char\nWhen?,spring,34\n", "holds offsets"),
         ("a.csv", "question,A,B,C,answer\nWhen?,now,then,never,then\n", "holds choices"),
         ("a.tsv", "question\tanswer\nIs it?\tyes\nWas it?\tNo\n", "only labels"),
+        ("a.csv", "PostTypeId,Title,Body\n1,When?,Tell me\n2,,Now\n", "either a question or an answer"),
         ("a.txt", "Frage\tAntwort\nWann?\tMorgen\n", "'Frage', 'Antwort'"),
         ("a.jsonl", {"question": "When?", "choices": ["now", "then"], "answer": 1}, "holds choices"),
         ("a.jsonl", {"query": "When?", "answers": ["spring"], "passages": [{"passage_text": PASSAGE}]}, "passages"),

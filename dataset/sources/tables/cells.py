@@ -19,6 +19,7 @@ _BREAKS = re.compile(r"<(?:br|p|div|li|pre|table|h[1-6])\b", re.IGNORECASE)
 _ENTITY = re.compile(
     r"&(?:amp|[lg]t|quot|apos|nbsp|[lr][sd]quo|[mn]dash|hellip|middot|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});"
 )
+_TAG = re.compile(r"[<|]([^<>|]+)[>|]")
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
 _NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
 _NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
@@ -100,7 +101,7 @@ class Cells:
             (),
             None if url is None else _label(cells[url]),
             None if site is None else _label(cells[site]),
-            None if subject is None else _label(cells[subject]),
+            None if subject is None else _first_tag(_label(cells[subject])),
             description=body if title and body and body != title else None,
         )
 
@@ -113,6 +114,8 @@ class Cells:
         else:
             text = value if spans else self.text(value, "answer")
         name, link = (None, None) if author is None else _author(cells[author])
+        if name and self._html:
+            name = self._without_html(name, self._html) or name
         return Answer(
             text,
             None if likes is None else _likes(cells[likes], self.doubts),
@@ -142,6 +145,11 @@ def _label(value: Any) -> str | None:
             return _label(value.get("name"))
         return str(value) if _is_text(value) and value is not None and value == value else None
     return clean_text(value) or None
+
+
+def _first_tag(subject: str | None) -> str | None:
+    """Stack Exchange's exports write tags as `<tea><tin>` or `|tea|tin|`."""
+    return found[1] if subject and (found := _TAG.match(subject)) else subject
 
 
 def _author(value: Any) -> tuple[str | None, str | None]:

@@ -18,6 +18,7 @@ _PASSAGES = re.compile(
     r"(?:context|passage|paragraph|document|evidence|article|story|ctx)s?(?:text)?|searchresults|上下文|段落|篇章|原文|文章"
 )
 _CHOICES = re.compile(r"choices?|options?|(?:choice|option|op)[a-e1-5]|distractor\d?|[选選][项項][a-e1-5]?")
+_POST_TYPES = re.compile("posttype(?:id)?|acceptedanswerid")
 _VERDICT = re.compile(r"accept(?:ed)?|reject(?:ed)?|ignore|yes|no|maybe|true|false|[a-e]|[是否对對错錯]|正确|错误")
 _EMPTY = (None, "", [], {})
 
@@ -38,6 +39,8 @@ def check_is_q_and_a(names: Names, answer: str, sample: Sequence[dict[str, Any]]
         sign = f"'{passage}' holds passages, so '{answer}' seems to hold what readers found in them"
     elif choices := _named(_CHOICES, filled) or ("C" if {"a", "b", "c"} <= {*filled.values()} else None):
         sign = f"'{choices}' holds choices, so it is a quiz"
+    elif (link := _named(_POST_TYPES, filled)) and comparable(answer) in ("body", "text", "content"):
+        sign = f"'{link}' shows that a row is either a question or an answer. Put each answer beside its question"
     elif len(answers) > 1 and all(map(_VERDICT.fullmatch, answers)):
         sign = f"'{answer}' holds only labels such as '{answers[0]}'"
     else:

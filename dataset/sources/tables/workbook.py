@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -30,6 +31,18 @@ def recognises(file: InputFile) -> bool:
 
 def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
     """The rows of every sheet that has a header. The others are named in a warning."""
+    from python_calamine import CalamineError
+
+    try:
+        yield from _entries(file, cells)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError) as error:
+        raise BadFile(
+            f"{file.name}: the workbook is damaged, too large or has a password ({error}). "
+            "Copy its table into a new workbook, or save it as CSV."
+        ) from error
+
+
+def _entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
     others: dict[str, list[list[str]]] = {}
     read_any = False
     for name, rows in _sheets(file):
@@ -49,29 +62,23 @@ def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
 
 
 def _sheets(file: InputFile) -> _Sheets:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
     with file.open() as stream:
         data = io.BytesIO(stream.read())
-    try:
-        if _is_mostly_empty(file, data):
-            yield from _sparse_sheets(data)
-            return
-        data.seek(0)
-        with CalamineWorkbook.from_filelike(data) as book:
-            for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
-                if sheet.start:
-                    margin = [""] * sheet.start[1]
-                    yield (
-                        name,
-                        ([*margin, *_texts(row)] if row.count("") < len(row) else [] for row in sheet.iter_rows()),
-                    )
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise BadFile(
-            f"{file.name}: the workbook is damaged, too large or has a password ({error}). "
-            "Copy its table into a new workbook, or save it as CSV."
-        ) from error
+    if _is_mostly_empty(file, data):
+        yield from _sparse_sheets(data)
+        return
+    data.seek(0)
+    with CalamineWorkbook.from_filelike(data) as book:
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            if sheet.start:
+                margin = [""] * sheet.start[1]
+                yield (
+                    name,
+                    ([*margin, *_texts(row)] if row.count("") < len(row) else [] for row in sheet.iter_rows()),
+                )
 
 
 def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
