@@ -48,7 +48,7 @@ _COLUMNS = {
     "origin": f"""coalesce(labels.origin,
         CASE {STATE} WHEN 'rescued' THEN 'rescued' WHEN 'model_labelled' THEN 'model' ELSE 'annotators' END)""",
     "kappa": _merged("kappa", "labels.kappa"),
-    "trust": _merged("trust", "labels.trust"),
+    "trust": f"nullif({_merged('trust', 'labels.trust')}, 0)",  # The gate gives 0 where the merge has no span.
     "answer_type": "labels.answer_type",
     "structure": "labels.structure",
 }

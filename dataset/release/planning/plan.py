@@ -200,7 +200,7 @@ class _Planner:
                 if not self._train_only[row]:  # These fill no quota: they come on top of train.
                     group.traits.append(_traits(int(self._entries["subject"][row]), int(self._entries["spans"][row])))
             members.append(group)
-        deal(list(groups.values()), self._settings, progress)
+        deal(list(groups.values()), self._settings, progress, bool((self._remains & self._train_only).any()))
         for row, group in zip(rows.tolist(), members, strict=True):
             if group:
                 plan.homes[row] = group.split

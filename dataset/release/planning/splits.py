@@ -31,13 +31,13 @@ class Group:
         return tally
 
 
-def _quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
+def _quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict[str, int]:
     """How many of `total` examples each split should hold. A split that should hold none is left out."""
     valid, test = (
         size if isinstance(size, int) else max(round(size * total), int(size > 0))
         for size in (settings.valid, settings.test)
     )
-    if valid + test >= max(total, 1):
+    if valid + test > total or (valid + test == total > 0 and not train_has_more):
         raise SpanmillError(
             f"Too few examples for the splits: valid and test would take {valid + test:,} of {total:,}, "
             f"and leave none for train. {_REMEDY}"
@@ -45,14 +45,16 @@ def _quotas(total: int, settings: ReleaseSettings) -> dict[str, int]:
     return {split: size for split, size in zip(SPLITS, (total - valid - test, valid, test), strict=True) if size}
 
 
-def deal(groups: Sequence[Group], settings: ReleaseSettings, progress: Progress = SILENT) -> None:
-    """Give a split to each group that has none.
+def deal(
+    groups: Sequence[Group], settings: ReleaseSettings, progress: Progress = SILENT, train_has_more: bool = False
+) -> None:
+    """Give a split to each group that has none. If train has more examples than these, it needs none of them.
 
     Groups are taken in a seeded hash order. Each goes to the split, of those with room, that is furthest behind in
     the group's subjects and span counts. Groups too large for that go first, and single examples last: they make
     the totals exact.
     """
-    dealer = _Dealer(_quotas(sum(len(group.traits) for group in groups), settings))
+    dealer = _Dealer(_quotas(sum(len(group.traits) for group in groups), settings, train_has_more))
     free = [group for group in groups if group.split is None]
     for group in groups:
         if group.split is not None:
@@ -66,7 +68,7 @@ def deal(groups: Sequence[Group], settings: ReleaseSettings, progress: Progress 
     free.sort(key=turn)
     for group in progress.track("Dealing splits", free, len(free)):
         group.split = dealer.place(group.tally())
-    _leave_none_empty(groups, free[::-1], dealer.quotas)
+    _leave_none_empty(groups, free[::-1], [split for split in dealer.quotas if split != "train" or not train_has_more])
     _warn_of_missed_quotas(groups, dealer.quotas, progress)
 
 
@@ -97,10 +99,10 @@ class _Dealer:
         )
 
 
-def _leave_none_empty(groups: Sequence[Group], movable: list[Group], quotas: dict[str, int]) -> None:
+def _leave_none_empty(groups: Sequence[Group], movable: list[Group], splits: list[str]) -> None:
     """A split whose quota is smaller than every group gets the smallest one."""
     held = Counter(group.split for group in groups if group.traits)
-    for split in quotas:
+    for split in splits:
         if held[split]:
             continue
         spare = [group for group in movable if held[group.split] > 1]

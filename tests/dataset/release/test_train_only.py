@@ -108,3 +108,9 @@ def test_a_models_marks_are_released_only_on_request_and_the_card_names_it_and_i
     assert "Train holds 1 model-labelled example" in card and "machine-generated" in card
     assert "The model is tiny." in card and "\n    Mark each step.\n    ```\n    # Ask ****" in card
     assert "lead@" not in json.dumps(made.manifest) and made.verify().faults == []
+
+
+def test_peoples_few_examples_can_all_be_held_out_while_a_model_labels_train(workspace):
+    take(workspace, [*map(example, range(10)), *(by_model(example(n).item) for n in range(10, 40))])
+    manifest = release(workspace, "1", valid=4, test=6, model_labels="tiny")
+    assert [counts["examples"] for counts in manifest["splits"].values()] == [30, 4, 6]
