@@ -18,18 +18,15 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
         return ["Gate: not measured yet. Run `build-dataset agreement`."] if enters_gate(workspace, item_id) else []
     threshold, wanted, *gate = workspace.fact("agreement.rule") or deciding_rule(workspace)
     score = f"trust {decision.trust:.3f}" if gate == ["trust"] else f"kappa {decision.kappa or 0:.4f}"
-    short = (
-        "the merge kept no span" if gate == ["trust"] and not decision.spans else f"{score} is not above {threshold:g}"
-    )
     reason = {
         "incomplete": f"fewer than {wanted} annotators' work counts",
         "rejected": "most annotators flagged the context",
         "unanswerable": "nobody marked anything",
         "pass": f"{score} is above {threshold:g}",
-        "fail": short,
+        "fail": f"{score} is not above {threshold:g}",
     }[decision.verdict]
     lines = [f"Gate: {decision.verdict}, as {reason}. {_CURES.get(decision.cure or '', '')}".rstrip()]
-    if decision.trust is not None:  # None in verdicts that an earlier version stored.
+    if decision.trust:  # Not without spans, nor in verdicts that an earlier version stored.
         rescue = " That is enough for `release --rescue` to add it to train." if decision.rescuable else ""
         lines.append(f"Trust: {decision.trust:.2f}, the expected F1 against a further annotator.{rescue}")
     for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True):

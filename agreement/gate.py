@@ -36,9 +36,8 @@ class Gate:
 
     @property
     def scores(self) -> Array:
-        """For each item, what the threshold applies to. Trust in an empty answer lets nothing pass."""
-        measures = self.measures
-        return measures["kappa"] if self.by == "kappa" else measures["trust"] * measures["answered"]
+        """For each item, what the threshold applies to."""
+        return self.measures[self.by]
 
     @cached_property
     def _codes(self) -> Array:
@@ -63,7 +62,7 @@ class Gate:
     @cached_property
     def rescue_bar(self) -> float | None:
         """The trust that 70% of the passing items reach. Failed items that reach it are as exact, on the whole."""
-        trust = self.measures["trust"][self.gave("pass") & self.measures["answered"]]
+        trust = self.measures["trust"][self.gave("pass") & (self.measures["trust"] > 0)]
         if self.by == "trust" or len(trust) < LEAST_TO_RESCUE:
             return None
         return float(np.quantile(trust, _RESCUE_QUANTILE, method="higher"))
@@ -76,7 +75,7 @@ class Gate:
             return np.zeros(len(measures), bool)
         floor = _RESCUE_FLOOR * measures["character_trust"][self.gave("pass")].mean(dtype=float)
         trusted = (measures["trust"] >= self.rescue_bar) & (measures["character_trust"] >= floor)
-        return self.gave("fail") & measures["answered"] & trusted
+        return self.gave("fail") & trusted
 
     @property
     def _lead(self) -> Array:
@@ -109,4 +108,4 @@ class Gate:
     @property
     def _worth(self) -> Array:
         """Roughly the F1 of the cured example. Whoever settles it is more often right where people nearly agree."""
-        return (1 + np.nan_to_num(self.measures["kappa"]) + self.measures["trust"] * self.measures["answered"]) / 3
+        return (1 + np.nan_to_num(self.measures["kappa"]) + self.measures["trust"]) / 3

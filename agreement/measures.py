@@ -21,7 +21,6 @@ MEASURE = np.dtype(
         ("exact", "<f8"),  # over ordered pairs of annotators, as in `AnnotationPairs`
         ("overlap", "<f8"),
         # The merge fills in the rest, which `merge.trust.Trust` describes.
-        ("answered", "?"),
         ("trust", "<f8"),
         ("character_trust", "<f4"),
     ]

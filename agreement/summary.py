@@ -67,8 +67,8 @@ def _terms(measures: Array) -> Array:
             measures["spans"] * (raters - 1.0),
             measures["agreeing"],
             measures["agreeing"] * raters,
-            measures["trust"] * measures["answered"],
-            measures["answered"],
+            measures["trust"],
+            measures["trust"] > 0,
             measures["tags"].T / raters,
             measures["tags"].T,
         ]

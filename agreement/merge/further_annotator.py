@@ -1,7 +1,7 @@
 """A model of what one more careful annotator would do. It needs no gold.
 
-Each annotator is hidden in turn, and logistic regressions learn to tell from the others' work whether the hidden
-one drew a candidate, how much of it they marked, and whether they marked anything at all.
+Each annotator is hidden in turn, and two logistic regressions learn to tell from the others' votes whether the
+hidden one drew a candidate, and how much of it they marked.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ _FIRMNESS = 8.0
 """The precision of the Gaussian prior around the starting weights. A few hundred items outweigh it."""
 _LEVELS_FIRMNESS = 0.3
 """Crowds differ most in how well they agree at all, so that, the first weight, is learned from a few items."""
-_SILENCE_WEIGHTS = np.array([-1.0, 6.0, 2.0, -2.0])
 
 
 class Forecast(NamedTuple):
@@ -25,8 +24,6 @@ class Forecast(NamedTuple):
     """For each candidate, the chance that a further annotator draws exactly it."""
     covered: Array
     """The share of it that they would mark."""
-    silent: Array
-    """For each item, the chance that they mark nothing."""
 
 
 class FurtherAnnotator:
@@ -35,50 +32,25 @@ class FurtherAnnotator:
     def __init__(self, sample: Sequence[Poll]) -> None:
         lengths = np.log(np.concatenate([votes.end - votes.start for _, votes, _ in sample]))
         self._lengths = Lengths(lengths.mean(), max(lengths.std(), 0.1)) if len(lengths) else Lengths(0, 1)
-        parts = [self._span_rows(poll, _MOST_ROWS // len(sample)) for poll in sample]
+        parts = [self._training_rows(poll, _MOST_ROWS // len(sample)) for poll in sample]
         rows, records, care, *outcomes = map(np.concatenate, zip(*parts, strict=True))
         starts = np.array(list(STARTING_WEIGHTS.values())).T
         self._drawn, self._covered = (_fit(rows, records, care, *pair) for pair in zip(outcomes, starts, strict=True))
-        rows, records, care, silent = map(np.concatenate, zip(*map(_silence_rows, sample), strict=True))
-        self._silent = _fit(rows, records, care, silent, _SILENCE_WEIGHTS)
 
     def forecast(self, poll: Poll) -> Forecast:
         rows = features(poll, self._lengths)
-        silence = _silence(poll.marks.raters, *map(poll.marks.per_item, _silence_votes(poll)))
-        return Forecast(sigmoid(rows @ self._drawn), sigmoid(rows @ self._covered), sigmoid(silence @ self._silent))
+        return Forecast(sigmoid(rows @ self._drawn), sigmoid(rows @ self._covered))
 
-    def _span_rows(self, poll: Poll, most: int) -> tuple[Array, ...]:
+    def _training_rows(self, poll: Poll, most: int) -> tuple[Array, ...]:
         """A training row hides one vote on a candidate that someone else drew."""
-        _, votes, records = poll
-        hidden = np.flatnonzero(_teaching(poll)[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
+        marks, votes, records = poll
+        sound = ~(marks.flagged | marks.rejected[marks.item])
+        hidden = np.flatnonzero(sound[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
         if len(hidden) > most:
             hidden = np.random.default_rng(0).choice(hidden, most, replace=False)
         who = votes.annotation[hidden]
         own = np.stack(records, axis=1)[who]
         return features(poll, self._lengths, hidden), own, records.care[who], votes.drawn[hidden], votes.cover[hidden]
-
-
-def _teaching(poll: Poll) -> Array:
-    """For each annotation, whether it says anything of the answer."""
-    return ~(poll.marks.flagged | poll.marks.rejected[poll.marks.item])
-
-
-def _silence_votes(poll: Poll) -> tuple[Array, Array]:
-    """Finding no answer says more from someone who misses little."""
-    silent = poll.marks.span_counts == 0
-    return silent - 0.5, silent * poll.records.recall
-
-
-def _silence(voters: Array, silent: Array, thorough: Array) -> Array:
-    return np.stack([np.ones(len(voters)), silent / (voters + 2), thorough / (voters + 2)], axis=1)
-
-
-def _silence_rows(poll: Poll) -> tuple[Array, ...]:
-    marks, _, records = poll
-    hidden = _teaching(poll) & (marks.raters > 1)[marks.item]
-    others = (marks.per_item(column)[marks.item] - column for column in _silence_votes(poll))
-    rows = _silence(marks.raters[marks.item] - 1, *others)
-    return rows[hidden], records.recall[hidden, None], records.care[hidden], marks.span_counts[hidden] == 0
 
 
 def _fit(rows: Array, records: Array, care: Array, outcomes: Array, start: Array) -> Array:

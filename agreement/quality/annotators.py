@@ -39,7 +39,7 @@ def assess(source: AnnotationSource) -> list[Quality]:
 
 def _weakest_first(record: Quality) -> tuple[Any, ...]:
     too_few = record.items < LEAST_ITEMS
-    return record.score is None, too_few, record.score or 0, len(record.annotator), record.annotator
+    return record.f1 is None, too_few, record.f1 or 0, len(record.annotator), record.annotator
 
 
 def _against_others(totals: dict[str, Array]) -> dict[str, Array]:
@@ -50,7 +50,6 @@ def _against_others(totals: dict[str, Array]) -> dict[str, Array]:
         "spans_per_item": ratio(totals["spans"], totals["items"]),
         "precision": percent("shared", "ours"),
         "recall": percent("shared", "theirs"),
-        "f1": 200 * ratio(totals["shared"], totals["ours"] + totals["theirs"]),
         "others_f1": 2 * percent("others_shared", "others_marked"),
         "empty": percent("empty", "could_be_empty"),
         "whole": percent("whole", "could_be_whole"),

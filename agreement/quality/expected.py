@@ -71,7 +71,7 @@ def expected_quality(gate: Gate, checks: Sequence[Check]) -> dict[str, Any] | No
     The known items are seldom a fair sample: adjudicators see only failures. So F1 is fitted as a line in trust,
     and read off at the mean trust of the released items (a regression estimator; Cochran 1977, chapter 7).
     """
-    trust, passed = gate.measures["trust"], gate.gave("pass") & gate.measures["answered"]
+    trust, passed = gate.measures["trust"], gate.gave("pass")
     if len(checks) < LEAST_CHECKS or not passed.any():
         return None
     groups = {"passed": passed, "rescuable": gate.rescuable, "with_rescued": passed | gate.rescuable}

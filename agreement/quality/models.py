@@ -19,12 +19,14 @@ from ..metrics.intervals import Interval, intervals
 from ..metrics.marks import Marks
 from ..metrics.tabulate import tabulate
 
+Finding = Literal["yes", "no", "too_few_items"]
+
 LEAST_ITEMS = 30
 """For a t-test. People with fewer are tested together, as one."""
 
 _FALSE_DISCOVERIES = 0.05
 _MOST_ITEMS = 10_000
-"""If no sample up to this size would pass the test, the model fails it."""
+"""A model that has not passed the test on so many fails it."""
 _ROW = np.dtype([("item", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
 """One person left out of one item. The scores are character F1 and exact span F1."""
 
@@ -36,7 +38,7 @@ class ModelComparison:
     model: str
     items: int
     """Those that it and at least two people marked, without a prefill."""
-    verdict: Literal["yes", "no", "too_few_items"]
+    verdict: Finding
     """Whether it could stand in for one annotator."""
     more_items: int | None = None
     """With too few, about how many more would tell."""
@@ -115,10 +117,10 @@ def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
     wins = np.stack([ours[:, 0] >= theirs[:, 0], theirs[:, 0] >= ours[:, 0]])
     duels = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
     duels = [duel for duel in duels if duel.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
-    rate, more = _test([person_wins - model_wins for model_wins, person_wins in duels], margin, items)
+    verdict, more, rate = _test([person_wins - model_wins for model_wins, person_wins in duels], margin, items)
     ends = intervals(terms, statistics, 1)
     return ModelComparison(
-        *(name, items, "no" if more is None else "too_few_items" if more else "yes", more or None),
+        *(name, items, verdict, more),
         **{key: figure(value, 1) for key, value in statistics(terms.sum(axis=1)).items()},
         model_interval=ends["model_f1"],
         people_interval=ends["people_f1"],
@@ -134,25 +136,27 @@ def _item_means(item: Array, *columns: Array) -> Array:
     return np.stack([sums(group, column, len(count)) / count for column in columns])
 
 
-def _test(leads: list[Array], margin: float, items: int) -> tuple[float | None, int | None]:
-    """The winning rate, and how many more items would pass the test if they were like these: 0, some, or None.
+def _test(leads: list[Array], margin: float, items: int) -> tuple[Finding, int | None, float | None]:
+    """The verdict, how many more items like these would give one, and the winning rate.
 
     For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under
-    the margin. The p-values are corrected by Benjamini and Yekutieli's procedure.
+    the margin. The p-values are corrected by Benjamini and Yekutieli's procedure. To fail that test is not yet to
+    be worse, so the verdict is no only once most people's lead is shown to be over the margin.
     """
     from scipy.stats import false_discovery_control, t
 
     if items < LEAST_ITEMS:
-        return None, LEAST_ITEMS - items
+        return "too_few_items", LEAST_ITEMS - items, None
     count, mean, deviation = np.array([(len(lead), lead.mean(), lead.std(ddof=1)) for lead in leads]).T
 
-    def winning_rate(size: int) -> float:
+    def with_items(size: int) -> tuple[Finding, float]:
         grown = count * size / items
         p_values = t.cdf((mean - margin) * np.sqrt(grown) / np.maximum(deviation, 1e-9), grown - 1)
-        return float(np.mean(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES))
+        rate = float(np.mean(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES))
+        behind = np.mean(p_values > 1 - _FALSE_DISCOVERIES) > 0.5 or size >= _MOST_ITEMS
+        return "yes" if rate >= 0.5 else "no" if behind else "too_few_items", round(rate, 3)
 
-    size = items
-    while winning_rate(size) < 0.5:
-        if (size := ceil(size * 1.1)) > _MOST_ITEMS:
-            return round(winning_rate(items), 3), None
-    return round(winning_rate(items), 3), size - items
+    size, (verdict, rate) = items, with_items(items)
+    while with_items(size)[0] == "too_few_items":
+        size = min(ceil(size * 1.1), _MOST_ITEMS)
+    return verdict, size - items or None, rate

@@ -14,6 +14,7 @@ class Quality:
     """How much of what they marked another annotator of the item marked too."""
     recall: float | None = None
     f1: float | None = None
+    """Their one score."""
     others_f1: float | None = None
     """Among the other annotators of the same items."""
     empty: float | None = None
@@ -36,12 +37,9 @@ class Quality:
     gold_items: int = 0
     gold_f1: float | None = None
     warnings: tuple[str, ...] = ()
-    score: float | None = None
-    """Their F1 with the others less the others' F1 with each other, as a mean over their items. Where an item has one
-    other annotator, the whole team's mean stands for the second figure."""
     interval: tuple[float, float] | None = None
-    """Of the score, at 95%."""
+    """Of `f1`, at 95%."""
     stands_out: bool = False
-    """Whether the score is lower than chance explains in a team of this size, and by at least five points."""
+    """Whether `f1` is five points or more under both the team's median and `others_f1`, beyond chance."""
     fault: str | None = None
     """The kind of difference from the others that they show most."""

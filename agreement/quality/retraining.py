@@ -24,29 +24,31 @@ _LEAST_LEANING = 0.15
 class Score(NamedTuple):
     """As in `Quality`."""
 
-    score: float | None
+    f1: float | None
     interval: tuple[float, float] | None
     stands_out: bool
 
 
 def scores(work: Work) -> Iterator[Score]:
-    """For each annotator, with Student's interval. Comparing on the same items is fair to whoever got hard ones."""
-    from scipy.stats import t
+    """For each annotator. F1 is a ratio of sums over items, so its interval is Student's around a ratio estimate."""
+    from scipy.stats import false_discovery_control, t
 
-    known = ~np.isnan(work.rows["f1"])
-    person, own, others = (work.rows[name][known] for name in ("person", "f1", "others_f1"))
-    gaps = own - np.nan_to_num(others, nan=own.mean(dtype=float) if len(own) else 0)
-    people = len(work.names)
-    count = np.bincount(person, minlength=people)
-    mean = ratio(sums(person, gaps, people), count)
-    error = np.sqrt(ratio(sums(person, (gaps - mean[person]) ** 2, people), count * (count - 1)))
-    reach = error * t.ppf(0.975, count - 1)
-    # In a large team someone's interval is under zero by chance, so the level is shared out (Bonferroni).
-    judged = count >= LEAST_ITEMS
-    sure = mean + error * t.ppf(1 - 0.025 / max(judged.sum(), 1), count - 1) < 0
-    for score, half, stands_out in zip(mean, reach, judged & sure & (mean <= -_LEAST_GAP), strict=True):
-        low, high = (figure(np.clip(end, -100, 100), 1) for end in (score - half, score + half))
-        yield Score(figure(score, 1), None if low is None or high is None else (low, high), bool(stands_out))
+    person, both, people = work.rows["person"], work.rows["both"], len(work.names)
+    count, total = sums(person, both > 0, people), sums(person, both, people)
+    f1 = 200 * ratio(work.totals["shared"], total)
+    residuals = np.nan_to_num(both * (work.rows["f1"] - f1[person]))
+    error = ratio(np.sqrt(sums(person, residuals**2, people) * ratio(count, np.maximum(count - 1, 0))), total)
+    judged, stands_out = count >= LEAST_ITEMS, np.zeros(people, bool)
+    if judged.any():
+        # Whoever got the hard items is not to blame, so the bar is no higher than the others' F1 on those items.
+        others = 200 * ratio(work.totals["others_shared"], work.totals["others_marked"])
+        gap = (f1 - np.fmin(np.median(f1[judged]), others))[judged]
+        # In a large team someone's interval is low by chance, so p-values are corrected (Benjamini and Hochberg).
+        p_values = false_discovery_control(t.cdf(gap / np.maximum(error[judged], 1e-9), count[judged] - 1))
+        stands_out[judged] = (p_values <= 0.025) & (gap <= -_LEAST_GAP)
+    for score, reach, weak in zip(f1, error * t.ppf(0.975, count - 1), stands_out.tolist(), strict=True):
+        low, high = (figure(np.clip(end, 0, 100), 2) for end in (score - reach, score + reach))
+        yield Score(figure(score, 2), None if low is None or high is None else (low, high), weak)
 
 
 def faults(work: Work) -> Iterator[str | None]:

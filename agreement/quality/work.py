@@ -7,7 +7,7 @@ import numpy as np
 
 from ..analysis import Analysis
 from ..metrics.annotation_pairs import AnnotationPairs
-from ..metrics.arrays import Array, f1, ratio, sums
+from ..metrics.arrays import Array, ratio, sums
 from ..metrics.marks import Marks
 
 
@@ -44,7 +44,7 @@ def _characters(marks: Marks, pairs: AnnotationPairs, compared: Array) -> dict[s
     marked, touched = pairs.marked, total(pairs.touched)
     shared, ours, theirs = total(pairs.shared), total(marked[pairs.one]), total(marked[pairs.other])
     others, touching = total(compared), total(pairs.touched[pairs.mirrored])
-    counts = {"items": np.ones(len(marked)), "spans": marks.span_counts, "others": others}
+    counts = {"items": np.ones(len(marked)), "spans": marks.span_counts}
     counts |= {"shared": shared, "ours": ours, "theirs": theirs}
     counts |= {"others_shared": without_them(shared), "others_marked": without_them(ours + theirs)}
     counts |= {
@@ -80,7 +80,7 @@ def _rows(marks: Marks, pairs: AnnotationPairs, compared: Array, counts: dict[st
         "person": person,
         # NaN where nobody marked anything, or where there is nobody to compare.
         "f1": 200 * ratio(counts["shared"], counts["ours"] + counts["theirs"]),
-        "others_f1": np.where(counts["others"] > 1, f1(counts["others_shared"], counts["others_marked"]), np.nan),
+        "both": counts["ours"] + counts["theirs"],
         "made_at": marks.made_at,
         "seconds": seconds,
         "characters_per_second": marks.characters.size[marks.item] / seconds,

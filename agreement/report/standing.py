@@ -13,10 +13,10 @@ from ..result import Agreement
 
 FAILED: tuple[ItemState, ...] = ("low_kappa", "low_trust")
 _WAITING: dict[ItemState, tuple[str, str]] = {
-    "awaits_context_choice": ("wait for a choice of context", "annotate push"),
-    "awaits_review": ("wait for a reviewer", "annotate push"),
-    "awaits_annotators": ("wait for annotators", "annotate push"),
-    "not_measured": ("are not measured yet", "agreement"),
+    "awaits_context_choice": ("waiting for a choice of context", "annotate push"),
+    "awaits_review": ("waiting for a reviewer", "annotate push"),
+    "awaits_annotators": ("waiting for annotators", "annotate push"),
+    "not_measured": ("not measured yet", "agreement"),
 }
 
 
@@ -68,12 +68,12 @@ def what_is_left(standing: Standing, decisions: Iterable[Decision]) -> list[Line
     ready = ", ".join(f"{counts[state]:,} {in_words(state)}" for state in standing.ready if counts[state])
     ended = (state for state in counts if state not in (*standing.ready, *FAILED, *_WAITING))
     lines = [
-        Line("pass", sum(counts[state] for state in standing.ready), f"are ready: {ready}", "release VERSION"),
+        Line("pass", sum(counts[state] for state in standing.ready), f"ready: {ready}", "release VERSION"),
         *(Line("waiting", counts[state], *wait) for state, wait in _WAITING.items()),
-        Line("fail", failed["rescue"], "failed, but are trusted enough for train", "release VERSION --rescue"),
+        Line("fail", failed["rescue"], "failed, but trusted enough for train", "release VERSION --rescue"),
         Line("fail", failed["annotator"], "failed, and may pass with one more annotator", "annotate push --cure"),
-        Line("fail", failed["adjudicator"], "failed, and need an adjudicator", "annotate push --cure"),
-        *(Line("fail", counts[state], f"are dropped: {in_words(state)}") for state in sorted(ended)),
+        Line("fail", failed["adjudicator"], "failed, and for an adjudicator to settle", "annotate push --cure"),
+        *(Line("fail", counts[state], f"dropped: {in_words(state)}") for state in sorted(ended)),
     ]
     return [line for line in lines if line.count]
 

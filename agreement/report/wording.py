@@ -1,6 +1,7 @@
 """The words and number formats that the terminal and the report share."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Any
 
 from ...core.wording import plural
@@ -111,17 +112,21 @@ def retraining_note(records: Sequence[Quality]) -> str:
     if weak:
         more = f", and {len(weak) - _NAMED:,} more" * (len(weak) > _NAMED)
         return f"Retrain {', '.join(weak[:_NAMED])}{more}."
-    if not any(one.score is not None and one.items >= LEAST_TO_JUDGE for one in records):
+    if not any(one.f1 is not None and one.items >= LEAST_TO_JUDGE for one in records):
         return f"It is too early to tell: nobody has {LEAST_TO_JUDGE} items that someone else marked too."
     if len(records) == 2:
         return "With two annotators, agreement cannot tell who is right. Gold items can."
     return "Nobody stands out: no score is clearly below the others'."
 
 
+def median_score(records: Sequence[Quality]) -> float | None:
+    scores = [one.f1 for one in records if one.f1 is not None and one.items >= LEAST_TO_JUDGE]
+    return median(scores) if scores else None
+
+
 def score_table(records: Sequence[Quality]) -> Table:
     rows = [
-        [one.annotator, with_interval(one.score, one.interval, "+.0f"), f"{one.items:,}", fault_of(one)]
-        for one in records
+        [one.annotator, with_interval(one.f1, one.interval, ".0f"), f"{one.items:,}", fault_of(one)] for one in records
     ]
     return ["Annotator", "Score (95% interval)", "Items", "Typical fault"], rows
 
@@ -150,7 +155,7 @@ def model_note(model: ModelComparison) -> str:
         more = plural(model.more_items or 0, "more item")
         return f"{model.model} cannot be judged yet: about {more}, marked by it and by two people, would tell."
     if model.verdict == "no":
-        return f"{model.model} could not stand in for an annotator here, and more items are unlikely to change that."
+        return f"{model.model} could not stand in for an annotator here."
     behind = model.difference_interval and model.difference_interval[1] < 0
     caveat = ", though only with the margin: its F1 is below people's" if behind else ""
     return f"{model.model} could stand in for one annotator here{caveat}."

@@ -29,7 +29,7 @@ class Decision(NamedTuple):
     confidences: list[float]
     cure: str | None
     trust: float
-    """The expected exact span F1 of these spans against a further careful annotator, from 0 to 1."""
+    """The expected exact span F1 of these spans against a further careful annotator; 0 with no spans."""
     rescuable: bool
     """Whether it failed, but is trusted enough for train."""
     gain: float | None

@@ -2,12 +2,14 @@ import random
 from dataclasses import replace
 from operator import attrgetter
 
+import numpy as np
 import pytest
-from made_up_crowd import CAREFUL, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
+from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
 from spanmill.agreement.quality.annotators import assess
+from spanmill.agreement.report.wording import retraining_note
 from spanmill.agreement.sources import WorkspaceSource
-from spanmill.core.records import Example, Span
+from spanmill.core.records import AnnotatedItem, Example, Span
 from spanmill.core.store.items import add_label
 
 TEAM, _ = simulate([CAREFUL, CAREFUL, SLOPPY], 60)
@@ -90,3 +92,49 @@ def test_gold_items_score_everyone_who_met_them_and_stay_out_of_the_gate(workspa
         (0, 3, 100),
     ]
     assert [bool(record.warnings) for record in records] == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("habit", "fault"),
+    [
+        (Habit(0.7, 0, 0), "misses spans"),
+        (LAZY, "often finds no answer"),
+        (Habit(strays=2), "marks extra spans"),
+        (Habit(1, 1, 0), "draws spans too long"),
+    ],
+)
+def test_the_weakest_comes_first_with_an_interval_and_their_typical_fault(habit, fault):
+    weakest, *others = assess(source_of(simulate([Habit(1, 0, 0)] * 4 + [habit], 120)[0]))
+    assert (weakest.annotator, weakest.stands_out, weakest.fault) == ("w5", True, fault)
+    assert weakest.interval[0] < weakest.f1 < weakest.interval[1] < others[0].interval[0]
+    assert not any(one.stands_out for one in others)
+
+
+def test_nobody_stands_out_in_a_large_even_team_nor_for_getting_the_hard_items():
+    def dealt(items, prefix, people):
+        return [
+            AnnotatedItem(
+                replace(one.item, id=prefix + one.item.id),
+                tuple(
+                    replace(work, annotator=f"{prefix}{(3 * n + i) % people}") for i, work in enumerate(one.annotations)
+                ),
+            )
+            for n, one in enumerate(items)
+        ]
+
+    easy, hard = dealt(simulate([CAREFUL] * 3, 400)[0], "e", 40), dealt(simulate([LAZY] * 3, 60)[0], "h", 3)
+    records = assess(source_of(easy + hard))
+    assert {record.annotator for record in records[:3]} == {"h0", "h1", "h2"}
+    assert retraining_note(records).startswith("Nobody stands out")
+
+
+def test_the_interval_of_a_score_is_close_to_a_bootstrap_of_the_items():
+    from scipy.stats import bootstrap
+
+    items, _ = simulate([CAREFUL, SLOPPY], 200)
+    marked_by = [
+        [{at for span in work.spans for at in range(span.start, span.end)} for work in one.annotations] for one in items
+    ]
+    columns = np.array([(200 * len(a & b), len(a) + len(b)) for a, b in marked_by]).T
+    drawn = bootstrap(columns, lambda hits, both, axis: hits.sum(axis) / both.sum(axis), paired=True, random_state=0)
+    assert records_of(items)["w1"].interval == pytest.approx(drawn.confidence_interval, abs=0.5)

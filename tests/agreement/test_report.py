@@ -6,6 +6,9 @@ import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, marked, save, simulate, store
 from playwright.sync_api import expect, sync_playwright
 
+from spanmill.core.records import Example, Span
+from spanmill.core.store.items import add_label, add_review
+
 pytestmark = pytest.mark.xdist_group("report")
 
 HOSTILE = "</script><script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'><!--"
@@ -37,6 +40,7 @@ def visit(browser):
     return opened
 
 
+@pytest.mark.slow
 def test_text_stays_text_spans_stay_in_place_and_personal_details_stay_out(cli, visit, tmp_path):
     context = "😀<b>我爱北京</b>，请写信到 li@example.org"
     item = marked(context, [(6, 8)], [(4, 8)], [], id=HOSTILE, question=HOSTILE)
@@ -54,6 +58,7 @@ def test_text_stays_text_spans_stay_in_place_and_personal_details_stay_out(cli, 
         expect(page.locator("mark")).to_have_text(["北京"])
 
 
+@pytest.mark.slow
 def test_every_disagreement_can_be_found_while_only_a_page_is_drawn(cli, visit, tmp_path):
     rifts = [marked("abcdefgh", [(0, 2)], [(3, 5)], id=f"{n:04}", question=f"第{n}个问题") for n in range(2400)]
     others = [
@@ -75,6 +80,7 @@ def test_every_disagreement_can_be_found_while_only_a_page_is_drawn(cli, visit, 
             expect(page.locator("article")).to_have_count(left)
 
 
+@pytest.mark.slow
 def test_a_workspaces_report_has_every_part_and_fits_paper_and_a_phone(cli, visit, tmp_path):
     folder = tmp_path / "ws"
     cli("init", folder)
@@ -90,12 +96,63 @@ def test_a_workspaces_report_has_every_part_and_fits_paper_and_a_phone(cli, visi
         for verdict in ("fail", "pass"):
             bars = page.locator(f"#histogram rect.{verdict}").all()
             assert {float(bar.get_attribute("x")) > line for bar in bars} == {verdict == "pass"}
+        page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
         for media, width in (("screen", 390), ("print", 680)):
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         expect(page.locator("#search")).to_be_hidden()
         expect(page.locator("article").first).to_be_visible()
+
+
+@pytest.mark.slow
+def test_the_header_what_is_left_the_funnel_and_the_filter_count_alike(pipeline, visit):
+    same, apart = [[(0, 2)]] * 3, [[(0, 2)], [(3, 5)], []]
+    cases = {"pass": same, "fail": apart, "settled": apart, "refused": apart, "few": same[:2], "none": [[]] * 3}
+    workspace = pipeline.workspace
+    store(workspace, [marked("abcdefgh", *spans, id=name) for name, spans in cases.items()])
+    add_label(workspace, Example("settled", "哪些？", "abcdefgh", (Span(0, 2, "ab"),), "adjudicator"), "adjudicated")
+    add_review(workspace, "refused", "adjudication", False, "A09")
+    with visit(pipeline.report()) as page:
+        expect(page.locator(".figures dd").first).to_have_text("2 of 6")
+        expect(page.locator("#steps tr", has_text="gate").locator("td").nth(1)).to_have_text("2")
+        assert [" ".join(row.split()) for row in page.locator("#left tr").all_inner_texts()] == [
+            "2 ready: 1 passed, 1 adjudicated release VERSION",
+            "1 waiting for annotators annotate push",
+            "1 failed, and for an adjudicator to settle annotate push --cure",
+            "1 dropped: rejected by adjudicator",
+            "1 dropped: unanswerable",
+        ]
+        expect(page.locator("article", has_text="needs an adjudicator")).to_have_count(1)
+        page.select_option("#state", "unanswerable")
+        expect(page.locator("article")).to_have_count(1)
+
+
+@pytest.mark.slow
+def test_a_large_team_stands_weakest_first_and_no_figure_is_cut_off_on_a_phone(cli, visit, tmp_path):
+    def named(number, annotations):
+        *team, lazy, model = annotations
+        yield from (replace(work, annotator=f"w{(number + n) % 24}", seconds=9) for n, work in enumerate(team))
+        yield replace(lazy, annotator="w99")
+        yield replace(model, annotator="a-maker/a-model-with-a-very-long-name-70b-instruct", kind="model")
+        if number == 0:
+            yield replace(lazy, annotator="w98")
+
+    items, _ = simulate([CAREFUL, CAREFUL, LAZY, CAREFUL], 300)
+    items = [replace(one, annotations=tuple(named(number, one.annotations))) for number, one in enumerate(items)]
+    cli("report", save(tmp_path / "marks.jsonl", items), "--out", tmp_path / "report.html")
+    with visit(tmp_path / "report.html") as page:
+        expect(page.locator("#annotators .answer")).to_contain_text("Retrain w99 (")
+        expect(page.locator(".scores tbody th").first).to_have_text("w99")
+        expect(page.locator(".scores tbody tr").last).to_contain_text("too few items to tell")
+        expect(page.locator("#matrix")).not_to_contain_text("w98")
+        page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+        for width in (390, 768, 1000):
+            page.set_viewport_size({"width": width, "height": 800})
+            cut_off = """[...document.querySelectorAll("td, th, dd")].filter((cell) =>
+                cell.getBoundingClientRect().right > innerWidth || cell.scrollWidth > cell.clientWidth + 1
+            ).map((cell) => cell.textContent)"""
+            assert page.evaluate(cut_off) == []
 
 
 @pytest.mark.parametrize("spans", [None, [[(0, 1)]], [[], [], []], [FLAG] * 3])

@@ -49,6 +49,7 @@ def save(path, items):
     def line(one):
         people = [
             {"annotator": work.annotator, "spans": [[span.start, span.end] for span in work.spans]}
+            | ({"kind": "model"} if work.kind == "model" else {})
             for work in one.annotations
         ]
         return {"id": one.item.id, "question": one.item.question, "context": one.item.context, "annotations": people}
