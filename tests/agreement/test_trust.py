@@ -34,9 +34,11 @@ def as_label(annotated, spans):
 
 
 def test_trust_is_the_f1_against_an_annotator_that_it_has_not_seen():
-    rows = sorted(
-        (one.trust, f1(one.spans, offsets(item.annotations[3]))) for one, item in zip(DECISIONS, FOUR, strict=True)
-    )
+    easy = [replace(one, item=replace(one.item, id=f"easy{one.item.id}")) for one in simulate([CAREFUL] * 4, 300)[0]]
+    items = FOUR[:300] + easy
+    decisions = Analysis(replace(one, annotations=one.annotations[:3]) for one in items).decisions()
+    hidden = (offsets(one.annotations[3]) for one in items)
+    rows = sorted((one.trust, f1(one.spans, spans)) for one, spans in zip(decisions, hidden, strict=True))
     low, high = (half.mean(axis=0) for half in np.array_split(np.array(rows), 2))
     assert (low[0], high[0]) == pytest.approx((low[1], high[1]), abs=0.08)
     assert high[1] > low[1] + 0.1
