@@ -43,9 +43,8 @@ PLACERS: dict[str, Callable[[str, list[str]], Offsets]] = {
     "spanmill": spanmill,
     "first occurrence": first_occurrence,
     "LangExtract, defaults": partial(langextract, RegexTokenizer(), True),
-    "LangExtract, no lesser matches": partial(langextract, RegexTokenizer(), False),
-    "LangExtract, Unicode tokenizer": partial(langextract, UnicodeTokenizer(), True),
-    "LangExtract, Unicode, no lesser": partial(langextract, UnicodeTokenizer(), False),
+    # The most accurate of the four combinations of these two settings.
+    "LangExtract, tuned": partial(langextract, UnicodeTokenizer(), False),
 }
 
 

@@ -90,7 +90,8 @@ class LanguageModels(Steps):
         Items that people have annotated come first, since only those show how good it is. `only` narrows the work to
         them, or to those still `waiting` for people. `again` adds the items that it marked under another prompt.
         """
-        marker, ids = self._model_work(limit, only, again, budget)
+        with self._writing(rests_on="gate"):
+            marker, ids = self._model_work(limit, only, again, budget)
         unsaved: list[Marked | SetAside] = []
         faults, stopped, saved_at = [], None, time.monotonic()
         try:
@@ -110,7 +111,10 @@ class LanguageModels(Steps):
         self, *, limit: int | None = None, only: Only | None = None, again: bool = False
     ) -> ModelEstimate:
         """The prompt, tokens and cost of `annotate_with_model` with these arguments. Nothing is sent."""
-        marker, ids = self._model_work(limit, only, again, None)
+        self.workspace.reload_recipe()
+        # Selecting again could ask the judge, so under one the estimate rests on the last selection.
+        with self._writing(rests_on=None if self.workspace.recipe.select.judge else "gate"):
+            marker, ids = self._model_work(limit, only, again, None)
         usage, settings = marker.estimate(self._as_examples(ids)), marker.client.settings
         most = settings.cost(usage.input_tokens, usage.requests * settings.max_reply_tokens)
         return ModelEstimate(marker.model, len(ids), marker.shown, marker.prompt_text, usage, most)
@@ -135,21 +139,21 @@ class LanguageModels(Steps):
 
         if only not in (None, "annotated", "waiting") or (limit is not None and limit < 1):
             raise SpanmillError('Give "annotated" or "waiting" for only, and 1 or more for limit, or leave them out.')
-        with self._writing(rests_on="gate") as workspace:
-            settings = workspace.recipe.llm.changed(budget=budget)
-            client = Client(settings, workspace.root, self.progress)
-            people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
-            if settings.model.strip().casefold() in people:
-                raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
-            guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
-            marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
-            items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
-            if only:
-                wanted = _waiting(workspace) if only == "waiting" else {item.id for item in items if item.people}
-                items = [item for item in items if item.id in wanted]
-            # Hash order makes the first few a fair sample. What failed before must not block the rest.
-            items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
-            return marker, [item.id for item in items if item.id not in marker.shown][:limit]
+        workspace = self.workspace
+        settings = workspace.recipe.llm.changed(budget=budget)
+        client = Client(settings, workspace.root, self.progress)
+        people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
+        if settings.model.strip().casefold() in people:
+            raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
+        guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
+        marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
+        items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
+        if only:
+            wanted = _waiting(workspace) if only == "waiting" else {item.id for item in items if item.people}
+            items = [item for item in items if item.id in wanted]
+        # Hash order makes the first few a fair sample. What failed before must not block the rest.
+        items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
+        return marker, [item.id for item in items if item.id not in marker.shown][:limit]
 
     def _as_examples(self, ids: Iterable[str]) -> Iterable[Example]:
         items = filter(None, (find_item(self.workspace, id) for id in ids))

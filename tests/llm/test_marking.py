@@ -8,8 +8,9 @@ from campaign_items import annotate, spans_of
 from scripted_model import NAME, set_recipe
 
 from spanmill import Example, Item, SpanmillError
+from spanmill.annotate.campaign.order import in_order
 from spanmill.annotate.llm.marker import choose_examples
-from spanmill.annotate.studio.tasks import in_order, is_prefilled
+from spanmill.annotate.studio.tasks import is_prefilled
 from spanmill.core.store.item_state import item_state, next_work_counts
 from spanmill.core.store.items import add_item
 from spanmill.core.store.model_marks import model_marks, model_prompts
@@ -62,7 +63,7 @@ def test_no_label_of_a_model_reaches_valid_test_or_a_figure_about_people(pipelin
     contrary.serve(workspace.root, examples=0)
     assert pipeline.annotate_with_model().marked == 56
     assert figures() == before
-    assert [each.name for each in pipeline.agreement().models] == [NAME]
+    assert [each.model for each in pipeline.agreement().models] == [NAME]
 
     unasked = pipeline.release("1.1", valid=0.25, test=0.25)
     assert [*map(texts, unasked.examples())] == [PEOPLES] * 20 == [*map(texts, first.examples())]
@@ -151,5 +152,5 @@ def test_its_marks_order_the_queue_and_prefill_all_but_the_blind_share(pipeline,
 
     assert pipeline.suggest_from_model() == 21
     spans = {item.id: counts[item.context] for item in items}
-    assert [spans[id] for id in in_order(workspace, spans)] == [2] * 7 + [1] * 7 + [0] * 7
+    assert [spans[id] for id in in_order(workspace, "spans", spans)] == [2] * 7 + [1] * 7 + [0] * 7
     assert 0 < sum(is_prefilled(workspace, id) for id in spans) < 14
