@@ -82,12 +82,14 @@ def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> 
         )
 
     first_window = np.cumsum([0, *(len(features.token_ids) for features in examples[:-1])])
-    windows = [(ids, features.type_ids) for features in examples for ids in features.token_ids]
+    windows = [(ids, features) for features in examples for ids in features.token_ids]
     return Batch(
         inputs={
             "input_ids": padded((ids for ids, _ in windows), pad_id),
-            "token_type_ids": padded(types for _, types in windows),
+            "token_type_ids": padded(features.type_ids for _, features in windows),
             "attention_mask": padded(np.ones_like(ids) for ids, _ in windows),
+            # In Longformer, only these tokens are seen from the whole window.
+            "global_attention_mask": padded(np.arange(len(ids)) < own.context_start for ids, own in windows),
         },
         question=text([features.question for features in examples]),
         context=text([features.context for features in examples]),

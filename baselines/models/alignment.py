@@ -7,6 +7,9 @@ from torch import Tensor, nn
 
 from .layers import attend
 
+OPENING = 0.3
+"""Where the gate starts. A weight moves by about 0.03 in a short run, so one that started shut would stay so."""
+
 
 class Alignment(nn.Module):
     def __init__(self, width: int) -> None:
@@ -14,8 +17,8 @@ class Alignment(nn.Module):
         self.w3 = nn.Parameter(torch.zeros(4, width))
         self.b3 = nn.Parameter(torch.zeros(1))
         nn.init.constant_(self.w3[3], width**-0.5)  # Start as scaled dot-product attention.
-        # The paper does not say how aligned states join the old ones. They are added, through a gate that starts shut.
-        self.gate = nn.Parameter(torch.zeros(width))
+        # The paper does not say how aligned states join the old ones. They are added, through a learnt gate.
+        self.gate = nn.Parameter(torch.full([width], OPENING))
         self.norm = nn.LayerNorm(width)
 
     def similarity(self, question: Tensor, passage: Tensor) -> Tensor:

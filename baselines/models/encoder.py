@@ -97,7 +97,9 @@ def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokeniz
 
 
 def longest_window(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
-    positions = getattr(encoder.config, "max_position_embeddings", tokenizer.model_max_length)
+    positions = getattr(encoder.config, "max_position_embeddings", -1)
+    if positions < 0:  # XLNet's positions are relative, and have no end.
+        return tokenizer.model_max_length
     table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
     if (padding := getattr(table, "padding_idx", None)) is not None:  # RoBERTa counts positions from after this one.
         positions -= padding + 1

@@ -3,10 +3,15 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import cast
 
+import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
 
+from ...core.errors import SpanmillError
 from ..data.batches import Batch
 from ..data.features import Features
 from ..data.tags import WordRange, runs, viterbi
@@ -46,13 +51,22 @@ class Reader(nn.Module, ABC):
 
     def encode(self, batch: Batch) -> Tensor:
         """The last layer's states, [window, token, d]."""
-        return self.encoder(**self.inputs(batch)).last_hidden_state
+        return cast(Tensor, self.run_encoder(batch).last_hidden_state)
 
-    def inputs(self, batch: Batch) -> dict[str, Tensor]:
-        return {name: tensor for name, tensor in batch.inputs.items() if name in self._takes}
+    def run_encoder(self, batch: Batch, **options: bool) -> BaseModelOutput:
+        inputs = {name: tensor for name, tensor in batch.inputs.items() if name in self._takes}
+        # The first DeBERTa masks attention with a number that 16 bits cannot hold.
+        needs_fp32 = self.encoder.config.model_type == "deberta"
+        with torch.autocast(batch.tags.device.type, enabled=False) if needs_fp32 else nullcontext():
+            return self.encoder(**inputs, **options)
 
     def checkpoint_gradients(self) -> None:
-        self.encoder.activation_checkpointing_enable({"use_reentrant": False})
+        try:
+            self.encoder.activation_checkpointing_enable({"use_reentrant": False})
+        except ValueError as error:
+            raise SpanmillError(
+                f"{self.settings.encoder} has no gradient checkpointing. Leave that out, and lower --max-tokens."
+            ) from error
 
     @abstractmethod
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
