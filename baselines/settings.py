@@ -9,7 +9,7 @@ from ..core.errors import SpanmillError
 from ..core.records import Example
 from ..core.text import main_language
 
-Model = Literal["sieve", "tase", "toast", "listreader", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
+Model = Literal["tase", "toast", "listreader", "sieve", "sse", "snp-tase", "mtmsn", "qanet", "bert-base"]
 MODELS: tuple[str, ...] = get_args(Model)
 
 
@@ -34,6 +34,8 @@ class Settings(BaseModel, frozen=True):
 
     seed: int = Field(default=0, ge=0, lt=2**32)
     epochs: int = Field(default=2, ge=1)
+    first_epochs: int = Field(default=1, ge=1)
+    """Epochs on each dataset that is trained on first."""
     min_steps: int = Field(default=100, ge=0)
     """A small set gets more epochs, until the run has this many steps."""
     batch_size: int = Field(default=8, ge=1)

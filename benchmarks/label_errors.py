@@ -15,10 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from spanmill.cli.main import main as build_dataset
-from spanmill.cli.models.evaluate import read_dataset
 from spanmill.core.progress import SILENT
 from spanmill.core.records import Example, Span
 from spanmill.dataset.formats import write_examples
+from spanmill.pipeline.modelling import read_dataset
 
 SHIFTS = (-3, -2, -1, 1, 2, 3)
 

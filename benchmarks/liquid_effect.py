@@ -19,9 +19,9 @@ from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.loop import train
 from spanmill.cli.bars import LogLines
 from spanmill.cli.main import main as build_dataset
-from spanmill.cli.models.evaluate import read_dataset
 from spanmill.core.records import Example
 from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
+from spanmill.pipeline.modelling import read_dataset
 
 SMALL_MODELS = {
     "summary": "google-t5/t5-small",

@@ -1,7 +1,146 @@
 """Letting a trained reader order the queue and doubt released labels."""
 
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ..core.errors import SpanmillError
+from ..core.output import to_json, writing
+from ..core.progress import Progress, ProgressBars
+from ..core.records import Example
+from ..core.store.item_state import unfinished
+from ..core.store.items import find_item
+from ..core.store.suggestions import store_suggestions
+from ..core.store.suspects import checkable_examples, store_suspects
+from ..core.workspace import Workspace
 from .steps import Steps
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..baselines.ranking.doubts import Suspect
+    from ..baselines.ranking.priorities import Suggestion
+    from ..baselines.train.hardware import Hardware
+    from .modelling.datasets import Data
+
+Measure = Literal["multi-span", "uncertainty"]
+Shared = Literal["question", "context"]
+_SECONDS_FOR_THE_WRITER = 600  # The model's work is done by then, and worth waiting for.
+
+
+@dataclass(frozen=True)
+class RankedItems:
+    by: str
+    items: "list[Suggestion]"
+    """Each waiting item with its priority and the model's spans, the most urgent first."""
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [{"id": item.id, "priority": size, "spans": [*map(asdict, spans)]} for item, size, spans in self.items]
+        return {"by": self.by, "items": rows}
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.as_json()["items"])
+
+
+@dataclass(frozen=True)
+class RankedLabels:
+    suspects: "list[Suspect]"
+    """Each example with its doubt and the model's spans, the most doubted first."""
+    folds: int
+    out: Path
+    sent: int = 0
+    """How many were marked for adjudication."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {"examples": len(self.suspects), "folds": self.folds, "sent": self.sent, "out": str(self.out)}
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """As in `out`."""
+        import pandas as pd
+
+        return pd.DataFrame([suspect.as_json() for suspect in self.suspects])
 
 
 class Ranking(Steps):
-    pass
+    def rank_items(
+        self, model: Path | str, by: Measure = "multi-span", *, hardware: "Hardware | None" = None
+    ) -> RankedItems:
+        """Put the items that await annotation in a trained reader's order, and note its spans for prefill."""
+        from ..baselines.train.hardware import require_training
+
+        require_training()
+        if by not in ("multi-span", "uncertainty"):
+            raise SpanmillError(f"Items cannot be ranked by {by!r}. Choose multi-span or uncertainty.")
+        with self._writing(rests_on="selection") as workspace:
+            found = (find_item(workspace, id) for id, work, _ in unfinished(workspace) if work in ("context", "spans"))
+            waiting = [Example(item.id, item.question, item.context, ()) for item in found if item]
+        if not waiting:
+            raise SpanmillError("No item awaits annotation. Import or crawl more, then run `build-dataset select`.")
+
+        from ..baselines.predictor import Predictor
+        from ..baselines.ranking.priorities import rank_items
+        from ..baselines.ranking.taggings import read
+
+        taggings = read(Predictor.load(model, hardware=hardware), waiting, self.progress)
+        ranked = rank_items(zip(waiting, taggings, strict=True), by)
+        with Workspace(self.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
+            store_suggestions(workspace, ranked, Path(model).resolve().name)
+        return RankedItems(by, ranked)
+
+    def rank_labels(
+        self, *, send: int = 0, out: Path | str | None = None, group_by: Sequence[Shared] | None = None, **options: Any
+    ) -> RankedLabels:
+        """Rank the released examples as the function `rank_labels` does, and mark the first `send` for adjudication."""
+        with self._writing(rests_on="gate") as workspace:
+            examples, shared = checkable_examples(workspace), group_by or workspace.recipe.release.group_by
+        if not examples:
+            raise SpanmillError(
+                "There are no released labels to check. Run `build-dataset release 1.0`, or name a FILE."
+            )
+        out = out or self.workspace.runs / "suspects.jsonl"
+        ranked = rank_labels(examples, out=out, group_by=shared, progress=self.progress, **options)
+        doubts = ((example, doubt.size, spans) for example, doubt, spans in ranked.suspects)
+        with Workspace(self.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
+            return replace(ranked, sent=store_suspects(workspace, doubts, send))
+
+
+def rank_labels(
+    data: "Data",
+    *,
+    out: Path | str = "runs/suspects.jsonl",
+    folds: int = 5,
+    group_by: Sequence[Shared] | None = None,
+    model: str = "tase",
+    hardware: "Hardware | None" = None,
+    encoding: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> RankedLabels:
+    """Rank examples by how likely their labels are wrong, by cross-validation. The same call resumes.
+
+    Examples that share a question or a context stay in one fold; `group_by` names just one of the two. `settings` are
+    as in `train`.
+    """
+    from ..baselines.settings import Settings
+    from ..baselines.train.hardware import require_training
+    from .modelling.datasets import read_dataset
+
+    require_training()
+    chosen, out, progress = Settings.preset("quick", model, **settings), Path(out), progress or ProgressBars()
+    if out.is_dir() or (isinstance(data, Path | str) and out.resolve() == Path(data).resolve()):
+        raise SpanmillError(f"--out would replace {out}. Choose another name.")
+    examples = read_dataset(data, progress, encoding)
+
+    from ..baselines.ranking import doubts
+    from ..baselines.ranking.folds import cross_validate, deal_folds, leak_groups
+
+    dealt = deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
+    ranked = doubts.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
+    with writing(out) as file:
+        file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
+    return RankedLabels(ranked, folds, out)

@@ -1,4 +1,4 @@
-"""A benchmark's analyses as pictures. Whiskers are one standard deviation over the seeds."""
+"""A benchmark's analyses as pictures. Whiskers are 95% intervals."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -6,18 +6,23 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from ...core.charts import save_chart
 from .tables import ANALYSIS_METRICS, BREAKDOWNS, Results
 
+_ACROSS = {"interaction_layers": "ListReader's interaction layers", "examples": "Training examples"}
+
 
 def write_plots(results: Results, folder: Path) -> list[str]:
     """Returns the files' names."""
     plots = {f"{key.replace('_', '-')}.png": partial(_bars, results, key) for key in BREAKDOWNS if results[key]}
     if results["sweep"]:
-        plots["sweep.png"] = partial(_sweep, results)
+        plots["sweep.png"] = partial(_lines, results, "sweep", "interaction_layers", ("span_f1", "sentence_f1"))
+    if results["curve"]:
+        plots["curve.png"] = partial(_lines, results, "curve", "examples", ANALYSIS_METRICS)
     for name, draw in plots.items():
         save_chart(draw, folder / name)
     return list(plots)
@@ -43,21 +48,23 @@ def _bars(results: Results, key: str) -> Figure:
     return figure
 
 
-def _sweep(results: Results) -> Figure:
-    rows = results["sweep"]
-    depths = [row["interaction_layers"] for row in rows]
+def _lines(results: Results, analysis: str, across: str, metrics: Sequence[str]) -> Figure:
+    rows = results[analysis]
+    places = [row[across] for row in rows]
     figure = Figure(figsize=(6, 4), dpi=120)
     axes = figure.subplots()
-    for metric in ("span_f1", "sentence_f1"):
+    for metric in metrics:
         means, spreads = _series(rows, metric)
-        axes.errorbar(depths, means, spreads, marker="o", label=results["metrics"][metric])
-    axes.set(xticks=depths, xlabel="ListReader's interaction layers", ylabel="F1")
+        axes.errorbar(places, means, spreads, marker="o", capsize=3, label=results["metrics"][metric])
+    axes.set(xticks=places, xlabel=_ACROSS[across], ylabel="F1")
     axes.grid(axis="y", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 
-def _series(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[list[float], list[float]]:
-    scores = [row["scores"].get(metric, {"mean": nan, "sd": None}) for row in rows]
-    return [score["mean"] for score in scores], [score["sd"] or 0 for score in scores]
+def _series(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """The means, and how far their intervals reach down and up."""
+    scores = [row["scores"].get(metric, {"mean": nan, "interval": [nan, nan]}) for row in rows]
+    means, (low, high) = np.array([score["mean"] for score in scores]), np.array([s["interval"] for s in scores]).T
+    return means, np.array([means - low, high - means]).clip(min=0)

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.output import to_json, writing
+from ...dataset.release.card.limitations import limitations
+from ...dataset.release.card.scores import Score, Scores
+from ...dataset.soundness.intervals import Estimate
 
 Results = Mapping[str, Any]
 
@@ -32,6 +35,14 @@ def tables(results: Results) -> Iterator[Table]:
     """The main table, then the analyses."""
     metrics = results["metrics"]
     yield _of_rows("System", results["rows"], metrics, results["caption"])
+    if results["gaps"]:
+        gaps = [
+            [gap["system"], gap["against"], f"{Estimate(gap['exact_match_f1'], *gap['interval']):+}"]
+            for gap in results["gaps"]
+        ]
+        yield Table(
+            ["System", "Against", "Gap"], [gaps], "Gaps in exact F1, with 95% intervals from a paired bootstrap."
+        )
     for key, title in BREAKDOWNS.items():
         if groups := results[key]:
             header = ["System", *(f"{group['name']} (n={group['examples']:,})" for group in groups)]
@@ -41,6 +52,8 @@ def tables(results: Results) -> Iterator[Table]:
                 yield Table(header, [rows], f"{metrics[metric]} by {title}.")
     if results["sweep"]:
         yield _of_rows("Layers", results["sweep"], metrics, "ListReader by its number of interaction layers.")
+    if results["curve"]:
+        yield _of_rows("Examples", results["curve"], metrics, "The first reader by its number of training examples.")
 
 
 def _of_rows(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str, str], caption: str) -> Table:
@@ -50,13 +63,14 @@ def _of_rows(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str
 
 
 def _figure(row: Mapping[str, Any], metric: str) -> str:
-    if (score := row["scores"].get(metric)) is None:
-        return "-"
-    return f"{score['mean']:.1f}" + ("" if score["sd"] is None else f" ± {score['sd']:.1f}")
+    return str(Score.model_validate(row["scores"][metric])) if metric in row["scores"] else "-"
 
 
 def markdown(results: Results) -> str:
-    return "\n".join(map(_markdown, tables(results)))
+    """The main table, the findings, and the analyses."""
+    main, *analyses = map(_markdown, tables(results))
+    findings = limitations({}, Scores.model_validate(results))
+    return "\n".join([main, *([f"{findings}\n", "## Analyses\n"] if findings else []), *analyses])
 
 
 def _markdown(table: Table) -> str:
@@ -87,8 +101,10 @@ def _latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_tables(results: Results, folder: Path) -> None:
-    """results.md, results.tex and results.json."""
-    for suffix, text in (("md", markdown(results)), ("tex", latex(results)), ("json", to_json(results, 2) + "\n")):
-        with writing(folder / f"results.{suffix}") as file:
+def write_tables(results: Results, folder: Path) -> list[str]:
+    """Returns the files' names."""
+    texts = {"results.md": markdown(results), "results.tex": latex(results), "results.json": to_json(results, 2) + "\n"}
+    for name, text in texts.items():
+        with writing(folder / name) as file:
             file.write(text)
+    return list(texts)

@@ -11,10 +11,10 @@ from .tase import BertBase, Tase
 from .toast import Toast
 
 READERS: dict[str, type[Reader]] = {
-    "sieve": Sieve,
     "tase": Tase,
     "toast": Toast,
     "listreader": ListReader,
+    "sieve": Sieve,
     "sse": Sse,
     "snp-tase": SnpTase,
     "mtmsn": Mtmsn,

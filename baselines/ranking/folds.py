@@ -2,22 +2,40 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, stable_id
+from ...dataset.copies.leak_groups import link
+from ...dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, sketch
+from ..data.examples import digest
 from ..predictor import Predictor
 from ..settings import Settings, default_encoder
 from ..train.hardware import Hardware
-from ..train.loop import digest, train
+from ..train.loop import train
 from .taggings import Tagging, load_readings, read, require_tags, save_readings
+
+_LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
+
+
+def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:
+    """As for splits: examples that share one of these texts, or a near-copy of it, have the same number."""
+    kinds = []
+    for name in shared:
+        if not (likeness := _LIKENESS.get(name)):
+            raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
+        sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
+        kinds.append((sketches, likeness.threshold))
+    return link(kinds, [None] * len(examples), [False] * len(examples)).groups
 
 
 def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
     """Each example's fold, given its group. The largest group goes first, and each to the smallest fold."""
     sizes = Counter(groups)
+    if count < 2:
+        raise SpanmillError(f"Cross-validation needs 2 folds or more, not {count}.")
     if len(sizes) < count:
         raise SpanmillError(
             f"{count} folds need as many groups of examples that share no question or context, and there are "

@@ -15,7 +15,7 @@ def tally(example: Example, prediction: Prediction) -> dict[str, Tally]:
         return {(start, end) for span in spans for start, end in cuts if span.start < end and start < span.end}
 
     return {
-        "span": _compare(_trimmed(example.spans), _trimmed(prediction.spans)),
+        "span": _compare(_trimmed(example.spans), _trimmed(prediction.spans), prediction.unplaced),
         "sentence": _compare(touched(example.spans), touched(prediction.sentences)),
     }
 
@@ -28,6 +28,6 @@ def _trimmed(spans: Iterable[Span | PredictedSpan]) -> set[tuple[int, int]]:
     }
 
 
-def _compare(gold: set[tuple[int, int]], predicted: set[tuple[int, int]]) -> Tally:
+def _compare(gold: set[tuple[int, int]], predicted: set[tuple[int, int]], unplaced: int = 0) -> Tally:
     shared = len(gold & predicted)
-    return Tally(shared, len(predicted), shared, len(gold))
+    return Tally(shared, len(predicted) + unplaced, shared, len(gold))

@@ -33,6 +33,8 @@ class TrainingRun(BaseModel):
     settings: Settings
     data: str
     """A digest of the training and validation examples."""
+    trained_first: list[int] = []
+    """How many examples each dataset had that it was trained on before these."""
     finished: bool = False
     steps: int = 0
     seconds: float = 0
@@ -50,6 +52,8 @@ class ModelFolder:
         self.record = path / "reader.json"
         self.weights = path / "model.safetensors"
         self.encoder = path / "encoder"
+        self.first = path / "first"
+        """The models of the datasets that come first, until the run has ended."""
         self.checkpoint = path / "checkpoint.safetensors"
 
     def read_run(self) -> TrainingRun:
@@ -122,10 +126,10 @@ def _save(tensors: dict[str, torch.Tensor], path: Path, header: dict[str, str]) 
 
 
 @contextmanager
-def _reading(path: Path, cure: str) -> Iterator[None]:
+def _reading(path: Path, remedy: str) -> Iterator[None]:
     try:
         yield
     except (SafetensorError, KeyError, ValidationError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and "state_dict" not in str(error):
             raise
-        raise SpanmillError(f"{path} is damaged or belongs to another model. {cure}") from error
+        raise SpanmillError(f"{path} is damaged or belongs to another model. {remedy}") from error

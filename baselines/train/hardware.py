@@ -1,20 +1,39 @@
-"""Where and how a reader runs. None of this changes what it is asked to learn."""
+"""Where and how a reader runs. None of this changes what it is asked to learn. Importing this loads no torch."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import torch
+from ...core.errors import SpanmillError, require_extra
 
-from ...core.errors import SpanmillError
+if TYPE_CHECKING:
+    import torch
 
-_PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
+# torch reads these as it loads. By default its idle threads spin so long that a busy machine crawls, and its kernels
+# for every batch shape that it has met fill gigabytes.
+_TORCH_ON_A_CPU = {"GOMP_SPINCOUNT": "10000", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32", "LRU_CACHE_CAPACITY": "32"}
+
+
+def require_training() -> None:
+    """Call this before anything that loads torch."""
+    require_extra("train", "torch", "transformers", "accelerate", "safetensors")
+    for name, value in _TORCH_ON_A_CPU.items():
+        os.environ.setdefault(name, value)
+
+
+def is_main_process() -> bool:
+    """Under `accelerate launch`, only the first process speaks and writes."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """Where and how a reader runs."""
+
     device: str = "auto"
     """auto, cuda, mps or cpu."""
     precision: str = "auto"
@@ -24,7 +43,7 @@ class Hardware:
     gradient_checkpointing: bool = False
 
     def __post_init__(self) -> None:
-        if self.device not in ("auto", *_devices()):
+        if self.device not in ("auto", "cpu") and self.device not in _devices():
             raise SpanmillError(f"There is no device {self.device!r} here. Choose from: auto, {', '.join(_devices())}.")
         if self.precision not in ("auto", *_PRECISIONS):
             raise SpanmillError(f"No precision is called {self.precision!r}. Choose auto, bf16, fp16 or fp32.")
@@ -37,10 +56,12 @@ class Hardware:
         return "cpu" if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true") else _devices()[0]
 
     @cached_property
-    def dtype(self) -> torch.dtype:
+    def dtype(self) -> "torch.dtype":
         """The type of matrix products; weights stay in fp32."""
+        import torch
+
         if self.precision != "auto":
-            return _PRECISIONS[self.precision]
+            return getattr(torch, _PRECISIONS[self.precision])
         if self.kind == "cuda":
             return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         if self.kind == "mps":
@@ -48,22 +69,28 @@ class Hardware:
         # Emulated bf16 is slower than fp32, so ask for the instructions themselves.
         return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> "torch.autocast":
+        import torch
+
         mixed = self.dtype != torch.float32
         return torch.autocast(self.kind, self.dtype if mixed else None, enabled=mixed)
 
     def __str__(self) -> str:
-        return f"{self.kind}, {next(name for name, dtype in _PRECISIONS.items() if dtype == self.dtype)}"
+        precision = next(name for name, dtype in _PRECISIONS.items() if f"torch.{dtype}" == str(self.dtype))
+        return f"{self.kind}, {precision}"
 
 
 def _devices() -> list[str]:
+    require_training()
+    import torch
+
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     return [name for name, found in present.items() if found]
 
 
 @contextmanager
 def explaining_memory() -> Iterator[None]:
-    """Turn each device's way of running out of memory into a message with the cure."""
+    """Turn each device's way of running out of memory into a message with a remedy."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from ...core.progress import Progress
-from ...core.records import Example, SetAside
-from ..console import plural, progress_bars, say, say_set_aside, show, show_json, show_table
+from ...core.records import Example
+from ..console import plural, progress_bars, show, show_json, show_table
 from ..options import EncodingOption, JsonOption
 
 _METRICS = {
@@ -38,35 +38,19 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions against gold examples."""
-    from ...baselines.predictions import Prediction, read_predictions
-    from ...baselines.scoring import describe_mismatch, evaluate
-    from ...core.files import InputFile
+    from ...pipeline.modelling import evaluate
 
     with progress_bars() as progress:
-        examples = read_dataset(gold, progress, encoding)
-    predictions, unsound = read_predictions(InputFile(predicted, encoding), examples)
-    say_set_aside(unsound)
-    ids = [example.id for example in examples]
-    if partial and (mismatch := describe_mismatch(ids, predictions)):
-        say(f"Warning: {mismatch}")
-        predictions = {id: predictions.get(id, Prediction()) for id in ids}
-    scores = evaluate(examples, predictions, mode=mode.lower(), resamples=resamples)
-    if as_json:
-        show_json(scores)
-    else:
-        show_scores(scores)
+        scores = evaluate(
+            gold, predicted, mode=mode, partial=partial, resamples=resamples, encoding=encoding, progress=progress
+        )
+    (show_json if as_json else show_scores)(scores.as_json())
 
 
-def read_dataset(
-    path: Path, progress: Progress, encoding: str | None = None, *, unlabelled: bool = False
-) -> list[Example]:
-    """A file's sound examples. The others are named."""
-    from ...core.files import InputFile
-    from ...dataset.formats import read_examples
+def read_dataset(path: Path, progress: Progress, *, unlabelled: bool = False) -> list[Example]:
+    from ...pipeline.modelling import read_dataset
 
-    entries = list(read_examples(InputFile(path, encoding), progress, unlabelled=unlabelled))
-    say_set_aside([entry for entry in entries if isinstance(entry, SetAside)])
-    return [entry for entry in entries if isinstance(entry, Example)]
+    return read_dataset(path, progress, unlabelled=unlabelled)
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:

@@ -1,25 +1,17 @@
 """`build-dataset generate`."""
 
 import shlex
-from collections import Counter
-from contextlib import closing
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import SpanmillError
-from ...core.records import SetAside
-from ..console import plural, progress_bars, say, say_set_aside, show_json, show_table
+from ..console import plural, progress_bars, say, show_json, show_table
 from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .train import DeviceOption, PrecisionOption, require_training
+from .options import DeviceOption, PrecisionOption, hardware
 
 if TYPE_CHECKING:
-    from ...baselines.liquid.generation import Outcome
-    from ...baselines.liquid.method import Models
-    from ...baselines.liquid.settings import LiquidSettings
+    from ...pipeline.modelling import Generated
 
 
 def _text(metavar: str, help: str) -> typer.models.OptionInfo:
@@ -60,15 +52,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Generate list questions from unlabelled passages, by LIQUID. The same command resumes after a stop."""
-    from ...baselines.liquid.generation import draft_missing, outcomes
-    from ...baselines.liquid.journal import Journal
-    from ...baselines.liquid.passages import objections
-    from ...baselines.liquid.settings import LiquidSettings
-    from ...core.text import main_language
-    from ...dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
-    from .passages import gather
+    from ...pipeline.modelling import generate
 
-    require_training()
     given = {
         "summary_model": summary_model,
         "entity_model": entity_model,
@@ -80,76 +65,36 @@ def command(
         "rounds": rounds,
         "threshold": threshold,
     }
-    settings = LiquidSettings(**{name: value for name, value in given.items() if value is not None})
-    _check_out(out)
     with progress_bars() as progress:
-        found = gather(paths or [], hold_out or [], workspace, field_mapping(mapping).get("text"), encoding, progress)
-        say_set_aside(found.set_aside)
-        if not found.passages:
-            raise SpanmillError("There are no passages. Name files that hold some, or a workspace that has items.")
-        settings = settings.for_language(main_language([passage.text for passage in found.passages]))
-        reasons = objections(found.passages, found.held_out, partial(copy_groups, likeness=LINKED_CONTEXTS), limit)
-        fit = [passage.text for passage, reason in zip(found.passages, reasons, strict=True) if not reason]
-        with closing(Journal(_beside(out, "journal"), settings)) as journal:
-            draft_missing(fit, journal, partial(_load, settings, device, precision), settings, batch_size, progress)
-            results = list(outcomes(found.passages, reasons, journal))
-    _write(results, found.set_aside, out)
-    _report(results, found.set_aside, settings, out, as_json)
+        result = generate(
+            *paths or (),
+            out=out,
+            hold_out=hold_out or (),
+            limit=limit,
+            batch_size=batch_size,
+            text_key=field_mapping(mapping).get("text"),
+            hardware=hardware(device, precision),
+            workspace=workspace,
+            encoding=encoding,
+            progress=progress,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    _report(result, as_json)
 
 
-_FORMATS = {".jsonl": "jsonl", ".json": "spanmill", ".parquet": "parquet"}
-
-
-def _beside(out: Path, kind: str) -> Path:
-    return out.with_name(f"{out.stem}.{kind}")
-
-
-def _check_out(out: Path) -> None:
-    if out.suffix.lower() not in _FORMATS or out.is_dir():
-        raise SpanmillError(f"--out {out}: give a file's name that ends in {', '.join(_FORMATS)}.")
-    if out.exists() and not _beside(out, "journal").exists():
-        raise SpanmillError(f"{out} exists, and has no journal to show that it was generated. Choose another --out.")
-
-
-def _load(settings: "LiquidSettings", device: str, precision: str) -> "Models":
-    from ...baselines.liquid.models import load_models
-    from ...baselines.train.hardware import Hardware
-
-    return load_models(settings, Hardware(device.lower(), precision.lower()))
-
-
-def _write(results: list["Outcome"], set_aside: list[SetAside], out: Path) -> None:
-    """The examples, and a line for each passage on what became of it."""
-    from ...core.output import to_json, writing
-    from ...dataset.formats import write_examples
-
-    write_examples((example for result in results for example in result.examples), out, _FORMATS[out.suffix.lower()])
-    rows = [(result.passage, result.reason, [example.id for example in result.examples]) for result in results]
-    with writing(_beside(out, "passages.jsonl")) as file:
-        for origin, reason, ids in [*rows, *((record, record.reason, []) for record in set_aside)]:
-            file.write(to_json({"source": origin.source, "record": origin.record, "reason": reason, "examples": ids}))
-            file.write("\n")
-
-
-def _report(
-    results: list["Outcome"], set_aside: list[SetAside], settings: "LiquidSettings", out: Path, as_json: bool
-) -> None:
+def _report(result: "Generated", as_json: bool) -> None:
     from ...baselines.liquid.generation import REASONS
 
-    dropped = Counter(record.reason for record in (*results, *set_aside) if record.reason)
-    total, examples = len(results) + len(set_aside), sum(len(result.examples) for result in results)
-    kept = total - dropped.total()
+    examples = len(result.examples)
     if as_json:
-        show_json(
-            {"passages": total, "kept": kept, "dropped": dropped, "examples": examples, "settings": asdict(settings)}
-        )
+        show_json(result.as_json())
     else:
-        rows = [(reason, count, REASONS.get(reason, "set aside")) for reason, count in dropped.most_common()]
-        show_table(["Outcome", "Passages", "Meaning"], [("kept", kept, f"gave {plural(examples, 'example')}"), *rows])
-    say(f"Wrote {plural(examples, 'model-labelled example')} to {out}.")
-    say(f"{_beside(out, 'passages.jsonl')} says what became of each passage.")
+        rows = [(reason, count, REASONS.get(reason, "set aside")) for reason, count in result.dropped.most_common()]
+        kept = ("kept", result.kept, f"gave {plural(examples, 'example')}")
+        show_table(["Outcome", "Passages", "Meaning"], [kept, *rows])
+    say(f"Wrote {plural(examples, 'model-labelled example')} to {result.out}.")
+    say(f"{result.outcomes_file} says what became of each passage.")
     if examples:
-        first = f"build-dataset train {shlex.quote(str(out))} --out runs/generated"
-        say(f"Next: `{first}`, then `build-dataset train RELEASE --from runs/generated`.")
+        say(f"Next: `build-dataset train RELEASE --first {shlex.quote(str(result.out))}`.")
     else:
         say("Next: try more passages, or `--summary-model none`, which finds more entities.")

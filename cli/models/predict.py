@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import BadRecord, SpanmillError
+from ...core.errors import SpanmillError
+from ...core.progress import Progress
 from ...core.records import Example, item_id
 from ..console import plural, progress_bars, say, show, show_json, show_table
-from ..options import EncodingOption, JsonOption
-from .evaluate import read_dataset
-from .train import DeviceOption, MaxTokensOption, PrecisionOption, require_training
+from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
+from .options import DeviceOption, MaxTokensOption, PrecisionOption, hardware
 
 if TYPE_CHECKING:
     from ...baselines.predictions import Prediction
-    from ...baselines.predictor import Predictor
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that `train` wrote.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="The folder that `train` wrote, or llm, or llm:shots=4.")
+    ],
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A dataset file, labelled or not.")] = None,
     question: Annotated[str | None, typer.Option(metavar="TEXT", help="One question, in place of a file.")] = None,
     context: Annotated[str | None, typer.Option(metavar="TEXT", help="The text to answer it from.")] = None,
@@ -34,72 +35,72 @@ def command(
     heat_map: Annotated[
         Path | None, typer.Option(metavar="PICTURE", help="Draw ListReader's sentence probabilities for one example.")
     ] = None,
+    shots_from: Annotated[
+        Path | None, typer.Option("--examples", metavar="DATA", help="Where llm:shots=N takes its examples from.")
+    ] = None,
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
     max_tokens: MaxTokensOption = 4096,
     encoding: EncodingOption = None,
+    workspace: WorkspaceOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer one question, or a file of them, with a trained reader."""
-    require_training()
-    examples = _examples(file, question, context, only, encoding)
-    if heat_map and len(examples) != 1:
-        raise SpanmillError("A heat map shows one example. Choose it with --id.")
+    """Answer one question, or a file of them, with a trained reader or a language model."""
+    from ...baselines.predictions import prediction_line
+    from ...pipeline.modelling import answer, draw_heat_map, predict
+
     if out and file and out.resolve() == file.resolve():
         raise SpanmillError(f"--out would replace the examples in {file}. Choose another name.")
-
-    from ...baselines.predictor import Predictor
-    from ...baselines.train.hardware import Hardware
-
-    hardware = Hardware(device.lower(), precision.lower(), max_tokens)
-    predictor = Predictor.load(model, decoding=decoding and decoding.lower(), hardware=hardware)
-    try:
+    machine = hardware(device, precision, max_tokens)
+    options = {"decoding": decoding, "hardware": machine, "workspace": workspace, "shots_from": shots_from or ()}
+    with progress_bars() as progress:
+        examples = _examples(file, question, context, only, encoding, progress)
         if heat_map:
-            from ...baselines.heat_map import draw_heat_map
-
-            draw_heat_map(predictor, examples[0], heat_map)
+            if len(examples) != 1:
+                raise SpanmillError("A heat map shows one example. Choose it with --id.")
+            draw_heat_map(model, examples[0], heat_map, hardware=machine)
             say(f"Drew {heat_map}.")
-        if out or (file and not only):
-            _predict_all(predictor, examples, out)
-        else:
-            _show(predictor.answer(examples[0].question, examples[0].context), as_json)
-    except BadRecord as error:
-        raise SpanmillError(f"This cannot be answered: {error}.") from error
+        is_whole_file = bool(file and not only)
+        if not (out or is_whole_file):
+            return _show(
+                answer(model, examples[0].question, examples[0].context, progress=progress, **options), as_json
+            )
+        found = predict(model, examples, out=out, progress=progress, **options)
+    if found.note:
+        say(found.note)
     if out:
         scoring = f" Next: `build-dataset evaluate {shlex.join([str(file), str(out)])}`."
-        is_gold = file and not only and all(example.labelled for example in examples)
-        say(f"Wrote {plural(len(examples), 'prediction')} to {out}.{scoring if is_gold else ''}")
+        is_gold = is_whole_file and all(example.labelled for example in examples)
+        say(f"Wrote {plural(len(found.answers), 'prediction')} to {out}.{scoring if is_gold else ''}")
+    else:
+        for id, prediction in found.answers:
+            show(prediction_line(id, prediction))
+    return None
 
 
 def _examples(
-    file: Path | None, question: str | None, context: str | None, only: str | None, encoding: str | None
+    file: Path | None,
+    question: str | None,
+    context: str | None,
+    only: str | None,
+    encoding: str | None,
+    progress: Progress,
 ) -> list[Example]:
+    from ...pipeline.modelling import read_dataset
+
     if question is not None and context is not None and not (file or only):
         return [Example(item_id(question, context), question, context, ())]
     if not file or question is not None or context is not None:
         raise SpanmillError("Give either a FILE of examples, or both --question and --context.")
-    with progress_bars() as progress:
-        examples = read_dataset(file, progress, encoding, unlabelled=True)
+    examples = read_dataset(file, progress, encoding, unlabelled=True)
     if chosen := [example for example in examples if only in (None, example.id)]:
         return chosen
     raise SpanmillError(f"{file} holds no example{f' with the id {only}' if only else ''}. Check the file.")
 
 
-def _predict_all(predictor: "Predictor", examples: list[Example], out: Path | None) -> None:
-    from ...baselines.predictions import prediction_line, write_predictions
-
-    with progress_bars() as progress:
-        predictions = predictor.predict(examples, progress)
-        if out:
-            write_predictions(predictions, out)
-        else:
-            for id, prediction in predictions:
-                show(prediction_line(id, prediction))
-
-
 def _show(prediction: "Prediction", as_json: bool) -> None:
     if as_json:
-        show_json(asdict(prediction))
+        show_json({part: [*map(asdict, getattr(prediction, part))] for part in ("spans", "sentences")})
     elif prediction.spans:
         rows = [(span.start, span.end, f"{span.confidence:.2f}", span.text) for span in prediction.spans]
         show_table(["Start", "End", "Confidence", "Answer"], rows)

@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
     def __format__(self, sign: str) -> str:
         """`f"{gap:+}"` shows signs."""
-        value, low, high = (f"{round(number, 1) + 0:{sign}.1f}" for number in self)
+        value, low, high = (f"{number:{sign}z.1f}" for number in self)
         return f"{value} ({low} to {high})"
 
     def figures(self, name: str) -> dict[str, float]:

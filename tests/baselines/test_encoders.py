@@ -11,8 +11,8 @@ from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, A
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.hardware import Hardware
-from spanmill.baselines.train.loop import processes, train
 from spanmill.baselines.train.learner import Learner
+from spanmill.baselines.train.loop import processes, train
 from spanmill.core.errors import SpanmillError
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
@@ -103,7 +103,11 @@ def test_an_encoder_that_answers_questions_stays_whole_and_hands_its_head_on(tmp
 
     predictor = new_predictor(answering, "sse", layers=0)
     batch = batch_of(predictor, marked("we saw [cats]"))
-    theirs = AutoModelForQuestionAnswering.from_pretrained(answering).eval()(batch.inputs["input_ids"], token_type_ids=batch.inputs["token_type_ids"]).start_logits
+    theirs = (
+        AutoModelForQuestionAnswering.from_pretrained(answering)
+        .eval()(batch.inputs["input_ids"], token_type_ids=batch.inputs["token_type_ids"])
+        .start_logits
+    )
     torch.testing.assert_close(predictor.reader(batch)["starts"][0, 1:], theirs[0, batch.context.position[0]])
     cut = new_predictor(answering, "sse", layers=2).reader.boundaries[1].weight
     assert not torch.equal(cut, load_file(f"{answering}/model.safetensors")["qa_outputs.weight"])

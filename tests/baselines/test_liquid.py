@@ -12,10 +12,10 @@ from spanmill.baselines.liquid.method import Models, draft_questions
 from spanmill.baselines.liquid.passages import Passage, objections, read_passages
 from spanmill.baselines.liquid.settings import LiquidSettings
 from spanmill.baselines.predictions import PredictedSpan
-from spanmill.cli.models import generate
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
 from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
+from spanmill.pipeline.modelling import generating
 
 PASSAGE = "Ana Ruiz, Bo Chen and Cy Okafor founded the firm in Lyon. Di Patel audits it. Ruiz lives in Oslo."
 CHINESE_MODELS = ("--summary-model", "none", "--question-model", "q", "--answer-model", "a")
@@ -155,7 +155,7 @@ def read(monkeypatch, tmp_path):
     def ask(prompts):
         return [f"Which are {prompt.split(chr(34))[1]}?" for prompt in prompts]
 
-    monkeypatch.setattr(generate, "_load", lambda *_: Models(None, find_entities, ask, answer))
+    monkeypatch.setattr(generating, "_load", lambda *_: Models(None, find_entities, ask, answer))
     return seen
 
 

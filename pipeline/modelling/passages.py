@@ -1,6 +1,6 @@
 """The passages that `generate` is given, and the contexts that it must keep away from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,18 +8,13 @@ from ...baselines.liquid.passages import Passage, read_passages
 from ...core.errors import SpanmillError
 from ...core.files import InputFile, expand
 from ...core.progress import Progress
-from ...core.records import Example, SetAside
-from ...core.store.items import ITEM_COLUMNS
+from ...core.records import Example, Item, SetAside
+from ...core.store.passages import held_out_items, usable_items
 from ...core.workspace import RECIPE_FILE, Workspace
 from ...dataset import formats
 from ...dataset.manifest import MANIFEST_FILE
 from ...dataset.release.masking import publishable
-from ..options import HERE
-from .evaluate import read_dataset
-from .train import read_splits
-
-_HELD_OUT = "state = 'gold' OR id IN (SELECT item FROM splits WHERE split != 'train')"
-_USABLE = "state IN ('selected', 'imported') AND id NOT IN (SELECT item FROM outcomes WHERE reason = 'takedown')"
+from .datasets import read_dataset, read_splits
 
 
 @dataclass
@@ -30,7 +25,12 @@ class Gathered:
 
 
 def gather(
-    paths: list[Path], hold_out: list[Path], root: Path, key: str | None, encoding: str | None, progress: Progress
+    paths: Sequence[Path],
+    hold_out: Sequence[Path],
+    root: Path,
+    key: str | None,
+    encoding: str | None,
+    progress: Progress,
 ) -> Gathered:
     """The passages of these paths or, with none, of the workspace.
 
@@ -38,11 +38,13 @@ def gather(
     workspace's, and one that a path is or lies in.
     """
     found = Gathered()
-    if not paths or root != HERE or (root / RECIPE_FILE).exists():
+    if not paths or root != Path() or (root / RECIPE_FILE).exists():
         with Workspace(root) as workspace, workspace.snapshot():
-            found.held_out += (example.context for example in _items(workspace, _HELD_OUT))
+            found.held_out += (_masked(item, workspace).context for item in held_out_items(workspace))
             if not paths:
-                found.passages += (Passage.of(example, "workspace") for example in _items(workspace, _USABLE))
+                found.passages += (
+                    Passage.of(_masked(item, workspace), "workspace") for item in usable_items(workspace)
+                )
     releases = {folder for path in paths for folder in (path, *path.resolve().parents[:2]) if _is_release(folder)}
     for path in [*hold_out, *releases]:
         found.held_out += (example.context for example in _held_out(path, encoding, progress))
@@ -56,12 +58,10 @@ def _is_release(folder: Path) -> bool:
     return (folder / MANIFEST_FILE).is_file() and (folder / "train.json").is_file()
 
 
-def _items(workspace: Workspace, condition: str) -> Iterator[Example]:
-    """Masked as a release would be, since the generated file leaves the workspace."""
-    query = f"SELECT {ITEM_COLUMNS} FROM items WHERE {condition} ORDER BY id"
-    for id, question, context, url, site, subject in workspace.db.execute(query):
-        example = Example(id, question, context, (), url=url, site=site, subject=subject)
-        yield publishable(example, workspace.recipe.privacy)
+def _masked(item: Item, workspace: Workspace) -> Example:
+    """As a release would be, since the generated file leaves the workspace."""
+    source = {name: getattr(item, name) for name in ("url", "site", "subject")}
+    return publishable(Example(item.id, item.question, item.context, (), **source), workspace.recipe.privacy)
 
 
 def _held_out(path: Path, encoding: str | None, progress: Progress) -> list[Example]:

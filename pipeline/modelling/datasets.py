@@ -1,0 +1,89 @@
+"""The examples that readers are given: a file, a release or a list."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ...core.errors import SpanmillError
+from ...core.files import InputFile
+from ...core.progress import SILENT, Progress, ProgressBars
+from ...core.records import Example, SetAside
+from ...core.wording import plural
+from ...dataset.formats import read_examples
+
+Data = Path | str | Iterable[Example]
+"""A dataset file in any format, or its examples."""
+
+_SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "dev"), "test": ("test",)}
+_SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
+_FAULTS_NAMED = 5
+
+
+def read_dataset(
+    data: Data, progress: Progress | None = None, encoding: str | None = None, *, unlabelled: bool = False
+) -> list[Example]:
+    """The sound examples. The others are named in warnings."""
+    if not isinstance(data, Path | str):
+        return list(data)
+    progress = progress or ProgressBars()
+    entries = list(read_examples(InputFile(Path(data), encoding), progress, unlabelled=unlabelled))
+    warn_of([entry for entry in entries if isinstance(entry, SetAside)], progress)
+    return [entry for entry in entries if isinstance(entry, Example)]
+
+
+def read_splits(
+    folder: Path | str,
+    progress: Progress | None = None,
+    encoding: str | None = None,
+    wanted: Sequence[str] = tuple(_SPLIT_NAMES),
+) -> dict[str, list[Example]]:
+    """The examples of a release, or of any folder with files named as its are. A split without a file is empty."""
+    if not Path(folder).is_dir():
+        raise SpanmillError(f"{folder} is not a folder. Name a release's, such as releases/1.0.")
+    files = {path.name.lower(): path for path in Path(folder).iterdir()}
+    splits = {}
+    for split in wanted:
+        names = (name + suffix for name in _SPLIT_NAMES[split] for suffix in _SPLIT_SUFFIXES)
+        path = next((files[name] for name in names if name in files), None)
+        if split == "train" and not path:
+            raise SpanmillError(f"{folder} has no train.json. Name a release's folder, such as releases/1.0.")
+        splits[split] = read_dataset(path, progress, encoding) if path else []
+    return splits
+
+
+def read_training(data: Data, progress: Progress, encoding: str | None, *others: str) -> dict[str, list[Example]]:
+    """`train`, and these other splits, which are empty unless `data` is a folder that has them."""
+    if isinstance(data, Path | str) and Path(data).is_dir():
+        return read_splits(data, progress, encoding, ("train", *others))
+    return {"train": read_dataset(data, progress, encoding)} | {name: [] for name in others}
+
+
+def read_first(
+    datasets: Sequence[Data], held_out: Sequence[Example], progress: Progress, encoding: str | None
+) -> list[list[Example]]:
+    """The datasets to train on first, without the contexts that the reader will be scored on."""
+    from ...baselines.data.examples import apart_from
+
+    kept = []
+    for number, data in enumerate([datasets] if isinstance(datasets, Path | str) else datasets, 1):
+        name = data if isinstance(data, Path | str) else f"Dataset {number}"
+        examples = read_training(data, progress, encoding)["train"]
+        kept.append(apart_from(held_out, examples))
+        if not any(example.spans for example in kept[-1]):
+            raise SpanmillError(f"{name} has no labelled example outside valid and test. Leave it out of --first.")
+        if shared := len(examples) - len(kept[-1]):
+            progress.warn(f"{name}: {plural(shared, 'example')} left out for having a valid or test context.")
+    return kept
+
+
+def warn_of(records: Sequence[SetAside], progress: Progress) -> None:
+    for record in records[:_FAULTS_NAMED]:
+        progress.warn(f"Set aside {record}")
+    if len(records) > _FAULTS_NAMED:
+        progress.warn(f"Set aside {len(records) - _FAULTS_NAMED:,} more.")
+
+
+def spoken_by_one(progress: Progress | None) -> Progress:
+    """Of the processes that `accelerate launch` starts, only the first reports."""
+    from ...baselines.train.hardware import is_main_process
+
+    return (progress or ProgressBars()) if is_main_process() else SILENT
