@@ -11,9 +11,9 @@ from ..core.charts import save_chart
 from ..core.errors import SpanmillError
 from ..core.records import Example
 from ..core.text import clean_text
+from .hardware import explaining_memory
 from .models import ListReader
 from .predictor import Predictor
-from .train.hardware import explaining_memory
 
 MAX_SENTENCES = 1000
 _SUFFIXES = (".png", ".svg", ".pdf")

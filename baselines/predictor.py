@@ -14,11 +14,11 @@ from ..core.progress import SILENT, Progress
 from ..core.records import Example
 from .data.batches import Batch, collate, passes
 from .data.features import Features, featurise
+from .hardware import Hardware, explaining_memory
+from .model_folder import ModelFolder
 from .models.encoder import longest_window
 from .models.reader import Reader, Scores
 from .predictions import PredictedSpan, Prediction
-from .train.folder import ModelFolder
-from .train.hardware import Hardware, explaining_memory
 
 Value = TypeVar("Value")
 

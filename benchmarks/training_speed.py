@@ -21,9 +21,9 @@ import torch
 
 from spanmill.baselines.data.batches import Batch, shuffled_batches
 from spanmill.baselines.data.features import Features
+from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import MODELS, Settings, default_encoder
-from spanmill.baselines.train.hardware import Hardware
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import processes, untrained
 from spanmill.core.files import InputFile

@@ -19,9 +19,9 @@ from .steps import Steps
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..baselines.hardware import Hardware
     from ..baselines.ranking.doubts import Suspect
     from ..baselines.ranking.priorities import Suggestion
-    from ..baselines.train.hardware import Hardware
     from .modelling.datasets import Data
 
 Measure = Literal["multi-span", "uncertainty"]
@@ -71,7 +71,7 @@ class Ranking(Steps):
         self, model: Path | str, by: Measure = "multi-span", *, hardware: "Hardware | None" = None
     ) -> RankedItems:
         """Put the items that await annotation in a trained reader's order, and note its spans for prefill."""
-        from ..baselines.train.hardware import require_training
+        from ..baselines.hardware import require_training
 
         require_training()
         if by not in ("multi-span", "uncertainty"):
@@ -126,8 +126,8 @@ def rank_labels(
     Examples that share a question or a context stay in one fold; `group_by` names just one of the two. `settings` are
     as in `train`.
     """
+    from ..baselines.hardware import require_training
     from ..baselines.settings import Settings
-    from ..baselines.train.hardware import require_training
     from .modelling.datasets import read_dataset
 
     require_training()

@@ -11,10 +11,10 @@ from ...core.files import InputFile
 from ...core.progress import Progress
 from ...core.records import Example, stable_id
 from ..data.examples import digest
+from ..hardware import Hardware
 from ..predictions import Predictions, read_predictions, write_predictions
 from ..scoring import describe_mismatch
 from ..settings import Settings
-from ..train.hardware import Hardware
 from .plan import VARIABLE, Plan
 
 

@@ -14,10 +14,10 @@ from ...core.wording import plural
 from ...dataset.answer_types import answer_type
 from ...dataset.soundness import Finding, layout_finding
 from ..data.examples import refuse_generated
+from ..hardware import Hardware
 from ..predictions import Predictions
 from ..scoring import mode_for
 from ..settings import Settings
-from ..train.hardware import Hardware
 from .plan import Plan
 from .runner import Runner, with_other_questions
 from .systems import METRICS, Entrant, Gap, System

@@ -10,9 +10,9 @@ import transformers
 
 from ...core.text import clean_text
 from ...core.words import segmenter
+from ..hardware import Hardware
 from ..models.encoder import loading, longest_window, quietly
 from ..predictions import PredictedSpan
-from ..train.hardware import Hardware
 from .answers import Entity, is_word_edge
 from .method import Models
 from .settings import JIEBA, NO_SUMMARY, LiquidSettings

@@ -11,9 +11,9 @@ from ...core.records import Example, stable_id
 from ...dataset.copies.leak_groups import link
 from ...dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, sketch
 from ..data.examples import digest
+from ..hardware import Hardware
 from ..predictor import Predictor
 from ..settings import Settings, default_encoder
-from ..train.hardware import Hardware
 from ..train.loop import train
 from .taggings import Tagging, load_readings, read, require_tags, save_readings
 

@@ -1,1 +1,1 @@
-"""Training a reader, and the folder that keeps it."""
+"""Training a reader."""

@@ -20,13 +20,13 @@ from ...core.records import Example, stable_id
 from ..data.batches import shuffled_batches
 from ..data.examples import digest, refuse_generated
 from ..data.features import Features
+from ..hardware import Hardware, explaining_memory
+from ..model_folder import Epoch, ModelFolder, TrainingRun
 from ..models import READERS
 from ..models.encoder import answers_questions, freeze, load_encoder
 from ..predictor import Predictor
 from ..scoring import evaluate
 from ..settings import QUICK_LAYERS, Settings, default_encoder
-from .folder import Epoch, ModelFolder, TrainingRun
-from .hardware import Hardware, explaining_memory
 from .learner import Learner
 
 SECONDS_BETWEEN_CHECKPOINTS = 120

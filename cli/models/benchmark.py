@@ -49,7 +49,7 @@ def command(
 ) -> None:
     """Compare readers at equal budget, and judge whether a release is a sound benchmark. The same command resumes."""
     from ...baselines.benchmark.tables import tables
-    from ...baselines.train.hardware import is_main_process
+    from ...baselines.hardware import is_main_process
     from ...pipeline.modelling import benchmark
 
     with progress_bars() as progress:

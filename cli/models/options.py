@@ -8,7 +8,7 @@ import typer
 from ...core.errors import SpanmillError
 
 if TYPE_CHECKING:
-    from ...baselines.train.hardware import Hardware
+    from ...baselines.hardware import Hardware
 
 PresetOption = Annotated[str, typer.Option(metavar="NAME", help="quick, for a CPU, or paper.")]
 EncoderOption = Annotated[
@@ -49,6 +49,6 @@ def given(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 
 def hardware(device: str, precision: str, max_tokens: int = 4096, gradient_checkpointing: bool = False) -> "Hardware":
-    from ...baselines.train.hardware import Hardware
+    from ...baselines.hardware import Hardware
 
     return Hardware(device.lower(), precision.lower(), max_tokens, gradient_checkpointing)

@@ -26,7 +26,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ...baselines.train.folder import TrainingRun
+    from ...baselines.model_folder import TrainingRun
 
 
 def command(
@@ -59,7 +59,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Train a reader. The same command resumes after a stop."""
-    from ...baselines.train.hardware import is_main_process
+    from ...baselines.hardware import is_main_process
     from ...pipeline.modelling import train
 
     flags = {"encoder": encoder, "layers": layers, "epochs": epochs, "batch_size": batch_size, "rate": rate}

@@ -3,7 +3,7 @@
 Each function takes files or examples. It draws bars in a terminal or a notebook, unless `progress` is given.
 """
 
-from ...baselines.train.hardware import Hardware
+from ...baselines.hardware import Hardware
 from ...dataset.soundness import Finding
 from .benchmarking import Benchmark, benchmark
 from .datasets import read_dataset, read_splits

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...baselines.hardware import Hardware, is_main_process, require_training
 from ...baselines.settings import MODELS, Settings
-from ...baselines.train.hardware import Hardware, is_main_process, require_training
 from ...core.progress import Progress
 from ...core.records import Example
 from ...dataset.manifest import MANIFEST_FILE, read_manifest

@@ -84,6 +84,6 @@ def warn_of(records: Sequence[SetAside], progress: Progress) -> None:
 
 def spoken_by_one(progress: Progress | None) -> Progress:
     """Of the processes that `accelerate launch` starts, only the first reports."""
-    from ...baselines.train.hardware import is_main_process
+    from ...baselines.hardware import is_main_process
 
     return (progress or ProgressBars()) if is_main_process() else SILENT

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...baselines.hardware import Hardware, require_training
 from ...baselines.liquid.settings import LiquidSettings
-from ...baselines.train.hardware import Hardware, require_training
 from ...core.errors import SpanmillError
 from ...core.output import to_json, writing
 from ...core.progress import Progress, ProgressBars

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...baselines import scoring
+from ...baselines.hardware import Hardware, require_training
 from ...baselines.predictions import Prediction, Predictions, read_predictions, write_predictions
-from ...baselines.train.hardware import Hardware, require_training
 from ...core.errors import BadRecord, SpanmillError
 from ...core.files import InputFile
 from ...core.progress import Progress, ProgressBars

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...baselines.hardware import Hardware, require_training
 from ...baselines.settings import Settings
-from ...baselines.train.hardware import Hardware, require_training
 from ...core.errors import SpanmillError
 from ...core.progress import Progress
 from .datasets import Data, read_dataset, read_first, read_training, spoken_by_one
@@ -14,7 +14,7 @@ from .datasets import Data, read_dataset, read_first, read_training, spoken_by_o
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...baselines.train.folder import TrainingRun
+    from ...baselines.model_folder import TrainingRun
 
 
 @dataclass(frozen=True)

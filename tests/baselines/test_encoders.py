@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 from tiny_reading import CPU, batch_of, lists, marked, new_predictor
 from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
 
+from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.hardware import Hardware
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import processes, train
 from spanmill.core.errors import SpanmillError

@@ -13,14 +13,14 @@ from filelock import FileLock
 from safetensors.torch import load_file
 from tiny_reading import CPU, lists, marked, new_predictor
 
+from spanmill.baselines.hardware import Hardware
+from spanmill.baselines.model_folder import Epoch
 from spanmill.baselines.models import READERS
 from spanmill.baselines.models.encoder import ModelUnavailable
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import MODELS, Settings, default_encoder
 from spanmill.baselines.train import loop as training
-from spanmill.baselines.train.folder import Epoch
-from spanmill.baselines.train.hardware import Hardware
 from spanmill.baselines.train.learner import Learner, rate_share
 from spanmill.baselines.train.loop import processes, train
 from spanmill.core.errors import SpanmillError

@@ -7,8 +7,8 @@ import string
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.hardware import Hardware
 from spanmill.baselines.train.loop import processes, untrained
 from spanmill.core.records import Example, Span
 

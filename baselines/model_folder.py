@@ -12,11 +12,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from transformers import PreTrainedTokenizerBase
 
-from ...core.errors import SpanmillError
-from ...core.output import replacing, writing
-from ..models import READERS, Reader
-from ..models.encoder import load_empty_encoder
-from ..settings import Settings
+from ..core.errors import SpanmillError
+from ..core.output import replacing, writing
+from .models import READERS, Reader
+from .models.encoder import load_empty_encoder
+from .settings import Settings
 
 
 class Epoch(BaseModel):

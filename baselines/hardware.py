@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...core.errors import SpanmillError, require_extra
+from ..core.errors import SpanmillError, require_extra
 
 if TYPE_CHECKING:
     import torch
