@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..dataset.release.diff import Difference
     from ..dataset.release.hub import Publication
     from ..dataset.release.verify import Report
+    from .modelling import Benchmark
 
 
 class Release:
@@ -74,6 +75,13 @@ class Release:
     def verify(self) -> "Report":
         """Check the files against the manifest and the card. See `.ok`, `.faults` and `.warnings`."""
         return verify([self.folder], progress=self._progress)
+
+    def benchmark(self, models: Sequence[str] | None = None, **options: Any) -> "Benchmark":
+        """Compare readers on it, and write the table and the findings into its card. See `modelling.benchmark`."""
+        from .modelling.benchmarking import DEFAULT_MODELS, benchmark
+
+        defaults = {"progress": self._progress, "workspace": self.folder.resolve().parent.parent}
+        return benchmark(self.folder, DEFAULT_MODELS if models is None else models, **defaults | options)
 
     def diff(self, older: "Release | Path | str") -> "Difference":
         """What was added, removed and relabelled since another release, given as itself, its folder or its version."""

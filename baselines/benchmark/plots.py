@@ -63,8 +63,8 @@ def _lines(results: Results, analysis: str, across: str, metrics: Sequence[str])
     return figure
 
 
-def _series(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[np.ndarray, np.ndarray]:
+def _series(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[list[float], list[list[float]]]:
     """The means, and how far their intervals reach down and up."""
     scores = [row["scores"].get(metric, {"mean": nan, "interval": [nan, nan]}) for row in rows]
     means, (low, high) = np.array([score["mean"] for score in scores]), np.array([s["interval"] for s in scores]).T
-    return means, np.array([means - low, high - means]).clip(min=0)
+    return means.tolist(), np.array([means - low, high - means]).clip(min=0).tolist()

@@ -8,15 +8,18 @@ from statistics import fmean, stdev
 import pytest
 from tiny_reading import lists, marked
 
+from spanmill.baselines.benchmark.plan import Plan
 from spanmill.baselines.benchmark.runs import benchmark
+from spanmill.baselines.benchmark.systems import Entrant
 from spanmill.baselines.benchmark.tables import latex, markdown
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import train
 from spanmill.dataset.formats import write_examples
+from spanmill.pipeline import modelling
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 ONE = ("--question", "which fruits?", "--context", "figs and cats. we saw limes. also owls.")
 
 
@@ -40,7 +43,19 @@ def test_a_release_is_trained_on_predicted_and_scored(cli, tmp_path, monkeypatch
     kept = run["epochs"][run["kept_epoch"] - 1]["valid_exact_match_f1"]
     assert scores[0]["exact_match_f1"] == scores[1]["exact_match_f1"] == pytest.approx(kept)
     assert kept > 0
-    assert ["span_f1" in figures for figures in scores] == [True, False]
+    assert scores[0]["span_f1"] == scores[1]["span_f1"]
+
+
+def test_the_same_job_runs_from_python(tmp_path, encoder, splits, caplog):
+    other = [marked("we saw [hens] and [figs], also red red plums"), *modelling.read_dataset(splits / "test.json")]
+    trained = modelling.train(splits, "sieve", out=tmp_path / "run", first=[other], encoder=encoder, epochs=3)
+    assert trained.run.trained_first == [1]
+    assert "6 examples left out for having a valid or test context" in caplog.text
+    assert list(trained.table.index) == [1, 2, 3]
+    predicted = modelling.predict(trained.folder, splits / "valid.json")
+    assert set(predicted.table["id"]) == {example.id for example in predicted.examples}
+    scores = modelling.evaluate(splits / "valid.json", predicted)
+    assert scores.table.loc["overlap_f1", "value"] == trained.table.loc[trained.run.kept_epoch, "valid_overlap_f1"]
 
 
 def test_one_question_gets_offsets_and_confidences(cli, model):
@@ -111,16 +126,20 @@ def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monk
     models = "toast,toast:decoding=joint,listreader:without=spans"
     results = cli(*options, "--seeds", 2, "--models", models).json()
     rows = {row["name"]: row["scores"] for row in results["rows"]}
-    assert list(rows) == [*models.split(","), "tase, no question", "whole context", "first sentence", "list markers"]
+    checks = ["toast, no question", "toast, another question"]
+    assert list(rows) == [*models.split(","), *checks, "whole context", "first sentence", "list markers"]
     assert list(rows["listreader:without=spans"]) == ["sentence_f1"]
     assert rows["whole context"]["overlap_f1"]["mean"] > rows["whole context"]["exact_match_f1"]["mean"] == 0
 
     runs = [json.loads(path.read_text()) for path in out.glob("*/reader.json")]
     assert len(runs) == 6  # The two decodings share their training.
     assert {(run["steps"], run["settings"]["rate"]) for run in runs} == {(4, 0.01)}
-    kept = [next(out.glob(f"toast-seed{seed}/test-*-viterbi.jsonl")) for seed in (0, 1)]
+    kept = [next(out.glob(f"toast-seed{seed}/test-*-joint.jsonl")) for seed in (0, 1)]
     figures = [cli("evaluate", splits / "test.json", path, "--json").json()["overlap_f1"] for path in kept]
-    assert rows["toast"]["overlap_f1"] == {"mean": fmean(figures), "sd": stdev(figures), "runs": figures}
+    score = rows["toast:decoding=joint"]["overlap_f1"]
+    assert [score["mean"], score["sd"], *score["runs"]] == pytest.approx([fmean(figures), stdev(figures), *figures])
+    assert score["interval"][0] <= score["mean"] <= score["interval"][1]
+    assert [finding["name"] for finding in results["findings"]] == ["layout", "question", "test_size"]
 
     assert json.loads((out / "results.json").read_text()) == results
     assert f"{fmean(figures):.1f} ± {stdev(figures):.1f}" in (out / "results.md").read_text()
@@ -135,7 +154,7 @@ def test_a_benchmark_breaks_scores_down_and_sweeps_the_interaction_layers(cli, t
     odd = [replace(marked("we saw [cats]", id="one"), answer_type="DESC"), marked("we saw figs", id="none")]
     write_examples([*lists(4, 2), *odd], splits / "test.json")
     out, options = tmp_path / "out", ["--encoder", encoder, "--epochs", 8, "--rate", 0.005, "--seeds", 1, "--no-blind"]
-    options += ["--set", "freeze_embeddings=false", "--set", "choose_by=last"]
+    options += ["--set", "freeze_embeddings=false", "--set", "choose_by=last", "--no-swap", "--curve"]
     results = cli("benchmark", splits, "--models", "listreader", "--sweep", 3, "--out", out, *options, "--json").json()
 
     sizes = {key: {g["name"]: g["examples"] for g in results[key]} for key in ("by_answer_type", "by_span_count")}
@@ -143,13 +162,22 @@ def test_a_benchmark_breaks_scores_down_and_sweeps_the_interaction_layers(cli, t
     write_examples(lists(4, 2), tmp_path / "pairs.json")
     kept = next(out.glob("listreader-seed0/test-*.jsonl"))
     alone = cli("evaluate", tmp_path / "pairs.json", kept, "--partial", "--json").json()["overlap_f1"]
-    assert results["by_span_count"][2]["rows"][0]["scores"]["overlap_f1"]["mean"] == alone > 0
+    assert results["by_span_count"][2]["rows"][0]["scores"]["overlap_f1"]["mean"] == pytest.approx(alone)
+    assert alone > 0
 
     assert [row["interaction_layers"] for row in results["sweep"]] == [0, 1, 2, 3]
     assert results["sweep"][3]["scores"] == results["rows"][0]["scores"]
-    assert len(list(out.glob("*/reader.json"))) == 4  # Three layers are the default, and are trained once.
+    runs = [json.loads(path.read_text()) for path in out.glob("*/reader.json")]
+    assert [run["steps"] for run in runs] == [16] * 6  # Three layers are the default, and are trained once.
+    assert [row["examples"] for row in results["curve"]] == [4, 8, 16]
+    assert results["findings"][-1]["name"] == "more_annotation"
     assert (out / "results.md").read_text().count("| entity (n=4) |") == 2
-    assert sorted(path.name for path in out.glob("*.png")) == ["by-answer-type.png", "by-span-count.png", "sweep.png"]
+    assert sorted(path.name for path in out.glob("*.png")) == [
+        "by-answer-type.png",
+        "by-span-count.png",
+        "curve.png",
+        "sweep.png",
+    ]
 
 
 @pytest.mark.parametrize(("command", "split"), [("train", "valid"), ("benchmark", "test")])
@@ -161,7 +189,8 @@ def test_generated_examples_are_never_scored_on(cli, tmp_path, splits, command, 
 def test_the_annotators_stand_beside_the_models(tmp_path):
     agreement = {"pairwise_exact_f1": 40, "pairwise_overlap_f1": 60, "pairwise_exact_f1_passed": 70}
     splits = dict.fromkeys(("train", "valid", "test"), lists(2))
-    results = benchmark(splits, tmp_path, Settings(encoder="a_b&c"), models=(), blind=False, agreement=agreement)
+    entrant = Entrant("a_b&c", "language model", {example.id: [] for example in lists(2)})
+    results = benchmark(splits, tmp_path, Plan(Settings(), ()), entrants=[entrant], manifest={"agreement": agreement})
     assert "| annotators, before the gate | 40.0 | 60.0 | - | - |" in markdown(results)
     assert "annotators, after the gate & 70.0 & - & - & - \\\\" in latex(results)
     assert "a\\_b\\&c" in latex(results)
@@ -177,7 +206,10 @@ def test_a_benchmark_goes_into_the_releases_card(cli, tmp_path, encoder):
     cli("release", "1.0", "-w", workspace)
     release = workspace / "releases" / "1.0"
     cli("benchmark", release, "--models", "tase", "--seeds", 1, "--encoder", encoder, "--epochs", 1, "--out", tmp_path)
-    assert "tase, no question" in (release / "README.md").read_text()
+    card = (release / "README.md").read_text()
+    assert "tase, no question" in card
+    assert "Trained and scored with no question" in card.partition("## Limitations")[2]
+    cli("verify", release)
 
 
 def test_a_benchmark_refuses_unequal_budgets_and_missing_splits(cli, splits):

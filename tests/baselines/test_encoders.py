@@ -68,7 +68,7 @@ def test_a_family_gives_the_same_loss_on_any_hardware(family):
     whole, saving = loss(CPU), replace(CPU, gradient_checkpointing=True)
     assert [loss(Hardware("cpu", precision)) for precision in ("bf16", "fp16")] == pytest.approx([whole] * 2, rel=0.02)
     if family.endswith(("albert", "mpnet", "xlnet")):
-        with pytest.raises(SpanmillError, match="no gradient checkpointing.*--max-tokens"):
+        with pytest.raises(SpanmillError, match=r"no gradient checkpointing.*--max-tokens"):
             loss(saving)
     else:
         assert loss(saving) == pytest.approx(whole)

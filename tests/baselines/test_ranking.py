@@ -17,6 +17,7 @@ from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import train
 from spanmill.core.errors import SpanmillError
+from spanmill.core.store.item_state import unfinished
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import write_examples
 
@@ -92,6 +93,7 @@ def released(cli, tmp_path):
     return tmp_path / "w"
 
 
+@pytest.mark.slow
 def test_a_dropped_span_is_ranked_first_and_sent_without_training_again(cli, monkeypatch, encoder, released):
     options = ["rank", "labels", "-w", released, "--folds", 2, "--group-by", "question", "--encoder", encoder]
     options += ["--epochs", 15, "--rate", 0.005, "--set", "freeze_embeddings=false", "--json"]
@@ -103,9 +105,10 @@ def test_a_dropped_span_is_ranked_first_and_sent_without_training_again(cli, mon
     monkeypatch.delattr(Learner, "step")
     assert cli(*options, "--send", 1).json()["sent"] == 1
     with Workspace(released) as workspace:
-        assert workspace.db.execute("SELECT item FROM suspects WHERE send").fetchall() == [("damaged",)]
+        assert [(item.id, item.work) for item in unfinished(workspace)] == [("damaged", "adjudication")]
 
 
+@pytest.mark.slow
 def test_waiting_items_are_ranked_with_the_models_spans(cli, tmp_path, encoder):
     settings = Settings.preset("quick", "tase", encoder=encoder, epochs=15, rate=0.005, freeze_embeddings=False)
     train(lists(60)[::2], tmp_path / "model", settings)

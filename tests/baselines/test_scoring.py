@@ -80,7 +80,7 @@ def test_exact_match_is_micro_and_the_bag_of_tokens_is_macro():
     scores = evaluate(gold, {"1": ["oak", "elm"], "2": []})
     assert figures(scores, "exact_match") == (33.33, 25, 28.57)  # Abstaining counts as one prediction.
     assert scores["bag_of_tokens_f1"] == pytest.approx(100 * (2 * 2 / (4 + 2) + 0) / 2)
-    assert "span_f1" not in scores
+    assert figures(scores, "span") == (50, 25, 33.33)  # The texts are placed in the context.
     assert score(["多喝水"], ["喝茶"], "chinese")["bag_of_tokens_f1"] == pytest.approx(40)
 
 
@@ -144,6 +144,8 @@ def test_gold_may_be_in_any_format(cli, files, format):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
 def test_lines_with_offsets_add_the_offset_metrics(cli, files, encoding):
     lines = '{"id": "a", "spans": [{"start": 0, "end": 2, "text": "西湖"}]}\r\n\r\n{"id": "b", "spans": [[2, 4]]}\r\n'
+    # Two characters are too few to tell an encoding by.
+    lines = lines.replace("{", '{"note": "这是模型对这个问题给出的答案，我们还没有检查过。", ', 1)
     shown = cli("evaluate", *files(lines, name="p.jsonl", encoding=encoding)).out
     assert "scored in chinese mode" in shown
     assert "Span, by offsets 100.00 66.67 80.00" in " ".join(shown.split())
@@ -174,11 +176,12 @@ def test_unsound_predictions_get_the_cause(cli, files, predictions, message):
     assert message in cli("evaluate", *files(json.dumps(predictions)), fails=True).err
 
 
+@pytest.mark.slow
 def test_evaluate_needs_no_torch_and_train_names_the_extra(files):
     gold, predicted = map(str, files('{"a": [], "b": []}'))
     script = (
-        "import sys; sys.modules['torch'] = None; from spanmill.cli.main import main; "
-        f"assert main(['evaluate', {gold!r}, {predicted!r}]) == 0; assert main(['train', {gold!r}]) == 1"
+        f"import sys; from spanmill.cli.main import main; assert main(['evaluate', {gold!r}, {predicted!r}]) == 0; "
+        f"assert 'torch' not in sys.modules; sys.modules['torch'] = None; assert main(['train', {gold!r}]) == 1"
     )
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "the extra 'train' (torch not installed)" in finished.stderr

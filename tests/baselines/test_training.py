@@ -26,7 +26,7 @@ from spanmill.baselines.train.loop import processes, train
 from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 
 
 def weights(folder):
@@ -65,7 +65,7 @@ def test_each_model_learns_a_small_set_with_its_default_settings(tmp_path, from_
 
 def test_the_encoder_follows_the_language(tmp_path, from_hub, encoder):
     chinese = [marked("[GDP总量]和[人口]", "看哪些？")]
-    assert default_encoder(lists(2)) == "google-bert/bert-base-uncased"
+    assert default_encoder(lists(2)) == "deepset/tinyroberta-squad2"
     from_hub(default_encoder(chinese))
     run = train(chinese, tmp_path, Settings.preset("quick", "tase", layers=1, epochs=8, rate=5e-4))
     assert run.settings.encoder == "google-bert/bert-base-chinese"
@@ -161,7 +161,7 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path, monkeypatch, encoder, cho
 KILLED_AT_STEP_5 = """
 import os, signal, sys
 from tiny_reading import CPU, lists
-from spanmill.baselines import training
+from spanmill.baselines.train import loop as training
 from spanmill.baselines.settings import Settings
 from spanmill.core.progress import Progress
 
@@ -224,6 +224,23 @@ def test_a_finished_run_is_kept_and_never_replaced_by_another(tmp_path, encoder)
         train(lists(5), tmp_path, brief(encoder))
     with pytest.raises(SpanmillError, match="did not train"):
         train(lists(4), encoder, brief(encoder))
+
+
+def test_a_run_keeps_the_encoder_that_it_began_with(tmp_path, encoder):
+    first = train(lists(4), tmp_path, brief(encoder))
+    assert train(lists(4), tmp_path, brief("")) == first
+
+
+def test_training_first_on_other_data_equals_starting_from_its_model(tmp_path, encoder):
+    other = lists(8, seed=1)
+    run = train(lists(4), tmp_path / "at once", brief(encoder, "sieve"), first=[other])
+    train(other, tmp_path / "other", brief(encoder, "sieve", epochs=1))
+    train(lists(4), tmp_path / "in turn", brief(encoder, "sieve", start_from=str(tmp_path / "other")))
+    torch.testing.assert_close(weights(tmp_path / "at once"), weights(tmp_path / "in turn"), rtol=0, atol=0)
+    assert run.trained_first == [8]
+    assert not (tmp_path / "at once" / "first").exists()
+    with pytest.raises(SpanmillError, match="other examples"):
+        train(lists(4), tmp_path / "at once", brief(encoder, "sieve"), first=[other[1:]])
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, encoder):
