@@ -22,7 +22,7 @@ _UNIT = "(?:[步招点點条條类類式名位款件]|[个個大种種][\u4e00-\
 _MEASURE = "[岁歲年月日号號个個天点點周时時分米元万萬]"
 _GAP = rf"(?:{_STOP}|\s|$)"
 _CIRCLED = "[①-⒛❶-❿➀-➓㈠-㈩]"
-_ORNAMENT = r"(?:[■-◿☀-➿⭐•·\U0001f300-\U0001faff](?<![❶-➓])\ufe0f?\s*)?"
+_ORNAMENT = r"(?:[▀-◿☀-➿⭐•·\U0001f300-\U0001faff](?<![❶-➓])\ufe0f?\s*)?"
 _MARKERS = {
     style: re.compile(rf"{_ORNAMENT}{pattern}\s*", re.IGNORECASE)
     for style, pattern in {

@@ -7,9 +7,9 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from ...core.recipe.sites import SiteSelectors
-from ...core.records import check_spans
+from ...core.records import Answer, check_spans
 from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
-from .articles.title import counts, page_title, promise
+from .articles.title import invites_list, page_title
 from .document import Document
 from .encoding import to_utf8
 from .nesting import TangledMarkup
@@ -18,6 +18,7 @@ from .sites import Parser, own, parsers, plug_ins, walls
 __all__ = ["PARSER_VERSION", "parse_page"]
 
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
+_MOST_DAMAGE = 0.05
 _NOT_ASCII = bytes(range(128, 256))
 _ANY_TAG = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|article|div|span|ul|ol|h\d|[ap])[\s>]", re.I)
 _WHOLE_PAGE = re.compile(rb"<html|<!doctype", re.I)
@@ -75,7 +76,7 @@ def _completed(page: Page, site: str, document: Document) -> Page:
     """The page with what no parser should have to repeat. An answer with no text stays, to be counted."""
     threads, site = [], page.site or site
     for thread in page.threads:
-        answers = tuple(answer if answer.text else replace(answer, defect="no_text") for answer in thread.answers)
+        answers = tuple(map(_with_defect, thread.answers))
         for answer in answers:
             check_spans(answer.text, answer.spans)
         if thread.question:
@@ -83,13 +84,16 @@ def _completed(page: Page, site: str, document: Document) -> Page:
     return replace(page, threads=tuple(threads), links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
 
 
+def _with_defect(answer: Answer) -> Answer:
+    if not answer.text:
+        return replace(answer, defect="no_text")
+    damaged = answer.text.count("\ufffd") > max(len(answer.text) * _MOST_DAMAGE, 1)
+    return replace(answer, defect=answer.defect or "damaged_bytes") if damaged else answer
+
+
 def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors], articles: bool) -> Page:
     """A page without threads, with what can be said of why."""
-    if (
-        page.reason == "no_parser"
-        and articles
-        and (promise(title := page_title(document)) != "nothing" or counts(title))
-    ):
+    if page.reason == "no_parser" and articles and invites_list(page_title(document)[:500]):
         page = replace(page, reason="no_list")
     if page.site is None or page.site in sites:
         page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))

@@ -11,6 +11,8 @@ from spanmill.core.text import clean_text
 from spanmill.crawl.page import MAX_PAGE_BYTES
 from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.parse import parse_page
+from spanmill.crawl.parsing.text import html_text, looks_like_html
+from spanmill.crawl.urls import resolve
 
 ADVICE = "把水壶里的水倒掉，加入半杯白醋，烧开以后静置一个小时，再用清水冲洗几遍就干净了。"
 TRADITIONAL = "把水壺裡的水倒掉，加入半杯白醋，燒開以後靜置一個小時，再用清水沖洗幾遍就乾淨了。"
@@ -37,10 +39,17 @@ def question_page(text=ADVICE, declared=""):
         ("<i class='k'>a</i><style>@media print{.k{display:none}}</style>", "a"),
         ("<i class='k on'>a</i><style>.k{display:none}.k.on{display:inline}</style>", "a"),
         ("<div style='opacity:0'><p>fades in</p></div>", "fades in"),
+        ("10<sup>3</sup> 10<sup>-<i>2</i></sup> 2<sup>k</sup> e<sup>x+y</sup>", "10³ 10⁻² 2^k e^(x+y)"),
+        ("1<sup>st</sup> Oxo<sup>TM</sup> H<sub>2</sub>O 101<sub>2</sub>", "1st OxoTM H2O 101₂"),
+        ("a<!-- <script> -->b<script>x</script>c", "abc"),
     ],
 )
-def test_text_is_what_a_reader_sees(markup, text):
-    assert answers(parse(zhidao_question(zhidao_answer(1, markup))))[0][0] == text
+def test_text_is_what_a_reader_sees_in_a_page_and_in_a_field(markup, text):
+    assert answers(parse(zhidao_question(zhidao_answer(1, markup))))[0][0] == html_text(markup) == text
+
+
+def test_signs_in_plain_text_are_no_markup():
+    assert [looks_like_html(text) for text in ("a < b > c", "List<int>", "a<br>b")] == [False, False, True]
 
 
 FRAGMENTS = [
@@ -87,6 +96,41 @@ def test_lines_add_up_to_the_clean_text_and_marks_stand_at_their_offsets(fragmen
 )
 def test_a_page_is_read_in_its_real_encoding(text, real, declared, named):
     assert answers(parse_page(question_page(text, declared).encode(real), encoding=named))[0][0] == text
+
+
+@pytest.mark.parametrize(
+    ("text", "real", "declared", "named"),
+    [
+        (ADVICE, "gbk", "gbk", None),
+        (ADVICE, "gbk", "", "gbk"),
+        (ADVICE, "utf-8", "utf-8", None),
+        (ADVICE, "utf-8", "gbk", None),
+        (TRADITIONAL, "big5", "big5", None),
+        ("水に酢を入れて沸かす。", "shift_jis", "shift_jis", None),
+    ],
+)
+def test_a_bad_byte_spoils_only_itself(text, real, declared, named):
+    body = question_page(text, declared).encode(real).replace(b"</div>", b"\xff</div>", 1)
+    first, second = parse_page(body, encoding=named).threads[0].answers
+    assert (first.text[:-1], first.defect, second.text) == (text, None, text)
+
+
+def test_gbk_has_the_euro_sign_that_browsers_give_it():
+    body = question_page("200E现金", "gbk").encode("gbk").replace(b"200E", b"200\x80")
+    assert answers(parse_page(body))[0][0] == "200€现金"
+
+
+def test_an_answer_that_is_largely_damaged_has_a_defect():
+    body = question_page(declared="utf-8").encode().replace("半杯白醋".encode(), b"\xff" * 4, 1)
+    assert [answer.defect for answer in parse_page(body).threads[0].answers] == ["damaged_bytes", None]
+
+
+@given(
+    st.lists(st.sampled_from(["/", "a", ".", "..", "%7e", "?", "#", "-", "é", "http://127.0.0.1", ":80"]), max_size=8)
+)
+def test_the_short_cut_for_plain_links_changes_no_link(parts):
+    href, base = "".join(parts), "http://127.0.0.1/x/y"
+    assert Document(b"<p>", base).link(href) == (None if href.startswith("#") else resolve(base, href))
 
 
 @pytest.mark.parametrize(("encoding", "declared"), [("utf-8", "gbk"), ("gbk", "gbk"), ("gbk", "")])

@@ -1,6 +1,7 @@
 """The lines of an article, without the site's frame, credits and references."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ....core.text import comparable
@@ -57,7 +58,7 @@ _CREDIT = re.compile(
 _DATELINE = re.compile(
     r"(?i)\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?\w*,? )?\d{4}"
-    r"|\d min(?:ute)?s? read|^(?:written |posted )?by\b|\s[>›»]\s"
+    r"|\d min(?:ute)?s? read|^(?:written |posted )?by:? (?-i:[A-Z])|\s[>›»]\s"
 )
 _UTILITY_CLASS = re.compile(r"(?<!\S)(?:[^\s:\[]*+[:\[]|(?:category|tag|has|with|no)-)\S*")
 _PARTS_OF_TEXT = {"ol", "ul", "li", "dl", "p", "blockquote", "pre"}
@@ -116,8 +117,11 @@ def _without_frame(lines: list[Line], elements: Elements) -> list[Line]:
     named = {number: _names(node) for number, (node, _) in elements.items()}
     comments = _inside((n for n, names in named.items() if n not in titled and _is_comments(names)), elements)
     prose = _totals(((line, _prose(line)) for line in lines if line.block.mem_id not in comments), elements)
-    frames = (n for n, (node, _) in elements.items() if _is_frame(node.tag, named[n]))
-    framed = _inside((n for n in frames if n not in titled and prose[n] <= prose[0] / 2), elements)
+    frames = [n for n, (node, _) in elements.items() if n not in titled and _is_frame(node.tag, named[n])]
+    alike: Counter[str] = Counter()  # The items of a list may each be a `ranking-item`.
+    for number in frames:
+        alike[named[number] or str(number)] += int(prose[number])
+    framed = _inside((n for n in frames if alike[named[n] or str(n)] <= prose[0] / 2), elements)
     return [line for line in lines if line.block.mem_id not in framed]
 
 

@@ -25,8 +25,6 @@ class Entry:
     """Which line holds its headline."""
     headline: Range
     number: int = 0
-    style: str = ""
-    """The form of its marker."""
 
 
 Run = list[Entry]

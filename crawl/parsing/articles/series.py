@@ -16,7 +16,7 @@ from .outline import Entry, Outline, Run
 
 Kind = Literal["numbered", "labelled", "bare numbers", "ordered", "headings", "bold lines", "bullets", "leads", "plain"]
 
-_BULLET = re.compile(r"(?:[■-◿☀-➿⭐•·※\U0001f300-\U0001faff]\ufe0f?\s*)+|【(?=[^】]{2,20}】)")
+_BULLET = re.compile(r"(?:[▀-◿☀-➿⭐•·※\U0001f300-\U0001faff]\ufe0f?\s*)+|【(?=[^】]{2,20}】)")
 _LEAD = re.compile(r"[^\s:：，。,.！？“\"][^:：，。,.！？]{0,40}?(?:：|: |——| [–—] )")
 _IN_TURN = re.compile(
     r"(?:首先|其次|再次|再者|然后|接着|最后|(?:First|Second|Third|Fourth|Fifth|Final|Last)(?:ly)?)[，,、：:]\s*"
@@ -72,11 +72,11 @@ def _counted_series(outline: Outline) -> Iterator[Series]:
     counted: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
     for kind, family, entry in (*_numbered(outline), *_ordered(outline.lines)):
         counted[kind, family].append(entry)
-    for (kind, _), entries in counted.items():
+    for (kind, family), entries in counted.items():
         runs = _counting_runs(entries)
         countdowns = [run[::-1] for run in _counting_runs(entries[::-1]) if len(run) > max(2, len(entries) / 2)]
         yield from (Series(kind, [run]) for run in (*runs, *countdowns))
-        if len(runs := _outermost(runs)) > 1 and len({entry.style for entry in entries}) == 1:
+        if len(runs := _outermost(runs)) > 1 and not isinstance(family, str):  # Only runs of one form.
             yield Series(kind, runs)
 
 
@@ -104,9 +104,9 @@ def _numbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
             continue
         kind: Kind = "labelled" if marker.foreign else "numbered"
         if marker.end < len(line.text):
-            entry = Entry(index, _headline(line, marker.end), marker.number, marker.style)
+            entry = Entry(index, _headline(line, marker.end), marker.number)
         elif index + 1 < len(lines):
-            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number, marker.style)
+            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number)
             headed = lines[index + 1].lead or outline.is_heading(index + 1)
             if not (headed or line.text[0].isalpha()) and size(lines[index + 1].text) > LONGEST_HEADLINE:
                 kind = "bare numbers"  # Above prose, they are more often votes or the parts of an essay.

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ....core.records import Answer, Thread
+from ....core.records import Thread
 from ....core.text import comparable
 from ...page import Page
 from ..articles.title import page_title
@@ -24,8 +24,8 @@ _FORUM_ADDRESS = re.compile(
 )
 _FORUM_TITLE = re.compile(r"(?i)[-|–_•/].*(?:\bforums?\b|message board|[论論][坛壇])")
 _WORTH_FOLLOWING = (
-    r"(?i)^(?!.*(?:\b(?:members?|memberlist|users?|u|profile|space|log-?(?:in|out|ging)|register|ucp|search|posting|goto"
-    r"|(?:new)?reply|report|print(?:thread)?|attachments?|reactions|do=\w+|posts?[/-]\d+|p=\d{3,})\b(?![^?]*-\w+-)"
+    r"(?i)^(?!.{0,400}(?:\b(?:members?|memberlist|users?|u|profile|space|log-?(?:in|out|ging)|register|ucp|search|posting|goto"
+    r"|(?:new)?reply|report|print(?:thread)?|attachments?|reactions|do=\w+|posts?[/-]\d+|p=\d{3,})\b(?![^?]{0,200}-\w+-)"
     r"|\.(?:jpe?g|png|gif|webp|pdf|zip|rar)$))"
 )
 _PAGE_NUMBER = re.compile(r"\s*[-|–]\s*(?:page \d+(?: of \d+)?|第\s?\d+\s?[页頁]).*", re.IGNORECASE)
@@ -41,14 +41,15 @@ def parse_engine(document: Document) -> Page | None:
     name, site = next(((name, site) for name, site in ENGINES if document.first(site.answer)), ("", None))
     if site is None:
         return Page("other", reason="needs_script") if document.first(_UNLOADED) else None
-    description, answers = read_description(document, site), read_answers(document, site)
+    description, posts = read_description(document, site), document.all(site.answer)
+    read = zip(posts, read_answers(document, site), strict=True)  # A solution may stand at the top and in its place.
+    answers = tuple({(post.id or post.mem_id, answer.text): answer for post, answer in read}.values())
     if any(answer.likes for answer in answers):  # Where some posts show likes, the others have none.
         answers = tuple(replace(answer, likes=answer.likes or 0) for answer in answers)
     if site.first_is_question:
-        posts = document.all(site.answer)
         first = posts[0] if site.text else boxes(posts, document.first(site.question))[0]
         description, answers = split_opening(document, first, answers)
-    question = document.line(document.first(site.question), site.remove) or _title(document)
+    question = document.line(document.first(site.question), site.remove).removeprefix("回复：") or _title(document)
     subject = document.line(document.first(site.subject)) if site.subject else None
     return _page(
         document, name, Thread(question, answers, subject=subject or None, description=description), site.next_page
@@ -89,14 +90,17 @@ def _thread(document: Document, question: str, posts: Posts) -> Thread:
 def _page(document: Document, site: str, thread: Thread, next_selector: str = "") -> Page:
     # Some themes show the first post twice.
     repeats = bool(thread.answers) and thread.answers[0].text == thread.description
-    answers = licensed(document, (_without_subject(answer, thread.question) for answer in thread.answers[repeats:]))
-    thread = replace(thread, answers=answers, key=thread_key(document, site))
+    answers = (replace(a, text=_without_subject(a.text, thread.question)) for a in thread.answers[repeats:])
+    description = thread.description and _without_subject(thread.description, thread.question)
+    thread = replace(
+        thread, answers=licensed(document, answers), key=thread_key(document, site), description=description
+    )
     return Page("qa", (thread,), document.links(pattern=_WORTH_FOLLOWING), next_page(document, next_selector), site)
 
 
-def _without_subject(answer: Answer, question: str) -> Answer:
-    first, _, rest = answer.text.partition("\n")
-    return replace(answer, text=rest) if first.startswith("Re:") and first[3:].strip() == question else answer
+def _without_subject(text: str, question: str) -> str:
+    first, _, rest = text.partition("\n")
+    return rest if first.startswith("Re:") and first[3:].strip() == question else text
 
 
 def _title(document: Document) -> str:

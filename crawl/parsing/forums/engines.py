@@ -53,7 +53,7 @@ ENGINES: list[tuple[str, SiteSelectors]] = [
     )),
     ("vbulletin", _forum(
         question="h1 .threadtitle, h1.threadtitle",
-        answer="div[id^=post_message_]",
+        answer="div[id^=post_message_]:not([id=post_message_])",
         author="a.username, a.bigusername, span.username",
         remove=f"{_VBULLETIN_JUNK}, div[style*=margin]:has(> .smallfont):has(> table), .quote, .panel.alt2",
     )),
@@ -120,6 +120,13 @@ ENGINES: list[tuple[str, SiteSelectors]] = [
         likes=".ilike_icon_list .stime",
         remove="blockquote, small, .subhead",
         next_page="a.nextPage",
+    )),
+    ("hupu", _forum(
+        question="h1[class*=index_name]",
+        description="[class*=main-post-info] .thread-content-detail",
+        answer=".post-reply-list-container:has(.thread-content-detail)",
+        text=".thread-content-detail:not([class*=quote-thread] *)",
+        author="a.post-reply-list-user-info-top-name",
     )),
     ("mybb", _forum(
         question=".navigation .active",

@@ -15,7 +15,8 @@ _LATER_ADDRESS = re.compile(
     r"|(?:[?&;](?:start|st)=|[?&]topic=\d+\.|-t\d+-s)[1-9]"
 )
 _LATER_TITLE = re.compile(r"[-|–(]\s*(?:page\s|第\s?)(?:[2-9]|\d\d)", re.IGNORECASE)
-_POSITION = re.compile(r"(?<!\S)(?:#\s?([\d,]{1,6})|(\d{1,5})\s?[楼樓#])(?!\S)")
+_POSITION = re.compile(r"#\s?([\d,]{1,6})|(\d{1,5})\s?[楼樓#]")
+_LABELS = ":is(a, span):not(:has(a, span), [class*=signature] *)"
 _NEXT_WORDS = re.compile(r"\W*(?:next(?: page)?|下一?[页頁]|后页)\W*", re.IGNORECASE)
 
 
@@ -29,8 +30,9 @@ def split_opening(
     document: Document, first: Node | None, posts: tuple[Answer, ...]
 ) -> tuple[str | None, tuple[Answer, ...]]:
     """The question's body and the answers. On a later page, the first post is an answer too."""
-    frame = document.text(first).replace(posts[0].text, "", 1)
-    position = _POSITION.search(frame)
+    labels = (node.text(strip=True) for node in document.all(_LABELS, first)) if first else ()
+    positions = (_POSITION.fullmatch(label) for label in labels if label not in posts[0].text)
+    position = next(filter(None, positions), None)
     opens = (position[1] or position[2]) in ("0", "1") if position else not _is_later_page(document)
     return (posts[0].text or None, posts[1:]) if opens else (None, posts)
 

@@ -27,6 +27,10 @@ _AUTHORS = (
 _LIKES = (
     ":is([class*=like i], [class*=vote i], [class*=score i], [class*=thank i], [class*=zan]):not([class*=dislike i])"
 )
+_TITLE_LINK = (
+    ":is(:is(h1, h2, h3, h4, [class*=title]) a, a[class*=title], a[class*=subject])"
+    "[href]:not([href*='#'], [href*=user])"
+)
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _STAMP = re.compile(
     rf"\d\d?:\d\d|\d{{1,4}}[-/.年]\d\d?[-/.月]\d|\b{_MONTH}\.? \d|\d(?:st|nd|rd|th)? {_MONTH}\b"
@@ -78,7 +82,7 @@ def find_posts(document: Document, title: str) -> Posts | None:
     worth = [0, *accumulate(min(new, 300) - _FURNITURE_COST * cost for new, cost in zip(fresh, furniture, strict=True))]
     dated = (group for group in map(_outermost, groups) if len(group) > 1 and _is_dated(group, stamps))
     bodies = max(dated, key=lambda group: sum(worth[e.end] - worth[e.start] for e in group), default=None)
-    if not bodies:
+    if not bodies or sum(worth[body.end] > worth[body.start] for body in bodies) < len(bodies) / 2:
         return None
     frames = boxes([body.node for body in bodies], None)
     answers = tuple(_answer(document, body.node, frame) for body, frame in zip(bodies, frames, strict=True))
@@ -153,7 +157,7 @@ def _is_dated(group: list[_Element], stamps: list[int]) -> bool:
 
 def _are_teasers(document: Document, frames: list[Node]) -> bool:
     """Whether each has a title of its own that leads to another page, as on a board or a blog's front page."""
-    links = (document.first(":is(h1, h2, h3, h4, [class*=title]) a[href]:not([href*='#'])", frame) for frame in frames)
+    links = (document.first(_TITLE_LINK, frame) for frame in frames)
     return len({title for link in links if size(title := document.line(link)) > 25}) > max(1, len(frames) / 2)
 
 

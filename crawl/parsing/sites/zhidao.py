@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 
 from ....core.likes import parse_likes
@@ -62,22 +63,22 @@ def _question_number(document: Document) -> str:
 
 
 def _desktop_answers(document: Document) -> list[Answer]:
-    answers = []
+    answers, all_counters = [], cache(lambda: _by_id(document.all("[data-evaluate]")))
     for body in document.all("[accuse=aContent]"):
         number = (body.id or "").rpartition("-")[2]
         boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
         box = boxes[-1] if boxes else None
         # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
         marks = document.all(f"[data-evaluate], {_AUTHOR}", box) if box else []
-        likes = _with_id(marks, f"evaluate-{number}") or _with_id(document.all("[data-evaluate]"), f"evaluate-{number}")
+        likes = _by_id(marks).get(f"evaluate-{number}") or all_counters().get(f"evaluate-{number}")
         author = shown_author(document, [node for node in marks if "data-evaluate" not in node.attrs], HOME)
         count = likes.attrs.get("data-evaluate") if likes else None
         answers.append(_answer(document, body, count, bool(box and _is_accepted(body, box)), number, author))
     return answers
 
 
-def _with_id(nodes: list[Node], name: str) -> Node | None:
-    return next((node for node in nodes if node.id == name), None)
+def _by_id(nodes: list[Node]) -> dict[str | None, Node]:
+    return {node.id: node for node in nodes}
 
 
 def _is_accepted(body: Node, box: Node) -> bool:

@@ -201,3 +201,107 @@ def test_questions_are_recognised(title):
 )
 def test_statements_are_not_questions(title):
     assert not is_question(title)
+
+
+def confidence(page):
+    return page.threads[0].answers[0].confidence
+
+
+@pytest.mark.parametrize(
+    ("template", "title"),
+    [
+        ("<p>{head}</p><p>{body}</p>", "四个简单习惯 让你一觉到天亮"),
+        ("<p>{head}</p><p>{body}</p>", "助眠的习惯有哪些？"),
+        ("<p>{head}：</p><p>{body}</p>", "助眠的习惯有哪些？"),
+        ("<p>{head}：{body}</p>", "助眠的习惯有哪些？"),
+        ("<p>第{n}名：{head}</p><p>{body}</p>", "这4大习惯最助眠"),
+        ("<p>▌{n}. {head}</p><p>{body}</p>", "这4大习惯最助眠"),
+        ("<p>0{n}{head}</p><p>{body}</p>", "这4大习惯最助眠"),
+    ],
+)
+def test_chinese_lists_need_no_markup_and_no_question(template, title):
+    assert headlines(article(items(template), title).threads[0]) == ZH
+
+
+def test_of_paired_bold_lines_the_one_that_the_text_takes_up_is_the_headline():
+    slogans = ["准时最重要", "放下手机吧", "凉一点更好", "管住嘴"]
+    content = items("<p><b>{n}</b></p><p><b>{head}</b></p><p>{head}，{body}</p>", ZH, slogans)
+    assert headlines(article(content, "助眠的习惯有哪些？").threads[0]) == ZH
+
+
+def test_items_may_follow_in_turn():
+    content = items("<p>{n}，{head}。{body}</p>", ZH, ["首先", "其次", "再次", "最后"])
+    assert headlines(article(content, "助眠的习惯有哪些？").threads[0]) == ZH
+
+
+def test_a_short_ordered_list_is_an_answer():
+    assert headlines(article(f"<ol>{items('<li>{head}，每天都做到</li>')}</ol>").threads[0])[0].startswith(ZH[0])
+
+
+SECTIONS = items("<h2>{head}</h2><p>{body}</p>", EN)
+
+
+def section(heading):
+    return f"<h2>{heading}</h2><p>{EN_BODY}</p>"
+
+
+@pytest.mark.parametrize(
+    ("content", "title"),
+    [
+        (SECTIONS + section("Next Steps") + "<h2>Categories</h2>", EN_TITLE),
+        (section("Why sleep matters") + SECTIONS + section("Which one is for you?"), EN_TITLE),
+        (SECTIONS + section("Our pillows ship free"), "4 ways to sleep"),
+        (SECTIONS + section("Our pillows ship free"), "Four ways to sleep"),
+        (SECTIONS.replace("<h2>Put", section("Try our app") + "<h2>Put") + section("Try our app"), EN_TITLE),
+        (SECTIONS + "<h2>FAQ</h2>" + section("Naps") + section("Pills"), EN_TITLE),
+        (section("Before you start") + section("The routine") + items("<h3>Step {n}: {head}</h3><p>{body}</p>", EN)
+         + section("A last word"), EN_TITLE),
+        (items("<h2>{n}</h2><h3>{head}</h3><p>{body}</p>", EN), EN_TITLE),
+        (items("<div>0{n} of 04</div><h2>{head}</h2><p>{body}</p>", EN), EN_TITLE),
+        (items("<h2>Common Mistake #{n}: {head}</h2><p>{body}</p>", EN), EN_TITLE),
+        (items("<div class='ranking-item'><h2>{head}</h2><p>{body}</p></div>", EN), EN_TITLE),
+        (items("<h2><a href='/{n}'>{head}</a></h2>" + "<p>{body}</p>" * 5, EN), "The best habits for sleep"),
+    ],
+    ids=range(12),
+)  # fmt: skip
+def test_stray_headings_and_outer_sections_are_no_spans(content, title):
+    assert headlines(article(content, title).threads[0]) == EN
+
+
+@pytest.mark.parametrize("title", ["Why I left the city", "Pillow Pro", "A night in the sleep lab", "我为什么失眠"])
+def test_an_essays_sections_are_no_list(title):
+    assert not article(SECTIONS, title).threads
+
+
+def test_numbers_and_a_count_in_the_title_raise_the_confidence():
+    numbered = items("<h2>{n}. {head}</h2><p>{body}</p>", EN)
+    pages = article(SECTIONS, EN_TITLE), article(numbered, EN_TITLE), article(numbered, "4 ways to sleep")
+    low, middle, high = map(confidence, pages)
+    assert 0.5 <= low < middle < high <= 1
+
+
+def test_a_guide_of_several_parts_stays_whole_and_names_them():
+    steps = "<p><b>{n}. {head}</b></p><p>{body}</p>"
+    content = f"<h2>By day</h2>{items(steps, EN[:2])}<h2>At night</h2>{items(steps, EN[2:])}"
+    (thread,) = article(content, EN_TITLE).threads
+    assert (headlines(thread), thread.answers[0].parts) == (EN, ("By day", "By day", "At night", "At night"))
+
+
+def test_teasers_for_other_articles_stay_out_of_the_passage():
+    teasers = "<h2>From the blog</h2>" + items("<h3><a href='/{n}'>Story {n}</a></h3><p>More: {body}</p>", EN)
+    (thread,) = article(items("<h2>{n}. {head}</h2><p>{body}</p>", EN) + teasers, EN_TITLE).threads
+    assert thread.answers[0].text.endswith(f"4. {EN[3]}\n{EN_BODY}")
+
+
+@pytest.mark.parametrize(
+    ("around", "licence"),
+    [
+        ("<footer><a href='https://creativecommons.org/licenses/by-sa/4.0/'>CC</a></footer>", "cc-by-sa-4.0"),
+        ("<a rel='license' href='//creativecommons.org/publicdomain/zero/1.0/'>CC0</a>", "cc0-1.0"),
+        ("<figure><a rel='license' href='https://creativecommons.org/licenses/by/2.0/'>Photo</a></figure>", None),
+    ],
+)
+def test_an_article_has_its_author_and_the_licence_that_the_page_states(around, licence):
+    byline = "<a rel='author' href='http://127.0.0.1/ann'>Ann Lee</a>"
+    (passage,) = article(SECTIONS, EN_TITLE, byline + around).threads[0].answers
+    assert (passage.author, passage.author_url, passage.licence) == ("Ann Lee", "http://127.0.0.1/ann", licence)

@@ -111,3 +111,27 @@ def test_360_junk_hidden_by_a_style_sheet_is_left_out(title, url):
     body = '<div class="question-content">怎么除锈</div><div class="answer-content">用白<q class="x9">乱码</q>醋</div>'
     page = parse(body, title, "<style>.x8, .x9 { display: none }</style>", url)
     assert (page.site, page.threads[0].question, answers(page)) == ("360", "怎么除锈", [("用白醋", None, False)])
+
+
+def test_a_stack_exchange_answer_is_credited_to_its_author_and_not_its_editor():
+    signature = '<div class="post-signature"><div class="user-details"><a href="/users/{0}">{1}</a> 33k</div></div>'
+    page = parse(
+        '<div id="question-header"><h1>Rust?</h1></div><div id="question"><div class="js-post-body">Help</div></div>'
+        '<div class="answer"><div class="js-post-body">Soak it.</div>'
+        '<a data-se-share-sheet-license-url="https%3a%2f%2fcreativecommons.org%2flicenses%2fby-sa%2f3.0%2f">Share</a>'
+        f"{signature.format(1, 'Editor')}{signature.format(2, 'Bo')}</div>",
+        url=f"{SITE}/questions/7/rust",
+    )
+    (answer,) = page.threads[0].answers
+    assert page.threads[0].description == "Help"
+    assert (answer.author, answer.author_url, answer.licence) == ("Bo", f"{SITE}/users/2", "cc-by-sa-3.0")
+
+
+def test_a_zhihu_answer_has_its_author():
+    author = (
+        '<div class="AuthorInfo"><meta itemprop="name" content="小林"><meta itemprop="url" content="/people/lin"></div>'
+    )
+    top = '<h1 class="QuestionHeader-title">怎么除锈？</h1><div class="QuestionRichText">铁锅<button>显示全部</button></div>'
+    (thread,) = parse(f'{top}<div class="AnswerItem">{author}</div>', url=f"{SITE}/question/7").threads
+    assert thread.description == "铁锅"
+    assert (thread.answers[0].author, thread.answers[0].author_url) == ("小林", f"{SITE}/people/lin")

@@ -87,3 +87,36 @@ def test_an_appended_faq_does_not_hide_an_articles_list():
     faq = {"@type": "FAQPage", "mainEntity": {"@type": "Question", "name": "Safe?", "acceptedAnswer": {"text": "Yes."}}}
     page = parse(shown + script(faq))
     assert (page.kind, [thread.question for thread in page.threads]) == ("list", ["How to remove rust", "Safe?"])
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "/*<![CDATA[*/{};/*]]>*/",
+        "//<![CDATA[\n{}\n//]]>",
+        "<!-- {} -->",
+        "// by a plug-in\n{};",
+        '{{"a": 1}}\n{}',
+        "{},{{",
+    ],
+)
+def test_json_ld_is_read_within_comments_and_beside_other_values(wrapper):
+    data = json.dumps({"@type": "Question", "name": "Why?", "acceptedAnswer": {"text": "Rust."}})
+    assert answers(parse(f'<script type="application/ld+json">{wrapper.format(data)}</script>')) == [
+        ("Rust.", None, True)
+    ]
+
+
+def test_a_question_has_its_body_and_an_answer_its_author():
+    answer = {"text": "Soak it.", "author": {"@type": "Person", "name": "bo", "url": "http://127.0.0.1/u/bo"}}
+    (thread,) = parse(qa_page(text="<p>My pan rusted.</p>", suggestedAnswer=answer)).threads
+    assert thread.description == "My pan rusted."
+    assert (thread.answers[0].author, thread.answers[0].author_url) == ("bo", "http://127.0.0.1/u/bo")
+
+
+def test_a_guides_sections_are_its_parts():
+    steps = [{"@type": "HowToStep", "name": name, "text": PROSE} for name in ("Soak", "Scrub", "Oil")]
+    parts = {"Clean": steps[:2], "Protect": steps[2:]}
+    sections = [{"@type": "HowToSection", "name": name, "itemListElement": own} for name, own in parts.items()]
+    (thread,) = parse(script({"@type": "HowTo", "name": "Remove rust", "step": sections})).threads
+    assert thread.answers[0].parts == ("Clean", "Clean", "Protect")

@@ -47,3 +47,16 @@ def test_a_category_is_a_listing_with_further_pages():
 def test_a_withheld_article_is_missing():
     page = parse('<h1>How to Boil an Egg</h1><div class="pagepolicy">Under review</div>', "Boil an Egg - wikiHow")
     assert (page.kind, page.reason, page.threads) == ("missing", "withheld", ())
+
+
+def test_each_step_keeps_its_method_and_the_title_loses_the_sites_name():
+    methods = "".join(
+        f'<div class="section steps"><h3><span class="mw-headline"><div class="method_label">Method 1 of 2:</div>{name}'
+        f'</span></h3><div class="step"><b>{first}</b></div><div class="step">No headline.</div>'
+        '<div class="step"><b>Peel</b></div></div>'
+        for name, first in (("On the stove", "Boil"), ("In the oven", "Bake"))
+    )
+    (thread,) = parse(f"<h1>卵をゆでる - wikiHow専門家からのアドバイス</h1>{methods}").threads
+    assert (thread.question, headlines(thread)) == ("卵をゆでる", ["Boil", "Peel", "Bake", "Peel"])
+    assert thread.answers[0].parts == ("On the stove", "On the stove", "In the oven", "In the oven")
+    assert parse(guide("<b>Boil</b>", "<b>Peel</b>")).threads[0].answers[0].parts == ()

@@ -95,3 +95,15 @@ def test_the_mobile_layout_is_read():
     reply = '<div class="w-reply"><div class="full-content">用白醋</div><i class="enhance-sup"><b>1.2万</b></i></div>'
     page = parse(f'<div class="w-question-box"><h2>怎么去除水垢</h2></div>{reply}')
     assert (page.threads[0].question, answers(page)) == ("怎么去除水垢", [("用白醋", 12000, False)])
+
+
+def test_the_questions_whole_body_and_each_author_are_kept():
+    body = '<div class="q-content"><i class="conSamp">水壶...</i><i class="conReal">水壶里有水垢</i></div>'
+    asked = f'<div id="wgt-ask">{zhidao_question()}{body}<pre class="q-supply-content">是电水壶</pre></div>'
+    named = zhidao_answer(1, "用醋", beside='<a class="user-name" href="/usercenter?uid=3">小林</a>')
+    (thread,) = parse(asked + named + zhidao_answer(2, "用柠檬"), url="http://127.0.0.1/question/7.html").threads
+    assert thread.description == "水壶里有水垢\n是电水壶"
+    assert [(answer.author, answer.author_url) for answer in thread.answers] == [
+        ("小林", "http://127.0.0.1/usercenter?uid=3"),
+        (None, None),
+    ]
