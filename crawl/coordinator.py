@@ -13,8 +13,10 @@ from .archive.folder import Archive
 from .fetching.dispatch import Dispatcher
 from .fetching.fetch import Fetcher
 from .fetching.frontier import Frontier
+from .fetching.harvest import Harvest
 from .fetching.hosts import NOTABLE_PAUSE, Host
-from .fetching.outcomes import Outcomes, Summary
+from .fetching.outcomes import Outcomes
+from .fetching.results import Summary
 from .fetching.spider import SpiderThread
 from .seeds import Start, plant
 
@@ -31,25 +33,27 @@ def crawl(
     *,
     settings: CrawlSettings | None = None,
     delay: float | None = None,
+    refetch: bool = False,
     cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> Summary:
     """Fetch until the queue of the start's hosts is empty or a budget is spent.
 
-    `settings` replace the recipe's; `delay` also replaces those of its sources, but not a Crawl-delay.
+    `settings` replace the recipe's; `delay` also replaces those of its sources, but not a Crawl-delay. `refetch`
+    asks again for every URL that gave no thread.
     """
     settings = settings or workspace.recipe.crawl
     frontier = Frontier(workspace, settings.seed)
     with _small_cache(workspace), Archive(workspace, progress) as archive:
-        hosts = _hosts(workspace, plant(workspace, frontier, start, progress), settings, delay, progress)
+        hosts = _hosts(workspace, frontier, plant(workspace, frontier, start, progress), settings, delay, progress)
         with workspace.transaction():
-            frontier.reopen({name: host.quota for name, host in hosts.items()}, settings.max_depth)
-        ledger = Outcomes(workspace, frontier, archive, hosts, progress)
+            frontier.reopen({name: host.quota for name, host in hosts.items()}, settings.max_depth, refetch)
+        outcomes = Outcomes(frontier, Harvest(workspace, settings, frontier, archive, progress), hosts, progress)
         if frontier.size(hosts):
             with _open_fetcher(cluster) as fetcher:
-                Dispatcher(workspace, settings, frontier, hosts, ledger, fetcher).run(archive, progress)
-        stopped = {name: f"{name} {why}" for name, host in hosts.items() if (why := _why_stopped(workspace, host))}
-        return replace(ledger.summary, queued=frontier.size(hosts), stopped=stopped)
+                Dispatcher(workspace, settings, frontier, hosts, outcomes, fetcher).run(archive, progress)
+        stopped = {name: f"{name} {why}" for name, host in hosts.items() if (why := _why_stopped(frontier, host))}
+        return replace(outcomes.summary, queued=frontier.size(hosts), stopped=stopped)
 
 
 @contextmanager
@@ -76,10 +80,15 @@ def _open_fetcher(cluster: str | None) -> Iterator[Fetcher]:
 
 
 def _hosts(
-    workspace: Workspace, names: set[str], settings: CrawlSettings, delay: float | None, progress: Progress
+    workspace: Workspace,
+    frontier: Frontier,
+    names: set[str],
+    settings: CrawlSettings,
+    delay: float | None,
+    progress: Progress,
 ) -> dict[str, Host]:
     sources = {host: source for source in reversed(workspace.recipe.sources.values()) for host in source.all_hosts}
-    pauses = dict(workspace.db.execute("SELECT name, paused_until FROM hosts"))
+    pauses = frontier.pauses()
     hosts = {}
     for name in sorted(names):
         source = sources.get(name) or Source()
@@ -93,11 +102,14 @@ def _hosts(
     return hosts
 
 
-def _why_stopped(workspace: Workspace, host: Host) -> str | None:
-    some = "SELECT EXISTS (SELECT 1 FROM urls WHERE url >= ?1 || '/' AND url < ?1 || '0' AND {})"
-    origins = [f"{scheme}://{host.name}" for scheme in ("http", "https")]
-    if host.stopped or any(workspace.count(some.format("page IS NOT NULL"), origin) for origin in origins):
+def _why_stopped(frontier: Frontier, host: Host) -> str | None:
+    """Also where the queue ran out, if the host has given nothing because it forbids or refuses."""
+    if host.stopped:
         return host.stopped
-    if any(workspace.count(some.format("reason = 'robots_txt'"), origin) for origin in origins):
+    if host.last_refusal and not any(
+        frontier.has_threads_under(f"{scheme}://{host.name}/") for scheme in ("http", "https")
+    ):
+        return f"gave no question, and refused pages: {host.last_refusal}. Try later, or import saved pages."
+    if not frontier.has(host.name, None) and frontier.has(host.name, "robots_txt", "content_signal"):
         return f"forbids this crawl in its robots.txt, so no page was fetched. {WAYS_PAST_ROBOTS}"
     return None

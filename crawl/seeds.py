@@ -1,9 +1,12 @@
 """Where a crawl starts, and so which hosts it may touch."""
 
+import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from ..core.csv_records import find_header
 from ..core.errors import BadFile, BadRecord, SpanmillError
 from ..core.executor import batched
 from ..core.files import InputFile
@@ -16,6 +19,8 @@ from .fetching.frontier import MAX_URL_LENGTH, Frontier, Queued
 from .urls import canonical_url, resolve, search_url
 
 _CHOSEN = "crawl.start_chosen"
+_URL_COLUMNS = ("url", "urls", "link", "links", "address", "网址", "链接")
+_SUBJECT_COLUMNS = ("subject", "topic", "category", "主题", "分类", "类别")
 _NOT_A_URL = "not a web address; write it in full, from https:// or http://, in at most 2,083 characters"
 
 
@@ -94,15 +99,11 @@ def _search(form: str, site: str, words: str) -> str:
 
 
 def _file_seeds(workspace: Workspace, file: InputFile, subject: str | None, progress: Progress) -> Iterator[Queued]:
-    """A URL on each line, with its subject after a tab if it has one."""
     good = bad = 0
-    for number, line in enumerate(progress.track("Queueing URLs", file.lines()), 1):
-        cells = [] if isinstance(line, BadRecord) else [cell.strip().strip('"') for cell in line.split("\t")]
-        if cells and (not any(cells) or cells[0].startswith("#") or cells[0].lower() in ("url", "urls")):
-            continue
-        if cells and (url := _seed_url(cells[0])):
+    for number, cells, own_subject in progress.track("Queueing URLs", _listed(file)):
+        if url := next(filter(None, map(_seed_url, cells)), None):
             good += 1
-            yield Queued(url, next(iter(cells[1:]), "") or subject)
+            yield Queued(url, own_subject or subject)
             continue
         record = SetAside(file.name, f"line {number}", "not_a_url", _NOT_A_URL, "\t".join(cells)[:200])
         set_aside(workspace, record)
@@ -112,3 +113,37 @@ def _file_seeds(workspace: Workspace, file: InputFile, subject: str | None, prog
         raise BadFile(f"{file.name}: no line holds a URL. Put one on each line, starting with https:// or http://.")
     if bad > 3:
         progress.warn(f"Set aside {bad - 3:,} more lines of {file.name}.")
+
+
+def _listed(file: InputFile) -> Iterator[tuple[int, list[str], str]]:
+    """Each line's number, the cells that may hold its URL, and its subject. The file is a plain list or a table."""
+    header = find_header(file, lambda names: not names.isdisjoint(_URL_COLUMNS))
+    names: list[str] = []
+    for number, line in enumerate(file.lines(), 1):
+        if isinstance(line, BadRecord):
+            yield number, [], ""
+            continue
+        cells = _cells(line, header.separator if header and len(names) != 1 else "", file.suffix == ".csv")
+        if header and number <= header.lines_above + 1:
+            names = [cell.lower() for cell in cells]
+        elif any(cells) and not cells[0].startswith("#"):
+            if len(names) > 1:
+                row = dict(zip(names, cells, strict=False))
+                subjects = [row.get(name, "") for name in _SUBJECT_COLUMNS]
+                yield number, [row.get(name, "") for name in _URL_COLUMNS], next(filter(None, subjects), "")
+            else:
+                yield (
+                    number,
+                    cells,
+                    cells[1] if len(cells) > 1 and _seed_url(cells[0]) and not _seed_url(cells[1]) else "",
+                )
+
+
+def _cells(line: str, separator: str, is_csv: bool) -> list[str]:
+    """In a plain list a comma is part of its URL, unless a space or a Chinese word follows it."""
+    found = re.search(r"[,;]" if is_csv else r'[,;](?=[^!-~]|")|(?<=")[,;]', line.strip())
+    separator = separator or ("\t" if "\t" in line or not found else found[0])
+    return [
+        cell.strip()
+        for cell in next(csv.reader([line.strip()[:10_000]], delimiter=separator, skipinitialspace=True), [])
+    ]

@@ -1,7 +1,9 @@
 """One spelling for each address."""
 
+import ipaddress
 import re
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 _LONGEST_URL = 8192
@@ -9,6 +11,12 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PARTS = re.compile(r"(https?://[^/?#]*)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE | re.ASCII)
 _HOST = re.compile(r"[\w.:-]+")
 _TRACKING = re.compile(r"(?:utm_\w+|fr|qbl|rq|lq|noredirect|spm|fbclid|gclid|msclkid)(?:=|$)")
+_SESSION = re.compile(
+    r"(?:(?:php|j|asp)?sess(?:ion)?_?id\w*|cfid|cftoken|oscsid|zenid)=|(?:s|sid|session|_xfSid)=[0-9a-f]{24,}$",
+    re.IGNORECASE,
+)
+_SESSION_IN_PATH = re.compile(r";(?:j|php)?sess(?:ion)?id=[^/;]*|/\([SAF]\(\w+\)\)", re.IGNORECASE)
+_TOKEN = re.compile(r"[?&;](\w+)=(?=[a-z_-]*\d)(?=[\d_-]*[a-z])([\w-]{16,})(?=[&;]|$)", re.IGNORECASE | re.ASCII)
 _ZHIDAO_QUESTION = re.compile(r"/question/\d+\.html")
 _PAGING = re.compile(r"(?:sort|rn|pn|page|p)=")
 _PAGE_NUMBER = re.compile(r"(?:page|pn|pg|rn|sort|start|offset)=")
@@ -18,14 +26,16 @@ _UNESCAPED = "%/:@!$&'()*+,;=?[]|"
 
 
 def canonical_url(url: str) -> str:
-    """The URL without fragment, login, default port or tracking, and with its escapes in one form.
+    """The URL without fragment, login, default port, session or tracking, and with its escapes in one form.
 
     Escaped bytes are never decoded, as they need not be UTF-8. `ValueError` unless it is an HTTP(S) URL.
     """
     if len(url) > _LONGEST_URL or not (parts := _PARTS.match(url.strip())):
         raise ValueError(f"{url!r:.200} is not an http:// or https:// address")
     origin, path, query = parts.groups("")
-    pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+    pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair) and not _SESSION.match(pair)]
+    if ";" in path or "(" in path:
+        path = _SESSION_IN_PATH.sub("", path)
     if pairs and _ZHIDAO_QUESTION.fullmatch(path):
         pairs = [pair for pair in pairs if _PAGING.match(pair)]
     target = quote((path or "/") + ("?" + "&".join(pairs) if pairs else ""), _UNESCAPED)
@@ -62,6 +72,29 @@ def resolve(base: str | None, href: str | None) -> str | None:
     if url and base and url.startswith("http:") and base.startswith(f"https://{url.split('/')[2]}/"):
         return "https" + url.removeprefix("http")
     return url
+
+
+class Token(NamedTuple):
+    """An address around a long random value, which may be a page's id or a session's."""
+
+    key: str
+    before: str
+    after: str
+
+
+def token_in(url: str) -> Token | None:
+    found = _TOKEN.search(url)
+    return Token(found[1], url[: found.start(2)], url[found.end(2) :]) if found else None
+
+
+def is_private(url: str) -> bool:
+    """Whether the address itself shows that it is not on the public internet."""
+    name = urlsplit(url).hostname or ""
+    try:
+        return not ipaddress.ip_address(name).is_global
+    except ValueError:
+        last = name.rstrip(".").rpartition(".")[2]
+        return "." not in name or last in ("localhost", "local", "internal") or last[:1].isdigit()
 
 
 def without_paging(url: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import SpanmillError, require_extra
+from ..core.errors import SpanmillError
 from ..core.progress import Progress
 from ..core.recipe import Recipe
 from ..core.records import Example
@@ -15,7 +15,7 @@ from ..demo.site import PORT, serving
 from . import Pipeline, Release
 
 if TYPE_CHECKING:
-    from ..crawl.fetching.outcomes import Summary
+    from ..crawl.fetching.results import Summary
 
 VERSION = "1.0"
 _MARKS_FILE = "model-labelled.marks.jsonl"
@@ -71,8 +71,10 @@ def release_once(pipeline: Pipeline) -> Release:
 
 def train_briefly(release: Release, model: Path, encoder: str, progress: Progress) -> Trial | str:
     """TOAST on two layers of the encoder; or why it could not be trained."""
+    from ..baselines.hardware import require_training
+
     try:
-        require_extra("train", "torch", "transformers", "accelerate", "safetensors")
+        require_training()
     except SpanmillError as error:
         return str(error)
     from ..baselines.models.encoder import ModelUnavailable

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
-from ..crawl.funnel import queued_count
 from .campaign import Annotating
 from .crawling import Crawling
 from .release import Release
@@ -14,7 +13,7 @@ from .status import Inspecting, Status
 
 if TYPE_CHECKING:
     from ..annotate.studio.task_reader import Pulled
-    from ..crawl.fetching.outcomes import Summary
+    from ..crawl.fetching.results import Summary
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Running(Crawling, Selecting, Annotating, Releasing, Inspecting):
             given := [name for name, value in options.items() if value is not None and value is not False]
         ):
             raise SpanmillError(f"--{given[0]} is a setting of a release. Add --release VERSION.")
-        with self._writing(rests_on=None) as workspace:
-            crawled = self.crawl(*urls) if urls or queued_count(workspace) else None
+        with self._writing(rests_on=None):
+            crawled = self._go_on_crawling(*urls)
             for reason in crawled.stopped.values() if crawled else ():
                 self.progress.warn(reason)
             pulled = None if without_pull else self._pull(must=release is not None)

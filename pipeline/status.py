@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..agreement import funnel as gate
 from ..annotate.campaign.funnel import waiting_for
 from ..core.funnel import Step
 from ..core.records import SetAside
+from ..core.store import verdicts as gate
 from ..core.store.annotations import annotation_count
 from ..core.store.item_state import item_states
 from ..core.store.items import ITEM_FIELDS, all_items, item_count

@@ -10,7 +10,7 @@ from ..console import open_pipeline, plural, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...crawl.fetching.outcomes import Summary
+    from ...crawl.fetching.results import Summary
 
 
 def _option(metavar: str, words: str, **limits: Any) -> Any:
@@ -30,6 +30,7 @@ def command(
     max_pages: Annotated[int | None, _option("N", "Stop after this many new pages.", min=1)] = None,
     max_depth: Annotated[int | None, _option("N", "Follow at most this many links from a start.", min=0)] = None,
     max_minutes: Annotated[float | None, _option("MINUTES", "Stop after this long.", min=0)] = None,
+    refetch: Annotated[bool, typer.Option("--refetch", help="Ask again for every URL that gave no question.")] = False,
     folder: WorkspaceOption = HERE,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
@@ -47,6 +48,7 @@ def command(
                 search=search or (),
                 subject=subject,
                 or_recipe=True,
+                refetch=refetch,
                 delay=delay,
                 max_pages=max_pages,
                 max_depth=max_depth,
@@ -78,5 +80,5 @@ def say_crawled(summary: "Summary") -> None:
     )
     for reason, count in summary.skipped.most_common():
         say(f"  {plural(count, 'URL')} skipped, such as {summary.examples[reason]}: {describe_fate(reason)}.")
-    if summary.skipped["robots_txt"] and not summary.stopped:
+    if (summary.skipped["robots_txt"] or summary.skipped["content_signal"]) and not summary.stopped:
         say(f"  For pages that robots.txt forbids: {WAYS_PAST_ROBOTS}")

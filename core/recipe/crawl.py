@@ -122,6 +122,11 @@ class CrawlSettings(Section):
     """Stop after this long; 0 for no limit."""
     max_depth: int = Field(-1, ge=-1)
     """Follow at most this many links from a start; -1 for no limit. Next pages and sitemap entries are not counted."""
+    max_thread_pages: int = Field(100, ge=1)
+    """Follow at most this many pages of one thread."""
+    max_barren_pages: int = Field(100, ge=0)
+    """Leave a section of a site, such as a calendar, once this many of its pages in a row gave nothing new; 0 for
+    no limit."""
     seed: int = 0
     """Fixes the random order in which URLs are fetched."""
 

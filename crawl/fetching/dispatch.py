@@ -30,22 +30,22 @@ class Dispatcher:
         settings: CrawlSettings,
         frontier: Frontier,
         hosts: dict[str, Host],
-        ledger: Outcomes,
+        outcomes: Outcomes,
         fetcher: Fetcher,
     ) -> None:
         self.workspace = workspace
         self.settings = settings
         self.frontier = frontier
         self.hosts = hosts
-        self.ledger = ledger
+        self.outcomes = outcomes
         self.fetcher = fetcher
-        self.reader = PageParser.of(workspace.recipe)
+        self.parser = PageParser.of(workspace.recipe)
         self.in_flight: dict[Future[Result], tuple[Host, Visit, float]] = {}
         self.finished: SimpleQueue[Future[Result]] = SimpleQueue()
 
     def run(self, archive: Archive, progress: Progress) -> None:
         deadline = time.time() + (self.settings.max_minutes * 60 or math.inf)
-        meter = Meter(progress, self.ledger.summary, self.settings.max_pages, lambda: self.frontier.size(self.hosts))
+        meter = Meter(progress, self.outcomes.summary, self.settings.max_pages, lambda: self.frontier.size(self.hosts))
         arrived: list[Future[Result]] = []
         while True:
             archive.prepare()
@@ -64,7 +64,7 @@ class Dispatcher:
         meter.close()
 
     def _pages_left(self) -> float:
-        return (self.settings.max_pages or math.inf) - self.ledger.summary.pages - len(self.in_flight)
+        return (self.settings.max_pages or math.inf) - self.outcomes.summary.pages - len(self.in_flight)
 
     def _active_hosts(self) -> list[Host]:
         """Those with something to do. One that awaits its robots.txt from a stopped host has nothing."""
@@ -90,9 +90,9 @@ class Dispatcher:
         host, visit, sent_at = self.in_flight.pop(future)
         host.answered()
         if future.cancelled():
-            self.ledger.release(visit)
+            self.outcomes.release(visit)
         else:
-            self.ledger.settle(host, visit, future.result(), sent_at)
+            self.outcomes.settle(host, visit, future.result(), sent_at)
 
     def _dispatch(self, host: Host, now: float) -> None:
         room = int(min(host.room(now), self.fetcher.capacity - len(self.in_flight), self._pages_left()))
@@ -111,17 +111,17 @@ class Dispatcher:
         while visit := _next_waiting(host):
             if host.needs_rules and not visit.for_rules:
                 return [_rules_visit(visit.url)]
-            if visit.for_rules or host.allows(visit.url):
+            if visit.for_rules or not (objection := host.objection(visit.url)):
                 return [visit]
-            self.ledger.release(host.waiting.popleft())
-            self.ledger.hold(visit.queued, "robots_txt", f"redirect to {visit.url}")
+            self.outcomes.release(host.waiting.popleft())
+            self.outcomes.hold(visit.queued, objection, f"redirect to {visit.url}")
         while candidates := self.frontier.first(host.name, count, host.taken):
             if host.needs_rules:
                 return [_rules_visit(candidates[0].url)]
             reasons = {queued: self._reason_to_hold(host, queued) for queued in candidates}
             for queued, reason in reasons.items():
                 if reason:
-                    self.ledger.hold(queued, reason)
+                    self.outcomes.hold(queued, reason)
             if visits := [Visit(queued, queued.url) for queued, reason in reasons.items() if not reason]:
                 return visits
         host.drained = True
@@ -132,7 +132,7 @@ class Dispatcher:
             return "depth_limit"
         if host.quota and queued.subject and not queued.continues and self.frontier.questions(queued) >= host.quota:
             return "quota_full"
-        return None if host.allows(queued.url) else "robots_txt"
+        return host.objection(queued.url) or self.outcomes.harvest.reason_to_hold(queued)
 
     def _send(self, host: Host, visit: Visit) -> None:
         if host.waiting and host.waiting[0] is visit:
@@ -142,9 +142,9 @@ class Dispatcher:
             home.awaits_rules = True
         else:
             home.taken.add(visit.queued.url)
-        reader = None if visit.for_rules else self.reader
+        parser = None if visit.for_rules else self.parser
         future = self.fetcher.submit(
-            Job(visit.url, user_agent(self.settings.contact), self.settings.timeout, reader), host.name
+            Job(visit.url, user_agent(self.settings.contact), self.settings.timeout, parser), host.name
         )
         host.in_flight += 1
         self.in_flight[future] = (host, visit, time.time())

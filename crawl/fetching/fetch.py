@@ -9,15 +9,31 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from ...core.errors import BadRecord
-from ..archive.capture import Capture, unpack
+from ...core.files import decode
+from ..archive.capture import Capture, looks_like_html, unpack
 from ..archive.pages import is_content
+from ..page import MAX_PAGE_BYTES
 from ..page_parser import PageParser, ParsedPage
+from ..parsing.parse import parse_page
+from ..parsing.sites.walls import TOO_FREQUENT
 from ..urls import resolve
-from .sitemaps import sitemap_links
+from .results import BLOCKS
+from .robots import forbids_training
+from .sitemaps import MAX_SITEMAP_BYTES, may_be_sitemap, sitemap_links
 
-_REDIRECTS = (301, 302, 303, 307, 308)
-_CAPTCHA_STATUSES = (403, 429, 503)
-_CAPTCHA_PATH = re.compile(r"/(?:captcha|unhuman|antispider)(?:/|\.\w+$|$)")
+_LASTING_REDIRECTS, _TEMPORARY_REDIRECTS = (301, 308), (302, 303, 307)
+_STATUSES_WITH_WALLS = (401, 403, 429, 503)
+_FIREWALL_STATUSES = (202, 405, 406, 412, 418, 521, 999)
+_FIREWALL_HEADERS = ("x-amzn-waf-action", "cf-mitigated")
+_WALL_ADDRESSES = {
+    "captcha": re.compile(r"/(?:captcha|unhuman|antispider|challenge|sorry)(?:/|\.\w+$|$)", re.IGNORECASE),
+    "login": re.compile(
+        r"^(?:passport|login|sso|auth|accounts?)\.|/(?:wp-)?(?:log|sign)[-_]?(?:in|on)(?:/|\.\w+$|$)", re.IGNORECASE
+    ),
+}
+_LONGEST_NOTICE = 1500
+_MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1>|\Z)|<[^>]*>?", re.DOTALL | re.IGNORECASE)
+_CHANGING = re.compile(rb"\d+[.:/-]\d[\d.:/-]*|\w{12,}|\s+")  # Times, addresses and requests' ids.
 _LONGEST_RETRY_AFTER = 24 * 3600
 
 
@@ -26,21 +42,30 @@ class Job:
     url: str
     user_agent: str
     timeout: float
-    reader: PageParser | None
+    parser: PageParser | None
     """None asks for the bare bytes, as for robots.txt."""
+
+    @property
+    def max_bytes(self) -> int:
+        return MAX_SITEMAP_BYTES if may_be_sitemap(self.url) else MAX_PAGE_BYTES
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
     """A page, a sitemap's links or bare bytes; and the reason why there is no page, or no whole one."""
 
-    reading: ParsedPage | None = None
+    parsed: ParsedPage | None = None
     links: tuple[str, ...] = ()
     body: bytes = b""
     reason: str | None = None
     detail: str = ""
     """For a redirect, its target."""
     retry_after: float = 0
+    temporary: bool = False
+    """Whether a redirect is only for now."""
+    notice: str = ""
+    """The text of a short page that no parser knows, without what changes from one request to the next."""
+    forbids_training: bool = False
 
 
 class Fetcher(Protocol):
@@ -59,39 +84,70 @@ class Fetcher(Protocol):
 
 def examine(job: Job, status: int, response: Capture) -> Result:
     """What a response means. Its body is as it came over the wire."""
-    if status in _REDIRECTS and (target := response.header("location")):
-        return Result(reason="captcha" if _leads_to_captcha(target) else "redirected", detail=target)
-    if status != 200:
-        wall = status in _CAPTCHA_STATUSES and _content(job, response).reason == "captcha"
-        return Result(reason="captcha" if wall else f"http_{status}", retry_after=_retry_after(response))
-    return _content(job, response)
+    if status in (*_LASTING_REDIRECTS, *_TEMPORARY_REDIRECTS) and (target := response.header("location")):
+        return Result(reason=_wall_at(target) or "redirected", detail=target, temporary=status in _TEMPORARY_REDIRECTS)
+    if status == 200:
+        return _content(job, response)
+    retry_after = _retry_after(response)
+    if status in _FIREWALL_STATUSES or any(map(response.header, _FIREWALL_HEADERS)):
+        return Result(reason="firewall", detail=f"HTTP {status}", retry_after=retry_after)
+    wall = _content(job, response).reason if status in _STATUSES_WITH_WALLS else None
+    is_block = wall in BLOCKS and (status, wall) != (429, "too_frequent")
+    return Result(reason=wall if is_block else f"http_{status}", retry_after=retry_after)
 
 
 def _content(job: Job, response: Capture) -> Result:
     try:
-        body = unpack(response.body, response.header("content-encoding"))
-        if job.reader is None:
-            return Result(body=body)
+        body = unpack(response.body, response.header("content-encoding"), job.max_bytes)
+        if job.parser is None:
+            return _rules(Capture(body, headers=response.headers))
         if (links := sitemap_links(job.url, body)) is not None:
             return Result(links=links, reason="sitemap")
     except BadRecord as fault:
         return Result(reason=fault.reason)
     capture = Capture(body, resolve(None, job.url), response.headers, response.captured_at)
     if not capture.is_html:
-        return Result(reason="not_html", detail=capture.header("content-type"))
-    reading = job.reader.read(capture)
-    if not is_content(reading.page):
-        return Result(reason=reading.page.reason or "captcha")
+        return Result(reason=_wall_in_text(capture) or "not_html", detail=capture.header("content-type"))
+    parsed = job.parser.read(capture)
+    page = parsed.page
+    if not is_content(page):
+        return Result(reason=(page.reason == "not_html" and _wall_in_text(capture)) or page.reason or "captcha")
     # Without a stated length, a connection that breaks looks like the end of the page.
     unframed = not (response.header("content-length") or response.header("transfer-encoding"))
-    return Result(reading, reason="cut_off" if unframed and reading.page.reason == "cut_off" else None)
+    return Result(
+        parsed,
+        reason="cut_off" if unframed and page.reason == "cut_off" else None,
+        notice=_notice(body) if (page.reason or "").startswith("no_parser") else "",
+        forbids_training=forbids_training(response.header("content-signal")),
+    )
 
 
-def _leads_to_captcha(target: str) -> bool:
+def _rules(response: Capture) -> Result:
+    """A wall is no robots.txt. Any other page in its place holds no rules, and so allows everything."""
+    if b"user-agent" in response.body.lower() and not looks_like_html(response.body):
+        return Result(body=response.body)
+    page = parse_page(response.body, articles=False, encoding=response.charset)
+    wall = page.reason if page.kind == "blocked" else _wall_in_text(response)
+    return Result(reason=wall) if wall in BLOCKS else Result(body=response.body)
+
+
+def _wall_in_text(response: Capture) -> str | None:
+    """Some sites put their notice in JSON or in plain text."""
+    short = len(response.body) <= _LONGEST_NOTICE
+    return "too_frequent" if short and TOO_FREQUENT.search(decode(response.body, response.charset)[0]) else None
+
+
+def _notice(body: bytes) -> str:
+    text = _CHANGING.sub(b"", _MARKUP.sub(b" ", body)) if len(body) < 100_000 else body
+    return f"text:{text.decode('latin-1')}" if len(text) <= _LONGEST_NOTICE else ""
+
+
+def _wall_at(target: str) -> str | None:
     try:
-        return bool(_CAPTCHA_PATH.search(urlsplit(target).path))
+        parts = urlsplit(target)
     except ValueError:
-        return False
+        return None
+    return next((wall for wall, address in _WALL_ADDRESSES.items() if address.search(parts.netloc + parts.path)), None)
 
 
 def _retry_after(response: Capture) -> float:

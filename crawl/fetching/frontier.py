@@ -6,18 +6,25 @@ from typing import NamedTuple
 
 from ...core.workspace import Workspace
 from ..page import Page
+from ..urls import Token, token_in
 
 MAX_URL_LENGTH = 2083
 _ROUND = 1 << 32  # A turn is a round of the crawl, then a random place within it.
+_PAGES_AT_ONCE = 10  # A thread's later pages wait their turn, so that one long thread cannot use up a budget.
+_LAST = "\U0010ffff"
 
 
 class Queued(NamedTuple):
     url: str
     subject: str | None = None
     depth: int = 0
-    continues: bool = False
+    continues: int = 0
+    """How many pages of its thread come before it."""
     turn: int = -_ROUND
     tries: int = 0
+    refusals: int = 0
+    barren: int = 0
+    """How many pages in a row before it, in its thread or listing, gave nothing new."""
 
     @property
     def host(self) -> str:
@@ -46,26 +53,28 @@ class Frontier:
         self._add((seed, False) for seed in seeds)
 
     def add_listed(self, sitemap: Queued, urls: Iterable[str]) -> None:
-        self._add((sitemap._replace(url=url, continues=False), True) for url in urls)
+        self._add((sitemap._replace(url=url, continues=0, barren=0), True) for url in urls)
 
-    def add_links(self, parent: Queued, page: Page) -> None:
+    def add_links(self, parent: Queued, page: Page, barren: int = 0) -> None:
         listing, more = page.kind == "listing", set(page.more)
 
         def link(url: str) -> tuple[Queued, bool]:
-            continues = url in more and not listing
-            depth = parent.depth + (url not in more)
-            return Queued(url, parent.subject, depth, continues, parent.turn), listing != (url in more)
+            if url not in more:
+                return Queued(url, parent.subject, parent.depth + 1, 0, parent.turn), listing
+            continues = 0 if listing else parent.continues + 1
+            onward = Queued(url, parent.subject, parent.depth, continues, parent.turn, barren=barren)
+            return onward, 0 < continues <= _PAGES_AT_ONCE
 
         self._add(map(link, page.links))
 
     def _add(self, links: Iterable[tuple[Queued, bool]]) -> None:
         """Each link comes with whether it shares its parent's turn. A known one only ever moves nearer to a start."""
         rows = []
-        for (url, subject, depth, continues, turn, _), same_turn in links:
+        for (url, subject, depth, continues, turn, _, _, barren), same_turn in links:
             if (host := url.split("/", 3)[2]) in self.hosts and len(url) <= MAX_URL_LENGTH:
                 rank = 0 if continues else self._rank(url)
                 turn = turn if same_turn else (turn // _ROUND + 1) * _ROUND + rank
-                rows.append((url, host, subject, depth, continues, turn, rank))
+                rows.append((url, host, subject, depth, continues, turn, rank, barren))
                 self.grown.add(host)
         self._db.executemany(_ADD, rows)
 
@@ -74,38 +83,77 @@ class Frontier:
 
     def first(self, host: str, count: int, but: Collection[str]) -> list[Queued]:
         rows = self._db.execute(
-            "SELECT url, subject, depth, continues, turn, tries FROM urls INDEXED BY urls_queued "
+            f"SELECT {', '.join(Queued._fields)} FROM urls INDEXED BY urls_queued "
             "WHERE host = ? AND state = 'queued' ORDER BY turn, rank LIMIT ?",
             (host, count + len(but)),
         )
         return [Queued(*row) for row in rows if row[0] not in but][:count]
 
-    def postpone(self, queued: Queued, tries: int, reason: str, detail: str) -> None:
+    def postpone(self, queued: Queued, reason: str, detail: str) -> None:
         """Send it to the next round, so that one bad URL cannot block the rest."""
-        update = "UPDATE urls SET turn = turn + ?, tries = ?, reason = ?, detail = ? WHERE url = ? AND state = 'queued'"
-        self._db.execute(update, (_ROUND, tries, reason, detail, queued.url))
+        self._db.execute(_PUT_BACK, ("queued", _ROUND, queued.tries, queued.refusals, reason, detail, queued.url))
 
     def hold(self, queued: Queued, reason: str, detail: str = "") -> None:
-        update = "UPDATE urls SET state = 'held', tries = 0, reason = ?, detail = ? WHERE url = ? AND state = 'queued'"
-        self._db.execute(update, (reason, detail, queued.url))
+        """Leave it to a later crawl. If it was refused, that crawl tries other URLs first."""
+        later = _ROUND * bool(queued.refusals)
+        self._db.execute(_PUT_BACK, ("held", later, 0, queued.refusals, reason, detail, queued.url))
+
+    def take_back(self, queued: Queued) -> bool:
+        """Queue it again, as what was stored for it was a wall. True unless it has no page."""
+        update = "UPDATE urls SET state = 'queued', page = NULL WHERE url = ? AND page IS NOT NULL"
+        return bool(self._db.execute(update, (queued.url,)).rowcount)
 
     def finish(self, queued: Queued, reason: str | None = None, detail: str = "", page: str | None = None) -> None:
         """Mark it done. A redirect's target need not have been queued before."""
         row = (queued.url, queued.host, queued.subject, queued.depth, queued.continues, queued.turn)
         self._db.execute(_FINISH, (*row, reason, detail, page))
 
-    def has_page(self, url: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM urls WHERE url = ? AND page IS NOT NULL", (url,)).fetchone())
+    def is_new(self, url: str) -> bool:
+        known = "SELECT 1 FROM urls WHERE url = ?"
+        return url.split("/", 3)[2] in self.hosts and not self._db.execute(known, (url,)).fetchone()
+
+    def threads_at(self, url: str) -> int | None:
+        """How many threads its page gave; None if it has no page."""
+        query = "SELECT threads FROM urls JOIN pages ON pages.id = page WHERE urls.url = ?"
+        return (self._db.execute(query, (url,)).fetchone() or (None,))[0]
+
+    def has_threads_under(self, prefix: str) -> bool:
+        query = "SELECT 1 FROM pages WHERE url >= ? AND url < ? AND threads"
+        return bool(self._db.execute(query, (prefix, prefix + _LAST)).fetchone())
+
+    def twins(self, token: Token) -> list[str]:
+        """The questions that are stored from addresses that differ only in this token."""
+        query = "SELECT url, question FROM threads WHERE url >= ? AND url < ? LIMIT 50"
+        rows = self._db.execute(query, (token.before, token.before + _LAST))
+        return [question for url, question in rows if token_in(url) == token]
+
+    def pauses(self) -> dict[str, float]:
+        return dict(self._db.execute("SELECT name, paused_until FROM hosts"))
+
+    def save_pause(self, host: str, until: float) -> None:
+        self._db.execute("UPDATE hosts SET paused_until = ? WHERE name = ?", (until, host))
+
+    def has(self, host: str, *reasons: str | None) -> bool:
+        """Whether some URL of the host ended for one of these reasons. None stands for a stored page."""
+        some = """SELECT 1 FROM urls WHERE url >= ?1 || '/' AND url < ?1 || '0'
+            AND iif(?2 IS NULL, page NOT NULL, reason = ?2)"""
+        origins = (f"{scheme}://{host}" for scheme in ("http", "https"))
+        return any(self._db.execute(some, (origin, reason)).fetchone() for origin in origins for reason in reasons)
 
     def behind(self, url: str | None, page: str) -> Queued | None:
         """The entry that a stored page was fetched for; None if it was imported."""
         query = "SELECT url, subject, depth, continues, turn FROM urls WHERE url = ? AND page = ?"
         return next((Queued(*row) for row in self._db.execute(query, (url, page))), None)
 
-    def reopen(self, quotas: dict[str, int], max_depth: int) -> None:
-        """Queue these hosts' held URLs again, except those that a quota or the depth would hold once more."""
+    def reopen(self, quotas: dict[str, int], max_depth: int, refetch: bool = False) -> None:
+        """Queue these hosts' held URLs again, except those that a quota or the depth would hold once more.
+
+        So too those whose stored page has turned out to be a wall; with `refetch`, all that gave no thread.
+        """
         self._db.execute("CREATE TEMP TABLE quotas (name TEXT PRIMARY KEY, quota INTEGER)")
         self._db.executemany("INSERT INTO quotas VALUES (?, ?)", quotas.items())
+        for statement in _REFETCH:
+            self._db.execute(statement, {"all": refetch})
         self._db.execute(_REOPEN, {"max_depth": max_depth})
         self._db.execute("DROP TABLE quotas")
 
@@ -124,7 +172,7 @@ class Frontier:
 
 
 _ADD = """
-    INSERT INTO urls (url, host, subject, depth, continues, turn, rank) VALUES (?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO urls (url, host, subject, depth, continues, turn, rank, barren) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET depth = excluded.depth, state = 'queued', reason = NULL
     WHERE excluded.depth < depth AND state != 'done'"""
 
@@ -133,6 +181,20 @@ _FINISH = """
     VALUES (?, ?, ?, ?, ?, ?, 0, 'done', ?, ?, ?)
     ON CONFLICT DO UPDATE SET state = 'done', reason = excluded.reason, detail = excluded.detail, page = excluded.page
     WHERE page IS NULL"""
+
+_PUT_BACK = """
+    UPDATE urls SET state = ?, turn = turn + ?, tries = ?, refusals = ?, reason = ?, detail = ?
+    WHERE url = ? AND state = 'queued'"""
+
+_NO_USE = "FROM pages WHERE file IS NULL AND (kind = 'blocked' OR :all AND NOT threads AND kind != 'missing')"
+_AGAIN = """UPDATE urls SET state = 'queued', page = NULL, reason = NULL, detail = NULL
+    WHERE host IN (SELECT name FROM quotas)"""
+_REFETCH = (
+    f"""{_AGAIN} AND EXISTS (SELECT 1 {_NO_USE}) AND reason = 'redirected'
+        AND detail IN (SELECT url FROM urls WHERE page IN (SELECT id {_NO_USE}))""",
+    f"{_AGAIN} AND url IN (SELECT url {_NO_USE}) AND page IN (SELECT id {_NO_USE})",
+    f"{_AGAIN} AND :all AND state = 'done' AND reason IN ('sitemap', 'not_html')",
+)
 
 _REOPEN = """
     UPDATE urls SET state = 'queued', reason = NULL, detail = NULL FROM quotas

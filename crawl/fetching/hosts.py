@@ -4,20 +4,16 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from protego import Protego
-
 from ... import __version__
-from ...core.files import decode
 from ...core.recipe.crawl import CrawlSettings
 from .frontier import Queued
+from .robots import AGENT, Robots
 
-AGENT = "spanmill"
 MAX_TROUBLES = 8
-MAX_CAPTCHAS = 3
+MAX_BLOCKS = 3
 LONGEST_WAIT = 600
 NOTABLE_PAUSE = 10
 _RULES_LIFETIME = 24 * 3600
-_RULES_BYTES = 512 << 10  # RFC 9309 lets a crawler ignore the rest.
 
 
 def user_agent(contact: str) -> str:
@@ -34,6 +30,8 @@ class Visit:
     """The URLs that redirected here."""
     for_rules: bool = False
     """Whether `queued` is a host's robots.txt, which is in no queue."""
+    temporary: bool = False
+    """Whether one of those redirects was only for now."""
 
 
 @dataclass
@@ -55,9 +53,12 @@ class Host:
     """Why it is left alone for the rest of this crawl."""
     awaits_rules: bool = False
     troubles: int = 0
-    captchas: int = 0
+    blocks: int = 0
+    refusals: int = 0
+    """Closed doors in a row, as `troubles` are failures and `blocks` are captchas and their like."""
+    last_refusal: str = ""
     _troubled_at: float = 0
-    _rules: Protego | None = None
+    _rules: Robots | None = None
     _rules_expire: float = 0
     _crawl_delay: float = 0
 
@@ -67,15 +68,15 @@ class Host:
 
     def learn_rules(self, robots_txt: bytes) -> float:
         """Obey this robots.txt from now on. Gives its Crawl-delay."""
-        self._rules = Protego.parse(decode(robots_txt[:_RULES_BYTES])[0])
+        self._rules = Robots(robots_txt)
         self._rules_expire = time.time() + _RULES_LIFETIME
-        self._crawl_delay = max(0, self._rules.crawl_delay(AGENT) or 0)
+        self._crawl_delay = self._rules.crawl_delay
         self.awaits_rules = False
         self.pause(self._crawl_delay)
         return self._crawl_delay
 
-    def allows(self, url: str) -> bool:
-        return self._rules is None or self._rules.can_fetch(url, AGENT)
+    def objection(self, url: str) -> str | None:
+        return self._rules.objection(url) if self._rules else None
 
     @property
     def pace(self) -> float:
@@ -85,9 +86,7 @@ class Host:
         """How many requests may start now."""
         if self.stopped or now < self.ready_at:
             return 0
-        return max(
-            0, (1 if self.pace or self.troubles or self.captchas else self.settings.connections) - self.in_flight
-        )
+        return max(0, (1 if self.pace or self.troubles or self.blocks else self.settings.connections) - self.in_flight)
 
     def answered(self) -> None:
         """The delay runs from the response, so a server that slows down is asked less often."""
@@ -98,8 +97,9 @@ class Host:
         self.ready_at = max(self.ready_at, time.time() + seconds)
 
     def went_well(self, sent_at: float) -> None:
+        self.refusals = 0
         if sent_at > self._troubled_at:
-            self.troubles = self.captchas = 0
+            self.troubles = self.blocks = 0
 
     def is_new_trouble(self, sent_at: float) -> bool:
         """Requests that were in flight together fail as one."""
@@ -113,5 +113,5 @@ class Host:
         self.pause(self.settings.backoff * (2 ** min(failures - 1, MAX_TROUBLES) - 1))
 
     @property
-    def captcha_pause(self) -> float:
-        return max(self.settings.backoff, self.pace) * 10 * 3 ** (self.captchas - 1)
+    def block_pause(self) -> float:
+        return max(self.settings.backoff, self.pace) * 10 * 3 ** (self.blocks - 1)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from ...core.progress import Progress
-from .outcomes import Summary
+from .results import Summary
 
 _TASK = "Crawling"
 

@@ -1,44 +1,29 @@
 """The Scrapy spider. It runs in a thread, on asyncio: Twisted's reactor could not be started a second time."""
 
 import asyncio
-import ipaddress
 import logging
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from scrapy import Request, Spider, signals
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, DownloadTimeoutError, StopDownload
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 
 from ...core.errors import SpanmillError
 from ..archive.capture import Capture
-from ..page import MAX_PAGE_BYTES
+from .download import Downloader, failure
 from .fetch import Job, Result, examine
 
 CAPACITY = 64
 _WORTH_A_PROCESS = 8 << 10  # A smaller page is parsed sooner than it is sent.
-_MEDIA = (b"image/", b"video/", b"audio/", b"font/", b"application/pdf", b"application/zip")
-
-
-class _Handler(AiohttpDownloadHandler):
-    @staticmethod
-    def _extract_headers(response: Any) -> Headers:
-        """As bytes: Scrapy's own way fails on a header in GBK."""
-        return Headers(list(response.raw_headers))
-
 
 # Robots, retries, redirects and the seen set have to outlive a kill, so the coordinator keeps them, not middleware.
 _SETTINGS = {
     "TWISTED_REACTOR_ENABLED": False,
-    "DOWNLOAD_HANDLERS": {"http": _Handler, "https": _Handler, **dict.fromkeys(("data", "file", "ftp", "s3"))},
-    "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "DOWNLOAD_MAXSIZE": MAX_PAGE_BYTES,
-    "DOWNLOADER_MIDDLEWARES_BASE": {"scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750},
+    "DOWNLOAD_HANDLERS": {"http": Downloader, "https": Downloader, **dict.fromkeys(("data", "file", "ftp", "s3"))},
+    "DOWNLOADER_MIDDLEWARES_BASE": {},
     "SPIDER_MIDDLEWARES_BASE": {},
     "EXTENSIONS_BASE": {},  # Two of them would listen on a port.
     "CONCURRENT_REQUESTS": CAPACITY,
@@ -60,18 +45,10 @@ class PageSpider(Spider):
         self._executor = executor
 
     async def start(self) -> AsyncIterator[Request]:
-        self.crawler.signals.connect(_skip_media, signals.headers_received)
         while True:
             job, future = await self._jobs.get()
-            headers = {
-                "User-Agent": job.user_agent,
-                "Accept": "text/html,*/*;q=0.8",
-                "Accept-Encoding": "gzip, deflate",
-            }
-            meta = {"job": job, "future": future, "download_timeout": job.timeout, "verbatim_url": True}
-            if _is_loopback(job.url):
-                meta["proxy"] = None
-            yield Request(job.url, self._received, errback=self._failed, headers=headers, meta=meta, dont_filter=True)
+            meta = {"job": job, "future": future}
+            yield Request(job.url, self._received, errback=self._failed, meta=meta, dont_filter=True)
 
     async def _received(self, response: Response) -> None:
         pairs = ((name, value) for name, values in response.headers.items() for value in values)
@@ -89,34 +66,12 @@ class PageSpider(Spider):
             result = Result(reason="parser_error", detail=ascii(error)[:200])
         response.meta["future"].set_result(result)
 
-    def _failed(self, failure: Any) -> None:
-        failure.request.meta["future"].set_result(_failure(failure.value))
-
-
-def _failure(error: BaseException) -> Result:
-    if isinstance(error, DownloadTimeoutError):
-        return Result(reason="timeout")
-    if isinstance(error, DownloadCancelledError):
-        return Result(reason="too_large")
-    if unverified := getattr(error.__cause__, "certificate_error", None):
-        return Result(reason="certificate", detail=unverified.verify_message)
-    return Result(
-        reason="connection", detail=ascii(str(getattr(error.__cause__, "strerror", None) or error))[1:-1][:200]
-    )
-
-
-def _skip_media(headers: Headers) -> None:
-    if (headers.get("Content-Type") or b"").lower().startswith(_MEDIA):
-        raise StopDownload(fail=False)
-
-
-def _is_loopback(url: str) -> bool:
-    """Such a site is never behind the user's proxy."""
-    name = urlsplit(url).hostname or ""
-    try:
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return False
+    def _failed(self, failed: Any) -> None:
+        future = failed.request.meta["future"]
+        if isinstance(failed.value, SpanmillError):
+            future.set_exception(failed.value)
+        else:
+            future.set_result(failure(failed.value))
 
 
 class SpiderThread:
