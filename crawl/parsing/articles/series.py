@@ -86,8 +86,12 @@ def _unnumbered_series(outline: Outline) -> Iterator[Series]:
         alike[kind, family].append(entry)
         if (section := outline.above[entry.index]) >= 0:
             alike[kind, (family, section)].append(entry)
-    for kind, entries in dict.fromkeys((kind, tuple(entries)) for (kind, _), entries in alike.items()):
-        for run in _unpaired(outline, list(entries)) if len(entries) > 1 else ():
+    seen = set()
+    for (kind, _), entries in alike.items():
+        if len(entries) < 2 or (places := (kind, *(entry.index for entry in entries))) in seen:
+            continue
+        seen.add(places)
+        for run in _unpaired(outline, entries):
             yield from _without_strays(outline, kind, run)
 
 
@@ -134,7 +138,7 @@ def _ordered(lines: list[Line]) -> Iterator[tuple[Kind, Hashable, Entry]]:
 
 def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
     for index, line in enumerate(outline.lines):
-        families = list(_families(outline, index))
+        families: list[tuple[Kind, Hashable]] = list(_families(outline, index))
         if not families or _NO_ANSWER.match(line.text) or line.text.isdecimal():
             continue
         bullet, marker = _BULLET.match(line.text), outline.markers[index]
@@ -144,7 +148,8 @@ def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
         opener = bullet or _IN_TURN.match(line.text)
         entry = Entry(index, _headline(line, start or (opener.end() if opener else 0)))
         if 0 < size(outline.headline(entry)) <= LONGEST_HEADLINE * (1.5 if outline.is_heading(index) else 1):
-            yield from ((kind, family, entry) for kind, family in families)
+            for kind, family in families:
+                yield kind, family, entry
 
 
 def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
@@ -165,11 +170,13 @@ def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
         yield "bullets", bullet[0][0]
     elif lead >= len(text.rstrip(":：")):
         if not text.endswith(("。", "！")):  # A whole sentence in bold is as a rule only stress.
-            yield from (("bold lines", family) for family in {holder, bool(holder)})
+            yield "bold lines", holder
+            yield "bold lines", "in a list" if holder else "alone"
         if short and outline.promised:
             yield "bold lines", "any"
     elif lead:
-        yield from (("leads", family) for family in {holder, bool(holder)})  # Editors cut one list into many.
+        yield "leads", holder
+        yield "leads", "in a list" if holder else "alone"  # Editors cut one list into many.
     elif (colon := _LEAD.match(text)) and size(colon[0]) <= _SHORT_LINE / 2 < size(text[colon.end() :]):
         yield "plain", ("colon", holder)
     elif opens and not text.endswith(tuple('。.，,；;：:…”"')):

@@ -64,6 +64,8 @@ class _Element:
 
 
 def find_posts(document: Document, title: str) -> Posts | None:
+    if not any(map(document.first, _AUTHORS)):
+        return None
     texts, linked, groups = _walk(document)
     starts = {element.node.mem_id: element.start for group in groups for element in group}
     stamps = [i for i, text in enumerate(texts) if len(text) <= _LONGEST_STAMP and _STAMP.search(text)]

@@ -46,23 +46,22 @@ def parse(document: Document) -> Page | None:
 
 
 def _passage(document: Document, steps: list[Node]) -> Answer:
-    lines, parts = [], []
+    lines, parts, titles = [], [], _part_titles(document)
     for step in steps:
         _spell_out_formulas(step)
         for index, line in enumerate(document.lines(step, _JUNK, marked="b, strong")):
             lines.append((line.text, [] if index else [(0, line.lead)]))
             if not index and line.lead:
-                parts.append(_part(document, step))
+                parts.append(next((titles[node.mem_id] for node in ancestors(step) if node.mem_id in titles), ""))
     author = page_author(document)
     named = tuple(parts) if len(set(parts)) > 1 else ()  # A lone section is only called "Steps".
     return replace(list_answer(lines), parts=named, author=author.name, author_url=author.url)
 
 
-def _part(document: Document, step: Node) -> str:
-    """The title of the method or part that holds the step."""
-    sections = (node for node in ancestors(step) if "section" in (node.attrs.get("class") or "").split())
-    section = next(sections, None)
-    return document.line(document.first(".mw-headline", section), ".method_label") if section else ""
+def _part_titles(document: Document) -> dict[int, str]:
+    """The title of each method or part, by its section's `mem_id`."""
+    sections = document.all("div.section.steps")
+    return {node.mem_id: document.line(document.first(".mw-headline", node), ".method_label") for node in sections}
 
 
 def _spell_out_formulas(step: Node) -> None:

@@ -131,7 +131,8 @@ def test_a_zhihu_answer_has_its_author():
     author = (
         '<div class="AuthorInfo"><meta itemprop="name" content="小林"><meta itemprop="url" content="/people/lin"></div>'
     )
-    top = '<h1 class="QuestionHeader-title">怎么除锈？</h1><div class="QuestionRichText">铁锅<button>显示全部</button></div>'
+    top = '<h1 class="QuestionHeader-title">怎么除锈？</h1>'
+    top += '<div class="QuestionRichText">铁锅<button>显示全部</button></div>'
     (thread,) = parse(f'{top}<div class="AnswerItem">{author}</div>', url=f"{SITE}/question/7").threads
     assert thread.description == "铁锅"
     assert (thread.answers[0].author, thread.answers[0].author_url) == ("小林", f"{SITE}/people/lin")
