@@ -127,6 +127,9 @@ class Client:
                         yield oldest()
                 while queue:
                     yield oldest()
+            except KeyboardInterrupt:
+                self._progress.warn("Waiting for the open requests, so that their replies are kept.")
+                raise
             finally:
                 stop.set()
 

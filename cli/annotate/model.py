@@ -34,16 +34,17 @@ def model(
     as_json: JsonOption = False,
 ) -> None:
     """Let the recipe's language model mark items. Its marks never count as a person's."""
+    which = only.value if only else None
     if dry_run:
         with open_pipeline(folder) as pipeline:
-            estimate = pipeline.estimate_model_run(limit=limit, only=only and only.value, again=again)
+            estimate = pipeline.estimate_model_run(limit=limit, only=which, again=again)
         if as_json:
             show_json(asdict(estimate))
         else:
             _show_estimate(estimate)
         return
     with open_pipeline(folder) as pipeline:
-        run = pipeline.annotate_with_model(limit=limit, only=only and only.value, again=again, budget=budget)
+        run = pipeline.annotate_with_model(limit=limit, only=which, again=again, budget=budget)
         suggested = pipeline.suggest_from_model() if suggest else None
     say_set_aside(run.set_aside)
     if as_json:
@@ -74,7 +75,7 @@ def _show_estimate(estimate: "ModelEstimate") -> None:
 
 def _show_run(run: "ModelRun") -> None:
     if not run.items:
-        show(f"No item is left for {run.model} to mark. After a change of guidelines or examples, give --again.")
+        show(f"No item is left for {run.model} to mark. Select more, or give --again if the prompt has changed.")
         return
     usage, replies = run.usage, run.replies
     shown = plural(len(run.examples), "example")

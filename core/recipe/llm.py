@@ -1,9 +1,9 @@
 """The language model that marks, judges and competes."""
 
-from typing import Any, Self
+from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from .section import Section
 
@@ -34,7 +34,7 @@ class LlmSettings(Section):
     """The price of a million tokens received."""
     budget: float | None = Field(default=None, ge=0, examples=["budget = 5.0"])
     """The most that one run may spend at those prices."""
-    request: dict[str, Any] = Field(default={}, examples=['reasoning_effort = "low"'])
+    request: dict[str, JsonValue] = Field(default={}, examples=['[llm.request]\nreasoning_effort = "low"'])
     """Further fields for each request."""
 
     @field_validator("url")
@@ -50,7 +50,7 @@ class LlmSettings(Section):
 
     @field_validator("request")
     @classmethod
-    def _adds_only(cls, request: dict[str, Any]) -> dict[str, Any]:
+    def _adds_only(cls, request: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if ours := request.keys() & {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}:
             raise ValueError(f"remove {min(ours)}, which spanmill sets")
         return request

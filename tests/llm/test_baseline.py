@@ -91,11 +91,12 @@ def real_server(tmp_path, lacking):
         lacking(f"{SMALL_MODEL} cannot be downloaded")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    serve = [Path(sys.executable).with_name("transformers"), "serve", SMALL_MODEL, "--host", "127.0.0.1"]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", SMALL_MODEL, "--dtype", "float32"]
+    serve += ["--host", "127.0.0.1", "--port", str(port)]
     log = tmp_path / "server.log"
     with log.open("w") as output:
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        process = subprocess.Popen([*serve, "--port", str(port)], stdout=output, stderr=output, env=environment)
+        process = subprocess.Popen(serve, stdout=output, stderr=output, env=environment)
     try:
         while "Uvicorn running" not in log.read_text():
             assert process.poll() is None, log.read_text()
