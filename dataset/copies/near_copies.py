@@ -82,17 +82,25 @@ class Sketches:
         bands = signatures.view("<u4")
         least_equal = _HASHES * (threshold + (1 - threshold) / 256)  # Unequal values share a byte by chance.
         for band in range(_BANDS):
+            met = rows[_repeated(bands[:, band].copy()[rows])]
             # The next band breaks ties, which brings the likeliest pairs of a crowded band together.
-            keys = bands[rows, band].astype(np.uint64) << np.uint64(32) | bands[rows, (band + 1) % _BANDS]
+            keys = bands[met, band].astype(np.uint64) << np.uint64(32) | bands[met, (band + 1) % _BANDS]
             order = np.argsort(keys, kind="stable")
             for here, there in _neighbours(keys[order] >> np.uint64(32)):
-                first, second = rows[order[here]], rows[order[there]]
+                first, second = met[order[here]], met[order[there]]
                 alike = np.count_nonzero(signatures[first] == signatures[second], axis=1) >= least_equal
                 yield first[alike], second[alike]
 
     def groups(self, threshold: float) -> Indices:
         """For each text, the index of the first text of its group. A copy of a copy is in the group too."""
         return join(self.originals(), self.links(threshold))
+
+
+def _repeated(values: NDArray[np.uint32]) -> Indices:
+    """The places of the values that occur more than once. A plain sort finds them far quicker than a stable one."""
+    packed = np.sort(values.astype(np.uint64) << np.uint64(32) | np.arange(len(values), dtype=np.uint64))
+    same = np.flatnonzero(packed[1:] >> np.uint64(32) == packed[:-1] >> np.uint64(32))
+    return np.unique(packed[np.concatenate([same, same + 1])].astype(np.uint32)).astype(np.intp)
 
 
 def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:

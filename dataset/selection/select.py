@@ -122,19 +122,19 @@ def _filter_all(
     executor: Executor | None,
     progress: Progress,
 ) -> tuple[_Decisions, Candidates]:
-    candidates, numbers, scores, drops = Candidates(), [np.empty(0, np.int64)], [np.empty(0, np.float32)], []
+    candidates, numbers, scores, drops = Candidates(), bytearray(), bytearray(), []
     total, done = answer_count(workspace), 0
     rows = stored_answers(workspace, filter(None, pinned.values()))
     for filtered in in_jobs(executor, partial(_filter, settings, weights), rows, StoredAnswer._fields.index("text")):
         candidates.extend(filtered.passed)
-        numbers.append(filtered.numbers)
-        scores.append(filtered.scores)
+        numbers += filtered.numbers.tobytes()
+        scores += filtered.scores.tobytes()
         drops += filtered.drops.items()
         done += len(filtered.numbers)
         progress.update("Filtering answers", done, total)
     if done:
         progress.update("Filtering answers", done, done)
-    decisions = _Decisions(np.concatenate(numbers), np.concatenate(scores))
+    decisions = _Decisions(np.frombuffer(numbers, np.int64), np.frombuffer(scores, np.float32))
     for (step, reason), answers in drops:
         decisions.drop(step, reason, answers)
     return decisions, candidates

@@ -60,7 +60,7 @@ def write_report(workspace: Workspace, path: Path) -> None:
 def _histogram(workspace: Workspace) -> list[dict[str, int]]:
     """For each bin of the score, how many answers were kept, fell below the cut, or were dropped by something else."""
     rows = score_counts(workspace, _BINS)
-    bins = [dict.fromkeys((KEPT, "cut", "other"), 0) for _ in range(_BINS if rows else 0)]
+    bins = [{KEPT: 0, "cut": 0, "other": 0} for _ in range(_BINS if rows else 0)]
     for row in rows:
         bins[row.bin][KEPT if row.reason is None else "cut" if row.reason in _BELOW_THE_CUT else "other"] += row.answers
     return bins

@@ -66,9 +66,8 @@ def measure_answers(texts: Sequence[str], questions: Sequence[Question]) -> dict
     found["amounts"][asks] = _count(_column([lowered[row] for row in asks]), _AMOUNT)
 
     characters = np.array([len(text) for text in texts], np.float64)
-    wide = (
-        np.from_dlpack(call_function("binary_length", [column])) - characters
-    ) / 2  # In UTF-8, Chinese takes three bytes.
+    size = _numbers(call_function("binary_length", [column]))
+    wide = (size - characters) / 2  # In UTF-8, Chinese takes three bytes.
     found["words"] = wide / 1.5 + (characters - wide) / 6
 
     term_counts = np.array([len(question.terms) for question in questions], np.intp)
@@ -90,9 +89,11 @@ def _column(texts: list[str]) -> pa.Array:
 
 
 def _count(column: pa.Array, pattern: str) -> Floats:
-    return np.from_dlpack(call_function("count_substring_regex", [column], MatchSubstringOptions(pattern))).astype(
-        np.float64
-    )
+    return _numbers(call_function("count_substring_regex", [column], MatchSubstringOptions(pattern)))
+
+
+def _numbers(column: pa.Array) -> Floats:
+    return np.from_dlpack(column).astype(np.float64)
 
 
 def _joined(text: str, question: Question) -> float:
