@@ -134,8 +134,8 @@ def _parts(record: Thread | AnnotatedItem | Example) -> Iterator[tuple[str, str 
             yield "annotation", f"{annotation.annotator}: {annotation.flag or _spans(annotation.spans)}"
     else:
         for answer in record.answers[:_SHOWN_PARTS]:
-            likes = answer.likes is not None and plural(answer.likes, "like")
-            facts = ", ".join(filter(None, [likes, answer.accepted and "accepted", answer.author, answer.licence]))
+            likes = None if answer.likes is None else plural(answer.likes, "like")
+            facts = ", ".join(filter(None, [likes, "accepted" * answer.accepted, answer.author, answer.licence]))
             yield "answer", f"[{facts}] {answer.text}" if facts else answer.text
         if more := record.answers[_SHOWN_PARTS:]:
             yield "", f"and {plural(len(more), 'more answer')}"

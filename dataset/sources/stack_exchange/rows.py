@@ -35,7 +35,7 @@ def row_texts(file: InputFile) -> Iterator[str]:
 
 
 def attributes(row: str) -> dict[str, str]:
-    from lxml import etree
+    import lxml.etree as etree
 
     try:
         return dict(etree.fromstring(row if row.rstrip().endswith("/>") else f"{row}</row>").items())

@@ -112,7 +112,7 @@ class Cells:
         if type(value) is list and all(type(paragraph) is str for paragraph in value):
             text = "\n".join(filter(None, (self.text(paragraph, "answer") for paragraph in value)))
         else:
-            text = value if spans else self.text(value, "answer")
+            text = str(value) if spans else self.text(value, "answer")
         name, link = (None, None) if author is None else _author(cells[author])
         if name and self._html:
             name = self._without_html(name, self._html) or name

@@ -68,7 +68,7 @@ class Columns(NamedTuple):
         yield "question", header[self.question]
         for answer in self.answers:
             yield from answer.named(header).items()
-        yield from ((field, header[at]) for field in _OF_A_THREAD if (at := getattr(self, field)) is not None)
+        yield from ((field, header[at]) for field, at in zip(_OF_A_THREAD, self[2:], strict=True) if at is not None)
 
 
 class Names:
