@@ -7,18 +7,13 @@ from urllib.parse import unquote
 from ....core.errors import SpanmillError
 from ....core.executor import batched
 from ....core.files import InputFile
-from ....core.output import to_json
 from ....core.progress import Progress
+from ....core.store.texts import texts_by_id, texts_by_url
 from ....core.workspace import Workspace
 from ...copies.near_copies import Sketches, sketch
 from ..masking import masked_text
 
 _BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:www\.)?")
-_TEXTS_BY_ID = """
-    WITH listed AS (SELECT value FROM json_each(?))
-    SELECT id, context FROM items WHERE id IN listed
-    UNION ALL SELECT id, text FROM answers WHERE id IN listed
-    UNION ALL SELECT threads.id, text FROM threads JOIN answers ON thread = threads.number WHERE threads.id IN listed"""
 
 
 class Takedown:
@@ -51,18 +46,9 @@ class Takedown:
         return {row: listed[group] for row, group in enumerate(groups[:count]) if group in listed}
 
     def _listed_texts(self) -> Iterator[tuple[str, str]]:
-        db = self._workspace.db
-        yield from db.execute(_TEXTS_BY_ID, (to_json(self._entries),))
-        if not self._pages:
-            return
-        for number, url in db.execute("SELECT number, url FROM threads WHERE url IS NOT NULL"):
-            if entry := self._entry_for(url):
-                yield from (
-                    (entry, row[0]) for row in db.execute("SELECT text FROM answers WHERE thread = ?", (number,))
-                )
-        for url, context in db.execute("SELECT url, context FROM items WHERE url IS NOT NULL AND state != 'selected'"):
-            if entry := self._entry_for(url):
-                yield entry, context
+        yield from texts_by_id(self._workspace, self._entries)
+        if self._pages:
+            yield from texts_by_url(self._workspace, self._entry_for)
 
     def _entry_for(self, url: str) -> str | None:
         """A query string tells pages apart only if both URLs have one: often it just says where a visitor came from."""
