@@ -25,12 +25,12 @@ from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
 from ..selection.wording import how_chosen
 from .card import write_card
-from .changes import settle_labels
-from .contents import Contents
 from .masking import masked_values, public_id
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
 from .versions import check_version, finish_interrupted, new_version, versions
+from .writing.changes import settle_labels
+from .writing.contents import Contents
 
 _LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
 _REMEDIES = {

@@ -14,7 +14,7 @@ from ...formats import FORMATS
 from ...formats.json_files import read_entries
 from ...formats.reading import ReadExample, read_records
 from ...manifest import OWN_FORMAT
-from ..votes import VOTES
+from ..writing.votes import VOTES
 from .report import Report
 
 _OF_WRONG_SHAPE = (BadRecord, LookupError, TypeError, AttributeError, ValueError)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...core.records import Example
-from ...core.store.examples import released_votes
-from ...core.workspace import Workspace
-from .masking import as_released
+from ....core.records import Example
+from ....core.store.examples import released_votes
+from ....core.workspace import Workspace
+from ..masking import as_released
 
 VOTES = "votes"
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ...core.records import Example
-from ...core.store.examples import kept_count, relabellings, store_released_labels
-from ...core.store.spans import unpack_spans
-from ...core.workspace import Workspace
-from .masking import as_released, public_id
+from ....core.records import Example
+from ....core.store.examples import kept_count, relabellings, store_released_labels
+from ....core.store.spans import unpack_spans
+from ....core.workspace import Workspace
+from ..masking import as_released, public_id
 
 
 def settle_labels(workspace: Workspace, number: int, relabel: bool) -> dict[str, Any] | None:
