@@ -103,6 +103,8 @@ def release(
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
         write_card(folder, workspace.releases / previous if previous else None)
+    if changes:
+        _warn_of_changed_benchmark(changes, progress)
     if previous:
         with suppress(BadFile, LookupError):  # This release is whole, whatever has become of that one.
             _warn_of_changed_texts(manifest, read_manifest(workspace.releases / previous), progress)
@@ -144,6 +146,15 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
         "privacy": recipe.privacy.model_dump(mode="json"),
         "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
     }
+
+
+def _warn_of_changed_benchmark(changes: dict[str, Any], progress: Progress) -> None:
+    relabelled, removed = (sum(one["split"] != "train" for one in changes[key]) for key in ("relabelled", "removed"))
+    if relabelled or removed:
+        progress.warn(
+            f"Valid and test have changed since {changes['since']}: {relabelled:,} relabelled and {removed:,} removed. "
+            "Scores on the two versions cannot be compared."
+        )
 
 
 def _warn_of_changed_texts(manifest: dict[str, Any], previous: dict[str, Any], progress: Progress) -> None:

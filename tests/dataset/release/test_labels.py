@@ -11,7 +11,7 @@ from made_up_text import configure, example, hanzi, release, released, take, thr
 
 from spanmill import Pipeline
 from spanmill.core.errors import SpanmillError
-from spanmill.core.progress import SILENT, Progress
+from spanmill.core.progress import SILENT, Progress, ProgressBars
 from spanmill.core.records import Answer, Span
 from spanmill.core.store.items import add_label
 from spanmill.dataset.release import build
@@ -89,11 +89,12 @@ def test_an_examples_own_annotations_and_its_adjudication_do_change_it(grown):
     assert list(listed(release(grown, "3"), "adjudication")) == [adjudicated["id"]]
 
 
-def test_another_merge_setting_relabels_and_a_higher_threshold_removes(workspace):
+def test_another_merge_setting_relabels_and_a_higher_threshold_removes(workspace, caplog):
     take(workspace, first_batch())
     release(workspace, "1")
     configure(workspace, agreement={"merge": "union", "threshold": 0.6})
-    manifest = release(workspace, "2")
+    manifest = Pipeline(workspace, ProgressBars()).release("2").manifest
+    assert "Valid and test have changed since 1:" in caplog.text
     assert listed(manifest, "merge_setting") == changed(workspace, "1", "2")
     first, second = released(workspace, "1"), released(workspace, "2")
     gone = [{"id": id, "split": first[id]["split"]} for id in sorted(first.keys() - second.keys())]
