@@ -294,8 +294,7 @@ def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, m
     script = f"""if True:
         import os, pathlib, sys
         from spanmill import Pipeline
-        from spanmill.dataset.formats import FORMATS
-from spanmill.dataset.release import build
+        from spanmill.dataset.release import build
         {moment} = lambda *_: os._exit(9)
         Pipeline.open(sys.argv[1]).release("1")"""
     assert subprocess.run([sys.executable, "-c", script, workspace.root]).returncode == 9
