@@ -25,6 +25,7 @@ REASONS = REFUSALS | {
     "cut_off": "the page is cut off before its end; save or fetch it again",
     "captcha": "the site sent a captcha or a browser check; try again later, or import pages saved from a browser",
     "login": "the site asks for a login; import pages saved from a browser",
+    "too_frequent": "the site says that requests come too often; try again later with a longer --delay",
     "deleted": "the site says that the page is gone",
     "withheld": "the site withholds this article",
     "needs_script": "the posts are loaded by a script; import the page as saved from a browser",
