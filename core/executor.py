@@ -11,6 +11,8 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from .. import __version__
@@ -27,6 +29,21 @@ CLUSTER_PATIENCE = 10
 _MOST_ON_WINDOWS = 61  # It can wait on no more processes at once.
 
 
+class _Worker(SpawnProcess):
+    """It does not import the user's script again, so that a script needs no `if __name__ == "__main__"`."""
+
+    def start(self) -> None:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = script
+
+
+class _Spawning(SpawnContext):
+    Process = _Worker  # pyright: ignore[reportAssignmentType]
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -36,7 +53,7 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
     """The Dask scheduler at `cluster`, or else local processes, which start only when given work."""
     if cluster is None:
         workers = min(workers or cores(), _MOST_ON_WINDOWS) if sys.platform == "win32" else workers or cores()
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+        pool = ProcessPoolExecutor(workers, _Spawning(), _follow_parent)
         try:
             yield pool
         except BrokenExecutor as error:

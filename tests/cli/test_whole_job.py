@@ -2,23 +2,13 @@
 
 import json
 import shutil
-import subprocess
 from itertools import pairwise
 
 import pytest
 
 from spanmill.core.workspace import Workspace
 
-pytestmark = pytest.mark.xdist_group("demo")
-
-
-@pytest.fixture(scope="module")
-def demo(command, tmp_path_factory):
-    """The demo where no encoder is to be had: its folder, and what it printed."""
-    folder, no_encoder = tmp_path_factory.mktemp("demo"), tmp_path_factory.mktemp("no-encoder")
-    result = subprocess.run([command, "demo", folder, "--encoder", no_encoder], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return folder, result.stdout + result.stderr
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("demo")]
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 import math
 import os
 import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
@@ -72,3 +74,12 @@ def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
     monkeypatch.setattr(executor, "ProcessPoolExecutor", lambda size, *_: asked.append(size) or ThreadPoolExecutor())
     with open_executor():
         assert asked == [61]
+
+
+def test_workers_do_not_run_the_users_script_again(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from spanmill.core.executor import open_executor, ordered_map\n"
+        "with open_executor(workers=1) as pool:\n"
+        "    print(list(ordered_map(pool, abs, [-1, -2])))\n"
+    )
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "[1, 2]\n"
