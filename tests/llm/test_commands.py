@@ -3,10 +3,11 @@
 import json
 
 import pytest
-from campaign_items import add_fruit_items, annotate
+from campaign_items import add_fruit_items, annotate, fruit_item, spans_of
 from scripted_model import FRUIT, NAME, ScriptedModel, set_recipe
 
-from spanmill import Pipeline
+from spanmill import Example, Pipeline
+from spanmill.dataset.formats import write_examples
 
 
 @pytest.fixture
@@ -59,3 +60,33 @@ def test_the_judge_reads_only_the_shortlist_and_never_in_a_dry_run(served, cli, 
     selected = cli("select", "-w", workspace.root, "--json").json()
     assert selected["items"] == 1 and "judged_no" in str(selected["funnel"])
     assert {request.passage for request in server.received} == {*list(answers.values())[:2]}
+
+
+@pytest.fixture
+def splits(tmp_path):
+    for name, numbers in {"train": range(4), "valid": [4], "test": [5, 6]}.items():
+        items = map(fruit_item, numbers)
+        examples = [Example(i.id, i.question, i.context, spans_of(i.context, "苹果", "香蕉")) for i in items]
+        write_examples(examples, tmp_path / "1.0" / f"{name}.json")
+    return tmp_path / "1.0"
+
+
+def test_predict_writes_offsets_and_leaves_out_a_reply_that_cannot_be_read(served, splits, cli, tmp_path):
+    workspace, server = served
+    server.script = lambda request: FRUIT if request.passage == fruit_item(5).context else "Hello"
+    run = cli("predict", "llm", splits / "test.json", "--out", tmp_path / "llm.jsonl", "-w", workspace.root)
+    (line,) = map(json.loads, (tmp_path / "llm.jsonl").read_text("utf-8").splitlines())
+    assert [(span["start"], span["text"]) for span in line["spans"]] == [(5, "苹果"), (8, "香蕉")]
+    assert "1 of 2 replies were set aside" in run.err
+
+
+def test_benchmark_has_zero_and_few_shot_rows_whose_shots_come_from_train(served, splits, cli, tmp_path):
+    workspace, server = served
+    server.script = lambda request: FRUIT if len(request.body["messages"]) > 2 else '{"spans": ["苹果", "西瓜"]}'
+    options = ("--models", "llm,llm:shots=2", "--no-blind", "--out", tmp_path / "out", "-w", workspace.root, "--json")
+    rows = {row["name"]: row for row in cli("benchmark", splits, *options).json()["rows"]}
+    zero, few = rows[f"{NAME}, zero-shot"], rows[f"{NAME}, 2-shot"]
+    assert (zero["unplaced_quotes"], few["unplaced_quotes"]) == (0.5, 0)
+    assert [round(row["scores"]["exact_match_f1"]["mean"]) for row in (zero, few)] == [67, 100]
+    openings = str([request.body["messages"][:-1] for request in server.received])
+    assert not any(fruit_item(number).context in openings for number in (4, 5, 6))
