@@ -102,8 +102,7 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
             if style >= _RAISED:
                 text = _off_the_line(text, style, pieces[-1] if pieces else "")
             if style & _PREFORMATTED:
-                *whole, text = f"{text}.".splitlines()  # The stop keeps a last empty line.
-                text = text[:-1]
+                *whole, text = text.split("\n")
                 for line in whole:
                     rows += () if pieces else [(block, pieces, styles)]
                     pieces.append(line)

@@ -83,7 +83,7 @@ def _by_id(nodes: list[Node]) -> dict[str | None, Node]:
 
 def _is_accepted(body: Node, box: Node) -> bool:
     """Whether the asker's badge stands in the answer's box, outside its text. The top slot is no acceptance."""
-    badges = len(_BADGE.findall(box.text()))
+    badges = len(_BADGE.findall(text)) if "提问者" in (text := box.text()) else 0
     return badges > 0 and badges > len(_BADGE.findall(body.text()))
 
 
