@@ -19,5 +19,5 @@ def command(
     Pipeline.create(folder, recipe).close()
     say(f"Made the workspace {folder}; its settings are in {folder / RECIPE_FILE}.")
     say(
-        "Next, in that folder: `build-dataset import PATH` for dumps, tables or saved pages, or `build-dataset crawl URL`."
+        "Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`."
     )

@@ -46,6 +46,12 @@ def find_threads(workspace: Workspace, key: str, pages: list[str]) -> list[Store
     return []
 
 
+def questions_under(workspace: Workspace, prefix: str, limit: int) -> dict[str, str]:
+    """By URL, the questions of some threads whose URL starts so."""
+    query = "SELECT url, question FROM threads WHERE url >= ?1 AND url < ?1 || char(0x10FFFF) LIMIT ?2"
+    return dict(workspace.db.execute(query, (prefix, limit)))
+
+
 def answers_of(workspace: Workspace, thread: StoredThread) -> list[StoredAnswer]:
     rows = workspace.db.execute(f"{_ANSWERS} WHERE thread = ? ORDER BY answers.number", (thread.number,))
     return list(map(StoredAnswer._make, rows))

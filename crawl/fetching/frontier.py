@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from ...core.store.lookup import questions_under
 from ...core.workspace import Workspace
 from ..page import Page
 from ..urls import Token, token_in
@@ -38,7 +39,7 @@ class Frontier:
     """
 
     def __init__(self, workspace: Workspace, seed: int) -> None:
-        self._db = workspace.db
+        self._workspace, self._db = workspace, workspace.db
         self._seed = str(seed).encode()
         self.hosts = {name for (name,) in self._db.execute("SELECT name FROM hosts")}
         self.grown: set[str] = set()
@@ -123,9 +124,8 @@ class Frontier:
 
     def twins(self, token: Token) -> list[str]:
         """The questions that are stored from addresses that differ only in this token."""
-        query = "SELECT url, question FROM threads WHERE url >= ? AND url < ? LIMIT 50"
-        rows = self._db.execute(query, (token.before, token.before + _LAST))
-        return [question for url, question in rows if token_in(url) == token]
+        nearby = questions_under(self._workspace, token.before, limit=50)
+        return [question for url, question in nearby.items() if token_in(url) == token]
 
     def pauses(self) -> dict[str, float]:
         return dict(self._db.execute("SELECT name, paused_until FROM hosts"))
