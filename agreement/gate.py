@@ -13,7 +13,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 LEAST_TO_RESCUE = 10
 """Passing items, by which the bar for a rescue is set."""
-_RESCUE_QUANTILE = 0.3
+_RESCUE_QUANTILE = 0.25
 _RESCUE_FLOOR = 2 / 3
 """Of the passing items' mean expected character F1."""
 
@@ -61,7 +61,7 @@ class Gate:
 
     @cached_property
     def rescue_bar(self) -> float | None:
-        """The trust that 70% of the passing items reach. Failed items that reach it are as exact, on the whole."""
+        """The trust that three quarters of the passing items reach. Failed items that reach it are about as exact."""
         trust = self.measures["trust"][self.gave("pass") & (self.measures["trust"] > 0)]
         if self.by == "trust" or len(trust) < LEAST_TO_RESCUE:
             return None

@@ -24,6 +24,8 @@ class Forecast(NamedTuple):
     """For each candidate, the chance that a further annotator draws exactly it."""
     covered: Array
     """The share of it that they would mark."""
+    spans: Array
+    """For each item, how many spans they would draw."""
 
 
 class FurtherAnnotator:
@@ -32,14 +34,19 @@ class FurtherAnnotator:
     def __init__(self, sample: Sequence[Poll]) -> None:
         lengths = np.log(np.concatenate([votes.end - votes.start for _, votes, _ in sample]))
         self._lengths = Lengths(lengths.mean(), max(lengths.std(), 0.1)) if len(lengths) else Lengths(0, 1)
+        counts = np.concatenate([marks.span_counts for marks, _, _ in sample])
+        self._usual_spans = counts.sum() / max(len(counts), 1)
         parts = [self._training_rows(poll, _MOST_ROWS // len(sample)) for poll in sample]
         rows, records, care, *outcomes = map(np.concatenate, zip(*parts, strict=True))
         starts = np.array(list(STARTING_WEIGHTS.values())).T
         self._drawn, self._covered = (_fit(rows, records, care, *pair) for pair in zip(outcomes, starts, strict=True))
 
     def forecast(self, poll: Poll) -> Forecast:
-        rows = features(poll, self._lengths)
-        return Forecast(sigmoid(rows @ self._drawn), sigmoid(rows @ self._covered))
+        rows, marks = features(poll, self._lengths), poll.marks
+        # The item's mean, drawn towards the crowd's as if by half an annotator who did the usual.
+        own, pull = marks.per_item(marks.span_counts) / np.maximum(marks.raters, 1), 1 / (2 * marks.raters + 1)
+        spans = own ** (1 - pull) * self._usual_spans**pull
+        return Forecast(sigmoid(rows @ self._drawn), sigmoid(rows @ self._covered), spans)
 
     def _training_rows(self, poll: Poll, most: int) -> tuple[Array, ...]:
         """A training row hides one vote on a candidate that someone else drew."""

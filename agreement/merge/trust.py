@@ -19,8 +19,8 @@ class Trust(NamedTuple):
 
 
 def assess_trust(poll: Poll, forecast: Forecast, chosen: Array) -> Trust:
-    """trust = 2 Σ p / (merged spans + the annotators' mean number of spans), where p is the chance that a further
-    annotator draws a merged span. Two spans with p = 0.6, from people who drew 2, 2 and 5, give 2.4 / 5 = 0.48.
+    """trust = 2 Σ p / (merged spans + the further annotator's spans), where p is the chance that they draw a merged
+    span. Two spans with p = 0.6, where they would draw three, give 2.4 / 5 = 0.48.
 
     It is a share of the spans and not the chance that all are right, so many spans cost nothing. An answer
     without spans scores no hit and gets 0, or the items with least to find would be the most trusted.
@@ -28,7 +28,7 @@ def assess_trust(poll: Poll, forecast: Forecast, chosen: Array) -> Trust:
     marks, votes, _ = poll
     count = len(marks.ids)
     ours = np.bincount(votes.item[chosen], minlength=count)
-    theirs = marks.per_item(marks.span_counts) / np.maximum(marks.raters, 1)
+    theirs = forecast.spans
     hits = np.minimum(sums(votes.item[chosen], forecast.drawn[chosen], count), theirs)
     trust = 2 * hits / np.maximum(ours + theirs, 1) * ~marks.rejected
 
