@@ -116,9 +116,9 @@ class Importing(Steps):
                     if pages.recognises(job):
                         yield job.file
                     else:
-                        records, before = _LikesWatch(read_records(job)), intake.added["answers"]
-                        intake.take(self.progress.track("Importing records", records), job.file.name)
-                        if records.none_has_likes and intake.added["answers"] > before:
+                        answers, liked = intake.added["answers"], intake.threads_with_likes
+                        intake.take(self.progress.track("Importing records", read_records(job)), job.file.name)
+                        if intake.added["answers"] > answers and intake.threads_with_likes == liked:
                             without_likes.append(job.file.name)
                     if job.layout.kind:
                         groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
@@ -170,7 +170,9 @@ def preview_files(
         else:
             is_shown = str(job.layout) in previews and previews[str(job.layout)].records
             found = [] if is_shown else list(islice(pages.read(job, recipe), _PREVIEW_READS))
-        preview.records = [record for record in found if not isinstance(record, SetAside)][:PREVIEW_RECORDS]
+        preview.records = [record for record in found if isinstance(record, Thread | AnnotatedItem | Example)][
+            :PREVIEW_RECORDS
+        ]
         preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
         # A file with troubles of its own is shown by itself.
         troubles = [line.replace(job.file.name, "") for line in (*map(str, preview.set_aside), *preview.warnings)]
@@ -206,23 +208,6 @@ class _Warnings(Progress):
 
     def warn(self, message: str) -> None:
         self._kept.append(message)
-
-
-class _LikesWatch:
-    """Passes records on, and notices whether they hold answers of which none has likes."""
-
-    def __init__(self, records: Iterable[Any]) -> None:
-        self._records = iter(records)
-        self.none_has_likes = False
-
-    def __iter__(self) -> Iterator[Any]:
-        for record in self._records:
-            answers = record.answers if isinstance(record, Thread) else ()
-            self.none_has_likes |= bool(answers)
-            yield record
-            if any(answer.likes is not None for answer in answers):
-                self.none_has_likes = False
-                yield from self._records
 
 
 def _advice_on_likes(files: list[str], recipe: Recipe) -> str:

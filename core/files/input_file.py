@@ -124,7 +124,7 @@ class InputFile:
         """As the first stretch that is not plain ASCII shows it."""
         block = self.head
         if len(block) == HEAD_BYTES:
-            with self.open() as stream:
+            with self.open() as stream, suppress(compression.Damaged):
                 blocks = (stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES) for _ in range(_SEARCHED_BLOCKS))
                 block = block if b"\0" in block else next((block for block in blocks if not block.isascii()), block)
         return text_encoding(block, self.named_encoding)
@@ -179,7 +179,9 @@ class InputFile:
     def is_json(self) -> bool:
         return self.suffix in (".json", ".jsonl", ".ndjson") or bool(_JSON_OPENING.match(self.head_text))
 
-    def _is_json_lines(self) -> bool:
+    @property
+    def is_json_lines(self) -> bool:
+        """Of a JSON file, whether it has a record on each line."""
         first, rest = [*re.split(r"[\r\n]+", self.head_text.lstrip(), maxsplit=1), ""][:2]
         if self.suffix in (".jsonl", ".ndjson"):
             return not (_LIST_OPENING.match(self.head_text) or first.rstrip().endswith(("{", "[")))
@@ -194,7 +196,7 @@ class InputFile:
 
         None if it is JSON Lines.
         """
-        if self._is_json_lines():
+        if self.is_json_lines:
             return None
         with self.open_text() as stream:
             text = stream.read(MAX_DOCUMENT_CHARACTERS + 1)
@@ -218,7 +220,7 @@ class InputFile:
             return
         document = self.document
         if document is None:
-            yield from self._json_lines()
+            yield from json_lines(self.name, self.lines())
             return
         if isinstance(document, dict) and isinstance(document.get("data"), list):
             document = document["data"]
@@ -251,20 +253,6 @@ class InputFile:
                     position = end
                     yield value
 
-    def _json_lines(self) -> Iterator[tuple[str, Any] | SetAside]:
-        for number, line in enumerate(self.lines(), 1):
-            if isinstance(line, BadRecord):
-                yield SetAside(self.name, f"line {number}", line.reason, str(line))
-            elif not line.isspace():
-                try:
-                    yield f"line {number}", _parse_line(line)
-                except (ValueError, RecursionError) as error:
-                    cause = (
-                        f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
-                    )
-                    message = f"not valid JSON ({cause}); mend the line, or copy the file again if it is cut off"
-                    yield SetAside(self.name, f"line {number}", "not_json", message, line.strip())
-
     def sample(self, size: int = 20) -> list[dict[str, Any]]:
         """The first JSON objects, from which a reader tells whether the file is its kind."""
         entries = islice(self.json_entries() if self.is_json else (), 1000 + size)
@@ -284,6 +272,20 @@ class InputFile:
                 yield from build(value)
             except BadRecord as error:
                 yield SetAside(self.name, place, error.reason, str(error), json.dumps(value, ensure_ascii=False))
+
+
+def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) -> Iterator[tuple[str, Any] | SetAside]:
+    """The value on each line, with its place."""
+    for number, line in enumerate(lines, first):
+        if isinstance(line, BadRecord):
+            yield SetAside(source, f"line {number}", line.reason, str(line))
+        elif not line.isspace():
+            try:
+                yield f"line {number}", _parse_line(line)
+            except (ValueError, RecursionError) as error:
+                cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
+                message = f"not valid JSON ({cause}); mend the line, or copy the file again if it is cut off"
+                yield SetAside(source, f"line {number}", "not_json", message, line.strip())
 
 
 def _parse_line(line: str) -> Any:

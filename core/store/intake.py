@@ -14,7 +14,7 @@ from .items import add_item, add_label
 from .set_aside import set_aside
 from .threads import PackedThread, add_packed_threads, next_edition
 
-Record = Thread | AnnotatedItem | Example | SetAside
+Record = Thread | PackedThread | AnnotatedItem | Example | SetAside
 
 # A commit writes each page of an index that was touched, so threads, which come by the million, share large ones.
 _CHARACTERS_PER_TRANSACTION = 8_000_000
@@ -31,6 +31,7 @@ class Intake:
     """Whether examples are hidden tests for annotators, not data to release."""
     added: Counter[str] = field(default_factory=Counter)
     repeats: int = 0
+    threads_with_likes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     first_set_aside: list[SetAside] = field(default_factory=list)
 
@@ -52,6 +53,7 @@ class Intake:
         added = add_packed_threads(self.workspace, threads, edition=self._edition)
         self.repeats += added.pop("repeats", 0)
         self.added += added
+        self.threads_with_likes += sum(thread.has_likes for thread in threads)
 
     def note_set_aside(self, record: SetAside) -> None:
         """Count a record that is stored as set aside already."""

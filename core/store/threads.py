@@ -15,19 +15,22 @@ _ANSWER_COLUMNS += ("confidence", "parts")
 
 
 class PackedThread(NamedTuple):
-    """A thread as its rows. A large batch of these costs the garbage collector far less than one of records."""
+    """A thread as its rows. These travel between processes, and wait in a batch, far more cheaply than records."""
 
     row: tuple[Any, ...]
     answers: tuple[tuple[Any, ...], ...]
     characters: int
+    has_likes: bool
 
     @classmethod
     def of(cls, thread: Thread) -> "PackedThread":
         thread_id, answers, characters = thread.id, [], len(thread.description or "")
+        has_likes = False
         earlier: dict[tuple[str, str], int] = {}
         for answer in thread.answers:
             key, text = answer.key, answer.text
             characters += len(text)
+            has_likes |= answer.likes is not None
             place = earlier[key, text] = earlier.get((key, text), 0) + 1  # Two people can post the very same words.
             answers.append(
                 (
@@ -46,7 +49,7 @@ class PackedThread(NamedTuple):
                 )
             )
         row = (thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description)
-        return cls(row, tuple(answers), characters)
+        return cls(row, tuple(answers), characters, has_likes)
 
 
 class _Table(NamedTuple):
@@ -121,10 +124,10 @@ def add_packed_threads(
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
         _THREADS.store(workspace, [thread.row for thread in threads])
         numbers = _numbers(workspace, [thread.row[0] for thread in threads])
-        rows = [(*answer, numbers[row[0]], page, edition) for row, answers, _ in threads for answer in answers]
+        rows = [(*answer, numbers[row[0]], page, edition) for row, answers, _, _ in threads for answer in answers]
         _ANSWERS.store(workspace, rows)
         if edition:
-            known = ((numbers[row[0]], answers) for row, answers, _ in threads if numbers[row[0]] <= last_thread)
+            known = ((numbers[row[0]], answers) for row, answers, _, _ in threads if numbers[row[0]] <= last_thread)
             _put_older_behind(workspace, known, edition)
         if db.total_changes != before:
             workspace.touch("threads")

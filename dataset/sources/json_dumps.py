@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from ...core.records import SetAside, Thread
+from ...core.records import Thread
+from ...core.store.intake import Record
 from . import tables
 from .file_import import FileImport
 from .tables import objects
@@ -49,8 +51,10 @@ def recognises(job: FileImport) -> bool:
     return not job.gold and _name(job) is not None
 
 
-def read(job: FileImport) -> Iterator[Thread | SetAside]:
+def read(job: FileImport) -> Iterator[Record]:
     name = job.layout.kind = _name(job) or ""
-    dump = _DUMPS[name]
-    for record in tables.read(replace(job, mapping={**dump.mapping, **job.mapping})):
-        yield record if isinstance(record, SetAside) else dump.mend(replace(record, site=record.site or name))
+    return tables.read(replace(job, mapping={**_DUMPS[name].mapping, **job.mapping}), partial(_finished, name))
+
+
+def _finished(name: str, thread: Thread) -> Thread:
+    return _DUMPS[name].mend(replace(thread, site=thread.site or name))

@@ -17,6 +17,7 @@ from spanmill.core.progress import Progress
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
 from spanmill.dataset.sources import tables
+from spanmill.dataset.sources.tables import sections
 from spanmill.pipeline.importers import FileImport
 from spanmill.pipeline.importers.pages import HTML
 
@@ -156,6 +157,15 @@ def test_the_other_columns_are_read_and_text_is_cleaned(read):
     table += "http://a/1,美食,站,如何  煮饭,\u200b加水 ,-2,是\n,,,如何 煮饭,焖,3k,FALSE\n"
     answers = (Answer("加水", -2, True), Answer("焖", 3000))
     assert read(table) == [Thread("如何 煮饭", answers, "http://a/1", "站", "美食")]
+
+
+def test_where_sections_part_changes_nothing(read, monkeypatch):
+    table = "q,a,likes\n甲,一,多\n,二,1\n乙,三,多\n乙,三,1\n丙,四,1\n,五,1\n丁,,1\n"
+    whole = (read(table), read.set_aside, read.warnings[:])
+    assert whole[1] == [("row 7", "no_question"), ("row 8", "no_answer")]
+    read.warnings.clear()
+    monkeypatch.setattr(sections, "CHARACTERS", 1)
+    assert (read(table), read.set_aside, read.warnings) == whole
 
 
 def test_rows_far_apart_give_threads_with_one_id(read):

@@ -11,8 +11,9 @@ import py7zr
 import pytest
 from loopback_site import question as question_page
 
-from spanmill import Answer, Thread
+from spanmill import Answer, Pipeline, Thread
 from spanmill.core.progress import Progress
+from spanmill.dataset.sources import stack_exchange, tables
 from spanmill.pipeline import importers
 from spanmill.pipeline.importing import NothingImported, preview_files
 
@@ -192,6 +193,30 @@ def test_the_text_that_came_last_beats_its_older_copy(pipeline, save, typos):
         assert list(pipeline.workspace.rows("SELECT context FROM items WHERE state = 'selected'")) == [(text,)]
 
 
+@pytest.mark.slow
+def test_workers_store_what_one_process_does(pipeline, save, tmp_path, monkeypatch):
+    records = [
+        {"qid": 1, "title": "求助", "desc": f"{n % 3 or ''}", "star": n, "content": f"<p>{n}</p>"} for n in range(9)
+    ]
+    paths = save("a.jsonl", *records, "{\n"), save("b.csv", "q,a\n甲,一\n,二\n乙,\n丙,三\n"), save("Posts.xml", POSTS)
+    alone = pipeline.import_files(*paths)
+    monkeypatch.setattr(tables, "BYTES_FOR_WORKERS", 0)
+    monkeypatch.setattr(tables.sections, "CHARACTERS", 1)
+    monkeypatch.setattr(stack_exchange, "_CHARACTERS_PER_JOB", 1)
+    with Pipeline.create(tmp_path / "other", progress=Heard()) as other:
+        assert other.import_files(*paths) == alone
+        assert other.progress.warnings == pipeline.progress.warnings
+        columns = "answers.id, text, likes, site, description"
+        assert stored(other, columns) == stored(pipeline, columns)
+
+
+def test_the_rows_before_a_cut_in_a_compressed_table_go_in(pipeline, save):
+    rows = "".join(f"question {n},{'answer ' * 300}{n}\n" for n in range(1500))
+    (path := save("a.csv.gz")).write_bytes(gzip.compress(f"q,a\n{rows}".encode(), 1)[:-300])
+    result = pipeline.import_files(path)
+    assert result.added["answers"] > 1400 and result.set_aside == {"unreadable_file": 1}
+
+
 PASSAGE = "The tea of the hills is picked in spring, and dried in the sun."
 
 
@@ -260,7 +285,7 @@ def test_pages_and_tables_in_one_archive_are_previewed_by_kind_and_imported(pipe
 def test_an_installed_package_adds_a_format_in_one_file(pipeline, save, tmp_path, monkeypatch):
     save(
         "faq_importer.py",
-        "from spanmill import Answer, Thread\n",
+        "from spanmill import Answer, Pipeline, Thread\n",
         "recognises = lambda job: job.file.suffix == '.faq'\n",
         "read = lambda job: [Thread(q, (Answer(a, 1),)) for q, a in (line.split() for line in job.file.lines())]\n",
     )

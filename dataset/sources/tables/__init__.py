@@ -1,19 +1,23 @@
 """Questions, answers and likes from tables: CSV, TSV, workbooks, JSON and Parquet."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ....core.errors import BadFile
-from ....core.records import Answer, SetAside, Thread, stable_id
+from ....core.executor import ordered_map
+from ....core.records import SetAside, Thread, stable_id
+from ....core.store.threads import PackedThread
 from ..file_import import FileImport
 from . import delimited, objects, workbook
-from .cells import Cells, Entry
+from .cells import Cells
 from .columns import Names
-from .rows import sheet_entries
+from .rows import sheet_sections
+from .sections import Section, SectionReader, is_vague
 
 __all__ = ["read", "recognises"]
 
-_LONGEST_VAGUE_TITLE = 30
+BYTES_FOR_WORKERS = 1 << 24
+"""A smaller file is read before workers could start."""
 
 
 def recognises(job: FileImport) -> bool:
@@ -24,56 +28,53 @@ def recognises(job: FileImport) -> bool:
     return delimited.separator(file, Names(file.name, job.mapping)) is not None or delimited.looks_delimited(file)
 
 
-def read(job: FileImport) -> Iterator[Thread | SetAside]:
-    """The table's threads, streamed.
+def read(
+    job: FileImport, finish: Callable[[Thread], Thread] | None = None
+) -> Iterator[Thread | PackedThread | SetAside]:
+    """The table's threads, streamed, each as `finish` leaves it. Workers hand theirs back packed for the store.
 
     Neighbouring rows of one question make one thread. Rows further apart make threads with the same id, which
     the workspace joins.
     """
-    file, cells = job.file, Cells(job)
-    if workbook.recognises(file):
-        found = workbook.entries(file, cells)
-    elif objects.is_parquet(file):
-        found = objects.entries(file, cells)
-    else:
-        job.layout.encoding = None if file.encoding.startswith("utf-8") else file.encoding
-        rows = delimited.rows(file, cells.names, cells.doubts)
-        found = objects.entries(file, cells) if file.is_json else sheet_entries(file.name, "", rows, cells)
-    if (first := next(found, None)) is None:
-        raise BadFile(f"{file.name}: the table has no rows. Check that it was saved whole.")
+    file, cells = job.file, Cells(job.file.name, job.mapping, job.html, job.layout)
+    is_parsed_here = objects.is_parquet(file) or (file.is_json and not file.is_json_lines)
+    executor = job.executor if file.size >= BYTES_FOR_WORKERS and not is_parsed_here else None
+    reader = SectionReader(file.name, job.mapping, job.html, finish, packs=executor is not None)
+    faults: list[BadFile] = []
+    descriptions: dict[int, int] = {}
+    is_empty = True
     try:
-        yield from _threads(chain([first], found))
+        for records, doubts in ordered_map(executor, reader, _sections(job, cells, faults)):
+            cells.doubts.update(doubts)
+            is_empty &= not records
+            yield from (_told_apart(one, descriptions) if isinstance(one, Thread) else one for one in records)
     finally:  # A preview stops early.
         for doubt in cells.doubts:
             job.warn(doubt)
+    if faults or is_empty:
+        raise faults[0] if faults else BadFile(f"{file.name}: the table has no rows. Check that it was saved whole.")
 
 
-def _threads(entries: Iterable[Entry | SetAside]) -> Iterator[Thread | SetAside]:
-    head: Thread | None = None
-    answers: list[Answer] = []
-    descriptions: dict[int, int] = {}
-    for entry in entries:
-        if isinstance(entry, SetAside):
-            yield entry
-        elif head and (entry[0] is head or _continues(entry[0], head)):
-            answers += entry[1]
+def _sections(job: FileImport, cells: Cells, faults: list[BadFile]) -> Iterator[Section]:
+    """A fault of the file ends them, and waits in `faults` until those before it are read."""
+    file = job.file
+    try:
+        if workbook.recognises(file):
+            yield from workbook.sections(file, cells)
+            return
+        if not (objects.is_parquet(file) or file.encoding.startswith("utf-8")):
+            job.layout.encoding = file.encoding
+        if objects.is_parquet(file) or file.is_json:
+            yield from objects.sections(file, cells)
         else:
-            if head:
-                yield _thread(head, answers, descriptions)
-            head, answers = entry
-    if head:
-        yield _thread(head, answers, descriptions)
+            yield from sheet_sections("", delimited.rows(file, cells.names, cells.doubts), cells)
+    except BadFile as error:
+        faults.append(error)
 
 
-def _continues(thread: Thread, above: Thread) -> bool:
-    same_place = thread.question == above.question and thread.url == above.url
-    return same_place and thread.description in (None, above.description)
-
-
-def _thread(head: Thread, answers: list[Answer], descriptions: dict[int, int]) -> Thread:
-    """Many people ask different things under a title such as 求助. Only their descriptions tell them apart."""
-    question, description, key = head.question, head.description, ""
-    is_vague = description and not head.url and len(question) <= _LONGEST_VAGUE_TITLE
-    if description and is_vague and descriptions.setdefault(hash(question), hash(description)) != hash(description):
-        key = f"description:{stable_id(description)}"
-    return Thread(question, tuple(answers), head.url, head.site, head.subject, key, description)
+def _told_apart(thread: Thread, descriptions: dict[int, int]) -> Thread:
+    """A vague title's first description keeps the plain id, which a table without descriptions would give it too."""
+    own = hash(thread.description)
+    if is_vague(thread) and descriptions.setdefault(hash(thread.question), own) != own:
+        return replace(thread, key=f"description:{stable_id(thread.description or '')}")
+    return thread

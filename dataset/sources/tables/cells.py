@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from html import unescape
 from typing import Any
@@ -11,7 +11,7 @@ from ....core.errors import BadFile, BadRecord
 from ....core.likes import MAX_LIKES, parse_likes
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
-from ..file_import import FileImport, Html
+from ..file_import import Html, Layout
 from .columns import AnswerColumns, Columns, Names
 
 _CODE = re.compile(r"`[^`]++`")
@@ -39,6 +39,10 @@ class Doubts:
         self._counts[message] += 1
         self._examples.setdefault(message, example)
 
+    def update(self, later: "Doubts") -> None:
+        self._counts += later._counts
+        self._examples = later._examples | self._examples
+
     def __iter__(self) -> Iterator[str]:
         for message, count in self._counts.items():
             yield message.format(count=f"{count:,}", example=self._examples[message])
@@ -47,13 +51,13 @@ class Doubts:
 class Cells:
     """Reads one table's values, and notes how in the import's layout."""
 
-    def __init__(self, job: FileImport) -> None:
-        if job.mapping.get("html", "keep") != "keep":
-            raise BadFile(f"{job.file.name}: --map html= takes only the value keep.")
-        self.names = Names(job.file.name, job.mapping)
+    def __init__(self, source: str, mapping: Mapping[str, str], html: Html, layout: Layout | None = None) -> None:
+        if mapping.get("html", "keep") != "keep":
+            raise BadFile(f"{source}: --map html= takes only the value keep.")
+        self.names = Names(source, mapping)
         self.doubts = Doubts()
-        self._layout = job.layout
-        self._html = None if "html" in job.mapping else job.html
+        self._layout = layout or Layout()
+        self._html = None if "html" in mapping else html
 
     def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
         """Say which of these names were read as which fields. The others were ignored."""

@@ -1,21 +1,25 @@
 """JSON objects and Parquet rows: one for each answer, or one for each thread with its answers in a list."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any
 
 from ....core.errors import BadFile, BadRecord
 from ....core.files import InputFile
+from ....core.files.input_file import json_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from .cells import Cells, Entry
 from .columns import AnswerColumns, Names, listed
 from .other_kinds import check_is_q_and_a
 from .paths import Object, Paths, leaves, text_paths, transposed
+from .sections import Section, stretches
 
 _SAMPLE = 50
+_OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as much as reading it.
 _BARE_TEXT = AnswerColumns(0)
 
 
@@ -30,12 +34,27 @@ def sample(file: InputFile) -> list[Object]:
     return file.sample(_SAMPLE)
 
 
-def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
-    names, records = cells.names, sample(file)
-    paths = Paths(names.mapping, records)
+def sections(file: InputFile, cells: Cells) -> Iterator[Section]:
+    records = sample(file)
+    paths = Paths(cells.names.mapping, records)
     if records:
         _look_at(records, paths, cells)
-    for entry in _values(file):
+    if is_parquet(file) or not file.is_json_lines:
+        yield from (partial(_entries, paths, values) for values in stretches(_values(file), lambda _: _OBJECT_WEIGHT))
+        return
+    number = 1
+    for lines in stretches(file.lines(), lambda line: len(str(line))):
+        yield partial(_line_entries, paths, number, lines)
+        number += len(lines)
+
+
+def _line_entries(paths: Paths, first: int, lines: list[str | BadRecord], cells: Cells) -> Iterator[Entry | SetAside]:
+    return _entries(paths, json_lines(cells.names.source, lines, first), cells)
+
+
+def _entries(paths: Paths, values: Iterable[tuple[str, Any] | SetAside], cells: Cells) -> Iterator[Entry | SetAside]:
+    names = cells.names
+    for entry in values:
         if isinstance(entry, SetAside):
             yield entry
             continue
@@ -47,7 +66,7 @@ def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
             except BadRecord as error:
                 content = json.dumps(record if len(found) > 1 else value, ensure_ascii=False, default=str)
                 within = f", member {number}" if len(found) > 1 else ""
-                yield SetAside(file.name, place + within, error.reason, str(error), content)
+                yield SetAside(names.source, place + within, error.reason, str(error), content)
 
 
 def _values(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:

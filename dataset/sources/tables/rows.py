@@ -1,9 +1,11 @@
 """From the rows of one sheet to threads."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, pairwise
 from operator import itemgetter
 from statistics import mode
+from typing import NamedTuple
 
 from ....core.errors import BadRecord
 from ....core.output import to_json
@@ -11,6 +13,7 @@ from ....core.records import SetAside, Thread
 from .cells import Cells, Entry
 from .columns import Columns, Names
 from .other_kinds import check_is_q_and_a
+from .sections import Section, stretches
 
 ROWS_ABOVE_HEADER = 50
 
@@ -26,28 +29,56 @@ def find_header(rows: Sequence[Row], names: Names) -> tuple[int, Columns] | None
     return None
 
 
-def sheet_entries(
-    source: str, sheet: str, rows: Iterable[Row], cells: Cells, ruled: bool = False
-) -> Iterator[Entry | SetAside]:
-    """What each row below the header holds. Rows are numbered as a spreadsheet shows them.
+class _Grid(NamedTuple):
+    columns: Columns
+    header: Sequence[str]
+    width: int
+
+
+def sheet_sections(sheet: str, rows: Iterable[Row], cells: Cells, ruled: bool = False) -> Iterator[Section]:
+    """The rows below the header, parted only where a new question starts.
 
     In a `ruled` sheet no cell can slip, so one beyond the header is only a note beside the table.
     """
     rows = iter(rows)
     top = list(islice(rows, ROWS_ABOVE_HEADER + 1))
-    skipped, reader = _reader(top, cells)
-    for number, row in enumerate(chain(top[skipped:], rows), skipped + 1):
+    skipped, grid = _grid(top, cells)
+    rows = chain(top[skipped:], rows)
+    if ruled:
+        rows = (row if isinstance(row, BadRecord) else row[: len(grid.header) or grid.width] for row in rows)
+    at, repeats = grid.columns.question, False
+
+    def question(row: Row) -> str:
+        return "" if isinstance(row, BadRecord) or len(row) <= at else row[at].strip()
+
+    number = skipped + 1
+    for stretch in stretches(rows, _characters, lambda above, row: question(row) not in ("", question(above))):
+        yield partial(_entries, sheet, grid, repeats, number, stretch)
+        number += len(stretch)
+        repeats = repeats or any(above == this != "" for above, this in pairwise(map(question, stretch)))
+
+
+def _characters(row: Row) -> int:
+    return 20 if isinstance(row, BadRecord) else 20 + sum(map(len, row))
+
+
+def _entries(
+    sheet: str, grid: _Grid, repeats: bool, first: int, rows: list[Row], cells: Cells
+) -> Iterator[Entry | SetAside]:
+    """Rows are numbered as a spreadsheet shows them."""
+    reader = _RowReader(grid, repeats, cells)
+    for number, row in enumerate(rows, first):
         try:
             if isinstance(row, BadRecord):
                 raise row
-            if row and (entry := reader.read(row[: reader.named] if ruled else row)):
+            if row and (entry := reader.read(row)):
                 yield entry
         except BadRecord as error:
             content = "" if isinstance(row, BadRecord) else to_json(_trimmed(row))
-            yield SetAside(source, f"{sheet}row {number}", error.reason, str(error), content)
+            yield SetAside(cells.names.source, f"{sheet}row {number}", error.reason, str(error), content)
 
 
-def _reader(top: list[Row], cells: Cells) -> tuple[int, "_RowReader"]:
+def _grid(top: list[Row], cells: Cells) -> tuple[int, _Grid]:
     """How many rows come before the data, and how to read the rest."""
     rows, names = [() if isinstance(row, BadRecord) else row for row in top], cells.names
     if found := find_header(top, names):
@@ -62,13 +93,13 @@ def _reader(top: list[Row], cells: Cells) -> tuple[int, "_RowReader"]:
         first = below[0] if below else header
         # Some programs end each row with a separator, but not the header.
         width = max(len(header), len(first)) if len(_trimmed(first)) <= len(header) else len(header)
-        return index + 1, _RowReader(columns, rows[index], width, cells)
+        return index + 1, _Grid(columns, rows[index], width)
     if columns := names.by_position():
         lengths = [len(row) for row in rows if _trimmed(row)]
         width = max(mode(lengths or [0]), *map(int, names.mapping.values()))
         numbers = [f"column {number}" for number in range(1, width + 1)]
         cells.note(columns.named(numbers), numbers)
-        return 0, _RowReader(columns, (), width, cells)
+        return 0, _Grid(columns, (), width)
     raise names.not_found(rows)
 
 
@@ -82,11 +113,12 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 class _RowReader:
     """Reads rows in order, since one may continue the question above it."""
 
-    def __init__(self, columns: Columns, header: Sequence[str], width: int, cells: Cells) -> None:
+    def __init__(self, grid: _Grid, repeats_questions: bool, cells: Cells) -> None:
+        columns, header, width = grid
         self.columns, self.header, self.width, self.cells = columns, _trimmed(header), width, cells
         self.named = len(header) or width
         self.above: Thread | None = None
-        self.repeats_questions = False
+        self.repeats_questions = repeats_questions
         places = (columns.question, columns.description, columns.url)
         self.identity = itemgetter(*(place for place in places if place is not None))
         self.identity_above = None

@@ -10,9 +10,9 @@ from typing import Any
 
 from ....core.errors import BadFile
 from ....core.files import InputFile, compression
-from ....core.records import SetAside
-from .cells import Cells, Entry
-from .rows import ROWS_ABOVE_HEADER, find_header, sheet_entries
+from .cells import Cells
+from .rows import ROWS_ABOVE_HEADER, find_header, sheet_sections
+from .sections import Section
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -29,12 +29,12 @@ def recognises(file: InputFile) -> bool:
     )
 
 
-def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
+def sections(file: InputFile, cells: Cells) -> Iterator[Section]:
     """The rows of every sheet that has a header. The others are named in a warning."""
     from python_calamine import CalamineError
 
     try:
-        yield from _entries(file, cells)
+        yield from _sections(file, cells)
     except (CalamineError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError) as error:
         raise BadFile(
             f"{file.name}: the workbook is damaged, too large or has a password ({error}). "
@@ -42,14 +42,14 @@ def entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
         ) from error
 
 
-def _entries(file: InputFile, cells: Cells) -> Iterator[Entry | SetAside]:
+def _sections(file: InputFile, cells: Cells) -> Iterator[Section]:
     others: dict[str, list[list[str]]] = {}
     read_any = False
     for name, rows in _sheets(file):
         top = list(islice(rows, ROWS_ABOVE_HEADER + 1))
         if find_header(top, cells.names) or (top and cells.names.by_position()):
             read_any = True
-            yield from sheet_entries(file.name, f"sheet {name!r}, ", chain(top, rows), cells, ruled=True)
+            yield from sheet_sections(f"sheet {name!r}, ", chain(top, rows), cells, ruled=True)
         elif filled := list(islice(filter(any, chain(top, rows)), 10)):
             others[name] = filled
     if not read_any:
