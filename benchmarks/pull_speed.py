@@ -17,7 +17,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spanmill import Item
+from spanmill import Item, Span
+from spanmill.annotate.campaign.team import members
 from spanmill.annotate.studio.client import Studio
 from spanmill.annotate.studio.invitations import invite
 from spanmill.annotate.studio.projects import projects
@@ -36,14 +37,15 @@ Value = TypeVar("Value")
 
 def three_spans(context: str, generator: random.Random) -> list[dict[str, Any]]:
     starts = [base + generator.randrange(100) for base in (0, 150, 300)]
-    return prediction(context, [[start, start + 12] for start in starts])[0]["result"]
+    return prediction(context, [Span.cut(context, start, start + 12) for start in starts])[0]["result"]
 
 
 def fill(workspace: Workspace, studio: Studio, count: int) -> int:
     """A project in the state that a push and three diligent people would leave. Returns its id."""
-    for name in set(PEOPLE) - studio.accounts().keys():
+    for name in set(PEOPLE) - set(studio.accounts().present.values()):
         studio.sdk.users.create(email=name, username=name)
-    accounts = [member.account for member in invite(workspace, studio, PEOPLE)]
+    invite(workspace, studio, PEOPLE)
+    accounts = [member.account for member in members(workspace)]
     [project], generator = projects(workspace), random.Random(0)
     for start in range(0, count, 1000):
         tasks = []

@@ -122,6 +122,13 @@ class Campaign:
             )
         return invitations
 
+    def reset_password(self, person: str) -> "Invitation":
+        """A new link for someone who forgot their password. It sets a new one, until they next log in."""
+        from ..annotate.studio.invitations import reset_password
+
+        with self._connected() as (workspace, studio):
+            return reset_password(workspace, studio, person)
+
     def remove(self, *people: str) -> bool:
         """Take people off the team, by address or pseudonym. Their finished work still counts.
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ...core.records import stable_id
 from ...core.store.campaign import order_hints
+from ...core.store.decisions import item_scores
 from ...core.workspace import Workspace
 
 Step = Literal["spans", "context", "page", "adjudication"]
@@ -16,7 +17,7 @@ def in_order(workspace: Workspace, step: Step, item_ids: Iterable[str]) -> list[
     """Those where a person's time is worth most. Ties are in hash order, so that a pilot is a fair sample."""
     if not (item_ids := list(item_ids)):
         return []
-    hints, scores = order_hints(workspace), {}
+    hints, scores = order_hints(workspace), item_scores(workspace)
 
     def worth(item_id: str) -> list[float | None]:
         priority, doubt, gain, confidence = hints[item_id][1:] if item_id in hints else (None,) * 4

@@ -33,6 +33,7 @@ class Member:
     may_review: bool
     invitation: str | None = field(repr=False)
     invited_at: str | None
+    reset_at: str | None
     shared_link: bool
 
     @property
@@ -75,6 +76,7 @@ def members(workspace: Workspace) -> list[Member]:
             may_review=bool(row.may_review),
             invitation=row.invitation,
             invited_at=row.invited_at,
+            reset_at=row.reset_at,
             shared_link=bool(row.shared_link),
         )
         for row in team_rows(workspace)
@@ -114,6 +116,13 @@ def give_invitations(workspace: Workspace) -> None:
     lacking = workspace.rows("SELECT annotator FROM team WHERE invitation IS NULL AND state != 'left'")
     rows = [(secrets.token_hex(20), row.annotator) for row in lacking]
     workspace.db.executemany("UPDATE team SET invitation = ? WHERE annotator = ?", rows)
+
+
+def reset_passwords(workspace: Workspace, people: Iterable[Member]) -> None:
+    """End their links. The next ones may set a new password."""
+    rows = [(days_ago(), member.pseudonym) for member in people]
+    with workspace.transaction() as db:
+        db.executemany("UPDATE team SET invitation = NULL, shared_link = 0, reset_at = ? WHERE annotator = ?", rows)
 
 
 def find_member(workspace: Workspace, person: str) -> Member:

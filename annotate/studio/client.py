@@ -149,7 +149,7 @@ class Studio:
 
     def send_roster(self, roster: Roster) -> None:
         with self._explained():
-            self._request("PUT", "api/spanmill/roster/", json=roster.model_dump())
+            self._request("PUT", "api/spanmill/roster/", json=roster.model_dump(mode="json"))
 
     def signup_token(self) -> str:
         """Label Studio's one secret for all invitations."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...core.errors import SpanmillError
@@ -14,10 +15,12 @@ from ..campaign.team import (
     Role,
     addresses,
     claim_account,
+    find_member,
     give_invitations,
     join,
     match_accounts,
     members,
+    reset_passwords,
 )
 from .links import SERVER_FACT, team_links
 from .projects import campaign_id, ensure_project, match_projects
@@ -45,12 +48,17 @@ def team_roster(workspace: Workspace) -> Roster:
             steps=[*(["spans"] if member.state != "reviewer" else []), *(REVIEW_STEPS if member.may_review else ())],
             invitation=member.invitation,
             shared_link=member.shared_link,
-            invited_at=member.invited_at,
+            invited_at=_moment(member.invited_at),
+            reset_at=_moment(member.reset_at),
         )
         for member in members(workspace)
         if member.is_present
     ]
     return Roster(campaign=campaign_id(workspace), people=people)
+
+
+def _moment(stored: str | None) -> datetime | None:
+    return datetime.fromisoformat(stored) if stored else None
 
 
 def tell_own_server(workspace: Workspace) -> None:
@@ -106,6 +114,18 @@ def invite(
             ensure_project(workspace, studio, *queue)
     links = team_links(workspace, studio.public_url)
     return [Invitation(one.name, one.pseudonym, links[one.pseudonym]) for one in invited if one.is_present]
+
+
+def reset_password(workspace: Workspace, studio: "Studio", person: str) -> Invitation:
+    member = find_member(workspace, person)
+    if not studio.is_guarded:
+        raise SpanmillError(f"spanmill does not run {studio.url}. On its machine, use `label-studio reset_password`.")
+    if not member.is_present:
+        raise SpanmillError(f"{member.name} is off the team. Invite them again first.")
+    reset_passwords(workspace, [member])
+    sync_team(workspace, studio)
+    links = team_links(workspace, studio.public_url, by_invitation=True)
+    return Invitation(member.name, member.pseudonym, links[member.pseudonym])
 
 
 def _first_queue(workspace: Workspace, member: Member, guarded: bool) -> tuple[Step, str | None] | None:

@@ -19,13 +19,13 @@ def work_link(public_url: str, project: int) -> str:
     return public_url + _work_path(project)
 
 
-def team_links(workspace: Workspace, public_url: str) -> dict[str, str]:
-    """By pseudonym: to each person's work, by way of signing up if they have yet to."""
+def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
+    """By pseudonym: to each person's work, by way of their invitation if they have yet to sign up."""
     server, links = workspace.fact(SERVER_FACT, {}), {}
     for member in (member for member in members(workspace) if member.is_present):
         path = _path(workspace, member, server.get("guarded", False))
         token = member.invitation if server.get("guarded") else server.get("signup_token")
-        if member.account is not None:
+        if member.account is not None and not by_invitation:
             links[member.pseudonym] = public_url + path
         elif token:
             published_under = "".join(public_url.partition("://")[2].partition("/")[1:])

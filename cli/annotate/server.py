@@ -47,14 +47,20 @@ def invite(
     signed_up_as: Annotated[
         str | None, typer.Option(metavar="ACCOUNT", help="The mistyped address, or user-ID, that this person uses.")
     ] = None,
+    reset_password: Annotated[bool, typer.Option("--reset-password", help="Their link sets a new one.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Put people on the team, and give each a link. No mail is sent."""
     if reviewer and also_review:
         raise SpanmillError("--reviewer marks no spans, and --also-review does. Give one of them.")
+    if reset_password and (not people or reviewer or also_review or signed_up_as):
+        raise SpanmillError("--reset-password takes addresses, and no other option.")
     role = "reviewer" if reviewer else "both" if also_review else "annotator"
     with open_pipeline(folder) as pipeline:
-        invitations = pipeline.campaign.invite(*people or [], role=role, signed_up_as=signed_up_as)
+        if reset_password:
+            invitations = list(map(pipeline.campaign.reset_password, people or []))
+        else:
+            invitations = pipeline.campaign.invite(*people or [], role=role, signed_up_as=signed_up_as)
         step = "pull" if signed_up_as else pipeline.campaign.next_step()
     if as_json:
         show_json(list(map(asdict, invitations)))

@@ -97,7 +97,7 @@ class Campaign:
     def begin(self, items, people):
         with self.open() as workspace:
             self.items = add_fruit_items(workspace, items)
-        return self.invite(*range(1, people + 1))
+        return self.invite(*range(1, people + 1)) if people else []
 
     def newcomer(self):
         """A number for an address that is new even to a server that is reused."""

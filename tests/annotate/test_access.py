@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 # All that answers an annotator who names no task or project of their own.
 PUBLIC = r"""user/login/ user/signup/ logout/?$ health/ api/token/refresh/ favicon\.ico$ sw\.js$ sw-fallback\.js$
     static/(?P<path>.*)$ static/fonts/roboto/roboto.css$ react-app/(?P<path>.*)$""".split()  # noqa: SIM905
-ABOUT_THEMSELVES = """$ projects/ api/projects/ api/users/$ api/current-user/whoami version/ api/version/ api/ml/
+ABOUT_THEMSELVES = """$ projects/ api/projects/ api/users/$ api/current-user/whoami version/ api/ml/
     api/label_links/$ api/dm/actions/ api/dm/views/$""".split()  # noqa: SIM905
 
 
@@ -35,12 +35,20 @@ def test_every_route_of_label_studio_is_closed_to_an_annotator_unless_it_is_list
     )
     routes = [*json.loads(listing.splitlines()[-1]), *((one, f"/api/spanmill/{one}/") for one in ("roster", "removed"))]
     assert len(routes) > 300
-    [person], answered = campaign.invite(1), set()
-    for route, path in (pair for pair in routes if pair[0] not in PUBLIC):
-        for method in ("GET", "POST", "PUT", "PATCH", "DELETE") if route.startswith("api/") else ("GET", "POST"):
-            response = person.http.request(method, path, json={})
-            if "not part of your work" not in response.text and "was taken back" not in response.text:
-                answered.add((method, route))
+    [person] = campaign.invite(1)
+
+    def is_answered(method, path):
+        text = person.http.request(method, path, json={}).text
+        return "not part of your work" not in text and "was taken back" not in text
+
+    with ThreadPoolExecutor(4) as tabs:
+        tried = [
+            (method, route, tabs.submit(is_answered, method, path))
+            for route, path in routes
+            for method in (("GET", "POST", "PUT", "PATCH", "DELETE") if route.startswith("api/") else ("GET", "POST"))
+            if route not in PUBLIC
+        ]
+    answered = {(method, route) for method, route, outcome in tried if outcome.result()}
     tab = ("PATCH", "api/dm/views/(?P<pk>[^/.]+)/$")  # The editor saves its tab; the answer is fixed.
     assert answered == {tab, *(("GET", route) for route in ABOUT_THEMSELVES)}
     assert [user["email"] for user in person.call("GET", "/api/users/")] == [person.name]
@@ -121,6 +129,14 @@ def test_an_invitation_is_for_one_address_and_ends_on_removal(campaign, manager)
     assert second.enter(again).is_redirect
 
 
+def test_a_forgotten_password_is_set_anew_once(campaign):
+    [forgetful] = campaign.invite(campaign.newcomer())
+    [reset] = campaign.json("invite", forgetful.name, "--reset-password")
+    assert Script(campaign.url, forgetful.name).enter(reset["link"], "a-new-password").is_redirect
+    assert forgetful.status("GET", "/api/projects/") == 401
+    assert Script(campaign.url, forgetful.name).enter(reset["link"], "a-third-password").status_code == 400
+
+
 def test_removal_holds_on_the_workspaces_own_server_without_a_word_to_it(served, credentials, monkeypatch):
     for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"):
         monkeypatch.delenv(name, raising=False)
@@ -133,7 +149,7 @@ def test_removal_holds_on_the_workspaces_own_server_without_a_word_to_it(served,
     assert person.status("GET", "/projects/") == 403
 
 
-def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is_one(campaign, manager):
+def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is_one(campaign, manager, credentials):
     one, *_ = campaign.begin(items=1, people=3)
     campaign.annotate("push")
     [task] = campaign.tasks(one)
@@ -146,5 +162,8 @@ def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is
         saved = list(tabs.map(lambda _: one.submit(task, right(task), unique_id="0" * 24 + f"{task['id']:08}"), "abcd"))
     assert len({annotation["id"] for annotation in saved}) == 1
     assert campaign.json("pull") == {"annotations": 1, "decisions": 0, "skips": 0, "set_aside": {}}
+    logged_in = Script(campaign.url, credentials.email)
+    logged_in.enter("", credentials.password)
+    assert logged_in.status("PATCH", f"/api/annotations/{saved[0]['id']}/", json={"result": right(task)}) == 409
     manager.edit(saved[0], right(task)[:1])
     assert one.status("POST", path, json={"result": right(task)}) == 409

@@ -51,7 +51,7 @@ def browser(lacking):
 
 
 @pytest.fixture
-def new_page(browser, campaign):
+def new_page(browser, credentials):
     """Opens another browser. None may run a task's text, leave the server's address, or meet a server error."""
     pages, requests, failures = [], [], []
 
@@ -66,7 +66,7 @@ def new_page(browser, campaign):
     with ExitStack() as contexts:
         yield open_page
         assert not any(page.evaluate("window.ran") for page in pages)
-    assert [url for url in requests if not url.startswith((campaign.url, "data:", "blob:"))] == failures == []
+    assert [url for url in requests if not url.startswith((credentials.url, "data:", "blob:"))] == failures == []
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_an_annotator_signs_up_marks_exactly_and_is_told_what_goes_wrong(campaig
 
 
 def test_a_finger_marks_and_deletes_spans_on_a_tablet(campaign, new_page):
-    [person], page = campaign.invite(1), new_page(TABLET)
+    [person], page = campaign.invite(campaign.newcomer()), new_page(TABLET)
     context = "Take green tea, rice crackers and fruit.\n也可以带上绿豆糕和酸梅汤。"
     resume_session(page, person)
     page.goto(push_items(campaign, person.name, Item("picnic", "野餐带什么？What to take?", context)))
@@ -171,7 +171,8 @@ def test_a_finger_marks_and_deletes_spans_on_a_tablet(campaign, new_page):
 
 def test_three_people_arrive_and_submit_at_once(campaign, new_page):
     campaign.configure(annotate={"projects": "shared"})
-    people = campaign.begin(items=2, people=3)
+    campaign.begin(items=2, people=0)
+    people = campaign.invite(*(campaign.newcomer() for _ in range(3)))
     [pushed], pages = campaign.json("push")["projects"], [new_page() for _ in people]
     for page, person in zip(pages, people, strict=True):
         resume_session(page, person)

@@ -35,6 +35,15 @@ def test_a_mistyped_address_is_named_with_a_remedy_that_works(campaign, manager,
     assert (status["set_aside"], status["people"][1]["name"], status["people"][1]["done"]) == ({}, meant, 1)
 
 
+def test_a_link_from_before_access_control_still_signs_up_the_invited_address_alone(campaign, monkeypatch):
+    invited, stranger = (Script(campaign.url, address(campaign.newcomer())) for _ in range(2))
+    with monkeypatch.context() as before:
+        before.setattr(Studio, "is_guarded", False)
+        [old] = campaign.json("invite", invited.name)
+    assert campaign.json("invite")[0]["link"] != old["link"]
+    assert (stranger.enter(old["link"]).status_code, invited.enter(old["link"]).status_code) == (403, 302)
+
+
 @pytest.mark.parametrize("how", ["removed", "removed elsewhere", "deleted"])
 def test_the_unpulled_work_of_someone_removed_in_label_studio_counts(campaign, manager, without_access_control, how):
     campaign.begin(items=2, people=2)

@@ -34,11 +34,11 @@ class Script:
         headers = {"Authorization": f"Token {token}"} if token else {}
         self.http = httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120)
 
-    def enter(self, link):
+    def enter(self, link, password=PASSWORD):
         """Sign up through an invitation, or log in if the link is not one."""
         page = link if "signup" in link else "/user/login/"
         self.http.get("/user/login/")
-        form = {"email": self.name, "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
+        form = {"email": self.name, "password": password, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
         return self.http.post(page, data=form)
 
     @cached_property

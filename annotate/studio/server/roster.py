@@ -1,6 +1,7 @@
 """Who may use the server, and for what. The workspace writes this down, and the server's guard reads it."""
 
 import re
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -39,7 +40,9 @@ class Person(BaseModel):
     """The secret in their own link."""
     shared_link: bool
     """Whether they were sent Label Studio's link for everyone, which then still lets this address sign up."""
-    invited_at: str | None
+    invited_at: datetime | None
+    reset_at: datetime | None = None
+    """From then until they next log in, their link sets a new password."""
 
 
 class Roster(BaseModel):

@@ -1,5 +1,6 @@
 ALTER TABLE team ADD COLUMN invitation TEXT;  -- the secret in their own link; null once they are removed
 ALTER TABLE team ADD COLUMN invited_at TEXT;
+ALTER TABLE team ADD COLUMN reset_at TEXT;  -- from then until they next log in, their link sets a new password
 ALTER TABLE team ADD COLUMN login TEXT;  -- the address that they signed up with, where it is not the invited one
 
 -- Whether the link that they were sent is Label Studio's one for everybody, as all links were in version 1.

@@ -18,6 +18,10 @@ WRONG_ADDRESS = (
 WRONG_PASSWORD = "邮箱或密码不对。\nThe address or the password is wrong."
 TAKEN_BACK = "这道题已被收回。请刷新页面，继续下一题。\nThis task was taken back. Reload the page to go on."
 OVERRULED = "负责人已改过这道题，不能再修改。\nYour manager has changed this task, so it cannot be changed again."
+NOT_THE_AUTHOR = (
+    "没有保存：标注只能由本人修改，否则不会被采用。要改最终答案，请用仲裁。\n"
+    "Not saved: work that someone other than its author changed would not count. To change an answer, adjudicate it."
+)
 UNREADABLE = "无法读取提交的内容，没有保存。\nThe request could not be read, and nothing was saved."
 UNSOUND = {
     "no_answer_with_spans": (

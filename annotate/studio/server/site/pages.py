@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from core.middleware import enforce_csrf_checks
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -64,9 +66,9 @@ def _onward(request: Any) -> str:
 
 
 @enforce_csrf_checks
-def log_in(request: Any, address: str = "") -> Any:
+def log_in(request: Any) -> Any:
     if request.method != "POST":
-        return _page(request, form="login", address=address)
+        return _page(request, form="login")
     form = LoginForm(request.POST)
     if not form.is_valid():
         return _page(request, 400, form="login", address=request.POST.get("email"), notice=notices.WRONG_PASSWORD)
@@ -87,7 +89,8 @@ def _invited(token: str) -> list[Person]:
 
 @enforce_csrf_checks
 def sign_up(request: Any) -> Any:
-    """An invitation makes an account for its own address, once. After that the same link logs in."""
+    """An invitation makes an account for its own address, once. After that it logs in, unless the manager has
+    asked for a new password."""
     token = request.GET.get("token", "")
     invited = _invited(token)
     if not invited:
@@ -97,7 +100,8 @@ def sign_up(request: Any) -> Any:
         return redirect(_onward(request))
     personal = invited[0].address if invited[0].invitation == token else ""
     address = request.POST.get("email", personal).strip().lower()
-    is_known = User.objects.filter(email=personal or address).exists()
+    user, reset_at = User.objects.filter(email=personal or address).first(), personal and invited[0].reset_at
+    is_known = user and not (reset_at and (user.last_login or user.date_joined) < reset_at)
     form = {"form": "login" if is_known else "signup", "address": personal or address}
     if request.method != "POST":
         return _page(request, **form)
@@ -105,8 +109,16 @@ def sign_up(request: Any) -> Any:
         return _page(request, 403, **form, notice=notices.WRONG_ADDRESS)
     if is_known:
         return log_in(request)
+    password = request.POST.get("password", "")
+    try:
+        validate_password(password)
+    except ValidationError as weak:
+        return _page(request, 400, **form, notice="\n".join(weak.messages))
     with transaction.atomic():
-        account = UserSignupForm({"email": address, "password": request.POST.get("password")})
-        if account.is_valid():
+        account = UserSignupForm({"email": address, "password": password})
+        if user:
+            user.set_password(password)
+            user.save()
+        elif account.is_valid():
             return save_user(request, _onward(request), account)
-    return _page(request, 400, **form, notice="\n".join(line for lines in account.errors.values() for line in lines))
+    return log_in(request)

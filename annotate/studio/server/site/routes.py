@@ -94,4 +94,5 @@ FOR_THE_TEAM: dict[tuple[str, str], Handler] = {
 FOR_THE_MANAGER: dict[tuple[str, str], Handler] = {
     ("POST", "api/dm/actions/"): work.any_action,
     ("POST", "api/tasks/<int:pk>/annotations/"): work.submit,
+    ("PATCH", "api/annotations/<int:pk>/"): work.overrule,
 }

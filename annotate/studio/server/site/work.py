@@ -5,6 +5,7 @@ from typing import Any
 from tasks.api import AnnotationAPI
 
 from .....core.errors import BadRecord
+from ....campaign.order import REVIEW_STEPS
 from ....files.submissions import Submission
 from ...decisions import check_submission
 from ..roster import Purpose
@@ -96,6 +97,15 @@ def resubmit(call: Call) -> Any:
     _check(call, annotation.task)
     annotation.task.drafts.filter(user=call.visitor.user).delete()
     return call.forward({"was_cancelled": False} | call.fields("result", "lead_time", "was_cancelled"))
+
+
+def overrule(call: Call) -> Any:
+    """The manager may change a reviewer's decision. An annotator's work counts only as they left it."""
+    annotation = call.annotation(call.arguments["pk"])
+    purpose = Purpose.of(annotation.task.project.description)
+    if purpose and purpose.step not in REVIEW_STEPS and annotation.completed_by_id != call.visitor.user.id:
+        raise Refusal(409, notices.NOT_THE_AUTHOR)
+    return resubmit(call) if purpose and "result" in call.body else call.view(call.request, **call.arguments)
 
 
 def unskip(call: Call) -> Any:

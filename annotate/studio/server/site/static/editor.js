@@ -28,7 +28,7 @@ function refuseContradictions() {
 function openGuidelinesOnce() {
   const project = window.dataManager?.store?.project;
   const button = document.querySelector(".lsf-menu-header__context-item_right button");
-  if (!project?.expert_instruction || !button || !document.querySelector(".spanmill-top")) return;
+  if (!inEditor() || !project?.expert_instruction || !button || !document.querySelector(".spanmill-top")) return;
   const key = `spanmill:guidelines:${window.APP_SETTINGS.user.id}:${project.id}`;
   if (localStorage.getItem(key) === project.expert_instruction) return;
   localStorage.setItem(key, project.expert_instruction);
@@ -42,7 +42,14 @@ function linkToOwnWork() {
   header.append(make("a", { className: "spanmill-home", href: address("projects/"), textContent: "我的任务 My work" }));
 }
 
-const upkeep = [keepLabelOn, showTasksLeft, refuseContradictions, openGuidelinesOnce, linkToOwnWork];
+// "Submit and exit" and the browser's Back button would draw Label Studio's tables without asking the server.
+let leaving = false;
+function leaveForOwnWork() {
+  if (isMember && !inEditor() && !leaving) location.replace(address("projects/"));
+  leaving = !inEditor();
+}
+
+const upkeep = [keepLabelOn, showTasksLeft, refuseContradictions, openGuidelinesOnce, linkToOwnWork, leaveForOwnWork];
 new MutationObserver(() => upkeep.forEach((job) => job())).observe(document.body, {
   subtree: true,
   childList: true,
