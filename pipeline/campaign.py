@@ -15,7 +15,7 @@ from .steps import Stage, Steps
 if TYPE_CHECKING:
     import pandas
 
-    from ..agreement.quality.annotators import Quality
+    from ..agreement.quality.record import Quality
     from ..annotate.campaign.status import CampaignProgress, NextStep
     from ..annotate.campaign.team import Role
     from ..annotate.ratings.exchange import RaterProject
@@ -136,13 +136,14 @@ class Campaign:
         """
         from ..annotate.campaign.team import find_member, leave
         from ..annotate.studio.invitations import sync_team, tell_own_server
+        from ..annotate.studio.links import SERVER_FACT
         from ..annotate.studio.server.credentials import find_credentials
 
         with self._steps._writing(rests_on=None) as workspace:
             leave(workspace, [find_member(workspace, person) for person in people])
             tell_own_server(workspace)
             try:
-                if find_credentials(workspace.root).is_own:
+                if find_credentials(workspace.root).is_own and workspace.fact(SERVER_FACT, {}).get("guarded", True):
                     return True
                 with self._connected() as (_, studio):
                     sync_team(workspace, studio, self._progress)
@@ -193,7 +194,7 @@ class Campaign:
     def status(self) -> CampaignStatus:
         """Each person's progress, pace, agreement and link, what is stuck, and the time left. It needs no server."""
         from ..agreement.quality.annotators import assess
-        from ..agreement.sources import from_workspace
+        from ..agreement.sources import WorkspaceSource
         from ..annotate.campaign.funnel import waits
         from ..annotate.campaign.status import campaign_status
         from ..annotate.studio.links import team_links
@@ -204,7 +205,7 @@ class Campaign:
             links = None
             with suppress(SpanmillError):
                 links = team_links(workspace, find_credentials(workspace.root).links)
-            quality = assess(from_workspace(workspace, self._progress)) if annotation_count(workspace) else []
+            quality = assess(WorkspaceSource(workspace, self._progress)) if annotation_count(workspace) else []
             progress = campaign_status(workspace, links or {})
             return CampaignStatus(progress, quality, pseudonyms(workspace), waits(workspace), links is not None)
 

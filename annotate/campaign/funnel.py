@@ -40,7 +40,9 @@ def waiting_for(workspace: Workspace) -> list[str]:
     if lines and has_campaign(workspace):
         lines[-1] += " See `build-dataset annotate status`."
     elif lines and workspace.count("SELECT count(*) FROM team"):
-        lines[-1] += " Run `build-dataset annotate push`."
+        at_work = workspace.count("SELECT count(*) FROM team WHERE state = 'active'")
+        too_few = at_work < workspace.recipe.annotate.annotators_per_item and "annotators" in lines[0]
+        lines[-1] += f" Run `build-dataset annotate {'invite ADDRESS...' if too_few else 'push'}`."
     elif lines:
         lines[-1] += " Run `build-dataset annotate serve`, `annotate invite ADDRESS...` and `annotate push`."
     return lines

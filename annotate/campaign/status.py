@@ -172,7 +172,7 @@ def _stuck(workspace: Workspace, team: list[Member], unstaffed: int) -> list[str
         if member.state == "stalled":
             lines.append(f"{person} stalled and gets no work; `annotate invite {member.name}` brings them back.")
         elif member.is_present and member.account is None:
-            lines.append(f"{person} has not signed up; send them their link again.")
+            lines.append(f"{person} has not signed up; `annotate invite` shows their link again.")
     lines += [
         f"{called[person]} marked one span on {single} of {items} items where the others marked several. Their later "
         'drags may be vanishing: have them turn on "Keep label selected after creating a region" in the editor\'s '

@@ -119,7 +119,9 @@ def test_an_annotator_signs_up_marks_exactly_and_is_told_what_goes_wrong(campaig
     notice = page.get_by_text("Annotation saved successfully").first.bounding_box()
     assert notice["y"] + notice["height"] < page.locator(".spanmill-controls").bounding_box()["y"]
     tasks_left(page, 2)
-    keep_picture(page, "saved")
+    page.get_by_test_id("prev-task").click()
+    delete_span(page, texts.pop())
+    submit(page)
 
     page.reload()
     tasks_left(page, 2)
@@ -328,8 +330,8 @@ def test_a_rater_sees_each_span_where_it_stands_and_scores_it(campaign, page, tm
         page.keyboard.press("Backspace")  # Must not get the rater out of rating it.
         for row, score in enumerate(scores):
             page.locator(".ant-rate").nth(row).locator("li").nth(score - 1).click()
-    star = page.locator(".ant-rate-star-full svg").last
-    assert star.evaluate("star => getComputedStyle(star).fill") == "rgb(217, 116, 0)"
+    star = page.locator(".ant-rate-star-full .ant-rate-star-second").last
+    assert star.evaluate("star => getComputedStyle(star, '::after').content") == '"★"'
     page.keyboard.press("4")
     keep_picture(page, "ratings")
     submit(page)

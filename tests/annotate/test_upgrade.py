@@ -19,7 +19,8 @@ MID_CAMPAIGN = """
 INSERT INTO facts VALUES ('annotate.campaign', '"c0ffee"');
 INSERT INTO annotators VALUES ('one@example.org', 'A01'), ('two@example.org', 'A02'), ('gone@example.org', 'A03');
 INSERT INTO team VALUES ('A01', 'active', 2, '2026'), ('A02', 'active', 3, '2026'), ('A03', 'left', 4, '2026');
-INSERT INTO items (id, state, question, context) VALUES ('done', 'selected', 'Q?', 'a b'), ('out', 'selected', 'Q?', 'c');
+INSERT INTO items (id, state, question, context)
+VALUES ('done', 'selected', 'Q?', 'a b'), ('out', 'selected', 'Q?', 'c');
 INSERT INTO labels (item, kind, origin, spans) SELECT id, 'structure', 'structure', '[[0,1]]' FROM items;
 INSERT INTO reviews VALUES (1, 'done', 'page', 1, 'A02');
 INSERT INTO studio_projects (number, remote, created_at, step, places) VALUES (1, 7, '2026', 'page', 1);

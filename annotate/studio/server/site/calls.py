@@ -14,6 +14,9 @@ from tasks.models import Annotation, AnnotationDraft, Task
 from . import notices
 from .visitors import Visitor
 
+MAX_BODY_BYTES = 5_000_000
+"""Room for some 20,000 spans."""
+
 
 class Refusal(Exception):
     def __init__(self, status: int, notice: str) -> None:
@@ -31,6 +34,8 @@ class Call:
 
     @cached_property
     def body(self) -> dict[str, Any]:
+        if len(self.request.body) > MAX_BODY_BYTES:
+            raise Refusal(413, notices.UNREADABLE)
         try:
             body = json.loads(self.request.body)
             # Half a character, or a NaN, would be stored, and then break every listing of the project.
@@ -64,7 +69,10 @@ class Call:
         return self._own(Annotation.objects.filter(pk=key, **author).first())
 
     def draft(self, key: int) -> Any:
-        return self._own(AnnotationDraft.objects.filter(pk=key, user=self.visitor.user).first())
+        draft = AnnotationDraft.objects.filter(pk=key).first()
+        if not draft:
+            raise Refusal(404, notices.NOT_YOURS)  # An autosave that comes just after its submit; the editor goes on.
+        return self._own(draft if draft.user_id == self.visitor.user.id else None)
 
     def _own(self, work: Any) -> Any:
         if not work:
@@ -79,7 +87,7 @@ class Call:
         over colleagues' work from either.
         """
         request, content = self.request, json.dumps(body or {}).encode()
-        assert request.body is not None  # Once it has been read, the view takes `_body` in place of the stream.
+        _ = request.body  # Once it has been read, the view takes `_body` in place of the stream.
         request._body, request.GET = content, QueryDict(urlencode(query))
         request.META.update(CONTENT_TYPE="application/json", CONTENT_LENGTH=len(content), QUERY_STRING=urlencode(query))
         return self.view(request, **self.arguments)

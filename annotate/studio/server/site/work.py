@@ -85,6 +85,8 @@ def read_annotation(call: Call) -> Any:
 def submit(call: Call) -> Any:
     """A second submit changes the first, so a retry or another tab neither fails nor takes a colleague's slot."""
     task = call.task(call.arguments["pk"])
+    if call.visitor.is_manager and not Purpose.of(task.project.description):
+        return call.view(call.request, **call.arguments)
     if earlier := task.annotations.filter(completed_by=call.visitor.user).last():
         call.request.method, call.view, call.arguments = "PATCH", AnnotationAPI.as_view(), {"pk": earlier.id}
         return resubmit(call)

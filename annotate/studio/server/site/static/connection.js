@@ -35,7 +35,7 @@ window.fetch = async (resource, options) => {
       tell(SERVER_DOWN);
     } else if (refusal?.spanmill && response.status === 401) {
       tell(refusal.detail, { href: address("user/login/"), target: "_blank", textContent: "登录 Log in" });
-    } else if (refusal?.spanmill) {
+    } else if (refusal?.spanmill && response.status !== 404) {
       // After a refused submit the editor believes that it was saved, so only a reload is safe. The draft is kept.
       tell(refusal.detail, { href: location.href, textContent: "刷新 Reload" });
       return never;
