@@ -75,9 +75,10 @@ def parse_undeclared(document: Document) -> Page | None:
     """A thread on any other page: only if its posts are nearly all of it, as the comments on an article are not."""
     question = _title(document)
     posts = find_posts(document, question)
-    if not posts or posts.share < _LEAST_SHARE_UNDECLARED or size(posts.opening or "") > _LONGEST_OPENING:
+    if not posts or posts.share < _LEAST_SHARE_UNDECLARED or len(posts.answers) < 3:
         return None
-    return _page(document, "forum", _thread(document, question, posts)) if len(posts.answers) > 2 else None
+    thread = _thread(document, question, posts)
+    return _page(document, "forum", thread) if size(thread.description or "") <= _LONGEST_OPENING else None
 
 
 def _thread(document: Document, question: str, posts: Posts) -> Thread:
