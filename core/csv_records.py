@@ -15,6 +15,8 @@ _NOT_TEXT = (".xlsx", ".xls", ".parquet", ".warc", ".html", ".htm", ".xml")
 class Header(NamedTuple):
     lines_above: int
     separator: str
+    padded: bool = False
+    """Whether a space follows each separator. Elsewhere a leading space is part of its cell, and offsets count it."""
 
 
 def find_header(file: InputFile, fits: Callable[[set[str]], bool]) -> Header | None:
@@ -24,7 +26,7 @@ def find_header(file: InputFile, fits: Callable[[set[str]], bool]) -> Header | N
     for above, line in enumerate(file.head_text[:100_000].splitlines()[:_HEADER_WITHIN_LINES]):
         for separator in ",;\t|":
             if fits({cell.strip().strip('"').strip().lower() for cell in line.split(separator)}):
-                return Header(above, separator)
+                return Header(above, separator, 0 < line.count(separator) == line.count(f"{separator} "))
     return None
 
 
@@ -34,7 +36,7 @@ def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str
     with file.open_text() as stream:
         for _ in range(header.lines_above):
             stream.readline()
-        reader = csv.reader(stream, delimiter=header.separator, strict=True)
+        reader = csv.reader(stream, delimiter=header.separator, skipinitialspace=header.padded, strict=True)
         try:
             names = [name.strip().strip('"').lower() for name in next(reader)]
             while not names[-1]:

@@ -50,5 +50,8 @@ def read_entries(file: InputFile, header: Header) -> Iterator[tuple[str, Any] | 
         record = {"id": "-".join(ids) if all(ids) else None, "question": row["question"], "context": row["context"]}
         _, record = questions.setdefault((row["question"], row["context"]), (place, record | {"answers": []}))
         text, start = (next(row[name] for name in names if name in row) for names in (_TEXTS, _STARTS))
-        record["answers"].append({"text": text, "answer_start": start or None})
+        # A row with a start has an answer, so its empty text must not pass for "no answer".
+        record["answers"].append(
+            {"text": text or (None if start.strip() not in ("", "-1") else ""), "answer_start": start or None}
+        )
     yield from questions.values()

@@ -459,3 +459,14 @@ def test_spans_without_offsets_go_near_each_other_and_that_is_reported(saved):
     assert recognises(file, mapping) and not recognises(file)
     assert texts(file, progress=warnings, mapping=mapping) == {"a": [(19, "pears"), (26, "apples")]}
     assert "no offsets" in warnings.heard[0]
+
+
+def test_a_csv_of_spans_may_pad_its_cells_and_an_emptied_text_is_not_no_answer(saved):
+    content = b"question, context, text, start\nWhat?, Only plums., plums, 5\nWho?, Nobody., , -1\nHow?, Slowly., , 0\n"
+    found, none, emptied = read_examples(saved(content, "in.csv"))
+    assert (found.context, found.spans, none.spans, emptied.reason) == (
+        "Only plums.",
+        (Span(5, 10, "plums"),),
+        (),
+        "empty_span",
+    )
