@@ -45,7 +45,9 @@ def _left_out(manifest: Mapping[str, Any]) -> Iterator[str]:
             f"{withheld[0]['id']}. The manifest lists them under `withheld`."
         )
     settings, origins = manifest["settings"]["release"], manifest["origins"]
-    if settings.get("rescue"):
+    if settings.get("rescue") and (manifest["agreement"] or {}).get("rescue_bar") is None:
+        yield "Nothing was rescued: that takes the kappa gate, and enough passing items to set a bar of trust."
+    elif settings.get("rescue"):
         yield f"Rescued {plural(origins.get('rescued', 0), 'example')} that failed the gate, into train."
     if rescuable := manifest.get("rescuable"):
         yield f"--rescue could add up to {plural(rescuable, 'trusted item')} that failed the gate, to train only."
