@@ -11,10 +11,10 @@ from ..core.progress import SILENT, Progress
 from ..core.store.superseded import superseded_count
 from ..core.workspace import Workspace
 from .archive.folder import Archive, Place, archive_path, open_record, read_record
+from .archive.page_parser import PageParser
 from .archive.pages import update_page
 from .fetching.frontier import Frontier
 from .page import Page, Reparsed
-from .page_parser import PageParser
 
 _BATCH_BYTES = 1 << 20  # Packed.
 

@@ -41,8 +41,8 @@ class ParsedFiles:
 
     def __iter__(self) -> Iterator[ParsedFile]:
         from ..core.files import input_files
+        from ..crawl.archive.page_parser import PageParser
         from ..crawl.archive.saved import read_pages
-        from ..crawl.page_parser import PageParser
 
         parser, empty = PageParser.of(self.recipe), True
         for file in input_files(self.paths):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ...core.store.threads import add_threads
 from ...core.workspace import Workspace
 from ..page import Page
-from ..page_parser import ParsedPage
 from .folder import Archive
+from .page_parser import ParsedPage
 
 
 def is_content(page: Page) -> bool:

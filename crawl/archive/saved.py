@@ -16,10 +16,10 @@ from ...core.records import SetAside
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..page import MAX_PAGE_BYTES
-from ..page_parser import PageParser, ParsedPage
 from ..urls import resolve
 from .capture import Capture, looks_like_html, too_large
 from .folder import Archive
+from .page_parser import PageParser, ParsedPage
 from .pages import add_page, has_page, is_content, update_page
 from .warc import Entry, read_warc
 

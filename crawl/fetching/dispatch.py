@@ -12,7 +12,7 @@ from ...core.progress import Progress
 from ...core.recipe.crawl import CrawlSettings
 from ...core.workspace import Workspace
 from ..archive.folder import Archive
-from ..page_parser import PageParser
+from ..archive.page_parser import PageParser
 from ..urls import canonical_url
 from .fetch import Fetcher, Job, Result
 from .frontier import Frontier, Queued

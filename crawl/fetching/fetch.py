@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from ...core.errors import BadRecord
 from ...core.files import decode
 from ..archive.capture import Capture, looks_like_html, unpack
+from ..archive.page_parser import PageParser, ParsedPage
 from ..archive.pages import is_content
 from ..page import MAX_PAGE_BYTES
-from ..page_parser import PageParser, ParsedPage
 from ..parsing.parse import parse_page
 from ..parsing.sites.walls import TOO_FREQUENT
 from ..urls import resolve

@@ -6,9 +6,9 @@ from ...core.progress import Progress
 from ...core.recipe.crawl import CrawlSettings
 from ...core.workspace import Workspace
 from ..archive.folder import Archive
+from ..archive.page_parser import ParsedPage
 from ..archive.pages import add_page, has_page
 from ..page import Page
-from ..page_parser import ParsedPage
 from ..urls import token_in
 from .frontier import Frontier, Queued
 from .results import Summary

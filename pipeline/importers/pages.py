@@ -11,7 +11,7 @@ from ...core.recipe import Recipe
 from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
 from ...crawl.archive import saved
-from ...crawl.page_parser import PageParser
+from ...crawl.archive.page_parser import PageParser
 from ...crawl.parsing.text import html_text, looks_like_html
 from ...dataset.sources.file_import import FileImport, Html
 from . import annotations

@@ -95,7 +95,7 @@ def test_walls_that_an_earlier_parser_stored_are_fetched_again(tmp_path, monkeyp
     with Site(tree(2) | {"/question/2.html": wall, "/gate/": LOGIN}) as site:
         with monkeypatch.context() as earlier:
             earlier.setattr(walls, "parse", lambda document: None)
-            earlier.setattr("spanmill.crawl.page_parser.PARSER_VERSION", 0)
+            earlier.setattr("spanmill.crawl.archive.page_parser.PARSER_VERSION", 0)
             assert crawl(folder, site.first)[0].pages == 2
         site.pages |= tree(2)
         assert crawl(folder)[1].threads == 2

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from ..core.output import to_json
-from ..core.recipe import Recipe
-from ..core.recipe.crawl import host_of
-from ..core.recipe.sites import SiteSelectors
-from ..core.records import stable_id
-from .archive.capture import Capture
-from .archive.warc import page_record
-from .page import Page
-from .parsing.parse import PARSER_VERSION, parse_page
-from .parsing.sites import plug_ins
+from ...core.output import to_json
+from ...core.recipe import Recipe
+from ...core.recipe.crawl import host_of
+from ...core.recipe.sites import SiteSelectors
+from ...core.records import stable_id
+from ..page import Page
+from ..parsing.parse import PARSER_VERSION, parse_page
+from ..parsing.sites import plug_ins
+from .capture import Capture
+from .warc import page_record
 
 
 @dataclass(frozen=True, slots=True)
