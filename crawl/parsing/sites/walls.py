@@ -14,7 +14,7 @@ def _title(words: str) -> re.Pattern[str]:
 _CAPTCHA_TITLE = _title(
     "(?:百度)?安全验证|人机验证|访问验证|(?:请输入)?验证码|访问异常(?:页面)?|just a moment|attention required"
     "|(?:human|security|bot) (?:verification|check)|are you a (?:robot|human)|captcha|client challenge"
-    "|checking your browser|access denied|pardon our interruption|request (?:rejected|blocked)"
+    "|making sure you.re not a bot|checking your browser|access denied|pardon our interruption|request (?:rejected|blocked)"
 )
 _LOGIN_TITLE = _title(
     "(?:please )?(?:log|sign) ?(?:in|on|up)(?: to .{1,30}| required| or sign up)?|register|registration"
@@ -33,7 +33,10 @@ _FOR_MEMBERS = re.compile(
     "|not (?:authori[sz]ed|have permission)|请先?登[录陆]|登[录陆]后.{0,6}(?:查看|访问|继续|浏览)|尚未登录|没有权限",
     re.IGNORECASE,
 )
-_CHALLENGE = "#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery'], .Unhuman, #zh-zse-ck"
+_CHALLENGE = (
+    "#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery'], .Unhuman, #zh-zse-ck, "
+    "#anubis_challenge"
+)
 _CAPTCHA_BOX = ".g-recaptcha, .h-captcha, .cf-turnstile, #seccodeImage"
 _MOST_CHARACTERS = 1500
 _MOST_BARE_CHARACTERS = 200
