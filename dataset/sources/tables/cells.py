@@ -58,6 +58,7 @@ class Cells:
         self.doubts = Doubts()
         self._layout = layout or Layout()
         self._html = None if "html" in mapping else html
+        self._last: tuple[list[Any], Thread] | None = None
 
     def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
         """Say which of these names were read as which fields. The others were ignored."""
@@ -93,19 +94,20 @@ class Cells:
 
     def thread(self, cells: Sequence[Any], columns: Columns) -> Thread:
         """The question may be empty: it is for the caller to say what that means."""
-        question, _, description, url, subject, site = columns
-        title = self.text(cells[question], "question")
-        body = (
-            self.text(cells[description], "description")
-            if description is not None and _is_text(cells[description])
-            else ""
-        )
+        question, _, *others = columns
+        given = [cells[question], *[None if place is None else cells[place] for place in others]]
+        if self._last is None or given != self._last[0]:  # Most rows repeat the question above them.
+            self._last = given, self._thread(*given)
+        return self._last[1]
+
+    def _thread(self, question: Any, description: Any, url: Any, subject: Any, site: Any) -> Thread:
+        title = self.text(question, "question")
+        body = self.text(description, "description") if description and _is_text(description) else ""
         return Thread(
             title or body,
-            (),
-            None if url is None else _label(cells[url]),
-            None if site is None else _label(cells[site]),
-            None if subject is None else _first_tag(_label(cells[subject])),
+            url=None if url is None else _label(url),
+            site=None if site is None else _label(site),
+            subject=None if subject is None else _first_tag(_label(subject)),
             description=body if title and body and body != title else None,
         )
 

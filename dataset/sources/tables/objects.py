@@ -13,7 +13,7 @@ from ....core.files.input_file import json_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from .cells import Cells, Entry
-from .columns import AnswerColumns, Names, listed
+from .columns import AnswerColumns, Columns, Names, listed
 from .other_kinds import check_is_q_and_a
 from .paths import Object, Paths, leaves, text_paths, transposed
 from .sections import Section, stretches
@@ -91,15 +91,15 @@ def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
     questions = value[key := list(value)[columns.question]]
     if type(questions) is str:
         return [value]
-    if isinstance(questions, dict) and all(
-        isinstance(c, dict) and c.keys() == questions.keys() for c in value.values()
-    ):
-        return [{name: column[row] for name, column in value.items()} for row in questions if row.isdecimal()] or [
-            value
-        ]
-    if isinstance(questions, list) and all(isinstance(c, list) and len(c) == len(questions) for c in value.values()):
-        return transposed(value, key) or [value]
-    return [value]
+    if any(type(column) is not type(questions) for column in value.values()):
+        return [value]
+    if isinstance(questions, dict):
+        rows = [{name: column.get(row) for name, column in value.items()} for row in questions if row.isdecimal()]
+        return rows or [value]
+    is_even = (
+        isinstance(questions, list) and questions and {len(column) for column in value.values()} == {len(questions)}
+    )
+    return transposed(value, key) if is_even else [value]
 
 
 def _look_at(records: list[Object], paths: Paths, cells: Cells) -> None:
@@ -122,21 +122,24 @@ def _look_at(records: list[Object], paths: Paths, cells: Cells) -> None:
         parts = listed(path for path in text_paths(objects) if path.startswith(f"{key}."))
         raise BadFile(f"{names.source}: '{key}' has several parts. Give --map question=NAME with one of: {parts}.")
     for one, columns in readable:
-        fields, others = list(columns.named(list(one))), list(one)
-        for key in [key for field, key in fields if field == "answer"]:
-            members = one[key][:1] if isinstance(one[key], list) else [one[key]]
-            if members and isinstance(members[0], dict) and (place := names.in_answer(tuple(members[0]))):
-                prefix = key.rpartition(".")[0] if key in members[0] and "." in key else key
-                inner = [
-                    name if name in names.mapping.values() and "." in name else f"{prefix}.{name}"
-                    for name in members[0]
-                ]
-                fields = [pair for pair in fields if pair[0] not in place._fields or pair[0] == "licence"]
-                fields += place.named(inner).items()
-                others = [name for name in (*others, *inner) if name not in (key, prefix, f"{prefix}.spans")]
-        if all(one.get(key) != [] for field, key in fields if field == "answer"):
-            wrappers = {name.partition(".")[0] for _, name in fields if "." in name}
-            cells.note(fields, [name for name in others if name not in wrappers])
+        _note_fields(one, columns, cells)
+
+
+def _note_fields(record: Object, columns: Columns, cells: Cells) -> None:
+    """The keys of an answer that is an object are given as paths, such as `answers.score`."""
+    fields, keys = list(columns.named(list(record))), list(record)
+    for key in [key for field, key in fields if field == "answer"]:
+        if record[key] == []:
+            return
+        first = record[key][0] if isinstance(record[key], list) else record[key]
+        if isinstance(first, dict) and (place := cells.names.in_answer(tuple(first))):
+            parent = key.rpartition(".")[0] or key
+            paths = [name if "." in name else f"{parent}.{name}" for name in first]
+            fields = [(field, name) for field, name in fields if field not in place._fields or field == "licence"]
+            fields += place.named(paths).items()
+            keys = [name for name in (*keys, *paths) if name not in (key, f"{parent}.spans")]
+    parents = {name.partition(".")[0] for _, name in fields if "." in name}
+    cells.note(fields, [name for name in keys if name not in parents])
 
 
 def _keys_within(record: Object) -> list[str]:

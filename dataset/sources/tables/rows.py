@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, pairwise
-from operator import itemgetter
 from statistics import mode
 from typing import NamedTuple
 
@@ -119,9 +118,6 @@ class _RowReader:
         self.named = len(header) or width
         self.above: Thread | None = None
         self.repeats_questions = repeats_questions
-        places = (columns.question, columns.description, columns.url)
-        self.identity = itemgetter(*(place for place in places if place is not None))
-        self.identity_above = None
 
     def read(self, row: Sequence[str]) -> Entry | None:
         """None for an empty row, or the header again."""
@@ -135,12 +131,7 @@ class _RowReader:
                 f"it has {len(row)} cells, not {self.named}; put text that holds the separator in double quotes",
             )
         cells += [""] * (self.width - len(cells))
-        identity = self.identity(cells)
-        if self.above and identity == self.identity_above and cells[self.columns.question].strip():
-            thread, self.repeats_questions = self.above, True
-        else:
-            thread = self.above = self._continued(self.cells.thread(cells, self.columns))
-            self.identity_above = identity
+        thread = self.above = self._continued(self.cells.thread(cells, self.columns))
         answers = [answer for place in self.columns.answers if (answer := self.cells.answer(cells, place)).text]
         if not answers:
             raise BadRecord("no_answer", "the answer is empty; fill it in")
