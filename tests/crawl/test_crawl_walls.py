@@ -9,6 +9,7 @@ from spanmill import Pipeline, SpanmillError
 from spanmill.core.progress import SILENT
 from spanmill.crawl.fetching.download import proxy_for
 from spanmill.crawl.fetching.robots import Robots
+from spanmill.crawl.parsing.parse import parse_page
 from spanmill.crawl.parsing.sites import walls
 from spanmill.crawl.urls import canonical_url, is_private
 
@@ -67,6 +68,18 @@ def test_a_block_stops_the_host_and_a_later_crawl_gets_every_question(tmp_path, 
         summary, status = crawl(folder)
     assert (summary.stopped, status.threads) == ({}, len(NUMBERS))
     assert not any(step.unaccounted for step in status.funnel)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<form style="display: none;"><input type=password></form>',
+        "<form><input type=password></form>Log in" + '<a href="/board">Board</a>' * 9,
+        "<p>Why does my server say too many requests?</p>" + "<p>It began on Monday, after an update.</p>" * 9,
+    ],
+)
+def test_a_page_that_only_resembles_a_wall_is_none(body):
+    assert parse_page(page(body)).kind == "other"
 
 
 def test_pages_for_members_are_held_and_the_crawl_finishes(tmp_path):

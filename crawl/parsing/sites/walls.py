@@ -38,6 +38,8 @@ _CHALLENGE = (
     "#anubis_challenge"
 )
 _CAPTCHA_BOX = ".g-recaptcha, .h-captcha, .cf-turnstile, #seccodeImage"
+_PASSWORD = "input[type=password]"
+_HIDDEN = ":is([hidden], [style*='display: none'], [style*='display:none'])"  # As a form kept for password managers is.
 _MOST_CHARACTERS = 1500
 _MOST_BARE_CHARACTERS = 200
 _MOST_BARE_LINKS = 5
@@ -53,7 +55,7 @@ def parse(document: Document) -> Page | None:
 
 def _wall(document: Document) -> str | None:
     title = document.title
-    has_password = bool(document.first("input[type=password]"))
+    has_password = len(document.all(_PASSWORD)) > len(document.all(f"{_HIDDEN} {_PASSWORD}"))
     if has_password and _LOGIN_TITLE.fullmatch(title):
         return "login"
     named = _CAPTCHA_TITLE.fullmatch(title) or document.first(_CHALLENGE)
