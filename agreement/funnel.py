@@ -1,5 +1,6 @@
 """What the gate did with an item. It loads no heavy library, so that `explain` starts at once."""
 
+from ..core.store.item_state import item_state
 from ..core.store.items import find_item
 from ..core.store.verdicts import annotated_count as annotated_count
 from ..core.store.verdicts import deciding_rule, enters_gate, find_decision
@@ -25,6 +26,8 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
         "pass": f"{score} is above {threshold:g}",
         "fail": f"{score} is not above {threshold:g}",
     }[decision.verdict]
+    if item_state(workspace, item_id) not in ("low_kappa", "low_trust"):
+        decision = decision._replace(cure=None, rescuable=False)
     lines = [f"Gate: {decision.verdict}, as {reason}. {_CURES.get(decision.cure or '', '')}".rstrip()]
     if decision.trust:  # Not without spans, nor in verdicts that an earlier version stored.
         rescue = " That is enough for `release --rescue` to add it to train." if decision.rescuable else ""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.arrays import Array, sums
+from ..metrics.arrays import Array
 from ..metrics.marks import Marks
 from .candidate_votes import CandidateVotes
 from .track_records import TrackRecords
@@ -25,7 +25,6 @@ STARTING_WEIGHTS = {
     "nothing marked": (0.1, -0.1),
     "blurred by the exact": (-1.9, 0.0),
     "drawn by the exact": (1.0, 0.2),
-    "agreement on the item": (1.5, 1.5),
     "length": (0.0, 0.0),
     "length squared": (0.0, 0.0),
     "after punctuation": (0.0, 0.0),
@@ -37,11 +36,10 @@ STARTING_WEIGHTS = {
     "hidden one's precision": (-0.6, -0.9),
     "hidden one's boundaries": (1.5, 0.8),
 }
-"""Roughly the mean of what five public crowds taught the model, with no gold; agreement on the item is set by hand.
-Shape mostly starts at nothing, since a good span looks different in each task. Where the data say nothing of a
-weight, it stays here: with two annotators, hiding one leaves no second vote to weigh."""
+"""Roughly the mean of what five public crowds taught the model, with no gold. Shape mostly starts at nothing,
+since a good span looks different in each task. Where the data say nothing of a weight, it stays here: with two
+annotators, hiding one leaves no second vote to weigh."""
 
-_USUAL_LIKENESS = 0.55
 _IMAGINED_VOTERS = 2
 """Undecided ones, added to every item, so that three of three says more than one of one."""
 
@@ -94,22 +92,9 @@ def features(poll: Poll, lengths: Lengths, hidden: Array | None = None) -> Array
         *(total(column - 0.5) / voters - 0.5 / (1 + _IMAGINED_VOTERS) for column in plain),
         *(total(column) / voters for column in weighed),
         total(votes.drawn * boundaries) / np.maximum(total(votes.drawn), 1),
-        _item_agreement(poll, hidden),
         *_shape(marks, votes.start[about], votes.end[about], votes.item[about], lengths),
     ]
     return np.stack(columns, axis=1)
-
-
-def _item_agreement(poll: Poll, hidden: Array | None) -> Array:
-    """How much nearer than usual the voters come to each other's spans, on the whole item. It is 0 with one voter."""
-    marks, votes, _ = poll
-    likeness, drawers, voters = votes.total(votes.likeness), votes.drawers, votes.voters
-    group, rows = votes.item, slice(None)
-    if hidden is not None:
-        about, group, rows = votes.candidate, votes.annotation, hidden
-        likeness, drawers, voters = likeness[about] - votes.likeness, drawers[about] - votes.drawn, voters[about] - 1
-    near, compared = (sums(group, drawers * (one - 1), len(marks.item))[group[rows]] for one in (likeness, voters))
-    return (near - _USUAL_LIKENESS * compared) / (compared + 2 * np.maximum(voters[rows] - 1, 1))
 
 
 def _shape(marks: Marks, start: Array, end: Array, item: Array, lengths: Lengths) -> list[Array]:

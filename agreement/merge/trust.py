@@ -8,6 +8,10 @@ from ..metrics.arrays import Array, sums
 from .features import Poll
 from .further_annotator import Forecast
 
+_USUAL_LIKENESS = 0.55
+_EASE_WEIGHT = 0.75
+"""In the logit of a span being drawn again. It plays no part in merging, where it let lone spans into easy items."""
+
 
 class Trust(NamedTuple):
     """For each item."""
@@ -20,7 +24,8 @@ class Trust(NamedTuple):
 
 def assess_trust(poll: Poll, forecast: Forecast, chosen: Array) -> Trust:
     """trust = 2 Σ p / (merged spans + the further annotator's spans), where p is the chance that they draw a merged
-    span. Two spans with p = 0.6, where they would draw three, give 2.4 / 5 = 0.48.
+    span, raised where people agree on the whole item. Two spans with p = 0.6, where they would draw three,
+    give 2.4 / 5 = 0.48.
 
     It is a share of the spans and not the chance that all are right, so many spans cost nothing. An answer
     without spans scores no hit and gets 0, or the items with least to find would be the most trusted.
@@ -29,7 +34,8 @@ def assess_trust(poll: Poll, forecast: Forecast, chosen: Array) -> Trust:
     count = len(marks.ids)
     ours = np.bincount(votes.item[chosen], minlength=count)
     theirs = forecast.spans
-    hits = np.minimum(sums(votes.item[chosen], forecast.drawn[chosen], count), theirs)
+    odds = forecast.drawn[chosen] * np.exp(_EASE_WEIGHT * _ease(poll))[votes.item[chosen]]
+    hits = np.minimum(sums(votes.item[chosen], odds / (odds + 1 - forecast.drawn[chosen]), count), theirs)
     trust = 2 * hits / np.maximum(ours + theirs, 1) * ~marks.rejected
 
     line, length = marks.characters, (votes.end - votes.start)[chosen]
@@ -37,3 +43,11 @@ def assess_trust(poll: Poll, forecast: Forecast, chosen: Array) -> Trust:
     shared = np.minimum(sums(votes.item[chosen], forecast.covered[chosen] * length, count), marked)
     character_trust = 2 * shared / np.maximum(sums(votes.item[chosen], length, count) + marked, 1)
     return Trust(trust.round(3), character_trust.round(3))
+
+
+def _ease(poll: Poll) -> Array:
+    """For each item, how much nearer than usual its annotators come to each other's spans; 0 with one annotator."""
+    marks, votes, _ = poll
+    totals = (votes.total(votes.likeness), votes.voters)
+    near, compared = (sums(votes.item, votes.drawers * (total - 1), len(marks.ids)) for total in totals)
+    return (near - _USUAL_LIKENESS * compared) / (compared + 2 * np.maximum(marks.raters - 1, 1))

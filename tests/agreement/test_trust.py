@@ -56,7 +56,7 @@ def test_more_spans_cost_no_trust_and_an_answer_without_spans_has_none():
     cases = {"x1": [one] * 3, "x5": [five] * 3, "y": [[]] * 3, "z": [FLAG, FLAG, one]}
     extra = [marked("x" * 105, *spans, id=name) for name, spans in cases.items()]
     *_, single, several, empty, rejected = source_of(THREE + extra).analysis.decisions()
-    assert several.trust == pytest.approx(single.trust, abs=0.1)
+    assert single.trust <= several.trust < single.trust + 0.2
     assert (empty.trust, rejected.trust) == (0, 0)
 
 
