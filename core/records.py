@@ -16,7 +16,7 @@ Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
 
 def stable_id(*parts: str) -> str:
     """An id that depends on these texts alone, so it is the same on every machine."""
-    framed = "".join(f"{len(part)}:{part}" for part in parts)
+    framed = "".join([f"{len(part)}:{part}" for part in parts])
     return hashlib.blake2b(framed.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 

@@ -14,7 +14,8 @@ def _title(words: str) -> re.Pattern[str]:
 _CAPTCHA_TITLE = _title(
     "(?:百度)?安全验证|人机验证|访问验证|(?:请输入)?验证码|访问异常(?:页面)?|just a moment|attention required"
     "|(?:human|security|bot) (?:verification|check)|are you a (?:robot|human)|captcha|client challenge"
-    "|making sure you.re not a bot|checking your browser|access denied|pardon our interruption|request (?:rejected|blocked)"
+    "|making sure you.re not a bot|checking your browser|access denied|pardon our interruption"
+    "|request (?:rejected|blocked)"
 )
 _LOGIN_TITLE = _title(
     "(?:please )?(?:log|sign) ?(?:in|on|up)(?: to .{1,30}| required| or sign up)?|register|registration"
