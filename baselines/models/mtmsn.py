@@ -27,7 +27,7 @@ class Mtmsn(Reader):
         self.counter = classifier(3 * self.width, MAX_SPANS + 1)
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
-        layers = (self.run_encoder(batch, output_hidden_states=True).hidden_states or ())[1:]
+        layers = list(self.run_encoder(batch, output_hidden_states=True).hidden_states or ())[1:]
         passages, questions = [], []
         for depth, pooler in zip((BASE_LAYER, START_LAYER, END_LAYER), self.question_poolers, strict=True):
             states = layers[max(depth, -len(layers))]  # A shallow encoder gives its first in place of those it lacks.

@@ -38,12 +38,12 @@ class Suspect(NamedTuple):
         }
 
 
-def rank_labels(readings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
+def rank_labels(taggings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
     """The most doubted first.
 
     The two doubts have no common scale, so each becomes the share of examples with less of it, and the larger counts.
     """
-    read = [(example, reading.cut(example.context), doubts(example, reading)) for example, reading in readings]
+    read = [(example, tagging.cut(example.context), doubts(example, tagging)) for example, tagging in taggings]
     scales = np.sort([[doubt.size for doubt in own] for _, _, own in read], axis=0).T
 
     def worst(own: Iterable[Doubt]) -> Doubt:
@@ -54,11 +54,11 @@ def rank_labels(readings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
     return sorted(suspects, key=lambda suspect: (-suspect.doubt.size, suspect.example.id))
 
 
-def doubts(example: Example, reading: Tagging) -> tuple[Doubt, Doubt]:
+def doubts(example: Example, tagging: Tagging) -> tuple[Doubt, Doubt]:
     """The worst of the spans that the label lacks, and the worst of those that it has. A sum would blame length."""
-    given = {word_range(reading.words, span.start, span.end): (span.start, span.end) for span in example.spans}
-    found = {word_range(reading.words, start, end): (start, end) for start, end in reading.spans.tolist()}
-    chances = reading.chances.astype(float).clip(1e-9, 1 - 1e-7)
+    given = {word_range(tagging.words, span.start, span.end): (span.start, span.end) for span in example.spans}
+    found = {word_range(tagging.words, start, end): (start, end) for start, end in tagging.spans.tolist()}
+    chances = tagging.chances.astype(float).clip(1e-9, 1 - 1e-7)
     lacking = [words for words in found if not _touches(words, given)]
     # Where the model finds many spans that the label lacks and few that it has, the model is likelier at fault.
     agreed = len(given.keys() & found.keys())

@@ -8,14 +8,14 @@ from pathlib import Path
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, stable_id
-from ...dataset.copies.leak_groups import link
+from ...dataset.copies.leak_groups import Turn, link
 from ...dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, sketch
 from ..data.examples import digest
 from ..hardware import Hardware
 from ..predictor import Predictor
 from ..settings import Settings, default_encoder
 from ..train.loop import train
-from .taggings import Tagging, load_readings, read, require_tags, save_readings
+from .taggings import Tagging, load_taggings, read, require_tags, save_taggings
 
 _LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
 
@@ -28,7 +28,7 @@ def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]
             raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
         sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
         kinds.append((sketches, likeness.threshold))
-    return link(kinds, [None] * len(examples), [False] * len(examples)).groups
+    return link(kinds, [None] * len(examples), [Turn.TRAIN] * len(examples)).groups
 
 
 def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
@@ -56,10 +56,10 @@ def cross_validate(
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[tuple[Example, Tagging]]:
-    """Every example with its reading, a fold at a time.
+    """Every example with its tagging, a fold at a time.
 
     The work is kept under `folder`, by a name that depends on the examples and settings, so the same call resumes.
-    Of a finished fold only the readings stay, since its model is hundreds of times their size.
+    Of a finished fold only the taggings stay, since its model is hundreds of times their size.
     """
     require_tags(settings)
     settings = settings.changed(encoder=settings.encoder or default_encoder(examples))
@@ -71,6 +71,6 @@ def cross_validate(
         if not saved.exists():
             others = [example for example, own in zip(examples, folds, strict=True) if own != fold]
             train(others, model, settings, hardware=hardware, progress=progress)
-            save_readings(list(read(Predictor.load(model, hardware=hardware), held_out, progress)), saved)
+            save_taggings(list(read(Predictor.load(model, hardware=hardware), held_out, progress)), saved)
         shutil.rmtree(model, ignore_errors=True)
-        yield from zip(held_out, load_readings(saved), strict=True)
+        yield from zip(held_out, load_taggings(saved), strict=True)

@@ -17,27 +17,27 @@ class Suggestion(NamedTuple):
     """The model's."""
 
 
-def multi_span(reading: Tagging) -> float:
+def multi_span(tagging: Tagging) -> float:
     """The probability that two or more words open a span, if each decides alone."""
-    opens = reading.chances[:, B].astype(float).clip(max=1 - 1e-9)
+    opens = tagging.chances[:, B].astype(float).clip(max=1 - 1e-9)
     none = np.prod(1 - opens)
     return float(1 - none * (1 + (opens / (1 - opens)).sum()))
 
 
-def uncertainty(reading: Tagging) -> float:
+def uncertainty(tagging: Tagging) -> float:
     """How far two taggings drawn from the model would differ: one less their expected F1 over answer words.
 
     Unlike a sum or mean of entropies, it hardly depends on the context's length. Both taggings are given one more
     word, on which they agree, so that a sure "no answer" is sure.
     """
-    answers = np.delete(reading.chances, O, axis=1)
+    answers = np.delete(tagging.chances, O, axis=1)
     return float(1 - (1 + (answers**2).sum()) / (1 + answers.sum()))
 
 
 MEASURES: dict[str, Callable[[Tagging], float]] = {"multi-span": multi_span, "uncertainty": uncertainty}
 
 
-def rank_items(readings: Iterable[tuple[Example, Tagging]], by: str) -> list[Suggestion]:
+def rank_items(taggings: Iterable[tuple[Example, Tagging]], by: str) -> list[Suggestion]:
     """The highest priority first."""
-    suggestions = (Suggestion(item, MEASURES[by](reading), reading.cut(item.context)) for item, reading in readings)
+    suggestions = (Suggestion(item, MEASURES[by](tagging), tagging.cut(item.context)) for item, tagging in taggings)
     return sorted(suggestions, key=lambda suggestion: (-suggestion.priority, suggestion.item.id))

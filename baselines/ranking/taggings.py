@@ -41,27 +41,27 @@ def require_tags(settings: Settings) -> None:
 
 
 def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Tagging]:
-    """Each example's reading, in order."""
+    """Each example's tagging, in order."""
     require_tags(predictor.reader.settings)
 
-    def reading(scores: Scores, features: Features) -> Tagging:
+    def tagging(scores: Scores, features: Features) -> Tagging:
         chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
         spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
         return Tagging(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
 
-    return (found or Tagging() for _, found in predictor.map(reading, examples, progress))
+    return (found or Tagging() for _, found in predictor.map(tagging, examples, progress))
 
 
-def save_readings(readings: Sequence[Tagging], path: Path) -> None:
+def save_taggings(taggings: Sequence[Tagging], path: Path) -> None:
     arrays = {"format": np.array(_FORMAT)}
     for part in _PARTS:
-        rows = [getattr(reading, part) for reading in readings]
+        rows = [getattr(tagging, part) for tagging in taggings]
         arrays |= {part: np.concatenate(rows), f"{part}_ends": np.cumsum(list(map(len, rows)))}
     with replacing(path) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)
 
 
-def load_readings(path: Path) -> list[Tagging]:
+def load_taggings(path: Path) -> list[Tagging]:
     try:
         with np.load(path) as arrays:
             if arrays["format"] != _FORMAT:

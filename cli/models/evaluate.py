@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from ...core.progress import Progress
-from ...core.records import Example
 from ..console import plural, progress_bars, show, show_json, show_table
 from ..options import EncodingOption, JsonOption
 
@@ -45,12 +43,6 @@ def command(
             gold, predicted, mode=mode, partial=partial, resamples=resamples, encoding=encoding, progress=progress
         )
     (show_json if as_json else show_scores)(scores.as_json())
-
-
-def read_dataset(path: Path, progress: Progress, *, unlabelled: bool = False) -> list[Example]:
-    from ...pipeline.modelling import read_dataset
-
-    return read_dataset(path, progress, unlabelled=unlabelled)
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:
