@@ -116,9 +116,9 @@ class Importing(Steps):
                     if pages.recognises(job):
                         yield job.file
                     else:
-                        answers, liked = intake.added["answers"], intake.threads_with_likes
-                        intake.take(self.progress.track("Importing records", read_records(job)), job.file.name)
-                        if intake.added["answers"] > answers and intake.threads_with_likes == liked:
+                        answers, liked = intake.added["answers"], intake.batches_with_likes
+                        intake.take(read_records(job), job.file.name, self.progress)
+                        if intake.added["answers"] > answers and intake.batches_with_likes == liked:
                             without_likes.append(job.file.name)
                     if job.layout.kind:
                         groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1

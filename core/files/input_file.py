@@ -289,7 +289,9 @@ def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) ->
 
 
 def _parse_line(line: str) -> Any:
-    return _JSON.decode(line.strip().removesuffix(","))
+    text = line.strip().removesuffix(",")
+    value, end = _JSON.raw_decode(text)  # `decode` is slower, and is needed only to judge what is left.
+    return value if end == len(text) else _JSON.decode(text)
 
 
 def _values(text: str) -> Iterator[Any]:

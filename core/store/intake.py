@@ -1,25 +1,27 @@
 """Taking a file's records into the workspace, and counting what became of each."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
 from ..errors import BadRecord
 from ..executor import weighed_batches
 from ..output import to_json
+from ..progress import SILENT, Progress
 from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans
 from ..workspace import Workspace
 from .annotations import add_annotation
 from .items import add_item, add_label
 from .set_aside import set_aside
-from .threads import PackedThread, add_packed_threads, next_edition
+from .threads import PackedThreads, add_packed_threads, next_edition
 
-Record = Thread | PackedThread | AnnotatedItem | Example | SetAside
+Record = Thread | PackedThreads | AnnotatedItem | Example | SetAside
 
 # A commit writes each page of an index that was touched, so threads, which come by the million, share large ones.
 _CHARACTERS_PER_TRANSACTION = 8_000_000
 _THREAD_WEIGHT, _OTHER_WEIGHT = 200, 4000
 _SET_ASIDE_SHOWN = 5
+_TASK = "Importing records"
 
 
 @dataclass
@@ -31,29 +33,31 @@ class Intake:
     """Whether examples are hidden tests for annotators, not data to release."""
     added: Counter[str] = field(default_factory=Counter)
     repeats: int = 0
-    threads_with_likes: int = 0
+    batches_with_likes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     first_set_aside: list[SetAside] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._edition = next_edition(self.workspace)
 
-    def take(self, records: Iterable[Record], source: str) -> None:
-        packed = (PackedThread.of(record) if isinstance(record, Thread) else record for record in records)
-        for batch in weighed_batches(packed, _weight, _CHARACTERS_PER_TRANSACTION):
+    def take(self, records: Iterable[Record], source: str, progress: Progress = SILENT) -> None:
+        for batch in weighed_batches(_tracked(records, progress), _weight, _CHARACTERS_PER_TRANSACTION):
+            threads = PackedThreads.of(record for record in batch if isinstance(record, Thread))
             with self.workspace.transaction():
-                self._take_threads([record for record in batch if isinstance(record, PackedThread)])
                 for record in batch:
-                    if isinstance(record, SetAside):
+                    if isinstance(record, PackedThreads):
+                        threads.extend(record)
+                    elif isinstance(record, SetAside):
                         self._set_aside(record)
-                    elif not isinstance(record, PackedThread):
+                    elif not isinstance(record, Thread):
                         self._take_item(record, source)
+                self._take_threads(threads)
 
-    def _take_threads(self, threads: list[PackedThread]) -> None:
+    def _take_threads(self, threads: PackedThreads) -> None:
         added = add_packed_threads(self.workspace, threads, edition=self._edition)
         self.repeats += added.pop("repeats", 0)
         self.added += added
-        self.threads_with_likes += sum(thread.has_likes for thread in threads)
+        self.batches_with_likes += threads.has_likes
 
     def note_set_aside(self, record: SetAside) -> None:
         """Count a record that is stored as set aside already."""
@@ -101,5 +105,20 @@ class Intake:
             self._count("annotations", add_annotation(self.workspace, record.item, annotation, source))
 
 
-def _weight(record: object) -> int:
-    return _THREAD_WEIGHT + record.characters if isinstance(record, PackedThread) else _OTHER_WEIGHT
+def _tracked(records: Iterable[Record], progress: Progress) -> Iterator[Record]:
+    """`Progress.track`, with each thread of a pack counted."""
+    done = 0
+    for record in records:
+        yield record
+        is_pack = isinstance(record, PackedThreads)
+        done += len(record) if is_pack else 1
+        if is_pack or done < 200 or done % 100 == 0:
+            progress.update(_TASK, done)
+    if done:
+        progress.update(_TASK, done, done)
+
+
+def _weight(record: Record) -> int:
+    if isinstance(record, Thread):
+        return _THREAD_WEIGHT + len(record.description or "") + sum([len(answer.text) for answer in record.answers])
+    return _THREAD_WEIGHT * len(record) + record.characters if isinstance(record, PackedThreads) else _OTHER_WEIGHT

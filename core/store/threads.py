@@ -1,70 +1,97 @@
 """Threads and their answers. What arrives again adds to what is known, and never erases it."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ..records import Thread, stable_id
 from ..workspace import Workspace
 from .spans import pack_parts, pack_spans
 
-_THREAD_COLUMNS = ("id", "question", "url", "site", "subject", "description")
-_ANSWER_COLUMNS = ("id", "key", "text", "likes", "accepted", "spans", "defect", "author", "author_url", "licence")
-_ANSWER_COLUMNS += ("confidence", "parts")
+_Columns = dict[str, list[Any]]
 
 
-class PackedThread(NamedTuple):
-    """A thread as its rows. These travel between processes, and wait in a batch, far more cheaply than records."""
+@dataclass
+class PackedThreads:
+    """Threads as the columns of their tables, which travel between processes far more cheaply than records."""
 
-    row: tuple[Any, ...]
-    answers: tuple[tuple[Any, ...], ...]
+    threads: _Columns
+    answers: _Columns
+    sizes: list[int]
+    """How many of the answers belong to each thread."""
     characters: int
-    has_likes: bool
 
     @classmethod
-    def of(cls, thread: Thread) -> "PackedThread":
-        thread_id, answers, characters = thread.id, [], len(thread.description or "")
-        has_likes = False
-        earlier: dict[tuple[str, str], int] = {}
-        for answer in thread.answers:
-            key, text = answer.key, answer.text
-            characters += len(text)
-            has_likes |= answer.likes is not None
-            place = earlier[key, text] = earlier.get((key, text), 0) + 1  # Two people can post the very same words.
-            answers.append(
-                (
-                    stable_id("answer", thread_id, key, text, str(place)),
-                    key or None,
-                    text,
-                    answer.likes,
-                    int(answer.accepted),
-                    pack_spans(text, answer.spans) if answer.spans else "[]",
-                    answer.defect,
-                    answer.author,
-                    answer.author_url,
-                    answer.licence,
-                    answer.confidence,
-                    pack_parts(answer.parts),
-                )
-            )
-        row = (thread_id, thread.question, thread.url, thread.site, thread.subject, thread.description)
-        return cls(row, tuple(answers), characters, has_likes)
+    def of(cls, records: Iterable[Thread]) -> "PackedThreads":
+        given = list(records)
+        found = [answer for thread in given for answer in thread.answers]
+        sizes = [len(thread.answers) for thread in given]
+        threads = _columns(given, "id", "question", "url", "site", "subject", "description")
+        answers = _columns(found, "text", "likes", "defect", "author", "author_url", "licence", "confidence") | {
+            "key": [answer.key or None for answer in found],
+            "accepted": [1 if answer.accepted else 0 for answer in found],
+            "spans": [pack_spans(answer.text, answer.spans) if answer.spans else "[]" for answer in found],
+            "parts": [pack_parts(answer.parts) for answer in found],
+        }
+        answers["id"] = _answer_ids(threads["id"], sizes, answers["key"], answers["text"])
+        characters = sum(map(len, chain(answers["text"], filter(None, threads["description"]))))
+        return cls(threads, answers, sizes, characters)
+
+    def set_key(self, index: int, key: str) -> None:
+        """Give one thread and its answers the ids that they would have had with this `Thread.key`."""
+        own = self.threads["id"][index] = Thread(self.threads["question"][index], key=key).id
+        start, size = sum(self.sizes[:index]), self.sizes[index]
+        answers, part = self.answers, slice(start, start + size)
+        answers["id"][part] = _answer_ids([own], [size], answers["key"][part], answers["text"][part])
+
+    def extend(self, later: "PackedThreads") -> None:
+        for columns, more in ((self.threads, later.threads), (self.answers, later.answers)):
+            for name, column in columns.items():
+                column += more[name]
+        self.sizes += later.sizes
+        self.characters += later.characters
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def has_likes(self) -> bool:
+        return _is_filled(self.answers["likes"])
+
+
+def _columns(records: Sequence[object], *names: str) -> _Columns:
+    return {name: list(map(attrgetter(name), records)) for name in names}
+
+
+def _is_filled(column: list[Any]) -> bool:
+    return bool(column) and (column[0] is not None or column.count(None) < len(column))
+
+
+def _answer_ids(threads: list[str], sizes: list[int], keys: list[str | None], texts: list[str]) -> list[str]:
+    ids, answers = [], zip(keys, texts, strict=True)
+    for thread, size in zip(threads, sizes, strict=True):
+        earlier: dict[tuple[str | None, str], int] = {}
+        for answer in islice(answers, size):
+            place = earlier[answer] = earlier.get(answer, 0) + 1  # Two people can post the very same words.
+            ids.append(stable_id("answer", thread, answer[0] or "", answer[1], str(place)))
+    return ids
 
 
 class _Table(NamedTuple):
     name: str
-    columns: tuple[str, ...]
     unique: str
     merged: Mapping[str, str]
     """What each column becomes when its row arrives again."""
     also: str = ""
 
-    def store(self, workspace: Workspace, rows: Sequence[tuple[Any, ...]]) -> None:
+    def store(self, workspace: Workspace, columns: _Columns) -> None:
         """Add or merge the rows. One that would not change is not written."""
         # Most sources fill few columns, and sqlite3 takes longer to bind a None than any other value.
-        values = zip(self.columns, zip(*rows, strict=True), strict=False)
-        if not (filled := {name: column for name, column in values if column.count(None) < len(rows)}):
+        if not (filled := {name: column for name, column in columns.items() if _is_filled(column)}):
             return
         names, merged = ", ".join(self.merged), ", ".join(self.merged.values())
         workspace.db.executemany(
@@ -77,7 +104,6 @@ class _Table(NamedTuple):
 
 _THREADS = _Table(
     "threads",
-    _THREAD_COLUMNS,
     "id",
     {name: f"coalesce({name}, excluded.{name})" for name in ("url", "site", "subject")}
     | {"description": "coalesce(excluded.description, description)"},
@@ -87,7 +113,6 @@ _THREADS = _Table(
 _NEW_SPANS = "excluded.spans != '[]' OR excluded.page = page"
 _ANSWERS = _Table(
     "answers",
-    (*_ANSWER_COLUMNS, "thread", "page", "edition"),
     "thread, id",
     {
         # The highest count of likes wins, so that the order in which copies arrive changes nothing.
@@ -110,11 +135,11 @@ def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | Non
 
     If they come from a stored `page`, they replace what an earlier parse of it gave.
     """
-    return add_packed_threads(workspace, list(map(PackedThread.of, threads)), page)
+    return add_packed_threads(workspace, PackedThreads.of(threads), page)
 
 
 def add_packed_threads(
-    workspace: Workspace, threads: Sequence[PackedThread], page: str | None = None, edition: int = 0
+    workspace: Workspace, packed: PackedThreads, page: str | None = None, edition: int = 0
 ) -> Counter[str]:
     """`add_threads` for packed ones. Those of an import carry its `edition`."""
     with workspace.transaction() as db:
@@ -122,18 +147,19 @@ def add_packed_threads(
         last_thread, last_answer = _last_numbers(workspace)
         if page is not None:
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
-        _THREADS.store(workspace, [thread.row for thread in threads])
-        numbers = _numbers(workspace, [thread.row[0] for thread in threads])
-        rows = [(*answer, numbers[row[0]], page, edition) for row, answers, _, _ in threads for answer in answers]
-        _ANSWERS.store(workspace, rows)
+        _THREADS.store(workspace, packed.threads)
+        numbers = list(chain.from_iterable(map(repeat, _numbers(workspace, packed.threads["id"]), packed.sizes)))
+        count = len(numbers)
+        shared = {"thread": numbers, "page": [page] * count, "edition": [edition] * count}
+        _ANSWERS.store(workspace, packed.answers | shared)
         if edition:
-            known = ((numbers[row[0]], answers) for row, answers, _, _ in threads if numbers[row[0]] <= last_thread)
-            _put_older_behind(workspace, known, edition)
+            came = zip(numbers, packed.answers["id"], strict=True)
+            _put_older_behind(workspace, {(thread, own) for thread, own in came if thread <= last_thread}, edition)
         if db.total_changes != before:
             workspace.touch("threads")
         new_thread, new_answer = _last_numbers(workspace)
     answers = new_answer - last_answer
-    return Counter(threads=new_thread - last_thread, answers=answers, repeats=len(rows) - answers)
+    return Counter(threads=new_thread - last_thread, answers=answers, repeats=count - answers)
 
 
 def next_edition(workspace: Workspace) -> int:
@@ -145,27 +171,24 @@ def _last_numbers(workspace: Workspace) -> tuple[int, int]:
     return workspace.count("SELECT max(number) FROM threads"), workspace.count("SELECT max(number) FROM answers")
 
 
-def _numbers(workspace: Workspace, ids: list[str]) -> dict[str, int]:
-    query = "SELECT id, number FROM threads WHERE id IN (SELECT value FROM json_each(?))"
-    return dict(workspace.db.execute(query, (json.dumps(ids),)))
+def _numbers(workspace: Workspace, ids: list[str]) -> list[int]:
+    query = """SELECT number FROM json_each(?) AS given CROSS JOIN threads ON threads.id = given.value
+        ORDER BY given.key"""
+    return [number for (number,) in workspace.db.execute(query, (json.dumps(ids),))]
 
 
-def _put_older_behind(
-    workspace: Workspace, known: Iterable[tuple[int, Iterable[tuple[Any, ...]]]], edition: int
-) -> None:
+def _put_older_behind(workspace: Workspace, brought: set[tuple[int, str]], edition: int) -> None:
     """Make this import's answers the latest of their threads, and supersede other texts under the same keys.
 
-    A thread that comes just as it last came is left alone, so that repeating an import changes nothing.
+    `brought` holds the thread and id of each. A thread that comes just as it last came is left alone, so that
+    repeating an import changes nothing.
     """
-    brought: defaultdict[int, dict[str, str | None]] = defaultdict(dict)
-    for number, answers in known:
-        brought[number].update(answer[:2] for answer in answers)
     query = "SELECT number, thread, id, key, edition FROM answers WHERE thread IN (SELECT value FROM json_each(?))"
-    stored = list(workspace.rows(query, json.dumps(list(brought))))
+    stored = list(workspace.rows(query, json.dumps([thread for thread, _ in brought])))
     latest: dict[int, int] = {}
     for answer in stored:
         latest[answer.thread] = max(latest.get(answer.thread, 0), answer.edition)
-    came = [answer for answer in stored if answer.id in brought[answer.thread]]
+    came = [answer for answer in stored if (answer.thread, answer.id) in brought]
     changed = {answer.thread for answer in came if answer.edition < latest[answer.thread]}
     keys = {(answer.thread, answer.key) for answer in came if answer.key}
     workspace.db.executemany(
@@ -174,5 +197,5 @@ def _put_older_behind(
     )
     workspace.db.executemany(
         "UPDATE answers SET superseded = 1 WHERE number = ? AND NOT superseded",
-        [(one.number,) for one in stored if (one.thread, one.key) in keys and one.id not in brought[one.thread]],
+        [(one.number,) for one in stored if (one.thread, one.key) in keys and (one.thread, one.id) not in brought],
     )

@@ -1,18 +1,18 @@
 """Questions, answers and likes from tables: CSV, TSV, workbooks, JSON and Parquet."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from ....core.errors import BadFile
 from ....core.executor import ordered_map
-from ....core.records import SetAside, Thread, stable_id
-from ....core.store.threads import PackedThread
+from ....core.records import SetAside, Thread
+from ....core.store.threads import PackedThreads
 from ..file_import import FileImport
 from . import delimited, objects, workbook
 from .cells import Cells
 from .columns import Names
 from .rows import sheet_sections
-from .sections import Section, SectionReader, is_vague
+from .sections import Section, SectionReader
+from .vague_titles import VagueTitles
 
 __all__ = ["read", "recognises"]
 
@@ -30,7 +30,7 @@ def recognises(job: FileImport) -> bool:
 
 def read(
     job: FileImport, finish: Callable[[Thread], Thread] | None = None
-) -> Iterator[Thread | PackedThread | SetAside]:
+) -> Iterator[Thread | PackedThreads | SetAside]:
     """The table's threads, streamed, each as `finish` leaves it. Workers hand theirs back packed for the store.
 
     Neighbouring rows of one question make one thread. Rows further apart make threads with the same id, which
@@ -41,13 +41,13 @@ def read(
     executor = job.executor if file.size >= BYTES_FOR_WORKERS and not is_parsed_here else None
     reader = SectionReader(file.name, job.mapping, job.html, finish, packs=executor is not None)
     faults: list[BadFile] = []
-    descriptions: dict[int, int] = {}
+    titles = VagueTitles()
     is_empty = True
     try:
         for records, doubts in ordered_map(executor, reader, _sections(job, cells, faults)):
             cells.doubts.update(doubts)
             is_empty &= not records
-            yield from (_told_apart(one, descriptions) if isinstance(one, Thread) else one for one in records)
+            yield from (record if isinstance(record, SetAside) else titles.told_apart(record) for record in records)
     finally:  # A preview stops early.
         for doubt in cells.doubts:
             job.warn(doubt)
@@ -70,11 +70,3 @@ def _sections(job: FileImport, cells: Cells, faults: list[BadFile]) -> Iterator[
             yield from sheet_sections("", delimited.rows(file, cells.names, cells.doubts), cells)
     except BadFile as error:
         faults.append(error)
-
-
-def _told_apart(thread: Thread, descriptions: dict[int, int]) -> Thread:
-    """A vague title's first description keeps the plain id, which a table without descriptions would give it too."""
-    own = hash(thread.description)
-    if is_vague(thread) and descriptions.setdefault(hash(thread.question), own) != own:
-        return replace(thread, key=f"description:{stable_id(thread.description or '')}")
-    return thread

@@ -58,7 +58,7 @@ class Cells:
         self.doubts = Doubts()
         self._layout = layout or Layout()
         self._html = None if "html" in mapping else html
-        self._last: tuple[list[Any], Thread] | None = None
+        self._last: tuple[tuple[Any, ...], Thread] | None = None
 
     def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
         """Say which of these names were read as which fields. The others were ignored."""
@@ -94,8 +94,14 @@ class Cells:
 
     def thread(self, cells: Sequence[Any], columns: Columns) -> Thread:
         """The question may be empty: it is for the caller to say what that means."""
-        question, _, *others = columns
-        given = [cells[question], *[None if place is None else cells[place] for place in others]]
+        question, _, description, url, subject, site = columns
+        given = (
+            cells[question],
+            None if description is None else cells[description],
+            None if url is None else cells[url],
+            None if subject is None else cells[subject],
+            None if site is None else cells[site],
+        )
         if self._last is None or given != self._last[0]:  # Most rows repeat the question above them.
             self._last = given, self._thread(*given)
         return self._last[1]

@@ -94,9 +94,9 @@ class _Splitter:
         while True:
             opening = self.opening.match(line, position)
             found = opening and self._quoted_cell(number, line, opening.end())
-            if isinstance(found, BadRecord):
-                return found
             if found:
+                if isinstance(found, BadRecord):
+                    return found
                 text, closing, fault = found
                 cells.append(text.replace('""', '"'))
                 line, position, damage = closing.string, closing.end(), damage or fault
@@ -112,22 +112,29 @@ class _Splitter:
         self, number: int, line: str, position: int
     ) -> tuple[str, re.Match[str], BadRecord | None] | BadRecord | None:
         """Its text, its end, and the fault of a damaged line in it. None if its opening mark is only text."""
-        closing = self.closing.match(line, position)
-        texts: list[str] = []
+        if not (closing := self.closing.match(line, position)):
+            return None
+        if closing["after"] is not None:
+            return closing[1], closing, None
+        texts, last = [closing[1]], line
         taken: list[_Line] = []
         fault = None
-        while closing and closing["after"] is None and len(taken) < MAX_LINES_IN_ROW:
+        while len(taken) < MAX_LINES_IN_ROW:
             if not (following := self._next_line()):
-                if self.mark != "\t" and not closing.string.endswith(("\n", "\r")) and not self._are_rows(line, taken):
+                if self.mark != "\t" and not last.endswith(("\n", "\r")) and not self._are_rows(line, taken):
                     return BadRecord("cut_off", "the file ends inside this row's quoted cell; copy the file again")
                 break
-            texts.append(closing[1])
             taken.append(following)
-            if isinstance(text := following[1], BadRecord):
-                fault, text = text, "\n"
-            closing = self.closing.match(text)
-        if closing and closing["after"] is not None and not (taken and self._swallows_rows(number, line, taken)):
-            return "".join([*texts, closing[1]]), closing, fault
+            if isinstance(last := following[1], BadRecord):
+                fault, last = last, "\n"
+            if '"' in last:
+                if not (closing := self.closing.match(last)):
+                    break
+                if closing["after"] is not None:
+                    if self._swallows_rows(number, line, taken):
+                        break
+                    return "".join(texts) + closing[1], closing, fault
+            texts.append(last)
         self.ahead.extendleft(reversed(taken))
         return None
 

@@ -157,7 +157,7 @@ def _entry(record: Any, cells: Cells) -> Entry:
     given, is_list = [], False
     for place in columns.answers:
         value = values[place.answer]
-        if not isinstance(value, list | dict):
+        if type(value) is str or not isinstance(value, list | dict):
             given.append(cells.answer(values, place))
             continue
         members = _members(record, place, cells.names)

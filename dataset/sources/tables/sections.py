@@ -1,16 +1,15 @@
 """A table in stretches that can be read apart from each other, and so by workers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from ....core.errors import BadFile
 from ....core.records import Answer, SetAside, Thread
-from ....core.store.threads import PackedThread
+from ....core.store.threads import PackedThreads
 from ..file_import import Html
 from .cells import Cells, Doubts, Entry
 
 CHARACTERS = 1_000_000
-_LONGEST_VAGUE_TITLE = 30
 
 Value = TypeVar("Value")
 Section = Callable[[Cells], Iterable[Entry | SetAside]]
@@ -36,11 +35,6 @@ def stretches(
     yield stretch
 
 
-def is_vague(thread: Thread) -> bool:
-    """Many people ask different things under a title such as 求助. Only their descriptions tell them apart."""
-    return bool(thread.description) and not thread.url and len(thread.question) <= _LONGEST_VAGUE_TITLE
-
-
 class SectionReader(NamedTuple):
     """All that a worker needs."""
 
@@ -50,16 +44,16 @@ class SectionReader(NamedTuple):
     finish: Callable[[Thread], Thread] | None
     packs: bool
 
-    def __call__(self, section: Section) -> tuple[list[Thread | PackedThread | SetAside], Doubts]:
+    def __call__(self, section: Section) -> tuple[Sequence[Thread | PackedThreads | SetAside], Doubts]:
         cells = Cells(self.source, self.mapping, self.html)
-        records: list[Thread | PackedThread | SetAside] = []
-        for record in _threads(section(cells)):
-            if isinstance(record, Thread):
-                record = self.finish(record) if self.finish else record
-                if self.packs and not is_vague(record):  # A vague one's id depends on the sections before.
-                    record = PackedThread.of(record)
-            records.append(record)
-        return records, cells.doubts
+        records = list(_threads(section(cells)))
+        if self.finish:
+            records = [self.finish(record) if isinstance(record, Thread) else record for record in records]
+        if not self.packs:
+            return records, cells.doubts
+        packed = PackedThreads.of(record for record in records if isinstance(record, Thread))
+        set_aside = [record for record in records if isinstance(record, SetAside)]
+        return [*set_aside, packed] if packed else set_aside, cells.doubts
 
 
 def _threads(entries: Iterable[Entry | SetAside]) -> Iterator[Thread | SetAside]:
