@@ -39,7 +39,7 @@ class Analysis:
 
     def compared(self, task: str) -> Iterator[tuple[Marks, AnnotationPairs]]:
         """Each batch, with every two annotations of its items."""
-        for marks in self._progress.track(task, self.batches, len(self.batches)):
+        for marks in self.batches.tracked(task, self._progress):
             yield marks, compare(marks, self.settings.tags)
 
     def measure(self) -> Array:
@@ -52,7 +52,7 @@ class Analysis:
 
     @cached_property
     def _merged(self) -> list[tuple[Answers, Trust]]:
-        return list(map(self.merger.merge, self._progress.track("Merging spans", self.batches, len(self.batches))))
+        return list(map(self.merger.merge, self.batches.tracked("Merging spans", self._progress)))
 
     @cached_property
     def gate(self) -> Gate:

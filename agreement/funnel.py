@@ -2,9 +2,7 @@
 
 from ..core.store.item_state import item_state
 from ..core.store.items import find_item
-from ..core.store.verdicts import annotated_count as annotated_count
-from ..core.store.verdicts import deciding_rule, enters_gate, find_decision
-from ..core.store.verdicts import is_current as is_current
+from ..core.store.verdicts import deciding_rule, enters_gate, find_decision, is_current
 from ..core.workspace import Workspace
 
 _CURES = {

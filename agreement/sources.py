@@ -133,9 +133,6 @@ class WorkspaceSource(AnnotationSource):
             return [(self._counted(one), answers[one.item.id]) for one in done if one.item.id in answers]
 
 
-from_workspace = WorkspaceSource
-
-
 def _revisions(workspace: Workspace) -> list[int]:
     return [workspace.revision(table) for table in ("items", "annotations")]
 

@@ -73,6 +73,12 @@ def measure(data: Path, name: str, draws: int) -> np.ndarray:
     show("learned less majority, 95% from", drawn.confidence_interval.low)
     show("  to", drawn.confidence_interval.high)
 
+    answers = {"experts": [spans for one in known for spans in experts[one.item.id]]}
+    answers["the crowd"] = [offsets(work.spans) for one in known for work in one.annotations]
+    for method in ("majority", "learned"):
+        answers[method] = [one.spans for one in analyse(items, merge=method).decisions() if one.id in experts]
+    print("  spans an answer:", ", ".join(f"{who} {np.mean(list(map(len, own))):.1f}" for who, own in answers.items()))
+
     orders, chance = [shuffled(items, 3, seed) for seed in range(draws)], random.Random(0)
     alone = [against(experts, some, [offsets(one.annotations[0].spans) for one in some]) for some in orders]
     show("one annotator", f1(np.vstack(alone)))

@@ -52,16 +52,16 @@ class Agreeing(Steps):
         It is `report.html` in the workspace unless `out` says otherwise. The options are those of `agreement`.
         """
         from ..agreement.report import write_report
-        from ..agreement.report.standing import gate_standing, workspace_standing
+        from ..agreement.report.overview import gate_overview, workspace_overview
         from .funnel import workspace_funnel
 
         path = check_output(out or self.workspace.root / "report.html")
         with self._measured(options) as result:
             workspace = self.workspace
-            standing = (
-                workspace_standing(workspace, workspace_funnel(workspace)) if result.stored else gate_standing(result)
+            overview = (
+                workspace_overview(workspace, workspace_funnel(workspace)) if result.stored else gate_overview(result)
             )
-            write_report(path, workspace.root.resolve().name, result, standing)
+            write_report(path, workspace.root.resolve().name, result, overview)
         return path
 
     @contextmanager
@@ -134,14 +134,14 @@ def report_of(
 ) -> Path:
     """`Pipeline.report` for the files that `agreement_of` takes. Personal details in their text are masked."""
     from ..agreement.report import write_report
-    from ..agreement.report.standing import gate_standing
+    from ..agreement.report.overview import gate_overview
 
     path = check_output(out, paths)
     result = agreement_of(*paths, mapping=mapping, encoding=encoding, progress=progress, **options)
     result.source.masked = True
     # Exports are often named after the person who made them, so several files go unnamed.
-    title = plural(len(paths), "file") if len(paths) > 1 else Path(paths[0]).resolve().name
-    write_report(path, title, result, gate_standing(result))
+    title = Path(paths[0]).resolve().name if len(paths) == 1 else plural(len(paths), "file")
+    write_report(path, title, result, gate_overview(result))
     return path
 
 

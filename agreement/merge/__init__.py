@@ -45,7 +45,7 @@ class Merger:
         self._rule = "majority" if method == "learned" else method
         self._tallies = Tallies(len(batches.annotators))
         teaching = np.zeros(len(batches), int)
-        for index, marks in enumerate(progress.track("Weighing annotators", batches, len(batches))):
+        for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
             self._tallies.add(marks, collect_votes(marks, vote(marks, self._rule)))
             teaching[index] = ((marks.per_item(marks.span_counts) > 0) & (marks.raters > 1) & ~marks.rejected).sum()
         # The batches at even steps through the items that can teach.

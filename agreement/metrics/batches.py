@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
 
+from ...core.progress import Progress
 from ...core.records import AnnotatedItem
 from .marks import Marks
 from .tabulate import tabulate
@@ -19,10 +20,12 @@ class Batches:
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._places: list[int] = []
+        self._items = 0
         self.numbers: dict[str, int] = {}
         """Each annotator's name with their number."""
         for marks in tabulate(items, self.numbers, unit):
             self._places.append(self._file.tell())
+            self._items += len(marks.ids)
             pickle.dump(marks, self._file, pickle.HIGHEST_PROTOCOL)
         self.annotators = list(self.numbers)
 
@@ -35,3 +38,11 @@ class Batches:
 
     def __iter__(self) -> Iterator[Marks]:
         return map(self.__getitem__, range(len(self)))
+
+    def tracked(self, task: str, progress: Progress) -> Iterator[Marks]:
+        """The batches, with their items counted as they pass."""
+        done = 0
+        for marks in self:
+            yield marks
+            if done := done + len(marks.ids):
+                progress.update(task, done, self._items)

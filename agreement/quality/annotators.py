@@ -13,7 +13,7 @@ from ..metrics.tabulate import tabulate
 from ..sources import AnnotationSource, GoldItem
 from .annotator_pairs import annotator_pairs
 from .record import Quality
-from .retraining import faults, scores
+from .retraining import faults, median_score, scores
 from .warnings import LEAST_ITEMS, LEAST_TO_COPY, carelessness, copying
 from .work import Work, gather_work
 
@@ -34,7 +34,16 @@ def assess(source: AnnotationSource) -> list[Quality]:
         found[name] |= on_gold
     copied = copying(annotator_pairs(source.analysis, LEAST_TO_COPY))
     records = sorted((Quality(name, **fields) for name, fields in found.items()), key=_weakest_first)
-    return [replace(record, warnings=(*carelessness(record), *copied[record.annotator])) for record in records]
+    # Beside someone who misses spans, everyone else seems to mark extra ones. So the better half is given no fault.
+    median = median_score(records) or 0
+    return [
+        replace(
+            record,
+            fault=record.fault if (record.f1 or 0) <= median else None,
+            warnings=(*carelessness(record), *copied[record.annotator]),
+        )
+        for record in records
+    ]
 
 
 def _weakest_first(record: Quality) -> tuple[Any, ...]:

@@ -42,4 +42,4 @@ class Quality:
     stands_out: bool = False
     """Whether `f1` is five points or more under both the team's median and `others_f1`, beyond chance."""
     fault: str | None = None
-    """The kind of difference from the others that they show most."""
+    """The kind of difference from the others that they show most, unless they score above the median."""

@@ -1,11 +1,12 @@
 """Whom to retrain, and in what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..metrics.arrays import figure, ratio, sums
+from .record import Quality
 from .warnings import LEAST_ITEMS
 from .work import Work
 
@@ -51,10 +52,15 @@ def scores(work: Work) -> Iterator[Score]:
         yield Score(figure(score, 2), None if low is None or high is None else (low, high), weak)
 
 
+def median_score(records: Sequence[Quality]) -> float | None:
+    scores = [one.f1 for one in records if one.f1 is not None and one.items >= LEAST_ITEMS]
+    return float(np.median(scores)) if scores else None
+
+
 def faults(work: Work) -> Iterator[str | None]:
     """For each annotator, the way in which their differences from the others lean, if they do."""
     totals, names = work.totals, list(_FAULTS.values())
-    differing = sum(totals[kind] for kind, _ in _FAULTS)
+    differing = np.sum([totals[kind] for kind, _ in _FAULTS], axis=0)
     leaning = np.stack([totals[kind] - totals[opposite] for kind, opposite in _FAULTS], axis=1)
     silent = ratio(totals["empty"], totals["could_be_empty"]) > 1 / 3
     for own, items, differs, often_silent in zip(leaning, totals["items"], differing, silent, strict=True):

@@ -10,14 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ... import __version__
 from ...core.output import writing
 from ...core.privacy import mask
+from ..quality.retraining import median_score
 from ..result import Agreement
 from . import wording
 from .charts import annotator_matrix, score_histogram
 from .disagreements import list_items
-from .standing import Standing, what_is_left
+from .overview import Overview, what_is_left
 
 
-def write_report(path: Path, title: str, result: Agreement, standing: Standing) -> None:
+def write_report(path: Path, title: str, result: Agreement, overview: Overview) -> None:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -33,11 +34,12 @@ def write_report(path: Path, title: str, result: Agreement, standing: Standing) 
         result=result,
         summary=result.summary,
         wording=wording,
-        standing=standing,
-        left=what_is_left(standing, result.source.analysis.decisions()),
+        overview=overview,
+        left=what_is_left(overview, result.source.analysis.decisions()),
+        median=median_score(result.annotators),
         histogram=score_histogram(result.gate),
         matrix=annotator_matrix(result.annotators, result.pairs),
-        listing=list_items(result.source, standing),
+        listing=list_items(result.source, overview),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -14,7 +14,7 @@ from ...core.output import to_json
 from ...core.privacy import mask
 from ..analysis import Analysis
 from ..sources import AnnotationSource
-from .standing import FAILED, Standing, in_words
+from .overview import FAILED, Overview, in_words
 
 MOST_ITEMS = 100_000
 _PLAIN_ITEMS = 200
@@ -36,7 +36,7 @@ class Listing(NamedTuple):
             yield "deflate", base64.b64encode(packed).decode()
 
 
-def list_items(source: AnnotationSource, standing: Standing) -> Listing:
+def list_items(source: AnnotationSource, overview: Overview) -> Listing:
     """Every annotated item but those that passed with the very same spans from everyone."""
     analysis, measures = source.analysis, source.analysis.gate.measures
     differing = measures["exact"] < measures["spans"] * (measures["raters"] - 1.0)
@@ -46,12 +46,12 @@ def list_items(source: AnnotationSource, standing: Standing) -> Listing:
     rows = zip(analysis.decisions(), source.items(), _people(analysis), strict=True)
     for index, (decision, item, people) in enumerate(source.progress.track("Writing the report", rows, len(measures))):
         if index in entries:
-            state = standing.state_of(decision)
+            state = overview.state_of(decision)
             states[in_words(state)] += 1
             if state not in FAILED:
                 decision = decision._replace(cure=None, rescuable=False)
             texts = {"question": hide(item.question), "context": hide(item.context)}
-            fate = "pass" if state in standing.ready else "fail" if state in FAILED else ""
+            fate = "pass" if state in overview.ready else "fail" if state in FAILED else ""
             entries[index] = to_json(
                 decision._asdict() | texts | {"state": in_words(state), "fate": fate, "people": people}
             )

@@ -1,7 +1,6 @@
 """The words and number formats that the terminal and the report share."""
 
 from collections.abc import Iterator, Sequence
-from statistics import median
 from typing import Any
 
 from ...core.wording import plural
@@ -91,7 +90,9 @@ def quality_note(summary: dict[str, Any], in_workspace: bool) -> str:
         wanted = f"With {LEAST_CHECKS} or more gold or adjudicated items, the quality of a release can be estimated."
         return wanted if in_workspace and summary["passed"] else ""
     known = " and ".join(f"{n:,} {kind}" for kind in ("gold", "adjudicated") if (n := quality[f"{kind}_items"]))
-    passed, wider = (with_interval(*quality[name].values(), ".0f") for name in ("passed", "with_rescued"))
+    passed, wider = (
+        with_interval(one["f1"], one["interval"], ".0f") for one in (quality["passed"], quality["with_rescued"])
+    )
     rescued = f", and {wider} with the rescued ones" if quality["rescuable"] else ""
     return f"Judged by {known} items, the exact span F1 to expect is {passed} for the items that pass{rescued}."
 
@@ -117,11 +118,6 @@ def retraining_note(records: Sequence[Quality]) -> str:
     if len(records) == 2:
         return "With two annotators, agreement cannot tell who is right. Gold items can."
     return "Nobody stands out: no score is clearly below the others'."
-
-
-def median_score(records: Sequence[Quality]) -> float | None:
-    scores = [one.f1 for one in records if one.f1 is not None and one.items >= LEAST_TO_JUDGE]
-    return median(scores) if scores else None
 
 
 def score_table(records: Sequence[Quality]) -> Table:

@@ -110,6 +110,11 @@ def test_the_weakest_comes_first_with_an_interval_and_their_typical_fault(habit,
     assert not any(one.stands_out for one in others)
 
 
+def test_the_best_annotator_is_not_blamed_for_what_the_others_miss():
+    *_, best = assess(source_of(simulate([Habit(1, 0, 0), LAZY, LAZY], 60)[0]))
+    assert (best.annotator, best.fault) == ("w1", None)
+
+
 def test_nobody_stands_out_in_a_large_even_team_nor_for_getting_the_hard_items():
     def dealt(items, prefix, people):
         return [

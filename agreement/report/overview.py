@@ -20,11 +20,12 @@ _WAITING: dict[ItemState, tuple[str, str]] = {
 }
 
 
-class Standing(NamedTuple):
+class Overview(NamedTuple):
     funnel: Sequence[Step]
-    counts: Counter[ItemState]
+    counts: Counter[str]
+    """Of the items in each state."""
     ready: tuple[ItemState, ...]
-    state_of: Callable[[Decision], ItemState]
+    state_of: Callable[[Decision], str]
     sent: int = 0
     """Items that are out for a cure."""
     in_workspace: bool = False
@@ -35,19 +36,19 @@ class Line(NamedTuple):
 
     fate: str
     """`pass`, `waiting` or `fail`, which gives its colour."""
-    count: int
+    size: int
     what: str
     command: str = ""
 
 
-def workspace_standing(workspace: Workspace, funnel: Sequence[Step]) -> Standing:
+def workspace_overview(workspace: Workspace, funnel: Sequence[Step]) -> Overview:
     states = {item: state for item, state in item_states(workspace) if state not in ("gold", "retired")}
     work = next_work_counts(workspace)
     sent = work["one_more"] + work["adjudication"]
-    return Standing(funnel, Counter(states.values()), ready_states(workspace), lambda one: states[one.id], sent, True)
+    return Overview(funnel, Counter(states.values()), ready_states(workspace), lambda one: states[one.id], sent, True)
 
 
-def gate_standing(result: Agreement) -> Standing:
+def gate_overview(result: Agreement) -> Overview:
     """For bare files and trials, where there is only the gate."""
     states: dict[Verdict, ItemState] = {
         "incomplete": "awaits_annotators",
@@ -59,23 +60,23 @@ def gate_standing(result: Agreement) -> Standing:
     counts = +Counter({states[verdict]: count for verdict, count in result.verdicts.items()})
     dropped: dict[str, int] = {state: n for state, n in counts.most_common() if state not in ("passed", *_WAITING)}
     step = Step("gate", "items", result.items, result.passed, dropped, {"annotators": counts["awaits_annotators"]})
-    return Standing([step], counts, ("passed",), lambda one: states[one.verdict])
+    return Overview([step], counts, ("passed",), lambda one: states[one.verdict])
 
 
-def what_is_left(standing: Standing, decisions: Iterable[Decision]) -> list[Line]:
-    counts = standing.counts
-    failed = Counter("rescue" if one.rescuable else one.cure for one in decisions if standing.state_of(one) in FAILED)
-    ready = ", ".join(f"{counts[state]:,} {in_words(state)}" for state in standing.ready if counts[state])
-    ended = (state for state in counts if state not in (*standing.ready, *FAILED, *_WAITING))
+def what_is_left(overview: Overview, decisions: Iterable[Decision]) -> list[Line]:
+    counts = overview.counts
+    failed = Counter("rescue" if one.rescuable else one.cure for one in decisions if overview.state_of(one) in FAILED)
+    ready = ", ".join(f"{counts[state]:,} {in_words(state)}" for state in overview.ready if counts[state])
+    ended = (state for state in counts if state not in (*overview.ready, *FAILED, *_WAITING))
     lines = [
-        Line("pass", sum(counts[state] for state in standing.ready), f"ready: {ready}", "release VERSION"),
+        Line("pass", sum(counts[state] for state in overview.ready), f"ready: {ready}", "release VERSION"),
         *(Line("waiting", counts[state], *wait) for state, wait in _WAITING.items()),
         Line("fail", failed["rescue"], "failed, but trusted enough for train", "release VERSION --rescue"),
         Line("fail", failed["annotator"], "failed, and may pass with one more annotator", "annotate push --cure"),
         Line("fail", failed["adjudicator"], "failed, and for an adjudicator to settle", "annotate push --cure"),
         *(Line("fail", counts[state], f"dropped: {in_words(state)}") for state in sorted(ended)),
     ]
-    return [line for line in lines if line.count]
+    return [line for line in lines if line.size]
 
 
 def in_words(state: str) -> str:
