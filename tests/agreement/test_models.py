@@ -95,7 +95,7 @@ def test_people_with_few_items_each_are_tested_together():
 
 def test_a_model_that_marks_nothing_does_not_pass_on_ties_with_people_who_seldom_agree():
     items = with_models(simulate([Habit(0.25, 0, 1)] * 2 + [Habit(0, 0, 0)], 400)[0], "silent")
-    assert compare_models(items, 0.2)[0].verdict == "no"
+    assert compare_models(items)[0].verdict == "no"
 
 
 def test_prefilled_work_and_items_with_one_person_judge_no_model():
