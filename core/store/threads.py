@@ -8,9 +8,12 @@ from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ..executor import batched
 from ..records import Thread, stable_id
 from ..workspace import Workspace
 from .spans import pack_parts, pack_spans
+
+_ROWS_PER_STATEMENT = 200  # Starting a statement costs about as much as storing a row.
 
 _Columns = dict[str, list[Any]]
 
@@ -94,12 +97,16 @@ class _Table(NamedTuple):
         if not (filled := {name: column for name, column in columns.items() if _is_filled(column)}):
             return
         names, merged = ", ".join(self.merged), ", ".join(self.merged.values())
-        workspace.db.executemany(
-            f"""INSERT INTO {self.name} ({", ".join(filled)}) VALUES ({", ".join("?" * len(filled))})
-            ON CONFLICT ({self.unique}) DO UPDATE SET ({names}) = ({merged}){self.also}
-            WHERE ({names}) IS NOT ({merged})""",
-            zip(*filled.values(), strict=True),
-        )
+        slots, values = f"({', '.join('?' * len(filled))})", chain.from_iterable(zip(*filled.values(), strict=True))
+        whole, rest = divmod(len(columns["id"]), _ROWS_PER_STATEMENT)
+        for statements, rows in ((whole, _ROWS_PER_STATEMENT), (rest, 1)):
+            if statements:
+                workspace.db.executemany(
+                    f"""INSERT INTO {self.name} ({", ".join(filled)}) VALUES {", ".join([slots] * rows)}
+                    ON CONFLICT ({self.unique}) DO UPDATE SET ({names}) = ({merged}){self.also}
+                    WHERE ({names}) IS NOT ({merged})""",
+                    islice(batched(values, rows * len(filled)), statements),
+                )
 
 
 _THREADS = _Table(
