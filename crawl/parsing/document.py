@@ -55,8 +55,9 @@ class Document:
         """The element's clean, visible text, without the elements that match `junk`."""
         if node is None or (child := node.first_child) is None:
             return ""
-        if child.next is None and len(text := child.text_content or "\n") < 200 and "\n" not in text:
-            return clean_line(text)  # A name, a count or a title.
+        if child.next is None and (text := child.text_content) and "\n" not in text:
+            self.count_reading(len(text))
+            return clean_line(text)  # A name, a count, a title, or an answer of one line.
         return as_text(self._rows(node, junk))
 
     def line(self, node: Node | None, junk: str = "") -> str:

@@ -101,7 +101,7 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
             text = node.text_content or ""
             if style >= _RAISED:
                 text = _off_the_line(text, style, pieces[-1] if pieces else "")
-            if style & _PREFORMATTED:
+            if style & _PREFORMATTED and "\n" in text:
                 *whole, text = text.split("\n")
                 for line in whole:
                     rows += () if pieces else [(block, pieces, styles)]
@@ -162,9 +162,11 @@ def as_lines(rows: list[Row]) -> list[Line]:
 
 
 def clean_line(raw: str) -> str:
-    """`clean_text` on one line, with a short cut for the usual line that holds nothing invisible."""
-    text = " ".join(raw.split())
-    return normalize("NFC", text) if text.isprintable() else clean_text(text)
+    """`clean_text` on one line, with a short cut for the usual line: single spaces, and nothing invisible."""
+    text = raw.strip()
+    if "  " not in text and text.isprintable():
+        return normalize("NFC", text)
+    return clean_text(" ".join(text.split()))
 
 
 def _off_the_line(text: str, style: int, before: str) -> str:

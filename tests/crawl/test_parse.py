@@ -11,7 +11,7 @@ from spanmill.core.text import clean_text
 from spanmill.crawl.page import MAX_PAGE_BYTES
 from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.parse import parse_page
-from spanmill.crawl.parsing.text import html_text, looks_like_html
+from spanmill.crawl.parsing.text import clean_line, html_text, looks_like_html
 from spanmill.crawl.urls import resolve
 
 ADVICE = "把水壶里的水倒掉，加入半杯白醋，烧开以后静置一个小时，再用清水冲洗几遍就干净了。"
@@ -50,6 +50,11 @@ def test_text_is_what_a_reader_sees_in_a_page_and_in_a_field(markup, text):
 
 def test_signs_in_plain_text_are_no_markup():
     assert [looks_like_html(text) for text in ("a < b > c", "List<int>", "a<br>b")] == [False, False, True]
+
+
+@given(st.text(" \t\n\xa0\u3000\u2028\u200b\u200d\x7f\u0301e字", max_size=8))
+def test_the_short_cut_for_plain_lines_changes_no_line(raw):
+    assert clean_line(raw) == clean_text(" ".join(raw.split()))
 
 
 FRAGMENTS = [

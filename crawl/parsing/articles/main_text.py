@@ -117,7 +117,9 @@ def _without_frame(lines: list[Line], elements: Elements) -> list[Line]:
     named = {number: _names(node) for number, (node, _) in elements.items()}
     comments = _inside((n for n, names in named.items() if n not in titled and _is_comments(names)), elements)
     prose = _totals(((line, _prose(line)) for line in lines if line.block.mem_id not in comments), elements)
-    frames = [n for n, (node, _) in elements.items() if n not in titled and _is_frame(node.tag, named[n])]
+    of_frames = set(filter(_names_frame, set(named.values())))  # Most names stand many times on a page.
+    frames = [n for n, (node, _) in elements.items() if named[n] in of_frames or node.tag in _FRAME_TAGS]
+    frames = [n for n in frames if n not in titled]
     alike: Counter[str] = Counter()  # The items of a list may each be a `ranking-item`.
     for number in frames:
         alike[named[number] or str(number)] += int(prose[number])
@@ -198,8 +200,8 @@ def _is_comments(names: str) -> bool:
     return "comment" in names and bool(_COMMENTS.search(names))
 
 
-def _is_frame(tag: str | None, names: str) -> bool:
-    return tag in _FRAME_TAGS or (_has_frame_word(names) and _has_frame_word(_UTILITY_CLASS.sub("", names)))
+def _names_frame(names: str) -> bool:
+    return _has_frame_word(names) and _has_frame_word(_UTILITY_CLASS.sub("", names))
 
 
 def _has_frame_word(names: str) -> bool:

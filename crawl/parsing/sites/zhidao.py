@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 
 from ....core.likes import parse_likes
@@ -18,6 +17,7 @@ _QUESTION_LINK = r"/question/(\d+)"
 _QUESTION_ID = re.compile(rb"""qid\s*:\s*['"](\d+)""")
 _SITE_TITLE = re.compile(r"^百度知道(?:$|\s*-|搜索)|_百度知道$")
 _NEXT = "a.pager-next"
+_ONWARD = "a:is(#wgt-related *, .related-link, .pager-next)"  # Quicker than three selectors that each test the tag.
 _JUNK = "[accuse=aContent], .wgt-best-mask, .wgt-answers-mask, .replyask, .f-aid, .w-detail-display-btn"
 _AUTHOR = "a.user-name, .wgt-replyer-all-uname"
 _SWAPPED, _HOLES = "img.word-replace", "characters_as_images"
@@ -52,7 +52,7 @@ def _question_page(document: Document, title: Node, answers: list[Answer]) -> Pa
         key=number and f"zhidao:{number}",
         description=_description(document, title),
     )
-    links = document.links(f"#wgt-related a, a.related-link, {_NEXT}", _QUESTION_LINK, HOME)
+    links = document.links(_ONWARD, _QUESTION_LINK, HOME)
     more = document.links(_NEXT, home=HOME) if any("pn=" in link for link in links) else ()
     return Page("qa", (thread,), links, more)
 
@@ -63,14 +63,16 @@ def _question_number(document: Document) -> str:
 
 
 def _desktop_answers(document: Document) -> list[Answer]:
-    answers, all_counters = [], cache(lambda: _by_id(document.all("[data-evaluate]")))
+    answers, all_counters = [], None
     for body in document.all("[accuse=aContent]"):
         number = (body.id or "").rpartition("-")[2]
         boxes = [node for node in islice(ancestors(body), 6) if (node.id or "").endswith(f"answer-{number}")]
         box = boxes[-1] if boxes else None
         # Dislikes stand in the same attribute, under evaluate-bad-NUMBER.
         marks = document.all(f"[data-evaluate], {_AUTHOR}", box) if box else []
-        likes = _by_id(marks).get(f"evaluate-{number}") or all_counters().get(f"evaluate-{number}")
+        if not (likes := _by_id(marks).get(f"evaluate-{number}")):
+            all_counters = _by_id(document.all("[data-evaluate]")) if all_counters is None else all_counters
+            likes = all_counters.get(f"evaluate-{number}")
         author = shown_author(document, [node for node in marks if "data-evaluate" not in node.attrs], HOME)
         count = likes.attrs.get("data-evaluate") if likes else None
         answers.append(_answer(document, body, count, bool(box and _is_accepted(body, box)), number, author))

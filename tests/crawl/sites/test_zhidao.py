@@ -31,6 +31,12 @@ def test_likes_that_are_not_shown_are_unknown():
     assert answers(parse(zhidao_question('<pre accuse="aContent">用醋</pre>'))) == [("用醋", None, False)]
 
 
+def test_likes_are_found_outside_the_answers_box():
+    bodies = (f'<pre id="best-content-{number}" accuse="aContent">用醋</pre>' for number in (1, 2, 3))
+    counters = '<span id="evaluate-3" data-evaluate="8"></span><span id="evaluate-1" data-evaluate="5"></span>'
+    assert [likes for _, likes, _ in answers(parse(zhidao_question(*bodies, counters)))] == [5, None, 8]
+
+
 def test_all_pages_of_a_question_are_one_thread_wherever_they_came_from():
     page = zhidao_question(zhidao_answer(1, "用醋"))
     threads = [
@@ -50,12 +56,12 @@ def test_related_questions_and_the_next_page_are_followed():
     links = (
         '<div id="wgt-related"><a href="/question/8.html?qbl=relate_0&word=x">相关</a>'
         '<a href="/browse/1">分类</a></div>'
-        '<a href="/question/9.html">活动</a>'
+        '<a href="/question/9.html">活动</a><a class="related-link" href="/question/10.html">类似</a>'
         '<a class="pager-next" href="/question/7.html?rn=5&pn=5#wgt-answers">下一页</a>'
     )
     page = parse(zhidao_question(links), url="http://127.0.0.1:1/question/7.html")
     assert page.more == ("http://127.0.0.1:1/question/7.html?rn=5&pn=5",)
-    assert page.links == (*page.more, "http://127.0.0.1:1/question/8.html")
+    assert page.links == (*page.more, "http://127.0.0.1:1/question/8.html", "http://127.0.0.1:1/question/10.html")
 
 
 def test_search_results_are_a_listing():
