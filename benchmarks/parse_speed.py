@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from parsel import Selector
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from spanmill.crawl.parsing.encoding import to_utf8
 from spanmill.crawl.parsing.parse import parse_page
@@ -61,6 +62,11 @@ def parsel_threads(body: bytes) -> list[dict]:
     return [thread | {"answers": answers, "url": url}]
 
 
+def tree_alone(body: bytes) -> LexborHTMLParser:
+    """The rate that spanmill would have if all its work but building the tree took no time."""
+    return LexborHTMLParser(body, options=LexborDocumentOptions.WO_EVENTS)
+
+
 def with_trafilatura(body: bytes, fast: bool = False) -> str | None:
     """The body text alone. Its fast mode tries no second extractor, and is less exact."""
     import trafilatura
@@ -99,7 +105,7 @@ def main() -> int:
         pages = [page for page in pages if parse_page(page).kind == "list"]
         print(f"{len(pages)} list articles")
     else:
-        peers = {"parsel": with_parsel}
+        peers = {"parsel": with_parsel, "selectolax's tree alone": tree_alone}
         same = sum(squeezed(with_spanmill(page)) == squeezed(with_parsel(page)) for page in pages)
         print(f"{len(pages)} pages; questions, answers, likes and authors are the same, white space apart, on {same}")
     ours, *theirs = rates([with_spanmill, *peers.values()], pages, arguments.rounds)
