@@ -21,8 +21,7 @@ _ZHIDAO_QUESTION = re.compile(r"/question/\d+\.html")
 _PAGING = re.compile(r"(?:sort|rn|pn|page|p)=")
 _PAGE_NUMBER = re.compile(r"(?:page|pn|pg|rn|sort|start|offset)=")
 _PAGE_SEGMENT = re.compile(r"(?:/page[/-]\d+)?/?$")
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
-_UNESCAPED = "%/:@!$&'()*+,;=?[]|"
+_TO_ESCAPE = re.compile(r"(?:%[0-9a-fA-F]{2})+|[^\w.~%/:@!$&'()*+,;=?\[\]|-]+", re.ASCII)
 
 
 def canonical_url(url: str) -> str:
@@ -38,8 +37,13 @@ def canonical_url(url: str) -> str:
         path = _SESSION_IN_PATH.sub("", path)
     if pairs and _ZHIDAO_QUESTION.fullmatch(path):
         pairs = [pair for pair in pairs if _PAGING.match(pair)]
-    target = quote((path or "/") + ("?" + "&".join(pairs) if pairs else ""), _UNESCAPED)
-    return _canonical_origin(origin) + _ESCAPE.sub(lambda escape: escape[0].upper(), target)
+    target = (path or "/") + ("?" + "&".join(pairs) if pairs else "")
+    return _canonical_origin(origin) + _TO_ESCAPE.sub(_escaped, target)
+
+
+def _escaped(run: re.Match[str]) -> str:
+    """Escapes in capitals, for a run of escapes or of characters that need them. `quote` takes three times as long."""
+    return (run[0] if run[0][0] == "%" else "%" + run[0].encode().hex("%")).upper()
 
 
 @lru_cache(1024)
