@@ -7,7 +7,8 @@ from spanmill.core.store.annotations import add_annotation, annotated_items
 from spanmill.core.store.intake import Intake
 from spanmill.core.store.items import add_item
 from spanmill.core.store.set_aside import set_aside_records
-from spanmill.core.store.threads import add_threads
+from spanmill.core.store.threads import PackedThreads, add_threads
+from spanmill.core.workspace import Workspace
 
 ITEM = Item("fruit", "有哪些水果", "苹果和梨")
 APPLE = Span(0, 2, "苹果")
@@ -91,3 +92,26 @@ def test_an_old_file_that_comes_again_changes_nothing(workspace):
 @pytest.mark.parametrize("names", [("Émile", "émile"), ("ＡＮＮ", "ann"), ("ann", " ＡＮＮ")])
 def test_names_that_differ_in_case_or_width_are_one_person(workspace, names):
     assert [marked_by(workspace, name, (0, 6), "marks") for name in names] == [True, False]
+
+
+def test_packs_of_threads_store_what_single_threads_do(workspace, tmp_path):
+    # Threads come again within a statement and in later ones, and some have no answers.
+    threads = [
+        Thread(f"问{n % 170}", tuple(Answer(f"答{at % 2}", n if n % 3 else None) for at in range(n % 4)))
+        for n in range(450)
+    ]
+    query = "SELECT * FROM answers JOIN threads ON threads.number = thread ORDER BY answers.number"
+    packed = take(workspace, PackedThreads.of(threads[:100]), PackedThreads.of(threads[100:]))
+    with Workspace.create(tmp_path / "other", workspace.recipe) as other:
+        single = Intake(other)
+        for thread in threads:
+            single.take([thread], "input")
+        assert (packed.added, packed.repeats) == (single.added, single.repeats)
+        assert list(workspace.db.execute(query)) == list(other.db.execute(query))
+
+
+def test_a_key_given_after_packing_makes_the_same_ids():
+    first, last = Thread("求助", (Answer("梨"),)), Thread("求助", (Answer("桃"),))
+    packed = PackedThreads.of([first, replace(THREAD, key=""), last])
+    packed.set_key(1, THREAD.key)
+    assert packed == PackedThreads.of([first, THREAD, last])
