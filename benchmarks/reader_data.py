@@ -3,7 +3,7 @@
     python benchmarks/reader_data.py DATA WORK
 
 DATA holds qa/multispanqa-valid.json.gz, qa/cmqa-train.jsonl.gz and qa/cmqa-valid.jsonl.gz (CMQA's dev and test sets),
-and qa/drop-spans.json.gz. WORK gets the folders multispanqa, cmqa and drop, each with train.json and test.json.
+and qa/drop-spans.json.gz. WORK gets multispanqa, cmqa, cmqa-small and drop, each with a train and a test.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 from spanmill.dataset.formats import write_examples
 from spanmill.pipeline.modelling import read_dataset
 
-CMQA_EXAMPLES = 500
+SMALL_CMQA = 500
 DROP_CHARACTERS = 700
 
 
@@ -38,9 +38,11 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     given = parser.parse_args()
     files = given.data / "qa"
+    cmqa = [read_dataset(files / f"cmqa-{name}.jsonl.gz") for name in ("train", "valid")]
     folders = {
         "multispanqa": halves(read_dataset(files / "multispanqa-valid.json.gz")),
-        "cmqa": [read_dataset(files / f"cmqa-{name}.jsonl.gz")[:CMQA_EXAMPLES] for name in ("train", "valid")],
+        "cmqa": cmqa,
+        "cmqa-small": [examples[:SMALL_CMQA] for examples in cmqa],
         "drop": halves(short_and_shared(read_dataset(files / "drop-spans.json.gz"))),
     }
     for name, sides in folders.items():
