@@ -18,6 +18,4 @@ def command(
 
     Pipeline.create(folder, recipe).close()
     say(f"Made the workspace {folder}; its settings are in {folder / RECIPE_FILE}.")
-    say(
-        "Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`."
-    )
+    say("Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`.")
