@@ -253,8 +253,9 @@ class Campaign:
         from ..annotate.ratings.exchange import push_study
         from ..annotate.ratings.study import create_study
         from ..annotate.studio.invitations import sync_team
+        from .modelling.datasets import read_dataset
 
-        examples = self._examples(gold) if isinstance(gold, Path | str) else gold
+        examples = read_dataset(gold, self._progress, unlabelled=True)
         answers = {system: self._answers(system, given, examples) for system, given in systems.items()}
         with self._connected() as (workspace, studio):
             sync_team(workspace, studio, self._progress)
@@ -269,31 +270,20 @@ class Campaign:
             create_study(workspace, name, examples, answers, sample, seed)
             return [push_study(workspace, studio, name, rater) for rater in chosen]
 
-    def _examples(self, path: Path | str) -> list[Example]:
-        from ..core.files import InputFile
-        from ..dataset.formats import read_examples
-
-        entries = list(read_examples(InputFile(path), self._progress, unlabelled=True))
-        self._warn_of([entry for entry in entries if isinstance(entry, SetAside)])
-        return [entry for entry in entries if isinstance(entry, Example)]
-
     def _answers(self, system: str, given: "Path | str | Predictions", examples: Sequence[Example]) -> "Answers":
         from ..baselines.predictions import Prediction, read_predictions
         from ..core.files import InputFile
+        from .modelling.datasets import warn_of
 
         if isinstance(given, Path | str):
             given, unsound = read_predictions(InputFile(given), examples)
-            self._warn_of(unsound)
+            warn_of(unsound, self._progress)
         if missing := sum(example.id not in given for example in examples):
             self._progress.warn(f"{system} lacks {plural(missing, 'example')}, which will not be sampled.")
         return {
             key: [Span(span.start, span.end, span.text) for span in one.spans] if isinstance(one, Prediction) else one
             for key, one in given.items()
         }
-
-    def _warn_of(self, unsound: list[SetAside]) -> None:
-        if unsound:
-            self._progress.warn(f"Set aside {plural(len(unsound), 'record')}. The first: {unsound[0]}")
 
     def ratings(self, name: str = "main", *, offline: bool = False) -> Ratings:
         """Pull a study's scores, unless `offline`, and report each system's means and the raters' agreement."""
@@ -316,7 +306,8 @@ class Campaign:
         with self._steps._reading() as workspace:
             report, folder = rating_report(workspace, name, self._progress), workspace.runs / f"ratings-{name}"
         if not report.examples:
-            self._warn_of(refused)
+            for record in refused[:5]:
+                self._progress.warn(f"Set aside {record}")
             raise SpanmillError(
                 "No example has been rated in full yet. Run this again when the raters have got further."
             )

@@ -308,7 +308,7 @@ def test_a_reviewer_corrects_a_page_and_the_manager_overrules_them_on_another(ca
     page.get_by_text("拒绝 Reject").click()
     keep_picture(page, "manager")
     with page.expect_response(is_saving):
-        page.get_by_role("button", name=re.compile("update", re.IGNORECASE)).first.click()
+        page.get_by_test_id("bottombar-update-button").click()
     assert campaign.json("pull") == {"annotations": 0, "decisions": 2, "skips": 0, "set_aside": {}}
     [example] = campaign.released()
     assert (example["origin"], [one["text"] for one in example["spans"]]) == ("reviewer", ["淘洗大米", "加水焖煮"])

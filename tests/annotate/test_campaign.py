@@ -237,7 +237,9 @@ def test_only_chosen_contexts_go_on_to_span_marking(campaign, manager):
     assert campaign.json("pull")["set_aside"] == {"undecided": 1}
     assert campaign.json("push")["tasks"] == 1
     manager.submit(manager.tasks(campaign.project(step="context"))[-1], choosing("best", "question", good["alias"]))
+    (campaign.root / "guidelines-context.md").write_text("只选最好的一条。", "utf-8")
     assert campaign.json("push")["tasks"] == 3
+    assert "只选最好" in manager.call("GET", f"/api/projects/{campaign.project(step='context')}/")["expert_instruction"]
     assert [task["data"]["context"] for task in campaign.tasks(one)] == [texts[0]]
     assert campaign.json("status")["items"] == {"not_chosen": 1, "spans": 1}
 

@@ -1,5 +1,7 @@
 """One request on its way to Label Studio's view."""
 
+# pyright: reportMissingImports=false
+
 import json
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The pages around the editor: signing up, logging in, and finding one's work."""
 
+# pyright: reportMissingImports=false
+
 from hmac import compare_digest
 from pathlib import Path
 from typing import Any

@@ -1,5 +1,7 @@
 """Our routes, ahead of Label Studio's."""
 
+# pyright: reportMissingImports=false
+
 from pathlib import Path
 from typing import Any
 

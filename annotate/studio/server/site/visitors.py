@@ -1,5 +1,7 @@
 """Who sent a request, and which projects are theirs."""
 
+# pyright: reportMissingImports=false
+
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Tasks, annotations and drafts, as far as they are the visitor's own."""
 
+# pyright: reportMissingImports=false
+
 from typing import Any
 
 from tasks.api import AnnotationAPI
