@@ -82,7 +82,7 @@ def rating_report(workspace: Workspace, study: str, progress: Progress = SILENT)
         return _mean_with_interval([float(np.mean(table)) for table in tables if table])
 
     try:
-        alpha = {
+        alpha: dict[str, float | None] = {
             aspect: ordinal_alpha(unit for one in answers for unit in zip(*scores(one.uid, aspect), strict=True))
             for aspect in ASPECTS
         }

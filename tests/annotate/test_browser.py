@@ -56,7 +56,7 @@ def new_page(browser, credentials):
     pages, requests, failures = [], [], []
 
     def open_page(device=LAPTOP):
-        context = contexts.enter_context(browser.new_context(**device))
+        context = contexts.enter_context(browser.new_context(**device, service_workers="block"))
         context.set_default_timeout(120_000)
         context.on("request", lambda request: requests.append(request.url))
         context.on("response", lambda response: response.status >= 500 and failures.append(response.url))

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+from django.db import transaction
 from django.http import QueryDict
 from projects.models import Project
 from tasks.models import Annotation, AnnotationDraft, Task
@@ -18,6 +19,8 @@ from .visitors import Visitor
 
 MAX_BODY_BYTES = 5_000_000
 """Room for some 20,000 spans."""
+
+atomic: Any = transaction.atomic  # Django has no types, and its own are guessed wrongly.
 
 
 class Refusal(Exception):

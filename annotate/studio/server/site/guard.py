@@ -13,7 +13,7 @@ from jwt_auth.auth import TokenAuthenticationPhaseout
 from rest_framework.exceptions import AuthenticationFailed
 
 from . import notices
-from .calls import Call, Refusal
+from .calls import Call, Refusal, atomic
 from .pages import notice_page
 from .routes import FOR_EVERYONE, FOR_THE_MANAGER, FOR_THE_TEAM
 from .visitors import Visitor
@@ -65,7 +65,7 @@ def _answer(handler: Callable[[Call], Any], call: Call) -> Any:
     """A write is saved whole or not at all. Label Studio would keep the first half of a submit that then failed."""
     if call.request.method == "GET":
         return handler(call)
-    with transaction.atomic():
+    with atomic():
         response = handler(call)
         transaction.set_rollback(response.status_code >= 400)
         return response

@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from core.middleware import enforce_csrf_checks
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template import Engine, RequestContext
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from organizations.models import Organization
-from users.forms import LoginForm, UserSignupForm
-from users.functions import login, save_user
+from users.forms import LoginForm
+from users.functions import login
 from users.models import User
 
 from ..roster import Person
 from . import notices
+from .calls import atomic
 from .visitors import rosters
 
 _PAGE = Engine().from_string((Path(__file__).parent / "static/page.html").read_text("utf-8"))
@@ -29,7 +30,7 @@ _PAGE = Engine().from_string((Path(__file__).parent / "static/page.html").read_t
 
 def _page(request: Any, status: int = 200, **content: Any) -> Any:
     known = {"root": reverse("main"), "account": getattr(request.user, "email", "")}
-    return HttpResponse(_PAGE.render(RequestContext(request, known | content)), status=status)
+    return HttpResponse(_PAGE.render(RequestContext(request, known | content)).encode(), status=status)
 
 
 def notice_page(request: Any, notice: str, status: int) -> Any:
@@ -74,7 +75,11 @@ def log_in(request: Any) -> Any:
     form = LoginForm(request.POST)
     if not form.is_valid():
         return _page(request, 400, form="login", address=request.POST.get("email"), notice=notices.WRONG_PASSWORD)
-    login(request, form.cleaned_data["user"], backend="django.contrib.auth.backends.ModelBackend")
+    return _logged_in(request, form.cleaned_data["user"])
+
+
+def _logged_in(request: Any, user: Any) -> Any:
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     return redirect(_onward(request))
 
 
@@ -115,12 +120,20 @@ def sign_up(request: Any) -> Any:
     try:
         validate_password(password)
     except ValidationError as weak:
-        return _page(request, 400, **form, notice="\n".join(weak.messages))
-    with transaction.atomic():
-        account = UserSignupForm({"email": address, "password": password})
+        return _page(request, 400, **form, notice="\n".join(map(str, weak.messages)))
+    hashed = make_password(password)  # It is slow on purpose, and everyone else waits while a transaction is open.
+    with atomic():
+        if not user and not User.objects.filter(email=address).exists():  # Or a double click has just made it.
+            user = _new_account(address)
         if user:
-            user.set_password(password)
+            user.password = hashed
             user.save()
-        elif account.is_valid():
-            return save_user(request, _onward(request), account)
-    return log_in(request)
+    return _logged_in(request, user) if user else log_in(request)
+
+
+def _new_account(address: str) -> Any:
+    organization = Organization.objects.first()
+    user = User.objects.create_user(address, None, username=address.partition("@")[0], allow_newsletters=False)
+    organization.add_user(user)
+    user.active_organization = organization
+    return user
