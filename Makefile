@@ -2,15 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO ?= spanmill-demo
 
-.PHONY: install demo check test lint
+.PHONY: install demo check quick-test test lint
 
 install: .venv/all.installed
 
 demo: .venv/train.installed
 	$(BIN)/build-dataset demo $(DEMO)
 
-check: lint
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not slow"
+# Side by side, as the type checker and the quick tests take about as long as each other.
+check: install
+	$(MAKE) -j 2 lint quick-test
+
+quick-test: install
+	$(BIN)/pytest -q -m "not slow"
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadgroup

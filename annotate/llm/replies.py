@@ -6,6 +6,7 @@ import threading
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import SpanmillError
 from ...core.output import to_json
@@ -38,7 +39,7 @@ PRAGMA user_version = {_FORMAT};
 @dataclass(frozen=True)
 class Request:
     model: str
-    further_fields: dict[str, object]
+    further_fields: dict[str, Any]
     opening: list[Message]
     question: Message
 

@@ -153,4 +153,4 @@ def unfinished(workspace: Workspace) -> Iterator[Unfinished]:
         FROM {ITEMS} WHERE {IN_PLAY}
     ) WHERE work NOT IN ('ready', 'not_chosen', 'page_rejected')"""
     for item_id, work, annotators in state_rows(workspace, query):
-        yield Unfinished(item_id, work, (annotators or "").split())
+        yield Unfinished(item_id, work, str(annotators or "").split())

@@ -54,8 +54,9 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
 
 def _parts(record: Record, spans: tuple[Span, ...]) -> tuple[str, ...]:
     parts = record.get("parts")
-    fits = isinstance(parts, list) and len(parts) == len(spans) and all(isinstance(part, str) for part in parts)
-    return tuple(parts) if fits else ()
+    if isinstance(parts, list) and len(parts) == len(spans) and all(isinstance(part, str) for part in parts):
+        return tuple(parts)
+    return ()
 
 
 def _confidences(

@@ -131,6 +131,7 @@ def test_merged_spans_are_sorted_apart_trimmed_and_have_only_boundaries_that_som
 
 @settings(max_examples=30)
 @given(awkward_items(), st.integers(), METHODS)
+@pytest.mark.slow
 def test_the_order_of_items_annotators_and_spans_and_the_annotators_names_change_nothing(odd, seed, method):
     chance = random.Random(seed)
 

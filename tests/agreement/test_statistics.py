@@ -143,6 +143,7 @@ def test_retention_is_given_by_length_and_by_span_count():
 
 @pytest.mark.filterwarnings("error")
 @given(awkward_items())
+@pytest.mark.slow
 def test_no_figure_is_ever_nan(items):
     source = source_of(items)
     people = [vars(record) for record in (*assess(source), *annotator_pairs(source.analysis))]

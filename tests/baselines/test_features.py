@@ -12,7 +12,7 @@ from spanmill.baselines.data.tags import B, I, O, runs, viterbi
 from spanmill.baselines.settings import Settings
 from spanmill.core.errors import BadRecord
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 
 
 @pytest.fixture(

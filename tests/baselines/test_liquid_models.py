@@ -9,7 +9,7 @@ from tiny_reading import CPU
 from spanmill.baselines.liquid.answers import candidate_sets
 from spanmill.baselines.liquid.models import Answerer, Writer, jieba_entities
 
-pytestmark = pytest.mark.xdist_group("liquid")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("liquid")]
 
 WRITER, CHAT = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
 TAGGER, ANSWERER = "dslim/distilbert-NER", "distilbert/distilbert-base-cased-distilled-squad"

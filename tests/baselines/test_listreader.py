@@ -13,7 +13,7 @@ from spanmill.baselines.models.alignment import Alignment, WeightedDistance
 from spanmill.baselines.models.graph import Graph, GraphEncoder, tf_idf
 from spanmill.baselines.models.sentences import SentenceEncoder
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 
 
 def randomised(module):

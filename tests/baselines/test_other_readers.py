@@ -11,7 +11,7 @@ from spanmill.baselines.data.tags import B, I, O
 from spanmill.baselines.models.sentences import sentence_loss
 from spanmill.baselines.models.snp_tase import COUNT_SCALE, span_members
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 FIVE_WORDS = marked("[red plums] [figs] and [cats]")
 
 

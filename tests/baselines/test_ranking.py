@@ -21,7 +21,7 @@ from spanmill.core.store.item_state import unfinished
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import write_examples
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 WORDS = np.array([[0, 3], [4, 9], [10, 13], [14, 18]])
 # The model reads "[red plums] and cats".
 READING = Tagging(

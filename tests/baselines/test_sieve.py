@@ -9,7 +9,7 @@ from tiny_reading import batch_of, lists, marked, new_predictor
 from spanmill.baselines.data.tags import B, I
 from spanmill.baselines.models.sieve import LENIENCE, TAG_WEIGHT, gold_candidates, tagged_as_one_span
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 EXAMPLE = marked("[red plums] [figs] and [brown bears]")
 
 

@@ -11,7 +11,7 @@ from tiny_reading import batch_of, marked, new_predictor
 from spanmill.baselines.data.tags import B, I, O
 from spanmill.baselines.models.toast import IN, INTER, INTRA, NONE, OUT, decode_jointly, gold_relations
 
-pytestmark = pytest.mark.xdist_group("readers")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 TOUCHING = marked("[red plums] [figs] and also [cats]")
 
 

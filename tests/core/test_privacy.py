@@ -120,6 +120,7 @@ def test_masking_moves_nothing_and_is_idempotent(text):
 @pytest.mark.parametrize(
     "unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100", "01 ", "(1)", "1.", "://"]
 )
+@pytest.mark.slow
 def test_a_long_run_of_near_details_is_got_through(unit):
     """A pattern that backtracks would take minutes here."""
     assert mask(unit * (100_000 // len(unit)) + "，13800138000").endswith("*" * 11)

@@ -17,6 +17,8 @@ from loopback_site import CAPTCHA, Reply, Site, archived, drip, fates, make_work
 from spanmill.core.workspace import Workspace
 from spanmill.crawl import funnel
 
+pytestmark = pytest.mark.slow  # Each starts a server.
+
 FIRST = "/question/1.html"
 
 

@@ -13,6 +13,8 @@ from spanmill.core.workspace import Workspace
 from spanmill.crawl import funnel
 from spanmill.crawl.urls import search_url
 
+pytestmark = pytest.mark.slow  # Each starts a server.
+
 
 def test_each_page_is_fetched_once_and_archived_as_served(cli, tmp_path):
     folder = make_workspace(tmp_path)

@@ -22,6 +22,8 @@ from spanmill.core.workspace import Workspace
 from spanmill.crawl import funnel
 from spanmill.crawl.archive import folder as archive
 
+pytestmark = pytest.mark.slow  # Each starts a server.
+
 
 def assert_whole(folder, *sites_and_pages):
     """The workspace holds these pages, each once, in its archive and as threads."""

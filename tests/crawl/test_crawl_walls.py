@@ -13,6 +13,8 @@ from spanmill.crawl.parsing.parse import parse_page
 from spanmill.crawl.parsing.sites import walls
 from spanmill.crawl.urls import canonical_url, is_private
 
+pytestmark = pytest.mark.slow  # Each starts a server.
+
 NUMBERS = range(1, 21)
 LOGIN = b"<html><title>Log in</title><form><input name=user><input type=password></form></html>"
 SIGN_UP = b'<html><title>Join us</title><form><div class="g-recaptcha"></div></form></html>'

@@ -243,6 +243,7 @@ def test_a_stray_mark_leaves_the_next_cell_quoted(read):
 
 
 @pytest.mark.parametrize("cell", ["Z1048576", "XFD2"])
+@pytest.mark.slow
 def test_a_stray_cell_far_from_the_table_is_passed_over(read, cell):
     book = openpyxl.load_workbook(io.BytesIO(as_xlsx(表=TABLE)))
     book["表"][cell] = "x"

@@ -13,7 +13,7 @@ from ....core.records import SetAside
 from .crowd_elements import marked
 from .tool import Tasks, Tool, rebuilt
 
-_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _PACIFIC_TIME = re.compile(rf"\w+ ({'|'.join(_MONTHS)}) (\d\d) ([\d:]{{8}}) P([SD])T (\d{{4}})")
 
 

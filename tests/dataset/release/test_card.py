@@ -32,7 +32,7 @@ BENCHMARK = {
     ],
 }
 
-pytestmark = pytest.mark.xdist_group("card")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("card")]
 
 
 @pytest.fixture(scope="module")

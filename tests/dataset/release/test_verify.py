@@ -12,7 +12,7 @@ from spanmill.pipeline.release import Release
 
 EVERYTHING = {"formats": list(FORMATS), "votes": True}
 
-pytestmark = pytest.mark.xdist_group("verify")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("verify")]
 
 
 @pytest.fixture(scope="module")
