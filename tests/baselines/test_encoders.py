@@ -37,6 +37,7 @@ LONG = marked("[cats] and figs. " * 15)
 
 def save(folder, family, tokenizer, kind=AutoModel):
     sizes = FAMILIES[family] | ({} if family == "xlnet" else SIZES)
+    torch.manual_seed(0)
     kind.from_config(AutoConfig.for_model(family, vocab_size=200, pad_token_id=0, **sizes)).save_pretrained(folder)
     AutoTokenizer.from_pretrained(tokenizer).save_pretrained(folder)
     return str(folder)
@@ -48,7 +49,9 @@ def family(request, tmp_path_factory, encoder):
 
 
 def test_a_family_is_cut_trained_and_loaded_again_to_read_a_long_context(tmp_path, family):
-    settings = Settings.preset("quick", "tase", encoder=family, layers=2, rate=0.01, epochs=2, window=64)
+    settings = Settings.preset(
+        "quick", "tase", encoder=family, layers=2, rate=0.01, epochs=2, window=64, choose_by="last"
+    )
     first, second = train([LONG], tmp_path, settings, valid=[LONG], hardware=CPU).epochs
     assert second.valid_loss < first.valid_loss
     predictor = Predictor.load(tmp_path, hardware=CPU)
