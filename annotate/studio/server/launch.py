@@ -49,7 +49,7 @@ def _end_with_parent() -> None:
     """Watch the parent's pipe, which closes however the parent dies.
 
     It is moved off standard input first. On Windows, a library that looks at standard input as it loads, as NumPy
-    does, waits for the read to end, and so for ever (numpy issue 24290).
+    does, waits for the read to end, and so for ever.
     """
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
