@@ -1,3 +1,0 @@
-"""Moved to core/fields.py."""
-
-from ...core.fields import as_moment as as_moment
