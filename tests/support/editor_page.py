@@ -1,6 +1,7 @@
 """Using Label Studio's editor in a browser, as a person does. SPANMILL_TEST_SCREENSHOTS=DIR keeps pictures."""
 
 import os
+import time
 from pathlib import Path
 
 from scripted_team import PASSWORD
@@ -62,12 +63,12 @@ def drag(page, context, text):
 
 
 def swipe(page, context, text):
+    """A flick. Each event says its own time, so that the finger is as quick on a slow machine."""
     (x, y), (last_x, last_y) = _ends(page, context, text)
-    screen = page.context.new_cdp_session(page)
-    for kind, share in (("touchStart", 0), ("touchMove", 0.5), ("touchMove", 0.8), ("touchMove", 1)):
-        point = {"x": x + share * (last_x - x), "y": y + share * (last_y - y)}
-        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
-    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    screen, began = page.context.new_cdp_session(page), time.time()
+    for kind, share in (("touchStart", 0), ("touchMove", 0.5), ("touchMove", 0.8), ("touchMove", 1), ("touchEnd", 1)):
+        points = [] if kind == "touchEnd" else [{"x": x + share * (last_x - x), "y": y + share * (last_y - y)}]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": began + share / 100})
 
 
 def span(page, text):

@@ -37,6 +37,8 @@ document.addEventListener("pointermove", (event) => {
   getSelection().setBaseAndExtent(...swipe.start, ...end);
   widenToWords(getSelection().getRangeAt(0));
 });
+// Left to the browser, a quick swipe is a fling, and the tap after it would only stop that fling.
+document.addEventListener("touchmove", (event) => swipe?.moved && event.preventDefault(), { passive: false });
 document.addEventListener("pointerup", () => {
   if (swipe?.moved) markSelection();
   swipe = null;
