@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .errors import BadFile
-from .files import MAX_LINE_CHARACTERS, InputFile
+from .files import MAX_LINE_BYTES, InputFile
 from .records import SetAside
 
 _HEADER_WITHIN_LINES = 20
@@ -32,7 +32,7 @@ def find_header(file: InputFile, fits: Callable[[set[str]], bool]) -> Header | N
 
 def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:
     """Each row with its place. Keys are in lower case, and cells are as they were written."""
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    csv.field_size_limit(MAX_LINE_BYTES)
     with file.open_text() as stream:
         for _ in range(header.lines_above):
             stream.readline()

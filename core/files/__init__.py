@@ -2,6 +2,7 @@
 
 from .archives import input_files
 from .encodings import decode
-from .input_file import MAX_LINE_CHARACTERS, InputFile, expand
+from .input_file import InputFile, expand
+from .lines import MAX_LINE_BYTES
 
-__all__ = ["MAX_LINE_CHARACTERS", "InputFile", "decode", "expand", "input_files"]
+__all__ = ["MAX_LINE_BYTES", "InputFile", "decode", "expand", "input_files"]

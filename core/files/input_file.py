@@ -9,22 +9,23 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 from ..errors import BadFile, BadRecord
 from ..records import SetAside
 from . import compression
 from .encodings import text_encoding
+from .lines import MAX_LINE_BYTES, not_text, split_lines, text_lines
 
 HEAD_BYTES = 1 << 20
 LARGE_BYTES = 1 << 24
 """A JSON list in a larger file is streamed. A smaller one is checked whole before any of it is used."""
 MAX_DOCUMENT_CHARACTERS = 1 << 30
-MAX_LINE_CHARACTERS = 1 << 26
 
 Record = TypeVar("Record")
 
 _SEARCHED_BLOCKS = 64
+_BLOCK_BYTES = 1 << 16
 _JSON_OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
 _LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
 _BETWEEN_MEMBERS = re.compile(r"\s*(?:,|(?:\]\s*)?\[)\s*")
@@ -140,7 +141,7 @@ class InputFile:
         return self.head.decode("ascii" if plain else self.encoding, "replace").lstrip("\ufeff")
 
     @contextmanager
-    def open_text(self, errors: str = "strict") -> Iterator[IO[str]]:
+    def open_text(self, errors: str = "strict") -> Iterator[io.TextIOWrapper]:
         """The text, without a BOM and with its line ends untouched."""
         if len(_BINARY.findall(self.head_text[:1000])) > 3 + len(self.head_text[:1000]) // 50:
             raise BadFile(f"{self.name}: this is binary, not text. Export its content as CSV or JSON, in UTF-8.")
@@ -156,24 +157,21 @@ class InputFile:
                     text.seek(0)
                 yield text
             except UnicodeDecodeError as error:
-                raise BadFile(f"{self.name}: {self._not_text}.") from error
-
-    @property
-    def _not_text(self) -> str:
-        return f"not all of it is {self.encoding} text; copy the file again if it is cut off, or save it as UTF-8"
+                raise BadFile(f"{self.name}: {not_text(self.encoding)}.") from error
 
     def lines(self) -> Iterator[str | BadRecord]:
         """Each line with its end or, where its bytes are damaged, the reason to set it aside."""
-        with self.open_text("surrogateescape") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_CHARACTERS), ""), 1):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise BadFile(f"{self.name}, line {number}: a line may hold 64 MiB. Put one record on each line.")
-                try:
-                    line.encode()
-                except UnicodeEncodeError:
-                    yield BadRecord("not_text", self._not_text)
-                else:
-                    yield line.lstrip("\ufeff") or "\n"  # Files joined with `cat` keep their BOMs.
+        return text_lines(self.byte_lines(), self.encoding)
+
+    def byte_lines(self) -> Iterator[bytes]:
+        """Each line with its end, in UTF-8. A damaged one stays invalid."""
+        with self.open_text("surrogateescape") as text:
+            if self.encoding == "utf-8":
+                text.seek(0)
+                blocks = iter(partial(cast(io.BufferedReader, text.buffer).read1, _BLOCK_BYTES), b"")
+            else:
+                blocks = iter(lambda: text.read(_BLOCK_BYTES).encode("utf-8", "surrogatepass"), b"")
+            yield from split_lines(self.name, blocks)
 
     @property
     def is_json(self) -> bool:
@@ -240,7 +238,7 @@ class InputFile:
                         raise ValueError("the list does not end")
                 except (ValueError, RecursionError) as error:
                     text, position = text[position:], 0
-                    if more := len(text) < MAX_LINE_CHARACTERS and stream.read(max(HEAD_BYTES, len(text))):
+                    if more := len(text) < MAX_LINE_BYTES and stream.read(max(HEAD_BYTES, len(text))):
                         text += more
                     elif text.strip().rstrip("\x1a") == "]":
                         return

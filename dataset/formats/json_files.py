@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...core.fields import Record
-from ...core.files import MAX_LINE_CHARACTERS, InputFile
+from ...core.files import MAX_LINE_BYTES, InputFile
 from ...core.output import replacing, writing
 from ...core.records import SetAside
 
@@ -56,7 +56,7 @@ def read_entries(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:
             stream.readline()
             line = ","
             while line.endswith(","):
-                line = stream.readline(MAX_LINE_CHARACTERS).rstrip()
+                line = stream.readline(MAX_LINE_BYTES).rstrip()
                 try:
                     record = json.loads(line.removesuffix(","))
                 except (ValueError, RecursionError):

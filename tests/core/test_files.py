@@ -170,9 +170,17 @@ def test_a_large_list_is_streamed_up_to_any_damage(saved, monkeypatch, size):
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(input_file, "MAX_LINE_CHARACTERS", 100)
+    monkeypatch.setattr("spanmill.core.files.lines.MAX_LINE_BYTES", 100_000)
     with pytest.raises(BadFile, match="line 2: a line may hold"):
-        list(saved("a\n" + "b" * 200).lines())
+        list(saved("a\n" + "b" * 300_000).lines())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("block", [1, 2, 5, 1000])
+def test_lines_end_at_lf_crlf_and_cr_wherever_a_block_ends(saved, monkeypatch, encoding, block):
+    monkeypatch.setattr(input_file, "_BLOCK_BYTES", block)
+    lines = ["甲\r\n", "\r\n", "乙\u2028丙\x0c\r", "丁\n", "\r", "戊"]
+    assert list(saved("".join(lines).encode(encoding), encoding=encoding).lines()) == lines
 
 
 def test_a_title_in_brackets_is_not_json(saved):

@@ -168,6 +168,16 @@ def test_where_sections_part_changes_nothing(read, monkeypatch):
     assert (read(table), read.set_aside, read.warnings) == whole
 
 
+@pytest.mark.parametrize(("name", "write"), [("a.jsonl", lambda rows: as_lines(*rows)), ("a.json", json.dumps)])
+def test_sections_of_objects_never_part_a_thread(read, monkeypatch, name, write):
+    rows = write([{"q": question, "a": "同上", "likes": "多"} for question in "甲甲乙"])
+    whole = (read(rows, name), read.warnings[:])
+    assert [len(thread.answers) for thread in whole[0]] == [2, 1]
+    read.warnings.clear()
+    monkeypatch.setattr(sections, "CHARACTERS", 1)
+    assert (read(rows, name), read.warnings) == whole
+
+
 def test_rows_far_apart_give_threads_with_one_id(read):
     first, other, again = read("q,a\n甲,1\n乙,2\n甲,3\n")
     assert first.id == again.id != other.id

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ....core.errors import BadFile, BadRecord
-from ....core.files import MAX_LINE_CHARACTERS, InputFile
+from ....core.files import MAX_LINE_BYTES, InputFile
 
 _BLOCK = 1 << 20
 _ROW = re.compile(r"<row\s[^<]*")  # XML allows no `<` inside a tag.
@@ -28,7 +28,7 @@ def row_texts(file: InputFile) -> Iterator[str]:
             whole, mark, rest = (rest + block).rpartition("<")
             rest = mark + rest
             yield from _ROW.findall(whole)
-            if len(rest) > MAX_LINE_CHARACTERS:
+            if len(rest) > MAX_LINE_BYTES:
                 raise BadFile(f"{file.name}: a row may hold 64 MiB. Copy the file again.")
     if not re.match(rf"</{root_name(file)}\s*>", rest, re.IGNORECASE):
         raise BadFile(f"{file.name}: it is cut off. The rows before the cut were read; copy it again to get the rest.")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from decimal import Decimal
 from html import unescape
 from typing import Any
@@ -59,6 +60,12 @@ class Cells:
         self._layout = layout or Layout()
         self._html = None if "html" in mapping else html
         self._last: tuple[tuple[Any, ...], Thread] | None = None
+
+    def apart(self) -> "Cells":
+        """One that reads as this does, for a look whose doubts must not count."""
+        other = copy(self)
+        other.doubts = Doubts()
+        return other
 
     def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
         """Say which of these names were read as which fields. The others were ignored."""

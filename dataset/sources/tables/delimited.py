@@ -70,17 +70,13 @@ class _Splitter:
         self.mark, self.lines, self.doubts = mark, lines, doubts
         self.ahead: deque[_Line] = deque()
         self.width = 0
-        self.opening = re.compile(r'"' if mark == " " else r' *+"')
         # The text up to a closing mark and what follows that, or else all the rest of the line.
         self.closing = re.compile(rf'{_INSIDE_QUOTES}(?:"(?P<after> *?{re.escape(mark)}| *[\r\n]*\Z)|\Z)')
 
     def rows(self) -> Iterator[Row]:
         while found := self._next_line():
             number, line = found
-            if isinstance(line, BadRecord):
-                yield line
-                continue
-            row = self._quoted_row(number, line) if '"' in line else line.rstrip("\r\n").split(self.mark)
+            row = line if isinstance(line, BadRecord) else self._row(number, line)
             if isinstance(row, list) and len(row) > 1:
                 self.width = len(row)
             yield row
@@ -88,25 +84,26 @@ class _Splitter:
     def _next_line(self) -> _Line | None:
         return self.ahead.popleft() if self.ahead else next(self.lines, None)
 
-    def _quoted_row(self, number: int, line: str) -> Row:
+    def _row(self, number: int, line: str) -> Row:
         cells: list[str] = []
-        damage, position = None, 0
-        while True:
-            opening = self.opening.match(line, position)
-            found = opening and self._quoted_cell(number, line, opening.end())
-            if found:
+        mark, damage, position = self.mark, None, 0
+        while (quote := line.find('"', position)) >= 0:
+            cells += line[position:quote].split(mark)
+            if not cells[-1].strip(" ") and (found := self._quoted_cell(number, line, quote + 1)):
                 if isinstance(found, BadRecord):
                     return found
                 text, closing, fault = found
-                cells.append(text.replace('""', '"'))
+                cells[-1] = text.replace('""', '"')
                 line, position, damage = closing.string, closing.end(), damage or fault
-                if not closing["after"].endswith(self.mark):
+                if not closing["after"].endswith(mark):
                     return damage or cells
-            elif (end := line.find(self.mark, position)) >= 0:
-                cells.append(line[position:end])
+            elif (end := line.find(mark, quote)) >= 0:
+                cells[-1] += line[quote:end]
                 position = end + 1
             else:
-                return damage or [*cells, line[position:].rstrip("\r\n")]
+                cells[-1] += line[quote:].rstrip("\r\n")
+                return damage or cells
+        return damage or cells + line[position:].rstrip("\r\n").split(mark)
 
     def _quoted_cell(
         self, number: int, line: str, position: int

@@ -1,7 +1,7 @@
 """JSON objects and Parquet rows: one for each answer, or one for each thread with its answers in a list."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -10,13 +10,14 @@ from typing import Any
 from ....core.errors import BadFile, BadRecord
 from ....core.files import InputFile
 from ....core.files.input_file import json_lines
+from ....core.files.lines import text_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from .cells import Cells, Entry
 from .columns import AnswerColumns, Columns, Names, listed
 from .other_kinds import check_is_q_and_a
 from .paths import Object, Paths, leaves, text_paths, transposed
-from .sections import Section, stretches
+from .sections import Section, continues, stretches
 
 _SAMPLE = 50
 _OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as much as reading it.
@@ -40,16 +41,28 @@ def sections(file: InputFile, cells: Cells) -> Iterator[Section]:
     if records:
         _look_at(records, paths, cells)
     if is_parquet(file) or not file.is_json_lines:
-        yield from (partial(_entries, paths, values) for values in stretches(_values(file), lambda _: _OBJECT_WEIGHT))
+        read = partial(_entries, paths)
+        for values in stretches(_values(file), lambda _: _OBJECT_WEIGHT, partial(_may_part, read, cells)):
+            yield partial(read, values)
         return
-    number = 1
-    for lines in stretches(file.lines(), lambda line: len(str(line))):
-        yield partial(_line_entries, paths, number, lines)
+    read, number = partial(_line_entries, paths, file.encoding), 1
+    for lines in stretches(file.byte_lines(), len, partial(_may_part, partial(read, 1), cells)):
+        yield partial(read, number, lines)
         number += len(lines)
 
 
-def _line_entries(paths: Paths, first: int, lines: list[str | BadRecord], cells: Cells) -> Iterator[Entry | SetAside]:
-    return _entries(paths, json_lines(cells.names.source, lines, first), cells)
+def _may_part(read: Callable[..., Iterable[Entry | SetAside]], cells: Cells, above: Any, below: Any) -> bool:
+    """Not inside a thread, where two people's equal answers would pass for one answer and its repeat."""
+    first, second = (
+        [entry[0] for entry in read([one], cells.apart()) if not isinstance(entry, SetAside)] for one in (above, below)
+    )
+    return not (first and second and continues(second[0], first[-1]))
+
+
+def _line_entries(
+    paths: Paths, encoding: str, first: int, lines: list[bytes], cells: Cells
+) -> Iterator[Entry | SetAside]:
+    return _entries(paths, json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
 
 
 def _entries(paths: Paths, values: Iterable[tuple[str, Any] | SetAside], cells: Cells) -> Iterator[Entry | SetAside]:

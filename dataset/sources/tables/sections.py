@@ -17,7 +17,7 @@ Section = Callable[[Cells], Iterable[Entry | SetAside]]
 
 
 def stretches(
-    values: Iterable[Value], weigh: Callable[[Value], int], may_part: Callable[[Value, Value], bool] = lambda *_: True
+    values: Iterable[Value], weigh: Callable[[Value], int], may_part: Callable[[Value, Value], bool]
 ) -> Iterator[list[Value]]:
     """Runs of about `CHARACTERS`. The values before a fault of the file come before the fault."""
     stretch: list[Value] = []
@@ -62,7 +62,7 @@ def _threads(entries: Iterable[Entry | SetAside]) -> Iterator[Thread | SetAside]
     for entry in entries:
         if isinstance(entry, SetAside):
             yield entry
-        elif head and (entry[0] is head or _continues(entry[0], head)):
+        elif head and (entry[0] is head or continues(entry[0], head)):
             answers += entry[1]
         else:
             if head:
@@ -72,7 +72,7 @@ def _threads(entries: Iterable[Entry | SetAside]) -> Iterator[Thread | SetAside]
         yield _thread(head, answers)
 
 
-def _continues(thread: Thread, above: Thread) -> bool:
+def continues(thread: Thread, above: Thread) -> bool:
     return (thread.question, thread.url, thread.description) == (above.question, above.url, above.description)
 
 
