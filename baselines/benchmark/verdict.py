@@ -14,6 +14,8 @@ TIE = 1
 """A gap that is known to within this many points is measured well enough, though it may be nothing."""
 WORTH_HAVING = 2
 """Points that twice the training examples should add."""
+_UNSEEN = 300
+"""Models that agree on n examples can still differ by 300/n points (the rule of three), which no bootstrap shows."""
 
 
 def question_finding(blind: Gap | None, swapped: Gap | None) -> Finding | None:
@@ -49,7 +51,7 @@ def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
     """`neighbours` has each model's gap to the next best."""
     if not neighbours:
         return None
-    unclear = [gap for gap in neighbours if gap.size.low <= 0 and _margin(gap) > TIE]
+    unclear = [gap for gap in neighbours if gap.size.low <= 0 and max(_margin(gap), _UNSEEN / examples) > TIE]
     shown = "; ".join(f"{gap.ahead.name} leads {gap.behind.name} by {gap.size}" for gap in unclear or neighbours)
     evidence = f"In exact F1 on {plural(examples, 'test example')}, {shown}."
     if not unclear:
@@ -61,8 +63,7 @@ def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
             evidence=evidence + f" A gap whose interval holds 0 is a tie, to within {TIE} point." * has_tie,
             figures={"examples": examples},
         )
-    # An interval narrows with the root of the number of examples.
-    needed = max(examples * (_margin(gap) / max(gap.size.value, TIE)) ** 2 for gap in unclear)
+    needed = max(_examples_needed(gap, examples) for gap in unclear)
     needed = int(float(f"{max(needed, 1.2 * examples):.2g}"))
     return Finding(
         name="test_size",
@@ -72,6 +73,12 @@ def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
         remedy=f"Report them as tied, or release more test examples: such gaps take about {needed:,} or more.",
         figures={"examples": examples, "examples_needed": needed},
     )
+
+
+def _examples_needed(gap: Gap, examples: int) -> float:
+    """An interval narrows with the root of their number."""
+    size = max(gap.size.value, TIE)
+    return max(examples * (_margin(gap) / size) ** 2, _UNSEEN / size)
 
 
 def _margin(gap: Gap) -> float:

@@ -62,6 +62,11 @@ def test_a_test_set_is_too_small_if_a_gap_could_be_nothing_or_much():
     assert size_finding([], 100) is None
 
 
+def test_equal_answers_on_a_few_examples_show_no_tie():
+    few = size_finding([Gap.between(system(0.6, 5), system(0.6, 5, "rival"))], 5)
+    assert (few.found, few.figures["examples_needed"]) == (True, 300)
+
+
 @pytest.mark.parametrize(
     ("half", "found"), [(system(0.5), True), (system(0.6, shift=5), False), (system(0.59, shift=200), None)]
 )
