@@ -1,6 +1,5 @@
 """A Label Studio server, through its SDK. Every failure becomes one line, and only what is safe is retried."""
 
-import ipaddress
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,13 +8,14 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Self, cast
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies
 
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from ...core.errors import SpanmillError
+from ...core.proxies import choose_proxy
 from ..campaign.team import Accounts
 from .server.credentials import Credentials
 from .server.roster import Roster
@@ -51,13 +51,7 @@ class Totals:
 def _transport(url: httpx.URL) -> httpx.HTTPTransport:
     """Through the environment's proxy for this address, if it has one. A proxy would see the token of plain HTTP."""
     try:
-        is_local = ipaddress.ip_address(url.host).is_loopback
-    except ValueError:
-        is_local = url.host == "localhost"
-    proxies = {} if is_local or proxy_bypass(url.netloc.decode()) else getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    try:
-        return httpx.HTTPTransport(proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"))
+        return httpx.HTTPTransport(proxy=choose_proxy(str(url), getproxies()))
     except (ImportError, ValueError, httpx.InvalidURL) as error:
         raise SpanmillError(
             f"The proxy in {url.scheme}_proxy or all_proxy cannot be used. Add {url.host} to no_proxy, "

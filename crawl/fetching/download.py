@@ -1,9 +1,8 @@
 """Scrapy's download handler for our requests. Its own ones fail on a header that is long, or not in UTF-8."""
 
-import ipaddress
 import ssl
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies
 
 import aiohttp
 from scrapy import Request
@@ -13,6 +12,7 @@ from scrapy.http import Response
 from yarl import URL
 
 from ...core.errors import SpanmillError
+from ...core.proxies import choose_proxy
 from .fetch import Result
 
 _LONGEST_HEADER = 256 << 10  # As in browsers.
@@ -73,18 +73,7 @@ def failure(error: BaseException) -> Result:
 
 
 def proxy_for(url: str, proxies: dict[str, str]) -> str | None:
-    """From `https_proxy`, `http_proxy` or else `all_proxy`. A loopback site is never behind one."""
-    parts = urlsplit(url)
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.hostname or ""):
-        return None
-    if proxy.lower().startswith("socks"):
-        raise SpanmillError(f"The crawler cannot use a SOCKS proxy. Set {parts.scheme}_proxy to an HTTP proxy.")
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_loopback(name: str) -> bool:
-    try:
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return False
+    proxy = choose_proxy(url, proxies)
+    if proxy and proxy.lower().startswith("socks"):
+        raise SpanmillError(f"The crawler cannot use a SOCKS proxy. Set {urlsplit(url).scheme}_proxy to an HTTP proxy.")
+    return proxy

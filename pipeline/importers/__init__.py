@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.metadata import entry_points
 from typing import Protocol
 
-from ...core.errors import BadFile, SpanmillError
+from ...core.errors import BadFile
+from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
 from ...core.store.intake import Record
 from ...dataset.sources import json_dumps, stack_exchange, tables
@@ -61,13 +61,4 @@ def read_records(job: FileImport) -> Iterator[Record]:
 @cache
 def plug_ins() -> dict[str, Importer]:
     """The importers that installed packages offer. They are asked before the built-in ones."""
-    found = {}
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
-        try:
-            found[entry.name] = entry.load()
-        except Exception as error:
-            raise SpanmillError(
-                f"The importer plug-in {entry.name!r} ({entry.value}) cannot be loaded: {error!r}. "
-                "Mend or uninstall it."
-            ) from error
-    return found
+    return load_plug_ins(ENTRY_POINT_GROUP, "importer")

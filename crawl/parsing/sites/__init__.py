@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
-from importlib.metadata import entry_points
 
-from ....core.errors import SpanmillError
+from ....core.plug_ins import load_plug_ins
 from ....core.recipe.sites import SiteSelectors
 from ...page import Page
 from .. import forums
@@ -44,12 +43,4 @@ def parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tupl
 @cache
 def plug_ins() -> dict[str, Parser]:
     """The parsers that installed packages offer."""
-    found = {}
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
-        try:
-            found[entry.name] = entry.load()
-        except Exception as error:
-            raise SpanmillError(
-                f"The parser plug-in {entry.name!r} ({entry.value}) cannot be loaded: {error!r}. Mend or uninstall it."
-            ) from error
-    return found
+    return load_plug_ins(ENTRY_POINT_GROUP, "parser")

@@ -1,0 +1,19 @@
+"""What other installed packages add to spanmill, through entry points."""
+
+from importlib.metadata import entry_points
+from typing import Any
+
+from .errors import SpanmillError
+
+
+def load_plug_ins(group: str, kind: str) -> dict[str, Any]:
+    """Those of this entry point group, in the order of their names. `kind` is their name in a message."""
+    found = {}
+    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+        try:
+            found[entry.name] = entry.load()
+        except Exception as error:
+            raise SpanmillError(
+                f"The {kind} plug-in {entry.name!r} ({entry.value}) cannot be loaded: {error!r}. Mend or uninstall it."
+            ) from error
+    return found
