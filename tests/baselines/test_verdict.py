@@ -9,6 +9,7 @@ from spanmill.baselines.benchmark.runner import with_other_questions
 from spanmill.baselines.benchmark.systems import Gap, System
 from spanmill.baselines.benchmark.verdict import curve_finding, question_finding, size_finding
 from spanmill.core.records import Example
+from spanmill.dataset.release.card.scores import Score
 
 
 def system(share, examples=1000, name="reader", shift=0):
@@ -16,6 +17,11 @@ def system(share, examples=1000, name="reader", shift=0):
     right = np.roll(np.arange(examples) < share * examples, shift)
     counts = np.stack([right, np.ones(examples)] * 2, axis=-1)[:, None, None].repeat(4, axis=2)
     return System(name, "model", counts, [str(number) for number in range(examples)])
+
+
+def test_a_score_on_one_example_shows_no_interval():
+    shown = [str(Score(**system(0.5, size).row()["scores"]["exact_match_f1"])) for size in (1, 2)]
+    assert shown == ["100.0", "50.0 (0.0 to 100.0)"]
 
 
 def test_pairing_sees_a_gap_that_the_systems_own_intervals_hide():

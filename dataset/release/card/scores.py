@@ -23,7 +23,8 @@ class Score(BaseModel):
 
     def __str__(self) -> str:
         spread = "" if self.sd is None else f" ± {self.sd:.1f}"
-        interval = " ({:.1f} to {:.1f})".format(*self.interval) if self.interval else ""
+        low, high = self.interval or (0, 0)
+        interval = f" ({low:.1f} to {high:.1f})" if low < high else ""  # Resampling one example would claim certainty.
         return f"{self.mean:.1f}{spread}{interval}"
 
 
