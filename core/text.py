@@ -48,7 +48,10 @@ def language(text: str) -> str:
 
     An alphabet counts by words and the rest by characters, so a few brand names leave Chinese Chinese.
     """
-    runs = {name: script.findall(text[:500]) for name, script in _SCRIPTS.items()}
+    text = text[:500]
+    if 2 * sum(map(len, _SCRIPTS["zh"].findall(text))) > len(text) and not _SCRIPTS["ja"].search(text):
+        return "zh"  # No other script can outnumber it, so the slower counts are spared.
+    runs = {name: script.findall(text) for name, script in _SCRIPTS.items()}
     counts = {name: len(found if name in ("en", "other") else "".join(found)) for name, found in runs.items()}
     if counts["ja"] * 5 > counts["zh"]:
         counts["ja"] += counts.pop("zh")

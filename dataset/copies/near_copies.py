@@ -5,10 +5,12 @@ digest that tells exact copies. Texts whose sketches agree in a band of four val
 """
 
 import re
+import struct
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +27,7 @@ _HASHES = 128
 _BANDS = _HASHES // 4
 _NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which keeps the work linear.
 _SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
+_VALUES = struct.Struct(f"{_HASHES}I")
 _CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
 _FIRST_IDEOGRAPH = 0x2E80  # From here on (Han, kana, hangul) a character says about as much as two letters.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -158,7 +161,8 @@ def _sketch_batch(texts: list[str], questions: bool) -> bytes:
     matrix = RMinHash.digest_matrix_from_flat_token_hashes(grams, offsets.astype(np.uint64), _HASHES, 0)
     sketches = np.empty(len(texts), _SKETCH)
     sketches["digest"] = np.add.reduceat(grams, offsets[:-1])
-    sketches["signature"] = np.array(matrix.to_rows(), np.uint32).astype(np.uint8)
+    values = b"".join(starmap(_VALUES.pack, matrix.to_rows()))  # NumPy reads lists at less than half this rate.
+    sketches["signature"] = np.frombuffer(values, np.uint32).reshape(-1, _HASHES).astype(np.uint8)
     return sketches.tobytes()
 
 
