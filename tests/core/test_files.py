@@ -170,9 +170,10 @@ def test_a_large_list_is_streamed_up_to_any_damage(saved, monkeypatch, size):
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("spanmill.core.files.lines.MAX_LINE_BYTES", 100_000)
+    monkeypatch.setattr("spanmill.core.files.lines.MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(input_file, "_BLOCK_BYTES", 10)
     with pytest.raises(BadFile, match="line 2: a line may hold"):
-        list(saved("a\n" + "b" * 300_000).lines())
+        list(saved("a\n" + "b" * 200).lines())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
