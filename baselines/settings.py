@@ -14,7 +14,7 @@ MODELS: tuple[str, ...] = get_args(Model)
 
 
 class Settings(BaseModel, frozen=True):
-    """The defaults are the preset `quick`. docs/baselines.md explains each one."""
+    """The defaults are the preset `quick`. docs/reference/baselines.md explains each one."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 

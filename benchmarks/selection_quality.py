@@ -1,4 +1,4 @@
-"""How well selection finds multi-span examples, on public data: the figures of docs/selection.md.
+"""How well selection finds multi-span examples, on public data: the figures of docs/reference/selection.md.
 
 DATA holds the folders qa, dumps and crowd. No part needs a download or a model.
 """

@@ -31,7 +31,7 @@ def read_annotations(
     """Each item with its sound annotations, every span checked against the context, and the rest set aside.
 
     An item may have no annotations, and may come more than once. `mapping` gives the file's own names for
-    `question`, `context` and `id`; docs/other-tools.md lists what else it can say.
+    `question`, `context` and `id`; docs/reference/other-tools.md lists what else it can say.
     """
     records = read_for_import(file, {**mapping, "final": "no"}, progress)
     return (record for record in records if not isinstance(record, Example))

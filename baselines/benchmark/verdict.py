@@ -1,4 +1,4 @@
-"""What a benchmark's scores say of the dataset. docs/soundness.md gives each rule."""
+"""What a benchmark's scores say of the dataset. docs/reference/soundness.md gives each rule."""
 
 from collections.abc import Sequence
 

@@ -49,6 +49,6 @@ class LiquidSettings:
         if missing := ["--" + name.replace("_", "-") for name, model in models.items() if not model]:
             raise SpanmillError(
                 f"The passages' language is {language!r}, and the default models read only English. "
-                f"Name others with {', '.join(missing)}; docs/liquid.md says what each must do."
+                f"Name others with {', '.join(missing)}; docs/reference/liquid.md says what each must do."
             )
         return replace(self, **models)

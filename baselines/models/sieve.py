@@ -1,7 +1,7 @@
 """Sieve: every candidate span gets a score, and those above a learnt threshold are the answers.
 
 The idea of scoring spans in place of tagging words is SpanQualifier's (Huang et al., CIKM 2023). The score, the
-threshold and the loss are ours; docs/readers.md gives the reasons.
+threshold and the loss are ours; docs/reference/readers.md gives the reasons.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Scoring predictions against gold examples. Nothing here needs torch; docs/scoring.md defines each figure."""
+"""Scoring predictions against gold examples. It needs no torch; docs/reference/scoring.md defines each figure."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence

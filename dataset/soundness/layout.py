@@ -15,7 +15,7 @@ from .findings import Finding
 from .intervals import estimate, f1, pooled
 
 GIVEN_AWAY = 45
-"""The span F1 from which layout counts as giving the answers away. docs/soundness.md has the scores around it."""
+"""The span F1 from which layout counts as giving the answers away. docs/reference/soundness.md has the evidence."""
 FEWEST_EXAMPLES = 5
 MOST_EXAMPLES = 1000
 MOST_GAPS = 20_000

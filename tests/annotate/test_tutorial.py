@@ -60,7 +60,7 @@ def let_people_work(campaign, root):
             person.submit(task, marking(context, *(span for span in SPANS if span in context)))
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "quick-start-zh.md"])
+@pytest.mark.parametrize("page", ["from-a-dump.md", "quick-start-zh.md"])
 def test_a_tutorials_commands_lead_to_a_release(page, downloads, campaign, cli, monkeypatch):
     for program, *words in commands(page):
         if program == "cd":
@@ -77,7 +77,7 @@ def test_a_tutorials_commands_lead_to_a_release(page, downloads, campaign, cli, 
 
 
 def test_the_tutorials_python_leads_to_a_release(downloads, campaign):
-    examples = python_examples("tutorial.md")
+    examples = python_examples("from-a-dump.md")
     list(islice(examples, 2))
     let_people_work(campaign, downloads / "coffee")
     [names] = examples

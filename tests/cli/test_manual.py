@@ -6,7 +6,7 @@ import shutil
 import pytest
 from manual import PAGES, blocks, python_examples
 
-NEED_A_SERVER = {"tutorial.md", "annotation.md"}
+NEED_A_SERVER = {"from-a-dump.md", "annotation.md"}
 """These run in tests/annotate/test_tutorial.py."""
 
 
@@ -36,4 +36,4 @@ def test_a_pages_links_lead_to_files_and_headings(page):
 
 def test_the_readme_leads_to_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
-    assert [page for page in PAGES if page != "README.md" and f"docs/{page}" not in readme] == []
+    assert [page for page in PAGES if page != "README.md" and f"/{page}" not in readme] == []
