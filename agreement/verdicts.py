@@ -27,9 +27,7 @@ def update_verdicts(
     """
     source = source or WorkspaceSource(workspace, progress)
     source.warn_of_unknown_names()
-    # These change the gains, the expected quality and what is left to cure, but no verdict.
-    besides = {table: workspace.revision(table) for table in ("labels", "reviews")} | {"rescue": source.rescuing}
-    current = store.is_current(workspace)
+    besides, current = store.summary_basis(workspace), store.is_current(workspace)
     if current and workspace.fact("agreement.besides") == besides:
         return workspace.fact("agreement.summary")
     with workspace.transaction():

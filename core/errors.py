@@ -7,6 +7,10 @@ class SpanmillError(Exception):
     """The command stops. The message is one line: the cause, then the cure."""
 
 
+class WorkspaceBusy(SpanmillError):
+    """Another command is writing to the workspace."""
+
+
 class BadFile(SpanmillError):
     """One input file cannot be read. A run over many files goes on with the next."""
 

@@ -92,10 +92,19 @@ def mask_record(record: Record) -> Record:
         if isinstance(text := getattr(record, name), str) and (masked := mask(text)) != text:
             changes[name] = masked
     if isinstance(record, Example):
-        if record.parts:
-            changes["parts"] = tuple(map(mask, record.parts))
-        if "context" in changes:
-            changes["spans"] = tuple(Span.cut(changes["context"], span.start, span.end) for span in record.spans)
+        context = changes.get("context", record.context)
+        if "context" in changes or any(span.part or span.label for span in record.spans):
+            changes["spans"] = tuple(
+                Span.cut(
+                    context,
+                    span.start,
+                    span.end,
+                    span.confidence,
+                    span.part and mask(span.part),
+                    span.label and mask(span.label),
+                )
+                for span in record.spans
+            )
     return replace(record, **changes) if changes else record
 
 

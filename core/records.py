@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 from unicodedata import normalize
 
 from .errors import BadRecord
 
-Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset", "rescued", "reviewer"]
+Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset", "rescued", "reviewer", "checked"]
+"""Who made an example's spans. `checked` ones are a model's, which one person has checked."""
+Meta = dict[str, Any]
 AnnotatorKind = Literal["person", "model"]
 Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
 
@@ -33,14 +35,28 @@ def item_id(question: str, context: str) -> str:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Span:
-    """A piece of a context: `context[start:end] == text`."""
+    """A piece of a context: `context[start:end] == text`. Spans are equal if they have the same place and text."""
 
     start: int
     end: int
     text: str
+    confidence: float | None = field(default=None, compare=False)
+    """From 0 to 1, where a merge or a model estimated it."""
+    part: str | None = field(default=None, compare=False)
+    """The title of the method or part of an article that it belongs to."""
+    label: str | None = field(default=None, compare=False)
+    """Its class, where the source gives spans classes."""
 
     @classmethod
-    def cut(cls, context: str, start: int, end: int) -> "Span":
+    def cut(
+        cls,
+        context: str,
+        start: int,
+        end: int,
+        confidence: float | None = None,
+        part: str | None = None,
+        label: str | None = None,
+    ) -> "Span":
         """The span at these offsets; `BadRecord` unless it holds some of the context."""
         if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(context):
             raise BadRecord(
@@ -48,7 +64,15 @@ class Span:
                 f"span {start!r}-{end!r} is not within the context's {len(context)} characters; "
                 "give whole numbers that count code points, with the end exclusive",
             )
-        return cls(start, end, context[start:end])
+        return cls(start, end, context[start:end], confidence, part, label)
+
+    def moved(self, context: str, start: int, end: int) -> "Span":
+        """The same span at other offsets, or in another context."""
+        return Span.cut(context, start, end, self.confidence, self.part, self.label)
+
+    def as_json(self) -> dict[str, Any]:
+        """Without what it does not have."""
+        return {name: value for name in Span.__slots__ if (value := getattr(self, name)) is not None}
 
 
 def check_spans(context: str, spans: Iterable[Span]) -> None:
@@ -81,8 +105,15 @@ class Answer:
     """The licence that the source states for this text, such as `cc-by-sa-4.0`."""
     confidence: float | None = None
     """From 0 to 1: how sure the parser is that `spans` are the page's real list."""
-    parts: tuple[str, ...] = ()
-    """For each span, the title of the method or part that it belongs to, where the page has such."""
+    document: str | None = None
+    document_start: int | None = None
+    document_page: int | None = None
+    headings: str | None = None
+    split: str | None = None
+    meta: Meta | None = field(default=None, hash=False)
+    """These six are as in `Item`."""
+    edited_at: str | None = None
+    """When its source last changed the text: ISO 8601, in UTC."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +130,8 @@ class Thread:
     """The thread's identity at its site, shared by all its pages, such as `zhidao:123`."""
     description: str | None = None
     """The question's body, under its title."""
+    question_origin: str | None = None
+    """As in `Item`."""
 
     @property
     def id(self) -> str:
@@ -121,6 +154,20 @@ class Item:
     """Who wrote the context."""
     author_url: str | None = None
     licence: str | None = None
+    document: str | None = None
+    """The source document that the context is from."""
+    document_start: int | None = None
+    """Where the context starts in that document's text."""
+    document_page: int | None = None
+    """The page of a PDF on which it starts, from 1."""
+    headings: str | None = None
+    """Those above the context in its document, one on each line, from the top."""
+    split: str | None = None
+    """The split that its publisher gave it: `train`, `valid` or `test`."""
+    meta: Meta | None = field(default=None, hash=False)
+    """The user's own fields, as JSON data. They are passed through to the release."""
+    question_origin: str | None = None
+    """`model` if a language model wrote the question."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +184,20 @@ class Annotation:
     """Whether the annotator started from a model's spans."""
     kind: AnnotatorKind = "person"
     """A model's marks never count towards the gate, nor towards any figure about people."""
+    guidelines: str | None = None
+    """The version of the guidelines that the annotator saw, where it is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """What a model makes of an item."""
+
+    item: Item
+    spans: tuple[Span, ...]
+    score: float | None
+    """From 0 to 1: the item's priority in the queue, or how likely its label is wrong."""
+    made_by: str
+    """The model's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +210,10 @@ class AnnotatedItem:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """An item with its final spans, sorted and not overlapping. No spans means unanswerable."""
+    """An item with its final spans, sorted and not overlapping. No spans means unanswerable.
+
+    It has all the fields of an `Item`.
+    """
 
     id: str
     question: str
@@ -157,8 +221,6 @@ class Example:
     spans: tuple[Span, ...]
     origin: Origin = "dataset"
     kappa: float | None = None
-    confidences: tuple[float, ...] = ()
-    """One for each span, where a merge estimated them."""
     url: str | None = None
     site: str | None = None
     subject: str | None = None
@@ -174,8 +236,13 @@ class Example:
     licence: str | None = None
     trust: float | None = None
     """The expected F1 of the spans against a further careful annotator."""
-    parts: tuple[str, ...] = ()
-    """For each span, the title of the method or part that it belongs to, where the page has such."""
+    document: str | None = None
+    document_start: int | None = None
+    document_page: int | None = None
+    headings: str | None = None
+    split: str | None = None
+    meta: Meta | None = field(default=None, hash=False)
+    question_origin: str | None = None
 
     @property
     def item(self) -> Item:

@@ -1,24 +1,23 @@
 """The workspace: a folder with a recipe, one SQLite file, archived pages, releases and runs."""
 
 import json
-import os
 import secrets
 import sqlite3
 from collections import namedtuple
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from . import schema
+from .database import Database
 from .errors import SpanmillError
 from .output import to_json, writing
 from .recipe import Recipe
 from .recipe.toml import read_recipe, render_recipe
 
 RECIPE_FILE = "spanmill.toml"
-DATABASE_FILE = "spanmill.db"
 
 
 class Workspace:
@@ -32,18 +31,13 @@ class Workspace:
                 f"{self.root.absolute()} is not a workspace: it has no {RECIPE_FILE}. "
                 "Name one with -w DIR, or make one with `build-dataset init DIR`."
             )
-        schema.check_sqlite()
         self._recipe_bytes = b""
-        self.reload_recipe()
+        self._read_recipe()
         self.pages = self.root / "pages"
         self.releases = self.root / "releases"
         self.runs = self.root / "runs"
-        self._wait, self._is_writer = wait, False
-        self._copy: sqlite3.Connection | None = None
         with ExitStack() as resources:
-            self._stored = _open_for_reading(self.root / DATABASE_FILE)
-            resources.callback(self._disconnect)
-            self._is_old = schema.is_old(self._stored)
+            self._database = resources.enter_context(closing(Database(self.root, wait)))
             if write:
                 resources.enter_context(self.writing())
             self._resources = resources.pop_all()
@@ -58,8 +52,18 @@ class Workspace:
             file.write(render_recipe(recipe))
         return cls(root, write=True)
 
-    def reload_recipe(self) -> None:
-        """Read the recipe again if its file has changed."""
+    def reload(self) -> None:
+        """Catch up with what others have done since: an edited recipe, or an upgraded database."""
+        self._read_recipe()
+        self._database.catch_up()
+
+    def under(self, recipe: Recipe) -> Self:
+        """The same workspace with settings of its own, which no later change of the recipe's file can reach."""
+        view = copy(self)
+        view.recipe = recipe
+        return view
+
+    def _read_recipe(self) -> None:
         path = self.root / RECIPE_FILE
         if (content := path.read_bytes()) != self._recipe_bytes or not content:
             self.recipe: Recipe = read_recipe(path)
@@ -67,49 +71,20 @@ class Workspace:
 
     @property
     def db(self) -> sqlite3.Connection:
-        """The database. Until the first write, one of an older format is read through a migrated temporary copy."""
-        if not self._is_old:
-            return self._stored
-        if self._copy is None:
-            self._copy = _connect("")
-            self._stored.backup(self._copy)
-            schema.migrate(self._copy)
-        return self._copy
+        return self._database.connection
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Be the one writer during the block. The first write brings an older database up to date."""
-        from filelock import FileLock, Timeout
+    @property
+    def is_writer(self) -> bool:
+        return self._database.is_writer
 
-        if self._is_writer:
-            yield
-            return
-        if not os.access(self.root, os.W_OK):
-            raise SpanmillError(f"{self.root} is read-only. Copy it to a folder that you can write to, and work there.")
-        lock = FileLock(self.root / ".writer.lock")
-        try:
-            lock.acquire(timeout=self._wait)
-        except Timeout as error:
-            raise SpanmillError(
-                f"Another command is writing to {self.root}. Let it finish or stop it, then run this again."
-            ) from error
-        try:
-            self._is_writer = True
-            if self._is_old:
-                self._disconnect()
-                self._stored = _connect(self.root / DATABASE_FILE)
-                self._stored.execute("PRAGMA journal_mode = WAL")
-                schema.migrate(self._stored)
-                self._is_old = False
-            yield
-        finally:
-            self._is_writer = False
-            lock.release()
+    def writing(self, background: bool = False) -> AbstractContextManager[None]:
+        """Be the one writer during the block: see `Database.writing`."""
+        return self._database.writing(background)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All of the block's writes, or none. Inside another transaction, it joins that one."""
-        if self._is_old:
+        if self._database.is_old:
             with self.writing():
                 pass
         if self.db.in_transaction:
@@ -172,11 +147,6 @@ class Workspace:
                 self.set_fact("tag", self.fact("tag", secrets.token_hex(2)))
         return self.fact("tag")
 
-    def _disconnect(self) -> None:
-        self._stored.close()
-        if self._copy:
-            self._copy.close()
-
     def close(self) -> None:
         self._resources.close()
 
@@ -187,24 +157,6 @@ class Workspace:
         self.close()
 
 
-def _open_for_reading(path: Path) -> sqlite3.Connection:
-    if not path.exists():
-        return _connect("")
-    if os.access(path.parent, os.W_OK):
-        return _connect(path)
-    # SQLite makes files beside a database in WAL mode, unless they are there or it is told that nobody writes.
-    has_log = path.with_name(f"{path.name}-wal").exists()
-    return _connect(path.absolute().as_uri() + ("?mode=ro" if has_log else "?immutable=1"))
-
-
-def _connect(name: Path | str) -> sqlite3.Connection:
-    """A path, a `file:` address, or nothing for a temporary database."""
-    db = sqlite3.connect(name, timeout=60, isolation_level=None, uri=isinstance(name, str))
-    # With WAL, NORMAL survives any kill; a power cut can undo only the last commits, whole.
-    db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -65536")
-    return db
-
-
 @cache
 def _row_type(names: tuple[str, ...]) -> Any:
-    return namedtuple("Row", names, rename=True)  # pyright: ignore[reportUntypedNamedTuple]
+    return namedtuple("Columns", names, rename=True)  # pyright: ignore[reportUntypedNamedTuple]

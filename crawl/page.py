@@ -1,9 +1,10 @@
 """What a parser makes of one page."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
-from ..core.records import Thread
+from ..core.records import Answer, Thread
 
 PARSER_VERSION = 2
 """Raise it whenever a parser would read a stored page differently, so that stored pages are parsed again."""
@@ -68,6 +69,15 @@ class Page:
         words = REASONS.get(self.reason or "", self.reason or "")
         return f"{words} ({self.detail})" if words and self.detail else words or self.detail
 
+    def as_json(self) -> dict[str, Any]:
+        threads = [asdict(thread) | {"answers": list(map(_as_json, thread.answers))} for thread in self.threads]
+        return asdict(self) | {"threads": threads}
+
+
+def _as_json(answer: Answer) -> dict[str, Any]:
+    parts = [span.part for span in answer.spans if span.part is not None]
+    return asdict(answer) | {"spans": [replace(span, part=None).as_json() for span in answer.spans], "parts": parts}
+
 
 @dataclass(frozen=True, slots=True)
 class Reparsed:
@@ -81,3 +91,12 @@ class Reparsed:
     """Answers that their page no longer gives in the same words."""
     unreadable: int
     """Pages whose archive file is missing or damaged. They keep their earlier parse."""
+
+
+def in_parts(answer: Answer, titles: Sequence[str]) -> Answer:
+    """The answer with the title of each span's method or part. A lone section, such as "Steps", is no part."""
+    if len(set(titles)) < 2 or len(titles) != len(answer.spans):
+        return answer
+    return replace(
+        answer, spans=tuple(replace(span, part=title) for span, title in zip(answer.spans, titles, strict=True))
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core.executor import ordered_map, weighed_batches
 from ..core.progress import SILENT, Progress
-from ..core.store.superseded import superseded_count
+from ..core.store.lookup import superseded_count
 from ..core.workspace import Workspace
 from .archive.folder import Archive, Place, archive_path, open_record, read_record
 from .archive.page_parser import PageParser

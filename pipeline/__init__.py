@@ -1,29 +1,87 @@
 """The Python API, and the one place that joins the stages."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Self
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from ..core.errors import SpanmillError
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe import RECIPE_NAMES, Recipe
 from ..core.workspace import Workspace
-from .agreeing import Agreeing
-from .importing import Importing
-from .language_models import LanguageModels
-from .parsing import Parsing
-from .ranking import Ranking
+from . import agreeing, crawling, importing, language_models, parsing, ranking, releasing, running, selecting
+from . import status as inspecting
+from .campaign import Campaign
 from .release import Release
-from .running import Running
+from .session import Session
 
 __all__ = ["Pipeline", "Release"]
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
-class Pipeline(Importing, Parsing, LanguageModels, Agreeing, Ranking, Running):
+
+def _method(
+    call: Callable[Concatenate[Session, Arguments], Result],
+) -> "Callable[Concatenate[Pipeline, Arguments], Result]":
+    """A function of the session, as a method with the same arguments and help."""
+
+    @wraps(call)
+    def method(pipeline: "Pipeline", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        return call(pipeline.session, *arguments, **options)
+
+    return method
+
+
+class Pipeline:
     """The whole job on one workspace: everything that the commands do.
 
-    Each step reads the recipe as it is on disk, and first brings the steps that it rests on up to date. It holds the
+    Each call reads the recipe as it is on disk, and first brings the stages that it rests on up to date. It holds the
     workspace only while it runs, so commands can work beside an open notebook.
     """
+
+    import_files = _method(importing.import_files)
+    preview = _method(importing.preview)
+    crawl = _method(crawling.crawl)
+    parse = _method(parsing.parse)
+    reparse = _method(parsing.reparse)
+
+    select = _method(selecting.select)
+    sample_answers = _method(selecting.sample_answers)
+    selection_samples = _method(selecting.selection_samples)
+    selection_report = _method(selecting.selection_report)
+
+    annotate_with_model = _method(language_models.annotate_with_model)
+    estimate_model_run = _method(language_models.estimate_model_run)
+    suggest_from_model = _method(language_models.suggest_from_model)
+    rank_items = _method(ranking.rank_items)
+    rank_labels = _method(ranking.rank_released_labels)
+
+    agreement = _method(agreeing.agreement)
+    annotators = _method(agreeing.annotators)
+    report = _method(agreeing.report)
+
+    release = _method(releasing.release)
+    releases = _method(releasing.releases)
+    run = _method(running.run)
+
+    status = _method(inspecting.status)
+    explain = _method(inspecting.explain)
+    set_aside = _method(inspecting.set_aside)
+    items = _method(inspecting.items)
+
+    def __init__(self, workspace: Workspace, progress: Progress, cluster: str | None = None) -> None:
+        self.session = Session(workspace, progress, cluster)
+        self.campaign = Campaign(self.session)
+        """The team, its server and its work: everything that `build-dataset annotate` does."""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
+
+    @property
+    def progress(self) -> Progress:
+        return self.session.progress
 
     @classmethod
     def create(

@@ -10,7 +10,8 @@ from ..core.files import input_files
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
 from ..core.wording import plural
-from .steps import Steps
+from ..core.workspace import Workspace
+from .session import Session
 
 if TYPE_CHECKING:
     from ..agreement.quality.record import Quality
@@ -29,60 +30,56 @@ class GateOptions(TypedDict, total=False):
     model_margin: float | None
 
 
-class Agreeing(Steps):
-    def agreement(self, **options: Unpack[GateOptions]) -> "Agreement":
-        """Measure agreement, gate every annotated item and merge its spans.
+def agreement(session: Session, **options: Unpack[GateOptions]) -> "Agreement":
+    """Measure agreement, gate every annotated item and merge its spans.
 
-        Under the recipe's own settings the verdicts are stored. Any other settings make a trial, which stores nothing.
-        """
-        with self._measured(options) as result:
-            return result
+    Under the recipe's own settings the verdicts are stored. Any other settings make a trial, which stores nothing.
+    """
+    with _measured(session, options) as (_, result):
+        return result
 
-    def annotators(self) -> "list[Quality]":
-        """Each person's quality, weakest first. It changes nothing in the workspace."""
-        from ..agreement.quality.annotators import assess
-        from ..agreement.sources import WorkspaceSource
 
-        with self._reading() as workspace:
-            return assess(WorkspaceSource(workspace, self.progress))
+def annotators(session: Session) -> "list[Quality]":
+    """Each person's quality, weakest first. It changes nothing in the workspace."""
+    from ..agreement.quality.annotators import assess
+    from ..agreement.sources import WorkspaceSource
 
-    def report(self, out: Path | str | None = None, **options: Unpack[GateOptions]) -> Path:
-        """Write one HTML page on whom to retrain, which threshold to choose and what is left, and give its path.
+    with session.reading(through=None) as workspace:
+        return assess(WorkspaceSource(workspace, session.progress))
 
-        It is `report.html` in the workspace unless `out` says otherwise. The options are those of `agreement`.
-        """
-        from ..agreement.report import write_report
-        from ..agreement.report.overview import gate_overview, workspace_overview
-        from .funnel import workspace_funnel
 
-        path = check_output(out or self.workspace.root / "report.html")
-        with self._measured(options) as result:
-            workspace = self.workspace
-            overview = (
-                workspace_overview(workspace, workspace_funnel(workspace)) if result.stored else gate_overview(result)
-            )
-            write_report(path, workspace.root.resolve().name, result, overview)
-        return path
+def report(session: Session, out: Path | str | None = None, **options: Unpack[GateOptions]) -> Path:
+    """Write one HTML page on whom to retrain, which threshold to choose and what is left, and give its path.
 
-    @contextmanager
-    def _measured(self, options: GateOptions) -> "Iterator[Agreement]":
-        from ..agreement.result import Agreement
-        from ..agreement.sources import WorkspaceSource
-        from ..agreement.verdicts import stored_gate, update_verdicts
+    It is `report.html` in the workspace unless `out` says otherwise. The options are those of `agreement`.
+    """
+    from ..agreement.report import write_report
+    from ..agreement.report.overview import gate_overview, workspace_overview
+    from .funnel import workspace_funnel
 
-        with self._writing(rests_on="selection") as workspace:
-            source = WorkspaceSource(workspace, self.progress, _changed(workspace.recipe.agreement, options))
-            if source.settings == workspace.recipe.agreement:
-                summary = update_verdicts(workspace, source=source)
-                yield Agreement(source, stored_gate(workspace), summary, stored=True)
-            else:
-                yield Agreement.of(source)
-            source.let_go()
+    path = check_output(out or session.workspace.root / "report.html")
+    with _measured(session, options) as (workspace, result):
+        overview = (
+            workspace_overview(workspace, workspace_funnel(workspace)) if result.stored else gate_overview(result)
+        )
+        write_report(path, workspace.root.resolve().name, result, overview)
+    return path
 
-    def _refresh_gate(self) -> None:
-        from ..agreement.verdicts import update_verdicts
 
-        update_verdicts(self.workspace, self.progress)
+@contextmanager
+def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspace, Agreement]]":
+    from ..agreement.result import Agreement
+    from ..agreement.sources import WorkspaceSource
+    from ..agreement.verdicts import stored_gate, update_verdicts
+
+    with session.writing(through="selection") as workspace:
+        source = WorkspaceSource(workspace, session.progress, _changed(workspace.recipe.agreement, options))
+        if source.settings == workspace.recipe.agreement:
+            summary = update_verdicts(workspace, source=source)
+            yield workspace, Agreement(source, stored_gate(workspace), summary, stored=True)
+        else:
+            yield workspace, Agreement.of(source)
+        source.let_go()
 
 
 def agreement_of(

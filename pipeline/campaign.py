@@ -10,7 +10,8 @@ from ..core.errors import SpanmillError
 from ..core.records import Example, SetAside, Span
 from ..core.wording import plural
 from ..core.workspace import Workspace
-from .steps import Stage, Steps
+from .session import Session
+from .stages import StageName
 
 if TYPE_CHECKING:
     import pandas
@@ -58,27 +59,20 @@ class Ratings:
     set_aside: list[SetAside]
 
 
-class Annotating(Steps):
-    @property
-    def campaign(self) -> "Campaign":
-        """The team, its server and its work: everything that `build-dataset annotate` does."""
-        return Campaign(self)
-
-
 class Campaign:
     """An annotation campaign on the workspace's own Label Studio, or on the one that LABEL_STUDIO_URL names."""
 
-    def __init__(self, steps: Steps) -> None:
-        self._steps, self._progress = steps, steps.progress
+    def __init__(self, session: Session) -> None:
+        self._session, self._progress = session, session.progress
 
     @contextmanager
-    def _connected(self, rests_on: Stage | None = None) -> Iterator[tuple[Workspace, "Studio"]]:
+    def _connected(self, through: StageName | None = None) -> Iterator[tuple[Workspace, "Studio"]]:
         from ..annotate.studio.server.credentials import find_credentials
 
-        credentials = find_credentials(self._steps.workspace.root)
+        credentials = find_credentials(self._session.workspace.root)
         from ..annotate.studio.client import Studio
 
-        with self._steps._writing(rests_on=rests_on) as workspace, Studio(credentials) as studio:
+        with self._session.writing(through) as workspace, Studio(credentials) as studio:
             yield workspace, studio
 
     @property
@@ -86,7 +80,7 @@ class Campaign:
         """Whether any task has been pushed, so that there can be work to pull."""
         from ..annotate.campaign.funnel import has_campaign
 
-        return has_campaign(self._steps.workspace)
+        return has_campaign(self._session.settled())
 
     def serve(
         self, host: str = "127.0.0.1", port: int = 8080, public_url: str = ""
@@ -98,7 +92,7 @@ class Campaign:
         from ..annotate.studio.invitations import tell_own_server
         from ..annotate.studio.server.process import serving
 
-        with self._steps._reading() as workspace:
+        with self._session.reading(through=None) as workspace:
             tell_own_server(workspace)
         return serving(workspace.root, host, port, public_url, self._progress)
 
@@ -139,7 +133,7 @@ class Campaign:
         from ..annotate.studio.links import SERVER_FACT
         from ..annotate.studio.server.credentials import find_credentials
 
-        with self._steps._writing(rests_on=None) as workspace:
+        with self._session.writing(through=None) as workspace:
             leave(workspace, [find_member(workspace, person) for person in people])
             tell_own_server(workspace)
             try:
@@ -169,10 +163,10 @@ class Campaign:
 
         def treat_failures() -> tuple[int, int]:
             if cure or adjudicate or has_cures(workspace):
-                self._steps._refresh_gate()
+                self._session.refresh(workspace)
             return order_cures(workspace, adjudicate=adjudicate, limit=limit) if cure or adjudicate else (0, 0)
 
-        with self._connected(rests_on="selection") as (workspace, studio):
+        with self._connected(through="selection") as (workspace, studio):
             return push(workspace, studio, limit, self._progress, treat_failures)
 
     def pull(self, *, full: bool = False) -> "Pulled":
@@ -188,7 +182,7 @@ class Campaign:
         """What would move the campaign on: `select`, `invite`, `push`, `pull` or `agreement`."""
         from ..annotate.campaign.status import next_step
 
-        with self._steps._reading() as workspace:
+        with self._session.reading(through=None) as workspace:
             return next_step(workspace)
 
     def status(self) -> CampaignStatus:
@@ -201,7 +195,7 @@ class Campaign:
         from ..annotate.studio.server.credentials import find_credentials
         from ..core.store.annotations import annotation_count, pseudonyms
 
-        with self._steps._reading() as workspace:
+        with self._session.reading(through=None) as workspace:
             links = None
             with suppress(SpanmillError):
                 links = team_links(workspace, find_credentials(workspace.root).links)
@@ -213,7 +207,7 @@ class Campaign:
         """Write tasks, a screen and guidelines for a Label Studio project made by hand. Returns the tasks' count."""
         from ..annotate.studio.by_file import write_tasks
 
-        with self._steps._reading() as workspace:
+        with self._session.reading(through="selection") as workspace:
             if count := write_tasks(workspace, Path(folder), limit):
                 return count
         raise SpanmillError("No item waits for annotators. `build-dataset status` says what comes next.")
@@ -227,7 +221,7 @@ class Campaign:
         from ..annotate.studio.by_file import shareable_annotations
         from ..core.store.annotations import annotation_count, model_names
 
-        with self._steps._reading() as workspace:
+        with self._session.reading(through=None) as workspace:
             if not annotation_count(workspace) and not model_names(workspace):
                 raise SpanmillError(
                     "There are no annotations yet. Run `build-dataset annotate pull`, or `import` some."
@@ -292,7 +286,7 @@ class Campaign:
         from ..annotate.ratings.study import study_names
         from ..core.output import to_json, writing
 
-        if name not in (names := study_names(self._steps.workspace)):
+        if name not in (names := study_names(self._session.settled())):
             remedy = (
                 f"Give --name with one of: {', '.join(names)}" if names else "Run `build-dataset annotate rate` first"
             )
@@ -303,7 +297,7 @@ class Campaign:
 
             with self._connected() as (workspace, studio):
                 refused = pull_study(workspace, studio, name)
-        with self._steps._reading() as workspace:
+        with self._session.reading(through=None) as workspace:
             report, folder = rating_report(workspace, name, self._progress), workspace.runs / f"ratings-{name}"
         if not report.examples:
             for record in refused[:5]:

@@ -13,7 +13,7 @@ from ..core.progress import Progress
 from ..core.recipe import Recipe
 from ..core.records import AnnotatedItem, Example, SetAside, Thread
 from ..dataset.sources.file_import import FileImport, Layout
-from .steps import Steps
+from .session import Session
 
 if TYPE_CHECKING:
     import pandas
@@ -80,71 +80,70 @@ class FilePreview(FileGroup):
         return pandas.DataFrame(rows, columns=pandas.Index(["name", "read_as"]))
 
 
-class Importing(Steps):
-    def import_files(
-        self,
-        *paths: Path | str,
-        mapping: Mapping[str, str] | None = None,
-        encoding: str | None = None,
-        url: str | None = None,
-        gold: bool = False,
-    ) -> ImportResult:
-        """Take in dumps, tables, saved pages, WARC files, annotations and datasets, from files, folders or archives.
+def import_files(
+    session: Session,
+    *paths: Path | str,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    url: str | None = None,
+    gold: bool = False,
+) -> ImportResult:
+    """Take in dumps, tables, saved pages, WARC files, annotations and datasets, from files, folders or archives.
 
-        `mapping` gives a file's own name or path for a field, as in `{"answer": "documents.paragraphs"}`. `encoding`
-        is that of files not in UTF-8. `url` is the address of one saved page, or the site of a Stack Exchange dump.
-        With `gold`, examples become hidden tests for annotators.
+    `mapping` gives a file's own name or path for a field, as in `{"answer": "documents.paragraphs"}`. `encoding`
+    is that of files not in UTF-8. `url` is the address of one saved page, or the site of a Stack Exchange dump.
+    With `gold`, examples become hidden tests for annotators.
 
-        Bad records are set aside and counted; if nothing else is left, `NothingImported` is raised. Importing the
-        same files again adds nothing.
-        """
-        from ..core.store.intake import Intake
-        from .importers import pages, read_records
+    Bad records are set aside and counted; if nothing else is left, `NothingImported` is raised. Importing the
+    same files again adds nothing.
+    """
+    from ..core.store.intake import Intake
+    from .importers import pages, read_records
 
-        groups: dict[str, FileGroup] = {}
-        without_likes: list[str] = []
-        files = 0
-        with self._writing(rests_on=None) as workspace, self._executor() as executor:
-            intake = Intake(workspace, gold)
-            options = {"url": url, "gold": gold, "progress": self.progress, "executor": executor}
+    groups: dict[str, FileGroup] = {}
+    without_likes: list[str] = []
+    files = 0
+    with session.writing(through=None) as workspace, session.executor() as executor:
+        intake = Intake(workspace, gold)
+        options = {"url": url, "gold": gold, "progress": session.progress, "executor": executor}
 
-            def pages_among(jobs: Iterable[FileImport]) -> Iterator[InputFile]:
-                """The pages, while every other file is taken in as it passes. So archives are open one at a time."""
-                nonlocal files
-                for job in jobs:
-                    files += 1
-                    if pages.recognises(job):
-                        yield job.file
-                    else:
-                        answers, liked = intake.added["answers"], intake.batches_with_likes
-                        intake.take(read_records(job), job.file.name, self.progress)
-                        if intake.added["answers"] > answers and intake.batches_with_likes == liked:
-                            without_likes.append(job.file.name)
-                    if job.layout.kind:
-                        groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
+        def pages_among(jobs: Iterable[FileImport]) -> Iterator[InputFile]:
+            """The pages, while every other file is taken in as it passes. So archives are open one at a time."""
+            nonlocal files
+            for job in jobs:
+                files += 1
+                if pages.recognises(job):
+                    yield job.file
+                else:
+                    answers, liked = intake.added["answers"], intake.batches_with_likes
+                    intake.take(read_records(job), job.file.name, session.progress)
+                    if intake.added["answers"] > answers and intake.batches_with_likes == liked:
+                        without_likes.append(job.file.name)
+                if job.layout.kind:
+                    groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
 
-            pages.store(intake, pages_among(_jobs(paths, mapping, encoding, **options)), url, executor, self.progress)
-        added = {unit: intake.added[unit] for unit in _UNITS if intake.added[unit]}
-        set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
-        result = ImportResult(files, added, intake.repeats, set_aside, first_set_aside, tuple(groups.values()))
-        if set_aside and not added and not intake.repeats:
-            raise NothingImported(result)
-        if without_likes:
-            self.progress.warn(_advice_on_likes(without_likes, workspace.recipe))
-        return result
+        pages.store(intake, pages_among(_jobs(paths, mapping, encoding, **options)), url, executor, session.progress)
+    added = {unit: intake.added[unit] for unit in _UNITS if intake.added[unit]}
+    set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
+    result = ImportResult(files, added, intake.repeats, set_aside, first_set_aside, tuple(groups.values()))
+    if set_aside and not added and not intake.repeats:
+        raise NothingImported(result)
+    if without_likes:
+        session.progress.warn(_advice_on_likes(without_likes, workspace.recipe))
+    return result
 
-    def preview(
-        self,
-        *paths: Path | str,
-        mapping: Mapping[str, str] | None = None,
-        encoding: str | None = None,
-        url: str | None = None,
-        gold: bool = False,
-    ) -> list[FilePreview]:
-        """What `import_files` would make of these files, for each kind among them. Nothing is stored."""
-        self.workspace.reload_recipe()
-        recipe = self.workspace.recipe
-        return preview_files(*paths, mapping=mapping, encoding=encoding, url=url, gold=gold, recipe=recipe)
+
+def preview(
+    session: Session,
+    *paths: Path | str,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    url: str | None = None,
+    gold: bool = False,
+) -> list[FilePreview]:
+    """What `import_files` would make of these files, for each kind among them. Nothing is stored."""
+    recipe = session.settled().recipe
+    return preview_files(*paths, mapping=mapping, encoding=encoding, url=url, gold=gold, recipe=recipe)
 
 
 def preview_files(

@@ -15,21 +15,19 @@ from ..annotate.llm.marker import Marked, Marker, Tally, choose_examples
 from ..baselines.predictions import PredictedSpan, Prediction
 from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
-from ..core.records import Annotation, Example, SetAside, stable_id
+from ..core.records import Annotation, Example, SetAside, Suggestion, stable_id
 from ..core.store.annotations import add_annotation, pseudonyms
-from ..core.store.examples import example_of, released_rows
-from ..core.store.item_state import item_state, ready_states, unfinished
+from ..core.store.item_state import FINISHED, item_state, unfinished
 from ..core.store.items import find_item
-from ..core.store.model_marks import add_prompt, model_marks, model_prompts, unmarked_items
 from ..core.store.set_aside import set_aside
-from ..core.store.suggestions import store_suggestions
+from ..core.store.suggestions import add_prompt, model_marks, model_prompts, replace_suggestions, unmarked_items
 from ..core.wording import plural
 from ..core.workspace import Workspace
-from .steps import Steps
+from ..dataset.release.examples import example_of, released_rows
+from .session import Session
 
 __all__ = [
     "LanguageModelReader",
-    "LanguageModels",
     "ModelEstimate",
     "ModelPredictions",
     "ModelRun",
@@ -81,105 +79,115 @@ class ModelRun:
         return self.items - self.marked - len(self.set_aside)
 
 
-class LanguageModels(Steps):
-    def annotate_with_model(
-        self, *, limit: int | None = None, only: Only | None = None, again: bool = False, budget: float | None = None
-    ) -> ModelRun:
-        """Let the recipe's language model mark the items that it has not marked. Its marks never count as a person's.
+def annotate_with_model(
+    session: Session,
+    *,
+    limit: int | None = None,
+    only: Only | None = None,
+    again: bool = False,
+    budget: float | None = None,
+) -> ModelRun:
+    """Let the recipe's language model mark the items that it has not marked. Its marks never count as a person's.
 
-        Items that people have annotated come first, since only those show how good it is. `only` narrows the work to
-        them, or to those still `waiting` for people. `again` adds the items that it marked under another prompt.
-        """
-        with self._writing(rests_on="gate"):
-            marker, ids = self._model_work(limit, only, again, budget)
-        unsaved: list[Marked | SetAside] = []
-        faults, stopped, saved_at = [], None, time.monotonic()
+    Items that people have annotated come first, since only those show how good it is. `only` narrows the work to
+    them, or to those still `waiting` for people. `again` adds the items that it marked under another prompt.
+    """
+    with session.writing() as workspace:
+        marker, ids = _model_work(session, workspace, limit, only, again, budget)
+    unsaved: list[Marked | SetAside] = []
+    faults, stopped, saved_at = [], None, time.monotonic()
+    try:
+        for result in session.progress.track("Asking the model", marker.mark(_as_examples(workspace, ids)), len(ids)):
+            unsaved.append(result)
+            faults += [result] if isinstance(result, SetAside) else []
+            if time.monotonic() - saved_at > _SECONDS_BETWEEN_WRITES:
+                _save_marks(workspace, marker, unsaved, can_wait=True)
+                saved_at = time.monotonic()
+    except BudgetSpent as error:
+        stopped = str(error)
+    finally:
+        _save_marks(workspace, marker, unsaved)
+    return ModelRun(marker.model, len(ids), marker.shown, marker.tally, faults, marker.client.usage, stopped)
+
+
+def estimate_model_run(
+    session: Session, *, limit: int | None = None, only: Only | None = None, again: bool = False
+) -> ModelEstimate:
+    """The prompt, tokens and cost of `annotate_with_model` with these arguments. Nothing is sent."""
+    # Selecting again could ask the judge, so under one the estimate rests on the last selection.
+    with session.writing(through=None if session.settled().recipe.select.judge else "gate") as workspace:
+        marker, ids = _model_work(session, workspace, limit, only, again, None)
+    usage, settings = marker.estimate(_as_examples(workspace, ids)), marker.client.settings
+    most = settings.cost(usage.input_tokens, usage.requests * settings.max_reply_tokens)
+    return ModelEstimate(marker.model, len(ids), marker.shown, marker.prompt_text, usage, most)
+
+
+def suggest_from_model(session: Session, model: str | None = None) -> int:
+    """Order the queue by a model's marks, and offer them for prefill. Returns how many waiting items it marked.
+
+    Items with several spans come first, then those with one. This replaces the suggestions of `rank items`.
+    """
+    with session.writing(through="selection") as workspace:
+        model = model or workspace.recipe.llm.model.strip()
+        waiting = _waiting(workspace)
+        marks = [(item, spans) for item, spans in model_marks(workspace, model) if item.id in waiting]
+        if marks:
+            ranked = (Suggestion(item, spans, min(len(spans), 2) / 2, model) for item, spans in marks)
+            replace_suggestions(workspace, "queue", ranked)
+        return len(marks)
+
+
+def _model_work(
+    session: Session, workspace: Workspace, limit: int | None, only: Only | None, again: bool, budget: float | None
+) -> tuple[Marker, list[str]]:
+    from ..annotate.studio.screens import guidelines_text
+
+    if only not in (None, "annotated", "waiting") or (limit is not None and limit < 1):
+        raise SpanmillError('Give "annotated" or "waiting" for only, and 1 or more for limit, or leave them out.')
+    settings = workspace.recipe.llm.changed(budget=budget)
+    client = Client(settings, workspace.root, session.progress)
+    people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
+    if settings.model.strip().casefold() in people:
+        raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
+    guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
+    marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
+    items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
+    if only:
+        wanted = _waiting(workspace) if only == "waiting" else {item.id for item in items if item.people}
+        items = [item for item in items if item.id in wanted]
+    # Hash order makes the first few a fair sample. What failed before must not block the rest.
+    items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
+    return marker, [item.id for item in items if item.id not in marker.shown][:limit]
+
+
+def _as_examples(workspace: Workspace, ids: Iterable[str]) -> Iterable[Example]:
+    items = filter(None, (find_item(workspace, id) for id in ids))
+    return (Example(item.id, item.question, item.context, (), description=item.description) for item in items)
+
+
+def _save_marks(
+    workspace: Workspace, marker: Marker, results: list[Marked | SetAside], *, can_wait: bool = False
+) -> None:
+    """Moves the results into the workspace. It is held only for this, so a campaign goes on beside a long run."""
+    now = datetime.now(UTC).isoformat()
+    if not results:
+        return
+    with ExitStack() as held:
         try:
-            for result in self.progress.track("Asking the model", marker.mark(self._as_examples(ids)), len(ids)):
-                unsaved.append(result)
-                faults += [result] if isinstance(result, SetAside) else []
-                if time.monotonic() - saved_at > _SECONDS_BETWEEN_WRITES:
-                    self._save_marks(marker, unsaved, can_wait=True)
-                    saved_at = time.monotonic()
-        except BudgetSpent as error:
-            stopped = str(error)
-        finally:
-            self._save_marks(marker, unsaved)
-        return ModelRun(marker.model, len(ids), marker.shown, marker.tally, faults, marker.client.usage, stopped)
-
-    def estimate_model_run(
-        self, *, limit: int | None = None, only: Only | None = None, again: bool = False
-    ) -> ModelEstimate:
-        """The prompt, tokens and cost of `annotate_with_model` with these arguments. Nothing is sent."""
-        self.workspace.reload_recipe()
-        # Selecting again could ask the judge, so under one the estimate rests on the last selection.
-        with self._writing(rests_on=None if self.workspace.recipe.select.judge else "gate"):
-            marker, ids = self._model_work(limit, only, again, None)
-        usage, settings = marker.estimate(self._as_examples(ids)), marker.client.settings
-        most = settings.cost(usage.input_tokens, usage.requests * settings.max_reply_tokens)
-        return ModelEstimate(marker.model, len(ids), marker.shown, marker.prompt_text, usage, most)
-
-    def suggest_from_model(self, model: str | None = None) -> int:
-        """Order the queue by a model's marks, and offer them for prefill. Returns how many waiting items it marked.
-
-        Items with several spans come first, then those with one. This replaces the suggestions of `rank items`.
-        """
-        with self._writing(rests_on="selection") as workspace:
-            model = model or workspace.recipe.llm.model.strip()
-            waiting = _waiting(workspace)
-            marks = [(item, spans) for item, spans in model_marks(workspace, model) if item.id in waiting]
-            if marks:
-                store_suggestions(workspace, ((item, min(len(spans), 2) / 2, spans) for item, spans in marks), model)
-            return len(marks)
-
-    def _model_work(
-        self, limit: int | None, only: Only | None, again: bool, budget: float | None
-    ) -> tuple[Marker, list[str]]:
-        from ..annotate.studio.screens import guidelines_text
-
-        if only not in (None, "annotated", "waiting") or (limit is not None and limit < 1):
-            raise SpanmillError('Give "annotated" or "waiting" for only, and 1 or more for limit, or leave them out.')
-        workspace = self.workspace
-        settings = workspace.recipe.llm.changed(budget=budget)
-        client = Client(settings, workspace.root, self.progress)
-        people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
-        if settings.model.strip().casefold() in people:
-            raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
-        guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
-        marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
-        items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
-        if only:
-            wanted = _waiting(workspace) if only == "waiting" else {item.id for item in items if item.people}
-            items = [item for item in items if item.id in wanted]
-        # Hash order makes the first few a fair sample. What failed before must not block the rest.
-        items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
-        return marker, [item.id for item in items if item.id not in marker.shown][:limit]
-
-    def _as_examples(self, ids: Iterable[str]) -> Iterable[Example]:
-        items = filter(None, (find_item(self.workspace, id) for id in ids))
-        return (Example(item.id, item.question, item.context, (), description=item.description) for item in items)
-
-    def _save_marks(self, marker: Marker, results: list[Marked | SetAside], *, can_wait: bool = False) -> None:
-        """Moves the results into the workspace. It is held only for this, so a campaign goes on beside a long run."""
-        workspace, now = self.workspace, datetime.now(UTC).isoformat()
-        if not results:
-            return
-        with ExitStack() as held:
-            try:
-                held.enter_context(workspace.writing())
-            except SpanmillError:
-                if can_wait:
-                    return
-                raise
-            with workspace.transaction():
-                source = add_prompt(workspace, marker.prompt_text)
-                for result in results:
-                    if isinstance(result, SetAside):
-                        set_aside(workspace, result)
-                    else:
-                        marks = Annotation(marker.model, result.spans, made_at=now, kind="model")
-                        add_annotation(workspace, result.example.item, marks, source)
-        results.clear()
+            held.enter_context(workspace.writing())
+        except SpanmillError:
+            if can_wait:
+                return
+            raise
+        with workspace.transaction():
+            source = add_prompt(workspace, marker.prompt_text)
+            for result in results:
+                if isinstance(result, SetAside):
+                    set_aside(workspace, result)
+                else:
+                    marks = Annotation(marker.model, result.spans, made_at=now, kind="model")
+                    add_annotation(workspace, result.example.item, marks, source)
+    results.clear()
 
 
 def _waiting(workspace: Workspace) -> set[str]:
@@ -188,7 +196,7 @@ def _waiting(workspace: Workspace) -> set[str]:
 
 def _train(workspace: Workspace) -> Iterable[Example]:
     """The latest release's train split, less what has since become gold or lost its final spans."""
-    ready = ready_states(workspace)
+    ready = (*FINISHED, "rescued", "unanswerable")
     return (example_of(row) for row in released_rows(workspace, "train") if item_state(workspace, row[0]) in ready)
 
 

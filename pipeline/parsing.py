@@ -10,7 +10,7 @@ from ..core.recipe import Recipe
 from ..core.recipe.toml import read_recipe
 from ..core.workspace import RECIPE_FILE
 from ..crawl.page import Page, Reparsed
-from .steps import Steps
+from .session import Session
 
 if TYPE_CHECKING:
     import pandas
@@ -90,29 +90,18 @@ def parse_files(
     return ParsedFiles([Path(path) for path in paths], recipe, url, encoding)
 
 
-class Parsing(Steps):
-    def parse(self, *paths: Path | str, url: str | None = None, encoding: str | None = None) -> ParsedFiles:
-        """What this workspace's parsers and sites see in saved pages. Nothing is stored; see `parse_files`."""
-        return parse_files(*paths, url=url, encoding=encoding, workspace=self.workspace.root)
+def parse(session: Session, *paths: Path | str, url: str | None = None, encoding: str | None = None) -> ParsedFiles:
+    """What this workspace's parsers and sites see in saved pages. Nothing is stored; see `parse_files`."""
+    return parse_files(*paths, url=url, encoding=encoding, workspace=session.workspace.root)
 
-    def reparse(self, *, everything: bool = False) -> Reparsed:
-        """Parse stored pages again, with no fetching: those that are out of date, or with `everything` all of them.
 
-        Later steps do this by themselves when parsers, selectors or encodings have changed. An answer that reads
-        differently now is superseded and never changed, so work on it is kept.
-        """
-        from ..crawl.reparse import reparse
+def reparse(session: Session, *, everything: bool = False) -> Reparsed:
+    """Parse stored pages again, with no fetching: those that are out of date, or with `everything` all of them.
 
-        with self._writing(rests_on=None) as workspace, self._executor() as executor:
-            return reparse(workspace, everything=everything, executor=executor, progress=self.progress)
+    Later steps do this by themselves when parsers, selectors or encodings have changed. An answer that reads
+    differently now is superseded and never changed, so work on it is kept.
+    """
+    from ..crawl.reparse import reparse as parse_again
 
-    def _refresh_pages(self) -> None:
-        from ..crawl.funnel import page_count
-
-        if not page_count(self.workspace):
-            return
-        from ..crawl.reparse import reparse, stale_count
-
-        if stale_count(self.workspace):
-            with self._executor() as executor:
-                reparse(self.workspace, executor=executor, progress=self.progress)
+    with session.writing(through=None) as workspace, session.executor() as executor:
+        return parse_again(workspace, everything=everything, executor=executor, progress=session.progress)

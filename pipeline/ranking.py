@@ -1,27 +1,26 @@
 """Letting a trained reader order the queue and doubt released labels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..core.errors import SpanmillError
 from ..core.output import to_json, writing
 from ..core.progress import Progress, ProgressBars
-from ..core.records import Example
+from ..core.records import Example, Suggestion
 from ..core.store.item_state import unfinished
 from ..core.store.items import find_item
-from ..core.store.suggestions import store_suggestions
-from ..core.store.suspects import checkable_examples, store_suspects
+from ..core.store.suggestions import refer_most_doubted, replace_suggestions
 from ..core.workspace import Workspace
-from .steps import Steps
+from ..dataset.release.examples import checkable_examples
+from .session import Session
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..baselines.hardware import Hardware
     from ..baselines.ranking.doubts import Suspect
-    from ..baselines.ranking.priorities import Suggestion
     from .modelling.datasets import Data
 
 Measure = Literal["multi-span", "uncertainty"]
@@ -32,11 +31,14 @@ _SECONDS_FOR_THE_WRITER = 600  # The model's work is done by then, and worth wai
 @dataclass(frozen=True)
 class RankedItems:
     by: str
-    items: "list[Suggestion]"
-    """Each waiting item with its priority and the model's spans, the most urgent first."""
+    items: list[Suggestion]
+    """Each waiting item with its priority as `score`, and the model's spans, the most urgent first."""
 
     def as_json(self) -> dict[str, Any]:
-        rows = [{"id": item.id, "priority": size, "spans": [*map(asdict, spans)]} for item, size, spans in self.items]
+        rows = [
+            {"id": one.item.id, "priority": one.score, "spans": [span.as_json() for span in one.spans]}
+            for one in self.items
+        ]
         return {"by": self.by, "items": rows}
 
     @property
@@ -66,47 +68,53 @@ class RankedLabels:
         return pd.DataFrame([suspect.as_json() for suspect in self.suspects])
 
 
-class Ranking(Steps):
-    def rank_items(
-        self, model: Path | str, by: Measure = "multi-span", *, hardware: "Hardware | None" = None
-    ) -> RankedItems:
-        """Put the items that await annotation in a trained reader's order, and note its spans for prefill."""
-        from ..baselines.hardware import require_training
+def rank_items(
+    session: Session, model: Path | str, by: Measure = "multi-span", *, hardware: "Hardware | None" = None
+) -> RankedItems:
+    """Put the items that await annotation in a trained reader's order, and note its spans for prefill."""
+    from ..baselines.hardware import require_training
 
-        require_training()
-        if by not in ("multi-span", "uncertainty"):
-            raise SpanmillError(f"Items cannot be ranked by {by!r}. Choose multi-span or uncertainty.")
-        with self._writing(rests_on="selection") as workspace:
-            found = (find_item(workspace, id) for id, work, _ in unfinished(workspace) if work in ("context", "spans"))
-            waiting = [Example(item.id, item.question, item.context, ()) for item in found if item]
-        if not waiting:
-            raise SpanmillError("No item awaits annotation. Import or crawl more, then run `build-dataset select`.")
+    require_training()
+    if by not in ("multi-span", "uncertainty"):
+        raise SpanmillError(f"Items cannot be ranked by {by!r}. Choose multi-span or uncertainty.")
+    with session.writing(through="selection") as workspace:
+        found = (find_item(workspace, id) for id, work, _ in unfinished(workspace) if work in ("context", "spans"))
+        waiting = [Example(item.id, item.question, item.context, ()) for item in found if item]
+    if not waiting:
+        raise SpanmillError("No item awaits annotation. Import or crawl more, then run `build-dataset select`.")
 
-        from ..baselines.predictor import Predictor
-        from ..baselines.ranking.priorities import rank_items
-        from ..baselines.ranking.taggings import read
+    from ..baselines.predictor import Predictor
+    from ..baselines.ranking import priorities
+    from ..baselines.ranking.taggings import read
 
-        taggings = read(Predictor.load(model, hardware=hardware), waiting, self.progress)
-        ranked = rank_items(zip(waiting, taggings, strict=True), by)
-        with Workspace(self.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
-            store_suggestions(workspace, ranked, Path(model).resolve().name)
-        return RankedItems(by, ranked)
+    taggings = read(Predictor.load(model, hardware=hardware), waiting, session.progress)
+    ranked = priorities.rank_items(zip(waiting, taggings, strict=True), by, Path(model).resolve().name)
+    with Workspace(session.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
+        replace_suggestions(workspace, "queue", ranked)
+    return RankedItems(by, ranked)
 
-    def rank_labels(
-        self, *, send: int = 0, out: Path | str | None = None, group_by: Sequence[Shared] | None = None, **options: Any
-    ) -> RankedLabels:
-        """Rank the released examples as the function `rank_labels` does, and mark the first `send` for adjudication."""
-        with self._writing(rests_on="gate") as workspace:
-            examples, shared = checkable_examples(workspace), group_by or workspace.recipe.release.group_by
-        if not examples:
-            raise SpanmillError(
-                "There are no released labels to check. Run `build-dataset release 1.0`, or name a FILE."
-            )
-        out = out or self.workspace.runs / "suspects.jsonl"
-        ranked = rank_labels(examples, out=out, group_by=shared, progress=self.progress, **options)
-        doubts = ((example, doubt.size, spans) for example, doubt, spans in ranked.suspects)
-        with Workspace(self.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
-            return replace(ranked, sent=store_suspects(workspace, doubts, send))
+
+def rank_released_labels(
+    session: Session,
+    *,
+    send: int = 0,
+    out: Path | str | None = None,
+    group_by: Sequence[Shared] | None = None,
+    **options: Any,
+) -> RankedLabels:
+    """Rank the released examples as the function `rank_labels` does, and mark the first `send` for adjudication."""
+    with session.writing() as workspace:
+        examples, shared = checkable_examples(workspace), group_by or workspace.recipe.release.group_by
+    if not examples:
+        raise SpanmillError("There are no released labels to check. Run `build-dataset release 1.0`, or name a FILE.")
+    out = out or session.workspace.runs / "suspects.jsonl"
+    ranked = rank_labels(examples, out=out, group_by=shared, progress=session.progress, **options)
+    doubts = (
+        Suggestion(example.item, spans, doubt.size, "cross-validation") for example, doubt, spans in ranked.suspects
+    )
+    with Workspace(session.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
+        replace_suggestions(workspace, "doubt", doubts)
+        return replace(ranked, sent=refer_most_doubted(workspace, send))
 
 
 def rank_labels(

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
-from .campaign import Annotating
-from .crawling import Crawling
+from . import releasing
+from .campaign import Campaign
+from .crawling import resume_crawl
 from .release import Release
-from .releasing import Releasing
-from .selecting import Selecting
-from .status import Inspecting, Status
+from .selecting import select
+from .session import Session
+from .status import Status, status
 
 if TYPE_CHECKING:
     from ..annotate.studio.task_reader import Pulled
@@ -26,36 +27,39 @@ class RunResult:
     status: Status
 
 
-class Running(Crawling, Selecting, Annotating, Releasing, Inspecting):
-    def run(self, *urls: str, release: str | None = None, without_pull: bool = False, **options: Any) -> RunResult:
-        """Finish a crawl, parse stale pages again, select, pull annotations and gate.
+def run(
+    session: Session, *urls: str, release: str | None = None, without_pull: bool = False, **options: Any
+) -> RunResult:
+    """Finish a crawl, parse stale pages again, select, pull annotations and gate.
 
-        It never starts on the recipe's sources, or hands out work. With `release`, a version, it ends with that
-        release, under the `options` of `Pipeline.release`. If the campaign's server cannot be reached, it warns; but
-        it stops before a release, unless `without_pull` says to go on with the work that was pulled before.
-        """
-        if release is None and (
-            given := [name for name, value in options.items() if value is not None and value is not False]
-        ):
-            raise SpanmillError(f"--{given[0]} is a setting of a release. Add --release VERSION.")
-        with self._writing(rests_on=None):
-            crawled = self._go_on_crawling(*urls)
-            for reason in crawled.stopped.values() if crawled else ():
-                self.progress.warn(reason)
-            pulled = None if without_pull else self._pull(must=release is not None)
-            self.select()
-            made = None if release is None else self.release(release, **options)
-            with self._writing(rests_on="gate"):
-                return RunResult(crawled, pulled, made, self.status())
+    It never starts on the recipe's sources, or hands out work. With `release`, a version, it ends with that
+    release, under the `options` of `Pipeline.release`. If the campaign's server cannot be reached, it warns; but
+    it stops before a release, unless `without_pull` says to go on with the work that was pulled before.
+    """
+    if release is None and (
+        given := [name for name, value in options.items() if value is not None and value is not False]
+    ):
+        raise SpanmillError(f"--{given[0]} is a setting of a release. Add --release VERSION.")
+    with session.writing(through=None) as workspace:
+        crawled = resume_crawl(session, *urls)
+        for reason in crawled.stopped.values() if crawled else ():
+            session.progress.warn(reason)
+        pulled = None if without_pull else _pull(session, must=release is not None)
+        select(session)
+        made = None if release is None else releasing.release(session, release, **options)
+        session.refresh(workspace)
+        return RunResult(crawled, pulled, made, status(session))
 
-    def _pull(self, must: bool) -> "Pulled | None":
-        try:
-            return self.campaign.pull() if self.campaign.started else None
-        except SpanmillError as error:
-            if must:
-                raise SpanmillError(
-                    f"Nothing was released, as the newest work could not be pulled. {error} "
-                    "To release without that work, add --without-pull."
-                ) from error
-            self.progress.warn(f"Nothing was pulled. {error}")
-            return None
+
+def _pull(session: Session, must: bool) -> "Pulled | None":
+    campaign = Campaign(session)
+    try:
+        return campaign.pull() if campaign.started else None
+    except SpanmillError as error:
+        if must:
+            raise SpanmillError(
+                f"Nothing was released, as the newest work could not be pulled. {error} "
+                "To release without that work, add --without-pull."
+            ) from error
+        session.progress.warn(f"Nothing was pulled. {error}")
+        return None

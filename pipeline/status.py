@@ -1,4 +1,4 @@
-"""Where every record stands."""
+"""Where every record stands. These calls refresh no stage, so they work read-only and beside a running command."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from ..dataset.release.versions import versions
 from ..dataset.selection import fingerprint as selection
 from .explain import story
 from .funnel import workspace_funnel
-from .steps import Steps
+from .session import Session
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,46 +60,46 @@ class Status:
         return vars(self) | {"funnel": [step.as_json() for step in self.funnel]}
 
 
-class Inspecting(Steps):
-    """These steps only read, so they work on a read-only workspace and beside a running command."""
+def status(session: Session) -> Status:
+    """The funnel: what entered each step, what was kept, and why the rest was not."""
+    with session.reading(through=None) as workspace:
+        funnel = workspace_funnel(workspace)
+        return Status(
+            workspace.recipe.recipe,
+            page_count(workspace),
+            thread_count(workspace),
+            answer_count(workspace),
+            item_count(workspace),
+            annotation_count(workspace),
+            funnel,
+            set_aside_counts(workspace),
+            list(versions(workspace)),
+            list(_next_steps(workspace, funnel)),
+        )
 
-    def status(self) -> Status:
-        """The funnel: what entered each step, what was kept, and why the rest was not."""
-        with self._reading() as workspace:
-            funnel = workspace_funnel(workspace)
-            return Status(
-                workspace.recipe.recipe,
-                page_count(workspace),
-                thread_count(workspace),
-                answer_count(workspace),
-                item_count(workspace),
-                annotation_count(workspace),
-                funnel,
-                set_aside_counts(workspace),
-                list(versions(workspace)),
-                list(_next_steps(workspace, funnel)),
-            )
 
-    def explain(self, key: str) -> list[str]:
-        """One record's story, from its page to its release. `key` is any id, a URL, an imported file or a question."""
-        with self._reading() as workspace:
-            return story(workspace, key)
+def explain(session: Session, key: str) -> list[str]:
+    """One record's story, from its page to its release. `key` is any id, a URL, an imported file or a question."""
+    with session.reading(through=None) as workspace:
+        return story(workspace, key)
 
-    def set_aside(self) -> Iterator[SetAside]:
-        """The records that could not be taken in, each with its cause and remedy."""
-        return set_aside_records(self.workspace)
 
-    def items(self) -> "DataFrame":
-        """Every item with its state, such as `awaits_annotators`, `low_kappa` or `passed`, under its id."""
-        from pandas import DataFrame
+def set_aside(session: Session) -> Iterator[SetAside]:
+    """The records that could not be taken in, each with its cause and remedy."""
+    return set_aside_records(session.settled())
 
-        with self._reading() as workspace:
-            states = dict(item_states(workspace))
-            table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index(
-                "id"
-            )
-        table.insert(0, "state", table.index.map(states))
-        return table
+
+def items(session: Session) -> "DataFrame":
+    """Every item with its state, such as `awaits_annotators`, `low_kappa` or `passed`, under its id."""
+    from pandas import DataFrame
+
+    with session.reading(through=None) as workspace:
+        states = dict(item_states(workspace))
+        table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index(
+            "id"
+        )
+    table.insert(0, "state", table.index.map(states))
+    return table
 
 
 def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:

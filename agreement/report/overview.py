@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from ...core.funnel import Step
 from ...core.records import Verdict
-from ...core.store.item_state import ItemState, item_states, next_work_counts, ready_states
+from ...core.store.item_state import FAILED, READY, ItemState, item_states, next_work_counts
 from ...core.store.verdicts import Decision
 from ...core.workspace import Workspace
 from ..result import Agreement
 
-FAILED: tuple[ItemState, ...] = ("low_kappa", "low_trust")
 _WAITING: dict[ItemState, tuple[str, str]] = {
     "awaits_context_choice": ("waiting for a choice of context", "annotate push"),
     "awaits_review": ("waiting for a reviewer", "annotate push"),
@@ -45,7 +44,8 @@ def workspace_overview(workspace: Workspace, funnel: Sequence[Step]) -> Overview
     states = {item: state for item, state in item_states(workspace) if state not in ("gold", "retired")}
     work = next_work_counts(workspace)
     sent = work["one_more"] + work["adjudication"]
-    return Overview(funnel, Counter(states.values()), ready_states(workspace), lambda one: states[one.id], sent, True)
+    ready = (*READY, "unanswerable") if workspace.recipe.release.variant == "expand" else READY
+    return Overview(funnel, Counter(states.values()), ready, lambda one: states[one.id], sent, True)
 
 
 def gate_overview(result: Agreement) -> Overview:

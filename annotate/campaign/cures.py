@@ -1,8 +1,8 @@
 """Cures: one more annotator or an adjudicator, for an item that failed the gate."""
 
 from ...core.store.annotations import excluded
-from ...core.store.campaign import failing_items, item_versions
 from ...core.workspace import Workspace
+from .queries import failing_items, item_versions
 from .team import workers
 
 

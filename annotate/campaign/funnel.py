@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from ...core.records import Span
 from ...core.store.annotations import excluded
-from ...core.store.campaign import item_reviews, item_versions, newest_label
 from ...core.store.item_state import NextWork, next_work, next_work_counts
 from ...core.store.items import find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
+from .queries import item_reviews, item_versions, newest_label
 
 _WAITS: dict[NextWork, str] = {
     "context": "someone to choose among their question's contexts",

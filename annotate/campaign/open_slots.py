@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ...core.store.campaign import gold_ids
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
+from .queries import gold_ids
 from .team import members
 
 

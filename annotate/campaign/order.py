@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ...core.records import stable_id
-from ...core.store.campaign import order_hints
 from ...core.store.decisions import item_scores
 from ...core.workspace import Workspace
+from .queries import order_hints
 
 Step = Literal["spans", "context", "page", "adjudication"]
 REVIEW_STEPS: tuple[Step, ...] = ("context", "page", "adjudication")

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...core.records import stable_id
-from ...core.store.campaign import annotated_by, gold_ids, team_overlaps, thread_of
 from ...core.workspace import Workspace
 from .assignment import Assigner
 from .open_slots import ItemSlots, find_open_slots
 from .order import REVIEW_STEPS, Step, in_order
+from .queries import annotated_by, gold_ids, team_overlaps, thread_of
 from .team import idle, workers
 
 Queue = tuple[Step, str | None]

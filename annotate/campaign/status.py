@@ -8,12 +8,12 @@ from statistics import median
 from typing import Any, Literal
 
 from ...core.store.annotations import pseudonyms
-from ...core.store.campaign import annotation_times, decision_counts, single_span_counts
 from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
 from ...core.workspace import Workspace
 from .open_slots import find_open_slots
 from .plan import make_plan
+from .queries import annotation_times, decision_counts, single_span_counts
 from .team import Member, days_ago, idle, members, workers
 
 NextStep = Literal["select", "invite", "push", "pull", "agreement"]

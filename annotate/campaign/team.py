@@ -10,9 +10,9 @@ from typing import Literal
 from ...core.errors import SpanmillError
 from ...core.fields import as_moment
 from ...core.store.annotations import pseudonym
-from ...core.store.campaign import team_rows
 from ...core.store.set_aside import set_aside_counts
 from ...core.workspace import Workspace
+from .queries import team_rows
 
 Role = Literal["annotator", "reviewer", "both"]
 

@@ -17,6 +17,7 @@ from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
 from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag
 
 _OPTIONAL = {"annotator", "flag", "seconds", "made_at", "prefilled", "kind"}
+_TYPES = {"document_start": int, "document_page": int, "meta": dict}
 
 
 def is_marks(record: fields.Record) -> bool:
@@ -47,7 +48,7 @@ class _MarksReader:
         question = self.mapping.get("ask") or fields.filled_text(question_name, record.get(question_name))
         context = fields.filled_text(context_name, record.get(context_name))
         own_id = fields.optional_text(id_name, record.get(id_name)) or item_id(question, context)
-        source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), str)}
+        source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), _TYPES.get(name, str))}
         if "annotations" not in record:
             raise BadRecord("missing_field", "'annotations' is missing; add it, as [] if there are none")
         sound: dict[str, Annotation] = {}

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from ...core.errors import BadRecord
 from ...core.records import Example, Item, Span
 from ...core.store.annotations import pseudonym
-from ...core.store.campaign import item_kappa, item_reviews, newest_label
 from ...core.store.items import add_label, add_review
 from ...core.workspace import Workspace
+from ..campaign.queries import item_kappa, item_reviews, newest_label
 from ..files.submissions import NO_ANSWER, Submission
 from .tasks import NONE_OF_THEM
 
@@ -89,12 +89,14 @@ def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Ex
     final = _final(item.context, spans)
     if final == _final(item.context, original.spans):
         return newest_label(workspace, item, "adjudicated") and original  # An earlier correction is undone.
-    titles = list(zip(original.spans, original.parts, strict=False))
-    parts = [
-        next((title for old, title in reversed(titles) if old.start < span.end), titles[0][1])
-        for span in (final if titles else ())
-    ]
-    return replace(original, spans=final, parts=tuple(parts), origin="reviewer", kappa=None, structure=None)
+
+    def part(span: Span) -> str | None:
+        """That of the last of the original spans before its end, or else of the first."""
+        return next((old.part for old in reversed(original.spans) if old.start < span.end), original.spans[0].part)
+
+    if original.spans:
+        final = tuple(replace(span, part=part(span)) for span in final)
+    return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
 
 
 def _final(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:

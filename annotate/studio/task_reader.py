@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from ...core.errors import BadRecord
 from ...core.records import Item, SetAside, Span
 from ...core.store.annotations import add_annotation
-from ...core.store.campaign import forget_set_aside, item_versions, set_aside_from
 from ...core.store.items import find_item
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
+from ..campaign.queries import forget_set_aside, item_versions, set_aside_from
 from ..campaign.team import Accounts, Member, members
 from ..files.submissions import Submission, sift
 from .decisions import take_decision

@@ -9,7 +9,10 @@ from typing import Any
 from ...core.privacy import mask
 from ...core.records import Item, Span, stable_id
 from ...core.store.annotations import excluded
-from ...core.store.campaign import (
+from ...core.store.item_state import next_work
+from ...core.store.spans import unpack_spans
+from ...core.workspace import Workspace
+from ..campaign.queries import (
     can_be_prefilled,
     item_versions,
     present_spans,
@@ -17,9 +20,6 @@ from ...core.store.campaign import (
     suspecting_spans,
     thread_contexts,
 )
-from ...core.store.item_state import next_work
-from ...core.store.spans import unpack_spans
-from ...core.workspace import Workspace
 
 NONE_OF_THEM = "none"
 MODEL_VERSION = "spanmill"

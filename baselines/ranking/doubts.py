@@ -1,7 +1,6 @@
 """How likely an example's spans are wrong, judged by a model that never saw them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -33,8 +32,8 @@ class Suspect(NamedTuple):
             "suspicion": doubt.kind,
             "at": {"start": doubt.start, "end": doubt.end, "text": example.context[doubt.start : doubt.end]},
             "question": example.question,
-            "spans": [*map(asdict, example.spans)],
-            "predicted": [*map(asdict, self.spans)],
+            "spans": [span.as_json() for span in example.spans],
+            "predicted": [span.as_json() for span in self.spans],
         }
 
 

@@ -1,20 +1,12 @@
 """Which items are worth annotating first. Each measure runs from 0 to 1."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
 
-from ...core.records import Example, Span
+from ...core.records import Example, Suggestion
 from ..data.tags import B, O
 from .taggings import Tagging
-
-
-class Suggestion(NamedTuple):
-    item: Example
-    priority: float
-    spans: tuple[Span, ...]
-    """The model's."""
 
 
 def multi_span(tagging: Tagging) -> float:
@@ -37,7 +29,9 @@ def uncertainty(tagging: Tagging) -> float:
 MEASURES: dict[str, Callable[[Tagging], float]] = {"multi-span": multi_span, "uncertainty": uncertainty}
 
 
-def rank_items(taggings: Iterable[tuple[Example, Tagging]], by: str) -> list[Suggestion]:
+def rank_items(taggings: Iterable[tuple[Example, Tagging]], by: str, model: str) -> list[Suggestion]:
     """The highest priority first."""
-    suggestions = (Suggestion(item, MEASURES[by](tagging), tagging.cut(item.context)) for item, tagging in taggings)
-    return sorted(suggestions, key=lambda suggestion: (-suggestion.priority, suggestion.item.id))
+    suggestions = (
+        Suggestion(item.item, tagging.cut(item.context), MEASURES[by](tagging), model) for item, tagging in taggings
+    )
+    return sorted(suggestions, key=lambda suggestion: (-(suggestion.score or 0), suggestion.item.id))

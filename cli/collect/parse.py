@@ -19,8 +19,6 @@ def command(
     encoding: EncodingOption = None,
 ) -> None:
     """Show what the parsers see in saved pages."""
-    from dataclasses import asdict
-
     from ...core.workspace import RECIPE_FILE
     from ...pipeline.parsing import parse_files
 
@@ -29,6 +27,6 @@ def command(
     for parsed in parse_files(*paths, url=url, encoding=encoding, workspace=workspace or here):
         if parsed.message:
             say(f"{'Error: ' if parsed.refused else ''}{parsed.file}: {parsed.message.rstrip('.')}.")
-        show_json({"file": parsed.file, **asdict(parsed.page)}, indent=None)
+        show_json({"file": parsed.file, **parsed.page.as_json()}, indent=None)
         failed |= parsed.refused
     raise typer.Exit(int(failed))

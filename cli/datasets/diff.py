@@ -1,7 +1,6 @@
 """`build-dataset diff`."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -48,8 +47,8 @@ def command(
 def _as_json(change: "Change") -> dict[str, Any]:
     described: dict[str, Any] = {"id": change.id, "split": change.split, "question": change.question}
     if change.kind == "relabelled":
-        described["spans_added"] = list(map(asdict, change.spans_added))
-        described["spans_removed"] = list(map(asdict, change.spans_removed))
+        described["spans_added"] = [span.as_json() for span in change.spans_added]
+        described["spans_removed"] = [span.as_json() for span in change.spans_removed]
     if change.kind == "moved":
         described["old_split"] = change.old_split
     return described

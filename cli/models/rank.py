@@ -55,9 +55,7 @@ def items(
     if as_json:
         show_json(result.as_json())
     else:
-        top = [
-            (f"{priority:.3f}", len(spans), item.id, item.question[:40]) for item, priority, spans in ranked[:_SHOWN]
-        ]
+        top = [(f"{one.score:.3f}", len(one.spans), one.item.id, one.item.question[:40]) for one in ranked[:_SHOWN]]
         show_table(["Priority", "Spans", "Item", "Question"], top)
     say(f"Ranked {plural(len(ranked), 'item')} by {by}. Next: `build-dataset annotate push --limit N`.")
 

@@ -9,6 +9,8 @@ from ..workspace import Workspace
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
+_COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
+
 
 def pseudonyms(workspace: Workspace) -> dict[str, str]:
     """Each person's name with their pseudonym. Names are for the lead's terminal and go into no file."""
@@ -25,43 +27,62 @@ def excluded(workspace: Workspace) -> list[str]:
     return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
 
 
-def pseudonym(workspace: Workspace, name: str, kind: AnnotatorKind = "person") -> str:
-    """This person's pseudonym, made on first use.
+def pseudonym(workspace: Workspace, name: str) -> str:
+    """This person's pseudonym, made on first use."""
+    return _annotator(workspace, name, "person")[0]
+
+
+def _annotator(workspace: Workspace, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
+    """The pseudonym and the kind of whoever has this name.
 
     A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
     server, or work that is both pulled and imported would agree with itself.
 
     A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
     """
-    if row := _known(workspace, name):
-        declare = "UPDATE annotators SET kind = 'model' WHERE pseudonym = ? AND kind = 'person'"
-        if kind == "model" and workspace.db.execute(declare, row).rowcount:
-            workspace.touch("annotations")
-        return row[0]
+    if known := _known(workspace, name):
+        if kind == "model" and known[1] == "person":
+            _declare_model(workspace, known[0])
+            return known[0], kind
+        return known
     people = workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym")
     made = name if kind == "model" else f"A{people + 1:02}-{workspace.tag}"
     workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
-    return made
+    return made, kind
 
 
-def _known(workspace: Workspace, name: str) -> tuple[str] | None:
-    known = """SELECT pseudonym FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
-        UNION ALL SELECT annotator FROM team WHERE 'user-' || account = ?2"""
+def _declare_model(workspace: Workspace, annotator: str) -> None:
+    """What was taken for a person's annotations becomes a model's suggestions."""
+    for statement in (
+        "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
+        f"INSERT INTO suggestions ({_COLUMNS}) SELECT {_COLUMNS} FROM annotations WHERE annotator = ? ORDER BY number",
+        "DELETE FROM annotations WHERE annotator = ?",
+    ):
+        workspace.db.execute(statement, (annotator,))
+    workspace.touch("annotations")
+
+
+def _known(workspace: Workspace, name: str) -> tuple[str, AnnotatorKind] | None:
+    known = """SELECT pseudonym, kind FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
+        UNION ALL SELECT annotator, 'person' FROM team WHERE 'user-' || account = ?2"""
     if row := workspace.db.execute(known, (name, person_key(name))).fetchone():
         return row
     # SQLite folds the case of plain letters only.
-    unusual = workspace.rows("SELECT name, pseudonym FROM annotators WHERE name GLOB '*[^!-~]*'")
-    return next(((one.pseudonym,) for one in unusual if person_key(one.name) == person_key(name)), None)
+    unusual = workspace.rows("SELECT name, pseudonym, kind FROM annotators WHERE name GLOB '*[^!-~]*'")
+    return next(((one.pseudonym, one.kind) for one in unusual if person_key(one.name) == person_key(name)), None)
 
 
 def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, source: str) -> bool:
-    """Store a version of someone's work on a stored item, keeping earlier ones. True unless it is known."""
+    """Store a version of someone's work on a stored item, keeping earlier ones. True unless it is known.
+
+    A model's marks go among the suggestions.
+    """
     check_storable(annotation.annotator)
     spans = pack_spans(item.context, annotation.spans)
-    key = (item.id, pseudonym(workspace, annotation.annotator, annotation.kind))
-    db = workspace.db
-    query = "SELECT spans, flag, made_at, source, current FROM annotations WHERE item = ? AND annotator = ?"
-    versions, made_at = list(workspace.rows(query, *key)), annotation.made_at
+    annotator, kind = _annotator(workspace, annotation.annotator, annotation.kind)
+    db, table = workspace.db, "annotations" if kind == "person" else "suggestions"
+    query = "SELECT number, spans, flag, made_at, source, current FROM all_marks WHERE item = ? AND annotator = ?"
+    versions, made_at = list(workspace.rows(query, item.id, annotator)), annotation.made_at
     same = [old for old in versions if (old.spans, old.flag) == (spans, annotation.flag)]
     if made_at is not None:
         known = any(old.made_at == made_at for old in same)
@@ -73,11 +94,11 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
         return False
     current = made_at is None or all((old.made_at or "") <= made_at for old in versions)
     if current and versions:
-        db.execute("UPDATE annotations SET current = 0 WHERE item = ? AND annotator = ?", key)
+        db.executemany(f"UPDATE {table} SET current = 0 WHERE number = ?", [(old.number,) for old in versions])
+    how = (annotation.flag, annotation.seconds, made_at, annotation.prefilled, annotation.guidelines)
     db.execute(
-        """INSERT INTO annotations (item, annotator, spans, flag, seconds, made_at, prefilled, source, current)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (*key, spans, annotation.flag, annotation.seconds, made_at, annotation.prefilled, source, current),
+        f"INSERT INTO {table} ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (item.id, annotator, spans, *how, source, current),
     )
     workspace.touch("annotations")
     return True
@@ -85,7 +106,7 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
 
 def annotation_count(workspace: Workspace) -> int:
     """Of people's current annotations."""
-    return workspace.count("SELECT count(*) FROM people_annotations WHERE current")
+    return workspace.count("SELECT count(*) FROM annotations WHERE current")
 
 
 def annotated_items(
@@ -94,8 +115,8 @@ def annotated_items(
     """Each item that people have annotated, in order of id, with their current versions."""
     models = set(model_names(workspace).values())
     rows = workspace.db.execute(
-        f"""SELECT annotator, spans, flag, seconds, made_at, prefilled, {ITEM_COLUMNS}
-        FROM {"annotations" if with_models else "people_annotations"} AS marks CROSS JOIN items ON items.id = marks.item
+        f"""SELECT annotator, spans, flag, seconds, made_at, prefilled, guidelines, {ITEM_COLUMNS}
+        FROM {"all_marks" if with_models else "annotations"} AS marks CROSS JOIN items ON items.id = marks.item
         WHERE current AND state IN ({", ".join("?" * len(states))}) ORDER BY marks.item, annotator""",
         states,
     )
@@ -114,7 +135,8 @@ def annotated_items(
                     made_at,
                     bool(prefilled),
                     "model" if annotator in models else "person",
+                    guidelines,
                 )
-                for annotator, spans, flag, seconds, made_at, prefilled, *_ in group
+                for annotator, spans, flag, seconds, made_at, prefilled, guidelines, *_ in group
             ),
         )

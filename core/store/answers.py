@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..output import to_json
 from ..workspace import Workspace
-from .item_state import IN_PLAY, ITEMS, STATE, state_rows
+from .item_state import items_with_states
 
 
 class StoredAnswer(NamedTuple):
@@ -39,7 +39,7 @@ _ANSWERS = "answers CROSS JOIN threads ON threads.number = answers.thread"
 # Driven by the tables of work, which are far smaller than `items`. A model's marks are nobody's work.
 _WORKED_ON = """
     SELECT id FROM items WHERE state IN ('imported', 'gold')
-    UNION SELECT item FROM people_annotations UNION SELECT item FROM reviews
+    UNION SELECT item FROM annotations UNION SELECT item FROM reviews
     UNION SELECT item FROM labels WHERE kind != 'structure' UNION SELECT item FROM splits"""
 _HANDED_OUT = """
     SELECT item FROM studio_tasks JOIN items ON items.id = item
@@ -100,7 +100,7 @@ def unselected_work_count(workspace: Workspace) -> int:
     return workspace.count(
         """SELECT count(*) FROM items WHERE state IN ('imported', 'gold', 'retired') AND (
             state != 'retired'
-            OR EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id)
+            OR EXISTS (SELECT 1 FROM annotations WHERE item = items.id)
             OR EXISTS (SELECT 1 FROM reviews WHERE item = items.id)
             OR EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind != 'structure')
             OR EXISTS (SELECT 1 FROM splits WHERE item = items.id))"""
@@ -109,20 +109,20 @@ def unselected_work_count(workspace: Workspace) -> int:
 
 def annotated_count(workspace: Workspace) -> int:
     """How many items people have annotated."""
-    return workspace.count("SELECT count(DISTINCT item) FROM people_annotations")
+    return workspace.count("SELECT count(DISTINCT item) FROM annotations")
 
 
 def annotated_outcomes(workspace: Workspace, limit: int) -> Iterator[tuple[StoredAnswer, Outcome]]:
     """A random sample of the items that people have finished annotating, each as an answer, with what came of it."""
     query = f"""
-        SELECT {STATE} AS item_state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.id,
+        SELECT states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.id,
             question, context, description, likes, answers.accepted, json_array_length(answers.spans)
-        FROM {ITEMS} LEFT JOIN answers ON answers.number = items.answer
-        WHERE items.id IN (SELECT item FROM people_annotations) AND {IN_PLAY} AND item_state IN (
+        FROM {items_with_states(workspace)} LEFT JOIN answers ON answers.number = items.answer
+        WHERE items.id IN (SELECT item FROM annotations) AND states.state IN (
             'passed', 'adjudicated', 'rescued', 'low_kappa', 'low_trust', 'unanswerable', 'bad_context',
             'rejected_by_adjudicator')
         ORDER BY items.id LIMIT :limit"""
-    for state, spans, *texts, likes, accepted, steps in state_rows(workspace, query, limit=limit):
+    for state, spans, *texts, likes, accepted, steps in workspace.rows(query, limit=limit):
         answer = StoredAnswer(0, *texts, likes=likes, accepted=bool(accepted), span_count=steps or 0)
         yield answer, _outcome(state, spans)
 

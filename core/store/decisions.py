@@ -12,16 +12,13 @@ from .items import SOURCE_FIELDS
 _SOURCE = ", ".join(SOURCE_FIELDS)
 _KEPT = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
 
-_NEWLY_KEPT = f"""
-    SELECT question, text, answer, {_SOURCE} FROM {_KEPT}
-    WHERE reason IS NULL
-        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')"""
-
 # An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
 _KEEP_IMPORTED = "{0} = coalesce(iif(state IN ('imported', 'gold'), {0}, NULL), excluded.{0})"
-_STORE_ITEM = f"""
+_STORE_ITEMS = f"""
     INSERT INTO items (id, question, context, answer, {_SOURCE}, state)
-    VALUES (?, ?, ?, ?, {", ".join("?" * len(SOURCE_FIELDS))}, 'selected')
+    SELECT item_id(question, text), question, text, answer, {_SOURCE}, 'selected' FROM {_KEPT}
+    WHERE reason IS NULL
+        AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')
     ON CONFLICT (id) DO UPDATE SET
         state = iif(state = 'retired', 'selected', state), answer = excluded.answer,
         {", ".join(map(_KEEP_IMPORTED.format, SOURCE_FIELDS))}"""
@@ -39,12 +36,12 @@ _RETIRE_ITEMS = """
 
 # A person who reviewed a page judged the spans that it had then, so those stay.
 _STORE_STRUCTURE = """
-    INSERT INTO labels (item, kind, origin, spans, parts)
-    SELECT items.id, 'structure', 'structure', spans, parts
+    INSERT INTO labels (item, kind, origin, spans)
+    SELECT items.id, 'structure', 'structure', spans
     FROM decisions CROSS JOIN items USING (answer) CROSS JOIN answers ON answers.number = answer
     WHERE reason IS NULL
-        AND (spans, parts) IS NOT (
-            SELECT spans, parts FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
+        AND spans IS NOT (
+            SELECT spans FROM labels WHERE item = items.id AND kind = 'structure' ORDER BY number DESC)
         AND NOT (EXISTS (SELECT 1 FROM reviews WHERE item = items.id AND step = 'page')
             AND EXISTS (SELECT 1 FROM labels WHERE item = items.id AND kind = 'structure'))"""
 
@@ -68,8 +65,9 @@ def store_decisions(workspace: Workspace, decisions: Iterable[tuple[Any, ...]], 
         db.executemany("INSERT INTO decisions (answer, reason, winner, score) VALUES (?, ?, ?, ?)", decisions)
         if workspace.row("SELECT 1 FROM items"):
             db.execute(_COMPLETE_ITEMS)
-        items = ((item_id(*row[:2]), *row) for row in progress.track("Storing items", db.execute(_NEWLY_KEPT)))
-        if db.executemany(_STORE_ITEM, items).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
+        progress.update("Storing items", 0)
+        db.create_function("item_id", 2, item_id, deterministic=True)
+        if db.execute(_STORE_ITEMS).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
             workspace.touch("items")
         if workspace.recipe.annotate.spans_from == "structure" and db.execute(_STORE_STRUCTURE).rowcount:
             workspace.touch("labels")

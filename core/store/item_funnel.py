@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from ..funnel import Step
 from ..workspace import Workspace
-from .item_state import IN_PLAY, ITEMS, STATE, ItemState, ready_states, state_rows
+from .item_state import FAILED, READY, ItemState, state_table
 from .items import item_count
 
 
 @dataclass(frozen=True)
-class _Row:
+class _FunnelRow:
     """The states that end at one row of the funnel, with the name that the row counts each under."""
 
     name: str
@@ -19,12 +19,12 @@ class _Row:
     counted_apart: tuple[ItemState, ...] = ()
 
 
-_FAILURES: tuple[ItemState, ...] = ("low_kappa", "low_trust", "bad_context", "unanswerable", "rejected_by_adjudicator")
+_FAILURES: tuple[ItemState, ...] = (*FAILED, "bad_context", "unanswerable", "rejected_by_adjudicator")
 _ROWS = (
-    _Row("context choice", {"context_not_chosen": "not_chosen"}, {"awaits_context_choice": "reviewer"}),
-    _Row("page review", {"page_rejected": "page_rejected"}, {"awaits_review": "reviewer"}),
-    _Row("annotation", waiting={"awaits_annotators": "annotators"}, counted_apart=("model_labelled",)),
-    _Row(
+    _FunnelRow("context choice", {"context_not_chosen": "not_chosen"}, {"awaits_context_choice": "reviewer"}),
+    _FunnelRow("page review", {"page_rejected": "page_rejected"}, {"awaits_review": "reviewer"}),
+    _FunnelRow("annotation", waiting={"awaits_annotators": "annotators"}, counted_apart=("model_labelled",)),
+    _FunnelRow(
         "gate",
         {state: state for state in _FAILURES},
         {"not_measured": "not_measured"},
@@ -36,17 +36,19 @@ _ROWS = (
 def item_funnel(workspace: Workspace) -> list[Step]:
     """The steps that the recipe asks for or that some item has ended at, then the release."""
     states, outcomes = Counter[ItemState](), Counter[str]()
-    ready = ready_states(workspace)
-    outcome = "(SELECT coalesce(reason, 'released') FROM outcomes WHERE item = items.id)"
-    query = f"SELECT {STATE}, {outcome}, count(*) FROM {ITEMS} WHERE {IN_PLAY} GROUP BY 1, 2"
-    for state, latest_outcome, count in state_rows(workspace, query):
+    released_unanswerable = 0
+    query = f"""SELECT state, iif(outcomes.item IS NULL, 'new', coalesce(reason, 'released')), count(*)
+        FROM {state_table(workspace)} LEFT JOIN outcomes USING (item) WHERE work IS NOT NULL GROUP BY 1, 2"""
+    for state, outcome, count in workspace.db.execute(query):
         states[state] += count
-        if state in ready:
-            outcomes[latest_outcome or "new"] += count
+        if state in READY or (state == "unanswerable" and outcome != "new"):
+            outcomes[outcome] += count
+            released_unanswerable += count * (state == "unanswerable")
 
     steps, entered, asked_for = [], item_count(workspace), _asked_for(workspace, states)
+    states["unanswerable"] -= released_unanswerable
     for row in _ROWS:
-        dropped = _counts({name: states[state] for state, name in row.dropped.items() if state not in ready})
+        dropped = _counts({name: states[state] for state, name in row.dropped.items()})
         waiting = _counts({name: states[state] for state, name in row.waiting.items()})
         if entered and (dropped or waiting or row.name in asked_for):
             kept = entered - sum(dropped.values()) - sum(waiting.values())

@@ -1,10 +1,15 @@
-"""The one rule for an item's state. Push, the funnel, `explain`, the report and the release all read it."""
+"""An item's state: one pure function of its facts, kept in the table `item_states`.
+
+Push, the funnel, `explain`, the report and the release all read it, so they cannot disagree.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple, Self
 
 from ..output import to_json
+from ..records import Verdict
 from ..workspace import Workspace
 from .annotations import excluded
 
@@ -28,65 +33,242 @@ ItemState = Literal[
     "rescued",
     "model_labelled",
 ]
+States = tuple[ItemState, ...]
+
+OUT_OF_PLAY: States = ("gold", "retired")
+FINISHED: States = ("passed", "adjudicated", "labelled")
+"""It has its final spans, and every release takes it."""
+READY: States = (*FINISHED, "rescued", "model_labelled")
+"""Finished, or taken by the latest release though it is not."""
+FAILED: States = ("low_kappa", "low_trust")
+"""It failed the gate, and nobody has settled or rescued it."""
+CURABLE: States = (*FAILED, "rescued")
+UNANNOTATED: States = ("awaits_annotators", "model_labelled")
+"""It has fewer annotations than the recipe asks for."""
 
 NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "one_more", "adjudication", "ready"]
 """The work that an item still needs from a person. `ready`, `not_chosen` and `page_rejected` need none."""
 
-_REVIEW = "(SELECT accepted FROM reviews WHERE item = items.id AND step = '{}' ORDER BY number DESC)"
-_COUNTED = """FROM people_annotations
-    WHERE item = items.id AND current AND annotator NOT IN (SELECT value FROM json_each(:excluded))"""
-_CURE = "EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = '{}')"
-
-MODEL_SPANS = """(SELECT annotations.spans FROM annotations JOIN annotators ON pseudonym = annotator
-    WHERE item = items.id AND current AND flag IS NULL AND annotators.kind = 'model' AND name = :model)"""
-"""SQL: the spans of the model whose labels the recipe releases."""
-
-ITEMS = """items
-    LEFT JOIN verdicts ON verdicts.item = items.id
-    LEFT JOIN labels ON labels.number = (
-        SELECT number FROM labels
-        WHERE item = items.id AND (kind IN ('adjudicated', 'imported') OR kind = 'structure' AND :structure)
-        ORDER BY kind = 'adjudicated' DESC, kind = 'imported' DESC, number DESC)"""
-"""SQL: each item with its verdict and best label: an adjudicator's, else an imported one, else the page's."""
-
 IN_PLAY = "items.state IN ('selected', 'imported')"
 
-STATE = f"""CASE
-    WHEN NOT {IN_PLAY} THEN items.state
-    WHEN {_REVIEW.format("adjudication")} = 0 THEN 'rejected_by_adjudicator'
-    WHEN {_REVIEW.format("context")} = 0 THEN 'context_not_chosen'
-    WHEN labels.kind IS NOT NULL THEN CASE
-        WHEN {_REVIEW.format("page")} = 0 THEN 'page_rejected'
-        WHEN labels.kind = 'adjudicated' THEN 'adjudicated'
-        WHEN iif(labels.kind = 'structure', :review_pages, :review_imported) AND {_REVIEW.format("page")} IS NULL
-            THEN 'awaits_review'
-        ELSE 'labelled' END
-    WHEN (SELECT count(*) {_COUNTED}) < :wanted THEN CASE
-        WHEN :choose AND items.state = 'selected' AND {_REVIEW.format("context")} IS NULL THEN 'awaits_context_choice'
-        WHEN :model != '' AND {MODEL_SPANS} IS NOT NULL THEN 'model_labelled'
-        ELSE 'awaits_annotators' END
-    WHEN verdict = 'pass' THEN 'passed'
-    WHEN verdict = 'fail' THEN iif(:rescue AND rescuable, 'rescued', :failed)
-    WHEN verdict = 'rejected' THEN 'bad_context'
-    WHEN verdict = 'unanswerable' THEN 'unanswerable'
-    ELSE 'not_measured' END"""
-"""SQL over `ITEMS`: the `ItemState`. A person's no comes first, then a label, then the annotators' work."""
 
-_NEXT_WORK = f"""CASE {STATE}
-    WHEN 'awaits_context_choice' THEN 'context'
-    WHEN 'context_not_chosen' THEN 'not_chosen'
-    WHEN 'awaits_review' THEN 'page'
-    WHEN 'page_rejected' THEN 'page_rejected'
-    WHEN 'awaits_annotators' THEN 'spans'
-    WHEN 'model_labelled' THEN 'spans'
-    ELSE CASE
-        WHEN {_REVIEW.format("adjudication")} IS NOT NULL THEN 'ready'
-        WHEN EXISTS (SELECT 1 FROM suspects WHERE item = items.id AND send) THEN 'adjudication'
-        WHEN labels.kind IS NOT NULL OR verdict IS NOT 'fail' THEN 'ready'
-        WHEN {_CURE.format("adjudicator")} THEN 'adjudication'
-        WHEN {_CURE.format("annotator")} AND (SELECT count(*) {_COUNTED}) = :wanted THEN 'one_more'
-        ELSE 'ready' END
-    END"""
+class Facts(NamedTuple):
+    """All that is known of an item and bears on its state. A review is None until somebody has made it."""
+
+    role: Literal["selected", "imported", "gold", "retired"] = "selected"
+    label: Literal["adjudicated", "imported", "checked", "structure", "model"] | None = None
+    """Its best, in this order. `checked` is a model's that a person checked, and `model` one that nobody did."""
+    context_chosen: bool | None = None
+    page_accepted: bool | None = None
+    kept_by_adjudicator: bool | None = None
+    annotations: int = 0
+    """People's current ones, without those of excluded people."""
+    verdict: Verdict | None = None
+    rescuable: bool | None = None
+    sent_to_annotator: bool = False
+    sent_to_adjudicator: bool = False
+    """These two are the cures that were ordered after it failed the gate."""
+    referred: bool = False
+    """Whether its label is in doubt, and was sent to an adjudicator."""
+    taken_as: Literal["rescued", "model_labelled"] | None = None
+    """From the latest release's own record."""
+
+
+class Rule(NamedTuple):
+    """What the recipe says of items' states."""
+
+    annotators: int = 3
+    spans_from_structure: bool = False
+    choose_contexts: bool = False
+    review_pages: bool = False
+    review_imported: bool = False
+    gate_by_kappa: bool = True
+    excluded: str = "[]"
+    """Pseudonyms, as JSON."""
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        annotate = workspace.recipe.annotate
+        structure = annotate.spans_from == "structure"
+        return cls(
+            annotate.annotators_per_item,
+            structure,
+            annotate.choose_contexts and not structure,
+            annotate.review_pages,
+            annotate.review_imported,
+            workspace.recipe.agreement.gate == "kappa",
+            to_json(excluded(workspace)),
+        )
+
+
+def state_of(item: Facts, rule: Rule) -> ItemState:
+    """A person's no comes first, then a label, then the annotators' work."""
+    if item.role == "gold" or item.role == "retired":
+        return item.role
+    if _refused(item.kept_by_adjudicator):
+        return "rejected_by_adjudicator"
+    if _refused(item.context_chosen):
+        return "context_not_chosen"
+    if label_holds(item):
+        if _refused(item.page_accepted):
+            return "page_rejected"
+        if item.label == "adjudicated":
+            return "adjudicated"
+        needs_review = (
+            rule.review_pages if item.label == "structure" else rule.review_imported and item.label != "checked"
+        )
+        return "awaits_review" if needs_review and item.page_accepted is None else "labelled"
+    if item.annotations < rule.annotators:
+        if rule.choose_contexts and item.role == "selected" and item.context_chosen is None:
+            return "awaits_context_choice"
+        return "model_labelled" if item.taken_as == "model_labelled" else "awaits_annotators"
+    if item.verdict == "fail":
+        if item.taken_as == "rescued" and item.rescuable:
+            return "rescued"
+        return "low_kappa" if rule.gate_by_kappa else "low_trust"
+    return _AFTER_GATE.get(item.verdict, "not_measured")
+
+
+def label_holds(item: Facts) -> bool:
+    """A model's label gives way as soon as any person has marked the item."""
+    return item.label is not None and not (item.label == "model" and item.annotations)
+
+
+def work_of(item: Facts, rule: Rule) -> NextWork | None:
+    """None for an item that is out of play."""
+    if (state := state_of(item, rule)) in OUT_OF_PLAY:
+        return None
+    if state in _FIRST_WORK:
+        return _FIRST_WORK[state]
+    if item.kept_by_adjudicator is not None:
+        return "ready"
+    if item.referred or (state in CURABLE and item.sent_to_adjudicator):
+        return "adjudication"
+    return (
+        "one_more" if state in CURABLE and item.sent_to_annotator and item.annotations == rule.annotators else "ready"
+    )
+
+
+def _refused(review: bool | None) -> bool:
+    return review is not None and not review
+
+
+_AFTER_GATE: dict[Verdict | None, ItemState] = {
+    "pass": "passed",
+    "rejected": "bad_context",
+    "unanswerable": "unanswerable",
+}
+_FIRST_WORK: dict[ItemState, NextWork] = {
+    "awaits_context_choice": "context",
+    "context_not_chosen": "not_chosen",
+    "awaits_review": "page",
+    "page_rejected": "page_rejected",
+    "awaits_annotators": "spans",
+    "model_labelled": "spans",
+}
+
+# The item's id and best label, and then its `Facts`. Each table here has triggers that clear the stored state.
+_FACTS = """
+    SELECT items.id, labels.number, items.state, iif(labels.origin = 'model', 'model', labels.kind),
+        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'context' ORDER BY number DESC),
+        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'page' ORDER BY number DESC),
+        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'adjudication' ORDER BY number DESC),
+        (SELECT count(*) FROM annotations
+            WHERE item = items.id AND current AND annotator NOT IN (SELECT value FROM json_each(:excluded))),
+        verdict, rescuable,
+        EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = 'annotator'),
+        EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = 'adjudicator'),
+        EXISTS (SELECT 1 FROM referrals WHERE item = items.id),
+        (SELECT taken_as FROM outcomes WHERE item = items.id)
+    FROM items LEFT JOIN verdicts ON verdicts.item = items.id LEFT JOIN labels ON labels.number = (
+        SELECT number FROM labels
+        WHERE item = items.id AND kind != 'gold' AND (kind != 'structure' OR :spans_from_structure)
+        ORDER BY origin = 'model', kind = 'adjudicated' DESC, kind = 'imported' DESC, kind = 'checked' DESC,
+            number DESC)"""
+
+
+class Standing(NamedTuple):
+    """A row of `item_states`."""
+
+    item: str
+    state: ItemState
+    work: NextWork | None
+    label: int | None
+
+
+def standings(workspace: Workspace, where: str, **parameters: Any) -> Iterator[Standing]:
+    """Worked out afresh, for the items that meet an SQL condition."""
+    rule = Rule.of(workspace)
+
+    @cache  # A million items have only a few different sets of facts.
+    def decide(row: tuple[Any, ...]) -> tuple[ItemState, NextWork | None, bool]:
+        facts = Facts(*row)
+        return state_of(facts, rule), work_of(facts, rule), label_holds(facts)
+
+    for row in workspace.db.execute(f"{_FACTS} WHERE {where}", rule._asdict() | parameters):
+        state, work, labelled = decide(row[2:])
+        yield Standing(row[0], state, work, row[1] if labelled else None)
+
+
+def standing(workspace: Workspace, item_id: str) -> Standing | None:
+    """None if there is no such item."""
+    return next(standings(workspace, "items.id = :id", id=item_id), None)
+
+
+def state_table(workspace: Workspace) -> str:
+    """The name of a table that holds every item's `Standing`, after the missing ones have been worked out.
+
+    Only a writer may store them. A reader gets a temporary table, so that reading changes nothing.
+    """
+    db, rule = workspace.db, list(Rule.of(workspace))
+    same_rule = workspace.fact("states.rule") == rule
+    if same_rule and not workspace.count("SELECT (SELECT count(*) FROM items) - (SELECT count(*) FROM item_states)"):
+        return "item_states"
+    if workspace.is_writer:
+        with workspace.transaction():
+            db.execute("DELETE FROM item_states WHERE ?", (not same_rule,))
+            workspace.set_fact("states.rule", rule)
+            return _complete(workspace, "item_states")
+    db.execute(
+        "CREATE TEMP TABLE IF NOT EXISTS unsaved_states (item TEXT PRIMARY KEY, state, work, label) WITHOUT ROWID"
+    )
+    db.execute("DELETE FROM unsaved_states")
+    db.execute("INSERT INTO unsaved_states SELECT * FROM item_states WHERE ?", (same_rule,))
+    return _complete(workspace, "unsaved_states")
+
+
+def _complete(workspace: Workspace, table: str) -> str:
+    missing = standings(workspace, f"NOT EXISTS (SELECT 1 FROM {table} WHERE item = items.id) ORDER BY items.id")
+    workspace.db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", missing)
+    return table
+
+
+def items_with_states(workspace: Workspace) -> str:
+    """SQL, for after FROM: `items`, each with its row of `states`, its best of `labels` and its row of `verdicts`."""
+    return f"""{state_table(workspace)} AS states JOIN items ON items.id = states.item
+        LEFT JOIN labels ON labels.number = states.label LEFT JOIN verdicts ON verdicts.item = states.item"""
+
+
+def item_state(workspace: Workspace, item_id: str) -> ItemState | None:
+    """None if there is no such item."""
+    found = standing(workspace, item_id)
+    return found.state if found else None
+
+
+def next_work(workspace: Workspace, item_id: str) -> NextWork | None:
+    """None for an item that is gold, retired or unknown."""
+    found = standing(workspace, item_id)
+    return found.work if found else None
+
+
+def item_states(workspace: Workspace) -> Iterator[tuple[str, ItemState]]:
+    """The id and state of every item, in order of id."""
+    return workspace.db.execute(f"SELECT item, state FROM {state_table(workspace)} ORDER BY item")
+
+
+def next_work_counts(workspace: Workspace) -> Counter[NextWork]:
+    query = f"SELECT work, count(*) FROM {state_table(workspace)} WHERE work IS NOT NULL GROUP BY 1"
+    return Counter(dict(workspace.db.execute(query)))
 
 
 class Unfinished(NamedTuple):
@@ -96,61 +278,10 @@ class Unfinished(NamedTuple):
     """Those whose annotations of it count so far."""
 
 
-def state_rows(workspace: Workspace, query: str, **parameters: Any) -> Iterator[Any]:
-    """The plain rows of a query that uses `ITEMS` or `STATE`, under the workspace's recipe."""
-    annotate, release = workspace.recipe.annotate, workspace.recipe.release
-    structure = annotate.spans_from == "structure"
-    settings = {
-        "structure": structure,
-        "choose": annotate.choose_contexts and not structure,
-        "review_pages": annotate.review_pages,
-        "review_imported": annotate.review_imported,
-        "wanted": annotate.annotators_per_item,
-        "excluded": to_json(excluded(workspace)),
-        "failed": f"low_{workspace.recipe.agreement.gate}",
-        "rescue": release.rescue,
-        "model": release.model_labels,
-    }
-    return workspace.db.execute(query, settings | parameters)
-
-
-def ready_states(workspace: Workspace) -> tuple[ItemState, ...]:
-    """The states in which an item has its final spans, and enters a release."""
-    with_answers: tuple[ItemState, ...] = ("passed", "adjudicated", "labelled", "rescued", "model_labelled")
-    return (*with_answers, "unanswerable") if workspace.recipe.release.variant == "expand" else with_answers
-
-
-def item_state(workspace: Workspace, item_id: str) -> ItemState | None:
-    """None if there is no such item."""
-    return next(state_rows(workspace, f"SELECT {STATE} FROM {ITEMS} WHERE items.id = :id", id=item_id), (None,))[0]
-
-
-def item_states(workspace: Workspace) -> Iterator[tuple[str, ItemState]]:
-    """The id and state of every item, in order of id."""
-    return state_rows(workspace, f"SELECT items.id, {STATE} FROM {ITEMS} ORDER BY items.id")
-
-
-def state_counts(workspace: Workspace) -> Counter[ItemState]:
-    """Of the items that are neither gold nor retired."""
-    return Counter(dict(state_rows(workspace, f"SELECT {STATE}, count(*) FROM {ITEMS} WHERE {IN_PLAY} GROUP BY 1")))
-
-
-def next_work(workspace: Workspace, item_id: str) -> NextWork | None:
-    """None for an item that is gold, retired or unknown."""
-    query = f"SELECT {_NEXT_WORK} FROM {ITEMS} WHERE {IN_PLAY} AND items.id = :id"
-    return next(state_rows(workspace, query, id=item_id), (None,))[0]
-
-
-def next_work_counts(workspace: Workspace) -> Counter[NextWork]:
-    query = f"SELECT {_NEXT_WORK}, count(*) FROM {ITEMS} WHERE {IN_PLAY} GROUP BY 1"
-    return Counter(dict(state_rows(workspace, query)))
-
-
-def unfinished(workspace: Workspace) -> Iterator[Unfinished]:
-    """Each item that waits for a person."""
-    query = f"""SELECT * FROM (
-        SELECT items.id, {_NEXT_WORK} AS work, (SELECT group_concat(annotator, ' ') {_COUNTED})
-        FROM {ITEMS} WHERE {IN_PLAY}
-    ) WHERE work NOT IN ('ready', 'not_chosen', 'page_rejected')"""
-    for item_id, work, annotators in state_rows(workspace, query):
-        yield Unfinished(item_id, work, str(annotators or "").split())
+def unfinished(workspace: Workspace) -> list[Unfinished]:
+    """Each item that waits for a person, in order of id."""
+    query = f"""SELECT item, work, (SELECT group_concat(annotator, ' ') FROM annotations
+            WHERE item = states.item AND current AND annotator NOT IN (SELECT value FROM json_each(?)))
+        FROM {state_table(workspace)} AS states WHERE work NOT IN ('ready', 'not_chosen', 'page_rejected')"""
+    rows = workspace.db.execute(query, (to_json(excluded(workspace)),))
+    return [Unfinished(item, work, str(annotators or "").split()) for item, work, annotators in rows]

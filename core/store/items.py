@@ -7,10 +7,11 @@ from itertools import starmap
 from typing import Literal
 
 from ..errors import BadRecord
+from ..output import to_json
 from ..privacy import mask
 from ..records import Example, Item
 from ..workspace import Workspace
-from .spans import pack_parts, pack_spans
+from .spans import pack_spans
 
 ITEM_FIELDS = tuple(field.name for field in fields(Item))
 SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "question", "context"))
@@ -46,8 +47,10 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
 
     Raises `BadRecord`, having written nothing, if its id already names another text.
     """
-    values = {name: getattr(item, name) for name in ITEM_FIELDS}
-    check_storable(*values.values())
+    values = {name: value for name in ITEM_FIELDS if (value := getattr(item, name)) is not None}
+    if "meta" in values:
+        values["meta"] = to_json(item.meta)
+    check_storable(*(value for value in values.values() if isinstance(value, str)))
     if stored := find_item(workspace, item.id):
         if not _same_text(stored, item):
             raise BadRecord(
@@ -58,7 +61,7 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
         if state == "gold" and workspace.db.execute(make_gold, (item.id,)).rowcount:
             workspace.touch("items")
         for name in SOURCE_FIELDS:
-            if values[name] and not getattr(stored, name):
+            if values.get(name, "") != "" and getattr(stored, name) in (None, ""):
                 workspace.db.execute(f"UPDATE items SET {name} = ? WHERE id = ?", (values[name], item.id))
         return False
     workspace.insert("items", state=state, **values)
@@ -76,14 +79,16 @@ def _same_text(stored: Item, arrived: Item) -> bool:
     )
 
 
-def add_label(workspace: Workspace, example: Example, kind: Literal["imported", "adjudicated", "gold"]) -> bool:
+def add_label(
+    workspace: Workspace, example: Example, kind: Literal["imported", "checked", "adjudicated", "gold"]
+) -> bool:
     """Give a stored item these final spans. True unless it has them already."""
     spans = pack_spans(example.context, example.spans)
     newest = "SELECT spans FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
     if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans,):
         return False
     given = {name: getattr(example, name) for name in ("origin", "kappa", "trust", "answer_type", "structure")}
-    workspace.insert("labels", item=example.id, kind=kind, spans=spans, parts=pack_parts(example.parts), **given)
+    workspace.insert("labels", item=example.id, kind=kind, spans=spans, **given)
     workspace.touch("labels")
     return True
 

@@ -1,8 +1,12 @@
-"""Counting and finding stored records, for `status` and `explain`."""
+"""Counting and finding stored records."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..records import Item
 from ..workspace import Workspace
+from .item_state import IN_PLAY
+from .items import ITEM_COLUMNS
 
 
 class StoredThread(NamedTuple):
@@ -66,3 +70,24 @@ def answer_behind(workspace: Workspace, item_id: str) -> StoredAnswer | None:
 def imported_item_ids(workspace: Workspace, url_or_question: str) -> list[str]:
     query = "SELECT id FROM items WHERE answer IS NULL AND ? IN (url, question)"
     return [row.id for row in workspace.rows(query, url_or_question)]
+
+
+def superseded_count(workspace: Workspace) -> int:
+    """Of the answers that a later parse of their page no longer gives. They stay, with all that was done on them."""
+    return workspace.count("SELECT count(*) FROM answers WHERE superseded")
+
+
+def held_out_items(workspace: Workspace) -> Iterator[Item]:
+    """Gold items, and those that were ever in valid or test."""
+    return _items(workspace, "state = 'gold' OR id IN (SELECT item FROM splits WHERE split != 'train')")
+
+
+def usable_items(workspace: Workspace) -> Iterator[Item]:
+    """Those in play that were not taken down."""
+    return _items(workspace, f"{IN_PLAY} AND id NOT IN (SELECT item FROM outcomes WHERE reason = 'takedown')")
+
+
+def _items(workspace: Workspace, condition: str) -> Iterator[Item]:
+    return (
+        Item(*row) for row in workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items WHERE {condition} ORDER BY id")
+    )

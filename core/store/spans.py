@@ -1,21 +1,25 @@
-"""Spans as they are stored: offsets only, cut from the context again on every read."""
+"""Spans as they are stored: without their text, which is cut from the context again on every read."""
 
 import json
 from collections.abc import Iterable
 
-from ..output import to_json
 from ..records import Span, check_spans
 
 
 def pack_spans(context: str, spans: Iterable[Span]) -> str:
+    """Each is `[start, end]`, or `[start, end, confidence, part, label]` if it has any of those."""
     ordered = sorted(spans)
     check_spans(context, ordered)
-    return "[" + ",".join(f"[{span.start},{span.end}]" for span in ordered) + "]"
+    return "[" + ",".join(map(_packed, ordered)) + "]"
 
 
-def pack_parts(parts: tuple[str, ...]) -> str | None:
-    return to_json(parts) if parts else None
+def _packed(span: Span) -> str:
+    if span.confidence is None and span.part is None and span.label is None:
+        return f"[{span.start},{span.end}]"
+    return json.dumps(
+        [span.start, span.end, span.confidence, span.part, span.label], ensure_ascii=False, separators=(",", ":")
+    )
 
 
 def unpack_spans(context: str, packed: str) -> tuple[Span, ...]:
-    return tuple(Span.cut(context, start, end) for start, end in json.loads(packed))
+    return tuple([Span.cut(context, *span) for span in json.loads(packed)])

@@ -1,17 +1,82 @@
-"""A model's order for the items that await annotation, with its spans for prefill."""
+"""All that models make of items, in one table: their own marks, an order for the queue, and doubts about labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
-from ..records import Example, Item, Span
+from ..records import Item, Span, Suggestion, stable_id
 from ..workspace import Workspace
-from .spans import pack_spans
+from .item_state import IN_PLAY
+from .items import ITEM_COLUMNS
+from .spans import pack_spans, unpack_spans
+
+Purpose = Literal["marks", "queue", "doubt"]
+
+_MARKS = """suggestions JOIN annotators ON pseudonym = annotator AND purpose = 'marks' AND name = :model AND current"""
 
 
-def store_suggestions(
-    workspace: Workspace, suggestions: Iterable[tuple[Item | Example, float, Iterable[Span]]], model: str
-) -> None:
-    """Replace all suggestions. Each is an item, its priority from 0 to 1, and the model's spans."""
-    rows = ((item.id, priority, pack_spans(item.context, spans), model) for item, priority, spans in suggestions)
+def replace_suggestions(workspace: Workspace, purpose: Literal["queue", "doubt"], new: Iterable[Suggestion]) -> None:
+    """A ranking takes the place of the one before it. Marks are kept in every version: see `add_annotation`."""
+    rows = ((one.item.id, one.made_by, purpose, pack_spans(one.item.context, one.spans), one.score) for one in new)
     with workspace.transaction() as db:
-        db.execute("DELETE FROM suggestions")
-        db.executemany("INSERT INTO suggestions (item, priority, spans, model) VALUES (?, ?, ?, ?)", rows)
+        db.execute("DELETE FROM suggestions WHERE purpose = ?", (purpose,))
+        db.executemany("INSERT INTO suggestions (item, annotator, purpose, spans, score) VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def find_suggestion(workspace: Workspace, item: Item, purpose: Purpose) -> Suggestion | None:
+    """The newest one."""
+    query = "SELECT * FROM suggestions WHERE item = ? AND purpose = ? AND current ORDER BY number DESC"
+    row = workspace.row(query, item.id, purpose)
+    return row and Suggestion(item, unpack_spans(item.context, row.spans), row.score, row.annotator)
+
+
+def refer_most_doubted(workspace: Workspace, count: int) -> int:
+    """Send so many to adjudication, in place of those sent before. An adjudicator's word stands."""
+    with workspace.transaction() as db:
+        db.execute("DELETE FROM referrals")
+        return db.execute(
+            """INSERT INTO referrals (item) SELECT item FROM suggestions
+            WHERE purpose = 'doubt' AND item NOT IN (SELECT item FROM reviews WHERE step = 'adjudication')
+            ORDER BY score DESC, item LIMIT ?""",
+            (min(max(count, 0), 2**62),),
+        ).rowcount
+
+
+class Unmarked(NamedTuple):
+    id: str
+    people: int
+    """How many people have annotated it."""
+    was_set_aside: bool
+
+
+def prompt_id(text: str) -> str:
+    return f"prompt {stable_id(text)}"
+
+
+def add_prompt(workspace: Workspace, text: str) -> str:
+    """Returns the `source` for the annotations that are made under this prompt."""
+    workspace.db.execute("INSERT OR IGNORE INTO model_prompts (id, text) VALUES (?, ?)", (prompt_id(text), text))
+    return prompt_id(text)
+
+
+def model_prompts(workspace: Workspace, model: str) -> list[str]:
+    """The prompts behind this model's current marks, the most used first. Imported marks have none."""
+    query = f"""SELECT text FROM {_MARKS} JOIN model_prompts ON model_prompts.id = source
+        GROUP BY model_prompts.id ORDER BY count(*) DESC, text"""
+    return [row.text for row in workspace.rows(query, model=model)]
+
+
+def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> list[Unmarked]:
+    """The items in play that this model has not marked; with `prompt`, not under that prompt."""
+    query = f"""SELECT id, (SELECT count(*) FROM annotations WHERE item = items.id AND current) AS people,
+            id IN (SELECT item FROM set_aside WHERE source = :model) AS was_set_aside
+        FROM items WHERE {IN_PLAY}
+        AND id NOT IN (SELECT item FROM {_MARKS} WHERE :prompt IS NULL OR source = :prompt)"""
+    rows = workspace.rows(query, model=model, prompt=prompt and prompt_id(prompt))
+    return [Unmarked(row.id, row.people, bool(row.was_set_aside)) for row in rows]
+
+
+def model_marks(workspace: Workspace, model: str) -> Iterator[tuple[Item, tuple[Span, ...]]]:
+    query = f"SELECT suggestions.spans, {ITEM_COLUMNS} FROM {_MARKS} JOIN items ON items.id = item WHERE {IN_PLAY}"
+    for spans, *columns in workspace.rows(query, model=model):
+        item = Item(*columns)
+        yield item, unpack_spans(item.context, spans)

@@ -9,11 +9,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ..executor import batched
+from ..output import to_json
 from ..records import Thread, stable_id
 from ..workspace import Workspace
-from .spans import pack_parts, pack_spans
+from .spans import pack_spans
 
 _ROWS_PER_STATEMENT = 200  # Starting a statement costs about as much as storing a row.
+
+_OF_SOURCE = ("author_url", "licence", "document", "document_start", "document_page", "headings", "split")
 
 _Columns = dict[str, list[Any]]
 
@@ -33,12 +36,12 @@ class PackedThreads:
         given = list(records)
         found = [answer for thread in given for answer in thread.answers]
         sizes = [len(thread.answers) for thread in given]
-        threads = _columns(given, "id", "question", "url", "site", "subject", "description")
-        answers = _columns(found, "text", "likes", "defect", "author", "author_url", "licence", "confidence") | {
+        threads = _columns(given, "id", "question", "url", "site", "subject", "description", "question_origin")
+        answers = _columns(found, "text", "likes", "defect", "author", "confidence", *_OF_SOURCE) | {
             "key": [answer.key or None for answer in found],
             "accepted": [1 if answer.accepted else 0 for answer in found],
             "spans": [pack_spans(answer.text, answer.spans) if answer.spans else "[]" for answer in found],
-            "parts": [pack_parts(answer.parts) for answer in found],
+            "meta": [to_json(answer.meta) if answer.meta else None for answer in found],
         }
         answers["id"] = _answer_ids(threads["id"], sizes, answers["key"], answers["text"])
         characters = sum(map(len, chain(answers["text"], filter(None, threads["description"]))))
@@ -112,7 +115,7 @@ class _Table(NamedTuple):
 _THREADS = _Table(
     "threads",
     "id",
-    {name: f"coalesce({name}, excluded.{name})" for name in ("url", "site", "subject")}
+    {name: f"coalesce({name}, excluded.{name})" for name in ("url", "site", "subject", "question_origin")}
     | {"description": "coalesce(excluded.description, description)"},
 )
 
@@ -131,8 +134,8 @@ _ANSWERS = _Table(
         "author": "iif(excluded.author IS NULL OR (excluded.author GLOB 'user[0-9]*' AND author IS NOT NULL), "
         "author, excluded.author)",
     }
-    | {name: f"iif({_NEW_SPANS}, excluded.{name}, {name})" for name in ("spans", "confidence", "parts")}
-    | {name: f"coalesce(excluded.{name}, {name})" for name in ("author_url", "licence")},
+    | {name: f"iif({_NEW_SPANS}, excluded.{name}, {name})" for name in ("spans", "confidence")}
+    | {name: f"coalesce(excluded.{name}, {name})" for name in (*_OF_SOURCE, "meta")},
     also=", page = coalesce(excluded.page, page)",
 )
 

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 from ..records import Item, Span, Verdict
 from ..workspace import Workspace
 from .annotations import excluded
-from .item_state import IN_PLAY, ITEMS, STATE, state_rows
+from .item_state import CURABLE, IN_PLAY, standings
 from .items import ITEM_COLUMNS
 from .spans import unpack_spans
 
 METHOD_VERSION = 2
 """Raise it when measuring or merging changes, and every workspace is measured again."""
 
-_ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM people_annotations WHERE item = items.id AND current)"
+_ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
 _COLUMNS = "item, verdict, kappa, spans, confidences, cure, trust, rescuable, gain"
 
 
@@ -62,6 +62,16 @@ def is_current(workspace: Workspace) -> bool:
     return stored == [measuring_fingerprint(workspace), deciding_rule(workspace)]
 
 
+def summary_basis(workspace: Workspace) -> dict[str, Any]:
+    """What changes the gains, the expected quality and what is left to cure, but no verdict."""
+    revisions = {table: workspace.revision(table) for table in ("labels", "reviews")}
+    return revisions | {"rescue": workspace.recipe.release.rescue}
+
+
+def summary_is_current(workspace: Workspace) -> bool:
+    return is_current(workspace) and workspace.fact("agreement.besides") == summary_basis(workspace)
+
+
 def annotated_count(workspace: Workspace) -> int:
     """Of the items that enter the gate."""
     return workspace.count(f"SELECT count(*) FROM items WHERE {_ANNOTATED}")
@@ -88,10 +98,13 @@ def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
 
 def settled_failures(workspace: Workspace) -> Iterator[tuple[str, int, int]]:
     """Of the failing items that a person or a label has settled since: each cure, their count, and the rescuable."""
-    query = f"""SELECT cure, count(*), sum(rescuable) FROM {ITEMS}
-        WHERE items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'
-        AND {STATE} NOT IN ('low_kappa', 'low_trust', 'rescued') GROUP BY cure"""
-    return state_rows(workspace, query)
+    touched = standings(
+        workspace, "items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'"
+    )
+    query = (
+        "SELECT cure, count(*), sum(rescuable) FROM verdicts WHERE item IN (SELECT value FROM json_each(?)) GROUP BY 1"
+    )
+    return workspace.db.execute(query, (json.dumps([one.item for one in touched if one.state not in CURABLE]),))
 
 
 def find_decision(workspace: Workspace, item_id: str) -> Decision | None:

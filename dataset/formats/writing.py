@@ -82,7 +82,8 @@ def _checked(examples: Iterable[Example], chosen: Format, lost: Counter[str]) ->
                 raise BadRecord("wrong_offset", message)
             end = span.end
         if left_out:
-            lost.update(name for name in left_out if getattr(example, name) not in (None, (), "", "dataset"))
+            record = own.encode(example)
+            lost.update(name for name in left_out if record.get(name) not in (None, [], "", "dataset"))
         if chosen.trims_spans and any(span.text != span.text.strip() for span in example.spans):
             lost["white space at the edge of a span"] += 1
         yield example

@@ -14,9 +14,8 @@ from ...core.output import to_json, writing
 from ...core.progress import SILENT, Progress
 from ...core.recipe import Recipe
 from ...core.store.annotations import model_names
-from ...core.store.examples import imported_origins, obstacles, rescuable_count
 from ...core.store.item_funnel import item_funnel
-from ...core.store.model_marks import model_prompts
+from ...core.store.suggestions import model_prompts
 from ...core.store.verdicts import is_current as gate_is_current
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
@@ -25,6 +24,7 @@ from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
 from ..selection.wording import how_chosen
 from .card import write_card
+from .examples import imported_origins, obstacles, rescuable_count, store_outcomes
 from .masking import masked_values, public_id
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
@@ -115,9 +115,7 @@ def _store(workspace: Workspace, plan: ReleasePlan, number: int) -> None:
     db = workspace.db
     first_time = "INSERT OR IGNORE INTO splits (item, split, release) VALUES (?, ?, ?)"
     db.executemany(first_time, ((id, split, number) for id, split in plan.released()))
-    db.execute("DELETE FROM outcomes")
-    outcomes = ((id, *plan.left_out.get(id, (None, None))) for id in plan.ids)
-    db.executemany("INSERT INTO outcomes (item, reason, detail) VALUES (?, ?, ?)", outcomes)
+    store_outcomes(workspace, ((id, *plan.left_out.get(id, (None, None))) for id in plan.ids))
 
 
 def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str, Any]:

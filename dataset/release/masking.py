@@ -85,5 +85,5 @@ def _on_one_line(example: Example, privacy: PrivacySettings) -> Example:
     context, details = joined.context, tuple(Span.cut(example.context, *detail) for detail in ranges)
     for detail in join_lines(Example("", "", example.context, details)).spans:
         context = context[: detail.start] + "*" * len(detail.text) + context[detail.end :]
-    spans = tuple(Span.cut(context, span.start, span.end) for span in joined.spans)
+    spans = tuple(span.moved(context, span.start, span.end) for span in joined.spans)
     return publishable(replace(joined, context=context, spans=spans), privacy)

@@ -1,8 +1,8 @@
 """What releases did with an item, for `explain`. Only SQL, so that it starts at once."""
 
-from ...core.store.examples import keeps_released_spans
-from ...core.store.item_state import item_state, ready_states
+from ...core.store.item_state import item_state
 from ...core.workspace import Workspace
+from .examples import keeps_released_spans, will_be_taken
 
 _LEFT_OUT = {
     "retired": "it is no longer selected, though the work on it is kept",
@@ -40,7 +40,8 @@ def release_story(workspace: Workspace, item_id: str) -> list[str]:
         reason, detail = outcome
         why = reason and _LEFT_OUT[reason].format(detail)
         lines.append(f"Release: left out of {latest}, as {why}." if why else f"Release: it is in {latest}.")
-    if (state := item_state(workspace, item_id)) and state not in ready_states(workspace):
+    if (state := item_state(workspace, item_id)) and not will_be_taken(workspace, item_id):
+        state = {"rescued": "low_kappa", "model_labelled": "awaits_annotators"}.get(state, state)
         lines.append(f"Release: the next one will not hold it, as {_LEFT_OUT[state]}.")
     elif not outcome:
         lines.append("Release: it has its final spans. Run `build-dataset release VERSION`.")

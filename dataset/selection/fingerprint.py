@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...core.recipe.select import SelectSettings
-from ...core.store.answers import unselected_work_count
+from ...core.store.answers import newest_answer, unselected_work_count
 from ...core.workspace import Workspace
 from .score.weights import current_weights
 
@@ -35,4 +35,4 @@ def selection_fingerprint(workspace: Workspace) -> list[Any]:
 
 def is_current(workspace: Workspace) -> bool:
     """Whether the items follow from today's answers and recipe."""
-    return workspace.fact("select.basis") == selection_fingerprint(workspace)
+    return not newest_answer(workspace) or workspace.fact("select.basis") == selection_fingerprint(workspace)

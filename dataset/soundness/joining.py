@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from dataclasses import replace
-from itertools import compress
 
 from ...core.records import Example, Span
 
@@ -31,13 +30,6 @@ def join_lines(example: Example) -> Example:
     def moved(span: Span) -> Span:
         first, last = span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip()) - 1
         first, last = (place - shifts[bisect_right(cuts, place) - 1] for place in (first, last))
-        return Span.cut(context, first, last + 1)
+        return span.moved(context, first, last + 1)
 
-    kept = [not span.text.isspace() for span in example.spans]
-    return replace(
-        example,
-        context=context,
-        spans=tuple(map(moved, compress(example.spans, kept))),
-        confidences=tuple(compress(example.confidences, kept)),
-        parts=tuple(compress(example.parts, kept)),
-    )
+    return replace(example, context=context, spans=tuple(moved(span) for span in example.spans if span.text.strip()))

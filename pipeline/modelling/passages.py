@@ -9,7 +9,7 @@ from ...core.errors import SpanmillError
 from ...core.files import InputFile, expand
 from ...core.progress import Progress
 from ...core.records import Example, Item, SetAside
-from ...core.store.passages import held_out_items, usable_items
+from ...core.store.lookup import held_out_items, usable_items
 from ...core.workspace import RECIPE_FILE, Workspace
 from ...dataset import formats
 from ...dataset.manifest import MANIFEST_FILE

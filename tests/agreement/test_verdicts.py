@@ -100,8 +100,6 @@ def test_the_funnel_accounts_for_every_annotated_item(workspace):
     assert (annotation.waiting, step.entered, step.kept, step.unaccounted) == ({"annotators": 1}, 7, 2, 0)
     assert step.dropped == {"low_kappa": 1, "rejected_by_adjudicator": 1, "unanswerable": 1, "bad_context": 1}
     assert step.waiting == {"not_measured": 1}
-    change(workspace, release={"variant": "expand"})
-    assert item_funnel(workspace)[1].kept == 3
 
 
 def test_the_story_gives_the_verdict_the_spans_and_whether_they_are_stale(workspace):

@@ -81,7 +81,9 @@ def push_items(campaign, name, *items, suggestion=None):
         for number, item in enumerate(items):
             add_item(workspace, item)
             spans = [[one.start, one.end] for one in spans_of(item.context, *filter(None, [suggestion]))]
-            workspace.insert("suggestions", item=item.id, priority=-number, spans=json.dumps(spans), model="tagger")
+            workspace.insert(
+                "suggestions", item=item.id, purpose="queue", score=-number, spans=json.dumps(spans), annotator="tagger"
+            )
     link = campaign.json("invite", name, address(2))[0]["link"]
     campaign.annotate("push")
     return link

@@ -17,7 +17,10 @@ def test_items_go_out_in_ranked_order_and_prefill_spares_a_blind_share(campaign)
     one, two = campaign.begin(items=7, people=2)
     with campaign.open() as workspace:
         rows = [(item.id, 1 - number / 10) for number, item in enumerate(campaign.items)]
-        workspace.db.executemany("INSERT INTO suggestions VALUES (?, ?, '[[5,7]]', 'tagger')", rows)
+        workspace.db.executemany(
+            "INSERT INTO suggestions (item, score, spans, annotator, purpose) VALUES (?, ?, '[[5,7]]', 'm', 'queue')",
+            rows,
+        )
     campaign.annotate("push", "--limit", 1)
     campaign.configure(annotate={"annotators_per_item": 2, "prefill": True, "blind_share": 0.4})
     campaign.annotate("push")
@@ -49,7 +52,9 @@ def test_a_suspected_label_goes_to_an_adjudicator_whose_spans_replace_it(campaig
             add_label(
                 workspace, Example(item.id, item.question, item.context, spans_of(item.context, "九点")), "imported"
             )
-            workspace.db.execute("INSERT INTO suspects VALUES (?, 3, '[[5,7]]', ?)", (item.id, send))
+            workspace.insert("suggestions", item=item.id, annotator="m", purpose="doubt", score=3, spans="[[5,7]]")
+            if send:
+                workspace.insert("referrals", item=item.id)
     assert campaign.json("push")["tasks"] == 1
     [task] = manager.tasks(campaign.project(step="adjudication"))
     assert task["predictions"][0]["result"][0]["value"]["text"] == "九点"

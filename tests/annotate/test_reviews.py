@@ -7,6 +7,7 @@ from scripted_team import choosing, marking
 from spanmill import Answer, Example, Thread
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.threads import add_threads
+from spanmill.crawl.page import in_parts
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
@@ -22,7 +23,7 @@ def push_pages(campaign, **confidences):
         text = f"备好材料\n{dish * 8}，<i>{dish}</i>。\n开火烧煮\n{dish[::-1] * 8}。\n装盘"
         spans = spans_of(text, "备好材料", "开火烧煮")
         threads.append(
-            Thread(f"如何煮{dish}？", (Answer(text, spans=spans, confidence=confidence, parts=("先", "后")),))
+            Thread(f"如何煮{dish}？", (in_parts(Answer(text, spans=spans, confidence=confidence), ("先", "后")),))
         )
     with campaign.open() as workspace:
         add_threads(workspace, threads)

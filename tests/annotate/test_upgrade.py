@@ -9,10 +9,11 @@ from spanmill.annotate.campaign.plan import make_plan
 from spanmill.annotate.ratings.study import rated_answers
 from spanmill.annotate.studio.invitations import team_roster
 from spanmill.annotate.studio.server.roster import Purpose
+from spanmill.core.database import DATABASE_FILE
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.toml import render_recipe
 from spanmill.core.schema import MIGRATIONS
-from spanmill.core.workspace import DATABASE_FILE, RECIPE_FILE, Workspace
+from spanmill.core.workspace import RECIPE_FILE, Workspace
 
 # Three annotators, of whom one has reviewed a page and one has left. Another page is out for review.
 MID_CAMPAIGN = """

@@ -126,7 +126,9 @@ def test_waiting_items_are_ranked_with_the_models_spans(cli, tmp_path, encoder):
         ("one", ["figs"]),
     ]
     with Workspace(tmp_path / "w") as workspace:
-        assert workspace.db.execute("SELECT item FROM suggestions ORDER BY priority").fetchall() == [("one",), ("two",)]
+        assert workspace.db.execute(
+            "SELECT item FROM suggestions WHERE purpose = 'queue' ORDER BY score"
+        ).fetchall() == [("one",), ("two",)]
 
 
 @pytest.mark.parametrize(

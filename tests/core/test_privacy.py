@@ -90,10 +90,8 @@ def test_decimals_are_left_alone(number, places):
 
 def test_every_text_of_a_record_is_masked_but_its_id():
     texts = dict.fromkeys(("site", "subject", "description", "author", "answer_type"), "li@example.org")
-    spans = (Span(1, 12, "13800138000"),)
-    example = Example(
-        "13800138000", "q", "打13800138000", spans, url="ftp://a:b@host/", parts=("li@example.org",), **texts
-    )
+    spans = (Span(1, 12, "13800138000", part="li@example.org", label="li@example.org"),)
+    example = Example("13800138000", "q", "打13800138000", spans, url="ftp://a:b@host/", **texts)
     masked = mask_record(example)
     assert "example" not in repr(masked).removeprefix("Example")
     assert (masked.id, masked.url, masked.spans[0].text) == ("13800138000", "ftp://***@host/", "*" * 11)

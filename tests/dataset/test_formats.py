@@ -12,7 +12,7 @@ from spanmill.core.errors import BadFile, BadRecord
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
 from spanmill.core.records import Example, SetAside, Span, check_spans
-from spanmill.dataset.formats import FORMATS, read_examples, read_version, recognises, write_examples
+from spanmill.dataset.formats import FORMATS, own, read_examples, read_version, recognises, write_examples
 
 
 def example(id, question, context, *texts, **provenance):
@@ -28,13 +28,13 @@ RIVERS = example(
     *("Rhine", "Main", "Nid"),
     origin="annotators",
     kappa=0.75,
-    confidences=(0.9, 0.8, 0.6),
     url="https://example.org/1",
     site="forum",
     subject="Places",
     answer_type="LOC",
     structure="Conjunction",
 )
+RIVERS = replace(RIVERS, spans=tuple(replace(span, confidence=span.start / 100) for span in RIVERS.spans))
 UNANSWERABLE = example("none", "Who built it?", "Nobody remembers.")
 UNLABELLED = replace(UNANSWERABLE, id="withheld", labelled=False)
 READABLE = {name: format for name, format in FORMATS.items() if format.has_offsets}
@@ -77,7 +77,7 @@ def test_a_format_keeps_every_text_and_span_and_names_exactly_what_it_loses(tmp_
     back = list(read_examples(InputFile(path), unlabelled=True))
     assert recognises(InputFile(path))
     assert list(map(core, back)) == list(map(core, EXAMPLES))
-    assert lost == {name: 1 for name in Example.__slots__ if getattr(back[1], name) != getattr(RIVERS, name)}
+    assert lost == {name: 1 for name, value in own.encode(RIVERS).items() if own.encode(back[1])[name] != value}
     assert read_version(InputFile(path)) == ("" if format in ("jsonl", "clean", "listreader") else "1.10")
 
 
@@ -300,7 +300,7 @@ def test_a_split_file_is_streamed_until_it_departs_from_one_record_a_line(saved)
 
 def test_confidences_follow_their_spans_into_order(saved):
     [read] = read_examples(saved([TEXTS | {"spans": ["上海", "北京"], "confidences": [0.1, 0.9]}]))
-    assert (read.spans, read.confidences) == (CITIES.spans, (0.9, 0.1))
+    assert (read.spans, [span.confidence for span in read.spans]) == (CITIES.spans, [0.9, 0.1])
 
 
 @pytest.mark.parametrize(
@@ -333,9 +333,9 @@ JSON = st.recursive(
 @settings(max_examples=40)
 @given(JSON)
 def test_no_value_in_any_field_causes_a_crash(tmp_path_factory, value):
-    own = RECORD | {"origin": 0, "kappa": 0, "confidences": [], "url": "", "qas": None}
+    ours = RECORD | {"origin": 0, "kappa": 0, "confidences": [], "url": "", "qas": None}
     flat = TEXTS | {"answers": [], "is_impossible": None}
-    layouts = (own, flat, CLEAN_FILE["data"][0], MULTISPANQA_FILE["data"][0] | {"raw_context": ""})
+    layouts = (ours, flat, CLEAN_FILE["data"][0], MULTISPANQA_FILE["data"][0] | {"raw_context": ""})
     path = tmp_path_factory.mktemp("any") / "in.json"
     path.write_text(json.dumps([layout | {key: value} for layout in layouts for key in layout]))
     for read in read_examples(InputFile(path), unlabelled=True):

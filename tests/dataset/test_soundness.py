@@ -100,16 +100,16 @@ def test_too_few_labelled_examples_give_no_finding():
 @given(st.lists(st.text("a水。 \n\r\t\u3000😀1.", min_size=1, max_size=5), min_size=1, max_size=7))
 def test_joined_spans_hold_the_same_words_and_any_text_can_be_checked(pieces):
     old = example_of(pieces)
-    old = replace(old, confidences=tuple(float(span.start) for span in old.spans))
+    old = replace(old, spans=tuple(replace(span, confidence=span.start / 100) for span in old.spans))
     new = join_lines(old)
     check_spans(new.context, new.spans)
     assert "\n" not in new.context
-    assert new.context == join_lines(replace(old, spans=(), confidences=())).context
+    assert new.context == join_lines(replace(old, spans=())).context
 
     def words(example):
         return [
-            ("".join(example.context[: span.start].split()), "".join(span.text.split()), confidence)
-            for span, confidence in zip(example.spans, example.confidences, strict=True)
+            ("".join(example.context[: span.start].split()), "".join(span.text.split()), span.confidence)
+            for span in example.spans
             if span.text.strip()
         ]
 

@@ -7,5 +7,5 @@ def server(workspace):
     """A scripted model, which the workspace's recipe names."""
     with ScriptedModel() as model:
         model.serve(workspace.root)
-        workspace.reload_recipe()
+        workspace.reload()
         yield model

@@ -11,7 +11,7 @@ from scripted_model import FRUIT, NAME, Response, ScriptedModel, completion, err
 
 from spanmill import Item, Pipeline, SpanmillError
 from spanmill.core.store.items import add_item
-from spanmill.core.store.model_marks import model_marks
+from spanmill.core.store.suggestions import model_marks
 
 
 def test_nothing_is_sent_until_the_recipe_names_an_address(pipeline, monkeypatch):

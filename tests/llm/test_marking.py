@@ -13,7 +13,7 @@ from spanmill.annotate.llm.marker import choose_examples
 from spanmill.annotate.studio.tasks import is_prefilled
 from spanmill.core.store.item_state import item_state, next_work_counts
 from spanmill.core.store.items import add_item
-from spanmill.core.store.model_marks import model_marks, model_prompts
+from spanmill.core.store.suggestions import model_marks, model_prompts
 
 PEOPLES, MODELS = ["苹果", "香蕉"], ["苹果", "九点"]
 

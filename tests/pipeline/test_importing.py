@@ -51,7 +51,7 @@ class Heard(Progress):
 
 @pytest.fixture
 def save(tmp_path, pipeline):
-    pipeline.progress = Heard()
+    pipeline.session.progress = Heard()
 
     def save(name, *content):
         lines = (part if isinstance(part, str) else json.dumps(part) + "\n" for part in content)

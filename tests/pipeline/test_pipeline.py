@@ -14,7 +14,7 @@ from spanmill import Annotation, Example, Pipeline, SpanmillError
 from spanmill.core.progress import SILENT, ProgressBars
 from spanmill.core.recipe import Recipe
 from spanmill.core.store.annotations import add_annotation
-from spanmill.core.store.item_state import ready_states, unfinished
+from spanmill.core.store.item_state import READY, unfinished
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 
@@ -107,7 +107,7 @@ def test_the_funnel_joins_up_and_agrees_with_the_states_and_the_queue(tmp_path_f
         funnel, states = pipeline.run().status.funnel, pipeline.items().state
         assert funnel[0].entered == len(histories) and not any(step.unaccounted for step in funnel)
         assert all(earlier.kept == later.entered for earlier, later in pairwise(funnel))
-        ready = states.isin(ready_states(workspace)).sum()
+        ready = states.isin(READY).sum()
         assert (funnel[-1].entered if funnel[-1].name == "release" else funnel[-1].kept) == ready
         assert {item.id for item in unfinished(workspace)} == set(states[states.str.startswith("awaits")].index)
 

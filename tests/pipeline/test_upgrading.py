@@ -34,7 +34,7 @@ def contents(root, like=None):
             if like is None or table in like:
                 rows = db.execute(f"SELECT {', '.join(like[table][0]) if like else '*'} FROM {table}")
                 tables[table] = [column[0] for column in rows.description], rows.fetchall()
-        return schema.stored_version(db), tables
+        return schema.stored_version(db), {table: found for table, found in tables.items() if found[1]}
 
 
 def assert_reads_as_before(cli, root, out):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ....core.records import Answer, Thread
 from ....core.text import comparable
-from ...page import Page
+from ...page import Page, in_parts
 from ..credit import licensed, page_author
 from ..document import Document
 from ..headlines import LONGEST_HEADLINE, Range, list_answer, size, words_start
@@ -45,8 +45,8 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     name, url = page_author(document)
     threads = []
     for start, end in pairwise([*starts, len(lines)]):
-        passage = _passage(lines, headlines, start, end)
-        passage = replace(passage, confidence=confidence(odds), parts=parts, author=name, author_url=url)
+        passage = in_parts(_passage(lines, headlines, start, end), parts)
+        passage = replace(passage, confidence=confidence(odds), author=name, author_url=url)
         threads.append(Thread(starts[start], licensed(document, [passage]), key=document.key(document.host)))
     return tuple(threads)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ....core.text import comparable
-from ...page import Page
+from ...page import Page, in_parts
 from ..articles import read_article
 from ..articles.title import page_title
 from ..credit import licensed, stated_author
@@ -68,7 +68,7 @@ def _guide(document: Document, guide: Thing) -> Thread:
     parts = tuple(name for name, lines in sections for _, ranges in lines for start, end in ranges if start < end)
     title = text_of(document, guide, "name", "headline").replace("\n", " ") or page_title(document)
     name, url = stated_author(document, guide)
-    passage = replace(passage, author=name, author_url=url, parts=parts if len(set(parts)) > 1 else ())
+    passage = replace(in_parts(passage, parts), author=name, author_url=url)
     return Thread(title, licensed(document, [passage]) if passage.spans else ())
 
 

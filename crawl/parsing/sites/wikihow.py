@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from ....core.records import Answer, Thread
-from ...page import Page
+from ...page import Page, in_parts
 from ..credit import licensed, page_author
 from ..document import Document, Node, ancestors
 from ..headlines import list_answer
@@ -54,8 +54,7 @@ def _passage(document: Document, steps: list[Node]) -> Answer:
             if not index and line.lead:
                 parts.append(next((titles[node.mem_id] for node in ancestors(step) if node.mem_id in titles), ""))
     author = page_author(document)
-    named = tuple(parts) if len(set(parts)) > 1 else ()  # A lone section is only called "Steps".
-    return replace(list_answer(lines), parts=named, author=author.name, author_url=author.url)
+    return replace(in_parts(list_answer(lines), parts), author=author.name, author_url=author.url)
 
 
 def _part_titles(document: Document) -> dict[int, str]:

@@ -10,11 +10,11 @@ from ....core.files import InputFile
 from ....core.output import to_json
 from ....core.progress import Progress
 from ....core.records import Example, Span
-from ....core.store.examples import EarlierLabel, adopt_released_labels, label_evidence
 from ....core.store.spans import pack_spans
 from ....core.workspace import Workspace
 from ...formats import read_examples
 from ...manifest import SPLITS, read_manifest
+from ..examples import EarlierLabel, adopt_released_labels, label_evidence
 from ..versions import versions
 
 _UNREMEMBERED = "SELECT count(*) FROM splits WHERE item NOT IN (SELECT item FROM released_labels)"
@@ -54,7 +54,13 @@ def _labels(workspace: Workspace, folder: Path) -> Iterator[EarlierLabel]:
                 continue
             method = merge if example.origin == "annotators" else _METHODS.get(example.origin, "imported")
             same = _has_same_votes(workspace, manifest, example, now)
-            yield EarlierLabel(example.id, spans, to_json(example.confidences), method, same)
+            yield EarlierLabel(
+                example.id,
+                spans,
+                to_json([span.confidence for span in example.spans if span.confidence is not None]),
+                method,
+                same,
+            )
 
 
 def _has_same_votes(workspace: Workspace, manifest: dict[str, Any], example: Example, now: Any) -> bool:

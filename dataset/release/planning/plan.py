@@ -19,18 +19,18 @@ from ....core.executor import batched
 from ....core.progress import Progress
 from ....core.recipe import Recipe
 from ....core.records import Example
-from ....core.store.examples import example_of, ready_count, ready_rows
 from ....core.store.items import find_item
 from ....core.workspace import Workspace
 from ...copies.leak_groups import Linked, Turn, link
 from ...copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, repeat_key, sketch
 from ...jobs import Row, in_jobs
 from ...manifest import SPLITS, TRAIN_ONLY
+from ..examples import example_of, ready_count, ready_rows
 from ..masking import as_released
 from .splits import Group, deal
 from .takedown import Takedown
 
-_BEST_ORIGIN_FIRST = ("adjudicator", "reviewer", "annotators", "dataset", "structure", "rescued", "model")
+_BEST_ORIGIN_FIRST = ("adjudicator", "reviewer", "annotators", "checked", "dataset", "structure", "rescued", "model")
 _MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
 _ENTRY = np.dtype(
     [("repeat_key", "u8"), ("origin", "u1"), ("kappa", "f8"), ("spans", "u1"), ("overlap", "?"), ("subject", "u4")]

@@ -8,10 +8,10 @@ from ....core.errors import SpanmillError
 from ....core.executor import batched
 from ....core.files import InputFile
 from ....core.progress import Progress
-from ....core.store.texts import texts_by_id, texts_by_url
 from ....core.workspace import Workspace
 from ...copies.near_copies import Sketches, sketch
 from ..masking import masked_text
+from .takedown_texts import texts_by_id, texts_by_url
 
 _BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:www\.)?")
 

@@ -12,6 +12,7 @@ from ....core.progress import Progress
 from ....core.records import Example, SetAside, Span
 from ...formats import FORMATS
 from ...formats.json_files import read_entries
+from ...formats.own import encode
 from ...formats.reading import ReadExample, read_records
 from ...manifest import OWN_FORMAT
 from ..writing.votes import VOTES
@@ -57,7 +58,8 @@ def _copies(file: InputFile, format: str, examples: Iterator[Example]) -> Iterat
 def _in_fields(entry: ReadExample, format: str, example: Example) -> Iterator[str]:
     found, written = entry.example, FORMATS[format]
     names = ("id", "question", "context", *written.provenance)
-    yield from (name for name in names if getattr(found, name) != getattr(example, name))
+    theirs, ours = encode(found), encode(example)
+    yield from (name for name in names if theirs.get(name) != ours.get(name))
     spans = tuple(filter(None, map(_trimmed, example.spans))) if written.trims_spans else example.spans
     if entry.repairs or not found.labelled or found.spans != spans:
         yield "spans"

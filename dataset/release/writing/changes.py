@@ -3,9 +3,9 @@
 from typing import Any
 
 from ....core.records import Example
-from ....core.store.examples import kept_count, relabellings, store_released_labels
 from ....core.store.spans import unpack_spans
 from ....core.workspace import Workspace
+from ..examples import kept_count, relabellings, store_released_labels
 from ..masking import as_released, public_id
 
 

@@ -9,12 +9,12 @@ from ....core.privacy import mask
 from ....core.progress import Progress
 from ....core.recipe.crawl import host_of
 from ....core.records import Example
-from ....core.store.examples import example_of, released_rows
 from ....core.workspace import Workspace
 from ...formats import FORMATS, write_examples
 from ...formats.json_files import write_lines
 from ...manifest import OWN_FORMAT, SPLITS, checksum
 from ...soundness import layout_finding
+from ..examples import example_of, released_rows
 from ..masking import UNNAMED_SOURCE, as_released, masked_values, site_root, source_name
 from .votes import VOTES, vote_records
 

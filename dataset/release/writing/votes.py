@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....core.records import Example
-from ....core.store.examples import released_votes
 from ....core.workspace import Workspace
+from ..examples import released_votes
 from ..masking import as_released
 
 VOTES = "votes"

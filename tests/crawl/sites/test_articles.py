@@ -284,7 +284,10 @@ def test_a_guide_of_several_parts_stays_whole_and_names_them():
     steps = "<p><b>{n}. {head}</b></p><p>{body}</p>"
     content = f"<h2>By day</h2>{items(steps, EN[:2])}<h2>At night</h2>{items(steps, EN[2:])}"
     (thread,) = article(content, EN_TITLE).threads
-    assert (headlines(thread), thread.answers[0].parts) == (EN, ("By day", "By day", "At night", "At night"))
+    assert (headlines(thread), tuple(span.part for span in thread.answers[0].spans if span.part)) == (
+        EN,
+        ("By day", "By day", "At night", "At night"),
+    )
 
 
 def test_teasers_for_other_articles_stay_out_of_the_passage():

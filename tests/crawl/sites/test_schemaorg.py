@@ -119,4 +119,4 @@ def test_a_guides_sections_are_its_parts():
     parts = {"Clean": steps[:2], "Protect": steps[2:]}
     sections = [{"@type": "HowToSection", "name": name, "itemListElement": own} for name, own in parts.items()]
     (thread,) = parse(script({"@type": "HowTo", "name": "Remove rust", "step": sections})).threads
-    assert thread.answers[0].parts == ("Clean", "Clean", "Protect")
+    assert tuple(span.part for span in thread.answers[0].spans if span.part) == ("Clean", "Clean", "Protect")

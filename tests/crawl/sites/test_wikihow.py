@@ -58,5 +58,13 @@ def test_each_step_keeps_its_method_and_the_title_loses_the_sites_name():
     )
     (thread,) = parse(f"<h1>卵をゆでる - wikiHow専門家からのアドバイス</h1>{methods}").threads
     assert (thread.question, headlines(thread)) == ("卵をゆでる", ["Boil", "Peel", "Bake", "Peel"])
-    assert thread.answers[0].parts == ("On the stove", "On the stove", "In the oven", "In the oven")
-    assert parse(guide("<b>Boil</b>", "<b>Peel</b>")).threads[0].answers[0].parts == ()
+    assert tuple(span.part for span in thread.answers[0].spans if span.part) == (
+        "On the stove",
+        "On the stove",
+        "In the oven",
+        "In the oven",
+    )
+    assert (
+        tuple(span.part for span in parse(guide("<b>Boil</b>", "<b>Peel</b>")).threads[0].answers[0].spans if span.part)
+        == ()
+    )

@@ -166,7 +166,7 @@ def test_an_older_workspace_takes_its_labels_from_its_release(old):
 
 def test_an_older_workspace_whose_release_is_gone_says_so(old):
     shutil.rmtree(old.workspace.releases / "1.0")
-    old.progress, warnings = Progress(), []
+    old.session.progress, warnings = Progress(), []
     old.progress.warn = warnings.append
     old.release("1.1")
     assert "worked out anew" in warnings[0]

@@ -14,11 +14,11 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import ProgressBars
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
-from spanmill.core.store.examples import obstacles
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import FORMATS
 from spanmill.dataset.release import build as releasing
+from spanmill.dataset.release.examples import obstacles
 from spanmill.dataset.release.story import release_story
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
@@ -215,7 +215,8 @@ def test_every_field_of_every_file_is_masked(workspace, pipeline):
     detail = "li@example.org"
     fields = dict.fromkeys(("site", "subject", "description", "author", "answer_type", "structure"), f"by {detail}")
     links = {"url": "https://li:secret@example.org/q", "author_url": f"https://li:secret@example.org/?to {detail}"}
-    take(workspace, [replace(example(1, parts=(detail, ""), licence="cc-by-4.0", **fields, **links), id=detail)])
+    first = example(1, licence="cc-by-4.0", **fields, **links)
+    take(workspace, [replace(first, id=detail, spans=tuple(replace(span, part=detail) for span in first.spans))])
     take(workspace, [example(2, site=detail), replace(example(3), id="a13800138000bcde")])
     votes = marked("4", *[[(0, 3)]] * 3)
     take(workspace, [replace(votes, item=replace(votes.item, id=f"4 {detail}", question=f"问 {detail}"))])

@@ -12,7 +12,7 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import SILENT
 from spanmill.core.records import AnnotatedItem, Annotation, Span
 from spanmill.core.store.annotations import add_annotation
-from spanmill.core.store.model_marks import add_prompt
+from spanmill.core.store.suggestions import add_prompt
 
 
 def crowd():

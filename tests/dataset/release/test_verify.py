@@ -160,7 +160,7 @@ def test_a_further_format_must_say_what_the_split_says(folder, format):
     name, examples = f"{format}/test{FORMATS[format].suffix}", list(Release(folder).examples("test"))
     for damaged in (
         examples[1:],
-        [dataclasses.replace(examples[0], spans=examples[0].spans[1:], confidences=()), *examples[1:]],
+        [dataclasses.replace(examples[0], spans=examples[0].spans[1:]), *examples[1:]],
     ):
         write_examples(damaged, folder / name, format, "1.0")
         reseal(folder, name)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..output import to_json
-from ..workspace import Workspace
+from ....core.output import to_json
+from ....core.workspace import Workspace
 
 _BY_ID = """
     WITH listed AS (SELECT value FROM json_each(?))

@@ -1,13 +1,13 @@
 """What a campaign asks of the items, the annotations and the gate."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..records import Example, Item, SetAside, Span
-from ..workspace import Workspace
-from .item_state import IN_PLAY, ITEMS, STATE, state_rows
-from .spans import unpack_spans
+from ...core.records import Example, Item, SetAside, Span
+from ...core.store.item_state import CURABLE, IN_PLAY, items_with_states, standing
+from ...core.store.spans import unpack_spans
+from ...core.store.suggestions import find_suggestion
+from ...core.workspace import Workspace
 
 _SPAN_TASKS = "studio_tasks JOIN studio_projects ON studio_projects.number = project AND step = 'spans'"
 
@@ -21,17 +21,17 @@ class Failing(NamedTuple):
 
 def failing_items(workspace: Workspace) -> list[Failing]:
     """Those that failed the gate and have no other label, with the most to gain from a cure first."""
-    query = f"""SELECT items.id, cure, coalesce(gain, 0) FROM {ITEMS}
-        WHERE verdict = 'fail' AND {STATE} IN ('low_kappa', 'low_trust', 'rescued') ORDER BY 3 DESC, 1"""
-    return list(map(Failing._make, state_rows(workspace, query)))
+    query = f"""SELECT items.id, cure, coalesce(gain, 0) FROM {items_with_states(workspace)}
+        WHERE states.state IN {CURABLE} ORDER BY 3 DESC, 1"""
+    return list(map(Failing._make, workspace.db.execute(query)))
 
 
 def order_hints(workspace: Workspace) -> dict[str, Any]:
     """For each item that has any: a model's `priority` or `doubt`, a cure's `gain`, and its page's `confidence`."""
     rows = workspace.rows(
-        f"""SELECT items.id, priority, doubt, gain, confidence FROM items
-        LEFT JOIN suggestions ON suggestions.item = items.id
-        LEFT JOIN suspects ON suspects.item = items.id
+        f"""SELECT items.id, queue.score AS priority, doubts.score AS doubt, gain, confidence FROM items
+        LEFT JOIN suggestions AS queue ON queue.item = items.id AND queue.purpose = 'queue'
+        LEFT JOIN suggestions AS doubts ON doubts.item = items.id AND doubts.purpose = 'doubt'
         LEFT JOIN verdicts ON verdicts.item = items.id
         LEFT JOIN answers ON answers.number = items.answer
         WHERE {IN_PLAY} AND coalesce(priority, doubt, gain, confidence) IS NOT NULL"""
@@ -60,8 +60,10 @@ def thread_contexts(workspace: Workspace, item_id: str) -> Iterator[Any]:
 
 def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
     """Its best label's, or else the merged ones."""
-    query = f"SELECT coalesce(labels.spans, verdicts.spans, '[]') FROM {ITEMS} WHERE items.id = :id"
-    return unpack_spans(item.context, next(state_rows(workspace, query, id=item.id))[0])
+    query = """SELECT coalesce(
+        (SELECT spans FROM labels WHERE number = ?), (SELECT spans FROM verdicts WHERE item = ?), '[]') AS spans"""
+    found = standing(workspace, item.id)
+    return unpack_spans(item.context, workspace.row(query, found and found.label, item.id).spans)
 
 
 def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
@@ -71,8 +73,7 @@ def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | Non
     if row is None:
         return None
     given = {name: getattr(row, name) for name in ("origin", "kappa", "answer_type", "structure")}
-    parts = tuple(json.loads(row.parts or "[]"))
-    return Example(item.id, item.question, item.context, unpack_spans(item.context, row.spans), parts=parts, **given)
+    return Example(item.id, item.question, item.context, unpack_spans(item.context, row.spans), **given)
 
 
 def item_kappa(workspace: Workspace, item_id: str) -> float | None:
@@ -80,28 +81,30 @@ def item_kappa(workspace: Workspace, item_id: str) -> float | None:
 
 
 def suggested_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    row = workspace.row("SELECT spans FROM suggestions WHERE item = ?", item.id)
-    return unpack_spans(item.context, row.spans) if row else ()
+    found = find_suggestion(workspace, item, "queue")
+    return found.spans if found else ()
 
 
 def suspecting_spans(workspace: Workspace, item: Item) -> tuple[Span, ...] | None:
     """A model's, if it doubts the item's label enough to have it adjudicated."""
-    row = workspace.row("SELECT spans FROM suspects WHERE item = ? AND send", item.id)
-    return unpack_spans(item.context, row.spans) if row else None
+    found = workspace.row("SELECT 1 FROM referrals WHERE item = ?", item.id) and find_suggestion(
+        workspace, item, "doubt"
+    )
+    return found.spans if found else None
 
 
 def can_be_prefilled(workspace: Workspace, item_id: str) -> bool:
     """A model suggests some spans, and nobody has been given the item blind."""
-    query = f"""SELECT count(*) FROM suggestions WHERE item = ?1 AND json_array_length(spans)
-        AND NOT EXISTS (SELECT 1 FROM people_annotations WHERE item = ?1 AND NOT prefilled)
+    query = f"""SELECT count(*) FROM suggestions WHERE item = ?1 AND purpose = 'queue' AND json_array_length(spans)
+        AND NOT EXISTS (SELECT 1 FROM annotations WHERE item = ?1 AND NOT prefilled)
         AND NOT EXISTS (SELECT 1 FROM {_SPAN_TASKS} WHERE item = ?1 AND NOT prefilled)"""
     return bool(workspace.count(query, item_id))
 
 
 def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
     """Every version of every annotation of the item, as stored, with its annotator's `kind`."""
-    query = """SELECT annotator, kind, spans, flag, made_at, source, current FROM annotations
-        JOIN annotators ON pseudonym = annotator WHERE item = ? ORDER BY annotator, number"""
+    query = """SELECT annotator, kind, spans, flag, made_at, source, current FROM all_marks
+        WHERE item = ? ORDER BY annotator, number"""
     return list(workspace.rows(query, item_id))
 
 
@@ -120,7 +123,7 @@ def annotated_by(workspace: Workspace, annotator: str | None) -> set[str]:
 
 def annotation_times(workspace: Workspace) -> Iterator[Any]:
     """The `annotator`, `seconds`, `made_at` and `prefilled` of people's current annotations."""
-    return workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM people_annotations WHERE current")
+    return workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current")
 
 
 def team_overlaps(workspace: Workspace) -> dict[tuple[str, str], int]:
@@ -128,7 +131,7 @@ def team_overlaps(workspace: Workspace) -> dict[tuple[str, str], int]:
     rows = workspace.rows(
         """WITH seats AS MATERIALIZED (
             SELECT item, owner AS person FROM open_tasks JOIN items ON items.id = item WHERE items.state != 'gold'
-            UNION SELECT item, annotator FROM people_annotations JOIN team USING (annotator)
+            UNION SELECT item, annotator FROM annotations JOIN team USING (annotator)
         ) SELECT one.person AS one, other.person AS other, count(*) AS shared
         FROM seats AS one JOIN seats AS other USING (item) WHERE one.person != other.person GROUP BY 1, 2"""
     )
@@ -142,7 +145,7 @@ def single_span_counts(workspace: Workspace) -> Iterator[Any]:
         """WITH counts AS (
             SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
                 sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
-            FROM people_annotations WHERE current WINDOW peers AS (PARTITION BY item)
+            FROM annotations WHERE current WINDOW peers AS (PARTITION BY item)
         ) SELECT annotator, sum(own = 1) AS single, count(*) AS items FROM counts JOIN team USING (annotator)
         WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
     )
