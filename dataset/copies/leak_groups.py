@@ -1,14 +1,16 @@
 """Which examples must share a split, and which would link two splits."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from .near_copies import Indices, Sketches, join
+from ...core.errors import SpanmillError
+from ...core.records import Example
+from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, join, sketch
 
 _Text = tuple[int, int]
 """A kind of text, and the first example that has this text."""
@@ -106,3 +108,14 @@ class _Web:
     def _roots_near(self, row: int) -> set[_Text]:
         near = (other for text in self._texts(row) for other in (text, *self._near.get(text, ())))
         return {self._groups[text] for text in near if text in self._groups}
+
+
+def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:
+    """As for splits: examples that share one of these texts, or a near-copy of it, have the same number."""
+    kinds = []
+    for name in shared:
+        if not (likeness := {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}.get(name)):
+            raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
+        sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
+        kinds.append((sketches, likeness.threshold))
+    return link(kinds, [None] * len(examples), [Turn.TRAIN] * len(examples)).groups

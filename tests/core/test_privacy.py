@@ -1,9 +1,12 @@
+import hashlib
+import uuid
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanmill.core.privacy import mask, mask_record, masked_ranges
-from spanmill.core.records import Example, Span
+from spanmill.core.privacy import hidden_ids, mask, masked_ranges, public, public_id
+from spanmill.core.records import AnnotatedItem, Annotation, Example, Item, Span
 
 # What is masked stands between « and ».
 DETAILS = [
@@ -49,6 +52,22 @@ DETAILS = [
     "«11010519491231002X»，«110105 19491231 002x»",
     "身份证号码：«110105491231002»",
     "身分證字號«A123456789»",
+    "手机/vx/«13812345678»，zhang/«13812345678»",
+    "王先生 «13812345678» 元旦前有效，电话«13812345678».5点后打",
+    "«138/1234/5678»，«138--1234--5678»，«138 - 1234 - 5678»，«1\u200b38\u200b1234\u200b5678»",
+    "Appelez le «+33\u202f6\u202f39\u202f98\u202f12\u202f34»",
+    "电话：«87654321/87654322»，«400 555 0100»",
+    "https://wa.me/«8613812345678» https://example.org/u?email=«li%40example.org»&phone=«13812345678»",
+    "«110105 1990 0307 1234»，身份证：«110105 1990 03 07 1234»",
+    "QQ“«123456789»”，QQ；«123456789»，**QQ**: «123456789»",
+    "微信号：「«zhangsan88»」，微信：«_zhangsan88»",
+    "«josé.garcía@example.org» or «info@müller.example» or «o'brien@example.org» or «иван@пример.рф»",
+    "«张三@example.org»，«li@例子.中国»",
+    "«li [at] example.org», «li[at]example[dot]org», «li at example dot org»",
+    "http://«bob:se#cret»@intranet/q/1 and ftp://«bob:a/b»@example.org/",
+    "Mine is «4111 1111 1111 1111», or «5555-5555-5555-4444», or «378282246310005».",
+    "卡号：«6222 0000 0000 0000 123»",
+    "Pay to «GB82 WEST 1234 5698 7654 32». SSN: «078-05-1120»",
 ]
 HARMLESS = [
     "售价1999元，原价¥13800138000，预算15000000000元",
@@ -71,6 +90,10 @@ HARMLESS = [
     "微信Android版和微信iPhone12，WeChat account, wxPython3, 微信：https://example.org",
     "@某人 logo@2x.png 3@5 follow @li.lei",
     "138****8000",
+    "git clone git@example.org:team/tool.git, ssh://git@example.org/a.git, scp a root@example.org:/tmp",
+    "ssh -p 22 pi@host.example, getty@tty1.service, npm i react@18.0.0-rc.next, 回复@li.lei",
+    "dd8608c1bdbaa4a072857774471f9c9339639f34 123e4567-e89b-12d3-a456-013800138000 0x13800138000abcde",
+    "4111 1111 1111 1112，订单号4111111111111111，http://example.org:8080/a/b",
     "",
 ]
 
@@ -88,14 +111,41 @@ def test_decimals_are_left_alone(number, places):
     assert mask(text) == text
 
 
-def test_every_text_of_a_record_is_masked_but_its_id():
+@given(st.binary(max_size=4))
+def test_checksums_and_uuids_are_left_alone(seed):
+    digest = hashlib.sha256(seed).hexdigest()
+    for number in ("13800138000", "02155550100"):
+        code = f"{digest[:8]}a{number}f{digest[21:]}"
+        text = f"See {code}, {code[:40]} and {uuid.UUID(code[:32])}."
+        assert mask(text) == text
+
+
+def test_every_text_of_a_record_is_masked_and_its_spans_stay_in_place():
     texts = dict.fromkeys(("site", "subject", "description", "author", "answer_type"), "li@example.org")
-    spans = (Span(1, 12, "13800138000", part="li@example.org", label="li@example.org"),)
-    example = Example("13800138000", "q", "打13800138000", spans, url="ftp://a:b@host/", **texts)
-    masked = mask_record(example)
-    assert "example" not in repr(masked).removeprefix("Example")
-    assert (masked.id, masked.url, masked.spans[0].text) == ("13800138000", "ftp://***@host/", "*" * 11)
-    assert mask_record(example.item) == masked.item
+    spans, links = (
+        (Span(1, 4, "138", part="li@example.org"),),
+        {"url": "https://a:b#c@host/", "author_url": "file:///home/li"},
+    )
+    example = Example(
+        "li@example.org#1", "q", "打13800138000", spans, meta={"to": ["li@example.org"]}, **links, **texts
+    )
+    shown = public(example)
+    assert "li" not in repr(shown).replace("licence", "").replace("split", "")
+    assert (shown.url, shown.spans[0].text) == ("https://host/", "***")
+    assert public(shown) is shown and public(example.item) == shown.item
+    assert hidden_ids([example.id, "13800138000", "q1"]) == {shown.id: example.id}
+    assert public(example, masked=False).context == example.context
+
+
+def test_annotations_are_cut_from_the_masked_context():
+    marked = AnnotatedItem(Item("a", "q", "打13800138000"), (Annotation("ann", (Span(0, 3, "打13"),)),))
+    assert public(marked).annotations[0].spans[0].text == "打**"
+
+
+def test_a_key_announces_its_value():
+    given = {"home_phone": 55550100, "views": 13800138000, "wechat": "example", "id": "a@example.org", "to": ["a@b.cn"]}
+    shown = {"home_phone": "*" * 8, "wechat": "*" * 7, "id": public_id("a@example.org"), "to": ["*" * 6]}
+    assert public(given) == given | shown
 
 
 def test_ranges_count_code_points():
@@ -116,9 +166,9 @@ def test_masking_moves_nothing_and_is_idempotent(text):
 
 
 @pytest.mark.parametrize(
-    "unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100", "01 ", "(1)", "1.", "://"]
+    "unit", ["1", "1 ", "a", "a.", "a@", "微信", "qq", "a@a.bc", "(021)55550100", "01 ", "(1)", "1.", "://", "a'", "%"]
 )
 @pytest.mark.slow
 def test_a_long_run_of_near_details_is_got_through(unit):
-    """A pattern that backtracks would take minutes here."""
-    assert mask(unit * (100_000 // len(unit)) + "，13800138000").endswith("*" * 11)
+    """A pattern that backtracks would not end here."""
+    assert mask(unit * (30_000 // len(unit)) + "，13800138000").endswith("*" * 11)

@@ -1,0 +1,229 @@
+"""Finding personal details in a text, and masking them character for character so that no offset moves."""
+
+import re
+from collections.abc import Iterator
+
+from .telephones import telephone_ranges
+
+Range = tuple[int, int]
+
+# Each pattern is matched against text whose full-width forms are narrowed, and masks its group `detail`.
+# Every repeat is bounded or possessive, so a pass takes linear time.
+
+_GAP = r"""(?:\*\*)?[\s:;,=/是为為(\[<【「『《“”‘’"'`→-]{0,4}(?:\*\*[ ]?)?"""
+_AMOUNT = r"[ ]?(?:[美日欧歐港韩]?元(?![旦宵月先女老经經])|英镑|块钱|公里|千米|字节|积分|吨|%|km\b|bytes|dollars|yuan)"
+_NUMBER_START = r"(?<![\d¥$€£])(?<![a-z]=)"  # Not within a number or a price, nor a variable's value.
+_NUMBER_END = rf"(?!\d|\.\d{{1,9}}+(?![点點时時月日号號])|{_AMOUNT})"
+
+_MOBILE = r"""(?:(?:\+|00)?86[ -]?|\(\+?86\)[ ]?)? (?=1[ -]?(?:[35789]|4[ -]?[5-9]|6[ -]?[2567]))
+    (?: \d{3}(?P<a>[./_·~]?)\d{4}(?P=a)\d{4} | \d{3}[ -]{1,3}\d{4}[ -]{0,3}\d{4} | \d{7}[ -]\d{4}
+      | \d{3}(?P<b>[ -])\d{3}(?P=b)\d{5} | \d{4}-(?:\d{3}-\d{4}|\d{4}-\d{3}) | \d(?P<c>[ -])(?:\d(?P=c)){9}\d )"""
+_LANDLINE = r"""(?<!\d-)
+    (?: \(0\d{1,3}\)[ -]?\d{3,4}[ -]?\d{4} | 0(?:10|2\d|[3-9]\d\d)(?:[ -]{1,3}\d{3,4}[ -]?\d{4}|[2-8]\d{6,7})
+      | 0\d\d?-\d{3,4}-\d{4} | 09\d\d[ -]?\d{3}[ -]?\d{3} )
+    (?:[/、][2-8]\d{6,7}(?!\d)){0,5} (?:[转轉-]\d{1,4}(?![\d-]))?"""
+_HOTLINE = r"(?<!\d-)[48]00(?:-\d{3}-?\d{4}|[ ]\d{3}[ ]\d{4}|-\d{4}-\d{3}|\d-\d{3}-\d{3}|(?!\d{3}0000)\d{7})"
+_AMERICAN = r"(?<!\d[.-])(?:1[ .-]|1(?=\())?(?:\([2-9]\d\d\)[ .-]?|[2-9]\d\d[.-])[2-9]\d\d[.-]\d{4}(?!-\d)"
+_INTERNATIONAL = r"(?<![)=])(?:\(\+[1-9]\d{0,2}\)|\+[1-9])(?:[ -]?\(?\d\)?){7,14}(?<=\d)"
+_IDENTITY = r"[1-8]\d{5}[ -]?(?:19|20)\d\d[ -]?(?:0[1-9]|1[0-2])[ -]?(?:0[1-9]|[12]\d|3[01])[ -]?\d{3}[\dx]"
+_KNOWN_BY_SHAPE = "|".join((_IDENTITY, _INTERNATIONAL, _MOBILE, _LANDLINE, _HOTLINE, _AMERICAN))
+
+# Other numbers and ids are known only by the words before them.
+_PHONE_CUE = (
+    r"(?:电话|電話(?:番号)?|热线|熱線|座机|传真|傳真|致电|拨打|撥打|手[机機][号號]|联系方式|携帯|전화(?:번호)?|[тТ]ел(?:ефон)?\.?"
+    r"|\b(?:t[eé]l(?:[eé](?:phone|fono?|fone))?|(?:cell)?phone|mobile|cell|fax|call|dial|whatsapp|wa\.me)\.?)"
+)
+_DIALLED = (
+    r"\d{7,11}(?:[ ]?[/、,或][ ]?\d{7,11}){1,5}"
+    r"|(?![\d+-]*\.\d+(?![\d.]))(?:\+|\((?=\d+\)))?\d(?:(?:[ ./-]|[ ]?\(|\)[ -]?)?\d){6,14}"
+)
+_QQ_CUE = r"(?:(?<![a-z])(?:qq|q[群号號])|加我?q|扣扣|企鹅号|群[号號]|[群扣](?=\W{0,2}\d{7}))"
+_WECHAT_CUE = r"(?:[微薇威v]信|加[v微薇](?!x|ip)|(?<![a-z])(?:vx|wx|weixin|wechat)(?:id)?(?![a-z]))"
+_WECHAT_ID = r"(?!android|iphone|ipad|ios\d|windows|https?:|www\.)[a-z][\w-]{5,19}(?![\w-]|\.[a-z]|\()"
+_CARD_CUE = r"(?:卡[号號]|[银銀]行卡|信用卡|\b(?:card|visa|mastercard|amex))"
+_NAMED = r"(?:[号號群码碼]|[账帐帳][号號]|[ ]?(?:id|number|no\.)){0,3}(?:[ ](?:me|us|is|at|on)\b){0,2}"
+
+LOGIN = re.compile(r"(?<=://)(?!(?:git|hg)@)(?P<detail>[^\s/?#@]{1,200}+|[^\s/?#:@]{1,99}:(?!\d+[/?#])[^\s@]{1,99}+)@")
+"""A user's name and password in a URL. A password may hold any sign, but a port is no password."""
+
+_LETTER = r"\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f\u1e00-\u1fff"  # Latin with accents, Greek and Cyrillic
+_HAN = r"\u4e00-\u9fff"
+_MAILBOX = rf"(?<![\w{_LETTER}.%+-])(?<!\w')(?:[\w{_LETTER}.+-]|%(?!40)|(?<=\w)'(?=\w))++"
+_AT = r"(?:@|[ ]@[ ]|%40|[ ]?[(\[{<]at[)\]}>][ ]?|\#(?=(?:qq|163|126|gmail)\.com))"
+_DOT = r"(?:\.|。(?=com)|[ ]?[(\[{<]dot[)\]}>][ ]?)"
+_COMMON_ENDING = r"(?:com|net|org|edu|gov|cn|example)(?![a-z])"
+
+
+def _patterns(*sources: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(source, re.ASCII | re.IGNORECASE | re.VERBOSE) for source in sources)
+
+
+(_BY_SHAPE,) = _patterns(rf"(?=[\d(+]){_NUMBER_START}(?P<detail>{_KNOWN_BY_SHAPE}){_NUMBER_END}")
+_ANNOUNCED_NUMBERS = _patterns(
+    rf"{_PHONE_CUE}{_NAMED}{_GAP}(?!(?:19|20)\d\d-)(?P<detail>{_DIALLED}){_NUMBER_END}",
+    rf"{_QQ_CUE}{_NAMED}{_GAP}(?P<detail>[1-9]\d{{4,10}}(?:[/、,或]\d{{6,11}}){{0,5}}){_NUMBER_END}",
+    rf"{_WECHAT_CUE}{_NAMED}{_GAP}(?P<detail>\d{{6,11}}){_NUMBER_END}",
+    rf"身[份分][证證]字?{_NAMED}{_GAP}(?P<detail>\d{{14,18}}[\dx]|[a-z][12]\d{{8}})(?!\d)",
+    rf"{_CARD_CUE}{_NAMED}{_GAP}(?P<detail>\d{{4}}(?:[ -]?\d){{9,15}}){_NUMBER_END}",
+    rf"\b(?:ssn|social[ ]security){_NAMED}{_GAP}(?P<detail>\d{{3}}[ -]?\d\d[ -]?\d{{4}})(?!\d)",
+)
+_CARD, _IBAN = _patterns(
+    rf"""(?=[2-6]){_NUMBER_START}(?<!\d[.-])(?<!单号)(?<!单号[:\s])(?=3[0-8]|4|5[0-8]|2[2-7]|6)
+        (?: \d{{4}}(?P<a>[ -]?)\d{{4}}(?P=a)\d{{4}}(?P=a)\d{{4}}(?P<tail>(?P=a)\d{{3}})?
+          | 3\d{{3}}(?P<b>[ -]?)\d{{6}}(?P=b)\d{{4,5}} ){_NUMBER_END}""",
+    r"\b(?-i:[A-Z]{2}\d\d(?:[ ]?[A-Z\d]{4}){2,7}(?:[ ]?[A-Z\d]{1,3})?)\b",
+)
+_ADDRESSES = _patterns(
+    rf"""(?P<detail>{_MAILBOX}{_AT}(?![23]x\.|v?\d+\.\d)
+        (?:[a-z\d{_LETTER}-]{{1,63}}{_DOT}){{1,8}}[a-z{_LETTER}]{{2,24}})""",
+    # Chinese has no spaces to show where a name starts, and "回复@name" is no address.
+    rf"(?P<detail>[{_HAN}]{{1,4}}@(?:[a-z\d-]{{1,63}}\.){{1,8}}{_COMMON_ENDING})",
+    rf"(?P<detail>(?:{_MAILBOX}|[{_HAN}]{{1,4}})@[{_HAN}]{{1,20}}\.(?:中[国國]|公司|网络|{_COMMON_ENDING}))",
+    rf"(?P<detail>{_MAILBOX}[ ]at[ ](?:[a-z\d-]{{1,63}}[ ]dot[ ]){{1,4}}{_COMMON_ENDING})",
+)
+_WECHAT_IDS = _patterns(
+    # Letters alone may be a word, as in "WeChat account", so they need a plainer announcement.
+    rf"{_WECHAT_CUE}{_NAMED}(?!/){_GAP}(?=[a-z-]{{0,19}}[\d_])(?P<detail>{_WECHAT_ID})",
+    rf"(?:{_WECHAT_CUE}{_NAMED}(?:\*\*)?[ ]?:|[微薇v]信[号號]|加我?[微薇v]信){_GAP}(?P<detail>_?{_WECHAT_ID})",
+    r"(?P<detail>wxid_\w{6,20})",
+)
+
+# What only looks like a detail.
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_WORD_END, _WORD_START = re.compile(r"[0-9A-Za-z]*\Z"), re.compile(r"[0-9A-Za-z]{0,64}")
+_HEXADECIMAL = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
+_IN_URL = re.compile(r"(?:://|\bwww\.|\.[a-z]{2,6}(?=/))[!-~]*(?<=[/=_-])\Z", re.IGNORECASE)
+_REMOTE_PATH = re.compile(r":[\w.-]{0,99}[/~]", re.ASCII)
+_REMOTE_COMMAND = re.compile(r"\b(?:ssh|sftp|mosh|ssh-copy-id)(?: -\w(?: \S+)?)* \Z")
+_NO_MAILBOX = re.compile(r"(?:git|hg)@.*|.*\.(?:service|socket|timer|png|jpe?g|gif|svg|webp|js|css)", re.IGNORECASE)
+_AMOUNT_FOLLOWS = re.compile(_AMOUNT, re.IGNORECASE)
+_BEFORE_POINT = re.compile(r"-?\d+\.\Z")
+
+_MAX_PASSES = 20  # Keeps time linear. A longer chain of details with no gaps has its whole text masked.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(range(0x2000, 0x200B), ord(" "))
+_NARROW |= str.maketrans("\u3000\xa0\u202f\u205f‐‑‒–—−﹣￥・•﹫", "    -------¥··@")
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_DIGIT_RUN = re.compile(r"[0-9０-９](?:[0-9０-９]{4}|(?:[\W_]{0,3}[0-9０-９]){6})")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_SIGNS_OF_AN_ADDRESS = ("@", "＠", "﹫", "%40", "#", "＃", "at)", "at]", "at}", "at>", "at）", "at］", " dot ")
+_SIGNS_OF_WECHAT = ("信", "加", "vx", "wx", "weixin", "wechat", "ｘ")
+
+
+def mask(text: str) -> str:
+    """The text with `*` for each character of a personal detail. docs/reference/privacy.md lists the kinds."""
+    return _starred(text, ranges) if (ranges := masked_ranges(text)) else text
+
+
+def masked_ranges(text: str) -> list[Range]:
+    """The half-open ranges that `mask` covers, sorted and disjoint."""
+    if not text.isascii() and _INVISIBLE.search(text):
+        places = [place for place, character in enumerate(text) if not _INVISIBLE.match(character)]
+        return [(places[start], places[end - 1] + 1) for start, end in masked_ranges(_INVISIBLE.sub("", text))]
+    ranges: list[Range] = []
+    # A detail that runs straight into another shows its edge only once that one is masked.
+    for _ in range(_MAX_PASSES):
+        if not (found := _details(text)):
+            return ranges
+        ranges = _joined(ranges + found)
+        text = _starred(text, ranges)
+    return [(0, len(text))]
+
+
+def _details(text: str) -> list[Range]:
+    """Most texts hold no detail, and a quick test for each kind shows it."""
+    lower = text.lower()
+    has = lower.__contains__
+    few_digits = text.isascii() and text.encode().translate(_AS_ZEROS).count(b"0") < 5
+    number = not few_digits and _DIGIT_RUN.search(text)
+    address, wechat = any(map(has, _SIGNS_OF_AN_ADDRESS)), any(map(has, _SIGNS_OF_WECHAT))
+    if not (number or address or wechat):
+        return []
+    text = text if text.isascii() else text.translate(_NARROW)
+    found = list(_numbers(text)) if number else []
+    found += _matches(_WECHAT_IDS, text) if wechat else ()
+    found = [place for place in found if not _is_in_a_code(text, *place)]
+    if address:
+        # Logins go in a pass of their own, or a password and the host would be taken for an address.
+        logins = [(start, end) for start, end in _matches((LOGIN,), text) if text[start:end].strip("*")]
+        found += logins or (place for place in _matches(_ADDRESSES, text) if not _is_a_command(text, *place))
+    return found
+
+
+def _matches(patterns: tuple[re.Pattern[str], ...], text: str) -> Iterator[Range]:
+    return (match.span("detail") for pattern in patterns for match in pattern.finditer(text))
+
+
+def _numbers(text: str) -> Iterator[Range]:
+    telephones = (place for place in telephone_ranges(text) if not _AMOUNT_FOLLOWS.match(text, place[1]))
+    for start, end in (*_matches((_BY_SHAPE,), text), *telephones, *_accounts(text)):
+        if not (_is_fraction(text, start, end) or _IN_URL.search(text, max(start - 200, 0), start)):
+            yield start, end
+    yield from (place for place in _matches(_ANNOUNCED_NUMBERS, text) if not _is_fraction(text, *place))
+
+
+def _accounts(text: str) -> Iterator[Range]:
+    """Bank cards and IBANs, which their check digits tell from other long numbers."""
+    for card in _CARD.finditer(text):
+        # Three more digits are part of a UnionPay number, or the security code that follows another.
+        if _passes_luhn(card[0]) or (card["a"] and card["tail"] and _passes_luhn(card[0][:-4])):
+            yield card.span()
+    for iban in _IBAN.finditer(text):
+        signs = iban[0].replace(" ", "")
+        if len(signs) >= 15 and int("".join(str(int(sign, 36)) for sign in signs[4:] + signs[:4])) % 97 == 1:
+            yield iban.span()
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def _is_in_a_code(text: str, start: int, end: int) -> bool:
+    """Whether it is only a part of a UUID, a checksum or a long key."""
+    if any(uuid.start() < end and start < uuid.end() for uuid in _UUID.finditer(text, max(start - 36, 0), end + 36)):
+        return True
+    before, after = _WORD_END.search(text, max(start - 64, 0), start), _WORD_START.match(text, end)
+    before, after = before[0] if before else "", after[0] if after else ""
+    word, around = before + text[start:end] + after, before + after
+    if _HEXADECIMAL.fullmatch(word):
+        return bool(before and after) or len(around) >= 4 or (bool(around) and not around.isalpha())
+    is_mixed = any(map(str.isdigit, around)) and around.lower() != around != around.upper()
+    return word.isalnum() and len(around) >= 20 and is_mixed
+
+
+def _is_a_command(text: str, start: int, end: int) -> bool:
+    """Whether `name@host` is a git remote, a login on a machine or a file's name, and so no e-mail address."""
+    return bool(
+        _NO_MAILBOX.fullmatch(text, start, end)
+        or _REMOTE_PATH.match(text, end)
+        or _REMOTE_COMMAND.search(text, max(start - 80, 0), start)
+    )
+
+
+def _is_fraction(text: str, start: int, end: int) -> bool:
+    """Whether digits follow a decimal point, and not the point of a numbered list, as in `1.138… 2.139…`."""
+    whole = _BEFORE_POINT.search(text, max(start - 4, 0), start)
+    if not whole or not text[start:end].isdecimal():
+        return False
+    number, near = int(whole[0][:-1]), text[max(start - 60, 0) : end + 60]
+    neighbour = rf"(?<![\d.-])(?:{number - 1}|{number + 1})\.(?:1[3-9]\d{{9}}(?!\d)|\*{{11}})"
+    announced = re.search(_PHONE_CUE, text[max(start - 12, 0) : start], re.IGNORECASE)
+    return not (0 < number < 30 and (announced or re.search(neighbour, near)))
+
+
+def _joined(ranges: list[Range]) -> list[Range]:
+    joined: list[Range] = []
+    for start, end in sorted(ranges):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _starred(text: str, ranges: list[Range]) -> str:
+    pieces, done = [], 0
+    for start, end in ranges:
+        pieces += text[done:start], "*" * (end - start)
+        done = end
+    return "".join(pieces) + text[done:]
