@@ -3,11 +3,11 @@
 import json
 import os
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ....core.errors import SpanmillError
-from ....core.files import InputFile
 from ....core.output import replacing
 
 FORMAT = 1
@@ -31,6 +31,8 @@ class Credentials:
     password: str = field(default_factory=lambda: secrets.token_urlsafe(15), repr=False)
     is_own: bool = False
     """Whether `annotate serve` runs it for this workspace, on this machine."""
+    database: str = field(default="", repr=False)
+    """The address of its PostgreSQL database. Without one it uses SQLite."""
 
     @property
     def links(self) -> str:
@@ -42,17 +44,15 @@ def stored_credentials(root: Path) -> Credentials | None:
     path = credentials_path(root)
     if not path.exists():
         return None
-    match InputFile(path).document:
-        case {"format": 1, "url": str(url), "token": str(token), "public_url": str(public), **login} if (
-            login.keys() == {"email", "password"}
-        ):
-            return Credentials(url, token, public, str(login["email"]), str(login["password"]), is_own=True)
-        case _:
-            raise SpanmillError(f"{path} is damaged or from a newer spanmill. Restore it, or upgrade spanmill.")
+    with suppress(ValueError, TypeError):
+        match json.loads(path.read_bytes()):
+            case {"format": 1, **stored} if {"token", "password"} <= stored.keys():
+                return Credentials(**{name: str(value) for name, value in stored.items()}, is_own=True)
+    raise SpanmillError(f"{path} is damaged or from a newer spanmill. Restore it, or upgrade spanmill.")
 
 
 def store_credentials(root: Path, credentials: Credentials) -> None:
-    stored = {name: value for name, value in asdict(credentials).items() if name != "is_own"}
+    stored = {name: value for name, value in asdict(credentials).items() if name != "is_own" and value}
     with replacing(credentials_path(root)) as scratch:
         scratch.touch(mode=0o600)
         scratch.write_text(json.dumps({"format": FORMAT, **stored}, indent=2) + "\n", "utf-8")

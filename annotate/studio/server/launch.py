@@ -1,87 +1,72 @@
-"""The process that is Label Studio: `python -m spanmill.annotate.studio.server.launch HOST PORT`.
-
-Its settings arrive in the environment. It never outlives `annotate serve`.
-"""
+"""The process that is Label Studio, on the waitress server. `process` starts it."""
 
 # pyright: reportMissingImports=false
 
+import gc
+import logging
 import os
-import sys
-import threading
+import socket
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import django
 from django.conf import settings
-from django.core.management import call_command
-from django.core.servers.basehttp import WSGIServer
-from django.db import connection
-from django.db.migrations.loader import MigrationLoader
-from django.db.migrations.recorder import MigrationRecorder
-from label_studio import server
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connections
+from django.urls import reverse
 
-_SITE = f"{__package__}.site"
-# A transaction that starts by reading is refused at once, whatever the timeout, if it then writes while another does.
-# IMMEDIATE makes it wait its turn instead, and with WAL nobody waits to read.
-_SQLITE = {"init_command": "PRAGMA journal_mode = WAL", "transaction_mode": "IMMEDIATE", "timeout": 120}
+from ....core.errors import SpanmillError
+from .credentials import Credentials, store_credentials, stored_credentials, studio_folder
+from .parent import parent
+from .process import listen
+from .settings import configure, tune
 
-
-def _create_database() -> None:
-    """Make the tables as the last migration leaves them, which is far quicker than replaying some 300.
-
-    All are recorded as applied in the same transaction, so that a later Label Studio upgrades them as usual.
-    """
-    if connection.introspection.table_names():
-        return
-    loader: Any = MigrationLoader(None)
-    recorder = MigrationRecorder(connection)
-    replaced = (key for migration in loader.disk_migrations.values() for key in migration.replaces)
-    with connection.schema_editor() as editor:
-        for model in [recorder.Migration, *loader.project_state().apps.get_models()]:
-            if model._meta.can_migrate(connection):
-                editor.create_model(model)
-        recorder.migration_qs.bulk_create(
-            recorder.Migration(app=app, name=name) for app, name in sorted({*loader.disk_migrations, *replaced})
-        )
-    call_command("migrate", verbosity=0, skip_checks=True)  # Nothing is left but to make the permissions.
+THREADS = 16
+"""Each keeps a connection to the database."""
 
 
-def _end_with_parent() -> None:
-    """Watch the parent's pipe, which closes however the parent dies.
+def run_waitress(application: Any, listener: socket.socket) -> None:
+    import waitress
 
-    It is moved off standard input first. On Windows, a library that looks at standard input as it loads, as NumPy
-    does, waits for the read to end, and so for ever.
-    """
-    pipe = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def watch() -> None:
-        os.read(pipe, 1)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that has to wait.
+    waitress.serve(
+        application,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=1000,  # A browser keeps up to six open.
+        asyncore_use_poll=True,
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+    )
 
 
-def _configure() -> None:
-    sys.path.insert(0, server.LS_PATH)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
-    settings.DATABASES["default"]["OPTIONS"].update(_SQLITE)
-    settings.ROOT_URLCONF = f"{_SITE}.urls"
-    settings.LOGIN_URL = "user-login"  # By name, so that it keeps the path of a public URL.
-    settings.MIDDLEWARE[:0] = [f"{_SITE}.middleware.{name}" for name in ("under_public_path", "with_editor_script")]
-    settings.MIDDLEWARE.append(f"{_SITE}.guard.Guard")
-    WSGIServer.request_queue_size = 256  # A team that opens its pages at once overflows the usual 10.
+def main(run: Callable[[Any, socket.socket], None] = run_waitress, tune: Callable[[], None] = tune) -> None:
+    """The load benchmark passes its peer's `run` and `tune`."""
+    start = parent.connect()
+    root, credentials = Path(start["root"]), Credentials(**start["credentials"])
+    stored = stored_credentials(root)
+    gc.disable()  # Loading makes a million objects that stay, and the collector would go over them again and again.
+    try:
+        configure(studio_folder(root), credentials, start["public_url"])
+        tune()
+        django.setup()
+        application = WSGIHandler()
+        reverse("main")  # This loads every view, so that the first visitor does not wait.
+        parent.tell(stage="preparing its database")
+        from .database import prepare_database
 
-
-def main(host: str, port: str) -> None:
-    _configure()
-    django.setup()
-    _end_with_parent()
-    print("spanmill: preparing its database", flush=True)
-    _create_database()
-    print("spanmill: opening its port", flush=True)
-    sys.argv[1:] = ["start", "--no-browser", "--enable-legacy-api-token", "--internal-host", host, "--port", port]
-    server.main()
+        prepare_database(credentials, was_on_postgresql=bool(stored and stored.database))
+        store_credentials(root, credentials)  # A database's address is kept only once it has worked.
+        listener = listen(start["host"], start["port"])
+    except SpanmillError as error:
+        parent.tell(error=str(error))
+        os._exit(1)
+    connections.close_all()
+    gc.freeze()
+    gc.enable()
+    parent.tell(is_ready=True)
+    run(application, listener)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

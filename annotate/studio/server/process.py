@@ -1,114 +1,196 @@
-"""Starting, watching and stopping the workspace's Label Studio."""
+"""Starting, watching and stopping the workspace's Label Studio, and answering what it asks."""
 
+import json
 import os
 import re
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-import httpx
 from filelock import FileLock, Timeout
 
 from ....core.errors import SpanmillError, require_extra
-from ....core.files import decode
 from ....core.progress import SILENT, Progress
 from .credentials import Credentials, store_credentials, stored_credentials, studio_folder
 
+Answer = Callable[[str, dict[str, Any]], Any]
+"""Does what the manager's page asks: it takes an action's name and arguments, and returns something for JSON."""
+
+LAUNCH = (sys.executable, "-P", "-m", f"{__package__}.launch")
 _STARTING = "Starting Label Studio"
-_STAGES = ("loading its code", "preparing its database", "opening its port")
-_SECONDS_TO_START = 900
-_SETTINGS = {
-    "COLLECT_ANALYTICS": "false",
-    "SENTRY_DSN": "",
-    "FRONTEND_SENTRY_DSN": "",
-    "LATEST_VERSION_CHECK": "false",
-    "FEATURE_FLAGS_OFFLINE": "true",
-    "DISABLE_SIGNUP_WITHOUT_LINK": "true",
-    "DEBUG": "false",
-    "LOG_LEVEL": "WARNING",
-    "DJANGO_DB": "sqlite",
-    "TASK_LOCK_TTL": "3600",  # A task left open holds a slot in a shared project; by default for a day.
-}
 
 
-@dataclass(frozen=True)
 class Server:
-    """A running Label Studio. `credentials` hold the manager's login."""
+    """A running Label Studio. `credentials` hold the manager's login. If its process dies, another is started."""
 
-    credentials: Credentials
-    process: subprocess.Popen[bytes]
-    log: Path
+    def __init__(
+        self, folder: Path, credentials: Credentials, start: dict[str, Any], answer: Answer, command: Sequence[str]
+    ) -> None:
+        self.credentials, self.log = credentials, folder / "server.log"
+        self.last_write = 0.0
+        """When someone's work last arrived, by `time.monotonic`."""
+        self._start, self._answer, self._command = start | {"credentials": asdict(credentials)}, answer, command
+        self._stage, self._is_stopping, self._lock = "loading its code", False, threading.Lock()
+        self._started = threading.Event()
+        self._fault = ""
+        self.process = self._spawn()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
 
     @property
     def url(self) -> str:
         """The address that people open."""
         return self.credentials.links
 
-    def wait(self) -> NoReturn:
-        """Block while it runs. It ends by itself only through a fault."""
-        self.process.wait()
-        lines = self._logged().strip().splitlines() or ["it left no message"]
-        raise SpanmillError(f"Label Studio stopped: {lines[-1]:.200}. See {self.log}, then run this again.")
+    @property
+    def manager_url(self) -> str:
+        return f"{self.url}/manage/"
 
-    def _logged(self) -> str:
-        return decode(self.log.read_bytes())[0]
+    def wait(self) -> NoReturn:
+        """Block while it runs. It ends by itself only if it cannot be started again."""
+        while self._watcher.is_alive():
+            self._watcher.join(1)  # In short waits, which Ctrl+C interrupts on Windows too.
+        lines = self.log.read_text("utf-8", "replace").strip().splitlines() or ["it left no message"]
+        raise SpanmillError(
+            self._fault or f"Label Studio stopped: {lines[-1]:.200}. See {self.log}, then run this again."
+        )
 
     def await_start(self, progress: Progress) -> None:
         began = time.monotonic()
-        with httpx.Client(base_url=self.credentials.url, trust_env=False, timeout=5) as client:
-            while not _is_up(client):
-                if self.process.poll() is not None:
-                    self.wait()
-                if (seconds := time.monotonic() - began) > _SECONDS_TO_START:
-                    raise SpanmillError(f"Label Studio did not start in {seconds:.0f} seconds. See {self.log}.")
-                stage = self._logged().count("spanmill: ")
-                progress.update(_STARTING, stage, len(_STAGES), f"{_STAGES[stage]} ({seconds:.0f} s)")
-                time.sleep(0.5)
-        progress.update(_STARTING, len(_STAGES), len(_STAGES))
+        while not self._started.wait(0.1):
+            if not self._watcher.is_alive():
+                self.wait()
+            progress.update(_STARTING, 0, 1, f"{self._stage} ({time.monotonic() - began:.0f} s)")
+        progress.update(_STARTING, 1, 1)
 
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopping = True
+            self.process.terminate()
+        self._watcher.join()
 
-def _is_up(client: httpx.Client) -> bool:
-    try:
-        return client.get("/health/").is_success
-    except httpx.TransportError:
-        return False
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") as log:
+            # In a session of its own, Ctrl+C reaches only us, so its end is never mistaken for a crash.
+            return subprocess.Popen(
+                self._command,
+                cwd=self.log.parent,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def _watch(self) -> None:
+        while self._listen(self.process):
+            with self._lock:
+                if self._is_stopping:
+                    return
+                self.process = self._spawn()
+
+    def _listen(self, child: Any) -> bool:
+        """Read the process's messages until it ends. Returns whether it had got as far as serving."""
+        was_ready = False
+        with suppress(OSError), child:
+            self._send(child, self._start)  # Not on the command line, which every user of the machine can read.
+            for line in child.stdout:
+                match json.loads(line) if line.endswith(b"\n") else None:
+                    case {"stage": stage}:
+                        self._stage = stage
+                    case {"error": error}:
+                        self._fault = error
+                    case {"is_ready": True}:
+                        was_ready = True
+                        self._started.set()
+                    case {"has_written": True}:
+                        self.last_write = time.monotonic()
+                    case {"action": _} as question:
+                        threading.Thread(target=self._reply, args=(child,), kwargs=question, daemon=True).start()
+        return was_ready
+
+    def _reply(self, child: Any, number: int, action: str, arguments: dict[str, Any]) -> None:
+        try:
+            reply = {"result": self._answer(action, arguments)}
+        except SpanmillError as error:
+            reply = {"error": str(error)}
+        except Exception as error:  # The page must get an answer, or one of the server's threads would wait for ever.
+            with self.log.open("a", encoding="utf-8") as log:
+                traceback.print_exc(file=log)
+            reply = {"error": f"This failed unexpectedly ({error!r:.200}). See {self.log}."}
+        self._send(child, reply | {"number": number})
+
+    def _send(self, child: Any, message: dict[str, Any]) -> None:
+        with suppress(OSError, ValueError):  # It has ended.
+            child.stdin.write(json.dumps(message, default=str).encode() + b"\n")
+            child.stdin.flush()
 
 
 @contextmanager
 def serving(
-    root: Path, host: str = "127.0.0.1", port: int = 8080, public_url: str = "", progress: Progress = SILENT
+    root: Path,
+    host: str = "127.0.0.1",
+    port: int = 8080,
+    public_url: str = "",
+    progress: Progress = SILENT,
+    *,
+    database: str = "",
+    answer: Answer = lambda *_: None,
+    command: Sequence[str] = LAUNCH,
 ) -> Iterator[Server]:
-    """The server, running until the block ends. It keeps its data in the workspace, and takes no writer's lock."""
-    require_extra("studio", "label_studio")
+    """The server, running until the block ends. It takes no writer's lock on the workspace."""
+    require_extra("studio", "label_studio", "waitress", "axes")
     if public_url and not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~/-]*)?", public_url, re.ASCII):
         raise SpanmillError(f"--public-url {public_url}: write it in full, like https://labels.example.org.")
+    if database:
+        _check_address(database)
     public_url = public_url.rstrip("/")
     folder = studio_folder(root)
     folder.mkdir(mode=0o700, exist_ok=True)
-    with _only_server(folder), (folder / "server.log").open("wb") as log:
-        port = _free_port(host, port)
+    with _only_server(folder):
+        with listen(host, port) as probe:  # A busy port is reported at once, not after the slow start.
+            port = probe.getsockname()[1]
         everywhere = host == "0.0.0.0"
         url = f"http://{'127.0.0.1' if everywhere else host}:{port}"
         links = public_url or (f"http://{socket.gethostname()}:{port}" if everywhere else url)
         credentials = replace(stored_credentials(root) or Credentials(url, is_own=True), url=url, public_url=links)
         store_credentials(root, credentials)
-        command = [sys.executable, "-P", "-m", f"{__package__}.launch", host, str(port)]
-        environment = _environment(folder, credentials, public_url)
-        with subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log
-        ) as child:
-            try:
-                server = Server(credentials, child, Path(log.name))
-                server.await_start(progress)
-                yield server
-            finally:
-                child.terminate()
+        (folder / "server.log").unlink(missing_ok=True)
+        credentials = replace(credentials, database=database or credentials.database)
+        start = {"root": folder.parent, "host": host, "port": port, "public_url": public_url}
+        server = Server(folder, credentials, start, answer, command)
+        try:
+            server.await_start(progress)
+            yield server
+        finally:
+            server.stop()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except (OSError, TypeError, OverflowError) as error:
+        code = getattr(error, "errno", None) or 0
+        cause = os.strerror(code) if code > 0 else "no such address"
+        raise SpanmillError(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from error
+
+
+def _check_address(database: str) -> None:
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    with suppress(ProgrammingError):
+        if conninfo_to_dict(database).get("dbname"):
+            return
+    # The address is not repeated, since it may hold a password.
+    raise SpanmillError("--database is not an address. Write it like postgresql://USER:PASSWORD@HOST:5432/NAME.")
 
 
 @contextmanager
@@ -119,28 +201,3 @@ def _only_server(folder: Path) -> Iterator[None]:
         raise SpanmillError("This workspace's Label Studio is running already. Use it, or stop it first.") from error
     with held:
         yield
-
-
-def _free_port(host: str, port: int) -> int:
-    """Label Studio would move to the next port without a word, and every link would be wrong."""
-    try:
-        with socket.create_server((host, port)) as probe:
-            return probe.getsockname()[1]
-    except (OSError, TypeError) as error:
-        code = getattr(error, "errno", None) or 0
-        cause = os.strerror(code) if code > 0 else "no such address"
-        raise SpanmillError(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from error
-
-
-def _environment(folder: Path, credentials: Credentials, public_url: str) -> dict[str, str]:
-    """Secrets go here, not on the command line, which every user of the machine can read."""
-    settings = _SETTINGS | {
-        "BASE_DATA_DIR": str(folder),
-        "DATABASE_NAME": str(folder / "label_studio.sqlite3"),
-        "USERNAME": credentials.email,
-        "PASSWORD": credentials.password,
-        "USER_TOKEN": credentials.token,
-        "HOST": public_url,
-        "CSRF_TRUSTED_ORIGINS": "/".join(public_url.split("/")[:3]),
-    }
-    return {**os.environ, **{f"LABEL_STUDIO_{name}": value for name, value in settings.items()}}

@@ -1,16 +1,14 @@
 """Django middleware for what Label Studio has no setting for."""
 
+import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
-Respond = Callable[[Any], Any]
+from ..parent import parent
 
-_STATIC = Path(__file__).parent / "static"
-_SCRIPTS = ("connection.js", "editor.js", "touch.js")
-_APPLICATION = b'<div class="app-wrapper">'
+Respond = Callable[[Any], Any]
 
 
 def under_public_path(respond: Respond) -> Respond:
@@ -26,18 +24,29 @@ def under_public_path(respond: Respond) -> Respond:
     return answer
 
 
-def with_editor_script(respond: Respond) -> Respond:
-    style = (_STATIC / "editor.css").read_text("utf-8")
-    scripts = "".join((_STATIC / name).read_text("utf-8") for name in _SCRIPTS)
+def one_writer_at_a_time(respond: Respond) -> Respond:
+    """SQLite has one writer. Those who wait for it sleep and try again, so an unlucky one waits for many seconds.
+    At a lock they wait in line."""
+    turn = threading.Lock()
 
     def answer(request: Any) -> Any:
-        response, visitor = respond(request), getattr(request, "visitor", None)
-        is_page = not response.streaming and response.get("Content-Type", "").startswith("text/html")
-        if visitor and is_page and b'id="spanmill"' not in response.content:
-            role = "manager" if visitor.is_manager else "member"
-            ours = f'<style id="spanmill" data-role="{role}">{style}</style><script>(() => {{{scripts}}})()</script>'
-            response.content = response.content.replace(_APPLICATION, ours.encode() + _APPLICATION, 1)
-            response["Content-Length"] = len(response.content)
+        path = request.path_info
+        if path.startswith("/api/") and (request.method != "GET" or path.endswith("/next/")):
+            with turn:
+                return respond(request)
+        return respond(request)
+
+    return answer
+
+
+def reporting_work(respond: Respond) -> Respond:
+    """Tells `annotate serve` when there is something to pull: a submit, a correction or a new account."""
+
+    def answer(request: Any) -> Any:
+        response = respond(request)
+        is_work = "/annotations" in request.path_info or request.path_info == "/user/signup/"
+        if is_work and request.method != "GET" and response.status_code < 400:
+            parent.tell(has_written=True)
         return response
 
     return answer
