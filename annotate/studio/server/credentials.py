@@ -12,6 +12,9 @@ from ....core.output import replacing
 
 FORMAT = 1
 
+served_here: set[Path] = set()
+"""The studio folders whose server this process runs."""
+
 
 def studio_folder(root: Path) -> Path:
     return root.absolute() / "studio"
@@ -59,7 +62,9 @@ def store_credentials(root: Path, credentials: Credentials) -> None:
 
 
 def find_credentials(root: Path) -> Credentials:
-    """The server that the environment names, or else the workspace's own."""
+    """The server that this process runs, or else the one that the environment names, or else the workspace's own."""
+    if studio_folder(root) in served_here and (stored := stored_credentials(root)):
+        return stored
     url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
     if url and token:
         own = stored_credentials(root)

@@ -20,10 +20,7 @@ from ....core.errors import SpanmillError
 from .credentials import Credentials, store_credentials, stored_credentials, studio_folder
 from .parent import parent
 from .process import listen
-from .settings import configure, tune
-
-THREADS = 16
-"""Each keeps a connection to the database."""
+from .settings import THREADS, configure, tune
 
 
 def run_waitress(application: Any, listener: socket.socket) -> None:

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from ....core.errors import SpanmillError, require_extra
 from ....core.progress import SILENT, Progress
-from .credentials import Credentials, store_credentials, stored_credentials, studio_folder
+from .credentials import Credentials, served_here, store_credentials, stored_credentials, studio_folder
 
 Answer = Callable[[str, dict[str, Any]], Any]
 """Does what the manager's page asks: it takes an action's name and arguments, and returns something for JSON."""
@@ -200,4 +200,8 @@ def _only_server(folder: Path) -> Iterator[None]:
     except Timeout as error:
         raise SpanmillError("This workspace's Label Studio is running already. Use it, or stop it first.") from error
     with held:
-        yield
+        served_here.add(folder)
+        try:
+            yield
+        finally:
+            served_here.remove(folder)

@@ -14,6 +14,8 @@ from django.conf import settings
 from .credentials import Credentials
 
 SQLITE_FILE = "label_studio.sqlite3"
+THREADS = 16
+"""Each keeps a connection to the database."""
 MOST_WRONG_PASSWORDS = 5
 LOCKOUT = timedelta(minutes=15)
 

@@ -14,8 +14,14 @@ from typing import Any
 
 from django.conf import settings
 
+from ..settings import LOCKOUT
 from .visitors import rosters
 
+_MINUTES = LOCKOUT.seconds // 60
+LOCKED_OUT = (
+    f"密码错误次数太多。请 {_MINUTES} 分钟后再试，或从你自己的邀请链接登录。\n"
+    f"Too many wrong passwords. Try again in {_MINUTES} minutes, or log in through your own invitation link."
+)
 _REMEMBERED = timedelta(days=365)
 
 

@@ -14,7 +14,7 @@ from organizations.models import OrganizationMember
 from pydantic import ValidationError
 
 from ..roster import Roster, store_roster
-from . import pages
+from . import manager, pages
 
 
 @require_GET
@@ -47,6 +47,8 @@ urlpatterns = [
     path("user/signup/", pages.sign_up),
     path("user/login/", pages.log_in),
     path("work/", pages.open_work),
+    path("manage/", manager.page, name="manage"),
+    path("manage/<slug:action>/", manager.act),
     path("heidi-tips/", _no_tips),
     path("api/spanmill/removed/", _removed),
     path("api/spanmill/roster/", _take_roster),
