@@ -1,87 +1,86 @@
-"""Simulated annotators at work all at once, beside a push. No request may fail, and no submit may be lost.
+"""Simulated annotators who never pause, on `annotate serve` and on Django's development server.
 
-    python benchmarks/campaign_load.py [--annotators 30] [--tasks 20] [--push 2000]
+    python benchmarks/campaign_load.py [--annotators 30] [--tasks 40] [--push 1000] [--database ADDRESS]
+    python benchmarks/campaign_load.py --annotators 60 --kills 3
 
-It starts a Label Studio of its own, unless LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY name a running one, where it
-leaves its accounts and projects. Each annotator signs up, and then without a pause takes a task, saves a draft
-twice and submits, as the editor does. Exits 1 on any error or loss.
+Each annotator signs up, then takes a task and submits it, again and again, with the requests that the screen sends.
+Meanwhile `--push` items are pushed, each to three people. The peer is Label Studio as `label-studio start` runs it,
+with the same guard and screen, and with SQLite in WAL mode and a longer queue of connections, without which it fails.
+`--tuned-peer` also gives it our shorter middleware and our queue for writers, so that only the server differs.
+
+With `--kills`, there is no peer: the server is killed that many times at work, and a request that fails is sent again.
+Exits 1 if a request is refused, or if any acknowledged submit is not stored exactly once.
 """
 
 import argparse
-import os
 import random
 import re
-import secrets
+import socket
 import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 
 from spanmill import Item, Pipeline, Span
-from spanmill.annotate.studio.invitations import Invitation
-from spanmill.annotate.studio.tasks import prediction
+from spanmill.annotate.studio.server.process import LAUNCH, Server, serving
 from spanmill.core.progress import SILENT
 from spanmill.core.records import item_id
 from spanmill.core.store.annotations import annotated_items
 from spanmill.core.store.items import add_item
 
 CHARACTERS = [chr(code) for code in range(0x4E00, 0x5A00)]
+SECONDS_TO_COME_BACK = 120
 
 
 @dataclass
 class Annotator:
-    invitation: Invitation
+    address: str
+    pseudonym: str
+    link: str
+    retries: bool
     submitted: dict[str, tuple[Span, ...]] = field(default_factory=dict)
     submit_seconds: list[float] = field(default_factory=list)
-    errors: Counter[str] = field(default_factory=Counter)
-    requests: int = 0
+    resent: int = 0
 
-    def __post_init__(self) -> None:
-        base = self.invitation.link.partition("/user/signup/")[0]
-        self.project = re.findall(r"projects%2F(\d+)", self.invitation.link)[0]
-        self.http = httpx.Client(base_url=base, trust_env=False, timeout=600, follow_redirects=True)
+    def sign_up(self) -> None:
+        self.http = httpx.Client(base_url=self.link.partition("/user/")[0], trust_env=False, timeout=300)
+        self.http.get(self.link)
+        form = {"email": self.address, "password": "load-test", "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
+        self.http.post(self.link, data=form)
+        self.project = re.findall(r"projects/(\d+)", self.http.get("/work/").headers["location"])[0]
 
-    def call(self, method: str, path: str, **options: Any) -> httpx.Response | None:
-        self.requests += 1
-        try:
-            return self.http.request(method, path, **options).raise_for_status()
-        except httpx.HTTPError as error:
-            fault = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else type(error).__name__
-            self.errors[f"{method} {re.sub('[0-9]+', 'N', httpx.URL(path).path)}: {fault}"] += 1
-            return None
-
-    def arrive(self) -> None:
-        self.call("GET", self.invitation.link)
-        form = {"email": self.invitation.name, "password": secrets.token_urlsafe(12)}
-        self.call("POST", self.invitation.link, data=form | {"csrfmiddlewaretoken": self.http.cookies.get("csrftoken")})
-        for path in ("current-user/whoami", "dm/project", "dm/columns", "dm/views", "users"):
-            self.call("GET", f"/api/{path}", params={"project": self.project})
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        deadline = time.monotonic() + SECONDS_TO_COME_BACK
+        while True:
+            try:
+                return self.http.request(method, path, **options).raise_for_status().json()
+            except httpx.TransportError as error:
+                if not self.retries or time.monotonic() > deadline:
+                    raise
+                self.resent += method == "POST" and not isinstance(error, httpx.ConnectError)
+                time.sleep(1)
 
     def work(self, tasks: int) -> None:
-        generator = random.Random(self.invitation.annotator)
+        generator = random.Random(self.pseudonym)
         for _ in range(tasks):
-            if served := self.call("POST", "/api/dm/actions", params={"id": "next_task", "project": self.project}):
-                self.annotate(served.json(), generator)
-
-    def annotate(self, task: dict[str, Any], generator: random.Random) -> None:
-        context, path = task["data"]["context"], f"/api/tasks/{task['id']}"
-        spans = tuple(Span.cut(context, start, start + 9) for start in sorted(generator.sample(range(0, 480, 10), 3)))
-        result = prediction(context, spans)[0]["result"]
-        saved = self.call("POST", f"{path}/drafts", json={"result": result[:1], "lead_time": 5})
-        if draft := saved and saved.json()["id"]:
-            self.call("PATCH", f"/api/drafts/{draft}", json={"result": result[:2], "lead_time": 10})
-        began = time.perf_counter()
-        body = {"result": result, "lead_time": 20, "draft_id": draft, "unique_id": task["unique_lock_id"]}
-        if self.call("POST", f"{path}/annotations", json=body):
-            self.submitted[task["data"]["uid"]] = spans
+            task = self.call("GET", f"/api/projects/{self.project}/next/")
+            starts = sorted(generator.sample(range(0, 480, 10), 3))
+            spans = tuple(Span.cut(task["data"]["context"], start, start + 9) for start in starts)
+            body, began = {"result": list(map(region, spans)), "lead_time": 20}, time.perf_counter()
+            self.call("POST", f"/api/tasks/{task['id']}/annotations/", json=body)
             self.submit_seconds.append(time.perf_counter() - began)
+            self.submitted[task["data"]["uid"]] = spans
+
+
+def region(span: Span) -> dict[str, Any]:
+    value = {"start": span.start, "end": span.end, "text": span.text, "labels": ["Answer"]}
+    return {"id": f"r{span.start}", "from_name": "answer", "to_name": "context", "type": "labels", "value": value}
 
 
 def add_items(pipeline: Pipeline, count: int) -> None:
@@ -92,50 +91,105 @@ def add_items(pipeline: Pipeline, count: int) -> None:
             add_item(pipeline.workspace, Item(item_id(question, context), question, context))
 
 
-def measure(pipeline: Pipeline, people: int, tasks: int, pushed_beside: int) -> bool:
-    campaign, first = pipeline.campaign, -(-people * tasks // 3)
-    add_items(pipeline, first + pushed_beside)
-    run = secrets.token_hex(3)
-    team = list(map(Annotator, campaign.invite(*(f"load-{run}-{number}@example.org" for number in range(people)))))
-    campaign.push(first)
-    with ThreadPoolExecutor(people) as browsers:
-        list(browsers.map(Annotator.arrive, team))
+def kill_at_work(server: Server, team: list[Annotator], submits: int, kills: int) -> None:
+    """At even steps through the work, and without warning. `serve` starts another process each time."""
+    for kill in range(1, kills + 1):
+        deadline = time.monotonic() + 2 * SECONDS_TO_COME_BACK
+        while sum(len(one.submitted) for one in team) < submits * kill / (kills + 1) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        server.process.kill()
+
+
+def annotations_on(server: Server, team: list[Annotator]) -> int:
+    """Counted on the server itself, since a pull would set a second copy aside."""
+    headers = {"Authorization": f"Token {server.credentials.token}"}
+    with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60) as http:
+        pages = (http.get("/api/tasks/", params={"project": one.project, "page_size": 1}).json() for one in team)
+        return sum(page["total_annotations"] for page in pages)
+
+
+def measure(name: str, command: Sequence[str], options: argparse.Namespace, database: str = "") -> tuple[float, float]:
+    """Submits a second, and the 95th percentile of a submit's seconds."""
+    submits = options.annotators * options.tasks
+    first = -(-submits // 3)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Pipeline.create(folder, progress=SILENT) as pipeline,
+        serving(pipeline.workspace.root, port=0, database=database, command=command) as server,
+        ThreadPoolExecutor(options.annotators) as browsers,
+    ):
+        campaign = pipeline.campaign
+        add_items(pipeline, first + options.push)
+        invited = campaign.invite(*(f"load-{number}@example.org" for number in range(options.annotators)))
+        team = [Annotator(one.name, one.annotator, one.link, bool(options.kills)) for one in invited]
+        campaign.push(first)
+        list(browsers.map(Annotator.sign_up, team))
+
+        def work(annotator: Annotator) -> float:
+            annotator.work(options.tasks)
+            return time.perf_counter()
+
         began = time.perf_counter()
-        working = [browsers.submit(annotator.work, tasks) for annotator in team]
-        pushed = campaign.push()
-        print(f"The push beside them sent {pushed.tasks:,} tasks in {time.perf_counter() - began:.0f} s.")
-        for annotator in working:
-            annotator.result()
-    campaign.pull()
+        working = browsers.map(work, team)
+        if options.kills:
+            kill_at_work(server, team, submits, options.kills)
+        else:
+            campaign.push()
+        push_seconds, rate = time.perf_counter() - began, submits / (max(working) - began)
 
-    items = annotated_items(pipeline.workspace)
-    stored = {(mark.annotator, one.item.id): mark.spans for one in items for mark in one.annotations}
-    sent = {(one.invitation.annotator, item): spans for one in team for item, spans in one.submitted.items()}
-    lost = sum(stored.get(key) != spans for key, spans in sent.items())
-    errors = sum((one.errors for one in team), Counter())
-    seconds = [second for one in team for second in one.submit_seconds] or [0]
-    print(
-        f"{people} annotators: {sum(one.requests for one in team):,} requests, {errors.total()} errors {dict(errors)}"
-    )
-    print(f"{len(sent):,} submits of {people * tasks:,}: {lost} lost, {len(stored.keys() - sent)} saved though refused")
-    print(f"A submit took {statistics.median(seconds):.1f} s at the median, and {max(seconds):.1f} s at most.")
-    return not errors and stored == sent and pushed.tasks == 3 * pushed_beside
+        campaign.pull()
+        items = annotated_items(pipeline.workspace)
+        stored = {(mark.annotator, one.item.id): mark.spans for one in items for mark in one.annotations}
+        sent = {(one.pseudonym, item): spans for one in team for item, spans in one.submitted.items()}
+        lost, doubled = (
+            sum(stored.get(key) != spans for key, spans in sent.items()),
+            annotations_on(server, team) - len(sent),
+        )
+
+    seconds = sorted(second for one in team for second in one.submit_seconds)
+    p95 = seconds[int(0.95 * len(seconds))]
+    print(f"{name}: {len(sent):,} submits by {len(team)} annotators, {lost} lost, {doubled} stored twice.")
+    if options.kills:
+        print(f"  Killed {options.kills} times; {sum(one.resent for one in team)} submits were cut off and sent again.")
+    else:
+        times = f"{statistics.median(seconds):.2f} s at the median, {p95:.2f} s at p95, {seconds[-1]:.2f} s at most"
+        print(f"  {rate:.1f} submits a second; {times}. The push took {push_seconds:.0f} s.")
+    if lost or doubled or len(sent) != submits:
+        sys.exit(1)
+    return rate, p95
 
 
-def main() -> int:
+def run_development_server(application: Any, listener: socket.socket) -> None:
+    from django.core.servers import basehttp
+
+    host, port = listener.getsockname()
+    listener.close()
+    basehttp.WSGIServer.request_queue_size = 256
+    basehttp.run(host, port, application, threading=True)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--annotators", type=int, default=30)
-    parser.add_argument("--tasks", type=int, default=20, help="that each annotator does")
-    parser.add_argument("--push", type=int, default=2000, help="items pushed meanwhile, each to three people")
-    arguments = parser.parse_args()
-    with ExitStack() as stack:
-        pipeline = stack.enter_context(
-            Pipeline.create(stack.enter_context(tempfile.TemporaryDirectory()), progress=SILENT)
-        )
-        if not os.environ.get("LABEL_STUDIO_URL"):
-            stack.enter_context(pipeline.campaign.serve(port=0))
-        return 0 if measure(pipeline, arguments.annotators, arguments.tasks, arguments.push) else 1
+    parser.add_argument("--tasks", type=int, default=40, help="that each annotator does")
+    parser.add_argument("--push", type=int, default=1000, help="items pushed meanwhile")
+    parser.add_argument("--kills", type=int, default=0)
+    parser.add_argument("--database", default="", help="an empty PostgreSQL database for our server")
+    parser.add_argument("--tuned-peer", action="store_true")
+    parser.add_argument("--be-peer", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.be_peer:
+        from spanmill.annotate.studio.server import launch, settings
+
+        launch.main(run_development_server, settings.tune if options.tuned_peer else lambda: None)
+    elif options.kills:
+        measure("spanmill", LAUNCH, options, options.database)
+    else:
+        peer = [sys.executable, "-P", __file__, "--be-peer", *["--tuned-peer"] * options.tuned_peer]
+        peer_rate, peer_p95 = measure("Development server", peer, options)
+        rate, p95 = measure("spanmill", LAUNCH, options, options.database)
+        print(f"{rate / peer_rate:.2f} times the submits a second, and {p95 / peer_p95:.2f} of the p95.")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -6,6 +6,7 @@ While developing, leave `build-dataset annotate serve -w DIR` running and set SP
 import json
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 from importlib.util import find_spec
@@ -59,6 +60,20 @@ def manager(served, credentials):
     script = Script(credentials.links, token=credentials.token, database=served / "studio/label_studio.sqlite3")
     with script.http:
         yield script
+
+
+@pytest.fixture(scope="module")
+def browser(lacking):
+    chromium = shutil.which("chromium") or lacking("Chromium is not installed: apt-get install chromium")
+    if not shutil.which("fc-list") or not subprocess.check_output(["fc-list", ":lang=zh"]):
+        lacking("no Chinese font is installed: apt-get install fonts-noto-cjk")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        lacking("Playwright is not installed: it is in the extra 'dev'")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 
 
 @pytest.fixture(scope="session")

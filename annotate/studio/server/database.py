@@ -25,7 +25,9 @@ def prepare_database(credentials: Credentials, was_on_postgresql: bool) -> None:
         tables = connection.introspection.table_names()
     except OperationalError as error:
         cause = " ".join(str(error).split())
-        raise SpanmillError(f"The database cannot be opened ({cause:.300}). Start it, or correct --database.") from error
+        raise SpanmillError(
+            f"The database cannot be opened ({cause:.300}). Start it, or correct --database."
+        ) from error
     if credentials.database and tables and not (User._meta.db_table in tables and _belongs_to(credentials)):
         raise SpanmillError("That database holds other data than this workspace's. Give --database an empty one.")
     if tables:

@@ -69,7 +69,9 @@ def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / SQLITE_FILE, "OPTIONS": _SQLITE}
     settings.DATABASES.clear()
     settings.DATABASES.update(
-        {"default": _postgresql(credentials.database), "sqlite": sqlite} if credentials.database else {"default": sqlite}
+        {"default": _postgresql(credentials.database), "sqlite": sqlite}
+        if credentials.database
+        else {"default": sqlite}
     )
     settings.RQ_QUEUES = {}  # Or it would look for Redis on this machine.
     settings.ROOT_URLCONF = f"{_SITE}.urls"

@@ -125,10 +125,9 @@ function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit 
 }
 
 // What a push or one of the server's own turns did, in sentences.
-function describe({ error, annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, shortage }) {
+function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, shortage }) {
   const named = (people, chinese, english) => people?.length && `${t(chinese, english)}${people.join(", ")}${t("。", ".")}`;
   const sentences = [
-    error,
     annotations && t(`收到 ${number(annotations)} 份标注。`, `Pulled ${count(annotations, "", "annotation")}.`),
     decisions && t(`收到 ${number(decisions)} 个决定。`, `Pulled ${count(decisions, "", "decision")}.`),
     tasks && t(`发出 ${number(tasks)} 个任务。`, `Sent ${count(tasks, "", "task")}.`),
@@ -146,12 +145,12 @@ function describe({ error, annotations, decisions, tasks, withdrawn, held_back: 
 let overview = null;
 
 function drawOverview() {
-  const { progress, spending, turns } = overview;
+  const { progress, spending, turns, fault } = overview;
   const pulled = progress.pulled_at ? t(`数据截至 ${moment(progress.pulled_at)}`, `As of ${moment(progress.pulled_at)}`) : t("还没有发出任务", "Nothing has been sent yet");
   draw("as-of", `${overview.workspace} · ${pulled}`);
   draw("tiles", progressTile(progress), timeTile(progress), spendingTile(spending), qualityTile(overview.expected));
   const problems = progress.problems.map((problem) => (isChinese && PROBLEMS_IN_CHINESE[problem.kind]?.(problem)) || problem.text);
-  if (turns[0]?.error) problems.unshift(t(`自动处理失败：${turns[0].error}`, `The server could not pull or hand on work: ${turns[0].error}`));
+  if (fault) problems.unshift(t(`自动处理失败：${fault}`, `The server could not pull or hand on work: ${fault}`));
   draw("problems", problems.map((text) => make("li", {}, text)));
   byId("attention").hidden = !problems.length;
   drawPeople(overview);
