@@ -10,7 +10,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import OperationalError, connection, connections
+from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
 from organizations.models import Organization
 from rest_framework.authtoken.models import Token
@@ -21,13 +21,7 @@ from .credentials import Credentials
 
 
 def prepare_database(credentials: Credentials, was_on_postgresql: bool) -> None:
-    try:
-        tables = connection.introspection.table_names()
-    except OperationalError as error:
-        cause = " ".join(str(error).split())
-        raise SpanmillError(
-            f"The database cannot be opened ({cause:.300}). Start it, or correct --database."
-        ) from error
+    tables = connection.introspection.table_names()
     if credentials.database and tables and not (User._meta.db_table in tables and _belongs_to(credentials)):
         raise SpanmillError("That database holds other data than this workspace's. Give --database an empty one.")
     if tables:

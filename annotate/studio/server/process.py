@@ -149,21 +149,21 @@ def serving(
     require_extra("studio", "label_studio", "waitress", "axes")
     if public_url and not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~/-]*)?", public_url, re.ASCII):
         raise SpanmillError(f"--public-url {public_url}: write it in full, like https://labels.example.org.")
-    if database:
-        _check_address(database)
     public_url = public_url.rstrip("/")
     folder = studio_folder(root)
     folder.mkdir(mode=0o700, exist_ok=True)
     with _only_server(folder):
-        with listen(host, port) as probe:  # A busy port is reported at once, not after the slow start.
+        with listen(host, port) as probe:  # What is wrong is reported at once, not after the slow start.
             port = probe.getsockname()[1]
         everywhere = host == "0.0.0.0"
         url = f"http://{'127.0.0.1' if everywhere else host}:{port}"
         links = public_url or (f"http://{socket.gethostname()}:{port}" if everywhere else url)
         credentials = replace(stored_credentials(root) or Credentials(url, is_own=True), url=url, public_url=links)
+        if database := database or credentials.database:
+            _check_database(database)
         store_credentials(root, credentials)
         (folder / "server.log").unlink(missing_ok=True)
-        credentials = replace(credentials, database=database or credentials.database)
+        credentials = replace(credentials, database=database)
         start = {"root": folder.parent, "host": host, "port": port, "public_url": public_url}
         server = Server(folder, credentials, start, answer, command)
         try:
@@ -182,15 +182,20 @@ def listen(host: str, port: int) -> socket.socket:
         raise SpanmillError(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from error
 
 
-def _check_address(database: str) -> None:
-    from psycopg import ProgrammingError
+def _check_database(address: str) -> None:
+    """No message repeats the address, which may hold a password."""
+    from psycopg import OperationalError, ProgrammingError, connect
     from psycopg.conninfo import conninfo_to_dict
 
-    with suppress(ProgrammingError):
-        if conninfo_to_dict(database).get("dbname"):
-            return
-    # The address is not repeated, since it may hold a password.
-    raise SpanmillError("--database is not an address. Write it like postgresql://USER:PASSWORD@HOST:5432/NAME.")
+    try:
+        if not conninfo_to_dict(address).get("dbname"):
+            raise ProgrammingError
+        connect(address, connect_timeout=10).close()
+    except ProgrammingError:
+        raise SpanmillError("--database: write it like postgresql://USER:PASSWORD@HOST:5432/NAME.") from None
+    except OperationalError as error:
+        cause = " ".join(str(error).split())
+        raise SpanmillError(f"PostgreSQL cannot be used ({cause:.300}). Start it, or correct --database.") from error
 
 
 @contextmanager
