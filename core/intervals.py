@@ -1,0 +1,106 @@
+"""How far a figure could move with another sample. Every interval here is a 95% one, unless it says otherwise."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+RESAMPLES = 1000
+Z = 1.959964
+"""The normal quantile of a 95% interval."""
+
+_DRAWS_AT_ONCE = 2_000_000
+_MOST_TO_RESAMPLE = 5000
+_BLOCKS = 1000
+
+Score = Callable[[np.ndarray], np.ndarray]
+"""From the sum of some rows of counts to one figure, or to an array of them."""
+
+
+class Estimate(NamedTuple):
+    """A figure with its interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, sign: str) -> str:
+        """`f"{gap:+}"` shows signs."""
+        value, low, high = (f"{number:{sign}z.1f}" for number in self)
+        return f"{value} ({low} to {high})"
+
+    def figures(self, name: str) -> dict[str, float]:
+        return {name + suffix: round(number, 2) for suffix, number in zip(("", "_low", "_high"), self, strict=True)}
+
+
+def f1(sums: np.ndarray) -> np.ndarray:
+    """In per cent, from counts along the last axis: right, predicted, found and gold."""
+    precision, recall = ratio(sums[..., 0], sums[..., 1]), ratio(sums[..., 2], sums[..., 3])
+    return 100 * ratio(2 * precision * recall, precision + recall)
+
+
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, 1)
+
+
+def pooled(counts: np.ndarray, groups: Iterable[Hashable]) -> np.ndarray:
+    """A row for each group. Questions on one passage rise and fall together, so they are drawn together."""
+    numbers: dict[Hashable, int] = {}
+    rows = [numbers.setdefault(group, len(numbers)) for group in groups]
+    sums = np.zeros((len(numbers), *counts.shape[1:]))
+    np.add.at(sums, rows, counts)
+    return sums
+
+
+def estimate(counts: np.ndarray, score: Score = f1) -> Estimate:
+    return Estimate(float(score(counts.sum(0))), *bounds(counts, score).tolist())
+
+
+def bounds(counts: np.ndarray, score: Score, resamples: int = RESAMPLES, *, vectorized: bool = False) -> np.ndarray:
+    """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts`.
+
+    A `vectorized` score takes all resamples at once, along a first axis. Resamples in which a figure is NaN are left
+    out. Over 5,000 rows a figure is as good as normal, and the jackknife of blocks gives the same ends far sooner.
+    """
+
+    def scored(sums: np.ndarray) -> np.ndarray:
+        return score(sums) if vectorized else np.array([score(one) for one in sums])
+
+    total = counts.sum(0)
+    if len(counts) < 2:
+        return scored(np.stack([total, total]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # Of a figure that is constant, or NaN throughout.
+        if len(counts) <= _MOST_TO_RESAMPLE:
+            return np.nanpercentile(scored(resampled_sums(counts, resamples)), [2.5, 97.5], axis=0)
+        block = np.random.default_rng(0).permutation(len(counts)) % _BLOCKS
+        blocks = np.stack([np.bincount(block, column) for column in counts.reshape(len(counts), -1).T], axis=1)
+        error = np.nanstd(scored(total - blocks.reshape(-1, *total.shape)), axis=0) * np.sqrt(_BLOCKS - 1)
+        return scored(total[None])[0] + np.multiply.outer([-Z, Z], error)
+
+
+def resampled_sums(counts: np.ndarray, resamples: int = RESAMPLES) -> np.ndarray:
+    """[resample, ...]: the sum of the rows of `counts`, drawn with replacement by SciPy."""
+    from scipy.stats import bootstrap
+
+    size = len(counts)
+    flat = counts.reshape(size, -1)
+
+    def sums(rows: np.ndarray, axis: int) -> np.ndarray:
+        times = np.apply_along_axis(np.bincount, axis, rows, minlength=size)
+        return (times @ flat).T
+
+    options = {"method": "percentile", "batch": _DRAWS_AT_ONCE // size + 1, "random_state": 0}
+    drawn = bootstrap((np.arange(size),), sums, n_resamples=resamples, **options).bootstrap_distribution
+    return drawn.T.reshape(-1, *counts.shape[1:])
+
+
+def wilson(share: np.ndarray, trials: np.ndarray, z: np.ndarray | float = Z) -> np.ndarray:
+    """[low and high, ...]: Wilson's score interval of a share from 0 to 1. `trials` may be an effective number.
+
+    Unlike a bootstrap, it keeps its width where a small sample is all right or all wrong.
+    """
+    pull = z * z / trials
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    return (np.stack([share - reach, share + reach]) + pull / 2).clip(0, 1 + pull) / (1 + pull)
