@@ -1,8 +1,8 @@
 """What the gate did with an item. It loads no heavy library, so that `explain` starts at once."""
 
-from ..core.store.item_state import item_state
+from ..core.store.item_state import FAILED, item_state
 from ..core.store.items import find_item
-from ..core.store.verdicts import deciding_rule, enters_gate, find_decision, is_current
+from ..core.store.verdicts import enters_gate, find_decision, gate_summary, is_current
 from ..core.workspace import Workspace
 
 _CURES = {
@@ -15,16 +15,22 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
     decision, item = find_decision(workspace, item_id), find_item(workspace, item_id)
     if decision is None or item is None:
         return ["Gate: not measured yet. Run `build-dataset agreement`."] if enters_gate(workspace, item_id) else []
-    threshold, wanted, *gate = workspace.fact("agreement.rule") or deciding_rule(workspace)
-    score = f"trust {decision.trust:.3f}" if gate == ["trust"] else f"kappa {decision.kappa or 0:.4f}"
+    summary, recipe = gate_summary(workspace), workspace.recipe
+    settings = summary["settings"] if summary else recipe.agreement.model_dump()
+    wanted, threshold = settings.get("annotators_per_item", recipe.annotate.annotators_per_item), settings["threshold"]
+    by_kappa = settings.get("gate", "kappa") == "kappa"
+    score, bar = f"kappa {decision.kappa or 0:.4f}" if by_kappa else f"trust {decision.trust:.3f}", f"{threshold:g}"
+    if summary and summary["trust_bar"] is not None:
+        bar = f"{summary['trust_bar']:g}, the bar for an exact F1 of {threshold:g}"
+    or_gold = ", or the quality gate waits for gold" if summary and summary["gold_needed"] else ""
     reason = {
-        "incomplete": f"fewer than {wanted} annotators' work counts",
+        "incomplete": f"fewer than {wanted} annotators' work counts{or_gold}",
         "rejected": "most annotators flagged the context",
         "unanswerable": "nobody marked anything",
-        "pass": f"{score} is above {threshold:g}",
-        "fail": f"{score} is not above {threshold:g}",
+        "pass": f"{score} is above {bar}",
+        "fail": f"{score} is not above {bar}",
     }[decision.verdict]
-    if item_state(workspace, item_id) not in ("low_kappa", "low_trust"):
+    if item_state(workspace, item_id) not in FAILED:
         decision = decision._replace(cure=None, rescuable=False)
     lines = [f"Gate: {decision.verdict}, as {reason}. {_CURES.get(decision.cure or '', '')}".rstrip()]
     if decision.trust:  # Not without spans, nor in verdicts that an earlier version stored.

@@ -1,13 +1,15 @@
-"""The gate: from what was measured to a verdict, and what to do with an item that fails."""
+"""The gate: from what was measured to a verdict, what to do with an item that fails, and what each threshold costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ..core.records import Verdict
-from .metrics.arrays import Array, sigmoid
+from .calibration import LEAST_TO_GATE, Calibration, KnownItem
+from .metrics.arrays import Array, figure, ratio, sigmoid
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -21,6 +23,8 @@ _RESCUE_FLOOR = 2 / 3
 _CHANCE_SLOPE, _CHANCE_AT_THRESHOLD = 20, -1.8
 _TRUST_LEAD = 0.12
 """An item whose trust is this far short has the chance of one whose next kappa is at the threshold."""
+_LENGTH_GROUPS = 5
+_MOST_SPANS = 5
 
 
 @dataclass(frozen=True)
@@ -30,26 +34,55 @@ class Gate:
     measures: Array
     threshold: float = 0.5
     annotators_per_item: int = 2
-    by: Literal["kappa", "trust"] = "kappa"
+    by: Literal["kappa", "trust", "quality"] = "kappa"
     rescuing: bool = False
     """Whether releases take the rescuable items."""
+    gold: Sequence[KnownItem] = ()
 
     @property
     def scores(self) -> Array:
-        """For each item, what the threshold applies to."""
-        return self.measures[self.by]
+        """For each item, what the bar applies to."""
+        return self.measures["kappa" if self.by == "kappa" else "trust"]
+
+    @cached_property
+    def bar(self) -> float:
+        """An item passes if its score is above this."""
+        return self.bar_at(self.threshold)
+
+    def bar_at(self, threshold: float) -> float:
+        """The threshold itself, unless that is a quality for all the passing items together."""
+        if self.by != "quality":
+            return threshold
+        answered = self._decided & (self.scores > 0)
+        if self.gold_needed or not answered.any():
+            return 1.0
+        return Calibration(self.gold).bar(self.scores[answered], self.span_counts[answered], threshold)
+
+    @property
+    def span_counts(self) -> Array:
+        """For each item, what it weighs in an F1 over all spans: the merged spans, and those of a usual annotator."""
+        return self.measures["merged_spans"] + self.measures["spans"] / np.maximum(self.measures["raters"], 1)
+
+    @cached_property
+    def gold_needed(self) -> int:
+        """How many more gold items the quality gate needs before it can decide the items that wait for it."""
+        return max(LEAST_TO_GATE - len(self.gold), 0) if self.by == "quality" and self._decided.any() else 0
+
+    @property
+    def _settled(self) -> list[Array]:
+        """The tests for the first three verdicts, which need no threshold."""
+        measures = self.measures
+        return [measures["raters"] < self.annotators_per_item, measures["rejected"], measures["spans"] == 0]
+
+    @cached_property
+    def _decided(self) -> Array:
+        return ~np.any(self._settled, axis=0)
 
     @cached_property
     def _codes(self) -> Array:
-        """The first verdict that fits, as an index into `VERDICTS`."""
-        measures = self.measures
-        tests = [
-            measures["raters"] < self.annotators_per_item,
-            measures["rejected"],
-            measures["spans"] == 0,
-            self.scores > self.threshold,
-        ]
-        return np.select(tests, range(len(tests)), len(tests))
+        """The first verdict that fits, as an index into `VERDICTS`. An item that waits for gold is incomplete."""
+        tests = [*self._settled, self.scores > self.bar]
+        return np.select(tests, range(len(tests)), 0 if self.gold_needed else len(tests))
 
     def gave(self, *verdicts: Verdict) -> Array:
         """For each item, whether its verdict is one of these."""
@@ -63,7 +96,7 @@ class Gate:
     def rescue_bar(self) -> float | None:
         """The trust that three quarters of the passing items reach. Failed items that reach it are about as exact."""
         trust = self.measures["trust"][self.gave("pass") & (self.measures["trust"] > 0)]
-        if self.by == "trust" or len(trust) < LEAST_TO_RESCUE:
+        if self.by != "kappa" or len(trust) < LEAST_TO_RESCUE:
             return None
         return float(np.quantile(trust, _RESCUE_QUANTILE, method="higher"))
 
@@ -80,7 +113,7 @@ class Gate:
     @property
     def _lead(self) -> Array:
         """By how much the score is expected to clear the threshold with one more annotator, on kappa's scale."""
-        return (self.measures["next_kappa"] if self.by == "kappa" else self.scores + _TRUST_LEAD) - self.threshold
+        return (self.measures["next_kappa"] if self.by == "kappa" else self.scores + _TRUST_LEAD) - self.bar
 
     @property
     def cures(self) -> Array:
@@ -109,3 +142,43 @@ class Gate:
     def _worth(self) -> Array:
         """Roughly the F1 of the cured example. Whoever settles it is more often right where people nearly agree."""
         return (1 + np.nan_to_num(self.measures["kappa"]) + self.measures["trust"]) / 3
+
+
+def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
+    """How many items each threshold keeps, and which kinds this one loses. It counts the items that pass or fail."""
+    decided = gate.gave("pass", "fail")
+    measures, passed = gate.measures[decided], gate.gave("pass")[decided]
+    # The number that an annotator drew on average: merging would make it depend on how well they agree.
+    spans = np.clip(np.floor(measures["spans"] / measures["raters"] + 0.5), 1, _MOST_SPANS).astype(int)
+    scores, thresholds = gate.scores[decided], sorted({step / 20 for step in range(20)} | {gate.threshold})
+    return {
+        "thresholds": [_kept(measures, scores > gate.bar_at(threshold), threshold) for threshold in thresholds],
+        "by_length": _by_length(measures["characters"], passed),
+        "by_span_count": [
+            _retention(f"{count}+" if count == _MOST_SPANS else str(count), passed[spans == count])
+            for count in np.unique(spans)
+        ],
+    }
+
+
+def _kept(measures: Array, kept: Array, threshold: float) -> dict[str, Any]:
+    return {
+        "threshold": threshold,
+        "kept": int(kept.sum()),
+        "share": figure(ratio(kept.sum(), np.array(len(kept))), 4),
+        "mean_kappa": figure(ratio(np.nansum(measures["kappa"][kept]), kept.sum()), 4),
+        "mean_trust": figure(ratio(measures["trust"][kept].sum(), kept.sum()), 4),
+    }
+
+
+def _by_length(lengths: Array, passed: Array) -> list[dict[str, Any]]:
+    """In fifths, since a long context in one language is a short one in another."""
+    if not len(lengths):
+        return []
+    group = np.searchsorted(np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS), lengths)
+    members = (group == number for number in np.unique(group))
+    return [_retention(f"{lengths[chosen].min()}-{lengths[chosen].max()}", passed[chosen]) for chosen in members]
+
+
+def _retention(group: str, passed: Array) -> dict[str, Any]:
+    return {"group": group, "items": len(passed), "kept": int(passed.sum()), "share": figure(passed.mean(), 4)}

@@ -1,34 +1,41 @@
 """What measuring agreement gives its caller."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..core.errors import SpanmillError
+from ..core.output import to_json, writing
+from ..core.privacy import public
 from ..core.records import SetAside, Verdict
-from .cost import gate_cost
-from .gate import Gate
-from .items import COLUMNS, item_records, write_items
+from ..core.spreadsheet import write_csv
+from ..core.store.verdicts import GateSummary
+from .gate import Gate, gate_cost
 from .quality.annotator_pairs import AnnotatorPair, annotator_pairs
 from .quality.annotators import assess, warn_of_poor_work
-from .quality.expected import check_answers, merge_gold
 from .quality.models import ModelComparison, compare_models
 from .quality.record import Quality
+from .rounds import Round, compare_rounds
 from .sources import AnnotationSource, FileSource
-from .summary import STATISTICS, summarise
+from .summary import STATISTICS, adjudicated_items, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Table = Literal["statistics", "items", "thresholds", "by_length", "by_span_count", "annotators", "pairs", "models"]
+Table = Literal[
+    "statistics", "items", "thresholds", "by_length", "by_span_count", "annotators", "pairs", "models", "rounds"
+]
+
+_ITEM_KEYS = ("id", "kappa", "verdict", "spans", "cure", "trust", "rescuable", "gain")
+_ITEM_COLUMNS = ("id", "kappa", "verdict", "cure", "question", "spans", "context", "trust", "rescuable", "gain")
 
 
 class Agreement:
     """How well annotators agree, and what the gate made of each item. The longer parts are worked out on first use."""
 
-    def __init__(self, source: AnnotationSource, gate: Gate, summary: dict[str, Any], stored: bool) -> None:
+    def __init__(self, source: AnnotationSource, gate: Gate, summary: GateSummary, stored: bool) -> None:
         self.source = source
         self.gate = gate
         self.summary = summary
@@ -52,9 +59,10 @@ class Agreement:
         source.warn_of_unknown_names()
         analysis, known = source.analysis, {answer.id for answer in source.known_answers()}
         decisions = {one.id: one for one in analysis.decisions() if one.id in known} if known else {}
-        checks = check_answers(source, merge_gold(source), decisions.get)
+        merge = analysis.merged_by, analysis.merge_trial
+        summary = summarise(analysis.gate, source, *merge, adjudicated_items(source, decisions.get))
         warn_of_poor_work(source)
-        return cls(source, analysis.gate, summarise(analysis.gate, source, analysis.merger.method, checks), False)
+        return cls(source, analysis.gate, summary, False)
 
     @cached_property
     def cost(self) -> dict[str, list[dict[str, Any]]]:
@@ -76,6 +84,11 @@ class Agreement:
         source = self.source
         return compare_models(source.read(with_models=True), source.settings.model_margin) if source.models else []
 
+    @cached_property
+    def rounds(self) -> list[Round]:
+        """One for each version of the guidelines, with its agreement and its commonest kinds of disagreement."""
+        return compare_rounds(self.source.read(), self.source.settings, self.source.masked)
+
     def table(self, name: Table = "statistics") -> "pd.DataFrame":
         """One of the tables, as a DataFrame."""
         import pandas as pd
@@ -84,9 +97,13 @@ class Agreement:
         if name in records:
             return pd.DataFrame(map(asdict, getattr(self, name)), columns=[one.name for one in fields(records[name])])
         if name == "items":
-            return pd.DataFrame(item_records(self.source), columns=list(COLUMNS))
+            return pd.DataFrame(self._items(), columns=list(_ITEM_COLUMNS))
         if name == "statistics":
             return pd.DataFrame(self._statistics(), columns=["statistic", "items", "value", "low", "high"])
+        if name == "rounds":
+            return pd.DataFrame(
+                self._rounds(), columns=["round", "guidelines", "items", "statistic", "value", "low", "high"]
+            )
         if name not in self.cost:
             raise SpanmillError(f"No table is called {name!r}. Choose one of: {', '.join(Table.__args__)}.")
         return pd.DataFrame(self.cost[name])
@@ -94,17 +111,41 @@ class Agreement:
     def _statistics(self) -> Iterable[tuple[Any, ...]]:
         for name in STATISTICS:
             for items, key in (("all", name), ("passed", f"{name}_passed")):
-                yield name, items, self.summary[key], *(self.summary["intervals"][key] or (None, None))
+                yield name, items, self.summary.get(key), *(self.summary["intervals"][key] or (None, None))
 
-    def as_json(self, cost: bool = False, annotators: bool = False) -> dict[str, Any]:
-        """What `build-dataset agreement --json` prints, with or without `--cost` and `--annotators`."""
+    def _rounds(self) -> Iterable[tuple[Any, ...]]:
+        for one in self.rounds:
+            yield from ((one.number, one.guidelines, one.items, name, *value) for name, value in one.figures.items())
+
+    def _items(self) -> Iterator[dict[str, Any]]:
+        for decision, stored in zip(self.source.analysis.decisions(), self.source.items(), strict=True):
+            item = public(stored, self.source.masked)
+            spans = [
+                {"start": start, "end": end, "text": item.context[start:end], "confidence": confidence}
+                for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True)
+            ]
+            yield decision._asdict() | {
+                "id": item.id,
+                "question": item.question,
+                "context": item.context,
+                "spans": spans,
+            }
+
+    def as_json(self, cost: bool = False, annotators: bool = False, rounds: bool = False) -> dict[str, Any]:
+        """What `build-dataset agreement --json` prints, with or without `--cost`, `--annotators` and `--rounds`."""
         parts = ["models", *["annotators", "pairs"] * annotators]
         lists = {name: list(map(asdict, getattr(self, name))) for name in parts}
-        return self.summary | ({"cost": self.cost} if cost else {}) | lists
+        lists |= {"rounds": [one.as_json() for one in self.rounds]} if rounds else {}
+        return {**self.summary, **({"cost": self.cost} if cost else {}), **lists}
 
     def write_items(self, path: Path | str) -> None:
         """Each item's kappa, trust, verdict and merged spans: JSON Lines, or a spreadsheet if the name ends in .csv."""
-        write_items(self.source, Path(path))
+        if Path(path).suffix.lower() == ".csv":
+            flat = (item | {"spans": "\n".join(span["text"] for span in item["spans"])} for item in self._items())
+            write_csv(Path(path), _ITEM_COLUMNS, ([item[column] for column in _ITEM_COLUMNS] for item in flat))
+        else:
+            with writing(Path(path)) as file:
+                file.writelines(to_json({key: item[key] for key in _ITEM_KEYS}) + "\n" for item in self._items())
 
     def __repr__(self) -> str:
         return f"Agreement(items={self.items}, passed={self.passed}, rescuable={self.rescuable})"

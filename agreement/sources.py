@@ -11,22 +11,23 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import count, groupby
 from operator import itemgetter
+from typing import Any
 
 from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, Annotation, Item, SetAside, Span, person_key
+from ..core.records import AnnotatedItem, Annotation, Item, SetAside, person_key
+from ..core.store import packed_items as packing
 from ..core.store import verdicts as store
 from ..core.store.annotations import annotated_items, model_names, pseudonyms
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
 from .analysis import Analysis
+from .gold import GoldItem
+from .metrics.packing import bare, pack
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
 _CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)
-
-GoldItem = tuple[AnnotatedItem, tuple[Span, ...]]
-"""People's work on an item, and its known answer."""
 
 
 class AnnotationSource(ABC):
@@ -39,7 +40,7 @@ class AnnotationSource(ABC):
     progress: Progress
     annotators_per_item = 2
     rescuing = False
-    masked = False
+    masked = True
     """Whether the texts that are written from it hide personal details."""
 
     @abstractmethod
@@ -66,7 +67,11 @@ class AnnotationSource(ABC):
 
     @cached_property
     def analysis(self) -> Analysis:
-        return Analysis(self.read(), self.settings, self.annotators_per_item, self.progress, self.rescuing)
+        rules = self.settings, self.annotators_per_item
+        return Analysis(self._packed(), *rules, self.progress, self.rescuing, self.gold())
+
+    def _packed(self) -> Iterator[packing.PackedItem]:
+        return pack(map(bare, self.read()), self.settings.unit)
 
     def warn_of_unknown_names(self) -> None:
         known = {person_key(name) for names in (*self.pseudonyms.items(), self.models) for name in names}
@@ -118,6 +123,25 @@ class WorkspaceSource(AnnotationSource):
             items = annotated_items(workspace, with_models=with_models)
             yield from self.progress.track("Reading annotations", items, store.annotated_count(workspace))
 
+    @property
+    def _packing_settings(self) -> list[Any]:
+        return [store.METHOD_VERSION, self.settings.unit, sorted(self.excluded)]
+
+    def pack_new_work(self) -> None:
+        """For a writer. The analysis then reads no text."""
+        with self._opened() as workspace:
+            items = packing.unpacked_items(workspace, {*self.excluded}, self._packing_settings)
+            packed = pack(self.progress.track("Reading annotations", items), self.settings.unit)
+            packing.add_packed(workspace, packed, self._packing_settings)
+
+    def _packed(self) -> Iterator[packing.PackedItem]:
+        with self._opened() as workspace:
+            if packing.all_are_packed(workspace, self._packing_settings):
+                yield from packing.packed_items(workspace)
+            else:
+                items = packing.bare_items(workspace, {*self.excluded})
+                yield from pack(self.progress.track("Reading annotations", items), self.settings.unit)
+
     def items(self) -> Iterator[Item]:
         with self._opened() as workspace:
             yield from store.items_at_gate(workspace)
@@ -127,10 +151,17 @@ class WorkspaceSource(AnnotationSource):
             yield from store.known_answers(workspace)
 
     def gold(self) -> list[GoldItem]:
+        """Those that have an answer. Their annotations are ordered by work and name, for pseudonyms follow arrival."""
+        names = {pseudonym: name for name, pseudonym in self.pseudonyms.items()}
         answers = {known.id: known.spans for known in self.known_answers() if known.kind == "gold"}
+
+        def in_order(done: AnnotatedItem) -> AnnotatedItem:
+            ordered = sorted(done.annotations, key=lambda work: (work.spans, names[work.annotator]))
+            return AnnotatedItem(done.item, tuple(ordered))
+
         with self._opened() as workspace:
-            done = annotated_items(workspace, ("gold",)) if answers else ()
-            return [(self._counted(one), answers[one.item.id]) for one in done if one.item.id in answers]
+            done = map(self._counted, annotated_items(workspace, ("gold",))) if answers else ()
+            return [GoldItem(in_order(one), answers[one.item.id]) for one in done if one.item.id in answers]
 
 
 def _revisions(workspace: Workspace) -> list[int]:
@@ -159,7 +190,7 @@ class FileSource(AnnotationSource):
             if isinstance(record, SetAside):
                 self.set_aside.append(record)
             elif self._add_item(key := record.item.id.encode("utf-8", "surrogatepass"), record.item):
-                work = [self._packed(record.item, annotation) for annotation in record.annotations]
+                work = [self._stored(record.item, annotation) for annotation in record.annotations]
                 self._db.execute("INSERT INTO work VALUES (?, ?)", (key, pickle.dumps(work)))
             else:
                 message = "this id already names another question or context; restore the text, or give it a new id"
@@ -173,11 +204,12 @@ class FileSource(AnnotationSource):
             return True
         return pickle.loads(self._db.execute("SELECT item FROM items WHERE id = ?", (key,)).fetchone()[0]) == texts
 
-    def _packed(self, item: Item, work: Annotation) -> tuple:
+    def _stored(self, item: Item, work: Annotation) -> tuple:
         name = self._names.setdefault(person_key(work.annotator), work.annotator)
         if work.kind == "model":
             self._models.add(name)
-        return name, pack_spans(item.context, work.spans), work.flag, work.seconds, work.made_at, work.prefilled
+        how = work.flag, work.seconds, work.made_at, work.prefilled, "person", work.guidelines
+        return name, pack_spans(item.context, work.spans), *how
 
     @cached_property
     def models(self) -> list[str]:  # type: ignore[override]

@@ -48,7 +48,7 @@ def first(items: Sequence[AnnotatedItem], annotators: int) -> list[AnnotatedItem
 
 
 def analyse(items: Iterable[AnnotatedItem], **settings: object) -> Analysis:
-    return Analysis(items, AgreementSettings.model_validate(settings))
+    return Analysis.of(items, AgreementSettings.model_validate(settings))
 
 
 def merged(analysis: Analysis) -> list[Offsets]:

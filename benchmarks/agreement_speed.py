@@ -88,7 +88,7 @@ def main() -> int:
     from crowdkit.aggregation import DawidSkene
 
     items = list(repeated(cast, arguments.items))
-    ours, measures = timed(lambda: Analysis(items).measure())
+    ours, measures = timed(lambda: Analysis.of(items).measure())
     theirs, kappas = timed(lambda: statsmodels_loop(items))
     np.testing.assert_allclose(measures["kappa"], kappas, atol=1e-9)
     kappa_ratio = theirs / ours
@@ -97,7 +97,7 @@ def main() -> int:
     tenth = items[: len(items) // 10]
     table = ratings(tenth, CHARACTERS_PER_TASK)
     theirs, _ = timed(lambda: DawidSkene().fit_predict(table))
-    ours, _ = timed(lambda: list(Analysis(tenth).decisions()))
+    ours, _ = timed(lambda: list(Analysis.of(tenth).decisions()))
     merge_ratio = theirs / ours
     print(f"Gate, merge and trust of {len(tenth):,}: {ours:.1f} s; Dawid-Skene: {theirs:.1f} s; {merge_ratio:.1f}x")
     return int(memory >= 2000 or min(kappa_ratio, merge_ratio) < 1)

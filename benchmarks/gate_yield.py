@@ -28,10 +28,12 @@ from agreement_crowd import (
 )
 from scipy.stats import spearmanr
 
+from spanmill.agreement.calibration import KnownItem, TeamAnswer, known_item
+from spanmill.agreement.metrics.answers import trimmed
 from spanmill.agreement.quality.annotators import assess
-from spanmill.agreement.quality.expected import Check, expected_quality
 from spanmill.agreement.sources import FileSource
-from spanmill.core.records import AnnotatedItem
+from spanmill.agreement.summary import expected_quality
+from spanmill.core.records import AnnotatedItem, Span
 
 KNOWN_ITEMS, SAMPLES_A_DRAW = 30, 25
 CURED_SHARE = 0.2
@@ -46,6 +48,11 @@ class Draw:
         analysis = analyse(self.seen)
         self.gate, self.spans = analysis.gate, merged(analysis)
         self.trust, self.rows = self.gate.measures["trust"], against(experts, items, self.spans)
+
+    def known(self, at: int) -> KnownItem:
+        item = self.items[at].item
+        answer = trimmed(Span.cut(item.context, *span) for span in self.experts[item.id][0])
+        return known_item(answer, [TeamAnswer(list(map(tuple, self.spans[at])), self.trust[at])])
 
 
 def most(scores: np.ndarray, count: int) -> np.ndarray:
@@ -92,9 +99,9 @@ def show_expected(draws: Sequence[Draw]) -> None:
     for kind, verdicts in (("gold", ("pass", "fail")), ("adjudicated", ("fail",))):
         rows = []
         for draw in draws * SAMPLES_A_DRAW:
-            scores, pool = item_f1(draw.rows), np.flatnonzero(draw.gate.gave(*verdicts) & (draw.trust > 0))
-            checks = [Check(kind, draw.trust[at], scores[at]) for at in random.choice(pool, KNOWN_ITEMS, replace=False)]
-            found, truth = expected_quality(draw.gate, checks)["passed"], 100 * scores[draw.gate.gave("pass")].mean()
+            pool = np.flatnonzero(draw.gate.gave(*verdicts) & (draw.trust > 0))
+            known = [draw.known(at) for at in random.choice(pool, KNOWN_ITEMS, replace=False)]
+            found, truth = expected_quality(draw.gate, known)["passed"], f1(draw.rows[draw.gate.gave("pass")])[0]
             low, high = found["interval"]
             rows.append((found["f1"] - truth, high - low, 100 * (low <= truth <= high)))
         line = "  from {} {:<12} items: off by {:+.1f} on average; the interval is {:.0f} wide and holds {:.0f}%"

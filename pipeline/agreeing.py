@@ -9,6 +9,7 @@ from ..core.errors import BadFile, SpanmillError
 from ..core.files import input_files
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
+from ..core.store.verdicts import check_enough_gold
 from ..core.wording import plural
 from ..core.workspace import Workspace
 from .session import Session
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class GateOptions(TypedDict, total=False):
     """The settings under `[agreement]`, for one call. `exclude` adds to the recipe's list."""
 
-    gate: Literal["kappa", "trust"] | None
+    gate: Literal["kappa", "trust", "quality"] | None
     threshold: float | None
     unit: Literal["character", "word"] | None
     tags: Literal["bio", "io"] | None
@@ -34,8 +35,10 @@ def agreement(session: Session, **options: Unpack[GateOptions]) -> "Agreement":
     """Measure agreement, gate every annotated item and merge its spans.
 
     Under the recipe's own settings the verdicts are stored. Any other settings make a trial, which stores nothing.
+    It stops if the quality gate has too little gold.
     """
     with _measured(session, options) as (_, result):
+        check_enough_gold(result.summary)
         return result
 
 
@@ -99,6 +102,11 @@ def agreement_of(
 
     named, progress = [Path(path).expanduser() for path in paths], progress or ProgressBars()
     source = FileSource(_changed(AgreementSettings(), options), progress)
+    if source.settings.gate == "quality":
+        raise SpanmillError(
+            "The quality gate needs gold, which only a workspace holds. Import these files into one, and the gold with "
+            "`build-dataset import --gold FILE`; or choose `--gate trust`."
+        )
     for file in input_files(named, encoding):
         try:
             records = read_annotations(file, mapping or {}, progress)
@@ -129,13 +137,12 @@ def report_of(
     progress: Progress | None = None,
     **options: Unpack[GateOptions],
 ) -> Path:
-    """`Pipeline.report` for the files that `agreement_of` takes. Personal details in their text are masked."""
+    """`Pipeline.report` for the files that `agreement_of` takes."""
     from ..agreement.report import write_report
     from ..agreement.report.overview import gate_overview
 
     path = check_output(out, paths)
     result = agreement_of(*paths, mapping=mapping, encoding=encoding, progress=progress, **options)
-    result.source.masked = True
     # Exports are often named after the person who made them, so several files go unnamed.
     title = Path(paths[0]).resolve().name if len(paths) == 1 else plural(len(paths), "file")
     write_report(path, title, result, gate_overview(result))

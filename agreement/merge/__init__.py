@@ -1,7 +1,6 @@
 """Making one answer of several annotators' spans, and saying how far it can be trusted."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +9,17 @@ from ...core.progress import SILENT, Progress
 from ..metrics.arrays import Array
 from ..metrics.batches import Batches
 from ..metrics.marks import Marks
-from .candidate_votes import collect_votes
-from .features import Poll
-from .further_annotator import FurtherAnnotator
-from .learned import choose, settle_bars
-from .track_records import Tallies
+from .features import Evidence
+from .further_annotator import FurtherAnnotator, starting_weights
+from .learned import choose, expected_scores
+from .track_records import RecordCounts
 from .trust import Trust, assess_trust
-from .votes import Merged, vote
+from .votes import Merged, collect_votes, vote
 
 LEAST_ITEMS = 10
 """Of those with spans and two or more annotators. With fewer, the learned merge is a majority vote."""
 
-_SAMPLED_BATCHES = 10
+_SAMPLED_BATCHES = 6
 
 
 class Answers(NamedTuple):
@@ -33,9 +31,11 @@ class Answers(NamedTuple):
     edges: Array
     """Where each item's spans start, then where the last one's end."""
 
-    def by_item(self) -> Iterator[tuple[list[list[int]], list[float]]]:
+    def by_item(self) -> tuple[list[list[list[int]]], list[list[float]]]:
+        """Each item's spans, and each item's confidences."""
+        cuts = list(starmap(slice, pairwise(self.edges.tolist())))
         spans, confidences = self.offsets.tolist(), self.confidence.round(3).tolist()
-        return ((spans[first:stop], confidences[first:stop]) for first, stop in pairwise(self.edges.tolist()))
+        return [spans[cut] for cut in cuts], [confidences[cut] for cut in cuts]
 
 
 class Merger:
@@ -43,32 +43,45 @@ class Merger:
 
     def __init__(self, batches: Batches, method: str = "learned", progress: Progress = SILENT) -> None:
         self._rule = "majority" if method == "learned" else method
-        self._tallies = Tallies(len(batches.annotators))
+        self._counts = RecordCounts(len(batches.annotators))
+        self.annotations = np.zeros(len(batches.annotators), int)
+        """For each annotator, how many they made."""
         teaching = np.zeros(len(batches), int)
         for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
-            self._tallies.add(marks, collect_votes(marks, vote(marks, self._rule)))
+            self._counts.add(marks, collect_votes(marks, vote(marks, self._rule)))
+            self.annotations += np.bincount(marks.annotator, minlength=len(self.annotations))
             teaching[index] = ((marks.per_item(marks.span_counts) > 0) & (marks.raters > 1) & ~marks.rejected).sum()
-        # The batches at even steps through the items that can teach.
-        steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * teaching.sum()
-        sample = [self._poll(batches[index])[0] for index in np.unique(np.searchsorted(teaching.cumsum(), steps))]
-        self._further = FurtherAnnotator(sample)
-        learning = method == "learned" and teaching.sum() >= LEAST_ITEMS
-        self._bars = settle_bars([(poll, self._further.forecast(poll)) for poll in sample]) if learning else None
-        self.method = method if learning else self._rule
-        """The one that is used."""
+        self.sample = [self._evidence(batches[index])[0] for index in _spread_through(teaching)]
+        self._further = FurtherAnnotator(self.sample, starting_weights())
+        self.method = method if method != "learned" or teaching.sum() >= LEAST_ITEMS else self._rule
+        """The one that there are enough items for."""
+        if self.method == "learned":
+            predicted = [(evidence, self._further.predict(evidence)) for evidence in self.sample]
+            self._expected = expected_scores(predicted, teaching.sum())
 
-    def merge(self, marks: Marks, learned_from: bool = True) -> tuple[Answers, Trust]:
-        """A learned span's confidence is the probability that a further annotator would draw exactly that span."""
-        poll, merged = self._poll(marks, learned_from)
-        forecast, chosen = self._further.forecast(poll), poll.votes.counted
-        if self._bars:
-            chosen = choose(poll, forecast, self._bars)
-            merged = Merged(poll.votes.start[chosen], poll.votes.end[chosen], forecast.drawn[chosen])
-        offsets = np.stack(marks.offsets(merged.start, merged.end), axis=1)
+    def merge(self, marks: Marks, method: str, learned_from: bool = True) -> tuple[Answers, Trust]:
+        """`method` is this merger's own, or `majority` in place of `learned`.
+
+        A learned span's confidence is the probability that a further annotator would draw exactly that span.
+        """
+        evidence, merged = self._evidence(marks, learned_from)
+        prediction, chosen = self._further.predict(evidence), evidence.votes.counted
+        if method == "learned":
+            chosen = choose(evidence, prediction, self._expected)
+            merged = Merged(evidence.votes.start[chosen], evidence.votes.end[chosen], prediction.drawn[chosen])
+        offsets = np.stack(marks.offsets(merged.start, merged.end), axis=1).astype(np.int32)
         answers = Answers(offsets, merged.confidence, np.searchsorted(merged.start, marks.characters.edges))
-        return answers, assess_trust(poll, forecast, chosen)
+        return answers, assess_trust(evidence, prediction, chosen)
 
-    def _poll(self, marks: Marks, learned_from: bool = True) -> tuple[Poll, Merged]:
+    def _evidence(self, marks: Marks, learned_from: bool = True) -> tuple[Evidence, Merged]:
         counted = vote(marks, self._rule)
         votes = collect_votes(marks, counted)
-        return Poll(marks, votes, self._tallies.records(marks, votes, learned_from)), counted
+        return Evidence(marks, votes, self._counts.records(marks, votes, learned_from)), counted
+
+
+def _spread_through(teaching: Array) -> Array:
+    """A few batches, at even steps through the items that can teach. `teaching` counts those in each batch."""
+    if 0 < np.count_nonzero(teaching) <= _SAMPLED_BATCHES:
+        return np.flatnonzero(teaching)
+    steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * teaching.sum()
+    return np.unique(np.searchsorted(teaching.cumsum(), steps))

@@ -6,45 +6,24 @@ import numpy as np
 
 from ..metrics.arrays import Array
 from ..metrics.marks import Marks
-from .candidate_votes import CandidateVotes
 from .track_records import TrackRecords
+from .votes import CandidateVotes
 
-STARTING_WEIGHTS = {
-    # Towards a further annotator drawing the candidate, and towards their marking its characters.
-    "level": (-0.2, 0.9),
-    "drawn": (3.1, 0.3),
-    "cover": (0.4, 4.3),
-    "likeness": (0.1, 1.6),
-    "same start": (1.4, 0.1),
-    "same end": (0.9, 0.0),
-    "within a longer span": (0.3, 0.7),
-    "marked by the precise": (-0.2, 1.2),
-    "missed by the thorough": (-2.1, -2.2),
-    "missed among many spans": (0.1, -0.1),
-    "drawn among many spans": (-0.3, -0.5),
-    "nothing marked": (0.1, -0.1),
-    "blurred by the exact": (-1.9, 0.0),
-    "drawn by the exact": (1.0, 0.2),
-    "length": (0.0, 0.0),
-    "length squared": (0.0, 0.0),
-    "after punctuation": (0.0, 0.0),
-    "starts with punctuation": (-0.6, -0.3),
-    "holds punctuation": (0.0, 0.1),
-    "ends with punctuation": (-0.1, 0.0),
-    "before punctuation": (0.0, 0.0),
-    "hidden one's recall": (1.8, 2.5),
-    "hidden one's precision": (-0.6, -0.9),
-    "hidden one's boundaries": (1.5, 0.8),
-}
-"""Roughly the mean of what five public crowds taught the model, with no gold. Shape mostly starts at nothing,
-since a good span looks different in each task. Where the data say nothing of a weight, it stays here: with two
-annotators, hiding one leaves no second vote to weigh."""
+FEATURES = (
+    "level",
+    *("drawn", "cover", "likeness", "same start", "same end"),
+    *("within a longer span", "marked by the precise", "missed by the thorough", "missed among many spans"),
+    *("drawn among many spans", "nothing marked", "blurred by the exact", "drawn by the exact"),
+    *("length", "length squared", "after punctuation", "starts with punctuation", "holds punctuation"),
+    *("ends with punctuation", "before punctuation"),
+)
+"""The columns of `features`."""
 
-_IMAGINED_VOTERS = 2
-"""Undecided ones, added to every item, so that three of three says more than one of one."""
+_NEUTRAL_VOTES = 2
+"""Two neutral votes are added to each item (additive smoothing), so 3 of 3 counts for more than 1 of 1."""
 
 
-class Poll(NamedTuple):
+class Evidence(NamedTuple):
     """All that is known of one batch's candidates."""
 
     marks: Marks
@@ -59,22 +38,18 @@ class Lengths(NamedTuple):
     deviation: float
 
 
-def features(poll: Poll, lengths: Lengths, hidden: Array | None = None) -> Array:
-    """A row for each candidate or, given `hidden` votes, for each of those: its candidate as the others see it.
-
-    The columns are those of `STARTING_WEIGHTS`, without the hidden one's records.
-    """
-    marks, votes, records = poll
+def features(evidence: Evidence, lengths: Lengths, hidden: Array | None = None) -> Array:
+    """A row for each candidate or, given `hidden` votes, for each of those: its candidate as the others see it."""
+    marks, votes, records = evidence
     about = slice(None) if hidden is None else votes.candidate[hidden]
 
     def total(values: Array) -> Array:
         return votes.total(values)[about] - (0 if hidden is None else values[hidden])
 
     present = votes.voters[about] - (hidden is not None)
-    voters = present + _IMAGINED_VOTERS
+    voters = present + _NEUTRAL_VOTES
     recall, precision, boundaries = (record[votes.annotation] for record in records)
-    spans = marks.span_counts[votes.annotation]
-    many = np.log(np.maximum(spans, 1))
+    many = np.log(np.maximum(marks.span_counts, 1))[votes.annotation]
     # Each is 0 where a sole annotator drew the candidate, so what two annotators teach leaves their weights alone.
     plain = (votes.drawn, votes.cover, votes.likeness, votes.same_start, votes.same_end)
     weighed = (
@@ -83,31 +58,31 @@ def features(poll: Poll, lengths: Lengths, hidden: Array | None = None) -> Array
         votes.missed * recall,
         votes.missed * many,
         votes.drawn * many,
-        spans == 0,
+        (marks.span_counts == 0)[votes.annotation],
         (~votes.drawn & ~votes.missed) * boundaries,
     )
     columns = [
         # In place of a constant: in a crowd that agrees better, a shared span is surer, but a lone one is not.
         total(votes.likeness) / present,
-        *(total(column - 0.5) / voters - 0.5 / (1 + _IMAGINED_VOTERS) for column in plain),
+        *(total(column - 0.5) / voters - 0.5 / (1 + _NEUTRAL_VOTES) for column in plain),
         *(total(column) / voters for column in weighed),
         total(votes.drawn * boundaries) / np.maximum(total(votes.drawn), 1),
-        *_shape(marks, votes.start[about], votes.end[about], votes.item[about], lengths),
+        *(column[about] for column in _shape(marks, votes, lengths)),
     ]
-    return np.stack(columns, axis=1)
+    return np.array(columns, float).T
 
 
-def _shape(marks: Marks, start: Array, end: Array, item: Array, lengths: Lengths) -> list[Array]:
-    def punctuated(first: Array, stop: Array) -> Array:
-        return np.searchsorted(marks.punctuation, first) < np.searchsorted(marks.punctuation, stop)
-
-    length, edges = (np.log(end - start) - lengths.mean) / lengths.deviation, marks.characters.edges
+def _shape(marks: Marks, votes: CandidateVotes, lengths: Lengths) -> list[Array]:
+    start, end, edges = votes.start, votes.end, marks.characters.edges
+    length = (np.log(end - start) - lengths.mean) / lengths.deviation
+    places = np.r_[-2, marks.punctuation, edges[-1] + 1]
+    first, after = np.searchsorted(places, start), np.searchsorted(places, end)
     return [
         length,
         length**2,
-        punctuated(start - 1, start) | (start == edges[item]),
-        punctuated(start, start + 1),
-        punctuated(start, end - 1),
-        punctuated(end - 1, end),
-        punctuated(end, end + 1) | (end == edges[item + 1]),
+        (places[first - 1] == start - 1) | (start == edges[votes.item]),
+        places[first] == start,
+        places[first] < end - 1,
+        places[after - 1] == end - 1,
+        (places[after] == end) | (end == edges[votes.item + 1]),
     ]

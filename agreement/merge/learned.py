@@ -1,7 +1,7 @@
 """The learned merge: the candidates that a further careful annotator would agree with most.
 
 It seeks the best expected span F1, plus half the character F1, against such a person. For an F1 of F, a
-candidate pays its way when its probability exceeds F/2, so a noisy crowd gets a lower bar by itself.
+candidate is worth keeping when its probability exceeds F/2, so a noisy crowd gets a lower bar by itself.
 """
 
 from collections.abc import Sequence
@@ -10,69 +10,86 @@ from typing import NamedTuple
 import numpy as np
 
 from ..metrics.arrays import Array
-from .features import Poll
-from .further_annotator import Forecast
+from .features import Evidence
+from .further_annotator import Prediction
+from .votes import CandidateVotes
 
 _CHARACTERS_WEIGHT = 0.5
+_PILOT_ITEMS = 30
+"""With so many items to learn from, the caution of a pilot has fallen to a half."""
+_CAUTION_WITH_TWO = 0.7
 
 
-class Bars(NamedTuple):
-    """The F1s that the merge expects over all items, which a candidate must not lower."""
+class ExpectedScores(NamedTuple):
+    """What the merge expects over all items. A candidate is kept if it does not lower these."""
 
     exact: float
     characters: float
     character_worth: float
     """Of one character, in spans."""
+    items: int
+    """Those that the model learned from."""
 
 
-def settle_bars(sample: Sequence[tuple[Poll, Forecast]]) -> Bars:
-    """Each F1 is 2·hits / (ours + theirs), and a few rounds of choosing settle it (Dinkelbach's method)."""
-    bars = _bars(sample, [poll.votes.counted for poll, _ in sample])
-    for _ in range(3):
-        bars = _bars(sample, [choose(*batch, bars) for batch in sample])
-    return bars
+def expected_scores(sample: Sequence[tuple[Evidence, Prediction]], items: int) -> ExpectedScores:
+    """Each F1 is 2·hits / (ours + theirs), and a few rounds of choosing converge on the best (Dinkelbach's method)."""
+    expected = _expected_of(sample, [evidence.votes.counted for evidence, _ in sample], items)
+    for _ in range(2):
+        expected = _expected_of(sample, [choose(*batch, expected) for batch in sample], items)
+    return expected
 
 
-def _bars(sample: Sequence[tuple[Poll, Forecast]], choices: Sequence[Array]) -> Bars:
+def _expected_of(sample: Sequence[tuple[Evidence, Prediction]], choices: Sequence[Array], items: int) -> ExpectedScores:
     hits, both = np.zeros(2), np.zeros(2)
-    for ((marks, votes, _), forecast), chosen in zip(sample, choices, strict=True):
+    for ((marks, votes, _), prediction), chosen in zip(sample, choices, strict=True):
         line, length = marks.characters, (votes.end - votes.start)[chosen]
         share = 1 / marks.raters[marks.item[line.owner]]
-        hits += forecast.drawn[chosen].sum(), forecast.covered[chosen] @ length
+        hits += prediction.drawn[chosen].sum(), prediction.covered[chosen] @ length
         both += len(chosen) + share.sum(), length.sum() + share @ line.length
     exact, characters = 2 * hits / both
-    return Bars(exact, characters, _CHARACTERS_WEIGHT * both[0] / both[1])
+    return ExpectedScores(exact, characters, _CHARACTERS_WEIGHT * both[0] / both[1], items)
 
 
-def choose(poll: Poll, forecast: Forecast, bars: Bars) -> Array:
+def choose(evidence: Evidence, prediction: Prediction, expected: ExpectedScores) -> Array:
     """The chosen candidates, in order."""
-    votes = poll.votes
-    # The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed.
-    leniency = 1 - 1 / np.maximum(votes.voters, 2) ** 2
-    gain = 2 * forecast.drawn - leniency * bars.exact
-    gain += bars.character_worth * (votes.end - votes.start) * (2 * forecast.covered - leniency * bars.characters)
+    votes = evidence.votes
+    share, length = _share_of_bar(votes, expected), votes.end - votes.start
+    gain = 2 * prediction.drawn - share * expected.exact
+    gain += expected.character_worth * length * (2 * prediction.covered - share * expected.characters)
     # In whole numbers, so that the last bits of a sum never break a tie.
     gain = np.rint(gain * 1e5).astype(int)
-    allowed = ~_joining(poll)
-    gain = np.where(_owed(poll, gain, allowed), np.maximum(gain, 1), gain)
+    allowed = ~_joining(evidence)
+    gain = np.where(_must_keep(evidence, gain, allowed), np.maximum(gain, 1), gain)
     return best_disjoint(votes.start, votes.end, gain * allowed)
 
 
-def _joining(poll: Poll) -> Array:
+def _share_of_bar(votes: CandidateVotes, expected: ExpectedScores) -> Array:
+    """For each candidate, how much of the expected F1 it has to match.
+
+    The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed, so the bar
+    is lower. But a span that the vote rejects rests on the model alone, which knows little after a pilot or from pairs
+    of annotators. There the bar is raised, and the more so the better the crowd agrees, as a vote then misses less.
+    """
+    caution = _PILOT_ITEMS / (_PILOT_ITEMS + expected.items) + _CAUTION_WITH_TWO * (votes.voters == 2)
+    caution[votes.counted] = 0
+    return 1 - 1 / np.maximum(votes.voters, 2) ** 2 + caution * expected.exact
+
+
+def _joining(evidence: Evidence) -> Array:
     """Whether a candidate joins spans that most people keep apart.
 
     Where exact agreement is rare, each span is a likely miss, so that one long span would score better than a
     list of right ones.
     """
-    votes = poll.votes
+    votes = evidence.votes
     start, end = votes.start[votes.counted], votes.end[votes.counted]
     met = np.searchsorted(start, votes.end) - np.searchsorted(end, votes.start, "right")
     return (met > 1) & (2 * votes.drawers < votes.voters)
 
 
-def _owed(poll: Poll, gain: Array, allowed: Array) -> Array:
+def _must_keep(evidence: Evidence, gain: Array, allowed: Array) -> Array:
     """Whatever the model says, a unanimous span stays, and an item that most people answered keeps its best."""
-    marks, votes, _ = poll
+    marks, votes, _ = evidence
     best = np.full(len(marks.ids), gain.min(initial=0))
     np.maximum.at(best, votes.item[allowed], gain[allowed])
     answered = 2 * marks.per_item(marks.span_counts > 0) > marks.raters
@@ -86,7 +103,8 @@ def best_disjoint(start: Array, end: Array, gain: Array) -> Array:
     clear = np.searchsorted(end[useful], start[useful], "right").tolist()
     best = [0]
     for value, before in zip(gain[useful].tolist(), clear, strict=True):
-        best.append(max(best[-1], best[before] + value))
+        total = best[before] + value
+        best.append(total if total > best[-1] else best[-1])
     chosen, count = [], len(useful)
     while count:
         if best[count] > best[count - 1]:

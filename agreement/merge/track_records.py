@@ -6,10 +6,10 @@ import numpy as np
 
 from ..metrics.arrays import Array, sums
 from ..metrics.marks import Marks
-from .candidate_votes import CandidateVotes
+from .votes import CandidateVotes
 
 _PRIOR_SPANS = 10
-"""Everyone starts with this many spans of average work, so that a short record says little."""
+"""So many spans of average work are added to each record (additive smoothing), so that a short one says little."""
 
 
 class TrackRecords(NamedTuple):
@@ -28,7 +28,7 @@ class TrackRecords(NamedTuple):
         return np.exp(self.recall + self.precision)
 
 
-class Tallies:
+class RecordCounts:
     """Everyone's hits and chances over all batches, for each of the three records."""
 
     def __init__(self, annotators: int) -> None:
@@ -37,18 +37,18 @@ class Tallies:
         self._crowd = np.zeros(6)
 
     def add(self, marks: Marks, votes: CandidateVotes) -> None:
-        tallies = _tally(marks, votes)
-        self._people += [sums(marks.annotator, row, self._people.shape[1]) for row in tallies]
-        self._crowd += tallies.sum(axis=1)
+        counts = _count(marks, votes)
+        self._people += [sums(marks.annotator, row, self._people.shape[1]) for row in counts]
+        self._crowd += counts.sum(axis=1)
 
     def records(self, marks: Marks, votes: CandidateVotes, added: bool = True) -> TrackRecords:
-        """`added` says whether these items are among those tallied, and so have to be taken out."""
-        elsewhere = self._people.take(marks.annotator, axis=1, mode="clip") - added * _tally(marks, votes)
+        """`added` says whether these items are among those counted, and so have to be taken out."""
+        elsewhere = self._people.take(marks.annotator, axis=1, mode="clip") - added * _count(marks, votes)
         crowd = (self._crowd[:3, None] + 1) / (self._crowd[3:, None] + 1)
         return TrackRecords(*np.log((elsewhere[:3] / crowd + _PRIOR_SPANS) / (elsewhere[3:] + _PRIOR_SPANS)))
 
 
-def _tally(marks: Marks, votes: CandidateVotes) -> Array:
+def _count(marks: Marks, votes: CandidateVotes) -> Array:
     """For each annotation, three rows of hits and then three of chances."""
     drawn = votes.drawn & (votes.voters > 1)[votes.candidate]
     support, touching = votes.among_others(drawn), ~votes.missed

@@ -1,11 +1,13 @@
-"""Merging by counting heads: majority, union and intersection."""
+"""Votes: on characters, which gives the majority, the union and the intersection; and on whole candidate spans."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.arrays import Array
-from ..metrics.marks import Marks
+from ..metrics.arrays import Array, ranges, sums
+from ..metrics.marks import Marks, SpanLine
 
 
 class Merged(NamedTuple):
@@ -33,3 +35,82 @@ def vote(marks: Marks, rule: str = "majority") -> Merged:
     votes_before = np.r_[0, np.cumsum(votes[:-1] * np.diff(place))]
     start, end = place[opens], place[closes]
     return Merged(start, end, (votes_before[closes] - votes_before[opens]) / (end - start) / marks.raters[item[opens]])
+
+
+@dataclass(frozen=True)
+class CandidateVotes:
+    """A candidate is a span that someone drew or that `vote` gives. Each annotation of its item votes."""
+
+    start: Array
+    """For each candidate. They are sorted by start, then end."""
+    end: Array
+    item: Array
+    voters: Array
+    counted: Array
+    """The candidates that `vote` gave, in order."""
+
+    candidate: Array
+    """For each vote."""
+    annotation: Array
+    likeness: Array
+    """Dice's coefficient between the candidate and the annotator's nearest span: 1 if drawn, 0 if missed."""
+    cover: Array
+    """The share of the candidate's characters that the annotator marked."""
+    same_start: Array
+    same_end: Array
+    within: Array
+    """Whether the annotator drew a longer span around it."""
+
+    @cached_property
+    def drawn(self) -> Array:
+        return self.likeness == 1
+
+    @cached_property
+    def missed(self) -> Array:
+        return self.likeness == 0
+
+    @cached_property
+    def drawers(self) -> Array:
+        """For each candidate, how many drew it."""
+        return self.total(self.drawn)
+
+    def total(self, values: Array) -> Array:
+        """For each candidate, the sum over its votes."""
+        return sums(self.candidate, values, len(self.start))
+
+    def among_others(self, values: Array) -> Array:
+        """For each vote, the mean over the candidate's other votes."""
+        return (self.total(values)[self.candidate] - values) / np.maximum(self.voters - 1, 1)[self.candidate]
+
+
+def collect_votes(marks: Marks, counted: Merged) -> CandidateVotes:
+    line = marks.characters
+    width = line.edges[-1] + 1
+    drawn_keys, counted_keys = (spans.start * width + spans.end for spans in (line, counted))
+    keys = np.sort(np.r_[drawn_keys, counted_keys], kind="stable")
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    candidates = SpanLine(line.size, np.arange(len(keys)), keys // width, keys % width)
+    item = line.item_at(candidates.start)
+    candidate, annotation = marks.annotations_of(item)
+    origin = np.searchsorted(candidate, candidates.owner)
+    origin -= annotation[origin]  # The vote of annotation a on candidate c is origin[c] + a.
+
+    ours, theirs, shared = candidates.overlaps
+    first, stop = np.searchsorted(drawn_keys, keys), np.searchsorted(drawn_keys, keys, "right")
+    overlap, span = ranges(first[theirs], stop[theirs])
+    ours, shared = ours[overlap], shared[overlap]
+    vote, length, their_length = origin[ours] + line.owner[span], candidates.length[ours], line.length[span]
+
+    def any_span(fits: Array) -> Array:
+        return np.bincount(vote[fits], minlength=len(candidate)) > 0
+
+    likeness = np.zeros(len(candidate))
+    np.maximum.at(likeness, vote, 2 * shared / (length + their_length))
+    return CandidateVotes(
+        *(candidates.start, candidates.end, item, marks.raters[item], np.searchsorted(keys, counted_keys)),
+        *(candidate, annotation, likeness),
+        cover=sums(vote, shared, len(candidate)) / candidates.length[candidate],
+        same_start=any_span(candidates.start[ours] == line.start[span]),
+        same_end=any_span(candidates.end[ours] == line.end[span]),
+        within=any_span((shared == length) & (their_length > length)),
+    )

@@ -1,6 +1,7 @@
 """Every two annotations of the same item, compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class AnnotationPairs:
         """For each row, the row of the same two annotations in the other order."""
         return self.origin[self.other] + self.one
 
-    @property
+    @cached_property
     def marked(self) -> Array:
         """For each annotation, the characters that it marked."""
         return self.shared[~self.distinct]
@@ -47,7 +48,7 @@ class AnnotationPairs:
         spans = self.exact[~self.distinct]
         return f1(self.exact, spans[self.one] + spans[self.other])
 
-    @property
+    @cached_property
     def distinct(self) -> Array:
         return self.one != self.other
 
@@ -58,7 +59,7 @@ def compare(marks: Marks, tags: str = "bio") -> AnnotationPairs:
     origin = np.flatnonzero(one == other) - np.arange(len(marks.item))
 
     line = marks.subjects
-    ours, theirs, shared = line.meetings()
+    ours, theirs, shared = line.overlaps
     row = origin[line.owner[ours]] + line.owner[theirs]
     inside = sums(line.owner, line.length, len(marks.item))
     differing = inside[one] + inside[other] - 2 * sums(row, shared, count)
@@ -68,16 +69,17 @@ def compare(marks: Marks, tags: str = "bio") -> AnnotationPairs:
 
     if line is not marks.characters:
         line = marks.characters
-        ours, theirs, shared = line.meetings()
+        ours, theirs, shared = line.overlaps
         row = origin[line.owner[ours]] + line.owner[theirs]
-    covered = shared / line.length[ours]
-    order = np.lexsort((-shared, ours * count + row))
-    best = order[np.diff((ours * count + row)[order], prepend=-1) != 0]
-    exact = (covered == 1) & (shared == line.length[theirs])
+    against = ours * len(marks.item) + line.owner[theirs]
+    order = np.argsort(against, kind="stable")
+    first = np.flatnonzero(np.diff(against[order], prepend=-1))
+    best, most_shared = order[first], np.maximum.reduceat(shared[order], first)
+    exact = (shared == line.length[ours]) & (shared == line.length[theirs])
     return AnnotationPairs(
         *(origin, one, other, alike),
         shared=sums(row, shared, count),
         exact=sums(row, exact, count),
-        overlap=sums(row[best], covered[best], count),
+        overlap=sums(row[best], most_shared / line.length[ours[best]], count),
         touched=sums(row[best], line.length[ours[best]], count),
     )

@@ -2,28 +2,40 @@
 
 import pickle
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 
+import numpy as np
+
+from ...core.errors import SpanmillError
 from ...core.progress import Progress
 from ...core.records import AnnotatedItem
-from .marks import Marks
-from .tabulate import tabulate
+from ...core.store.packed_items import PackedItem
+from .arrays import Array
+from .marks import Marks, SpanLine
+from .packing import ANNOTATION, PUNCTUATION, SPAN, bare, pack
 
-_BYTES_IN_MEMORY = 100_000_000
+MOST_ANNOTATORS = 1000
+MOST_COMPARISONS = 10_000_000
+"""Of one item: its annotators times its annotators and spans. Everyone is compared with everyone."""
+
+_COMPARISONS_IN_A_BATCH = 50_000
+"""Memory grows with them. That is some 1,700 items with three annotators."""
+_BYTES_IN_MEMORY = 50_000_000
 
 
 class Batches:
     """The items' `Marks`, in order. Many of them wait in a temporary file, at under 1 kB an item."""
 
-    def __init__(self, items: Iterable[AnnotatedItem], unit: str = "character") -> None:
+    def __init__(self, items: Iterable[PackedItem]) -> None:
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._places: list[int] = []
         self._items = 0
         self.numbers: dict[str, int] = {}
         """Each annotator's name with their number."""
-        for marks in tabulate(items, self.numbers, unit):
+        for marks in _in_batches(items, self.numbers):
             self._places.append(self._file.tell())
             self._items += len(marks.ids)
             pickle.dump(marks, self._file, pickle.HIGHEST_PROTOCOL)
@@ -46,3 +58,73 @@ class Batches:
             yield marks
             if done := done + len(marks.ids):
                 progress.update(task, done, self._items)
+
+
+def tabulate(items: Iterable[AnnotatedItem], numbers: dict[str, int]) -> Iterator[Marks]:
+    """At least one batch. Annotators whom `numbers` lacks are added to it."""
+    return _in_batches(pack(map(bare, items)), numbers)
+
+
+def _in_batches(items: Iterable[PackedItem], numbers: dict[str, int]) -> Iterator[Marks]:
+    batch, comparisons = list[PackedItem](), 0
+    for item in items:
+        people, spans = len(item.annotators), len(item.spans) // SPAN.itemsize
+        own = max(people, 2) * (people + spans + 1)
+        if people > MOST_ANNOTATORS or own > MOST_COMPARISONS:
+            raise SpanmillError(
+                f"Item {item.id!r} has {people:,} annotators with {spans:,} spans, which is too many to compare: the "
+                f"limits are {MOST_ANNOTATORS:,} annotators, and {MOST_COMPARISONS:,} for annotators times spans. "
+                "Check that each item has an id of its own."
+            )
+        if batch and comparisons + own > _COMPARISONS_IN_A_BATCH:
+            yield _marks(batch, numbers)
+            batch, comparisons = [], 0
+        batch.append(item)
+        comparisons += own
+    yield _marks(batch, numbers)
+
+
+def _marks(batch: Sequence[PackedItem], numbers: dict[str, int]) -> Marks:
+    ids, people, characters, subjects, *packed = zip(*batch, strict=True) if batch else [()] * len(PackedItem._fields)
+    table, spans, punctuation = (
+        np.frombuffer(b"".join(column), kind)
+        for column, kind in zip(packed, (ANNOTATION, SPAN, PUNCTUATION), strict=True)
+    )
+    annotator = np.array([numbers.setdefault(name, len(numbers)) for name in chain.from_iterable(people)], int)
+    item = np.repeat(np.arange(len(ids)), np.fromiter(map(len, people), int))
+    owner = np.repeat(np.arange(len(item)), table["spans"])
+    sizes, subject_sizes = np.array(characters, int), np.array(subjects, int)
+    origins = np.cumsum(sizes) - sizes
+    start, end = spans["characters"].T + origins[item[owner]]
+
+    rank = _rank_by_work(item, annotator, owner, start, end, len(numbers))
+    order = np.argsort(item * len(numbers) + rank[annotator], kind="stable")
+    renumbered = np.argsort(order, kind="stable")[owner]
+    line = subject_line = SpanLine.joining(sizes, renumbered, start, end)
+    if characters != subjects:
+        first, stop = spans["subjects"].T + (np.cumsum(subject_sizes) - subject_sizes)[item[owner]]
+        subject_line = SpanLine.joining(subject_sizes, renumbered, first, stop)
+    return Marks(
+        list(ids),
+        item,
+        annotator[order],
+        **{column: table[column][order] for column in ("flagged", "prefilled", "seconds", "made_at")},
+        characters=line,
+        subjects=subject_line,
+        punctuation=punctuation + np.repeat(origins, np.fromiter(map(len, packed[2]), int) // PUNCTUATION.itemsize),
+        start_offsets=np.stack([start, spans["offsets"][:, 0]])[:, np.argsort(start, kind="stable")],
+        end_offsets=np.stack([end, spans["offsets"][:, 1]])[:, np.argsort(end, kind="stable")],
+    )
+
+
+def _rank_by_work(item: Array, annotator: Array, owner: Array, start: Array, end: Array, annotators: int) -> Array:
+    """A number for each annotator, from a checksum of what they did. Sums then add up in the same order always."""
+    checksums = np.zeros(annotators, np.uint64)
+    np.add.at(checksums, annotator, _scrambled(item + 1))
+    np.add.at(checksums, annotator[owner], _scrambled(_scrambled(start) ^ end.astype(np.uint64)))
+    return np.argsort(np.argsort(checksums, kind="stable"))
+
+
+def _scrambled(values: Array) -> Array:
+    mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -13,7 +13,7 @@ from .arrays import Array, ranges, sums
 
 
 @dataclass(frozen=True)
-class Line:
+class SpanLine:
     """Everyone's spans, counted in one unit. One person's spans never overlap."""
 
     size: Array
@@ -24,16 +24,17 @@ class Line:
     end: Array
 
     @classmethod
-    def joining(cls, size: Array, owner: Array, start: Array, end: Array) -> "Line":
+    def joining(cls, size: Array, owner: Array, start: Array, end: Array) -> "SpanLine":
         """Join each annotation's overlapping spans; those that only touch stay apart."""
-        order = np.lexsort((start, owner))
+        width = size.sum() + 1
+        order = np.argsort(owner * width + start, kind="stable")
         owner, start, end = owner[order], start[order], end[order]
-        # Later annotations are lifted clear of earlier ones, so that one running maximum serves them all.
-        lift = owner * (size.sum() + 1)
+        # Each annotation is shifted past the ones before it, so that one running maximum serves them all.
+        lift = owner * width
         reach = np.maximum.accumulate(end + lift)
         first = np.flatnonzero(start + lift >= np.r_[0, reach][:-1])
         owner, start, end = owner[first], start[first], np.maximum.reduceat(end, first)
-        order = np.lexsort((end, start))
+        order = np.argsort(start * width + end, kind="stable")
         return cls(size, owner[order], start[order], end[order])
 
     @cached_property
@@ -41,14 +42,15 @@ class Line:
         """Where each item starts, then where the last one ends."""
         return np.r_[0, np.cumsum(self.size)]
 
-    @property
+    @cached_property
     def length(self) -> Array:
         return self.end - self.start
 
     def item_at(self, position: Array) -> Array:
         return np.searchsorted(self.edges, position, "right") - 1
 
-    def meetings(self) -> tuple[Array, Array, Array]:
+    @cached_property
+    def overlaps(self) -> tuple[Array, Array, Array]:
         """Each span with each that it overlaps, itself included, and how many units they share."""
         itself = np.arange(len(self.start))
         first, second = ranges(itself + 1, np.searchsorted(self.start, self.end))
@@ -70,9 +72,9 @@ class Marks:
     prefilled: Array
     seconds: Array
     made_at: Array
-    """ISO 8601 in bytes, or empty."""
-    characters: Line
-    subjects: Line
+    """In seconds since 1970, or NaN."""
+    characters: SpanLine
+    subjects: SpanLine
     """In the unit that kappa rates."""
     punctuation: Array
     """Where punctuation and symbols stand on the line of characters."""

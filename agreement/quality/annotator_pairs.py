@@ -32,8 +32,12 @@ class AnnotatorPair:
 def annotator_pairs(analysis: Analysis, least_items: int = 1) -> list[AnnotatorPair]:
     """Each two who share so many items that were not rejected, in order of name."""
     names = analysis.batches.annotators
-    every = np.concatenate([_keys(marks, *marks.annotations_of(marks.item), len(names)) for marks in analysis.batches])
-    keys, items = np.unique(every[every >= 0], return_counts=True)
+    keys, items = np.zeros(0, int), np.zeros(0, int)
+    for marks in analysis.batches:
+        here = _keys(marks, *marks.annotations_of(marks.item), len(names))
+        new, times = np.unique(here[here >= 0], return_counts=True)
+        keys, place = np.unique(np.r_[keys, new], return_inverse=True)
+        items = np.bincount(place, np.r_[items, times]).astype(int)
     keys, items = keys[items >= least_items], items[items >= least_items]
     if not len(keys):
         return []
@@ -42,7 +46,8 @@ def annotator_pairs(analysis: Analysis, least_items: int = 1) -> list[AnnotatorP
         here = _keys(marks, pairs.one, pairs.other, len(names))
         place = np.searchsorted(keys, here).clip(max=len(keys) - 1)
         rows = keys[place] == here
-        np.add.at(totals, place[rows], _terms(marks, pairs, here >= 0, analysis.settings.tags)[rows])
+        for total, terms in zip(totals.T, _terms(marks, pairs, here >= 0, analysis.settings.tags), strict=True):
+            total += sums(place[rows], terms[rows], len(keys))
 
     alike, exact, ours, theirs, covered, covering, marked, identical, marked_by_rest, same_in_rest = totals[:, :10].T
     spans, precision, recall = ours + theirs, ratio(covered, ours), ratio(covering, theirs)
@@ -70,12 +75,12 @@ def _keys(marks: Marks, one: Array, other: Array, annotators: int) -> Array:
     return np.where((first < second) & ~marks.rejected[marks.item[one]], first * annotators + second, -1)
 
 
-def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, tags: str) -> Array:
-    """For each pair of annotations, what it adds to its two annotators' totals."""
+def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, tags: str) -> list[Array]:
+    """For each of two annotators' totals, what each pair of annotations adds to it."""
     ours, theirs, item = marks.span_counts[pairs.one], marks.span_counts[pairs.other], marks.item[pairs.one]
     marked = counted & (ours + theirs > 0)
     identical = marked & (2 * pairs.exact == ours + theirs)
     among_the_rest = (sums(item, values, len(marks.ids))[item] - values for values in (marked, identical))
     own_tags = tag_counts(marks, tags)
     columns = (pairs.alike, pairs.exact, ours, theirs, pairs.overlap, pairs.overlap[pairs.mirrored], marked, identical)
-    return np.column_stack([*columns, *among_the_rest, own_tags[pairs.one], own_tags[pairs.other]])
+    return [*columns, *among_the_rest, *own_tags.T[:, pairs.one], *own_tags.T[:, pairs.other]]

@@ -6,44 +6,54 @@ from typing import Any
 
 import numpy as np
 
-from ...core.records import AnnotatedItem, Annotation
-from ..metrics.annotation_pairs import compare
+from ..gold import score_on_gold
 from ..metrics.arrays import Array, figure, ratio
-from ..metrics.tabulate import tabulate
-from ..sources import AnnotationSource, GoldItem
+from ..sources import AnnotationSource
 from .annotator_pairs import annotator_pairs
-from .record import Quality
+from .record import LEAST_ITEMS, LEAST_TO_COPY, Quality, carelessness, copying
 from .retraining import faults, median_score, scores
-from .warnings import LEAST_ITEMS, LEAST_TO_COPY, carelessness, copying
 from .work import Work, gather_work
 
 _LEAST_TO_DRIFT = 20
-_KEY = "\0"
-"""Stands for the known answer among the annotators of a gold item."""
 
 
 def assess(source: AnnotationSource) -> list[Quality]:
     """Everyone whose work counts, weakest first. Those with too few items to tell come last."""
     work = gather_work(source.analysis)
-    columns = _against_others(work.totals) | _pace(work) | _drift(work)
-    found: dict[str, dict[str, Any]] = defaultdict(dict)
-    for person, (name, score, fault) in enumerate(zip(work.names, scores(work), faults(work), strict=True)):
-        found[name] = {key: figure(column[person], 2) for key, column in columns.items()}
-        found[name] |= {"items": int(work.totals["items"][person]), "fault": fault, **score._asdict()}
-    for name, on_gold in _against_gold(source.gold()).items():
-        found[name] |= on_gold
-    copied = copying(annotator_pairs(source.analysis, LEAST_TO_COPY))
-    records = sorted((Quality(name, **fields) for name, fields in found.items()), key=_weakest_first)
+    records, judged = (
+        _records(source, work),
+        dict(zip(work.names, zip(scores(work), faults(work), strict=True), strict=True)),
+    )
     # Beside someone who misses spans, everyone else seems to mark extra ones. So the better half is given no fault.
     median = median_score(records) or 0
-    return [
-        replace(
-            record,
-            fault=record.fault if (record.f1 or 0) <= median else None,
-            warnings=(*carelessness(record), *copied[record.annotator]),
-        )
-        for record in records
-    ]
+    for place, record in enumerate(records):
+        if record.annotator in judged:
+            score, fault = judged[record.annotator]
+            records[place] = replace(record, **score._asdict(), fault=fault if (record.f1 or 0) <= median else None)
+    return records
+
+
+def warn_of_poor_work(source: AnnotationSource, shown: int = 5) -> None:
+    suspects = [record for record in _records(source, gather_work(source.analysis)) if record.warnings]
+    for record in suspects[:shown]:
+        source.progress.warn(f"{record.annotator} {record.warnings[0]}. See `build-dataset agreement --annotators`.")
+    if len(suspects) > shown:
+        source.progress.warn(f"The work of {len(suspects) - shown:,} more annotators needs a look.")
+
+
+def _records(source: AnnotationSource, work: Work) -> list[Quality]:
+    """With their warnings, but without the tests of whom to retrain, which take SciPy."""
+    columns = _against_others(work.totals) | _pace(work) | _drift(work)
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    for person, name in enumerate(work.names):
+        found[name] = {key: figure(column[person], 2) for key, column in columns.items()}
+        found[name]["items"] = int(work.totals["items"][person])
+    for one in score_on_gold(source.gold()):
+        found[one.annotator] |= {"gold_items": one.items, "gold_f1": one.character_f1}
+        found[one.annotator] |= {"gold_score": one.score.value, "gold_interval": one.score[1:]}
+    copied = copying(annotator_pairs(source.analysis, LEAST_TO_COPY))
+    records = sorted((Quality(name, **fields) for name, fields in found.items()), key=_weakest_first)
+    return [replace(record, warnings=(*carelessness(record), *copied[record.annotator])) for record in records]
 
 
 def _weakest_first(record: Quality) -> tuple[Any, ...]:
@@ -59,6 +69,7 @@ def _against_others(totals: dict[str, Array]) -> dict[str, Array]:
         "spans_per_item": ratio(totals["spans"], totals["items"]),
         "precision": percent("shared", "ours"),
         "recall": percent("shared", "theirs"),
+        "f1": 200 * ratio(totals["shared"], totals["ours"] + totals["theirs"]),
         "others_f1": 2 * percent("others_shared", "others_marked"),
         "empty": percent("empty", "could_be_empty"),
         "whole": percent("whole", "could_be_whole"),
@@ -73,7 +84,7 @@ def _pace(work: Work) -> dict[str, Array]:
     return {
         "seconds": _medians(rows["person"], rows["seconds"], people),
         "characters_per_second": _medians(rows["person"], rows["characters_per_second"], people),
-        "relative_time": _medians(rows["timed_person"], rows["relative_time"], people),
+        "relative_time": _medians(rows["person"], rows["relative_time"], people),
     }
 
 
@@ -88,7 +99,7 @@ def _medians(group: Array, values: Array, groups: int) -> Array:
 
 def _drift(work: Work) -> dict[str, Array]:
     person, made_at, f1 = (work.rows[name] for name in ("person", "made_at", "f1"))
-    dated = np.flatnonzero((made_at != b"") & ~np.isnan(f1))
+    dated = np.flatnonzero(~np.isnan(made_at) & ~np.isnan(f1))
     dated = dated[np.lexsort((made_at[dated], person[dated]))]
     drift, error = np.full((2, len(work.names)), np.nan)
     for own in np.split(dated, np.flatnonzero(np.diff(person[dated])) + 1):
@@ -97,23 +108,3 @@ def _drift(work: Work) -> dict[str, Array]:
             drift[person[own[0]]] = late.mean() - early.mean()
             error[person[own[0]]] = np.sqrt(sum(half.var(ddof=1) / len(half) for half in (early, late)))
     return {"drift": drift, "drift_error": error}
-
-
-def _against_gold(gold: list[GoldItem]) -> dict[str, dict[str, Any]]:
-    """The mean of each item's F1. Rightly marking nothing scores 100."""
-    numbers, found = {_KEY: 0}, defaultdict(list)
-    keyed = (AnnotatedItem(done.item, (*done.annotations, Annotation(_KEY, answer))) for done, answer in gold)
-    for marks in tabulate(keyed, numbers):
-        pairs, names = compare(marks), list(numbers)
-        rows = pairs.distinct & (marks.annotator[pairs.other] == numbers[_KEY])
-        for person, score in zip(marks.annotator[pairs.one[rows]], pairs.character_f1[rows], strict=True):
-            found[names[person]].append(score)
-    return {name: {"gold_items": len(own), "gold_f1": figure(np.mean(own), 2)} for name, own in found.items()}
-
-
-def warn_of_poor_work(source: AnnotationSource, shown: int = 5) -> None:
-    suspects = [record for record in assess(source) if record.warnings]
-    for record in suspects[:shown]:
-        source.progress.warn(f"{record.annotator} {record.warnings[0]}. See `build-dataset agreement --annotators`.")
-    if len(suspects) > shown:
-        source.progress.warn(f"The work of {len(suspects) - shown:,} more annotators needs a look.")

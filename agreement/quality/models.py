@@ -12,13 +12,14 @@ from typing import Literal
 
 import numpy as np
 
+from ...core.intervals import bounds
 from ...core.records import AnnotatedItem
 from ..metrics.annotation_pairs import compare
 from ..metrics.arrays import Array, figure, sums
-from ..metrics.intervals import Interval, intervals
+from ..metrics.batches import tabulate
 from ..metrics.marks import Marks
-from ..metrics.tabulate import tabulate
 
+Interval = list[float] | None
 Finding = Literal["yes", "no", "too_few_items"]
 
 LEAST_ITEMS = 30
@@ -27,7 +28,7 @@ LEAST_ITEMS = 30
 _FALSE_DISCOVERIES = 0.05
 _MOST_ITEMS = 10_000
 """A model that has not passed the test on so many fails it."""
-_ROW = np.dtype([("item", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
+_LEFT_OUT = np.dtype([("item", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
 """One person left out of one item. The scores are character F1 and exact span F1."""
 
 
@@ -78,12 +79,14 @@ def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[
         first += len(marks.ids)
         for number in np.unique(model):
             rows[names[number]].append(found[model == number])
-    compared = [_compare(name, np.concatenate([np.zeros(0, _ROW), *rows[name]]), margin) for name in sorted(models)]
+    compared = [
+        _compare(name, np.concatenate([np.zeros(0, _LEFT_OUT), *rows[name]]), margin) for name in sorted(models)
+    ]
     return sorted(compared, key=lambda one: -(one.advantage or 0))
 
 
 def _left_out(marks: Marks, by_model: Array) -> tuple[Array, Array]:
-    """For each model and person of each item: the model's number, and a `_ROW`."""
+    """For each model and person of each item: the model's number, and a `_LEFT_OUT`."""
     pairs, people = compare(marks), marks.per_item(~by_model)
     scores = np.stack([pairs.character_f1, pairs.exact_f1], axis=1)
     judged = pairs.distinct & ~by_model[pairs.other]
@@ -92,7 +95,7 @@ def _left_out(marks: Marks, by_model: Array) -> tuple[Array, Array]:
     rows = judged & by_model[pairs.one] & sound[marks.item[pairs.one]]
     model, person = pairs.one[rows], pairs.other[rows]
     remaining = people[marks.item[model], None] - 1
-    found = np.zeros(len(model), _ROW)
+    found = np.zeros(len(model), _LEFT_OUT)
     found["item"], found["person"] = marks.item[model], marks.annotator[person]
     # Rounded, so that equal scores tie.
     found["model"] = ((with_people[model] - scores[rows]) / remaining).round(4)
@@ -107,10 +110,9 @@ def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
     if not items:
         return ModelComparison(name, 0, "too_few_items", LEAST_ITEMS)
 
-    def statistics(totals: Array) -> dict[str, Array]:
-        model, model_exact, people, people_exact = totals[1:] / totals[0]
-        exact = {"model_exact_f1": model_exact, "people_exact_f1": people_exact}
-        return {"model_f1": model, "people_f1": people, "difference": model - people} | exact
+    def statistics(totals: Array) -> Array:
+        model, model_exact, people, people_exact = totals.T[1:] / totals.T[0]
+        return np.stack([model, people, model - people, model_exact, people_exact], axis=-1)
 
     person, count = np.unique(rows["person"], return_inverse=True, return_counts=True)[1:]
     tested = np.where(count[person] >= LEAST_ITEMS, person, -1)
@@ -118,13 +120,11 @@ def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
     duels = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
     duels = [duel for duel in duels if duel.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
     verdict, more, rate = _test([person_wins - model_wins for model_wins, person_wins in duels], margin, items)
-    ends = intervals(terms, statistics, 1)
+    model_f1, people_f1, difference, *exact = (figure(value, 1) for value in statistics(terms.sum(axis=1)))
+    ends = (bounds(terms.T, statistics, vectorized=True).round(1) + 0.0).T.tolist() if items > 1 else [None] * 3
     return ModelComparison(
         *(name, items, verdict, more),
-        **{key: figure(value, 1) for key, value in statistics(terms.sum(axis=1)).items()},
-        model_interval=ends["model_f1"],
-        people_interval=ends["people_f1"],
-        difference_interval=ends["difference"],
+        *(model_f1, ends[0], people_f1, ends[1], difference, ends[2], *exact),
         advantage=figure(np.mean([model_wins.mean() for model_wins, _ in duels]), 3),
         winning_rate=rate,
     )

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..metrics.arrays import figure, ratio, sums
-from .record import Quality
-from .warnings import LEAST_ITEMS
+from .record import LEAST_ITEMS, Quality
 from .work import Work
 
 _LEAST_GAP = 5
@@ -25,7 +24,6 @@ _LEAST_LEANING = 0.15
 class Score(NamedTuple):
     """As in `Quality`."""
 
-    f1: float | None
     interval: tuple[float, float] | None
     stands_out: bool
 
@@ -49,7 +47,7 @@ def scores(work: Work) -> Iterator[Score]:
         stands_out[judged] = (p_values <= 0.025) & (gap <= -_LEAST_GAP)
     for score, reach, weak in zip(f1, error * t.ppf(0.975, count - 1), stands_out.tolist(), strict=True):
         low, high = (figure(np.clip(end, 0, 100), 2) for end in (score - reach, score + reach))
-        yield Score(figure(score, 2), None if low is None or high is None else (low, high), weak)
+        yield Score(None if low is None or high is None else (low, high), weak)
 
 
 def median_score(records: Sequence[Quality]) -> float | None:

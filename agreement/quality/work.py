@@ -16,8 +16,7 @@ class Work(NamedTuple):
     totals: dict[str, Array]
     """A sum for each annotator. Characters are counted once for each other annotator of the item."""
     rows: dict[str, Array]
-    """What medians and intervals need: a value for each annotation, whose annotator is under `person`.
-    `relative_time` has one for each two timed annotations, with the annotator under `timed_person`."""
+    """What medians and intervals need: a value for each annotation, whose annotator is under `person`."""
 
 
 def gather_work(analysis: Analysis) -> Work:
@@ -29,8 +28,8 @@ def gather_work(analysis: Analysis) -> Work:
         counts = _characters(marks, pairs, compared) | _boundaries(marks)
         for name, values in counts.items():
             totals[name] += sums(marks.annotator, values, len(names))
-        for name, values in _rows(marks, pairs, compared, counts).items():
-            rows[name].append(values.astype(np.float32) if values.dtype == float else values)
+        for name, values in _rows(marks, counts).items():
+            rows[name].append(values if name in ("person", "made_at") else values.astype(np.float32))
     return Work(names, dict(totals), {name: np.concatenate(rows.pop(name)) for name in list(rows)})
 
 
@@ -62,7 +61,7 @@ def _characters(marks: Marks, pairs: AnnotationPairs, compared: Array) -> dict[s
 def _boundaries(marks: Marks) -> dict[str, Array]:
     """Over the spans that mostly overlap another person's."""
     line = marks.characters
-    ours, theirs, shared = line.meetings()
+    ours, theirs, shared = line.overlaps
     alike = (ours != theirs) & (4 * shared > line.length[ours] + line.length[theirs])
     ours, theirs = ours[alike], theirs[alike]
     starts, ends = line.start[ours] - line.start[theirs], line.end[ours] - line.end[theirs]
@@ -71,19 +70,17 @@ def _boundaries(marks: Marks) -> dict[str, Array]:
     return {name: sums(line.owner[ours], values, len(marks.item)) for name, values in columns.items()}
 
 
-def _rows(marks: Marks, pairs: AnnotationPairs, compared: Array, counts: dict[str, Array]) -> dict[str, Array]:
-    seconds = np.where(marks.seconds > 0, marks.seconds, np.nan)
-    relative = seconds[pairs.one] / seconds[pairs.other]
-    timed = compared & np.isfinite(relative)
-    person = marks.annotator.astype(np.int32)
+def _rows(marks: Marks, counts: dict[str, Array]) -> dict[str, Array]:
+    timed = marks.seconds > 0
+    seconds, logarithm = np.where(timed, marks.seconds, np.nan), np.log(np.where(timed, marks.seconds, 1), dtype=float)
+    others = ratio(marks.per_item(logarithm)[marks.item] - logarithm, marks.per_item(timed)[marks.item] - timed)
     return {
-        "person": person,
+        "person": marks.annotator.astype(np.int32),
         # NaN where nobody marked anything, or where there is nobody to compare.
         "f1": 200 * ratio(counts["shared"], counts["ours"] + counts["theirs"]),
         "both": counts["ours"] + counts["theirs"],
         "made_at": marks.made_at,
         "seconds": seconds,
         "characters_per_second": marks.characters.size[marks.item] / seconds,
-        "timed_person": person[pairs.one[timed]],
-        "relative_time": relative[timed],
+        "relative_time": np.where(marks.rejected[marks.item], np.nan, seconds / np.exp(others)),
     }

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...core.wording import plural
+from ..calibration import LEAST_TO_ESTIMATE
 from ..merge import LEAST_ITEMS
-from ..quality.expected import LEAST_CHECKS
 from ..quality.models import ModelComparison
+from ..quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
 from ..quality.record import Quality
-from ..quality.warnings import LEAST_ITEMS as LEAST_TO_JUDGE
 from ..summary import STATISTICS
 
 Table = tuple[list[str], list[list[str]]]
@@ -87,7 +87,9 @@ def rescue_note(summary: dict[str, Any]) -> str:
 
 def quality_note(summary: dict[str, Any], in_workspace: bool) -> str:
     if not (quality := summary["expected_quality"]):
-        wanted = f"With {LEAST_CHECKS} or more gold or adjudicated items, the quality of a release can be estimated."
+        wanted = (
+            f"With {LEAST_TO_ESTIMATE} or more gold or adjudicated items, the quality of a release can be estimated."
+        )
         return wanted if in_workspace and summary["passed"] else ""
     known = " and ".join(f"{n:,} {kind}" for kind in ("gold", "adjudicated") if (n := quality[f"{kind}_items"]))
     passed, wider = (

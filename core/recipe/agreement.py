@@ -11,11 +11,12 @@ from .section import Section
 class AgreementSettings(Section):
     """The gate and the merge."""
 
-    gate: Literal["kappa", "trust"] = "kappa"
-    """What the threshold applies to: Fleiss' "kappa", or "trust", the expected F1 of the merged spans."""
+    gate: Literal["kappa", "trust", "quality"] = "kappa"
+    """What the threshold applies to: an item's Fleiss' "kappa"; its "trust", the expected F1 of the merged spans
+    against a further annotator; or the "quality" of all passing items, their expected exact F1 against gold."""
     threshold: float = Field(default=0.5, ge=-1, le=1)
-    """An item passes if its kappa, or its trust, is strictly above this. `build-dataset agreement --cost` shows what
-    each threshold keeps."""
+    """An item passes if its kappa, or its trust, is strictly above this. Under "quality", the most trusted items
+    pass, as many as reach this together. `build-dataset agreement --cost` shows what each threshold keeps."""
     unit: Literal["character", "word"] = "character"
     """What kappa rates: each "character" or each "word" of the context, white space aside."""
     tags: Literal["bio", "io"] = "bio"

@@ -1,21 +1,26 @@
-"""The gate's decisions, what they were worked out from, and the known answers that they can be checked against."""
+"""The gate's decisions and summary, what they were worked out from, and the known answers to hold them against."""
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
+from pydantic_core import to_json
+
+from ..errors import SpanmillError
 from ..records import Item, Span, Verdict
+from ..wording import plural
 from ..workspace import Workspace
 from .annotations import excluded
 from .item_state import CURABLE, IN_PLAY, standings
 from .items import ITEM_COLUMNS
 from .spans import unpack_spans
 
-METHOD_VERSION = 2
-"""Raise it when measuring or merging changes, and every workspace is measured again."""
+METHOD_VERSION = 3
+"""Raise it when packing, measuring or merging changes, and every workspace is measured again."""
 
 _ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
-_COLUMNS = "item, verdict, kappa, spans, confidences, cure, trust, rescuable, gain"
+_DECIDED = ("verdict", "kappa", "spans", "confidences", "cure", "trust", "rescuable", "gain")
+_COLUMNS = ", ".join(_DECIDED)
 
 
 class Decision(NamedTuple):
@@ -43,33 +48,132 @@ class KnownAnswer(NamedTuple):
     spans: tuple[Span, ...]
 
 
-def measuring_fingerprint(workspace: Workspace) -> list[Any]:
-    """All that measuring depends on. While it stays the same, so do the measures."""
-    settings = workspace.recipe.agreement
-    revisions = [workspace.revision(table) for table in ("items", "annotations")]
-    return [METHOD_VERSION, *revisions, settings.unit, settings.tags, settings.merge, sorted(excluded(workspace))]
+class AgreementFigures(TypedDict):
+    """Of some items, before the gate and after it. F1 is in per cent, and a figure that is undefined is None."""
+
+    items: int
+    passed: int
+    verdicts: dict[Verdict, int]
+    mean_kappa: float | None
+    pooled_kappa: float | None
+    alpha: float | None
+    pairwise_exact_f1: float | None
+    pairwise_overlap_f1: float | None
+    mean_trust: float | None
+    mean_kappa_passed: float | None
+    pooled_kappa_passed: float | None
+    alpha_passed: float | None
+    pairwise_exact_f1_passed: float | None
+    pairwise_overlap_f1_passed: float | None
+    mean_trust_passed: float | None
+    intervals: dict[str, list[float] | None]
 
 
-def deciding_rule(workspace: Workspace) -> list[Any]:
-    """All that a verdict depends on besides the measures."""
-    recipe = workspace.recipe
-    return [recipe.agreement.threshold, recipe.annotate.annotators_per_item, recipe.agreement.gate]
+class ExpectedF1(TypedDict):
+    f1: float
+    interval: list[float]
+
+
+class ExpectedQuality(TypedDict):
+    """The exact F1 against known answers, in per cent, of the items that a release would take."""
+
+    gold_items: int
+    adjudicated_items: int
+    passed: ExpectedF1
+    rescuable: ExpectedF1 | None
+    with_rescued: ExpectedF1
+
+
+class MergeTrial(TypedDict):
+    """Both merges' exact F1 on gold, in per cent."""
+
+    gold_items: int
+    learned_f1: float
+    majority_f1: float
+
+
+class GateSummary(AgreementFigures):
+    """What `build-dataset agreement --json` prints, and a release's manifest keeps."""
+
+    prefill: dict[str, AgreementFigures]
+    """The `blind` and the `prefilled` items apart, if there are any of the second."""
+    cures: dict[str, int]
+    rescuable: int
+    rescue_bar: float | None
+    mean_trust_rescuable: float | None
+    expected_quality: ExpectedQuality | None
+    trust_bar: float | None
+    """Under the quality gate, an item passes if its trust is above this."""
+    gold_needed: int
+    """How many more gold items the quality gate needs. Until it has them, it passes and fails nothing."""
+    merged_by: str
+    merge_trial: MergeTrial | None
+    """Only where the gold showed that a vote beats the learned merge."""
+    settings: dict[str, Any]
+
+
+class GateBasis(NamedTuple):
+    """What the stored results follow from. The further down a field, the less a change in it costs."""
+
+    measured: list[Any]
+    """All that the measures and the merged spans depend on."""
+    rule: list[Any]
+    """The threshold, the annotators for an item and the gate."""
+    rescuing: bool
+    settled: list[int]
+    """Labels and reviews change the expected quality and what is left to cure, but no verdict."""
+
+
+def todays_basis(workspace: Workspace) -> GateBasis:
+    recipe, revision = workspace.recipe, workspace.revision
+    settings, annotators = recipe.agreement, recipe.annotate.annotators_per_item
+    measured = [METHOD_VERSION, revision("items"), revision("annotations"), settings.unit, settings.tags]
+    # Gold is merged in teams of the usual size, and may then choose the merge.
+    gold = workspace.count("SELECT max(labels.number) FROM items JOIN labels ON item = id WHERE state = 'gold'")
+    measured += [settings.merge, sorted(excluded(workspace)), gold, gold and annotators]
+    rule = [settings.threshold, annotators, settings.gate]
+    return GateBasis(measured, rule, recipe.release.rescue, [revision("labels"), revision("reviews")])
+
+
+def stored_basis(workspace: Workspace) -> GateBasis | None:
+    stored = workspace.fact("agreement.basis")
+    return GateBasis(*stored) if stored else None
 
 
 def is_current(workspace: Workspace) -> bool:
     """Whether the stored verdicts follow from today's annotations and recipe."""
-    stored = [workspace.fact("agreement.basis"), workspace.fact("agreement.rule")]
-    return stored == [measuring_fingerprint(workspace), deciding_rule(workspace)]
-
-
-def summary_basis(workspace: Workspace) -> dict[str, Any]:
-    """What changes the gains, the expected quality and what is left to cure, but no verdict."""
-    revisions = {table: workspace.revision(table) for table in ("labels", "reviews")}
-    return revisions | {"rescue": workspace.recipe.release.rescue}
+    stored = stored_basis(workspace)
+    return stored is not None and stored[:2] == todays_basis(workspace)[:2]
 
 
 def summary_is_current(workspace: Workspace) -> bool:
-    return is_current(workspace) and workspace.fact("agreement.besides") == summary_basis(workspace)
+    return stored_basis(workspace) == todays_basis(workspace)
+
+
+def gate_summary(workspace: Workspace) -> GateSummary | None:
+    """As the last gate left it."""
+    stored = workspace.fact("agreement.summary")
+    return stored and {"trust_bar": None, "gold_needed": 0, "merge_trial": None, "expected_quality": None} | stored
+
+
+def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -> None:
+    workspace.set_fact("agreement.summary", summary)
+    workspace.set_fact("agreement.basis", list(basis))
+
+
+def check_enough_gold(summary: GateSummary | None) -> None:
+    """For a step that cannot go on while the quality gate waits for gold."""
+    if summary and summary["gold_needed"]:
+        raise SpanmillError(gold_shortage(summary))
+
+
+def gold_shortage(summary: GateSummary) -> str:
+    more, people = plural(summary["gold_needed"], "more gold item"), summary["settings"]["annotators_per_item"]
+    return (
+        f'gate = "quality" needs {more}, each with an answer from {plural(people, "annotator")}. Add gold with '
+        "`build-dataset annotate gold` or `build-dataset import --gold FILE`, and have it annotated; or choose another "
+        "gate under [agreement]."
+    )
 
 
 def annotated_count(workspace: Workspace) -> int:
@@ -88,10 +192,14 @@ def items_at_gate(workspace: Workspace) -> Iterator[Item]:
 
 
 def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
-    """The gold items' answers, and the adjudicators' spans for the other items, in order of id."""
+    """The gold items' answers, and the adjudicators' spans for the other items, in order of id.
+
+    A reviewer's corrections are left out: they exist only where a label was wrong, so they are no fair sample.
+    """
     rows = workspace.db.execute(
         """SELECT items.id, kind, context, spans, max(labels.number) FROM labels JOIN items ON items.id = item
-        WHERE kind = iif(state = 'gold', 'gold', 'adjudicated') GROUP BY item ORDER BY item"""
+        WHERE iif(state = 'gold', kind = 'gold', kind = 'adjudicated' AND origin != 'reviewer')
+        GROUP BY item ORDER BY item"""
     )
     return (KnownAnswer(item, kind, context, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
 
@@ -108,7 +216,7 @@ def settled_failures(workspace: Workspace) -> Iterator[tuple[str, int, int]]:
 
 
 def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
-    row = workspace.db.execute(f"SELECT {_COLUMNS} FROM verdicts WHERE item = ?", (item_id,)).fetchone()
+    row = workspace.db.execute(f"SELECT item, {_COLUMNS} FROM verdicts WHERE item = ?", (item_id,)).fetchone()
     if row is None:
         return None
     stored = Decision(*row)
@@ -116,19 +224,33 @@ def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
 
 
 def replace_decisions(workspace: Workspace, decisions: Iterable[Decision], measures: Iterable[bytes]) -> None:
-    """`measures` are what a new threshold needs, in the order of the decisions, which is that of their ids."""
-    db, encode = workspace.db, json.JSONEncoder(separators=(",", ":")).encode
-    db.execute("DELETE FROM verdicts")
+    """A decision for each of the `packed_items`. Only those that differ are written.
+
+    `measures` are what a new threshold needs, in the order of the decisions, which is that of their ids.
+    """
+    db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
+    db.execute("DELETE FROM verdicts WHERE item IN (SELECT id FROM items WHERE state IN ('gold', 'retired'))")
     db.executemany(
-        f"INSERT INTO verdicts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        ((*row[:3], encode(row.spans), encode(row.confidences), *row[5:]) for row in decisions),
+        f"""INSERT INTO verdicts (item, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (item) DO UPDATE SET ({_COLUMNS}) = ({new}) WHERE ({_COLUMNS}) IS NOT ({new})""",
+        ((*row[:3], to_json(row.spans).decode(), to_json(row.confidences).decode(), *row[5:]) for row in decisions),
     )
+    db.execute("DELETE FROM verdicts WHERE item IN (SELECT item FROM verdicts EXCEPT SELECT item FROM packed_items)")
     db.execute("DELETE FROM measures")
     db.executemany("INSERT INTO measures (packed) VALUES (?)", ((packed,) for packed in measures))
 
 
 def stored_measures(workspace: Workspace) -> bytes:
     return b"".join(row[0] for row in workspace.db.execute("SELECT packed FROM measures ORDER BY number"))
+
+
+def save_gold_terms(workspace: Workspace, terms: Iterable[Iterable[float]]) -> None:
+    """How the merge fared on each gold item, which a new threshold needs too."""
+    workspace.set_fact("agreement.gold", list(map(list, terms)))
+
+
+def gold_terms(workspace: Workspace) -> list[list[float]]:
+    return workspace.fact("agreement.gold", [])
 
 
 def revise_decisions(

@@ -6,7 +6,7 @@ from made_up_crowd import FLAG, awkward_items, decide, marked, tags_of
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from spanmill.agreement.analysis import Analysis
-from spanmill.agreement.metrics import kappa, tabulate
+from spanmill.agreement.metrics import batches, packing
 from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe.agreement import AgreementSettings
 
@@ -23,9 +23,9 @@ def test_the_worked_example_gives_its_kappa():
 @given(awkward_items(), st.sampled_from(["bio", "io"]))
 def test_every_kappa_equals_statsmodels_on_tags_made_the_slow_way(items, tags):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tabulate, "_ITEMS_AT_ONCE", 2)
-        patch.setattr(kappa, "_SUBJECTS_AT_ONCE", 7)
-        decisions = list(Analysis(items, AgreementSettings(tags=tags)).decisions())
+        patch.setattr(packing, "_ITEMS_AT_ONCE", 2)
+        patch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 40)
+        decisions = list(Analysis.of(items, AgreementSettings(tags=tags)).decisions())
     for annotated, decision in zip(items, decisions, strict=True):
         if decision.verdict in ("pass", "fail"):
             assert decision.kappa == pytest.approx(reference_kappa(annotated, tags), abs=1e-11)
@@ -94,9 +94,15 @@ def test_a_near_miss_wants_one_more_annotator_and_a_rift_an_adjudicator():
 def test_the_next_kappa_is_the_mean_over_repeats_of_each_annotator():
     spans = [[(0, 4)], [(2, 6), (8, 9)], []]
     repeats = [reference_kappa(marked("x" * 12, *spans, repeated)) for repeated in spans]
-    assert Analysis([marked("x" * 12, *spans)]).gate.measures["next_kappa"][0] == pytest.approx(np.mean(repeats))
+    assert Analysis.of([marked("x" * 12, *spans)]).gate.measures["next_kappa"][0] == pytest.approx(np.mean(repeats))
 
 
-def test_more_annotators_than_can_be_compared_are_refused():
-    with pytest.raises(SpanmillError, match="1,001 annotators"):
-        decide(marked("abc", *[[(0, 1)]] * 1001))
+@pytest.mark.parametrize(("people", "spans"), [(1001, 1), (1000, 10)])
+def test_an_item_with_more_than_can_be_compared_is_refused(people, spans):
+    with pytest.raises(SpanmillError, match=f"{people:,} annotators with {people * spans:,} spans"):
+        decide(marked("x" * 30, *[[(2 * n, 2 * n + 1) for n in range(spans)]] * people))
+
+
+def test_crowded_items_are_compared_one_at_a_time():
+    crowded = [marked("abc", *[[(0, 1)]] * 200, id=name) for name in "abc"]
+    assert [marks.ids for marks in Analysis.of(crowded).batches] == [["a"], ["b"], ["c"]]

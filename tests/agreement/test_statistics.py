@@ -10,12 +10,12 @@ from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, awkward_items, marked, si
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from spanmill.agreement.cost import gate_cost
-from spanmill.agreement.metrics import intervals
+from spanmill.agreement.gate import gate_cost
 from spanmill.agreement.metrics.kappa import fleiss
 from spanmill.agreement.quality.annotator_pairs import annotator_pairs
 from spanmill.agreement.quality.annotators import assess
 from spanmill.agreement.summary import summarise
+from spanmill.core import intervals
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
 CLEAN_ITEMS, _ = simulate([replace(habit, strays=0) for habit in (CAREFUL, SLOPPY, LAZY)], 40)
@@ -96,11 +96,12 @@ def test_overlap_f1_credits_each_span_with_its_best_single_match():
     assert summary_of(items)["pairwise_overlap_f1"] == pytest.approx(100 * (4 / 6 + 2) / 4)
 
 
-@pytest.mark.parametrize("blocks", [2000, 100])
-def test_intervals_match_a_bootstrap_of_the_items_themselves_with_or_without_blocks(blocks, monkeypatch):
+@pytest.mark.parametrize("most", [5000, 100])
+def test_intervals_match_a_bootstrap_of_the_items_themselves_and_so_does_the_jackknife_of_many(most, monkeypatch):
     from scipy.stats import bootstrap
 
-    monkeypatch.setattr(intervals, "_MOST_BLOCKS", blocks)
+    monkeypatch.setattr(intervals, "_MOST_TO_RESAMPLE", most)
+    monkeypatch.setattr(intervals, "_BLOCKS", 200)
     items, _ = simulate([CAREFUL, SLOPPY, LAZY], 400)
     kappas = source_of(items).analysis.gate.measures["kappa"]
     expected = bootstrap(

@@ -5,7 +5,7 @@ import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, Habit, marked, simulate, source_of, store
 
 from spanmill.agreement.analysis import Analysis
-from spanmill.agreement.metrics import batches, tabulate
+from spanmill.agreement.metrics import batches, packing
 from spanmill.agreement.result import Agreement
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.recipe import Recipe
@@ -36,7 +36,7 @@ def as_label(annotated, spans):
 def test_trust_is_the_f1_against_an_annotator_that_it_has_not_seen():
     easy = [replace(one, item=replace(one.item, id=f"easy{one.item.id}")) for one in simulate([CAREFUL] * 4, 300)[0]]
     items = FOUR[:300] + easy
-    decisions = Analysis(replace(one, annotations=one.annotations[:3]) for one in items).decisions()
+    decisions = Analysis.of(replace(one, annotations=one.annotations[:3]) for one in items).decisions()
     hidden = (offsets(one.annotations[3]) for one in items)
     rows = sorted((one.trust, f1(one.spans, spans)) for one, spans in zip(decisions, hidden, strict=True))
     low, high = (half.mean(axis=0) for half in np.array_split(np.array(rows), 2))
@@ -115,19 +115,18 @@ def test_an_item_that_is_rescued_anyway_gains_less_from_a_cure(workspace):
 
 def test_batches_change_no_verdict_and_no_figure_about_annotators(monkeypatch):
     whole = Agreement.of(source_of(THREE[:200]))
-    monkeypatch.setattr(tabulate, "_ITEMS_AT_ONCE", 10)
-    monkeypatch.setattr(tabulate, "_PAIRS_IN_A_BATCH", 350)
+    monkeypatch.setattr(packing, "_ITEMS_AT_ONCE", 10)
+    monkeypatch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 1800)
     monkeypatch.setattr(batches, "_BYTES_IN_MEMORY", 1000)
     cut = Agreement.of(source_of(THREE[:200]))
-    assert len(cut.source.analysis.batches) == 5
+    assert len(cut.source.analysis.batches) > 3
     assert list(cut.source.analysis.decisions()) == list(whole.source.analysis.decisions())
     assert (cut.summary, cut.annotators, cut.pairs) == (whole.summary, whole.annotators, whole.pairs)
 
 
 def test_a_crowd_too_large_to_learn_from_whole_is_merged_as_well_from_a_sample(monkeypatch):
-    monkeypatch.setattr(tabulate, "_ITEMS_AT_ONCE", 20)
-    monkeypatch.setattr(tabulate, "_PAIRS_IN_A_BATCH", 1)
-    sampled = list(Analysis(THREE).decisions())
+    monkeypatch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 1000)
+    sampled = list(Analysis.of(THREE).decisions())
     right = [
         np.mean([f1(one.spans, truth) for one, truth in zip(some, TRUTHS, strict=True)])
         for some in (sampled, DECISIONS)

@@ -34,7 +34,9 @@ def source_of(items, **settings):
 
 
 def decide(annotated, annotators_per_item=2, **settings):
-    return next(Analysis([annotated], AgreementSettings(**settings), annotators_per_item).decisions())
+    return next(
+        Analysis.of([annotated], AgreementSettings(**settings), annotators_per_item=annotators_per_item).decisions()
+    )
 
 
 def store(workspace, items, state="imported"):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .metrics.annotation_pairs import AnnotationPairs
-from .metrics.arrays import Array, ratio, sums
-from .metrics.kappa import fleiss, item_kappas, tag_counts
-from .metrics.marks import Marks
+from .annotation_pairs import AnnotationPairs
+from .arrays import Array, ratio, sums
+from .kappa import fleiss, tag_counts
+from .marks import Marks
 
 MEASURE = np.dtype(
     [
@@ -23,22 +23,23 @@ MEASURE = np.dtype(
         # The merge fills in the rest, which `merge.trust.Trust` describes.
         ("trust", "<f8"),
         ("character_trust", "<f4"),
+        ("merged_spans", "<i4"),
     ]
 )
 
 
 def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio") -> Array:
-    """One `MEASURE` for each item."""
+    """One `MEASURE` for each item. Kappa is NaN with one annotator, no span or a rejected context."""
     count, raters, subjects = len(marks.ids), marks.raters, marks.subjects.size
     own_tags = tag_counts(marks, tags)
     item_tags = np.stack([marks.per_item(column) for column in own_tags.T], axis=1)
     item, distinct = marks.item[pairs.one], pairs.distinct
     alike = sums(item, pairs.alike * distinct, count)
 
-    # Rounding errors can lift a kappa of exactly 0.5 over the threshold, so whole numbers settle short decimals.
-    exact = fleiss(alike, subjects * raters * (raters - 1.0), item_tags)
-    kappas = item_kappas(marks, tags).round(12)
-    kappas = np.where((exact == exact.round(6)) & ~np.isnan(kappas), exact, kappas)
+    kappas = fleiss(alike, subjects * raters * (raters - 1.0), item_tags)
+    measurable = (marks.per_item(marks.span_counts) > 0) & (raters > 1) & ~marks.rejected
+    # 0/0: everyone gave every subject the same tag, and it was not O. That is full agreement.
+    kappas = np.where(measurable, np.nan_to_num(kappas, nan=1.0).round(12), np.nan)
 
     # The next annotator is imagined as each of the present ones in turn.
     echoed = fleiss(

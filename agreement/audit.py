@@ -1,0 +1,157 @@
+"""How right a release is, estimated from a random sample that a reviewer has checked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..core.intervals import Estimate, Z
+from ..core.records import Span
+from .metrics.answers import exact_counts, trimmed
+from .metrics.arrays import Array
+
+Met = Literal["yes", "no", "unsure"]
+
+METHOD = (
+    "A simple random sample was scored as it was drawn, before any correction. The 95% intervals are Clopper and "
+    "Pearson's, at the effective sample size (Korn and Graubard 1998)."
+)
+
+
+class Audited(NamedTuple):
+    """One example of the sample."""
+
+    context: str
+    drawn: Sequence[Span]
+    """Its spans when it was drawn."""
+    right: Sequence[Span]
+    """The reviewer's."""
+    group: str
+    """The splits that it stands for, such as `train`."""
+    origin: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """The quality of some of the release, in per cent."""
+
+    items: int
+    """Audited."""
+    of: int
+    wholly_right: Estimate
+    exact_f1: Estimate
+    """Over all spans together."""
+    met: Met | None
+    """Whether the interval of the exact F1 lies above the stated quality, or below it."""
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"wholly_right": self.wholly_right._asdict(), "exact_f1": self.exact_f1._asdict()}
+
+
+@dataclass(frozen=True)
+class AuditEstimate:
+    overall: Part | None
+    """None while nothing is audited."""
+    groups: dict[str, Part]
+    """Those that the sample holds."""
+    origins: dict[str, dict[str, Part]]
+    """For each group, each origin that the sample holds."""
+    quality: float | None = None
+    """The stated exact F1, from 0 to 1."""
+
+    @property
+    def met(self) -> Met | None:
+        return None if self.quality is None else self.overall.met if self.overall else "unsure"
+
+    @property
+    def more_items(self) -> int | None:
+        """Where the sample cannot tell whether the quality is met, about how many more examples would."""
+        if not self.overall or self.quality is None or self.met != "unsure":
+            return None
+        (value, low, high), items, of = self.overall.exact_f1, self.overall.items, self.overall.of
+        gap, reach = abs(value - 100 * self.quality), value - low if value >= 100 * self.quality else high - value
+        # The square of an interval's reach is in proportion to 1/n - 1/N.
+        wanted = 1 / ((1 / items - 1 / of) * (gap / max(reach, 1e-9)) ** 2 + 1 / of)
+        return min(max(ceil(wanted), items + 1), of) - items
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "overall": self.overall and self.overall.as_json(),
+            "groups": {group: part.as_json() for group, part in self.groups.items()},
+            "origins": {
+                group: {origin: part.as_json() for origin, part in parts.items()}
+                for group, parts in self.origins.items()
+            },
+            "quality": self.quality,
+            "met": self.met,
+            "more_items": self.more_items,
+            "method": METHOD,
+        }
+
+
+def estimate_audit(
+    audited: Iterable[Audited], population: Mapping[tuple[str, str], int], quality: float | None = None
+) -> AuditEstimate:
+    """From one simple random sample of the release. `population` counts its examples of each group and origin."""
+    sample = [(one.group, one.origin, exact_counts(trimmed(one.drawn), trimmed(one.right))) for one in audited]
+
+    def part(*key: str) -> Part:
+        counts = np.array([row[2] for row in sample if row[: len(key)] == key])
+        size = sum(count for among, count in population.items() if among[: len(key)] == key)
+        return _part(counts, max(size, len(counts)), quality)
+
+    origins: dict[str, dict[str, Part]] = {}
+    for group, origin in sorted({row[:2] for row in sample}):
+        origins.setdefault(group, {})[origin] = part(group, origin)
+    return AuditEstimate(part() if sample else None, {group: part(group) for group in origins}, origins, quality)
+
+
+def _part(counts: Array, population: int, quality: float | None) -> Part:
+    """`counts` has each audited example's `exact_counts`."""
+    hits, both = counts.T
+    wholly_right = _ratio(hits == both, np.ones(len(both)), population)
+    exact_f1 = _ratio(hits, both, population) if both.any() else wholly_right
+    met = None
+    if quality is not None:
+        wanted = round(100 * quality, 6)
+        met = "yes" if exact_f1.low >= wanted else "no" if exact_f1.high < wanted else "unsure"
+    return Part(len(counts), population, wholly_right, exact_f1, met)
+
+
+def _ratio(hits: Array, sizes: Array, population: int) -> Estimate:
+    """Σ hits / Σ sizes over the whole release (a ratio estimator; Cochran 1977, chapter 6).
+
+    Its variance gives the number of coin tosses that would tell as much, and the interval is the exact binomial one
+    for that number (Korn and Graubard 1998). A bootstrap would claim certainty where a small sample is all right.
+    """
+    from statsmodels.stats.proportion import proportion_confint
+
+    share, items = hits.sum() / sizes.sum(), len(hits)
+    low = high = share
+    if items < population:
+        # Half a toss is added to both variances, so that a sample without errors counts as one toss an example.
+        squares = (((hits - share * sizes) / sizes.mean()) ** 2).sum()
+        design_effect = (squares + 0.5) / (items * share * (1 - share) + 0.5)
+        tosses = items / design_effect / (1 - items / population)
+        low, high = proportion_confint(share * tosses, tosses, method="beta")
+    return Estimate(*(round(100 * float(end), 2) for end in (share, low, high)))
+
+
+def items_for_precision(points: float, population: int | None = None, expected: float = 0.5) -> int:
+    """The sample whose interval reaches so many points either way, where the share that is right is `expected`.
+
+    A share of a half is the worst case, and the exact F1 is usually more precise than the share.
+    """
+    from statsmodels.stats.proportion import samplesize_confint_proportion
+
+    # The second term is the continuity correction, for the exact interval is a little wider than the normal one.
+    items = samplesize_confint_proportion(expected, points / 100) + 100 / points
+    return ceil(items / (1 + items / population) if population else items)
+
+
+def precision_of(items: int, population: int | None = None, expected: float = 0.5) -> float:
+    """The inverse of `items_for_precision`: how many points either way the interval of such a sample reaches."""
+    unsampled = max(1 - items / population, 0) / max(items, 1) if population else 1 / max(items, 1)
+    return min(100 * (Z * sqrt(expected * (1 - expected) * unsampled) + unsampled / 2), 50.0)
