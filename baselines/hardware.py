@@ -1,17 +1,24 @@
 """Where and how a reader runs. None of this changes what it is asked to learn. Importing this loads no torch."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..core.errors import SpanmillError, require_extra
 
 if TYPE_CHECKING:
     import torch
 
+Job = TypeVar("Job")
+Ready = TypeVar("Ready")
+
+_TOKENS_ON_A_CPU = 4096
+# Enough for training an encoder of BERT-large's size in 16 bits, with AdamW's state.
+_BYTES_FOR_WEIGHTS, _BYTES_FOR_A_TOKEN = 6 << 30, 2 << 20
 _PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 # torch reads these as it loads. By default its idle threads spin so long that a busy machine crawls, and its kernels
 # for every batch shape that it has met fill gigabytes.
@@ -23,6 +30,7 @@ def require_training() -> None:
     require_extra("train", "torch", "transformers", "accelerate", "safetensors")
     for name, value in _TORCH_ON_A_CPU.items():
         os.environ.setdefault(name, value)
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # Its threads do not survive a loader's fork.
 
 
 def is_main_process() -> bool:
@@ -38,9 +46,11 @@ class Hardware:
     """auto, cuda, mps or cpu."""
     precision: str = "auto"
     """auto, bf16, fp16 or fp32."""
-    max_tokens: int = 4096
-    """A batch with more tokens goes through the model in several passes."""
+    max_tokens: int | None = None
+    """A batch with more tokens goes through the model in several passes. None: by the device's memory."""
     gradient_checkpointing: bool = False
+    loader_workers: int | None = None
+    """Processes that tokenise and pad ahead of the model. None: a few for CUDA on Linux, and else none."""
 
     def __post_init__(self) -> None:
         if self.device not in ("auto", "cpu") and self.device not in _devices():
@@ -68,6 +78,32 @@ class Hardware:
             return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float32
         # Emulated bf16 is slower than fp32, so ask for the instructions themselves.
         return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
+
+    @cached_property
+    def tokens_in_a_pass(self) -> int:
+        if self.max_tokens or self.kind != "cuda":
+            return self.max_tokens or _TOKENS_ON_A_CPU
+        import torch
+
+        free, _ = torch.cuda.mem_get_info()
+        return min(max((free - _BYTES_FOR_WEIGHTS) // _BYTES_FOR_A_TOKEN, 1024), 65536)
+
+    def ahead(self, prepare: Callable[[Job], Ready], jobs: Sequence[Job]) -> Iterator[Ready]:
+        """What `prepare` makes of each job, in order. Workers keep ahead of a GPU, and their batches are pinned."""
+        from torch.utils.data import DataLoader
+
+        workers = self.loader_workers
+        if workers is None:  # Elsewhere a worker starts afresh, and takes longer to load torch than it saves.
+            workers = min(4, (os.cpu_count() or 1) - 1) if self.kind == "cuda" and sys.platform == "linux" else 0
+        return iter(
+            DataLoader(
+                cast(Any, jobs),
+                batch_size=None,
+                collate_fn=cast(Any, prepare),
+                num_workers=min(workers, len(jobs) - 1) if jobs else 0,
+                pin_memory=self.kind == "cuda",
+            )
+        )
 
     def autocast(self) -> "torch.autocast":
         import torch

@@ -27,7 +27,9 @@ def sentence_probabilities(predictor: Predictor, example: Example) -> dict[str, 
     with explaining_memory(), torch.no_grad(), predictor.hardware.autocast():
         return {
             stage: reader.sentence_classifier(passage.sentences)[0].float().softmax(-1)[:, 1].cpu().numpy()
-            for stage, passage in reader.stages(predictor.collate([predictor.features(example)]))
+            for stage, passage in reader.stages(
+                predictor.collate([predictor.features(example)]).to(reader.encoder.device)
+            )
         }
 
 

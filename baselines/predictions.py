@@ -1,7 +1,7 @@
 """A reader's answers, and the files that hold them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,22 +15,17 @@ from ..core.text import sentences
 Value = TypeVar("Value")
 
 
-@dataclass(frozen=True, slots=True)
-class PredictedSpan:
-    """`context[start:end] == text`."""
-
-    start: int
-    end: int
-    text: str
-    confidence: float = 1.0
+def confidence(span: Span) -> float:
+    """A system that gives none is taken to be sure."""
+    return 1.0 if span.confidence is None else span.confidence
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     """The answer spans, and the sentences that hold an answer."""
 
-    spans: tuple[PredictedSpan, ...] = ()
-    sentences: tuple[PredictedSpan, ...] = ()
+    spans: tuple[Span, ...] = ()
+    sentences: tuple[Span, ...] = ()
     unplaced: int = 0
     """How many further answers were given as texts that are not in the context. Each is a wrong span."""
 
@@ -38,22 +33,27 @@ class Prediction:
     def of_quotes(cls, context: str, quotes: Iterable[str]) -> "Prediction":
         """Answers that come as text alone, placed in the context."""
         placed = place_quotes(context, quotes)
-        spans = (PredictedSpan(span.start, span.end, span.text) for span in placed.spans)
-        return replace(cls.of_spans(context, spans), unplaced=len(placed.dropped))
+        return replace(cls.of_spans(context, placed.spans), unplaced=len(placed.dropped))
 
     @classmethod
-    def of_spans(cls, context: str, spans: Iterable[PredictedSpan]) -> "Prediction":
+    def of_spans(cls, context: str, spans: Iterable[Span]) -> "Prediction":
         """The answer sentences are those that a span touches, each as sure as its surest span."""
         spans = tuple(spans)
         touched = []
         for start, end in sentences(context):
-            if confidences := [span.confidence for span in spans if span.start < end and start < span.end]:
-                touched.append(PredictedSpan(start, end, context[start:end], max(confidences)))
+            if confidences := [confidence(span) for span in spans if span.start < end and start < span.end]:
+                touched.append(Span(start, end, context[start:end], max(confidences)))
         return cls(spans, tuple(touched))
 
     @property
     def texts(self) -> list[str]:
         return [span.text for span in self.spans]
+
+    def as_json(self) -> dict[str, Any]:
+        parts = {"spans": self.spans, "sentences": self.sentences}
+        return {
+            name: [span.as_json() | {"confidence": confidence(span)} for span in part] for name, part in parts.items()
+        }
 
 
 Predictions = Mapping[str, Prediction | Sequence[str]]
@@ -61,8 +61,7 @@ Predictions = Mapping[str, Prediction | Sequence[str]]
 
 
 def prediction_line(id: str, prediction: Prediction) -> str:
-    spans, chosen = ([*map(asdict, each)] for each in (prediction.spans, prediction.sentences))
-    return to_json({"id": id, "spans": spans, "sentences": chosen})
+    return to_json({"id": id} | prediction.as_json())
 
 
 def write_predictions(predictions: Iterable[tuple[str, Prediction]], path: Path) -> None:
@@ -127,7 +126,7 @@ def _read_line(record: dict[str, Any], contexts: Mapping[str, str]) -> tuple[str
     return id, Prediction(spans, tuple(_read_span(sentence, contexts[id]) for sentence in chosen))
 
 
-def _read_span(value: Any, context: str) -> PredictedSpan:
+def _read_span(value: Any, context: str) -> Span:
     match value:
         case {"start": start, "end": end, "text": str(text)}:
             check_spans(context, [Span(start, end, text)])
@@ -135,5 +134,5 @@ def _read_span(value: Any, context: str) -> PredictedSpan:
             text = Span.cut(context, start, end).text
         case _:
             raise BadRecord("not_a_prediction", 'write each span as {"start": ..., "end": ..., "text": ...}')
-    confidence = value.get("confidence") if isinstance(value, dict) else None
-    return PredictedSpan(start, end, text, confidence if isinstance(confidence, int | float) else 1.0)
+    given = value.get("confidence") if isinstance(value, dict) else None
+    return Span(start, end, text, given if isinstance(given, int | float) else None)

@@ -21,6 +21,8 @@ class Settings(BaseModel, frozen=True):
     model: Model = "toast"
     encoder: str = ""
     """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
+    larger_encoder: bool = False
+    """Whether that is the larger and slower of the language's two, as it always is on a GPU."""
     layers: int | None = Field(default=None, ge=0)
     """How many of the encoder's first layers to keep; 0 keeps all. None: 4, or all if it answers questions."""
     frozen_layers: int = Field(default=0, ge=0)
@@ -74,11 +76,13 @@ class Settings(BaseModel, frozen=True):
         name, model = name.lower(), model.lower()
         if model not in MODELS:
             raise SpanmillError(f"No model is called {model!r}. Choose one of: {', '.join(MODELS)}.")
-        if name not in ("quick", "paper"):
-            raise SpanmillError(f"No preset is called {name!r}. Choose quick or paper.")
-        values = _PAPERS[model] if name == "paper" else {}
+        if name not in ("quick", "strong", "paper"):
+            raise SpanmillError(f"No preset is called {name!r}. Choose quick, strong or paper.")
+        values = {"quick": {}, "strong": _STRONG, "paper": _PAPERS[model]}[name]
         if "epochs" in changes:  # A number of epochs that was asked for is not exceeded.
             values = values | {"min_steps": 0}
+        if "layers" in changes:  # Of a few layers, none is to spare.
+            values = values | {"frozen_layers": 0}
         return cls().changed(**values | changes | {"model": model})
 
     def changed(self, /, **changes: Any) -> "Settings":
@@ -95,6 +99,7 @@ class Settings(BaseModel, frozen=True):
 
 
 _OWNERS = {"relations": "toast", "interaction_layers": "listreader", "without": "listreader"}
+_STRONG = {"larger_encoder": True, "layers": 0, "frozen_layers": 4, "epochs": 3, "batch_size": 4, "rate": 5e-5}
 _WHOLE_ENCODER = {"layers": 0, "freeze_embeddings": False, "attention_dropout": True}
 _BOTH_PAPERS = _WHOLE_ENCODER | {"head_rate_factor": 1, "min_steps": 0, "decoding": "tag"}
 _TOAST_PAPER = _BOTH_PAPERS | {"epochs": 50, "batch_size": 32, "rate": 3e-5, "choose_by": "last", "patience": 50}
@@ -116,6 +121,7 @@ _PAPERS = {
 }
 
 _ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "deepset/tinyroberta-squad2"}
+_LARGER_ENCODERS = _ENCODERS | {"en": "deepset/roberta-base-squad2"}
 QUICK_LAYERS = 4
 
 
@@ -131,6 +137,6 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
     return changes
 
 
-def default_encoder(examples: Sequence[Example]) -> str:
+def default_encoder(examples: Sequence[Example], larger: bool = False) -> str:
     language = main_language([example.context for example in examples])
-    return _ENCODERS.get(language, "google-bert/bert-base-multilingual-cased")
+    return (_LARGER_ENCODERS if larger else _ENCODERS).get(language, "google-bert/bert-base-multilingual-cased")

@@ -14,7 +14,7 @@ from pathlib import Path
 from reader_data import halves
 
 from spanmill.baselines.benchmark.systems import System
-from spanmill.cli.bars import LogLines
+from spanmill.core.progress import ProgressBars
 from spanmill.core.records import Example
 from spanmill.dataset.release.card.scores import Score
 from spanmill.pipeline.modelling import Trained, generate, predict, read_dataset, train
@@ -32,7 +32,7 @@ BOTH = "generated, then target"
 
 def trained_readers(generated: list[Example], target: list[Example], folder: Path, seed: int) -> dict[str, Trained]:
     def run(name: str, examples: list[Example], **settings: object) -> Trained:
-        return train(examples, "tase", out=folder / name, progress=LogLines(), epochs=EPOCHS, seed=seed, **settings)
+        return train(examples, "tase", out=folder / name, progress=ProgressBars(), epochs=EPOCHS, seed=seed, **settings)
 
     first = run("generated", generated, **READER)
     both = run("both", target, start_from=str(first.folder), rate=READER["rate"])
@@ -57,7 +57,7 @@ def main() -> None:
         "batch_size": 32,
     }
     out = given.work / "generated.jsonl"
-    generated = generate(unlabelled, out=out, hold_out=[valid], progress=LogLines(), **options).examples
+    generated = generate(unlabelled, out=out, hold_out=[valid], progress=ProgressBars(), **options).examples
     target, scored = halves(read_dataset(valid))
     print(f"{len(generated)} generated examples, {len(target)} of the target, {len(scored)} scored")
 

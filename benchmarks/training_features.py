@@ -11,11 +11,11 @@ from transformers import AutoTokenizer
 
 from spanmill.baselines.data.features import featurise
 from spanmill.baselines.data.tags import runs
-from spanmill.baselines.predictions import PredictedSpan, Prediction
+from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import Settings, default_encoder
 from spanmill.core.files import InputFile
-from spanmill.core.records import Example
+from spanmill.core.records import Example, Span
 from spanmill.dataset.formats import read_examples
 
 
@@ -26,7 +26,7 @@ def given_back(examples: list[Example], encoder: str) -> float:
         words = features.context.offsets.tolist()
         found = runs(features.tags.tolist(), np.ones((len(words), 3)))
         offsets = ((words[run.start][0], words[run.end - 1][1]) for run in found)
-        predictions[example.id] = Prediction(tuple(PredictedSpan(s, e, example.context[s:e]) for s, e in offsets))
+        predictions[example.id] = Prediction(tuple(Span(s, e, example.context[s:e]) for s, e in offsets))
     return evaluate(examples, predictions, resamples=0)["span_recall"]
 
 

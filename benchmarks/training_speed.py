@@ -1,126 +1,164 @@
-"""Training speed and memory, against padding every example to 512 tokens and against the plain tagger.
+"""The readers' speed in training and prediction, against a plain `transformers` token classifier.
 
     python benchmarks/training_speed.py cmqa-train.jsonl.gz
 
-Every figure uses the same encoder, precision and training step. The contenders take turns on the same batches,
-so that a busy moment slows them all.
+All contenders have the same encoder, precision, frozen embeddings, fused optimiser and batches of like length. They
+take turns, so that a busy moment slows them all. Prediction goes from examples to spans, tokenising and decoding too.
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from itertools import cycle
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
+from transformers import AutoModelForTokenClassification
 
-from spanmill.baselines.data.batches import Batch, shuffled_batches
+from spanmill.baselines.data.batches import shuffled_batches
 from spanmill.baselines.data.features import Features
-from spanmill.baselines.hardware import Hardware
+from spanmill.baselines.data.tags import B, O
+from spanmill.baselines.hardware import Hardware, require_training
 from spanmill.baselines.predictor import Predictor
-from spanmill.baselines.settings import MODELS, Settings, default_encoder
+from spanmill.baselines.settings import Settings, default_encoder
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import processes, untrained
-from spanmill.core.files import InputFile
-from spanmill.core.progress import SILENT
+from spanmill.core.executor import batched
 from spanmill.core.records import Example
-from spanmill.dataset.formats import read_examples
+from spanmill.pipeline.modelling import read_dataset
+
+BATCH = 8
 
 
-class Padded(Predictor):
-    """Batches as the papers' scripts make them: every window padded to 512."""
+class PlainTagger:
+    """As a careful user of `transformers` would write it. Its training batches are tokenised beforehand."""
 
-    def collate(self, examples: list[Features]) -> Batch:
-        batch = super().collate(examples)
-        inputs = {name: torch.nn.functional.pad(ids, (0, 512 - ids.shape[1])) for name, ids in batch.inputs.items()}
-        return replace(batch, inputs=inputs)
+    def __init__(self, like: Predictor) -> None:
+        config = type(like.reader.encoder.config).from_dict(like.reader.encoder.config.to_dict())
+        config.num_labels = 3
+        self.tokenizer, self.hardware = like.tokenizer, like.hardware
+        self.model = AutoModelForTokenClassification.from_config(config).to(self.hardware.kind)
+        self.model.base_model.load_state_dict(like.reader.encoder.state_dict(), strict=False)
+        self.model.get_input_embeddings().requires_grad_(False)
+        self.optimizer = torch.optim.AdamW([each for each in self.model.parameters() if each.requires_grad], fused=True)
+
+    def tokenised(self, examples: list[Example]) -> Any:
+        pairs = [example.question for example in examples], [example.context for example in examples]
+        windows = {"truncation": "only_second", "max_length": 512, "stride": 128, "return_overflowing_tokens": True}
+        return self.tokenizer(*pairs, padding=True, return_offsets_mapping=True, return_tensors="pt", **windows)
+
+    def logits(self, tokens: Any) -> torch.Tensor:
+        inputs = {name: tokens[name].to(self.hardware.kind) for name in self.tokenizer.model_input_names}
+        with self.hardware.autocast():
+            return self.model(**inputs).logits.float()
+
+    def step(self, tokens: Any) -> float:
+        self.model.train()
+        logits = self.logits(tokens).flatten(0, 1)
+        loss = torch.nn.functional.cross_entropy(logits, logits.new_zeros(len(logits), dtype=torch.long))
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss.item()
+
+    @torch.no_grad()
+    def predict(self, examples: list[Example]) -> Iterator[tuple[int, int]]:
+        self.model.eval()
+        for batch in batched(sorted(examples, key=lambda each: len(each.question) + len(each.context)), 2 * BATCH):
+            tokens = self.tokenised(batch)
+            for tags, offsets in zip(
+                self.logits(tokens).argmax(-1).tolist(), tokens.offset_mapping.tolist(), strict=True
+            ):
+                opened = torch.tensor(tags).eq(B).cumsum(0).tolist()
+                for (_, inside), run in groupby(range(len(tags)), lambda at: (opened[at], tags[at] != O)):  # noqa: B023
+                    if inside and (places := list(run)):
+                        yield offsets[places[0]][0], offsets[places[-1]][1]
 
 
-def new_learner(settings: Settings, hardware: Hardware, kind: type[Predictor] = Predictor) -> Learner:
-    accelerator = processes(hardware)
-    predictor = untrained(settings, hardware, accelerator)
-    return Learner(kind(predictor.reader, predictor.tokenizer, hardware), accelerator, total_steps=1000)
+class Waits(TorchFunctionMode):
+    """Counts the calls that make the CPU wait for a GPU."""
+
+    NAMES = ("item", "tolist", "numpy", "cpu", "__bool__", "__int__", "__float__", "nonzero", "bincount")
+
+    def __init__(self) -> None:
+        self.calls = Counter[str]()
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function.__name__ in self.NAMES:
+            self.calls[function.__name__] += 1
+        return function(*arguments, **options or {})
 
 
-def race(
-    learners: dict[str, Learner], examples: list[Example], steps: int, clock: Callable[[], float]
-) -> tuple[dict[str, float], float]:
-    """Each learner's seconds for a step, and the real tokens in one. The batches lie evenly over all lengths."""
-    features = next(iter(learners.values())).predictor.featurise(examples, SILENT)
-    batches = sorted(shuffled_batches(features, 8, seed=0, epoch=0), key=tokens)
-    chosen = [batches[(2 * step + 1) * len(batches) // (2 * steps)] for step in range(steps)]
-    seconds = dict.fromkeys(learners, 0.0)
-    for learner in learners.values():
-        learner.step(batches[0][:2], 0)  # The first step allocates the optimizer's state.
-    for number, batch in enumerate(chosen, 1):
-        for name, learner in learners.items():
+def race(rounds: list[dict[str, Callable[[], object]]], clock: Callable[[], float]) -> Counter[str]:
+    """Each contender's seconds. The first round only warms up."""
+    seconds = Counter[str]()
+    for number, turns in enumerate(rounds):
+        for name, work in turns.items():
             started = clock()
-            learner.step(batch, number)
-            if learner.predictor.hardware.kind != "cpu":
-                torch.accelerator.synchronize()
-            seconds[name] += (clock() - started) / steps
-    return seconds, sum(map(tokens, chosen)) / steps
-
-
-def tokens(batch: list[Features]) -> int:
-    return sum(features.token_ids.size for features in batch)
-
-
-def peak_gigabytes(settings: Settings, hardware: Hardware, examples: list[Example], length: int) -> float:
-    """Two steps on one long passage, the second with the optimizer's state. Call it in a process of its own."""
-    learner, passage = new_learner(settings, hardware), examples[0]
-    for example in cycle(examples):
-        if len(learner.predictor.tokenizer.tokenize(passage.context, verbose=False)) >= length:
-            break
-        passage = replace(passage, context=passage.context + example.context)
-    for number in range(2):
-        learner.step([learner.predictor.features(passage)], number)
-    if hardware.kind == "cuda":
-        return torch.cuda.max_memory_reserved() / 1e9
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
-def report(what: str, figure: float, *, least: float = 0, most: float = float("inf")) -> None:
-    target = f"at least {least}" if least else f"at most {most}"
-    print(f"{what}: {figure:.2f} (target: {target}; {'met' if least <= figure <= most else 'MISSED'})", flush=True)
+            work()
+            seconds[name] += (clock() - started) * (number > 0)
+    return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="a labelled dataset file; the targets are for CMQA")
+    parser.add_argument("data", type=Path, help="a labelled dataset file")
+    parser.add_argument("--models", nargs="+", default=["toast", "tase", "listreader", "sieve"])
     parser.add_argument("--encoder", help="by default, by the data's language")
     parser.add_argument("--layers", type=int, default=12)
     parser.add_argument("--steps", type=int, default=4, help="timed steps of each contender")
-    parser.add_argument("--passage", type=int, default=5000, help="tokens in the long passage; 0 skips it")
-    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--examples", type=int, default=64, help="how many are predicted")
     parser.add_argument("--cpu-time", action="store_true", help="on a busy machine, with OMP_NUM_THREADS=1")
-    arguments = parser.parse_args()
-    examples = [entry for entry in read_examples(InputFile(arguments.data)) if isinstance(entry, Example)]
-    encoder, hardware = arguments.encoder or default_encoder(examples), Hardware(precision=arguments.precision)
-    settings = {model: Settings.preset("quick", model, encoder=encoder, layers=arguments.layers) for model in MODELS}
-    print(f"{encoder}, {arguments.layers} layers, batches of 8; {hardware}, {torch.get_num_threads()} threads")
+    given = parser.parse_args()
+    require_training()
+    examples, hardware = read_dataset(given.data), Hardware()
+    encoder, clock = (
+        given.encoder or default_encoder(examples),
+        time.process_time if given.cpu_time else time.perf_counter,
+    )
+    print(f"{encoder}, {given.layers} layers, batches of {BATCH}; {hardware}, {torch.get_num_threads()} threads")
+    accelerator, learners = processes(hardware), {}
+    for model in given.models:
+        settings = Settings.preset("quick", model, encoder=encoder, layers=given.layers)
+        learners[model] = Learner(untrained(settings, hardware, accelerator), accelerator, total_steps=1000)
+    first = learners[given.models[0]].predictor
+    plain, (features, _) = PlainTagger(first), first.featurise(examples)
+    for learner in learners.values():
+        learner.predictor.reader.prepare(features)
 
-    if arguments.passage:  # First, since a child's peak memory starts from its parent's.
-        unfrozen = settings["listreader"].changed(freeze_embeddings=False, attention_dropout=True)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            saving = replace(hardware, gradient_checkpointing=True)
-            peak = pool.submit(peak_gigabytes, unfrozen, saving, examples, arguments.passage).result()
-        report(f"ListReader on {arguments.passage:,} tokens with gradient checkpointing, peak GB", peak, most=8)
+    def learn(learner: Learner, batch: list[Features]) -> float:
+        return learner.step(learner.share(batch), 1)
 
-    learners = {model: new_learner(settings[model], hardware) for model in MODELS}
-    learners["tase, padded"] = new_learner(settings["tase"], hardware, Padded)
-    clock = time.process_time if arguments.cpu_time else time.perf_counter
-    seconds, real_tokens = race(learners, examples, arguments.steps, clock)
-    for name, taken in seconds.items():
-        print(f"  {name:<13} {taken:6.2f} s a step, {real_tokens / taken:7,.0f} real tokens a second")
-    report("Real tokens a second, times those of padding to 512", seconds["tase, padded"] / seconds["tase"], least=2.8)
-    report("A TOAST step, times a tagger's", seconds["toast"] / seconds["tase"], most=1.15)
-    report("A ListReader step, times a tagger's", seconds["listreader"] / seconds["tase"], most=1.5)
+    def training(batch: list[Features]) -> dict[str, Callable[[], object]]:
+        ours = {model: partial(learn, learner, batch) for model, learner in learners.items()}
+        return {"plain": partial(plain.step, plain.tokenised([each.example for each in batch])), **ours}
+
+    def predicting(some: list[Example]) -> dict[str, Callable[[], object]]:
+        ours = {model: partial(list, learner.predictor.predict(some)) for model, learner in learners.items()}
+        return {"plain": partial(list, plain.predict(some)), **ours}
+
+    batches = sorted(shuffled_batches(features, BATCH, seed=0, epoch=0), key=lambda batch: batch[0].token_ids.size)
+    evenly = [batches[(2 * step + 1) * len(batches) // (2 * given.steps)] for step in range(given.steps)]
+    trained = race(list(map(training, [batches[0][:2], *evenly])), clock)
+    predicted = race(list(map(predicting, [examples[:2], examples[: given.examples]])), clock)
+    print("reader      a step  speed  prediction  speed  waits in a step of 2, and of 8 examples")
+    for name in trained:
+        waits = []
+        for size in (2, BATCH):
+            work = training(batches[0][:size])[name]
+            with Waits() as counted:
+                work()
+            waits.append(dict(counted.calls))
+        step, speed = (seconds["plain"] / seconds[name] for seconds in (trained, predicted))
+        print(
+            f"{name:<10} {trained[name] / given.steps:5.2f} s  {step:5.2f}  {predicted[name]:8.2f} s  {speed:5.2f}",
+            *waits,
+        )
 
 
 if __name__ == "__main__":

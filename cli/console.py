@@ -2,22 +2,33 @@
 
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.output import to_json
-from ..core.progress import SILENT, Progress
+from ..core.progress import SILENT, Progress, ProgressBars, counted
 from ..core.records import SetAside
 from ..core.wording import plural as plural
-from .terminal import printable as printable
-from .terminal import say as say
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
 
 _NUMBER = re.compile(r"[-+−]?[\d,.]+ ?%?|-?")
+# What a terminal would obey and not show: control characters and direction overrides.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SECONDS_BETWEEN_LINES = 15
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def say(message: str) -> None:
+    """A message about the work."""
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:
@@ -53,17 +64,29 @@ def say_set_aside(records: Sequence[SetAside], shown: int = 5) -> None:
         say(f"Set aside {len(records) - shown:,} more.")
 
 
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
+class _Shown(ProgressBars):
     """Bars in a terminal; in a log, a line now and then."""
-    from .bars import Bars, LogLines
 
-    if sys.stderr.isatty():
-        bars = Bars()
-        with bars.display:
-            yield bars
-    else:
-        yield LogLines()
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_line = time.monotonic()
+
+    def update(self, task: str, done: int, total: int | None = None, detail: str = "") -> None:
+        super().update(task, done, total, detail)
+        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES and not sys.stderr.isatty():
+            self._last_line = time.monotonic()
+            say(f"{task}: {counted(done, total)} {detail}".rstrip())
+
+    def warn(self, message: str) -> None:
+        self.tell(f"Warning: {message}")
+
+    def tell(self, message: str) -> None:
+        self.close()
+        say(message)
+
+
+def progress_bars() -> AbstractContextManager[Progress]:
+    return closing(_Shown())
 
 
 @contextmanager

@@ -2,10 +2,14 @@
 
 import logging
 import sys
+import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import TypeVar
 
 Value = TypeVar("Value")
+
+_SECONDS_BETWEEN_DRAWINGS = 0.1
 
 
 class Progress:
@@ -16,6 +20,9 @@ class Progress:
 
     def warn(self, message: str) -> None:
         """Something that the user should know now, though the job goes on."""
+
+    def tell(self, message: str) -> None:
+        """News that is no cause for concern, such as how long the job will take."""
 
     def track(self, task: str, values: Iterable[Value], total: int | None = None) -> Iterator[Value]:
         """The values, counted as they pass."""
@@ -36,27 +43,54 @@ class ProgressBars(Progress):
 
     def __init__(self, delay: float = 0.5) -> None:
         """A task that ends within `delay` seconds draws nothing."""
-        self._delay, self._task, self._bar = delay, "", None
+        self._delay, self._task, self._began, self._drawn_at = delay, "", 0.0, 0.0
+        self._on_screen = False
 
     def update(self, task: str, done: int, total: int | None = None, detail: str = "") -> None:
-        from tqdm import tqdm
-
-        if self._bar is None or task != self._task:
-            if done == total and task == self._task:
-                return
-            self._close()
-            hidden = not ("ipykernel" in sys.modules or sys.stderr.isatty())
-            self._task, self._bar = task, tqdm(desc=task, total=total, delay=self._delay, disable=hidden)
-        self._bar.total = total
-        self._bar.set_postfix_str(detail, refresh=False)
-        self._bar.update(done - self._bar.n)
+        now = time.monotonic()
+        if task != self._task:
+            self.close()
+            self._task, self._began = task, now
+        is_due = now - self._drawn_at >= _SECONDS_BETWEEN_DRAWINGS and now - self._began >= self._delay
+        if (is_due or (done == total and self._on_screen)) and ("ipykernel" in sys.modules or sys.stderr.isatty()):
+            self._draw(task, done, total, detail, now)
         if done == total:
-            self._close()
+            self.close()
+
+    def _draw(self, task: str, done: int, total: int | None, detail: str, now: float) -> None:
+        """One line that is written over, which a notebook can show as well as a terminal."""
+        from rich.console import Console
+        from rich.progress_bar import ProgressBar
+        from rich.text import Text
+
+        console = Console(stderr=True, force_jupyter=False)
+        bar = ProgressBar(total, done, width=24).__rich_console__(console, console.options) if total else ()
+        seconds = (now - self._began) * ((total - done) / done if total and 0 < done < total else 1)
+        before, after = ("".join(filter(str.isprintable, text)) for text in (task, detail))
+        line = Text.assemble(
+            f"{before} ",
+            *((piece.text, piece.style or "") for piece in bar),  # pyright: ignore[reportAttributeAccessIssue]
+            f" {counted(done, total)} {timedelta(seconds=round(seconds))} {after}",
+        )
+        line.truncate(console.width - 1, pad=True)
+        sys.stderr.write("\r")
+        console.print(line, end="", soft_wrap=True)
+        self._drawn_at, self._on_screen = now, True
 
     def warn(self, message: str) -> None:
+        self.close()
         logging.getLogger("spanmill").warning("%s", message)
 
-    def _close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._bar = None
+    def tell(self, message: str) -> None:
+        self.close()
+        logging.getLogger("spanmill").info("%s", message)
+
+    def close(self) -> None:
+        """End the bar's line, so that other text starts on its own."""
+        if self._on_screen:
+            sys.stderr.write("\n")
+            self._on_screen, self._drawn_at = False, time.monotonic()
+
+
+def counted(done: int, total: int | None) -> str:
+    return f"{done:,}" if total is None else f"{done:,}/{total:,}"

@@ -12,10 +12,10 @@ from typing import Literal
 
 from ..annotate.llm.client import BudgetSpent, Client, Usage
 from ..annotate.llm.marker import Marked, Marker, Tally, choose_examples
-from ..baselines.predictions import PredictedSpan, Prediction
+from ..baselines.predictions import Prediction
 from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
-from ..core.records import Annotation, Example, SetAside, Suggestion, stable_id
+from ..core.records import Annotation, Example, SetAside, Span, Suggestion, stable_id
 from ..core.store.annotations import add_annotation, pseudonyms
 from ..core.store.item_state import FINISHED, item_state, unfinished
 from ..core.store.items import find_item
@@ -248,7 +248,7 @@ class ModelPredictions:
         """A prediction for every example. A reply that was set aside is wrong, even where "no answer" is right."""
 
         def wrong(example: Example) -> Prediction:
-            whole = PredictedSpan(0, len(example.context), example.context)
+            whole = Span(0, len(example.context), example.context)
             return Prediction() if example.spans else Prediction.of_spans(example.context, [whole])
 
         return {example.id: self.predictions.get(example.id) or wrong(example) for example in examples}
@@ -275,8 +275,7 @@ class LanguageModelReader:
             if isinstance(result, SetAside):
                 faults.append(result)
             else:
-                spans = (PredictedSpan(span.start, span.end, span.text) for span in result.spans)
-                predictions[result.example.id] = Prediction.of_spans(result.example.context, spans)
+                predictions[result.example.id] = Prediction.of_spans(result.example.context, result.spans)
         return ModelPredictions(self.name, predictions, faults, marker.tally)
 
 

@@ -54,11 +54,19 @@ class RankedLabels:
     """Each example with its doubt and the model's spans, the most doubted first."""
     folds: int
     out: Path
+    tagger_f1: float
+    """The taggers' exact span F1 on the held-out folds, in per cent."""
     sent: int = 0
     """How many were marked for adjudication."""
 
     def as_json(self) -> dict[str, Any]:
-        return {"examples": len(self.suspects), "folds": self.folds, "sent": self.sent, "out": str(self.out)}
+        return {
+            "examples": len(self.suspects),
+            "folds": self.folds,
+            "sent": self.sent,
+            "out": str(self.out),
+            "tagger_f1": self.tagger_f1,
+        }
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -124,6 +132,7 @@ def rank_labels(
     folds: int = 5,
     group_by: Sequence[Shared] | None = None,
     model: str = "tase",
+    preset: str = "quick",
     hardware: "Hardware | None" = None,
     encoding: str | None = None,
     progress: Progress | None = None,
@@ -139,16 +148,18 @@ def rank_labels(
     from .modelling.datasets import read_dataset
 
     require_training()
-    chosen, out, progress = Settings.preset("quick", model, **settings), Path(out), progress or ProgressBars()
+    chosen, out, progress = Settings.preset(preset, model, **settings), Path(out), progress or ProgressBars()
     if out.is_dir() or (isinstance(data, Path | str) and out.resolve() == Path(data).resolve()):
         raise SpanmillError(f"--out would replace {out}. Choose another name.")
     examples = read_dataset(data, progress, encoding)
 
     from ..baselines.ranking import doubts
-    from ..baselines.ranking.folds import cross_validate, deal_folds, leak_groups
+    from ..baselines.ranking.folds import cross_validate, deal_folds
+    from ..dataset.copies.leak_groups import leak_groups
 
     dealt = deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
     ranked = doubts.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
+    f1 = doubts.held_out_f1(ranked)
     with writing(out) as file:
         file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
-    return RankedLabels(ranked, folds, out)
+    return RankedLabels(ranked, folds, out, f1)

@@ -10,12 +10,15 @@ from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.progress import Progress
 from ...core.records import Example, stable_id
+from ...core.wording import plural
 from ..data.examples import digest
 from ..hardware import Hardware
 from ..predictions import Predictions, read_predictions, write_predictions
 from ..scoring import describe_mismatch
 from ..settings import Settings
 from .plan import VARIABLE, Plan
+
+_READS_IN_A_TRAINING_PASS = 3  # The backward pass costs about twice the forward one.
 
 
 class Runner:
@@ -30,6 +33,30 @@ class Runner:
     ) -> None:
         self.splits, self.first, self.plan = splits, first, plan
         self.folder, self.hardware, self.progress = folder, hardware, progress
+
+    def tell_time(self, trainings: Sequence[tuple[str, int | None]]) -> None:
+        """Say how long those that are not finished will take. A run on fewer examples has as many steps."""
+        if not trainings:
+            return
+        from ..model_folder import ModelFolder
+        from ..train.loop import seconds_to_train
+
+        names = {
+            _run_name(self.plan.settings(model).changed(seed=seed), size)
+            for model, size in trainings
+            for seed in self.plan.seed_list
+        }
+        homes = (ModelFolder(self.folder / name) for name in names)
+        if left := sum(not (home.record.exists() and home.read_run().finished) for home in homes):
+            settings, train = self.plan.settings(trainings[0][0]), self.splits["train"]
+            learnt = settings.epochs * len(train)
+            read = settings.epochs * len(self.splits.get("valid", ())) + len(self.splits["test"])
+            more = settings.first_epochs * sum(map(len, self.first)) + read / _READS_IN_A_TRAINING_PASS
+            minutes = left * seconds_to_train(train, settings, self.hardware) * (1 + more / learnt) / 60
+            self.progress.tell(
+                f"The table needs {plural(left, 'training run')}: about {plural(math.ceil(minutes), 'minute')} "
+                f"on {self.hardware}. You can stop it at any time, and the same command goes on."
+            )
 
     def predictions(self, model: str, test: Sequence[Example], size: int | None = None) -> list[Predictions]:
         """Each seed's answers to `test`, after training on all the training examples or on `size` of them."""

@@ -40,9 +40,9 @@ def benchmark(
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
-    """Train on `train`, choose each run's epoch on `valid`, and score `test`. Finished runs in `folder` are reused.
+    """Train on `train`, choose each run's epoch on `valid` or else keep its last, and score `test`.
 
-    A release's `manifest` brings its annotators' agreement, and its finding on layout.
+    Finished runs in `folder` are reused. A release's `manifest` brings its agreement, and its finding on layout.
     """
     check_splits(splits, plan)
     hardware, manifest, train, test = hardware or Hardware(), manifest or {}, splits["train"], splits["test"]
@@ -55,6 +55,7 @@ def benchmark(
         system = System.scored(name, kind, test, runner.predictions(model, asked, size), mode)
         return replace(system, gives_spans=plan.settings(model).without != "spans")
 
+    runner.tell_time(_trainings(plan, len(train)))
     trivial = [given(name, "trivial", {e.id: answer(e.context) for e in test}) for name, answer in TRIVIAL.items()]
     readers = {model: trained(model, "model", model) for model in plan.models}
     others = [replace(given(each.name, each.kind, each.predictions), figures=each.figures) for each in entrants]
@@ -105,13 +106,19 @@ def benchmark(
     }
 
 
+def _trainings(plan: Plan, examples: int) -> list[tuple[str, int | None]]:
+    """Each model that is trained, with its number of examples if that is not all of them."""
+    whole = [*plan.models, *(f"listreader:interaction_layers={n}" for n in plan.sweep)]
+    whole += [f"{plan.witness}:blind=true"] if plan.witness and plan.blind else []
+    curve = [(plan.witness, examples // divisor) for divisor in _CURVE_DIVISORS] if plan.witness and plan.curve else []
+    return [*((model, None) for model in whole), *curve]
+
+
 def check_splits(splits: Mapping[str, Sequence[Example]], plan: Plan) -> None:
-    needs_valid = plan.budget.choose_by != "last" and (plan.models or plan.sweep)
-    needed = ("train", "valid", "test") if needs_valid else ("train", "test")
-    if absent := [name for name in needed if not splits.get(name)]:
+    if absent := [name for name in ("train", "test") if not splits.get(name)]:
         raise SpanmillError(
-            f"A benchmark needs train, valid and test examples, and there are none in {' or '.join(absent)}. "
-            "Release more examples. With `--set choose_by=last`, valid may be left out."
+            f"A benchmark needs train and test examples, and there are none in {' or '.join(absent)}. "
+            "Release more examples."
         )
     if plan.curve and len(splits["train"]) < _CURVE_DIVISORS[0]:
         raise SpanmillError(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable
 
+from ...core.records import Span
 from ...core.text import sentences
-from ..predictions import PredictedSpan, Prediction
+from ..predictions import Prediction
 
 _MARKER = r"""
     (?:^|(?<=[\s。！？；：，;:]))
@@ -33,7 +34,7 @@ def list_markers(context: str) -> Prediction:
 
 
 def _prediction(context: str, offsets: Iterable[tuple[int, int]]) -> Prediction:
-    return Prediction.of_spans(context, (PredictedSpan(start, end, context[start:end]) for start, end in offsets))
+    return Prediction.of_spans(context, (Span(start, end, context[start:end]) for start, end in offsets))
 
 
 TRIVIAL: dict[str, Callable[[str], Prediction]] = {

@@ -1,8 +1,9 @@
 """Examples of like length, padded into tensors."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -65,11 +66,30 @@ class Batch:
         """[example, word]: whether it is a gold span's last."""
         return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # What rolls round is a first tag, which is never I.
 
+    def pin_memory(self) -> "Batch":
+        """The loader calls this. From pinned memory, a copy to a GPU runs beside the work on the batch before."""
+        return _mapped(self, Tensor.pin_memory)
 
-def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> Batch:
+    def to(self, device: torch.device) -> "Batch":
+        return _mapped(self, lambda tensor: tensor.to(device, non_blocking=True))
+
+
+def _mapped(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    if isinstance(value, Tensor):
+        return change(value)
+    if isinstance(value, dict):
+        return {name: _mapped(member, change) for name, member in value.items()}
+    return (
+        replace(value, **_mapped(vars(value), change)) if is_dataclass(value) and not isinstance(value, type) else value
+    )
+
+
+def collate(examples: Sequence[Features], pad_id: int) -> Batch:
+    """On the CPU, so that a loader's worker can do it."""
+
     def padded(rows: Iterable[np.ndarray], filler: int = 0) -> Tensor:
         tensors = [torch.from_numpy(row).long() for row in rows]
-        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler).to(device)
+        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler)
 
     def text(texts: list[Words]) -> Text:
         return Text(
@@ -93,8 +113,8 @@ def collate(examples: Sequence[Features], pad_id: int, device: torch.device) -> 
         },
         question=text([features.question for features in examples]),
         context=text([features.context for features in examples]),
-        first_window=torch.tensor(first_window, device=device),
-        context_start=torch.tensor([features.context_start for features in examples], device=device),
+        first_window=torch.tensor(first_window),
+        context_start=torch.tensor([features.context_start for features in examples]),
         tags=padded((features.tags for features in examples), O),
         structures=tuple(features.example.structure for features in examples),
     )

@@ -49,20 +49,21 @@ def runs(tags: Sequence[int], probabilities: np.ndarray) -> list[WordRange]:
     return found
 
 
-def viterbi(steps: np.ndarray) -> list[int]:
-    """The best tagging in which no I follows an O.
+def viterbi(steps: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
+    """For each example, the best tagging in which no I follows an O. Padding is tagged O.
 
-    `steps[i, s, t]` is the log score of giving word i the tag t after the tag s. The text starts after an O.
+    `steps[e, i, s, t]` is the log score of giving word i the tag t after the tag s. A text starts after an O.
     """
-    allowed = np.zeros((3, 3))
-    allowed[O, I] = -np.inf
-    best = np.array([0, -np.inf, -np.inf])
-    came_from = []
-    for step in steps + allowed:
-        paths = best[:, None] + step
-        came_from.append(paths.argmax(0))
-        best = paths.max(0)
-    tags = [int(best.argmax())]
-    for previous in reversed(came_from[1:]):
-        tags.append(int(previous[tags[-1]]))
-    return tags[::-1]
+    count, words = steps.shape[:2]
+    steps = np.broadcast_to(steps, (count, words, 3, 3)).astype(float)
+    steps[:, :, O, I] = -np.inf
+    steps[np.arange(words) >= np.array(lengths)[:, None]] = [0, -np.inf, -np.inf]
+    best, came_from = np.tile([0, -np.inf, -np.inf], (count, 1)), np.empty((words, count, 3), np.intp)
+    for word in range(words):
+        paths = best[:, :, None] + steps[:, word]
+        came_from[word], best = paths.argmax(1), paths.max(1)
+    tags, rows = np.empty((count, words), np.intp), np.arange(count)
+    tags[:, -1] = best.argmax(1)
+    for word in range(words - 1, 0, -1):
+        tags[:, word - 1] = came_from[word, rows, tags[:, word]]
+    return tags

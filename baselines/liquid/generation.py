@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...core.executor import batched
 from ...core.progress import SILENT, Progress
-from ...core.records import Example, Span, item_id
+from ...core.records import Example, item_id
 from .journal import Journal
 from .method import Draft, Models, draft_questions
 from .passages import MAX_CHARACTERS, Passage
@@ -66,7 +66,7 @@ def _example(draft: Draft, passage: Passage) -> Example:
         item_id(draft.question, passage.text),
         draft.question,
         passage.text,
-        tuple(Span.cut(passage.text, answer.start, answer.end, answer.confidence) for answer in draft.answers),
+        draft.answers,
         origin="model",
         url=passage.url,
         site=passage.site,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.output import to_json
-from ...core.records import stable_id
-from ..predictions import PredictedSpan
+from ...core.records import Span, stable_id
+from ..predictions import confidence
 from .method import Draft
 from .settings import LiquidSettings
 
@@ -34,7 +34,7 @@ class Journal:
     def get(self, passage: str) -> list[Draft] | None:
         row = self._db.execute("SELECT drafts FROM drafts WHERE id = ?", (self._id(passage),)).fetchone()
         return row and [
-            Draft(passage, tuple(PredictedSpan(a, b, passage[a:b], score) for a, b, score in answers), question)
+            Draft(passage, tuple(Span(a, b, passage[a:b], score) for a, b, score in answers), question)
             for question, answers in json.loads(row[0])
         ]
 
@@ -42,7 +42,7 @@ class Journal:
         with self._db:
             for passage, drafts in entries:
                 rows = [
-                    (draft.question, [(span.start, span.end, round(span.confidence, 4)) for span in draft.answers])
+                    (draft.question, [(span.start, span.end, round(confidence(span), 4)) for span in draft.answers])
                     for draft in drafts
                 ]
                 self._db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", (self._id(passage), to_json(rows)))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...core.records import Span
 from ...core.text import language
-from ..predictions import PredictedSpan
 from .answers import MIN_ANSWERS, Answers, Entity, candidate_sets, confirmed, expanded
 from .settings import LiquidSettings
 
@@ -19,7 +19,7 @@ class Models(NamedTuple):
     find_entities: Callable[[list[str]], list[list[Entity]]]
     ask: Callable[[list[str]], list[str]]
     """From prompts."""
-    answer: Callable[[list[tuple[str, str]]], list[list[PredictedSpan]]]
+    answer: Callable[[list[tuple[str, str]]], list[list[Span]]]
     """From questions with their passages, the likeliest spans, best first."""
 
 
@@ -30,7 +30,7 @@ class Draft:
     passage: str
     answers: Answers
     question: str = ""
-    guesses: list[PredictedSpan] = field(default_factory=list)
+    guesses: list[Span] = field(default_factory=list)
 
     @property
     def is_list(self) -> bool:
@@ -81,9 +81,7 @@ def _expand(drafts: list[Draft], models: Models, settings: LiquidSettings) -> No
             draft.question, draft.answers = question, answers
 
 
-def _ask_and_answer(
-    drafts: list[Draft], models: Models, settings: LiquidSettings
-) -> list[tuple[str, list[PredictedSpan]]]:
+def _ask_and_answer(drafts: list[Draft], models: Models, settings: LiquidSettings) -> list[tuple[str, list[Span]]]:
     if not drafts:
         return []
     questions = models.ask([_question_prompt(draft, settings) for draft in drafts])

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 import transformers
 
+from ...core.records import Span
 from ...core.text import clean_text
 from ...core.words import segmenter
 from ..hardware import Hardware
 from ..models.encoder import loading, longest_window, quietly
-from ..predictions import PredictedSpan
 from .answers import Entity, is_word_edge
 from .method import Models
 from .settings import JIEBA, NO_SUMMARY, LiquidSettings
@@ -127,17 +127,17 @@ class Answerer:
         self.model, self.tokenizer = _load(transformers.AutoModelForQuestionAnswering, name, hardware)
         self.window = min(longest_window(self.model.base_model, self.tokenizer), _LONGEST_INPUT)
 
-    def __call__(self, asked: list[tuple[str, str]]) -> list[list[PredictedSpan]]:
+    def __call__(self, asked: list[tuple[str, str]]) -> list[list[Span]]:
         return [self._guesses(question, passage) for question, passage in asked]
 
-    def _guesses(self, question: str, passage: str) -> list[PredictedSpan]:
+    def _guesses(self, question: str, passage: str) -> list[Span]:
         scores: dict[tuple[int, int], float] = {}
         for first, last in self._windows(passage):
             for start, end, score in self._read(question, passage[first:last]):
                 place = first + start, first + end
                 scores[place] = max(score, scores.get(place, 0))
         best = sorted(scores, key=lambda place: -scores[place])[:GUESSES]
-        return [PredictedSpan(start, end, passage[start:end], scores[start, end]) for start, end in best]
+        return [Span(start, end, passage[start:end], scores[start, end]) for start, end in best]
 
     def _windows(self, passage: str) -> Iterator[tuple[int, int]]:
         """Ranges of characters, each short enough to leave a quarter of the window to the question."""

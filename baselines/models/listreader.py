@@ -1,6 +1,6 @@
 """ListReader (Cui, Hu and Hu): question-passage alignment and reasoning between answers, in turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.batches import Batch, Text
-from ..data.features import Features
 from ..data.tags import WordRange
 from ..settings import Settings
 from .alignment import Alignment
@@ -73,5 +72,5 @@ class ListReader(Reader):
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         return super().span_loss(scores, batch) if "tags" in scores else torch.zeros((), device=batch.tags.device)
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
-        return super().decode(scores, features) if "tags" in scores else []
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+        return super().decode(scores, lengths) if "tags" in scores else [[] for _ in lengths]

@@ -1,11 +1,12 @@
 """The span part of MTMSN (Hu et al., 2019): count the spans, then take that many which do not overlap."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.batches import Batch
-from ..data.features import Features
 from ..data.tags import WordRange
 from ..settings import Settings
 from .layers import classifier, masked
@@ -51,11 +52,14 @@ class Mtmsn(Reader):
         count_loss = nn.functional.cross_entropy(scores["count"].float(), count, reduction="none")
         return of_boundaries(scores["starts"], batch.starts) + of_boundaries(scores["ends"], batch.ends) + count_loss
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+        counts = scores["count"].argmax(-1).tolist()
+        return list(map(self._best_spans, scores["starts"], scores["ends"], counts, lengths))
+
+    def _best_spans(self, start_logits: Tensor, end_logits: Tensor, count: int, length: int) -> list[WordRange]:
         """Non-maximum suppression over the pairs of the best starts and ends."""
-        count, length = int(scores["count"].argmax()), len(features.context)
         beam = min(length, max(BEAM, count))
-        starts, ends = (scores[head][:length].softmax(0).topk(beam) for head in ("starts", "ends"))
+        starts, ends = (logits[:length].softmax(0).topk(beam) for logits in (start_logits, end_logits))
         first, last = starts.indices[:, None], ends.indices[None]
         merit = starts.values.log()[:, None] + ends.values.log()[None] - LENGTH_PENALTY * (last - first + 1)
         # Each of the spans can claim only its share of the probability.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -91,11 +92,13 @@ class Reader(nn.Module, ABC):
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         return cross_entropy(scores["tags"], batch.tags, batch.context.mask)
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
-        """One example's answers, from its scores: on the CPU, without the first dimension, still padded."""
-        logits = scores["tags"][: len(features.context)]
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+        """Each example's answers, from a batch's scores on the CPU and each example's number of words."""
+        rows = zip(self.best_tags(scores, lengths).tolist(), scores["tags"].softmax(-1).numpy(), lengths, strict=True)
+        return [runs(tags[:length], chances[:length]) for tags, chances, length in rows]
+
+    def best_tags(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
+        """[example, word]."""
         if self.settings.decoding == "viterbi":
-            tags = viterbi(logits.log_softmax(-1)[:, None].numpy())
-        else:
-            tags = logits.argmax(-1).tolist()
-        return runs(tags, logits.softmax(-1).numpy())
+            return viterbi(scores["tags"].log_softmax(-1)[:, :, None].numpy(), lengths)
+        return scores["tags"].argmax(-1).numpy()

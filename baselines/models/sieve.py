@@ -5,6 +5,7 @@ threshold and the loss are ours; docs/reference/readers.md gives the reasons.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -51,15 +52,22 @@ class Sieve(Reader):
         every training example has that many.
         """
         self.fewest.fill_(min(2, *(int((features.tags == B).sum()) for features in training)))
-        for features in training:
-            inside = np.cumsum(features.tags == B)[features.tags != O]
-            self.widest.clamp_(min=int(np.bincount(inside, minlength=1).max())).clamp_(max=MAX_WORDS)
+        numbered = (np.cumsum(features.tags == B)[features.tags != O] for features in training)
+        self.widest.clamp_(min=max(int(np.bincount(spans, minlength=1).max()) for spans in numbered)).clamp_(
+            max=MAX_WORDS
+        )
+        vars(self).pop("_limits", None)
+
+    @cached_property
+    def _limits(self) -> dict[str, int]:
+        """The two buffers as plain numbers, since each look at one makes a GPU wait."""
+        return {"widest": int(self.widest), "fewest": int(self.fewest)}
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
         states = self.encode(batch)
         firsts, lasts = batch.context.stitch(states), batch.context.stitch(states, last=True)
         mask = batch.context.mask
-        count = min(int(self.widest), mask.shape[1])
+        count = min(self._limits["widest"], mask.shape[1])
         tags = self.tagger(firsts)
         classes = (2 * torch.arange(1, count + 1, device=mask.device).log2()).round().long()
 
@@ -81,10 +89,12 @@ class Sieve(Reader):
         ranking = sum(nn.functional.softplus(side.flatten(1).logsumexp(1)) for side in sides)
         return ranking + TAG_WEIGHT * super().span_loss(scores, batch)
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+        return [self._best_candidates(spans[:length]) for spans, length in zip(scores["spans"], lengths, strict=True)]
+
+    def _best_candidates(self, spans: Tensor) -> list[WordRange]:
         """From the best candidate down to the threshold, each that overlaps none before it."""
-        spans = scores["spans"][: len(features.context)]
-        free, found, fewest = np.ones(len(spans), bool), [], int(self.fewest)
+        free, found, fewest = np.ones(len(spans), bool), [], self._limits["fewest"]
         margins, places = (values.numpy() for values in spans.flatten().sort(descending=True, stable=True))
         for margin, place in zip(margins, places, strict=True):
             start, rest = divmod(int(place), spans.shape[1])

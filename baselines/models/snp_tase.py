@@ -1,13 +1,14 @@
 """SNP-TASE (Li et al., 2022): a tagger that also predicts how many spans there are, and their structure."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.batches import Batch
-from ..data.features import Features
 from ..data.tags import B, O, WordRange
 from ..settings import Settings
 from .layers import DROPOUT, attend
@@ -51,11 +52,15 @@ class SnpTase(Tase):
             super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * _focal_loss(scores["structure"], batch)
         )
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
         """No more spans than the predicted count, ranked by their surest word. None is ever added."""
-        sureness = scores["tags"].softmax(-1).amax(-1)
-        ranked = sorted(super().decode(scores, features), key=lambda run: -float(sureness[run.start : run.end].max()))
-        return sorted(ranked[: max(0, math.ceil(COUNT_SCALE * float(scores["count"])))])
+        sureness = scores["tags"].softmax(-1).amax(-1).numpy()
+        return list(map(_surest, super().decode(scores, lengths), sureness, scores["count"].tolist()))
+
+
+def _surest(found: list[WordRange], sureness: np.ndarray, count: float) -> list[WordRange]:
+    ranked = sorted(found, key=lambda run: -sureness[run.start : run.end].max())
+    return sorted(ranked[: max(0, math.ceil(COUNT_SCALE * count))])
 
 
 def span_members(tags: Tensor) -> Tensor:
@@ -69,6 +74,6 @@ def _focal_loss(logits: Tensor, batch: Batch) -> Tensor:
     """Zero for an example that names none of MultiSpanQA's structures."""
     classes = {name: number for number, name in enumerate(STRUCTURES)}
     labels = [-1 if name is None else classes.get(name.lower(), -1) for name in batch.structures]
-    gold = torch.tensor(labels, device=logits.device)
+    gold = torch.tensor(labels).to(logits.device, non_blocking=True)
     surprise = nn.functional.cross_entropy(logits.float(), gold, ignore_index=-1, reduction="none")
     return (1 - torch.exp(-surprise)).clamp(min=1e-6) ** FOCAL_GAMMA * surprise

@@ -1,11 +1,12 @@
 """SSE, BERT's single-span extractor (Devlin et al., 2019), trained on each example's first span."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.batches import Batch
-from ..data.features import Features
 from ..data.tags import WordRange
 from ..settings import Settings
 from .layers import classifier, masked
@@ -33,9 +34,12 @@ class Sse(Reader):
 
         return (of_first(scores["starts"], batch.starts) + of_first(scores["ends"], batch.ends)) / 2
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
+    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+        return list(map(self._best_span, scores["starts"], scores["ends"], lengths))
+
+    def _best_span(self, starts: Tensor, ends: Tensor, length: int) -> list[WordRange]:
         """The likeliest start and end in the right order, unless "no answer" is likelier."""
-        starts, ends = (scores[head][: len(features.context) + 1].softmax(0) for head in ("starts", "ends"))
+        starts, ends = starts[: length + 1].softmax(0), ends[: length + 1].softmax(0)
         best_so_far, start_for = starts[1:].cummax(0)
         chance, end = (best_so_far * ends[1:]).max(0)
         return [WordRange(int(start_for[end]), int(end) + 1, float(chance))] if chance > starts[0] * ends[0] else []

@@ -1,13 +1,14 @@
 """TOAST (Luo, Zhang and Luo, 2024): a tagger that also classifies the step from each word to the next."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.batches import Batch
-from ..data.features import Features
-from ..data.tags import O, WordRange, runs, viterbi
+from ..data.tags import O, viterbi
 from ..settings import Settings
 from .layers import classifier, cross_entropy
 from .reader import Reader, Scores
@@ -43,10 +44,14 @@ class Toast(Reader):
 
     def enhance(self, pairs: Tensor, relations: Tensor) -> Tensor:
         """Eq. 3: u_i = W^r [h_{i-1}; h_i], for the predicted r. A gold r would give the tag away."""
-        if self.settings.relations == "mix":
+        mixed = self.settings.relations == "mix"
+        if mixed or pairs.device.type != "cpu":
             each = nn.functional.linear(pairs, self.matrices.flatten(0, 1)).unflatten(-1, (len(RELATIONS), -1))
-            return (relations.softmax(-1)[..., None] * each).sum(-2)
-        # Sorted by relation, each pair meets only its own matrix: a fifth of the work.
+            if mixed:
+                return (relations.softmax(-1)[..., None] * each).sum(-2)
+            return each.take_along_dim(relations.argmax(-1)[..., None, None], dim=-2)[..., 0, :]
+        # Sorted by relation, each pair meets only its own matrix: a fifth of the work. A GPU would have to wait for
+        # the groups' sizes, which costs it more.
         predicted, order = relations.argmax(-1).flatten().sort(stable=True)
         groups = pairs.flatten(0, 1).index_select(0, order).split(predicted.bincount(minlength=len(RELATIONS)).tolist())
         enhanced = torch.cat([group @ matrix.T for group, matrix in zip(groups, self.matrices, strict=True)])
@@ -57,14 +62,13 @@ class Toast(Reader):
         relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
         return super().span_loss(scores, batch) + relation_loss
 
-    def decode(self, scores: Scores, features: Features) -> list[WordRange]:
+    def best_tags(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
         if self.settings.decoding == "tag":  # Eq. 8
-            return super().decode(scores, features)
-        tags, relations = (scores[head][: len(features.context)].log_softmax(-1) for head in ("tags", "relations"))
-        probabilities = tags.exp().numpy()
+            return super().best_tags(scores, lengths)
+        tags, relations = (scores[head].log_softmax(-1).numpy() for head in ("tags", "relations"))
         if self.settings.decoding == "viterbi":
-            return runs(viterbi(tags.numpy()[:, None] + relations.numpy()[:, RELATION]), probabilities)
-        return runs(decode_jointly(probabilities, relations.exp().numpy()), probabilities)
+            return viterbi(tags[:, :, None] + relations[:, :, RELATION], lengths)
+        return decode_jointly(np.exp(tags), np.exp(relations))
 
 
 def previous(values: Tensor, first: Tensor) -> Tensor:
@@ -74,14 +78,15 @@ def previous(values: Tensor, first: Tensor) -> Tensor:
 
 def gold_relations(tags: Tensor) -> Tensor:
     """The separator counts as O, so an answer at offset 0 opens with In, like any other."""
-    return torch.as_tensor(RELATION, device=tags.device)[previous(tags, torch.full_like(tags[:, 0], O)), tags]
+    table = torch.as_tensor(RELATION).to(tags.device, non_blocking=True)
+    return table[previous(tags, torch.full_like(tags[:, 0], O)), tags]
 
 
-def decode_jointly(tags: np.ndarray, relations: np.ndarray) -> list[int]:
-    """Eqs. 9 to 11, over probabilities: from the left, a tag that fits the best relation gains its probability."""
-    decoded = [O]
-    for tag_scores, relation_scores in zip(tags, relations, strict=True):
-        best = relation_scores.argmax()  # Eq. 11
-        scores = tag_scores + (RELATION[decoded[-1]] == best) * relation_scores[best]  # Eq. 10
-        decoded.append(int(scores.argmax()))  # Eq. 9
-    return decoded[1:]
+def decode_jointly(tags: np.ndarray, relations: np.ndarray) -> np.ndarray:
+    """Eqs. 9 to 11, over [example, word, probability]: from the left, a tag gains from a best relation that it fits."""
+    best, gain = relations.argmax(-1, keepdims=True), relations.max(-1, keepdims=True)  # Eq. 11
+    decoded = np.full((len(tags), tags.shape[1] + 1), O)
+    for word in range(tags.shape[1]):
+        scores = tags[:, word] + (RELATION[decoded[:, word]] == best[:, word]) * gain[:, word]  # Eq. 10
+        decoded[:, word + 1] = scores.argmax(-1)  # Eq. 9
+    return decoded[:, 1:]

@@ -1,13 +1,17 @@
 """How likely an example's spans are wrong, judged by a model that never saw them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ...core.errors import SpanmillError
 from ...core.records import Example, Span
 from ..data.tags import B, I, O, word_range
 from .taggings import Tagging
+
+LEAST_F1 = 30
+"""Below it the taggers miss most right spans, so the most doubted labels would mostly be their own mistakes."""
 
 
 class Doubt(NamedTuple):
@@ -85,3 +89,15 @@ def _edge_surprise(chances: np.ndarray, words: range) -> float:
 
 def _touches(words: range, others: Iterable[range]) -> bool:
     return any(other.start < words.stop and words.start < other.stop for other in others)
+
+
+def held_out_f1(suspects: Sequence[Suspect]) -> float:
+    """The taggers' exact span F1 against the labels, in per cent. It stops if they are too weak to judge those."""
+    shared = sum(len({*suspect.spans} & {*suspect.example.spans}) for suspect in suspects)
+    total = sum(len(suspect.spans) + len(suspect.example.spans) for suspect in suspects)
+    if (f1 := 200 * shared / total if total else 100) < LEAST_F1:
+        raise SpanmillError(
+            f"The taggers are too weak to judge these labels: their exact F1 on the held-out folds is {f1:.0f}, and "
+            f"{LEAST_F1} is needed. Run the same command with `--preset strong` or more --epochs, or label more."
+        )
+    return f1

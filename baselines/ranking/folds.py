@@ -2,33 +2,18 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, stable_id
-from ...dataset.copies.leak_groups import Turn, link
-from ...dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Sketches, sketch
 from ..data.examples import digest
 from ..hardware import Hardware
 from ..predictor import Predictor
-from ..settings import Settings, default_encoder
-from ..train.loop import train
+from ..settings import Settings
+from ..train.loop import train, with_encoder
 from .taggings import Tagging, load_taggings, read, require_tags, save_taggings
-
-_LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
-
-
-def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:
-    """As for splits: examples that share one of these texts, or a near-copy of it, have the same number."""
-    kinds = []
-    for name in shared:
-        if not (likeness := _LIKENESS.get(name)):
-            raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
-        sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
-        kinds.append((sketches, likeness.threshold))
-    return link(kinds, [None] * len(examples), [Turn.TRAIN] * len(examples)).groups
 
 
 def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
@@ -62,7 +47,7 @@ def cross_validate(
     Of a finished fold only the taggings stay, since its model is hundreds of times their size.
     """
     require_tags(settings)
-    settings = settings.changed(encoder=settings.encoder or default_encoder(examples))
+    settings = settings.changed(encoder=with_encoder(settings, examples, hardware or Hardware()).encoder)
     folder /= stable_id(settings.model_dump_json(), digest(examples), *map(str, folds))
     for fold in sorted(set(folds)):
         held_out = [example for example, own in zip(examples, folds, strict=True) if own == fold]

@@ -11,9 +11,7 @@ from ...core.errors import SpanmillError
 from ...core.output import replacing
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, Span
-from ..data.features import Features
-from ..models.reader import Scores
-from ..predictor import Predictor
+from ..predictor import Predictor, Reading
 from ..settings import Settings
 
 _FORMAT = 1
@@ -44,12 +42,14 @@ def read(predictor: Predictor, examples: Sequence[Example], progress: Progress =
     """Each example's tagging, in order."""
     require_tags(predictor.reader.settings)
 
-    def tagging(scores: Scores, features: Features) -> Tagging:
-        chances = scores["tags"][: len(features.context)].softmax(-1).numpy()
-        spans = [(span.start, span.end) for span in predictor.prediction(scores, features).spans]
-        return Tagging(features.context.offsets, chances, np.array(spans, np.int32).reshape(-1, 2))
+    for _, found in predictor.readings(examples, progress):
+        yield _tagging(found) if found else Tagging()
 
-    return (found or Tagging() for _, found in predictor.map(tagging, examples, progress))
+
+def _tagging(reading: Reading) -> Tagging:
+    words = reading.features.context
+    spans = np.array([(span.start, span.end) for span in reading.prediction.spans], np.int32).reshape(-1, 2)
+    return Tagging(words.offsets, reading.scores["tags"][: len(words)].softmax(-1).numpy(), spans)
 
 
 def save_taggings(taggings: Sequence[Tagging], path: Path) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from ...core.records import Example, Span
 from ...core.text import sentences
-from ..predictions import PredictedSpan, Prediction
+from ..predictions import Prediction
 from .texts import Tally
 
 
 def tally(example: Example, prediction: Prediction) -> dict[str, Tally]:
     cuts = sentences(example.context)
 
-    def touched(spans: Iterable[Span | PredictedSpan]) -> set[tuple[int, int]]:
+    def touched(spans: Iterable[Span]) -> set[tuple[int, int]]:
         return {(start, end) for span in spans for start, end in cuts if span.start < end and start < span.end}
 
     return {
@@ -20,7 +20,7 @@ def tally(example: Example, prediction: Prediction) -> dict[str, Tally]:
     }
 
 
-def _trimmed(spans: Iterable[Span | PredictedSpan]) -> set[tuple[int, int]]:
+def _trimmed(spans: Iterable[Span]) -> set[tuple[int, int]]:
     return {
         (span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip()))
         for span in spans

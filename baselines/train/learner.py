@@ -3,18 +3,25 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import NamedTuple
 
 import torch
 from accelerate import Accelerator
 
 from ...core.errors import SpanmillError
-from ..data.batches import passes
+from ..data.batches import Batch
 from ..data.features import Features
 from ..models import Reader
 from ..predictor import Predictor
 from ..settings import Settings
 
 MAX_GRADIENT_NORM = 1.0
+
+
+class Share(NamedTuple):
+    passes: list[Batch]
+    weight: float
+    """That of each example's loss."""
 
 
 class Learner:
@@ -30,36 +37,40 @@ class Learner:
         # From the default of 2**16, a short run would lose its first steps to overflow.
         self.scaler = torch.GradScaler(hardware.kind, init_scale=2**10, enabled=hardware.dtype == torch.float16)
 
-    def step(self, examples: Sequence[Features], number: int) -> float:
+    def share(self, examples: Sequence[Features]) -> Share:
+        """This process's part of a batch, ready for the model."""
+        accelerator = self.accelerator
+        own = examples[accelerator.process_index :: accelerator.num_processes]
+        # Gradients are averaged over processes, and one with no share must still take part.
+        weight = accelerator.num_processes / len(examples) if own else 0
+        return Share([each.batch for each in self.predictor.passes(own or examples[:1])], weight)
+
+    def step(self, share: Share, number: int) -> float:
         """Learn from one batch, and return its mean loss. The result depends on `number`, never on a restart."""
         settings, accelerator = self.predictor.reader.settings, self.accelerator
         torch.manual_seed(hash((settings.seed, number, accelerator.process_index)))
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(settings, number, self.total_steps)
-        loss = accelerator.reduce(self._gradients(examples), "mean").item()  # pyright: ignore[reportAttributeAccessIssue]
-        if not math.isfinite(loss):
-            raise SpanmillError(f"The loss is {loss} at step {number + 1}. Use a lower --rate, or --precision fp32.")
+        mean = accelerator.reduce(self._gradients(share), "mean")
         self.scaler.unscale_(self.optimizer)
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
+        # Last, since this is where the CPU waits for the device.
+        if not math.isfinite(loss := mean.item()):  # pyright: ignore[reportAttributeAccessIssue]
+            raise SpanmillError(f"The loss is {loss} at step {number + 1}. Use a lower --rate, or --precision fp32.")
         return loss
 
-    def _gradients(self, examples: Sequence[Features]) -> torch.Tensor:
-        """Back-propagate this process's share of the batch, a pass at a time."""
-        accelerator, hardware = self.accelerator, self.predictor.hardware
-        share = examples[accelerator.process_index :: accelerator.num_processes]
-        # Gradients are averaged over processes, and one with no share must still take part.
-        weight = accelerator.num_processes / len(examples) if share else 0
-        groups = list(passes(share or examples[:1], hardware.max_tokens))
-        losses = []
+    def _gradients(self, share: Share) -> torch.Tensor:
+        """Back-propagate, a pass at a time."""
+        reader, losses = self.predictor.reader, []
         self.model.train()
-        for group in groups:
-            with nullcontext() if group is groups[-1] else accelerator.no_sync(self.model):
-                batch = self.predictor.collate(group)
-                with hardware.autocast():
-                    loss = weight * self.predictor.reader.loss(self.model(batch), batch).sum()
+        for batch in share.passes:
+            with nullcontext() if batch is share.passes[-1] else self.accelerator.no_sync(self.model):
+                on_device = batch.to(reader.encoder.device)
+                with self.predictor.hardware.autocast():
+                    loss = share.weight * reader.loss(self.model(on_device), on_device).sum()
                 self.scaler.scale(loss).backward()
             losses.append(loss.detach())
         return torch.stack(losses).sum()

@@ -52,7 +52,7 @@ def train(
     hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
     accelerator = processes(hardware)
     progress = progress if accelerator.is_main_process else SILENT
-    settings = with_encoder(_as_before(settings, home), examples)
+    settings = with_encoder(_as_before(settings, home), examples, hardware)
     data = stable_id(digest(examples), digest(valid), *map(digest, first))
     run = TrainingRun(settings=settings, data=data, trained_first=[*map(len, first)])
     if (earlier := _earlier_run(home, run)) and earlier.finished:
@@ -66,14 +66,42 @@ def train(
         with accelerator.local_main_process_first():  # One download.
             predictor = untrained(start, hardware, accelerator)
         training, validation = (
-            predictor.featurise(progress.track(f"Tokenising {name}", split, len(split)), progress)
-            for name, split in (("train", examples), ("valid", valid))
+            _featurised(predictor, split, name, progress) for name, split in (("train", examples), ("valid", valid))
         )
         if not any(features.tags.any() for features in training):
             raise SpanmillError("No training example that can be read has a span. Train on labelled examples.")
         predictor.reader.prepare(training)
         with _alone_in(home, accelerator):
             return _Loop(run, home, predictor, accelerator, progress, training, validation).finish()
+
+
+def _featurised(predictor: Predictor, examples: Sequence[Example], name: str, progress: Progress) -> list[Features]:
+    readable, unread = predictor.featurise(progress.track(f"Tokenising {name}", examples, len(examples)))
+    for warning in unread:
+        progress.warn(warning)
+    return readable
+
+
+def seconds_to_train(examples: Sequence[Example], settings: Settings, hardware: Hardware) -> float:
+    """An estimate for `train`, from one timed step on a batch of middling length."""
+    accelerator, size = processes(hardware), settings.batch_size
+    with explaining_memory():
+        predictor = untrained(with_encoder(settings, examples, hardware), hardware, accelerator)
+        ordered = sorted(examples, key=lambda example: len(example.context))
+        batch, _ = predictor.featurise(ordered[max(len(ordered) - size, 0) // 2 :][:size])
+        if not batch:
+            return 0
+        predictor.reader.prepare(batch)
+        learner = Learner(predictor, accelerator, total_steps=2)
+        learner.step(learner.share(batch[:1]), 0)  # The first step allocates the optimizer's state.
+        started = time.monotonic()
+        learner.step(learner.share(batch), 1)
+    epoch_steps = math.ceil(len(examples) / size)
+    return (time.monotonic() - started) * epoch_steps * _epoch_count(settings, epoch_steps)
+
+
+def _epoch_count(settings: Settings, epoch_steps: int) -> int:
+    return max(settings.epochs, math.ceil(settings.min_steps / epoch_steps))
 
 
 def processes(hardware: Hardware) -> Accelerator:
@@ -90,6 +118,8 @@ def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) 
     else:
         encoder, tokenizer, learnt = load_encoder(settings)
     freeze(encoder, settings)
+    if hardware.kind == "mps" and settings.frozen_layers and settings.attention_dropout:
+        encoder.enable_input_require_grads()  # MPS has attention with dropout only where there is a gradient.
     torch.manual_seed(settings.seed)
     reader = READERS[settings.model](encoder, settings)
     reader.load_state_dict(learnt, strict=False)
@@ -109,10 +139,11 @@ def _as_before(settings: Settings, home: ModelFolder) -> Settings:
     return settings.changed(encoder=earlier.encoder, layers=earlier.layers if is_default else settings.layers)
 
 
-def with_encoder(settings: Settings, examples: Sequence[Example]) -> Settings:
+def with_encoder(settings: Settings, examples: Sequence[Example], hardware: Hardware) -> Settings:
     """The settings with the encoder and its number of layers decided."""
     if not settings.start_from:
-        encoder, layers = settings.encoder or default_encoder(examples), settings.layers
+        encoder = settings.encoder or default_encoder(examples, settings.larger_encoder or hardware.kind != "cpu")
+        layers = settings.layers
         if layers is None:  # What an encoder knows of questions lies in its last layers.
             layers = 0 if answers_questions(encoder) else QUICK_LAYERS
         return settings.changed(encoder=encoder, layers=layers)
@@ -171,7 +202,7 @@ class _Loop:
         self.progress, self.training, self.validation = progress, training, validation
         self.settings = settings = run.settings
         self.epoch_steps = math.ceil(len(training) / settings.batch_size)
-        self.epoch_count = max(settings.epochs, math.ceil(settings.min_steps / self.epoch_steps))
+        self.epoch_count = _epoch_count(settings, self.epoch_steps)
         self.learner = Learner(predictor, accelerator, self.epoch_count * self.epoch_steps)
         self.task = f"Training {home.path.name}"
         self.saved_at = time.monotonic()
@@ -210,9 +241,9 @@ class _Loop:
         run, epoch, total = self.run, len(self.run.epochs), self.learner.total_steps
         batches = shuffled_batches(self.training, self.settings.batch_size, self.settings.seed, epoch)
         taken = run.steps - epoch * self.epoch_steps
-        for done, batch in enumerate(batches[taken:], taken + 1):
+        for done, share in enumerate(self.predictor.hardware.ahead(self.learner.share, batches[taken:]), taken + 1):
             started = time.monotonic()
-            run.loss_so_far += self.learner.step(batch, run.steps)
+            run.loss_so_far += self.learner.step(share, run.steps)
             run.steps += 1
             run.seconds += time.monotonic() - started
             minutes_left = math.ceil(run.seconds / run.steps * (total - run.steps) / 60)
@@ -247,8 +278,10 @@ class _Loop:
         if not self.validation:
             return Epoch(train_loss=train_loss)
         share = self.validation[self.accelerator.process_index :: self.accelerator.num_processes]
-        read = self.progress.track("Validating", self.predictor.read(share), len(share))
-        results = gather_object([(features.example, prediction, loss) for features, prediction, loss in read])
+        read = self.progress.track(
+            "Validating", self.predictor.read(self.predictor.passes(share), with_loss=True), len(share)
+        )
+        results = gather_object([(features.example, prediction, loss) for features, prediction, _, loss in read])
         examples, predictions, losses = zip(*results, strict=True)
         gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Their own may repeat.
         scores = evaluate(gold, {str(number): found for number, found in enumerate(predictions)}, resamples=0)

@@ -41,7 +41,7 @@ def command(
     changes: options.SetOption = None,
     device: options.DeviceOption = "auto",
     precision: options.PrecisionOption = "auto",
-    max_tokens: options.MaxTokensOption = 4096,
+    max_tokens: options.MaxTokensOption = None,
     gradient_checkpointing: options.CheckpointingOption = False,
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = HERE,

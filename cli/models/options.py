@@ -10,7 +10,7 @@ from ...core.errors import SpanmillError
 if TYPE_CHECKING:
     from ...baselines.hardware import Hardware
 
-PresetOption = Annotated[str, typer.Option(metavar="NAME", help="quick, for a CPU, or paper.")]
+PresetOption = Annotated[str, typer.Option(metavar="NAME", help="quick, for a CPU; strong; or paper.")]
 EncoderOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A Hugging Face encoder, or a folder. By default, by the language.")
 ]
@@ -25,7 +25,8 @@ SetOption = Annotated[
 DeviceOption = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, mps or cpu.")]
 PrecisionOption = Annotated[str, typer.Option(metavar="NAME", help="auto, bf16, fp16 or fp32.")]
 MaxTokensOption = Annotated[
-    int, typer.Option(metavar="N", min=1, help="Tokens in one pass through the model. Fewer need less memory.")
+    int | None,
+    typer.Option(metavar="N", min=1, help="Tokens in one pass through the model. By default, by its memory."),
 ]
 CheckpointingOption = Annotated[
     bool, typer.Option("--gradient-checkpointing", help="Use far less memory and a third more time.")
@@ -48,7 +49,9 @@ def given(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
     return settings
 
 
-def hardware(device: str, precision: str, max_tokens: int = 4096, gradient_checkpointing: bool = False) -> "Hardware":
+def hardware(
+    device: str, precision: str, max_tokens: int | None = None, gradient_checkpointing: bool = False
+) -> "Hardware":
     from ...baselines.hardware import Hardware
 
     return Hardware(device.lower(), precision.lower(), max_tokens, gradient_checkpointing)

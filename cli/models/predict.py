@@ -1,7 +1,6 @@
 """`build-dataset predict`."""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +39,7 @@ def command(
     ] = None,
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = 4096,
+    max_tokens: MaxTokensOption = None,
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = HERE,
     as_json: JsonOption = False,
@@ -100,9 +99,9 @@ def _examples(
 
 def _show(prediction: "Prediction", as_json: bool) -> None:
     if as_json:
-        show_json({part: [*map(asdict, getattr(prediction, part))] for part in ("spans", "sentences")})
+        show_json(prediction.as_json())
     elif prediction.spans:
-        rows = [(span.start, span.end, f"{span.confidence:.2f}", span.text) for span in prediction.spans]
+        rows = [(span.start, span.end, f"{span.confidence or 1:.2f}", span.text) for span in prediction.spans]
         show_table(["Start", "End", "Confidence", "Answer"], rows)
     else:
         show("No answer span.")

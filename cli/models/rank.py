@@ -17,6 +17,7 @@ from .options import (
     LayersOption,
     MaxTokensOption,
     PrecisionOption,
+    PresetOption,
     RateOption,
     SetOption,
     given,
@@ -44,7 +45,7 @@ def items(
     by: Annotated[Measure, typer.Option(case_sensitive=False, help="What comes first.")] = Measure.MULTI_SPAN,
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = 4096,
+    max_tokens: MaxTokensOption = None,
     folder: WorkspaceOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
@@ -75,6 +76,7 @@ def labels(
         typer.Option(case_sensitive=False, help="What keeps examples in one fold. By default both, or the recipe's."),
     ] = None,
     model: Annotated[str, typer.Option(metavar="NAME", help="Any reader that tags words.")] = "tase",
+    preset: PresetOption = "quick",
     encoder: EncoderOption = None,
     layers: LayersOption = None,
     epochs: EpochsOption = None,
@@ -83,7 +85,7 @@ def labels(
     changes: SetOption = None,
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = 4096,
+    max_tokens: MaxTokensOption = None,
     encoding: EncodingOption = None,
     folder: WorkspaceOption = HERE,
     as_json: JsonOption = False,
@@ -98,6 +100,7 @@ def labels(
         "folds": folds,
         "group_by": group_by,
         "model": model,
+        "preset": preset,
         "hardware": hardware(device, precision, max_tokens),
     }
     if file:
@@ -115,6 +118,7 @@ def labels(
             for example, doubt, _ in ranked[:_SHOWN]
         ]
         show_table(["Doubt", "Example", "Suspicion", "Text"], top)
+    say(f"The taggers' exact F1 on the held-out folds is {result.tagger_f1:.1f}.")
     say(f"Ranked {plural(len(ranked), 'example')} in {out}, the most doubted first.")
     if sent:
         say(f"Marked {sent:,} for adjudication. Next: `build-dataset annotate push`.")

@@ -53,7 +53,7 @@ def command(
     changes: SetOption = None,
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = 4096,
+    max_tokens: MaxTokensOption = None,
     gradient_checkpointing: CheckpointingOption = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,

@@ -214,5 +214,13 @@ def test_a_benchmark_goes_into_the_releases_card(cli, tmp_path, encoder):
 
 def test_a_benchmark_refuses_unequal_budgets_and_missing_splits(cli, splits):
     assert "Give epochs to all" in cli("benchmark", splits, "--models", "tase,toast:epochs=9", fails=True).err
+    (splits / "test.json").unlink()
+    assert "none in test" in cli("benchmark", splits, fails=True).err
+
+
+def test_a_benchmark_needs_no_valid_split_and_says_how_long_it_will_take(cli, splits, encoder, tmp_path):
     (splits / "valid.json").unlink()
-    assert "none in valid" in cli("benchmark", splits, fails=True).err
+    options = [splits, "--models", "tase,tase:decoding=tag", "--seeds", 1, "--encoder", encoder, "--epochs", 2]
+    assert "needs 2 training runs: about 1 minute on cpu" in cli("benchmark", *options, "--out", tmp_path / "b").err
+    assert json.loads((tmp_path / "b/tase-seed0/reader.json").read_text())["kept_epoch"] == 2
+    assert "training run" not in cli("benchmark", *options, "--out", tmp_path / "b").err

@@ -56,7 +56,7 @@ def test_a_family_is_cut_trained_and_loaded_again_to_read_a_long_context(tmp_pat
     assert second.valid_loss < first.valid_loss
     predictor = Predictor.load(tmp_path, hardware=CPU)
     assert predictor.reader.encoder.config.num_hidden_layers == 2
-    ((_, _, loss),) = predictor.read([predictor.features(LONG)])
+    ((*_, loss),) = predictor.read(predictor.passes([predictor.features(LONG)]), with_loss=True)
     assert loss == pytest.approx(second.valid_loss)
 
 
@@ -65,7 +65,8 @@ def test_a_family_gives_the_same_loss_on_any_hardware(family):
 
     def loss(hardware):
         predictor.hardware = hardware
-        return Learner(predictor, processes(hardware), 1).step([predictor.features(each) for each in lists(2)], 0)
+        learner = Learner(predictor, processes(hardware), 1)
+        return learner.step(learner.share([predictor.features(each) for each in lists(2)]), 0)
 
     predictor.reader.settings = predictor.reader.settings.changed(rate=1e-12)
     whole, saving = loss(CPU), replace(CPU, gradient_checkpointing=True)

@@ -124,4 +124,4 @@ def test_an_inside_tag_after_outside_opens_a_span_and_the_weakest_decision_is_th
 
 def test_viterbi_never_goes_from_outside_to_inside():
     probabilities = np.array([[0.5, 0.4, 0.1], [0.05, 0.15, 0.8], [0.9, 0.05, 0.05]])
-    assert viterbi(np.log(probabilities)[:, None]) == [B, I, O]
+    assert viterbi(np.log([probabilities] * 2)[:, :, None], [3, 1]).tolist() == [[B, I, O], [O, O, O]]

@@ -11,9 +11,9 @@ from spanmill.baselines.liquid.answers import Entity, candidate_sets, confirmed,
 from spanmill.baselines.liquid.method import Models, draft_questions
 from spanmill.baselines.liquid.passages import Passage, objections, read_passages
 from spanmill.baselines.liquid.settings import LiquidSettings
-from spanmill.baselines.predictions import PredictedSpan
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
+from spanmill.core.records import Span
 from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 from spanmill.pipeline.modelling import generating
 
@@ -22,7 +22,7 @@ CHINESE_MODELS = ("--summary-model", "none", "--question-model", "q", "--answer-
 
 
 def at(text, score=1.0):
-    return PredictedSpan(PASSAGE.index(text), PASSAGE.index(text) + len(text), text, score)
+    return Span(PASSAGE.index(text), PASSAGE.index(text) + len(text), text, score)
 
 
 def texts(answers):
@@ -150,7 +150,7 @@ def read(monkeypatch, tmp_path):
         return [[Entity(match[0], "THING") for match in places(text)] for text in passages]
 
     def answer(pairs):
-        return [[PredictedSpan(*m.span(), m[0], 0.5) for m in places(text) if m[0] != "wrong"] for _, text in pairs]
+        return [[Span(*m.span(), m[0], 0.5) for m in places(text) if m[0] != "wrong"] for _, text in pairs]
 
     def ask(prompts):
         return [f"Which are {prompt.split(chr(34))[1]}?" for prompt in prompts]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_reading import batch_of, lists, marked, new_predictor
+from tiny_reading import batch_of, lists, marked, new_predictor, prediction
 
 from spanmill.baselines.data.tags import B, I, O
 from spanmill.baselines.models.sentences import sentence_loss
@@ -20,7 +20,7 @@ def logs(*chances):
 
 
 def answers(predictor, **scores):
-    return predictor.prediction(scores, predictor.features(FIVE_WORDS))
+    return prediction(predictor, scores, FIVE_WORDS)
 
 
 def one_hot(count):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.ranking.doubts import Doubt, doubts, rank_labels
+from spanmill.baselines.ranking.doubts import Doubt, doubts, held_out_f1, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
 from spanmill.baselines.ranking.priorities import multi_span, uncertainty
 from spanmill.baselines.ranking.taggings import Tagging
@@ -137,3 +137,12 @@ def test_waiting_items_are_ranked_with_the_models_spans(cli, tmp_path, encoder):
 def test_wrong_options_get_the_cure(cli, tmp_path, splits, options, message):
     file, out = splits / "train.json", tmp_path / "out.jsonl"
     assert message in cli("rank", "labels", file, "--out", out, "--group-by", "context", *options, fails=True).err
+
+
+def test_taggers_that_miss_most_labels_may_not_judge_them():
+    def ranked(*labels):
+        return rank_labels((marked(text), READING) for text in labels)
+
+    assert held_out_f1(ranked("[red plums] and cats", "[red plums] and [cats]")) == 80
+    with pytest.raises(SpanmillError, match=r"too weak.* is 25, .*--preset strong"):
+        held_out_f1(ranked("[red plums] and cats", *["red plums and [cats]"] * 3))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from spanmill.baselines.benchmark.trivial import first_sentence, list_markers, whole_context
-from spanmill.baselines.predictions import PredictedSpan, Prediction
+from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.core.errors import SpanmillError
 from spanmill.core.records import Example, Span
@@ -86,7 +86,7 @@ def test_exact_match_is_micro_and_the_bag_of_tokens_is_macro():
 
 def test_by_offsets_the_right_text_in_the_wrong_place_is_wrong():
     context = "Take oak. Burn oak. Keep elm."
-    spans = [PredictedSpan(15, 18, "oak"), PredictedSpan(24, 28, " elm")]
+    spans = [Span(15, 18, "oak"), Span(24, 28, " elm")]
     scores = evaluate([example("1", context, "oak", "elm")], {"1": Prediction.of_spans(context, spans)})
     assert (scores["exact_match_f1"], scores["span_f1"], scores["sentence_f1"]) == (100, 50, 50)
 
@@ -119,7 +119,7 @@ def test_list_markers_give_the_clause_after_each(context, items):
 
 def test_the_other_trivial_answers():
     assert whole_context("甲。乙。").texts == ["甲。乙。"]
-    assert first_sentence(" 甲。乙。").spans == (PredictedSpan(1, 3, "甲。"),)
+    assert first_sentence(" 甲。乙。").spans == (Span(1, 3, "甲。"),)
 
 
 GOLD = [example("a", "西湖 和 灵隐寺 都好。", "西湖", "灵隐寺"), example("b", "去 外滩 看看。", "外滩")]

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from tiny_reading import batch_of, lists, marked, new_predictor
+from tiny_reading import batch_of, lists, marked, new_predictor, prediction
 
 from spanmill.baselines.data.tags import B, I
 from spanmill.baselines.models.sieve import LENIENCE, TAG_WEIGHT, gold_candidates, tagged_as_one_span
@@ -46,10 +46,10 @@ def test_the_loss_counts_each_candidate_once_whatever_the_padding(predictor):
 
 
 def test_the_best_candidates_above_the_threshold_are_taken_unless_they_overlap(predictor):
-    spans, features = torch.full((6, 3), -5.0), predictor.features(EXAMPLE)
+    spans = torch.full((6, 3), -5.0)
     spans[0, 1], spans[1, 1], spans[2, 0], spans[4, 1] = 3, 2, 1, -1
-    assert predictor.prediction({"spans": spans}, features).texts == ["red plums", "figs"]
-    assert predictor.prediction({"spans": spans - 9}, features).texts == []
+    assert prediction(predictor, {"spans": spans}, EXAMPLE).texts == ["red plums", "figs"]
+    assert prediction(predictor, {"spans": spans - 9}, EXAMPLE).texts == []
 
 
 def test_it_gives_no_fewer_answers_than_every_training_example_has(predictor):

@@ -76,7 +76,7 @@ def test_eqs_9_to_11_add_the_best_relation_where_both_tags_fit_it():
         ([0.3, 0.3, 0.4], relation(OUT, 0.9), I),  # Nor can Out, and nothing forbids I.
     ]
     tags, relations, expected = zip(*steps, strict=True)
-    assert decode_jointly(np.array(tags), np.array(relations)) == list(expected)
+    assert decode_jointly(np.array([tags]), np.array([relations])).tolist() == [list(expected)]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,5 @@ def test_the_relations_recover_what_the_tags_alone_miss(encoder, decoding, expec
     predictor = new_predictor(encoder, "toast", decoding=decoding)
     tags = torch.tensor([[0.5, 0.4, 0.1], [0.1, 0.1, 0.8], [0.1, 0.3, 0.6], [0, 1, 0]])  # The last is padding.
     relations = torch.tensor([relation(best, 0.8) for best in (IN, INTRA, INTER, INTER)])
-    features = predictor.features(marked("red plums figs"))
-    found = predictor.reader.decode({"tags": tags.log(), "relations": relations.log()}, features)
+    [found] = predictor.reader.decode({"tags": tags.log()[None], "relations": relations.log()[None]}, [3])
     assert [(run.start, run.end) for run in found] == expected

@@ -111,14 +111,13 @@ def test_the_seed_alone_decides_the_result(tmp_path, encoder):
 def test_saving_memory_leaves_the_gradient_as_it_is(encoder, model):
     gradients = []
     for hardware in (CPU, replace(CPU, max_tokens=1, gradient_checkpointing=True)):
-        predictor = new_predictor(encoder, model)
-        predictor.hardware = hardware
+        predictor = new_predictor(encoder, model, hardware)
         for module in predictor.reader.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0
         learner = Learner(predictor, processes(hardware), total_steps=1)
         learner.optimizer.zero_grad = lambda: None
-        learner.step([predictor.features(example) for example in [*lists(3), marked("[owls] also. " * 40)]], 0)
+        learner.step(learner.share(list(map(predictor.features, [*lists(3), marked("[owls] also. " * 40)]))), 0)
         gradients.append([weight.grad for weight in predictor.reader.parameters() if weight.grad is not None])
     torch.testing.assert_close(*gradients)
 

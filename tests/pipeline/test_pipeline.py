@@ -180,4 +180,4 @@ def test_progress_is_drawn_in_a_notebook_and_not_in_a_log(monkeypatch, capsys):
 
     assert work() == ""
     monkeypatch.setitem(sys.modules, "ipykernel", object())
-    assert "Counting: 100%" in work()
+    assert re.search(r"Counting ━+ 3/3 .*\n", work())

@@ -50,11 +50,18 @@ def save_tiny_encoder(folder):
     BertModel(BertConfig(vocab_size=len(vocabulary), max_position_embeddings=64, **sizes)).save_pretrained(folder)
 
 
-def new_predictor(encoder, model, **changes):
-    predictor = untrained(Settings.preset("quick", model, encoder=str(encoder), **changes), CPU, processes(CPU))
+def new_predictor(encoder, model, hardware=CPU, **changes):
+    predictor = untrained(Settings.preset("quick", model, encoder=str(encoder), **changes), hardware, processes(CPU))
     predictor.reader.eval()
     return predictor
 
 
 def batch_of(predictor, *examples):
     return predictor.collate([predictor.features(example) for example in examples])
+
+
+def prediction(predictor, scores, example):
+    """From one example's own scores."""
+    return predictor.predictions(
+        {head: logits[None] for head, logits in scores.items()}, [predictor.features(example)]
+    )[0]
