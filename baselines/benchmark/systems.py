@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.records import Example
-from ...dataset.soundness.intervals import Estimate, bounds, estimate, f1, pooled
+from ...core.intervals import Estimate, bounds, estimate, f1, pooled
 from .. import scoring
 from ..predictions import Predictions
 

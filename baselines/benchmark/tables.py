@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...core.output import to_json, writing
 from ...dataset.release.card.limitations import limitations
 from ...dataset.release.card.scores import Score, Scores
-from ...dataset.soundness.intervals import Estimate
+from ...core.intervals import Estimate
 
 Results = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import SpanmillError
 from ...core.records import Example
 from ...core.text import main_language
-from ...dataset.soundness.intervals import bounds, f1, ratio
+from ...core.intervals import bounds, f1, ratio
 from ..predictions import Prediction, Predictions
 from . import offsets, texts
 

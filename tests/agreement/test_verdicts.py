@@ -5,7 +5,7 @@ import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, simulate, store
 
 from spanmill.agreement import sources
-from spanmill.agreement.funnel import story
+from spanmill.agreement.story import story
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress
 from spanmill.core.recipe import Recipe
