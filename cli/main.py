@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import sys
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -13,33 +13,33 @@ from .. import __version__
 from ..core.errors import SpanmillError
 from .console import say
 
-# Each is a module here with a `command`: a function, or a Typer of subcommands.
-COMMANDS = (
-    "workspace.demo",
-    "workspace.init",
-    "collect.crawl",
-    "collect.import_",
-    "collect.select",
-    "annotate",
-    "agreement.agreement",
-    "datasets.release",
-    "workspace.run",
-    "workspace.status",
-    "workspace.explain",
-    "agreement.report",
-    "collect.parse",
-    "collect.reparse",
-    "datasets.convert",
-    "datasets.verify",
-    "datasets.diff",
-    "datasets.publish",
-    "models.train",
-    "models.predict",
-    "models.evaluate",
-    "models.benchmark",
-    "models.generate",
-    "models.rank",
-)
+# Each command's module here, and its name there: a function, or a Typer of subcommands.
+COMMANDS = {
+    "demo": "demo:command",
+    "init": "workspace:init",
+    "crawl": "collect.crawl:command",
+    "import": "collect.import_:command",
+    "select": "collect.select:command",
+    "annotate": "annotate:command",
+    "agreement": "agreement.agreement:command",
+    "release": "datasets.release:command",
+    "run": "workspace:run",
+    "status": "workspace:status",
+    "explain": "workspace:explain",
+    "report": "agreement.report:command",
+    "parse": "collect.parse:parse",
+    "reparse": "collect.parse:reparse",
+    "convert": "datasets.convert:command",
+    "verify": "datasets.verify:command",
+    "diff": "datasets.diff:command",
+    "publish": "datasets.publish:command",
+    "train": "models.train:command",
+    "predict": "models.predict:command",
+    "evaluate": "models.evaluate:command",
+    "benchmark": "models.benchmark:command",
+    "generate": "models.generate:command",
+    "rank": "models.rank:command",
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -66,9 +66,8 @@ def build_app(asked: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    modules = {module.rpartition(".")[2].rstrip("_"): module for module in COMMANDS}
-    for name in [asked] if asked in modules else modules:
-        command = import_module(f".{modules[name]}", __package__).command
+    for name in [asked] if asked in COMMANDS else COMMANDS:
+        command = resolve_name(f"{__package__}.{COMMANDS[name]}")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

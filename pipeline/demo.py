@@ -10,7 +10,7 @@ from ..core.recipe import Recipe
 from ..core.records import Example
 from ..core.store.items import all_items
 from ..core.workspace import RECIPE_FILE
-from ..demo.annotations import write_marks
+from ..demo.content import write_marks
 from ..demo.site import PORT, serving
 from . import Pipeline, Release
 

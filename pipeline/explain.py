@@ -1,13 +1,15 @@
 """One record's story, joined from what each stage tells of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..agreement import funnel as gate
+from ..agreement import story as gate
 from ..annotate.campaign import funnel as campaign
 from ..core.errors import SpanmillError
+from ..core.privacy import hidden_ids
 from ..core.records import Item, SetAside
 from ..core.store import lookup
-from ..core.store.item_state import item_state
+from ..core.store.item_state import READY, item_state
 from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside_records
 from ..core.wording import plural
@@ -20,8 +22,12 @@ _EXCERPT = 80
 
 
 def story(workspace: Workspace, key: str) -> list[str]:
-    if lines := list(_story(workspace, key.encode("utf-8", "replace").decode().strip())):
+    key = key.encode("utf-8", "replace").decode().strip()
+    if lines := list(_story(workspace, key)):
         return lines
+    # An id that holds a personal detail is published as a hash.
+    if own := hidden_ids(lookup.imported_item_ids(workspace)).get(key):
+        return list(_story(workspace, own))
     raise SpanmillError(
         f"Nothing in this workspace is called {key!r}. Give an example's id, a page's URL or a whole question."
     )
@@ -74,9 +80,12 @@ def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
 
 def _later_steps(workspace: Workspace, item_id: str) -> Iterator[str]:
     yield from campaign.story(workspace, item_id)
-    yield from map(_set_aside_line, set_aside_records(workspace, about=item_id))
+    state = item_state(workspace, item_id)
+    for record in set_aside_records(workspace, about=item_id):
+        # A message is the cause and then the remedy, which a finished item no longer needs.
+        yield _set_aside_line(replace(record, message=record.message.rsplit("; ", 1)[0]) if state in READY else record)
     yield from gate.story(workspace, item_id)
-    yield f"State: {item_state(workspace, item_id)}."
+    yield f"State: {state}."
     yield from release_story(workspace, item_id)
 
 

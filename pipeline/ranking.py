@@ -92,11 +92,10 @@ def rank_items(
         raise SpanmillError("No item awaits annotation. Import or crawl more, then run `build-dataset select`.")
 
     from ..baselines.predictor import Predictor
-    from ..baselines.ranking import priorities
-    from ..baselines.ranking.taggings import read
+    from ..baselines.ranking import taggings
 
-    taggings = read(Predictor.load(model, hardware=hardware), waiting, session.progress)
-    ranked = priorities.rank_items(zip(waiting, taggings, strict=True), by, Path(model).resolve().name)
+    read = taggings.read(Predictor.load(model, hardware=hardware), waiting, session.progress)
+    ranked = taggings.rank_items(zip(waiting, read, strict=True), by, Path(model).resolve().name)
     with Workspace(session.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
         replace_suggestions(workspace, "queue", ranked)
     return RankedItems(by, ranked)

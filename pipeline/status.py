@@ -114,6 +114,8 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
         lines.append(f"Queued: {plural(waiting['queued'], 'URL')}. `build-dataset crawl` goes on with them.")
     if stale_selection or stale_gate:
         lines.append("Records or settings have changed. `build-dataset run` brings the decisions up to date.")
+    if (summary := gate.gate_summary(workspace)) and summary.get("gold_needed"):
+        lines.append(gate.gold_shortage(summary))
     lines += waiting_for(workspace)
     if waiting["release"]:
         lines.append(f"Ready: {plural(waiting['release'], 'new item')}. `build-dataset release VERSION` releases them.")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.records import Example
 from ...core.intervals import Estimate, bounds, estimate, f1, pooled
+from ...core.records import Example
 from .. import scoring
 from ..predictions import Predictions
 

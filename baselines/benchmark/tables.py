@@ -6,10 +6,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...core.intervals import Estimate
 from ...core.output import to_json, writing
 from ...dataset.release.card.limitations import limitations
 from ...dataset.release.card.scores import Score, Scores
-from ...core.intervals import Estimate
 
 Results = Mapping[str, Any]
 

@@ -9,9 +9,8 @@ from transformers import PreTrainedModel
 from ..data.batches import Batch
 from ..data.tags import WordRange
 from ..settings import Settings
-from .layers import classifier, masked
+from .layers import SentenceEncoder, classifier, masked
 from .reader import Reader, Scores
-from .sentences import SentenceEncoder
 
 BASE_LAYER, START_LAYER, END_LAYER = -2, -4, -3
 MAX_SPANS = 32

@@ -17,8 +17,7 @@ from ..data.batches import Batch
 from ..data.features import Features
 from ..data.tags import WordRange, runs, viterbi
 from ..settings import Settings
-from .layers import classifier, cross_entropy
-from .sentences import SentenceEncoder, sentence_loss
+from .layers import SentenceEncoder, classifier, cross_entropy, sentence_loss
 
 Scores = dict[str, Tensor]
 """Each head's logits, with the example as first dimension.

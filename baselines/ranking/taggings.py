@@ -1,6 +1,6 @@
-"""All that a tagger thinks of a context: its spans, and the probability of each tag at each word."""
+"""All that a tagger thinks of a context, and the measures, from 0 to 1, of how worth annotating that makes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile
@@ -10,7 +10,8 @@ import numpy as np
 from ...core.errors import SpanmillError
 from ...core.output import replacing
 from ...core.progress import SILENT, Progress
-from ...core.records import Example, Span
+from ...core.records import Example, Span, Suggestion
+from ..data.tags import B, O
 from ..predictor import Predictor, Reading
 from ..settings import Settings
 
@@ -70,3 +71,31 @@ def load_taggings(path: Path) -> list[Tagging]:
     except (BadZipFile, EOFError, KeyError, ValueError) as error:
         raise SpanmillError(f"{path} is damaged or comes from a newer spanmill. Delete it to train anew.") from error
     return list(map(Tagging, *parts))
+
+
+def multi_span(tagging: Tagging) -> float:
+    """The probability that two or more words open a span, if each decides alone."""
+    opens = tagging.chances[:, B].astype(float).clip(max=1 - 1e-9)
+    none = np.prod(1 - opens)
+    return float(1 - none * (1 + (opens / (1 - opens)).sum()))
+
+
+def uncertainty(tagging: Tagging) -> float:
+    """How far two taggings drawn from the model would differ: one less their expected F1 over answer words.
+
+    Unlike a sum or mean of entropies, it hardly depends on the context's length. Both taggings are given one more
+    word, on which they agree, so that a sure "no answer" is sure.
+    """
+    answers = np.delete(tagging.chances, O, axis=1)
+    return float(1 - (1 + (answers**2).sum()) / (1 + answers.sum()))
+
+
+MEASURES: dict[str, Callable[[Tagging], float]] = {"multi-span": multi_span, "uncertainty": uncertainty}
+
+
+def rank_items(taggings: Iterable[tuple[Example, Tagging]], by: str, model: str) -> list[Suggestion]:
+    """The highest priority first."""
+    suggestions = (
+        Suggestion(item.item, tagging.cut(item.context), MEASURES[by](tagging), model) for item, tagging in taggings
+    )
+    return sorted(suggestions, key=lambda suggestion: (-(suggestion.score or 0), suggestion.item.id))

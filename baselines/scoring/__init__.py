@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import SpanmillError
+from ...core.intervals import bounds, f1, ratio
 from ...core.records import Example
 from ...core.text import main_language
-from ...core.intervals import bounds, f1, ratio
 from ..predictions import Prediction, Predictions
 from . import offsets, texts
 

@@ -1,15 +1,15 @@
-"""`build-dataset parse`."""
+"""`build-dataset parse` and `reparse`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..console import say, show_json
-from ..options import EncodingOption
+from ..console import open_pipeline, plural, say, show_json
+from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption
 
 
-def command(
+def parse(
     paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages, WARC files or folders.")],
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The address the page came from.")] = None,
     workspace: Annotated[
@@ -30,3 +30,26 @@ def command(
         show_json({"file": parsed.file, **parsed.page.as_json()}, indent=None)
         failed |= parsed.refused
     raise typer.Exit(int(failed))
+
+
+def reparse(
+    everything: Annotated[bool, typer.Option("--all", help="Every page, not only those that are out of date.")] = False,
+    folder: WorkspaceOption = HERE,
+    cluster: ClusterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Parse stored pages again after parsers or selectors changed, with no fetching."""
+    from dataclasses import asdict
+
+    with open_pipeline(folder, cluster) as pipeline:
+        done = pipeline.reparse(everything=everything)
+    if as_json:
+        show_json(asdict(done))
+    if done.pages:
+        say(
+            f"Parsed {plural(done.pages, 'page')} again: {plural(done.threads, 'new thread')}, "
+            f"{plural(done.answers, 'new answer')}, {done.superseded:,} superseded."
+        )
+        say("Next: `build-dataset select`.")
+    elif not done.unreadable:
+        say("No stored page is out of date." + ("" if everything else " To parse them all anyway, add --all."))

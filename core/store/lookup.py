@@ -67,8 +67,8 @@ def answer_behind(workspace: Workspace, item_id: str) -> StoredAnswer | None:
     return row and StoredAnswer._make(row)
 
 
-def imported_item_ids(workspace: Workspace, url_or_question: str) -> list[str]:
-    query = "SELECT id FROM items WHERE answer IS NULL AND ? IN (url, question)"
+def imported_item_ids(workspace: Workspace, url_or_question: str | None = None) -> list[str]:
+    query = "SELECT id FROM items WHERE answer IS NULL AND (?1 IS NULL OR ?1 IN (url, question))"
     return [row.id for row in workspace.rows(query, url_or_question)]
 
 

@@ -17,8 +17,8 @@ from ..urls import canonical_url
 from .fetch import Fetcher, Job, Result
 from .frontier import Frontier, Queued
 from .hosts import LONGEST_WAIT, Host, Visit, user_agent
-from .meter import Meter
 from .outcomes import Outcomes
+from .results import Meter
 
 _TICK = 0.25
 

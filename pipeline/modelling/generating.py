@@ -85,8 +85,7 @@ def generate(
     No valid or test context is used: neither the workspace's, nor those of `hold_out` or of a release that the passages
     are in. `settings` are those of `LiquidSettings`, such as `question_model`. The same call resumes after a stop.
     """
-    from ...baselines.liquid.generation import draft_missing, outcomes
-    from ...baselines.liquid.journal import Journal
+    from ...baselines.liquid.generation import Journal, draft_missing, outcomes
     from ...baselines.liquid.passages import objections
     from ...dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
     from .passages import gather

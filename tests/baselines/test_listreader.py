@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from spanmill.baselines.heat_map import sentence_probabilities
 from spanmill.baselines.models.alignment import Alignment, WeightedDistance
 from spanmill.baselines.models.graph import Graph, GraphEncoder, tf_idf
-from spanmill.baselines.models.sentences import SentenceEncoder
+from spanmill.baselines.models.layers import SentenceEncoder
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 

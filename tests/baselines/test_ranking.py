@@ -11,8 +11,7 @@ from tiny_reading import lists, marked
 
 from spanmill.baselines.ranking.doubts import Doubt, doubts, held_out_f1, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
-from spanmill.baselines.ranking.priorities import multi_span, uncertainty
-from spanmill.baselines.ranking.taggings import Tagging
+from spanmill.baselines.ranking.taggings import Tagging, multi_span, uncertainty
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.learner import Learner
 from spanmill.baselines.train.loop import train

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import plural, progress_bars, say, show
-from ..funnel import show_funnel
+from .console import plural, progress_bars, say, show
+from .funnel import show_funnel
 
 if TYPE_CHECKING:
-    from ...pipeline import Release
-    from ...pipeline.demo import Trial
+    from ..pipeline import Release
+    from ..pipeline.demo import Trial
 
 _PREDICTIONS_SHOWN = 3
 
@@ -27,8 +27,8 @@ def command(
 
     The site is served on this machine. Only the encoder (400 MB) is downloaded. The same command resumes.
     """
-    from ...pipeline import demo
-    from ..collect.crawl import say_crawled
+    from ..pipeline import demo
+    from .collect.crawl import say_crawled
 
     with progress_bars() as progress, demo.open_demo(folder, progress) as pipeline:
         _heading(1, "Crawling the sample site, which is served on this machine")
