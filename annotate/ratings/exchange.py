@@ -86,9 +86,8 @@ def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
         "answer": lines.rstrip("\n") or "（无答案 No answer）",
         "page": highlighted(context, answer.spans),
     }
-    # Read-only, or a rater could delete a span and so not rate it.
-    given = prediction(lines, in_list, from_name="span", to_name="answer", readonly=True)
-    return {"data": data, "predictions": given}
+    # Not read-only: Label Studio's editor would then keep the first score for good. A pull finds a deleted span.
+    return {"data": data, "predictions": prediction(lines, in_list, from_name="span", to_name="answer")}
 
 
 def pull_study(workspace: Workspace, studio: Studio, study: str) -> list[SetAside]:
@@ -117,7 +116,7 @@ def pull_study(workspace: Workspace, studio: Studio, study: str) -> list[SetAsid
 
 
 def _rated(task: dict[str, Any]) -> list[Any]:
-    """The texts that the scores are about. The highlights are left out, since they were once placed another way."""
+    """The texts that the scores are about. Highlights are left out, since stored tasks may place them otherwise."""
     page = re.sub("</?mark>", "", str(task["data"].get("page")))
     return [task["data"].get("question"), task["data"].get("answer"), page]
 

@@ -22,11 +22,12 @@ from ..campaign.queries import (
 )
 
 NONE_OF_THEM = "none"
+FEEDBACK = "feedback"
+"""The field of a practice task that our server holds back until the person has submitted."""
 MODEL_VERSION = "spanmill"
 """A project shows the predictions of one version only, so all of ours have the same."""
 _CONTENT_ID = re.compile("[0-9a-f]{16}")
 _TEXT_FIELDS = ("question", "context", "page", "candidates", "answer")
-_LANE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b0479a", "#8a6d00", "#555555")
 
 
 def shown(workspace: Workspace, text: str) -> str:
@@ -52,19 +53,40 @@ def digest(data: dict[str, Any]) -> str:
     return stable_id(json.dumps([data.get(name) for name in _TEXT_FIELDS], sort_keys=True))
 
 
-def make_task(workspace: Workspace, step: str, item: Item, uid: str, prefilled: bool = False) -> dict[str, Any]:
-    texts = {"question": item.question, "description": item.description or ""}
-    data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text) for name, text in texts.items()}
+def make_task(
+    workspace: Workspace,
+    step: str,
+    item: Item,
+    uid: str,
+    spans: Iterable[Span] | int = (),
+    *,
+    answer: Iterable[Span] | None = None,
+    note: str = "",
+    everyone: bool = False,
+) -> dict[str, Any]:
+    """A task that opens with `spans`, and with `everyone` shows what each annotator marked.
+
+    A practice item has its right `answer`, and a `note` on why.
+    """
+    if isinstance(spans, int):
+        everyone, given = step == "adjudication", suggested_spans(workspace, item) if spans else ()
+        spans = given if step in ("spans", "context") else present_spans(workspace, item)
+    texts = {"question": item.question, "description": item.description, "headings": _trail(item.headings)}
+    data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text or "") for name, text in texts.items()}
     if step == "context":
         return {"data": data | {"candidates": _candidates(workspace, item)}}
     data["context"] = context = shown(workspace, item.context)
-    if step == "spans":
-        spans = suggested_spans(workspace, item) if prefilled else ()
-    else:
-        spans = present_spans(workspace, item)
-    if step == "adjudication":
-        data["everyone"] = _everyone(workspace, item, context)
-    return {"data": data, "predictions": prediction(context, spans)} if spans else {"data": data}
+    if step in ("adjudication", "gold"):  # Their screens need the field, even if it is empty.
+        data["everyone"] = _everyone(workspace, item, context) if everyone else ""
+    if answer is not None:
+        data[FEEDBACK] = {"spans": [[span.start, span.end] for span in sorted(answer)], "note": shown(workspace, note)}
+    predictions = prediction(context, spans)
+    return {"data": data, "predictions": predictions} if predictions else {"data": data}
+
+
+def _trail(headings: str | None) -> str:
+    """On one line, from the document's title down to the passage's own heading."""
+    return " › ".join((headings or "").splitlines())
 
 
 def prediction(text: str, spans: Iterable[Span], **fields: Any) -> list[dict[str, Any]]:
@@ -91,7 +113,7 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
 
 
 def _everyone(workspace: Workspace, item: Item, context: str) -> str:
-    """The context once, with a line of underlining for each annotator. Each is a clear copy laid over the text.
+    """The context once, with a line of underlining for each annotator. Each is an invisible copy under the text.
 
     They are numbered, so that the adjudicator judges the work and not the person.
     """
@@ -106,18 +128,19 @@ def _everyone(workspace: Workspace, item: Item, context: str) -> str:
         views.append(("模型 A model", doubting, ""))
     legend, layers = "", ""
     for lane, (name, spans, flag) in enumerate(views):
-        style = f"--colour:{_LANE_COLOURS[lane % len(_LANE_COLOURS)]};--lane:{lane}"
+        hue = (205 + lane * 137.5) % 360  # A golden angle apart, so that no two share one.
+        style = f"--colour:hsl({hue:g} 85% {45 if lane % 2 else 33}%);--lane:{lane}"
         said = ": 上下文有误 Bad context" if flag else "" if spans else ": 无答案 No answer"
         legend += f'<b style="{style}">{name}{said}</b>'
         layers += f'<div class="spanmill-lane" style="{style}">{highlighted(context, spans)}</div>' if spans else ""
     return (
         f'<div class="spanmill-legend">{legend}</div>'
-        f'<div class="spanmill-lanes" style="--lanes:{len(views)}">{highlighted(context, ())}{layers}</div>'
+        f'<div class="spanmill-lanes" style="--lanes:{len(views)}">{layers}{highlighted(context, ())}</div>'
     )
 
 
 def highlighted(context: str, spans: Iterable[Span]) -> str:
-    """The context as HTML, marked at these spans' offsets."""
+    """The context as HTML, marked at these spans' offsets. Our own screen reads the offsets back from it."""
     pieces, reached = [], 0
     for span in sorted(spans):
         start = max(span.start, reached)

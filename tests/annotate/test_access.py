@@ -12,29 +12,28 @@ from campaign_items import ANSWERS, address
 from scripted_team import Script, flagging, marking
 
 from spanmill import Pipeline
+from spanmill.annotate.studio.screens import screen
 from spanmill.core.progress import SILENT
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
 # All that answers an annotator who names no task or project of their own.
-PUBLIC = r"""user/login/ user/signup/ logout/?$ health/ api/token/refresh/ favicon\.ico$ sw\.js$ sw-fallback\.js$
-    static/(?P<path>.*)$ static/fonts/roboto/roboto.css$ react-app/(?P<path>.*)$""".split()  # noqa: SIM905
-ABOUT_THEMSELVES = """$ projects/ api/projects/ api/users/$ api/current-user/whoami version/ api/ml/
-    api/label_links/$ api/dm/actions/ api/dm/views/$""".split()  # noqa: SIM905
+PUBLIC = ["user/login/", "user/signup/", "logout/?$", "health/", "api/token/refresh/", r"favicon\.ico$"]
+ABOUT_THEMSELVES = ["$", "work/", "work/list/", "projects/", "api/projects/", "api/current-user/whoami"]
 
 
 def right(task):
     return marking(task["data"]["context"], *ANSWERS)
 
 
-def test_every_route_of_label_studio_is_closed_to_an_annotator_unless_it_is_listed_here(campaign, tmp_path):
+def test_every_route_is_closed_to_an_annotator_unless_it_is_listed_here(campaign, tmp_path):
     quiet = {"BASE_DATA_DIR": str(tmp_path), "SENTRY_DSN": "", "LATEST_VERSION_CHECK": "0", "COLLECT_ANALYTICS": "0"}
     listing = subprocess.check_output(
         [sys.executable, "-P", Path(__file__).parents[1] / "support/studio_routes.py"],
         env=os.environ | {f"LABEL_STUDIO_{name}": value for name, value in quiet.items()},
     )
-    routes = [*json.loads(listing.splitlines()[-1]), *((one, f"/api/spanmill/{one}/") for one in ("roster", "removed"))]
-    assert len(routes) > 300
+    routes = json.loads(listing.splitlines()[-1])
+    assert len(routes) > 300 and ["api/spanmill/roster/", "/api/spanmill/roster/"] in routes
     [person] = campaign.invite(1)
 
     def is_answered(method, path):
@@ -49,9 +48,7 @@ def test_every_route_of_label_studio_is_closed_to_an_annotator_unless_it_is_list
             if route not in PUBLIC
         ]
     answered = {(method, route) for method, route, outcome in tried if outcome.result()}
-    tab = ("PATCH", "api/dm/views/(?P<pk>[^/.]+)/$")  # The editor saves its tab; the answer is fixed.
-    assert answered == {tab, *(("GET", route) for route in ABOUT_THEMSELVES)}
-    assert [user["email"] for user in person.call("GET", "/api/users/")] == [person.name]
+    assert answered == {("GET", route) for route in ABOUT_THEMSELVES}
     stranger = Script(campaign.url)
     assert {stranger.status("GET", path) for route, path in routes if route in ABOUT_THEMSELVES} == {302, 401}
 
@@ -64,19 +61,16 @@ def test_an_annotator_reaches_their_own_work_and_no_trace_of_a_colleagues(campai
     theirs, own = (campaign.project(person if layout == "personal" else None) for person in (two, one))
     [task], [own_task] = two.tasks(theirs), one.tasks(own)
     annotation = two.submit(task, [region | {"id": "colleague"} for region in right(task)])
-    drafts = f"/api/tasks/{task['id']}/annotations/{annotation['id']}/drafts"
-    draft = two.call("POST", drafts, json={"result": annotation["result"]})
 
-    closed = [drafts, f"/api/drafts/{draft['id']}/", f"/api/projects/{own}/export"]
-    closed += [f"/api/annotations/{annotation['id']}/{rest}" for rest in ("", "convert-to-draft")]
+    closed = [f"/api/annotations/{annotation['id']}/", f"/api/projects/{own}/export"]
     closed += [f"/api/dm/actions?project={own}&id=delete_tasks"]
-    views = ["tasks/{task}/", "tasks/{task}/annotations/", "tasks/{task}/drafts", "tasks/?project={project}&fields=all"]
-    views += ["projects/{project}/next/", "projects/{project}/", "dm/project?project={project}"]
+    views = ["spanmill/tasks/{task}/", "tasks/?project={project}&fields=all", "projects/{project}/next/"]
     if layout == "personal":
         closed += [f"/api/{view}".format(task=task["id"], project=theirs) for view in views]
+        closed += [f"/api/tasks/{task['id']}/annotations/", f"/api/spanmill/tasks/{task['id']}/hold/"]
         closed += [f"/projects/{theirs}/data?labeling=1"]
     for path in closed:
-        methods = ("POST",) if "delete_tasks" in path else ("GET", "POST", "PATCH", "DELETE")
+        methods = ("POST",) if "delete_tasks" in path else ("GET", "POST", "PUT", "PATCH", "DELETE")
         assert {one.status(method, path, json={"result": right(task)}) for method in methods} == {403}, path
     for view in views:
         seen = json.dumps(one.call("GET", f"/api/{view}".format(task=own_task["id"], project=own)))
@@ -90,7 +84,7 @@ def test_an_annotator_reaches_their_own_work_and_no_trace_of_a_colleagues(campai
     listed = one.call("GET", "/api/tasks/", params=query, json={"project": theirs})["tasks"]
     assert [found["id"] for found in listed] == [own_task["id"]]
     made = one.submit(own_task, right(task), completed_by=two.account, ground_truth=True)
-    assert (made["completed_by"], made["ground_truth"]) == (one.account, False)
+    assert made["completed_by"] == one.account
     assert campaign.json("pull") == {"annotations": 2, "decisions": 0, "skips": 0, "set_aside": {}}
 
 
@@ -154,16 +148,32 @@ def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is
     campaign.annotate("push")
     [task] = campaign.tasks(one)
     path = f"/api/tasks/{task['id']}/annotations/"
-    both = one.http.post(path, json={"result": right(task) + flagging("no_answer")})
-    assert (both.status_code, "cannot go with marked spans" in both.text) == (400, True)
-    for unsound in (marking("别的文字", "文字"), [], ["text"], [{"value": {"choices": ["\ud800"]}}]):
-        assert one.status("POST", path, content=json.dumps({"result": unsound})) == 400
+    for flag in ("no_answer", "bad_context"):
+        both = one.http.post(path, json={"result": right(task) + flagging(flag)})
+        assert (both.status_code, "cannot go with marked spans" in both.text) == (400, True)
+    as_json, bad_id = {"Content-Type": "application/json"}, [region | {"id": []} for region in right(task)]
+    for unsound in (marking("别的文字", "文字"), [], ["text"], [{"value": {"choices": ["\ud800"]}}], bad_id):
+        assert one.status("POST", path, content=json.dumps({"result": unsound}), headers=as_json) == 400
+    assert one.status("POST", path, content=json.dumps({"result": right(task)})) == 400  # As a form could send it.
     with ThreadPoolExecutor(4) as tabs:
-        saved = list(tabs.map(lambda _: one.submit(task, right(task), unique_id="0" * 24 + f"{task['id']:08}"), "abcd"))
+        saved = list(tabs.map(lambda _: one.submit(task, right(task)), range(4)))
     assert len({annotation["id"] for annotation in saved}) == 1
+    assert one.status("POST", path, json={"result": [], "was_cancelled": True}) == 409
     assert campaign.json("pull") == {"annotations": 1, "decisions": 0, "skips": 0, "set_aside": {}}
     logged_in = Script(campaign.url, credentials.email)
     logged_in.enter("", credentials.password)
     assert logged_in.status("PATCH", f"/api/annotations/{saved[0]['id']}/", json={"result": right(task)}) == 409
     manager.edit(saved[0], right(task)[:1])
     assert one.status("POST", path, json={"result": right(task)}) == 409
+
+
+def test_a_project_made_by_hand_opens_to_the_team_if_it_marks_spans(campaign, manager):
+    [person], data = campaign.invite(1), {"question": "谁？", "context": "他和她。"}
+    other = '<View><Text name="text" value="$context"/></View>'
+    for layout, status in ((screen("spans"), 200), (other, 403)):
+        settings = {"title": "By hand", "label_config": layout, "description": "team"}
+        project = manager.call("POST", "/api/projects/", json=settings)["id"]
+        manager.call("POST", f"/api/projects/{project}/import", json=[data])
+        served = person.status("GET", f"/api/projects/{project}/next/")
+        manager.call("DELETE", f"/api/projects/{project}/")  # It is open to every other test's team.
+        assert served == status

@@ -1,27 +1,14 @@
 """The screens, in a real browser on a real Label Studio."""
 
 import json
+import math
 import re
-import shutil
-import subprocess
 from contextlib import ExitStack
 
 import pytest
 from campaign_items import ANSWERS, address, annotate, spans_of
-from editor_page import (
-    TEXT,
-    close_guidelines,
-    delete_span,
-    drag,
-    enter,
-    is_saving,
-    keep_picture,
-    refuses,
-    resume_session,
-    span,
-    submit,
-    swipe,
-)
+from screen_page import Screen, drag_between, ends, enter
+from scripted_team import choosing
 
 from spanmill import Answer, Item, Thread
 from spanmill.core.store.items import add_item
@@ -29,312 +16,440 @@ from spanmill.core.store.threads import add_threads
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 
-QUESTION = "𠮷田的小店卖哪些吃的？<img src=x onerror=window.ran=1>"
-DESCRIPTION = "周末想去，预算 $30。<script>window.ran=1</script>电话 13812345678。"
-CONTEXT = "😀 𠮷田家卖𠮷祥牛肉饭、咖喱饭🍛，\n还有<b>招牌</b>拉面和冬天才有的热\n红豆汤。👨‍👩‍👧 周末另有煎饺烧卖。"
+TRAP = "<img src=x onerror=window.ran=1>"
+QUESTION = f"𠮷田的小店卖哪些吃的？{TRAP}"
+DESCRIPTION = "周末想去，\n预算 $30。\n<script>window.ran=1</script>\n电话 13812345678。\n最后一行。"
+CONTEXT = "😀 𠮷田家卖𠮷祥牛肉饭、咖喱饭🍛，\r\n还有<b>招牌</b>拉面和冬天才有的热\n红豆汤。👨‍👩‍👧 周末另有煎饺烧卖。"
+COFFEE = "Try a French press, a moka pot or cold brewing at home.\nDrip filters, siphons and percolators work too."
+FILLER = "这家店开了很多年，老板待人和气，每到饭点门口就排起长队，附近的学生和上班的人都爱来。"
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser(lacking):
-    chromium = shutil.which("chromium") or lacking("Chromium is not installed: apt-get install chromium")
-    if not shutil.which("fc-list") or not subprocess.check_output(["fc-list", ":lang=zh"]):
-        lacking("no Chinese font is installed: apt-get install fonts-noto-cjk")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        lacking("Playwright is not installed: it is in the extra 'dev'")
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture
-def new_page(browser, credentials):
-    """Opens another browser. None may run a task's text, leave the server's address, or meet a server error."""
+def new_screen(browser, credentials):
+    """Opens another browser. None may run a task's text, leave the server's address, or meet an error."""
     pages, requests, failures = [], [], []
 
-    def open_page(device=LAPTOP):
+    def open_screen(device=LAPTOP):
         context = contexts.enter_context(browser.new_context(**device, service_workers="block"))
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(40_000)
         context.on("request", lambda request: requests.append(request.url))
         context.on("response", lambda response: response.status >= 500 and failures.append(response.url))
+        context.on("weberror", lambda error: "/work/" in str(error.error.stack) and failures.append(error.error.stack))
         pages.append(context.new_page())
-        return pages[-1]
+        return Screen(pages[-1])
 
     with ExitStack() as contexts:
-        yield open_page
+        yield open_screen
         assert not any(page.evaluate("window.ran") for page in pages)
     assert [url for url in requests if not url.startswith((credentials.url, "data:", "blob:"))] == failures == []
 
 
 @pytest.fixture
-def page(new_page):
-    return new_page()
+def screen(new_screen):
+    return new_screen()
 
 
-def push_items(campaign, name, *items, suggestion=None):
-    """For this person and one more. Returns this person's link."""
-    campaign.configure(annotate={"annotators_per_item": 2, "prefill": True, "blind_share": 0})
-    with campaign.open() as workspace:
-        for number, item in enumerate(items):
-            add_item(workspace, item)
-            spans = [[one.start, one.end] for one in spans_of(item.context, *filter(None, [suggestion]))]
-            workspace.insert(
-                "suggestions", item=item.id, purpose="queue", score=-number, spans=json.dumps(spans), annotator="tagger"
-            )
+def push_items(campaign, name, *items):
+    """For this person and one more, in this order. Returns this person's link."""
+    campaign.configure(annotate={"annotators_per_item": 2})
     link = campaign.json("invite", name, address(2))[0]["link"]
-    campaign.annotate("push")
+    for item in items:
+        with campaign.open() as workspace:
+            add_item(workspace, item)
+        campaign.annotate("push")
     return link
 
 
-def tasks_left(page, count):
-    page.locator(f".lsf-current-task[data-left*=' {count} left']").wait_for()
+def begin(campaign, screen, *items):
+    [person] = campaign.invite(1)
+    screen.open(person, push_items(campaign, person.name, *items))
+    return person
 
 
-def test_an_annotator_signs_up_marks_exactly_and_is_told_what_goes_wrong(campaign, page):
-    name = address(campaign.newcomer())
-    items = [Item("a", QUESTION, CONTEXT, description=DESCRIPTION), Item("b", "哪天？", "周一和周五。")]
-    page.goto(push_items(campaign, name, *items, Item("c", "谁？", "没有人。")))
+def pulled_texts(campaign):
+    assert campaign.json("pull")["set_aside"] == {}
+    return campaign.marked_texts()
+
+
+def test_an_annotator_signs_up_and_marks_any_text_exactly(campaign, screen):
+    name, page = address(campaign.newcomer()), screen.page
+    item = Item("a", QUESTION, CONTEXT, description=DESCRIPTION, headings=f"美食指南\n小吃{TRAP}")
+    page.goto(push_items(campaign, name, item))
     assert page.input_value("#email") == name
     enter(page, name.replace("annotator", "anotator"))
-    page.get_by_text("not for that address").wait_for()
-    keep_picture(page, "sign-up")
+    screen.says("not for that address")
     enter(page, name)
-    close_guidelines(page, picture="guidelines")
-    tasks_left(page, 3)
-    assert page.locator(".spanmill-description").inner_text() == DESCRIPTION.replace("13812345678", "*" * 11)
-    assert page.locator(TEXT).bounding_box()["width"] > 1200
+    assert "一个要点标一段" in screen.close_guidelines()
+    assert screen.shows() == QUESTION
+    assert page.inner_text("#description") == DESCRIPTION.replace("13812345678", "*" * 11)
+    assert page.locator("#description").evaluate("text => text.scrollHeight === text.clientHeight")
+    assert page.inner_text("#headings") == f"美食指南 › 小吃{TRAP}"
 
-    texts = ["𠮷祥牛肉饭", "咖喱饭🍛", "<b>招牌</b>拉面", "热\n红豆汤", "煎饺", "烧卖"]
-    for text in [*texts[:2], "周末"]:
-        drag(page, CONTEXT, text)
-    delete_span(page, "周末")  # That switches the label off too.
-    for text in texts[2:]:
-        drag(page, CONTEXT, text)
-    keep_picture(page, "spans")
-    page.keyboard.press("n")
-    assert refuses(page, "cannot go with marked spans", picture="spans-conflict")
-    page.keyboard.press("n")
-    submit(page)
-    notice = page.get_by_text("Annotation saved successfully").first.bounding_box()
-    assert notice["y"] + notice["height"] < page.locator(".spanmill-controls").bounding_box()["y"]
-    tasks_left(page, 2)
-    page.get_by_test_id("prev-task").click()
-    delete_span(page, texts.pop())
-    submit(page)
+    screen.click("咖喱")
+    screen.drag("𠮷祥牛肉饭", "<b>招牌</b>拉", "热\n红", "👨‍👩‍👧")
+    screen.click("周末", times=2)
+    texts = ["𠮷祥牛肉饭", "咖喱饭🍛", "<b>招牌</b>拉面", "热\n红豆汤", "👨‍👩‍👧", "周末"]
+    assert (screen.spans, page.inner_text("#count")) == (texts, "已标 Spans: 6")
+    screen.keep_picture("spans")
+    for flag, label in (("n", "No answer"), ("b", "Bad context")):
+        screen.press(flag)
+        assert screen.refuses(f"“{label}” cannot go with marked spans")
+    screen.keep_picture("conflict")
+    screen.press("b")
+    screen.submit()
+    screen.says("Nothing waits for you now")
+    assert pulled_texts(campaign) == [texts]
 
+
+def test_the_mouse_snaps_to_words_replaces_spans_and_moves_their_edges(campaign, screen):
+    begin(campaign, screen, Item("a", "How to brew?", COFFEE))
+    page = screen.page
+    screen.drag("rench pres", " moka pot ", "cold")
+    assert screen.spans == ["French press", "moka pot", "cold"]
+    screen.drag("cold brewing", "moka")
+    assert screen.spans == ["French press", "moka", "cold brewing"]
+
+    (x, y), (left, _), (_, right) = screen.handle("end"), ends(screen.text, "moka")[1], ends(screen.text, "pot")
+    drag_between(page, (x, y), (x + right[0] - left - 8, y))
+    x, y = screen.handle("start")
+    drag_between(page, (x, y), (x - 16, y))
+    assert screen.spans[1] == "a moka pot"
+
+    first, last = ends(screen.text, "Drip filters")
+    drag_between(page, last, (1, first[1]))  # It ends in the margin.
+    screen.press("x")
+    screen.drag("phon")
+    screen.drag("colat")
+    assert screen.spans[3:] == ["Drip filters", "phon", "percolators"]
+    page.keyboard.down("Alt")
+    screen.drag("om")
+    page.keyboard.up("Alt")
+    page.get_by_role("button", name="删除 Delete om").click()
+    screen.drag("Drip filters, siphons and percolators")
+    page.get_by_role("button", name="拆分 Split").click()
+    screen.submit(page.locator("#submit").dblclick)
+    texts = ["French press", "a moka pot", "cold brewing", "Drip filters", "siphons", "percolators"]
+    assert pulled_texts(campaign) == [texts]
+
+
+def test_the_keyboard_alone_does_everything_and_no_key_throws_work_away(campaign, screen):
+    begin(
+        campaign,
+        screen,
+        Item("a", "How to brew?", f"{COFFEE}\n\n也可以用手冲壶、爱乐压。"),
+        Item("b", "谁？", "没有人。"),
+    )
+    assert screen.refuses("Nothing is marked")
+    screen.press("ArrowRight", "ArrowRight", "ArrowRight", "Space", "Shift+ArrowRight", "j", "Enter", "s")
+    assert screen.spans == ["French press", "moka pot"]
+    screen.press("j", "Enter", "d", "d", "Backspace", "Control+z", "Control+z", "Control+y")
+    screen.press(*"aaaaa")  # It stops at its neighbour.
+    assert screen.spans == ["French press", "moka pot", "or cold brewing"]
+    screen.press("s", "ArrowDown", "ArrowDown", "j", "k", "j", "Enter", "x", "d")
+    texts = ["French press", "moka pot", "cold brewing", "爱乐"]
+    assert screen.spans == texts
+    screen.keep_picture("keyboard")
+
+    screen.press("Control+Space", "Shift+Space", "Shift", "Control+Shift+f", "Control+.", "Escape", "Backspace")
+    screen.press("h")
+    screen.keep_picture("help")
+    screen.press("Escape")
+    # As a Chinese input method reports a letter.
+    screen.page.dispatch_event("#reading", "keydown", {"key": "Process", "code": "KeyN"})
+    assert screen.refuses("cannot go with marked spans") and screen.spans == texts
+    screen.press("n")
+    screen.submit()
+    screen.shows("谁")
+    screen.page.dispatch_event("#reading", "keydown", {"key": "n", "code": "KeyN"})
+    screen.page.dispatch_event("#reading", "keydown", {"key": "Enter", "ctrlKey": True, "repeat": True})
+    assert not screen.page.locator("#screen[inert]").count()
+    screen.submit()
+    assert pulled_texts(campaign) == [texts, []]
+
+
+def test_work_is_reopened_corrected_and_never_left_unsaved_without_a_question(campaign, screen):
+    begin(campaign, screen, Item("a", "哪天？", "周一和周五。"), Item("b", f"哪里？{TRAP}", "北京和上海。"))
+    page, asked = screen.page, []
+    screen.click("周一")
+    page.click("#skip")
+    page.get_by_role("button", name="留下 Stay").click()
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
     page.reload()
-    tasks_left(page, 2)
-    drag(page, items[1].context, "周一")
-    assert page.locator(".lsf-modal-ls__body").count() == 0
+    screen.shows("哪天")
+    assert (asked, screen.spans, page.inner_text("#state")) == (["beforeunload"], ["周一"], "未提交 Not submitted")
+    assert not page.is_visible("#guidelines")
+    screen.submit()
+
+    screen.shows("哪里")
+    screen.press("p")
+    screen.shows("哪天")
+    assert page.is_hidden("#skip")
+    screen.click("周五")
+    page.click("#back")
+    screen.keep_picture("discard")
+    page.get_by_role("button", name="放弃 Discard").click()
+    screen.shows("哪里")
+    page.click("#previous")
+    screen.shows("哪天")
+    assert (screen.spans, page.inner_text("#state")) == (["周一"], "已提交 Submitted")
+    page.get_by_role("link", name="我的任务 My work").click()
+    page.get_by_role("link", name="开始 Start").click()
+    screen.shows("哪里")
+    screen.submit(page.locator("#skip").click)
+
+    for question, words in (("哪天", "周五"), ("哪里", "上海")):  # After the last task; the second was skipped.
+        screen.says("Finished")
+        screen.keep_picture("finished")
+        page.get_by_role("link", name=question).click()
+        screen.shows(question)
+        screen.click(words)
+        screen.submit()
+    assert pulled_texts(campaign) == [["周一", "周五"], ["上海"]]
+
+
+def test_a_submit_outlasts_a_lost_answer_and_a_lost_login_and_a_refusal_has_a_way_on(campaign, manager, screen):
+    items = [Item(name, f"第{name}题？", "周一和周五。") for name in "abcd"]
+    person, page = begin(campaign, screen, *items), screen.page
 
     def lose_the_answer(route):
         route.fetch()
         route.abort()
 
-    page.route("**/annotations?*", lose_the_answer)
-    page.keyboard.press("Control+Enter")
-    page.get_by_text("The server does not answer").wait_for()
-    keep_picture(page, "server-down")
-    page.unroute("**/annotations?*")
-    tasks_left(page, 1)
-    assert page.locator(".spanmill-banner").is_hidden()
+    page.route("**/annotations/", lose_the_answer)
+    screen.click("周一")
+    screen.press("Control+Enter")
+    screen.says("The server does not answer")
+    screen.keep_picture("server-down")
+    page.unroute_all(behavior="wait")
+    screen.shows("第b题")
+    assert page.is_hidden("#banner")
 
-    campaign.annotate("remove", name)
-    page.keyboard.press("n")
-    page.keyboard.press("Control+Enter")
-    page.get_by_text("no longer on the team").first.wait_for()
-    keep_picture(page, "removed")
-    assert campaign.json("pull")["set_aside"] == {}
-    assert campaign.marked_texts() == [texts, ["周一"]]
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    screen.click("周五")
+    screen.press("Control+Enter")
+    screen.says("You are logged out")
+    page.context.add_cookies(cookies)
+    screen.shows("第c题")
 
-
-def test_a_finger_marks_and_deletes_spans_on_a_tablet(campaign, new_page):
-    [person], page = campaign.invite(campaign.newcomer()), new_page(TABLET)
-    context = "Take green tea, rice crackers and fruit.\n也可以带上绿豆糕和酸梅汤。"
-    resume_session(page, person)
-    page.goto(push_items(campaign, person.name, Item("picnic", "野餐带什么？What to take?", context)))
-    close_guidelines(page)
-    assert page.get_by_text("Swipe along the words").is_visible()
-    for text in ("reen te", "也可以", "绿豆糕"):
-        swipe(page, context, text)
-    span(page, "也可以").tap()
-    keep_picture(page, "touch")
-    page.get_by_role("button", name="删除 Delete").tap()
-    # As a long press and its handles leave it.
-    page.evaluate("window.find('酸梅汤')")
-    page.get_by_role("button", name="标记 Mark").tap()
-    page.get_by_test_id("bottombar-submit-button").tap()
-    page.get_by_text("Nothing waits for you now").wait_for()
-    keep_picture(page, "finished")
-    campaign.annotate("pull")
-    assert campaign.marked_texts() == [["green tea", "绿豆糕", "酸梅汤"]]
+    manager.call("DELETE", f"/api/tasks/{page.get_attribute('#screen', 'data-task')}/")
+    screen.press("n", "Control+Enter")
+    screen.says("This task was taken back")
+    page.get_by_role("link", name="继续 Go on").click()
+    screen.shows("第d题")
+    campaign.annotate("remove", person.name)
+    screen.press("n", "Control+Enter")
+    screen.says("no longer on the team")
+    assert pulled_texts(campaign) == [["周一"], ["周五"]]
 
 
-def test_three_people_arrive_and_submit_at_once(campaign, new_page):
-    campaign.configure(annotate={"projects": "shared"})
-    campaign.begin(items=2, people=0)
-    people = campaign.invite(*(campaign.newcomer() for _ in range(3)))
-    [pushed], pages = campaign.json("push")["projects"], [new_page() for _ in people]
-    for page, person in zip(pages, people, strict=True):
-        resume_session(page, person)
-        page.goto(pushed["link"], wait_until="commit")
-    for page in pages:
-        close_guidelines(page)
-    for left in (2, 1):
-        for page in pages:
-            tasks_left(page, left)
-            page.wait_for_function("!Htx.isLoading && !Htx.isSubmitting")
-            assert page.locator(".htx-highlight").count() == 0
-            drag(page, page.locator(TEXT).inner_text(), ANSWERS[left])
-        for page in pages:
-            page.keyboard.press("Control+Enter")
-    for page in pages:
-        page.get_by_text("Nothing waits for you now").wait_for()
-    assert campaign.json("pull") == {"annotations": 6, "decisions": 0, "skips": 0, "set_aside": {}}
+@pytest.mark.parametrize("device", [TABLET, PHONE], ids=["tablet", "phone"])
+def test_a_finger_marks_and_scrolls_and_every_control_is_in_its_reach(campaign, new_screen, device):
+    screen, size = new_screen(device), device["viewport"]
+    context = f"Take green tea, crackers and fruit.\n也可以带绿豆糕、酸梅汤。\n{FILLER * 40}"
+    begin(campaign, screen, Item("picnic", "野餐带什么？What to take?", context))
+    page = screen.page
+    screen.swipe(*ends(screen.text, "reen te"))
+    for words in ("酸梅", "也可以", "fruit"):
+        screen.tap(words)
+    screen.tap("绿豆")
+    x, y = screen.handle("start")
+    screen.swipe((x, y), (ends(screen.text, "绿豆糕")[0][0], y))
+    screen.keep_picture(f"touch-{size['width']}")
+    page.get_by_role("button", name="删除 Delete fruit").tap()
+    texts = ["green tea", "绿豆糕", "酸梅汤"]
+    page.wait_for_function("document.querySelectorAll('#spans li').length === 3")
+    assert screen.spans == texts
 
-
-def test_prefill_shows_and_a_banner_stops_vanishing_drags_on_a_server_without_our_script(campaign, page):
-    def without_script(route):
-        response = route.fetch()
-        ours = re.compile('<style id="spanmill".*?</script>', re.DOTALL)
-        route.fulfill(response=response, body=ours.sub("", response.text()))
-
-    [person] = campaign.invite(1)
-    link = push_items(campaign, person.name, Item("awkward", QUESTION, CONTEXT), suggestion="𠮷祥牛肉饭")
-    page.route("**/data?labeling=1", without_script)
-    resume_session(page, person)
-    page.goto(link)
-    banner = page.get_by_text("Marking is off")
-    span(page, "𠮷祥牛肉饭").wait_for()
-    assert not banner.is_visible()
-    drag(page, CONTEXT, "咖喱饭")
-    banner.wait_for()
-    keep_picture(page, "banner")
-    page.keyboard.press("a")
-    banner.wait_for(state="hidden")
-    drag(page, CONTEXT, "煎饺")
-    submit(page)
-    campaign.annotate("pull")
-    assert campaign.marked_texts() == [["𠮷祥牛肉饭", "咖喱饭", "煎饺"]]
-
-
-def test_a_reviewers_one_link_leads_to_choosing_contexts_and_to_adjudicating(campaign, page):
-    filler = "这家店开了很多年，老板待人和气，每到饭点门口就排起长队，附近的学生和上班的人都爱来。"
-    context = f"店里有咖喱饭和<b>招牌</b>拉面。{filler * 5}冬天还有红豆汤。{filler * 6}周末另有煎饺。"
-    item = Item("long", QUESTION, context)
-    texts = (
-        "先淘米，这一步<img src=x onerror=window.ran=1>不能省，再加水焖煮。" * 3,
-        "我从来不做饭，都去食堂，实在说不上来。" * 2,
+    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+    assert screen.is_in_view("#submit") and screen.is_in_view("#count")
+    controls = page.locator("#screen :is(a, button):visible").evaluate_all(
+        "all => all.map((one) => Math.min(one.offsetWidth, one.offsetHeight))"
     )
+    assert min(controls) >= 44
+
+    for degrees in (15, 30):
+        top, start = page.locator("#reading").evaluate("pane => pane.scrollTop"), (100, size["height"] / 2)
+        screen.swipe(start, (100 + 120 * math.tan(math.radians(degrees)), start[1] - 120), steps=8, seconds=4)
+        page.wait_for_function("top => document.getElementById('reading').scrollTop > top", arg=top)
+    assert screen.spans == texts
+    screen.submit(page.locator("#submit").tap)
+    assert pulled_texts(campaign) == [texts]
+
+
+def test_three_people_arrive_and_submit_at_once(campaign, new_screen):
+    campaign.configure(annotate={"projects": "shared"})
+    people = campaign.begin(items=2, people=3)
+    [pushed], screens = campaign.json("push")["projects"], [new_screen() for _ in people]
+    for screen, person in zip(screens, people, strict=True):
+        screen.open(person, pushed["link"])
+    for left in (2, 1):
+        for screen in screens:
+            screen.says(f"{left} left")
+            screen.shows()
+            assert screen.spans == []
+            screen.drag(ANSWERS[left])
+        for screen in screens:
+            screen.press("Control+Enter")
+    for screen in screens:
+        screen.says("Nothing waits for you now")
+    assert sorted(pulled_texts(campaign)) == sorted([[ANSWERS[1]], [ANSWERS[2]]] * 3)
+
+
+def test_a_reviewer_chooses_contexts_is_told_of_the_next_step_and_adjudicates(campaign, screen):
+    context = f"店里有咖喱饭和<b>招牌</b>拉面。\r\n{FILLER * 2}冬天还有红豆汤。{FILLER * 2}周末另有煎饺。"
+    item, page = Item("long", QUESTION, context), screen.page
+    texts = (f"先淘米，这一步{TRAP}不能省，再加水焖煮。" * 3, "我从来不做饭，都去食堂，实在说不上来。" * 2)
     campaign.configure(agreement={"merge": "majority"}, annotate={"choose_contexts": True})
     with campaign.open() as workspace:
         add_item(workspace, item)
-        for number, text in enumerate(("<b>招牌</b>拉面", "冬天还有红豆汤", "周末另有煎饺")):
-            annotate(workspace, item, address(number), "咖喱饭", text, *["红豆汤"] * (number == 2))
-        add_threads(
-            workspace, [Thread("如何煮米饭？", tuple(Answer(text, 9) for text in texts), description="没有电饭锅。")]
-        )
+        others = ("<b>招牌</b>拉面", "冬天还有红豆汤", "周末另有煎饺", "红豆汤", "煎饺", "排起长队", "待人和气")
+        for number, text in enumerate(others):
+            annotate(workspace, item, address(number), "咖喱饭", text)
+        answers = tuple(Answer(text, 9) for text in texts)
+        add_threads(workspace, [Thread("如何煮米饭？", answers, description="没有电饭锅。")])
     campaign.cli("select", "-w", campaign.root)
-    [invited] = campaign.json("invite", address(campaign.newcomer()), "--reviewer")
+    [reviewer] = campaign.invite(9, options=["--reviewer"])
     campaign.annotate("push", "--adjudicate")
-    page.goto(invited["link"])
-    enter(page, invited["name"])
+    assert "Choosing contexts" in screen.open(reviewer, f"{campaign.url}/work/")
+    assert screen.refuses("Tick at least one")
+    screen.press("1", "3")
+    assert screen.refuses("cannot go with a context")
+    screen.keep_picture("context")
+    screen.press("3")
+    screen.submit()
 
-    assert "Drag" not in close_guidelines(page, "Choosing contexts", picture="guidelines-context")
-    page.keyboard.press("1")
-    page.keyboard.press("3")
-    assert refuses(page, "cannot go with a context", picture="context")
-    tick = """box => {
-        const tick = getComputedStyle(box, "::after");
-        return parseFloat(tick.top) + parseFloat(tick.height) / 2 <= box.offsetHeight && tick.position === "absolute";
-    }"""
-    assert page.locator(".ant-checkbox-checked .ant-checkbox-inner").first.evaluate(tick)
-    page.keyboard.press("3")
-    submit(page)
-
-    close_guidelines(page, "Adjudicating", picture="guidelines-adjudication")
-    span(page, "咖喱饭").wait_for()
-    assert len(context) > 480
-    buttons = page.locator(".lsf-bottombar").bounding_box()["y"]
-    marks = [mark.bounding_box() for mark in page.locator(".spanmill-lane mark").all()]
-    assert len(marks) == 7 and all(mark["y"] + mark["height"] < buttons for mark in marks)
-    drag(page, context, "煎饺")
-    keep_picture(page, "adjudication")
-    page.keyboard.press("n")
-    assert refuses(page, "cannot go with marked spans")
-    page.keyboard.press("n")
-    submit(page)
-    page.get_by_text("Nothing waits for you now").wait_for()
-
+    screen.says("Finished: 选择上下文 Context choice")
+    assert "仲裁 Adjudication" in page.inner_text("#waiting")
+    screen.keep_picture("next-step")
+    page.locator(".start:focus").press("Enter")
+    assert "Adjudicating" in screen.close_guidelines()
+    assert (page.inner_text("#step"), screen.spans) == ("仲裁 Adjudication", ["咖喱饭"])
+    colours = page.locator(".legend .dot").evaluate_all("dots => dots.map((dot) => dot.style.background)")
+    assert len(set(colours)) == 7 and page.locator("#others li").first.inner_text().endswith("1234567")
+    assert page.locator(".paint").evaluate("paint => paint.nextElementSibling.matches('.text')")  # Under the letters.
+    screen.press("ArrowRight", "j", "Backspace")
+    assert screen.spans == [] and screen.refuses("Nothing is marked")
+    for words in ("咖喱饭", "煎饺"):
+        page.locator("#others").get_by_role("button", name=words, exact=True).click()
+    screen.keep_picture("adjudication")
+    screen.submit()
     assert campaign.json("pull")["decisions"] == 2
     assert re.search("Adjudicated: .*'咖喱饭'.*'煎饺'", campaign.explain("long"))
-    [reviewer] = campaign.json("status")["people"]
-    assert (reviewer["decisions"], reviewer["link"]) == (3, f"{campaign.url}/work/")
 
 
-def test_a_reviewer_corrects_a_page_and_the_manager_overrules_them_on_another(campaign, credentials, new_page):
+def add_pages(campaign, *pages):
+    """Pages whose headings are their spans, for two reviewers. Returns the reviewers and the project."""
     campaign.configure("webqa")
-    text = "淘洗大米\n这一步<img src=x onerror=window.ran=1>不能省。\n相关推荐\n加水焖煮\n看好火候，很快就能上桌。"
-    noodles = "烧开清水\n水要宽，火要大，不要着急。\n下面搅散\n看好火候，很快就能上桌。"
-    threads = [
-        Thread("如何煮米饭？", (Answer(text, spans=spans_of(text, "淘洗大米", "相关推荐"), confidence=0.2),)),
-        Thread("如何煮面条？", (Answer(noodles, spans=spans_of(noodles, "烧开清水", "下面搅散"), confidence=0.9),)),
-    ]
     with campaign.open() as workspace:
-        add_threads(workspace, threads)
+        for number, (question, text, *headings) in enumerate(pages):
+            answer = Answer(text, spans=spans_of(text, *headings), confidence=0.2 + number / 10)
+            add_threads(workspace, [Thread(question, (answer,))])
     campaign.cli("select", "-w", campaign.root)
-    [reviewer], page = campaign.invite(9, options=["--reviewer"]), new_page()
+    reviewers = campaign.invite(8, 9, options=["--reviewer"])
     [pushed] = campaign.json("push")["projects"]
-    resume_session(page, reviewer)
-    page.goto(pushed["link"])
-    assert "Press N to reject" in close_guidelines(page, "Reviewing answers", picture="guidelines-page")
-    for heading in ("相关推荐", "淘洗大米"):
-        delete_span(page, heading)
-    page.keyboard.press("y")
-    assert refuses(page, "no span to accept")
-    for heading in ("淘洗大米", "加水焖煮"):
-        drag(page, text, heading)
-    keep_picture(page, "page")
-    submit(page)
-    span(page, "烧开清水").wait_for()
-    page.keyboard.press("y")
-    submit(page)
+    return reviewers, pushed
 
-    page = new_page()
-    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={reviewer.tasks(pushed['project'])[1]['id']}")
-    enter(page, credentials.email, credentials.password)
-    span(page, "烧开清水").wait_for()
-    page.get_by_text("拒绝 Reject").click()
-    keep_picture(page, "manager")
-    with page.expect_response(is_saving):
-        page.get_by_test_id("bottombar-update-button").click()
-    assert campaign.json("pull") == {"annotations": 0, "decisions": 2, "skips": 0, "set_aside": {}}
+
+def test_a_long_page_opens_at_its_first_span_and_a_colleague_is_told_who_holds_it(campaign, new_screen):
+    text = f"{FILLER * 200}\n先淘洗大米\n这一步{TRAP}不能省。\n相关推荐\n加水焖煮\n看好火候，很快就能上桌。"
+    (one, other), pushed = add_pages(campaign, ("如何煮米饭？", text, "先淘洗大米", "相关推荐"))
+    holder, screen = new_screen(), new_screen()
+    holder.open(one, pushed["link"])
+    assert holder.is_in_view(".paint .span") and holder.is_in_view("#count") and holder.is_in_view("#question")
+    screen.log_in(other)
+    screen.page.goto(pushed["link"])
+    screen.says("A colleague has what is left open")
+    screen.keep_picture("held")
+    holder.page.get_by_role("link", name="我的任务 My work").click()
+    screen.page.get_by_role("link", name="开始 Start").click()
+
+    assert "Press R to reject" in screen.close_guidelines()
+    assert screen.refuses("Choose Accept, Reject or No answer")
+    screen.press("n")
+    assert screen.refuses("“No answer” cannot go with marked spans")
+    screen.page.get_by_role("button", name="Delete all spans").click()
+    screen.press("y")
+    assert screen.refuses("no span to accept")
+    screen.press("Control+z")
+    screen.click("相关")
+    screen.press("Backspace")
+    screen.drag("淘洗大米")
+    screen.click("加水")
+    screen.keep_picture("page")
+    screen.submit()
+    assert campaign.json("pull")["decisions"] == 1
     [example] = campaign.released()
     assert (example["origin"], [one["text"] for one in example["spans"]]) == ("reviewer", ["淘洗大米", "加水焖煮"])
 
 
-def test_a_rater_sees_each_span_where_it_stands_and_scores_it(campaign, page, tmp_path):
-    context = "Instead of coffee, drink tea or <b>milk</b>."
-    gold = {"id": "1", "question": "What to drink?", "context": context, "spans": []}
-    (tmp_path / "gold.json").write_text(json.dumps({"version": "1", "data": [gold]}))
-    (tmp_path / "system.json").write_text(json.dumps({"1": ["tea", "<b>milk</b>"]}))
+def test_a_reset_link_works_in_a_browser_that_is_logged_in(campaign, screen):
+    [person], page = campaign.invite(campaign.newcomer()), screen.page
+    page.goto(f"{campaign.url}/user/login/")
+    screen.says("Forgot your password?")
+    enter(page, person.name)
+    screen.says("Nothing waits for you now")
+    [reset] = campaign.json("invite", person.name, "--reset-password")
+    page.goto(reset["link"])
+    screen.says("Set a new password")
+    enter(page, person.name, "a-new-password")
+    screen.says("Nothing waits for you now")
+    assert person.enter("", "a-new-password").is_redirect
+
+
+def push_ratings(campaign, tmp_path):
+    context = "Instead of tea bags, drink tea or <b>milk</b>."
+    spans = [{"start": start, "end": end, "text": context[start:end]} for start, end in ((11, 14), (27, 30), (34, 45))]
+    for name, given in (("gold", []), ("system", spans)):
+        example = {"id": "1", "question": "What to drink?", "context": context, "spans": given}
+        (tmp_path / f"{name}.json").write_text(json.dumps({"version": "1", "data": [example]}))
     [rater] = campaign.invite(1)
     [pushed] = campaign.json("rate", tmp_path / "gold.json", f"system={tmp_path / 'system.json'}")
-    resume_session(page, rater)
-    page.goto(pushed["link"])
-    close_guidelines(page, "每题是某个系统", picture="guidelines-ratings")
-    assert "drink <mark>tea</mark>" in page.locator(".spanmill-view").inner_html()
-    for text, scores in (("tea", (5, 4, 3)), ("<b>milk</b>", (2, 1, 3))):
-        span(page, text).click()
-        page.keyboard.press("Backspace")  # Must not get the rater out of rating it.
-        for row, score in enumerate(scores):
-            page.locator(".ant-rate").nth(row).locator("li").nth(score - 1).click()
-    star = page.locator(".ant-rate-star-full .ant-rate-star-second").last
-    assert star.evaluate("star => getComputedStyle(star, '::after').content") == '"★"'
-    page.keyboard.press("4")
-    keep_picture(page, "ratings")
-    submit(page)
-    assert [figure["mean"] for figure in campaign.json("ratings")["systems"]["system"].values()] == [3.5, 2.5, 3, 4]
+    return rater, pushed
+
+
+def test_a_rater_tells_twins_apart_changes_a_score_and_is_shown_what_is_missing(campaign, screen, tmp_path):
+    (rater, pushed), page = push_ratings(campaign, tmp_path), screen.page
+    assert "每题是某个系统" in screen.open(rater, pushed["link"])
+    assert page.locator("legend").all_inner_texts()[:3] == ["1. tea", "2. tea", "3. <b>milk</b>"]
+    places = page.locator(".paint .span").evaluate_all("all => all.map((box) => [box.dataset.number, box.offsetLeft])")
+    assert [number for number, _ in sorted(places, key=lambda place: place[1])] == ["1", "2", "3"]
+    for stars in (0, 4):
+        page.locator(".stars").first.locator("input").nth(stars).click()
+    screen.press("Tab", *"4321")
+    assert (page.inner_text("#count"), page.locator(".paint .unrated").count()) == ("已评 Rated: 1 / 3", 2)
+    assert screen.refuses("还有没打的分。\nA score is still missing.")
+    screen.keep_picture("ratings")
+    screen.press(*"32134")
+    screen.submit()
+    assert [figure["mean"] for figure in campaign.json("ratings")["systems"]["system"].values()] == [3, 2, 3, 4]
+
+
+def test_in_label_studios_own_editor_the_manager_overrules_and_a_star_can_be_changed(
+    campaign, credentials, screen, tmp_path
+):
+    """These screens are also what people get on a server that spanmill does not run."""
+    text = "烧开清水\n水要宽，火要大，不要着急。\n下面搅散\n看好火候，很快就能上桌。"
+    ([reviewer, _], pushed), page = add_pages(campaign, ("如何煮面条？", text, "烧开清水", "下面搅散")), screen.page
+    [task] = reviewer.tasks(pushed["project"])
+    reviewer.submit(task, task["predictions"][0]["result"] + choosing("verdict", "context", "accept"))
+    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={task['id']}")
+    enter(page, credentials.email, credentials.password)
+    page.locator(".htx-highlight", has_text="烧开清水").wait_for()
+    page.get_by_text("无答案 No answer").click()
+    screen.says("cannot go with marked spans")
+    page.get_by_text("拒绝 Reject").click()
+    screen.keep_picture("editor")
+    screen.submit(page.get_by_test_id("bottombar-update-button").click)
+    campaign.annotate("pull")
+    assert campaign.query("SELECT accepted FROM reviews") == [(0,)]
+
+    rater, pushed = push_ratings(campaign, tmp_path)
+    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={rater.tasks(pushed['project'])[0]['id']}")
+    page.locator(".htx-highlight", has_text="milk").click()
+    for stars in (1, 5):
+        page.locator(".ant-rate").first.locator("li").nth(stars - 1).click()
+        page.wait_for_function("n => document.querySelectorAll('.ant-rate-star-full').length === n", arg=stars)

@@ -1,4 +1,7 @@
-"""What people see in Label Studio: a screen for each step, and the guidelines."""
+"""What people see: the guidelines, and each step's screen in Label Studio's editor.
+
+That editor is used on servers that spanmill does not run. Ours has a screen of its own, in `server/site/static/`.
+"""
 
 import os
 import re
@@ -10,6 +13,8 @@ from ....core.files import InputFile
 from ....core.output import writing
 
 _HERE = Path(__file__).parent
+_OWN_GUIDELINES = ("context", "page", "adjudication", "ratings")
+"""The other steps go by the annotators' guidelines."""
 
 
 def _bundled(name: str) -> str:
@@ -18,7 +23,8 @@ def _bundled(name: str) -> str:
 
 def screen(step: str) -> str:
     """The step's labelling configuration. A line such as `<!-- question -->` stands for that file in `parts`."""
-    views = re.sub(r"<!-- (\w+) -->", lambda part: _bundled(f"parts/{part[1]}.xml").strip(), _bundled(f"{step}.xml"))
+    layout = _bundled("spans.xml" if step == "test" else f"{step}.xml")
+    views = re.sub(r"<!-- (\w+) -->", lambda part: _bundled(f"parts/{part[1]}.xml").strip(), layout)
     return f'<View className="spanmill-screen">\n<Style>\n{_bundled("screen.css")}</Style>\n{views}</View>\n'
 
 
@@ -30,13 +36,17 @@ def guidelines(root: Path, step: str = "spans") -> str:
     return MarkdownIt("js-default").render(markdown)  # With tables; HTML in the text stays text.
 
 
+def guidelines_path(root: Path, step: str = "spans") -> Path:
+    return root / (f"guidelines-{step}.md" if step in _OWN_GUIDELINES else "guidelines.md")
+
+
 def guidelines_text(root: Path, step: str = "spans") -> str:
     """A step's guidelines in Markdown. Their file in the workspace is made on first use, for the manager to edit."""
-    path = root / ("guidelines.md" if step == "spans" else f"guidelines-{step}.md")
+    path = guidelines_path(root, step)
     if path.exists():
         with InputFile(path).open_text() as stream:
             return stream.read()
-    markdown = _bundled(f"guidelines/{step}.md")
+    markdown = _bundled(f"guidelines/{step if step in _OWN_GUIDELINES else 'spans'}.md")
     if os.access(root, os.W_OK):
         with writing(path) as file:
             file.write(markdown)

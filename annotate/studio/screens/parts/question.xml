@@ -1,4 +1,1 @@
-<View className="spanmill-question">
-  <Header value="$question" size="3"/>
-  <View className="spanmill-description"><Header value="$description" size="5"/></View>
-</View>
+<View className="spanmill-question"><Header value="$question" size="3"/></View>

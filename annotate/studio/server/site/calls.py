@@ -1,4 +1,4 @@
-"""One request on its way to Label Studio's view."""
+"""One request, and the things that it names."""
 
 # pyright: reportMissingImports=false
 
@@ -7,12 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlencode
 
 from django.db import transaction
-from django.http import QueryDict
 from projects.models import Project
-from tasks.models import Annotation, AnnotationDraft, Task
+from tasks.models import Annotation, Task
 
 from . import notices
 from .visitors import Visitor
@@ -39,6 +37,7 @@ class Call:
 
     @cached_property
     def body(self) -> dict[str, Any]:
+        """It must be sent as JSON, which a form on another site cannot do."""
         if len(self.request.body) > MAX_BODY_BYTES:
             raise Refusal(413, notices.UNREADABLE)
         try:
@@ -47,52 +46,38 @@ class Call:
             json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
         except (ValueError, RecursionError) as error:
             raise Refusal(400, notices.UNREADABLE) from error
-        if not isinstance(body, dict):
+        if not isinstance(body, dict) or self.request.content_type != "application/json":
             raise Refusal(400, notices.UNREADABLE)
         return body
 
-    def fields(self, *names: str) -> dict[str, Any]:
-        return {name: self.body[name] for name in names if name in self.body}
+    def number(self, name: str, default: int = 0) -> int:
+        """From the path, or else from the query."""
+        text = str(self.arguments.get(name) or self.request.GET.get(name, ""))
+        return int(text) if text.isdecimal() and len(text) < 10 else default
 
-    def project(self, key: Any = None) -> Any:
-        """By default, the one in the query."""
-        key = str(self.request.GET.get("project", "") if key is None else key)
-        project = Project.objects.filter(pk=key).first() if key.isdecimal() and len(key) < 18 else None
+    def project(self, key: int) -> Any:
+        project = Project.objects.filter(pk=key).first()
         if not project or not self.visitor.may_enter(project):
             raise Refusal(403, notices.NOT_YOURS)
         return project
 
     def task(self, key: int) -> Any:
-        task = Task.objects.filter(pk=key).first()
+        """In a write, its row stays locked until the end, so that two submits on one task take turns."""
+        tasks = Task.objects if self.request.method == "GET" else Task.objects.select_for_update()
+        task = tasks.filter(pk=key).first()
         if not task:
             raise Refusal(410, notices.TAKEN_BACK)
-        self.project(task.project_id)
+        task.project = self.project(task.project_id)
         return task
 
     def annotation(self, key: int) -> Any:
         author = {} if self.visitor.is_manager else {"completed_by": self.visitor.user}
-        return self._own(Annotation.objects.filter(pk=key, **author).first())
-
-    def draft(self, key: int) -> Any:
-        draft = AnnotationDraft.objects.filter(pk=key).first()
-        if not draft:
-            raise Refusal(404, notices.NOT_YOURS)  # An autosave that comes just after its submit; the editor goes on.
-        return self._own(draft if draft.user_id == self.visitor.user.id else None)
-
-    def _own(self, work: Any) -> Any:
-        if not work:
+        annotation = Annotation.objects.filter(pk=key, **author).first()
+        if not annotation:
             raise Refusal(403, notices.NOT_YOURS)
-        self.task(work.task_id)
-        return work
+        annotation.task = self.task(annotation.task_id)
+        return annotation
 
-    def forward(self, body: dict[str, Any] | None = None, **query: Any) -> Any:
-        """The view's answer to this body and this query alone.
-
-        The rest of what was sent is dropped, since Label Studio takes another author, another project or a filter
-        over colleagues' work from either.
-        """
-        request, content = self.request, json.dumps(body or {}).encode()
-        _ = request.body  # Once it has been read, the view takes `_body` in place of the stream.
-        request._body, request.GET = content, QueryDict(urlencode(query))
-        request.META.update(CONTENT_TYPE="application/json", CONTENT_LENGTH=len(content), QUERY_STRING=urlencode(query))
-        return self.view(request, **self.arguments)
+    def pass_on(self) -> Any:
+        """Label Studio's own answer."""
+        return self.view(self.request, **self.arguments)

@@ -1,139 +1,120 @@
-"""The pages around the editor: signing up, logging in, and finding one's work."""
+"""The pages that the team sees: the list of their work, and the screen with its files."""
 
 # pyright: reportMissingImports=false
 
-from hmac import compare_digest
 from pathlib import Path
 from typing import Any
 
-from core.middleware import enforce_csrf_checks
-from django.contrib.auth.hashers import make_password
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template import Engine, RequestContext
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
-from organizations.models import Organization
-from users.forms import LoginForm
-from users.functions import login
-from users.models import User
+from django.utils.cache import get_conditional_response, set_response_etag
 
-from ..roster import Person
+from ....files.submissions import Submission
 from . import notices
-from .calls import atomic
-from .visitors import rosters
+from .calls import Call, Refusal
+from .queues import Queue, queues, standings
 
-_PAGE = Engine().from_string((Path(__file__).parent / "static/page.html").read_text("utf-8"))
+RECENT = 20
+"""How many of their own submits people are offered to correct."""
+
+STEP_NAMES = {
+    "practice": "练习 Practice",
+    "test": "测试 Test",
+    "spans": "标注 Annotation",
+    "context": "选择上下文 Context choice",
+    "page": "审核 Review",
+    "adjudication": "仲裁 Adjudication",
+    "gold": "标准答案 Gold",
+    "audit": "抽查 Audit",
+    "ratings": "评分 Ratings",
+}
+
+_STATIC = Path(__file__).parent / "static"
+_TEMPLATES = Engine(dirs=[_STATIC], loaders=["django.template.loaders.filesystem.Loader"])
+_CONTENT_TYPES = {".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8"}
+# No script runs but our own files, whatever a task or the guidelines hold.
+_POLICY = "default-src 'self'; img-src * data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 
 
-def _page(request: Any, status: int = 200, **content: Any) -> Any:
+def page(request: Any, status: int = 200, template: str = "page.html", **content: Any) -> Any:
     known = {"root": reverse("main"), "account": getattr(request.user, "email", "")}
-    return HttpResponse(_PAGE.render(RequestContext(request, known | content)).encode(), status=status)
+    html = _TEMPLATES.get_template(template).render(RequestContext(request, known | content))
+    headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
+    return HttpResponse(html.encode(), status=status, headers=headers)
 
 
 def notice_page(request: Any, notice: str, status: int) -> Any:
-    return _page(request, status, notice=notice, way_back=notice == notices.NOT_YOURS)
+    return page(request, status, notice=notice, way_back=notice != notices.NOT_ON_TEAM)
 
 
 def work_path(project: Any) -> str:
     return f"{reverse('main')}projects/{project.id}/data?labeling=1"
 
 
-def _work(request: Any) -> list[dict[str, Any]]:
-    visitor = request.visitor
+def open_work(call: Call) -> Any:
+    """Straight to the first project where a task can be opened."""
+    first = next((queue for queue in queues(call.visitor) if queue.free), None)
+    return redirect(work_path(first.project) if first else f"{reverse('main')}work/list/")
+
+
+def list_work(call: Call) -> Any:
+    """With `?after=PROJECT`, it first says that this one is finished."""
+    found = queues(call.visitor)
+    waiting = [
+        {"name": _name(queue), "path": work_path(queue.project), "left": queue.left, "free": queue.free}
+        for queue in found
+        if queue.left
+    ]
+    told = set(standings(call.visitor).values()) - ({"newcomer"} if waiting else set())
+    finished = next((queue for queue in found if queue.project.id == call.number("after") and not queue.left), None)
+    return page(
+        call.request,
+        listing=True,
+        waiting=waiting,
+        finished=finished and not finished.is_stopped and _name(finished),
+        standing=[notice for standing, notice in notices.STANDINGS.items() if standing in told],
+        recent=_recent(call, [queue for queue in found if not queue.is_stopped]),
+        is_manager=call.visitor.is_manager,
+    )
+
+
+def _name(queue: Queue) -> str:
+    return STEP_NAMES.get(queue.step, queue.step) if queue.purpose else queue.project.title
+
+
+def _recent(call: Call, found: list[Queue]) -> list[dict[str, Any]]:
+    by_project = {queue.project.id: queue for queue in found}
+    own = call.visitor.user.annotations.filter(project__in=by_project, task__isnull=False).select_related("task")
     return [
-        {"title": project.title, "path": work_path(project), "left": visitor.tasks_left(project)}
-        for project in visitor.projects()
+        {
+            "name": _name(by_project[one.project_id]),
+            "path": f"{work_path(by_project[one.project_id].project)}&task={one.task_id}",
+            "question": one.task.data.get("question", ""),
+            "spans": len(Submission({"result": one.result}).regions),
+            "is_skipped": one.was_cancelled,
+        }
+        for one in own.order_by("-id")[:RECENT]
     ]
 
 
-def open_work(request: Any) -> Any:
-    """Straight to the first project where something waits."""
-    waiting = [project for project in _work(request) if project["left"]]
-    return redirect(waiting[0]["path"]) if waiting else list_work(request)
+def screen(call: Call) -> Any:
+    """Label Studio's own link for labelling leads here. Its table of tasks is the manager's alone."""
+    queue, query = Queue(call.visitor, call.project(call.number("pk"))), call.request.GET
+    if call.visitor.is_manager and not (queue.purpose and query.get("labeling")):
+        return call.pass_on()
+    if queue.is_stopped or not (call.number("task") or queue.free):
+        return open_work(call)
+    content = {"project": queue.project.id, "task": call.number("task"), "user_id": call.visitor.user.id}
+    return page(call.request, template="screen.html", step=queue.step, name=_name(queue), **content)
 
 
-def list_work(request: Any) -> Any:
-    work = _work(request)
-    return _page(request, listing=True, work=work, idle=not any(project["left"] for project in work))
-
-
-def _onward(request: Any) -> str:
-    """A link's `next` may lack the path under which the server is published."""
-    root, path = reverse("main"), request.GET.get("next", "")
-    if not path.startswith("/") or not url_has_allowed_host_and_scheme(path, allowed_hosts=None):
-        return root
-    return path if path.startswith(root) else root + path[1:]
-
-
-@enforce_csrf_checks
-def log_in(request: Any) -> Any:
-    if request.method != "POST":
-        return _page(request, form="login")
-    form = LoginForm(request.POST)
-    if not form.is_valid():
-        return _page(request, 400, form="login", address=request.POST.get("email"), notice=notices.WRONG_PASSWORD)
-    return _logged_in(request, form.cleaned_data["user"])
-
-
-def _logged_in(request: Any, user: Any) -> Any:
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-    return redirect(_onward(request))
-
-
-def _invited(token: str) -> list[Person]:
-    """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
-
-    def is_token(secret: str | None) -> bool:
-        return bool(secret) and compare_digest(str(secret).encode(), token.encode())
-
-    shared = is_token(Organization.objects.first().token)
-    people = (person for roster in rosters() for person in roster.people)
-    return [person for person in people if is_token(person.invitation) or (shared and person.shared_link)]
-
-
-@enforce_csrf_checks
-def sign_up(request: Any) -> Any:
-    """An invitation makes an account for its own address, once. After that it logs in, unless the manager has
-    asked for a new password."""
-    token = request.GET.get("token", "")
-    invited = _invited(token)
-    if not invited:
-        return _page(request, 403, notice=notices.NO_INVITATION, way_in=True)
-    addresses = {person.address for person in invited}
-    if getattr(request.user, "email", None) in addresses:
-        return redirect(_onward(request))
-    personal = invited[0].address if invited[0].invitation == token else ""
-    address = request.POST.get("email", personal).strip().lower()
-    user, reset_at = User.objects.filter(email=personal or address).first(), personal and invited[0].reset_at
-    is_known = user and not (reset_at and (user.last_login or user.date_joined) < reset_at)
-    form = {"form": "login" if is_known else "signup", "address": personal or address}
-    if request.method != "POST":
-        return _page(request, **form)
-    if address not in addresses:
-        return _page(request, 403, **form, notice=notices.WRONG_ADDRESS)
-    if is_known:
-        return log_in(request)
-    password = request.POST.get("password", "")
-    try:
-        validate_password(password)
-    except ValidationError as weak:
-        return _page(request, 400, **form, notice="\n".join(map(str, weak.messages)))
-    hashed = make_password(password)  # It is slow on purpose, and everyone else waits while a transaction is open.
-    with atomic():
-        if not user and not User.objects.filter(email=address).exists():  # Or a double click has just made it.
-            user = _new_account(address)
-        if user:
-            user.password = hashed
-            user.save()
-    return _logged_in(request, user) if user else log_in(request)
-
-
-def _new_account(address: str) -> Any:
-    organization = Organization.objects.first()
-    user = User.objects.create_user(address, None, username=address.partition("@")[0], allow_newsletters=False)
-    organization.add_user(user)
-    user.active_organization = organization
-    return user
+def static_file(call: Call) -> Any:
+    """The browser asks each time whether its copy is current, so an upgrade reaches it at the next page."""
+    path = next((one for one in (_STATIC / "screen").iterdir() if one.name == call.arguments["name"]), None)
+    if not path:
+        raise Refusal(403, notices.NOT_YOURS)
+    headers = {"Content-Type": _CONTENT_TYPES[path.suffix], "Cache-Control": "private, no-cache"}
+    response = set_response_etag(HttpResponse(path.read_bytes(), headers=headers))
+    return get_conditional_response(call.request, response["ETag"], response=response)

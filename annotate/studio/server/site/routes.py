@@ -1,44 +1,17 @@
 """All that anyone but the manager can reach, by method and by Django's own pattern for the route."""
 
+# pyright: reportMissingImports=false
+
 from collections.abc import Callable
 from typing import Any
 
-from django.http import JsonResponse
-from django.shortcuts import redirect
+from django.http import HttpResponseNotAllowed
+from django.urls import path
 
-from . import pages, work
+from . import accounts, pages, work
 from .calls import Call
 
-Handler = Callable[[Call], Any]
-
-_TABLE_TAB = {"id": 1, "data": {"title": "Default", "type": "list", "target": "tasks"}}
-
-
-def _fixed(answer: Any) -> Handler:
-    """For what the editor asks on its way to a task, and must not learn."""
-    return lambda _: JsonResponse(answer, safe=False)
-
-
-def _about_project(call: Call) -> Any:
-    return call.forward(project=call.project(call.arguments.get("pk")).id)
-
-
-def _list_projects(call: Call) -> Any:
-    found = [{"id": project.id, "title": project.title} for project in call.visitor.projects()]
-    return JsonResponse({"count": len(found), "next": None, "previous": None, "results": found})
-
-
-def _only_self(call: Call) -> Any:
-    user = call.visitor.user
-    person = {name: getattr(user, name) for name in ("id", "email", "username", "first_name", "last_name")}
-    return JsonResponse([person | {"initials": user.get_initials(), "last_activity": "", "phone": ""}], safe=False)
-
-
-def _editor(call: Call) -> Any:
-    """Never the table of tasks, which is the project's front page."""
-    project = call.project(call.arguments["pk"])
-    return call.forward() if call.request.GET.get("labeling") else redirect(pages.work_path(project))
-
+Handlers = dict[tuple[str, str], Callable[[Call], Any]]
 
 FOR_EVERYONE = {
     "user/login/",
@@ -46,53 +19,45 @@ FOR_EVERYONE = {
     "logout/?$",
     "health/",
     "api/token/refresh/",  # It needs a personal access token, and gives no more rights than that has.
-    "static/(?P<path>.*)$",
-    "static/fonts/roboto/roboto.css$",
-    "react-app/(?P<path>.*)$",
     r"favicon\.ico$",
-    r"sw\.js$",
-    r"sw-fallback\.js$",
 }
 
-FOR_THE_TEAM: dict[tuple[str, str], Handler] = {
-    ("GET", "$"): lambda call: pages.open_work(call.request),
-    ("GET", "work/"): lambda call: pages.open_work(call.request),
-    ("GET", "projects/"): lambda call: pages.list_work(call.request),
-    ("GET", "projects/<int:pk>/"): _editor,
-    ("GET", "projects/<int:pk>/data/"): _editor,
-    ("GET", "api/current-user/whoami"): Call.forward,
-    ("GET", "api/projects/"): _list_projects,
-    ("GET", "api/projects/<int:pk>/"): _about_project,
-    ("GET", "api/projects/<int:pk>/label-stream-history/"): _about_project,
-    ("GET", "api/dm/project/"): _about_project,
-    ("GET", "api/dm/columns/"): _about_project,
-    ("GET", "api/users/$"): _only_self,
-    ("GET", "version/"): _fixed({}),
-    ("GET", "api/ml/"): _fixed([]),
-    ("GET", "api/label_links/$"): _fixed({"count": 0, "results": []}),
-    ("GET", "api/dm/actions/"): _fixed([]),
-    ("GET", "api/dm/views/$"): _fixed([_TABLE_TAB]),
-    ("PATCH", "api/dm/views/(?P<pk>[^/.]+)/$"): _fixed(_TABLE_TAB),
-    ("POST", "api/dm/actions/"): work.next_task,
+# The screen, on routes of our own and on Label Studio's. The manager's work there is checked like anyone's.
+_OWN_ROUTES: Handlers = {
+    ("GET", "work/"): pages.open_work,
+    ("GET", "work/list/"): pages.list_work,
+    ("GET", "work/screen/<str:name>"): pages.static_file,
+    ("GET", "api/spanmill/tasks/<int:pk>/"): work.read_task,
+    ("PUT", "api/spanmill/tasks/<int:pk>/hold/"): work.hold_task,
+    ("DELETE", "api/spanmill/tasks/<int:pk>/hold/"): work.hold_task,
+}
+_SCREEN: Handlers = _OWN_ROUTES | {
+    ("GET", "projects/<int:pk>/"): pages.screen,
+    ("GET", "projects/<int:pk>/data/"): pages.screen,
     ("GET", "api/projects/<int:pk>/next/"): work.next_task,
-    ("GET", "api/tasks/"): work.list_tasks,
-    ("GET", "api/tasks/<int:pk>/"): work.read_task,
-    ("GET", "api/tasks/<int:pk>/annotations/"): work.list_annotations,
     ("POST", "api/tasks/<int:pk>/annotations/"): work.submit,
-    ("GET", "api/annotations/<int:pk>/"): work.read_annotation,
-    ("PATCH", "api/annotations/<int:pk>/"): work.resubmit,
-    ("POST", "api/annotations/<int:pk>/convert-to-draft"): work.unskip,
-    ("GET", "api/tasks/<int:pk>/drafts"): work.list_drafts,
-    ("POST", "api/tasks/<int:pk>/drafts"): work.add_draft,
-    ("POST", "api/tasks/<int:pk>/annotations/<int:annotation_id>/drafts"): work.add_draft,
-    ("GET", "api/drafts/<int:pk>/"): work.use_draft,
-    ("PATCH", "api/drafts/<int:pk>/"): work.use_draft,
-    ("DELETE", "api/drafts/<int:pk>/"): work.use_draft,
 }
 
-# They reach everything. In the editor their work is checked and counted like anyone's.
-FOR_THE_MANAGER: dict[tuple[str, str], Handler] = {
-    ("POST", "api/dm/actions/"): work.any_action,
-    ("POST", "api/tasks/<int:pk>/annotations/"): work.submit,
-    ("PATCH", "api/annotations/<int:pk>/"): work.overrule,
+FOR_THE_TEAM: Handlers = _SCREEN | {
+    ("GET", "$"): pages.open_work,
+    ("GET", "projects/"): pages.list_work,
+    ("GET", "api/current-user/whoami"): Call.pass_on,
+    ("GET", "api/projects/"): work.list_projects,
+    ("GET", "api/tasks/"): work.list_tasks,
+    ("PATCH", "api/annotations/<int:pk>/"): work.resubmit,
 }
+
+FOR_THE_MANAGER: Handlers = _SCREEN | {("PATCH", "api/annotations/<int:pk>/"): work.overrule}
+"""They reach every other route too, as it is."""
+
+
+def _unhandled(_: Any, **__: Any) -> Any:
+    """The guard answers our own routes with their handlers, so only a request that has none gets here."""
+    return HttpResponseNotAllowed([])
+
+
+PATTERNS = [
+    path("user/signup/", accounts.sign_up),
+    path("user/login/", accounts.log_in),
+    *(path(route, _unhandled) for route in dict.fromkeys(route for _, route in _OWN_ROUTES)),
+]

@@ -1,154 +1,179 @@
-"""Tasks, annotations and drafts, as far as they are the visitor's own."""
+"""The screen's API: tasks and annotations, as far as they are the visitor's own.
+
+It keeps Label Studio's tables and, where that has one, its path. Every answer is built here field by field, so that
+none holds a colleague's work or a practice item's answer.
+"""
 
 # pyright: reportMissingImports=false
 
 from typing import Any
 
-from tasks.api import AnnotationAPI
+from django.http import JsonResponse
+from pydantic import BaseModel, Field, StrictBool, ValidationError
+from tasks.models import Annotation, Prediction, Task
 
 from .....core.errors import BadRecord
+from .....core.records import stable_id
 from ....campaign.order import REVIEW_STEPS
-from ....files.submissions import Submission
+from ....files.submissions import BAD_CONTEXT, Submission
 from ...decisions import check_submission
-from ..roster import Purpose
+from ...screens.boundaries import boundaries
+from ...tasks import FEEDBACK
 from . import notices
 from .calls import Call, Refusal
+from .queues import Queue
 
-_TASK_FIELDS = ("id", "project", "data", "predictions", "queue", "unique_lock_id", "allow_postpone")
-_SUBMITTED = ("result", "lead_time", "was_cancelled", "draft_id", "parent_prediction", "unique_id")
-_DRAFTED = ("result", "lead_time", "was_postponed")
-
-
-def _own_annotations(call: Call, annotations: Any) -> list[Any]:
-    return [one for one in annotations or [] if Submission(one).account() == call.visitor.user.id]
+_LARGEST_PAGE = 1000
 
 
-def _own_drafts(call: Call, drafts: Any) -> list[Any]:
-    own = set(call.visitor.user.drafts.values_list("id", flat=True)) if drafts else ()
-    return [draft for draft in drafts or [] if draft["id"] in own]
+class _Submitted(BaseModel):
+    """All that is read of a submit. Label Studio would also take another author from it."""
+
+    result: list[dict[str, Any]]
+    lead_time: float | None = Field(None, ge=0)
+    was_cancelled: StrictBool = False
+    parent_prediction: int | None = None
 
 
-def _blind(call: Call, task: dict[str, Any]) -> dict[str, Any]:
-    """The task with no trace of anyone else."""
-    return {name: task[name] for name in _TASK_FIELDS if name in task} | {
-        "annotations": _own_annotations(call, task.get("annotations")),
-        "drafts": _own_drafts(call, task.get("drafts")),
-    }
-
-
-def _narrowed(call: Call, response: Any, narrow: Any) -> Any:
-    if response.status_code == 200:
-        response.data = narrow(call, response.data)
-    return response
-
-
-def next_task(call: Call) -> Any:
-    project = call.project(call.arguments.get("pk"))
-    if "pk" not in call.arguments and call.request.GET.get("id") != "next_task":
-        raise Refusal(403, notices.NOT_YOURS)
-    response = _narrowed(call, call.forward(id="next_task", project=project.id), _blind)
-    response["X-Tasks-Left"] = call.visitor.tasks_left(project)
-    return response
-
-
-def any_action(call: Call) -> Any:
-    """The manager's actions stay as they are, and their next task is counted too."""
-    response = call.view(call.request)
-    if call.request.GET.get("id") == "next_task":
-        response["X-Tasks-Left"] = call.visitor.tasks_left(call.project())
-    return response
+def list_projects(call: Call) -> Any:
+    found = [{"id": project.id, "title": project.title} for project in call.visitor.projects()]
+    return JsonResponse({"count": len(found), "next": None, "previous": None, "results": found})
 
 
 def list_tasks(call: Call) -> Any:
-    paging = {name: call.request.GET[name] for name in ("page", "page_size", "fields") if name in call.request.GET}
-    response = call.forward(project=call.project().id, **paging)
-    return _narrowed(call, response, lambda _, page: page | _blind_page(call, page))
+    queue = Queue(call.visitor, call.project(call.number("project")))
+    tasks = Task.objects.filter(project=queue.project).order_by("id")
+    size, page = min(call.number("page_size", 100), _LARGEST_PAGE), max(call.number("page"), 1)
+    listed = _blind(queue, list(tasks[(page - 1) * size : page * size]))
+    return JsonResponse({"total": tasks.count(), "tasks": listed})
 
 
-def _blind_page(call: Call, page: dict[str, Any]) -> dict[str, Any]:
-    return {"total_annotations": 0, "tasks": [_blind(call, task) for task in page["tasks"]]}
+def next_task(call: Call) -> Any:
+    queue = _working(call, call.project(call.number("pk")))
+    if task := queue.next_task():
+        return _for_the_screen(queue, task)
+    raise Refusal(404, notices.NOTHING_WAITS)
 
 
 def read_task(call: Call) -> Any:
-    call.task(call.arguments["pk"])
-    return _narrowed(call, call.forward(), _blind)
+    task = call.task(call.number("pk"))
+    return _for_the_screen(_working(call, task.project), task)
 
 
-def list_annotations(call: Call) -> Any:
-    call.task(call.arguments["pk"])
-    return _narrowed(call, call.forward(), _own_annotations)
+def hold_task(call: Call) -> Any:
+    """PUT keeps a shared task for the visitor a while longer, and DELETE gives it back."""
+    task = call.task(call.number("pk"))
+    queue = _working(call, task.project)
+    queue.hold(task) if call.request.method == "PUT" else queue.release(task)
+    return JsonResponse({})
 
 
-def read_annotation(call: Call) -> Any:
-    call.annotation(call.arguments["pk"])
-    return call.forward()
+def _working(call: Call, project: Any) -> Queue:
+    queue = Queue(call.visitor, project)
+    if queue.is_stopped:
+        raise Refusal(403, notices.STANDINGS[queue.standing])
+    return queue
+
+
+def _blind(queue: Queue, tasks: list[Any]) -> list[dict[str, Any]]:
+    """The tasks with no trace of anyone else."""
+    own = {one.task_id: one for one in queue.visitor.user.annotations.filter(task__in=tasks).order_by("id")}
+    given = {one["task"]: one for one in Prediction.objects.filter(task__in=tasks).values("id", "task", "result")}
+    return [
+        {
+            "id": task.id,
+            "project": task.project_id,
+            "data": {name: value for name, value in task.data.items() if name != FEEDBACK},
+            "predictions": [given[task.id]] if task.id in given else [],
+            "annotations": [_as_json(queue, task, own[task.id])] if task.id in own else [],
+        }
+        for task in tasks
+    ]
+
+
+def _as_json(queue: Queue, task: Any, annotation: Any) -> dict[str, Any]:
+    """The right answer to a practice item comes only with the person's own."""
+    fields = {name: getattr(annotation, name) for name in ("id", "result", "lead_time", "was_cancelled")}
+    fields |= {"task": task.id, "completed_by": annotation.completed_by_id}
+    return fields | ({FEEDBACK: task.data.get(FEEDBACK)} if queue.step == "practice" else {})
+
+
+def _for_the_screen(queue: Queue, task: Any) -> Any:
+    [shown], project, context = _blind(queue, [task]), queue.project, task.data.get("context")
+    if not queue.purpose and not (isinstance(context, str) and "answer" in project.get_parsed_config()):
+        raise Refusal(403, notices.OTHER_SCREEN)
+    earlier = queue.visitor.user.annotations.filter(project=project, task__isnull=False).order_by("-id")
+    if shown["annotations"]:
+        earlier = earlier.filter(id__lt=shown["annotations"][0]["id"])
+    guidelines = project.expert_instruction or ""
+    shown |= {
+        "step": queue.step,
+        "left": queue.left,
+        "is_shared": queue.is_shared,
+        "may_skip": project.show_skip_button,
+        "previous": earlier.values_list("task", flat=True).first(),
+        "guidelines": {"html": guidelines, "version": stable_id(guidelines)},
+    }
+    return JsonResponse(shown | boundaries(context or "")._asdict(), json_dumps_params={"ensure_ascii": False})
 
 
 def submit(call: Call) -> Any:
     """A second submit changes the first, so a retry or another tab neither fails nor takes a colleague's slot."""
-    task = call.task(call.arguments["pk"])
-    if call.visitor.is_manager and not Purpose.of(task.project.description):
-        return call.view(call.request, **call.arguments)
-    if earlier := task.annotations.filter(completed_by=call.visitor.user).last():
-        call.request.method, call.view, call.arguments = "PATCH", AnnotationAPI.as_view(), {"pk": earlier.id}
-        return resubmit(call)
-    _check(call, task)
-    return call.forward(call.fields(*_SUBMITTED))
+    task = call.task(call.number("pk"))
+    if call.visitor.is_manager and not Queue(call.visitor, task.project).purpose:
+        return call.pass_on()
+    return _save(call, task, task.annotations.filter(completed_by=call.visitor.user).last())
 
 
 def resubmit(call: Call) -> Any:
-    annotation = _changeable(call)
-    _check(call, annotation.task)
-    annotation.task.drafts.filter(user=call.visitor.user).delete()
-    return call.forward({"was_cancelled": False} | call.fields("result", "lead_time", "was_cancelled"))
+    annotation = call.annotation(call.number("pk"))
+    return _save(call, annotation.task, annotation)
 
 
 def overrule(call: Call) -> Any:
-    """The manager may change a reviewer's decision. An annotator's work counts only as they left it."""
-    annotation = call.annotation(call.arguments["pk"])
-    purpose = Purpose.of(annotation.task.project.description)
-    if purpose and purpose.step not in REVIEW_STEPS and annotation.completed_by_id != call.visitor.user.id:
+    """The manager, in Label Studio's own editor, may change a reviewer's decision. An annotator's work counts only as
+    they left it."""
+    annotation = call.annotation(call.number("pk"))
+    queue = Queue(call.visitor, annotation.task.project)
+    if queue.purpose and queue.step not in REVIEW_STEPS and annotation.completed_by_id != call.visitor.user.id:
         raise Refusal(409, notices.NOT_THE_AUTHOR)
-    return resubmit(call) if purpose and "result" in call.body else call.view(call.request, **call.arguments)
+    if queue.purpose and "result" in call.body:
+        _checked(call, queue, annotation.task)
+    return call.pass_on()
 
 
-def unskip(call: Call) -> Any:
-    if not _changeable(call).was_cancelled:
-        raise Refusal(403, notices.NOT_YOURS)
-    return call.forward()
-
-
-def _changeable(call: Call) -> Any:
-    annotation = call.annotation(call.arguments["pk"])
-    if annotation.updated_by_id == call.visitor.manager and not call.visitor.is_manager:
+def _save(call: Call, task: Any, earlier: Any) -> Any:
+    queue, user = _working(call, task.project), call.visitor.user
+    if earlier and queue.step == "practice":  # They have seen the answer, so the first try stands.
+        return JsonResponse(_as_json(queue, task, earlier))
+    if earlier and earlier.updated_by_id == call.visitor.manager and not call.visitor.is_manager:
         raise Refusal(409, notices.OVERRULED)
-    return annotation
+    sent = _checked(call, queue, task)
+    if sent.was_cancelled and (not task.project.show_skip_button or (earlier and not earlier.was_cancelled)):
+        raise Refusal(409, notices.NO_SKIP)
+    annotation = earlier or Annotation(project=task.project, completed_by=user)
+    annotation.task, annotation.updated_by = task, user
+    annotation.result, annotation.was_cancelled = sent.result, sent.was_cancelled
+    if sent.lead_time is not None:
+        annotation.lead_time = sent.lead_time
+    if sent.parent_prediction:
+        annotation.parent_prediction = task.predictions.filter(pk=sent.parent_prediction).first()
+    annotation.save()
+    if queue.is_shared:
+        queue.release(task)
+    return JsonResponse(_as_json(queue, task, annotation), status=200 if earlier else 201)
 
 
-def _check(call: Call, task: Any) -> None:
-    """Refuse now, while its author can mend it, what a pull would set aside."""
-    if not isinstance(call.body.get("result"), list) or not isinstance(call.body.get("was_cancelled", False), bool):
-        raise Refusal(400, notices.UNREADABLE)
-    submission = Submission(call.fields(*_SUBMITTED) | {"completed_by": call.visitor.user.id})
+def _checked(call: Call, queue: Queue, task: Any) -> _Submitted:
+    """Refuse now, while its author can mend it, what a pull would set aside or cut short."""
     try:
-        if purpose := Purpose.of(task.project.description):
-            check_submission(purpose.step, task.data, submission)
+        sent = _Submitted.model_validate(call.body)
+        submission = Submission(sent.model_dump() | {"completed_by": call.visitor.user.id})
+        check_submission(queue.step, task.data, submission)
+        if submission.regions and BAD_CONTEXT in submission.choices:
+            raise Refusal(400, notices.FLAG_WITH_SPANS)
+    except ValidationError as error:
+        raise Refusal(400, notices.UNREADABLE) from error
     except BadRecord as fault:
         raise Refusal(400, notices.UNSOUND.get(fault.reason, f"没有保存。\nNot saved: {fault}.")) from fault
-
-
-def list_drafts(call: Call) -> Any:
-    call.task(call.arguments["pk"])
-    return _narrowed(call, call.forward(), _own_drafts)
-
-
-def add_draft(call: Call) -> Any:
-    task = call.task(call.arguments["pk"])
-    if "annotation_id" in call.arguments and call.annotation(call.arguments["annotation_id"]).task_id != task.id:
-        raise Refusal(403, notices.NOT_YOURS)
-    return call.forward(call.fields(*_DRAFTED))
-
-
-def use_draft(call: Call) -> Any:
-    call.draft(call.arguments["pk"])
-    return call.forward(call.fields(*_DRAFTED) if call.request.method == "PATCH" else None)
+    return sent

@@ -1,0 +1,109 @@
+"""Signing up and logging in."""
+
+# pyright: reportMissingImports=false
+
+from hmac import compare_digest
+from typing import Any
+
+from core.middleware import enforce_csrf_checks
+from django.contrib.auth import authenticate
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from organizations.models import Organization
+from users.functions import login
+from users.models import User
+
+from ..roster import Person
+from . import notices
+from .calls import atomic
+from .logins import LOCKED_OUT, remember_browser
+from .pages import page
+from .visitors import rosters
+
+
+def _onward(request: Any) -> str:
+    """A link's `next` may lack the path under which the server is published."""
+    root, path = reverse("main"), request.GET.get("next", "")
+    if not path.startswith("/") or not url_has_allowed_host_and_scheme(path, allowed_hosts=None):
+        return root
+    return path if path.startswith(root) else root + path[1:]
+
+
+@enforce_csrf_checks
+def log_in(request: Any) -> Any:
+    if request.method != "POST":
+        return page(request, form="login")
+    address = request.POST.get("email", "").strip().lower()
+    user = None if "\0" in address else authenticate(request, email=address, password=request.POST.get("password", ""))
+    if getattr(request, "axes_locked_out", False):
+        return page(request, 429, form="login", address=address, notice=LOCKED_OUT)
+    if not user:
+        return page(request, 400, form="login", address=address, notice=notices.WRONG_PASSWORD)
+    return _logged_in(request, user)
+
+
+def _logged_in(request: Any, user: Any) -> Any:
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    response = redirect(_onward(request))
+    remember_browser(response, user.email)
+    return response
+
+
+def _invited(token: str) -> list[Person]:
+    """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
+
+    def is_token(secret: str | None) -> bool:
+        return bool(secret) and compare_digest(str(secret).encode(), token.encode())
+
+    shared = is_token(Organization.objects.first().token)
+    people = (person for roster in rosters() for person in roster.people)
+    return [person for person in people if is_token(person.invitation) or (shared and person.shared_link)]
+
+
+@enforce_csrf_checks
+def sign_up(request: Any) -> Any:
+    """An invitation makes an account for its own address, once. After that it logs in, unless the manager has
+    asked for a new password."""
+    token = request.GET.get("token", "")
+    invited = _invited(token)
+    if not invited:
+        return page(request, 403, notice=notices.NO_INVITATION, way_in=True)
+    addresses = {person.address for person in invited}
+    personal = invited[0].address if invited[0].invitation == token else ""
+    address = request.POST.get("email", personal).strip().lower()
+    user, reset_at = User.objects.filter(email=personal or address).first(), personal and invited[0].reset_at
+    is_known = user and not (reset_at and (user.last_login or user.date_joined) < reset_at)
+    if getattr(request.user, "email", None) in addresses and (is_known or not personal):
+        return redirect(_onward(request))
+    form = {"form": "login" if is_known else "signup", "address": personal or address, "is_reset": bool(user)}
+    if request.method != "POST":
+        return page(request, **form)
+    if address not in addresses:
+        return page(request, 403, **form, notice=notices.WRONG_ADDRESS)
+    if is_known:
+        return log_in(request)
+    password = request.POST.get("password", "")
+    try:
+        validate_password(password)
+    except ValidationError as weak:
+        return page(request, 400, **form, notice=f"{notices.WEAK_PASSWORD}\n{' '.join(weak.messages)}")
+    hashed = make_password(password)  # It is slow on purpose, and everyone else waits while a transaction is open.
+    with atomic():
+        if not user and not User.objects.filter(email=address).exists():  # Or a double click has just made it.
+            user = _new_account(address)
+        if user:
+            user.password = hashed
+            user.save()
+    return _logged_in(request, user) if user else log_in(request)
+
+
+def _new_account(address: str) -> Any:
+    organization = Organization.objects.first()
+    user = User.objects.create_user(address, None, username=address.partition("@")[0], allow_newsletters=False)
+    organization.add_user(user)
+    user.active_organization = organization
+    return user
