@@ -91,6 +91,7 @@ def _postgresql(address: str) -> dict[str, Any]:
 
 def _limit_wrong_passwords() -> None:
     settings.INSTALLED_APPS.append("axes")
+    settings.AUTHENTICATION_BACKENDS.insert(0, "axes.backends.AxesStandaloneBackend")
     settings.AXES_FAILURE_LIMIT, settings.AXES_COOLOFF_TIME = MOST_WRONG_PASSWORDS, LOCKOUT
     settings.AXES_LOCKOUT_PARAMETERS = ["username"]  # Behind a proxy, everyone comes from the same IP address.
     settings.AXES_USERNAME_CALLABLE = f"{_SITE}.logins.counter_name"
