@@ -6,7 +6,7 @@
 Each annotator signs up, then takes a task and submits it, again and again, with the requests that the screen sends.
 Meanwhile `--push` items are pushed, each to three people. The peer is Label Studio as `label-studio start` runs it,
 with the same guard and screen, and with SQLite in WAL mode and a longer queue of connections, without which it fails.
-`--tuned-peer` also gives it our shorter middleware and our queue for writers, so that only the server differs.
+`--tuned-peer` also gives it all that `tuning.py` does, so that only the server differs.
 
 With `--kills`, there is no peer: the server is killed that many times at work, and a request that fails is sent again.
 Exits 1 if a request is refused, or if any acknowledged submit is not stored exactly once.
@@ -179,9 +179,9 @@ def main() -> None:
     parser.add_argument("--be-peer", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.be_peer:
-        from spanmill.annotate.studio.server import launch, settings
+        from spanmill.annotate.studio.server import launch, tuning
 
-        launch.main(run_development_server, settings.tune if options.tuned_peer else lambda: None)
+        launch.main(run_development_server, tuning.tune if options.tuned_peer else lambda: None)
     elif options.kills:
         measure("spanmill", LAUNCH, options, options.database)
     else:

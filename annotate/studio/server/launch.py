@@ -20,7 +20,8 @@ from ....core.errors import SpanmillError
 from .credentials import Credentials, store_credentials, stored_credentials, studio_folder
 from .parent import parent
 from .process import listen
-from .settings import THREADS, configure, tune
+from .settings import THREADS, configure
+from .tuning import tune
 
 
 def run_waitress(application: Any, listener: socket.socket) -> None:
@@ -45,8 +46,8 @@ def main(run: Callable[[Any, socket.socket], None] = run_waitress, tune: Callabl
     gc.disable()  # Loading makes a million objects that stay, and the collector would go over them again and again.
     try:
         configure(studio_folder(root), credentials, start["public_url"])
-        tune()
         django.setup()
+        tune()
         application = WSGIHandler()
         reverse("main")  # This loads every view, so that the first visitor does not wait.
         parent.tell(stage="preparing its database")

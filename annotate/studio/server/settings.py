@@ -39,15 +39,6 @@ _SQLITE = {
     "transaction_mode": "IMMEDIATE",
     "timeout": 120,
 }
-_NEEDLESS_MIDDLEWARE = {
-    "django_user_agents.middleware.UserAgentMiddleware",  # This and the next two serve analytics.
-    "core.middleware.SetSessionUIDMiddleware",
-    "core.middleware.ContextLogMiddleware",
-    "core.middleware.UpdateLastActivityMiddleware",  # It adds a commit to every write.
-    "core.middleware.DatabaseIsLockedRetryMiddleware",
-    "organizations.middleware.DummyGetSessionMiddleware",  # Every account is made with its organization.
-    "django.middleware.locale.LocaleMiddleware",
-}
 
 
 def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
@@ -98,13 +89,3 @@ def _limit_wrong_passwords() -> None:
     settings.AXES_RESET_ON_SUCCESS = settings.AXES_DISABLE_ACCESS_LOG = True
     settings.AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = settings.AXES_ENABLE_ADMIN = False
     settings.AXES_SENSITIVE_PARAMETERS = ["token", "csrfmiddlewaretoken"]
-
-
-def tune() -> None:
-    """Leave out the work that Label Studio does in each request and a campaign never uses."""
-    settings.DATABASES["default"].update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
-    settings.MIDDLEWARE[:] = [name for name in settings.MIDDLEWARE if name not in _NEEDLESS_MIDDLEWARE]
-    if settings.DJANGO_DB == "sqlite":
-        settings.MIDDLEWARE.insert(1, f"{_SITE}.middleware.one_writer_at_a_time")
-    # It would record every change of a task's state, for workflows that the Community Edition does not have.
-    os.environ["fflag_feat_fit_568_finite_state_management"] = "false"  # noqa: SIM112
