@@ -14,7 +14,7 @@ from organizations.models import OrganizationMember
 from pydantic import ValidationError
 
 from ..roster import Roster, store_roster
-from . import manager, pages
+from . import manager, routes
 
 
 @require_GET
@@ -44,9 +44,7 @@ def _no_tips(_: Any) -> Any:
 
 
 urlpatterns = [
-    path("user/signup/", pages.sign_up),
-    path("user/login/", pages.log_in),
-    path("work/", pages.open_work),
+    *routes.PATTERNS,
     path("manage/", manager.page, name="manage"),
     path("manage/<slug:action>/", manager.act),
     path("heidi-tips/", _no_tips),

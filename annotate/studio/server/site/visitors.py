@@ -2,13 +2,13 @@
 
 # pyright: reportMissingImports=false
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from organizations.models import Organization, OrganizationMember
 from projects.models import Project
-from tasks.models import Task
 
 from ..roster import Purpose, Roster, stored_rosters
 
@@ -20,10 +20,15 @@ def rosters() -> list[Roster]:
     return stored_rosters(Path(settings.BASE_DATA_DIR))
 
 
+@cache
+def _manager_account() -> int:
+    return Organization.objects.values_list("created_by_id", flat=True).first()
+
+
 class Visitor:
     def __init__(self, user: Any) -> None:
         self.user, self.address = user, user.email.lower()
-        self.manager = Organization.objects.values_list("created_by_id", flat=True).first()
+        self.manager = _manager_account()
         self.is_manager = user.id == self.manager
         self._rosters = [one for one in rosters() if any(person.address == self.address for person in one.people)]
 
@@ -42,7 +47,3 @@ class Visitor:
 
     def projects(self) -> list[Any]:
         return list(filter(self.may_enter, Project.objects.only("title", "description").order_by("id")))
-
-    def tasks_left(self, project: Any) -> int:
-        done = self.user.annotations.filter(project=project, task__isnull=False).values("task")
-        return Task.objects.filter(project=project, is_labeled=False).exclude(pk__in=done).count()
