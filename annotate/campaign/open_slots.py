@@ -1,11 +1,13 @@
-"""Which items lack annotators, given who has them now and who may not."""
+"""Which items lack people, given who has them now and who may not; and which open tasks are no longer needed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
-from .queries import gold_ids
+from .audit import unreviewed
+from .checking import Prefill
+from .gold import GoldSets, gold_sets
 from .team import members
 
 
@@ -36,49 +38,57 @@ class ItemSlots:
 
 @dataclass
 class OpenSlots:
+    gold: GoldSets
+    prefill: Prefill
     spans: dict[str, ItemSlots] = field(default_factory=dict)
-    reviews: dict[str, str] = field(default_factory=dict)
-    """The step that each item waits at, if it is not span marking."""
+    decisions: dict[str, str] = field(default_factory=dict)
+    """The step that each item waits at, if one person decides it."""
     needless_tasks: list[int] = field(default_factory=list)
     """Open tasks that nobody should do any more."""
 
 
 def find_open_slots(workspace: Workspace) -> OpenSlots:
-    db, found = workspace.db, OpenSlots()
+    db, found = workspace.db, OpenSlots(gold_sets(workspace), Prefill(workspace))
     barred = defaultdict(list)
     for item, annotator in db.execute("SELECT item, annotator FROM recusals"):
         barred[item].append(annotator)
-    pushed = {
-        item
-        for (item,) in db.execute(
-            "SELECT item FROM studio_tasks WHERE project IN (SELECT number FROM studio_projects WHERE step = 'spans')"
-        )
-    }
+    pushed = ever_pushed(workspace, "spans")
     for item, waits_for, done in unfinished(workspace):
         if waits_for in ("spans", "one_more"):
             wanted = workspace.recipe.annotate.annotators_per_item + (waits_for == "one_more")
+            wanted = 1 if not done and found.prefill.needs_one_checker(item) else wanted
             is_new = item not in pushed and waits_for == "spans"
             found.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
         else:
-            found.reviews[item] = waits_for
+            found.decisions[item] = waits_for
+    found.decisions |= dict.fromkeys(found.gold.waiting, "gold") | dict.fromkeys(unreviewed(workspace), "audit")
     _count_open_tasks(workspace, found)
     return found
 
 
+def ever_pushed(workspace: Workspace, step: str) -> set[str]:
+    query = "SELECT item FROM studio_tasks WHERE project IN (SELECT number FROM studio_projects WHERE step = ?)"
+    return {item for (item,) in workspace.db.execute(query, (step,))}
+
+
 def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
-    states = {member.pseudonym: member.state for member in members(workspace)}
-    workers = [person for person, state in states.items() if state == "active"]
-    gold = gold_ids(workspace)
+    team = members(workspace)
+    states = {member.pseudonym: member.state for member in team}
+    workers = [member.pseudonym for member in team if member.state == "active"]
+    reviewers = {member.pseudonym for member in team if member.reviews_now}
+    hidden_gold = {*found.gold.scoring, *found.gold.waiting}
     tasks = workspace.db.execute(
         "SELECT number, item, step, owner, places, project IN (SELECT number FROM studio_projects WHERE outdated) "
         "FROM open_tasks WHERE item IS NOT NULL ORDER BY owner IS NULL, number"
     )
     for number, item, step, owner, slots, is_outdated in tasks:
         item_slots, state = found.spans.get(item), states.get(owner, "active")
-        if step != "spans":
-            needed = found.reviews.get(item) == step and not is_outdated
+        if step in ("practice", "test"):
+            needed = state == "newcomer" and item in (found.gold.practice if step == "practice" else hidden_gold)
+        elif step != "spans":
+            needed = found.decisions.get(item) == step and not is_outdated and (owner is None or owner in reviewers)
         elif item_slots is None:
-            needed = item in gold and state == "active"
+            needed = item in hidden_gold and state == "active"
         elif owner is None:
             needed = True
             item_slots.shared_slots += min(slots, item_slots.takers(workers))

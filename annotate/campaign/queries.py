@@ -9,8 +9,6 @@ from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
 
-_SPAN_TASKS = "studio_tasks JOIN studio_projects ON studio_projects.number = project AND step = 'spans'"
-
 
 class Failing(NamedTuple):
     id: str
@@ -37,10 +35,6 @@ def order_hints(workspace: Workspace) -> dict[str, Any]:
         WHERE {IN_PLAY} AND coalesce(priority, doubt, gain, confidence) IS NOT NULL"""
     )
     return {row.id: row for row in rows}
-
-
-def gold_ids(workspace: Workspace) -> set[str]:
-    return {row.id for row in workspace.rows("SELECT id FROM items WHERE state = 'gold'")}
 
 
 def thread_of(workspace: Workspace, item_id: str) -> int:
@@ -80,17 +74,20 @@ def item_kappa(workspace: Workspace, item_id: str) -> float | None:
     return workspace.row("SELECT max(kappa) AS kappa FROM verdicts WHERE item = ?", item_id).kappa
 
 
-def suggested_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    found = find_suggestion(workspace, item, "queue")
-    return found.spans if found else ()
-
-
 def suspecting_spans(workspace: Workspace, item: Item) -> tuple[Span, ...] | None:
     """A model's, if it doubts the item's label enough to have it adjudicated."""
     found = workspace.row("SELECT 1 FROM referrals WHERE item = ?", item.id) and find_suggestion(
         workspace, item, "doubt"
     )
     return found.spans if found else None
+
+
+_SPAN_TASKS = "studio_tasks JOIN studio_projects ON studio_projects.number = project AND step = 'spans'"
+
+
+def suggested_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    found = find_suggestion(workspace, item, "queue")
+    return found.spans if found else ()
 
 
 def can_be_prefilled(workspace: Workspace, item_id: str) -> bool:
@@ -109,16 +106,7 @@ def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
 
 
 def item_reviews(workspace: Workspace, item_id: str) -> list[Any]:
-    return list(workspace.rows("SELECT step, accepted, reviewer FROM reviews WHERE item = ? ORDER BY number", item_id))
-
-
-def decision_counts(workspace: Workspace) -> dict[str, int]:
-    """How many items each reviewer has decided, by pseudonym."""
-    return dict(workspace.rows("SELECT reviewer, count(DISTINCT step || item) FROM reviews GROUP BY 1"))
-
-
-def annotated_by(workspace: Workspace, annotator: str | None) -> set[str]:
-    return {row.item for row in workspace.rows("SELECT item FROM annotations WHERE annotator = ?", annotator)}
+    return list(workspace.rows("SELECT * FROM reviews WHERE item = ? ORDER BY number", item_id))
 
 
 def annotation_times(workspace: Workspace) -> Iterator[Any]:
@@ -149,11 +137,6 @@ def single_span_counts(workspace: Workspace) -> Iterator[Any]:
         ) SELECT annotator, sum(own = 1) AS single, count(*) AS items FROM counts JOIN team USING (annotator)
         WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
     )
-
-
-def team_rows(workspace: Workspace) -> Iterator[Any]:
-    """The team's rows, each with the person's `name`, in the order that they joined."""
-    return workspace.rows("SELECT team.*, name FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid")
 
 
 def set_aside_from(workspace: Workspace, source: str) -> set[str]:

@@ -7,20 +7,25 @@ from datetime import UTC, datetime
 from statistics import median
 from typing import Any, Literal
 
+from ...core.output import to_json
 from ...core.store.annotations import pseudonyms
 from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
+from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
+from .assignment import Batch, PushPlan, plan_push
+from .checking import Changes, changes_to_model
 from .open_slots import find_open_slots
-from .plan import make_plan
-from .queries import annotation_times, decision_counts, single_span_counts
-from .team import Member, days_ago, idle, members, workers
+from .order import REVIEW_STEPS
+from .pay import cost_of, finished_work
+from .problems import Problem, gate_problems, people_problems, shortages
+from .queries import annotation_times, failing_items
+from .team import Member, Role, days_ago, idle, members, workers
 
-NextStep = Literal["select", "invite", "push", "pull", "agreement"]
+NextStep = Literal["select", "invite", "gold", "model", "budget", "push", "pull", "agreement"]
 
 _PACE_DAYS = 7
-# One span where the others found several is no accident once it has happened this often, and nearly always.
-_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE = 5, 0.9
+_PULLED_AT = "annotate.pulled_at"
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,13 @@ class Pace:
     annotator: str
     name: str
     state: str
+    """As a member's, or `invited` until they sign up."""
+    role: Role
     done: int
     decisions: int
     """Items that they have decided as a reviewer."""
     waiting: int
-    """Their own tasks, and for a reviewer the decisions that any reviewer may take."""
+    """Their own tasks, and the shared ones that they may take."""
     skipped: int
     median_seconds: float | None
     per_day: float | None
@@ -42,6 +49,10 @@ class Pace:
     days_left: float | None
     link: str | None
     """To sign up by, or to their work. None if they are off the team, or no server is known."""
+    gold_items: int = 0
+    gold_score: float | None = None
+    """In per cent, allowing for how hard their items were. None until they have done enough to be judged."""
+    gold_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,21 @@ class Group:
     annotations: int
     median_seconds: float | None
     mean_kappa: float | None
+    unlike_model: float | None = None
+    """The per cent of it whose spans are not the model's."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """The annotations made under one version of the guidelines."""
+
+    number: int
+    guidelines: str
+    began_at: str | None
+    items: int
+    annotations: int
+    mean_kappa: float | None
+    cost: float
 
 
 @dataclass(frozen=True)
@@ -58,101 +84,148 @@ class CampaignProgress:
     people: list[Pace]
     items: dict[str, int]
     """How many stand at each point."""
+    failing: int
+    """Items that failed the gate, and could be adjudicated."""
+    annotations_done: int
     annotations_left: int
     to_push: int
     """How many of those are in nobody's project yet."""
     hours_left: float | None
     """Of work, at the team's median time for an item."""
     days_left: float | None
+    daily: dict[str, int]
+    """The annotations of each day, in UTC."""
     prefill: dict[str, Group]
     """`blind` and `prefilled` work apart; empty while none is prefilled."""
     set_aside: dict[str, int]
+    problems: list[Problem]
     stuck: list[str]
-    """Each a cause and a remedy."""
+    """The problems' texts."""
     pulled_at: str | None
     other_decisions: dict[str, int]
     """By the address of whoever decided items without being on the team, such as the manager."""
+    links: dict[str, int]
+    """For each step whose waiting decisions the manager can take, its project's id on the server."""
     next_step: NextStep
 
 
-def next_step(workspace: Workspace) -> NextStep:
+def note_pull(workspace: Workspace) -> None:
+    workspace.set_fact(_PULLED_AT, days_ago())
+
+
+def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
     """What would move the campaign on. It is `push` only if a push would send or take back a task."""
-    plan = make_plan(workspace, limit=1)
-    if not (plan.items or plan.withdrawn) and plan.held_back:  # The first item alone may lack people.
-        plan = make_plan(workspace)
+    if plan is None:
+        plan = plan_push(workspace, Batch(1, best_first=False))
+        if not (plan.items or plan.withdrawn) and plan.held_back:  # The first item alone may lack people.
+            plan = plan_push(workspace, Batch(best_first=False))
     unsent = workspace.count("SELECT count(*) FROM open_tasks JOIN studio_tasks USING (number) WHERE remote IS NULL")
     if plan.items or plan.withdrawn or unsent or 0 < len(idle(workspace)) < len(workers(workspace)):
         return "push"
-    if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks)"):
+    # Gold in a shared project waits for everybody, and the campaign need not.
+    if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks JOIN studio_tasks USING (number) WHERE slots IS NULL)"):
         return "pull"
-    return "invite" if plan.unstaffed else "agreement" if next_work_counts(workspace) else "select"
+    needs: dict[NextStep, int] = {
+        "gold": plan.gold_lacking,
+        "budget": plan.unaffordable,
+        "invite": plan.unstaffed + plan.without_auditor,
+        "model": plan.without_model,
+        "agreement": next_work_counts(workspace).total(),
+    }
+    return next((step for step, count in needs.items() if count), "select")
 
 
 def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
     """`links` are by pseudonym."""
-    team, active, decisions = members(workspace), workers(workspace), decision_counts(workspace)
-    work = defaultdict(list)
-    for annotation in annotation_times(workspace):
+    team, active, decisions = members(workspace), workers(workspace), _decision_counts(workspace)
+    annotations, work = list(annotation_times(workspace)), defaultdict(list)
+    for annotation in annotations:
         work[annotation.annotator].append(annotation)
-    queues = Counter(workspace.db.execute("SELECT owner, step = 'spans' FROM open_tasks"))
     people = [
-        _pace(workspace, one, work[one.pseudonym], decisions.pop(one.pseudonym, 0), queues, links.get(one.pseudonym))
+        _pace(workspace, one, work[one.pseudonym], decisions.pop(one.pseudonym, 0), links.get(one.pseudonym))
         for one in team
     ]
     names = {alias: name for name, alias in pseudonyms(workspace).items()}
-    lacking = find_open_slots(workspace).spans.values()
+    lacking, plan = find_open_slots(workspace).spans.values(), plan_push(workspace, Batch(best_first=False))
     left = sum(slots.wanted - len(slots.done) for slots in lacking)
-    unstaffed = sum(slots.takers(active) < slots.missing for slots in lacking)
     at_work = [person for person in people if person.annotator in active]
     seconds = [person.median_seconds for person in at_work if person.median_seconds]
     per_day = sum(person.per_day or 0 for person in at_work)
     slowest = max((person.days_left or 0 for person in at_work), default=0)
+    problems = people_problems(workspace) + (shortages(workspace, plan) if team else []) + gate_problems(workspace)
+    managers = """SELECT step, remote FROM studio_projects
+        WHERE owner IS NULL AND step != 'spans' AND number IN (SELECT project FROM open_tasks)"""
     return CampaignProgress(
         people=people,
         items=dict(next_work_counts(workspace).items()),
+        failing=len(failing_items(workspace)),
+        annotations_done=len(annotations),
         annotations_left=left,
         to_push=sum(slots.missing for slots in lacking),
         hours_left=left * median(seconds) / 3600 if seconds else None,
         days_left=max(left / per_day, slowest) if per_day else None,
-        prefill=_prefill(workspace, [annotation for own in work.values() for annotation in own]),
+        daily=dict(sorted(Counter(one.made_at[:10] for one in annotations if one.made_at).items())),
+        prefill=_prefill(workspace, annotations),
         set_aside=set_aside_counts(workspace),
-        stuck=_stuck(workspace, team, unstaffed),
-        pulled_at=workspace.fact("annotate.pulled_at"),
+        problems=problems,
+        stuck=[problem.text for problem in problems],
+        pulled_at=workspace.fact(_PULLED_AT),
         other_decisions={names.get(alias, alias): count for alias, count in decisions.items()},
-        next_step=next_step(workspace),
+        links=dict(workspace.db.execute(managers)),
+        next_step=next_step(workspace, plan),
     )
 
 
-def _pace(
-    workspace: Workspace, member: Member, work: list[Any], decisions: int, queues: Counter[Any], link: str | None
-) -> Pace:
+def _decision_counts(workspace: Workspace) -> dict[str, int]:
+    query = """SELECT reviewer, count(*) FROM (
+        SELECT reviewer, step, item FROM reviews
+        WHERE number NOT IN (SELECT review FROM audit_items WHERE review NOT NULL)
+        UNION SELECT annotator, step, item FROM other_work WHERE step IN ('gold', 'audit')) GROUP BY 1"""
+    return dict(workspace.db.execute(query))
+
+
+def _pace(workspace: Workspace, member: Member, work: list[Any], decisions: int, link: str | None) -> Pace:
     person, since = member.pseudonym, days_ago(_PACE_DAYS)
     recent = [one.made_at for one in work if one.made_at and one.made_at > since]
     days = (datetime.now(UTC) - datetime.fromisoformat(min(recent))).total_seconds() / 86400 if recent else 0
     per_day = len(recent) / max(days, 1) or None
+    own = workspace.count("SELECT count(*) FROM open_tasks WHERE owner = ?", person)
     return Pace(
         annotator=person,
         name=member.name,
-        state="invited" if member.state == "active" and member.account is None else member.state,
+        state="invited" if member.state in ("active", "newcomer") and member.account is None else member.state,
+        role=member.role,
         done=len(work),
         decisions=decisions,
-        waiting=queues[person, True] + (queues[None, False] if member.may_review and member.is_present else 0),
+        waiting=own + _shared_tasks(workspace, member),
         skipped=workspace.count("SELECT count(*) FROM recusals WHERE annotator = ? AND reason = 'skipped'", person),
         median_seconds=_median(one.seconds for one in work),
         per_day=per_day,
-        days_left=queues[person, True] / per_day if per_day else None,
+        days_left=own / per_day if per_day else None,
         link=link,
     )
+
+
+def _shared_tasks(workspace: Workspace, member: Member) -> int:
+    steps = [*["spans"] * (member.state == "active"), *(REVIEW_STEPS if member.reviews_now else ())]
+    query = """SELECT count(*) FROM open_tasks AS task WHERE owner IS NULL AND step IN (SELECT value FROM json_each(?2))
+        AND (step != 'spans' OR NOT EXISTS (SELECT 1 FROM annotations WHERE item = task.item AND annotator = ?1)
+            AND NOT EXISTS (SELECT 1 FROM recusals WHERE item = task.item AND annotator = ?1))"""
+    return workspace.count(query, member.pseudonym, to_json(steps))
 
 
 def _prefill(workspace: Workspace, work: list[Any]) -> dict[str, Group]:
     if not any(one.prefilled for one in work):
         return {}
-    groups, summary = {}, workspace.fact("agreement.summary", {}).get("prefill", {})
-    for prefilled, name in enumerate(("blind", "prefilled")):
-        seconds = [one.seconds for one in work if one.prefilled == prefilled]
-        groups[name] = Group(len(seconds), _median(seconds), summary.get(name, {}).get("mean_kappa"))
-    return groups
+    kappas = (gate_summary(workspace) or {}).get("prefill") or {}
+
+    def group(name: str, changes: Changes) -> Group:
+        seconds = [one.seconds for one in work if one.prefilled == (name == "prefilled")]
+        unlike = 100 * changes.changed / changes.annotations if changes.annotations else None
+        return Group(len(seconds), _median(seconds), kappas.get(name, {}).get("mean_kappa"), unlike)
+
+    prefilled, blind = changes_to_model(workspace)
+    return {"blind": group("blind", blind), "prefilled": group("prefilled", prefilled)}
 
 
 def _median(seconds: Iterable[float | None]) -> float | None:
@@ -160,26 +233,15 @@ def _median(seconds: Iterable[float | None]) -> float | None:
     return median(timed) if timed else None
 
 
-def _stuck(workspace: Workspace, team: list[Member], unstaffed: int) -> list[str]:
-    days = f"{workspace.recipe.annotate.stall_days:g} days"
-    called = {member.pseudonym: f"{member.name} ({member.pseudonym})" for member in team}
-    lines = [
-        f"{called[one.pseudonym]} has submitted nothing for over {days}; a push hands their work on."
-        for one in idle(workspace)
+def rounds(workspace: Workspace) -> list[Round]:
+    """The oldest first. `build-dataset report` compares them, with intervals."""
+    query = """SELECT guidelines, min(began_at), count(*), sum(annotations), avg(kappa) FROM (
+        SELECT guidelines, item, min(made_at) AS began_at, count(*) AS annotations FROM annotations
+        WHERE current AND guidelines NOT NULL GROUP BY 1, 2
+    ) LEFT JOIN verdicts USING (item) GROUP BY 1 ORDER BY 2, 1"""
+    settings, found = workspace.recipe.annotate, list(workspace.rows(query))
+    work = finished_work(workspace) if found and settings.is_paid else []
+    return [
+        Round(number, *row, cost=cost_of(settings, [one for one in work if one.guidelines == row.guidelines]))
+        for number, row in enumerate(found, 1)
     ]
-    for member in team:
-        person = called[member.pseudonym]
-        if member.state == "stalled":
-            lines.append(f"{person} stalled and gets no work; `annotate invite {member.name}` brings them back.")
-        elif member.is_present and member.account is None:
-            lines.append(f"{person} has not signed up; `annotate invite` shows their link again.")
-    lines += [
-        f"{called[person]} marked one span on {single} of {items} items where the others marked several. Their later "
-        'drags may be vanishing: have them turn on "Keep label selected after creating a region" in the editor\'s '
-        "settings."
-        for person, single, items in single_span_counts(workspace)
-        if single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items)
-    ]
-    if unstaffed and team:
-        lines.append(f"Items that need an annotator who has not seen them: {unstaffed:,}. Invite one more person.")
-    return lines

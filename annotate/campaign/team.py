@@ -5,17 +5,20 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from ...core.errors import SpanmillError
 from ...core.fields import as_moment
+from ...core.recipe import Recipe
 from ...core.store.annotations import pseudonym
 from ...core.store.set_aside import set_aside_counts
 from ...core.workspace import Workspace
-from .queries import team_rows
 
 Role = Literal["annotator", "reviewer", "both"]
+MemberState = Literal["active", "newcomer", "failed", "paused", "stalled", "left", "reviewer", "excluded"]
+"""Only the `active` are given spans to mark. A `newcomer` has yet to finish the test."""
 
+_MANAGER = "annotate.manager"
 _ADDRESS = re.compile(r"[^@\s<>,;]{1,64}@[^@\s<>,;.]+(\.[^@\s<>,;.]+)+|[^@\s<>,;]{1,64}@localhost")
 
 
@@ -24,17 +27,29 @@ class Member:
     name: str
     """The address that was invited."""
     pseudonym: str
-    state: Literal["active", "stalled", "left", "reviewer", "excluded"]
+    state: MemberState
+    role: Role
     account: int | None
     """Their id on the server; None until they sign up."""
     active_at: str
     login: str
     """The address that they log in with."""
-    may_review: bool
     invitation: str | None = field(repr=False)
     invited_at: str | None
     reset_at: str | None
     shared_link: bool
+    test_result: Literal["passed", "failed"] | None
+    paused_by: Literal["manager", "gold"] | None
+    resumed_after: int | None
+    """How many gold items they had done when the manager last let them work, whatever their score."""
+
+    @property
+    def may_review(self) -> bool:
+        return self.role != "annotator"
+
+    @property
+    def reviews_now(self) -> bool:
+        return self.may_review and self.is_present and self.state != "paused"
 
     @property
     def is_present(self) -> bool:
@@ -64,23 +79,46 @@ def days_ago(days: float = 0) -> str:
 
 
 def members(workspace: Workspace) -> list[Member]:
-    excludes = workspace.recipe.agreement.excludes
+    """In the order that they joined."""
+    rows = workspace.rows("SELECT team.*, name FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid")
     return [
         Member(
             name=row.name.lower(),
             pseudonym=row.annotator,
-            state="excluded" if excludes(row.name, row.annotator) else row.state,
+            state=_state(workspace.recipe, row),
+            role="reviewer" if row.state == "reviewer" else "both" if row.may_review else "annotator",
             account=row.account,
             active_at=row.active_at,
             login=row.login or row.name.lower(),
-            may_review=bool(row.may_review),
             invitation=row.invitation,
             invited_at=row.invited_at,
             reset_at=row.reset_at,
             shared_link=bool(row.shared_link),
+            test_result=row.test_result,
+            paused_by=row.paused_by,
+            resumed_after=row.resumed_after,
         )
-        for row in team_rows(workspace)
+        for row in rows
     ]
+
+
+def _state(recipe: Recipe, row: Any) -> MemberState:
+    if recipe.agreement.excludes(row.name, row.annotator):
+        return "excluded"
+    if row.state == "left":
+        return "left"
+    if row.paused_by == "manager":
+        return "paused"
+    if row.state == "reviewer" or not recipe.annotate.has_test:
+        return row.state
+    if row.paused_by:
+        return "paused"
+    return {None: "newcomer", "failed": "failed", "passed": row.state}[row.test_result]
+
+
+def manager_name(workspace: Workspace) -> str:
+    """The address of the server's manager, as last seen."""
+    return workspace.fact(_MANAGER, "manager")
 
 
 def workers(workspace: Workspace) -> list[str]:
@@ -142,10 +180,40 @@ def leave(workspace: Workspace, people: Iterable[Member]) -> None:
         )
 
 
+def pause(workspace: Workspace, people: Iterable[Member], by: Literal["manager", "gold"] = "manager") -> None:
+    """They keep their account and their finished work, and the next push hands on the rest."""
+    with workspace.transaction() as db:
+        db.executemany("UPDATE team SET paused_by = ? WHERE annotator = ?", [(by, one.pseudonym) for one in people])
+
+
+def resume(workspace: Workspace, member: Member, gold_items: int) -> None:
+    """Let them work. If it was their score that stopped them, the manager's word now stands in for it."""
+    if not member.is_present:
+        raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
+    with workspace.transaction() as db:
+        key = (member.pseudonym,)
+        if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
+            db.execute(
+                "UPDATE team SET test_result = 'passed', resumed_after = ? WHERE annotator = ?", (gold_items, *key)
+            )
+        db.execute(
+            "UPDATE team SET paused_by = NULL, active_at = ?, state = replace(state, 'stalled', 'active') "
+            "WHERE annotator = ?",
+            (days_ago(), *key),
+        )
+
+
+def record_results(workspace: Workspace, results: Mapping[str, Literal["passed", "failed"] | None]) -> None:
+    """Of the test, by pseudonym."""
+    with workspace.transaction() as db:
+        db.executemany("UPDATE team SET test_result = ?2 WHERE annotator = ?1", results.items())
+
+
 def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
     """Note who has signed up. Someone who was removed on the server has left, and their work there is still theirs."""
     same_server = workspace.count("SELECT count(*) FROM studio_projects WHERE present")
     with workspace.transaction() as db:
+        workspace.set_fact(_MANAGER, accounts.name(accounts.manager))
         for member in members(workspace):
             known = member.account if same_server else None
             account = accounts.find(member.login) or (known if known in accounts.removed else None)
@@ -179,3 +247,13 @@ def idle(workspace: Workspace) -> list[Member]:
         for member in members(workspace)
         if member.state == "active" and max(member.active_at, oldest.get(member.pseudonym) or limit) < limit
     ]
+
+
+def mark_stalled(workspace: Workspace) -> list[str]:
+    """Stop giving work to the idle, and name them. If all are idle it is a holiday, and nobody is marked."""
+    stalled = idle(workspace)
+    if len(stalled) == len(workers(workspace)):
+        return []
+    marks = [(member.pseudonym,) for member in stalled]
+    workspace.db.executemany("UPDATE team SET state = 'stalled' WHERE annotator = ?", marks)
+    return [member.name for member in stalled]

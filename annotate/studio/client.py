@@ -1,12 +1,13 @@
 """A Label Studio server, through its SDK. Every failure becomes one line, and only what is safe is retried."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, cast
 from urllib.request import getproxies
 
@@ -32,6 +33,7 @@ _WITH_ANNOTATIONS = {
 }
 # A repeat of a request that adds something could add it twice.
 _ONCE: Any = {"max_retries": 0}
+_RETRY_PAUSES = (0.5, 1)
 _AGAIN = "then run this again; nothing is lost or doubled"
 
 
@@ -59,10 +61,33 @@ def _transport(url: httpx.URL) -> httpx.HTTPTransport:
         ) from error
 
 
+class _TokenAuth(httpx.Auth):
+    """A legacy token is sent as it is. A personal one, which is a JWT, is swapped for one that lasts five minutes."""
+
+    requires_response_body = True
+
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials, self._access = credentials, ""
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        token = self._credentials.token
+        is_personal = token.count(".") == 2
+        if self._access or not is_personal:
+            request.headers["Authorization"] = f"Bearer {self._access}" if is_personal else f"Token {token}"
+            if (yield request).status_code != 401 or not is_personal:
+                return
+        url = f"{self._credentials.url}/api/token/refresh/"
+        swapped = yield httpx.Request("POST", url, json={"refresh": token}, extensions=request.extensions)
+        if swapped.is_success:
+            self._access = swapped.json()["access"]
+            request.headers["Authorization"] = f"Bearer {self._access}"
+            yield request
+
+
 class Studio:
     def __init__(self, credentials: Credentials, timeout: float = 120) -> None:
         self.public_url = credentials.links
-        self._timeout = timeout
+        self._timeout, self._base, self._auth = timeout, credentials.url, _TokenAuth(credentials)
         try:
             url = httpx.URL(credentials.url)
         except httpx.InvalidURL:
@@ -114,8 +139,15 @@ class Studio:
         return self._request("GET", path, params=parameters)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Through the SDK's transport, without its typed records, which cost more than the server does."""
-        response = self.sdk._client_wrapper.httpx_client.request(path, method=method, **options)
+        """For what is safe to repeat. It goes round the SDK, whose typed records cost more than the server does."""
+        send = partial(self._http.request, method, f"{self._base}/{path}", auth=self._auth, **options)
+        for pause in _RETRY_PAUSES:
+            with suppress(httpx.NetworkError, httpx.RemoteProtocolError):
+                if not (response := send()).is_server_error and response.status_code != 429:
+                    break
+            time.sleep(pause)
+        else:
+            response = send()
         if response.is_error:
             is_json = "json" in response.headers.get("content-type", "")
             raise ApiError(status_code=response.status_code, body=response.json() if is_json else None)
@@ -172,6 +204,11 @@ class Studio:
     def import_tasks(self, project: int, tasks: Sequence[dict[str, Any]]) -> None:
         with self._explained():
             self.sdk.projects.import_tasks(project, request=cast(Any, tasks), request_options=_ONCE)
+
+    def set_slots(self, task: int, slots: int) -> None:
+        """How many people do this task, whatever its project says."""
+        with self._explained():
+            self._request("PATCH", f"api/tasks/{task}/", json={"overlap": slots})
 
     def delete_blank_tasks(self, project: int, tasks: Sequence[int]) -> None:
         """The server itself checks that they are blank, so work submitted a moment ago is spared."""

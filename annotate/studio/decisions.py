@@ -1,21 +1,22 @@
-"""The steps that one person decides: choosing contexts, reviewing a page and adjudicating."""
+"""The steps that one person decides: choosing contexts, reviewing a page, adjudicating, gold and audits."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.records import Example, Item, Span
-from ...core.store.annotations import pseudonym
 from ...core.store.items import add_label, add_review
 from ...core.workspace import Workspace
+from ..campaign.audit import review_item
+from ..campaign.gold import mark_gold
 from ..campaign.queries import item_kappa, item_reviews, newest_label
+from ..campaign.rulings import Ruling, final_spans, reviewer_of
 from ..files.submissions import NO_ANSWER, Submission
 from .tasks import NONE_OF_THEM
 
 
-class _Ruling(NamedTuple):
+class _Verdict(NamedTuple):
     accepted: bool
     spans: tuple[Span, ...] | None = None
     """None leaves them as they are."""
@@ -28,34 +29,46 @@ def check_submission(step: str, data: dict[str, Any], submission: Submission) ->
     with suppress(KeyError):  # The task was put there by hand.
         if submission.is_skip:
             return
-        if step == "spans":
+        if step in ("practice", "test", "spans", "gold", "audit"):
             submission.annotation(data["context"])
         elif step == "context":
             _chosen(data, submission)
         elif step in ("page", "adjudication"):
-            _ruling(step, data, submission)
+            _verdict(step, data, submission)
 
 
 def take_decision(
     workspace: Workspace, step: str, item: Item, data: dict[str, Any], submission: Submission, name: str
 ) -> bool:
     """Store what the submission decides. True if that changes anything; `BadRecord` if it is unsound."""
-    reviewer = pseudonym(workspace, name)
-    if workspace.recipe.agreement.excludes(name, reviewer):
-        raise BadRecord("excluded", "the recipe excludes its author; a push asks again")
+    if step in ("gold", "audit"):
+        marked = submission.annotation(data["context"])
+        ruling = Ruling(name, marked.spans, bool(marked.flag), _note(submission))
+        return (mark_gold if step == "gold" else review_item)(workspace, item, ruling)
+    reviewer = reviewer_of(workspace, Ruling(name))
     if step == "context":
         chosen = _chosen(data, submission).items()
         return sum(add_review(workspace, alias, "context", is_chosen, reviewer) for alias, is_chosen in chosen) > 0
-    accepted, spans = _ruling(step, data, submission)
-    changed = add_review(workspace, item.id, "page" if step == "page" else "adjudication", accepted, reviewer)
+    accepted, spans = _verdict(step, data, submission)
+    review = "page" if step == "page" else "adjudication"
+    changed = add_review(workspace, item.id, review, accepted, reviewer)
     if spans is None:
         return changed
     if step == "page":
         label = _correction(workspace, item, spans)
     else:
-        final, kappa = _final(item.context, spans), item_kappa(workspace, item.id)
+        final, kappa = final_spans(item.context, spans), item_kappa(workspace, item.id)
         label = Example(item.id, item.question, item.context, final, "adjudicator", kappa)
-    return (label is not None and add_label(workspace, label, "adjudicated")) or changed
+    if label is None or not add_label(workspace, label, "adjudicated"):
+        return changed
+    if not changed:  # The yes stands, but the spans are this person's.
+        workspace.insert("reviews", item=item.id, step=review, accepted=accepted, reviewer=reviewer)
+    return True
+
+
+def _note(submission: Submission) -> str:
+    texts = (result["value"].get("text") for result in submission.results if result.get("from_name") == "note")
+    return "\n".join(str(line) for text in texts if isinstance(text, list) for line in text).strip()
 
 
 def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
@@ -66,19 +79,19 @@ def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
     return {alias: alias in choices for alias in offered}
 
 
-def _ruling(step: str, data: dict[str, Any], submission: Submission) -> _Ruling:
+def _verdict(step: str, data: dict[str, Any], submission: Submission) -> _Verdict:
     choices = submission.choices
     if step == "page":
         if choices not in (["accept"], ["reject"], [NO_ANSWER]):
             raise BadRecord("undecided", "it neither accepts nor rejects the page; a push asks again")
         if choices == ["reject"]:
-            return _Ruling(False)
+            return _Verdict(False)
         if choices == ["accept"] and not submission.regions:
             if submission.entry.get("parent_prediction"):
                 raise BadRecord("undecided", "it accepts the spans, yet has deleted them all; a push asks again")
-            return _Ruling(True)  # Its screen had no spans to correct.
+            return _Verdict(True)  # Its screen had no spans to correct.
     annotation = submission.annotation(data["context"])
-    return _Ruling(False) if annotation.flag else _Ruling(True, annotation.spans)
+    return _Verdict(False) if annotation.flag else _Verdict(True, annotation.spans)
 
 
 def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:
@@ -86,8 +99,8 @@ def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Ex
     original = newest_label(workspace, item, "imported", "structure")
     if not original or any(review.step == "adjudication" for review in item_reviews(workspace, item.id)):
         return None
-    final = _final(item.context, spans)
-    if final == _final(item.context, original.spans):
+    final = final_spans(item.context, spans)
+    if final == final_spans(item.context, original.spans):
         return newest_label(workspace, item, "adjudicated") and original  # An earlier correction is undone.
 
     def part(span: Span) -> str | None:
@@ -97,19 +110,3 @@ def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Ex
     if original.spans:
         final = tuple(replace(span, part=part(span)) for span in final)
     return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
-
-
-def _final(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
-    """As the gate treats anyone's spans: trimmed, and joined where they overlap but not where they only touch."""
-    joined: list[list[int]] = []
-    for span in spans:
-        text = context[span.start : span.end]
-        if not text.isspace():
-            joined.append([span.end - len(text.lstrip()), span.start + len(text.rstrip())])
-    final: list[Span] = []
-    for start, end in sorted(joined):
-        if final and start < final[-1].end:
-            earlier = final.pop()
-            start, end = earlier.start, max(earlier.end, end)
-        final.append(Span.cut(context, start, end))
-    return tuple(final)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
-from ..campaign.order import REVIEW_STEPS, Step
+from ..campaign.order import REVIEW_STEPS, Queue
 from ..campaign.team import (
     Accounts,
     Member,
@@ -22,8 +22,8 @@ from ..campaign.team import (
     members,
     reset_passwords,
 )
-from .links import SERVER_FACT, team_links
-from .projects import campaign_id, ensure_project, match_projects
+from .links import KnownServer, known_server, note_server, team_links
+from .projects import campaign_id, ensure_project, has_campaign_id, match_projects
 from .server.credentials import studio_folder
 from .server.roster import Person, Roster, store_roster
 
@@ -45,7 +45,8 @@ def team_roster(workspace: Workspace) -> Roster:
         Person(
             address=member.login,
             pseudonym=member.pseudonym,
-            steps=[*(["spans"] if member.state != "reviewer" else []), *(REVIEW_STEPS if member.may_review else ())],
+            steps=_shared_steps(member),
+            standing=member.state if member.state in ("newcomer", "paused", "failed") else "working",
             invitation=member.invitation,
             shared_link=member.shared_link,
             invited_at=_moment(member.invited_at),
@@ -57,14 +58,24 @@ def team_roster(workspace: Workspace) -> Roster:
     return Roster(campaign=campaign_id(workspace), people=people)
 
 
+def _shared_steps(member: Member) -> list[str]:
+    marks_spans = member.role != "reviewer" and member.state not in ("newcomer", "failed")
+    return [*["spans"] * marks_spans, *(REVIEW_STEPS if member.may_review else ())]
+
+
 def _moment(stored: str | None) -> datetime | None:
     return datetime.fromisoformat(stored) if stored else None
 
 
 def tell_own_server(workspace: Workspace) -> None:
     """Put the roster where the workspace's own server reads it, whether that runs now or starts later."""
-    if workspace.fact("annotate.campaign") and studio_folder(workspace.root).is_dir():
+    if has_campaign_id(workspace) and studio_folder(workspace.root).is_dir():
         store_roster(studio_folder(workspace.root), team_roster(workspace))
+
+
+def send_roster(workspace: Workspace, studio: "Studio") -> None:
+    if studio.is_guarded:
+        studio.send_roster(team_roster(workspace))
 
 
 def sync_team(workspace: Workspace, studio: "Studio", progress: Progress = SILENT) -> Accounts:
@@ -74,12 +85,11 @@ def sync_team(workspace: Workspace, studio: "Studio", progress: Progress = SILEN
             f"Project {remote} is gone from {studio.url}. Its pulled work is kept; a push assigns the rest again."
         )
     give_invitations(workspace)
-    if studio.is_guarded:
-        studio.send_roster(team_roster(workspace))
+    send_roster(workspace, studio)
     accounts = studio.accounts()
     match_accounts(workspace, accounts)
-    server = {"guarded": True} if studio.is_guarded else workspace.fact(SERVER_FACT, {}) | {"guarded": False}
-    workspace.set_fact(SERVER_FACT, server)
+    token = None if studio.is_guarded else known_server(workspace).signup_token
+    note_server(workspace, KnownServer(studio.is_guarded, token))
     return accounts
 
 
@@ -102,7 +112,7 @@ def invite(
             claim_account(workspace, names[0], signed_up_as, accounts)
     sync_team(workspace, studio, progress)
     if not studio.is_guarded:
-        workspace.set_fact(SERVER_FACT, {"guarded": False, "signup_token": studio.signup_token()})
+        note_server(workspace, KnownServer(False, studio.signup_token()))
         progress.warn(f"{studio.url} has no access control: anyone with an account there can see everyone's work.")
     invited = [one for one in members(workspace) if (one.name in names if names else one.is_present)]
     for member in invited:
@@ -128,11 +138,13 @@ def reset_password(workspace: Workspace, studio: "Studio", person: str) -> Invit
     return Invitation(member.name, member.pseudonym, links[member.pseudonym])
 
 
-def _first_queue(workspace: Workspace, member: Member, guarded: bool) -> tuple[Step, str | None] | None:
+def _first_queue(workspace: Workspace, member: Member, guarded: bool) -> Queue | None:
     """The project that their link needs, to have somewhere to lead."""
     settings = workspace.recipe.annotate
-    marks_spans = settings.spans_from == "annotators"
-    if member.state != "reviewer" and marks_spans:
+    marks_spans = settings.spans_from != "structure"
+    if member.state == "newcomer":
+        return None if guarded else ("practice" if settings.practice_items else "test", member.pseudonym)
+    if member.role != "reviewer" and marks_spans:
         return "spans", member.pseudonym if settings.projects == "personal" else None
     if guarded:
         return None

@@ -1,13 +1,31 @@
 """The link that each person is sent. It is worked out from the workspace, so `status` can print it offline."""
 
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from ...core.workspace import Workspace
+from ..campaign.order import REVIEW_STEPS
 from ..campaign.team import Member, members
 from .projects import projects
 
-SERVER_FACT = "annotate.server"
-"""Whether the server was `guarded` when last asked, and if not, its `signup_token`."""
+_SERVER = "annotate.server"
+
+
+class KnownServer(NamedTuple):
+    """The server, as it was when last asked."""
+
+    guarded: bool | None = None
+    """Whether `annotate serve` runs it. None if it was never asked."""
+    signup_token: str | None = None
+    """Another server's one secret for all invitations."""
+
+
+def known_server(workspace: Workspace) -> KnownServer:
+    return KnownServer(**workspace.fact(_SERVER, {}))
+
+
+def note_server(workspace: Workspace, server: KnownServer) -> None:
+    workspace.set_fact(_SERVER, server._asdict())
 
 
 def _work_path(project: int) -> str:
@@ -21,10 +39,10 @@ def work_link(public_url: str, project: int) -> str:
 
 def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
     """By pseudonym: to each person's work, by way of their invitation if they have yet to sign up."""
-    server, links = workspace.fact(SERVER_FACT, {}), {}
+    server, links = known_server(workspace), {}
     for member in (member for member in members(workspace) if member.is_present):
-        path = _path(workspace, member, server.get("guarded", False))
-        token = member.invitation if server.get("guarded") else server.get("signup_token")
+        path = _path(workspace, member, bool(server.guarded))
+        token = member.invitation if server.guarded else server.signup_token
         if member.account is not None and not by_invitation:
             links[member.pseudonym] = public_url + path
         elif token:
@@ -35,13 +53,17 @@ def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = F
 
 
 def _path(workspace: Workspace, member: Member, guarded: bool) -> str:
-    known = projects(workspace)
-    if member.state != "reviewer":
-        owner = member.pseudonym if workspace.recipe.annotate.projects == "personal" else None
-        if own := [project for project in known if (project.step, project.owner) == ("spans", owner)]:
-            return _work_path(own[0].remote)
-    if guarded:
-        return "/work/"  # It leads to whichever of their steps has tasks, now or later.
-    busy = {row.project for row in workspace.rows("SELECT DISTINCT project FROM open_tasks")}
-    reviews = sorted((one for one in known if one.step != "spans"), key=lambda one: one.number not in busy)
-    return _work_path(reviews[0].remote) if reviews else "/projects"
+    """On our own server, `/work/` leads to whichever of their steps has tasks. Elsewhere a link names one project."""
+    settings, person = workspace.recipe.annotate, member.pseudonym
+    if member.state == "newcomer":
+        queues = [("practice", person), ("test", person)]
+    elif member.role == "reviewer":
+        queues = [("audit", person), *((step, None) for step in REVIEW_STEPS)]
+    else:
+        queues = [("spans", person if settings.projects == "personal" else None)]
+    own = [one for queue in queues for one in projects(workspace) if (one.step, one.owner) == queue]
+    if guarded and (settings.has_test or member.role == "reviewer" or not own):
+        return "/work/"
+    busy = "SELECT EXISTS (SELECT 1 FROM open_tasks WHERE project = ?)"
+    first = min(own, key=lambda one: not workspace.count(busy, one.number), default=None)
+    return _work_path(first.remote) if first else "/projects"

@@ -9,7 +9,7 @@ from ...core.records import stable_id
 from ...core.workspace import Workspace
 from ..campaign.order import Step
 from ..campaign.team import members
-from .screens import guidelines, screen
+from .screens import guidelines, guidelines_text, screen
 from .server.roster import Purpose
 from .tasks import MODEL_VERSION
 
@@ -17,12 +17,17 @@ if TYPE_CHECKING:
     from .client import Studio  # The SDK is slow to load, and `annotate status` needs none of it.
 
 TITLES: dict[Step, str] = {
+    "practice": "练习 Practice",
+    "test": "测试 Test",
     "spans": "标注 Annotation",
     "context": "选择上下文 Context choice",
     "page": "审核页面 Page review",
     "adjudication": "仲裁 Adjudication",
+    "gold": "标准答案 Gold",
+    "audit": "抽检 Audit",
 }
 TITLE_LENGTH = 50
+_CAMPAIGN_ID = "annotate.campaign"
 
 
 @dataclass(frozen=True)
@@ -36,20 +41,26 @@ class Project:
     pulled_at: str | None
     settings: str | None
     """A digest of those that it was last sent."""
+    guidelines: str | None
+    """The version of the annotators' guidelines that it shows."""
     outdated: bool
 
 
 def projects(workspace: Workspace) -> list[Project]:
     """Those that the server had when last asked."""
-    columns = "number, remote, step, owner, places AS slots, pulled_at, guidelines AS settings, outdated"
+    columns = "number, remote, step, owner, places AS slots, pulled_at, settings, guidelines, outdated"
     return [Project(**row._asdict()) for row in workspace.rows(f"SELECT {columns} FROM studio_projects WHERE present")]
+
+
+def has_campaign_id(workspace: Workspace) -> bool:
+    return bool(workspace.fact(_CAMPAIGN_ID))
 
 
 def campaign_id(workspace: Workspace) -> str:
     """Tells this workspace's projects and roster from another's on the same server."""
-    if not workspace.fact("annotate.campaign"):
-        workspace.set_fact("annotate.campaign", secrets.token_hex(8))
-    return workspace.fact("annotate.campaign")
+    if not has_campaign_id(workspace):
+        workspace.set_fact(_CAMPAIGN_ID, secrets.token_hex(8))
+    return workspace.fact(_CAMPAIGN_ID)
 
 
 def description(workspace: Workspace, step: str, owner: str | None) -> str:
@@ -60,9 +71,9 @@ def description(workspace: Workspace, step: str, owner: str | None) -> str:
 def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     """Note which projects the server has, and give the ids of those that it has lost since last time."""
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
-    purposes: list[tuple[Step, str | None]] = [("spans", member.pseudonym) for member in members(workspace)]
-    purposes.extend((step, None) for step in TITLES)
-    ours = {description(workspace, *purpose): purpose for purpose in purposes}
+    owners = [None, *(member.pseudonym for member in members(workspace))]
+    campaign = campaign_id(workspace)
+    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in TITLES for owner in owners}
     lost = []
     with workspace.transaction() as db:
         known = db.execute("SELECT number, remote, created_at, present FROM studio_projects").fetchall()
@@ -91,10 +102,10 @@ def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: st
     """The project for this purpose, made if there is none. Call `match_projects` first."""
     if project := find_project(workspace, step, owner):
         return project
-    name = next((member.name for member in members(workspace) if member.pseudonym == owner), None)
+    name = next((member.name for member in members(workspace) if member.pseudonym == owner), "")
     settings = _changing_settings(workspace, studio, step, owner)
     studio.create_project(
-        title=(name or TITLES[step])[:TITLE_LENGTH],
+        title=(name if name and step == "spans" else f"{TITLES[step]} {name}".strip())[:TITLE_LENGTH],
         description=description(workspace, step, owner),
         enable_empty_annotation=False,
         show_skip_button=step == "spans",
@@ -126,15 +137,26 @@ def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner
 
 
 def _note_settings(workspace: Workspace, project: Project, settings: dict[str, Any]) -> None:
-    row = (settings["maximum_annotations"], stable_id(repr(settings)), project.number)
-    workspace.db.execute("UPDATE studio_projects SET places = ?, guidelines = ? WHERE number = ?", row)
+    text = guidelines_text(workspace.root)
+    row = (settings["maximum_annotations"], stable_id(repr(settings)), guidelines_version(text), project.number)
+    with workspace.transaction() as db:
+        db.execute("INSERT OR IGNORE INTO guidelines (version, text) VALUES (?, ?)", (guidelines_version(text), text))
+        db.execute("UPDATE studio_projects SET places = ?, settings = ?, guidelines = ? WHERE number = ?", row)
+
+
+def guidelines_version(text: str) -> str:
+    """The same words have the same version in every workspace, however they are spaced."""
+    return stable_id(*text.split())[:8]
 
 
 def refresh_projects(workspace: Workspace, studio: "Studio") -> None:
-    """Send the screen, the guidelines and the number of annotators to the projects that lack them as they are now."""
+    """Send the screen, the guidelines and the number of annotators to the projects that lack them as they are now.
+
+    Pull first: work is credited to the guidelines that its project shows when it is pulled.
+    """
     for project in projects(workspace):
         settings = _changing_settings(workspace, studio, project.step, project.owner)
         is_current = (project.slots, project.settings) == (settings["maximum_annotations"], stable_id(repr(settings)))
-        if not is_current and not project.outdated:
+        if not (is_current and project.guidelines) and not project.outdated:
             studio.update_project(project.remote, **settings)
             _note_settings(workspace, project, settings)

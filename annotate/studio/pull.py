@@ -6,7 +6,7 @@ from typing import Any
 from ...core.fields import as_moment
 from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
-from ..campaign.team import days_ago
+from ..campaign.status import note_pull
 from .client import Studio
 from .invitations import sync_team
 from .projects import Project, projects
@@ -21,7 +21,7 @@ def pull(workspace: Workspace, studio: Studio, full: bool = False, progress: Pro
     reader = TaskReader(workspace, sync_team(workspace, studio, progress))
     for project in projects(workspace):
         _pull_project(reader, studio, project, None if full else project.pulled_at, progress)
-    workspace.set_fact("annotate.pulled_at", days_ago())
+    note_pull(workspace)
     return reader.pulled
 
 
@@ -57,7 +57,9 @@ def _read(reader: TaskReader, studio: Studio, project: Project, since: str | Non
 def _match(workspace: Workspace, project: Project, remote: dict[str, Any]) -> Task:
     """The row of a task on the server. A task that is new to us is one that was sent, a second copy, or not ours."""
     db, key = workspace.db, (project.number, remote["id"])
-    known = "SELECT number, item, shown, prefilled FROM studio_tasks WHERE project = ? AND remote = ?"
+    known = (
+        "SELECT number, item, shown, prefilled, state, decided_at FROM studio_tasks WHERE project = ? AND remote = ?"
+    )
     if row := db.execute(known, key).fetchone():
         return Task(*row)
     uid = ascii(remote["data"].get("uid")).strip("'")

@@ -1,21 +1,26 @@
 """Sending work to the server. A push can be killed or repeated at any point, and duplicates nothing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
+from ...core.records import Item
 from ...core.store.items import find_item
-from ...core.wording import plural
 from ...core.workspace import Workspace
-from ..campaign.plan import PushPlan, make_plan, mark_stalled
-from ..campaign.team import days_ago, members, workers
+from ..campaign.assignment import Batch, PushPlan, note_unfinished_batch, plan_push
+from ..campaign.audit import spans_to_show
+from ..campaign.checking import model_spans
+from ..campaign.gold import gold_answer, gold_note, is_to_settle, keep_for_practice, opening_spans
+from ..campaign.order import Step
+from ..campaign.problems import Problem, shortages
+from ..campaign.queries import present_spans
+from ..campaign.team import days_ago, mark_stalled, members, workers
 from .client import PAGE_SIZE, Studio
 from .links import work_link
-from .projects import Project, ensure_project, projects, refresh_projects
+from .projects import Project, ensure_project, projects
 from .pull import pull
 from .task_reader import Pulled
-from .tasks import digest, is_prefilled, make_task, task_uid
+from .tasks import digest, make_task, task_uid
 
 _UNSENT = "project = ? AND remote IS NULL AND state = 'open'"
 
@@ -43,35 +48,43 @@ class Pushed:
     """Items that lack an annotator whom the team cannot give."""
     held_back: int
     """Items that the limit left for a later push."""
+    unaffordable: int
+    """Items and tests that the budget does not pay for."""
     stalled: list[str]
     """The addresses of those whose work was handed on."""
     pulled: Pulled
-    shortage: str | None
-    """What to do about the unstaffed items."""
+    problems: list[Problem]
+    """What kept work from going out, each with its remedy."""
 
     @property
     def tasks(self) -> int:
         return sum(project.tasks for project in self.projects)
 
+    @property
+    def passed(self) -> list[str]:
+        return self.pulled.passed
 
-def push(
-    workspace: Workspace,
-    studio: Studio,
-    limit: int | None = None,
-    progress: Progress = SILENT,
-    order_cures: Callable[[], tuple[int, int]] = lambda: (0, 0),
-) -> Pushed:
-    """Pull, then give out whatever waits for a person, and take back what should no longer be done.
+    @property
+    def failed(self) -> list[str]:
+        return self.pulled.failed
+
+    @property
+    def paused(self) -> list[str]:
+        return self.pulled.paused
+
+    @property
+    def shortage(self) -> str | None:
+        return " ".join(problem.text for problem in self.problems) or None
+
+
+def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, progress: Progress = SILENT) -> Pushed:
+    """Give out whatever waits for a person, and take back what should no longer be done. It must follow a pull.
 
     The server cannot tell a repeated task from a new one. So tasks are noted here first, and only a pull, which
-    shows what truly arrived, ticks them off. `order_cures` is called once the newest work is in, and gives how many
-    it ordered and how many it held back.
+    shows what truly arrived, ticks them off.
     """
-    pulled = pull(workspace, studio, progress=progress)
-    cures, cures_held_back = order_cures()
-    refresh_projects(workspace, studio)
     stalled = mark_stalled(workspace)
-    plan = make_plan(workspace, limit, cures)
+    plan = plan_push(workspace, batch)
     _record(workspace, studio, plan)
     names = {member.pseudonym: member.name for member in members(workspace)}
     sent = [
@@ -83,37 +96,27 @@ def push(
     ]
     if sent:
         pulled += pull(workspace, studio, progress=progress)
+    _open_shared_gold(workspace, studio)
     for project in projects(workspace):
         _delete_withdrawn(workspace, studio, project)
-    shortage = _shortage(workspace, plan.unstaffed, bool(sent or plan.withdrawn))
-    held_back = plan.held_back + cures_held_back
-    return Pushed(sent, len(plan.withdrawn), plan.unstaffed, held_back, stalled, pulled, shortage)
-
-
-def _shortage(workspace: Workspace, unstaffed: int, did_something: bool) -> str | None:
-    team, wanted = len(workers(workspace)), workspace.recipe.annotate.annotators_per_item
-    message = (
-        f"Too few people for {plural(unstaffed, 'item')}: each needs {wanted} who have not skipped it, "
-        f"and the team has {team} at work. Run `build-dataset annotate invite ADDRESS`, then push again."
-    )
-    if unstaffed and team < wanted and not did_something:
-        raise SpanmillError(message)
-    return message if unstaffed else None
+    counts = (len(plan.withdrawn), plan.unstaffed, plan.held_back, plan.unaffordable)
+    return Pushed(sent, *counts, stalled, pulled, shortages(workspace, plan))
 
 
 def _record(workspace: Workspace, studio: Studio, plan: PushPlan) -> None:
-    numbers = {purpose: ensure_project(workspace, studio, *purpose).number for purpose in plan.items}
-    rows = [
-        (numbers[purpose], item, task_uid(item), purpose[0] == "spans" and is_prefilled(workspace, item))
-        for purpose, items in plan.items.items()
-        for item in items
-    ]
+    numbers = {queue: ensure_project(workspace, studio, *queue).number for queue in plan.items}
     now = days_ago()
+    rows = (
+        (numbers[queue], item, task_uid(item), queue[0] == "spans" and item in plan.prefilled, now)
+        for queue, items in plan.items.items()
+        for item in items
+    )
     with workspace.transaction() as db:
+        keep_for_practice(workspace, plan.new_practice)
+        note_unfinished_batch(workspace, plan)
         db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
         db.executemany(
-            "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)",
-            ((*row, now) for row in rows),
+            "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)", rows
         )
 
 
@@ -123,7 +126,7 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
     sent = last = 0
     while rows := list(workspace.rows(query, project.number, last, PAGE_SIZE)):
         tasks = {
-            row.number: make_task(workspace, project.step, item, row.uid, row.prefilled)
+            row.number: _task(workspace, project.step, item, row.uid, row.prefilled, studio.is_guarded)
             for row in rows
             if (item := find_item(workspace, row.item))
         }
@@ -134,6 +137,34 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
         sent, last = sent + len(rows), rows[-1].number
         progress.update(f"Pushing to project {project.remote}", sent, total)
     return sent
+
+
+def _task(workspace: Workspace, step: Step, item: Item, uid: str, prefilled: bool, guarded: bool) -> dict[str, Any]:
+    """A gold item's answer leaves the workspace only for practice. Other servers cannot reveal it after the submit,
+    so there practice is a worked example."""
+    if step == "practice":
+        answer, note = gold_answer(workspace, item) or (), gold_note(workspace, item)
+        return make_task(workspace, step, item, uid, () if guarded else answer, answer=answer, note=note)
+    if step == "gold":
+        spans = opening_spans(workspace, item)
+        return make_task(workspace, step, item, uid, spans, everyone=is_to_settle(workspace, item.id))
+    if step == "audit":
+        return make_task(workspace, step, item, uid, spans_to_show(workspace, item))
+    if step in ("page", "adjudication"):
+        return make_task(workspace, step, item, uid, present_spans(workspace, item), everyone=step == "adjudication")
+    return make_task(workspace, step, item, uid, model_spans(workspace, item) if prefilled else ())
+
+
+def _open_shared_gold(workspace: Workspace, studio: Studio) -> None:
+    """In a shared project, a gold task has a slot for everybody."""
+    query = """SELECT studio_tasks.number, studio_tasks.remote FROM studio_projects
+        JOIN studio_tasks ON project = studio_projects.number JOIN items ON items.id = item
+        WHERE present AND step = 'spans' AND owner IS NULL AND items.state = 'gold' AND studio_tasks.state = 'open'
+        AND studio_tasks.remote AND coalesce(slots, places) < ?"""
+    team = len(workers(workspace))
+    for number, remote in list(workspace.rows(query, team)):
+        studio.set_slots(remote, team)
+        workspace.db.execute("UPDATE studio_tasks SET slots = ? WHERE number = ?", (team, number))
 
 
 def _delete_withdrawn(workspace: Workspace, studio: Studio, project: Project) -> None:

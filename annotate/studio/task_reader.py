@@ -5,12 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...core.errors import BadRecord
-from ...core.records import Item, SetAside, Span
-from ...core.store.annotations import add_annotation
+from ...core.fields import as_seconds
+from ...core.records import Item, SetAside
+from ...core.store.annotations import add_annotation, pseudonym
 from ...core.store.items import find_item
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
+from ..campaign.order import MARKING_STEPS
+from ..campaign.pay import note_other_work
 from ..campaign.queries import forget_set_aside, item_versions, set_aside_from
+from ..campaign.rulings import trimmed
 from ..campaign.team import Accounts, Member, members
 from ..files.submissions import Submission, sift
 from .decisions import take_decision
@@ -18,6 +22,7 @@ from .projects import Project
 from .tasks import digest
 
 _RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
+_UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
 
 
 class Task(NamedTuple):
@@ -25,6 +30,8 @@ class Task(NamedTuple):
     item: str | None
     shown: str | None
     prefilled: bool
+    state: str
+    decided_at: str | None
 
 
 @dataclass
@@ -35,6 +42,10 @@ class Pulled:
     decisions: int = 0
     skips: int = 0
     set_aside: list[SetAside] = field(default_factory=list)
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    paused: list[str] = field(default_factory=list)
+    """These three are the addresses of those whose standing changed by their work on gold."""
 
     def __add__(self, other: "Pulled") -> "Pulled":
         return Pulled(*map(operator.add, vars(self).values(), vars(other).values()))
@@ -60,11 +71,13 @@ class TaskReader:
             self._set_state(task, "withdrawn")
             fault = BadRecord("text_edited", "the task's text was edited on the server; a push assigns the item again")
             refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
-        elif project.step == "spans":
+        elif project.step in MARKING_STEPS:
             self._note_people(project, task, submissions)
             refused = self._take_spans(project, task, item, remote["data"]["context"], submissions)
+        elif project.step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
+            refused = []
         else:
-            refused = self._take_decision(project, item, remote["data"], submissions)
+            refused = self._take_decision(project, task, item, remote["data"], submissions)
         self._note_refused(project, task, remote["id"], submissions, refused)
 
     def _note_refused(
@@ -139,24 +152,42 @@ class TaskReader:
                 self.workspace.db.execute(_RECUSE, (item.id, member.pseudonym, "saw"))
                 fault = BadRecord("not_blind", "it was made beside a colleague's work, in their project; use your own")
                 sifted.refused.append((submission, fault))
+            elif project.step == "practice":  # Its answer was shown, so it must never be scored.
+                self._note_for_pay(member.pseudonym, item, project, submission)
+            elif not (spans := trimmed(item.context, annotation.spans)) and annotation.spans:
+                fault = BadRecord("only_space", "its spans hold nothing but white space; a push assigns the item again")
+                sifted.refused.append((submission, fault))
             else:
-                spans = tuple(Span.cut(item.context, span.start, span.end) for span in annotation.spans)
-                stored = replace(annotation, annotator=member.pseudonym, spans=spans, prefilled=bool(task.prefilled))
-                self.pulled.annotations += add_annotation(self.workspace, item, stored, "Label Studio")
+                how = {"prefilled": bool(task.prefilled), "guidelines": project.guidelines}
+                stored = replace(annotation, annotator=member.pseudonym, spans=spans, **how)
+                if add_annotation(self.workspace, item, stored, "Label Studio"):
+                    self.pulled.annotations += 1
+                    self.workspace.db.execute(_UNDO_SKIP, (item.id, member.pseudonym))
         return sifted.refused
 
+    def _note_for_pay(self, annotator: str, item: Item, project: Project, submission: Submission) -> None:
+        seconds = as_seconds(submission.entry.get("lead_time"))
+        note_other_work(self.workspace, annotator, item.id, project.step, seconds, submission.made_at)
+
     def _take_decision(
-        self, project: Project, item: Item, data: dict[str, Any], submissions: list[Submission]
+        self, project: Project, task: Task, item: Item, data: dict[str, Any], submissions: list[Submission]
     ) -> list[tuple[Submission, BadRecord]]:
-        """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does."""
+        """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
+
+        A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.
+        """
         manager, refused = self._accounts.manager, []
+        submissions = [submission for submission in submissions if not submission.is_skip]
+        for submission in submissions:
+            if self._member(submission) or submission.account() == manager:
+                self._note_for_pay(pseudonym(self.workspace, self._name(submission)), item, project, submission)
 
         def is_managers(submission: Submission) -> bool:
             return (submission.account("updated_by") or submission.account()) == manager
 
         for submission in sorted(submissions, key=lambda one: (is_managers(one), one.made_at or ""), reverse=True):
-            if submission.is_skip:
-                continue
+            if task.decided_at and task.decided_at == submission.made_at:
+                break
             decided = submission
             if is_managers(submission):
                 decided = Submission(submission.entry | {"completed_by": manager, "ground_truth": False})
@@ -164,6 +195,8 @@ class TaskReader:
                 decided.check_authorship()
                 reviewer = self._name(decided)
                 self.pulled.decisions += take_decision(self.workspace, project.step, item, data, decided, reviewer)
+                taken = (submission.made_at, task.number)
+                self.workspace.db.execute("UPDATE studio_tasks SET decided_at = ? WHERE number = ?", taken)
                 break
             except BadRecord as fault:
                 refused.append((submission, fault))

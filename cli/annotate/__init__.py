@@ -2,13 +2,14 @@
 
 import typer
 
-from . import files, model, ratings, server, status, work
+from . import audit, costs, files, gold, model, ratings, server, status, team, work
 
 command = typer.Typer(
-    help="Run an annotation campaign in Label Studio: serve, invite, push, pull.", no_args_is_help=True
+    help="Run an annotation campaign in Label Studio: serve, invite, push, pull, audit.", no_args_is_help=True
 )
 for verb in (
-    *(server.serve, server.invite, server.remove, work.push, work.pull, status.status),
+    *(server.serve, team.invite, work.push, work.pull, status.status, team.pause, team.resume, team.remove),
+    *(gold.gold, costs.plan, costs.pay, audit.audit),
     *(files.tasks, files.export, model.model, ratings.rate, ratings.ratings),
 ):
     command.command()(verb)

@@ -1,6 +1,7 @@
 """`annotate push` and `pull`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +12,12 @@ from ..options import HERE, JsonOption, WorkspaceOption
 from .hints import NEXT
 
 if TYPE_CHECKING:
-    from ...annotate.studio.push import Pushed
+    from ...annotate.studio.push import Pushed, PushedProject
     from ...annotate.studio.task_reader import Pulled
 
-LimitOption = Annotated[int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, as for a pilot.")]
+LimitOption = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, at random: a pilot.")
+]
 
 
 def push(
@@ -24,36 +27,46 @@ def push(
         bool, typer.Option("--cure", help="Give failing items an annotator or an adjudicator, best gain first.")
     ] = False,
     adjudicate: Annotated[bool, typer.Option("--adjudicate", help="Give each failing item to an adjudicator.")] = False,
+    best_first: Annotated[
+        bool, typer.Option("--best-first", help="With --limit, take the items that selection scored best.")
+    ] = False,
+    budget: Annotated[
+        float | None, typer.Option(min=0, metavar="AMOUNT", help="Stop at this total cost. It is saved; 0 lifts it.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give out the work that waits, and hand on what was skipped, stalled or left."""
     with open_pipeline(folder) as pipeline:
-        pushed = pipeline.campaign.push(limit, cure=cure, adjudicate=adjudicate)
+        pushed = pipeline.campaign.push(limit, cure=cure, adjudicate=adjudicate, best_first=best_first, budget=budget)
         step = "pull" if pushed.tasks else pipeline.campaign.next_step()
     if any(vars(pushed.pulled).values()):
         say_pulled(pushed.pulled)
     if as_json:
-        counts = {name: getattr(pushed, name) for name in ("tasks", "withdrawn", "unstaffed", "held_back", "stalled")}
-        show_json(counts | {"projects": list(map(asdict, pushed.projects))})
-    elif pushed.projects:
-        rows = (
-            (one.step, one.name or ("annotators" if one.step == "spans" else "reviewers"), one.tasks, one.link)
-            for one in pushed.projects
-        )
-        show_table(("step", "for", "new tasks", "link"), rows)
+        names = ("tasks", "withdrawn", "unstaffed", "held_back", "unaffordable", "stalled")
+        show_json({name: getattr(pushed, name) for name in names} | {"projects": list(map(asdict, pushed.projects))})
+    else:
+        _show_projects(pushed.projects)
     _say_pushed(pushed, step)
+
+
+def _show_projects(projects: "Sequence[PushedProject]") -> None:
+    shared = {"spans": "annotators", "gold": "you", "audit": "you"}
+    if rows := [(one.step, one.name or shared.get(one.step, "reviewers"), one.tasks, one.link) for one in projects]:
+        show_table(("step", "for", "new tasks", "link"), rows)
 
 
 def _say_pushed(pushed: "Pushed", step: str) -> None:
     for name in pushed.stalled:
-        say(f"{name} has stalled, and their work goes to others. `annotate invite {name}` brings them back.")
+        say(f"{name} has stalled, and their work goes to others. `annotate resume {name}` brings them back.")
     if pushed.withdrawn:
         say(f"Took back {plural(pushed.withdrawn, 'task')}.")
     if pushed.held_back:
         say(f"--limit held back {plural(pushed.held_back, 'item')}; push again for more.")
-    if pushed.shortage:
-        say(pushed.shortage)
-    if any(project.step != "spans" for project in pushed.projects):
+    for problem in pushed.problems:
+        say(problem.text)
+    if any(project.step in ("practice", "test") for project in pushed.projects):
+        say("Newcomers get work once they pass: `annotate serve` gives it out by itself, and so does another push.")
+    if any(project.step in ("context", "page", "adjudication") for project in pushed.projects):
         say("Reviewers' steps are open to you, and to those whom you add with `annotate invite --reviewer ADDRESS`.")
     if pushed.tasks:
         say(f"Pushed {plural(pushed.tasks, 'task')}. As people work: `build-dataset annotate pull`.")
@@ -79,3 +92,6 @@ def say_pulled(pulled: "Pulled") -> None:
     say_set_aside(pulled.set_aside)
     others = [plural(count, noun) for count, noun in ((pulled.decisions, "decision"), (pulled.skips, "skip")) if count]
     say(f"Pulled {', '.join([plural(pulled.annotations, 'new annotation'), *others])}.")
+    for names, result in ((pulled.passed, "Passed the test"), (pulled.failed, "Did not pass")):
+        if names:
+            say(f"{result}: {', '.join(names)}.")

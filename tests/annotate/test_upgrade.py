@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from spanmill.annotate.campaign.plan import make_plan
+from spanmill.annotate.campaign.assignment import plan_push
 from spanmill.annotate.ratings.study import rated_answers
 from spanmill.annotate.studio.invitations import team_roster
 from spanmill.annotate.studio.server.roster import Purpose
@@ -53,7 +53,7 @@ def test_people_keep_the_work_and_the_links_that_they_had(old):
 
 
 def test_open_pages_move_to_the_screen_that_can_correct_them(old):
-    plan = make_plan(old)
+    plan = plan_push(old)
     assert (plan.items, plan.withdrawn) == ({("page", None): ["out"]}, [2])
 
 

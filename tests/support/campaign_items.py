@@ -2,10 +2,16 @@
 
 import json
 
-from spanmill import Annotation, Item, Span
+from spanmill import Annotation, Example, Item, Span
+from spanmill.annotate.campaign.assignment import note_unfinished_batch
+from spanmill.annotate.campaign.gold import keep_for_practice
+from spanmill.annotate.campaign.team import days_ago
+from spanmill.core.recipe import Recipe
+from spanmill.core.recipe.toml import render_recipe
 from spanmill.core.records import item_id
 from spanmill.core.store.annotations import add_annotation
-from spanmill.core.store.items import add_item
+from spanmill.core.store.items import add_item, add_label, find_item
+from spanmill.core.workspace import RECIPE_FILE
 
 ANSWERS = ("苹果", "香蕉", "葡萄")
 
@@ -20,6 +26,18 @@ def add_fruit_items(workspace, count):
     with workspace.transaction():
         for item in items:
             add_item(workspace, item)
+    return items
+
+
+def add_gold(workspace, count):
+    """Fruit items of their own, whose known answer is `ANSWERS`."""
+    items = [fruit_item(1000 + number) for number in range(count)]
+    with workspace.transaction():
+        for item in items:
+            add_item(workspace, item, "gold")
+            add_label(
+                workspace, Example(item.id, item.question, item.context, spans_of(item.context, *ANSWERS)), "gold"
+            )
     return items
 
 
@@ -43,3 +61,37 @@ def write_systems(folder, count, **answers):
     for system, texts in answers.items():
         (folder / f"{system}.json").write_text(json.dumps({item.id: texts for item in items}))
     return [folder / "gold.json", *(f"{system}={folder / system}.json" for system in answers)]
+
+
+def configure(pipeline, **sections):
+    """Write the recipe anew, with these settings. Returns the workspace under it."""
+    recipe = render_recipe(Recipe.preset(sources={}, **sections))
+    (pipeline.workspace.root / RECIPE_FILE).write_text(recipe, "utf-8")
+    pipeline.workspace.reload()
+    return pipeline.workspace
+
+
+def record_push(workspace, plan):
+    """Note the plan's tasks as open, as a push does, with no server."""
+    keep_for_practice(workspace, plan.new_practice)
+    note_unfinished_batch(workspace, plan)
+    workspace.db.executemany("DELETE FROM studio_tasks WHERE number = ?", zip(plan.withdrawn))
+    for (step, owner), items in plan.items.items():
+        find = "SELECT number FROM studio_projects WHERE step = ? AND owner IS ?"
+        if not workspace.row(find, step, owner):
+            workspace.insert("studio_projects", remote=1, created_at="2026", step=step, owner=owner, places=1)
+        for item in items:
+            project, prefilled = workspace.count(find, step, owner), item in plan.prefilled
+            workspace.insert("studio_tasks", project=project, item=item, prefilled=prefilled, pushed_at=days_ago())
+    return plan
+
+
+def do_tasks(workspace, person, step, *texts, **more):
+    """This person marks these texts in all their open tasks of the step."""
+    query = """SELECT number, item, prefilled FROM open_tasks JOIN studio_tasks USING (number, item)
+        WHERE step = ? AND owner = ?"""
+    for number, key, prefilled in list(workspace.rows(query, step, person)):
+        workspace.db.execute("UPDATE studio_tasks SET taken = 1 WHERE number = ?", (number,))
+        item = find_item(workspace, key)
+        marked = Annotation(person, spans_of(item.context, *texts), prefilled=bool(prefilled), **more)
+        add_annotation(workspace, item, marked, "Label Studio")

@@ -43,6 +43,8 @@ class Person(BaseModel):
     invited_at: datetime | None
     reset_at: datetime | None = None
     """From then until they next log in, their link sets a new password."""
+    standing: Literal["working", "newcomer", "paused", "failed"] = "working"
+    """A newcomer has yet to finish the test. Those who are paused, or failed it, may log in but not work."""
 
 
 class Roster(BaseModel):

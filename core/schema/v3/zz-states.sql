@@ -23,7 +23,8 @@ CREATE TRIGGER review_changed AFTER UPDATE ON reviews BEGIN DELETE FROM item_sta
 CREATE TRIGGER review_removed AFTER DELETE ON reviews BEGIN DELETE FROM item_states WHERE item = OLD.item; END;
 
 CREATE TRIGGER verdict_added AFTER INSERT ON verdicts BEGIN DELETE FROM item_states WHERE item = NEW.item; END;
-CREATE TRIGGER verdict_changed AFTER UPDATE ON verdicts BEGIN DELETE FROM item_states WHERE item = NEW.item; END;
+CREATE TRIGGER verdict_changed AFTER UPDATE ON verdicts WHEN NEW.verdict != OLD.verdict OR NEW.rescuable != OLD.rescuable
+BEGIN DELETE FROM item_states WHERE item = NEW.item; END;
 CREATE TRIGGER verdict_removed AFTER DELETE ON verdicts BEGIN DELETE FROM item_states WHERE item = OLD.item; END;
 
 CREATE TRIGGER cure_added AFTER INSERT ON cures BEGIN DELETE FROM item_states WHERE item = NEW.item; END;

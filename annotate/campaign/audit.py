@@ -1,0 +1,217 @@
+"""An audit's sample and its reviews. `agreement/audit.py` turns them into figures.
+
+The sample is a simple random one of all that would be released, so it stays fair however the splits are dealt.
+"""
+
+import json
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any, NamedTuple
+
+from ...core.errors import BadRecord, SpanmillError
+from ...core.output import to_json
+from ...core.records import Example, Item, Span
+from ...core.store.items import add_label, add_review, find_item
+from ...core.store.spans import unpack_spans
+from ...core.workspace import Workspace
+from .queries import item_kappa
+from .rulings import Ruling, final_spans, reviewer_of
+from .team import days_ago
+
+NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."
+_MOST_REMOVED = 0.02
+"""The share of examples that may leave after the draw, as by a takedown. It moves no figure by over two points."""
+_SAMPLE = "audit_items JOIN audits ON audit = number AND position < size AND number = (SELECT max(number) FROM audits)"
+
+
+@dataclass(frozen=True)
+class AuditStatus:
+    """The latest audit."""
+
+    number: int
+    drawn_at: str
+    size: int
+    reviewed: int
+    population: int
+    """How many examples it was drawn from."""
+    blind: bool
+    """Whether reviewers mark from nothing. Otherwise they see the spans, and correct them."""
+    quality: float | None
+    """The exact F1 that it is to prove, from 0 to 1."""
+    options: dict[str, Any]
+    """The options of `release` that it was drawn under."""
+
+
+class Reviewed(NamedTuple):
+    item: Item
+    split: str
+    origin: str
+    drawn: tuple[Span, ...]
+    right: tuple[Span, ...]
+    rejected: bool
+    reviewer: str
+    scripted: bool
+
+
+def latest_audit(workspace: Workspace) -> AuditStatus | None:
+    row = workspace.row(
+        """SELECT number, drawn_at, size, count(reviewer) AS reviewed, count(*) AS population, blind, quality, options
+        FROM audits JOIN audit_items ON audit = number WHERE number = (SELECT max(number) FROM audits) GROUP BY 1"""
+    )
+    return row and AuditStatus(**row._asdict() | {"blind": bool(row.blind), "options": json.loads(row.options)})
+
+
+def _offsets(context: str, spans: Iterable[Span]) -> str:
+    return to_json([[span.start, span.end] for span in final_spans(context, spans)])
+
+
+def draw_audit(
+    workspace: Workspace,
+    examples: Iterable[tuple[str, Example]],
+    size: int,
+    blind: bool,
+    quality: float | None,
+    options: Mapping[str, Any],
+    seed: int | None = None,
+) -> None:
+    """Begin an audit of these examples, each with its split. Without a seed, nobody can foresee the sample."""
+    rows = sorted((one.id, split, one.origin, _offsets(one.context, one.spans)) for split, one in examples)
+    if not rows:
+        raise SpanmillError(NOTHING_TO_AUDIT)
+    Random(secrets.randbits(64) if seed is None else seed).shuffle(rows)
+    with workspace.transaction() as db:
+        db.execute("DELETE FROM audit_items WHERE reviewer IS NULL")
+        db.execute(
+            "UPDATE studio_tasks SET state = 'withdrawn' "
+            "WHERE project IN (SELECT number FROM studio_projects WHERE step = 'audit')"
+        )
+        audit = db.execute(
+            "INSERT INTO audits (drawn_at, size, blind, quality, options) VALUES (?, ?, ?, ?, ?)",
+            (days_ago(), min(size, len(rows)), blind, quality, to_json(options)),
+        ).lastrowid
+        db.executemany(
+            "INSERT INTO audit_items (audit, position, item, split, origin, drawn) VALUES (?, ?, ?, ?, ?, ?)",
+            ((audit, position, *row) for position, row in enumerate(rows)),
+        )
+
+
+def resize_audit(workspace: Workspace, audit: AuditStatus, size: int, quality: float | None) -> None:
+    """A larger sample goes on down the same random order. A smaller one keeps all that has been reviewed."""
+    reached = "SELECT max(position) + 1 FROM audit_items WHERE audit = ? AND reviewer NOT NULL"
+    size = max(min(size, audit.population), workspace.count(reached, audit.number))
+    workspace.db.execute("UPDATE audits SET size = ?, quality = ? WHERE number = ?", (size, quality, audit.number))
+
+
+def sampled(workspace: Workspace) -> list[str]:
+    return [row.item for row in workspace.rows(f"SELECT item FROM {_SAMPLE} ORDER BY position")]
+
+
+def unreviewed(workspace: Workspace) -> list[str]:
+    return [row.item for row in workspace.rows(f"SELECT item FROM {_SAMPLE} WHERE reviewer IS NULL ORDER BY position")]
+
+
+def spans_to_show(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    """Those that were drawn, unless the audit is blind."""
+    row = workspace.row(f"SELECT drawn FROM {_SAMPLE} WHERE item = ? AND NOT blind", item.id)
+    return unpack_spans(item.context, row.drawn) if row else ()
+
+
+def marked_by(workspace: Workspace, item_id: str) -> set[str]:
+    """Everyone who had a hand in the item's label, and so may not audit it."""
+    query = """SELECT annotator FROM annotations WHERE item = ?1
+        UNION SELECT annotator FROM other_work WHERE item = ?1 AND step IN ('page', 'adjudication')
+        UNION SELECT reviewer FROM reviews WHERE item = ?1 AND step != 'context'
+            AND number NOT IN (SELECT review FROM audit_items WHERE item = ?1 AND review NOT NULL)
+        UNION SELECT reviewer FROM audit_items
+            WHERE item = ?1 AND label NOT NULL AND audit < (SELECT max(number) FROM audits)"""
+    return {row.annotator for row in workspace.rows(query, item_id)}
+
+
+def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
+    """Store a review, and put its correction into the data. It replaces an earlier one. True if anything changed."""
+    row = workspace.row(f"SELECT * FROM {_SAMPLE} WHERE item = ?", item.id)
+    if row is None:
+        raise BadRecord("not_audited", "the item is not in the latest audit's sample; review one that waits")
+    reviewer = reviewer_of(workspace, ruling)
+    if reviewer in marked_by(workspace, item.id):
+        raise BadRecord("marked_it", "its reviewer had a hand in this label; have somebody else review it")
+    right = () if ruling.rejected else final_spans(item.context, ruling.spans)
+    review = (reviewer, _offsets(item.context, right), ruling.rejected, ruling.scripted)
+    if review == (row.reviewer, row.reviewed, row.rejected, row.scripted):
+        return False
+    db, label, rejection = workspace.db, None, None
+    db.execute("DELETE FROM labels WHERE number = ?", (row.label,))
+    db.execute("DELETE FROM reviews WHERE number = ?", (row.review,))
+    workspace.touch("labels")
+    if ruling.rejected:
+        if add_review(workspace, item.id, "adjudication", False, reviewer):
+            rejection = workspace.count("SELECT max(number) FROM reviews")
+    elif review[1] != row.drawn:
+        example = Example(item.id, item.question, item.context, right, "reviewer", item_kappa(workspace, item.id))
+        if add_label(workspace, example, "adjudicated"):
+            label = workspace.count("SELECT max(number) FROM labels")
+    db.execute(
+        "UPDATE audit_items SET reviewer = ?, reviewed = ?, rejected = ?, scripted = ?, label = ?, review = ? "
+        "WHERE audit = ? AND position = ?",
+        (*review, label, rejection, row.audit, row.position),
+    )
+    return True
+
+
+def reviews(workspace: Workspace) -> Iterator[Reviewed]:
+    """Of the latest audit, in the order of the draw."""
+    for row in list(workspace.rows(f"SELECT * FROM {_SAMPLE} WHERE reviewer NOT NULL ORDER BY position")):
+        if item := find_item(workspace, row.item):
+            drawn, right = (unpack_spans(item.context, packed) for packed in (row.drawn, row.reviewed))
+            yield Reviewed(
+                item, row.split, row.origin, drawn, right, bool(row.rejected), row.reviewer, bool(row.scripted)
+            )
+
+
+@dataclass
+class Comparison:
+    """A release, beside the examples that the latest audit was drawn from. Its own corrections are no change."""
+
+    added: int = 0
+    relabelled: int = 0
+    removed: int = 0
+    population: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """The examples of the draw, by their split today and their origin then."""
+    splits: dict[str, str] = field(default_factory=dict)
+    """Today's split of each reviewed example."""
+
+    @property
+    def why_outdated(self) -> str | None:
+        if not (self.added or self.relabelled or self.removed > _MOST_REMOVED * self.population.total()):
+            return None
+        counts = {"added": self.added, "relabelled": self.relabelled, "removed": self.removed}
+        changes = ", ".join(f"{count:,} {change}" for change, count in counts.items() if count)
+        return f"The examples have changed since the audit was drawn ({changes})."
+
+
+def compare_with_draw(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> Comparison:
+    query = """SELECT item, split, origin, drawn, reviewed, label IS NOT NULL OR rejected AS corrected
+        FROM audit_items WHERE audit = (SELECT max(number) FROM audits)"""
+    drawn, found = {row.item: row for row in workspace.rows(query)}, Comparison()
+    for split, example in examples:
+        if (row := drawn.pop(example.id, None)) is None:
+            found.added += 1
+            continue
+        found.population[split, row.origin] += 1
+        found.relabelled += _offsets(example.context, example.spans) not in (row.drawn, row.reviewed)
+        if row.reviewed is not None:
+            found.splits[example.id] = split
+    for row in drawn.values():
+        found.population[row.split, row.origin] += 1
+        found.removed += not row.corrected
+    return found
+
+
+def as_drawn(workspace: Workspace, item: Item) -> Example:
+    """What a reviewer is given."""
+    example = Example(item.id, item.question, item.context, spans_to_show(workspace, item))
+    audit = workspace.row("SELECT blind FROM audits ORDER BY number DESC")
+    return replace(example, description=item.description, labelled=not audit.blind)

@@ -1,0 +1,119 @@
+"""A model's spans in people's tasks: as a start for annotators, or as labels that one person checks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...core.output import to_json
+from ...core.records import Example, Item, Span, stable_id
+from ...core.store.annotations import excluded
+from ...core.store.item_state import IN_PLAY
+from ...core.store.items import add_label, find_item
+from ...core.store.spans import unpack_spans
+from ...core.store.suggestions import find_suggestion
+from ...core.workspace import Workspace
+from .rulings import final_spans
+
+_FINGERPRINT = "annotate.checked_labels"
+_BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
+    UNION SELECT item FROM studio_tasks
+    WHERE NOT prefilled AND item NOT NULL AND project IN (SELECT number FROM studio_projects WHERE step = 'spans')"""
+
+
+class Prefill:
+    """Which items open with a model's spans. All of an item's people see them or none does, and an item that was
+    begun blind stays blind."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        settings = workspace.recipe.annotate
+        self.is_checking, self._blind_share = settings.spans_from == "model", settings.blind_share
+        self._suggested: set[str] = set()
+        self._blind: set[str] = set()
+        if self.is_checking:
+            self._suggested = _ids(workspace, "SELECT item FROM suggestions WHERE purpose != 'doubt' AND flag IS NULL")
+            # What a model flagged or failed on, and what a checker flagged, goes to annotators.
+            refused = """SELECT item FROM all_marks WHERE current AND flag NOT NULL
+                UNION SELECT item FROM set_aside WHERE source IN (SELECT name FROM annotators WHERE kind = 'model')
+                    AND item NOT IN (SELECT item FROM suggestions)"""
+            self._blind = _ids(workspace, _BEGUN_BLIND) | _ids(workspace, refused)
+        elif settings.prefill:
+            query = "SELECT item FROM suggestions WHERE purpose = 'queue' AND json_array_length(spans)"
+            self._suggested, self._blind = _ids(workspace, query), _ids(workspace, _BEGUN_BLIND)
+
+    def _is_blind(self, item_id: str) -> bool:
+        return item_id in self._blind or int(stable_id("blind", item_id), 16) < self._blind_share * 16**16
+
+    def applies(self, item_id: str) -> bool:
+        return item_id in self._suggested and not self._is_blind(item_id)
+
+    def needs_one_checker(self, item_id: str) -> bool:
+        return self.is_checking and self.applies(item_id)
+
+    def waits_for_model(self, item_id: str) -> bool:
+        return self.is_checking and item_id not in self._suggested and not self._is_blind(item_id)
+
+
+def _ids(workspace: Workspace, query: str) -> set[str]:
+    return {item_id for (item_id,) in workspace.db.execute(query)}
+
+
+def model_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    """What a prefilled task opens with."""
+    marks = find_suggestion(workspace, item, "marks") if workspace.recipe.annotate.spans_from == "model" else None
+    found = marks or find_suggestion(workspace, item, "queue")
+    return final_spans(item.context, found.spans) if found else ()
+
+
+def _fingerprint(workspace: Workspace) -> list[object] | None:
+    is_checking = workspace.recipe.annotate.spans_from == "model"
+    return [workspace.revision("annotations"), excluded(workspace)] if is_checking else None
+
+
+def checked_labels_are_current(workspace: Workspace) -> bool:
+    return workspace.fact(_FINGERPRINT) == _fingerprint(workspace)
+
+
+def refresh_checked_labels(workspace: Workspace) -> None:
+    """Under `spans_from = "model"`, an item whose only annotation began from a model's spans has it as its label."""
+    if checked_labels_are_current(workspace):
+        return
+    query = """SELECT item, spans FROM annotations
+        WHERE current AND annotator NOT IN (SELECT value FROM json_each(?)) AND ?
+        GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
+    with workspace.transaction() as db:
+        checked = dict(db.execute(query, (to_json(excluded(workspace)), _fingerprint(workspace) is not None)))
+        stored = dict(db.execute("SELECT item, spans FROM labels WHERE kind = 'checked' ORDER BY number"))
+        db.executemany("DELETE FROM labels WHERE item = ? AND kind = 'checked'", zip(stored.keys() - checked.keys()))
+        for item_id, packed in checked.items():
+            if stored.get(item_id) != packed and (item := find_item(workspace, item_id)):
+                spans = final_spans(item.context, unpack_spans(item.context, packed))
+                add_label(workspace, Example(item.id, item.question, item.context, spans, "checked"), "checked")
+        workspace.touch("labels")
+        workspace.set_fact(_FINGERPRINT, _fingerprint(workspace))
+
+
+class Changes(NamedTuple):
+    """How often people's spans were not the model's."""
+
+    annotations: int
+    changed: int
+
+
+def changes_to_model(workspace: Workspace) -> tuple[Changes, Changes]:
+    """Among those who saw its spans, and among those who worked blind. A wide gap means that checkers accept what
+    they would not have marked."""
+    counts = {True: [0, 0], False: [0, 0]}
+    for prefilled, is_changed in _compared(workspace):
+        counts[prefilled][0] += 1
+        counts[prefilled][1] += is_changed
+    return Changes(*counts[True]), Changes(*counts[False])
+
+
+def _compared(workspace: Workspace) -> Iterator[tuple[bool, bool]]:
+    rows = workspace.rows(
+        f"""SELECT context, prefilled, spans, (SELECT spans FROM suggestions
+            WHERE item = id AND current AND purpose != 'doubt' ORDER BY purpose = 'marks' DESC, number DESC) AS model
+        FROM annotations JOIN items ON id = item WHERE current AND {IN_PLAY} AND model NOT NULL"""
+    )
+    for context, prefilled, *both in rows:
+        own, model = (final_spans(context, unpack_spans(context, packed)) for packed in both)
+        yield bool(prefilled), own != model

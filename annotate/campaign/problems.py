@@ -1,0 +1,105 @@
+"""What holds a campaign up, each with its remedy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.store.verdicts import gate_summary, gold_shortage
+from ...core.wording import plural
+from ...core.workspace import Workspace
+from .assignment import PushPlan
+from .queries import single_span_counts
+from .team import idle, members
+
+Kind = Literal[
+    "idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans",
+    "unstaffed", "needs_gold", "needs_model", "over_budget", "no_auditor",
+]  # fmt: skip
+
+# One span where the others found several is no accident once it has happened this often, and nearly always.
+_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE = 5, 0.9
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Kind
+    text: str
+    """The cause and the remedy."""
+    name: str | None = None
+    """The address of the person that it is about."""
+    count: int | None = None
+
+
+def shortages(workspace: Workspace, plan: PushPlan) -> list[Problem]:
+    """What kept a push from giving out work. Items that wait for newcomers to finish their test are no problem."""
+    settings, states = workspace.recipe.annotate, [member.state for member in members(workspace)]
+    at_work, money = states.count("active"), f"{settings.budget:,.2f} {settings.currency}".strip()
+    found = [
+        Problem(
+            "needs_gold",
+            f"Newcomers cannot be tested without {plural(plan.gold_lacking, 'more gold item')}. "
+            "`build-dataset annotate gold` says how to make them.",
+            count=plan.gold_lacking,
+        ),
+        Problem(
+            "unstaffed",
+            f"Too few people for {plural(plan.unstaffed, 'item')}: each needs {settings.annotators_per_item} who have "
+            f"not seen it, and the team has {at_work} at work. Invite one more person, with "
+            "`build-dataset annotate invite ADDRESS`.",
+            count=0 if "newcomer" in states else plan.unstaffed,
+        ),
+        Problem(
+            "needs_model",
+            f"No model has marked {plural(plan.without_model, 'item')} yet. Run `build-dataset annotate model`.",
+            count=plan.without_model,
+        ),
+        Problem(
+            "over_budget",
+            f"The budget of {money} does not pay for {plural(plan.unaffordable, 'more item')}. To go on, raise it with "
+            "`build-dataset annotate push --budget AMOUNT`.",
+            count=plan.unaffordable,
+        ),
+        Problem(
+            "no_auditor",
+            f"You and every reviewer had a hand in {plural(plan.without_auditor, 'item')} of the audit. Add somebody "
+            "with `build-dataset annotate invite --reviewer ADDRESS`.",
+            count=plan.without_auditor,
+        ),
+    ]
+    return [problem for problem in found if problem.count]
+
+
+def gate_problems(workspace: Workspace) -> list[Problem]:
+    summary = gate_summary(workspace)
+    if summary and summary.get("gold_needed"):
+        return [Problem("needs_gold", gold_shortage(summary), count=summary["gold_needed"])]
+    return []
+
+
+def people_problems(workspace: Workspace) -> list[Problem]:
+    team, days = members(workspace), f"{workspace.recipe.annotate.stall_days:g} days"
+    names = {member.pseudonym: member.name for member in team}
+
+    def about(kind: Kind, person: str, text: str, count: int | None = None) -> Problem:
+        return Problem(kind, f"{names[person]} ({person}) {text}", names[person], count)
+
+    found = [
+        about("idle", member.pseudonym, f"has submitted nothing for over {days}; a push hands their work on.")
+        for member in idle(workspace)
+    ]
+    for member in team:
+        person, resume = member.pseudonym, f"`annotate resume {member.name}` brings them back."
+        if member.state == "stalled":
+            found.append(about("stalled", person, f"stalled and gets no work; {resume}"))
+        elif member.state == "paused" and member.paused_by == "gold":
+            found.append(about("paused_by_gold", person, f"is surely below the pass mark, and was paused; {resume}"))
+        elif member.is_present and member.account is None:
+            found.append(about("not_signed_up", person, "has not signed up; `annotate invite` shows their link again."))
+    for person, single, items in single_span_counts(workspace):
+        if single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items):
+            text = (
+                f"marked one span on {single} of {items} items where the others marked several. In Label Studio's own "
+                'editor their later drags may be vanishing: have them turn on "Keep label selected after creating a '
+                'region".'
+            )
+            found.append(about("single_spans", person, text, single))
+    return found

@@ -1,0 +1,72 @@
+"""One person's final word on an item, as the manager gives it for gold and a reviewer in an audit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...core.errors import BadRecord
+from ...core.records import Item, Span, check_spans
+from ...core.store.annotations import model_names, pseudonym
+from ...core.workspace import Workspace
+
+GivenSpan = Span | tuple[int, int] | str
+"""A span, its offsets, or a text that stands once in the context."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """No spans means that the context holds no answer."""
+
+    reviewer: str
+    """A name or a pseudonym."""
+    spans: tuple[Span, ...] = ()
+    rejected: bool = False
+    """The item is unusable: "bad context"."""
+    note: str = ""
+    scripted: bool = False
+    """A program made it, and no person."""
+
+
+def reviewer_of(workspace: Workspace, ruling: Ruling) -> str:
+    """Their pseudonym, if their word can count."""
+    if not ruling.reviewer.strip():
+        raise BadRecord("no_annotator", "it has no reviewer; give their name")
+    reviewer = pseudonym(workspace, ruling.reviewer)
+    if reviewer in model_names(workspace).values():
+        raise BadRecord("model", f"{ruling.reviewer} is a model; have a person do it")
+    if workspace.recipe.agreement.excludes(ruling.reviewer, reviewer):
+        raise BadRecord("excluded", "the recipe excludes its author; have somebody else do it")
+    return reviewer
+
+
+def placed(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
+    """`BadRecord` unless each has one sure place in the context."""
+    if isinstance(given, str):
+        given = [given]
+    spans = []
+    for one in given:
+        if isinstance(one, str):
+            if not one or (count := item.context.count(one)) != 1:
+                where = f"stands {count} times" if one and count else "is not"
+                raise BadRecord("wrong_offset", f"{one!r:.60} {where} in the context; give its offsets")
+            one = (start := item.context.index(one), start + len(one))
+        spans.append(one if isinstance(one, Span) else Span.cut(item.context, *one))
+    check_spans(item.context, spans)
+    return final_spans(item.context, spans)
+
+
+def trimmed(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """At the same offsets of this context, without white space at their edges. Those that are only space go."""
+    texts = ((span, context[span.start : span.end]) for span in spans)
+    edges = ((span.end - len(text.lstrip()), span.start + len(text.rstrip())) for span, text in texts if text.strip())
+    return tuple(Span.cut(context, *edge) for edge in sorted(set(edges)))
+
+
+def final_spans(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """As the gate treats anyone's spans: trimmed, and joined where they overlap but not where they only touch."""
+    final: list[Span] = []
+    for span in trimmed(context, spans):
+        if final and span.start < final[-1].end:
+            earlier = final.pop()
+            span = Span.cut(context, earlier.start, max(earlier.end, span.end))
+        final.append(span)
+    return tuple(final)

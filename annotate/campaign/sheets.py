@@ -1,0 +1,147 @@
+"""Marking gold or auditing in a spreadsheet, with no server. Spans are written into the text: {{like this}}."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...core.csv_records import csv_records, find_header
+from ...core.errors import BadFile, BadRecord
+from ...core.files import InputFile
+from ...core.privacy import public
+from ...core.records import Example, Item, SetAside, Span, stable_id
+from ...core.spreadsheet import write_csv
+from ...core.store.set_aside import set_aside
+from ...core.text import comparable
+from ...core.workspace import Workspace
+from .rulings import Ruling, final_spans
+
+_DECISIONS = {
+    **dict.fromkeys(("ok", "yes", "done", "right", "对", "正确", "是"), "ok"),
+    **dict.fromkeys(("noanswer", "无答案", "没有答案"), "no answer"),
+    **dict.fromkeys(("badcontext", "上下文有误"), "bad context"),
+}
+
+
+@dataclass
+class SheetRead:
+    taken: int = 0
+    """Rows that changed something."""
+    untouched: int = 0
+    """Rows that are as they were written, and have no decision."""
+    set_aside: list[SetAside] = field(default_factory=list)
+
+
+def _row_key(item_id: str) -> str:
+    """It starts with a letter, or a spreadsheet would turn an id such as 12e45 into a number."""
+    return f"k{stable_id('sheet', item_id)}"
+
+
+def _brackets(context: str) -> tuple[str, str]:
+    return ("⟦", "⟧") if "{" in context or "}" in context else ("{{", "}}")
+
+
+def _bracketed(context: str, spans: Iterable[Span]) -> str:
+    (opening, closing), pieces, reached = _brackets(context), [], 0
+    for span in spans:
+        pieces += [context[reached : span.start], opening, context[span.start : span.end], closing]
+        reached = span.end
+    return "".join(pieces) + context[reached:]
+
+
+def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -> int:
+    """A row for each, masked as the recipe says. Returns their count."""
+    if path.suffix.lower() != ".csv":
+        raise BadFile(f"{path}: a sheet is a CSV file. Give a name that ends in .csv.")
+    if path.exists():
+        raise BadFile(f"{path} is there already, and may hold somebody's work. Give another name, or delete it.")
+    rows = [
+        (_row_key(key), one.question, one.description, _bracketed(one.context, one.spans), "", "")
+        for key, one in ((example.id, public(example, workspace.recipe.privacy.mask)) for example in examples)
+    ]
+    write_csv(path, ("key", "question", "description", "text", "decision", "note"), rows)
+    return len(rows)
+
+
+def read_sheet(
+    workspace: Workspace,
+    file: InputFile,
+    written: Iterable[Example],
+    reviewer: str,
+    take: Callable[[Workspace, Item, Ruling], bool],
+) -> SheetRead:
+    """Give `take` each finished row. `written` are the examples that a sheet may hold, as it showed them."""
+    header = find_header(file, lambda names: {"key", "text", "decision"} <= names)
+    if header is None:
+        raise BadFile(f"{file.name} lacks the columns key, text and decision. Give the sheet, saved as CSV.")
+    examples, read = {_row_key(example.id): example for example in written}, SheetRead()
+    with workspace.transaction():
+        for record in csv_records(file, header):
+            if not isinstance(record, SetAside):
+                place, row = record
+                try:
+                    example = examples.get(row["key"].strip().lower())
+                    if example is None:
+                        raise BadRecord("unknown_task", "no item that waits has this key; write a new sheet")
+                    ruling = _ruling(workspace, example, row, reviewer)
+                    read.untouched += ruling is None
+                    read.taken += bool(ruling and take(workspace, example.item, ruling))
+                    continue
+                except BadRecord as fault:
+                    record = SetAside(file.name, place, fault.reason, str(fault), row["text"])
+            set_aside(workspace, record)
+            read.set_aside.append(record)
+    return read
+
+
+def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewer: str) -> Ruling | None:
+    """None for a row that nobody has dealt with."""
+    said, note = comparable(row["decision"]), row.get("note", "").strip()
+    if said and said not in _DECISIONS:
+        raise BadRecord(
+            "undecided", f'{row["decision"]!r:.40} is no decision; write "ok", "no answer" or "bad context"'
+        )
+    decision = _DECISIONS.get(said)
+    if decision == "bad context":
+        return Ruling(reviewer, rejected=True, note=note)
+    offsets = _unbracketed(public(example, workspace.recipe.privacy.mask).context, row["text"])
+    spans = final_spans(example.context, (Span.cut(example.context, *span) for span in offsets))
+    if decision == "no answer":
+        if spans and spans != example.spans:
+            raise BadRecord("no_answer_with_spans", 'it says "no answer" and has new spans; give one or the other')
+        return Ruling(reviewer, note=note)
+    if decision is None and spans == example.spans:
+        return None
+    if not spans and not (example.labelled and not example.spans):
+        raise BadRecord("undecided", 'it has no spans; mark some, or write "no answer" as the decision')
+    return Ruling(reviewer, spans, note=note)
+
+
+def _unbracketed(context: str, text: str) -> list[tuple[int, int]]:
+    """The offsets in the context of what the text has in brackets.
+
+    Spreadsheets change line breaks and spaces, and ours has an apostrophe before what looks like a formula.
+    """
+    (opening, closing), spans, start = _brackets(context), [], None
+    text = text.replace("｛", "{").replace("｝", "}") if "｛" not in context and "｝" not in context else text
+    here = there = 0
+    while there < len(text) or here < len(context):
+        if text.startswith(opening, there) and start is None:
+            start, there = here, there + len(opening)
+        elif text.startswith(closing, there) and start is not None:
+            spans += [(start, here)] if start < here else []
+            start, there = None, there + len(closing)
+        elif text[there : there + 1] == context[here : here + 1]:
+            here, there = here + 1, there + 1
+        elif context[here : here + 1].isspace() or context.startswith("\0", here):
+            here += 1
+        elif text[there : there + 1].isspace() or text.startswith("'", there):
+            there += 1
+        else:
+            raise BadRecord(
+                "text_edited",
+                f"the text differs from the item's at {text[there : there + 20]!r}; "
+                f"restore it, and add only pairs of {opening} and {closing}",
+            )
+    if start is not None:
+        raise BadRecord("wrong_offset", f"a {opening} has no {closing} after it; add that")
+    return spans

@@ -1,0 +1,105 @@
+"""What `status` and `explain` say of items and the people who annotate them. It is only SQL, so they start at once."""
+
+from collections.abc import Iterable, Iterator
+
+from ...core.records import Item, Span
+from ...core.store.annotations import excluded
+from ...core.store.item_state import NextWork, next_work, next_work_counts
+from ...core.store.items import find_item
+from ...core.store.spans import unpack_spans
+from ...core.workspace import Workspace
+from .queries import item_reviews, item_versions
+
+_WAITS: dict[NextWork, str] = {
+    "context": "someone to choose among their question's contexts",
+    "page": "someone to accept, correct or reject their spans",
+    "spans": "annotators",
+    "one_more": "one more annotator",
+    "adjudication": "an adjudicator",
+}
+_REVIEWS = {"context": "Context choice", "page": "Page review", "adjudication": "Adjudication"}
+_LABELS = {
+    "adjudicator": "Adjudicated",
+    "reviewer": "Corrected by a reviewer",
+    "checked": "A model's spans, as checked",
+}
+
+
+def has_campaign(workspace: Workspace) -> bool:
+    return bool(workspace.count("SELECT EXISTS (SELECT 1 FROM studio_tasks)"))
+
+
+def waits(workspace: Workspace) -> list[str]:
+    """A sentence for each kind of work that items wait for."""
+    counts = next_work_counts(workspace)
+    return [
+        f"{counts[step]:,} items wait for {what}." if counts[step] > 1 else f"1 item waits for {_of_one(what)}."
+        for step, what in _WAITS.items()
+        if counts[step]
+    ]
+
+
+def waiting_for(workspace: Workspace) -> list[str]:
+    """`waits`, and what to do. Once there is a campaign, only `annotate status` plans enough to know that."""
+    lines = waits(workspace)
+    if lines and has_campaign(workspace):
+        lines[-1] += " See `build-dataset annotate status`."
+    elif lines and workspace.count("SELECT count(*) FROM team"):
+        at_work = workspace.count("SELECT count(*) FROM team WHERE state = 'active' AND paused_by IS NULL")
+        too_few = at_work < workspace.recipe.annotate.annotators_per_item and "annotators" in lines[0]
+        lines[-1] += f" Run `build-dataset annotate {'invite ADDRESS...' if too_few else 'push'}`."
+    elif lines:
+        lines[-1] += " Run `build-dataset annotate serve`, `annotate invite ADDRESS...` and `annotate push`."
+    return lines
+
+
+def story(workspace: Workspace, item_id: str) -> list[str]:
+    item = find_item(workspace, item_id)
+    if item is None:
+        return []
+    audits = list(workspace.rows("SELECT * FROM audit_items WHERE item = ? AND reviewer NOT NULL", item_id))
+    reviews = [one for one in item_reviews(workspace, item_id) if one.number not in {row.review for row in audits}]
+    lines = [
+        f"{_REVIEWS[review.step]}: {'accepted' if review.accepted else 'rejected'} by {review.reviewer}."
+        for review in reviews
+    ]
+    left_out, versions = excluded(workspace), item_versions(workspace, item_id)
+    for one in versions:
+        note = "excluded" if one.annotator in left_out else one.source if one.current else "an earlier version"
+        said = "bad context" if one.flag else _quoted(unpack_spans(item.context, one.spans))
+        lines.append(f"Annotation by {'the model ' * (one.kind == 'model')}{one.annotator} ({note}): {said}")
+    for annotator, reason in workspace.rows("SELECT annotator, reason FROM recusals WHERE item = ?", item_id):
+        if reason != "skipped":
+            lines.append(f"{annotator} saw another annotation of it.")
+        elif all(one.annotator != annotator for one in versions):
+            lines.append(f"{annotator} skipped it.")
+    lines += _label_lines(workspace, item, {row.label for row in audits})
+    for row in audits:
+        found = "found it right" if row.reviewed == row.drawn else "corrected it to"
+        spans = "" if row.reviewed == row.drawn else f" {_quoted(unpack_spans(item.context, row.reviewed))}"
+        lines.append(f"Audit {row.audit}: {row.reviewer} {'rejected it' if row.rejected else found + spans}.")
+    if (work := next_work(workspace, item_id)) in _WAITS:
+        tasks = workspace.rows("SELECT owner, step FROM open_tasks WHERE item = ?", item_id)
+        holders = [task.owner or ("a shared project" if task.step == "spans" else "the reviewers") for task in tasks]
+        where = f"it is with {', '.join(holders)}" if holders else "`build-dataset annotate push` sends it"
+        lines.append(f"Waiting for {_of_one(_WAITS[work])}; {where}.")
+    return lines
+
+
+def _label_lines(workspace: Workspace, item: Item, from_audits: set[int]) -> Iterator[str]:
+    """The newest label of each kind that a person made."""
+    query = "SELECT * FROM labels WHERE item = ? AND kind IN ('checked', 'adjudicated', 'gold') ORDER BY number"
+    newest = {row.kind: row for row in workspace.rows(query, item.id) if row.number not in from_audits}
+    for kind, row in newest.items():
+        how = "Gold answer" if kind == "gold" else _LABELS.get(row.origin, "Restored")
+        yield f"{how}: {_quoted(unpack_spans(item.context, row.spans))}"
+    if note := workspace.row("SELECT note FROM gold_items WHERE item = ? AND note NOT NULL", item.id):
+        yield f"Note: {note.note}"
+
+
+def _of_one(wait: str) -> str:
+    return wait.replace("their", "its")
+
+
+def _quoted(spans: Iterable[Span]) -> str:
+    return "; ".join(f"{span.start}-{span.end} {span.text!r}" for span in spans) or "no answer"

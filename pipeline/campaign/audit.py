@@ -1,0 +1,233 @@
+"""Proving a release's quality: a reviewer checks a random sample of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ...annotate.campaign import audit, sheets
+from ...annotate.campaign.audit import AuditStatus
+from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
+from ...annotate.campaign.sheets import SheetRead
+from ...core.errors import SpanmillError
+from ...core.files import InputFile
+from ...core.records import Example
+from ...core.store.items import find_item
+from ...core.store.verdicts import check_enough_gold, gate_summary
+from ...core.wording import plural
+from ...core.workspace import Workspace
+from ..session import Session
+from .gold import ruling_on
+
+if TYPE_CHECKING:
+    from ...agreement.audit import AuditEstimate
+
+DEFAULT_SIZE = 100
+
+Planned = Iterable[tuple[str, Example]]
+"""The examples of a release, each with its split."""
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """What the latest audit says of a release. Only a `current` one has figures."""
+
+    state: Literal["current", "outdated", "unfinished"]
+    status: AuditStatus
+    why: str = ""
+    """What keeps it from being quoted, and the remedy."""
+    estimate: "AuditEstimate | None" = None
+    reviewers: int = 0
+    scripted: bool = False
+    """Whether a program made any of the reviews."""
+    corrected: int = 0
+    removed: int = 0
+    """Examples that the reviewer rejected, or found no answer in."""
+
+    def as_json(self) -> dict[str, Any]:
+        """As the manifest holds it."""
+        if self.estimate is None:
+            return {"state": self.state, "why": self.why}
+        drawn = {"number": self.status.number, "drawn_at": self.status.drawn_at, "sample": self.status.size}
+        found = {name: getattr(self, name) for name in ("scripted", "reviewers", "corrected", "removed")}
+        return {"state": self.state, **drawn, "saw_spans": not self.status.blind, **found, **self.estimate.as_json()}
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    items: int
+    points: float
+    """At worst, how far either way the 95% interval of the share that is wholly right reaches."""
+    population: int
+
+
+class Audit:
+    """A reviewer who did not mark them checks a random sample of the examples that would be released."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def sizes(self, *points: float) -> list[SampleSize]:
+        """Before an audit: how many items it needs for an interval of so many points either way."""
+        from ...agreement.audit import items_for_precision
+
+        _check_precision(*points)
+        with self._planned({}) as (_, examples):
+            if not (population := sum(1 for _ in examples)):
+                raise SpanmillError(audit.NOTHING_TO_AUDIT)
+        return [SampleSize(items_for_precision(one, population), one, population) for one in points or (10, 5, 3, 2)]
+
+    def draw(
+        self,
+        size: int | None = None,
+        *,
+        precision: float | None = None,
+        quality: float | None = None,
+        blind: bool | None = None,
+        variant: str | None = None,
+        rescue: bool | None = None,
+        model_labels: str | None = None,
+        seed: int | None = None,
+    ) -> AuditStatus:
+        """Draw `size` examples, 100 by default, or as many as a `precision` in points needs. A push sends them out.
+
+        While the latest audit fits the data, this only changes its size, so nobody can draw until a sample pleases.
+        `quality` is the exact F1 to prove, from 0 to 1; by default, the quality gate's. Reviewers mark from nothing,
+        unless `blind` is False. `variant`, `rescue` and `model_labels` are those that `release` will be given.
+        """
+        from ...agreement.audit import items_for_precision
+
+        if size is not None and precision is not None:
+            raise SpanmillError("--size and --precision both say how many items to draw. Give one of them.")
+        if size is not None and size < 1:
+            raise SpanmillError(f"A size of {size} makes no sense. Give 1 or more.")
+        if quality is not None and not 0 < quality <= 1:
+            raise SpanmillError(f"A quality of {quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
+        _check_precision(*([] if precision is None else [precision]))
+        given = {"variant": variant and variant.lower(), "rescue": rescue, "model_labels": model_labels}
+        latest = self.status()
+        options = (latest.options if latest else {}) | {name: one for name, one in given.items() if one is not None}
+        with self._planned(options) as (workspace, planned):
+            examples, gate = list(planned), workspace.recipe.agreement
+            size = size or (precision and items_for_precision(precision, len(examples))) or None
+            quality = quality or (latest and latest.quality) or (gate.threshold if gate.gate == "quality" else None)
+            same_way = latest and (blind in (None, latest.blind) or latest.reviewed)
+            if latest and same_way and not audit.compare_with_draw(workspace, examples).why_outdated:
+                if blind not in (None, latest.blind):
+                    raise SpanmillError("This audit has begun, and all its items are reviewed in the same way.")
+                audit.resize_audit(workspace, latest, size or latest.size, quality)
+            else:
+                audit.draw_audit(workspace, examples, size or DEFAULT_SIZE, blind is not False, quality, options, seed)
+            return _latest(workspace)
+
+    def status(self) -> AuditStatus | None:
+        """How far the latest audit has got. None if there is none."""
+        with self._session.reading(through=None) as workspace:
+            return audit.latest_audit(workspace)
+
+    def waiting(self) -> list[Example]:
+        """The examples to review. In a blind audit they come without their spans."""
+        with self._session.reading(through=None) as workspace:
+            return _as_drawn(workspace, audit.unreviewed(workspace))
+
+    def review(
+        self,
+        item_id: str,
+        spans: Iterable[GivenSpan] = (),
+        *,
+        reviewer: str,
+        reject: bool = False,
+        scripted: bool = False,
+    ) -> None:
+        """Give an example's right spans: each a `Span`, two offsets, or a text that stands once. None means no answer.
+
+        If they differ from the drawn ones, they take their place in the data. `reject` is for a bad context. Say
+        `scripted` if a program judged and no person did, and the card will say so.
+        """
+        with ruling_on(self._session, item_id) as (workspace, item):
+            audit.review_item(workspace, item, Ruling(reviewer, placed(item, spans), reject, scripted=scripted))
+
+    def write_sheet(self, path: Path | str) -> int:
+        """Write the examples that wait as a CSV file to review in. Returns their count."""
+        with self._session.reading(through=None) as workspace:
+            _latest(workspace)
+            if not (waiting := audit.unreviewed(workspace)):
+                raise SpanmillError("Every item of the audit is reviewed. `annotate audit --size N` adds more.")
+            return sheets.write_sheet(workspace, Path(path), _as_drawn(workspace, waiting))
+
+    def read_sheet(self, path: Path | str, *, reviewer: str, encoding: str | None = None) -> SheetRead:
+        """Take in the finished rows of such a sheet. It can be read again as more are done."""
+        with self._session.writing(through=None) as workspace:
+            _latest(workspace)
+            written = _as_drawn(workspace, audit.sampled(workspace))
+            file = InputFile(path, encoding=encoding)
+            return sheets.read_sheet(workspace, file, written, reviewer, audit.review_item)
+
+    def result(self) -> AuditResult | None:
+        """What the latest audit says of the examples that would be released today. None if there is no audit."""
+        if (latest := self.status()) is None:
+            return None
+        with self._planned(latest.options) as (workspace, examples):
+            return audit_of(workspace, examples)
+
+    @contextmanager
+    def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, Planned]]:
+        from ...dataset.release.planning import plan
+
+        with self._session.writing(release=options) as workspace, self._session.executor() as executor:
+            check_enough_gold(gate_summary(workspace))
+            yield workspace, plan.planned_examples(workspace, executor, self._session.progress)
+
+
+def audit_of(workspace: Workspace, examples: Planned) -> AuditResult | None:
+    """What the latest audit says of a release of these examples. Without an audit, they are not read."""
+    if (status := audit.latest_audit(workspace)) is None:
+        return None
+    comparison = audit.compare_with_draw(workspace, examples)
+    if why := comparison.why_outdated:
+        return AuditResult("outdated", status, f"{why} Draw a new one with `build-dataset annotate audit --size N`.")
+    if waiting := status.size - status.reviewed:
+        why = f"The audit lacks the review of {plural(waiting, 'item')}. See `build-dataset annotate audit`."
+        return AuditResult("unfinished", status, why)
+    from ...agreement.audit import Audited, estimate_audit
+
+    reviews, population = list(audit.reviews(workspace)), Counter[tuple[str, str]]()
+    for (split, origin), count in comparison.population.items():
+        population[_group(split), origin] += count
+    audited = (
+        Audited(
+            one.item.context, one.drawn, one.right, _group(comparison.splits.get(one.item.id, one.split)), one.origin
+        )
+        for one in reviews
+    )
+    return AuditResult(
+        "current",
+        status,
+        estimate=estimate_audit(audited, population, status.quality),
+        reviewers=len({one.reviewer for one in reviews}),
+        scripted=any(one.scripted for one in reviews),
+        corrected=sum(bool(one.right) and one.right != one.drawn for one in reviews),
+        removed=sum(one.rejected or (bool(one.drawn) and not one.right) for one in reviews),
+    )
+
+
+def _group(split: str) -> str:
+    return "train" if split == "train" else "held_out"
+
+
+def _latest(workspace: Workspace) -> AuditStatus:
+    if latest := audit.latest_audit(workspace):
+        return latest
+    raise SpanmillError("No audit has been drawn. Run `build-dataset annotate audit --size N`.")
+
+
+def _as_drawn(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
+    return [audit.as_drawn(workspace, item) for item_id in ids if (item := find_item(workspace, item_id))]
+
+
+def _check_precision(*points: float) -> None:
+    for one in points:
+        if not 0.5 <= one <= 50:
+            raise SpanmillError(f"A precision of {one:g} is out of range. Give points from 0.5 to 50: 5 for ±5%.")

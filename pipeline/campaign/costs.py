@@ -1,0 +1,292 @@
+"""Money: what each way of working would cost, and what people have earned."""
+
+from bisect import bisect_right
+from dataclasses import asdict, astuple, dataclass, fields, replace
+from datetime import date
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...annotate.campaign.pay import LEAST_TIMED, Payment, cost, finished_work, payments
+from ...annotate.campaign.team import members
+from ...core.errors import SpanmillError
+from ...core.recipe.annotate import AnnotateSettings
+from ...core.records import AnnotatedItem, Annotation
+from ...core.spreadsheet import write_csv
+from ...core.store.items import item_count
+from ...core.workspace import Workspace
+from ..session import Options, Session
+
+if TYPE_CHECKING:
+    import pandas
+
+    from ...agreement.forecast import DesignForecast
+    from ...core.intervals import Estimate
+
+_PASS_SHARE = 0.5
+_NO_RATE = "No rate of pay is known. Give --hourly-rate or --item-rate, or set one under [annotate] in the recipe."
+
+
+@dataclass(frozen=True)
+class PaySheet:
+    people: list[Payment]
+    currency: str
+
+    @property
+    def total(self) -> float:
+        return round(sum(person.amount for person in self.people), 2)
+
+    def table(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(map(asdict, self.people))
+
+
+def pay(session: Session, path: Path | None, since: date | None, until: date | None, rates: Options) -> PaySheet:
+    if since and until and since > until:
+        raise SpanmillError(f"--since {since} is after --until {until}. Swap them.")
+    workspace = session.settled(annotate=rates)
+    settings = workspace.recipe.annotate
+    if not settings.is_paid:
+        raise SpanmillError(_NO_RATE)
+    with workspace.snapshot():
+        people = payments(workspace, since and since.isoformat()[:10], until and until.isoformat()[:10])
+    if settings.hourly_rate and people and not any(person.hours for person in people):
+        raise SpanmillError("None of the work has a time, so it cannot be paid by the hour. Give --item-rate instead.")
+    if path:
+        header = [*(field.name for field in fields(Payment)), "currency"]
+        write_csv(path, header, ((*astuple(person), settings.currency) for person in people))
+    return PaySheet(people, settings.currency)
+
+
+class Goal(NamedTuple):
+    examples: int | None
+    budget: float | None
+    quality: float | None
+    applicants: int | None
+    audit_size: int
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """One way of working. A figure that the pilot cannot tell is None, and `note` says why."""
+
+    name: str
+    """`three` or `two` annotators for each item, or `checked_model`."""
+    exact_f1: "Estimate | None"
+    """In per cent, against gold."""
+    settings: dict[str, dict[str, Any]]
+    """For the recipe, by section."""
+    note: str
+    examples: "Estimate | None" = None
+    items: "Estimate | None" = None
+    hours: "Estimate | None" = None
+    cost: "Estimate | None" = None
+    parts: dict[str, float] | None = None
+    """The cost of the `annotation`, and of the `gold`, the `tests` and the `audit`."""
+    gold_items: int = 0
+    cost_per_example: float | None = None
+    """Of one more."""
+    pays_from: int | None = None
+    """The number of examples from which it is cheaper than three annotators, if it ever is."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Ranges are the ends of the pilot's 95% intervals, for the share that is kept and for the time together."""
+
+    designs: list[Design]
+    recommended: str | None
+    """The cheapest that is expected to reach the quality. With none stated, that of three annotators."""
+    pilot_items: int
+    seconds: "Estimate"
+    """Of active time for one annotation."""
+    items_available: int
+    currency: str
+
+    def table(self) -> "pandas.DataFrame":
+        """A row for each design."""
+        import pandas
+
+        def row(design: Design) -> dict[str, Any]:
+            ranges = {name: getattr(design, name) for name in ("examples", "items", "hours", "cost", "exact_f1")}
+            figures = (found.figures(name).items() for name, found in ranges.items() if found)
+            return {"design": design.name} | dict(pair for pairs in figures for pair in pairs)
+
+        return pandas.DataFrame(map(row, self.designs))
+
+
+def plan(session: Session, goal: Goal, rates: Options) -> Plan:
+    from ...agreement.sources import WorkspaceSource
+
+    _check(goal)
+    workspace = session.settled(annotate=rates)
+    settings, gate = workspace.recipe.annotate, workspace.recipe.agreement
+    if goal.examples is None and goal.budget is None:
+        if not settings.budget:
+            raise SpanmillError("A plan needs a goal. Give --examples N or --budget AMOUNT.")
+        goal = goal._replace(budget=settings.budget)
+    if not settings.is_paid:
+        raise SpanmillError(_NO_RATE)
+    goal = goal._replace(quality=goal.quality or (gate.threshold if gate.gate == "quality" else None))
+    with workspace.snapshot():
+        pilot = [
+            one for one in WorkspaceSource(workspace).read(with_models=True) if any(map(_is_persons, one.annotations))
+        ]
+        forecasts = _forecasts(workspace, pilot, goal.quality)
+        prices = _Prices(workspace, goal)
+        designs = _with_break_even([prices.design(forecast) for forecast in forecasts])
+        available = item_count(workspace)
+    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, available, settings.currency)
+
+
+def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":
+    """Under the recipe's test. Without one, the designs with fewer people get a test that the better half passes."""
+    from ...agreement.forecast import forecast_designs
+    from ...agreement.gold import who_passes
+    from .qualifying import gold_work, qualified, results
+
+    gold, gate, found = gold_work(workspace), workspace.recipe.agreement, results(workspace)
+    if workspace.recipe.annotate.has_test:
+        return forecast_designs(pilot, gold, gate, quality, qualified(workspace, found))
+    three, *_ = forecast_designs(pilot, gold, gate, quality)
+    quality = quality or (three.exact_f1 and round(three.exact_f1.value / 100, 2))
+    _, *others = forecast_designs(pilot, gold, gate, quality, who_passes(list(found.scores.values()), 0, _PASS_SHARE))
+    for forecast in others:
+        forecast.settings["annotate"]["pass_share"] = _PASS_SHARE
+    return [three, *others]
+
+
+def _is_persons(annotation: Annotation) -> bool:
+    return annotation.kind == "person"
+
+
+def _check(goal: Goal) -> None:
+    if goal.examples is not None and goal.budget is not None:
+        raise SpanmillError("--examples and --budget are two goals. Give one, and the plan gives the other.")
+    for name in ("examples", "budget", "applicants", "seconds"):
+        if (value := getattr(goal, name)) is not None and not 0 < value < 1e12:
+            raise SpanmillError(f"--{name} {value} makes no sense. Give a number above 0.")
+    if goal.audit_size < 0:
+        raise SpanmillError(f"--audit-size {goal.audit_size} makes no sense. Give 0 or more.")
+    if goal.quality is not None and not 0 < goal.quality <= 1:
+        raise SpanmillError(f"A quality of {goal.quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
+
+
+class _Case(NamedTuple):
+    """A design's figures for one share that is kept and one pace."""
+
+    examples: float
+    items: float
+    hours: float
+    cost: float
+    parts: dict[str, float]
+    cost_per_example: float
+
+
+class _Prices:
+    """Every task is priced as one annotation, the manager's and the reviewers' too. A check of a model's spans has its
+    own time, once the pilot holds some."""
+
+    def __init__(self, workspace: Workspace, goal: Goal) -> None:
+        self.settings, self.goal = workspace.recipe.annotate, goal
+        work = [one for one in finished_work(workspace) if one.kind == "items" and one.is_timed]
+        blind, checks = ([one.seconds for one in work if one.prefilled == side] for side in (False, True))
+        self.seconds = _mean_seconds(blind if len(blind) >= LEAST_TIMED else [*blind, *checks], goal, self.settings)
+        measured = len(checks) >= LEAST_TIMED and not goal.seconds
+        self.check_seconds = _mean_seconds(checks, goal, self.settings) if measured else self.seconds
+        self.applicants = goal.applicants or max(sum(one.role != "reviewer" for one in members(workspace)), 6)
+
+    def design(self, forecast: "DesignForecast") -> Design:
+        from ...core.intervals import Estimate
+
+        settings = {section: dict(values) for section, values in forecast.settings.items()}
+        design = Design(forecast.design, forecast.exact_f1, settings, forecast.note)
+        if forecast.kept is None or forecast.kept.value <= 0:
+            return design
+        annotate = self.settings.changed(**settings.get("annotate", {}))
+        gold_items = forecast.gold_items
+        if annotate.has_test:
+            gold_items = max(gold_items, annotate.practice_items + annotate.test_items)
+        kept, low, high = (max(share, 0.5) / 100 for share in forecast.kept)
+        # The likeliest case, the best and the worst.
+        cases = [self._case(annotate, gold_items, *case) for case in ((kept, 0), (high, 1), (low, 2))]
+        examples, items, hours, money = (
+            Estimate(figures[0], min(figures), max(figures))
+            for figures in zip(*(one[:4] for one in cases), strict=True)
+        )
+        parts, marginal = cases[0][4:]
+        rates = {name: rate for name in ("hourly_rate", "item_rate") if (rate := getattr(annotate, name))}
+        budget = ceil((self.goal.budget or money.high) - parts["audit"])
+        settings["annotate"] = settings.get("annotate", {}) | rates | ({"budget": budget} if budget > 0 else {})
+        figures = {"examples": examples, "items": items, "hours": hours, "cost": money}
+        return replace(design, **figures, parts=parts, gold_items=gold_items, cost_per_example=marginal)
+
+    def _case(self, annotate: AnnotateSettings, gold_items: int, kept: float, end: int) -> _Case:
+        """`end` picks the pace from its estimate: its value, its low end or its high end."""
+        seconds, blind_share = self.seconds[end], annotate.blind_share if annotate.spans_from == "model" else 1
+        marked, checked = blind_share * annotate.annotators_per_item, 1 - blind_share
+        item_seconds = marked * seconds + checked * self.check_seconds[end]
+        item_cost, task_cost = cost(annotate, marked + checked, item_seconds), cost(annotate, 1, seconds)
+        people = max(ceil(self.applicants * annotate.pass_share), annotate.annotators_per_item)
+
+        def others(items: float) -> dict[str, float]:
+            """The tasks beside the annotation itself. Hidden gold lasts until everybody has met all of it."""
+            hidden = min(items * (marked + checked) * annotate.gold_share, people * gold_items)
+            tests = self.applicants * (annotate.practice_items + annotate.test_items) * annotate.has_test
+            gold = gold_items + max(hidden, gold_items * annotate.annotators_per_item)
+            return {"gold": gold, "tests": tests, "audit": min(self.goal.audit_size, items * kept)}
+
+        def total(items: float) -> float:
+            return items * item_cost + sum(others(items).values()) * task_cost
+
+        if self.goal.examples:
+            items = ceil(self.goal.examples / kept)
+        else:
+            budget = self.goal.budget or 0
+            items = max(bisect_right(range(int(budget / item_cost) + 1), budget, key=total) - 1, 0)
+        tasks = others(items)
+        parts = {"annotation": items * item_cost} | {name: count * task_cost for name, count in tasks.items()}
+        hours = (items * item_seconds + sum(tasks.values()) * seconds) / 3600
+        return _Case(self.goal.examples or int(items * kept), items, hours, total(items), parts, item_cost / kept)
+
+
+def _mean_seconds(times: list[float], goal: Goal, settings: AnnotateSettings) -> "Estimate":
+    import numpy as np
+
+    from ...core.intervals import Estimate, estimate
+
+    if goal.seconds:
+        return Estimate(*[goal.seconds] * 3)
+    if len(times) >= LEAST_TIMED:
+        return estimate(np.array(times), lambda total: total / len(times))
+    if settings.hourly_rate:
+        raise SpanmillError("Too little of the pilot has a time. Give the time that an item takes, with --seconds N.")
+    return Estimate(0, 0, 0)
+
+
+def _with_break_even(designs: list[Design]) -> list[Design]:
+    three = next((one for one in designs if one.name == "three"), None)
+
+    def fixed(design: Design) -> float:
+        return sum((design.parts or {}).get(part, 0) for part in ("gold", "tests"))
+
+    def pays_from(design: Design) -> int | None:
+        if not (three and three.cost_per_example and design.cost_per_example):
+            return None
+        saved = three.cost_per_example - design.cost_per_example
+        return max(ceil((fixed(design) - fixed(three)) / saved), 1) if saved > 0 else None
+
+    return [replace(design, pays_from=pays_from(design)) for design in designs]
+
+
+def _recommended(designs: list[Design], goal: Goal) -> str | None:
+    three = next((one.exact_f1 for one in designs if one.name == "three"), None)
+    wanted = 100 * goal.quality if goal.quality else three and three.value
+    fitting = [one for one in designs if one.cost and one.examples and one.examples.value]
+    if wanted is None:
+        return next((one.name for one in fitting if one.name == "three"), None)
+    good = [one for one in fitting if one.exact_f1 and one.exact_f1.value >= round(wanted, 1) - 0.05]
+    prices = {one.name: one.cost.value / one.examples.value for one in good if one.cost and one.examples}
+    return min(prices, key=prices.__getitem__, default=None)

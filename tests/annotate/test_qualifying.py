@@ -1,0 +1,135 @@
+"""Practice, the test, and who is given work: all that needs no server."""
+
+import pytest
+from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate, configure, do_tasks, record_push
+
+from spanmill.annotate.campaign.assignment import NOTHING_NEW, Batch, plan_push, unfinished_batch
+from spanmill.annotate.campaign.team import join, members
+from spanmill.pipeline.campaign.qualifying import judge_team
+
+WRONG = ("九点",)
+
+
+def invite(workspace, *numbers):
+    join(workspace, map(address, numbers))
+    return [member.pseudonym for member in members(workspace)][-len(numbers) :]
+
+
+def push(workspace, batch=None):
+    judge_team(workspace)
+    return record_push(workspace, plan_push(workspace, batch or Batch()))
+
+
+def states(workspace):
+    return [member.state for member in members(workspace)]
+
+
+def test_imported_work_on_gold_decides_who_passes_and_nobody_is_judged_on_too_few_items(pipeline):
+    workspace = configure(pipeline, annotate={"pass_mark": 0.5, "annotators_per_item": 2})
+    gold = add_gold(workspace, 8)
+    marks = {address(1): ANSWERS[:2], address(2): ANSWERS, address(3): WRONG, address(4): ANSWERS[:1]}
+    for name, texts in marks.items():
+        for item in gold:
+            annotate(workspace, item, name, *texts)
+    annotate(workspace, gold[0], "passer-by", *ANSWERS[:1])
+    assert pipeline.campaign.qualified()[:2] == [address(2), address(1)]
+    assert not {"passer-by", address(3)} & set(pipeline.campaign.qualified())
+
+    workspace = configure(pipeline, annotate={"pass_share": 0.5, "annotators_per_item": 2})
+    assert pipeline.campaign.qualified() == [address(2), address(1)]
+    add_fruit_items(workspace, 3)
+    team = invite(workspace, 1, 2, 3, 4)
+    assert set(push(workspace).items) == {("spans", team[0]), ("spans", team[1])}
+    configure(pipeline)
+    assert len(pipeline.campaign.qualified()) == 5
+
+
+def test_nobody_is_scored_on_an_item_whose_answer_anyone_was_shown(pipeline):
+    workspace = configure(pipeline, annotate={"pass_mark": 0.5, "annotators_per_item": 2, "gold_share": 1})
+    gold = add_gold(workspace, 20)
+    add_fruit_items(workspace, 30)
+    pipeline.campaign.gold.mark(gold[7].id, ANSWERS, note="营业时间不是水果。")
+    one, two = invite(workspace, 1, 2)
+    first = push(workspace)
+    practice, test = first.items["practice", one], first.items["test", one]
+    assert (len(practice), len(test), practice[0]) == (3, 10, gold[7].id)
+    assert {step for step, _ in first.items} == {"practice", "test"}
+    assert not push(workspace).items and states(workspace) == ["newcomer"] * 2
+
+    for person in (one, two):
+        do_tasks(workspace, person, "test", *ANSWERS)
+    work = push(workspace, unfinished_batch(workspace)).items["spans", one]
+    assert len(work) == 30 + 7 and not set(work) & {*practice, *test}
+    [late] = invite(workspace, 3)
+    assert set(push(workspace).items["practice", late]) == set(practice)
+    assert unfinished_batch(workspace)[:4] == NOTHING_NEW[:4]
+
+
+def test_the_test_waits_for_gold_and_says_how_much(pipeline):
+    workspace = configure(pipeline, annotate={"pass_mark": 0.5})
+    add_gold(workspace, 4)
+    add_fruit_items(workspace, 3)
+    invite(workspace, 1, 2, 3)
+    progress = pipeline.campaign.status().progress
+    assert [(one.kind, one.count) for one in progress.problems if one.name is None] == [("needs_gold", 9)]
+    assert progress.next_step == "gold"
+
+
+def test_someone_surely_below_the_mark_is_paused_until_the_manager_resumes_them(pipeline):
+    settings = {"pass_mark": 0.6, "annotators_per_item": 2, "gold_share": 1, "practice_items": 0, "test_items": 5}
+    workspace = configure(pipeline, annotate=settings)
+    add_gold(workspace, 60)
+    add_fruit_items(workspace, 90)
+    *careful, slacker = team = invite(workspace, 1, 2, 3)
+    push(workspace)
+    for person in team:
+        do_tasks(workspace, person, "test", *ANSWERS)
+    push(workspace, Batch(3))
+    do_tasks(workspace, slacker, "spans", *WRONG)
+    assert judge_team(workspace) == ([], [], [])  # Two slips prove nothing.
+
+    push(workspace, Batch(30))
+    for person in team:
+        do_tasks(workspace, person, "spans", *(ANSWERS if person in careful else WRONG))
+    assert judge_team(workspace) == ([], [], [address(3)])
+    assert address(3) not in pipeline.campaign.qualified()
+    assert ("spans", slacker) not in push(workspace, Batch(3)).items
+    status = pipeline.campaign.status().progress
+    assert [one.name for one in status.problems if one.kind == "paused_by_gold"] == [address(3)]
+    assert status.people[2].gold_interval[1] < 60 < status.people[0].gold_interval[0]
+
+    pipeline.campaign.resume(address(3))
+    assert ("spans", slacker) in push(workspace, Batch(9)).items
+    do_tasks(workspace, slacker, "spans", *WRONG)
+    assert judge_team(workspace)[2] == [address(3)]
+
+
+def test_an_early_finisher_gives_way_to_better_people_and_late_ones_share_the_work(pipeline):
+    workspace = configure(pipeline, annotate={"pass_share": 0.5, "annotators_per_item": 2, "gold_share": 0})
+    add_gold(workspace, 13)
+    add_fruit_items(workspace, 90)
+    team = invite(workspace, *range(6))
+    push(workspace)
+    for person, texts in zip(team, (ANSWERS[:1], WRONG, WRONG, ANSWERS), strict=False):
+        do_tasks(workspace, person, "test", *texts)
+    assert {owner for _, owner in push(workspace).items} == {team[0], team[3]}
+    for person in team[4:]:
+        do_tasks(workspace, person, "test", *ANSWERS)
+    push(workspace)
+    assert states(workspace) == ["failed"] * 3 + ["active"] * 3
+    waiting = dict(workspace.db.execute("SELECT owner, count(*) FROM open_tasks WHERE step = 'spans' GROUP BY 1"))
+    assert waiting == dict.fromkeys(team[3:], pytest.approx(60, abs=1))
+    pairs = workspace.db.execute(
+        "SELECT count(DISTINCT owner), count(*) FROM open_tasks WHERE step = 'spans' GROUP BY item"
+    )
+    assert set(pairs) == {(2, 2)}
+
+
+def test_under_the_quality_gate_every_gold_item_gets_a_full_group(pipeline):
+    workspace = configure(pipeline, annotate={"annotators_per_item": 2}, agreement={"gate": "quality"})
+    gold = [item.id for item in add_gold(workspace, 40)]
+    add_fruit_items(workspace, 100)
+    invite(workspace, 1, 2, 3, 4)
+    given = [[item for items in push(workspace, Batch(50)).items.values() for item in items] for _ in range(2)]
+    assert 40 <= sum(item in gold for item in given[0]) < 50
+    assert min((given[0] + given[1]).count(item) for item in gold) == 2
