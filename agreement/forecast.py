@@ -11,12 +11,12 @@ import numpy as np
 from ..core.errors import SpanmillError
 from ..core.intervals import Estimate, estimate, wilson
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, Annotation
+from ..core.records import AnnotatedItem, Annotation, Span
 from ..core.wording import plural
 from .analysis import Analysis
 from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE, Calibration
 from .gate import Gate
-from .gold import GoldItem
+from .gold import GoldItem, score_on_gold
 from .metrics.answers import exact_counts, trimmed
 
 Design = Literal["three", "two", "checked_model"]
@@ -137,16 +137,21 @@ def _checked(items: Sequence[AnnotatedItem], gold: Sequence[GoldItem], qualified
         return bool(work.spans) and not work.flag
 
     kept = _share(np.array([answered(own[0]) for one in items if (own := checkers(one.annotations))]))
+    luck = {one.annotator: one.luck / 100 for one in score_on_gold(gold)}
+
+    def scored(work: Annotation, answer: Sequence[Span]) -> tuple[float, int]:
+        hits, both = exact_counts(trimmed(work.spans), trimmed(answer))
+        return hits - luck[work.annotator] * both, both
+
     counts = [
-        np.sum([exact_counts(trimmed(work.spans), trimmed(answer)) for work in some], axis=0) / len(own)
+        np.sum([scored(work, answer) for work in some], axis=0) / len(own)
         for done, answer in gold
         if (some := list(filter(answered, own := checkers(done.annotations))))
     ]
     exact_f1 = None
     if len(counts) >= LEAST_TO_ESTIMATE:
-        exact_f1 = Estimate(
-            *(round(end, 1) for end in estimate(np.array(counts), lambda sums: 100 * sums[0] / sums[1]))
-        )
+        found = estimate(np.array(counts), lambda sums: 100 * sums[0] / sums[1])
+        exact_f1 = Estimate(*np.clip(found, 0, 100).round(1).tolist())
     note = (
         "" if prefilled else "Too little gold began from a model's spans, so a checker counts as one annotator alone."
     )

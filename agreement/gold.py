@@ -20,7 +20,7 @@ _LEAST_TO_PAUSE = 5
 _LEAST_TO_DISPUTE = 3
 _SURE = 2.326
 """The normal quantile of a one-sided 99% bound. It is strict, because a person is looked at after every gold item."""
-_ITEM_PRIOR = 1.5
+_ITEM_PRIOR = 0.5
 """An item's difficulty is pulled towards the mean as if by so many more people (a random effect)."""
 
 
@@ -129,13 +129,15 @@ def _shrunk(scores: Array, person: Array) -> Array:
 def who_passes(
     scores: Sequence[GoldScore], pass_mark: float, pass_share: float = 1.0, least_items: int = LEAST_GOLD_ITEMS
 ) -> list[str]:
-    """Those in the best `pass_share` of everyone tested who reach the mark on `least_items` or more, best first.
+    """The best `pass_share` of those tested, if they reach the mark on `least_items` or more. Both are from 0 to 1.
 
-    The mark and the share are from 0 to 1. The best person is never held back by the share alone.
+    People with fewer items never pass. They count towards the share only where that gives others a place.
+    The best person is never held back by the share alone.
     """
-    fit = [one for one in scores if one.items >= least_items and one.score.value >= round(100 * pass_mark, 6)]
-    best = {one.annotator for one in scores[: floor(pass_share * len(scores) + 1e-9)]}
-    return [one.annotator for one in fit if one.annotator in best or (pass_share and one is fit[0])]
+    judged = [one for one in scores if one.items >= least_items]
+    among_all, among_judged = (floor(pass_share * len(some) + 1e-9) for some in (scores, judged))
+    places = max(sum(one.items >= least_items for one in scores[:among_all]), among_judged, int(pass_share > 0))
+    return [one.annotator for one in judged if one.score.value >= round(100 * pass_mark, 6)][:places]
 
 
 def surely_below(scores: Iterable[GoldScore], pass_mark: float) -> list[str]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ... import __version__
 from ...core.output import writing
-from ...core.privacy import mask
+from ...core.privacy import public
 from ..quality.retraining import median_score
 from ..result import Agreement
 from . import wording
@@ -29,13 +29,13 @@ def write_report(path: Path, title: str, result: Agreement, overview: Overview) 
     environment.filters["number"] = wording.number
     script = (files(__name__) / "report.js").read_text("utf-8")
     page = environment.get_template("report.html").generate(
-        title=mask(title),
+        title=public(title),
         version=__version__,
         result=result,
         summary=result.summary,
         wording=wording,
         overview=overview,
-        left=what_is_left(overview, result.source.analysis.decisions()),
+        left=what_is_left(overview),
         median=median_score(result.annotators),
         histogram=score_histogram(result.gate),
         matrix=annotator_matrix(result.annotators, result.pairs),

@@ -42,9 +42,7 @@ def score_histogram(gate: Gate) -> Histogram:
     bar = np.maximum(np.searchsorted(edges, gate.scores) - 1, 0)
     failed, passed = (np.bincount(bar[gate.gave(verdict)], minlength=len(edges) - 1) for verdict in ("fail", "pass"))
     bars = list(map(Bar, edges.tolist(), edges[1:].tolist(), failed.tolist(), passed.tolist()))
-    lowest = min(
-        [-0.1 if gate.by == "kappa" else 0, gate.threshold, *(bar.low for bar in bars if bar.failed or bar.passed)]
-    )
+    lowest = min([-0.1 if gate.by == "kappa" else 0, gate.bar, *(bar.low for bar in bars if bar.failed or bar.passed)])
     ticks = MaxNLocator(5, integer=True).tick_values(0, max(1, int((failed + passed).max())))
     return Histogram([bar for bar in bars if bar.high > lowest], [int(tick) for tick in ticks])
 

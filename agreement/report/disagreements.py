@@ -11,10 +11,11 @@ import numpy as np
 
 from ...core.executor import batched
 from ...core.output import to_json
-from ...core.privacy import mask
+from ...core.privacy import public
+from ...core.store.spans import unpack_spans
 from ..analysis import Analysis
 from ..sources import AnnotationSource
-from .overview import FAILED, Overview, in_words
+from .overview import Overview, in_words, place_of
 
 MOST_ITEMS = 100_000
 _PLAIN_ITEMS = 200
@@ -42,19 +43,21 @@ def list_items(source: AnnotationSource, overview: Overview) -> Listing:
     differing = measures["exact"] < measures["spans"] * (measures["raters"] - 1.0)
     found = np.flatnonzero(differing | ~analysis.gate.gave("pass"))
     chosen = found[np.argsort(measures["kappa"][found], kind="stable")][:MOST_ITEMS]
-    entries, states, hide = dict.fromkeys(chosen.tolist(), ""), Counter[str](), mask if source.masked else str
+    entries, states = dict.fromkeys(chosen.tolist(), ""), Counter[str]()
     rows = zip(analysis.decisions(), source.items(), _people(analysis), strict=True)
-    for index, (decision, item, people) in enumerate(source.progress.track("Writing the report", rows, len(measures))):
+    for index, (decision, stored, people) in enumerate(
+        source.progress.track("Writing the report", rows, len(measures))
+    ):
         if index in entries:
-            state = overview.state_of(decision)
-            states[in_words(state)] += 1
-            if state not in FAILED:
-                decision = decision._replace(cure=None, rescuable=False)
-            texts = {"question": hide(item.question), "context": hide(item.context)}
-            fate = "pass" if state in overview.ready else "fail" if state in FAILED else ""
-            entries[index] = to_json(
-                decision._asdict() | texts | {"state": in_words(state), "fate": fate, "people": people}
-            )
+            progress, item = overview.progress_of(decision), public(stored, source.masked)
+            place = place_of(progress, overview.least_spans)
+            states[in_words(place.state)] += 1
+            entry = {name: getattr(decision, name) for name in ("kappa", "trust", "spans", "confidences")}
+            entry |= {"id": item.id, "question": item.question, "context": item.context, "people": people}
+            if progress.label:
+                spans = [(span.start, span.end) for span in unpack_spans(stored.context, progress.label)]
+                entry["label"] = {"name": progress.label_origin, "spans": spans}
+            entries[index] = to_json(entry | place._asdict() | {"state": in_words(place.state)})
     return Listing(list(entries.values()), states, len(found) - len(chosen))
 
 

@@ -1,51 +1,74 @@
-"""Where the work stands: the items' states, as the funnel counts them, and what is left to do."""
+"""Where the work stands: what has become of each item, and what is left to do."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 from ...core.funnel import Step
 from ...core.records import Verdict
-from ...core.store.item_state import FAILED, READY, ItemState, item_states, next_work_counts
+from ...core.store.item_progress import ItemProgress, item_progress, progress_counts
+from ...core.store.item_state import FAILED, READY, ItemState, next_work_counts
 from ...core.store.verdicts import Decision
 from ...core.workspace import Workspace
 from ..result import Agreement
 
+Fate = Literal["released", "ready", "waiting", "failed", "dropped"]
+
+_LEAST_SPANS = {"expand": 0, "answerable": 1, "multi": 2}
+_TOO_FEW_SPANS = ("unanswerable", "single_span")
 _WAITING: dict[ItemState, tuple[str, str]] = {
     "awaits_context_choice": ("waiting for a choice of context", "annotate push"),
     "awaits_review": ("waiting for a reviewer", "annotate push"),
     "awaits_annotators": ("waiting for annotators", "annotate push"),
-    "not_measured": ("not measured yet", "agreement"),
+    "not_measured": ("waiting for the gate", "agreement"),
 }
+_FAILED = {
+    "rescue": ("failed, but trusted enough for train", "release VERSION --rescue"),
+    "annotator": ("failed, and may pass with one more annotator", "annotate push --cure"),
+    "adjudicator": ("failed, and for an adjudicator to settle", "annotate push --cure"),
+}
+
+
+class Place(NamedTuple):
+    """Where one item stands."""
+
+    fate: Fate
+    state: str
+    """Its own, or why a release does not take it."""
+    cure: str | None = None
+    """Of an item that failed: `rescue`, `annotator` or `adjudicator`."""
 
 
 class Overview(NamedTuple):
     funnel: Sequence[Step]
-    counts: Counter[str]
-    """Of the items in each state."""
-    ready: tuple[ItemState, ...]
-    state_of: Callable[[Decision], str]
+    counts: Counter[Place]
+    progress_of: Callable[[Decision], ItemProgress]
+    least_spans: int = 1
+    """Of an example, in the release's variant."""
     sent: int = 0
     """Items that are out for a cure."""
     in_workspace: bool = False
 
+    def total(self, *fates: Fate) -> int:
+        return sum(count for place, count in self.counts.items() if place.fate in fates or not fates)
 
-class Line(NamedTuple):
+
+class Remainder(NamedTuple):
     """One row of what is left. The rows add up to all the items."""
 
-    fate: str
-    """`pass`, `waiting` or `fail`, which gives its colour."""
+    fate: Fate
     size: int
     what: str
     command: str = ""
 
 
 def workspace_overview(workspace: Workspace, funnel: Sequence[Step]) -> Overview:
-    states = {item: state for item, state in item_states(workspace) if state not in ("gold", "retired")}
-    work = next_work_counts(workspace)
+    least, counts = _LEAST_SPANS[workspace.recipe.release.variant], Counter[Place]()
+    for progress, count in progress_counts(workspace):
+        counts[place_of(progress, least)] += count
+    work, find = next_work_counts(workspace), item_progress(workspace)
     sent = work["one_more"] + work["adjudication"]
-    ready = (*READY, "unanswerable") if workspace.recipe.release.variant == "expand" else READY
-    return Overview(funnel, Counter(states.values()), ready, lambda one: states[one.id], sent, True)
+    return Overview(funnel, counts, lambda one: find(one.id), least, sent, True)
 
 
 def gate_overview(result: Agreement) -> Overview:
@@ -55,28 +78,56 @@ def gate_overview(result: Agreement) -> Overview:
         "rejected": "bad_context",
         "unanswerable": "unanswerable",
         "pass": "passed",
-        "fail": "low_trust" if result.gate.by == "trust" else "low_kappa",
+        "fail": "low_kappa" if result.gate.by == "kappa" else "low_trust",
     }
-    counts = +Counter({states[verdict]: count for verdict, count in result.verdicts.items()})
-    dropped: dict[str, int] = {state: n for state, n in counts.most_common() if state not in ("passed", *_WAITING)}
+
+    def progress_of(one: Decision) -> ItemProgress:
+        return ItemProgress(states[one.verdict], len(one.spans), None, one.cure, one.rescuable)
+
+    counts = Counter({states[verdict]: count for verdict, count in result.verdicts.items()})
+    dropped: dict[str, int] = {
+        state: n for state, n in counts.most_common() if n and state not in ("passed", *_WAITING)
+    }
     step = Step("gate", "items", result.items, result.passed, dropped, {"annotators": counts["awaits_annotators"]})
-    return Overview([step], counts, ("passed",), lambda one: states[one.verdict])
+    places = Counter(place_of(progress_of(one), 1) for one in result.source.analysis.decisions())
+    return Overview([step], places, progress_of)
 
 
-def what_is_left(overview: Overview, decisions: Iterable[Decision]) -> list[Line]:
-    counts = overview.counts
-    failed = Counter("rescue" if one.rescuable else one.cure for one in decisions if overview.state_of(one) in FAILED)
-    ready = ", ".join(f"{counts[state]:,} {in_words(state)}" for state in overview.ready if counts[state])
-    ended = (state for state in counts if state not in (*overview.ready, *FAILED, *_WAITING))
-    lines = [
-        Line("pass", sum(counts[state] for state in overview.ready), f"ready: {ready}", "release VERSION"),
-        *(Line("waiting", counts[state], *wait) for state, wait in _WAITING.items()),
-        Line("fail", failed["rescue"], "failed, but trusted enough for train", "release VERSION --rescue"),
-        Line("fail", failed["annotator"], "failed, and may pass with one more annotator", "annotate push --cure"),
-        Line("fail", failed["adjudicator"], "failed, and for an adjudicator to settle", "annotate push --cure"),
-        *(Line("fail", counts[state], f"dropped: {in_words(state)}") for state in sorted(ended)),
+def place_of(item: ItemProgress, least_spans: int) -> Place:
+    if item.state in _WAITING:
+        return Place("waiting", item.state)
+    if item.state in FAILED:
+        return Place("failed", item.state, "rescue" if item.rescuable else item.cure)
+    if item.state not in (*READY, "unanswerable"):
+        return Place("dropped", item.state)
+    if item.outcome == "released":
+        return Place("released", item.state)
+    if item.outcome and item.outcome not in _TOO_FEW_SPANS:
+        return Place("dropped", item.outcome)
+    return Place("dropped", _TOO_FEW_SPANS[item.spans]) if item.spans < least_spans else Place("ready", item.state)
+
+
+def what_is_left(overview: Overview) -> list[Remainder]:
+    def counted(fate: Fate, key: Callable[[Place], str | None] = lambda place: place.state) -> Counter[str]:
+        counts = Counter[str]()
+        for place, count in overview.counts.items():
+            counts[key(place) or ""] += count * (place.fate == fate)
+        return +counts
+
+    def listed(fate: Fate, command: str = "") -> Remainder:
+        ordered = sorted(counted(fate).items(), key=lambda row: (row[0] != "passed", row[0]))
+        parts = ", ".join(f"{count:,} {in_words(state)}" for state, count in ordered)
+        return Remainder(fate, overview.total(fate), f"{fate}: {parts}", command)
+
+    waiting, failed = counted("waiting"), counted("failed", lambda place: place.cure)
+    rows = [
+        listed("released"),
+        listed("ready", "release VERSION"),
+        *(Remainder("waiting", waiting[state], *words) for state, words in _WAITING.items()),
+        *(Remainder("failed", failed[cure], *words) for cure, words in _FAILED.items()),
+        *(Remainder("dropped", n, f"dropped: {in_words(state)}") for state, n in sorted(counted("dropped").items())),
     ]
-    return [line for line in lines if line.size]
+    return [row for row in rows if row.size]
 
 
 def in_words(state: str) -> str:

@@ -5,7 +5,11 @@ const PAGE = 20;
 const MOST_LANES = 10;
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#444444"];
-const CURES = { annotator: "one more annotator may settle it", adjudicator: "needs an adjudicator" };
+const CURES = {
+  rescue: "trusted enough to rescue",
+  annotator: "one more annotator may settle it",
+  adjudicator: "needs an adjudicator",
+};
 
 const byId = (id) => document.getElementById(id);
 const chunks = Array.from(document.querySelectorAll("script[data-packing]"), (element) => ({ element }));
@@ -81,11 +85,13 @@ function summaryOf({ spans, flagged }) {
 function card(item) {
   const people = item.people.map((person, lane) => ({ ...person, lane, colour: COLOURS[lane % COLOURS.length] }));
   const merged = { name: "merged", spans: item.spans, confidences: item.confidences, colour: "#f0c400" };
+  // A label, such as an adjudicator's, stands in place of the merged spans.
+  const answers = item.label ? [{ ...merged, colour: "#a9b4c0" }, { ...item.label, colour: merged.colour }] : [merged];
   const context = make("p", { className: "context", dir: "auto", lang: languageOf(item.context) });
   context.style.setProperty("--lanes", Math.min(people.length, MOST_LANES));
   const draw = (shaded, underlined) => context.replaceChildren(highlighted(item.context, shaded, underlined));
-  const drawAll = () => draw(merged, people.slice(0, MOST_LANES));
-  const buttons = [...people, merged].map((person) => {
+  const drawAll = () => draw(answers.at(-1), people.slice(0, MOST_LANES));
+  const buttons = [...people, ...answers].map((person) => {
     const button = make("button", { type: "button", ariaPressed: "false" }, make("b", {}, person.name), ` ${summaryOf(person)}`);
     button.style.setProperty("--colour", person.colour);
     button.onclick = () => {
@@ -97,7 +103,7 @@ function card(item) {
     return button;
   });
   drawAll();
-  const next = item.rescuable ? "trusted enough to rescue" : CURES[item.cure];
+  const next = item.fate === "released" ? "released" : CURES[item.cure];
   const facts = [item.kappa !== null && `kappa ${item.kappa.toFixed(3)}`, `trust ${item.trust.toFixed(2)}`, next, item.id].filter(Boolean);
   return make(
     "article",
@@ -138,4 +144,6 @@ for (const id of ["search", "state", "person"]) byId(id).oninput = search;
 window.onbeforeprint = () => document.querySelectorAll("details").forEach((part) => (part.open = true));
 byId("previous").onclick = () => turn(-1);
 byId("next").onclick = () => turn(1);
+// After Back, the browser fills the filters in again once the page has loaded, and sends no input event.
+window.onpageshow = () => setTimeout(search);
 search();

@@ -1,14 +1,20 @@
 """The words and number formats that the terminal and the report share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
+from ...core.intervals import Estimate
+from ...core.store.verdicts import GateSummary, gold_shortage
 from ...core.wording import plural
 from ..calibration import LEAST_TO_ESTIMATE
+from ..gold import LEAST_GOLD_ITEMS
 from ..merge import LEAST_ITEMS
+from ..metrics.answers import Offsets
 from ..quality.models import ModelComparison
 from ..quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
 from ..quality.record import Quality
+from ..rounds import KINDS, Round
 from ..summary import STATISTICS
 
 Table = tuple[list[str], list[list[str]]]
@@ -38,11 +44,11 @@ def with_interval(value: float | None, interval: Sequence[float] | None, style: 
     return number(value, style) + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
 
 
-def _statistic(summary: dict[str, Any], name: str) -> str:
+def _statistic(summary: Mapping[str, Any], name: str) -> str:
     return with_interval(summary[name], summary["intervals"][name], ".1f" if "f1" in name else ".3f")
 
 
-def agreement_tables(summary: dict[str, Any]) -> Iterator[Table]:
+def agreement_tables(summary: GateSummary) -> Iterator[Table]:
     """A header and rows for all items; then, as a shared prefill inflates agreement, for blind and prefilled apart."""
     apart = {f"{name.capitalize()} items: {part['items']:,}": part for name, part in summary["prefill"].items()}
     for title, part in {"Agreement (95% interval)": summary, **apart}.items():
@@ -59,8 +65,13 @@ def quality_table(records: Sequence[Quality]) -> Table:
     return ["Annotator", *(title for title, _, _ in columns)], rows
 
 
-def merge_note(summary: dict[str, Any]) -> str:
+def merge_note(summary: GateSummary) -> str:
     used = summary["merged_by"]
+    if trial := summary["merge_trial"]:
+        return (
+            f"Spans are merged by majority: on {trial['gold_items']:,} gold items its exact F1 is "
+            f"{trial['majority_f1']:.1f}, and the learned merge's {trial['learned_f1']:.1f}."
+        )
     if used == "learned":
         return "Spans are merged by a model learned from these annotations."
     if used != summary["settings"]["merge"]:
@@ -68,7 +79,27 @@ def merge_note(summary: dict[str, Any]) -> str:
     return f"Spans are merged by {used}."
 
 
-def cure_note(summary: dict[str, Any]) -> str:
+def verdict_note(summary: GateSummary) -> str:
+    gate, threshold = summary["settings"]["gate"], summary["settings"]["threshold"]
+    passing = f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass"
+    if gate != "quality":
+        return f"{passing}, with {gate} above {threshold:g}."
+    bar = f": those with trust above {summary['trust_bar']:g}" if summary["passed"] else ""
+    return f"{passing}, for an expected exact F1 of {threshold:g}{bar}."
+
+
+def gate_note(summary: GateSummary) -> str:
+    """Why the quality gate passes nothing, if it does not."""
+    if summary["gold_needed"]:
+        return gold_shortage(summary)
+    if summary["settings"]["gate"] == "quality" and summary["verdicts"]["fail"] and not summary["passed"]:
+        return (
+            "Even the most trusted items fall short. `build-dataset agreement --cost` shows what lower thresholds keep."
+        )
+    return ""
+
+
+def cure_note(summary: GateSummary) -> str:
     cures = summary["cures"]
     if not any(cures.values()):
         return "Every item that fails is settled." if summary["verdicts"]["fail"] else "No item fails."
@@ -78,20 +109,21 @@ def cure_note(summary: dict[str, Any]) -> str:
     )
 
 
-def rescue_note(summary: dict[str, Any]) -> str:
+def rescue_note(summary: GateSummary) -> str:
     if not summary["rescuable"]:
         return ""
     items, bar = plural(summary["rescuable"], "failing item"), summary["rescue_bar"]
     return f"`release --rescue` adds {items} to train: those with a trust of {bar:g} or more."
 
 
-def quality_note(summary: dict[str, Any], in_workspace: bool) -> str:
+def quality_note(summary: GateSummary, in_workspace: bool) -> str:
     if not (quality := summary["expected_quality"]):
         wanted = (
             f"With {LEAST_TO_ESTIMATE} or more gold or adjudicated items, the quality of a release can be estimated."
         )
         return wanted if in_workspace and summary["passed"] else ""
-    known = " and ".join(f"{n:,} {kind}" for kind in ("gold", "adjudicated") if (n := quality[f"{kind}_items"]))
+    counts = {"gold": quality["gold_items"], "adjudicated": quality["adjudicated_items"]}
+    known = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     passed, wider = (
         with_interval(one["f1"], one["interval"], ".0f") for one in (quality["passed"], quality["with_rescued"])
     )
@@ -115,6 +147,9 @@ def retraining_note(records: Sequence[Quality]) -> str:
     if weak:
         more = f", and {len(weak) - _NAMED:,} more" * (len(weak) > _NAMED)
         return f"Retrain {', '.join(weak[:_NAMED])}{more}."
+    if warned := [one.annotator for one in records if one.warnings]:
+        more = f", and {len(warned) - _NAMED:,} more" * (len(warned) > _NAMED)
+        return f"Look at the work of {', '.join(warned[:_NAMED])}{more}: see the warnings."
     if not any(one.f1 is not None and one.items >= LEAST_TO_JUDGE for one in records):
         return f"It is too early to tell: nobody has {LEAST_TO_JUDGE} items that someone else marked too."
     if len(records) == 2:
@@ -122,11 +157,27 @@ def retraining_note(records: Sequence[Quality]) -> str:
     return "Nobody stands out: no score is clearly below the others'."
 
 
-def score_table(records: Sequence[Quality]) -> Table:
+def has_gold(records: Sequence[Quality]) -> bool:
+    return any(one.gold_items for one in records)
+
+
+def score_table(records: Sequence[Quality], with_gold: bool) -> Table:
+    def gold(one: Quality) -> str:
+        if one.gold_items < LEAST_GOLD_ITEMS:
+            return "too few" if one.gold_items else "-"
+        return f"{with_interval(one.gold_score, one.gold_interval, '.0f')} on {one.gold_items:,}"
+
     rows = [
-        [one.annotator, with_interval(one.f1, one.interval, ".0f"), f"{one.items:,}", fault_of(one)] for one in records
+        [
+            one.annotator,
+            with_interval(one.f1, one.interval, ".0f"),
+            f"{one.items:,}",
+            *[gold(one)] * with_gold,
+            fault_of(one),
+        ]
+        for one in records
     ]
-    return ["Annotator", "Score (95% interval)", "Items", "Typical fault"], rows
+    return ["Annotator", "Score (95% interval)", "Items", *["Gold score"] * with_gold, "Typical fault"], rows
 
 
 def fault_of(record: Quality) -> str:
@@ -157,3 +208,46 @@ def model_note(model: ModelComparison) -> str:
     behind = model.difference_interval and model.difference_interval[1] < 0
     caveat = ", though only with the margin: its F1 is below people's" if behind else ""
     return f"{model.model} could stand in for one annotator here{caveat}."
+
+
+def rounds_table(rounds: Sequence[Round]) -> Table:
+    def cells(figures: Mapping[str, Estimate], sign: str) -> list[str]:
+        styles = {"mean_kappa": ".2f", "pairwise_exact_f1": ".0f", "above_threshold": ".0f"}
+        found = ((figures.get(name), sign + "z" + style) for name, style in styles.items())
+        return [with_interval(one.value, one[1:], style) if one else "-" for one, style in found]
+
+    rows = []
+    for one in rounds:
+        rows.append([f"{one.number}: {one.guidelines or 'no version'}", f"{one.items:,}", *cells(one.figures, "")])
+        rows += [[f"{one.number} less {one.number - 1}", "", *cells(one.changes, "+")]] * bool(one.changes)
+    return ["Round", "Items", "Mean kappa", "Pairwise exact F1", "% with kappa to pass"], rows
+
+
+def disagreement_table(rounds: Sequence[Round]) -> Table:
+    """The commonest in the latest round first."""
+    rates = [{found.kind: found.per_100_items for found in one.disagreements} for one in rounds]
+    kinds = dict.fromkeys(kind for own in reversed(rates) for kind in own)
+    titles = [f"Round {one.number}" for one in rounds] if len(rounds) > 1 else ["Times"]
+    rows = [[KINDS[kind], *(f"{own.get(kind, 0):.0f}" for own in rates)] for kind in kinds]
+    return ["Between two people, in 100 items", *titles], rows
+
+
+def rounds_note(rounds: Sequence[Round]) -> str:
+    latest, notes = rounds[-1], []
+    if change := latest.changes.get("mean_kappa"):
+        way = "better" if change.low > 0 else "worse" if change.high < 0 else None
+        than = f"in round {latest.number} than in round {latest.number - 1}"
+        notes.append(
+            f"People agree {way} {than}."
+            if way
+            else f"Chance could explain the change from round {latest.number - 1} to {latest.number}."
+        )
+    if not latest.disagreements:
+        return " ".join([*notes, "They draw the very same spans."])
+    commonest = latest.disagreements[0]
+    return " ".join([*notes, f"The commonest difference, at {commonest.share:.0f}%: {KINDS[commonest.kind].lower()}."])
+
+
+def pieces(text: str, spans: Offsets) -> list[str]:
+    """The text cut at the spans' ends, so that every second piece is a span."""
+    return [text[start:end] for start, end in pairwise([0, *(end for span in spans for end in span), len(text)])]

@@ -7,7 +7,7 @@ import typer
 
 from ..console import open_pipeline, progress_bars, say, show, show_json
 from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .tables import show_annotators, show_cost, show_models, show_pairs, show_summary
+from .tables import show_annotators, show_cost, show_models, show_pairs, show_rounds, show_summary
 
 if TYPE_CHECKING:
     from ...agreement.result import Agreement
@@ -16,9 +16,12 @@ FilesArgument = Annotated[
     list[Path] | None,
     typer.Argument(metavar="[FILE]...", help="Annotation files or folders. With none, the workspace is used."),
 ]
-GateOption = Annotated[str | None, typer.Option(metavar="NAME", help="What the threshold applies to: kappa or trust.")]
+GateOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="What the threshold applies to: kappa, trust or quality.")
+]
 ThresholdOption = Annotated[
-    float | None, typer.Option(metavar="K", help="Pass items whose kappa, or trust, is above this.")
+    float | None,
+    typer.Option(metavar="K", help="Pass items whose kappa, or trust, is above this; or the exact F1 to reach."),
 ]
 UnitOption = Annotated[str | None, typer.Option(metavar="NAME", help="What kappa rates: character or word.")]
 TagsOption = Annotated[str | None, typer.Option(metavar="NAME", help="bio, or io for inside and outside only.")]
@@ -38,6 +41,9 @@ def command(
     ] = None,
     annotators: Annotated[bool, typer.Option("--annotators", help="Also show each annotator's quality.")] = False,
     cost: Annotated[bool, typer.Option("--cost", help="Also show what each threshold keeps and loses.")] = False,
+    rounds: Annotated[
+        bool, typer.Option("--rounds", help="Also compare the versions of the guidelines, and show how people differ.")
+    ] = False,
     gate: GateOption = None,
     threshold: ThresholdOption = None,
     unit: UnitOption = None,
@@ -68,19 +74,19 @@ def command(
             )
         else:
             result = stack.enter_context(open_pipeline(workspace)).agreement(**options)
-        figures = result.as_json(cost=cost, annotators=annotators)
+        figures = result.as_json(cost=cost, annotators=annotators, rounds=rounds)
         if out:
             result.write_items(out)
     if as_json:
         show_json(figures)
     else:
-        _show(result, cost, annotators, in_workspace=not files)
+        _show(result, cost, annotators, rounds, in_workspace=not files)
     if not files and not result.stored:
         say("This was a trial. To keep these settings, put them under [agreement] in spanmill.toml.")
     say(_next_step(result, in_workspace=not files))
 
 
-def _show(result: "Agreement", cost: bool, annotators: bool, in_workspace: bool) -> None:
+def _show(result: "Agreement", cost: bool, annotators: bool, rounds: bool, in_workspace: bool) -> None:
     if result.items:
         show_summary(result.summary, in_workspace)
         if cost:
@@ -90,6 +96,9 @@ def _show(result: "Agreement", cost: bool, annotators: bool, in_workspace: bool)
             show_annotators(result.annotators, result.source.pseudonyms, in_full=True)
             show()
             show_pairs(result.pairs)
+        if rounds:
+            show()
+            show_rounds(result.rounds)
     show_models(result.models)
 
 

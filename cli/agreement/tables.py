@@ -3,34 +3,44 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..console import plural, show, show_table
+from ..console import show, show_table
 
 if TYPE_CHECKING:
     from ...agreement.quality.annotator_pairs import AnnotatorPair
     from ...agreement.quality.models import ModelComparison
     from ...agreement.quality.record import Quality
+    from ...agreement.rounds import Round
+    from ...core.store.verdicts import GateSummary
 
 _MOST_PAIRS = 15
 
 
-def show_summary(summary: dict[str, Any], in_workspace: bool) -> None:
-    from ...agreement.report.wording import agreement_tables, merge_note, quality_note, rescue_note
+def show_summary(summary: "GateSummary", in_workspace: bool) -> None:
+    from ...agreement.report.wording import (
+        agreement_tables,
+        gate_note,
+        merge_note,
+        quality_note,
+        rescue_note,
+        verdict_note,
+    )
 
-    gate, threshold = summary["settings"]["gate"], summary["settings"]["threshold"]
-    show(f"{summary['passed']:,} of {plural(summary['items'], 'item')} pass, with {gate} above {threshold:g}.\n")
+    show(verdict_note(summary) + "\n")
     verdicts = sorted((row for row in summary["verdicts"].items() if row[1]), key=lambda row: -row[1])
     show_table(["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts])
     for table in agreement_tables(summary):
         show()
         show_table(*table)
     show()
-    for note in filter(None, (merge_note(summary), rescue_note(summary), quality_note(summary, in_workspace))):
+    for note in filter(
+        None, (gate_note(summary), merge_note(summary), rescue_note(summary), quality_note(summary, in_workspace))
+    ):
         show(note)
     if left_out := summary["settings"]["excluded"]:
         show(f"Excluded: {', '.join(left_out)}")
 
 
-def show_cost(summary: dict[str, Any], cost: dict[str, Any]) -> None:
+def show_cost(summary: "GateSummary", cost: dict[str, Any]) -> None:
     from ...agreement.report.wording import cure_note, threshold_table
 
     if not cost["by_length"]:
@@ -48,10 +58,10 @@ def show_cost(summary: dict[str, Any], cost: dict[str, Any]) -> None:
 
 def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
     """The terminal is the one place where names stand beside pseudonyms."""
-    from ...agreement.report.wording import quality_table, retraining_note, score_table
+    from ...agreement.report.wording import has_gold, quality_table, retraining_note, score_table
 
     names = {pseudonym: f"{pseudonym} ({name})" for name, pseudonym in pseudonyms.items() if name != pseudonym}
-    for header, rows in [quality_table(records)] * in_full + [score_table(records)]:
+    for header, rows in [quality_table(records)] * in_full + [score_table(records, has_gold(records))]:
         show_table(header, [(names.get(row[0], row[0]), *row[1:]) for row in rows])
         show()
     show(retraining_note(records))
@@ -81,6 +91,19 @@ def show_pairs(pairs: "Sequence[AnnotatorPair]") -> None:
     )
     if len(pairs) > len(busiest):
         show(f"These share the most items; --json has all {len(pairs):,} pairs.")
+
+
+def show_rounds(rounds: "Sequence[Round]") -> None:
+    from ...agreement.report.wording import disagreement_table, rounds_note, rounds_table
+
+    if not rounds:
+        show("No item has the work of two people under one version of the guidelines.")
+        return
+    show_table(*rounds_table(rounds))
+    if rounds[-1].disagreements:
+        show()
+        show_table(*disagreement_table(rounds))
+    show(f"\n{rounds_note(rounds)}")
 
 
 def show_models(models: "Sequence[ModelComparison]") -> None:

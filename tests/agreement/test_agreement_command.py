@@ -44,6 +44,13 @@ def test_items_can_be_a_spreadsheet_in_which_text_stays_text(cli, tmp_path):
     ]
 
 
+def test_personal_details_leave_in_no_text_and_no_id(cli, tmp_path):
+    marks = save(tmp_path / "in.jsonl", [marked("to li@example.org", *[[(3, 17)]] * 2, id="by li@example.org")])
+    for name in ("out.csv", "out.jsonl"):
+        cli("agreement", marks, "--items", tmp_path / name)
+        assert "example.org" not in (tmp_path / name).read_text("utf-8")
+
+
 def test_a_file_for_each_person_and_a_file_named_twice_give_the_same_figures(cli, marks, tmp_path):
     team = tmp_path / "team"
     team.mkdir()

@@ -7,7 +7,7 @@ import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
 from spanmill.agreement.quality.annotators import assess
-from spanmill.agreement.report.wording import retraining_note
+from spanmill.agreement.report.wording import retraining_note, score_table
 from spanmill.agreement.sources import WorkspaceSource
 from spanmill.core.records import AnnotatedItem, Example, Span
 from spanmill.core.store.items import add_label
@@ -92,6 +92,8 @@ def test_gold_items_score_everyone_who_met_them_and_stay_out_of_the_gate(workspa
         (0, 3, 100),
     ]
     assert [bool(record.warnings) for record in records] == [False, False, True, False]
+    assert "Nobody stands out" not in retraining_note(records)
+    assert score_table(records, with_gold=True)[1][0][3].startswith("100 (")
 
 
 @pytest.mark.parametrize(

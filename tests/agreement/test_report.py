@@ -43,7 +43,7 @@ def visit(browser):
 @pytest.mark.slow
 def test_text_stays_text_spans_stay_in_place_and_personal_details_stay_out(cli, visit, tmp_path):
     context = "😀<b>我爱北京</b>，请写信到 li@example.org"
-    item = marked(context, [(6, 8)], [(4, 8)], [], id=HOSTILE, question=HOSTILE)
+    item = marked(context, [(6, 8)], [(4, 8)], [], id=HOSTILE + " li@example.org", question=HOSTILE)
     named = tuple(replace(work, annotator=f"{work.annotator}@example.org") for work in item.annotations)
     report = tmp_path / "report.html"
     cli("report", save(tmp_path / "<i>marks.jsonl", [replace(item, annotations=named)]), "--out", report)
@@ -52,10 +52,11 @@ def test_text_stays_text_spans_stay_in_place_and_personal_details_stay_out(cli, 
         expect(page.locator("h1")).to_have_text("<i>marks.jsonl")
         expect(page.locator("article h3")).to_have_text(HOSTILE)
         expect(page.locator(".context")).to_have_text(context.replace("li@example.org", "*" * 14))
+        expect(page.locator(".pair").first).to_contain_text(HOSTILE)
         expect(page.locator(".context")).to_have_attribute("lang", "zh")
-        expect(page.locator("mark")).to_have_text(["我爱", "北京"])
+        expect(page.locator("article mark")).to_have_text(["我爱", "北京"])
         page.get_by_role("button", name="A01").click()
-        expect(page.locator("mark")).to_have_text(["北京"])
+        expect(page.locator("article mark")).to_have_text(["北京"])
 
 
 @pytest.mark.slow
@@ -108,24 +109,44 @@ def test_a_workspaces_report_has_every_part_and_fits_paper_and_a_phone(cli, visi
 @pytest.mark.slow
 def test_the_header_what_is_left_the_funnel_and_the_filter_count_alike(pipeline, visit):
     same, apart = [[(0, 2)]] * 3, [[(0, 2)], [(3, 5)], []]
-    cases = {"pass": same, "fail": apart, "settled": apart, "refused": apart, "few": same[:2], "none": [[]] * 3}
+    cases = {
+        "pass": same,
+        "fail": apart,
+        "settled": apart,
+        "refused": apart,
+        "emptied": apart,
+        "few": same[:2],
+        "none": [[]] * 3,
+    }
     workspace = pipeline.workspace
     store(workspace, [marked("abcdefgh", *spans, id=name) for name, spans in cases.items()])
-    add_label(workspace, Example("settled", "哪些？", "abcdefgh", (Span(0, 2, "ab"),), "adjudicator"), "adjudicated")
+    add_label(workspace, Example("settled", "哪些？", "abcdefgh", (Span(6, 8, "gh"),), "adjudicator"), "adjudicated")
+    add_label(workspace, Example("emptied", "哪些？", "abcdefgh", (), "adjudicator"), "adjudicated")
     add_review(workspace, "refused", "adjudication", False, "A09")
     with visit(pipeline.report()) as page:
-        expect(page.locator(".figures dd").first).to_have_text("2 of 6")
-        expect(page.locator("#steps tr", has_text="gate").locator("td").nth(1)).to_have_text("2")
+        expect(page.locator(".figures dd").first).to_have_text("2 of 7")
+        expect(page.locator("#steps tr", has_text="gate").locator("td").nth(1)).to_have_text("3")
         assert [" ".join(row.split()) for row in page.locator("#left tr").all_inner_texts()] == [
             "2 ready: 1 passed, 1 adjudicated release VERSION",
             "1 waiting for annotators annotate push",
             "1 failed, and for an adjudicator to settle annotate push --cure",
             "1 dropped: rejected by adjudicator",
-            "1 dropped: unanswerable",
+            "2 dropped: unanswerable",
         ]
         expect(page.locator("article", has_text="needs an adjudicator")).to_have_count(1)
         page.select_option("#state", "unanswerable")
+        expect(page.locator("article")).to_have_count(2)
+        page.select_option("#state", "adjudicated")
+        expect(page.locator(".people button").last).to_have_text("adjudicator 1 span")
+        expect(page.locator("article mark")).to_have_text(["ab", "de", "gh"])
+        page.goto("about:blank")
+        page.go_back()
+        expect(page.locator("#state")).to_have_value("adjudicated")
         expect(page.locator("article")).to_have_count(1)
+    pipeline.release("1", valid=0, test=0)
+    with visit(pipeline.report()) as page:
+        expect(page.locator(".figures dd").first).to_have_text("0 of 7")
+        expect(page.locator("#left tr").first).to_contain_text("released: 1 adjudicated")
 
 
 @pytest.mark.slow

@@ -1,22 +1,38 @@
+import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
-from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, simulate, store
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, save, simulate, store, store_gold
 
+from spanmill import Pipeline
 from spanmill.agreement import sources
+from spanmill.agreement.gold import GoldItem
 from spanmill.agreement.story import story
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress
 from spanmill.core.recipe import Recipe
-from spanmill.core.records import Example, Span
-from spanmill.core.store.annotations import pseudonyms
+from spanmill.core.records import Annotation, Example, Span
+from spanmill.core.store.annotations import add_annotation, pseudonyms
 from spanmill.core.store.item_funnel import item_funnel
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.store.verdicts import find_decision, is_current
 from spanmill.core.workspace import Workspace
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
+GOLD = [
+    GoldItem(
+        replace(one, item=replace(one.item, id=f"gold{one.item.id}")),
+        tuple(Span.cut(one.item.context, *span) for span in truth),
+    )
+    for one, truth in zip(*simulate([CAREFUL, SLOPPY, LAZY] * 3, 20, seed=1), strict=True)
+]
+EACH_ALONE = [
+    replace(one, annotations=(work,)) for one in ITEMS + [gold.done for gold in GOLD] for work in one.annotations
+]
 
 
 class Heard(Progress):
@@ -50,6 +66,52 @@ def test_a_new_rule_measures_nothing_and_gives_what_a_fresh_workspace_would(work
     change(workspace, **sections)
     assert (update_verdicts(workspace), rows(workspace)) == expected
     assert (rows(workspace) != before[0]) == (workspace.revision("verdicts") > before[1]) == bool(sections)
+
+
+def test_a_gate_reads_only_the_items_with_new_work(workspace, monkeypatch):
+    store(workspace, ITEMS[:30])
+    update_verdicts(workspace)
+    read, real = [], sources.pack
+    monkeypatch.setattr(sources, "pack", lambda items, unit: real((read.append(one.id) or one for one in items), unit))
+    store(workspace, [*ITEMS[30:32], marked(ITEMS[3].item.context, [(1, 2)], id=ITEMS[3].item.id)])
+    assert update_verdicts(workspace)["items"] == 32
+    assert read == ["00003", "00030", "00031"]
+
+
+def test_work_that_turns_out_to_be_a_models_leaves_the_gate(workspace):
+    store(workspace, [*ITEMS, marked("abc", [(0, 1)], id="alone")])
+    update_verdicts(workspace)
+    add_annotation(workspace, ITEMS[0].item, Annotation("w1", kind="model"), "test")
+    assert update_verdicts(workspace)["verdicts"]["incomplete"] == 40
+    assert find_decision(workspace, "alone") is None
+
+
+def released(folder, steps, gate):
+    """Each step imports some annotations, and then may run the gate."""
+    recipe = Recipe.preset("lists", agreement={"gate": gate, "threshold": 0.5}, release={"group_by": ["context"]})
+    with Pipeline.create(folder, recipe) as pipeline:
+        pipeline.workspace.set_fact("tag", "same")
+        store_gold(pipeline.workspace, [gold._replace(done=replace(gold.done, annotations=())) for gold in GOLD])
+        for number, (items, gates) in enumerate(steps):
+            pipeline.import_files(save(folder / f"{number}.jsonl", items))
+            if gates:
+                update_verdicts(pipeline.workspace)
+        release = pipeline.release("1", valid=3, test=3)
+    return release.manifest["agreement"], [(release.folder / f"{name}.json").read_bytes() for name in release.sizes]
+
+
+@pytest.fixture(scope="module")
+def released_at_once(tmp_path_factory):
+    return {gate: released(tmp_path_factory.mktemp(gate), [(EACH_ALONE, False)], gate) for gate in ("kappa", "quality")}
+
+
+@pytest.mark.slow
+@settings(max_examples=4)
+@given(st.integers(), st.lists(st.booleans(), min_size=2, max_size=4), st.sampled_from(["kappa", "quality"]))
+def test_any_order_of_imports_and_gates_gives_the_same_release(released_at_once, tmp_path_factory, seed, gates, gate):
+    shuffled = random.Random(seed).sample(EACH_ALONE, len(EACH_ALONE))
+    steps = [(shuffled[number :: len(gates)], gates[number] or not number) for number in range(len(gates))]
+    assert released(tmp_path_factory.mktemp("steps"), steps, gate) == released_at_once[gate]
 
 
 def test_new_work_and_new_settings_are_measured(workspace):
@@ -117,5 +179,5 @@ def test_the_story_gives_the_verdict_the_spans_and_whether_they_are_stale(worksp
 
 
 def test_the_story_loads_without_numpy():
-    check = "import sys, spanmill.agreement.funnel, spanmill.cli.agreement.report; sys.exit('numpy' in sys.modules)"
+    check = "import sys, spanmill.agreement.story, spanmill.cli.agreement.report; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

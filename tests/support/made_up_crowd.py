@@ -2,16 +2,16 @@
 
 import json
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hypothesis import strategies as st
 
 from spanmill.agreement.analysis import Analysis
 from spanmill.agreement.sources import FileSource
 from spanmill.core.recipe.agreement import AgreementSettings
-from spanmill.core.records import AnnotatedItem, Annotation, Item, Span
+from spanmill.core.records import AnnotatedItem, Annotation, Example, Item, Span
 from spanmill.core.store.annotations import add_annotation
-from spanmill.core.store.items import add_item
+from spanmill.core.store.items import add_item, add_label
 
 FLAG = "flag"
 
@@ -45,6 +45,19 @@ def store(workspace, items, state="imported"):
             add_item(workspace, annotated.item, state)
             for annotation in annotated.annotations:
                 add_annotation(workspace, annotated.item, annotation, "test")
+
+
+def store_gold(workspace, gold):
+    store(workspace, [done for done, _ in gold], "gold")
+    for item, answer in ((done.item, answer) for done, answer in gold):
+        add_label(workspace, Example(item.id, item.question, item.context, answer), "gold")
+
+
+def renamed(items, *names):
+    return [
+        replace(one, annotations=tuple(replace(w, annotator=n) for w, n in zip(one.annotations, names, strict=True)))
+        for one in items
+    ]
 
 
 def save(path, items):
