@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..agreement import story as gate
-from ..annotate.campaign import funnel as campaign
+from ..annotate.campaign import story as campaign
 from ..core.errors import SpanmillError
 from ..core.privacy import hidden_ids
 from ..core.records import Item, SetAside

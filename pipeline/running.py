@@ -53,13 +53,10 @@ def run(
 
 def _pull(session: Session, must: bool) -> "Pulled | None":
     campaign = Campaign(session)
+    if must:
+        return campaign.pull_for_release()
     try:
         return campaign.pull() if campaign.started else None
     except SpanmillError as error:
-        if must:
-            raise SpanmillError(
-                f"Nothing was released, as the newest work could not be pulled. {error} "
-                "To release without that work, add --without-pull."
-            ) from error
         session.progress.warn(f"Nothing was pulled. {error}")
         return None

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Literal, NamedTuple
 
+from ..annotate.campaign.checking import checked_labels_are_current, refresh_checked_labels
 from ..core.progress import Progress
 from ..core.store import verdicts
 from ..core.workspace import Workspace
 from ..crawl.funnel import page_count
 from ..dataset.selection import fingerprint as selection
 
-StageName = Literal["pages", "selection", "gate"]
+StageName = Literal["pages", "selection", "checks", "gate"]
 LAST_STAGE: StageName = "gate"
 
 
@@ -55,7 +56,8 @@ def _gate(workspace: Workspace, executor: Executor, progress: Progress) -> None:
 STAGES: dict[StageName, Stage] = {
     "pages": Stage(None, _pages_are_current, _parse),
     "selection": Stage("pages", selection.is_current, _select),
-    "gate": Stage("selection", verdicts.summary_is_current, _gate),
+    "checks": Stage("selection", checked_labels_are_current, lambda workspace, *_: refresh_checked_labels(workspace)),
+    "gate": Stage("checks", verdicts.summary_is_current, _gate),
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..annotate.campaign.funnel import waiting_for
+from ..annotate.campaign.story import waiting_for
 from ..core.funnel import Step
 from ..core.records import SetAside
 from ..core.store import verdicts as gate

@@ -1,2 +1,0 @@
-from .story import story as story
-from .story import waiting_for as waiting_for
