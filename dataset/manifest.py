@@ -9,8 +9,11 @@ from ..core.files import InputFile
 
 SPLITS = ("train", "valid", "test")
 MANIFEST_FILE = "manifest.json"
-MANIFEST_FORMAT = 2
+MANIFEST_FORMAT = 3
 OWN_FORMAT = "spanmill"
+VOTES_FOLDER = "votes"
+ORIGINAL_FOLDER = "original"
+CORRECTIONS_FILE = "corrections.jsonl"
 TRAIN_ONLY = ("rescued", "model")
 """The origins that never enter valid or test."""
 LATER_FIELDS = ("description", "author", "author_url", "licence", "trust", "parts")

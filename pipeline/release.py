@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from ..dataset.release.diff import Difference
     from ..dataset.release.hub import Publication
+    from ..dataset.release.tables import PaperTable
     from ..dataset.release.verify import Report
     from .modelling import Benchmark
 
@@ -21,12 +22,18 @@ if TYPE_CHECKING:
 class Release:
     """One version of a dataset. `Pipeline.release` makes one, and `Release(folder)` opens anybody's."""
 
-    def __init__(self, folder: Path | str, progress: Progress | None = None) -> None:
+    def __init__(
+        self, folder: Path | str, progress: Progress | None = None, manifest: dict[str, Any] | None = None
+    ) -> None:
         from ..dataset.manifest import read_manifest
 
-        self.folder = Path(folder)
-        self.manifest: dict[str, Any] = read_manifest(self.folder)
+        self._folder = Path(folder)
+        self.manifest = manifest or read_manifest(self._folder)
         self._progress = progress or ProgressBars()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
 
     @property
     def version(self) -> str:
@@ -46,10 +53,11 @@ class Release:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What is doubtful about its licence, and whether its layout gives the answers away."""
+        """What is doubtful about its splits and its licence, and whether its layout gives the answers away."""
         from ..dataset.release.card.files import card_warnings
+        from ..dataset.release.notes import split_warnings
 
-        return card_warnings(self.folder, self.manifest)
+        return [*split_warnings(self.manifest), *card_warnings(self._folder, self.manifest)]
 
     def examples(self, split: str | None = None) -> Iterator[Example]:
         """The examples of `train`, `valid` or `test`, or of all three."""
@@ -70,7 +78,17 @@ class Release:
 
         from ..dataset.formats.own import encode
 
-        return pd.DataFrame({"split": split} | encode(row) for split in self.sizes for row in self.examples(split))
+        rows = ((split, row) for split in self.sizes for row in self.examples(split))
+        return pd.DataFrame({"split": split} | encode(row) | {"split": split} for split, row in rows)
+
+    def paper_tables(self, out: Path | str | None = None) -> "dict[str, PaperTable]":
+        """The tables that a paper needs, by name. With `out`, a folder, each is written there as LaTeX and as CSV."""
+        from ..dataset.release.tables import paper_tables, write_tables
+
+        tables = paper_tables(self.folder, self.manifest)
+        if out is not None:
+            write_tables(tables, Path(out))
+        return tables
 
     def verify(self) -> "Report":
         """Check the files against the manifest and the card. See `.ok`, `.faults` and `.warnings`."""
@@ -98,7 +116,16 @@ class Release:
         return self.manifest["examples"]
 
     def __repr__(self) -> str:
-        return f"Release({str(self.folder)!r}: {', '.join(f'{size:,} {split}' for split, size in self.sizes.items())})"
+        sizes = ", ".join(f"{size:,} {split}" for split, size in self.sizes.items())
+        return f"{type(self).__name__}({str(self._folder)!r}: {sizes})"
+
+
+class DryRun(Release):
+    """What a release would be: its manifest, sizes, notes and warnings."""
+
+    @property
+    def folder(self) -> Path:
+        raise SpanmillError("A dry run leaves no files. Release without `dry_run` to get them.")
 
 
 def open_release(name: Path | str, *, workspace: Path | str = ".", progress: Progress | None = None) -> Release:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..console import open_pipeline, plural, say, show_json, show_table
+from ..console import open_pipeline, plural, say, show, show_json, show_table
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 _SIZE = "A share, such as 0.1 or 10%, or a count."
@@ -26,7 +26,7 @@ def command(
     rescue: Annotated[bool | None, typer.Option(help="Add trusted items that failed the gate, to train only.")] = None,
     model_labels: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Add this model's marks on items that people have not finished, to train."),
+        typer.Option(metavar="MODEL", help="Add this model's marks on items that nobody has annotated, to train."),
     ] = None,
     votes: Annotated[bool | None, typer.Option(help="Add each annotator's own spans, under pseudonyms.")] = None,
     join_lines: Annotated[
@@ -35,10 +35,22 @@ def command(
     relabel: Annotated[
         bool, typer.Option("--relabel", help="Give released examples the spans that today's merge gives.")
     ] = False,
+    mend_splits: Annotated[
+        bool | None, typer.Option(help="Withhold the leaks and repeats of the splits that a publisher gave.")
+    ] = None,
+    redeal: Annotated[
+        bool, typer.Option("--redeal", help="Deal all examples to the splits afresh, wherever they were published.")
+    ] = False,
+    without_pull: Annotated[
+        bool, typer.Option("--without-pull", help="Release without the work that waits on the campaign's server.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be written. It leaves no file, and fixes no split.")
+    ] = False,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring selection and the gate up to date, then write releases/VERSION/.
+    """Pull the campaign's work, bring selection and the gate up to date, then write releases/VERSION/.
 
     Options take the place of the settings under [release] in the recipe, for this release only.
     """
@@ -53,7 +65,11 @@ def command(
             model_labels=model_labels,
             votes=votes,
             join_lines=join_lines,
+            mend_splits=mend_splits,
             relabel=relabel,
+            redeal=redeal,
+            without_pull=without_pull,
+            dry_run=dry_run,
         )
     for note in release.notes:
         say(note)
@@ -64,5 +80,11 @@ def command(
         splits = release.manifest["splits"]
         rows = [(split, *(counts[column] for column in columns)) for split, counts in splits.items()]
         show_table(("split", "examples", "multi-span", "single-span", "unanswerable"), rows)
+        if dry_run:
+            show()
+            show_table(("file", "bytes"), [(name, file["bytes"]) for name, file in release.manifest["files"].items()])
+    if dry_run:
+        say(f"Would release {plural(len(release), 'example')}. Nothing was written: leave out --dry-run to do it.")
+        return
     path = release.folder
     say(f"Released {plural(len(release), 'example')} in {path}. Next: `build-dataset verify {path}`.")

@@ -7,4 +7,4 @@ class PrivacySettings(Section):
     """Personal details."""
 
     mask: bool = True
-    """Mask phone numbers, e-mail addresses, QQ and WeChat ids and ID numbers in tasks, reports and releases."""
+    """Mask phone numbers, e-mail addresses, QQ and WeChat ids, ID and card numbers in tasks, reports and releases."""

@@ -17,26 +17,34 @@ class ReleaseSettings(Section):
     seed: int = 0
     """Another seed deals new examples to the splits in another way."""
     group_by: tuple[Literal["question", "context"], ...] = Field(default=("question", "context"), min_length=1)
-    """Examples that share one of these, or a near-copy of it, go to the same split."""
+    """Examples that share one of these, or a near-copy of it, go to the same split. "context" also covers a passage
+    inside another, and a sentence that holds an answer."""
+    by_document: bool = True
+    """Whether the examples from one document go to the same split."""
+    mend_splits: bool = False
+    """Examples keep the split that their publisher gave them, even where those splits leak or repeat. Set this to
+    withhold the leaks, from train first, and the repeats."""
     variant: Literal["multi", "answerable", "expand"] = "answerable"
     """"multi" holds examples with two or more spans; "answerable" adds those with one; "expand" adds those with
     none."""
     rescue: bool = False
     """Whether trusted items that failed the gate are added, to train only."""
     model_labels: str = ""
-    """The name of a model whose spans are added, to train only, for items that people have not finished."""
+    """The name of a model whose spans are added, to train only, for items that nobody has annotated."""
     formats: tuple[str, ...] = Field(default=(), examples=['formats = ["parquet", "multispanqa"]'])
     """Further formats to write, each in a folder of its own. `build-dataset convert --help` lists them."""
     votes: bool = False
     """Whether each annotator's own spans are added, under pseudonyms, so that others can merge them their own way."""
-    join_lines: bool = False
-    """Whether each context is put on one line, so that line breaks do not show where its answers are."""
+    join_lines: bool | Literal["auto"] = "auto"
+    """Whether each context is put on one line, so that line breaks do not show where its answers are. "auto" does as
+    the last release did; in a first release, it joins them if the spans come from the pages' structure."""
     credit_all: bool = False
     """Authors are named where their text's licence asks for credit, as CC BY does. Set this to name them all."""
     takedown: tuple[str, ...] = Field(
         default=(), examples=['takedown = ["https://example.org/q/12", "https://example.net/*", "9c1f0e7ab3d25864"]']
     )
-    """URLs and example ids to keep out of every later release. A * at the end of a URL stands for anything."""
+    """URLs and example ids to keep out of every later release. A * at the end of a URL stands for anything. A ? before
+    an entry says that it need not match anything yet."""
     takedown_file: str = ""
     """A text file in the workspace with more of them, one on each line."""
 

@@ -1,121 +1,250 @@
-"""Which examples must share a split, and which would link two splits."""
+"""Which examples must share a split, and which would link two splits.
+
+Examples are rows of arrays. A split is a number, where an earlier split has a lower one.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+from numpy.typing import NDArray
 
 from ...core.errors import SpanmillError
+from ...core.executor import weighed_batches
 from ...core.records import Example
 from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, join, sketch
+from .quotations import QUOTATION, Quotations, find_quotations, quotations_of
 
-_Text = tuple[int, int]
-"""A kind of text, and the first example that has this text."""
+Flags = NDArray[np.bool_]
+Splits = NDArray[np.int8]
+
+NO_SPLIT = 9
+NO_PAIRS = np.empty((2, 0), np.intp)
+LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
+
+_MOST_HOLDERS = 20
+_MOST_HOLDERS_OF_HELD_OUT = 500
+
+
+@dataclass(frozen=True)
+class Tie:
+    """One way in which examples are linked: by having the same text, or two texts that are paired."""
+
+    texts: Indices
+    """For each example, the first row that has its text."""
+    pairs: Indices
+    """[first and second, pair] of such rows."""
+
+    @classmethod
+    def of_copies(cls, sketches: Sketches, threshold: float, rows: Indices) -> "Tie":
+        """The same text, or a near-copy. Only the texts of these rows are paired."""
+        texts, count, pairs = sketches.originals(), len(sketches), np.empty(0, np.intp)
+        for batch in weighed_batches(sketches.links(threshold, texts[rows]), lambda found: len(found[0]), 1_000_000):
+            pairs = np.unique(np.concatenate([pairs, *(first * count + second for first, second in batch)]))
+        return cls(texts, np.array(np.divmod(pairs, count)))
+
+    @classmethod
+    def of_keys(cls, keys: NDArray[np.uint64]) -> "Tie":
+        """The same key, such as a document's hash. An example whose key is 0 has none."""
+        _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+        return cls(np.where(keys == 0, np.arange(len(keys)), first[kind]), NO_PAIRS)
+
+    def earliest(self, splits: Splits) -> Splits:
+        """For each example, the earliest split of those that it is directly linked to, its own included."""
+        own = _earliest(self.texts, splits, len(splits))
+        return np.minimum(own, _earliest(self.pairs.ravel(), own[self.pairs[::-1].ravel()], len(splits)))[self.texts]
+
+
+def _earliest(keys: Indices, splits: Splits, count: int) -> Splits:
+    earliest = np.full(count, NO_SPLIT, np.int8)
+    np.minimum.at(earliest, keys, splits)
+    return earliest
+
+
+class SharedText:
+    """Passages that stand inside others, and sentences with an answer that other passages hold too.
+
+    What many passages hold is boilerplate, which would join them all. It links nothing. Instead, the few examples
+    that have their answer in it must stay out of valid and test.
+    """
+
+    def __init__(self, found: Quotations, passages: Indices, is_held_out: Flags) -> None:
+        """`passages` has the first row with each example's passage, by which `found` numbers the holders."""
+        from scipy.sparse import coo_array
+
+        self._found, self._passages = found, passages
+        holders, owners = (np.bincount(column, minlength=found.count) for column in (found.held, found.owned))
+        a_fifth = max(len(np.unique(found.holder)) // 5, 3)
+        most = np.full(found.count, min(a_fifth, _MOST_HOLDERS))
+        most[found.owned[is_held_out[found.owner]]] = min(a_fifth, _MOST_HOLDERS_OF_HELD_OUT)
+        is_boilerplate = holders > most
+        # Where most examples have an answer in one sentence, no split could be without it.
+        is_everywhere = 2 * owners > len(np.unique(found.owner))
+        self.rests_on_boilerplate = np.zeros(len(passages), np.bool_)
+        self.rests_on_boilerplate[found.owner[(is_boilerplate & ~is_everywhere)[found.owned]]] = True
+
+        def table(rows: Indices, quotations: Indices) -> coo_array:
+            links = ((holders > 1) & ~is_boilerplate)[quotations]
+            entries = np.ones(links.sum(), np.bool_), (rows[links], quotations[links])
+            return coo_array(entries, shape=(len(passages), found.count + 1))
+
+        linked = table(passages[found.owner], found.owned).tocsr() @ table(found.holder, found.held).T.tocsr()
+        self.tie = Tie(passages, np.array(linked.nonzero(), np.intp))
+
+    def leaks(self, splits: Splits) -> dict[str, Flags]:
+        """The examples that have such a text in common with an earlier split."""
+        found, count = self._found, len(splits)
+        first_holder = _earliest(found.held, _earliest(self._passages, splits, count)[found.holder], found.count)
+        first_owner = _earliest(found.owned[found.is_passage], splits[found.owner[found.is_passage]], found.count)
+        inside, answered = (
+            _earliest(found.owner[kind], first_holder[found.owned[kind]], count) < splits
+            for kind in (found.is_passage, ~found.is_passage)
+        )
+        around = _earliest(found.holder, first_owner[found.held], count)[self._passages] < splits
+        return {"contained_passage": inside | around, "answer_sentence": answered}
 
 
 class Turn(IntEnum):
-    """Of examples that together would link two splits, the one whose turn is last is withheld.
+    """Of examples that together would link two splits, the one whose turn is last is withheld."""
 
-    Those that have a split can come to be linked when texts are compared in a new way.
-    """
-
-    TEST = 0
-    VALID = 1
-    TRAIN = 2
-    GONE = 3
+    PUBLISHED = 0
+    """It stays where its publisher put it, and is never withheld."""
+    TEST = 1
+    VALID = 2
+    TRAIN = 3
+    GONE = 4
     """It was released and is no longer, so it only keeps its new copies out of other splits."""
-    NEW = 4
-    NEW_FOR_TRAIN = 5
+    NEW = 5
+    NEW_FOR_TRAIN = 6
 
 
 @dataclass(frozen=True)
 class Linked:
-    groups: list[int]
-    """For each example, a number that its group shares."""
-    homes: list[str | None]
-    """For each example, the split that it or its group is bound to, if any."""
-    withheld: dict[int, list[str]]
+    groups: Indices
+    """For each example, a row that its group shares."""
+    homes: Splits
+    """For each example, the split that it or its group is bound to, or `NO_SPLIT`."""
+    withheld: dict[int, list[int]]
     """The examples that belong to no group, each with the splits that it would link."""
 
 
-def link(kinds: Sequence[tuple[Sketches, float]], homes: Sequence[str | None], turns: Sequence[Turn]) -> Linked:
-    """Group the examples by each kind of text (its sketches, and the likeness that links two).
+def group(ties: Sequence[Tie], chosen: Flags) -> Indices:
+    """For each example, the lowest row of its group. One that is not chosen is alone, and links no others."""
+    rows = np.flatnonzero(chosen)
 
-    `homes` has the split of each example that may go to no other. `turns` say who gives way to whom.
-    """
-    rows = np.arange(len(homes))
-    joined = join(rows, ((rows, sketches.groups(threshold)) for sketches, threshold in kinds))
-    splits_reached = np.zeros(len(homes), np.uint8)
-    for split in set(homes) - {None}:
-        splits_reached[joined[[home == split for home in homes]]] += 1
-    groups, torn = joined.tolist(), np.flatnonzero(splits_reached[joined] > 1).tolist()
-    withheld = _regroup(_Web(kinds, np.array(torn)), torn, groups, homes, turns) if torn else {}
-    bound = {group: home for group, home in zip(groups, homes, strict=True) if home}
-    return Linked(groups, [home or bound.get(group) for group, home in zip(groups, homes, strict=True)], withheld)
+    def links(tie: Tie) -> Iterator[tuple[Indices, Indices]]:
+        stands_for = np.full(len(chosen), -1)
+        stands_for[tie.texts[rows]] = rows
+        yield rows, stands_for[tie.texts[rows]]
+        first, second = stands_for[tie.pairs[:, (stands_for[tie.pairs] >= 0).all(axis=0)]]
+        yield first, second
+
+    return join(np.arange(len(chosen)), (pairs for tie in ties for pairs in links(tie)))
+
+
+def link(ties: Sequence[Tie], chosen: Flags, homes: Splits, turns: NDArray[np.uint8]) -> Linked:
+    """Group the chosen examples. `homes` has the split of each that may go to no other."""
+    groups, homes, count = group(ties, chosen), homes.copy(), len(homes)
+    is_torn = (homes != NO_SPLIT) & (homes != _earliest(groups, homes, count)[groups])
+    torn = np.flatnonzero(np.isin(groups, groups[is_torn]))
+    withheld = _regroup(_Web(ties, torn), torn, groups, homes, turns) if len(torn) else {}
+    return Linked(groups, np.where(homes == NO_SPLIT, _earliest(groups, homes, count)[groups], homes), withheld)
 
 
 def _regroup(
-    web: "_Web", torn: list[int], groups: list[int], homes: Sequence[str | None], turns: Sequence[Turn]
-) -> dict[int, list[str]]:
+    web: "_Web", torn: Indices, groups: Indices, homes: Splits, turns: NDArray[np.uint8]
+) -> dict[int, list[int]]:
     """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be."""
     withheld = {}
-    for row in sorted(torn, key=turns.__getitem__):
-        splits = web.splits_of(row, homes[row])
-        if turns[row] != Turn.GONE and len(splits) > 1:
+    for row in torn[np.argsort(turns[torn], kind="stable")].tolist():
+        home = int(homes[row])
+        splits = web.splits_near(row) | ({home} - {NO_SPLIT})
+        if turns[row] in (Turn.PUBLISHED, Turn.GONE) and len(splits) > 1:
+            web.add_apart(row, home)
+        elif len(splits) > 1:
             withheld[row] = sorted(splits)
         else:
             web.add(row, splits)
     names: dict[_Text, int] = {}
-    for row in torn:
-        groups[row] = row if row in withheld else names.setdefault(web.group(row), row)
+    for row in torn.tolist():
+        groups[row] = row
+        if row not in withheld and row not in web.apart:
+            groups[row] = names.setdefault(web.root_of(row), row)
+            homes[row] = min(web.splits_of(row), default=NO_SPLIT)
     return withheld
 
 
+_Text = tuple[int, int]
+"""A tie's number, and a text's row in it."""
+
+
 class _Web:
-    """The texts of the examples added so far, in groups, with the splits that each group reaches into."""
+    """The texts of the examples added so far, in groups (union-find), with the split that each group is bound to."""
 
-    def __init__(self, kinds: Sequence[tuple[Sketches, float]], rows: Indices) -> None:
-        self._originals = [sketches.originals() for sketches, _ in kinds]
+    def __init__(self, ties: Sequence[Tie], rows: Indices) -> None:
+        self._ties = ties
         self._near = defaultdict[_Text, set[_Text]](set)
-        self._groups = DisjointSet()
-        self._splits: dict[_Text, set[str]] = {}
-        for kind, (sketches, threshold) in enumerate(kinds):
-            for firsts, seconds in sketches.links(threshold, among=rows):
-                for first, second in zip(firsts.tolist(), seconds.tolist(), strict=True):
-                    self._near[kind, first].add((kind, second))
-                    self._near[kind, second].add((kind, first))
+        self._parents: dict[_Text, _Text] = {}
+        self._splits: dict[_Text, set[int]] = {}
+        self._splits_apart = defaultdict[_Text, set[int]](set)
+        self.apart: set[int] = set()
+        for kind, tie in enumerate(ties):
+            for first, second in tie.pairs[:, np.isin(tie.pairs[0], tie.texts[rows])].T.tolist():
+                self._near[kind, first].add((kind, second))
+                self._near[kind, second].add((kind, first))
 
-    def splits_of(self, row: int, home: str | None) -> set[str]:
+    def splits_near(self, row: int) -> set[int]:
         """The splits that this example's group would reach into."""
-        return {split for root in self._roots_near(row) for split in self._splits[root]} | ({home} if home else set())
+        near = self._texts_near(row)
+        grouped = (self._splits[self._root(text)] for text in near if text in self._parents)
+        return set[int]().union(*grouped, *(self._splits_apart.get(text, ()) for text in near))
 
-    def add(self, row: int, splits: set[str]) -> None:
-        members = [*self._roots_near(row), *self._texts(row)]
-        for member in members:
-            self._groups.add(member)
-            self._groups.merge(members[0], member)
-        self._splits[self.group(row)] = splits
+    def add(self, row: int, splits: set[int]) -> None:
+        for text in self._texts(row):
+            self._parents.setdefault(text, text)
+        root = self.root_of(row)
+        for text in self._texts_near(row) & self._parents.keys():
+            self._parents[self._root(text)] = root
+        self._splits[root] = splits
 
-    def group(self, row: int) -> _Text:
-        return self._groups[self._texts(row)[0]]
+    def add_apart(self, row: int, home: int) -> None:
+        """An example that links two splits and cannot be withheld joins no group, lest the whole group link them."""
+        self.apart.add(row)
+        for text in self._texts(row):
+            self._splits_apart[text].add(home)
+
+    def splits_of(self, row: int) -> set[int]:
+        return self._splits[self.root_of(row)]
+
+    def root_of(self, row: int) -> _Text:
+        return self._root(self._texts(row)[0])
+
+    def _root(self, text: _Text) -> _Text:
+        while (parent := self._parents[text]) != text:
+            self._parents[text] = text = self._parents[parent]
+        return text
 
     def _texts(self, row: int) -> list[_Text]:
-        return [(kind, int(originals[row])) for kind, originals in enumerate(self._originals)]
+        return [(kind, int(tie.texts[row])) for kind, tie in enumerate(self._ties)]
 
-    def _roots_near(self, row: int) -> set[_Text]:
-        near = (other for text in self._texts(row) for other in (text, *self._near.get(text, ())))
-        return {self._groups[text] for text in near if text in self._groups}
+    def _texts_near(self, row: int) -> set[_Text]:
+        return {other for text in self._texts(row) for other in (text, *self._near.get(text, ()))}
 
 
 def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:
-    """As for splits: examples that share one of these texts, or a near-copy of it, have the same number."""
-    kinds = []
+    """As for splits: examples that are linked by their question or by their context have the same number."""
+    rows, ties = np.arange(len(examples)), []
     for name in shared:
-        if not (likeness := {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}.get(name)):
+        if not (likeness := LIKENESS.get(name)):
             raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
         sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
-        kinds.append((sketches, likeness.threshold))
-    return link(kinds, [None] * len(examples), [Turn.TRAIN] * len(examples)).groups
+        ties.append(tie := Tie.of_copies(sketches, likeness.threshold, rows))
+        if name == "context":
+            packed = quotations_of(examples)
+            owners = np.repeat(rows, [len(own) // QUOTATION.itemsize for own in packed])
+            passages = ((row, examples[row].context) for row in np.unique(tie.texts).tolist())
+            found = find_quotations(np.frombuffer(b"".join(packed), QUOTATION), owners, passages)
+            ties.append(SharedText(found, tie.texts, np.zeros(len(rows), np.bool_)).tie)
+    return group(ties, np.ones(len(rows), np.bool_)).tolist()

@@ -1,36 +1,49 @@
 """Release: from items with their final spans to a versioned folder of splits, written whole or not at all."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from ... import __version__
-from ...core.errors import BadFile, SpanmillError
+from ...core.errors import SpanmillError
 from ...core.funnel import Step
 from ...core.output import to_json, writing
+from ...core.privacy import public, public_id
 from ...core.progress import SILENT, Progress
 from ...core.recipe import Recipe
+from ...core.records import Example
 from ...core.store.annotations import model_names
 from ...core.store.item_funnel import item_funnel
 from ...core.store.suggestions import model_prompts
-from ...core.store.verdicts import is_current as gate_is_current
+from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
-from ..selection.fingerprint import is_current as selection_is_current
 from ..selection.funnel import selection_funnel
 from ..selection.wording import how_chosen
 from .card import write_card
-from .examples import imported_origins, obstacles, rescuable_count, store_outcomes
-from .masking import masked_values, public_id
+from .card.files import card_warnings
+from .changes import settle_labels, store_plan
+from .contents import Contents
+from .examples import FinalLabels, example_of, obstacles, rescuable_count, rewritten_items
+from .notes import split_warnings
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
-from .versions import check_version, finish_interrupted, new_version, versions
-from .writing.changes import settle_labels
-from .writing.contents import Contents
+from .planning.takedown import PagesAt, Takedown
+from .supplements import SUPPLEMENT_FORMATS, NewRelease, Supplier
+from .versions import (
+    check_version,
+    finish_interrupted,
+    last_text_settings,
+    new_version,
+    text_settings,
+    versions,
+    with_lines_settled,
+)
 
 _LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
 _REMEDIES = {
@@ -39,8 +52,20 @@ _REMEDIES = {
     "low_kappa": _LOOSEN,
     "low_trust": _LOOSEN,
     "unanswerable": "To release examples with no answer, give `--variant expand`.",
+    "masked_answer": "If the answers are public numbers or addresses, set mask = false under [privacy].",
     "single_span": "To release examples with one span, give `--variant answerable`.",
 }
+
+
+@dataclass(frozen=True)
+class OtherStages:
+    """What a release takes from the stages that it may not import."""
+
+    crawl_funnel: Sequence[Step] = ()
+    pages_at: PagesAt = lambda _: ()
+    audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None] = lambda _: None
+    """The audit's result, given each split and example of the release."""
+    suppliers: Sequence[Supplier] = ()
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
@@ -53,7 +78,8 @@ def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
     check_version(workspace, version)
     settings, models = workspace.recipe.release, model_names(workspace)
     for name in settings.formats:
-        find_format(name)
+        if name.lower() not in SUPPLEMENT_FORMATS:
+            find_format(name)
     if settings.model_labels and settings.model_labels.lower() not in map(str.lower, models):
         remedy = f"Choose one of: {', '.join(models)}." if models else "Run `build-dataset annotate model` first."
         raise SpanmillError(f"No model called {settings.model_labels!r} has marked anything here. {remedy}")
@@ -63,68 +89,95 @@ def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
 def release(
     workspace: Workspace,
     version: str,
+    others: OtherStages,
     *,
     relabel: bool = False,
-    crawl_funnel: Sequence[Step] = (),
+    redeal: bool = False,
+    dry_run: bool = False,
     executor: Executor | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
-    """Write `releases/VERSION/` and give its manifest. Selection and the gate must be up to date."""
-    if finished := check_release(workspace, version):
-        return finished
-    if not (selection_is_current(workspace) and gate_is_current(workspace)):
-        raise SpanmillError(
-            "Selection or the gate is out of date. Release by `Pipeline.release` or `build-dataset release`, "
-            "which bring both up to date."
-        )
-    adopt_earlier_labels(workspace, progress)
-    plan = plan_release(workspace, relabel, executor, progress)
+    """Write `releases/VERSION/` and give its manifest. A dry run does the same, and then undoes it."""
+    workspace = with_lines_settled(workspace)
+    check_enough_gold(gate_summary(workspace))
+    adopt_earlier_labels(workspace, relabel)
+    takedown = Takedown(workspace, others.pages_at)
+    takedown.check()
+    plan = plan_release(workspace, takedown, relabel=relabel, redeal=redeal, executor=executor, progress=progress)
     if not (sizes := plan.sizes()):
         raise SpanmillError(_nothing_to_release(workspace, plan))
-    recipe, previous = workspace.recipe, next(reversed(versions(workspace)), None)
-    withheld = [{"id": public_id(id, recipe.privacy), "splits": splits} for id, splits in sorted(plan.withheld.items())]
-    with new_version(workspace, version) as (number, folder):
-        _store(workspace, plan, number)
-        contents = Contents(workspace, sizes, plan.altered, folder, version)
+    previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace) or {}
+    with new_version(workspace, version, dry_run) as (number, folder):
+        store_plan(workspace, plan, number, redeal)
+        contents, planned = Contents(workspace, sizes, plan.altered, folder, version), _planned(workspace, plan)
         del plan  # It is large, and from here on the database has it.
-        changes = settle_labels(workspace, number, relabel)
+        if changes := settle_labels(workspace, number, relabel, redeal):
+            changes["text_settings"] = [
+                key for key, now in text_settings(workspace).items() if now != texts_before[key]
+            ]
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,
             "previous": previous,
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "audit": others.audit(_for_the_audit(workspace, sizes)),
             **contents.write(progress),
-            **masked_values(_provenance(workspace, crawl_funnel), recipe.privacy),
-            "card": recipe.card.model_dump(mode="json"),
-            "withheld": withheld,
+            **public(_provenance(workspace, others.crawl_funnel)),
+            "card": workspace.recipe.card.model_dump(mode="json"),
+            **planned,
             "changes": changes,
         }
+        new = NewRelease(workspace, folder, version, contents.sizes, contents.examples, takedown.covers)
+        manifest["supplements"] = _supplements(new, others.suppliers, contents)
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
-        write_card(folder, workspace.releases / previous if previous else None)
-    if changes:
-        _warn_of_changed_benchmark(changes, progress)
-    if previous:
-        with suppress(BadFile, LookupError):  # This release is whole, whatever has become of that one.
-            _warn_of_changed_texts(manifest, read_manifest(workspace.releases / previous), progress)
+        write_card(folder, workspace.releases / previous if previous else None, contents.statistics)
+        warnings = [*split_warnings(manifest), *card_warnings(folder, manifest)]
+    for warning in warnings:
+        progress.warn(warning)
     return manifest
 
 
-def _store(workspace: Workspace, plan: ReleasePlan, number: int) -> None:
-    db = workspace.db
-    first_time = "INSERT OR IGNORE INTO splits (item, split, release) VALUES (?, ?, ?)"
-    db.executemany(first_time, ((id, split, number) for id, split in plan.released()))
-    store_outcomes(workspace, ((id, *plan.left_out.get(id, (None, None))) for id in plan.ids))
+def _planned(workspace: Workspace, plan: ReleasePlan) -> dict[str, Any]:
+    """The manifest's keys that say what kept the splits apart, and where they are not."""
+
+    def shown(id: str) -> dict[str, str]:
+        return {"id": public_id(id, workspace.recipe.privacy.mask)}
+
+    published = {
+        "examples": plan.published,
+        "faults": [shown(id) | {"split": split, "fault": fault} for id, split, fault in plan.published_faults],
+        "moved": [shown(id) | {"old": old, "new": new} for id, old, new in plan.moved],
+    }
+    return {
+        "withheld": [shown(id) | {"splits": splits} for id, splits in sorted(plan.withheld.items())],
+        "published": published if any(published.values()) else None,
+        "taken_down": plan.taken_down,
+    }
+
+
+def _for_the_audit(workspace: Workspace, splits: Iterable[str]) -> Iterator[tuple[str, Example]]:
+    labels, rewritten = FinalLabels(workspace), rewritten_items(workspace)
+    for split in splits:
+        yield from ((split, example_of(ready)) for ready in labels.released(split) if ready.id not in rewritten)
+
+
+def _supplements(new: NewRelease, suppliers: Sequence[Supplier], contents: Contents) -> dict[str, Any]:
+    described = {}
+    for supplement in filter(None, (supply(new) for supply in suppliers)):
+        for path in supplement.files:
+            contents.add_file(Path(path).as_posix(), None, supplement.name)
+        described[supplement.name] = public({**supplement.facts, "notes": list(supplement.notes)})
+    return described
 
 
 def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str, Any]:
     """The manifest's keys that say how the examples came about."""
-    agreement, model = workspace.fact("agreement.summary"), workspace.recipe.release.model_labels
+    agreement, model = gate_summary(workspace), workspace.recipe.release.model_labels
     steps = [*crawl_funnel, *selection_funnel(workspace), *item_funnel(workspace)]
     return {
         "pool": how_chosen(workspace),
-        "imported": imported_origins(workspace),
         "rescuable": rescuable_count(workspace),
         "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,
         "agreement": agreement if agreement and agreement["items"] else None,
@@ -134,8 +187,9 @@ def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str,
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
-    """What decided the data, without the settings that name people or what was taken down."""
+    """What decided the data, without the settings that name people, their pay, or what was taken down."""
     protocol = {"spans_from", "annotators_per_item", "review_pages", "review_imported", "choose_contexts"}
+    protocol |= {"pass_mark", "pass_share", "blind_share"}
     return {
         "recipe": recipe.recipe,
         "select": recipe.select.model_dump(mode="json"),
@@ -144,24 +198,6 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
         "privacy": recipe.privacy.model_dump(mode="json"),
         "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
     }
-
-
-def _warn_of_changed_benchmark(changes: dict[str, Any], progress: Progress) -> None:
-    relabelled, removed = (sum(one["split"] != "train" for one in changes[key]) for key in ("relabelled", "removed"))
-    if relabelled or removed:
-        progress.warn(
-            f"Valid and test have changed since {changes['since']}: {relabelled:,} relabelled and {removed:,} removed. "
-            "Scores on the two versions cannot be compared."
-        )
-
-
-def _warn_of_changed_texts(manifest: dict[str, Any], previous: dict[str, Any], progress: Progress) -> None:
-    for section, key in (("privacy", "mask"), ("release", "join_lines")):
-        if manifest["settings"][section][key] != previous["settings"][section].get(key, False):
-            progress.warn(
-                f"{key} is not as it was in {previous['version']}, so the same examples may have other texts and "
-                f"offsets. `build-dataset diff {previous['version']} {manifest['version']}` lists them."
-            )
 
 
 def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:

@@ -1,22 +1,32 @@
-"""What changed between two versions of a dataset."""
+"""What changed between two versions of a dataset, as their files have it: nothing is repaired first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
+from ...core.errors import SpanmillError
+from ...core.files import InputFile
+from ...core.output import to_json, writing
+from ...core.privacy import public, public_id
 from ...core.progress import SILENT, Progress
-from ...core.records import SetAside, Span
-from ..formats import read_examples
+from ...core.records import Example, SetAside, Span
+from ...core.spreadsheet import write_csv
 from ..formats.folders import find_splits, is_release
-from ..manifest import read_manifest
+from ..formats.reading import read_records
+from ..manifest import CORRECTIONS_FILE, read_manifest
+from .card.markdown import escape
+from .notes import CAUSES, left_out_because
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Kind = Literal["added", "removed", "relabelled", "text_changed", "moved"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+
+_AROUND = 20  # Characters that are shown on each side of a change in a context.
+_LONGEST_EXCERPT = 300
 
 
 class Change(NamedTuple):
@@ -30,6 +40,18 @@ class Change(NamedTuple):
     old_split: str | None = None
     spans_added: tuple[Span, ...] = ()
     spans_removed: tuple[Span, ...] = ()
+    texts: tuple[tuple[str, str, str], ...] = ()
+    """`question` or `context`, with the part that differs as it was and as it is."""
+
+
+class Erratum(NamedTuple):
+    id: str
+    split: str
+    change: str
+    """`offsets`, `spans`, `question`, `context`, `removed` or `moved`."""
+    old: str
+    new: str
+    reason: str
 
 
 @dataclass
@@ -42,6 +64,8 @@ class Difference:
     settings: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     """Between releases, the old and new value of each setting that differs."""
     set_aside: list[SetAside] = field(default_factory=list)
+    reasons: dict[tuple[str, str], str] = field(default_factory=dict)
+    """By id and change, those that the new release gives."""
 
     @property
     def by_kind(self) -> dict[Kind, list[Change]]:
@@ -52,6 +76,62 @@ class Difference:
         import pandas as pd
 
         return pd.DataFrame(self.changes, columns=list(Change._fields))
+
+    def errata(self) -> list[Erratum]:
+        """What users of the old version must know: a row for each corrected offset, and for each other change."""
+        return [
+            Erratum(
+                public_id(change.id),
+                change.split,
+                what,
+                *public((old, new, self.reasons.get((change.id, what), usual))),
+            )
+            for change in self.changes
+            for what, old, new, usual in _errata(change)
+        ]
+
+    def write_errata(self, path: Path | str) -> int:
+        """As CSV, Markdown or JSON Lines, by the file's suffix. Gives the number of rows."""
+        path, rows = Path(path), self.errata()
+        if path.suffix.lower() not in (".csv", ".md", ".jsonl"):
+            raise SpanmillError(f"{path}: errata are written as .csv, .md or .jsonl. End the name in one of these.")
+        if path.suffix.lower() == ".csv":
+            write_csv(path, Erratum._fields, rows)
+            return len(rows)
+        with writing(path) as file:
+            if path.suffix.lower() == ".jsonl":
+                file.writelines(to_json(row._asdict()) + "\n" for row in rows)
+            else:
+                file.write("# Errata\n\n| Id | Split | Change | Old | New | Reason |\n" + "|---" * 6 + "|\n")
+                file.writelines(f"| {' | '.join(map(escape, row))} |\n" for row in rows)
+        return len(rows)
+
+
+def _errata(change: Change) -> Iterator[tuple[str, str, str, str]]:
+    """What changed, from what to what, and the reason if the change itself shows it."""
+    if change.kind == "removed":
+        yield "removed", "", "", ""
+    if change.kind == "moved":
+        yield "moved", str(change.old_split), change.split, ""
+    for name, old, new in change.texts:
+        yield name, old, new, "a personal detail was masked" if new == public(old) else ""
+    added, removed = list(change.spans_added), []
+    for old in change.spans_removed:
+        if same := [span for span in added if span.text.strip() == old.text.strip()]:
+            added.remove(new := min(same, key=lambda span: abs(span.start - old.start)))
+            yield "offsets", _shown([old]), _shown([new]), ""
+        else:
+            removed.append(old)
+    if added or removed:
+        yield "spans", _shown(removed), _shown(added), ""
+
+
+def _shown(spans: list[Span]) -> str:
+    return "; ".join(f"{span.start}-{span.end} {to_json(span.text)}" for span in spans)
+
+
+def split_named(name: str) -> str | None:
+    return None
 
 
 class _Seen(NamedTuple):
@@ -65,44 +145,98 @@ class _Seen(NamedTuple):
 
 
 def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | None = None) -> Difference:
-    """Compare releases, folders of splits or files. Examples are matched by id; a repeated id, in order."""
-    difference = Difference(settings=_changed_settings(old, new))
-    has_splits = old.is_dir() and new.is_dir()
+    """Compare releases, folders of splits or files. Examples are matched by id; a repeated id, in order.
 
-    def read(path: Path, sizes: Counter[str]) -> Iterator[_Seen]:
-        for split, files in find_splits([path], encoding).items():
-            for entry in (entry for file in files for entry in read_examples(file, progress, unlabelled=True)):
+    A file that is named as a split is compared with that split of a folder.
+    """
+    difference = Difference(settings=_changed_settings(old, new), reasons=_reasons(new))
+    files = [path for path in (old, new) if not path.is_dir()]
+    only = split_named(files[0].name) if len(files) == 1 else None
+
+    def read(path: Path, set_aside: list[SetAside]) -> Iterator[tuple[_Seen, Example]]:
+        for name, parts in find_splits([path], encoding).items():
+            split = "all" if files and not only else split_named(name) or name
+            for entry in progress.track(f"Reading {name}", (entry for file in parts for entry in read_records(file))):
                 if isinstance(entry, SetAside):
-                    difference.set_aside.append(entry)
-                    continue
-                seen = _Seen(entry.id, split if has_splits else "all", entry.question, hash(entry.context), entry.spans)
-                sizes[seen.split] += 1
-                yield seen
+                    set_aside.append(entry)
+                else:
+                    example = entry.example
+                    yield _Seen(example.id, split, example.question, hash(example.context), example.spans), example
 
-    earlier: dict[str, list[_Seen]] = {}
-    for seen in read(old, difference.old):
-        earlier.setdefault(seen.id, []).append(seen)
-    for now in read(new, difference.new):
-        changes = list(_changes(earlier[now.id].pop(0) if earlier.get(now.id) else None, now))
-        difference.changes += changes
-        difference.unchanged += not changes
-    for unmatched in earlier.values():
-        difference.changes += (Change("removed", seen.id, seen.question, seen.split) for seen in unmatched)
+    earlier, rewritten = defaultdict[str, list[_Seen]](list), dict[tuple[str, int], str]()
+    for seen, _ in read(old, difference.set_aside):
+        earlier[seen.id].append(seen)
+    pairs: list[tuple[_Seen | None, _Seen]] = []
+    for now, example in read(new, difference.set_aside):
+        before = earlier[now.id].pop(0) if earlier.get(now.id) else None
+        if before or only in (None, now.split):
+            difference.new[now.split] += 1
+            difference.old.update([before.split] if before else [])
+            difference.unchanged += before == now
+            pairs += [(before, now)] * (before != now)
+        if before and before.context_hash != now.context_hash:
+            rewritten[now.id, before.context_hash] = example.context
+    excerpts = {
+        key: _excerpts(example.context, rewritten[key])
+        for seen, example in (read(old, []) if rewritten else ())
+        if (key := (seen.id, seen.context_hash)) in rewritten
+    }
+    difference.changes += (change for before, now in pairs for change in _changes(before, now, excerpts))
+    for seen in (seen for unmatched in earlier.values() for seen in unmatched if only in (None, seen.split)):
+        difference.old[seen.split] += 1
+        difference.changes.append(Change("removed", seen.id, seen.question, seen.split))
     return difference
 
 
-def _changes(before: _Seen | None, now: _Seen) -> Iterator[Change]:
+def _changes(before: _Seen | None, now: _Seen, excerpts: dict[tuple[str, int], tuple[str, str]]) -> Iterator[Change]:
     names = (now.id, now.question, now.split)
     if before is None:
         yield Change("added", *names)
         return
-    if (before.question, before.context_hash) != (now.question, now.context_hash):
-        yield Change("text_changed", *names)
+    texts = [("question", before.question, now.question)] * (before.question != now.question)
+    if before.context_hash != now.context_hash:
+        texts.append(("context", *excerpts[now.id, before.context_hash]))
+    if texts:
+        yield Change("text_changed", *names, texts=tuple(texts))
     if before.spans != now.spans:
-        added, removed = set(now.spans) - set(before.spans), set(before.spans) - set(now.spans)
+        added, removed = Counter(now.spans) - Counter(before.spans), Counter(before.spans) - Counter(now.spans)
         yield Change("relabelled", *names, spans_added=tuple(sorted(added)), spans_removed=tuple(sorted(removed)))
     if before.split != now.split:
         yield Change("moved", *names, old_split=before.split)
+
+
+def _excerpts(old: str, new: str) -> tuple[str, str]:
+    """Each context from a little before the first difference to a little after the last, masked before it is cut."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+
+    def cut(text: str) -> str:
+        first = max(start - _AROUND, 0)
+        last = min(len(text) - end + _AROUND, first + _LONGEST_EXCERPT)
+        return "…" * (first > 0) + public(text)[first:last] + "…" * (last < len(text))
+
+    return cut(old), cut(new)
+
+
+def _reasons(folder: Path) -> dict[tuple[str, str], str]:
+    """Those that a release gives for its changes. Its `original` folder has the same."""
+    folder = folder.resolve()
+    if not (release := next(filter(is_release, (folder, *folder.parents[:2])), None)):
+        return {}
+    changes, reasons = read_manifest(release).get("changes") or {}, dict[tuple[str, str], str]()
+    for change in changes.get("relabelled", ()):
+        reasons |= {(change["id"], what): CAUSES.get(change["cause"], "") for what in ("spans", "offsets")}
+    for change in changes.get("removed", ()):
+        reasons[change["id"], "removed"] = left_out_because(change["reason"]) if "reason" in change else ""
+    corrected = defaultdict[tuple[str, str], dict[str, None]](dict)
+    for entry in InputFile(release / CORRECTIONS_FILE).json_entries() if (release / CORRECTIONS_FILE).is_file() else ():
+        if not isinstance(entry, SetAside):
+            changed = entry[1]["changed"]
+            for what in (*changed, *(["offsets"] if "spans" in changed else [])):
+                corrected[entry[1]["id"], what][entry[1]["reason"]] = None
+    return reasons | {key: "; ".join(given) for key, given in corrected.items()}
 
 
 def _changed_settings(old: Path, new: Path) -> dict[str, tuple[Any, Any]]:

@@ -5,214 +5,304 @@ An example therefore keeps its released spans while the method and its own annot
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ...core.output import to_json
-from ...core.records import AnnotatedItem, Annotation, Example, Item, Span
+from ...core.records import AnnotatedItem, Annotation, Example, Item, Origin, Span
 from ...core.store.annotations import excluded
-from ...core.store.item_state import CURABLE, FAILED, FINISHED, UNANNOTATED, items_with_states
+from ...core.store.item_state import CURABLE, FAILED, FINISHED, UNANNOTATED, items_with_states, state_table
 from ...core.store.items import ITEM_COLUMNS, ITEM_FIELDS
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
-from ..jobs import Row
+from ..answer_types import classify
 
-_ITEMS = "{items} LEFT JOIN released_labels AS old ON old.item = items.id"
-_IN_LATEST_RELEASE = f"outcomes CROSS JOIN {_ITEMS} WHERE outcomes.reason IS NULL AND states.item = outcomes.item"
-_IN_SPLIT = f"""splits CROSS JOIN outcomes USING (item) CROSS JOIN {_ITEMS}
-    WHERE splits.split = :split AND outcomes.reason IS NULL AND states.item = splits.item ORDER BY splits.item"""
+_QUESTION, _CONTEXT, _SPLIT, _START = map(ITEM_FIELDS.index, ("question", "context", "split", "document_start"))
 
-_MODEL_SPANS = """(SELECT suggestions.spans FROM suggestions JOIN annotators ON pseudonym = annotator
-    WHERE item = items.id AND purpose = 'marks' AND current AND flag IS NULL AND name = :model)"""
-_TAKEN = f"""(states.state IN {FINISHED} OR :expand AND states.state = 'unanswerable'
-    OR :rescue AND rescuable AND states.state IN {CURABLE}
-    OR :model != '' AND states.state IN {UNANNOTATED} AND {_MODEL_SPANS} IS NOT NULL)"""
-"""Whether a release with these settings takes the item."""
-
-_COUNTED = """FROM annotations
-    WHERE item = items.id AND current AND annotator NOT IN (SELECT value FROM json_each(:excluded))"""
-_VOTES = f"""(SELECT json_group_array(json_array(annotator, json(spans), flag))
-    FROM (SELECT annotator, spans, flag {_COUNTED} ORDER BY annotator))"""
-
-_BY_MODEL = f"states.state IN {UNANNOTATED}"
-_METHOD = f"coalesce(labels.kind, iif({_BY_MODEL}, 'model', :merge))"
-_TODAY = f"coalesce(labels.spans, iif({_BY_MODEL}, {_MODEL_SPANS}, json(verdicts.spans)))"
-_HOLDS = f"(old.method = {_METHOD} AND (old.method = 'structure' OR old.method = :merge AND old.votes = {_VOTES}))"
-_KEPT = f"(old.item IS NOT NULL AND NOT :relabel AND old.spans != {_TODAY} AND {_HOLDS})"
-
-
-def _merged(column: str, otherwise: str = "NULL") -> str:
-    return f"iif(labels.kind IS NULL AND NOT {_BY_MODEL}, verdicts.{column}, {otherwise})"
-
-
-# Each field of an example, over a row of `_ITEMS`.
-_COLUMNS = {
-    **{name: f"items.{name}" for name in ITEM_FIELDS},
-    "spans": f"iif({_KEPT}, old.spans, {_TODAY})",
-    "confidences": f"iif({_KEPT}, old.confidences, {_merged('confidences')})",
-    "origin": f"""coalesce(labels.origin,
-        CASE WHEN states.state IN {CURABLE} THEN 'rescued' WHEN {_BY_MODEL} THEN 'model' ELSE 'annotators' END)""",
-    "kappa": _merged("kappa", "labels.kappa"),
-    "trust": f"nullif({_merged('trust', 'labels.trust')}, 0)",  # The gate gives 0 where the merge has no span.
-    "answer_type": "labels.answer_type",
-    "structure": "labels.structure",
+_EVIDENCE = """
+    SELECT states.state, items.number, labels.number, labels.kind, labels.origin, labels.spans, labels.kappa,
+        labels.trust, labels.answer_type, labels.structure, verdicts.spans, verdicts.confidences, verdicts.kappa,
+        verdicts.trust, verdicts.rescuable, old.spans, old.confidences, old.method, old.votes, {item}
+    FROM {first} {items} LEFT JOIN released_labels AS old ON old.item = states.item
+    WHERE {where} ORDER BY {order}"""
+_VOTES = """
+    SELECT json_group_array(json_array(annotator, json(spans), flag)) FROM (
+        SELECT annotator, spans, flag FROM annotations
+        WHERE item = ? AND current AND annotator NOT IN (SELECT value FROM json_each(?)) ORDER BY annotator)"""
+_MODEL_SPANS = """
+    SELECT spans FROM suggestions JOIN annotators ON pseudonym = annotator
+    WHERE item = ? AND purpose = 'marks' AND current AND flag IS NULL AND name = ?"""
+_CAUSE_BY_METHOD = {
+    "corrected": "correction",
+    "adjudicated": "adjudication",
+    "imported": "imported_label",
+    "checked": "annotations",
+    "structure": "spans_from",
+    "model": "model",
 }
-_SELECT = "SELECT " + ", ".join(_COLUMNS.values())
 
 
-class Relabelling(NamedTuple):
-    """An example whose spans differ from those that it was last released with."""
+class _Evidence(NamedTuple):
+    """An item's best label, the gate's verdict on it, and the label that it was last released with."""
 
-    item: Item
-    split: str
-    cause: str
-    old: str
-    new: str
-    """Both as stored."""
+    state: str
+    number: int
+    label: int | None
+    label_kind: str | None
+    label_origin: Origin
+    label_spans: str
+    label_kappa: float | None
+    label_trust: float | None
+    answer_type: str | None
+    structure: str | None
+    merged_spans: str
+    confidences: str | None
+    kappa: float | None
+    trust: float | None
+    rescuable: bool | None
+    old_spans: str | None
+    old_confidences: str | None
+    old_method: str | None
+    old_votes: str | None
 
 
-def _rows(workspace: Workspace, query: str, relabel: bool = False, **parameters: Any) -> Iterator[Any]:
-    """Runs a query in which `{items}` stands for the items with their states."""
-    settings = workspace.recipe.release
-    known = {"rescue": settings.rescue, "model": settings.model_labels, "expand": settings.variant == "expand"}
-    known |= {"merge": workspace.recipe.agreement.merge, "relabel": relabel, "excluded": to_json(excluded(workspace))}
-    return workspace.db.execute(query.format(items=items_with_states(workspace)), known | parameters)
+class Label(NamedTuple):
+    """Final spans, packed as they are stored."""
+
+    spans: str
+    origin: Origin
+    method: str
+    """The merge setting, `model`, `corrected`, or the kind of its row in `labels`."""
+    confidences: str | None = None
+    kappa: float | None = None
+    trust: float | None = None
+    answer_type: str | None = None
+    structure: str | None = None
+
+
+class Ready(NamedTuple):
+    """An example that is not unpacked yet, which is much cheaper to read and to hand to a worker."""
+
+    id: str
+    fields: tuple[Any, ...]
+    """Those of its `Item`, with any correction."""
+    label: Label
+    state: str
+    is_imported: bool = False
+    """Whether its origin came with its label, and so says nothing of this workspace's gate."""
+    is_kept: bool = False
+    """Whether it keeps its released spans, though today's differ."""
+    cause: str | None = None
+    """Why its spans differ from those that it was last released with, if they do."""
+    correction: int | None = None
+    is_dropped: bool = False
+
+    @property
+    def context(self) -> str:
+        return self.fields[_CONTEXT]
+
+    @property
+    def published_split(self) -> str | None:
+        return self.fields[_SPLIT]
+
+
+def example_of(ready: Ready, with_type: bool = False) -> Example:
+    """`with_type` fills in the answer's type, if its source named none."""
+    label, context = ready.label, ready.context
+    if label.confidences and label.confidences != "[]":
+        given = zip(json.loads(label.spans), json.loads(label.confidences), strict=True)
+        spans = tuple([Span.cut(context, span[0], span[1], confidence, *span[3:]) for span, confidence in given])
+    else:
+        spans = unpack_spans(context, label.spans)
+    answer_type = label.answer_type
+    if with_type and not answer_type:
+        answer_type = classify(ready.fields[_QUESTION], [span.text for span in spans])
+    return Example(
+        spans=spans,
+        origin=label.origin,
+        kappa=label.kappa,
+        trust=label.trust,
+        answer_type=answer_type,
+        structure=label.structure,
+        **dict(zip(ITEM_FIELDS, ready.fields, strict=True)),
+    )
+
+
+class FinalLabels:
+    """Decides each item's final spans. With `relabel`, released spans are not kept. `only` names one item."""
+
+    def __init__(
+        self, workspace: Workspace, relabel: bool = False, redeal: bool = False, *, only: str | None = None
+    ) -> None:
+        self._workspace, self._relabel, self._only = workspace, relabel, () if only is None else (only,)
+        self._settings, self._merge = workspace.recipe.release, workspace.recipe.agreement.merge
+        self._excluded = to_json(excluded(workspace))
+        which = "item = ?" if self._only else "true"
+        standing = workspace.rows(
+            f"SELECT * FROM corrections WHERE {which} AND NOT undone ORDER BY number", *self._only
+        )
+        self._corrections = {correction.item: correction for correction in standing}
+        redealt = "SELECT max(number) FROM items" if redeal else "SELECT max(redealt_through) FROM releases"
+        self._redealt_through = workspace.count(redealt)
+
+    def ready(self) -> Iterator[Ready]:
+        """Each item that a release under these settings takes, in order of id."""
+        where = f"states.state IN {self._states()}" + (" AND states.item = ?" if self._only else "")
+        for evidence, fields in self._read(where, *self._only):
+            if self._is_taken(evidence, fields[0]) and (ready := self._decide(evidence, fields)):
+                yield ready
+
+    def most_ready(self) -> int:
+        """No fewer than `ready` gives."""
+        query = f"SELECT count(*) FROM {state_table(self._workspace)} WHERE state IN {self._states()}"
+        return self._workspace.count(query)
+
+    def released(self, split: str | None = None, as_imported: bool = False) -> Iterator[Ready]:
+        """The latest release's examples, as they stand today: in order of id, or else in the order of their import."""
+        where = "states.item = splits.item AND reason IS NULL AND splits.split = coalesce(?, splits.split)"
+        first = "splits CROSS JOIN outcomes ON outcomes.item = splits.item CROSS JOIN"
+        for evidence, fields in self._read(where, split, first=first, order="items.number" if as_imported else None):
+            if ready := self._decide(evidence, fields):
+                yield ready
+
+    def as_last_released(self, ids: Iterable[str]) -> Iterator[Ready]:
+        """These items with the texts and spans that they were last released with, whatever has become of them."""
+        query = f"""SELECT {ITEM_COLUMNS}, corrections.question, corrections.context, old.spans, old.correction
+            FROM items LEFT JOIN released_labels AS old ON old.item = items.id
+            LEFT JOIN corrections ON corrections.number = old.correction WHERE items.id = ?"""
+        for item_id in ids:
+            *fields, question, context, spans, correction = self._workspace.db.execute(query, (item_id,)).fetchone()
+            fields[_QUESTION], fields[_CONTEXT] = question or fields[_QUESTION], context or fields[_CONTEXT]
+            label = Label(spans or "[]", "dataset", "")
+            yield Ready(item_id, tuple(fields), label, "", correction=correction)
+
+    def votes(self, item_id: str) -> str:
+        """The people's annotations that count, as JSON."""
+        return self._workspace.db.execute(_VOTES, (item_id, self._excluded)).fetchone()[0]
+
+    def _states(self) -> tuple[str, ...]:
+        settings = self._settings
+        return (
+            *FINISHED,
+            *(("unanswerable",) if settings.variant == "expand" else ()),
+            *(CURABLE if settings.rescue else ()),
+            *(UNANNOTATED if settings.model_labels else ()),
+        )
+
+    def _read(
+        self, where: str, *parameters: Any, first: str = "", order: str | None = None
+    ) -> Iterator[tuple[_Evidence, tuple[Any, ...]]]:
+        items, order = items_with_states(self._workspace), order or ("splits.item" if first else "states.item")
+        query = _EVIDENCE.format(item=ITEM_COLUMNS, first=first, items=items, where=where, order=order)
+        width = len(_Evidence._fields)
+        return ((_Evidence._make(row[:width]), row[width:]) for row in self._workspace.db.execute(query, parameters))
+
+    def _is_taken(self, evidence: _Evidence, item_id: str) -> bool:
+        """A model's marks stand only where no person has marked anything."""
+        if evidence.state in UNANNOTATED:
+            return self.votes(item_id) == "[]"
+        return evidence.state not in CURABLE or bool(evidence.rescuable)
+
+    def _decide(self, evidence: _Evidence, fields: tuple[Any, ...]) -> Ready | None:
+        item_id, correction = fields[0], self._corrections.get(fields[0])
+        if not (label := self._todays(evidence, item_id)):
+            return None
+        if correction:
+            label, fields = _corrected(label, fields, correction, evidence.label or 0)
+        if fields[_SPLIT] and evidence.number <= self._redealt_through:
+            fields = (*fields[:_SPLIT], None, *fields[_SPLIT + 1 :])
+        cause = self._cause(evidence, label, item_id)
+        if is_kept := cause == "relabel" and not self._relabel:
+            label, cause = label._replace(spans=evidence.old_spans, confidences=evidence.old_confidences), None
+        number, is_dropped = (correction.number, bool(correction.dropped)) if correction else (None, False)
+        is_imported = evidence.label_kind == "imported" and label.origin == evidence.label_origin
+        return Ready(item_id, fields, label, evidence.state, is_imported, is_kept, cause, number, is_dropped)
+
+    def _todays(self, found: _Evidence, item_id: str) -> Label | None:
+        if found.label_kind:
+            measured = found.label_kappa, found.label_trust or None, found.answer_type, found.structure
+            return Label(found.label_spans, found.label_origin, found.label_kind, None, *measured)
+        if found.state in UNANNOTATED:
+            marks = self._workspace.db.execute(_MODEL_SPANS, (item_id, self._settings.model_labels)).fetchone()
+            return Label(marks[0], "model", "model") if marks else None
+        if found.merged_spans is None:
+            return None
+        origin, trust = "rescued" if found.state in CURABLE else "annotators", found.trust or None  # 0: it has no span.
+        return Label(found.merged_spans.replace(" ", ""), origin, self._merge, found.confidences, found.kappa, trust)
+
+    def _cause(self, found: _Evidence, label: Label, item_id: str) -> str | None:
+        """Why today's spans differ from the released ones. `relabel` stands for no reason of the item's own."""
+        if found.old_spans is None or found.old_spans == label.spans:
+            return None
+        if _offsets(found.old_spans) == _offsets(label.spans):
+            return None
+        if found.old_method == label.method == "structure":
+            return "relabel"
+        if found.old_method == "corrected":
+            return "adjudication" if label.method == "adjudicated" else "correction"
+        if label.method in _CAUSE_BY_METHOD or found.old_method == "structure":
+            return _CAUSE_BY_METHOD.get(label.method, "spans_from")
+        if found.old_votes != self.votes(item_id):
+            return "annotations"
+        return "relabel" if found.old_method == label.method else "merge_setting"
+
+
+def _corrected(label: Label, fields: tuple[Any, ...], correction: Any, label_number: int) -> tuple[Label, tuple]:
+    values = list(fields)
+    values[_QUESTION] = correction.question or values[_QUESTION]
+    if correction.context:
+        values[_CONTEXT], values[_START] = correction.context, None
+    # Someone who settled the item later saw the stored context, so their spans fit only that.
+    is_overruled = label.method == "adjudicated" and label_number > correction.after_label and not correction.context
+    if correction.spans and not is_overruled:
+        if correction.origin:
+            label = Label("", correction.origin, "", answer_type=label.answer_type, structure=label.structure)
+        label = label._replace(spans=correction.spans, method="corrected", confidences=None)
+    return label, tuple(values)
+
+
+def _offsets(packed: str) -> list[list[int]]:
+    return [span[:2] for span in json.loads(packed)]
 
 
 def obstacles(workspace: Workspace) -> dict[str, int]:
     """The items that a release does not take, counted by their state."""
-    query = f"""SELECT states.state, count(*) FROM {_ITEMS} WHERE work IS NOT NULL AND {_TAKEN} IS NOT TRUE
-        GROUP BY 1 ORDER BY 2 DESC"""
-    return dict(_rows(workspace, query))
+    query = f"SELECT state, count(*) FROM {state_table(workspace)} WHERE work IS NOT NULL GROUP BY 1"
+    taken = Counter(ready.state for ready in FinalLabels(workspace).ready())
+    return dict((Counter(dict(workspace.db.execute(query))) - taken).most_common())
 
 
 def rescuable_count(workspace: Workspace) -> int:
     """The items that `rescue` would add to those that the latest release took."""
-    return next(_rows(workspace, f"SELECT count(*) FROM {_ITEMS} WHERE rescuable AND states.state IN {FAILED}"))[0]
+    states = state_table(workspace)
+    return workspace.count(
+        f"SELECT count(*) FROM verdicts JOIN {states} USING (item) WHERE rescuable AND state IN {FAILED}"
+    )
 
 
-def ready_count(workspace: Workspace) -> int:
-    return next(_rows(workspace, f"SELECT count(*) FROM {_ITEMS} WHERE {_TAKEN}"))[0]
-
-
-def will_be_taken(workspace: Workspace, item_id: str) -> bool:
-    return any(_rows(workspace, f"SELECT 1 FROM {_ITEMS} WHERE states.item = :id AND {_TAKEN}", id=item_id))
-
-
-def store_outcomes(workspace: Workspace, outcomes: Iterable[Row]) -> None:
-    """Replace the latest release's record. Each is an item, why it was left out if it was, and that reason's detail."""
-    workspace.db.execute("DELETE FROM outcomes")
-    workspace.db.executemany("INSERT INTO outcomes (item, reason, detail) VALUES (?, ?, ?)", outcomes)
-    query = f"""SELECT iif({_BY_MODEL}, 'model_labelled', 'rescued'), states.item FROM {_ITEMS}
-        WHERE states.state IN {CURABLE + UNANNOTATED} AND states.item IN (SELECT item FROM outcomes)"""
-    workspace.db.executemany("UPDATE outcomes SET taken_as = ? WHERE item = ?", list(_rows(workspace, query)))
-
-
-def ready_rows(workspace: Workspace, relabel: bool = False) -> Iterator[Row]:
-    """Each item that has its final spans, in order of id. With `relabel`, released spans are not kept."""
-    return _rows(workspace, f"{_SELECT} FROM {_ITEMS} WHERE {_TAKEN} ORDER BY states.item", relabel)
-
-
-def released_rows(workspace: Workspace, split: str) -> Iterator[Row]:
+def released_rows(workspace: Workspace, split: str) -> Iterator[Ready]:
     """The examples that the latest release holds in this split, in order of id."""
-    return _rows(workspace, f"{_SELECT} FROM {_IN_SPLIT}", split=split)
-
-
-def example_of(row: Row) -> Example:
-    """Rows are handed to workers as they are, which is much cheaper than handing them examples."""
-    values = dict(zip(_COLUMNS, row, strict=True))
-    spans = unpack_spans(values["context"], values["spans"])
-    if confidences := json.loads(values.pop("confidences") or "[]"):
-        spans = tuple(
-            [
-                Span(span.start, span.end, span.text, value, span.part, span.label)
-                for span, value in zip(spans, confidences, strict=True)
-            ]
-        )
-    values["spans"] = spans
-    return Example(**values)
+    return FinalLabels(workspace).released(split)
 
 
 def checkable_examples(workspace: Workspace) -> list[Example]:
-    """The latest release's examples with their spans as they now stand, but for those that a model labelled."""
-    query = f"{_SELECT} FROM {_IN_LATEST_RELEASE} AND ({_TAKEN} OR states.state = 'rescued') ORDER BY outcomes.item"
-    return [example for example in map(example_of, _rows(workspace, query)) if example.origin != "model"]
+    """The latest release's examples as they now stand, but for a model's and those whose context was corrected."""
+    rewritten = rewritten_items(workspace)
+    found = (ready for ready in FinalLabels(workspace).released() if ready.state in (*FINISHED, "rescued"))
+    return [example_of(ready) for ready in found if ready.label.origin != "model" and ready.id not in rewritten]
+
+
+def rewritten_items(workspace: Workspace) -> set[str]:
+    """The items whose examples have a corrected context. Annotators and reviewers see only the stored one."""
+    return {row.item for row in workspace.rows("SELECT item FROM corrections WHERE context IS NOT NULL AND NOT undone")}
 
 
 def released_votes(workspace: Workspace, split: str) -> Iterator[AnnotatedItem]:
     """The people's annotations that count, of the latest release's examples in this split."""
-    for *fields, votes in _rows(workspace, f"SELECT {ITEM_COLUMNS}, {_VOTES} FROM {_IN_SPLIT}", split=split):
-        item = Item(*fields)
-        annotations = [
-            Annotation(annotator, unpack_spans(item.context, json.dumps(spans)), flag)
-            for annotator, spans, flag in json.loads(votes)
-        ]
-        if annotations:
-            yield AnnotatedItem(item, tuple(annotations))
-
-
-def imported_origins(workspace: Workspace) -> dict[str, int]:
-    """The latest release's examples that were imported with their labels, counted by the origin that they brought."""
-    query = f"SELECT labels.origin, count(*) FROM {_IN_LATEST_RELEASE} AND labels.kind = 'imported' GROUP BY 1"
-    return dict(_rows(workspace, query))
-
-
-def kept_count(workspace: Workspace) -> int:
-    """The latest release's examples that keep their released spans, though today's would differ."""
-    return next(_rows(workspace, f"SELECT count(*) FROM {_IN_LATEST_RELEASE} AND {_KEPT}"))[0]
-
-
-def keeps_released_spans(workspace: Workspace, item_id: str) -> bool:
-    return any(_rows(workspace, f"SELECT 1 FROM {_ITEMS} WHERE items.id = :id AND {_KEPT}", id=item_id))
-
-
-def relabellings(workspace: Workspace, relabel: bool) -> Iterator[Relabelling]:
-    """The changes that `store_released_labels` is about to make."""
-    query = f"""SELECT {ITEM_COLUMNS}, (SELECT split FROM splits WHERE item = items.id),
-        CASE WHEN {_HOLDS} THEN 'relabel'
-            WHEN labels.kind = 'adjudicated' THEN 'adjudication'
-            WHEN labels.kind = 'imported' THEN 'imported_label'
-            WHEN labels.kind = 'structure' OR old.method = 'structure' THEN 'spans_from'
-            WHEN {_BY_MODEL} THEN 'model'
-            WHEN old.votes = {_VOTES} THEN 'merge_setting'
-            ELSE 'annotations' END,
-        old.spans, {_TODAY}
-        FROM {_IN_LATEST_RELEASE} AND old.item IS NOT NULL AND old.spans != {_COLUMNS["spans"]}
-        ORDER BY outcomes.item"""
-    for *fields, split, cause, old, new in _rows(workspace, query, relabel):
-        yield Relabelling(Item(*fields), split, cause, old, new)
-
-
-def store_released_labels(workspace: Workspace, release: int, relabel: bool) -> None:
-    """Remember the labels of the examples that `outcomes` has as released."""
-    label = ", ".join(_COLUMNS[name] for name in ("spans", "confidences"))
-    query = f"""INSERT OR REPLACE INTO released_labels (item, release, spans, confidences, method, votes)
-        SELECT items.id, :release, {label}, {_METHOD}, {_VOTES} FROM {_IN_LATEST_RELEASE}"""
-    _rows(workspace, query, relabel, release=release)
-
-
-class EarlierLabel(NamedTuple):
-    """A label that is known only from a release's files."""
-
-    id: str
-    spans: str
-    confidences: str
-    method: str
-    same_votes: bool
-    """Whether the item's annotations are still those that it was made from."""
-
-
-def adopt_released_labels(workspace: Workspace, release: int, labels: Iterable[EarlierLabel]) -> None:
-    query = f"""INSERT OR IGNORE INTO released_labels (item, release, spans, confidences, method, votes)
-        SELECT items.id, :release, :spans, :confidences, :method, iif(:same_votes, {_VOTES}, NULL)
-        FROM items WHERE id = :id"""
-    known = {"release": release, "excluded": to_json(excluded(workspace))}
-    workspace.db.executemany(query, (label._asdict() | known for label in labels))
-
-
-def label_evidence(workspace: Workspace, item_id: str) -> Any:
-    """Of a released item whose label is not remembered: its `context`, `kappa` and `newest` annotation's time."""
-    query = """SELECT context, kappa, (SELECT max(made_at) FROM annotations WHERE item = items.id) AS newest
-        FROM items JOIN splits ON splits.item = items.id LEFT JOIN verdicts ON verdicts.item = items.id
-        WHERE items.id = ? AND items.id NOT IN (SELECT item FROM released_labels)"""
-    return workspace.row(query, item_id)
+    labels, rewritten = FinalLabels(workspace), rewritten_items(workspace)
+    for ready in labels.released(split):
+        if ready.id not in rewritten and (votes := json.loads(labels.votes(ready.id))):
+            spans = (unpack_spans(ready.context, json.dumps(vote[1])) for vote in votes)
+            annotations = (Annotation(vote[0], own, vote[2]) for vote, own in zip(votes, spans, strict=True))
+            yield AnnotatedItem(Item(*ready.fields), tuple(annotations))

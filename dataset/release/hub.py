@@ -7,12 +7,15 @@ from pathlib import Path
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
-from .card.files import CROISSANT_FILE, README_FILE
+from .card.files import CROISSANT_FILE, README_FILE, shown_licence
 from .card.scores import SCORES_FILE
+from .licences import conflicts
 from .verify.release import verify_release
 
 _BESIDE_THE_DATA = (MANIFEST_FILE, README_FILE, CROISSANT_FILE, SCORES_FILE, "LICENSE")
-_FROM_A_RELEASE = re.compile(rf"(\w+/)?({'|'.join(SPLITS)})\.(jsonl?|parquet)|{re.escape(SCORES_FILE)}")
+_FROM_A_RELEASE = re.compile(
+    rf"(\w+/)?({'|'.join(SPLITS)})\.(jsonl?|parquet)|{re.escape(SCORES_FILE)}|(original|beir)/.+|(corrections|documents|gone)\.jsonl"
+)
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w([\w.-]{0,94}\w)?", re.ASCII)
 
 
@@ -47,6 +50,8 @@ def publish(
             f"{folder} does not verify, so nothing was uploaded. `build-dataset verify {folder}` lists its faults."
         )
     manifest = read_manifest(folder)
+    if not private and (conflict := next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)):
+        raise SpanmillError(f"Nothing was uploaded. {conflict} Without --public, it is uploaded for you alone.")
     names = [name for name in (*manifest["files"], *_BESIDE_THE_DATA) if (folder / name).is_file()]
     present = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     if others := sorted(set(present).difference(names)):
@@ -59,7 +64,7 @@ def publish(
 def _upload(folder: Path, planned: Publication) -> Publication:
     from huggingface_hub import get_token
     from huggingface_hub.errors import HfHubHTTPError
-    from huggingface_hub.utils import httpx  # pyright: ignore[reportPrivateImportUsage]
+    from huggingface_hub.utils import httpx  # pyright: ignore[reportPrivateImportUsage]  # Since 1.31.
 
     log_in = "Run `hf auth login`, or set HF_TOKEN, with a token that may write"
     if not get_token():

@@ -1,7 +1,7 @@
 """What a licence asks for, and whether a dataset's licence can stand over its sources'. This is no legal advice."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -35,6 +35,7 @@ _CREDIT = re.compile(r"\b(odc-by|odbl|gfdl|cdla-\w+-1\.0|etalab)\b|attribution|�
 _NOTICE = re.compile(r"\b(mit|apache|bsd|isc)\b")
 _CLOSED = re.compile(r"proprietary|all-rights-reserved|版权所有")
 _SHOWN_SOURCES = 3
+_SET_IT = "Set licence under [card] in the recipe"
 
 
 @dataclass(frozen=True)
@@ -102,38 +103,53 @@ def conflict(dataset: str, source: str) -> str | None:
     return None
 
 
-def licence_warnings(licence: str, sources: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def licence_warnings(licence: str, sources: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     """What is doubtful in publishing these sources, as the manifest lists them, under this licence."""
-    set_it = "Set licence under [card] in the recipe"
     if not licence.strip():
-        yield f"The release has no licence, so others may not reuse it. {set_it}."
+        yield f"The release has no licence, so others may not reuse it. {_SET_IT}."
     elif terms(licence).id not in HUB_LICENCES and "://" not in licence:
         near = get_close_matches(terms(licence).id, sorted(HUB_LICENCES), 1)
         yield (
             f"The Hugging Face Hub has no licence called {licence!r}, so the card's YAML says 'other'. "
-            f"{set_it} to one of the Hub's ids{f', such as {near[0]},' if near else ''} or to the licence's URL."
+            f"{_SET_IT} to one of the Hub's ids{f', such as {near[0]},' if near else ''} or to the licence's URL."
         )
+    yield from conflicts(licence, sources)
+    if named := _named_by_licence(sources).get(""):
+        yield (
+            f"No licence or permission is recorded for the texts from: {named}. "
+            "Find out whether you may publish them, and record it in the recipe, "
+            "under [sources.NAME] with the site's hosts or name."
+        )
+
+
+def conflicts(licence: str, sources: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Each source's licence that forbids publishing under this one."""
+    for theirs, named in _named_by_licence(sources).items():
+        if theirs and (why := conflict(licence, theirs)):
+            blocked = terms(theirs).closed or terms(theirs).no_derivatives
+            ask = (
+                "Ask for permission and record it under [sources.NAME]"
+                if terms(theirs).closed
+                else "Ask for other terms"
+            )
+            remedy = ask if blocked else f"{_SET_IT} to one that fits, such as {_fitting(theirs)}"
+            yield (
+                f"The release's licence ({licence.strip() or 'none'}) conflicts with that of {named} ({theirs}), "
+                f"which {why}. {remedy}, or leave that source out."
+            )
+
+
+def _named_by_licence(sources: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     by_licence: dict[str, dict[str, None]] = {}
     for source in sources:
         # A permission stands in for a licence that is missing or closed, but does not lift an open one's terms.
         if not (source["permission"] and (not source["licence"] or terms(source["licence"]).closed)):
             by_licence.setdefault(source["licence"], {})[source["name"]] = None
-    for theirs, names in by_licence.items():
-        named = ", ".join(list(names)[:_SHOWN_SOURCES])
-        named += f" and {len(names) - _SHOWN_SOURCES:,} more" if len(names) > _SHOWN_SOURCES else ""
-        if not theirs:
-            yield (
-                f"No licence or permission is recorded for the texts from: {named}. "
-                "Find out whether you may publish them, and record it in the recipe, "
-                "under [sources.NAME] with the site's hosts or name."
-            )
-        elif why := conflict(licence, theirs):
-            blocked = terms(theirs).closed or terms(theirs).no_derivatives
-            remedy = "Ask for permission" if blocked else f"{set_it} to one that fits, such as {_fitting(theirs)}"
-            yield (
-                f"The release's licence ({licence.strip() or 'none'}) conflicts with that of {named} ({theirs}), "
-                f"which {why}. {remedy}, or leave that source out."
-            )
+    return {
+        licence: ", ".join(list(names)[:_SHOWN_SOURCES])
+        + (f" and {len(names) - _SHOWN_SOURCES:,} more" if len(names) > _SHOWN_SOURCES else "")
+        for licence, names in by_licence.items()
+    }
 
 
 def _fitting(source: str) -> str:

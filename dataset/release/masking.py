@@ -1,54 +1,20 @@
 """An example as it may leave the workspace."""
 
-import re
 from dataclasses import replace
-from typing import Any
 
-from ...core.privacy import mask, mask_record, masked_ranges
+from ...core.privacy import masked_ranges, public
 from ...core.recipe import Recipe
 from ...core.recipe.crawl import source_of
 from ...core.recipe.privacy import PrivacySettings
-from ...core.records import Example, Span, stable_id
+from ...core.records import Example, Span
 from ..soundness import join_lines
 from .licences import terms
 
 UNNAMED_SOURCE = "imported"
 
-_LOGIN = re.compile(r"(?<=://)[^/?#]*@")
-# A hash or a serial number holds a telephone number's digits only by chance.
-_HASH_OR_NUMBER = re.compile(r"[0-9a-f-]+", re.IGNORECASE)
-
-
-def masked_text(text: str, privacy: PrivacySettings) -> str:
-    return mask(text) if privacy.mask else text
-
-
-def masked_values(value: Any, privacy: PrivacySettings) -> Any:
-    """JSON data with every text in it masked."""
-    if isinstance(value, dict):
-        return {masked_values(key, privacy): masked_values(member, privacy) for key, member in value.items()}
-    if isinstance(value, list):
-        return [masked_values(member, privacy) for member in value]
-    return masked_text(_LOGIN.sub("", value), privacy) if isinstance(value, str) else value
-
-
-def public_url(url: str | None) -> str | None:
-    """The URL without a user name and password. A local path is no source, and often names its owner."""
-    return _LOGIN.sub("", url, 1) if url and url.lower().startswith(("http://", "https://")) else None
-
-
-def public_id(id: str, privacy: PrivacySettings) -> str:
-    """An id that holds a personal detail gives way to a hash, since stars would not tell examples apart."""
-    return id if _HASH_OR_NUMBER.fullmatch(id) or masked_values(id, privacy) == id else stable_id("example", id)
-
 
 def publishable(example: Example, privacy: PrivacySettings) -> Example:
-    """The example with personal details masked in every field, and with every offset where it was."""
-    public = {"id": public_id(example.id, privacy), "url": public_url(example.url)}
-    public["author_url"] = public_url(example.author_url)
-    changes: dict[str, Any] = {name: value for name, value in public.items() if value != getattr(example, name)}
-    example = replace(example, **changes) if changes else example
-    return mask_record(example) if privacy.mask else example
+    return public(example, privacy.mask)
 
 
 def site_root(url: str | None) -> str | None:
@@ -73,17 +39,22 @@ def credited(example: Example, recipe: Recipe) -> Example:
 
 def as_released(example: Example, recipe: Recipe) -> Example:
     """The example as a release under this recipe holds it."""
-    example = credited(example, recipe)
-    return _on_one_line(example, recipe.privacy) if recipe.release.join_lines else publishable(example, recipe.privacy)
+    example, masked = credited(example, recipe), recipe.privacy.mask
+    return _on_one_line(example, masked) if recipe.release.join_lines is True else public(example, masked)
 
 
-def _on_one_line(example: Example, privacy: PrivacySettings) -> Example:
+def _on_one_line(example: Example, masked: bool) -> Example:
     """Joining can put a detail together, and can make one look like a price, so what either form shows is masked."""
-    joined = publishable(join_lines(example), privacy)
-    if not (privacy.mask and (ranges := masked_ranges(example.context))):
+    joined = public(join_lines(example), masked)
+    if not (masked and (ranges := masked_ranges(example.context))):
         return joined
     context, details = joined.context, tuple(Span.cut(example.context, *detail) for detail in ranges)
     for detail in join_lines(Example("", "", example.context, details)).spans:
         context = context[: detail.start] + "*" * len(detail.text) + context[detail.end :]
-    spans = tuple(span.moved(context, span.start, span.end) for span in joined.spans)
-    return publishable(replace(joined, context=context, spans=spans), privacy)
+    return public(replace(joined, context=context))
+
+
+def is_masked_out(span: Span, context: str) -> bool:
+    """Whether masking, here or at its source, left no letter of it. A lone `*` can be a real answer."""
+    around = context[max(span.start - 4, 0) : span.end + 4]
+    return "*" in span.text and "*****" in around and not any(map(str.isalnum, span.text))

@@ -9,6 +9,7 @@ from ...core.wording import plural
 CAUSES = {
     "annotations": "its annotations changed",
     "adjudication": "it was adjudicated",
+    "correction": "it was corrected",
     "imported_label": "a label was imported",
     "merge_setting": "the merge setting changed",
     "spans_from": "spans_from changed",
@@ -17,11 +18,63 @@ CAUSES = {
 }
 """Why an example's spans may differ from those that it was released with."""
 
+PUBLISHED_FAULTS = {
+    "question": "an earlier split has the same question, or nearly",
+    "context": "an earlier split has the same context, or nearly",
+    "contained_passage": "the context contains one of an earlier split, or stands inside it",
+    "answer_sentence": "an earlier split has a sentence that holds the answer",
+    "document": "an earlier split has the same document",
+    "repeat": "another example has the same question and context",
+}
+
+LEFT_OUT = {
+    "retired": "it is no longer selected, though the work on it is kept",
+    "gold": "it is a gold item, which tests annotators",
+    "awaits_annotators": "it waits for annotators",
+    "awaits_review": "it waits for a person to accept its page",
+    "awaits_context_choice": "it waits for a person to choose among its question's contexts",
+    "not_measured": "its annotations have not been measured yet",
+    "low_kappa": "it failed the gate",
+    "low_trust": "it failed the gate",
+    "bad_context": "most annotators flagged its context",
+    "rejected_by_adjudicator": "the adjudicator rejected it",
+    "context_not_chosen": "its context was not chosen",
+    "page_rejected": "its page was rejected",
+    "dropped": "a correction dropped it",
+    "unanswerable": 'it has no answer, and the variant is not "expand"',
+    "no_merged_span": "it passed the gate, but the merge kept no span",
+    "overlapping_spans": "its spans overlap",
+    "masked_answer": "masking leaves nothing of one of its spans",
+    "single_span": 'it has one span, and the variant is "multi"',
+    "takedown": "its context is that of {} on the takedown list, or a copy",
+    "repeat": "it repeats the example {}",
+    "links_splits": "it shares a text or a document with examples in {}, and would link them",
+    "boilerplate_answer": "its answer stands in a sentence that many passages hold, so it may not be in {}",
+    "model_labelled": "a model's spans may not enter {}",
+    "rescued": "it failed the gate, and a rescued example may not enter {}",
+}
+"""Why an item is in no release, by its state or by the plan's reason. `{}` stands for that reason's detail."""
+
+_TO_TAKE_THEM_IN = {
+    "unanswerable": "`--variant expand` takes in those with no answer.",
+    "masked_answer": "If the answers are public numbers or addresses, set mask = false under [privacy].",
+}
 _SHOWN = 5
+
+
+def left_out_because(reason: str, detail: str | None = None) -> str:
+    """Without its detail, a reason names no other example and no entry of the takedown list."""
+    vague = {"takedown": "an entry", "repeat": "that stays", "links_splits": "two splits"}.get(reason, "valid or test")
+    return LEFT_OUT.get(reason, f"its state is {reason}").format(detail or vague)
 
 
 def notes(manifest: Mapping[str, Any]) -> Iterator[str]:
     yield from _left_out(manifest)
+    yield from _published(manifest)
+    for supplement in manifest.get("supplements", {}).values():
+        yield from supplement["notes"]
+    if manifest["format"] > 2:
+        yield _audit(manifest["audit"])
     if changes := manifest.get("changes"):
         yield from _changes(changes)
     if masked := manifest["privacy"]["examples_masked"]:
@@ -39,6 +92,7 @@ def _left_out(manifest: Mapping[str, Any]) -> Iterator[str]:
     for step in manifest["funnel"]:
         if step["step"] == "release" and step["dropped"]:
             yield "Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in step["dropped"].items()) + "."
+            yield from (remedy for reason, remedy in _TO_TAKE_THEM_IN.items() if reason in step["dropped"])
     if withheld := manifest["withheld"]:
         yield (
             f"Withheld {plural(len(withheld), 'example')} that would link two splits, such as "
@@ -53,6 +107,59 @@ def _left_out(manifest: Mapping[str, Any]) -> Iterator[str]:
         yield f"--rescue could add up to {plural(rescuable, 'trusted item')} that failed the gate, to train only."
     if model := manifest.get("model"):
         yield f"Train has {plural(origins.get('model', 0), 'model-labelled example')}, with {model['name']}'s marks."
+
+
+def _published(manifest: Mapping[str, Any]) -> Iterator[str]:
+    if kept := (manifest.get("published") or {}).get("examples"):
+        yield (
+            f"{plural(kept, 'example')} keep the split that their publisher gave them. Sizes and the seed apply only "
+            "to the others, unless --redeal deals them all afresh."
+        )
+    if corrections := manifest.get("corrections"):
+        counts = ", ".join(f"{part} {count:,}" for part, count in corrections.items())
+        yield f"corrections.jsonl lists what was corrected, and why: {counts}."
+    if any(name.startswith("original/") for name in manifest["files"]):
+        yield "original/ has the examples in the layout that they were imported in."
+
+
+def _audit(audit: Mapping[str, Any] | None) -> str:
+    if not (audit and audit["state"] == "current"):
+        why = audit["why"] if audit else "`build-dataset annotate audit` measures it."
+        return f"The card says that quality was not measured. {why}"
+    right = (audit["overall"] or {}).get("wholly_right")
+    found = ": {value:.1f}% are wholly right ({low:.1f} to {high:.1f})".format(**right) if right else ""
+    return f"The card quotes the {'scripted ' * audit['scripted']}audit of {plural(audit['sample'], 'example')}{found}."
+
+
+def split_warnings(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """What makes scores on this release mean less than they seem to."""
+    published = manifest.get("published") or {}
+    if faults := published.get("faults"):
+        counts = ", ".join(f"{name} {count:,}" for name, count in Counter(one["fault"] for one in faults).most_common())
+        yield (
+            f"The publisher's splits leak or repeat, in {plural(len({one['id'] for one in faults}), 'example')} "
+            f"({counts}). They stay as they were published, and the card says so. The manifest lists them under "
+            "`published`, and --mend-splits withholds the leaks from train."
+        )
+    if moved := published.get("moved"):
+        yield (
+            f"{plural(len(moved), 'example')} stand in another split than they were published in, such as "
+            f"{moved[0]['id']} ({moved[0]['old']}, now {moved[0]['new']}). The manifest lists them under `published`."
+        )
+    if not (changes := manifest.get("changes")):
+        return
+    changed = (changes["relabelled"] + changes.get("text_corrected", []), changes["removed"])
+    relabelled, removed = (len({one["id"] for one in found if one["split"] != "train"}) for found in changed)
+    if relabelled or removed:
+        yield (
+            f"Valid and test have changed since {changes['since']}: {relabelled:,} changed and {removed:,} removed. "
+            "Scores on the two versions cannot be compared."
+        )
+    for key in changes.get("text_settings", ()):
+        yield (
+            f"{key} is not as it was in {changes['since']}, so the same examples may have other texts and offsets. "
+            f"`build-dataset diff {changes['since']} {manifest['version']}` lists them."
+        )
 
 
 def _changes(changes: Mapping[str, Any]) -> Iterator[str]:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from itertools import accumulate
-from typing import Any
 
+from ...core.records import Example
 from ...core.text import language
 from ..answer_types import classify
+from ..formats.own import OPTIONAL
 
 _LANGUAGE_STRIDE = 100
 
@@ -61,7 +62,9 @@ class Statistics:
     trust: Counter[str] = field(default_factory=Counter)
     """For each origin, the sum of its examples' trust, in thousandths."""
     with_field: Counter[str] = field(default_factory=Counter)
-    """The examples that name an `author`, and for each origin those that have a trust."""
+    """The examples that have an `author` or an optional field, and for each origin those that have a trust."""
+    question_makers: Counter[str] = field(default_factory=Counter)
+    """The examples whose question a model wrote, by `question_origin`."""
     languages: Counter[str] = field(default_factory=Counter)
     """An estimate: after a split's first examples, one in a hundred stands for the rest."""
 
@@ -72,10 +75,9 @@ class Statistics:
     def mean_trust(self, origin: str) -> float | None:
         return self.trust[origin] / 1000 / self.with_field[origin] if self.with_field[origin] else None
 
-    def add(self, record: dict[str, Any]) -> None:
-        """Count an example, given as it stands in a split file."""
-        question, context = record["question"], record["context"]
-        texts = [span["text"] for span in record["spans"] or ()]
+    def add(self, example: Example) -> None:
+        question, context, origin = example.question, example.context, example.origin
+        texts = [span.text for span in example.spans]
         seen = self.examples
         stride = 1 if seen < 10 * _LANGUAGE_STRIDE else _LANGUAGE_STRIDE
         if seen % stride == 0:
@@ -85,16 +87,24 @@ class Statistics:
         self.span_counts[len(texts)] += 1
         self.question_lengths[len(question)] += 1
         self.context_lengths[len(context)] += 1
-        for text in texts:
-            self.span_lengths[len(text)] += 1
-        self.origins[record["origin"]] += 1
-        self.with_field["author"] += bool(record.get("author") or record.get("author_url"))
-        if (trust := record.get("trust")) is not None:
-            self.trust[record["origin"]] += round(1000 * trust)
-            self.with_field[record["origin"]] += 1
-        if record["subject"]:
-            self.subjects[record["subject"]] += 1
-        if kind := classify(question, texts, record["answer_type"]):
+        for span in example.spans:
+            self.span_lengths[len(span.text)] += 1
+            if span.label is not None:
+                self.with_field["labels"] += 1
+        self.origins[origin] += 1
+        for name in OPTIONAL:
+            if getattr(example, name) is not None:
+                self.with_field[name] += 1
+        if example.author or example.author_url:
+            self.with_field["author"] += 1
+        if example.trust is not None:
+            self.trust[origin] += round(1000 * example.trust)
+            self.with_field[origin] += 1
+        if example.subject:
+            self.subjects[example.subject] += 1
+        if example.question_origin and example.question_origin.startswith("model"):
+            self.question_makers[example.question_origin] += 1
+        if kind := classify(question, texts, example.answer_type):
             self.answer_types[kind] += 1
 
     @classmethod
@@ -104,3 +114,10 @@ class Statistics:
             for tally in fields(cls):
                 getattr(whole, tally.name).update(getattr(part, tally.name))
         return whole
+
+
+def count(examples: Iterable[Example]) -> Statistics:
+    statistics = Statistics()
+    for example in examples:
+        statistics.add(example)
+    return statistics

@@ -4,14 +4,17 @@ A release is written into a hidden folder, then committed to the database, then 
 whose release is committed is complete, and only has to be moved; any other is removed.
 """
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ...core.errors import SpanmillError
+from ...core.errors import BadFile, SpanmillError
+from ...core.output import to_json
 from ...core.workspace import Workspace
+from ..manifest import read_manifest
 
 _VERSION = re.compile(r"[^\W_](?:[\w.+-]{0,62}[^\W_])?")
 _HIDDEN = ".unfinished-"
@@ -50,17 +53,49 @@ def finish_interrupted(workspace: Workspace) -> list[str]:
     return finished
 
 
+def text_settings(workspace: Workspace) -> dict[str, bool]:
+    """The settings under which the same example has another text."""
+    return {"mask": workspace.recipe.privacy.mask, "join_lines": workspace.recipe.release.join_lines is True}
+
+
+def last_text_settings(workspace: Workspace) -> dict[str, bool] | None:
+    """Those of the last release, even if its folder is gone. None if there is none."""
+    if not (last := workspace.row("SELECT version, text_settings FROM releases ORDER BY number DESC")):
+        return None
+    if last.text_settings:
+        return json.loads(last.text_settings)
+    with suppress(BadFile, LookupError):  # It is older than that column.
+        settings = read_manifest(workspace.releases / last.version)["settings"]
+        return {"mask": settings["privacy"]["mask"], "join_lines": settings["release"].get("join_lines", False)}
+    return text_settings(workspace)
+
+
+def with_lines_settled(workspace: Workspace) -> Workspace:
+    """The workspace under a recipe whose `join_lines` is true or false."""
+    recipe = workspace.recipe
+    if recipe.release.join_lines != "auto":
+        return workspace
+    last = last_text_settings(workspace)
+    join = last["join_lines"] if last else recipe.annotate.spans_from == "structure"
+    return workspace.under(recipe.model_copy(update={"release": recipe.release.changed(join_lines=join)}))
+
+
 @contextmanager
-def new_version(workspace: Workspace, version: str) -> Iterator[tuple[int, Path]]:
+def new_version(workspace: Workspace, version: str, dry_run: bool = False) -> Iterator[tuple[int, Path]]:
     """The release's number and a folder to fill, in a transaction. Both are kept only if the block ends well."""
     # A published folder must never be ahead of the stored splits, even after a power cut.
     workspace.db.execute("PRAGMA synchronous = FULL")
     try:
         with workspace.transaction() as db:
-            number = db.execute("INSERT INTO releases (version) VALUES (?)", (version,)).lastrowid or 0
+            values = version, to_json(text_settings(workspace))
+            number = db.execute("INSERT INTO releases (version, text_settings) VALUES (?, ?)", values).lastrowid or 0
             folder = workspace.releases / f"{_HIDDEN}{number}"
             folder.mkdir(parents=True)
             yield number, folder
+            if dry_run:
+                db.rollback()
     finally:
         workspace.db.execute("PRAGMA synchronous = NORMAL")
         finish_interrupted(workspace)
+        if dry_run and workspace.releases.is_dir() and not any(workspace.releases.iterdir()):
+            workspace.releases.rmdir()

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ...core.records import Example, Span
 
-_SPACE = re.compile(r"\s+")
 _UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U000323af]")
+_SPACE = re.compile(r"(?!(?<=[!-~]) [!-~])\s+")  # One space between two Latin words stays as it is.
 
 
 def join_lines(example: Example) -> Example:
@@ -32,4 +32,6 @@ def join_lines(example: Example) -> Example:
         first, last = (place - shifts[bisect_right(cuts, place) - 1] for place in (first, last))
         return span.moved(context, first, last + 1)
 
-    return replace(example, context=context, spans=tuple(moved(span) for span in example.spans if span.text.strip()))
+    spans = tuple(moved(span) for span in example.spans if span.text.strip())
+    start = example.document_start if context == old else None  # The document no longer has this text there.
+    return replace(example, context=context, spans=spans, document_start=start)

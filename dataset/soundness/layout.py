@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.intervals import estimate, f1, pooled
 from ...core.records import Example
 from ...core.wording import plural
 from .candidates import MAX_CHARACTERS, Candidate, Layout
 from .findings import Finding
-from .intervals import estimate, f1, pooled
 
 GIVEN_AWAY = 45
 """The span F1 from which layout counts as giving the answers away. docs/reference/soundness.md has the evidence."""

@@ -29,7 +29,7 @@ _SECTIONS = {
     "description": ("summary", "statistics", "scores"),
     "rai:dataCollection": ("sources",),
     "rai:dataPreprocessingProtocol": ("funnel",),
-    "rai:dataAnnotationProtocol": ("labels", "protocol", "changes"),
+    "rai:dataAnnotationProtocol": ("labels", "protocol", "corrections", "changes"),
     "rai:dataAnnotationAnalysis": ("agreement",),
     "rai:dataLimitations": ("limitations",),
     "rai:personalSensitiveInformation": ("privacy",),
@@ -88,7 +88,7 @@ def distribution(facts: Facts) -> list[dict[str, str]]:
             "name": path,
             "contentUrl": path,
             "contentSize": f"{file['bytes']} B",
-            "encodingFormat": _MEDIA_TYPES[path.rpartition(".")[2]],
+            "encodingFormat": _MEDIA_TYPES.get(path.rpartition(".")[2], "text/plain"),
             "sha256": file["sha256"],
         }
         for path, file in facts.manifest["files"].items()

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ....core.recipe.card import CardSettings
+from ...manifest import ORIGINAL_FOLDER
 from ..statistics import Statistics
 from .scores import Scores
 
@@ -33,5 +34,6 @@ class Facts:
 
     def files(self, format: str) -> dict[str, str]:
         """The path of each split's file in this format."""
-        paths = {file["split"]: path for path, file in self.manifest["files"].items() if file["format"] == format}
+        files = ((path, file) for path, file in self.manifest["files"].items() if not path.startswith(ORIGINAL_FOLDER))
+        paths = {file["split"]: path for path, file in files if file["format"] == format}
         return {split: paths[split] for split in self.splits if split in paths}

@@ -6,11 +6,11 @@ from typing import Any
 
 from ....core.files import InputFile
 from ....core.output import to_json, writing
-from ....core.records import SetAside
-from ...formats.json_files import read_entries
+from ....core.records import Example
+from ...formats import read_examples
 from ...manifest import SPLITS, read_manifest
 from ..licences import licence_warnings
-from ..statistics import Statistics
+from ..statistics import Statistics, count
 from .blocks import with_blocks
 from .croissant import croissant
 from .facts import Facts
@@ -28,11 +28,10 @@ _INVITATION = (
 )
 
 
-def write_card(folder: Path, previous: Path | None = None) -> None:
+def write_card(folder: Path, previous: Path | None = None, splits: dict[str, Statistics] | None = None) -> None:
     """Write a release's README and Croissant metadata, with the prose of the previous release's README."""
     manifest = read_manifest(folder)
-    splits = {split: _count(folder / f"{split}.json") for split in SPLITS if split in manifest["splits"]}
-    facts = Facts(manifest, splits, read_scores(folder))
+    facts = Facts(manifest, splits or count_splits(folder, manifest), read_scores(folder))
     values, text = read_readme(previous) if previous else ({}, "")
     sections = render_sections(facts)
     with writing(folder / README_FILE) as file:
@@ -59,16 +58,17 @@ def read_readme(folder: Path) -> tuple[dict[str, Any], str]:
 
 
 def card_warnings(folder: Path, manifest: Mapping[str, Any]) -> list[str]:
-    """What to settle before publishing. The licence in the README's YAML counts, since the Hub shows that one."""
-    shown = read_readme(folder)[0].get("license")
-    licence = shown if isinstance(shown, str) and shown not in ("other", "unknown") else manifest["card"]["licence"]
+    """What to settle before publishing."""
     layout = [str(finding) for finding in findings(manifest, None) if finding.found]
-    return [*licence_warnings(licence, manifest["sources"]), *layout]
+    return [*licence_warnings(shown_licence(folder, manifest), manifest["sources"]), *layout]
 
 
-def _count(path: Path) -> Statistics:
-    statistics = Statistics()
-    for entry in read_entries(InputFile(path)):
-        if not isinstance(entry, SetAside):
-            statistics.add(entry[1])
-    return statistics
+def shown_licence(folder: Path, manifest: Mapping[str, Any]) -> str:
+    """The licence in the README's YAML counts, since the Hub shows that one."""
+    shown = read_readme(folder)[0].get("license")
+    return shown if isinstance(shown, str) and shown not in ("other", "unknown") else manifest["card"]["licence"]
+
+
+def count_splits(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Statistics]:
+    files = {split: InputFile(folder / f"{split}.json") for split in SPLITS if split in manifest["splits"]}
+    return {split: count(e for e in read_examples(file) if isinstance(e, Example)) for split, file in files.items()}

@@ -47,6 +47,8 @@ def front_matter(facts: Facts, earlier: dict[str, Any]) -> dict[str, Any]:
     if isinstance(values["language"], list):  # "en" stands for all Latin letters, so a user may have replaced it.
         values["language"] += [name for name in facts.languages if name not in (*values["language"], "en")]
     values["annotations_creators"] = _label_makers(facts, earlier.get("annotations_creators"))
+    if facts.whole.question_makers:
+        values["language_creators"] = sorted({*values.get("language_creators", ["found"]), "machine-generated"})
     values["size_categories"] = [_SIZES[min(max(len(str(facts.whole.examples)) - 3, 0), len(_SIZES) - 1)]]
     return {key: value for key, value in values.items() if value != []}
 
@@ -58,7 +60,11 @@ def file_keys(facts: Facts, with_bytes: bool = True) -> dict[str, Any]:
     data_files = [{"split": _HUB_SPLITS.get(split, split), "path": path} for split, path in files.items()]
     sizes = [{"name": _HUB_SPLITS.get(split, split), "num_examples": facts.splits[split].examples} for split in files]
     later = LATER_FIELDS if facts.manifest["format"] == 1 else ()
-    info: dict[str, Any] = {"features": [field for field in _features() if field["name"] not in later], "splits": sizes}
+    features = [field for field in _features() if field["name"] not in later]
+    if facts.manifest["format"] > 2:  # Parquet files have every column, and `meta` as JSON text.
+        optional = _optional_features("string" if parquet else "json")
+        features += [field for field in optional if parquet or facts.whole.with_field[field["name"]]]
+    info: dict[str, Any] = {"features": features, "splits": sizes}
     if with_bytes:
         # The loader only sets room aside by these, so a split's size as JSON stands for its size once loaded.
         listed = facts.manifest["files"]
@@ -71,19 +77,30 @@ def file_keys(facts: Facts, with_bytes: bool = True) -> dict[str, Any]:
     }
 
 
-def _features() -> list[dict[str, Any]]:
-    def typed(dtype: str, *names: str) -> list[dict[str, Any]]:
-        return [{"name": name, "dtype": dtype} for name in names]
+def _typed(dtype: str, *names: str) -> list[dict[str, Any]]:
+    return [{"name": name, "dtype": dtype} for name in names]
 
+
+def _optional_features(type_of_meta: str) -> list[dict[str, Any]]:
     return [
-        *typed("string", "id", "question", "context"),
-        {"name": "spans", "list": [*typed("int64", "start", "end"), *typed("string", "text")]},
-        *typed("string", "origin"),
-        *typed("float64", "kappa"),
+        *_typed("string", "document", "headings", "question_origin"),
+        *_typed("int64", "document_start", "document_page"),
+        *_typed("string", "split"),
+        *_typed(type_of_meta, "meta"),
+        {"name": "labels", "list": "string"},
+    ]
+
+
+def _features() -> list[dict[str, Any]]:
+    return [
+        *_typed("string", "id", "question", "context"),
+        {"name": "spans", "list": [*_typed("int64", "start", "end"), *_typed("string", "text")]},
+        *_typed("string", "origin"),
+        *_typed("float64", "kappa"),
         {"name": "confidences", "list": "float64"},
-        *typed("string", "url", "site", "subject", "answer_type", "structure"),
-        *typed("string", "description", "author", "author_url", "licence"),
-        *typed("float64", "trust"),
+        *_typed("string", "url", "site", "subject", "answer_type", "structure"),
+        *_typed("string", "description", "author", "author_url", "licence"),
+        *_typed("float64", "trust"),
         {"name": "parts", "list": "string"},
     ]
 
@@ -101,11 +118,11 @@ def _label_makers(facts: Facts, earlier: Any) -> list[str]:
     """Whether people were a crowd or experts is for the user to say, so those two are carried on."""
     origins = facts.whole.origins
     by_people = not facts.card.model_labelled and any(
-        map(origins.get, ("annotators", "rescued", "adjudicator", "reviewer"))
+        map(origins.get, ("annotators", "rescued", "adjudicator", "reviewer", "checked"))
     )
     said = [kind for kind in ("crowdsourced", "expert-generated") if kind in str(earlier)]
     return [
         *(said or (["other"] if by_people else [])),
         *(["found"] if origins["structure"] or origins["dataset"] else []),
-        *(["machine-generated"] if origins["model"] or facts.card.model_labelled else []),
+        *(["machine-generated"] if origins["model"] or origins["checked"] or facts.card.model_labelled else []),
     ]

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from ...answer_types import ANSWER_TYPES
-from ..notes import CAUSES
+from ..notes import CAUSES, PUBLISHED_FAULTS
 from ..statistics import Histogram
 from .facts import Facts
 from .limitations import limitations
@@ -32,6 +32,7 @@ def render_sections(facts: Facts) -> dict[str, str]:
             "scores": facts.scores,
             "limitations": limitations(facts.manifest, facts.scores),
             "causes": CAUSES,
+            "published_faults": PUBLISHED_FAULTS,
             "answer_types": ANSWER_TYPES,
             "selected": any(step["unit"] == "answers" and step["in"] for step in facts.manifest["funnel"]),
         }
@@ -43,8 +44,10 @@ def render_sections(facts: Facts) -> dict[str, str]:
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined, finalize=_as_markdown)
     environment.filters |= {
+        "as_code": Markdown,  # For the template's own names, which stand between backticks.
         "code_block": code_block,
         "count": _count,
+        "estimate": lambda figure: _with_interval(figure["value"], [figure["low"], figure["high"]], 1),
         "ranked": _ranked,
         "reasons": _reasons,
         "score": _score,
@@ -53,6 +56,7 @@ def _template() -> jinja2.Template:
         "with_interval": _with_interval,
         "with_share": _with_share,
     }
+    environment.tests["in_folder"] = lambda path, folder: path.startswith(f"{folder}/")
     return environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
 
 

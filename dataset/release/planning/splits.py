@@ -11,7 +11,11 @@ from ....core.records import stable_id
 from ...manifest import SPLITS
 
 _ALL = "all"
-_RULES = "An example keeps the split of its first release, and those that share a question or context stay together."
+_RULES = "Examples that share a question, a passage, an answer's sentence or a document stay together."
+_REGROUP = (
+    'If they all ask one question, set group_by = ["context"] under [release]; '
+    "if they come from a few long documents, set by_document = false."
+)
 _REMEDY = "Add more, ask for less with --valid and --test, or put them all in train with `--valid 0 --test 0`."
 
 
@@ -21,7 +25,7 @@ class Group:
 
     name: str
     """The lowest id in it."""
-    traits: list[tuple[Hashable, ...]]
+    traits: Sequence[tuple[Hashable, ...]]
     """For each example, what the splits should hold in proportion: its subject and its count of spans."""
     split: str | None = None
 
@@ -31,7 +35,7 @@ class Group:
         return tally
 
 
-def _quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict[str, int]:
+def quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict[str, int]:
     """How many of `total` examples each split should hold. A split that should hold none is left out."""
     valid, test = (
         size if isinstance(size, int) else max(round(size * total), int(size > 0))
@@ -47,29 +51,25 @@ def _quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict
 
 def deal(
     groups: Sequence[Group], settings: ReleaseSettings, progress: Progress = SILENT, train_has_more: bool = False
-) -> None:
-    """Give a split to each group that has none. If train has more examples than these, it needs none of them.
+) -> dict[str, int]:
+    """Give a split to each group that has none, and return the quotas.
 
     Groups are taken in a seeded hash order. Each goes to the split, of those with room, that is furthest behind in
     the group's subjects and span counts. Groups too large for that go first, and single examples last: they make
-    the totals exact.
+    the totals exact. If train has more examples than these, it needs none of them.
     """
-    dealer = _Dealer(_quotas(sum(len(group.traits) for group in groups), settings, train_has_more))
+    dealer = _Dealer(quotas(sum(len(group.traits) for group in groups), settings, train_has_more))
     free = [group for group in groups if group.split is None]
     for group in groups:
         if group.split is not None:
             dealer.count(group.tally(), group.split)
     large = max(min(dealer.quotas.values(), default=0) // 2, 1)
-
-    def turn(group: Group) -> tuple[int, bool, str]:
-        size = len(group.traits)
-        return -size if size > large else 0, size == 1, stable_id(str(settings.seed), group.name)
-
-    free.sort(key=turn)
+    free.sort(key=lambda group: stable_id(str(settings.seed), group.name))
+    free.sort(key=lambda group: -size if (size := len(group.traits)) > large else int(size == 1))
     for group in progress.track("Dealing splits", free, len(free)):
         group.split = dealer.place(group.tally())
-    _leave_none_empty(groups, free[::-1], [split for split in dealer.quotas if split != "train" or not train_has_more])
-    _warn_of_missed_quotas(groups, dealer.quotas, progress)
+    _top_up(groups, free[::-1], dealer.quotas, train_has_more)
+    return dealer.quotas
 
 
 class _Dealer:
@@ -99,29 +99,39 @@ class _Dealer:
         )
 
 
-def _leave_none_empty(groups: Sequence[Group], movable: list[Group], splits: list[str]) -> None:
-    """A split whose quota is smaller than every group gets the smallest one."""
-    held = Counter(group.split for group in groups if group.traits)
-    for split in splits:
-        if held[split]:
+def _top_up(groups: Sequence[Group], movable: list[Group], quotas: dict[str, int], train_has_more: bool) -> None:
+    """Where no group fits a split's room, one with under half its quota takes the smallest that another can spare."""
+    held = Counter[str | None]()
+    for group in groups:
+        held[group.split] += len(group.traits)
+
+    def can_spare(split: str | None, size: int) -> bool:
+        rest = held[split] - size
+        return rest >= size if split == "train" else 2 * rest >= max(quotas.get(split or "", 0), 1)
+
+    for split, quota in quotas.items():
+        if 2 * held[split] >= quota or (split == "train" and (held[split] or train_has_more)):
             continue
-        spare = [group for group in movable if held[group.split] > 1]
-        if not spare:
+        for group in sorted(movable, key=lambda group: len(group.traits)):
+            size = len(group.traits)
+            if size and group.split != split and 2 * held[split] < quota and can_spare(group.split, size):
+                held.update({group.split: -size, split: size})
+                group.split = split
+
+
+def check_sizes(sizes: Counter[str], quotas: dict[str, int], largest: int, is_first: bool, progress: Progress) -> None:
+    """The first deal is for good, so it stops where a split would be far too small. Other misses are told."""
+    for split, quota in quotas.items():
+        held = sizes[split]
+        if is_first and (not held or (2 * held < quota - 2 and split != "train")):
             raise SpanmillError(
-                f"Too few examples for the splits: none is left for {split}. {_RULES} Groups here: {held.total():,}. "
-                f'{_REMEDY} If they all ask one question, set group_by = ["context"] under [release].'
+                f"Too few examples for the splits: {split} would have {held:,} where {quota:,} were asked for. "
+                f"{_RULES} The largest such group has {largest:,}. {_REMEDY} {_REGROUP}"
             )
-        smallest = min(spare, key=lambda group: len(group.traits))
-        held[smallest.split] -= 1
-        held[split] += 1
-        smallest.split = split
-
-
-def _warn_of_missed_quotas(groups: Sequence[Group], quotas: dict[str, int], progress: Progress) -> None:
     for split in SPLITS[1:]:
-        held, quota = sum(len(group.traits) for group in groups if group.split == split), quotas.get(split, 0)
+        held, quota = sizes[split], quotas.get(split, 0)
         if abs(held - quota) > max(quota // 10, 2):
             progress.warn(
-                f"{split} has {held:,} examples where {quota:,} were asked for. {_RULES} "
-                f"The largest such group has {max(len(group.traits) for group in groups):,}."
+                f"{split} has {held:,} examples where {quota:,} were asked for. An example keeps the split that it "
+                f"was published in. {_RULES} The largest such group has {largest:,}."
             )

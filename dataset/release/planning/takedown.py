@@ -1,67 +1,155 @@
 """The takedown list: URLs and ids whose content no release may hold."""
 
 import re
-from collections.abc import Iterator
-from urllib.parse import unquote
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
 
 from ....core.errors import SpanmillError
-from ....core.executor import batched
 from ....core.files import InputFile
-from ....core.progress import Progress
+from ....core.output import to_json
+from ....core.privacy import hidden_ids, public, public_url
 from ....core.workspace import Workspace
 from ...copies.near_copies import Sketches, sketch
-from ..masking import masked_text
-from .takedown_texts import texts_by_id, texts_by_url
 
-_BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:www\.)?")
+PagesAt = Callable[[str], Sequence[str]]
+"""The ids of the stored pages that a crawl fetched at a URL, or was sent on to from it."""
+
+_BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:(?:www|m|mobile|wap|amp|old)\.(?=[^./]+\.))*")
+_PORT = re.compile(r"^([^/:]+):(?:80|443)(?=/|$)")
+_PATH_ENDING = re.compile(r"(?:/(?:page[/-]\d+|amp|index\.(?:html?|php)))*/*$")
+# A thread's number, with or without its title, its page or one of its answers: /questions/1/title, /t/title/1/4.
+_NUMBERED = re.compile(
+    r"""^(?P<site>.*?)/(?:
+        (?:questions?|q|threads?|topics?|discussions?)/(?:[^/]*\.)?(?P<first>\d+)(?![^/.-]|/\d\d/)
+        | t/(?:[^/]*[^/\d][^/]*/)?(?P<second>\d+)(?![^/.])
+        | comments/(?P<third>[a-z\d]{5,})(?![^/]) )""",
+    re.VERBOSE,
+)
+_SAYS_NOTHING_OF_THE_PAGE = re.compile(r"utm_\w+|fr|from|spm|fbclid|gclid|sid|\w*sess\w*|page|pn|rn|start|sort|ref")
+
+_BY_ID = """
+    WITH listed AS (SELECT value FROM json_each(?))
+    SELECT id, id, context FROM items WHERE id IN listed
+    UNION ALL SELECT document, id, context FROM items WHERE document IN listed
+    UNION ALL SELECT id, NULL, text FROM answers WHERE id IN listed
+    UNION ALL SELECT document, NULL, text FROM answers WHERE document IN listed
+    UNION ALL SELECT page, NULL, text FROM answers WHERE page IN listed
+    UNION ALL SELECT threads.id, NULL, text FROM threads JOIN answers ON thread = threads.number
+        WHERE threads.id IN listed"""
+_NAMES = "SELECT id FROM items UNION ALL SELECT DISTINCT document FROM items WHERE document IS NOT NULL"
+_ITEM_URLS = "SELECT id, url FROM items WHERE url IS NOT NULL"
+
+
+class _Address(NamedTuple):
+    """A URL without what varies when people copy it."""
+
+    whole: str
+    page: str
+    query: dict[str, str]
+
+    @classmethod
+    def of(cls, url: str) -> "_Address":
+        url = public_url(url if "://" in url else f"http://{url.lstrip('/')}") or url
+        path, mark, query = url.partition("#")[0].casefold().partition("?")
+        path = _PORT.sub(r"\1", _BEFORE_HOST.sub("", unquote(path).casefold()))
+        found = _NUMBERED.match(path)
+        page = f"{found['site']}/#{found[found.lastindex or 0]}" if found else _PATH_ENDING.sub("", path)
+        pairs = parse_qsl(query, keep_blank_values=True)
+        telling = {key: value for key, value in pairs if not _SAYS_NOTHING_OF_THE_PAGE.fullmatch(key)}
+        return cls(path + mark + unquote(query), page, telling)
+
+    @property
+    def host(self) -> str:
+        return self.page.partition("/")[0]
+
+    def has_query_of(self, other: "_Address") -> bool:
+        """A query tells pages apart only if both URLs have one: often it just says where a visitor came from."""
+        shared = self.query.keys() & other.query.keys()
+        return (
+            all(self.query[key] == other.query[key] for key in shared) if shared else not (self.query and other.query)
+        )
 
 
 class Takedown:
     """The workspace's list. An entry names texts, which are then kept out under whatever id or URL they come."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._entries = _read_entries(workspace)
-        urls = [entry for entry in self._entries if "/" in entry or entry.endswith("*")]
-        self._pages = {_page(url): url for url in urls}
-        self._paths = {page.partition("?")[0]: url for page, url in self._pages.items()}
-        self._prefixes = {page[:-1]: url for page, url in self._pages.items() if page.endswith("*")}
+    def __init__(self, workspace: Workspace, pages_at: PagesAt = lambda _: ()) -> None:
+        self._workspace, self._pages_at = workspace, pages_at
+        self._is_optional = {entry.lstrip("? "): entry.startswith("?") for entry in _read_entries(workspace)}
+        self._pages = defaultdict[str, list[tuple[_Address, str]]](list)
+        self._prefixes: dict[str, str] = {}
+        self._hosts: set[str] = set()
+        for entry in self._is_optional:
+            if entry.endswith("*") and not entry.endswith("***"):  # Those are what masking left of a published URL.
+                self._prefixes[entry] = _Address.of(entry[:-1]).whole
+            elif "/" in entry:
+                address = _Address.of(entry)
+                self._pages[address.page].append((address, entry))
 
-    def find(self, contexts: Sketches, progress: Progress) -> dict[int, str]:
-        """Each of these contexts that is a listed text or a copy of one, with the list's entry."""
-        if not self._entries:
-            return {}
-        recipe, count, entries = self._workspace.recipe, len(contexts), []
-        together = Sketches(contexts.packed)
-        for batch in batched(self._listed_texts(), 1000):
-            entries += [entry for entry, _ in batch]
-            together.packed += sketch([masked_text(text, recipe.privacy) for _, text in batch])
-        if unused := sorted(set(self._entries) - set(entries)):
-            progress.warn(
-                f"{len(unused):,} of the takedown list's entries match nothing in this workspace, such as "
-                f"{unused[0]!r}. Check them with `build-dataset explain`."
-            )
-        groups = together.groups(recipe.select.copy_threshold).tolist()
-        listed = dict(zip(groups[count:], entries, strict=True))
+    @cached_property
+    def texts(self) -> list[tuple[str, str]]:
+        """Each listed text, after the entry that names it."""
+        if not self._is_optional:
+            return []
+        corrected = defaultdict[str | None, list[str]](list)
+        for item, context in self._workspace.rows("SELECT item, context FROM corrections WHERE context IS NOT NULL"):
+            corrected[item].append(context)
+        found = (*self._by_id(), *self._by_url())
+        return list({(entry, own): None for entry, item, text in found for own in (text, *corrected.get(item, ()))})
+
+    def check(self) -> None:
+        """An entry that matches nothing may be a slip that leaves a text in, unless nothing here is from its site."""
+        for entry in sorted(self._is_optional.keys() - {entry for entry, _ in self.texts}):
+            is_url = entry in self._prefixes or "/" in entry
+            if not self._is_optional[entry] and (not is_url or _Address.of(entry.rstrip("*")).host in self._hosts):
+                raise SpanmillError(
+                    f"The takedown list's entry {entry!r} matches nothing in this workspace, so what it means might "
+                    "be released. Find the example with `build-dataset explain`, and list its id. To keep the entry "
+                    "for texts that may come later, put a ? before it."
+                )
+
+    def find(self, contexts: Sketches) -> dict[int, str]:
+        """Each of these masked contexts that is a listed text or a copy of one, with the list's entry."""
+        recipe, count = self._workspace.recipe, len(contexts)
+        contexts.packed += sketch(public(text, recipe.privacy.mask) for _, text in self.texts)
+        groups = contexts.groups(recipe.select.copy_threshold).tolist()
+        listed = {group: entry for group, (entry, _) in zip(groups[count:], self.texts, strict=True)}
         return {row: listed[group] for row, group in enumerate(groups[:count]) if group in listed}
 
-    def _listed_texts(self) -> Iterator[tuple[str, str]]:
-        yield from texts_by_id(self._workspace, self._entries)
-        if self._pages:
-            yield from texts_by_url(self._workspace, self._entry_for)
+    def covers(self, texts: Sequence[str]) -> list[bool]:
+        masked = self._workspace.recipe.privacy.mask
+        found = self.find(Sketches(sketch(public(text, masked) for text in texts))) if self.texts else {}
+        return [row in found for row in range(len(texts))]
 
-    def _entry_for(self, url: str) -> str | None:
-        """A query string tells pages apart only if both URLs have one: often it just says where a visitor came from."""
-        page = _page(url)
-        path, _, query = page.partition("?")
-        exact = (self._pages.get(page) or self._pages.get(path)) if query else self._paths.get(path)
-        return exact or next((entry for prefix, entry in self._prefixes.items() if f"{page}/".startswith(prefix)), None)
+    def _by_id(self) -> Iterator[tuple[str, str | None, str]]:
+        """The entry, the item if it is one, and the text."""
+        hidden = hidden_ids(name for (name,) in self._workspace.db.execute(_NAMES))
+        entries = {hidden.get(entry, entry): entry for entry in self._is_optional}
+        entries |= {page: entry for entry in self._is_optional if "/" in entry for page in self._pages_at(entry)}
+        for name, item, text in self._workspace.db.execute(_BY_ID, (to_json(list(entries)),)):
+            yield entries[name], item, text
 
+    def _by_url(self) -> Iterator[tuple[str, str | None, str]]:
+        if not (self._pages or self._prefixes):
+            return
+        db = self._workspace.db
+        for thread, url in db.execute("SELECT number, url FROM threads WHERE url IS NOT NULL"):
+            for entry in self._entries_for(url):
+                answers = db.execute("SELECT text FROM answers WHERE thread = ?", (thread,))
+                yield from ((entry, None, text) for (text,) in answers)
+        for item, url in db.execute(_ITEM_URLS):
+            for entry in self._entries_for(url):
+                yield entry, item, db.execute("SELECT context FROM items WHERE id = ?", (item,)).fetchone()[0]
 
-def _page(url: str) -> str:
-    """The URL without what varies when people copy it."""
-    path, mark, query = _BEFORE_HOST.sub("", unquote(url.partition("#")[0]).casefold()).partition("?")
-    return path.rstrip("/") + mark + query
+    def _entries_for(self, url: str) -> Iterator[str]:
+        """Those that name the URL as it is stored, or as a release shows it."""
+        for address in map(_Address.of, {url, public(public_url(url) or url)}):
+            self._hosts.add(address.host)
+            yield from (entry for listed, entry in self._pages.get(address.page, ()) if address.has_query_of(listed))
+            yield from (entry for entry, prefix in self._prefixes.items() if f"{address.whole}/".startswith(prefix))
 
 
 def _read_entries(workspace: Workspace) -> list[str]:
@@ -76,4 +164,4 @@ def _read_entries(workspace: Workspace) -> list[str]:
         if path.read_bytes().strip():
             with InputFile(path).open_text() as stream:
                 lines += [re.sub(r"(^|\s)#.*", "", line) for line in stream]
-    return sorted({line.strip().strip("\"',;").strip() for line in lines} - {""})
+    return sorted({line.strip().strip("\"',;<>").strip() for line in lines} - {"", "?"})

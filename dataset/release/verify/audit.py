@@ -8,7 +8,7 @@ from ....core.progress import Progress
 from ....core.records import Example, SetAside
 from ....core.wording import plural
 from ...formats.reading import read_records
-from .copies import Copies
+from .leaks import Leaks
 from .report import Check, Report
 
 _OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
@@ -19,21 +19,21 @@ def check_of(reason: str) -> Check:
 
 
 def audit(splits: Mapping[str, Sequence[InputFile]], progress: Progress) -> Report:
-    compared = ("question", "context") if len(splits) > 1 else ()
+    compared = ("question", "context", "document") if len(splits) > 1 else ()
     report = Report(("schema", "offsets", "duplicates", "leakage") if compared else ("schema", "offsets", "duplicates"))
     if not compared:
         report.notes.append("Leakage takes two splits or more. Give them all in one command.")
-    copies = Copies(compared, ids_span_splits=False)
+    leaks = Leaks(compared, ids_span_splits=False)
     for split, files in splits.items():
         examples = unlabelled = 0
         for example in progress.track(f"Checking {split}", _examples(files, report)):
-            copies.add(split, example)
+            leaks.add(split, example)
             examples += 1
             unlabelled += not example.labelled
         report.examples[split] = examples
         if unlabelled:
             report.notes.append(f"{split}: {unlabelled:,} of {examples:,} examples have no labels to check.")
-    report.faults += copies.faults()
+    report.faults += (fault for _, fault in leaks.faults())
     return report
 
 

@@ -1,12 +1,17 @@
 """Checking a card's figures against the files. Words are free to change: only numbers are compared."""
 
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ....core.errors import BadFile
 from ....core.files import InputFile
+from ....core.records import Example
 from ..card.blocks import CARD_FORMAT, find_blocks, newest_format
 from ..card.croissant import distribution, prose
 from ..card.facts import Facts
@@ -19,7 +24,53 @@ from .report import Report
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)*")
 
 
-def check_card(folder: Path, facts: Facts, report: Report) -> None:
+class Recount:
+    """The main rows of the card's statistics, counted again by other code than wrote them."""
+
+    def __init__(self) -> None:
+        self._examples = defaultdict[str, array](lambda: array("q"))
+        self._span_lengths = defaultdict[str, array](lambda: array("q"))
+
+    def add(self, split: str, example: Example) -> None:
+        question, context = example.question, example.context
+        self._examples[split].extend((hash(question), hash(context), len(example.spans), len(question), len(context)))
+        self._span_lengths[split].extend([span.end - span.start for span in example.spans])
+
+    def table(self) -> str:
+        """With a column for each split, and one for all."""
+        examples = [np.array(values).reshape(-1, 5) for values in self._examples.values()]
+        spans = [np.array(self._span_lengths[split], np.int64) for split in self._examples]
+        if not examples:
+            return ""
+        parts = zip([*examples, np.concatenate(examples)], [*spans, np.concatenate(spans)], strict=True)
+        columns = [_column(part, lengths) for part, lengths in parts]
+        return "\n".join(f"| {name} | {' | '.join(column[name] for column in columns)} |" for name in columns[0])
+
+
+def _column(examples: np.ndarray, span_lengths: np.ndarray) -> dict[str, str]:
+    questions, contexts, spans, question_lengths, context_lengths = examples.T
+
+    def share(count: int) -> str:
+        return f"{count:,} ({count / len(spans):.1%})"
+
+    def spread(values: np.ndarray, places: int = 1) -> str:
+        middle = np.sort(values)[(len(values) - 1) // 2] if len(values) else 0
+        return f"{int(values.sum()) / len(values):,.{places}f} / {middle:,} / {values.max():,}" if len(values) else "–"
+
+    return {
+        "Examples": f"{len(spans):,}",
+        "Distinct questions": f"{len(np.unique(questions)):,}",
+        "Distinct contexts": f"{len(np.unique(contexts)):,}",
+        "Multi-span examples": share(int((spans > 1).sum())),
+        "Single-span examples": share(int((spans == 1).sum())),
+        "Spans per example": spread(spans, 2),
+        "Question length": spread(question_lengths),
+        "Context length": spread(context_lengths),
+        "Span length": spread(span_lengths),
+    }
+
+
+def check_card(folder: Path, facts: Facts, recount: Recount, report: Report) -> None:
     try:
         values, text = read_readme(folder)
         if newest_format(text) > CARD_FORMAT:
@@ -29,6 +80,9 @@ def check_card(folder: Path, facts: Facts, report: Report) -> None:
         sections = render_sections(facts)
         if text:
             _check_readme(values, text, facts, sections, report)
+            if not any(fault.check == "card" for fault in report.faults):
+                for message in _wrong_figures(find_blocks(text)["statistics"], recount.table(), is_whole=False):
+                    report.add("card", "wrong_figure", f"{README_FILE}, statistics", message)
         else:
             report.add("card", "missing_file", README_FILE, "it is missing or empty; copy the release again")
         _check_croissant(InputFile(folder / CROISSANT_FILE).document, facts, sections, report)
@@ -60,7 +114,7 @@ def _check_croissant(metadata: Any, facts: Facts, sections: dict[str, str], repo
             report.add("card", "wrong_figure", f"{CROISSANT_FILE}, {key}", message)
 
 
-def _wrong_figures(found: str, wanted: str) -> Iterator[str]:
+def _wrong_figures(found: str, wanted: str, is_whole: bool = True) -> Iterator[str]:
     """Each wanted line's numbers must come, in order. Other prose may stand between them, but no other table row."""
     lines, strays = [(line, _NUMBER.findall(line)) for line in found.splitlines()], []
     sound = True
@@ -73,7 +127,7 @@ def _wrong_figures(found: str, wanted: str) -> Iterator[str]:
             else:
                 strays += lines[:place]
                 del lines[: place + 1]
-    for line, numbers in strays + lines if sound else ():
+    for line, numbers in strays + lines if sound and is_whole else ():
         if numbers and line.startswith("|"):
             yield f"the files do not bear out this row; if it is yours, move it out of the section: {line:.200}"
 

@@ -11,11 +11,9 @@ from ....core.files import InputFile
 from ....core.progress import Progress
 from ....core.records import Example, SetAside, Span
 from ...formats import FORMATS
-from ...formats.json_files import read_entries
 from ...formats.own import encode
 from ...formats.reading import ReadExample, read_records
-from ...manifest import OWN_FORMAT
-from ..writing.votes import VOTES
+from ...manifest import ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER
 from .report import Report
 
 _OF_WRONG_SHAPE = (BadRecord, LookupError, TypeError, AttributeError, ValueError)
@@ -26,20 +24,28 @@ _Difference = tuple[str, str]
 def check_formats(folder: Path, files: dict[str, Any], report: Report, progress: Progress) -> None:
     for name, listed in files.items():
         format, own = listed["format"], InputFile(folder / f"{listed['split']}.json")
-        if format == OWN_FORMAT:
+        if format == OWN_FORMAT or listed["split"] is None:  # A file of no one split has only its checksum.
             continue
         examples = (entry.example for entry in read_records(own) if isinstance(entry, ReadExample))
         examples, file = progress.track(f"Checking {name}", examples), InputFile(folder / name)
         try:
-            for place, message in _votes(file, examples) if format == VOTES else _copies(file, format, examples):
+            if format == VOTES_FOLDER:
+                differences = _votes(file, examples)
+            else:
+                differences = _copies(file, format, examples, name.startswith(f"{ORIGINAL_FOLDER}/"))
+            for place, message in differences:
                 report.add("formats", "other_content", f"{name}, {place}", f"{message}; copy the release again")
         except BadFile as error:
             report.add("formats", "unreadable_file", "", str(error))
 
 
-def _copies(file: InputFile, format: str, examples: Iterator[Example]) -> Iterator[_Difference]:
-    """Records come in the order of the split file."""
-    entries: Iterator[Any] = read_entries(file) if format == "chat" else read_records(file)
+def _copies(file: InputFile, format: str, examples: Iterator[Example], is_original: bool) -> Iterator[_Difference]:
+    """Records come in the order of the split file. The original layout has its own order, and no types of ours."""
+    entries: Iterator[Any] = file.json_entries() if format == "chat" else read_records(file)
+    if is_original:
+        by_id, entries = {example.id: example for example in examples}, iter(read := list(entries))
+        in_order = [by_id.pop(e.example.id) for e in read if isinstance(e, ReadExample) and e.example.id in by_id]
+        examples = iter([*in_order, *by_id.values()])
     for entry, example in zip_longest(entries, examples):
         if entry is None or example is None:
             yield "its end", f"it has {'fewer' if entry is None else 'more'} records than the split"
@@ -51,7 +57,7 @@ def _copies(file: InputFile, format: str, examples: Iterator[Example]) -> Iterat
             differing = list(_in_chat(entry[1], example) if format == "chat" else _in_fields(entry, format, example))
         except _OF_WRONG_SHAPE:
             differing = ["layout"]
-        if differing:
+        if differing := [name for name in differing if not (is_original and name == "answer_type")]:
             yield entry[0], f"it differs from example {example.id} in its {', '.join(differing)}"
 
 
@@ -96,7 +102,7 @@ def _in_chat(record: dict[str, Any], example: Example) -> Iterator[str]:
 
 def _votes(file: InputFile, examples: Iterator[Example]) -> Iterator[_Difference]:
     """Records come in the order of the split file, but an example that nobody annotated has none."""
-    for entry in read_entries(file):
+    for entry in file.json_entries():
         if isinstance(entry, SetAside):
             yield entry.record, entry.message
             continue

@@ -1,6 +1,7 @@
 """Checking a release against its own manifest and card."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,18 +13,17 @@ from ....core.files import InputFile
 from ....core.offsets import Repair
 from ....core.progress import Progress
 from ....core.records import Example, SetAside
+from ....core.wording import plural
 from ...formats import own, read_version
-from ...formats.json_files import read_entries
 from ...manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..card.facts import Facts
 from ..statistics import Statistics
 from .audit import check_of
-from .card import check_card
-from .copies import Copies
+from .card import Recount, check_card
 from .formats import check_formats
-from .funnel import check_funnel
+from .leaks import Leaks
+from .promises import Promises
 from .report import Check, Report
-from .settings import SettingsCheck
 
 _PARTS = ("question", "context")
 _OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
@@ -34,11 +34,12 @@ def verify_release(folder: Path, progress: Progress) -> Report:
     manifest = read_manifest(folder)
     try:
         present = _check_files(folder, manifest, report)
-        facts = Facts(manifest, _check_splits(folder, manifest, report, progress))
+        recount = Recount()
+        facts = Facts(manifest, _check_splits(folder, manifest, recount, report, progress))
         check_formats(folder, present, report, progress)
         _check_counts(facts, report)
-        check_funnel(manifest, report)
-        check_card(folder, facts, report)
+        _check_funnel(manifest, report)
+        check_card(folder, facts, recount, report)
     except _OF_WRONG_SHAPE as error:
         message = f"a value is missing or of the wrong type ({error!r:.80}), so checking stopped; restore the file"
         report.add("manifest", "damaged_manifest", MANIFEST_FILE, message)
@@ -62,21 +63,34 @@ def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> dict
     return present
 
 
-def _check_splits(folder: Path, manifest: dict[str, Any], report: Report, progress: Progress) -> dict[str, Statistics]:
+def _check_splits(
+    folder: Path, manifest: dict[str, Any], recount: Recount, report: Report, progress: Progress
+) -> dict[str, Statistics]:
     grouped = [part for part in _PARTS if part in manifest["settings"]["release"]["group_by"]]
     for part in set(_PARTS).difference(grouped):
         report.notes.append(f"The release lets splits share a {part}. To list those that do, verify its split files.")
-    copies, settings = Copies(grouped, ids_span_splits=True), SettingsCheck(manifest, report)
+    grouped += ["document"] if manifest["settings"]["release"].get("by_document") else []
+    leaks, promises = Leaks(grouped, ids_span_splits=True), Promises(manifest, report)
     splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
     for split, statistics in splits.items():
         examples = _examples(InputFile(folder / f"{split}.json"), manifest, report)
         for example in progress.track(f"Checking {split}", examples, manifest["splits"][split]["examples"]):
-            copies.add(split, example)
-            settings.add(split, example)
-            statistics.add(own.encode(example))
+            leaks.add(split, example)
+            promises.add(split, example)
+            recount.add(split, example)
+            statistics.add(example)
         report.examples[split] = statistics.examples
-    report.faults += copies.faults()
-    settings.finish()
+    promises.finish()
+    # A publisher's own leaks are kept on purpose, but only those that the card owns up to.
+    declared = {fault["id"] for fault in (manifest.get("published") or {}).get("faults", ())}
+    declared &= promises.in_published_split
+    found = list(leaks.faults())
+    report.faults += (fault for id, fault in found if id not in declared or fault.kind == "same_id")
+    if kept := {id for id, _ in found} & declared:
+        report.warnings.append(
+            f"The publisher's splits leak or repeat in {plural(len(kept), 'example')}, as the card says. To list them, "
+            "verify the split files. To withhold them, release with --mend-splits."
+        )
     return splits
 
 
@@ -86,7 +100,7 @@ def _examples(file: InputFile, manifest: dict[str, Any], report: Report) -> Iter
     try:
         if (stated := read_version(file)) != version:
             report.add("schema", "wrong_version", name, f"its version is {stated!r}, not {version!r}; copy it again")
-        for entry in read_entries(file):
+        for entry in file.json_entries():
             if isinstance(entry, SetAside):
                 report.add("schema", entry.reason, f"{name}, {entry.record}", entry.message)
             elif example := _checked(f"{name}, {entry[0]}", entry[1], absent, report):
@@ -140,3 +154,24 @@ def _check_counts(facts: Facts, report: Report) -> None:
     for name, (claimed, found) in claims.items():
         if claimed != found:
             report.add("manifest", "wrong_count", MANIFEST_FILE, f"{name} is {claimed}, but the files have {found}")
+
+
+def _check_funnel(manifest: dict[str, Any], report: Report) -> None:
+    """Each row adds up, and takes in what the row before it kept."""
+    steps = manifest["funnel"]
+    for step in steps:
+        if step["in"] != (out := step["kept"] + sum(step["dropped"].values()) + sum(step["waiting"].values())):
+            message = f"the funnel's step {step['step']!r} takes in {step['in']} and accounts for {out}"
+            report.add("manifest", "wrong_count", MANIFEST_FILE, message)
+    if (kept := steps[-1]["kept"] if steps else 0) != manifest["examples"]:
+        message = f"the funnel ends with {kept}, but the release has {manifest['examples']} examples"
+        report.add("manifest", "broken_funnel", MANIFEST_FILE, message)
+    for before, after in pairwise(steps):
+        # A page may hold any number of threads, and a thread any number of answers. Only rows of one unit compare.
+        if before["unit"] == after["unit"] and before["kept"] != after["in"]:
+            message = f"{before['step']!r} keeps {before['kept']}, but {after['step']!r} takes in {after['in']}"
+            # In the first format, labels that needed no gate went past its row, so a gap there proves nothing.
+            if manifest["format"] == 1:
+                report.notes.append(f"In the funnel, {message}. Imported labels and page structure skip the gate.")
+            else:
+                report.add("manifest", "broken_funnel", MANIFEST_FILE, f"in the funnel, {message}")

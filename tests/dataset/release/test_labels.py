@@ -11,10 +11,9 @@ from made_up_text import configure, example, hanzi, release, released, take, thr
 
 from spanmill import Pipeline
 from spanmill.core.errors import SpanmillError
-from spanmill.core.progress import SILENT, Progress, ProgressBars
+from spanmill.core.progress import SILENT, ProgressBars
 from spanmill.core.records import Answer, Span
 from spanmill.core.store.items import add_label
-from spanmill.dataset.release import build
 from spanmill.dataset.release.card import add_scores
 from spanmill.dataset.release.story import release_story
 
@@ -97,7 +96,9 @@ def test_another_merge_setting_relabels_and_a_higher_threshold_removes(workspace
     assert "Valid and test have changed since 1:" in caplog.text
     assert listed(manifest, "merge_setting") == changed(workspace, "1", "2")
     first, second = released(workspace, "1"), released(workspace, "2")
-    gone = [{"id": id, "split": first[id]["split"]} for id in sorted(first.keys() - second.keys())]
+    gone = [
+        {"id": id, "split": first[id]["split"], "reason": "low_kappa"} for id in sorted(first.keys() - second.keys())
+    ]
     assert gone and manifest["changes"]["removed"] == gone and manifest["changes"]["added"] == 0
 
 
@@ -119,15 +120,6 @@ def test_spans_from_structure_stay_when_a_page_is_read_otherwise(workspace):
     take(workspace, [page(15)])
     assert release(workspace, "2")["changes"]["kept_spans"] == 1 and not changed(workspace, "1", "2")
     assert [new for _, new in listed(release(workspace, "3", relabel=True), "relabel").values()] == [[[0, 3], [9, 15]]]
-
-
-@pytest.mark.parametrize("change", [{"agreement": {"threshold": 0.9}}, {"select": {"min_likes": 50}}])
-def test_the_stage_itself_refuses_a_stale_gate_or_selection(workspace, change):
-    take(workspace, [*first_batch(), thread("a", hanzi(1))])
-    release(workspace, "1")
-    configure(workspace, **change)
-    with pytest.raises(SpanmillError, match="out of date"):
-        build.release(workspace, "2")
 
 
 @pytest.fixture
@@ -164,9 +156,8 @@ def test_an_older_workspace_takes_its_labels_from_its_release(old):
     assert old.releases()["1.1"].diff("1.0").settings.keys() == {"release.formats"}
 
 
-def test_an_older_workspace_whose_release_is_gone_says_so(old):
+def test_an_older_workspace_whose_release_is_gone_stops_until_it_may_relabel(old):
     shutil.rmtree(old.workspace.releases / "1.0")
-    old.session.progress, warnings = Progress(), []
-    old.progress.warn = warnings.append
-    old.release("1.1")
-    assert "worked out anew" in warnings[0]
+    with pytest.raises(SpanmillError, match="--relabel"):
+        old.release("1.1")
+    assert old.release("1.1", relabel=True).verify().ok

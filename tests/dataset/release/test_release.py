@@ -9,9 +9,8 @@ from dataclasses import replace
 import pytest
 from made_up_text import configure, example, hanzi, release, released, take, thread
 
-from spanmill import Pipeline
 from spanmill.core.errors import SpanmillError
-from spanmill.core.progress import ProgressBars
+from spanmill.core.privacy import public_id
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span, item_id
 from spanmill.core.store.items import add_label, add_review
@@ -19,6 +18,7 @@ from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import FORMATS
 from spanmill.dataset.release import build as releasing
 from spanmill.dataset.release.examples import obstacles
+from spanmill.dataset.release.planning.takedown import Takedown
 from spanmill.dataset.release.story import release_story
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
@@ -160,12 +160,39 @@ def test_a_takedown_reaches_the_content_however_it_is_named(workspace, listed):
     assert "list.txt" not in json.dumps(manifest)
 
 
-def test_a_takedown_tells_pages_apart_by_their_query_and_warns_of_unused_entries(workspace, caplog):
-    take(workspace, [example(n, url=f"https://example.org/view?id={n}") for n in (1, 2)])
-    configure(workspace, release=ALL_IN_TRAIN | {"takedown": ["https://example.org/view?id=1", "mistyped"]})
-    Pipeline(workspace, ProgressBars()).release("1")
-    assert list(released(workspace, "1")) == ["e2"]
-    assert "'mistyped'" in caplog.text
+@pytest.mark.parametrize(
+    ("listed", "stored", "other"),
+    [
+        ("example.org/view?id=1", "https://example.org/view?id=1", "https://example.org/view?id=2"),
+        (
+            "https://a.org/viewtopic.php?f=2&t=5&sid=9",
+            "http://a.org/viewtopic.php?t=5",
+            "http://a.org/viewtopic.php?t=6",
+        ),
+        ("https://a.org/questions/1/its-title/7#7", "https://a.org/questions/1", "https://a.org/questions/12"),
+        ("https://m.a.org/q/1/345", "https://www.a.org/questions/1/title", "https://b.org/questions/1"),
+        ("https://a.org/t/its-title/12/3", "https://a.org/t/12", "https://a.org/t/its-title/3"),
+        ("https://a.org/threads/title.12/page-2", "https://a.org/threads/12/", "https://a.org/threads/title.13/"),
+        ("https://a.org/how/index.html", "https://bob:se#cret@a.org:443/how/", "https://a.org/how/else"),
+        ("https://a.org/u?to=************", "https://a.org/u?to=li@mail.a.cn", "https://a.org/u?to=nobody"),
+        ("https://a.org/怎么做", "https://a.org/%E6%80%8E%E4%B9%88%E5%81%9A", "https://a.org/怎么"),
+    ],
+)
+def test_a_takedown_knows_a_page_by_any_url_that_the_asker_can_see(workspace, listed, stored, other):
+    take(workspace, [example(1, url=stored), example(2, url=other)])
+    configure(workspace, release={"takedown": [listed]})
+    assert Takedown(workspace).texts == [(listed, example(1).context)]
+
+
+@pytest.mark.parametrize("entry", ["mistyped", "https://example.org/q/9", "https://example.org/other/*"])
+def test_an_entry_that_matches_nothing_stops_the_release_unless_it_is_meant_for_later(workspace, entry):
+    take(workspace, [example(1, url="https://example.org/q/1"), replace(example(2), id="li@example.org#2")])
+    configure(workspace, release=ALL_IN_TRAIN | {"takedown": [entry]})
+    with pytest.raises(SpanmillError, match="matches nothing"):
+        release(workspace, "1")
+    later = [f"? {entry}", "https://elsewhere.example/*", public_id("li@example.org#2")]
+    configure(workspace, release=ALL_IN_TRAIN | {"takedown": later})
+    assert left_out(release(workspace, "1")) == {"takedown": 1}
 
 
 def test_what_was_taken_down_by_id_does_not_return_under_another(workspace):
@@ -184,15 +211,17 @@ def test_a_missing_takedown_list_stops_the_release(workspace):
 
 def test_personal_details_are_masked_in_place_and_spans_that_are_hit_are_reported(workspace):
     context = "先写信给 wang@example.org 再等回音，" + hanzi(1)
-    spans = (Span.cut(context, 0, 3), Span.cut(context, 5, 21))
+    spans = (Span.cut(context, 0, 3), Span.cut(context, 5, 23))
     take(workspace, [replace(example(1), context=context, spans=spans, url="https://wang:secret@example.org/q/1")])
+    take(workspace, [replace(example(2), context=context + "。", spans=(Span.cut(context, 5, 21),))])
     configure(workspace, release=ALL_IN_TRAIN)
-    privacy = release(workspace, "1")["privacy"]
+    privacy = (manifest := release(workspace, "1"))["privacy"]
+    assert left_out(manifest) == {"masked_answer": 1}
     row = released(workspace, "1")["e1"]
     assert row["context"] == context.replace("wang@example.org", "*" * 16)
-    assert [span["text"] for span in row["spans"]] == ["先写信", "*" * 16]
+    assert [span["text"] for span in row["spans"]] == ["先写信", "*" * 16 + " 再"]
     assert row["url"] == "https://example.org/q/1"
-    assert privacy == {"masked": True, "examples_masked": 1, "spans_hit": [{"id": "e1", "start": 5, "end": 21}]}
+    assert privacy == {"masked": True, "examples_masked": 1, "spans_hit": [{"id": "e1", "start": 5, "end": 23}]}
     configure(workspace, release=ALL_IN_TRAIN, privacy={"mask": False})
     release(workspace, "2")
     assert released(workspace, "2")["e1"]["context"] == context
@@ -251,7 +280,7 @@ def test_a_release_gives_its_examples_in_python(workspace, pipeline):
     take(workspace, [example(10)])
     second = pipeline.release("2", formats="jsonl")
     assert (len(first), first.sizes) == (10, {"train": 8, "valid": 1, "test": 1})
-    assert sorted(first.examples(), key=lambda one: one.id) == list(map(example, range(10)))
+    assert sorted(first.examples(), key=lambda one: one.id) == [example(n, answer_type="entity") for n in range(10)]
     assert first.table().groupby("split").size().to_dict() == first.sizes
     assert list(pipeline.releases()) == ["1", "2"]
     assert second.diff("1").table()[["kind", "id"]].values.tolist() == [["added", "e10"]]
@@ -294,8 +323,7 @@ def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, m
     workspace.close()
     script = f"""if True:
         import os, pathlib, sys
-        from spanmill import Pipeline
-        from spanmill.dataset.release import build
+                from spanmill.dataset.release import build
         {moment} = lambda *_: os._exit(9)
         Pipeline.open(sys.argv[1]).release("1")"""
     assert subprocess.run([sys.executable, "-c", script, workspace.root]).returncode == 9

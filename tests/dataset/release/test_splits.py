@@ -1,5 +1,7 @@
 from collections import Counter
+from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,15 +11,15 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
-from spanmill.dataset.copies.leak_groups import Turn, link
-from spanmill.dataset.copies.near_copies import Sketches, sketch
-from spanmill.dataset.release.planning.splits import Group, deal
+from spanmill.dataset.copies.leak_groups import NO_SPLIT, Tie, Turn, link
+from spanmill.dataset.release.planning.splits import Group, check_sizes, deal
 from spanmill.dataset.release.story import release_story
 
 
 def dealt(sizes, traits=lambda number: (None, 2), **changes):
     groups = [Group(str(number), [traits(number)] * size) for number, size in enumerate(sizes)]
-    deal(groups, ReleaseSettings(**changes))
+    quotas = deal(groups, ReleaseSettings(**changes))
+    check_sizes(Counter(group.split for group in groups for _ in group.traits), quotas, max(sizes), True, Progress())
     return groups
 
 
@@ -53,12 +55,17 @@ def test_subjects_and_span_counts_are_balanced():
         assert all(abs(held[spans] - 25) <= 1 for spans in range(1, 5))
 
 
-def test_a_quota_that_a_large_group_puts_out_of_reach_is_reported():
+def test_a_split_that_would_be_far_too_small_stops_a_first_release_and_is_told_in_a_later_one():
+    with pytest.raises(SpanmillError, match=r"where 10 were asked for.*largest such group has 95"):
+        dealt([95] + [1] * 5)
     warnings, progress = [], Progress()
     progress.warn = warnings.append
-    deal([Group(str(n), [(None, 2)] * size) for n, size in enumerate([95] + [1] * 5)], ReleaseSettings(), progress)
+    check_sizes(Counter(train=95, valid=2, test=3), {"train": 80, "valid": 10, "test": 10}, 95, False, progress)
     assert len(warnings) == 2
-    assert "where 10 were asked for" in warnings[0]
+
+
+def test_a_split_with_room_for_no_large_group_is_topped_up():
+    assert sizes_of(dealt([30, 30, 30, 30, 1])) in ((60, 31, 30), (60, 30, 31), (61, 30, 30))
 
 
 def test_another_seed_deals_otherwise():
@@ -77,15 +84,28 @@ def test_a_size_is_a_share_or_a_count(size):
         ReleaseSettings(valid=size)
 
 
-@settings(max_examples=40)
-@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.sampled_from([None, "train", "test"])), min_size=1))
-def test_no_text_is_in_two_groups_and_no_group_in_two_splits(rows):
-    kinds = [(Sketches(sketch([hanzi(row[kind]) for row in rows])), 0.55) for kind in (0, 1)]
-    linked = link(kinds, [row[2] for row in rows], [Turn.NEW] * len(rows))
-    kept = [(*row, linked.groups[place]) for place, row in enumerate(rows) if place not in linked.withheld]
-    for question, context, home, group in kept:
-        assert {other[3] for other in kept if other[0] == question or other[1] == context} == {group}
-        assert not home or {other[2] for other in kept if other[3] == group} <= {home, None}
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 8), st.integers(1, 8), st.sampled_from([NO_SPLIT, 0, 2]), st.booleans()), min_size=1
+    )
+)
+def test_only_published_examples_share_a_text_across_splits(rows):
+    questions, contexts, homes, published = map(np.array, zip(*rows, strict=True))
+    published &= homes != NO_SPLIT
+    turns = np.where(published, Turn.PUBLISHED, Turn.NEW).astype(np.uint8)
+    linked = link(
+        [Tie.of_keys(questions), Tie.of_keys(contexts)], np.ones(len(rows), bool), homes.astype(np.int8), turns
+    )
+    assert not published[list(linked.withheld)].any()
+    kept = [row for row in range(len(rows)) if row not in linked.withheld]
+    assert all(homes[row] in (NO_SPLIT, linked.homes[row]) for row in kept)
+    for one, other in combinations(kept, 2):
+        if (questions[one] == questions[other] or contexts[one] == contexts[other]) and not published[
+            [one, other]
+        ].all():
+            assert linked.homes[one] == linked.homes[other]
+            assert linked.homes[one] != NO_SPLIT or linked.groups[one] == linked.groups[other]
 
 
 def test_shared_and_near_copied_texts_stay_together(workspace):

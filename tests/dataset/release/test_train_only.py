@@ -88,11 +88,10 @@ def test_no_models_label_reaches_valid_or_test_by_any_road(workspace, pipeline):
     assert rows["epeople"]["split"] == "test" and second.verify().faults == []
     assert "tiny" not in "".join(path.read_text("utf-8") for path in (second.folder / "votes").iterdir())
 
-    # With a fourth annotator wanted, people have finished nothing, and the model's marks stand for every item.
+    # With a fourth annotator wanted, people have finished nothing. A model still takes no item from them.
     configure(workspace, annotate={"annotators_per_item": 4}, release={"valid": 0, "test": 0})
     third = pipeline.release("3", model_labels="tiny")
-    assert list(held_out(workspace, "3")) == ["epeople"] and third.verify().faults == []
-    assert third.manifest["funnel"][-1]["dropped"]["model_labelled"] == len(held_out(workspace, "1"))
+    assert not released(workspace, "3").keys() & {one.item.id for one in crowd()} and third.verify().faults == []
 
 
 def test_a_models_marks_are_released_only_on_request_and_the_card_names_it_and_its_prompt(workspace, pipeline):

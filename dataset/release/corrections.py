@@ -1,0 +1,248 @@
+"""A maintainer's edits of examples. Each keeps its reason and the original, and can be undone."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core import fields
+from ...core.csv_records import csv_records, find_header
+from ...core.errors import BadFile, BadRecord, SpanmillError
+from ...core.files import InputFile
+from ...core.offsets import Claim, Repair, place_spans
+from ...core.output import to_json
+from ...core.privacy import hidden_ids, mask, public, public_id
+from ...core.records import Example, SetAside, Span
+from ...core.store.item_state import item_state
+from ...core.store.items import check_storable, find_item
+from ...core.store.spans import pack_spans
+from ...core.workspace import Workspace
+from ..soundness import join_lines
+from .examples import FinalLabels, example_of
+from .notes import left_out_because
+
+_KEYS = ("id", "reason", "spans", "question", "context", "drop", "by_model")
+_Entries = Iterable[tuple[str, Any] | SetAside]
+
+
+class Edit(NamedTuple):
+    id: str
+    made_at: str
+    reason: str
+    changed: list[str]
+    """Of `question`, `context`, `spans` and `removed`."""
+    original: dict[str, Any]
+    undone: bool
+
+
+@dataclass
+class Corrected:
+    applied: int = 0
+    unchanged: int = 0
+    """Edits that asked for what the example had already."""
+    set_aside: list[SetAside] = field(default_factory=list)
+
+
+def edits(workspace: Workspace) -> Iterator[Edit]:
+    """The oldest first."""
+    for row in workspace.rows("SELECT item, made_at, reason, original, undone FROM corrections ORDER BY number"):
+        original = json.loads(row.original)
+        yield Edit(row.item, row.made_at, row.reason, list(original), original, bool(row.undone))
+
+
+def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
+    """The name of their source, and each edit with its place there."""
+    if not isinstance(given, Path | str):
+        rows = (
+            given.astype(object).where(given.notna(), None).to_dict("records") if hasattr(given, "columns") else given
+        )
+        return "the edits", ((f"edit {number}", row) for number, row in enumerate(rows, 1))
+    file = InputFile(given, encoding)
+    if file.is_json:
+        return file.name, file.json_entries()
+    if header := find_header(file, lambda names: "id" in names and len(names.intersection(_KEYS)) > 1):
+        return file.name, csv_records(file, header)
+    raise BadFile(
+        f"{file.name}: found no corrections. Give JSON Lines or CSV with `id`, `reason`, and any of `spans`, "
+        "`question`, `context` and `drop`."
+    )
+
+
+class Corrector:
+    """It writes in the caller's transaction."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        # An example with no answer can be corrected, whichever variant is released.
+        settings = workspace.recipe.release.changed(variant="expand", rescue=True)
+        self._workspace = workspace.under(workspace.recipe.model_copy(update={"release": settings}))
+
+    def apply_all(self, source: str, entries: _Entries) -> Corrected:
+        done = Corrected()
+        for entry in entries:
+            if isinstance(entry, SetAside):
+                done.set_aside.append(entry)
+                continue
+            try:
+                applied = self._apply(fields.as_record(entry[1]))
+            except BadRecord as error:
+                content = json.dumps(entry[1], ensure_ascii=False, default=str)
+                done.set_aside.append(SetAside(source, entry[0], error.reason, str(error), content))
+            else:
+                done.applied, done.unchanged = done.applied + applied, done.unchanged + (not applied)
+        return done
+
+    def apply_or_stop(self, edit: Mapping[str, Any]) -> bool:
+        try:
+            return self._apply(edit)
+        except BadRecord as error:
+            raise SpanmillError(f"Nothing was corrected: {error}.") from error
+
+    def undo(self, id: str) -> str:
+        if not (newest := self._newest(self._stored_id(id))):
+            raise SpanmillError(f"{id!r} has no correction to undo. `build-dataset correct --list` shows them.")
+        self._workspace.db.execute("UPDATE corrections SET undone = 1 WHERE number = ?", (newest.number,))
+        return newest.reason
+
+    @cached_property
+    def _hidden_ids(self) -> dict[str, str]:
+        return hidden_ids(id for (id,) in self._workspace.db.execute("SELECT id FROM items"))
+
+    def _stored_id(self, id: str) -> str:
+        return id if find_item(self._workspace, id) else self._hidden_ids.get(id, id)
+
+    def _newest(self, id: str) -> Any:
+        return self._workspace.row("SELECT * FROM corrections WHERE item = ? AND NOT undone ORDER BY number DESC", id)
+
+    def _apply(self, edit: Mapping[str, Any]) -> bool:
+        if unknown := [key for key, value in edit.items() if key not in _KEYS and value not in (None, "")]:
+            raise BadRecord("unknown_field", f"{unknown[0]!r} is not part of a correction; use {', '.join(_KEYS)}")
+        id = self._stored_id(fields.filled_text("id", edit.get("id")).strip())
+        reason = fields.filled_text("reason", edit.get("reason")).strip()
+        given = {key: edit.get(key) for key in ("question", "context", "spans") if edit.get(key) not in (None, "")}
+        drop = _is_set("drop", edit.get("drop"))
+        if not (given or drop):
+            raise BadRecord("missing_field", "it changes nothing; give spans, question, context or drop")
+        was, earlier = self._example(id), self._newest(id)
+        question, context = (_corrected_text(key, getattr(was, key), given.get(key)) for key in ("question", "context"))
+        check_storable(reason, question, context)
+        spans = _placed(given["spans"], context) if "spans" in given else _carried_over(was, context)
+        is_dropped = bool(earlier and earlier.dropped)
+        parts = {
+            "question": (was.question, question),
+            "context": (was.context, context),
+            "spans": ([span.as_json() for span in was.spans], [span.as_json() for span in spans]),
+            "removed": (is_dropped, is_dropped or drop),
+        }
+        relabelled = [span.text for span in spans] != [span.text for span in was.spans] or (
+            context == was.context and spans != was.spans
+        )
+        original = {
+            key: old for key, (old, new) in parts.items() if (spans != was.spans if key == "spans" else old != new)
+        }
+        if not original:
+            return False
+        row = dict.fromkeys(("question", "context", "spans", "origin")) | {"after_label": 0}
+        row = {key: getattr(earlier, key) for key in row} if earlier else row
+        row |= {key: parts[key][1] for key in ("question", "context") if key in original}
+        if "spans" in original or "context" in original:
+            row["spans"] = pack_spans(context, spans)
+            row["after_label"] = self._workspace.count("SELECT max(number) FROM labels")
+        if relabelled:
+            row["origin"] = "model" if _is_set("by_model", edit.get("by_model")) else "reviewer"
+        row |= {"dropped": is_dropped or drop, "reason": reason, "original": to_json(original)}
+        self._workspace.insert("corrections", item=id, made_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), **row)
+        return True
+
+    def _example(self, id: str) -> Example:
+        if ready := next(FinalLabels(self._workspace, only=id).ready(), None):
+            return example_of(ready)
+        if state := item_state(self._workspace, id):
+            why = left_out_because({"model_labelled": "awaits_annotators"}.get(state, state))
+            raise BadRecord(
+                "no_example", f"{id!r} is no example, as {why}; import a label for it, or have it annotated"
+            )
+        raise BadRecord("unknown_id", f"no example has the id {id!r}; copy it from the dataset's files")
+
+
+def _is_set(name: str, value: Any) -> bool:
+    word = str(value or "").strip().lower()
+    if word not in ("", "0", "0.0", "false", "no", "n", "否", "1", "1.0", "true", "yes", "y", "x", "是"):
+        raise BadRecord("wrong_type", f"'{name}' is {word!r:.40}; give true or false")
+    return word in ("1", "1.0", "true", "yes", "y", "x", "是")
+
+
+def _corrected_text(name: str, stored: str, given: Any) -> str:
+    """A text that was copied from a release, masked or with its lines joined, is no change."""
+    text = stored if given is None else fields.filled_text(name, given)
+    joined = join_lines(Example("", "", stored, ())).context
+    return stored if text in (stored, joined) or text in (mask(stored), mask(joined)) else text
+
+
+def _placed(given: Any, context: str) -> tuple[Span, ...]:
+    """A correction must be certain: nothing in it is guessed or repaired."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given) if given.lstrip().startswith("[") else [part.strip() for part in given.split("|")]
+        except ValueError as error:
+            raise BadRecord("wrong_type", "'spans' is no JSON list; mend it, or give texts with | between") from error
+    members = [span.as_json() if isinstance(span, Span) else span for span in fields.as_list("spans", given)]
+    members = [list(span) if isinstance(span, tuple) else span for span in members]
+    members = [{"start": span["answer_start"]} | span if "answer_start" in _keys(span) else span for span in members]
+    repairs: list[Repair] = []
+    spans = place_spans(context, map(Claim.of, members), repairs)
+    for repair in repairs:
+        if repair.kind == "no_offset":
+            raise BadRecord("wrong_offset", "a span's text is not exactly once in the context; give its start too")
+        if repair.kind != "wrong_offset":  # The span's text proves its place.
+            raise BadRecord(repair.kind, f"{repair.message}; mend the spans")
+    return spans
+
+
+def _keys(value: Any) -> Iterable[str]:
+    return value if isinstance(value, dict) else ()
+
+
+def _carried_over(was: Example, context: str) -> tuple[Span, ...]:
+    """The spans at their places in a corrected context, which must have left them whole."""
+    from rapidfuzz.distance import Indel
+
+    if context == was.context:
+        return was.spans
+    same = Indel.opcodes(was.context, context).as_matching_blocks()
+    spans = []
+    for span in was.spans:
+        starts = [block.b + span.start - block.a for block in same if block.a <= span.start < block.a + block.size]
+        starts += [context.find(span.text)] if context.count(span.text) == 1 else []
+        if (start := next((start for start in starts if context.startswith(span.text, start)), None)) is None:
+            raise BadRecord("wrong_offset", f"the new context changes the span {span.text!r:.44}; give spans too")
+        spans.append(span.moved(context, start, start + len(span.text)))
+    return tuple(sorted(spans))
+
+
+def published_corrections(workspace: Workspace) -> Iterator[dict[str, Any]]:
+    """For the latest release: what was corrected in its examples, and why any of a publisher's are not in it.
+
+    The originals stay in the workspace, since a correction may be there to take something out.
+    """
+    db, masked = workspace.db, workspace.recipe.privacy.mask
+
+    def line(id: str, changed: list[str], reason: str) -> dict[str, Any]:
+        return {"id": public_id(id, masked), "changed": changed, "reason": public(reason, masked)}
+
+    def outcome(id: str) -> str | None:
+        query = "SELECT coalesce(reason, 'released') FROM outcomes WHERE item = ?"
+        return (db.execute(query, (id,)).fetchone() or (None,))[0]
+
+    for id, _, message in list[tuple[str, Any, str]]():
+        if outcome(id) == "released":
+            yield line(id, ["offsets"], message)
+    for edit in edits(workspace):
+        if not edit.undone and outcome(edit.id) == ("dropped" if "removed" in edit.changed else "released"):
+            yield line(edit.id, ["removed"] if "removed" in edit.changed else edit.changed, edit.reason)
+    left_out = """SELECT id, reason FROM items LEFT JOIN outcomes ON item = id
+        WHERE split IS NOT NULL AND (item IS NULL OR reason != 'dropped') AND id IN (SELECT item FROM labels)"""
+    for id, reason in db.execute(left_out).fetchall():
+        yield line(id, ["removed"], left_out_because(reason or item_state(workspace, id) or ""))
