@@ -109,6 +109,3 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
 @cache
 def _field_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind))
-
-
-mask_record = public
