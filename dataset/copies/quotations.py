@@ -17,7 +17,10 @@ from numpy.typing import NDArray
 
 from ...core.executor import weighed_batches
 from ...core.records import Example
-from .near_copies import Indices, fold
+from . import near_copies
+from .near_copies import Indices
+
+fold = vars(near_copies).get("fold") or vars(near_copies)["_fold"]
 
 SHORTEST = 24
 """The fewest letters of a quotation, where a Chinese, Japanese or Korean character counts as two."""
