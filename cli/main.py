@@ -32,6 +32,8 @@ COMMANDS = {
     "convert": "datasets.convert:command",
     "verify": "datasets.verify:command",
     "diff": "datasets.diff:command",
+    "correct": "datasets.correct:command",
+    "tables": "datasets.tables:command",
     "publish": "datasets.publish:command",
     "train": "models.train:command",
     "predict": "models.predict:command",

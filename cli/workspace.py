@@ -43,6 +43,7 @@ def run(
     test: Annotated[str | None, typer.Option(metavar="SIZE", help="As for `release`.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="As for `release`.")] = None,
     rescue: Annotated[bool | None, typer.Option(help="As for `release`.", show_default=False)] = None,
+    mend_splits: Annotated[bool | None, typer.Option(help="As for `release`.", show_default=False)] = None,
     relabel: Annotated[bool, typer.Option("--relabel", help="As for `release`.")] = False,
     without_pull: Annotated[
         bool, typer.Option("--without-pull", help="Do not pull, and go on with the work that was pulled before.")
@@ -58,6 +59,7 @@ def run(
     from .collect.crawl import say_crawled
 
     options = {"valid": valid, "test": test, "variant": variant, "rescue": rescue, "relabel": relabel}
+    options["mend_splits"] = mend_splits
     with open_pipeline(folder, cluster) as pipeline:
         done = pipeline.run(*urls or (), release=version, without_pull=without_pull, **options)
     if done.crawled:

@@ -63,6 +63,10 @@ class Pipeline:
 
     release = _method(releasing.release)
     releases = _method(releasing.releases)
+    correct = _method(releasing.correct)
+    correct_from = _method(releasing.correct_from)
+    undo_correction = _method(releasing.undo_correction)
+    corrections = _method(releasing.corrections)
     run = _method(running.run)
 
     status = _method(inspecting.status)

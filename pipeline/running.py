@@ -39,14 +39,14 @@ def run(
     if release is None and (
         given := [name for name, value in options.items() if value is not None and value is not False]
     ):
-        raise SpanmillError(f"--{given[0]} is a setting of a release. Add --release VERSION.")
+        raise SpanmillError(f"--{given[0].replace('_', '-')} is a setting of a release. Add --release VERSION.")
     with session.writing(through=None) as workspace:
         crawled = resume_crawl(session, *urls)
         for reason in crawled.stopped.values() if crawled else ():
             session.progress.warn(reason)
         pulled = None if without_pull else _pull(session, must=release is not None)
         select(session)
-        made = None if release is None else releasing.release(session, release, **options)
+        made = None if release is None else releasing.release(session, release, without_pull=True, **options)
         session.refresh(workspace)
         return RunResult(crawled, pulled, made, status(session))
 

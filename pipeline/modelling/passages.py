@@ -7,13 +7,13 @@ from pathlib import Path
 from ...baselines.liquid.passages import Passage, read_passages
 from ...core.errors import SpanmillError
 from ...core.files import InputFile, expand
+from ...core.privacy import public
 from ...core.progress import Progress
 from ...core.records import Example, Item, SetAside
 from ...core.store.lookup import held_out_items, usable_items
 from ...core.workspace import RECIPE_FILE, Workspace
 from ...dataset import formats
 from ...dataset.manifest import MANIFEST_FILE
-from ...dataset.release.masking import publishable
 from .datasets import read_dataset, read_splits
 
 
@@ -61,7 +61,7 @@ def _is_release(folder: Path) -> bool:
 def _masked(item: Item, workspace: Workspace) -> Example:
     """As a release would be, since the generated file leaves the workspace."""
     source = {name: getattr(item, name) for name in ("url", "site", "subject")}
-    return publishable(Example(item.id, item.question, item.context, (), **source), workspace.recipe.privacy)
+    return public(Example(item.id, item.question, item.context, (), **source), workspace.recipe.privacy.mask)
 
 
 def _held_out(path: Path, encoding: str | None, progress: Progress) -> list[Example]:

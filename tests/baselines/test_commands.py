@@ -86,7 +86,7 @@ def test_a_heat_map_is_drawn_for_any_example(cli, tmp_path, model, splits):
     ("options", "message"),
     [
         (["--model", "gpt"], "Choose one of: tase, toast, listreader"),
-        (["--preset", "slow"], "Choose quick or paper"),
+        (["--preset", "slow"], "Choose quick, strong or paper"),
         (["--epochs", "0"], "epochs=0"),
         (["--set", "warm=1"], "No setting is called 'warm'"),
         (["--set", "rate"], "NAME=VALUE"),
