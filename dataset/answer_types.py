@@ -1,21 +1,19 @@
 """Whether an answer is a description, an entity or a number: the three types of the CLEAN paper."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from ..core.records import Example
+from ..core.words import simplified
+from .selection.score.questions import classify_question
 
 ANSWER_TYPES = ("description", "entity", "numeric")
 
 _NAMED = {"desc": "description", "num": "numeric", "hum": "entity", "loc": "entity", "enty": "entity"}
 _NAMED |= {name: name for name in ANSWER_TYPES}
-_ASKS_HOW_OR_WHY = re.compile(
-    r"怎[么麼麽样樣]|如何|咋|[为為](?:什[么麼麽]|何|啥)|[区區][别別]|^\W*(?:why|how (?!many|much|long|old|far|often))",
-    re.IGNORECASE,
-)
-_ASKS_WHEN_OR_HOW_MANY = re.compile(
-    r"多[少久长長大高远遠]|[时時][候间間]|哪一?[年天]|^\W*(?:when|how|(?:in )?(?:what|which) years?)\b", re.IGNORECASE
-)
+_ASK_FOR_A_DESCRIPTION = ("way", "cause", "difference", "opinion")
+_ASK_FOR_A_NUMBER = ("time", "extent", "amount")
 _NUMBER = re.compile(
     r"\d[\d.,:/]*[a-z%]*"
     r"|[一二两兩三四五六七八九十百千万萬亿億半]+(?:[年月日天周岁歲次元米克斤度倍号號]|[个個]月|小[时時]|分[钟鐘]|公[里斤])"
@@ -40,9 +38,10 @@ def classify(question: str, texts: Sequence[str], named: str | None = None) -> s
         return None
     if named and named.lower() in _NAMED:
         return _NAMED[named.lower()]
-    if _ASKS_HOW_OR_WHY.search(question):
+    kind = classify_question(simplified(unicodedata.normalize("NFKC", question)).lower()).kind
+    if kind in _ASK_FOR_A_DESCRIPTION:
         return "description"
-    number_asked = bool(_ASKS_WHEN_OR_HOW_MANY.search(question))
+    number_asked = kind in _ASK_FOR_A_NUMBER
     return max(ANSWER_TYPES, key=[_span_type(text, number_asked) for text in texts].count)
 
 

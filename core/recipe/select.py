@@ -40,24 +40,31 @@ _NOT_KEYWORDS = _phrases("""
     no matter how, no matter which""")
 
 _ANY_PAGE = {"min_likes": 0, "min_spans": 2, "languages": (), "max_context": 0}
+_ANY_PASSAGE = {
+    "keywords": (), "not_keywords": (), "min_question": 2, "max_question": 500, "min_context": 1, "min_spans": 0,
+    "copies": "keep", "max_per_question": 3,
+}
 
 
 class SelectSettings(Section):
     """Which answers become items. `build-dataset status` shows what each setting drops."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "lists": {"min_likes": 0, "keywords": (), "not_keywords": (), "min_score": 0.5},
+        "lists": {"min_likes": 0, "keywords": (), "not_keywords": (), "min_score": 0.5, "spun_copies": True},
+        "documents": _ANY_PAGE | _ANY_PASSAGE,
         "wikihow": _ANY_PAGE | {"keywords": (), "not_keywords": (), "min_question": 1, "min_context": 1},
         "webqa": _ANY_PAGE | {"keywords": _TITLE_KEYWORDS, "patterns": _TITLE_PATTERNS},
     }
 
     min_score: float = Field(default=0, ge=0, le=1)
-    """Each question and answer is scored from 0 to 1 for how likely they are to give a multi-span example, and
-    needs at least this. 0 keeps every answer."""
+    """An answer's score is the probability that it answers its question in several parts. It needs at least this.
+    0 keeps every answer."""
     best: int = Field(default=0, ge=0)
     """Keep only this many items: the highest scored, spread over questions and subjects. 0 means no limit."""
+    subject_share: float = Field(default=0.25, gt=0, le=1)
+    """The largest share of `best` that one subject takes, as long as other subjects can fill the rest."""
     learn: bool = True
-    """Whether `select` refits the score on annotated items, where cross-validation finds that better."""
+    """Whether the score learns from checked and annotated items."""
     judge: bool = False
     """Whether the language model under [llm] reads each shortlisted answer, and drops those with no list."""
     min_likes: int = Field(default=4, ge=0)
@@ -90,13 +97,21 @@ class SelectSettings(Section):
     question; "keep" drops only exact repeats of both question and answer."""
     copy_threshold: float = Field(default=0.65, ge=0.5, le=1)
     """Two answers are near-copies if they share this much of their character n-grams (Jaccard)."""
+    spun_copies: bool = False
+    """Whether an answer that rewords another with synonyms is a copy too. Boilerplate is then left out of every
+    comparison."""
     max_per_question: int = Field(default=5, ge=0)
-    """The most answers kept for one question, the best first. 0 means no limit."""
+    """The most answers or passages kept for one question, the best first. 0 means no limit."""
+    own_filters: tuple[str, ...] = ()
+    """Your own filters, by name: entry points of the group spanmill.filters, or functions that you gave to
+    `pipeline.select`."""
+    own_scores: tuple[str, ...] = ()
+    """Your own scores, likewise, with the group spanmill.scores."""
 
     @property
     def scores(self) -> bool:
         """Whether answers are scored, and ranked by their score before their likes."""
-        return bool(self.min_score or self.best)
+        return bool(self.min_score or self.best or self.own_scores)
 
     @field_validator("keywords", "not_keywords")
     @classmethod
@@ -104,6 +119,14 @@ class SelectSettings(Section):
         if not all(map(str.strip, phrases)):
             raise ValueError("a blank phrase would match every question; remove it")
         return phrases
+
+    @field_validator("own_filters", "own_scores")
+    @classmethod
+    def _plain_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not re.fullmatch(r"[\w.-]{1,40}", name):
+                raise ValueError(f"{name!r} cannot name a row of the funnel; use up to 40 letters, digits, _ . or -")
+        return tuple(dict.fromkeys(names))
 
     @field_validator("patterns")
     @classmethod

@@ -1,11 +1,11 @@
 """Answers as selection reads them, and the work that people have done on their items."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ..output import to_json
 from ..workspace import Workspace
-from .item_state import items_with_states
+from .item_state import ItemState, items_with_states
 
 
 class StoredAnswer(NamedTuple):
@@ -23,17 +23,12 @@ class StoredAnswer(NamedTuple):
     confidence: float | None = None
     defect: str | None = None
     edition: int = 0
-    pinned: bool = False
-    """Whether people have worked on its item."""
-    score: float | None = None
-    """Not stored with it: selection fills it in."""
+    paired: bool = False
+    """Whether it is a document's passage, which was found for its question."""
 
-
-Outcome = Literal["several", "disputed", "one", "none", "bad_context"]
-"""What came of an annotated item. `disputed` has several merged spans, but failed the gate."""
 
 _FIELDS = """answers.number, answers.id, question, text, description, url, subject, likes, accepted,
-    json_array_length(spans), confidence, defect, edition"""
+    json_array_length(spans), confidence, defect, edition, question_origin IS NOT NULL AND document IS NOT NULL"""
 _ANSWERS = "answers CROSS JOIN threads ON threads.number = answers.thread"
 
 # Driven by the tables of work, which are far smaller than `items`. A model's marks are nobody's work.
@@ -46,14 +41,21 @@ _HANDED_OUT = """
     WHERE studio_tasks.state = 'open' AND items.state = 'selected'"""
 
 
-def stored_answers(workspace: Workspace, pinned: Iterable[int]) -> Iterator[tuple[Any, ...]]:
+def stored_answers(workspace: Workspace, also: Iterable[int]) -> Iterator[tuple[Any, ...]]:
     """The fields of each `StoredAnswer` in order of number, as plain tuples, which reach a worker quicker.
 
-    An answer that a later parse or import replaced still counts if it is pinned.
+    An answer that a later parse or import replaced is left out, unless its number is in `also`.
     """
-    query = f"""SELECT {_FIELDS}, answers.number IN (SELECT value FROM json_each(?)) AS pinned
-        FROM {_ANSWERS} WHERE NOT superseded OR pinned ORDER BY answers.number"""
-    return workspace.db.execute(query, (to_json(list(pinned)),))
+    query = f"""SELECT {_FIELDS} FROM {_ANSWERS}
+        WHERE NOT superseded OR answers.number IN (SELECT value FROM json_each(?)) ORDER BY answers.number"""
+    return workspace.db.execute(query, (to_json(list(also)),))
+
+
+def answers_with_sources(workspace: Workspace, after: int) -> Iterator[tuple[Any, ...]]:
+    """Number, question, text, description, url, subject, likes, accepted, document and meta of each later answer."""
+    query = f"""SELECT answers.number, question, text, description, url, subject, likes, accepted, document, meta
+        FROM {_ANSWERS} WHERE answers.number > ? ORDER BY answers.number"""
+    return workspace.db.execute(query, (after,))
 
 
 def find_answer(workspace: Workspace, number: int) -> StoredAnswer:
@@ -112,24 +114,22 @@ def annotated_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(DISTINCT item) FROM annotations")
 
 
-def annotated_outcomes(workspace: Workspace, limit: int) -> Iterator[tuple[StoredAnswer, Outcome]]:
-    """A random sample of the items that people have finished annotating, each as an answer, with what came of it."""
+def annotated_answers(
+    workspace: Workspace, states: Iterable[ItemState], limit: int
+) -> Iterator[tuple[StoredAnswer, ItemState, int]]:
+    """A random sample of the annotated items in these states: each as an answer, its state, and how many spans it has.
+
+    An imported item has the number 0.
+    """
     query = f"""
-        SELECT states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.id,
+        SELECT states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.answer, items.id,
             question, context, description, likes, answers.accepted, json_array_length(answers.spans)
         FROM {items_with_states(workspace)} LEFT JOIN answers ON answers.number = items.answer
-        WHERE items.id IN (SELECT item FROM annotations) AND states.state IN (
-            'passed', 'adjudicated', 'rescued', 'low_kappa', 'low_trust', 'unanswerable', 'bad_context',
-            'rejected_by_adjudicator')
-        ORDER BY items.id LIMIT :limit"""
-    for state, spans, *texts, likes, accepted, steps in workspace.rows(query, limit=limit):
-        answer = StoredAnswer(0, *texts, likes=likes, accepted=bool(accepted), span_count=steps or 0)
-        yield answer, _outcome(state, spans)
-
-
-def _outcome(state: str, spans: int) -> Outcome:
-    if state in ("bad_context", "rejected_by_adjudicator"):
-        return "bad_context"
-    if spans > 1:
-        return "disputed" if state.startswith("low_") else "several"
-    return "one" if spans else "none"
+        WHERE items.id IN (SELECT item FROM annotations) AND states.state IN (SELECT value FROM json_each(?))
+        ORDER BY items.id LIMIT ?"""
+    for state, spans, number, *texts, likes, accepted, steps in workspace.rows(query, to_json(list(states)), limit):
+        yield (
+            StoredAnswer(number or 0, *texts, likes=likes, accepted=bool(accepted), span_count=steps or 0),
+            state,
+            spans,
+        )

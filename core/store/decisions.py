@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..output import to_json
-from ..progress import Progress
 from ..records import item_id
 from ..workspace import Workspace
 from .items import SOURCE_FIELDS
@@ -55,7 +54,7 @@ class Decision(NamedTuple):
     score: float | None
 
 
-def store_decisions(workspace: Workspace, decisions: Iterable[tuple[Any, ...]], progress: Progress) -> None:
+def store_decisions(workspace: Workspace, decisions: Iterable[tuple[Any, ...]]) -> None:
     """Replace every `Decision`, and bring the items into line with them.
 
     An item that is no longer selected is retired and never deleted, since its task may be with an annotator.
@@ -65,11 +64,15 @@ def store_decisions(workspace: Workspace, decisions: Iterable[tuple[Any, ...]], 
         db.executemany("INSERT INTO decisions (answer, reason, winner, score) VALUES (?, ?, ?, ?)", decisions)
         if workspace.row("SELECT 1 FROM items"):
             db.execute(_COMPLETE_ITEMS)
-        progress.update("Storing items", 0)
         db.create_function("item_id", 2, item_id, deterministic=True)
         if db.execute(_STORE_ITEMS).rowcount + db.execute(_RETIRE_ITEMS).rowcount:
             workspace.touch("items")
-        if workspace.recipe.annotate.spans_from == "structure" and db.execute(_STORE_STRUCTURE).rowcount:
+
+
+def store_structure_labels(workspace: Workspace) -> None:
+    """Give each selected item the spans that its page gives its answer."""
+    with workspace.transaction() as db:
+        if db.execute(_STORE_STRUCTURE).rowcount:
             workspace.touch("labels")
 
 
@@ -83,8 +86,13 @@ def item_of(workspace: Workspace, answer: int) -> str | None:
     return row and row.id
 
 
+def answer_of(workspace: Workspace, item: str) -> int | None:
+    row = workspace.row("SELECT answer FROM items WHERE id = ?", item)
+    return row and row.answer
+
+
 def item_scores(workspace: Workspace) -> dict[str, float]:
-    """The score of each item that has one, by id."""
+    """For each item that has a score, by id: the probability that it has an answer of several parts."""
     return dict(workspace.db.execute("SELECT id, score FROM items JOIN decisions USING (answer) WHERE score NOT NULL"))
 
 
@@ -103,7 +111,8 @@ def superseded_count(workspace: Workspace) -> int:
     )
 
 
-_SHUFFLED = "answer * 2654435761 % 4294967296"  # Knuth's multiplicative hash.
+# Knuth's multiplicative hash, squared so that answers at even steps from each other do not come together.
+_SHUFFLED = "(answer * 2654435761 % 2147483647) * (answer * 2654435761 % 2147483647) % 2147483647"
 
 
 def sampled_decisions(workspace: Workspace, reason: str | None, limit: int, search: str = "") -> list[Decision]:
@@ -124,7 +133,15 @@ def extreme_decisions(workspace: Workspace, reasons: list[str | None], highest: 
 
 
 def score_counts(workspace: Workspace, bins: int) -> list[Any]:
-    """Rows of `bin`, `reason` and `answers`, for equal bins of the score."""
-    query = """SELECT min(CAST(score * :bins + 1e-9 AS INTEGER), :bins - 1) AS bin, reason, count(*) AS answers
+    """Rows of `bin`, `reason`, `answers` and their `total` score, for equal bins of the score."""
+    query = """SELECT min(CAST(score * :bins + 1e-9 AS INTEGER), :bins - 1) AS bin, reason, count(*) AS answers,
+            sum(score) AS total
         FROM decisions WHERE score NOT NULL GROUP BY 1, 2"""
     return list(workspace.rows(query, bins=bins))
+
+
+def subject_counts(workspace: Workspace, reasons: list[str]) -> list[Any]:
+    """Rows of `subject`, how many of its answers were `kept`, and how many were `dropped` for one of these reasons."""
+    query = f"""SELECT subject, sum(reason IS NULL) AS kept, count(reason) AS dropped FROM {_KEPT}
+        WHERE reason IS NULL OR reason IN (SELECT value FROM json_each(?)) GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1"""
+    return list(workspace.rows(query, to_json(reasons)))

@@ -24,7 +24,7 @@ from ...core.words import simplified
 Indices = NDArray[np.intp]
 
 _HASHES = 128
-_BANDS = _HASHES // 4
+_BAND = 4
 _NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which keeps the work linear.
 _SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
 _VALUES = struct.Struct(f"{_HASHES}I")
@@ -75,35 +75,65 @@ class Sketches:
         _, first, kind = np.unique(self.digests, return_index=True, return_inverse=True)
         return first[kind]
 
-    def links(self, threshold: float, among: Indices | None = None) -> Iterator[tuple[Indices, Indices]]:
-        """Batches of pairs of near-copies. Only `originals` take part, and a pair may come more than once."""
-        signatures = np.frombuffer(self.packed, _SKETCH)["signature"]
+    def links(
+        self, threshold: float, among: Indices | None = None, band: int = _BAND
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """Batches of pairs of near-copies. Only `originals` take part, and a pair may come more than once.
+
+        A `band` of fewer than four values finds more of the pairs under a low threshold, and compares more in vain.
+        """
         # In order of digest, so that the order in which the texts came changes nothing.
         rows = np.unique(self.digests, return_index=True)[1]
         if among is not None:
             rows = rows[np.isin(rows, among)]
-        bands = signatures.view("<u4")
+        signatures, bands = self._signatures, _HASHES // band
         least_equal = _HASHES * (threshold + (1 - threshold) / 256)  # Unequal values share a byte by chance.
-        for band in range(_BANDS):
-            met = rows[_repeated(bands[:, band].copy()[rows])]
+        # A pair that differs in n values agrees in one of any n + 1 bands, so further bands would find nothing new.
+        for number in range(min(bands, int(_HASHES - least_equal) + 1)):
+            values = _band_values(signatures, number, band)
+            met = rows[_repeated(values[rows])]
             # The next band breaks ties, which brings the likeliest pairs of a crowded band together.
-            keys = bands[met, band].astype(np.uint64) << np.uint64(32) | bands[met, (band + 1) % _BANDS]
+            keys = values[met].astype(np.uint64) << np.uint64(32)
+            keys |= _band_values(signatures, (number + 1) % bands, band, met)
             order = np.argsort(keys, kind="stable")
             for here, there in _neighbours(keys[order] >> np.uint64(32)):
                 first, second = met[order[here]], met[order[there]]
-                alike = np.count_nonzero(signatures[first] == signatures[second], axis=1) >= least_equal
+                alike = self._equal_values(first, second) >= least_equal
                 yield first[alike], second[alike]
+
+    def similarity(self, first: Indices, second: Indices) -> NDArray[np.float64]:
+        """For each pair, the estimated share of n-grams that its texts have in common."""
+        return (self._equal_values(first, second) / _HASHES - 1 / 256) / (1 - 1 / 256)
+
+    def _equal_values(self, first: Indices, second: Indices) -> Indices:
+        equal = self._signatures[first] == self._signatures[second]
+        return np.bitwise_count(equal.view(np.uint64)).sum(axis=1, dtype=np.intp)
+
+    @property
+    def _signatures(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.packed, _SKETCH)["signature"]
 
     def groups(self, threshold: float) -> Indices:
         """For each text, the index of the first text of its group. A copy of a copy is in the group too."""
         return join(self.originals(), self.links(threshold))
 
 
+def _band_values(
+    signatures: NDArray[np.uint8], number: int, band: int, rows: Indices | slice = slice(None)
+) -> NDArray[np.uint32]:
+    """The values of one band as one number for each row."""
+    start = min(number * band, _HASHES - 4)
+    four = signatures[:, start : start + 4].view("<u4")[rows, 0]
+    return four >> np.uint32(8 * (number * band - start)) & np.uint32(256**band - 1)
+
+
 def _repeated(values: NDArray[np.uint32]) -> Indices:
     """The places of the values that occur more than once. A plain sort finds them far quicker than a stable one."""
     packed = np.sort(values.astype(np.uint64) << np.uint64(32) | np.arange(len(values), dtype=np.uint64))
     same = np.flatnonzero(packed[1:] >> np.uint64(32) == packed[:-1] >> np.uint64(32))
-    return np.unique(packed[np.concatenate([same, same + 1])].astype(np.uint32)).astype(np.intp)
+    repeated = np.zeros(len(values), np.bool_)
+    repeated[packed[np.concatenate([same, same + 1])].astype(np.uint32)] = True
+    return np.flatnonzero(repeated)
 
 
 def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
@@ -175,7 +205,7 @@ def _gram_hashes(texts: list[str], width: int) -> tuple[NDArray[np.uint64], Indi
     gap = width + 2
     codes = np.frombuffer((" " * gap).join([*texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
     ends = np.cumsum([len(text) + gap for text in texts])
-    folded = _fold(codes)
+    folded = fold(codes)
     starts_gram = folded != 0
     kept = starts_gram.copy()
     kept[ends[:, None] - np.arange(1, gap + 1)] = True
@@ -195,7 +225,7 @@ _FOLDED = np.zeros(0x110000, np.uint32)
 _MET = np.zeros(0x110000, np.bool_)
 
 
-def _fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """`comparable` and `simplified`, through a table that fills as it is used; 0 stands for nothing."""
     for code in np.unique(codes[~_MET[codes]]).tolist():
         _FOLDED[code] = ord(simplified(comparable(chr(code)))[:1] or "\0")

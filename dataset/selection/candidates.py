@@ -1,8 +1,9 @@
-"""The answers that passed the filters, and the choice among them: one of each copy, and a few for each question."""
+"""The answers that passed the filters, and the choice among them: one of each copy, a few a question, and a budget."""
 
+import math
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,28 +14,39 @@ from ...core.recipe.select import SelectSettings
 from ...core.records import item_id
 from ...core.store.answers import StoredAnswer
 from ..copies.near_copies import SAME_QUESTIONS, Indices, Sketches, sketch, without_numbers
+from .spun_copies import spun_groups
+
+Numbers = NDArray[np.int64]
+"""Answers, by their numbers."""
 
 _FACTS = np.dtype(
     [
         *[("answer", "<i8"), ("id", "<u8"), ("item", "<u8")],
-        *[("score", "<f4"), ("likes", "<i8"), ("accepted", "?"), ("edition", "<u4")],
+        *[("score", "<f4"), ("likes", "<i8"), ("accepted", "?"), ("paired", "?"), ("edition", "<u4")],
         *[("wording", "<u4"), ("url", "<u4"), ("subject", "<u4")],  # Hashes, which only tell texts apart.
     ]
 )
 _DERIVED = re.compile("[0-9a-f]{16}").fullmatch  # An imported item may have an id of any other form.
+_NO_SUBJECT = zlib.crc32(b"")
+
+
+class Shortlist(NamedTuple):
+    """The answers that are left, in the order in which to spend a budget."""
+
+    answers: Numbers
+    scores: NDArray[np.float32]
+    claims: NDArray[np.float64]
+    """Each score, halved for each better answer to the same question."""
 
 
 class Choice(NamedTuple):
-    """Answers by their numbers."""
-
-    exact_copies: NDArray[np.int64]
-    """Two rows: the copies, and the answer that was preferred to each."""
-    near_copies: NDArray[np.int64]
-    over_cap: NDArray[np.int64]
-    pinned: NDArray[np.int64]
+    copies: dict[str, tuple[Numbers, Numbers]]
+    """For each reason: the copies, and the answer that was preferred to each."""
+    checked_bad: Numbers
+    over_cap: Numbers
+    pinned: Numbers
     """Kept for the work on them."""
-    shortlist: NDArray[np.int64]
-    """The others that are left, in the order in which to spend a budget."""
+    shortlist: Shortlist
 
 
 @dataclass
@@ -46,7 +58,8 @@ class Candidates:
     contexts: Sketches = field(default_factory=Sketches)
 
     @classmethod
-    def of(cls, answers: Sequence[StoredAnswer]) -> "Candidates":
+    def of(cls, answers: Sequence[StoredAnswer], scores: Sequence[float | None], texts: list[str]) -> "Candidates":
+        """`texts` has what is compared of each answer."""
         asked = {question: row for row, question in enumerate(dict.fromkeys(answer.question for answer in answers))}
         wordings = {question: _hash(without_numbers(question)) for question in asked}
         facts = [
@@ -54,20 +67,21 @@ class Candidates:
                 answer.number,
                 int(answer.id, 16),
                 int(item_id(answer.question, answer.text), 16),
-                answer.score or 0,
+                score or 0,
                 -1 if answer.likes is None else answer.likes,
                 answer.accepted,
+                answer.paired,
                 answer.edition,
                 wordings[answer.question],
                 _hash(answer.url),
                 _hash(answer.subject),
             )
-            for answer in answers
+            for answer, score in zip(answers, scores, strict=True)
         ]
         return cls(
             bytearray(np.array(facts, _FACTS).tobytes()),
             Sketches(sketch(asked, questions=True)).take([asked[answer.question] for answer in answers]),
-            Sketches(sketch([answer.text for answer in answers])),
+            Sketches(sketch(texts)),
         )
 
     def extend(self, more: "Candidates") -> None:
@@ -75,48 +89,73 @@ class Candidates:
         self.questions.packed += more.questions.packed
         self.contexts.packed += more.contexts.packed
 
-    def choose(self, settings: SelectSettings, worked_on: Collection[str]) -> Choice:
-        """The items in `worked_on` rank first, and only an exact repeat of one is ever dropped."""
+    def choose(
+        self,
+        settings: SelectSettings,
+        staying: Collection[str],
+        checked_bad: Collection[int],
+        read: Callable[[list[int]], list[str]],
+    ) -> Choice:
+        """The items in `staying` rank first, and only an exact repeat of one is ever dropped.
+
+        An answer in `checked_bad` wins against its copies before it is dropped, so that none takes its place. `read`
+        gives the compared texts of some answers.
+        """
         facts = np.frombuffer(self.facts, _FACTS)
-        pinned = np.isin(facts["item"], np.array([int(id, 16) for id in worked_on if _DERIVED(id)], np.uint64))
-        best_first = np.lexsort((facts["id"], ~facts["accepted"], -facts["likes"], -facts["score"], ~pinned))
+        answers = facts["answer"]
+        pinned = np.isin(facts["item"], np.array([int(id, 16) for id in staying if _DERIVED(id)], np.uint64))
+        bad = np.isin(answers, list(checked_bad)) & ~pinned
+        best_first = np.lexsort((facts["id"], ~facts["accepted"], -facts["likes"], -facts["score"], ~bad, ~pinned))
         questions = self.questions.groups(SAME_QUESTIONS.threshold)
 
         winners = _leaders(facts["item"], best_first)
         if settings.copies != "keep":
-            keys = self._copy_keys(settings, questions, best_first)
+            keys = self._copy_keys(settings, questions, best_first, lambda rows: read(answers[rows].tolist()))
             corrected = _corrected(facts, keys) & ~pinned
             winners = np.where(
                 pinned, winners, _leaders(keys, best_first[np.argsort(corrected[best_first], stable=True)])
             )
         is_copy = winners != np.arange(len(facts))
-        exact = self.contexts.digests == self.contexts.digests[winners]
 
-        left = best_first[~is_copy[best_first]]
+        left = best_first[~(is_copy | bad)[best_first]]
         places = _places(questions[left])
-        beyond = (places >= (settings.max_per_question or len(left))) & ~pinned[left]
+        # A document's passages were capped when they were found, each question by itself.
+        beyond = (places >= (settings.max_per_question or len(left))) & ~pinned[left] & ~facts["paired"][left]
         kept = left[~beyond]
+        claims = facts["score"][kept] * 0.5 ** places[~beyond]
         if settings.best:
-            kept = kept[
-                _spread(facts["score"][kept], places[~beyond], facts["subject"][kept], pinned[kept], settings.best)
-            ]
-        answers = facts["answer"]
+            order = _budget_order(claims, facts["subject"][kept], pinned[kept], settings)
+            kept, claims = kept[order], claims[order]
+        free = ~pinned[kept]
         return Choice(
-            exact_copies=np.stack([answers[is_copy & exact], answers[winners[is_copy & exact]]]),
-            near_copies=np.stack([answers[is_copy & ~exact], answers[winners[is_copy & ~exact]]]),
+            copies={
+                reason: (answers[rows], answers[winners[rows]])
+                for reason, rows in self._by_likeness(np.flatnonzero(is_copy), winners, settings).items()
+            },
+            checked_bad=answers[bad & ~is_copy],
             over_cap=answers[left[beyond]],
-            pinned=answers[kept[pinned[kept]]],
-            shortlist=answers[kept[~pinned[kept]]],
+            pinned=answers[kept[~free]],
+            shortlist=Shortlist(answers[kept[free]], facts["score"][kept[free]], claims[free]),
         )
 
-    def _copy_keys(self, settings: SelectSettings, questions: Indices, best_first: Indices) -> Indices:
+    def _copy_keys(
+        self, settings: SelectSettings, questions: Indices, best_first: Indices, read: Callable[[Indices], list[str]]
+    ) -> Indices:
         """Equal for answers of which only one is wanted."""
-        contexts = self.contexts.groups(settings.copy_threshold)
+        if settings.spun_copies:
+            contexts = spun_groups(self.contexts, settings.copy_threshold, read)
+        else:
+            contexts = self.contexts.groups(settings.copy_threshold)
         if settings.copies == "drop":
             # One text under two questions is a copy, unless only a number tells them apart: 2023's and 2024's.
             best, wording = _leaders(contexts, best_first), np.frombuffer(self.facts, _FACTS)["wording"]
             questions = np.where(wording == wording[best], questions, questions[best])
         return contexts * len(contexts) + questions
+
+    def _by_likeness(self, copies: Indices, winners: Indices, settings: SelectSettings) -> dict[str, Indices]:
+        exact = self.contexts.digests[copies] == self.contexts.digests[winners[copies]]
+        spun = (self.contexts.similarity(copies, winners[copies]) < settings.copy_threshold) & settings.spun_copies
+        return {"exact_copy": copies[exact], "near_copy": copies[~exact & ~spun], "spun_copy": copies[~exact & spun]}
 
 
 def _hash(text: str | None) -> int:
@@ -130,16 +169,16 @@ def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> NDArray[np.bool_]
     return facts["edition"] < facts["edition"][_leaders(sources, newest_first)]
 
 
-def _spread(
-    scores: NDArray[np.float32], places: Indices, subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], budget: int
+def _budget_order(
+    claims: NDArray[np.float64], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
 ) -> Indices:
-    """The order of these rows, by a score that falls as their question and their subject get more of the budget.
+    """The order in which a budget takes these rows: by their claims, but those over their subject's cap last.
 
-    It halves for each better answer to the same question, and halves once a subject has had the whole budget.
+    The subjects then take turns, so the cap gives way only as far as the budget needs.
     """
-    worth = scores * 0.5**places
-    order = np.lexsort((-worth, ~pinned))
-    return order[np.argsort(-worth[order] / (1 + _places(subjects[order]) / budget), stable=True)]
+    order = np.lexsort((-claims, ~pinned))
+    over = np.maximum(_places(subjects[order]) + 1 - math.ceil(settings.subject_share * settings.best), 0)
+    return order[np.argsort(over * (subjects[order] != _NO_SUBJECT), stable=True)]
 
 
 def _leaders(keys: NDArray[np.integer], best_first: Indices) -> Indices:

@@ -1,17 +1,17 @@
-"""Samples of what selection kept and dropped."""
+"""Samples of what selection kept and dropped. Their personal details are masked, if the recipe masks them."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...core.errors import SpanmillError
+from ...core.privacy import public
 from ...core.store.answers import find_answer
 from ...core.store.decisions import Decision, item_of, sampled_decisions
 from ...core.workspace import Workspace
-from .funnel import selection_funnel
-from .wording import REASONS, shown_score, signed
-
-KEPT = "kept"
+from .account import selection_funnel, shown_cues, shown_score, why_it_stays
+from .reasons import KEPT, REASONS
+from .record import latest_selection
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,13 @@ class Sample:
     subject: str | None
     url: str | None
     cues: tuple[str, ...]
-    """What raised or lowered its score, the largest first."""
+    """What raised or lowered its score, the largest first, and then the starting weight."""
     id: str
     """The item's id if it was kept, and otherwise the answer's. `explain` takes either."""
     preferred: str | None
     """Of a copy, the id of the answer that was preferred."""
+    note: str | None = None
+    """Why it was kept, where its score alone would not have done that."""
 
     @property
     def facts(self) -> list[str]:
@@ -39,8 +41,10 @@ class Sample:
         facts = [
             self.score is not None and f"score {shown_score(self.score)}",
             self.likes is not None and f"likes {self.likes:,}",
+            self.subject and f"subject {self.subject}",
             self.preferred and f"copy of {self.preferred}",
             self.id,
+            self.note,
         ]
         return [fact for fact in facts if fact]
 
@@ -70,24 +74,24 @@ def samples(workspace: Workspace, size: int, reason: str | None = None, search: 
 
 
 def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample]:
+    if not decisions or (record := latest_selection(workspace)) is None:
+        return []
     answers = [find_answer(workspace, decision.answer) for decision in decisions]
-    cues: list[list[tuple[float, str]]] = [[] for _ in answers]
-    if decisions and decisions[0].score is not None:
-        from .score.features import reasons
-
-        cues = reasons(answers, workspace.fact("select.account")["weights"])
-    return [
-        Sample(
-            reason=decision.reason or KEPT,
-            score=decision.score,
-            question=answer.question,
-            answer=answer.text,
-            likes=answer.likes,
-            subject=answer.subject,
-            url=answer.url,
-            cues=tuple(map(signed, found)),
-            id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
-            preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
+    described = []
+    for decision, answer, cues in zip(
+        decisions, answers, shown_cues(workspace, record, decisions, answers), strict=True
+    ):
+        shown = {"question": answer.question, "answer": answer.text, "subject": answer.subject, "url": answer.url}
+        described.append(
+            Sample(
+                reason=decision.reason or KEPT,
+                score=decision.score,
+                likes=answer.likes,
+                cues=tuple(cues),
+                id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
+                preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
+                note=why_it_stays(record, decision),
+                **public(shown, workspace.recipe.privacy.mask),
+            )
         )
-        for decision, answer, found in zip(decisions, answers, cues, strict=True)
-    ]
+    return described

@@ -1,11 +1,11 @@
 """Selection: from stored answers to items, with a named reason for each answer that is dropped."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,31 +13,90 @@ from numpy.typing import NDArray
 from ...core.progress import SILENT, Progress
 from ...core.recipe.select import SelectSettings
 from ...core.store.answers import StoredAnswer, answer_count, find_answer, newest_answer, stored_answers, worked_on
-from ...core.store.decisions import store_decisions, superseded_count
+from ...core.store.decisions import item_of, store_decisions, store_structure_labels, superseded_count
 from ...core.workspace import Workspace
-from ..jobs import Row, in_jobs
-from .candidates import Candidates, Choice
-from .filters import filters
-from .fingerprint import is_current, select_settings, selection_fingerprint
-from .score.weights import current_weights, latest_refit
+from ..jobs import in_jobs
+from .candidates import Candidates, Choice, Numbers
+from .checks import stored_checks
+from .filters import Findings, filters
+from .fingerprint import current_basis, is_current
+from .own_functions import own_names, own_points, own_results, run_own_functions
+from .record import SelectionRecord, latest_refit
+from .score.corpus import Corpus, current_corpus, store_corpus
+from .score.weights import Weights
 
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
 """For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
 
-_JUDGED_AT_ONCE = 200
-_STORED_AT_ONCE = 20_000
-
-Numbers = NDArray[np.int64]
 Drop = tuple[str, str]
 """A funnel row and a reason."""
 
+_JUDGED_AT_ONCE = 200
+_STORED_AT_ONCE = 20_000
+_STORED_FIELDS = len(StoredAnswer._fields)
 
-@dataclass
-class _Filtered:
-    numbers: Numbers
-    scores: NDArray[np.float32]
-    drops: dict[Drop, Numbers]
-    passed: Candidates
+
+def select(
+    workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT, judge: Judge | None = None
+) -> None:
+    """Bring the items up to date with the answers and the recipe, wholly or not at all.
+
+    A recipe with `judge = true` needs one.
+    """
+    if is_current(workspace):
+        return
+    run_own_functions(workspace, progress)
+    basis, refit, checks = current_basis(workspace), latest_refit(workspace), stored_checks(workspace)
+    settings = basis.settings
+    if settings.judge != bool(judge):
+        raise ValueError("give a judge exactly if the recipe asks for one")
+    # A score changes as it learns, and must not take an item away from an annotator's screen.
+    worked = worked_on(workspace, handed_out=settings.scores or bool(own_names(settings)))
+    good = {item for answer in checks if checks[answer] and (item := item_of(workspace, answer))}
+    corpus = current_corpus(workspace) if settings.scores or settings.spun_copies else None
+    job = _FilterJob(settings, basis.weights, corpus, frozenset([*filter(None, worked.values()), *checks]))
+    decisions, candidates = _filter_all(workspace, job, [*filter(None, worked.values())], executor, progress)
+
+    def read(numbers: list[int]) -> list[str]:
+        texts = [find_answer(workspace, number).text for number in numbers]
+        return _compared(texts, corpus.own_texts(texts)) if corpus else texts
+
+    progress.update("Removing copies", 0)
+    choice = candidates.choose(settings, {*worked, *good}, [answer for answer in checks if not checks[answer]], read)
+    del candidates
+    for reason, (copies, winners) in choice.copies.items():
+        decisions.drop("copies", reason, copies, winners)
+    decisions.drop("check", "checked_bad", choice.checked_bad)
+    decisions.drop("cap per question", "over_cap", choice.over_cap)
+    copy_count = sum(len(copies) for copies, _ in choice.copies.values())
+    progress.update("Removing copies", copy_count, copy_count)
+    judged, lowest = _spend_budget(workspace, choice, decisions, settings.best, judge, progress)
+
+    later_steps = {
+        "copies": True,
+        "check": len(choice.checked_bad),
+        "cap per question": settings.max_per_question,
+        "judge": judge,
+        "best": settings.best,
+    }
+    steps = [*filters(settings), *(step for step, wanted in later_steps.items() if wanted)]
+    drops = sorted(decisions.counts.items())
+    progress.update("Storing items", 0)
+    with workspace.transaction():
+        store_decisions(workspace, decisions)
+        if basis.spans_from == "structure":
+            store_structure_labels(workspace)
+        if corpus:
+            store_corpus(workspace, corpus)
+        SelectionRecord(
+            basis=current_basis(workspace),  # Again, since items with work on them may have been retired.
+            newest_answer=newest_answer(workspace),
+            superseded=superseded_count(workspace),
+            steps={step: {reason: count for (row, reason), count in drops if row == step} for step in steps},
+            learned_from=refit and refit.items,
+            judged=judged,
+            lowest_in_budget=lowest,
+        ).store(workspace)
 
 
 class _Decisions:
@@ -69,63 +128,33 @@ class _Decisions:
             )
 
 
-def select(
-    workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT, judge: Judge | None = None
-) -> None:
-    """Bring the items up to date with the answers and the recipe, wholly or not at all.
+class _FilterJob(NamedTuple):
+    """What a worker needs beside its answers."""
 
-    A recipe with `judge = true` needs one.
-    """
-    if is_current(workspace):
-        return
-    settings, weights, refit = select_settings(workspace), current_weights(workspace), latest_refit(workspace)
-    if settings.judge != bool(judge):
-        raise ValueError("give a judge exactly if the recipe asks for one")
-    # A score changes as it learns, and must not take an item away from an annotator's screen.
-    pinned = worked_on(workspace, handed_out=settings.scores)
-    decisions, candidates = _filter_all(workspace, settings, weights, pinned, executor, progress)
+    settings: SelectSettings
+    weights: Weights | None
+    corpus: Corpus | None
+    pinned: frozenset[int]
 
-    progress.update("Removing copies", 0)
-    choice = candidates.choose(settings, pinned)
-    del candidates
-    decisions.drop("copies", "exact_copy", *choice.exact_copies)
-    decisions.drop("copies", "near_copy", *choice.near_copies)
-    decisions.drop("cap per question", "over_cap", choice.over_cap)
-    copies = choice.exact_copies.shape[1] + choice.near_copies.shape[1]
-    progress.update("Removing copies", copies, copies)
-    judged = _spend_budget(workspace, choice, decisions, settings.best, judge, progress)
 
-    later_steps = {"copies": True, "cap per question": settings.max_per_question, "judge": judge, "best": settings.best}
-    steps = [*filters(settings), *(step for step, wanted in later_steps.items() if wanted)]
-    drops = sorted(decisions.counts.items())
-    with workspace.transaction():
-        store_decisions(workspace, decisions, progress)
-        # What the funnel and the card need, so that neither has to read millions of decisions.
-        account = {
-            "newest_answer": newest_answer(workspace),
-            "superseded": superseded_count(workspace),
-            "steps": {step: {reason: count for (row, reason), count in drops if row == step} for step in steps},
-            "weights": weights,
-            "learned_from": refit and refit.items,
-            "judge": judge and workspace.recipe.llm.model,
-            "judged": judged,
-        }
-        workspace.set_fact("select.account", account)
-        workspace.set_fact("select.basis", selection_fingerprint(workspace))
+@dataclass
+class _Filtered:
+    numbers: Numbers
+    scores: NDArray[np.float32]
+    drops: dict[Drop, Numbers]
+    passed: Candidates
 
 
 def _filter_all(
-    workspace: Workspace,
-    settings: SelectSettings,
-    weights: Mapping[str, float],
-    pinned: Mapping[str, int | None],
-    executor: Executor | None,
-    progress: Progress,
+    workspace: Workspace, job: _FilterJob, worked: list[int], executor: Executor | None, progress: Progress
 ) -> tuple[_Decisions, Candidates]:
     candidates, numbers, scores, drops = Candidates(), bytearray(), bytearray(), []
     total, done = answer_count(workspace), 0
-    rows = stored_answers(workspace, filter(None, pinned.values()))
-    for filtered in in_jobs(executor, partial(_filter, settings, weights), rows, StoredAnswer._fields.index("text")):
+    rows = stored_answers(workspace, also=worked)
+    if own_names(job.settings):
+        results_of = own_results(workspace, job.settings)
+        rows = ((*row, results_of(row[0])) for row in rows)
+    for filtered in in_jobs(executor, partial(_filter, job), rows, StoredAnswer._fields.index("text")):
         candidates.extend(filtered.passed)
         numbers += filtered.numbers.tobytes()
         scores += filtered.scores.tobytes()
@@ -140,46 +169,70 @@ def _filter_all(
     return decisions, candidates
 
 
-def _filter(settings: SelectSettings, weights: Mapping[str, float], rows: list[Row]) -> _Filtered:
-    """The part of selection that workers do."""
-    answers, scored = [StoredAnswer(*row) for row in rows], np.full(len(rows), np.nan)
-    if settings.scores:
-        from .score.features import scores
+def _filter(job: _FilterJob, rows: list[tuple[Any, ...]]) -> _Filtered:
+    """The part of selection that workers do. A row is a `StoredAnswer`, and then what users' functions said of it."""
+    answers = [StoredAnswer._make(row[:_STORED_FIELDS]) for row in rows]
+    own = [row[-1] for row in rows] if own_names(job.settings) else [{}] * len(rows)
+    scores, texts = [None] * len(rows), [answer.text for answer in answers]
+    if job.corpus:
+        from .score.cues import find_cues, probability
 
-        scored = scores(answers, weights)
-        answers = [StoredAnswer._make((*row, score)) for row, score in zip(rows, scored.tolist(), strict=True)]
-    tests = filters(settings).items()
+        cues = find_cues(answers, job.corpus)
+        if job.weights:
+            added = [sum(own_points(said).values()) if said else 0 for said in own]
+            scores = probability(cues.log_odds(job.weights) + added).tolist()
+        if job.settings.spun_copies:
+            texts = _compared(texts, cues.own_texts)
+    tests = filters(job.settings).items()
     drops: dict[Drop, list[int]] = {}
     passed = []
-    for answer in answers:
+    for row, answer in enumerate(answers):
+        found = Findings(scores[row], answer.number in job.pinned, own[row])
         for step, test in tests:
-            if reason := test(answer):
+            if reason := test(answer, found):
                 drops.setdefault((step, reason), []).append(answer.number)
                 break
         else:
-            passed.append(answer)
+            passed.append(row)
     return _Filtered(
         np.array([answer.number for answer in answers], np.int64),
-        scored.astype(np.float32),
+        np.array(scores, np.float32),
         {drop: np.array(numbers, np.int64) for drop, numbers in drops.items()},
-        Candidates.of(passed),
+        Candidates.of(
+            [answers[row] for row in passed], [scores[row] for row in passed], [texts[row] for row in passed]
+        ),
     )
+
+
+def _compared(texts: list[str], own_texts: list[str]) -> list[str]:
+    """Each text without its boilerplate, unless too little is left to tell it from others."""
+    return [own if 4 * len(own) >= len(text) else text for text, own in zip(texts, own_texts, strict=True)]
 
 
 def _spend_budget(
     workspace: Workspace, choice: Choice, decisions: _Decisions, best: int, judge: Judge | None, progress: Progress
-) -> dict[str, int]:
-    """Go down the shortlist until the budget is full. Gives the counts of the judge's verdicts."""
-    waiting, verdicts = choice.shortlist, Counter[bool | None]()
-    wanted = room = min(max(best - len(choice.pinned), 0), len(waiting)) if best else len(waiting)
-    while judge and room and len(waiting):
-        batch, waiting = np.split(waiting, [min(room, _JUDGED_AT_ONCE)])
-        answers = [find_answer(workspace, number) for number in batch.tolist()]
-        said = judge([(answer.question, answer.text) for answer in answers])
-        refused = batch[[verdict is not None and not verdict for verdict in said]]
-        decisions.drop("judge", "judged_no", refused)
-        verdicts.update(said)
-        room -= len(batch) - len(refused)
-        progress.update("Judging the shortlist", wanted - min(room, len(waiting)), wanted)
-    decisions.drop("best", "over_budget", waiting[room:])
-    return {"yes": verdicts[True], "no": verdicts[False], "unknown": verdicts[None]}
+) -> tuple[dict[str, int], float | None]:
+    """Go down the shortlist until the budget is full. Gives the judge's counts, and the lowest score that was taken."""
+    shortlist, verdicts = choice.shortlist, Counter[bool | None]()
+    size = len(shortlist.answers)
+    wanted = min(max(best - len(choice.pinned), 0), size) if best else size
+    taken, reached = np.zeros(size, np.bool_), 0
+    while (room := wanted - int(taken.sum())) and reached < size:
+        batch = slice(reached, min(reached + (min(room, _JUDGED_AT_ONCE) if judge else room), size))
+        taken[batch], reached = True, batch.stop
+        if judge:
+            answers = [find_answer(workspace, number) for number in shortlist.answers[batch].tolist()]
+            said = judge([(answer.question, answer.text) for answer in answers])
+            taken[batch] = [verdict is None or verdict for verdict in said]
+            verdicts.update(said)
+            progress.update("Judging the shortlist", wanted if reached == size else int(taken.sum()), wanted)
+    left = np.arange(size) >= reached
+    decisions.drop("judge", "judged_no", shortlist.answers[~taken & ~left])
+
+    lowest = shortlist.scores[taken].min(initial=1)
+    passed_over = left & (shortlist.scores > lowest)
+    decisions.drop("best", "over_budget", shortlist.answers[left & ~passed_over])
+    decisions.drop("best", "subject_full", shortlist.answers[passed_over & (shortlist.claims > lowest)])
+    decisions.drop("best", "same_question", shortlist.answers[passed_over & (shortlist.claims <= lowest)])
+    judged = {"yes": verdicts[True], "no": verdicts[False], "unknown": verdicts[None]}
+    return judged, round(float(lowest), 4) if left.any() else None

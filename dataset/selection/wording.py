@@ -1,67 +1,28 @@
-"""Selection in plain sentences: why an answer was dropped, and how the pool was chosen."""
-
-from typing import Any
+"""Selection in plain sentences: how the pool was chosen, and what the score has learned."""
 
 from ...core.recipe.select import SelectSettings
 from ...core.wording import plural
 from ...core.workspace import Workspace
-from .score.weights import BUILT_IN, Refit
-
-REASONS = {
-    "superseded": "a later parse or import replaced it",
-    "unknown_likes": "its page shows no count of likes (keep_unknown_likes)",
-    "few_likes": "it has fewer than {min_likes} likes (min_likes)",
-    "no_keyword": "its question has no keyword and fits no pattern (keywords, patterns)",
-    "short_question": "its question has fewer than {min_question} characters (min_question)",
-    "long_question": "its question has more than {max_question} characters (max_question)",
-    "short_answer": "it has fewer than {min_context} characters (min_context)",
-    "long_answer": "it has more than {max_context} characters (max_context)",
-    "low_score": "its score is below {min_score:g} (min_score)",
-    "other_language": "it is in another language (languages)",
-    "few_spans": "its page gives it too few steps or headlines (min_spans)",
-    "low_confidence": "the parser's confidence in its list is below {min_confidence:g} (min_confidence)",
-    "exact_copy": "it repeats a preferred answer (copies)",
-    "near_copy": "it nearly repeats a preferred answer (copies, copy_threshold)",
-    "over_cap": "its question has {max_per_question} preferred answers (max_per_question)",
-    "judged_no": "a language model found no answer of several parts in it (judge)",
-    "over_budget": "it is not among the best {best:,} (best)",
-}
-"""Why selection drops an answer, with the settings in [select] that decide it."""
-
-
-def last_settings(workspace: Workspace) -> SelectSettings:
-    """Those of the latest selection, which the recipe may have left since."""
-    return SelectSettings.model_validate(workspace.fact("select.basis")[2])
-
-
-def why_dropped(workspace: Workspace, reason: str) -> str:
-    sentence = REASONS.get(reason, "the parser could not read its text whole")
-    return sentence.format(**last_settings(workspace).model_dump())
-
-
-def shown_score(score: float) -> str:
-    """Rounded down, so that a score just below the bar does not look equal to it."""
-    return f"{int(score * 100 + 1e-9) / 100:.2f}"
-
-
-def signed(cue: tuple[float, str]) -> str:
-    return f"{cue[0]:+.1f} {cue[1]}"
+from .record import Refit, SelectionRecord, latest_selection
 
 
 def about_refit(refit: Refit) -> str:
     losses = f"log loss {refit.refitted_loss:.3f} against {refit.built_in_loss:.3f}"
-    items = plural(refit.items, "annotated item")
+    items = plural(refit.items, "checked or annotated item")
     if refit.weights:
         return f"The score was refitted on {items}, since that did better in cross-validation ({losses})."
-    return f"The built-in score stays: a refit on {items} did not do clearly better in cross-validation ({losses})."
+    return (
+        f"The score was calibrated on {items}. Its order stays, since new weights did not do clearly better in "
+        f"cross-validation ({losses})."
+    )
 
 
 def how_chosen(workspace: Workspace) -> list[str]:
     """How the latest selection chose its items, and what that favours. Empty if it had no answers to choose from."""
-    account = workspace.fact("select.account", {})
-    if not account.get("newest_answer"):
+    record = latest_selection(workspace)
+    if record is None or not record.newest_answer:
         return []
-    settings = last_settings(workspace)
+    settings = record.basis.settings
     favoured = {
         "popular answers": settings.min_likes,
         "questions with these wordings": settings.keywords or settings.patterns,
@@ -71,7 +32,7 @@ def how_chosen(workspace: Workspace) -> list[str]:
     }
     biases = [bias for bias, present in favoured.items() if present]
     warning = f"So the pool is not a random sample of its sources. It favours {'; '.join(biases)}."
-    return [*_filtered(settings), *_ranked(settings, account), *([warning] if biases else [])]
+    return [*_filtered(settings), *_ranked(record), *([warning] if biases else [])]
 
 
 def _filtered(settings: SelectSettings) -> list[str]:
@@ -98,33 +59,41 @@ def _filtered(settings: SelectSettings) -> list[str]:
         sentences.append(f"The question had to hold {keywords} {' or '.join(settings.keywords[:3])}{pattern}.")
     elif settings.patterns:
         sentences.append("The question had to fit one of the recipe's patterns.")
+    if settings.own_filters:
+        sentences.append(f"It also had to pass the makers' own filters: {', '.join(settings.own_filters)}.")
     return sentences
 
 
-def _ranked(settings: SelectSettings, account: dict[str, Any]) -> list[str]:
-    sentences = []
+def _ranked(record: SelectionRecord) -> list[str]:
+    settings, sentences = record.basis.settings, []
     if settings.scores:
         bar = f", and needed at least {settings.min_score:g}" if settings.min_score else ""
         sentences.append(
-            f"Each question and answer was scored from 0 to 1 for how likely they are to give a multi-span "
-            f"example{bar}. The score weighs what the question asks for, whether the answer enumerates and is on "
-            "topic, signs of spam, and likes."
+            f"Each answer got a score, the probability that it answers its question in several parts{bar}. The score "
+            "weighs what the question asks for, whether the answer is about it and has a list, and signs of "
+            "boilerplate and advertising."
         )
-        if account["weights"] != BUILT_IN:
+        if settings.own_scores:
+            sentences.append(f"The makers' own scores were added to it: {', '.join(settings.own_scores)}.")
+        if record.learned_from:
             sentences.append(
-                f"Its weights were refitted on {plural(account['learned_from'], 'annotated item')} of this dataset. "
+                f"It had learned from {plural(record.learned_from, 'checked or annotated item')} of this dataset. "
                 "Items that were already with annotators stayed, whatever their new score."
             )
     best = "highest scored" if settings.scores else "best liked"
     copies = {"drop": "", "drop_within_question": " under one question"}
     if settings.copies in copies:
         sentences.append(f"Of answers that copy each other{copies[settings.copies]}, the {best} was kept.")
+        if settings.spun_copies:
+            sentences.append("An answer that rewords another with synonyms counted as a copy.")
+    if bad := record.steps.get("check", {}).get("checked_bad"):
+        sentences.append(f"A check of random items dropped {bad:,} as bad.")
     if settings.max_per_question:
         sentences.append(f"At most {plural(settings.max_per_question, 'answer')}, the {best}, stayed for one question.")
     if settings.judge:
-        judged = account["judged"]
+        judged = record.judged
         sentences.append(
-            f"The language model {account['judge']} read {plural(sum(judged.values()), 'shortlisted answer')}. "
+            f"The language model {record.basis.judge} read {plural(sum(judged.values()), 'shortlisted answer')}. "
             f"It dropped {judged['no']:,} as having no answer of several parts, and could not tell for "
             f"{judged['unknown']:,}."
         )

@@ -9,10 +9,10 @@ from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
 from spanmill.dataset import jobs
 from spanmill.dataset.selection import select as selecting
+from spanmill.dataset.selection.account import answer_story
+from spanmill.dataset.selection.account import selection_funnel as funnel
+from spanmill.dataset.selection.filters import KeywordTest
 from spanmill.dataset.selection.fingerprint import is_current
-from spanmill.dataset.selection.funnel import answer_story
-from spanmill.dataset.selection.funnel import selection_funnel as funnel
-from spanmill.dataset.selection.questions import QuestionTest
 from spanmill.dataset.selection.select import select
 
 TEXT = hanzi("text", 80)
@@ -59,7 +59,7 @@ def annotate(workspace, question, context):
     ],
 )
 def test_keywords_count_only_as_words(question, passes):
-    assert QuestionTest(Recipe.preset("clean").select).passes(question) is passes
+    assert KeywordTest(Recipe.preset("clean").select).passes(question) is passes
 
 
 @pytest.mark.parametrize(
@@ -78,12 +78,12 @@ def test_keywords_count_only_as_words(question, passes):
     ],
 )
 def test_webqa_knows_a_question_for_a_title_by_patterns_too(title, passes):
-    assert QuestionTest(Recipe.preset("webqa").select).passes(title) is passes
+    assert KeywordTest(Recipe.preset("webqa").select).passes(title) is passes
 
 
 def test_keywords_and_patterns_of_either_script_match_both():
     settings = Recipe.preset(select={"keywords": ["訣竅"], "patterns": ["^請推薦", "排行榜单"]}).select
-    assert all(map(QuestionTest(settings).passes, ["煮饭的诀窍", "煮飯的訣竅", "請推薦小說", "小說排行榜單"]))
+    assert all(map(KeywordTest(settings).passes, ["煮饭的诀窍", "煮飯的訣竅", "請推薦小說", "小說排行榜單"]))
 
 
 def test_the_same_answer_in_both_scripts_is_a_copy_and_keeps_its_own_script(workspace):

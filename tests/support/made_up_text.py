@@ -35,6 +35,7 @@ def take(workspace, records, gold=False):
 
 
 def configure(workspace, recipe="clean", **sections):
+    workspace.reload()  # Or a change that was saved in the file would undo this one.
     workspace.recipe = Recipe.preset(recipe, **{"sources": {}} | sections)
 
 

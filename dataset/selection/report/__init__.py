@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+from collections import Counter
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,51 +12,65 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .... import __version__
 from ....core.output import writing
-from ....core.privacy import mask
-from ....core.store.decisions import extreme_decisions, score_counts
+from ....core.privacy import public
+from ....core.store.decisions import extreme_decisions, score_counts, subject_counts
 from ....core.words import simplified
 from ....core.workspace import Workspace
-from ..funnel import selection_funnel
-from ..samples import KEPT, Sample, describe, reason_counts, samples
-from ..score.weights import latest_refit
-from ..wording import about_refit, how_chosen, last_settings, why_dropped
+from ..account import selection_funnel, why_dropped
+from ..checks import thresholds, unchecked_sample
+from ..reasons import KEPT, OVER_BUDGET
+from ..record import SelectionRecord, latest_refit
+from ..samples import Sample, describe, reason_counts, samples
+from ..wording import about_refit, how_chosen
 
 _PER_REASON = 500
+_CHARACTERS_PER_REASON = 1_500_000  # Answers are whole, so that a search is true. Where they are long, there are fewer.
 _BESIDE_THE_CUT = 5
-_CHARACTERS = 1500
 _BINS = 20
-_BELOW_THE_CUT: list[str | None] = ["low_score", "over_budget"]
+_SUBJECTS = 15
+_BELOW_THE_CUT: list[str | None] = ["low_score", *OVER_BUDGET]
 
 
-def write_report(workspace: Workspace, path: Path) -> None:
-    """Of the latest selection. Personal details are masked if the recipe masks them in a release."""
+def write_report(workspace: Workspace, record: SelectionRecord, path: Path, check: int) -> None:
+    """Of the latest selection, with `check` items to check."""
     loader = PackageLoader(__name__, ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     counts, refit, masked = reason_counts(workspace), latest_refit(workspace), workspace.recipe.privacy.mask
     script = (files(__name__) / "report.js").read_text("utf-8")
     groups = {
-        "all": samples(workspace, _PER_REASON),
+        "all": list(_within_size(samples(workspace, _PER_REASON))),
         "above": describe(workspace, extreme_decisions(workspace, [None], False, _BESIDE_THE_CUT)),
         "below": describe(workspace, extreme_decisions(workspace, _BELOW_THE_CUT, True, _BESIDE_THE_CUT)),
+        "check": describe(workspace, unchecked_sample(workspace, check)),
     }
+    why = {reason: why_dropped(workspace, record, reason) for reason in (*counts, "superseded") if reason != KEPT}
     page = environment.get_template("report.html").generate(
         title=workspace.root.resolve().name,
         version=__version__,
-        sentences=[*how_chosen(workspace), *([about_refit(refit)] if refit else [])],
+        sentences=public([*how_chosen(workspace), *([about_refit(refit)] if refit else [])], masked),
         funnel=selection_funnel(workspace),
         counts=counts,
-        why={reason: why_dropped(workspace, reason) for reason in (*counts, "superseded")},
-        settings=last_settings(workspace),
+        why=why,
+        settings=record.basis.settings,
         histogram=_histogram(workspace),
-        answers={name: [_entry(sample, masked) for sample in group] for name, group in groups.items()},
-        per_reason=_PER_REASON,
+        thresholds=thresholds(workspace),
+        subjects=_subjects(workspace),
+        data={"why": why, "counts": counts, **{name: [*map(_entry, group)] for name, group in groups.items()}},
         masked=masked,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     with writing(path) as file:
         file.writelines(page)
+
+
+def _within_size(found: list[Sample]) -> Iterator[Sample]:
+    characters = Counter[str]()
+    for sample in found:
+        if characters[sample.reason] < _CHARACTERS_PER_REASON:
+            characters[sample.reason] += len(sample.question) + len(sample.answer)
+            yield sample
 
 
 def _histogram(workspace: Workspace) -> list[dict[str, int]]:
@@ -66,18 +82,26 @@ def _histogram(workspace: Workspace) -> list[dict[str, int]]:
     return bins
 
 
-def _entry(sample: Sample, masked: bool) -> dict[str, Any]:
-    # Masked before it is cut short, so that the cut leaves no half of a number.
-    question, answer = (
-        (mask(text[: 2 * _CHARACTERS]) if masked else text)[:_CHARACTERS] + "…" * (len(text) > _CHARACTERS)
-        for text in (sample.question, sample.answer)
-    )
-    folded = simplified(question + answer)
+def _subjects(workspace: Workspace) -> list[tuple[str, int, int]]:
+    """Each subject with its items, and its answers that the budget left out. Empty if no answer has a subject."""
+    rows = subject_counts(workspace, OVER_BUDGET)
+    if not any(row.subject for row in rows):
+        return []
+    masked, rest = workspace.recipe.privacy.mask, rows[_SUBJECTS:]
+    named = [(public(row.subject or "(no subject)", masked), row.kept, row.dropped) for row in rows[:_SUBJECTS]]
+    others = (f"({len(rest):,} more)", sum(row.kept for row in rest), sum(row.dropped for row in rest))
+    return [*named, others] if rest else named
+
+
+def _entry(sample: Sample) -> dict[str, Any]:
+    folded = simplified(text := f"{sample.question}\n{sample.answer}")
     return {
+        "id": sample.id,
         "reason": sample.reason,
-        "question": question,
-        "answer": answer,
+        "score": sample.score,
+        "question": sample.question,
+        "answer": sample.answer,
         "facts": " · ".join(sample.facts),
         "cues": sample.cues,
-        "simplified": "" if folded == question + answer else folded,
+        "simplified": "" if folded == text else folded,
     }

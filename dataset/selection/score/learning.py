@@ -1,96 +1,146 @@
-"""Refitting the score on what came of annotated items.
+"""Teaching the score what came of checked and annotated items.
 
-The model is a logistic regression on the built-in log-odds and on each cue again. The cues' corrections have a narrow
-Gaussian prior, so a cue that the campaign has seldom seen keeps its built-in weight.
+It is always calibrated on them: a logistic regression on the built-in log-odds (Platt scaling). A second one also
+corrects each cue, and is used only if it does clearly better. Every parameter has a Gaussian prior around the built-in
+score, so a few items move it a little, and a cue that is seldom seen keeps its weight.
 """
 
 import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from ....core.store.answers import Outcome, StoredAnswer, annotated_outcomes, some_answers
+from ....core.store.answers import StoredAnswer, annotated_answers, find_answer
+from ....core.store.item_state import CURABLE, FAILED, ItemState
 from ....core.text import comparable
 from ....core.workspace import Workspace
-from .answer_cues import Floats
-from .features import features, log_odds
-from .weights import BUILT_IN, CUES, LEAST_ITEMS, Refit, latest_refit
+from ..checks import stored_checks
+from ..own_functions import own_points, own_results
+from ..record import Refit, latest_refit, store_refit
+from .corpus import Corpus, current_corpus
+from .cues import find_cues
+from .tokens import Floats, Indices
+from .weights import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 
-_WORTH: dict[Outcome, float] = {"several": 1, "disputed": 0.5, "one": 0, "none": 0, "bad_context": 0}
+Outcome = Literal["several", "disputed", "one", "none", "bad_context", "checked_good", "checked_bad"]
+"""`disputed` has several merged spans, but failed the gate."""
+
+_GOOD: dict[Outcome, float] = {"several": 1, "checked_good": 1, "disputed": 0.5}
+_REFUSED: tuple[ItemState, ...] = ("bad_context", "rejected_by_adjudicator")
+_ANNOTATED: tuple[ItemState, ...] = ("passed", "adjudicated", "unanswerable", *CURABLE, *_REFUSED)
 _FOLDS = 5
 _LEAST_QUESTIONS = 20
 _MOST_ITEMS = 20_000
 _NEWS = 0.1  # The share of outcomes that must be new for another try, as new weights mean selecting again.
-_SPREAD = 0.5  # Of a cue's correction, in log-odds.
-_LEAST_SLOPE = 0.25  # A campaign sees little of what the built-in score drops, so it may not turn that score round.
-_SAMPLE = 5000
+_SLOPE_SPREAD, _SHIFT_SPREAD, _CUE_SPREAD = 0.5, 1.0, 0.5  # The priors' standard deviations.
+_LEAST_SLOPE = 0.1  # A campaign sees little of what the built-in score drops, so it may not turn that score round.
+
+
+class Lesson(NamedTuple):
+    answer: StoredAnswer
+    outcome: Outcome
+    own_points: float = 0
+    """What users' own scores add to its log-odds."""
 
 
 def learn(workspace: Workspace) -> None:
-    """Try a refit if there are enough new outcomes, and store how it went. The gate must be up to date."""
-    rows = list(annotated_outcomes(workspace, _MOST_ITEMS))
-    outcomes, last = Counter(outcome for _, outcome in rows), latest_refit(workspace)
-    if last and sum(abs(outcomes[name] - last.outcomes.get(name, 0)) for name in _WORTH) < _NEWS * last.items:
-        return
-    if tried := refit(rows):
-        if tried.weights:
-            tried = replace(tried, weights=_as_strict(tried.weights, workspace))
-        tried.store(workspace)
+    """Try a refit if there are new checks or enough new outcomes, and store it. The gate must be up to date."""
+    found, last, checks = lessons(workspace), latest_refit(workspace), workspace.revision("selection_checks")
+    outcomes = Counter(lesson.outcome for lesson in found)
+    if last and last.checks == checks:
+        news = sum(abs(outcomes[name] - last.outcomes.get(name, 0)) for name in {*outcomes, *last.outcomes})
+        if news < _NEWS * last.items:
+            return
+    tried = refit(found, current_corpus(workspace)) if found else None
+    store_refit(workspace, tried and replace(tried, checks=checks))
 
 
-def refit(rows: Sequence[tuple[StoredAnswer, Outcome]]) -> Refit | None:
-    """None if there is too little to learn from. The new weights must win by more than a standard error."""
-    hashes = [zlib.crc32(comparable(answer.question).encode()) for answer, _ in rows]
+def lessons(workspace: Workspace) -> list[Lesson]:
+    """The annotated items and the checked ones, each if there are enough. Annotations count before a check."""
+    annotated = [
+        (answer, _outcome(state, spans))
+        for answer, state, spans in annotated_answers(workspace, _ANNOTATED, _MOST_ITEMS)
+    ]
+    found: list[tuple[StoredAnswer, Outcome]] = annotated if len(annotated) >= LEAST_ITEMS else []
+    checks, known = stored_checks(workspace), {answer.number for answer, _ in found}
+    if len(checks) >= LEAST_CHECKED:
+        for number in sorted(checks.keys() - known):
+            found.append((find_answer(workspace, number), "checked_good" if checks[number] else "checked_bad"))
+    results_of = own_results(workspace, workspace.recipe.select)
+    return [Lesson(answer, outcome, sum(own_points(results_of(answer.number)).values())) for answer, outcome in found]
+
+
+def _outcome(state: ItemState, spans: int) -> Outcome:
+    if state in _REFUSED:
+        return "bad_context"
+    if spans > 1:
+        return "disputed" if state in FAILED else "several"
+    return "one" if spans else "none"
+
+
+def refit(taught: Sequence[Lesson], corpus: Corpus) -> Refit:
+    """New weights must beat the calibrated built-in ones by more than a standard error."""
+    cues, built_in = find_cues([lesson.answer for lesson in taught], corpus), built_in_weights()
+    data = _Data(
+        np.column_stack([cues.log_odds(built_in), cues.strengths]),
+        np.array([lesson.own_points for lesson in taught]),
+        np.array([_GOOD.get(lesson.outcome, 0) for lesson in taught], np.float64),
+    )
+    hashes = [zlib.crc32(comparable(lesson.answer.question).encode()) for lesson in taught]
     distinct, questions = np.unique(hashes, return_inverse=True)
-    if len(rows) < LEAST_ITEMS or len(distinct) < _LEAST_QUESTIONS:
-        return None
-    cues, worth = features([answer for answer, _ in rows]), np.array([_WORTH[outcome] for _, outcome in rows])
-    # The built-in score gets its slope and base fitted too, so that only a better order can win.
-    built_in, refitted = (_held_out_losses(cues, worth, questions % _FOLDS, spread) for spread in (0, _SPREAD))
-    gains = np.bincount(questions, built_in - refitted)
-    better = gains.mean() > max(gains.std(ddof=1) / np.sqrt(len(gains)), 1e-3)
+    calibrated, refitted = (data.held_out_losses(questions % _FOLDS, spread) for spread in (0, _CUE_SPREAD))
+    gains = np.bincount(questions, calibrated - refitted)
+    better = len(distinct) >= _LEAST_QUESTIONS and gains.mean() > max(gains.std(ddof=1) / np.sqrt(len(gains)), 1e-3)
+    slope, shift = data.fit(0)[:2].round(3).tolist()
     return Refit(
-        dict(Counter(outcome for _, outcome in rows)),
-        float(built_in.mean()),
+        dict(Counter(lesson.outcome for lesson in taught)),
+        float(calibrated.mean()),
         float(refitted.mean()),
-        _fit(cues, worth, _SPREAD) if better else None,
+        _weights(data.fit(_CUE_SPREAD)) if better else None,
+        slope,
+        shift,
     )
 
 
-def _held_out_losses(cues: Floats, worth: Floats, folds: np.ndarray, spread: float) -> Floats:
-    odds = np.empty(len(worth))
-    for fold in range(_FOLDS):
-        held = folds == fold
-        odds[held] = log_odds(cues[held], _fit(cues[~held], worth[~held], spread))
-    return np.logaddexp(0, odds) - worth * odds
+class _Data(NamedTuple):
+    columns: Floats
+    """The built-in log-odds, and then the strength of each cue. The first cue is the constant one."""
+    offsets: Floats
+    good: Floats
+
+    def fit(self, cue_spread: float) -> Floats:
+        """The slope, and a correction for each cue."""
+        spreads = np.array([_SLOPE_SPREAD, _SHIFT_SPREAD, *[cue_spread] * (len(CUES) - 1)])
+        prior, scaled = np.eye(len(spreads))[0], self.columns * spreads
+        start = self.columns[:, 0] + self.offsets
+
+        def loss(steps: Floats) -> tuple[float, Floats]:
+            odds = start + scaled @ steps
+            value = (np.logaddexp(0, odds) - self.good * odds).sum() + steps @ steps / 2
+            return float(value), scaled.T @ (expit(odds) - self.good) + steps
+
+        bounds = [((_LEAST_SLOPE - 1) / _SLOPE_SPREAD, None), *[(None, None)] * len(CUES)]
+        return prior + spreads * minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", bounds=bounds).x
+
+    def held_out_losses(self, folds: Indices, cue_spread: float) -> Floats:
+        odds = self.offsets.astype(np.float64)
+        for fold in range(_FOLDS):
+            held = folds == fold
+            odds[held] += self.columns[held] @ _Data(*(part[~held] for part in self)).fit(cue_spread)
+        return np.logaddexp(0, odds) - self.good * odds
 
 
-def _fit(cues: Floats, worth: Floats, spread: float) -> dict[str, float]:
-    built_in = np.array([*BUILT_IN.values()])
-    scales = np.array([5 if name == "base" else spread for name in CUES])
-    columns = np.column_stack([cues @ built_in, cues * scales])
-    prior = np.eye(columns.shape[1])[0]
-
-    def loss(fitted: Floats) -> tuple[float, Floats]:
-        odds, offset = columns @ fitted, fitted - prior
-        value = (np.logaddexp(0, odds) - worth * odds).sum() + offset @ offset / 2
-        return float(value), columns.T @ (expit(odds) - worth) + offset
-
-    bounds = [(_LEAST_SLOPE if spread else 0, None), *[(None, None)] * len(CUES)]
-    fitted = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return dict(zip(CUES, np.round(fitted[0] * built_in + fitted[1:] * scales, 3).tolist(), strict=True))
-
-
-def _as_strict(weights: dict[str, float], workspace: Workspace) -> dict[str, float]:
-    """With the base moved so that as many answers reach `min_score` as under the built-in weights."""
-    bar, answers = workspace.recipe.select.min_score, some_answers(workspace, _SAMPLE)
-    if not answers or not 0 < bar < 1:
-        return weights
-    cues = features(answers)
-    failing = np.mean(log_odds(cues, BUILT_IN) < logit(bar))
-    shift = logit(bar) - np.quantile(log_odds(cues, weights), failing)
-    return weights | {"base": round(weights["base"] + float(shift) + 0.001, 3)}
+def _weights(fitted: Floats) -> Weights:
+    """A weight that would cross zero against its cue's sign stops there, so that `explain` stays true."""
+    slope, corrections = float(fitted[0]), dict(zip(CUES, fitted[1:].tolist(), strict=True))
+    weights = {}
+    for name, built_in in built_in_weights().items():
+        cue = name.partition(".")[2]
+        weight = round(slope * built_in + corrections[cue], 3)
+        weights[name] = weight if weight * CUES[cue].sign >= 0 else 0.0
+    return weights

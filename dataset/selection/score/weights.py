@@ -1,94 +1,64 @@
-"""The cues that the score weighs, and their weights: the built-in ones, or those refitted on a campaign."""
+"""The cues that the score weighs. benchmarks/selection_fit.py fits their weights, a set for each language."""
 
-from dataclasses import asdict, dataclass
-from typing import NamedTuple
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Literal, NamedTuple
 
-from ....core.workspace import Workspace
+from .questions import KINDS
+
+Weights = dict[str, float]
+"""What each cue adds to the log-odds at full strength, by names such as `zh.series`."""
 
 
 class Cue(NamedTuple):
-    weight: float
-    """What it adds to the log-odds at full strength."""
     says: str
+    """Cues with the same words are added up and shown as one."""
+    sign: Literal[-1, 0, 1] = 0
+    """The sign that its weight must have, so that its words and its effect never disagree. 0 allows both."""
 
+
+_OFF_TOPIC = Cue("the answer has too few of the question's rarer words", -1)
+_NUMBERED = Cue("the answer has numbered points or steps", 1)
 
 CUES = {
-    "base": Cue(-1.8, "most pairs give no multi-span example"),
-    # What the question asks for. It has exactly one of these kinds.
-    "several": Cue(2.8, "the question asks for several things"),
-    "advice": Cue(1.9, "the question asks what to choose"),
-    "members": Cue(1.3, "the question names a group of things"),
-    "aspects": Cue(1.2, "the question asks for features, effects or differences"),
-    "double": Cue(1.0, "the question is two questions"),
-    "way": Cue(1.0, "the question asks how to do something"),
-    "makers": Cue(0.9, 'the question often has several answers, as "who sang" has'),
-    "cause": Cue(0.2, "the question asks for a cause or an account"),
-    "topic": Cue(-0.4, "the question only names a topic"),
-    "fact": Cue(-0.7, "the question asks for a fact"),
-    "amount": Cue(-1.3, "the question asks for an amount"),
-    "opinion": Cue(-1.8, "the question asks for an opinion"),
-    "meaning": Cue(-2.0, "the question asks what something means or is called"),
-    "single": Cue(-2.0, "the question asks for one thing"),
-    "name": Cue(-2.4, "the question asks for one name or value"),
-    "either": Cue(-2.4, "the question offers two choices"),
-    "yes_no": Cue(-2.6, "the question asks for a yes or no"),
-    # Whether the answer enumerates.
-    "structure": Cue(2.0, "the page gives the answer several steps or headlines"),
-    "numbered": Cue(1.5, "the answer has numbered points"),
-    "series": Cue(1.2, "the answer names things in a series"),
-    "short_lines": Cue(0.9, "the answer has several short lines"),
-    "additions": Cue(0.9, "the answer adds one point to another"),
-    "examples": Cue(0.5, "the answer announces a list or examples"),
-    "conditions": Cue(0.4, "the answer tells cases apart"),
-    "amounts": Cue(2.0, "the answer gives different amounts for different cases"),
-    "joined": Cue(1.5, "the answer joins names where it speaks of the question"),
-    "one_piece": Cue(-1.2, "nothing in the answer enumerates"),
-    "short": Cue(-1.2, "the answer is short"),
-    "long": Cue(-0.4, "the answer is very long"),
-    # Whether it is about the question, and worth reading.
-    "on_topic": Cue(1.0, "the answer has the question's words"),
-    "direct": Cue(0.6, "the answer opens with the question's words"),
-    "off_topic": Cue(-1.5, "the answer has none of the question's words"),
-    "spam": Cue(-2.5, "the answer has advertising or boilerplate"),
-    "liked": Cue(0.5, "readers liked the answer"),
-    "disliked": Cue(-1.0, "readers voted the answer down"),
-    "accepted": Cue(0.3, "the asker accepted the answer"),
+    "base": Cue("the starting weight"),
+    **{kind: Cue(f"the question {asks}") for kind, asks in KINDS.items()},
+    "long_question": Cue("the question is long, as those about one detail are", -1),
+    # Whether the answer is about the question. The last three are stretches of one falling line.
+    "on_topic": Cue("the answer has the question's rarer words", 1),
+    "weak_match": _OFF_TOPIC,
+    "poor_match": _OFF_TOPIC,
+    "no_match": _OFF_TOPIC,
+    # Whether it has several parts.
+    "numbered": _NUMBERED,
+    "steps": _NUMBERED,  # Once more, where the question asks for them.
+    "series": Cue("the answer names things in a series", 1),
+    "pairs": Cue("the answer offers alternatives", 1),
+    "short_lines": Cue("the answer has several short lines", 1),
+    "additions": Cue("the answer adds one point to another", 1),
+    "examples": Cue("the answer announces a list or examples", 1),
+    "conditions": Cue("the answer tells cases apart", 1),
+    "instructions": Cue("the answer gives several instructions", 1),
+    "amounts": Cue("the answer gives several amounts", 1),
+    "near_series": Cue("a sentence with the question's words has a series", 1),
+    "near_names": Cue("a sentence with the question's words joins names", 1),
+    "one_piece": Cue("the answer shows no sign of a list", -1),
+    # Whether it is worth reading.
+    "short": Cue("the answer says little of its own", -1),
+    "long": Cue("the answer is very long", -1),
+    "boilerplate": Cue("much of the answer recurs in other answers, and was not read", -1),
+    "defers": Cue("the answer sends the asker to somebody else", -1),
+    "adverts": Cue("the answer has advertising", -1),
+    "liked": Cue("readers liked the answer", 1),
+    "disliked": Cue("readers voted the answer down", -1),
+    "accepted": Cue("the asker accepted the answer", 1),
 }
 
-BUILT_IN = {name: cue.weight for name, cue in CUES.items()}
-
-LEAST_ITEMS = 200
-"""The fewest annotated items that a refit learns from."""
+LEAST_ITEMS, LEAST_CHECKED = 200, 20
+"""The fewest annotated items, and the fewest checked ones, that the score learns from."""
 
 
-@dataclass(frozen=True)
-class Refit:
-    """An attempt to learn better weights from annotated items."""
-
-    outcomes: dict[str, int]
-    """How many of the items gave several spans, one, none and so on."""
-    built_in_loss: float
-    """The built-in score's log loss in cross-validation by question."""
-    refitted_loss: float
-    weights: dict[str, float] | None
-    """None unless they did clearly better."""
-
-    @property
-    def items(self) -> int:
-        return sum(self.outcomes.values())
-
-    def store(self, workspace: Workspace) -> None:
-        workspace.set_fact("select.refit", asdict(self))
-
-
-def latest_refit(workspace: Workspace) -> Refit | None:
-    """None if there was none, or the recipe does not use it, or it was for other cues."""
-    settings, stored = workspace.recipe.select, workspace.fact("select.refit")
-    if not (settings.scores and settings.learn and stored) or set(stored["weights"] or CUES) != set(CUES):
-        return None
-    return Refit(**stored)
-
-
-def current_weights(workspace: Workspace) -> dict[str, float]:
-    refit = latest_refit(workspace)
-    return (refit and refit.weights) or BUILT_IN
+@cache
+def built_in_weights() -> Weights:
+    return json.loads((files(__package__) / "data/weights.json").read_text("utf-8"))

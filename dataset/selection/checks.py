@@ -1,0 +1,112 @@
+"""Checking a random sample of the selection by eye, and what the answers say of the whole."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import SpanmillError
+from ...core.records import stable_id
+from ...core.store.decisions import Decision, answer_of, find_decision, sampled_decisions, score_counts
+from ...core.workspace import Workspace
+from .reasons import OVER_BUDGET
+from .record import SelectionRecord
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What one `min_score` would keep, without a budget."""
+
+    min_score: float
+    items: int
+    """Below the recipe's own `min_score` it is an upper bound, as copies among those answers were not looked for."""
+    expected_share: float | None
+    """The mean of their scores, which is the share that should be good."""
+    checked: int
+    good: int
+    """Of the checked items whose score reaches it."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """What the answers to a random sample say of the selection that it was drawn from."""
+
+    checked: int
+    good: int
+    interval: tuple[float, float]
+    """For the share of good items: Wilson's, at 95%."""
+    thresholds: list[Threshold]
+    """By the score as it is after learning. Empty where the recipe has no score."""
+    items: int
+    """How many are selected after it."""
+    notes: list[str]
+
+    @property
+    def share(self) -> float | None:
+        return self.good / self.checked if self.checked else None
+
+    def table(self) -> "DataFrame":
+        from pandas import DataFrame
+
+        return DataFrame(map(asdict, self.thresholds))
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "share": self.share}
+
+
+def stored_checks(workspace: Workspace) -> dict[int, bool]:
+    """Whether each checked answer is good, by its number."""
+    return {answer: bool(good) for answer, good in workspace.db.execute("SELECT answer, good FROM selection_checks")}
+
+
+def unchecked_sample(workspace: Workspace, size: int) -> list[Decision]:
+    if size < 1:
+        raise SpanmillError(f"A check of {size} items would be empty. Ask for 1 or more.")
+    checked, size = stored_checks(workspace), min(size, 2**31)
+    drawn = sampled_decisions(workspace, None, size + len(checked))
+    return [decision for decision in drawn if decision.answer not in checked][:size]
+
+
+def store_checks(workspace: Workspace, record: SelectionRecord, answers: Mapping[str, bool | None]) -> list[bool]:
+    """None takes a check back. Gives all the answers about the selection that these were drawn from."""
+    pool = stable_id(record.basis.model_dump_json(include={"threads", "settings", "weights", "own_results"}))
+    pools = set[str]()
+    with workspace.transaction() as db:
+        for item, good in answers.items():
+            if (answer := answer_of(workspace, item)) is None:
+                raise SpanmillError(f"No selected item is called {item!r}. Is this a check of another workspace?")
+            if good not in (True, False, None):
+                raise SpanmillError(f"The answer for {item} is {good!r:.40}. Give true for good, or false for bad.")
+            earlier = workspace.row("DELETE FROM selection_checks WHERE answer = ? RETURNING good, pool", answer)
+            pools.add(drawn_from := earlier.pool if earlier else pool)
+            if good is not None:
+                workspace.insert("selection_checks", answer=answer, good=bool(good), pool=drawn_from)
+            if good != (earlier and earlier.good):
+                workspace.touch("selection_checks")
+        rows = db.execute("SELECT good, pool FROM selection_checks")
+        return [bool(good) for good, drawn_from in rows if drawn_from in (pools or {pool})]
+
+
+def share_interval(answers: list[bool]) -> tuple[float, float]:
+    if not answers:
+        return 0, 1
+    from scipy.stats import binomtest
+
+    low, high = binomtest(sum(answers), len(answers)).proportion_ci(method="wilson")
+    return round(float(low), 4), round(float(high), 4)
+
+
+def thresholds(workspace: Workspace) -> list[Threshold]:
+    rows = [row for row in score_counts(workspace, _BINS) if row.reason in (None, "low_score", *OVER_BUDGET)]
+    checks = [(find_decision(workspace, answer), good) for answer, good in stored_checks(workspace).items()]
+    found = []
+    for step in range(1, _BINS) if rows else ():
+        above = [row for row in rows if row.bin >= step]
+        items, total = sum(row.answers for row in above), sum(row.total for row in above)
+        said = [good for decision, good in checks if decision and (decision.score or 0) >= step / _BINS]
+        found.append(Threshold(step / _BINS, items, round(total / items, 4) if items else None, len(said), sum(said)))
+    return found
