@@ -41,8 +41,14 @@ _NOT_KEYWORDS = _phrases("""
 
 _ANY_PAGE = {"min_likes": 0, "min_spans": 2, "languages": (), "max_context": 0}
 _ANY_PASSAGE = {
-    "keywords": (), "not_keywords": (), "min_question": 2, "max_question": 500, "min_context": 1, "min_spans": 0,
-    "copies": "keep", "max_per_question": 3,
+    "keywords": (),
+    "not_keywords": (),
+    "min_question": 2,
+    "max_question": 500,
+    "min_context": 1,
+    "min_spans": 0,
+    "copies": "keep",
+    "max_per_question": 3,
 }
 
 
