@@ -30,19 +30,13 @@ def write_threads(path: Path, count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1_000_000)
-    parser.add_argument("--before", type=Path, help="another version's build-dataset, to run `clean` as the peer")
-    options = parser.parse_args()
-    runs = [(scale.COMMAND, "clean"), (scale.COMMAND, "lists")]
-    peer = None
+    size, peer = parser.parse_args().threads, None
     with tempfile.TemporaryDirectory() as scratch:
         threads, imported, folder = (Path(scratch, name) for name in ("threads.jsonl", "imported", "workspace"))
-        write_threads(threads, options.threads)
-        for command, recipe in [(options.before, "clean")] * bool(options.before) + runs:
-            if command != scale.COMMAND or not imported.exists():
-                scale.COMMAND = command
-                shutil.rmtree(imported, ignore_errors=True)
-                scale.run("init", imported)
-                scale.run("import", "-w", imported, threads)
+        write_threads(threads, size)
+        scale.run("init", imported)
+        scale.run("import", "-w", imported, threads)
+        for recipe in ("clean", "lists"):
             shutil.copytree(imported, folder)
             (folder / RECIPE_FILE).write_text(f'recipe = "{recipe}"\n')
             cost = scale.run("select", "-w", folder)
@@ -51,8 +45,7 @@ def main() -> None:
                 items = item_count(workspace)
             shutil.rmtree(folder)
             print(
-                f"{recipe}{' before' * (command == options.before)}: {items:,} items, "
-                f"{cost.seconds:.1f} s ({cost.seconds / peer.seconds:.2f}), "
+                f"{recipe}: {items:,} items, {cost.seconds:.1f} s ({cost.seconds / peer.seconds:.2f}), "
                 f"{cost.cpu_seconds:.1f} CPU s ({cost.cpu_seconds / peer.cpu_seconds:.2f}), "
                 f"{cost.peak_bytes / 1e6:.0f} MB",
                 flush=True,
