@@ -50,6 +50,8 @@ class Pipeline:
     sample_answers = _method(selecting.sample_answers)
     selection_samples = _method(selecting.selection_samples)
     selection_report = _method(selecting.selection_report)
+    items_to_check = _method(selecting.items_to_check)
+    check_selection = _method(selecting.check_selection)
 
     annotate_with_model = _method(language_models.annotate_with_model)
     estimate_model_run = _method(language_models.estimate_model_run)

@@ -16,7 +16,7 @@ from ..core.wording import plural
 from ..core.workspace import Workspace
 from ..crawl import funnel as crawl
 from ..dataset.release.story import release_story
-from ..dataset.selection.funnel import answer_story
+from ..dataset.selection.account import answer_story
 
 _EXCERPT = 80
 

@@ -4,7 +4,7 @@ from ..core.funnel import Step
 from ..core.store.item_funnel import item_funnel
 from ..core.workspace import Workspace
 from ..crawl.funnel import funnel as crawl_funnel
-from ..dataset.selection.funnel import selection_funnel
+from ..dataset.selection.account import selection_funnel
 
 
 def workspace_funnel(workspace: Workspace) -> list[Step]:

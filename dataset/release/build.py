@@ -23,7 +23,7 @@ from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
-from ..selection.funnel import selection_funnel
+from ..selection.account import selection_funnel
 from ..selection.wording import how_chosen
 from .card import write_card
 from .card.files import card_warnings
