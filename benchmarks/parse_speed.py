@@ -16,7 +16,7 @@ from urllib.parse import urljoin
 from parsel import Selector
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from spanmill.crawl.parsing.encoding import to_utf8
+from spanmill.core.files import to_utf8
 from spanmill.crawl.parsing.parse import parse_page
 
 TARGETS = {"parsel": 3.5, "trafilatura": 3.0}

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import codecs
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +11,9 @@ HERE = Path()
 
 
 def _known_encoding(name: str | None) -> str | None:
-    try:
-        return name and codecs.lookup(name).name
-    except LookupError as error:
-        raise SpanmillError(f"No encoding is called {name!r}. Try utf-8, gb18030, big5 or cp1252.") from error
+    from ..core.files import known_encoding
+
+    return known_encoding(name)
 
 
 WorkspaceOption = Annotated[Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace.")]

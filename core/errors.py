@@ -1,6 +1,8 @@
 """Expected failures, classed by what to do about them."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
+from typing import Any
 
 
 class SpanmillError(Exception):
@@ -13,6 +15,17 @@ class WorkspaceBusy(SpanmillError):
 
 class BadFile(SpanmillError):
     """One input file cannot be read. A run over many files goes on with the next."""
+
+
+class Uncertain(BadFile):
+    """A file can be read in more than one way, and the user has to choose."""
+
+    def __init__(
+        self, file: str, cause: str, readings: Mapping[str, Mapping[str, Any]], *, is_guess: bool = False
+    ) -> None:
+        """`readings` has the import options for each, under a few words. With `is_guess`, none of them may be right."""
+        super().__init__(f"{file}: {cause}.")
+        self.readings, self.is_guess = readings, is_guess
 
 
 class BadRecord(SpanmillError):

@@ -1,16 +1,24 @@
 """The fields of a record from someone else's file, with their types checked."""
 
+import ast
+import json
 import math
 import re
-from datetime import UTC, datetime
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 from .errors import BadRecord
 from .records import item_id
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _WHOLE_NUMBER = re.compile(r"\s*(-?\d{1,15})(?:\.0*)?\s*")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_LONGEST_LITERAL, _DEEPEST_META = 1 << 20, 20
 
 
 def wrong_type(name: str, value: Any, wanted: str) -> BadRecord:
@@ -19,13 +27,13 @@ def wrong_type(name: str, value: Any, wanted: str) -> BadRecord:
     return BadRecord("wrong_type", f"'{name}' is {value!r:.40}; give it as {wanted}")
 
 
-def as_record(value: Any) -> Record:
+def as_record(value: Any) -> JsonObject:
     if not isinstance(value, dict):
         raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
     return value
 
 
-def with_plain_keys(record: Record) -> Record:
+def with_plain_keys(record: JsonObject) -> JsonObject:
     return {key.strip().lower(): value for key, value in record.items()}
 
 
@@ -55,7 +63,7 @@ def optional_text(name: str, value: Any) -> str | None:
     return as_text(name, value)
 
 
-def record_id(record: Record, question: str, context: str) -> str:
+def record_id(record: JsonObject, question: str, context: str) -> str:
     return optional_text("id", record.get("id")) or item_id(question, context)
 
 
@@ -74,7 +82,7 @@ def as_rows(name: str, value: Any) -> list[Any]:
     return [dict(zip(value, row, strict=True)) for row in side_by_side(value)]
 
 
-def side_by_side(columns: Record) -> list[tuple[Any, ...]]:
+def side_by_side(columns: JsonObject) -> list[tuple[Any, ...]]:
     lists = [as_list(name, column) for name, column in columns.items()]
     if len(set(map(len, lists))) > 1:
         raise BadRecord("uneven_lists", f"{', '.join(columns)} differ in length; give each one value for every span")
@@ -113,7 +121,7 @@ def as_name(name: str, value: Any) -> str:
     return filled_text(name, optional_text(name, value))
 
 
-def as_objects(name: str, value: Any) -> list[Record]:
+def as_objects(name: str, value: Any) -> list[JsonObject]:
     """A list of objects; an empty one for nothing."""
     if value is not None and not (isinstance(value, list) and all(isinstance(member, dict) for member in value)):
         raise wrong_type(name, value, "a list of objects, [{...}]")
@@ -127,6 +135,55 @@ def as_seconds(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return seconds if 0 <= seconds < math.inf else None
+
+
+def literal(cell: Any) -> Any:
+    """The list or object in a cell, as JSON or as Python and NumPy print it. Anything else stays as it is."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = _WithoutCalls().visit(ast.parse(cell.strip()[:_LONGEST_LITERAL], mode="eval"))
+            return json.loads(json.dumps(ast.literal_eval(tree)))
+    return cell
+
+
+class _WithoutCalls(ast.NodeTransformer):
+    """`array([1], dtype=int32)` and `np.int64(1)` stand for their first argument. Nothing is run."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        return self.visit(node.args[0]) if node.args else node
+
+
+def as_meta(pairs: Iterable[tuple[str, Any]]) -> JsonObject | None:
+    """A user's own fields as JSON data, without the empty ones."""
+    meta = {}
+    for name, value in pairs:
+        if (value := json_data(value)) is not None and value != "":
+            meta[json_data(name)] = value
+    return meta or None
+
+
+def json_data(value: Any, depth: int = _DEEPEST_META) -> Any:
+    """What JSON can hold of a value from a file, a data frame or NumPy. None for NaN and for bytes."""
+    if isinstance(value, str):
+        return value if value.isascii() else _HALF_CHARACTER.sub("\ufffd", value)
+    if value is None or type(value) in (int, bool):
+        return value
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if not depth:
+        raise BadRecord("too_deep", f"a field is nested more than {_DEEPEST_META} deep; flatten or remove it")
+    if isinstance(value, dict):
+        return {json_data(str(key)): json_data(member, depth - 1) for key, member in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [json_data(member, depth - 1) for member in value]
+    if isinstance(value, bytes) or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return json_data(value.tolist(), depth - 1) if hasattr(value, "tolist") else str(value)
 
 
 def as_moment(value: Any) -> str | None:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +23,12 @@ _WIDTHS: dict[str, Callable[[str], int]] = {
 }
 COUNTINGS = tuple(_WIDTHS)
 _COUNTED_OTHERWISE = re.compile("[\0\U00010000-\U0010ffff]")
+_EDGE = "(?:answer|span)?(?:char(?:acter)?)?(?:{})s?(?:char(?:acter)?|index|idx|offset|pos|position)?"
+_SPAN_KEYS = {
+    "start": re.compile(_EDGE.format("start|begin|offset") + "|(?:答案)?(?:起始|开始)(?:位置)?"),
+    "end": re.compile(_EDGE.format("end|stop") + "|(?:答案)?结束(?:位置)?"),
+    "text": re.compile("(?:answer|span)?texts?|answer|span|答案"),
+}
 _LINE_BREAK = re.compile("[\r\n]")
 
 
@@ -31,13 +38,20 @@ class Claim(NamedTuple):
     start: int | None
     end: int | None
     text: str | None
+    confidence: float | None = None
+    part: str | None = None
+    label: str | None = None
 
     @classmethod
     def of(cls, span: Any) -> "Claim":
         """From an object with `start`, `end` and `text`, from `[start, end]` or `[start, end, text]`, or from text."""
+        label = None
         if isinstance(span, dict):
-            span = span if "start" in span else fields.with_plain_keys(span)
+            if "start" not in span or "end" not in span:
+                span = {_span_key(key): value for key, value in span.items()}
             start, end, text = span.get("start"), span.get("end"), span.get("text")
+            label = span.get("label") or span.get("labels")
+            label = label[0] if label and isinstance(label, list) else label
         elif isinstance(span, list) and len(span) in (2, 3):
             start, end, text = (*span, None)[:3]
         elif isinstance(span, str):
@@ -45,7 +59,25 @@ class Claim(NamedTuple):
         else:
             raise fields.wrong_type("spans", [span], 'a list of [start, end], or of {"start", "end", "text"}')
         offsets = fields.optional_offset("start", start), fields.optional_offset("end", end)
-        return cls(*offsets, fields.optional_text("text", text))
+        # The one label of our own screens tells no spans apart.
+        is_class = isinstance(label, str) and label.strip().lower() not in ("", "answer", "答案")
+        return cls(*offsets, fields.optional_text("text", text), label=fields.json_data(label) if is_class else None)
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    def at(self, span: Span) -> Span:
+        """The span, with what this claim says of it."""
+        if self.confidence is None and self.part is None and self.label is None:
+            return span
+        return Span(span.start, span.end, span.text, self.confidence, self.part, self.label)
+
+
+@lru_cache(256)
+def _span_key(key: str) -> str:
+    """Our name for a key such as `answer_start`, `startChar` or `answer_text`. Offsets of tokens keep their own."""
+    plain = re.sub(r"[\W_]", "", key.lower())
+    return next((name for name, pattern in _SPAN_KEYS.items() if pattern.fullmatch(plain)), plain)
 
 
 class Repair(NamedTuple):
@@ -61,6 +93,9 @@ class Repair(NamedTuple):
         "wrong_confidences",
     ]
     message: str
+    was: Span | None = None
+    now: Span | None = None
+    """Of a wrong offset: the span as it was written, and as it stands in the context."""
 
 
 def place_marks(
@@ -73,9 +108,9 @@ def place_marks(
     if counting is None and all(claim.text is None for claim in claims):
         _refuse_unproved(context, claims)
         counting = COUNTINGS[0]
-    if counting and (spans := _counted(context, claims, counting, crlf_as_one)) is not None:
-        return tuple(sorted(set(spans)))
-    return tuple(sorted(set(_proved(context, claims, search=False))))
+    if not counting or (spans := _counted(context, claims, counting, crlf_as_one)) is None:
+        spans = _proved(context, claims, search=False)
+    return tuple(sorted(dict.fromkeys(map(Claim.at, claims, spans))))
 
 
 def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) -> tuple[Span, ...]:
@@ -88,7 +123,7 @@ def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) ->
             repairs.append(Repair("repeated_span", f"{span.text[:40]!r} at {span.start} is listed twice"))
         else:
             last = placed.pop()
-            placed.append(Span.cut(context, last.start, max(last.end, span.end)))
+            placed.append(last.moved(context, last.start, max(last.end, span.end)))
             repairs.append(Repair("overlapping_spans", f"{last.text[:40]!r} and {span.text[:40]!r} overlap"))
     return tuple(placed)
 
@@ -98,13 +133,18 @@ def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list
     if any(claim.text == "" or (claim.text is None and None in claim[:2]) for claim in claims):
         raise BadRecord("empty_span", "a span has no text; give its text and offsets, or remove it")
     if all(claim.start is None for claim in claims) and any(context.count(claim.text or "") != 1 for claim in claims):
-        return _quoted(context, [claim.text or "" for claim in claims], repairs)
+        by_text = {claim.text: claim for claim in claims}
+        spans = _quoted(context, [claim.text or "" for claim in claims], repairs)
+        return [by_text[span.text].at(span) if span.text in by_text else span for span in spans]
     spans = _proved(context, claims, search=True)
-    for (start, end, _), span in zip(claims, spans, strict=True):
+    for (start, end, text, *_), span in zip(claims, spans, strict=True):
         if start not in (None, span.start) or end not in (None, span.end):
             claimed = start if end is None else f"{start}-{end}"
-            repairs.append(Repair("wrong_offset", f"{span.text[:40]!r} is at {span.start}-{span.end}, not {claimed}"))
-    return spans
+            first = span.start if start is None else start
+            was = Span(first, first + len(text or "") if end is None else end, text or span.text)
+            message = f"{span.text[:40]!r} is at {span.start}-{span.end}, not {claimed}"
+            repairs.append(Repair("wrong_offset", message, was, span))
+    return list(map(Claim.at, claims, spans))
 
 
 def _quoted(context: str, texts: list[str], repairs: list[Repair]) -> list[Span]:
@@ -137,7 +177,7 @@ def _counted(context: str, claims: Sequence[Claim], counting: str, crlf_as_one: 
         widths = (0 if character == "\ud800" else _WIDTHS[counting](character) for character in counted)
         edges = list(accumulate(widths, initial=0))
     spans = []
-    for start, end, text in claims:
+    for start, end, text, _, _, _ in claims:
         if start is None:
             return None
         first = bisect_right(edges, start) - 1 if edges else start
@@ -160,7 +200,7 @@ def _shows(piece: str, text: str) -> bool:
 
 
 def _repaired(context: str, claim: Claim, search: bool) -> Span:
-    start, end, text = claim
+    start, end, text = claim[:3]
     if spans := _counted(context, [claim], COUNTINGS[0]):
         return spans[0]
     if not text or text.isspace():
@@ -199,10 +239,10 @@ def _slips(context: str, claim: Claim) -> Iterator[Span]:
 
 
 def _refuse_unproved(context: str, claims: Sequence[Claim]) -> None:
-    for start, end, _ in claims:
-        if end is not None and _COUNTED_OTHERWISE.search(context, 0, min(end, len(context))):
+    for start, end, *_ in claims:
+        if end is not None and _COUNTED_OTHERWISE.search(context, 0, max(0, min(end, len(context)))):
             raise BadRecord(
                 "unproved_offset",
                 f"span {start}-{end} lies past an emoji or the like, and has no text to show how that was counted; "
-                "give --map offsets=code-points or --map offsets=utf-16",
+                "give --offsets code-points or --offsets utf-16",
             )

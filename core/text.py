@@ -10,6 +10,8 @@ _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]{0,32}m|"
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
 )
+_FENCE = re.compile(r"\s*(?:```|~~~)[^`]*")
+_OPENS_BLOCK = re.compile(r"(?:def|class|if|for|while|with|try|async|match)\b[ -~]*:|[ -~]*\{")
 _NOT_WORD = re.compile(r"[\W_]+")
 _SCRIPTS = {
     "zh": re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+"),
@@ -25,7 +27,7 @@ _SENTENCE_END = re.compile(
 
 
 def clean_text(text: str) -> str:
-    """Text as a reader sees it: lines kept, spaces collapsed, nothing invisible.
+    """Text as a reader sees it: lines kept, spaces collapsed, nothing invisible. Code keeps its indentation.
 
     Call it once, before any offset is taken. Text that arrives with spans is never cleaned.
     """
@@ -35,7 +37,26 @@ def clean_text(text: str) -> str:
     elif "  " not in flat:  # Most text is clean already, and these two tests are far quicker than the rest.
         return unicodedata.normalize("NFC", text.strip())
     lines = [" ".join(line.split()) for line in text.splitlines()]
+    if "\n " in text or "\n\t" in text:
+        lines = _with_code_indented(text.splitlines(), lines)
     return unicodedata.normalize("NFC", "\n".join(filter(None, lines)))
+
+
+def indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t\xa0"))].replace("\xa0", " ")
+
+
+def _with_code_indented(written: list[str], clean: list[str]) -> list[str]:
+    """Code stands between Markdown's fences, or is indented below a line such as `def main():` or one ending in `{`."""
+    lines, is_fenced, is_block = [], False, False
+    for raw, line in zip(written, clean, strict=True):
+        indent = indentation(raw) if line else ""
+        is_fence = bool(_FENCE.fullmatch(raw))
+        lines.append(indent + line if (is_fenced or is_block) and not is_fence else line)
+        is_fenced ^= is_fence
+        if line and not (is_block and indent):
+            is_block = bool(_OPENS_BLOCK.fullmatch(line[:500]))
+    return lines
 
 
 def comparable(text: str) -> str:

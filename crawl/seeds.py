@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from ..core.csv_records import find_header
 from ..core.errors import BadFile, BadRecord, SpanmillError
 from ..core.executor import batched
 from ..core.files import InputFile
+from ..core.files.delimited import find_header
 from ..core.progress import Progress
 from ..core.recipe.crawl import Source, host_of
 from ..core.records import SetAside

@@ -5,6 +5,7 @@ from pathlib import Path
 from ..core.errors import SpanmillError
 from ..core.files import InputFile
 from ..core.progress import SILENT, Progress
+from ..core.recipe.importing import ImportOptions
 from ..dataset.formats import conversion
 from ..dataset.formats.folders import find_splits
 from ..dataset.formats.writing import find_format
@@ -26,14 +27,17 @@ def convert(
     *,
     variant: str = "expand",
     first_answer: bool = False,
+    answers: str | None = None,
     encoding: str | None = None,
     progress: Progress = SILENT,
 ) -> list[conversion.Conversion]:
     """Write a dataset file, or each split of a folder, in the format `to`; by default the target's suffix names it.
 
     Each result counts what was written, repaired, set aside, and lost because the format cannot hold it.
+    `answers` says whether SQuAD's lists hold `parts` or `alternatives`; `first_answer` stands for the latter.
     """
     source, target = Path(source), Path(target)
+    answers = ImportOptions.of(answers="alternatives" if first_answer else answers).answers
     format, to_folder = target_format(source, target, to), source.is_dir() or target.is_dir()
     suffix = find_format(format).suffix
     return [
@@ -42,7 +46,7 @@ def convert(
             target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target,
             format,
             variant=variant.lower(),
-            first_answer=first_answer,
+            answers=answers,
             progress=progress,
         )
         for split, files in find_splits([source], encoding).items()

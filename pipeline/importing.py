@@ -1,177 +1,184 @@
-"""Taking files into the workspace, and looking at them first."""
+"""Taking files and records into the workspace, and looking at them first."""
 
-import codecs
+import gc
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import SpanmillError
-from ..core.files import InputFile, input_files
+from ..core.output import to_json
 from ..core.progress import Progress
 from ..core.recipe import Recipe
-from ..core.records import AnnotatedItem, Example, SetAside, Thread
-from ..dataset.sources.file_import import FileImport, Layout
+from ..core.recipe.importing import ImportOptions
+from ..core.records import SetAside, Thread
+from .import_results import ChoiceNeeded, FileGroup, FilePreview, ImportResult, NothingImported, is_shown
 from .session import Session
 
 if TYPE_CHECKING:
-    import pandas
+    from ..core.store.intake import Intake
+    from .importers.survey import Source, Task
+
+__all__ = ["ChoiceNeeded", "FilePreview", "ImportResult", "NothingImported", "preview_files"]
 
 PREVIEW_RECORDS = 3
 _PREVIEW_READS = 200
 _UNITS = ("pages", "threads", "answers", "items", "annotations", "examples", "gold_items")
 
 
-@dataclass
-class FileGroup:
-    """Files that were read in the same way."""
-
-    layout: Layout
-    first: str
-    """The name of the first of them."""
-    files: int = 1
-
-    def __str__(self) -> str:
-        return f"{self.first}{f' and {self.files - 1:,} more' * (self.files > 1)} as {self.layout}"
-
-
-@dataclass(frozen=True)
-class ImportResult:
-    """What an import did."""
-
-    files: int
-    """Each member of an archive counts as one."""
-    added: dict[str, int]
-    """New `pages`, `threads`, `answers`, `items`, `annotations`, `examples` and `gold_items`, where there are any."""
-    repeats: int
-    """Records that were stored already."""
-    set_aside: dict[str, int]
-    """Records that could not be taken in, by reason."""
-    first_set_aside: tuple[SetAside, ...]
-    groups: tuple[FileGroup, ...]
-    """How the files were read."""
-
-
-class NothingImported(SpanmillError):
-    """Every record was set aside."""
-
-    def __init__(self, result: ImportResult) -> None:
-        first = str(result.first_set_aside[0]).replace(", the file:", ":", 1)
-        others = sum(result.set_aside.values()) - 1
-        super().__init__(f"Nothing could be imported. The first of {others + 1:,} causes: {first}" if others else first)
-        self.result = result
-
-
-@dataclass
-class FilePreview(FileGroup):
-    """What importing such files would do, judged by the start of the first one."""
-
-    records: list[Thread | AnnotatedItem | Example] = field(default_factory=list)
-    """The first three."""
-    set_aside: list[SetAside] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def fields_table(self) -> "pandas.DataFrame":
-        """A row for each of the file's fields: its `name`, and what it is `read_as`, if anything."""
-        import pandas
-
-        rows = [*((name, ours) for ours, name in self.layout.fields.items()), *((n, None) for n in self.layout.ignored)]
-        return pandas.DataFrame(rows, columns=pandas.Index(["name", "read_as"]))
-
-
 def import_files(
     session: Session,
     *paths: Path | str,
+    as_: str | None = None,
     mapping: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    url: str | None = None,
-    gold: bool = False,
+    **options: Any,
 ) -> ImportResult:
-    """Take in dumps, tables, saved pages, WARC files, annotations and datasets, from files, folders or archives.
+    """Take in dumps, tables, pages, documents, annotations and datasets, from files, folders or archives.
 
-    `mapping` gives a file's own name or path for a field, as in `{"answer": "documents.paragraphs"}`. `encoding`
-    is that of files not in UTF-8. `url` is the address of one saved page, or the site of a Stack Exchange dump.
-    With `gold`, examples become hidden tests for annotators.
+    `as_` says what they hold: `threads`, `examples`, `annotations`, `pages`, `documents`, `questions`, or a layout.
+    `mapping` gives a file's own name or path for a field, as in `{"answer": "documents.paragraphs"}`. The `options`
+    are those of the command, such as `encoding`, `url`, `gold`, `split`, `join` and `on`.
 
-    Bad records are set aside and counted; if nothing else is left, `NothingImported` is raised. Importing the
-    same files again adds nothing.
+    If a file can be read in two ways, `ChoiceNeeded` is raised before anything is stored. Bad records are set aside
+    and counted; if nothing else is left, `NothingImported` is raised. Importing the same files again adds nothing.
     """
+    from .importers.survey import named_files
+
+    return _import(session, named_files(paths, ImportOptions.of(mapping, as_=as_, **options)))
+
+
+def add(
+    session: Session, records: Any, *, as_: str | None = None, mapping: Mapping[str, str] | None = None, **options: Any
+) -> ImportResult:
+    """Take in spanmill's own records, dicts, a DataFrame or a Hugging Face dataset, as `import_files` takes a file.
+
+    Each split of a `DatasetDict` with several is kept as that split.
+    """
+    from .importers.from_python import given_records
+
+    return _import(session, given_records(records, ImportOptions.of(mapping, as_=as_, **options)))
+
+
+def _import(session: Session, source: "Source") -> ImportResult:
     from ..core.store.intake import Intake
-    from .importers import pages, read_records
+    from .importers.survey import surveyed
 
-    groups: dict[str, FileGroup] = {}
-    without_likes: list[str] = []
-    files = 0
-    with session.writing(through=None) as workspace, session.executor() as executor:
-        intake = Intake(workspace, gold)
-        options = {"url": url, "gold": gold, "progress": session.progress, "executor": executor}
-
-        def pages_among(jobs: Iterable[FileImport]) -> Iterator[InputFile]:
-            """The pages, while every other file is taken in as it passes. So archives are open one at a time."""
-            nonlocal files
-            for job in jobs:
-                files += 1
-                if pages.recognises(job):
-                    yield job.file
-                else:
-                    answers, liked = intake.added["answers"], intake.batches_with_likes
-                    intake.take(read_records(job), job.file.name, session.progress)
-                    if intake.added["answers"] > answers and intake.batches_with_likes == liked:
-                        without_likes.append(job.file.name)
-                if job.layout.kind:
-                    groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
-
-        pages.store(intake, pages_among(_jobs(paths, mapping, encoding, **options)), url, executor, session.progress)
-    added = {unit: intake.added[unit] for unit in _UNITS if intake.added[unit]}
+    with session.writing(through=None) as workspace, session.executor() as executor, _without_cycle_collection():
+        run = _Run(Intake(workspace), session.progress)
+        run.take(surveyed(source, workspace.recipe, progress=session.progress, executor=executor))
+    intake = run.intake
+    added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
     set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
-    result = ImportResult(files, added, intake.repeats, set_aside, first_set_aside, tuple(groups.values()))
+    result = ImportResult(run.files, added, intake.repeats, set_aside, first_set_aside, tuple(run.groups.values()))
     if set_aside and not added and not intake.repeats:
         raise NothingImported(result)
-    if without_likes:
-        session.progress.warn(_advice_on_likes(without_likes, workspace.recipe))
+    if run.without_likes:
+        session.progress.warn(_advice_on_likes(run.without_likes, workspace.recipe))
+    if intake.corrections_kept:
+        session.progress.warn(f"{intake.corrections_kept:,} of the labels were corrected by a later file, and stay so.")
     return result
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Batches of records hold no cycles, and Python would search each of them many times over."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+class _Run:
+    def __init__(self, intake: "Intake", progress: Progress) -> None:
+        self.intake, self.progress = intake, progress
+        self.files = 0
+        self.groups: dict[str, FileGroup] = {}
+        self.without_likes: list[str] = []
+
+    def take(self, tasks: "Iterable[Task]") -> None:
+        from .importers import pages
+
+        waiting: defaultdict[Any, list[Any]] = defaultdict(list)
+
+        def pages_among() -> Iterator[Any]:
+            """The pages, while every other file is taken in as it passes. So few archives are open at a time."""
+            for task in tasks:
+                self.files += 1
+                self.intake.opened(task.job.file)
+                if task.importer is pages:
+                    yield task.job
+                elif hasattr(task.importer, "store"):
+                    task.job.file.forget()
+                    waiting[task.importer].append(task.job)
+                    continue
+                else:
+                    self._take_file(task)
+                self._note(task.job)
+
+        pages.store(self.intake, pages_among())
+        for importer, jobs in waiting.items():
+            importer.store(self.intake, iter(jobs))
+            for job in jobs:
+                self._note(job)
+        self.intake.finish()
+
+    def _take_file(self, task: "Task") -> None:
+        from ..dataset.formats.reading import format_of
+        from .importers import leftovers
+
+        intake, job = self.intake, task.job
+        if task.importer in (None, leftovers):
+            intake.take(task.records(), job.file.name)
+            return
+        answers, liked, intake.gold = intake.added["answers"], intake.batches_with_likes, job.options.gold
+        with intake.reading(job.file, to_json(job.options.given())) as layout:
+            intake.take(task.records(), job.file.name, self.progress)
+            if job.layout.split:
+                layout |= {"split": job.layout.split, "format": None if job.mapping else format_of(job.file)}
+        if intake.added["answers"] > answers and intake.batches_with_likes == liked:
+            self.without_likes.append(job.file.name)
+
+    def _note(self, job: Any) -> None:
+        if job.layout.kind:
+            self.groups.setdefault(str(job.layout), FileGroup(job.layout, job.file.name, 0)).files += 1
 
 
 def preview(
     session: Session,
     *paths: Path | str,
+    as_: str | None = None,
     mapping: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    url: str | None = None,
-    gold: bool = False,
+    **options: Any,
 ) -> list[FilePreview]:
     """What `import_files` would make of these files, for each kind among them. Nothing is stored."""
-    recipe = session.settled().recipe
-    return preview_files(*paths, mapping=mapping, encoding=encoding, url=url, gold=gold, recipe=recipe)
+    return preview_files(*paths, as_=as_, mapping=mapping, recipe=session.settled().recipe, **options)
 
 
 def preview_files(
     *paths: Path | str,
+    as_: str | None = None,
     mapping: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    url: str | None = None,
-    gold: bool = False,
     recipe: Recipe | None = None,
+    **options: Any,
 ) -> list[FilePreview]:
     """`Pipeline.preview` with no workspace. Without a `recipe`, that of a new workspace holds."""
-    from .importers import pages, read_records
+    from .importers import pages
+    from .importers.survey import named_files, surveyed
 
     recipe = recipe or Recipe.preset("clean")
     previews: dict[str, FilePreview] = {}
-    for job in _jobs(paths, mapping, encoding, url=url, gold=gold, preview=True):
+    for task in surveyed(named_files(paths, ImportOptions.of(mapping, as_=as_, **options)), recipe, preview=True):
+        job, is_page = task.job, task.importer is pages
         preview = FilePreview(job.layout, job.file.name, 0)
         job.progress = _Warnings(preview.warnings)
-        if not (is_page := pages.recognises(job)):
-            found = list(islice(read_records(job), _PREVIEW_READS))
-            likes = {answer.likes for record in found if isinstance(record, Thread) for answer in record.answers}
-            preview.warnings += [_advice_on_likes([job.file.name], recipe)] * (likes == {None})
-        else:
-            is_shown = str(job.layout) in previews and previews[str(job.layout)].records
-            found = [] if is_shown else list(islice(pages.read(job, recipe), _PREVIEW_READS))
-        preview.records = [record for record in found if isinstance(record, Thread | AnnotatedItem | Example)][
-            :PREVIEW_RECORDS
-        ]
+        has_example = is_page and str(job.layout) in previews and previews[str(job.layout)].records
+        found = [] if has_example else list(islice(task.records(), _PREVIEW_READS))
+        likes = {answer.likes for record in found if isinstance(record, Thread) for answer in record.answers}
+        preview.warnings += [_advice_on_likes([job.file.name], recipe)] * (likes == {None} and not is_page)
+        preview.records = list(filter(is_shown, found))[:PREVIEW_RECORDS]
         preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
         # A file with troubles of its own is shown by itself.
         troubles = [line.replace(job.file.name, "") for line in (*map(str, preview.set_aside), *preview.warnings)]
@@ -181,24 +188,6 @@ def preview_files(
             previews[kind] = preview
         previews[kind].files += 1
     return list(previews.values())
-
-
-def _jobs(
-    paths: Iterable[Path | str], mapping: Mapping[str, str] | None, encoding: str | None, **options: Any
-) -> Iterator[FileImport]:
-    from .importers.pages import HTML
-
-    paths = [Path(path).expanduser() for path in paths]
-    if missing := [path for path in paths if not path.exists()]:
-        raise SpanmillError(f"{missing[0]}: no such file or folder. Check the path.")
-    try:
-        files = input_files(paths, encoding and codecs.lookup(encoding).name)
-    except LookupError as error:
-        raise SpanmillError(f"No encoding is called {encoding!r}. Try utf-8, gb18030, big5 or cp1252.") from error
-    if (first := next(files, None)) is None:
-        cause = f"{paths[0]} holds no files" if paths else "No file is named"
-        raise SpanmillError(f"{cause}. Name a dump, or a folder of pages, tables, annotations or datasets.")
-    return (FileImport(file, HTML, mapping or {}, **options) for file in chain([first], files))
 
 
 class _Warnings(Progress):

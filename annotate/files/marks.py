@@ -1,7 +1,7 @@
 """Marks: the tool-neutral form of annotations, as JSON Lines with one item to a line."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +12,39 @@ from ...core.offsets import Claim, place_marks
 from ...core.output import to_json, writing
 from ...core.progress import Progress
 from ...core.quotes import place_quotes
+from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Annotation, Item, SetAside, Span, item_id, person_key
+from ...core.store.annotations import Mark, PackedMarks
 from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
 from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag
 
-_OPTIONAL = {"annotator", "flag", "seconds", "made_at", "prefilled", "kind"}
+_OPTIONAL = {"annotator", "flag", "seconds", "made_at", "prefilled", "kind", "guidelines"}
+_KEYS = frozenset({"id", "question", "context", "annotations"})
+_PLAIN = frozenset({"annotator", "spans", "seconds"})
 _TYPES = {"document_start": int, "document_page": int, "meta": dict}
 
 
-def is_marks(record: fields.Record) -> bool:
+def is_marks(record: fields.JsonObject) -> bool:
     entries = record.get("annotations")
     if not isinstance(entries, list):
         return False
     return "context" in record or any(isinstance(entry, dict) and "annotator" in entry for entry in entries)
 
 
-def read_marks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Iterator[AnnotatedItem | SetAside]:
-    reader = _MarksReader(file, mapping)
-    yield from file.records(reader.item)
+def read_marks(
+    file: InputFile, options: ImportOptions, progress: Progress, packs: bool
+) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
+    reader = _MarksReader(file, options, packs)
+    for entry in file.entries():
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        try:
+            yield from reader.item(fields.as_record(entry[1]))
+        except BadRecord as error:
+            yield SetAside(
+                file.name, entry[0], error.reason, str(error), json.dumps(entry[1], ensure_ascii=False, default=str)
+            )
     if reader.dropped_quotes:
         progress.warn(
             f"{file.name}: dropped quotes that are not in their context ({len(reader.dropped_quotes):,}), "
@@ -38,19 +53,24 @@ def read_marks(file: InputFile, mapping: Mapping[str, str], progress: Progress) 
 
 
 class _MarksReader:
-    def __init__(self, file: InputFile, mapping: Mapping[str, str]) -> None:
-        self.file, self.mapping = file, mapping
+    def __init__(self, file: InputFile, options: ImportOptions, packs: bool) -> None:
+        self.file, self.options, self.packs = file, options, packs
+        self.names = [options.mapping.get(name, name) for name in ("id", "question", "context")]
         self.first_spellings: dict[str, str] = {}
+        self.plain_names: dict[str, str] = {}
         self.dropped_quotes: list[str] = []
 
-    def item(self, record: fields.Record) -> Iterator[AnnotatedItem | SetAside]:
-        id_name, question_name, context_name = (self.mapping.get(name, name) for name in ("id", "question", "context"))
-        question = self.mapping.get("ask") or fields.filled_text(question_name, record.get(question_name))
+    def item(self, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
+        id_name, question_name, context_name = self.names
+        question = self.options.ask or fields.filled_text(question_name, record.get(question_name))
         context = fields.filled_text(context_name, record.get(context_name))
         own_id = fields.optional_text(id_name, record.get(id_name)) or item_id(question, context)
-        source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), _TYPES.get(name, str))}
         if "annotations" not in record:
             raise BadRecord("missing_field", "'annotations' is missing; add it, as [] if there are none")
+        item = Item(own_id, question, context, **({} if record.keys() <= _KEYS else self._source(record)))
+        if self.packs and (marks := self._plain_marks(record["annotations"], len(context))) is not None:
+            yield PackedMarks(item, marks)
+            return
         sound: dict[str, Annotation] = {}
         entries = fields.as_objects("annotations", record["annotations"])
         for number, entry in reversed(list(enumerate(entries, 1))):  # Backwards, so that a person's last one counts.
@@ -65,11 +85,39 @@ class _MarksReader:
                 )
                 annotator = str(entry.get("annotator") or "")
                 yield SetAside(self.file.name, place, fault.reason, str(fault), content, own_id, annotator)
-        yield AnnotatedItem(Item(own_id, question, context, **source), tuple(reversed(sound.values())))
+        yield AnnotatedItem(item, tuple(reversed(sound.values())))
 
-    def _annotation(self, entry: fields.Record, context: str) -> Annotation:
+    def _source(self, record: fields.JsonObject) -> dict[str, Any]:
+        source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), _TYPES.get(name, str))}
+        if source.get("split") not in (None, "train", "valid", "test"):
+            del source["split"]
+        wanted, taken = self.options.meta, {*_KEYS, *self.names, *source}
+        own = [pair for pair in record.items() if pair[0] not in taken and (wanted is None or pair[0] in wanted)]
+        return source | {"meta": fields.as_meta([*own, *source.get("meta", {}).items()])}
+
+    def _plain_marks(self, entries: Any, length: int) -> list[Mark] | None:
+        """The usual case, quickly: names that were met before, and sound pairs in order. Otherwise None."""
+        marks = []
+        try:
+            for entry in entries:
+                spans, previous = entry["spans"], -1
+                for start, end in spans:
+                    if not (type(start) is type(end) is int and previous < start < end <= length):
+                        return None
+                    previous = start
+                packed = repr(spans).replace(" ", "")
+                if type(spans) is not list or not entry.keys() <= _PLAIN:
+                    return None
+                seconds = fields.as_seconds(entry["seconds"]) if "seconds" in entry else None
+                marks.append(Mark(self.plain_names[entry["annotator"]], packed, None, seconds))
+        except (TypeError, ValueError, KeyError):
+            return None
+        return marks if type(entries) is list and len({mark[0] for mark in marks}) == len(marks) else None
+
+    def _annotation(self, entry: fields.JsonObject, context: str) -> Annotation:
         name = fields.as_name("annotator", entry.get("annotator"))
         annotator = self.first_spellings.setdefault(person_key(name), name.strip())
+        self.plain_names[name] = annotator
         spans = self._spans(fields.as_list("spans", entry.get("spans") or []), context)
         if len(entry) == 2 and "spans" in entry:
             return Annotation(annotator, spans)
@@ -90,6 +138,7 @@ class _MarksReader:
             fields.as_moment(entry.get("made_at")),
             entry.get("prefilled") in (True, "true"),
             kind,
+            fields.optional_text("guidelines", entry.get("guidelines")),
         )
 
     def _spans(self, given: list[Any], context: str) -> tuple[Span, ...]:
@@ -121,8 +170,12 @@ def write_marks(items: Iterable[AnnotatedItem], path: Path) -> int:
 
 
 def _as_marks(annotation: Annotation) -> dict[str, Any]:
-    spans = [[span.start, span.end] for span in annotation.spans]
+    spans = [
+        {"start": span.start, "end": span.end, "label": span.label} if span.label else [span.start, span.end]
+        for span in annotation.spans
+    ]
     optional = {"flag": annotation.flag, "seconds": annotation.seconds, "made_at": annotation.made_at}
+    optional["guidelines"] = annotation.guidelines
     optional |= {"prefilled": annotation.prefilled or None, "kind": "model" if annotation.kind == "model" else None}
     return {"annotator": annotation.annotator, "spans": spans, **_without_nulls(optional)}
 

@@ -1,6 +1,5 @@
 """`build-dataset import`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,17 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...core.errors import SpanmillError
-from ...core.records import AnnotatedItem, Example, Span, Thread
 from ...core.wording import plural
 from ..console import open_pipeline, say, show, show_json, show_table
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+from .reading_options import with_reading_options
 
 if TYPE_CHECKING:
-    from ...pipeline.importing import FilePreview, ImportResult
+    from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult
 
-_SHOWN_GROUPS, _SHOWN_PARTS, _SHOWN_CHARACTERS = 10, 3, 100
+_SHOWN_GROUPS = 10
 
 
+@with_reading_options
 def command(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives, as they were downloaded.")
@@ -27,6 +27,15 @@ def command(
     preview: Annotated[
         bool, typer.Option("--preview", help="Show how the files would be read, and store nothing.")
     ] = False,
+    as_: Annotated[
+        str | None,
+        typer.Option(
+            "--as",
+            metavar="KIND",
+            help="What the files hold: threads, examples, annotations, pages, documents, questions, or a layout.",
+        ),
+    ] = None,
+    mapping: MapOption = None,
     url: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Where a saved page or a Stack Exchange dump came from, if it does not say."),
@@ -34,21 +43,45 @@ def command(
     gold: Annotated[
         bool, typer.Option("--gold", help="Take a dataset's examples as hidden tests for annotators.")
     ] = False,
-    mapping: MapOption = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The examples' split: train, valid, test, or none to ignore what files say."),
+    ] = None,
+    answers: Annotated[
+        str | None, typer.Option(metavar="WHAT", help="SQuAD's lists hold the parts of one answer, or alternatives.")
+    ] = None,
+    meta: Annotated[
+        str | None, typer.Option(metavar="NAMES", help="Keep only these fields of your own, as in id,year; or none.")
+    ] = None,
+    join: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this table's columns to each row.")] = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The column that --join matches, or NAME=NAME_IN_JOINED_FILE.")
+    ] = None,
+    keep_html: Annotated[bool, typer.Option("--keep-html", help="Tables: leave tags and entities as written.")] = False,
+    final: Annotated[
+        bool | None, typer.Option("--final/--no-final", help="Annotations: a task's only one is its final answer.")
+    ] = None,
     encoding: EncodingOption = None,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
-    """Take in dumps, tables, saved pages, WARC files, annotations or datasets."""
-    from ...pipeline.importing import NothingImported
+    """Take in dumps, tables, saved pages, documents, annotations or datasets."""
+    from ...pipeline.importing import ChoiceNeeded, NothingImported
 
-    options = {"mapping": field_mapping(mapping), "encoding": encoding, "url": url, "gold": gold}
-    if preview:
-        _preview(workspace, paths, options, as_json)
-        return
+    options = {"as_": as_, "mapping": field_mapping(mapping), "encoding": encoding, "url": url, "gold": gold}
+    options |= {"split": split, "answers": answers, "meta": meta, "join": join, "on": on}
+    options |= {"keep_html": keep_html, "final": final, **reading}
     try:
+        if preview:
+            _preview(workspace, paths, options, as_json)
+            return
         with open_pipeline(workspace, cluster) as pipeline:
             result = pipeline.import_files(*paths, **options)
+    except ChoiceNeeded as choice:
+        _offer(choice, [] if workspace == HERE else ["-w", str(workspace)], as_json)
+        raise SpanmillError(f"{choice.cause} Nothing was stored. Run one of the commands above.") from choice
     except NothingImported as error:
         if as_json:
             _show_json(error.result)
@@ -66,6 +99,18 @@ def command(
     known = f"; {plural(result.repeats, 'record')} stored already" if result.repeats else ""
     show(f"Added {counts or 'nothing'} from {plural(result.files, 'file')}{known}.")
     say("Next: `build-dataset run` does every step that can run now.")
+
+
+def _offer(choice: "ChoiceNeeded", workspace: list[str], as_json: bool) -> None:
+    for reading in choice.readings:
+        for line in (*reading.shown(*workspace).split("\n"), ""):
+            say(line)
+    if as_json:
+        offered = [
+            {"meaning": one.meaning, "command": one.command(*workspace), "record": asdict(one.record)}
+            for one in choice.readings
+        ]
+        show_json({"uncertain": choice.cause, "readings": offered})
 
 
 def _show_json(result: "ImportResult") -> None:
@@ -101,45 +146,26 @@ def _preview(workspace: Path, paths: list[Path], options: dict[str, Any], as_jso
 
 
 def _show_preview(preview: "FilePreview") -> None:
+    from ...pipeline.import_results import record_lines
+
     layout = preview.layout
     others = f" and {preview.files - 1:,} more" if preview.files > 1 else ""
     show(f"{preview.first}{others}: {layout.kind or 'not readable'}{f' in {layout.encoding}' * bool(layout.encoding)}")
     if layout.fields:
         show()
         show_table(["Field", "Read from"], layout.fields.items())
+    if layout.split:
+        show(f"Split: {layout.split}")
+    if layout.meta:
+        show(f"Kept as meta: {', '.join(layout.meta)}")
     if layout.ignored:
         show(f"Ignored: {', '.join(layout.ignored)}")
     for number, record in enumerate(preview.records, 1):
         show(f"\nRecord {number}")
-        for name, value in _parts(record):
-            if value:
-                text = " ⏎ ".join(value.splitlines())
-                show(f"  {name:<12} {text[:_SHOWN_CHARACTERS]}{'…' * (len(text) > _SHOWN_CHARACTERS)}")
+        for line in record_lines(record):
+            show(line)
     show()
     for record in preview.set_aside:
         say(f"Would set aside {record}")
     for warning in preview.warnings:
         say(f"Warning: {warning}")
-
-
-def _parts(record: Thread | AnnotatedItem | Example) -> Iterator[tuple[str, str | None]]:
-    head = record.item if isinstance(record, AnnotatedItem) else record
-    yield from ((name, getattr(head, name)) for name in ("question", "description", "url", "subject"))
-    if not isinstance(head, Thread):
-        yield "context", head.context
-    if isinstance(record, Example):
-        yield "spans", _spans(record.spans) if record.labelled else "not given"
-    elif isinstance(record, AnnotatedItem):
-        for annotation in record.annotations[:_SHOWN_PARTS]:
-            yield "annotation", f"{annotation.annotator}: {annotation.flag or _spans(annotation.spans)}"
-    else:
-        for answer in record.answers[:_SHOWN_PARTS]:
-            likes = None if answer.likes is None else plural(answer.likes, "like")
-            facts = ", ".join(filter(None, [likes, "accepted" * answer.accepted, answer.author, answer.licence]))
-            yield "answer", f"[{facts}] {answer.text}" if facts else answer.text
-        if more := record.answers[_SHOWN_PARTS:]:
-            yield "", f"and {plural(len(more), 'more answer')}"
-
-
-def _spans(spans: tuple[Span, ...]) -> str:
-    return " | ".join(span.text for span in spans) or "no answer"

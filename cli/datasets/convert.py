@@ -20,7 +20,7 @@ def command(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="spanmill, jsonl, parquet, clean, multispanqa, squad, listreader or chat. By default, as its suffix.",
+            help="spanmill, jsonl, parquet, clean, multispanqa, squad, squad1, listreader or chat; else by suffix.",
         ),
     ] = None,
     variant: Annotated[
@@ -29,9 +29,10 @@ def command(
             metavar="NAME", help="multi keeps examples with two or more spans, answerable one or more, expand all."
         ),
     ] = "expand",
-    first_answer: Annotated[
-        bool, typer.Option("--first-answer", help="SQuAD's `answers` are alternatives: keep only the first.")
-    ] = False,
+    first_answer: Annotated[bool, typer.Option("--first-answer", help="The same as --answers alternatives.")] = False,
+    answers: Annotated[
+        str | None, typer.Option(metavar="WHAT", help="SQuAD's lists hold the parts of one answer, or alternatives.")
+    ] = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -43,7 +44,14 @@ def command(
     format = target_format(source, target, to)
     with progress_bars() as progress:
         conversions = convert(
-            source, target, format, variant=variant, first_answer=first_answer, encoding=encoding, progress=progress
+            source,
+            target,
+            format,
+            variant=variant,
+            first_answer=first_answer,
+            answers=answers,
+            encoding=encoding,
+            progress=progress,
         )
     for conversion in conversions:
         _tell(conversion, format, as_json)

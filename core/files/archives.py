@@ -1,14 +1,20 @@
 """The files in folders and in zip, tar, 7z and WACZ archives.
 
 A zip's members are read where they lie. tar and 7z can be read only from their start, so their members are copied
-into one temporary file, which has no name and vanishes with the process. No member's name ever reaches a disk.
+into temporary files, which have no name and vanish with the process. No member's name ever reaches a disk.
 """
 
 import io
+import posixpath
+import re
 import shutil
+import struct
 import weakref
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, cast
 
@@ -16,13 +22,16 @@ from ..errors import BadFile
 from . import compression
 from .encodings import decode
 from .input_file import InputFile, expand, is_clutter
-from .spool import Part, Spool
+from .spool import OnDemand, Part, Spool, reader
 
 MAX_DEPTH = 3
 
 _OFFICE_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 _NAME_IS_UTF8, _HAS_PASSWORD = 0x800, 0x1
+_UNICODE_NAME = 0x7075
+_VOLUME = re.compile(r"(.+\.(?:7z|zip))\.(\d{3})", re.IGNORECASE)
+_MOST_ON_DEMAND = 10
 
 
 def input_files(paths: Iterable[Path | str], encoding: str | None = None) -> Iterator[InputFile]:
@@ -30,12 +39,46 @@ def input_files(paths: Iterable[Path | str], encoding: str | None = None) -> Ite
 
     Nothing is raised here: an archive that cannot be opened comes as a file that raises `BadFile` when it is read.
     """
-    for path in expand(map(Path, paths)):
+    listed = dict.fromkeys(_first_volume(path) for path in expand(map(Path, paths)))
+    for path in listed:
         yield from members(InputFile(path, encoding))
+
+
+def _first_volume(path: Path) -> Path:
+    first = path.with_suffix(".001") if _VOLUME.fullmatch(path.name) else path
+    return first if first is path or first.is_file() else path
+
+
+class _Volumes(InputFile):
+    """`NAME.7z.001` and the files that go on from it, as one."""
+
+    def __init__(self, first: InputFile) -> None:
+        super().__init__(first.path, first.named_encoding)
+        self.stem, self.suffix = Path(first.stem).stem, Path(first.stem).suffix.lower()
+        paths = takewhile(Path.is_file, (self.path.with_suffix(f".{number:03}") for number in count(1)))
+        self._sizes = {path: path.stat().st_size for path in paths}
+
+    @property
+    def size(self) -> int:
+        return sum(self._sizes.values())
+
+    def open_packed(self) -> IO[bytes]:
+        return reader(self, self._read_at, self.size)
+
+    def _read_at(self, position: int, size: int) -> bytes:
+        for path, length in self._sizes.items():
+            if position < length:
+                with path.open("rb") as volume:
+                    volume.seek(position)
+                    return volume.read(size)
+            position -= length
+        return b""
 
 
 def members(file: InputFile, _depth: int = 0) -> Iterator[InputFile]:
     """What an archive holds. Any other file stands for itself."""
+    if file.archive is None and file.suffix == ".001" and _VOLUME.fullmatch(file.path.name):
+        file = _Volumes(file)
     lister = _lister(file)
     if lister is None:
         yield file
@@ -65,14 +108,18 @@ class _Entry(NamedTuple):
     open: Callable[[], IO[bytes]]
 
 
+def _inner_path(name: str) -> PurePosixPath:
+    return PurePosixPath(*(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")))
+
+
 class _Archive:
     def __init__(self, file: InputFile, entries: list[_Entry]) -> None:
         self.file = file
         self.allowance_per_byte = file.allowance / max(1, sum(entry.size for entry in entries))
         self.entries: dict[PurePosixPath, _Entry] = {}
         for entry in entries:
-            parts = [part for part in entry.name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-            path = PurePosixPath(*parts)
+            path = _inner_path(entry.name)
+            parts = path.parts
             while path in self.entries:  # An archive may hold one name twice.
                 path = path.parent / f"again-{len(self.entries)}" / path.name
             if parts and not any(map(is_clutter, parts)):
@@ -86,7 +133,7 @@ class _Member(InputFile):
         self._archive, self._inner = archive, path
 
     def sibling(self, name: str) -> InputFile | None:
-        path = self._inner.parent / name
+        path = PurePosixPath(posixpath.normpath(self._inner.parent / name))
         return _Member(self._archive, path) if path in self._archive.entries else None
 
     def siblings(self) -> list[InputFile]:
@@ -119,6 +166,8 @@ class _IsDocument(Exception):
 
 
 def _lister(file: InputFile) -> Callable[[InputFile], Iterator[_Entry]] | None:
+    if file.suffix == ".xml":  # Looking into a dump's unwanted parts would unpack them.
+        return None
     try:
         with file.open() as stream:
             start = stream.read(262)
@@ -160,41 +209,107 @@ def _zip_entries(file: InputFile) -> Iterator[_Entry]:
             raise compression.Damaged("zip") from error
 
     # Windows and macOS write names in their own encodings, and do not say so.
-    unmarked = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _NAME_IS_UTF8}
+    unmarked = {info: info.orig_filename.encode("cp437") for info in infos if not info.flag_bits & _NAME_IS_UTF8}
     encoding = decode(b"\n".join(unmarked.values()), file.named_encoding)[1]
     for info in infos:
-        name = unmarked[info].decode(encoding, "replace") if info in unmarked else info.filename
+        name = info.filename
+        if raw := unmarked.get(info):
+            name = _unicode_name(info.extra, raw) or raw.decode(encoding, "replace")
         yield _Entry(name, info.file_size, partial(open_member, info))
+
+
+def _unicode_name(extra: bytes, raw: bytes) -> str | None:
+    """WinRAR repeats a name in UTF-8, in an extra field that only Python 3.12 and later read themselves."""
+    while len(extra) >= 4:
+        kind, size = struct.unpack("<HH", extra[:4])
+        data, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_NAME and data[:5] == struct.pack("<BL", 1, zlib.crc32(raw)):
+            return data[5:].decode(errors="replace")
+    return None
 
 
 def _tar_entries(file: InputFile) -> Iterator[_Entry]:
     import tarfile
 
+    class Header(tarfile.TarInfo):
+        """tarfile takes a damaged or missing header for the archive's end."""
+
+        has_ended = False
+
+        @classmethod
+        def fromtarfile(cls, tarfile: Any) -> Any:
+            try:
+                info = super().fromtarfile(tarfile)
+            except header_error as error:
+                kind = type(error).__name__
+                if kind != "EOFHeaderError" and not (cls.has_ended and kind == "EmptyHeaderError"):
+                    raise _damaged(file, "tar") from error
+                cls.has_ended = True
+                raise
+            cls.has_ended = False
+            return info
+
+    header_error = tarfile.HeaderError
     spool, total = Spool(file.name), 0
+    entries: dict[PurePosixPath, _Entry] = {}
+    links: dict[str, str] = {}
+    # With `ignore_zeros`, archives that were joined by `cat` are read too.
+    options = {"errors": "backslashreplace", "tarinfo": Header, "ignore_zeros": True}
     with file.open() as stream:
         try:
-            with tarfile.open(fileobj=stream, mode="r|", errors="backslashreplace") as archive:
+            with tarfile.open(fileobj=stream, mode="r|", **options) as archive:
                 for info in archive:
                     if info.isfile():
                         _check_size(file, total := total + info.size)
                         shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), spool.create(info.name))
-                        yield _spooled(spool, spool.parts[-1])
-            while stream.read(1 << 20):  # A compressed stream's checksum stands at its end.
-                pass
-        except tarfile.TarError as error:
+                        yield (entry := _spooled(spool, spool.parts[-1]))
+                        entries[_inner_path(info.name)] = entry
+                    elif info.islnk() or info.issym():
+                        folder = posixpath.dirname(info.name) if info.issym() else ""
+                        links[info.name] = posixpath.normpath(posixpath.join(folder, info.linkname))
+        except (tarfile.TarError, ValueError) as error:
             raise _damaged(file, "tar") from error
+    for name, target in links.items():
+        if entry := None if target.startswith(("/", "../")) else entries.get(_inner_path(target)):
+            _check_size(file, total := total + entry.size)
+            yield entry._replace(name=name)
+        else:
+            yield _Entry(name, 0, partial(_refuse_link, f"{file.name}/{name}", target))
+
+
+def _refuse_link(name: str, target: str) -> IO[bytes]:
+    raise BadFile(f"{name}: it is a link to {target}, which is no file of the archive. Pack it with `tar -h`.")
 
 
 def _7z_entries(file: InputFile) -> Iterator[_Entry]:
+    """Of a dump's few huge XML files most are never wanted, so each is unpacked only when it is read."""
+    with _opened_7z(file) as archive:
+        sizes = {info.filename: info.uncompressed for info in archive.list() if not info.is_directory}
+        _check_size(file, sum(sizes.values()))
+        on_demand = [name for name in sizes if name.lower().endswith(".xml")]
+        on_demand = on_demand if len(on_demand) <= _MOST_ON_DEMAND else []
+        spool = Spool(file.name)
+        if others := sizes.keys() - on_demand:
+            archive.extract(targets=others, factory=spool)
+    yield from (_spooled(spool, part) for part in spool.parts)
+    for name in on_demand:
+        yield _Entry(name, sizes[name], OnDemand(file.name, sizes[name], partial(_extract_7z, file, name)).open)
+
+
+def _extract_7z(file: InputFile, name: str, factory: Any) -> None:
+    with _opened_7z(file) as archive:
+        archive.extract(targets=[name], factory=factory)
+
+
+@contextmanager
+def _opened_7z(file: InputFile) -> Iterator[Any]:
     import py7zr
 
-    spool = Spool(file.name)
     try:
         with _seekable(file) as stream, py7zr.SevenZipFile(stream) as archive:
             if archive.needs_password():
                 raise py7zr.PasswordRequired
-            _check_size(file, sum(info.uncompressed for info in archive.list()))
-            archive.extractall(factory=cast(Any, spool))
+            yield archive
     except BadFile:
         raise
     except py7zr.PasswordRequired as error:
@@ -203,7 +318,6 @@ def _7z_entries(file: InputFile) -> Iterator[_Entry]:
         raise _cannot_unpack(file, "is packed by a method that py7zr lacks") from error
     except Exception as error:  # py7zr passes on the errors of each of its decompressors.
         raise _damaged(file, "7z") from error
-    yield from (_spooled(spool, part) for part in spool.parts)
 
 
 def _spooled(spool: Spool, part: Part) -> _Entry:
@@ -213,7 +327,7 @@ def _spooled(spool: Spool, part: Part) -> _Entry:
 def _seekable(file: InputFile) -> IO[bytes]:
     """The archive's bytes, where going back in them costs nothing."""
     with file.open() as stream:
-        if isinstance(getattr(stream, "raw", None), io.FileIO):
+        if isinstance(file, _Volumes) or isinstance(getattr(stream, "raw", None), io.FileIO):
             return file.open_packed()
         spool = Spool(file.name)
         shutil.copyfileobj(stream, part := spool.create(file.name))
@@ -226,7 +340,8 @@ def _check_size(file: InputFile, unpacked: int) -> None:
 
 
 def _damaged(file: InputFile, kind: str) -> BadFile:
-    return BadFile(f"{file.name}: the {kind} archive is cut off or damaged. Copy the file again.")
+    what = "all its parts" if isinstance(file, _Volumes) else "the file"
+    return BadFile(f"{file.name}: the {kind} archive is cut off or damaged. Copy {what} again.")
 
 
 def _cannot_unpack(file: InputFile, cause: str) -> BadFile:

@@ -1,9 +1,13 @@
 """Compressed streams, told apart by their first bytes, and the limit that stops a bomb."""
 
+import bz2
+import gzip
 import io
+import lzma
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import IO, Any, cast
 
 from ..errors import BadFile
@@ -20,6 +24,10 @@ class Bomb(Exception):
     """The data unpacks to more than its allowance."""
 
 
+class TooLarge(BadFile):
+    """The refusal of a bomb."""
+
+
 class Damaged(EOFError):
     """The packed data cannot be read on. The message names its format."""
 
@@ -29,8 +37,8 @@ def allowance(size: int) -> int:
     return MAX_RATIO * (size + _FREE_BYTES)
 
 
-def refusal(name: str) -> BadFile:
-    return BadFile(
+def refusal(name: str) -> TooLarge:
+    return TooLarge(
         f"{name}: it unpacks to more than {MAX_RATIO} times its size, as a compression bomb does. "
         "If you trust it, unpack it yourself and import what it holds."
     )
@@ -46,14 +54,47 @@ def open_zstd(packed: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], zstd.ZstdFile(packed, options={zstd.DecompressionParameter.window_log_max: 31}))
 
 
-def _opener(module: str) -> Callable[[IO[bytes]], IO[bytes]]:
-    return lambda packed: __import__(module).open(packed)
+class _Streams(io.RawIOBase):
+    """The streams of a bzip2 or xz file, one after another. Python's own readers end in silence at a damaged one."""
+
+    def __init__(self, start: Callable[[], Any], packed: IO[bytes]) -> None:
+        self._start, self._packed = start, packed
+        self._decompressor, self._position = start(), 0
+
+    def read1(self, size: int) -> bytes:
+        while True:
+            block = b""
+            if self._decompressor.eof:
+                block = self._decompressor.unused_data.lstrip(b"\0")  # xz allows padding between streams.
+                while not block and (padded := self._packed.read(_BUFFER_BYTES)):
+                    block = padded.lstrip(b"\0")
+                if not block:
+                    return b""
+                self._decompressor = self._start()
+            elif self._decompressor.needs_input and not (block := self._packed.read(_BUFFER_BYTES)):
+                raise EOFError
+            if data := self._decompressor.decompress(block, size):
+                self._position += len(data)
+                return data
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        while whence == io.SEEK_END and self.read1(_BUFFER_BYTES):
+            pass
+        goal = offset if whence == io.SEEK_SET else self._position + offset
+        if goal < self._position:
+            self._decompressor, self._position = self._start(), self._packed.seek(0)
+        while self._position < goal and self.read1(min(_BUFFER_BYTES, goal - self._position)):
+            pass
+        return self._position
 
 
-_FORMATS = {
-    "gzip": (re.compile(rb"\x1f\x8b"), _opener("gzip")),
-    "bzip2": (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)"), _opener("bz2")),
-    "xz": (re.compile(rb"\xfd7zXZ\0"), _opener("lzma")),
+_FORMATS: dict[str, tuple[re.Pattern[bytes], Callable[[IO[bytes]], Any]]] = {
+    "gzip": (re.compile(rb"\x1f\x8b"), gzip.open),
+    "bzip2": (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)"), partial(_Streams, bz2.BZ2Decompressor)),
+    "xz": (re.compile(rb"\xfd7zXZ\0"), partial(_Streams, lzma.LZMADecompressor)),
     "Zstandard": (re.compile(rb"\x28\xb5\x2f\xfd|P\x2a\x4d\x18"), open_zstd),
 }
 

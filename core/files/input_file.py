@@ -1,38 +1,31 @@
 """One file to read, as bytes, text, lines or JSON records."""
 
 import codecs
+import hashlib
 import io
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from ..errors import BadFile, BadRecord
 from ..records import SetAside
-from . import compression
-from .encodings import text_encoding
-from .lines import MAX_LINE_BYTES, not_text, split_lines, text_lines
+from . import compression, json_records
+from .encodings import find_encoding, may_be_chinese
+from .json_records import Entry
+from .lines import not_text, split_lines, text_lines
 
 HEAD_BYTES = 1 << 20
-LARGE_BYTES = 1 << 24
-"""A JSON list in a larger file is streamed. A smaller one is checked whole before any of it is used."""
-MAX_DOCUMENT_CHARACTERS = 1 << 30
-
-Record = TypeVar("Record")
+"""The records of a longer JSON document are streamed. A shorter one is checked whole before any of it is used."""
+SAMPLE_SIZE = 200
 
 _SEARCHED_BLOCKS = 64
 _BLOCK_BYTES = 1 << 16
-_JSON_OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
-_LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
-_BETWEEN_MEMBERS = re.compile(r"\s*(?:,|(?:\]\s*)?\[)\s*")
-_VALUE_START = re.compile(r"[^\s\ufeff\x1a]")
 _BINARY = re.compile("[\x00-\x08\x0e-\x19]")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
-_JSON = json.JSONDecoder(strict=False)  # A tab typed inside a string is a tab.
 
 
 def is_clutter(name: str) -> bool:
@@ -64,7 +57,7 @@ class InputFile:
         self.stem, self.suffix = plain.stem, plain.suffix.lower()
 
     def sibling(self, name: str) -> "InputFile | None":
-        """The file of this name beside this one, in the same folder or archive."""
+        """The file of this name beside this one, in the same folder or archive. `../NAME` is one folder up."""
         path = self.path.parent / name
         return InputFile(path, self.named_encoding) if path.is_file() else None
 
@@ -108,6 +101,19 @@ class InputFile:
         except compression.Damaged as error:
             raise BadFile(f"{self.name}: the {error} data is cut off or damaged. Copy the file again.") from error
 
+    def digest(self) -> str:
+        """The same for files with the same bytes, whatever they are called."""
+        try:
+            with self.open_packed() as packed:
+                return hashlib.file_digest(cast(Any, packed), "sha1").hexdigest()
+        except compression.Damaged:  # Its reader will say so.
+            return ""
+
+    def forget(self) -> None:
+        """Free what was kept from looking at the file."""
+        for name in ("head", "head_text", "document", "_sample"):
+            vars(self).pop(name, None)
+
     @cached_property
     def head(self) -> bytes:
         """The first bytes: enough to tell what kind of file this is."""
@@ -122,13 +128,14 @@ class InputFile:
 
     @cached_property
     def _encoding(self) -> str | None:
-        """As the first stretch that is not plain ASCII shows it."""
+        """As the first stretch that is not plain ASCII shows it. None if that can be read in two ways."""
         block = self.head
         if len(block) == HEAD_BYTES:
             with self.open() as stream, suppress(compression.Damaged):
                 blocks = (stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES) for _ in range(_SEARCHED_BLOCKS))
                 block = block if b"\0" in block else next((block for block in blocks if not block.isascii()), block)
-        return text_encoding(block, self.named_encoding)
+        found = find_encoding(block.replace(b"<", b" "), self.named_encoding)  # A cell's HTML declares nothing.
+        return None if not self.named_encoding and may_be_chinese(block, found) else found
 
     @property
     def encoding(self) -> str:
@@ -144,11 +151,14 @@ class InputFile:
     def open_text(self, errors: str = "strict") -> Iterator[io.TextIOWrapper]:
         """The text, without a BOM and with its line ends untouched."""
         if len(_BINARY.findall(self.head_text[:1000])) > 3 + len(self.head_text[:1000]) // 50:
-            raise BadFile(f"{self.name}: this is binary, not text. Export its content as CSV or JSON, in UTF-8.")
+            raise BadFile(
+                f"{self.name}: this is binary, not text. Export its content as CSV or JSON, in UTF-8. "
+                "If it is UTF-16 without a byte-order mark, give --encoding utf-16-le."
+            )
         if not self._encoding:
             raise BadFile(
                 f"{self.name}: it is not UTF-8, and its encoding is uncertain. "
-                "Save it as UTF-8, or name the encoding, as in --encoding cp1252, gb18030 or big5."
+                "Save it as UTF-8, or give --encoding gb18030 if it holds Chinese, and --encoding cp1252 if accents."
             )
         with self.open() as stream:
             try:
@@ -174,127 +184,69 @@ class InputFile:
             yield from split_lines(self.name, blocks)
 
     @property
-    def is_json(self) -> bool:
-        return self.suffix in (".json", ".jsonl", ".ndjson") or bool(_JSON_OPENING.match(self.head_text))
+    def is_parquet(self) -> bool:
+        return self.head.startswith(b"PAR1")
 
     @property
+    def is_json(self) -> bool:
+        return self.suffix in (".json", ".jsonl", ".ndjson") or bool(json_records.OPENING.match(self.head_text))
+
+    @cached_property
     def is_json_lines(self) -> bool:
         """Of a JSON file, whether it has a record on each line."""
         first, rest = [*re.split(r"[\r\n]+", self.head_text.lstrip(), maxsplit=1), ""][:2]
         if self.suffix in (".jsonl", ".ndjson"):
-            return not (_LIST_OPENING.match(self.head_text) or first.rstrip().endswith(("{", "[")))
+            return not (json_records.LIST_OPENING.match(self.head_text) or first.rstrip().endswith(("{", "[")))
         try:
-            return bool(rest.strip()) and isinstance(_parse_line(first), dict)
+            return bool(rest.strip()) and isinstance(json_records.parse_line(first), dict)
         except (ValueError, RecursionError):
             return False
 
     @cached_property
     def document(self) -> Any:
-        """The parsed file if it is one JSON value, or a list of the values that follow each other in it.
-
-        None if it is JSON Lines.
-        """
+        """The parsed JSON. None if it is JSON Lines."""
         if self.is_json_lines:
             return None
         with self.open_text() as stream:
-            text = stream.read(MAX_DOCUMENT_CHARACTERS + 1)
-        if len(text) > MAX_DOCUMENT_CHARACTERS:
-            raise BadFile(f"{self.name}: one JSON document may hold 1 GiB. Save it as JSON Lines (.jsonl).")
-        try:
-            values = list(_values(text))
-        except json.JSONDecodeError as error:
-            raise BadFile(
-                f"{self.name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-                "Mend it there, or copy the file again if it is cut off."
-            ) from error
-        except (RecursionError, ValueError) as error:
-            raise BadFile(f"{self.name}: nesting or a number is too large to read. Export the file again.") from error
-        return values[0] if len(values) == 1 else values
+            return json_records.read_document(self.name, stream)
 
-    def json_entries(self) -> Iterator[tuple[str, Any] | SetAside]:
+    def json_entries(self) -> Iterator[Entry]:
         """Each record with its place: the lines of JSON Lines, or the members of a list or of `data`."""
-        if self.size > LARGE_BYTES and _LIST_OPENING.match(self.head_text):
-            yield from ((f"record {number}", value) for number, value in enumerate(self._list_members(), 1))
-            return
-        document = self.document
-        if document is None:
-            yield from json_lines(self.name, self.lines())
-            return
-        if isinstance(document, dict) and isinstance(document.get("data"), list):
-            document = document["data"]
-        for number, value in enumerate(document if isinstance(document, list) else [document], 1):
-            yield f"record {number}", value
+        if self.is_json_lines:
+            return json_records.json_lines(self.name, self.lines())
+        return ((f"record {number}", value) for number, value in enumerate(self._json_records(), 1))
 
-    def _list_members(self) -> Iterator[Any]:
-        """By the decoder that reads small files, so that size changes nothing: ijson refuses NaN and typed tabs."""
-        with self.open_text() as stream:
-            text, position = stream.read(HEAD_BYTES), 0
-            while True:
-                try:
-                    if not (gap := _BETWEEN_MEMBERS.match(text, position)):
-                        raise ValueError("the list does not go on or end")
-                    value, end = _JSON.raw_decode(text, gap.end())
-                    if end == len(text):
-                        raise ValueError("the list does not end")
-                except (ValueError, RecursionError) as error:
-                    text, position = text[position:], 0
-                    if more := len(text) < MAX_LINE_BYTES and stream.read(max(HEAD_BYTES, len(text))):
-                        text += more
-                    elif text.strip().rstrip("\x1a") == "]":
-                        return
-                    else:
-                        raise BadFile(
-                            f"{self.name}: not valid JSON from {text.strip()[:40]!r} on, or a record above 64 MiB. "
-                            "Mend it there, or copy the file again if it is cut off."
-                        ) from error
-                else:
-                    position = end
-                    yield value
+    def _json_records(self) -> Iterator[Any]:
+        if len(self.head) == HEAD_BYTES and (opening := json_records.RECORDS_OPENING.match(self.head_text)):
+            with self.open_text() as stream:
+                yield from json_records.stream_records(self.name, stream, opening)
+        else:
+            yield from json_records.records_of(self.document)
+
+    def entries(self) -> Iterator[Entry]:
+        """The records of a JSON or Parquet file. Any other file has none."""
+        if self.is_parquet:
+            from . import parquet  # pyarrow is slow to import
+
+            return parquet.entries(self)
+        return self.json_entries() if self.is_json else iter(())
 
     def sample(self, size: int = 20) -> list[dict[str, Any]]:
-        """The first JSON objects, from which a reader tells whether the file is its kind."""
-        entries = islice(self.json_entries() if self.is_json else (), 1000 + size)
-        values = (entry[1] for entry in entries if not isinstance(entry, SetAside))
-        return list(islice((value for value in values if isinstance(value, dict)), size))
+        """The first objects, up to `SAMPLE_SIZE`, from which a reader tells whether the file is its kind."""
+        return self._sample[:size]
 
-    def records(self, build: Callable[[dict[str, Any]], Iterable[Record | SetAside]]) -> Iterator[Record | SetAside]:
-        """What `build` makes of each JSON object. Where it raises `BadRecord`, that object is set aside."""
-        for entry in self.json_entries():
-            if isinstance(entry, SetAside):
-                yield entry
-                continue
-            place, value = entry
-            try:
-                if not isinstance(value, dict):
-                    raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
-                yield from build(value)
-            except BadRecord as error:
-                yield SetAside(self.name, place, error.reason, str(error), json.dumps(value, ensure_ascii=False))
-
-
-def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) -> Iterator[tuple[str, Any] | SetAside]:
-    """The value on each line, with its place."""
-    for number, line in enumerate(lines, first):
-        if isinstance(line, BadRecord):
-            yield SetAside(source, f"line {number}", line.reason, str(line))
-        elif not line.isspace():
-            try:
-                yield f"line {number}", _parse_line(line)
-            except (ValueError, RecursionError) as error:
-                cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
-                message = f"not valid JSON ({cause}); mend the line, or copy the file again if it is cut off"
-                yield SetAside(source, f"line {number}", "not_json", message, line.strip())
-
-
-def _parse_line(line: str) -> Any:
-    text = line.strip().removesuffix(",")
-    value, end = _JSON.raw_decode(text)  # `decode` is slower, and is needed only to judge what is left.
-    return value if end == len(text) else _JSON.decode(text)
-
-
-def _values(text: str) -> Iterator[Any]:
-    """Each JSON value in turn: `jq` and `cat` put several in one file."""
-    end = 0
-    while start := _VALUE_START.search(text, end):
-        value, end = _JSON.raw_decode(text, start.start())
-        yield value
+    @cached_property
+    def _sample(self) -> list[dict[str, Any]]:
+        objects: list[dict[str, Any]] = []
+        try:
+            for entry in islice(self.entries(), 1000 + SAMPLE_SIZE):
+                if not isinstance(entry, SetAside) and isinstance(entry[1], dict):
+                    objects.append(entry[1])
+                    if len(objects) == SAMPLE_SIZE:
+                        break
+        except compression.TooLarge:
+            raise
+        except BadFile:
+            if not objects:  # Otherwise the records before the fault are read, and then it is told.
+                raise
+        return objects

@@ -1,15 +1,22 @@
 """Annotations, in every version, under their annotators' pseudonyms."""
 
-from collections.abc import Iterator
-from itertools import groupby
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import count, groupby
 from operator import itemgetter
+from typing import Any, NamedTuple
 
 from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
 from ..workspace import Workspace
+from .bulk import insert_columns
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
 _COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
+_ACCOUNT = re.compile(r"user-\d+")
 
 
 def pseudonyms(workspace: Workspace) -> dict[str, str]:
@@ -29,47 +36,7 @@ def excluded(workspace: Workspace) -> list[str]:
 
 def pseudonym(workspace: Workspace, name: str) -> str:
     """This person's pseudonym, made on first use."""
-    return _annotator(workspace, name, "person")[0]
-
-
-def _annotator(workspace: Workspace, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
-    """The pseudonym and the kind of whoever has this name.
-
-    A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
-    server, or work that is both pulled and imported would agree with itself.
-
-    A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
-    """
-    if known := _known(workspace, name):
-        if kind == "model" and known[1] == "person":
-            _declare_model(workspace, known[0])
-            return known[0], kind
-        return known
-    people = workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym")
-    made = name if kind == "model" else f"A{people + 1:02}-{workspace.tag}"
-    workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
-    return made, kind
-
-
-def _declare_model(workspace: Workspace, annotator: str) -> None:
-    """What was taken for a person's annotations becomes a model's suggestions."""
-    for statement in (
-        "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
-        f"INSERT INTO suggestions ({_COLUMNS}) SELECT {_COLUMNS} FROM annotations WHERE annotator = ? ORDER BY number",
-        "DELETE FROM annotations WHERE annotator = ?",
-    ):
-        workspace.db.execute(statement, (annotator,))
-    workspace.touch("annotations")
-
-
-def _known(workspace: Workspace, name: str) -> tuple[str, AnnotatorKind] | None:
-    known = """SELECT pseudonym, kind FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
-        UNION ALL SELECT annotator, 'person' FROM team WHERE 'user-' || account = ?2"""
-    if row := workspace.db.execute(known, (name, person_key(name))).fetchone():
-        return row
-    # SQLite folds the case of plain letters only.
-    unusual = workspace.rows("SELECT name, pseudonym, kind FROM annotators WHERE name GLOB '*[^!-~]*'")
-    return next(((one.pseudonym, one.kind) for one in unusual if person_key(one.name) == person_key(name)), None)
+    return AnnotationWriter(workspace).annotator(name, "person")[0]
 
 
 def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, source: str) -> bool:
@@ -77,31 +44,170 @@ def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, sou
 
     A model's marks go among the suggestions.
     """
-    check_storable(annotation.annotator)
-    spans = pack_spans(item.context, annotation.spans)
-    annotator, kind = _annotator(workspace, annotation.annotator, annotation.kind)
-    db, table = workspace.db, "annotations" if kind == "person" else "suggestions"
-    query = "SELECT number, spans, flag, made_at, source, current FROM all_marks WHERE item = ? AND annotator = ?"
-    versions, made_at = list(workspace.rows(query, item.id, annotator)), annotation.made_at
-    same = [old for old in versions if (old.spans, old.flag) == (spans, annotation.flag)]
-    if made_at is not None:
-        known = any(old.made_at == made_at for old in same)
-    else:
-        # With no time to go by, an earlier answer is a return to it, unless this is its old file coming again.
-        rewritten = any(old.current and old.source == source for old in versions)
-        known = any(old.current or old.made_at or (old.source == source and not rewritten) for old in same)
-    if known:
+    return bool(AnnotationWriter(workspace).add([PackedMarks.of(AnnotatedItem(item, (annotation,)))], source))
+
+
+class Mark(NamedTuple):
+    """An annotation as it is stored."""
+
+    annotator: str
+    spans: str
+    flag: str | None = None
+    seconds: float | None = None
+    made_at: str | None = None
+    prefilled: int = 0
+    guidelines: str | None = None
+    kind: AnnotatorKind = "person"
+
+
+class PackedMarks(NamedTuple):
+    """An annotated item whose spans are checked and packed. A large file's are made without a `Span` for each."""
+
+    item: Item
+    marks: list[Mark]
+
+    @classmethod
+    def of(cls, annotated: AnnotatedItem) -> "PackedMarks":
+        marks = []
+        for one in annotated.annotations:
+            check_storable(one.annotator, one.guidelines)
+            how = (one.flag, one.seconds, one.made_at, int(one.prefilled), one.guidelines)
+            marks.append(Mark(one.annotator, pack_spans(annotated.item.context, one.spans), *how, one.kind))
+        return cls(annotated.item, marks)
+
+
+class AnnotationWriter:
+    """Stores annotations by the batch, and remembers the annotators that it has met."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._met: dict[str, tuple[str, AnnotatorKind]] = {}
+
+    def add(self, records: Sequence[PackedMarks], source: str) -> int:
+        """Store the versions that are new, and count them. Their items are stored already."""
+        names = dict.fromkeys([(mark.annotator, mark.kind) for record in records for mark in record.marks])
+        for name, kind in names:  # All first, since a later one may declare an earlier name a model's.
+            self.annotator(name, kind)
+        known = {name: self.annotator(name, kind) for name, kind in names}
+        stored: defaultdict[str, list[Any]] = defaultdict(list)
+        query = """SELECT number, item, annotator, spans, flag, seconds, made_at, source, current FROM all_marks
+            WHERE item IN (SELECT value FROM json_each(?))"""
+        rows: dict[AnnotatorKind, list[tuple[Any, ...]]] = {"person": [], "model": []}
+        waiting: set[str] = set()
+        added = 0
+        for version in self.workspace.rows(query, json.dumps([record.item.id for record in records])):
+            stored[version.item].append(version)
+        later = []
+        for record in records:
+            own = record.item.id
+            people = {known[mark.annotator] for mark in record.marks}
+            is_repeat = own in waiting or len(people) < len(record.marks)
+            waiting.add(own)
+            if is_repeat:  # Each version has to see those before it.
+                later += [PackedMarks(record.item, [mark]) for mark in record.marks]
+                continue
+            for mark in record.marks:
+                annotator, kind = known[mark.annotator]
+                current = self._place(stored[own], annotator, kind, mark, source) if own in stored else True
+                if current is not None:
+                    rows[kind].append((own, annotator, *mark[1:7], source, int(current)))
+        for kind, table in (("person", "annotations"), ("model", "suggestions")):
+            if rows[kind]:
+                columns = zip(_COLUMNS.split(", "), zip(*rows[kind], strict=True), strict=True)
+                insert_columns(self.workspace, table, dict(columns))
+                added += len(rows[kind])
+        if added:
+            self.workspace.touch("annotations")
+        return added + sum(self.add(batch, source) for batch in _without_repeats(later))
+
+    def _place(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
+        """Whether this version becomes the current one among an item's stored work. None if it is known."""
+        versions = [old for old in others if old.annotator == annotator]
+        same = [old for old in versions if (old.spans, old.flag) == (mark.spans, mark.flag)]
+        if mark.made_at is not None:
+            known = any(old.made_at == mark.made_at for old in same) or self._is_under_other_name(others, mark)
+        else:
+            # With no time to go by, an earlier answer is a return to it, unless this is its old file coming again.
+            rewritten = any(old.current and old.source == source for old in versions)
+            known = any(old.current or old.made_at or (old.source == source and not rewritten) for old in same)
+        if known:
+            return None
+        current = mark.made_at is None or all((old.made_at or "") <= mark.made_at for old in versions)
+        if current and versions:
+            retire = f"UPDATE {'annotations' if kind == 'person' else 'suggestions'} SET current = 0 WHERE number = ?"
+            self.workspace.db.executemany(retire, [(old.number,) for old in versions])
+        return current
+
+    def _is_under_other_name(self, others: list[Any], mark: Mark) -> bool:
+        """One of Label Studio's exports gives a person's address, and another only `user-ID`."""
+        for old in others:
+            if mark.seconds and (old.made_at, old.seconds, old.spans) == (mark.made_at, mark.seconds, mark.spans):
+                name = self.workspace.row("SELECT name FROM annotators WHERE pseudonym = ?", old.annotator).name
+                if bool(_ACCOUNT.fullmatch(name)) != bool(_ACCOUNT.fullmatch(mark.annotator)):
+                    return True
         return False
-    current = made_at is None or all((old.made_at or "") <= made_at for old in versions)
-    if current and versions:
-        db.executemany(f"UPDATE {table} SET current = 0 WHERE number = ?", [(old.number,) for old in versions])
-    how = (annotation.flag, annotation.seconds, made_at, annotation.prefilled, annotation.guidelines)
-    db.execute(
-        f"INSERT INTO {table} ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (item.id, annotator, spans, *how, source, current),
-    )
-    workspace.touch("annotations")
-    return True
+
+    def annotator(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
+        """The pseudonym and the kind of whoever has this name.
+
+        A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
+        server, or work that is both pulled and imported would agree with itself.
+
+        A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
+        """
+        known = self._met.get(name) or self._stored(name) or self._new(name, kind)
+        if kind == "model" and known[1] == "person":
+            self._declare_model(known[0])
+            known = known[0], kind
+        self._met[name] = known
+        return known
+
+    def _stored(self, name: str) -> tuple[str, AnnotatorKind] | None:
+        query = """SELECT pseudonym, kind FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
+            UNION ALL SELECT annotator, 'person' FROM team WHERE 'user-' || account = ?2"""
+        row = self.workspace.db.execute(query, (name, person_key(name))).fetchone()
+        if not row and (spelling := self._spellings.get(person_key(name))):
+            row = self.workspace.db.execute(query, (spelling, spelling)).fetchone()
+        return row
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each stored name under its `person_key`. SQLite folds the case of plain letters only."""
+        return {person_key(name): name for (name,) in self.workspace.db.execute("SELECT name FROM annotators")}
+
+    @cached_property
+    def _numbers(self) -> Iterator[int]:
+        return count(self.workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym") + 1)
+
+    def _new(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
+        made = name if kind == "model" else f"A{next(self._numbers):02}-{self.workspace.tag}"
+        self.workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
+        self._spellings[person_key(name)] = name
+        return made, kind
+
+    def _declare_model(self, annotator: str) -> None:
+        """What was taken for a person's annotations becomes a model's suggestions."""
+        for statement in (
+            "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
+            f"""INSERT INTO suggestions ({_COLUMNS})
+            SELECT {_COLUMNS} FROM annotations WHERE annotator = ? ORDER BY number""",
+            "DELETE FROM annotations WHERE annotator = ?",
+        ):
+            self.workspace.db.execute(statement, (annotator,))
+        self._met.clear()
+        self.workspace.touch("annotations")
+
+
+def _without_repeats(records: list[PackedMarks]) -> list[list[PackedMarks]]:
+    """The records in batches that each hold an item once, with an item's records in their order."""
+    batches: list[list[PackedMarks]] = []
+    seen: Counter[str] = Counter()
+    for record in records:
+        if seen[record.item.id] == len(batches):
+            batches.append([])
+        batches[seen[record.item.id]].append(record)
+        seen[record.item.id] += 1
+    return batches
 
 
 def annotation_count(workspace: Workspace) -> int:

@@ -1,26 +1,35 @@
 """Taking a file's records into the workspace, and counting what became of each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 
 from ..errors import BadRecord
 from ..executor import weighed_batches
+from ..files import InputFile
 from ..output import to_json
+from ..privacy import hidden_ids
 from ..progress import SILENT, Progress
-from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans
+from ..records import AnnotatedItem, Example, Item, SetAside, Thread, check_spans, stable_id
 from ..workspace import Workspace
-from .annotations import add_annotation
-from .items import add_item, add_label
-from .set_aside import set_aside
-from .threads import PackedThreads, add_packed_threads, next_edition
+from . import imports
+from .annotations import AnnotationWriter, PackedMarks
+from .imports import DumpSite, ImportedFile, RepairedExample
+from .items import add_imported_label, add_items
+from .set_aside import clear_set_aside, set_aside
+from .threads import PackedThreads, add_packed_threads
 
-Record = Thread | PackedThreads | AnnotatedItem | Example | SetAside
+Record = Thread | PackedThreads | AnnotatedItem | PackedMarks | Example | RepairedExample | DumpSite | SetAside
+"""What an importer yields."""
 
 # A commit writes each page of an index that was touched, so threads, which come by the million, share large ones.
 _CHARACTERS_PER_TRANSACTION = 8_000_000
 _THREAD_WEIGHT, _OTHER_WEIGHT = 200, 4000
 _SET_ASIDE_SHOWN = 5
+_HASH = re.compile("[0-9a-f]{16}")
 _TASK = "Importing records"
 
 
@@ -33,28 +42,102 @@ class Intake:
     """Whether examples are hidden tests for annotators, not data to release."""
     added: Counter[str] = field(default_factory=Counter)
     repeats: int = 0
+    corrections_kept: int = 0
+    """Of the repeats, the labels that a later file has corrected."""
     batches_with_likes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     first_set_aside: list[SetAside] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._edition = next_edition(self.workspace)
+        self._edition: int | None = None
+        self._file: ImportedFile | None = None
+        self._labelled: set[int] = set()
+        self._cleared: set[str] = set()
+        self._writer = AnnotationWriter(self.workspace)
+
+    @contextmanager
+    def reading(self, file: InputFile, options: str) -> Iterator[dict[str, str | None]]:
+        """The block takes this file's records, and may say in the dict what `format` and `split` it has."""
+        digest, path, name = file.digest(), _storable(str(file.path.absolute())), _storable(file.name)
+        with self.workspace.transaction():
+            self._edition = self._edition or imports.begin_import(self.workspace, digest)
+            clear_set_aside(self.workspace, {name, *imports.names_of(self.workspace, path)} - self._cleared)
+            self._cleared.add(name)
+            self._file = imports.open_file(self.workspace, digest, options, path, name, self._edition)
+        yield (layout := {})
+        with self.workspace.transaction():
+            examples = len(self._labelled)
+            imports.finish_file(self.workspace, self._file, layout.get("format"), layout.get("split"), examples)
+        self._file = None
+
+    def opened(self, file: InputFile) -> None:
+        """If the file or an archive around it could not be read before, that no longer counts."""
+        while file:
+            if (name := _storable(file.name)) in self._unreadable:
+                self._unreadable.remove(name)
+                with self.workspace.transaction():
+                    clear_set_aside(self.workspace, [name], "unreadable_file")
+            file = file.archive  # pyright: ignore[reportAssignmentType]
+
+    @cached_property
+    def _unreadable(self) -> set[str]:
+        return {row.source for row in self.workspace.rows("SELECT source FROM set_aside WHERE record = 'the file'")}
+
+    def finish(self) -> None:
+        imports.end_import(self.workspace)
 
     def take(self, records: Iterable[Record], source: str, progress: Progress = SILENT) -> None:
-        for batch in weighed_batches(_tracked(records, progress), _weight, _CHARACTERS_PER_TRANSACTION):
-            threads = PackedThreads.of(record for record in batch if isinstance(record, Thread))
+        self._labelled = set()
+        self._edition = self._edition or imports.next_edition(self.workspace)
+        for batch in weighed_batches(self._tracked(records, progress), _weight, _CHARACTERS_PER_TRANSACTION):
             with self.workspace.transaction():
-                for record in batch:
-                    if isinstance(record, PackedThreads):
-                        threads.extend(record)
-                    elif isinstance(record, SetAside):
-                        self._set_aside(record)
-                    elif not isinstance(record, Thread):
-                        self._take_item(record, source)
-                self._take_threads(threads)
+                self._take_batch(batch, _storable(source))
+
+    def _tracked(self, records: Iterable[Record], progress: Progress) -> Iterator[Record]:
+        """`Progress.track`, with each thread of a pack counted."""
+        done = 0
+        for record in records:
+            yield record
+            is_pack = type(record) is PackedThreads
+            done += len(record) if is_pack else 1
+            if is_pack or done < 200 or done % 100 == 0:
+                progress.update(_TASK, done)
+        if done:
+            progress.update(_TASK, done, done)
+
+    def _take_batch(self, batch: list[Record], source: str) -> None:
+        threads = PackedThreads.of(record for record in batch if type(record) is Thread)
+        marks: list[PackedMarks] = []
+        examples: list[RepairedExample] = []
+        for record in batch:
+            match record:
+                case Thread():
+                    pass
+                case PackedMarks():
+                    marks.append(record)
+                case PackedThreads():
+                    threads.extend(record)
+                case SetAside():
+                    self.set_aside(record)
+                case DumpSite() if self._file:
+                    imports.note_site(self.workspace, self._file, record.host)
+                case AnnotatedItem():
+                    try:
+                        marks.append(PackedMarks.of(record))
+                    except BadRecord as error:
+                        self._refuse(source, record.item, record, error)
+                case Example() | RepairedExample():
+                    examples.append(RepairedExample(record, (), "") if isinstance(record, Example) else record)
+        if examples:
+            self._take_examples(examples, source)
+        if marks:
+            self._take_marks(marks, source)
+        if threads:
+            self._take_threads(threads)
 
     def _take_threads(self, threads: PackedThreads) -> None:
-        added = add_packed_threads(self.workspace, threads, edition=self._edition)
+        edition, is_again = (self._file.edition, self._file.is_again) if self._file else (self._edition or 0, False)
+        added = add_packed_threads(self.workspace, threads, edition=edition, is_again=is_again)
         self.repeats += added.pop("repeats", 0)
         self.added += added
         self.batches_with_likes += threads.has_likes
@@ -65,9 +148,14 @@ class Intake:
         if len(self.first_set_aside) < _SET_ASIDE_SHOWN:
             self.first_set_aside.append(record)
 
-    def _set_aside(self, record: SetAside) -> None:
-        set_aside(self.workspace, record)
+    def set_aside(self, record: SetAside) -> None:
+        with self.workspace.transaction():
+            set_aside(self.workspace, record)
         self.note_set_aside(record)
+
+    def _refuse(self, source: str, item: Item | Example, record: object, error: BadRecord) -> None:
+        content = to_json(asdict(record) if isinstance(record, Example | AnnotatedItem) else record)
+        self.set_aside(SetAside(source, f"id {item.id}", error.reason, str(error), content, item.id))
 
     def _count(self, unit: str, new: bool) -> None:
         if new:
@@ -75,50 +163,75 @@ class Intake:
         else:
             self.repeats += 1
 
-    def _take_item(self, record: AnnotatedItem | Example, source: str) -> None:
-        try:
-            if isinstance(record, Example):
-                self._take_example(record)
+    @cached_property
+    def _hidden_ids(self) -> dict[str, str]:
+        """The stored ids that left the workspace as hashes: in a release, or in an annotator's task."""
+        query = "SELECT id FROM items WHERE length(id) != 16 OR id GLOB '*[^0-9a-f]*'"
+        ids = [row.id for row in self.workspace.rows(query)]
+        return hidden_ids(ids) | {stable_id("task", own): own for own in ids}
+
+    def _own_id(self, given: str) -> str:
+        return self._hidden_ids.get(given, given) if len(given) == 16 and _HASH.fullmatch(given) else given
+
+    def _take_examples(self, records: list[RepairedExample], source: str) -> None:
+        sound = []
+        for example, written, message in records:
+            try:
+                self._check(example)
+            except BadRecord as error:
+                self._refuse(source, example, example, error)
             else:
-                self._take_annotations(record, source)
-        except BadRecord as error:
-            item = record if isinstance(record, Example) else record.item
-            content = to_json(asdict(record))
-            self._set_aside(SetAside(source, f"id {item.id}", error.reason, str(error), content, item.id))
+                own_id = self._own_id(example.id)
+                sound.append((example if own_id == example.id else replace(example, id=own_id), written, message))
+        kind = "gold" if self.gold else "imported"
+        outcomes = add_items(self.workspace, [example.item for example, _, _ in sound], kind)
+        for (example, written, message), is_new in zip(sound, outcomes, strict=True):
+            try:
+                if isinstance(is_new, BadRecord):
+                    raise is_new
+                if not example.labelled:
+                    self._count("items", is_new)
+                elif self._take_label(example, kind) and written:
+                    imports.note_repair(self.workspace, example.id, written, message)
+            except BadRecord as error:
+                self._refuse(source, example, example, error)
 
-    def _take_example(self, example: Example) -> None:
+    def _check(self, example: Example) -> None:
         check_spans(example.context, example.spans)
-        item = example.item
-        if not example.labelled:
-            if self.gold:
-                raise BadRecord("unlabelled", "a gold item needs its right spans; add them")
-            self._count("items", add_item(self.workspace, item))
-            return
-        add_item(self.workspace, item, "gold" if self.gold else "imported")
-        new = add_label(self.workspace, example, "gold" if self.gold else "imported")
-        self._count("gold_items" if self.gold else "examples", new)
+        if self.gold and not example.labelled:
+            raise BadRecord("unlabelled", "a gold item needs its right spans; add them")
+        if self.gold and example.origin == "model":
+            raise BadRecord("model_label", "a model made its label, and gold judges people; have a person label it")
 
-    def _take_annotations(self, record: AnnotatedItem, source: str) -> None:
-        if add_item(self.workspace, record.item):
-            self.added["items"] += 1
-        for annotation in record.annotations:
-            self._count("annotations", add_annotation(self.workspace, record.item, annotation, source))
+    def _take_label(self, example: Example, kind: str) -> bool:
+        is_twice = hash(example.id) in self._labelled
+        self._labelled.add(hash(example.id))
+        is_again = bool(self._file and self._file.is_again)
+        outcome = add_imported_label(self.workspace, example, kind, is_again=is_again, is_twice=is_twice)
+        self.corrections_kept += outcome == "corrected"
+        self._count("gold_items" if self.gold else "examples", outcome == "added")
+        return outcome == "added"
+
+    def _take_marks(self, records: list[PackedMarks], source: str) -> None:
+        for index, (item, _) in enumerate(records):
+            if (own_id := self._own_id(item.id)) != item.id:
+                records[index] = records[index]._replace(item=replace(item, id=own_id))
+        outcomes = add_items(self.workspace, [record.item for record in records])
+        for record, outcome in zip(records, outcomes, strict=True):
+            if isinstance(outcome, BadRecord):
+                self._refuse(source, record.item, asdict(record.item) | {"annotations": record.marks}, outcome)
+        sound = [record for record, outcome in zip(records, outcomes, strict=True) if isinstance(outcome, bool)]
+        added = self._writer.add(sound, self._file.name if self._file else source)
+        self.added += Counter(items=outcomes.count(True), annotations=added)
+        self.repeats += sum([len(record.marks) for record in sound]) - added
 
 
-def _tracked(records: Iterable[Record], progress: Progress) -> Iterator[Record]:
-    """`Progress.track`, with each thread of a pack counted."""
-    done = 0
-    for record in records:
-        yield record
-        is_pack = isinstance(record, PackedThreads)
-        done += len(record) if is_pack else 1
-        if is_pack or done < 200 or done % 100 == 0:
-            progress.update(_TASK, done)
-    if done:
-        progress.update(_TASK, done, done)
+def _storable(name: str) -> str:
+    """A file's name may hold bytes that are no text."""
+    return name.encode("utf-8", "backslashreplace").decode()
 
 
 def _weight(record: Record) -> int:
-    if isinstance(record, Thread):
+    if type(record) is Thread:
         return _THREAD_WEIGHT + len(record.description or "") + sum([len(answer.text) for answer in record.answers])
-    return _THREAD_WEIGHT * len(record) + record.characters if isinstance(record, PackedThreads) else _OTHER_WEIGHT
+    return _THREAD_WEIGHT * len(record) + record.characters if type(record) is PackedThreads else _OTHER_WEIGHT

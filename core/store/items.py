@@ -1,9 +1,10 @@
 """Items, the labels that need no gate, and people's reviews."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import fields
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from itertools import starmap
+from operator import attrgetter
 from typing import Literal
 
 from ..errors import BadRecord
@@ -11,7 +12,8 @@ from ..output import to_json
 from ..privacy import mask
 from ..records import Example, Item
 from ..workspace import Workspace
-from .spans import pack_spans
+from .bulk import insert_columns
+from .spans import pack_spans, unpack_spans
 
 ITEM_FIELDS = tuple(field.name for field in fields(Item))
 SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "question", "context"))
@@ -19,12 +21,16 @@ SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "questi
 ITEM_COLUMNS = ", ".join(f"items.{name}" for name in ITEM_FIELDS)
 """In the order of `Item`'s fields."""
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_values = attrgetter(*ITEM_FIELDS)
 
 
 def check_storable(*texts: str | None) -> None:
-    if _LONE_SURROGATE.search("".join(filter(None, texts))):
-        raise BadRecord("broken_character", "the text holds half a character; replace it with U+FFFD")
+    try:
+        for text in texts:
+            if text and not text.isascii():
+                text.encode()
+    except UnicodeEncodeError as error:
+        raise BadRecord("broken_character", "the text holds half a character; replace it with U+FFFD") from error
 
 
 def item_count(workspace: Workspace) -> int:
@@ -47,26 +53,59 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
 
     Raises `BadRecord`, having written nothing, if its id already names another text.
     """
-    values = {name: value for name in ITEM_FIELDS if (value := getattr(item, name)) is not None}
-    if "meta" in values:
-        values["meta"] = to_json(item.meta)
-    check_storable(*(value for value in values.values() if isinstance(value, str)))
-    if stored := find_item(workspace, item.id):
-        if not _same_text(stored, item):
-            raise BadRecord(
-                "id_taken",
-                f"id {item.id!r} already names another question or context; restore the text, or give it a new id",
-            )
-        make_gold = "UPDATE items SET state = 'gold' WHERE id = ? AND state != 'gold'"
-        if state == "gold" and workspace.db.execute(make_gold, (item.id,)).rowcount:
-            workspace.touch("items")
-        for name in SOURCE_FIELDS:
-            if values.get(name, "") != "" and getattr(stored, name) in (None, ""):
-                workspace.db.execute(f"UPDATE items SET {name} = ? WHERE id = ?", (values[name], item.id))
-        return False
-    workspace.insert("items", state=state, **values)
-    workspace.touch("items")
-    return True
+    [outcome] = add_items(workspace, [item], state)
+    if isinstance(outcome, BadRecord):
+        raise outcome
+    return outcome
+
+
+def add_items(workspace: Workspace, items: Sequence[Item], state: str = "imported") -> list[bool | BadRecord]:
+    """`add_item` for many. Each outcome is what that would return or raise."""
+    query = f"SELECT {ITEM_COLUMNS} FROM json_each(?) AS given CROSS JOIN items ON items.id = given.value"
+    known = {row[0]: Item(*row) for row in workspace.db.execute(query, (json.dumps([item.id for item in items]),))}
+    new: list[Item] = []
+    outcomes: list[bool | BadRecord] = []
+    again: list[Item] = []
+    for item in items:
+        try:
+            check_storable(*[value for value in _values(item) if type(value) is str])
+            if item.meta:
+                check_storable(to_json(item.meta))
+            if (stored := known.get(item.id)) and not _same_text(stored, item):
+                message = f"id {item.id!r} already names another question or context"
+                raise BadRecord("id_taken", f"{message}; restore the text, or give it a new id")
+        except BadRecord as error:
+            outcomes.append(error)
+            continue
+        (again if stored else new).append(item)
+        known.setdefault(item.id, item)
+        outcomes.append(stored is None)
+    if new:
+        columns = dict(zip(ITEM_FIELDS, zip(*map(_values, new), strict=True), strict=True))
+        meta = [to_json(meta) if meta else None for meta in columns["meta"]]
+        insert_columns(workspace, "items", columns | {"meta": meta, "state": [state] * len(new)})
+    changes = [_complete(workspace, known, item, state) for item in again if state == "gold" or item != known[item.id]]
+    if new or any(changes):
+        workspace.touch("items")
+    return outcomes
+
+
+def _complete(workspace: Workspace, known: dict[str, Item], item: Item, state: str) -> bool:
+    """Fill the gaps of a stored item from one that comes again. True if anything changed."""
+    stored, db = known[item.id], workspace.db
+    before = db.total_changes
+    gaps = {name: getattr(item, name) for name in SOURCE_FIELDS if getattr(stored, name) in (None, "")}
+    gaps = {name: value for name, value in gaps.items() if value not in (None, "")}
+    if item.meta and stored.meta and item.meta.keys() - stored.meta.keys():
+        gaps["meta"] = item.meta | stored.meta
+    for name, value in gaps.items():
+        db.execute(f"UPDATE items SET {name} = ? WHERE id = ?", (to_json(value) if name == "meta" else value, item.id))
+    known[item.id] = replace(stored, **gaps) if gaps else stored
+    if item.url and stored.url and item.url != stored.url:
+        db.execute("INSERT OR IGNORE INTO item_urls (item, url) VALUES (?, ?)", (item.id, item.url))
+    if state == "gold":
+        db.execute("UPDATE items SET state = 'gold' WHERE id = ? AND state != 'gold'", (item.id,))
+    return db.total_changes != before
 
 
 def _same_text(stored: Item, arrived: Item) -> bool:
@@ -87,10 +126,44 @@ def add_label(
     newest = "SELECT spans FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
     if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans,):
         return False
+    _insert_label(workspace, example, kind, spans)
+    return True
+
+
+def _insert_label(workspace: Workspace, example: Example, kind: str, spans: str) -> None:
     given = {name: getattr(example, name) for name in ("origin", "kappa", "trust", "answer_type", "structure")}
     workspace.insert("labels", item=example.id, kind=kind, spans=spans, **given)
     workspace.touch("labels")
-    return True
+
+
+def add_imported_label(
+    workspace: Workspace, example: Example, kind: str, *, is_again: bool, is_twice: bool
+) -> Literal["added", "known", "corrected"]:
+    """`add_label` for a file's example. `corrected` means that a later file has replaced it, and stays.
+
+    `is_again` says that the file was imported before, and `is_twice` that it has given this id already.
+    """
+    spans = pack_spans(example.context, example.spans)
+    query = "SELECT spans, origin FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
+    labels = workspace.db.execute(query, (example.id, kind)).fetchall()
+    same = [label for label in labels if unpack_spans(example.context, label[0]) == example.spans]
+    if example.origin == "dataset" and any(origin == "model" for _, origin in same):
+        example = replace(example, origin="model")  # A copy that lost its origin is still the model's.
+    if same and same[0] is labels[0]:
+        old_spans, old_origin = labels[0]
+        # A label that names nobody may turn out to be a model's, and a model's may be checked by people.
+        is_news = old_origin in ("dataset", "model") and example.origin not in ("dataset", old_origin)
+        has_details = spans != old_spans and len(spans) >= len(old_spans) and example.origin == old_origin
+        if is_again or not (is_news or has_details):
+            return "known"
+    elif labels and is_twice:
+        raise BadRecord("id_twice", "the file gives this id again, with other spans; remove the wrong one of the two")
+    elif same and is_again:
+        return "corrected"
+    elif labels and example.origin == "model" and labels[0][1] != "model":
+        raise BadRecord("model_label", "a model's label does not replace one that people made; leave it out")
+    _insert_label(workspace, example, kind, spans)
+    return "added"
 
 
 def add_review(

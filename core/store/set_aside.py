@@ -1,6 +1,6 @@
 """Records that could not be taken in, kept with their reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 
 from ..records import SetAside, stable_id
@@ -15,6 +15,14 @@ def set_aside(workspace: Workspace, record: SetAside) -> bool:
     row = (stable_id(record.source, record.record, record.reason, record.content), *fields)
     query = f"INSERT OR IGNORE INTO set_aside (id, {_COLUMNS}) VALUES ({', '.join('?' * len(row))})"
     return bool(workspace.db.execute(query, row).rowcount)
+
+
+def clear_set_aside(workspace: Workspace, sources: Iterable[str], reason: str | None = None) -> None:
+    """Stop counting what was set aside from these files, which are being read again. It stays in `once_set_aside`."""
+    which = "FROM set_aside WHERE source = ?1 AND reason = coalesce(?2, reason)"
+    for source in sources:
+        workspace.db.execute(f"INSERT OR IGNORE INTO once_set_aside SELECT id, {_COLUMNS} {which}", (source, reason))
+        workspace.db.execute(f"DELETE {which}", (source, reason))
 
 
 def set_aside_counts(workspace: Workspace) -> dict[str, int]:

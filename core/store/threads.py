@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
-from ..executor import batched
 from ..output import to_json
 from ..records import Thread, stable_id
 from ..workspace import Workspace
+from .bulk import insert_columns, is_filled
 from .spans import pack_spans
 
-_ROWS_PER_STATEMENT = 200  # Starting a statement costs about as much as storing a row.
-
 _OF_SOURCE = ("author_url", "licence", "document", "document_start", "document_page", "headings", "split")
+
+_STAND_IN = "'user[0-9]*'"  # `user12` stands in for a name that a dump lacks.
 
 _Columns = dict[str, list[Any]]
 
@@ -37,7 +38,7 @@ class PackedThreads:
         found = [answer for thread in given for answer in thread.answers]
         sizes = [len(thread.answers) for thread in given]
         threads = _columns(given, "id", "question", "url", "site", "subject", "description", "question_origin")
-        answers = _columns(found, "text", "likes", "defect", "author", "confidence", *_OF_SOURCE) | {
+        answers = _columns(found, "text", "likes", "defect", "author", "confidence", "edited_at", *_OF_SOURCE) | {
             "key": [answer.key or None for answer in found],
             "accepted": [1 if answer.accepted else 0 for answer in found],
             "spans": [pack_spans(answer.text, answer.spans) if answer.spans else "[]" for answer in found],
@@ -66,15 +67,11 @@ class PackedThreads:
 
     @property
     def has_likes(self) -> bool:
-        return _is_filled(self.answers["likes"])
+        return is_filled(self.answers["likes"])
 
 
 def _columns(records: Sequence[object], *names: str) -> _Columns:
     return {name: list(map(attrgetter(name), records)) for name in names}
-
-
-def _is_filled(column: list[Any]) -> bool:
-    return bool(column) and (column[0] is not None or column.count(None) < len(column))
 
 
 def _answer_ids(threads: list[str], sizes: list[int], keys: list[str | None], texts: list[str]) -> list[str]:
@@ -94,22 +91,14 @@ class _Table(NamedTuple):
     """What each column becomes when its row arrives again."""
     also: str = ""
 
-    def store(self, workspace: Workspace, columns: _Columns) -> None:
-        """Add or merge the rows. One that would not change is not written."""
-        # Most sources fill few columns, and sqlite3 takes longer to bind a None than any other value.
-        if not (filled := {name: column for name, column in columns.items() if _is_filled(column)}):
-            return
-        names, merged = ", ".join(self.merged), ", ".join(self.merged.values())
-        slots, values = f"({', '.join('?' * len(filled))})", chain.from_iterable(zip(*filled.values(), strict=True))
-        whole, rest = divmod(len(columns["id"]), _ROWS_PER_STATEMENT)
-        for statements, rows in ((whole, _ROWS_PER_STATEMENT), (rest, 1)):
-            if statements:
-                workspace.db.executemany(
-                    f"""INSERT INTO {self.name} ({", ".join(filled)}) VALUES {", ".join([slots] * rows)}
-                    ON CONFLICT ({self.unique}) DO UPDATE SET ({names}) = ({merged}){self.also}
-                    WHERE ({names}) IS NOT ({merged})""",
-                    islice(batched(values, rows * len(filled)), statements),
-                )
+    def store(self, workspace: Workspace, columns: _Columns, is_again: bool = False) -> None:
+        """Add or merge the rows. One that would not change is not written. An old file's rows only fill gaps."""
+        merges = {name: f"coalesce({name}, excluded.{name})" for name in self.merged} if is_again else dict(self.merged)
+        if is_again and "author" in merges:
+            merges["author"] = f"iif(author IS NULL OR author GLOB {_STAND_IN}, {self.merged['author']}, author)"
+        names, merged = ", ".join(merges), ", ".join(merges.values())
+        update = f"DO UPDATE SET ({names}) = ({merged}){self.also} WHERE ({names}) IS NOT ({merged})"
+        insert_columns(workspace, self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
 
 
 _THREADS = _Table(
@@ -128,10 +117,10 @@ _ANSWERS = _Table(
         # The highest count of likes wins, so that the order in which copies arrive changes nothing.
         "likes": "coalesce(max(likes, excluded.likes), likes, excluded.likes)",
         "accepted": "max(accepted, excluded.accepted)",
-        "defect": "iif(excluded.page IS NULL, defect, excluded.defect)",
-        "superseded": "0",
-        # `user12` stands in for a name that a dump lacks.
-        "author": "iif(excluded.author IS NULL OR (excluded.author GLOB 'user[0-9]*' AND author IS NOT NULL), "
+        "defect": "iif(excluded.page IS NULL, coalesce(excluded.defect, defect), excluded.defect)",
+        "superseded": "iif(excluded.key IS NULL OR excluded.edition = 0, 0, superseded)",
+        "edited_at": "coalesce(max(edited_at, excluded.edited_at), edited_at, excluded.edited_at)",
+        "author": f"iif(excluded.author IS NULL OR (excluded.author GLOB {_STAND_IN} AND author IS NOT NULL), "
         "author, excluded.author)",
     }
     | {name: f"iif({_NEW_SPANS}, excluded.{name}, {name})" for name in ("spans", "confidence")}
@@ -149,32 +138,32 @@ def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | Non
 
 
 def add_packed_threads(
-    workspace: Workspace, packed: PackedThreads, page: str | None = None, edition: int = 0
+    workspace: Workspace, packed: PackedThreads, page: str | None = None, edition: int = 0, is_again: bool = False
 ) -> Counter[str]:
-    """`add_threads` for packed ones. Those of an import carry its `edition`."""
+    """`add_threads` for packed ones. Those of an import carry its `edition`, and say if their file `is_again`."""
     with workspace.transaction() as db:
         before = db.total_changes
         last_thread, last_answer = _last_numbers(workspace)
         if page is not None:
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
-        _THREADS.store(workspace, packed.threads)
+        has_keys = bool(edition) and is_filled(packed.answers["key"])
+        if has_keys and last_thread:
+            _part_from_other_sites(workspace, packed)
+        _THREADS.store(workspace, packed.threads, is_again)
         numbers = list(chain.from_iterable(map(repeat, _numbers(workspace, packed.threads["id"]), packed.sizes)))
         count = len(numbers)
         shared = {"thread": numbers, "page": [page] * count, "edition": [edition] * count}
-        _ANSWERS.store(workspace, packed.answers | shared)
-        if edition:
+        _ANSWERS.store(workspace, packed.answers | shared, is_again)
+        if edition and not is_again and min(numbers, default=last_thread + 1) <= last_thread:
             came = zip(numbers, packed.answers["id"], strict=True)
             _put_older_behind(workspace, {(thread, own) for thread, own in came if thread <= last_thread}, edition)
+        if has_keys and last_thread:
+            _supersede_older_texts(workspace, numbers)
         if db.total_changes != before:
             workspace.touch("threads")
         new_thread, new_answer = _last_numbers(workspace)
     answers = new_answer - last_answer
     return Counter(threads=new_thread - last_thread, answers=answers, repeats=count - answers)
-
-
-def next_edition(workspace: Workspace) -> int:
-    """A number above that of every earlier import."""
-    return workspace.revision("threads") + 1
 
 
 def _last_numbers(workspace: Workspace) -> tuple[int, int]:
@@ -188,24 +177,48 @@ def _numbers(workspace: Workspace, ids: list[str]) -> list[int]:
 
 
 def _put_older_behind(workspace: Workspace, brought: set[tuple[int, str]], edition: int) -> None:
-    """Make this import's answers the latest of their threads, and supersede other texts under the same keys.
+    """Make this import's answers the latest of their threads.
 
     `brought` holds the thread and id of each. A thread that comes just as it last came is left alone, so that
     repeating an import changes nothing.
     """
-    query = "SELECT number, thread, id, key, edition FROM answers WHERE thread IN (SELECT value FROM json_each(?))"
+    query = "SELECT number, thread, id, edition FROM answers WHERE thread IN (SELECT value FROM json_each(?))"
     stored = list(workspace.rows(query, json.dumps([thread for thread, _ in brought])))
     latest: dict[int, int] = {}
     for answer in stored:
         latest[answer.thread] = max(latest.get(answer.thread, 0), answer.edition)
     came = [answer for answer in stored if (answer.thread, answer.id) in brought]
     changed = {answer.thread for answer in came if answer.edition < latest[answer.thread]}
-    keys = {(answer.thread, answer.key) for answer in came if answer.key}
     workspace.db.executemany(
         "UPDATE answers SET edition = ? WHERE number = ?",
         [(edition, answer.number) for answer in came if answer.thread in changed and answer.edition != edition],
     )
-    workspace.db.executemany(
-        "UPDATE answers SET superseded = 1 WHERE number = ? AND NOT superseded",
-        [(one.number,) for one in stored if (one.thread, one.key) in keys and (one.thread, one.id) not in brought],
-    )
+
+
+def _part_from_other_sites(workspace: Workspace, packed: PackedThreads) -> None:
+    """A dump's thread is known by its number and title, which a thread of another site may have too."""
+    ids, urls = packed.threads["id"], packed.threads["url"]
+    query = """SELECT given.key, url FROM json_each(?) AS given CROSS JOIN threads ON threads.id = given.value
+        WHERE url IS NOT NULL"""
+    for index, stored in workspace.db.execute(query, (json.dumps(ids),)).fetchall():
+        if urls[index] not in (None, stored) and urlsplit(urls[index]).netloc != urlsplit(stored).netloc:
+            packed.set_key(index, urls[index])
+
+
+def _supersede_older_texts(workspace: Workspace, threads: list[int]) -> None:
+    """Of the texts under one key, only the one that was edited last counts, or else the one that came last.
+
+    A thread whose title was edited is a second one with the same address.
+    """
+    query = """WITH given AS (SELECT value FROM json_each(?))
+        SELECT coalesce(url, thread) AS post, key, superseded, answers.number
+        FROM threads CROSS JOIN answers ON thread = threads.number
+        WHERE (threads.number IN given OR url IN (SELECT url FROM threads WHERE number IN given))
+            AND key IS NOT NULL AND page IS NULL
+        ORDER BY edited_at DESC, edition DESC, answers.number DESC"""
+    seen, changes = set(), []
+    for post, key, superseded, number in workspace.db.execute(query, (json.dumps(list(dict.fromkeys(threads))),)):
+        if superseded != ((post, key) in seen):
+            changes.append((not superseded, number))
+        seen.add((post, key))
+    workspace.db.executemany("UPDATE answers SET superseded = ? WHERE number = ?", changes)

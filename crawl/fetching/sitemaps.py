@@ -12,6 +12,9 @@ _XML_ROOT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
 _FEED_ROOT = re.compile(rb"<(?:rss|feed|rdf:RDF)[\s>]")
 _SITEMAP_ADDRESS = re.compile(r"sitemap|\.(?:xml|gz|rss|atom)(?:\?|$)|/(?:feed|rss)\b", re.IGNORECASE)
 _TEXT_LIST = re.compile(rb"\s*https?://\S+\s*$", re.MULTILINE)
+_BARE_AMPERSAND = re.compile(
+    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|[lg]t|quot|apos|#\d+|#x[\da-fA-F]+);)", re.DOTALL
+)
 
 
 def may_be_sitemap(url: str) -> bool:
@@ -31,7 +34,7 @@ def sitemap_links(url: str, body: bytes) -> tuple[str, ...] | None:
     elif root := _XML_ROOT.search(body, 0, 2048):
         from scrapy.utils.sitemap import Sitemap
 
-        found = (entry["loc"] for entry in Sitemap(body[root.start() :]))
+        found = (entry["loc"] for entry in Sitemap(_escaped(body[root.start() :])))
     elif _FEED_ROOT.search(body, 0, 2048) and b"<html" not in body[:2048].lower():
         found = _feed_links(body)
     elif _TEXT_LIST.match(body):
@@ -41,10 +44,15 @@ def sitemap_links(url: str, body: bytes) -> tuple[str, ...] | None:
     return tuple(filter(None, (resolve(url, link) for link in found)))
 
 
+def _escaped(xml: bytes) -> bytes:
+    """After one bare `&`, lxml's recovery drops every later entity."""
+    return _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
+
+
 def _feed_links(body: bytes) -> list[str]:
     from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
-    root = etree.fromstring(body.lstrip(), etree.XMLParser(recover=True, resolve_entities=False))
+    root = etree.fromstring(_escaped(body.lstrip()), etree.XMLParser(recover=True, resolve_entities=False))
     entries = () if root is None else root.iter("{*}item", "{*}entry")
     links = (link for entry in entries for link in entry.iterchildren("{*}link"))
     return [link.get("href") or link.text or "" for link in links if link.get("rel", "alternate") == "alternate"]

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode as Node
 
 from ..urls import resolve, without_paging
 from .nesting import TangledMarkup
-from .text import Line, Row, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_rows
+from .text import Line, RawLine, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_rows
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
 
 ANY_PAGE = r"(?i)^(?![^?]*\.(?:jpe?g|png|gif|webp|svg|css|js|pdf|zip|gz|rar|exe|apk|mp[34]|docx?|xlsx?)(?:\?|$))"
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)([!-~]+)")
@@ -31,6 +35,13 @@ class Document:
         self._given_url = resolve(None, url)
         self._hidden: set[str] | None = None
         self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
+
+    @cached_property
+    def soup(self) -> "BeautifulSoup":
+        """The same page for Beautiful Soup. It is made on first use, and takes many times as long as `tree`."""
+        from bs4 import BeautifulSoup
+
+        return BeautifulSoup(self.source.decode(errors="replace"), "lxml")
 
     def count_reading(self, characters: int) -> None:
         """Refuse a page whose text is read over and over, as when a thousand answers nest in one another."""
@@ -68,7 +79,7 @@ class Document:
         """The lines of `text`, each with the places of the elements that match `marked`."""
         return as_lines(self._rows(node, junk, marked))
 
-    def _rows(self, node: Node, junk: str, marked: str = "") -> list[Row]:
+    def _rows(self, node: Node, junk: str, marked: str = "") -> list[RawLine]:
         rows = read_rows(node, matches(node, junk), matches(node, marked), self._hidden_classes)
         self.count_reading(sum([len("".join(pieces)) + 2 * len(pieces) for _, pieces, _ in rows]))
         return rows

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
+from ...core.files import to_utf8
 from ...core.recipe.sites import SiteSelectors
 from ...core.records import Answer, check_spans
 from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
 from .articles.title import invites_list, page_title
 from .document import Document
-from .encoding import to_utf8
 from .nesting import TangledMarkup
 from .sites import Parser, own, parsers, plug_ins, walls
 

@@ -10,21 +10,21 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
 from ...core.records import Span
-from ...core.text import clean_text
+from ...core.text import clean_text, indentation
+from .formulas import PLAIN_POWER, SUBSCRIPTS, SUPERSCRIPTS, write_out_formulas
 from .nesting import TangledMarkup, is_tangled
 from .visibility import BLOCKS, HEADINGS, UNSEEN, always_hidden, is_hidden
 
-_MARKED, _LINKED, _PREFORMATTED, _RAISED, _LOWERED = 1, 2, 4, 8, 16
-_STYLE_OF_TAG = {"pre": _PREFORMATTED, "sup": _RAISED, "sub": _LOWERED}
+_MARKED, _LINKED, _PREFORMATTED, _CODE, _RAISED, _LOWERED = 1, 2, 4, 8, 16, 32
+_STYLE_OF_TAG = {"pre": _PREFORMATTED, "code": _CODE, "sup": _RAISED, "sub": _LOWERED}
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
-_SUPERSCRIPTS = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_PLAIN_POWER = re.compile(r"\s*[0-9+−()n-]+\s*")
+_CODE_BLOCK = _PREFORMATTED | _CODE
+_CODE_CLASS = re.compile("code|lang|highlight|prettyprint|brush")  # Some sites put plain prose in <pre>.
 _OTHER_POWER = re.compile(r"(?!(?i:st|nd|rd|th|tm|sm|er|re|ème|[eoa])$)[-−+]?\w[\w.,+−/*×-]{0,11}")
-_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font"
+_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font|math|td"
 _MARKUP = re.compile(rf"</(?:{_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
 
-Row = tuple[Node, list[str], list[int]]
+RawLine = tuple[Node, list[str], list[int]]
 """A line before cleaning: the block around it, its pieces of text, and the style of each piece."""
 
 
@@ -70,7 +70,9 @@ def parse_html(source: bytes) -> LexborHTMLParser:
     """The tree of HTML in UTF-8. `TangledMarkup` if building it would take too long."""
     if is_tangled(source):
         raise TangledMarkup
-    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    write_out_formulas(tree, source)
+    return tree
 
 
 def hidden_classes(tree: LexborHTMLParser) -> set[str]:
@@ -83,12 +85,14 @@ def matches(root: Node, selector: str) -> Container[int]:
     return {node.mem_id for node in root.css(selector)} if selector else ()
 
 
-def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden: Callable[[], set[str]]) -> list[Row]:
+def read_rows(
+    root: Node, skipped: Container[int], marks: Container[int], hidden: Callable[[], set[str]]
+) -> list[RawLine]:
     """The visible text in `root`, cut at each break.
 
     Every character of every page passes through this loop, so it calls little. It does not recurse: pages can be deep.
     """
-    rows: list[Row] = []
+    rows: list[RawLine] = []
     pieces: list[str] = []
     styles: list[int] = []
     later: list[tuple[Node, Node, int, str]] = []
@@ -108,7 +112,7 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
                     pieces.append(line)
                     styles.append(style)
                     pieces, styles = [], []
-            if pieces or (text and not text.isspace()):
+            if pieces or (text and (not text.isspace() or style & _CODE_BLOCK == _CODE_BLOCK)):
                 if not pieces:
                     rows.append((block, pieces, styles))
                 pieces.append(text)
@@ -131,6 +135,8 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
             style |= _STYLE_OF_TAG.get(tag, 0) | (node.mem_id in marks)
             if "style" in attributes and _KEEPS_LINES.search(attributes["style"] or ""):
                 style |= _PREFORMATTED
+            elif tag == "pre" and _CODE_CLASS.search(attributes.get("class") or ""):
+                style |= _CODE
             node = child
             continue
         elif pieces and tag in BLOCKS and is_hidden(node, node.attributes, set):
@@ -145,20 +151,25 @@ def read_rows(root: Node, skipped: Container[int], marks: Container[int], hidden
     return rows
 
 
-def as_text(rows: list[Row]) -> str:
-    return "\n".join([text for _, pieces, _ in rows if (text := clean_line("".join(pieces)))])
+def as_text(rows: list[RawLine]) -> str:
+    return "\n".join([text for _, pieces, styles in rows if (text := _line_text(pieces, styles))])
 
 
-def as_lines(rows: list[Row]) -> list[Line]:
+def as_lines(rows: list[RawLine]) -> list[Line]:
     lines = []
     for block, pieces, styles in rows:
-        if text := clean_line("".join(pieces)):
+        if text := _line_text(pieces, styles):
             lines.append(line := Line(text, block))
             if any(styles):
                 line.linked = sum([len(piece.strip()) for piece, s in zip(pieces, styles, strict=True) if s & _LINKED])
                 if any(style & _MARKED for style in styles):
                     line.marks = tuple(_marks(text, pieces, styles))
     return lines
+
+
+def _line_text(pieces: list[str], styles: list[int]) -> str:
+    text = clean_line(raw := "".join(pieces))
+    return indentation(raw) + text if text and styles[0] & _CODE_BLOCK == _CODE_BLOCK else text
 
 
 def clean_line(raw: str) -> str:
@@ -171,18 +182,18 @@ def clean_line(raw: str) -> str:
 
 def _off_the_line(text: str, style: int, before: str) -> str:
     """A power or an index, written so that 10³ does not become 103."""
-    if style & _RAISED and _PLAIN_POWER.fullmatch(text):
-        text = text.translate(_SUPERSCRIPTS)
+    if style & _RAISED and PLAIN_POWER.fullmatch(text):
+        text = text.translate(SUPERSCRIPTS)
     elif style & _RAISED and (before[-1:].isalnum() or before.endswith(")")) and _OTHER_POWER.fullmatch(text):
         text = f"^{text}" if len(text) == 1 or text.isdecimal() else f"^({text})"
     elif style & _LOWERED and text.isdecimal() and (before[-1:].isdigit() or before.endswith(("/", "⁄"))):
-        text = text.translate(_SUBSCRIPTS)
+        text = text.translate(SUBSCRIPTS)
     return text
 
 
 def _marks(text: str, pieces: list[str], styles: list[int]) -> Iterator[Span]:
     """Each marked run, found again in the clean line. Only a space can lie between one run and the next."""
-    position = 0
+    position = len(indentation(text))
     for marked, group in groupby(zip(pieces, styles, strict=True), lambda piece: piece[1] & _MARKED):
         run = clean_line("".join([piece for piece, _ in group]))
         start = text.find(run, position, position + len(run) + 1)

@@ -1,26 +1,27 @@
 """CLEAN's layout: a `query`, a BIO tag for each character, and three lists for the spans, with exclusive ends."""
 
 from ...core import fields
-from ...core.fields import Record
+from ...core.fields import JsonObject
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.records import Example
+from . import own
 from .tags import tagged_runs, tags_of
 
 _STARTS, _ENDS, _TEXTS = SPAN_KEYS = ("pos_answer_starts", "pos_answer_ends", "answer_span_texts")
-KEYS = frozenset({"id", "query", "context", "label", *SPAN_KEYS})
+KEYS = frozenset({"id", "query", "question", "context", "label", *SPAN_KEYS})
 
 
-def encode(example: Example) -> Record:
-    record: Record = {"id": example.id, "query": example.question, "context": example.context}
+def encode(example: Example) -> JsonObject:
+    record: JsonObject = {"id": example.id, "query": example.question, "context": example.context}
     if example.labelled:
         record["label"] = tags_of(((span.start, span.end) for span in example.spans), len(example.context))
         record[_STARTS] = [span.start for span in example.spans]
         record[_ENDS] = [span.end for span in example.spans]
         record[_TEXTS] = [span.text for span in example.spans]
-    return record
+    return record | own.beside(example, KEYS)
 
 
-def decode(record: Record, repairs: list[Repair]) -> Example:
+def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     question = fields.filled_text("query", record.get("query", record.get("question")))
     context = fields.filled_text("context", record.get("context"))
     tags = record.get("label")
@@ -35,10 +36,11 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         runs = [] if tags is None else tagged_runs(tags, len(context))
         spans = place_spans(context, (Claim(*run, None) for run in runs), repairs)
     labelled = bool(columns) or tags is not None
-    return Example(fields.record_id(record, question, context), question, context, spans, labelled=labelled)
+    own_id = fields.record_id(record, question, context)
+    return Example(own_id, question, context, spans, labelled=labelled, **own.carried(record, KEYS))
 
 
-def _claim(row: Record) -> Claim:
+def _claim(row: JsonObject) -> Claim:
     return Claim(
         fields.optional_offset(_STARTS, row.get(_STARTS)),
         fields.optional_offset(_ENDS, row.get(_ENDS)),

@@ -1,6 +1,5 @@
 """One dataset file into another, with an account of every record."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +34,7 @@ def convert(
     format: str,
     *,
     variant: str = "expand",
-    first_answer: bool = False,
+    answers: str | None = None,
     progress: Progress = SILENT,
 ) -> Conversion:
     """Write the sources' examples as one file. Nothing is written if there are records but none is usable."""
@@ -45,19 +44,17 @@ def convert(
         raise SpanmillError(f"{target} is the file being read. Give another name for the result.")
     if target.exists() and is_release(target.parent):
         raise SpanmillError(f"{target} is part of a release, which is never overwritten. Write to another folder.")
-    conversion, unread = Conversion(str(target)), Counter[str]()
+    conversion = Conversion(str(target))
 
     def examples() -> Iterator[Example]:
         for source in sources:
-            entries = reported(source, read_records(source, first_answer), progress)
+            entries = reported(source, read_records(source, answers), progress)
             for reading in _accounted(entries, conversion, LEAST_SPANS[variant]):
-                unread.update(reading.unread_keys)
                 yield reading.example
         if conversion.set_aside and not conversion.written:
             raise BadFile(f"No record could be read. The first: {conversion.set_aside[0]}.")
 
-    lost = write_examples(examples(), target, format, read_version(sources[0]))
-    conversion.lost = dict(unread + Counter(lost))
+    conversion.lost = write_examples(examples(), target, format, read_version(sources[0]))
     return conversion
 
 

@@ -2,21 +2,32 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ...core.errors import BadFile
 from ...core.files import InputFile, expand
 from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
+from .own import split_of
 from .reading import recognises
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 _SPLIT_NAMES = ("train", "valid", "validation", "dev", "test")
 _SHARD_AND_SUFFIX = re.compile(r"(-\d+-of-\d+[^.]*)?(\.(jsonl?|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|(?:训练|验证|开发|测试)集")
 _IN_ORDER = tuple(re.compile(name, re.IGNORECASE) for name in ("train", "val|dev", "test"))
 
 
 def is_release(path: Path) -> bool:
     return (path / MANIFEST_FILE).is_file()
+
+
+def split_named(name: str) -> str | None:
+    """The split that a file's path states, as `quoref-dev.json.gz` or `test/part-1.parquet` do."""
+    path = PurePath(name)
+    for words in (_WORD.findall(path.name), [path.parent.name]):
+        if splits := set(filter(None, map(split_of, words))):
+            return splits.pop() if len(splits) == 1 else None
+    return None
 
 
 def locate(path: Path, workspace: Path) -> Path:

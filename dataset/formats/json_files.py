@@ -1,25 +1,21 @@
-"""Records in JSON files. Ours hold one on each line, so that they can be written and read as a stream."""
+"""Writing JSON files. Ours hold one record on each line, so that they can be compared line by line."""
 
 import gzip
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from ...core.fields import Record
-from ...core.files import MAX_LINE_BYTES, InputFile
+from ...core.fields import JsonObject
+from ...core.files import Entry, InputFile
 from ...core.output import replacing, writing
-from ...core.records import SetAside
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
-_OPENING = re.compile(r'\{(?:"version": ("[^"\\]*"|[\d.]+), )?"data": \[\r?\n')
 
 
-def write_document(records: Iterable[Record], path: Path, version: str | float | None) -> None:
+def write_document(records: Iterable[JsonObject], path: Path, version: str | float | None) -> None:
     with _output(path) as file:
         file.write('{"data": [' if version is None else f'{{"version": {_encode(version)}, "data": [')
         separator = "\n"
@@ -29,7 +25,7 @@ def write_document(records: Iterable[Record], path: Path, version: str | float |
         file.write("\n]}\n")
 
 
-def write_lines(records: Iterable[Record], path: Path) -> None:
+def write_lines(records: Iterable[JsonObject], path: Path) -> None:
     with _output(path) as file:
         file.writelines(_encode(record) + "\n" for record in records)
 
@@ -48,29 +44,5 @@ def _output(path: Path) -> Iterator[IO[str]]:
         yield file
 
 
-def read_entries(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:
-    """Each record with its place. From where a file departs from one record a line, it is parsed whole."""
-    done = 0
-    if _OPENING.match(file.head_text):
-        with file.open_text() as stream:
-            stream.readline()
-            line = ","
-            while line.endswith(","):
-                line = stream.readline(MAX_LINE_BYTES).rstrip()
-                try:
-                    record = json.loads(line.removesuffix(","))
-                except (ValueError, RecursionError):
-                    break
-                done += 1
-                yield f"record {done}", record
-            else:
-                if stream.read(100).split() == ["]}"]:
-                    return
-    yield from islice(file.json_entries(), done, None)
-
-
-def read_version(file: InputFile) -> str:
-    if opening := _OPENING.match(file.head_text):
-        return (opening[1] or "").strip('"')
-    version = file.document.get("version") if isinstance(file.document, dict) else None
-    return str(version) if isinstance(version, str | int | float) else ""
+def read_entries(file: InputFile) -> Iterator[Entry]:
+    return file.json_entries()

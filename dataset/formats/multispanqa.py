@@ -10,12 +10,15 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from ...core import fields
-from ...core.fields import Record
+from ...core.fields import JsonObject
 from ...core.offsets import Repair
 from ...core.records import Example, Span
+from . import own
 from .tags import tagged_runs, tags_of
 
-KEYS = frozenset({"id", "type", "question", "context", "num_span", "label", "structure", "raw_question", "raw_context"})
+KEYS = frozenset(
+    {"id", "type", "question", "context", "num_span", "label", "labels", "structure", "raw_question", "raw_context"}
+)
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _LETTER = rf"[^\W{_UNSPACED}]"
@@ -25,7 +28,7 @@ _LOOSE_SIGN = re.compile(r" (?:[.,;:()]|--|'s|''|``)(?: |$)")
 _ATTACHED_SIGN = re.compile(rf"\w[,;](?!\d)|[{_UNSPACED}][，。、；！？]")
 
 
-def encode(example: Example) -> Record:
+def encode(example: Example) -> JsonObject:
     pattern = _BETWEEN_SPACES if _is_tokenised(example.context) else _WORD_OR_SIGN
     places = _tokenise(example.context, example.spans, pattern)
     question = pattern.findall(example.question)
@@ -44,7 +47,7 @@ def encode(example: Example) -> Record:
         "raw_question": None if " ".join(question) == example.question else example.question,
         "raw_context": None if " ".join(context) == example.context else example.context,
     }
-    return {key: value for key, value in record.items() if value is not None}
+    return {key: value for key, value in record.items() if value is not None} | own.beside(example, KEYS)
 
 
 def _is_tokenised(text: str) -> bool:
@@ -58,7 +61,7 @@ def _tokenise(context: str, spans: Iterable[Span], pattern: re.Pattern[str]) -> 
     return [token.span() for start, end in pairwise(edges) for token in pattern.finditer(context, start, end)]
 
 
-def decode(record: Record, repairs: list[Repair]) -> Example:
+def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     given = record.get("question")
     question = (
         fields.filled_text("question", given) if isinstance(given, str) else _join(record, "question", repairs)[0]
@@ -74,13 +77,12 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         question,
         context,
         tuple(Span.cut(context, places[first][0], places[end - 1][1]) for first, end in runs),
-        answer_type=fields.optional_text("type", record.get("type")),
-        structure=fields.optional_text("structure", record.get("structure")),
         labelled=tags is not None,
+        **own.carried(record, KEYS) | {"answer_type": fields.optional_text("type", record.get("type"))},
     )
 
 
-def _join(record: Record, name: str, repairs: list[Repair]) -> tuple[str, list[tuple[int, int]]]:
+def _join(record: JsonObject, name: str, repairs: list[Repair]) -> tuple[str, list[tuple[int, int]]]:
     """The text that a list of tokens stands for, and each token's offsets in it."""
     tokens = fields.as_list(name, record.get(name))
     if not all(isinstance(token, str) for token in tokens):

@@ -1,23 +1,51 @@
-"""Our own layout. Every example has every key, so that loaders see one schema."""
+"""Our own layout, and the fields that every other layout may carry under our names.
 
-from itertools import zip_longest
+Every example has all the usual keys, so that loaders see one schema.
+"""
+
+import re
+from collections.abc import Container
 from typing import Any, get_args
 
 from ...core import fields
-from ...core.fields import Record
-from ...core.offsets import Claim, Repair, locate, place_spans
-from ...core.records import Example, Origin, Span
+from ...core.errors import BadRecord
+from ...core.fields import JsonObject
+from ...core.offsets import Repair, place_spans
+from ...core.records import Example, Origin
+from .answers import alternatives
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
 _OPTIONAL_TEXTS, _OPTIONAL_PLACES = ("document", "headings", "question_origin"), ("document_start", "document_page")
-OPTIONAL = (*_OPTIONAL_TEXTS, *_OPTIONAL_PLACES, "meta")
+OPTIONAL = (*_OPTIONAL_TEXTS, *_OPTIONAL_PLACES, "split", "meta")
 """The keys that only some datasets have. They are left out where they are empty."""
 PROVENANCE = ("origin", "kappa", "confidences", *_NAMES, "trust", "parts", *OPTIONAL, "labels")
 KEYS = frozenset({"id", "question", "context", "spans", *PROVENANCE})
+ALWAYS_HELD = ("origin", "question_origin", "meta")
+"""What every format that is read back holds, so that no copy turns a model's label into people's."""
+
 _ORIGINS = get_args(Origin)
+_A_MODEL = re.compile(r"model|llm|gpt|claude|qwen|llama|gemini|deepseek|machine|synthetic|generated|predict|^ai$|模型")
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+    "训练集": "train",
+    "测试集": "test",
+}
+_SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev", "development", "验证集", "开发集"), "valid")
+_LONGEST_NAME = 500
+_READ = KEYS | {"sentences"}
+_CARRIED = frozenset({"origin", "split", *_NAMES, *_OPTIONAL_TEXTS, *_OPTIONAL_PLACES})
+_TELLING = frozenset({"answers", "is_impossible", "annotations", "query", "label", "data", "paragraphs", "qas"})
+"""Keys by which layouts are told apart."""
 
 
-def encode(example: Example) -> Record:
+def split_of(word: Any) -> str | None:
+    return _SPLITS.get(word.strip().lower()) if isinstance(word, str) else None
+
+
+def encode(example: Example) -> JsonObject:
     spans = [{"start": span.start, "end": span.end, "text": span.text} for span in example.spans]
     return {
         "id": example.id,
@@ -43,53 +71,95 @@ def _of_spans(example: Example, name: str) -> list[Any]:
     return ["" if value is None else value for value in values]
 
 
-def decode(record: Record, repairs: list[Repair]) -> Example:
+def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     question = fields.filled_text("question", record.get("question"))
     context = fields.filled_text("context", record.get("context"))
-    labelled = record.get("spans") is not None
-    claims = list(map(Claim.of, fields.as_rows("spans", record["spans"]))) if labelled else []
-    spans = place_spans(context, claims, repairs)
-    origin: Any = record.get("origin")
-    names: dict[str, Any] = {name: fields.optional_text(name, record.get(name)) for name in _NAMES + _OPTIONAL_TEXTS}
-    names |= {name: record[name] for name in _OPTIONAL_PLACES if type(record.get(name)) is int}
-    carried: tuple[Any, ...] = (
-        _confidences(record, claims, spans, repairs),
-        _texts(record, "parts", spans),
-        _texts(record, "labels", spans),
-    )
-    if any(carried):
-        spans = tuple(Span(span.start, span.end, span.text, *values) for span, *values in zip_longest(spans, *carried))
+    given = record.get("spans")
+    labelled = given is not None and given != ""
+    claims, *others = alternatives("spans", given) if labelled else [[]]
+    if confidences := _confidences(record, len(claims), repairs):
+        claims = [claim._replace(confidence=value) for claim, value in zip(claims, confidences, strict=True)]
+    for key, name in (("parts", "part"), ("labels", "label")):
+        texts = record.get(key)
+        if texts and isinstance(texts, list) and len(texts) == len(claims) and all(type(one) is str for one in texts):
+            claims = [claim._replace(**{name: text}) for claim, text in zip(claims, texts, strict=True)]
     return Example(
         fields.record_id(record, question, context),
         question,
         context,
-        spans,
-        origin if origin in _ORIGINS else "dataset",
-        fields.optional_number("kappa", record.get("kappa")),
+        place_spans(context, claims, repairs),
+        kappa=_within("kappa", record.get("kappa"), -1),
         labelled=labelled,
-        trust=fields.optional_number("trust", record.get("trust")),
-        meta=record["meta"] if isinstance(record.get("meta"), dict) else None,
-        **names,
+        trust=_within("trust", record.get("trust"), 0),
+        **carried(record, _READ, others),
     )
 
 
-def _texts(record: Record, key: str, spans: tuple[Span, ...]) -> tuple[str, ...]:
-    parts = record.get(key)
-    if isinstance(parts, list) and len(parts) == len(spans) and all(isinstance(part, str) for part in parts):
-        return tuple(parts)
-    return ()
+def _within(name: str, value: Any, least: int) -> float | None:
+    number = fields.optional_number(name, value)
+    if number is not None and not least <= round(number, 6) <= 1:
+        raise BadRecord("wrong_type", f"'{name}' is {number:g}; give a number from {least} to 1, or null")
+    return number
 
 
-def _confidences(
-    record: Record, claims: list[Claim], spans: tuple[Span, ...], repairs: list[Repair]
-) -> tuple[float, ...]:
-    """In the order of the sorted spans."""
+def _confidences(record: JsonObject, spans: int, repairs: list[Repair]) -> list[float]:
     if not record.get("confidences"):
-        return ()
-    given = fields.as_list("confidences", record["confidences"])
-    numbers = [number for value in given if (number := fields.optional_number("confidences", value)) is not None]
-    if not len(numbers) == len(given) == len(claims) == len(spans):
+        return []
+    given = fields.as_list("confidences", fields.literal(record["confidences"]))
+    numbers = [number for value in given if (number := _within("confidences", value, 0)) is not None]
+    if not len(numbers) == len(given) == spans:
         repairs.append(Repair("wrong_confidences", "'confidences' does not have one number for each span"))
-        return ()
-    starts = (span.start for span in locate(record["context"], claims, []))
-    return tuple(number for _, number in sorted(zip(starts, numbers, strict=True)))
+        return []
+    return numbers
+
+
+def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -> dict[str, Any]:
+    """The fields of an example that a record of any layout gives under our names, and its `meta`.
+
+    `read` are the layout's own keys. Every other key is kept in `meta` too, so that it can be written back.
+    """
+    found: dict[str, Any] = {}
+    unread: list[tuple[str, Any]] = []
+    for key, value in record.items():
+        if value is None or key == "meta":
+            continue
+        taken = _taken(key, value) if key in _CARRIED else None
+        if taken is not None:
+            found[key] = taken
+        if (key in _CARRIED and taken is None) or (key not in read and key not in ALWAYS_HELD):
+            unread.append((key, value))
+    if (meta := record.get("meta")) is not None:
+        meta = fields.literal(meta)
+        unread += meta.items() if isinstance(meta, dict) else [("meta", meta)]
+    if other_answers:
+        unread.append(("alternatives", [[claim.as_json() for claim in claims] for claims in other_answers]))
+    return found | {"meta": fields.as_meta(unread)} if unread else found
+
+
+def _taken(key: str, value: Any) -> Any:
+    """None if the value does not suit our field of that name."""
+    if key in _OPTIONAL_PLACES:
+        return int(value) if re.fullmatch(r"\d{1,15}", str(value)) else None
+    if isinstance(value, list | dict | bool | bytes) or (text := fields.optional_text(key, value)) is None:
+        return None
+    if key in ("origin", "question_origin"):
+        word = text.strip().lower()
+        return word if word in _ORIGINS else "model" if _A_MODEL.search(word) else None if key == "origin" else word
+    if key == "split":
+        return split_of(text)
+    return None if key == "document" and len(text) > _LONGEST_NAME else text
+
+
+def beside(example: Example, reserved: Container[str]) -> JsonObject:
+    """What another layout holds beside its own keys. A key of `meta` that would be misread stays under `meta`."""
+    record: JsonObject = {} if example.origin == "dataset" else {"origin": example.origin}
+    if example.question_origin:
+        record["question_origin"] = example.question_origin
+    for key, value in (example.meta or {}).items():
+        plain = key.strip().lower()
+        is_carried = key in _CARRIED and key not in ALWAYS_HELD and _taken(key, value) == getattr(example, key)
+        if plain not in reserved and (is_carried or not (plain in KEYS or plain in _TELLING)):
+            record[key] = value
+        else:
+            record.setdefault("meta", {})[key] = value
+    return record

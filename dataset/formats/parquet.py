@@ -1,18 +1,14 @@
-"""Records in Parquet files, a batch at a time."""
+"""Writing Parquet files, a batch at a time."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...core.errors import BadFile
-from ...core.fields import Record
-from ...core.files import InputFile
-from ...core.output import replacing
+from ...core.fields import JsonObject
+from ...core.output import replacing, to_json
 
 _BATCH = 5000
 _SPAN = pa.struct({"start": pa.int64(), "end": pa.int64(), "text": pa.string()})
@@ -22,32 +18,15 @@ _SCHEMA = pa.schema(
     | dict.fromkeys(("url", "site", "subject", "answer_type", "structure"), pa.string())
     | dict.fromkeys(("description", "author", "author_url", "licence"), pa.string())
     | {"trust": pa.float64(), "parts": pa.list_(pa.string())}
+    | dict.fromkeys(("document", "headings", "question_origin"), pa.string())
+    | dict.fromkeys(("document_start", "document_page"), pa.int64())
+    | {"split": pa.string(), "meta": pa.string(), "labels": pa.list_(pa.string())}
 )
 
 
-def write(records: Iterable[Record], path: Path, version: str) -> None:
-    remaining = iter(records)
+def write(records: Iterable[JsonObject], path: Path, version: str) -> None:
+    """`meta` is written as JSON text, since its keys and types may differ from row to row."""
+    remaining = (record | {"meta": to_json(record["meta"])} if "meta" in record else record for record in records)
     with replacing(path) as scratch, pq.ParquetWriter(scratch, _SCHEMA.with_metadata({"version": version})) as writer:
         while batch := list(islice(remaining, _BATCH)):
             writer.write_batch(pa.RecordBatch.from_pylist(batch, _SCHEMA))
-
-
-def read_entries(file: InputFile) -> Iterator[tuple[str, Any]]:
-    with _opened(file) as table:
-        rows = (row for batch in table.iter_batches(_BATCH) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield f"row {number}", row
-
-
-def read_version(file: InputFile) -> str:
-    with _opened(file) as table:
-        return (table.schema_arrow.metadata or {}).get(b"version", b"").decode(errors="replace")
-
-
-@contextmanager
-def _opened(file: InputFile) -> Iterator[pq.ParquetFile]:
-    with file.open() as stream:
-        try:
-            yield pq.ParquetFile(stream)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise BadFile(f"{file.name}: the Parquet data is cut off or damaged. Copy the file again.") from error

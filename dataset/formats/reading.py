@@ -1,75 +1,96 @@
 """Examples from a file in any layout, told apart by each record's keys."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ...core.errors import BadFile, BadRecord
-from ...core.fields import Record, as_record, as_rows
-from ...core.files import InputFile
+from ...core.errors import BadFile, BadRecord, Uncertain
+from ...core.fields import JsonObject, as_record, as_rows, literal
+from ...core.files import Entry, InputFile
+from ...core.files.json_records import RECORDS_OPENING
+from ...core.files.named_rows import is_table, named_rows
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
-from ...core.records import Example, SetAside
-from . import clean, haystack, json_files, mrqa, multispanqa, own, squad
+from ...core.records import Example, SetAside, Span
+from . import clean, multispanqa, own, squad, squad_kin
+from .answers import alternatives, repeat_or_overlap, with_usual_keys
 
-_SHOWN_REPAIRS = 5
+FIELDS = ("id", "question", "context", "spans", "answers", "url", "site", "subject", "description", "answer_type")
+FIELDS += ("author", "author_url", "licence", "document", "document_start", "split", "origin")
+"""What a mapping may name."""
+
+_SHOWN_REPAIRS, _SAMPLE = 5, 200
 _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
-_MAPPED_FIELDS = ("id", "question", "context", "spans", "answers")
-_AS_NAMED: Mapping[str, str] = MappingProxyType({})
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
-
-
-class Layout(NamedTuple):
-    decode: Callable[[Record, list[Repair]], Example]
-    keys: frozenset[str]
-
-
-_OWN = Layout(own.decode, own.KEYS | {"sentences"})
-_CLEAN = Layout(clean.decode, clean.KEYS | {"question"})
-_MULTISPANQA = Layout(multispanqa.decode, multispanqa.KEYS | {"labels"})
-_SQUAD = Layout(squad.decode, squad.KEYS)
+_KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_kin.KEYS
+_KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
+_VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
+_DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
+    "spanmill": own.decode,
+    "clean": clean.decode,
+    "multispanqa": multispanqa.decode,
+    "squad": squad.decode,
+}
 
 
 class ReadExample(NamedTuple):
     """An example, with the record that it was read from and what had to be put right."""
 
     place: str
-    record: Record
+    record: JsonObject
     example: Example
     repairs: list[Repair]
 
     @property
-    def unread_keys(self) -> list[str]:
-        """The record's filled fields that an example has no place for."""
-        known = _layout(self.record).keys
-        return [key for key, value in self.record.items() if key not in known and value not in (None, "", [])]
+    def written(self) -> tuple[Span, ...]:
+        """The spans as the file has them, before any offset was repaired."""
+        moved = {repair.now: repair.was for repair in self.repairs if repair.was}
+        return tuple(sorted(moved.get(span, span) for span in self.example.spans))
 
 
-def recognises(file: InputFile, mapping: Mapping[str, str] = _AS_NAMED) -> bool:
+def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> bool:
     """Whether the file holds a dataset, and not annotations or a table of answers."""
-    return any(map(_is_example, _sample(file, mapping)))
+    return any(_is_example(record, file) for record in _sample(file, mapping))
+
+
+def format_of(file: InputFile) -> str | None:
+    """The format, other than our own, that would write this file's examples in their layout."""
+    first = next(iter(file.sample(1)), {})
+    if isinstance(first.get("paragraphs"), list):
+        return "squad" if any("is_impossible" in record for record in _sample(file, None)) else "squad1"
+    layout = _layout(first)
+    return layout if layout in ("clean", "multispanqa") and _has_texts(first) else None
 
 
 def read_version(file: InputFile) -> str:
     """The version that the file states, if any."""
-    if _is_parquet(file):
-        from . import parquet
+    if file.is_parquet:
+        from ...core.files import parquet  # pyarrow is slow to import
 
-        return parquet.read_version(file)
-    return json_files.read_version(file) if file.is_json else ""
+        with parquet.opened(file) as table:
+            return (table.schema_arrow.metadata or {}).get(b"version", b"").decode(errors="replace")
+    if not file.is_json:
+        return ""
+    if (opening := RECORDS_OPENING.match(file.head_text)) and (stated := _VERSION.search(opening[0])):
+        return stated[1].strip()
+    is_ours = file.head_text.startswith('{"data": [\n{"id"')
+    version = None if is_ours or not isinstance(file.document, dict) else file.document.get("version")
+    return str(version) if isinstance(version, str | int | float) else ""
 
 
 def read_examples(
-    file: InputFile, progress: Progress = SILENT, *, unlabelled: bool = False, mapping: Mapping[str, str] = _AS_NAMED
+    file: InputFile, progress: Progress = SILENT, *, unlabelled: bool = False, mapping: Mapping[str, str] | None = None
 ) -> Iterator[Example | SetAside]:
     """The file's examples, in order. Repairs are reported as warnings, and unsound records are set aside.
 
     So that a withheld answer never passes for "no answer", a record without labels is set aside, and a file
     without any is refused. With `unlabelled`, such records are read, and have `labelled` false.
-    `mapping` gives the file's own names for `id`, `question`, `context`, `spans` or `answers`.
+    `mapping` gives the file's own names or paths for `FIELDS`.
     """
     if not unlabelled:
         _require_labels(file, mapping)
@@ -84,10 +105,15 @@ def read_examples(
 
 
 def read_records(
-    file: InputFile, first_answer: bool = False, mapping: Mapping[str, str] = _AS_NAMED
+    file: InputFile, answers: str | None = None, mapping: Mapping[str, str] | None = None
 ) -> Iterator[ReadExample | SetAside]:
-    """Every record of the file, labelled or not. `first_answer` takes SQuAD's `answers` for alternatives."""
-    _require_dataset(file, mapping)
+    """Every record of the file, labelled or not.
+
+    `answers` says whether SQuAD's lists hold the `parts` of one answer or `alternatives`, where the file does not.
+    """
+    sample = _sample(file, mapping)
+    _require_dataset(file, sample, mapping or {})
+    are_alternatives = answers == "alternatives" if answers else _lists_alternatives(file, sample)
     for entry in _entries(file, mapping):
         if isinstance(entry, SetAside):
             yield entry
@@ -95,12 +121,36 @@ def read_records(
         place, record = entry
         repairs: list[Repair] = []
         try:
-            record = as_record(record)
-            if first_answer and record.get("answers"):
-                record["answers"] = as_rows("answers", record["answers"])[:1]
-            yield ReadExample(place, record, _layout(record).decode(record, repairs), repairs)
+            read = record = as_record(record)
+            if are_alternatives and isinstance(listed := literal(record.get("answers")), list | dict):
+                members = as_rows("answers", listed)
+                read = record | {"answers": [one if isinstance(one, list) else [one] for one in members]}
+            yield ReadExample(place, record, _DECODERS[_layout(record)](read, repairs), repairs)
         except BadRecord as error:
             yield _set_aside(file, place, record, error)
+
+
+def _lists_alternatives(file: InputFile, sample: list[JsonObject]) -> bool:
+    """SQuAD's dev sets list several people's answers, and Quoref the parts of one."""
+    lists = []
+    for record in sample:
+        with suppress(BadRecord):
+            lists += alternatives("answers", record["answers"])[:1] if record.get("answers") else []
+    several = sum(len(claims) > 1 for claims in lists)
+    repeating = sum(map(repeat_or_overlap, lists))
+    if repeating < 2 or 10 * repeating < len(lists):
+        return False
+    if 2 * repeating > several:
+        return True
+    raise Uncertain(
+        file.name,
+        f"in {repeating} of the first {several} lists of answers, spans repeat or overlap, as alternatives do. "
+        "Give `import` or `convert` the option --answers parts or --answers alternatives",
+        {
+            "they are the parts of one answer": {"answers": "parts"},
+            "they are alternatives": {"answers": "alternatives"},
+        },
+    )
 
 
 def reported(
@@ -121,76 +171,119 @@ def reported(
     if repairs.total() > _SHOWN_REPAIRS:
         counts = ", ".join(f"{kind} {count:,}" for kind, count in repairs.most_common())
         progress.warn(f"{file.name}: {repairs.total():,} repairs ({counts}). `build-dataset verify --json` lists them.")
-    if repairs["repeated_span"] + repairs["overlapping_spans"] > max(2, answered / 5):
-        progress.warn(
-            f"{file.name}: so many spans repeat or overlap that they may be alternative answers, as in SQuAD's dev "
-            "set, and not the parts of one. If so, run `build-dataset convert --first-answer` on it first."
-        )
     if labelled > 10 and not answered:
         progress.warn(f"{file.name}: no example has a span. If its answers are withheld, do not use it as gold.")
 
 
-def _layout(record: Record) -> Layout:
+def _layout(record: JsonObject) -> str:
     if isinstance(record.get("context"), list):
-        return _MULTISPANQA
+        return "multispanqa"
     if record.get("spans") is not None:
-        return _OWN
+        return "spanmill"
     if "answers" in record or "is_impossible" in record:
-        return _SQUAD
+        return "squad"
     if "query" in record or isinstance(record.get("label"), list) or any(key in record for key in clean.SPAN_KEYS):
-        return _CLEAN
-    return _OWN
+        return "clean"
+    return "spanmill"
 
 
-def _is_parquet(file: InputFile) -> bool:
-    return file.head.startswith(b"PAR1")
-
-
-def _entries(file: InputFile, mapping: Mapping[str, str] = _AS_NAMED) -> Iterator[tuple[str, Any] | SetAside]:
-    if _is_parquet(file):
-        from . import parquet  # pyarrow is slow to import
-
-        entries = parquet.read_entries(file)
-    elif file.is_json:
-        entries = json_files.read_entries(file)
+def _entries(file: InputFile, mapping: Mapping[str, str] | None) -> Iterator[Entry]:
+    """Each question as one flat record, under the usual keys."""
+    if file.is_parquet or file.is_json:
+        entries = file.entries()
+    elif not (mapping and mapping.keys() & {"spans", "answers"}) and (header := squad_kin.span_rows_header(file)):
+        entries = squad_kin.span_rows(file, header)
     else:
-        entries = haystack.read_entries(file, header) if (header := haystack.header(file)) else ()
-    ours = {theirs.lower(): field for field, theirs in mapping.items() if field in _MAPPED_FIELDS}
+        entries = map(_without_empty_cells, named_rows(file)) if is_table(file) else ()
     for entry in entries:
         if isinstance(entry, SetAside):
             yield entry
-        elif not mrqa.is_header(entry[1]):
-            for place, record in squad.flatten(*entry):
-                renames = ours and isinstance(record, dict)
-                yield place, {ours.get(name, name): value for name, value in record.items()} if renames else record
+        elif not squad_kin.is_mrqa_header(entry[1]):
+            for place, record in squad.flatten(*entry, _KNOWN_KEYS):
+                if isinstance(record, dict):
+                    if "document_id" in record and type(record.get("id")) is int and _shares_ids(file):
+                        record = record | {"id": f"{record['document_id']}-{record['id']}"}
+                    record = _mapped(record, mapping) if mapping else record
+                    record = record if record.keys() <= _KNOWN_KEYS and "context" in record else with_usual_keys(record)
+                yield place, record
 
 
-def _sample(file: InputFile, mapping: Mapping[str, str]) -> list[Record]:
-    entries = islice(_entries(file, mapping), 100)
-    return [entry[1] for entry in entries if not isinstance(entry, SetAside) and isinstance(entry[1], dict)]
+@lru_cache(1)
+def _shares_ids(file: InputFile) -> bool:
+    """Haystack's tool can ask one question of many documents. Its id then names no example."""
+    entries = (entry for entry in file.entries() if not isinstance(entry, SetAside))
+    records = (record for entry in entries for _, record in squad.flatten(*entry, _KNOWN_KEYS))
+    ids = [record["id"] for record in records if isinstance(record, dict) and type(record.get("id")) is int]
+    return len(set(ids)) < len(ids)
 
 
-def _has_texts(record: Record) -> bool:
+def _without_empty_cells(entry: Entry) -> Entry:
+    return entry if isinstance(entry, SetAside) else (entry[0], {key: cell or None for key, cell in entry[1].items()})
+
+
+def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
+    keys = {re.sub(r"^(?:article|paragraph)\.", "", key.strip().lower()): key for key in record}
+    rest, found = dict(record), {}
+    for field, name in mapping.items():
+        first, *steps = re.sub(r"\[\*?\]", "", name).split(".")
+        if name.lower() in keys:
+            found[field] = record[keys[name.lower()]]
+            rest.pop(keys[name.lower()], None)
+        elif first.lower() in keys:
+            value = _picked(record[keys[first.lower()]], steps)
+            is_one = isinstance(value, list) and len(value) == 1 and field not in ("spans", "answers")
+            found[field] = value[0] if is_one else value
+    displaced = {f"original_{field}": rest.pop(field) for field in found if field in rest}
+    return rest | displaced | found
+
+
+def _picked(value: Any, steps: list[str], depth: int = 16) -> Any:
+    """What stands at a path. A list on the way gives a list."""
+    if not steps or not depth:
+        return value
+    if isinstance(value, list):
+        return [one for member in value if (one := _picked(member, steps, depth - 1)) is not None]
+    return _picked(value.get(steps[0]), steps[1:], depth - 1) if isinstance(value, dict) else None
+
+
+def _sample(file: InputFile, mapping: Mapping[str, str] | None) -> list[JsonObject]:
+    file.sample(1)  # A file that is unreadable from its start is refused here.
+    records = []
+    with suppress(BadFile):  # A later fault is told after the records before it.
+        for entry in islice(_entries(file, mapping), _SAMPLE):
+            records += [entry[1]] if not isinstance(entry, SetAside) and isinstance(entry[1], dict) else []
+    return records
+
+
+def _has_texts(record: JsonObject) -> bool:
     return "context" in record and ("question" in record or "query" in record)
 
 
-def _is_example(record: Record) -> bool:
+def _is_example(record: JsonObject, file: InputFile) -> bool:
     if not _has_texts(record) or "annotations" in record:
         return False
+    if not (file.is_json or file.is_parquet):  # In a cell, only a list or an object shows that it holds spans.
+        return any(isinstance(literal(record.get(key)), list | dict) for key in ("spans", "answers"))
     has_labels = not _LABEL_KEYS.isdisjoint(record) or isinstance(record.get("label"), list)
-    return has_labels or record.keys() <= _layout(record).keys | {"title", "type", "context_id"}
+    return has_labels or not any(re.match(r"answer|response|repl|回答|答案", key, re.IGNORECASE) for key in record)
 
 
-def _require_dataset(file: InputFile, mapping: Mapping[str, str]) -> None:
-    sample = _sample(file, mapping)
-    if any("annotations" in record for record in sample) and not any(map(_is_example, sample)):
+def _require_dataset(file: InputFile, sample: list[JsonObject], mapping: Mapping[str, str]) -> None:
+    if any("annotations" in record for record in sample) and not any(_is_example(one, file) for one in sample):
         raise BadFile(f"{file.name} holds annotations, not final spans. Import it into a workspace and release it.")
-    if not any(map(_has_texts, sample)) and (sample or not (_is_parquet(file) or file.is_json) or any(_entries(file))):
-        found = f" (its keys: {', '.join(sample[0]):.80})" if sample else ""
-        raise BadFile(f"{file.name}: found no records with a question and a context{found}. Give {_LAYOUTS}.")
+    keys = f"its keys: {', '.join(sample[0]):.200}" if sample else ""
+    for field, name in mapping.items():
+        is_gathered = field in ("spans", "answers") and any("answers" in record for record in sample)
+        if sample and not is_gathered and all(record.get(field) in (None, []) for record in sample):
+            raise BadFile(f"{file.name}: no field is called {name!r} ({keys}). Correct --map {field}=.")
+    if not any(map(_has_texts, sample)) and (sample or not (file.is_parquet or file.is_json) or any(file.entries())):
+        raise BadFile(
+            f"{file.name}: found no records with a question and a context{keys and f' ({keys})'}. Give {_LAYOUTS}. "
+            "`import` takes other names by --as examples --map question=NAME --map context=NAME --map spans=NAME."
+        )
 
 
-def _require_labels(file: InputFile, mapping: Mapping[str, str]) -> None:
+def _require_labels(file: InputFile, mapping: Mapping[str, str] | None) -> None:
     unlabelled = False
     for entry in read_records(file, mapping=mapping):
         if isinstance(entry, ReadExample):

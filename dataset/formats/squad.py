@@ -1,4 +1,8 @@
-"""SQuAD's layout, as Quoref and DROP use it: `answers` lists the spans of one answer."""
+"""SQuAD's layout, as Quoref and DROP use it: `answers` lists the spans of one answer.
+
+What a file has beside the usual keys is kept in `meta`, and written back where it stood. A key of an article or a
+paragraph is called `article.NAME` or `paragraph.NAME` there, unless it stands at its usual level.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -6,62 +10,82 @@ from typing import Any
 
 from ...core import fields
 from ...core.errors import BadRecord
-from ...core.fields import Record
-from ...core.offsets import Claim, Repair, place_spans
+from ...core.fields import JsonObject
+from ...core.offsets import Repair, place_spans
 from ...core.records import Example
-from . import haystack, mrqa
+from . import own, squad_kin
+from .answers import alternatives
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
-# CMRC 2018's own names. Its `answers` are alternatives, so the first is taken.
-_CMRC_NAMES = {"context_text": "context", "query_text": "question", "query_id": "id"}
-_LEVELS = (("data", "record"), ("paragraphs", "paragraph"), ("qas", "question"))
+_LEVELS = (("data", "record", ""), ("paragraphs", "paragraph", "article"), ("qas", "question", "paragraph"))
+_USUAL = {"article": ("title",), "paragraph": ("context_id", "document_id")}
+_STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *squad_kin.KEYS})
 
 
-def articles(examples: Iterable[Example]) -> Iterator[Record]:
-    """An article for each run of examples that share a context and a source."""
-    for (context, url), run in groupby(examples, lambda example: (example.context, example.url)):
-        paragraph = {"context": context, "qas": list(map(_encode, run))}
-        yield {"title": "", **({"url": url} if url else {}), "paragraphs": [paragraph]}
+def articles(examples: Iterable[Example], *, states_possible: bool = True) -> Iterator[JsonObject]:
+    """A paragraph for each run of examples that share a context, and an article for each run that shares a title.
+
+    SQuAD 2.0 gives every question an `is_impossible`. Without `states_possible`, only one with no answer gets it.
+    """
+    levels = (_levels(example, states_possible) for example in examples)
+    for (article, _), run in groupby(levels, lambda level: (level[0], level[0]["title"] or level[1]["context"])):
+        paragraphs = groupby(run, lambda level: level[1])
+        yield article | {"paragraphs": [one | {"qas": [level[2] for level in qas]} for one, qas in paragraphs]}
 
 
-def _encode(example: Example) -> Record:
-    record: Record = {"id": example.id, "question": example.question}
+def _levels(example: Example, states_possible: bool) -> tuple[JsonObject, JsonObject, JsonObject]:
+    question: JsonObject = {"id": example.id, "question": example.question}
     if example.labelled:
-        record["answers"] = [{"text": span.text, "answer_start": span.start} for span in example.spans]
-        record["is_impossible"] = not example.spans
-    return record
+        question["answers"] = [
+            {"text": span.text, "answer_start": span.start} | ({"label": span.label} if span.label else {})
+            for span in example.spans
+        ]
+        if states_possible or not example.spans:
+            question["is_impossible"] = not example.spans
+    article = {"title": "", **({"url": example.url} if example.url else {})}
+    levels = {"article": article, "paragraph": {"context": example.context}}
+    for key, value in own.beside(example, KEYS).items():
+        level, _, name = key.partition(".")
+        if level in levels and name and (name in ("id", "version") or name not in _STRUCTURE):
+            levels[level][name] = value
+        else:
+            next((levels[level] for level, usual in _USUAL.items() if key in usual), question)[key] = value
+    return levels["article"], levels["paragraph"], question
 
 
-def _as_squad(record: Record) -> Record:
-    """The record under SQuAD's names, whichever of its kin wrote it."""
-    if "query_text" in record and isinstance(record.get("answers"), list):
-        record["answers"] = record["answers"][:1]
-    if "query_text" in record or ("context_text" in record and "qas" in record):
-        record = {_CMRC_NAMES.get(name, name): value for name, value in record.items()}
-    if "detected_answers" in record:
-        return mrqa.as_squad(record)
-    return haystack.as_squad(record) if "document_id" in record else record
+def flatten(
+    place: str, record: Any, known: frozenset[str], depth: int = 0, above: JsonObject | None = None
+) -> Iterator[tuple[str, Any]]:
+    """Each question of a document, article or paragraph, with the fields `above` it. Other records stand alone.
+
+    The `known` keys may be written in any letter case.
+    """
+    if not isinstance(record, dict):
+        yield place, record
+        return
+    if not record.keys() <= known:
+        record = {plain if (plain := key.strip().lower()) in known else key: one for key, one in record.items()}
+    for below, (key, noun, level) in enumerate(_LEVELS[depth:], depth + 1):
+        if isinstance(record.get(key), list):
+            record = squad_kin.as_squad(record)
+            # Of what stands beside `data`, only an origin or the like is about each example.
+            names = [name for name in record if name != key and (level or (name in own.KEYS and name != "id"))]
+            around = (above or {}) | {_name(name, level, known): record[name] for name in names if name != "version"}
+            for number, member in enumerate(record[key], 1):
+                yield from flatten(f"{place}, {noun} {number}", member, known, below, around)
+            return
+    yield place, squad_kin.as_squad(above | record if above else record)
 
 
-def flatten(place: str, record: Any, levels: tuple[tuple[str, str], ...] = _LEVELS) -> Iterator[tuple[str, Any]]:
-    """Each question of a document, article or paragraph, with the fields around it. Other records stand alone."""
-    if isinstance(record, dict):
-        record = _as_squad(fields.with_plain_keys(record))
-        for depth, (key, noun) in enumerate(levels, 1):
-            if isinstance(record.get(key), list):
-                around = {name: value for name, value in record.items() if name not in (key, "id", "version")}
-                for number, member in enumerate(record[key], 1):
-                    inner = around | member if isinstance(member, dict) else member
-                    yield from flatten(f"{place}, {noun} {number}", inner, levels[depth:])
-                return
-    yield place, record
+def _name(key: str, level: str, known: frozenset[str]) -> str:
+    return key if (key in known and key != "id") or key in _USUAL.get(level, ()) else f"{level}.{key}"
 
 
-def decode(record: Record, repairs: list[Repair]) -> Example:
+def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     question = fields.filled_text("question", record.get("question"))
     context = fields.filled_text("context", record.get("context"))
-    answers = record.get("answers")
-    claims = [] if answers is None else list(map(_claim, fields.as_rows("answers", answers)))
+    answers = None if record.get("answers") == "" else record.get("answers")
+    claims, *others = [[]] if answers is None else alternatives("answers", answers)
     claims = [claim for claim in claims if claim.text != ""]  # DuReader's "no answer"
     impossible = fields.optional_flag("is_impossible", record.get("is_impossible"))
     if impossible and claims:
@@ -70,16 +94,8 @@ def decode(record: Record, repairs: list[Repair]) -> Example:
         fields.record_id(record, question, context),
         question,
         context,
-        place_spans(context, claims, repairs),
-        url=fields.optional_text("url", record.get("url")),
+        place_spans(context, [claim._replace(end=None) if claim.text else claim for claim in claims], repairs),
         # A question that is possible and has no answers is one whose answers are withheld.
         labelled=bool(claims) or (answers is not None if impossible is None else impossible),
+        **own.carried(record, KEYS, others),
     )
-
-
-def _claim(answer: Any) -> Claim:
-    if not isinstance(answer, dict):
-        return Claim(None, None, fields.optional_text("answers", answer))
-    answer = fields.with_plain_keys(answer)
-    start = fields.optional_offset("answer_start", answer.get("answer_start", answer.get("start")))
-    return Claim(start, None, fields.optional_text("text", answer.get("text")))

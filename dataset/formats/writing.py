@@ -1,14 +1,19 @@
 """Examples to a file in any format, with a count of what that format cannot hold."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ...core.errors import BadRecord, SpanmillError
+from ...core.fields import JsonObject
+from ...core.prompt import Prompt, answering, asking
 from ...core.records import Example
-from . import chat, clean, listreader, multispanqa, own, squad
+from ...core.text import sentences
+from . import clean, multispanqa, own, squad
 from .json_files import write_document, write_lines
 
 
@@ -35,19 +40,49 @@ def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) ->
     write_document(map(multispanqa.encode, examples), path, float(version) if numeric else version)
 
 
-def _write_chat(examples: Iterable[Example], path: Path, version: str) -> None:
-    write_lines(map(chat.encode, examples), path)
+def _write_squad(examples: Iterable[Example], path: Path, version: str, *, states_possible: bool = True) -> None:
+    write_document(squad.articles(examples, states_possible=states_possible), path, version)
 
 
+def _messages(example: Example) -> JsonObject:
+    """For fine-tuning a language model, with the prompt that `predict` and `benchmark` send.
+
+    An example whose answer is withheld ends with the question: an empty reply would teach "no answer".
+    """
+    reply = [answering(example)] if example.labelled else []
+    return {"id": example.id, "messages": [*Prompt().opening(), asking(example), *reply]}
+
+
+def _with_sentences(example: Example) -> JsonObject:
+    """ListReader's input: our layout, with the context's sentences and whether each holds part of the answer."""
+    ends = [span.end for span in example.spans]
+
+    def label(start: int, end: int) -> int | None:
+        following = bisect_right(ends, start)
+        return int(following < len(ends) and example.spans[following].start < end) if example.labelled else None
+
+    cut = [
+        {"start": start, "end": end, "text": example.context[start:end], "label": label(start, end)}
+        for start, end in sentences(example.context)
+    ]
+    return own.encode(example) | {"sentences": cut}
+
+
+_IN_SQUAD = (*own.ALWAYS_HELD, "url", "labels")
 FORMATS = {
     "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
     "jsonl": Format(".jsonl", lambda rows, path, _: write_lines(map(own.encode, rows), path)),
     "parquet": Format(".parquet", _write_parquet),
-    "clean": Format(".json", lambda rows, path, _: write_document(map(clean.encode, rows), path, None), ()),
-    "multispanqa": Format(".json", _write_multispanqa, ("answer_type", "structure"), trims_spans=True),
-    "squad": Format(".json", lambda rows, path, version: write_document(squad.articles(rows), path, version), ("url",)),
-    "listreader": Format(".jsonl", lambda rows, path, _: write_lines(map(listreader.encode, rows), path)),
-    "chat": Format(".jsonl", _write_chat, ("description",), has_offsets=False),
+    "clean": Format(
+        ".json", lambda rows, path, _: write_document(map(clean.encode, rows), path, None), own.ALWAYS_HELD
+    ),
+    "multispanqa": Format(".json", _write_multispanqa, (*own.ALWAYS_HELD, "answer_type", "structure"), True),
+    "squad": Format(".json", _write_squad, _IN_SQUAD),
+    "squad1": Format(".json", partial(_write_squad, states_possible=False), _IN_SQUAD),
+    "listreader": Format(".jsonl", lambda rows, path, _: write_lines(map(_with_sentences, rows), path)),
+    "chat": Format(
+        ".jsonl", lambda rows, path, _: write_lines(map(_messages, rows), path), ("description",), has_offsets=False
+    ),
 }
 
 
@@ -83,7 +118,9 @@ def _checked(examples: Iterable[Example], chosen: Format, lost: Counter[str]) ->
             end = span.end
         if left_out:
             record = own.encode(example)
-            lost.update(name for name in left_out if record.get(name) not in (None, [], "", "dataset"))
+            in_meta = example.meta or () if "meta" in chosen.provenance else ()
+            had = (name for name in left_out if record.get(name) not in (None, [], "", "dataset"))
+            lost.update(name for name in had if name not in in_meta)
         if chosen.trims_spans and any(span.text != span.text.strip() for span in example.spans):
             lost["white space at the edge of a span"] += 1
         yield example

@@ -3,11 +3,16 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
+from ...core.recipe import Recipe
+from ...core.recipe.importing import ImportOptions
+
+_NAMES_SHOWN = 8
 
 
 class Html(NamedTuple):
@@ -35,16 +40,31 @@ class Layout:
     ignored: list[str] = field(default_factory=list)
     encoding: str | None = None
     """Of a text file that is not in UTF-8."""
+    meta: list[str] = field(default_factory=list)
+    """The fields that travel with their record, as they are."""
+    split: str | None = None
+    """The split that the file's name or `--split` gives its examples."""
 
     def clear(self) -> None:
         """For a file that turns out to be of no kind that can be read."""
-        self.kind, self.fields, self.ignored, self.encoding = "", {}, [], None
+        vars(self).update(vars(Layout()))
 
     def __str__(self) -> str:
         fields = ", ".join(ours if ours == theirs else f"{ours} from {theirs}" for ours, theirs in self.fields.items())
-        more = f" and {len(self.ignored) - 8} more" if len(self.ignored) > 8 else ""
-        ignored = self.ignored and f"; ignored {', '.join(self.ignored[:8])}{more}"
-        return f"{self.kind}{f' in {self.encoding}' if self.encoding else ''}{fields and ': ' + fields}{ignored or ''}"
+        return "".join(
+            [
+                self.kind,
+                f" in {self.encoding}" if self.encoding else "",
+                f", split {self.split}" if self.split else "",
+                fields and f": {fields}",
+                f"; kept {_some(self.meta)} as meta" if self.meta else "",
+                f"; ignored {_some(self.ignored)}" if self.ignored else "",
+            ]
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
 
 
 @dataclass
@@ -53,15 +73,25 @@ class FileImport:
 
     file: InputFile
     html: Html
-    mapping: Mapping[str, str] = field(default_factory=dict)
-    """The file's own names for our fields, as `--map` gives them."""
-    url: str | None = None
-    gold: bool = False
+    options: ImportOptions = field(default_factory=ImportOptions.of)
+    recipe: Recipe = field(default_factory=Recipe.preset)
+    root: Path = Path()
+    """The file, folder or archive that the user named, of which this file is a part."""
     preview: bool = False
     """Whether only the first few records will be asked for."""
     progress: Progress = SILENT
     executor: Executor | None = None
     layout: Layout = field(default_factory=Layout)
 
+    @property
+    def mapping(self) -> Mapping[str, str]:
+        """The file's own names for our fields, as `--map` gives them."""
+        return self.options.mapping
+
     def warn(self, message: str) -> None:
         self.progress.warn(f"{self.file.name}: {message}")
+
+    def note_encoding(self) -> None:
+        """For a text file."""
+        if not self.file.encoding.startswith("utf-8"):
+            self.layout.encoding = self.file.encoding

@@ -1,20 +1,27 @@
-"""An importer for each kind of input file. A new kind is one module with `recognises` and `read`."""
+"""An importer for each kind of input file. A new kind is one module with `recognises` and `read`.
+
+A module may also have `FIELDS`, which `--map` may name, and `OPTIONS`, which apply to it beside the general ones.
+One with `store(intake, jobs)` stores all its files itself, in one call, and its `read` serves only previews.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Protocol
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Protocol
 
-from ...core.errors import BadFile
+from ...core.errors import BadFile, SpanmillError, Uncertain
+from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
-from ...core.store.intake import Record
-from ...dataset.sources import json_dumps, stack_exchange, tables
+from ...dataset.sources import dumps, stack_exchange, tables
 from ...dataset.sources.file_import import FileImport, Layout
-from . import annotations, datasets, unknown
+from . import annotations, datasets, leftovers, pages
 
-__all__ = ["FileImport", "Importer", "Layout"]
+__all__ = ["FileImport", "Importer", "Layout", "find_importer", "read_records", "unreadable", "unused"]
 
 ENTRY_POINT_GROUP = "spanmill.importers"
+GENERAL_OPTIONS = ("as_", "mapping", "encoding", "join", "on")
 
 
 class Importer(Protocol):
@@ -24,41 +31,88 @@ class Importer(Protocol):
         """Whether the file is of this kind, judged quickly by its name, `head` or `sample()`."""
         ...
 
-    def read(self, job: FileImport, /) -> Iterable[Record]:
+    def read(self, job: FileImport, /) -> Iterable[Any]:
         """Its threads, annotated items or examples, with a `SetAside` for each bad record. It may raise `BadFile`."""
         ...
 
 
-BUILT_IN: dict[str, Importer] = {
-    "annotations": annotations,
-    "a Stack Exchange dump": stack_exchange,
-    "a dump": json_dumps,
-    "a dataset": datasets,
-    "a table": tables,
+def _optional(name: str) -> list[Any]:
+    return [import_module(f"{__name__}.{name}")] if find_spec(f"{__name__}.{name}") else []
+
+
+KINDS: dict[str, list[Any]] = {
+    "threads": [stack_exchange, dumps, tables],
+    "examples": [datasets],
+    "annotations": [annotations],
+    "pages": [pages],
+    **{kind: found for kind in ("documents", "questions", "results") if (found := _optional(kind))},
 }
-"""From the most particular to the most general, under the words that name the kind to the user."""
-
-
-def read_records(job: FileImport) -> Iterator[Record]:
-    """What the first importer that recognises the file makes of it. A fault of the file is its last record."""
-    is_started = False
-    try:
-        for kind, importer in (*plug_ins().items(), *BUILT_IN.items()):
-            if importer.recognises(job):
-                job.layout.kind = job.layout.kind or kind
-                for record in importer.read(job):
-                    is_started = True
-                    yield record
-                return
-        raise unknown.refusal(job.file)
-    except BadFile as error:
-        if not is_started:
-            job.layout.clear()
-        message = str(error).removeprefix(job.file.name).lstrip(":, ")
-        yield SetAside(job.file.name, "the file", "unreadable_file", message)
+"""What `--as` takes beside the names of layouts. The last importer of a kind reads what the others do not know."""
+_FIRST = [*KINDS.get("documents", ()), pages]
+_LAST = [annotations, stack_exchange, dumps, datasets, *KINDS.get("questions", ()), tables]
+"""From the most particular to the most general. Plug-ins are asked between the two."""
 
 
 @cache
 def plug_ins() -> dict[str, Importer]:
-    """The importers that installed packages offer. They are asked before the built-in ones."""
+    """The importers that installed packages offer."""
     return load_plug_ins(ENTRY_POINT_GROUP, "importer")
+
+
+def named_importers(name: str) -> list[Any]:
+    """Those that `--as NAME` stands for."""
+    layouts = {layout: [importer] for importer in _LAST for layout in getattr(importer, "LAYOUTS", ())}
+    named = KINDS | layouts | {kind.lower(): [importer] for kind, importer in plug_ins().items()}
+    if name not in named:
+        raise SpanmillError(f"No kind of file is called {name!r}. Give --as one of: {', '.join(named)}.")
+    return named[name]
+
+
+def find_importer(job: FileImport) -> Any:
+    """Of those that know the file, the first that has a use for every option. `BadFile` if none knows it."""
+    if leftovers.recognises(job):
+        return leftovers
+    if job.options.as_:
+        *asked, fallback = named_importers(job.options.as_)
+    elif job.options.gold:
+        asked, fallback = [annotations], datasets
+    else:
+        asked, fallback = [*_FIRST, *plug_ins().values(), *_LAST], None
+    found = None
+    for importer in asked:
+        if hasattr(importer, "recognises") and importer.recognises(job):
+            if not unused(importer, job) or hasattr(importer, "store"):
+                return importer
+            found = found or importer
+    if not (found or fallback):
+        raise leftovers.refusal(job.file)
+    return found or fallback
+
+
+def unused(importer: Any, job: FileImport) -> set[str]:
+    """The given options that mean nothing to this importer, with `map.FIELD` for a mapping. A plug-in may use any."""
+    if importer in plug_ins().values():
+        return set()
+    own = importer.options_for(job) if hasattr(importer, "options_for") else getattr(importer, "OPTIONS", ())
+    fields = job.mapping.keys() - set(getattr(importer, "FIELDS", ()))
+    return job.options.given().keys() - {*GENERAL_OPTIONS, *own} | {f"map.{field}" for field in fields}
+
+
+def read_records(importer: Any, job: FileImport) -> Iterator[Any]:
+    """What the importer makes of the file. A fault of the file is its last record, but `Uncertain` is raised."""
+    job.layout.kind = next((kind for kind, one in plug_ins().items() if one is importer), job.layout.kind)
+    is_started = False
+    try:
+        for record in importer.read(job):
+            is_started = True
+            yield record
+    except BadFile as error:
+        if not is_started:
+            job.layout.clear()
+            if isinstance(error, Uncertain):
+                raise
+        yield unreadable(job.file, error)
+
+
+def unreadable(file: InputFile, error: BadFile) -> SetAside:
+    return SetAside(file.name, "the file", "unreadable_file", str(error).removeprefix(file.name).lstrip(":, "))

@@ -1,13 +1,9 @@
 """Saved pages and WARC files. Unlike other files they are archived, and parsed together on every core."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
 from itertools import chain
 
 from ...core.errors import BadFile
-from ...core.files import InputFile
-from ...core.progress import Progress
-from ...core.recipe import Recipe
 from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
 from ...crawl.archive import saved
@@ -16,35 +12,36 @@ from ...crawl.parsing.text import html_text, looks_like_html
 from ...dataset.sources.file_import import FileImport, Html
 from . import annotations
 
+OPTIONS = ("url",)
 HTML = Html(looks_like_html, html_text)
 
 
 def recognises(job: FileImport) -> bool:
     try:
         is_marked_text = job.file.suffix == ".txt" and annotations.recognises(job)  # brat's, which may hold HTML.
-        kind = None if job.gold or is_marked_text else saved.kind_of(job.file)
+        kind = None if is_marked_text else saved.kind_of(job.file)
     except BadFile:  # The next importer meets the same fault, and it is set aside there.
         return False
     job.layout.kind = kind or ""
     return kind is not None
 
 
-def store(intake: Intake, files: Iterator[InputFile], url: str | None, executor: Executor, progress: Progress) -> None:
-    if (first := next(files, None)) is None:
+def store(intake: Intake, jobs: Iterator[FileImport]) -> None:
+    if (first := next(jobs, None)) is None:
         return
-    imported = saved.import_pages(
-        intake.workspace, chain([first], files), url=url, executor=executor, progress=progress
-    )
+    files = (job.file for job in chain([first], jobs))
+    options = {"url": first.options.url, "executor": first.executor, "progress": first.progress}
+    imported = saved.import_pages(intake.workspace, files, **options)
     intake.added.update({unit: imported.counts[unit] for unit in ("pages", "threads", "answers")})
     intake.repeats += imported.counts["known_pages"] + imported.counts["repeats"]
     for record in imported.set_aside:
         intake.note_set_aside(record)
 
 
-def read(job: FileImport, recipe: Recipe) -> Iterable[Thread | SetAside]:
+def read(job: FileImport) -> Iterable[Thread | SetAside]:
     """What `store` would find, for a preview."""
-    parser = PageParser.of(recipe)
-    for entry in saved.read_pages(job.file, job.url):
+    parser = PageParser.of(job.recipe)
+    for entry in saved.read_pages(job.file, job.options.url):
         if entry.fault:
             yield SetAside(job.file.name, entry.place, entry.fault.reason, str(entry.fault))
         elif entry.capture:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scripted_team import choosing, flagging, marking
 
 from spanmill import AnnotatedItem, Item, SetAside
-from spanmill.annotate.files import read_annotations, recognises
+from spanmill.annotate.files import kind_of, read_annotations
 from spanmill.core.errors import BadFile, BadRecord
 from spanmill.core.files import InputFile
 from spanmill.core.offsets import Claim, place_marks
@@ -129,7 +129,7 @@ def test_a_spans_text_proves_how_its_offsets_were_counted(context, claim, place)
 
 
 def test_offsets_past_an_emoji_are_refused_without_proof():
-    with pytest.raises(BadRecord, match="offsets=utf-16"):
+    with pytest.raises(BadRecord, match="--offsets utf-16"):
         place_marks("😀我爱北京啊", [Claim(4, 6, None)])
     assert place_marks("😀我爱北京啊", [Claim(4, 6, None)], "utf-16")[0].text == "北京"
     with pytest.raises(BadRecord, match="上海"):
@@ -191,8 +191,8 @@ def test_doccano_names_its_annotator_after_the_file(saved, spans):
 
 
 def test_datasets_and_threads_are_not_taken_for_annotations(saved):
-    assert not recognises(InputFile(saved({"question": QUESTION, "context": CONTEXT, "spans": [], "label": ["O"]})))
-    assert not recognises(InputFile(saved({"question": QUESTION, "answers": [{"text": CONTEXT}]})))
+    assert not kind_of(InputFile(saved({"question": QUESTION, "context": CONTEXT, "spans": [], "label": ["O"]})))
+    assert not kind_of(InputFile(saved({"question": QUESTION, "answers": [{"text": CONTEXT}]})))
     with pytest.raises(BadFile, match="users"):
         Read(saved({"id": 1, "email": "annotator-1@example.org", "active_organization": 1}))
 

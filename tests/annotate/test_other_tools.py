@@ -12,6 +12,7 @@ from spanmill.annotate.files import read_for_import
 from spanmill.core.errors import BadFile
 from spanmill.core.files import input_files
 from spanmill.core.progress import Progress
+from spanmill.core.recipe.importing import ImportOptions
 
 QUESTION, CONTEXT = "What is sold?", "We sell apples and pears."
 APPLES, PEARS = (8, 14), (19, 24)
@@ -20,7 +21,8 @@ APPLES, PEARS = (8, 14), (19, 24)
 class Read(Progress):
     def __init__(self, path, gold=False, **mapping):
         self.warnings = []
-        records = [one for file in input_files([path]) for one in read_for_import(file, mapping, self, gold=gold)]
+        options = ImportOptions.of(mapping, gold=gold)
+        records = [one for file in input_files([path]) for one in read_for_import(file, options, self)]
         self.items = [record for record in records if isinstance(record, AnnotatedItem)]
         self.examples = [[span.text for span in one.spans] for one in records if isinstance(one, Example)]
         self.set_aside = [record for record in records if isinstance(record, SetAside)]
@@ -68,7 +70,7 @@ def test_mturk_answers_are_read_as_json_or_as_python_rewrote_them(tmp_path):
 def test_a_note_under_reject_only_warns_unless_it_is_to_count(tmp_path):
     path = batch(tmp_path / "batch.csv", ("Submitted", json.dumps([entities(APPLES)])))
     path.write_text(path.read_text().rstrip() + ",,Too short\n")
-    assert Read(path).work == [("W0", ["apples"])] and "--map rejected=drop" in Read(path).warnings[0]
+    assert Read(path).work == [("W0", ["apples"])] and "--rejected drop" in Read(path).warnings[0]
     assert Read(path, rejected="drop").reasons == ["rejected"]
 
 
@@ -156,7 +158,7 @@ def test_doccano_counts_crlf_as_one(tmp_path):
 def test_files_of_one_name_are_one_person_unless_each_file_is_said_to_be_one(tmp_path):
     for folder in "xy":
         lines(tmp_path / folder / "admin.jsonl", *documents(1))
-    assert "--map annotator=file" in Read(tmp_path).warnings[0]
+    assert "--annotator file" in Read(tmp_path).warnings[0]
     assert [name for name, _ in Read(tmp_path, annotator="file").work] == ["x/admin", "y/admin"]
 
 
@@ -169,7 +171,7 @@ def test_a_reviewers_acceptance_is_no_edit_and_any_edit_can_be_kept(tmp_path):
     actions = ({"updated_by": 9, "last_action": action} for action in ("accepted", "fixed_and_accepted", "rejected"))
     read = Read(export(tmp_path, *actions))
     assert (read.work, read.reasons) == ([("user-0", ["apples"])], ["cross_edited", "rejected"])
-    assert any("--map edited=keep" in record.message and record.annotator == "user-1" for record in read.set_aside)
+    assert any("--keep-edited" in record.message and record.annotator == "user-1" for record in read.set_aside)
     assert Read(tmp_path / "export.json", edited="keep").reasons == ["rejected"]
 
 

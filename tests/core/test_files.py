@@ -8,7 +8,7 @@ import pyarrow
 import pytest
 
 from spanmill.core.errors import BadFile
-from spanmill.core.files import InputFile, expand, input_file
+from spanmill.core.files import InputFile, expand, input_file, json_records
 from spanmill.core.records import SetAside
 
 SIMPLIFIED = "如何煮饭,先淘米——再加水·慢慢煮\n怎么养花,上午浇水\n"
@@ -39,13 +39,16 @@ def entries(file):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk", "utf-16-le")),
+        *((SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk")),
         (SIMPLIFIED + "朱镕基😀,瞭解\n", "gb18030"),
         (TRADITIONAL * 3, "gbk"),
         (TRADITIONAL, "big5"),
         (WESTERN, "cp1252"),
         ("q,中文", "gbk"),
-        ("Wie backe ich Brot?,Größe egal\n", "cp1252"),
+        ("Wie backe ich Brot?,Die Größe ist egal für süße Brötchen\n", "cp1252"),
+        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
+        ('{"context": "We visited 北京 and then Paris."}', "gbk"),
+        (SIMPLIFIED + '<meta charset="big5">', "gbk"),
         ("Как сварить рис?,Промыть и залить водой\n", "cp1251"),
         ("질문,답변\n김치 만드는 법,배추를 절입니다\n", "euc_kr"),
         ("question,answer\nHow,So\n", "utf-16-le"),
@@ -64,6 +67,12 @@ def test_every_compression_is_read_in_one_piece_or_several_and_a_cut_is_named(sa
     assert text_of(saved(packed + packed)) == SIMPLIFIED * 2
     with pytest.raises(BadFile, match="cut off or damaged"):
         text_of(saved(packed[:-5]))
+    with pytest.raises(BadFile, match="cut off or damaged"):
+        text_of(saved(packed + bytes([packed[0] ^ 255]) + packed[1:]))
+
+
+def test_padding_between_xz_streams_hides_nothing(saved):
+    assert text_of(saved(bytes(4).join([lzma.compress(SIMPLIFIED.encode())] * 3) + bytes(8))) == SIMPLIFIED * 3
 
 
 def test_a_files_kind_is_named_before_its_compression():
@@ -73,11 +82,18 @@ def test_a_files_kind_is_named_before_its_compression():
     ]
 
 
-def test_an_uncertain_encoding_has_to_be_named(saved):
-    text = "Jak ugotować ryż?,Wypłucz i zalej wodą\n"
-    with pytest.raises(BadFile, match=r"uncertain.*--encoding"):
-        text_of(saved(text.encode("cp1250")))
-    assert text_of(saved(text.encode("cp1250"), encoding="cp1250")) == text
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("q,a\nWho?,Ask 王 in the office\n", "gbk"), ("q,a\nWhat?,Größe\n", "cp1252")]
+)
+def test_bytes_that_are_accents_and_chinese_alike_need_their_encoding_named(saved, text, encoding):
+    with pytest.raises(BadFile, match=r"uncertain.*--encoding gb18030.*--encoding cp1252"):
+        text_of(saved(text.encode(encoding)))
+    assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
+
+
+@pytest.mark.parametrize(("text", "encoding"), [(SIMPLIFIED, "utf-16-le"), ("Größe,café\n", "cp850")])
+def test_an_encoding_that_cannot_be_guessed_can_be_named(saved, text, encoding):
+    assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
 
 
 @pytest.mark.parametrize(("encoding", "named"), [("utf-8", None), ("utf-8", "gbk"), ("gbk", "gbk")])
@@ -105,7 +121,7 @@ def test_the_encoding_is_found_wherever_the_head_ends(saved, monkeypatch, encodi
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n", "empty"),
-        (bytes(range(256)) * 4, "binary"),
+        (bytes(range(1, 256)) * 4, "binary"),
         (gzip.compress(b"abc" * 100)[:-9], "cut off"),
         (SIMPLIFIED.encode()[:-2], "cut off"),
     ],
@@ -135,9 +151,9 @@ def test_a_pipe_and_a_missing_file_are_named(tmp_path):
         "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     ],
 )
-@pytest.mark.parametrize("large", [0, 1000])
+@pytest.mark.parametrize("large", [70, 1000])
 def test_json_is_read_in_any_layout_under_any_name(saved, monkeypatch, name, content, large):
-    monkeypatch.setattr(input_file, "LARGE_BYTES", large)
+    monkeypatch.setattr(input_file, "HEAD_BYTES", large)
     assert entries(saved(content, name)) == saved(content, name).sample() == RECORDS
 
 
@@ -153,16 +169,18 @@ def test_a_damaged_line_is_set_aside_and_the_rest_is_read(saved):
 
 
 def test_a_damaged_document_is_named_with_its_line(saved):
-    with pytest.raises(BadFile, match=r"line 4, column \d+: not valid JSON"):
+    with pytest.raises(BadFile, match=r"line 4: not valid JSON"):
         entries(saved('[\n{"a": 1},\n{"a": 2}\n{"a": 3}]', "a.json"))
 
 
 @pytest.mark.parametrize("size", range(5, 30, 3))
 def test_a_large_list_is_streamed_up_to_any_damage(saved, monkeypatch, size):
-    monkeypatch.setattr(input_file, "LARGE_BYTES", 0)
-    monkeypatch.setattr(input_file, "HEAD_BYTES", size)
+    monkeypatch.setattr(input_file, "HEAD_BYTES", 40)
+    monkeypatch.setattr(json_records, "_BLOCK", size)
     values = [*RECORDS, 123456789, "]", *RECORDS]
     assert entries(saved(json.dumps(values, indent=1), "a.json")) == values
+    wrapped = saved(json.dumps({"version": 1, "data": values, "note": ["]"]}), "a.json")
+    assert entries(wrapped) == values and "document" not in vars(wrapped)
     for damaged in (json.dumps(values)[:-1], json.dumps(values).replace("9,", "9")):
         assert saved(damaged, "a.json").sample(3) == RECORDS
         with pytest.raises(BadFile, match="not valid JSON"):

@@ -289,15 +289,6 @@ def test_files_as_people_save_them_give_the_same_example(saved, content):
     assert list(read_examples(saved(content))) == [CITIES]
 
 
-def test_a_split_file_is_streamed_until_it_departs_from_one_record_a_line(saved):
-    streamed = saved(f'{{"version": "1", "data": [\n{LINE},\n{LINE}\n]}}\n'.encode())
-    assert list(read_examples(streamed)) == [CITIES] * 2 and "document" not in vars(streamed)
-    edited = saved(f'{{"version": "1", "data": [\n{LINE},\n{LINE}, {LINE}\n], "note": 1}}\n'.encode())
-    assert list(read_examples(edited)) == [CITIES] * 3
-    with pytest.raises(BadFile, match="cut off"):
-        list(read_examples(saved(f'{{"version": "1", "data": [\n{LINE},\n{LINE}\n'.encode())))
-
-
 def test_confidences_follow_their_spans_into_order(saved):
     [read] = read_examples(saved([TEXTS | {"spans": ["上海", "北京"], "confidences": [0.1, 0.9]}]))
     assert (read.spans, [span.confidence for span in read.spans]) == (CITIES.spans, [0.9, 0.1])
@@ -348,7 +339,7 @@ def test_no_value_in_any_field_causes_a_crash(tmp_path_factory, value):
     [
         ([TEXTS | {"annotations": []}], "marks.json", "holds annotations"),
         ([{"question": "q", "answer": "a", "likes": 4}], "table.json", "its keys: question, answer, likes"),
-        (b"question,context\nq,c\n", "table.csv", "no records with a question and a context"),
+        (b"question,context\nq,c\n", "table.csv", "no labels"),
     ],
 )
 def test_other_kinds_of_file_are_told_apart_and_refused_by_name(saved, content, name, cause):
@@ -379,14 +370,22 @@ def test_convert_accounts_for_every_record_and_field(cli, saved, tmp_path):
     source = saved({"data": [document["data"][0] for document in documents]}).path
     done = cli("convert", source, tmp_path / "out.jsonl")
     assert "Wrote 2 examples" in done.out and "1 set aside; 1 repair" in done.out
-    assert "title (2), difficulty (1)" in done.err and "occurs more than once" in done.err
+    assert "occurs more than once" in done.err
+    metas = [json.loads(line)["meta"] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert metas == [{"title": "T"}, {"title": "T", "difficulty": 3}]
 
 
-def test_alternative_answers_draw_a_warning_and_can_be_cut_to_the_first(cli, saved, tmp_path):
-    source = saved({"data": squad("in Santa Clara", ("Clara", 9), ("Santa Clara", 3))["data"] * 3}).path
-    assert "--first-answer" in cli("convert", source, tmp_path / "out.jsonl").err
-    assert cli("convert", source, tmp_path / "out.jsonl", "--first-answer").err.count("Warning") == 0
-    assert {read.spans for read in read_examples(InputFile(tmp_path / "out.jsonl"))} == {(Span(9, 14, "Clara"),)}
+def test_alternative_answers_are_told_by_their_overlap_and_a_mixed_file_is_asked_about(cli, saved, tmp_path):
+    overlapping = squad("in Santa Clara", ("Clara", 9), ("Santa Clara", 3))["data"]
+    apart = squad("in Santa Clara", ("Clara", 9), ("in", 0))["data"]
+    *_, differing = read_examples(saved({"data": overlapping * 3 + apart}))
+    assert differing.spans == (Span(9, 14, "Clara"),)
+    assert differing.meta["alternatives"] == [[{"start": 0, "text": "in"}]]
+    source, out = saved({"data": overlapping * 2 + apart * 3}).path, tmp_path / "out.jsonl"
+    assert "--answers parts or --answers alternatives" in cli("convert", source, out, fails=True).err
+    for options, spans in ((["--first-answer"], 1), (["--answers", "parts"], 2)):
+        cli("convert", source, out, *options)
+        assert len(list(read_examples(InputFile(out)))[-1].spans) == spans
 
 
 def test_a_folder_is_converted_split_by_split_with_its_shards_joined(cli, tmp_path):

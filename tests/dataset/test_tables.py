@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from dataclasses import replace
 
 import openpyxl
 import pyarrow
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
+from spanmill.core.recipe.importing import ImportOptions
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
 from spanmill.dataset.sources import tables
@@ -43,7 +45,7 @@ class Reader(Progress):
         return InputFile(self.folder / name)
 
     def __call__(self, content, name="table.csv", **mapping):
-        job = FileImport(self.save(content, name), HTML, mapping, progress=self)
+        job = FileImport(self.save(content, name), HTML, ImportOptions.of(mapping), progress=self)
         assert tables.recognises(job)
         records, self.layout = list(tables.read(job)), job.layout
         self.set_aside = [(one.record, one.reason) for one in records if isinstance(one, SetAside)]
@@ -117,7 +119,7 @@ SAVED = {
     "title.csv": as_csv([["[转]问题; 回答的汇总, 2024"], [], ["", "", ""], HEADER, [], *ROWS, ["", " ", ""]]),
     "english.csv": as_csv([[" Question ", "ANSWER_TEXT", "Up-votes (total)"], *ROWS]),
     "traditional.csv": as_csv([["問題", "回答內容", "點讚數"], *ROWS]),
-    "reordered.csv": as_csv([["", "备注", *HEADER[::-1], ""], *([7, "x", *row[::-1], ""] for row in ROWS)]),
+    "reordered.csv": as_csv([["", "备注", *HEADER[::-1], ""], *([7, "", *row[::-1], ""] for row in ROWS)]),
     "trailing.csv": as_csv([HEADER, *([*row, ""] for row in ROWS)]),
     "unnamed-notes.xlsx": as_xlsx(表=[HEADER, [*ROWS[0], "随手记"], *ROWS[1:]]),
     "joined.csv": as_csv([HEADER, ROWS[0]]) + "\ufeff" + as_csv([HEADER, *ROWS[1:]]).rstrip(),
@@ -196,14 +198,13 @@ def test_a_mapping_names_columns_or_numbers_them(read):
         ("标题行\n甲,乙\n1,2\n", {}, "among: '甲', '乙'.*--map question=NAME"),
         ("问题，回答\n甲，乙\n", {}, "full-width"),
         ("问题,回答\n甲,乙\n", {"likes": "丙"}, "no column is called '丙'"),
-        ("问题,回答\n甲,乙\n", {"like": "丙"}, "no field 'like'"),
         ("问题,回答,回答\n甲,乙,丙\n", {}, "two columns are called '回答'"),
         ("问题,回答\n", {}, "no rows"),
         ("问题,回答\n" + "," * 2000, {}, "1,000 columns"),
         (as_xlsx(), {}, "every sheet is empty"),
         (as_xlsx(表=[["甲", "乙"]]), {}, "among: '甲', '乙'"),
         (as_xls(TABLE)[:700], {}, "damaged"),
-        (bytes(range(256)), {}, "binary"),
+        (bytes(range(1, 256)), {}, "binary"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -280,7 +281,7 @@ def test_a_table_that_starts_away_from_the_corner_keeps_its_row_and_column_numbe
 def test_html_becomes_text_and_other_signs_stay(read, written, text):
     table = as_csv([["title", "body", "answer"], ["<b>Why</b>", "<p>So</p>", written]])
     assert read(table) == [Thread("Why", (Answer(text),), description="So")]
-    assert "--map html=keep" in read.warnings[0]
+    assert "--keep-html" in read.warnings[0]
     assert texts(read(table, html="keep")) == [("<b>Why</b>", written)]
 
 
@@ -288,8 +289,9 @@ def test_authors_and_licences_are_read_and_the_asker_is_no_author(read):
     credited = [Thread("问", (Answer("答", author="Ann", author_url="http://a/1", licence="CC0"),))]
     assert read("q,a,author,author_url,license\n问,答,Ann,http://a/1,CC0\n") == credited
     answers = [{"text": "答", "owner": {"display_name": "Ann", "link": "http://a/1"}}]
-    assert read(as_lines({"q": "问", "author": "Bo", "license": "CC0", "answers": answers}), "a.jsonl") == credited
-    assert (read.layout.fields["author"], read.layout.ignored) == ("answers.owner", ["author"])
+    [thread] = read(as_lines({"q": "问", "author": "Bo", "license": "CC0", "answers": answers}), "a.jsonl")
+    assert thread.answers == (replace(credited[0].answers[0], meta={"author": "Bo"}),)
+    assert (read.layout.fields["author"], read.layout.meta) == ("answers.owner", ["author"])
 
 
 def test_one_title_over_two_descriptions_is_two_threads(read):

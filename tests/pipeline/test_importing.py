@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import zipfile
+from dataclasses import replace
 from xml.sax.saxutils import quoteattr
 
 import py7zr
@@ -73,6 +74,7 @@ def test_a_stack_exchange_dump_is_read_from_its_archive(pipeline, tmp_path):
     posts, others = pipeline.preview(path)
     site = "https://tea.stackexchange.com"
     credit = {"author": "Ann", "author_url": f"{site}/users/9", "licence": "cc-by-sa-3.0"}
+    credit["edited_at"] = TIN["CreationDate"]
     tin = Answer("Use a tin & keep it:\ncool\ndark", 7, key="4", **credit)
     guest = Answer("So.", -1, True, key="5", author="Guest", licence="cc-by-sa-4.0")
     assert posts.records == [
@@ -172,7 +174,9 @@ def test_an_edited_post_supersedes_its_older_text(pipeline, save):
 )
 def test_well_known_dumps_need_no_mapping(save, kind, record, thread):
     [preview] = preview_files(save("train.json", record, record | {"question": "另", "title": "另"}))
-    assert (preview.layout.kind, preview.records[0]) == (kind, thread)
+    answers = tuple(replace(answer, meta=None) for answer in preview.records[0].answers)
+    assert (preview.layout.kind, replace(preview.records[0], answers=answers)) == (kind, thread)
+    assert len(str(preview.records[0].answers[0].meta)) < 40
 
 
 def test_a_second_import_that_knows_less_erases_nothing(pipeline, save):

@@ -8,14 +8,13 @@ TOOL_NAMES = "Label Studio, doccano, Prodigy, brat, MTurk or SageMaker"
 
 # brat is asked first, as its files may be empty.
 _TOOLS = (brat.TOOL, *label_studio.TOOLS, prodigy.TOOL, *sagemaker.TOOLS, doccano.TOOL, mturk.TOOL)
+LAYOUTS = ("marks", *dict.fromkeys(tool.layout for tool in _TOOLS))
 
 
-def find_tool(file: InputFile) -> Tool | None:
-    sample: list[dict[str, object]] | None = None
-    for tool in _TOOLS:
-        if tool.fits_file(file):
+def find_tool(file: InputFile, layout: str | None = None) -> Tool | None:
+    """The tool whose export this is. If the user names a `layout`, it is taken at their word."""
+    tools = [tool for tool in _TOOLS if layout not in LAYOUTS or tool.layout == layout]
+    for tool in tools:
+        if tool.fits_file(file) or any(map(tool.fits_record, file.sample(200))):
             return tool
-        sample = file.sample(200) if sample is None else sample
-        if any(map(tool.fits_record, sample)):
-            return tool
-    return None
+    return tools[0] if layout in LAYOUTS and tools else None

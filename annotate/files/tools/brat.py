@@ -1,12 +1,13 @@
 """brat's standoff: NAME.txt holds the text, and NAME.ann beside it the spans. Each folder is one person's work."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ....core.errors import BadFile
-from ....core.fields import Record
+from ....core.fields import JsonObject
 from ....core.files import InputFile
 from ....core.progress import Progress
+from ....core.recipe.importing import ImportOptions
 from .tool import Tasks, Tool, file_annotator, region
 
 _SETTINGS_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
@@ -22,7 +23,7 @@ def _is_standoff(file: InputFile) -> bool:
     return file.suffix == ".ann" or file.path.name in _SETTINGS_FILES
 
 
-def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     if file.suffix != ".ann":
         return []
     text_file = file.sibling(f"{file.stem}.txt")
@@ -31,21 +32,21 @@ def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> T
     with text_file.open_text() as stream:
         data = {"text": stream.read()}
     results = []
-    for label, regions, text in _text_bound(file):
+    for label, regions, text in _text_bound(file, data["text"]):
         if label.lower() in _QUESTION_LABELS:
             data["question"] = text
         else:
             results += regions
-    annotator = file_annotator(file, {"annotator": "folder"})
-    if not results and "question" not in data and mapping.get("empty") != "no_answer":
+    annotator = file_annotator(file, "folder")
+    if not results and "question" not in data and options.empty != "no_answer":
         progress.warn(
-            f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --map empty=no_answer.'
+            f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --empty no_answer.'
         )
-        return [("the file", {"data": data, "annotations": []})] if "ask" in mapping else []
+        return [("the file", {"data": data, "annotations": []})] if options.ask else []
     return [("the file", {"data": data, "annotations": [{"completed_by": annotator, "result": results}]})]
 
 
-def _text_bound(file: InputFile) -> Iterator[tuple[str, list[Record], str]]:
+def _text_bound(file: InputFile, context: str) -> Iterator[tuple[str, list[JsonObject], str]]:
     """Each span with its label and text. One in several fragments gives several spans."""
     with file.open() as stream:
         if not stream.read(100).removeprefix(b"\xef\xbb\xbf").strip():
@@ -58,13 +59,34 @@ def _text_bound(file: InputFile) -> Iterator[tuple[str, list[Record], str]]:
             raise BadFile(
                 f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text."
             )
-        regions, place = [], 0
         ranges = [tuple(map(int, fragment.split())) for fragment in found["ranges"].split(";")]
-        for start, end in ranges:
-            text = found["text"][place : place + end - start] if len(ranges) > 1 else found["text"]
-            regions.append(region(start, end, found["label"], text))
-            place += end - start + 1
+        regions = [
+            region(start, end, found["label"], text) for start, end, text in _pieces(ranges, found["text"], context)
+        ]
         yield found["label"], regions, found["text"]
 
 
-TOOL = Tool("brat's standoff", _tasks, fits_file=_is_standoff, mapping={"context": "text"})
+def _pieces(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tuple[int, int, str]]:
+    """brat cannot store a line break in a span, so fragments with only white space between them are one piece."""
+    pieces: list[tuple[int, int, str]] = []
+    place = 0
+    for start, end in ranges:
+        part = text[place : place + end - start] if len(ranges) > 1 else text
+        place += end - start + 1
+        for counted in (context, context.replace("\r", "")) if pieces else ():
+            first, last, before = pieces[-1]
+            if counted[last:start].isspace() and counted[first:end] == before + counted[last:start] + part:
+                start, part = pieces.pop()[0], counted[first:end]
+                break
+        pieces.append((start, end, part))
+    return pieces
+
+
+TOOL = Tool(
+    "brat's standoff",
+    "brat",
+    _tasks,
+    fits_file=_is_standoff,
+    defaults={"mapping": {"context": "text"}},
+    options=("empty",),
+)

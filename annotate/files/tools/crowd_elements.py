@@ -1,40 +1,26 @@
 """The answers of Amazon's `crowd-entity-annotation` element, which MTurk and SageMaker both use."""
 
-import json
-from ast import literal_eval
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from ....core.errors import BadRecord
-from ....core.fields import Record, as_objects
+from ....core.fields import JsonObject, as_objects, literal
 from .tool import region
 
 _DEEPEST = 6
-_LONGEST_LITERAL = 1 << 20
-
-
-def parsed(cell: Any) -> Any:
-    """JSON in a text, also after Python rewrote it with `False` or single quotes. Anything else stays as it is."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return literal_eval(cell.strip()[:_LONGEST_LITERAL])
-    return cell
 
 
 def entity_lists(answer: Any, depth: int = _DEEPEST) -> Iterator[Any]:
     """Every `entities` in an answer, whatever the form called its element."""
-    answer = parsed(answer)
+    answer = literal(answer)
     if isinstance(answer, dict) and "entities" in answer:
-        yield parsed(answer["entities"])
+        yield literal(answer["entities"])
     elif depth and isinstance(answer, dict | list):
         for member in answer.values() if isinstance(answer, dict) else answer:
             yield from entity_lists(member, depth - 1)
 
 
-def marked(answer: Any) -> list[Record]:
+def marked(answer: Any) -> list[JsonObject]:
     """The spans of an answer, as a submission's results."""
     lists = list(entity_lists(answer))
     if not lists:

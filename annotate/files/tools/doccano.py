@@ -1,29 +1,29 @@
 """doccano's sequence-labelling exports: a file for each member, named after them, which lists every document."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ....core.errors import BadFile
-from ....core.fields import Record
+from ....core.fields import JsonObject
 from ....core.files import InputFile
 from ....core.progress import Progress
+from ....core.recipe.importing import ImportOptions
 from ....core.records import SetAside
 from .tool import Tasks, Tool, file_annotator, has_namesakes, rebuilt, region
 
 _SPAN_FIELDS = ("label", "labels", "entities", "annotations")
 
 
-def _given_spans(record: Record) -> Any:
+def _given_spans(record: JsonObject) -> Any:
     return next((record[name] for name in _SPAN_FIELDS if name in record), None)
 
 
-def _text(record: Record) -> Any:
+def _text(record: JsonObject) -> Any:
     return record.get("text", record.get("data"))
 
 
-def _is_document(record: Record) -> bool:
+def _is_document(record: JsonObject) -> bool:
     spans = _given_spans(record)
     if not isinstance(spans, list) or not isinstance(_text(record), str):
         return False
@@ -32,7 +32,7 @@ def _is_document(record: Record) -> bool:
     return "Comments" in record or any(_region(span)["value"]["start"] is not None for span in spans)
 
 
-def _region(span: Any) -> Record:
+def _region(span: Any) -> JsonObject:
     match span:
         case [start, end, label] | {"start_offset": start, "end_offset": end, "label": label} if type(start) is int:
             return region(start, end, label)
@@ -40,10 +40,10 @@ def _region(span: Any) -> Record:
             return region(None, None, "")
 
 
-def _task(member: str, record: Record) -> Record:
+def _task(member: str, record: JsonObject) -> JsonObject:
     """Old versions name the user on each span."""
     spans = _given_spans(record)
-    results: dict[Any, list[Record]] = {}
+    results: dict[Any, list[JsonObject]] = {}
     for span in spans if isinstance(spans, list) else [None]:
         user = span.get("user") if isinstance(span, dict) else None
         results.setdefault(user if isinstance(user, int | str) else member, []).append(_region(span))
@@ -52,16 +52,16 @@ def _task(member: str, record: Record) -> Record:
     return {"data": data, "annotations": [{"completed_by": who, "result": made} for who, made in results.items()]}
 
 
-def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     """A document with no span is "no answer" only if its member went on past it and somebody else labelled it."""
-    member = file_annotator(file, mapping)
+    member = file_annotator(file, options.annotator)
     entries = list(rebuilt(file, file.json_entries(), partial(_task, member)))
     tasks = [entry[1] for entry in entries if not isinstance(entry, SetAside)]
     empty = [task for task in tasks if not task["annotations"]]
     last = max((number for number, task in enumerate(tasks) if task["annotations"]), default=0)
     passed = [task for task in tasks[:last] if not task["annotations"]]
-    if "empty" in mapping:
-        answered = empty if mapping["empty"] == "no_answer" else []
+    if options.empty:
+        answered = empty if options.empty == "no_answer" else []
     else:
         labelled = _labelled_by_others(file) if passed else set()
         answered = [task for task in passed if str(task["data"]["text"]) in labelled]
@@ -69,14 +69,14 @@ def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> T
             which = "no document has a span" if unopened == len(tasks) else f"documents with no span ({unopened:,})"
             progress.warn(
                 f"{file.name}: {which}; these are taken as not opened yet. "
-                'If they mean "no answer", give --map empty=no_answer.'
+                'If they mean "no answer", give --empty no_answer.'
             )
     for task in answered:
         task["annotations"] = [{"completed_by": member, "result": []}]
-    if "annotator" not in mapping and len(empty) < len(tasks) and not file.archive and has_namesakes(file):
+    if not options.annotator and len(empty) < len(tasks) and not file.archive and has_namesakes(file):
         progress.warn(
             f"{file.name}: files of this name in other folders count as the same person. "
-            "If each is another person's, give --map annotator=file."
+            "If each is another person's, give --annotator file."
         )
     return entries
 
@@ -91,4 +91,11 @@ def _labelled_by_others(file: InputFile) -> set[str]:
     return texts
 
 
-TOOL = Tool("doccano's export", _tasks, _is_document, mapping={"context": "text", "crlf": "one"})
+TOOL = Tool(
+    "doccano's export",
+    "doccano",
+    _tasks,
+    _is_document,
+    defaults={"mapping": {"context": "text"}, "crlf": "one"},
+    options=("empty",),
+)

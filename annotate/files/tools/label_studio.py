@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
-from ....core.csv_records import Header, csv_records, find_header
 from ....core.errors import BadFile
-from ....core.fields import Record
+from ....core.fields import JsonObject
 from ....core.files import InputFile
+from ....core.files.delimited import Header, csv_records, find_header
 from ....core.progress import Progress
+from ....core.recipe.importing import ImportOptions
 from ....core.records import SetAside
 from ..submissions import as_flag
 from .tool import Tasks, Tool
@@ -19,17 +19,17 @@ _BOOKKEEPING = {"id", *_ROW_KEYS, "created_at", "updated_at", "lead_time"}
 _SPAN_LIST = re.compile(r'\s*\[\s*\{.*?"start"', re.DOTALL)
 
 
-def _is_task_list(record: Record) -> bool:
+def _is_task_list(record: JsonObject) -> bool:
     """What the server answers at /api/tasks."""
     return isinstance(record.get("tasks"), list) and "total" in record
 
 
-def _is_full_export(record: Record) -> bool:
+def _is_full_export(record: JsonObject) -> bool:
     is_task = isinstance(record.get("data"), dict) and bool(record.keys() & {"annotations", "completions"})
     return is_task or _is_task_list(record)
 
 
-def _full_tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _full_tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     for entry in file.json_entries():
         if not isinstance(entry, SetAside) and isinstance(entry[1], dict) and _is_task_list(entry[1]):
             yield from ((f"record {number}", task) for number, task in enumerate(entry[1]["tasks"], 1))
@@ -37,7 +37,7 @@ def _full_tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress)
             yield entry
 
 
-def _refuse_users(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _refuse_users(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     raise BadFile(f"{file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
 
 
@@ -45,7 +45,7 @@ def _header(file: InputFile) -> Header | None:
     return find_header(file, _ROW_KEYS.issubset)
 
 
-def _flat_tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _flat_tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     progress.warn(
         f"{file.name}: JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so "
         "cross-edited work cannot be told from the rest. Prefer the full JSON export."
@@ -57,7 +57,7 @@ def _flat_tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress)
             yield entry
             continue
         place, row = entry
-        results = {name: _results(value) for name, value in row.items() if name not in _BOOKKEEPING}
+        results = {name: _results(name, value) for name, value in row.items() if name not in _BOOKKEEPING}
         data = {name: row[name] for name, found in results.items() if not found and row[name] != ""}
         key = repr([row.get("id"), *(value for value in data.values() if isinstance(value, str))])
         _, task = tasks.setdefault(key, (place, {"data": data, "annotations": []}))
@@ -74,7 +74,7 @@ def _submission(row: dict[str, Any], results: list[dict[str, Any]]) -> dict[str,
     return {"id": row["annotation_id"], "completed_by": author, "result": results, **times}
 
 
-def _results(cell: Any) -> list[dict[str, Any]]:
+def _results(column: str, cell: Any) -> list[dict[str, Any]]:
     """The spans or the flag that a cell holds; nothing if it is one of the task's own fields."""
     if as_flag(cell):
         return [{"value": {"choices": [cell]}}]
@@ -84,11 +84,17 @@ def _results(cell: Any) -> list[dict[str, Any]]:
         except (ValueError, RecursionError):  # Cut off by a spreadsheet: refuse it as a span, don't read "no answer".
             return [{"value": {"start": cell[:20], "end": None}}]
     spans = cell if isinstance(cell, list) else []
-    return [{"value": span} for span in spans if isinstance(span, dict) and "start" in span]
+    return [{"value": span, "to_name": column} for span in spans if isinstance(span, dict) and "start" in span]
 
 
+_OPTIONS = ("rejected", "keep_edited", "keep_ground_truth")
 TOOLS = (
-    Tool("Label Studio's export", _full_tasks, _is_full_export),
-    Tool("Label Studio's flat export", _flat_tasks, lambda record: record.keys() >= _ROW_KEYS, _header),
-    Tool("Label Studio's users", _refuse_users, lambda record: record.keys() >= {"email", "active_organization"}),
+    Tool("Label Studio's export", "label-studio", _full_tasks, _is_full_export, options=_OPTIONS),
+    Tool("Label Studio's flat export", "label-studio", _flat_tasks, lambda row: row.keys() >= _ROW_KEYS, _header),
+    Tool(
+        "Label Studio's users",
+        "label-studio",
+        _refuse_users,
+        lambda row: row.keys() >= {"email", "active_organization"},
+    ),
 )

@@ -1,27 +1,38 @@
 """What Prodigy's `db-out` writes: a line for each person's answer to a task."""
 
-from collections.abc import Mapping
+import re
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from ....core.errors import BadRecord
-from ....core.fields import Record, as_objects, as_seconds
+from ....core.fields import JsonObject, as_objects, as_seconds
 from ....core.files import InputFile
 from ....core.progress import Progress
+from ....core.recipe.importing import ImportOptions
 from .tool import Tasks, Tool, file_annotator, rebuilt, region
 
 _YES_OR_NO_SCREENS = ("ner", "spans", "classification")
 _LAST_TIMESTAMP = 2**35
+_NAMELESS = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$|-default$")
+_PERSON = re.compile(r"[^-]+(?:-\d+)?$")
 
 
-def _is_answer(record: Record) -> bool:
+def _is_answer(record: JsonObject) -> bool:
     hashed = "_input_hash" in record or "_task_hash" in record
     return "text" in record and (
         hashed or ("spans" in record and record.get("answer") in ("accept", "reject", "ignore"))
     )
 
 
-def _task(owner: str, record: Record) -> Record:
+def _person(session: Any, owner: str) -> Any:
+    """A session is called DATASET-PERSON. Without a person's name it is a time or `default`, and the file's owner."""
+    if not isinstance(session, str) or "-" not in session:
+        return session or owner
+    return owner if _NAMELESS.search(session) else (_PERSON.search(session) or [session])[0]
+
+
+def _task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonObject:
     """`reject` flags the context as bad, and `ignore` is a skip."""
     data = (record["meta"] if isinstance(record.get("meta"), dict) else {}) | {
         name: value for name, value in record.items() if isinstance(value, str | int) and not name.startswith("_")
@@ -40,8 +51,9 @@ def _task(owner: str, record: Record) -> Record:
         "ignore": [],
     }
     moment = as_seconds(record.get("_timestamp"))
+    session = record.get("_annotator_id") or record.get("_session_id")
     submission = {
-        "completed_by": record.get("_annotator_id") or record.get("_session_id") or owner,
+        "completed_by": session or owner if whole_sessions else _person(session, owner),
         "result": results[answer],
         "was_cancelled": answer == "ignore",
         "updated_at": datetime.fromtimestamp(moment, UTC) if moment and moment < _LAST_TIMESTAMP else None,
@@ -49,8 +61,24 @@ def _task(owner: str, record: Record) -> Record:
     return {"data": data, "annotations": [submission]}
 
 
-def _tasks(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
-    return rebuilt(file, file.json_entries(), partial(_task, file_annotator(file, mapping)))
+def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
+    owner, whole_sessions = file_annotator(file, options.annotator), options.annotator == "session"
+    sessions: dict[str, set[str]] = {}
+    for record in () if options.annotator else file.sample(200):
+        if isinstance(session := record.get("_annotator_id") or record.get("_session_id"), str):
+            sessions.setdefault(_person(session, owner), set()).add(session)
+    if joined := next((sorted(names) for names in sessions.values() if len(names) > 1), None):
+        progress.warn(
+            f"{file.name}: the sessions {', '.join(joined):.200} count as one person. "
+            "If each is another person, give --annotator session."
+        )
+    return rebuilt(file, file.json_entries(), partial(_task, owner, whole_sessions))
 
 
-TOOL = Tool("Prodigy's export", _tasks, _is_answer, mapping={"context": "text", "offsets": "code-points"})
+TOOL = Tool(
+    "Prodigy's export",
+    "prodigy",
+    _tasks,
+    _is_answer,
+    defaults={"mapping": {"context": "text"}, "offsets": "code-points"},
+)

@@ -1,23 +1,23 @@
 """SageMaker Ground Truth's output: each worker's answers, or a manifest with one consolidated label for each text."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from ....core.errors import BadFile, BadRecord
-from ....core.fields import Record, as_objects
+from ....core.fields import JsonObject, as_objects, literal
 from ....core.files import InputFile
 from ....core.progress import Progress
-from .crowd_elements import marked, parsed
+from ....core.recipe.importing import ImportOptions
+from .crowd_elements import marked
 from .tool import Tasks, Tool, rebuilt
 
 
-def _job(record: Record) -> str | None:
+def _job(record: JsonObject) -> str | None:
     """A manifest keeps a job's label under its name, beside NAME-metadata."""
     jobs = [name.removesuffix("-metadata") for name in record if name.endswith("-metadata")]
     return jobs[-1] if jobs and ("source" in record or "source-ref" in record) else None
 
 
-def _workers(record: Record) -> Any:
+def _workers(record: JsonObject) -> Any:
     """As a consolidation request, a human review and a manifest of a custom job list them."""
     if "datasetObjectId" in record:
         return record.get("annotations")
@@ -25,17 +25,17 @@ def _workers(record: Record) -> Any:
     return label.get("annotationsFromAllWorkers") if isinstance(label, dict) else record.get("humanAnswers")
 
 
-def _data(record: Record) -> Record:
+def _data(record: JsonObject) -> JsonObject:
     """The text may itself be a JSON object with the question beside it."""
     given = record.get("dataObject") or record.get("inputContent")
     data = given if isinstance(given, dict) else record
     text = next((data[name] for name in ("content", "source", "s3Uri", "source-ref") if name in data), None)
-    inner = parsed(text)
+    inner = literal(text)
     data = {name: value for name, value in data.items() if isinstance(value, str) and name not in ("content", "source")}
     return data | (inner if isinstance(inner, dict) else {"text": text} if text is not None else {})
 
 
-def _workers_task(record: Record) -> Record:
+def _workers_task(record: JsonObject) -> JsonObject:
     submissions = [
         {
             "completed_by": answer.get("workerId"),
@@ -48,7 +48,7 @@ def _workers_task(record: Record) -> Record:
     return {"data": _data(record), "annotations": submissions}
 
 
-def _manifest_task(record: Record) -> Record:
+def _manifest_task(record: JsonObject) -> JsonObject:
     job = _job(record) or ""
     about = record.get(f"{job}-metadata")
     if not isinstance(about, dict) or job not in record:
@@ -64,12 +64,12 @@ def _manifest_task(record: Record) -> Record:
     return {"data": _data(record), "annotations": [submission]}
 
 
-def _is_response(record: Record) -> bool:
+def _is_response(record: JsonObject) -> bool:
     answers = record.get("answers")
     return isinstance(answers, list) and any(isinstance(one, dict) and "answerContent" in one for one in answers)
 
 
-def _refuse_responses(file: InputFile, mapping: Mapping[str, str], progress: Progress) -> Tasks:
+def _refuse_responses(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
     raise BadFile(
         f"{file.name}: SageMaker's worker responses hold no text. Give the job's folder "
         "annotations/consolidated-annotation/consolidation-request, which has the same answers with their texts."
@@ -79,14 +79,16 @@ def _refuse_responses(file: InputFile, mapping: Mapping[str, str], progress: Pro
 TOOLS = (
     Tool(
         "SageMaker's worker answers",
-        lambda file, mapping, progress: rebuilt(file, file.json_entries(), _workers_task),
+        "sagemaker",
+        lambda file, options, progress: rebuilt(file, file.json_entries(), _workers_task),
         lambda record: _workers(record) is not None,
     ),
     Tool(
         "SageMaker's output manifest",
-        lambda file, mapping, progress: rebuilt(file, file.json_entries(), _manifest_task),
+        "sagemaker",
+        lambda file, options, progress: rebuilt(file, file.json_entries(), _manifest_task),
         lambda record: _job(record) is not None,
-        mapping={"final": "yes"},
+        defaults={"final": True},
     ),
-    Tool("SageMaker's worker responses", _refuse_responses, _is_response),
+    Tool("SageMaker's worker responses", "sagemaker", _refuse_responses, _is_response),
 )

@@ -1,15 +1,19 @@
 """What the readers of other tools' exports have in common."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from json import dumps
 from typing import Any
 
 from ....core.errors import BadRecord
-from ....core.fields import Record, as_record
+from ....core.fields import JsonObject, as_record
 from ....core.files import InputFile
 from ....core.progress import Progress
+from ....core.recipe.importing import ImportOptions
 from ....core.records import SetAside
+
+_COPY = re.compile(r"(?<=\S)(?: ?\(\d{1,2}\)|(?: -)? (?:[Cc]opy|副本)(?: \d| ?\(\d\))?|的副本)$")
 
 Tasks = Iterable[tuple[str, Any] | SetAside]
 """Tasks in the layout of Label Studio's full export, each with its place in the file."""
@@ -18,20 +22,24 @@ Tasks = Iterable[tuple[str, Any] | SetAside]
 @dataclass(frozen=True)
 class Tool:
     name: str
-    tasks: Callable[[InputFile, Mapping[str, str], Progress], Tasks]
-    fits_record: Callable[[Record], bool] = lambda record: False
+    layout: str
+    """Its name for `--as`."""
+    tasks: Callable[[InputFile, ImportOptions, Progress], Tasks]
+    fits_record: Callable[[JsonObject], bool] = lambda record: False
     """Whether one of a JSON file's first records shows it to be this tool's."""
     fits_file: Callable[[InputFile], object] = lambda file: False
-    mapping: Mapping[str, str] = field(default_factory=dict)
-    """What `--map` says unless the user says otherwise."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The options that hold unless the user says otherwise."""
+    options: tuple[str, ...] = ()
+    """Those that mean something for this tool only."""
 
 
-def region(start: Any, end: Any, label: Any, text: Any = None) -> Record:
-    return {"value": {"start": start, "end": end, "text": text, "labels": [str(label)]}}
+def region(start: Any, end: Any, label: Any, text: Any = None) -> JsonObject:
+    return {"value": {"start": start, "end": end, "text": text, "labels": [] if label is None else [str(label)]}}
 
 
 def rebuilt(
-    file: InputFile, entries: Tasks, rebuild: Callable[[Record], Record]
+    file: InputFile, entries: Tasks, rebuild: Callable[[JsonObject], JsonObject]
 ) -> Iterator[tuple[str, Any] | SetAside]:
     """Each record as a task. Where `rebuild` raises `BadRecord`, that record is set aside."""
     for entry in entries:
@@ -45,16 +53,15 @@ def rebuilt(
             yield SetAside(file.name, place, fault.reason, str(fault), dumps(record, ensure_ascii=False))
 
 
-def file_annotator(file: InputFile, mapping: Mapping[str, str]) -> str:
-    """Whose work a file is, for tools that export a file for each person.
+def file_annotator(file: InputFile, unit: str | None) -> str:
+    """Whose work a file is, for tools that export a file for each person. A second download is the same person's.
 
-    With `annotator=file`, files of one name in several folders or archives are as many people.
+    If the `unit` is `file`, files of one name in several folders or archives are as many people.
     """
-    asked = mapping.get("annotator")
     holder = file.archive.stem if file.archive and file.archive.path == file.path.parent else folder_name(file)
-    if asked == "folder":
-        return holder
-    return f"{holder}/{file.stem}" if asked == "file" and has_namesakes(file) else file.stem
+    if unit == "folder":
+        return _COPY.sub("", holder)
+    return f"{holder}/{file.stem}" if unit == "file" and has_namesakes(file) else _COPY.sub("", file.stem)
 
 
 def folder_name(file: InputFile) -> str:

@@ -17,15 +17,19 @@ from ....core.executor import ordered_map, weighed_batches
 from ....core.files import InputFile, compression
 from ....core.files.archives import members
 from ....core.records import Answer, SetAside, Thread
+from ....core.store.imports import DumpSite
 from ....core.text import clean_text, comparable
 from ..file_import import FileImport
-from .posts import Post, read_posts
-from .rows import attributes, number, root_name, row_texts
+from .posts import Post, attributes, number, read_posts, root_name, row_texts
 
 SITE = "stackexchange"
+COMPANION = "another part of a Stack Exchange dump, which holds no posts"
+LAYOUTS = ("stack-exchange",)
+OPTIONS = ("url",)
 
 _FIRST_ROWS = 5000
 """All that a preview reads, and those that are searched for the fields' names and for the site's."""
+_LARGEST_PREVIEWED_USERS = 1 << 26
 _CHARACTERS_PER_JOB = 2_000_000
 _COMPANIONS = {"badges", "comments", "posthistory", "postlinks", "tags", "users", "votes"}
 _HOST = re.compile(
@@ -43,16 +47,21 @@ _FIELDS = {
     "author": "OwnerUserId",
     "licence": "ContentLicense",
 }
-_ALSO_READ = {"Id", "PostTypeId", "ParentId", "OwnerDisplayName", "CreationDate", "LastEditDate"}
+_ALSO_READ = {"Id", "PostTypeId", "ParentId", "OwnerDisplayName", "CreationDate", "LastEditDate", "DeletionDate"}
 
 
 def recognises(job: FileImport) -> bool:
-    return not job.gold and root_name(job.file) in ("posts", *_COMPANIONS)
+    return root_name(job.file) in ("posts", *_COMPANIONS)
 
 
-def read(job: FileImport) -> Iterator[Thread | SetAside]:
+def is_packed_companion(file: InputFile) -> bool:
+    """Known by its name alone, since a look into Stack Overflow's `PostHistory.xml` would unpack it."""
+    return bool(file.archive) and file.suffix == ".xml" and file.stem.lower() in _COMPANIONS
+
+
+def read(job: FileImport) -> Iterator[Thread | DumpSite | SetAside]:
     if root_name(job.file) != "posts":
-        job.layout.kind = "another part of a Stack Exchange dump, which holds no posts"
+        job.layout.kind = COMPANION
         if not (job.file.archive or _beside(job.file, "Posts")):
             raise BadFile(f"{job.file.name}: this part of a Stack Exchange dump holds no posts. Import its Posts.xml.")
         return
@@ -79,7 +88,7 @@ class _Dump:
             CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT);"""
         )
 
-    def records(self) -> Iterator[Thread | SetAside]:
+    def records(self) -> Iterator[Thread | DumpSite | SetAside]:
         job = self.job
         rows = job.progress.track("Reading posts", self._post_rows())
         batches = weighed_batches(rows, lambda row: len(row[1]), _CHARACTERS_PER_JOB)
@@ -91,7 +100,8 @@ class _Dump:
         if "ContentLicense" not in self.names:
             job.layout.fields["licence"] = "the dates"
         self._read_users()
-        yield from self._threads(self._host())
+        yield DumpSite(host := self._host())
+        yield from self._threads(host)
         if self.fault:
             raise self.fault
 
@@ -110,6 +120,8 @@ class _Dump:
         if (users := _beside(self.job.file, "Users")) is None:
             return
         self.job.layout.fields["author"] = users.path.name
+        if self.job.preview and users.archive and users.size > _LARGEST_PREVIEWED_USERS:
+            return
         try:
             for row in self.job.progress.track("Reading users", islice(row_texts(users), self.limit)):
                 with suppress(BadRecord):  # The id then stands for the name.
@@ -121,8 +133,8 @@ class _Dump:
 
     def _host(self) -> str | None:
         """The site, which the posts do not name: as given, in the dump's file name, or shown by a link to itself."""
-        if url := self.job.url:
-            return urlsplit(url if "//" in url else f"//{url}").netloc
+        if url := self.job.options.url:
+            return urlsplit(url if "//" in url else f"//{url}").netloc.lower()
         for part in reversed(self.job.file.path.absolute().parts[-3:]):
             if found := _HOST.search(part.lower()):
                 return found[0]
@@ -148,6 +160,8 @@ class _Dump:
                 for post in () if self.job.preview else posts:
                     yield SetAside(self.job.file.name, f"post {post.id}", "no_question", message, post.text)
                 continue
+            if question.is_deleted and not question.title:
+                continue
             answers = {post.id: _answer(post, question, host) for post in others if post.is_answer}
             yield Thread(
                 question.title,
@@ -166,10 +180,11 @@ def _answer(post: Post, question: Post, host: str | None) -> Answer:
         post.score,
         post.id == question.accepted,
         key=str(post.id),
-        defect=None if post.text else "no_text",
+        defect="deleted" if post.is_deleted or question.is_deleted else None if post.text else "no_text",
         author=post.name or (None if post.owner is None else f"user{post.owner}"),
         author_url=f"https://{host}/users/{post.owner}" if host and post.owner is not None else None,
         licence=post.licence,
+        edited_at=max(post.changed, question.changed) or None,
     )
 
 
@@ -177,9 +192,8 @@ def _beside(file: InputFile, part: str) -> InputFile | None:
     """Another part of the same dump: `Users.xml` beside `Posts.xml`, or `x-Users.7z` beside `x-Posts.7z`."""
     for holder in filter(None, (file, file.archive)):
         stem, count = re.subn(f"(?i)(?:posts|{'|'.join(_COMPANIONS)})$", part, holder.stem)
-        names = (
-            f"{case}{holder.suffix}{packed}" for case in (stem, stem.lower()) for packed in ("", *compression.SUFFIXES)
-        )
+        endings = ("", ".001", *compression.SUFFIXES)
+        names = (f"{case}{holder.suffix}{ending}" for case in (stem, stem.lower()) for ending in endings)
         if count and (found := next(filter(None, map(holder.sibling, names)), None)):
             return next(members(found))
     return None

@@ -4,69 +4,70 @@ from collections.abc import Callable, Iterator
 
 from ....core.errors import BadFile
 from ....core.executor import ordered_map
+from ....core.files import delimited, workbooks
+from ....core.files.named_rows import is_table, named_rows
 from ....core.records import SetAside, Thread
 from ....core.store.threads import PackedThreads
 from ..file_import import FileImport
-from . import delimited, objects, workbook
+from . import objects, rows
 from .cells import Cells
-from .columns import Names
-from .rows import sheet_sections
-from .sections import Section, SectionReader
-from .vague_titles import VagueTitles
+from .columns import FIELDS, Names
+from .objects import Reshape
+from .sections import Section, SectionReader, VagueTitles
 
-__all__ = ["read", "recognises"]
+__all__ = ["FIELDS", "OPTIONS", "Reshape", "is_table", "named_rows", "read", "recognises"]
 
+OPTIONS = ("keep_html", "meta")
 BYTES_FOR_WORKERS = 1 << 24
 """A smaller file is read before workers could start."""
 
 
 def recognises(job: FileImport) -> bool:
     """Whether the file is a table of any kind, so that its fields can be named. Ask other importers first."""
-    file = job.file
-    if file.suffix in (".csv", ".tsv") or workbook.recognises(file) or objects.is_parquet(file) or file.is_json:
-        return True
-    return delimited.separator(file, Names(file.name, job.mapping)) is not None or delimited.looks_delimited(file)
+    names = Names(job.file.name, job.options)
+    return is_table(job.file) or bool(names.by_position() or delimited.header_where(job.file, names.in_header))
 
 
 def read(
-    job: FileImport, finish: Callable[[Thread], Thread] | None = None
+    job: FileImport, finish: Callable[[Thread], Thread] | None = None, reshape: Reshape | None = None
 ) -> Iterator[Thread | PackedThreads | SetAside]:
     """The table's threads, streamed, each as `finish` leaves it. Workers hand theirs back packed for the store.
 
     Neighbouring rows of one question make one thread. Rows further apart make threads with the same id, which
-    the workspace joins.
+    the workspace joins. `reshape` gives an object of a special layout the usual keys.
     """
-    file, cells = job.file, Cells(job.file.name, job.mapping, job.html, job.layout)
-    is_parsed_here = objects.is_parquet(file) or (file.is_json and not file.is_json_lines)
+    file, cells = job.file, Cells(job.file.name, job.options, job.html, job.layout)
+    job.layout.kind = job.layout.kind or "a table"
+    is_parsed_here = file.is_parquet or (file.is_json and not file.is_json_lines)
     executor = job.executor if file.size >= BYTES_FOR_WORKERS and not is_parsed_here else None
-    reader = SectionReader(file.name, job.mapping, job.html, finish, packs=executor is not None)
+    reader = SectionReader(file.name, job.options, job.html, finish, packs=executor is not None)
     faults: list[BadFile] = []
     titles = VagueTitles()
     is_empty = True
     try:
-        for records, doubts in ordered_map(executor, reader, _sections(job, cells, faults)):
-            cells.doubts.update(doubts)
+        for records, notes in ordered_map(executor, reader, _sections(job, cells, reshape, faults)):
+            cells.notes.update(notes)
             is_empty &= not records
             yield from (record if isinstance(record, SetAside) else titles.told_apart(record) for record in records)
     finally:  # A preview stops early.
-        for doubt in cells.doubts:
-            job.warn(doubt)
+        for note in cells.notes:
+            job.warn(note)
     if faults or is_empty:
         raise faults[0] if faults else BadFile(f"{file.name}: the table has no rows. Check that it was saved whole.")
 
 
-def _sections(job: FileImport, cells: Cells, faults: list[BadFile]) -> Iterator[Section]:
+def _sections(job: FileImport, cells: Cells, reshape: Reshape | None, faults: list[BadFile]) -> Iterator[Section]:
     """A fault of the file ends them, and waits in `faults` until those before it are read."""
     file = job.file
     try:
-        if workbook.recognises(file):
-            yield from workbook.sections(file, cells)
+        if workbooks.is_workbook(file):
+            yield from rows.workbook_sections(file, cells)
             return
-        if not (objects.is_parquet(file) or file.encoding.startswith("utf-8")):
-            job.layout.encoding = file.encoding
-        if objects.is_parquet(file) or file.is_json:
-            yield from objects.sections(file, cells)
+        if not file.is_parquet:
+            job.note_encoding()
+        if file.is_parquet or file.is_json:
+            yield from objects.sections(file, cells, reshape)
         else:
-            yield from sheet_sections("", delimited.rows(file, cells.names, cells.doubts), cells)
+            yield from rows.delimited_sections(file, cells)
     except BadFile as error:
         faults.append(error)

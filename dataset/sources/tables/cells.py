@@ -2,34 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from decimal import Decimal
-from html import unescape
 from typing import Any
 
-from ....core.errors import BadFile, BadRecord
+from ....core.errors import BadRecord
+from ....core.fields import as_meta
 from ....core.likes import MAX_LIKES, parse_likes
+from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
 from ..file_import import Html, Layout
 from .columns import AnswerColumns, Columns, Names
+from .markup import without_markup, without_reasoning
 
-_CODE = re.compile(r"`[^`]++`")
-_BREAKS = re.compile(r"<(?:br|p|div|li|pre|table|h[1-6])\b", re.IGNORECASE)
-_ENTITY = re.compile(
-    r"&(?:amp|[lg]t|quot|apos|nbsp|[lr][sd]quo|[mn]dash|hellip|middot|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});"
-)
 _TAG = re.compile(r"[<|]([^<>|]+)[>|]")
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
 _NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
 _NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
 
-Entry = tuple[Thread, list[Answer]]
+Answered = tuple[Thread, list[Answer]]
 """What one row or object holds: a thread that is still without answers, and those that it gives."""
 
 
-class Doubts:
+class Notes:
     """What was read in a way that the user should hear of: each kind once, with a count and an example."""
 
     def __init__(self) -> None:
@@ -40,7 +37,7 @@ class Doubts:
         self._counts[message] += 1
         self._examples.setdefault(message, example)
 
-    def update(self, later: "Doubts") -> None:
+    def update(self, later: "Notes") -> None:
         self._counts += later._counts
         self._examples = later._examples | self._examples
 
@@ -52,30 +49,30 @@ class Doubts:
 class Cells:
     """Reads one table's values, and notes how in the import's layout."""
 
-    def __init__(self, source: str, mapping: Mapping[str, str], html: Html, layout: Layout | None = None) -> None:
-        if mapping.get("html", "keep") != "keep":
-            raise BadFile(f"{source}: --map html= takes only the value keep.")
-        self.names = Names(source, mapping)
-        self.doubts = Doubts()
+    def __init__(self, source: str, options: ImportOptions, html: Html, layout: Layout | None = None) -> None:
+        self.names = Names(source, options)
+        self.notes = Notes()
         self._layout = layout or Layout()
-        self._html = None if "html" in mapping else html
+        self._html = None if options.keep_html else html
         self._last: tuple[tuple[Any, ...], Thread] | None = None
 
     def apart(self) -> "Cells":
-        """One that reads as this does, for a look whose doubts must not count."""
+        """One that reads as this does, for a look whose notes must not count."""
         other = copy(self)
-        other.doubts = Doubts()
+        other.notes = Notes()
         return other
 
     def note(self, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
-        """Say which of these names were read as which fields. The others were ignored."""
+        """Say which of these names were read as which fields. The others are kept as meta, or ignored."""
         layout = self._layout
         for field, name in fields:
             known = layout.fields[field].split(", ") if field in layout.fields else []
             layout.fields[field] = ", ".join(dict.fromkeys([*known, name]))
         read = f", {', '.join(layout.fields.values())}, "
-        others = dict.fromkeys([*layout.ignored, *names])
-        layout.ignored = [name for name in others if name.strip() and f", {name}, " not in read]
+        others = dict.fromkeys([*layout.meta, *layout.ignored, *names])
+        unread = [name for name in others if name.strip() and f", {name}, " not in read]
+        layout.meta = [name for name in unread if self.names.keeps(name)]
+        layout.ignored = [name for name in unread if name not in layout.meta]
 
     def text(self, value: Any, field: str) -> str:
         """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
@@ -83,21 +80,14 @@ class Cells:
             if isinstance(value, list | dict | bool | bytes):
                 raise BadRecord("wrong_type", f"the {field} is not text; {_cure(value, field)}")
             return "" if value is None or value != value else str(value)
-        if (
-            self._html
-            and ("<" in value or "&" in value)
-            and (text := self._without_html(value, self._html)) is not None
-        ):
-            self.doubts.add("the HTML in {count} of its texts became text. To keep the tags, give --map html=keep.")
-            return text
+        if "<" in value or "&" in value:
+            if field == "answer" and (answer := without_reasoning(value)) is not None:
+                self.notes.add("a model's reasoning before {count} of its answers is left out.")
+                value = answer
+            if self._html and (text := without_markup(value, self._html)) is not None:
+                self.notes.add("the HTML in {count} of its texts became text. To keep the tags, give --keep-html.")
+                return text
         return clean_text(value)
-
-    @staticmethod
-    def _without_html(value: str, html: Html) -> str | None:
-        prose = _CODE.sub("", value) if "`" in value else value  # Markdown quotes tags as code.
-        if html.is_in(prose):
-            return html.text(value if _BREAKS.search(prose) else f"<pre>{value}")  # Then its own lines are real.
-        return clean_text(_ENTITY.sub(lambda found: unescape(found[0]), value)) if _ENTITY.search(prose) else None
 
     def thread(self, cells: Sequence[Any], columns: Columns) -> Thread:
         """The question may be empty: it is for the caller to say what that means."""
@@ -126,7 +116,7 @@ class Cells:
 
     def answer(self, cells: Sequence[Any], columns: AnswerColumns, spans: tuple[Span, ...] = ()) -> Answer:
         """The text may be empty. It is cleaned unless spans point into it."""
-        answer, likes, accepted, author, author_url, licence = columns
+        answer, likes, accepted, author, author_url, licence, meta = columns
         value = cells[answer]
         if type(value) is list and all(type(paragraph) is str for paragraph in value):
             text = "\n".join(filter(None, (self.text(paragraph, "answer") for paragraph in value)))
@@ -134,15 +124,16 @@ class Cells:
             text = str(value) if spans else self.text(value, "answer")
         name, link = (None, None) if author is None else _author(cells[author])
         if name and self._html:
-            name = self._without_html(name, self._html) or name
+            name = without_markup(name, self._html) or name
         return Answer(
             text,
-            None if likes is None else _likes(cells[likes], self.doubts),
-            accepted is not None and _accepted(cells[accepted], self.doubts),
+            None if likes is None else _likes(cells[likes], self.notes),
+            accepted is not None and _accepted(cells[accepted], self.notes),
             spans,
             author=name,
             author_url=link if author_url is None else _label(cells[author_url]),
             licence=None if licence is None else _label(cells[licence]),
+            meta=as_meta([(name, cells[at]) for name, at in meta]) if meta else None,
         )
 
 
@@ -177,14 +168,14 @@ def _author(value: Any) -> tuple[str | None, str | None]:
     return _label(value), None
 
 
-def _likes(value: Any, doubts: Doubts) -> int | None:
+def _likes(value: Any, notes: Notes) -> int | None:
     if type(value) is str:
         likes = parse_likes(value)
     else:
         is_count = type(value) in (int, float, Decimal) and abs(value) < MAX_LIKES and value % 1 == 0
         likes = int(value) if is_count else None
     if likes is None and not _NOTHING.fullmatch(str(value).strip().lower()):
-        doubts.add(
+        notes.add(
             "the likes of {count} of its answers, such as {example}, are no certain count and are taken as unknown. "
             "Write them like 1234, 1,234, 1.2万 or 3k, and import the file again.",
             f"{value!r:.40}",
@@ -192,14 +183,14 @@ def _likes(value: Any, doubts: Doubts) -> int | None:
     return likes
 
 
-def _accepted(value: Any, doubts: Doubts) -> bool:
+def _accepted(value: Any, notes: Notes) -> bool:
     if isinstance(value, bool):
         return value
     word = str(value).strip().lower()
     if _YES.fullmatch(word):
         return True
     if not (_NO.fullmatch(word) or _NOTHING.fullmatch(word)):
-        doubts.add(
+        notes.add(
             "'accepted' is neither yes nor no for {count} of its answers, such as {example}, and is taken as no. "
             "Write yes, true, 1 or 是.",
             f"{value!r:.40}",

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ....core.errors import BadFile
+from ....core.recipe.importing import ImportOptions
 from ....core.text import comparable
 
 # Where a table has several headers for one field, the earliest here wins.
@@ -25,20 +26,22 @@ HEADERS = {
     "subreddit tags tag 标签 標籤",
     "site": "site 网站 網站 站点 来源 來源 source 平台",
     "description": "问题描述 問題描述 问题详情 問題詳情 问题补充 問題補充 questionbody questiondescription "
-    "questiondetail questiondetails description desc selftext 描述 详情 詳情 details detail",
+    "questioncontent questiondetail questiondetails description desc selftext 描述 详情 詳情 details detail",
     "author": "回答者 回答人 答主 回答作者 answerer answerauthor author authorname 作者 owner",
     "author_url": "answererurl authorurl authorlink 作者链接 作者連結 作者主页 作者主頁",
     "licence": "licence license contentlicense 许可 許可 许可证 授权 授權 协议",
 }
 _MEANINGS = {name: (field, rank) for field, names in HEADERS.items() for rank, name in enumerate(names.split())}
 _ALIASES = {"context": "answer", "answers": "answer", "license": "licence"}
+FIELDS = (*HEADERS, *_ALIASES)
 _REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
 _NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
 _OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
 _OF_A_THREAD = ("description", "url", "subject", "site")
 # Beside a title and an answer, one of these is the question's body.
-_TITLES = {"title", "questiontitle", "标题", "標題", "问题标题", "問題標題"}
-_BODIES = {"body", "content", "内容", "內容", "正文", "问题内容", "問題內容"}
+TITLES = {"title", "questiontitle", "标题", "標題", "问题标题", "問題標題"}
+_QUESTION_BODIES = {"question", "问题", "問題", "提问", "提問", "questiontext", "问题内容", "問題內容"}
+_BODIES = {*_QUESTION_BODIES, "ask", "body", "content", "内容", "內容", "正文"}
 
 
 class AnswerColumns(NamedTuple):
@@ -48,9 +51,11 @@ class AnswerColumns(NamedTuple):
     author: int | None = None
     author_url: int | None = None
     licence: int | None = None
+    meta: tuple[tuple[str, int], ...] = ()
+    """The name and position of each of the user's own fields."""
 
     def named(self, header: Sequence[str]) -> dict[str, str]:
-        return {field: header[at] for field, at in zip(self._fields, self, strict=True) if at is not None}
+        return {field: header[at] for field, at in zip(_OF_AN_ANSWER, self[:6], strict=True) if at is not None}
 
 
 class Columns(NamedTuple):
@@ -74,10 +79,10 @@ class Columns(NamedTuple):
 class Names:
     """The headers that one file may use: the user's mapping, then the usual Chinese and English ones."""
 
-    def __init__(self, source: str, mapping: Mapping[str, str]) -> None:
-        self.source = source
-        self.mapping = {_ALIASES.get(field, field): name for field, name in mapping.items() if field != "html"}
-        self._mapped = {_plain(name): field for field, name in self.mapping.items() if field in HEADERS}
+    def __init__(self, source: str, options: ImportOptions) -> None:
+        self.source, self.options = source, options
+        self.mapping = {_ALIASES.get(field, field): name for field, name in options.mapping.items() if field in FIELDS}
+        self._mapped = {_plain(name): field for field, name in self.mapping.items()}
         # The objects of one file have few sets of keys between them.
         self.in_object = lru_cache(1024)(self.in_header)
         self.in_answer = lru_cache(1024)(self._in_answer)
@@ -87,15 +92,31 @@ class Names:
         found = self._positions(header)
         if ("question", "") not in found or not _answers(found):
             return None
-        if comparable(header[found["question", ""]]) in _TITLES:
-            bodies = (at for at, name in enumerate(header) if comparable(name) in _BODIES and at not in found.values())
-            if (body := next(bodies, None)) is not None:
-                found.setdefault(("description", ""), body)
-        return _columns(found)
+        plain = [comparable(name[:200]) for name in header]
+        unused = [at for at in range(len(header)) if at not in found.values()]
+        title = next((at for at in unused if plain[at] in TITLES), None)
+        if title is not None and "question" not in self.mapping and plain[found["question", ""]] in _QUESTION_BODIES:
+            found.setdefault(("description", ""), found["question", ""])
+            found["question", ""] = title
+        elif plain[found["question", ""]] in TITLES and (bodies := [at for at in unused if plain[at] in _BODIES]):
+            found.setdefault(("description", ""), bodies[0])
+        return _columns(found, self._meta(header, found))
+
+    def keeps(self, name: str) -> bool:
+        """Whether a field that we have no use for travels as meta."""
+        wanted = self.options.meta
+        if wanted is None:
+            return bool(name.strip()) and not name.startswith(("Unnamed: ", "__index_level_"))  # pandas' row numbers
+        return any(_plain(one) in (_plain(name), _plain(name.rpartition(".")[2])) for one in wanted)
+
+    def _meta(self, header: Sequence[str], found: Mapping[tuple[str, str], int]) -> tuple[tuple[str, int], ...]:
+        mapped = {step for path in self.mapping.values() for step in (path, *path.replace("[]", "").split("."))}
+        unused = ((name.strip(), at) for at, name in enumerate(header) if at not in found.values())
+        return tuple((name, at) for name, at in unused if self.keeps(name) and name not in mapped)
 
     def by_position(self) -> Columns | None:
         """The columns of a table with no header, which the mapping gives by number."""
-        numbered = all(field in HEADERS and re.fullmatch(r"[1-9]\d?", name) for field, name in self.mapping.items())
+        numbered = all(re.fullmatch(r"[1-9]\d?", name) for name in self.mapping.values())
         if numbered and {"question", "answer"} <= self.mapping.keys():
             return _columns({(field, ""): int(number) - 1 for field, number in self.mapping.items()})
         return None
@@ -112,30 +133,18 @@ class Names:
                 )
 
     def check_mapping(self, header: Sequence[str], offered: Iterable[str] = ()) -> None:
-        """Stop if the user named a field that tables lack, or a column that this one lacks."""
+        """Stop if the user named a column that this table lacks."""
         present = {field for field, _ in self._positions(header)}
         for field, name in self.mapping.items():
-            if field not in HEADERS:
-                raise BadFile(f"{self.source}: a table has no field '{field}'. Map one of: {', '.join(HEADERS)}.")
             if field not in present:
                 others = listed(offered or header)
                 raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {others}.")
 
-    def not_found(self, rows: Sequence[Sequence[str]]) -> BadFile:
-        """The error for a table with no known header, which lists the fullest of its first rows."""
-        header = max(rows, key=lambda row: sum(map(bool, row)), default=())
-        if len(header) == 1 and self.in_header(re.split("[，；]", header[0])):
-            return BadFile(
-                f"{self.source}: its cells are parted by full-width marks. Part them by tabs or plain commas."
-            )
-        return BadFile(
-            f"{self.source}: found no columns for the question and the answer among: {listed(header)}. Name them with "
-            "--map question=NAME --map answer=NAME or, with no header, as --map question=1 --map answer=2."
-        )
-
     def _in_answer(self, keys: Sequence[str]) -> AnswerColumns | None:
         # The mapping's `answer` may name the list, and leave its members their usual keys.
-        return next(iter(_answers(self._positions(keys, usual=("answer",)))), None)
+        found = {key: at for key, at in self._positions(keys, ("answer",)).items() if key[0] in _OF_AN_ANSWER}
+        meta = tuple(pair for pair in self._meta(keys, found) if pair[0] != "spans")
+        return next(iter(_answers(found, meta)), None)
 
     def _positions(self, header: Sequence[str], usual: Sequence[str] = ()) -> dict[tuple[str, str], int]:
         """The best column for each field and answer number."""
@@ -166,20 +175,21 @@ def _meaning(header: str) -> tuple[str, str, int]:
     return "", "", 0
 
 
-def _answers(found: Mapping[tuple[str, str], int]) -> tuple[AnswerColumns, ...]:
+def _answers(found: Mapping[tuple[str, str], int], meta: tuple[tuple[str, int], ...] = ()) -> tuple[AnswerColumns, ...]:
     return tuple(
         AnswerColumns(
             position,
             *(found.get((field, number)) for field in _OF_AN_ANSWER[1:-1]),
             licence=found.get(("licence", number), found.get(("licence", ""))),
+            meta=meta,
         )
         for (field, number), position in found.items()
         if field == "answer"
     )
 
 
-def _columns(found: Mapping[tuple[str, str], int]) -> Columns:
-    return Columns(found["question", ""], _answers(found), *(found.get((field, "")) for field in _OF_A_THREAD))
+def _columns(found: Mapping[tuple[str, str], int], meta: tuple[tuple[str, int], ...] = ()) -> Columns:
+    return Columns(found["question", ""], _answers(found, meta), *(found.get((field, "")) for field in _OF_A_THREAD))
 
 
 def listed(names: Iterable[str]) -> str:

@@ -2,56 +2,63 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, pairwise
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from ....core.errors import BadFile, BadRecord
-from ....core.files import InputFile
-from ....core.files.input_file import json_lines
+from ....core.errors import BadRecord
+from ....core.fields import JsonObject, as_meta
+from ....core.files import Entry, InputFile
+from ....core.files.json_records import json_lines
 from ....core.files.lines import text_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
-from .cells import Cells, Entry
-from .columns import AnswerColumns, Columns, Names, listed
-from .other_kinds import check_is_q_and_a
-from .paths import Object, Paths, leaves, text_paths, transposed
+from ....core.text import comparable
+from .cells import Answered, Cells
+from .columns import TITLES, AnswerColumns, Columns, Names
+from .paths import Paths, leaves, transposed
+from .readings import check_certain, no_columns
 from .sections import Section, continues, stretches
+
+Reshape = Callable[[JsonObject, Callable[[str], None]], JsonObject]
+"""Gives an object of a special layout the usual keys, and tells its second argument what it leaves out."""
 
 _SAMPLE = 50
 _OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as much as reading it.
 _BARE_TEXT = AnswerColumns(0)
 
 
-def is_parquet(file: InputFile) -> bool:
-    return file.head.startswith(b"PAR1")
+class _Shape(NamedTuple):
+    """What is done to each object before its fields are looked for."""
+
+    paths: Paths
+    reshape: Reshape | None
+
+    def objects(self, value: Any, cells: Cells) -> Sequence[Any]:
+        if self.reshape and isinstance(value, dict):
+            value = self.reshape(value, cells.notes.add)
+        return _objects(value, self.paths, cells.names)
 
 
-def sample(file: InputFile) -> list[Object]:
-    """The first objects of a JSON or Parquet file."""
-    if is_parquet(file):
-        return [entry[1] for entry in islice(_values(file), _SAMPLE) if not isinstance(entry, SetAside)]
-    return file.sample(_SAMPLE)
-
-
-def sections(file: InputFile, cells: Cells) -> Iterator[Section]:
-    records = sample(file)
-    paths = Paths(cells.names.mapping, records)
+def sections(file: InputFile, cells: Cells, reshape: Reshape | None) -> Iterator[Section]:
+    records = file.sample(_SAMPLE)
+    shape = _Shape(Paths(cells.names.mapping, records), reshape)
     if records:
-        _look_at(records, paths, cells)
-    if is_parquet(file) or not file.is_json_lines:
-        read = partial(_entries, paths)
-        for values in stretches(_values(file), lambda _: _OBJECT_WEIGHT, partial(_may_part, read, cells)):
+        _look_at(records, shape, cells)
+    if file.is_parquet or not file.is_json_lines:
+        read = partial(_entries, shape)
+        for values in stretches(file.entries(), lambda _: _OBJECT_WEIGHT, partial(_may_part, read, cells)):
             yield partial(read, values)
         return
-    read, number = partial(_line_entries, paths, file.encoding), 1
+    read, number = partial(_line_entries, shape, file.encoding), 1
     for lines in stretches(file.byte_lines(), len, partial(_may_part, partial(read, 1), cells)):
         yield partial(read, number, lines)
         number += len(lines)
 
 
-def _may_part(read: Callable[..., Iterable[Entry | SetAside]], cells: Cells, above: Any, below: Any) -> bool:
+def _may_part(read: Callable[..., Iterable[Answered | SetAside]], cells: Cells, above: Any, below: Any) -> bool:
     """Not inside a thread, where two people's equal answers would pass for one answer and its repeat."""
     first, second = (
         [entry[0] for entry in read([one], cells.apart()) if not isinstance(entry, SetAside)] for one in (above, below)
@@ -60,19 +67,23 @@ def _may_part(read: Callable[..., Iterable[Entry | SetAside]], cells: Cells, abo
 
 
 def _line_entries(
-    paths: Paths, encoding: str, first: int, lines: list[bytes], cells: Cells
-) -> Iterator[Entry | SetAside]:
-    return _entries(paths, json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
+    shape: _Shape, encoding: str, first: int, lines: list[bytes], cells: Cells
+) -> Iterator[Answered | SetAside]:
+    return _entries(shape, json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
 
 
-def _entries(paths: Paths, values: Iterable[tuple[str, Any] | SetAside], cells: Cells) -> Iterator[Entry | SetAside]:
+def _entries(shape: _Shape, values: Iterable[Entry], cells: Cells) -> Iterator[Answered | SetAside]:
     names = cells.names
     for entry in values:
         if isinstance(entry, SetAside):
             yield entry
             continue
         place, value = entry
-        found = _objects(value, paths, names)
+        try:
+            found = shape.objects(value, cells)
+        except BadRecord as error:
+            yield SetAside(names.source, place, error.reason, str(error), json.dumps(value, default=str))
+            continue
         for number, record in enumerate(found, 1):
             try:
                 yield _entry(record, cells)
@@ -80,14 +91,6 @@ def _entries(paths: Paths, values: Iterable[tuple[str, Any] | SetAside], cells: 
                 content = json.dumps(record if len(found) > 1 else value, ensure_ascii=False, default=str)
                 within = f", member {number}" if len(found) > 1 else ""
                 yield SetAside(names.source, place + within, error.reason, str(error), content)
-
-
-def _values(file: InputFile) -> Iterator[tuple[str, Any] | SetAside]:
-    if not is_parquet(file):
-        return file.json_entries()
-    from ...formats import parquet  # pyarrow is slow to import
-
-    return parquet.read_entries(file)
 
 
 def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
@@ -98,7 +101,7 @@ def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
         return paths.reshaped(value)
     if (columns := names.in_object(tuple(value))) is None:
         for members in (list(value.values()), *(member for member in value.values() if isinstance(member, list))):
-            if members and isinstance(members[0], dict) and names.in_object(tuple(members[0])):
+            if members and isinstance(members[0], dict) and _are_records(members[0], names):
                 return members
         return [value]
     questions = value[key := list(value)[columns.question]]
@@ -115,30 +118,39 @@ def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
     return transposed(value, key) if is_even else [value]
 
 
-def _look_at(records: list[Object], paths: Paths, cells: Cells) -> None:
-    """Stop if the first records hold no threads, and note how their fields are read."""
+def _are_records(first: JsonObject, names: Names) -> bool:
+    """A list of passages has a `title` and a `text` too, and is part of a record."""
+    if (columns := names.in_object(tuple(first))) is None:
+        return False
+    question, answer = (comparable(list(first)[at]) for at in (columns.question, columns.answers[0].answer))
+    has_likes = columns.answers[0].likes is not None
+    return question not in TITLES or answer not in ("text", "content", "body") or has_likes or bool(names.mapping)
+
+
+def _look_at(records: list[JsonObject], shape: _Shape, cells: Cells) -> None:
+    """Stop unless the first records hold threads for certain, and note how their fields are read."""
     names = cells.names
-    found = chain.from_iterable(_objects(record, paths, names) for record in records)
-    objects = [one for one in islice(found, _SAMPLE) if isinstance(one, dict)]
+    objects: list[JsonObject] = []
+    for record in records:
+        with suppress(BadRecord):
+            objects += [one for one in shape.objects(record, cells.apart())[:_SAMPLE] if isinstance(one, dict)]
+    objects = objects[:_SAMPLE]
     offered = dict.fromkeys(path for record in records[:5] for path, _ in leaves(record))
     names.check_mapping([key for one in objects for key in (*one, *_keys_within(one))], offered)
     readable = [(one, columns) for one in objects if (columns := names.in_object(tuple(one)))]
-    if not readable:
-        raise BadFile(
-            f"{names.source}: found no fields for the question and the answer among: "
-            f"{listed(text_paths(records) or offered)}. Name them with --map question=NAME --map answer=NAME."
-        )
-    first, columns = readable[0]
-    check_is_q_and_a(names, list(first)[columns.answers[0].answer], objects)
     if all(isinstance(list(one.values())[columns.question], dict) for one, columns in readable):
-        key = list(first)[columns.question]
-        parts = listed(path for path in text_paths(objects) if path.startswith(f"{key}."))
-        raise BadFile(f"{names.source}: '{key}' has several parts. Give --map question=NAME with one of: {parts}.")
+        if objects:
+            raise no_columns(names, records)
+        return
+    first, columns = readable[0]
+    read = list(columns.named(list(first)))
+    unread = [key for one in objects for key in one if key not in {used for _, used in read}]
+    check_certain(names, dict(read[::-1]), unread, objects)
     for one, columns in readable:
         _note_fields(one, columns, cells)
 
 
-def _note_fields(record: Object, columns: Columns, cells: Cells) -> None:
+def _note_fields(record: JsonObject, columns: Columns, cells: Cells) -> None:
     """The keys of an answer that is an object are given as paths, such as `answers.score`."""
     fields, keys = list(columns.named(list(record))), list(record)
     for key in [key for field, key in fields if field == "answer"]:
@@ -155,12 +167,12 @@ def _note_fields(record: Object, columns: Columns, cells: Cells) -> None:
     cells.note(fields, [name for name in keys if name not in parents])
 
 
-def _keys_within(record: Object) -> list[str]:
+def _keys_within(record: JsonObject) -> list[str]:
     members = [member for value in record.values() for member in (value if isinstance(value, list) else [value])]
     return [key for member in members if isinstance(member, dict) for key in member]
 
 
-def _entry(record: Any, cells: Cells) -> Entry:
+def _entry(record: Any, cells: Cells) -> Answered:
     if not isinstance(record, dict):
         raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
     columns = cells.names.in_object(tuple(record))
@@ -178,6 +190,12 @@ def _entry(record: Any, cells: Cells) -> Entry:
         answers = [_nested_answer(member, cells) for member in members]
         if place.licence is not None and isinstance(licence := values[place.licence], str):
             answers = [replace(answer, licence=answer.licence or licence.strip() or None) for answer in answers]
+        own = [(key, values[at]) for key, at in place.meta if not _is_parallel(values[at], value)]
+        # Beside a list of answers, the likes and the author are the question's.
+        askers = (key for field, key in place.named(list(record)).items() if field not in ("answer", "licence"))
+        own += [(key, record[key]) for key in askers if cells.names.keeps(key) and not isinstance(record[key], list)]
+        if shared := as_meta(own):
+            answers = [replace(answer, meta=shared | (answer.meta or {})) for answer in answers]
         given += answers
     thread, answers = cells.thread(values, columns), [answer for answer in given if answer.text]
     if not thread.question:
@@ -185,11 +203,15 @@ def _entry(record: Any, cells: Cells) -> Entry:
     if not answers and not is_list:
         raise BadRecord("no_answer", "the answer is empty; fill it in")
     if is_list and len(answers) < len(given):
-        cells.doubts.add("{count} of its threads list answers with no text, which are left out.")
+        cells.notes.add("{count} of its threads list answers with no text, which are left out.")
     return thread, answers
 
 
-def _members(record: Object, place: AnswerColumns, names: Names) -> list[Any]:
+def _is_parallel(other: Any, answers: Any) -> bool:
+    return isinstance(other, list) and isinstance(answers, list) and len(other) == len(answers) > 1
+
+
+def _members(record: JsonObject, place: AnswerColumns, names: Names) -> list[Any]:
     """The answers under this key: a list, one object, or parallel lists inside the key or beside it."""
     keys = list(record)
     value = record[keys[place.answer]]
@@ -201,7 +223,9 @@ def _members(record: Object, place: AnswerColumns, names: Names) -> list[Any]:
     elif any(isinstance(member, dict | list) for member in value):
         return value
     lists = {key: record[key] for key in place.named(keys).values() if isinstance(record[key], list)}
-    if uneven := [key for key, members in lists.items() if len(members) != len(record[keys[place.answer]])]:
+    count = len(record[keys[place.answer]])
+    lists |= {key: record[key] for key, _ in place.meta if key in record and _is_parallel(record[key], [0] * count)}
+    if uneven := [key for key, members in lists.items() if len(members) != count]:
         raise BadRecord("uneven_lists", f"'{uneven[0]}' is not as long as the list of answers; give one for each")
     return transposed(lists, keys[place.answer])
 

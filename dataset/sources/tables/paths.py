@@ -1,23 +1,12 @@
 """Nested JSON, brought to the plain shape of a question with its answers by paths such as `documents.paragraphs`."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ....core.fields import JsonObject
+
 MAX_DEPTH = 8
-
-Object = dict[str, Any]
-
-
-def text_paths(sample: Iterable[Object]) -> list[str]:
-    """The paths that lead to text in these objects, those with the most first."""
-    lengths: Counter[str] = Counter()
-    for record in sample:
-        for path, value in leaves(record):
-            if isinstance(value, str) and value:
-                lengths[path] += len(value)
-    return [path for path, _ in lengths.most_common()]
 
 
 def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -32,7 +21,7 @@ def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[t
         yield ".".join(path), value
 
 
-def transposed(columns: Object, leading: str) -> list[Object]:
+def transposed(columns: JsonObject, leading: str) -> list[JsonObject]:
     """Parallel lists as one object for each member of the `leading` list. Other values go to them all."""
     count = len(columns[leading])
     lists = {key: value for key, value in columns.items() if isinstance(value, list) and len(value) == count}
@@ -42,7 +31,7 @@ def transposed(columns: Object, leading: str) -> list[Object]:
 class Paths:
     """Copies each mapped value to a key that is its whole path, where a table's reader then finds it by name."""
 
-    def __init__(self, mapping: Mapping[str, str], sample: Sequence[Object]) -> None:
+    def __init__(self, mapping: Mapping[str, str], sample: Sequence[JsonObject]) -> None:
         self._mapping = mapping
         keys = {key for record in sample for key in record}
         self._steps = {
@@ -54,7 +43,7 @@ class Paths:
     def __bool__(self) -> bool:
         return bool(self._steps)
 
-    def reshaped(self, record: Object) -> list[Object]:
+    def reshaped(self, record: JsonObject) -> list[JsonObject]:
         """An object for each question in the record. The record itself is left as it is."""
         for name, steps in self._steps.items():
             record = _lifted(record, steps, name)
@@ -67,7 +56,7 @@ class Paths:
                     thread[answer] = members
         return threads or [record]
 
-    def _holders(self, value: Any, name: str, above: Object) -> Iterator[Object]:
+    def _holders(self, value: Any, name: str, above: JsonObject) -> Iterator[JsonObject]:
         """The objects that hold this path's values, each with the mapped values of the objects around it."""
         if isinstance(value, list):
             for member in value:
@@ -80,7 +69,7 @@ class Paths:
                 yield from self._holders(value.get(step), name, above)
 
 
-def _lifted(holder: Object, steps: Sequence[str], name: str) -> Object:
+def _lifted(holder: JsonObject, steps: Sequence[str], name: str) -> JsonObject:
     """A copy with the path's value under `name`: in the members of the last list on the way, or else at the top."""
     step, rest = steps[0], steps[1:]
     value = holder.get(step)
@@ -96,6 +85,6 @@ def _lifted(holder: Object, steps: Sequence[str], name: str) -> Object:
     return holder | {step: value} | ({name: value.pop(name)} if name in value else {})
 
 
-def _is_parallel(value: Object, key: str) -> bool:
+def _is_parallel(value: JsonObject, key: str) -> bool:
     """Hugging Face writes a list of objects as an object of lists."""
     return key in value and all(isinstance(member, list) for member in value.values())

@@ -1,26 +1,63 @@
-"""From the rows of one sheet to threads."""
+"""From the rows of a CSV file or a workbook to threads."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from ....core.errors import BadRecord
+from ....core.errors import BadFile, BadRecord
+from ....core.files import InputFile, delimited, workbooks
+from ....core.files.delimited import ROWS_ABOVE_HEADER, Row
+from ....core.files.named_rows import filled
 from ....core.output import to_json
 from ....core.records import SetAside, Thread
-from .cells import Cells, Entry
+from .cells import Answered, Cells
 from .columns import Columns, Names
-from .other_kinds import check_is_q_and_a
+from .readings import check_certain, no_columns
 from .sections import Section, stretches
 
-ROWS_ABOVE_HEADER = 50
 
-Row = Sequence[str] | BadRecord
-"""The cells, or why they could not be told apart."""
+def delimited_sections(file: InputFile, cells: Cells) -> Iterator[Section]:
+    header = delimited.header_where(file, cells.names.in_header)
+    separator = header.separator if header else delimited.commonest_separator(file)
+    return _sheet_sections("", delimited.rows(file, separator, cells.notes.add), cells)
 
 
-def find_header(rows: Sequence[Row], names: Names) -> tuple[int, Columns] | None:
+def workbook_sections(file: InputFile, cells: Cells) -> Iterator[Section]:
+    """The rows of every sheet that has a header. The others are named in a warning."""
+    others: dict[str, list[Row]] = {}
+    read_any = False
+    for name, rows in workbooks.sheets(file):
+        top = list(islice(rows, ROWS_ABOVE_HEADER + 1))
+        if _find_header(top, cells.names) or (top and cells.names.by_position()):
+            read_any = True
+            yield from _sheet_sections(f"sheet {name!r}, ", chain(top, rows), cells, ruled=True)
+        elif first := list(islice(filter(any, chain(top, rows)), 10)):
+            others[name] = [*first]
+    if not read_any:
+        if not others:
+            raise BadFile(f"{file.name}: every sheet is empty. Save the workbook again.")
+        raise _no_header(cells.names, max(others.values(), key=lambda rows: sum(map(filled, rows))))
+    if others:
+        sheets = ", ".join(map(repr, others))
+        cells.notes.add("left out sheets with no question and answer columns: {example}.", sheets)
+
+
+def _no_header(names: Names, top: Sequence[Row]) -> BadFile:
+    """The fullest of the first rows is taken for the header."""
+    rows = [row for row in top if not isinstance(row, BadRecord)]
+    header = [name.strip() for name in max(rows, key=filled, default=())]
+    if len(header) == 1 and names.in_header(re.split("[，；]", header[0])):
+        return BadFile(f"{names.source}: its cells are parted by full-width marks. Part them by tabs or plain commas.")
+    below = rows[rows.index(max(rows, key=filled)) + 1 :] if rows else []
+    if any(len(name) > 60 or name.endswith(("?", "？")) for name in header):  # These are no names, but a first row.
+        header, below = [str(number) for number in range(1, len(header) + 1)], rows
+    return no_columns(names, [dict(zip(header, row, strict=False)) for row in below], header)
+
+
+def _find_header(rows: Sequence[Row], names: Names) -> tuple[int, Columns] | None:
     """The index of the first row that names a question and an answer, and its columns."""
     for index, row in enumerate(rows[: ROWS_ABOVE_HEADER + 1]):
         if not isinstance(row, BadRecord) and (columns := names.in_header(row)):
@@ -34,7 +71,7 @@ class _Grid(NamedTuple):
     width: int
 
 
-def sheet_sections(sheet: str, rows: Iterable[Row], cells: Cells, ruled: bool = False) -> Iterator[Section]:
+def _sheet_sections(sheet: str, rows: Iterable[Row], cells: Cells, ruled: bool = False) -> Iterator[Section]:
     """The rows below the header, parted only where a new question starts.
 
     In a `ruled` sheet no cell can slip, so one beyond the header is only a note beside the table.
@@ -63,7 +100,7 @@ def _characters(row: Row) -> int:
 
 def _entries(
     sheet: str, grid: _Grid, repeats: bool, first: int, rows: list[Row], cells: Cells
-) -> Iterator[Entry | SetAside]:
+) -> Iterator[Answered | SetAside]:
     """Rows are numbered as a spreadsheet shows them."""
     reader = _RowReader(grid, repeats, cells)
     for number, row in enumerate(rows, first):
@@ -80,15 +117,15 @@ def _entries(
 def _grid(top: list[Row], cells: Cells) -> tuple[int, _Grid]:
     """How many rows come before the data, and how to read the rest."""
     rows, names = [() if isinstance(row, BadRecord) else row for row in top], cells.names
-    if found := find_header(top, names):
+    if found := _find_header(top, names):
         index, columns = found
         header = [name.strip() for name in rows[index]]
         names.check_header(header, columns)
         below = list(filter(_trimmed, rows[index + 1 :]))
-        check_is_q_and_a(
-            names, header[columns.answers[0].answer], [dict(zip(header, row, strict=False)) for row in below]
-        )
-        cells.note(columns.named(header), header)
+        read = list(columns.named(header))
+        unread = [name for name in header if name not in {used for _, used in read}]
+        check_certain(names, dict(read[::-1]), unread, [dict(zip(header, row, strict=False)) for row in below])
+        cells.note(read, header)
         first = below[0] if below else header
         # Some programs end each row with a separator, but not the header.
         width = max(len(header), len(first)) if len(_trimmed(first)) <= len(header) else len(header)
@@ -97,9 +134,9 @@ def _grid(top: list[Row], cells: Cells) -> tuple[int, _Grid]:
         lengths = [len(row) for row in rows if _trimmed(row)]
         width = max(mode(lengths or [0]), *map(int, names.mapping.values()))
         numbers = [f"column {number}" for number in range(1, width + 1)]
-        cells.note(columns.named(numbers), numbers)
+        cells.note(columns.named(numbers), ())
         return 0, _Grid(columns, (), width)
-    raise names.not_found(rows)
+    raise _no_header(names, top)
 
 
 def _trimmed(row: Sequence[str]) -> list[str]:
@@ -119,7 +156,7 @@ class _RowReader:
         self.above: Thread | None = None
         self.repeats_questions = repeats_questions
 
-    def read(self, row: Sequence[str]) -> Entry | None:
+    def read(self, row: Sequence[str]) -> Answered | None:
         """None for an empty row, or the header again."""
         cells = _trimmed(row)
         if not cells or cells == self.header:
@@ -149,7 +186,7 @@ class _RowReader:
             continues = not self.repeats_questions
         if above and continues:
             if not thread.question:
-                self.cells.doubts.add("an empty question cell is read as the question above it ({count} in all).")
+                self.cells.notes.add("an empty question cell is read as the question above it ({count} in all).")
             return above
         if not thread.question:
             self.above = None

@@ -1,18 +1,21 @@
 """A table in stretches that can be read apart from each other, and so by workers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ....core.errors import BadFile
-from ....core.records import Answer, SetAside, Thread
+from ....core.recipe.importing import ImportOptions
+from ....core.records import Answer, SetAside, Thread, stable_id
 from ....core.store.threads import PackedThreads
 from ..file_import import Html
-from .cells import Cells, Doubts, Entry
+from .cells import Answered, Cells, Notes
 
 CHARACTERS = 1_000_000
+_LONGEST_VAGUE_TITLE = 30
 
 Value = TypeVar("Value")
-Section = Callable[[Cells], Iterable[Entry | SetAside]]
+Section = Callable[[Cells], Iterable[Answered | SetAside]]
 """Holds some rows as they stand in the file, and reads them when it is called."""
 
 
@@ -39,24 +42,24 @@ class SectionReader(NamedTuple):
     """All that a worker needs."""
 
     source: str
-    mapping: Mapping[str, str]
+    options: ImportOptions
     html: Html
     finish: Callable[[Thread], Thread] | None
     packs: bool
 
-    def __call__(self, section: Section) -> tuple[Sequence[Thread | PackedThreads | SetAside], Doubts]:
-        cells = Cells(self.source, self.mapping, self.html)
+    def __call__(self, section: Section) -> tuple[Sequence[Thread | PackedThreads | SetAside], Notes]:
+        cells = Cells(self.source, self.options, self.html)
         records = list(_threads(section(cells)))
         if self.finish:
             records = [self.finish(record) if isinstance(record, Thread) else record for record in records]
         if not self.packs:
-            return records, cells.doubts
+            return records, cells.notes
         packed = PackedThreads.of(record for record in records if isinstance(record, Thread))
         set_aside = [record for record in records if isinstance(record, SetAside)]
-        return [*set_aside, packed] if packed else set_aside, cells.doubts
+        return [*set_aside, packed] if packed else set_aside, cells.notes
 
 
-def _threads(entries: Iterable[Entry | SetAside]) -> Iterator[Thread | SetAside]:
+def _threads(entries: Iterable[Answered | SetAside]) -> Iterator[Thread | SetAside]:
     head: Thread | None = None
     answers: list[Answer] = []
     for entry in entries:
@@ -78,3 +81,29 @@ def continues(thread: Thread, above: Thread) -> bool:
 
 def _thread(head: Thread, answers: list[Answer]) -> Thread:
     return Thread(head.question, tuple(answers), head.url, head.site, head.subject, description=head.description)
+
+
+class VagueTitles:
+    """Many people ask different things under a title such as 求助. Only their descriptions tell them apart.
+
+    A title's first description keeps the plain id, which a table without descriptions would give it too.
+    """
+
+    def __init__(self) -> None:
+        self._first: dict[int, int] = {}
+
+    def told_apart(self, record: Thread | PackedThreads) -> Thread | PackedThreads:
+        if isinstance(record, Thread):
+            key = self._key(record.question, record.description, record.url)
+            return replace(record, key=key) if key else record
+        columns = record.threads
+        for index, key in enumerate(map(self._key, columns["question"], columns["description"], columns["url"])):
+            if key:
+                record.set_key(index, key)
+        return record
+
+    def _key(self, title: str, description: str | None, url: str | None) -> str | None:
+        if not description or url or len(title) > _LONGEST_VAGUE_TITLE:
+            return None
+        is_first = self._first.setdefault(hash(title), hash(description)) == hash(description)
+        return None if is_first else f"description:{stable_id(description)}"

@@ -3,16 +3,13 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
 from typing import Any
 
-from ....core.errors import BadFile
-from ....core.files import InputFile, compression
-from .cells import Cells
-from .rows import ROWS_ABOVE_HEADER, find_header, sheet_sections
-from .sections import Section
+from ..errors import BadFile
+from . import compression
+from .input_file import InputFile
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -20,7 +17,7 @@ _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 _Sheets = Iterator[tuple[str, Iterator[list[str]]]]
 
 
-def recognises(file: InputFile) -> bool:
+def is_workbook(file: InputFile) -> bool:
     """By content, since exports often call a TSV file `.xls`, and people rename a workbook `.csv`."""
     if file.head.startswith(_COMPOUND):
         return file.suffix not in (".doc", ".ppt", ".msg", ".db")
@@ -29,36 +26,29 @@ def recognises(file: InputFile) -> bool:
     )
 
 
-def sections(file: InputFile, cells: Cells) -> Iterator[Section]:
-    """The rows of every sheet that has a header. The others are named in a warning."""
-    from python_calamine import CalamineError
+def sheets(file: InputFile) -> _Sheets:
+    """Each sheet's name and rows, hidden or not, with every cell as text."""
+    with _faults(file):
+        for name, rows in _sheets(file):
+            yield name, _guarded(file, rows)
 
+
+def _guarded(file: InputFile, rows: Iterator[list[str]]) -> Iterator[list[str]]:
+    with _faults(file):
+        yield from rows
+
+
+@contextmanager
+def _faults(file: InputFile) -> Iterator[None]:
     try:
-        yield from _sections(file, cells)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError) as error:
+        yield
+    except (BadFile, GeneratorExit, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # zipfile, calamine and openpyxl share no error, and a Rust panic is no Exception.
         raise BadFile(
             f"{file.name}: the workbook is damaged, too large or has a password ({error}). "
             "Copy its table into a new workbook, or save it as CSV."
         ) from error
-
-
-def _sections(file: InputFile, cells: Cells) -> Iterator[Section]:
-    others: dict[str, list[list[str]]] = {}
-    read_any = False
-    for name, rows in _sheets(file):
-        top = list(islice(rows, ROWS_ABOVE_HEADER + 1))
-        if find_header(top, cells.names) or (top and cells.names.by_position()):
-            read_any = True
-            yield from sheet_sections(f"sheet {name!r}, ", chain(top, rows), cells, ruled=True)
-        elif filled := list(islice(filter(any, chain(top, rows)), 10)):
-            others[name] = filled
-    if not read_any:
-        if not others:
-            raise BadFile(f"{file.name}: every sheet is empty. Save the workbook again.")
-        raise cells.names.not_found([row for rows in others.values() for row in rows])
-    if others:
-        sheets = ", ".join(map(repr, others))
-        cells.doubts.add("left out sheets with no question and answer columns: {example}.", sheets)
 
 
 def _sheets(file: InputFile) -> _Sheets:

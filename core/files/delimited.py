@@ -1,0 +1,228 @@
+"""The one reader of CSV, TSV and their kin.
+
+The csv module and pandas, like Excel, drop the marks from `"双十一"怎么省钱` and let an unclosed one swallow the rows
+below. So cells are split here, where a quotation mark can be text.
+"""
+
+import io
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ..errors import BadFile, BadRecord
+from ..records import SetAside
+from .input_file import InputFile
+from .lines import MAX_LINE_BYTES
+
+MAX_COLUMNS = 1000
+ROWS_ABOVE_HEADER = 50
+
+Row = Sequence[str] | BadRecord
+"""The cells of one row of a table, or why they could not be told apart."""
+Note = Callable[[str, str], None]
+"""Hears of a doubtful reading: a message with `{count}` and `{example}` in it, and the example."""
+
+_SEPARATORS = "\t,;|"
+_DECLARATION = re.compile(r'"?sep=([\t -~])"?\s*?[\r\n]', re.IGNORECASE)
+_NOT_TEXT = (".xlsx", ".xls", ".parquet", ".warc", ".html", ".htm", ".xml")
+_LONGEST_HEADER = 100_000
+
+
+class Header(NamedTuple):
+    lines_above: int
+    separator: str
+    padded: bool = False
+    """Whether a space follows each separator. Elsewhere a leading space is part of its cell, and offsets count it."""
+
+
+def declared_separator(file: InputFile) -> str | None:
+    """That of a first line such as `sep=;`."""
+    return declared[1] if (declared := _DECLARATION.match(file.head_text)) else None
+
+
+def commonest_separator(file: InputFile) -> str:
+    lines = _top_lines(file)
+    return declared_separator(file) or max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
+
+
+def looks_delimited(file: InputFile) -> bool:
+    """Whether its first rows have equally many cells, as those of a table with unknown headers do."""
+    lines = [line for line in _top_lines(file) if line.strip()]
+    top = islice(_Splitter(commonest_separator(file), enumerate(lines), _ignore).rows(), 5)
+    widths = [len(row) for row in top if not isinstance(row, BadRecord)]
+    return len(widths) > 1 and set(widths) == {max(2, widths[0])} and not lines[0].lstrip().startswith("<")
+
+
+def header_where(file: InputFile, fits: Callable[[Sequence[str]], object]) -> Header | None:
+    """The first line at the top whose cells fit, with any separator."""
+    for above, line in enumerate(_top_lines(file)):
+        for mark in declared_separator(file) or _SEPARATORS:
+            cells = next(_Splitter(mark, iter([(1, line.rstrip("\n") + "\n")]), _ignore).rows())
+            if not isinstance(cells, BadRecord) and fits(cells):
+                return Header(above, mark, 0 < line.count(mark) == line.count(f"{mark} "))
+    return None
+
+
+def find_header(file: InputFile, fits: Callable[[set[str]], bool]) -> Header | None:
+    """`header_where` for a program's export, whose column names are known. `fits` gets them in lower case."""
+    if file.suffix in _NOT_TEXT or file.is_json:
+        return None
+    return header_where(file, lambda cells: fits({cell.strip().lower() for cell in cells}))
+
+
+def _top_lines(file: InputFile) -> list[str]:
+    lines = io.StringIO(file.head_text[:_LONGEST_HEADER], newline=None)
+    return list(islice(lines, ROWS_ABOVE_HEADER + 1))
+
+
+def _ignore(message: str, example: str) -> None:
+    pass
+
+
+def rows(file: InputFile, separator: str, note: Note = _ignore, lines_above: int = 0) -> Iterator[Row]:
+    """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
+    lines = islice(enumerate(file.lines(), 1), lines_above or bool(declared_separator(file)), None)
+    return _Splitter(separator, lines, note, file.name).rows()
+
+
+def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:
+    """Each row of a program's export, with its place. Keys are in lower case, and cells are as they were written."""
+    found = rows(file, header.separator, lines_above=header.lines_above)
+    if isinstance(first := next(found, ()), BadRecord):
+        raise BadFile(f"{file.name}, line {header.lines_above + 1}: {first}.")
+    names = [name.strip().lower() for name in first]
+    while names and not names[-1]:
+        names.pop()
+    # MTurk leaves out the cells of its last two columns, which are for the requester to fill in.
+    needed = len(names) - 2 * (names[-2:] == ["approve", "reject"])
+    for number, cells in enumerate(found, header.lines_above + 2):
+        if isinstance(cells, BadRecord):
+            yield SetAside(file.name, f"row {number}", cells.reason, str(cells))
+        elif not "".join(cells).strip() or cells == first:
+            continue
+        elif len(cells) < needed or any(cells[len(names) :]):
+            message = f"it has {len(cells)} cells, and the header {len(names)}; export the file again"
+            yield SetAside(file.name, f"row {number}", "wrong_cells", message, header.separator.join(cells))
+        else:
+            cells = [cell.lstrip(" ") for cell in cells] if header.padded else cells
+            yield f"row {number}", dict(zip(names, cells, strict=False))
+
+
+_Line = tuple[int, str | BadRecord]
+_INSIDE_QUOTES = r'((?:[^"]++|"")*+)'
+
+
+class _Splitter:
+    """A cell is quoted only if its closing mark stands right before a separator or the end of a line."""
+
+    def __init__(self, mark: str, lines: Iterator[_Line], note: Note, source: str = "") -> None:
+        self.mark, self.lines, self.note, self.source = mark, lines, note, source
+        self.ahead: deque[_Line] = deque()
+        self.width = 0
+        # The text up to a closing mark and what follows that, or else all the rest of the line.
+        self.closing = re.compile(rf'{_INSIDE_QUOTES}(?:"(?P<after> *?{re.escape(mark)}| *[\r\n]*\Z)|\Z)')
+
+    def rows(self) -> Iterator[Row]:
+        mark, ahead = self.mark, self.ahead
+        for first in self.lines:
+            ahead.append(first)
+            while ahead:
+                number, line = ahead.popleft()
+                if type(line) is not str:
+                    yield line
+                    continue
+                row = self._row(number, line) if '"' in line else line.rstrip("\r\n").split(mark)
+                if type(row) is list and len(row) > 1 and len(row) != self.width:
+                    self.width = len(row)
+                    if self.source and len(row) > MAX_COLUMNS:
+                        raise BadFile(f"{self.source}: a table may have {MAX_COLUMNS:,} columns. Remove some.")
+                yield row
+
+    def _next_line(self) -> _Line | None:
+        return self.ahead.popleft() if self.ahead else next(self.lines, None)
+
+    def _row(self, number: int, line: str) -> Row:
+        cells: list[str] = []
+        mark, damage, position = self.mark, None, 0
+        while (quote := line.find('"', position)) >= 0:
+            cells += line[position:quote].split(mark)
+            if not cells[-1].strip(" ") and (found := self._quoted_cell(number, line, quote + 1)):
+                if isinstance(found, BadRecord):
+                    return found
+                text, closing, fault = found
+                cells[-1] = text.replace('""', '"')
+                line, position, damage = closing.string, closing.end(), damage or fault
+                if not closing["after"].endswith(mark):
+                    return damage or cells
+            elif (end := line.find(mark, quote)) >= 0:
+                cells[-1] += line[quote:end]
+                position = end + 1
+            else:
+                cells[-1] += line[quote:].rstrip("\r\n")
+                return damage or cells
+        return damage or cells + line[position:].rstrip("\r\n").split(mark)
+
+    def _quoted_cell(
+        self, number: int, line: str, position: int
+    ) -> tuple[str, re.Match[str], BadRecord | None] | BadRecord | None:
+        """Its text, its end, and the fault of a damaged line in it. None if its opening mark is only text."""
+        if not (closing := self.closing.match(line, position)):
+            return None
+        if closing["after"] is not None:
+            return closing[1], closing, None
+        texts, last = [closing[1]], line
+        taken: list[_Line] = []
+        fault, size = None, 0
+        while True:
+            if (size := size + len(last)) > MAX_LINE_BYTES:
+                message = "a quotation mark in line {example} is not closed within 64 MiB, and is read as text."
+                self.note(message, str(number))
+                break
+            if not (following := self._next_line()):
+                if self.mark != "\t" and not last.endswith(("\n", "\r")) and not self._are_rows(line, taken):
+                    return BadRecord("cut_off", "the file ends inside this row's quoted cell; copy the file again")
+                break
+            taken.append(following)
+            if isinstance(last := following[1], BadRecord):
+                fault, last = last, "\n"
+            if '"' in last:
+                if not (closing := self.closing.match(last)):
+                    break
+                if closing["after"] is not None:
+                    if self._swallows_rows(number, line, taken):
+                        break
+                    return "".join(texts) + closing[1], closing, fault
+            texts.append(last)
+        self.ahead.extendleft(reversed(taken))
+        return None
+
+    def _are_rows(self, first: str, taken: list[_Line]) -> list[list[str]]:
+        """These lines as rows, if each has just as many cells as the row above."""
+        if first.count(self.mark) != self.width - 1:
+            return []
+        rows = []
+        for line in (first, *(line for _, line in taken)):
+            if isinstance(line, str) and line.strip():
+                if line.count(self.mark) != self.width - 1:
+                    return []
+                rows.append(line.split(self.mark))
+        return rows
+
+    def _swallows_rows(self, number: int, first: str, taken: list[_Line]) -> bool:
+        """Whether two stray marks, such as `"Start small` and `27"`, only happen to enclose whole rows."""
+        if not (rows := self._are_rows(first, taken)):
+            return False
+        has_counts = any(all(cell.strip().isdecimal() for cell in column) for column in zip(*rows, strict=True))
+        if self.mark == "\t" or has_counts:
+            message = "quotation marks around whole rows, as from line {example}, are read as text ({count} in all)."
+            self.note(message, str(number))
+            return True
+        if not any(cell.startswith(" ") for row in rows for cell in row):  # In prose a space follows a comma.
+            self.note(
+                "a quoted cell from line {example} holds lines that look like rows ({count} in all). "
+                "If they are rows, remove the quotation mark that opens it and import again.",
+                str(number),
+            )
+        return False

@@ -1,0 +1,71 @@
+"""The rows of a Parquet file, as JSON data."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import BadFile
+from . import compression
+
+if TYPE_CHECKING:
+    from .input_file import InputFile
+
+_BATCH_BYTES = 1 << 28
+_FEWEST_ROWS, _MOST_ROWS = 16, 5000
+
+
+def entries(file: "InputFile") -> Iterator[tuple[str, Any]]:
+    number = unpacked = 0
+    with opened(file) as table:
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        sizes = [group.column(at).total_uncompressed_size for group in groups for at in range(group.num_columns)]
+        if sum(sizes) > file.allowance:
+            raise compression.refusal(file.name)
+        # A dictionary holds a text once, so every row may be as large as a whole column. Only reading tells.
+        rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _BATCH_BYTES // max([1, *sizes])))
+        for batch in table.iter_batches(rows, use_threads=False):
+            if (unpacked := unpacked + batch.nbytes + batch.num_rows) > file.allowance:
+                raise compression.refusal(file.name)
+            names = batch.schema.names
+            for values in zip(*map(_values, batch.columns), strict=True):
+                number += 1
+                yield f"row {number}", dict(zip(names, values, strict=True))
+
+
+def _values(column: Any) -> list[Any]:
+    """Dates become text, since Parquet has some that Python lacks. So do bytes, which some programs write for text."""
+    for bytes_as_text in (True, False):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError, ValueError):
+            kind = _with_texts(column.type, bytes_as_text)
+            return (column if kind == column.type else column.cast(kind)).to_pylist()
+    return list(map(_value, column))
+
+
+def _value(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except (pa.ArrowException, OverflowError, ValueError):
+        return None
+
+
+def _with_texts(kind: Any, bytes_as_text: bool) -> Any:
+    types = pa.types
+    if types.is_struct(kind):
+        return pa.struct([field.with_type(_with_texts(field.type, bytes_as_text)) for field in kind])
+    if types.is_list(kind) or types.is_large_list(kind):
+        member = kind.value_field.with_type(_with_texts(kind.value_type, bytes_as_text))
+        return pa.list_(member) if types.is_list(kind) else pa.large_list(member)
+    is_bytes = types.is_binary(kind) or types.is_large_binary(kind)
+    return pa.large_string() if types.is_temporal(kind) or (is_bytes and bytes_as_text) else kind
+
+
+@contextmanager
+def opened(file: "InputFile") -> Iterator[pq.ParquetFile]:
+    with file.open() as stream:
+        try:
+            yield pq.ParquetFile(stream)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise BadFile(f"{file.name}: the Parquet data is cut off or damaged. Copy the file again.") from error

@@ -1,0 +1,119 @@
+"""How files are to be read: the options of `import`, which the recipe can keep under `[imports.NAME]`."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatch
+from pathlib import PurePath
+from typing import Any, Literal, Self
+
+from pydantic import AliasChoices, Field, ValidationError, field_validator
+
+from ..errors import SpanmillError
+from ..files.encodings import known_encoding
+from .section import Section
+
+IMPORT_EXAMPLE = """[imports.forum]
+files = "posts-*.csv"
+as = "threads"
+map = { question = "topic", answer = "reply" }"""
+
+# The switches that `--map` took before they were options. The manual showed them, so they stay understood.
+_SWITCHES = ("ask", "label", "annotator", "empty", "offsets", "crlf", "rejected", "final")
+_KEEPS = ("html", "edited", "ground_truth")
+
+
+class ImportOptions(Section):
+    """Each has the name of its command-line option. None and False mean that it was not given."""
+
+    as_: str | None = Field(None, validation_alias=AliasChoices("as", "as_"))
+    """What the files hold, or the name of their layout."""
+    mapping: dict[str, str] = Field({}, validation_alias=AliasChoices("map", "mapping"))
+    """The file's own name or path for each of our fields."""
+    encoding: str | None = None
+    url: str | None = None
+    gold: bool = False
+    split: Literal["train", "valid", "test", "none"] | None = None
+    answers: Literal["parts", "alternatives"] | None = None
+    meta: tuple[str, ...] | None = None
+    """The only fields of the user's own to keep."""
+    join: str | None = None
+    on: str | None = None
+    keep_html: bool = False
+    ask: str | None = None
+    label: str | None = None
+    annotator: Literal["file", "folder", "session"] | None = None
+    final: bool | None = None
+    empty: Literal["no_answer", "unopened"] | None = None
+    offsets: Literal["code-points", "utf-16", "utf-8", "without-nul", "without-cr"] | None = None
+    crlf: Literal["one", "two"] | None = None
+    rejected: Literal["keep", "drop"] | None = None
+    keep_edited: bool = False
+    keep_ground_truth: bool = False
+
+    @field_validator("as_", "split", "answers", "annotator", "empty", "offsets", "crlf", "rejected", mode="before")
+    @classmethod
+    def _in_lower_case(cls, word: Any) -> Any:
+        word = word.strip().lower() if isinstance(word, str) else word
+        return "valid" if word in ("dev", "val", "validation") else word
+
+    @field_validator("meta", mode="before")
+    @classmethod
+    def _as_names(cls, names: Any) -> Any:
+        if not isinstance(names, str):
+            return names
+        return () if names.lower() == "none" else tuple(name.strip() for name in names.split(","))
+
+    @field_validator("join", mode="before")
+    @classmethod
+    def _as_text(cls, path: Any) -> Any:
+        return str(path) if isinstance(path, PurePath) else path
+
+    @classmethod
+    def of(cls, mapping: Mapping[str, str] | None = None, **given: Any) -> Self:
+        """From a call's arguments. An unknown option or value is refused."""
+        fields = {name.lower(): value for name, value in (mapping or {}).items()}
+        given = {name: value for name, value in given.items() if value is not None}
+        given |= {name: fields.pop(name) for name in _SWITCHES if name in fields}
+        given |= {f"keep_{name}": fields.pop(name) == "keep" or "?" for name in _KEEPS if name in fields}
+        given["encoding"] = known_encoding(given.get("encoding"))
+        try:
+            return cls.model_validate(given | {"mapping": fields})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name, cause = flag(str(fault["loc"][0])), fault["msg"].removeprefix("Input ")
+            if fault["type"] == "extra_forbidden":
+                raise SpanmillError(
+                    f"Import has no option {name}. Choose from: {', '.join(cls.model_fields)}."
+                ) from error
+            raise SpanmillError(f"{name} is {fault['input']!r:.60}, but {cause}.") from error
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True, exclude={"files"})
+
+    def over(self, defaults: Mapping[str, Any]) -> "ImportOptions":
+        """These options, with others for what they leave open."""
+        mapping = {**defaults.get("mapping", {}), **self.mapping}
+        return ImportOptions.model_validate({**defaults, **self.given(), "mapping": mapping})
+
+    def arguments(self) -> Iterator[str]:
+        """As they are typed after `build-dataset import`."""
+        for name, value in self.given().items():
+            if name == "mapping":
+                yield from (word for pair in value.items() for word in ("--map", "=".join(pair)))
+            elif isinstance(value, bool):
+                yield flag(name if value else f"no_{name}")
+            else:
+                yield from (flag(name), (",".join(value) or "none") if isinstance(value, tuple) else value)
+
+
+class ImportRule(ImportOptions):
+    """Options for the files of some name. Those of the command come first."""
+
+    files: str
+    """A pattern for the file's name or the end of its path, such as `posts-*.csv`."""
+
+    def covers(self, path: PurePath) -> bool:
+        return fnmatch(f"/{path.as_posix()}", f"*/{self.files}")
+
+
+def flag(option: str) -> str:
+    return "--map" if option == "mapping" else "--" + option.strip("_").replace("_", "-")

@@ -1,0 +1,122 @@
+"""What is remembered of imported files: their content, their layout, and the offsets that had to be repaired."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ..errors import BadFile
+from ..output import to_json
+from ..records import Example, Span
+from ..workspace import Workspace
+
+_UNFINISHED = "unfinished_import"
+
+
+class DumpSite(NamedTuple):
+    """The host that a Stack Exchange dump is from, if it is known. It comes before the dump's threads."""
+
+    host: str | None
+
+
+class RepairedExample(NamedTuple):
+    example: Example
+    written: tuple[Span, ...]
+    """Its spans as the file has them."""
+    message: str
+
+
+class ImportedFile(NamedTuple):
+    number: int
+    name: str
+    """The name under which it first came."""
+    edition: int
+    is_again: bool
+    """Whether it was imported whole before. It may then fill gaps, but replaces nothing."""
+
+
+def next_edition(workspace: Workspace) -> int:
+    """A number above that of every earlier import."""
+    return workspace.revision("threads") + 1
+
+
+def begin_import(workspace: Workspace, first_digest: str) -> int:
+    """The import's edition. One that was killed and is run again keeps its own, and so ends as an unbroken one."""
+    digest, edition = workspace.fact(_UNFINISHED) or (None, 0)
+    if digest != first_digest:
+        workspace.set_fact(_UNFINISHED, [first_digest, edition := next_edition(workspace)])
+    return edition
+
+
+def end_import(workspace: Workspace) -> None:
+    if workspace.fact(_UNFINISHED):
+        workspace.set_fact(_UNFINISHED, None)
+
+
+def open_file(workspace: Workspace, digest: str, options: str, path: str, name: str, edition: int) -> ImportedFile:
+    """The record of this content. A file that was changed and then changed back is new, since that is a correction."""
+    same = "SELECT number, name, edition, finished, path FROM imported_files WHERE digest = ? AND options = ?"
+    if known := workspace.row(f"{same} ORDER BY number DESC", digest, options):
+        changed = "SELECT count(*) FROM imported_files WHERE path = ? AND number > ? AND digest != ?"
+        if known.path != path or not workspace.count(changed, path, known.number, digest):
+            return ImportedFile(known.number, known.name, known.edition, bool(known.finished))
+    workspace.insert("imported_files", digest=digest, options=options, path=path, name=name, edition=edition)
+    return ImportedFile(workspace.count("SELECT last_insert_rowid()"), name, edition, False)
+
+
+def finish_file(workspace: Workspace, file: ImportedFile, format: str | None, split: str | None, examples: int) -> None:
+    finish = "UPDATE imported_files SET finished = 1, format = ?, split = ?, examples = ? WHERE number = ?"
+    workspace.db.execute(finish, (format, split, examples, file.number))
+
+
+def names_of(workspace: Workspace, path: str) -> set[str]:
+    """All that the file at this path has been called."""
+    return {row.name for row in workspace.rows("SELECT name FROM imported_files WHERE path = ?", path)}
+
+
+def note_site(workspace: Workspace, file: ImportedFile, host: str | None) -> None:
+    """Keep sites apart, and correct the links of a dump that came under another address before."""
+    dumps = list(workspace.rows("SELECT * FROM imported_files WHERE site IS NOT NULL OR number = ?", file.number))
+    this = next(dump for dump in dumps if dump.number == file.number)
+    others = [dump for dump in dumps if dump.site is not None]
+    if not host and others and not any(dump.digest == this.digest or dump.path == this.path for dump in others):
+        raise BadFile(
+            f"{this.name}: its site is unknown, so its posts cannot be told from those of {others[0].name}. "
+            "Give the site's address, as in --url https://coffee.stackexchange.com."
+        )
+    for dump in others:
+        if host and dump.digest == this.digest and dump.site not in ("", host):
+            moved = {"old": f"https://{dump.site}/", "new": f"https://{host}/", "edition": dump.edition}
+            for statement in (
+                """UPDATE threads SET url = replace(url, :old, :new)
+                WHERE number IN (SELECT thread FROM answers WHERE edition = :edition)""",
+                "UPDATE answers SET author_url = replace(author_url, :old, :new) WHERE edition = :edition",
+                """UPDATE items SET url = replace(url, :old, :new), author_url = replace(author_url, :old, :new)
+                WHERE answer IN (SELECT number FROM answers WHERE edition = :edition)""",
+            ):
+                workspace.db.execute(statement, moved)
+            workspace.touch("threads")
+    keep = "UPDATE imported_files SET site = coalesce(?, site, '') WHERE digest = ?"
+    workspace.db.execute(keep, (host, this.digest))
+
+
+def note_repair(workspace: Workspace, item_id: str, written: Iterable[Span], message: str) -> None:
+    """Of the item's newest label."""
+    spans = to_json([[span.start, span.end, span.text] for span in written])
+    note = "INSERT OR REPLACE INTO repaired_labels SELECT max(number), ?, ? FROM labels WHERE item = ?"
+    workspace.db.execute(note, (spans, message, item_id))
+
+
+def repaired_labels(workspace: Workspace) -> Iterator[tuple[str, tuple[Span, ...], str]]:
+    """Each item whose newest imported label was repaired, with its spans as the file had them and what was wrong."""
+    query = """SELECT item, written, message FROM repaired_labels CROSS JOIN labels ON number = label
+        WHERE number = (SELECT max(number) FROM labels AS own WHERE own.item = labels.item AND kind = 'imported')
+        ORDER BY number"""
+    for item, written, message in workspace.db.execute(query):
+        yield item, tuple(Span(*span) for span in json.loads(written)), message
+
+
+def original_files(workspace: Workspace) -> dict[str, tuple[str, str]]:
+    """For each published split that came in another layout than ours: its format, and its largest file's name."""
+    query = "SELECT split, format, name FROM imported_files WHERE format NOT NULL AND split NOT NULL ORDER BY examples"
+    return {split: (format, PurePath(name).name) for split, format, name in workspace.db.execute(query)}

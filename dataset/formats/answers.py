@@ -1,0 +1,78 @@
+"""The ways in which datasets write an answer: its spans, other people's alternatives, and offsets in lists apart."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+from ...core import fields
+from ...core.errors import BadRecord
+from ...core.fields import JsonObject
+from ...core.offsets import Claim
+
+_TEXT_KEYS = ("spans", "answers", "answer_texts", "answer_text", "answer")
+_PLACES_KEY = re.compile(r"answers?_?(?:indices|starts?|offsets?|positions?|start_char)|start_char|char_start", re.I)
+_PLACE = re.compile(r"\s*[(\[]?\s*(-?\d{1,15})(?:\.0)?\s*(?:[,:]\s*(\d{1,15})\s*[)\]]?\s*)?")
+_CONTEXT_KEYS = ("passage", "paragraph", "document", "story", "article", "text", "content", "上下文", "段落", "原文")
+
+
+def alternatives(name: str, given: Any) -> list[list[Claim]]:
+    """The spans of each answer that is given, and at least one list. A list within the list is one whole answer."""
+    given = fields.literal(given)
+    members = [given] if isinstance(given, str) else fields.as_rows(name, given)
+    if name == "answers":  # CMRC's years were saved as numbers.
+        members = [fields.optional_text(name, one) if type(one) in (int, float) else one for one in members]
+    if not any(map(_is_whole_answer, members)):
+        return [list(map(Claim.of, members))]
+    lists = (member if _is_whole_answer(member) else [member] for member in members)
+    return [list(map(Claim.of, spans)) for spans in lists if spans] or [[]]
+
+
+def _is_whole_answer(member: Any) -> bool:
+    """And not one span, as `[start, end]`."""
+    if not isinstance(member, list):
+        return False
+    is_pair = len(member) in (2, 3) and all(not isinstance(one, dict | list) for one in member)
+    return not (is_pair and all(not isinstance(one, str) or one.strip().isdecimal() for one in member[:2]))
+
+
+def repeat_or_overlap(claims: Iterable[Claim]) -> bool:
+    """The parts of one answer never do, and several people's answers to one question mostly do."""
+    claims = [claim for claim in claims if claim.text]
+    if any(claim.start is None for claim in claims):
+        return len({claim.text for claim in claims}) < len(claims)
+    places = sorted((claim.start or 0, (claim.start or 0) + len(claim.text or "")) for claim in claims)
+    return any(end > start for (_, end), (start, _) in pairwise(places))
+
+
+def with_usual_keys(record: JsonObject) -> JsonObject:
+    """The record with `answers` and `context`, where offsets show it to be an example that calls them otherwise."""
+    if places_key := next(filter(_PLACES_KEY.fullmatch, record), None):
+        record = _with_offsets(record, places_key)
+    if "context" not in record and _has_offsets(record.get("answers", record.get("spans"))):
+        keys = [key for key, value in record.items() if key.lower() in _CONTEXT_KEYS and isinstance(value, str)]
+        if len(keys) == 1:
+            return {"context" if key == keys[0] else key: value for key, value in record.items()}
+    return record
+
+
+def _has_offsets(answers: Any) -> bool:
+    try:
+        return bool(answers) and any(claim.start is not None for claim in alternatives("", answers)[0])
+    except BadRecord:
+        return False
+
+
+def _with_offsets(record: JsonObject, places_key: str) -> JsonObject:
+    """ESTER, for one, has `"answer_texts": ["…"], "answer_indices": ["(218,303)"]`."""
+    if (key := next((key for key in _TEXT_KEYS if key in record), None)) is None:
+        return record
+    texts, places = (fields.literal(record[name]) for name in (key, places_key))
+    if not isinstance(texts, list):
+        texts, places = [texts], [places]
+    if not isinstance(places, list) or any(isinstance(text, dict | list) for text in texts):
+        return record
+    found = [_PLACE.fullmatch(str(place)) for place in places]
+    starts = [one[1] if one else place or None for one, place in zip(found, places, strict=True)]
+    others = {name: value for name, value in record.items() if name not in (key, places_key)}
+    return others | {"answers": {"text": texts, "answer_start": starts}}

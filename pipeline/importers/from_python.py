@@ -1,0 +1,115 @@
+"""Records that come from Python. Foreign ones are written to a temporary file, and are then read as any file is."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
+from os import PathLike
+from types import SimpleNamespace
+from typing import Any
+
+from ...core.errors import BadRecord, SpanmillError
+from ...core.fields import as_meta, filled_text
+from ...core.files.spooled_records import SpooledRecords
+from ...core.recipe.importing import ImportOptions
+from ...core.records import AnnotatedItem, Example, Item, SetAside, Thread, check_spans, person_key
+from ...core.store.intake import Record
+from ...core.store.items import check_storable
+from ...core.text import clean_text
+from ...dataset.formats import own
+from . import FileImport
+from .survey import Source
+
+NAME = "records"
+_ROWS_AT_ONCE = 10_000
+_OURS = (Thread, Item, AnnotatedItem, Example)
+
+
+def given_records(records: Any, options: ImportOptions) -> Source:
+    if isinstance(records, str | bytes | PathLike):
+        raise SpanmillError("add takes records, not a path or a text. For a file, call import_files.")
+    if (
+        isinstance(records, Mapping)
+        and records
+        and all(hasattr(part, "columns") or hasattr(part, "features") for part in records.values())
+    ):
+        # `load_dataset` calls the only split of any file `train`.
+        names = [f"{NAME}/{name}" for name in records] if len(records) > 1 else [NAME]
+        return Source(
+            [(None, _spooled(name, _rows(part))) for name, part in zip(names, records.values(), strict=True)], options
+        )
+    rows = _rows(records)
+    if (first := next(rows, None)) is None:
+        raise SpanmillError("There are no records to add. Give at least one; a generator can be read only once.")
+    rows = chain([first], rows)
+    if not isinstance(first, _OURS):
+        return Source([(None, _spooled(NAME, rows))], options)
+    importer = SimpleNamespace(OPTIONS=("gold", "split"), read=lambda job: _checked(rows, job))
+    return Source([(None, SpooledRecords(NAME, [], is_new=True))], options, importer)
+
+
+def _rows(records: Any) -> Iterator[Any]:
+    if hasattr(records, "iloc") and hasattr(records, "columns"):  # pandas
+        frame = records.reset_index() if any(records.index.names) else records
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            yield from frame.iloc[start : start + _ROWS_AT_ONCE].to_dict("records")
+    elif convert := getattr(records, "to_pylist", None) or getattr(records, "to_dicts", None):  # Arrow, Polars
+        yield from convert()
+    elif isinstance(records, (Mapping, *_OURS)):
+        yield records
+    elif isinstance(records, Iterable):
+        yield from records
+    else:
+        raise SpanmillError(f"add takes records, dicts, a DataFrame or a dataset, not {type(records).__name__}.")
+
+
+def _spooled(name: str, rows: Iterable[Any]) -> SpooledRecords:
+    objects = (
+        {"text": row} if isinstance(row, str) else dict(row) if isinstance(row, Mapping) else row for row in rows
+    )
+    return SpooledRecords(name, objects)
+
+
+def _checked(records: Iterable[Any], job: FileImport) -> Iterator[Record]:
+    job.layout.kind = "spanmill's records"
+    for number, record in enumerate(records, 1):
+        try:
+            yield _sound(record, job.options)
+        except BadRecord as error:
+            yield SetAside(NAME, f"record {number}", error.reason, str(error), repr(record))
+
+
+def _sound(record: Any, options: ImportOptions) -> Record:
+    """The record after the checks and the cleaning that it would get in a file."""
+    if options.gold and not isinstance(record, Example):
+        raise BadRecord("unlabelled", "gold needs final spans; give an Example")
+    match record:
+        case Example():
+            check_spans(filled_text("context", record.context), record.spans)
+            example = own.decode(own.encode(record), [])
+            return replace(example, split=own.split_of(options.split)) if options.split else example
+        case Item():
+            return _sound(AnnotatedItem(record, ()), options)
+        case AnnotatedItem(item, annotations):
+            for name in ("id", "question", "context"):
+                filled_text(name, getattr(item, name))
+            if len({person_key(filled_text("annotator", one.annotator)) for one in annotations}) < len(annotations):
+                raise BadRecord("duplicate", "an annotator comes twice on this item; keep one of the two")
+            split = own.split_of(options.split or item.split)
+            return AnnotatedItem(replace(item, split=split, meta=as_meta((item.meta or {}).items())), annotations)
+        case Thread():
+            return _clean_thread(record)
+    raise BadRecord("not_a_record", "it is no Thread, Item, AnnotatedItem or Example; add dicts in a call of their own")
+
+
+def _clean_thread(thread: Thread) -> Thread:
+    question = filled_text("question", clean_text(filled_text("question", thread.question)))
+    check_storable(thread.url, thread.site, thread.subject)
+    answers = []
+    for answer in thread.answers:
+        text = filled_text("answer", answer.text)
+        check_spans(text, answer.spans)
+        check_storable(answer.key, answer.author, answer.author_url, answer.licence)
+        meta = as_meta((answer.meta or {}).items())
+        answers.append(replace(answer, text=text if answer.spans else clean_text(text), meta=meta))
+    description = clean_text(thread.description or "") or None
+    return replace(thread, question=question, answers=tuple(answers), description=description)

@@ -1,0 +1,162 @@
+"""Before anything is stored: who reads each file, whether every option applies, and whether any file is uncertain."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.errors import BadFile, SpanmillError, Uncertain
+from ...core.files import InputFile, input_files
+from ...core.progress import SILENT
+from ...core.recipe import Recipe
+from ...core.recipe.importing import ImportOptions, flag
+from ...dataset.sources import dumps, tables
+from ...dataset.sources.joining import Join
+from ..import_results import ChoiceNeeded, Reading, is_shown
+from . import FileImport, Layout, datasets, find_importer, leftovers, named_importers, read_records, unreadable, unused
+from .pages import HTML
+
+SURVEYED_FILES = 200
+"""A later file that is uncertain is set aside whole, since others are stored by then."""
+_RECORDS_TRIED = 20
+
+
+class Source(NamedTuple):
+    """What one call imports."""
+
+    files: Iterable[tuple[Path | None, InputFile]]
+    """Each after the path that the user named. Records from Python have none."""
+    options: ImportOptions
+    importer: Any = None
+    """For records that need no recognising."""
+
+
+class Task(NamedTuple):
+    """One file with its importer, or with the fault that keeps it from having one."""
+
+    job: FileImport
+    importer: Any
+    fault: BadFile | None = None
+
+    def records(self) -> Iterator[Any]:
+        try:
+            if self.fault:
+                raise self.fault
+            yield from read_records(self.importer, self.job)
+        except BadFile as error:
+            yield unreadable(self.job.file, error)
+        yield from getattr(self.job.file, "faults", ())
+
+
+def named_files(paths: Iterable[Path | str], options: ImportOptions) -> Source:
+    named = [Path(path).expanduser() for path in paths]
+    for path in [*named, *([Path(options.join).expanduser()] if options.join else [])]:
+        if not path.exists():
+            raise SpanmillError(f"{path}: no such file or folder. Check the path.")
+    files = _files_under(named, options.encoding)
+    if (first := next(files, None)) is None:
+        cause = f"{named[0]} holds no files" if named else "No file is named"
+        raise SpanmillError(f"{cause}. Name a dump, or a folder of pages, tables, annotations or datasets.")
+    return Source(chain([first], files), options)
+
+
+def _files_under(named: list[Path], encoding: str | None) -> Iterator[tuple[Path, InputFile]]:
+    roots = set(named)
+    for file in input_files(named, encoding):
+        yield next((path for path in (file.path, *file.path.parents) if path in roots), file.path), file
+
+
+def surveyed(source: Source, recipe: Recipe, **context: Any) -> Iterator[Task]:
+    """A task for each file. `context` is the rest of what a `FileImport` holds."""
+    if source.options.as_:
+        named_importers(source.options.as_)
+    tasks = _tasks(source, recipe, context)
+    first = []
+    for task in islice(tasks, SURVEYED_FILES):
+        if first:
+            first[-1].job.file.forget()
+        first.append(task)
+    _refuse_unused(first, source.options)
+    for index, task in enumerate(first):
+        if task.importer in (tables, dumps, datasets):
+            first[index] = _certain(task, is_alone=len(first) == 1, is_file=task.job.root != Path())
+    # A task that is done is let go, with all that its file has in memory.
+    return chain((first.pop(0) for _ in range(len(first))), tasks)
+
+
+def _tasks(source: Source, recipe: Recipe, context: dict[str, Any]) -> Iterator[Task]:
+    joins: dict[tuple[str, str | None], Join] = {}
+    for root, file in source.files:
+        options = source.options
+        for rule in getattr(recipe, "imports", {}).values():
+            options = options.over(rule.given()) if rule.covers(file.path) else options
+        file.named_encoding = options.encoding
+        job = FileImport(file, HTML, options, recipe, root or Path(), **context)
+        try:
+            if options.join or options.on:
+                if (key := (options.join or "", options.on)) not in joins:
+                    joins[key] = Join(*key, options.encoding)
+                if joins[key].holds(file):
+                    continue
+                job.file = joins[key].joined(file, job.progress)
+            yield Task(job, source.importer or find_importer(job))
+        except BadFile as error:
+            yield Task(job, None, error)
+
+
+def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
+    """An option has to mean something for at least one file. Those in the recipe are not judged."""
+    readable = [task for task in tasks if task.importer not in (None, leftovers)]
+    typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
+    if not readable or not (names := typed.intersection(*(unused(task.importer, task.job) for task in readable))):
+        return
+    job, importer, _ = readable[0]
+    which = f"{job.file.name}{' or the other files' * (len(readable) > 1)}"
+    if (name := min(names)).startswith("map."):
+        fields = ", ".join(getattr(importer, "FIELDS", ()))
+        advice = f"Map one of: {fields}" if fields else "Leave --map out"
+        raise SpanmillError(f"--map {name[4:]}=: there is no field '{name[4:]}' to read from {which}. {advice}.")
+    raise SpanmillError(f"{flag(name)} means nothing for {which}. Leave it out, or say what they hold with --as.")
+
+
+def _certain(task: Task, is_alone: bool, is_file: bool) -> Task:
+    """The task, once a look at its first record has shown that it has one reading."""
+    job = task.job
+    try:
+        next(
+            read_records(task.importer, replace(job, layout=Layout(), preview=True, progress=SILENT, executor=None)),
+            None,
+        )
+    except Uncertain as doubt:
+        # A folder may hold any JSON or CSV file, such as a list of its contents.
+        if is_alone or not doubt.is_guess:
+            path = (job.root if job.file.archive or is_alone else job.file.path) if is_file else None
+            if readings := _working_readings(job, doubt, path):
+                raise ChoiceNeeded(replace(unreadable(job.file, doubt), reason="uncertain"), readings) from doubt
+        return task._replace(importer=None, fault=doubt)
+    finally:
+        if not is_alone:
+            job.file.forget()
+    return task
+
+
+def _working_readings(job: FileImport, doubt: Uncertain, path: Path | None) -> list[Reading]:
+    """Each is tried first, so that no hint fails when it is followed."""
+    readings = []
+    for meaning, changes in doubt.readings.items():
+        options = ImportOptions.model_validate(changes).over(job.options.given())
+        trial = replace(job, options=options, layout=Layout(), preview=True, progress=SILENT, executor=None)
+        try:
+            importer = find_importer(trial)
+            # An option that the user gave for another kind of file would be refused.
+            extra = unused(importer, trial)
+            kept = {name: value for name, value in options.given().items() if name not in extra}
+            kept["mapping"] = {field: name for field, name in options.mapping.items() if f"map.{field}" not in extra}
+            trial.options = ImportOptions.model_validate(kept)
+            record = next(filter(is_shown, islice(read_records(importer, trial), _RECORDS_TRIED)), None)
+        except SpanmillError:
+            continue
+        if record is not None:
+            readings.append(Reading(meaning, trial.options.given(), path, record))
+    return readings
