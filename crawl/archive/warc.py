@@ -1,11 +1,13 @@
 """WARC records: ours, and those of wget, Common Crawl and others."""
 
 import gzip
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import count
 from typing import IO, Any
+from urllib.parse import quote
 
 from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
@@ -39,7 +41,8 @@ def opening_record(file_name: str) -> bytes:
 
 def page_record(capture: Capture) -> bytes:
     """One gzip member: a `response` if the page came with HTTP headers, or else a `resource`."""
-    headers = [pair for pair in capture.headers if pair[0].lower() not in _UNDONE_HEADERS]
+    kept = (pair for pair in capture.headers if pair[0].lower() not in _UNDONE_HEADERS)
+    headers = [(_ascii(name), _ascii(value)) for name, value in kept]
     headers.append(("Content-Length", str(len(capture.body))))
     is_response = bool(capture.url and capture.headers)
     writer = BufferWARCWriter(gzip=False)
@@ -54,6 +57,11 @@ def page_record(capture: Capture) -> bytes:
     )
     writer.write_record(record)
     return gzip.compress(writer.get_contents(), _COMPRESSION, mtime=0)
+
+
+def _ascii(header: str) -> str:
+    """warcio writes nothing else."""
+    return quote(header, safe=string.printable, errors="replace")
 
 
 @dataclass(frozen=True)
@@ -71,7 +79,7 @@ class _RecordSource:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._room = MAX_HEADER_BYTES
-        self.read = stream.read
+        self.read, self.tell = stream.read, stream.tell
 
     def readline(self, size: int | None = None) -> bytes:
         line = self._stream.readline(self._room if size is None else min(size, self._room))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO
 
 from ...core.fields import JsonObject
-from ...core.files import Entry, InputFile
 from ...core.output import replacing, writing
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
@@ -42,7 +41,3 @@ def _output(path: Path) -> Iterator[IO[str]]:
         io.TextIOWrapper(gzip.GzipFile("", "wb", 6, raw, mtime=0), "utf-8", "backslashreplace", "") as file,
     ):
         yield file
-
-
-def read_entries(file: InputFile) -> Iterator[Entry]:
-    return file.json_entries()
