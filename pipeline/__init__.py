@@ -42,6 +42,7 @@ class Pipeline:
 
     import_files = _method(importing.import_files)
     preview = _method(importing.preview)
+    add = _method(importing.add)
     crawl = _method(crawling.crawl)
     parse = _method(parsing.parse)
     reparse = _method(parsing.reparse)
