@@ -16,7 +16,7 @@ from .votes import CandidateVotes
 
 _CHARACTERS_WEIGHT = 0.5
 _PILOT_ITEMS = 30
-"""With so many items to learn from, the caution of a pilot has fallen to a half."""
+"""With so many items to learn from, the caution of a pilot has fallen to a half. A fourth annotator lowers it too."""
 _CAUTION_WITH_TWO = 0.7
 
 
@@ -70,7 +70,8 @@ def _share_of_bar(votes: CandidateVotes, expected: ExpectedScores) -> Array:
     is lower. But a span that the vote rejects rests on the model alone, which knows little after a pilot or from pairs
     of annotators. There the bar is raised, and the more so the better the crowd agrees, as a vote then misses less.
     """
-    caution = _PILOT_ITEMS / (_PILOT_ITEMS + expected.items) + _CAUTION_WITH_TWO * (votes.voters == 2)
+    pilot = _PILOT_ITEMS / (_PILOT_ITEMS + expected.items) * np.minimum(3 / votes.voters, 1) ** 2
+    caution = pilot + _CAUTION_WITH_TWO * (votes.voters == 2)
     caution[votes.counted] = 0
     return 1 - 1 / np.maximum(votes.voters, 2) ** 2 + caution * expected.exact
 
