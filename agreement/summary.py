@@ -36,6 +36,7 @@ def summarise(
     return {
         **_figures(gate, np.ones(len(prefilled), bool)),
         "prefill": {name: _figures(gate, rows) for name, rows in apart.items()},
+        "checked": 0,
         "cures": {cure: int((cures == cure).sum()) for cure in ("annotator", "adjudicator")},
         "rescuable": int(gate.rescuable.sum()),
         "rescue_bar": gate.rescue_bar,

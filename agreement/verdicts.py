@@ -36,6 +36,7 @@ def update_verdicts(
             gate, merge = _measure(workspace, source), (source.analysis.merged_by, source.analysis.merge_trial)
         adjudicated = adjudicated_items(source, lambda item_id: store.find_decision(workspace, item_id))
         summary = summarise(gate, source, *merge, adjudicated)
+        summary["checked"] = store.checked_count(workspace)
         for cure, settled, rescuable in store.settled_failures(workspace):
             summary["cures"][cure] -= settled
             summary["rescuable"] -= rescuable

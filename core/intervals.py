@@ -61,31 +61,39 @@ def bounds(counts: np.ndarray, score: Score, resamples: int = RESAMPLES, *, vect
     """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts`.
 
     A `vectorized` score takes all resamples at once, along a first axis. Resamples in which a figure is NaN are left
-    out. Over 5,000 rows a figure is as good as normal, and the jackknife of blocks gives the same ends far sooner.
+    out. Over 5,000 rows a figure is as good as normal, and `jackknife_bounds` gives the same ends far sooner.
     """
-
-    def scored(sums: np.ndarray) -> np.ndarray:
-        return score(sums) if vectorized else np.array([score(one) for one in sums])
-
-    total = counts.sum(0)
-    if len(counts) < 2:
-        return scored(np.stack([total, total]))
+    if not 2 <= len(counts) <= _MOST_TO_RESAMPLE:
+        return jackknife_bounds(counts, score, vectorized=vectorized)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # Of a figure that is constant, or NaN throughout.
-        if len(counts) <= _MOST_TO_RESAMPLE:
-            return np.nanpercentile(scored(resampled_sums(counts, resamples)), [2.5, 97.5], axis=0)
-        block = np.random.default_rng(0).permutation(len(counts)) % _BLOCKS
-        blocks = np.stack([np.bincount(block, column) for column in counts.reshape(len(counts), -1).T], axis=1)
-        error = np.nanstd(scored(total - blocks.reshape(-1, *total.shape)), axis=0) * np.sqrt(_BLOCKS - 1)
-        return scored(total[None])[0] + np.multiply.outer([-Z, Z], error)
+        return np.nanpercentile(_scored(_resampled_sums(counts, resamples), score, vectorized), [2.5, 97.5], axis=0)
 
 
-def resampled_sums(counts: np.ndarray, resamples: int = RESAMPLES) -> np.ndarray:
+def jackknife_bounds(counts: np.ndarray, score: Score, *, vectorized: bool = False) -> np.ndarray:
+    """As `bounds`, for a few hundred rows or more: the normal interval, with each of some random blocks left out."""
+    total, size = counts.sum(0), min(len(counts), _BLOCKS)
+    value = _scored(total[None], score, vectorized)[0]
+    if size < 2:
+        return np.stack([value, value])
+    block = np.random.default_rng(0).permutation(len(counts)) % size
+    blocks = np.stack([np.bincount(block, column) for column in counts.reshape(len(counts), -1).T], axis=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        error = np.nanstd(_scored(total - blocks.reshape(-1, *total.shape), score, vectorized), axis=0)
+    return value + np.multiply.outer([-Z, Z], error * np.sqrt(size - 1))
+
+
+def _scored(sums: np.ndarray, score: Score, vectorized: bool) -> np.ndarray:
+    return score(sums) if vectorized else np.array([score(one) for one in sums])
+
+
+def _resampled_sums(counts: np.ndarray, resamples: int = RESAMPLES) -> np.ndarray:
     """[resample, ...]: the sum of the rows of `counts`, drawn with replacement by SciPy."""
     from scipy.stats import bootstrap
 
     size = len(counts)
-    flat = counts.reshape(size, -1)
+    flat = counts.reshape(size, -1).astype(float)
 
     def sums(rows: np.ndarray, axis: int) -> np.ndarray:
         times = np.apply_along_axis(np.bincount, axis, rows, minlength=size)

@@ -75,7 +75,7 @@ def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspa
     from ..agreement.sources import WorkspaceSource
     from ..agreement.verdicts import stored_gate, update_verdicts
 
-    with session.writing(through="selection") as workspace:
+    with session.writing(through="checks") as workspace:
         source = WorkspaceSource(workspace, session.progress, _changed(workspace.recipe.agreement, options))
         if source.settings == workspace.recipe.agreement:
             summary = update_verdicts(workspace, source=source)

@@ -107,7 +107,7 @@ def _next_step(result: "Agreement", in_workspace: bool) -> str:
         whose = " by people" if result.models else ""
         onward = "`build-dataset annotate pull`, or `build-dataset import FILE`" if in_workspace else "name their files"
         return f"No annotations{whose} yet. Next: {onward}."
-    if result.verdicts["incomplete"] == result.items:
+    if result.verdicts["incomplete"] == result.items and not result.summary["checked"]:
         wanted = result.summary["settings"]["annotators_per_item"]
         remedy = "lower annotators_per_item under [annotate]" if in_workspace else "name all their files at once"
         return f"No item has the work of {wanted} annotators. Next: gather more, or {remedy}."

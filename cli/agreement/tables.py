@@ -26,7 +26,9 @@ def show_summary(summary: "GateSummary", in_workspace: bool) -> None:
     )
 
     show(verdict_note(summary) + "\n")
-    verdicts = sorted((row for row in summary["verdicts"].items() if row[1]), key=lambda row: -row[1])
+    counts = {**summary["verdicts"], "checked by one person": summary["checked"]}
+    counts["incomplete"] -= summary["checked"]
+    verdicts = sorted((row for row in counts.items() if row[1]), key=lambda row: -row[1])
     show_table(["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts])
     for table in agreement_tables(summary):
         show()

@@ -21,6 +21,8 @@ METHOD_VERSION = 3
 _ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
 _DECIDED = ("verdict", "kappa", "spans", "confidences", "cure", "trust", "rescuable", "gain")
 _COLUMNS = ", ".join(_DECIDED)
+_LATER_KEYS = {"checked": 0, "trust_bar": None, "gold_needed": 0, "merge_trial": None, "expected_quality": None}
+"""What the summary of an older workspace may lack, until its first gate."""
 
 
 class Decision(NamedTuple):
@@ -97,6 +99,8 @@ class GateSummary(AgreementFigures):
 
     prefill: dict[str, AgreementFigures]
     """The `blind` and the `prefilled` items apart, if there are any of the second."""
+    checked: int
+    """Of the incomplete items, those that need no more annotators, since a person has checked a model's spans."""
     cures: dict[str, int]
     rescuable: int
     rescue_bar: float | None
@@ -153,7 +157,7 @@ def summary_is_current(workspace: Workspace) -> bool:
 def gate_summary(workspace: Workspace) -> GateSummary | None:
     """As the last gate left it."""
     stored = workspace.fact("agreement.summary")
-    return stored and {"trust_bar": None, "gold_needed": 0, "merge_trial": None, "expected_quality": None} | stored
+    return stored and _LATER_KEYS | stored
 
 
 def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -> None:
@@ -202,6 +206,11 @@ def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
         GROUP BY item ORDER BY item"""
     )
     return (KnownAnswer(item, kind, context, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
+
+
+def checked_count(workspace: Workspace) -> int:
+    query = "SELECT count(DISTINCT item) FROM labels JOIN verdicts USING (item) WHERE kind = 'checked' AND verdict = ?"
+    return workspace.count(query, "incomplete")
 
 
 def settled_failures(workspace: Workspace) -> Iterator[tuple[str, int, int]]:
