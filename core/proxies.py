@@ -2,8 +2,14 @@
 
 import ipaddress
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-from urllib.request import proxy_bypass
+from urllib.request import getproxies, proxy_bypass
+
+from .errors import SpanmillError
+
+if TYPE_CHECKING:
+    import httpx
 
 
 def choose_proxy(url: str, proxies: Mapping[str, str]) -> str | None:
@@ -15,8 +21,24 @@ def choose_proxy(url: str, proxies: Mapping[str, str]) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _is_loopback(name: str) -> bool:
+def http_transport(url: str) -> "httpx.HTTPTransport":
+    """Through the environment's proxy for this address, if it has one. httpx alone would use it for loopback too."""
+    import httpx
+
     try:
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+        return httpx.HTTPTransport(proxy=choose_proxy(url, getproxies()))
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        parts = urlsplit(url)
+        raise SpanmillError(
+            f"The proxy in {parts.scheme}_proxy or all_proxy cannot be used. Add {parts.hostname} to no_proxy, "
+            "or for a socks5:// proxy run: pip install socksio"
+        ) from error
+
+
+def _is_loopback(name: str) -> bool:
+    """Servers print 0.0.0.0 as their address, and it too leads to this machine."""
+    try:
+        address = ipaddress.ip_address(name)
     except ValueError:
-        return False
+        return name.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified

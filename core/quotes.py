@@ -21,7 +21,7 @@ MAX_NEAR_LENGTH = 1000
 _CHARACTERS_PER_SLIP = 7
 _SHORTEST_WORD_PART = 4
 
-# What a choice among repeats costs, beside the logarithm of the gap between each quote and the next.
+# Costs for choosing among a quote's occurrences. The logarithm of the gap to the next quote is added to them.
 _OUT_OF_ORDER = 8.0
 _OVERLAP = 20.0
 _REPEAT = 1.5  # Times the logarithm of the occurrence's rank: people mostly mark the first mention.
@@ -30,7 +30,19 @@ _SAME_PUNCTUATION = str.maketrans("“”„«»「」『』‘’`‐‑–—�
 _IGNORED = re.compile("[\\s\u0300-\u036f\xad\u200b-\u200f\u2060\ufe0f\ufeff]")
 _WRAPPING = re.compile(r"""^(?:[-*•·]\s|\d{1,2}[.)]\s|\d{1,2}、|[\s"'“‘「『`*_…]|\.\.\.)+""")
 _CLOSING = " \t\r\n\"'”’」』`*_….。,，、;；:：!！?？"
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+_DIGIT, _POWER = "[零〇一二两兩三四五六七八九]", "[十百千万萬亿億]"
+_NUMBER = re.compile(
+    r"\d/\d(?![\d/])|\d{1,2}(?::\d\d)+(?!\d)|\d+(?:,\d{3}(?!\d))*(?:[.．]\d+)?"
+    f"|(?:{_DIGIT}?{_POWER}+零?)+{_DIGIT}?(?:[点點]{_DIGIT}+)?|零[点點]{_DIGIT}+"
+)
+"""What a quote may not start or end inside: 1/2, 10:30, 1,000.5, 二十五 and 零点五."""
+_NUMERALS = re.compile(
+    r"\d+(?:\.\d+)?|[零〇二两三四五六七八九十百千万亿半壹贰叁肆伍陆柒捌玖]|(?<![a-z])(?:zero|one|two|three|four|five|six"
+    r"|seven|eight|nine|ten|eleven|twelve|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:teen|ty)|hundred|thousand"
+    r"|[mb]illion|half|once|twice|first|second|third|fourth|fifth)(?![a-z])"
+)
+"""What a quote may not get wrong. 一 is left out: it is in many words, and any number in its place is noticed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +65,14 @@ def place_quotes(context: str, quotes: Iterable[str]) -> Placement:
     >>> place_quotes("Tea is fine, but I drink coffee and tea.", ["COFFEE", "tea", "juice"])
     Placement(spans=(Span(start=25, end=31, text='coffee'), Span(start=36, end=39, text='tea')), dropped=('juice',))
     """
-    finder, options, dropped = _Finder(context), [], []
+    finder, options, dropped = _QuoteFinder(context), [], []
     for quote in quotes:
         if text := quote.strip():
             if found := finder.occurrences(text):
                 options.append(found)
             else:
                 dropped.append(quote)
-    ranges = _apart(_cheapest_path(options), options)
+    ranges = _without_overlaps(_cheapest_path(options), options)
     return Placement(tuple([Span(start, end, context[start:end]) for start, end in ranges]), tuple(dropped))
 
 
@@ -84,7 +96,7 @@ def _simplifier() -> Any:
     return OpenCC("t2s")
 
 
-class _Finder:
+class _QuoteFinder:
     """Looks for a quote in ever looser ways. The context is folded only if an exact search fails."""
 
     def __init__(self, context: str) -> None:
@@ -98,6 +110,10 @@ class _Finder:
     def folded_offsets(self) -> list[int]:
         """Where each character of the context, and its end, stands in `folded`."""
         return list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, self.context))), initial=0))
+
+    @cached_property
+    def inside_numbers(self) -> set[int]:
+        return {at for number in _NUMBER.finditer(self.context) for at in range(number.start() + 1, number.end())}
 
     def occurrences(self, quote: str) -> list[Range]:
         within_words: list[Range] = []
@@ -130,18 +146,19 @@ class _Finder:
         if not (match := partial_ratio_alignment(key, folded, score_cutoff=99 - 100 * slips / len(key))):
             return []
 
-        def misfit(start: int, end: int) -> tuple[float, int]:
+        def mismatch(start: int, end: int) -> tuple[float, int]:
             cut_words = sum(map(self._in_word, self._unfolded(start, end)))
             return distance(key, folded[start:end]) + 1.5 * cut_words, abs(end - start - len(key))
 
         # The match is as long as the quote, so a lost or added character leaves its ends slightly off.
         start, end = match.dest_start, match.dest_end
-        start = min(range(max(start - slips, 0), min(start + slips + 1, end)), key=lambda at: misfit(at, end))
+        start = min(range(max(start - slips, 0), min(start + slips + 1, end)), key=lambda at: mismatch(at, end))
         end = min(
-            range(max(end - slips, start + 1), min(end + slips, len(folded)) + 1), key=lambda at: misfit(start, at)
+            range(max(end - slips, start + 1), min(end + slips, len(folded)) + 1), key=lambda at: mismatch(start, at)
         )
         text = folded[start:end]
-        if distance(key, text) > slips or _NUMBER.findall(key) != _NUMBER.findall(text):
+        first, last = self._unfolded(start, end)
+        if distance(key, text) > slips or _numerals(quote) != _numerals(self.context[first:last]):
             return []
         return self._whole([self._unfolded(*each) for each in _find_all(folded, text)])
 
@@ -158,10 +175,16 @@ class _Finder:
     def _in_word(self, at: int) -> bool:
         """Whether this offset cuts a number, or a word of a script that puts spaces between words."""
         pair = self.context[at - 1 : at + 1] if at else ""
-        return len(pair) == 2 and (pair.isdecimal() or (pair.isalpha() and max(pair) < "\u0e00"))
+        return len(pair) == 2 and ((pair.isalpha() and max(pair) < "\u0e00") or self._in_number(at))
 
     def _in_number(self, at: int) -> bool:
-        return self._in_word(at) and self.context[at].isdecimal()
+        beside_numeral = any(map(str.isnumeric, self.context[max(at - 1, 0) : at + 1].replace("两", "二")))
+        return beside_numeral and at in self.inside_numbers
+
+
+def _numerals(text: str) -> list[str]:
+    words = " ".join(word.translate(_FOLDING) for word in text.split())
+    return _NUMERALS.findall(re.sub("(?<![a-z]) | (?![a-z])", "", words))
 
 
 def _bare(quote: str) -> str:
@@ -206,7 +229,7 @@ def _step_cost(before: Range, after: Range) -> float:
     return _OUT_OF_ORDER + log1p(before[0] - after[1]) if after[1] <= before[0] else _OVERLAP
 
 
-def _apart(path: list[Range], options: list[list[Range]]) -> list[Range]:
+def _without_overlaps(path: list[Range], options: list[list[Range]]) -> list[Range]:
     """Quotes with few occurrences settle first. One that overlaps another moves to a free occurrence, or joins it."""
     taken: list[Range] = []
 

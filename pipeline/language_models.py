@@ -128,7 +128,7 @@ def suggest_from_model(session: Session, model: str | None = None) -> int:
     Items with several spans come first, then those with one. This replaces the suggestions of `rank items`.
     """
     with session.writing(through="selection") as workspace:
-        model = model or workspace.recipe.llm.model.strip()
+        model = model or workspace.recipe.llm.kept_under
         waiting = _waiting(workspace)
         marks = [(item, spans) for item, spans in model_marks(workspace, model) if item.id in waiting]
         if marks:
@@ -147,8 +147,8 @@ def _model_work(
     settings = workspace.recipe.llm.changed(budget=budget)
     client = Client(settings, workspace.root, session.progress)
     people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
-    if settings.model.strip().casefold() in people:
-        raise SpanmillError(f"A person here is called {settings.model}. Serve the model under another name.")
+    if settings.kept_under.casefold() in people:
+        raise SpanmillError(f"A person here is called {settings.kept_under}. Set another name under [llm].")
     guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
     marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
     items = unmarked_items(workspace, marker.model, marker.prompt_text if again else None)
@@ -264,7 +264,7 @@ class LanguageModelReader:
 
     @property
     def name(self) -> str:
-        return f"{self._client.settings.model.strip()}, {len(self._examples) or 'zero'}-shot"
+        return f"{self._client.settings.kept_under}, {len(self._examples) or 'zero'}-shot"
 
     def predict(self, examples: Sequence[Example]) -> ModelPredictions:
         """Replies are stored, so a second call sends nothing."""

@@ -7,13 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ...core.errors import BadRecord, SpanmillError, require_extra
 from ...core.progress import SILENT, Progress
 from ...core.recipe.llm import LlmSettings
-from .replies import REPLIES_FILE, Reply, ReplyStore, Request
-from .tokens import estimate_input, estimate_tokens, most_input
+from .replies import REPLIES_FILE, Reply, ReplyStore, Request, estimate_tokens
+
+if TYPE_CHECKING:
+    from .endpoint import Endpoint
 
 Subject = TypeVar("Subject")
 
@@ -51,6 +53,10 @@ class Client:
         require_extra("llm", "openai")
         self.settings, self.usage = settings, Usage()
         self._path, self._progress = folder / REPLIES_FILE, progress
+        self._lock = threading.Lock()
+        self._longest_reply = 0
+        self._unknown_cost = 0.0
+        """The most that requests with no reply may have cost."""
 
     def estimate(self, requests: Iterable[Request]) -> Usage:
         """What these requests would use. Nothing is sent."""
@@ -61,7 +67,7 @@ class Client:
                     usage.stored_replies += 1
                 else:
                     quoted = 10 + round(_QUOTED_SHARE * estimate_tokens(request.question["content"]))
-                    self._count(usage, estimate_input(request.messages), min(quoted, self.settings.max_reply_tokens))
+                    self._count(usage, request.estimated_tokens, min(quoted, self.settings.max_reply_tokens))
         return usage
 
     def ask(self, requests: Iterable[tuple[Subject, Request]]) -> Iterator[tuple[Subject, Reply | BadRecord]]:
@@ -83,24 +89,13 @@ class Client:
 
         settings, stop = self.settings, threading.Event()
         queue: deque[tuple[Subject, Request, Reply | Future[Reply | BadRecord]]] = deque()
-        sending: dict[str, Future[Reply | BadRecord]] = {}
-        reserved: dict[str, float] = {}
-
-        def send(request: Request) -> Reply | BadRecord:
-            try:
-                reply = endpoint.send(request, stop)
-            except BadRecord as fault:
-                return fault
-            store.add(request, reply)  # By this thread and at once, whatever becomes of the run.
-            return reply
+        sending: dict[str, tuple[Request, Future[Reply | BadRecord]]] = {}
 
         def oldest() -> tuple[Subject, Reply | BadRecord]:
             subject, request, awaited = queue.popleft()
             outcome = awaited.result() if isinstance(awaited, Future) else awaited
-            if sending.get(request.id) is awaited:
-                del sending[request.id], reserved[request.id]
-                if isinstance(outcome, Reply):
-                    self._count(self.usage, outcome.input_tokens, outcome.output_tokens)
+            if request.id in sending and sending[request.id][1] is awaited:
+                del sending[request.id]
             elif isinstance(outcome, Reply):
                 self.usage.stored_replies += 1
             return subject, outcome
@@ -112,16 +107,15 @@ class Client:
         ):
             try:
                 for subject, request in requests:
-                    awaited = sending.get(request.id) or store.find(request, settings.max_reply_tokens)
+                    sent = sending.get(request.id)
+                    awaited = sent[1] if sent else store.find(request, settings.max_reply_tokens)
                     if awaited is None:
-                        # The most that a request can cost is held back until its real cost is known.
-                        most = settings.cost(most_input(request.messages), settings.max_reply_tokens)
-                        while not self._affords(most + sum(reserved.values())):
+                        while not self._affords(request, (each for each, _ in sending.values())):
                             if not queue:
-                                raise self._budget_spent(most)
+                                raise self._budget_spent(request)
                             yield oldest()
-                        awaited = sending[request.id] = threads.submit(send, request)
-                        reserved[request.id] = most
+                        awaited = threads.submit(self._send, endpoint, store, request, stop)
+                        sending[request.id] = request, awaited
                     queue.append((subject, request, awaited))
                     if len(queue) >= _QUEUED_PER_THREAD * settings.concurrency:
                         yield oldest()
@@ -133,13 +127,63 @@ class Client:
             finally:
                 stop.set()
 
-    def _affords(self, cost: float) -> bool:
-        return self.settings.budget is None or self.usage.cost + cost <= self.settings.budget
+    def _send(
+        self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event
+    ) -> Reply | BadRecord:
+        """A sound reply is stored by this thread and at once, whatever becomes of the run."""
+        from .endpoint import FAILED, NoReply
 
-    def _budget_spent(self, most: float) -> BudgetSpent:
+        try:
+            reply, served = endpoint.send(request, stop)
+        except BadRecord as fault:
+            with self._lock:
+                self._unknown_cost += self._most_cost(request) if isinstance(fault, NoReply) else 0
+            return fault
+        with self._lock:
+            self._count(self.usage, reply.input_tokens, reply.output_tokens)
+            if self._longest_reply <= 1.1 * reply.max_tokens < reply.output_tokens:
+                self._progress.warn(
+                    f"The server ignores max_reply_tokens: a reply had {reply.output_tokens:,} tokens. Under a "
+                    "budget, requests go one at a time, and each counts as twice the longest reply so far."
+                )
+            self._longest_reply = max(self._longest_reply, reply.output_tokens, 1)
+        if served and self.settings.check_weights and (first := store.first_served(request.name, served)) != served:
+            raise SpanmillError(
+                f"The replies kept under {request.name} came from {first}, but the server answers as {served}. "
+                'To keep them apart, set name = "ANOTHER-NAME" under [llm]. If both are the same weights, set '
+                "check_weights = false."
+            )
+        if reply.outcome == "broken":
+            return BadRecord(FAILED, f"the server broke off its reply ({reply.ending}); run this again")
+        if request.was_truncated(reply.input_tokens):
+            read = f"{reply.input_tokens:,} of the prompt's {request.estimated_tokens:,} or so tokens"
+            return BadRecord("too_long", f"the server read only {read}; give it a longer context, and run this again")
+        store.add(request, reply)
+        return reply
+
+    @property
+    def _limit_is_ignored(self) -> bool:
+        return self._longest_reply > 1.1 * self.settings.max_reply_tokens
+
+    def _most_cost(self, request: Request) -> float:
+        longest = 2 * self._longest_reply if self._limit_is_ignored else self.settings.max_reply_tokens
+        return self.settings.cost(request.most_tokens, longest)
+
+    def _affords(self, request: Request, open_requests: Iterable[Request]) -> bool:
+        """Whether the budget covers the worst case. Requests go singly until the server is seen to keep the limit."""
+        if self.settings.budget is None:
+            return True
+        requests = [request, *open_requests]
+        if len(requests) > 1 and (not self._longest_reply or self._limit_is_ignored):
+            return False
+        return self.usage.cost + self._unknown_cost + sum(map(self._most_cost, requests)) <= self.settings.budget
+
+    def _budget_spent(self, request: Request) -> BudgetSpent:
+        unknown = f", up to {self._unknown_cost:.2g} more went on requests with no reply" if self._unknown_cost else ""
         return BudgetSpent(
-            f"The budget of {self.settings.budget:g} stops the run: {self.usage.cost:.4g} is spent, and the next "
-            f"request could cost {most:.2g}. The replies are kept. To go on, run this again or raise the budget."
+            f"The budget of {self.settings.budget:g} stops the run: {self.usage.cost:.4g} is spent{unknown}, and the "
+            f"next request could cost {self._most_cost(request):.2g}. The replies are kept. To go on, run this again "
+            "or raise the budget."
         )
 
     def _count(self, usage: Usage, input_tokens: int, output_tokens: int) -> None:

@@ -10,24 +10,40 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import httpx
 import openai
 
 from ...core.errors import BadRecord, SpanmillError
 from ...core.progress import Progress
-from ...core.prompt import REPLY_SCHEMA
+from ...core.proxies import http_transport
 from ...core.recipe.llm import KEY_VARIABLE, LlmSettings
-from .replies import Reply, Request
-from .tokens import estimate_input, estimate_tokens
-
-_ATTEMPTS = 4
-_LONGEST_RATE_LIMIT = 900
-"""Seconds that one request may wait for rate limits, in all."""
-_TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large)|maximum.{0,30}length", re.IGNORECASE)
-_FILTERED = re.compile(r"content.(filter|policy|management)|inappropriate", re.IGNORECASE)
-_NO_SCHEMA = re.compile(r"response.format|json.schema|structured output|grammar", re.IGNORECASE)
-_KEPT = "The replies so far are kept, so the same command goes on from here."
+from .replies import Reply, Request, estimate_tokens
 
 FAILED = "request_failed"
+LONGEST_RATE_LIMIT = 900
+"""Seconds that one request may wait for rate limits, in all."""
+LONGEST_QUOTA_WAIT = 70
+"""The same for `insufficient_quota`. At DashScope it is a limit for each minute, and at OpenAI an empty account."""
+_ATTEMPTS = 4
+_MOST_TOKENS = 10**9
+_KEPT = "The replies so far are kept, so the same command goes on from here."
+
+
+def _any_of(*wordings: str) -> re.Pattern[str]:
+    return re.compile("|".join(wordings), re.IGNORECASE)
+
+
+# Services give one status to many faults, so these are told apart by the services' own words.
+_TOO_LONG = _any_of(
+    "context.(length|size|window)", "too (long|large)", "maximum.{0,30}length", "input length", "model token limit"
+)
+_FILTERED = _any_of("content.(filter|policy|management|exists risk)", "inappropriate", "data.?inspection", "敏感")
+_NO_CREDIT = _any_of("exceeded_current_quota", "insufficient.balance", "arrearage", "credit balance", "余额不足")
+_NO_SCHEMA = _any_of("response.format", "json.(schema|mode)", "structured output", "grammar")
+
+
+class NoReply(BadRecord):
+    """The request has no reply, but the server worked on it and may charge for it."""
 
 
 class Endpoint:
@@ -40,36 +56,36 @@ class Endpoint:
             raise SpanmillError(f"{KEY_VARIABLE} holds a character that no key has. Copy the key again.")
         # OpenAI's own variables are left alone, or a recipe could send that account's key to any address.
         self._client = openai.OpenAI(
-            base_url=settings.url, api_key=self._key or "none", timeout=settings.timeout, max_retries=0
+            base_url=settings.url,
+            api_key=self._key or "none",
+            timeout=settings.timeout,
+            max_retries=0,
+            http_client=httpx.Client(transport=http_transport(settings.url), follow_redirects=True),
         )
         self._client.organization = self._client.project = None
         self._resume_at = 0.0
-        self._fields: dict[str, Any] = {
-            "temperature": 0,
-            "max_tokens": settings.max_reply_tokens,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "strict": True, "schema": REPLY_SCHEMA},
-            },
-        }
+        self._rejected: frozenset[str] = frozenset()
 
-    def send(self, request: Request, stop: threading.Event) -> Reply:
-        """Raises `BadRecord` if this request has no reply, and `SpanmillError` if no other would have one."""
+    def send(self, request: Request, stop: threading.Event) -> tuple[Reply, str]:
+        """The reply, and the model that the server says it came from.
+
+        Raises `BadRecord` if this request has no reply, and `SpanmillError` if no other would have one.
+        """
         faults, waited = 0, 0.0
         while not stop.wait(max(self._resume_at - time.monotonic(), 0)):
             if time.monotonic() < self._resume_at:
                 continue
-            fields = self._fields
+            fields = self._fields(request)
             try:
                 response = self._client.chat.completions.with_raw_response.create(
-                    model=request.model,
+                    model=self._settings.model.strip(),
                     messages=request.messages,  # pyright: ignore[reportArgumentType]
                     extra_body=fields | request.further_fields,
                 )
                 return self._reply(request, response.http_response)
             except openai.APITimeoutError as error:  # The server may still be at it, so asking again could pay twice.
                 message = f"no reply came in {self._settings.timeout:g} s; raise timeout under [llm]"
-                raise BadRecord(FAILED, message) from error
+                raise NoReply(FAILED, message) from error
             except openai.RateLimitError as error:
                 waited += self._pause(error, waited)
             except (openai.APIConnectionError, openai.InternalServerError) as error:
@@ -77,22 +93,38 @@ class Endpoint:
                     raise self._fault(error) from error
                 stop.wait(min(_retry_after(error) or 0.25 * 2**faults, 60))
             except openai.APIStatusError as error:
-                if (accepted := _without_rejected_field(fields, error.response.text)) == fields:
+                if not (field := _rejected_field(fields, error.response.text)):
                     raise self._fault(error) from error
-                self._fields = accepted
+                self._rejected |= {field}
         raise BadRecord(FAILED, "the run was stopped")
 
     def close(self) -> None:
         self._client.close()
 
+    def _fields(self, request: Request) -> dict[str, Any]:
+        """Both limits go out: some servers know only the first, and at others only the second limits reasoning."""
+        fields = {
+            "temperature": 0,
+            "max_tokens": self._settings.max_reply_tokens,
+            "max_completion_tokens": self._settings.max_reply_tokens,
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "strict": True, "schema": request.schema},
+            },
+        }
+        return {name: value for name, value in fields.items() if name not in self._rejected}
+
     def _pause(self, error: openai.RateLimitError, waited: float) -> float:
+        if _NO_CREDIT.search(error.response.text) or "request too large" in error.response.text.lower():
+            raise self._fault(error) from error
         seconds = _retry_after(error) or min(1 + waited, 60) * random.uniform(1, 1.25)
-        if error.code == "insufficient_quota" or waited + seconds > _LONGEST_RATE_LIMIT:
+        is_quota_gone = error.code == "insufficient_quota" and waited > LONGEST_QUOTA_WAIT
+        if is_quota_gone or waited + seconds > LONGEST_RATE_LIMIT:
             raise SpanmillError(
                 f"The server's limit is used up: {self._said(error)}. Check the account, or try later. {_KEPT}"
             ) from error
-        if seconds >= 10 and time.monotonic() >= self._resume_at:
-            self._progress.warn(f"The server's rate limit is reached. Waiting {seconds:.0f} s.")
+        if (seconds >= 10 or not self._resume_at) and time.monotonic() >= self._resume_at:
+            self._progress.warn(f"The server says {self._said(error)}. Waiting {seconds:.0f} s.")
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
         return seconds
 
@@ -103,53 +135,66 @@ class Endpoint:
                 f"{url} cannot be reached ({error.__cause__ or error}). Start the server, or correct url under [llm]. "
                 f"{_KEPT}"
             )
-        said = self._said(error)
-        if error.status_code in (401, 402, 403):
-            return SpanmillError(f"{url} refuses the key: {said}. Put a valid one in the variable {KEY_VARIABLE}.")
-        if error.status_code in (404, 405):
-            return SpanmillError(f"{url} says {said}. Check model and url under [llm]. Most addresses end in /v1.")
-        if error.status_code == 413 or _TOO_LONG.search(said):
-            remedy = "lower examples or max_reply_tokens under [llm], or give the server a longer context"
-            return BadRecord("too_long", f"the server says {said}; {remedy}")
-        if _FILTERED.search(said):
+        said, status, body = self._said(error), error.status_code, error.response.text
+        if status == 402 or _NO_CREDIT.search(body):
+            return SpanmillError(f"The account at {url} has no credit left: {said}. Top it up. {_KEPT}")
+        if _FILTERED.search(body):
             return BadRecord("refused", f"the server says {said}; leave this item to people")
+        if status in (401, 403):
+            return SpanmillError(f"{url} refuses the key: {said}. Put a valid one in the variable {KEY_VARIABLE}.")
+        if status in (404, 405):
+            return SpanmillError(f"{url} says {said}. Check model and url under [llm]. Most addresses end in /v1.")
+        if status == 413 or _TOO_LONG.search(said):
+            remedy = "lower examples or max_reply_tokens under [llm], or raise the server's limit"
+            return BadRecord("too_long", f"the server says {said}; {remedy}")
         return BadRecord(FAILED, f"the server says {said}; check [llm] and the server's log, then run this again")
 
     def _said(self, error: openai.APIStatusError) -> str:
         body: Any = error.body
         text = str(body.get("message") or body.get("detail") or body) if isinstance(body, dict) else str(body or "")
         text = text.replace(self._key, "***") if self._key else text
-        return f"{error.status_code} {' '.join(text.split())[:300]}".rstrip(". ")
+        return _storable(f"{error.status_code} {' '.join(text.split())[:300]}".rstrip(". "))
 
-    def _reply(self, request: Request, response: Any) -> Reply:
+    def _reply(self, request: Request, response: httpx.Response) -> tuple[Reply, str]:
         try:
             body = response.json()
             choice = body["choices"][0]
             refusal, content = choice["message"].get("refusal"), choice["message"].get("content") or ""
             text = refusal or (content if isinstance(content, str) else "".join(p.get("text", "") for p in content))
             usage = body.get("usage") or {}
-            return Reply(
-                text.encode(errors="replace").decode(),
-                "refusal" if refusal else str(choice.get("finish_reason") or "stop"),
-                int(usage.get("prompt_tokens") or estimate_input(request.messages)),
-                int(usage.get("completion_tokens") or estimate_tokens(text)),
+            read, written, total = (_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
+            reply = Reply(
+                _storable(text),
+                "refusal" if refusal else _storable(str(choice.get("finish_reason") or "stop")[:100]),
+                read or request.estimated_tokens,
+                max(written, read and total - read) or estimate_tokens(text),  # Some count reasoning in the total only.
                 self._settings.max_reply_tokens,
             )
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            return reply, _storable(str(body.get("model") or "")[:300])
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             message = "what came back is not a chat completion; check url under [llm]: most addresses end in /v1"
-            raise BadRecord(FAILED, message) from error
+            raise NoReply(FAILED, message) from error
 
 
-def _without_rejected_field(fields: dict[str, Any], complaint: str) -> dict[str, Any]:
-    """Some servers reject structured output, and reasoning models reject a temperature and the older length limit."""
-    fields = dict(fields)
-    if "max_completion_tokens" in complaint and "max_tokens" in fields and not _TOO_LONG.search(complaint):
-        fields["max_completion_tokens"] = fields.pop("max_tokens")
-    elif _NO_SCHEMA.search(complaint) and "response_format" in fields:
-        del fields["response_format"]
-    elif "temperature" in complaint:
-        fields.pop("temperature", None)
-    return fields
+def _storable(text: str) -> str:
+    """JSON can hold half a character, and SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _count(tokens: Any) -> int:
+    """A count of tokens, or 0 if it is none that could be true."""
+    return int(tokens) if isinstance(tokens, int | float) and 0 < tokens < _MOST_TOKENS else 0
+
+
+def _rejected_field(fields: dict[str, Any], complaint: str) -> str | None:
+    """Some servers reject structured output or one of the two limits, and reasoning models reject a temperature."""
+    if {"max_tokens", "max_completion_tokens"} <= fields.keys() and not _TOO_LONG.search(complaint):
+        for limit in ("max_tokens", "max_completion_tokens"):  # Who names both means that the older should go.
+            if limit in complaint:
+                return limit
+    if "response_format" in fields and _NO_SCHEMA.search(complaint):
+        return "response_format"
+    return "temperature" if "temperature" in fields and "temperature" in complaint else None
 
 
 def _retry_after(error: openai.APIError) -> float | None:

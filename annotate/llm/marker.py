@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...core.errors import BadRecord
 from ...core.privacy import mask
-from ...core.prompt import Prompt, asking
+from ...core.prompt import REPLY_SCHEMA, Prompt, asking
 from ...core.records import Example, SetAside, Span, stable_id
 from .client import Client, Usage
 from .reading import NothingPlaced, read_reply
@@ -63,7 +63,7 @@ class Marker:
 
     def __init__(self, client: Client, guidelines: str = "", examples: Iterable[Example] = ()) -> None:
         self.client, self.tally = client, Tally()
-        self.model = client.settings.model.strip()
+        self.model = client.settings.kept_under
         self.prompt = Prompt(mask(guidelines), tuple(map(_masked, examples)))
         self._opening = self.prompt.opening()
         self.shown = tuple(example.id for example in self.prompt.examples)
@@ -96,7 +96,8 @@ class Marker:
                 yield Marked(example, _cut_from(example.context, placed.spans), len(placed.dropped))
 
     def _request(self, example: Example) -> Request:
-        return Request(self.model, self.client.settings.request, self._opening, asking(_masked(example)))
+        fields = self.client.settings.request
+        return Request(self.model, fields, self._opening, asking(_masked(example)), REPLY_SCHEMA)
 
 
 def _masked(example: Example) -> Example:

@@ -32,11 +32,11 @@ _REFUSAL = re.compile(
 
 def read_reply(reply: Reply, context: str) -> Placement:
     """The reply's quotes, placed in the context. Raises `BadRecord` unless it has some there, or says there is none."""
-    if reply.ending in ("refusal", "content_filter"):
+    if reply.outcome == "refused":
         raise _refused()
     text = _without_reasoning(reply.text)
     quotes = _as_quotes(_parse(_FENCE.sub("", text)))
-    if quotes is None and reply.ending == "length":
+    if quotes is None and reply.outcome == "cut_off":
         # A model may go on talking after its answer. Any JSON further in may be a draft.
         quotes = next((found for start, found in _json_within(text, context) if text[:start].strip() in _STARTS), None)
         if quotes is None:

@@ -1,12 +1,13 @@
-"""Every reply with its prompt, so that nothing is paid for twice."""
+"""Requests, replies, and the file that keeps every reply with its prompt, so that nothing is paid for twice."""
 
 import json
+import re
 import sqlite3
 import threading
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...core.errors import SpanmillError
 from ...core.output import to_json
@@ -14,34 +15,57 @@ from ...core.prompt import Message
 from ...core.records import stable_id
 
 REPLIES_FILE = "replies.db"
-_FORMAT = 1
-_TABLES = f"""
-PRAGMA journal_mode = WAL;
--- What many requests share: the model, the further fields and the messages before the question, as JSON.
-CREATE TABLE IF NOT EXISTS prompts (id TEXT PRIMARY KEY, prompt TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS replies (
-    number INTEGER PRIMARY KEY,
-    request TEXT NOT NULL,
-    prompt TEXT NOT NULL REFERENCES prompts,
-    question TEXT NOT NULL,
-    text TEXT NOT NULL,
-    ending TEXT NOT NULL,
-    input_tokens INTEGER NOT NULL,
-    output_tokens INTEGER NOT NULL,
-    max_tokens INTEGER NOT NULL,
-    received_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
-);
-CREATE INDEX IF NOT EXISTS replies_by_request ON replies (request);
-PRAGMA user_version = {_FORMAT};
-"""
+_MIGRATIONS = (
+    (
+        # `prompts` holds what many requests share: the model, the further fields and the messages before the question.
+        "CREATE TABLE IF NOT EXISTS prompts (id TEXT PRIMARY KEY, prompt TEXT NOT NULL)",
+        """CREATE TABLE IF NOT EXISTS replies (
+            number INTEGER PRIMARY KEY,
+            request TEXT NOT NULL,
+            prompt TEXT NOT NULL REFERENCES prompts,
+            question TEXT NOT NULL,
+            text TEXT NOT NULL,
+            ending TEXT NOT NULL,
+            input_tokens INTEGER NOT NULL,
+            output_tokens INTEGER NOT NULL,
+            max_tokens INTEGER NOT NULL,
+            received_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+        )""",
+        "CREATE INDEX IF NOT EXISTS replies_by_request ON replies (request)",
+    ),
+    # For each name that replies are kept under, the model that the server said it was.
+    ("CREATE TABLE weights (name TEXT PRIMARY KEY, served TEXT NOT NULL)",),
+)
+
+Outcome = Literal["finished", "cut_off", "refused", "broken"]
+_OUTCOMES: dict[Outcome, re.Pattern[str]] = {
+    "finished": re.compile("stop|eos|end|complete|finish|normal|null|tool_calls", re.IGNORECASE),
+    "cut_off": re.compile("(model_)?length|max_", re.IGNORECASE),
+    "refused": re.compile("refus|content_filter|sensitive|safety|recitation", re.IGNORECASE),
+}
+
+_TOKENS_PER_MESSAGE = 5
+_MOST_TEMPLATE_TOKENS = 200
+_SMALLEST_WINDOW = 512
+_IDEOGRAPH = re.compile("[\u3040-\u9fff]")
+_WORD = re.compile("[^\\W_\u3040-\u9fff]+")
+
+
+def estimate_tokens(text: str) -> int:
+    """A token for four ASCII characters, and one for any other character."""
+    plain = len(text.encode("ascii", "ignore"))
+    return round(plain / 4) + len(text) - plain
 
 
 @dataclass(frozen=True)
 class Request:
-    model: str
+    name: str
+    """What the model's replies are kept under."""
     further_fields: dict[str, Any]
     opening: list[Message]
     question: Message
+    schema: dict[str, Any]
+    """The JSON Schema of the reply."""
 
     @property
     def messages(self) -> list[Message]:
@@ -49,13 +73,33 @@ class Request:
 
     @cached_property
     def prompt(self) -> str:
-        shared = {"model": self.model, "fields": self.further_fields, "messages": self.opening}
+        shared = {"model": self.name, "fields": self.further_fields, "messages": self.opening}
         return json.dumps(shared, ensure_ascii=False, sort_keys=True)
 
     @cached_property
     def id(self) -> str:
         """The address is no part of it, so a server may move."""
         return stable_id(self.prompt, to_json(self.question))
+
+    @property
+    def estimated_tokens(self) -> int:
+        return sum(estimate_tokens(message["content"]) + _TOKENS_PER_MESSAGE for message in self.messages)
+
+    @property
+    def most_tokens(self) -> int:
+        """No tokenizer makes more than a token of a byte."""
+        sizes = (len(message["content"].encode()) + _TOKENS_PER_MESSAGE for message in self.messages)
+        return _MOST_TEMPLATE_TOKENS + sum(sizes)
+
+    def was_truncated(self, tokens_read: int) -> bool:
+        """Whether a server that counted so many tokens cannot have read the whole prompt.
+
+        Either the count is below a token for each word, or it is too low and just the size of a context window.
+        """
+        text = "\n".join(message["content"] for message in self.messages)
+        fewest = len(_WORD.findall(text)) + 0.4 * len(_IDEOGRAPH.findall(text))
+        fills_window = tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
+        return fills_window or fewest > max(tokens_read, _SMALLEST_WINDOW)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +111,11 @@ class Reply:
     output_tokens: int
     max_tokens: int
 
+    @property
+    def outcome(self) -> Outcome:
+        """An ending that is not known to be sound, such as `aborted`, means that the server broke off."""
+        return next((name for name, endings in _OUTCOMES.items() if endings.match(self.ending)), "broken")  # pyright: ignore[reportReturnType]
+
 
 class ReplyStore:
     """A file of its own, so that a long run keeps no other command from writing the workspace. Threads may share it."""
@@ -75,9 +124,14 @@ class ReplyStore:
         self._lock = threading.Lock()
         try:
             self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
-                raise SpanmillError(f"{path} comes from a newer spanmill. Upgrade spanmill.")
-            self._db.executescript(_TABLES)
+            self._db.execute("PRAGMA journal_mode = WAL")
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > len(_MIGRATIONS):
+                    raise SpanmillError(f"{path} comes from a newer spanmill. Upgrade spanmill.")
+                for statements in _MIGRATIONS[version:]:
+                    for statement in (*statements, f"PRAGMA user_version = {len(_MIGRATIONS)}"):
+                        self._db.execute(statement)
         except sqlite3.DatabaseError as error:
             raise SpanmillError(
                 f"{path} cannot be used ({error}). Make its folder writable. If the file is damaged, move it away; "
@@ -85,12 +139,15 @@ class ReplyStore:
             ) from error
 
     def find(self, request: Request, max_tokens: int) -> Reply | None:
-        """The newest reply, unless it was cut off under a lower limit than this."""
-        query = f"""SELECT {", ".join(field.name for field in fields(Reply))} FROM replies
-            WHERE request = ? AND (ending != 'length' OR max_tokens >= ?) ORDER BY number DESC"""
+        """The newest reply, unless it is broken, saw part of its prompt, or was cut off under a lower limit."""
+        columns = ", ".join(field.name for field in fields(Reply))
+        query = f"SELECT {columns} FROM replies WHERE request = ? ORDER BY number DESC"
         with self._lock:
-            row = self._db.execute(query, (request.id, max_tokens)).fetchone()
-        return row and Reply(*row)
+            row = self._db.execute(query, (request.id,)).fetchone()
+        reply = row and Reply(*row)
+        if not reply or reply.outcome == "broken" or request.was_truncated(reply.input_tokens):
+            return None
+        return None if reply.outcome == "cut_off" and reply.max_tokens < max_tokens else reply
 
     def add(self, request: Request, reply: Reply) -> None:
         prompt = stable_id(request.prompt)
@@ -98,6 +155,12 @@ class ReplyStore:
         with self._lock, self._db:
             self._db.execute("INSERT OR IGNORE INTO prompts (id, prompt) VALUES (?, ?)", (prompt, request.prompt))
             self._db.execute(f"INSERT INTO replies ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+    def first_served(self, name: str, served: str) -> str:
+        """The model that first replied under this name. That is `served`, if none has yet."""
+        with self._lock, self._db:
+            self._db.execute("INSERT OR IGNORE INTO weights (name, served) VALUES (?, ?)", (name, served))
+            return self._db.execute("SELECT served FROM weights WHERE name = ?", (name,)).fetchone()[0]
 
     def close(self) -> None:
         self._db.close()

@@ -17,7 +17,11 @@ class LlmSettings(Section):
     url: str = Field(default="", examples=['url = "http://127.0.0.1:8000/v1"'])
     """Where requests go. Nothing is sent until you name it, and then only masked text."""
     model: str = ""
-    """The model's name on that server. Its marks and its stored replies are kept under this name."""
+    """The model's name on that server."""
+    name: str = ""
+    """The name that its marks and stored replies are kept under, if not that one. Give new weights a new name."""
+    check_weights: bool = True
+    """Whether a run stops when the server says that its replies come from another model than the earlier ones."""
     guidelines: bool = True
     """Whether `build-dataset annotate model` shows it guidelines.md."""
     examples: int = Field(default=3, ge=0, le=100)
@@ -60,6 +64,10 @@ class LlmSettings(Section):
         if self.budget is not None and not (self.input_price or self.output_price):
             raise ValueError("a budget needs input_price and output_price under [llm]")
         return self
+
+    @property
+    def kept_under(self) -> str:
+        return self.name.strip() or self.model.strip()
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6

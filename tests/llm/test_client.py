@@ -137,7 +137,6 @@ def test_a_slow_reply_is_not_asked_for_twice(pipeline, workspace, server):
     [
         (error(401, "Wrong key: our-key"), r"Wrong key: \*\*\*.*SPANMILL_LLM_KEY"),
         (error(404, "No such model"), "Check model and url"),
-        (error(429, "No credit", "insufficient_quota"), "limit is used up"),
         (error(429, "Daily limit", retry_after=86400), "limit is used up"),
         (error(400, "Pinned to another model"), "5 requests in a row.*Pinned"),
     ],
