@@ -1,0 +1,93 @@
+"""What every kind of document is read into: one text, and the headings, paragraphs, lists and tables in it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+Kind = Literal["heading", "paragraph", "list", "table", "code", "menu"]
+"""A list or a table may come as one block or as many. A `menu` is text of a file that no passage may hold."""
+
+CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+CELL_BREAK = " | "
+BULLETS = "•◦▪▫■□●○◆◇‣⁃·∙►▶➢➤✓✔☐※\uf000-\uf0ff"  # The last are Word's, from the fonts Symbol and Wingdings.
+LIST_MARKER = re.compile(
+    rf"\s*(?:[{BULLETS}①-⑳]|[-*+–—]\s|\d{{1,3}}(?:[.)]\s|[、．）]|\.(?=[{CJK}]))|[a-z][.)]\s"
+    r"|[(（](?:\d{1,3}|[a-z]|[ivx]{1,4}|[一二三四五六七八九十]{1,3})[)）])"
+)
+CONTENTS_ENTRY = re.compile(r"(?:[.·…．_] ?){4}[\s|]*(?:\d{1,4}(?:, ?\d{1,4}){0,20}|[ivxlc]{1,6})\s*$")
+"""The end of a line in a table of contents or an index."""
+SENTENCE_ENDS = tuple(".!?:;。！？：；…")
+_ADMONITION = re.compile(
+    r"(?i)\W*(?:note|tip|hint|warning|caution|important|danger|notice|注意?|提示|警告|小心|重要|说明)\W*"
+)
+
+
+class Block(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    level: int = 0
+    """Of a heading. One with a higher number stands under one with a lower."""
+    title: str = ""
+    """Of a heading, its words without markup."""
+
+
+class Piece(NamedTuple):
+    """A block that has no place in a text yet."""
+
+    kind: Kind
+    text: str
+    level: int = 0
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    blocks: list[Block]
+    page_starts: tuple[int, ...] = ()
+    """Of a PDF, the offset at which each page starts."""
+    scanned_pages: tuple[int, ...] = ()
+    """Of a PDF, the pages that are only a picture."""
+
+    @classmethod
+    def of(cls, pieces: Iterable[Piece]) -> "Document":
+        """For a file that has no text of its own to point into. Each piece starts a line."""
+        lines, blocks, start = [], [], 0
+        for kind, text, level in pieces:
+            if text.strip():
+                title = " ".join(text.split()) if kind == "heading" else ""
+                blocks.append(Block(kind, start, start + len(text), level, title))
+                lines.append(text)
+                start += len(text) + 1
+        return cls("\n".join(lines), blocks)
+
+    def page_at(self, offset: int) -> int | None:
+        """Counted from 1, as a viewer counts."""
+        return bisect_right(self.page_starts, offset) or None
+
+
+def trimmed(kind: Kind, text: str, start: int, end: int) -> Block:
+    """The block of this stretch of a file's own text, without the white space around it."""
+    piece = text[start:end]
+    return Block(kind, end - len(piece.lstrip()), start + len(piece.rstrip()))
+
+
+def line_starts(text: str) -> list[int]:
+    """The offset of each line, and then of the text's end."""
+    return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]
+
+
+def lines_of(text: str) -> list[tuple[int, int]]:
+    return list(pairwise(line_starts(text)))
+
+
+def could_be_heading(text: str) -> bool:
+    """For a line that only its look marks as a heading, such as one in bold. "Note" labels a paragraph, not a section."""
+    return 1 < len(text) <= 80 and not text.endswith((*SENTENCE_ENDS, ",", "，")) and not _ADMONITION.fullmatch(text)
+
+
+def is_admonition(title: str) -> bool:
+    return bool(_ADMONITION.fullmatch(title))

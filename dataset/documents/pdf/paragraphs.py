@@ -1,0 +1,204 @@
+"""Joining a PDF's lines into headings, paragraphs, list entries, table rows and code."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
+
+from ..blocks import CELL_BREAK, CJK, LIST_MARKER, SENTENCE_ENDS, Document, Kind, Piece, could_be_heading
+from .lines import Line, body_size
+
+_HEADING_SIZE = 1.12
+_FOOTNOTE_SIZE = 0.92
+_PARAGRAPH_GAP = 1.15
+"""Each of these three is a ratio: to the body's font size, and to the usual distance between lines."""
+_CJK = re.compile(f"[{CJK}“”‘’]")
+_COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?\s")
+_CHAPTER_LABEL = re.compile(r"(?i)(?:chapter|appendix|part) \w{1,4}|第 ?\w{1,4} ?章|附录 ?\w")
+_FOOTNOTE = re.compile(r"[\d*†‡]")
+
+
+@dataclass
+class _Paragraph:
+    kind: Kind
+    lines: list[Line]
+    parts: list[str] = field(default_factory=list)
+    """For each line, its text with what joins it to the line before."""
+
+
+class _Typesetting:
+    """What is usual in this document, against which each line is judged."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self.size = body_size(lines)
+        prose = [line for line in lines if line.face != "fixed" and line.cells == 1]
+        self.has_code = 10 * len(prose) > len(lines)  # A typescript is not code.
+        body = [line for line in (prose if self.has_code else lines) if abs(line.size - self.size) < 0.6]
+        steps = Counter(round(after.y - line.y) for line, after in pairwise(body) if line.page == after.page)
+        usual = [step for step, count in steps.items() if step >= 0.9 * self.size and 4 * count >= max(steps.values())]
+        self.leading = min(*usual, 2.4 * self.size) / self.size if usual else 1.3
+        rights = defaultdict[bool, list[float]](list)
+        for line in body:
+            rights[self._in_second_column(line)].append(line.right)
+        self._margins = {column: sorted(found)[int(0.9 * len(found))] for column, found in rights.items()}
+        self._words = Counter(word.lower() for line in lines for word in _COMPOUND.findall(line.text))
+
+    @staticmethod
+    def _in_second_column(line: Line) -> bool:
+        return line.left > 0.33 * line.page_height  # About the middle of an upright page.
+
+    def kind_of(self, line: Line) -> Kind:
+        has_letters = any(map(str.isalpha, line.text))
+        if line.size >= _HEADING_SIZE * self.size and has_letters and line.cells <= 2:
+            return "heading"
+        if line.face == "fixed" and self.has_code:
+            return "code"
+        return "list" if LIST_MARKER.match(line.text) else "table" if line.cells > 1 else "paragraph"
+
+    def is_close(self, line: Line, following: Line) -> bool:
+        """Whether no more than the usual space lies between them. The top of a new page or column counts as close."""
+        step = following.y - line.y
+        usual = self.leading * max(line.size, following.size)
+        return following.page != line.page or step < 0 or step <= _PARAGRAPH_GAP * usual + 0.5
+
+    def wraps(self, line: Line, following: Line) -> bool:
+        """Whether the line ends only because it is full."""
+        is_unfinished = not line.text.rstrip("\"'”’)）").endswith(SENTENCE_ENDS)
+        if is_unfinished and (following.text[0].islower() or line.text.endswith((",", "，", "、", "-"))):
+            return line.right - line.left > 8 * line.size
+        room = self._margins.get(self._in_second_column(line), line.right) - line.right
+        if is_unfinished:
+            is_justified = abs(line.right - following.right) < 1 and line.right - line.left > 15 * line.size
+            return is_justified or room < following.first_word + 4 * line.size
+        return room < following.first_word + line.size
+
+    def joint(self, before: str, after: str) -> tuple[str, str]:
+        """Both texts as they join. A hyphen stays if the document has the word with it, or has both halves as words."""
+        if before[-1] in "-\xad" and before[-2:-1].isalpha():
+            head, tail = _COMPOUND.findall(before[-60:])[-1].lower(), _COMPOUND.match(after)
+            if not tail or not after[0].islower():
+                return before, after
+            words, rest = self._words, tail[0].lower()
+            is_compound = words[f"{head}-{rest}"] or (min(words[head], words[rest]) > 1 and len(head) > 3)
+            return before if is_compound and not words[head + rest] and before[-1] == "-" else before[:-1], after
+        is_tight = (
+            _CJK.match(before[-1]) and _CJK.match(after) or before[-1] in "，。；：、（/" or after[0] in "，。；：、）"
+        )
+        return before, after if is_tight else f" {after}"
+
+
+def join_lines(lines: list[Line], page_count: int) -> Document:
+    setting = _Typesetting(lines)
+    paragraphs: list[_Paragraph] = []
+    footnotes: list[_Paragraph] = []
+    for line, is_footnote in zip(lines, _footnote_flags(lines, setting.size), strict=True):
+        run = footnotes if is_footnote else paragraphs
+        if is_footnote and _FOOTNOTE.match(line.text) or not (run and _extend(run[-1], line, setting)):
+            # A footnote waits until the paragraph or list that it interrupts is over.
+            if not is_footnote and setting.kind_of(line) in ("heading", "paragraph"):
+                paragraphs += footnotes
+                footnotes = []
+            run = footnotes if is_footnote else paragraphs
+            run.append(_Paragraph("paragraph" if is_footnote else setting.kind_of(line), [line], [line.text]))
+    paragraphs += footnotes
+    _settle_kinds(paragraphs, setting)
+    ranks = {rank: level for level, rank in enumerate(sorted({_rank(each) for each in paragraphs}))}
+    document = Document.of(Piece(each.kind, "".join(each.parts), ranks[_rank(each)]) for each in paragraphs)
+    starts = [len(document.text)] * page_count
+    for block, paragraph in zip(document.blocks, paragraphs, strict=True):
+        for line, start in zip(
+            paragraph.lines, accumulate(map(len, paragraph.parts), initial=block.start), strict=False
+        ):
+            starts[line.page - 1] = min(starts[line.page - 1], start)
+    return replace(document, page_starts=tuple(reversed(list(accumulate(reversed(starts), min)))))
+
+
+def _footnote_flags(lines: list[Line], size: float) -> list[bool]:
+    """Footnotes are the small lines that end a page, from the first that starts with a number."""
+    flags, end = [False] * len(lines), 0
+    for place in reversed(range(len(lines))):
+        line = lines[place]
+        if place + 1 == len(lines) or lines[place + 1].page != line.page:
+            end = place + 1
+        if line.size > _FOOTNOTE_SIZE * size or line.y < 0.6 * line.page_height or line.cells > 1:
+            end = 0
+        elif end and _FOOTNOTE.match(line.text) and not LIST_MARKER.match(line.text):
+            flags[place:end] = [True] * (end - place)
+    return flags
+
+
+def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
+    """Add the line to the paragraph if it belongs there."""
+    first, last, kind = paragraph.lines[0], paragraph.lines[-1], setting.kind_of(line)
+    is_close, is_same_size = setting.is_close(last, line), abs(line.size - last.size) <= 0.12 * last.size
+    same_page, text = line.page == last.page, line.text
+    if paragraph.kind == "heading":
+        goes_on = is_same_size and 0 < line.y - last.y < 1.6 * line.size and not _SECTION_NUMBER.match(text)
+        if not (kind == "heading" and same_page and (goes_on or _CHAPTER_LABEL.fullmatch(last.text))):
+            return False
+        text = text if goes_on else f" {text}"
+    elif kind == "heading":
+        return False
+    elif same_page and line.left > last.right and -line.size < last.y - line.y < 8 * line.size:
+        paragraph.kind, text = "table", CELL_BREAK + text  # The next cell of a row whose cells have several lines.
+    elif paragraph.kind == "table":
+        if not (same_page and is_close and line.left > first.left + 2 * line.size):
+            return False
+    elif paragraph.kind == "code" and not (
+        kind == "paragraph" and is_close and last.right - last.left > 30 * last.size
+    ):
+        if kind != "code" or not is_close:
+            return False
+        text = "\n" + " " * min(max(round((line.left - first.left) / (0.55 * line.size)), 0), 40) + text
+    else:
+        is_indented = len(paragraph.lines) > 1 and same_page and line.size < line.left - last.left < 5 * line.size
+        leaves_entry = (
+            paragraph.kind == "list"
+            and same_page
+            and last.text.endswith(SENTENCE_ENDS)
+            and (line.left < last.left - 1 or line.left < first.left + 1)
+        )
+        changes_face = {last.face, line.face} == {"bold", "plain"} and len(paragraph.lines) == 1
+        starts_entry = kind == "list" and (paragraph.kind == "list" or not text[0].isdecimal() or text[0:2] == "1.")
+        if starts_entry or kind == "table" or is_indented or leaves_entry or (changes_face and last.face == "bold"):
+            return False
+        if not (is_close and is_same_size and setting.wraps(last, line)) or (kind == "code" and last.text[-1] in ":："):
+            return False
+        if not same_page and last.text.endswith(SENTENCE_ENDS):
+            return False
+    if not text[0].isspace():
+        paragraph.parts[-1], text = setting.joint(paragraph.parts[-1], text)
+    paragraph.lines.append(line)
+    paragraph.parts.append(text)
+    return True
+
+
+def _settle_kinds(paragraphs: list[_Paragraph], setting: _Typesetting) -> None:
+    """What shows only once a paragraph is whole, or from the paragraphs around it."""
+    entry_left = None
+    for paragraph, following in pairwise([*paragraphs, None]):
+        assert paragraph
+        first, text = paragraph.lines[0], "".join(paragraph.parts)
+        is_bold = all(line.face == "bold" for line in paragraph.lines) and first.size > 0.95 * setting.size
+        if paragraph.kind == "heading":
+            paragraph.parts = [part.replace(CELL_BREAK, " ") for part in paragraph.parts]
+            is_sentence = text.endswith((".", "。", ":", "：")) and first.size < 1.3 * setting.size
+            paragraph.kind = "paragraph" if len(text) > 200 or is_sentence else "heading"
+        elif is_bold and paragraph.kind in ("paragraph", "list") and could_be_heading(text):
+            is_caption = following and following.kind == "table"
+            is_entry = paragraph.kind == "list" and not (following and following.kind == "paragraph")
+            paragraph.kind = paragraph.kind if is_caption or is_entry or not following else "heading"
+        if paragraph.kind == "list":
+            entry_left = min(first.left, entry_left or first.left)
+        elif paragraph.kind == "paragraph" and entry_left and 0.6 < (first.left - entry_left) / first.size < 6:
+            is_first_line_indent = paragraph.lines[-1].left < first.left - first.size
+            paragraph.kind, entry_left = ("paragraph", None) if is_first_line_indent else ("list", entry_left)
+        elif paragraph.kind in ("heading", "paragraph"):
+            entry_left = None
+
+
+def _rank(paragraph: _Paragraph) -> tuple[int, int]:
+    """Larger headings stand above smaller ones, and among equals 2.1 stands above 2.1.3."""
+    number = _SECTION_NUMBER.match(paragraph.parts[0])
+    return -round(max(line.size for line in paragraph.lines)), number[0].rstrip(". ").count(".") if number else 0
