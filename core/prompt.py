@@ -44,12 +44,14 @@ class Prompt:
         return [{"role": "system", "content": self.instructions}, *worked]
 
 
+def shown_passage(example: Example) -> str:
+    headings = f"<headings>\n{example.headings}\n</headings>\n" if example.headings else ""
+    return f"{headings}<passage>\n{example.context}\n</passage>"
+
+
 def asking(example: Example) -> Message:
     details = f"\n{example.description}" if example.description else ""
-    return {
-        "role": "user",
-        "content": f"<passage>\n{example.context}\n</passage>\n\nQuestion: {example.question}{details}",
-    }
+    return {"role": "user", "content": f"{shown_passage(example)}\n\nQuestion: {example.question}{details}"}
 
 
 def answering(example: Example) -> Message:

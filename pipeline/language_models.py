@@ -22,7 +22,7 @@ from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside
 from ..core.store.suggestions import add_prompt, model_marks, model_prompts, replace_suggestions, unmarked_items
 from ..core.wording import plural
-from ..core.workspace import Workspace
+from ..core.workspace import Workspace, WorkspaceBusy
 from ..dataset.release.examples import example_of, released_rows
 from .session import Session
 
@@ -162,7 +162,10 @@ def _model_work(
 
 def _as_examples(workspace: Workspace, ids: Iterable[str]) -> Iterable[Example]:
     items = filter(None, (find_item(workspace, id) for id in ids))
-    return (Example(item.id, item.question, item.context, (), description=item.description) for item in items)
+    return (
+        Example(item.id, item.question, item.context, (), description=item.description, headings=item.headings)
+        for item in items
+    )
 
 
 def _save_marks(
@@ -175,7 +178,7 @@ def _save_marks(
     with ExitStack() as held:
         try:
             held.enter_context(workspace.writing())
-        except SpanmillError:
+        except WorkspaceBusy:
             if can_wait:
                 return
             raise

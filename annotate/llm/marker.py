@@ -2,11 +2,11 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...core.errors import BadRecord
-from ...core.privacy import mask
+from ...core.privacy import mask, public
 from ...core.prompt import REPLY_SCHEMA, Prompt, asking
 from ...core.records import Example, SetAside, Span, stable_id
 from .client import Client, Usage
@@ -61,12 +61,12 @@ def choose_examples(train: Iterable[Example], count: int) -> tuple[Example, ...]
 class Marker:
     """Every request is made here, so every text is masked, whatever the recipe says of releases."""
 
-    def __init__(self, client: Client, guidelines: str = "", examples: Iterable[Example] = ()) -> None:
+    def __init__(self, client: Client, guidelines: str = "", examples: Sequence[Example] = ()) -> None:
         self.client, self.tally = client, Tally()
         self.model = client.settings.kept_under
-        self.prompt = Prompt(mask(guidelines), tuple(map(_masked, examples)))
+        self.prompt = Prompt(mask(guidelines), tuple(map(public, examples)))
         self._opening = self.prompt.opening()
-        self.shown = tuple(example.id for example in self.prompt.examples)
+        self.shown = tuple(example.id for example in examples)
 
     @property
     def prompt_text(self) -> str:
@@ -97,15 +97,7 @@ class Marker:
 
     def _request(self, example: Example) -> Request:
         fields = self.client.settings.request
-        return Request(self.model, fields, self._opening, asking(_masked(example)), REPLY_SCHEMA)
-
-
-def _masked(example: Example) -> Example:
-    context = mask(example.context)
-    description = example.description and mask(example.description)
-    return Example(
-        example.id, mask(example.question), context, _cut_from(context, example.spans), description=description
-    )
+        return Request(self.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
 
 
 def _cut_from(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:

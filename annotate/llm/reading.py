@@ -40,7 +40,7 @@ def read_reply(reply: Reply, context: str) -> Placement:
         # A model may go on talking after its answer. Any JSON further in may be a draft.
         quotes = next((found for start, found in _json_within(text, context) if text[:start].strip() in _STARTS), None)
         if quotes is None:
-            raise BadRecord("cut_off", "the reply was cut off; raise max_reply_tokens under [llm], and run this again")
+            raise _cut_off()
     if quotes is None:
         if _REFUSAL.match(text):
             raise _refused()
@@ -54,10 +54,27 @@ def read_reply(reply: Reply, context: str) -> Placement:
     raise BadRecord("unreadable_reply", "the reply holds no list of quotes; try a server with structured output")
 
 
+def read_object(reply: Reply, key: str) -> tuple[str, list[str]]:
+    """The text under `key` in the reply's JSON object, and the object's quotes. Raises `BadRecord` if it has none."""
+    text = _without_reasoning(reply.text)[-MAX_REPLY_CHARACTERS:]
+    if reply.outcome == "refused" or _REFUSAL.match(text):
+        raise _refused()
+    value = _parse(text[text.find("{") : text.rfind("}") + 1])
+    if isinstance(value, dict) and isinstance(found := _first_of(value, (key,)), str):
+        return found, _as_quotes(value) or []
+    if reply.outcome == "cut_off":
+        raise _cut_off()
+    raise BadRecord("unreadable_reply", f"the reply holds no {key}; try a server with structured output")
+
+
 class NothingPlaced(BadRecord):
     def __init__(self, quotes: int) -> None:
         super().__init__("not_in_context", "nothing that the reply quotes is in the passage; try a stronger model")
         self.quotes = quotes
+
+
+def _cut_off() -> BadRecord:
+    return BadRecord("cut_off", "the reply was cut off; raise max_reply_tokens under [llm], and run this again")
 
 
 def _refused() -> BadRecord:

@@ -8,6 +8,7 @@ from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
 from .card import CardSettings
 from .crawl import SOURCE_PRESETS, CrawlSettings, Source
+from .documents import DocumentSettings
 from .llm import LlmSettings
 from .privacy import PrivacySettings
 from .release import ReleaseSettings
@@ -16,7 +17,7 @@ from .select import SelectSettings
 from .sites import SITE_EXAMPLE, SiteSelectors
 
 RECIPE_FORMAT = 1
-RecipeName = Literal["lists", "clean", "wikihow", "webqa"]
+RecipeName = Literal["lists", "clean", "wikihow", "webqa", "documents"]
 RECIPE_NAMES: tuple[str, ...] = get_args(RecipeName)
 
 
@@ -26,12 +27,13 @@ class Recipe(Section):
     format: Literal[1] = RECIPE_FORMAT
     """The version of this file's layout."""
     recipe: RecipeName = "clean"
-    """A setting that is left out takes its value from this recipe: lists, clean, wikihow or webqa."""
+    """A setting that is left out takes its value from this recipe: lists, clean, wikihow, webqa or documents."""
     sources: dict[str, Source]
     """Sites to crawl, each under a name of your choice."""
     sites: dict[str, SiteSelectors] = Field({}, examples=[SITE_EXAMPLE])
     """Selectors for sites that have no parser, each under a name of your choice."""
     crawl: CrawlSettings
+    documents: DocumentSettings
     select: SelectSettings
     annotate: AnnotateSettings
     agreement: AgreementSettings

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from ...core.text import sentences
 from .blocks import Block, Document, is_admonition, lines_of
 
-HEADING_BREAK = " > "
 LONGEST_UNIT = 6
 """In passage sizes: the most that a list, a table or code may take before it is cut."""
 LONGEST_PARAGRAPH = 2
 _SMALLEST_REST = 0.2
 _LONGEST_TITLE = 120
 _PREFIX = 16
+_CONTENTS_HEADING = re.compile(r"(?i)(?:table of )?contents|目\s*[录錄]")
 _STEP_HEADING = re.compile(r"(?i)step\s*\d|步[骤驟]\s*[\d一二三四五六七八九十]|第\s*[\d一二三四五六七八九十]+\s*步")
 _ITEM_NUMBER = re.compile(
     r"(?im)^[ #*]{0,8}(?:step *|步[骤驟] *|第 *|[(（])?(\d{1,3}|[一二三四五六七八九十])(?![.]?\d)"
@@ -58,7 +58,7 @@ def cut(document: Document, size: int, earlier: Iterable[str] = ()) -> Iterator[
         for start, end in _packed(text, pieces, size, known):
             if any(map(str.isalpha, text[start:end])):
                 above = [*headings, continued[start]] if start in continued else headings
-                yield Cut(start, end, HEADING_BREAK.join(title[:_LONGEST_TITLE] for title in above) or None)
+                yield Cut(start, end, "\n".join(title[:_LONGEST_TITLE] for title in above) or None)
 
 
 def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
@@ -74,7 +74,7 @@ def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
             if blocks:
                 yield [heading.title for heading in above if heading.title], blocks
                 blocks = []
-            if block.kind == "heading":
+            if block.kind == "heading" and not _CONTENTS_HEADING.fullmatch(block.title):
                 above = [*(heading for heading in above if heading.level < block.level), block]
         else:
             blocks.append(block)

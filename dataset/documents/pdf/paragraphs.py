@@ -42,6 +42,8 @@ class _Typesetting:
         for line in body:
             rights[self._in_second_column(line)].append(line.right)
         self._margins = {column: sorted(found)[int(0.9 * len(found))] for column, found in rights.items()}
+        large = (line for line in lines if line.size >= _HEADING_SIZE * self.size)
+        self.numbers_large_headings = any(_SECTION_NUMBER.match(line.text) for line in large)
         self._words = Counter(word.lower() for line in lines for word in _COMPOUND.findall(line.text))
 
     @staticmethod
@@ -95,8 +97,7 @@ def join_lines(lines: list[Line], page_count: int) -> Document:
     for line, is_footnote in zip(lines, _footnote_flags(lines, setting.size), strict=True):
         run = footnotes if is_footnote else paragraphs
         if is_footnote and _FOOTNOTE.match(line.text) or not (run and _extend(run[-1], line, setting)):
-            # A footnote waits until the paragraph or list that it interrupts is over.
-            if not is_footnote and setting.kind_of(line) in ("heading", "paragraph"):
+            if not is_footnote and setting.kind_of(line) == "heading":  # Footnotes wait for their section's end.
                 paragraphs += footnotes
                 footnotes = []
             run = footnotes if is_footnote else paragraphs
@@ -187,7 +188,8 @@ def _settle_kinds(paragraphs: list[_Paragraph], setting: _Typesetting) -> None:
             paragraph.kind = "paragraph" if len(text) > 200 or is_sentence else "heading"
         elif is_bold and paragraph.kind in ("paragraph", "list") and could_be_heading(text):
             is_caption = following and following.kind == "table"
-            is_entry = paragraph.kind == "list" and not (following and following.kind == "paragraph")
+            opens_section = following and following.kind == "paragraph" and not setting.numbers_large_headings
+            is_entry = paragraph.kind == "list" and not opens_section
             paragraph.kind = paragraph.kind if is_caption or is_entry or not following else "heading"
         if paragraph.kind == "list":
             entry_left = min(first.left, entry_left or first.left)

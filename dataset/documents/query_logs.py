@@ -1,0 +1,174 @@
+"""Questions as teams have them: on the lines of a text file, in a table's column, or in a search log."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+from urllib.parse import unquote_plus
+
+from ...core.errors import BadFile, BadRecord
+from ...core.files import InputFile
+from ...core.privacy import mask
+from ...core.records import SetAside
+from ...core.text import clean_text, comparable
+from ..sources.tables import is_table, named_rows
+from .questions import Question, question_id
+
+MAX_QUESTION = 2000
+"""In characters. Selection has a lower limit, which the recipe sets."""
+_SAMPLE = 200
+_QUESTION_COLUMNS = (
+    *("question", "questions", "questiontext", "userquestion", "query", "queries", "querytext", "userquery"),
+    *("searchquery", "searchterm", "searchterms", "topqueries", "keyword", "keywords", "q", "text", "message"),
+    *("问题", "問題", "用户问题", "提问", "问句", "查询", "查询词", "搜索词", "关键词"),
+)
+_COUNT_COLUMNS = ("count", "times", "asked", "frequency", "freq", "searches", "次数", "搜索次数", "频次")
+_NAME = "(?:q|query|question|search|search_?term|keywords?|wd)"
+_IN_ADDRESS = re.compile(rf'[?&]{_NAME}=([^&\s"]*)', re.IGNORECASE)
+_IN_FIELD = re.compile(
+    rf"""(?<=[\s,{{|\]])["']?{_NAME}["']?(?:=|: ?)(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'(?!\w)|(.+?)(?=[\s,]\w+=|\t|$))""",
+    re.IGNORECASE,
+)
+_STAMP = re.compile(
+    r"\[?\d{2,4}[-/.]\d\d?[-/.]\d{1,4}[T ,]+\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?]?[\s|,:-]*"
+    r"(?:\[?(?:INFO|DEBUG|WARN(?:ING)?)\b]?[\s|:-]*)?"
+)
+_MARKER = re.compile(r"(?:[-*•]\s|\d{1,5}(?:[.)]\s|[、）]|\.(?=[^\x00-\x7f]))|(?:Q\d{0,5}|问)\s?[:：])\s*")
+_COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
+
+Entry = tuple[str, Any, Any]
+"""A place in the file, the question there, and how often it was asked."""
+
+
+def read_questions(
+    file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
+) -> Iterator[Question | SetAside]:
+    """Each question as often as it stands there, cleaned and masked. The columns that are read go into `fields`."""
+    is_lines = file.suffix in (".txt", ".log", ".md", "") and not file.is_json and not _has_header(file)
+    entries = _in_rows(file, mapping, fields) if mapping or (not is_lines and is_table(file)) else _on_lines(file)
+    for entry in entries:
+        if isinstance(entry, SetAside):
+            yield entry
+        elif entry[1] is not None and str(entry[1]).strip():
+            try:
+                yield _question(*entry[1:])
+            except BadRecord as error:
+                yield SetAside(file.name, entry[0], error.reason, str(error), mask(str(entry[1])[:MAX_QUESTION]))
+
+
+def joined(questions: Iterable[Question]) -> dict[str, Question]:
+    """By id, each in its most frequent wording, with the sum of its counts."""
+    wordings = Counter[str]()
+    for question in questions:
+        wordings[question.text] += question.asked
+    found: dict[str, Question] = {}
+    for text, times in wordings.most_common():
+        first = found.get(id := question_id(text), Question(text, 0))
+        found[id] = first._replace(asked=first.asked + times)
+    return found
+
+
+def looks_like_questions(file: InputFile) -> bool:
+    lines = [line.strip() for line in file.head_text.splitlines()[:_SAMPLE] if line.strip()]
+    return len(lines) > 1 and sum(line.endswith(("?", "？")) for line in lines) > 0.6 * len(lines)
+
+
+def _question(text: Any, count: Any) -> Question:
+    if isinstance(text, list | dict):
+        raise BadRecord("not_a_question", "it holds a list or an object; name a field of text with --map question=NAME")
+    if len(text := str(text)) > MAX_QUESTION:
+        raise BadRecord("long_question", f"it has more than {MAX_QUESTION:,} characters; shorten it")
+    text = mask(clean_text(text).replace("\n", " "))
+    if not any(map(str.isalpha, text)):
+        raise BadRecord("not_a_question", "it holds no word but personal details, if any; leave it out")
+    times = re.fullmatch(r"(\d{1,9})(?:\.0)?", re.sub(r"[,\s]", "", str(1 if count in (None, "") else count)))
+    if not times:
+        raise BadRecord("bad_count", f"{str(count)[:20]!r} is no count; give a whole number")
+    return Question(text, max(int(times[1]), 1))
+
+
+def _has_header(file: InputFile) -> bool:
+    names = re.split("[\t,;|]", file.head_text.lstrip().partition("\n")[0])
+    return len(names) > 1 and any(comparable(name) in _QUESTION_COLUMNS for name in names)
+
+
+def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[Entry | SetAside]:
+    rows = iter(named_rows(file))
+    first = list(islice(rows, _SAMPLE))
+    names = list(dict.fromkeys(name for row in first if not isinstance(row, SetAside) for name in row[1]))
+    columns = {comparable(name): name for name in names}
+    for ours, known in (("question", _QUESTION_COLUMNS), ("count", _COUNT_COLUMNS)):
+        if ours in mapping and comparable(mapping[ours]) not in columns:
+            raise BadFile(f"{file.name}: it has no column {mapping[ours]!r}. Its columns are: {', '.join(names)}.")
+        wanted = [comparable(mapping[ours])] if ours in mapping else known
+        fields |= {ours: columns[name] for name in reversed(wanted) if name in columns}
+    if "question" not in fields and len(names) <= 1 and file.suffix in (".csv", ".tsv"):
+        yield from _on_lines(file)
+        return
+    if "question" not in fields and len(names) == 1:
+        fields["question"] = names[0]
+        if names[0].endswith(("?", "？")):  # The table has no header.
+            yield "the first row", names[0], 1
+    if "question" not in fields:
+        raise BadFile(
+            f"{file.name}: no column is known to hold questions. Name one of {', '.join(names[:20]) or 'them'} "
+            "with --map question=NAME."
+        )
+    for row in chain(first, rows):
+        if isinstance(row, SetAside):
+            yield row
+        else:
+            yield row[0], row[1].get(fields["question"]), row[1].get(fields.get("count", ""))
+
+
+def _on_lines(file: InputFile) -> Iterator[Entry | SetAside]:
+    read = _line_reader([line[:MAX_QUESTION] for line in file.head_text.splitlines()[:_SAMPLE] if line.strip()])
+    for number, line in enumerate(file.lines(), 1):
+        if isinstance(line, BadRecord):
+            yield SetAside(file.name, f"line {number}", line.reason, str(line))
+        elif not (number == 1 and comparable(line) in _QUESTION_COLUMNS):
+            yield f"line {number}", *read(line.rstrip("\r\n")[: 10 * MAX_QUESTION])
+
+
+def _line_reader(sample: list[str]) -> Callable[[str], tuple[str | None, Any]]:
+    """The first lines show what kind of file it is. In a log, a line that is no search gives None."""
+
+    def share(test: Callable[[str], object]) -> float:
+        return sum(bool(test(line)) for line in sample) / max(len(sample), 1)
+
+    def in_address(line: str) -> tuple[str | None, int]:
+        found = _IN_ADDRESS.search(line.partition(" HTTP/")[0])  # What follows may hold the address that led here.
+        return found and unquote_plus(found[1]), 1
+
+    def in_field(line: str) -> tuple[str | None, int]:
+        found = _IN_FIELD.search(f" {line}")
+        return found and "".join(found.groups("")).replace('\\"', '"'), 1
+
+    def counted(line: str) -> tuple[str, Any]:
+        return (found[2], found[1]) if (found := _COUNTED.fullmatch(line)) else (line, 1)
+
+    if share(re.compile(r'"GET /|^\S*https?://\S+$').search) > 0.5 or share(_IN_ADDRESS.search) > 0.5:
+        return in_address
+    if (in_fields := share(_IN_FIELD.search)) > 0.5 or (in_fields and share(_STAMP.match) > 0.5):
+        return in_field
+    if share(_COUNTED.fullmatch) > 0.9:
+        return counted
+    if share(lambda line: "\t" in line.strip()) > 0.9:
+        column = _wordiest_column(sample)
+        return lambda line: ("".join(line.split("\t")[column : column + 1]), 1)
+    return lambda line: (_bare(line.strip()), 1)
+
+
+def _wordiest_column(lines: list[str]) -> int:
+    """Of a log with tabs and no header. Times and ids have digits in their words, and other columns repeat."""
+    words = Counter[int]()
+    for column, cell in {pair for line in lines for pair in enumerate(line.split("\t"))}:
+        words[column] += sum(len(word) for word in cell.split() if not (word.isascii() and re.search(r"[\d@/]", word)))
+    return words.most_common(1)[0][0]
+
+
+def _bare(line: str) -> str:
+    for prefix in (_STAMP, _MARKER):
+        line = line[found.end() :] if (found := prefix.match(line)) else line
+    return line[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")+"', line) else line

@@ -1,0 +1,189 @@
+"""The stage that pairs questions with passages. Each question becomes a thread, and its passages become its answers.
+
+Selection then makes items of them, as of any other thread. Heavy libraries are imported only when it has to run.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+from ...core.errors import SpanmillError
+from ...core.funnel import Step
+from ...core.plug_ins import load_plug_ins
+from ...core.progress import SILENT, Progress
+from ...core.records import Answer
+from ...core.store.answers import worked_on
+from ...core.store.threads import add_threads
+from ...core.workspace import Workspace
+from ..documents.questions import PEOPLE, Question, question_count, stored_questions, stored_rankings
+from ..documents.store import REVISION, Passage, find_document, passage_count, stored_passages
+
+Retriever = Callable[[Sequence[Passage], Sequence[str], int], Iterable[Iterable[Passage]]]
+"""Given all passages, the questions and a limit, it gives for each question its best passages, best first."""
+
+ENTRY_POINT_GROUP = "spanmill.retrievers"
+METHOD_VERSION = 1
+MOST_PASSAGES = 100
+"""For one question, where max_per_question sets no limit."""
+GIVEN = "given"
+"""In a retriever's place, where a question's passages were imported, or a model wrote it for one."""
+UNPAIRED = ("no_passage", "rarely_asked")
+_COPIES = 3
+"""BM25 is asked for this many times the limit, since one text may stand in several documents."""
+_PLACE = ("document", "document_start", "document_page", "headings")
+_ANSWERS = """questions CROSS JOIN threads ON threads.id = questions.thread
+    CROSS JOIN answers ON answers.thread = threads.number"""
+
+
+def _fingerprint(workspace: Workspace) -> list[Any]:
+    settings = workspace.recipe.documents
+    limit = workspace.recipe.select.max_per_question
+    return [
+        METHOD_VERSION,
+        workspace.revision(REVISION),
+        settings.retriever,
+        settings.min_match,
+        settings.min_asked,
+        limit,
+    ]
+
+
+def is_current(workspace: Workspace) -> bool:
+    return not workspace.revision(REVISION) or workspace.fact("pairing.basis") == _fingerprint(workspace)
+
+
+def passage_limit(workspace: Workspace) -> int:
+    return workspace.recipe.select.max_per_question or MOST_PASSAGES
+
+
+def pair(workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT) -> None:
+    """Bring the pairs up to date, wholly or not at all."""
+    passages, questions = list(stored_passages(workspace)), stored_questions(workspace)
+    settings, limit = workspace.recipe.documents, passage_limit(workspace)
+    by_id = {passage.id: passage for passage in reversed(passages)}
+    found: dict[str, list[Passage]] = {}
+    methods = {id: "rarely_asked" for id, each in questions.items() if _is_rare(each, settings.min_asked)}
+    for id, ranking in stored_rankings(workspace).items():
+        standing = [by_id[passage] for passage in ranking if passage in by_id]
+        if id in questions and id not in methods and (standing or not ranking):
+            found[id], methods[id] = standing[:limit], GIVEN
+    if asked := [id for id in questions if id not in methods]:
+        retriever = _retriever(workspace, executor, progress)
+        results = retrieve(retriever, passages, [questions[id].text for id in asked], limit)
+        for id, best in zip(asked, progress.track("Pairing questions", results, len(asked)), strict=True):
+            found[id], methods[id] = best, settings.retriever
+    methods |= {id: "no_passage" for id, best in found.items() if not best}
+    with workspace.transaction() as db:
+        _store_pairs(workspace, questions, found, passages)
+        db.executemany("UPDATE questions SET pairing = ?2 WHERE id = ?1 AND pairing IS NOT ?2", methods.items())
+        workspace.set_fact("pairing.basis", _fingerprint(workspace))
+
+
+def _is_rare(question: Question, min_asked: int) -> bool:
+    return question.origin == PEOPLE and question.asked < min_asked
+
+
+def retrieve(
+    retriever: Retriever, passages: Sequence[Passage], questions: Sequence[str], limit: int
+) -> Iterator[list[Passage]]:
+    """What any retriever gives, checked, and with each text once."""
+    known, given = {passage.id for passage in passages}, 0
+    for results in islice(retriever(passages, questions, limit), len(questions)) if passages else [()] * len(questions):
+        best: dict[str, Passage] = {}
+        for passage in results:
+            if not isinstance(passage, Passage) or passage.id not in known:
+                raise SpanmillError(f"The retriever gave {str(passage)[:60]!r}. Let it give the passages that it got.")
+            best.setdefault(passage.id, passage)
+        given += 1
+        yield list(best.values())[:limit]
+    if given < len(questions):
+        raise SpanmillError(f"The retriever gave {given:,} lists for {len(questions):,} questions. Give one for each.")
+
+
+def _retriever(workspace: Workspace, executor: Executor | None, progress: Progress) -> Retriever:
+    settings = workspace.recipe.documents
+
+    def bm25(passages: Sequence[Passage], questions: Sequence[str], limit: int) -> Iterator[Iterable[Passage]]:
+        from .bm25 import Bm25
+
+        index = Bm25(list(passages), executor, progress)
+        return (index.search(question, _COPIES * limit, settings.min_match) for question in questions)
+
+    if settings.retriever == "bm25":
+        return bm25
+    if settings.retriever not in (plug_ins := load_plug_ins(ENTRY_POINT_GROUP, "retriever")):
+        raise SpanmillError(
+            f"No retriever is called {settings.retriever!r}. Under [documents] in spanmill.toml, choose one of: "
+            f"{', '.join(['bm25', *plug_ins])}."
+        )
+    return plug_ins[settings.retriever]
+
+
+def _store_pairs(
+    workspace: Workspace, questions: dict[str, Question], found: dict[str, list[Passage]], passages: list[Passage]
+) -> None:
+    """A pair that is no longer found is superseded, unless it is with annotators and its text still stands."""
+    new = {(id, passage.id): passage for id, best in found.items() for passage in best}
+    in_hand = set(worked_on(workspace, handed_out=True).values())
+    locator = _Locator(workspace, passages)
+    query = f"""SELECT questions.id AS question, answers.number, key, answers.text, superseded,
+        {", ".join(f"answers.{name}" for name in _PLACE)} FROM {_ANSWERS} ORDER BY answers.document"""
+    changes = []
+    for answer in list(workspace.rows(query)):
+        was = tuple(getattr(answer, name) for name in _PLACE)
+        place = locator.place(answer.key, answer.text, was)
+        is_paired = new.pop((answer.question, answer.key), None) is not None
+        is_kept = answer.number in in_hand and answer.question in questions and place[1] is not None
+        if (place, not (is_paired or is_kept)) != (was, answer.superseded):
+            changes.append((answer.number, not (is_paired or is_kept), *place))
+    assigned = f"({', '.join(_PLACE)}) = (?3, ?4, ?5, ?6)"
+    workspace.db.executemany(f"UPDATE answers SET superseded = ?2, {assigned} WHERE number = ?1", changes)
+    workspace.db.executemany(f"UPDATE items SET {assigned} WHERE answer = ?1", changes)
+    if changes:
+        workspace.touch("threads")
+        workspace.touch("items")
+    answers: dict[str, list[Answer]] = {}
+    for (id, _), passage in new.items():
+        place = {name: getattr(passage, name) for name in _PLACE}
+        answers.setdefault(id, []).append(Answer(passage.text, key=passage.id, **place))
+    add_threads(workspace, (replace(questions[id].thread(), answers=tuple(each)) for id, each in answers.items()))
+
+
+class _Locator:
+    """Finds where a text that was paired earlier stands in today's documents."""
+
+    def __init__(self, workspace: Workspace, passages: list[Passage]) -> None:
+        self._document = lru_cache(maxsize=4)(partial(find_document, workspace))
+        self._passages: dict[str, list[Passage]] = {}
+        for passage in passages:
+            self._passages.setdefault(passage.id, []).append(passage)
+
+    def place(self, id: str, text: str, was: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The fields of `_PLACE`. A text that is gone keeps its document and headings, and has no start or page."""
+        name, start, _, headings = was
+        if copies := self._passages.get(id):
+            nearest = min(copies, key=lambda each: (each.document != name, abs(each.document_start - (start or 0))))
+            return tuple(getattr(nearest, field) for field in _PLACE)
+        if (document := self._document(name)) and (start := document.text.find(text)) >= 0:
+            return name, start, document.page_at(start), headings
+        return name, None, None, headings
+
+
+def funnel(workspace: Workspace) -> list[Step]:
+    """The stored passages, and what the latest pairing made of the questions."""
+    if not workspace.revision(REVISION):
+        return []
+    query = """SELECT coalesce(pairing, ''), count(*) FROM questions
+        WHERE id IN (SELECT question FROM question_counts) GROUP BY 1"""
+    counts, passages = Counter(dict(workspace.db.execute(query))), passage_count(workspace)
+    dropped = {reason: counts.pop(reason) for reason in UNPAIRED if reason in counts}
+    waiting = {"select": counts.pop("")} if "" in counts else {}
+    given = {GIVEN: counts[GIVEN]} if counts[GIVEN] else {}
+    return [
+        Step("passages", "passages", passages, passages),
+        Step("pairing", "questions", question_count(workspace), counts.total(), dropped, waiting, given),
+    ]
