@@ -13,7 +13,7 @@ from typing import Literal
 from ..annotate.llm.client import BudgetSpent, Client, Usage
 from ..annotate.llm.marker import Marked, Marker, Tally, choose_examples
 from ..baselines.predictions import Prediction
-from ..core.errors import SpanmillError
+from ..core.errors import SpanmillError, WorkspaceBusy
 from ..core.progress import SILENT, Progress
 from ..core.records import Annotation, Example, SetAside, Span, Suggestion, stable_id
 from ..core.store.annotations import add_annotation, pseudonyms
@@ -22,7 +22,7 @@ from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside
 from ..core.store.suggestions import add_prompt, model_marks, model_prompts, replace_suggestions, unmarked_items
 from ..core.wording import plural
-from ..core.workspace import Workspace, WorkspaceBusy
+from ..core.workspace import Workspace
 from ..dataset.release.examples import example_of, released_rows
 from .session import Session
 

@@ -75,11 +75,11 @@ class Marker:
         return "\n\n".join([self.prompt.instructions, *shown, asking(_PLACEHOLDERS)["content"]])
 
     def estimate(self, examples: Iterable[Example]) -> Usage:
-        return self.client.estimate(map(self._request, examples))
+        return self.client.estimate(map(self.request, examples))
 
     def mark(self, examples: Iterable[Example]) -> Iterator[Marked | SetAside]:
         """One result for each example, in order. The examples' own spans are never sent."""
-        for example, reply in self.client.ask((example, self._request(example)) for example in examples):
+        for example, reply in self.client.ask((example, self.request(example)) for example in examples):
             try:
                 if isinstance(reply, BadRecord):
                     raise reply
@@ -95,7 +95,7 @@ class Marker:
                 self.tally.unplaced_quotes += len(placed.dropped)
                 yield Marked(example, _cut_from(example.context, placed.spans), len(placed.dropped))
 
-    def _request(self, example: Example) -> Request:
+    def request(self, example: Example) -> Request:
         fields = self.client.settings.request
         return Request(self.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from ...core.errors import BadRecord
@@ -10,7 +12,7 @@ from ...core.prompt import shown_passage
 from ...core.quotes import place_quotes
 from ...core.records import Example, SetAside, Span
 from ...core.text import clean_text, comparable, language
-from .client import Client
+from .client import Client, Usage
 from .marker import Marker
 from .reading import read_object
 from .replies import Reply, Request
@@ -33,7 +35,8 @@ _SCHEMA = {
 }
 _NEEDS_THE_PASSAGE = re.compile(
     r"(?i)\b(?:the|this|that|these) (?:given |provided |above |following )?(?:passage|paragraph|excerpt|author)s?\b"
-    r"|\b(?:in|from|to|does|by) the (?:given |provided )?(?:text|document|section|article|context|table|list)\W*(?:$|[,?]|say|give|list)"
+    r"|\b(?:in|from|to|does|by) the (?:given |provided )?(?:text|document|section|article|context|table|list)"
+    r"\W*(?:$|[,?]|say|give|list)"
     r"|\bthis (?:text|document|section|article|context|table|list|guide|manual|page|product|device|process)\b"
     r"|\b(?:mentioned|described|discussed|aforementioned)\b|\b(?:listed|shown|given) (?:above|below|here)"
     r"|^(?:\w+ ){1,3}(?:it|they|them|this|these|those)(?: \w+)?\W*$"
@@ -61,15 +64,20 @@ class QuestionWriter:
     def __init__(self, client: Client) -> None:
         self._client, self._marker = client, Marker(client)
 
-    def request(self, passage: Example) -> Request:
+    def _request(self, passage: Example) -> Request:
         settings, content = self._client.settings, mask(shown_passage(passage))
         opening = [{"role": "system", "content": PROMPT}]
         return Request(settings.kept_under, settings.request, opening, {"role": "user", "content": content}, _SCHEMA)
 
+    def estimate(self, passages: Sequence[Example]) -> Usage:
+        """If every question came to its second request. Nothing is sent."""
+        second = (self._marker.request(replace(passage, question="?" * 60)) for passage in passages)
+        return self._client.estimate(chain(map(self._request, passages), second))
+
     def write(self, passages: Iterable[Example]) -> Iterator[Written]:
-        """One result for each passage. The second request sees the question and the passage, but not the first's spans."""
+        """One result for each passage. The second request is not shown the spans of the first."""
         drafts = []
-        for passage, reply in self._client.ask((passage, self.request(passage)) for passage in passages):
+        for passage, reply in self._client.ask((passage, self._request(passage)) for passage in passages):
             try:
                 drafts.append(_draft(passage, reply))
             except BadRecord as fault:

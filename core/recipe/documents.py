@@ -13,7 +13,7 @@ class DocumentSettings(Section):
     change, import the documents again."""
     retriever: str = "bm25"
     """"bm25", or the name of a plug-in. Results from `build-dataset import --as results` come before it."""
-    min_match: float = Field(default=0.15, ge=0, le=1)
+    min_match: float = Field(default=0.2, ge=0, le=1)
     """BM25 pairs a passage only if it has this share of the question's words, weighed by how rare they are."""
     min_asked: int = Field(default=1, ge=1)
     """Only questions that people asked this many times are paired."""

@@ -85,9 +85,10 @@ def lines_of(text: str) -> list[tuple[int, int]]:
 
 
 def could_be_heading(text: str) -> bool:
-    """For a line that only its look marks as a heading, such as one in bold. "Note" labels a paragraph, not a section."""
-    return 1 < len(text) <= 80 and not text.endswith((*SENTENCE_ENDS, ",", "，")) and not _ADMONITION.fullmatch(text)
+    """For a line that only its look marks as a heading, such as one in bold."""
+    return 1 < len(text) <= 80 and not text.endswith((*SENTENCE_ENDS, ",", "，")) and not is_admonition(text)
 
 
 def is_admonition(title: str) -> bool:
+    """Such as "Note", which labels a paragraph and starts no section."""
     return bool(_ADMONITION.fullmatch(title))

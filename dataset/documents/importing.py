@@ -104,13 +104,13 @@ class DocumentImport:
         if not passages:
             self.set_aside(SetAside(file.name, "the file", "no_text", "it holds only headings, menus or pictures"))
         if passages or old:
-            store.store_document(self.workspace, name, _absolute(file.path), version, read, passages)
+            store.store_document(self.workspace, name, absolute(file.path), version, read, passages)
             self.counts["changed" if old else "documents"] += 1
             self.counts["passages"] += sum(passage.text not in earlier for passage in passages)
 
     def _collection(self, root: Path, files: dict[str, InputFile]) -> str:
         """The name that the documents of `root` go under. Two folders that only share a name stay apart."""
-        known, path = store.collections(self.workspace), Path(_absolute(root))
+        known, path = store.collections(self.workspace), Path(absolute(root))
         for name, known_path in known.items():
             if path.is_relative_to(known_path):
                 return str(PurePosixPath(name, path.relative_to(known_path).as_posix()))
@@ -156,7 +156,7 @@ def _storable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def _absolute(path: Path) -> str:
+def absolute(path: Path) -> str:
     return _storable(os.path.abspath(path))  # noqa: PTH100 `resolve` would follow links out of the folder.
 
 

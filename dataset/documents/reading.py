@@ -19,7 +19,7 @@ KINDS = {
     ".pdf": "PDF",
 }
 _TEXT_KINDS = ("Markdown", "text")
-_OTHER_DOCUMENTS = (".odt", ".rtf", ".pages", ".wps", ".epub", ".chm", ".pptx", ".ppt")
+OTHER_DOCUMENTS = (".odt", ".rtf", ".pages", ".wps", ".epub", ".chm", ".pptx", ".ppt")
 _ASSETS = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|bmp|ico|css|js|map|woff2?|ttf|otf|eot|inv|mp4|webm)")
 
 
@@ -39,9 +39,7 @@ def load(file: InputFile) -> Source:
     """Raises `BadRecord` or `BadFile`."""
     kind = "PDF" if file.head.startswith(b"%PDF-") else KINDS.get(file.suffix)
     if not kind:
-        remedy = (
-            "save it as PDF or .docx" if file.suffix in _OTHER_DOCUMENTS else "import it by itself, or leave it out"
-        )
+        remedy = "save it as PDF or .docx" if file.suffix in OTHER_DOCUMENTS else "import it by itself, or leave it out"
         raise BadRecord("not_a_document", f"it is not Markdown, text, HTML, Word or PDF; {remedy}")
     limit = MAX_FILE_BYTES if kind in ("Word", "PDF") else MAX_TEXT_BYTES
     with file.open() as stream:

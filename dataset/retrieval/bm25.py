@@ -23,8 +23,9 @@ from ..documents.store import Passage
 _WORD = re.compile("[^\\W_\u3040-\u9fff]+")
 _IDEOGRAPHS = re.compile("[\u3040-\u9fff]+")
 _LINK_TARGET = re.compile(r"]\([^()\s]*\)")
-_CHINESE_STOP_WORDS = """的 了 吗 呢 啊 吧 是 有 在 和 与 或 我 你 他 它 这 那 个 些 都 要 会 能 该 请问 什么 怎么 怎样 怎么样 怎么办 如何
-    哪 哪些 哪个 哪里 哪几种 为什么 多少 可以 应该 一下"""
+_CHINESE_STOP_WORDS = """的 了 吗 呢 啊 吧 是 有 在 和 与 或 我 你 他 它 这 那 个 些
+    都 要 会 能 该 请问 什么 怎么 怎样 怎么样 怎么办 如何 哪 哪些 哪个 哪里 哪几种
+    为什么 多少 可以 应该 一下"""
 _STOP_WORDS = frozenset([*STOPWORDS_EN_PLUS, *_CHINESE_STOP_WORDS.split()])
 _CHARACTERS_PER_JOB = 2_000_000
 _CHINESE_COST = 10

@@ -84,9 +84,8 @@ class _Typesetting:
             words, rest = self._words, tail[0].lower()
             is_compound = words[f"{head}-{rest}"] or (min(words[head], words[rest]) > 1 and len(head) > 3)
             return before if is_compound and not words[head + rest] and before[-1] == "-" else before[:-1], after
-        is_tight = (
-            _CJK.match(before[-1]) and _CJK.match(after) or before[-1] in "，。；：、（/" or after[0] in "，。；：、）"
-        )
+        is_chinese = _CJK.match(before[-1]) and _CJK.match(after)
+        is_tight = is_chinese or before[-1] in "，。；：、（/" or after[0] in "，。；：、）"
         return before, after if is_tight else f" {after}"
 
 
@@ -96,7 +95,7 @@ def join_lines(lines: list[Line], page_count: int) -> Document:
     footnotes: list[_Paragraph] = []
     for line, is_footnote in zip(lines, _footnote_flags(lines, setting.size), strict=True):
         run = footnotes if is_footnote else paragraphs
-        if is_footnote and _FOOTNOTE.match(line.text) or not (run and _extend(run[-1], line, setting)):
+        if (is_footnote and _FOOTNOTE.match(line.text)) or not (run and _extend(run[-1], line, setting)):
             if not is_footnote and setting.kind_of(line) == "heading":  # Footnotes wait for their section's end.
                 paragraphs += footnotes
                 footnotes = []

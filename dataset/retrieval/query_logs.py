@@ -12,8 +12,8 @@ from ...core.files import InputFile
 from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.text import clean_text, comparable
+from ..documents.questions import Question, question_id
 from ..sources.tables import is_table, named_rows
-from .questions import Question, question_id
 
 MAX_QUESTION = 2000
 """In characters. Selection has a lower limit, which the recipe sets."""
@@ -102,7 +102,8 @@ def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
         if ours in mapping and comparable(mapping[ours]) not in columns:
             raise BadFile(f"{file.name}: it has no column {mapping[ours]!r}. Its columns are: {', '.join(names)}.")
         wanted = [comparable(mapping[ours])] if ours in mapping else known
-        fields |= {ours: columns[name] for name in reversed(wanted) if name in columns}
+        if theirs := next((columns[name] for name in wanted if name in columns), None):
+            fields[ours] = theirs
     if "question" not in fields and len(names) <= 1 and file.suffix in (".csv", ".tsv"):
         yield from _on_lines(file)
         return
