@@ -19,6 +19,9 @@ LIST_MARKER = re.compile(
 )
 CONTENTS_ENTRY = re.compile(r"(?:[.·…．_] ?){4}[\s|]*(?:\d{1,4}(?:, ?\d{1,4}){0,20}|[ivxlc]{1,6})\s*$")
 """The end of a line in a table of contents or an index."""
+CONTENTS_TITLE = re.compile(r"(?i)\W*(?:(?:table of )?contents|on this page|in this article|目\s*[录錄])\W*")
+GUESSED = 100
+"""Heading levels from this one on are for lines that only look like headings, such as those in bold."""
 SENTENCE_ENDS = tuple(".!?:;。！？：；…")
 _ADMONITION = re.compile(
     r"(?i)\W*(?:note|tip|hint|warning|caution|important|danger|notice|注意?|提示|警告|小心|重要|说明)\W*"

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...core.text import sentences
-from .blocks import Block, Document, is_admonition, lines_of
+from .blocks import CONTENTS_TITLE, GUESSED, Block, Document, is_admonition, lines_of
 
 LONGEST_UNIT = 6
 """In passage sizes: the most that a list, a table or code may take before it is cut."""
@@ -19,7 +19,6 @@ LONGEST_PARAGRAPH = 2
 _SMALLEST_REST = 0.2
 _LONGEST_TITLE = 120
 _PREFIX = 16
-_CONTENTS_HEADING = re.compile(r"(?i)(?:table of )?contents|目\s*[录錄]")
 _STEP_HEADING = re.compile(r"(?i)step\s*\d|步[骤驟]\s*[\d一二三四五六七八九十]|第\s*[\d一二三四五六七八九十]+\s*步")
 _ITEM_NUMBER = re.compile(
     r"(?im)^[ #*]{0,8}(?:step *|步[骤驟] *|第 *|[(（])?(\d{1,3}|[一二三四五六七八九十])(?![.]?\d)"
@@ -65,19 +64,42 @@ def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
     """Each run of blocks between headings or menus, with the headings above it."""
     above: list[Block] = []
     blocks: list[Block] = []
-    for block in (*document.blocks, Block("menu", 0, 0)):
-        if block.kind == "heading" and _STEP_HEADING.match(block.title):
-            blocks.append(block._replace(kind="list"))  # Steps are a list, even where each has a heading.
-        elif block.kind == "heading" and is_admonition(block.title):
-            blocks.append(block._replace(kind="paragraph"))
-        elif block.kind in ("heading", "menu"):
-            if blocks:
-                yield [heading.title for heading in above if heading.title], blocks
-                blocks = []
-            if block.kind == "heading" and not _CONTENTS_HEADING.fullmatch(block.title):
-                above = [*(heading for heading in above if heading.level < block.level), block]
-        else:
+    for block in (*_by_role(document), Block("menu", 0, 0)):
+        if block.kind not in ("heading", "menu"):
             blocks.append(block)
+            continue
+        if blocks:
+            yield list(dict.fromkeys(heading.title for heading in above if heading.title)), blocks
+            blocks = []
+        if block.kind == "heading":
+            above = [*(heading for heading in above if heading.level < block.level), block]
+
+
+def _by_role(document: Document) -> Iterator[Block]:
+    """The blocks, each of the kind that it serves as, where that is not the kind that it is set as."""
+    blocks, in_contents = document.blocks, False
+    for place, block in enumerate(blocks):
+        neighbours = (each for each in blocks[max(place - 1, 0) : place + 2] if each.kind == "heading")
+        title = block.title or document.text[block.start : min(block.end, block.start + 30)]
+        if block.kind in ("heading", "paragraph") and CONTENTS_TITLE.fullmatch(title):
+            kind, in_contents = "menu", True
+        elif in_contents := in_contents and block.kind == "list" and _is_contents_entry(document.text, block):
+            kind = "menu"
+        elif block.kind != "heading":
+            kind = block.kind
+        elif _STEP_HEADING.match(title):
+            kind = "list"  # Steps are a list, even where each has a heading.
+        elif block.level >= GUESSED and sum(each.level == block.level for each in neighbours) > 1:
+            kind = "list"  # Short numbered lines, with no text under them.
+        else:
+            is_last_line = block.level >= GUESSED and place + 1 == len(blocks)
+            kind = "paragraph" if is_last_line or is_admonition(title) else "heading"
+        yield block if kind == block.kind else block._replace(kind=kind)
+
+
+def _is_contents_entry(text: str, block: Block) -> bool:
+    """Under "Contents" may also stand what is in the box. Entries of a table of contents have numbers or links."""
+    return bool(re.match(r"\d+\.|[IVX]+\.|[-*+] \[", text[block.start : block.start + 10]))
 
 
 def _units(text: str, blocks: list[Block]) -> list[_Unit]:

@@ -1,6 +1,7 @@
 """HTML help pages: the main content, without menus, banners and footers."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 
 from bs4 import BeautifulSoup, NavigableString, Tag
@@ -44,7 +45,8 @@ _TITLE_LEVEL = 1
 
 
 def read_help_page(html: str) -> Document:
-    soup = BeautifulSoup(html, "lxml")
+    with warnings.catch_warnings(action="ignore"):  # It would advise another parser for XHTML.
+        soup = BeautifulSoup(html, "lxml")
     title = clean_text(soup.title.get_text()) if soup.title else ""
     articles = soup.find_all("article")
     main = soup.find("main") or soup.find(role="main") or (articles[0] if len(articles) == 1 else None)

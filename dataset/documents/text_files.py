@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from .blocks import (
     CONTENTS_ENTRY,
+    CONTENTS_TITLE,
+    GUESSED,
     LIST_MARKER,
     SENTENCE_ENDS,
     Block,
@@ -105,7 +107,12 @@ def read_plain_text(text: str) -> Document:
     underlines: list[str] = []
     list_indent = None
     for is_empty, run in groupby(lines_of(text), lambda line: not text[slice(*line)].strip()):
-        for block in () if is_empty else _text_blocks(text, list(run), underlines):
+        if is_empty:
+            continue
+        lines = list(run)
+        before = text[blocks[-1].start : blocks[-1].end] if blocks else ""
+        whole = _run_as_one(text, lines, after_contents=bool(CONTENTS_TITLE.fullmatch(before[:30])))
+        for block in [whole] if whole else _text_blocks(text, lines, underlines):
             indent = block.start - text.rfind("\n", max(block.start - 100, 0), block.start)
             if block.kind == "list":
                 list_indent = min(indent, list_indent or indent)
@@ -115,6 +122,23 @@ def read_plain_text(text: str) -> Document:
                 list_indent = None
             blocks.append(block)
     return Document(text, blocks)
+
+
+def _run_as_one(text: str, run: list[tuple[int, int]], after_contents: bool) -> Block | None:
+    """A table of contents, or a numbered question of a FAQ, which may take several lines."""
+    block = trimmed("menu", text, run[0][0], run[-1][1])
+    if after_contents and sum(bool(_SECTION_NUMBER.match(text[start:end].lstrip())) for start, end in run) > 2:
+        return block
+    number = _SECTION_NUMBER.match(text, run[0][0])
+    if number and len(run) < 5 and text[block.end - 1] in "?？!":
+        title = " ".join(text[block.start : block.end].split())
+        return block._replace(kind="heading", level=GUESSED + _depth(number[0]), title=title)
+    return None
+
+
+def _depth(section_number: str) -> int:
+    """Chapters have 1, and 2.1 has 3: a Chinese 节 stands between them."""
+    return section_number.strip().rstrip(".").count(".") + 2
 
 
 def _text_blocks(text: str, run: list[tuple[int, int]], underlines: list[str]) -> Iterator[Block]:
@@ -133,7 +157,7 @@ def _text_blocks(text: str, run: list[tuple[int, int]], underlines: list[str]) -
             underlines += [] if underline[1] in underlines else [underline[1]]
             block = block._replace(kind="heading", level=underlines.index(underline[1]) + 1, title=line)
         elif follows_end and (level := _heading_level(line, is_alone=len(lines) == 1, is_indented=block.start > start)):
-            block = block._replace(kind="heading", level=level, title=" ".join(line.lstrip("#").split()))
+            block = block._replace(kind="heading", level=GUESSED + level, title=" ".join(line.lstrip("#").split()))
         elif LIST_MARKER.match(line):
             block = block._replace(kind="list")
         elif _TABLE_LINE.match(line[:200]):
@@ -160,7 +184,7 @@ def _heading_level(line: str, is_alone: bool, is_indented: bool) -> int:
     if is_indented:
         return 0
     if number := _SECTION_NUMBER.match(line):
-        return number[0].rstrip(". \xa0").count(".") + 2 if is_alone or len(line) <= 30 else 0
+        return _depth(number[0]) if is_alone or len(line) <= 30 else 0
     if hashes := re.match(r"#{1,6} ", line):
         return len(hashes[0]) - 1 if is_alone else 0
     return 2 if is_alone and line.isupper() and re.fullmatch(r"[\w '&/,.-]{4,}", line) and line.isascii() else 0

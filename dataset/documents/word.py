@@ -14,7 +14,7 @@ from lxml.etree import XMLSyntaxError
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import CELL_BREAK, CONTENTS_ENTRY, LIST_MARKER, Document, Piece, could_be_heading
+from .blocks import CELL_BREAK, CONTENTS_ENTRY, GUESSED, LIST_MARKER, Document, Piece, could_be_heading
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
@@ -118,6 +118,9 @@ class _Body:
         raw, style = "".join(_text(paragraph)), (self._setting(paragraph, "w:name") or "").lower()
         if not (text := clean_text(raw)) or _CONTENTS_STYLE.fullmatch(style) or CONTENTS_ENTRY.search(text[-200:]):
             return
+        links = (link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor")))
+        if clean_text("".join(letter for link in links for letter in _text(link))) == text:
+            return  # An entry of a table of contents that has no style of its own.
         named = re.fullmatch(r"heading (\d)", style)
         level = int(named[1]) - 1 if named else int(self._setting(paragraph, "w:pPr/w:outlineLvl") or _BODY_LEVEL)
         if style == "title" or (level < _BODY_LEVEL and len(text) <= 200):
@@ -127,7 +130,7 @@ class _Body:
         elif marker := self._marker(paragraph):
             yield Piece("list", marker + text)
         elif could_be_heading(text) and (level := self._level_by_look(paragraph, text)):
-            yield Piece("heading", text, _BODY_LEVEL + level)
+            yield Piece("heading", text, GUESSED + level)
         else:
             is_entry = LIST_MARKER.match(text) or style.startswith("list")
             yield Piece("list" if is_entry else "paragraph", text)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
-from ..blocks import CELL_BREAK, CJK, LIST_MARKER, SENTENCE_ENDS, Document, Kind, Piece, could_be_heading
+from ..blocks import CELL_BREAK, CJK, GUESSED, LIST_MARKER, SENTENCE_ENDS, Document, Kind, Piece, could_be_heading
 from .lines import Line, body_size
 
 _HEADING_SIZE = 1.12
@@ -103,8 +103,11 @@ def join_lines(lines: list[Line], page_count: int) -> Document:
             run.append(_Paragraph("paragraph" if is_footnote else setting.kind_of(line), [line], [line.text]))
     paragraphs += footnotes
     _settle_kinds(paragraphs, setting)
-    ranks = {rank: level for level, rank in enumerate(sorted({_rank(each) for each in paragraphs}))}
-    document = Document.of(Piece(each.kind, "".join(each.parts), ranks[_rank(each)]) for each in paragraphs)
+    levels = {
+        rank: place + GUESSED * (-rank[0] < round(_HEADING_SIZE * setting.size))
+        for place, rank in enumerate(sorted(set(map(_rank, paragraphs))))
+    }
+    document = Document.of(Piece(each.kind, "".join(each.parts), levels[_rank(each)]) for each in paragraphs)
     starts = [len(document.text)] * page_count
     for block, paragraph in zip(document.blocks, paragraphs, strict=True):
         for line, start in zip(
