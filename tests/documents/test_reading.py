@@ -32,7 +32,8 @@ FILLER = "Some words fill this paragraph up to a length at which it is a passage
 
 def test_markdown_is_cut_at_headings_without_front_matter_or_menus():
     text = (
-        "---\r\ntitle: 'Kettle'\r\n---\r\n[Home](index.md) | [Next](b.md)\r\n\r\n## Contents\r\n\r\n- [Care](#care)\r\n\r\n"
+        "---\r\ntitle: 'Kettle'\r\n---\r\n[Home](index.md) | [Next](b.md)\r\n\r\n"
+        "## Contents\r\n\r\n- [Care](#care)\r\n\r\n"
         "## Care *and* `use` {#care}\r\n\r\n<!-- draft -->\r\n\r\nWipe it 😀.\r\n\r\n```\r\n# no heading\r\n```\r\n\r\n"
         "### Box contents\r\n\r\n![photo](a.png)\r\n\r\n- jug\r\n- lid\r\n"
     )
@@ -84,7 +85,8 @@ def test_passages_stand_in_the_files_own_text_in_order_and_apart(kind, text):
 
 def test_plain_text_has_headings_by_underline_or_number():
     text = (
-        "Contents\n\n1.1 One\n1.2 Two\n1.3 Three\n\nKettle\n======\n\n1.1. Why does it\nnot boil?\n\n  Check:\n\n  * the plug\n"
+        "Contents\n\n1.1 One\n1.2 Two\n1.3 Three\n\nKettle\n======\n\n1.1. Why does it\nnot boil?\n\n"
+        "  Check:\n\n  * the plug\n"
         "  * the lid\n\n- 2 -\n\n第二章 保养\n请准备：\n一、软布\n二、白醋\n"
     )
     assert cuts("text", text) == [
@@ -96,9 +98,10 @@ def test_plain_text_has_headings_by_underline_or_number():
 def test_a_help_page_gives_its_content_without_its_frame():
     page = """<?xml version="1.0"?><title>Care - Help</title><body class="has-sidebar"><header>Acme</header>
         <div class="breadcrumbs">Home > Care</div><ul><li><a href="a">Setup</a><li><a href="b">Errors</a></ul>
-        <div class="with-sidebar"><h1>Care<a class="headerlink" href="#">¶</a></h1><script>var a</script>
-        <p>Clean <b>these</b>
-           parts:</p><ol start="2"><li><p>the jug</p><ul><li>its lid</li></ul></li><li><a href="c">the tray</a></li></ol>
+        <div class="with-sidebar">
+        <h1>Care<a class="headerlink" href="#">¶</a></h1><script>var a</script><p>Clean <b>these</b>
+           parts:</p><ol start="2"><li><p>the jug</p><ul><li>its lid</li></ul></li>
+        <li><a href="c">the tray</a></li></ol>
         <section id="navigation"><h2>导航</h2><p>按下
            按钮。</p><table><tr><th>Key<th>Does<tr><td>Up<td><p>goes</p><p>up</p></table>
         <div hidden><p>A folded answer.</p></div></section></div><div id="footer">Acme 2024</div></body>"""
@@ -140,10 +143,8 @@ def test_a_pdf_loses_its_margins_and_its_broken_lines():
             2,
             "Kettle manual",
             line(100, "1 Care", size=16),
-            *lines(
-                130,
-                f"{full}\nscale cannot reach it. Even so, the kettle needs some care, for it is a very well-\nknown fact.\n\nClean:",
-            ),
+            *lines(130, f"{full}\nscale cannot reach it. Even so, the kettle needs some care, for it is a very well-"),
+            *lines(154, "known fact.\n\nClean:"),
             *lines(195, "• the jug, which you rinse with warm water and then leave to dry upside down", x=80),
             line(207, "overnight", x=87),
             line(219, "• the lid", x=80),

@@ -30,7 +30,8 @@ def pdf(*pages, trailer=""):
         for face, name in _FONTS.items()
     )
     fonts += """/chinese <</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[<<
-        /Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>
+        /Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light
+        /CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>
         /FontDescriptor<</Type/FontDescriptor/FontName/STSong-Light/Flags 6/Ascent 880/Descent -120>>>>]>>"""
     kids = " ".join(f"{3 + 2 * place} 0 R" for place in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"]

@@ -1,0 +1,78 @@
+"""Questions, as teams have them."""
+
+import pytest
+
+from spanmill import SpanmillError
+
+DESCALE, LAMP = "How do I descale it?", "灯为什么闪？"
+
+
+def asked(pipeline):
+    return [(each.question, each.asked) for each in pipeline.documents.outcomes()]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.txt", f"Question\r\n1. {DESCALE}\r\n\r\nQ: {DESCALE}\r\n- {LAMP}\r\n"),
+        ("bare.csv", f'{DESCALE}\n"{DESCALE}"\n{LAMP}\n'),
+        ("table.csv", f"User;Search Term;Count\nann;{DESCALE};2\nben;{LAMP};\nben;;\n"),
+        ("header.txt", f"AnonID\tQuery\tTime\n1\t{DESCALE}\t9\n2\t{DESCALE}\t9\n3\t{LAMP}\t9\n"),
+        ("tabs.log", "".join(f"00:00:0{n}\tu29821{n}\t{text}\t1\n" for n, text in enumerate([DESCALE, DESCALE, LAMP]))),
+        ("counted.txt", f"      2 {DESCALE}\n      1 {LAMP}\n"),
+        ("stamped.log", "".join(f"[2024-05-01 10:00:00] {text}\n" for text in (DESCALE, DESCALE, LAMP))),
+        (
+            "fields.log",
+            f'2024-05-01T10:00:00Z INFO user=7 query="{DESCALE}" ms=3\n2024-05-01T10:00:01Z INFO started\n'
+            f"2024-05-01T10:00:02Z INFO query={DESCALE} ms=3\n2024-05-01T10:00:03Z INFO query={LAMP}\n",
+        ),
+        (
+            "access.log",
+            '::1 - - "GET /s?q=How+do+I+descale+it%3F&page=1 HTTP/1.1" 200\n' * 2
+            + '::1 - - "GET /logo.png HTTP/1.1" 200 "/s?q=other"\n'
+            + '::1 - - "GET /s?q=%E7%81%AF%E4%B8%BA%E4%BB%80%E4%B9%88%E9%97%AA%EF%BC%9F HTTP/1.1" 200\n',
+        ),
+        ("log.jsonl", f'{{"query": "{DESCALE}", "ip": "::1"}}\n' * 2 + f'{{"query": "{LAMP}"}}\n'),
+        ("list.json", f'["{DESCALE}", "{DESCALE}", "{LAMP}"]'),
+    ],
+)
+def test_every_kind_of_log_gives_the_same_questions(pipeline, write, name, content):
+    result = pipeline.import_files(write(name, content), as_="questions")
+    assert asked(pipeline) == [(DESCALE, 2), (LAMP, 1)] and not result.set_aside
+
+
+def test_repeats_are_joined_and_details_masked(pipeline, write):
+    lines = [DESCALE, "how do i  DESCALE it", DESCALE, "灯为什么闪", "灯 为什么闪？", "Is C++ used?", "Is C# used?"]
+    lines += [
+        "Is 1.5 l enough?",
+        "Is 15 l enough?",
+        "Write to a@example.org",
+        "Write to bob@example.org",
+        "13812345678",
+    ]
+    result = pipeline.import_files(write("asked.txt", "\n".join(lines), "utf-16"), as_="questions")
+    assert (result.added, result.repeats, result.set_aside) == ({"questions": 7}, 4, {"not_a_question": 1})
+    assert asked(pipeline)[0] == (DESCALE, 3) and ("Write to *************", 2) in asked(pipeline)
+    stored = b"".join(path.read_bytes() for path in pipeline.workspace.root.iterdir() if path.is_file())
+    assert b"example.org/" not in stored and b"bob@" not in stored and b"13812345678" not in stored
+
+
+def test_a_log_that_comes_again_or_has_grown_is_not_counted_twice(pipeline, write):
+    for name, times in (("monday.txt", 2), ("copy.txt", 2), ("monday.txt", 3), ("tuesday.txt", 1)):
+        pipeline.import_files(write(name, f"{DESCALE}\n" * times), as_="questions")
+    assert asked(pipeline) == [(DESCALE, 4)]
+    pipeline.documents.remove("monday.txt")
+    assert asked(pipeline) == [(DESCALE, 1)]
+
+
+def test_an_unknown_column_is_named_by_the_user(pipeline, write):
+    path = write("table.csv", f"who,wish\nann,{DESCALE}\n")
+    with pytest.raises(SpanmillError, match=r"who, wish.*--map question=NAME"):
+        pipeline.import_files(path, as_="questions")
+    pipeline.import_files(path, as_="questions", mapping={"question": "wish"})
+    assert asked(pipeline) == [(DESCALE, 1)]
+
+
+def test_a_file_of_questions_is_not_taken_for_a_document(pipeline, write):
+    with pytest.raises(SpanmillError, match=r"--as questions.*--as documents"):
+        pipeline.import_files(write("asked.txt", f"{DESCALE}\n{LAMP}\n"))
