@@ -37,12 +37,13 @@ _NUMBER = re.compile(
     f"|(?:{_DIGIT}?{_POWER}+零?)+{_DIGIT}?(?:[点點]{_DIGIT}+)?|零[点點]{_DIGIT}+"
 )
 """What a quote may not start or end inside: 1/2, 10:30, 1,000.5, 二十五 and 零点五."""
-_NUMERALS = re.compile(
-    r"\d+(?:\.\d+)?|[零〇二两三四五六七八九十百千万亿半壹贰叁肆伍陆柒捌玖]|(?<![a-z])(?:zero|one|two|three|four|five|six"
-    r"|seven|eight|nine|ten|eleven|twelve|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:teen|ty)|hundred|thousand"
-    r"|[mb]illion|half|once|twice|first|second|third|fourth|fifth)(?![a-z])"
+_IN_NUMBERS = frozenset("0123456789０１２３４５６７８９/:,.．零〇一二两兩三四五六七八九十百千万萬亿億点點")
+_NUMERALS = re.compile(r"\d+(?:\.\d+)?|[零〇二两三四五六七八九十百千万亿半壹贰叁肆伍陆柒捌玖]")
+_NUMBER_WORDS = re.compile(
+    r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion|half|once"
+    r"|twice|first|second|third|fourth|fifth|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:teen|ty))\b"
 )
-"""What a quote may not get wrong. 一 is left out: it is in many words, and any number in its place is noticed."""
+"""With `_NUMERALS`, what a quote may not get wrong. 一 is in many words, and any number in its place is noticed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +126,7 @@ class _QuoteFinder:
         parts = [
             (start, end)
             for start, end in within_words
-            if end - start >= _SHORTEST_WORD_PART and not self._in_number(start) and not self._in_number(end)
+            if end - start >= _SHORTEST_WORD_PART and self.inside_numbers.isdisjoint((start, end))
         ]
         return parts or self._near(_bare(quote))
 
@@ -157,8 +158,10 @@ class _QuoteFinder:
             range(max(end - slips, start + 1), min(end + slips, len(folded)) + 1), key=lambda at: mismatch(start, at)
         )
         text = folded[start:end]
+        if distance(key, text) > slips or _NUMERALS.findall(key) != _NUMERALS.findall(text):
+            return []
         first, last = self._unfolded(start, end)
-        if distance(key, text) > slips or _numerals(quote) != _numerals(self.context[first:last]):
+        if _NUMBER_WORDS.findall(quote.lower()) != _NUMBER_WORDS.findall(self.context[first:last].lower()):
             return []
         return self._whole([self._unfolded(*each) for each in _find_all(folded, text)])
 
@@ -175,16 +178,9 @@ class _QuoteFinder:
     def _in_word(self, at: int) -> bool:
         """Whether this offset cuts a number, or a word of a script that puts spaces between words."""
         pair = self.context[at - 1 : at + 1] if at else ""
-        return len(pair) == 2 and ((pair.isalpha() and max(pair) < "\u0e00") or self._in_number(at))
-
-    def _in_number(self, at: int) -> bool:
-        beside_numeral = any(map(str.isnumeric, self.context[max(at - 1, 0) : at + 1].replace("两", "二")))
-        return beside_numeral and at in self.inside_numbers
-
-
-def _numerals(text: str) -> list[str]:
-    words = " ".join(word.translate(_FOLDING) for word in text.split())
-    return _NUMERALS.findall(re.sub("(?<![a-z]) | (?![a-z])", "", words))
+        if _IN_NUMBERS.issuperset(pair):
+            return len(pair) == 2 and at in self.inside_numbers
+        return len(pair) == 2 and pair.isalpha() and max(pair) < "\u0e00"
 
 
 def _bare(quote: str) -> str:

@@ -182,7 +182,8 @@ def test_a_pdf_loses_its_margins_and_its_broken_lines():
 
 
 def test_a_chinese_pdf_is_joined_without_spaces():
-    body = "水壶用久以后内壁会结水垢，可以倒入白醋浸泡一个小\n时，再用清水冲洗干净，最后烧开一壶水并且把它倒掉\n即可。\n不要用钢丝球。"
+    body = "水壶用久以后内壁会结水垢，可以倒入白醋浸泡一个小\n"
+    body += "时，再用清水冲洗干净，最后烧开一壶水并且把它倒掉\n即可。\n不要用钢丝球。"
     content = pdf([line(100, "第一章 保养", size=16), *lines(130, body), line(800, "第 1 页")])
     assert cuts("PDF", content) == [("第一章 保养", body.replace("\n", "", 2))]
 
