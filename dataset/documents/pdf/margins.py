@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from ..blocks import CONTENTS_ENTRY
+from ..blocks import CELL_BREAK, CONTENTS_ENTRY
 from .lines import Line, body_size
 
 _MARGIN = 0.2
@@ -33,15 +33,20 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
             )
     left_out: set[Line] = set()
     for lines in heights.values():
-        texts = Counter(line.text for line in lines)
+        texts = Counter(_first_part(line) for line in lines)
         offsets = Counter(offset for line in lines for offset in _page_offsets(line))
         small = [line for line in lines if line.size <= 1.1 * size]
         numbers = {line for line in lines if _PAGE_NUMBER.fullmatch(line.text) and line.size <= 1.5 * size}
-        running = numbers | {line for line in lines if texts[line.text] > (1 if line.size <= 1.1 * size else 2)}
+        running = numbers | {line for line in lines if texts[_first_part(line)] > (1 if line.size <= 1.1 * size else 2)}
         running |= {line for line in small if any(offsets[offset] > 1 for offset in _page_offsets(line))}
         is_common = len({line.page for line in running}) >= max(2, len(pages) / 5) and 2 * len(running) > len(lines)
         left_out |= {*running, *small} if is_common else numbers
     return [[line for line in page if line not in left_out] for page in pages]
+
+
+def _first_part(line: Line) -> str:
+    """A head may have its chapter on the left, and on the right a section that changes on every page."""
+    return line.text.partition(CELL_BREAK)[0]
 
 
 def _page_offsets(line: Line) -> set[int]:

@@ -16,6 +16,7 @@ _CJK = re.compile(f"[{CJK}“”‘’]")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?\s")
 _CHAPTER_LABEL = re.compile(r"(?i)(?:chapter|appendix|part) \w{1,4}|第 ?\w{1,4} ?章|附录 ?\w")
+_OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?<=[.:_=?&#-])$")
 _FOOTNOTE = re.compile(r"[\d*†‡]")
 
 
@@ -79,13 +80,14 @@ class _Typesetting:
         """Both texts as they join. A hyphen stays if the document has the word with it, or has both halves as words."""
         if before[-1] in "-\xad" and before[-2:-1].isalpha():
             head, tail = _COMPOUND.findall(before[-60:])[-1].lower(), _COMPOUND.match(after)
-            if not tail or not after[0].islower():
+            if not tail or not (after[0].islower() or self._words[head + tail[0].lower()]):
                 return before, after
             words, rest = self._words, tail[0].lower()
             is_compound = words[f"{head}-{rest}"] or (min(words[head], words[rest]) > 1 and len(head) > 3)
             return before if is_compound and not words[head + rest] and before[-1] == "-" else before[:-1], after
         is_chinese = _CJK.match(before[-1]) and _CJK.match(after)
-        is_tight = is_chinese or before[-1] in "，。；：、（/" or after[0] in "，。；：、）"
+        is_address = _OPEN_ADDRESS.search(before[-100:]) and after[0].islower()
+        is_tight = is_chinese or is_address or before[-1] in "，。；：、（/" or after[0] in "，。；：、）"
         return before, after if is_tight else f" {after}"
 
 
