@@ -70,9 +70,10 @@ class _Files:
         )
         items = sorted((item for item in marked if item and item.document_start is not None), key=lambda item: item.id)
         document_splits, negatives, left_out = release.splits_of_documents(), defaultdict[str, list[Example]](list), 0
-        for item in map(self._public, self._not_taken_down(items, [item.context for item in items])):
+        for stored in self._not_taken_down(items, [item.context for item in items]):
+            item = self._public(stored)
             for split in sorted(splits_of[question_id(item.question)]):
-                if split == "train" and document_splits.get(item.document, split) != split:
+                if split == "train" and document_splits.get(stored.document, split) != split:
                     left_out += 1
                 else:
                     negatives[split].append(Example(spans=(), **_fields(item)))

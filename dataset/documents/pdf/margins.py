@@ -63,7 +63,8 @@ def _outer_lines(page: list[Line], size: float) -> list[Line]:
         for place, (line, following) in enumerate(pairwise([*lines, None][: _MOST_LINES + 1]), 1):
             if not line or _MARGIN < line.y / line.page_height < 1 - _MARGIN:
                 break
-            if not following or abs(following.y - line.y) > _GAP * size:
+            is_number = place == 1 and _PAGE_NUMBER.fullmatch(line.text)  # A full page may reach down to its number.
+            if is_number or not following or abs(following.y - line.y) > _GAP * size:
                 parted = place
         found += lines[:parted]
     return list(dict.fromkeys(found))
