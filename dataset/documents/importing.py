@@ -52,8 +52,8 @@ class DocumentImport:
     counts: Counter[str] = field(default_factory=Counter)
     """New `documents` and `passages`, and documents that are `changed`, `gone` or `unchanged`."""
 
-    def take(self, root: Path, files: list[InputFile]) -> None:
-        """These are all the documents in `root`. One that cannot be read keeps its earlier version."""
+    def take(self, root: Path, files: list[InputFile], are_all: bool = True) -> None:
+        """If these `are_all` the documents in `root`, its others go. One that cannot be read keeps its old version."""
         by_inner_path = _inner_paths(root, files)
         collection = self._collection(root, by_inner_path)
         named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
@@ -70,7 +70,7 @@ class DocumentImport:
             with self.workspace.transaction():
                 for (name, version), document in zip(waiting.popleft(), documents, strict=True):
                     self._store(name, named[name], version, document, stored.get(name))
-        if "." not in by_inner_path:  # An archive stands among its own files only if it is damaged.
+        if are_all and "." not in by_inner_path:  # An archive stands among its own files only if it is damaged.
             for name in stored.keys() - named.keys():
                 if not (root / PurePosixPath(name).relative_to(collection)).is_file():
                     self.counts["gone"] += store.remove_documents(self.workspace, name)
@@ -84,6 +84,8 @@ class DocumentImport:
             except (BadRecord, BadFile) as error:
                 self.set_aside(fault_of(file, error))
                 continue
+            finally:
+                file.forget()
             version = store.Version(_digest(source), METHOD, self.workspace.recipe.documents.passage_size)
             if version == stored.get(name):
                 self.counts["unchanged"] += 1
@@ -148,7 +150,7 @@ def _read_all(sources: list[Source]) -> list[Document | BadRecord]:
 
 def _digest(source: Source) -> str:
     content = source.content.encode(errors="replace") if isinstance(source.content, str) else source.content
-    return hashlib.blake2b(content, digest_size=16).hexdigest()
+    return hashlib.blake2b(source.title.encode(errors="replace") + content, digest_size=16).hexdigest()
 
 
 def _storable(name: str) -> str:

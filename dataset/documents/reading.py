@@ -1,11 +1,13 @@
 """Which files are documents, and reading one within the limits."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.files import InputFile, decode
-from .blocks import Document
+from .blocks import Block, Document
+from .rows import RowFile
 
 MAX_FILE_BYTES = 200_000_000
 MAX_TEXT_BYTES = 20_000_000
@@ -28,6 +30,8 @@ class Source(NamedTuple):
 
     kind: str
     content: str | bytes
+    title: str = ""
+    """If it has one apart from its content."""
 
 
 def is_asset(file: InputFile) -> bool:
@@ -45,15 +49,23 @@ def load(file: InputFile) -> Source:
     with file.open() as stream:
         if file.size > limit or len(data := stream.read(limit + 1)) > limit:
             raise BadRecord("too_large", f"it is larger than {limit // 10**6} MB, the limit for {kind}; split it")
+    title = file.title if isinstance(file, RowFile) else ""
     if kind in _TEXT_KINDS:
         with file.open_text() as text:
-            return Source(kind, text.read())
-    return Source(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data)
+            return Source(kind, text.read(), title)
+    return Source(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data, title)
 
 
 def read_document(source: Source) -> Document:
-    """Raises `BadRecord`. Each library is imported only when a file needs it."""
-    match source:
+    """Raises `BadRecord`."""
+    document = _read_content(source)
+    title = [Block("heading", 0, 0, 0, " ".join(source.title.split()))] if source.title else []
+    return replace(document, blocks=[*title, *document.blocks])
+
+
+def _read_content(source: Source) -> Document:
+    """Each library is imported only when a file needs it."""
+    match source[:2]:
         case ("PDF", bytes(data)):
             from .pdf import read_pdf
 

@@ -9,11 +9,11 @@ from urllib.parse import unquote_plus
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
+from ...core.files.named_rows import is_table, named_rows
 from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.text import clean_text, comparable
 from ..documents.questions import Question, question_id
-from ..sources.tables import is_table, named_rows
 
 MAX_QUESTION = 2000
 """In characters. Selection has a lower limit, which the recipe sets."""
@@ -37,7 +37,7 @@ _STAMP = re.compile(
 _MARKER = re.compile(r"(?:[-*•]\s|\d{1,5}(?:[.)]\s|[、）]|\.(?=[^\x00-\x7f]))|(?:Q\d{0,5}|问)\s?[:：])\s*")
 _COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
 
-Entry = tuple[str, Any, Any]
+_Asking = tuple[str, Any, Any]
 """A place in the file, the question there, and how often it was asked."""
 
 
@@ -93,8 +93,8 @@ def _has_header(file: InputFile) -> bool:
     return len(names) > 1 and any(comparable(name) in _QUESTION_COLUMNS for name in names)
 
 
-def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[Entry | SetAside]:
-    rows = iter(named_rows(file))
+def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[_Asking | SetAside]:
+    rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file)
     first = list(islice(rows, _SAMPLE))
     names = list(dict.fromkeys(name for row in first if not isinstance(row, SetAside) for name in row[1]))
     columns = {comparable(name): name for name in names}
@@ -123,7 +123,12 @@ def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
             yield row[0], row[1].get(fields["question"]), row[1].get(fields.get("count", ""))
 
 
-def _on_lines(file: InputFile) -> Iterator[Entry | SetAside]:
+def _as_row(entry: tuple[str, Any] | SetAside) -> tuple[str, dict[str, Any]] | SetAside:
+    """JSON may be a bare list of questions."""
+    return entry if isinstance(entry, SetAside) or isinstance(entry[1], dict) else (entry[0], {"question": entry[1]})
+
+
+def _on_lines(file: InputFile) -> Iterator[_Asking | SetAside]:
     read = _line_reader([line[:MAX_QUESTION] for line in file.head_text.splitlines()[:_SAMPLE] if line.strip()])
     for number, line in enumerate(file.lines(), 1):
         if isinstance(line, BadRecord):

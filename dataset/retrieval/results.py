@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
+from ...core.files.named_rows import named_rows
 from ...core.records import SetAside
 from ...core.text import comparable
 from ..documents.blocks import CJK
-from ..sources.tables import named_rows
 
 _QUESTION_KEYS = ("question", "query", "user_input", "question_id", "query_id", "id")
 _LIST_KEYS = ("passages", "results", "chunks", "hits", "contexts", "retrieved_contexts", "documents")

@@ -1,12 +1,16 @@
 """A team's own documents. They are read together on every core, and a folder's earlier version gives way."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
 from ...core.errors import BadFile, BadRecord
+from ...core.files import InputFile
+from ...core.files.named_rows import is_table
+from ...core.files.spooled_records import SpooledRecords
 from ...core.records import SetAside
 from ...core.store.intake import Intake
+from ...dataset.documents import rows
 from ...dataset.documents.cutting import cut
 from ...dataset.documents.importing import DocumentImport, fault_of, scanned_pages
 from ...dataset.documents.reading import KINDS, OTHER_DOCUMENTS, is_asset, load, read_document
@@ -17,7 +21,7 @@ from . import annotations
 if TYPE_CHECKING:
     from . import FileImport
 
-FIELDS = ()
+FIELDS = tuple(rows.FIELDS)
 _ASSETS = "pictures, styles or scripts, which are left out"
 _UNITS = {"documents": "documents", "passages": "passages", "changed": "changed_documents", "gone": "gone_documents"}
 
@@ -37,32 +41,38 @@ def recognises(job: "FileImport") -> bool:
 
 def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
     for root, group in groupby(jobs, lambda job: job.root):
-        found, files = list(group), []
-        for job in found:
-            if fault := _refusal(job):
-                intake.set_aside(fault)
-            elif not is_asset(job.file):
-                files.append(job.file)
-        if files:
-            taking = DocumentImport(intake.workspace, intake.set_aside, found[0].progress, found[0].executor)
+        found, files, faults = list(group), [], intake.reasons.total()
+        for entry in chain.from_iterable(map(_files, found)):
+            if isinstance(entry, SetAside):
+                intake.set_aside(entry)
+            else:
+                files.append(entry)
+        if not files:
+            continue
+        job = found[0]
+        taking = DocumentImport(intake.workspace, intake.set_aside, job.progress, job.executor)
+        if _is_table(job):  # Records from Python only add, and a row that was set aside may be an old document.
+            taking.take(job.file.path, files, are_all=job.file.path == root and faults == intake.reasons.total())
+        else:
             taking.take(root, files)
-            intake.repeats += taking.counts.pop("unchanged", 0)
-            intake.added.update({_UNITS[unit]: count for unit, count in taking.counts.items()})
-            advise_on_recipe(found[0])
+        intake.repeats += taking.counts.pop("unchanged", 0)
+        intake.added.update({_UNITS[unit]: count for unit, count in taking.counts.items()})
+        advise_on_recipe(job)
 
 
 def read(job: "FileImport") -> Iterator[Passage | SetAside]:
     """What `store` would find, for a preview."""
-    if fault := _refusal(job):
-        yield fault
-    elif not is_asset(job.file):
+    for file in _files(job):
+        if isinstance(file, SetAside):
+            yield file
+            continue
         try:
-            document = read_document(load(job.file))
+            document = read_document(load(file))
         except (BadRecord, BadFile) as error:
-            yield fault_of(job.file, error)
-            return
-        yield from scanned_pages(job.file, document)
-        yield from passages_in(job.file.path.name, document, cut(document, job.recipe.documents.passage_size))
+            yield fault_of(file, error)
+        else:
+            yield from scanned_pages(file, document)
+            yield from passages_in(file.path.name, document, cut(document, job.recipe.documents.passage_size))
 
 
 def advise_on_recipe(job: "FileImport") -> None:
@@ -73,15 +83,27 @@ def advise_on_recipe(job: "FileImport") -> None:
         )
 
 
-def _refusal(job: "FileImport") -> SetAside | None:
-    """Notes the file's kind. A text file of questions could be either, and only the user knows."""
-    kind = KINDS.get(job.file.suffix)
-    job.layout.kind = _ASSETS if is_asset(job.file) else f"a document in {kind}" if kind else ""
+def _is_table(job: "FileImport") -> bool:
+    """Only one that is named by itself, or comes from Python. In a folder it may be a part of the help site."""
+    file = job.file
+    is_named_table = file.path == job.root and file.suffix not in KINDS and is_table(file)
+    return is_named_table or isinstance(file, SpooledRecords)
+
+
+def _files(job: "FileImport") -> Iterator[InputFile | SetAside]:
+    """The documents in a file: itself, its rows, or none. It notes the file's kind."""
+    file, kind = job.file, KINDS.get(job.file.suffix)
     try:
-        if kind == "text" and not job.options.as_ and looks_like_questions(job.file):
-            job.layout.kind = ""
+        if _is_table(job):
+            job.layout.kind = "a table of documents"
+            yield from rows.documents_in(file, job.mapping)
+        elif is_asset(file):
+            job.layout.kind = _ASSETS
+        elif kind == "text" and not job.options.as_ and looks_like_questions(file):
             message = "its lines are questions; import it with --as questions, or if it is a document, --as documents"
-            return SetAside(job.file.name, "the file", "ambiguous", message)
-    except BadFile:  # It is set aside when it is read.
-        pass
-    return None
+            yield SetAside(file.name, "the file", "uncertain", message)
+        else:
+            job.layout.kind = f"a document in {kind}" if kind else ""
+            yield file
+    except BadFile as error:
+        yield fault_of(file, error)

@@ -140,3 +140,14 @@ def test_a_retrievers_results_are_imported_however_it_cut_the_documents(pipeline
     path = write(name, content if isinstance(content, str) else json.dumps(content))
     assert pipeline.import_files(path, as_="results").added == {"rankings": 1}
     assert list(items(pipeline).context) == [BLINKING, BLINKING]
+
+
+def test_documents_and_questions_come_from_a_table_or_from_python(pipeline, write):
+    articles = f"id,Title,Body\n7,Limescale,<p>{DESCALING}</p>\n"
+    pipeline.import_files(write("articles.csv", f"{articles}8,Plug,It has a fuse.\n"), as_="documents")
+    assert pipeline.import_files(write("articles.csv", articles), as_="documents").added == {"gone_documents": 1}
+    pipeline.add([{"name": "lamp", "text": BLINKING}], as_="documents")
+    pipeline.add(["Keep it dry."], as_="documents")
+    pipeline.add(["What helps against limescale?", "Why does it blink?"], as_="questions")
+    found = items(pipeline)
+    assert (list(found.document), list(found.context)) == (["articles.csv/7", "records/lamp"], [DESCALING, BLINKING])
