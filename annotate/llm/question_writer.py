@@ -39,7 +39,7 @@ _NEEDS_THE_PASSAGE = re.compile(
     r"\W*(?:$|[,?]|say|give|list)"
     r"|\bthis (?:text|document|section|article|context|table|list|guide|manual|page|product|device|process)\b"
     r"|\b(?:mentioned|described|discussed|aforementioned)\b|\b(?:listed|shown|given) (?:above|below|here)"
-    r"|^(?:\w+ ){1,3}(?:it|they|them|this|these|those)(?: \w+)?\W*$"
+    r"|^(?:\w+ ){1,4}(?:it|they|them|this|these|those)(?: \w+)?\W*$"
     r"|文中|本文|上文|原文|上述|以上[的哪这]|[这该本此][段节章篇]|根据(?:材料|文[本章档]|段落)|提到|提及|^(?:它|他们|这些|该)"
 )
 _TERM = re.compile("[\u3040-\u9fff]|[^\\W_\u3040-\u9fff]+")

@@ -9,6 +9,7 @@ from .annotate import AnnotateSettings
 from .card import CardSettings
 from .crawl import SOURCE_PRESETS, CrawlSettings, Source
 from .documents import DocumentSettings
+from .importing import IMPORT_EXAMPLE, ImportRule
 from .llm import LlmSettings
 from .privacy import PrivacySettings
 from .release import ReleaseSettings
@@ -32,6 +33,8 @@ class Recipe(Section):
     """Sites to crawl, each under a name of your choice."""
     sites: dict[str, SiteSelectors] = Field({}, examples=[SITE_EXAMPLE])
     """Selectors for sites that have no parser, each under a name of your choice."""
+    imports: dict[str, ImportRule] = Field({}, examples=[IMPORT_EXAMPLE])
+    """Options of `import` for the files of some name, each set under a name of your choice."""
     crawl: CrawlSettings
     documents: DocumentSettings
     select: SelectSettings

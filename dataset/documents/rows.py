@@ -32,7 +32,7 @@ class RowFile(InputFile):
         return len(self._data)
 
     def open_packed(self) -> IO[bytes]:
-        return io.BytesIO(self._data)
+        return io.BufferedReader(io.BytesIO(self._data))
 
 
 def documents_in(table: InputFile, mapping: Mapping[str, str]) -> Iterator[InputFile | SetAside]:

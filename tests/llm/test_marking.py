@@ -8,9 +8,9 @@ from campaign_items import annotate, spans_of
 from scripted_model import NAME, set_recipe
 
 from spanmill import Example, Item, SpanmillError
+from spanmill.annotate.campaign.checking import Prefill
 from spanmill.annotate.campaign.order import in_order
 from spanmill.annotate.llm.marker import choose_examples
-from spanmill.annotate.studio.tasks import is_prefilled
 from spanmill.core.store.item_state import item_state, next_work_counts
 from spanmill.core.store.items import add_item
 from spanmill.core.store.suggestions import model_marks, model_prompts
@@ -148,9 +148,9 @@ def test_its_marks_order_the_queue_and_prefill_all_but_the_blind_share(pipeline,
     contrary.script = lambda request: json.dumps({"spans": MODELS[: counts[request.passage]]})
     set_recipe(workspace.root, "annotate", prefill=True, blind_share=0.5)
     pipeline.annotate_with_model()
-    assert not any(is_prefilled(workspace, item.id) for item in items)
+    assert not any(Prefill(workspace).applies(item.id) for item in items)
 
     assert pipeline.suggest_from_model() == 21
     spans = {item.id: counts[item.context] for item in items}
     assert [spans[id] for id in in_order(workspace, "spans", spans)] == [2] * 7 + [1] * 7 + [0] * 7
-    assert 0 < sum(is_prefilled(workspace, id) for id in spans) < 14
+    assert 0 < sum(Prefill(workspace).applies(id) for id in spans) < 14
