@@ -17,6 +17,7 @@ from ...core.plug_ins import load_plug_ins
 from ...core.progress import SILENT, Progress
 from ...core.records import Answer
 from ...core.store.answers import worked_on
+from ...core.store.items import item_count
 from ...core.store.threads import add_threads
 from ...core.workspace import Workspace
 from ..documents.questions import PEOPLE, Question, question_count, stored_questions, stored_rankings
@@ -54,6 +55,20 @@ def _fingerprint(workspace: Workspace) -> list[Any]:
 
 def is_current(workspace: Workspace) -> bool:
     return not workspace.revision(REVISION) or workspace.fact("pairing.basis") == _fingerprint(workspace)
+
+
+def lacking_input(workspace: Workspace) -> str | None:
+    """What to import next, in a workspace that is meant for documents and has nothing to work on yet."""
+    if workspace.recipe.recipe != "documents" or item_count(workspace):
+        return None
+    if not passage_count(workspace):
+        return "Waiting for documents: `build-dataset import FOLDER` takes them."
+    if not question_count(workspace):
+        return (
+            "Waiting for questions: `build-dataset import FILE --as questions` takes yours, and "
+            "`build-dataset documents write-questions` asks a language model for some."
+        )
+    return None
 
 
 def passage_limit(workspace: Workspace) -> int:

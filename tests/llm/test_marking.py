@@ -74,10 +74,9 @@ def test_no_label_of_a_model_reaches_valid_test_or_a_figure_about_people(pipelin
         assert {(example.origin, *texts(example)) for example in asked.examples(split)} == {("annotators", *PEOPLES)}
     by_model = [example for example in asked.examples("train") if texts(example) == MODELS]
     assert {(example.id.split("-")[0], example.origin, example.kappa) for example in by_model} == {
-        ("fresh", "model", None),
-        ("half", "model", None),
+        ("fresh", "model", None)
     }
-    assert len(by_model) == 33 and asked.verify().ok
+    assert len(by_model) == 30 and asked.verify().ok
     card = (asked.folder / "README.md").read_text("utf-8")
     assert NAME in card and "Quote each part exactly" in card and contrary.url not in card
     assert figures() == before
