@@ -11,6 +11,7 @@ from .funnel import show_funnel
 
 if TYPE_CHECKING:
     from ..pipeline import Release
+    from ..pipeline.campaign.audit import AuditResult
     from ..pipeline.demo import Trial
 
 _PREDICTIONS_SHOWN = 3
@@ -37,13 +38,16 @@ def command(
         say(f"Selected {plural(pipeline.run().status.items, 'item')}.")
         _heading(3, "Importing the bundled annotations, which are model-labelled: no person made them")
         say(f"{plural(demo.import_bundled_marks(pipeline), 'item')} got three annotations each.")
-        _heading(4, "Gating on Fleiss' kappa, and releasing")
+        _heading(4, "Gating on Fleiss' kappa, and auditing a random sample. A script plays the reviewer")
+        audit = demo.audit_by_script(pipeline)
+        _heading(5, "Releasing")
         release, funnel = demo.release_once(pipeline), pipeline.status().funnel
     show_funnel(funnel)
     _show_release(release)
+    _show_audit(audit)
     trial = "you asked for --no-train."
     if train:
-        _heading(5, "Training TOAST briefly, on two layers of the encoder")
+        _heading(6, "Training TOAST briefly, on two layers of the encoder")
         with progress_bars() as progress:
             trial = demo.train_briefly(release, folder / "runs" / "toast", encoder, progress)
     _show_trial(trial)
@@ -51,7 +55,7 @@ def command(
 
 
 def _heading(number: int, text: str) -> None:
-    say(f"\n[{number}/5] {text}")
+    say(f"\n[{number}/6] {text}")
 
 
 def _show_release(release: "Release") -> None:
@@ -59,6 +63,15 @@ def _show_release(release: "Release") -> None:
     sizes = ", ".join(f"{size} {split}" for split, size in release.sizes.items())
     show(f"\nMean kappa is {kappa['mean_kappa']:.2f} before the gate and {kappa['mean_kappa_passed']:.2f} after it.")
     show(f"Release {release.version} holds {plural(len(release), 'example')}: {sizes}.")
+
+
+def _show_audit(audit: "AuditResult | None") -> None:
+    if audit and audit.estimate and (found := audit.estimate.overall):
+        f1, low, high = found.exact_f1
+        show(
+            f"An audit of {found.items} gives an exact F1 of {f1:.0f} ({low:.0f} to {high:.0f}). It is scripted from "
+            "the same marks, so it shows how an audit works, and says nothing of the labels."
+        )
 
 
 def _show_trial(trial: "Trial | str") -> None:

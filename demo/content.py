@@ -8,6 +8,7 @@ words around them, and model-c skips minor points and falls for advice that the 
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -78,15 +79,23 @@ def _unbracketed(marked: str) -> tuple[str, dict[str, list[Span]]]:
     return text, spans
 
 
+@cache
+def _bundled() -> dict[tuple[str, str], tuple[Annotation, ...]]:
+    return {(one.question, answer.text): answer.annotations for one in sample_threads() for answer in one.answers}
+
+
+def commonest_spans(question: str, context: str) -> list[Span]:
+    """Those that at least two of the three marked alike."""
+    counts = Counter(span for annotation in _bundled().get((question, context), ()) for span in annotation.spans)
+    return sorted(span for span, count in counts.items() if count > 1)
+
+
 def write_marks(path: Path, items: Iterable[Item]) -> int:
     """Write the bundled annotations of those items that have any, and return how many do."""
-    bundled = {
-        (thread.question, answer.text): answer.annotations for thread in sample_threads() for answer in thread.answers
-    }
     written = 0
     with writing(path) as file:
         for item in items:
-            if annotations := bundled.get((item.question, item.context)):
+            if annotations := _bundled().get((item.question, item.context)):
                 record = {"id": item.id, "question": item.question, "context": item.context}
                 file.write(to_json(record | {"annotations": list(map(_marks, annotations))}) + "\n")
                 written += 1

@@ -10,14 +10,16 @@ from ..core.recipe import Recipe
 from ..core.records import Example
 from ..core.store.items import all_items
 from ..core.workspace import RECIPE_FILE
-from ..demo.content import write_marks
+from ..demo.content import commonest_spans, write_marks
 from ..demo.site import PORT, serving
 from . import Pipeline, Release
 
 if TYPE_CHECKING:
     from ..crawl.fetching.results import Summary
+    from .campaign.audit import AuditResult
 
 VERSION = "1.0"
+_AUDITED = 30
 _MARKS_FILE = "model-labelled.marks.jsonl"
 _CARD = {
     "title": "spanmill demo",
@@ -62,6 +64,17 @@ def import_bundled_marks(pipeline: Pipeline) -> int:
     annotated = write_marks(marks, all_items(pipeline.workspace))
     pipeline.import_files(marks)
     return annotated
+
+
+def audit_by_script(pipeline: Pipeline) -> "AuditResult | None":
+    """A script stands in for the reviewer, and takes as right the spans that most of the bundled marks have."""
+    audit = pipeline.campaign.audit
+    if audit.status() is None:
+        audit.draw(_AUDITED, seed=0)
+    for example in audit.waiting():
+        spans = commonest_spans(example.question, example.context)
+        audit.review(example.id, spans, reviewer="demo script", scripted=True)
+    return audit.result()
 
 
 def release_once(pipeline: Pipeline) -> Release:

@@ -24,6 +24,8 @@ def test_without_an_encoder_the_demo_releases_and_says_what_it_left_out(cli, dem
     folder, printed = demo
     assert "Left out: training TOAST" in printed and "model-labelled" in printed
     assert "model-labelled" in (folder / "releases/1.0/README.md").read_text("utf-8")
+    audit = json.loads((folder / "releases/1.0/manifest.json").read_text("utf-8"))["audit"]
+    assert (audit["state"], audit["sample"], audit["scripted"]) == ("current", 30, True) and "scripted" in printed
     cli("verify", folder / "releases/1.0")
 
 

@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from spanmill import Annotation, Example, Pipeline, SpanmillError
 from spanmill.core.progress import SILENT, ProgressBars
 from spanmill.core.recipe import Recipe
+from spanmill.core.recipe.saving import save_setting
 from spanmill.core.store.annotations import add_annotation
 from spanmill.core.store.item_state import READY, unfinished
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
+TEAS = [("绿茶", "等水凉到八十度再放茶叶", 9), ("普洱", "洗一遍以后焖上半分钟就出汤", 90)]
 
 
 def agree(workspace, item):
@@ -181,3 +183,34 @@ def test_progress_is_drawn_in_a_notebook_and_not_in_a_log(monkeypatch, capsys):
     assert work() == ""
     monkeypatch.setitem(sys.modules, "ipykernel", object())
     assert re.search(r"Counting ━+ 3/3 .*\n", work())
+
+
+def test_tasks_are_written_from_todays_selection(tmp_path):
+    rows = [
+        {"question": f"如何泡{tea}？", "answer": f"{tea}要先烧水，{how}。" * 3, "likes": likes}
+        for tea, how, likes in TEAS
+    ]
+    with Pipeline.create(tmp_path) as pipeline:
+        pipeline.add(rows)
+        assert pipeline.select().items == 2
+        save_setting(tmp_path / "spanmill.toml", "select", "min_likes", 40)
+        assert pipeline.campaign.write_tasks(tmp_path / "tasks") == 1
+
+
+def test_a_calls_options_outlast_a_recipe_that_is_saved_meanwhile(pipeline, workspace):
+    with pipeline.session.writing(through=None, release={"valid": 0}) as settled:
+        save_setting(workspace.root / "spanmill.toml", "agreement", "threshold", 0.9)
+        inner = pipeline.session.settled().recipe
+        assert (inner.release.valid, inner.agreement.threshold, settled.recipe.release.valid) == (0, 0.5, 0)
+    later = pipeline.session.settled().recipe
+    assert (later.release.valid, later.agreement.threshold) == (0.1, 0.9)
+
+
+def test_status_tells_what_the_latest_release_took(pipeline, workspace):
+    first, second = add_fruit_items(workspace, 2)
+    agree(workspace, first)
+    annotate(workspace, second, "m1", *ANSWERS, kind="model")
+    for version, model, state in (("1", "m1", "model_labelled"), ("2", None, "awaits_annotators")):
+        release = pipeline.release(version, model_labels=model, **ALL_IN_TRAIN)
+        assert pipeline.status().funnel[-1].kept == len(release) == 1 + bool(model)
+        assert pipeline.items().state[second.id] == state

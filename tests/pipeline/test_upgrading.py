@@ -1,4 +1,4 @@
-"""Workspaces that the first release wrote."""
+"""Workspaces that earlier releases wrote."""
 
 import json
 import os
@@ -13,16 +13,18 @@ import pytest
 
 from spanmill import Pipeline, SpanmillError
 from spanmill.core import schema
+from spanmill.core.store.item_state import next_work_counts
 
-STORED = Path(__file__).parents[1] / "stored/version-1.tar.xz"
+STORED = Path(__file__).parents[1] / "stored"
 COUNTS = ("threads", "answers", "items", "annotations", "set_aside", "releases")
 both = pytest.mark.parametrize("name", ["released", "mid-campaign"])
 
 
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(STORED) as archive:
-        archive.extractall(tmp_path, filter="data")
+    for path in STORED.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(tmp_path, filter="data")
     return tmp_path
 
 
@@ -43,10 +45,10 @@ def assert_reads_as_before(cli, root, out):
     cli("annotate", "export", out, "-w", root)
     assert out.read_text("utf-8") == (root / "marks.jsonl").read_text("utf-8")
     first = json.loads(out.read_text("utf-8").splitlines()[0])
-    assert "Annotation by A01" in cli("explain", "-w", root, first["id"]).out
+    assert "Annotation by " in cli("explain", "-w", root, first["id"]).out
 
 
-@both
+@pytest.mark.parametrize("name", ["released", "mid-campaign", "with-models"])
 def test_reading_changes_nothing(cli, stored, name):
     before = (stored / name / "spanmill.db").read_bytes()
     assert_reads_as_before(cli, stored / name, stored / "out.jsonl")
@@ -71,6 +73,7 @@ def test_a_read_only_workspace_is_read_and_refuses_a_write(cli, stored, monkeypa
 @both
 def test_the_first_write_upgrades_it_and_keeps_every_row(stored, name):
     _, before = contents(stored / name)
+    del before["facts"]  # Fingerprints and summaries, which are worked out again.
     with Pipeline.open(stored / name) as pipeline:
         pipeline.status()
         with pipeline.workspace.writing():
@@ -117,3 +120,32 @@ def test_an_old_sqlite_is_named_before_any_work(stored, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
     with pytest.raises(SpanmillError, match=r"needs 3\.35"):
         Pipeline.open(stored / "released")
+
+
+def test_all_that_models_made_of_items_moves_into_one_table(stored):
+    with Pipeline.open(stored / "with-models") as pipeline, pipeline.workspace.writing():
+        query = "SELECT purpose, annotator, score FROM suggestions ORDER BY 1, 3"
+        assert pipeline.workspace.db.execute(query).fetchall() == [
+            *[("doubt", "cross-validation", 0.5), ("doubt", "cross-validation", 0.75)],
+            *[("marks", "m1", None)] * 2,
+            ("queue", "tagger", 0.75),
+        ]
+        assert pipeline.status().annotations == 6 and next_work_counts(pipeline.workspace)["adjudication"] == 1
+        assert sorted(pipeline.items().state) == ["awaits_annotators", "model_labelled", "passed", "passed"]
+
+
+@pytest.mark.parametrize("name", ["with-models", "with-parts"])
+def test_a_release_after_the_upgrade_has_the_same_spans_with_their_parts_and_confidences(stored, name):
+    with Pipeline.open(stored / name) as pipeline:
+        old, new = pipeline.releases()["1.0"], pipeline.release("1.1")
+    before, after = ([[span.as_json() for span in one.spans] for one in made.examples("train")] for made in (old, new))
+    assert after == before and any(len(span) > 3 for spans in after for span in spans)
+    assert old.verify().ok and new.verify().ok and not new.manifest["changes"]["relabelled"]
+
+
+def test_an_open_pipeline_sees_what_a_command_beside_it_upgrades_and_adds(cli, stored):
+    (stored / "new.jsonl").write_text(json.dumps({"question": "卖什么？", "context": "卖苹果。", "annotations": []}))
+    with Pipeline.open(stored / "released") as pipeline:
+        before = len(pipeline.items())
+        cli("import", "-w", stored / "released", stored / "new.jsonl")
+        assert len(pipeline.items()) == before + 1
