@@ -70,7 +70,7 @@ def dump(path: Path) -> None:
             ) as pipeline:
                 pipeline.import_files(path)
                 selection, answers = pipeline.select(), some_answers(pipeline.workspace, 30_000)
-            copies = next(step.dropped for step in selection.account if step.name == "copies")
+            copies = next(step.dropped for step in selection.funnel if step.name == "copies")
             print(f"{path.name}, {recipe} {changes or ''}: {selection.items} of {len(answers)} answers; {copies}")
     relevance_loss(f"  {path.name}", find_cues(answers, corpus_of(answers)), np.ones(len(answers), np.bool_))
 

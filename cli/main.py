@@ -20,6 +20,7 @@ COMMANDS = {
     "crawl": "collect.crawl:command",
     "import": "collect.import_:command",
     "select": "collect.select:command",
+    "documents": "documents:command",
     "annotate": "annotate:command",
     "agreement": "agreement.agreement:command",
     "release": "datasets.release:command",

@@ -28,7 +28,10 @@ def init(
 
     Pipeline.create(folder, recipe).close()
     say(f"Made the workspace {folder}; its settings are in {folder / RECIPE_FILE}.")
-    say("Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`.")
+    if recipe.lower() == "documents":
+        say("Next, in that folder: `build-dataset import FOLDER`, and `build-dataset import FILE --as questions`.")
+    else:
+        say("Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`.")
 
 
 def run(

@@ -12,6 +12,7 @@ from ..core.workspace import Workspace
 from . import agreeing, crawling, importing, language_models, parsing, ranking, releasing, running, selecting
 from . import status as inspecting
 from .campaign import Campaign
+from .documents import Documents
 from .release import Release
 from .session import Session
 
@@ -81,6 +82,8 @@ class Pipeline:
         self.session = Session(workspace, progress, cluster)
         self.campaign = Campaign(self.session)
         """The team, its server and its work: everything that `build-dataset annotate` does."""
+        self.documents = Documents(self.session)
+        """A team's own documents and questions: everything that `build-dataset documents` does."""
 
     @property
     def workspace(self) -> Workspace:

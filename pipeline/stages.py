@@ -12,9 +12,10 @@ from ..core.progress import Progress
 from ..core.store import verdicts
 from ..core.workspace import Workspace
 from ..crawl.funnel import page_count
+from ..dataset.retrieval import pairing
 from ..dataset.selection import fingerprint as selection
 
-StageName = Literal["pages", "selection", "checks", "gate"]
+StageName = Literal["pages", "pairing", "selection", "checks", "gate"]
 LAST_STAGE: StageName = "gate"
 
 
@@ -55,7 +56,8 @@ def _gate(workspace: Workspace, executor: Executor, progress: Progress) -> None:
 
 STAGES: dict[StageName, Stage] = {
     "pages": Stage(None, _pages_are_current, _parse),
-    "selection": Stage("pages", selection.is_current, _select),
+    "pairing": Stage("pages", pairing.is_current, pairing.pair),
+    "selection": Stage("pairing", selection.is_current, _select),
     "checks": Stage("selection", checked_labels_are_current, lambda workspace, *_: refresh_checked_labels(workspace)),
     "gate": Stage("checks", verdicts.summary_is_current, _gate),
 }

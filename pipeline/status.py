@@ -19,6 +19,7 @@ from ..core.wording import plural
 from ..core.workspace import Workspace
 from ..crawl.funnel import page_count
 from ..dataset.release.versions import versions
+from ..dataset.retrieval import pairing
 from ..dataset.selection import fingerprint as selection
 from .explain import story
 from .funnel import workspace_funnel
@@ -103,11 +104,16 @@ def items(session: Session) -> "DataFrame":
 
 
 def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
-    if not funnel:
+    if not funnel and workspace.recipe.recipe != "documents":
         yield "Waiting for input: `build-dataset import PATH` takes files, and `build-dataset crawl URL` fetches."
         return
     waiting = sum((Counter(step.waiting) for step in funnel), Counter[str]())
-    stale_selection = answer_count(workspace) and not selection.is_current(workspace)
+    if lacking := pairing.lacking_input(workspace):
+        yield lacking
+        return
+    stale_selection = not pairing.is_current(workspace) or (
+        answer_count(workspace) and not selection.is_current(workspace)
+    )
     stale_gate = gate.annotated_count(workspace) and not gate.is_current(workspace)
     lines = []
     if waiting["queued"]:

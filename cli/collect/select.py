@@ -83,15 +83,15 @@ def command(
         _show_samples(samples)
     elif to_check is not None:
         say("Nothing was checked." if to_check else "No selected item is left to check.")
-    elif selection.account:
-        show_funnel(selection.account)
+    elif selection.funnel:
+        show_funnel(selection.funnel)
     if best is not None:
         say(f"Saved best = {best} in {RECIPE_FILE}." + (" `--best 0` lifts the limit." if best else ""))
     for note in dict.fromkeys([*(result.notes if result else ()), *selection.notes]):
         say(note)
     if report:
         say(f"Wrote {report}." + " Open it, and answer under Check." * bool(check))
-    if not selection.account:
+    if not selection.funnel:
         say("There are no threads to select from. Get some with `build-dataset import` or `build-dataset crawl`.")
     elif not selection.items:
         say(

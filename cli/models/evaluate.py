@@ -32,10 +32,21 @@ def command(
     resamples: Annotated[
         int, typer.Option(metavar="N", min=0, max=100_000, help="Bootstrap resamples; 0 gives no intervals.")
     ] = 1000,
+    retriever: Annotated[
+        bool,
+        typer.Option("--retriever", help="PRED holds a retriever's chunks: score how much of the spans is in them."),
+    ] = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions against gold examples."""
+    if retriever:
+        from ...pipeline.documents import evaluate_retriever
+        from ..documents import show_retrieval_scores
+
+        found = evaluate_retriever(gold, predicted, partial=partial, encoding=encoding)
+        show_json(found.as_json()) if as_json else show_retrieval_scores(found)
+        return
     from ...pipeline.modelling import evaluate
 
     with progress_bars() as progress:

@@ -215,7 +215,7 @@ def test_lists_needs_no_likes_and_explains_itself(lists):
     take(lists.workspace, [Thread("露营要带什么", (Answer(PACKING),)), Thread("露营好玩吗", (Answer(PROSE),))])
     selection = lists.select()
     assert selection.items == 1
-    assert {step.name: step.dropped for step in selection.account}["score"] == {"low_score": 1}
+    assert {step.name: step.dropped for step in selection.funnel}["score"] == {"low_score": 1}
     story = "\n".join(answer_story(lists.workspace, 2))
     assert "below 0.5" in story
     assert "the question asks for a yes or no" in story
@@ -408,7 +408,7 @@ def test_own_filters_and_scores_show_in_the_funnel_and_hold_for_later_commands(l
     lists.select()
     annotate(lists, [(threads[4], 2)])
     selection = lists.select(filters=[no_drafts], scores={"age": lambda candidate: -4 * (candidate.subject == "old")})
-    rows = {step.name: step.dropped for step in selection.account}
+    rows = {step.name: step.dropped for step in selection.funnel}
     assert (rows["no_drafts"], rows["age"], rows["score"], selection.items) == ({"a_draft": 1}, {"low_age": 1}, {}, 3)
     assert "your filter no_drafts said so: Drafts are not wanted" in answer_story(lists.workspace, 4)[0]
     assert "  -4.00 your score age" in answer_story(lists.workspace, 2)

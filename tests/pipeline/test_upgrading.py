@@ -73,7 +73,8 @@ def test_a_read_only_workspace_is_read_and_refuses_a_write(cli, stored, monkeypa
 @both
 def test_the_first_write_upgrades_it_and_keeps_every_row(stored, name):
     _, before = contents(stored / name)
-    del before["facts"]  # Fingerprints and summaries, which are worked out again.
+    for worked_out_again in ("facts", "measures"):
+        before.pop(worked_out_again, None)
     with Pipeline.open(stored / name) as pipeline:
         pipeline.status()
         with pipeline.workspace.writing():
