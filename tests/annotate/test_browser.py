@@ -22,6 +22,9 @@ DESCRIPTION = "周末想去，\n预算 $30。\n<script>window.ran=1</script>\n�
 CONTEXT = "😀 𠮷田家卖𠮷祥牛肉饭、咖喱饭🍛，\r\n还有<b>招牌</b>拉面和冬天才有的热\n红豆汤。👨‍👩‍👧 周末另有煎饺烧卖。"
 COFFEE = "Try a French press, a moka pot or cold brewing at home.\nDrip filters, siphons and percolators work too."
 FILLER = "这家店开了很多年，老板待人和气，每到饭点门口就排起长队，附近的学生和上班的人都爱来。"
+UNTIL_SCROLLED = """async (pane, top) => {
+    while (pane.scrollTop <= top) await new Promise(requestAnimationFrame);
+}"""
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -64,7 +67,8 @@ def push_items(campaign, name, *items):
 
 
 def begin(campaign, screen, *items):
-    [person] = campaign.invite(1)
+    """As a newcomer, whose list holds no other test's work."""
+    [person] = campaign.invite(campaign.newcomer())
     screen.open(person, push_items(campaign, person.name, *items))
     return person
 
@@ -261,7 +265,7 @@ def test_a_finger_marks_and_scrolls_and_every_control_is_in_its_reach(campaign, 
     screen.keep_picture(f"touch-{size['width']}")
     page.get_by_role("button", name="删除 Delete fruit").tap()
     texts = ["green tea", "绿豆糕", "酸梅汤"]
-    page.wait_for_function("document.querySelectorAll('#spans li').length === 3")
+    screen.says("Spans: 3")
     assert screen.spans == texts
 
     assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
@@ -274,7 +278,7 @@ def test_a_finger_marks_and_scrolls_and_every_control_is_in_its_reach(campaign, 
     for degrees in (15, 30):
         top, start = page.locator("#reading").evaluate("pane => pane.scrollTop"), (100, size["height"] / 2)
         screen.swipe(start, (100 + 120 * math.tan(math.radians(degrees)), start[1] - 120), steps=8, seconds=4)
-        page.wait_for_function("top => document.getElementById('reading').scrollTop > top", arg=top)
+        page.locator("#reading").evaluate(UNTIL_SCROLLED, top)
     assert screen.spans == texts
     screen.submit(page.locator("#submit").tap)
     assert pulled_texts(campaign) == [texts]
@@ -295,7 +299,7 @@ def test_three_people_arrive_and_submit_at_once(campaign, new_screen):
         for screen in screens:
             screen.press("Control+Enter")
     for screen in screens:
-        screen.says("Nothing waits for you now")
+        screen.says("Finished")
     assert sorted(pulled_texts(campaign)) == sorted([[ANSWERS[1]], [ANSWERS[2]]] * 3)
 
 
@@ -312,7 +316,7 @@ def test_a_reviewer_chooses_contexts_is_told_of_the_next_step_and_adjudicates(ca
         answers = tuple(Answer(text, 9) for text in texts)
         add_threads(workspace, [Thread("如何煮米饭？", answers, description="没有电饭锅。")])
     campaign.cli("select", "-w", campaign.root)
-    [reviewer] = campaign.invite(9, options=["--reviewer"])
+    [reviewer] = campaign.invite(campaign.newcomer(), options=["--reviewer"])
     campaign.annotate("push", "--adjudicate")
     assert "Choosing contexts" in screen.open(reviewer, f"{campaign.url}/work/")
     assert screen.refuses("Tick at least one")
@@ -349,7 +353,7 @@ def add_pages(campaign, *pages):
             answer = Answer(text, spans=spans_of(text, *headings), confidence=0.2 + number / 10)
             add_threads(workspace, [Thread(question, (answer,))])
     campaign.cli("select", "-w", campaign.root)
-    reviewers = campaign.invite(8, 9, options=["--reviewer"])
+    reviewers = campaign.invite(9, campaign.newcomer(), options=["--reviewer"])
     [pushed] = campaign.json("push")["projects"]
     return reviewers, pushed
 

@@ -116,7 +116,7 @@ function changed() {
   const kept = !ownWork() ? "" : isSubmitted() ? "已提交 Submitted" : "已跳过 Skipped";
   find("state").textContent = isEdited() ? "未提交 Not submitted" : kept;
   const isOnlyChecked = !isEdited() && open.predictions.length && !["page", "ratings"].includes(open.step);
-  find("submit-label").textContent = isSubmitted() ? "更新 Update" : isOnlyChecked ? "都对 All right" : "提交 Submit";
+  find("submit-label").textContent = isSubmitted() ? "更新\nUpdate" : isOnlyChecked ? "都对\nAll right" : "提交\nSubmit";
 }
 
 function showFeedback() {
@@ -124,7 +124,7 @@ function showFeedback() {
   open.form.load(ownWork().result);
   open.form.score(ownWork().feedback);
   find("state").textContent = "已提交 Submitted";
-  find("submit-label").textContent = "下一题 Next";
+  find("submit-label").textContent = "下一题\nNext";
   find("skip").hidden = true;
 }
 

@@ -2,15 +2,15 @@
 
 import { button, choicesResult, chosenIn, find, make, parse, readHighlighted, refill } from "./elements.js";
 import { followGestures } from "./gestures.js";
-import { Passage, laneColour } from "./passage.js";
+import { Passage } from "./passage.js";
 import { Spans, overlap, same } from "./spans.js";
 
 // A key means the same in every step.
 const CHOICES = {
-  accept: { label: "接受 Accept", key: "Y" },
-  reject: { label: "拒绝 Reject", key: "R" },
-  no_answer: { label: "无答案 No answer", key: "N", excludesSpans: true },
-  bad_context: { label: "上下文有误 Bad context", key: "B", excludesSpans: true },
+  accept: { label: "接受\nAccept", key: "Y" },
+  reject: { label: "拒绝\nReject", key: "R" },
+  no_answer: { label: "无答案\nNo answer", key: "N", excludesSpans: true },
+  bad_context: { label: "上下文有误\nBad context", key: "B", excludesSpans: true },
 };
 
 const TO_MARK = "标出每一处答案。 Mark every answer.";
@@ -23,6 +23,11 @@ const INSTRUCTIONS = {
   gold: "你的标记将作为标准答案。 Your spans become the gold that people are scored on.",
   audit: "这是抽查。请留下完全正确的答案。 This is an audit. Submit the answer that is wholly right.",
 };
+
+const NOTE_LABEL = "说明（可不填），练习时会显示 Note, optional. Newcomers see it in practice";
+
+/** Hues a golden angle apart, so that no two annotators share one. */
+const laneColour = (lane) => `hsl(${(205 + lane * 137.5) % 360} 85% ${lane % 2 ? 40 : 32}%)`;
 
 const rangesIn = (result) =>
   result.filter((entry) => entry.type === "labels").map(({ value }) => [value.start, value.end]);
@@ -38,7 +43,8 @@ export class MarkingForm {
     this.given = rangesIn(task.predictions[0]?.result ?? []);
     this.instruction = INSTRUCTIONS[task.step] ?? (this.given.length ? TO_CHECK : TO_MARK);
     this.lanes = readLanes(task.data.everyone ?? "");
-    this.passage = new Passage(task.data.context, this.lanes.length);
+    this.underlines = underlines(this.lanes);
+    this.passage = new Passage(task.data.context, Math.max(0, ...this.underlines.map(({ depth }) => depth + 1)));
     this.spans = new Spans({ letters: this.passage.letters, words: task.words, phrases: task.phrases });
     this.note = task.step === "gold" && make("textarea", { id: "note", rows: 2, maxLength: 2000, oninput: changed });
     this.list = make("div", { className: "list" });
@@ -74,9 +80,9 @@ export class MarkingForm {
   /** Choices that cannot go together. This shows at once. */
   conflict() {
     if (!CHOICES[this.#choice]?.excludesSpans || !this.spans.ranges.length) return null;
-    const [chinese, ...english] = CHOICES[this.#choice].label.split(" ");
+    const [chinese, english] = CHOICES[this.#choice].label.split("\n");
     return [
-      `“${chinese}”不能和已标记的答案同时提交。\n“${english.join(" ")}” cannot go with marked spans.`,
+      `“${chinese}”不能和已标记的答案同时提交。\n“${english}” cannot go with marked spans.`,
       button("删除所有标记 Delete all spans", () => this.#edit(() => this.spans.remove(...this.spans.ranges))),
     ];
   }
@@ -148,7 +154,7 @@ export class MarkingForm {
     passage.element.classList.add("fixed");
     passage.draw([
       ...right.map((range, at) => ({ range, kind: "span", number: at + 1 })),
-      ...own.map((range) => ({ range, kind: "lane", lane: 0 })),
+      ...underlines([{ ranges: own }]),
     ]);
     refill(
       this.list,
@@ -190,7 +196,7 @@ export class MarkingForm {
     const { ranges, selected, current } = this.spans;
     const kindOf = (range) => (preview && overlap(range, preview) ? "span replaced" : range === selected ? "span selected" : "span");
     this.passage.draw([
-      ...this.lanes.flatMap(({ ranges }, lane) => ranges.map((range) => ({ range, kind: "lane", lane }))),
+      ...this.underlines,
       ...ranges.map((range, at) => ({ range, kind: kindOf(range), number: at + 1, handles: !preview && range === selected })),
       ...(preview ? [{ range: preview, kind: "span preview" }] : current && !selected ? [{ range: current, kind: "cursor" }] : []),
     ]);
@@ -208,9 +214,9 @@ export class MarkingForm {
       make(
         "div",
         { className: "tools" },
-        tool("按字 By letter", "X", { ariaPressed: spans.isExact }),
-        tool("拆分 Split", "C", { disabled: !spans.pieces.length }),
-        tool("撤销 Undo", "Ctrl+Z", { disabled: !spans.canUndo }),
+        tool("按字\nBy letter", "X", { ariaPressed: spans.isExact }),
+        tool("拆分\nSplit", "C", { disabled: !spans.pieces.length }),
+        tool("撤销\nUndo", "Ctrl+Z", { disabled: !spans.canUndo }),
       ),
     );
     this.changed();
@@ -247,8 +253,6 @@ export class MarkingForm {
   }
 }
 
-const NOTE_LABEL = "说明（可不填），练习时会显示 Note, optional. Newcomers see it in practice";
-
 /** Each annotator's `name` and `ranges`, from the picture of them that Label Studio's own editor shows. */
 function readLanes(html) {
   const picture = parse(html);
@@ -256,6 +260,19 @@ function readLanes(html) {
     const layer = [...picture.querySelectorAll(".spanmill-lane")].find((one) => one.getAttribute("style") === name.getAttribute("style"));
     return { name: name.textContent, ranges: layer ? readHighlighted(layer.firstChild).ranges : [] };
   });
+}
+
+/** Each lies as close under its words as the others leave room for. */
+function underlines(lanes) {
+  const placed = [];
+  for (const [lane, { ranges }] of lanes.entries()) {
+    for (const range of ranges) {
+      const taken = placed.filter((other) => overlap(other.range, range)).map((other) => other.depth);
+      const depth = [...lanes.keys()].find((free) => !taken.includes(free));
+      placed.push({ range, kind: "underline", depth: depth ?? lanes.length, colour: laneColour(lane) });
+    }
+  }
+  return placed;
 }
 
 function dot(lane) {

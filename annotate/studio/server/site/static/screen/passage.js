@@ -3,11 +3,6 @@
 
 import { make } from "./elements.js";
 
-const LANE_PIXELS = 5;
-
-/** Hues a golden angle apart, so that no two annotators share one. */
-export const laneColour = (lane) => `hsl(${(205 + lane * 137.5) % 360} 85% ${lane % 2 ? 45 : 33}%)`;
-
 /** The first index at which `holds` is true, or the length. It must be true from there on. */
 export function bisect(list, holds) {
   let [low, high] = [0, list.length];
@@ -25,7 +20,8 @@ export class Passage {
   #units = [0]; // The browser counts in UTF-16.
   #boxes = [];
 
-  constructor(text, lanes = 0) {
+  /** The lines leave room for so many underlines, one under the other. */
+  constructor(text, underlines = 0) {
     this.#characters = [...text];
     for (const character of this.#characters) this.#units.push(this.#units.at(-1) + character.length);
     let reached = 0;
@@ -37,7 +33,7 @@ export class Passage {
     this.text = make("div", { className: "text" }, text || " ");
     this.paint = make("div", { className: "paint", ariaHidden: true });
     this.element = make("div", { className: "passage" }, this.paint, this.text);
-    this.element.style.setProperty("--lanes", `${lanes * LANE_PIXELS}px`);
+    this.element.style.setProperty("--underlines", underlines);
     new ResizeObserver(() => this.draw(this.#boxes)).observe(this.text);
   }
 
@@ -96,15 +92,15 @@ export class Passage {
     return this.nearest({ x: x + 1, y: reached ? this.pointOf(reached).y : y }).letter;
   }
 
-  /** Each box has a `range` and a `kind`. It may have a `number`, an underline's `lane`, or `handles`. */
+  /** Each box has a `range` and a `kind`. It may have a `number` or `handles`; an underline has a `depth` and a `colour`. */
   draw(boxes) {
     this.#boxes = boxes;
     if (!this.element.isConnected) return;
-    const painted = boxes.flatMap(({ range, kind, number, lane, handles }) => {
+    const painted = boxes.flatMap(({ range, kind, number, depth, colour, handles }) => {
       const pieces = this.#rows(range).map(({ line, left, right }) => {
         const piece = make("div", { className: kind });
         piece.style.cssText = `--row: ${line}; left: ${left}px; width: ${right - left}px`;
-        if (lane !== undefined) piece.style.cssText += `--lane: ${lane * LANE_PIXELS}px; background: ${laneColour(lane)}`;
+        if (colour) piece.style.cssText += `--depth: ${depth}; background: ${colour}`;
         return piece;
       });
       if (handles) [pieces[0], pieces.at(-1)].forEach((piece, side) => piece?.append(handle(side)));
