@@ -27,11 +27,8 @@ def right(task):
 
 
 def test_every_route_is_closed_to_an_annotator_unless_it_is_listed_here(campaign, tmp_path):
-    quiet = {"BASE_DATA_DIR": str(tmp_path), "SENTRY_DSN": "", "LATEST_VERSION_CHECK": "0", "COLLECT_ANALYTICS": "0"}
-    listing = subprocess.check_output(
-        [sys.executable, "-P", Path(__file__).parents[1] / "support/studio_routes.py"],
-        env=os.environ | {f"LABEL_STUDIO_{name}": value for name, value in quiet.items()},
-    )
+    script = Path(__file__).parents[1] / "support/studio_routes.py"
+    listing = subprocess.check_output([sys.executable, "-P", script, tmp_path])
     routes = json.loads(listing.splitlines()[-1])
     assert len(routes) > 300 and ["api/spanmill/roster/", "/api/spanmill/roster/"] in routes
     [person] = campaign.invite(1)

@@ -37,7 +37,7 @@ def new_screen(browser, credentials):
 
     def open_screen(device=LAPTOP):
         context = contexts.enter_context(browser.new_context(**device, service_workers="block"))
-        context.set_default_timeout(40_000)
+        context.set_default_timeout(25_000)
         context.on("request", lambda request: requests.append(request.url))
         context.on("response", lambda response: response.status >= 500 and failures.append(response.url))
         context.on("weberror", lambda error: "/work/" in str(error.error.stack) and failures.append(error.error.stack))

@@ -1,13 +1,18 @@
-"""Prints every route of the installed Label Studio as JSON: a path for it, and the pattern that answers that path."""
+"""Prints every route of the server, Label Studio's and ours, as JSON: the pattern, and a path that it answers.
+
+Its argument is a folder for Label Studio's files.
+"""
 
 import json
-import os
 import sys
+from pathlib import Path
 
 import django
 from django.urls import get_resolver, resolve
 from django.utils.regex_helper import normalize
-from label_studio import server
+
+from spanmill.annotate.studio.server.credentials import Credentials
+from spanmill.annotate.studio.server.settings import configure
 
 NO_SUCH_ID = "999999"
 
@@ -26,7 +31,6 @@ def paths(patterns, regex=""):
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, server.LS_PATH)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
+    configure(Path(sys.argv[1]), Credentials("http://127.0.0.1"), "")
     django.setup()
     print(json.dumps([(resolve(path).route.removeprefix("^"), path) for path in paths(get_resolver().url_patterns)]))

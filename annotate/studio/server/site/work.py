@@ -26,10 +26,20 @@ from .queues import Queue
 _LARGEST_PAGE = 1000
 
 
+class _Result(BaseModel, extra="allow"):
+    """A span, a choice or a score, with the fields that Label Studio counts by."""
+
+    id: str = ""
+    from_name: str = ""
+    to_name: str = ""
+    type: str = ""
+    value: dict[str, Any]
+
+
 class _Submitted(BaseModel):
     """All that is read of a submit. Label Studio would also take another author from it."""
 
-    result: list[dict[str, Any]]
+    result: list[_Result]
     lead_time: float | None = Field(None, ge=0)
     was_cancelled: StrictBool = False
     parent_prediction: int | None = None
@@ -153,7 +163,7 @@ def _save(call: Call, task: Any, earlier: Any) -> Any:
         raise Refusal(409, notices.NO_SKIP)
     annotation = earlier or Annotation(project=task.project, completed_by=user)
     annotation.task, annotation.updated_by = task, user
-    annotation.result, annotation.was_cancelled = sent.result, sent.was_cancelled
+    annotation.result, annotation.was_cancelled = call.body["result"], sent.was_cancelled
     if sent.lead_time is not None:
         annotation.lead_time = sent.lead_time
     if sent.parent_prediction:
