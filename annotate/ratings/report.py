@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.stats import bootstrap
 
 from ...core.errors import SpanmillError, require_extra
+from ...core.intervals import bounds
 from ...core.progress import SILENT, Progress
 from ...core.store.annotations import excluded
 from ...core.workspace import Workspace
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     import pandas
 
 FORMAT = 1
-_RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -106,8 +105,7 @@ def rating_report(workspace: Workspace, study: str, progress: Progress = SILENT)
 def _mean_with_interval(values: list[float]) -> MeanRating:
     interval = None
     if len(values) > 1:
-        resampled = bootstrap([values], np.mean, n_resamples=_RESAMPLES, method="percentile", rng=0)
-        interval = list(map(float, resampled.confidence_interval))
+        interval = bounds(np.array(values), lambda total: total / len(values), vectorized=True).tolist()
     return MeanRating(float(np.mean(values)) if values else None, interval, len(values))
 
 

@@ -12,14 +12,7 @@ from ...core.store.annotations import excluded
 from ...core.store.item_state import next_work
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
-from ..campaign.queries import (
-    can_be_prefilled,
-    item_versions,
-    present_spans,
-    suggested_spans,
-    suspecting_spans,
-    thread_contexts,
-)
+from ..campaign.queries import item_versions, suspecting_spans, thread_contexts
 
 NONE_OF_THEM = "none"
 FEEDBACK = "feedback"
@@ -40,14 +33,6 @@ def task_uid(item_id: str) -> str:
     return item_id if _CONTENT_ID.fullmatch(item_id) else stable_id("task", item_id)
 
 
-def is_prefilled(workspace: Workspace, item_id: str) -> bool:
-    """An item is prefilled for all its annotators or for none, and one that was begun blind stays blind."""
-    settings = workspace.recipe.annotate
-    if not settings.prefill or int(stable_id("blind", item_id), 16) < settings.blind_share * 16**16:
-        return False
-    return can_be_prefilled(workspace, item_id)
-
-
 def digest(data: dict[str, Any]) -> str:
     """Changes if anyone edits the text of a task."""
     return stable_id(json.dumps([data.get(name) for name in _TEXT_FIELDS], sort_keys=True))
@@ -58,7 +43,7 @@ def make_task(
     step: str,
     item: Item,
     uid: str,
-    spans: Iterable[Span] | int = (),
+    spans: Iterable[Span] = (),
     *,
     answer: Iterable[Span] | None = None,
     note: str = "",
@@ -68,9 +53,6 @@ def make_task(
 
     A practice item has its right `answer`, and a `note` on why.
     """
-    if isinstance(spans, int):
-        everyone, given = step == "adjudication", suggested_spans(workspace, item) if spans else ()
-        spans = given if step in ("spans", "context") else present_spans(workspace, item)
     texts = {"question": item.question, "description": item.description, "headings": _trail(item.headings)}
     data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text or "") for name, text in texts.items()}
     if step == "context":

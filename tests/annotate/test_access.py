@@ -32,9 +32,10 @@ def test_every_route_is_closed_to_an_annotator_unless_it_is_listed_here(campaign
     routes = json.loads(listing.splitlines()[-1])
     assert len(routes) > 300 and ["api/spanmill/roster/", "/api/spanmill/roster/"] in routes
     [person] = campaign.invite(1)
+    token = person.http.cookies["csrftoken"]
 
     def is_answered(method, path):
-        text = person.http.request(method, path, json={}).text
+        text = person.http.request(method, path, json={}, headers={"X-CSRFToken": token}).text
         return "not part of your work" not in text and "was taken back" not in text
 
     with ThreadPoolExecutor(4) as tabs:

@@ -4,13 +4,16 @@ import json
 import math
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 from campaign_items import ANSWERS, address, annotate, spans_of
 from screen_page import Screen, drag_between, ends, enter
-from scripted_team import choosing
+from scripted_team import choosing, marking
 
-from spanmill import Answer, Item, Thread
+from spanmill import Answer, Item, Pipeline, Thread
+from spanmill.annotate.campaign.order import in_order
+from spanmill.core.progress import SILENT
 from spanmill.core.store.items import add_item
 from spanmill.core.store.threads import add_threads
 
@@ -59,10 +62,10 @@ def push_items(campaign, name, *items):
     """For this person and one more, in this order. Returns this person's link."""
     campaign.configure(annotate={"annotators_per_item": 2})
     link = campaign.json("invite", name, address(2))[0]["link"]
-    for item in items:
-        with campaign.open() as workspace:
-            add_item(workspace, item)
-        campaign.annotate("push")
+    with campaign.open() as workspace:
+        for item, key in zip(items, in_order(workspace, "spans", [item.id for item in items]), strict=True):
+            add_item(workspace, replace(item, id=key))
+    campaign.annotate("push")
     return link
 
 
@@ -75,7 +78,7 @@ def begin(campaign, screen, *items):
 
 def pulled_texts(campaign):
     assert campaign.json("pull")["set_aside"] == {}
-    return campaign.marked_texts()
+    return sorted(campaign.marked_texts())
 
 
 def test_an_annotator_signs_up_and_marks_any_text_exactly(campaign, screen):
@@ -171,7 +174,7 @@ def test_the_keyboard_alone_does_everything_and_no_key_throws_work_away(campaign
     screen.page.dispatch_event("#reading", "keydown", {"key": "Enter", "ctrlKey": True, "repeat": True})
     assert not screen.page.locator("#screen[inert]").count()
     screen.submit()
-    assert pulled_texts(campaign) == [texts, []]
+    assert pulled_texts(campaign) == [[], texts]
 
 
 def test_work_is_reopened_corrected_and_never_left_unsaved_without_a_question(campaign, screen):
@@ -211,7 +214,7 @@ def test_work_is_reopened_corrected_and_never_left_unsaved_without_a_question(ca
         screen.shows(question)
         screen.click(words)
         screen.submit()
-    assert pulled_texts(campaign) == [["周一", "周五"], ["上海"]]
+    assert pulled_texts(campaign) == [["上海"], ["周一", "周五"]]
 
 
 def test_a_submit_outlasts_a_lost_answer_and_a_lost_login_and_a_refusal_has_a_way_on(campaign, manager, screen):
@@ -300,7 +303,97 @@ def test_three_people_arrive_and_submit_at_once(campaign, new_screen):
             screen.press("Control+Enter")
     for screen in screens:
         screen.says("Finished")
-    assert sorted(pulled_texts(campaign)) == sorted([[ANSWERS[1]], [ANSWERS[2]]] * 3)
+    assert pulled_texts(campaign) == sorted([[ANSWERS[1]], [ANSWERS[2]]] * 3)
+
+
+def test_the_lead_marks_gold_and_a_careful_and_a_careless_newcomer_take_practice_and_the_test(
+    campaign, credentials, manager, new_screen
+):
+    test = {"pass_mark": 0.5, "practice_items": 1, "test_items": 3, "annotators_per_item": 2, "gold_share": 0}
+    campaign.configure(annotate=test)
+    campaign.begin(items=6, people=0)
+    *people, colleague = campaign.invite(campaign.newcomer(), campaign.newcomer(), 1)
+    campaign.annotate("gold", "--size", 4)
+    lead, gold, note = new_screen(), campaign.project(step="gold"), f"只标水果，不标时间。 No times. {TRAP}"
+    lead.page.goto(f"{campaign.url}/projects/{gold}/data?labeling=1")
+    enter(lead.page, credentials.email, credentials.password)
+    lead.close_guidelines()
+    lead.drag(*ANSWERS)
+    lead.page.locator("#note").press_sequentially("No. ")  # Here N is a letter.
+    lead.page.fill("#note", note)
+    lead.keep_picture("gold")
+    lead.submit()
+    for task in manager.tasks(gold)[1:]:
+        manager.submit(task, marking(task["data"]["context"], *ANSWERS))
+    campaign.annotate("push")
+    campaign.work(colleague, project=campaign.project(colleague, "test"))
+
+    careful, careless = screens = new_screen(), new_screen(PHONE)
+    for screen, person, texts in zip(screens, people, (ANSWERS, ("苹果、", "九点")), strict=True):
+        page, practice = screen.page, campaign.project(person, "practice")
+        [task] = person.tasks(practice)
+        assert "只标水果" not in str([task, person.call("GET", f"/api/projects/{practice}/next/")])
+        screen.open(person, f"{campaign.url}/work/")
+        assert page.inner_text("#step") == "练习 Practice" and page.is_hidden("#skip")
+        screen.drag(*texts)
+        screen.submit()
+        screen.says(note)
+        screen.keep_picture(f"practice-{page.viewport_size['width']}")
+        assert page.locator(".list ol button").all_inner_texts() == list(ANSWERS)
+        verdicts = "".join(said[0] for said in page.locator(".list small").all_inner_texts())
+        assert verdicts == ("✓✓✓" if screen is careful else "≈✗✗✗")
+        assert len(person.submit(task, marking(task["data"]["context"], "开门"))["result"]) == len(texts)
+        page.click("#submit")
+        screen.says("Finished: 练习 Practice")
+        page.get_by_role("link", name="开始 Start").click()
+        for left in (3, 2, 1):
+            screen.says(f"{left} left")
+            screen.shows()
+            assert page.inner_text("#step") == "测试 Test" and page.is_hidden("#feedback")
+            screen.drag(*texts)
+            screen.submit()
+        screen.says("being scored")
+        assert "feedback" not in json.dumps(person.tasks(campaign.project(person, "test")))
+
+    campaign.annotate("push")
+    careless.says("You did not pass the test")
+    careless.keep_picture("failed")
+    assert people[1].status("POST", f"/api/tasks/{task['id']}/annotations/", json={"result": []}) == 403
+    careful.says("You are through the test")
+    careful.page.get_by_role("link", name="开始 Start").click()
+    careful.shows()
+    assert careful.page.inner_text("#step") == "标注 Annotation"
+    with Pipeline.open(campaign.root, progress=SILENT) as pipeline:
+        assert set(pipeline.campaign.qualified()) == {people[0].name, colleague.name}
+        pipeline.campaign.pause(people[0].name)
+    careful.press("n", "Control+Enter")
+    careful.says("Your work is paused")
+
+
+def test_a_models_spans_are_checked_and_an_auditor_corrects_what_would_be_released(campaign, new_screen):
+    campaign.configure(annotate={"spans_from": "model", "blind_share": 0})
+    [checker] = campaign.begin(items=1, people=1)
+    with campaign.open() as workspace:
+        annotate(workspace, campaign.items[0], "a-model", "苹果", "香蕉", "九点", kind="model")
+    [pushed], screen = campaign.json("push")["projects"], new_screen()
+    screen.open(checker, pushed["link"])
+    screen.says("A model marked these")
+    assert (screen.spans, screen.page.inner_text("#submit-label")) == (["苹果", "香蕉", "九点"], "都对 All right")
+    screen.keep_picture("check")
+    screen.page.get_by_role("button", name="删除 Delete 九点").click()
+    screen.submit()
+
+    [auditor], screen = campaign.invite(9, options=["--reviewer"]), new_screen(TABLET)
+    campaign.annotate("pull")
+    campaign.annotate("audit", "--size", 1, "--show-spans")
+    screen.open(auditor, f"{campaign.url}/projects/{campaign.project(auditor, 'audit')}/data?labeling=1")
+    screen.says("are the spans wholly right?")
+    assert screen.spans == ["苹果", "香蕉"]
+    screen.tap("葡萄")
+    screen.keep_picture("audit")
+    screen.submit()
+    [example] = campaign.released()
+    assert [span["text"] for span in example["spans"]] == list(ANSWERS)
 
 
 def test_a_reviewer_chooses_contexts_is_told_of_the_next_step_and_adjudicates(campaign, screen):

@@ -6,7 +6,7 @@ from hmac import compare_digest
 from typing import Any
 
 from core.middleware import enforce_csrf_checks
-from django.contrib.auth import authenticate
+from django.contrib.auth import authenticate, logout
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -47,6 +47,7 @@ def log_in(request: Any) -> Any:
 
 
 def _logged_in(request: Any, user: Any) -> Any:
+    logout(request)  # Django would end an earlier session midway, and with it Label Studio's note of this login.
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     response = redirect(_onward(request))
     remember_browser(response, user.email)

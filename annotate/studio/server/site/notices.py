@@ -41,6 +41,7 @@ UNSOUND = {
         "Not saved: nothing is chosen, or the choices contradict each other."
     ),
 }
+PASSED = "测试已通过，可以给你分配任务了。\nYou are through the test, and can be given work."
 STANDINGS = {
     "newcomer": (
         "你的结果正在评定。有了下一步，这个页面会自动显示。\n"

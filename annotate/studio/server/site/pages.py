@@ -67,15 +67,20 @@ def list_work(call: Call) -> Any:
         for queue in found
         if queue.left
     ]
-    told = set(standings(call.visitor).values()) - ({"newcomer"} if waiting else set())
+    recent = _recent(call, [queue for queue in found if not queue.is_stopped])
+    own = set(standings(call.visitor).values()) - ({"newcomer"} if waiting else set())
+    told = [notice for standing, notice in notices.STANDINGS.items() if standing in own]
+    if recent and recent[0]["queue"].step == "test" and recent[0]["queue"].standing == "working":
+        told.append(notices.PASSED)
     finished = next((queue for queue in found if queue.project.id == call.number("after") and not queue.left), None)
     return page(
         call.request,
         listing=True,
         waiting=waiting,
         finished=finished and not finished.is_stopped and _name(finished),
-        standing=[notice for standing, notice in notices.STANDINGS.items() if standing in told],
-        recent=_recent(call, [queue for queue in found if not queue.is_stopped]),
+        standing=told,
+        is_idle=not waiting and own <= {"working"},
+        recent=recent,
         is_manager=call.visitor.is_manager,
     )
 
@@ -89,6 +94,7 @@ def _recent(call: Call, found: list[Queue]) -> list[dict[str, Any]]:
     own = call.visitor.user.annotations.filter(project__in=by_project, task__isnull=False).select_related("task")
     return [
         {
+            "queue": by_project[one.project_id],
             "name": _name(by_project[one.project_id]),
             "path": f"{work_path(by_project[one.project_id].project)}&task={one.task_id}",
             "question": one.task.data.get("question", ""),

@@ -93,12 +93,7 @@ class Queue:
 
 def standings(visitor: Visitor) -> dict[str, str]:
     """Their standing in each campaign that they are in."""
-    return {
-        one.campaign: getattr(who, "standing", "working")
-        for one in rosters()
-        for who in one.people
-        if who.address == visitor.address
-    }
+    return {one.campaign: who.standing for one in rosters() for who in one.people if who.address == visitor.address}
 
 
 def queues(visitor: Visitor) -> list[Queue]:

@@ -14,7 +14,7 @@ from tasks.models import Annotation, Prediction, Task
 
 from .....core.errors import BadRecord
 from .....core.records import stable_id
-from ....campaign.order import REVIEW_STEPS
+from ....campaign.order import MARKING_STEPS
 from ....files.submissions import BAD_CONTEXT, Submission
 from ...decisions import check_submission
 from ...screens.boundaries import boundaries
@@ -141,11 +141,12 @@ def resubmit(call: Call) -> Any:
 
 
 def overrule(call: Call) -> Any:
-    """The manager, in Label Studio's own editor, may change a reviewer's decision. An annotator's work counts only as
-    they left it."""
+    """The manager, in Label Studio's own editor, may change a reviewer's decision. An annotator's or a rater's work
+    counts only as they left it."""
     annotation = call.annotation(call.number("pk"))
     queue = Queue(call.visitor, annotation.task.project)
-    if queue.purpose and queue.step not in REVIEW_STEPS and annotation.completed_by_id != call.visitor.user.id:
+    is_anothers = annotation.completed_by_id != call.visitor.user.id
+    if queue.purpose and is_anothers and queue.step in (*MARKING_STEPS, "ratings"):
         raise Refusal(409, notices.NOT_THE_AUTHOR)
     if queue.purpose and "result" in call.body:
         _checked(call, queue, annotation.task)

@@ -44,7 +44,10 @@ export function followGestures(passage, spans, show) {
   });
 
   // Left to the browser, a quick swipe is a fling, and the tap after it would only stop that fling.
-  surface.addEventListener("touchmove", (event) => drag?.hasBegun && event.preventDefault(), { passive: false });
+  // A touch stays with the element on which it began, even a handle that has since been redrawn.
+  const stopFling = (event) => drag?.hasBegun && event.preventDefault();
+  surface.addEventListener("touchstart", ({ target }) => target.addEventListener("touchmove", stopFling, { passive: false }));
+  surface.addEventListener("touchmove", stopFling, { passive: false });
 
   surface.addEventListener("pointerup", () => {
     endedInDrag = Boolean(drag?.hasBegun);

@@ -13,15 +13,22 @@ const CHOICES = {
   bad_context: { label: "上下文有误\nBad context", key: "B", excludesSpans: true },
 };
 
-const TO_MARK = "标出每一处答案。 Mark every answer.";
-const TO_CHECK = "这些标记来自模型。请通读全文，删错补漏。 A model marked these. Read it all, and correct them.";
-const INSTRUCTIONS = {
+// What to do in each step, on a task that opens blank and on one that opens with spans.
+const TO_MARK = {
+  spans: "标出每一处答案。 Mark every answer.",
   practice: "标出每一处答案，提交后会看到正确答案。 Mark every answer. You then see the right one.",
   test: "标出每一处答案。测试不显示正确答案。 Mark every answer. The test does not show the right one.",
+  page: "这道题被标为没有答案。对就接受，不对先标出答案。 This is said to have no answer. Accept that, or first mark one.",
+  adjudication: "标出最终答案。 Mark the final answer.",
+  gold: "标出每一处答案，作为标准答案。 Mark every answer. People will be scored against it.",
+  audit: "抽查：仔细标出每一处答案，用来衡量数据集。 An audit: mark every answer with care. The dataset is measured by it.",
+};
+const TO_CORRECT = {
+  spans: "这些标记来自模型。请通读全文，删错补漏。 A model marked these. Read the whole text, and correct them.",
   page: "标记是否正确、完整？先改正，再接受。 Are the spans right and complete? Correct them, then accept.",
   adjudication: "把绿色的标记改成最终答案。 Turn the green spans into the final answer.",
-  gold: "你的标记将作为标准答案。 Your spans become the gold that people are scored on.",
-  audit: "这是抽查。请留下完全正确的答案。 This is an audit. Submit the answer that is wholly right.",
+  gold: "把绿色的标记改成标准答案。 Correct the green spans. People will be scored against them.",
+  audit: "抽查：标记是否完全正确？有错就改正。 An audit: are the spans wholly right? Correct whatever is not.",
 };
 
 const NOTE_LABEL = "说明（可不填），练习时会显示 Note, optional. Newcomers see it in practice";
@@ -41,7 +48,7 @@ export class MarkingForm {
     this.isReview = task.step === "page";
     this.choices = this.isReview ? ["accept", "reject", "no_answer"] : ["no_answer", "bad_context"];
     this.given = rangesIn(task.predictions[0]?.result ?? []);
-    this.instruction = INSTRUCTIONS[task.step] ?? (this.given.length ? TO_CHECK : TO_MARK);
+    this.instruction = (this.given.length && TO_CORRECT[task.step]) || TO_MARK[task.step];
     this.lanes = readLanes(task.data.everyone ?? "");
     this.underlines = underlines(this.lanes);
     this.passage = new Passage(task.data.context, Math.max(0, ...this.underlines.map(({ depth }) => depth + 1)));
