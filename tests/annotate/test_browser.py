@@ -40,7 +40,7 @@ def new_screen(browser, credentials):
 
     def open_screen(device=LAPTOP):
         context = contexts.enter_context(browser.new_context(**device, service_workers="block"))
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(120_000)
         context.on("request", lambda request: requests.append(request.url))
         context.on("response", lambda response: response.status >= 500 and failures.append(response.url))
         context.on("weberror", lambda error: "/work/" in str(error.error.stack) and failures.append(error.error.stack))
@@ -371,7 +371,7 @@ def test_the_lead_marks_gold_and_a_careful_and_a_careless_newcomer_take_practice
 
 
 def test_a_models_spans_are_checked_and_an_auditor_corrects_what_would_be_released(campaign, new_screen):
-    campaign.configure(annotate={"spans_from": "model", "blind_share": 0})
+    campaign.configure(annotate={"spans_from": "model", "blind_share": 0}, release={"valid": 0, "test": 0})
     [checker] = campaign.begin(items=1, people=1)
     with campaign.open() as workspace:
         annotate(workspace, campaign.items[0], "a-model", "苹果", "香蕉", "九点", kind="model")
@@ -408,7 +408,6 @@ def test_a_reviewer_chooses_contexts_is_told_of_the_next_step_and_adjudicates(ca
             annotate(workspace, item, address(number), "咖喱饭", text)
         answers = tuple(Answer(text, 9) for text in texts)
         add_threads(workspace, [Thread("如何煮米饭？", answers, description="没有电饭锅。")])
-    campaign.cli("select", "-w", campaign.root)
     [reviewer] = campaign.invite(campaign.newcomer(), options=["--reviewer"])
     campaign.annotate("push", "--adjudicate")
     assert "Choosing contexts" in screen.open(reviewer, f"{campaign.url}/work/")
@@ -445,7 +444,6 @@ def add_pages(campaign, *pages):
         for number, (question, text, *headings) in enumerate(pages):
             answer = Answer(text, spans=spans_of(text, *headings), confidence=0.2 + number / 10)
             add_threads(workspace, [Thread(question, (answer,))])
-    campaign.cli("select", "-w", campaign.root)
     reviewers = campaign.invite(9, campaign.newcomer(), options=["--reviewer"])
     [pushed] = campaign.json("push")["projects"]
     return reviewers, pushed

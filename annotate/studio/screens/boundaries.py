@@ -16,12 +16,15 @@ _TOKEN = regex.compile(
     regex.VERSION1,
 )
 _SEPARATOR = regex.compile(
-    r"""[\r\n\t、，。；：！？…;!?|•]
-    | (?<!\d)[,:] | [,:](?!\d)          # Not within 1,000 or 9:30.
+    r"""[\r\n\t、，。；：！？…;!?|•()]
+    | (?<!\d)[,:] | [,:](?!\d)  # Not within 1,000 or 9:30.
     | (?<!\b\p{Lu}|\b(?:Mr|Mrs|Ms|Dr|St|Jr)) \.(?![\da-zA-Z])
     | (?<=\p{Han})[ \u3000]+(?=\p{Han})
-    | \b(?:and|or)\b | [()]
-    | [①-⒛] | （\d{1,2}） | (?<![\da-zA-Z.])\d{1,2}(?:[)）．]|\.(?!\d))(?<=(?:^|[\p{Han}\p{P}\n])\s*\d+.)""",
+    | \b(?:and|or)\b
+    # The numbers of a list: where a sentence could begin, or between Chinese words.
+    | [①-⒛] | （\d{1,2}）
+    | (?<=^[ ]{0,8}|[\n。；：！？;][ ]{0,8}|[:.\p{Han}][ ]) \d{1,2} (?:[)）．]|[.、](?!\d))
+    | (?<=[\p{Han}，]) \d{1,2}[.．] (?=[ ]?\p{Han})""",
     regex.VERBOSE,
 )
 _CONJUNCTIONS = frozenset({"和", "及", "以及", "或", "或者", "与", "还有", "跟", "等", "等等"})

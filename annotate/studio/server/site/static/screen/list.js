@@ -6,7 +6,10 @@ async function refresh() {
   const response = document.hidden ? null : await fetch(location.href).catch(() => null);
   const html = await response?.text().catch(() => "");
   const [fresh, shown] = [new DOMParser().parseFromString(html, "text/html"), document].map((one) => one.querySelector("main"));
-  if (fresh && !response.redirected && fresh.innerHTML !== shown.innerHTML) shown.replaceWith(fresh);
+  if (fresh && !response.redirected && fresh.innerHTML !== shown.innerHTML) {
+    shown.replaceWith(fresh);
+    fresh.querySelector("[autofocus]")?.focus();
+  }
   setTimeout(refresh, REFRESH_MILLISECONDS);
 }
 

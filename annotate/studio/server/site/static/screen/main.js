@@ -206,4 +206,5 @@ const holdPath = () => `api/spanmill/tasks/${open.id}/hold/`;
 setInterval(() => isHeld() && performance.now() - activeAt < AWAY_SECONDS * 1000 && tell("PUT", holdPath()), RENEW_SECONDS * 1000);
 addEventListener("pagehide", () => isHeld() && !stored(draftKey()) && tell("DELETE", holdPath()));
 
+find("not-loaded").remove();
 whileBusy(() => fetchTask(Number(document.body.dataset.task)));

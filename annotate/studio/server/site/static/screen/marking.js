@@ -78,7 +78,7 @@ export class MarkingForm {
       const value = { start, end, text: this.passage.slice([start, end]), labels: ["Answer"] };
       return { id: `s${start}-${end}`, from_name: "answer", ...on, type: "labels", value };
     });
-    const text = this.note && this.note.value.trim().toWellFormed();
+    const text = this.note && this.note.value.trim();
     const note = text ? [{ id: "note", from_name: "note", ...on, type: "textarea", value: { text: [text] } }] : [];
     const choice = choicesResult(this.isReview ? "verdict" : "flag", "context", this.#choice ? [this.#choice] : []);
     return [...regions, ...choice, ...note];

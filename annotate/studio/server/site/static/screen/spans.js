@@ -6,7 +6,7 @@ import { bisect } from "./passage.js";
 export const overlap = (one, other) => one[0] < other[1] && other[0] < one[1];
 export const same = (one, other) => one?.[0] === other?.[0] && one?.[1] === other?.[1];
 const holding = (ranges, offset) => ranges.find(([start, end]) => start <= offset && offset < end);
-const inOrder = (ranges) => ranges.toSorted((one, other) => one[0] - other[0]);
+const inOrder = (ranges) => [...ranges].sort((one, other) => one[0] - other[0]);
 
 /** From the first to the last of the units that the range touches; undefined if it touches none. */
 function snap([start, end], units) {
@@ -62,7 +62,7 @@ export class Spans {
   /** The span with one side (0 or 1) dragged to an offset. The other side stays, on a word's edge or not. */
   resized(span, side, offset) {
     const kept = span[1 - side];
-    const reach = snap(side ? [kept, Math.max(offset, kept + 1)] : [Math.min(offset, kept - 1), kept], this.units);
+    const reach = snap(side ? [kept, Math.max(offset, kept + 1)] : [Math.min(offset, kept - 1), kept], this.units) ?? span;
     return side ? [kept, reach[1]] : [reach[0], kept];
   }
 
@@ -107,7 +107,7 @@ export class Spans {
     if (!span) return;
     const edges = this.units.map((unit) => unit[side]);
     const edge = direction > 0 ? edges.find((at) => at > span[side]) : edges.findLast((at) => at < span[side]);
-    const moved = span.with(side, edge);
+    const moved = side ? [span[0], edge] : [edge, span[1]];
     if (moved[0] < moved[1] && !this.ranges.some((other) => other !== span && overlap(other, moved))) this.mark(moved);
   }
 
