@@ -1,10 +1,11 @@
 """The one door through which texts, records and ids leave a workspace."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from operator import is_
+from itertools import compress
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 from ..records import AnnotatedItem, Answer, Span, stable_id
@@ -54,6 +55,9 @@ def _public(value: Any, masked: bool, context: str | None) -> Any:
     """`context` is the masked text that any span within `value` points into."""
     if isinstance(value, str):
         return mask(value) if masked else value
+    if isinstance(value, Span) and context is not None and not (value.part or value.label):
+        text = context[value.start : value.end]
+        return value if text == value.text else replace(value, text=text)
     if isinstance(value, dict):
         entries = {_public(key, masked, None): _entry(key, member, masked) for key, member in value.items()}
         return value if entries == value else entries
@@ -91,8 +95,9 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
     elif isinstance(record, Span) and context is not None:
         done["text"] = context[record.start : record.end]
     changes = {}
-    for name in _field_names(type(record)):
-        if not (value := getattr(record, name)) or isinstance(value, int | float):
+    names, read = _fields(type(record))
+    for name, value in compress(zip(names, values := read(record), strict=True), values):
+        if isinstance(value, (int, float)):
             continue
         if name in done:
             shown = done[name]
@@ -107,5 +112,9 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
 
 
 @cache
-def _field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind))
+def _fields(kind: type) -> tuple[tuple[str, ...], Callable[[Any], tuple[Any, ...]]]:
+    """A record's field names, and what reads all their values at once."""
+    names = tuple(field.name for field in fields(kind))
+    return names, attrgetter(*names) if len(names) > 1 else lambda record: tuple(
+        getattr(record, name) for name in names
+    )

@@ -104,9 +104,12 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkey
 _NARROW |= str.maketrans("\u3000\xa0\u202f\u205f‐‑‒–—−﹣￥・•﹫", "    -------¥··@")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _DIGIT_RUN = re.compile(r"[0-9０-９](?:[0-9０-９]{4}|(?:[\W_]{0,3}[0-9０-９]){6})")
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_SIGNS_OF_AN_ADDRESS = ("@", "＠", "﹫", "%40", "#", "＃", "at)", "at]", "at}", "at>", "at）", "at］", " dot ")
-_SIGNS_OF_WECHAT = ("信", "加", "vx", "wx", "weixin", "wechat", "ｘ")
+_SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail)|[(\[{<（［]at[)\]}>）］]| dot ")
+_SIGN_OF_WECHAT = re.compile(r"[微薇威vｖ]信|加[vｖ微薇]|[vwｖｗ](?<![a-z].)(?:[xｘ](?![a-hj-z])|eixin|echat)")
+_PARTS_OF_THOSE = ("@", "%40", "#", "at)", "at]", "at}", "at>", " dot "), ("vx", "wx", "weixin", "wechat")
+_REACH = 40  # Characters that a number's patterns may read on each side of its digits.
 
 
 def mask(text: str) -> str:
@@ -130,17 +133,20 @@ def masked_ranges(text: str) -> list[Range]:
 
 
 def _details(text: str) -> list[Range]:
-    """Most texts hold no detail, and a quick test for each kind shows it."""
+    """Most texts hold no detail, and a quick test for each kind shows it. For ASCII there is a quicker one yet."""
     lower = text.lower()
-    has = lower.__contains__
-    few_digits = text.isascii() and text.encode().translate(_AS_ZEROS).count(b"0") < 5
-    number = not few_digits and _DIGIT_RUN.search(text)
-    address, wechat = any(map(has, _SIGNS_OF_AN_ADDRESS)), any(map(has, _SIGNS_OF_WECHAT))
-    if not (number or address or wechat):
+    number = address = wechat = True
+    if text.isascii():
+        number = b"00000" in text.encode().translate(_AS_ZEROS, _NOT_ALPHANUMERIC)
+        address, wechat = (any(map(lower.__contains__, parts)) for parts in _PARTS_OF_THOSE)
+    runs = [run.span() for run in _DIGIT_RUN.finditer(text)] if number else []
+    address, wechat = address and _SIGN_OF_AN_ADDRESS.search(lower), wechat and _SIGN_OF_WECHAT.search(lower)
+    if not (runs or address or wechat):
         return []
     text = text if text.isascii() else text.translate(_NARROW)
-    found = list(_numbers(text)) if number else []
-    found += _matches(_WECHAT_IDS, text) if wechat else ()
+    found = list(_matches(_WECHAT_IDS, text)) if wechat else []
+    for window in _joined([(max(start - _REACH, 0), end + _REACH) for start, end in runs]):
+        found += _numbers(text, *window)
     found = [place for place in found if not _is_in_a_code(text, *place)]
     if address:
         # Logins go in a pass of their own, or a password and the host would be taken for an address.
@@ -149,25 +155,25 @@ def _details(text: str) -> list[Range]:
     return found
 
 
-def _matches(patterns: tuple[re.Pattern[str], ...], text: str) -> Iterator[Range]:
-    return (match.span("detail") for pattern in patterns for match in pattern.finditer(text))
+def _matches(patterns: tuple[re.Pattern[str], ...], text: str, *window: int) -> Iterator[Range]:
+    return (match.span("detail") for pattern in patterns for match in pattern.finditer(text, *window))
 
 
-def _numbers(text: str) -> Iterator[Range]:
-    telephones = (place for place in telephone_ranges(text) if not _AMOUNT_FOLLOWS.match(text, place[1]))
-    for start, end in (*_matches((_BY_SHAPE,), text), *telephones, *_accounts(text)):
+def _numbers(text: str, *window: int) -> Iterator[Range]:
+    telephones = (place for place in telephone_ranges(text, *window) if not _AMOUNT_FOLLOWS.match(text, place[1]))
+    for start, end in (*_matches((_BY_SHAPE,), text, *window), *telephones, *_accounts(text, *window)):
         if not (_is_fraction(text, start, end) or _IN_URL.search(text, max(start - 200, 0), start)):
             yield start, end
-    yield from (place for place in _matches(_ANNOUNCED_NUMBERS, text) if not _is_fraction(text, *place))
+    yield from (place for place in _matches(_ANNOUNCED_NUMBERS, text, *window) if not _is_fraction(text, *place))
 
 
-def _accounts(text: str) -> Iterator[Range]:
+def _accounts(text: str, *window: int) -> Iterator[Range]:
     """Bank cards and IBANs, which their check digits tell from other long numbers."""
-    for card in _CARD.finditer(text):
+    for card in _CARD.finditer(text, *window):
         # Three more digits are part of a UnionPay number, or the security code that follows another.
         if _passes_luhn(card[0]) or (card["a"] and card["tail"] and _passes_luhn(card[0][:-4])):
             yield card.span()
-    for iban in _IBAN.finditer(text):
+    for iban in _IBAN.finditer(text, *window):
         signs = iban[0].replace(" ", "")
         if len(signs) >= 15 and int("".join(str(int(sign, 36)) for sign in signs[4:] + signs[:4])) % 97 == 1:
             yield iban.span()

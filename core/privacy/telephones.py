@@ -21,8 +21,9 @@ _OTHER_NUMBER = re.compile(
 )
 
 
-def telephone_ranges(text: str) -> Iterator[tuple[int, int]]:
-    return (run.span() for run in _RUN.finditer(text) if len(run[0]) >= 9 and _is_telephone(run[0]))
+def telephone_ranges(text: str, *window: int) -> Iterator[tuple[int, int]]:
+    """`window` is the start and the end of the part to search."""
+    return (run.span() for run in _RUN.finditer(text, *window) if len(run[0]) >= 9 and _is_telephone(run[0]))
 
 
 @lru_cache(maxsize=4096)

@@ -17,10 +17,7 @@ from numpy.typing import NDArray
 
 from ...core.executor import weighed_batches
 from ...core.records import Example
-from . import near_copies
-from .near_copies import Indices
-
-fold = vars(near_copies).get("fold") or vars(near_copies)["_fold"]
+from .near_copies import Indices, fold
 
 SHORTEST = 24
 """The fewest letters of a quotation, where a Chinese, Japanese or Korean character counts as two."""
@@ -63,9 +60,9 @@ def _packed(examples: list[Example]) -> list[bytes]:
         for place, (start, end) in enumerate([(0, len(example.context)), *_answer_sentences(example)])
     ]
     numbers, starts, ends, is_passage = np.array(ranges).T
-    starts, ends = (letters.before[letters.offsets[numbers] + places] for places in (starts, ends))
-    ideographs = np.concatenate([[0], np.cumsum(letters.codes >= _FIRST_IDEOGRAPH)])
-    is_long = ends - starts + ideographs[ends] - ideographs[starts] >= SHORTEST
+    starts, ends = (letters.before(letters.offsets[numbers] + places) for places in (starts, ends))
+    ideographs = np.flatnonzero(letters.codes >= _FIRST_IDEOGRAPH)
+    is_long = ends - starts + np.searchsorted(ideographs, ends) - np.searchsorted(ideographs, starts) >= SHORTEST
     starts, ends = starts[is_long], ends[is_long]
     found = np.empty(len(starts), QUOTATION)
     found["opening"], found["hash"] = letters.hash(starts, starts + _OPENING), letters.hash(starts, ends)
@@ -108,16 +105,17 @@ class _Finder:
         is_new[1:] = (openings[1:] != openings[:-1]) | (lengths[1:] != lengths[:-1])
         self._openings, self._lengths, self._hashes = openings[is_new], lengths[is_new], hashes
         # A Bloom filter with one hash spares nearly every place a search.
-        bits = min(len(order).bit_length() + 5, 25)
+        bits = min(len(order).bit_length() + 4, 25)
         self._shift, self._may_open = np.uint64(64 - bits), np.zeros(1 << bits, np.bool_)
         self._may_open[self._openings >> self._shift] = True
 
     def find(self, passages: list[tuple[int, str]]) -> NDArray[np.int32]:
         """[passage and quotation, pair]"""
         letters = _Letters([text for _, text in passages])
-        edges, count = letters.before[letters.offsets], max(len(letters.codes) + 1 - _OPENING, 0)
+        edges, count = letters.before(letters.offsets), max(len(letters.codes) + 1 - _OPENING, 0)
         openings = letters.hash(slice(0, count), slice(_OPENING, _OPENING + count))
         places = np.flatnonzero(self._may_open[openings >> self._shift])
+        places = places[np.argsort(openings[places])]  # Searches in order stay in the processor's cache.
         low, high = (np.searchsorted(self._openings, openings[places], side) for side in ("left", "right"))
         pairs = []
         for part in np.array_split(np.arange(len(places)), int((high - low).sum()) // _CANDIDATES_AT_ONCE + 1):
@@ -138,14 +136,17 @@ class _Letters:
 
     def __init__(self, texts: list[str]) -> None:
         folded = fold(np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4"))
-        self.codes = folded[folded != 0]
+        self._places = np.flatnonzero(folded)
+        self.codes = folded[self._places]
         self.offsets = np.cumsum([0, *map(len, texts)])
         """Where each text starts, in characters."""
-        self.before = np.concatenate([[0], np.cumsum(folded != 0)])
-        """For each offset in characters, the letters before it."""
         powers, self._inverses = _powers(len(self.codes).bit_length())
         self._sums = np.zeros(len(self.codes) + 1, np.uint64)
         np.cumsum(self.codes * powers[: len(self.codes)], out=self._sums[1:])
+
+    def before(self, offsets: Indices) -> Indices:
+        """For each offset in characters, the letters before it."""
+        return np.searchsorted(self._places, offsets)
 
     def hash(self, starts: Indices | slice, ends: Indices | slice) -> NDArray[np.uint64]:
         return (self._sums[ends] - self._sums[starts]) * self._inverses[starts]

@@ -109,7 +109,7 @@ def release(
     previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace) or {}
     with new_version(workspace, version, dry_run) as (number, folder):
         store_plan(workspace, plan, number, redeal)
-        contents, planned = Contents(workspace, sizes, plan.altered, folder, version), _planned(workspace, plan)
+        contents, planned = Contents(workspace, plan, folder, version), _planned(workspace, plan)
         del plan  # It is large, and from here on the database has it.
         if changes := settle_labels(workspace, number, relabel, redeal):
             changes["text_settings"] = [
@@ -122,7 +122,7 @@ def release(
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "audit": others.audit(_for_the_audit(workspace, sizes)),
-            **contents.write(progress),
+            **contents.write(executor, progress),
             **public(_provenance(workspace, others.crawl_funnel)),
             "card": workspace.recipe.card.model_dump(mode="json"),
             **planned,

@@ -1,8 +1,10 @@
 """Writing the data files of the release that the database has as its latest, and counting what they hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +21,22 @@ from ..soundness import layout_finding
 from .corrections import published_corrections
 from .examples import FinalLabels, Ready, example_of, released_votes
 from .masking import UNNAMED_SOURCE, as_released, site_root, source_name
+from .planning.plan import ReleasePlan
 from .statistics import Statistics
 from .supplements import SUPPLEMENT_FORMATS
 
 _SAMPLE = 1000  # Of each split, for the finding on layout.
+_WORTH_A_WORKER = 8000
 
 
 class Contents:
-    def __init__(
-        self, workspace: Workspace, sizes: Mapping[str, int], altered: set[str], folder: Path, version: str
-    ) -> None:
-        self._workspace, self._altered, self._folder, self._version = workspace, altered, folder, version
+    def __init__(self, workspace: Workspace, plan: ReleasePlan, folder: Path, version: str) -> None:
+        self._workspace, self._altered, self._folder, self._version = workspace, plan.altered, folder, version
+        held = {split: [id for id, home in plan.released() if home == split] for split in SPLITS}
         self._labels, self._recipe = FinalLabels(workspace), workspace.recipe
         # Loaders choke on an empty split, so it gets no file.
-        self.sizes = {split: sizes[split] for split in SPLITS if split in sizes}
+        self.sizes = {split: len(ids) for split, ids in held.items() if ids}
+        self._sample = {split: ids[:: len(ids) // _SAMPLE + 1] for split, ids in held.items() if ids}
         self.statistics = {split: Statistics() for split in self.sizes}
         self.files: dict[str, dict[str, Any]] = {}
         self._losses = defaultdict[str, Counter[str]](Counter)
@@ -40,10 +44,10 @@ class Contents:
         self._places = Counter[tuple[str | None, str | None, str | None]]()
         self._masked = 0
         self._spans_hit: list[dict[str, Any]] = []
-        self._samples = defaultdict[str, list[Example]](list)
 
-    def write(self, progress: Progress) -> dict[str, Any]:
+    def write(self, executor: Executor | None, progress: Progress) -> dict[str, Any]:
         """Gives the manifest's keys that describe the files."""
+        layout = self._start_layout_test(executor)
         formats = dict.fromkeys([OWN_FORMAT, *map(str.lower, self._recipe.release.formats)])
         for format in (format for format in formats if format not in SUPPLEMENT_FORMATS):
             for split, size in self.sizes.items():
@@ -74,7 +78,7 @@ class Contents:
             "sources": public(self._sources()),
             "privacy": {"masked": self._recipe.privacy.mask, "examples_masked": self._masked}
             | {"spans_hit": self._spans_hit},
-            "layout": self._layout(),
+            "layout": layout(),
         }
 
     def add_file(self, name: str, split: str | None, format: str) -> None:
@@ -93,8 +97,7 @@ class Contents:
         return stored, example if example.split in (None, split) else replace(example, split=None)
 
     def _counted(self, split: str) -> Iterator[Example]:
-        stride = self.sizes[split] // _SAMPLE + 1
-        for place, ready in enumerate(self._labels.released(split)):
+        for ready in self._labels.released(split):
             stored, example = self._published(ready, split)
             self.statistics[split].add(example)
             self._places[site_root(example.url), stored.site, example.licence] += 1
@@ -102,8 +105,6 @@ class Contents:
                 self._imported[example.origin] += 1
             if example is not stored and _stars(example) != _stars(stored):
                 self._note_masking(stored, example)
-            if place % stride == 0:
-                self._samples[split].append(example)
             yield example
 
     def _note_masking(self, stored: Example, example: Example) -> None:
@@ -145,18 +146,28 @@ class Contents:
             del lost["answer_type"], lost["split"]
         return {format: dict(lost) for format, lost in self._losses.items() if lost}
 
-    def _layout(self) -> dict[str, Any] | None:
-        train, held_out = self._samples["train"], self._samples["valid"] + self._samples["test"]
-        if not held_out:
-            train, held_out = train[::2], train[1::2]
-        # The test takes as long as writing ten thousand examples, so its finding is kept while its sample is the same.
-        sample = stable_id(str(len(train)), *(repr((one.context, one.spans)) for one in (*train, *held_out)))
-        known = self._workspace.fact("release.layout")
-        if not known or known[:2] != [__version__, sample]:
-            finding = layout_finding(train, held_out)
-            known = [__version__, sample, finding.model_dump(mode="json") if finding else None]
-            self._workspace.set_fact("release.layout", known)
-        return known[2]
+    def _start_layout_test(self, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
+        """Gives what waits for the finding. The test is slow, so it runs beside the writing, and only on a new sample."""
+        samples = defaultdict[bool, list[Example]](list)
+        for split, ids in self._sample.items():
+            found = self._labels.released(split, among=ids)
+            samples[split == "train"] += (self._published(ready, split, with_type=False)[1] for ready in found)
+        train, held_out = (
+            (samples[True], samples[False]) if samples[False] else (samples[True][::2], samples[True][1::2])
+        )
+        key = [__version__, stable_id(str(len(train)), *(repr((one.context, one.spans)) for one in train + held_out))]
+        if (known := self._workspace.fact("release.layout")) and known[:2] == key:
+            return lambda: known[2]
+        is_large = sum(self.sizes.values()) >= _WORTH_A_WORKER
+        test = partial(layout_finding, train, held_out)
+        result = executor.submit(test).result if executor and is_large else test
+
+        def finding() -> dict[str, Any] | None:
+            found = found.model_dump(mode="json") if (found := result()) else None
+            self._workspace.set_fact("release.layout", [*key, found])
+            return found
+
+        return finding
 
     def _sources(self) -> list[dict[str, Any]]:
         """The examples by source and licence. A permission is claimed only for the hosts that it was given for."""

@@ -6,7 +6,7 @@ An example therefore keeps its released spans while the method and its own annot
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...core.output import to_json
@@ -158,11 +158,15 @@ class FinalLabels:
         query = f"SELECT count(*) FROM {state_table(self._workspace)} WHERE state IN {self._states()}"
         return self._workspace.count(query)
 
-    def released(self, split: str | None = None, as_imported: bool = False) -> Iterator[Ready]:
+    def released(
+        self, split: str | None = None, as_imported: bool = False, among: Sequence[str] = ()
+    ) -> Iterator[Ready]:
         """The latest release's examples, as they stand today: in order of id, or else in the order of their import."""
         where = "states.item = splits.item AND reason IS NULL AND splits.split = coalesce(?, splits.split)"
         first = "splits CROSS JOIN outcomes ON outcomes.item = splits.item CROSS JOIN"
-        for evidence, fields in self._read(where, split, first=first, order="items.number" if as_imported else None):
+        where += " AND splits.item IN (SELECT value FROM json_each(?))" if among else ""
+        given = (split, to_json(among)) if among else (split,)
+        for evidence, fields in self._read(where, *given, first=first, order="items.number" if as_imported else None):
             if ready := self._decide(evidence, fields):
                 yield ready
 

@@ -129,7 +129,7 @@ class _Planner:
         with self._workspace.transaction():
             ready = self._progress.track("Reading examples", labels.ready(), count)
             self._signatures.update(noted(chain(ready, gone())), count, executor)
-        self._ids, self._traits = ids, self._signatures.traits(ids)
+        self._ids, self._traits = ids, self._signatures.traits()
         self._labels: NDArray[Any] = np.frombuffer(packed, _LABEL)
         self._earlier, stated = np.frombuffer(earlier, np.int8), self._labels["published"]
         self._homes = stated.copy() if self._redeal else np.where(self._earlier == NO_SPLIT, stated, self._earlier)
@@ -139,6 +139,11 @@ class _Planner:
 
     def _has_origin(self, *origins: str) -> Flags:
         return np.isin(self._labels["origin"], [_BEST_ORIGIN_FIRST.index(origin) for origin in origins])
+
+    def _flags(self, rows: Indices | list[int]) -> Flags:
+        flags = np.zeros(len(self._ids), np.bool_)
+        flags[rows] = True
+        return flags
 
     def _leave_out(self, row: int, reason: str, detail: str | None = None) -> None:
         self._remains[row] = False
@@ -168,10 +173,11 @@ class _Planner:
     def apply_takedown(self, takedown: Takedown) -> None:
         if not takedown.texts:
             return
-        found = takedown.find(self._signatures.sketches("context", self._plan.ids))
+        found = takedown.find(self._signatures.sketches("context"))
         for row, entry in found.items():
-            self._leave_out(row, "takedown", entry)
-        contexts = self._signatures.contexts(self._ids[row] for row in found)
+            if row < len(self._plan.ids):
+                self._leave_out(row, "takedown", entry)
+        contexts = (context for _, context in self._signatures.contexts(self._flags(list(found))))
         self._plan.taken_down = sorted({hashlib.sha256(context.encode()).hexdigest()[:16] for context in contexts})
 
     def drop_repeats(self) -> None:
@@ -217,7 +223,7 @@ class _Planner:
         self._ties: dict[str, Tie] = {}
         self._shared = None
         for text in settings.group_by:
-            sketches = self._signatures.sketches(text, self._ids)
+            sketches = self._signatures.sketches(text)
             self._ties[text] = Tie.of_copies(sketches, LIKENESS[text].threshold, rows)
             del sketches
         if settings.by_document and self._traits["document"].any():
@@ -225,10 +231,9 @@ class _Planner:
         if "context" not in self._ties:
             return
         passages = self._ties["context"].texts
-        distinct = np.unique(passages[rows]).tolist()
-        contexts = zip(distinct, self._signatures.contexts(self._ids[row] for row in distinct), strict=True)
-        tracked = self._progress.track("Comparing passages", contexts, len(distinct))
-        found = find_quotations(*self._signatures.quotations(self._ids, rows), tracked)
+        distinct = self._flags(passages[rows])
+        contexts = self._progress.track("Comparing passages", self._signatures.contexts(distinct), int(distinct.sum()))
+        found = find_quotations(*self._signatures.quotations(self._flags(rows)), contexts)
         is_held_out = ~self._is_new & (self._homes != _TRAIN)
         self._shared = SharedText(found, passages, is_held_out)
         rests = self._shared.rests_on_boilerplate & self._remains

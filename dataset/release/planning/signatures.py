@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .... import __version__
-from ....core.executor import ordered_map, weighed_batches
+from ....core.executor import batched, ordered_map, weighed_batches
 from ....core.recipe import Recipe
 from ....core.records import Example, stable_id
 from ....core.workspace import Workspace
@@ -33,63 +33,70 @@ TRAITS = np.dtype(
     ]
 )
 _MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
-_CHARACTERS_PER_JOB = 1_000_000
-_WORTH_A_WORKER = 30_000  # For fewer new examples, starting workers takes longer than the work.
-_JOBS_AHEAD = 3
+_CHARACTERS_PER_JOB = 500_000
+_WORTH_A_WORKER = 8000  # For fewer new examples, starting workers takes longer than the work.
+_JOBS_AHEAD = 4
 
 
 class Signatures:
-    """Texts are compared as they will be published."""
+    """Texts are compared as they will be published. Rows are numbered in the order in which `update` met them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
 
     def update(self, examples: Iterable[Ready], count: int, executor: Executor | None) -> None:
         """Sign those that are new or have changed, in the caller's transaction."""
-        recipe = self._workspace.recipe
+        db, recipe = self._db, self._workspace.recipe
         rule = [__version__, recipe.privacy.mask, recipe.release.join_lines, recipe.release.credit_all]
         rule.append(stable_id(repr(recipe.sources)))
         if self._workspace.fact("release.signatures") != rule:
-            self._db.execute("DELETE FROM signatures")
+            db.execute("DELETE FROM signatures")
             self._workspace.set_fact("release.signatures", rule)
-        many = count - self._workspace.count("SELECT count(*) FROM signatures") >= _WORTH_A_WORKER
-        stale = (ready for ready in examples if self._stored("fingerprint", ready.id) != _fingerprint(ready))
-        jobs = weighed_batches(stale, lambda ready: len(ready.context) + 200, _CHARACTERS_PER_JOB)
-        for rows in ordered_map(executor if many else None, partial(_sign, recipe), jobs, _JOBS_AHEAD):
-            self._db.executemany("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        db.execute("CREATE TEMP TABLE IF NOT EXISTS planned (row INTEGER PRIMARY KEY, item TEXT NOT NULL)")
+        db.execute("DELETE FROM planned")
+        is_much = count - self._workspace.count("SELECT count(*) FROM signatures") >= _WORTH_A_WORKER
+        jobs = weighed_batches(self._stale(examples), lambda ready: len(ready.context) + 200, _CHARACTERS_PER_JOB)
+        for rows in ordered_map(executor if is_much else None, partial(_sign, recipe), jobs, _JOBS_AHEAD):
+            db.executemany("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def traits(self, ids: Iterable[str]) -> NDArray[Any]:
-        return np.frombuffer(self._joined("traits", ids), TRAITS)
+    def _stale(self, examples: Iterable[Ready]) -> Iterator[Ready]:
+        known = "SELECT item, fingerprint FROM planned CROSS JOIN signatures USING (item) WHERE row >= ?"
+        for batch in batched(enumerate(examples), 1000):
+            self._db.executemany("INSERT INTO planned VALUES (?, ?)", [(row, ready.id) for row, ready in batch])
+            stored = dict(self._db.execute(known, (batch[0][0],)))
+            yield from (
+                ready for _, ready in batch if ready.id not in stored or stored[ready.id] != _fingerprint(ready)
+            )
 
-    def sketches(self, text: str, ids: Iterable[str]) -> Sketches:
+    def traits(self) -> NDArray[Any]:
+        return np.frombuffer(_joined(self._column("traits")), TRAITS)
+
+    def sketches(self, text: str) -> Sketches:
         """Of each `question` or each `context`."""
         sketches = Sketches()
-        sketches.packed = self._joined(f"{text}_sketch", ids)
+        sketches.packed = _joined(self._column(f"{text}_sketch"))
         return sketches
 
-    def quotations(self, ids: list[str], rows: Indices) -> tuple[NDArray[Any], Indices]:
-        """Those of these rows, and the row that owns each."""
-        packed, counts = bytearray(), []
-        for row in rows.tolist():
-            packed += (own := self._stored("quotations", ids[row]))
-            counts.append(len(own) // QUOTATION.itemsize)
-        return np.frombuffer(packed, QUOTATION), np.repeat(rows, counts)
+    def quotations(self, chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], Indices]:
+        """Those of the chosen rows, and the row that owns each."""
+        counts = np.fromiter(self._column("length(quotations)"), np.intp)[chosen] // QUOTATION.itemsize
+        packed = _joined(compress(self._column("quotations"), chosen))
+        return np.frombuffer(packed, QUOTATION), np.repeat(np.flatnonzero(chosen), counts)
 
-    def contexts(self, ids: Iterable[str]) -> Iterator[str]:
-        query = (
-            "SELECT coalesce(signatures.context, items.context) FROM signatures JOIN items ON id = item WHERE item = ?"
-        )
-        return (self._db.execute(query, (id,)).fetchone()[0] for id in ids)
+    def contexts(self, chosen: NDArray[np.bool_]) -> Iterator[tuple[int, str]]:
+        column = "coalesce(signatures.context, (SELECT context FROM items WHERE id = item))"
+        return compress(enumerate(self._column(column)), chosen)
 
-    def _joined(self, column: str, ids: Iterable[str]) -> bytearray:
-        packed = bytearray()
-        for id in ids:
-            packed += self._stored(column, id)
-        return packed
+    def _column(self, column: str) -> Iterator[Any]:
+        query = f"SELECT {column} FROM planned CROSS JOIN signatures USING (item) ORDER BY row"
+        return (value for (value,) in self._db.execute(query))
 
-    def _stored(self, column: str, id: str) -> bytes:
-        row = self._db.execute(f"SELECT {column} FROM signatures WHERE item = ?", (id,)).fetchone()
-        return row[0] if row else b""
+
+def _joined(parts: Iterable[bytes]) -> bytearray:
+    packed = bytearray()
+    for part in parts:
+        packed += part
+    return packed
 
 
 def _fingerprint(ready: Ready) -> bytes:
