@@ -103,12 +103,13 @@ _MAX_PASSES = 20  # Keeps time linear. A longer chain of details with no gaps ha
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(range(0x2000, 0x200B), ord(" "))
 _NARROW |= str.maketrans("\u3000\xa0\u202f\u205f‐‑‒–—−﹣￥・•﹫", "    -------¥··@")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_DIGIT_RUN = re.compile(r"[0-9０-９](?:[0-9０-９]{4}|(?:[\W_]{0,3}[0-9０-９]){6})")
+_LONG_RUN = re.compile(r"[0-9０-９](?:[\W_]{0,3}[0-9０-９]){6}")
+_ANY_RUN = re.compile(rf"{_LONG_RUN.pattern}|[0-9０-９]{{5}}")  # Only QQ and WeChat numbers have fewer digits.
+_SIGN_OF_QQ = re.compile("[qｑ][qｑ群号號]|加我?[qｑ]|[扣鹅群]")
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail)|[(\[{<（［]at[)\]}>）］]| dot ")
 _SIGN_OF_WECHAT = re.compile(r"[微薇威vｖ]信|加[vｖ微薇]|[vwｖｗ](?<![a-z].)(?:[xｘ](?![a-hj-z])|eixin|echat)")
-_PARTS_OF_THOSE = ("@", "%40", "#", "at)", "at]", "at}", "at>", " dot "), ("vx", "wx", "weixin", "wechat")
 _REACH = 40  # Characters that a number's patterns may read on each side of its digits.
 
 
@@ -135,12 +136,15 @@ def masked_ranges(text: str) -> list[Range]:
 def _details(text: str) -> list[Range]:
     """Most texts hold no detail, and a quick test for each kind shows it. For ASCII there is a quicker one yet."""
     lower = text.lower()
-    number = address = wechat = True
+    number = address = wechat = qq = True
     if text.isascii():
         number = b"00000" in text.encode().translate(_AS_ZEROS, _NOT_ALPHANUMERIC)
-        address, wechat = (any(map(lower.__contains__, parts)) for parts in _PARTS_OF_THOSE)
-    runs = [run.span() for run in _DIGIT_RUN.finditer(text)] if number else []
+        address = "@" in text or "%40" in text or "#" in text or "at)" in lower or "at]" in lower or " dot " in lower
+        address = address or "{" in text or "<" in text
+        wechat, qq = "vx" in lower or "wx" in lower or "weixin" in lower or "wechat" in lower, "qq" in lower
     address, wechat = address and _SIGN_OF_AN_ADDRESS.search(lower), wechat and _SIGN_OF_WECHAT.search(lower)
+    run = _ANY_RUN if number and (wechat or (qq and _SIGN_OF_QQ.search(lower))) else _LONG_RUN
+    runs = [found.span() for found in run.finditer(text)] if number else []
     if not (runs or address or wechat):
         return []
     text = text if text.isascii() else text.translate(_NARROW)

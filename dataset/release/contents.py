@@ -13,6 +13,7 @@ from ...core.privacy import mask, public, public_id
 from ...core.progress import Progress
 from ...core.recipe.crawl import host_of
 from ...core.records import Example, stable_id
+from ...core.store.imports import original_files
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
 from ..formats.json_files import write_lines
@@ -117,7 +118,7 @@ class Contents:
         """Where examples keep their publisher's splits, they also come out as the publisher wrote them."""
         if not any(split.with_field["split"] for split in self.statistics.values()):
             return
-        files = dict[str, tuple[str, str]]()
+        files = original_files(self._workspace)
         for split in self.sizes if files else ():
             format, source = files.get(split) or (next(iter(files.values()))[0], split)
             stem = Path(source).name.partition(".")[0]
@@ -147,7 +148,7 @@ class Contents:
         return {format: dict(lost) for format, lost in self._losses.items() if lost}
 
     def _start_layout_test(self, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
-        """Gives what waits for the finding. The test is slow, so it runs beside the writing, and only on a new sample."""
+        """Gives what waits for the finding. The test is slow, so it runs beside the writing, on new samples only."""
         samples = defaultdict[bool, list[Example]](list)
         for split, ids in self._sample.items():
             found = self._labels.released(split, among=ids)

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core import fields
-from ...core.csv_records import csv_records, find_header
 from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.files import InputFile
+from ...core.files.delimited import csv_records, find_header
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.output import to_json
 from ...core.privacy import hidden_ids, mask, public, public_id
 from ...core.records import Example, SetAside, Span
+from ...core.store.imports import repaired_labels
 from ...core.store.item_state import item_state
 from ...core.store.items import check_storable, find_item
 from ...core.store.spans import pack_spans
@@ -236,7 +237,7 @@ def published_corrections(workspace: Workspace) -> Iterator[dict[str, Any]]:
         query = "SELECT coalesce(reason, 'released') FROM outcomes WHERE item = ?"
         return (db.execute(query, (id,)).fetchone() or (None,))[0]
 
-    for id, _, message in list[tuple[str, Any, str]]():
+    for id, _, message in repaired_labels(workspace):
         if outcome(id) == "released":
             yield line(id, ["offsets"], message)
     for edit in edits(workspace):

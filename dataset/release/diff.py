@@ -13,7 +13,7 @@ from ...core.privacy import public, public_id
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
 from ...core.spreadsheet import write_csv
-from ..formats.folders import find_splits, is_release
+from ..formats.folders import find_splits, is_release, split_named
 from ..formats.reading import read_records
 from ..manifest import CORRECTIONS_FILE, read_manifest
 from .card.markdown import escape
@@ -130,10 +130,6 @@ def _shown(spans: list[Span]) -> str:
     return "; ".join(f"{span.start}-{span.end} {to_json(span.text)}" for span in spans)
 
 
-def split_named(name: str) -> str | None:
-    return None
-
-
 class _Seen(NamedTuple):
     """An example without its context, which is most of its size."""
 
@@ -161,7 +157,7 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
                     set_aside.append(entry)
                 else:
                     example = entry.example
-                    yield _Seen(example.id, split, example.question, hash(example.context), example.spans), example
+                    yield _Seen(example.id, split, example.question, hash(example.context), entry.written), example
 
     earlier, rewritten = defaultdict[str, list[_Seen]](list), dict[tuple[str, int], str]()
     for seen, _ in read(old, difference.set_aside):

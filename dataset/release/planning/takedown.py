@@ -40,7 +40,7 @@ _BY_ID = """
     UNION ALL SELECT threads.id, NULL, text FROM threads JOIN answers ON thread = threads.number
         WHERE threads.id IN listed"""
 _NAMES = "SELECT id FROM items UNION ALL SELECT DISTINCT document FROM items WHERE document IS NOT NULL"
-_ITEM_URLS = "SELECT id, url FROM items WHERE url IS NOT NULL"
+_ITEM_URLS = "SELECT id, url FROM items WHERE url IS NOT NULL UNION ALL SELECT item, url FROM item_urls"
 
 
 class _Address(NamedTuple):

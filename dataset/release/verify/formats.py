@@ -17,30 +17,36 @@ from ...manifest import ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER
 from .report import Report
 
 _OF_WRONG_SHAPE = (BadRecord, LookupError, TypeError, AttributeError, ValueError)
+_FOREIGN = ("clean", "multispanqa", "squad")
 _Difference = tuple[str, str]
 """A place in the file, and what is wrong there."""
 
 
-def check_formats(folder: Path, files: dict[str, Any], report: Report, progress: Progress) -> None:
+def check_formats(folder: Path, files: dict[str, Any], is_old: bool, report: Report, progress: Progress) -> None:
     for name, listed in files.items():
         format, own = listed["format"], InputFile(folder / f"{listed['split']}.json")
         if format == OWN_FORMAT or listed["split"] is None:  # A file of no one split has only its checksum.
             continue
         examples = (entry.example for entry in read_records(own) if isinstance(entry, ReadExample))
         examples, file = progress.track(f"Checking {name}", examples), InputFile(folder / name)
+        is_original = name.startswith(f"{ORIGINAL_FOLDER}/")
+        # The original layout has no types of ours. Before manifest format 3, other layouts held no origin.
+        unheld = ("answer_type",) if is_original else ("origin",) if is_old and format in _FOREIGN else ()
         try:
             if format == VOTES_FOLDER:
                 differences = _votes(file, examples)
             else:
-                differences = _copies(file, format, examples, name.startswith(f"{ORIGINAL_FOLDER}/"))
+                differences = _copies(file, format, examples, is_original, unheld)
             for place, message in differences:
                 report.add("formats", "other_content", f"{name}, {place}", f"{message}; copy the release again")
         except BadFile as error:
             report.add("formats", "unreadable_file", "", str(error))
 
 
-def _copies(file: InputFile, format: str, examples: Iterator[Example], is_original: bool) -> Iterator[_Difference]:
-    """Records come in the order of the split file. The original layout has its own order, and no types of ours."""
+def _copies(
+    file: InputFile, format: str, examples: Iterator[Example], is_original: bool, unheld: tuple[str, ...]
+) -> Iterator[_Difference]:
+    """Records come in the order of the split file, but the original layout has its own."""
     entries: Iterator[Any] = file.json_entries() if format == "chat" else read_records(file)
     if is_original:
         by_id, entries = {example.id: example for example in examples}, iter(read := list(entries))
@@ -57,7 +63,7 @@ def _copies(file: InputFile, format: str, examples: Iterator[Example], is_origin
             differing = list(_in_chat(entry[1], example) if format == "chat" else _in_fields(entry, format, example))
         except _OF_WRONG_SHAPE:
             differing = ["layout"]
-        if differing := [name for name in differing if not (is_original and name == "answer_type")]:
+        if differing := [name for name in differing if name not in unheld]:
             yield entry[0], f"it differs from example {example.id} in its {', '.join(differing)}"
 
 
@@ -65,6 +71,8 @@ def _in_fields(entry: ReadExample, format: str, example: Example) -> Iterator[st
     found, written = entry.example, FORMATS[format]
     names = ("id", "question", "context", *written.provenance)
     theirs, ours = encode(found), encode(example)
+    if ours.get("meta", {}).items() <= theirs.get("meta", {}).items():  # A layout may add keys of its own.
+        theirs["meta"] = ours.get("meta")
     yield from (name for name in names if theirs.get(name) != ours.get(name))
     spans = tuple(filter(None, map(_trimmed, example.spans))) if written.trims_spans else example.spans
     if entry.repairs or not found.labelled or found.spans != spans:

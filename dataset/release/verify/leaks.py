@@ -6,6 +6,7 @@ mistake cannot pass both.
 
 import re
 from array import array
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from tempfile import SpooledTemporaryFile
@@ -23,6 +24,7 @@ _BATCH = 2000
 _QUOTED = 80
 _FEWEST_LETTERS = 24
 _FEW_HOLDERS = 3
+_PIECE_SIZES = (48, 16)  # In bytes. Longer pieces meet fewer others by chance.
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _NOT_AN_ASCII_LETTER = bytes(code for code in range(128) if not chr(code).isalnum())
 _COUNTS_TWICE = re.compile("[\u3400-\u9fff\u3041-\u30fa\uac00-\ud7a3]")
@@ -142,28 +144,26 @@ class _Passages:
     wherever one stands, a probe meets one of its pieces.
     """
 
-    _STRIDE = 8
-    _PIECES = (48, _FEWEST_LETTERS + 1 - _STRIDE)  # Longer pieces meet fewer others by chance.
-
     def __init__(self) -> None:
         self._texts = SpooledTemporaryFile(32 << 20)  # noqa: SIM115
         self._count = 0
-        self._index = array("q")
-        """For each piece: its hash, its offset in what is sought, and the length of that."""
         self._owners = Counter[int]()
         self._sought: set[int] = set()
+        self._middles = {size: (bytearray(), array("q")) for size in _PIECE_SIZES}
+        """For each size of piece, the middle of each sought text, and where that starts and how long the text is."""
         self._wanted = array("q")
         """For each example and text that it seeks: the row, the text's hash, and whether it is the whole passage."""
 
     def add(self, example: Example, is_searched_for: bool) -> None:
         """The answers of the first split leak to no earlier one, and so are only counted."""
         passage, context = _letters(example.context), example.context
-        self._texts.write(passage + b"\n")
-        sentences = (
-            _letters(sentence[0])
-            for sentence in _SENTENCE.finditer(context)
-            if any(span.start < sentence.end() and sentence.start() < span.end for span in example.spans)
-        )
+        self._texts.write(passage + b" " * (7 - len(passage) % 8) + b"\n")
+        ends = [span.end for span in example.spans]
+        sentences = [
+            _letters(context[first:last])
+            for first, last in map(re.Match.span, _SENTENCE.finditer(context))
+            if (at := bisect_right(ends, first)) < len(ends) and example.spans[at].start < last
+        ]
         for text in dict.fromkeys((passage, *sentences)):
             if not _is_long(text):
                 continue
@@ -176,10 +176,10 @@ class _Passages:
     def _seek(self, key: int, text: bytes) -> None:
         if key not in self._sought:
             self._sought.add(key)
-            size = next(size for size in self._PIECES if len(text) >= size + self._STRIDE - 1)
-            first = (len(text) + 1 - size - self._STRIDE) // 2
-            for offset in range(first, first + self._STRIDE):
-                self._index.extend((hash(text[offset : offset + size]), offset, len(text)))
+            size = next(size for size in _PIECE_SIZES if len(text) >= size + 7)
+            first, (middles, places) = (len(text) - size - 7) // 2, self._middles[size]
+            middles += text[first : first + size + 7]
+            places.extend((first, len(text)))
 
     def shared(self) -> Iterator[Leak]:
         """What may be a leak, if its two examples are in different splits."""
@@ -198,40 +198,43 @@ class _Passages:
 
     def _occurrences(self) -> Iterator[tuple[int, int]]:
         """Each passage's row with the hash of each sought text in it, by rising row."""
-        index = np.frombuffer(self._index, np.int64).reshape(-1, 3)
-        index = index[np.lexsort(index.T[::-1])]
-        index = index[np.concatenate([[True], (index[1:] != index[:-1]).any(axis=1)])]
-        pieces = index[:, 0].copy()
+        indexes = {size: _index(*self._middles.pop(size), size) for size in _PIECE_SIZES if self._middles[size][0]}
         self._texts.seek(0)
-        for batch in batched(enumerate(self._texts), _BATCH):
-            found = set[tuple[int, int]]()
-            for size in self._PIECES:
-                places = [range(0, len(text) - size, self._STRIDE) for _, text in batch]
-                probes = [
-                    hash(text[at : at + size]) for (_, text), own in zip(batch, places, strict=True) for at in own
-                ]
-                edges, probes = np.cumsum([0, *map(len, places)]), np.array(probes, np.int64)
-                low = np.searchsorted(pieces, probes)
-                met = np.flatnonzero(pieces[low % len(pieces)] == probes)
-                texts = np.searchsorted(edges, met, "right") - 1
-                columns = (
-                    texts,
-                    (met - edges[texts]) * self._STRIDE,
-                    low[met],
-                    np.searchsorted(pieces, probes[met], "right"),
-                )
-                for number, at, first, last in np.array(columns).T.tolist():
-                    row, text = batch[number]
-                    for _, offset, length in index[first:last].tolist():
+        for number, batch in enumerate(batched(self._texts, _BATCH)):
+            text, ends, found = b"".join(batch), np.cumsum([len(line) for line in batch]).tolist(), set()
+            for size, (pieces, places) in indexes.items():
+                words = np.frombuffer(text + bytes(size), np.uint64)
+                probes = _hashed(np.lib.stride_tricks.sliding_window_view(words, size // 8))
+                order = np.argsort(probes)
+                low, high = (np.searchsorted(pieces, probes[order], side) for side in ("left", "right"))
+                for at, first, last in np.array([8 * order, low, high]).T[low < high].tolist():
+                    for offset, length in places[first:last].tolist():
                         if offset <= at and (key := hash(text[at - offset : at - offset + length])) in self._sought:
-                            found.add((row, key))
+                            found.add((number * _BATCH + bisect_right(ends, at), key))
             yield from sorted(found)
 
 
+def _index(middles: bytearray, places: array, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces' hashes in order, and for each its offset in a sought text and that text's length."""
+    table = np.frombuffer(middles, np.uint8).reshape(-1, size + 7)
+    pieces = np.concatenate([_hashed(table[:, at : at + size].copy().view(np.uint64)) for at in range(8)])
+    where = np.concatenate([np.reshape(places, (-1, 2)) + np.array([at, 0]) for at in range(8)]).astype(np.int32)
+    order = np.lexsort((*where.T, pieces))
+    pieces, where = pieces[order], where[order]
+    is_new = np.concatenate([[True], (pieces[1:] != pieces[:-1]) | (where[1:] != where[:-1]).any(axis=1)])
+    return pieces[is_new], where[is_new]
+
+
+def _hashed(words: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(words), np.uint64)
+    for column in words.T:
+        hashes = (hashes ^ hashes >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) + column
+    return hashes
+
+
 def _letters(text: str) -> bytes:
-    if text.isascii():
-        return text.lower().encode().translate(None, _NOT_AN_ASCII_LETTER)
-    return _NOT_A_LETTER.sub("", text.lower()).encode()
+    letters = text.lower().encode().translate(None, _NOT_AN_ASCII_LETTER)
+    return letters if letters.isascii() else _NOT_A_LETTER.sub("", letters.decode()).encode()
 
 
 def _is_long(letters: bytes) -> bool:

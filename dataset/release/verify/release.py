@@ -36,7 +36,7 @@ def verify_release(folder: Path, progress: Progress) -> Report:
         present = _check_files(folder, manifest, report)
         recount = Recount()
         facts = Facts(manifest, _check_splits(folder, manifest, recount, report, progress))
-        check_formats(folder, present, report, progress)
+        check_formats(folder, present, manifest["format"] < 3, report, progress)
         _check_counts(facts, report)
         _check_funnel(manifest, report)
         check_card(folder, facts, recount, report)

@@ -8,13 +8,15 @@ from itertools import accumulate
 
 import pytest
 import yaml
-from made_up_text import example, hanzi, take
+from made_up_text import configure, example, hanzi, take, thread
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 from small_release import marked, new_workspace, record, release
 
+from spanmill import Release
+from spanmill.agreement.audit import Audited, estimate_audit
 from spanmill.core.errors import BadFile
-from spanmill.core.records import Span
+from spanmill.core.records import Answer, Span
 from spanmill.dataset.answer_types import classify
 from spanmill.dataset.release.card import add_scores, write_card
 from spanmill.dataset.release.statistics import Histogram
@@ -49,6 +51,8 @@ def first(tmp_path_factory):
     ]
     imported[1]["question"] = imported[0]["question"]
     imported[2]["site"], imported[2]["url"] = HOSTILE, None
+    imported[3] |= {"meta": {"tags": ["a"], "n": 1}, "document": "a.pdf", "question_origin": "model"}
+    imported[5]["meta"] = {"tags": "b"}
     agreed = [marked(n, *[[[0, 9], [20, 29]]] * 3) for n in range(20, 30)]
     disputed = [marked(n, [[0, 9]], [[20, 29]], [[40, 49]]) for n in range(30, 32)]
     return release(workspace, "1.0", imported, agreed + disputed)
@@ -101,7 +105,7 @@ def test_model_labels_are_never_credited_to_people(first):
     assert "model-labelled" in text.partition("## ")[0] and "A test wrote them." in text
     assert rows(first)["annotators"][0].startswith("Marked by a model")
     assert values["annotations_creators"] == ["found", "machine-generated"]
-    assert "@example.org" not in text
+    assert "@example.org" not in text and "wrote the question of 1 example" in text
 
 
 def test_labels_from_page_structure_are_credited_to_no_one(tmp_path, cli):
@@ -139,6 +143,62 @@ def test_the_card_says_when_layout_gives_the_answers_away_and_joining_lines_mend
     plain, joined = pipeline.release("1"), pipeline.release("2", join_lines=True)
     assert "--join-lines" in plain.warnings[-1] and "**Layout gives the answers away" in readme(plain.folder)[1]
     assert not joined.manifest["layout"]["found"] and plain.verify().ok and joined.verify().ok
+
+
+def test_lines_are_joined_by_default_where_spans_come_from_structure_and_then_stay_as_they_were(workspace, pipeline):
+    text = f"{hanzi(1, 5)}\n{hanzi(2)}\n{hanzi(3, 5)}"
+    take(workspace, [thread("a", Answer(text, spans=(Span.cut(text, 0, 5), Span.cut(text, 67, 72))))])
+    configure(workspace, "wikihow", release={"valid": 0, "test": 0})
+    made = [pipeline.release("1"), pipeline.release("2", join_lines=False), pipeline.release("3")]
+    assert ["\n" in next(one.examples()).context for one in made] == [False, True, True]
+    assert [one.manifest["changes"]["text_settings"] for one in made[1:]] == [["join_lines"], []]
+
+
+def rewritten(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    write_card(folder)
+    return readme(folder)[1]
+
+
+def test_the_audit_stands_at_the_top_and_an_outdated_one_is_not_quoted(folder):
+    span = (Span(0, 1, "a"),)
+    audited = [Audited("ab", span, span if n else (), "train" if n % 2 else "held_out", "dataset") for n in range(10)]
+    figures = estimate_audit(audited, {("train", "dataset"): 24, ("held_out", "dataset"): 6}, 0.99).as_json()
+    audit = {
+        "state": "current",
+        "sample": 10,
+        "saw_spans": False,
+        "scripted": True,
+        "corrected": 1,
+        "removed": 0,
+    } | figures
+    assert "quality of the labels was not measured" in readme(folder)[1].partition("## ")[0]
+    top = rewritten(folder, lambda manifest: manifest.update(audit=audit)).partition("## ")[0]
+    assert f"Audited quality: {figures['overall']['wholly_right']['value']:.1f} (" in top
+    assert all(words in top for words in ("A script, not a person", "sample of 10 examples", "did not see", "5 of 24"))
+    assert {"audit", "agreement"} < Release(folder).paper_tables().keys() and Release(folder).verify().faults == []
+    top = rewritten(folder, lambda manifest: manifest.update(audit={"state": "outdated", "why": "Labels changed."}))
+    assert "was not measured" in top and "Audited" not in top
+
+
+def test_the_card_describes_the_quality_gate_and_a_vote_that_replaced_the_merge(folder):
+    def change(manifest):
+        manifest["settings"]["agreement"] |= {"gate": "quality", "threshold": 0.8}
+        trial = {"gold_items": 40, "learned_f1": 70.04, "majority_f1": 75}
+        quality = {"gold_items": 40, "adjudicated_items": 0}
+        manifest["agreement"] |= {
+            "trust_bar": 0.61,
+            "merge_trial": trial,
+            "merged_by": "majority",
+            "expected_quality": quality,
+        }
+
+    text = rewritten(folder, change)
+    assert "expected exact F1 of 0.8 against 40 gold items. That took a trust above 0.61." in text
+    assert "vote scored an exact F1 of 75.0 and the learned merge 70.0, so the vote replaced it" in text
+    assert "model-labelled annotations." in text and "the task. These" in text
 
 
 def test_prefilled_work_is_reported_apart(folder):
@@ -245,6 +305,7 @@ def test_datasets_loads_every_example_as_it_is(loaded):
     for folder, found in loaded.items():
         for name, examples in split_files(folder).items():
             for written, row in zip(examples, found["hub"].pop(name), strict=True):
+                row = {key: value for key, value in row.items() if key in written or value is not None}
                 assert row == written | {key: pytest.approx(written[key]) for key in ("confidences", "kappa", "trust")}
         assert not found["hub"]
 

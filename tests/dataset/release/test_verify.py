@@ -1,13 +1,17 @@
 import dataclasses
+import hashlib
 import json
 import shutil
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from small_release import marked, new_workspace, record, release, save, text
 
 from spanmill.dataset.formats import FORMATS, write_examples
 from spanmill.dataset.manifest import checksum
 from spanmill.dataset.release.card import write_card
+from spanmill.dataset.release.statistics import Histogram
 from spanmill.pipeline.release import Release
 
 EVERYTHING = {"formats": list(FORMATS), "votes": True}
@@ -94,6 +98,73 @@ def test_a_damaged_example_is_caught_even_under_a_fitting_checksum(cli, folder, 
     reseal(folder, "test.json")
     found = faults(cli, folder)
     assert (check, kind) in found and "checksums" not in dict(found)
+
+
+def leak_around(example, other, _):
+    example["context"] += text(90, 200) + other["context"] + text(91, 200)
+
+
+def leak_answer(example, other, _):
+    example["context"] = example["context"][:40] + "。" + example["context"][41:]
+    other["context"] += text(92, 200) + example["context"][:40]
+
+
+def star_a_span(example, *_):
+    first = example["spans"][0]
+    first.update(end=5, text="*****")
+    example.update(context="*****" + example["context"][5:], spans=[first], confidences=[])
+
+
+def take_down(example, _, manifest):
+    manifest["taken_down"] = [hashlib.sha256(example["context"].encode()).hexdigest()[:16]]
+
+
+def append(detail):
+    return lambda example, *_: example.update(context=f"{example['context']} {detail}")
+
+
+WAYS_TO_GO_WRONG = [
+    ("contained_passage", leak_around),
+    ("contained_passage", lambda example, other, _: leak_around(other, example, None)),
+    ("answer_sentence", leak_answer),
+    ("same_document", lambda example, other, _: (example.update(document="a"), other.update(document="a"))),
+    ("moved", lambda example, *_: example.update(split="train")),
+    ("only_for_train", lambda example, *_: example.update(origin="model")),
+    ("masked_answer", star_a_span),
+    ("taken_down", take_down),
+    ("unmasked_detail", append("josé@müller.example")),
+    ("unmasked_detail", append("4111 1111 1111 1111")),
+    ("unmasked_detail", append("138 0013 8000")),
+    ("unmasked_detail", lambda example, *_: example.update(meta={"by": ["li@example.org"]})),
+]
+
+
+@pytest.mark.parametrize(("kind", "damage"), WAYS_TO_GO_WRONG)
+@settings(max_examples=3)
+@given(st.sampled_from(["valid.json", "test.json"]), st.integers(0, 2), st.integers(0, 23))
+def test_each_wrong_release_is_caught_without_the_writers_help(
+    sound, tmp_path_factory, kind, damage, name, here, there
+):
+    folder = shutil.copytree(sound, tmp_path_factory.mktemp("wrong") / "copy")
+    held_out, train, manifest = (
+        json.loads((folder / one).read_bytes()) for one in (name, "train.json", "manifest.json")
+    )
+    damage(held_out["data"][here], train["data"][there], manifest)
+    manifest["files"] = {one: file for one, file in manifest["files"].items() if "/" not in one}
+    for one, content in ((name, held_out), ("train.json", train), ("manifest.json", manifest)):
+        (folder / one).write_text(json.dumps(content))
+    for one in (name, "train.json"):
+        reseal(folder, one)
+    write_card(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("spanmill.core.privacy.details._details", lambda _: [])
+        assert kind in {fault.kind for fault in Release(folder).verify().faults}
+
+
+def test_a_mistake_in_the_writers_statistics_does_not_pass(folder, monkeypatch):
+    monkeypatch.setattr(Histogram, "median", 7)
+    write_card(folder)
+    assert {fault.kind for fault in Release(folder).verify().faults} == {"wrong_figure"}
 
 
 def replace(old, new):
