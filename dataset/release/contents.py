@@ -49,8 +49,7 @@ class Contents:
     def write(self, executor: Executor | None, progress: Progress) -> dict[str, Any]:
         """Gives the manifest's keys that describe the files."""
         layout = self._start_layout_test(executor)
-        formats = dict.fromkeys([OWN_FORMAT, *map(str.lower, self._recipe.release.formats)])
-        for format in (format for format in formats if format not in SUPPLEMENT_FORMATS):
+        for format in self._formats():
             for split, size in self.sizes.items():
                 name = ("" if format == OWN_FORMAT else f"{format}/") + split + FORMATS[format].suffix
                 examples = self._counted(split) if format == OWN_FORMAT else self.examples(split)
@@ -81,6 +80,13 @@ class Contents:
             | {"spans_hit": self._spans_hit},
             "layout": layout(),
         }
+
+    def _formats(self) -> Iterator[str]:
+        """The Hub's JSON loader fails where a key of `meta` has values of two types, so it gets Parquet."""
+        yield OWN_FORMAT
+        has_meta = any(split.with_field["meta"] for split in self.statistics.values())
+        further = dict.fromkeys([*map(str.lower, self._recipe.release.formats), *["parquet"] * has_meta])
+        yield from (format for format in further if format not in (OWN_FORMAT, *SUPPLEMENT_FORMATS))
 
     def add_file(self, name: str, split: str | None, format: str) -> None:
         path = self._folder / name

@@ -61,9 +61,8 @@ def file_keys(facts: Facts, with_bytes: bool = True) -> dict[str, Any]:
     sizes = [{"name": _HUB_SPLITS.get(split, split), "num_examples": facts.splits[split].examples} for split in files]
     later = LATER_FIELDS if facts.manifest["format"] == 1 else ()
     features = [field for field in _features() if field["name"] not in later]
-    if facts.manifest["format"] > 2:  # Parquet files have every column, and `meta` as JSON text.
-        optional = _optional_features("string" if parquet else "json")
-        features += [field for field in optional if parquet or facts.whole.with_field[field["name"]]]
+    if facts.manifest["format"] > 2:  # Parquet files have every column.
+        features += [field for field in _optional_features() if parquet or facts.whole.with_field[field["name"]]]
     info: dict[str, Any] = {"features": features, "splits": sizes}
     if with_bytes:
         # The loader only sets room aside by these, so a split's size as JSON stands for its size once loaded.
@@ -81,12 +80,11 @@ def _typed(dtype: str, *names: str) -> list[dict[str, Any]]:
     return [{"name": name, "dtype": dtype} for name in names]
 
 
-def _optional_features(type_of_meta: str) -> list[dict[str, Any]]:
+def _optional_features() -> list[dict[str, Any]]:
     return [
         *_typed("string", "document", "headings", "question_origin"),
         *_typed("int64", "document_start", "document_page"),
-        *_typed("string", "split"),
-        *_typed(type_of_meta, "meta"),
+        *_typed("string", "split", "meta"),
         {"name": "labels", "list": "string"},
     ]
 

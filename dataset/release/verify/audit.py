@@ -46,7 +46,7 @@ def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
                 if isinstance(entry, SetAside):
                     report.add(check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
                     continue
-                for kind, message in entry.repairs:
+                for kind, message, *_ in entry.repairs:
                     place = f"{file.name}, {entry.place} (id {entry.example.id})"
                     if kind == "no_offset":
                         guessed.append(place)

@@ -117,7 +117,7 @@ def _checked(place: str, record: Any, absent: tuple[str, ...], report: Report) -
     except BadRecord as error:
         report.add(check_of(error.reason), error.reason, place, str(error))
         return None
-    for kind, message in repairs:
+    for kind, message, *_ in repairs:
         report.add(check_of(kind), kind, place, message)
     sound = {key: value for key, value in own.encode(example).items() if key not in absent}
     if not example.labelled:

@@ -280,13 +280,13 @@ print(json.dumps([load(folder) for folder in sys.argv[1:]], default=bytes.decode
 
 @pytest.fixture(scope="module")
 def loaded(first, tmp_path_factory):
-    """Each release as the two libraries load it, offline. The second is awkward: its train split has no span."""
+    """Each release as the two libraries load it, offline. The first is in Parquet. The second has no span."""
     scratch = tmp_path_factory.mktemp("loaders")
     card = {"licence": "mit", "citation": "@misc{a}", "creators": ["A lab"]}
-    settings = {"variant": "expand", "valid": 0, "test": 1, "formats": ["parquet", "listreader"]}
+    settings = {"variant": "expand", "valid": 0, "test": 1, "formats": ["listreader"]}
     workspace = new_workspace(scratch / "workspace", card=card, release=settings)
     release(workspace, "1", [record(number, 0, id=f"00{number}") for number in range(4)])
-    folders = first, release(workspace, "2", [record(9, 0, id="009", kappa=0.5)])
+    folders = first, release(workspace, "2", [record(9, 0, id="009", kappa=0.5, document="a", document_start=3)])
     environment = {"HF_HOME": str(scratch / "cache"), "HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", LOAD, *folders], env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and "dataset_info" not in done.stderr, done.stderr
@@ -306,6 +306,7 @@ def test_datasets_loads_every_example_as_it_is(loaded):
         for name, examples in split_files(folder).items():
             for written, row in zip(examples, found["hub"].pop(name), strict=True):
                 row = {key: value for key, value in row.items() if key in written or value is not None}
+                row |= {"meta": json.loads(row["meta"])} if "meta" in row else {}
                 assert row == written | {key: pytest.approx(written[key]) for key in ("confidences", "kappa", "trust")}
         assert not found["hub"]
 

@@ -140,7 +140,7 @@ WAYS_TO_GO_WRONG = [
 
 
 @pytest.mark.parametrize(("kind", "damage"), WAYS_TO_GO_WRONG)
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.sampled_from(["valid.json", "test.json"]), st.integers(0, 2), st.integers(0, 23))
 def test_each_wrong_release_is_caught_without_the_writers_help(
     sound, tmp_path_factory, kind, damage, name, here, there

@@ -31,7 +31,8 @@ def test_version_2_keeps_splits_ids_layout_and_fields_and_its_errata_give_each_r
     old.mkdir()
     (old / "fruit-train.json").write_text(json.dumps(squad(range(20, 8, -1))))
     (old / "fruit-dev.json").write_text(json.dumps(squad([3, 1, 2], wrong=[2])))
-    edits = f"ID;Reason;Spans;Question;Drop\nq1;One was wrong;{hanzi(1)[:4]} | {hanzi(1)[20:24]};;\nq9;=Typo;;好吗？;\nq10;Spam;;;yes\n"
+    edits = f"ID;Reason;Spans;Question;Drop\nq1;One was wrong;{hanzi(1)[:4]} | {hanzi(1)[20:24]};;\n"
+    edits += "q9;=Typo;;好吗？;\nq10;Spam;;;yes\n"
     (tmp_path / "edits.csv").write_text(edits, "utf-16")
     cli("init", workspace)
     cli("import", "-w", workspace, old)
