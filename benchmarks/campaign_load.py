@@ -34,7 +34,7 @@ from spanmill.core.records import item_id
 from spanmill.core.store.annotations import annotated_items
 from spanmill.core.store.items import add_item
 
-CHARACTERS = [chr(code) for code in range(0x4E00, 0x5A00)]
+TEXT = "我们 每天 早上 可以 多吃 水果 蔬菜 ， 坚持 运动 有助于 睡眠 。 首先 注意 休息 、 减少 压力 的 方法 很多 ； 其次 饮食 清淡"
 SECONDS_TO_COME_BACK = 120
 
 
@@ -54,6 +54,7 @@ class Annotator:
         form = {"email": self.address, "password": "load-test", "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
         self.http.post(self.link, data=form)
         self.project = re.findall(r"projects/(\d+)", self.http.get("/work/").headers["location"])[0]
+        self.call("GET", f"/api/projects/{self.project}/next/")  # The first one loads the dictionary of words.
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         deadline = time.monotonic() + SECONDS_TO_COME_BACK
@@ -87,7 +88,7 @@ def add_items(pipeline: Pipeline, count: int) -> None:
     generator = random.Random(0)
     with pipeline.workspace.writing(), pipeline.workspace.transaction():
         for number in range(count):
-            question, context = f"第{number}题有哪些答案？", "".join(generator.choices(CHARACTERS, k=500))
+            question, context = f"第{number}题有哪些答案？", "".join(generator.choices(TEXT.split(), k=500))[:500]
             add_item(pipeline.workspace, Item(item_id(question, context), question, context))
 
 
