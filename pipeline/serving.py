@@ -73,6 +73,12 @@ def _outcome(pushed: "Pushed | None") -> dict[str, Any]:
     return {name: value for name, value in done.items() if value}
 
 
+def _report(pushed: "Pushed | None") -> dict[str, Any]:
+    """For the manager who asked for a push: also what it left, and why."""
+    left = {"held_back": pushed.held_back, "problems": list(map(asdict, pushed.problems))} if pushed else {}
+    return _outcome(pushed) | left
+
+
 class Turns:
     """Calls `campaign.advance` soon after work arrives, and now and then when none does."""
 
@@ -110,9 +116,6 @@ class Turns:
 
     def _take_one(self) -> None:
         try:
-            with _open(self._root) as pipeline:
-                if not pipeline.campaign.started:
-                    return
             with _writing(self._root) as pipeline:
                 outcome = _outcome(pipeline.campaign.advance())
         except WorkspaceBusy:
@@ -197,24 +200,24 @@ class ManagerActions:
     @validate_call
     def on_push(self, limit: PositiveInt) -> dict[str, Any]:
         with self._changing() as pipeline:
-            pushed = pipeline.campaign.push(limit)
-        return _outcome(pushed) | {"held_back": pushed.held_back, "shortage": pushed.shortage}
+            return _report(pipeline.campaign.push(limit))
 
     @validate_call
     def on_adjudicate(self, limit: PositiveInt) -> dict[str, Any]:
         with self._changing() as pipeline:
-            return _outcome(pipeline.campaign.adjudicate(limit))
+            return _report(pipeline.campaign.adjudicate(limit))
 
     @validate_call
     def on_audit(self, size: PositiveInt) -> dict[str, Any]:
         with self._changing() as pipeline:
             pipeline.campaign.audit.draw(size)
-            return _outcome(pipeline.campaign.advance())
+            return _report(pipeline.campaign.advance())
 
     @validate_call
-    def on_audit_result(self) -> dict[str, Any]:
+    def on_audit_result(self) -> dict[str, Any] | None:
         with self._changing() as pipeline:
-            return asdict(pipeline.campaign.audit.result())
+            result = pipeline.campaign.audit.result()
+        return result and result.as_json()
 
     @validate_call
     def on_guidelines(self, step: Step) -> str:

@@ -41,6 +41,42 @@ def test_the_server_is_private_and_leaves_the_workspace_free(served, credentials
 
 
 @on_the_server
+def test_wrong_passwords_are_limited_and_a_stranger_cannot_lock_the_owner_out(campaign):
+    name = address(campaign.newcomer())
+    [invited] = campaign.json("invite", name)
+    owner, stranger = Script(campaign.url, name), Script(campaign.url, name)
+    assert owner.enter(invited["link"]).is_redirect
+    owner.http.get("/logout")
+    assert [stranger.enter("", "a-wrong-guess").status_code for _ in range(5)] == [400] * 4 + [429]
+
+    stranger.name = f" {name.upper()}"
+    stranger.http.params = {"token": "made-up"}
+    assert "Too many wrong passwords" in stranger.enter("").text  # Even the right one is not tried.
+    assert owner.enter("").is_redirect
+    assert Script(campaign.url, name).enter(invited["link"]).is_redirect
+
+
+@on_the_server
+def test_the_managers_page_is_closed_to_the_team_and_to_other_sites(campaign, credentials):
+    [annotator] = campaign.invite(1)
+    own = Script(campaign.url, credentials.email)
+    own.enter("", credentials.password)
+
+    def statuses(person, **headers):
+        headers = {"X-CSRFToken": person.http.cookies.get("csrftoken", "")} | headers
+        return person.status("GET", "/manage/"), person.status("POST", "/manage/overview/", json={}, headers=headers)
+
+    assert statuses(own) == (200, 200)
+    assert statuses(own, Origin="http://elsewhere.test") == (200, 403)
+    assert statuses(annotator) == (403, 403)
+    assert statuses(Script(campaign.url))[0] == 302 and statuses(Script(campaign.url))[1] in (401, 403)
+    own.http.headers["X-CSRFToken"] = own.http.cookies["csrftoken"]
+    for action, body in (("answer", {}), ("push", {"limit": -1}), ("guidelines", {"step": "../x"}), ("remove", [])):
+        refused = own.http.post(f"/manage/{action}/", json=body)
+        assert refused.status_code == 400 and "unexpectedly" not in refused.json()["error"]
+
+
+@on_the_server
 def test_a_personal_access_token_works_and_a_wrong_token_is_named(credentials, manager):
     token = manager.call("POST", "/api/token/")["token"]
     with Studio(replace(credentials, token=token)) as studio:
@@ -84,6 +120,18 @@ def test_a_busy_port_is_refused_and_not_swapped(workspace, cli, lacking):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         said = cli("annotate", "serve", "-w", workspace.root, "--port", busy.getsockname()[1], fails=True).err
     assert "Choose another --port" in said
+
+
+def test_a_database_that_cannot_be_used_is_named_at_once_without_its_password(workspace, cli, lacking):
+    if not find_spec("label_studio"):
+        lacking("Label Studio is not installed: it is the extra 'studio'")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        where = f"user:hidden@127.0.0.1:{deaf.getsockname()[1]}/labels"
+        for scheme, remedy in (("mysql", "write it like"), ("postgresql", "Start it")):
+            options = ("-w", workspace.root, "--port", 0, "--database", f"{scheme}://{where}")
+            said = cli("annotate", "serve", *options, fails=True).err
+            assert remedy in said and "hidden" not in said
 
 
 def test_without_a_server_each_command_says_what_to_do(workspace, cli, monkeypatch):

@@ -45,8 +45,8 @@ onSubmit("audit", async ({ size }) => orNothing(describe(await call("audit", { s
 
 byId("audit-result").onclick = ({ target }) =>
   run(target, target.form.querySelector("output"), async () => {
-    const { state, estimate } = await call("audit_result");
-    const f1 = estimate?.overall?.exact_f1;
+    const { state, overall } = await call("audit_result");
+    const f1 = overall?.exact_f1;
     const caveat = {
       unfinished: t("抽检还没有做完。", "The audit is not finished."),
       outdated: t("抽检之后数据有变，请重新抽检。", "The examples have changed since. Start another audit."),

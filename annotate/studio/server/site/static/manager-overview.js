@@ -23,14 +23,15 @@ const PROBLEMS_IN_CHINESE = {
   single_spans: ({ name }) => `别人标了多段的题，${name} 几乎总是只标一段。请与其确认。`,
   unstaffed: ({ count }) => `有 ${number(count)} 题缺少没见过它的标注员。请再邀请一人。`,
   paused_by_gold: ({ name }) => `${name} 的金标得分太低，已被暂停。点“恢复”可以让其回来。`,
-  needs_gold: () => "金标题不够。请运行 build-dataset annotate gold。",
-  needs_model: () => "有些题在等模型的标注。",
-  over_budget: () => "预算已用完，不再发出新任务。请在 spanmill.toml 中提高 budget。",
+  needs_gold: ({ count }) => `还缺 ${number(count)} 道金标题。请运行 build-dataset annotate gold。`,
+  needs_model: ({ count }) => `有 ${number(count)} 题还没有模型的标注。请运行 build-dataset annotate model。`,
+  over_budget: ({ count }) => `预算不够再发 ${number(count)} 题。要继续，请运行 build-dataset annotate push --budget 金额。`,
   no_auditor: () => "没有可以做抽检的人。请邀请一位审核员。",
 };
 
+const problemText = (problem) => (isChinese && PROBLEMS_IN_CHINESE[problem.kind]?.(problem)) || problem.text;
 const isGone = (person) => ["left", "excluded"].includes(person.state);
-const money = (amount, currency) => `${number(amount, 2)} ${currency}`;
+const money = (amount, currency) => `${number(amount, 2)} ${currency}`.trim();
 const tile = (title, figure, ...more) => make("section", {}, make("h2", {}, title), make("p", { class: "figure" }, figure), ...more);
 const workLink = (project, text) => project && make("a", { href: `${root}projects/${project}/data?labeling=1`, "data-key": `open ${project}` }, text);
 
@@ -125,7 +126,7 @@ function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit 
 }
 
 // What a push or one of the server's own turns did, in sentences.
-function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, shortage }) {
+function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, problems = [] }) {
   const named = (people, chinese, english) => people?.length && `${t(chinese, english)}${people.join(", ")}${t("。", ".")}`;
   const sentences = [
     annotations && t(`收到 ${number(annotations)} 份标注。`, `Pulled ${count(annotations, "", "annotation")}.`),
@@ -137,7 +138,7 @@ function describe({ annotations, decisions, tasks, withdrawn, held_back: held, s
     named(failed, "未通过测试：", "Failed the test: "),
     named(paused, "已暂停：", "Paused: "),
     named(stalled, "已停滞：", "Stalled: "),
-    shortage && t("人手不够，有些题发不出去。请再邀请一人。", shortage),
+    ...problems.map(problemText),
   ];
   return sentences.filter(Boolean).join(t("", " "));
 }
@@ -149,7 +150,7 @@ function drawOverview() {
   const pulled = progress.pulled_at ? t(`数据截至 ${moment(progress.pulled_at)}`, `As of ${moment(progress.pulled_at)}`) : t("还没有发出任务", "Nothing has been sent yet");
   draw("as-of", `${overview.workspace} · ${pulled}`);
   draw("tiles", progressTile(progress), timeTile(progress), spendingTile(spending), qualityTile(overview.expected));
-  const problems = progress.problems.map((problem) => (isChinese && PROBLEMS_IN_CHINESE[problem.kind]?.(problem)) || problem.text);
+  const problems = progress.problems.map(problemText);
   if (fault) problems.unshift(t(`自动处理失败：${fault}`, `The server could not pull or hand on work: ${fault}`));
   draw("problems", problems.map((text) => make("li", {}, text)));
   byId("attention").hidden = !problems.length;
