@@ -1,7 +1,7 @@
 """Simulated annotators who never pause, on `annotate serve` and on Django's development server.
 
-    python benchmarks/campaign_load.py [--annotators 30] [--tasks 40] [--push 1000] [--database ADDRESS]
-    python benchmarks/campaign_load.py --annotators 60 --kills 3
+    python benchmarks/campaign_load.py [--annotators 30] [--tasks 30] [--push 600] [--database ADDRESS]
+    python benchmarks/campaign_load.py --annotators 60 --tasks 10 --kills 3
 
 Each annotator signs up, then takes a task and submits it, again and again, with the requests that the screen sends.
 Meanwhile `--push` items are pushed, each to three people. The peer is Label Studio as `label-studio start` runs it,
@@ -34,7 +34,7 @@ from spanmill.core.records import item_id
 from spanmill.core.store.annotations import annotated_items
 from spanmill.core.store.items import add_item
 
-TEXT = "我们 每天 早上 可以 多吃 水果 蔬菜 ， 坚持 运动 有助于 睡眠 。 首先 注意 休息 、 减少 压力 的 方法 很多 ； 其次 饮食 清淡"
+TEXT = "我们 每天 早上 可以 多吃 水果 蔬菜 ， 坚持 运动 有助于 睡眠 。 首先 注意 休息 、 减少 压力 的 方法 ； 饮食"
 SECONDS_TO_COME_BACK = 120
 
 
@@ -172,8 +172,8 @@ def run_development_server(application: Any, listener: socket.socket) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--annotators", type=int, default=30)
-    parser.add_argument("--tasks", type=int, default=40, help="that each annotator does")
-    parser.add_argument("--push", type=int, default=1000, help="items pushed meanwhile")
+    parser.add_argument("--tasks", type=int, default=30, help="that each annotator does")
+    parser.add_argument("--push", type=int, default=600, help="items pushed meanwhile")
     parser.add_argument("--kills", type=int, default=0)
     parser.add_argument("--database", default="", help="an empty PostgreSQL database for our server")
     parser.add_argument("--tuned-peer", action="store_true")

@@ -74,9 +74,8 @@ def _outcome(pushed: "Pushed | None") -> dict[str, Any]:
 
 
 def _report(pushed: "Pushed | None") -> dict[str, Any]:
-    """For the manager who asked for a push: also what it left, and why."""
-    left = {"held_back": pushed.held_back, "problems": list(map(asdict, pushed.problems))} if pushed else {}
-    return _outcome(pushed) | left
+    """For the manager who asked for a push: also what kept work from going out."""
+    return _outcome(pushed) | {"problems": list(map(asdict, pushed.problems if pushed else []))}
 
 
 class Turns:
@@ -200,7 +199,8 @@ class ManagerActions:
     @validate_call
     def on_push(self, limit: PositiveInt) -> dict[str, Any]:
         with self._changing() as pipeline:
-            return _report(pipeline.campaign.push(limit))
+            pushed = pipeline.campaign.push(limit)
+        return _report(pushed) | {"held_back": pushed.held_back}
 
     @validate_call
     def on_adjudicate(self, limit: PositiveInt) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def test_the_manager_runs_a_campaign_from_the_page(page, pipeline, cli):
         for task in stream(person):
             person.submit(task, marking(task["data"]["context"], *texts))
     shows(page, "#tiles", "12 / 16")
-    shows(page, "#tiles", "6 CNY")
+    shows(page, "#tiles", "6.00 CNY")
     assert "Pulled 0" in cli("annotate", "pull", "-w", pipeline.workspace.root).err
 
     assert re.search(r"Sent \d tasks", send(page, "adjudicate", limit=2))

@@ -75,7 +75,10 @@ def test_a_campaign_moves_to_postgresql_and_loses_nothing_in_a_crash(campaign, s
 
     with (
         Pipeline.open(campaign.root, progress=SILENT) as pipeline,
-        pipeline.campaign.serve(port=0, public_url="https://labels.test", database=postgresql, advance=False) as server,
+        socket.create_server(("127.0.0.1", 0)) as neighbour,  # The same port on another address is no obstacle.
+        pipeline.campaign.serve(
+            "127.0.0.2", neighbour.getsockname()[1], "https://labels.test", database=postgresql, advance=False
+        ) as server,
     ):
         assert stored_credentials(campaign.root).database == postgresql
         people = [Script(server.credentials.url, person.name) for person in team]

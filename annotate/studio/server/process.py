@@ -1,6 +1,7 @@
 """Starting, watching and stopping the workspace's Label Studio, and answering what it asks."""
 
 import json
+import logging
 import os
 import re
 import socket
@@ -94,6 +95,7 @@ class Server:
             with self._lock:
                 if self._is_stopping:
                     return
+                logging.getLogger("spanmill").warning("Label Studio died, and is starting again. See %s.", self.log)
                 self.process = self._spawn()
 
     def _listen(self, child: Any) -> bool:

@@ -2,6 +2,7 @@
 
 const REFRESH_MILLISECONDS = 4000;
 const DAYS_SHOWN = 14;
+const CENTS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 const STATES = {
   invited: t("已邀请", "invited"),
@@ -31,7 +32,7 @@ const PROBLEMS_IN_CHINESE = {
 
 const problemText = (problem) => (isChinese && PROBLEMS_IN_CHINESE[problem.kind]?.(problem)) || problem.text;
 const isGone = (person) => ["left", "excluded"].includes(person.state);
-const money = (amount, currency) => `${number(amount, 2)} ${currency}`.trim();
+const money = (amount, currency) => `${amount.toLocaleString(locale, CENTS)} ${currency}`.trim();
 const tile = (title, figure, ...more) => make("section", {}, make("h2", {}, title), make("p", { class: "figure" }, figure), ...more);
 const workLink = (project, text) => project && make("a", { href: `${root}projects/${project}/data?labeling=1`, "data-key": `open ${project}` }, text);
 
@@ -41,7 +42,8 @@ function progressTile({ annotations_done: done, annotations_left: left, to_push:
 }
 
 function timeTile({ days_left: days, hours_left: hours }) {
-  const work = hours === null ? t("还没有可用的速度", "No pace is known yet") : t(`按本周速度；约 ${number(hours, 1)} 工时`, `At this week's pace; ${number(hours, 1)} hours of work`);
+  const effort = hours < 1 ? count(Math.ceil(60 * hours), "分钟", "minute") : count(hours, "小时", "hour");
+  const work = hours === null ? t("还没有可用的速度", "No pace is known yet") : t(`按本周速度；工作量约 ${effort}`, `At this week's pace; ${effort} of work`);
   return tile(t("剩余时间", "Time left"), days === null ? "–" : count(Math.round(days * 10) / 10, "天", "day"), note(work));
 }
 
@@ -70,12 +72,12 @@ function controls({ name, state, link }) {
   const control = (action, text) =>
     make("button", { type: "button", "data-action": action, "data-name": name, "data-key": `${action.replace("resume", "pause")} ${name}`, "aria-label": `${text} ${name}` }, text);
   const isStopped = ["paused", "failed", "stalled"].includes(state);
-  return make("div", {}, make("div", { class: "controls" },
+  return make("div", { class: "controls" },
     link && control("link", t("链接", "Link")),
     isStopped ? control("resume", t("恢复", "Resume")) : control("pause", t("暂停", "Pause")),
     state !== "invited" && control("reset_password", t("重设密码", "New password")),
     control("remove", t("移除", "Remove")),
-  ));
+  );
 }
 
 function drawPeople({ progress: { people }, quality, pass_mark: passMark }) {
@@ -84,9 +86,11 @@ function drawPeople({ progress: { people }, quality, pass_mark: passMark }) {
   const most = Math.max(...people.map((one) => one.done + one.decisions + one.waiting));
   const row = (one) => {
     const [record, done] = [records.get(one.annotator) ?? {}, one.done + one.decisions];
+    const waiting = note(t(`待做 ${number(one.waiting)}`, `${number(one.waiting)} waiting`));
+    const skipped = one.skipped && note(t(`跳过 ${number(one.skipped)}`, `${number(one.skipped)} skipped`));
     return [
       [one.name, note(STATES[one.state] ?? one.state, one.role === "both" && t("，兼审核", ", also reviews"))],
-      [number(done), progressPlot(done, one.waiting, most), note(t(`待做 ${number(one.waiting)}，跳过 ${number(one.skipped)}`, `${number(one.waiting)} waiting, ${number(one.skipped)} skipped`))],
+      [number(done), progressPlot(done, one.waiting, most), waiting, skipped],
       one.median_seconds === null ? "–" : [t(`每题 ${number(one.median_seconds)} 秒`, `${number(one.median_seconds)} s an item`), note(t(`每天 ${number(one.per_day)} 题`, `${number(one.per_day)} a day`))],
       score(one.gold_score, one.gold_interval, one.gold_items, one.gold_interval?.[1] < passMark, passMark),
       score(record.f1, record.interval, record.items, record.stands_out),
@@ -108,13 +112,13 @@ function drawDaily(daily) {
 function drawRounds(rounds, currency) {
   if (!rounds.length) return draw("rounds", note(t("发出第一批后开始第一轮。", "The first batch begins the first round.")));
   const row = (round) => [
-    [String(round.number), note(round.began_at?.slice(0, 10))],
+    [String(round.number), note(round.began_at?.slice(5, 10))],
     number(round.items),
     number(round.annotations),
     round.mean_kappa === null ? "–" : [round.mean_kappa.toFixed(2), scorePlot(100 * round.mean_kappa)],
     money(round.cost, currency),
   ];
-  draw("rounds", table([t("轮次", "Round"), t("题数", "Items"), t("标注", "Annotations"), "Kappa", t("花费", "Cost")], rounds.map(row)));
+  draw("rounds", table([t("轮次", "Round"), t("题数", "Items"), t("标注", "Done"), "Kappa", t("花费", "Cost")], rounds.map(row)));
 }
 
 function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit }) {
