@@ -8,6 +8,7 @@ from ..core.store.verdicts import GateBasis, GateSummary
 from ..core.workspace import Workspace
 from .calibration import KnownItem
 from .gate import Gate
+from .merge.votes import with_labels
 from .metrics.arrays import listed
 from .metrics.measures import MEASURE
 from .quality.annotators import warn_of_poor_work
@@ -62,6 +63,8 @@ def _measure(workspace: Workspace, source: WorkspaceSource) -> Gate:
     rows = (measures[first : first + _MEASURES_IN_A_ROW] for first in range(0, len(measures), _MEASURES_IN_A_ROW))
     decisions = source.progress.track("Storing verdicts", analysis.decisions(), len(measures))
     store.replace_decisions(workspace, decisions, (row.tobytes() for row in rows))
+    labelled = store.items_with_labelled_marks(workspace)
+    store.replace_spans(workspace, ((item, with_labels(merged, drawn)) for item, merged, drawn in labelled))
     store.save_gold_terms(workspace, analysis.known_gold)
     warn_of_poor_work(source)
     return analysis.gate

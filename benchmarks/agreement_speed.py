@@ -1,6 +1,6 @@
 """Kappa against a loop over statsmodels, the merge against crowd-kit's Dawid-Skene, and the command's memory.
 
-python benchmarks/agreement_speed.py DATA [--items 100000] [--command-only]
+python benchmarks/agreement_speed.py DATA [--items 20000] [--command-only]
 
 DATA holds crowd/cast.marks.jsonl.gz, which is repeated to the size asked for. Times are CPU seconds.
 """
@@ -75,15 +75,15 @@ def run_command(items: Iterable[AnnotatedItem]) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--items", type=int, default=100_000)
+    parser.add_argument("--items", type=int, default=20_000)
     parser.add_argument("--command-only", action="store_true", help="no peers, which hold every item in memory")
     arguments = parser.parse_args()
     cast = read_crowd(arguments.data, "cast")
     for count in (arguments.items // 10, arguments.items):
         seconds, memory = run_command(repeated(cast, count))
-        print(f"`agreement` on {count:,} items: {seconds:.0f} s, {memory:,.0f} MB (target: under 2,000)", flush=True)
+        print(f"`agreement` on {count:,} items: {seconds:.0f} s, {memory:,.0f} MB (target: under 1,000)", flush=True)
     if arguments.command_only:
-        return int(memory >= 2000)
+        return int(memory >= 1000)
 
     from crowdkit.aggregation import DawidSkene
 
@@ -92,7 +92,7 @@ def main() -> int:
     theirs, kappas = timed(lambda: statsmodels_loop(items))
     np.testing.assert_allclose(measures["kappa"], kappas, atol=1e-9)
     kappa_ratio = theirs / ours
-    print(f"Spans to kappas: {ours:.1f} s; statsmodels loop: {theirs:.1f} s; {kappa_ratio:.1f}x (target: 1)")
+    print(f"Spans to kappas: {ours:.1f} s; statsmodels loop: {theirs:.1f} s; {kappa_ratio:.1f}x (target: 4)")
 
     tenth = items[: len(items) // 10]
     table = ratings(tenth, CHARACTERS_PER_TASK)
@@ -100,7 +100,7 @@ def main() -> int:
     ours, _ = timed(lambda: list(Analysis.of(tenth).decisions()))
     merge_ratio = theirs / ours
     print(f"Gate, merge and trust of {len(tenth):,}: {ours:.1f} s; Dawid-Skene: {theirs:.1f} s; {merge_ratio:.1f}x")
-    return int(memory >= 2000 or min(kappa_ratio, merge_ratio) < 1)
+    return int(memory >= 1000 or kappa_ratio < 4 or merge_ratio < 1)
 
 
 if __name__ == "__main__":

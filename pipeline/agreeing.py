@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ..core.errors import BadFile, SpanmillError
 from ..core.files import input_files
@@ -89,12 +89,14 @@ def agreement_of(
     *paths: Path | str,
     mapping: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
     **options: Unpack[GateOptions],
 ) -> "Agreement":
     """`Pipeline.agreement` for annotation files, folders or archives, with no workspace.
 
-    Two annotators make an item complete. `mapping` and `encoding` are as in `Pipeline.import_files`.
+    Two annotators make an item complete. `mapping` and `encoding` are as in `Pipeline.import_files`, and `reading`
+    holds its other options for annotations, such as `ask`.
     """
     from ..agreement.result import Agreement
     from ..agreement.sources import FileSource
@@ -109,12 +111,11 @@ def agreement_of(
         )
     for file in input_files(named, encoding):
         try:
-            records = read_annotations(file, mapping or {}, progress)
+            records = read_annotations(file, mapping or {}, progress, **(reading or {}))
             source.add(file.name, progress.track("Reading files", records))
         except BadFile as error:
-            if (
-                Path(file.name) in named
-            ):  # A folder may hold anything, but figures that lack a named file would mislead.
+            # A folder may hold anything, but figures that lack a named file would mislead.
+            if Path(file.name) in named:
                 raise
             progress.warn(f"Skipped {error}")
     for record in source.set_aside[:5]:
@@ -134,6 +135,7 @@ def report_of(
     out: Path | str = "report.html",
     mapping: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
     **options: Unpack[GateOptions],
 ) -> Path:
@@ -142,7 +144,7 @@ def report_of(
     from ..agreement.report.overview import gate_overview
 
     path = check_output(out, paths)
-    result = agreement_of(*paths, mapping=mapping, encoding=encoding, progress=progress, **options)
+    result = agreement_of(*paths, mapping=mapping, encoding=encoding, reading=reading, progress=progress, **options)
     # Exports are often named after the person who made them, so several files go unnamed.
     title = Path(paths[0]).resolve().name if len(paths) == 1 else plural(len(paths), "file")
     write_report(path, title, result, gate_overview(result))

@@ -1,11 +1,14 @@
 """Votes: on characters, which gives the majority, the union and the intersection; and on whole candidate spans."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.records import Span
 from ..metrics.arrays import Array, ranges, sums
 from ..metrics.marks import Marks, SpanLine
 
@@ -35,6 +38,16 @@ def vote(marks: Marks, rule: str = "majority") -> Merged:
     votes_before = np.r_[0, np.cumsum(votes[:-1] * np.diff(place))]
     start, end = place[opens], place[closes]
     return Merged(start, end, (votes_before[closes] - votes_before[opens]) / (end - start) / marks.raters[item[opens]])
+
+
+def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]:
+    """Each merged span with the class that annotators gave to most of its characters. A tie goes by name."""
+    for span in merged:
+        votes = Counter[str]()
+        for one in drawn:
+            if one.label is not None and one.start < span.end and span.start < one.end:
+                votes[one.label] += min(one.end, span.end) - max(one.start, span.start)
+        yield replace(span, label=max(sorted(votes), key=votes.__getitem__, default=None))
 
 
 @dataclass(frozen=True)

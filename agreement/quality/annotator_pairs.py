@@ -45,9 +45,9 @@ def annotator_pairs(analysis: Analysis, least_items: int = 1) -> list[AnnotatorP
     for marks, pairs in analysis.compared("Comparing annotators"):
         here = _keys(marks, pairs.one, pairs.other, len(names))
         place = np.searchsorted(keys, here).clip(max=len(keys) - 1)
-        rows = keys[place] == here
-        for total, terms in zip(totals.T, _terms(marks, pairs, here >= 0, analysis.settings.tags), strict=True):
-            total += sums(place[rows], terms[rows], len(keys))
+        rows = np.flatnonzero(keys[place] == here)
+        for total, terms in zip(totals.T, _terms(marks, pairs, here >= 0, rows, analysis.settings.tags), strict=True):
+            total += sums(place[rows], terms, len(keys))
 
     alike, exact, ours, theirs, covered, covering, marked, identical, marked_by_rest, same_in_rest = totals[:, :10].T
     spans, precision, recall = ours + theirs, ratio(covered, ours), ratio(covering, theirs)
@@ -75,12 +75,16 @@ def _keys(marks: Marks, one: Array, other: Array, annotators: int) -> Array:
     return np.where((first < second) & ~marks.rejected[marks.item[one]], first * annotators + second, -1)
 
 
-def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, tags: str) -> list[Array]:
-    """For each of two annotators' totals, what each pair of annotations adds to it."""
+def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, rows: Array, tags: str) -> list[Array]:
+    """For each of two annotators' totals, what each pair of annotations in `rows` adds to it."""
     ours, theirs, item = marks.span_counts[pairs.one], marks.span_counts[pairs.other], marks.item[pairs.one]
     marked = counted & (ours + theirs > 0)
     identical = marked & (2 * pairs.exact == ours + theirs)
     among_the_rest = (sums(item, values, len(marks.ids))[item] - values for values in (marked, identical))
     own_tags = tag_counts(marks, tags)
     columns = (pairs.alike, pairs.exact, ours, theirs, pairs.overlap, pairs.overlap[pairs.mirrored], marked, identical)
-    return [*columns, *among_the_rest, *own_tags.T[:, pairs.one], *own_tags.T[:, pairs.other]]
+    return [
+        *(column[rows] for column in (*columns, *among_the_rest)),
+        *own_tags[pairs.one[rows]].T,
+        *own_tags[pairs.other[rows]].T,
+    ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..collect.reading_options import with_reading_options
 from ..console import open_pipeline, progress_bars, say, show, show_json
 from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 from .tables import show_annotators, show_cost, show_models, show_pairs, show_rounds, show_summary
@@ -32,6 +33,7 @@ MarginOption = Annotated[
 ]
 
 
+@with_reading_options
 def command(
     files: FilesArgument = None,
     workspace: WorkspaceOption = HERE,
@@ -54,6 +56,8 @@ def command(
     mapping: MapOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Measure agreement, gate items and merge their spans.
 
@@ -70,7 +74,7 @@ def command(
         if files:
             progress = stack.enter_context(progress_bars())
             result = agreement_of(
-                *files, mapping=field_mapping(mapping), encoding=encoding, progress=progress, **options
+                *files, mapping=field_mapping(mapping), encoding=encoding, reading=reading, progress=progress, **options
             )
         else:
             result = stack.enter_context(open_pipeline(workspace)).agreement(**options)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..collect.reading_options import with_reading_options
 from ..console import open_pipeline, progress_bars, say, show
 from ..options import HERE, EncodingOption, MapOption, WorkspaceOption, field_mapping
 from .agreement import (
@@ -19,6 +20,7 @@ from .agreement import (
 )
 
 
+@with_reading_options
 def command(
     files: FilesArgument = None,
     workspace: WorkspaceOption = HERE,
@@ -35,6 +37,8 @@ def command(
     model_margin: MarginOption = None,
     mapping: MapOption = None,
     encoding: EncodingOption = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Write one HTML page: whom to retrain, which threshold, what is left, and the disagreements."""
     from ...pipeline.agreeing import report_of
@@ -43,7 +47,12 @@ def command(
     options |= {"exclude": exclude, "model_margin": model_margin}
     if files:
         with progress_bars() as progress:
-            options |= {"mapping": field_mapping(mapping), "encoding": encoding, "progress": progress}
+            options |= {
+                "mapping": field_mapping(mapping),
+                "encoding": encoding,
+                "reading": reading,
+                "progress": progress,
+            }
             path = report_of(*files, out=out or "report.html", **options)
     else:
         with open_pipeline(workspace) as pipeline:

@@ -13,7 +13,7 @@ from ..workspace import Workspace
 from .annotations import excluded
 from .item_state import CURABLE, IN_PLAY, standings
 from .items import ITEM_COLUMNS
-from .spans import unpack_spans
+from .spans import pack_spans, unpack_spans
 
 METHOD_VERSION = 3
 """Raise it when packing, measuring or merging changes, and every workspace is measured again."""
@@ -229,24 +229,61 @@ def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
     if row is None:
         return None
     stored = Decision(*row)
-    return stored._replace(spans=json.loads(row[3]), confidences=json.loads(row[4]), rescuable=bool(stored.rescuable))
+    spans = [span[:2] for span in json.loads(row[3])]
+    return stored._replace(spans=spans, confidences=json.loads(row[4]), rescuable=bool(stored.rescuable))
 
 
 def replace_decisions(workspace: Workspace, decisions: Iterable[Decision], measures: Iterable[bytes]) -> None:
-    """A decision for each of the `packed_items`. Only those that differ are written.
+    """Only those that differ are written.
 
     `measures` are what a new threshold needs, in the order of the decisions, which is that of their ids.
     """
     db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
-    db.execute("DELETE FROM verdicts WHERE item IN (SELECT id FROM items WHERE state IN ('gold', 'retired'))")
+    # By way of a table without triggers, for SQLite keeps a journal for each statement that may fire one.
+    db.execute(f"CREATE TEMP TABLE IF NOT EXISTS decided (item, {_COLUMNS})")
     db.executemany(
-        f"""INSERT INTO verdicts (item, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (item) DO UPDATE SET ({_COLUMNS}) = ({new}) WHERE ({_COLUMNS}) IS NOT ({new})""",
-        ((*row[:3], to_json(row.spans).decode(), to_json(row.confidences).decode(), *row[5:]) for row in decisions),
+        "INSERT INTO decided VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                item,
+                verdict,
+                kappa,
+                to_json(spans).decode(),
+                to_json(confidences).decode(),
+                cure,
+                trust,
+                int(rescuable),
+                gain,
+            )
+            for item, verdict, kappa, spans, confidences, cure, trust, rescuable, gain in decisions
+        ),
     )
-    db.execute("DELETE FROM verdicts WHERE item IN (SELECT item FROM verdicts EXCEPT SELECT item FROM packed_items)")
+    db.execute(
+        f"""INSERT INTO verdicts (item, {_COLUMNS}) SELECT * FROM decided WHERE true
+        ON CONFLICT (item) DO UPDATE SET ({_COLUMNS}) = ({new}) WHERE ({_COLUMNS}) IS NOT ({new})"""
+    )
+    if workspace.count("SELECT (SELECT count(*) FROM verdicts) - (SELECT count(*) FROM decided)"):
+        db.execute("DELETE FROM verdicts WHERE item NOT IN (SELECT item FROM decided)")
+    db.execute("DELETE FROM decided")
     db.execute("DELETE FROM measures")
     db.executemany("INSERT INTO measures (packed) VALUES (?)", ((packed,) for packed in measures))
+
+
+def items_with_labelled_marks(workspace: Workspace) -> Iterator[tuple[Item, tuple[Span, ...], list[Span]]]:
+    """Where annotators gave their spans classes: the item, its merged spans, and the spans of all whose work counts."""
+    query = f"""SELECT verdicts.spans, marks, {ITEM_COLUMNS} FROM (
+            SELECT item, json_group_array(spans) AS marks FROM annotations
+            WHERE instr(spans, '"') AND current AND annotator NOT IN (SELECT value FROM json_each(?)) GROUP BY +item
+        ) JOIN verdicts USING (item) JOIN items ON id = item"""
+    for merged, marks, *fields in workspace.db.execute(query, (json.dumps(excluded(workspace)),)):
+        item = Item(*fields)
+        drawn = [span for packed in json.loads(marks) for span in unpack_spans(item.context, packed)]
+        yield item, unpack_spans(item.context, merged), drawn
+
+
+def replace_spans(workspace: Workspace, items: Iterable[tuple[Item, Iterable[Span]]]) -> None:
+    rows = [(pack_spans(item.context, spans), item.id) for item, spans in items]
+    workspace.db.executemany("UPDATE verdicts SET spans = ? WHERE item = ?", rows)
 
 
 def stored_measures(workspace: Workspace) -> bytes:

@@ -110,7 +110,7 @@ def test_with_too_little_gold_the_quality_gate_stops_and_says_how_much_more(pipe
     set_recipe(pipeline, 0.7)
     store(pipeline.workspace, PAIRS[:100])
     store_gold(pipeline.workspace, GOLD[:10])
-    for stopped in (pipeline.agreement, lambda: pipeline.agreement(threshold=0.6)):
+    for stopped in (pipeline.agreement, lambda: pipeline.release("1")):
         with pytest.raises(SpanmillError, match="needs 5 more gold items"):
             stopped()
     assert gate_summary(pipeline.workspace)["verdicts"]["fail"] == 0

@@ -86,6 +86,16 @@ def test_work_that_turns_out_to_be_a_models_leaves_the_gate(workspace):
     assert find_decision(workspace, "alone") is None
 
 
+def test_a_merged_span_is_released_with_the_class_that_most_annotators_gave_it(pipeline):
+    item = marked("tea and rice", *[[(0, 3), (8, 12)]] * 3)
+    classes = zip(item.annotations, ("food", "drink", "drink"), strict=True)
+    labelled = tuple(replace(one, spans=(replace(one.spans[0], label=name), one.spans[1])) for one, name in classes)
+    store(pipeline.workspace, [replace(item, annotations=labelled)])
+    [example] = pipeline.release("1", valid=0, test=0).examples("train")
+    assert [(span.text, span.label or None) for span in example.spans] == [("tea", "drink"), ("rice", None)]
+    assert "Merged span 0-3" in story(pipeline.workspace, "item")[2]
+
+
 def released(folder, steps, gate):
     """Each step imports some annotations, and then may run the gate."""
     recipe = Recipe.preset("lists", agreement={"gate": gate, "threshold": 0.5}, release={"group_by": ["context"]})
