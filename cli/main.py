@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns expected failures into one line."""
 
 import errno
+import gc
 import os
 import sqlite3
 import sys
@@ -79,7 +80,9 @@ def build_app(asked: str | None = None) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        gc.set_threshold(100_000)  # Records hold no cycles, and Python would search each batch of them many times over.
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -64,3 +64,11 @@ def test_every_package_and_data_file_is_listed_for_the_wheel():
 
 def test_commands_hold_no_sql():
     assert [path.name for path in (ROOT / "cli").rglob("*.py") if SQL.search(path.read_text("utf-8"))] == []
+
+
+def test_no_dependency_may_be_older_than_the_version_that_is_tested():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (names for extra, names in project["optional-dependencies"].items() if extra != "dev")
+    tested = (ROOT / "constraints.txt").read_text().split()
+    lowest = [re.match(r"(.+)>=([^,]+)", line) for names in (project["dependencies"], *extras) for line in names]
+    assert [found[0] for found in lowest if f"{found[1].replace('.', '-')}=={found[2]}" not in tested] == []
