@@ -12,7 +12,7 @@ from ...core.workspace import Workspace
 from .audit import marked_by
 from .gold import gold_met_by
 from .newcomers import plan_induction
-from .open_slots import ItemSlots, ever_pushed, find_open_slots
+from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
 from .order import REVIEW_STEPS, Queue, Step, in_order
 from .pay import spending
 from .queries import team_overlaps, thread_of
@@ -40,6 +40,7 @@ EVERYTHING, NOTHING_NEW = Batch(), Batch(0, 0, 0, 0)
 @dataclass
 class PushPlan:
     batch: Batch
+    found: OpenSlots
     items: defaultdict[Queue, list[str]] = field(default_factory=lambda: defaultdict(list))
     prefilled: set[str] = field(default_factory=set)
     withdrawn: list[int] = field(default_factory=list)
@@ -86,12 +87,13 @@ class Assigner:
         return group[len(present) :]
 
 
-def plan_push(workspace: Workspace, batch: Batch = EVERYTHING) -> PushPlan:
+def plan_push(workspace: Workspace, batch: Batch = EVERYTHING, *, counts_only: bool = False) -> PushPlan:
     """Money goes first to tests, then to items that were begun, then to decisions, and last to new items.
 
-    Gold to mark and audits go out whatever the limits and the budget.
+    Gold to mark and audits go out whatever the limits and the budget. With `counts_only` the counts are right, but
+    only the first item is shared out, which is much quicker.
     """
-    planner = _Planner(workspace, batch)
+    planner = _Planner(workspace, batch, counts_only)
     planner.send_gold_and_audit()
     if planner.money.is_used_up:
         planner.stop_all_work()
@@ -117,10 +119,10 @@ def note_unfinished_batch(workspace: Workspace, plan: PushPlan) -> None:
 
 
 class _Planner:
-    def __init__(self, workspace: Workspace, batch: Batch) -> None:
-        self.workspace, self.batch = workspace, batch
+    def __init__(self, workspace: Workspace, batch: Batch, counts_only: bool) -> None:
+        self.workspace, self.batch, self.counts_only = workspace, batch, counts_only
         self.settings, self.found = workspace.recipe.annotate, find_open_slots(workspace)
-        self.plan = PushPlan(batch, withdrawn=self.found.needless_tasks)
+        self.plan = PushPlan(batch, self.found, withdrawn=self.found.needless_tasks)
         self.team, self.money = workers(workspace), spending(workspace)
         self.lacking = [slots for slots in self.found.spans.values() if slots.missing]
         self.tasks_left = self.money.affordable_tasks() + len(self.plan.withdrawn)
@@ -129,7 +131,7 @@ class _Planner:
         query = "SELECT number, item, step, owner, places FROM open_tasks WHERE item NOT NULL ORDER BY number"
         self.open_tasks = [task for task in workspace.rows(query) if task.number not in needless]
         loads = Counter(task.owner for task in self.open_tasks if task.item in self.found.spans)
-        overlaps = team_overlaps(workspace) if self.lacking else {}
+        overlaps = team_overlaps(workspace) if self.lacking and not counts_only else {}
         self.assigner = Assigner({person: loads[person] for person in self.team}, overlaps)
 
     def _pays_for(self, tasks: int, gold: float = 0) -> bool:
@@ -211,7 +213,8 @@ class _Planner:
             if slots.is_new and takers < slots.missing:
                 plan.unstaffed += 1
             elif self._pays_for(takers, takers * self.settings.gold_share if self.found.gold.scoring else 0):
-                self._give(slots, takers)
+                if not (self.counts_only and plan.items):
+                    self._give(slots, takers)
                 filled += takers > 0
                 plan.withdrawn += slots.stalled_tasks[slots.missing - takers :]
                 plan.unstaffed += slots.missing - takers > len(slots.stalled_tasks)

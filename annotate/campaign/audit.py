@@ -17,8 +17,9 @@ from ...core.records import Example, Item, Span
 from ...core.store.items import add_label, add_review, find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
-from .queries import item_kappa
-from .rulings import Ruling, final_spans, reviewer_of
+from .pay import note_other_work
+from .queries import newest_label
+from .rulings import Ruling, as_correction, final_spans, reviewer_of
 from .team import days_ago
 
 NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."
@@ -98,11 +99,12 @@ def draw_audit(
         )
 
 
-def resize_audit(workspace: Workspace, audit: AuditStatus, size: int, quality: float | None) -> None:
+def resize_audit(workspace: Workspace, audit: AuditStatus, size: int) -> None:
     """A larger sample goes on down the same random order. A smaller one keeps all that has been reviewed."""
     reached = "SELECT max(position) + 1 FROM audit_items WHERE audit = ? AND reviewer NOT NULL"
     size = max(min(size, audit.population), workspace.count(reached, audit.number))
-    workspace.db.execute("UPDATE audits SET size = ?, quality = ? WHERE number = ?", (size, quality, audit.number))
+    row = (size, audit.quality, to_json(audit.options), audit.number)
+    workspace.db.execute("UPDATE audits SET size = ?, quality = ?, options = ? WHERE number = ?", row)
 
 
 def sampled(workspace: Workspace) -> list[str]:
@@ -142,6 +144,8 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     review = (reviewer, _offsets(item.context, right), ruling.rejected, ruling.scripted)
     if review == (row.reviewer, row.reviewed, row.rejected, row.scripted):
         return False
+    if not ruling.scripted:
+        note_other_work(workspace, reviewer, item.id, "audit", None, days_ago())
     db, label, rejection = workspace.db, None, None
     db.execute("DELETE FROM labels WHERE number = ?", (row.label,))
     db.execute("DELETE FROM reviews WHERE number = ?", (row.review,))
@@ -150,8 +154,8 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
         if add_review(workspace, item.id, "adjudication", False, reviewer):
             rejection = workspace.count("SELECT max(number) FROM reviews")
     elif review[1] != row.drawn:
-        example = Example(item.id, item.question, item.context, right, "reviewer", item_kappa(workspace, item.id))
-        if add_label(workspace, example, "adjudicated"):
+        original = newest_label(workspace, item, "imported", "structure") or as_drawn(workspace, item)
+        if add_label(workspace, as_correction(original, right), "adjudicated"):
             label = workspace.count("SELECT max(number) FROM labels")
     db.execute(
         "UPDATE audit_items SET reviewer = ?, reviewed = ?, rejected = ?, scripted = ?, label = ?, review = ? "

@@ -13,8 +13,10 @@ from ...core.store.spans import unpack_spans
 from ...core.wording import plural
 from ...core.workspace import Workspace
 from .order import shuffled
+from .pay import note_other_work
 from .queries import item_versions, newest_label
 from .rulings import Ruling, final_spans, reviewer_of
+from .team import days_ago
 
 _GOLD = "items LEFT JOIN gold_items ON gold_items.item = items.id WHERE items.state = 'gold'"
 _IS_MARKED = "EXISTS (SELECT 1 FROM labels WHERE labels.item = items.id AND kind = 'gold')"
@@ -77,8 +79,11 @@ def put_back(workspace: Workspace) -> int:
     waiting = list(zip(gold_sets(workspace).waiting))
     with workspace.transaction() as db:
         db.executemany(
-            "UPDATE items SET state = coalesce((SELECT drawn_from FROM gold_items WHERE item = ?1), 'imported') "
-            "WHERE id = ?1",
+            """UPDATE items SET state = CASE
+                WHEN (SELECT drawn_from FROM gold_items WHERE item = ?1) IS NOT 'selected' THEN 'imported'
+                WHEN (SELECT reason IS NULL FROM decisions WHERE answer = items.answer) THEN 'selected'
+                ELSE 'retired' END
+            WHERE id = ?1""",
             waiting,
         )
         db.executemany("DELETE FROM gold_items WHERE item = ?", waiting)
@@ -106,7 +111,7 @@ def mark_gold(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     before = workspace.row(f"SELECT coalesce(note, '') AS note, rejected FROM {_GOLD} AND id = ?", item.id)
     if before is None:
         raise BadRecord("not_gold", "the item is not gold; draw some with `annotate gold --size N`")
-    reviewer_of(workspace, ruling)
+    note_other_work(workspace, reviewer_of(workspace, ruling), item.id, "gold", None, days_ago())
     workspace.db.execute(
         "INSERT INTO gold_items (item, note, rejected) VALUES (?1, ?2, ?3) "
         "ON CONFLICT DO UPDATE SET note = ?2, rejected = ?3",

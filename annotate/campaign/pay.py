@@ -137,6 +137,6 @@ def note_other_work(
     """A finished task that leaves no annotation, so that it is paid."""
     workspace.db.execute(
         "INSERT INTO other_work (annotator, item, step, seconds, made_at) VALUES (?, ?, ?, ?4, ?) "
-        "ON CONFLICT DO UPDATE SET seconds = ?4",
+        "ON CONFLICT DO UPDATE SET seconds = coalesce(?4, seconds)",
         (annotator, item_id, step, seconds, made_at),
     )

@@ -82,22 +82,6 @@ def suspecting_spans(workspace: Workspace, item: Item) -> tuple[Span, ...] | Non
     return found.spans if found else None
 
 
-_SPAN_TASKS = "studio_tasks JOIN studio_projects ON studio_projects.number = project AND step = 'spans'"
-
-
-def suggested_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    found = find_suggestion(workspace, item, "queue")
-    return found.spans if found else ()
-
-
-def can_be_prefilled(workspace: Workspace, item_id: str) -> bool:
-    """A model suggests some spans, and nobody has been given the item blind."""
-    query = f"""SELECT count(*) FROM suggestions WHERE item = ?1 AND purpose = 'queue' AND json_array_length(spans)
-        AND NOT EXISTS (SELECT 1 FROM annotations WHERE item = ?1 AND NOT prefilled)
-        AND NOT EXISTS (SELECT 1 FROM {_SPAN_TASKS} WHERE item = ?1 AND NOT prefilled)"""
-    return bool(workspace.count(query, item_id))
-
-
 def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
     """Every version of every annotation of the item, as stored, with its annotator's `kind`."""
     query = """SELECT annotator, kind, spans, flag, made_at, source, current FROM all_marks

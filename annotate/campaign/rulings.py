@@ -1,10 +1,10 @@
 """One person's final word on an item, as the manager gives it for gold and a reviewer in an audit."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.errors import BadRecord
-from ...core.records import Item, Span, check_spans
+from ...core.records import Example, Item, Span, check_spans
 from ...core.store.annotations import model_names, pseudonym
 from ...core.workspace import Workspace
 
@@ -36,6 +36,18 @@ def reviewer_of(workspace: Workspace, ruling: Ruling) -> str:
     if workspace.recipe.agreement.excludes(ruling.reviewer, reviewer):
         raise BadRecord("excluded", "the recipe excludes its author; have somebody else do it")
     return reviewer
+
+
+def as_correction(original: Example, spans: Iterable[Span]) -> Example:
+    """The example with a reviewer's spans. Each takes its part and its label from the original span at its place."""
+
+    def inheriting(span: Span) -> Span:
+        before = next((old for old in reversed(original.spans) if old.start < span.end), original.spans[0])
+        overlaps = before.start < span.end and span.start < before.end
+        return replace(span, part=before.part, label=before.label if overlaps else None)
+
+    final = tuple(map(inheriting, spans) if original.spans else spans)
+    return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
 
 
 def placed(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.csv_records import csv_records, find_header
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
+from ...core.files.delimited import csv_records, find_header
 from ...core.privacy import public
 from ...core.records import Example, Item, SetAside, Span, stable_id
 from ...core.spreadsheet import write_csv
-from ...core.store.set_aside import set_aside
 from ...core.text import comparable
 from ...core.workspace import Workspace
 from .rulings import Ruling, final_spans
@@ -29,6 +28,7 @@ class SheetRead:
     untouched: int = 0
     """Rows that are as they were written, and have no decision."""
     set_aside: list[SetAside] = field(default_factory=list)
+    """Rows to mend in the sheet, which can then be read again."""
 
 
 def _row_key(item_id: str) -> str:
@@ -88,7 +88,6 @@ def read_sheet(
                     continue
                 except BadRecord as fault:
                     record = SetAside(file.name, place, fault.reason, str(fault), row["text"])
-            set_aside(workspace, record)
             read.set_aside.append(record)
     return read
 

@@ -15,7 +15,6 @@ from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
 from .assignment import Batch, PushPlan, plan_push
 from .checking import Changes, changes_to_model
-from .open_slots import find_open_slots
 from .order import REVIEW_STEPS
 from .pay import cost_of, finished_work
 from .problems import Problem, gate_problems, people_problems, shortages
@@ -113,12 +112,13 @@ def note_pull(workspace: Workspace) -> None:
     workspace.set_fact(_PULLED_AT, days_ago())
 
 
+def _outline_push(workspace: Workspace) -> PushPlan:
+    return plan_push(workspace, Batch(best_first=False), counts_only=True)
+
+
 def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
     """What would move the campaign on. It is `push` only if a push would send or take back a task."""
-    if plan is None:
-        plan = plan_push(workspace, Batch(1, best_first=False))
-        if not (plan.items or plan.withdrawn) and plan.held_back:  # The first item alone may lack people.
-            plan = plan_push(workspace, Batch(best_first=False))
+    plan = plan or _outline_push(workspace)
     unsent = workspace.count("SELECT count(*) FROM open_tasks JOIN studio_tasks USING (number) WHERE remote IS NULL")
     if plan.items or plan.withdrawn or unsent or 0 < len(idle(workspace)) < len(workers(workspace)):
         return "push"
@@ -146,7 +146,8 @@ def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignP
         for one in team
     ]
     names = {alias: name for name, alias in pseudonyms(workspace).items()}
-    lacking, plan = find_open_slots(workspace).spans.values(), plan_push(workspace, Batch(best_first=False))
+    plan = _outline_push(workspace)
+    lacking = plan.found.spans.values()
     left = sum(slots.wanted - len(slots.done) for slots in lacking)
     at_work = [person for person in people if person.annotator in active]
     seconds = [person.median_seconds for person in at_work if person.median_seconds]

@@ -29,6 +29,12 @@ def has_campaign(workspace: Workspace) -> bool:
     return bool(workspace.count("SELECT EXISTS (SELECT 1 FROM studio_tasks)"))
 
 
+def open_task_count(workspace: Workspace) -> int:
+    """Of those that can still change what is released."""
+    query = "SELECT count(*) FROM open_tasks JOIN items ON id = item WHERE items.state != 'gold' AND step != 'audit'"
+    return workspace.count(query)
+
+
 def waits(workspace: Workspace) -> list[str]:
     """A sentence for each kind of work that items wait for."""
     counts = next_work_counts(workspace)

@@ -126,6 +126,12 @@ def workers(workspace: Workspace) -> list[str]:
     return [member.pseudonym for member in members(workspace) if member.state == "active"]
 
 
+def annotators(workspace: Workspace) -> list[str]:
+    """The pseudonyms of everyone who is on the team or has annotated something."""
+    query = "SELECT annotator FROM team UNION SELECT annotator FROM annotations"
+    return [row.annotator for row in workspace.rows(query)]
+
+
 def addresses(given: Iterable[str]) -> list[str]:
     """As the server will store them. A list pasted with commas or semicolons is taken apart."""
     found = [part.lower() for text in given for part in re.split(r"[\s,;，；]+", text) if part]

@@ -9,14 +9,13 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property, partial
 from typing import Any, Self, cast
-from urllib.request import getproxies
 
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from ...core.errors import SpanmillError
-from ...core.proxies import choose_proxy
+from ...core.proxies import http_transport
 from ..campaign.team import Accounts
 from .server.credentials import Credentials
 from .server.roster import Roster
@@ -48,17 +47,6 @@ class Totals:
     tasks: int
     annotations: int
     moment: datetime
-
-
-def _transport(url: httpx.URL) -> httpx.HTTPTransport:
-    """Through the environment's proxy for this address, if it has one. A proxy would see the token of plain HTTP."""
-    try:
-        return httpx.HTTPTransport(proxy=choose_proxy(str(url), getproxies()))
-    except (ImportError, ValueError, httpx.InvalidURL) as error:
-        raise SpanmillError(
-            f"The proxy in {url.scheme}_proxy or all_proxy cannot be used. Add {url.host} to no_proxy, "
-            "or for a socks5:// proxy run: pip install socksio"
-        ) from error
 
 
 class _TokenAuth(httpx.Auth):
@@ -97,7 +85,7 @@ class Studio:
             raise SpanmillError("LABEL_STUDIO_URL is not an address. Write it like http://localhost:8080.")
         if not (credentials.token.isascii() and credentials.token.isprintable()) or " " in credentials.token:
             raise SpanmillError("LABEL_STUDIO_API_KEY is not a token. Copy it again from Account & Settings.")
-        transport = httpx.HTTPTransport() if credentials.is_own else _transport(url)
+        transport = httpx.HTTPTransport() if credentials.is_own else http_transport(str(url))
         self._http = httpx.Client(timeout=timeout, transport=transport, follow_redirects=True)
         with self._explained():
             self.sdk = LabelStudio(

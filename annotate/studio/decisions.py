@@ -1,7 +1,6 @@
 """The steps that one person decides: choosing contexts, reviewing a page, adjudicating, gold and audits."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...core.errors import BadRecord
@@ -11,7 +10,7 @@ from ...core.workspace import Workspace
 from ..campaign.audit import review_item
 from ..campaign.gold import mark_gold
 from ..campaign.queries import item_kappa, item_reviews, newest_label
-from ..campaign.rulings import Ruling, final_spans, reviewer_of
+from ..campaign.rulings import Ruling, as_correction, final_spans, reviewer_of
 from ..files.submissions import NO_ANSWER, Submission
 from .tasks import NONE_OF_THEM
 
@@ -102,11 +101,4 @@ def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Ex
     final = final_spans(item.context, spans)
     if final == final_spans(item.context, original.spans):
         return newest_label(workspace, item, "adjudicated") and original  # An earlier correction is undone.
-
-    def part(span: Span) -> str | None:
-        """That of the last of the original spans before its end, or else of the first."""
-        return next((old.part for old in reversed(original.spans) if old.start < span.end), original.spans[0].part)
-
-    if original.spans:
-        final = tuple(replace(span, part=part(span)) for span in final)
-    return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
+    return as_correction(original, final)

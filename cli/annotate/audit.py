@@ -42,12 +42,13 @@ def audit(
     if bool(read) != bool(reviewer):
         raise SpanmillError("--read and --reviewer go together. Give the sheet, and the name of who did it.")
     how = {"variant": variant, "rescue": rescue, "model_labels": model_labels}
-    draws = any(option is not None for option in (size, precision, quality, show_spans, *how.values()))
+    draws = any(option is not None for option in (size, precision, quality, show_spans))
     with open_pipeline(folder) as pipeline:
         sample = pipeline.campaign.audit
         if read and reviewer:
             say_read(sample.read_sheet(read, reviewer=reviewer, encoding=encoding))
-        if draws or (sheet and not sample.status()):
+        exists, has_options = sample.status(), any(option is not None for option in how.values())
+        if draws or (has_options if exists else sheet):
             blind = None if show_spans is None else not show_spans
             drawn = sample.draw(size, precision=precision, quality=quality, blind=blind, **how)
             say(f"Audit {drawn.number} has {drawn.size:,} of {plural(drawn.population, 'example')}: {_reach(drawn)}.")
@@ -56,7 +57,7 @@ def audit(
         if sheet:
             say_written(sample.write_sheet(sheet), sheet, f"annotate audit --read {sheet} --reviewer NAME")
         result = sample.result()
-        sizes = [] if result else sample.sizes()
+        sizes = [] if result else sample.sizes(**how)
     if as_json:
         show_json(asdict(result.status) | result.as_json() if result else {"sizes": list(map(asdict, sizes))})
     elif result is None:

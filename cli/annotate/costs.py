@@ -76,6 +76,8 @@ def _show_plan(plan: "Plan") -> None:
         for one in plan.designs
     ]
     show_table(("design", "examples", "items", "hours", f"cost {plan.currency}".strip(), "exact F1"), rows)
+    if plan.several_spans is not None:
+        show(f"\nSelection expects {plan.several_spans:.0f}% of the items to have an answer in several parts.")
     for design in plan.designs:
         show(f"\n{_NAMES[design.name].capitalize()}{' (recommended)' * (design.name == plan.recommended)}:")
         for line in filter(None, _details(design, plan)):

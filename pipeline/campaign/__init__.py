@@ -191,7 +191,7 @@ class Campaign:
         """Write tasks, a screen and guidelines for a Label Studio project made by hand. Returns the tasks' count."""
         from ...annotate.studio.by_file import write_tasks
 
-        with self._session.reading(through="selection") as workspace:
+        with self._session.reading(through="checks") as workspace:
             return write_tasks(workspace, Path(folder), limit)
 
     def export(self, path: Path | str, *, everything: bool = False) -> int:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +11,7 @@ from ...annotate.campaign import audit, sheets
 from ...annotate.campaign.audit import AuditStatus
 from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
 from ...annotate.campaign.sheets import SheetRead
+from ...annotate.campaign.story import has_campaign, open_task_count
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.records import Example
@@ -19,6 +20,7 @@ from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.wording import plural
 from ...core.workspace import Workspace
 from ..session import Session
+from . import work
 from .gold import ruling_on
 
 if TYPE_CHECKING:
@@ -69,13 +71,13 @@ class Audit:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def sizes(self, *points: float) -> list[SampleSize]:
+    def sizes(self, *points: float, **release: Any) -> list[SampleSize]:
         """Before an audit: how many items it needs for an interval of so many points either way."""
         from ...agreement.audit import items_for_precision
 
         _check_precision(*points)
-        with self._planned({}) as (_, examples):
-            if not (population := sum(1 for _ in examples)):
+        with self._planned(_given(release)) as (_, examples):
+            if not (population := len(examples)):
                 raise SpanmillError(audit.NOTHING_TO_AUDIT)
         return [SampleSize(items_for_precision(one, population), one, population) for one in points or (10, 5, 3, 2)]
 
@@ -86,16 +88,14 @@ class Audit:
         precision: float | None = None,
         quality: float | None = None,
         blind: bool | None = None,
-        variant: str | None = None,
-        rescue: bool | None = None,
-        model_labels: str | None = None,
         seed: int | None = None,
+        **release: Any,
     ) -> AuditStatus:
         """Draw `size` examples, 100 by default, or as many as a `precision` in points needs. A push sends them out.
 
         While the latest audit fits the data, this only changes its size, so nobody can draw until a sample pleases.
         `quality` is the exact F1 to prove, from 0 to 1; by default, the quality gate's. Reviewers mark from nothing,
-        unless `blind` is False. `variant`, `rescue` and `model_labels` are those that `release` will be given.
+        unless `blind` is False. The other options are those that `release` will be given, such as `variant`.
         """
         from ...agreement.audit import items_for_precision
 
@@ -106,21 +106,33 @@ class Audit:
         if quality is not None and not 0 < quality <= 1:
             raise SpanmillError(f"A quality of {quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
         _check_precision(*([] if precision is None else [precision]))
-        given = {"variant": variant and variant.lower(), "rescue": rescue, "model_labels": model_labels}
+        self._pull()
         latest = self.status()
-        options = (latest.options if latest else {}) | {name: one for name, one in given.items() if one is not None}
-        with self._planned(options) as (workspace, planned):
-            examples, gate = list(planned), workspace.recipe.agreement
+        options = (latest.options if latest else {}) | _given(release)
+        with self._planned(options) as (workspace, examples):
+            gate = workspace.recipe.agreement
             size = size or (precision and items_for_precision(precision, len(examples))) or None
             quality = quality or (latest and latest.quality) or (gate.threshold if gate.gate == "quality" else None)
             same_way = latest and (blind in (None, latest.blind) or latest.reviewed)
             if latest and same_way and not audit.compare_with_draw(workspace, examples).why_outdated:
                 if blind not in (None, latest.blind):
                     raise SpanmillError("This audit has begun, and all its items are reviewed in the same way.")
-                audit.resize_audit(workspace, latest, size or latest.size, quality)
+                audit.resize_audit(workspace, replace(latest, quality=quality, options=options), size or latest.size)
             else:
                 audit.draw_audit(workspace, examples, size or DEFAULT_SIZE, blind is not False, quality, options, seed)
+            if waiting := open_task_count(workspace):
+                self._session.progress.warn(
+                    f"People still have {plural(waiting, 'task')}. When that work comes in, this audit is outdated."
+                )
             return _latest(workspace)
+
+    def _pull(self) -> None:
+        """A release pulls first, so work that is left on the server would outdate the audit at once."""
+        try:
+            if has_campaign(self._session.settled()):
+                work.pull(self._session)
+        except SpanmillError as error:
+            self._session.progress.warn(f"Nothing was pulled. {error}")
 
     def status(self) -> AuditStatus | None:
         """How far the latest audit has got. None if there is none."""
@@ -173,12 +185,19 @@ class Audit:
             return audit_of(workspace, examples)
 
     @contextmanager
-    def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, Planned]]:
-        from ...dataset.release.planning import plan
+    def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, list[tuple[str, Example]]]]:
+        """The sample does not depend on the splits' sizes, so sizes that cannot be met are left for `release`."""
+        from ...dataset.release.planning.plan import planned_examples
 
-        with self._session.writing(release=options) as workspace, self._session.executor() as executor:
+        session = self._session
+        with session.writing(release=options) as workspace, session.executor() as executor:
             check_enough_gold(gate_summary(workspace))
-            yield workspace, plan.planned_examples(workspace, executor, self._session.progress)
+            try:
+                examples = list(planned_examples(workspace, executor, session.progress))
+            except SpanmillError:
+                all_in_train = session.settled(release={"valid": 0, "test": 0})
+                examples = list(planned_examples(all_in_train, executor, session.progress))
+            yield workspace, examples
 
 
 def audit_of(workspace: Workspace, examples: Planned) -> AuditResult | None:
@@ -211,6 +230,11 @@ def audit_of(workspace: Workspace, examples: Planned) -> AuditResult | None:
         corrected=sum(bool(one.right) and one.right != one.drawn for one in reviews),
         removed=sum(one.rejected or (bool(one.drawn) and not one.right) for one in reviews),
     )
+
+
+def _given(release: Mapping[str, Any]) -> dict[str, Any]:
+    options = {name: value for name, value in release.items() if value is not None}
+    return options | ({"variant": options["variant"].lower()} if "variant" in options else {})
 
 
 def _group(split: str) -> str:

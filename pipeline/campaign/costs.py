@@ -5,6 +5,7 @@ from dataclasses import asdict, astuple, dataclass, fields, replace
 from datetime import date
 from math import ceil
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...annotate.campaign.pay import LEAST_TIMED, Payment, cost, finished_work, payments
@@ -13,6 +14,7 @@ from ...core.errors import SpanmillError
 from ...core.recipe.annotate import AnnotateSettings
 from ...core.records import AnnotatedItem, Annotation
 from ...core.spreadsheet import write_csv
+from ...core.store.decisions import item_scores
 from ...core.store.items import item_count
 from ...core.workspace import Workspace
 from ..session import Options, Session
@@ -103,6 +105,8 @@ class Plan:
     seconds: "Estimate"
     """Of active time for one annotation."""
     items_available: int
+    several_spans: float | None
+    """The per cent of those items that selection expects to have an answer in several parts, if it scores them."""
     currency: str
 
     def table(self) -> "pandas.DataFrame":
@@ -137,8 +141,9 @@ def plan(session: Session, goal: Goal, rates: Options) -> Plan:
         forecasts = _forecasts(workspace, pilot, goal.quality)
         prices = _Prices(workspace, goal)
         designs = _with_break_even([prices.design(forecast) for forecast in forecasts])
-        available = item_count(workspace)
-    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, available, settings.currency)
+        scores = item_scores(workspace).values()
+        pool = item_count(workspace), 100 * fmean(scores) if scores else None
+    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, *pool, settings.currency)
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":

@@ -53,7 +53,7 @@ class Gold:
         """
         if size < 1:
             raise SpanmillError(f"A size of {size} makes no sense. Give 1 or more.")
-        with self._session.writing(through="selection") as workspace:
+        with self._session.writing(through="checks") as workspace:
             gold.draw_gold(workspace, size, settle)
             return gold_status(workspace)
 

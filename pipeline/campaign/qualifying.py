@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from ...agreement.gold import GoldItem, GoldScore, score_on_gold, surely_below, who_passes
 from ...agreement.sources import WorkspaceSource
 from ...annotate.campaign.newcomers import still_to_test
-from ...annotate.campaign.team import Member, members, pause, record_results
+from ...annotate.campaign.team import Member, annotators, members, pause, record_results
 from ...core.store.annotations import excluded, pseudonyms
 from ...core.workspace import Workspace
 
@@ -65,9 +65,7 @@ def qualified(workspace: Workspace, found: Results) -> list[str]:
     stopped = {one.pseudonym for one in team if one.state in ("paused", "left", "reviewer")}.union(excluded(workspace))
     if workspace.recipe.annotate.has_test:
         return [person for person in found.passed if person not in stopped and person not in found.to_pause]
-    return [
-        person for person in dict.fromkeys([*found.scores, *pseudonyms(workspace).values()]) if person not in stopped
-    ]
+    return [person for person in dict.fromkeys([*found.scores, *annotators(workspace)]) if person not in stopped]
 
 
 def qualified_names(workspace: Workspace) -> list[str]:

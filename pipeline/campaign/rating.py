@@ -74,8 +74,7 @@ def _answers(
 
 
 def ratings(session: Session, name: str, offline: bool) -> Ratings:
-    from ...annotate.ratings.chart import draw_ratings
-    from ...annotate.ratings.report import rating_report
+    from ...annotate.ratings.report import draw_ratings, rating_report
     from ...annotate.ratings.study import study_names
     from ...core.output import to_json, writing
 

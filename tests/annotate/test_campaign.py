@@ -121,7 +121,7 @@ def test_a_changed_annotation_keeps_its_versions_and_a_deleted_project_deletes_n
     assert task["data"]["uid"] not in uids(campaign.tasks(one))
 
 
-def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, monkeypatch):
+def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, manager, monkeypatch):
     monkeypatch.setattr(studio, "PAGE_SIZE", 2)
     one, *_ = campaign.begin(items=5, people=3)
     campaign.annotate("push")
@@ -130,7 +130,7 @@ def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, monkeypa
     task = campaign.tasks(one)[3]
     one.submit(task, flagging("no_answer"))
     with campaign.open() as workspace:  # A pull reaches back some seconds, and this test is quicker than that.
-        moment = campaign.tasks(one)[3]["annotations"][0]["created_at"]
+        moment = manager.tasks(campaign.project(one))[3]["annotations"][0]["created_at"]
         workspace.db.execute("UPDATE studio_projects SET pulled_at = ?", (moment,))
     assert campaign.json("pull")["annotations"] == 1
     assert read == [task["id"]]
@@ -170,20 +170,19 @@ def test_work_that_was_skipped_stalled_left_or_excluded_goes_to_somebody_else(ca
     assert campaign.json("push")["tasks"] == 0
 
 
-def test_a_shared_project_fills_each_task_and_a_stalled_slot_goes_to_a_personal_one(campaign, manager):
+def test_a_shared_project_fills_each_task_and_a_blocked_slot_goes_to_a_personal_one(campaign, manager):
     campaign.configure(annotate={"projects": "shared"})
     one, two, three = campaign.begin(items=3, people=3)
     assert campaign.json("push")["tasks"] == 3
     shared = campaign.project()
-    twice, skipped, _ = one.tasks(shared)
-    for _ in range(2):
-        manager.submit_as(one, twice, marking(twice["data"]["context"], *ANSWERS))
+    spoilt, skipped, _ = one.tasks(shared)
+    manager.submit_as(three, spoilt, [region("别的文字", 0, 2)])
     three.skip(skipped)
     for person in (one, two, three):
         campaign.work(person, project=shared)
     pushed = campaign.json("push")
     assert (pushed["tasks"], pushed["unstaffed"]) == (1, 1)
-    assert uids(campaign.tasks(three)) == uids([twice])
+    assert uids(campaign.tasks(three)) == uids([spoilt])
     assert any("Invite one more" in line for line in campaign.json("status")["stuck"])
 
     campaign.work(three)
@@ -207,7 +206,7 @@ def test_gold_looks_like_any_task_and_personal_details_are_masked_without_moving
     tasks = campaign.tasks(one)
     assert len(tasks) == 3
     assert {(tuple(task["data"]), len(task["data"]["uid"])) for task in tasks} == {
-        (("uid", "question", "description", "context"), 16)
+        (("uid", "question", "description", "headings", "context"), 16)
     }
     assert not any(secret in json.dumps(tasks) for secret in ("gold", "13812345678", "shop@"))
 

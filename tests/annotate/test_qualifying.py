@@ -31,9 +31,9 @@ def test_imported_work_on_gold_decides_who_passes_and_nobody_is_judged_on_too_fe
     for name, texts in marks.items():
         for item in gold:
             annotate(workspace, item, name, *texts)
-    annotate(workspace, gold[0], "passer-by", *ANSWERS[:1])
+    annotate(workspace, gold[0], "lucky", *ANSWERS)
     assert pipeline.campaign.qualified()[:2] == [address(2), address(1)]
-    assert not {"passer-by", address(3)} & set(pipeline.campaign.qualified())
+    assert not {"lucky", address(3)} & set(pipeline.campaign.qualified())
 
     workspace = configure(pipeline, annotate={"pass_share": 0.5, "annotators_per_item": 2})
     assert pipeline.campaign.qualified() == [address(2), address(1)]

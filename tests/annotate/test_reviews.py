@@ -60,7 +60,7 @@ def test_the_managers_decision_stands_over_a_reviewers_whenever_it_was_made(camp
     assert campaign.json("pull")["set_aside"] == {}
     [example] = campaign.released()
     assert (example["origin"], [span["text"] for span in example["spans"]]) == ("structure", ["备好材料", "开火烧煮"])
-    assert campaign.json("status")["other_decisions"] == {"lead@localhost": 2}
+    assert campaign.json("status")["other_decisions"] == {"lead@localhost": 3}
 
 
 def test_people_check_and_correct_an_imported_dataset(campaign):
