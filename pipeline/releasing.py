@@ -65,13 +65,14 @@ def release(
 def _other_stages(workspace: Workspace) -> "OtherStages":
     from ..crawl.funnel import funnel, page_ids
     from ..dataset.release.build import OtherStages
+    from ..dataset.retrieval.releasing import supplement
     from .campaign.audit import audit_of
 
     def audit(examples: Iterable[tuple[str, Example]]) -> dict[str, Any] | None:
         result = audit_of(workspace, examples)
         return result.as_json() if result else None
 
-    return OtherStages(funnel(workspace), partial(page_ids, workspace), audit)
+    return OtherStages(funnel(workspace), partial(page_ids, workspace), audit, [supplement])
 
 
 def releases(session: Session) -> dict[str, Release]:

@@ -1,7 +1,9 @@
 """What changed between two versions of a dataset, as their files have it: nothing is repaired first."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -155,9 +157,11 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
             for entry in progress.track(f"Reading {name}", (entry for file in parts for entry in read_records(file))):
                 if isinstance(entry, SetAside):
                     set_aside.append(entry)
-                else:
-                    example = entry.example
-                    yield _Seen(example.id, split, example.question, hash(example.context), entry.written), example
+                example, spans = (
+                    (_texts_of(entry), ()) if isinstance(entry, SetAside) else (entry.example, entry.written)
+                )
+                if example:
+                    yield _Seen(example.id, split, example.question, hash(example.context), spans), example
 
     earlier, rewritten = defaultdict[str, list[_Seen]](list), dict[tuple[str, int], str]()
     for seen, _ in read(old, difference.set_aside):
@@ -182,6 +186,15 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
         difference.old[seen.split] += 1
         difference.changes.append(Change("removed", seen.id, seen.question, seen.split))
     return difference
+
+
+def _texts_of(record: SetAside) -> Example | None:
+    """A record whose spans cannot be placed is in its version all the same, and the next one may mend it."""
+    with suppress(ValueError, LookupError, TypeError):
+        given = json.loads(record.content)
+        if all(isinstance(given[key], str) for key in ("question", "context")):
+            return Example(str(given["id"]), given["question"], given["context"], ())
+    return None
 
 
 def _changes(before: _Seen | None, now: _Seen, excerpts: dict[tuple[str, int], tuple[str, str]]) -> Iterator[Change]:

@@ -14,7 +14,7 @@ from .verify.release import verify_release
 
 _BESIDE_THE_DATA = (MANIFEST_FILE, README_FILE, CROISSANT_FILE, SCORES_FILE, "LICENSE")
 _FROM_A_RELEASE = re.compile(
-    rf"(\w+/)?({'|'.join(SPLITS)})\.(jsonl?|parquet)|{re.escape(SCORES_FILE)}|(original|beir)/.+|(corrections|documents|gone)\.jsonl"
+    rf"(\w+/)?({'|'.join(SPLITS)})\.(jsonl?|parquet)|{re.escape(SCORES_FILE)}|(original|documents|hard-negatives|beir)/.+|corrections\.jsonl"
 )
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w([\w.-]{0,94}\w)?", re.ASCII)
 
