@@ -33,8 +33,8 @@ SIGNS_OF_A_LIST = ("numbered", "series", "short_lines", "examples", "instruction
 GROUP_SIZE, MOST_FOR_A_PAIR = 300, 3
 # The bad pairs of medical-qa were drawn from those that an earlier fit let through. Annotators are paid for such
 # mistakes, so they count more (hard negative mining).
-NEAR_MISSES = 2.5
-MADE = {"swapped": 0.3, "cut": 0.18, "adverts": 0.02}  # What made pairs count for, beside the good ones of their set.
+NEAR_MISSES = 2.4
+MADE = {"swapped": 0.5, "cut": 0.07, "adverts": 0.02}  # What made pairs count for, beside the good ones of their set.
 
 
 class Group(NamedTuple):

@@ -8,6 +8,7 @@ import argparse
 import json
 import shutil
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import scale
@@ -17,13 +18,21 @@ from spanmill.core.store.items import item_count
 from spanmill.core.workspace import RECIPE_FILE, Workspace
 
 
+class UnrepeatedCorpus(Corpus):
+    """Its clauses are spliced from two, or they would recur so often that most would count as boilerplate."""
+
+    def text(self) -> str:
+        clauses = self.chance.choices(self._clauses, k=self.chance.randint(5, 19))
+        return "".join(one[: len(one) // 2] + other[len(other) // 2 :] for one, other in pairwise(clauses)).strip()
+
+
 def write_threads(path: Path, count: int) -> None:
-    corpus = Corpus()
+    corpus = UnrepeatedCorpus()
     with path.open("w", encoding="utf-8") as file:
         for thread in corpus.threads(count):
             for answer in thread["answers"]:
                 if corpus.chance.random() < 0.8:
-                    answer["text"] = f"{thread['question'][2:8]}，{answer['text']}"
+                    answer["text"] = f"{thread['question'][2:-2]}，{answer['text']}"
             file.write(json.dumps(thread, ensure_ascii=False) + "\n")
 
 

@@ -232,7 +232,7 @@ def test_the_cues_add_up_to_the_score_and_never_contradict_each_other(lists):
         total, said = sum(float(cue.split()[0]) for cue in sample.cues), " ".join(sample.cues)
         assert 1 / (1 + math.exp(-total)) == pytest.approx(sample.score, abs=0.01)
         assert sample.cues[-1].endswith("the starting weight")
-        assert not ("no sign of a list" in said and ("series" in said or "numbered" in said))
+        assert not ("says little" in said and ("series" in said or "numbered" in said))
         assert not ("too few of" in said and "has the question's rarer" in said)
 
 

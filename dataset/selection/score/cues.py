@@ -13,15 +13,13 @@ from ....core.store.answers import StoredAnswer
 from .corpus import CHARACTERS_AT_ONCE, Corpus
 from .questions import KINDS, LANGUAGES, MOST_CHARACTERS, classify_question, lexicon
 from .relevance import USUAL_SIZE, Terms, relevance
-from .tokens import Floats, Indices, Tokens, folded, sums
+from .tokens import Flags, Floats, Indices, Tokens, folded, sums
 from .weights import CUES, Weights
 
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
-# The answer to these is one sentence of the passage, so a list elsewhere in it says nothing.
-_ASK_FOR_A_FACT = [_KIND_NUMBERS[kind] for kind in ("name", "time", "amount", "single", "who", "where", "what")]
-_ASK_FOR_STEPS = [_KIND_NUMBERS[kind] for kind in ("way", "trouble", "aspects", "topic")]
-_COUNTED = ("numbered", "series", "pairs", "short_lines", "additions", "examples", "conditions", "defers", "adverts")
-_COUNTED_IF_ASKED = {"amounts": ("extent", "amount"), "instructions": ("way", "trouble", "advice", "several")}
+_CLOSED = ("name", "meaning", "yes_no", "either")  # No list makes several answers of these.
+_FACTS = ("time", "amount", "single", "who", "where", "what")  # Only a list beside the question's words does.
+_UNRELATED = -0.25  # The match below which an answer's lists count for nothing.
 
 
 class Cues(NamedTuple):
@@ -60,61 +58,58 @@ def find_cues(answers: Sequence[StoredAnswer], corpus: Corpus) -> Cues:
 
 
 def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
-    questions = _Questions.of(answers)
-    tokens = Tokens([answer.text for answer in answers])
+    questions, tokens = _Questions.of(answers), Tokens([answer.text for answer in answers])
+    kinds, languages = questions.kinds[questions.of_answer], questions.languages[questions.of_answer]
     own = corpus.own_clauses(tokens)
     own_texts, sizes = tokens.texts(own), sums(tokens.clause_sizes * own, tokens.text_clauses)
     match, near = relevance(questions.terms, questions.of_answer, tokens, own, sizes, corpus)
-    kinds, languages = questions.kinds[questions.of_answer], questions.languages[questions.of_answer]
 
-    column = _column(own_texts)
-    counts = {name: _count(column, name) for name in _COUNTED}
-    for name, asking in _COUNTED_IF_ASKED.items():
-        rows = np.flatnonzero(np.isin(kinds, [_KIND_NUMBERS[kind] for kind in asking]))
-        counts[name] = np.zeros(len(answers))
-        counts[name][rows] = _count(_column([own_texts[row] for row in rows.tolist()]), name)
-    near_series, near_names = _count(_column(tokens.texts(near)), "series"), np.zeros(len(answers))
-    if (languages == LANGUAGES.index("en")).any():  # Only an alphabet shows names, by their capitals.
-        near_names = _count(_column(tokens.texts(near, folded=False)), "names") * (languages == LANGUAGES.index("en"))
-    steps = np.array([answer.span_count for answer in answers])
+    def asks(*names: str) -> Flags:
+        return np.array([kind in names for kind in KINDS])[kinds]
+
+    # Counting takes most of the time, so each thing is counted only where it can matter.
+    is_open = (match > _UNRELATED) & ~asks(*_CLOSED)
+    wants_parts, wants_amounts = is_open & ~asks(*_FACTS), is_open & asks("extent", "amount")
+    wants_advice = is_open & asks("way", "trouble", "advice", "several")
+    in_whole, in_lists = _Counter(own_texts, is_open, languages), _Counter(own_texts, wants_parts, languages)
+    in_amounts, in_advice = _Counter(own_texts, wants_amounts, languages), _Counter(own_texts, wants_advice, languages)
+    in_english = is_open & (languages == LANGUAGES.index("en"))  # Its names show, by their capitals.
+    near_series = near_names = np.zeros(len(answers))
+    if in_english.any():
+        near_series = _Counter(tokens.texts(near), in_english, languages)("series")
+        near_names = _Counter(tokens.texts(near, folded=False), in_english, languages)("names")
+
+    series, numbered = in_lists("series"), in_lists("numbered")
+    steps = np.array([answer.span_count for answer in answers]) * wants_parts
     likes = np.array([answer.likes or 0 for answer in answers], np.float64)
-
+    all_sizes = sums(tokens.clause_sizes, tokens.text_clauses)
     # Any long text has some commas and an "also", so these count for each stretch of the usual size.
-    stretches, wants_parts = np.maximum(sizes / USUAL_SIZE, 1), ~np.isin(kinds, _ASK_FOR_A_FACT)
-    anywhere = {
-        "numbered": np.maximum(_ramp(counts["numbered"], 1, 3), _ramp(steps, 1, 2)),
-        "series": np.sqrt(_ramp(counts["series"] / stretches, 0, 8)),
-        "pairs": _ramp(counts["pairs"] / stretches, 0, 2),
-        "short_lines": _ramp(counts["short_lines"], 1, 4),
-        "additions": _ramp(counts["additions"] / stretches, 0, 3),
-        "examples": _ramp(counts["examples"] / stretches, 0, 2),
-        "conditions": _ramp(counts["conditions"] / stretches, 0, 3),
-    }
-    nearby = {
-        "amounts": _ramp(counts["amounts"], 1, 3) * _ramp(counts["conditions"] + counts["additions"], -1, 2),
-        "instructions": _ramp(counts["instructions"] / stretches, 0, 4),
-        "near_series": np.sqrt(_ramp(near_series, 0, 4)),
-        "near_names": _ramp(near_names, 0, 1),
-    }
+    stretches = np.maximum(sizes / USUAL_SIZE, 1)
+    is_numbered = np.maximum(_ramp(numbered, 1, 3), _ramp(steps, 1, 2))
     strengths = {
         "base": np.ones(len(answers)),
         **{kind: kinds == number for kind, number in _KIND_NUMBERS.items()},
-        "long_question": _ramp(questions.sizes[questions.of_answer], 12, 24) * (kinds != _KIND_NUMBERS["several"]),
+        "long_question": _ramp(questions.sizes[questions.of_answer], 12, 24) * ~asks("several"),
         "on_topic": _ramp(match, 0.75, 3),
         "weak_match": _ramp(match, 0.75, 0.25),
         "poor_match": _ramp(match, 0.25, -0.25),
         "no_match": _ramp(match, -0.25, -1),
-        **{name: strength * wants_parts for name, strength in anywhere.items()},
-        **nearby,
-        "steps": anywhere["numbered"] * np.isin(kinds, _ASK_FOR_STEPS),
-        "one_piece": np.sum([*anywhere.values(), *nearby.values()], axis=0) == 0,
-        "short": _ramp(sizes, 80, 15) * (counts["series"] + counts["numbered"] == 0),
+        "numbered": is_numbered,
+        "steps": is_numbered * asks("way", "trouble", "aspects", "topic"),
+        "series": np.sqrt(_ramp(series / stretches, 0, 8)),
+        "alternatives": _ramp(in_lists("alternatives") / stretches, 0, 2),
+        "short_lines": _ramp(in_lists("short_lines"), 1, 4),
+        "additions": _ramp(in_lists("additions") / stretches, 0, 3),
+        "examples": _ramp(in_lists("examples") / stretches, 0, 2),
+        "instructions": _ramp(in_advice("instructions") / stretches, 0, 4),
+        "amounts": _ramp(in_amounts("amounts"), 1, 3) * _ramp(in_amounts("conditions") + in_amounts("additions"), -1, 2),
+        "near_series": np.sqrt(_ramp(near_series, 0, 4)),
+        "near_names": _ramp(near_names, 0, 1),
+        "short": _ramp(sizes, 80, 15) * (series + numbered + near_series == 0),
         "long": _ramp(sizes, 600, 2000),
-        "boilerplate": _ramp(
-            np.maximum(sizes, 1) / np.maximum(sums(tokens.clause_sizes, tokens.text_clauses), 1), 0.85, 0
-        ),
-        "defers": _ramp(counts["defers"] / stretches, 0, 2),
-        "adverts": _ramp(counts["adverts"], 0, 2),
+        "boilerplate": _ramp(np.maximum(sizes, 1) / np.maximum(all_sizes, 1), 0.85, 0),
+        "defers": _ramp(in_lists("defers") / stretches, 0, 2),
+        "adverts": _ramp(in_whole("adverts"), 0, 2),
         "liked": _ramp(np.log1p(np.maximum(likes, 0)), 0, np.log1p(50)),
         "disliked": _ramp(likes, 0, -2),
         "accepted": np.array([answer.accepted for answer in answers]),
@@ -152,6 +147,27 @@ class _Questions(NamedTuple):
         )
 
 
+class _Counter:
+    """Counts the matches of a lexicon's patterns in the chosen texts, each in its language. The others count 0.
+
+    Arrow matches with RE2, which is several times as quick as `re`, and takes linear time.
+    """
+
+    def __init__(self, texts: list[str], chosen: Flags, languages: Indices) -> None:
+        self._size = len(texts)
+        self._rows = {name: np.flatnonzero(chosen & (languages == number)) for number, name in enumerate(LANGUAGES)}
+        self._columns = {
+            language: _column([texts[row] for row in rows.tolist()]) for language, rows in self._rows.items() if len(rows)
+        }
+
+    def __call__(self, name: str) -> Floats:
+        counts = np.zeros(self._size)
+        for language, column in self._columns.items():
+            found = call_function("count_substring_regex", [column], _pattern(language, name))
+            counts[self._rows[language]] = np.from_dlpack(found)
+        return counts
+
+
 def _column(texts: list[str]) -> pa.Array:
     """As `pa.array` gives it, but that would load pandas into every worker."""
     encoded = [text.encode("utf-8", "replace") for text in texts]
@@ -159,15 +175,9 @@ def _column(texts: list[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 
-def _count(column: pa.Array, name: str) -> Floats:
-    """Arrow matches with RE2, which counts several times as quickly as `re`, and in linear time."""
-    return np.from_dlpack(call_function("count_substring_regex", [column], _pattern(name))).astype(np.float64)
-
-
 @cache
-def _pattern(name: str) -> MatchSubstringOptions:
-    written = (pattern for language in LANGUAGES for pattern in lexicon(language)["answers"].get(name, ()))
-    return MatchSubstringOptions("|".join(written))
+def _pattern(language: str, name: str) -> MatchSubstringOptions:
+    return MatchSubstringOptions("|".join(lexicon(language)["answers"][name]))
 
 
 def _ramp(values: np.ndarray, zero: float, one: float) -> Floats:

@@ -34,16 +34,14 @@ CUES = {
     "numbered": _NUMBERED,
     "steps": _NUMBERED,  # Once more, where the question asks for them.
     "series": Cue("the answer names things in a series", 1),
-    "pairs": Cue("the answer offers alternatives", 1),
+    "alternatives": Cue("the answer offers alternatives", 1),
     "short_lines": Cue("the answer has several short lines", 1),
     "additions": Cue("the answer adds one point to another", 1),
     "examples": Cue("the answer announces a list or examples", 1),
-    "conditions": Cue("the answer tells cases apart", 1),
     "instructions": Cue("the answer gives several instructions", 1),
-    "amounts": Cue("the answer gives several amounts", 1),
+    "amounts": Cue("the answer gives different amounts for different cases", 1),
     "near_series": Cue("a sentence with the question's words has a series", 1),
     "near_names": Cue("a sentence with the question's words joins names", 1),
-    "one_piece": Cue("the answer shows no sign of a list", -1),
     # Whether it is worth reading.
     "short": Cue("the answer says little of its own", -1),
     "long": Cue("the answer is very long", -1),
