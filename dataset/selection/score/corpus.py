@@ -14,8 +14,8 @@ from ....core.workspace import Workspace
 from ...copies.near_copies import LINKED_CONTEXTS, copy_groups
 from .tokens import ODD, Flags, Floats, Hashes, Tokens, owners, sums
 
-CHARACTERS_AT_ONCE = 100_000
-"""The arrays for this much text stay in the processor's cache."""
+CHARACTERS_AT_ONCE = 300_000
+"""Fewer would spend the time on calls, and more on arrays that the processor cannot keep in its cache."""
 
 _SAMPLE = 30_000
 _LONGEST = 5000  # Characters of one answer that are counted.

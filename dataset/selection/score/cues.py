@@ -1,17 +1,15 @@
 """From questions and answers to the strength of each cue, and from those to a score."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from pyarrow.compute import MatchSubstringOptions, call_function
 
 from ....core.executor import weighed_batches
 from ....core.store.answers import StoredAnswer
 from .corpus import CHARACTERS_AT_ONCE, Corpus
-from .questions import KINDS, LANGUAGES, MOST_CHARACTERS, classify_question, lexicon
+from .counting import count_matches, count_phrases
+from .questions import KINDS, LANGUAGES, MOST_CHARACTERS, classify_question
 from .relevance import USUAL_SIZE, Terms, relevance
 from .tokens import Flags, Floats, Indices, Tokens, folded, sums
 from .weights import CUES, Weights
@@ -19,6 +17,8 @@ from .weights import CUES, Weights
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
 _CLOSED = ("name", "meaning", "yes_no", "either")  # No list makes several answers of these.
 _FACTS = ("time", "amount", "single", "who", "where", "what")  # Only a list beside the question's words does.
+_ADVICE = ("way", "trouble", "advice", "several")
+_SHORT_LINE = 28
 _UNRELATED = -0.25  # The match below which an answer's lists count for nothing.
 
 
@@ -67,19 +67,16 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     def asks(*names: str) -> Flags:
         return np.array([kind in names for kind in KINDS])[kinds]
 
-    # Counting takes most of the time, so each thing is counted only where it can matter.
     is_open = (match > _UNRELATED) & ~asks(*_CLOSED)
-    wants_parts, wants_amounts = is_open & ~asks(*_FACTS), is_open & asks("extent", "amount")
-    wants_advice = is_open & asks("way", "trouble", "advice", "several")
-    in_whole, in_lists = _Counter(own_texts, is_open, languages), _Counter(own_texts, wants_parts, languages)
-    in_amounts, in_advice = _Counter(own_texts, wants_amounts, languages), _Counter(own_texts, wants_advice, languages)
-    in_english = is_open & (languages == LANGUAGES.index("en"))  # Its names show, by their capitals.
+    wants_parts, in_english = is_open & ~asks(*_FACTS), is_open & (languages == LANGUAGES.index("en"))
+    phrases = count_phrases(tokens, own)
+    series, numbered = (count_matches(name, own_texts, wants_parts, languages) for name in ("series", "numbered"))
+    amounts = count_matches("amounts", own_texts, is_open & asks("extent", "amount"), languages)
     near_series = near_names = np.zeros(len(answers))
-    if in_english.any():
-        near_series = _Counter(tokens.texts(near), in_english, languages)("series")
-        near_names = _Counter(tokens.texts(near, folded=False), in_english, languages)("names")
+    if in_english.any():  # For Chinese, the fitting gave these no weight.
+        near_series = count_matches("series", tokens.texts(near), in_english, languages)
+        near_names = count_matches("names", tokens.texts(near, folded=False), in_english, languages)
 
-    series, numbered = in_lists("series"), in_lists("numbered")
     steps = np.array([answer.span_count for answer in answers]) * wants_parts
     likes = np.array([answer.likes or 0 for answer in answers], np.float64)
     all_sizes = sums(tokens.clause_sizes, tokens.text_clauses)
@@ -97,19 +94,19 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
         "numbered": is_numbered,
         "steps": is_numbered * asks("way", "trouble", "aspects", "topic"),
         "series": np.sqrt(_ramp(series / stretches, 0, 8)),
-        "alternatives": _ramp(in_lists("alternatives") / stretches, 0, 2),
-        "short_lines": _ramp(in_lists("short_lines"), 1, 4),
-        "additions": _ramp(in_lists("additions") / stretches, 0, 3),
-        "examples": _ramp(in_lists("examples") / stretches, 0, 2),
-        "instructions": _ramp(in_advice("instructions") / stretches, 0, 4),
-        "amounts": _ramp(in_amounts("amounts"), 1, 3) * _ramp(in_amounts("conditions") + in_amounts("additions"), -1, 2),
+        "short_lines": _ramp(_short_lines(tokens, own), 1, 4) * wants_parts,
+        "alternatives": _ramp(phrases["alternatives"] / stretches, 0, 2) * wants_parts,
+        "additions": _ramp(phrases["additions"] / stretches, 0, 3) * wants_parts,
+        "examples": _ramp(phrases["examples"] / stretches, 0, 2) * wants_parts,
+        "instructions": _ramp(phrases["instructions"] / stretches, 0, 4) * (is_open & asks(*_ADVICE)),
+        "amounts": _ramp(amounts, 1, 3) * _ramp(phrases["conditions"] + phrases["additions"], -1, 2),
         "near_series": np.sqrt(_ramp(near_series, 0, 4)),
         "near_names": _ramp(near_names, 0, 1),
         "short": _ramp(sizes, 80, 15) * (series + numbered + near_series == 0),
         "long": _ramp(sizes, 600, 2000),
         "boilerplate": _ramp(np.maximum(sizes, 1) / np.maximum(all_sizes, 1), 0.85, 0),
-        "defers": _ramp(in_lists("defers") / stretches, 0, 2),
-        "adverts": _ramp(in_whole("adverts"), 0, 2),
+        "defers": _ramp(phrases["defers"] / stretches, 0, 2),
+        "adverts": _ramp(phrases["adverts"], 0, 2),
         "liked": _ramp(np.log1p(np.maximum(likes, 0)), 0, np.log1p(50)),
         "disliked": _ramp(likes, 0, -2),
         "accepted": np.array([answer.accepted for answer in answers]),
@@ -147,37 +144,15 @@ class _Questions(NamedTuple):
         )
 
 
-class _Counter:
-    """Counts the matches of a lexicon's patterns in the chosen texts, each in its language. The others count 0.
-
-    Arrow matches with RE2, which is several times as quick as `re`, and takes linear time.
-    """
-
-    def __init__(self, texts: list[str], chosen: Flags, languages: Indices) -> None:
-        self._size = len(texts)
-        self._rows = {name: np.flatnonzero(chosen & (languages == number)) for number, name in enumerate(LANGUAGES)}
-        self._columns = {
-            language: _column([texts[row] for row in rows.tolist()]) for language, rows in self._rows.items() if len(rows)
-        }
-
-    def __call__(self, name: str) -> Floats:
-        counts = np.zeros(self._size)
-        for language, column in self._columns.items():
-            found = call_function("count_substring_regex", [column], _pattern(language, name))
-            counts[self._rows[language]] = np.from_dlpack(found)
-        return counts
-
-
-def _column(texts: list[str]) -> pa.Array:
-    """As `pa.array` gives it, but that would load pandas into every worker."""
-    encoded = [text.encode("utf-8", "replace") for text in texts]
-    buffers = [None, pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int64)), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
-
-
-@cache
-def _pattern(language: str, name: str) -> MatchSubstringOptions:
-    return MatchSubstringOptions("|".join(lexicon(language)["answers"][name]))
+def _short_lines(tokens: Tokens, own: Flags) -> Indices:
+    """For each text, how many of its lines are short and end in no punctuation, as a list's members do."""
+    ends = tokens.clause_starts[1:] - 1
+    last_clauses = np.flatnonzero(tokens.codes[ends] == ord("\n"))
+    is_short = sums(tokens.clause_sizes, np.concatenate([[0], last_clauses + 1])) <= _SHORT_LINE
+    is_bare = (tokens.clause_sizes * own)[last_clauses].astype(np.bool_) & (
+        tokens.codes[ends[last_clauses] - 1] != ord(".")
+    )
+    return sums(is_short & is_bare, np.searchsorted(last_clauses, tokens.text_clauses))
 
 
 def _ramp(values: np.ndarray, zero: float, one: float) -> Floats:

@@ -27,7 +27,7 @@ USUAL_SIZE = 250
 _AGAIN = 0.5  # What a term adds by occurring more than once.
 _UNKNOWN = 0.75  # The match of a question without terms, which speaks neither for its answer nor against it.
 _NEAR = 0.5  # The share of the best sentence's evidence that another must have to count beside it.
-_FILTER_BITS = 18
+_FILTER_BITS = 20
 _BY_ANSWER = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
@@ -67,7 +67,7 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
     hashes, sort = terms.hashes[rows], terms.sort[rows]
 
     term, token = _occurrences(hashes, answer, answers)
-    clause = np.searchsorted(answers.clause_tokens, token, "right") - 1
+    clause = answers.clause_of(token)
     term, clause = term[own[clause]], clause[own[clause]]
     times = np.bincount(term, minlength=len(hashes))
 
@@ -90,15 +90,19 @@ def _occurrences(hashes: Hashes, answer: Indices, tokens: Tokens) -> tuple[Indic
     # A Bloom filter with one hash spares most tokens the search.
     possible = np.zeros(1 << _FILTER_BITS, np.bool_)
     possible[(wanted >> shift).view(np.intp)] = True
-    salts = tokens.text_of_token.view(np.uint64) * _BY_ANSWER
-    terms, places = [], []
-    for keys in (tokens.hashes + salts, tokens.pairs + salts):
-        place = np.flatnonzero(possible.take((keys >> shift).view(np.intp)))
-        nearest = np.minimum(np.searchsorted(wanted, keys[place]), len(wanted) - 1)
-        found = wanted[nearest] == keys[place]
-        terms.append(order[nearest[found]])
-        places.append(place[found])
-    return np.concatenate(terms), np.concatenate(places)
+    salts = np.repeat(np.arange(len(tokens.text_starts) - 1, dtype=np.uint64) * _BY_ANSWER, np.diff(tokens.text_tokens))
+
+    def search(keys: Hashes, places: Indices) -> tuple[Indices, Indices]:
+        nearest = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
+        found = wanted[nearest] == keys
+        return order[nearest[found]], places[found]
+
+    keys = tokens.hashes + salts
+    places = np.flatnonzero(possible.take((keys >> shift).view(np.intp)))
+    terms, places = search(keys[places], places)
+    doubled = places[:-1][np.diff(places) == 1]  # Both tokens of a pair are terms too.
+    pairs, pair_places = search(tokens.pairs[doubled] + salts[doubled], doubled)
+    return np.concatenate([terms, pairs]), np.concatenate([places, pair_places])
 
 
 def _near_clauses(tokens: Tokens, term: Indices, clause: Indices, worth: Floats) -> Flags:

@@ -55,6 +55,7 @@ class Tokens:
         """The first token of each clause, and then the number of tokens."""
         self.sentence_clauses: Indices = np.concatenate([[0], np.flatnonzero(classes[ends] == _SENTENCE_END) + 1])
         self.text_clauses: Indices = np.searchsorted(self.clause_starts, self.text_starts)
+        self.text_tokens: Indices = self.clause_tokens[self.text_clauses]
 
     def _stems(self, starts: Indices, ends: Indices) -> Hashes:
         lengths = ends - starts
@@ -66,7 +67,7 @@ class Tokens:
 
     @cached_property
     def text_of_token(self) -> Indices:
-        return owners(self.clause_tokens[self.text_clauses])
+        return owners(self.text_tokens)
 
     @cached_property
     def has_next(self) -> Flags:
@@ -90,6 +91,9 @@ class Tokens:
     @cached_property
     def clause_hashes(self) -> Hashes:
         return sums(self.pairs, self.clause_tokens)
+
+    def clause_of(self, tokens: Indices) -> Indices:
+        return np.searchsorted(self.clause_tokens, tokens, "right") - 1
 
     def texts(self, clauses: Flags, folded: bool = True) -> list[str]:
         """These clauses of each text."""
