@@ -34,7 +34,7 @@ GROUP_SIZE, MOST_FOR_A_PAIR = 300, 3
 # The bad pairs of medical-qa were drawn from those that an earlier fit let through. Annotators are paid for such
 # mistakes, so they count more (hard negative mining).
 NEAR_MISSES = 2.4
-MADE = {"swapped": 0.5, "cut": 0.07, "adverts": 0.02}  # What made pairs count for, beside the good ones of their set.
+MADE = {"swapped": 0.42, "cut": 0.05, "adverts": 0.02}  # What made pairs count for, beside the good ones of their set.
 
 
 class Group(NamedTuple):

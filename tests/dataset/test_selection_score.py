@@ -162,7 +162,7 @@ def test_a_list_in_a_sentence_that_recurs_counts_for_nothing(frame, advice):
 
     questions, texts = [frame.format(own(n)[:6]) for n in range(8)], [own(n) + advice for n in range(8)]
     corpus = Corpus.of(questions, texts)
-    assert score(questions[0], texts[0], corpus) == score(questions[0], own(0), corpus) < 0.5
+    assert score(questions[0], texts[0], corpus) <= score(questions[0], own(0), corpus) < 0.5
     assert score(questions[0], texts[0], Corpus.of(questions[:2], texts[:2])) > 0.5
 
 

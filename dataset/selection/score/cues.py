@@ -86,7 +86,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     strengths = {
         "base": np.ones(len(answers)),
         **{kind: kinds == number for kind, number in _KIND_NUMBERS.items()},
-        "long_question": _ramp(questions.sizes[questions.of_answer], 12, 24) * ~asks("several"),
+        "long_question": _ramp(questions.sizes[questions.of_answer], 12, 24) * ~asks("several", "double"),
         "on_topic": _ramp(match, 0.75, 3),
         "weak_match": _ramp(match, 0.75, 0.25),
         "poor_match": _ramp(match, 0.25, -0.25),
