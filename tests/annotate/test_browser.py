@@ -177,6 +177,16 @@ def test_the_keyboard_alone_does_everything_and_no_key_throws_work_away(campaign
     assert pulled_texts(campaign) == [[], texts]
 
 
+def test_a_long_pause_counts_for_two_minutes_of_work(campaign, screen):
+    screen.page.clock.install()
+    person = begin(campaign, screen, Item("a", "哪天？", "周一和周五。"))
+    screen.page.clock.fast_forward("10:00:00")
+    screen.click("周一")
+    screen.submit()
+    [task] = campaign.tasks(person)
+    assert 120 <= task["annotations"][0]["lead_time"] < 3600
+
+
 def test_work_is_reopened_corrected_and_never_left_unsaved_without_a_question(campaign, screen):
     begin(campaign, screen, Item("a", "哪天？", "周一和周五。"), Item("b", f"哪里？{TRAP}", "北京和上海。"))
     page, asked = screen.page, []

@@ -11,20 +11,20 @@
     <View visibleWhen="region-selected" className="spanmill-controls">
       <View>
         <Header size="5" value="完整性 Completeness"/>
-        <Rating name="completeness" toName="answer" maxRating="5" perRegion="true" required="true" hotkey="q"/>
+        <Rating name="completeness" toName="answer" maxRating="5" perRegion="true" required="true" requiredMessage="还有没打的分。A score is still missing." hotkey="q"/>
       </View>
       <View>
         <Header size="5" value="正确性 Correctness"/>
-        <Rating name="correctness" toName="answer" maxRating="5" perRegion="true" required="true" hotkey="w"/>
+        <Rating name="correctness" toName="answer" maxRating="5" perRegion="true" required="true" requiredMessage="还有没打的分。A score is still missing." hotkey="w"/>
       </View>
       <View>
         <Header size="5" value="区分度 Distinctness"/>
-        <Rating name="distinctness" toName="answer" maxRating="5" perRegion="true" required="true" hotkey="e"/>
+        <Rating name="distinctness" toName="answer" maxRating="5" perRegion="true" required="true" requiredMessage="还有没打的分。A score is still missing." hotkey="e"/>
       </View>
     </View>
     <View className="spanmill-controls">
       <Header size="5" value="整体质量 Overall"/>
-      <Choices name="overall" toName="answer" choice="single-radio" showInline="true" required="true">
+      <Choices name="overall" toName="answer" choice="single-radio" showInline="true" required="true" requiredMessage="还有没打的分。A score is still missing.">
         <Choice value="1" hotkey="1"/>
         <Choice value="2" hotkey="2"/>
         <Choice value="3" hotkey="3"/>

@@ -82,7 +82,7 @@ function begin() {
   for (const id of ["question", "description", "headings"]) find(id).textContent = task.data[id] ?? "";
   pinQuestion();
   find("reading").scrollTop = 0;
-  find("left").textContent = `还剩 ${task.left.toLocaleString("en")} left`;
+  showLeft(task.left);
   Object.assign(find("previous"), { href: `${screenPath}&task=${task.previous}`, hidden: !task.previous });
   Object.assign(find("back"), { href: screenPath, hidden: !ownWork() });
   find("skip").hidden = !task.may_skip || Boolean(ownWork());
@@ -103,6 +103,10 @@ function begin() {
   find("guidelines-text").innerHTML = task.guidelines.html; // The manager's, from Markdown.
   if (task.guidelines.html && !stored(`guidelines:${task.guidelines.version}`)) find("guidelines").showModal();
   stored(`guidelines:${task.guidelines.version}`, true);
+}
+
+function showLeft(count) {
+  find("left").textContent = `还剩 ${count.toLocaleString("en")} left`;
 }
 
 /** The question stays in view, unless it would take the text's room. */
@@ -132,7 +136,9 @@ async function send(result, more = {}) {
   const body = { result, lead_time: open.seconds, parent_prediction: open.predictions[0]?.id, ...more };
   open.annotations = [await ask(`api/tasks/${open.id}/annotations/`, body)];
   stored(draftKey(), null);
-  ownWork().feedback ? showFeedback() : await fetchTask();
+  if (!ownWork().feedback) return fetchTask();
+  showLeft(open.left - 1);
+  showFeedback();
 }
 
 function submit() {

@@ -31,6 +31,7 @@ const TO_CORRECT = {
   audit: "抽查：标记是否完全正确？有错就改正。 An audit: are the spans wholly right? Correct whatever is not.",
 };
 
+const FEEDBACK_LEGEND = "绿色的是正确答案，下划线是你的。 The right spans are green, and yours are underlined.";
 const NOTE_LABEL = "说明（可不填），练习时会显示 Note, optional. Newcomers see it in practice";
 
 /** Hues a golden angle apart, so that no two annotators share one. */
@@ -53,7 +54,7 @@ export class MarkingForm {
     this.underlines = underlines(this.lanes);
     this.passage = new Passage(task.data.context, Math.max(0, ...this.underlines.map(({ depth }) => depth + 1)));
     this.spans = new Spans({ letters: this.passage.letters, words: task.words, phrases: task.phrases });
-    this.note = task.step === "gold" && make("textarea", { id: "note", rows: 2, maxLength: 2000, oninput: changed });
+    this.note = task.step === "gold" && make("textarea", { id: "note", rows: 3, maxLength: 2000, oninput: changed });
     this.list = make("div", { className: "list" });
     find("body").replaceChildren(legend(this.lanes), this.passage.element);
     find("side").replaceChildren(this.list, this.note ? make("label", {}, NOTE_LABEL, this.note) : "");
@@ -157,7 +158,7 @@ export class MarkingForm {
       make("li", { className: kind }, button(passage.slice(span), () => passage.reveal(span)), make("small", {}, said));
     const isRight =
       this.#choice !== "bad_context" && own.length === right.length && right.every((span, at) => same(span, own[at]));
-    find("body").replaceChildren(legend([{ name: "你的标记 Your spans" }]), passage.element);
+    find("body").replaceChildren(make("p", { className: "legend" }, FEEDBACK_LEGEND), passage.element);
     passage.element.classList.add("fixed");
     passage.draw([
       ...right.map((range, at) => ({ range, kind: "span", number: at + 1 })),
@@ -172,7 +173,7 @@ export class MarkingForm {
     find("controls").replaceChildren();
     find("feedback").className = isRight ? "right" : "wrong";
     find("feedback").replaceChildren(
-      make("b", {}, isRight ? "全对。 All right." : "不完全一样，绿色的是正确答案。 Not quite. The right answer is in green."),
+      make("b", {}, isRight ? "全对。 All right." : "和正确答案不一样。 This is not the right answer."),
       note ? make("p", {}, note) : "",
     );
     if (right.length) passage.reveal(right[0]);
