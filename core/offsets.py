@@ -29,6 +29,7 @@ _SPAN_KEYS = {
     "end": re.compile(_EDGE.format("end|stop") + "|(?:答案)?结束(?:位置)?"),
     "text": re.compile("(?:answer|span)?texts?|answer|span|答案"),
 }
+_NEAR, _FAR = 20, 200
 _LINE_BREAK = re.compile("[\r\n]")
 
 
@@ -210,6 +211,8 @@ def _repaired(context: str, claim: Claim, search: bool) -> Span:
     explained = set(_slips(context, Claim(start, None, text) if search else claim))
     if len(explained) == 1:
         return explained.pop()
+    if search and start is not None and not explained and (drifted := _drifted(context, start, text)):
+        return drifted
     if text.strip() not in context:
         raise BadRecord("wrong_offset", f"span {text[:40]!r} is nowhere in the context; copy it from there exactly")
     if search or start is None:
@@ -219,6 +222,14 @@ def _repaired(context: str, claim: Claim, search: bool) -> Span:
     raise BadRecord(
         "wrong_offset", f"span {start}-{end} says {text!r:.44} but the context has {found!r:.44} there; mark it again"
     )
+
+
+def _drifted(context: str, start: int, text: str) -> Span | None:
+    """An edit above a span moves it a little. That is certain enough only if every other occurrence is far away."""
+    first = context.find(text, max(0, start - _FAR))
+    if first < 0 or abs(first - start) > _NEAR or 0 <= context.find(text, first + 1) <= start + _FAR:
+        return None
+    return Span(first, first + len(text), text)
 
 
 def _slips(context: str, claim: Claim) -> Iterator[Span]:

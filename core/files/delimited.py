@@ -1,20 +1,21 @@
 """The one reader of CSV, TSV and their kin.
 
 The csv module and pandas, like Excel, drop the marks from `"双十一"怎么省钱` and let an unclosed one swallow the rows
-below. So cells are split here, where a quotation mark can be text.
+below. So the csv module reads only the rows that leave no doubt. Others are split here, where a mark can be text.
 """
 
+import csv
 import io
 import re
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import BadFile, BadRecord
 from ..records import SetAside
 from .input_file import InputFile
-from .lines import MAX_LINE_BYTES
+from .lines import MAX_LINE_BYTES, Line
 
 MAX_COLUMNS = 1000
 ROWS_ABOVE_HEADER = 50
@@ -27,7 +28,7 @@ Note = Callable[[str, str], None]
 _SEPARATORS = "\t,;|"
 _DECLARATION = re.compile(r'"?sep=([\t -~])"?\s*?[\r\n]', re.IGNORECASE)
 _NOT_TEXT = (".xlsx", ".xls", ".parquet", ".warc", ".html", ".htm", ".xml")
-_LONGEST_HEADER = 100_000
+_LONGEST_HEADER, _LINES_KEPT = 100_000, 1000
 
 
 class Header(NamedTuple):
@@ -50,7 +51,7 @@ def commonest_separator(file: InputFile) -> str:
 def looks_delimited(file: InputFile) -> bool:
     """Whether its first rows have equally many cells, as those of a table with unknown headers do."""
     lines = [line for line in _top_lines(file) if line.strip()]
-    top = islice(_Splitter(commonest_separator(file), enumerate(lines), _ignore).rows(), 5)
+    top = islice(_Splitter(commonest_separator(file), [lines], _ignore).rows(), 5)
     widths = [len(row) for row in top if not isinstance(row, BadRecord)]
     return len(widths) > 1 and set(widths) == {max(2, widths[0])} and not lines[0].lstrip().startswith("<")
 
@@ -59,7 +60,7 @@ def header_where(file: InputFile, fits: Callable[[Sequence[str]], object]) -> He
     """The first line at the top whose cells fit, with any separator."""
     for above, line in enumerate(_top_lines(file)):
         for mark in declared_separator(file) or _SEPARATORS:
-            cells = next(_Splitter(mark, iter([(1, line.rstrip("\n") + "\n")]), _ignore).rows())
+            cells = next(_Splitter(mark, [[line.rstrip("\n") + "\n"]], _ignore).rows())
             if not isinstance(cells, BadRecord) and fits(cells):
                 return Header(above, mark, 0 < line.count(mark) == line.count(f"{mark} "))
     return None
@@ -83,8 +84,7 @@ def _ignore(message: str, example: str) -> None:
 
 def rows(file: InputFile, separator: str, note: Note = _ignore, lines_above: int = 0) -> Iterator[Row]:
     """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
-    lines = islice(enumerate(file.lines(), 1), lines_above or bool(declared_separator(file)), None)
-    return _Splitter(separator, lines, note, file.name).rows()
+    return _Splitter(separator, file.line_batches(), note, file.name).rows(lines_above or bool(declared_separator(file)))
 
 
 def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:
@@ -110,38 +110,63 @@ def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str
             yield f"row {number}", dict(zip(names, cells, strict=False))
 
 
-_Line = tuple[int, str | BadRecord]
 _INSIDE_QUOTES = r'((?:[^"]++|"")*+)'
 
 
 class _Splitter:
     """A cell is quoted only if its closing mark stands right before a separator or the end of a line."""
 
-    def __init__(self, mark: str, lines: Iterator[_Line], note: Note, source: str = "") -> None:
-        self.mark, self.lines, self.note, self.source = mark, lines, note, source
-        self.ahead: deque[_Line] = deque()
+    def __init__(self, mark: str, batches: Iterable[Sequence[Line]], note: Note, source: str = "") -> None:
+        self.mark, self.batches, self.note, self.source = mark, iter(batches), note, source
+        self.lines: list[Any] = []
+        self.at = self.dropped = 0
+        """The index of the next line in `lines`, and the number of lines before those."""
         self.width = 0
         # The text up to a closing mark and what follows that, or else all the rest of the line.
         self.closing = re.compile(rf'{_INSIDE_QUOTES}(?:"(?P<after> *?{re.escape(mark)}| *[\r\n]*\Z)|\Z)')
 
-    def rows(self) -> Iterator[Row]:
-        mark, ahead = self.mark, self.ahead
-        for first in self.lines:
-            ahead.append(first)
-            while ahead:
-                number, line = ahead.popleft()
-                if type(line) is not str:
-                    yield line
-                    continue
-                row = self._row(number, line) if '"' in line else line.rstrip("\r\n").split(mark)
-                if type(row) is list and len(row) > 1 and len(row) != self.width:
-                    self.width = len(row)
-                    if self.source and len(row) > MAX_COLUMNS:
-                        raise BadFile(f"{self.source}: a table may have {MAX_COLUMNS:,} columns. Remove some.")
-                yield row
+    def rows(self, skipped: int = 0) -> Iterator[Row]:
+        for _ in range(skipped):
+            self._next_line()
+        while True:
+            yield from self._plain_rows()
+            if self.at > _LINES_KEPT:
+                del self.lines[: self.at]
+                self.dropped, self.at = self.dropped + self.at, 0
+            if (line := self._next_line()) is None:
+                return
+            row = line if isinstance(line, BadRecord) else self._row(self.dropped + self.at, line)
+            if isinstance(row, list) and len(row) > 1:
+                self.width = len(row)
+                if self.source and len(row) > MAX_COLUMNS:
+                    raise BadFile(f"{self.source}: a table may have {MAX_COLUMNS:,} columns. Remove some.")
+            yield row
 
-    def _next_line(self) -> _Line | None:
-        return self.ahead.popleft() if self.ahead else next(self.lines, None)
+    def _plain_rows(self) -> list[Row]:
+        """The next rows, for as long as they are as wide as the last, and strictly quoted."""
+        lines, first, width, mark = self.lines, self.at, self.width, self.mark
+        reader = csv.reader(map(lines.__getitem__, range(first, len(lines))), delimiter=mark, strict=True)
+        rows: list[Row] = []
+        start = first
+        with suppress(csv.Error):
+            for row in reader:
+                end = first + reader.line_num
+                if len(row) != width or (end - start > 1 and self._are_rows(lines[start:end])):
+                    break
+                if ' "' in "".join(row) and any(cell.lstrip(" ").startswith('"') for cell in row):
+                    break  # A space may stand before an opening mark.
+                rows.append(row)
+                start = end
+        self.at = start
+        return rows
+
+    def _next_line(self) -> Line | None:
+        while self.at == len(self.lines):
+            if (batch := next(self.batches, None)) is None:
+                return None
+            self.lines += batch
+        self.at += 1
+        return self.lines[self.at - 1]
 
     def _row(self, number: int, line: str) -> Row:
         cells: list[str] = []
@@ -173,46 +198,45 @@ class _Splitter:
         if closing["after"] is not None:
             return closing[1], closing, None
         texts, last = [closing[1]], line
-        taken: list[_Line] = []
+        resume = self.at
+        taken: list[Line] = [line]
         fault, size = None, 0
         while True:
             if (size := size + len(last)) > MAX_LINE_BYTES:
                 message = "a quotation mark in line {example} is not closed within 64 MiB, and is read as text."
                 self.note(message, str(number))
                 break
-            if not (following := self._next_line()):
-                if self.mark != "\t" and not last.endswith(("\n", "\r")) and not self._are_rows(line, taken):
+            if (following := self._next_line()) is None:
+                if self.mark != "\t" and not last.endswith(("\n", "\r")) and not self._are_rows(taken):
                     return BadRecord("cut_off", "the file ends inside this row's quoted cell; copy the file again")
                 break
             taken.append(following)
-            if isinstance(last := following[1], BadRecord):
+            if isinstance(last := following, BadRecord):
                 fault, last = last, "\n"
             if '"' in last:
                 if not (closing := self.closing.match(last)):
                     break
                 if closing["after"] is not None:
-                    if self._swallows_rows(number, line, taken):
+                    if self._swallows_rows(number, taken):
                         break
                     return "".join(texts) + closing[1], closing, fault
             texts.append(last)
-        self.ahead.extendleft(reversed(taken))
+        self.at = resume
         return None
 
-    def _are_rows(self, first: str, taken: list[_Line]) -> list[list[str]]:
+    def _are_rows(self, lines: Sequence[Line]) -> list[list[str]]:
         """These lines as rows, if each has just as many cells as the row above."""
-        if first.count(self.mark) != self.width - 1:
-            return []
         rows = []
-        for line in (first, *(line for _, line in taken)):
+        for line in lines:
             if isinstance(line, str) and line.strip():
                 if line.count(self.mark) != self.width - 1:
                     return []
                 rows.append(line.split(self.mark))
         return rows
 
-    def _swallows_rows(self, number: int, first: str, taken: list[_Line]) -> bool:
+    def _swallows_rows(self, number: int, lines: Sequence[Line]) -> bool:
         """Whether two stray marks, such as `"Start small` and `27"`, only happen to enclose whole rows."""
-        if not (rows := self._are_rows(first, taken)):
+        if not (rows := self._are_rows(lines)):
             return False
         has_counts = any(all(cell.strip().isdecimal() for cell in column) for column in zip(*rows, strict=True))
         if self.mark == "\t" or has_counts:

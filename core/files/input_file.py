@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ..errors import BadFile, BadRecord
+from ..errors import BadFile
 from ..records import SetAside
 from . import compression, json_records
 from .encodings import find_encoding, may_be_chinese
 from .json_records import Entry
-from .lines import not_text, split_lines, text_lines
+from .lines import Line, not_text, split_lines, text_lines
 
 HEAD_BYTES = 1 << 20
 """The records of a longer JSON document are streamed. A shorter one is checked whole before any of it is used."""
@@ -169,11 +169,13 @@ class InputFile:
             except UnicodeDecodeError as error:
                 raise BadFile(f"{self.name}: {not_text(self.encoding)}.") from error
 
-    def lines(self) -> Iterator[str | BadRecord]:
-        """Each line with its end or, where its bytes are damaged, the reason to set it aside."""
-        return text_lines(self.byte_lines(), self.encoding)
+    def lines(self) -> Iterator[Line]:
+        return chain.from_iterable(self.line_batches())
 
-    def byte_lines(self) -> Iterator[bytes]:
+    def line_batches(self) -> Iterator[list[Line]]:
+        return (text_lines(batch, self.encoding) for batch in self.byte_line_batches())
+
+    def byte_line_batches(self) -> Iterator[list[bytes]]:
         """Each line with its end, in UTF-8. A damaged one stays invalid."""
         with self.open_text("surrogateescape") as text:
             if self.encoding == "utf-8":

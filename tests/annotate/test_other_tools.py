@@ -214,3 +214,32 @@ def test_marks_may_be_a_models_quotes_and_an_unplaced_one_is_never_no_answer(tmp
     read = Read(lines(tmp_path / "marks.jsonl", {"question": QUESTION, "context": CONTEXT, "annotations": annotations}))
     assert (read.work, read.reasons) == ([("m", ["pears"])], ["not_in_context", "wrong_type"])
     assert read.items[0].annotations[0].kind == "model" and "'plums'" in read.warnings[0]
+
+
+def test_mturk_counts_an_entity_as_the_one_character_that_workers_saw(tmp_path):
+    row = ("Submitted", json.dumps([entities((12, 18))]))
+    assert Read(batch(tmp_path / "a.csv", row, passage="Tea &amp; milk, apples")).work == [("W0", ["apples"])]
+    as_written = ("Submitted", json.dumps([entities((16, 22))]))
+    assert Read(batch(tmp_path / "b.csv", as_written, passage="Tea &amp; milk, apples")).work == [("W0", ["apples"])]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_brats_fragments_around_a_line_break_are_one_span(tmp_path, line_end):
+    (tmp_path / "a.txt").write_bytes(f"A sleeping{line_end}bag".encode())
+    (tmp_path / "a.ann").write_text("T1\tGear 2 10;11 14\tsleeping bag\n")
+    [span] = Read(tmp_path, ask=QUESTION).items[0].annotations[0].spans
+    assert (span.text, span.label) == (f"sleeping{line_end}bag", "Gear")
+
+
+def test_spans_in_another_text_of_the_screen_are_left_out(tmp_path):
+    result = [marking(QUESTION, "sold")[0] | {"to_name": "q"}, marking(CONTEXT, "pears")[0] | {"to_name": "t"}]
+    read = Read(export(tmp_path, {"result": result}))
+    assert read.work == [("user-0", ["pears"])] and "spans in q are left out" in read.warnings[0]
+
+
+def test_one_person_in_several_datasets_or_downloads_is_one_person(tmp_path):
+    task = {"text": CONTEXT, "question": QUESTION, "_input_hash": 1, "answer": "accept", "spans": []}
+    sessions = ("pilot-ann", "qa-main-ann", "qa-coder-2", "2024-01-02_10-11-12")
+    path = lines(tmp_path / "bo (1).jsonl", *(task | {"_session_id": session} for session in sessions))
+    assert [name for name, _ in Read(path).work] == ["ann", "ann", "coder-2", "bo"]
+    assert tuple(name for name, _ in Read(path, annotator="session").work) == sessions

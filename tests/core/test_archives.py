@@ -8,7 +8,8 @@ import py7zr
 import pytest
 
 from spanmill.core.errors import BadFile
-from spanmill.core.files import compression, input_files
+from spanmill.core.files import compression, input_files, spool
+import struct, zlib
 
 MEMBERS = {"数据/b.txt": b"second", "数据/a.ann.gz": gzip.compress(b"first"), "__MACOSX/._a": b"\0", "c.csv": b"third"}
 
@@ -137,3 +138,71 @@ def test_an_archive_that_cannot_be_read_says_why(opened, content, cause):
 def test_the_members_before_a_tear_are_read(opened):
     whole, torn = opened(as_tar({"a.txt": b"first", "b.txt": b"x" * 5000})[:3000]).values()
     assert content_of(whole) == b"first" and "tar archive is cut off" in content_of(torn)
+
+
+def tar_of(*members):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, content, *kind in members:
+            info = tarfile.TarInfo(name)
+            if kind:
+                info.type, info.linkname = kind[0], content
+            else:
+                info.size = len(content)
+            archive.addfile(info, None if kind else io.BytesIO(content))
+    return data.getvalue()
+
+
+def members_of(path, content=None):
+    """Each member's bytes, or its fault."""
+    if content is not None:
+        path.write_bytes(content)
+    found = {}
+    for file in input_files([path]):
+        try:
+            with file.open() as stream:
+                found[file.path.name] = stream.read()
+        except BadFile as error:
+            found[file.path.name] = str(error)
+    return found
+
+
+WHOLE_TAR = tar_of(("a", b"1"), ("b", b"2"))
+
+
+@pytest.mark.parametrize(
+    "damaged", [WHOLE_TAR[:1024], WHOLE_TAR[:1200], WHOLE_TAR[:1027] + b"!" + WHOLE_TAR[1028:]], ids=range(3)
+)
+def test_a_tar_file_whose_header_is_missing_or_damaged_is_called_so(tmp_path, damaged):
+    found = members_of(tmp_path / "x.tar", damaged)
+    assert found["a"] == b"1" and "cut off or damaged" in found["x.tar"]
+
+
+def test_links_in_a_tar_file_are_followed_or_named_and_joined_archives_are_read_whole(tmp_path):
+    links = ("hard", "d/a", tarfile.LNKTYPE), ("d/soft", "a", tarfile.SYMTYPE), ("out", "/etc/x", tarfile.SYMTYPE)
+    found = members_of(tmp_path / "x.tar", tar_of(("d/a", b"1"), *links) + tar_of(("b", b"2")))
+    assert "is a link to /etc/x" in found.pop("out")
+    assert found == {"a": b"1", "hard": b"1", "soft": b"1", "b": b"2"}
+
+
+def test_a_name_that_winrar_repeats_in_utf8_is_taken_from_there(tmp_path):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        info = zipfile.ZipInfo("XX")
+        name = struct.pack("<BL", 1, zlib.crc32("王".encode("gbk"))) + "王".encode()
+        info.extra = struct.pack("<HH", 0x7075, len(name)) + name
+        archive.writestr(info, b"1")
+    assert members_of(tmp_path / "x.zip", data.getvalue().replace(b"XX", "王".encode("gbk"))) == {"王": b"1"}
+
+
+def test_a_dumps_files_are_unpacked_only_when_read_also_from_volumes(tmp_path, monkeypatch):
+    with py7zr.SevenZipFile(data := io.BytesIO(), "w") as archive:
+        for name in ("PostHistory.xml", "Posts.xml"):
+            archive.writestr(name * 9000, name)
+    packed, written = data.getvalue(), []
+    for number, start in enumerate(range(0, len(packed), 100), 1):
+        (tmp_path / f"x.7z.{number:03}").write_bytes(packed[start : start + 100])
+    write = spool.Part.write
+    monkeypatch.setattr(spool.Part, "write", lambda part, data: written.append(len(data)) or write(part, data))
+    _, posts = input_files([tmp_path])
+    assert (posts.head, sum(written)) == (b"Posts.xml" * 9000, 81_000)
+    (tmp_path / "x.7z.002").unlink()
+    assert "Copy all its parts again" in members_of(tmp_path / "x.7z.001")["x.7z.001"]

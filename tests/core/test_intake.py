@@ -115,3 +115,16 @@ def test_a_key_given_after_packing_makes_the_same_ids():
     packed = PackedThreads.of([first, replace(THREAD, key=""), last])
     packed.set_key(1, THREAD.key)
     assert packed == PackedThreads.of([first, THREAD, last])
+
+
+def test_work_that_comes_under_an_address_and_under_an_account_is_one_persons(workspace):
+    work = Annotation("ann@example.org", (APPLE,), seconds=4.5, made_at="2024-01-02T10:11:12.131415Z")
+    names = ("ann@example.org", "user-3", "bo@example.org")
+    added = [take(workspace, AnnotatedItem(ITEM, (replace(work, annotator=name),))).added for name in names]
+    assert [counts["annotations"] for counts in added] == [1, 0, 1]
+
+
+def test_several_versions_in_one_batch_end_as_if_they_came_one_by_one(workspace):
+    versions = [AnnotatedItem(ITEM, (Annotation("a", spans),)) for spans in ((APPLE,), (), (), (APPLE,))]
+    assert take(workspace, *versions).added["annotations"] == 3
+    assert current_texts(workspace) == ["苹果"]

@@ -191,8 +191,9 @@ def test_an_unsound_example_is_never_written(tmp_path, spans):
         ("😀😀北京，北京", "北京", 7, 5),
         ("北京，北京", "北京", 9, 3),
         ("a\r\nb\nc\r\nBo, Bo", "Bo", 6, 8),
+        ("Bo" + "." * 300 + "Bo", "Bo", 290, 302),
     ],
-    ids=["only one", "negative", "leading space", "utf-16", "bytes", "crlf"],
+    ids=["only one", "negative", "leading space", "utf-16", "bytes", "crlf", "drift"],
 )
 def test_a_wrong_offset_is_repaired_and_reported_where_the_place_is_certain(saved, context, text, claimed, start):
     warnings = Warnings()

@@ -248,6 +248,11 @@ def test_a_quoted_cell_that_may_be_rows_is_kept_and_named(read):
     assert "line 2 holds lines that look like rows (1 in all)" in warning
 
 
+def test_a_quoted_cell_may_hold_very_many_lines(read):
+    [thread] = read('q,a,likes\nWhat?,"' + "Entry, fine\n" * 12_000 + '",5\n')
+    assert thread.answers[0].text.count("\n") == 11_999
+
+
 def test_a_stray_mark_leaves_the_next_cell_quoted(read):
     table = 'q,a\n"双十一"怎么省钱,"一\n二"\n甲,\0"乙\n丙,丁\n'
     assert texts(read(table)) == [('"双十一"怎么省钱', "一\n二"), ("甲", '"乙'), ("丙", "丁")]
@@ -274,6 +279,11 @@ def test_a_table_that_starts_away_from_the_corner_keeps_its_row_and_column_numbe
         ("<p>Boil\nit</p><ul><li>a &amp; b</li></ul><script>x</script>", "Boil it\na & b"),
         ('一\n二<img src="1">', "一\n二"),
         ("&gt; Quoted &copy=1", "> Quoted &copy=1"),
+        ("若ALT<AST，复查。<br>a<b and c>d, List<int>", "若ALT<AST，复查。\na<b and c>d, List<int>"),
+        ("Two:\n\n&amp;#x200B;\n\na &amp; b", "Two:\na & b"),
+        ("&lt;div&gt;a &amp;amp; b&lt;/div&gt;", "a & b"),
+        ("So:\n```\nif a:\n    b\n```\n  Done", "So:\n```\nif a:\n    b\n```\nDone"),
+        ("def f():\n\treturn 1\nSteps:\n  one", "def f():\n\treturn 1\nSteps:\none"),
         ("a < b and List<int>", "a < b and List<int>"),
         ("End it with `</div>`", "End it with `</div>`"),
     ],

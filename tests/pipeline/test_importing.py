@@ -6,6 +6,7 @@ import re
 import sys
 import zipfile
 from dataclasses import replace
+from unittest.mock import Mock
 from xml.sax.saxutils import quoteattr
 
 import py7zr
@@ -300,3 +301,38 @@ def test_an_installed_package_adds_a_format_in_one_file(pipeline, save, tmp_path
     monkeypatch.setattr(importers, "plug_ins", importers.plug_ins.__wrapped__)
     result = pipeline.import_files(save("a.faq", "When? Now\n"))
     assert (result.added["answers"], result.groups[0].layout.kind) == (1, "faq")
+
+
+def live(pipeline):
+    return [(row.text, row.url) for row in stored(pipeline, "text, url, superseded, defect") if not any(row[2:])]
+
+
+def test_two_sites_never_merge_and_a_wrong_address_can_be_corrected(pipeline, save):
+    tea, rum = (save(f"{name}.xml", xml("posts", ASKED, TIN | {"Body": name})) for name in ("tea", "rum"))
+    pipeline.import_files(tea, url="https://tee.example")
+    with pytest.raises(NothingImported, match="--url"):
+        pipeline.import_files(rum)
+    for path in (rum, tea, rum):
+        pipeline.import_files(path, url=f"https://{path.stem}.example")
+    assert live(pipeline) == [(name, f"https://{name}.example/questions/1") for name in ("tea", "rum")]
+
+
+def test_deleted_and_edited_posts_do_not_come_back_with_an_older_dump(pipeline, save):
+    edited, deleted = {"LastEditDate": "2020-01-01"}, {"Id": 6, "Body": "spam", "DeletionDate": "2020-01-01"}
+    watermark = {"Id": 1000000001, "PostTypeId": 1, "Title": "Made up"}, {"Id": 1000000010, "PostTypeId": 2}
+    new = xml("posts", ASKED | {"Title": "Edited?"}, TIN | edited | {"Body": "new"}, TIN | deleted, *watermark)
+    old = xml("posts", ASKED, TIN | {"Body": "old"}, TIN | {"Id": 6, "Body": "spam"})
+    for name, content in (("new.xml", new), ("old.xml", old)):
+        assert not pipeline.import_files(save(name, content), url="tea.example").set_aside
+    assert live(pipeline) == [("new", "https://tea.example/questions/1")]
+
+
+def test_a_broken_import_that_is_run_again_keeps_its_edition(pipeline, save, monkeypatch):
+    paths = [save(f"{name}.csv", f"q,a\n{name}?,So\n") for name in "ab"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("spanmill.core.store.imports.finish_file", Mock(side_effect=KeyboardInterrupt))
+        pipeline.import_files(*paths)
+    pipeline.import_files(*paths)
+    pipeline.import_files(save("c.csv", "q,a\nc?,So\n"))
+    first, second, later = stored(pipeline, "edition")
+    assert first == second < later

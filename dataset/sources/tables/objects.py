@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from ....core.errors import BadRecord
@@ -53,7 +53,7 @@ def sections(file: InputFile, cells: Cells, reshape: Reshape | None) -> Iterator
             yield partial(read, values)
         return
     read, number = partial(_line_entries, shape, file.encoding), 1
-    for lines in stretches(file.byte_lines(), len, partial(_may_part, partial(read, 1), cells)):
+    for lines in stretches(chain.from_iterable(file.byte_line_batches()), len, partial(_may_part, partial(read, 1), cells)):
         yield partial(read, number, lines)
         number += len(lines)
 

@@ -158,7 +158,7 @@ class _RowReader:
 
     def read(self, row: Sequence[str]) -> Answered | None:
         """None for an empty row, or the header again."""
-        cells = _trimmed(row)
+        cells = row if type(row) is list and row[-1].strip() else _trimmed(row)
         if not cells or cells == self.header:
             return None
         if len(row) > self.width or len(cells) > self.named:
@@ -167,7 +167,8 @@ class _RowReader:
                 "ragged_row",
                 f"it has {len(row)} cells, not {self.named}; put text that holds the separator in double quotes",
             )
-        cells += [""] * (self.width - len(cells))
+        if len(cells) < self.width:
+            cells = cells + [""] * (self.width - len(cells))
         thread = self.above = self._continued(self.cells.thread(cells, self.columns))
         answers = [answer for place in self.columns.answers if (answer := self.cells.answer(cells, place)).text]
         if not answers:
@@ -177,7 +178,9 @@ class _RowReader:
     def _continued(self, thread: Thread) -> Thread:
         """Merged cells, and people who spare themselves the typing, give a question only in its first row."""
         above = self.above
-        if above is None or thread.url not in (None, above.url):
+        if above is thread and thread.question:
+            continues = self.repeats_questions = True
+        elif above is None or thread.url not in (None, above.url):
             continues = False
         elif thread.question:
             continues = thread.question == above.question and thread.description in (None, above.description)
