@@ -21,11 +21,14 @@ class Uncertain(BadFile):
     """A file can be read in more than one way, and the user has to choose."""
 
     def __init__(
-        self, file: str, cause: str, readings: Mapping[str, Mapping[str, Any]], *, is_guess: bool = False
+        self, file: str, cause: str, advice: str, readings: Mapping[str, Mapping[str, Any]], *, is_guess: bool = False
     ) -> None:
-        """`readings` has the import options for each, under a few words. With `is_guess`, none of them may be right."""
-        super().__init__(f"{file}: {cause}.")
-        self.readings, self.is_guess = readings, is_guess
+        """`readings` has the import options for each, under a few words. With `is_guess`, none of them may be right.
+
+        The `advice` is for where the readings cannot be shown.
+        """
+        super().__init__(f"{file}: {cause}. {advice}.")
+        self.cause, self.readings, self.is_guess = cause, readings, is_guess
 
 
 class BadRecord(SpanmillError):

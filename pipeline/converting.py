@@ -39,6 +39,9 @@ def convert(
     source, target = Path(source), Path(target)
     answers = ImportOptions.of(answers="alternatives" if first_answer else answers).answers
     format, to_folder = target_format(source, target, to), source.is_dir() or target.is_dir()
+    if format == "beir":
+        splits = find_splits([source], encoding)
+        return [conversion.to_beir(splits, target, variant=variant.lower(), answers=answers, progress=progress)]
     suffix = find_format(format).suffix
     return [
         conversion.convert(

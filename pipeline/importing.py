@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.errors import BadFile
 from ..core.output import to_json
 from ..core.progress import Progress
 from ..core.recipe import Recipe
@@ -66,7 +67,7 @@ def _import(session: Session, source: "Source") -> ImportResult:
 
     with session.writing(through=None) as workspace, session.executor() as executor, _without_cycle_collection():
         run = _Run(Intake(workspace), session.progress)
-        run.take(surveyed(source, workspace.recipe, progress=session.progress, executor=executor))
+        run.take(surveyed(source, workspace.recipe, workspace, progress=session.progress, executor=executor))
     intake = run.intake
     added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
     set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
@@ -127,17 +128,20 @@ class _Run:
 
     def _take_file(self, task: "Task") -> None:
         from ..dataset.formats.reading import format_of
-        from .importers import leftovers
+        from .importers import leftovers, unreadable
 
         intake, job = self.intake, task.job
         if task.importer in (None, leftovers):
             intake.take(task.records(), job.file.name)
             return
         answers, liked, intake.gold = intake.added["answers"], intake.batches_with_likes, job.options.gold
-        with intake.reading(job.file, to_json(job.options.given())) as layout:
-            intake.take(task.records(), job.file.name, self.progress)
-            if job.layout.split:
-                layout |= {"split": job.layout.split, "format": None if job.mapping else format_of(job.file)}
+        try:
+            with intake.reading(job.file, to_json(job.options.given())) as layout:
+                intake.take(task.records(), job.file.name, self.progress)
+                if job.layout.split:
+                    layout |= {"split": job.layout.split, "format": None if job.mapping else format_of(job.file)}
+        except BadFile as error:  # It does not go with what is stored.
+            intake.set_aside(unreadable(job.file, error))
         if intake.added["answers"] > answers and intake.batches_with_likes == liked:
             self.without_likes.append(job.file.name)
 

@@ -32,7 +32,7 @@ def command(
         typer.Option(
             "--as",
             metavar="KIND",
-            help="What the files hold: threads, examples, annotations, pages, documents, questions, or a layout.",
+            help="threads, examples, annotations, pages, documents, questions, results, or the name of a layout.",
         ),
     ] = None,
     mapping: MapOption = None,

@@ -20,7 +20,7 @@ def command(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="spanmill, jsonl, parquet, clean, multispanqa, squad, squad1, listreader or chat; else by suffix.",
+            help="spanmill, jsonl, parquet, clean, multispanqa, squad, squad1, listreader, chat or beir.",
         ),
     ] = None,
     variant: Annotated[

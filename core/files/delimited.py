@@ -84,7 +84,9 @@ def _ignore(message: str, example: str) -> None:
 
 def rows(file: InputFile, separator: str, note: Note = _ignore, lines_above: int = 0) -> Iterator[Row]:
     """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
-    return _Splitter(separator, file.line_batches(), note, file.name).rows(lines_above or bool(declared_separator(file)))
+    return _Splitter(separator, file.line_batches(), note, file.name).rows(
+        lines_above or bool(declared_separator(file))
+    )
 
 
 def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import BadFile
 from ..output import to_json
@@ -67,6 +67,12 @@ def open_file(workspace: Workspace, digest: str, options: str, path: str, name: 
 def finish_file(workspace: Workspace, file: ImportedFile, format: str | None, split: str | None, examples: int) -> None:
     finish = "UPDATE imported_files SET finished = 1, format = ?, split = ?, examples = ? WHERE number = ?"
     workspace.db.execute(finish, (format, split, examples, file.number))
+
+
+def chosen_options(workspace: Workspace, digest: str) -> dict[str, Any] | None:
+    """Those with which this content was last imported."""
+    query = "SELECT options FROM imported_files WHERE digest = ? AND finished AND options != '{}' ORDER BY number DESC"
+    return json.loads(row.options) if (row := workspace.row(query, digest)) else None
 
 
 def names_of(workspace: Workspace, path: str) -> set[str]:

@@ -64,11 +64,12 @@ class Intake:
             clear_set_aside(self.workspace, {name, *imports.names_of(self.workspace, path)} - self._cleared)
             self._cleared.add(name)
             self._file = imports.open_file(self.workspace, digest, options, path, name, self._edition)
-        yield (layout := {})
-        with self.workspace.transaction():
+        try:
+            yield (layout := {})
             examples = len(self._labelled)
             imports.finish_file(self.workspace, self._file, layout.get("format"), layout.get("split"), examples)
-        self._file = None
+        finally:
+            self._file = None
 
     def opened(self, file: InputFile) -> None:
         """If the file or an archive around it could not be read before, that no longer counts."""

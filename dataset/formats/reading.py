@@ -14,6 +14,7 @@ from ...core.fields import JsonObject, as_record, as_rows, literal
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
 from ...core.files.named_rows import is_table, named_rows
+from ...core.files.workbooks import is_workbook
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
@@ -25,6 +26,7 @@ FIELDS += ("author", "author_url", "licence", "document", "document_start", "spl
 """What a mapping may name."""
 
 _SHOWN_REPAIRS, _SAMPLE = 5, 200
+_LARGEST_TRIED_WORKBOOK = 1 << 19
 _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
 _KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_kin.KEYS
@@ -55,6 +57,8 @@ class ReadExample(NamedTuple):
 
 def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> bool:
     """Whether the file holds a dataset, and not annotations or a table of answers."""
+    if is_workbook(file) and file.size > _LARGEST_TRIED_WORKBOOK:  # A look at it would load it whole.
+        return False
     return any(_is_example(record, file) for record in _sample(file, mapping))
 
 
@@ -144,7 +148,7 @@ def _lists_alternatives(file: InputFile, sample: list[JsonObject]) -> bool:
         return True
     raise Uncertain(
         file.name,
-        f"in {repeating} of the first {several} lists of answers, spans repeat or overlap, as alternatives do. "
+        f"in {repeating} of the first {several} lists of answers, spans repeat or overlap, as alternatives do",
         "Give `import` or `convert` the option --answers parts or --answers alternatives",
         {
             "they are the parts of one answer": {"answers": "parts"},
@@ -189,11 +193,8 @@ def _layout(record: JsonObject) -> str:
 
 def _entries(file: InputFile, mapping: Mapping[str, str] | None) -> Iterator[Entry]:
     """Each question as one flat record, under the usual keys."""
-    if file.is_parquet or file.is_json:
-        entries = file.entries()
-    elif not (mapping and mapping.keys() & {"spans", "answers"}) and (header := squad_kin.span_rows_header(file)):
-        entries = squad_kin.span_rows(file, header)
-    else:
+    entries = file.entries() if file.is_parquet or file.is_json else squad_kin.span_rows(file, mapping or {})
+    if entries is None:
         entries = map(_without_empty_cells, named_rows(file)) if is_table(file) else ()
     for entry in entries:
         if isinstance(entry, SetAside):

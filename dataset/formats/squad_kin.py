@@ -1,30 +1,24 @@
 """Layouts that are SQuAD's under other names: MRQA, CMRC 2018, and Haystack's, which has a record for each span."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ...core.fields import JsonObject
 from ...core.files import Entry, InputFile
-from ...core.files.delimited import Header, csv_records, find_header
+from ...core.files.delimited import csv_records, find_header
+from ...core.files.named_rows import named_rows
+from ...core.files.workbooks import is_workbook
 from ...core.records import SetAside
 
 CMRC_NAMES = {"context_text": "context", "query_text": "question", "query_id": "id"}
 KEYS = frozenset({*CMRC_NAMES, "detected_answers", "document_id", "qid"})
 _MRQA_DERIVED = ("detected_answers", "context_tokens", "question_tokens", "qid")
 _TEXTS = ("text", "answer_text", "answer")
-_STARTS = ("answer_start", "start")
-_OF_A_SPAN = (
-    *_TEXTS,
-    *_STARTS,
-    "answer_end",
-    "end",
-    "answer_id",
-    "answer_category",
-    "label",
-    "document_id",
-    "question_id",
-)
+_STARTS = ("answer_start", "start", "start_char")
+_CONTEXTS = ("context", "passage", "paragraph")
+_OF_A_SPAN = (*_TEXTS, *_STARTS, "answer_end", "end", "end_char", "answer_id", "answer_category", "label")
 
 
 def as_squad(record: JsonObject) -> JsonObject:
@@ -70,28 +64,43 @@ def _from_haystack(record: JsonObject) -> JsonObject:
     return record
 
 
-def span_rows_header(file: InputFile) -> Header | None:
-    """Of a CSV file with a span on each row."""
+def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | None:
+    """The questions of a table that has a span on each row, with its offset. None if the file is no such table."""
+    named = {field: name.lower() for field, name in mapping.items()}
+    choices = (
+        [named.get("question", "question")],
+        [named["context"]] if "context" in named else _CONTEXTS,
+        [given] if (given := named.get("spans") or named.get("answers")) else _TEXTS,
+        _STARTS,
+    )
 
     def fits(names: set[str]) -> bool:
-        return {"question", "context"} <= names and not names.isdisjoint(_TEXTS) and not names.isdisjoint(_STARTS)
+        return not any(map(names.isdisjoint, choices))
 
-    return find_header(file, fits)
+    if is_workbook(file):
+        rows = map(_in_lower_case, named_rows(file))
+        first = next(rows, None)
+        return _joined(chain([first], rows), choices) if isinstance(first, tuple) and fits(set(first[1])) else None
+    return _joined(csv_records(file, header), choices) if (header := find_header(file, fits)) else None
 
 
-def span_rows(file: InputFile, header: Header) -> Iterator[Entry]:
+def _in_lower_case(entry: Entry) -> Entry:
+    return entry if isinstance(entry, SetAside) else (entry[0], {key.lower(): cell for key, cell in entry[1].items()})
+
+
+def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator[Entry]:
     """The rows of each question and context, as one of SQuAD's questions."""
     questions: dict[tuple[str, str], tuple[str, JsonObject]] = {}
-    for entry in csv_records(file, header):
+    for entry in rows:
         if isinstance(entry, SetAside):
             yield entry
             continue
         place, row = entry
+        question, context, text, start = (row.pop(next(filter(row.__contains__, names), ""), "") for names in choices)
         ids = [row.get(name, "").strip() for name in ("document_id", "question_id")]
-        record = {"id": "-".join(ids) if all(ids) else None, "question": row["question"], "context": row["context"]}
-        record |= {name: cell for name, cell in row.items() if name not in _OF_A_SPAN and name not in ("answers", "id")}
-        _, record = questions.setdefault((row["question"], row["context"]), (place, record | {"answers": []}))
-        text, start = (next(row[name] for name in names if name in row) for names in (_TEXTS, _STARTS))
+        record = {"id": "-".join(ids) if all(ids) else None, "question": question, "context": context}
+        record |= {name: cell for name, cell in row.items() if name not in _OF_A_SPAN and name not in record}
+        _, record = questions.setdefault((question, context), (place, record | {"answers": []}))
         # A row with a start has an answer, so its empty text must not pass for "no answer".
         text = text or (None if start.strip() not in ("", "-1") else "")
         record["answers"].append({"text": text, "answer_start": start or None, "label": row.get("label") or None})

@@ -6,8 +6,6 @@ One with `store(intake, jobs)` stores all its files itself, in one call, and its
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Protocol
 
 from ...core.errors import BadFile, SpanmillError, Uncertain
@@ -16,7 +14,7 @@ from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
 from ...dataset.sources import dumps, stack_exchange, tables
 from ...dataset.sources.file_import import FileImport, Layout
-from . import annotations, datasets, leftovers, pages
+from . import annotations, datasets, documents, leftovers, pages, questions, results
 
 __all__ = ["FileImport", "Importer", "Layout", "find_importer", "read_records", "unreadable", "unused"]
 
@@ -36,20 +34,18 @@ class Importer(Protocol):
         ...
 
 
-def _optional(name: str) -> list[Any]:
-    return [import_module(f"{__name__}.{name}")] if find_spec(f"{__name__}.{name}") else []
-
-
 KINDS: dict[str, list[Any]] = {
     "threads": [stack_exchange, dumps, tables],
     "examples": [datasets],
     "annotations": [annotations],
     "pages": [pages],
-    **{kind: found for kind in ("documents", "questions", "results") if (found := _optional(kind))},
+    "documents": [documents],
+    "questions": [questions],
+    "results": [results],
 }
 """What `--as` takes beside the names of layouts. The last importer of a kind reads what the others do not know."""
-_FIRST = [*KINDS.get("documents", ()), pages]
-_LAST = [annotations, stack_exchange, dumps, datasets, *KINDS.get("questions", ()), tables]
+_FIRST = [documents, pages]
+_LAST = [annotations, stack_exchange, dumps, datasets, questions, tables]
 """From the most particular to the most general. Plug-ins are asked between the two."""
 
 

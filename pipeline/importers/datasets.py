@@ -14,7 +14,7 @@ from ...dataset.sources.file_import import FileImport
 __all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "read", "recognises"]
 
 OPTIONS = ("gold", "split", "answers", "meta")
-LAYOUTS = ("spanmill", "clean", "multispanqa", "squad", "mrqa", "cmrc", "haystack")
+LAYOUTS = ("spanmill", "clean", "multispanqa", "squad", "squad1", "mrqa", "cmrc", "haystack")
 """Each record's keys tell these apart, so all of them mean `examples`."""
 _RECORDS_NOTED = 200
 

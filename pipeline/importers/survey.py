@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, SpanmillError, Uncertain
 from ...core.files import InputFile, input_files
+from ...core.files.spooled_records import SpooledRecords
 from ...core.progress import SILENT
 from ...core.recipe import Recipe
 from ...core.recipe.importing import ImportOptions, flag
+from ...core.records import SetAside
+from ...core.store.imports import chosen_options
+from ...core.workspace import Workspace
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
@@ -67,8 +71,11 @@ def _files_under(named: list[Path], encoding: str | None) -> Iterator[tuple[Path
         yield next((path for path in (file.path, *file.path.parents) if path in roots), file.path), file
 
 
-def surveyed(source: Source, recipe: Recipe, **context: Any) -> Iterator[Task]:
-    """A task for each file. `context` is the rest of what a `FileImport` holds."""
+def surveyed(source: Source, recipe: Recipe, workspace: Workspace | None = None, **context: Any) -> Iterator[Task]:
+    """A task for each file. `context` is the rest of what a `FileImport` holds.
+
+    An uncertain file that the `workspace` has imported before is read as it was then.
+    """
     if source.options.as_:
         named_importers(source.options.as_)
     tasks = _tasks(source, recipe, context)
@@ -80,7 +87,7 @@ def surveyed(source: Source, recipe: Recipe, **context: Any) -> Iterator[Task]:
     _refuse_unused(first, source.options)
     for index, task in enumerate(first):
         if task.importer in (tables, dumps, datasets):
-            first[index] = _certain(task, is_alone=len(first) == 1, is_file=task.job.root != Path())
+            first[index] = _certain(task, workspace, is_alone=len(first) == 1)
     # A task that is done is let go, with all that its file has in memory.
     return chain((first.pop(0) for _ in range(len(first))), tasks)
 
@@ -120,7 +127,7 @@ def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     raise SpanmillError(f"{flag(name)} means nothing for {which}. Leave it out, or say what they hold with --as.")
 
 
-def _certain(task: Task, is_alone: bool, is_file: bool) -> Task:
+def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
     """The task, once a look at its first record has shown that it has one reading."""
     job = task.job
     try:
@@ -129,11 +136,19 @@ def _certain(task: Task, is_alone: bool, is_file: bool) -> Task:
             None,
         )
     except Uncertain as doubt:
+        if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
+            job = replace(job, options=ImportOptions.model_validate(chosen), layout=Layout())
+            return Task(job, find_importer(job))
         # A folder may hold any JSON or CSV file, such as a list of its contents.
         if is_alone or not doubt.is_guess:
-            path = (job.root if job.file.archive or is_alone else job.file.path) if is_file else None
+            outermost = job.file
+            while outermost.archive:
+                outermost = outermost.archive
+            path = None if isinstance(job.file, SpooledRecords) and not job.root.name else outermost.path
             if readings := _working_readings(job, doubt, path):
-                raise ChoiceNeeded(replace(unreadable(job.file, doubt), reason="uncertain"), readings) from doubt
+                advice = "" if is_alone else " Import it by itself, and then all the files again."
+                fault = SetAside(job.file.name, "the file", "uncertain", f"{doubt.cause}.{advice}")
+                raise ChoiceNeeded(fault, readings) from doubt
         return task._replace(importer=None, fault=doubt)
     finally:
         if not is_alone:

@@ -101,10 +101,10 @@ def test_a_preview_needs_no_workspace_and_an_import_says_the_same_in_a_line(cli,
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.csv").write_text("id,title,reply,votes\n1,How?,\x1b[2JSo,5\n")
     shown = cli("import", "--preview", "a.csv").out
-    assert all(part in shown for part in ("a.csv: a table", "answer    reply", "Ignored: id", "[5 likes] [2JSo"))
+    assert all(part in shown for part in ("a.csv: a table", "answer    reply", "Kept as meta: id", "[5 likes] [2JSo"))
     [preview] = cli("import", "-w", root, "--preview", "--json", "a.csv").json()
     assert preview["records"][0]["question"] == "How?"
     assert cli("status", "-w", root, "--json").json()["threads"] == 0
     said = cli("import", "-w", root, "a.csv").err
-    assert "Read a.csv as a table: question from title, answer from reply, likes from votes; ignored id." in said
+    assert "Read a.csv as a table: question from title, answer from reply, likes from votes; kept id as meta." in said
     assert "no column is called 'x'" in cli("import", "--preview", "a.csv", "--map", "likes=x", fails=True).err

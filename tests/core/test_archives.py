@@ -1,15 +1,16 @@
 import gzip
 import io
 import lzma
+import struct
 import tarfile
 import zipfile
+import zlib
 
 import py7zr
 import pytest
 
 from spanmill.core.errors import BadFile
 from spanmill.core.files import compression, input_files, spool
-import struct, zlib
 
 MEMBERS = {"数据/b.txt": b"second", "数据/a.ann.gz": gzip.compress(b"first"), "__MACOSX/._a": b"\0", "c.csv": b"third"}
 

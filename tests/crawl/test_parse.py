@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from small_pages import answers, html, parse, zhidao_answer, zhidao_question
 
 from spanmill.core.text import clean_text
+from spanmill.crawl.fetching.sitemaps import sitemap_links
 from spanmill.crawl.page import MAX_PAGE_BYTES
 from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.parse import parse_page
-from spanmill.crawl.fetching.sitemaps import sitemap_links
 from spanmill.crawl.parsing.text import clean_line, html_text, looks_like_html
 from spanmill.crawl.urls import resolve
 
@@ -260,7 +260,10 @@ HALF = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac><annotation>\\frac12</annotatio
     ("html", "text"),
     [
         (f"1{HALF} cups, <math><msup><mn>10</mn><mn>4</mn></msup></math>", "1 1/2 cups, 10⁴"),
-        ("<math><mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><msqrt><mi>b</mi></msqrt></mfrac></math>", "(a+1)/(√b)"),
+        (
+            "<math><mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><msqrt><mi>b</mi></msqrt></mfrac></math>",
+            "(a+1)/(√b)",
+        ),
         (f'<span class="katex"><span>{HALF}</span><span class="katex-html">21</span></span> cup', "1/2 cup"),
         (f'<span class="MathJax">12<span>{HALF}</span></span><script type="math/tex">\\frac12</script>', "\\frac12"),
         ('是<img alt="\\pi r^2" eeimg="1">。', "是\\pi r^2。"),
@@ -281,4 +284,6 @@ def test_a_parser_can_have_the_page_as_soup():
 def test_a_bare_ampersand_in_a_sitemap_spoils_no_other_link():
     links = ("http://127.0.0.1/a?x=1&y=2", "http://127.0.0.1/c?x=1&amp;y=2", "<![CDATA[http://127.0.0.1/d?x=1&y=2]]>")
     body = "<urlset>" + "".join(f"<url><loc>{link}</loc></url>" for link in links) + "</urlset>"
-    assert sitemap_links("http://127.0.0.1/s.xml", body.encode()) == tuple(f"http://127.0.0.1/{n}?x=1&y=2" for n in "acd")
+    assert sitemap_links("http://127.0.0.1/s.xml", body.encode()) == tuple(
+        f"http://127.0.0.1/{n}?x=1&y=2" for n in "acd"
+    )

@@ -413,6 +413,12 @@ def test_convert_refuses_in_one_line_and_writes_nothing(cli, saved, tmp_path, re
     assert [path.name for path in tmp_path.iterdir()] == ["in.json"]
 
 
+def test_convert_writes_all_splits_into_one_beir_folder(cli, saved, tmp_path):
+    saved([RECORD], "train.json"), saved([RECORD | {"question": "哪里？"}], "dev.json")
+    assert "spans (2)" in cli("convert", tmp_path, tmp_path / "out", "--to", "beir").err
+    assert sorted(path.name for path in (tmp_path / "out/qrels").iterdir()) == ["train.tsv", "valid.tsv"]
+
+
 SHOP = "We sell apples and pears, apples first."
 
 

@@ -292,7 +292,7 @@ def test_html_becomes_text_and_other_signs_stay(read, written, text):
     table = as_csv([["title", "body", "answer"], ["<b>Why</b>", "<p>So</p>", written]])
     assert read(table) == [Thread("Why", (Answer(text),), description="So")]
     assert "--keep-html" in read.warnings[0]
-    assert texts(read(table, html="keep")) == [("<b>Why</b>", written)]
+    assert texts(read(table, html="keep")) == [("<b>Why</b>", clean_text(written))]
 
 
 def test_authors_and_licences_are_read_and_the_asker_is_no_author(read):

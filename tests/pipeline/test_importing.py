@@ -17,7 +17,7 @@ from spanmill import Answer, Pipeline, Thread
 from spanmill.core.progress import Progress
 from spanmill.dataset.sources import stack_exchange, tables
 from spanmill.pipeline import importers
-from spanmill.pipeline.importing import NothingImported, preview_files
+from spanmill.pipeline.importing import ChoiceNeeded, NothingImported, preview_files
 
 
 def xml(root, *rows):
@@ -238,17 +238,15 @@ PASSAGE = "The tea of the hills is picked in spring, and dried in the sun."
         ("a.jsonl", {"query": "When?", "answers": ["spring"], "passages": [{"passage_text": PASSAGE}]}, "passages"),
         ("a.jsonl", {"question": "When?", "answers": [{"text": "spring", "answer_start": 34}]}, "holds offsets"),
         ("a.jsonl", {"post": {"ask": "When?"}, "replies": [{"said": PASSAGE}]}, "'replies.said', 'post.ask'"),
-        ("a.jsonl", {"question": {"title": "When?"}, "answer": PASSAGE}, "one of: 'question.title'"),
+        ("a.jsonl", {"question": {"title": "When?"}, "answer": PASSAGE}, "'question.title'"),
     ],
 )
 def test_a_file_that_is_no_q_and_a_table_is_refused_with_advice_that_works(pipeline, save, name, content, sign):
-    with pytest.raises(NothingImported, match=sign) as refusal:
+    with pytest.raises(ChoiceNeeded, match=sign) as refusal:
         pipeline.import_files(path := save(name, content))
-    message = str(refusal.value)
-    advised = [dict([pair]) for pair in re.findall(r"--map (\w+)=([a-z_.]+)\.", message)]
-    names = re.findall(r"'([\w.]+)'", message.partition(": '")[1] + message.rpartition(": '")[2])
-    for mapping in advised or [dict(zip(("question", "answer"), names, strict=False))]:
-        assert pipeline.preview(path, mapping=mapping)[0].records
+    assert refusal.value.readings
+    for reading in refusal.value.readings:
+        assert pipeline.preview(path, **reading.options)[0].records[0] == reading.record
 
 
 @pytest.mark.parametrize(
@@ -278,7 +276,7 @@ def test_pages_and_tables_in_one_archive_are_previewed_by_kind_and_imported(pipe
             archive.writestr(f"{number}.csv", f"id,问题,回答,赞\n1,如何泡茶{number},先烧水,5\n".encode("gbk"))
     table, page = pipeline.preview(path)
     assert str(table).endswith(
-        "1.csv and 1 more as a table in gb18030: question from 问题, answer from 回答, likes from 赞; ignored id"
+        "1.csv and 1 more as a table in gb18030: question from 问题, answer from 回答, likes from 赞; kept id as meta"
     )
     assert list(table.fields_table()["name"]) == ["问题", "回答", "赞", "id"]
     assert (page.layout.kind, page.files, len(page.records)) == ("a saved page", 2, 1)

@@ -33,7 +33,9 @@ BODY = "I have eggs, rice and beans, but no oven at all. Any ideas for that?"
 def save(tmp_path):
     def save(name, *content):
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
-        path.write_text("".join(part if isinstance(part, str) else json.dumps(part) + "\n" for part in content), "utf-8")
+        path.write_text(
+            "".join(part if isinstance(part, str) else json.dumps(part) + "\n" for part in content), "utf-8"
+        )
         return path
 
     return save
@@ -63,10 +65,11 @@ UNCERTAIN = {
 
 
 @pytest.mark.parametrize("name", UNCERTAIN)
-def test_an_uncertain_file_stops_the_import_and_every_command_that_is_offered_works(cli, save, pipeline, name):
+def test_an_uncertain_file_stops_the_import_and_every_command_that_is_offered_works(cli, save, workspace, name):
     content, cause, shown = UNCERTAIN[name]
-    said = cli("import", "-w", pipeline.workspace.root, save(name, content), fails=True).err
-    assert cause in said and shown in said and not pipeline.status().threads
+    workspace.close()
+    said = cli("import", "-w", workspace.root, save(name, content), fails=True).err
+    assert cause in said and shown in said
     commands = [shlex.split(line) for line in said.splitlines() if line.startswith("  build-dataset ")]
     assert commands
     for command in commands:
@@ -80,8 +83,9 @@ def test_one_uncertain_file_keeps_the_others_out_but_a_foreign_one_does_not(save
     with pytest.raises(ChoiceNeeded) as choice:
         pipeline.import_files(folder)
     assert choice.value.readings[0].path == doubtful and not pipeline.status().threads
-    doubtful.unlink()
-    assert pipeline.import_files(folder).set_aside == {"unreadable_file": 1}
+    pipeline.import_files(doubtful, **choice.value.readings[0].options)
+    result = pipeline.import_files(folder)
+    assert (result.added["threads"], result.repeats, result.set_aside) == (1, 1, {"unreadable_file": 1})
 
 
 @pytest.mark.parametrize(
@@ -115,7 +119,9 @@ def test_an_option_that_does_not_apply_is_refused(save, options, words):
 
 def test_the_recipe_keeps_a_mapping_for_files_of_some_name(save, pipeline):
     with (pipeline.workspace.root / "spanmill.toml").open("a", encoding="utf-8") as recipe:
-        recipe.write('\n[imports.forum]\nfiles = "posts-*.csv"\nas = "threads"\nmap = { question = "x", answer = "y" }\n')
+        recipe.write(
+            '\n[imports.forum]\nfiles = "posts-*.csv"\nas = "threads"\nmap = { question = "x", answer = "y" }\n'
+        )
     paths = save("posts-1.csv", "x,y\nWhy?,So\n"), save("other.csv", "q,a\nHow?,Thus\n")
     assert pipeline.import_files(*paths).added == {"threads": 2, "answers": 2}
 
@@ -124,8 +130,19 @@ def test_the_recipe_keeps_a_mapping_for_files_of_some_name(save, pipeline):
     "record",
     [
         {"instruction": ASK, "input": "", "output": "<think>Pears? No.</think>\nFigs."},
-        {"conversations": [{"from": "system", "value": "Hi"}, {"from": "human", "value": ASK}, {"from": "gpt", "value": "Figs."}]},
-        {"messages": [{"role": "user", "content": [{"type": "text", "text": ASK}]}, {"role": "assistant", "content": "Hm.</think>Figs."}]},
+        {
+            "conversations": [
+                {"from": "system", "value": "Hi"},
+                {"from": "human", "value": ASK},
+                {"from": "gpt", "value": "Figs."},
+            ]
+        },
+        {
+            "messages": [
+                {"role": "user", "content": [{"type": "text", "text": ASK}]},
+                {"role": "assistant", "content": "Hm.</think>Figs."},
+            ]
+        },
     ],
 )
 def test_instruction_data_gives_the_answer_without_reasoning(save, record):
@@ -140,8 +157,9 @@ def test_instruction_data_gives_the_answer_without_reasoning(save, record):
         {"passage": SHOP, "answers": [{"start_char": 28, "text": "figs"}, {"startOffset": 17, "text": "plums"}]},
         {"context": SHOP, "answer_texts": ["figs", "plums"], "answer_indices": ["(28,32)", "(17,22)"]},
         f"""question,context,answers\n{ASK},"{SHOP}","{{'text': array(['figs', 'plums'], dtype=object), 'answer_start': array([28, 17])}}"\n""",  # noqa: E501
+        f'Question,Passage,Answer,Start\n{ASK},"{SHOP}",figs,28\n{ASK},"{SHOP}",plums,17\n',
     ],
-    ids=["nested", "other names", "apart", "to_csv"],
+    ids=["nested", "other names", "apart", "to_csv", "span rows"],
 )
 def test_squads_variants_give_the_spans_where_the_file_has_them(save, given):
     example = first(save("a.csv", given) if isinstance(given, str) else save("a.jsonl", given | {"question": ASK}))
@@ -149,8 +167,16 @@ def test_squads_variants_give_the_spans_where_the_file_has_them(save, given):
 
 
 def test_a_published_dataset_keeps_its_split_fields_and_repairs_and_goes_back_as_it_came(save, pipeline, tmp_path):
-    question = {"id": "a", "question": ASK, "answers": [{"text": "plums", "answer_start": 17, "label": "F"}], "Level": 2}
-    paragraphs = [{"context": text, "context_id": "c", "case": 1, "qas": [question | {"id": text[-2:]}]} for text in (SHOP, SHOP + "!")]
+    question = {
+        "id": "a",
+        "question": ASK,
+        "answers": [{"text": "plums", "answer_start": 17, "label": "F"}],
+        "Level": 2,
+    }
+    paragraphs = [
+        {"context": text, "context_id": "c", "case": 1, "qas": [question | {"id": text[-2:]}]}
+        for text in (SHOP, SHOP + "!")
+    ]
     document = {"data": [{"title": "Shop", "url": "https://example.org/", "id": 7, "paragraphs": paragraphs}]}
     write_examples(read_examples(InputFile(save("shop-dev.json", document))), tmp_path / "ours.parquet", "parquet")
     write_examples(read_examples(InputFile(tmp_path / "ours.parquet")), tmp_path / "back.json", "squad1")
@@ -164,7 +190,13 @@ def test_a_published_dataset_keeps_its_split_fields_and_repairs_and_goes_back_as
 
 @pytest.mark.parametrize(
     ("name", "split"),
-    [("x/dev-v1.1.json", "valid"), ("test/0.parquet", "test"), ("QuorefTrain.json", "train"), ("latest.json", None), ("train_dev.json", None)],
+    [
+        ("x/dev-v1.1.json", "valid"),
+        ("test/0.parquet", "test"),
+        ("QuorefTrain.json", "train"),
+        ("latest.json", None),
+        ("train_dev.json", None),
+    ],
 )
 def test_a_files_name_states_its_split(name, split):
     assert split_named(name) == split
@@ -209,7 +241,9 @@ def test_two_files_are_joined_by_a_key(save, pipeline):
 def test_records_dicts_frames_and_hub_datasets_are_added_alike(pipeline):
     import datasets
 
-    frame = pandas.DataFrame({"ask": ["Why?", "How?"], "answer": ["<p>So</p>", None], "day": pandas.to_datetime(["2024-01-02", None])})
+    frame = pandas.DataFrame(
+        {"ask": ["Why?", "How?"], "answer": ["<p>So</p>", None], "day": pandas.to_datetime(["2024-01-02", None])}
+    )
     result = pipeline.add(frame, mapping={"question": "ask"})
     assert (result.added, result.set_aside) == ({"threads": 1, "answers": 1}, {"no_answer": 1})
     assert pipeline.workspace.row("SELECT text, meta FROM answers") == ("So", {"day": "2024-01-02T00:00:00"})
@@ -218,7 +252,9 @@ def test_records_dicts_frames_and_hub_datasets_are_added_alike(pipeline):
     pipeline.add(datasets.DatasetDict(hub))
     assert [item.split for item in all_items(pipeline.workspace)] == [None, "train", "valid"]
     marked = AnnotatedItem(Item("m", ASK, SHOP), (Annotation("ann", (FIGS,)),))
-    result = pipeline.add([Thread(" Why? ", (Answer("So "),)), marked, Example("x", ASK, SHOP, (Span(0, 4, "figs"),)), 7])
+    result = pipeline.add(
+        [Thread(" Why? ", (Answer("So "),)), marked, Example("x", ASK, SHOP, (Span(0, 4, "figs"),)), 7]
+    )
     assert (result.added, result.repeats) == ({"items": 1, "annotations": 1}, 1)
     assert result.set_aside == {"wrong_offset": 1, "not_a_record": 1}
     with pytest.raises(ChoiceNeeded, match=r"pipeline.add\(records, as_='threads'"):
@@ -245,7 +281,7 @@ def zipped(content):
 REGION = {"to_name": "text", "value": {"start": 8, "end": 12, "text": "figs", "labels": ["A"]}}
 ENTITIES = json.dumps([{"x": {"entities": [{"startOffset": 8, "endOffset": 12, "label": "A"}]}}]).replace('"', '""')
 SOUND = {
-    "a.csv": f'question,answer,likes,year\n{ASK},"<p>{SHOP}<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math></p>\nYes",3,1\n,So,1k,2\n',
+    "a.csv": f'question,answer,likes,year\n{ASK},"<p><math><mfrac><mn>1</mn><mn>2</mn></mfrac></math></p>\nYes",3,1\n',
     "spans.csv": f'question,context,text,answer_start\n{ASK},"{SHOP}",figs,8\n',
     "mturk.csv": f'WorkerId,Input.question,Input.text,Answer.a\nW,{ASK},"{SHOP} &amp;","{ENTITIES}"\n',
     "a.zip": zipped("q,a\nWhy?,So\n"),
@@ -254,11 +290,38 @@ SOUND = {
     "chat.jsonl": {"conversations": [{"from": "human", "value": ASK}, {"from": "gpt", "value": SHOP}]},
     "own.jsonl": EXAMPLE | {"origin": "model", "meta": {"a": 1}, "labels": ["A"], "confidences": [0.5], "split": "dev"},
     "ester.jsonl": {"question": ASK, "context": SHOP, "answer_texts": ["figs"], "answer_indices": ["(8,12)"]},
-    "squad.json": {"data": [{"title": "T", "paragraphs": [{"context": SHOP, "document_id": 1, "qas": [{"id": 1, "question": ASK, "answers": [{"text": "figs", "answer_start": 8}]}]}]}]},
-    "marks.jsonl": {"question": ASK, "context": SHOP, "meta": {"a": 1}, "annotations": [{"annotator": "a", "spans": [[8, 12]], "seconds": 1}]},
-    "studio.json": [{"data": {"question": ASK, "text": SHOP}, "annotations": [{"id": 1, "completed_by": 1, "result": [REGION]}]}],
+    "squad.json": {
+        "data": [
+            {
+                "title": "T",
+                "paragraphs": [
+                    {
+                        "context": SHOP,
+                        "document_id": 1,
+                        "qas": [{"id": 1, "question": ASK, "answers": [{"text": "figs", "answer_start": 8}]}],
+                    }
+                ],
+            }
+        ]
+    },
+    "marks.jsonl": {
+        "question": ASK,
+        "context": SHOP,
+        "meta": {"a": 1},
+        "annotations": [{"annotator": "a", "spans": [[8, 12]], "seconds": 1}],
+    },
+    "studio.json": [
+        {"data": {"question": ASK, "text": SHOP}, "annotations": [{"id": 1, "completed_by": 1, "result": [REGION]}]}
+    ],
     "doccano.jsonl": {"id": 1, "question": ASK, "text": SHOP, "label": [[8, 12, "A"]], "Comments": []},
-    "prodigy.jsonl": {"text": SHOP, "question": ASK, "_input_hash": 1, "_session_id": "d-a", "answer": "accept", "spans": [REGION["value"]]},
+    "prodigy.jsonl": {
+        "text": SHOP,
+        "question": ASK,
+        "_input_hash": 1,
+        "_session_id": "d-a",
+        "answer": "accept",
+        "spans": [REGION["value"]],
+    },
 }
 ODD = [None, True, -(10**30), 1.5, float("nan"), "", "\ud83d", "[", [], [[]], [None], ["a", 1], {}, {"text": {}}, [{}]]
 

@@ -15,8 +15,9 @@ from .columns import FIELDS, Names
 from .objects import Reshape
 from .sections import Section, SectionReader, VagueTitles
 
-__all__ = ["FIELDS", "OPTIONS", "Reshape", "is_table", "named_rows", "read", "recognises"]
+__all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "Reshape", "is_table", "named_rows", "read", "recognises"]
 
+LAYOUTS = ("table",)
 OPTIONS = ("keep_html", "meta")
 BYTES_FOR_WORKERS = 1 << 24
 """A smaller file is read before workers could start."""

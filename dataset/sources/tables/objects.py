@@ -53,7 +53,9 @@ def sections(file: InputFile, cells: Cells, reshape: Reshape | None) -> Iterator
             yield partial(read, values)
         return
     read, number = partial(_line_entries, shape, file.encoding), 1
-    for lines in stretches(chain.from_iterable(file.byte_line_batches()), len, partial(_may_part, partial(read, 1), cells)):
+    for lines in stretches(
+        chain.from_iterable(file.byte_line_batches()), len, partial(_may_part, partial(read, 1), cells)
+    ):
         yield partial(read, number, lines)
         number += len(lines)
 

@@ -35,6 +35,7 @@ _ASKING = re.compile(
     r"[?？吗呢]|怎[么样]|如何|什么|哪|^(?:wh(?:at|o|y|en|ere|ich)|how|is|are|can|do|does)\b", re.IGNORECASE
 )
 _PROSE = re.compile(r"[^\W\d_]{2} [^\W\d_]|[\u3040-\u9fff]{4}")
+_ADVICE = "Name its fields with --map question=NAME --map answer=NAME"
 _SHORTEST_BODY = 20
 _EMPTY = (None, "", [], {})
 
@@ -90,13 +91,13 @@ def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], 
     others = [field for field in fields.values() if field.path.partition(".")[0] in unread or field.path in unread]
     as_given: Readings = {f"'{read['answer']}' holds the texts to annotate": _threads(answer=read["answer"])}
     if cause := _other_kind(read["answer"], answer, others, sample):
-        raise Uncertain(names.source, cause, dict(_with_passages(question, fields, answer.path)) | as_given)
+        raise Uncertain(names.source, cause, _ADVICE, dict(_with_passages(question, fields, answer.path)) | as_given)
     has_replies = any(_REPLY_COUNTS.fullmatch(comparable(name)) for name in unread)
     is_bare_post = question.name in TITLES and "description" not in read and _ANY_TEXT.fullmatch(answer.name)
     if is_bare_post and answer.path == read["answer"] and (has_replies or answer.name == "body"):
         cause = f"'{answer.path}' may be the asker's own text under the title, and no answer"
         asked = {"it has questions only": {"as_": "questions", "mapping": {"question": question.path}}}
-        raise Uncertain(names.source, cause, as_given | asked)
+        raise Uncertain(names.source, cause, _ADVICE, as_given | asked)
     for other in others:
         is_long = other.length >= max(_SHORTEST_BODY, answer.length if "description" in read else question.length)
         if is_long and 2 * len(other.texts) > len(sample) and other.share(_PROSE) > 0.5 and not _is_aside(other):
@@ -105,7 +106,7 @@ def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], 
                 f"'{other.path}' holds the texts to annotate": _threads(answer=other.path),
                 f"'{other.path}' is only kept as meta": _threads(),
             }
-            raise Uncertain(names.source, f"'{other.path}' holds long texts, and no field would take them", readings)
+            raise Uncertain(names.source, f"'{other.path}' holds long texts, and no field would take them", _ADVICE, readings)
 
 
 def _is_aside(field: _Field) -> bool:
@@ -133,7 +134,7 @@ def _check_title(names: Names, title: _Field, body: _Field, records: int) -> Non
             f"'{title.path}' is the question, and '{body.path}' its body": _threads(question=title.path),
             f"'{body.path}' is the question, and '{title.path}' is kept as meta": _threads(question=body.path),
         }
-        raise Uncertain(names.source, f"both '{title.path}' and '{body.path}' may hold the question", readings)
+        raise Uncertain(names.source, f"both '{title.path}' and '{body.path}' may hold the question", _ADVICE, readings)
 
 
 def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence[JsonObject]) -> str | None:
@@ -149,7 +150,7 @@ def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence
     if choices := _named(_CHOICES, filled) or ("C" if {"a", "b", "c"} <= {*filled.values()} else None):
         return f"'{choices}' holds choices, so it seems to be a quiz"
     if (link := _named(_POST_TYPES, filled)) and _ANY_TEXT.fullmatch(comparable(key)):
-        return f"'{link}' shows that a row is either a question or an answer. Put each answer beside its question"
+        return f"'{link}' shows that a row is either a question or an answer. Put each answer beside its question, as --join does"
     if len(labels) > 1 and all(map(_VERDICT.fullmatch, labels)):
         return f"'{key}' holds only labels such as '{labels[0]}'"
     if answer.texts and answer.path == key and all(literal(text) is not text for text in answer.all):
@@ -206,4 +207,4 @@ def no_columns(names: Names, sample: Sequence[JsonObject], shown: Sequence[str] 
     passage, *rest = (field for field in texts if field is not question)
     for other in [field for field in rest if field.share(_PROSE) > 0.5 and not field.is_within(passage)][:1]:
         readings[f"'{other.path}' holds the texts to annotate"] = _threads(question=question.path, answer=other.path)
-    return Uncertain(names.source, f"{cause}. {advice}", readings, is_guess=True)
+    return Uncertain(names.source, cause, advice, readings, is_guess=True)
