@@ -94,9 +94,9 @@ class Repair(NamedTuple):
         "wrong_confidences",
     ]
     message: str
-    was: Span | None = None
+    was: tuple[Span, ...] = ()
     now: Span | None = None
-    """Of a wrong offset: the span as it was written, and as it stands in the context."""
+    """The spans that were written, and the one that stands for them, where the repair changed a span."""
 
 
 def place_marks(
@@ -121,11 +121,13 @@ def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) ->
         if not placed or placed[-1].end <= span.start:
             placed.append(span)
         elif span == placed[-1]:
-            repairs.append(Repair("repeated_span", f"{span.text[:40]!r} at {span.start} is listed twice"))
+            message = f"{span.text[:40]!r} at {span.start} is listed twice"
+            repairs.append(Repair("repeated_span", message, (span, span), span))
         else:
             last = placed.pop()
             placed.append(last.moved(context, last.start, max(last.end, span.end)))
-            repairs.append(Repair("overlapping_spans", f"{last.text[:40]!r} and {span.text[:40]!r} overlap"))
+            message = f"{last.text[:40]!r} and {span.text[:40]!r} overlap"
+            repairs.append(Repair("overlapping_spans", message, (last, span), placed[-1]))
     return tuple(placed)
 
 
@@ -144,7 +146,7 @@ def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list
             first = span.start if start is None else start
             was = Span(first, first + len(text or "") if end is None else end, text or span.text)
             message = f"{span.text[:40]!r} is at {span.start}-{span.end}, not {claimed}"
-            repairs.append(Repair("wrong_offset", message, was, span))
+            repairs.append(Repair("wrong_offset", message, (was,), span))
     return list(map(Claim.at, claims, spans))
 
 

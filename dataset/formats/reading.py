@@ -50,9 +50,13 @@ class ReadExample(NamedTuple):
 
     @property
     def written(self) -> tuple[Span, ...]:
-        """The spans as the file has them, before any offset was repaired."""
-        moved = {repair.now: repair.was for repair in self.repairs if repair.was}
-        return tuple(sorted(moved.get(span, span) for span in self.example.spans))
+        """The spans as the file has them, before any was moved or joined."""
+        spans = list(self.example.spans)
+        for repair in reversed(self.repairs):
+            if repair.now in spans:
+                spans.remove(repair.now)
+                spans += repair.was
+        return tuple(sorted(spans))
 
 
 def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> bool:

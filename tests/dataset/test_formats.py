@@ -13,6 +13,7 @@ from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
 from spanmill.core.records import Example, SetAside, Span, check_spans
 from spanmill.dataset.formats import FORMATS, own, read_examples, read_version, recognises, write_examples
+from spanmill.dataset.formats.reading import read_records
 
 
 def example(id, question, context, *texts, **provenance):
@@ -212,6 +213,8 @@ def test_repeated_and_overlapping_spans_are_joined_and_reported(saved):
     warnings = Warnings()
     [read] = read_examples(saved(squad("ab cd ef", ("ef", 6), ("ab c", 0), ("cd", 3), ("ef", 6))), warnings)
     assert [span.text for span in read.spans] == ["ab cd", "ef"] and len(warnings.heard) == 2
+    [read] = read_records(saved(squad("ab cd ef", ("ef", 6), ("ab c", 0), ("cd", 3), ("ef", 5))))
+    assert [(span.start, span.text) for span in read.written] == [(0, "ab c"), (3, "cd"), (5, "ef"), (6, "ef")]
 
 
 @pytest.mark.parametrize(

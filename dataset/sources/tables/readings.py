@@ -106,7 +106,9 @@ def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], 
                 f"'{other.path}' holds the texts to annotate": _threads(answer=other.path),
                 f"'{other.path}' is only kept as meta": _threads(),
             }
-            raise Uncertain(names.source, f"'{other.path}' holds long texts, and no field would take them", _ADVICE, readings)
+            raise Uncertain(
+                names.source, f"'{other.path}' holds long texts, and no field would take them", _ADVICE, readings
+            )
 
 
 def _is_aside(field: _Field) -> bool:
@@ -150,7 +152,7 @@ def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence
     if choices := _named(_CHOICES, filled) or ("C" if {"a", "b", "c"} <= {*filled.values()} else None):
         return f"'{choices}' holds choices, so it seems to be a quiz"
     if (link := _named(_POST_TYPES, filled)) and _ANY_TEXT.fullmatch(comparable(key)):
-        return f"'{link}' shows that a row is either a question or an answer. Put each answer beside its question, as --join does"
+        return f"'{link}' shows that a row is either a question or an answer. Part them into two files for --join"
     if len(labels) > 1 and all(map(_VERDICT.fullmatch, labels)):
         return f"'{key}' holds only labels such as '{labels[0]}'"
     if answer.texts and answer.path == key and all(literal(text) is not text for text in answer.all):
