@@ -1,7 +1,7 @@
 // The live part of the manager's page: `campaign.status()`, drawn again every few seconds.
 
 const REFRESH_MILLISECONDS = 4000;
-const DAYS_SHOWN = 14;
+const DAYS_SHOWN = 10;
 const CENTS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 const STATES = {
@@ -98,7 +98,8 @@ function drawPeople({ progress: { people }, quality, pass_mark: passMark }) {
     ];
   };
   const header = [t("成员", "Person"), t("已完成", "Done"), t("速度", "Pace"), t("金标得分", "Gold score"), t("一致性（F1）", "Agreement (F1)"), t("操作", "Actions")];
-  draw("people", table(header, [...people].sort((one, other) => isGone(one) - isGone(other)).map(row)));
+  const legend = t("圆点是得分（0–100），浅色是其区间，竖线是及格线。", "A dot is a score from 0 to 100, the pale band its interval, and a line the pass mark.");
+  draw("people", table(header, [...people].sort((one, other) => isGone(one) - isGone(other)).map(row)), note(legend));
 }
 
 // The days up to the last one with work, in UTC as the API counts them.
@@ -116,9 +117,9 @@ function drawRounds(rounds, currency) {
     number(round.items),
     number(round.annotations),
     round.mean_kappa === null ? "–" : [round.mean_kappa.toFixed(2), scorePlot(100 * round.mean_kappa)],
-    money(round.cost, currency),
+    number(round.cost),
   ];
-  draw("rounds", table([t("轮次", "Round"), t("题数", "Items"), t("标注", "Done"), "Kappa", t("花费", "Cost")], rounds.map(row)));
+  draw("rounds", table([t("轮次", "Round"), t("题数", "Items"), t("标注", "Done"), "Kappa", currency || t("花费", "Cost")], rounds.map(row)));
 }
 
 function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit }) {

@@ -68,7 +68,7 @@ function columnPlot(columns) {
     const shape = { class: value ? "done" : "track", x: across(index + 0.15), width: across(0.7), y: 128 - height, height };
     return [
       make("rect", shape, make("title", {}, `${label}: ${number(value)}`)),
-      (value === most || (value && value < 1000)) && make("text", { ...middle, y: 123 - height }, number(value)),
+      value && make("text", { ...middle, y: 123 - height }, value.toLocaleString(locale, { notation: "compact" })),
       (columns.length - 1 - index) % 3 === 0 && make("text", { ...middle, y: 146 }, label),
     ];
   });
