@@ -34,8 +34,8 @@ MOST_ITEMS = 2000
 _MOST_COMPARED = 6
 """Of one item's annotators, for the kinds of disagreement."""
 _EXAMPLES = 3
-_AROUND = 30
-"""The characters that an example shows on each side."""
+_AROUND = 40
+"""The most characters that an example shows on each side."""
 
 
 class Difference(NamedTuple):
@@ -186,6 +186,12 @@ def _overlapping(one: Offsets, other: Offsets) -> list[tuple[list[tuple[int, int
 
 def _example(annotated: AnnotatedItem, difference: Difference, masked: bool) -> DisagreementExample:
     item, spans = public(annotated.item, masked), [*difference.one, *difference.other]
-    first, stop = max(min(spans)[0] - _AROUND, 0), max(end for _, end in spans) + _AROUND
-    one, other = ([(start - first, end - first) for start, end in own] for own in difference[1:])
-    return DisagreementExample(item.id, item.question, item.context[first:stop], one, other)
+    start, end = min(spans)[0], max(end for _, end in spans)
+    before, after = item.context[:start], item.context[end:]
+    if len(before) > _AROUND:
+        before = "…" + before[-_AROUND:].split(" ", 1)[-1]
+    if len(after) > _AROUND:
+        after = after[:_AROUND].rsplit(" ", 1)[0] + "…"
+    shift = len(before) - start
+    one, other = ([(first + shift, stop + shift) for first, stop in own] for own in difference[1:])
+    return DisagreementExample(item.id, item.question, before + item.context[start:end] + after, one, other)

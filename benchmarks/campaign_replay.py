@@ -27,7 +27,7 @@ from spanmill.core.records import AnnotatedItem, Span
 
 GOLD_ITEMS = {"oei-noisy": (50, 150), "oei-careful": (50, 150), "pico": (20,)}
 PILOT_ITEMS = {"oei-noisy": 50, "oei-careful": 50, "pico": 10}
-AUDIT_SIZES, AUDITS_A_DRAW = (20, 50, 200), 50
+AUDIT_SIZES, AUDITS_A_DRAW = (20, 50, 200), 25
 LEAST_COVERAGE = 93
 
 

@@ -24,10 +24,11 @@ from agreement_crowd import (
     read_crowd,
     read_experts,
     shuffled,
+    tally,
 )
 from crowdkit.aggregation import DawidSkene
-from scipy.stats import bootstrap
 
+from spanmill.core.intervals import bounds
 from spanmill.core.records import AnnotatedItem
 
 TARGETS = {"oei-noisy": (58.0, 77.5), "oei-careful": (67.0, 85.0), "pico": (54.0, 70.0), "cast": (0, 0)}
@@ -59,19 +60,13 @@ def measure(data: Path, name: str, draws: int) -> np.ndarray:
 
     print(f"{name}: {len(known)} items with experts' spans")
     rows = {method: tallies([items], method) for method in ("intersection", "union", "majority", "learned")}
-    for method, tally in rows.items():
-        show(method, f1(tally))
+    for method, counts in rows.items():
+        show(method, f1(counts))
     show("Dawid-Skene", f1(against(experts, known, dawid_skene(known))))
-    drawn = bootstrap(
-        [np.flatnonzero(rows["learned"][:, 1] + rows["majority"][:, 1])],
-        lambda chosen: f1(rows["learned"][chosen]) - f1(rows["majority"][chosen]),
-        n_resamples=1000,
-        method="percentile",
-        vectorized=False,
-        random_state=0,
-    )
-    show("learned less majority, 95% from", drawn.confidence_interval.low)
-    show("  to", drawn.confidence_interval.high)
+    paired = np.stack([rows["learned"], rows["majority"]], axis=1)
+    low, high = bounds(paired[paired.any(axis=(1, 2))], lambda sums: f1(sums[:1]) - f1(sums[1:]))
+    show("learned less majority, 95% from", low)
+    show("  to", high)
 
     answers = {"experts": [spans for one in known for spans in experts[one.item.id]]}
     answers["the crowd"] = [offsets(work.spans) for one in known for work in one.annotations]
@@ -92,12 +87,31 @@ def measure(data: Path, name: str, draws: int) -> np.ndarray:
     return f1(rows["learned"])
 
 
+def measure_without_experts(data: Path, name: str, draws: int) -> None:
+    """Two annotators are merged, and a third stands in for the expert."""
+    print(f"{name}: two annotators against a third")
+    orders, chance = [shuffled(read_crowd(data, name), 3, seed) for seed in range(draws)], random.Random(0)
+    pilots = [chance.sample(some, PILOT_ITEMS) for some in orders * PILOTS_A_DRAW]
+    for method in ("majority", "learned"):
+        for label, sets in ((method, orders), ("  in pilots of 20 items", pilots)):
+            rows = [
+                tally(
+                    some,
+                    merged(analyse(first(some, 2), merge=method)),
+                    [[offsets(one.annotations[2].spans)] for one in some],
+                )
+                for some in sets
+            ]
+            show(label, f1(np.vstack(rows)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--draws", type=int, default=4, help="of two or three annotators an item")
     arguments = parser.parse_args()
     missed = [(measure(arguments.data, name, arguments.draws) < target).any() for name, target in TARGETS.items()]
+    measure_without_experts(arguments.data, "torque", arguments.draws)
     return int(any(missed))
 
 

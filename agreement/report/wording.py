@@ -219,8 +219,8 @@ def rounds_table(rounds: Sequence[Round]) -> Table:
     rows = []
     for one in rounds:
         rows.append([f"{one.number}: {one.guidelines or 'no version'}", f"{one.items:,}", *cells(one.figures, "")])
-        rows += [[f"{one.number} less {one.number - 1}", "", *cells(one.changes, "+")]] * bool(one.changes)
-    return ["Round", "Items", "Mean kappa", "Pairwise exact F1", "% with kappa to pass"], rows
+        rows += [[f"Change, {one.number - 1} to {one.number}", "", *cells(one.changes, "+")]] * bool(one.changes)
+    return ["Round", "Items", "Mean kappa", "Pairwise exact F1", "Passing kappa, %"], rows
 
 
 def disagreement_table(rounds: Sequence[Round]) -> Table:

@@ -175,8 +175,8 @@ def gold_shortage(summary: GateSummary) -> str:
     more, people = plural(summary["gold_needed"], "more gold item"), summary["settings"]["annotators_per_item"]
     return (
         f'gate = "quality" needs {more}, each with an answer from {plural(people, "annotator")}. Add gold with '
-        "`build-dataset annotate gold` or `build-dataset import --gold FILE`, and have it annotated; or choose another "
-        "gate under [agreement]."
+        "`build-dataset annotate gold` or `build-dataset import --gold FILE`, and have annotators mark it. Or choose "
+        "another gate under [agreement]."
     )
 
 

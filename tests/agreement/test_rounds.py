@@ -71,4 +71,4 @@ def test_the_command_and_the_report_compare_a_workspaces_rounds(cli, workspace):
         "low"
     ]
     cli("report", "-w", workspace.root)
-    assert "2 less 1" in (workspace.root / "report.html").read_text("utf-8")
+    assert "Change, 1 to 2" in (workspace.root / "report.html").read_text("utf-8")
