@@ -15,7 +15,7 @@ from .newcomers import plan_induction
 from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
 from .order import REVIEW_STEPS, Queue, Step, in_order
 from .pay import spending
-from .queries import team_overlaps, thread_of
+from .queries import thread_of
 from .team import manager_name, members, workers
 
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
@@ -131,7 +131,7 @@ class _Planner:
         query = "SELECT number, item, step, owner, places FROM open_tasks WHERE item NOT NULL ORDER BY number"
         self.open_tasks = [task for task in workspace.rows(query) if task.number not in needless]
         loads = Counter(task.owner for task in self.open_tasks if task.item in self.found.spans)
-        overlaps = team_overlaps(workspace) if self.lacking and not counts_only else {}
+        overlaps = _team_overlaps(workspace) if self.lacking and not counts_only else {}
         self.assigner = Assigner({person: loads[person] for person in self.team}, overlaps)
 
     def _pays_for(self, tasks: int, gold: float = 0) -> bool:
@@ -264,7 +264,8 @@ class _Planner:
         owners = [None] if self.settings.projects == "shared" else self.team
         owners = {*owners, *(owner for step, owner in self.plan.items if step == "spans")}
         met = {owner: gold_met_by(self.workspace, owner) for owner in owners}
-        due = self._for_the_gate(scoring, met) if self.workspace.recipe.agreement.gate == "quality" else {}
+        for_gate = self.workspace.recipe.agreement.gate == "quality"
+        due = self._for_the_gate(scoring, met) if for_gate else {}
         for owner in sorted(owners, key=lambda owner: owner or ""):
             items, gold = self.plan.items.get(("spans", owner), []), due.get(owner, [])
             unmet = [item for item in scoring if item not in met[owner] and item not in gold]
@@ -273,6 +274,8 @@ class _Planner:
             if gold := gold[: max(self.tasks_left, 0) // people]:
                 self.tasks_left -= len(gold) * people
                 self.plan.items["spans", owner] = _scattered(gold, items, owner)
+                # Checkers are tested at checking. But the quality gate must learn from work that was done blind.
+                self.plan.prefilled.update(() if for_gate else filter(self.found.prefill.needs_one_checker, gold))
 
     def _gold_due(self, owner: str | None, adding: int) -> int:
         query = """SELECT total(items.state != 'gold'), total(items.state = 'gold') FROM studio_tasks
@@ -312,3 +315,15 @@ def _scattered(gold: list[str], items: list[str], owner: str | None) -> list[str
         within = int(stable_id("place", item, owner or ""), 16) % (size + 1)
         mixed.insert((stretch * size + within) // len(gold), item)
     return mixed
+
+
+def _team_overlaps(workspace: Workspace) -> dict[tuple[str, str], int]:
+    """How many items two members have both done or been given, under both orders of each pair."""
+    rows = workspace.rows(
+        """WITH seats AS MATERIALIZED (
+            SELECT item, owner AS person FROM open_tasks JOIN items ON items.id = item WHERE items.state != 'gold'
+            UNION SELECT item, annotator FROM annotations JOIN team USING (annotator)
+        ) SELECT one.person AS one, other.person AS other, count(*) AS shared
+        FROM seats AS one JOIN seats AS other USING (item) WHERE one.person != other.person GROUP BY 1, 2"""
+    )
+    return {(row.one, row.other): row.shared for row in rows}

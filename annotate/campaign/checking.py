@@ -76,9 +76,9 @@ def refresh_checked_labels(workspace: Workspace) -> None:
     """Under `spans_from = "model"`, an item whose only annotation began from a model's spans has it as its label."""
     if checked_labels_are_current(workspace):
         return
-    query = """SELECT item, spans FROM annotations
-        WHERE current AND annotator NOT IN (SELECT value FROM json_each(?)) AND ?
-        GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
+    query = """SELECT item, spans FROM annotations JOIN items ON id = item
+        WHERE current AND items.state != 'gold' AND annotator NOT IN (SELECT value FROM json_each(?))
+        AND ? GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
     with workspace.transaction() as db:
         checked = dict(db.execute(query, (to_json(excluded(workspace)), _fingerprint(workspace) is not None)))
         stored = dict(db.execute("SELECT item, spans FROM labels WHERE kind = 'checked' ORDER BY number"))

@@ -1,8 +1,11 @@
 """Cures: one more annotator or an adjudicator, for an item that failed the gate."""
 
+from typing import NamedTuple
+
 from ...core.store.annotations import excluded
+from ...core.store.item_state import CURABLE, items_with_states
 from ...core.workspace import Workspace
-from .queries import failing_items, item_versions
+from .queries import item_versions
 from .team import workers
 
 
@@ -33,3 +36,17 @@ def order_cures(workspace: Workspace, *, adjudicate: bool = False, limit: int | 
     with workspace.transaction() as db:
         db.executemany("INSERT INTO cures (item, cure) VALUES (?, ?)", chosen)
     return len(chosen), len(due) - len(chosen)
+
+
+class Failing(NamedTuple):
+    id: str
+    cure: str | None
+    """The likelier to work: `annotator` or `adjudicator`."""
+    gain: float
+
+
+def failing_items(workspace: Workspace) -> list[Failing]:
+    """Those that failed the gate and have no other label, with the most to gain from a cure first."""
+    query = f"""SELECT items.id, cure, coalesce(gain, 0) FROM {items_with_states(workspace)}
+        WHERE states.state IN {CURABLE} ORDER BY 3 DESC, 1"""
+    return list(map(Failing._make, workspace.db.execute(query)))

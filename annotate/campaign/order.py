@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from ...core.records import stable_id
 from ...core.store.decisions import item_scores
+from ...core.store.item_state import IN_PLAY
 from ...core.workspace import Workspace
-from .queries import order_hints
 
 Step = Literal["practice", "test", "spans", "context", "page", "adjudication", "gold", "audit"]
 MARKING_STEPS: tuple[Step, ...] = ("practice", "test", "spans")
@@ -30,7 +30,7 @@ def in_order(workspace: Workspace, step: Step, item_ids: Iterable[str], best_fir
     """
     if not (item_ids := shuffled(item_ids, "sample")):
         return []
-    hints, scores = order_hints(workspace), item_scores(workspace) if best_first else {}
+    hints, scores = _order_hints(workspace), item_scores(workspace) if best_first else {}
 
     def worth(item_id: str) -> list[float | None]:
         priority, doubt, gain, confidence = hints[item_id][1:] if item_id in hints else (None,) * 4
@@ -39,3 +39,16 @@ def in_order(workspace: Workspace, step: Step, item_ids: Iterable[str], best_fir
         return [doubt, gain] if step == "adjudication" else [priority, scores.get(item_id)]
 
     return sorted(item_ids, key=lambda item_id: [math.inf if value is None else -value for value in worth(item_id)])
+
+
+def _order_hints(workspace: Workspace) -> dict[str, Any]:
+    """For each item that has any: a model's `priority` or `doubt`, a cure's `gain`, and its page's `confidence`."""
+    rows = workspace.rows(
+        f"""SELECT items.id, queue.score AS priority, doubts.score AS doubt, gain, confidence FROM items
+        LEFT JOIN suggestions AS queue ON queue.item = items.id AND queue.purpose = 'queue'
+        LEFT JOIN suggestions AS doubts ON doubts.item = items.id AND doubts.purpose = 'doubt'
+        LEFT JOIN verdicts ON verdicts.item = items.id
+        LEFT JOIN answers ON answers.number = items.answer
+        WHERE {IN_PLAY} AND coalesce(priority, doubt, gain, confidence) IS NOT NULL"""
+    )
+    return {row.id: row for row in rows}

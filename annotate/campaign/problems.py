@@ -1,13 +1,13 @@
 """What holds a campaign up, each with its remedy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ...core.store.verdicts import gate_summary, gold_shortage
 from ...core.wording import plural
 from ...core.workspace import Workspace
 from .assignment import PushPlan
-from .queries import single_span_counts
 from .team import idle, members
 
 Kind = Literal[
@@ -94,7 +94,7 @@ def people_problems(workspace: Workspace) -> list[Problem]:
             found.append(about("paused_by_gold", person, f"is surely below the pass mark, and was paused; {resume}"))
         elif member.is_present and member.account is None:
             found.append(about("not_signed_up", person, "has not signed up; `annotate invite` shows their link again."))
-    for person, single, items in single_span_counts(workspace):
+    for person, single, items in _single_span_counts(workspace):
         if single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items):
             text = (
                 f"marked one span on {single} of {items} items where the others marked several. In Label Studio's own "
@@ -103,3 +103,16 @@ def people_problems(workspace: Workspace) -> list[Problem]:
             )
             found.append(about("single_spans", person, text, single))
     return found
+
+
+def _single_span_counts(workspace: Workspace) -> Iterator[Any]:
+    """For each member (`annotator`): the `items` where the others mostly marked several spans, and on how many of
+    those they marked a `single` one."""
+    return workspace.rows(
+        """WITH counts AS (
+            SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
+                sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
+            FROM annotations WHERE current WINDOW peers AS (PARTITION BY item)
+        ) SELECT annotator, sum(own = 1) AS single, count(*) AS items FROM counts JOIN team USING (annotator)
+        WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
+    )

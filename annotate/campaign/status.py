@@ -1,7 +1,7 @@
 """How the campaign is going, as of the last pull."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
@@ -15,10 +15,10 @@ from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
 from .assignment import Batch, PushPlan, plan_push
 from .checking import Changes, changes_to_model
+from .cures import failing_items
 from .order import REVIEW_STEPS
 from .pay import cost_of, finished_work
 from .problems import Problem, gate_problems, people_problems, shortages
-from .queries import annotation_times, failing_items
 from .team import Member, Role, days_ago, idle, members, workers
 
 NextStep = Literal["select", "invite", "gold", "model", "budget", "push", "pull", "agreement"]
@@ -138,7 +138,7 @@ def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
 def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
     """`links` are by pseudonym."""
     team, active, decisions = members(workspace), workers(workspace), _decision_counts(workspace)
-    annotations, work = list(annotation_times(workspace)), defaultdict(list)
+    annotations, work = list(_annotation_times(workspace)), defaultdict(list)
     for annotation in annotations:
         work[annotation.annotator].append(annotation)
     people = [
@@ -246,3 +246,8 @@ def rounds(workspace: Workspace) -> list[Round]:
         Round(number, *row, cost=cost_of(settings, [one for one in work if one.guidelines == row.guidelines]))
         for number, row in enumerate(found, 1)
     ]
+
+
+def _annotation_times(workspace: Workspace) -> Iterator[Any]:
+    """The `annotator`, `seconds`, `made_at` and `prefilled` of people's current annotations."""
+    return workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ...core.records import Item, Span
 from ...core.store.annotations import excluded
-from ...core.store.item_state import NextWork, next_work, next_work_counts
+from ...core.store.item_state import NextWork, next_work, next_work_counts, standing
 from ...core.store.items import find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
@@ -90,6 +90,15 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
         where = f"it is with {', '.join(holders)}" if holders else "`build-dataset annotate push` sends it"
         lines.append(f"Waiting for {_of_one(_WAITS[work])}; {where}.")
     return lines
+
+
+def state_in_words(workspace: Workspace, item_id: str) -> str:
+    """The state `adjudicated` stands for any one person's final word, so say whose it was."""
+    found = standing(workspace, item_id)
+    if found and found.state == "adjudicated":
+        origin = workspace.row("SELECT origin FROM labels WHERE number = ?", found.label).origin
+        return {"adjudicator": "adjudicated", "reviewer": "corrected by a reviewer"}.get(origin, "accepted as it was")
+    return found.state if found else "unknown"
 
 
 def _label_lines(workspace: Workspace, item: Item, from_audits: set[int]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..campaign.order import MARKING_STEPS
 from ..campaign.pay import note_other_work
-from ..campaign.queries import forget_set_aside, item_versions, set_aside_from
+from ..campaign.queries import item_versions
 from ..campaign.rulings import trimmed
 from ..campaign.team import Accounts, Member, members
 from ..files.submissions import Submission, sift
@@ -91,7 +91,7 @@ class TaskReader:
         """Set aside the refused, and stop listing what was refused before and now counts."""
         source, faults = f"Label Studio project {project.remote}", {id(one): fault for one, fault in refused}
         if source not in self._set_aside:
-            self._set_aside[source] = set_aside_from(self.workspace, source)
+            self._set_aside[source] = _set_aside_from(self.workspace, source)
         for submission in submissions if refused or self._set_aside[source] else ():
             fault = faults.get(id(submission))
             record = submission.set_aside(source, f"task {remote}", fault or BadRecord("", ""))
@@ -99,7 +99,7 @@ class TaskReader:
             is_new = bool(fault) and set_aside(self.workspace, record)
             self.pulled.set_aside += [record] if is_new else []
             if record.record in self._set_aside[source]:
-                forget_set_aside(self.workspace, record)
+                _forget_set_aside(self.workspace, record)
                 if fault:
                     set_aside(self.workspace, record)
 
@@ -212,3 +212,14 @@ def _not_on_team(name: str, owner: Member | None) -> BadRecord:
     else:
         remedy = f"to count their work, run `annotate invite ADDRESS --signed-up-as {name}`"
     return BadRecord("not_on_team", f"{name} was not invited; {remedy}, and pull again")
+
+
+def _set_aside_from(workspace: Workspace, source: str) -> set[str]:
+    """Where in this source records were set aside."""
+    return {row.record for row in workspace.rows("SELECT record FROM set_aside WHERE source = ?", source)}
+
+
+def _forget_set_aside(workspace: Workspace, record: SetAside) -> None:
+    """This very content has been taken in after all, or is about to be set aside in other words."""
+    query = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ?"
+    workspace.db.execute(query, (record.source, record.record, record.content))

@@ -84,7 +84,7 @@ def _show_sizes(sizes: "list[SampleSize]") -> None:
 
 
 def _show_result(result: "AuditResult", estimate: "AuditEstimate") -> None:
-    parts = [("all", "", estimate.overall)] if estimate.overall else []
+    parts = [("all", "", estimate.overall)] if estimate.overall and len(estimate.groups) > 1 else []
     for group in (group for group in _GROUPS if group in estimate.groups):
         origins = estimate.origins[group]
         parts.append((_GROUPS[group], next(iter(origins)) if len(origins) == 1 else "all", estimate.groups[group]))

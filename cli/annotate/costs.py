@@ -76,11 +76,13 @@ def _show_plan(plan: "Plan") -> None:
         for one in plan.designs
     ]
     show_table(("design", "examples", "items", "hours", f"cost {plan.currency}".strip(), "exact F1"), rows)
+    if any(one.items and one.items.value > plan.items_available for one in plan.designs):
+        show(f"\nThe workspace has only {plural(plan.items_available, 'item')}, so add more.")
     if plan.several_spans is not None:
         show(f"\nSelection expects {plan.several_spans:.0f}% of the items to have an answer in several parts.")
     for design in plan.designs:
         show(f"\n{_NAMES[design.name].capitalize()}{' (recommended)' * (design.name == plan.recommended)}:")
-        for line in filter(None, _details(design, plan)):
+        for line in filter(None, _details(design)):
             show(f"  {line}")
     if plan.recommended is None:
         say("\nNo design is known to reach the quality. Add gold, pilot better guidelines, or ask for less.")
@@ -88,18 +90,15 @@ def _show_plan(plan: "Plan") -> None:
         say("\nPut one design's settings into spanmill.toml. Its budget leaves out the audit, which no budget stops.")
 
 
-def _details(design: "Design", plan: "Plan") -> list[str]:
+def _details(design: "Design") -> list[str]:
     if not (design.parts and design.items):
         return [design.note]
     parts = ", ".join(f"{name} {cost:,.0f}" for name, cost in design.parts.items() if cost)
-    lacking = design.items.value > plan.items_available
+    size = f"from {design.pays_from:,} examples on" if (design.pays_from or 0) > 1 else "at any size"
     return [
         design.note,
         f"Cost: {parts}." + f" It needs {plural(design.gold_items, 'gold item')}." * bool(design.gold_items),
-        f"It is cheaper than three annotators from {plural(design.pays_from, 'example')} on."
-        if design.pays_from
-        else "",
-        f"The workspace has only {plural(plan.items_available, 'item')}, so add more." * lacking,
+        f"It is cheaper than three annotators {size}." if design.pays_from else "",
         *(
             f"[{section}] " + ", ".join(f"{key} = {to_json(value)}" for key, value in values.items())
             for section, values in design.settings.items()

@@ -7,7 +7,7 @@ from ..console import open_pipeline, plural, say, show, show_json, show_table
 from ..options import HERE, JsonOption, WorkspaceOption
 from .costs import amount
 from .gold import gold_json
-from .hints import NEXT
+from .work import NEXT
 
 if TYPE_CHECKING:
     from ...annotate.campaign.status import CampaignProgress, Pace

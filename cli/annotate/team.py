@@ -8,7 +8,7 @@ import typer
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, say, show, show_json
 from ..options import HERE, JsonOption, WorkspaceOption
-from .hints import NEXT
+from .work import NEXT
 
 People = Annotated[list[str], typer.Argument(metavar="PERSON...", help="Addresses or pseudonyms.")]
 

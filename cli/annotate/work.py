@@ -1,19 +1,31 @@
-"""`annotate push` and `pull`."""
+"""`annotate push` and `pull`; and `tasks` and `export`, which do the same by files."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..console import open_pipeline, plural, say, say_set_aside, show_json, show_table
 from ..options import HERE, JsonOption, WorkspaceOption
-from .hints import NEXT
 
 if TYPE_CHECKING:
     from ...annotate.studio.push import Pushed, PushedProject
     from ...annotate.studio.task_reader import Pulled
+
+NEXT = {
+    "select": "There are no items yet. Run `build-dataset select`, or `import` some.",
+    "invite": "More people are needed. Next: `build-dataset annotate invite ADDRESS...`.",
+    "gold": "The test needs more gold. Next: `build-dataset annotate gold`.",
+    "model": "Items wait for a model's spans. Next: `build-dataset annotate model`.",
+    "budget": "The budget is used up. Next: `build-dataset agreement`, or `annotate push --budget AMOUNT` to raise it.",
+    "push": "Next: `build-dataset annotate push`.",
+    "pull": "All work that can go out is out. Next, as people do it: `build-dataset annotate pull`.",
+    "agreement": "Nothing waits for a person. Next: `build-dataset agreement`.",
+}
+"""What to do next, in the words that every subcommand uses."""
 
 LimitOption = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, at random: a pilot.")
@@ -95,3 +107,30 @@ def say_pulled(pulled: "Pulled") -> None:
     for names, result in ((pulled.passed, "Passed the test"), (pulled.failed, "Did not pass")):
         if names:
             say(f"{result}: {', '.join(names)}.")
+
+
+def tasks(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    folder: WorkspaceOption = HERE,
+    limit: LimitOption = None,
+) -> None:
+    """Write tasks, a screen and guidelines, to import into a Label Studio project by hand."""
+    with open_pipeline(folder) as pipeline:
+        count = pipeline.campaign.write_tasks(out, limit)
+    say(f"Wrote {plural(count, 'task')} to {out / 'tasks.json'}.")
+    say("In a new project, paste screen.xml under Labeling Interface and guidelines.html under Annotation settings,")
+    say("and import the tasks. On a server run by `annotate serve`, give the project the description `team`.")
+    say("Next, when people are done: export as JSON, and run `build-dataset import FILE`.")
+
+
+def export(
+    out: Annotated[Path, typer.Argument(metavar="FILE", help="The marks file to write, such as marks.jsonl.")],
+    folder: WorkspaceOption = HERE,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Add gold and retired items, and the work of excluded people.")
+    ] = False,
+) -> None:
+    """Write the annotations as marks, under pseudonyms."""
+    with open_pipeline(folder) as pipeline:
+        count = pipeline.campaign.export(out, everything=everything)
+    say(f"Wrote {plural(count, 'item')} to {out}. `build-dataset agreement` and `import` read it.")

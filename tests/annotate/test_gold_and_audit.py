@@ -148,7 +148,7 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
 
     for member in members(workspace):
         do_tasks(workspace, member.pseudonym, "spans", *ANSWERS)
-    pipeline.session.refresh(pipeline.workspace)
+    pipeline.agreement()
     states = pipeline.items()["state"]
     assert (set(states[list(plan.prefilled)]), set(states[list(blind)])) == ({"labelled"}, {"passed"})
     assert pipeline.campaign.status().progress.prefill["prefilled"].unlike_model == 100
@@ -158,8 +158,21 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
     assert origins == dict.fromkeys(plan.prefilled, "checked") | dict.fromkeys(blind, "annotators")
 
     configure(pipeline, annotate={"spans_from": "model"}, agreement={"exclude": [address(0), address(1)]})
-    pipeline.session.refresh(pipeline.workspace)
+    pipeline.agreement()
     assert set(pipeline.items()["state"]) == {"awaits_annotators"}
+
+
+def test_checkers_meet_gold_with_the_models_spans_and_those_never_become_its_answer(pipeline):
+    workspace = configure(pipeline, annotate={"spans_from": "model", "blind_share": 0, "gold_share": 1})
+    [item], [gold] = add_fruit_items(workspace, 1), add_gold(workspace, 1)
+    for marked in (item, gold):
+        annotate(workspace, marked, "tagger", "九点", kind="model")
+    join(workspace, [address(1)])
+    assert record_push(workspace, plan_push(workspace)).prefilled == {item.id, gold.id}
+    do_tasks(workspace, members(workspace)[0].pseudonym, "spans", "九点")
+    pipeline.agreement()
+    labels = [line for line in pipeline.explain(gold.id) if line.startswith(("Gold answer", "A model's"))]
+    assert len(labels) == 1 and "苹果" in labels[0]
 
 
 def test_an_audit_scores_the_labels_as_drawn_and_its_corrections_are_released(pipeline):
