@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...core.output import to_json
 from ...core.records import stable_id
 from ...core.store.annotations import pseudonyms
 from ...core.workspace import Workspace
@@ -114,7 +115,13 @@ def unfinished_batch(workspace: Workspace) -> Batch | None:
 
 
 def note_unfinished_batch(workspace: Workspace, plan: PushPlan) -> None:
+    """Call it once the plan's tasks are noted. An item that lost all its tasks is new again, and may be begun again."""
     limits = {step: plan.not_begun.get(step, getattr(plan.batch, step) or 0) for step in ("spans", *REVIEW_STEPS)}
+    if plan.withdrawn:
+        query = """SELECT item FROM studio_tasks
+            WHERE project IN (SELECT number FROM studio_projects WHERE step = 'spans')
+            GROUP BY item HAVING min(state = 'withdrawn') AND max(number IN (SELECT value FROM json_each(?)))"""
+        limits["spans"] += sum(row.item in plan.found.spans for row in workspace.rows(query, to_json(plan.withdrawn)))
     workspace.set_fact(_UNFINISHED_BATCH, plan.batch._asdict() | limits)
 
 

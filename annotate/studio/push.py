@@ -113,11 +113,11 @@ def _record(workspace: Workspace, studio: Studio, plan: PushPlan) -> None:
     )
     with workspace.transaction() as db:
         keep_for_practice(workspace, plan.new_practice)
-        note_unfinished_batch(workspace, plan)
         db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
         db.executemany(
             "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)", rows
         )
+        note_unfinished_batch(workspace, plan)
 
 
 def _send(workspace: Workspace, studio: Studio, project: Project, progress: Progress) -> int:

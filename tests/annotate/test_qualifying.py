@@ -125,6 +125,18 @@ def test_an_early_finisher_gives_way_to_better_people_and_late_ones_share_the_wo
     assert set(pairs) == {(2, 2)}
 
 
+def test_a_pilot_that_was_taken_back_goes_out_again_by_itself_and_no_more_than_that(pipeline):
+    workspace = configure(pipeline, annotate={"annotators_per_item": 2})
+    add_fruit_items(workspace, 10)
+    first, _ = invite(workspace, 1, 2)
+    pilot = push(workspace, Batch(4)).items["spans", first]
+    pipeline.campaign.pause(address(1), address(2))
+    assert len(push(workspace, unfinished_batch(workspace)).withdrawn) == 8
+    pipeline.campaign.resume(address(1), address(2))
+    assert push(workspace, unfinished_batch(workspace)).items["spans", first] == pilot
+    assert not push(workspace, unfinished_batch(workspace)).items
+
+
 def test_under_the_quality_gate_every_gold_item_gets_a_full_group(pipeline):
     workspace = configure(pipeline, annotate={"annotators_per_item": 2}, agreement={"gate": "quality"})
     gold = [item.id for item in add_gold(workspace, 40)]

@@ -74,8 +74,7 @@ def configure(pipeline, **sections):
 def record_push(workspace, plan):
     """Note the plan's tasks as open, as a push does, with no server."""
     keep_for_practice(workspace, plan.new_practice)
-    note_unfinished_batch(workspace, plan)
-    workspace.db.executemany("DELETE FROM studio_tasks WHERE number = ?", zip(plan.withdrawn))
+    workspace.db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
     for (step, owner), items in plan.items.items():
         find = "SELECT number FROM studio_projects WHERE step = ? AND owner IS ?"
         if not workspace.row(find, step, owner):
@@ -83,6 +82,8 @@ def record_push(workspace, plan):
         for item in items:
             project, prefilled = workspace.count(find, step, owner), item in plan.prefilled
             workspace.insert("studio_tasks", project=project, item=item, prefilled=prefilled, pushed_at=days_ago())
+    note_unfinished_batch(workspace, plan)
+    workspace.db.execute("DELETE FROM studio_tasks WHERE state = 'withdrawn'")
     return plan
 
 
