@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.errors import BadFile, BadRecord, SpanmillError
-from ..core.files import InputFile
+from ..core.fields import as_record
+from ..core.files import Entry, InputFile
 from ..core.output import to_json, writing
 from ..core.quotes import place_quotes
 from ..core.records import Example, SetAside, Span, check_spans
@@ -81,7 +82,7 @@ def read_predictions(file: InputFile, gold: Iterable[Example]) -> tuple[Predicti
     if isinstance(document, dict) and not ({"id", "spans"} <= document.keys() or "data" in document):
         entries = list(_texts_by_id(file, document))
     else:
-        entries = list(file.records(lambda record: [_read_line(record, contexts)]))
+        entries = [_read_entry(file, entry, contexts) for entry in file.json_entries()]
     unsound = [entry for entry in entries if isinstance(entry, SetAside)]
     if unsound and len(unsound) == len(entries):
         raise BadFile(f"No prediction can be read. The first: {unsound[0]}.")
@@ -109,6 +110,17 @@ def _texts_by_id(file: InputFile, document: dict[str, Any]) -> Iterator[tuple[st
 
 def _are_texts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(text, str) for text in value)
+
+
+def _read_entry(
+    file: InputFile, entry: Entry, contexts: Mapping[str, str]
+) -> tuple[str, Prediction | list[str]] | SetAside:
+    if isinstance(entry, SetAside):
+        return entry
+    try:
+        return _read_line(as_record(entry[1]), contexts)
+    except BadRecord as error:
+        return SetAside(file.name, entry[0], error.reason, str(error))
 
 
 def _read_line(record: dict[str, Any], contexts: Mapping[str, str]) -> tuple[str, Prediction | list[str]]:

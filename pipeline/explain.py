@@ -89,7 +89,7 @@ def _later_steps(workspace: Workspace, item_id: str) -> Iterator[str]:
         # A message is the cause and then the remedy, which a finished item no longer needs.
         yield _set_aside_line(replace(record, message=record.message.rsplit("; ", 1)[0]) if state in READY else record)
     yield from gate.story(workspace, item_id)
-    yield f"State: {state}."
+    yield f"State: {campaign.state_in_words(workspace, item_id)}."
     yield from release_story(workspace, item_id)
 
 

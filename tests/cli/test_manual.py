@@ -6,8 +6,8 @@ import shutil
 import pytest
 from manual import PAGES, blocks, python_examples
 
-NEED_A_SERVER = {"from-a-dump.md", "annotation.md"}
-"""These run in tests/annotate/test_tutorial.py."""
+NEED_A_SERVER = {"from-a-dump.md"}
+"""It runs in tests/annotate/test_tutorial.py."""
 
 
 @pytest.mark.slow
