@@ -91,7 +91,7 @@ def sign_up(request: Any) -> Any:
     try:
         validate_password(password)
     except ValidationError as weak:
-        return page(request, 400, **form, notice=f"{notices.WEAK_PASSWORD}\n{' '.join(weak.messages)}")
+        return page(request, 400, **form, notice="\n".join([notices.WEAK_PASSWORD, *map(str, weak.messages)]))
     hashed = make_password(password)  # It is slow on purpose, and everyone else waits while a transaction is open.
     with atomic():
         if not user and not User.objects.filter(email=address).exists():  # Or a double click has just made it.
