@@ -151,7 +151,9 @@ class _Planner:
 
     def _within_limit(self, step: Step, items: Iterable[str], to_come: int = 0) -> list[str]:
         """Everybody works in the same order, so that items are finished early."""
-        ordered, limit = in_order(self.workspace, step, items, self.batch.best_first), getattr(self.batch, step)
+        limit, ordered = getattr(self.batch, step), list(items)
+        if limit != 0 and not self.counts_only:
+            ordered = in_order(self.workspace, step, ordered, self.batch.best_first)
         self.plan.held_back += 0 if limit is None else len(ordered[limit:])
         self.plan.not_begun[step] = len(ordered) + to_come if limit is None else min(limit, len(ordered) + to_come)
         return ordered[:limit]

@@ -57,8 +57,8 @@ def placed(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
     spans = []
     for one in given:
         if isinstance(one, str):
-            if not one or (count := item.context.count(one)) != 1:
-                where = f"stands {count} times" if one and count else "is not"
+            if (count := item.context.count(one) if one else 0) != 1:
+                where = f"stands {count} times" if count else "is not"
                 raise BadRecord("wrong_offset", f"{one!r:.60} {where} in the context; give its offsets")
             one = (start := item.context.index(one), start + len(one))
         spans.append(one if isinstance(one, Span) else Span.cut(item.context, *one))

@@ -13,7 +13,7 @@ from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
 from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
-from .assignment import Batch, PushPlan, plan_push
+from .assignment import PushPlan, plan_push
 from .checking import Changes, changes_to_model
 from .cures import failing_items
 from .order import REVIEW_STEPS
@@ -112,13 +112,9 @@ def note_pull(workspace: Workspace) -> None:
     workspace.set_fact(_PULLED_AT, days_ago())
 
 
-def _outline_push(workspace: Workspace) -> PushPlan:
-    return plan_push(workspace, Batch(best_first=False), counts_only=True)
-
-
 def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
     """What would move the campaign on. It is `push` only if a push would send or take back a task."""
-    plan = plan or _outline_push(workspace)
+    plan = plan or plan_push(workspace, counts_only=True)
     unsent = workspace.count("SELECT count(*) FROM open_tasks JOIN studio_tasks USING (number) WHERE remote IS NULL")
     if plan.items or plan.withdrawn or unsent or 0 < len(idle(workspace)) < len(workers(workspace)):
         return "push"
@@ -132,7 +128,10 @@ def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
         "model": plan.without_model,
         "agreement": next_work_counts(workspace).total(),
     }
-    return next((step for step, count in needs.items() if count), "select")
+    for step, count in needs.items():
+        if count:
+            return step
+    return "select"
 
 
 def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
@@ -146,7 +145,7 @@ def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignP
         for one in team
     ]
     names = {alias: name for name, alias in pseudonyms(workspace).items()}
-    plan = _outline_push(workspace)
+    plan = plan_push(workspace, counts_only=True)
     lacking = plan.found.spans.values()
     left = sum(slots.wanted - len(slots.done) for slots in lacking)
     at_work = [person for person in people if person.annotator in active]

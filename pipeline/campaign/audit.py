@@ -111,7 +111,7 @@ class Audit:
         options = (latest.options if latest else {}) | _given(release)
         with self._planned(options) as (workspace, examples):
             gate = workspace.recipe.agreement
-            size = size or (precision and items_for_precision(precision, len(examples))) or None
+            size = items_for_precision(precision, len(examples)) if precision else size
             quality = quality or (latest and latest.quality) or (gate.threshold if gate.gate == "quality" else None)
             same_way = latest and (blind in (None, latest.blind) or latest.reviewed)
             if latest and same_way and not audit.compare_with_draw(workspace, examples).why_outdated:

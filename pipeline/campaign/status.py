@@ -100,4 +100,5 @@ def _expected(workspace: Workspace) -> ExpectedQuality | None:
     if not summary or not (passed := (summary.get("expected_quality") or {}).get("passed")):
         return None
     target = round(100 * gate.threshold, 2) if gate.gate == "quality" else None
-    return ExpectedQuality(passed["f1"], passed["interval"] and tuple(passed["interval"]), target)
+    ends = passed["interval"]
+    return ExpectedQuality(passed["f1"], (ends[0], ends[1]) if ends else None, target)
