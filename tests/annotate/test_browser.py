@@ -512,7 +512,8 @@ def push_ratings(campaign, tmp_path):
         example = {"id": "1", "question": "What to drink?", "context": context, "spans": given}
         (tmp_path / f"{name}.json").write_text(json.dumps({"version": "1", "data": [example]}))
     [rater] = campaign.invite(1)
-    [pushed] = campaign.json("rate", tmp_path / "gold.json", f"system={tmp_path / 'system.json'}")
+    files = (tmp_path / "gold.json", f"system={tmp_path / 'system.json'}")
+    [pushed] = campaign.json("rate", *files, "--rater", rater.name)
     return rater, pushed
 
 
