@@ -1,7 +1,7 @@
 """Fit the weights of selection's score, and measure each set with weights that were fitted without it.
 
 The model is a logistic regression with a set of weights for each language. A ridge penalty holds the weights near
-zero, the two languages near each other, and the signs of a list near each other, since most sets show only some.
+zero, the two languages near each other, and the cues of a family near each other, since most sets show only some.
 
 Several sets hold only good pairs. So the model also learns from made pairs, all bad: a good question with another's
 passage (swapped), a good passage with all but one of its spans cut out (cut), and one with an advertisement.
@@ -27,8 +27,11 @@ from spanmill.dataset.selection.score.weights import CUES
 
 WEIGHTS_FILE = Path(score.__file__).with_name("data") / "weights.json"
 ADVERTS = ("加微信免费领取优惠券。", "欢迎咨询。", "Click here to order now.", "Visit our shop.")
-RIDGE, KIND_RIDGE, TIE_LANGUAGES, TIE_SIGNS = 0.1, 0.4, 1, 4
-SIGNS_OF_A_LIST = ("numbered", "series", "short_lines", "examples", "instructions", "near_series", "near_names")
+RIDGE, KIND_RIDGE, TIE_LANGUAGES, TIE_FAMILY = 0.1, 0.4, 1, 4
+FAMILIES = (
+    ("numbered", "series", "short_lines", "examples", "instructions", "near_series", "near_names"),
+    ("name", "meaning", "yes_no", "either"),
+)
 # The good pairs of a set, and its bad ones, each count as this many at most, so that no set decides alone.
 GROUP_SIZE, MOST_FOR_A_PAIR = 300, 3
 # The bad pairs of medical-qa were drawn from those that an earlier fit let through. Annotators are paid for such
@@ -82,8 +85,9 @@ def penalty() -> np.ndarray:
     def spread(members: np.ndarray) -> np.ndarray:
         return np.diag(members) - np.outer(members, members) / members.sum()
 
-    signs = np.array([name in SIGNS_OF_A_LIST for name in CUES], float)
-    within = np.diag([KIND_RIDGE if name in KINDS else RIDGE for name in CUES]) + TIE_SIGNS * spread(signs)
+    within = np.diag([KIND_RIDGE if name in KINDS else RIDGE for name in CUES])
+    for family in FAMILIES:
+        within += TIE_FAMILY * spread(np.array([name in family for name in CUES], float))
     between = TIE_LANGUAGES * spread(np.ones(len(LANGUAGES)))
     return np.kron(np.eye(len(LANGUAGES)), within) + np.kron(between, np.eye(len(CUES)))
 

@@ -22,8 +22,6 @@ from spanmill.dataset.selection.score.cues import Cues, find_cues, probability
 from spanmill.dataset.selection.score.learning import Lesson, refit
 from spanmill.dataset.selection.score.weights import CUES, built_in_weights
 
-OFF_TOPIC = [place for place, name in enumerate(CUES) if name.endswith("_match")]
-
 
 def as_answers(pairs: list[Pair]) -> list[StoredAnswer]:
     return [StoredAnswer(0, "", pair.question, pair.text, pair.description) for pair in pairs]
@@ -34,9 +32,9 @@ def corpus_of(answers: list[StoredAnswer]) -> Corpus:
 
 
 def relevance_loss(name: str, cues: Cues, chosen: np.ndarray) -> None:
-    points = cues.points(built_in_weights())[chosen]
-    kept, without = points.sum(axis=1) >= 0, np.delete(points, OFF_TOPIC, axis=1).sum(axis=1) >= 0
-    print(f"{name}, {len(points):,} pairs: {without.sum()} kept without the test of relevance, {kept.sum()} with it")
+    """Each answer is under its own question, so what counts as off topic is a loss, or an answer that strays."""
+    weak, unrelated = (np.mean(cues.strengths[chosen, list(CUES).index(cue)] > 0) for cue in ("weak_match", "no_match"))
+    print(f"{name}, {chosen.sum():,} pairs: {weak:.1%} have too few words, {unrelated:.1%} far too few")
 
 
 def dureader(data: Path) -> None:
@@ -95,7 +93,7 @@ def campaign(name: str, pairs: list[Pair], repeats: int) -> None:
             shares = [good[pool[:300]], good[old], probability(built_in[old]), good[new], probability(odds[new])]
             figures.append([*map(np.mean, shares), bool(learned.weights)])
         print(
-            "  learning from up to {}: at random {:.0%}; built-in {:.0%} (says {:.0%}); learned {:.0%} (says {:.0%}); "
+            "  learning from up to {}: at random {:.0%}; built-in {:.0%} (says {:.0%}); learned {:.1%} (says {:.1%}); "
             "new weights in {:.0%} of the splits".format(known, *np.mean(figures, axis=0))
         )
 

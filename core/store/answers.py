@@ -117,19 +117,16 @@ def annotated_count(workspace: Workspace) -> int:
 def annotated_answers(
     workspace: Workspace, states: Iterable[ItemState], limit: int
 ) -> Iterator[tuple[StoredAnswer, ItemState, int]]:
-    """A random sample of the annotated items in these states: each as an answer, its state, and how many spans it has.
-
-    An imported item has the number 0.
-    """
+    """A random sample of annotated items in these states, each as its answer, its state and its count of spans."""
     query = f"""
         SELECT states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.answer, items.id,
             question, context, description, likes, answers.accepted, json_array_length(answers.spans)
-        FROM {items_with_states(workspace)} LEFT JOIN answers ON answers.number = items.answer
+        FROM {items_with_states(workspace)} JOIN answers ON answers.number = items.answer
         WHERE items.id IN (SELECT item FROM annotations) AND states.state IN (SELECT value FROM json_each(?))
         ORDER BY items.id LIMIT ?"""
     for state, spans, number, *texts, likes, accepted, steps in workspace.rows(query, to_json(list(states)), limit):
         yield (
-            StoredAnswer(number or 0, *texts, likes=likes, accepted=bool(accepted), span_count=steps or 0),
+            StoredAnswer(number, *texts, likes=likes, accepted=bool(accepted), span_count=steps),
             state,
             spans,
         )

@@ -13,6 +13,7 @@ from .record import SelectionRecord, latest_selection
 from .score.weights import CUES
 
 _LEAST_SHOWN = 0.15
+_SUM_OF_CUES = ", from the sum of these points (a sum of 0 gives 0.5):"
 
 
 def selection_funnel(workspace: Workspace) -> list[Step]:
@@ -54,9 +55,7 @@ def answer_story(workspace: Workspace, answer: int) -> list[str]:
         lines.append(f"{why.capitalize()}.")
     if decision.score is not None:
         cues = shown_cues(workspace, record, [decision], [find_answer(workspace, answer)])[0]
-        lines.append(
-            f"Its score is {shown_score(decision.score)}." + " A score of 0.5 needs a sum of 0 here:" * bool(cues)
-        )
+        lines.append(f"Its score is {shown_score(decision.score)}{_SUM_OF_CUES if cues else '.'}")
         lines += [f"  {cue}" for cue in cues]
     if not is_current(workspace):
         lines.append("Answers or settings have changed since. Run `build-dataset select`.")

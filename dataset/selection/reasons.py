@@ -29,7 +29,7 @@ REASONS = {
     "checked_bad": "it was marked as bad in a check",
     "over_cap": "its question has {max_per_question} preferred answers (max_per_question)",
     "judged_no": "a language model found no answer of several parts in it (judge)",
-    "over_budget": "the best {best:,} are taken, and none that the budget chose has a lower score (best)",
+    "over_budget": "the best {best:,} are taken, by answers that score at least as high (best)",
     "same_question": "its question has a better answer, which halves its claim to be among the best {best:,} (best)",
     "subject_full": "its subject has had its share of the best {best:,} (subject_share)",
 }
