@@ -153,7 +153,8 @@ class _Splitter:
         with suppress(csv.Error):
             for row in reader:
                 end = first + reader.line_num
-                if len(row) != width or (end - start > 1 and self._are_rows(lines[start:end])):
+                may_be_rows = end - start > 1 and lines[start].count(mark) == width - 1
+                if len(row) != width or (may_be_rows and self._are_rows(lines[start:end])):
                     break
                 if ' "' in "".join(row) and any(cell.lstrip(" ").startswith('"') for cell in row):
                     break  # A space may stand before an opening mark.

@@ -230,8 +230,10 @@ class InputFile:
         if self.is_parquet:
             from . import parquet  # pyarrow is slow to import
 
-            return parquet.entries(self)
-        return self.json_entries() if self.is_json else iter(())
+            with self.open() as stream:
+                yield from parquet.entries(self.name, stream, self.allowance)
+        elif self.is_json:
+            yield from self.json_entries()
 
     def sample(self, size: int = 20) -> list[dict[str, Any]]:
         """The first objects, up to `SAMPLE_SIZE`, from which a reader tells whether the file is its kind."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,25 +10,23 @@ import pyarrow.parquet as pq
 from ..errors import BadFile
 from . import compression
 
-if TYPE_CHECKING:
-    from .input_file import InputFile
-
 _BATCH_BYTES = 1 << 28
 _FEWEST_ROWS, _MOST_ROWS = 16, 5000
 
 
-def entries(file: "InputFile") -> Iterator[tuple[str, Any]]:
+def entries(source: str, stream: IO[bytes], allowance: int) -> Iterator[tuple[str, Any]]:
+    """Each row with its place. A file that unpacks to more bytes than its `allowance` is refused."""
     number = unpacked = 0
-    with opened(file) as table:
+    with opened(source, stream) as table:
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         sizes = [group.column(at).total_uncompressed_size for group in groups for at in range(group.num_columns)]
-        if sum(sizes) > file.allowance:
-            raise compression.refusal(file.name)
+        if sum(sizes) > allowance:
+            raise compression.refusal(source)
         # A dictionary holds a text once, so every row may be as large as a whole column. Only reading tells.
         rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _BATCH_BYTES // max([1, *sizes])))
         for batch in table.iter_batches(rows, use_threads=False):
-            if (unpacked := unpacked + batch.nbytes + batch.num_rows) > file.allowance:
-                raise compression.refusal(file.name)
+            if (unpacked := unpacked + batch.nbytes + batch.num_rows) > allowance:
+                raise compression.refusal(source)
             names = batch.schema.names
             for values in zip(*map(_values, batch.columns), strict=True):
                 number += 1
@@ -63,9 +61,8 @@ def _with_texts(kind: Any, bytes_as_text: bool) -> Any:
 
 
 @contextmanager
-def opened(file: "InputFile") -> Iterator[pq.ParquetFile]:
-    with file.open() as stream:
-        try:
-            yield pq.ParquetFile(stream)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise BadFile(f"{file.name}: the Parquet data is cut off or damaged. Copy the file again.") from error
+def opened(source: str, stream: IO[bytes]) -> Iterator[pq.ParquetFile]:
+    try:
+        yield pq.ParquetFile(stream)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise BadFile(f"{source}: the Parquet data is cut off or damaged. Copy the file again.") from error

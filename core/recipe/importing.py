@@ -55,6 +55,11 @@ class ImportOptions(Section):
         word = word.strip().lower() if isinstance(word, str) else word
         return "valid" if word in ("dev", "val", "validation") else word
 
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str | None) -> str | None:
+        return known_encoding(name)
+
     @field_validator("meta", mode="before")
     @classmethod
     def _as_names(cls, names: Any) -> Any:
@@ -74,7 +79,6 @@ class ImportOptions(Section):
         given = {name: value for name, value in given.items() if value is not None}
         given |= {name: fields.pop(name) for name in _SWITCHES if name in fields}
         given |= {f"keep_{name}": fields.pop(name) == "keep" or "?" for name in _KEEPS if name in fields}
-        given["encoding"] = known_encoding(given.get("encoding"))
         try:
             return cls.model_validate(given | {"mapping": fields})
         except ValidationError as error:

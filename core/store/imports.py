@@ -29,7 +29,7 @@ class RepairedExample(NamedTuple):
 class ImportedFile(NamedTuple):
     number: int
     name: str
-    """The name under which it first came."""
+    """The path under which it first came, unless it was renamed. Annotations without times go by this."""
     edition: int
     is_again: bool
     """Whether it was imported whole before. It may then fill gaps, but replaces nothing."""
@@ -59,7 +59,8 @@ def open_file(workspace: Workspace, digest: str, options: str, path: str, name: 
     if known := workspace.row(f"{same} ORDER BY number DESC", digest, options):
         changed = "SELECT count(*) FROM imported_files WHERE path = ? AND number > ? AND digest != ?"
         if known.path != path or not workspace.count(changed, path, known.number, digest):
-            return ImportedFile(known.number, known.name, known.edition, bool(known.finished))
+            first_name = known.name if PurePath(known.name).name == PurePath(name).name else name
+            return ImportedFile(known.number, first_name, known.edition, bool(known.finished))
     workspace.insert("imported_files", digest=digest, options=options, path=path, name=name, edition=edition)
     return ImportedFile(workspace.count("SELECT last_insert_rowid()"), name, edition, False)
 

@@ -123,7 +123,7 @@ def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -
     for key, value in record.items():
         if value is None or key == "meta":
             continue
-        taken = _taken(key, value) if key in _CARRIED else None
+        taken = suited(key, value) if key in _CARRIED else None
         if taken is not None:
             found[key] = taken
         if (key in _CARRIED and taken is None) or (key not in read and key not in ALWAYS_HELD):
@@ -136,8 +136,8 @@ def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -
     return found | {"meta": fields.as_meta(unread)} if unread else found
 
 
-def _taken(key: str, value: Any) -> Any:
-    """None if the value does not suit our field of that name."""
+def suited(key: str, value: Any) -> Any:
+    """The value as our field of that name takes it. None if it does not suit that field."""
     if key in _OPTIONAL_PLACES:
         return int(value) if re.fullmatch(r"\d{1,15}", str(value)) else None
     if isinstance(value, list | dict | bool | bytes) or (text := fields.optional_text(key, value)) is None:
@@ -157,7 +157,7 @@ def beside(example: Example, reserved: Container[str]) -> JsonObject:
         record["question_origin"] = example.question_origin
     for key, value in (example.meta or {}).items():
         plain = key.strip().lower()
-        is_carried = key in _CARRIED and key not in ALWAYS_HELD and _taken(key, value) == getattr(example, key)
+        is_carried = key in _CARRIED and key not in ALWAYS_HELD and suited(key, value) == getattr(example, key)
         if plain not in reserved and (is_carried or not (plain in KEYS or plain in _TELLING)):
             record[key] = value
         else:

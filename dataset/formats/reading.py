@@ -31,6 +31,7 @@ _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Hay
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
 _KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_kin.KEYS
 _KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
+_LABEL_NAME = re.compile("answer|response|repl|output|target|span|回答|答案", re.IGNORECASE)
 _VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
 _DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
     "spanmill": own.decode,
@@ -80,7 +81,7 @@ def read_version(file: InputFile) -> str:
     if file.is_parquet:
         from ...core.files import parquet  # pyarrow is slow to import
 
-        with parquet.opened(file) as table:
+        with file.open() as stream, parquet.opened(file.name, stream) as table:
             return (table.schema_arrow.metadata or {}).get(b"version", b"").decode(errors="replace")
     if not file.is_json:
         return ""
@@ -269,8 +270,15 @@ def _is_example(record: JsonObject, file: InputFile) -> bool:
         return False
     if not (file.is_json or file.is_parquet):  # In a cell, only a list or an object shows that it holds spans.
         return any(isinstance(literal(record.get(key)), list | dict) for key in ("spans", "answers"))
-    has_labels = not _LABEL_KEYS.isdisjoint(record) or isinstance(record.get("label"), list)
-    return has_labels or not any(re.match(r"answer|response|repl|回答|答案", key, re.IGNORECASE) for key in record)
+    if not _LABEL_KEYS.isdisjoint(record) or isinstance(record.get("label"), list):
+        return True
+    return not any(_may_hold_labels(key, value, record) for key, value in record.items() if key not in _KNOWN_KEYS)
+
+
+def _may_hold_labels(key: str, value: Any, record: JsonObject) -> bool:
+    """Then the record must not pass for one whose answer is withheld."""
+    is_quote = isinstance(value, str) and len(value) > 2 and value in str(record["context"]) and "title" not in key
+    return is_quote or isinstance(value, list | dict) or bool(_LABEL_NAME.search(key))
 
 
 def _require_dataset(file: InputFile, sample: list[JsonObject], mapping: Mapping[str, str]) -> None:

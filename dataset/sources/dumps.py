@@ -1,8 +1,10 @@
 """Well-known dumps in JSON or Parquet, told apart by their keys, and read as tables with a mapping of their own."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
@@ -17,6 +19,7 @@ from .tables import FIELDS, OPTIONS
 __all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "read", "recognises"]
 
 _SHORTEST_OVERLAP, _LONGEST_QUESTION = 6, 200
+_REASONING = re.compile(r"reasoning|think|thought|(?:^|_)cot$", re.IGNORECASE)
 _TURN_LISTS = ("conversations", "messages", "conversation")
 _ASKERS, _ANSWERERS = ("human", "user", "prompter"), ("gpt", "assistant", "chatgpt", "bot", "model", "bard", "bing")
 
@@ -112,7 +115,9 @@ def read(job: FileImport) -> Iterator[Record]:
     if dump.reshape and _is_chat(first) and _turns(first)[0][1] == Prompt().opening()[0]["content"]:
         raise BadFile(f"{job.file.name}: the format chat is only written. Import the dataset that it was made from.")
     mapping = {**dump.mapping, **({"description": "input"} if name == "Alpaca" and "input" in first else {})}
-    options = job.options.over({"as_": "threads", "mapping": mapping, "meta": dump.meta})
+    keys = dict.fromkeys(key for record in job.file.sample() for key in record)
+    meta = tuple(filterfalse(_REASONING.search, keys)) if any(map(_REASONING.search, keys)) else None
+    options = job.options.over({"as_": "threads", "mapping": mapping, "meta": dump.meta or meta})
     return tables.read(replace(job, options=options), partial(_finished, name), dump.reshape)
 
 

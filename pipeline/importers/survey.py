@@ -42,12 +42,14 @@ class Task(NamedTuple):
     job: FileImport
     importer: Any
     fault: BadFile | None = None
+    begun: Iterator[Any] | None = None
+    """Its records, if the look at its first one was the start of the import itself."""
 
     def records(self) -> Iterator[Any]:
         try:
             if self.fault:
                 raise self.fault
-            yield from read_records(self.importer, self.job)
+            yield from self.begun or read_records(self.importer, self.job)
         except BadFile as error:
             yield unreadable(self.job.file, error)
         yield from getattr(self.job.file, "faults", ())
@@ -118,7 +120,7 @@ def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
     if not readable or not (names := typed.intersection(*(unused(task.importer, task.job) for task in readable))):
         return
-    job, importer, _ = readable[0]
+    job, importer = readable[0][:2]
     which = f"{job.file.name}{' or the other files' * (len(readable) > 1)}"
     if (name := min(names)).startswith("map."):
         fields = ", ".join(getattr(importer, "FIELDS", ()))
@@ -131,10 +133,10 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
     """The task, once a look at its first record has shown that it has one reading."""
     job = task.job
     try:
-        next(
-            read_records(task.importer, replace(job, layout=Layout(), preview=True, progress=SILENT, executor=None)),
-            None,
-        )
+        if is_alone and not job.preview:
+            records = read_records(task.importer, job)
+            return task._replace(begun=chain(list(islice(records, 1)), records))
+        next(read_records(task.importer, _trial(job, job.options)), None)
     except Uncertain as doubt:
         if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
             job = replace(job, options=ImportOptions.model_validate(chosen), layout=Layout())
@@ -156,12 +158,16 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
     return task
 
 
+def _trial(job: FileImport, options: ImportOptions) -> FileImport:
+    return replace(job, options=options, layout=Layout(), preview=True, progress=SILENT, executor=None)
+
+
 def _working_readings(job: FileImport, doubt: Uncertain, path: Path | None) -> list[Reading]:
     """Each is tried first, so that no hint fails when it is followed."""
     readings = []
     for meaning, changes in doubt.readings.items():
         options = ImportOptions.model_validate(changes).over(job.options.given())
-        trial = replace(job, options=options, layout=Layout(), preview=True, progress=SILENT, executor=None)
+        trial = _trial(job, options)
         try:
             importer = find_importer(trial)
             # An option that the user gave for another kind of file would be refused.

@@ -54,6 +54,12 @@ UNCERTAIN = {
     "passages.csv": (f'question,passage,answer\n{ASK},"{SHOP}",plums\n', "holds passages", "spans        plums"),
     "unused body.csv": (f'question,story so far,answer\nWhat to cook?,"{BODY}",Rice\n', "long texts", "description"),
     "titles.csv": ("title,question,answer\nCooking,What to cook?,Rice\n", "both 'title' and 'question'", "Cooking"),
+    "evidence.jsonl": ({"question": ASK, "context": SHOP, "evidence": ["plums"]}, "no columns", "spans=evidence"),
+    "joined.csv": (
+        f'Title,Body,Answers.Body\nWhy?,"{BODY}",So\n',
+        "own text",
+        "answer=Answers.Body --map description=Body",
+    ),
     "bare.tsv": (f"What to cook?\t{BODY}\nWhy?\t{SHOP}\n", "no columns", "question=1 --map answer=2"),
     "german.csv": (f"Antwort;Frage\n{BODY};Was kochen?\n", "no columns", "question=Frage --map answer=Antwort"),
     "nested.jsonl": (
@@ -129,7 +135,7 @@ def test_the_recipe_keeps_a_mapping_for_files_of_some_name(save, pipeline):
 @pytest.mark.parametrize(
     "record",
     [
-        {"instruction": ASK, "input": "", "output": "<think>Pears? No.</think>\nFigs."},
+        {"instruction": ASK, "input": "", "output": "<think>Pears? No.</think>\n<answer>Figs.</answer>", "cot": "Hm"},
         {
             "conversations": [
                 {"from": "system", "value": "Hi"},
@@ -147,7 +153,7 @@ def test_the_recipe_keeps_a_mapping_for_files_of_some_name(save, pipeline):
 )
 def test_instruction_data_gives_the_answer_without_reasoning(save, record):
     thread = first(save("a.json", [record]))
-    assert (thread.question, [answer.text for answer in thread.answers]) == (ASK, ["Figs."])
+    assert (thread.question, thread.answers) == (ASK, (Answer("Figs."),))
 
 
 @pytest.mark.parametrize(
@@ -227,6 +233,20 @@ def test_an_old_file_under_any_name_undoes_no_correction_and_a_mended_one_is_no_
     pipeline.import_files(save("a.jsonl", EXAMPLE), save("fixed.jsonl", EXAMPLE | {"spans": [[17, 22]]}))
     assert not pipeline.import_files(save("copy of a.jsonl", EXAMPLE)).added
     assert (labels(pipeline)[-1].spans, pipeline.status().set_aside) == ("[[17,22]]", {})
+
+
+def test_a_tables_own_columns_reach_the_items_and_a_split_or_document_is_a_field(pipeline):
+    row = {
+        "question": "How do I cook rice?",
+        "answer": "First rinse it, then boil it, and then let it stand.",
+        "likes": 9,
+    }
+    pipeline.add(
+        [row | {"split": "Dev", "book": "rice.md", "year": 2020, "meta": {"by": "x"}}], mapping={"document": "book"}
+    )
+    pipeline.select()
+    [item] = all_items(pipeline.workspace)
+    assert (item.split, item.document, item.meta) == ("valid", "rice.md", {"year": 2020, "by": "x"})
 
 
 def test_two_files_are_joined_by_a_key(save, pipeline):

@@ -13,8 +13,9 @@ from ....core.likes import MAX_LIKES, parse_likes
 from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
+from ...formats.own import suited
 from ..file_import import Html, Layout
-from .columns import AnswerColumns, Columns, Names
+from .columns import PLACES, AnswerColumns, Columns, Names
 from .markup import without_markup, without_reasoning
 
 _TAG = re.compile(r"[<|]([^<>|]+)[>|]")
@@ -125,6 +126,7 @@ class Cells:
         name, link = (None, None) if author is None else _author(cells[author])
         if name and self._html:
             name = without_markup(name, self._html) or name
+        own = own_fields([(name, cells[at]) for name, at in meta]) if meta else {}
         return Answer(
             text,
             None if likes is None else _likes(cells[likes], self.notes),
@@ -133,8 +135,17 @@ class Cells:
             author=name,
             author_url=link if author_url is None else _label(cells[author_url]),
             licence=None if licence is None else _label(cells[licence]),
-            meta=as_meta([(name, cells[at]) for name, at in meta]) if meta else None,
+            **own,
         )
+
+
+def own_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An answer's `meta`, and those of `PLACES` that stand among these fields."""
+    meta = as_meta((name, value.strip() if type(value) is str else value) for name, value in pairs) or {}
+    if isinstance(meta.get("meta"), dict):
+        meta |= meta.pop("meta")
+    places = {name: value for name in PLACES if name in meta and (value := suited(name, meta[name])) is not None}
+    return places | {"meta": {name: value for name, value in meta.items() if name not in places} or None}
 
 
 def _cure(value: Any, field: str) -> str:

@@ -33,7 +33,9 @@ HEADERS = {
 }
 _MEANINGS = {name: (field, rank) for field, names in HEADERS.items() for rank, name in enumerate(names.split())}
 _ALIASES = {"context": "answer", "answers": "answer", "license": "licence"}
-FIELDS = (*HEADERS, *_ALIASES)
+PLACES = ("split", "document", "document_start")
+"""Fields that are read under these very names, where their values suit them."""
+FIELDS = (*HEADERS, *PLACES, *_ALIASES)
 _REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
 _NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
 _OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
@@ -112,7 +114,8 @@ class Names:
     def _meta(self, header: Sequence[str], found: Mapping[tuple[str, str], int]) -> tuple[tuple[str, int], ...]:
         mapped = {step for path in self.mapping.values() for step in (path, *path.replace("[]", "").split("."))}
         unused = ((name.strip(), at) for at, name in enumerate(header) if at not in found.values())
-        return tuple((name, at) for name, at in unused if self.keeps(name) and name not in mapped)
+        places = ((field, found[field, ""]) for field in PLACES if (field, "") in found)
+        return (*((name, at) for name, at in unused if self.keeps(name) and name not in mapped), *places)
 
     def by_position(self) -> Columns | None:
         """The columns of a table with no header, which the mapping gives by number."""

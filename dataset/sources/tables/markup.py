@@ -29,7 +29,8 @@ def without_reasoning(text: str) -> str | None:
     found = _REASONING.match(text)
     if not found or (not found[1] and ("<think>" in found[0] or "`" in found[0][-9:])):
         return None
-    return text[found.end() :]
+    answer = text[found.end() :].strip()
+    return answer[8:-9] if answer.startswith("<answer>") and answer.endswith("</answer>") else answer
 
 
 def without_markup(text: str, html: Html) -> str | None:

@@ -9,14 +9,14 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from ....core.errors import BadRecord
-from ....core.fields import JsonObject, as_meta
+from ....core.fields import JsonObject
 from ....core.files import Entry, InputFile
 from ....core.files.json_records import json_lines
 from ....core.files.lines import text_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from ....core.text import comparable
-from .cells import Answered, Cells
+from .cells import Answered, Cells, own_fields
 from .columns import TITLES, AnswerColumns, Columns, Names
 from .paths import Paths, leaves, transposed
 from .readings import check_certain, no_columns
@@ -196,8 +196,8 @@ def _entry(record: Any, cells: Cells) -> Answered:
         # Beside a list of answers, the likes and the author are the question's.
         askers = (key for field, key in place.named(list(record)).items() if field not in ("answer", "licence"))
         own += [(key, record[key]) for key in askers if cells.names.keeps(key) and not isinstance(record[key], list)]
-        if shared := as_meta(own):
-            answers = [replace(answer, meta=shared | (answer.meta or {})) for answer in answers]
+        if own:
+            answers = [_with_fields(answer, own_fields(own)) for answer in answers]
         given += answers
     thread, answers = cells.thread(values, columns), [answer for answer in given if answer.text]
     if not thread.question:
@@ -207,6 +207,11 @@ def _entry(record: Any, cells: Cells) -> Answered:
     if is_list and len(answers) < len(given):
         cells.notes.add("{count} of its threads list answers with no text, which are left out.")
     return thread, answers
+
+
+def _with_fields(answer: Answer, of_thread: dict[str, Any]) -> Answer:
+    gaps = {name: value for name, value in of_thread.items() if getattr(answer, name) is None}
+    return replace(answer, **gaps | {"meta": (of_thread["meta"] or {}) | (answer.meta or {}) or None})
 
 
 def _is_parallel(other: Any, answers: Any) -> bool:

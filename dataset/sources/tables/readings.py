@@ -97,6 +97,9 @@ def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], 
     if is_bare_post and answer.path == read["answer"] and (has_replies or answer.name == "body"):
         cause = f"'{answer.path}' may be the asker's own text under the title, and no answer"
         asked = {"it has questions only": {"as_": "questions", "mapping": {"question": question.path}}}
+        for twin in (other.path for other in others if _ANY_TEXT.fullmatch(other.name)):  # As --join leaves them.
+            pairs = ((answer.path, twin), (twin, answer.path))
+            as_given = {f"'{one}' answers '{body}'": _threads(answer=one, description=body) for one, body in pairs}
         raise Uncertain(names.source, cause, _ADVICE, as_given | asked)
     for other in others:
         is_long = other.length >= max(_SHORTEST_BODY, answer.length if "description" in read else question.length)
