@@ -17,9 +17,9 @@ from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import item_id
 from spanmill.core.store.answers import StoredAnswer, some_answers
+from spanmill.dataset.selection.learning import Lesson, refit
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import Cues, find_cues, probability
-from spanmill.dataset.selection.score.learning import Lesson, refit
 from spanmill.dataset.selection.score.weights import CUES, built_in_weights
 
 

@@ -91,7 +91,7 @@ def _learn_and_select(session: Session, workspace: Workspace) -> Selection:
     enough = annotated_count(workspace) >= LEAST_ITEMS or len(stored_checks(workspace)) >= LEAST_CHECKED
     before = None
     if settings.scores and settings.learn and (enough or earlier) and newest_answer(workspace):
-        from ..dataset.selection.score.learning import learn
+        from ..dataset.selection.learning import learn
 
         session.refresh(workspace)
         before = selection_funnel(workspace)[-1].kept

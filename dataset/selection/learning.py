@@ -15,17 +15,17 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ....core.store.answers import StoredAnswer, annotated_answers, find_answer
-from ....core.store.item_state import CURABLE, FAILED, ItemState
-from ....core.text import comparable
-from ....core.workspace import Workspace
-from ..checks import stored_checks
-from ..own_functions import own_points, own_results
-from ..record import Refit, latest_refit, store_refit
-from .corpus import Corpus, current_corpus
-from .cues import find_cues
-from .tokens import Floats, Indices
-from .weights import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
+from ...core.store.answers import StoredAnswer, annotated_answers, find_answer
+from ...core.store.item_state import CURABLE, FAILED, ItemState
+from ...core.text import comparable
+from ...core.workspace import Workspace
+from .checks import stored_checks
+from .own_functions import own_points, own_results
+from .record import Refit, latest_refit, store_refit
+from .score.corpus import Corpus, current_corpus
+from .score.cues import find_cues
+from .score.tokens import Floats, Indices
+from .score.weights import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 
 Outcome = Literal["several", "disputed", "one", "none", "bad_context", "checked_good", "checked_bad"]
 """`disputed` has several merged spans, but failed the gate."""
