@@ -43,7 +43,8 @@ class Parent:
 
     def _read_answers(self) -> None:
         try:
-            for answer in map(json.loads, self._input):
+            for line in self._input:
+                answer = json.loads(line, parse_constant=lambda _: None)  # A browser cannot read NaN.
                 self._waiting.pop(answer.pop("number")).set_result(answer)
         finally:
             os._exit(0)  # The pipe closes however the parent dies.
