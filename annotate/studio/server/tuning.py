@@ -3,7 +3,7 @@
 The patches only skip work, so if a newer Label Studio no longer reads one of these names, it is slower but still right.
 """
 
-# pyright: reportMissingImports=false
+# pyright: reportMissingImports=false, reportAttributeAccessIssue=false
 
 import os
 from functools import lru_cache
@@ -42,7 +42,7 @@ def _read_without_a_write_lock() -> None:
     from django.core.exceptions import ObjectDoesNotExist
     from django.db.models.fields.related_descriptors import ReverseOneToOneDescriptor
 
-    get_or_create = AutoSingleRelatedObjectDescriptor.__get__
+    get_or_create: Any = AutoSingleRelatedObjectDescriptor.__get__
 
     def get(self: Any, instance: Any, instance_type: Any = None) -> Any:
         try:
