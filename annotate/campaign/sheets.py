@@ -55,11 +55,15 @@ def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -
     if path.exists():
         raise BadFile(f"{path} is there already, and may hold somebody's work. Give another name, or delete it.")
     rows = [
-        (_row_key(key), one.question, one.description, _bracketed(one.context, one.spans), "", "")
+        (_row_key(key), one.question, one.description, _bracketed(one.context, one.spans), "", _note(one))
         for key, one in ((example.id, public(example, workspace.recipe.privacy.mask)) for example in examples)
     ]
     write_csv(path, ("key", "question", "description", "text", "decision", "note"), rows)
     return len(rows)
+
+
+def _note(example: Example) -> str:
+    return (example.meta or {}).get("note", "")
 
 
 def read_sheet(
@@ -104,13 +108,14 @@ def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewe
         return Ruling(reviewer, rejected=True, note=note)
     offsets = _unbracketed(public(example, workspace.recipe.privacy.mask).context, row["text"])
     spans = final_spans(example.context, (Span.cut(example.context, *span) for span in offsets))
+    has_no_answer = example.labelled and not example.spans
     if decision == "no answer":
-        if spans and spans != example.spans:
+        if spans and spans != example.spans and not has_no_answer:
             raise BadRecord("no_answer_with_spans", 'it says "no answer" and has new spans; give one or the other')
         return Ruling(reviewer, note=note)
     if decision is None and spans == example.spans:
         return None
-    if not spans and not (example.labelled and not example.spans):
+    if not spans and not has_no_answer:
         raise BadRecord("undecided", 'it has no spans; mark some, or write "no answer" as the decision')
     return Ruling(reviewer, spans, note=note)
 

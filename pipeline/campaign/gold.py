@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...annotate.campaign import gold, sheets
@@ -111,13 +111,13 @@ def ruling_on(session: Session, item_id: str) -> Iterator[tuple[Workspace, Item]
 
 
 def _to_mark(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
-    """Each with its answer, or else with what the manager starts from."""
+    """Each with its answer and its note, or else with what the manager starts from."""
     examples = []
     for item in filter(None, (find_item(workspace, item_id) for item_id in ids)):
         answer = gold.gold_answer(workspace, item)
         spans = gold.opening_spans(workspace, item) if answer is None else answer
-        more = {"description": item.description, "labelled": answer is not None}
-        examples.append(Example(item.id, item.question, item.context, spans, **more))
+        example = Example(item.id, item.question, item.context, spans, description=item.description)
+        examples.append(replace(example, labelled=answer is not None, meta={"note": gold.gold_note(workspace, item)}))
     return examples
 
 

@@ -96,11 +96,12 @@ def test_gold_that_good_annotators_dispute_is_shown_and_corrected_in_a_sheet(pip
     for item in gold:
         for name in "abc":
             annotate(pipeline.workspace, item, name, *ANSWERS)
-    pipeline.campaign.gold.mark(gold[2].id, ANSWERS[:2])
+    pipeline.campaign.gold.mark(gold[2].id, ANSWERS[:2], note="只标水果。")
     pipeline.workspace.close()
     assert "Theirs: 苹果 | 香蕉 | 葡萄" in cli("annotate", "gold", "--sheet", sheet, "-w", root).out
     edit_sheet(sheet, lambda _, row: {"text": braced(row["text"], "葡萄")})
     assert cli("annotate", "gold", "--read", sheet, "--json", "-w", root).json()["disputes"] == []
+    assert "'葡萄'\nNote: 只标水果。" in cli("explain", gold[2].id, "-w", root).out
 
 
 def test_a_sheet_is_masked_and_inert_and_comes_back_as_a_spreadsheet_saves_it(pipeline, tmp_path):
