@@ -29,7 +29,7 @@ with spanmill.Pipeline.create("workspace", "documents") as pipeline:
 PEER = """
 import json, bm25s
 from spanmill.dataset.retrieval.bm25 import tokenize
-index = bm25s.BM25()
+index = bm25s.BM25(csc_backend="scipy")
 index.index([tokenize(json.loads(line)) for line in open("passages.jsonl")], show_progress=False)
 questions = [tokenize(line) for line in open("questions.txt", encoding="utf-8")]
 print(index.retrieve(questions, k=3, n_threads=-1, show_progress=False).documents.size)

@@ -20,7 +20,7 @@ from ..core.store.annotations import add_annotation, pseudonyms
 from ..core.store.item_state import FINISHED, item_state, unfinished
 from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside
-from ..core.store.suggestions import add_prompt, model_marks, model_prompts, replace_suggestions, unmarked_items
+from ..core.store.suggestions import add_prompt, model_marks, replace_suggestions, unmarked_items
 from ..core.wording import plural
 from ..core.workspace import Workspace
 from ..dataset.release.examples import example_of, released_rows
@@ -32,7 +32,6 @@ __all__ = [
     "ModelPredictions",
     "ModelRun",
     "language_model",
-    "model_prompts",
     "selection_judge",
     "shots_of",
 ]

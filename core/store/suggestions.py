@@ -66,10 +66,14 @@ def model_prompts(workspace: Workspace, model: str) -> list[str]:
 
 
 def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> list[Unmarked]:
-    """The items in play that this model has not marked; with `prompt`, not under that prompt."""
+    """The items in play that this model has not marked; with `prompt`, not under that prompt.
+
+    Where people check a model's spans, hidden gold needs them too, or it would stand out.
+    """
+    wanted = f"({IN_PLAY} OR state = 'gold')" if workspace.recipe.annotate.spans_from == "model" else IN_PLAY
     query = f"""SELECT id, (SELECT count(*) FROM annotations WHERE item = items.id AND current) AS people,
             id IN (SELECT item FROM set_aside WHERE source = :model) AS was_set_aside
-        FROM items WHERE {IN_PLAY}
+        FROM items WHERE {wanted}
         AND id NOT IN (SELECT item FROM {_MARKS} WHERE :prompt IS NULL OR source = :prompt)"""
     rows = workspace.rows(query, model=model, prompt=prompt and prompt_id(prompt))
     return [Unmarked(row.id, row.people, bool(row.was_set_aside)) for row in rows]

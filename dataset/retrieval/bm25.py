@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -70,10 +71,10 @@ class Bm25:
         tokenized = chain.from_iterable(ordered_map(executor, _tokenize_all, jobs))
         vocabulary = defaultdict[str, int](count().__next__)
         corpus = [
-            list(map(vocabulary.__getitem__, terms.split()))
+            array("i", map(vocabulary.__getitem__, terms.split()))
             for terms in progress.track("Indexing passages", tokenized, len(passages))
         ]
-        self._passages, self._vocabulary, self._index = passages, dict(vocabulary), bm25s.BM25()
+        self._passages, self._vocabulary, self._index = passages, dict(vocabulary), bm25s.BM25(csc_backend="scipy")
         if vocabulary:
             self._index.index((corpus, self._vocabulary), create_empty_token=False, show_progress=False)
 

@@ -13,10 +13,11 @@ from campaign_items import spans_of
 from scripted_model import set_recipe
 
 from spanmill import Example, SpanmillError
+from spanmill.annotate.llm.judge import selection_judge
 from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.dataset.formats import write_examples
-from spanmill.pipeline.language_models import language_model, selection_judge, shots_of
+from spanmill.pipeline.language_models import language_model, shots_of
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
