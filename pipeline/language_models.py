@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -32,7 +32,6 @@ __all__ = [
     "ModelPredictions",
     "ModelRun",
     "language_model",
-    "selection_judge",
     "shots_of",
 ]
 
@@ -200,27 +199,6 @@ def _train(workspace: Workspace) -> Iterable[Example]:
     """The latest release's train split, less what has since become gold or lost its final spans."""
     ready = (*FINISHED, "rescued", "unanswerable")
     return (example_of(row) for row in released_rows(workspace, "train") if item_state(workspace, row[0]) in ready)
-
-
-def selection_judge(
-    workspace: Workspace, progress: Progress = SILENT
-) -> Callable[[Sequence[tuple[str, str]]], list[bool | None]]:
-    """Says of each question and passage whether the answer has several parts, or None if the reply does not show it.
-
-    The model must quote the parts, so that it cannot say yes without evidence in the passage.
-    """
-    marker = Marker(Client(workspace.recipe.llm, workspace.root, progress))
-
-    def verdict(result: Marked | SetAside) -> bool | None:
-        if isinstance(result, SetAside) or len(result.spans) < 2 <= len(result.spans) + result.dropped:
-            return None
-        return len(result.spans) >= 2
-
-    def judge(pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
-        results = marker.mark(Example("", question, passage, ()) for question, passage in pairs)
-        return [verdict(result) for result in progress.track("Asking the model", results, len(pairs))]
-
-    return judge
 
 
 @dataclass(frozen=True)

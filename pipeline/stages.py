@@ -41,8 +41,8 @@ def _parse(workspace: Workspace, executor: Executor, progress: Progress) -> None
 
 
 def _select(workspace: Workspace, executor: Executor, progress: Progress) -> None:
+    from ..annotate.llm.judge import selection_judge
     from ..dataset.selection.select import select
-    from .language_models import selection_judge
 
     judge = selection_judge(workspace, progress) if workspace.recipe.select.judge else None
     select(workspace, executor, progress, judge)
