@@ -106,7 +106,9 @@ _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _LONG_RUN = re.compile(r"[0-9０-９](?:[\W_]{0,3}[0-9０-９]){6}")
 _ANY_RUN = re.compile(rf"{_LONG_RUN.pattern}|[0-9０-９]{{5}}")  # Only QQ and WeChat numbers have fewer digits.
 _SIGN_OF_QQ = re.compile("[qｑ][qｑ群号號]|加我?[qｑ]|[扣鹅群]")
-_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
+_NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isalnum())
+_NO_SIGN_OF_AN_ADDRESS = bytes(code for code in range(256) if code not in b"@%#[{<")
+_BELOW_CHINESE = bytes(range(0xE3))  # In UTF-8, such bytes spell all up to U+2FFF.
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail)|[(\[{<（［]at[)\]}>）］]| dot ")
 _SIGN_OF_WECHAT = re.compile(r"[微薇威vｖ]信|加[vｖ微薇]|[vwｖｗ](?<![a-z].)(?:[xｘ](?![a-hj-z])|eixin|echat)")
@@ -134,17 +136,19 @@ def masked_ranges(text: str) -> list[Range]:
 
 
 def _details(text: str) -> list[Range]:
-    """Most texts hold no detail, and a quick test for each kind shows it. For ASCII there is a quicker one yet."""
+    """Most texts hold no detail, and a quick test for each kind shows it. Alphabets have a quicker one, on bytes."""
     lower = text.lower()
-    number = address = wechat = qq = True
-    if text.isascii():
-        number = b"00000" in text.encode().translate(_AS_ZEROS, _NOT_ALPHANUMERIC)
-        address = "@" in text or "%40" in text or "#" in text or "at)" in lower or "at]" in lower or " dot " in lower
-        address = address or "{" in text or "<" in text
+    signs = lower.encode("utf-8", "surrogatepass")
+    address = wechat = qq = True
+    digits = b"0" * 7
+    if text.isascii() or not signs.translate(None, _BELOW_CHINESE):
+        address = bool(signs.translate(None, _NO_SIGN_OF_AN_ADDRESS)) or "at)" in lower or " dot " in lower
         wechat, qq = "vx" in lower or "wx" in lower or "weixin" in lower or "wechat" in lower, "qq" in lower
+        digits = signs.translate(_AS_ZEROS, _NOT_ALPHANUMERIC)
     address, wechat = address and _SIGN_OF_AN_ADDRESS.search(lower), wechat and _SIGN_OF_WECHAT.search(lower)
-    run = _ANY_RUN if number and (wechat or (qq and _SIGN_OF_QQ.search(lower))) else _LONG_RUN
-    runs = [found.span() for found in run.finditer(text)] if number else []
+    may_be_short = b"00000" in digits and (wechat or (qq and _SIGN_OF_QQ.search(lower)))
+    run = _ANY_RUN if may_be_short else _LONG_RUN if b"0000000" in digits else None
+    runs = [found.span() for found in run.finditer(text)] if run else []
     if not (runs or address or wechat):
         return []
     text = text if text.isascii() else text.translate(_NARROW)
@@ -175,7 +179,8 @@ def _accounts(text: str, *window: int) -> Iterator[Range]:
     """Bank cards and IBANs, which their check digits tell from other long numbers."""
     for card in _CARD.finditer(text, *window):
         # Three more digits are part of a UnionPay number, or the security code that follows another.
-        if _passes_luhn(card[0]) or (card["a"] and card["tail"] and _passes_luhn(card[0][:-4])):
+        is_card = _passes_luhn(card[0]) and (card[0].startswith("62") or not card["tail"])
+        if is_card or (card["a"] and card["tail"] and _passes_luhn(card[0][:-4])):
             yield card.span()
     for iban in _IBAN.finditer(text, *window):
         signs = iban[0].replace(" ", "")

@@ -16,6 +16,7 @@ _OTHER_NUMBER = re.compile(
     r"""(?:19|20)\d\d(?P<a>[./-])\d\d?(?P=a)\d\d?(?!\d).* | \d\d?(?P<b>[./-])\d\d?(?P=b)(?:19|20)\d\d(?!\d).*  # dates
     | [+]?\d+\.\d+ | [1-9]\d{0,2}(?:\.\d{1,3}){3} | [1-9]\d{0,2}(?:[ .-]\d{3})+  # decimals, IP addresses, thousands
     | [0-3]\d(?:[ -][0-3]\d)+ | [01 ]+ | [1-9]\d{3,5}-\d{2,5}0  # lottery draws, binary numbers, ranges
+    | [1-9]\d{0,2}-[1-9]\d{0,2}[ ]?/[ ]?[1-9]\d{0,2}-[1-9]\d{0,2}  # two ranges, as of blood pressure
     | \(?(?:1\d|20)\d\d\)?[ /-]+\d+(?:-\d+)?  # a year and what follows it""",
     re.VERBOSE,
 )

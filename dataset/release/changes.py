@@ -21,6 +21,7 @@ def store_plan(workspace: Workspace, plan: ReleasePlan, number: int, redeal: boo
         db.execute("UPDATE releases SET redealt_through = (SELECT max(number) FROM items) WHERE number = ?", (number,))
     store = f"INSERT OR {'REPLACE' if redeal else 'IGNORE'} INTO splits (item, split, release) VALUES (?, ?, ?)"
     db.executemany(store, ((id, split, number) for id, split in plan.released()))
+    workspace.set_fact("release.known_apart", plan.known_apart)
     db.execute("DELETE FROM outcomes")
     outcomes = ((id, *plan.left_out.get(id, (None, None)), plan.taken_as.get(id)) for id in plan.ids)
     db.executemany("INSERT INTO outcomes (item, reason, detail, taken_as) VALUES (?, ?, ?, ?)", outcomes)

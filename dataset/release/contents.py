@@ -34,7 +34,7 @@ class Contents:
     def __init__(self, workspace: Workspace, plan: ReleasePlan, folder: Path, version: str) -> None:
         self._workspace, self._altered, self._folder, self._version = workspace, plan.altered, folder, version
         held = {split: [id for id, home in plan.released() if home == split] for split in SPLITS}
-        self._labels, self._recipe = FinalLabels(workspace), workspace.recipe
+        self._labels, self._recipe, self._answer_types = FinalLabels(workspace), workspace.recipe, plan.answer_types
         # Loaders choke on an empty split, so it gets no file.
         self.sizes = {split: len(ids) for split, ids in held.items() if ids}
         self._sample = {split: ids[:: len(ids) // _SAMPLE + 1] for split, ids in held.items() if ids}
@@ -98,7 +98,7 @@ class Contents:
 
     def _published(self, ready: Ready, split: str, with_type: bool = True) -> tuple[Example, Example]:
         """The example as it is stored, and as it is published."""
-        example = stored = example_of(ready, with_type)
+        example = stored = example_of(ready, self._answer_types[ready.id] if with_type else None)
         if stored.id in self._altered:
             example = as_released(stored, self._recipe)
         return stored, example if example.split in (None, split) else replace(example, split=None)

@@ -16,7 +16,6 @@ from ...core.store.item_state import CURABLE, FAILED, FINISHED, UNANNOTATED, ite
 from ...core.store.items import ITEM_COLUMNS, ITEM_FIELDS
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
-from ..answer_types import classify
 
 _QUESTION, _CONTEXT, _SPLIT, _START = map(ITEM_FIELDS.index, ("question", "context", "split", "document_start"))
 
@@ -107,23 +106,20 @@ class Ready(NamedTuple):
         return self.fields[_SPLIT]
 
 
-def example_of(ready: Ready, with_type: bool = False) -> Example:
-    """`with_type` fills in the answer's type, if its source named none."""
+def example_of(ready: Ready, answer_type: str | None = None) -> Example:
+    """`answer_type` stands in if the example's source named none."""
     label, context = ready.label, ready.context
     if label.confidences and label.confidences != "[]":
         given = zip(json.loads(label.spans), json.loads(label.confidences), strict=True)
         spans = tuple([Span.cut(context, span[0], span[1], confidence, *span[3:]) for span, confidence in given])
     else:
         spans = unpack_spans(context, label.spans)
-    answer_type = label.answer_type
-    if with_type and not answer_type:
-        answer_type = classify(ready.fields[_QUESTION], [span.text for span in spans])
     return Example(
         spans=spans,
         origin=label.origin,
         kappa=label.kappa,
         trust=label.trust,
-        answer_type=answer_type,
+        answer_type=label.answer_type or answer_type,
         structure=label.structure,
         **dict(zip(ITEM_FIELDS, ready.fields, strict=True)),
     )

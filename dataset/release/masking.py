@@ -5,16 +5,11 @@ from dataclasses import replace
 from ...core.privacy import masked_ranges, public
 from ...core.recipe import Recipe
 from ...core.recipe.crawl import source_of
-from ...core.recipe.privacy import PrivacySettings
 from ...core.records import Example, Span
 from ..soundness import join_lines
 from .licences import terms
 
 UNNAMED_SOURCE = "imported"
-
-
-def publishable(example: Example, privacy: PrivacySettings) -> Example:
-    return public(example, privacy.mask)
 
 
 def site_root(url: str | None) -> str | None:

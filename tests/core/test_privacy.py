@@ -90,6 +90,7 @@ HARMLESS = [
     "微信Android版和微信iPhone12，WeChat account, wxPython3, 微信：https://example.org",
     "@某人 logo@2x.png 3@5 follow @li.lei",
     "138****8000",
+    "血压在90-140/60-90之间, id 4000000000000000006",
     "git clone git@example.org:team/tool.git, ssh://git@example.org/a.git, scp a root@example.org:/tmp",
     "ssh -p 22 pi@host.example, getty@tty1.service, npm i react@18.0.0-rc.next, 回复@li.lei",
     "dd8608c1bdbaa4a072857774471f9c9339639f34 123e4567-e89b-12d3-a456-013800138000 0x13800138000abcde",

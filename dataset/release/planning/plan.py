@@ -27,7 +27,7 @@ from ...copies.quotations import find_quotations
 from ...manifest import SPLITS, TRAIN_ONLY
 from ..examples import FinalLabels, Ready, example_of, rewritten_items
 from ..versions import with_lines_settled
-from .signatures import Signatures
+from .signatures import TYPES, Signatures
 from .splits import Group, check_sizes, deal, quotas
 from .takedown import Takedown
 
@@ -50,6 +50,9 @@ class ReleasePlan:
     """Of those, the ones that would link splits, with the splits."""
     taken_as: dict[str, str] = field(default_factory=dict)
     """`rescued` or `model_labelled`, for each that people had not finished."""
+    answer_types: dict[str, str | None] = field(default_factory=dict)
+    known_apart: str | None = None
+    """If nothing linked two splits, a digest of all that this rests on. While it holds, no texts need comparing."""
     altered: set[str] = field(default_factory=set)
     """Those that are not released as they are stored."""
     taken_down: list[str] = field(default_factory=list)
@@ -200,9 +203,20 @@ class _Planner:
                 self._leave_out(row, "repeat", self._ids[first])
 
     def assign_splits(self) -> None:
+        left_out = len(self._plan.left_out)
+        if self._remains.any() and self._state() != self._workspace.fact("release.known_apart"):
+            self._assign_splits()
+        self._plan.published = int((self._is_published & self._remains).sum())
+        if len(self._plan.left_out) == left_out and not self._plan.published_faults:
+            self._plan.known_apart = self._state()
+
+    def _state(self) -> str:
+        rule = self._settings.group_by, self._settings.by_document, self._workspace.fact("release.signatures")
+        arrays = self._remains, self._homes.astype(np.int8), self._is_published, self._signatures.digest()
+        return hashlib.blake2b(repr(rule).encode() + b"".join(map(bytes, arrays)), digest_size=16).hexdigest()
+
+    def _assign_splits(self) -> None:
         """New examples that may enter only train come last, so that valid and test are the same without them."""
-        if not self._remains.any():
-            return
         latecomers = self._remains & self._is_new & self._train_only
         self._for_train = latecomers.copy()
         self._tie()
@@ -305,7 +319,6 @@ class _Planner:
 
     def _note_published_faults(self) -> None:
         published = self._is_published & self._remains
-        self._plan.published = int(published.sum())
         if not published.any():
             return
         splits = np.where(self._remains, self._homes, NO_SPLIT).astype(np.int8)
@@ -328,6 +341,7 @@ class _Planner:
         return replace(
             self._plan,
             homes=list(map(_name, self._homes[: len(ids)].tolist())),
+            answer_types=dict(zip(ids, map(TYPES.__getitem__, self._traits["answer_type"].tolist()), strict=False)),
             altered={self._ids[row] for row in np.flatnonzero(self._traits["is_altered"]).tolist()},
             moved=[(ids[row], SPLITS[was[row]], SPLITS[self._homes[row]]) for row in moved],
         )

@@ -16,6 +16,7 @@ from ....core.executor import batched, ordered_map, weighed_batches
 from ....core.recipe import Recipe
 from ....core.records import Example, stable_id
 from ....core.workspace import Workspace
+from ...answer_types import ANSWER_TYPES, answer_type
 from ...copies.near_copies import Indices, Sketches, repeat_key, sketch
 from ...copies.quotations import QUOTATION, quotations_of
 from ..examples import Ready, example_of
@@ -27,15 +28,17 @@ TRAITS = np.dtype(
         ("document", "u8"),
         ("subject", "u4"),
         ("spans", "u1"),
+        ("answer_type", "u1"),
         ("overlaps", "?"),
         ("is_masked_out", "?"),
         ("is_altered", "?"),  # It is not released as it is stored. The others need not be searched for details again.
     ]
 )
+TYPES = (None, *ANSWER_TYPES)
 _MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
 _CHARACTERS_PER_JOB = 500_000
 _WORTH_A_WORKER = 8000  # For fewer new examples, starting workers takes longer than the work.
-_JOBS_AHEAD = 4
+_JOBS_AHEAD = 3
 
 
 class Signatures:
@@ -47,7 +50,7 @@ class Signatures:
     def update(self, examples: Iterable[Ready], count: int, executor: Executor | None) -> None:
         """Sign those that are new or have changed, in the caller's transaction."""
         db, recipe = self._db, self._workspace.recipe
-        rule = [__version__, recipe.privacy.mask, recipe.release.join_lines, recipe.release.credit_all]
+        rule = [__version__, TRAITS.itemsize, recipe.privacy.mask, recipe.release.join_lines, recipe.release.credit_all]
         rule.append(stable_id(repr(recipe.sources)))
         if self._workspace.fact("release.signatures") != rule:
             db.execute("DELETE FROM signatures")
@@ -67,6 +70,10 @@ class Signatures:
             yield from (
                 ready for _, ready in batch if ready.id not in stored or stored[ready.id] != _fingerprint(ready)
             )
+
+    def digest(self) -> bytes:
+        """It changes with any planned example's texts or spans."""
+        return hashlib.blake2b(_joined(self._column("fingerprint"))).digest()
 
     def traits(self) -> NDArray[Any]:
         return np.frombuffer(_joined(self._column("traits")), TRAITS)
@@ -131,6 +138,7 @@ def _traits(example: Example) -> tuple[Any, ...]:
         int(stable_id(example.document), 16) if example.document else 0,
         zlib.crc32((example.subject or "").encode()),
         min(len(example.spans), _MANY_SPANS),
+        TYPES.index(answer_type(example)),
         any(first.end > second.start for first, second in pairwise(example.spans)),
         "*" in example.context and any(is_masked_out(span, example.context) for span in example.spans),
     )

@@ -41,6 +41,11 @@ def quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict[
         size if isinstance(size, int) else max(round(size * total), int(size > 0))
         for size in (settings.valid, settings.test)
     )
+    if valid + test > total and train_has_more:
+        raise SpanmillError(
+            f"Too few examples for the splits: valid and test would take {valid + test:,}, and only {total:,} may "
+            f"enter them, since the others are model-labelled or rescued. Have people check more. {_REMEDY}"
+        )
     if valid + test > total or (valid + test == total > 0 and not train_has_more):
         raise SpanmillError(
             f"Too few examples for the splits: valid and test would take {valid + test:,} of {total:,}, "

@@ -22,6 +22,7 @@ from ..card.sections import render_sections
 from .report import Report
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)*")
+_TYPE_ROW = re.compile(r"^\| *(?:Description|Entity|Numeric) answers *\|.*\n", re.MULTILINE)
 
 
 class Recount:
@@ -77,7 +78,7 @@ def check_card(folder: Path, facts: Facts, recount: Recount, report: Report) -> 
             raise BadFile(f"{README_FILE} was written by a newer spanmill. Upgrade spanmill to check it.")
         report.warnings += card_warnings(folder, facts.manifest)
         facts.scores = read_scores(folder)
-        sections = render_sections(facts)
+        sections = {name: _comparable(section, facts) for name, section in render_sections(facts).items()}
         if text:
             _check_readme(values, text, facts, sections, report)
             if not any(fault.check == "card" for fault in report.faults):
@@ -97,7 +98,7 @@ def _check_readme(values: dict[str, Any], text: str, facts: Facts, sections: dic
         if section and name not in blocks:
             report.add("card", "missing_section", place, "this section or a comment around it is gone; restore it")
             continue
-        for message in _wrong_figures(blocks.get(name, ""), section):
+        for message in _wrong_figures(_comparable(blocks.get(name, ""), facts), section):
             report.add("card", "wrong_figure", place, message)
     for key, value in file_keys(facts, with_bytes=facts.manifest["format"] > 1).items():
         if not _holds(values.get(key), value):
@@ -110,8 +111,13 @@ def _check_croissant(metadata: Any, facts: Facts, sections: dict[str, str], repo
     if not _holds(metadata.get("distribution"), checksums):
         report.add("card", "wrong_metadata", CROISSANT_FILE, "its files and checksums are not the manifest's")
     for key, text in prose(sections).items():
-        for message in _wrong_figures(str(metadata.get(key, "")), text):
+        for message in _wrong_figures(_comparable(str(metadata.get(key, "")), facts), text):
             report.add("card", "wrong_figure", f"{CROISSANT_FILE}, {key}", message)
+
+
+def _comparable(text: str, facts: Facts) -> str:
+    """Before format 3, examples have no types, and the rule by which the card counted them may have changed."""
+    return text if facts.manifest["format"] > 2 else _TYPE_ROW.sub("", text)
 
 
 def _wrong_figures(found: str, wanted: str, is_whole: bool = True) -> Iterator[str]:
