@@ -4,18 +4,18 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import count, groupby
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
+from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item
 from ..workspace import Workspace
+from .annotators import MARK_COLUMNS, Annotators
 from .bulk import insert_columns
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
-_COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
+_TABLES = {"person": "annotations", "model": "suggestions"}
 _ACCOUNT = re.compile(r"user-\d+")
 
 
@@ -36,7 +36,7 @@ def excluded(workspace: Workspace) -> list[str]:
 
 def pseudonym(workspace: Workspace, name: str) -> str:
     """This person's pseudonym, made on first use."""
-    return AnnotationWriter(workspace).annotator(name, "person")[0]
+    return Annotators(workspace).identify(name, "person")[0]
 
 
 def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, source: str) -> bool:
@@ -77,18 +77,21 @@ class PackedMarks(NamedTuple):
 
 
 class AnnotationWriter:
-    """Stores annotations by the batch, and remembers the annotators that it has met."""
+    """Stores annotations by the batch."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._met: dict[str, tuple[str, AnnotatorKind]] = {}
+        self._annotators = Annotators(workspace)
 
     def add(self, records: Sequence[PackedMarks], source: str) -> int:
         """Store the versions that are new, and count them. Their items are stored already."""
-        names = dict.fromkeys([(mark.annotator, mark.kind) for record in records for mark in record.marks])
+        names: dict[tuple[str, AnnotatorKind], None] = {}
+        for record in records:
+            for mark in record.marks:
+                names[mark.annotator, mark.kind] = None
         for name, kind in names:  # All first, since a later one may declare an earlier name a model's.
-            self.annotator(name, kind)
-        known = {name: self.annotator(name, kind) for name, kind in names}
+            self._annotators.identify(name, kind)
+        known = {name: self._annotators.identify(name, kind) for name, kind in names}
         stored: defaultdict[str, list[Any]] = defaultdict(list)
         query = """SELECT number, item, annotator, spans, flag, seconds, made_at, source, current FROM all_marks
             WHERE item IN (SELECT value FROM json_each(?))"""
@@ -111,11 +114,11 @@ class AnnotationWriter:
                 current = self._place(stored[own], annotator, kind, mark, source) if own in stored else True
                 if current is not None:
                     rows[kind].append((own, annotator, *mark[1:7], source, int(current)))
-        for kind, table in (("person", "annotations"), ("model", "suggestions")):
-            if rows[kind]:
-                columns = zip(_COLUMNS.split(", "), zip(*rows[kind], strict=True), strict=True)
-                insert_columns(self.workspace, table, dict(columns))
-                added += len(rows[kind])
+        for kind, found in rows.items():
+            if found:
+                columns = zip(MARK_COLUMNS.split(", "), zip(*found, strict=True), strict=True)
+                insert_columns(self.workspace, _TABLES[kind], dict(columns))
+                added += len(found)
         if added:
             self.workspace.touch("annotations")
         return added + sum(self.add(batch, source) for batch in _without_repeats(later))
@@ -134,7 +137,7 @@ class AnnotationWriter:
             return None
         current = mark.made_at is None or all((old.made_at or "") <= mark.made_at for old in versions)
         if current and versions:
-            retire = f"UPDATE {'annotations' if kind == 'person' else 'suggestions'} SET current = 0 WHERE number = ?"
+            retire = f"UPDATE {_TABLES[kind]} SET current = 0 WHERE number = ?"
             self.workspace.db.executemany(retire, [(old.number,) for old in versions])
         return current
 
@@ -146,56 +149,6 @@ class AnnotationWriter:
                 if bool(_ACCOUNT.fullmatch(name)) != bool(_ACCOUNT.fullmatch(mark.annotator)):
                     return True
         return False
-
-    def annotator(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
-        """The pseudonym and the kind of whoever has this name.
-
-        A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
-        server, or work that is both pulled and imported would agree with itself.
-
-        A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
-        """
-        known = self._met.get(name) or self._stored(name) or self._new(name, kind)
-        if kind == "model" and known[1] == "person":
-            self._declare_model(known[0])
-            known = known[0], kind
-        self._met[name] = known
-        return known
-
-    def _stored(self, name: str) -> tuple[str, AnnotatorKind] | None:
-        query = """SELECT pseudonym, kind FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
-            UNION ALL SELECT annotator, 'person' FROM team WHERE 'user-' || account = ?2"""
-        row = self.workspace.db.execute(query, (name, person_key(name))).fetchone()
-        if not row and (spelling := self._spellings.get(person_key(name))):
-            row = self.workspace.db.execute(query, (spelling, spelling)).fetchone()
-        return row
-
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """Each stored name under its `person_key`. SQLite folds the case of plain letters only."""
-        return {person_key(name): name for (name,) in self.workspace.db.execute("SELECT name FROM annotators")}
-
-    @cached_property
-    def _numbers(self) -> Iterator[int]:
-        return count(self.workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym") + 1)
-
-    def _new(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
-        made = name if kind == "model" else f"A{next(self._numbers):02}-{self.workspace.tag}"
-        self.workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
-        self._spellings[person_key(name)] = name
-        return made, kind
-
-    def _declare_model(self, annotator: str) -> None:
-        """What was taken for a person's annotations becomes a model's suggestions."""
-        for statement in (
-            "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
-            f"""INSERT INTO suggestions ({_COLUMNS})
-            SELECT {_COLUMNS} FROM annotations WHERE annotator = ? ORDER BY number""",
-            "DELETE FROM annotations WHERE annotator = ?",
-        ):
-            self.workspace.db.execute(statement, (annotator,))
-        self._met.clear()
-        self.workspace.touch("annotations")
 
 
 def _without_repeats(records: list[PackedMarks]) -> list[list[PackedMarks]]:

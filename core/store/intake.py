@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from ..errors import BadRecord
 from ..executor import weighed_batches
@@ -73,16 +74,20 @@ class Intake:
 
     def opened(self, file: InputFile) -> None:
         """If the file or an archive around it could not be read before, that no longer counts."""
-        while file:
-            if (name := _storable(file.name)) in self._unreadable:
-                self._unreadable.remove(name)
+        holder: InputFile | None = file
+        while holder and self._unreadable:
+            if names := self._unreadable.pop(Path(_storable(holder.name)).resolve(), None):
                 with self.workspace.transaction():
-                    clear_set_aside(self.workspace, [name], "unreadable_file")
-            file = file.archive  # pyright: ignore[reportAssignmentType]
+                    clear_set_aside(self.workspace, names, "unreadable_file")
+            holder = holder.archive
 
     @cached_property
-    def _unreadable(self) -> set[str]:
-        return {row.source for row in self.workspace.rows("SELECT source FROM set_aside WHERE record = 'the file'")}
+    def _unreadable(self) -> dict[Path, list[str]]:
+        """What each file that could not be read was called, under its absolute path."""
+        names: dict[Path, list[str]] = {}
+        for row in self.workspace.rows("SELECT source FROM set_aside WHERE reason = 'unreadable_file'"):
+            names.setdefault(Path(row.source).resolve(), []).append(row.source)
+        return names
 
     def finish(self) -> None:
         imports.end_import(self.workspace)

@@ -156,12 +156,16 @@ def add_imported_label(
         has_details = spans != old_spans and len(spans) >= len(old_spans) and example.origin == old_origin
         if is_again or not (is_news or has_details):
             return "known"
+        if example.origin == "model":  # Otherwise the older label would rank above the model's.
+            mend = "UPDATE labels SET origin = 'model' WHERE item = ? AND kind = ? AND spans = ?"
+            workspace.db.execute(mend, (example.id, kind, old_spans))
     elif labels and is_twice:
         raise BadRecord("id_twice", "the file gives this id again, with other spans; remove the wrong one of the two")
     elif same and is_again:
         return "corrected"
     elif labels and example.origin == "model" and labels[0][1] != "model":
-        raise BadRecord("model_label", "a model's label does not replace one that people made; leave it out")
+        message = "a model's label does not replace people's; if a person has checked it, give it the origin checked"
+        raise BadRecord("model_label", message)
     _insert_label(workspace, example, kind, spans)
     return "added"
 

@@ -2,56 +2,49 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
 SUPERSCRIPTS = str.maketrans("0123456789+-−()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾ⁿ")
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 PLAIN_POWER = re.compile(r"\s*[0-9+−()n-]+\s*")
 
-_SIGNS = (b"<math", b"eeimg", b"math/tex", b"latex")
-_FORMULAS = "math, img[eeimg], img.latex, [data-eeimg][data-tex], script[type^='math/tex']"
+TAGS = frozenset({"math", "mjx-container", "span", "img", "script"})
+"""Those of the elements that may be a formula."""
+
 # KaTeX, MathJax and MediaWiki draw a formula beside its MathML, in one wrapper.
-_WRAPPERS = ".katex, mjx-container, .mwe-math-element, .MathJax, .MathJax_CHTML, .MathJax_SVG"
-_DRAWN_FROM_SCRIPT = "[class*=MathJax]"
+_WRAPPER = re.compile(r"\b(?:katex|mwe-math-element|ztext-math)(?![\w-])|MathJax")
 _UNSEEN = ("annotation", "annotation-xml", "mphantom", "mprescripts", "-comment")
 _INVISIBLE_OPERATORS = dict.fromkeys(range(0x2061, 0x2065))
 _ONE_TERM = re.compile(r"[\w.]+|.|\([^()]*\)")
 _DEEPEST = 50
 
 
-def write_out_formulas(tree: LexborHTMLParser, source: bytes) -> None:
-    """Put text in the place of each formula: MathML as in `1/2` and `10⁴`, and TeX as it was written."""
-    if not any(sign in source for sign in _SIGNS):
-        return
-    written: dict[int, tuple[Node, str]] = {}
-    wrappers = {node.mem_id for node in tree.css(_WRAPPERS)}
-    for formula in tree.css(_FORMULAS):
-        place = above = formula
-        for _ in range(4):
-            if (above := above.parent) is None:
-                break
-            place = above if above.mem_id in wrappers else place
-        if formula.tag == "script":
-            before = formula.prev
-            while before is not None and before.is_element_node and before.css_matches(_DRAWN_FROM_SCRIPT):
-                written |= {inner.mem_id: (inner, "") for inner in before.css(_WRAPPERS)} | {
-                    before.mem_id: (before, "")
-                }
-                before = before.prev
-        written.setdefault(place.mem_id, (place, _text(formula)))
-    for place, text in reversed(written.values()):
-        if text[:1].isdigit() and place.prev is not None and place.prev.text()[-1:].isdigit():
-            text = f" {text}"  # One and a half.
-        place.insert_before(text)
-        place.decompose(recursive=False)
+def formula_text(node: Node, tag: str) -> str | None:
+    """MathML as in `1/2` and `10⁴`, and TeX as it was written. None if the element is no formula."""
+    given = node.attributes
+    if tag == "img":
+        is_formula = "eeimg" in given or given.get("class") == "latex"  # Zhihu's, and WordPress's.
+        return (given.get("alt") or "").strip().removesuffix("\\\\") if is_formula else None
+    if tag == "script":
+        return node.text().strip() if _is_tex(node) else None
+    if tag == "span" and not ((names := given.get("class")) and _WRAPPER.search(names)):
+        return None
+    if tex := given.get("data-tex"):
+        return tex
+    if "MathJax" in (given.get("class") or "") and _has_script(node):
+        return ""
+    math = node if tag == "math" else node.css_first("math")
+    return math and _linear(math, _DEEPEST).translate(_INVISIBLE_OPERATORS)
 
 
-def _text(formula: Node) -> str:
-    if formula.tag == "math":
-        return _linear(formula, _DEEPEST).translate(_INVISIBLE_OPERATORS)
-    given = formula.attributes
-    return (given.get("data-tex") or given.get("alt") or formula.text()).strip().removesuffix("\\\\")
+def _is_tex(node: Node | None) -> bool:
+    return bool(node and node.tag == "script" and (node.attributes.get("type") or "").startswith("math/tex"))
+
+
+def _has_script(drawn: Node) -> bool:
+    """MathJax 2 puts a preview and a drawing, which may be in a block of its own, before the script with the TeX."""
+    after = drawn.next or (drawn.parent and drawn.parent.next)
+    return _is_tex(after) or bool(after and _is_tex(after.next))
 
 
 def _linear(node: Node, depth: int) -> str:

@@ -11,7 +11,8 @@ from selectolax.lexbor import LexborNode as Node
 
 from ...core.records import Span
 from ...core.text import clean_text, indentation
-from .formulas import PLAIN_POWER, SUBSCRIPTS, SUPERSCRIPTS, write_out_formulas
+from . import formulas
+from .formulas import PLAIN_POWER, SUBSCRIPTS, SUPERSCRIPTS
 from .nesting import TangledMarkup, is_tangled
 from .visibility import BLOCKS, HEADINGS, UNSEEN, always_hidden, is_hidden
 
@@ -70,9 +71,7 @@ def parse_html(source: bytes) -> LexborHTMLParser:
     """The tree of HTML in UTF-8. `TangledMarkup` if building it would take too long."""
     if is_tangled(source):
         raise TangledMarkup
-    tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
-    write_out_formulas(tree, source)
-    return tree
+    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def hidden_classes(tree: LexborHTMLParser) -> set[str]:
@@ -96,13 +95,15 @@ def read_rows(
     pieces: list[str] = []
     styles: list[int] = []
     later: list[tuple[Node, Node, int, str]] = []
-    node, block = root.first_child, root
+    node, block, formula = root.first_child, root, None
     style = _STYLE_OF_TAG.get(root.tag or "", 0) & _PREFORMATTED | (root.mem_id in marks)
     while node is not None or later:
         if node is None:
             node, block, style, tag = later.pop()
-        elif (tag := node.tag or "") == "-text":
-            text = node.text_content or ""
+        elif (tag := node.tag or "") == "-text" or (
+            tag in formulas.TAGS and (formula := _formula(node, tag, skipped, pieces)) is not None
+        ):
+            text = (node.text_content if tag == "-text" else formula) or ""
             if style >= _RAISED:
                 text = _off_the_line(text, style, pieces[-1] if pieces else "")
             if style & _PREFORMATTED and "\n" in text:
@@ -149,6 +150,13 @@ def read_rows(
                 styles.append(0)
         node = node.next
     return rows
+
+
+def _formula(node: Node, tag: str, skipped: Container[int], before: list[str]) -> str | None:
+    text = formulas.formula_text(node, tag)
+    if text is None or node.mem_id in skipped or is_hidden(node, node.attributes, set):
+        return None
+    return f" {text}" if text[:1].isdigit() and before and before[-1][-1:].isdigit() else text  # One and a half.
 
 
 def as_text(rows: list[RawLine]) -> str:

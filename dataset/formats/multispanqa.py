@@ -72,13 +72,15 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     if tags is not None and fields.optional_offset("num_span", record.get("num_span")) not in (None, len(runs)):
         message = f"'num_span' is {record['num_span']} but 'label' marks {len(runs)}, which counts"
         repairs.append(Repair("wrong_tags", message))
+    carried = own.carried(record, KEYS)
+    carried["answer_type"] = fields.optional_text("type", record.get("type"))
     return Example(
         fields.record_id(record, question, context),
         question,
         context,
         tuple(Span.cut(context, places[first][0], places[end - 1][1]) for first, end in runs),
         labelled=tags is not None,
-        **own.carried(record, KEYS) | {"answer_type": fields.optional_text("type", record.get("type"))},
+        **carried,
     )
 
 

@@ -231,7 +231,7 @@ def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
     keys = {re.sub(r"^(?:article|paragraph)\.", "", key.strip().lower()): key for key in record}
     rest, found = dict(record), {}
     for field, name in mapping.items():
-        first, *steps = re.sub(r"\[\*?\]", "", name).split(".")
+        first, *steps = _steps(name)
         if name.lower() in keys:
             found[field] = record[keys[name.lower()]]
             rest.pop(keys[name.lower()], None)
@@ -241,6 +241,10 @@ def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
             found[field] = value[0] if is_one else value
     displaced = {f"original_{field}": rest.pop(field) for field in found if field in rest}
     return rest | displaced | found
+
+
+def _steps(path: str) -> list[str]:
+    return re.sub(r"\[\*?\]", "", path).split(".")
 
 
 def _picked(value: Any, steps: list[str], depth: int = 16) -> Any:
@@ -285,9 +289,12 @@ def _require_dataset(file: InputFile, sample: list[JsonObject], mapping: Mapping
     if any("annotations" in record for record in sample) and not any(_is_example(one, file) for one in sample):
         raise BadFile(f"{file.name} holds annotations, not final spans. Import it into a workspace and release it.")
     keys = f"its keys: {', '.join(sample[0]):.200}" if sample else ""
+    known = {key.lower().rpartition(".")[2] for record in (_sample(file, None) if mapping else ()) for key in record}
     for field, name in mapping.items():
+        steps = _steps(name.lower())
+        is_there = not known.isdisjoint(steps) or steps[0] in file.head_text.lower()
         is_gathered = field in ("spans", "answers") and any("answers" in record for record in sample)
-        if sample and not is_gathered and all(record.get(field) in (None, []) for record in sample):
+        if sample and not (is_there and (is_gathered or any(one.get(field) not in (None, []) for one in sample))):
             raise BadFile(f"{file.name}: no field is called {name!r} ({keys}). Correct --map {field}=.")
     if not any(map(_has_texts, sample)) and (sample or not (file.is_parquet or file.is_json) or any(file.entries())):
         raise BadFile(

@@ -468,6 +468,8 @@ def test_spans_without_offsets_go_near_each_other_and_that_is_reported(saved):
     assert recognises(file, mapping) and not recognises(file)
     assert texts(file, progress=warnings, mapping=mapping) == {"a": [(19, "pears"), (26, "apples")]}
     assert "no offsets" in warnings.heard[0]
+    with pytest.raises(BadFile, match="no field is called 'key'"):
+        texts(file, mapping=mapping | {"id": "key"})
 
 
 def test_a_csv_of_spans_may_pad_its_cells_and_an_emptied_text_is_not_no_answer(saved):

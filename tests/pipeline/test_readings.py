@@ -221,7 +221,7 @@ def test_a_models_label_is_no_gold_beats_no_other_and_is_not_washed_by_a_copy(sa
     with pytest.raises(NothingImported, match="a model made"):
         pipeline.import_files(by_model, gold=True)
     pipeline.import_files(save("plain.jsonl", EXAMPLE), by_model, save("copy.jsonl", EXAMPLE | {"note": 1}))
-    assert [label.origin for label in labels(pipeline)] == ["dataset", "model"]
+    assert [label.origin for label in labels(pipeline)] == ["model", "model"]
     pipeline.import_files(save("fixed.jsonl", EXAMPLE | {"spans": [[17, 22]]}))
     with pytest.raises(NothingImported, match="does not replace"):
         pipeline.import_files(save("later.jsonl", EXAMPLE | {"spans": [[0, 2]], "origin": "model"}))
