@@ -5,6 +5,7 @@ SPANMILL_TEST_SCREENSHOTS=DIR keeps pictures.
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from campaign_items import ANSWERS, add_fruit_items, address
 from scripted_team import Script, marking
 
 from spanmill import Pipeline
+from spanmill.annotate.studio.server.credentials import store_credentials, stored_credentials
 from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 
@@ -71,6 +73,10 @@ def shows(page, where, text):
     page.locator(where, has_text=text).first.wait_for()
 
 
+def own_project(person):
+    return person.call("GET", "/api/projects/")["results"][0]["id"]
+
+
 def keep_picture(page, name):
     if folder := os.environ.get("SPANMILL_TEST_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"manager-{name}.png"), full_page=True)
@@ -88,13 +94,10 @@ def test_the_manager_runs_a_campaign_from_the_page(page, pipeline, cli):
     assert "Sent 12 tasks. Held back 2 items." in send(page, "push", limit=6)
 
     # Nobody pulls or pushes from here on: a skipped item goes to the third person, and no new item is begun.
-    def stream(person):
-        return person.stream(person.call("GET", "/api/projects/")["results"][0]["id"])
-
-    one.skip(next(stream(one)))
+    one.skip(next(one.stream(own_project(one))))
     shows(page, "#events", "Sent 1 task.")
     for person, texts in ((one, ANSWERS), (two, ANSWERS), (three, ["九点开门"])):
-        for task in stream(person):
+        for task in person.stream(own_project(person)):
             person.submit(task, marking(task["data"]["context"], *texts))
     shows(page, "#tiles", "12 / 16")
     shows(page, "#tiles", "6.00 CNY")
@@ -133,6 +136,16 @@ def test_the_manager_runs_a_campaign_from_the_page(page, pipeline, cli):
         page.select_option("#guidelines select", "adjudication")
     page.locator("#guidelines textarea:enabled").wait_for()
     assert page.input_value("#guidelines textarea") == pipeline.campaign.guidelines("adjudication")
+
+    # A turn that fails is shown, until one succeeds.
+    own = stored_credentials(pipeline.workspace.root)
+    store_credentials(pipeline.workspace.root, replace(own, token="wrong"))
+    [done] = two.tasks(own_project(two))[0]["annotations"]
+    two.edit(done, done["result"][:1])
+    shows(page, "#problems", "refuses the token")
+    store_credentials(pipeline.workspace.root, own)
+    two.edit(done, done["result"][:2])
+    page.get_by_text("refuses the token").wait_for(state="detached")
 
     page.set_viewport_size({"width": 360, "height": 740})
     press(page.locator("#language"))
