@@ -136,7 +136,7 @@ def _ratio(hits: Array, sizes: Array, population: int) -> Estimate:
         design_effect = (squares + 0.5) / (items * share * (1 - share) + 0.5)
         tosses = items / design_effect / (1 - items / population)
         low, high = proportion_confint(share * tosses, tosses, method="beta")
-    return Estimate(*(round(100 * float(end), 2) for end in (share, low, high)))
+    return Estimate(*(100 * np.array([share, low, high], float)).round(2).tolist())
 
 
 def items_for_precision(points: float, population: int | None = None, expected: float = 0.5) -> int:

@@ -132,7 +132,7 @@ class Calibration:
         value, error = self._at(np.cumsum(weights * -levels) / np.cumsum(weights))
         reached = np.flatnonzero(value - MARGIN * error >= quality - 1e-9)
         # Trust has three decimals.
-        return round(-levels[reached[-1]] - 0.001, 3) if len(reached) else 1.0
+        return round(-float(levels[reached[-1]]) - 0.001, 3) if len(reached) else 1.0
 
     def _at(self, trust: Array) -> tuple[Array, Array]:
         """For each mean trust, the F1 and its jackknife standard error."""

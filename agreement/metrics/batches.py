@@ -86,10 +86,7 @@ def _in_batches(items: Iterable[PackedItem], numbers: dict[str, int]) -> Iterato
 
 def _marks(batch: Sequence[PackedItem], numbers: dict[str, int]) -> Marks:
     ids, people, characters, subjects, *packed = zip(*batch, strict=True) if batch else [()] * len(PackedItem._fields)
-    table, spans, punctuation = (
-        np.frombuffer(b"".join(column), kind)
-        for column, kind in zip(packed, (ANNOTATION, SPAN, PUNCTUATION), strict=True)
-    )
+    table, spans, punctuation = map(_joined, packed, (ANNOTATION, SPAN, PUNCTUATION))
     annotator = np.array([numbers.setdefault(name, len(numbers)) for name in chain.from_iterable(people)], int)
     item = np.repeat(np.arange(len(ids)), np.fromiter(map(len, people), int))
     owner = np.repeat(np.arange(len(item)), table["spans"])
@@ -115,6 +112,10 @@ def _marks(batch: Sequence[PackedItem], numbers: dict[str, int]) -> Marks:
         start_offsets=np.stack([start, spans["offsets"][:, 0]])[:, np.argsort(start, kind="stable")],
         end_offsets=np.stack([end, spans["offsets"][:, 1]])[:, np.argsort(end, kind="stable")],
     )
+
+
+def _joined(parts: Iterable[bytes], layout: np.dtype) -> Array:
+    return np.frombuffer(b"".join(parts), layout)
 
 
 def _rank_by_work(item: Array, annotator: Array, owner: Array, start: Array, end: Array, annotators: int) -> Array:

@@ -14,7 +14,7 @@ from ..metrics.answers import Offsets
 from ..quality.models import ModelComparison
 from ..quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
 from ..quality.record import Quality
-from ..rounds import KINDS, Round
+from ..rounds import KINDS, Kind, Round
 from ..summary import STATISTICS
 
 Table = tuple[list[str], list[list[str]]]
@@ -225,8 +225,10 @@ def rounds_table(rounds: Sequence[Round]) -> Table:
 
 def disagreement_table(rounds: Sequence[Round]) -> Table:
     """The commonest in the latest round first."""
-    rates = [{found.kind: found.per_100_items for found in one.disagreements} for one in rounds]
-    kinds = dict.fromkeys(kind for own in reversed(rates) for kind in own)
+    rates: list[dict[Kind, float]] = [
+        {found.kind: found.per_100_items for found in one.disagreements} for one in rounds
+    ]
+    kinds: dict[Kind, float] = {kind: rate for own in reversed(rates) for kind, rate in own.items()}
     titles = [f"Round {one.number}" for one in rounds] if len(rounds) > 1 else ["Times"]
     rows = [[KINDS[kind], *(f"{own.get(kind, 0):.0f}" for own in rates)] for kind in kinds]
     return ["Between two people, in 100 items", *titles], rows
