@@ -35,7 +35,7 @@ class Shortlist(NamedTuple):
 
     answers: Numbers
     scores: NDArray[np.float32]
-    claims: NDArray[np.float64]
+    claims: NDArray[np.floating]
     """Each score, halved for each better answer to the same question."""
 
 
@@ -170,7 +170,7 @@ def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> NDArray[np.bool_]
 
 
 def _budget_order(
-    claims: NDArray[np.float64], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
+    claims: NDArray[np.floating], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
 ) -> Indices:
     """The order in which a budget takes these rows: by their claims, but those over their subject's cap last.
 

@@ -62,11 +62,11 @@ def learn(workspace: Workspace) -> None:
 
 def lessons(workspace: Workspace) -> list[Lesson]:
     """The annotated items and the checked ones, each if there are enough. Annotations count before a check."""
-    annotated = [
+    annotated: list[tuple[StoredAnswer, Outcome]] = [
         (answer, _outcome(state, spans))
         for answer, state, spans in annotated_answers(workspace, _ANNOTATED, _MOST_ITEMS)
     ]
-    found: list[tuple[StoredAnswer, Outcome]] = annotated if len(annotated) >= LEAST_ITEMS else []
+    found = annotated if len(annotated) >= LEAST_ITEMS else []
     checks, known = stored_checks(workspace), {answer.number for answer, _ in found}
     if len(checks) >= LEAST_CHECKED:
         for number in sorted(checks.keys() - known):

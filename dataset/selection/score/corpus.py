@@ -44,7 +44,8 @@ class Corpus:
         for group, pair in zip(copy_groups(texts, LINKED_CONTEXTS), zip(texts, questions, strict=True), strict=True):
             distinct[group] = min(pair, distinct.get(group, pair))
         counts, size = np.zeros(1 << _TERM_BITS, np.uint16), 0
-        clauses, askers = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
+        clauses: list[Hashes] = [np.zeros(0, np.uint64)]
+        askers = clauses.copy()
         for batch in weighed_batches(distinct.values(), lambda pair: len(pair[0]), CHARACTERS_AT_ONCE):
             tokens = Tokens([text for text, _ in batch])
             owner = tokens.text_of_token << _TERM_BITS

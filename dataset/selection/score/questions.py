@@ -3,9 +3,10 @@
 import re
 import tomllib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
+DATA = Path(__file__).with_name("data")
 LANGUAGES = ("zh", "en")
 
 KINDS = {
@@ -71,7 +72,7 @@ def _classify(question: str) -> Asked:
 
 @cache
 def lexicon(language: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "data" / f"{language}.toml").read_text("utf-8"))
+    return tomllib.loads((DATA / f"{language}.toml").read_text("utf-8"))
 
 
 @cache

@@ -2,10 +2,9 @@
 
 import json
 from functools import cache
-from importlib.resources import files
 from typing import Literal, NamedTuple
 
-from .questions import KINDS
+from .questions import DATA, KINDS
 
 Weights = dict[str, float]
 """What each cue adds to the log-odds at full strength, by names such as `zh.series`."""
@@ -59,4 +58,4 @@ LEAST_ITEMS, LEAST_CHECKED = 200, 20
 
 @cache
 def built_in_weights() -> Weights:
-    return json.loads((files(__package__) / "data/weights.json").read_text("utf-8"))
+    return json.loads((DATA / "weights.json").read_text("utf-8"))
