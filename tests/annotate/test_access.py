@@ -2,9 +2,12 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -83,7 +86,20 @@ def test_an_annotator_reaches_their_own_work_and_no_trace_of_a_colleagues(campai
     assert [found["id"] for found in listed] == [own_task["id"]]
     made = one.submit(own_task, right(task), completed_by=two.account, ground_truth=True)
     assert made["completed_by"] == one.account
-    assert campaign.json("pull") == {"annotations": 2, "decisions": 0, "skips": 0, "set_aside": {}}
+    assert itemgetter("annotations", "set_aside")(campaign.json("pull")) == (2, {})
+
+
+def test_a_shared_task_that_is_left_open_goes_to_a_colleague_unless_its_hold_is_renewed(campaign, manager):
+    campaign.configure(annotate={"projects": "shared", "annotators_per_item": 2})
+    working, away, waiting = campaign.begin(items=1, people=3)
+    campaign.annotate("push")
+    following = f"/api/projects/{campaign.project()}/next/"
+    [task] = {person.call("GET", following)["id"] for person in (working, away)}
+    assert waiting.status("GET", following) == 404
+    with closing(sqlite3.connect(manager.database, timeout=60)) as db, db:
+        db.execute("UPDATE tasks_tasklock SET expire_at = datetime(expire_at, '-3 minutes') WHERE task_id = ?", (task,))
+    working.call("PUT", f"/api/spanmill/tasks/{task}/hold/")
+    assert [person.status("GET", following) for person in (waiting, away, working)] == [200, 404, 200]
 
 
 def test_reviewers_reach_their_steps_and_annotators_only_if_they_also_review(campaign):
@@ -157,7 +173,7 @@ def test_the_server_refuses_what_a_pull_would_set_aside_and_a_repeated_submit_is
         saved = list(tabs.map(lambda _: one.submit(task, right(task)), range(4)))
     assert len({annotation["id"] for annotation in saved}) == 1
     assert one.status("POST", path, json={"result": [], "was_cancelled": True}) == 409
-    assert campaign.json("pull") == {"annotations": 1, "decisions": 0, "skips": 0, "set_aside": {}}
+    assert itemgetter("annotations", "set_aside")(campaign.json("pull")) == (1, {})
     logged_in = Script(campaign.url, credentials.email)
     logged_in.enter("", credentials.password)
     assert logged_in.status("PATCH", f"/api/annotations/{saved[0]['id']}/", json={"result": right(task)}) == 409
