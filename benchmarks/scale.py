@@ -109,8 +109,8 @@ def first_run(steps: dict[str, Cost]) -> float:
     return sum(cost.seconds for name, cost in steps.items() if name != AGAIN)
 
 
-def show_peak(steps: dict[str, Cost]) -> None:
-    print(f"Peak memory is {max(cost.peak_bytes for cost in steps.values()) / 1e9:.2f} GB (target: under 2)")
+def show_peak(steps: dict[str, Cost], target: int) -> None:
+    print(f"Peak memory is {max(cost.peak_bytes for cost in steps.values()) / 1e9:.2f} GB (target: under {target})")
 
 
 def main() -> None:
@@ -126,7 +126,7 @@ def main() -> None:
         print(
             f"Ten times the threads take {first_run(large) / first_run(small):.1f} times as long (target: at most 12)"
         )
-        show_peak(large)
+        show_peak(large, 2)
         print(
             f"After a change of threshold, running again takes {large[AGAIN].seconds / first_run(large):.3f} of the "
             f"first run (target: under 0.1); at the small size, {small[AGAIN].seconds / first_run(small):.3f}"
@@ -136,7 +136,7 @@ def main() -> None:
         small, large = (from_items(corpus, size) for size in (items // 10, items))
         growth = large[GATE_AND_RELEASE].cpu_seconds / small[GATE_AND_RELEASE].cpu_seconds
         print(f"Ten times the items take {growth:.1f} times the CPU time to gate and release (target: at most 12)")
-        show_peak(large)
+        show_peak(large, 1)
 
 
 if __name__ == "__main__":

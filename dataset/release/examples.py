@@ -287,10 +287,17 @@ def released_rows(workspace: Workspace, split: str) -> Iterator[Ready]:
 
 
 def checkable_examples(workspace: Workspace) -> list[Example]:
-    """The latest release's examples as they now stand, but for a model's and those whose context was corrected."""
-    rewritten = rewritten_items(workspace)
-    found = (ready for ready in FinalLabels(workspace).released() if ready.state in (*FINISHED, "rescued"))
-    return [example_of(ready) for ready in found if ready.label.origin != "model" and ready.id not in rewritten]
+    """The latest release's examples as they now stand or, before any release, all that have their final spans.
+
+    A model's are left out, and so are those that were dropped or whose context was corrected.
+    """
+    labels, rewritten = FinalLabels(workspace), rewritten_items(workspace)
+    return [
+        example_of(ready)
+        for ready in (labels.released() if workspace.count("SELECT count(*) FROM releases") else labels.ready())
+        if ready.state in (*FINISHED, "rescued")
+        and not (ready.label.origin == "model" or ready.is_dropped or ready.id in rewritten)
+    ]
 
 
 def rewritten_items(workspace: Workspace) -> set[str]:
