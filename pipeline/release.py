@@ -140,7 +140,7 @@ def verify(
     encoding: str | None = None,
     progress: Progress | None = None,
 ) -> "Report":
-    """Check one release in full, or audit anybody's splits for wrong offsets, duplicates and leaks."""
+    """Check one release in full, or check anybody's splits for wrong offsets, duplicates and leaks."""
     from ..dataset.release.verify import verify
 
     return verify([_locate(path, workspace) for path in paths], progress or ProgressBars(), encoding=encoding)

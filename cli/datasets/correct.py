@@ -25,7 +25,8 @@ def command(
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="One example, in place of a file.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is published with the release.")] = "",
     spans: Annotated[
-        list[str] | None, typer.Option("--span", metavar="TEXT", help="A span of the right answer. Repeatable.")
+        list[str] | None,
+        typer.Option("--span", metavar="TEXT", help="A span of the right answer, or its [start, end]. Repeatable."),
     ] = None,
     question: Annotated[str | None, typer.Option(metavar="TEXT", help="The right question.")] = None,
     context: Annotated[str | None, typer.Option(metavar="TEXT", help="The right context.")] = None,

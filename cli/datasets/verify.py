@@ -24,7 +24,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a release's files and card, or audit splits for wrong offsets, duplicates and leaks."""
+    """Check a release's files and card, or check anybody's splits for wrong offsets, duplicates and leaks."""
     from ...pipeline.release import verify
 
     with progress_bars() as progress:

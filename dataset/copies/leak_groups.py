@@ -106,8 +106,8 @@ class SharedText:
         return {"contained_passage": inside | around, "answer_sentence": answered}
 
 
-class Turn(IntEnum):
-    """Of examples that together would link two splits, the one whose turn is last is withheld."""
+class Precedence(IntEnum):
+    """Of examples that together would link two splits, the one whose precedence comes last is withheld."""
 
     PUBLISHED = 0
     """It stays where its publisher put it, and is never withheld."""
@@ -144,35 +144,35 @@ def group(ties: Sequence[Tie], chosen: Flags) -> Indices:
     return join(np.arange(len(chosen)), (pairs for tie in ties for pairs in links(tie)))
 
 
-def link(ties: Sequence[Tie], chosen: Flags, homes: Splits, turns: NDArray[np.uint8]) -> Linked:
+def link(ties: Sequence[Tie], chosen: Flags, homes: Splits, precedence: NDArray[np.uint8]) -> Linked:
     """Group the chosen examples. `homes` has the split of each that may go to no other."""
     groups, homes, count = group(ties, chosen), homes.copy(), len(homes)
     is_torn = (homes != NO_SPLIT) & (homes != _earliest(groups, homes, count)[groups])
     torn = np.flatnonzero(np.isin(groups, groups[is_torn]))
-    withheld = _regroup(_Web(ties, torn), torn, groups, homes, turns) if len(torn) else {}
+    withheld = _regroup(_Groups(ties, torn), torn, groups, homes, precedence) if len(torn) else {}
     return Linked(groups, np.where(homes == NO_SPLIT, _earliest(groups, homes, count)[groups], homes), withheld)
 
 
 def _regroup(
-    web: "_Web", torn: Indices, groups: Indices, homes: Splits, turns: NDArray[np.uint8]
+    grouped: "_Groups", torn: Indices, groups: Indices, homes: Splits, precedence: NDArray[np.uint8]
 ) -> dict[int, list[int]]:
     """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be."""
     withheld = {}
-    for row in torn[np.argsort(turns[torn], kind="stable")].tolist():
+    for row in torn[np.argsort(precedence[torn], kind="stable")].tolist():
         home = int(homes[row])
-        splits = web.splits_near(row) | ({home} - {NO_SPLIT})
-        if turns[row] in (Turn.PUBLISHED, Turn.GONE) and len(splits) > 1:
-            web.add_apart(row, home)
+        splits = grouped.splits_near(row) | ({home} - {NO_SPLIT})
+        if precedence[row] in (Precedence.PUBLISHED, Precedence.GONE) and len(splits) > 1:
+            grouped.add_apart(row, home)
         elif len(splits) > 1:
             withheld[row] = sorted(splits)
         else:
-            web.add(row, splits)
+            grouped.add(row, splits)
     names: dict[_Text, int] = {}
     for row in torn.tolist():
         groups[row] = row
-        if row not in withheld and row not in web.apart:
-            groups[row] = names.setdefault(web.root_of(row), row)
-            homes[row] = min(web.splits_of(row), default=NO_SPLIT)
+        if row not in withheld and row not in grouped.apart:
+            groups[row] = names.setdefault(grouped.root_of(row), row)
+            homes[row] = min(grouped.splits_of(row), default=NO_SPLIT)
     return withheld
 
 
@@ -180,7 +180,7 @@ _Text = tuple[int, int]
 """A tie's number, and a text's row in it."""
 
 
-class _Web:
+class _Groups:
     """The texts of the examples added so far, in groups (union-find), with the split that each group is bound to."""
 
     def __init__(self, ties: Sequence[Tie], rows: Indices) -> None:
@@ -198,8 +198,8 @@ class _Web:
     def splits_near(self, row: int) -> set[int]:
         """The splits that this example's group would reach into."""
         near = self._texts_near(row)
-        grouped = (self._splits[self._root(text)] for text in near if text in self._parents)
-        return set[int]().union(*grouped, *(self._splits_apart.get(text, ()) for text in near))
+        joined = (self._splits[self._root(text)] for text in near if text in self._parents)
+        return set[int]().union(*joined, *(self._splits_apart.get(text, ()) for text in near))
 
     def add(self, row: int, splits: set[int]) -> None:
         for text in self._texts(row):

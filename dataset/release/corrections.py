@@ -1,6 +1,7 @@
 """A maintainer's edits of examples. Each keeps its reason and the original, and can be undone."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -26,6 +27,7 @@ from .examples import FinalLabels, example_of
 from .notes import left_out_because
 
 _KEYS = ("id", "reason", "spans", "question", "context", "drop", "by_model")
+_OFFSETS = re.compile(r"\[ ?\d{1,9}, ?\d{1,9} ?\]")
 _Entries = Iterable[tuple[str, Any] | SetAside]
 
 
@@ -129,7 +131,7 @@ class Corrector:
         was, earlier = self._example(id), self._newest(id)
         question, context = (_corrected_text(key, getattr(was, key), given.get(key)) for key in ("question", "context"))
         check_storable(reason, question, context)
-        spans = _placed(given["spans"], context) if "spans" in given else _carried_over(was, context)
+        spans = _placed(given["spans"], context, was.spans) if "spans" in given else _carried_over(was, context)
         is_dropped = bool(earlier and earlier.dropped)
         parts = {
             "question": (was.question, question),
@@ -182,28 +184,41 @@ def _corrected_text(name: str, stored: str, given: Any) -> str:
     return stored if text in (stored, joined) or text in (mask(stored), mask(joined)) else text
 
 
-def _placed(given: Any, context: str) -> tuple[Span, ...]:
-    """A correction must be certain: nothing in it is guessed or repaired."""
+def _placed(given: Any, context: str, present: tuple[Span, ...]) -> tuple[Span, ...]:
+    """A correction must be certain, so no place is guessed."""
     if isinstance(given, str):
-        try:
-            given = json.loads(given) if given.lstrip().startswith("[") else [part.strip() for part in given.split("|")]
-        except ValueError as error:
-            raise BadRecord("wrong_type", "'spans' is no JSON list; mend it, or give texts with | between") from error
-    members = [span.as_json() if isinstance(span, Span) else span for span in fields.as_list("spans", given)]
-    members = [list(span) if isinstance(span, tuple) else span for span in members]
-    members = [{"start": span["answer_start"]} | span if "answer_start" in _keys(span) else span for span in members]
+        given = _from_json(given) if given.lstrip().startswith("[") else [part.strip() for part in given.split("|")]
     repairs: list[Repair] = []
-    spans = place_spans(context, map(Claim.of, members), repairs)
-    for repair in repairs:
-        if repair.kind == "no_offset":
-            raise BadRecord("wrong_offset", "a span's text is not exactly once in the context; give its start too")
-        if repair.kind != "wrong_offset":  # The span's text proves its place.
-            raise BadRecord(repair.kind, f"{repair.message}; mend the spans")
+    spans = place_spans(context, [_claim(span, context, present) for span in fields.as_list("spans", given)], repairs)
+    # A wrong offset does no harm where the span's text proves its place.
+    if fault := next((repair for repair in repairs if repair.kind != "wrong_offset"), None):
+        raise BadRecord(fault.kind, f"{fault.message}; mend the spans")
     return spans
 
 
-def _keys(value: Any) -> Iterable[str]:
-    return value if isinstance(value, dict) else ()
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadRecord("wrong_type", "'spans' is no JSON list; mend it, or give texts with | between them") from error
+
+
+def _claim(span: Any, context: str, present: tuple[Span, ...]) -> Claim:
+    """A text that stands several times is placed only if it is one of the example's spans already."""
+    if isinstance(span, str) and span not in context and _OFFSETS.fullmatch(span):
+        span = json.loads(span)
+    if isinstance(span, str) and span:
+        starts = [found.start() for found in re.finditer(re.escape(span), context)]
+        kept = [one.start for one in present if one.text == span and one.start in starts]
+        if len(starts := kept or starts) > 1:
+            places = " or ".join(f"[{start}, {start + len(span)}]" for start in starts[:5])
+            raise BadRecord(
+                "wrong_offset", f"{span!r:.44} stands more than once in the context; give its place: {places}"
+            )
+        span = {"text": span, "start": next(iter(starts), None)}
+    if isinstance(span, dict) and "answer_start" in span:
+        span = {"start": span["answer_start"]} | span
+    return Claim.of(span.as_json() if isinstance(span, Span) else list(span) if isinstance(span, tuple) else span)
 
 
 def _carried_over(was: Example, context: str) -> tuple[Span, ...]:

@@ -86,11 +86,16 @@ class Difference:
                 public_id(change.id),
                 change.split,
                 what,
-                *public((old, new, self.reasons.get((change.id, what), usual))),
+                *public((old, new, self._reason(change.id, what) or usual)),
             )
             for change in self.changes
             for what, old, new, usual in _errata(change)
         ]
+
+    def _reason(self, id: str, change: str) -> str | None:
+        """A repair or a correction of the spans may show as either kind of change."""
+        other = {"spans": "offsets", "offsets": "spans"}.get(change, change)
+        return self.reasons.get((id, change)) or self.reasons.get((id, other))
 
     def write_errata(self, path: Path | str) -> int:
         """As CSV, Markdown or JSON Lines, by the file's suffix. Gives the number of rows."""
@@ -236,14 +241,13 @@ def _reasons(folder: Path) -> dict[tuple[str, str], str]:
         return {}
     changes, reasons = read_manifest(release).get("changes") or {}, dict[tuple[str, str], str]()
     for change in changes.get("relabelled", ()):
-        reasons |= {(change["id"], what): CAUSES.get(change["cause"], "") for what in ("spans", "offsets")}
+        reasons[change["id"], "spans"] = CAUSES.get(change["cause"], "")
     for change in changes.get("removed", ()):
         reasons[change["id"], "removed"] = left_out_because(change["reason"]) if "reason" in change else ""
     corrected = defaultdict[tuple[str, str], dict[str, None]](dict)
     for entry in InputFile(release / CORRECTIONS_FILE).json_entries() if (release / CORRECTIONS_FILE).is_file() else ():
         if not isinstance(entry, SetAside):
-            changed = entry[1]["changed"]
-            for what in (*changed, *(["offsets"] if "spans" in changed else [])):
+            for what in entry[1]["changed"]:
                 corrected[entry[1]["id"], what][entry[1]["reason"]] = None
     return reasons | {key: "; ".join(given) for key, given in corrected.items()}
 

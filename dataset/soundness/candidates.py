@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
     place: tuple[object, ...]
 
 
-class Layout:
+class CutContext:
     def __init__(self, example: Example) -> None:
         text = example.context[:MAX_CHARACTERS]
         found = [gap.span() for gap in _GAP.finditer(text)]

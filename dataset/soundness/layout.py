@@ -11,7 +11,7 @@ import numpy as np
 from ...core.intervals import Estimate, bounds, f1, jackknife_bounds, pooled
 from ...core.records import Example
 from ...core.wording import plural
-from .candidates import MAX_CHARACTERS, Candidate, Layout
+from .candidates import MAX_CHARACTERS, Candidate, CutContext
 from .findings import Finding
 
 GIVEN_AWAY = 45
@@ -26,7 +26,7 @@ _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
 class Sample(NamedTuple):
     context: str
-    layout: Layout
+    layout: CutContext
     candidates: list[Candidate]
 
 
@@ -110,7 +110,7 @@ def _sample(examples: Iterable[Example]) -> list[Sample]:
     """A random sample, small enough to take a few seconds however long the contexts are."""
     chance, sample, gaps = random.Random(0), [], 0
     for example in nsmallest(MOST_EXAMPLES, (each for each in examples if each.labelled), lambda _: chance.random()):
-        layout = Layout(example)
+        layout = CutContext(example)
         sample.append(Sample(example.context[:MAX_CHARACTERS], layout, list(layout.candidates())))
         gaps += len(layout.gaps)
         if gaps >= MOST_GAPS and len(sample) >= 4 * FEWEST_EXAMPLES:
@@ -122,7 +122,7 @@ def _levels(candidate: Candidate) -> tuple[tuple, ...]:
     return candidate[2:4], candidate[2:5], candidate[2:]
 
 
-def _counts(layout: Layout, likely: list[tuple[float, int, int]], threshold: float) -> tuple[int, int, int, int]:
+def _counts(layout: CutContext, likely: list[tuple[float, int, int]], threshold: float) -> tuple[int, int, int, int]:
     return _compared(layout, {(first, last) for chance, first, last in likely if chance >= threshold})
 
 
@@ -131,7 +131,7 @@ def _rule_counts(sample: Sample, opener: str, closer: str) -> tuple[int, int, in
     return _compared(sample.layout, {(each.first, each.last) for each in fitting})
 
 
-def _compared(layout: Layout, predicted: set[tuple[int, int]]) -> tuple[int, int, int, int]:
+def _compared(layout: CutContext, predicted: set[tuple[int, int]]) -> tuple[int, int, int, int]:
     right = len(predicted & layout.gold)
     return right, len(predicted), right, layout.gold_count
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...manifest import LATER_FIELDS, OWN_FORMAT
-from .facts import Facts
+from .facts import CardFacts
 from .markdown import one_line
 
 _CROISSANT = "http://mlcommons.org/croissant/"
@@ -53,7 +53,7 @@ _FIELDS = {
 _SPAN_FIELDS = {"start": "sc:Integer", "end": "sc:Integer", "text": "sc:Text"}
 
 
-def croissant(facts: Facts, sections: Mapping[str, str]) -> dict[str, Any]:
+def croissant(facts: CardFacts, sections: Mapping[str, str]) -> dict[str, Any]:
     card, manifest = facts.card, facts.manifest
     fields = {name: kind for name, kind in _FIELDS.items() if manifest["format"] > 1 or name not in LATER_FIELDS}
     metadata = {
@@ -80,7 +80,7 @@ def prose(sections: Mapping[str, str]) -> dict[str, str]:
     return {key: "\n\n".join(filter(None, map(sections.get, names))) for key, names in _SECTIONS.items()}
 
 
-def distribution(facts: Facts) -> list[dict[str, str]]:
+def distribution(facts: CardFacts) -> list[dict[str, str]]:
     return [
         {
             "@type": "cr:FileObject",

@@ -13,7 +13,7 @@ _LEAST_LANGUAGE_SHARE = 0.05
 
 
 @dataclass
-class Facts:
+class CardFacts:
     manifest: dict[str, Any]
     splits: dict[str, Statistics]
     scores: Scores | None = None

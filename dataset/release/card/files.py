@@ -13,7 +13,7 @@ from ..licences import licence_warnings
 from ..statistics import Statistics, count
 from .blocks import with_blocks
 from .croissant import croissant
-from .facts import Facts
+from .facts import CardFacts
 from .front_matter import front_matter, join_front_matter, split_front_matter
 from .limitations import findings
 from .scores import SCORES_FILE, Scores, read_scores
@@ -31,7 +31,7 @@ _INVITATION = (
 def write_card(folder: Path, previous: Path | None = None, splits: dict[str, Statistics] | None = None) -> None:
     """Write a release's README and Croissant metadata, with the prose of the previous release's README."""
     manifest = read_manifest(folder)
-    facts = Facts(manifest, splits or count_splits(folder, manifest), read_scores(folder))
+    facts = CardFacts(manifest, splits or count_splits(folder, manifest), read_scores(folder))
     values, text = read_readme(previous) if previous else ({}, "")
     sections = render_sections(facts)
     with writing(folder / README_FILE) as file:

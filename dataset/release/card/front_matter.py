@@ -8,7 +8,7 @@ import yaml
 from ....core.errors import BadFile
 from ...manifest import LATER_FIELDS, OWN_FORMAT
 from ..licences import HUB_LICENCES, terms
-from .facts import Facts
+from .facts import CardFacts
 from .markdown import one_line
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
@@ -32,7 +32,7 @@ def join_front_matter(values: dict[str, Any], text: str) -> str:
     return f"---\n{yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{text}"
 
 
-def front_matter(facts: Facts, earlier: dict[str, Any]) -> dict[str, Any]:
+def front_matter(facts: CardFacts, earlier: dict[str, Any]) -> dict[str, Any]:
     """The user's earlier keys stay, but for those that the recipe or the files decide."""
     suggested = {
         "language": facts.languages,
@@ -53,7 +53,7 @@ def front_matter(facts: Facts, earlier: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value != []}
 
 
-def file_keys(facts: Facts, with_bytes: bool = True) -> dict[str, Any]:
+def file_keys(facts: CardFacts, with_bytes: bool = True) -> dict[str, Any]:
     """The keys that tell a loader where the splits are and what they hold. It gets Parquet where there is some."""
     parquet = facts.files("parquet")
     files = parquet or facts.files(OWN_FORMAT)
@@ -112,7 +112,7 @@ def _licence(given: str) -> dict[str, str]:
     return {"license": "other"} if given else {}
 
 
-def _label_makers(facts: Facts, earlier: Any) -> list[str]:
+def _label_makers(facts: CardFacts, earlier: Any) -> list[str]:
     """Whether people were a crowd or experts is for the user to say, so those two are carried on."""
     origins = facts.whole.origins
     by_people = not facts.card.model_labelled and any(

@@ -28,7 +28,7 @@ class Score(BaseModel):
         return f"{self.mean:.1f}{spread}{interval}"
 
 
-class Row(BaseModel):
+class ScoreRow(BaseModel):
     name: str
     scores: dict[str, Score | None]
 
@@ -41,7 +41,7 @@ class Scores(BaseModel):
     caption: str = ""
     metrics: dict[str, str]
     """The title of each column, by its key in the rows."""
-    rows: list[Row]
+    rows: list[ScoreRow]
     findings: list[Finding] = []
 
 

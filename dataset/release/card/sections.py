@@ -11,7 +11,7 @@ import jinja2
 from ...answer_types import ANSWER_TYPES
 from ..notes import CAUSES, PUBLISHED_FAULTS
 from ..statistics import Histogram
-from .facts import Facts
+from .facts import CardFacts
 from .limitations import limitations
 from .markdown import Markdown, code_block, escape
 from .scores import Score
@@ -19,7 +19,7 @@ from .scores import Score
 _NOTHING = "–"
 
 
-def render_sections(facts: Facts) -> dict[str, str]:
+def render_sections(facts: CardFacts) -> dict[str, str]:
     """Each section's Markdown by its name, in order. One that has nothing to say is empty."""
     template = _template()
     context = template.new_context(

@@ -35,12 +35,15 @@ class Group:
         return tally
 
 
+def held_out_quotas(total: int, settings: ReleaseSettings) -> list[int]:
+    """Of valid and of test."""
+    sizes = settings.valid, settings.test
+    return [size if isinstance(size, int) else max(round(size * total), int(size > 0)) for size in sizes]
+
+
 def quotas(total: int, settings: ReleaseSettings, train_has_more: bool) -> dict[str, int]:
     """How many of `total` examples each split should hold. A split that should hold none is left out."""
-    valid, test = (
-        size if isinstance(size, int) else max(round(size * total), int(size > 0))
-        for size in (settings.valid, settings.test)
-    )
+    valid, test = held_out_quotas(total, settings)
     if valid + test > total and train_has_more:
         raise SpanmillError(
             f"Too few examples for the splits: valid and test would take {valid + test:,}, and only {total:,} may "

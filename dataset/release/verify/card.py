@@ -14,7 +14,7 @@ from ....core.files import InputFile
 from ....core.records import Example
 from ..card.blocks import CARD_FORMAT, find_blocks, newest_format
 from ..card.croissant import distribution, prose
-from ..card.facts import Facts
+from ..card.facts import CardFacts
 from ..card.files import CROISSANT_FILE, README_FILE, card_warnings, read_readme
 from ..card.front_matter import file_keys
 from ..card.scores import read_scores
@@ -71,7 +71,7 @@ def _column(examples: np.ndarray, span_lengths: np.ndarray) -> dict[str, str]:
     }
 
 
-def check_card(folder: Path, facts: Facts, recount: Recount, report: Report) -> None:
+def check_card(folder: Path, facts: CardFacts, recount: Recount, report: Report) -> None:
     try:
         values, text = read_readme(folder)
         if newest_format(text) > CARD_FORMAT:
@@ -91,7 +91,9 @@ def check_card(folder: Path, facts: Facts, recount: Recount, report: Report) -> 
         report.add("card", "unreadable_file", "", str(error))
 
 
-def _check_readme(values: dict[str, Any], text: str, facts: Facts, sections: dict[str, str], report: Report) -> None:
+def _check_readme(
+    values: dict[str, Any], text: str, facts: CardFacts, sections: dict[str, str], report: Report
+) -> None:
     blocks = find_blocks(text)
     for name, section in sections.items():
         place = f"{README_FILE}, {name}"
@@ -105,7 +107,7 @@ def _check_readme(values: dict[str, Any], text: str, facts: Facts, sections: dic
             report.add("card", "wrong_metadata", README_FILE, f"'{key}' in its YAML does not fit the files; restore it")
 
 
-def _check_croissant(metadata: Any, facts: Facts, sections: dict[str, str], report: Report) -> None:
+def _check_croissant(metadata: Any, facts: CardFacts, sections: dict[str, str], report: Report) -> None:
     metadata = metadata if isinstance(metadata, dict) else {}
     checksums = [{"sha256": file["sha256"], "contentSize": file["contentSize"]} for file in distribution(facts)]
     if not _holds(metadata.get("distribution"), checksums):
@@ -115,7 +117,7 @@ def _check_croissant(metadata: Any, facts: Facts, sections: dict[str, str], repo
             report.add("card", "wrong_figure", f"{CROISSANT_FILE}, {key}", message)
 
 
-def _comparable(text: str, facts: Facts) -> str:
+def _comparable(text: str, facts: CardFacts) -> str:
     """Before format 3, examples have no types, and the rule by which the card counted them may have changed."""
     return text if facts.manifest["format"] > 2 else _TYPE_ROW.sub("", text)
 

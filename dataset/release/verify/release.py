@@ -16,14 +16,13 @@ from ....core.records import Example, SetAside
 from ....core.wording import plural
 from ...formats import own, read_version
 from ...manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
-from ..card.facts import Facts
+from ..card.facts import CardFacts
 from ..statistics import Statistics
-from .audit import check_of
 from .card import Recount, check_card
 from .formats import check_formats
 from .leaks import Leaks
 from .promises import Promises
-from .report import Check, Report
+from .report import Check, Report, check_of
 
 _PARTS = ("question", "context")
 _OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
@@ -35,7 +34,7 @@ def verify_release(folder: Path, progress: Progress) -> Report:
     try:
         present = _check_files(folder, manifest, report)
         recount = Recount()
-        facts = Facts(manifest, _check_splits(folder, manifest, recount, report, progress))
+        facts = CardFacts(manifest, _check_splits(folder, manifest, recount, report, progress))
         check_formats(folder, present, manifest["format"] < 3, report, progress)
         _check_counts(facts, report)
         _check_funnel(manifest, report)
@@ -139,7 +138,7 @@ def _same(found: Any, sound: Any) -> bool:
     return all(type(span["start"]) is type(span["end"]) is int for span in spans if isinstance(span, dict))
 
 
-def _check_counts(facts: Facts, report: Report) -> None:
+def _check_counts(facts: CardFacts, report: Report) -> None:
     manifest, whole = facts.manifest, facts.whole
     claims = {
         "examples": (manifest["examples"], whole.examples),

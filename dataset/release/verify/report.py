@@ -9,6 +9,13 @@ if TYPE_CHECKING:
 Check = Literal["checksums", "schema", "offsets", "duplicates", "leakage", "settings", "formats", "manifest", "card"]
 
 
+_OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
+
+
+def check_of(reason: str) -> Check:
+    return "offsets" if reason in _OF_OFFSETS else "schema"
+
+
 class Fault(NamedTuple):
     check: Check
     kind: str

@@ -104,6 +104,13 @@ def test_a_document_is_in_one_split(workspace, pipeline, questions_join_them):
     assert pipeline.release("2").sizes == made.sizes
 
 
+def test_an_answer_in_boilerplate_does_not_bind_its_document_to_train(workspace, pipeline):
+    texts = {n: {"context": f"{hanzi(n)}。{STOCK}", "document": str(n // 5)} for n in range(50)}
+    take(workspace, [example(n, **own) if n % 5 else answered(n, answer="正规医院", **own) for n, own in texts.items()])
+    made = pipeline.release("1")
+    assert made.sizes == {"train": 40, "valid": 4, "test": 4} and made.verify().faults == []
+
+
 def test_one_long_document_stops_with_a_remedy_that_works(workspace):
     take(workspace, [example(n, document="manual.pdf") for n in range(20)])
     with pytest.raises(SpanmillError, match="by_document = false"):

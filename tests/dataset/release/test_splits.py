@@ -11,7 +11,7 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
-from spanmill.dataset.copies.leak_groups import NO_SPLIT, Tie, Turn, link
+from spanmill.dataset.copies.leak_groups import NO_SPLIT, Precedence, Tie, link
 from spanmill.dataset.release.planning.splits import Group, check_sizes, deal
 from spanmill.dataset.release.story import release_story
 
@@ -93,9 +93,9 @@ def test_a_size_is_a_share_or_a_count(size):
 def test_only_published_examples_share_a_text_across_splits(rows):
     questions, contexts, homes, published = map(np.array, zip(*rows, strict=True))
     published &= homes != NO_SPLIT
-    turns = np.where(published, Turn.PUBLISHED, Turn.NEW).astype(np.uint8)
+    precedence = np.where(published, Precedence.PUBLISHED, Precedence.NEW).astype(np.uint8)
     linked = link(
-        [Tie.of_keys(questions), Tie.of_keys(contexts)], np.ones(len(rows), bool), homes.astype(np.int8), turns
+        [Tie.of_keys(questions), Tie.of_keys(contexts)], np.ones(len(rows), bool), homes.astype(np.int8), precedence
     )
     assert not published[list(linked.withheld)].any()
     kept = [row for row in range(len(rows)) if row not in linked.withheld]

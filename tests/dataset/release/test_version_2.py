@@ -142,7 +142,7 @@ def test_a_later_adjudication_overrules_a_correction_and_a_models_correction_say
 
 def test_a_bad_edit_is_set_aside_with_its_remedy_and_the_others_are_applied(stall, pipeline):
     bad = {
-        "give its start": {"spans": ["Figs"]},
+        "give its place: [15, 18] or [38, 41]": {"spans": ["are"]},
         "nowhere in the context": {"spans": ["pears"]},
         "overlap": {"spans": [[0, 8], [4, 14]]},
         "give spans too": {"context": "Pears."},
@@ -152,7 +152,9 @@ def test_a_bad_edit_is_set_aside_with_its_remedy_and_the_others_are_applied(stal
         "no example has the id": {"id": "e2", "drop": True},
         "reason": {"reason": " ", "drop": True},
     }
-    done = pipeline.correct_from({"id": "e1", "reason": "r"} | edit for edit in [*bad.values(), {"spans": "plums"}])
+    done = pipeline.correct_from(
+        {"id": "e1", "reason": "r"} | edit for edit in [*bad.values(), {"spans": "Figs | [15, 18]"}]
+    )
     assert done.applied == 1 and all(words in one.message for words, one in zip(bad, done.set_aside, strict=True))
 
 
