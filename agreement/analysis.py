@@ -52,7 +52,7 @@ class Analysis:
     def compared(self, task: str) -> Iterator[tuple[Marks, AnnotationPairs]]:
         """Each batch, with every two annotations of its items."""
         for marks in self.batches.tracked(task, self._progress):
-            yield marks, compare(marks, self.settings.tags)
+            yield marks, marks.once(compare, self.settings.tags)
 
     def measure(self) -> Array:
         """One `MEASURE` for each item, without the merge's part."""

@@ -14,7 +14,7 @@ from .further_annotator import FurtherAnnotator, starting_weights
 from .learned import choose, expected_scores
 from .track_records import RecordCounts
 from .trust import Trust, assess_trust
-from .votes import Merged, collect_votes, vote
+from .votes import CandidateVotes, Merged, collect_votes, vote
 
 LEAST_ITEMS = 10
 """Of those with spans and two or more annotators. With fewer, the learned merge is a majority vote."""
@@ -48,7 +48,7 @@ class Merger:
         """For each annotator, how many they made."""
         teaching = np.zeros(len(batches), int)
         for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
-            self._counts.add(marks, collect_votes(marks, vote(marks, self._rule)))
+            self._counts.add(marks, marks.once(_votes, self._rule)[1])
             self.annotations += np.bincount(marks.annotator, minlength=len(self.annotations))
             teaching[index] = ((marks.per_item(marks.span_counts) > 0) & (marks.raters > 1) & ~marks.rejected).sum()
         self.sample = [self._evidence(batches[index])[0] for index in _spread_through(teaching)]
@@ -74,9 +74,13 @@ class Merger:
         return answers, assess_trust(evidence, prediction, chosen)
 
     def _evidence(self, marks: Marks, learned_from: bool = True) -> tuple[Evidence, Merged]:
-        counted = vote(marks, self._rule)
-        votes = collect_votes(marks, counted)
+        counted, votes = marks.once(_votes, self._rule)
         return Evidence(marks, votes, self._counts.records(marks, votes, learned_from)), counted
+
+
+def _votes(marks: Marks, rule: str) -> tuple[Merged, CandidateVotes]:
+    counted = vote(marks, rule)
+    return counted, collect_votes(marks, counted)
 
 
 def _spread_through(teaching: Array) -> Array:

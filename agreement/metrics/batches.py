@@ -22,29 +22,36 @@ MOST_COMPARISONS = 10_000_000
 
 _COMPARISONS_IN_A_BATCH = 50_000
 """Memory grows with them. That is some 1,700 items with three annotators."""
-_BYTES_IN_MEMORY = 50_000_000
+_COMPARISONS_IN_MEMORY = 2_500_000
+"""With all that is worked out from them, they take some 200 MB."""
 
 
 class Batches:
-    """The items' `Marks`, in order. Many of them wait in a temporary file, at under 1 kB an item."""
+    """The items' `Marks`, in order. If there are many, they wait in a temporary file, at under 1 kB an item."""
 
     def __init__(self, items: Iterable[PackedItem]) -> None:
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._held: list[Marks] = []
         self._places: list[int] = []
-        self._items = 0
+        self._file = SpooledTemporaryFile(1)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._items = comparisons = 0
         self.numbers: dict[str, int] = {}
         """Each annotator's name with their number."""
-        for marks in _in_batches(items, self.numbers):
-            self._places.append(self._file.tell())
-            self._items += len(marks.ids)
-            pickle.dump(marks, self._file, pickle.HIGHEST_PROTOCOL)
+        for batch, own in _in_batches(items):
+            self._held.append(_marks(batch, self.numbers))
+            self._items += len(batch)
+            comparisons += own
+            while self._held and comparisons > _COMPARISONS_IN_MEMORY:
+                self._places.append(self._file.tell())
+                pickle.dump(self._held.pop(0), self._file, pickle.HIGHEST_PROTOCOL)
         self.annotators = list(self.numbers)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._held or self._places)
 
     def __getitem__(self, index: int) -> Marks:
+        if self._held:
+            return self._held[index]
         self._file.seek(self._places[index])
         return pickle.load(self._file)
 
@@ -62,10 +69,11 @@ class Batches:
 
 def tabulate(items: Iterable[AnnotatedItem], numbers: dict[str, int]) -> Iterator[Marks]:
     """At least one batch. Annotators whom `numbers` lacks are added to it."""
-    return _in_batches(pack(map(bare, items)), numbers)
+    return (_marks(batch, numbers) for batch, _ in _in_batches(pack(map(bare, items))))
 
 
-def _in_batches(items: Iterable[PackedItem], numbers: dict[str, int]) -> Iterator[Marks]:
+def _in_batches(items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:
+    """Each with its number of comparisons."""
     batch, comparisons = list[PackedItem](), 0
     for item in items:
         people, spans = len(item.annotators), len(item.spans) // SPAN.itemsize
@@ -77,11 +85,11 @@ def _in_batches(items: Iterable[PackedItem], numbers: dict[str, int]) -> Iterato
                 "Check that each item has an id of its own."
             )
         if batch and comparisons + own > _COMPARISONS_IN_A_BATCH:
-            yield _marks(batch, numbers)
+            yield batch, comparisons
             batch, comparisons = [], 0
         batch.append(item)
         comparisons += own
-    yield _marks(batch, numbers)
+    yield batch, comparisons
 
 
 def _marks(batch: Sequence[PackedItem], numbers: dict[str, int]) -> Marks:

@@ -4,12 +4,16 @@ All contexts are laid end to end on one line, without their white space. That tr
 lets one sort or search serve all items at once.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .arrays import Array, ranges, sums
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,13 @@ class Marks:
     start_offsets: Array
     """Two rows: the place of every start that was drawn, and its offset in its context."""
     end_offsets: Array
+    _results: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, work: Callable[["Marks", str], Result], setting: str) -> Result:
+        """`work(self, setting)`, kept for the later passes over this batch."""
+        if (work, setting) not in self._results:
+            self._results[work, setting] = work(self, setting)
+        return self._results[work, setting]
 
     @cached_property
     def raters(self) -> Array:

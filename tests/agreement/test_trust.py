@@ -117,7 +117,7 @@ def test_batches_change_no_verdict_and_no_figure_about_annotators(monkeypatch):
     whole = Agreement.of(source_of(THREE[:200]))
     monkeypatch.setattr(packing, "_ITEMS_AT_ONCE", 10)
     monkeypatch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 1800)
-    monkeypatch.setattr(batches, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(batches, "_COMPARISONS_IN_MEMORY", 4000)
     cut = Agreement.of(source_of(THREE[:200]))
     assert len(cut.source.analysis.batches) > 3
     assert list(cut.source.analysis.decisions()) == list(whole.source.analysis.decisions())
