@@ -1,5 +1,6 @@
 """Where heavy work runs: a pool of local processes, or a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -172,5 +173,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(200_000)  # Records hold no cycles, and Python would search each batch many times over.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()

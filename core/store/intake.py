@@ -11,6 +11,7 @@ from pathlib import Path
 from ..errors import BadRecord
 from ..executor import weighed_batches
 from ..files import InputFile
+from ..files.spooled_records import SpooledRecords
 from ..output import to_json
 from ..privacy import hidden_ids
 from ..progress import SILENT, Progress
@@ -60,9 +61,12 @@ class Intake:
     def reading(self, file: InputFile, options: str) -> Iterator[dict[str, str | None]]:
         """The block takes this file's records, and may say in the dict what `format` and `split` it has."""
         digest, path, name = file.digest(), _storable(str(file.path.absolute())), _storable(file.name)
+        is_from_python = isinstance(file, SpooledRecords) and not file.path.is_file()
+        path = digest if is_from_python else path  # Other records under that name are no new version of these.
         with self.workspace.transaction():
             self._edition = self._edition or imports.begin_import(self.workspace, digest)
-            clear_set_aside(self.workspace, {name, *imports.names_of(self.workspace, path)} - self._cleared)
+            if not is_from_python:
+                clear_set_aside(self.workspace, {name, *imports.names_of(self.workspace, path)} - self._cleared)
             self._cleared.add(name)
             self._file = imports.open_file(self.workspace, digest, options, path, name, self._edition)
         try:

@@ -71,7 +71,8 @@ class PackedThreads:
 
 
 def _columns(records: Sequence[object], *names: str) -> _Columns:
-    return {name: list(map(attrgetter(name), records)) for name in names}
+    values = list(chain.from_iterable(map(attrgetter(*names), records)))
+    return {name: values[at :: len(names)] for at, name in enumerate(names)}
 
 
 def _answer_ids(threads: list[str], sizes: list[int], keys: list[str | None], texts: list[str]) -> list[str]:

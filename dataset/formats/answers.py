@@ -16,16 +16,29 @@ _PLACE = re.compile(r"\s*[(\[]?\s*(-?\d{1,15})(?:\.0)?\s*(?:[,:]\s*(\d{1,15})\s*
 _CONTEXT_KEYS = ("passage", "paragraph", "document", "story", "article", "text", "content", "上下文", "段落", "原文")
 
 
-def alternatives(name: str, given: Any) -> list[list[Claim]]:
+def alternatives(name: str, given: Any, context: str = "") -> list[list[Claim]]:
     """The spans of each answer that is given, and at least one list. A list within the list is one whole answer."""
     given = fields.literal(given)
     members = [given] if isinstance(given, str) else fields.as_rows(name, given)
     if name == "answers":  # CMRC's years were saved as numbers.
         members = [fields.optional_text(name, one) if type(one) in (int, float) else one for one in members]
     if not any(map(_is_whole_answer, members)):
-        return [list(map(Claim.of, members))]
+        return [[_claim(member, context) for member in members]]
     lists = (member if _is_whole_answer(member) else [member] for member in members)
-    return [list(map(Claim.of, spans)) for spans in lists if spans] or [[]]
+    return [[_claim(span, context) for span in spans] for spans in lists if spans] or [[]]
+
+
+def _claim(span: Any, context: str) -> Claim:
+    """Under a name that we do not know, an offset is known by the span's text standing there."""
+    if isinstance(span, dict) and "start" not in span and "answer_start" not in span:
+        places = [value[0] if isinstance(value, list) and len(value) == 2 else value for value in span.values()]
+        numbers = [place for place in places if type(place) is int and 0 <= place < len(context)]
+        texts = {key: value for key, value in span.items() if isinstance(value, str)}
+        if numbers and (claim := Claim.of(texts)).text and claim.start is None:
+            proved = {number for number in numbers if context.startswith(claim.text, number)}
+            if len(proved) == 1:
+                return claim._replace(start=proved.pop())
+    return Claim.of(span)
 
 
 def _is_whole_answer(member: Any) -> bool:

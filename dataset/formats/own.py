@@ -76,7 +76,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     context = fields.filled_text("context", record.get("context"))
     given = record.get("spans")
     labelled = given is not None and given != ""
-    claims, *others = alternatives("spans", given) if labelled else [[]]
+    claims, *others = alternatives("spans", given, context) if labelled else [[]]
     if confidences := _confidences(record, len(claims), repairs):
         claims = [claim._replace(confidence=value) for claim, value in zip(claims, confidences, strict=True)]
     for key, name in (("parts", "part"), ("labels", "label")):

@@ -85,7 +85,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     question = fields.filled_text("question", record.get("question"))
     context = fields.filled_text("context", record.get("context"))
     answers = None if record.get("answers") == "" else record.get("answers")
-    claims, *others = [[]] if answers is None else alternatives("answers", answers)
+    claims, *others = [[]] if answers is None else alternatives("answers", answers, context)
     claims = [claim for claim in claims if claim.text != ""]  # DuReader's "no answer"
     impossible = fields.optional_flag("is_impossible", record.get("is_impossible"))
     if impossible and claims:

@@ -1,33 +1,17 @@
 """One file on its way in: what the user asked for, and what its reader made of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from ...core.errors import BadRecord
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.recipe import Recipe
 from ...core.recipe.importing import ImportOptions
+from .markup import Html
 
 _NAMES_SHOWN = 8
-
-
-class Html(NamedTuple):
-    """The page parser's reading of HTML, lent to those who meet it in a field."""
-
-    is_in: Callable[[str], bool]
-    """Whether a text holds markup, and not only a sign such as `a < b`."""
-    read: Callable[[str], str]
-
-    def text(self, html: str) -> str:
-        """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
-        try:
-            return self.read(html)
-        except ValueError as error:
-            raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
 
 
 @dataclass

@@ -27,16 +27,10 @@ _OURS = (Thread, Item, AnnotatedItem, Example)
 def given_records(records: Any, options: ImportOptions) -> Source:
     if isinstance(records, str | bytes | PathLike):
         raise SpanmillError("add takes records, not a path or a text. For a file, call import_files.")
-    if (
-        isinstance(records, Mapping)
-        and records
-        and all(hasattr(part, "columns") or hasattr(part, "features") for part in records.values())
-    ):
+    if isinstance(records, Mapping) and records and all(map(_is_table, records.values())):
         # `load_dataset` calls the only split of any file `train`.
-        names = [f"{NAME}/{name}" for name in records] if len(records) > 1 else [NAME]
-        return Source(
-            [(None, _spooled(name, _rows(part))) for name, part in zip(names, records.values(), strict=True)], options
-        )
+        named = {f"{NAME}/{split}" if len(records) > 1 else NAME: part for split, part in records.items()}
+        return Source([(None, _spooled(name, _rows(part))) for name, part in named.items()], options)
     rows = _rows(records)
     if (first := next(rows, None)) is None:
         raise SpanmillError("There are no records to add. Give at least one; a generator can be read only once.")
@@ -45,6 +39,10 @@ def given_records(records: Any, options: ImportOptions) -> Source:
         return Source([(None, _spooled(NAME, rows))], options)
     importer = SimpleNamespace(OPTIONS=("gold", "split"), read=lambda job: _checked(rows, job))
     return Source([(None, SpooledRecords(NAME, [], is_new=True))], options, importer)
+
+
+def _is_table(value: Any) -> bool:
+    return hasattr(value, "columns") or hasattr(value, "features")
 
 
 def _rows(records: Any) -> Iterator[Any]:
@@ -110,6 +108,7 @@ def _clean_thread(thread: Thread) -> Thread:
         check_spans(text, answer.spans)
         check_storable(answer.key, answer.author, answer.author_url, answer.licence)
         meta = as_meta((answer.meta or {}).items())
-        answers.append(replace(answer, text=text if answer.spans else clean_text(text), meta=meta))
+        text = text if answer.spans else clean_text(text)
+        answers.append(replace(answer, text=text, meta=meta, split=own.split_of(answer.split)))
     description = clean_text(thread.description or "") or None
     return replace(thread, question=question, answers=tuple(answers), description=description)

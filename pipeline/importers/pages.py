@@ -9,7 +9,8 @@ from ...core.store.intake import Intake
 from ...crawl.archive import saved
 from ...crawl.archive.page_parser import PageParser
 from ...crawl.parsing.text import html_text, looks_like_html
-from ...dataset.sources.file_import import FileImport, Html
+from ...dataset.sources.file_import import FileImport
+from ...dataset.sources.markup import Html
 from . import annotations
 
 OPTIONS = ("url",)

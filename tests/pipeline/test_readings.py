@@ -161,11 +161,12 @@ def test_instruction_data_gives_the_answer_without_reasoning(save, record):
     [
         {"context": SHOP, "answers": [[{"answer_start": 28, "text": "figs"}, {"answer_start": 17, "text": "plums"}]]},
         {"passage": SHOP, "answers": [{"start_char": 28, "text": "figs"}, {"startOffset": 17, "text": "plums"}]},
+        {"context": SHOP, "answers": [{"text": "figs", "loc": [28, 31]}, {"text": "plums", "at": 17, "votes": 2}]},
         {"context": SHOP, "answer_texts": ["figs", "plums"], "answer_indices": ["(28,32)", "(17,22)"]},
         f"""question,context,answers\n{ASK},"{SHOP}","{{'text': array(['figs', 'plums'], dtype=object), 'answer_start': array([28, 17])}}"\n""",  # noqa: E501
         f'Question,Passage,Answer,Start\n{ASK},"{SHOP}",figs,28\n{ASK},"{SHOP}",plums,17\n',
     ],
-    ids=["nested", "other names", "apart", "to_csv", "span rows"],
+    ids=["nested", "other names", "unknown names", "apart", "to_csv", "span rows"],
 )
 def test_squads_variants_give_the_spans_where_the_file_has_them(save, given):
     example = first(save("a.csv", given) if isinstance(given, str) else save("a.jsonl", given | {"question": ASK}))
@@ -277,6 +278,7 @@ def test_records_dicts_frames_and_hub_datasets_are_added_alike(pipeline):
     )
     assert (result.added, result.repeats) == ({"items": 1, "annotations": 1}, 1)
     assert result.set_aside == {"wrong_offset": 1, "not_a_record": 1}
+    assert pipeline.status().set_aside == {"no_answer": 1, "wrong_offset": 1, "not_a_record": 1}
     with pytest.raises(ChoiceNeeded, match=r"pipeline.add\(records, as_='threads'"):
         pipeline.add([{"title": "What to cook?", "body": BODY}])
 

@@ -14,9 +14,9 @@ from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
 from ...formats.own import suited
-from ..file_import import Html, Layout
+from ..file_import import Layout
+from ..markup import Html, without_markup, without_reasoning
 from .columns import PLACES, AnswerColumns, Columns, Names
-from .markup import without_markup, without_reasoning
 
 _TAG = re.compile(r"[<|]([^<>|]+)[>|]")
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")

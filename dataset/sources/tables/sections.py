@@ -8,7 +8,7 @@ from ....core.errors import BadFile
 from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, SetAside, Thread, stable_id
 from ....core.store.threads import PackedThreads
-from ..file_import import Html
+from ..markup import Html
 from .cells import Answered, Cells, Notes
 
 CHARACTERS = 1_000_000

@@ -1,4 +1,4 @@
-"""From the rows of a dump's XML files to posts in plain text.
+"""From the rows of a Stack Exchange dump's XML files to posts in plain text.
 
 Each row is parsed by itself, so that workers can do it, a bad one costs no other, and no entity is ever defined.
 """
@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ....core.errors import BadFile, BadRecord
-from ....core.files import MAX_LINE_BYTES, InputFile
-from ....core.records import SetAside
-from ....core.text import clean_text
-from ..file_import import Html
+from ...core.errors import BadFile, BadRecord
+from ...core.files import MAX_LINE_BYTES, InputFile
+from ...core.records import SetAside
+from ...core.text import clean_text
+from .markup import Html
 
 _BLOCK = 1 << 20
 _ROW = re.compile(r"<row\s[^<]*")  # XML allows no `<` inside a tag.

@@ -12,15 +12,15 @@ from functools import partial
 from itertools import groupby, islice
 from urllib.parse import urlsplit
 
-from ....core.errors import BadFile, BadRecord
-from ....core.executor import ordered_map, weighed_batches
-from ....core.files import InputFile, compression
-from ....core.files.archives import members
-from ....core.records import Answer, SetAside, Thread
-from ....core.store.imports import DumpSite
-from ....core.text import clean_text, comparable
-from ..file_import import FileImport
-from .posts import Post, attributes, number, read_posts, root_name, row_texts
+from ...core.errors import BadFile, BadRecord
+from ...core.executor import ordered_map, weighed_batches
+from ...core.files import InputFile, compression
+from ...core.files.archives import members
+from ...core.records import Answer, SetAside, Thread
+from ...core.store.imports import DumpSite
+from ...core.text import clean_text, comparable
+from .file_import import FileImport
+from .stack_exchange_posts import Post, attributes, number, read_posts, root_name, row_texts
 
 SITE = "stackexchange"
 COMPANION = "another part of a Stack Exchange dump, which holds no posts"
