@@ -52,10 +52,13 @@ class DocumentImport:
     counts: Counter[str] = field(default_factory=Counter)
     """New `documents` and `passages`, and documents that are `changed`, `gone` or `unchanged`."""
 
-    def take(self, root: Path, files: list[InputFile], are_all: bool = True) -> None:
-        """If these `are_all` the documents in `root`, its others go. One that cannot be read keeps its old version."""
+    def take(self, root: Path, files: list[InputFile], are_all: bool = True, collection: str = "") -> None:
+        """If these `are_all` the documents in `root`, its others go. One that cannot be read keeps its old version.
+
+        `collection` is the name for documents that come from no folder.
+        """
         by_inner_path = _inner_paths(root, files)
-        collection = self._collection(root, by_inner_path)
+        collection = collection or self._collection(root, by_inner_path)
         named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
         stored = store.versions(self.workspace, collection)
         waiting = deque[list[tuple[str, store.Version]]]()
@@ -104,7 +107,9 @@ class DocumentImport:
         for record in scanned_pages(file, read):
             self.set_aside(record)
         if not passages:
-            self.set_aside(SetAside(file.name, "the file", "no_text", "it holds only headings, menus or pictures"))
+            self.set_aside(
+                SetAside(file.name, "the file", "no_text", "it holds no text but headings or menus; leave it out")
+            )
         if passages or old:
             store.store_document(self.workspace, name, absolute(file.path), version, read, passages)
             self.counts["changed" if old else "documents"] += 1

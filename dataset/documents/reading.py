@@ -41,7 +41,8 @@ def is_asset(file: InputFile) -> bool:
 
 def load(file: InputFile) -> Source:
     """Raises `BadRecord` or `BadFile`."""
-    kind = "PDF" if file.head.startswith(b"%PDF-") else KINDS.get(file.suffix)
+    with file.open() as stream:
+        kind = "PDF" if stream.read(5) == b"%PDF-" else KINDS.get(file.suffix)
     if not kind:
         remedy = "save it as PDF or .docx" if file.suffix in OTHER_DOCUMENTS else "import it by itself, or leave it out"
         raise BadRecord("not_a_document", f"it is not Markdown, text, HTML, Word or PDF; {remedy}")
@@ -50,6 +51,8 @@ def load(file: InputFile) -> Source:
         if file.size > limit or len(data := stream.read(limit + 1)) > limit:
             raise BadRecord("too_large", f"it is larger than {limit // 10**6} MB, the limit for {kind}; split it")
     title = file.title if isinstance(file, RowFile) else ""
+    if kind in _TEXT_KINDS and not data.strip():  # Not a fault of the file: its earlier text is gone.
+        return Source(kind, "")
     if kind in _TEXT_KINDS:
         with file.open_text() as text:
             return Source(kind, text.read(), title)

@@ -110,5 +110,8 @@ def collections(workspace: Workspace) -> dict[str, str]:
 
 
 def store_collection(workspace: Workspace, name: str, path: str) -> None:
+    """Its documents move with it."""
+    moved = f"UPDATE OR IGNORE documents SET path = :path || substr(name, length(:name) + 1) WHERE {_WITHIN}"
     with workspace.transaction() as db:
         db.execute("INSERT OR REPLACE INTO collections (name, path) VALUES (?, ?)", (name, path))
+        db.execute(moved, {"name": name, "path": path})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import BadFile, BadRecord
@@ -51,10 +52,10 @@ def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
             continue
         job = found[0]
         taking = DocumentImport(intake.workspace, intake.set_aside, job.progress, job.executor)
-        if _is_table(job):  # Records from Python only add, and a row that was set aside may be an old document.
-            taking.take(job.file.path, files, are_all=job.file.path == root and faults == intake.reasons.total())
-        else:
-            taking.take(root, files)
+        if isinstance(job.file, SpooledRecords):
+            taking.take(Path(job.file.path.parts[0]), files, are_all=False, collection=job.file.path.parts[0])
+        else:  # A row that was set aside may be an old document.
+            taking.take(root, files, are_all=not _is_table(job) or faults == intake.reasons.total())
         intake.repeats += taking.counts.pop("unchanged", 0)
         intake.added.update({_UNITS[unit]: count for unit, count in taking.counts.items()})
         advise_on_recipe(job)
@@ -99,7 +100,7 @@ def _files(job: "FileImport") -> Iterator[InputFile | SetAside]:
             yield from rows.documents_in(file, job.mapping)
         elif is_asset(file):
             job.layout.kind = _ASSETS
-        elif kind == "text" and not job.options.as_ and looks_like_questions(file):
+        elif kind == "text" and not job.options.as_ and file.size and looks_like_questions(file):
             message = "its lines are questions; import it with --as questions, or if it is a document, --as documents"
             yield SetAside(file.name, "the file", "uncertain", message)
         else:

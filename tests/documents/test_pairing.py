@@ -151,3 +151,17 @@ def test_documents_and_questions_come_from_a_table_or_from_python(pipeline, writ
     pipeline.add(["What helps against limescale?", "Why does it blink?"], as_="questions")
     found = items(pipeline)
     assert (list(found.document), list(found.context)) == (["articles.csv/7", "records/lamp"], [DESCALING, BLINKING])
+
+
+def test_an_emptied_file_loses_its_passages_and_an_unreadable_one_keeps_them(pipeline, write, manual):
+    write("manual/care.md", "\n")
+    write("manual/more/lights.txt", b"\x00\x01\x02" * 100)
+    assert pipeline.import_files(manual).set_aside == {"no_text": 1, "unreadable_file": 1}
+    assert [passage.text for passage in pipeline.documents.passages()] == [BLINKING]
+
+
+def test_explain_tells_of_documents_and_of_questions_that_have_no_item(pipeline, write, manual):
+    pipeline.import_files(write("more.txt", "Do you ship to Norway?"), as_="questions")
+    assert "Document: manual/care.md, at character 8" in pipeline.explain(items(pipeline).index[0])
+    assert "no passage was found" in pipeline.explain("do you ship to norway")[0]
+    assert "2 passages" in pipeline.explain("manual/care.md")[0]
