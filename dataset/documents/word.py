@@ -3,14 +3,12 @@
 import io
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import docx
 from docx.oxml.ns import qn
-from lxml.etree import XMLSyntaxError
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
@@ -47,7 +45,9 @@ def read_word(data: bytes) -> Document:
             raise BadRecord("too_large", f"it unpacks to more than {limits}; split it")
         document = docx.Document(io.BytesIO(data))
         return Document.of(_Body(document).pieces(document.element.body))
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, XMLSyntaxError, RuntimeError) as error:
+    except BadRecord:
+        raise
+    except Exception as error:  # python-docx checks nothing, so a damaged part fails in any way.
         raise BadRecord(
             "damaged", "it is damaged, or no Word document; open it in Word and save it as .docx"
         ) from error

@@ -88,7 +88,7 @@ def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:
             else:
                 order = float(record["rank"]) if "rank" in record else -float(record.get("score", 0))
                 flat[str(question)].append((place, order, _chunk(record)))
-        except (BadRecord, TypeError, ValueError):
+        except (BadRecord, TypeError, ValueError, OverflowError):
             yield SetAside(file.name, row[0], "not_results", f"it is no list of what was found; {_LAYOUT}")
     for question, rows in flat.items():
         yield Ranking(rows[0][0], question, [chunk for *_, chunk in sorted(rows, key=lambda each: each[1])])
@@ -113,13 +113,11 @@ def _chunk(given: Any) -> Chunk:
     if isinstance(given, str):
         return Chunk(id=given) if _ID.fullmatch(given) else Chunk(text=given)
     record = given if isinstance(given, Mapping) else {}
-    values = {name: _first(record, keys) for name, keys in _CHUNK_KEYS.items()}
-    chunk = Chunk(
-        *(
-            value if value is None else int(value) if name in ("start", "end") else str(value)
-            for name, value in values.items()
-        )
-    )  # pyright: ignore[reportArgumentType]
+    fields: dict[str, Any] = {}
+    for name, keys in _CHUNK_KEYS.items():
+        if (value := _first(record, keys)) is not None:
+            fields[name] = int(value) if name in ("start", "end") else str(value)
+    chunk = Chunk(**fields)
     if not (chunk.text or chunk.id or chunk.stretch_in(chunk.document)):
         raise BadRecord("not_results", "a chunk needs its text, its id, or its document, start and end; add them")
     return chunk

@@ -135,48 +135,51 @@ def _footnote_flags(lines: list[Line], size: float) -> list[bool]:
 
 def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
     """Add the line to the paragraph if it belongs there."""
-    first, last, kind = paragraph.lines[0], paragraph.lines[-1], setting.kind_of(line)
-    is_close, is_same_size = setting.is_close(last, line), abs(line.size - last.size) <= 0.12 * last.size
-    same_page, text = line.page == last.page, line.text
-    if paragraph.kind == "heading":
-        goes_on = is_same_size and 0 < line.y - last.y < 1.6 * line.size and not _SECTION_NUMBER.match(text)
-        if not (kind == "heading" and same_page and (goes_on or _CHAPTER_LABEL.fullmatch(last.text))):
-            return False
+    first, last, kind, text = paragraph.lines[0], paragraph.lines[-1], setting.kind_of(line), line.text
+    is_close, same_page = setting.is_close(last, line), line.page == last.page
+    # A full line in a fixed font may be the start of a sentence, such as a long path.
+    is_wrapped_name = kind == "paragraph" and is_close and last.right - last.left > 30 * last.size
+    if "heading" in (paragraph.kind, kind):
+        goes_on = _same_size(last, line) and 0 < line.y - last.y < 1.6 * line.size and not _SECTION_NUMBER.match(text)
+        belongs = paragraph.kind == kind and same_page and (goes_on or _CHAPTER_LABEL.fullmatch(last.text))
         text = text if goes_on else f" {text}"
-    elif kind == "heading":
-        return False
     elif same_page and line.left > last.right and -line.size < last.y - line.y < 8 * line.size:
-        paragraph.kind, text = "table", CELL_BREAK + text  # The next cell of a row whose cells have several lines.
+        belongs, paragraph.kind, text = True, "table", CELL_BREAK + text  # The next cell, after one of several lines.
     elif paragraph.kind == "table":
-        if not (same_page and is_close and line.left > first.left + 2 * line.size):
-            return False
-    elif paragraph.kind == "code" and not (
-        kind == "paragraph" and is_close and last.right - last.left > 30 * last.size
-    ):
-        if kind != "code" or not is_close:
-            return False
+        belongs = same_page and is_close and line.left > first.left + 2 * line.size
+    elif paragraph.kind == "code" and not is_wrapped_name:
+        belongs = kind == "code" and is_close
         text = "\n" + " " * min(max(round((line.left - first.left) / (0.55 * line.size)), 0), 40) + text
     else:
-        is_indented = len(paragraph.lines) > 1 and same_page and line.size < line.left - last.left < 5 * line.size
-        leaves_entry = (
-            paragraph.kind == "list"
-            and same_page
-            and last.text.endswith(SENTENCE_ENDS)
-            and (line.left < last.left - 1 or line.left < first.left + 1)
-        )
-        changes_face = {last.face, line.face} == {"bold", "plain"} and len(paragraph.lines) == 1
-        starts_entry = kind == "list" and (paragraph.kind == "list" or not text[0].isdecimal() or text[0:2] == "1.")
-        if starts_entry or kind == "table" or is_indented or leaves_entry or (changes_face and last.face == "bold"):
-            return False
-        if not (is_close and is_same_size and setting.wraps(last, line)) or (kind == "code" and last.text[-1] in ":："):
-            return False
-        if not same_page and last.text.endswith(SENTENCE_ENDS):
-            return False
+        belongs = is_close and setting.wraps(last, line) and not _starts_paragraph(line, kind, paragraph)
+    if not belongs:
+        return False
     if not text[0].isspace():
         paragraph.parts[-1], text = setting.joint(paragraph.parts[-1], text)
     paragraph.lines.append(line)
     paragraph.parts.append(text)
     return True
+
+
+def _same_size(line: Line, other: Line) -> bool:
+    return abs(other.size - line.size) <= 0.12 * line.size
+
+
+def _starts_paragraph(line: Line, kind: Kind, before: _Paragraph) -> bool:
+    """Whether the line starts afresh, though it closely follows a full line of prose."""
+    first, last = before.lines[0], before.lines[-1]
+    after_sentence = last.text.endswith(SENTENCE_ENDS)
+    # In running prose, a line may well start with a number and a full stop.
+    starts_entry = kind == "list" and (before.kind == "list" or not line.text[0].isdecimal() or line.text[:2] == "1.")
+    follows_bold_line = len(before.lines) == 1 and (last.face, line.face) == ("bold", "plain")
+    starts_code = kind == "code" and last.text[-1] in ":："
+    if starts_entry or follows_bold_line or starts_code or kind == "table" or not _same_size(last, line):
+        return True
+    if line.page != last.page:
+        return after_sentence
+    is_indented = len(before.lines) > 1 and line.size < line.left - last.left < 5 * line.size
+    leaves_entry = before.kind == "list" and after_sentence and line.left < max(last.left - 1, first.left + 1)
+    return is_indented or leaves_entry
 
 
 def _settle_kinds(paragraphs: list[_Paragraph], setting: _Typesetting) -> None:
