@@ -123,12 +123,12 @@ def _errata(change: Change) -> Iterator[tuple[str, str, str, str]]:
     for name, old, new in change.texts:
         yield name, old, new, "a personal detail was masked" if new == public(old) else ""
     added, removed = list(change.spans_added), []
-    for old in change.spans_removed:
-        if same := [span for span in added if span.text.strip() == old.text.strip()]:
-            added.remove(new := min(same, key=lambda span: abs(span.start - old.start)))
-            yield "offsets", _shown([old]), _shown([new]), ""
+    for was in change.spans_removed:
+        if same := [span for span in added if span.text.strip() == was.text.strip()]:
+            added.remove(now := min(same, key=lambda span: abs(span.start - was.start)))
+            yield "offsets", _shown([was]), _shown([now]), ""
         else:
-            removed.append(old)
+            removed.append(was)
     if added or removed:
         yield "spans", _shown(removed), _shown(added), ""
 

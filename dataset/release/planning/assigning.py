@@ -56,33 +56,37 @@ class Assignment:
             latecomers |= self._for_train
         examples.homes[self._for_train & ~latecomers] = TRAIN
         dealt = examples.remains & ~latecomers
-        by_document = self._documents_alone(ties, dealt)
-        groups = self._link([by_document] if by_document else ties, dealt).groups
+        looser = self._looser_ties(ties, dealt)
+        groups = self._link(looser or ties, dealt).groups
         asked = self._deal(groups, examples.remains & ~latecomers)
         examples.homes[latecomers] = TRAIN
-        if by_document or latecomers.any():
-            self._for_train |= examples.is_new & (examples.homes == TRAIN) & bool(by_document)
+        if looser or latecomers.any():
+            self._for_train |= examples.is_new & (examples.homes == TRAIN) & bool(looser)
             self._link(ties, examples.remains)
-        if by_document and examples.is_first_deal and len(self.withheld) > examples.remains.sum():
+        if looser and examples.is_first_deal and len(self.withheld) > examples.remains.sum():
             raise SpanmillError(
-                f"The documents share so many questions or passages that {len(self.withheld):,} examples would "
+                f"The examples share so many questions or passages that {len(self.withheld):,} of them would "
                 'be withheld to keep the splits apart. Under [release], set group_by = ["context"] to let splits '
                 "share a question, or by_document = false. Or put them all in train with `--valid 0 --test 0`."
             )
         self._check_sizes(asked, groups)
         self._note_published_faults()
 
-    def _documents_alone(self, ties: list[Tie], dealt: Flags) -> Tie | None:
-        """Questions that several documents answer can join them into a group too large for train.
+    def _looser_ties(self, ties: list[Tie], dealt: Flags) -> list[Tie] | None:
+        """Shared questions can join the examples into a group so large that valid and test cannot be filled.
 
-        They are then dealt by this tie alone, and what leaks is withheld from train.
+        They are then dealt by document, or else by passage, and what leaks is withheld from train.
         """
-        if "document" not in self._ties or not dealt.any():
+        if not (dealt & self._examples.is_new).any():
             return None
         groups, total = group(ties, dealt), int(dealt.sum())
-        if np.bincount(groups[dealt]).max() <= total - sum(held_out_quotas(total, self._settings)):
-            return None
-        return Tie(np.where(self._examples.traits["document"] == 0, groups, self._ties["document"].texts), NO_PAIRS)
+        others, wanted = total - np.bincount(groups[dealt]).max(), sum(held_out_quotas(total, self._settings))
+        if "document" in self._ties and others < wanted:
+            has_none = self._examples.traits["document"] == 0
+            return [Tie(np.where(has_none, groups, self._ties["document"].texts), NO_PAIRS)]
+        if 2 * others < wanted and {"question", "context"} <= self._ties.keys():
+            return [tie for tie in ties if tie is not self._ties["question"]]
+        return None
 
     def _tie(self) -> None:
         """An example that has left the dataset takes part too: it was published, so its copies belong in its split."""
@@ -143,7 +147,7 @@ class Assignment:
         rows, edges = rows[np.argsort(keys, kind="stable")], np.unique(np.sort(keys), return_index=True)[1]
         traits = list(map(_traits, examples.traits["subject"][rows], examples.traits["spans"][rows], counted[rows]))
         made = [
-            Group(examples.ids[row], tuple(filter(None, traits[start:end])), split_name(examples.homes[row]))
+            Group(examples.ids[row], tuple(filter(None, traits[start:end])), split_name(int(examples.homes[row])))
             for row, (start, end) in zip(rows[edges], pairwise(chain(edges, [len(rows)])), strict=True)
         ]
         asked = deal(made, settings, self._progress, train_has_more)
@@ -154,7 +158,9 @@ class Assignment:
     def _check_sizes(self, asked: dict[str, int], groups: Indices) -> None:
         examples = self._examples
         if asked:
-            sizes = Counter(dict(zip(SPLITS, np.bincount(examples.homes[examples.remains]).tolist(), strict=False)))
+            sizes = Counter[str](
+                dict(zip(SPLITS, np.bincount(examples.homes[examples.remains]).tolist(), strict=False))
+            )
             largest = int(np.bincount(groups[examples.remains], minlength=1).max())
             is_first = examples.is_first_deal and not examples.is_published.any()
             check_sizes(sizes, asked, largest, is_first, self._progress)

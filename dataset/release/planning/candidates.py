@@ -86,7 +86,7 @@ class Candidates:
 
     def leave_out_all(self, found: Flags, reason: str) -> None:
         for row in np.flatnonzero(found & self.remains).tolist():
-            self.leave_out(row, reason, split_name(self.homes[row]))
+            self.leave_out(row, reason, split_name(int(self.homes[row])))
 
 
 def split_name(split: int) -> str | None:

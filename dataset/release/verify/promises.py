@@ -136,7 +136,7 @@ class Promises:
 
 def _has_plain_detail(example: Example) -> bool:
     texts = example.question, example.context, example.description, example.headings, example.url, example.author_url
-    text = "\n".join(filter(None, (*texts, example.meta and to_json(example.meta))))
+    text = "\n".join(filter(None, (*texts, to_json(example.meta) if example.meta else None)))
     if "@" in text and (_PASSWORD.search(text) or (_ADDRESS.search(text) and not re.search("ssh|sftp|mosh", text))):
         return True
     return bool(_MOBILE.search(text)) or any(_has_check_digit(card[0]) for card in _CARD.finditer(text))

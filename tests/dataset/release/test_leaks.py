@@ -111,6 +111,14 @@ def test_an_answer_in_boilerplate_does_not_bind_its_document_to_train(workspace,
     assert made.sizes == {"train": 40, "valid": 4, "test": 4} and made.verify().faults == []
 
 
+def test_a_question_that_every_passage_has_is_withheld_from_train(workspace, pipeline):
+    stock = {"question": "接下来发生了什么"}
+    take(workspace, [example(n, context=hanzi(n // 5), **({} if n % 5 else stock)) for n in range(50)])
+    made = pipeline.release("1")
+    assert sorted(made.sizes.values()) == [4, 5, 32] and made.verify().faults == []
+    assert pipeline.release("2").sizes == made.sizes
+
+
 def test_one_long_document_stops_with_a_remedy_that_works(workspace):
     take(workspace, [example(n, document="manual.pdf") for n in range(20)])
     with pytest.raises(SpanmillError, match="by_document = false"):

@@ -1,6 +1,6 @@
 import pytest
 from loopback_hub import TOKEN, Hub, Repository
-from made_up_text import example, take
+from made_up_text import configure, example, take
 
 from spanmill.core.errors import SpanmillError
 
@@ -91,3 +91,12 @@ def test_a_wrong_name_or_token_is_told_in_a_line(hub, first, cli, monkeypatch, n
     monkeypatch.setenv("HF_TOKEN", token)
     error = cli("publish", first.folder, name, fails=True).err
     assert cause in error and error.count("\n") == 1 and not hub.repositories
+
+
+def test_a_licence_that_conflicts_with_a_sources_stops_a_public_upload(workspace, pipeline):
+    take(workspace, [example(n, licence="cc-by-nc-4.0") for n in range(10)])
+    configure(workspace, card={"licence": "mit"})
+    made = pipeline.release("1")
+    with pytest.raises(SpanmillError, match="forbids commercial use"):
+        made.publish(NAME, private=False, dry_run=True)
+    assert made.publish(NAME, dry_run=True).private

@@ -195,6 +195,13 @@ def test_an_entry_that_matches_nothing_stops_the_release_unless_it_is_meant_for_
     assert left_out(release(workspace, "1")) == {"takedown": 1}
 
 
+def test_a_takedown_knows_a_second_url_of_the_same_item(workspace):
+    take(workspace, [example(1, url="https://example.org/1")])
+    take(workspace, [example(1, url="https://example.net/1")])
+    configure(workspace, release={"takedown": ["https://example.net/1"]})
+    assert [text for _, text in Takedown(workspace).texts] == [example(1).context]
+
+
 def test_what_was_taken_down_by_id_does_not_return_under_another(workspace):
     take(workspace, [example(1), example(2), example("again", context=example(1).context + "望采纳")])
     configure(workspace, release=ALL_IN_TRAIN | {"takedown": ["e1"]})
