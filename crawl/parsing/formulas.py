@@ -34,7 +34,7 @@ def formula_text(node: Node, tag: str) -> str | None:
     if "MathJax" in (given.get("class") or "") and _has_script(node):
         return ""
     math = node if tag == "math" else node.css_first("math")
-    return math and _linear(math, _DEEPEST).translate(_INVISIBLE_OPERATORS)
+    return None if math is None else _linear(math, _DEEPEST).translate(_INVISIBLE_OPERATORS)
 
 
 def _is_tex(node: Node | None) -> bool:
@@ -43,7 +43,7 @@ def _is_tex(node: Node | None) -> bool:
 
 def _has_script(drawn: Node) -> bool:
     """MathJax 2 puts a preview and a drawing, which may be in a block of its own, before the script with the TeX."""
-    after = drawn.next or (drawn.parent and drawn.parent.next)
+    after = drawn.next or (drawn.parent.next if drawn.parent else None)
     return _is_tex(after) or bool(after and _is_tex(after.next))
 
 
