@@ -10,9 +10,9 @@ import numpy as np
 
 from ..core.errors import SpanmillError
 from ..core.intervals import Estimate, estimate, wilson
+from ..core.output import plural
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, Annotation, Span
-from ..core.wording import plural
 from .analysis import Analysis
 from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE, Calibration
 from .gate import Gate

@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.funnel import Step
+from ..core.output import plural as plural
 from ..core.output import to_json
 from ..core.progress import SILENT, Progress, ProgressBars, counted
 from ..core.records import SetAside
-from ..core.wording import plural as plural
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
@@ -97,3 +98,15 @@ def open_pipeline(folder: Path, cluster: str | None = None, *, bars: bool = True
     shown = progress_bars() if bars else nullcontext(SILENT)
     with shown as progress, Pipeline.open(folder, progress=progress, cluster=cluster) as pipeline:
         yield pipeline
+
+
+def show_funnel(steps: list[Step]) -> None:
+    rows = []
+    for step in steps:
+        rows.append((f"{step.name} ({step.unit})", step.entered, step.kept, "", ""))
+        rows += [(f"  {name}", "", count, "", "") for name, count in step.kept_as.items()]
+        rows += [(f"  {reason}", "", "", count, "") for reason, count in step.dropped.items() if count]
+        rows += [(f"  {reason}", "", "", "", count) for reason, count in step.waiting.items() if count]
+        if step.unaccounted:
+            rows.append(("  UNACCOUNTED FOR", "", "", step.unaccounted, ""))
+    show_table(("step", "in", "kept", "dropped", "waiting"), rows)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .console import plural, progress_bars, say, show
-from .funnel import show_funnel
+from .console import plural, progress_bars, say, show, show_funnel
 
 if TYPE_CHECKING:
     from ..pipeline import Release

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .console import open_pipeline, plural, say, show, show_json
-from .funnel import show_funnel
+from .console import open_pipeline, plural, say, show, show_funnel, show_json
 from .options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:

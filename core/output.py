@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""What leaves the program: counts in words, JSON, and files that are written whole or not at all."""
 
 import json
 import os
@@ -35,3 +35,7 @@ def writing(path: Path) -> Iterator[IO[str]]:
     """A UTF-8 text file that appears only once it is complete."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         yield file
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

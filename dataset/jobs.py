@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ..core.executor import ordered_map, weighed_batches
 
-Row = tuple[Any, ...]
+StoredRow = tuple[Any, ...]
 Result = TypeVar("Result")
 
 _CHARACTERS_PER_JOB = 2_500_000
@@ -16,7 +16,7 @@ _JOBS_AHEAD = 4
 
 
 def in_jobs(
-    executor: Executor | None, work: Callable[[list[Row]], Result], rows: Iterable[Row], text_column: int
+    executor: Executor | None, work: Callable[[list[StoredRow]], Result], rows: Iterable[StoredRow], text_column: int
 ) -> Iterator[Result]:
     """What `work` makes of each job, in order."""
     jobs = weighed_batches(rows, lambda row: len(row[text_column]) + _ROW_WEIGHT, _CHARACTERS_PER_JOB)

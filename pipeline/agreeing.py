@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ..core.errors import BadFile, SpanmillError
 from ..core.files import input_files
+from ..core.output import plural
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
 from ..core.store.verdicts import check_enough_gold
-from ..core.wording import plural
 from ..core.workspace import Workspace
 from .session import Session
 
@@ -58,7 +58,7 @@ def report(session: Session, out: Path | str | None = None, **options: Unpack[Ga
     """
     from ..agreement.report import write_report
     from ..agreement.report.overview import gate_overview, workspace_overview
-    from .funnel import workspace_funnel
+    from .status import workspace_funnel
 
     path = check_output(out or session.workspace.root / "report.html")
     with _measured(session, options) as (workspace, result):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..crawl.funnel import page_count, queued_count
+from ..crawl.account import page_count, queued_count
 from .session import Session
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from dataclasses import replace
 from ..agreement import story as gate
 from ..annotate.campaign import story as campaign
 from ..core.errors import SpanmillError
+from ..core.output import plural
 from ..core.privacy import hidden_ids
 from ..core.records import Item, SetAside
 from ..core.store import lookup
 from ..core.store.item_state import READY, item_state
 from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside_records
-from ..core.wording import plural
 from ..core.workspace import Workspace
-from ..crawl import funnel as crawl
+from ..crawl import account as crawl
 from ..dataset.release.story import release_story
 from ..dataset.retrieval import outcomes as documents
 from ..dataset.selection.account import answer_story

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
+from ..core.output import plural
 from ..core.recipe.importing import ImportOptions
 from ..core.records import AnnotatedItem, Example, SetAside, Span, Thread
-from ..core.wording import plural
 from ..dataset.sources.file_import import Layout
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from ..annotate.llm.client import BudgetSpent, Client, Usage
 from ..annotate.llm.marker import Marked, Marker, Tally, choose_examples
 from ..baselines.predictions import Prediction
 from ..core.errors import SpanmillError, WorkspaceBusy
+from ..core.output import plural
 from ..core.progress import SILENT, Progress
 from ..core.records import Annotation, Example, SetAside, Span, Suggestion, stable_id
 from ..core.store.annotations import add_annotation, pseudonyms
@@ -21,7 +22,6 @@ from ..core.store.item_state import FINISHED, item_state, unfinished
 from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside
 from ..core.store.suggestions import add_prompt, model_marks, replace_suggestions, unmarked_items
-from ..core.wording import plural
 from ..core.workspace import Workspace
 from ..dataset.release.examples import example_of, released_rows
 from .session import Session

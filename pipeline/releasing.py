@@ -63,7 +63,7 @@ def release(
 
 
 def _other_stages(workspace: Workspace) -> "OtherStages":
-    from ..crawl.funnel import funnel, page_ids
+    from ..crawl.account import funnel, page_ids
     from ..dataset.release.build import OtherStages
     from ..dataset.retrieval.releasing import supplement
     from .campaign.audit import audit_of

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
 from ..core.funnel import Step
-from ..core.recipe.saving import save_setting
+from ..core.recipe.toml import save_setting
 from ..core.store.answers import annotated_count, newest_answer
 from ..core.workspace import RECIPE_FILE, Workspace
 from ..dataset.selection.account import selection_funnel

@@ -11,7 +11,7 @@ from ..annotate.campaign.checking import checked_labels_are_current, refresh_che
 from ..core.progress import Progress
 from ..core.store import verdicts
 from ..core.workspace import Workspace
-from ..crawl.funnel import page_count
+from ..crawl.account import page_count
 from ..dataset.retrieval import pairing
 from ..dataset.selection import fingerprint as selection
 

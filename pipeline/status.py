@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from ..annotate.campaign.story import waiting_for
 from ..core.funnel import Step
+from ..core.output import plural
 from ..core.records import SetAside
 from ..core.store import verdicts as gate
 from ..core.store.annotations import annotation_count
+from ..core.store.item_funnel import item_funnel
 from ..core.store.item_state import item_states
 from ..core.store.items import ITEM_FIELDS, all_items, item_count
 from ..core.store.lookup import answer_count, thread_count
 from ..core.store.set_aside import set_aside_counts, set_aside_records
-from ..core.wording import plural
 from ..core.workspace import Workspace
-from ..crawl.funnel import page_count
+from ..crawl.account import funnel as crawl_funnel
+from ..crawl.account import page_count
 from ..dataset.release.versions import versions
 from ..dataset.retrieval import pairing
+from ..dataset.retrieval.pairing import funnel as pairing_funnel
 from ..dataset.selection import fingerprint as selection
+from ..dataset.selection.account import selection_funnel
 from .explain import story
-from .funnel import workspace_funnel
 from .session import Session
 
 if TYPE_CHECKING:
@@ -128,3 +131,14 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
     yield from lines or [
         "Nothing waits. Add input with `build-dataset import` or `build-dataset crawl`, or edit the recipe."
     ]
+
+
+def workspace_funnel(workspace: Workspace) -> list[Step]:
+    """Every step that any record has reached, in the order of the work."""
+    steps = [
+        *crawl_funnel(workspace),
+        *pairing_funnel(workspace),
+        *selection_funnel(workspace),
+        *item_funnel(workspace),
+    ]
+    return [step for step in steps if step.entered or step.unaccounted]

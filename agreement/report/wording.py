@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 from ...core.intervals import Estimate
+from ...core.output import plural
 from ...core.store.verdicts import GateSummary, gold_shortage
-from ...core.wording import plural
 from ..calibration import LEAST_TO_ESTIMATE
 from ..gold import LEAST_GOLD_ITEMS
 from ..merge import LEAST_ITEMS

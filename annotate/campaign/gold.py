@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...core.errors import BadRecord, SpanmillError
+from ...core.output import plural
 from ...core.records import Example, Item, Span
 from ...core.store.annotations import excluded
 from ...core.store.item_state import items_with_states
 from ...core.store.items import add_label
 from ...core.store.spans import unpack_spans
-from ...core.wording import plural
 from ...core.workspace import Workspace
 from .order import shuffled
 from .pay import note_other_work

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ...core.output import plural
 from ...core.store.verdicts import gate_summary, gold_shortage
-from ...core.wording import plural
 from ...core.workspace import Workspace
 from .assignment import PushPlan
 from .team import idle, members

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
+from ...core.output import plural
 from ...core.progress import Progress
 from ...core.records import Example, stable_id
-from ...core.wording import plural
 from ..data.examples import digest
 from ..hardware import Hardware
 from ..predictions import Predictions, read_predictions, write_predictions

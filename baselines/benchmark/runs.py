@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import SpanmillError
+from ...core.output import plural
 from ...core.progress import SILENT, Progress
 from ...core.records import Example
-from ...core.wording import plural
 from ...dataset.answer_types import answer_type
 from ...dataset.soundness import Finding, layout_finding
 from ..data.examples import refuse_generated

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ...core.intervals import Estimate
 from ...core.output import to_json, writing
-from ...dataset.release.card.limitations import limitations
 from ...dataset.release.card.scores import Score, Scores
+from ...dataset.release.card.sections import limitations
 
 Results = Mapping[str, Any]
 

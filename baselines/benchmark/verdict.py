@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...core.wording import plural
+from ...core.output import plural
 from ...dataset.soundness import Finding
 from .systems import Gap
 

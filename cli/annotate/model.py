@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.wording import plural
+from ...core.output import plural
 from ..console import open_pipeline, say, say_set_aside, show, show_json
 from ..options import HERE, JsonOption, WorkspaceOption
 

@@ -71,8 +71,8 @@ def command(
 
 
 def say_crawled(summary: "Summary") -> None:
+    from ...crawl.account import describe_fate
     from ...crawl.coordinator import WAYS_PAST_ROBOTS
-    from ...crawl.funnel import describe_fate
 
     say(
         f"Stored {plural(summary.pages, 'new page')} with {plural(summary.threads, 'question')} "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...core.errors import SpanmillError
-from ...core.wording import plural
+from ...core.output import plural
 from ..console import open_pipeline, say, show, show_json, show_table
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 from .reading_options import with_reading_options

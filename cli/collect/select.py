@@ -56,7 +56,7 @@ def command(
     """Filter the answers and remove copies; what is left becomes items."""
     from ...core.workspace import RECIPE_FILE
     from ...pipeline.selecting import CHECK_SIZE
-    from ..funnel import show_funnel
+    from ..console import show_funnel
 
     samples = to_check = result = None
     with open_pipeline(folder, cluster) as pipeline:

@@ -6,13 +6,11 @@ from pydantic import Field, model_validator
 
 from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
-from .card import CardSettings
 from .crawl import SOURCE_PRESETS, CrawlSettings, Source
 from .documents import DocumentSettings
 from .importing import IMPORT_EXAMPLE, ImportRule
 from .llm import LlmSettings
-from .privacy import PrivacySettings
-from .release import ReleaseSettings
+from .release import CardSettings, PrivacySettings, ReleaseSettings
 from .section import Section
 from .select import SelectSettings
 from .sites import SITE_EXAMPLE, SiteSelectors

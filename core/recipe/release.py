@@ -1,4 +1,4 @@
-"""What a release holds."""
+"""The settings of a release, of its masking, and of its data card."""
 
 from typing import Any, Literal
 
@@ -63,3 +63,31 @@ class ReleaseSettings(Section):
         if not 0 <= size < 1:
             raise ValueError("give a share below 1, such as 0.1 or 10%, or a whole number of examples")
         return size
+
+
+class PrivacySettings(Section):
+    """Personal details."""
+
+    mask: bool = True
+    """Mask phone numbers, e-mail addresses, QQ and WeChat ids, ID and card numbers in tasks, reports and releases."""
+
+
+class CardSettings(Section):
+    """What the data card cannot learn from the data. Longer prose goes in a release's README.md and is carried on."""
+
+    title: str = "Multi-span question answering"
+    """The dataset's name."""
+    description: str = ""
+    """A sentence or two on what it is for."""
+    creators: list[str] = []
+    """The people or organisations that publish it."""
+    homepage: str = ""
+    """Where it is published."""
+    licence: str = Field("", examples=['licence = "cc-by-sa-4.0"'])
+    """The dataset's licence, as the Hugging Face Hub names it, or its URL. The sources' own terms still apply."""
+    citation: str = ""
+    """How to cite it, such as a BibTeX entry."""
+    labelled_by: str = Field("", examples=['labelled_by = "Three paid students, all native speakers."'])
+    """Who or what marked the spans. Credit the people behind imported labels, and say so if a model made any."""
+    model_labelled: bool = False
+    """Set this if a model, and not people, made the annotations. The card then says so throughout."""

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ..errors import SpanmillError
 from ..files import InputFile
+from ..output import writing
 from . import RECIPE_FORMAT, Recipe
 from .section import Section
 
@@ -139,3 +140,14 @@ def _assignment(key: str, value: Any) -> str:
     members = [f"{tomlkit.item(member).as_string()}," for member in value]
     rows = ["    " + " ".join(members[start : start + 6]) for start in range(0, len(members), 6)]
     return "\n".join([f"{tomlkit.key(key).as_string()} = [", *rows, "]"])
+
+
+def save_setting(path: Path, section: str, key: str, value: object) -> None:
+    """The rest of the file, comments included, stays as its owner wrote it."""
+    import tomlkit
+
+    with InputFile(path).open_text() as stream:
+        recipe = tomlkit.parse("".join(line.rstrip("\r\n") + "\n" for line in stream))
+    recipe.setdefault(section, {})[key] = value
+    with writing(path) as file:
+        file.write(tomlkit.dumps(recipe))

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from pydantic_core import to_json
 
 from ..errors import SpanmillError
+from ..output import plural
 from ..records import Item, Span, Verdict
-from ..wording import plural
 from ..workspace import Workspace
 from .annotations import excluded
 from .item_state import CURABLE, IN_PLAY, standings

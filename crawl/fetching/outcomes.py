@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 
 from ...core.progress import Progress
 from ...core.recipe.crawl import host_of
-from ..funnel import describe_fate
+from ..account import describe_fate
 from ..urls import canonical_url, is_private, resolve
 from .fetch import Result
 from .frontier import MAX_URL_LENGTH, Frontier, Queued

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...core.wording import plural
+from ...core.output import plural
 
 CAUSES = {
     "annotations": "its annotations changed",

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...core.output import plural
 from ...core.privacy import mask
 from ...core.records import Item
 from ...core.store.item_state import FAILED, READY, item_states
-from ...core.wording import plural
 from ...core.workspace import Workspace
 from ..documents.questions import PEOPLE, question_id, stored_questions
 from ..documents.store import REVISION, stored_passages

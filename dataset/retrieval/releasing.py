@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.executor import batched
+from ...core.output import plural
 from ...core.privacy import mask, public
 from ...core.records import Example, Item
 from ...core.store.item_state import item_states
 from ...core.store.items import find_item
-from ...core.wording import plural
 from ..documents.questions import question_count, question_id
 from ..documents.store import Passage, document_count, find_document, passage_id, stored_passages
 from ..formats import beir

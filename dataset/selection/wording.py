@@ -1,7 +1,7 @@
 """Selection in plain sentences: how the pool was chosen, and what the score has learned."""
 
+from ...core.output import plural
 from ...core.recipe.select import SelectSettings
-from ...core.wording import plural
 from ...core.workspace import Workspace
 from .record import Refit, SelectionRecord, latest_selection
 

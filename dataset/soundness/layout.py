@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.intervals import Estimate, bounds, f1, jackknife_bounds, pooled
+from ...core.output import plural
 from ...core.records import Example
-from ...core.wording import plural
 from .candidates import MAX_CHARACTERS, Candidate, CutContext
 from .findings import Finding
 

@@ -14,10 +14,10 @@ from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.story import has_campaign, open_task_count
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
+from ...core.output import plural
 from ...core.records import Example
 from ...core.store.items import find_item
 from ...core.store.verdicts import check_enough_gold, gate_summary
-from ...core.wording import plural
 from ...core.workspace import Workspace
 from ..session import Session
 from . import work

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import SpanmillError
+from ...core.output import plural
 from ...core.records import Example, SetAside, Span
-from ...core.wording import plural
 from ..session import Session
 from .team import connected
 

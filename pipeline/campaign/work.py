@@ -15,7 +15,7 @@ from ...annotate.studio.projects import projects, refresh_projects
 from ...annotate.studio.screens import guidelines_path, guidelines_text
 from ...core.errors import SpanmillError
 from ...core.output import writing
-from ...core.recipe.saving import save_setting
+from ...core.recipe.toml import save_setting
 from ...core.workspace import RECIPE_FILE, Workspace
 from ..session import Session
 from .team import connected

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
+from ...core.output import plural
 from ...core.progress import SILENT, Progress, ProgressBars
 from ...core.records import Example, SetAside
-from ...core.wording import plural
 from ...dataset.formats import read_examples
 
 Data = Path | str | Iterable[Example]

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from loopback_site import CAPTCHA, Reply, Site, archived, drip, fates, make_workspace, question, redirect, rows, tree
 
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import funnel
+from spanmill.crawl import account
 
 pytestmark = pytest.mark.slow  # Each starts a server.
 
@@ -138,8 +138,8 @@ def test_what_is_refused_has_its_reason(cli, tmp_path):
     assert fates(folder) == {path: fate for path, (_, fate) in cases.items()}
     assert (other.hits, len(archived(folder))) == ([], 2)
     with Workspace(folder) as workspace:
-        assert [step.unaccounted for step in funnel.funnel(workspace)] == [0, 0]
-        assert other.first in funnel.story(workspace, site.root + "/away")[-1]
+        assert [step.unaccounted for step in account.funnel(workspace)] == [0, 0]
+        assert other.first in account.story(workspace, site.root + "/away")[-1]
 
 
 def test_a_server_that_drips_its_answer_is_given_up(cli, tmp_path):

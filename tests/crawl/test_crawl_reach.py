@@ -10,7 +10,7 @@ from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.crawl import Source, source_of
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import funnel
+from spanmill.crawl import account
 from spanmill.crawl.urls import search_url
 
 pytestmark = pytest.mark.slow  # Each starts a server.
@@ -25,8 +25,8 @@ def test_each_page_is_fetched_once_and_archived_as_served(cli, tmp_path):
     assert sorted(site.paths) == sorted(site.pages)
     assert archived(folder) == sorted((site.root + path, body) for path, body in site.pages.items())
     with Workspace(folder) as workspace:
-        assert [(step.entered, step.kept, step.unaccounted) for step in funnel.funnel(workspace)] == [(30, 30, 0)] * 2
-        assert "decoded as gb" in " ".join(funnel.story(workspace, site.first + "?fr=search"))
+        assert [(step.entered, step.kept, step.unaccounted) for step in account.funnel(workspace)] == [(30, 30, 0)] * 2
+        assert "decoded as gb" in " ".join(account.story(workspace, site.first + "?fr=search"))
 
 
 def test_the_pages_of_a_thread_are_joined_whatever_the_depth_limit(cli, tmp_path):

@@ -19,7 +19,7 @@ import pytest
 from loopback_site import CAPTCHA, Reply, Site, archived, hang, make_workspace, question, rows, tree
 
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import funnel
+from spanmill.crawl import account
 from spanmill.crawl.archive import folder as archive
 
 pytestmark = pytest.mark.slow  # Each starts a server.
@@ -31,7 +31,7 @@ def assert_whole(folder, *sites_and_pages):
     assert archived(folder) == expected
     assert rows(folder, "SELECT url FROM pages ORDER BY 1") == [(url,) for url, _ in expected]
     with Workspace(folder) as workspace:
-        assert [(step.entered, step.kept) for step in funnel.funnel(workspace)] == [(len(expected),) * 2] * 2
+        assert [(step.entered, step.kept) for step in account.funnel(workspace)] == [(len(expected),) * 2] * 2
 
 
 @contextmanager

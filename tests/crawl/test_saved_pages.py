@@ -19,7 +19,7 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.files import InputFile
 from spanmill.core.output import to_json
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import funnel
+from spanmill.crawl import account
 from spanmill.crawl.archive import page_parser, saved
 
 FORUM = '<html><body><h2 class="q">{}</h2><div class="a"><p>{}</p><i>{}</i></div>{}</body></html>'
@@ -83,7 +83,7 @@ def test_a_bad_page_is_set_aside_with_its_reason_and_the_rest_go_in(workspace, t
     }
     imported = take(workspace, tmp_path, files)
     assert [record.reason for record in sorted(imported.set_aside, key=str)] == [n.split(".")[0] for n in files][:-1]
-    assert (funnel.page_count(workspace), workspace.count("SELECT count(*) FROM set_aside")) == (1, 5)
+    assert (account.page_count(workspace), workspace.count("SELECT count(*) FROM set_aside")) == (1, 5)
 
 
 def test_a_url_is_for_one_page(workspace, tmp_path):
@@ -91,16 +91,16 @@ def test_a_url_is_for_one_page(workspace, tmp_path):
     with pytest.raises(SpanmillError, match="one saved page"):
         take(workspace, tmp_path, {"a.html": question(1), "b.html": question(2)}, url=url)
     take(workspace, tmp_path, {"a.html": question(1)}, url=url)
-    assert "a.html" in funnel.story(workspace, url)[0]
+    assert "a.html" in account.story(workspace, url)[0]
 
 
 def test_a_wrong_encoding_is_shown_and_can_be_corrected(workspace, tmp_path):
     page = '<meta charset="latin-1"><span class="ask-title">Чай?</span><div accuse="aContent">Зелёный</div>'
     files = {"a.html": page.encode("koi8-r")}
     take(workspace, tmp_path, files, "cp1251")
-    assert "1251" in funnel.story(workspace, str(tmp_path / "a.html"))[1]
+    assert "1251" in account.story(workspace, str(tmp_path / "a.html"))[1]
     take(workspace, tmp_path, files, "koi8-r")
-    assert "koi8-r" in funnel.story(workspace, str(tmp_path / "a.html"))[1]
+    assert "koi8-r" in account.story(workspace, str(tmp_path / "a.html"))[1]
     assert workspace.db.execute("SELECT text FROM answers WHERE NOT superseded").fetchall() == [("Зелёный",)]
 
 
@@ -193,7 +193,7 @@ def test_a_list_article_is_a_thread_only_where_spans_come_from_structure(tmp_pat
     page = f"<html><body><article><h1>保持精神有哪些方法？</h1>{items}</article></body></html>"
     with Workspace(make_workspace(tmp_path / "w", recipe), write=True) as workspace:
         take(workspace, tmp_path, {"a.html": page.encode()})
-        [step] = funnel.funnel(workspace)
+        [step] = account.funnel(workspace)
     assert (step.dropped, step.unaccounted) == (dropped, 0)
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from spanmill import Annotation, Example, Pipeline, SpanmillError
 from spanmill.core.progress import SILENT, ProgressBars
 from spanmill.core.recipe import Recipe
-from spanmill.core.recipe.saving import save_setting
+from spanmill.core.recipe.toml import save_setting
 from spanmill.core.store.annotations import add_annotation
 from spanmill.core.store.item_state import READY, unfinished
 from spanmill.core.store.items import add_label, add_review

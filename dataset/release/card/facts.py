@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ....core.recipe.card import CardSettings
+from ....core.recipe.release import CardSettings
 from ...manifest import ORIGINAL_FOLDER
 from ..statistics import Statistics
 from .scores import Scores

@@ -15,9 +15,8 @@ from .blocks import with_blocks
 from .croissant import croissant
 from .facts import CardFacts
 from .front_matter import front_matter, join_front_matter, split_front_matter
-from .limitations import findings
 from .scores import SCORES_FILE, Scores, read_scores
-from .sections import render_sections
+from .sections import findings, render_sections
 
 README_FILE = "README.md"
 CROISSANT_FILE = "croissant.json"

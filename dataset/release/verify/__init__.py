@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ....core.errors import BadFile, SpanmillError
 from ....core.files import InputFile
+from ....core.output import plural
 from ....core.progress import SILENT, Progress
 from ....core.records import Example, SetAside
-from ....core.wording import plural
 from ...formats.folders import find_splits, is_release
 from ...formats.reading import read_records
 from ...manifest import MANIFEST_FILE

@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .... import __version__
-from ....core.output import to_json
+from ....core.output import plural, to_json
 from ....core.privacy import public
 from ....core.records import Example
-from ....core.wording import plural
 from ...manifest import MANIFEST_FILE, MANIFEST_FORMAT
 from ..licences import terms
 from .report import Fault, Report

@@ -11,9 +11,9 @@ from ....core.errors import BadFile, BadRecord
 from ....core.fields import as_record
 from ....core.files import InputFile
 from ....core.offsets import Repair
+from ....core.output import plural
 from ....core.progress import Progress
 from ....core.records import Example, SetAside
-from ....core.wording import plural
 from ...formats import own, read_version
 from ...manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..card.facts import CardFacts

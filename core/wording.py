@@ -1,5 +1,0 @@
-"""Putting counts into sentences."""
-
-
-def plural(count: int, noun: str, nouns: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
