@@ -85,7 +85,7 @@ class Marks:
     start_offsets: Array
     """Two rows: the place of every start that was drawn, and its offset in its context."""
     end_offsets: Array
-    _results: dict[Any, Any] = field(default_factory=dict)
+    _results: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def once(self, work: Callable[["Marks", str], Result], setting: str) -> Result:
         """`work(self, setting)`, kept for the later passes over this batch."""
