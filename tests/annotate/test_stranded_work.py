@@ -57,8 +57,9 @@ def test_the_unpulled_work_of_someone_removed_in_label_studio_counts(campaign, m
     assert leaver.status("GET", "/api/projects/") in (401, 403)
     if how == "removed elsewhere":
         without_access_control()
-    assert campaign.json("pull") == {"annotations": 2, "decisions": 0, "skips": 0, "set_aside": {}}
-    assert campaign.json("pull", "--full") == {"annotations": 0, "decisions": 0, "skips": 0, "set_aside": {}}
+    nothing_else = {"decisions": 0, "skips": 0, "set_aside": {}, "passed": [], "failed": [], "paused": []}
+    assert campaign.json("pull") == {"annotations": 2} | nothing_else
+    assert campaign.json("pull", "--full") == {"annotations": 0} | nothing_else
     assert [(one["state"], one["done"]) for one in campaign.json("status")["people"]][2] == ("left", 2)
     if how == "removed":
         campaign.annotate("invite", leaver.name)

@@ -38,9 +38,9 @@ def disagree(workspace, item):
         annotate(workspace, item, name, text)
 
 
-def label(kind):
+def label(kind, origin="dataset"):
     return lambda workspace, item: add_label(
-        workspace, Example(item.id, item.question, item.context, spans_of(item.context, "苹果")), kind
+        workspace, Example(item.id, item.question, item.context, spans_of(item.context, "苹果"), origin), kind
     )
 
 
@@ -65,7 +65,7 @@ EVENTS = {
     "one": lambda workspace, item: annotate(workspace, item, "a", "苹果"),
     "models": by_models,
     "import": label("imported"),
-    "adjudicate": label("adjudicated"),
+    "adjudicate": label("adjudicated", "adjudicator"),
     "reject": refuse("adjudication"),
     "pass over": refuse("context"),
     "reject page": refuse("page"),

@@ -75,6 +75,9 @@ def test_the_first_write_upgrades_it_and_keeps_every_row(stored, name):
     _, before = contents(stored / name)
     for worked_out_again in ("facts", "measures"):
         before.pop(worked_out_again, None)
+    if "studio_projects" in before:
+        columns = before["studio_projects"][0]
+        columns[columns.index("guidelines")] = "settings"  # Its name in version 3.
     with Pipeline.open(stored / name) as pipeline:
         pipeline.status()
         with pipeline.workspace.writing():

@@ -330,7 +330,8 @@ def test_after_a_kill_the_same_command_gives_the_whole_release(cli, workspace, m
     workspace.close()
     script = f"""if True:
         import os, pathlib, sys
-                from spanmill.dataset.release import build
+        from spanmill import Pipeline
+        from spanmill.dataset.release import build
         {moment} = lambda *_: os._exit(9)
         Pipeline.open(sys.argv[1]).release("1")"""
     assert subprocess.run([sys.executable, "-c", script, workspace.root]).returncode == 9
