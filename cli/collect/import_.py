@@ -107,10 +107,15 @@ def _offer(choice: "ChoiceNeeded", workspace: list[str], as_json: bool) -> None:
             say(line)
     if as_json:
         offered = [
-            {"meaning": one.meaning, "command": one.command(*workspace), "record": asdict(one.record)}
+            {"meaning": one.meaning, "command": one.command(*workspace), "record": _fields(one.record)}
             for one in choice.readings
         ]
         show_json({"uncertain": choice.cause, "readings": offered})
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """Questions, passages and a retriever's results are named tuples."""
+    return record._asdict() if hasattr(record, "_asdict") else asdict(record)
 
 
 def _show_json(result: "ImportResult") -> None:
@@ -136,7 +141,7 @@ def _preview(workspace: Path, paths: list[Path], options: dict[str, Any], as_jso
         with open_pipeline(workspace) as pipeline:
             previews = pipeline.preview(*paths, **options)
     if as_json:
-        show_json(list(map(asdict, previews)))
+        show_json([asdict(one) | {"records": list(map(_fields, one.records))} for one in previews])
     else:
         for preview in previews:
             _show_preview(preview)

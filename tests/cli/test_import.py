@@ -108,3 +108,11 @@ def test_a_preview_needs_no_workspace_and_an_import_says_the_same_in_a_line(cli,
     said = cli("import", "-w", root, "a.csv").err
     assert "Read a.csv as a table: question from title, answer from reply, likes from votes; kept id as meta." in said
     assert "no column is called 'x'" in cli("import", "--preview", "a.csv", "--map", "likes=x", fails=True).err
+
+
+def test_questions_are_offered_and_previewed_as_json_objects(cli, tmp_path):
+    path = tmp_path / "posts.csv"
+    path.write_text("title,num_comments,body\nWhich herbs grow indoors?,5,All of mine died. What else can I try?\n")
+    offered = cli("import", "--preview", "--json", path, fails=True).json()["readings"][-1]["record"]
+    [preview] = cli("import", "--preview", "--json", path, "--as", "questions", "--map", "question=title").json()
+    assert [offered] == preview["records"] and offered["text"] == "Which herbs grow indoors?"
