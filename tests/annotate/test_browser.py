@@ -49,6 +49,10 @@ def new_screen(browser, credentials):
 
     with ExitStack() as contexts:
         yield open_screen
+        # After the last submit the page moves on by itself, and Chromium can hang if it is closed on the way.
+        for page in pages:
+            page.locator("#screen[inert]").wait_for(state="detached")
+            page.wait_for_load_state()
         assert not any(page.evaluate("window.ran") for page in pages)
     assert [url for url in requests if not url.startswith((credentials.url, "data:", "blob:"))] == failures == []
 
