@@ -1,18 +1,12 @@
-"""The selection report: one HTML page that needs no network and no other file."""
+"""The selection report."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from .... import __version__
-from ....core.output import writing
 from ....core.privacy import public
+from ....core.report import write_page
 from ....core.store.decisions import extreme_decisions, score_counts, subject_counts
 from ....core.words import simplified
 from ....core.workspace import Workspace
@@ -33,11 +27,7 @@ _BELOW_THE_CUT: list[str | None] = ["low_score", *OVER_BUDGET]
 
 def write_report(workspace: Workspace, record: SelectionRecord, path: Path, check: int) -> None:
     """Of the latest selection, with `check` items to check."""
-    loader = PackageLoader(__name__, ".")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     counts, refit, masked = reason_counts(workspace), latest_refit(workspace), workspace.recipe.privacy.mask
-    script = (files(__name__) / "report.js").read_text("utf-8")
     groups = {
         "all": list(_within_size(samples(workspace, _PER_REASON))),
         "above": describe(workspace, extreme_decisions(workspace, [None], False, _BESIDE_THE_CUT)),
@@ -45,24 +35,20 @@ def write_report(workspace: Workspace, record: SelectionRecord, path: Path, chec
         "check": describe(workspace, unchecked_sample(workspace, check)),
     }
     why = {reason: why_dropped(workspace, record, reason) for reason in (*counts, "superseded") if reason != KEPT}
-    page = environment.get_template("report.html").generate(
-        title=workspace.root.resolve().name,
-        version=__version__,
-        sentences=public([*how_chosen(workspace), *([about_refit(refit)] if refit else [])], masked),
-        funnel=selection_funnel(workspace),
-        counts=counts,
-        why=why,
-        settings=record.basis.settings,
-        histogram=_histogram(workspace),
-        thresholds=thresholds(workspace),
-        subjects=_subjects(workspace),
-        data={"why": why, "counts": counts, **{name: [*map(_entry, group)] for name, group in groups.items()}},
-        masked=masked,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    with writing(path) as file:
-        file.writelines(page)
+    values = {
+        "title": workspace.root.resolve().name,
+        "sentences": public([*how_chosen(workspace), *([about_refit(refit)] if refit else [])], masked),
+        "funnel": selection_funnel(workspace),
+        "counts": counts,
+        "why": why,
+        "settings": record.basis.settings,
+        "histogram": _histogram(workspace),
+        "thresholds": thresholds(workspace),
+        "subjects": _subjects(workspace),
+        "data": {"why": why, "counts": counts, **{name: [*map(_entry, group)] for name, group in groups.items()}},
+        "masked": masked,
+    }
+    write_page(path, __name__, "selection", values, {"number": "{:,}".format})
 
 
 def _within_size(found: list[Sample]) -> Iterator[Sample]:
