@@ -10,7 +10,6 @@ RESAMPLES = 1000
 Z = 1.959964
 """The normal quantile of a 95% interval."""
 
-_DRAWS_AT_ONCE = 2_000_000
 _MOST_TO_RESAMPLE = 5000
 _BLOCKS = 1000
 
@@ -88,20 +87,12 @@ def _scored(sums: np.ndarray, score: Score, vectorized: bool) -> np.ndarray:
     return score(sums) if vectorized else np.array([score(one) for one in sums])
 
 
-def _resampled_sums(counts: np.ndarray, resamples: int = RESAMPLES) -> np.ndarray:
-    """[resample, ...]: the sum of the rows of `counts`, drawn with replacement by SciPy."""
-    from scipy.stats import bootstrap
-
-    size = len(counts)
+def _resampled_sums(counts: np.ndarray, resamples: int) -> np.ndarray:
+    """[resample, ...]: the sum of the rows of `counts`, drawn with replacement."""
+    size, chance = len(counts), np.random.RandomState(0)  # Its draws are the same in every version of NumPy.
     flat = counts.reshape(size, -1).astype(float)
-
-    def sums(rows: np.ndarray, axis: int) -> np.ndarray:
-        times = np.apply_along_axis(np.bincount, axis, rows, minlength=size)
-        return (times @ flat).T
-
-    options = {"method": "percentile", "batch": _DRAWS_AT_ONCE // size + 1, "random_state": 0}
-    drawn = bootstrap((np.arange(size),), sums, n_resamples=resamples, **options).bootstrap_distribution
-    return drawn.T.reshape(-1, *counts.shape[1:])
+    sums = [np.bincount(chance.randint(size, size=size), minlength=size) @ flat for _ in range(resamples)]
+    return np.reshape(sums, (resamples, *counts.shape[1:]))
 
 
 def wilson(share: np.ndarray, trials: np.ndarray, z: np.ndarray | float = Z) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.intervals import Estimate, bounds, f1, jackknife_bounds, pooled
+from ...core.intervals import Estimate, bounds, f1, pooled
 from ...core.output import plural
 from ...core.records import Example
 from .candidates import MAX_CHARACTERS, Candidate, CutContext
@@ -20,7 +20,6 @@ FEWEST_EXAMPLES = 5
 MOST_EXAMPLES = 1000
 MOST_GAPS = 20_000
 _PRIOR_WEIGHT = 10
-_ENOUGH_FOR_THE_JACKKNIFE = 200  # It is far quicker than the bootstrap.
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
 
@@ -75,8 +74,7 @@ def layout_finding(train: Iterable[Example], held_out: Iterable[Example]) -> Fin
         return None
     model = LayoutModel(training)
     counts = pooled(np.array([model.counts(sample) for sample in scored]), (each.context for each in scored))
-    interval = (jackknife_bounds if len(counts) >= _ENOUGH_FOR_THE_JACKKNIFE else bounds)(counts, f1)
-    score = Estimate(float(f1(counts.sum(0))), *interval.clip(0, 100).tolist())
+    score = Estimate(float(f1(counts.sum(0))), *bounds(counts, f1, vectorized=True).tolist())
     evidence = (
         "A model that sees only position, line starts and punctuation, and no question, has a span F1 of "
         f"{score} on {plural(len(scored), 'held-out example')}."
