@@ -1,119 +1,78 @@
 """Agreement, its cost and annotators' quality, as tables in the terminal."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...agreement import wording
+from ...agreement.quality.record import Quality
+from ...agreement.result import Agreement
+from ...core.store.verdicts import GateSummary
 from ..console import show, show_table
-
-if TYPE_CHECKING:
-    from ...agreement.quality.annotator_pairs import AnnotatorPair
-    from ...agreement.quality.models import ModelComparison
-    from ...agreement.quality.record import Quality
-    from ...agreement.rounds import Round
-    from ...core.store.verdicts import GateSummary
 
 _MOST_PAIRS = 15
 
 
-def show_summary(summary: "GateSummary", in_workspace: bool) -> None:
-    from ...agreement.report.wording import (
-        agreement_tables,
-        gate_note,
-        merge_note,
-        quality_note,
-        rescue_note,
-        verdict_note,
-    )
+def show_agreement(result: Agreement, cost: bool, annotators: bool, rounds: bool, in_workspace: bool) -> None:
+    if result.items:
+        _show_summary(result.summary, in_workspace)
+        if cost and result.cost["by_length"]:
+            _show_cost(result.summary, result.cost)
+        if annotators:
+            show()
+            show_annotators(result.annotators, result.source.pseudonyms, in_full=True)
+            _show_apart(wording.pair_table(sorted(result.pairs, key=lambda pair: -pair.items)[:_MOST_PAIRS]))
+            if len(result.pairs) > _MOST_PAIRS:
+                show(f"These share the most items; --json has all {len(result.pairs):,} pairs.")
+        if rounds and result.rounds:
+            _show_apart(wording.rounds_table(result.rounds))
+            if result.rounds[-1].disagreements:
+                _show_apart(wording.disagreement_table(result.rounds))
+            show(f"\n{wording.rounds_note(result.rounds)}")
+        elif rounds:
+            show("\nNo item has the work of two people under one version of the guidelines.")
+    if result.models:
+        show("\nModels and people, each scored against the remaining people (character F1, 95% interval):")
+        _show_apart(wording.model_table(result.models))
+        show("\n" + "\n".join(map(wording.model_note, result.models)))
 
-    show(verdict_note(summary) + "\n")
+
+def _show_apart(*tables: wording.Table) -> None:
+    for table in tables:
+        show()
+        show_table(*table)
+
+
+def _show_summary(summary: GateSummary, in_workspace: bool) -> None:
     counts = {**summary["verdicts"], "checked by one person": summary["checked"]}
     counts["incomplete"] -= summary["checked"]
     verdicts = sorted((row for row in counts.items() if row[1]), key=lambda row: -row[1])
-    show_table(["Verdict", "Items", "Share"], [(*row, f"{row[1] / summary['items']:.1%}") for row in verdicts])
-    for table in agreement_tables(summary):
-        show()
-        show_table(*table)
-    show()
-    for note in filter(
-        None, (gate_note(summary), merge_note(summary), rescue_note(summary), quality_note(summary, in_workspace))
-    ):
-        show(note)
+    rows = [[verdict, f"{count:,}", f"{count / summary['items']:.1%}"] for verdict, count in verdicts]
+    show(wording.verdict_note(summary))
+    _show_apart((["Verdict", "Items", "Share"], rows), *wording.agreement_tables(summary))
+    notes = [note(summary) for note in (wording.gate_note, wording.merge_note, wording.rescue_note)]
+    show("\n" + "\n".join(filter(None, [*notes, wording.quality_note(summary, in_workspace)])))
     if left_out := summary["settings"]["excluded"]:
         show(f"Excluded: {', '.join(left_out)}")
 
 
-def show_cost(summary: "GateSummary", cost: dict[str, Any]) -> None:
-    from ...agreement.report.wording import cure_note, threshold_table
-
-    if not cost["by_length"]:
-        return
-    show()
-    show_table(*threshold_table(cost))
-    for title, rows in (("Characters", cost["by_length"]), ("Spans", cost["by_span_count"])):
-        show()
-        show_table(
-            [title, "Items", "Kept", "Share"],
-            [(row["group"], row["items"], row["kept"], f"{row['share']:.1%}") for row in rows],
-        )
-    show(f"\n{cure_note(summary)}")
+def _show_cost(summary: GateSummary, cost: dict[str, Any]) -> None:
+    _show_apart(wording.threshold_table(cost))
+    for title, key in (("Characters", "by_length"), ("Spans", "by_span_count")):
+        rows = [[row["group"], row["items"], row["kept"], f"{row['share']:.1%}"] for row in cost[key]]
+        _show_apart(([title, "Items", "Kept", "Share"], rows))
+    show(f"\n{wording.cure_note(summary)}")
 
 
-def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
+def show_annotators(records: Sequence[Quality], pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
     """The terminal is the one place where names stand beside pseudonyms."""
-    from ...agreement.report.wording import has_gold, quality_table, retraining_note, score_table
-
     names = {pseudonym: f"{pseudonym} ({name})" for name, pseudonym in pseudonyms.items() if name != pseudonym}
-    for header, rows in [quality_table(records)] * in_full + [score_table(records, has_gold(records))]:
+    scores = wording.score_table(records, wording.has_gold(records))
+    for header, rows in [wording.quality_table(records), scores] if in_full else [scores]:
         show_table(header, [(names.get(row[0], row[0]), *row[1:]) for row in rows])
         show()
-    show(retraining_note(records))
+    show(wording.retraining_note(records))
     for record in records:
         for warning in record.warnings:
             show(f"Warning: {names.get(record.annotator, record.annotator)} {warning}.")
     if any(record.warnings for record in records):
         show('To leave someone out, add exclude = ["NAME"] under [agreement] in the recipe, or give --exclude NAME.')
-
-
-def show_pairs(pairs: "Sequence[AnnotatorPair]") -> None:
-    from ...agreement.report.wording import number
-
-    busiest = sorted(pairs, key=lambda pair: -pair.items)[:_MOST_PAIRS]
-    show_table(
-        ["Pair", "Items", "Cohen's kappa", "Exact F1", "Overlap F1"],
-        [
-            (
-                f"{pair.one}, {pair.other}",
-                pair.items,
-                number(pair.cohen_kappa, ".3f"),
-                number(pair.exact_f1, ".1f"),
-                number(pair.overlap_f1, ".1f"),
-            )
-            for pair in busiest
-        ],
-    )
-    if len(pairs) > len(busiest):
-        show(f"These share the most items; --json has all {len(pairs):,} pairs.")
-
-
-def show_rounds(rounds: "Sequence[Round]") -> None:
-    from ...agreement.report.wording import disagreement_table, rounds_note, rounds_table
-
-    if not rounds:
-        show("No item has the work of two people under one version of the guidelines.")
-        return
-    show_table(*rounds_table(rounds))
-    if rounds[-1].disagreements:
-        show()
-        show_table(*disagreement_table(rounds))
-    show(f"\n{rounds_note(rounds)}")
-
-
-def show_models(models: "Sequence[ModelComparison]") -> None:
-    from ...agreement.report.wording import model_note, model_table
-
-    if models:
-        show("\nModels and people, each scored against the remaining people (character F1, 95% interval):\n")
-        show_table(*model_table(models))
-        show()
-    for model in models:
-        show(model_note(model))

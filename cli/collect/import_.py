@@ -9,8 +9,9 @@ import typer
 from ...core.errors import SpanmillError
 from ...core.output import plural
 from ..console import open_pipeline, say, show, show_json, show_table
+from ..option_groups import with_option_groups
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .reading_options import with_reading_options
+from .reading_options import ReadingOptions
 
 if TYPE_CHECKING:
     from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _SHOWN_GROUPS = 10
 
 
-@with_reading_options
+@with_option_groups
 def command(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives, as they were downloaded.")
@@ -65,14 +66,14 @@ def command(
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
     *,
-    reading: dict[str, Any],
+    reading: ReadingOptions,
 ) -> None:
     """Take in dumps, tables, saved pages, documents, annotations or datasets."""
     from ...pipeline.importing import ChoiceNeeded, NothingImported
 
     options = {"as_": as_, "mapping": field_mapping(mapping), "encoding": encoding, "url": url, "gold": gold}
     options |= {"split": split, "answers": answers, "meta": meta, "join": join, "on": on}
-    options |= {"keep_html": keep_html, "final": final, **reading}
+    options |= {"keep_html": keep_html, "final": final, **reading.given()}
     try:
         if preview:
             _preview(workspace, paths, options, as_json)

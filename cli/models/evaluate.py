@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from ..console import plural, progress_bars, show, show_json, show_table
+from ..option_groups import taking
 from ..options import EncodingOption, JsonOption
 
 _METRICS = {
@@ -19,22 +20,19 @@ _METRICS = {
 
 
 def command(
-    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A labelled dataset file, in any format.")],
+    gold: Annotated[Path, Argument(metavar="GOLD", help="A labelled dataset file, in any format.")],
     predicted: Annotated[
-        Path, typer.Argument(metavar="PRED", help="Predictions: {id: [text, ...]}, or JSON Lines with offsets.")
+        Path, Argument(metavar="PRED", help="Predictions: {id: [text, ...]}, or JSON Lines with offsets.")
     ],
-    mode: Annotated[
-        str, typer.Option(metavar="NAME", help="official (MultiSpanQA's rules), chinese, or auto: by the language.")
-    ] = "auto",
+    mode: Annotated[str, taking("NAME", "official (MultiSpanQA's rules), chinese, or auto: by the language.")] = "auto",
     partial: Annotated[
-        bool, typer.Option("--partial", help="Score a missing prediction as no answer, and ignore unknown ids.")
+        bool, Option("--partial", help="Score a missing prediction as no answer, and ignore unknown ids.")
     ] = False,
     resamples: Annotated[
-        int, typer.Option(metavar="N", min=0, max=100_000, help="Bootstrap resamples; 0 gives no intervals.")
+        int, Option(metavar="N", min=0, max=100_000, help="Bootstrap resamples; 0 gives no intervals.")
     ] = 1000,
     retriever: Annotated[
-        bool,
-        typer.Option("--retriever", help="PRED holds a retriever's chunks: score how much of the spans is in them."),
+        bool, Option("--retriever", help="PRED holds a retriever's chunks: score how much of the spans is in them.")
     ] = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,

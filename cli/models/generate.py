@@ -1,51 +1,53 @@
 """`build-dataset generate`."""
 
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from ..console import plural, progress_bars, say, show_json, show_table
+from ..option_groups import OptionGroup, taking, with_option_groups
 from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .options import DeviceOption, PrecisionOption, hardware
+from .options import DeviceOptions
 
 if TYPE_CHECKING:
     from ...pipeline.modelling import Generated
 
 
-def _text(metavar: str, help: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, help=help)
+@dataclass
+class MethodOptions(OptionGroup):
+    summary_model: Annotated[str | None, taking("NAME", "A summariser, or none.")] = None
+    entity_model: Annotated[str | None, taking("NAME", "A named-entity tagger, or jieba.")] = None
+    question_model: Annotated[str | None, taking("NAME", "An encoder-decoder or chat model to write questions.")] = None
+    answer_model: Annotated[str | None, taking("NAME", "A single-span QA model.")] = None
+    summary_prompt: Annotated[str | None, taking("TEXT", "What the summariser reads, with {context}.")] = None
+    question_prompt: Annotated[str | None, taking("TEXT", "Likewise, with {answers} and {context}.")] = None
+    opening: Annotated[
+        int | None, Option(metavar="N", min=20, help="Summarise a passage's first N characters.  [default: 768]")
+    ] = None
+    rounds: Annotated[int | None, Option(metavar="N", min=1, help="Rounds of filtering.  [default: 3]")] = None
+    threshold: Annotated[
+        float | None, taking("X", "The least score of a span that confirms the answers within it.  [default: 0.01]")
+    ] = None
 
 
+@with_option_groups
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Text, JSON, datasets or a release. By default, the workspace's items."
-        ),
+        Argument(metavar="[PATH]...", help="Text, JSON, datasets or a release. By default, the workspace's items."),
     ] = None,
-    out: Annotated[Path, _text("FILE", "The examples: .jsonl, .json or .parquet.")] = Path("generated.jsonl"),
+    *,
+    out: Annotated[Path, taking("FILE", "The examples: .jsonl, .json or .parquet.")] = Path("generated.jsonl"),
     hold_out: Annotated[
-        list[Path] | None, _text("PATH", "A release, or a valid or test file, whose contexts to avoid. Repeatable.")
+        list[Path] | None, taking("PATH", "A release, or a valid or test file, whose contexts to avoid. Repeatable.")
     ] = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use only the first N fit passages.")] = None,
-    summary_model: Annotated[str | None, _text("NAME", "A summariser, or none.")] = None,
-    entity_model: Annotated[str | None, _text("NAME", "A named-entity tagger, or jieba.")] = None,
-    question_model: Annotated[str | None, _text("NAME", "An encoder-decoder or chat model to write questions.")] = None,
-    answer_model: Annotated[str | None, _text("NAME", "A single-span QA model.")] = None,
-    summary_prompt: Annotated[str | None, _text("TEXT", "What the summariser reads, with {context}.")] = None,
-    question_prompt: Annotated[str | None, _text("TEXT", "Likewise, with {answers} and {context}.")] = None,
-    opening: Annotated[
-        int | None, typer.Option(metavar="N", min=20, help="Summarise a passage's first N characters.  [default: 768]")
-    ] = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", min=1, help="Rounds of filtering.  [default: 3]")] = None,
-    threshold: Annotated[
-        float | None, _text("X", "The least score of a span that confirms the answers within it.  [default: 0.01]")
-    ] = None,
-    batch_size: Annotated[int, typer.Option(metavar="N", min=1, help="Passages worked on together.")] = 16,
-    device: DeviceOption = "auto",
-    precision: PrecisionOption = "auto",
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Use only the first N fit passages.")] = None,
+    settings: MethodOptions,
+    batch_size: Annotated[int, Option(metavar="N", min=1, help="Passages worked on together.")] = 16,
+    machine: DeviceOptions,
     mapping: MapOption = None,
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = HERE,
@@ -54,17 +56,6 @@ def command(
     """Generate list questions from unlabelled passages, by LIQUID. The same command resumes after a stop."""
     from ...pipeline.modelling import generate
 
-    given = {
-        "summary_model": summary_model,
-        "entity_model": entity_model,
-        "question_model": question_model,
-        "answer_model": answer_model,
-        "summary_prompt": summary_prompt,
-        "question_prompt": question_prompt,
-        "opening": opening,
-        "rounds": rounds,
-        "threshold": threshold,
-    }
     with progress_bars() as progress:
         result = generate(
             *paths or (),
@@ -73,11 +64,11 @@ def command(
             limit=limit,
             batch_size=batch_size,
             text_key=field_mapping(mapping).get("text"),
-            hardware=hardware(device, precision),
+            hardware=machine.hardware,
             workspace=workspace,
             encoding=encoding,
             progress=progress,
-            **{name: value for name, value in given.items() if value is not None},
+            **settings.given(),
         )
     _report(result, as_json)
 

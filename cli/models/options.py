@@ -1,57 +1,71 @@
 """The options that the commands on models share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Option
 
 from ...core.errors import SpanmillError
+from ..option_groups import OptionGroup, taking
 
 if TYPE_CHECKING:
     from ...baselines.hardware import Hardware
 
-PresetOption = Annotated[str, typer.Option(metavar="NAME", help="quick, for a CPU; strong; or paper.")]
-EncoderOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A Hugging Face encoder, or a folder. By default, by the language.")
-]
-LayersOption = Annotated[int | None, typer.Option(metavar="N", help="Keep the encoder's first N layers; 0 keeps all.")]
-EpochsOption = Annotated[int | None, typer.Option(metavar="N", help="The most passes over the training examples.")]
-BatchSizeOption = Annotated[int | None, typer.Option(metavar="N", help="Examples in a step, over all processes.")]
-RateOption = Annotated[float | None, typer.Option(metavar="X", help="The peak learning rate.")]
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, e.g. warmup=0.2. Repeatable."),
-]
-DeviceOption = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, mps or cpu.")]
-PrecisionOption = Annotated[str, typer.Option(metavar="NAME", help="auto, bf16, fp16 or fp32.")]
-MaxTokensOption = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=1, help="Tokens in one pass through the model. By default, by its memory."),
-]
-CheckpointingOption = Annotated[
-    bool, typer.Option("--gradient-checkpointing", help="Use far less memory and a third more time.")
-]
 FirstOption = Annotated[
     list[Path] | None,
-    typer.Option("--first", metavar="DATA", help="Another dataset to train on first, such as DROP. Repeatable."),
+    Option("--first", metavar="DATA", help="Another dataset to train on first, such as DROP. Repeatable."),
 ]
 
 
-def given(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The settings that the user gave, with `--set` or with flags of their own."""
-    from ...baselines.settings import Settings, parse_settings
+@dataclass
+class SettingOptions(OptionGroup):
+    preset: Annotated[str, taking("NAME", "quick, for a CPU; strong; or paper.")] = "quick"
+    encoder: Annotated[
+        str | None, taking("NAME", "A Hugging Face encoder, or a folder. By default, by the language.")
+    ] = None
+    layers: Annotated[int | None, taking("N", "Keep the encoder's first N layers; 0 keeps all.")] = None
+    epochs: Annotated[int | None, taking("N", "The most passes over the training examples.")] = None
+    batch_size: Annotated[int | None, taking("N", "Examples in a step, over all processes.")] = None
+    rate: Annotated[float | None, taking("X", "The peak learning rate.")] = None
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other setting, e.g. warmup=0.2. Repeatable.")
+    ] = None
 
-    settings = parse_settings(changes or ()) | {name: value for name, value in flags.items() if value is not None}
-    if "model" in settings:
-        raise SpanmillError("The model is not chosen with --set. Use --model, or --models in a benchmark.")
-    if unknown := settings.keys() - Settings.model_fields.keys():  # It might be taken for an argument.
-        Settings().changed(**dict.fromkeys(unknown))
-    return settings
+    def given(self) -> dict[str, Any]:
+        """The preset, and the settings that the user gave with `--set` or with flags of their own."""
+        from ...baselines.settings import Settings, parse_settings
+
+        flags = super().given()
+        changes = parse_settings(flags.pop("changes", ()))
+        if "model" in changes:
+            raise SpanmillError("The model is not chosen with --set. Use --model, or --models in a benchmark.")
+        if unknown := changes.keys() - Settings.model_fields.keys():  # It might be taken for an argument.
+            Settings().changed(**dict.fromkeys(unknown))
+        return changes | flags
 
 
-def hardware(
-    device: str, precision: str, max_tokens: int | None = None, gradient_checkpointing: bool = False
-) -> "Hardware":
-    from ...baselines.hardware import Hardware
+@dataclass
+class DeviceOptions(OptionGroup):
+    device: Annotated[str, Option(metavar="NAME", parser=str.lower, help="auto, cuda, mps or cpu.")] = "auto"
+    precision: Annotated[str, Option(metavar="NAME", parser=str.lower, help="auto, bf16, fp16 or fp32.")] = "auto"
 
-    return Hardware(device.lower(), precision.lower(), max_tokens, gradient_checkpointing)
+    @property
+    def hardware(self) -> "Hardware":
+        from ...baselines.hardware import Hardware
+
+        return Hardware(**self.given())
+
+
+@dataclass
+class PredictingOptions(DeviceOptions):
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", min=1, help="Tokens in one pass through the model. By default, by its memory.")
+    ] = None
+
+
+@dataclass
+class TrainingOptions(PredictingOptions):
+    gradient_checkpointing: Annotated[
+        bool, Option("--gradient-checkpointing", help="Use far less memory and a third more time.")
+    ] = False

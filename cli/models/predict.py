@@ -4,42 +4,39 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from ...core.errors import SpanmillError
 from ...core.progress import Progress
 from ...core.records import Example, item_id
 from ..console import plural, progress_bars, say, show, show_json, show_table
+from ..option_groups import taking, with_option_groups
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
-from .options import DeviceOption, MaxTokensOption, PrecisionOption, hardware
+from .options import PredictingOptions
 
 if TYPE_CHECKING:
     from ...baselines.predictions import Prediction
 
 
+@with_option_groups
 def command(
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="The folder that `train` wrote, or llm, or llm:shots=4.")
-    ],
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A dataset file, labelled or not.")] = None,
-    question: Annotated[str | None, typer.Option(metavar="TEXT", help="One question, in place of a file.")] = None,
-    context: Annotated[str | None, typer.Option(metavar="TEXT", help="The text to answer it from.")] = None,
-    only: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this example of the file.")] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=".jsonl: offsets and confidences; .json: {id: [text, ...]}.")
-    ] = None,
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder that `train` wrote, or llm, or llm:shots=4.")],
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="A dataset file, labelled or not.")] = None,
+    *,
+    question: Annotated[str | None, taking("TEXT", "One question, in place of a file.")] = None,
+    context: Annotated[str | None, taking("TEXT", "The text to answer it from.")] = None,
+    only: Annotated[str | None, Option("--id", metavar="ID", help="Only this example of the file.")] = None,
+    out: Annotated[Path | None, taking("FILE", ".jsonl: offsets and confidences; .json: {id: [text, ...]}.")] = None,
     decoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tag, viterbi or TOAST's joint. By default, the model's own.")
+        str | None, taking("NAME", "tag, viterbi or TOAST's joint. By default, the model's own.")
     ] = None,
     heat_map: Annotated[
-        Path | None, typer.Option(metavar="PICTURE", help="Draw ListReader's sentence probabilities for one example.")
+        Path | None, taking("PICTURE", "Draw ListReader's sentence probabilities for one example.")
     ] = None,
     shots_from: Annotated[
-        Path | None, typer.Option("--examples", metavar="DATA", help="Where llm:shots=N takes its examples from.")
+        Path | None, Option("--examples", metavar="DATA", help="Where llm:shots=N takes its examples from.")
     ] = None,
-    device: DeviceOption = "auto",
-    precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = None,
+    machine: PredictingOptions,
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = HERE,
     as_json: JsonOption = False,
@@ -50,14 +47,14 @@ def command(
 
     if out and file and out.resolve() == file.resolve():
         raise SpanmillError(f"--out would replace the examples in {file}. Choose another name.")
-    machine = hardware(device, precision, max_tokens)
-    options = {"decoding": decoding, "hardware": machine, "workspace": workspace, "shots_from": shots_from or ()}
+    options = {"decoding": decoding, "hardware": machine.hardware, "workspace": workspace, "encoding": encoding}
+    options["shots_from"] = shots_from or ()
     with progress_bars() as progress:
         examples = _examples(file, question, context, only, encoding, progress)
         if heat_map:
             if len(examples) != 1:
                 raise SpanmillError("A heat map shows one example. Choose it with --id.")
-            draw_heat_map(model, examples[0], heat_map, hardware=machine)
+            draw_heat_map(model, examples[0], heat_map, hardware=machine.hardware)
             say(f"Drew {heat_map}.")
         is_whole_file = bool(file and not only)
         if not (out or is_whole_file):
@@ -101,7 +98,8 @@ def _show(prediction: "Prediction", as_json: bool) -> None:
     if as_json:
         show_json(prediction.as_json())
     elif prediction.spans:
-        rows = [(span.start, span.end, f"{span.confidence or 1:.2f}", span.text) for span in prediction.spans]
+        spans = prediction.as_json()["spans"]
+        rows = [(span["start"], span["end"], f"{span['confidence']:.2f}", span["text"]) for span in spans]
         show_table(["Start", "End", "Confidence", "Answer"], rows)
     else:
         show("No answer span.")

@@ -2,36 +2,19 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option, Typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, progress_bars, say, show_json, show_table
+from ..option_groups import taking, with_option_groups
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
-from .options import (
-    BatchSizeOption,
-    DeviceOption,
-    EncoderOption,
-    EpochsOption,
-    LayersOption,
-    MaxTokensOption,
-    PrecisionOption,
-    PresetOption,
-    RateOption,
-    SetOption,
-    given,
-    hardware,
-)
+from .options import PredictingOptions, SettingOptions
 
 _SHOWN = 10
 
-command = typer.Typer(no_args_is_help=True, help="Let a model order the items to annotate, or the labels to check.")
-
-
-class Measure(StrEnum):
-    MULTI_SPAN = "multi-span"
-    UNCERTAINTY = "uncertainty"
+command = Typer(no_args_is_help=True, help="Let a model order the items to annotate, or the labels to check.")
 
 
 class Shared(StrEnum):
@@ -40,18 +23,20 @@ class Shared(StrEnum):
 
 
 @command.command()
+@with_option_groups
 def items(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that `train` wrote.")],
-    by: Annotated[Measure, typer.Option(case_sensitive=False, help="What comes first.")] = Measure.MULTI_SPAN,
-    device: DeviceOption = "auto",
-    precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = None,
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder that `train` wrote.")],
+    *,
+    by: Annotated[
+        Literal["multi-span", "uncertainty"], Option(case_sensitive=False, help="What comes first.")
+    ] = "multi-span",
+    machine: PredictingOptions,
     folder: WorkspaceOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
     """Rank the items that await annotation, and note the model's spans for prefill."""
     with open_pipeline(folder) as pipeline:
-        result = pipeline.rank_items(model, by.value, hardware=hardware(device, precision, max_tokens))
+        result = pipeline.rank_items(model, by, hardware=machine.hardware)
     ranked = result.items
     if as_json:
         show_json(result.as_json())
@@ -62,30 +47,22 @@ def items(
 
 
 @command.command()
+@with_option_groups
 def labels(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="A dataset file. By default, the released examples.")
+        Path | None, Argument(metavar="[FILE]", help="A dataset file. By default, the released examples.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The ranking, as JSON Lines.  [default: runs/suspects.jsonl]")
-    ] = None,
-    send: Annotated[int, typer.Option(metavar="N", min=0, help="Mark the N most doubted for adjudication.")] = 0,
-    folds: Annotated[int, typer.Option(metavar="N", min=2, help="How many models to train.")] = 5,
+    *,
+    out: Annotated[Path | None, taking("FILE", "The ranking, as JSON Lines.  [default: runs/suspects.jsonl]")] = None,
+    send: Annotated[int, Option(metavar="N", min=0, help="Mark the N most doubted for adjudication.")] = 0,
+    folds: Annotated[int, Option(metavar="N", min=2, help="How many models to train.")] = 5,
     group_by: Annotated[
         list[Shared] | None,
-        typer.Option(case_sensitive=False, help="What keeps examples in one fold. By default both, or the recipe's."),
+        Option(case_sensitive=False, help="What keeps examples in one fold. By default both, or the recipe's."),
     ] = None,
-    model: Annotated[str, typer.Option(metavar="NAME", help="Any reader that tags words.")] = "tase",
-    preset: PresetOption = "quick",
-    encoder: EncoderOption = None,
-    layers: LayersOption = None,
-    epochs: EpochsOption = None,
-    batch_size: BatchSizeOption = None,
-    rate: RateOption = None,
-    changes: SetOption = None,
-    device: DeviceOption = "auto",
-    precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = None,
+    model: Annotated[str, taking("NAME", "Any reader that tags words.")] = "tase",
+    settings: SettingOptions,
+    machine: PredictingOptions,
     encoding: EncodingOption = None,
     folder: WorkspaceOption = HERE,
     as_json: JsonOption = False,
@@ -95,14 +72,8 @@ def labels(
 
     if file and send:
         raise SpanmillError("--send needs a workspace's examples. Import the file and release it, then omit FILE.")
-    options = given(changes, encoder=encoder, layers=layers, epochs=epochs, batch_size=batch_size, rate=rate) | {
-        "out": out or folder / "runs" / "suspects.jsonl",
-        "folds": folds,
-        "group_by": group_by,
-        "model": model,
-        "preset": preset,
-        "hardware": hardware(device, precision, max_tokens),
-    }
+    options = {"folds": folds, "group_by": group_by, "model": model, "hardware": machine.hardware, **settings.given()}
+    options["out"] = out or folder / "runs" / "suspects.jsonl"
     if file:
         with progress_bars() as progress:
             result = rank_labels(file, encoding=encoding, progress=progress, **options)

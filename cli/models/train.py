@@ -1,60 +1,41 @@
 """`build-dataset train`."""
 
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from ..console import progress_bars, say, show_json, show_table
+from ..option_groups import taking, with_option_groups
 from ..options import EncodingOption, JsonOption
-from .options import (
-    BatchSizeOption,
-    CheckpointingOption,
-    DeviceOption,
-    EncoderOption,
-    EpochsOption,
-    FirstOption,
-    LayersOption,
-    MaxTokensOption,
-    PrecisionOption,
-    PresetOption,
-    RateOption,
-    SetOption,
-    given,
-    hardware,
-)
+from .options import FirstOption, SettingOptions, TrainingOptions
 
 if TYPE_CHECKING:
     from ...baselines.model_folder import TrainingRun
 
 
-def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A release's folder, or a dataset file.")],
-    model: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="sieve, tase, toast, listreader, sse, snp-tase, mtmsn, qanet or bert-base."),
-    ] = "toast",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The model's folder.  [default: runs/MODEL]")] = None,
-    valid: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Examples to choose the best epoch on, if not the release's.")
-    ] = None,
+@dataclass
+class TrainSettingOptions(SettingOptions):
+    seed: Annotated[int | None, taking("N", "Fixes the new weights, order and dropout.")] = None
     start_from: Annotated[
-        str | None, typer.Option("--from", metavar="DIR", help="Start from this trained model, with its encoder.")
-    ] = None,
+        str | None, Option("--from", metavar="DIR", help="Start from this trained model, with its encoder.")
+    ] = None
+
+
+@with_option_groups
+def command(
+    data: Annotated[Path, Argument(metavar="DATA", help="A release's folder, or a dataset file.")],
+    *,
+    model: Annotated[
+        str, taking("NAME", "sieve, tase, toast, listreader, sse, snp-tase, mtmsn, qanet or bert-base.")
+    ] = "toast",
+    out: Annotated[Path | None, taking("DIR", "The model's folder.  [default: runs/MODEL]")] = None,
+    valid: Annotated[Path | None, taking("FILE", "Examples to choose the best epoch on, if not the release's.")] = None,
     first: FirstOption = None,
-    preset: PresetOption = "quick",
-    encoder: EncoderOption = None,
-    layers: LayersOption = None,
-    epochs: EpochsOption = None,
-    batch_size: BatchSizeOption = None,
-    rate: RateOption = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes the new weights, order and dropout.")] = None,
-    changes: SetOption = None,
-    device: DeviceOption = "auto",
-    precision: PrecisionOption = "auto",
-    max_tokens: MaxTokensOption = None,
-    gradient_checkpointing: CheckpointingOption = False,
+    settings: TrainSettingOptions,
+    machine: TrainingOptions,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -62,20 +43,9 @@ def command(
     from ...baselines.hardware import is_main_process
     from ...pipeline.modelling import train
 
-    flags = {"encoder": encoder, "layers": layers, "epochs": epochs, "batch_size": batch_size, "rate": rate}
+    options = {"out": out, "valid": valid, "first": first or (), "encoding": encoding, **settings.given()}
     with progress_bars() as progress:
-        trained = train(
-            data,
-            model,
-            out=out,
-            valid=valid,
-            first=first or (),
-            preset=preset,
-            hardware=hardware(device, precision, max_tokens, gradient_checkpointing),
-            encoding=encoding,
-            progress=progress,
-            **given(changes, **flags, seed=seed, start_from=start_from),
-        )
+        trained = train(data, model, hardware=machine.hardware, progress=progress, **options)
     if is_main_process():
         out, run = trained.folder, trained.run
         show_json(run.model_dump()) if as_json else _show_run(run)

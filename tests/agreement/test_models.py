@@ -5,7 +5,7 @@ import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, save, simulate
 
 from spanmill.agreement.quality.models import compare_models
-from spanmill.agreement.report.wording import model_note
+from spanmill.agreement.wording import model_note
 from spanmill.pipeline.agreeing import agreement_of
 
 

@@ -7,8 +7,8 @@ import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
 from spanmill.agreement.quality.annotators import assess
-from spanmill.agreement.report.wording import retraining_note, score_table
 from spanmill.agreement.sources import WorkspaceSource
+from spanmill.agreement.wording import retraining_note, score_table
 from spanmill.core.records import AnnotatedItem, Example, Span
 from spanmill.core.store.items import add_label
 

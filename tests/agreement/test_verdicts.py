@@ -189,5 +189,5 @@ def test_the_story_gives_the_verdict_the_spans_and_whether_they_are_stale(worksp
 
 
 def test_the_story_loads_without_numpy():
-    check = "import sys, spanmill.agreement.story, spanmill.cli.agreement.report; sys.exit('numpy' in sys.modules)"
+    check = "import sys, spanmill.agreement.story, spanmill.cli.agreement; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...core.intervals import Estimate
-from ...core.output import plural
-from ...core.store.verdicts import GateSummary, gold_shortage
-from ..calibration import LEAST_TO_ESTIMATE
-from ..gold import LEAST_GOLD_ITEMS
-from ..merge import LEAST_ITEMS
-from ..metrics.answers import Offsets
-from ..quality.models import ModelComparison
-from ..quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
-from ..quality.record import Quality
-from ..rounds import KINDS, Kind, Round
-from ..summary import STATISTICS
+from ..core.intervals import Estimate
+from ..core.output import plural
+from ..core.store.verdicts import GateSummary, gold_shortage
+from .calibration import LEAST_TO_ESTIMATE
+from .gold import LEAST_GOLD_ITEMS
+from .merge import LEAST_ITEMS
+from .metrics.answers import Offsets
+from .quality.annotator_pairs import AnnotatorPair
+from .quality.models import ModelComparison
+from .quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
+from .quality.record import Quality
+from .rounds import KINDS, Kind, Round
+from .summary import STATISTICS
 
 Table = tuple[list[str], list[list[str]]]
 """A header and rows."""
@@ -184,6 +185,17 @@ def fault_of(record: Quality) -> str:
     if record.items < LEAST_TO_JUDGE:
         return "too few items to tell"
     return record.fault or ("marks other parts" if record.stands_out else "-")
+
+
+def pair_table(pairs: Sequence[AnnotatorPair]) -> Table:
+    rows = [
+        [
+            *(f"{pair.one}, {pair.other}", f"{pair.items:,}", number(pair.cohen_kappa, ".3f")),
+            *(number(pair.exact_f1, ".1f"), number(pair.overlap_f1, ".1f")),
+        ]
+        for pair in pairs
+    ]
+    return ["Pair", "Items", "Cohen's kappa", "Exact F1", "Overlap F1"], rows
 
 
 def model_table(models: Sequence[ModelComparison]) -> Table:
