@@ -1,5 +1,9 @@
 """The account of every URL and page."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
 from ..core.funnel import Step
 from ..core.workspace import Workspace
 from .page import REASONS
@@ -38,11 +42,32 @@ _URL_FATES = {
     "endless_pages": "its series of next pages gives nothing new, or is longer than crawl.max_thread_pages",
     "session_id": "it differs from a stored page's address only by a session id",
 }
+WAYS_PAST_ROBOTS = (
+    "Import pages that you saved, or, if the site allows you to crawl it, "
+    "record that as `permission` of a source with its URL in spanmill.toml."
+)
 _PAGE_FATES = REASONS | {
     "listing": "it only lists other pages",
     "no_parser_articles_off": "no parser knows this markup, and list articles are read only where annotate.spans_from "
     'is "structure"; if it is a Q&A site, describe it under [sites] in the recipe',
 }
+
+
+@dataclass
+class Summary:
+    """What one run of a crawl did."""
+
+    pages: int = 0
+    threads: int = 0
+    answers: int = 0
+    queued: int = 0
+    """URLs of this crawl's hosts that are left."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """URLs that gave no page, by reason."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """One such URL for each reason."""
+    stopped: dict[str, str] = field(default_factory=dict)
+    """Hosts that had to be left alone, each with the cause and the remedy."""
 
 
 def page_count(workspace: Workspace) -> int:
@@ -68,8 +93,8 @@ def funnel(workspace: Workspace) -> list[Step]:
         dropped = _reasons(workspace, "urls WHERE state != 'queued' AND")
         steps.append(Step("crawl", "URLs", urls, stored, dropped, {"queued": queued} if queued else {}))
     if pages := page_count(workspace):
-        fruitful = workspace.count("SELECT count(*) FROM pages WHERE threads")
-        steps.append(Step("parse", "pages", pages, fruitful, _reasons(workspace, "pages WHERE")))
+        with_threads = workspace.count("SELECT count(*) FROM pages WHERE threads")
+        steps.append(Step("parse", "pages", pages, with_threads, _reasons(workspace, "pages WHERE")))
     return steps
 
 
@@ -88,39 +113,28 @@ def page_ids(workspace: Workspace, url_or_page: str) -> list[str]:
 
 def story(workspace: Workspace, url_or_page: str) -> list[str]:
     """What became of a URL, a page id or an imported file; nothing if it is none of these."""
-    lines = _url_story(workspace, resolve(None, url_or_page))
+    lines = list(_url_story(workspace, resolve(None, url_or_page)))
     for page in page_ids(workspace, url_or_page):
         lines += _page_story(workspace, page)
     return lines
 
 
-def _url_story(workspace: Workspace, url: str | None) -> list[str]:
-    row = workspace.db.execute(
-        "SELECT state, depth, subject, reason, detail FROM urls WHERE url = ?", (url,)
-    ).fetchone()
-    if row is None:
-        return []
-    state, depth, subject, reason, detail = row
-    lines = [f"{url} was queued at depth {depth}" + (f", under the subject {subject}." if subject else ".")]
-    why = reason and describe_fate(reason, detail)
-    if state == "queued":
-        lines.append("It waits for `build-dataset crawl`." + (f" At the last try, {why}." if why else ""))
+def _url_story(workspace: Workspace, url: str | None) -> Iterator[str]:
+    if (row := workspace.row("SELECT * FROM urls WHERE url = ?", url)) is None:
+        return
+    yield f"{url} was queued at depth {row.depth}" + (f", under the subject {row.subject}." if row.subject else ".")
+    why = row.reason and describe_fate(row.reason, row.detail)
+    if row.state == "queued":
+        yield "It waits for `build-dataset crawl`." + (f" At the last try, {why}." if why else "")
     elif why:
-        lines.append(f"It gave no new page: {why}." + (" A later crawl looks again." if state == "held" else ""))
-    return lines
+        yield f"It gave no new page: {why}." + (" A later crawl looks again." if row.state == "held" else "")
 
 
-def _page_story(workspace: Workspace, page: str) -> list[str]:
-    columns = "file, captured_at, archive, position, encoding, kind, site, threads, answers, reason"
-    row = workspace.db.execute(f"SELECT {columns} FROM pages WHERE id = ?", (page,)).fetchone()
-    file, captured_at, archive, position, encoding, kind, site, threads, answers, reason = row
-    origin = f"imported from {file}" if file else f"fetched at {captured_at}"
-    found = (
-        f"It gave no thread: {_PAGE_FATES.get(reason, reason)}."
-        if reason
-        else f"Threads: {threads}; answers: {answers}."
-    )
-    return [
-        f"Page {page} was {origin}, and is archived in pages/{archive:06}.warc.gz at byte {position}.",
-        f"It was decoded as {encoding} and read as '{kind}'{f' by the parser {site}' if site else ''}. {found}",
-    ]
+def _page_story(workspace: Workspace, page_id: str) -> Iterator[str]:
+    page = workspace.row("SELECT * FROM pages WHERE id = ?", page_id)
+    origin = f"imported from {page.file}" if page.file else f"fetched at {page.captured_at}"
+    yield f"Page {page_id} was {origin}, and is archived in pages/{page.archive:06}.warc.gz at byte {page.position}."
+    parser = f" by the parser {page.site}" if page.site else ""
+    why = page.reason and f"It gave no thread: {_PAGE_FATES.get(page.reason, page.reason)}."
+    found = why or f"Threads: {page.threads}; answers: {page.answers}."
+    yield f"It was decoded as {page.encoding} and read as '{page.kind}'{parser}. {found}"

@@ -9,22 +9,17 @@ from ..core.executor import open_cluster, open_executor
 from ..core.progress import SILENT, Progress
 from ..core.recipe.crawl import CrawlSettings, Source
 from ..core.workspace import Workspace
+from .account import WAYS_PAST_ROBOTS, Summary
 from .archive.folder import Archive
 from .fetching.dispatch import Dispatcher
 from .fetching.fetch import Fetcher
 from .fetching.frontier import Frontier
-from .fetching.harvest import Harvest
 from .fetching.hosts import NOTABLE_PAUSE, Host
-from .fetching.outcomes import Outcomes
-from .fetching.results import Summary
 from .fetching.spider import SpiderThread
-from .seeds import Start, plant
+from .fetching.state import CrawlState
+from .seeds import Start, queue_seeds
 
 _CACHE_KIB = 16 << 10
-WAYS_PAST_ROBOTS = (
-    "Import pages that you saved, or, if the site allows you to crawl it, "
-    "record that as `permission` of a source with its URL in spanmill.toml."
-)
 
 
 def crawl(
@@ -45,15 +40,16 @@ def crawl(
     settings = settings or workspace.recipe.crawl
     frontier = Frontier(workspace, settings.seed)
     with _small_cache(workspace), Archive(workspace, progress) as archive:
-        hosts = _hosts(workspace, frontier, plant(workspace, frontier, start, progress), settings, delay, progress)
+        state = CrawlState(workspace, settings, frontier, archive, {}, progress)
+        _add_hosts(state, queue_seeds(workspace, frontier, start, progress), delay)
+        hosts = state.hosts
         with workspace.transaction():
             frontier.reopen({name: host.quota for name, host in hosts.items()}, settings.max_depth, refetch)
-        outcomes = Outcomes(frontier, Harvest(workspace, settings, frontier, archive, progress), hosts, progress)
         if frontier.size(hosts):
             with _open_fetcher(cluster) as fetcher:
-                Dispatcher(workspace, settings, frontier, hosts, outcomes, fetcher).run(archive, progress)
+                Dispatcher(state, fetcher).run()
         stopped = {name: f"{name} {why}" for name, host in hosts.items() if (why := _why_stopped(frontier, host))}
-        return replace(outcomes.summary, queued=frontier.size(hosts), stopped=stopped)
+        return replace(state.summary, queued=frontier.size(hosts), stopped=stopped)
 
 
 @contextmanager
@@ -79,36 +75,26 @@ def _open_fetcher(cluster: str | None) -> Iterator[Fetcher]:
             yield ClusterFetcher(client, cluster)
 
 
-def _hosts(
-    workspace: Workspace,
-    frontier: Frontier,
-    names: set[str],
-    settings: CrawlSettings,
-    delay: float | None,
-    progress: Progress,
-) -> dict[str, Host]:
-    sources = {host: source for source in reversed(workspace.recipe.sources.values()) for host in source.all_hosts}
-    pauses = frontier.pauses()
-    hosts = {}
+def _add_hosts(crawl: CrawlState, names: set[str], delay: float | None) -> None:
+    sources = reversed(crawl.workspace.recipe.sources.values())
+    source_of, pauses = {host: source for source in sources for host in source.all_hosts}, crawl.frontier.pauses()
     for name in sorted(names):
-        source = sources.get(name) or Source()
+        source = source_of.get(name) or Source()
         permitted = bool(source.permission.strip())
         if source.caution and not permitted:
-            progress.warn(f"{name}: {source.caution}")
+            crawl.progress.warn(f"{name}: {source.caution}")
         if (pause := pauses[name] - time.time()) > NOTABLE_PAUSE:
-            progress.warn(f"{name} is still paused for {pause:,.0f} s, as it refused an earlier crawl.")
-        pace = max(settings.delay, source.delay) if delay is None else delay
-        hosts[name] = Host(name, settings, pace, permitted, source.quota, ready_at=pauses[name])
-    return hosts
+            crawl.progress.warn(f"{name} is still paused for {pause:,.0f} s, as it refused an earlier crawl.")
+        pace = max(crawl.settings.delay, source.delay) if delay is None else delay
+        crawl.hosts[name] = Host(name, crawl.settings, pace, permitted, source.quota, pauses[name])
 
 
 def _why_stopped(frontier: Frontier, host: Host) -> str | None:
     """Also where the queue ran out, if the host has given nothing because it forbids or refuses."""
     if host.stopped:
         return host.stopped
-    if host.last_refusal and not any(
-        frontier.has_threads_under(f"{scheme}://{host.name}/") for scheme in ("http", "https")
-    ):
+    roots = (f"http://{host.name}/", f"https://{host.name}/")
+    if host.last_refusal and not any(map(frontier.has_threads_under, roots)):
         return f"gave no question, and refused pages: {host.last_refusal}. Try later, or import saved pages."
     if not frontier.has(host.name, None) and frontier.has(host.name, "robots_txt", "content_signal"):
         return f"forbids this crawl in its robots.txt, so no page was fetched. {WAYS_PAST_ROBOTS}"

@@ -10,9 +10,8 @@ from ..core.executor import ordered_map, weighed_batches
 from ..core.progress import SILENT, Progress
 from ..core.store.lookup import superseded_count
 from ..core.workspace import Workspace
-from .archive.folder import Archive, Place, archive_path, open_record, read_record
-from .archive.page_parser import PageParser
-from .archive.pages import update_page
+from .archive.folder import Archive, archive_path, open_record, read_record
+from .archive.pages import PageParser, update_page
 from .fetching.frontier import Frontier
 from .page import Page, Reparsed
 
@@ -28,9 +27,8 @@ class _Stored(NamedTuple):
 
 def stale_count(workspace: Workspace) -> int:
     """How many pages were parsed by other parsers, selectors or encodings than today's."""
-    return workspace.count(
-        "SELECT count(*) FROM pages WHERE parsed_with != ?", PageParser.of(workspace.recipe).fingerprint
-    )
+    parser = PageParser.of(workspace.recipe)
+    return workspace.count("SELECT count(*) FROM pages WHERE parsed_with != ?", parser.fingerprint)
 
 
 def reparse(
@@ -41,20 +39,20 @@ def reparse(
         pass  # It mends a torn file.
     if everything:  # As a mark in the database, so that a killed run can be finished.
         workspace.db.execute("UPDATE pages SET parsed_with = ''")
-    reader, frontier = PageParser.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
+    parser, frontier = PageParser.of(workspace.recipe), Frontier(workspace, workspace.recipe.crawl.seed)
     counts: Counter[str] = Counter()
     damaged: Counter[int] = Counter()
     total, superseded = stale_count(workspace), superseded_count(workspace)
-    batches = weighed_batches(_stale(workspace, reader), lambda stored: len(stored.record) + 1000, _BATCH_BYTES)
-    for batch in ordered_map(executor, partial(_parse_batch, reader), batches):
+    batches = weighed_batches(_stale(workspace, parser), lambda stored: len(stored.record) + 1000, _BATCH_BYTES)
+    for batch in ordered_map(executor, partial(_parse_batch, parser), batches):
         with workspace.transaction():
             for stored, page in batch:
                 if page is None:
                     damaged[stored.archive] += 1
                     continue
-                added = update_page(workspace, stored.id, page, reader.fingerprint)
+                added = update_page(workspace, stored.id, page, parser.fingerprint)
                 counts.update(pages=1, threads=added["threads"], answers=added["answers"])
-                if queued := frontier.behind(page.url, stored.id):
+                if queued := frontier.fetched_as(page.url, stored.id):
                     frontier.add_links(queued, page)
         progress.update("Parsing pages", counts["pages"] + damaged.total(), total)
     for archive, pages in damaged.items():
@@ -66,19 +64,19 @@ def reparse(
     return Reparsed(counts["pages"], counts["threads"], counts["answers"], superseded, damaged.total())
 
 
-def _stale(workspace: Workspace, reader: PageParser) -> Iterator[_Stored]:
+def _stale(workspace: Workspace, parser: PageParser) -> Iterator[_Stored]:
     query = (
         "SELECT number, id, named_encoding, archive, position, length FROM pages "
         "WHERE number > ? AND parsed_with != ? ORDER BY number LIMIT 1000"
     )
     number = 0
-    while rows := list(workspace.rows(query, number, reader.fingerprint)):
+    while rows := list(workspace.rows(query, number, parser.fingerprint)):
         number = rows[-1].number
         for row in rows:
-            record = read_record(workspace, Place(row.archive, row.position, row.length))
+            record = read_record(workspace, row.archive, row.position, row.length)
             yield _Stored(row.id, row.named_encoding, row.archive, record)
 
 
-def _parse_batch(reader: PageParser, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
+def _parse_batch(parser: PageParser, batch: list[_Stored]) -> list[tuple[_Stored, Page | None]]:
     captures = ((stored._replace(record=b""), open_record(stored.record)) for stored in batch)
-    return [(stored, capture and reader.parse(capture, stored.encoding)) for stored, capture in captures]
+    return [(stored, capture and parser.parse(capture, stored.encoding)) for stored, capture in captures]

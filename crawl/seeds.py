@@ -1,6 +1,5 @@
 """Where a crawl starts, and so which hosts it may touch."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,12 +7,11 @@ from urllib.parse import quote
 
 from ..core.errors import BadFile, BadRecord, SpanmillError
 from ..core.executor import batched
-from ..core.files import InputFile
-from ..core.files.delimited import find_header
+from ..core.files import InputFile, delimited
 from ..core.progress import Progress
 from ..core.recipe.crawl import Source, host_of
 from ..core.records import SetAside
-from ..core.store.set_aside import set_aside
+from ..core.store.set_aside import clear_set_aside, set_aside
 from ..core.workspace import Workspace
 from .fetching.frontier import MAX_URL_LENGTH, Frontier, Queued
 from .urls import canonical_url, resolve, search_url
@@ -21,6 +19,8 @@ from .urls import canonical_url, resolve, search_url
 _CHOSEN = "crawl.start_chosen"
 _URL_COLUMNS = ("url", "urls", "link", "links", "address", "网址", "链接")
 _SUBJECT_COLUMNS = ("subject", "topic", "category", "主题", "分类", "类别")
+# In a plain list a comma is part of its URL, unless a space, a quotation mark or a Chinese word is beside it.
+_AFTER_URL = re.compile(r'\t|[,;](?=[^!-~]|")|(?<=")[,;]')
 _NOT_A_URL = "not a web address; write it in full, from https:// or http://, in at most 2,083 characters"
 
 
@@ -39,7 +39,7 @@ class Start:
     """If no start is named, and none ever was in this workspace, take all the recipe's sources."""
 
 
-def plant(workspace: Workspace, frontier: Frontier, start: Start, progress: Progress) -> set[str]:
+def queue_seeds(workspace: Workspace, frontier: Frontier, start: Start, progress: Progress) -> set[str]:
     """Queue the seeds that are new, and give the hosts of this crawl."""
     named = bool(start.urls or start.url_files or start.sources)
     by_default = start.or_recipe and not named and not workspace.fact(_CHOSEN)
@@ -100,6 +100,7 @@ def _search(form: str, site: str, words: str) -> str:
 
 def _file_seeds(workspace: Workspace, file: InputFile, subject: str | None, progress: Progress) -> Iterator[Queued]:
     good = bad = 0
+    clear_set_aside(workspace, [file.name], "not_a_url")
     for number, cells, own_subject in progress.track("Queueing URLs", _listed(file)):
         if url := next(filter(None, map(_seed_url, cells)), None):
             good += 1
@@ -117,33 +118,23 @@ def _file_seeds(workspace: Workspace, file: InputFile, subject: str | None, prog
 
 def _listed(file: InputFile) -> Iterator[tuple[int, list[str], str]]:
     """Each line's number, the cells that may hold its URL, and its subject. The file is a plain list or a table."""
-    header = find_header(file, lambda names: not names.isdisjoint(_URL_COLUMNS))
+    header = delimited.find_header(file, lambda names: bool(names & {*_URL_COLUMNS}) and "://" not in "".join(names))
+    usual = max(",;", key=file.head_text.count) if file.suffix == ".csv" else "\t"
+    above, separator = (header.lines_above, header.separator) if header else (0, usual)
     names: list[str] = []
-    for number, line in enumerate(file.lines(), 1):
-        if isinstance(line, BadRecord):
+    for number, row in enumerate(delimited.rows(file, separator, lines_above=above), above + 1):
+        if isinstance(row, BadRecord):
             yield number, [], ""
             continue
-        cells = _cells(line, header.separator if header and len(names) != 1 else "", file.suffix == ".csv")
-        if header and number <= header.lines_above + 1:
+        cells = [cell.strip(' "') for cell in (_AFTER_URL.split(row[0].strip()) if len(row) == 1 else row)]
+        if header and not names:
             names = [cell.lower() for cell in cells]
-        elif any(cells) and not cells[0].startswith("#"):
-            if len(names) > 1:
-                row = dict(zip(names, cells, strict=False))
-                subjects = [row.get(name, "") for name in _SUBJECT_COLUMNS]
-                yield number, [row.get(name, "") for name in _URL_COLUMNS], next(filter(None, subjects), "")
-            else:
-                yield (
-                    number,
-                    cells,
-                    cells[1] if len(cells) > 1 and _seed_url(cells[0]) and not _seed_url(cells[1]) else "",
-                )
-
-
-def _cells(line: str, separator: str, is_csv: bool) -> list[str]:
-    """In a plain list a comma is part of its URL, unless a space or a Chinese word follows it."""
-    found = re.search(r"[,;]" if is_csv else r'[,;](?=[^!-~]|")|(?<=")[,;]', line.strip())
-    separator = separator or ("\t" if "\t" in line or not found else found[0])
-    return [
-        cell.strip()
-        for cell in next(csv.reader([line.strip()[:10_000]], delimiter=separator, skipinitialspace=True), [])
-    ]
+        elif not any(cells) or cells[0].startswith("#"):
+            continue
+        elif len(names) > 1:
+            named = dict(zip(names, cells, strict=False))
+            subject = next(filter(None, map(named.get, _SUBJECT_COLUMNS)), "")
+            yield number, [named.get(name, "") for name in _URL_COLUMNS], subject
+        else:
+            has_subject = len(cells) > 1 and _seed_url(cells[0]) and not _seed_url(cells[1])
+            yield number, cells, cells[1] if has_subject else ""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..crawl.account import page_count, queued_count
+from ..crawl.account import Summary, page_count, queued_count
 from .session import Session
 
 if TYPE_CHECKING:
-    from ..crawl.fetching.results import Summary
+    from ..crawl.seeds import Start
 
 _LIMITS = "crawl.limits"
 
@@ -26,7 +26,7 @@ def crawl(
     max_pages: int | None = None,
     max_depth: int | None = None,
     max_minutes: float | None = None,
-) -> "Summary":
+) -> Summary:
     """Fetch pages from the hosts of these URLs, lists of URLs or sources of the recipe. With none, go on.
 
     With `or_recipe`, a workspace that was never given a start takes all the recipe's sources. The result's
@@ -34,31 +34,37 @@ def crawl(
     `run` keeps to the limits that are given here.
     """
     from ..core.files import InputFile
-    from ..crawl import coordinator
     from ..crawl.seeds import Start
 
     start = Start(urls, [InputFile(path) for path in urls_from], search, subject, sources, or_recipe=or_recipe)
-    with session.writing(through="pages") as workspace:
-        limits = {"max_pages": max_pages, "max_depth": max_depth, "max_minutes": max_minutes}
-        settings = workspace.recipe.crawl.changed(**limits)
-        workspace.set_fact(_LIMITS, limits | {"pages_before": page_count(workspace)})
-        return coordinator.crawl(
-            workspace,
-            start,
-            settings=settings,
-            delay=delay,
-            refetch=refetch,
-            cluster=session.cluster,
-            progress=session.progress,
-        )
+    limits = {"delay": delay, "max_pages": max_pages, "max_depth": max_depth, "max_minutes": max_minutes}
+    return _crawl(session, start, limits, delay=delay, refetch=refetch)
 
 
-def resume_crawl(session: Session, *urls: str) -> "Summary | None":
-    """Under the last crawl's limits. Without new URLs, only for what is left of its pages."""
-    limits = session.workspace.fact(_LIMITS, {})
-    fetched = page_count(session.workspace) - limits.pop("pages_before", 0)
+def resume_crawl(session: Session, *urls: str) -> Summary | None:
+    """Under the last crawl's limits, and no faster. Without new URLs, only for what is left of its pages."""
+    workspace = session.workspace
+    limits = workspace.fact(_LIMITS, {})
+    fetched = page_count(workspace) - limits.pop("pages_before", 0)
+    if not (urls or queued_count(workspace)):
+        return None
     if limits.get("max_pages") and not urls:
         limits["max_pages"] -= fetched
         if limits["max_pages"] <= 0:
             return None
-    return crawl(session, *urls, **limits) if urls or queued_count(session.workspace) else None
+    from ..crawl.seeds import Start
+
+    if (limits.get("delay") or 0) < workspace.recipe.crawl.delay:  # It was meant for that crawl's hosts alone.
+        limits["delay"] = None
+    return _crawl(session, Start(urls), limits)
+
+
+def _crawl(session: Session, start: "Start", limits: dict[str, Any], **options: Any) -> Summary:
+    from ..crawl import coordinator
+
+    with session.writing(through="pages") as workspace:
+        settings = workspace.recipe.crawl.changed(**limits)
+        workspace.set_fact(_LIMITS, limits | {"pages_before": page_count(workspace)})
+        return coordinator.crawl(
+            workspace, start, settings=settings, cluster=session.cluster, progress=session.progress, **options
+        )

@@ -41,7 +41,7 @@ class ParsedFiles:
 
     def __iter__(self) -> Iterator[ParsedFile]:
         from ..core.files import input_files
-        from ..crawl.archive.page_parser import PageParser
+        from ..crawl.archive.pages import PageParser
         from ..crawl.archive.saved import read_pages
 
         parser, empty = PageParser.of(self.recipe), True

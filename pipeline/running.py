@@ -14,7 +14,7 @@ from .status import Status, status
 
 if TYPE_CHECKING:
     from ..annotate.studio.task_reader import Pulled
-    from ..crawl.fetching.results import Summary
+    from ..crawl.account import Summary
 
 
 @dataclass(frozen=True)

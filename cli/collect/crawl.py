@@ -10,7 +10,7 @@ from ..console import open_pipeline, plural, say, show_json
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...crawl.fetching.results import Summary
+    from ...crawl.account import Summary
 
 
 def _option(metavar: str, words: str, **limits: Any) -> Any:
@@ -71,8 +71,7 @@ def command(
 
 
 def say_crawled(summary: "Summary") -> None:
-    from ...crawl.account import describe_fate
-    from ...crawl.coordinator import WAYS_PAST_ROBOTS
+    from ...crawl.account import WAYS_PAST_ROBOTS, describe_fate
 
     say(
         f"Stored {plural(summary.pages, 'new page')} with {plural(summary.threads, 'question')} "

@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from io import BytesIO, FileIO
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from ...core.progress import SILENT, Progress
 from ...core.workspace import Workspace
@@ -17,22 +17,16 @@ from .warc import opening_record, read_warc
 FILE_BYTES = 1 << 30
 
 
-class Place(NamedTuple):
-    archive: int
-    position: int
-    length: int
-
-
 def archive_path(workspace: Workspace, number: int) -> Path:
     return workspace.pages / f"{number:06}.warc.gz"
 
 
-def read_record(workspace: Workspace, place: Place) -> bytes:
+def read_record(workspace: Workspace, archive: int, position: int, length: int) -> bytes:
     """The packed record; empty if its file is gone."""
     try:
-        with archive_path(workspace, place.archive).open("rb") as file:
-            file.seek(place.position)
-            return file.read(place.length)
+        with archive_path(workspace, archive).open("rb") as file:
+            file.seek(position)
+            return file.read(length)
     except FileNotFoundError:
         return b""
 
@@ -75,8 +69,8 @@ class Archive:
         self._workspace.pages.mkdir(exist_ok=True)
         self._file = FileIO(archive_path(self._workspace, self._number), "x")
 
-    def append(self, record: bytes) -> Place:
-        """Write the record through to the system. Call it inside the transaction that stores the page."""
+    def append(self, record: bytes) -> tuple[int, int, int]:
+        """Write the record, inside the transaction that stores its page. Gives its archive, position and length."""
         assert self._file, "prepare() comes first"
         opening = b"" if self._file.tell() else opening_record(archive_path(self._workspace, self._number).name)
         unwritten = memoryview(opening + record)
@@ -84,7 +78,7 @@ class Archive:
             unwritten = unwritten[self._file.write(unwritten) :]
         size = self._file.tell()
         self._workspace.db.execute("UPDATE archives SET size = ? WHERE number = ?", (size, self._number))
-        return Place(self._number, size - len(record), len(record))
+        return self._number, size - len(record), len(record)
 
     def _close(self) -> None:
         if file := self._file:

@@ -19,20 +19,12 @@ from ..page import MAX_PAGE_BYTES
 from ..urls import resolve
 from .capture import Capture, looks_like_html, too_large
 from .folder import Archive
-from .page_parser import PageParser, ParsedPage
-from .pages import add_page, has_page, is_content, update_page
+from .pages import PageParser, ParsedPage, add_page, has_page, is_content, update_page
 from .warc import Entry, read_warc
 
 _HTML_SUFFIXES = (".html", ".htm", ".shtml", ".xhtml")
 _MHTML_SUFFIXES = (".mhtml", ".mht")
 _BATCH_BYTES = 4 << 20
-
-
-@dataclass
-class Imported:
-    counts: Counter[str] = field(default_factory=Counter)
-    """New `pages`, `threads` and `answers`; `repeats` of answers; `known_pages`; `skipped_records` of archives."""
-    set_aside: list[SetAside] = field(default_factory=list)
 
 
 class _Origin(NamedTuple):
@@ -57,29 +49,31 @@ def import_pages(
     url: str | None = None,
     executor: Executor | None = None,
     progress: Progress = SILENT,
-) -> Imported:
+) -> "Imported":
     """Archive and parse the pages that are new. `url` is the address of a single saved page."""
     if url is not None and (len(files := list(files)) > 1 or not (url := resolve(None, url))):
         raise SpanmillError("--url takes the https:// or http:// address of one saved page. Import that page alone.")
-    run = _Import(workspace)
-    pages = run.new_pages(progress.track("Reading files", files), url)
+    imported = Imported(workspace)
+    pages = imported.new_pages(progress.track("Reading files", files), url)
     batches = weighed_batches(pages, lambda page: len(page[1].body), _BATCH_BYTES)
     with Archive(workspace, progress) as archive:
         for batch in ordered_map(executor, partial(_read_batch, PageParser.of(workspace.recipe)), batches):
             archive.prepare()
             with workspace.transaction():
-                for origin, reading in batch:
-                    run.store(archive, origin, reading)
-            progress.update("Storing pages", run.imported.counts["pages"])
-    if stored := run.imported.counts["pages"]:
+                for origin, parsed in batch:
+                    imported.store(archive, origin, parsed)
+            progress.update("Storing pages", imported.counts["pages"])
+    if stored := imported.counts["pages"]:
         progress.update("Storing pages", stored, stored)
-    return run.imported
+    return imported
 
 
-class _Import:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.imported = Imported()
+@dataclass
+class Imported:
+    workspace: Workspace
+    counts: Counter[str] = field(default_factory=Counter)
+    """New `pages`, `threads` and `answers`; `repeats` of answers; `known_pages`; `skipped_records` of archives."""
+    set_aside: list[SetAside] = field(default_factory=list)
 
     def new_pages(self, files: Iterable[InputFile], url: str | None) -> Iterator[tuple[_Origin, Capture]]:
         """The pages to parse: the new ones, and known ones whose encoding the user corrects."""
@@ -89,33 +83,32 @@ class _Import:
                 if entry.fault:
                     self._refuse(origin, entry.fault)
                 elif entry.capture is None:
-                    self.imported.counts["skipped_records"] += 1
+                    self.counts["skipped_records"] += 1
                 elif not file.named_encoding and has_page(self.workspace, entry.capture.id):
-                    self.imported.counts["known_pages"] += 1
+                    self.counts["known_pages"] += 1
                 else:
                     yield origin, entry.capture
 
-    def store(self, archive: Archive, origin: _Origin, reading: ParsedPage) -> None:
-        counts = self.imported.counts
-        if not is_content(reading.page):
-            self._refuse(origin, BadRecord(reading.page.reason or reading.page.kind, reading.page.message))
-        elif not has_page(self.workspace, reading.id):
+    def store(self, archive: Archive, origin: _Origin, parsed: ParsedPage) -> None:
+        if not is_content(parsed.page):
+            self._refuse(origin, BadRecord(parsed.page.reason or parsed.page.kind, parsed.page.message))
+        elif not has_page(self.workspace, parsed.id):
             file = origin.file.encode("utf-8", "backslashreplace").decode()
-            counts.update(add_page(self.workspace, archive, reading, file=file, encoding=origin.encoding))
+            self.counts.update(add_page(self.workspace, archive, parsed, file=file, encoding=origin.encoding))
         else:
-            counts["known_pages"] += 1
+            self.counts["known_pages"] += 1
             correct = "UPDATE pages SET named_encoding = ?1 WHERE id = ?2 AND named_encoding IS NOT ?1"
-            if origin.encoding and self.workspace.db.execute(correct, (origin.encoding, reading.id)).rowcount:
-                counts.update(update_page(self.workspace, reading.id, reading.page, reading.parsed_with))
+            if origin.encoding and self.workspace.db.execute(correct, (origin.encoding, parsed.id)).rowcount:
+                self.counts.update(update_page(self.workspace, parsed.id, parsed.page, parsed.parsed_with))
 
     def _refuse(self, origin: _Origin, fault: BadRecord) -> None:
         record = SetAside(origin.file, origin.place, fault.reason, str(fault))
         set_aside(self.workspace, record)
-        self.imported.set_aside.append(record)
+        self.set_aside.append(record)
 
 
-def _read_batch(reader: PageParser, batch: list[tuple[_Origin, Capture]]) -> list[tuple[_Origin, ParsedPage]]:
-    return [(origin, reader.read(capture, origin.encoding)) for origin, capture in batch]
+def _read_batch(parser: PageParser, batch: list[tuple[_Origin, Capture]]) -> list[tuple[_Origin, ParsedPage]]:
+    return [(origin, parser.read(capture, origin.encoding)) for origin, capture in batch]
 
 
 def _start(file: InputFile) -> bytes:
@@ -130,7 +123,7 @@ def read_pages(file: InputFile, url: str | None = None) -> Iterator[Entry]:
         if _start(file).startswith(b"WARC/"):
             yield from _warc_entries(file)
         else:
-            yield Entry("the page", saved_page(file, url))
+            yield Entry("the page", _saved_page(file, url))
     except BadRecord as fault:
         yield Entry("the page", fault=fault)
     except BadFile as error:
@@ -147,7 +140,7 @@ def _warc_entries(file: InputFile) -> Iterator[Entry]:
         raise BadFile("the archive holds no HTML page; of Common Crawl's files, import the WARC, not the WET or WAT")
 
 
-def saved_page(file: InputFile, url: str | None = None) -> Capture:
+def _saved_page(file: InputFile, url: str | None) -> Capture:
     """The page in an HTML or MHTML file. `BadRecord` if it is too large."""
     with file.open() as stream:
         body = stream.read(MAX_PAGE_BYTES + 1)

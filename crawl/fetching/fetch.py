@@ -10,16 +10,18 @@ from urllib.parse import urlsplit
 
 from ...core.errors import BadRecord
 from ...core.files import decode
+from ..account import describe_fate
 from ..archive.capture import Capture, looks_like_html, unpack
-from ..archive.page_parser import PageParser, ParsedPage
-from ..archive.pages import is_content
+from ..archive.pages import PageParser, ParsedPage, is_content
 from ..page import MAX_PAGE_BYTES
 from ..parsing.parse import parse_page
 from ..parsing.sites.walls import TOO_FREQUENT
 from ..urls import resolve
-from .results import BLOCKS
 from .robots import forbids_training
 from .sitemaps import MAX_SITEMAP_BYTES, may_be_sitemap, sitemap_links
+
+BLOCKS = ("captcha", "too_frequent", "firewall")
+"""Walls by which a site asks a crawler to stay away."""
 
 _LASTING_REDIRECTS, _TEMPORARY_REDIRECTS = (301, 308), (302, 303, 307)
 _STATUSES_WITH_WALLS = (401, 403, 429, 503)
@@ -57,7 +59,7 @@ class Result:
     parsed: ParsedPage | None = None
     links: tuple[str, ...] = ()
     body: bytes = b""
-    reason: str | None = None
+    reason: str = ""
     detail: str = ""
     """For a redirect, its target."""
     retry_after: float = 0
@@ -66,6 +68,10 @@ class Result:
     notice: str = ""
     """The text of a short page that no parser knows, without what changes from one request to the next."""
     forbids_training: bool = False
+
+    @property
+    def in_words(self) -> str:
+        return describe_fate(self.reason, self.detail)
 
 
 class Fetcher(Protocol):
@@ -91,7 +97,7 @@ def examine(job: Job, status: int, response: Capture) -> Result:
     retry_after = _retry_after(response)
     if status in _FIREWALL_STATUSES or any(map(response.header, _FIREWALL_HEADERS)):
         return Result(reason="firewall", detail=f"HTTP {status}", retry_after=retry_after)
-    wall = _content(job, response).reason if status in _STATUSES_WITH_WALLS else None
+    wall = _content(job, response).reason if status in _STATUSES_WITH_WALLS else ""
     is_block = wall in BLOCKS and (status, wall) != (429, "too_frequent")
     return Result(reason=wall if is_block else f"http_{status}", retry_after=retry_after)
 
@@ -100,7 +106,7 @@ def _content(job: Job, response: Capture) -> Result:
     try:
         body = unpack(response.body, response.header("content-encoding"), job.max_bytes)
         if job.parser is None:
-            return _rules(Capture(body, headers=response.headers))
+            return _robots_txt(Capture(body, headers=response.headers))
         if (links := sitemap_links(job.url, body)) is not None:
             return Result(links=links, reason="sitemap")
     except BadRecord as fault:
@@ -116,13 +122,13 @@ def _content(job: Job, response: Capture) -> Result:
     unframed = not (response.header("content-length") or response.header("transfer-encoding"))
     return Result(
         parsed,
-        reason="cut_off" if unframed and page.reason == "cut_off" else None,
+        reason="cut_off" if unframed and page.reason == "cut_off" else "",
         notice=_notice(body) if (page.reason or "").startswith("no_parser") else "",
         forbids_training=forbids_training(response.header("content-signal")),
     )
 
 
-def _rules(response: Capture) -> Result:
+def _robots_txt(response: Capture) -> Result:
     """A wall is no robots.txt. Any other page in its place holds no rules, and so allows everything."""
     if b"user-agent" in response.body.lower() and not looks_like_html(response.body):
         return Result(body=response.body)
@@ -154,11 +160,8 @@ def _retry_after(response: Capture) -> float:
     """The header in seconds, be it a number or a date."""
     value = response.header("retry-after").strip()
     try:
-        seconds = float(value) if value[:1].isdigit() and "GMT" not in value else _seconds_until(value)
+        is_number = value[:1].isdigit() and "GMT" not in value
+        seconds = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time.time()
     except (ValueError, OverflowError):
         return 0
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
-
-
-def _seconds_until(date: str) -> float:
-    return parsedate_to_datetime(date).timestamp() - time.time()

@@ -10,7 +10,7 @@ from ..page import Page
 from ..urls import Token, token_in
 
 MAX_URL_LENGTH = 2083
-_ROUND = 1 << 32  # A turn is a round of the crawl, then a random place within it.
+_ROUND = 1 << 32  # A URL's `turn` is its round of the crawl times this, plus its random `rank` within that round.
 _PAGES_AT_ONCE = 10  # A thread's later pages wait their turn, so that one long thread cannot use up a budget.
 _LAST = "\U0010ffff"
 
@@ -51,31 +51,29 @@ class Frontier:
         self.hosts |= new
 
     def add_seeds(self, seeds: Iterable[Queued]) -> None:
-        self._add((seed, False) for seed in seeds)
+        self._add(seeds, next_round=True)
 
     def add_listed(self, sitemap: Queued, urls: Iterable[str]) -> None:
-        self._add((sitemap._replace(url=url, continues=0, barren=0), True) for url in urls)
+        self._add((sitemap._replace(url=url, continues=0, barren=0) for url in urls), next_round=False)
 
     def add_links(self, parent: Queued, page: Page, barren: int = 0) -> None:
         listing, more = page.kind == "listing", set(page.more)
+        continues = 0 if listing else parent.continues + 1
+        onward = (Queued(url, parent.subject, parent.depth, continues, parent.turn, barren=barren) for url in page.more)
+        self._add(onward, next_round=not 0 < continues <= _PAGES_AT_ONCE)
+        others = (
+            Queued(url, parent.subject, parent.depth + 1, 0, parent.turn) for url in page.links if url not in more
+        )
+        self._add(others, next_round=not listing)
 
-        def link(url: str) -> tuple[Queued, bool]:
-            if url not in more:
-                return Queued(url, parent.subject, parent.depth + 1, 0, parent.turn), listing
-            continues = 0 if listing else parent.continues + 1
-            onward = Queued(url, parent.subject, parent.depth, continues, parent.turn, barren=barren)
-            return onward, 0 < continues <= _PAGES_AT_ONCE
-
-        self._add(map(link, page.links))
-
-    def _add(self, links: Iterable[tuple[Queued, bool]]) -> None:
-        """Each link comes with whether it shares its parent's turn. A known one only ever moves nearer to a start."""
+    def _add(self, links: Iterable[Queued], next_round: bool) -> None:
+        """Each link comes with its parent's turn. A known one only ever moves nearer to a start."""
         rows = []
-        for (url, subject, depth, continues, turn, _, _, barren), same_turn in links:
-            if (host := url.split("/", 3)[2]) in self.hosts and len(url) <= MAX_URL_LENGTH:
-                rank = 0 if continues else self._rank(url)
-                turn = turn if same_turn else (turn // _ROUND + 1) * _ROUND + rank
-                rows.append((url, host, subject, depth, continues, turn, rank, barren))
+        for link in links:
+            if (host := link.host) in self.hosts and len(link.url) <= MAX_URL_LENGTH:
+                rank = 0 if link.continues else self._rank(link.url)
+                turn = (link.turn // _ROUND + 1) * _ROUND + rank if next_round else link.turn
+                rows.append((link.url, host, link.subject, link.depth, link.continues, turn, rank, link.barren))
                 self.grown.add(host)
         self._db.executemany(_ADD, rows)
 
@@ -122,7 +120,7 @@ class Frontier:
         query = "SELECT 1 FROM pages WHERE url >= ? AND url < ? AND threads"
         return bool(self._db.execute(query, (prefix, prefix + _LAST)).fetchone())
 
-    def twins(self, token: Token) -> list[str]:
+    def questions_around(self, token: Token) -> list[str]:
         """The questions that are stored from addresses that differ only in this token."""
         nearby = questions_under(self._workspace, token.before, limit=50)
         return [question for url, question in nearby.items() if token_in(url) == token]
@@ -131,6 +129,7 @@ class Frontier:
         return dict(self._db.execute("SELECT name, paused_until FROM hosts"))
 
     def save_pause(self, host: str, until: float) -> None:
+        """So that a restart respects it too."""
         self._db.execute("UPDATE hosts SET paused_until = ? WHERE name = ?", (until, host))
 
     def has(self, host: str, *reasons: str | None) -> bool:
@@ -140,7 +139,7 @@ class Frontier:
         origins = (f"{scheme}://{host}" for scheme in ("http", "https"))
         return any(self._db.execute(some, (origin, reason)).fetchone() for origin in origins for reason in reasons)
 
-    def behind(self, url: str | None, page: str) -> Queued | None:
+    def fetched_as(self, url: str | None, page: str) -> Queued | None:
         """The entry that a stored page was fetched for; None if it was imported."""
         query = "SELECT url, subject, depth, continues, turn FROM urls WHERE url = ? AND page = ?"
         return next((Queued(*row) for row in self._db.execute(query, (url, page))), None)
@@ -159,16 +158,16 @@ class Frontier:
 
     def count_questions(self, queued: Queued, questions: int) -> None:
         if queued.subject and questions:
-            self._db.execute(_HARVEST, (queued.host, queued.subject, questions))
+            self._db.execute(_COUNT_QUESTIONS, (queued.host, queued.subject, questions))
 
     def questions(self, queued: Queued) -> int:
         """How many its host has given for its subject."""
-        query = "SELECT questions FROM harvest WHERE host = ? AND subject = ?"
-        return (self._db.execute(query, (queued.host, queued.subject)).fetchone() or (0,))[0]
+        query = "SELECT sum(questions) FROM harvest WHERE host = ? AND subject = ?"
+        return self._workspace.count(query, queued.host, queued.subject)
 
     def size(self, hosts: Iterable[str]) -> int:
         query = "SELECT count(*) FROM urls INDEXED BY urls_queued WHERE host = ? AND state = 'queued'"
-        return sum(self._db.execute(query, (host,)).fetchone()[0] for host in hosts)
+        return sum(self._workspace.count(query, host) for host in hosts)
 
 
 _ADD = """
@@ -204,4 +203,6 @@ _REOPEN = """
             SELECT questions FROM harvest WHERE harvest.host = urls.host AND harvest.subject = urls.subject)
         ELSE true END"""
 
-_HARVEST = "INSERT INTO harvest VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET questions = questions + excluded.questions"
+_COUNT_QUESTIONS = (
+    "INSERT INTO harvest VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET questions = questions + excluded.questions"
+)

@@ -4,23 +4,16 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from ... import __version__
 from ...core.recipe.crawl import CrawlSettings
 from .frontier import Queued
-from .robots import AGENT, Robots
+from .robots import Robots
 
-MAX_TROUBLES = 8
-MAX_BLOCKS = 3
-LONGEST_WAIT = 600
+MAX_FAILURES = 8
 NOTABLE_PAUSE = 10
-_RULES_LIFETIME = 24 * 3600
+TRY_LATER = "Its queue is kept. Try later with a longer --delay, or import saved pages."
 
 
-def user_agent(contact: str) -> str:
-    return f"{AGENT}/{__version__} (collects question-answering data{f'; +{contact}' if contact else ''})"
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Visit:
     """One request on behalf of a queued URL, which stays queued until its chain of redirects ends."""
 
@@ -28,10 +21,11 @@ class Visit:
     url: str
     via: tuple[str, ...] = ()
     """The URLs that redirected here."""
-    for_rules: bool = False
+    for_robots: bool = False
     """Whether `queued` is a host's robots.txt, which is in no queue."""
     temporary: bool = False
     """Whether one of those redirects was only for now."""
+    sent_at: float = 0
 
 
 @dataclass
@@ -39,79 +33,77 @@ class Host:
     name: str
     settings: CrawlSettings
     delay: float
-    permitted: bool = False
+    permitted: bool
     """Whether a recorded permission lifts robots.txt."""
-    quota: int = 0
-    ready_at: float = 0
+    quota: int
+    ready_at: float
     in_flight: int = 0
     taken: set[str] = field(default_factory=set)
     """Its queued URLs that are being visited."""
     waiting: deque[Visit] = field(default_factory=deque)
     """Redirects to it, and further tries of its robots.txt."""
-    drained: bool = False
+    queue_is_empty: bool = False
     stopped: str | None = None
     """Why it is left alone for the rest of this crawl."""
-    awaits_rules: bool = False
-    troubles: int = 0
+    robots: Robots | None = None
+    awaits_robots: bool = False
+    failures: int = 0
+    """Time-outs and server errors in a row, as `blocks` are captchas, and `refusals` logins and their like."""
     blocks: int = 0
     refusals: int = 0
-    """Closed doors in a row, as `troubles` are failures and `blocks` are captchas and their like."""
     last_refusal: str = ""
-    _troubled_at: float = 0
-    _rules: Robots | None = None
-    _rules_expire: float = 0
-    _crawl_delay: float = 0
+    gave_answers: bool = False
+    pages_without_answers: int = 0
+    session_keys: set[str] = field(default_factory=set)
+    """The parameters of its URLs that have turned out to hold a session's id."""
+    _failed_at: float = 0
 
     @property
-    def needs_rules(self) -> bool:
-        return not self.permitted and time.time() > self._rules_expire
-
-    def learn_rules(self, robots_txt: bytes) -> float:
-        """Obey this robots.txt from now on. Gives its Crawl-delay."""
-        self._rules = Robots(robots_txt)
-        self._rules_expire = time.time() + _RULES_LIFETIME
-        self._crawl_delay = self._rules.crawl_delay
-        self.awaits_rules = False
-        self.pause(self._crawl_delay)
-        return self._crawl_delay
+    def needs_robots(self) -> bool:
+        return not self.permitted and (self.robots is None or time.time() > self.robots.expires_at)
 
     def objection(self, url: str) -> str | None:
-        return self._rules.objection(url) if self._rules else None
+        return self.robots.objection(url) if self.robots else None
 
     @property
     def pace(self) -> float:
-        return max(self.delay, self._crawl_delay)
+        return max(self.delay, self.robots.crawl_delay if self.robots else 0)
+
+    @property
+    def next_waiting(self) -> Visit | None:
+        visit = self.waiting[0] if self.waiting else None
+        return visit if visit and (visit.for_robots or not self.awaits_robots) else None
+
+    @property
+    def has_work(self) -> bool:
+        """One that awaits its robots.txt from a stopped host has none."""
+        return not self.stopped and bool(self.next_waiting or not (self.queue_is_empty or self.awaits_robots))
 
     def room(self, now: float) -> int:
         """How many requests may start now."""
-        if self.stopped or now < self.ready_at:
-            return 0
-        return max(0, (1 if self.pace or self.troubles or self.blocks else self.settings.connections) - self.in_flight)
-
-    def answered(self) -> None:
-        """The delay runs from the response, so a server that slows down is asked less often."""
-        self.in_flight -= 1
-        self.pause(self.pace)
+        connections = 1 if self.pace or self.failures or self.blocks else self.settings.connections
+        return 0 if now < self.ready_at else connections - self.in_flight
 
     def pause(self, seconds: float) -> None:
         self.ready_at = max(self.ready_at, time.time() + seconds)
 
-    def went_well(self, sent_at: float) -> None:
-        self.refusals = 0
-        if sent_at > self._troubled_at:
-            self.troubles = self.blocks = 0
-
-    def is_new_trouble(self, sent_at: float) -> bool:
-        """Requests that were in flight together fail as one."""
-        if sent_at <= self._troubled_at:
-            return False
-        self._troubled_at = time.time()
-        return True
-
     def back_off(self, failures: int) -> None:
         """Not at all after one failure; then 1, 3, 7... times `backoff`."""
-        self.pause(self.settings.backoff * (2 ** min(failures - 1, MAX_TROUBLES) - 1))
+        self.pause(self.settings.backoff * (2 ** min(failures - 1, MAX_FAILURES) - 1))
 
-    @property
-    def block_pause(self) -> float:
-        return max(self.settings.backoff, self.pace) * 10 * 3 ** (self.blocks - 1)
+    def went_well(self, visit: Visit) -> None:
+        self.refusals = 0
+        if visit.sent_at > self._failed_at:
+            self.failures = self.blocks = 0
+
+    def is_new_failure(self, visit: Visit) -> bool:
+        """Requests that were in flight together fail as one."""
+        if visit.sent_at <= self._failed_at:
+            return False
+        self._failed_at = time.time()
+        return True
+
+    def add_failure(self, cause: str) -> None:
+        self.failures += 1
+        if self.failures >= MAX_FAILURES:
+            self.stopped = f"failed {MAX_FAILURES} times in a row: {cause}. {TRY_LATER}"

@@ -1,15 +1,22 @@
 """What a host's robots.txt allows (RFC 9309), and its signals on the use of its content."""
 
 import re
+import time
 
 from protego import Protego
 
+from ... import __version__
 from ...core.files import decode
 
 AGENT = "spanmill"
+_LIFETIME = 24 * 3600
 _MOST_BYTES = 512 << 10  # RFC 9309 lets a crawler ignore the rest.
 _VERSIONED_AGENT = re.compile(rf"^(\s*user[- ]?agent\s*:\s*{AGENT})/.*", re.IGNORECASE | re.MULTILINE)
 _TRAINING = re.compile(r"ai-train\s*=\s*(yes|no)\b", re.IGNORECASE)
+
+
+def user_agent(contact: str) -> str:
+    return f"{AGENT}/{__version__} (collects question-answering data{f'; +{contact}' if contact else ''})"
 
 
 def forbids_training(content_signal: str) -> bool:
@@ -24,6 +31,7 @@ class Robots:
         # A signal above every group is for everyone.
         self._signals = Protego.parse("\n".join(["User-agent: *", "Allow:", *map(_as_rule, text.split("\n"))]))
         self.crawl_delay = max(0, self._rules.crawl_delay(AGENT) or 0)
+        self.expires_at = time.time() + _LIFETIME
 
     def objection(self, url: str) -> str | None:
         """Why the URL may not be fetched."""

@@ -9,13 +9,11 @@ from types import MappingProxyType
 from ...core.files import to_utf8
 from ...core.recipe.sites import SiteSelectors
 from ...core.records import Answer, check_spans
-from ..page import MAX_PAGE_BYTES, PARSER_VERSION, Page
+from ..page import MAX_PAGE_BYTES, Page
 from .articles.title import invites_list, page_title
 from .document import Document
 from .nesting import TangledMarkup
 from .sites import Parser, own, parsers, plug_ins, walls
-
-__all__ = ["PARSER_VERSION", "parse_page"]
 
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _MOST_DAMAGE = 0.05

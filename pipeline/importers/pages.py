@@ -7,7 +7,7 @@ from ...core.errors import BadFile
 from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
 from ...crawl.archive import saved
-from ...crawl.archive.page_parser import PageParser
+from ...crawl.archive.pages import PageParser
 from ...crawl.parsing.text import html_text, looks_like_html
 from ...dataset.sources.file_import import FileImport
 from ...dataset.sources.markup import Html

@@ -110,7 +110,7 @@ def test_walls_that_an_earlier_parser_stored_are_fetched_again(tmp_path, monkeyp
     with Site(tree(2) | {"/question/2.html": wall, "/gate/": LOGIN}) as site:
         with monkeypatch.context() as earlier:
             earlier.setattr(walls, "parse", lambda document: None)
-            earlier.setattr("spanmill.crawl.archive.page_parser.PARSER_VERSION", 0)
+            earlier.setattr("spanmill.crawl.archive.pages.PARSER_VERSION", 0)
             assert crawl(folder, site.first)[0].pages == 2
         site.pages |= tree(2)
         assert crawl(folder)[1].threads == 2
@@ -262,6 +262,8 @@ def test_the_proxy_comes_from_all_proxy_too_and_never_serves_loopback(monkeypatc
     [
         ("urls.csv", "{0},交通\n{1},\n"),
         ("urls.csv", "种子\nNo;Title;URL;Subject\n1;地铁;{0};交通\n2;公交;{1};\n"),
+        ("urls.csv", "{0};交通\n{1};link\n"),
+        ("urls.txt", "# a, b\n{0}\t交通\n{1}\n"),
         ("urls.txt", '"{0}","交通"\n{1}\n'),
     ],
 )
@@ -273,3 +275,22 @@ def test_a_list_of_urls_may_be_a_table(tmp_path, name, text):
     assert (status.threads, status.set_aside) == (2, {})
     with Pipeline.open(folder) as pipeline:
         assert "under the subject 交通" in pipeline.explain(site.first)[0]
+
+
+def test_a_mended_list_of_urls_leaves_nothing_set_aside(tmp_path):
+    folder, listed = make_workspace(tmp_path / "w"), tmp_path / "urls.txt"
+    with Site(tree(3)) as site:
+        listed.write_text(f"{site.first}\nquestion/3.html\n")
+        assert crawl(folder, urls_from=[listed], max_depth=0)[1].set_aside == {"not_a_url": 1}
+        listed.write_text(f"{site.first}\n{site.root}/question/3.html\n")
+        _, status = crawl(folder, urls_from=[listed], max_depth=0)
+    assert (status.threads, status.set_aside) == (2, {})
+
+
+def test_run_keeps_the_longer_delay_of_the_last_crawl(tmp_path):
+    with Site(tree(3)) as site, Pipeline.open(make_workspace(tmp_path)) as pipeline:
+        pipeline.crawl(site.first, delay=0.3, max_depth=0)
+        site.hits.clear()
+        assert pipeline.run(f"{site.root}/question/2.html").crawled.pages == 1
+    assert len(site.gaps) == 1
+    assert site.gaps[0] >= 0.3

@@ -20,7 +20,8 @@ from spanmill.core.files import InputFile
 from spanmill.core.output import to_json
 from spanmill.core.workspace import Workspace
 from spanmill.crawl import account
-from spanmill.crawl.archive import page_parser, saved
+from spanmill.crawl.archive import pages as archived_pages
+from spanmill.crawl.archive import saved
 
 FORUM = '<html><body><h2 class="q">{}</h2><div class="a"><p>{}</p><i>{}</i></div>{}</body></html>'
 SELECTORS = '\n[sites.forum]\nquestion = ".q"\nanswer = ".a"\n'
@@ -258,7 +259,7 @@ def test_a_newer_parser_makes_pages_stale_and_a_lost_archive_costs_no_answer(cli
         (tmp_path / "a.html").write_bytes(question(number))
         cli("import", "-w", folder, tmp_path / "a.html")
     (folder / "pages/000001.warc.gz").unlink()
-    monkeypatch.setattr(page_parser, "PARSER_VERSION", page_parser.PARSER_VERSION + 1)
+    monkeypatch.setattr(archived_pages, "PARSER_VERSION", archived_pages.PARSER_VERSION + 1)
     outcome = cli("reparse", "-w", folder, "--json")
     assert outcome.json() == {"pages": 1, "threads": 0, "answers": 0, "superseded": 0, "unreadable": 1}
     assert "000001.warc.gz is missing or damaged" in outcome.err
