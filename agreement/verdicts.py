@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.progress import SILENT, Progress
 from ..core.store import verdicts as store
+from ..core.store.item_state import state_table
 from ..core.store.verdicts import GateBasis, GateSummary
 from ..core.workspace import Workspace
 from .calibration import KnownItem
@@ -44,6 +45,7 @@ def update_verdicts(
         store.save_summary(workspace, summary, today)
         if not stored or stored[:2] != today[:2]:
             workspace.touch("verdicts")
+        state_table(workspace)  # Stored now, the items' new states spare every later reader the work.
     return summary
 
 

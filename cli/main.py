@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns expected failures into one line."""
 
+import atexit
 import errno
 import gc
 import os
@@ -83,6 +84,7 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
         gc.set_threshold(100_000)  # Records hold no cycles, and Python would search each batch of them many times over.
+        atexit.register(gc.freeze)  # Its last search, of all that was imported, would only delay the exit.
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,5 +1,6 @@
 """Where heavy work runs: a pool of local processes, or a Dask cluster."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -28,6 +29,8 @@ Result = TypeVar("Result")
 CLUSTER_PATIENCE = 10
 """Seconds to wait for a scheduler to answer, and for it to have a worker."""
 _MOST_ON_WINDOWS = 61  # It can wait on no more processes at once.
+_JOBS_FOR_A_WORKER = 3
+_JOBS_FOR_THE_CALLER = 12  # Enough to keep it busy while the workers start.
 
 
 class _Worker(SpawnProcess):
@@ -53,8 +56,10 @@ def cores() -> int:
 def open_executor(cluster: str | None = None, workers: int | None = None) -> Iterator[Executor]:
     """The Dask scheduler at `cluster`, or else local processes, which start only when given work."""
     if cluster is None:
-        workers = min(workers or cores(), _MOST_ON_WINDOWS) if sys.platform == "win32" else workers or cores()
+        workers = workers or max(cores() - 1, 1)  # The caller works too.
+        workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
         pool = ProcessPoolExecutor(workers, _Spawning(), _follow_parent)
+        vars(pool).update(slots=workers, is_local=True)
         try:
             yield pool
         except BrokenExecutor as error:
@@ -119,22 +124,36 @@ def _check_workers(client: "Client", address: str) -> None:
 def ordered_map(
     executor: Executor | None, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 0
 ) -> Iterator[Result]:
-    """`map` on the executor, with few jobs in flight so that memory stays flat.
+    """`map` on the executor, which is given at most `ahead` jobs at a time, so that memory stays flat.
 
-    A single job is done here: starting a process would cost more.
+    While local workers have enough to do, the caller takes jobs itself. It also takes a single job, since starting a
+    process would cost more.
     """
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
     if executor is None or len(first) < 2:
         yield from map(work, chain(first, jobs))
         return
-    running: deque[Future[Result]] = deque()
+    most = min(ahead or sys.maxsize, _JOBS_FOR_A_WORKER * getattr(executor, "slots", cores()))
+    most_pending = most + _JOBS_FOR_THE_CALLER * getattr(executor, "is_local", False)
+    pending: deque[Future[Result]] = deque()
     for job in chain(first, jobs):
-        running.append(executor.submit(work, job))
-        if len(running) > (ahead or 4 * getattr(executor, "slots", cores())):
-            yield _result(executor, running.popleft())
-    while running:
-        yield _result(executor, running.popleft())
+        are_busy = sum(not future.done() for future in pending) >= most
+        pending.append(_done_here(work, job) if are_busy else executor.submit(work, job))
+        while pending and (len(pending) >= most_pending or pending[0].done()):
+            yield _result(executor, pending.popleft())
+    while pending:
+        yield _result(executor, pending.popleft())
+
+
+def _done_here(work: Callable[[Job], Result], job: Job) -> Future[Result]:
+    """An error waits for its turn, like a worker's, so that the results before it are not lost."""
+    future: Future[Result] = Future()
+    try:
+        future.set_result(work(job))
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def _result(executor: Executor, future: Future[Result]) -> Result:
@@ -173,6 +192,8 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The other cores have workers of their own.
+    atexit.register(gc.freeze)  # Or the parent would wait for a last search of all that was imported.
     gc.set_threshold(200_000)  # Records hold no cycles, and Python would search each batch many times over.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jieba import Tokenizer
+    from opencc import OpenCC
 
 
 @cache
@@ -30,16 +31,27 @@ def simplified(text: str) -> str:
 
     It goes a character at a time, so the length stays, and a character folds alike wherever it stands.
     """
-    return text if text.isascii() else text.translate(_simplified_forms())
+    return text if text.isascii() else text.translate(_SIMPLIFIED)
+
+
+class _SimplifiedForms(dict[int, int]):
+    """A table for `str.translate` that fills as it is used."""
+
+    def __missing__(self, code: int) -> int:
+        form = chr(code)
+        if 0x3400 <= code < 0xA000 or 0x20000 <= code <= 0x2EBE0:
+            convert = _converter().convert
+            form = convert(convert(form))  # A few simplified forms have a simpler one.
+        self[code] = ord(form) if len(form) == 1 else code
+        return self[code]
+
+
+# Everyday forms of Taiwan and Hong Kong, which OpenCC folds only when it is told the region.
+_SIMPLIFIED = _SimplifiedForms(str.maketrans("著妳祂牠衞敍痺簷暱", "着你他它卫叙痹檐昵"))
 
 
 @cache
-def _simplified_forms() -> dict[int, str]:
+def _converter() -> "OpenCC":
     from opencc import OpenCC
 
-    convert = OpenCC("t2s").convert
-    codes = [*range(0x3400, 0xA000), *range(0x20000, 0x2EBE1)]
-    forms = convert(convert("\n".join(map(chr, codes)))).split("\n")  # A few simplified forms have a simpler one.
-    folded = {code: form for code, form in zip(codes, forms, strict=True) if form != chr(code) and len(form) == 1}
-    # Everyday forms of Taiwan and Hong Kong, which OpenCC folds only when it is told the region.
-    return folded | str.maketrans(dict(zip("著妳祂牠衞敍痺簷暱", "着你他它卫叙痹檐昵", strict=True)))
+    return OpenCC("t2s")

@@ -38,6 +38,8 @@ def classify(question: str, texts: Sequence[str], named: str | None = None) -> s
         return None
     if named and named.lower() in _NAMED:
         return _NAMED[named.lower()]
+    if 2 * sum(map(_is_a_clause, texts)) >= len(texts):  # No question could change that, and reading one is slow.
+        return "description"
     kind = classify_question(simplified(unicodedata.normalize("NFKC", question)).lower()).kind
     if kind in _ASK_FOR_A_DESCRIPTION:
         return "description"
@@ -46,11 +48,15 @@ def classify(question: str, texts: Sequence[str], named: str | None = None) -> s
 
 
 def _span_type(text: str, number_asked: bool) -> str:
-    if len(text) > _LONGEST_CONSIDERED or _CLAUSE_BREAK.search(text):
+    if _is_a_clause(text):
         return "description"
     if _NUMBER.search(text) and (number_asked or _within(_NUMBER.sub("", text), _WORDS_BESIDE_A_NUMBER)):
         return "numeric"
     return "entity" if _within(text, _WORDS_IN_AN_ENTITY) else "description"
+
+
+def _is_a_clause(text: str) -> bool:
+    return len(text) > _LONGEST_CONSIDERED or bool(_CLAUSE_BREAK.search(text))
 
 
 def _within(text: str, words: int) -> bool:

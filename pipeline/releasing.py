@@ -9,6 +9,7 @@ from ..core.records import Example
 from ..core.workspace import Workspace
 from .release import DryRun, Release
 from .session import Session
+from .status import workspace_funnel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,7 @@ def release(
 
 
 def _other_stages(workspace: Workspace) -> "OtherStages":
-    from ..crawl.account import funnel, page_ids
+    from ..crawl.account import page_ids
     from ..dataset.release.build import OtherStages
     from ..dataset.retrieval.releasing import supplement
     from .campaign.audit import audit_of
@@ -72,7 +73,7 @@ def _other_stages(workspace: Workspace) -> "OtherStages":
         result = audit_of(workspace, examples)
         return result.as_json() if result else None
 
-    return OtherStages(funnel(workspace), partial(page_ids, workspace), audit, [supplement])
+    return OtherStages(workspace_funnel, partial(page_ids, workspace), audit, [supplement])
 
 
 def releases(session: Session) -> dict[str, Release]:

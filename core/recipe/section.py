@@ -10,7 +10,9 @@ from ..errors import SpanmillError
 class Section(BaseModel):
     """A table in `spanmill.toml`. The docstring of each field becomes its comment there."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """Where a named recipe differs from the fields' defaults."""

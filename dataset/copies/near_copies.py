@@ -221,16 +221,18 @@ def _gram_hashes(texts: list[str], width: int) -> tuple[NDArray[np.uint64], Indi
     return np.where(letters[:count] >= _FIRST_IDEOGRAPH, short, hashes)[starts_gram[kept][:count]], offsets
 
 
-_FOLDED = np.zeros(0x110000, np.uint32)
-_MET = np.zeros(0x110000, np.bool_)
+_NOT_MET = 0x110000
+_FOLDED = np.full(0x110000, _NOT_MET, np.uint32)
 
 
 def fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """`comparable` and `simplified`, through a table that fills as it is used; 0 stands for nothing."""
-    for code in np.unique(codes[~_MET[codes]]).tolist():
+    folded = _FOLDED.take(codes)
+    if folded.max(initial=0) < _NOT_MET:
+        return folded
+    for code in np.unique(codes[folded == _NOT_MET]).tolist():
         _FOLDED[code] = ord(simplified(comparable(chr(code)))[:1] or "\0")
-        _MET[code] = True
-    return _FOLDED[codes]
+    return _FOLDED.take(codes)
 
 
 def copy_groups(texts: Iterable[str], likeness: Likeness) -> list[int]:
@@ -249,4 +251,4 @@ def repeat_key(question: str, context: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split()).casefold()
+    return "".join(text.replace(" ", "").split()).casefold()  # `split` alone would make a string of every word.

@@ -28,7 +28,7 @@ _FIRST_IDEOGRAPH = 0x2E80
 _BASE = 0x9E3779B97F4A7C15
 _CHARACTERS_AT_ONCE = 50_000
 _CANDIDATES_AT_ONCE = 1_000_000
-_SENTENCE_END = re.compile(r"[。！？!?\n]|\.\s")
+_SENTENCE_END = re.compile(r"[。！？!?\n.](?:(?<!\.)|\s)")  # One set of signs in front lets `re` skip the rest.
 _LIST_NUMBER = re.compile(r"\W{0,4}\d{1,2}[.)、．）](?!\d)")
 
 

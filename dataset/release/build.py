@@ -17,19 +17,18 @@ from ...core.progress import SILENT, Progress
 from ...core.recipe import Recipe
 from ...core.records import Example
 from ...core.store.annotations import model_names
-from ...core.store.item_funnel import item_funnel
 from ...core.store.suggestions import model_prompts
 from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
-from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
-from ..selection.account import selection_funnel
+from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, read_manifest
 from ..selection.wording import how_chosen
 from .card import write_card
 from .card.files import card_warnings
-from .changes import settle_labels, store_plan
+from .changes import Changes, store_plan
 from .contents import Contents
 from .examples import FinalLabels, example_of, obstacles, rescuable_count, rewritten_items
+from .layout_test import start_layout_test
 from .notes import split_warnings
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
@@ -40,7 +39,6 @@ from .versions import (
     finish_interrupted,
     last_text_settings,
     new_version,
-    text_settings,
     versions,
     with_lines_settled,
 )
@@ -61,11 +59,11 @@ _REMEDIES = {
 class OtherStages:
     """What a release takes from the stages that it may not import."""
 
-    crawl_funnel: Sequence[Step] = ()
-    pages_at: PagesAt = lambda _: ()
-    audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None] = lambda _: None
+    funnel: Callable[[Workspace], Sequence[Step]]
+    pages_at: PagesAt
+    audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None]
     """The audit's result, given each split and example of the release."""
-    suppliers: Sequence[Supplier] = ()
+    suppliers: Sequence[Supplier]
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
@@ -104,29 +102,28 @@ def release(
     takedown = Takedown(workspace, others.pages_at)
     takedown.check()
     plan = plan_release(workspace, takedown, relabel=relabel, redeal=redeal, executor=executor, progress=progress)
-    if not (sizes := plan.sizes()):
+    if not plan.sizes():
         raise SpanmillError(_nothing_to_release(workspace, plan))
-    previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace) or {}
+    previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace)
     with new_version(workspace, version, dry_run) as (number, folder):
         store_plan(workspace, plan, number, redeal)
-        contents, planned = Contents(workspace, plan, folder, version), _planned(workspace, plan)
+        changes = Changes(workspace, number, relabel, redeal)
+        layout = start_layout_test(workspace, changes.labels, plan, executor)
+        contents, planned = Contents(workspace, changes, plan, folder, version), _planned(workspace, plan)
         del plan  # It is large, and from here on the database has it.
-        if changes := settle_labels(workspace, number, relabel, redeal):
-            changes["text_settings"] = [
-                key for key, now in text_settings(workspace).items() if now != texts_before[key]
-            ]
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,
             "previous": previous,
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "audit": others.audit(_for_the_audit(workspace, sizes)),
-            **contents.write(executor, progress),
-            **public(_provenance(workspace, others.crawl_funnel)),
+            "audit": others.audit(_for_the_audit(workspace, changes.labels)),
+            **contents.write(progress),
+            "layout": layout(),
+            **public(_provenance(workspace, others.funnel(workspace))),
             "card": workspace.recipe.card.model_dump(mode="json"),
             **planned,
-            "changes": changes,
+            "changes": changes.finish(texts_before),
         }
         new = NewRelease(workspace, folder, version, contents.sizes, contents.examples, takedown.covers)
         manifest["supplements"] = _supplements(new, others.suppliers, contents)
@@ -157,9 +154,9 @@ def _planned(workspace: Workspace, plan: ReleasePlan) -> dict[str, Any]:
     }
 
 
-def _for_the_audit(workspace: Workspace, splits: Iterable[str]) -> Iterator[tuple[str, Example]]:
-    labels, rewritten = FinalLabels(workspace), rewritten_items(workspace)
-    for split in splits:
+def _for_the_audit(workspace: Workspace, labels: FinalLabels) -> Iterator[tuple[str, Example]]:
+    rewritten = rewritten_items(workspace)
+    for split in SPLITS:
         yield from ((split, example_of(ready)) for ready in labels.released(split) if ready.id not in rewritten)
 
 
@@ -172,16 +169,15 @@ def _supplements(new: NewRelease, suppliers: Sequence[Supplier], contents: Conte
     return described
 
 
-def _provenance(workspace: Workspace, crawl_funnel: Sequence[Step]) -> dict[str, Any]:
+def _provenance(workspace: Workspace, funnel: Sequence[Step]) -> dict[str, Any]:
     """The manifest's keys that say how the examples came about."""
     agreement, model = gate_summary(workspace), workspace.recipe.release.model_labels
-    steps = [*crawl_funnel, *selection_funnel(workspace), *item_funnel(workspace)]
     return {
         "pool": how_chosen(workspace),
         "rescuable": rescuable_count(workspace),
         "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,
         "agreement": agreement if agreement and agreement["items"] else None,
-        "funnel": [step.as_json() for step in steps if step.entered or step.unaccounted],
+        "funnel": [step.as_json() for step in funnel],
         "settings": _settings(workspace.recipe),
     }
 

@@ -1,43 +1,34 @@
 """Writing the data files of the release that the database has as its latest, and counting what they hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ... import __version__
 from ...core.privacy import mask, public, public_id
 from ...core.progress import Progress
 from ...core.recipe.crawl import host_of
-from ...core.records import Example, stable_id
+from ...core.records import Example
 from ...core.store.imports import original_files
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
 from ..formats.json_files import write_lines
-from ..manifest import CORRECTIONS_FILE, ORIGINAL_FOLDER, OWN_FORMAT, SPLITS, VOTES_FOLDER, checksum
-from ..soundness import layout_finding
+from ..manifest import CORRECTIONS_FILE, ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER, checksum
+from .changes import Changes
 from .corrections import published_corrections
-from .examples import FinalLabels, Ready, example_of, released_votes
+from .examples import Ready, example_of, released_votes
 from .masking import UNNAMED_SOURCE, as_released, site_root, source_name
 from .planning.plan import ReleasePlan
 from .statistics import Statistics
 from .supplements import SUPPLEMENT_FORMATS
 
-_SAMPLE = 1000  # Of each split, for the finding on layout.
-_WORTH_A_WORKER = 8000
-
 
 class Contents:
-    def __init__(self, workspace: Workspace, plan: ReleasePlan, folder: Path, version: str) -> None:
-        self._workspace, self._altered, self._folder, self._version = workspace, plan.altered, folder, version
-        held = {split: [id for id, home in plan.released() if home == split] for split in SPLITS}
-        self._labels, self._recipe, self._answer_types = FinalLabels(workspace), workspace.recipe, plan.answer_types
-        # Loaders choke on an empty split, so it gets no file.
-        self.sizes = {split: len(ids) for split, ids in held.items() if ids}
-        self._sample = {split: ids[:: len(ids) // _SAMPLE + 1] for split, ids in held.items() if ids}
+    def __init__(self, workspace: Workspace, changes: Changes, plan: ReleasePlan, folder: Path, version: str) -> None:
+        self._workspace, self._recipe, self._folder, self._version = workspace, workspace.recipe, folder, version
+        self._changes, self._labels = changes, changes.labels
+        self._altered, self._answer_types, self.sizes = plan.altered, plan.answer_types, plan.sizes()
         self.statistics = {split: Statistics() for split in self.sizes}
         self.files: dict[str, dict[str, Any]] = {}
         self._losses = defaultdict[str, Counter[str]](Counter)
@@ -46,9 +37,8 @@ class Contents:
         self._masked = 0
         self._spans_hit: list[dict[str, Any]] = []
 
-    def write(self, executor: Executor | None, progress: Progress) -> dict[str, Any]:
+    def write(self, progress: Progress) -> dict[str, Any]:
         """Gives the manifest's keys that describe the files."""
-        layout = self._start_layout_test(executor)
         for format in self._formats():
             for split, size in self.sizes.items():
                 name = ("" if format == OWN_FORMAT else f"{format}/") + split + FORMATS[format].suffix
@@ -78,7 +68,6 @@ class Contents:
             "sources": public(self._sources()),
             "privacy": {"masked": self._recipe.privacy.mask, "examples_masked": self._masked}
             | {"spans_hit": self._spans_hit},
-            "layout": layout(),
         }
 
     def _formats(self) -> Iterator[str]:
@@ -104,7 +93,7 @@ class Contents:
         return stored, example if example.split in (None, split) else replace(example, split=None)
 
     def _counted(self, split: str) -> Iterator[Example]:
-        for ready in self._labels.released(split):
+        for ready in self._changes.remembered(split):
             stored, example = self._published(ready, split)
             self.statistics[split].add(example)
             self._places[site_root(example.url), stored.site, example.licence] += 1
@@ -152,29 +141,6 @@ class Contents:
         for lost in self._losses.values():
             del lost["answer_type"], lost["split"]
         return {format: dict(lost) for format, lost in self._losses.items() if lost}
-
-    def _start_layout_test(self, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
-        """Gives what waits for the finding. The test is slow, so it runs beside the writing, on new samples only."""
-        samples = defaultdict[bool, list[Example]](list)
-        for split, ids in self._sample.items():
-            found = self._labels.released(split, among=ids)
-            samples[split == "train"] += (self._published(ready, split, with_type=False)[1] for ready in found)
-        train, held_out = (
-            (samples[True], samples[False]) if samples[False] else (samples[True][::2], samples[True][1::2])
-        )
-        key = [__version__, stable_id(str(len(train)), *(repr((one.context, one.spans)) for one in train + held_out))]
-        if (known := self._workspace.fact("release.layout")) and known[:2] == key:
-            return lambda: known[2]
-        is_large = sum(self.sizes.values()) >= _WORTH_A_WORKER
-        test = partial(layout_finding, train, held_out)
-        result = executor.submit(test).result if executor and is_large else test
-
-        def finding() -> dict[str, Any] | None:
-            found = found.model_dump(mode="json") if (found := result()) else None
-            self._workspace.set_fact("release.layout", [*key, found])
-            return found
-
-        return finding
 
     def _sources(self) -> list[dict[str, Any]]:
         """The examples by source and licence. A permission is claimed only for the hosts that it was given for."""

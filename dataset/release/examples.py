@@ -25,10 +25,12 @@ _EVIDENCE = """
         verdicts.trust, verdicts.rescuable, old.spans, old.confidences, old.method, old.votes, {item}
     FROM {first} {items} LEFT JOIN released_labels AS old ON old.item = states.item
     WHERE {where} ORDER BY {order}"""
-_VOTES = """
+VOTES = """
     SELECT json_group_array(json_array(annotator, json(spans), flag)) FROM (
         SELECT annotator, spans, flag FROM annotations
-        WHERE item = ? AND current AND annotator NOT IN (SELECT value FROM json_each(?)) ORDER BY annotator)"""
+        WHERE item = ?1 AND current AND (?2 = '[]' OR annotator NOT IN (SELECT value FROM json_each(?2)))
+        ORDER BY annotator)"""
+"""The people's annotations of an item that count, as JSON. It takes the item, and `FinalLabels.excluded`."""
 _MODEL_SPANS = """
     SELECT spans FROM suggestions JOIN annotators ON pseudonym = annotator
     WHERE item = ? AND purpose = 'marks' AND current AND flag IS NULL AND name = ?"""
@@ -133,7 +135,7 @@ class FinalLabels:
     ) -> None:
         self._workspace, self._relabel, self._only = workspace, relabel, () if only is None else (only,)
         self._settings, self._merge = workspace.recipe.release, workspace.recipe.agreement.merge
-        self._excluded = to_json(excluded(workspace))
+        self.excluded = to_json(excluded(workspace))
         which = "item = ?" if self._only else "true"
         standing = workspace.rows(
             f"SELECT * FROM corrections WHERE {which} AND NOT undone ORDER BY number", *self._only
@@ -178,8 +180,7 @@ class FinalLabels:
             yield Ready(item_id, tuple(fields), label, "", correction=correction)
 
     def votes(self, item_id: str) -> str:
-        """The people's annotations that count, as JSON."""
-        return self._workspace.db.execute(_VOTES, (item_id, self._excluded)).fetchone()[0]
+        return self._workspace.db.execute(VOTES, (item_id, self.excluded)).fetchone()[0]
 
     def _states(self) -> tuple[str, ...]:
         settings = self._settings

@@ -1,10 +1,12 @@
 import math
+import operator
 import os
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from itertools import count
 from types import SimpleNamespace
@@ -26,7 +28,17 @@ def test_jobs_are_drawn_only_a_few_ahead_of_the_results():
     jobs = count()
     with ThreadPoolExecutor(2) as pool:
         assert next(ordered_map(pool, str, jobs, ahead=3)) == "0"
-    assert next(jobs) == 4
+    assert next(jobs) <= 3
+
+
+def test_the_caller_takes_jobs_while_its_worker_is_busy_and_errors_come_in_their_turn():
+    with open_executor(workers=1) as pool:
+        pool.submit(time.sleep, 0.5)
+        results = ordered_map(pool, operator.call, [os.getpid] * 5 + [partial(int, "x")])
+        workers = [next(results) != os.getpid() for _ in range(5)]
+        assert workers == [True, True, True, False, False]
+        with pytest.raises(ValueError, match="invalid literal"):
+            next(results)
 
 
 def test_a_single_job_starts_no_process():

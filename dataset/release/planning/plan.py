@@ -51,8 +51,10 @@ class ReleasePlan:
         """The id and split of each example."""
         return ((id, str(home)) for id, home in zip(self.ids, self.homes, strict=True) if id not in self.left_out)
 
-    def sizes(self) -> Counter[str]:
-        return Counter(split for _, split in self.released())
+    def sizes(self) -> dict[str, int]:
+        """Without an empty split, which gets no file because loaders fail on one."""
+        sizes = Counter(split for _, split in self.released())
+        return {split: sizes[split] for split in SPLITS if sizes[split]}
 
 
 def plan_release(

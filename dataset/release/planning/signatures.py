@@ -36,9 +36,9 @@ TRAITS = np.dtype(
 )
 TYPES = (None, *ANSWER_TYPES)
 _MANY_SPANS = 5  # Examples with this many spans or more are balanced as one kind.
-_CHARACTERS_PER_JOB = 500_000
-_WORTH_A_WORKER = 8000  # For fewer new examples, starting workers takes longer than the work.
-_JOBS_AHEAD = 3
+_CHARACTERS_PER_JOB = 300_000
+WORTH_A_WORKER = 8000  # For fewer new examples, starting workers takes longer than the work.
+_JOBS_AHEAD = 6
 
 
 class Signatures:
@@ -57,7 +57,7 @@ class Signatures:
             self._workspace.set_fact("release.signatures", rule)
         db.execute("CREATE TEMP TABLE IF NOT EXISTS planned (row INTEGER PRIMARY KEY, item TEXT NOT NULL)")
         db.execute("DELETE FROM planned")
-        is_much = count - self._workspace.count("SELECT count(*) FROM signatures") >= _WORTH_A_WORKER
+        is_much = count - self._workspace.count("SELECT count(*) FROM signatures") >= WORTH_A_WORKER
         jobs = weighed_batches(self._stale(examples), lambda ready: len(ready.context) + 200, _CHARACTERS_PER_JOB)
         for rows in ordered_map(executor if is_much else None, partial(_sign, recipe), jobs, _JOBS_AHEAD):
             db.executemany("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
@@ -108,7 +108,8 @@ def _joined(parts: Iterable[bytes]) -> bytearray:
 
 def _fingerprint(ready: Ready) -> bytes:
     label = ready.label
-    described = repr((ready.fields, label.spans, label.answer_type, label.structure))
+    id, question, context, *source = ready.fields  # `repr` is slow on a long text.
+    described = context + repr((id, question, source, label.spans, label.answer_type, label.structure))
     return hashlib.blake2b(described.encode(), digest_size=8).digest()
 
 
