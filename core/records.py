@@ -22,6 +22,10 @@ def stable_id(*parts: str) -> str:
     return hashlib.blake2b(framed.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
+STAND_IN = "model-labelled"
+"""How an annotator's name starts if a model made its marks to stand in for a person's, as in a sample."""
+
+
 @lru_cache(maxsize=1 << 16)
 def person_key(name: str) -> str:
     """Names that differ only in case, width or the spaces around them are one person's."""

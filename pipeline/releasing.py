@@ -66,14 +66,13 @@ def release(
 def _other_stages(workspace: Workspace) -> "OtherStages":
     from ..crawl.account import page_ids
     from ..dataset.release.build import OtherStages
-    from ..dataset.retrieval.releasing import supplement
     from .campaign.audit import audit_of
 
     def audit(examples: Iterable[tuple[str, Example]]) -> dict[str, Any] | None:
         result = audit_of(workspace, examples)
         return result.as_json() if result else None
 
-    return OtherStages(workspace_funnel, partial(page_ids, workspace), audit, [supplement])
+    return OtherStages(workspace_funnel, partial(page_ids, workspace), audit)
 
 
 def releases(session: Session) -> dict[str, Release]:

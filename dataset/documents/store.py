@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...core.output import to_json
+from ...core.privacy import public, public_id
 from ...core.records import stable_id
 from ...core.workspace import Workspace
 from .blocks import Document
@@ -28,6 +29,11 @@ class Passage(NamedTuple):
     headings: str | None
     """Those above it, each on a line."""
     text: str
+
+    def published(self, masked: bool) -> "Passage":
+        """With the id, the document's name and the text that it has among a release's examples."""
+        document, (headings, text) = public_id(self.document, masked), public((self.headings, self.text), masked)
+        return self._replace(id=passage_id(text), document=document, headings=headings, text=text)
 
     def shown(self) -> Iterable[tuple[str, str | None]]:
         page = f", page {self.document_page}" if self.document_page else ""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from ... import __version__
@@ -23,8 +22,8 @@ from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, read_manifest
 from ..selection.wording import how_chosen
-from .card import write_card
-from .card.files import card_warnings
+from .card.facts import card_settings
+from .card.files import card_warnings, write_card
 from .changes import Changes, store_plan
 from .contents import Contents
 from .examples import FinalLabels, example_of, obstacles, rescuable_count, rewritten_items
@@ -33,7 +32,7 @@ from .notes import split_warnings
 from .planning.earlier_labels import adopt_earlier_labels
 from .planning.plan import ReleasePlan, plan_release
 from .planning.takedown import PagesAt, Takedown
-from .supplements import SUPPLEMENT_FORMATS, NewRelease, Supplier
+from .supplements import SUPPLEMENT_FORMATS, Supplements
 from .versions import (
     check_version,
     finish_interrupted,
@@ -63,7 +62,6 @@ class OtherStages:
     pages_at: PagesAt
     audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None]
     """The audit's result, given each split and example of the release."""
-    suppliers: Sequence[Supplier]
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
@@ -98,6 +96,7 @@ def release(
     """Write `releases/VERSION/` and give its manifest. A dry run does the same, and then undoes it."""
     workspace = with_lines_settled(workspace)
     check_enough_gold(gate_summary(workspace))
+    card = card_settings(workspace)
     adopt_earlier_labels(workspace, relabel)
     takedown = Takedown(workspace, others.pages_at)
     takedown.check()
@@ -121,12 +120,14 @@ def release(
             **contents.write(progress),
             "layout": layout(),
             **public(_provenance(workspace, others.funnel(workspace))),
-            "card": workspace.recipe.card.model_dump(mode="json"),
+            "card": card.model_dump(mode="json"),
             **planned,
             "changes": changes.finish(texts_before),
         }
-        new = NewRelease(workspace, folder, version, contents.sizes, contents.examples, takedown.covers)
-        manifest["supplements"] = _supplements(new, others.suppliers, contents)
+        supplements = Supplements(workspace, folder, contents.sizes, contents.examples, takedown.covers)
+        manifest["supplements"] = supplements.write()
+        for name in supplements.files:
+            contents.add_file(name, None, "documents")
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
         write_card(folder, workspace.releases / previous if previous else None, contents.statistics)
@@ -158,15 +159,6 @@ def _for_the_audit(workspace: Workspace, labels: FinalLabels) -> Iterator[tuple[
     rewritten = rewritten_items(workspace)
     for split in SPLITS:
         yield from ((split, example_of(ready)) for ready in labels.released(split) if ready.id not in rewritten)
-
-
-def _supplements(new: NewRelease, suppliers: Sequence[Supplier], contents: Contents) -> dict[str, Any]:
-    described = {}
-    for supplement in filter(None, (supply(new) for supply in suppliers)):
-        for path in supplement.files:
-            contents.add_file(Path(path).as_posix(), None, supplement.name)
-        described[supplement.name] = public({**supplement.facts, "notes": list(supplement.notes)})
-    return described
 
 
 def _provenance(workspace: Workspace, funnel: Sequence[Step]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,9 @@ from .examples import FinalLabels, example_of
 from .notes import left_out_because
 
 _KEYS = ("id", "reason", "spans", "question", "context", "drop", "by_model")
+_CARRIED = ("question", "context", "spans", "origin", "after_label", "dropped")
+"""An example's newest correction holds these for the earlier ones too."""
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "是"), ("", "0", "0.0", "false", "no", "n", "否")
 _OFFSETS = re.compile(r"\[ ?\d{1,9}, ?\d{1,9} ?\]")
 _Entries = Iterable[tuple[str, Any] | SetAside]
 
@@ -59,10 +62,9 @@ def edits(workspace: Workspace) -> Iterator[Edit]:
 def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
     """The name of their source, and each edit with its place there."""
     if not isinstance(given, Path | str):
-        rows = (
-            given.astype(object).where(given.notna(), None).to_dict("records") if hasattr(given, "columns") else given
-        )
-        return "the edits", ((f"edit {number}", row) for number, row in enumerate(rows, 1))
+        if hasattr(given, "columns"):
+            given = given.astype(object).where(given.notna(), None).to_dict("records")
+        return "the edits", ((f"edit {number}", row) for number, row in enumerate(given, 1))
     file = InputFile(given, encoding)
     if file.is_json:
         return file.name, file.json_entries()
@@ -128,36 +130,34 @@ class Corrector:
         drop = _is_set("drop", edit.get("drop"))
         if not (given or drop):
             raise BadRecord("missing_field", "it changes nothing; give spans, question, context or drop")
-        was, earlier = self._example(id), self._newest(id)
+        was = self._example(id)
         question, context = (_corrected_text(key, getattr(was, key), given.get(key)) for key in ("question", "context"))
         check_storable(reason, question, context)
         spans = _placed(given["spans"], context, was.spans) if "spans" in given else _carried_over(was, context)
-        is_dropped = bool(earlier and earlier.dropped)
-        parts = {
-            "question": (was.question, question),
-            "context": (was.context, context),
-            "spans": ([span.as_json() for span in was.spans], [span.as_json() for span in spans]),
-            "removed": (is_dropped, is_dropped or drop),
-        }
-        relabelled = [span.text for span in spans] != [span.text for span in was.spans] or (
-            context == was.context and spans != was.spans
-        )
-        original = {
-            key: old for key, (old, new) in parts.items() if (spans != was.spans if key == "spans" else old != new)
-        }
-        if not original:
-            return False
-        row = dict.fromkeys(("question", "context", "spans", "origin")) | {"after_label": 0}
-        row = {key: getattr(earlier, key) for key in row} if earlier else row
-        row |= {key: parts[key][1] for key in ("question", "context") if key in original}
+        origin = "model" if _is_set("by_model", edit.get("by_model")) else "reviewer"
+        now = replace(was, question=question, context=context, spans=spans, origin=origin)
+        return self._store(was, now, drop, reason)
+
+    def _store(self, was: Example, now: Example, drop: bool, reason: str) -> bool:
+        """False if nothing changes. The new origin counts only if the answer is another, and has not merely moved."""
+        earlier, original = self._newest(was.id), dict[str, Any]()
+        row = {key: getattr(earlier, key) for key in _CARRIED} if earlier else {"after_label": 0, "dropped": False}
+        for key in ("question", "context"):
+            if getattr(now, key) != getattr(was, key):
+                original[key], row[key] = getattr(was, key), getattr(now, key)
+        if now.spans != was.spans:
+            original["spans"] = [span.as_json() for span in was.spans]
+            if "context" not in original or [span.text for span in now.spans] != [span.text for span in was.spans]:
+                row["origin"] = now.origin
         if "spans" in original or "context" in original:
-            row["spans"] = pack_spans(context, spans)
+            row["spans"] = pack_spans(now.context, now.spans)
             row["after_label"] = self._workspace.count("SELECT max(number) FROM labels")
-        if relabelled:
-            row["origin"] = "model" if _is_set("by_model", edit.get("by_model")) else "reviewer"
-        row |= {"dropped": is_dropped or drop, "reason": reason, "original": to_json(original)}
-        self._workspace.insert("corrections", item=id, made_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), **row)
-        return True
+        if drop and not row["dropped"]:
+            original["removed"], row["dropped"] = False, True
+        if original:
+            row |= {"made_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), "original": to_json(original)}
+            self._workspace.insert("corrections", item=was.id, reason=reason, **row)
+        return bool(original)
 
     def _example(self, id: str) -> Example:
         if ready := next(FinalLabels(self._workspace, only=id).ready(), None):
@@ -172,9 +172,9 @@ class Corrector:
 
 def _is_set(name: str, value: Any) -> bool:
     word = str(value or "").strip().lower()
-    if word not in ("", "0", "0.0", "false", "no", "n", "否", "1", "1.0", "true", "yes", "y", "x", "是"):
+    if word not in (*_YES, *_NO):
         raise BadRecord("wrong_type", f"'{name}' is {word!r:.40}; give true or false")
-    return word in ("1", "1.0", "true", "yes", "y", "x", "是")
+    return word in _YES
 
 
 def _corrected_text(name: str, stored: str, given: Any) -> str:

@@ -50,8 +50,9 @@ def publish(
             f"{folder} does not verify, so nothing was uploaded. `build-dataset verify {folder}` lists its faults."
         )
     manifest = read_manifest(folder)
-    if not private and (conflict := next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)):
-        raise SpanmillError(f"Nothing was uploaded. {conflict} Without --public, it is uploaded for you alone.")
+    obstacle = report.masks_less or next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)
+    if obstacle and not private:
+        raise SpanmillError(f"Nothing was uploaded. {obstacle} Without --public, it is uploaded for you alone.")
     names = [name for name in (*manifest["files"], *_BESIDE_THE_DATA) if (folder / name).is_file()]
     present = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     if others := sorted(set(present).difference(names)):
@@ -86,6 +87,8 @@ def _commit_and_tag(folder: Path, planned: Publication) -> Publication:
     found = hub.dataset_info(name)
     if planned.private and not found.private:
         raise SpanmillError(f"{name} exists and is public. Give --public to publish there, or choose another name.")
+    if found.private and not planned.private:
+        raise SpanmillError(f"{name} exists and is private. Make it public on the Hub first, or leave out --public.")
     if any(ref.name == tag for ref in hub.list_repo_refs(name, repo_type="dataset").tags):
         raise SpanmillError(f"{name} has version {tag} already, and it is never replaced. Release another version.")
     there = hub.list_repo_files(name, repo_type="dataset")
@@ -99,7 +102,4 @@ def _commit_and_tag(folder: Path, planned: Publication) -> Publication:
         parent_commit=found.sha,
     )
     hub.create_tag(name, tag=tag, revision=commit.oid, repo_type="dataset")
-    warnings = planned.warnings
-    if found.private and not planned.private:
-        warnings += (f"{name} was private already, and stays so. Make it public in its settings on the Hub.",)
-    return replace(planned, private=bool(found.private), warnings=warnings, removed=removed, url=commit.commit_url)
+    return replace(planned, removed=removed, url=commit.commit_url)

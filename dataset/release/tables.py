@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.output import writing
 from ...core.spreadsheet import write_csv
 from ..answer_types import ANSWER_TYPES
+from .card.facts import AGREEMENT_FIGURES, AUDITED_PARTS
 from .card.files import count_splits
 from .card.markdown import one_line
 from .card.scores import Scores, read_scores
@@ -19,13 +20,6 @@ if TYPE_CHECKING:
 
 Cell = str | int | float | None
 
-_AGREEMENT = {
-    "mean_kappa": ("Fleiss' kappa, mean of items", 3),
-    "pooled_kappa": ("Fleiss' kappa, pooled", 3),
-    "alpha": ("Krippendorff's alpha", 3),
-    "pairwise_exact_f1": ("Pairwise exact span F1", 1),
-    "pairwise_overlap_f1": ("Pairwise overlap span F1", 1),
-}
 _IN_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _IN_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"}
 
@@ -73,34 +67,34 @@ def paper_tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, PaperTa
     parts = count_splits(folder, manifest)
     whole = parts["all"] = Statistics.joined(parts.values())
 
-    def by_split(caption: str, first: str, figures: Mapping[str, Callable[[Statistics], Cell]]) -> PaperTable:
-        rows = [[name, *map(figure, parts.values())] for name, figure in figures.items()]
+    def by_split(caption: str, first: str, figures: Callable[[Statistics], Mapping[str, Cell]]) -> PaperTable:
+        columns = [figures(part) for part in parts.values()]
+        rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
         return PaperTable(caption, [first, *map(str.capitalize, parts)], rows)
 
-    sizes: dict[str, Callable[[Statistics], Cell]] = {
-        "Examples": lambda part: part.examples,
-        "Distinct questions": lambda part: len(part.questions),
-        "Distinct contexts": lambda part: len(part.contexts),
-        "Multi-span examples": lambda part: part.span_counts.at_least(2),
-        "Single-span examples": lambda part: part.span_counts[1],
-        **({"Unanswerable examples": lambda part: part.span_counts[0]} if whole.span_counts[0] else {}),
-        "Spans per example": lambda part: _rounded(part.span_counts.mean, 2),
-    }
-    counts = {
-        f"{first}" + (f" to {last}" if last > first else ""): _within(first, last)
-        for first, last, _ in whole.span_counts.bins()
-    }
-    lengths = {
-        f"{text.capitalize()}, {figure}": _length(text, attribute)
-        for text in ("question", "context", "span")
-        for figure, attribute in (("mean", "mean"), ("median", "median"), ("longest", "most"))
-    }
-    types = {kind.capitalize(): _share_of(kind) for kind in ANSWER_TYPES}
+    def sizes(part: Statistics) -> dict[str, Cell]:
+        return {
+            "Examples": part.examples,
+            "Distinct questions": len(part.questions),
+            "Distinct contexts": len(part.contexts),
+            "Multi-span examples": part.span_counts.at_least(2),
+            "Single-span examples": part.span_counts[1],
+            **({"Unanswerable examples": part.span_counts[0]} if whole.span_counts[0] else {}),
+            "Spans per example": _rounded(part.span_counts.mean, 2),
+        }
+
+    def span_counts(part: Statistics) -> dict[str, Cell]:
+        at_least = part.span_counts.at_least
+        return {
+            f"{first} to {last}" if last > first else str(first): at_least(first) - at_least(last + 1)
+            for first, last, _ in whole.span_counts.bins()
+        }
+
     tables = {
         "sizes": by_split("The size of each split.", "", sizes),
-        "span_counts": by_split("Examples by the number of spans in their answer.", "Spans", counts),
-        "lengths": by_split("Lengths, in characters.", "", lengths),
-        "answer_types": by_split("Answer types, in per cent of the answerable examples.", "Type", types),
+        "span_counts": by_split("Examples by the number of spans in their answer.", "Spans", span_counts),
+        "lengths": by_split("Lengths, in characters.", "", _lengths),
+        "answer_types": by_split("Answer types, in per cent of the answerable examples.", "Type", _answer_types),
         "agreement": _agreement(manifest),
         "audit": _audit(manifest.get("audit")),
         "baselines": _baselines(read_scores(folder)),
@@ -112,16 +106,18 @@ def _rounded(value: float | None, places: int) -> float | None:
     return None if value is None else round(value, places)
 
 
-def _within(first: int, last: int) -> Callable[[Statistics], Cell]:
-    return lambda part: part.span_counts.at_least(first) - part.span_counts.at_least(last + 1)
+def _lengths(part: Statistics) -> dict[str, Cell]:
+    texts = {"Question": part.question_lengths, "Context": part.context_lengths, "Span": part.span_lengths}
+    return {
+        f"{text}, {figure}": _rounded(value, 1)
+        for text, lengths in texts.items()
+        for figure, value in (("mean", lengths.mean), ("median", lengths.median), ("longest", lengths.most))
+    }
 
 
-def _length(text: str, figure: str) -> Callable[[Statistics], Cell]:
-    return lambda part: _rounded(getattr(getattr(part, f"{text}_lengths"), figure), 1)
-
-
-def _share_of(kind: str) -> Callable[[Statistics], Cell]:
-    return lambda part: round(100 * part.answer_types[kind] / (part.answer_types.total() or 1), 1)
+def _answer_types(part: Statistics) -> dict[str, Cell]:
+    types = part.answer_types
+    return {kind.capitalize(): round(100 * types[kind] / (types.total() or 1), 1) for kind in ANSWER_TYPES}
 
 
 def _agreement(manifest: Mapping[str, Any]) -> PaperTable | None:
@@ -131,19 +127,18 @@ def _agreement(manifest: Mapping[str, Any]) -> PaperTable | None:
     def cells(key: str, places: int) -> list[Cell]:
         return [_rounded(value, places) for value in (summary[key], *(summary["intervals"][key] or (None, None)))]
 
-    rows = [[name, *cells(key, places), *cells(f"{key}_passed", places)] for key, (name, places) in _AGREEMENT.items()]
+    figures = AGREEMENT_FIGURES.items()
+    rows = [[name, *cells(key, places), *cells(f"{key}_passed", places)] for key, (name, places) in figures]
     who = "model-labelled annotations" if manifest["card"]["model_labelled"] else "annotators"
     caption = f"Agreement between {who}, before and after the gate, with 95% intervals."
-    return PaperTable(
-        caption, ["Statistic", "Before", "Before, low", "Before, high", "After", "After, low", "After, high"], rows
-    )
+    header = ["Statistic", "Before", "Before, low", "Before, high", "After", "After, low", "After, high"]
+    return PaperTable(caption, header, rows)
 
 
 def _audit(audit: Mapping[str, Any] | None) -> PaperTable | None:
     if not (audit and audit["state"] == "current"):
         return None
-    names = {"train": "Train", "held_out": "Valid and test"}
-    parts = {names.get(name, name): part for name, part in audit["groups"].items()} | {"All": audit["overall"]}
+    parts = {AUDITED_PARTS.get(name, name): part for name, part in audit["groups"].items()} | {"All": audit["overall"]}
     figures = [(key, end) for key in ("wholly_right", "exact_f1") for end in ("value", "low", "high")]
     rows = [
         [name, part["items"], *(round(part[key][end], 1) for key, end in figures)]
@@ -158,18 +153,11 @@ def _audit(audit: Mapping[str, Any] | None) -> PaperTable | None:
 def _baselines(scores: Scores | None) -> PaperTable | None:
     if not scores:
         return None
-    header, rows = ["System"], [list[Cell]([row.name]) for row in scores.rows]
+    columns: dict[str, list[Cell]] = {"System": [row.name for row in scores.rows]}
     for key, title in scores.metrics.items():
         found = [row.scores.get(key) for row in scores.rows]
-        columns = {
-            title: [score and score.mean for score in found],
-            f"{title}, SD": [score and score.sd for score in found],
-        }
-        for name, values in columns.items():
-            if any(value is not None for value in values):
-                header.append(name)
-                for row, value in zip(rows, values, strict=True):
-                    row.append(_rounded(value, 1))
-    return PaperTable(
-        f"Baseline scores on the {scores.split} split, in per cent. {scores.caption}".strip(), header, rows
-    )
+        columns[title] = [_rounded(score and score.mean, 1) for score in found]
+        columns[f"{title}, SD"] = [_rounded(score and score.sd, 1) for score in found]
+    filled = {title: cells for title, cells in columns.items() if set(cells) != {None}}
+    caption = f"Baseline scores on the {scores.split} split, in per cent. {scores.caption}".strip()
+    return PaperTable(caption, list(filled), [list(row) for row in zip(*filled.values(), strict=True)])

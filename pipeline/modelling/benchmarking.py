@@ -113,7 +113,7 @@ def benchmark(
 
     from ...baselines.benchmark.plots import write_plots
     from ...baselines.benchmark.tables import write_tables
-    from ...dataset.release.card import add_scores
+    from ...dataset.release.card.files import add_scores
 
     files = [*write_tables(results, folder), *write_plots(results, folder)]
     if card and manifest:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ...manifest import LATER_FIELDS, OWN_FORMAT
-from .facts import CardFacts
+from ...manifest import OWN_FORMAT
+from .facts import OPTIONAL_FIELDS, SPAN_TYPES, CardFacts
 from .markdown import one_line
 
 _CROISSANT = "http://mlcommons.org/croissant/"
@@ -35,27 +35,13 @@ _SECTIONS = {
     "rai:personalSensitiveInformation": ("privacy",),
 }
 _MEDIA_TYPES = {"json": "application/json", "jsonl": "application/jsonlines", "parquet": "application/x-parquet"}
-_FIELDS = {
-    "id": "sc:Text",
-    "question": "sc:Text",
-    "context": "sc:Text",
-    "origin": "sc:Text",
-    "kappa": "sc:Float",
-    "url": "sc:Text",
-    "site": "sc:Text",
-    "subject": "sc:Text",
-    "description": "sc:Text",
-    "author": "sc:Text",
-    "author_url": "sc:Text",
-    "licence": "sc:Text",
-    "trust": "sc:Float",
-}
-_SPAN_FIELDS = {"start": "sc:Integer", "end": "sc:Integer", "text": "sc:Text"}
+_TYPES = {"string": "sc:Text", "int64": "sc:Integer", "float64": "sc:Float"}
 
 
 def croissant(facts: CardFacts, sections: Mapping[str, str]) -> dict[str, Any]:
     card, manifest = facts.card, facts.manifest
-    fields = {name: kind for name, kind in _FIELDS.items() if manifest["format"] > 1 or name not in LATER_FIELDS}
+    plain = (field for field in facts.features() if "dtype" in field and field["name"] not in OPTIONAL_FIELDS)
+    fields = {field["name"]: _TYPES[field["dtype"]] for field in plain}
     metadata = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
@@ -107,7 +93,7 @@ def _record_set(split: str, path: str, fields: Mapping[str, str]) -> dict[str, A
         source |= {"transform": {"jsonPath": inner}} if inner else {}
         return {"@type": "cr:Field", "@id": f"{split}/{name}", "source": source, **properties}
 
-    span_fields = [field(f"spans/{name}", dataType=kind, repeated=True) for name, kind in _SPAN_FIELDS.items()]
+    span_fields = [field(f"spans/{name}", dataType=_TYPES[kind], repeated=True) for name, kind in SPAN_TYPES.items()]
     return {
         "@type": "cr:RecordSet",
         "@id": split,

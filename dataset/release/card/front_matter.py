@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from ....core.errors import BadFile
-from ...manifest import LATER_FIELDS, OWN_FORMAT
+from ...manifest import OWN_FORMAT
 from ..licences import HUB_LICENCES, terms
 from .facts import CardFacts
 from .markdown import one_line
@@ -59,11 +59,7 @@ def file_keys(facts: CardFacts, with_bytes: bool = True) -> dict[str, Any]:
     files = parquet or facts.files(OWN_FORMAT)
     data_files = [{"split": _HUB_SPLITS.get(split, split), "path": path} for split, path in files.items()]
     sizes = [{"name": _HUB_SPLITS.get(split, split), "num_examples": facts.splits[split].examples} for split in files]
-    later = LATER_FIELDS if facts.manifest["format"] == 1 else ()
-    features = [field for field in _features() if field["name"] not in later]
-    if facts.manifest["format"] > 2:  # Parquet files have every column.
-        features += [field for field in _optional_features() if parquet or facts.whole.with_field[field["name"]]]
-    info: dict[str, Any] = {"features": features, "splits": sizes}
+    info: dict[str, Any] = {"features": facts.features(), "splits": sizes}
     if with_bytes:
         # The loader only sets room aside by these, so a split's size as JSON stands for its size once loaded.
         listed = facts.manifest["files"]
@@ -74,33 +70,6 @@ def file_keys(facts: CardFacts, with_bytes: bool = True) -> dict[str, Any]:
         "configs": [{"config_name": "default", "data_files": data_files, **({} if parquet else {"field": "data"})}],
         "dataset_info": info,
     }
-
-
-def _typed(dtype: str, *names: str) -> list[dict[str, Any]]:
-    return [{"name": name, "dtype": dtype} for name in names]
-
-
-def _optional_features() -> list[dict[str, Any]]:
-    return [
-        *_typed("string", "document", "headings", "question_origin"),
-        *_typed("int64", "document_start", "document_page"),
-        *_typed("string", "split", "meta"),
-        {"name": "labels", "list": "string"},
-    ]
-
-
-def _features() -> list[dict[str, Any]]:
-    return [
-        *_typed("string", "id", "question", "context"),
-        {"name": "spans", "list": [*_typed("int64", "start", "end"), *_typed("string", "text")]},
-        *_typed("string", "origin"),
-        *_typed("float64", "kappa"),
-        {"name": "confidences", "list": "float64"},
-        *_typed("string", "url", "site", "subject", "answer_type", "structure"),
-        *_typed("string", "description", "author", "author_url", "licence"),
-        *_typed("float64", "trust"),
-        {"name": "parts", "list": "string"},
-    ]
 
 
 def _licence(given: str) -> dict[str, str]:

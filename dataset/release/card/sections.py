@@ -10,13 +10,14 @@ import jinja2
 from pydantic import ValidationError
 
 from ....core.errors import BadFile
+from ....core.output import plural
 from ...answer_types import ANSWER_TYPES
 from ...soundness import Finding
 from ..notes import CAUSES, PUBLISHED_FAULTS
 from ..statistics import Histogram
-from .facts import CardFacts
+from .facts import AGREEMENT_FIGURES, AUDITED_PARTS, CardFacts
 from .markdown import Markdown, code_block, escape
-from .scores import Score, Scores
+from .scores import Scores
 
 _NOTHING = "–"
 
@@ -33,9 +34,6 @@ def render_sections(facts: CardFacts) -> dict[str, str]:
             "whole": facts.whole,
             "scores": facts.scores,
             "limitations": limitations(facts.manifest, facts.scores),
-            "causes": CAUSES,
-            "published_faults": PUBLISHED_FAULTS,
-            "answer_types": ANSWER_TYPES,
             "selected": any(step["unit"] == "answers" and step["in"] for step in facts.manifest["funnel"]),
         }
     )
@@ -48,15 +46,21 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "as_code": Markdown,  # For the template's own names, which stand between backticks.
         "code_block": code_block,
-        "count": _count,
+        "count": plural,
         "estimate": lambda figure: _with_interval(figure["value"], [figure["low"], figure["high"]], 1),
         "ranked": _ranked,
         "reasons": _reasons,
-        "score": _score,
         "share": _share,
         "spread": _spread,
         "with_interval": _with_interval,
         "with_share": _with_share,
+    }
+    environment.globals |= {
+        "agreement_figures": AGREEMENT_FIGURES,
+        "answer_types": ANSWER_TYPES,
+        "audited_parts": AUDITED_PARTS,
+        "causes": CAUSES,
+        "published_faults": PUBLISHED_FAULTS,
     }
     environment.tests["in_folder"] = lambda path, folder: path.startswith(f"{folder}/")
     return environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
@@ -68,20 +72,12 @@ def _as_markdown(value: Any) -> str:
     return _NOTHING if value is None else f"{value:,}" if type(value) is int else escape(str(value))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _ranked(counts: Mapping[str, int]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
 
 
 def _reasons(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in _ranked(counts) if count) or _NOTHING
-
-
-def _score(score: Score | None) -> str:
-    return _NOTHING if score is None else str(score)
 
 
 def _share(part: int, whole: int) -> str:
@@ -102,9 +98,6 @@ def _with_interval(value: float | None, interval: list[float] | None, places: in
     return f"{value:.{places}f}" + (f" ({interval[0]:.{places}f} to {interval[1]:.{places}f})" if interval else "")
 
 
-_ORDER = {True: 0, None: 1, False: 2}
-
-
 def findings(manifest: Mapping[str, Any], scores: Scores | None) -> list[Finding]:
     """The limitations first, and the checks that were passed last. The release's own finding on layout stands."""
     found = {finding.name: finding for finding in scores.findings} if scores else {}
@@ -113,7 +106,7 @@ def findings(manifest: Mapping[str, Any], scores: Scores | None) -> list[Finding
             found["layout"] = Finding.model_validate(layout)
         except ValidationError as error:
             raise BadFile("The manifest's finding on layout is damaged. Copy the release again.") from error
-    return sorted(found.values(), key=lambda finding: _ORDER[finding.found])
+    return sorted(found.values(), key=lambda finding: (True, None, False).index(finding.found))
 
 
 def limitations(manifest: Mapping[str, Any], scores: Scores | None) -> Markdown:

@@ -15,9 +15,11 @@ from ..card.blocks import find_blocks
 from ..card.files import read_readme
 from .leaks import Leaks
 from .release import verify_release
-from .report import Fault, Report, check_of
+from .report import Check, Fault, Report
 
 __all__ = ["Fault", "Report", "verify"]
+
+_OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
 
 
 def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str | None = None) -> Report:
@@ -59,6 +61,10 @@ def _verify_splits(splits: Mapping[str, Sequence[InputFile]], progress: Progress
     return report
 
 
+def _check_of(reason: str) -> Check:
+    return "offsets" if reason in _OF_OFFSETS else "schema"
+
+
 def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
     for file in files:
         empty, guessed = True, list[str]()
@@ -66,14 +72,14 @@ def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
             for entry in read_records(file):
                 empty = False
                 if isinstance(entry, SetAside):
-                    report.add(check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
+                    report.add(_check_of(entry.reason), entry.reason, f"{file.name}, {entry.record}", entry.message)
                     continue
                 for kind, message, *_ in entry.repairs:
                     place = f"{file.name}, {entry.place} (id {entry.example.id})"
                     if kind == "no_offset":
                         guessed.append(place)
                     else:
-                        report.add(check_of(kind), kind, place, message)
+                        report.add(_check_of(kind), kind, place, message)
                 yield entry.example
         except BadFile as error:
             report.add("schema", "unreadable_file", "", str(error))

@@ -39,36 +39,31 @@ class Recount:
 
     def table(self) -> str:
         """With a column for each split, and one for all."""
-        examples = [np.array(values).reshape(-1, 5) for values in self._examples.values()]
-        spans = [np.array(self._span_lengths[split], np.int64) for split in self._examples]
-        if not examples:
+        if not (splits := list(self._examples)):
             return ""
-        parts = zip([*examples, np.concatenate(examples)], [*spans, np.concatenate(spans)], strict=True)
-        columns = [_column(part, lengths) for part, lengths in parts]
+        columns = [*(self._column([split]) for split in splits), self._column(splits)]
         return "\n".join(f"| {name} | {' | '.join(column[name] for column in columns)} |" for name in columns[0])
 
+    def _column(self, splits: list[str]) -> dict[str, str]:
+        examples = np.concatenate([self._examples[split] for split in splits]).reshape(-1, 5)
+        questions, contexts, spans, question_lengths, context_lengths = examples.T
+        return {
+            "Examples": f"{len(spans):,}",
+            "Distinct questions": f"{len(np.unique(questions)):,}",
+            "Distinct contexts": f"{len(np.unique(contexts)):,}",
+            "Multi-span examples": f"{np.sum(spans > 1):,} ({np.mean(spans > 1):.1%})",
+            "Single-span examples": f"{np.sum(spans == 1):,} ({np.mean(spans == 1):.1%})",
+            "Spans per example": _spread(spans, 2),
+            "Question length": _spread(question_lengths),
+            "Context length": _spread(context_lengths),
+            "Span length": _spread(np.concatenate([self._span_lengths[split] for split in splits])),
+        }
 
-def _column(examples: np.ndarray, span_lengths: np.ndarray) -> dict[str, str]:
-    questions, contexts, spans, question_lengths, context_lengths = examples.T
 
-    def share(count: int) -> str:
-        return f"{count:,} ({count / len(spans):.1%})"
-
-    def spread(values: np.ndarray, places: int = 1) -> str:
-        middle = np.sort(values)[(len(values) - 1) // 2] if len(values) else 0
-        return f"{int(values.sum()) / len(values):,.{places}f} / {middle:,} / {values.max():,}" if len(values) else "–"
-
-    return {
-        "Examples": f"{len(spans):,}",
-        "Distinct questions": f"{len(np.unique(questions)):,}",
-        "Distinct contexts": f"{len(np.unique(contexts)):,}",
-        "Multi-span examples": share(int((spans > 1).sum())),
-        "Single-span examples": share(int((spans == 1).sum())),
-        "Spans per example": spread(spans, 2),
-        "Question length": spread(question_lengths),
-        "Context length": spread(context_lengths),
-        "Span length": spread(span_lengths),
-    }
+def _spread(values: np.ndarray, places: int = 1) -> str:
+    if not len(values):
+        return "–"
+    return f"{values.mean():,.{places}f} / {np.quantile(values, 0.5, method='lower'):,} / {values.max():,}"
 
 
 def check_card(folder: Path, facts: CardFacts, recount: Recount, report: Report) -> None:

@@ -156,15 +156,9 @@ class _Passages:
 
     def add(self, example: Example, is_searched_for: bool) -> None:
         """The answers of the first split leak to no earlier one, and so are only counted."""
-        passage, context = _letters(example.context), example.context
+        passage = _letters(example.context)
         self._texts.write(passage + b" " * (7 - len(passage) % 8) + b"\n")
-        ends = [span.end for span in example.spans]
-        sentences = [
-            _letters(context[first:last])
-            for first, last in map(re.Match.span, _SENTENCE.finditer(context))
-            if (at := bisect_right(ends, first)) < len(ends) and example.spans[at].start < last
-        ]
-        for text in dict.fromkeys((passage, *sentences)):
+        for text in dict.fromkeys((passage, *map(_letters, _answer_sentences(example)))):
             if not _is_long(text):
                 continue
             self._owners[key := hash(text)] += 1
@@ -212,6 +206,15 @@ class _Passages:
                         if offset <= at and (key := hash(text[at - offset : at - offset + length])) in self._sought:
                             found.add((number * _BATCH + bisect_right(ends, at), key))
             yield from sorted(found)
+
+
+def _answer_sentences(example: Example) -> Iterator[str]:
+    ends = [span.end for span in example.spans]
+    for sentence in _SENTENCE.finditer(example.context):
+        if (next_span := bisect_right(ends, sentence.start())) == len(ends):
+            return
+        if example.spans[next_span].start < sentence.end():
+            yield sentence[0]
 
 
 def _index(middles: bytearray, places: array, size: int) -> tuple[np.ndarray, np.ndarray]:

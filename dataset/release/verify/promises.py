@@ -21,7 +21,7 @@ from .report import Fault, Report
 _LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
 _AGAIN = "release again"
 _LINES_GIVE_AWAY = 0.7
-_ENOUGH_LINES = 100
+_ENOUGH_LINES, _ENOUGH_EXAMPLES = 100, 50
 
 _ADDRESS = re.compile(
     r"(?<=[a-z\dà-ö])(?<!git)(?<!hg)@[a-zà-öø-ÿ][a-z\dà-öø-ÿ-]{0,30}\.(?:com|org|net|edu|gov|cn|example)(?![\w:-]|\.\w)",
@@ -72,24 +72,20 @@ class Promises:
             for place in self._unmasked:
                 report.add("settings", "unmasked_detail", place, f"it holds a personal detail; {_AGAIN}")
         elif self._unmasked:
-            report.warnings.append(
+            report.masks_less = (
                 f"This spanmill would mask more than the one that made the release, in "
                 f"{plural(len(self._unmasked), 'example')}, such as {self._unmasked[0]}. Release again to mask it."
             )
-        if (claimed := (manifest.get("published") or {}).get("examples", 0)) != len(self.in_published_split):
-            message = (
-                f"{claimed} examples should keep their publisher's split, but {len(self.in_published_split)} name it"
-            )
+            report.warnings.append(report.masks_less)
+        claimed, found = (manifest.get("published") or {}).get("examples", 0), len(self.in_published_split)
+        if claimed != found:
+            message = f"{claimed} examples should keep their publisher's split, but {found} name it"
             report.add("manifest", "wrong_count", MANIFEST_FILE, message)
-        by_lines = 2 * lines["answers"] / (lines["lines"] + lines["spans"] or 1)
-        is_told = manifest["format"] == 1 or (manifest["layout"] or {}).get("found")
-        if (
-            lines["lines"] >= _ENOUGH_LINES
-            and by_lines >= _LINES_GIVE_AWAY
-            and manifest["examples"] >= 50
-            and not is_told
-        ):
-            message = f"taking every line for an answer scores an F1 of {100 * by_lines:.0f}, and the card is silent"
+        line_f1 = 2 * lines["answers"] / (lines["lines"] + lines["spans"] or 1)
+        card_says_so = manifest["format"] == 1 or (manifest["layout"] or {}).get("found")
+        is_measurable = lines["lines"] >= _ENOUGH_LINES and manifest["examples"] >= _ENOUGH_EXAMPLES
+        if is_measurable and line_f1 >= _LINES_GIVE_AWAY and not card_says_so:
+            message = f"taking every line for an answer scores an F1 of {100 * line_f1:.0f}, and the card is silent"
             report.add("settings", "layout_gives_away", MANIFEST_FILE, f"{message}; release with --join-lines")
 
     def _faults(self, split: str, example: Example) -> Iterator[tuple[str, str]]:

@@ -1,28 +1,23 @@
 """Checking a release against its own manifest and card."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
 import jinja2
 
-from ....core.errors import BadFile, BadRecord
-from ....core.fields import as_record
 from ....core.files import InputFile
-from ....core.offsets import Repair
 from ....core.output import plural
 from ....core.progress import Progress
-from ....core.records import Example, SetAside
-from ...formats import own, read_version
-from ...manifest import LATER_FIELDS, MANIFEST_FILE, SPLITS, checksum, read_manifest
+from ...manifest import MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..card.facts import CardFacts
 from ..statistics import Statistics
 from .card import Recount, check_card
 from .formats import check_formats
 from .leaks import Leaks
 from .promises import Promises
-from .report import Check, Report, check_of
+from .records import checked_examples
+from .report import Check, Report
 
 _PARTS = ("question", "context")
 _OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
@@ -72,7 +67,7 @@ def _check_splits(
     leaks, promises = Leaks(grouped, ids_span_splits=True), Promises(manifest, report)
     splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
     for split, statistics in splits.items():
-        examples = _examples(InputFile(folder / f"{split}.json"), manifest, report)
+        examples = checked_examples(InputFile(folder / f"{split}.json"), manifest, report)
         for example in progress.track(f"Checking {split}", examples, manifest["splits"][split]["examples"]):
             leaks.add(split, example)
             promises.add(split, example)
@@ -91,51 +86,6 @@ def _check_splits(
             "verify the split files. To withhold them, release with --mend-splits."
         )
     return splits
-
-
-def _examples(file: InputFile, manifest: dict[str, Any], report: Report) -> Iterator[Example]:
-    name, version = file.path.name, manifest["version"]
-    absent = LATER_FIELDS if manifest["format"] == 1 else ()
-    try:
-        if (stated := read_version(file)) != version:
-            report.add("schema", "wrong_version", name, f"its version is {stated!r}, not {version!r}; copy it again")
-        for entry in file.json_entries():
-            if isinstance(entry, SetAside):
-                report.add("schema", entry.reason, f"{name}, {entry.record}", entry.message)
-            elif example := _checked(f"{name}, {entry[0]}", entry[1], absent, report):
-                yield example
-    except BadFile as error:
-        report.add("schema", "unreadable_file", "", str(error))
-
-
-def _checked(place: str, record: Any, absent: tuple[str, ...], report: Report) -> Example | None:
-    """Reading forgives much, but a release's record must be just what its example would be written as."""
-    repairs: list[Repair] = []
-    try:
-        example = own.decode(as_record(record), repairs)
-    except BadRecord as error:
-        report.add(check_of(error.reason), error.reason, place, str(error))
-        return None
-    for kind, message, *_ in repairs:
-        report.add(check_of(kind), kind, place, message)
-    sound = {key: value for key, value in own.encode(example).items() if key not in absent}
-    if not example.labelled:
-        report.add("schema", "missing_field", place, "'spans' is missing; restore it")
-    elif not repairs and not _same(record, sound):
-        keys = [key for key in sound | record if not _same(record.get(key, ...), sound.get(key, ...))]
-        if "spans" in keys and sorted(map(repr, record["spans"])) == sorted(map(repr, sound["spans"])):
-            report.add("offsets", "unsorted_spans", place, "its spans are out of order; sort them")
-        else:
-            report.add("schema", "wrong_field", place, f"missing, unknown or of the wrong type: {', '.join(keys):.80}")
-    return example
-
-
-def _same(found: Any, sound: Any) -> bool:
-    """Equal, where 3.0 and true do not pass for the offsets 3 and 1."""
-    spans = found.get("spans") if isinstance(found, dict) else found
-    if found != sound or not isinstance(spans, list):
-        return found == sound
-    return all(type(span["start"]) is type(span["end"]) is int for span in spans if isinstance(span, dict))
 
 
 def _check_counts(facts: CardFacts, report: Report) -> None:

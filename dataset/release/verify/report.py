@@ -9,13 +9,6 @@ if TYPE_CHECKING:
 Check = Literal["checksums", "schema", "offsets", "duplicates", "leakage", "settings", "formats", "manifest", "card"]
 
 
-_OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
-
-
-def check_of(reason: str) -> Check:
-    return "offsets" if reason in _OF_OFFSETS else "schema"
-
-
 class Fault(NamedTuple):
     check: Check
     kind: str
@@ -34,6 +27,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     """What is no fault of the files, but should be settled before they are published, such as a licence."""
     notes: list[str] = field(default_factory=list)
+    masks_less: str | None = None
+    """The warning that an older spanmill left details unmasked, if it did."""
 
     @property
     def ok(self) -> bool:

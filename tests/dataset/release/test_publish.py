@@ -72,7 +72,8 @@ def test_a_public_dataset_is_written_to_only_when_that_is_asked_for(hub, first):
         first.publish(NAME)
     assert len(hub.repositories[NAME].commits) == 1
     assert not first.publish(NAME, private=False).private
-    assert "stays so" in first.publish("lab/closed", private=False).warnings[-1]
+    with pytest.raises(SpanmillError, match="exists and is private"):
+        first.publish("lab/closed", private=False)
 
 
 def test_after_a_failure_between_commit_and_tag_the_same_command_finishes(hub, first):
