@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .console import open_pipeline, plural, say, show, show_funnel, show_json
+from .datasets.release import ReleaseOptions
+from .option_groups import with_option_groups
 from .options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ def init(
         say("Next, in that folder: `build-dataset import PATH` for dumps or saved pages, or `build-dataset crawl URL`.")
 
 
+@with_option_groups
 def run(
     urls: Annotated[
         list[str] | None, typer.Argument(metavar="[URL]...", help="Crawl from these first.", show_default=False)
@@ -41,29 +44,20 @@ def run(
     version: Annotated[
         str | None, typer.Option("--release", metavar="VERSION", help="End with a release under this name.")
     ] = None,
-    valid: Annotated[str | None, typer.Option(metavar="SIZE", help="As for `release`.")] = None,
-    test: Annotated[str | None, typer.Option(metavar="SIZE", help="As for `release`.")] = None,
-    variant: Annotated[str | None, typer.Option(metavar="NAME", help="As for `release`.")] = None,
-    rescue: Annotated[bool | None, typer.Option(help="As for `release`.", show_default=False)] = None,
-    mend_splits: Annotated[bool | None, typer.Option(help="As for `release`.", show_default=False)] = None,
-    relabel: Annotated[bool, typer.Option("--relabel", help="As for `release`.")] = False,
-    without_pull: Annotated[
-        bool, typer.Option("--without-pull", help="Do not pull, and go on with the work that was pulled before.")
-    ] = False,
+    *,
+    options: ReleaseOptions,
     cluster: ClusterOption = None,
 ) -> None:
     """Do every step that can run now, then say what is waited for.
 
     It finishes a crawl, parses stale pages again, selects, pulls annotations and gates. It never starts on the
-    recipe's sources, hands out work or names a release by itself.
+    recipe's sources, hands out work or names a release by itself. With --release, it takes the options of `release`.
     """
     from .annotate.work import say_pulled
     from .collect.crawl import say_crawled
 
-    options = {"valid": valid, "test": test, "variant": variant, "rescue": rescue, "relabel": relabel}
-    options["mend_splits"] = mend_splits
     with open_pipeline(folder, cluster) as pipeline:
-        done = pipeline.run(*urls or (), release=version, without_pull=without_pull, **options)
+        done = pipeline.run(*urls or (), release=version, **options.given())
     if done.crawled:
         say_crawled(done.crawled)
     if done.pulled:

@@ -36,10 +36,10 @@ def run(
     release, under the `options` of `Pipeline.release`. If the campaign's server cannot be reached, it warns; but
     it stops before a release, unless `without_pull` says to go on with the work that was pulled before.
     """
-    if release is None and (
-        given := [name for name, value in options.items() if value is not None and value is not False]
-    ):
-        raise SpanmillError(f"--{given[0].replace('_', '-')} is a setting of a release. Add --release VERSION.")
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given and release is None:
+        option = given[0].replace("_", "-").replace("formats", "format")
+        raise SpanmillError(f"--{option} is a setting of a release. Add --release VERSION.")
     with session.writing(through=None) as workspace:
         crawled = resume_crawl(session, *urls)
         for reason in crawled.stopped.values() if crawled else ():

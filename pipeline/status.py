@@ -22,7 +22,6 @@ from ..crawl.account import funnel as crawl_funnel
 from ..crawl.account import page_count
 from ..dataset.release.versions import versions
 from ..dataset.retrieval import pairing
-from ..dataset.retrieval.pairing import funnel as pairing_funnel
 from ..dataset.selection import fingerprint as selection
 from ..dataset.selection.account import selection_funnel
 from .explain import story
@@ -99,9 +98,8 @@ def items(session: Session) -> "DataFrame":
 
     with session.reading(through=None) as workspace:
         states = dict(item_states(workspace))
-        table = DataFrame(map(attrgetter(*ITEM_FIELDS), all_items(workspace)), columns=list(ITEM_FIELDS)).set_index(
-            "id"
-        )
+        rows = map(attrgetter(*ITEM_FIELDS), all_items(workspace))
+        table = DataFrame(rows, columns=list(ITEM_FIELDS)).set_index("id")
     table.insert(0, "state", table.index.map(states))
     return table
 
@@ -135,10 +133,5 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
 
 def workspace_funnel(workspace: Workspace) -> list[Step]:
     """Every step that any record has reached, in the order of the work."""
-    steps = [
-        *crawl_funnel(workspace),
-        *pairing_funnel(workspace),
-        *selection_funnel(workspace),
-        *item_funnel(workspace),
-    ]
-    return [step for step in steps if step.entered or step.unaccounted]
+    funnels = crawl_funnel, pairing.funnel, selection_funnel, item_funnel
+    return [step for funnel in funnels for step in funnel(workspace) if step.entered or step.unaccounted]
