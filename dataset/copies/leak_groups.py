@@ -15,7 +15,7 @@ from ...core.errors import SpanmillError
 from ...core.executor import weighed_batches
 from ...core.records import Example
 from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, join, sketch
-from .quotations import QUOTATION, Quotations, find_quotations, quotations_of
+from .quotations import Quotations, quotations_in
 
 Flags = NDArray[np.bool_]
 Splits = NDArray[np.int8]
@@ -242,9 +242,6 @@ def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]
         sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
         ties.append(tie := Tie.of_copies(sketches, likeness.threshold, rows))
         if name == "context":
-            packed = quotations_of(examples)
-            owners = np.repeat(rows, [len(own) // QUOTATION.itemsize for own in packed])
-            passages = ((row, examples[row].context) for row in np.unique(tie.texts).tolist())
-            found = find_quotations(np.frombuffer(b"".join(packed), QUOTATION), owners, passages)
+            found = quotations_in(examples, ((row, examples[row].context) for row in np.unique(tie.texts).tolist()))
             ties.append(SharedText(found, tie.texts, np.zeros(len(rows), np.bool_)).tie)
     return group(ties, np.ones(len(rows), np.bool_)).tolist()

@@ -96,6 +96,13 @@ def find_quotations(quotations: NDArray[Any], owners: Indices, passages: Iterabl
     return Quotations(len(hashes), owners, owned, quotations["is_passage"].copy(), holder, held)
 
 
+def quotations_in(examples: Sequence[Example], passages: Iterable[tuple[int, str]]) -> Quotations:
+    """Look for these examples' quotations in these numbered passages."""
+    packed = quotations_of(examples)
+    owners = np.repeat(np.arange(len(packed)), [len(own) // QUOTATION.itemsize for own in packed])
+    return find_quotations(np.frombuffer(b"".join(packed), QUOTATION), owners, passages)
+
+
 class _Finder:
     def __init__(self, openings: NDArray[np.uint64], lengths: NDArray[np.uint32], hashes: NDArray[np.uint64]) -> None:
         # Quotations that open alike are tried once for each length, so a common opening keeps the work linear.

@@ -46,7 +46,7 @@ LEFT_OUT = {
     "overlapping_spans": "its spans overlap",
     "masked_answer": "masking leaves nothing of one of its spans",
     "single_span": 'it has one span, and the variant is "multi"',
-    "takedown": "its context is that of {} on the takedown list, or a copy",
+    "takedown": "its context is that of {} on the takedown list, or copies or quotes it",
     "repeat": "it repeats the example {}",
     "links_splits": "it shares a text or a document with examples in {}, and would link them",
     "boilerplate_answer": "its answer stands in a sentence that many passages hold, so it may not be in {}",

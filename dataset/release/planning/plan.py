@@ -123,11 +123,12 @@ def _take_down(examples: Candidates, takedown: Takedown) -> list[str]:
     """Gives a digest of each context that it keeps out."""
     if not takedown.texts:
         return []
-    found = takedown.find(examples.signatures.sketches("context"))
+    signatures = examples.signatures
+    found = takedown.find(signatures.sketches("context"), signatures.contexts(~examples.flags([])))
     for row, entry in found.items():
         if row < examples.count:
             examples.leave_out(row, "takedown", entry)
-    contexts = (context for _, context in examples.signatures.contexts(examples.flags(list(found))))
+    contexts = (context for _, context in signatures.contexts(examples.flags(list(found))))
     return sorted({hashlib.sha256(context.encode()).hexdigest()[:16] for context in contexts})
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
@@ -11,11 +11,15 @@ from ....core.errors import SpanmillError
 from ....core.files import InputFile
 from ....core.output import to_json
 from ....core.privacy import hidden_ids, public, public_url
+from ....core.records import Example
 from ....core.workspace import Workspace
 from ...copies.near_copies import Sketches, sketch
+from ...copies.quotations import quotations_in
 
 PagesAt = Callable[[str], Sequence[str]]
 """The ids of the stored pages that a crawl fetched at a URL, or was sent on to from it."""
+
+_SHORTEST_QUOTED = 60  # Characters. A shorter answer may be a stock phrase that many people write.
 
 _BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:(?:www|m|mobile|wap|amp|old)\.(?=[^./]+\.))*")
 _PORT = re.compile(r"^([^/:]+):(?:80|443)(?=/|$)")
@@ -111,17 +115,25 @@ class Takedown:
                     "for texts that may come later, put a ? before it."
                 )
 
-    def find(self, contexts: Sketches) -> dict[int, str]:
-        """Each of these masked contexts that is a listed text or a copy of one, with the list's entry."""
-        recipe, count = self._workspace.recipe, len(contexts)
-        contexts.packed += sketch(public(text, recipe.privacy.mask) for _, text in self.texts)
-        groups = contexts.groups(recipe.select.copy_threshold).tolist()
-        listed = {group: entry for group, (entry, _) in zip(groups[count:], self.texts, strict=True)}
-        return {row: listed[group] for row, group in enumerate(groups[:count]) if group in listed}
+    def find(self, sketches: Sketches, contexts: Iterable[tuple[int, str]]) -> dict[int, str]:
+        """The list's entry for each of these masked contexts that is a listed text, is a copy of one, or quotes one."""
+        recipe, count = self._workspace.recipe, len(sketches)
+        entries = [entry for entry, _ in self.texts]
+        texts = [public(text, recipe.privacy.mask) for _, text in self.texts]
+        quotable = [Example("", "", text if len(text) >= _SHORTEST_QUOTED else "", ()) for text in texts]
+        quoted = quotations_in(quotable, contexts)
+        owners = dict(zip(quoted.owned.tolist(), quoted.owner.tolist(), strict=True))
+        found = {row: entries[owners[held]] for row, held in zip(quoted.holder.tolist(), quoted.held, strict=True)}
+        sketches.packed += sketch(texts)
+        groups = sketches.groups(recipe.select.copy_threshold).tolist()
+        listed = dict(zip(groups[count:], entries, strict=True))
+        return found | {row: listed[group] for row, group in enumerate(groups[:count]) if group in listed}
 
     def covers(self, texts: Sequence[str]) -> list[bool]:
-        masked = self._workspace.recipe.privacy.mask
-        found = self.find(Sketches(sketch(public(text, masked) for text in texts))) if self.texts else {}
+        if not self.texts:
+            return [False] * len(texts)
+        masked = [public(text, self._workspace.recipe.privacy.mask) for text in texts]
+        found = self.find(Sketches(sketch(masked)), enumerate(masked))
         return [row in found for row in range(len(texts))]
 
     def _by_id(self) -> Iterator[tuple[str, str | None, str]]:

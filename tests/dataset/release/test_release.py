@@ -209,6 +209,16 @@ def test_what_was_taken_down_by_id_does_not_return_under_another(workspace):
     assert "e1 on the takedown list" in release_story(workspace, "eagain")[0]
 
 
+def test_a_takedown_reaches_a_passage_that_quotes_the_text_but_not_those_with_its_stock_phrase(workspace):
+    told, phrase = hanzi("told", 70), hanzi("phrase", 20)
+    texts = {"told": told, "phrase": phrase, "quotes": f"{hanzi(1, 90)}他说：“{told}”", "polite": hanzi(2) + phrase}
+    take(workspace, [example(name, context=text) for name, text in texts.items()])
+    configure(workspace, release=ALL_IN_TRAIN | {"takedown": ["etold", "ephrase"]})
+    assert left_out(release(workspace, "1")) == {"takedown": 3}
+    assert list(released(workspace, "1")) == ["epolite"]
+    assert Takedown(workspace).covers([texts["quotes"], texts["polite"], ""]) == [True, False, False]
+
+
 def test_a_missing_takedown_list_stops_the_release(workspace):
     take(workspace, map(example, range(5)))
     configure(workspace, release={"takedown_file": "list.txt"})
