@@ -61,10 +61,8 @@ class Frontier:
         continues = 0 if listing else parent.continues + 1
         onward = (Queued(url, parent.subject, parent.depth, continues, parent.turn, barren=barren) for url in page.more)
         self._add(onward, next_round=not 0 < continues <= _PAGES_AT_ONCE)
-        others = (
-            Queued(url, parent.subject, parent.depth + 1, 0, parent.turn) for url in page.links if url not in more
-        )
-        self._add(others, next_round=not listing)
+        others = (url for url in page.links if url not in more)
+        self._add((Queued(url, parent.subject, parent.depth + 1, 0, parent.turn) for url in others), not listing)
 
     def _add(self, links: Iterable[Queued], next_round: bool) -> None:
         """Each link comes with its parent's turn. A known one only ever moves nearer to a start."""
@@ -203,6 +201,4 @@ _REOPEN = """
             SELECT questions FROM harvest WHERE harvest.host = urls.host AND harvest.subject = urls.subject)
         ELSE true END"""
 
-_COUNT_QUESTIONS = (
-    "INSERT INTO harvest VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET questions = questions + excluded.questions"
-)
+_COUNT_QUESTIONS = "INSERT INTO harvest VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET questions = questions + ?3"

@@ -157,11 +157,8 @@ def _settle_robots(crawl: CrawlState, host: Host, visit: Visit, result: Result) 
         home.awaits_robots = True
         home.waiting.appendleft(Visit(visit.queued._replace(tries=tries), visit.queued.url, for_robots=True))
     else:
-        remedy = (
-            "Name a trusted authority in SSL_CERT_FILE"
-            if reason == "certificate"
-            else "Check the address, or try later"
-        )
+        untrusted = reason == "certificate"
+        remedy = "Name a trusted authority in SSL_CERT_FILE" if untrusted else "Check the address, or try later"
         home.stopped = f"was not crawled, as its robots.txt could not be read: {result.in_words}. {remedy}."
 
 

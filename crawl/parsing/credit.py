@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import TypedDict
 
 from ...core.records import Answer
 from .document import Document, Node, ancestors
@@ -19,9 +19,11 @@ _LICENCE_LINKS = (
 )
 
 
-class Author(NamedTuple):
-    name: str | None = None
-    url: str | None = None
+class Author(TypedDict, total=False):
+    """These fields of an `Answer`. Empty where the page names nobody."""
+
+    author: str
+    author_url: str | None
 
 
 def shown_author(document: Document, nodes: Iterable[Node], home: str | None = None) -> Author:
@@ -29,7 +31,7 @@ def shown_author(document: Document, nodes: Iterable[Node], home: str | None = N
     for node in nodes:
         if 0 < len(name := node.attrs.get("content") or document.line(node)) <= _LONGEST_NAME:
             link = node.css_first("a[href]") or next((n for n in islice(ancestors(node), 3) if n.tag == "a"), None)
-            return Author(name, document.link(link.attrs.get("href") if link else None, home))
+            return Author(author=name, author_url=document.link(link.attrs.get("href") if link else None, home))
     return Author()
 
 
@@ -41,14 +43,15 @@ def stated_author(document: Document, thing: Thing) -> Author:
         person = value if isinstance(value, dict) else {"name": [value]}
         if 0 < len(name := text_of(document, person, "name", "alternatename")) <= _LONGEST_NAME:
             urls = (url.attrs.get("href") if isinstance(url, Node) else url for url in person.get("url", ()))
-            return Author(name, next((document.link(url) for url in urls if isinstance(url, str)), None))
+            links = (document.link(url) for url in urls if isinstance(url, str))
+            return Author(author=name, author_url=next(links, None))
     return Author()
 
 
 def page_author(document: Document) -> Author:
     """The author of the page's article, as its structured data or its byline has it."""
     works = (thing for thing in things(document) if any(is_a(thing, kind) for kind in _WORKS))
-    stated = (author for work in works if (author := stated_author(document, work)).name)
+    stated = filter(None, (stated_author(document, work) for work in works))
     return next(stated, None) or shown_author(document, document.all("a[rel~=author], meta[name=author]")[::-1])
 
 

@@ -23,7 +23,7 @@ _MOST_READINGS = 8
 
 
 class Document:
-    """One parsed page. Selectors are CSS, and elements are selectolax's."""
+    """One parsed page. Selectors are CSS, and an empty one matches nothing. Elements are selectolax's."""
 
     def __init__(self, source: bytes, url: str | None = None, *, scripts: bool = True) -> None:
         """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long.
@@ -33,7 +33,6 @@ class Document:
         self.source = source
         self.tree = parse_html(source if scripts else _SCRIPT.sub(b"<script></script>", source))
         self._given_url = resolve(None, url)
-        self._hidden: set[str] | None = None
         self._allowance = _MOST_READINGS * max(len(source), 1 << 16)
 
     @cached_property
@@ -51,11 +50,11 @@ class Document:
 
     def all(self, selector: str, within: Node | None = None) -> list[Node]:
         """The matching elements in page order, each once."""
-        found = (within or self.tree).css(selector)
+        found = (within or self.tree).css(selector) if selector else []
         return list({node.mem_id: node for node in found}.values()) if len(found) > 1 else found
 
     def first(self, selector: str, within: Node | None = None) -> Node | None:
-        return (within or self.tree).css_first(selector)
+        return (within or self.tree).css_first(selector) if selector else None
 
     def attribute(self, selector: str, name: str, within: Node | None = None) -> str:
         """An attribute of the first match; empty if there is none."""
@@ -75,12 +74,19 @@ class Document:
         """The same on one line, as for a question."""
         return self.text(node, junk).replace("\n", " ")
 
+    def find_text(self, selector: str, within: Node | None = None, junk: str = "") -> str:
+        """The `text` of the first match; empty if there is none."""
+        return self.text(self.first(selector, within), junk)
+
+    def find_line(self, selector: str, within: Node | None = None, junk: str = "") -> str:
+        return self.line(self.first(selector, within), junk)
+
     def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
         """The lines of `text`, each with the places of the elements that match `marked`."""
         return as_lines(self._rows(node, junk, marked))
 
     def _rows(self, node: Node, junk: str, marked: str = "") -> list[RawLine]:
-        rows = read_rows(node, matches(node, junk), matches(node, marked), self._hidden_classes)
+        rows = read_rows(node, matches(node, junk), matches(node, marked), lambda: self._hidden_classes)
         self.count_reading(sum([len("".join(pieces)) + 2 * len(pieces) for _, pieces, _ in rows]))
         return rows
 
@@ -89,7 +95,7 @@ class Document:
 
         Where the page's address is unknown, relative links start at `home`.
         """
-        hrefs = dict.fromkeys(node.attrs.get("href") for node in self.tree.css(selector))
+        hrefs = dict.fromkeys(node.attrs.get("href") for node in (self.tree.css(selector) if selector else ()))
         urls = (self.link(href, home) for href in hrefs)
         wanted = re.compile(pattern).search
         return tuple(dict.fromkeys([url for url in urls if url and url != self._given_url and wanted(url)]))
@@ -104,7 +110,7 @@ class Document:
 
     @cached_property
     def title(self) -> str:
-        return self.line(self.first("title"))
+        return self.find_line("title")
 
     @cached_property
     def canonical(self) -> str | None:
@@ -124,8 +130,8 @@ class Document:
 
     def find_in_address(self, pattern: str) -> str:
         """The first group of `pattern` in the canonical address or else the given one; empty if in neither."""
-        matches = (re.search(pattern, url) for url in (self.canonical, self._given_url) if url)
-        return next((match[1] for match in matches if match), "")
+        found = (re.search(pattern, url) for url in (self.canonical, self._given_url) if url)
+        return next((match[1] for match in found if match), "")
 
     @property
     def host(self) -> str:
@@ -146,10 +152,9 @@ class Document:
     def _origin(self) -> str | None:
         return self._base and "/".join(self._base.split("/", 3)[:3])
 
+    @cached_property
     def _hidden_classes(self) -> set[str]:
-        if self._hidden is None:
-            self._hidden = hidden_classes(self.tree)
-        return self._hidden
+        return hidden_classes(self.tree)
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:

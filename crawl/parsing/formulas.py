@@ -13,6 +13,7 @@ TAGS = frozenset({"math", "mjx-container", "span", "img", "script"})
 
 # KaTeX, MathJax and MediaWiki draw a formula beside its MathML, in one wrapper.
 _WRAPPER = re.compile(r"\b(?:katex|mwe-math-element|ztext-math)(?![\w-])|MathJax")
+_PICTURE = re.compile("latex$|mwe-math-fallback")  # WordPress's, and MediaWiki's in a block of its own.
 _UNSEEN = ("annotation", "annotation-xml", "mphantom", "mprescripts", "-comment")
 _INVISIBLE_OPERATORS = dict.fromkeys(range(0x2061, 0x2065))
 _ONE_TERM = re.compile(r"[\w.]+|.|\([^()]*\)")
@@ -23,7 +24,7 @@ def formula_text(node: Node, tag: str) -> str | None:
     """MathML as in `1/2` and `10⁴`, and TeX as it was written. None if the element is no formula."""
     given = node.attributes
     if tag == "img":
-        is_formula = "eeimg" in given or given.get("class") == "latex"  # Zhihu's, and WordPress's.
+        is_formula = "eeimg" in given or _PICTURE.match(given.get("class") or "")  # The first is Zhihu's mark.
         return (given.get("alt") or "").strip().removesuffix("\\\\") if is_formula else None
     if tag == "script":
         return node.text().strip() if _is_tex(node) else None
@@ -34,6 +35,8 @@ def formula_text(node: Node, tag: str) -> str | None:
     if "MathJax" in (given.get("class") or "") and _has_script(node):
         return ""
     math = node if tag == "math" else node.css_first("math")
+    if math and math is not node and math.first_child is None:  # wikiHow puts a <b> in it, which closes it early.
+        math = math.parent
     return None if math is None else _linear(math, _DEEPEST).translate(_INVISIBLE_OPERATORS)
 
 

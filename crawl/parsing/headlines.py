@@ -13,9 +13,10 @@ Range = tuple[int, int]
 LONGEST_HEADLINE = 100
 """In the measure of `size`: some 33 Chinese characters, or 17 English words."""
 
-_ENGLISH = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _CHINESE = "[一二三四五六七八九十]{1,3}"
-_NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(_ENGLISH)})\b)"
+_NUMBER = rf"(?P<number>\d{{1,3}}(?!\d)|{_CHINESE}|(?<=\s)(?:{'|'.join(NUMBER_WORDS)})\b)"
 # Not the point of 1.5, the colon of 9:30 or the comma of 1,000; but "2.30岁以后" is a second item.
 _STOP = r"(?:[、．，：)）丨|｜]|[.,:](?!\d)|\.(?=\d\d+[\u4e00-\u9fff])|\s[-–—]\s)"
 _UNIT = "(?:[步招点點条條类類式名位款件]|[个個大种種][\u4e00-\u9fff]{0,3}?)"
@@ -38,7 +39,7 @@ _MARKERS = {
         "labelled": rf"(?P<label>[\u4e00-\u9fff]{{1,5}}?|ステップ)\s?{_NUMBER}(?:\s?[の/]\s?\d+)?{_GAP}",
     }.items()
 }
-_MAY_BE_MARKED = re.compile(rf"(?i)[\d一二三四五六七八九十]|{_CIRCLED}| (?:{'|'.join(_ENGLISH)})\b")
+_MAY_BE_MARKED = re.compile(rf"(?i)[\d一二三四五六七八九十]|{_CIRCLED}| (?:{'|'.join(NUMBER_WORDS)})\b")
 _ANSWER_LABEL = re.compile(
     "(?:.* )?(?:steps?|tips?|method|way|reason|option|solution|fix|rule|strategy|idea|trick|cause|sign|no|number|top"
     "|part|phase|stage|hack|habit|lesson|mistake|trend|secret|principle|tactic|benefit|factor)|ステップ|其"
@@ -92,8 +93,8 @@ def read_number(text: str) -> int:
     """The value of `12`, `十二`, `⑫` or `two`."""
     if text.isdecimal():
         return int(text)
-    if text.lower() in _ENGLISH:
-        return _ENGLISH.index(text.lower()) + 1
+    if text.lower() in NUMBER_WORDS:
+        return NUMBER_WORDS.index(text.lower()) + 1
     tens, ten, ones = text.replace("两", "二").replace("兩", "二").rpartition("十")
     tens_value, ones_value = (int(unicodedata.numeric(part[0], 0)) if part else 0 for part in (tens, ones))
     return (tens_value or 1) * 10 + ones_value if ten else ones_value

@@ -117,6 +117,5 @@ def _mark_cut(page: Page, document: Document) -> Page:
     for thread in page.threads:
         answers = (replace(a, defect="cut_off") if a.text.endswith(last_words) else a for a in thread.answers)
         threads.append(replace(thread, answers=tuple(answers)))
-    return replace(
-        page, threads=tuple(threads), reason=page.reason if page.kind == "blocked" or page.refused else "cut_off"
-    )
+    reason = page.reason if page.kind == "blocked" or page.refused else "cut_off"
+    return replace(page, threads=tuple(threads), reason=reason)

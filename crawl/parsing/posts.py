@@ -1,4 +1,4 @@
-"""A thread's posts, read with selectors: a user's own, or a forum engine's."""
+"""A thread's posts, read with a user's selectors or a forum engine's, and how its pages hang together."""
 
 import re
 from collections import Counter
@@ -7,35 +7,40 @@ from itertools import takewhile
 from ...core.likes import parse_likes
 from ...core.recipe.sites import SiteSelectors
 from ...core.records import Answer
-from .credit import Author, shown_author
+from .credit import shown_author
 from .document import Document, Node, ancestors
 
 _BETWEEN_NAMES = re.compile(r"\s*[,，、]\s*(?:and )?| (?:and|und|et|y|e|и) |\s?和\s?")
 _NO_NAME = re.compile(r"^\w+:|(?<=\d),(?=\d{3})")
 _OTHERS = re.compile(r"(?:其他|另外)\s?(\d+).*|(\d+) \D+")
+_THREAD_NUMBER = re.compile(
+    r"(?:[?&](?:t|tid|topic|threadid|thread)=|/thread-|-t(?=\d+(?:-s\d+)?\.html)|\.(?=\d+(?:/|$))|/comments/"
+    r"|/(?:topics?|threads?|t|p|d|discussion)/)(\d\w*)"
+)
+_ANY_NUMBER = re.compile(r"(?<=[/=?-])(\d{4,})(?!/\d\d/)")
+_LATER_ADDRESS = re.compile(
+    r"(?:[?&;](?:page|pn|p(?==\d\d?(?:&|$)))=|/(?:page[-/]?|p(?=\d\d?$))|/thread-\d+-|/\d{5,}-(?=\d+\.html))(?:[2-9]|\d\d)"
+    r"|(?:[?&;](?:start|st)=|[?&]topic=\d+\.|-t\d+-s)[1-9]"
+)
+_LATER_TITLE = re.compile(r"[-|–(]\s*(?:page\s|第\s?)(?:[2-9]|\d\d)", re.IGNORECASE)
+_POSITION = re.compile(r"#\s?([\d,]{1,6})|(\d{1,5})\s?[楼樓#]")
+_LABELS = ":is(a, span):not(:has(a, span), [class*=signature] *)"
+_NEXT_WORDS = re.compile(r"\W*(?:next(?: page)?|下一?[页頁]|后页)\W*", re.IGNORECASE)
 
 
 def read_answers(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:
     posts = document.all(site.answer)
     around = posts if site.text else boxes(posts, document.first(site.question) or document.first("h1"))
     junk = ", ".join(filter(None, (site.remove, site.likes, site.likers, site.author, site.text or site.answer)))
-    answers = []
-    for post, box in zip(posts, around, strict=True):
-        author = shown_author(document, document.all(site.author, box)) if site.author else Author()
-        answers.append(
-            Answer(
-                document.text(document.first(site.text, post) if site.text else post, junk),
-                _likes(document, site, box),
-                accepted=bool(site.accepted and document.first(site.accepted, box)),
-                author=author.name,
-                author_url=author.url,
-            )
+    return tuple(
+        Answer(
+            document.text(document.first(site.text, post) if site.text else post, junk),
+            _likes(document, site, box),
+            accepted=bool(document.first(site.accepted, box)),
+            **shown_author(document, document.all(site.author, box)),
         )
-    return tuple(answers)
-
-
-def read_description(document: Document, site: SiteSelectors) -> str | None:
-    return (site.description and document.text(document.first(site.description), site.remove)) or None
+        for post, box in zip(posts, around, strict=True)
+    )
 
 
 def boxes(posts: list[Node], question: Node | None) -> list[Node]:
@@ -45,12 +50,48 @@ def boxes(posts: list[Node], question: Node | None) -> list[Node]:
 
 
 def _likes(document: Document, site: SiteSelectors, box: Node) -> int | None:
-    if site.likers and (names := document.line(document.first(site.likers, box))):
+    if names := document.find_line(site.likers, box):
         *named, last = _BETWEEN_NAMES.split(_NO_NAME.sub("", names[:500]))
         others = _OTHERS.fullmatch(last) if named else None
         return len(named) + (int(others[1] or others[2]) if others else 1)
-    if not site.likes:
-        return None
     if site.likes_attribute:
         return parse_likes(document.attribute(site.likes, site.likes_attribute, box))
-    return parse_likes(document.line(document.first(site.likes, box)))
+    return parse_likes(document.find_line(site.likes, box))
+
+
+def thread_key(document: Document, site: str) -> str:
+    """What all pages of the thread share, whatever session or board their addresses name."""
+    number = _thread_number(document)
+    return f"{site}:{document.host}:{number}" if number else document.key(site)
+
+
+def split_opening(
+    document: Document, first: Node | None, posts: tuple[Answer, ...]
+) -> tuple[str | None, tuple[Answer, ...]]:
+    """The question's body and the answers. On a later page, the first post is an answer too."""
+    labels = (node.text(strip=True) for node in document.all(_LABELS, first)) if first else ()
+    positions = (_POSITION.fullmatch(label) for label in labels if label not in posts[0].text)
+    position = next(filter(None, positions), None)
+    opens = (position[1] or position[2]) in ("0", "1") if position else not _is_later_page(document)
+    return (posts[0].text or None, posts[1:]) if opens else (None, posts)
+
+
+def next_page(document: Document, selector: str = "") -> tuple[str, ...]:
+    """The link onward. A last page may link back to itself, or on to another thread."""
+    links = document.links(", ".join(filter(None, (selector, "[rel~=next]"))))
+    if not links:
+        anchors = (node for node in document.all("a[href]") if _NEXT_WORDS.fullmatch(node.text()[:30]))
+        links = tuple(filter(None, (document.link(node.attrs.get("href")) for node in anchors)))
+    number = _thread_number(document)
+    return tuple(link for link in links if link != document.canonical and number in link)[:1]
+
+
+def _thread_number(document: Document) -> str:
+    addresses = [url.split("/", 3)[3] for url in (document.canonical, document.url) if url]
+    matches = (pattern.search(f"/{address}") for pattern in (_THREAD_NUMBER, _ANY_NUMBER) for address in addresses)
+    return next((match[1] for match in matches if match), "")
+
+
+def _is_later_page(document: Document) -> bool:
+    in_address = any(_LATER_ADDRESS.search(url) for url in (document.url, document.canonical) if url)
+    return in_address or bool(_LATER_TITLE.search(document.title) or document.first("link[rel=prev][href*=page]"))

@@ -10,16 +10,18 @@ from typing import Any
 
 from ...core.text import clean_text
 from .document import Document, Node, ancestors
-from .text import html_text, looks_like_html
+from .text import COMMON_TAGS, html_text, looks_like_html
 
 Thing = dict[str, list[Any]]
 """Properties by lower-case name. A value is a `Thing`, a string, or the element that shows it."""
 
 _DEEPEST_PROPERTY = 50
-_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code"
-_ESCAPED_MARKUP = re.compile(rf"&lt;(?:/(?:{_TAGS})|br ?/?)&gt;", re.IGNORECASE)
+_ESCAPED_MARKUP = re.compile(rf"&lt;(?:/(?:{COMMON_TAGS})|br ?/?)&gt;", re.IGNORECASE)
 _BREAKING_TAG = re.compile(r"<(?:p|div|br|li|pre|h\d)\b", re.IGNORECASE)
-_WRAPPER = re.compile(r"(?:[\s;,\ufeff]|/\*.*?\*/|//(?:\s*<!--|\s*<!\[CDATA\[|[^\n]*)|<!--|<!\[CDATA\[)*+", re.DOTALL)
+# The comments and CDATA marks that templates put around JSON.
+_BEFORE_VALUE = re.compile(
+    r"(?:[\s;,\ufeff]|/\*.*?\*/|//(?:\s*<!--|\s*<!\[CDATA\[|[^\n]*)|<!--|<!\[CDATA\[)*+(?=[{\[])", re.DOTALL
+)
 
 
 @lru_cache(1)  # Several parsers ask in turn.
@@ -80,8 +82,8 @@ def _json_ld(source: str) -> list[Thing]:
     decoder = json.JSONDecoder(object_pairs_hook=as_thing, parse_int=str, parse_float=str, strict=False)
     end = whole = 0
     try:
-        while source.startswith(("{", "["), start := _skip_wrapper(source, end)):  # Some scripts hold several.
-            end = decoder.raw_decode(source, start)[1]
+        while start := _BEFORE_VALUE.match(source, end):  # Some scripts hold several.
+            end = decoder.raw_decode(source, start.end())[1]
             whole = len(found)
     except (ValueError, RecursionError):
         del found[whole:]
@@ -90,9 +92,3 @@ def _json_ld(source: str) -> list[Thing]:
         if thing.keys() == {"@id"}:  # The copy gets no type, so that it is not counted twice.
             thing.update(named.get(str(thing["@id"]), {}) | {"@type": []})
     return found
-
-
-def _skip_wrapper(source: str, position: int) -> int:
-    """Where the next value starts, after the comments and CDATA marks that templates put around it."""
-    wrapper = _WRAPPER.match(source, position)
-    return wrapper.end() if wrapper else position

@@ -22,8 +22,8 @@ _KEEPS_LINES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
 _CODE_BLOCK = _PREFORMATTED | _CODE
 _CODE_CLASS = re.compile("code|lang|highlight|prettyprint|brush")  # Some sites put plain prose in <pre>.
 _OTHER_POWER = re.compile(r"(?!(?i:st|nd|rd|th|tm|sm|er|re|ème|[eoa])$)[-−+]?\w[\w.,+−/*×-]{0,11}")
-_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font|math|td"
-_MARKUP = re.compile(rf"</(?:{_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
+COMMON_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font|math|td"
+_MARKUP = re.compile(rf"</(?:{COMMON_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
 
 RawLine = tuple[Node, list[str], list[int]]
 """A line before cleaning: the block around it, its pieces of text, and the style of each piece."""

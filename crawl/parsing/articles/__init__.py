@@ -42,11 +42,11 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     headlines = {entry.index: [entry.headline] for run in runs for entry in run}
     lines = lines[: max(len(without_teasers(lines, max(headlines) + 1)), max(headlines) + 1)]
     parts = _parts(outline, runs) if len(starts) == 1 else ()
-    name, url = page_author(document)
+    author = page_author(document)
     threads = []
     for start, end in pairwise([*starts, len(lines)]):
         passage = in_parts(_passage(lines, headlines, start, end), parts)
-        passage = replace(passage, confidence=confidence(odds), author=name, author_url=url)
+        passage = replace(passage, confidence=confidence(odds), **author)
         threads.append(Thread(starts[start], licensed(document, [passage]), key=document.key(document.host)))
     return tuple(threads)
 

@@ -11,7 +11,7 @@ from statistics import median_low
 
 from ....core.text import comparable
 from ..document import Document
-from ..headlines import size, words_start
+from ..headlines import MONTH, size, words_start
 from .main_text import is_link
 from .outline import Outline, Run, terms
 from .series import Kind, Series, is_section
@@ -37,34 +37,21 @@ _TEASER = 500
 _ESSAY_SECTION = 1800
 
 _NEWS = re.compile(rb"""NewsArticle["']""")
-_REPORTING = (
-    "记者",
-    "記者",
-    "本报讯",
-    "新华社",
-    "日电",
-    "日讯",
-    "报道，",
-    "表示，",
-    "(AP)",
-    "(AFP)",
-    "(Reuters)",
-    " said",
-)
+_REPORTING = re.compile(r"[记記]者|本报讯|新华社|日[电讯]|报道，|表示，|\((?:AP|AFP|Reuters)\)| said")
 _SHOP = "meta[property='og:type'][content*=product], form[action*='/cart/add'] button[name=add]"
 _CITATION = re.compile(
     r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
     r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
     r"|University Press|\b[A-Z][a-z]+, [A-Z]\.",
 )
-_DATE = re.compile(r"(?i)\d{4}[-/.]\d\d?[-/.]\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d{4}")
+_DATE = re.compile(rf"(?i)\d{{4}}[-/.]\d\d?[-/.]\d|\b{MONTH} \d{{4}}")
 
 
 def page_odds(document: Document, outline: Outline) -> float:
     """What speaks for a list before any is looked at. News and shops have subheadings too."""
     expected = promise(outline.title)
     text = "\n".join([line.text for line in outline.lines])
-    reports = sum(map(text.count, _REPORTING))
+    reports = len(_REPORTING.findall(text))
     is_report = reports >= max(2, len(outline.lines) / 10)
     is_news = expected != "many" and not outline.promised and bool(_NEWS.search(document.source))
     odds = max(_PROMISES[expected], 0.0) if outline.promised else _PROMISES[expected]
@@ -83,9 +70,8 @@ def series_odds(outline: Outline, series: Series) -> float:
     if _is_no_answer(outline, entries[:_SAMPLE], headlines[:_SAMPLE], count in outline.promised):
         return -math.inf
     odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.4 * math.log2(len(series.runs))
-    odds += _count_odds(outline, series, count) + max(
-        _setting_odds(outline, run, count) for run in series.runs[:_SAMPLE]
-    )
+    odds += _count_odds(outline, series, count)
+    odds += max(_introduction_odds(outline, run, count) for run in series.runs[:_SAMPLE])
     odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
     odds -= 3.0 * (1 - len(set(headlines)) / count) * (not numbered)
     odds += 0.8 * _parallel(headlines) + 0.5 * _echoed(outline, entries, headlines)
@@ -113,7 +99,7 @@ def _count_odds(outline: Outline, series: Series, count: int) -> float:
     return 0.5 if nearly else -0.8
 
 
-def _setting_odds(outline: Outline, run: Run, count: int) -> float:
+def _introduction_odds(outline: Outline, run: Run, count: int) -> float:
     """Whether the words above the series announce it: by its count, or by putting the title's question again."""
     first = run[0].index
     section = outline.above[first]
@@ -148,13 +134,9 @@ def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
 def _is_no_answer(outline: Outline, entries: Run, headlines: list[str], promised: bool) -> bool:
     """A bibliography, an interview, a diary, a row of teasers or a string of further questions."""
     lines, numbered = [outline.lines[entry.index] for entry in entries], bool(entries[0].number)
-    suspects = (
-        sum(bool(_CITATION.search(line.text, 0, 200)) for line in lines),
-        len(entries) - len(set(filter(None, map(comparable, headlines)))),
-        sum(
-            bool(_DATE.search(line.text, 0, 30)) or size(text) < 2 for line, text in zip(lines, headlines, strict=True)
-        ),
-        0 if numbered or promised or median_low(outline.sizes(entries)) > _TEASER else sum(map(is_link, lines)),
-        0 if promised else sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if numbered else 1),
-    )
-    return max(suspects) >= len(entries) / 2
+    citations = sum(bool(_CITATION.search(line.text, 0, 200)) for line in lines)
+    speakers = len(entries) - len(set(filter(None, map(comparable, headlines))))
+    dates = sum(bool(_DATE.search(a.text, 0, 30)) or size(text) < 2 for a, text in zip(lines, headlines, strict=True))
+    teasers = 0 if numbered or promised or median_low(outline.sizes(entries)) > _TEASER else sum(map(is_link, lines))
+    questions = 0 if promised else sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if numbered else 1)
+    return max(citations, speakers, dates, teasers, questions) >= len(entries) / 2

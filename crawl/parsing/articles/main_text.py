@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ....core.text import comparable
 from ..document import Document, Node, ancestors
-from ..headlines import LONGEST_HEADLINE, find_marker, size, words_start
+from ..headlines import LONGEST_HEADLINE, MONTH, find_marker, size, words_start
 from ..text import Line
 from ..visibility import HEADINGS
 
@@ -16,21 +16,22 @@ _NEVER_TEXT = (
 )
 _FRAME_TAGS = {"aside", "footer", "form", "menu"}
 _FRAME_WORDS = {
+    *("ad", "ads", "author", "authors", "breadcrumb", "breadcrumbs", "byline", "caption", "copyright"),
+    *("foot", "footer", "footnotes", "hot", "menu", "modal", "nav", "navbar", "newsletter", "popular", "popup"),
     *(
-        "ad",
-        "ads",
-        "author",
-        "authors",
-        "breadcrumb",
-        "breadcrumbs",
-        "byline",
-        "caption",
-        "copyright",
-        "foot",
-        "footer",
+        "promo",
+        "rank",
+        "ranking",
+        "references",
+        "share",
+        "sharing",
+        "side",
+        "social",
+        "subscribe",
+        "tags",
+        "toc",
+        "trending",
     ),
-    *("footnotes", "hot", "menu", "modal", "nav", "navbar", "newsletter", "popular", "popup", "promo", "rank"),
-    *("ranking", "references", "share", "sharing", "side", "social", "subscribe", "tags", "toc", "trending"),
 }
 _FRAME_STEM = re.compile(
     r"comment(?!ary)|related|sidebar|featuredarticle|advert|cookie|recommend|author(?:bio|box|info)"
@@ -57,7 +58,7 @@ _CREDIT = re.compile(
 )
 _DATELINE = re.compile(
     r"(?i)\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d"
-    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?\w*,? )?\d{4}"
+    rf"|\b{MONTH}\.? (?:\d\d?\w*,? )?\d{{4}}"
     r"|\d min(?:ute)?s? read|^(?:written |posted )?by:? (?-i:[A-Z])|\s[>›»]\s"
 )
 _UTILITY_CLASS = re.compile(r"(?<!\S)(?:[^\s:\[]*+[:\[]|(?:category|tag|has|with|no)-)\S*")

@@ -91,8 +91,8 @@ def _unnumbered_series(outline: Outline) -> Iterator[Series]:
         if len(entries) < 2 or (places := (kind, *(entry.index for entry in entries))) in seen:
             continue
         seen.add(places)
-        for run in _unpaired(outline, entries):
-            yield from _without_strays(outline, kind, run)
+        for run in _without_subtitles(outline, entries):
+            yield from _without_outliers(outline, kind, run)
 
 
 def is_section(text: str) -> bool:
@@ -190,7 +190,7 @@ def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
         yield "plain", "any"
 
 
-def _unpaired(outline: Outline, run: Run) -> list[Run]:
+def _without_subtitles(outline: Outline, run: Run) -> list[Run]:
     """The run itself or, where each item has a headline and a subtitle in the same form, each of the two."""
     firsts, seconds = run[::2], run[1::2]
     paired = len(run) >= 6 and all(a.index + 1 == b.index for a, b in zip(firsts, seconds, strict=False))
@@ -198,7 +198,7 @@ def _unpaired(outline: Outline, run: Run) -> list[Run]:
     return [firsts, seconds] if paired and apart and outline.size(run[0].index, run[1].index) < _SHORT_LINE else [run]
 
 
-def _without_strays(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
+def _without_outliers(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
     """The run without adverts and the sections around the list; and cut to the title's count, if it nearly fits."""
     if len(run) in outline.promised:
         yield Series(kind, [run])
@@ -222,11 +222,11 @@ def _without_strays(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
     yield Series(kind, [run])
     for count in outline.promised:
         if count < len(run) <= count + max(2, count // 2):
-            yield Series(kind, [_likest(outline, run, count)], left_out=len(run) - count)
+            yield Series(kind, [_most_alike(outline, run, count)], left_out=len(run) - count)
 
 
-def _likest(outline: Outline, run: Run, count: int) -> Run:
-    """The `count` items that are most like one another. Strays mostly come last, and seldom in the middle."""
+def _most_alike(outline: Outline, run: Run, count: int) -> Run:
+    """The `count` items that are most like one another. Outliers mostly come last, and seldom in the middle."""
     texts, sizes = [outline.headline(entry) for entry in run], outline.sizes(run)
     usual_length, usual_size = median_low(map(size, texts)), median_low(sizes)
     oddness = [

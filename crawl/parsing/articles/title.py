@@ -5,7 +5,7 @@ from typing import Literal
 
 from ....core.text import comparable
 from ..document import Document
-from ..headlines import read_number
+from ..headlines import NUMBER_WORDS, read_number
 
 _SITE_NAME = re.compile(r"\s*[|｜_]\s*|\s+[-–—·»]\s+|(?<=[^\x00-\x7f])\s?[-—]+\s?(?=[^\x00-\x7f])|(?<=\?)-")
 _BADGES = "[class*=badge], .article-tag, .original-logo, .headerlink"
@@ -37,7 +37,7 @@ _ASKING_FOR_MANY = re.compile(
     r"|lessons|rules|tricks|hacks|secrets|types|techniques|methods|practices|tools|principles|factors|picks)\b",
     re.IGNORECASE,
 )
-_WORDS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_WORDS = "|".join(NUMBER_WORDS[1:])
 _COUNT = re.compile(
     r"(?<![\d第.,:$£€/一二三四五六七八九十百千])(\d{1,2}|[两兩]|[一二三四五六七八九十]{1,3})\s?"
     r"(?:[个個](?![月亿億小])|大(?!会|會)|[种種招步点點条條类類款件项項样樣道本部句位处處味组組]|方面|生肖"

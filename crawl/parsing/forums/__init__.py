@@ -10,9 +10,8 @@ from ..articles.title import page_title
 from ..credit import licensed
 from ..document import Document
 from ..headlines import size
-from ..posts import boxes, read_answers, read_description
+from ..posts import boxes, next_page, read_answers, split_opening, thread_key
 from .engines import ENGINES
-from .paging import next_page, split_opening, thread_key
 from .posting import read_posting
 from .repeated import Posts, find_posts
 
@@ -41,7 +40,7 @@ def parse_engine(document: Document) -> Page | None:
     name, site = next(((name, site) for name, site in ENGINES if document.first(site.answer)), ("", None))
     if site is None:
         return Page("other", reason="needs_script") if document.first(_UNLOADED) else None
-    description, posts = read_description(document, site), document.all(site.answer)
+    description, posts = document.find_text(site.description, junk=site.remove) or None, document.all(site.answer)
     read = zip(posts, read_answers(document, site), strict=True)  # A solution may stand at the top and in its place.
     answers = tuple({(post.id or post.mem_id, answer.text): answer for post, answer in read}.values())
     if any(answer.likes for answer in answers):  # Where some posts show likes, the others have none.
@@ -49,11 +48,9 @@ def parse_engine(document: Document) -> Page | None:
     if site.first_is_question:
         first = posts[0] if site.text else boxes(posts, document.first(site.question))[0]
         description, answers = split_opening(document, first, answers)
-    question = document.line(document.first(site.question), site.remove).removeprefix("回复：") or _title(document)
-    subject = document.line(document.first(site.subject)) if site.subject else None
-    return _page(
-        document, name, Thread(question, answers, subject=subject or None, description=description), site.next_page
-    )
+    question = document.find_line(site.question, junk=site.remove).removeprefix("回复：") or _title(document)
+    thread = Thread(question, answers, subject=document.find_line(site.subject) or None, description=description)
+    return _page(document, name, thread, site.next_page)
 
 
 def parse_declared(document: Document) -> Page | None:

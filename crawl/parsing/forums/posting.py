@@ -36,5 +36,4 @@ def _answer(document: Document, post: Thing) -> Answer:
     counters = (value for value in post.get("interactionstatistic", ()) if isinstance(value, dict))
     liking = (counter for counter in counters if "LikeAction" in str(counter.get("interactiontype")))
     count = text_of(document, post, "upvotecount") or text_of(document, next(liking, {}), "userinteractioncount")
-    author = stated_author(document, post)
-    return Answer(_text(document, post), parse_likes(count), author=author.name, author_url=author.url)
+    return Answer(_text(document, post), parse_likes(count), **stated_author(document, post))

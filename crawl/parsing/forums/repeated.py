@@ -1,17 +1,17 @@
-"""The posts of an engine that we have never seen: like elements of fresh text, with a date between each two."""
+"""The posts of an engine that we have never seen: similar elements of unrepeated text, with a date between each two."""
 
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from ....core.likes import parse_likes
 from ....core.records import Answer
 from ....core.text import comparable
 from ..credit import shown_author
 from ..document import Document, Node
-from ..headlines import size
+from ..headlines import MONTH, size
 from ..posts import boxes
 from ..visibility import UNSEEN
 
@@ -31,16 +31,15 @@ _TITLE_LINK = (
     ":is(:is(h1, h2, h3, h4, [class*=title]) a, a[class*=title], a[class*=subject])"
     "[href]:not([href*='#'], [href*=user])"
 )
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_STAMP = re.compile(
-    rf"\d\d?:\d\d|\d{{1,4}}[-/.年]\d\d?[-/.月]\d|\b{_MONTH}\.? \d|\d(?:st|nd|rd|th)? {_MONTH}\b"
+_TIMESTAMP = re.compile(
+    rf"\d\d?:\d\d|\d{{1,4}}[-/.年]\d\d?[-/.月]\d|\b{MONTH}\.? \d|\d(?:st|nd|rd|th)? {MONTH}\b"
     r"|(?:\d|\ban?) ?[a-z]{1,7}\.? ago\b|(?:[秒天周月年]|分[钟鐘]|小[时時])前|^(?:yesterday|today|昨天|前天)",
     re.IGNORECASE,
 )
 _DIGITS = re.compile(r"\d+")
 _REPLY_NAME = re.compile("comment|repl[yi]|answer", re.IGNORECASE)
-_LONGEST_STAMP = 90
-_FURNITURE_COST = 25
+_LONGEST_TIMESTAMP = 90
+_TEMPLATE_COST = 25
 _SENTENCE = 60
 
 
@@ -68,7 +67,7 @@ def find_posts(document: Document, title: str) -> Posts | None:
         return None
     texts, linked, groups = _walk(document)
     starts = {element.node.mem_id: element.start for group in groups for element in group}
-    stamps = [i for i, text in enumerate(texts) if len(text) <= _LONGEST_STAMP and _STAMP.search(text)]
+    stamps = [i for i, text in enumerate(texts) if len(text) <= _LONGEST_TIMESTAMP and _TIMESTAMP.search(text)]
     if len(stamps) < 2:
         return None
     # What a theme writes comes again in each post, with other numbers; what a person writes comes once.
@@ -78,10 +77,10 @@ def find_posts(document: Document, title: str) -> Posts | None:
         0 if linked[i] or i in stamped or (times[shapes[i]] > 1 and size(text) < 2 * _SENTENCE) else size(text)
         for i, text in enumerate(texts)
     ]
-    furniture = (
-        not new and (i in stamped or times[shapes[i]] > 2) and len(texts[i]) > 1 for i, new in enumerate(fresh)
-    )
-    worth = [0, *accumulate(min(new, 300) - _FURNITURE_COST * cost for new, cost in zip(fresh, furniture, strict=True))]
+    worth = [0]
+    for i, text in enumerate(texts):
+        of_template = not fresh[i] and (i in stamped or times[shapes[i]] > 2) and len(text) > 1
+        worth.append(worth[-1] + min(fresh[i], 300) - _TEMPLATE_COST * of_template)
     dated = (group for group in map(_outermost, groups) if len(group) > 1 and _is_dated(group, stamps))
     bodies = max(dated, key=lambda group: sum(worth[e.end] - worth[e.start] for e in group), default=None)
     if not bodies or sum(worth[body.end] > worth[body.start] for body in bodies) < len(bodies) / 2:
@@ -98,10 +97,8 @@ def find_posts(document: Document, title: str) -> Posts | None:
     apart = is_reply or size(opening) > 5 * _SENTENCE
     apart = apart and answers[0].author not in texts[heading:top]  # A thread's header names who opened it.
     held = sum(sum(fresh[body.start : body.end]) for body in bodies)
-    share = held / (
-        held + sum(length for length in (*fresh[:top], *fresh[bodies[-1].end :]) if length >= _SENTENCE) + 1
-    )
-    return Posts(answers, frames[0], opening if apart else None, share)
+    outside = sum(length for length in (*fresh[:top], *fresh[bodies[-1].end :]) if length >= _SENTENCE)
+    return Posts(answers, frames[0], opening if apart else None, held / (held + outside + 1))
 
 
 def _walk(document: Document) -> tuple[list[str], list[bool], list[list[_Element]]]:
@@ -123,16 +120,16 @@ def _walk(document: Document) -> tuple[list[str], list[bool], list[list[_Element
                 linked.append(links > 0)
         elif node.first_child is not None and node.tag not in UNSEEN and node.mem_id not in quotes:
             opened.append(element := _Element(node, len(texts)))
-            for look in _looks(node):
-                groups[node.tag, look].append(element)
+            for signature in _signatures(node):
+                groups[node.tag, signature].append(element)
             node, links = node.first_child, links + (node.tag == "a")
             continue
         node = node.next if opened else None
     return texts, linked, list(groups.values())
 
 
-def _looks(node: Node) -> set[str]:
-    """What the element may share with its like in other posts."""
+def _signatures(node: Node) -> set[str]:
+    """The classes and ids, without their numbers, that the element may share with its counterpart in other posts."""
     attributes = node.attributes
     named = (f"{name}={attributes[name]}" for name in ("id", "itemprop", "data-role", "slot") if name in attributes)
     own = {_DIGITS.sub("", look) for look in (*(attributes.get("class") or "").split(), *named)}
@@ -172,4 +169,4 @@ def _answer(document: Document, body: Node, frame: Node) -> Answer:
     author = shown_author(document, (node for selector in _AUTHORS for node in beside(selector)))
     counts = (parse_likes(document.line(node)) for node in beside(_LIKES) if node.mem_id != frame.mem_id)
     likes = next((count for count in counts if count is not None), None)
-    return Answer(document.text(body, QUOTES), likes, author=author.name, author_url=author.url)
+    return Answer(document.text(body, QUOTES), likes, **author)

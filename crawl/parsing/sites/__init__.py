@@ -9,7 +9,7 @@ from ...page import Page
 from .. import forums
 from ..articles import parse_article
 from ..document import Document
-from . import discourse, jingyan, own, schemaorg, stackexchange, wenda, wenwen, wikihow, zhidao, zhihu
+from . import declared, discourse, jingyan, own, schemaorg, stackexchange, wikihow, zhidao, zhihu
 
 Parser = Callable[[Document], Page | None]
 
@@ -21,8 +21,8 @@ BUILT_IN: dict[str, Parser] = {
     "stackexchange": stackexchange.parse,
     "discourse": discourse.parse,
     "jingyan": jingyan.parse,
-    "sogou": wenwen.parse,
-    "360": wenda.parse,
+    "sogou": declared.SOGOU.parse,
+    "360": declared.WENDA.parse,
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ....core.likes import parse_likes
@@ -30,13 +31,13 @@ def parse(document: Document) -> Page | None:
         if number:
             return Page("other", reason="needs_script")
         return Page("listing", links=document.links(pattern=_LISTED), more=document.links(_NEXT))
-    replies = _preloaded_posts(document, topic) if topic else _printed_posts(document, posts)
+    replies = _preloaded_posts(document, topic) if topic else tuple(_printed_posts(document, posts))
     answers = [post for post in replies if post.key != "1"]
     thread = Thread(
-        clean_text(topic.get("title", "")) or document.line(document.first("#topic-title h1, h1 a[href*='/t/']")),
+        clean_text(topic.get("title", "")) or document.find_line("#topic-title h1, h1 a[href*='/t/']"),
         licensed(document, answers),
         url=document.url and document.url.partition("?")[0],
-        subject=document.line(document.first("#topic-title .category-name, .topic-category .category-name")) or None,
+        subject=document.find_line("#topic-title .category-name, .topic-category .category-name") or None,
         key=number and f"discourse:{document.host}:{number}",
         description=next((post.text for post in replies if post.key == "1"), "") or None,
     )
@@ -71,29 +72,22 @@ def _preloaded_posts(document: Document, topic: dict[str, Any]) -> tuple[Answer,
     )
 
 
-def _printed_posts(document: Document, posts: list[Node]) -> tuple[Answer, ...]:
+def _printed_posts(document: Document, posts: list[Node]) -> Iterator[Answer]:
     """The posts in the plain view that crawlers get."""
     solved = _solution_numbers(document)
-    answers = []
     for place, post in enumerate(posts, 1):
-        position = document.line(document.first(".crawler-post-infos [itemprop=position]", post)).lstrip("#")
-        number = position or (post.id or "").removeprefix("post_") or str(place)
         if _is_notice(document, post):
             continue
-        likes = document.first(".post-likes", post)
-        count = document.attribute("[itemprop=userInteractionCount]", "content", post) or document.line(likes)
-        author = shown_author(document, document.all(".creator [itemprop=name]", post))
-        answers.append(
-            Answer(
-                document.text(document.first(".post", post), _JUNK),
-                parse_likes(count or "0"),
-                accepted=post.attrs.get("itemprop") == "acceptedAnswer" or number in solved,
-                key=number,
-                author=author.name,
-                author_url=author.url,
-            )
+        position = document.find_line(".crawler-post-infos [itemprop=position]", post).lstrip("#")
+        number = position or (post.id or "").removeprefix("post_") or str(place)
+        count = document.attribute("[itemprop=userInteractionCount]", "content", post)
+        yield Answer(
+            document.find_text(".post", post, _JUNK),
+            parse_likes(count or document.find_line(".post-likes", post) or "0"),
+            accepted=post.attrs.get("itemprop") == "acceptedAnswer" or number in solved,
+            key=number,
+            **shown_author(document, document.all(".creator [itemprop=name]", post)),
         )
-    return tuple(answers)
 
 
 def _solution_numbers(document: Document) -> set[str]:
@@ -105,6 +99,6 @@ def _solution_numbers(document: Document) -> set[str]:
 def _is_notice(document: Document, post: Node) -> bool:
     """A notice is by the system, or has its action, such as "Closed", after the author's name."""
     author = document.first(".creator", post)
-    name = document.line(document.first("[itemprop=name]", author)) if author else ""
+    name = document.find_line("[itemprop=name]", author) if author else ""
     action = document.line(author, junk="a, [itemprop=name]") if name else ""
     return name == "system" or (bool(action) and not action.startswith("("))

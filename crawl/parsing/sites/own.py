@@ -8,25 +8,25 @@ from ....core.records import Answer, Thread
 from ...page import Page
 from ..credit import licensed
 from ..document import Document
-from ..forums.paging import split_opening, thread_key
 from ..headlines import list_answer, words_start
-from ..posts import read_answers, read_description
+from ..posts import read_answers, split_opening, thread_key
 
 
 def parse(name: str, site: SiteSelectors, document: Document) -> Page | None:
     """The page's thread, if the selectors find a question with answers."""
-    if not _is_on_hosts(document, site) or not (question := document.line(document.first(site.question), site.remove)):
+    if not _is_on_hosts(document, site) or not (question := document.find_line(site.question, junk=site.remove)):
         return None
     answers = _read_passage(document, site) if site.spans else read_answers(document, site)
     if not any(answer.text for answer in answers):
         return None
-    description, key = read_description(document, site), document.key(name)
+    description, key = document.find_text(site.description, junk=site.remove) or None, document.key(name)
     if site.first_is_question and not site.spans:
         description, answers = split_opening(document, document.first(site.answer), answers)
         key = thread_key(document, name)
-    subject = document.line(document.first(site.subject)) if site.subject else ""
     answers = licensed(document, answers, site.licence)
-    thread = Thread(question, answers, subject=subject or None, key=key, description=description)
+    thread = Thread(
+        question, answers, subject=document.find_line(site.subject) or None, key=key, description=description
+    )
     return Page("list" if site.spans else "qa", (thread,), *_links(document, site))
 
 
@@ -63,4 +63,4 @@ def _is_on_hosts(document: Document, site: SiteSelectors) -> bool:
 
 def _links(document: Document, site: SiteSelectors) -> tuple[tuple[str, ...], tuple[str, ...]]:
     links = (link for link in document.links() if not site.follow or any(re.search(p, link) for p in site.follow))
-    return tuple(links), document.links(site.next_page) if site.next_page else ()
+    return tuple(links), document.links(site.next_page)

@@ -53,8 +53,7 @@ def _question(document: Document, question: Thing) -> Thread:
             # The accepted answer is often listed among the suggested ones too.
             identity = text, text_of(document, post, "datecreated")
             if text and identity not in answers:
-                name, url = stated_author(document, post)
-                answers[identity] = Answer(text, likes, role == "acceptedanswer", author=name, author_url=url)
+                answers[identity] = Answer(text, likes, role == "acceptedanswer", **stated_author(document, post))
     title = text_of(document, question, "name", "headline", "text")
     body = text_of(document, question, "text", "description")
     description = body if comparable(body) not in ("", comparable(title)) else None
@@ -67,8 +66,7 @@ def _guide(document: Document, guide: Thing) -> Thread:
     passage = list_answer(line for _, lines in sections for line in lines)
     parts = tuple(name for name, lines in sections for _, ranges in lines for start, end in ranges if start < end)
     title = text_of(document, guide, "name", "headline").replace("\n", " ") or page_title(document)
-    name, url = stated_author(document, guide)
-    passage = replace(in_parts(passage, parts), author=name, author_url=url)
+    passage = replace(in_parts(passage, parts), **stated_author(document, guide))
     return Thread(title, licensed(document, [passage]) if passage.spans else ())
 
 

@@ -30,9 +30,9 @@ def parse(document: Document) -> Page | None:
         _STATUS.sub("", document.line(title)),
         licensed(document, (_answer(document, post) for post in document.all("div.answer:not(.deleted-answer)"))),
         url=document.url and document.url.partition("?")[0],
-        subject=document.line(document.first(".post-taglist .post-tag")) or None,
+        subject=document.find_line(".post-taglist .post-tag") or None,
         key=number and f"stackexchange:{document.host}:{number}",
-        description=document.text(document.first(f"#question :is({_BODY})"), _JUNK) or None,
+        description=document.find_text(f"#question :is({_BODY})", junk=_JUNK) or None,
     )
     links = document.links(".linked a.question-hyperlink, .related a, .js-gps-related-questions a", _QUESTION_LINK)
     return Page("qa", (thread,), links, document.links(_NEXT, _QUESTION_LINK))
@@ -42,13 +42,11 @@ def _answer(document: Document, post: Node) -> Answer:
     votes = document.first(".js-vote-count, .vote-count-post", post)
     signatures = document.all(".post-signature .user-details", post)  # An editor's stands before the author's.
     names = [*document.all(_NAME, signatures[-1]), signatures[-1]] if signatures else []
-    author = shown_author(document, names)
     return Answer(
-        document.text(document.first(_BODY, post), _JUNK),
+        document.find_text(_BODY, post, _JUNK),
         parse_likes(votes.attrs.get("data-value") or document.line(votes)) if votes else None,
         accepted="accepted-answer" in (post.attrs.get("class") or "").split(),
         key=post.attrs.get("data-answerid") or (post.id or "").removeprefix("answer-"),
-        author=author.name,
-        author_url=author.url,
         licence=licence_id(unquote(document.attribute(f"[{_LICENCE}]", _LICENCE, post))),
+        **shown_author(document, names),
     )

@@ -38,9 +38,9 @@ def parse(document: Document) -> Page | None:
         here = urlsplit(document.url or "").path
         return Page("listing", links=links, more=tuple(link for link in links if f"{here}?pg=" in link))
     (answer,) = licensed(document, [_passage(document, steps)])
-    subject = document.line(document.first(f":is({_BREADCRUMBS}):not([href*=CategoryListing])[href*=':']")) or None
-    question = _TITLE_SUFFIX.sub("", document.line(document.first("h1")))
-    introduction = document.text(document.first("#mf-section-0, #intro > p:not([id])"), _JUNK) or None
+    subject = document.find_line(f":is({_BREADCRUMBS}):not([href*=CategoryListing])[href*=':']") or None
+    question = _TITLE_SUFFIX.sub("", document.find_line("h1"))
+    introduction = document.find_text("#mf-section-0, #intro > p:not([id])", junk=_JUNK) or None
     thread = Thread(question, (answer,), subject=subject, key=document.key("wikihow"), description=introduction)
     return Page("list", (thread,), links, reason=None if answer.spans else "no_steps")
 
@@ -48,32 +48,17 @@ def parse(document: Document) -> Page | None:
 def _passage(document: Document, steps: list[Node]) -> Answer:
     lines, parts, titles = [], [], _part_titles(document)
     for step in steps:
-        _spell_out_formulas(step)
         for index, line in enumerate(document.lines(step, _JUNK, marked="b, strong")):
             lines.append((line.text, [] if index else [(0, line.lead)]))
             if not index and line.lead:
                 parts.append(next((titles[node.mem_id] for node in ancestors(step) if node.mem_id in titles), ""))
-    author = page_author(document)
-    return replace(in_parts(list_answer(lines), parts), author=author.name, author_url=author.url)
+    return replace(in_parts(list_answer(lines), parts), **page_author(document))
 
 
 def _part_titles(document: Document) -> dict[int, str]:
     """The title of each method or part, by its section's `mem_id`."""
     sections = document.all("div.section.steps")
-    return {node.mem_id: document.line(document.first(".mw-headline", node), ".method_label") for node in sections}
-
-
-def _spell_out_formulas(step: Node) -> None:
-    """Readers see a picture of each formula; the hidden MathML beside it has the same characters."""
-    for formula in step.css(".mwe-math-element"):
-        for source in formula.css("annotation"):
-            source.decompose()
-        for tag, sign in (("mfrac", "/"), ("msup", "^")):
-            for second in formula.css(f"{tag} > :nth-child(2)"):
-                second.insert_before(sign)
-        for root in formula.css("msqrt"):
-            root.insert_before("√")
-        formula.replace_with(formula.text(strip=True))
+    return {node.mem_id: document.find_line(".mw-headline", node, ".method_label") for node in sections}
 
 
 def _links(document: Document) -> tuple[str, ...]:

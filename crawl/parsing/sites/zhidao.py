@@ -91,7 +91,7 @@ def _is_accepted(body: Node, box: Node) -> bool:
 
 def _mobile_answers(document: Document) -> list[Answer]:
     return [
-        _answer(document, body, document.line(document.first(".enhance-sup b", reply)), False, "", Author())
+        _answer(document, body, document.find_line(".enhance-sup b", reply), False, "", Author())
         for reply in document.all(".w-reply")
         if (body := document.first(".full-content", reply))
     ]
@@ -102,7 +102,7 @@ def _answer(document: Document, body: Node, likes: str | None, accepted: bool, k
     if "3133" in text:
         text = clean_text(_WATERMARK.sub("", text))
     defect = _HOLES if document.first(_SWAPPED, body) else None
-    return Answer(text, parse_likes(likes or ""), accepted, (), key, defect, author.name, author.url)
+    return Answer(text, parse_likes(likes or ""), accepted, key=key, defect=defect, **author)
 
 
 def _description(document: Document, title: Node) -> str | None:

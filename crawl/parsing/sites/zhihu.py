@@ -28,9 +28,9 @@ def parse(document: Document) -> Page | None:
         document.line(title),
         tuple(_answer(document, item) for item in document.all(".AnswerItem")),
         url=resolve(document.url or HOME, f"/question/{number}") if number else None,
-        subject=document.line(document.first(".QuestionTopic")) or None,
+        subject=document.find_line(".QuestionTopic") or None,
         key=number and f"zhihu:{number}",
-        description=document.text(document.first(".QuestionRichText"), _JUNK) or None,
+        description=document.find_text(".QuestionRichText", junk=_JUNK) or None,
     )
     return Page("qa", (thread,), links)
 

@@ -113,6 +113,12 @@ def test_360_junk_hidden_by_a_style_sheet_is_left_out(title, url):
     assert (page.site, page.threads[0].question, answers(page)) == ("360", "怎么除锈", [("用白醋", None, False)])
 
 
+def test_an_article_about_360_wenda_is_not_one_of_its_listings():
+    ways = "".join(f"<h2>{n}、第{n}种回答的写法</h2><p>{'先读懂问题，再分点写清楚。' * 4}</p>" for n in (1, 2, 3))
+    page = parse(f"<h1>360问答涨粉的3个方法</h1>{ways}", "360问答涨粉的3个方法")
+    assert (page.site, len(page.threads[0].answers[0].spans)) == ("article", 3)
+
+
 def test_a_stack_exchange_answer_is_credited_to_its_author_and_not_its_editor():
     signature = '<div class="post-signature"><div class="user-details"><a href="/users/{0}">{1}</a> 33k</div></div>'
     page = parse(

@@ -29,6 +29,19 @@ def test_a_formula_is_spelled_out():
     assert parse(guide(f"<b>Add</b> {formula} cup")).threads[0].answers[0].text == "Add 1/2 cup"
 
 
+def test_a_formula_in_a_headline_keeps_its_grouping():
+    math = "<math><b><mfrac><mi>I</mi><mrow><mi>P</mi><mo>+</mo><mi>T</mi></mrow></mfrac></b></math>"
+    formula = f'<span class="mwe-math-element"><span style="display:none">{math}</span><img></span>'
+    [span] = parse(guide(f"<b>Use {formula}</b> at once.")).threads[0].answers[0].spans
+    assert span.text == "Use I/(P+T)"
+
+
+def test_a_formula_in_a_block_of_its_own_is_kept():
+    picture = '<img class="mwe-math-fallback-image-display" alt="a^2">'
+    formula = f'<div class="mwe-math-element"><div style="display:none"><math></math></div>{picture}</div>'
+    assert parse(guide(f"<b>Square it.</b>{formula}")).threads[0].answers[0].text == "Square it.\na^2"
+
+
 def test_articles_and_categories_of_the_same_edition_are_followed():
     crumbs = '<ul id="breadcrumb"><a href="/Special:CategoryListing">All</a><a href="/Rubrik:Food">Food</a></ul>'
     others = ["/Peel-an-Egg", "/User:Ann", "/Author/Ann", "/index.php?title=Egg", "http://127.0.0.2/Huevo"]
