@@ -17,7 +17,7 @@ from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import item_id
 from spanmill.core.store.answers import StoredAnswer, some_answers
-from spanmill.dataset.selection.learning import Lesson, refit
+from spanmill.dataset.selection.learning import Observation, refit
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import Cues, find_cues, probability
 from spanmill.dataset.selection.score.weights import CUES, built_in_weights
@@ -85,8 +85,8 @@ def campaign(name: str, pairs: list[Pair], repeats: int) -> None:
         for repeat in range(repeats):
             hash_order = np.argsort([item_id(f"{repeat}{pair.question}", pair.text) for pair in pairs])
             first_half = np.array([item_id(str(repeat), pairs[row].question) < "8" for row in hash_order])
-            taught = [row for row in hash_order[first_half] if built_in[row] >= 0][:known]
-            learned = refit([Lesson(answers[row], "several" if good[row] else "one") for row in taught], corpus)
+            observed = [row for row in hash_order[first_half] if built_in[row] >= 0][:known]
+            learned = refit([Observation(answers[row], "several" if good[row] else "one") for row in observed], corpus)
             odds = cues.log_odds(learned.weights) if learned.weights else learned.slope * built_in + learned.shift
             pool = hash_order[~first_half]
             old, new = (pool[np.argsort(-by[pool], stable=True)][:300] for by in (built_in, odds))

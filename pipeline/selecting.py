@@ -13,11 +13,10 @@ from ..core.workspace import RECIPE_FILE, Workspace
 from ..dataset.selection.account import selection_funnel
 from ..dataset.selection.checks import Check, share_interval, store_checks, stored_checks, thresholds, unchecked_sample
 from ..dataset.selection.own_functions import Candidate, OwnFilter, OwnScore, run_own_functions
-from ..dataset.selection.reasons import NOT_SEEN
 from ..dataset.selection.record import Refit, latest_refit, latest_selection
 from ..dataset.selection.samples import Sample, describe, samples
 from ..dataset.selection.score.weights import LEAST_CHECKED, LEAST_ITEMS
-from ..dataset.selection.wording import about_refit
+from ..dataset.selection.wording import NOT_SEEN, about_refit
 from .session import Session
 
 if TYPE_CHECKING:
@@ -77,8 +76,10 @@ def select(
 
 
 def _by_name(functions: Any) -> dict[str, Callable[..., Any] | None] | None:
-    if functions is None or isinstance(functions, Mapping):
-        return functions if functions is None else dict(functions)
+    if functions is None:
+        return None
+    if isinstance(functions, Mapping):
+        return dict(functions)
     listed = [functions] if callable(functions) or isinstance(functions, str) else list(functions)
     named = dict((one, None) if isinstance(one, str) else (getattr(one, "__name__", "<lambda>"), one) for one in listed)
     if "<lambda>" in named or len(named) < len(listed):

@@ -13,7 +13,7 @@ from ..core.store import verdicts
 from ..core.workspace import Workspace
 from ..crawl.account import page_count
 from ..dataset.retrieval import pairing
-from ..dataset.selection import fingerprint as selection
+from ..dataset.selection import record as selection
 
 StageName = Literal["pages", "pairing", "selection", "checks", "gate"]
 LAST_STAGE: StageName = "gate"

@@ -22,7 +22,7 @@ from ..crawl.account import funnel as crawl_funnel
 from ..crawl.account import page_count
 from ..dataset.release.versions import versions
 from ..dataset.retrieval import pairing
-from ..dataset.selection import fingerprint as selection
+from ..dataset.selection import record as selection
 from ..dataset.selection.account import selection_funnel
 from .explain import story
 from .session import Session

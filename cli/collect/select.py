@@ -121,7 +121,8 @@ def _ask(items: "list[Sample]") -> dict[str, bool]:
     try:
         while place < len(items):
             item = items[place]
-            show(f"\n[{place + 1} of {len(items)}] {item.question}\n{item.answer}")
+            description = f"({item.description})\n" if item.description else ""
+            show(f"\n[{place + 1} of {len(items)}] {item.question}\n{description}{item.answer}")
             if (key := _read_key()) == "q":
                 break
             if key == "b":

@@ -69,19 +69,12 @@ def some_answers(workspace: Workspace, limit: int) -> list[StoredAnswer]:
     return [StoredAnswer(*row) for row in rows]
 
 
-def thread_count(workspace: Workspace) -> int:
-    return workspace.count("SELECT count(*) FROM threads")
-
-
 def answered_thread_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(DISTINCT thread) FROM answers")
 
 
-def answer_count(workspace: Workspace, after: int = 0) -> int:
-    """Of all answers, or of those stored after the one with this number."""
-    if not after:
-        return workspace.count("SELECT count(*) FROM answers")
-    return workspace.count("SELECT count(*) FROM answers WHERE number > ?", after)
+def count_answers_after(workspace: Workspace, number: int) -> int:
+    return workspace.count("SELECT count(*) FROM answers WHERE number > ?", number)
 
 
 def newest_answer(workspace: Workspace) -> int:
@@ -114,19 +107,14 @@ def annotated_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(DISTINCT item) FROM annotations")
 
 
-def annotated_answers(
+def annotation_outcomes(
     workspace: Workspace, states: Iterable[ItemState], limit: int
-) -> Iterator[tuple[StoredAnswer, ItemState, int]]:
-    """A random sample of annotated items in these states, each as its answer, its state and its count of spans."""
+) -> list[tuple[int, ItemState, int]]:
+    """A random sample of annotated items in these states: each one's answer, its state and its count of spans."""
     query = f"""
-        SELECT states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]')), items.answer, items.id,
-            question, context, description, likes, answers.accepted, json_array_length(answers.spans)
-        FROM {items_with_states(workspace)} JOIN answers ON answers.number = items.answer
-        WHERE items.id IN (SELECT item FROM annotations) AND states.state IN (SELECT value FROM json_each(?))
+        SELECT items.answer, states.state, json_array_length(coalesce(labels.spans, verdicts.spans, '[]'))
+        FROM {items_with_states(workspace)}
+        WHERE items.answer NOT NULL AND items.id IN (SELECT item FROM annotations)
+            AND states.state IN (SELECT value FROM json_each(?))
         ORDER BY items.id LIMIT ?"""
-    for state, spans, number, *texts, likes, accepted, steps in workspace.rows(query, to_json(list(states)), limit):
-        yield (
-            StoredAnswer(number, *texts, likes=likes, accepted=bool(accepted), span_count=steps),
-            state,
-            spans,
-        )
+    return workspace.db.execute(query, (to_json(list(states)), limit)).fetchall()

@@ -104,7 +104,7 @@ def selected_item_count(workspace: Workspace) -> int:
     )
 
 
-def superseded_count(workspace: Workspace) -> int:
+def undecided_count(workspace: Workspace) -> int:
     """How many answers have no decision because a later text replaced them."""
     return workspace.count(
         "SELECT count(*) FROM answers WHERE superseded AND number NOT IN (SELECT answer FROM decisions)"

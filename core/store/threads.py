@@ -17,7 +17,7 @@ from .spans import pack_spans
 
 _OF_SOURCE = ("author_url", "licence", "document", "document_start", "document_page", "headings", "split")
 
-_STAND_IN = "'user[0-9]*'"  # `user12` stands in for a name that a dump lacks.
+_PLACEHOLDER_NAME = "'user[0-9]*'"  # `user12` stands in for a name that a dump lacks.
 
 _Columns = dict[str, list[Any]]
 
@@ -96,7 +96,9 @@ class _Table(NamedTuple):
         """Add or merge the rows. One that would not change is not written. An old file's rows only fill gaps."""
         merges = {name: f"coalesce({name}, excluded.{name})" for name in self.merged} if is_again else dict(self.merged)
         if is_again and "author" in merges:
-            merges["author"] = f"iif(author IS NULL OR author GLOB {_STAND_IN}, {self.merged['author']}, author)"
+            merges["author"] = (
+                f"iif(author IS NULL OR author GLOB {_PLACEHOLDER_NAME}, {self.merged['author']}, author)"
+            )
         names, merged = ", ".join(merges), ", ".join(merges.values())
         update = f"DO UPDATE SET ({names}) = ({merged}){self.also} WHERE ({names}) IS NOT ({merged})"
         insert_columns(workspace, self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
@@ -121,7 +123,7 @@ _ANSWERS = _Table(
         "defect": "iif(excluded.page IS NULL, coalesce(excluded.defect, defect), excluded.defect)",
         "superseded": "iif(excluded.key IS NULL OR excluded.edition = 0, 0, superseded)",
         "edited_at": "coalesce(max(edited_at, excluded.edited_at), edited_at, excluded.edited_at)",
-        "author": f"iif(excluded.author IS NULL OR (excluded.author GLOB {_STAND_IN} AND author IS NOT NULL), "
+        "author": f"iif(excluded.author IS NULL OR (excluded.author GLOB {_PLACEHOLDER_NAME} AND author IS NOT NULL), "
         "author, excluded.author)",
     }
     | {name: f"iif({_NEW_SPANS}, excluded.{name}, {name})" for name in ("spans", "confidence")}
@@ -149,7 +151,7 @@ def add_packed_threads(
             db.execute("UPDATE answers SET superseded = 1 WHERE page = ?", (page,))
         has_keys = bool(edition) and is_filled(packed.answers["key"])
         if has_keys and last_thread:
-            _part_from_other_sites(workspace, packed)
+            _separate_from_other_sites(workspace, packed)
         _THREADS.store(workspace, packed.threads, is_again)
         numbers = list(chain.from_iterable(map(repeat, _numbers(workspace, packed.threads["id"]), packed.sizes)))
         count = len(numbers)
@@ -157,7 +159,7 @@ def add_packed_threads(
         _ANSWERS.store(workspace, packed.answers | shared, is_again)
         if edition and not is_again and min(numbers, default=last_thread + 1) <= last_thread:
             came = zip(numbers, packed.answers["id"], strict=True)
-            _put_older_behind(workspace, {(thread, own) for thread, own in came if thread <= last_thread}, edition)
+            _mark_as_latest(workspace, {(thread, own) for thread, own in came if thread <= last_thread}, edition)
         if has_keys and last_thread:
             _supersede_older_texts(workspace, numbers)
         if db.total_changes != before:
@@ -177,7 +179,7 @@ def _numbers(workspace: Workspace, ids: list[str]) -> list[int]:
     return [number for (number,) in workspace.db.execute(query, (json.dumps(ids),))]
 
 
-def _put_older_behind(workspace: Workspace, brought: set[tuple[int, str]], edition: int) -> None:
+def _mark_as_latest(workspace: Workspace, brought: set[tuple[int, str]], edition: int) -> None:
     """Make this import's answers the latest of their threads.
 
     `brought` holds the thread and id of each. A thread that comes just as it last came is left alone, so that
@@ -196,7 +198,7 @@ def _put_older_behind(workspace: Workspace, brought: set[tuple[int, str]], editi
     )
 
 
-def _part_from_other_sites(workspace: Workspace, packed: PackedThreads) -> None:
+def _separate_from_other_sites(workspace: Workspace, packed: PackedThreads) -> None:
     """A dump's thread is known by its number and title, which a thread of another site may have too."""
     ids, urls = packed.threads["id"], packed.threads["url"]
     query = """SELECT given.key, url FROM json_each(?) AS given CROSS JOIN threads ON threads.id = given.value

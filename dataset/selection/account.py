@@ -1,16 +1,17 @@
 """What selection did: its rows of the funnel, and each answer's story. It loads nothing heavy before it must."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ...core.funnel import Step
-from ...core.store.answers import StoredAnswer, answer_count, answered_thread_count, find_answer, thread_count
+from ...core.store.answers import StoredAnswer, answered_thread_count, count_answers_after, find_answer
 from ...core.store.decisions import Decision, find_decision, item_of, selected_item_count
+from ...core.store.lookup import answer_count, thread_count
 from ...core.workspace import Workspace
-from .fingerprint import is_current
 from .own_functions import about_function, own_points, own_results
-from .reasons import REASONS
-from .record import SelectionRecord, latest_selection
+from .record import SelectionRecord, is_current, latest_selection
 from .score.weights import CUES
+from .wording import REASONS
 
 _LEAST_SHOWN = 0.15
 _SUM_OF_CUES = ", from the sum of these points (a sum of 0 gives 0.5):"
@@ -22,7 +23,7 @@ def selection_funnel(workspace: Workspace) -> list[Step]:
         return []
     answered, answers, record = answered_thread_count(workspace), answer_count(workspace), latest_selection(workspace)
     steps = [Step("threads", "threads", threads, answered, _nonzero(no_answers=threads - answered))]
-    new = answer_count(workspace, after=record.newest_answer) if record else answers
+    new = count_answers_after(workspace, record.newest_answer) if record else answers
     superseded, rows = (record.superseded, record.steps) if record else (0, {})
     left = answers - new - superseded
     steps.append(Step("answers", "answers", answers, left, _nonzero(superseded=superseded), _nonzero(select=new)))
@@ -113,9 +114,9 @@ def shown_cues(
 
 def _in_words(points: dict[str, float], own: dict[str, float]) -> list[str]:
     total, base = sum(points.values()) + sum(own.values()), points.pop("base")
-    said: dict[str, float] = {}
+    said = defaultdict[str, float](float)
     for name, value in points.items():
-        said[CUES[name].says] = said.get(CUES[name].says, 0) + value
+        said[CUES[name].says] += value
     parts = [(round(value, 2), words) for words, value in said.items() if abs(value) >= _LEAST_SHOWN]
     parts += [(round(value, 2), f"your score {name}") for name, value in own.items()]
     parts.sort(key=lambda part: -abs(part[0]))

@@ -1,11 +1,12 @@
-"""The answers that passed the filters, and the choice among them: one of each copy, a few a question, and a budget."""
+"""The choice among the answers that passed the filters: one of each copy, a few for a question, and a budget."""
 
 import math
 import re
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,38 @@ _FACTS = np.dtype(
     ]
 )
 _DERIVED = re.compile("[0-9a-f]{16}").fullmatch  # An imported item may have an id of any other form.
+_STORED_AT_ONCE = 20_000
 _NO_SUBJECT = zlib.crc32(b"")
+
+
+class Decisions:
+    """The decision on every answer, in 22 bytes each. They are stored at the end, so a slow judge locks nothing."""
+
+    def __init__(self, numbers: Numbers, scores: NDArray[np.float32]) -> None:
+        self._numbers, self._scores = numbers, scores
+        self._winners = np.zeros(len(numbers), np.int64)
+        self._codes = np.zeros(len(numbers), np.uint16)
+        self._reasons: list[str | None] = [None]
+        self.dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """For each row of the funnel, how many answers it dropped for each reason."""
+
+    def drop(self, step: str, reason: str, answers: Numbers, winners: Numbers | int = 0) -> None:
+        if reason not in self._reasons:
+            self._reasons.append(reason)
+        rows = np.searchsorted(self._numbers, answers)
+        self._codes[rows], self._winners[rows] = self._reasons.index(reason), winners
+        self.dropped[step] += {reason: len(answers)}
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(self._numbers), _STORED_AT_ONCE):
+            part = slice(start, start + _STORED_AT_ONCE)
+            yield from zip(
+                self._numbers[part].tolist(),
+                map(self._reasons.__getitem__, self._codes[part].tolist()),
+                [winner or None for winner in self._winners[part].tolist()],
+                self._scores[part].astype(np.float64).round(4).tolist(),  # SQLite stores NaN as NULL.
+                strict=True,
+            )
 
 
 class Shortlist(NamedTuple):
@@ -35,18 +67,10 @@ class Shortlist(NamedTuple):
 
     answers: Numbers
     scores: NDArray[np.float32]
-    claims: NDArray[np.floating]
+    priorities: NDArray[np.floating]
     """Each score, halved for each better answer to the same question."""
-
-
-class Choice(NamedTuple):
-    copies: dict[str, tuple[Numbers, Numbers]]
-    """For each reason: the copies, and the answer that was preferred to each."""
-    checked_bad: Numbers
-    over_cap: Numbers
-    pinned: Numbers
-    """Kept for the work on them."""
-    shortlist: Shortlist
+    pinned: int
+    """How many more stay for the work on them."""
 
 
 @dataclass
@@ -92,51 +116,46 @@ class Candidates:
     def choose(
         self,
         settings: SelectSettings,
-        staying: Collection[str],
+        decisions: Decisions,
+        pinned_items: Collection[str],
         checked_bad: Collection[int],
-        read: Callable[[list[int]], list[str]],
-    ) -> Choice:
-        """The items in `staying` rank first, and only an exact repeat of one is ever dropped.
+        read: Callable[[Numbers], list[str]],
+    ) -> Shortlist:
+        """Drop copies, and answers over the cap. `pinned_items` rank first, and only an exact repeat beats one.
 
         An answer in `checked_bad` wins against its copies before it is dropped, so that none takes its place. `read`
         gives the compared texts of some answers.
         """
         facts = np.frombuffer(self.facts, _FACTS)
         answers = facts["answer"]
-        pinned = np.isin(facts["item"], np.array([int(id, 16) for id in staying if _DERIVED(id)], np.uint64))
+        pinned = np.isin(facts["item"], np.array([int(id, 16) for id in pinned_items if _DERIVED(id)], np.uint64))
         bad = np.isin(answers, list(checked_bad)) & ~pinned
         best_first = np.lexsort((facts["id"], ~facts["accepted"], -facts["likes"], -facts["score"], ~bad, ~pinned))
         questions = self.questions.groups(SAME_QUESTIONS.threshold)
 
-        winners = _leaders(facts["item"], best_first)
+        winners = _best_of_key(facts["item"], best_first)
         if settings.copies != "keep":
-            keys = self._copy_keys(settings, questions, best_first, lambda rows: read(answers[rows].tolist()))
+            keys = self._copy_keys(settings, questions, best_first, lambda rows: read(answers[rows]))
             corrected = _corrected(facts, keys) & ~pinned
-            winners = np.where(
-                pinned, winners, _leaders(keys, best_first[np.argsort(corrected[best_first], stable=True)])
-            )
+            corrected_last = best_first[np.argsort(corrected[best_first], stable=True)]
+            winners = np.where(pinned, winners, _best_of_key(keys, corrected_last))
         is_copy = winners != np.arange(len(facts))
+        for reason, rows in self._by_likeness(np.flatnonzero(is_copy), winners, settings).items():
+            decisions.drop("copies", reason, answers[rows], answers[winners[rows]])
+        decisions.drop("check", "checked_bad", answers[bad & ~is_copy])
 
         left = best_first[~(is_copy | bad)[best_first]]
-        places = _places(questions[left])
+        ranks = _rank_within_key(questions[left])
         # A document's passages were capped when they were found, each question by itself.
-        beyond = (places >= (settings.max_per_question or len(left))) & ~pinned[left] & ~facts["paired"][left]
+        beyond = (ranks >= (settings.max_per_question or len(left))) & ~pinned[left] & ~facts["paired"][left]
+        decisions.drop("cap per question", "over_cap", answers[left[beyond]])
         kept = left[~beyond]
-        claims = facts["score"][kept] * 0.5 ** places[~beyond]
+        priorities = facts["score"][kept] * 0.5 ** ranks[~beyond]
         if settings.best:
-            order = _budget_order(claims, facts["subject"][kept], pinned[kept], settings)
-            kept, claims = kept[order], claims[order]
+            order = _budget_order(priorities, facts["subject"][kept], pinned[kept], settings)
+            kept, priorities = kept[order], priorities[order]
         free = ~pinned[kept]
-        return Choice(
-            copies={
-                reason: (answers[rows], answers[winners[rows]])
-                for reason, rows in self._by_likeness(np.flatnonzero(is_copy), winners, settings).items()
-            },
-            checked_bad=answers[bad & ~is_copy],
-            over_cap=answers[left[beyond]],
-            pinned=answers[kept[~free]],
-            shortlist=Shortlist(answers[kept[free]], facts["score"][kept[free]], claims[free]),
-        )
+        return Shortlist(answers[kept[free]], facts["score"][kept[free]], priorities[free], int(pinned[kept].sum()))
 
     def _copy_keys(
         self, settings: SelectSettings, questions: Indices, best_first: Indices, read: Callable[[Indices], list[str]]
@@ -148,7 +167,7 @@ class Candidates:
             contexts = self.contexts.groups(settings.copy_threshold)
         if settings.copies == "drop":
             # One text under two questions is a copy, unless only a number tells them apart: 2023's and 2024's.
-            best, wording = _leaders(contexts, best_first), np.frombuffer(self.facts, _FACTS)["wording"]
+            best, wording = _best_of_key(contexts, best_first), np.frombuffer(self.facts, _FACTS)["wording"]
             questions = np.where(wording == wording[best], questions, questions[best])
         return contexts * len(contexts) + questions
 
@@ -166,30 +185,30 @@ def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> NDArray[np.bool_]
     """Which answers have a copy from a later import that has the same URL, or none like them, and no fewer likes."""
     sources = np.unique(copy_keys, return_inverse=True)[1] << 32 | facts["url"]
     newest_first = np.lexsort((~facts["edition"], ~facts["accepted"], -facts["likes"]))
-    return facts["edition"] < facts["edition"][_leaders(sources, newest_first)]
+    return facts["edition"] < facts["edition"][_best_of_key(sources, newest_first)]
 
 
 def _budget_order(
-    claims: NDArray[np.floating], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
+    priorities: NDArray[np.floating], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
 ) -> Indices:
-    """The order in which a budget takes these rows: by their claims, but those over their subject's cap last.
+    """The order in which a budget takes these rows: by their priorities, but those over their subject's cap last.
 
     The subjects then take turns, so the cap gives way only as far as the budget needs.
     """
-    order = np.lexsort((-claims, ~pinned))
-    over = np.maximum(_places(subjects[order]) + 1 - math.ceil(settings.subject_share * settings.best), 0)
+    order = np.lexsort((-priorities, ~pinned))
+    over = np.maximum(_rank_within_key(subjects[order]) + 1 - math.ceil(settings.subject_share * settings.best), 0)
     return order[np.argsort(over * (subjects[order] != _NO_SUBJECT), stable=True)]
 
 
-def _leaders(keys: NDArray[np.integer], best_first: Indices) -> Indices:
+def _best_of_key(keys: NDArray[np.integer], best_first: Indices) -> Indices:
     """For each row, the best row with the same key."""
     known, first = np.unique(keys[best_first], return_index=True)
     return best_first[first][np.searchsorted(known, keys)]
 
 
-def _places(keys: NDArray[np.integer]) -> Indices:
+def _rank_within_key(keys: NDArray[np.integer]) -> Indices:
     """For each row, how many earlier rows have the same key."""
-    order = np.argsort(keys, kind="stable")
-    places = np.empty_like(order)
-    places[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return places
+    order = np.argsort(keys, stable=True)
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return ranks

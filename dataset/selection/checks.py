@@ -8,8 +8,8 @@ from ...core.errors import SpanmillError
 from ...core.records import stable_id
 from ...core.store.decisions import Decision, answer_of, find_decision, sampled_decisions, score_counts
 from ...core.workspace import Workspace
-from .reasons import OVER_BUDGET
 from .record import SelectionRecord
+from .wording import OVER_BUDGET
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -94,10 +94,12 @@ def store_checks(workspace: Workspace, record: SelectionRecord, answers: Mapping
 def share_interval(answers: list[bool]) -> tuple[float, float]:
     if not answers:
         return 0, 1
-    from scipy.stats import binomtest
+    import numpy as np
 
-    low, high = binomtest(sum(answers), len(answers)).proportion_ci(method="wilson")
-    return round(float(low), 4), round(float(high), 4)
+    from ...core.intervals import wilson
+
+    low, high = wilson(np.array(sum(answers) / len(answers)), np.array(len(answers))).round(4).tolist()
+    return low, high
 
 
 def thresholds(workspace: Workspace) -> list[Threshold]:

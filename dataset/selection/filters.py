@@ -10,7 +10,7 @@ from ...core.recipe.select import SelectSettings
 from ...core.store.answers import StoredAnswer
 from ...core.text import language
 from ...core.words import segmenter, simplified
-from .own_functions import OwnResults, own_names, own_points
+from .own_functions import OwnResults, low_reason, own_names, own_points
 
 _NOTHING = "(?!)"
 _REACH = 4  # Characters on either side that can change where jieba cuts.
@@ -73,7 +73,7 @@ def _own(settings: SelectSettings, name: str, answer: StoredAnswer, found: Findi
         return None
     score = max(found.score or 0, 1e-4)
     without = score / (score + (1 - score) * math.exp(sum(lowered.values())))
-    return f"low_{name}".lower() if without >= settings.min_score else None
+    return low_reason(name) if without >= settings.min_score else None
 
 
 def _score(settings: SelectSettings, _: StoredAnswer, found: Findings) -> str | None:

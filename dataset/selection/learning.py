@@ -1,4 +1,4 @@
-"""Teaching the score what came of checked and annotated items.
+"""Refitting the score on checked and annotated items.
 
 It is always calibrated on them: a logistic regression on the built-in log-odds (Platt scaling). A second one also
 corrects each cue, and is used only if it does clearly better. Every parameter has a Gaussian prior around the built-in
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ...core.store.answers import StoredAnswer, annotated_answers, find_answer
+from ...core.store.answers import StoredAnswer, annotation_outcomes, find_answer
 from ...core.store.item_state import CURABLE, FAILED, ItemState
 from ...core.text import comparable
 from ...core.workspace import Workspace
@@ -36,12 +36,12 @@ _ANNOTATED: tuple[ItemState, ...] = ("passed", "adjudicated", "unanswerable", *C
 _FOLDS = 5
 _LEAST_QUESTIONS = 20
 _MOST_ITEMS = 20_000
-_NEWS = 0.1  # The share of outcomes that must be new for another try, as new weights mean selecting again.
+_LEAST_NEW = 0.1  # The share of outcomes that must be new for another try, as new weights mean selecting again.
 _SLOPE_SPREAD, _SHIFT_SPREAD, _CUE_SPREAD = 0.5, 1.0, 0.5  # The priors' standard deviations.
 _LEAST_SLOPE = 0.1  # A campaign sees little of what the built-in score drops, so it may not turn that score round.
 
 
-class Lesson(NamedTuple):
+class Observation(NamedTuple):
     answer: StoredAnswer
     outcome: Outcome
     own_points: float = 0
@@ -50,29 +50,30 @@ class Lesson(NamedTuple):
 
 def learn(workspace: Workspace) -> None:
     """Try a refit if there are new checks or enough new outcomes, and store it. The gate must be up to date."""
-    found, last, checks = lessons(workspace), latest_refit(workspace), workspace.revision("selection_checks")
-    outcomes = Counter(lesson.outcome for lesson in found)
+    found, last, checks = _observations(workspace), latest_refit(workspace), workspace.revision("selection_checks")
+    outcomes = Counter(seen.outcome for seen in found)
     if last and last.checks == checks:
-        news = sum(abs(outcomes[name] - last.outcomes.get(name, 0)) for name in {*outcomes, *last.outcomes})
-        if news < _NEWS * last.items:
+        changed = sum(abs(outcomes[name] - last.outcomes.get(name, 0)) for name in {*outcomes, *last.outcomes})
+        if changed < _LEAST_NEW * last.items:
             return
     tried = refit(found, current_corpus(workspace)) if found else None
     store_refit(workspace, tried and replace(tried, checks=checks))
 
 
-def lessons(workspace: Workspace) -> list[Lesson]:
+def _observations(workspace: Workspace) -> list[Observation]:
     """The annotated items and the checked ones, each if there are enough. Annotations count before a check."""
-    annotated: list[tuple[StoredAnswer, Outcome]] = [
-        (answer, _outcome(state, spans))
-        for answer, state, spans in annotated_answers(workspace, _ANNOTATED, _MOST_ITEMS)
-    ]
-    found = annotated if len(annotated) >= LEAST_ITEMS else []
-    checks, known = stored_checks(workspace), {answer.number for answer, _ in found}
-    if len(checks) >= LEAST_CHECKED:
-        for number in sorted(checks.keys() - known):
-            found.append((find_answer(workspace, number), "checked_good" if checks[number] else "checked_bad"))
+    annotated = annotation_outcomes(workspace, _ANNOTATED, _MOST_ITEMS)
+    outcomes: dict[int, Outcome] = {}
+    if len(annotated) >= LEAST_ITEMS:
+        outcomes = {answer: _outcome(state, spans) for answer, state, spans in annotated}
+    if len(checks := stored_checks(workspace)) >= LEAST_CHECKED:
+        for answer, good in sorted(checks.items()):
+            outcomes.setdefault(answer, "checked_good" if good else "checked_bad")
     results_of = own_results(workspace, workspace.recipe.select)
-    return [Lesson(answer, outcome, sum(own_points(results_of(answer.number)).values())) for answer, outcome in found]
+    return [
+        Observation(find_answer(workspace, answer), outcome, sum(own_points(results_of(answer)).values()))
+        for answer, outcome in outcomes.items()
+    ]
 
 
 def _outcome(state: ItemState, spans: int) -> Outcome:
@@ -83,22 +84,22 @@ def _outcome(state: ItemState, spans: int) -> Outcome:
     return "one" if spans else "none"
 
 
-def refit(taught: Sequence[Lesson], corpus: Corpus) -> Refit:
+def refit(observed: Sequence[Observation], corpus: Corpus) -> Refit:
     """New weights must beat the calibrated built-in ones by more than a standard error."""
-    cues, built_in = find_cues([lesson.answer for lesson in taught], corpus), built_in_weights()
+    cues, built_in = find_cues([seen.answer for seen in observed], corpus), built_in_weights()
     data = _Data(
         np.column_stack([cues.log_odds(built_in), cues.strengths]),
-        np.array([lesson.own_points for lesson in taught]),
-        np.array([_GOOD.get(lesson.outcome, 0) for lesson in taught], np.float64),
+        np.array([seen.own_points for seen in observed]),
+        np.array([_GOOD.get(seen.outcome, 0) for seen in observed], np.float64),
     )
-    hashes = [zlib.crc32(comparable(lesson.answer.question).encode()) for lesson in taught]
+    hashes = [zlib.crc32(comparable(seen.answer.question).encode()) for seen in observed]
     distinct, questions = np.unique(hashes, return_inverse=True)
     calibrated, refitted = (data.held_out_losses(questions % _FOLDS, spread) for spread in (0, _CUE_SPREAD))
     gains = np.bincount(questions, calibrated - refitted)
     better = len(distinct) >= _LEAST_QUESTIONS and gains.mean() > max(gains.std(ddof=1) / np.sqrt(len(gains)), 1e-3)
     slope, shift = data.fit(0)[:2].round(3).tolist()
     return Refit(
-        dict(Counter(lesson.outcome for lesson in taught)),
+        dict(Counter(seen.outcome for seen in observed)),
         float(calibrated.mean()),
         float(refitted.mean()),
         _weights(data.fit(_CUE_SPREAD)) if better else None,

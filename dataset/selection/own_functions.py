@@ -14,7 +14,7 @@ from ...core.progress import Progress
 from ...core.recipe.select import SelectSettings
 from ...core.store.answers import answers_with_sources, newest_answer
 from ...core.workspace import RECIPE_FILE, Workspace
-from .reasons import KEPT, NOT_SEEN, REASONS, ROWS
+from .wording import KEPT, NOT_SEEN, REASONS, ROWS
 
 _MOST_REASONS = 20
 _LONGEST_REASON = 60
@@ -53,6 +53,8 @@ def run_own_functions(
     settings = workspace.recipe.select
     if clash := set(settings.own_filters) & set(settings.own_scores) or set(ROWS) & set(own_names(settings)):
         raise SpanmillError(f"Two rows of the funnel would be called {min(clash)!r}. Give your function another name.")
+    if clash := REASONS.keys() & map(low_reason, settings.own_scores):
+        raise SpanmillError(f"Two reasons would be called {min(clash)!r}. Give your score another name.")
     seen = _seen(workspace)
     with workspace.transaction():
         for name in own_names(settings):
@@ -69,6 +71,11 @@ def run_own_functions(
 
 def own_names(settings: SelectSettings) -> tuple[str, ...]:
     return (*settings.own_filters, *settings.own_scores)
+
+
+def low_reason(score: str) -> str:
+    """Under which a user's score drops answers."""
+    return f"low_{score}".lower()
 
 
 def own_results(workspace: Workspace, settings: SelectSettings) -> Callable[[int], OwnResults]:
@@ -108,9 +115,8 @@ def _run(
     """On the answers after the one with this number. Selection goes out of date only if a result is new."""
     db, newest = workspace.db, newest_answer(workspace)
     old = dict(db.execute("SELECT answer, result FROM selection_results WHERE name = ? AND answer > ?", (name, after)))
-    new = dict(
-        _results(name, kind, function, progress.track(f"Running {name}", answers_with_sources(workspace, after)))
-    )
+    rows = progress.track(f"Running {name}", answers_with_sources(workspace, after))
+    new = dict(_results(name, kind, function, rows))
     if new != old or _seen(workspace).get(name) != newest:
         db.execute("DELETE FROM selection_results WHERE name = ? AND answer > ?", (name, after))
         db.executemany("INSERT INTO selection_results VALUES (?, ?, ?)", ((key, name, new[key]) for key in new))
@@ -122,31 +128,29 @@ def _run(
 def _results(
     name: str, kind: str, function: Callable[..., Any], rows: Iterator[tuple[Any, ...]]
 ) -> Iterator[tuple[int, str | float]]:
+    def failure(what: str) -> SpanmillError:
+        asked = candidate.question[:80]
+        return SpanmillError(f"On an answer to {asked!r}, the {kind} {name} {what}. Mend it. Nothing was changed.")
+
     reasons = set[str]()
     for number, *fields, accepted, document, meta in rows:
         candidate = Candidate(*fields, bool(accepted), document, meta or {})  # pyright: ignore[reportCallIssue]
         try:
             result = function(candidate)
         except Exception as error:
-            raise _failure(name, kind, candidate, f"raised {error!r}") from error
+            raise failure(f"raised {error!r}") from error
         if result is None:
             continue
         if kind == "score":
             if not isinstance(result, Real) or isinstance(result, bool) or not math.isfinite(result):
-                raise _failure(name, kind, candidate, f"gave {result!r:.80}, and must give a number")
+                raise failure(f"gave {result!r:.80}, and must give a number")
             if result:
                 yield number, float(result)
             continue
         if not isinstance(result, str) or not 0 < len(result.strip()) <= _LONGEST_REASON:
-            raise _failure(name, kind, candidate, f"gave {result!r:.80}, and must give a short reason or None")
+            raise failure(f"gave {result!r:.80}, and must give a short reason or None")
         reasons.add(reason := "_".join(result.lower().split()))
         if reason in (KEPT, *REASONS) or len(reasons) > _MOST_REASONS:
             rule = f"may give up to {_MOST_REASONS} different reasons, none of them spanmill's own"
-            raise _failure(name, kind, candidate, f"gave the reason {result!r}, and {rule}")
+            raise failure(f"gave the reason {result!r}, and {rule}")
         yield number, reason
-
-
-def _failure(name: str, kind: str, candidate: Candidate, what: str) -> SpanmillError:
-    return SpanmillError(
-        f"On an answer to {candidate.question[:80]!r}, the {kind} {name} {what}. Mend it. Nothing was changed."
-    )

@@ -1,20 +1,23 @@
-"""What selection remembers: the record of its latest run, and what the score has learned."""
+"""What selection remembers: its latest run, what that depended on, and what the score has learned."""
 
 from dataclasses import asdict, dataclass
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from ...core.output import to_json
 from ...core.recipe.select import SelectSettings
 from ...core.records import stable_id
+from ...core.store.answers import newest_answer, unselected_work_count
 from ...core.workspace import Workspace
 from .score.weights import Weights, built_in_weights
+
+METHOD_VERSION = 2
+"""Raise it when a filter or the finding of copies changes, and every workspace is selected again. New weights do that
+by themselves, for the workspaces that score."""
 
 
 class Basis(BaseModel):
     """All that a selection depends on."""
-
-    model_config = ConfigDict(frozen=True)
 
     method: int
     threads: int
@@ -45,13 +48,40 @@ class SelectionRecord(BaseModel):
     lowest_in_budget: float | None = None
     """The lowest score that a full budget took, apart from the items that stay whatever their score."""
 
-    def store(self, workspace: Workspace) -> None:
-        workspace.set_fact("selection", self.model_dump(mode="json"))
+
+def store_selection(workspace: Workspace, record: SelectionRecord) -> None:
+    workspace.set_fact("selection", record.model_dump(mode="json"))
 
 
 def latest_selection(workspace: Workspace) -> SelectionRecord | None:
     stored = workspace.fact("selection")
     return stored and SelectionRecord.model_validate(stored)
+
+
+def current_basis(workspace: Workspace) -> Basis:
+    """Work on a selected item changes nothing, as it has won already. Work on any other may make it win."""
+    settings, spans_from = workspace.recipe.select, workspace.recipe.annotate.spans_from
+    if spans_from == "structure" and not settings.min_spans:  # There an answer without spans is of no use.
+        settings = settings.model_copy(update={"min_spans": 1})
+    return Basis(
+        method=METHOD_VERSION,
+        threads=workspace.revision("threads"),
+        settings=settings,
+        spans_from=spans_from,
+        unselected_work=unselected_work_count(workspace),
+        weights=_current_weights(workspace) if settings.scores else None,
+        judge=workspace.recipe.llm.model if settings.judge else None,
+        checks=workspace.revision("selection_checks"),
+        own_results=workspace.revision("selection_results"),
+    )
+
+
+def is_current(workspace: Workspace) -> bool:
+    """Whether the items follow from today's answers and recipe."""
+    if not newest_answer(workspace):
+        return True
+    record = latest_selection(workspace)
+    return record is not None and record.basis.model_dump() == current_basis(workspace).model_dump()
 
 
 @dataclass(frozen=True)
@@ -88,7 +118,7 @@ def latest_refit(workspace: Workspace) -> Refit | None:
     return None
 
 
-def current_weights(workspace: Workspace) -> Weights:
+def _current_weights(workspace: Workspace) -> Weights:
     refit = latest_refit(workspace)
     if refit is None:
         return built_in_weights()

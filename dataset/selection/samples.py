@@ -10,8 +10,8 @@ from ...core.store.answers import find_answer
 from ...core.store.decisions import Decision, item_of, sampled_decisions
 from ...core.workspace import Workspace
 from .account import selection_funnel, shown_cues, shown_score, why_it_stays
-from .reasons import KEPT, REASONS
 from .record import latest_selection
+from .wording import KEPT, REASONS
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Sample:
     """Of a copy, the id of the answer that was preferred."""
     note: str | None = None
     """Why it was kept, where its score alone would not have done that."""
+    description: str | None = None
+    """The question's body."""
 
     @property
     def facts(self) -> list[str]:
@@ -77,21 +79,19 @@ def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample
     if not decisions or (record := latest_selection(workspace)) is None:
         return []
     answers = [find_answer(workspace, decision.answer) for decision in decisions]
-    described = []
-    for decision, answer, cues in zip(
-        decisions, answers, shown_cues(workspace, record, decisions, answers), strict=True
-    ):
-        shown = {"question": answer.question, "answer": answer.text, "subject": answer.subject, "url": answer.url}
-        described.append(
-            Sample(
-                reason=decision.reason or KEPT,
-                score=decision.score,
-                likes=answer.likes,
-                cues=tuple(cues),
-                id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
-                preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
-                note=why_it_stays(record, decision),
-                **public(shown, workspace.recipe.privacy.mask),
-            )
+    cues = shown_cues(workspace, record, decisions, answers)
+    mask = workspace.recipe.privacy.mask
+    return [
+        Sample(
+            reason=decision.reason or KEPT,
+            score=decision.score,
+            likes=a.likes,
+            cues=tuple(its_cues),
+            id=(not decision.reason and item_of(workspace, a.number)) or a.id,
+            preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
+            note=why_it_stays(record, decision),
+            **public({"question": a.question, "description": a.description, "answer": a.text}, mask),
+            **public({"subject": a.subject, "url": a.url}, mask),
         )
-    return described
+        for decision, a, its_cues in zip(decisions, answers, cues, strict=True)
+    ]

@@ -1,9 +1,8 @@
 """Selection: from stored answers to items, with a named reason for each answer that is dropped."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,27 +11,23 @@ from numpy.typing import NDArray
 
 from ...core.progress import SILENT, Progress
 from ...core.recipe.select import SelectSettings
-from ...core.store.answers import StoredAnswer, answer_count, find_answer, newest_answer, stored_answers, worked_on
-from ...core.store.decisions import item_of, store_decisions, store_structure_labels, superseded_count
+from ...core.store.answers import StoredAnswer, find_answer, newest_answer, stored_answers, worked_on
+from ...core.store.decisions import item_of, store_decisions, store_structure_labels, undecided_count
+from ...core.store.lookup import answer_count
 from ...core.workspace import Workspace
 from ..jobs import in_jobs
-from .candidates import Candidates, Choice, Numbers
+from .candidates import Candidates, Decisions, Numbers, Shortlist
 from .checks import stored_checks
 from .filters import Findings, filters
-from .fingerprint import current_basis, is_current
 from .own_functions import own_names, own_points, own_results, run_own_functions
-from .record import SelectionRecord, latest_refit
+from .record import SelectionRecord, current_basis, is_current, latest_refit, store_selection
 from .score.corpus import Corpus, current_corpus, store_corpus
 from .score.weights import Weights
 
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
 """For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
 
-Drop = tuple[str, str]
-"""A funnel row and a reason."""
-
 _JUDGED_AT_ONCE = 200
-_STORED_AT_ONCE = 20_000
 _STORED_FIELDS = len(StoredAnswer._fields)
 
 
@@ -54,33 +49,30 @@ def select(
     worked = worked_on(workspace, handed_out=settings.scores or bool(own_names(settings)))
     good = {item for answer in checks if checks[answer] and (item := item_of(workspace, answer))}
     corpus = current_corpus(workspace) if settings.scores or settings.spun_copies else None
-    job = _FilterJob(settings, basis.weights, corpus, frozenset([*filter(None, worked.values()), *checks]))
-    decisions, candidates = _filter_all(workspace, job, [*filter(None, worked.values())], executor, progress)
+    annotated = [*filter(None, worked.values())]
+    job = _FilterJob(settings, basis.weights, corpus, frozenset([*annotated, *checks]))
+    decisions, candidates = _filter_all(workspace, job, annotated, executor, progress)
 
-    def read(numbers: list[int]) -> list[str]:
-        texts = [find_answer(workspace, number).text for number in numbers]
+    def read(numbers: Numbers) -> list[str]:
+        texts = [find_answer(workspace, number).text for number in numbers.tolist()]
         return _compared(texts, corpus.own_texts(texts)) if corpus else texts
 
     progress.update("Removing copies", 0)
-    choice = candidates.choose(settings, {*worked, *good}, [answer for answer in checks if not checks[answer]], read)
+    bad = [answer for answer in checks if not checks[answer]]
+    shortlist = candidates.choose(settings, decisions, {*worked, *good}, bad, read)
     del candidates
-    for reason, (copies, winners) in choice.copies.items():
-        decisions.drop("copies", reason, copies, winners)
-    decisions.drop("check", "checked_bad", choice.checked_bad)
-    decisions.drop("cap per question", "over_cap", choice.over_cap)
-    copy_count = sum(len(copies) for copies, _ in choice.copies.values())
-    progress.update("Removing copies", copy_count, copy_count)
-    judged, lowest = _spend_budget(workspace, choice, decisions, settings.best, judge, progress)
+    copies = decisions.dropped["copies"].total()
+    progress.update("Removing copies", copies, copies)
+    judged, lowest = _spend_budget(workspace, shortlist, decisions, settings.best, judge, progress)
 
     later_steps = {
         "copies": True,
-        "check": len(choice.checked_bad),
+        "check": decisions.dropped["check"],
         "cap per question": settings.max_per_question,
         "judge": judge,
         "best": settings.best,
     }
     steps = [*filters(settings), *(step for step, wanted in later_steps.items() if wanted)]
-    drops = sorted(decisions.counts.items())
     progress.update("Storing items", 0)
     with workspace.transaction():
         store_decisions(workspace, decisions)
@@ -88,44 +80,16 @@ def select(
             store_structure_labels(workspace)
         if corpus:
             store_corpus(workspace, corpus)
-        SelectionRecord(
+        record = SelectionRecord(
             basis=current_basis(workspace),  # Again, since items with work on them may have been retired.
             newest_answer=newest_answer(workspace),
-            superseded=superseded_count(workspace),
-            steps={step: {reason: count for (row, reason), count in drops if row == step} for step in steps},
+            superseded=undecided_count(workspace),
+            steps={step: dict(sorted(decisions.dropped[step].items())) for step in steps},
             learned_from=refit and refit.items,
             judged=judged,
             lowest_in_budget=lowest,
-        ).store(workspace)
-
-
-class _Decisions:
-    """The decision on every answer, in 22 bytes each. They are stored at the end, so a slow judge locks nothing."""
-
-    def __init__(self, numbers: Numbers, scores: NDArray[np.float32]) -> None:
-        self._numbers, self._scores = numbers, scores
-        self._winners = np.zeros(len(numbers), np.int64)
-        self._codes = np.zeros(len(numbers), np.uint16)
-        self._reasons: list[str | None] = [None]
-        self.counts: Counter[Drop] = Counter()
-
-    def drop(self, step: str, reason: str, answers: Numbers, winners: Numbers | int = 0) -> None:
-        if reason not in self._reasons:
-            self._reasons.append(reason)
-        rows = np.searchsorted(self._numbers, answers)
-        self._codes[rows], self._winners[rows] = self._reasons.index(reason), winners
-        self.counts += {(step, reason): len(answers)}
-
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        for start in range(0, len(self._numbers), _STORED_AT_ONCE):
-            part = slice(start, start + _STORED_AT_ONCE)
-            yield from zip(
-                self._numbers[part].tolist(),
-                map(self._reasons.__getitem__, self._codes[part].tolist()),
-                [winner or None for winner in self._winners[part].tolist()],
-                self._scores[part].astype(np.float64).round(4).tolist(),  # SQLite stores NaN as NULL.
-                strict=True,
-            )
+        )
+        store_selection(workspace, record)
 
 
 class _FilterJob(NamedTuple):
@@ -137,17 +101,17 @@ class _FilterJob(NamedTuple):
     pinned: frozenset[int]
 
 
-@dataclass
-class _Filtered:
+class _Filtered(NamedTuple):
     numbers: Numbers
     scores: NDArray[np.float32]
-    drops: dict[Drop, Numbers]
+    drops: dict[tuple[str, str], Numbers]
+    """By the funnel's row and the reason."""
     passed: Candidates
 
 
 def _filter_all(
     workspace: Workspace, job: _FilterJob, worked: list[int], executor: Executor | None, progress: Progress
-) -> tuple[_Decisions, Candidates]:
+) -> tuple[Decisions, Candidates]:
     candidates, numbers, scores, drops = Candidates(), bytearray(), bytearray(), []
     total, done = answer_count(workspace), 0
     rows = stored_answers(workspace, also=worked)
@@ -163,7 +127,7 @@ def _filter_all(
         progress.update("Filtering answers", done, total)
     if done:
         progress.update("Filtering answers", done, done)
-    decisions = _Decisions(np.frombuffer(numbers, np.int64), np.frombuffer(scores, np.float32))
+    decisions = Decisions(np.frombuffer(numbers, np.int64), np.frombuffer(scores, np.float32))
     for (step, reason), answers in drops:
         decisions.drop(step, reason, answers)
     return decisions, candidates
@@ -184,13 +148,13 @@ def _filter(job: _FilterJob, rows: list[tuple[Any, ...]]) -> _Filtered:
         if job.settings.spun_copies:
             texts = _compared(texts, cues.own_texts)
     tests = filters(job.settings).items()
-    drops: dict[Drop, list[int]] = {}
+    drops = defaultdict(list)
     passed = []
     for row, answer in enumerate(answers):
         found = Findings(scores[row], answer.number in job.pinned, own[row])
         for step, test in tests:
             if reason := test(answer, found):
-                drops.setdefault((step, reason), []).append(answer.number)
+                drops[step, reason].append(answer.number)
                 break
         else:
             passed.append(row)
@@ -210,12 +174,11 @@ def _compared(texts: list[str], own_texts: list[str]) -> list[str]:
 
 
 def _spend_budget(
-    workspace: Workspace, choice: Choice, decisions: _Decisions, best: int, judge: Judge | None, progress: Progress
+    workspace: Workspace, shortlist: Shortlist, decisions: Decisions, best: int, judge: Judge | None, progress: Progress
 ) -> tuple[dict[str, int], float | None]:
     """Go down the shortlist until the budget is full. Gives the judge's counts, and the lowest score that was taken."""
-    shortlist, verdicts = choice.shortlist, Counter[bool | None]()
-    size = len(shortlist.answers)
-    wanted = min(max(best - len(choice.pinned), 0), size) if best else size
+    size, verdicts = len(shortlist.answers), Counter[bool | None]()
+    wanted = min(max(best - shortlist.pinned, 0), size) if best else size
     taken, reached = np.zeros(size, np.bool_), 0
     while (room := wanted - int(taken.sum())) and reached < size:
         batch = slice(reached, min(reached + (min(room, _JUDGED_AT_ONCE) if judge else room), size))
@@ -232,7 +195,7 @@ def _spend_budget(
     lowest = shortlist.scores[taken].min(initial=1)
     passed_over = left & (shortlist.scores > lowest)
     decisions.drop("best", "over_budget", shortlist.answers[left & ~passed_over])
-    decisions.drop("best", "subject_full", shortlist.answers[passed_over & (shortlist.claims > lowest)])
-    decisions.drop("best", "same_question", shortlist.answers[passed_over & (shortlist.claims <= lowest)])
+    decisions.drop("best", "subject_full", shortlist.answers[passed_over & (shortlist.priorities > lowest)])
+    decisions.drop("best", "same_question", shortlist.answers[passed_over & (shortlist.priorities <= lowest)])
     judged = {"yes": verdicts[True], "no": verdicts[False], "unknown": verdicts[None]}
     return judged, round(float(lowest), 4) if left.any() else None

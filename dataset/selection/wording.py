@@ -1,9 +1,46 @@
-"""Selection in plain sentences: how the pool was chosen, and what the score has learned."""
+"""Selection in words: why an answer was dropped, how the pool was chosen, and what the score has learned."""
 
 from ...core.output import plural
 from ...core.recipe.select import SelectSettings
 from ...core.workspace import Workspace
 from .record import Refit, SelectionRecord, latest_selection
+
+KEPT = "kept"
+NOT_SEEN = "not_seen"
+
+ROWS = (
+    *("threads", "answers", "likes", "keywords", "length", "score", "language", "structure"),
+    *("copies", "check", "judge", "best"),
+)
+"""Those whose name a user's own function could take."""
+
+REASONS = {
+    "superseded": "a later parse or import replaced it",
+    "unknown_likes": "its page shows no count of likes (keep_unknown_likes)",
+    "few_likes": "it has fewer than {min_likes} likes (min_likes)",
+    "no_keyword": "its question has no keyword and fits no pattern (keywords, patterns)",
+    "short_question": "its question has fewer than {min_question} characters (min_question)",
+    "long_question": "its question has more than {max_question} characters (max_question)",
+    "short_answer": "it has fewer than {min_context} characters (min_context)",
+    "long_answer": "it has more than {max_context} characters (max_context)",
+    NOT_SEEN: "it came after your function last ran. Give that to `pipeline.select` again (own_filters, own_scores)",
+    "low_score": "its score is below {min_score:g} (min_score)",
+    "other_language": "it is in another language (languages)",
+    "few_spans": "its page gives it too few steps or headlines (min_spans)",
+    "low_confidence": "the parser's confidence in its list is below {min_confidence:g} (min_confidence)",
+    "exact_copy": "it repeats a preferred answer (copies)",
+    "near_copy": "it nearly repeats a preferred answer (copies, copy_threshold)",
+    "spun_copy": "it rewords a preferred answer (spun_copies)",
+    "checked_bad": "it was marked as bad in a check",
+    "over_cap": "its question has {max_per_question} preferred answers (max_per_question)",
+    "judged_no": "a language model found no answer of several parts in it (judge)",
+    "over_budget": "the best {best:,} are taken, by answers that score at least as high (best)",
+    "same_question": "its question has a better answer, which halves its claim to be among the best {best:,} (best)",
+    "subject_full": "its subject has had its share of the best {best:,} (subject_share)",
+}
+"""With the settings in [select] that decide it."""
+
+OVER_BUDGET = ["over_budget", "same_question", "subject_full"]
 
 
 def about_refit(refit: Refit) -> str:
@@ -36,11 +73,7 @@ def how_chosen(workspace: Workspace) -> list[str]:
 
 
 def _filtered(settings: SelectSettings) -> list[str]:
-    limit = (
-        f"{settings.min_context:,} to {settings.max_context:,}"
-        if settings.max_context
-        else f"{settings.min_context:,} or more"
-    )
+    limit = f"{settings.min_context:,} " + (f"to {settings.max_context:,}" if settings.max_context else "or more")
     unknown = " (or an unknown number)" if settings.keep_unknown_likes else ""
     needs = {
         f"at least {plural(settings.min_likes, 'like')}{unknown}": settings.min_likes,
@@ -81,9 +114,9 @@ def _ranked(record: SelectionRecord) -> list[str]:
                 "Items that were already with annotators stayed, whatever their new score."
             )
     best = "highest scored" if settings.scores else "best liked"
-    copies = {"drop": "", "drop_within_question": " under one question"}
-    if settings.copies in copies:
-        sentences.append(f"Of answers that copy each other{copies[settings.copies]}, the {best} was kept.")
+    if settings.copies != "keep":
+        where = "" if settings.copies == "drop" else " under one question"
+        sentences.append(f"Of answers that copy each other{where}, the {best} was kept.")
         if settings.spun_copies:
             sentences.append("An answer that rewords another with synonyms counted as a copy.")
     if bad := record.steps.get("check", {}).get("checked_bad"):

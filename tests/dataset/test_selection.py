@@ -12,7 +12,7 @@ from spanmill.dataset.selection import select as selecting
 from spanmill.dataset.selection.account import answer_story
 from spanmill.dataset.selection.account import selection_funnel as funnel
 from spanmill.dataset.selection.filters import KeywordTest
-from spanmill.dataset.selection.fingerprint import is_current
+from spanmill.dataset.selection.record import is_current
 from spanmill.dataset.selection.select import select
 
 TEXT = hanzi("text", 80)
@@ -269,7 +269,7 @@ def test_a_stopped_selection_leaves_the_last_one_standing(workspace, monkeypatch
     take(workspace, [thread(2, Answer(SIGNED, 99))])
     before = funnel(workspace)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(selecting, "superseded_count", lambda *_: 1 / 0)
+        patch.setattr(selecting, "undecided_count", lambda *_: 1 / 0)
         select(workspace)
     assert funnel(workspace) == before
     assert selected(workspace)[0] == {SIGNED}

@@ -518,3 +518,16 @@ def test_the_report_shows_both_sides_of_the_cut_and_keeps_text_as_text(lists, tm
         download.value.save_as(tmp_path / "checked.json")
     check = lists.check_selection(tmp_path / "checked.json")
     assert (check.checked, check.good, check.items) == (3, 2, 24)
+
+
+def test_a_check_shows_the_questions_description_masked(lists, cli, monkeypatch):
+    take(lists.workspace, [replace(asking(1), description="下周出发，请写信到 ann@example.org")])
+    monkeypatch.setattr("sys.stdin", io.StringIO("q\n"))
+    shown = cli("select", "-w", lists.workspace.root, "--check", 1).out
+    assert "(下周出发，请写信到 " in shown
+    assert "ann@example.org" not in shown
+
+
+def test_a_score_cannot_take_the_name_of_a_built_in_reason(lists):
+    with pytest.raises(SpanmillError, match="'low_confidence'"):
+        lists.select(scores={"confidence": lambda _: -9})

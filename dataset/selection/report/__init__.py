@@ -12,10 +12,9 @@ from ....core.words import simplified
 from ....core.workspace import Workspace
 from ..account import selection_funnel, why_dropped
 from ..checks import thresholds, unchecked_sample
-from ..reasons import KEPT, OVER_BUDGET
 from ..record import SelectionRecord, latest_refit
 from ..samples import Sample, describe, reason_counts, samples
-from ..wording import about_refit, how_chosen
+from ..wording import KEPT, OVER_BUDGET, about_refit, how_chosen
 
 _PER_REASON = 500
 _CHARACTERS_PER_REASON = 1_500_000  # Answers are whole, so that a search is true. Where they are long, there are fewer.
@@ -55,7 +54,7 @@ def _within_size(found: list[Sample]) -> Iterator[Sample]:
     characters = Counter[str]()
     for sample in found:
         if characters[sample.reason] < _CHARACTERS_PER_REASON:
-            characters[sample.reason] += len(sample.question) + len(sample.answer)
+            characters[sample.reason] += len(sample.question) + len(sample.description or "") + len(sample.answer)
             yield sample
 
 
@@ -86,6 +85,7 @@ def _entry(sample: Sample) -> dict[str, Any]:
         "reason": sample.reason,
         "score": sample.score,
         "question": sample.question,
+        "description": sample.description,
         "answer": sample.answer,
         "facts": " · ".join(sample.facts),
         "cues": sample.cues,

@@ -15,6 +15,7 @@ function add(parent, tag, className, textContent = "") {
 
 function addTexts(card, entry) {
   add(card, "h4", "", entry.question).dir = "auto";
+  if (entry.description) add(card, "p", "note description", entry.description).dir = "auto";
   add(card, "p", "answer", entry.answer).dir = "auto";
 }
 

@@ -12,7 +12,7 @@ from ....core.executor import weighed_batches
 from ....core.store.answers import some_answers
 from ....core.workspace import Workspace
 from ...copies.near_copies import LINKED_CONTEXTS, copy_groups
-from .tokens import ODD, Flags, Floats, Hashes, Tokens, owners, sums
+from .tokens import HASH_FACTOR, Flags, Floats, Hashes, Tokens, run_numbers, run_sums
 
 CHARACTERS_AT_ONCE = 300_000
 """Fewer would spend the time on calls, and more on arrays that the processor cannot keep in its cache."""
@@ -45,7 +45,7 @@ class Corpus:
             distinct[group] = min(pair, distinct.get(group, pair))
         counts, size = np.zeros(1 << _TERM_BITS, np.uint16), 0
         clauses: list[Hashes] = [np.zeros(0, np.uint64)]
-        askers = clauses.copy()
+        question_hashes = clauses.copy()
         for batch in weighed_batches(distinct.values(), lambda pair: len(pair[0]), CHARACTERS_AT_ONCE):
             tokens = Tokens([text for text, _ in batch])
             owner = tokens.text_of_token << _TERM_BITS
@@ -54,10 +54,10 @@ class Corpus:
             long = tokens.clause_sizes >= _SHORTEST_CLAUSE
             asked = np.array([zlib.crc32(question.encode("utf-8", "replace")) for _, question in batch], np.uint64)
             clauses.append(tokens.clause_hashes[long])
-            askers.append(asked[owners(tokens.text_clauses)][long])
+            question_hashes.append(asked[run_numbers(tokens.text_clauses)][long])
             size += int(tokens.clause_sizes.sum())
         found = np.concatenate(clauses)
-        once_a_question = np.unique(found + np.concatenate(askers) * ODD, return_index=True)[1]
+        once_a_question = np.unique(found + np.concatenate(question_hashes) * HASH_FACTOR, return_index=True)[1]
         hashes, repeats = np.unique(found[once_a_question], return_counts=True)
         return cls(counts, hashes[repeats >= _LEAST_REPEATS], len(distinct), size)
 
@@ -70,11 +70,11 @@ class Corpus:
             return np.ones(len(tokens.clause_sizes), np.bool_)
         nearest = self.repeated.take(np.searchsorted(self.repeated, tokens.clause_hashes), mode="clip")
         recurring = tokens.clause_sizes * (nearest == tokens.clause_hashes)
-        in_sentence = sums(recurring, tokens.sentence_clauses)
+        in_sentence = run_sums(recurring, tokens.sentence_clauses)
         pasted = in_sentence >= np.maximum(
-            _SHORTEST_BOILERPLATE, 0.4 * sums(tokens.clause_sizes, tokens.sentence_clauses)
+            _SHORTEST_BOILERPLATE, 0.4 * run_sums(tokens.clause_sizes, tokens.sentence_clauses)
         )
-        return ~pasted[owners(tokens.sentence_clauses)] & (recurring < _SHORTEST_BOILERPLATE)
+        return ~pasted[run_numbers(tokens.sentence_clauses)] & (recurring < _SHORTEST_BOILERPLATE)
 
     def own_texts(self, texts: Sequence[str]) -> list[str]:
         """Each text folded, and without its boilerplate."""

@@ -11,7 +11,7 @@ from .corpus import CHARACTERS_AT_ONCE, Corpus
 from .counting import count_matches, count_phrases
 from .questions import KINDS, LANGUAGES, MOST_CHARACTERS, classify_question
 from .relevance import USUAL_SIZE, Terms, relevance
-from .tokens import Flags, Floats, Indices, Tokens, folded, sums
+from .tokens import Flags, Floats, Indices, Tokens, folded, run_sums
 from .weights import CUES, Weights
 
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
@@ -61,7 +61,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     questions, tokens = _Questions.of(answers), Tokens([answer.text for answer in answers])
     kinds, languages = questions.kinds[questions.of_answer], questions.languages[questions.of_answer]
     own = corpus.own_clauses(tokens)
-    own_texts, sizes = tokens.texts(own), sums(tokens.clause_sizes * own, tokens.text_clauses)
+    own_texts, sizes = tokens.texts(own), run_sums(tokens.clause_sizes * own, tokens.text_clauses)
     match, near = relevance(questions.terms, questions.of_answer, tokens, own, sizes, corpus)
 
     def asks(*names: str) -> Flags:
@@ -79,7 +79,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
 
     steps = np.array([answer.span_count for answer in answers]) * wants_parts
     likes = np.array([answer.likes or 0 for answer in answers], np.float64)
-    all_sizes = sums(tokens.clause_sizes, tokens.text_clauses)
+    all_sizes = run_sums(tokens.clause_sizes, tokens.text_clauses)
     # Any long text has some commas and an "also", so these count for each stretch of the usual size.
     stretches = np.maximum(sizes / USUAL_SIZE, 1)
     is_numbered = np.maximum(_ramp(numbered, 1, 3), _ramp(steps, 1, 2))
@@ -139,7 +139,7 @@ class _Questions(NamedTuple):
             np.array(of_answer),
             np.array([_KIND_NUMBERS[found.kind] for found in asked]),
             np.array([LANGUAGES.index(found.language) for found in asked]),
-            sums(tokens.clause_sizes, tokens.text_clauses),
+            run_sums(tokens.clause_sizes, tokens.text_clauses),
             terms,
         )
 
@@ -148,11 +148,11 @@ def _short_lines(tokens: Tokens, own: Flags) -> Indices:
     """For each text, how many of its lines are short and end in no punctuation, as a list's members do."""
     ends = tokens.clause_starts[1:] - 1
     last_clauses = np.flatnonzero(tokens.codes[ends] == ord("\n"))
-    is_short = sums(tokens.clause_sizes, np.concatenate([[0], last_clauses + 1])) <= _SHORT_LINE
+    is_short = run_sums(tokens.clause_sizes, np.concatenate([[0], last_clauses + 1])) <= _SHORT_LINE
     is_bare = (tokens.clause_sizes * own)[last_clauses].astype(np.bool_) & (
         tokens.codes[ends[last_clauses] - 1] != ord(".")
     )
-    return sums(is_short & is_bare, np.searchsorted(last_clauses, tokens.text_clauses))
+    return run_sums(is_short & is_bare, np.searchsorted(last_clauses, tokens.text_clauses))
 
 
 def _ramp(values: np.ndarray, zero: float, one: float) -> Floats:

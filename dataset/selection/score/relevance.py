@@ -12,7 +12,7 @@ import numpy as np
 
 from .corpus import Corpus
 from .questions import LANGUAGES, lexicon
-from .tokens import Flags, Floats, Hashes, Indices, Tokens, owners
+from .tokens import Flags, Floats, Hashes, Indices, Tokens, run_numbers
 
 _CHARACTER, _WORD, _PAIR = range(3)
 # For each of those three sorts of term:
@@ -24,11 +24,11 @@ _USUAL_ANSWERS = 40  # How many answers that guess counts for (additive smoothin
 USUAL_SIZE = 250
 """Of an answer, in Chinese characters or half as many words."""
 
-_AGAIN = 0.5  # What a term adds by occurring more than once.
+_IF_REPEATED = 0.5  # What a term adds by occurring more than once.
 _UNKNOWN = 0.75  # The match of a question without terms, which speaks neither for its answer nor against it.
 _NEAR = 0.5  # The share of the best sentence's evidence that another must have to count beside it.
 _FILTER_BITS = 20
-_BY_ANSWER = np.uint64(0xC2B2AE3D27D4EB4F)
+_ANSWER_SALT = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
 class Terms(NamedTuple):
@@ -62,7 +62,7 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
     """`asked` has the question of each answer. Only the `own` clauses are read, and `sizes` are theirs."""
     firsts = np.searchsorted(terms.question, asked)
     starts = np.concatenate([[0], np.cumsum(np.searchsorted(terms.question, asked, "right") - firsts)])
-    answer = owners(starts)
+    answer = run_numbers(starts)
     rows = np.arange(len(answer)) + (firsts - starts[:-1])[answer]
     hashes, sort = terms.hashes[rows], terms.sort[rows]
 
@@ -76,7 +76,7 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
     chance = 1 - (1 - rate) ** np.maximum(sizes / mean_size, 0.2)[answer]
     p, weight = _REPEATED_BY_ANSWER[sort], _WEIGHT[sort]
     if_found = weight * np.log(p / chance + 1 - p)
-    evidence = np.where(times, if_found * (1 + _AGAIN * (times > 1)), weight * np.log(1 - p))
+    evidence = np.where(times, if_found * (1 + _IF_REPEATED * (times > 1)), weight * np.log(1 - p))
     total = np.bincount(answer, weight, len(asked))
     match = np.where(total, np.bincount(answer, evidence, len(asked)) / np.sqrt(np.maximum(total, 1)), _UNKNOWN)
     return Relevance(match, _near_clauses(answers, term, clause, if_found) & own)
@@ -84,13 +84,15 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
 
 def _occurrences(hashes: Hashes, answer: Indices, tokens: Tokens) -> tuple[Indices, Indices]:
     """Each place where a term occurs in its answer: the term's index, and the token's."""
-    wanted = hashes + answer.view(np.uint64) * _BY_ANSWER
+    wanted = hashes + answer.view(np.uint64) * _ANSWER_SALT
     order = np.argsort(wanted)
     wanted, shift = wanted[order], np.uint64(64 - _FILTER_BITS)
     # A Bloom filter with one hash spares most tokens the search.
     possible = np.zeros(1 << _FILTER_BITS, np.bool_)
     possible[(wanted >> shift).view(np.intp)] = True
-    salts = np.repeat(np.arange(len(tokens.text_starts) - 1, dtype=np.uint64) * _BY_ANSWER, np.diff(tokens.text_tokens))
+    salts = np.repeat(
+        np.arange(len(tokens.text_starts) - 1, dtype=np.uint64) * _ANSWER_SALT, np.diff(tokens.text_tokens)
+    )
 
     def search(keys: Hashes, places: Indices) -> tuple[Indices, Indices]:
         nearest = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
@@ -106,11 +108,11 @@ def _occurrences(hashes: Hashes, answer: Indices, tokens: Tokens) -> tuple[Indic
 
 
 def _near_clauses(tokens: Tokens, term: Indices, clause: Indices, worth: Floats) -> Flags:
-    sentence_of_clause = owners(tokens.sentence_clauses)
+    sentence_of_clause = run_numbers(tokens.sentence_clauses)
     sentence, term = np.divmod(np.unique(sentence_of_clause[clause] * len(worth) + term), max(len(worth), 1))
     totals = np.bincount(sentence, worth[term], len(tokens.sentence_clauses) - 1)
     firsts = np.searchsorted(tokens.sentence_clauses, tokens.text_clauses)
-    best = np.maximum.reduceat(totals, firsts[:-1])[owners(firsts)]
+    best = np.maximum.reduceat(totals, firsts[:-1])[run_numbers(firsts)]
     return (totals > _NEAR * best)[sentence_of_clause]
 
 

@@ -18,7 +18,7 @@ Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-ODD = np.uint64(0x9E3779B97F4A7C15)
+HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 """Multiplying by it spreads a number over all 64 bits (Fibonacci hashing)."""
 
 _STEM = 5  # Letters of a word that must match, so that "grinder" finds "grinding".
@@ -46,7 +46,7 @@ class Tokens:
         self.is_word: Flags = letters[places]
         self.hashes: Hashes = self.codes[places].astype(np.uint64)
         self.hashes[self.is_word] = self._stems(edges[::2], edges[1::2])
-        self.hashes *= ODD
+        self.hashes *= HASH_FACTOR
 
         ends = np.flatnonzero(classes >= _CLAUSE_END)
         self.clause_starts: Indices = np.concatenate([[0], ends + 1])
@@ -62,12 +62,12 @@ class Tokens:
         lengths -= (self.codes[ends - 1] == ord("s")) & (lengths > 3)
         stems = np.zeros(len(starts), np.uint64)
         for offset in range(_STEM):
-            stems = (stems + self.codes.take(starts + offset, mode="clip") * (offset < lengths)) * ODD
+            stems = (stems + self.codes.take(starts + offset, mode="clip") * (offset < lengths)) * HASH_FACTOR
         return stems
 
     @cached_property
     def text_of_token(self) -> Indices:
-        return owners(self.text_tokens)
+        return run_numbers(self.text_tokens)
 
     @cached_property
     def has_next(self) -> Flags:
@@ -81,16 +81,16 @@ class Tokens:
         """A hash of each token with the next one, or 0 at the end of a clause."""
         mixed = (self.hashes >> np.uint64(17)) + np.roll(self.hashes, -1)
         mixed ^= mixed >> np.uint64(29)
-        return mixed * ODD * self.has_next
+        return mixed * HASH_FACTOR * self.has_next
 
     @cached_property
     def clause_sizes(self) -> Indices:
         """In Chinese characters. A word counts as two."""
-        return np.diff(self.clause_tokens) + sums(self.is_word, self.clause_tokens)
+        return np.diff(self.clause_tokens) + run_sums(self.is_word, self.clause_tokens)
 
     @cached_property
     def clause_hashes(self) -> Hashes:
-        return sums(self.pairs, self.clause_tokens)
+        return run_sums(self.pairs, self.clause_tokens)
 
     def clause_of(self, tokens: Indices) -> Indices:
         return np.searchsorted(self.clause_tokens, tokens, "right") - 1
@@ -111,12 +111,12 @@ def folded(texts: Sequence[str]) -> list[str]:
     return [whole[start:end] for start, end in pairwise(accumulate(map(len, texts), initial=0))]
 
 
-def owners(starts: Indices) -> Indices:
+def run_numbers(starts: Indices) -> Indices:
     """For each element, the number of its run. `starts` has each run's first element, and then the last one's end."""
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
-def sums(values: NDArray, starts: Indices) -> NDArray:
+def run_sums(values: NDArray, starts: Indices) -> NDArray:
     """The sum of each run of whole numbers. Unlike `np.add.reduceat`, it gives 0 for an empty run."""
     totals = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.intp)
     np.cumsum(values, out=totals[1:])
