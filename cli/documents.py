@@ -72,11 +72,8 @@ def questions(
         show_json({"count": len(found), "states": states, "questions": [each._asdict() for each in first]})
         return
     if first and not out:
-        rows = [
-            (each.asked if each.origin == "people" else "model", each.items, each.state, each.question)
-            for each in first
-        ]
-        show_table(["Asked", "Items", "State", "Question"], rows)
+        rows = [(each.asked, each.origin, each.items, each.state, each.question) for each in first]
+        show_table(["Asked", "By", "Items", "State", "Question"], rows)
     counts = ", ".join(f"{state} {count:,}" for state, count in states.most_common())
     more = f" They are in {out}." if out else " --out FILE writes them all." * (len(first) < len(found))
     say(f"{plural(len(found), 'question')}{f': {counts}' if counts else ''}.{more}")

@@ -5,12 +5,12 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate, pairwise
 from math import log1p
-from typing import Any
 
 from .records import Span
+from .words import simplified
 
 Range = tuple[int, int]
 
@@ -83,18 +83,11 @@ class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
         plain = _IGNORED.sub("", plain).translate(_SAME_PUNCTUATION)
-        self[code] = _simplifier().convert(plain) if "\u3400" <= plain <= "\u9fff" else plain
+        self[code] = simplified(plain)
         return self[code]
 
 
 _FOLDING = _Folding()
-
-
-@cache
-def _simplifier() -> Any:
-    from opencc import OpenCC
-
-    return OpenCC("t2s")
 
 
 class _QuoteFinder:

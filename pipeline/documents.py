@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
 from ..core.executor import batched
-from ..core.privacy import mask
 from ..core.progress import SILENT
 from ..core.recipe import Recipe
 from ..core.records import Example, SetAside, stable_id
@@ -88,27 +87,21 @@ class Documents:
         from ..dataset.formats import beir
 
         with self._session.reading(through=None) as workspace:
-            hide = mask if workspace.recipe.privacy.mask else str
-            passages = (
-                each._replace(document=hide(each.document), headings=hide(each.headings or ""), text=hide(each.text))
-                for each in stored_passages(workspace)
-            )
+            masked = workspace.recipe.privacy.mask  # A passage keeps its stored id, so that results find it again.
+            passages = (each.published(masked)._replace(id=each.id) for each in stored_passages(workspace))
             beir.write_corpus(passages, Path(folder))
             beir.write_queries({id: each.text for id, each in stored.stored_questions(workspace).items()}, Path(folder))
         return [Path(folder, beir.CORPUS), Path(folder, beir.QUERIES)]
 
     def pair_with(self, retriever: Retriever, name: str = "my-retriever") -> int:
-        """Let your own retriever find the passages for people's questions. Counts those whose passages changed.
+        """Let your own retriever find the passages for the imported questions. Counts those whose passages changed.
 
         Its results are stored, and hold until `remove(name)`. Questions that come later are paired by the recipe's.
         """
         with self._session.writing(through=None) as workspace:
-            asked = {
-                id: each.text for id, each in stored.stored_questions(workspace).items() if each.origin == stored.PEOPLE
-            }
-            found = retrieve(
-                retriever, list(stored_passages(workspace)), list(asked.values()), passage_limit(workspace)
-            )
+            written, passages = stored.written_here(workspace), list(stored_passages(workspace))
+            asked = {id: each.text for id, each in stored.stored_questions(workspace).items() if id not in written}
+            found = retrieve(retriever, passages, list(asked.values()), passage_limit(workspace))
             rankings = {id: [passage.id for passage in best] for id, best in zip(asked, found, strict=True)}
             return stored.store_rankings(workspace, rankings, name)
 

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,14 +26,7 @@ from ..core.workspace import Workspace
 from ..dataset.release.examples import example_of, released_rows
 from .session import Session
 
-__all__ = [
-    "LanguageModelReader",
-    "ModelEstimate",
-    "ModelPredictions",
-    "ModelRun",
-    "language_model",
-    "shots_of",
-]
+__all__ = ["LanguageModelReader", "ModelEstimate", "ModelPredictions", "ModelRun", "language_model", "shots_of"]
 
 Only = Literal["annotated", "waiting"]
 _SECONDS_BETWEEN_WRITES = 5
@@ -97,9 +90,11 @@ def annotate_with_model(
     try:
         for result in session.progress.track("Asking the model", marker.mark(_as_examples(workspace, ids)), len(ids)):
             unsaved.append(result)
-            faults += [result] if isinstance(result, SetAside) else []
+            if isinstance(result, SetAside):
+                faults.append(result)
             if time.monotonic() - saved_at > _SECONDS_BETWEEN_WRITES:
-                _save_marks(workspace, marker, unsaved, can_wait=True)
+                with suppress(WorkspaceBusy):  # They wait for the next write.
+                    _save_marks(workspace, marker, unsaved)
                 saved_at = time.monotonic()
     except BudgetSpent as error:
         stopped = str(error)
@@ -166,28 +161,18 @@ def _as_examples(workspace: Workspace, ids: Iterable[str]) -> Iterable[Example]:
     )
 
 
-def _save_marks(
-    workspace: Workspace, marker: Marker, results: list[Marked | SetAside], *, can_wait: bool = False
-) -> None:
+def _save_marks(workspace: Workspace, marker: Marker, results: list[Marked | SetAside]) -> None:
     """Moves the results into the workspace. It is held only for this, so a campaign goes on beside a long run."""
-    now = datetime.now(UTC).isoformat()
     if not results:
         return
-    with ExitStack() as held:
-        try:
-            held.enter_context(workspace.writing())
-        except WorkspaceBusy:
-            if can_wait:
-                return
-            raise
-        with workspace.transaction():
-            source = add_prompt(workspace, marker.prompt_text)
-            for result in results:
-                if isinstance(result, SetAside):
-                    set_aside(workspace, result)
-                else:
-                    marks = Annotation(marker.model, result.spans, made_at=now, kind="model")
-                    add_annotation(workspace, result.example.item, marks, source)
+    with workspace.writing(), workspace.transaction():
+        source, now = add_prompt(workspace, marker.prompt_text), datetime.now(UTC).isoformat()
+        for result in results:
+            if isinstance(result, SetAside):
+                set_aside(workspace, result)
+            else:
+                marks = Annotation(marker.model, result.spans, made_at=now, kind="model")
+                add_annotation(workspace, result.example.item, marks, source)
     results.clear()
 
 

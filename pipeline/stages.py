@@ -41,7 +41,7 @@ def _parse(workspace: Workspace, executor: Executor, progress: Progress) -> None
 
 
 def _select(workspace: Workspace, executor: Executor, progress: Progress) -> None:
-    from ..annotate.llm.judge import selection_judge
+    from ..annotate.llm.marker import selection_judge
     from ..dataset.selection.select import select
 
     judge = selection_judge(workspace, progress) if workspace.recipe.select.judge else None

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, TypeVar
 from ...core.errors import BadRecord, SpanmillError, require_extra
 from ...core.progress import SILENT, Progress
 from ...core.recipe.llm import LlmSettings
-from .replies import REPLIES_FILE, Reply, ReplyStore, Request, estimate_tokens
+from .replies import FAILED, REPLIES_FILE, NoReply, Reply, ReplyStore, Request, estimate_tokens
 
 if TYPE_CHECKING:
     from .endpoint import Endpoint
 
 Subject = TypeVar("Subject")
+Result = Reply | BadRecord
+"""A request's reply, or the reason that it has none."""
 
 _FAILURES_IN_A_ROW = 5
 _QUEUED_PER_THREAD = 4
@@ -70,35 +72,31 @@ class Client:
                     self._count(usage, request.estimated_tokens, min(quoted, self.settings.max_reply_tokens))
         return usage
 
-    def ask(self, requests: Iterable[tuple[Subject, Request]]) -> Iterator[tuple[Subject, Reply | BadRecord]]:
-        """Each request's subject with its reply, or with the reason that it has none, in order."""
-        from .endpoint import FAILED
-
+    def ask(self, requests: Iterable[tuple[Subject, Request]]) -> Iterator[tuple[Subject, Result]]:
+        """Each request's subject with its result, in order."""
         failures = 0
-        with closing(self._outcomes(requests)) as outcomes:
-            for subject, outcome in outcomes:
-                failures = failures + 1 if isinstance(outcome, BadRecord) and outcome.reason == FAILED else 0
-                yield subject, outcome
+        with closing(self._results(requests)) as results:
+            for subject, result in results:
+                failures = failures + 1 if isinstance(result, BadRecord) and result.reason == FAILED else 0
+                yield subject, result
                 if failures == _FAILURES_IN_A_ROW:
-                    raise SpanmillError(f"{failures} requests in a row failed. For the last, {outcome}.")
+                    raise SpanmillError(f"{failures} requests in a row failed. For the last, {result}.")
 
-    def _outcomes(
-        self, requests: Iterable[tuple[Subject, Request]]
-    ) -> Generator[tuple[Subject, Reply | BadRecord], None, None]:
+    def _results(self, requests: Iterable[tuple[Subject, Request]]) -> Generator[tuple[Subject, Result], None, None]:
         from .endpoint import Endpoint
 
         settings, stop = self.settings, threading.Event()
-        queue: deque[tuple[Subject, Request, Reply | Future[Reply | BadRecord]]] = deque()
-        sending: dict[str, tuple[Request, Future[Reply | BadRecord]]] = {}
+        queue: deque[tuple[Subject, Request, Reply | Future[Result]]] = deque()
+        sending: dict[str, tuple[Request, Future[Result]]] = {}
 
-        def oldest() -> tuple[Subject, Reply | BadRecord]:
+        def oldest() -> tuple[Subject, Result]:
             subject, request, awaited = queue.popleft()
-            outcome = awaited.result() if isinstance(awaited, Future) else awaited
+            result = awaited.result() if isinstance(awaited, Future) else awaited
             if request.id in sending and sending[request.id][1] is awaited:
                 del sending[request.id]
-            elif isinstance(outcome, Reply):
+            elif isinstance(result, Reply):
                 self.usage.stored_replies += 1
-            return subject, outcome
+            return subject, result
 
         with (
             closing(ReplyStore(self._path)) as store,
@@ -127,12 +125,8 @@ class Client:
             finally:
                 stop.set()
 
-    def _send(
-        self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event
-    ) -> Reply | BadRecord:
+    def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> Result:
         """A sound reply is stored by this thread and at once, whatever becomes of the run."""
-        from .endpoint import FAILED, NoReply
-
         try:
             reply, served = endpoint.send(request, stop)
         except BadRecord as fault:

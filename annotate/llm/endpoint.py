@@ -17,9 +17,8 @@ from ...core.errors import BadRecord, SpanmillError
 from ...core.progress import Progress
 from ...core.proxies import http_transport
 from ...core.recipe.llm import KEY_VARIABLE, LlmSettings
-from .replies import Reply, Request, estimate_tokens
+from .replies import FAILED, NoReply, Reply, Request, estimate_tokens
 
-FAILED = "request_failed"
 LONGEST_RATE_LIMIT = 900
 """Seconds that one request may wait for rate limits, in all."""
 LONGEST_QUOTA_WAIT = 70
@@ -40,10 +39,6 @@ _TOO_LONG = _any_of(
 _FILTERED = _any_of("content.(filter|policy|management|exists risk)", "inappropriate", "data.?inspection", "敏感")
 _NO_CREDIT = _any_of("exceeded_current_quota", "insufficient.balance", "arrearage", "credit balance", "余额不足")
 _NO_SCHEMA = _any_of("response.format", "json.(schema|mode)", "structured output", "grammar")
-
-
-class NoReply(BadRecord):
-    """The request has no reply, but the server worked on it and may charge for it."""
 
 
 class Endpoint:

@@ -1,14 +1,16 @@
-"""A language model as an annotator: masked text goes out, and spans of the passage come back."""
+"""A language model as an annotator or a judge: masked text goes out, and spans of the passage come back."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...core.errors import BadRecord
 from ...core.privacy import mask, public
+from ...core.progress import SILENT, Progress
 from ...core.prompt import REPLY_SCHEMA, Prompt, asking
 from ...core.records import Example, SetAside, Span, stable_id
+from ...core.workspace import Workspace
 from .client import Client, Usage
 from .reading import NothingPlaced, read_reply
 from .replies import Request
@@ -93,12 +95,30 @@ class Marker:
                 self.tally.read += 1
                 self.tally.placed_quotes += len(placed.spans)
                 self.tally.unplaced_quotes += len(placed.dropped)
-                yield Marked(example, _cut_from(example.context, placed.spans), len(placed.dropped))
+                unmasked = tuple(Span.cut(example.context, span.start, span.end) for span in placed.spans)
+                yield Marked(example, unmasked, len(placed.dropped))
 
     def request(self, example: Example) -> Request:
         fields = self.client.settings.request
         return Request(self.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
 
 
-def _cut_from(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
-    return tuple(Span.cut(context, span.start, span.end) for span in spans)
+def selection_judge(
+    workspace: Workspace, progress: Progress = SILENT
+) -> Callable[[Sequence[tuple[str, str]]], list[bool | None]]:
+    """Says of each question and passage whether the answer has several parts, or None if the reply does not show it.
+
+    The model must quote the parts, so that it cannot say yes without evidence in the passage.
+    """
+    marker = Marker(Client(workspace.recipe.llm, workspace.root, progress))
+
+    def verdict(result: Marked | SetAside) -> bool | None:
+        if isinstance(result, SetAside) or len(result.spans) < 2 <= len(result.spans) + result.dropped:
+            return None
+        return len(result.spans) >= 2
+
+    def judge(pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
+        results = marker.mark(Example("", question, passage, ()) for question, passage in pairs)
+        return [verdict(result) for result in progress.track("Asking the model", results, len(pairs))]
+
+    return judge

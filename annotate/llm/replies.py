@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from ...core.errors import SpanmillError
+from ...core.errors import BadRecord, SpanmillError
 from ...core.output import to_json
 from ...core.prompt import Message
 from ...core.records import stable_id
 
 REPLIES_FILE = "replies.db"
+FAILED = "request_failed"
 _MIGRATIONS = (
     (
         # `prompts` holds what many requests share: the model, the further fields and the messages before the question.
@@ -49,6 +50,10 @@ _MOST_TEMPLATE_TOKENS = 200
 _SMALLEST_WINDOW = 512
 _IDEOGRAPH = re.compile("[\u3040-\u9fff]")
 _WORD = re.compile("[^\\W_\u3040-\u9fff]+")
+
+
+class NoReply(BadRecord):
+    """The request has no reply, but the server worked on it and may charge for it."""
 
 
 def estimate_tokens(text: str) -> int:

@@ -1,8 +1,7 @@
 """`annotate model`: a language model's marks."""
 
 from dataclasses import asdict
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -14,15 +13,11 @@ if TYPE_CHECKING:
     from ...pipeline.language_models import ModelEstimate, ModelRun
 
 
-class Only(StrEnum):
-    ANNOTATED = "annotated"
-    WAITING = "waiting"
-
-
 def model(
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Mark at most N more items.")] = None,
     only: Annotated[
-        Only | None, typer.Option(case_sensitive=False, help="Items that people annotated, or that wait for them.")
+        Literal["annotated", "waiting"] | None,
+        typer.Option(case_sensitive=False, help="Items that people annotated, or that wait for them."),
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Add the items that it marked under another prompt.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Send nothing: show the prompt, tokens and cost.")] = False,
@@ -34,17 +29,16 @@ def model(
     as_json: JsonOption = False,
 ) -> None:
     """Let the recipe's language model mark items. Its marks never count as a person's."""
-    which = only.value if only else None
     if dry_run:
         with open_pipeline(folder) as pipeline:
-            estimate = pipeline.estimate_model_run(limit=limit, only=which, again=again)
+            estimate = pipeline.estimate_model_run(limit=limit, only=only, again=again)
         if as_json:
             show_json(asdict(estimate))
         else:
             _show_estimate(estimate)
         return
     with open_pipeline(folder) as pipeline:
-        run = pipeline.annotate_with_model(limit=limit, only=which, again=again, budget=budget)
+        run = pipeline.annotate_with_model(limit=limit, only=only, again=again, budget=budget)
         suggested = pipeline.suggest_from_model() if suggest else None
     say_set_aside(run.set_aside)
     if as_json:

@@ -17,12 +17,13 @@ LIST_MARKER = re.compile(
     rf"\s*(?:[{BULLETS}①-⑳]|[-*+–—]\s|\d{{1,3}}(?:[.)]\s|[、．）]|\.(?=[{CJK}]))|[a-z][.)]\s"
     r"|[(（](?:\d{1,3}|[a-z]|[ivx]{1,4}|[一二三四五六七八九十]{1,3})[)）])"
 )
-CONTENTS_ENTRY = re.compile(r"(?:[.·…．_] ?){4}[\s|]*(?:\d{1,4}(?:, ?\d{1,4}){0,20}|[ivxlc]{1,6})\s*$")
-"""The end of a line in a table of contents or an index."""
 CONTENTS_TITLE = re.compile(r"(?i)\W*(?:(?:table of )?contents|on this page|in this article|目\s*[录錄])\W*")
+CHAPTER = re.compile(r"(?i)(?:chapter|appendix|part)\s+\w{1,4}\b|第\s*\w{1,4}\s*(?:章|篇|部分)|附录\s*\w")
+CHINESE_SECTION = re.compile(r"第\s*\w{1,4}\s*节|[一二三四五六七八九十]{1,3}、")
 GUESSED = 100
 """Heading levels from this one on are for lines that only look like headings, such as those in bold."""
 SENTENCE_ENDS = tuple(".!?:;。！？：；…")
+_DOTS_AND_PAGE = re.compile(r"(?:[.·…．_] ?){4}[\s|]*(?:\d{1,4}(?:, ?\d{1,4}){0,20}|[ivxlc]{1,6})\s*$")
 _ADMONITION = re.compile(
     r"(?i)\W*(?:note|tip|hint|warning|caution|important|danger|notice|注意?|提示|警告|小心|重要|说明)\W*"
 )
@@ -72,6 +73,10 @@ class Document:
         return bisect_right(self.page_starts, offset) or None
 
 
+def table_row(cells: Iterable[str]) -> Piece:
+    return Piece("table", CELL_BREAK.join(cells).strip(" |"))
+
+
 def trimmed(kind: Kind, text: str, start: int, end: int) -> Block:
     """The block of this stretch of a file's own text, without the white space around it."""
     piece = text[start:end]
@@ -90,6 +95,11 @@ def lines_of(text: str) -> list[tuple[int, int]]:
 def could_be_heading(text: str) -> bool:
     """For a line that only its look marks as a heading, such as one in bold."""
     return 1 < len(text) <= 80 and not text.endswith((*SENTENCE_ENDS, ",", "，")) and not is_admonition(text)
+
+
+def is_contents_entry(line: str) -> bool:
+    """Whether it ends as the lines of a table of contents or an index do."""
+    return bool(_DOTS_AND_PAGE.search(line[-200:]))
 
 
 def is_admonition(title: str) -> bool:

@@ -83,7 +83,7 @@ def _by_role(document: Document) -> Iterator[Block]:
         title = block.title or document.text[block.start : min(block.end, block.start + 30)]
         if block.kind in ("heading", "paragraph") and CONTENTS_TITLE.fullmatch(title):
             kind, in_contents = "menu", True
-        elif in_contents := in_contents and block.kind == "list" and _is_contents_entry(document.text, block):
+        elif in_contents := in_contents and block.kind == "list" and _is_numbered_or_linked(document.text, block):
             kind = "menu"
         elif block.kind != "heading":
             kind = block.kind
@@ -97,7 +97,7 @@ def _by_role(document: Document) -> Iterator[Block]:
         yield block if kind == block.kind else block._replace(kind=kind)
 
 
-def _is_contents_entry(text: str, block: Block) -> bool:
+def _is_numbered_or_linked(text: str, block: Block) -> bool:
     """Under "Contents" may also stand what is in the box. Entries of a table of contents have numbers or links."""
     return bool(re.match(r"\d+\.|[IVX]+\.|[-*+] \[", text[block.start : block.start + 10]))
 

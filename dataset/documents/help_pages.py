@@ -9,7 +9,7 @@ from bs4.element import NavigableString, Tag
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import CELL_BREAK, CJK, Document, Kind, Piece
+from .blocks import CJK, Document, Kind, Piece, table_row
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -18,19 +18,8 @@ _BLOCKS = {
     *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "ol", "p", "pre"),
     *("section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
-_NEVER_TEXT = {
-    "script",
-    "style",
-    "noscript",
-    "template",
-    "svg",
-    "iframe",
-    "select",
-    "textarea",
-    "nav",
-    "head",
-    "dialog",
-}
+_NEVER_TEXT = {"script", "style", "noscript", "template", "svg", "iframe", "head"}
+_CONTROLS = {"select", "textarea", "nav", "dialog"}
 _PAGE_PARTS = {"header", "footer", "aside"}
 """They frame the page, unless they stand within its main content."""
 _MENU_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "complementary", "dialog"}
@@ -41,6 +30,8 @@ _MENU_NAME = re.compile(
 )
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 _BREAK_IN_CHINESE = re.compile(rf"(?<=[{CJK}])[ \t]*+\n\s*+(?=[{CJK}])")
+_PAGE_TURNS = {"next", "prev", "previous", "up"}
+_LABEL_LETTERS = 8
 _LINKED_SHARE = 0.8
 _TITLE_LEVEL = 1
 
@@ -98,7 +89,7 @@ class _Walk:
 
     def _visit(self, tag: Tag) -> None:
         if tag.name not in _BLOCKS:
-            self._words += ["\n"] * (tag.name == "br")
+            self._words.append("\n" if tag.name == "br" else "")
             self.visit_children(tag)
             return
         self.end_line()
@@ -123,17 +114,15 @@ class _Walk:
                 inner.visit_children(cell)
                 inner.end_line()
                 cells.append(" ".join(" ".join(piece.text for piece in inner.pieces).split()))
-            self.pieces += [Piece("table", CELL_BREAK.join(cells).strip(" |"))]
+            self.pieces.append(table_row(cells))
 
     def _is_left_out(self, tag: Tag) -> bool:
-        if tag.name in _NEVER_TEXT or tag.get("role") in _MENU_ROLES:
+        if tag.name in _NEVER_TEXT or tag.name in _CONTROLS or tag.get("role") in _MENU_ROLES:
             return True
         if tag.name == "button" or (tag.name == "a" and tag.get_text().strip() in ("¶", "#", "§")):
             return tag.name == "a" or not (self._level or tag.has_attr("aria-expanded"))
         names = [*tag.get_attribute_list("class"), *([] if tag.name in ("section", *_HEADINGS) else [tag.get("id")])]
-        is_section = bool(
-            {"section", "chapter"} & set(names)
-        )  # Its id is made from its heading, which may be any word.
+        is_section = "section" in names or "chapter" in names  # Its id is made from its heading, so may be any word.
         if not is_section and any(_MENU_NAME.fullmatch(str(name)) for name in names if name):
             return len(tag.get_text()) < self.page_size / 2 or _is_all_links(tag)  # As in <div class="has-sidebar">.
         if tag.name in _PAGE_PARTS and not (tag.find("h1") or (self.is_main and tag.name != "footer")):
@@ -144,15 +133,20 @@ class _Walk:
 
     def _is_menu(self, tag: Tag) -> bool:
         """Links alone are a menu, unless a lead-in announces them or they are an entry of a list that is kept."""
-        before = "".join(self._words).strip() or (self.pieces[-1].text if self.pieces else "")
-        if self._lists or before.endswith((":", "：")) or (tag.name == "div" and tag.find(_BLOCKS)):
+        if self._lists or (tag.name == "div" and tag.find(_BLOCKS)):
             return False
-        return _is_all_links(tag)
+        before = "".join(self._words).strip() or (self.pieces[-1].text if self.pieces else "")
+        return _is_all_links(tag) and not before.endswith((":", "："))
 
 
 def _is_all_links(tag: Tag) -> bool:
+    """Links to the next and previous pages may have labels, as in "Next: Setup, Up: Contents"."""
+
     def letters(element: Tag) -> int:
         return sum(map(str.isalpha, element.get_text()))
 
-    linked = sum(map(letters, tag.find_all("a", href=True)))
-    return linked > 0 and linked >= _LINKED_SHARE * letters(tag)
+    if not (links := tag.find_all("a", href=True)):
+        return False
+    labels = sum(_LABEL_LETTERS for link in links if _PAGE_TURNS.intersection(link.get_attribute_list("rel")))
+    linked = sum(map(letters, links))
+    return linked > 0 and linked + labels >= _LINKED_SHARE * letters(tag)

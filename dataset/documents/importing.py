@@ -6,12 +6,13 @@ imported again, replaces what changed and removes what is gone.
 
 import hashlib
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.executor import ordered_map, weighed_batches
@@ -29,6 +30,12 @@ METHOD = 1
 _BYTES_PER_JOB = 1_000_000
 _JOBS_AHEAD = 4
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
+
+
+class _Changed(NamedTuple):
+    name: str
+    version: store.Version
+    source: Source
 
 
 def fault_of(file: InputFile, error: BadRecord | BadFile) -> SetAside:
@@ -50,7 +57,7 @@ class DocumentImport:
     progress: Progress
     executor: Executor | None = None
     counts: Counter[str] = field(default_factory=Counter)
-    """New `documents` and `passages`, and documents that are `changed`, `gone` or `unchanged`."""
+    """New `documents` and `passages`, `changed_documents`, `gone_documents`, and those that are `unchanged`."""
 
     def take(self, root: Path, files: list[InputFile], are_all: bool = True, collection: str = "") -> None:
         """If these `are_all` the documents in `root`, its others go. One that cannot be read keeps its old version.
@@ -61,26 +68,17 @@ class DocumentImport:
         collection = collection or self._collection(root, by_inner_path)
         named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
         stored = store.versions(self.workspace, collection)
-        waiting = deque[list[tuple[str, store.Version]]]()
-
-        def jobs() -> Iterator[list[Source]]:
-            changed = self._changed(named, stored)
-            for batch in weighed_batches(changed, lambda each: len(each[2].content), _BYTES_PER_JOB):
-                waiting.append([(name, version) for name, version, _ in batch])
-                yield [source for *_, source in batch]
-
-        for documents in ordered_map(self.executor, _read_all, jobs(), _JOBS_AHEAD):
+        jobs = weighed_batches(self._changed(named, stored), lambda each: len(each.source.content), _BYTES_PER_JOB)
+        for batch in ordered_map(self.executor, _read_all, jobs, _JOBS_AHEAD):
             with self.workspace.transaction():
-                for (name, version), document in zip(waiting.popleft(), documents, strict=True):
+                for name, version, document in batch:
                     self._store(name, named[name], version, document, stored.get(name))
         if are_all and "." not in by_inner_path:  # An archive stands among its own files only if it is damaged.
             for name in stored.keys() - named.keys():
                 if not (root / PurePosixPath(name).relative_to(collection)).is_file():
-                    self.counts["gone"] += store.remove_documents(self.workspace, name)
+                    self.counts["gone_documents"] += store.remove_documents(self.workspace, name)
 
-    def _changed(
-        self, named: dict[str, InputFile], stored: dict[str, store.Version]
-    ) -> Iterator[tuple[str, store.Version, Source]]:
+    def _changed(self, named: dict[str, InputFile], stored: dict[str, store.Version]) -> Iterator[_Changed]:
         for name, file in self.progress.track("Reading documents", named.items(), len(named)):
             try:
                 source = load(file)
@@ -93,7 +91,7 @@ class DocumentImport:
             if version == stored.get(name):
                 self.counts["unchanged"] += 1
             else:
-                yield name, version, source
+                yield _Changed(name, version, source)
 
     def _store(
         self, name: str, file: InputFile, version: store.Version, read: Document | BadRecord, old: store.Version | None
@@ -107,12 +105,10 @@ class DocumentImport:
         for record in scanned_pages(file, read):
             self.set_aside(record)
         if not passages:
-            self.set_aside(
-                SetAside(file.name, "the file", "no_text", "it holds no text but headings or menus; leave it out")
-            )
+            self.set_aside(fault_of(file, BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
         if passages or old:
             store.store_document(self.workspace, name, absolute(file.path), version, read, passages)
-            self.counts["changed" if old else "documents"] += 1
+            self.counts["changed_documents" if old else "documents"] += 1
             self.counts["passages"] += sum(passage.text not in earlier for passage in passages)
 
     def _collection(self, root: Path, files: dict[str, InputFile]) -> str:
@@ -143,14 +139,14 @@ class DocumentImport:
         return 2 * same >= len(stored)
 
 
-def _read_all(sources: list[Source]) -> list[Document | BadRecord]:
-    documents: list[Document | BadRecord] = []
-    for source in sources:
+def _read_all(batch: list[_Changed]) -> list[tuple[str, store.Version, Document | BadRecord]]:
+    def read(source: Source) -> Document | BadRecord:
         try:
-            documents.append(read_document(source))
+            return read_document(source)
         except BadRecord as error:
-            documents.append(error)
-    return documents
+            return error
+
+    return [(name, version, read(source)) for name, version, source in batch]
 
 
 def _digest(source: Source) -> str:

@@ -21,7 +21,7 @@ class Question(NamedTuple):
     text: str
     asked: int = 1
     origin: str = PEOPLE
-    """Or `model:NAME`, if a language model wrote it."""
+    """Or `model` or `model:NAME`, if a language model wrote it."""
 
     @property
     def id(self) -> str:
@@ -77,6 +77,11 @@ def add_questions(workspace: Workspace, questions: Mapping[str, Question], sourc
 
 def stored_rankings(workspace: Workspace) -> dict[str, list[str]]:
     return {id: json.loads(found) for id, found in workspace.db.execute("SELECT question, passages FROM rankings")}
+
+
+def written_here(workspace: Workspace) -> set[str]:
+    """The ids of the questions that a model wrote for a passage, and so need no retriever."""
+    return {id for (id,) in workspace.db.execute("SELECT question FROM rankings WHERE source GLOB 'model:*'")}
 
 
 def store_rankings(workspace: Workspace, rankings: Mapping[str, Sequence[str]], source: str) -> int:

@@ -1,13 +1,18 @@
-"""Which files are documents, and reading one within the limits."""
+"""Which files and rows of tables are documents, and reading one within the limits."""
 
+import io
 import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from ...core.errors import BadRecord
+from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile, decode
+from ...core.files.named_rows import named_rows
+from ...core.records import SetAside, stable_id
 from .blocks import Block, Document
-from .rows import RowFile
+from .text_files import read_markdown, read_plain_text
 
 MAX_FILE_BYTES = 200_000_000
 MAX_TEXT_BYTES = 20_000_000
@@ -23,6 +28,13 @@ KINDS = {
 _TEXT_KINDS = ("Markdown", "text")
 OTHER_DOCUMENTS = (".odt", ".rtf", ".pages", ".wps", ".epub", ".chm", ".pptx", ".ppt")
 _ASSETS = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|bmp|ico|css|js|map|woff2?|ttf|otf|eot|inv|mp4|webm)")
+ROW_FIELDS = {
+    "text": ("text", "body", "content", "page_content", "html", "正文", "内容"),
+    "title": ("title", "标题"),
+    "document": ("document", "id", "_id", "name", "path", "url"),
+}
+"""Each with the names that a table may have for it."""
+_HTML = re.compile(r"</(?:p|div|li|h\d|td)>")
 
 
 class Source(NamedTuple):
@@ -32,6 +44,44 @@ class Source(NamedTuple):
     content: str | bytes
     title: str = ""
     """If it has one apart from its content."""
+
+
+class RowFile(InputFile):
+    """A row of a table, as a help desk exports its articles."""
+
+    def __init__(self, table: InputFile, name: str, text: str, title: str) -> None:
+        super().__init__(table.path / name)
+        self.title = title
+        self._data = text.encode(errors="replace")
+        self.suffix = ".html" if _HTML.search(text) else ".md"
+
+    @property
+    def size(self) -> int:
+        return len(self._data)
+
+    def open_packed(self) -> IO[bytes]:
+        return io.BufferedReader(io.BytesIO(self._data))
+
+
+def documents_in(table: InputFile, mapping: Mapping[str, str]) -> Iterator[InputFile | SetAside]:
+    """Each row as a file of Markdown or HTML. Its name comes from its id, or else its title, or else its text."""
+    names = Counter[str]()
+    wanted = [[mapping[ours].lower()] if ours in mapping else known for ours, known in ROW_FIELDS.items()]
+    for row in named_rows(table):
+        if isinstance(row, SetAside):
+            yield row
+            continue
+        cells = {str(name).lower(): str(cell or "") for name, cell in row[1].items()}
+        text, title, name = (next((cells[key] for key in keys if key in cells), None) for keys in wanted)
+        if text is None and not names:
+            columns = ", ".join(list(row[1])[:20])
+            raise BadFile(f"{table.name}: no column is known to hold text. Name one of {columns} with --map text=NAME.")
+        name = re.sub(r"[\s/\\:]+", "-", name or title or stable_id(text or "")).strip("-.")[:200] or "untitled"
+        names[name] += 1
+        if not text or not text.strip():
+            yield SetAside(table.name, row[0], "no_text", "its text is empty; fill it in, or leave the row out")
+        else:
+            yield RowFile(table, name if names[name] == 1 else f"{name}-{names[name]}", text, title or "")
 
 
 def is_asset(file: InputFile) -> bool:
@@ -81,7 +131,5 @@ def _read_content(source: Source) -> Document:
             from .help_pages import read_help_page
 
             return read_help_page(html)
-        case _:
-            from .text_files import read_markdown, read_plain_text
-
-            return (read_markdown if source.kind == "Markdown" else read_plain_text)(str(source.content))
+        case (kind, text):
+            return (read_markdown if kind == "Markdown" else read_plain_text)(str(text))

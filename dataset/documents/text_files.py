@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .blocks import (
-    CONTENTS_ENTRY,
+    CHAPTER,
+    CHINESE_SECTION,
     CONTENTS_TITLE,
     GUESSED,
     LIST_MARKER,
@@ -16,6 +17,7 @@ from .blocks import (
     Document,
     Kind,
     could_be_heading,
+    is_contents_entry,
     line_starts,
     lines_of,
     trimmed,
@@ -42,10 +44,6 @@ _MARKUP_LINE = re.compile(r"(?:import .* from .*|\[\[?_?TOC_?]?]|\{[{%:].*})", r
 _ANCHOR = re.compile(r"\s*\{#[^{}]*}$")
 
 _UNDERLINE = re.compile(r"\s*([=\-~^*#+─═])\1{2,}\s*")
-_NUMBERED_HEADINGS = (
-    re.compile(r"(?i)(?:chapter|appendix|part)\s+\w{1,4}\b|第\s*\w{1,4}\s*(?:章|篇|部分)|附录\s*\w"),
-    re.compile(r"第\s*\w{1,4}\s*节|[一二三四五六七八九十]{1,3}、"),
-)
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2}){1,5}\.?\s")
 _PAGE_MARK = re.compile(
     r"(?i)\s*(?:[-–—]\s*\d{1,4}\s*[-–—]|page \d+(?: of \d+)?|第\s*\d+\s*页.{0,10}|.*\[page \d+])\s*"
@@ -81,11 +79,8 @@ def read_markdown(text: str) -> Document:
 
 def _plain(markdown: str) -> str:
     children = _markdown(with_inline=True).parseInline(_ANCHOR.sub("", markdown[:1000]))[0].children or []
-    return " ".join(
-        "".join(
-            each.content or " " * (each.type == "softbreak") for each in children if each.type != "html_inline"
-        ).split()
-    )
+    texts = (" " if each.type == "softbreak" else each.content for each in children if each.type != "html_inline")
+    return " ".join("".join(texts).split())
 
 
 def _seen_as(kind: Kind, source: str) -> Kind | None:
@@ -151,7 +146,7 @@ def _text_blocks(text: str, run: list[tuple[int, int]], underlines: list[str]) -
         underline = _UNDERLINE.fullmatch(lines[place + 1]) if place + 1 < len(lines) else None
         if _UNDERLINE.fullmatch(line):
             continue
-        if CONTENTS_ENTRY.search(line[-200:]) or _PAGE_MARK.fullmatch(line[:200]):
+        if is_contents_entry(line) or _PAGE_MARK.fullmatch(line[:200]):
             block = block._replace(kind="menu")
         elif underline and follows_end and len(line) <= 100 and "  " not in line:
             underlines += [] if underline[1] in underlines else [underline[1]]
@@ -178,7 +173,7 @@ def _heading_level(line: str, is_alone: bool, is_indented: bool) -> int:
     """0 for a line that is no heading."""
     if not could_be_heading(line.removesuffix("?").removesuffix("？")):
         return 0
-    for level, pattern in enumerate(_NUMBERED_HEADINGS, 1):
+    for level, pattern in enumerate((CHAPTER, CHINESE_SECTION), 1):
         if pattern.match(line) and len(line) <= (80 if is_alone else 30):
             return level
     if is_indented:

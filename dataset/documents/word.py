@@ -12,7 +12,16 @@ from docx.oxml.ns import qn
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import CELL_BREAK, CONTENTS_ENTRY, GUESSED, LIST_MARKER, Document, Piece, could_be_heading
+from .blocks import (
+    CHINESE_SECTION,
+    GUESSED,
+    LIST_MARKER,
+    Document,
+    Piece,
+    could_be_heading,
+    is_contents_entry,
+    table_row,
+)
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
@@ -25,9 +34,7 @@ _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallba
 _NOT_TEXT = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), qn("w:rt"), _FALLBACK}
 _CONTENTS_STYLE = re.compile(r"toc( \d| heading)?|contents( \d| heading)|table of figures|index \d")
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim|代码")
-_TYPED_HEADING = re.compile(
-    r"(第\s*\w{1,4}\s*章)|(第\s*\w{1,4}\s*节|[一二三四五六七八九十]{1,3}、)|\d{1,2}((?:\.\d{1,2})+)\.?\s"
-)
+_TYPED_HEADING = re.compile(rf"(第\s*\w{{1,4}}\s*章)|({CHINESE_SECTION.pattern})|\d\d?((?:\.\d\d?)+)\.?\s")
 
 
 def read_word(data: bytes) -> Document:
@@ -48,9 +55,8 @@ def read_word(data: bytes) -> Document:
     except BadRecord:
         raise
     except Exception as error:  # python-docx checks nothing, so a damaged part fails in any way.
-        raise BadRecord(
-            "damaged", "it is damaged, or no Word document; open it in Word and save it as .docx"
-        ) from error
+        message = "it is damaged, or no Word document; open it in Word and save it as .docx"
+        raise BadRecord("damaged", message) from error
 
 
 def _value(element: Any, path: str) -> str | None:
@@ -102,8 +108,7 @@ class _Body:
                 if len(cells) == 1 and len(cells[0].findall(qn("w:p"))) > 1:  # A frame around text.
                     yield from self.pieces(cells[0])
                 else:
-                    texts = (clean_text("".join(_text(cell))).replace("\n", " ") for cell in cells)
-                    yield Piece("table", CELL_BREAK.join(texts).strip(" |"))
+                    yield table_row(clean_text("".join(_text(cell))).replace("\n", " ") for cell in cells)
 
     def _setting(self, paragraph: Any, path: str) -> str | None:
         """The paragraph's own value, or else that of its style or of a style that this is based on."""
@@ -116,7 +121,7 @@ class _Body:
 
     def _paragraph(self, paragraph: Any) -> Iterator[Piece]:
         raw, style = "".join(_text(paragraph)), (self._setting(paragraph, "w:name") or "").lower()
-        if not (text := clean_text(raw)) or _CONTENTS_STYLE.fullmatch(style) or CONTENTS_ENTRY.search(text[-200:]):
+        if not (text := clean_text(raw)) or _CONTENTS_STYLE.fullmatch(style) or is_contents_entry(text):
             return
         links = (link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor")))
         if clean_text("".join(letter for link in links for letter in _text(link))) == text:

@@ -16,6 +16,7 @@ from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
 from ...core.spreadsheet import write_csv
 from ..formats.folders import find_splits, is_release, split_named
+from ..formats.json_files import write_lines
 from ..formats.reading import read_records
 from ..manifest import CORRECTIONS_FILE, read_manifest
 from .card.markdown import escape
@@ -81,16 +82,12 @@ class Difference:
 
     def errata(self) -> list[Erratum]:
         """What users of the old version must know: a row for each corrected offset, and for each other change."""
-        return [
-            Erratum(
-                public_id(change.id),
-                change.split,
-                what,
-                *public((old, new, self._reason(change.id, what) or usual)),
-            )
-            for change in self.changes
-            for what, old, new, usual in _errata(change)
-        ]
+        rows = []
+        for change in self.changes:
+            for what, old, new, evident_reason in _errata(change):
+                reason = self._reason(change.id, what) or evident_reason
+                rows.append(Erratum(public_id(change.id), change.split, what, *public((old, new, reason))))
+        return rows
 
     def _reason(self, id: str, change: str) -> str | None:
         """A repair or a correction of the spans may show as either kind of change."""
@@ -100,17 +97,17 @@ class Difference:
     def write_errata(self, path: Path | str) -> int:
         """As CSV, Markdown or JSON Lines, by the file's suffix. Gives the number of rows."""
         path, rows = Path(path), self.errata()
-        if path.suffix.lower() not in (".csv", ".md", ".jsonl"):
-            raise SpanmillError(f"{path}: errata are written as .csv, .md or .jsonl. End the name in one of these.")
-        if path.suffix.lower() == ".csv":
-            write_csv(path, Erratum._fields, rows)
-            return len(rows)
-        with writing(path) as file:
-            if path.suffix.lower() == ".jsonl":
-                file.writelines(to_json(row._asdict()) + "\n" for row in rows)
-            else:
-                file.write("# Errata\n\n| Id | Split | Change | Old | New | Reason |\n" + "|---" * 6 + "|\n")
-                file.writelines(f"| {' | '.join(map(escape, row))} |\n" for row in rows)
+        match path.suffix.lower():
+            case ".csv":
+                write_csv(path, Erratum._fields, rows)
+            case ".jsonl":
+                write_lines((row._asdict() for row in rows), path)
+            case ".md":
+                with writing(path) as file:
+                    file.write("# Errata\n\n| Id | Split | Change | Old | New | Reason |\n" + "|---" * 6 + "|\n")
+                    file.writelines(f"| {' | '.join(map(escape, row))} |\n" for row in rows)
+            case _:
+                raise SpanmillError(f"{path}: errata are written as .csv, .md or .jsonl. End the name in one of these.")
         return len(rows)
 
 
@@ -162,9 +159,9 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
             for entry in progress.track(f"Reading {name}", (entry for file in parts for entry in read_records(file))):
                 if isinstance(entry, SetAside):
                     set_aside.append(entry)
-                example, spans = (
-                    (_texts_of(entry), ()) if isinstance(entry, SetAside) else (entry.example, entry.written)
-                )
+                    example, spans = _texts_of(entry), ()
+                else:
+                    example, spans = entry.example, entry.written
                 if example:
                     yield _Seen(example.id, split, example.question, hash(example.context), spans), example
 
@@ -176,11 +173,15 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
         before = earlier[now.id].pop(0) if earlier.get(now.id) else None
         if before or only in (None, now.split):
             difference.new[now.split] += 1
-            difference.old.update([before.split] if before else [])
-            difference.unchanged += before == now
-            pairs += [(before, now)] * (before != now)
+            if before:
+                difference.old[before.split] += 1
+            if before == now:
+                difference.unchanged += 1
+            else:
+                pairs.append((before, now))
         if before and before.context_hash != now.context_hash:
             rewritten[now.id, before.context_hash] = example.context
+    # Old contexts were not kept in memory, so the few that changed are read again.
     excerpts = {
         key: _excerpts(example.context, rewritten[key])
         for seen, example in (read(old, []) if rewritten else ())
@@ -207,7 +208,7 @@ def _changes(before: _Seen | None, now: _Seen, excerpts: dict[tuple[str, int], t
     if before is None:
         yield Change("added", *names)
         return
-    texts = [("question", before.question, now.question)] * (before.question != now.question)
+    texts = [("question", before.question, now.question)] if before.question != now.question else []
     if before.context_hash != now.context_hash:
         texts.append(("context", *excerpts[now.id, before.context_hash]))
     if texts:

@@ -1,6 +1,6 @@
 """Which of our passages the chunks of another retriever stand for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -14,6 +14,8 @@ from .results import Chunk, Letters
 _CANDIDATES = 8
 _LEAST_OVERLAP = 0.3
 """Of the shorter of a chunk and a passage."""
+_Overlap = tuple[str, int, int]
+"""A passage's id, the length that it shares with a chunk, and that of the shorter of the two."""
 
 
 class PassageMatcher:
@@ -36,22 +38,17 @@ class PassageMatcher:
                 return [id]
         if chunk not in self._known:
             overlaps = self._by_text(chunk.text) if chunk.text else self._by_offsets(chunk)
-            self._known[chunk] = _most_overlapped(overlaps)
+            enough = [(-shared, id) for id, shared, shorter in overlaps if shared > _LEAST_OVERLAP * shorter]
+            self._known[chunk] = [id for _, id in sorted(enough)]
         return self._known[chunk]
 
-    def _by_text(self, text: str) -> Iterator[tuple[str, int, int]]:
+    def _by_text(self, text: str) -> Iterator[_Overlap]:
         for passage in self._index.search(text, _CANDIDATES):
             letters = Letters(passage.text)
             yield passage.id, len(letters.shared_with(text)), min(len(letters.offsets), len(comparable(text)))
 
-    def _by_offsets(self, chunk: Chunk) -> Iterator[tuple[str, int, int]]:
+    def _by_offsets(self, chunk: Chunk) -> Iterator[_Overlap]:
         for passage in self._by_file.get(PurePosixPath((chunk.document or "").replace("\\", "/")).name, ()):
             if stretch := chunk.stretch_in(passage.document):
                 start, end = passage.document_start, passage.document_start + len(passage.text)
                 yield passage.id, min(end, stretch[1]) - max(start, stretch[0]), min(end - start, chunk.length or 0)
-
-
-def _most_overlapped(overlaps: Iterable[tuple[str, int, int]]) -> list[str]:
-    """Each entry has a passage's id, the length that it shares with the chunk, and that of the shorter of the two."""
-    enough = [(-shared, id) for id, shared, shorter in overlaps if shared > _LEAST_OVERLAP * shorter]
-    return [id for _, id in sorted(enough)]

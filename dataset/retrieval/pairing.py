@@ -3,13 +3,13 @@
 Selection then makes items of them, as of any other thread. Heavy libraries are imported only when it has to run.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.errors import SpanmillError
 from ...core.funnel import Step
@@ -20,7 +20,7 @@ from ...core.store.answers import worked_on
 from ...core.store.items import item_count
 from ...core.store.threads import add_threads
 from ...core.workspace import Workspace
-from ..documents.questions import PEOPLE, Question, question_count, stored_questions, stored_rankings
+from ..documents.questions import Question, question_count, stored_questions, stored_rankings, written_here
 from ..documents.store import REVISION, Passage, find_document, passage_count, stored_passages
 
 Retriever = Callable[[Sequence[Passage], Sequence[str], int], Iterable[Iterable[Passage]]]
@@ -35,22 +35,26 @@ GIVEN = "given"
 UNPAIRED = ("no_passage", "rarely_asked")
 _COPIES = 3
 """BM25 is asked for this many times the limit, since one text may stand in several documents."""
-_PLACE = ("document", "document_start", "document_page", "headings")
-_ANSWERS = """questions CROSS JOIN threads ON threads.id = questions.thread
-    CROSS JOIN answers ON answers.thread = threads.number"""
+
+
+class _Place(NamedTuple):
+    """Where a passage stands, under the names that answers and items have for it."""
+
+    document: str
+    document_start: int | None
+    """None if its text is gone."""
+    document_page: int | None
+    headings: str | None
+
+    @classmethod
+    def of(cls, record: Any) -> "_Place":
+        return cls(record.document, record.document_start, record.document_page, record.headings)
 
 
 def _fingerprint(workspace: Workspace) -> list[Any]:
     settings = workspace.recipe.documents
-    limit = workspace.recipe.select.max_per_question
-    return [
-        METHOD_VERSION,
-        workspace.revision(REVISION),
-        settings.retriever,
-        settings.min_match,
-        settings.min_asked,
-        limit,
-    ]
+    used = settings.retriever, settings.min_match, settings.min_asked, workspace.recipe.select.max_per_question
+    return [METHOD_VERSION, workspace.revision(REVISION), *used]
 
 
 def is_current(workspace: Workspace) -> bool:
@@ -81,7 +85,8 @@ def pair(workspace: Workspace, executor: Executor | None = None, progress: Progr
     settings, limit = workspace.recipe.documents, passage_limit(workspace)
     by_id = {passage.id: passage for passage in reversed(passages)}
     found: dict[str, list[Passage]] = {}
-    methods = {id: "rarely_asked" for id, each in questions.items() if _is_rare(each, settings.min_asked)}
+    rare = {id for id, each in questions.items() if each.asked < settings.min_asked} - written_here(workspace)
+    methods = dict.fromkeys(rare, "rarely_asked")
     for id, ranking in stored_rankings(workspace).items():
         standing = [by_id[passage] for passage in ranking if passage in by_id]
         if id in questions and id not in methods and (standing or not ranking):
@@ -96,10 +101,6 @@ def pair(workspace: Workspace, executor: Executor | None = None, progress: Progr
         _store_pairs(workspace, questions, found, passages)
         db.executemany("UPDATE questions SET pairing = ?2 WHERE id = ?1 AND pairing IS NOT ?2", methods.items())
         workspace.set_fact("pairing.basis", _fingerprint(workspace))
-
-
-def _is_rare(question: Question, min_asked: int) -> bool:
-    return question.origin == PEOPLE and question.asked < min_asked
 
 
 def retrieve(
@@ -142,50 +143,51 @@ def _store_pairs(
     workspace: Workspace, questions: dict[str, Question], found: dict[str, list[Passage]], passages: list[Passage]
 ) -> None:
     """A pair that is no longer found is superseded, unless it is with annotators and its text still stands."""
-    new = {(id, passage.id): passage for id, best in found.items() for passage in best}
-    in_hand = set(worked_on(workspace, handed_out=True).values())
-    locator = _Locator(workspace, passages)
-    query = f"""SELECT questions.id AS question, answers.number, key, answers.text, superseded,
-        {", ".join(f"answers.{name}" for name in _PLACE)} FROM {_ANSWERS} ORDER BY answers.document"""
+    new = {id: {passage.id: passage for passage in best} for id, best in found.items()}
+    handed_out = set(worked_on(workspace, handed_out=True).values())
+    locate = _locator(workspace, passages)
+    query = """SELECT questions.id AS question, answers.* FROM questions
+        CROSS JOIN threads ON threads.id = questions.thread CROSS JOIN answers ON answers.thread = threads.number
+        ORDER BY answers.document"""
     changes = []
     for answer in list(workspace.rows(query)):
-        was = tuple(getattr(answer, name) for name in _PLACE)
-        place = locator.place(answer.key, answer.text, was)
-        is_paired = new.pop((answer.question, answer.key), None) is not None
-        is_kept = answer.number in in_hand and answer.question in questions and place[1] is not None
-        if (place, not (is_paired or is_kept)) != (was, answer.superseded):
-            changes.append((answer.number, not (is_paired or is_kept), *place))
-    assigned = f"({', '.join(_PLACE)}) = (?3, ?4, ?5, ?6)"
+        place = locate(answer.key, answer.text, was := _Place.of(answer))
+        is_paired = new.get(answer.question, {}).pop(answer.key, None) is not None
+        is_kept = answer.number in handed_out and answer.question in questions and place.document_start is not None
+        superseded = not (is_paired or is_kept)
+        if (place, superseded) != (was, answer.superseded):
+            changes.append((answer.number, superseded, *place))
+    assigned = f"({', '.join(_Place._fields)}) = (?3, ?4, ?5, ?6)"
     workspace.db.executemany(f"UPDATE answers SET superseded = ?2, {assigned} WHERE number = ?1", changes)
     workspace.db.executemany(f"UPDATE items SET {assigned} WHERE answer = ?1", changes)
     if changes:
         workspace.touch("threads")
         workspace.touch("items")
-    answers: dict[str, list[Answer]] = {}
-    for (id, _), passage in new.items():
-        place = {name: getattr(passage, name) for name in _PLACE}
-        answers.setdefault(id, []).append(Answer(passage.text, key=passage.id, **place))
-    add_threads(workspace, (replace(questions[id].thread(), answers=tuple(each)) for id, each in answers.items()))
+    threads = (replace(questions[id].thread(), answers=tuple(map(_answer, best.values()))) for id, best in new.items())
+    add_threads(workspace, (thread for thread in threads if thread.answers))
 
 
-class _Locator:
-    """Finds where a text that was paired earlier stands in today's documents."""
+def _answer(passage: Passage) -> Answer:
+    return Answer(passage.text, key=passage.id, **_Place.of(passage)._asdict())
 
-    def __init__(self, workspace: Workspace, passages: list[Passage]) -> None:
-        self._document = lru_cache(maxsize=4)(partial(find_document, workspace))
-        self._passages: dict[str, list[Passage]] = {}
-        for passage in passages:
-            self._passages.setdefault(passage.id, []).append(passage)
 
-    def place(self, id: str, text: str, was: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The fields of `_PLACE`. A text that is gone keeps its document and headings, and has no start or page."""
-        name, start, _, headings = was
-        if copies := self._passages.get(id):
-            nearest = min(copies, key=lambda each: (each.document != name, abs(each.document_start - (start or 0))))
-            return tuple(getattr(nearest, field) for field in _PLACE)
-        if (document := self._document(name)) and (start := document.text.find(text)) >= 0:
-            return name, start, document.page_at(start), headings
-        return name, None, None, headings
+def _locator(workspace: Workspace, passages: list[Passage]) -> Callable[[str, str, _Place], _Place]:
+    """Given the id, text and place of a passage that was paired earlier, it gives its place in today's documents."""
+    document_named, copies = lru_cache(maxsize=4)(partial(find_document, workspace)), defaultdict(list)
+    for passage in passages:
+        copies[passage.id].append(passage)
+
+    def locate(id: str, text: str, was: _Place) -> _Place:
+        def distance(copy: Passage) -> tuple[bool, int]:
+            return copy.document != was.document, abs(copy.document_start - (was.document_start or 0))
+
+        if id in copies:
+            return _Place.of(min(copies[id], key=distance))
+        if (document := document_named(was.document)) and (start := document.text.find(text)) >= 0:
+            return was._replace(document_start=start, document_page=document.page_at(start))
+        return was._replace(document_start=None, document_page=None)
+
+    return locate
 
 
 def funnel(workspace: Workspace) -> list[Step]:

@@ -8,12 +8,12 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from ...core.errors import BadFile, BadRecord
-from ...core.files import InputFile
+from ...core.files import Entry, InputFile
 from ...core.files.named_rows import is_table, named_rows
 from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.text import clean_text, comparable
-from ..documents.questions import Question, question_id
+from ..documents.questions import PEOPLE, Question, question_id
 
 MAX_QUESTION = 2000
 """In characters. Selection has a lower limit, which the recipe sets."""
@@ -23,7 +23,12 @@ _QUESTION_COLUMNS = (
     *("searchquery", "searchterm", "searchterms", "topqueries", "keyword", "keywords", "q", "text", "message"),
     *("问题", "問題", "用户问题", "提问", "问句", "查询", "查询词", "搜索词", "关键词"),
 )
-_COUNT_COLUMNS = ("count", "times", "asked", "frequency", "freq", "searches", "次数", "搜索次数", "频次")
+FIELDS = {
+    "question": _QUESTION_COLUMNS,
+    "count": ("count", "times", "asked", "frequency", "freq", "searches", "次数", "搜索次数", "频次"),
+    "origin": ("questionorigin", "origin"),
+}
+"""Each with the names that a table may have for it."""
 _NAME = "(?:q|query|question|search|search_?term|keywords?|wd)"
 _IN_ADDRESS = re.compile(rf'[?&]{_NAME}=([^&\s"]*)', re.IGNORECASE)
 _IN_FIELD = re.compile(
@@ -37,34 +42,30 @@ _STAMP = re.compile(
 _MARKER = re.compile(r"(?:[-*•]\s|\d{1,5}(?:[.)]\s|[、）]|\.(?=[^\x00-\x7f]))|(?:Q\d{0,5}|问)\s?[:：])\s*")
 _COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
 
-_Asking = tuple[str, Any, Any]
-"""A place in the file, the question there, and how often it was asked."""
-
 
 def read_questions(
     file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
 ) -> Iterator[Question | SetAside]:
     """Each question as often as it stands there, cleaned and masked. The columns that are read go into `fields`."""
     is_lines = file.suffix in (".txt", ".log", ".md", "") and not file.is_json and not _has_header(file)
-    entries = _in_rows(file, mapping, fields) if mapping or (not is_lines and is_table(file)) else _on_lines(file)
-    for entry in entries:
+    for entry in _in_rows(file, mapping, fields) if mapping or (not is_lines and is_table(file)) else _on_lines(file):
         if isinstance(entry, SetAside):
             yield entry
-        elif entry[1] is not None and str(entry[1]).strip():
+        elif (text := entry[1]["question"]) is not None and str(text).strip():
             try:
-                yield _question(*entry[1:])
+                yield _question(**entry[1])
             except BadRecord as error:
-                yield SetAside(file.name, entry[0], error.reason, str(error), mask(str(entry[1])[:MAX_QUESTION]))
+                yield SetAside(file.name, entry[0], error.reason, str(error), mask(str(text)[:MAX_QUESTION]))
 
 
 def joined(questions: Iterable[Question]) -> dict[str, Question]:
     """By id, each in its most frequent wording, with the sum of its counts."""
-    wordings = Counter[str]()
-    for question in questions:
-        wordings[question.text] += question.asked
+    wordings = Counter[tuple[str, str]]()
+    for text, times, origin in questions:
+        wordings[text, origin] += times
     found: dict[str, Question] = {}
-    for text, times in wordings.most_common():
-        first = found.get(id := question_id(text), Question(text, 0))
+    for (text, origin), times in wordings.most_common():
+        first = found.get(id := question_id(text), Question(text, 0, origin))
         found[id] = first._replace(asked=first.asked + times)
     return found
 
@@ -74,10 +75,10 @@ def looks_like_questions(file: InputFile) -> bool:
     return len(lines) > 1 and sum(line.endswith(("?", "？")) for line in lines) > 0.6 * len(lines)
 
 
-def _question(text: Any, count: Any) -> Question:
-    if isinstance(text, list | dict):
+def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
+    if isinstance(question, list | dict):
         raise BadRecord("not_a_question", "it holds a list or an object; name a field of text with --map question=NAME")
-    if len(text := str(text)) > MAX_QUESTION:
+    if len(text := str(question)) > MAX_QUESTION:
         raise BadRecord("long_question", f"it has more than {MAX_QUESTION:,} characters; shorten it")
     text = mask(clean_text(text).replace("\n", " "))
     if not any(map(str.isalpha, text)):
@@ -85,7 +86,8 @@ def _question(text: Any, count: Any) -> Question:
     times = re.fullmatch(r"(\d{1,9})(?:\.0)?", re.sub(r"[,\s]", "", str(1 if count in (None, "") else count)))
     if not times:
         raise BadRecord("bad_count", f"{str(count)[:20]!r} is no count; give a whole number")
-    return Question(text, max(int(times[1]), 1))
+    model = origin and re.match(r"(?i)\s*model\b(:[ -~]{1,200})?", str(origin))
+    return Question(text, max(int(times[1]), 1), f"model{model[1] or ''}" if model else PEOPLE)
 
 
 def _has_header(file: InputFile) -> bool:
@@ -93,12 +95,12 @@ def _has_header(file: InputFile) -> bool:
     return len(names) > 1 and any(comparable(name) in _QUESTION_COLUMNS for name in names)
 
 
-def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[_Asking | SetAside]:
+def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[Entry]:
     rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file)
     first = list(islice(rows, _SAMPLE))
     names = list(dict.fromkeys(name for row in first if not isinstance(row, SetAside) for name in row[1]))
     columns = {comparable(name): name for name in names}
-    for ours, known in (("question", _QUESTION_COLUMNS), ("count", _COUNT_COLUMNS)):
+    for ours, known in FIELDS.items():
         if ours in mapping and comparable(mapping[ours]) not in columns:
             raise BadFile(f"{file.name}: it has no column {mapping[ours]!r}. Its columns are: {', '.join(names)}.")
         wanted = [comparable(mapping[ours])] if ours in mapping else known
@@ -110,31 +112,29 @@ def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
     if "question" not in fields and len(names) == 1:
         fields["question"] = names[0]
         if names[0].endswith(("?", "？")):  # The table has no header.
-            yield "the first row", names[0], 1
+            yield "the first row", {"question": names[0]}
     if "question" not in fields:
         raise BadFile(
             f"{file.name}: no column is known to hold questions. Name one of {', '.join(names[:20]) or 'them'} "
             "with --map question=NAME."
         )
     for row in chain(first, rows):
-        if isinstance(row, SetAside):
-            yield row
-        else:
-            yield row[0], row[1].get(fields["question"]), row[1].get(fields.get("count", ""))
+        yield row if isinstance(row, SetAside) else (row[0], {ours: row[1].get(name) for ours, name in fields.items()})
 
 
-def _as_row(entry: tuple[str, Any] | SetAside) -> tuple[str, dict[str, Any]] | SetAside:
+def _as_row(entry: Entry) -> Entry:
     """JSON may be a bare list of questions."""
     return entry if isinstance(entry, SetAside) or isinstance(entry[1], dict) else (entry[0], {"question": entry[1]})
 
 
-def _on_lines(file: InputFile) -> Iterator[_Asking | SetAside]:
+def _on_lines(file: InputFile) -> Iterator[Entry]:
     read = _line_reader([line[:MAX_QUESTION] for line in file.head_text.splitlines()[:_SAMPLE] if line.strip()])
     for number, line in enumerate(file.lines(), 1):
         if isinstance(line, BadRecord):
             yield SetAside(file.name, f"line {number}", line.reason, str(line))
         elif not (number == 1 and comparable(line) in _QUESTION_COLUMNS):
-            yield f"line {number}", *read(line.rstrip("\r\n")[: 10 * MAX_QUESTION])
+            question, count = read(line.rstrip("\r\n")[: 10 * MAX_QUESTION])
+            yield f"line {number}", {"question": question, "count": count}
 
 
 def _line_reader(sample: list[str]) -> Callable[[str], tuple[str | None, Any]]:

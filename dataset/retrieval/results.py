@@ -41,9 +41,9 @@ class Chunk(NamedTuple):
 
     @property
     def length(self) -> int | None:
-        return (
-            len(self.text) if self.text else None if self.start is None or self.end is None else self.end - self.start
-        )
+        if self.text:
+            return len(self.text)
+        return None if self.start is None or self.end is None else self.end - self.start
 
     def stretch_in(self, document: str | None) -> tuple[int, int] | None:
         """Its offsets, if it has some in this document. A path names the document whose name it ends or starts in."""
@@ -62,11 +62,8 @@ class Ranking(NamedTuple):
 
     def shown(self) -> Iterable[tuple[str, str | None]]:
         best = self.chunks[0] if self.chunks else Chunk()
-        return (
-            ("question", self.question),
-            ("found", f"{len(self.chunks):,}"),
-            ("best", best.text or best.id or best.document),
-        )
+        named = best.text or best.id or best.document
+        return ("question", self.question), ("found", f"{len(self.chunks):,}"), ("best", named)
 
 
 def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:
@@ -129,9 +126,8 @@ def _trec_run(file: InputFile) -> Iterator[Ranking]:
         if found := _TREC_LINE.fullmatch(str(line)):
             scores[found[1]][found[2]] = float(found[3])
         elif str(line).strip():
-            raise BadFile(
-                f"{file.name}, line {number}: not a line of a TREC run. Write QUERY Q0 PASSAGE RANK SCORE NAME."
-            )
+            layout = "QUERY Q0 PASSAGE RANK SCORE NAME"
+            raise BadFile(f"{file.name}, line {number}: not a line of a TREC run. Write {layout}.")
     return (ranking(f"query {question}", question, found) for question, found in scores.items())
 
 

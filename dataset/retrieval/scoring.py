@@ -16,8 +16,6 @@ from .results import Chunk, Letters, Ranking
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-DEPTHS = (1, 3, 5, 10)
-
 
 @dataclass(frozen=True)
 class DepthScore:
@@ -51,7 +49,7 @@ class RetrievalScores:
 
 
 def score_rankings(
-    examples: Iterable[Example], rankings: Iterable[Ranking], depths: Sequence[int] = DEPTHS, partial: bool = False
+    examples: Iterable[Example], rankings: Iterable[Ranking], depths: Sequence[int], partial: bool
 ) -> RetrievalScores:
     """Results for other questions are passed over, so one file serves every split."""
     gold, aliases = defaultdict[str, list[Example]](list), dict[str, str]()
@@ -90,9 +88,8 @@ def _check_comparable(gold: Mapping[str, list[Example]], found: Mapping[str, lis
     ids = {passage_id(example.context) for example in examples}
     documents = {example.document for example in examples if example.document_start is not None}
     places = {chunk.document: chunk for chunk in chunks}.values()
-    if not any(chunk.id in ids for chunk in chunks) and not any(
-        each.stretch_in(name) for each in places for name in documents
-    ):
+    has_offsets = any(each.stretch_in(name) for each in places for name in documents)
+    if not has_offsets and ids.isdisjoint(chunk.id for chunk in chunks):
         raise SpanmillError(
             "The results name no passage or document of these examples. Give each chunk's text, or the ids of the "
             "release's beir/corpus.jsonl."

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.output import to_json, writing
-from ...core.records import Item
+from ...core.records import STAND_IN, Item
 
 _HERE = Path(__file__).parent
-_ANNOTATORS = ("model-labelled-1", "model-labelled-2", "model-labelled-3")
+_ANNOTATORS = [f"{STAND_IN}-{number}" for number in (1, 2, 3)]
 
 
 def write_inputs(folder: Path) -> tuple[Path, Path]:
     """The folder of documents, and the file of questions."""
     shutil.copytree(_HERE / "manual", folder / "manual", copy_function=shutil.copyfile)
-    return folder / "manual", Path(shutil.copyfile(_HERE / "questions.txt", folder / "questions.txt"))
+    return folder / "manual", Path(shutil.copyfile(_HERE / "questions.csv", folder / "questions.csv"))
 
 
 def write_marks(path: Path, items: Iterable[Item]) -> None:

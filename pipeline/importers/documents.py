@@ -5,16 +5,16 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...core.errors import BadFile, BadRecord
+from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.files import InputFile
 from ...core.files.named_rows import is_table
 from ...core.files.spooled_records import SpooledRecords
 from ...core.records import SetAside
 from ...core.store.intake import Intake
-from ...dataset.documents import rows
+from ...dataset.documents import reading
 from ...dataset.documents.cutting import cut
 from ...dataset.documents.importing import DocumentImport, fault_of, scanned_pages
-from ...dataset.documents.reading import KINDS, OTHER_DOCUMENTS, is_asset, load, read_document
+from ...dataset.documents.reading import KINDS, OTHER_DOCUMENTS, is_asset
 from ...dataset.documents.store import Passage, passages_in
 from ...dataset.retrieval.query_logs import looks_like_questions
 from . import annotations
@@ -22,16 +22,19 @@ from . import annotations
 if TYPE_CHECKING:
     from . import FileImport
 
-FIELDS = tuple(rows.FIELDS)
+FIELDS = tuple(reading.ROW_FIELDS)
 _ASSETS = "pictures, styles or scripts, which are left out"
-_UNITS = {"documents": "documents", "passages": "passages", "changed": "changed_documents", "gone": "gone_documents"}
+_START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
 
 
 def recognises(job: "FileImport") -> bool:
-    """A dump's folder may hold a README, so under another recipe only a file that is named by itself is taken."""
+    """Under another recipe, a document that is named by itself is set aside. A dump's folder may hold a README."""
     file = job.file
     if job.recipe.recipe != "documents":
-        return file.path == job.root and KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
+        is_document = file.path == job.root and KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
+        if is_document and not job.preview:
+            raise BadFile(f"{file.name}: it is a document. {_START_ANEW}.")
+        return is_document
     try:
         is_marked_text = file.suffix == ".txt" and annotations.recognises(job)  # brat's.
     except BadFile:
@@ -43,6 +46,7 @@ def recognises(job: "FileImport") -> bool:
 def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
     for root, group in groupby(jobs, lambda job: job.root):
         found, files, faults = list(group), [], intake.reasons.total()
+        require_recipe(job := found[0])
         for entry in chain.from_iterable(map(_files, found)):
             if isinstance(entry, SetAside):
                 intake.set_aside(entry)
@@ -50,15 +54,13 @@ def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
                 files.append(entry)
         if not files:
             continue
-        job = found[0]
         taking = DocumentImport(intake.workspace, intake.set_aside, job.progress, job.executor)
         if isinstance(job.file, SpooledRecords):
             taking.take(Path(job.file.path.parts[0]), files, are_all=False, collection=job.file.path.parts[0])
         else:  # A row that was set aside may be an old document.
             taking.take(root, files, are_all=not _is_table(job) or faults == intake.reasons.total())
         intake.repeats += taking.counts.pop("unchanged", 0)
-        intake.added.update({_UNITS[unit]: count for unit, count in taking.counts.items()})
-        advise_on_recipe(job)
+        intake.added.update(taking.counts)
 
 
 def read(job: "FileImport") -> Iterator[Passage | SetAside]:
@@ -68,7 +70,7 @@ def read(job: "FileImport") -> Iterator[Passage | SetAside]:
             yield file
             continue
         try:
-            document = read_document(load(file))
+            document = reading.read_document(reading.load(file))
         except (BadRecord, BadFile) as error:
             yield fault_of(file, error)
         else:
@@ -76,12 +78,10 @@ def read(job: "FileImport") -> Iterator[Passage | SetAside]:
             yield from passages_in(file.path.name, document, cut(document, job.recipe.documents.passage_size))
 
 
-def advise_on_recipe(job: "FileImport") -> None:
+def require_recipe(job: "FileImport") -> None:
+    """Another recipe's [select] is made for answers from sites, and would drop most passages."""
     if job.recipe.recipe != "documents":
-        job.progress.warn(
-            f"The recipe {job.recipe.recipe} is made for answers from sites, and its [select] may drop most passages. "
-            "Start from `build-dataset init DIR --recipe documents`."
-        )
+        raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {_START_ANEW}.")
 
 
 def _is_table(job: "FileImport") -> bool:
@@ -97,7 +97,7 @@ def _files(job: "FileImport") -> Iterator[InputFile | SetAside]:
     try:
         if _is_table(job):
             job.layout.kind = "a table of documents"
-            yield from rows.documents_in(file, job.mapping)
+            yield from reading.documents_in(file, job.mapping)
         elif is_asset(file):
             job.layout.kind = _ASSETS
         elif kind == "text" and not job.options.as_ and file.size and looks_like_questions(file):

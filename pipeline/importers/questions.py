@@ -9,13 +9,14 @@ from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...dataset.documents.importing import absolute, fault_of
 from ...dataset.documents.questions import Question, add_questions
+from ...dataset.retrieval.query_logs import FIELDS as COLUMNS
 from ...dataset.retrieval.query_logs import joined, read_questions
-from .documents import advise_on_recipe
+from .documents import require_recipe
 
 if TYPE_CHECKING:
     from . import FileImport
 
-FIELDS = ("question", "count")
+FIELDS = tuple(COLUMNS)
 _PREVIEWED = 1000
 
 
@@ -31,12 +32,12 @@ def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
                 yield record
 
     for job in jobs:
+        require_recipe(job)
         with intake.workspace.transaction():
             if questions := joined(sound(job)):
                 new = add_questions(intake.workspace, questions, absolute(job.file.path))
                 intake.added["questions"] += new
                 intake.repeats -= new
-                advise_on_recipe(job)
 
 
 def read(job: "FileImport") -> Iterator[Question | SetAside]:

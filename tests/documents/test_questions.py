@@ -2,7 +2,7 @@
 
 import pytest
 
-from spanmill import SpanmillError
+from spanmill import Pipeline, SpanmillError
 
 DESCALE, LAMP = "How do I descale it?", "灯为什么闪？"
 
@@ -76,3 +76,17 @@ def test_an_unknown_column_is_named_by_the_user(pipeline, write):
 def test_a_file_of_questions_is_not_taken_for_a_document(pipeline, write):
     with pytest.raises(SpanmillError, match=r"--as questions.*--as documents"):
         pipeline.import_files(write("asked.txt", f"{DESCALE}\n{LAMP}\n"))
+
+
+def test_a_question_that_a_model_wrote_stays_a_models_in_another_workspace(pipeline, write):
+    table = f"question,asked,origin\n{DESCALE},1,model:tiny\n{LAMP},2,web form\n"
+    pipeline.import_files(write("listed.csv", table), as_="questions")
+    assert [each.origin for each in pipeline.documents.outcomes()] == ["people", "model:tiny"]
+
+
+@pytest.mark.parametrize("as_", [None, "documents", "questions"])
+def test_another_recipe_takes_neither_documents_nor_questions(tmp_path, write, as_):
+    with Pipeline.create(tmp_path / "other", "clean") as other:
+        with pytest.raises(SpanmillError, match="init DIR --recipe documents"):
+            other.import_files(write("care.md", f"{DESCALE}\n\nWith vinegar."), as_=as_)
+        assert not other.documents.passages() and not other.documents.outcomes()

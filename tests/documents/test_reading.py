@@ -104,7 +104,9 @@ def test_a_help_page_gives_its_content_without_its_frame():
         <li><a href="c">the tray</a></li></ol>
         <section id="navigation"><h2>导航</h2><p>按下
            按钮。</p><table><tr><th>Key<th>Does<tr><td>Up<td><p>goes</p><p>up</p></table>
-        <div hidden><p>A folded answer.</p></div></section></div><div id="footer">Acme 2024</div></body>"""
+        <div hidden><p>A folded answer.</p></div></section></div>
+        <p>Next: <a href="d" rel="next">Errors</a>, Previous: <a href="a" rel="prev">Setup</a></p>
+        <div id="footer">Acme 2024</div></body>"""
     assert cuts("HTML", page) == [
         ("Care", "Clean these parts:\n2. the jug\n  - its lid\n3. the tray"),
         ("Care > 导航", "按下按钮。\nKey | Does\nUp | goes up\nA folded answer."),
@@ -209,3 +211,10 @@ def test_what_cannot_be_read_has_its_reason(kind, content, reason, monkeypatch):
     with pytest.raises(BadRecord) as raised:
         read_document(Source(kind, content))
     assert raised.value.reason == reason
+
+
+def test_a_wide_space_after_a_sentence_in_a_pdf_makes_no_table():
+    first = [line(100, "The kettle has a heater under the floor of its jug."), line(100, "It is safe from", x=308)]
+    assert cuts("PDF", pdf([*first, line(112, "limescale there.")]))[0][1] == (
+        "The kettle has a heater under the floor of its jug. It is safe from limescale there."
+    )

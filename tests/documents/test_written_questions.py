@@ -72,3 +72,4 @@ def test_only_confirmed_questions_become_items_and_they_are_marked_as_a_models(p
     pipeline.release("1", valid=0, test=0)
     card = (pipeline.workspace.releases / "1/README.md").read_text("utf-8")
     assert "A language model wrote the question of 1 example" in card
+    assert pipeline.releases()["1"].verify().ok

@@ -13,7 +13,7 @@ from campaign_items import spans_of
 from scripted_model import set_recipe
 
 from spanmill import Example, SpanmillError
-from spanmill.annotate.llm.judge import selection_judge
+from spanmill.annotate.llm.marker import selection_judge
 from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.dataset.formats import write_examples

@@ -30,9 +30,10 @@ def read_pdf(data: bytes) -> Document:
             for number in range(1, len(pdf) + 1):
                 with closing(pdf[number - 1]) as page:
                     lines = read_lines(page, number)
-                    is_scan = sum(len(line.text) for line in lines) < _FEWEST_CHARACTERS and _is_picture(page)
-                    scanned += [number] * is_scan
-                    pages.append([] if is_scan else lines)
+                    if sum(len(line.text) for line in lines) < _FEWEST_CHARACTERS and _is_picture(page):
+                        scanned.append(number)
+                        lines = []
+                    pages.append(lines)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise BadRecord("password", "it has a password; save a copy without one") from error

@@ -28,6 +28,7 @@ _SYMBOL_BULLET = re.compile("^[\uf000-\uf0ff]")
 _SECTION_NUMBER = re.compile(rf"[\dA-Z][\d.]{{0,12}}|[{BULLETS}]")
 _CELL_GAP = 1.4
 """In font sizes. Justified text has narrower gaps."""
+_WORDS_OF_PROSE = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,10 +129,7 @@ def _line(words: list[_Word], page: int, top: float, height: float) -> Line:
     parts = [words[0].text]
     for before, word in pairwise(words):
         gap = (word.left - before.right) / size
-        after_marker = len(parts) == 1 and (
-            LIST_MARKER.fullmatch(f"{parts[0]} ") or _SECTION_NUMBER.fullmatch(parts[0])
-        )
-        if gap > _CELL_GAP and face != "fixed" and not (after_marker and gap < 3 * _CELL_GAP):
+        if gap > _CELL_GAP and face != "fixed" and not (gap < 3 * _CELL_GAP and _may_have_wide_space(parts)):
             parts += CELL_BREAK, word.text
         elif gap < 0.05 or (gap < 0.5 and _CJK.match(before.text[-1]) and _CJK.match(word.text)):
             parts.append(word.text)
@@ -144,6 +142,13 @@ def _line(words: list[_Word], page: int, top: float, height: float) -> Line:
     cells = parts.count(CELL_BREAK) + 1
     text = unicodedata.normalize("NFC", _SYMBOL_BULLET.sub("•", text))
     return Line(text, page, words[0].left, words[-1].right, y, height, size, face, cells, first_word)
+
+
+def _may_have_wide_space(parts: list[str]) -> bool:
+    """After a bullet or a section's number; and after a sentence, where justified text stretches most."""
+    if len(parts) == 1:
+        return bool(LIST_MARKER.fullmatch(f"{parts[0]} ") or _SECTION_NUMBER.fullmatch(parts[0]))
+    return parts[-1].endswith(".") and parts.count(" ") >= _WORDS_OF_PROSE and CELL_BREAK not in parts
 
 
 def body_size(lines: Iterable[Line]) -> float:

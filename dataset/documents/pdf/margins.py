@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from ..blocks import CELL_BREAK, CONTENTS_ENTRY
+from ..blocks import CELL_BREAK, is_contents_entry
 from .lines import Line, body_size
 
 _MARGIN = 0.2
@@ -28,9 +28,8 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     for page in pages:
         for line in _outer_lines(page, size):
             distance = round(line.y if line.y < line.page_height / 2 else line.y - line.page_height)
-            heights[next((near for near in range(distance - 2, distance + 3) if near in heights), distance)].append(
-                line
-            )
+            height = next((near for near in range(distance - 2, distance + 3) if near in heights), distance)
+            heights[height].append(line)
     left_out: set[Line] = set()
     for lines in heights.values():
         texts = Counter(_first_part(line) for line in lines)
@@ -72,7 +71,7 @@ def _outer_lines(page: list[Line], size: float) -> list[Line]:
 
 def without_contents(page: list[Line]) -> list[Line]:
     """Entries with dotted lines go, with the lines between them and those beside them that end in a number."""
-    entries = [place for place, line in enumerate(page) if CONTENTS_ENTRY.search(line.text[-200:])]
+    entries = [place for place, line in enumerate(page) if is_contents_entry(line.text)]
     if len(entries) < 2 or 4 * len(entries) < entries[-1] - entries[0]:
         return page
     first, last = entries[0], entries[-1]

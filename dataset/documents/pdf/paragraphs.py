@@ -5,7 +5,18 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
-from ..blocks import CELL_BREAK, CJK, GUESSED, LIST_MARKER, SENTENCE_ENDS, Document, Kind, Piece, could_be_heading
+from ..blocks import (
+    CELL_BREAK,
+    CHAPTER,
+    CJK,
+    GUESSED,
+    LIST_MARKER,
+    SENTENCE_ENDS,
+    Document,
+    Kind,
+    Piece,
+    could_be_heading,
+)
 from .lines import Line, body_size
 
 _HEADING_SIZE = 1.12
@@ -15,7 +26,6 @@ _PARAGRAPH_GAP = 1.15
 _CJK = re.compile(f"[{CJK}“”‘’]")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?\s")
-_CHAPTER_LABEL = re.compile(r"(?i)(?:chapter|appendix|part) \w{1,4}|第 ?\w{1,4} ?章|附录 ?\w")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?<=[.:_=?&#-])$")
 _FOOTNOTE = re.compile(r"[\d*†‡]")
 
@@ -112,9 +122,8 @@ def join_lines(lines: list[Line], page_count: int) -> Document:
     document = Document.of(Piece(each.kind, "".join(each.parts), levels[_rank(each)]) for each in paragraphs)
     starts = [len(document.text)] * page_count
     for block, paragraph in zip(document.blocks, paragraphs, strict=True):
-        for line, start in zip(
-            paragraph.lines, accumulate(map(len, paragraph.parts), initial=block.start), strict=False
-        ):
+        line_starts = accumulate(map(len, paragraph.parts[:-1]), initial=block.start)
+        for line, start in zip(paragraph.lines, line_starts, strict=True):
             starts[line.page - 1] = min(starts[line.page - 1], start)
     return replace(document, page_starts=tuple(reversed(list(accumulate(reversed(starts), min)))))
 
@@ -141,7 +150,7 @@ def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
     is_wrapped_name = kind == "paragraph" and is_close and last.right - last.left > 30 * last.size
     if "heading" in (paragraph.kind, kind):
         goes_on = _same_size(last, line) and 0 < line.y - last.y < 1.6 * line.size and not _SECTION_NUMBER.match(text)
-        belongs = paragraph.kind == kind and same_page and (goes_on or _CHAPTER_LABEL.fullmatch(last.text))
+        belongs = paragraph.kind == kind and same_page and (goes_on or CHAPTER.fullmatch(last.text))
         text = text if goes_on else f" {text}"
     elif same_page and line.left > last.right and -line.size < last.y - line.y < 8 * line.size:
         belongs, paragraph.kind, text = True, "table", CELL_BREAK + text  # The next cell, after one of several lines.

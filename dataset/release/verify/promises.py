@@ -7,10 +7,14 @@ certain.
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .... import __version__
+from ....core.errors import BadFile
+from ....core.files import InputFile
 from ....core.output import plural, to_json
 from ....core.privacy import public
 from ....core.records import Example
@@ -20,6 +24,7 @@ from .report import Fault, Report
 
 _LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
 _AGAIN = "release again"
+_UNMASKED = f"it holds a personal detail; {_AGAIN}"
 _LINES_GIVE_AWAY = 0.7
 _ENOUGH_LINES, _ENOUGH_EXAMPLES = 100, 50
 
@@ -50,8 +55,8 @@ class Promises:
             self._report.add("settings", kind, place, f"{message}; {_AGAIN}")
         if message := self._against_the_gate(example):
             self._ungated[example.origin].append(Fault("settings", "below_threshold", place, f"{message}; {_AGAIN}"))
-        if self._masked and _has_plain_detail(example):
-            self._report.add("settings", "unmasked_detail", place, f"it holds a personal detail; {_AGAIN}")
+        if self._masked and _has_plain_detail(_texts_of(example)):
+            self._report.add("settings", "unmasked_detail", place, _UNMASKED)
         elif public(example, self._masked) is not example:
             self._unmasked.append(place)
         if example.split:
@@ -70,7 +75,7 @@ class Promises:
                 report.faults += faults
         if (manifest["format"], manifest["spanmill"]) == (MANIFEST_FORMAT, __version__):
             for place in self._unmasked:
-                report.add("settings", "unmasked_detail", place, f"it holds a personal detail; {_AGAIN}")
+                report.add("settings", "unmasked_detail", place, _UNMASKED)
         elif self._unmasked:
             report.masks_less = (
                 f"This spanmill would mask more than the one that made the release, in "
@@ -129,9 +134,22 @@ class Promises:
         return max(steps.get("release", {}).get("in", 0) - steps.get("gate", {}).get("kept", 0), 0)
 
 
-def _has_plain_detail(example: Example) -> bool:
+def check_further_files(folder: Path, files: dict[str, Any], report: Report) -> None:
+    """Those that copy no split, such as the corrections and the documents' texts, must be masked too."""
+    for name in (name for name, listed in files.items() if listed["split"] is None and name.endswith(".jsonl")):
+        with suppress(BadFile):  # Its checksum tells.
+            for place, record in (each for each in InputFile(folder / name).json_entries() if isinstance(each, tuple)):
+                if _has_plain_detail(value for value in record.values() if isinstance(value, str)):
+                    report.add("settings", "unmasked_detail", f"{name}, {place}", _UNMASKED)
+
+
+def _texts_of(example: Example) -> Iterable[str | None]:
     texts = example.question, example.context, example.description, example.headings, example.url, example.author_url
-    text = "\n".join(filter(None, (*texts, to_json(example.meta) if example.meta else None)))
+    return (*texts, to_json(example.meta) if example.meta else None)
+
+
+def _has_plain_detail(texts: Iterable[str | None]) -> bool:
+    text = "\n".join(filter(None, texts))
     if "@" in text and (_PASSWORD.search(text) or (_ADDRESS.search(text) and not re.search("ssh|sftp|mosh", text))):
         return True
     return bool(_MOBILE.search(text)) or any(_has_check_digit(card[0]) for card in _CARD.finditer(text))

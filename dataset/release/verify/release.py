@@ -15,7 +15,7 @@ from ..statistics import Statistics
 from .card import Recount, check_card
 from .formats import check_formats
 from .leaks import Leaks
-from .promises import Promises
+from .promises import Promises, check_further_files
 from .records import checked_examples
 from .report import Check, Report
 
@@ -31,6 +31,8 @@ def verify_release(folder: Path, progress: Progress) -> Report:
         recount = Recount()
         facts = CardFacts(manifest, _check_splits(folder, manifest, recount, report, progress))
         check_formats(folder, present, manifest["format"] < 3, report, progress)
+        if manifest["settings"]["privacy"]["mask"]:
+            check_further_files(folder, present, report)
         _check_counts(facts, report)
         _check_funnel(manifest, report)
         check_card(folder, facts, recount, report)

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 from loopback_hub import TOKEN, Hub, Repository
 from made_up_text import configure, example, take
 
 from spanmill.core.errors import SpanmillError
+from spanmill.dataset.release.card.files import write_card
 
 pytestmark = pytest.mark.slow
 
@@ -99,5 +102,17 @@ def test_a_licence_that_conflicts_with_a_sources_stops_a_public_upload(workspace
     configure(workspace, card={"licence": "mit"})
     made = pipeline.release("1")
     with pytest.raises(SpanmillError, match="forbids commercial use"):
+        made.publish(NAME, private=False, dry_run=True)
+    assert made.publish(NAME, dry_run=True).private
+
+
+def test_details_that_an_older_spanmill_left_unmasked_stop_a_public_upload(workspace, pipeline):
+    take(workspace, [example(n, subject="Ring (202) 555-0143") for n in range(10)])
+    configure(workspace, privacy={"mask": False})
+    made = pipeline.release("1")
+    made.manifest["spanmill"], made.manifest["settings"]["privacy"]["mask"] = "0.1.0", True
+    (made.folder / "manifest.json").write_text(json.dumps(made.manifest))
+    write_card(made.folder)
+    with pytest.raises(SpanmillError, match="would mask more"):
         made.publish(NAME, private=False, dry_run=True)
     assert made.publish(NAME, dry_run=True).private
