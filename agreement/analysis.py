@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +11,17 @@ from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem
 from ..core.store.packed_items import PackedItem
 from ..core.store.verdicts import Decision, MergeTrial
-from .calibration import KnownItem, Team, TeamAnswer, known_item, teams, vote_is_better, weighted_counts
+from .calibration import KnownItem, KnownMerges, TeamAnswer, gold_teams, known_items, vote_if_better
 from .gate import Gate
-from .gold import GoldItem, score_on_gold
+from .gold import GoldItem
 from .merge import Answers, Merger
 from .merge.trust import Trust
 from .metrics.annotation_pairs import AnnotationPairs, compare
-from .metrics.answers import Offsets, trimmed
-from .metrics.arrays import Array, listed, ratio
-from .metrics.batches import Batches, tabulate
+from .metrics.arrays import Array, listed
+from .metrics.batches import Batches
 from .metrics.marks import Marks
 from .metrics.measures import measure
-from .metrics.packing import bare, pack
+from .metrics.packing import pack_records
 
 
 class Analysis:
@@ -40,19 +38,19 @@ class Analysis:
     ) -> None:
         self.settings = settings or AgreementSettings()
         self.batches = Batches(items)
-        self._annotators_per_item = annotators_per_item
+        self._team_size = annotators_per_item
         self._progress = progress
         self._rescuing = rescuing
         self._gold = gold
 
     @classmethod
     def of(cls, items: Iterable[AnnotatedItem], settings: AgreementSettings | None = None, **options: Any) -> Self:
-        return cls(pack(map(bare, items), (settings or AgreementSettings()).unit), settings, **options)
+        return cls(pack_records(items, (settings or AgreementSettings()).unit), settings, **options)
 
     def compared(self, task: str) -> Iterator[tuple[Marks, AnnotationPairs]]:
         """Each batch, with every two annotations of its items."""
         for marks in self.batches.tracked(task, self._progress):
-            yield marks, marks.once(compare, self.settings.tags)
+            yield marks, marks.cached(compare, self.settings.tags)
 
     def measure(self) -> Array:
         """One `MEASURE` for each item, without the merge's part."""
@@ -66,49 +64,29 @@ class Analysis:
     def merged_by(self) -> str:
         return "majority" if self.merge_trial else self.merger.method
 
-    @cached_property
+    @property
     def merge_trial(self) -> MergeTrial | None:
         """The figures, where the gold shows that a vote beats the learned merge."""
-        if self.merger.method != "learned" or not self._gold:
-            return None
-        learned, vote = (weighted_counts(self._gold_merges[method]) for method in ("learned", "majority"))
-        if not vote_is_better(learned, vote):
-            return None
-        learned_f1, majority_f1 = (round(100 * float(ratio(*counts.sum(0))), 1) for counts in (learned, vote))
-        return {"gold_items": len(vote), "learned_f1": learned_f1, "majority_f1": majority_f1}
+        return self._tried_on_gold[1]
 
     @cached_property
-    def known_gold(self) -> list[KnownItem]:
-        """The gold items that a full team has marked, merged as all other items are."""
-        return list(filter(None, (known_item(*each) for each in self._gold_merges[self.merged_by])))
+    def _tried_on_gold(self) -> tuple[list[KnownItem], MergeTrial | None]:
+        """The gold items that a full team has marked, merged as all other items are. Gold teaches the merge nothing."""
+        merger, names = self.merger, self.batches.annotators
+        gold = gold_teams(self._gold, self._team_size, dict(zip(names, merger.annotations.tolist(), strict=True)))
+        batches = Batches(pack_records(team.done for _, teams in gold for team in teams), names)
 
-    @cached_property
-    def _gold_merges(self) -> dict[str, list[tuple[Offsets, list[TeamAnswer]]]]:
-        """For each way to merge, each gold item's answer and its teams' answers. Gold teaches the merge nothing."""
-        scores = {one.annotator: one for one in score_on_gold(self._gold)}
-        done = dict(zip(self.batches.annotators, self.merger.annotations.tolist(), strict=True))
-        weights = {name: done.get(name, 0) / one.items for name, one in scores.items()}
-        dealt = [(gold, list(teams(gold.done, self._annotators_per_item, weights))) for gold in self._gold]
-        batches = list(tabulate((team.done for _, own in dealt for team in own), dict(self.batches.numbers)))
-
-        def merged(method: str) -> Iterator[tuple[Offsets, float]]:
-            for marks in batches:
-                answers, trust = self.merger.merge(marks, method, learned_from=False)
-                spans = ([(start, end) for start, end in own] for own in answers.by_item()[0])
-                yield from zip(spans, trust.trust.tolist(), strict=True)
-
-        def luck(team: Team) -> float:
-            return fmean(scores[work.annotator].luck for work in team.done.annotations) / 100
-
-        found = {}
-        for method in {self.merger.method, *["majority"] * (self.merger.method == "learned")}:
-            each = merged(method)
-            found[method] = [
-                (trimmed(gold.answer), [TeamAnswer(*next(each), team.weight, luck(team)) for team in own])
-                for gold, own in dealt
-                if own
+        def merged(method: str) -> list[KnownMerges]:
+            results = (merger.merge(marks, method, learned_from=False) for marks in batches)
+            each = (pair for own, trust in results for pair in zip(own.by_item()[0], trust.trust.tolist(), strict=True))
+            return [
+                (answer, [TeamAnswer(*next(each), one.weight, one.luck) for one in teams]) for answer, teams in gold
             ]
-        return found
+
+        own = merged(merger.method)
+        if merger.method == "learned" and (trial := vote_if_better(own, vote := merged("majority"))):
+            return known_items(vote), trial
+        return known_items(own), None
 
     @cached_property
     def _merged(self) -> tuple[list[Answers], Array]:
@@ -124,8 +102,8 @@ class Analysis:
 
     @cached_property
     def gate(self) -> Gate:
-        rule = self.settings.threshold, self._annotators_per_item, self.settings.gate
-        return Gate(self._merged[1], *rule, self._rescuing, self.known_gold)
+        rule = self.settings.threshold, self._team_size, self.settings.gate
+        return Gate(self._merged[1], *rule, self._rescuing, self._tried_on_gold[0])
 
     def decisions(self) -> Iterator[Decision]:
         """For each item, in order."""

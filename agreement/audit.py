@@ -123,19 +123,19 @@ def _part(counts: Array, population: int, quality: float | None) -> Part:
 def _ratio(hits: Array, sizes: Array, population: int) -> Estimate:
     """Σ hits / Σ sizes over the whole release (a ratio estimator; Cochran 1977, chapter 6).
 
-    Its variance gives the number of coin tosses that would tell as much, and the interval is the exact binomial one
-    for that number (Korn and Graubard 1998). A bootstrap would claim certainty where a small sample is all right.
+    Its variance gives an effective sample size, and the interval is the exact binomial one for that size (Korn and
+    Graubard 1998). A bootstrap would claim certainty where a small sample is all right.
     """
     from statsmodels.stats.proportion import proportion_confint
 
     share, items = hits.sum() / sizes.sum(), len(hits)
     low = high = share
     if items < population:
-        # Half a toss is added to both variances, so that a sample without errors counts as one toss an example.
+        # 0.5 is added to both sums of squares, so that a sample without errors has a design effect of 1.
         squares = (((hits - share * sizes) / sizes.mean()) ** 2).sum()
         design_effect = (squares + 0.5) / (items * share * (1 - share) + 0.5)
-        tosses = items / design_effect / (1 - items / population)
-        low, high = proportion_confint(share * tosses, tosses, method="beta")
+        effective_size = items / design_effect / (1 - items / population)
+        low, high = proportion_confint(share * effective_size, effective_size, method="beta")
     return Estimate(*(100 * np.array([share, low, high], float)).round(2).tolist())
 
 

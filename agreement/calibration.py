@@ -1,8 +1,9 @@
 """What trust means in truth: the exact F1 to expect of merged answers, from the few items whose answer is known."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from math import prod
+from statistics import fmean
 from typing import NamedTuple
 from zlib import crc32
 
@@ -10,7 +11,9 @@ import numpy as np
 
 from ..core.intervals import Estimate, Z
 from ..core.records import AnnotatedItem
-from .metrics.answers import Offsets, exact_counts
+from ..core.store.verdicts import MergeTrial
+from .gold import GoldItem, score_on_gold
+from .metrics.answers import Offsets, exact_counts, trimmed
 from .metrics.arrays import Array, ratio
 
 LEAST_TO_ESTIMATE = 10
@@ -49,9 +52,19 @@ class Team(NamedTuple):
     done: AnnotatedItem
     weight: float
     """The weights of one item's teams add up to 1."""
+    luck: float
+    """Its members' mean, from 0 to 1. People who were chosen for their gold scores do worse on other items."""
 
 
-def teams(done: AnnotatedItem, size: int, weights: Mapping[str, float]) -> Iterator[Team]:
+def gold_teams(gold: Sequence[GoldItem], size: int, workload: Mapping[str, int]) -> list[tuple[Offsets, list[Team]]]:
+    """The answer and the teams of each gold item that has one. `workload` counts each person's other annotations."""
+    scores = score_on_gold(gold)
+    weights = {one.annotator: workload.get(one.annotator, 0) / one.items for one in scores}
+    luck = {one.annotator: one.luck for one in scores}
+    return [(trimmed(answer), teams) for done, answer in gold if (teams := [*_teams(done, size, weights, luck)])]
+
+
+def _teams(done: AnnotatedItem, size: int, weights: Mapping[str, float], luck: Mapping[str, float]) -> Iterator[Team]:
     """Many people meet a gold item, so they are dealt into every team of the usual size.
 
     A team counts by the product of its members' `weights`, so that the gold speaks for those who do the work.
@@ -66,46 +79,51 @@ def teams(done: AnnotatedItem, size: int, weights: Mapping[str, float]) -> Itera
     shares = np.array([prod(own[index] for index in team) for team in chosen])
     for team, share in zip(chosen, ratio(shares, shares.sum()).tolist(), strict=True):
         if share > 1e-3:
-            yield Team(AnnotatedItem(done.item, tuple(people[index] for index in team)), share)
+            members = tuple(people[index] for index in team)
+            yield Team(AnnotatedItem(done.item, members), share, fmean(luck[work.annotator] for work in members) / 100)
 
 
 class TeamAnswer(NamedTuple):
     """The merge of one team's work on a known item."""
 
-    spans: Offsets
+    spans: Sequence[Sequence[int]]
     trust: float
     weight: float = 1.0
     luck: float = 0.0
-    """Its members' mean, from 0 to 1. People who were chosen for their gold scores do worse on other items."""
 
 
-def known_item(answer: Offsets, merges: Sequence[TeamAnswer]) -> KnownItem | None:
-    """None if no team's answer has spans, for then no gate would pass it."""
-    rows = []
-    for spans, trust, weight, luck in merges:
-        if spans:
-            hits, both = exact_counts(spans, answer)
-            f1 = hits / both - _LUCK_PASSED_ON * luck
-            rows.append(weight * both * np.array([1, trust, f1, trust * trust, trust * f1, f1 * f1]))
-    return KnownItem(*np.sum(rows, axis=0).round(9).tolist()) if rows else None
+KnownMerges = tuple[Offsets, Sequence[TeamAnswer]]
+"""An item's known answer, and its teams' answers."""
 
 
-def weighted_counts(known: Sequence[tuple[Offsets, Sequence[TeamAnswer]]]) -> Array:
-    """For each known item, the mean of its teams' `exact_counts`."""
-    rows = [[one.weight * np.array(exact_counts(one.spans, answer)) for one in merges] for answer, merges in known]
-    return np.array([np.sum(own, axis=0) for own in rows]).reshape(-1, 2)
+def known_items(known: Iterable[KnownMerges]) -> list[KnownItem]:
+    """Without those on which no team's answer has spans, for no gate would pass them."""
+
+    def terms(answer: Offsets, team: TeamAnswer) -> Array:
+        hits, both = exact_counts(team.spans, answer)
+        trust, f1 = team.trust, hits / both - _LUCK_PASSED_ON * team.luck
+        return team.weight * both * np.array([1, trust, f1, trust * trust, trust * f1, f1 * f1])
+
+    rows = ([terms(answer, team) for team in teams if team.spans] for answer, teams in known)
+    return [KnownItem(*np.sum(own, axis=0).round(9).tolist()) for own in rows if own]
 
 
-def vote_is_better(learned: Array, vote: Array) -> bool:
-    """Each has the `weighted_counts` of the gold items. The test is a paired jackknife."""
-    both = np.hstack([learned, vote])
-    if np.count_nonzero(both.any(axis=1)) < LEAST_TO_ESTIMATE:
-        return False
+def vote_if_better(learned: Sequence[KnownMerges], vote: Sequence[KnownMerges]) -> MergeTrial | None:
+    """Both merges' figures on the same gold, if the vote clearly leads. The test is a paired jackknife."""
 
-    def lead(sums: Array) -> Array:
-        return np.nan_to_num(ratio(sums[..., 2], sums[..., 3]) - ratio(sums[..., 0], sums[..., 1]))
+    def mean_counts(answer: Offsets, teams: Sequence[TeamAnswer]) -> Array:
+        return np.sum([team.weight * np.array(exact_counts(team.spans, answer)) for team in teams], axis=0)
 
-    return bool(lead(both.sum(0)) > _CLEAR_LEAD * lead(both.sum(0) - both).std() * np.sqrt(len(both) - 1) + 1e-9)
+    counts = np.array([[mean_counts(*item) for item in pair] for pair in zip(learned, vote, strict=True)])
+    if sum(item.any() for item in counts) < LEAST_TO_ESTIMATE:
+        return None
+    sums = np.concatenate([counts.sum(0, keepdims=True), counts.sum(0) - counts])  # All, then each item left out.
+    f1 = ratio(sums[..., 0], sums[..., 1])
+    lead = np.nan_to_num(f1[:, 1] - f1[:, 0])
+    if lead[0] <= _CLEAR_LEAD * lead[1:].std() * np.sqrt(len(counts) - 1) + 1e-9:
+        return None
+    learned_f1, majority_f1 = (round(100 * value, 1) for value in f1[0].tolist())
+    return {"gold_items": len(counts), "learned_f1": learned_f1, "majority_f1": majority_f1}
 
 
 class Calibration:

@@ -1,6 +1,6 @@
 """What measuring agreement gives its caller."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..core.errors import SpanmillError
 from ..core.output import to_json, writing
 from ..core.privacy import public
-from ..core.records import SetAside, Verdict
+from ..core.records import Verdict
 from ..core.spreadsheet import write_csv
 from ..core.store.verdicts import GateSummary
 from .gate import Gate, gate_cost
@@ -18,7 +18,7 @@ from .quality.annotators import assess, warn_of_poor_work
 from .quality.models import ModelComparison, compare_models
 from .quality.record import Quality
 from .rounds import Round, compare_rounds
-from .sources import AnnotationSource, FileSource
+from .sources import AnnotationSource
 from .summary import STATISTICS, adjudicated_items, summarise
 
 if TYPE_CHECKING:
@@ -50,8 +50,7 @@ class Agreement:
         self.verdicts: dict[Verdict, int] = summary["verdicts"]
         self.mean_kappa: float | None = summary["mean_kappa"]
         self.mean_trust: float | None = summary["mean_trust"]
-        self.set_aside: Sequence[SetAside] = source.set_aside if isinstance(source, FileSource) else ()
-        """The records of bare files that could not be read."""
+        self.set_aside = source.set_aside
 
     @classmethod
     def of(cls, source: AnnotationSource) -> "Agreement":

@@ -1,30 +1,30 @@
 """Where annotations come from: a workspace, or bare files. Either way, the rest sees pseudonyms only."""
 
+import heapq
 import pickle
 import re
 import sqlite3
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import count, groupby
 from operator import itemgetter
-from typing import Any
 
 from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, Annotation, Item, SetAside, person_key
-from ..core.store import packed_items as packing
 from ..core.store import verdicts as store
 from ..core.store.annotations import annotated_items, model_names, pseudonyms
+from ..core.store.packed_items import PackedItem, PackedItems
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
 from .analysis import Analysis
 from .gold import GoldItem
-from .metrics.packing import bare, pack
+from .metrics.packing import pack, pack_records
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
 _CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)
@@ -38,6 +38,8 @@ class AnnotationSource(ABC):
     """Each person's name with their pseudonym."""
     models: list[str]
     progress: Progress
+    set_aside: Sequence[SetAside] = ()
+    """The records of bare files that could not be read."""
     annotators_per_item = 2
     rescuing = False
     masked = True
@@ -70,8 +72,8 @@ class AnnotationSource(ABC):
         rules = self.settings, self.annotators_per_item
         return Analysis(self._packed(), *rules, self.progress, self.rescuing, self.gold())
 
-    def _packed(self) -> Iterator[packing.PackedItem]:
-        return pack(map(bare, self.read()), self.settings.unit)
+    def _packed(self) -> Iterator[PackedItem]:
+        return pack_records(self.read(), self.settings.unit)
 
     def warn_of_unknown_names(self) -> None:
         known = {person_key(name) for names in (*self.pseudonyms.items(), self.models) for name in names}
@@ -104,7 +106,7 @@ class WorkspaceSource(AnnotationSource):
         self._workspace: Workspace | None = workspace
         self._root, self._revisions = workspace.root.absolute(), _revisions(workspace)
 
-    def let_go(self) -> None:
+    def detach(self) -> None:
         """From now on it opens the workspace for each reading, so that a result outlives its pipeline."""
         self._workspace = None
 
@@ -123,24 +125,23 @@ class WorkspaceSource(AnnotationSource):
             items = annotated_items(workspace, with_models=with_models)
             yield from self.progress.track("Reading annotations", items, store.annotated_count(workspace))
 
-    @property
-    def _packing_settings(self) -> list[Any]:
-        return [store.METHOD_VERSION, self.settings.unit, sorted(self.excluded)]
-
     def pack_new_work(self) -> None:
         """For a writer. The analysis then reads no text."""
         with self._opened() as workspace:
-            items = packing.unpacked_items(workspace, {*self.excluded}, self._packing_settings)
-            packed = pack(self.progress.track("Reading annotations", items), self.settings.unit)
-            packing.add_packed(workspace, packed, self._packing_settings)
+            table = self._packed_items(workspace)
+            table.update(self._pack_changed(table, at_gate=False))
 
-    def _packed(self) -> Iterator[packing.PackedItem]:
+    def _packed(self) -> Iterator[PackedItem]:
         with self._opened() as workspace:
-            if packing.all_are_packed(workspace, self._packing_settings):
-                yield from packing.packed_items(workspace)
-            else:
-                items = packing.bare_items(workspace, {*self.excluded})
-                yield from pack(self.progress.track("Reading annotations", items), self.settings.unit)
+            table = self._packed_items(workspace)
+            yield from heapq.merge(table.unchanged(), self._pack_changed(table, at_gate=True))
+
+    def _packed_items(self, workspace: Workspace) -> PackedItems:
+        return PackedItems(workspace, [store.METHOD_VERSION, self.settings.unit, sorted(self.excluded)])
+
+    def _pack_changed(self, table: PackedItems, at_gate: bool) -> Iterator[PackedItem]:
+        items = table.changed({*self.excluded}, at_gate)
+        return pack(self.progress.track("Reading annotations", items), self.settings.unit)
 
     def items(self) -> Iterator[Item]:
         with self._opened() as workspace:
@@ -173,7 +174,7 @@ class FileSource(AnnotationSource):
 
     def __init__(self, settings: AgreementSettings | None = None, progress: Progress = SILENT) -> None:
         self.settings, self.progress = settings or AgreementSettings(), progress
-        self.set_aside: list[SetAside] = []
+        self.set_aside: list[SetAside] = []  # pyright: ignore[reportIncompatibleVariableOverride]
         self.item_count = 0
         self._names: dict[str, str] = {}
         self._models: set[str] = set()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.intervals import bounds
 from ..core.store.verdicts import AgreementFigures, Decision, ExpectedQuality, GateSummary, MergeTrial
-from .calibration import LEAST_TO_ESTIMATE, Calibration, KnownItem, TeamAnswer, known_item
+from .calibration import LEAST_TO_ESTIMATE, Calibration, KnownItem, TeamAnswer, known_items
 from .gate import VERDICTS, Gate
 from .metrics.answers import trimmed
 from .metrics.arrays import Array, figure, ratio
@@ -56,12 +56,11 @@ def summarise(
 
 def adjudicated_items(source: AnnotationSource, find: Callable[[str], Decision | None]) -> list[KnownItem]:
     """The items that the gate decided, and that an adjudicator answered too."""
-    found = []
-    for known in source.known_answers():
-        if known.kind == "adjudicated" and (decision := find(known.id)) and decision.verdict in ("pass", "fail"):
-            merged = TeamAnswer([(start, end) for start, end in decision.spans], decision.trust)
-            found.append(known_item(trimmed(known.spans), [merged]))
-    return list(filter(None, found))
+    return known_items(
+        (trimmed(known.spans), [TeamAnswer(decision.spans, decision.trust)])
+        for known in source.known_answers()
+        if known.kind == "adjudicated" and (decision := find(known.id)) and decision.verdict in ("pass", "fail")
+    )
 
 
 def expected_quality(gate: Gate, adjudicated: Sequence[KnownItem] = ()) -> ExpectedQuality | None:

@@ -62,12 +62,12 @@ def _measure(workspace: Workspace, source: WorkspaceSource) -> Gate:
     source.pack_new_work()
     analysis = source.analysis
     measures = analysis.gate.measures
-    rows = (measures[first : first + _MEASURES_IN_A_ROW] for first in range(0, len(measures), _MEASURES_IN_A_ROW))
+    rows = np.split(measures, range(_MEASURES_IN_A_ROW, len(measures), _MEASURES_IN_A_ROW))
     decisions = source.progress.track("Storing verdicts", analysis.decisions(), len(measures))
     store.replace_decisions(workspace, decisions, (row.tobytes() for row in rows))
     labelled = store.items_with_labelled_marks(workspace)
     store.replace_spans(workspace, ((item, with_labels(merged, drawn)) for item, merged, drawn in labelled))
-    store.save_gold_terms(workspace, analysis.known_gold)
+    store.save_gold_terms(workspace, analysis.gate.gold)
     warn_of_poor_work(source)
     return analysis.gate
 

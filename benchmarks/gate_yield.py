@@ -28,7 +28,7 @@ from agreement_crowd import (
 )
 from scipy.stats import spearmanr
 
-from spanmill.agreement.calibration import KnownItem, TeamAnswer, known_item
+from spanmill.agreement.calibration import KnownItem, TeamAnswer, known_items
 from spanmill.agreement.metrics.answers import trimmed
 from spanmill.agreement.quality.annotators import assess
 from spanmill.agreement.sources import FileSource
@@ -52,7 +52,7 @@ class Draw:
     def known(self, at: int) -> KnownItem:
         item = self.items[at].item
         answer = trimmed(Span.cut(item.context, *span) for span in self.experts[item.id][0])
-        return known_item(answer, [TeamAnswer(list(map(tuple, self.spans[at])), self.trust[at])])
+        return known_items([(answer, [TeamAnswer(self.spans[at], self.trust[at])])])[0]
 
 
 def most(scores: np.ndarray, count: int) -> np.ndarray:

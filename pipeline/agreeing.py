@@ -82,7 +82,7 @@ def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspa
             yield workspace, Agreement(source, stored_gate(workspace), summary, stored=True)
         else:
             yield workspace, Agreement.of(source)
-        source.let_go()
+        source.detach()
 
 
 def agreement_of(

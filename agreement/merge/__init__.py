@@ -9,10 +9,9 @@ from ...core.progress import SILENT, Progress
 from ..metrics.arrays import Array
 from ..metrics.batches import Batches
 from ..metrics.marks import Marks
-from .features import Evidence
+from .features import Evidence, RecordCounts
 from .further_annotator import FurtherAnnotator, starting_weights
 from .learned import choose, expected_scores
-from .track_records import RecordCounts
 from .trust import Trust, assess_trust
 from .votes import CandidateVotes, Merged, collect_votes, vote
 
@@ -46,18 +45,18 @@ class Merger:
         self._counts = RecordCounts(len(batches.annotators))
         self.annotations = np.zeros(len(batches.annotators), int)
         """For each annotator, how many they made."""
-        teaching = np.zeros(len(batches), int)
+        usable = np.zeros(len(batches), int)
         for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
-            self._counts.add(marks, marks.once(_votes, self._rule)[1])
+            self._counts.add(marks, marks.cached(_votes, self._rule)[1])
             self.annotations += np.bincount(marks.annotator, minlength=len(self.annotations))
-            teaching[index] = ((marks.per_item(marks.span_counts) > 0) & (marks.raters > 1) & ~marks.rejected).sum()
-        self.sample = [self._evidence(batches[index])[0] for index in _spread_through(teaching)]
+            usable[index] = marks.comparable.sum()
+        self.sample = [self._evidence(batches[index])[0] for index in _systematic_sample(usable)]
         self._further = FurtherAnnotator(self.sample, starting_weights())
-        self.method = method if method != "learned" or teaching.sum() >= LEAST_ITEMS else self._rule
+        self.method = method if method != "learned" or usable.sum() >= LEAST_ITEMS else self._rule
         """The one that there are enough items for."""
         if self.method == "learned":
             predicted = [(evidence, self._further.predict(evidence)) for evidence in self.sample]
-            self._expected = expected_scores(predicted, teaching.sum())
+            self._expected = expected_scores(predicted, usable.sum())
 
     def merge(self, marks: Marks, method: str, learned_from: bool = True) -> tuple[Answers, Trust]:
         """`method` is this merger's own, or `majority` in place of `learned`.
@@ -74,7 +73,7 @@ class Merger:
         return answers, assess_trust(evidence, prediction, chosen)
 
     def _evidence(self, marks: Marks, learned_from: bool = True) -> tuple[Evidence, Merged]:
-        counted, votes = marks.once(_votes, self._rule)
+        counted, votes = marks.cached(_votes, self._rule)
         return Evidence(marks, votes, self._counts.records(marks, votes, learned_from)), counted
 
 
@@ -83,9 +82,9 @@ def _votes(marks: Marks, rule: str) -> tuple[Merged, CandidateVotes]:
     return counted, collect_votes(marks, counted)
 
 
-def _spread_through(teaching: Array) -> Array:
-    """A few batches, at even steps through the items that can teach. `teaching` counts those in each batch."""
-    if 0 < np.count_nonzero(teaching) <= _SAMPLED_BATCHES:
-        return np.flatnonzero(teaching)
-    steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * teaching.sum()
-    return np.unique(np.searchsorted(teaching.cumsum(), steps))
+def _systematic_sample(usable: Array) -> Array:
+    """A few batches, at even steps through the items that can be learned from. `usable` counts those in each batch."""
+    if 0 < np.count_nonzero(usable) <= _SAMPLED_BATCHES:
+        return np.flatnonzero(usable)
+    steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * usable.sum()
+    return np.unique(np.searchsorted(usable.cumsum(), steps))

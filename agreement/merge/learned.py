@@ -44,8 +44,8 @@ def _expected_of(sample: Sequence[tuple[Evidence, Prediction]], choices: Sequenc
     for ((marks, votes, _), prediction), chosen in zip(sample, choices, strict=True):
         line, length = marks.characters, (votes.end - votes.start)[chosen]
         share = 1 / marks.raters[marks.item[line.owner]]
-        hits += prediction.drawn[chosen].sum(), prediction.covered[chosen] @ length
-        both += len(chosen) + share.sum(), length.sum() + share @ line.length
+        hits += prediction.drawn[chosen].sum(), (prediction.covered[chosen] * length).sum()
+        both += len(chosen) + share.sum(), length.sum() + (share * line.length).sum()
     exact, characters = 2 * hits / both
     return ExpectedScores(exact, characters, _CHARACTERS_WEIGHT * both[0] / both[1], items)
 

@@ -11,8 +11,8 @@ Offsets = Sequence[tuple[int, int]]
 def trimmed(spans: Iterable[Span]) -> list[tuple[int, int]]:
     """As the gate reads spans: without white space at their edges, and joined where they overlap."""
     found: list[tuple[int, int]] = []
-    inked = ((span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip())) for span in spans)
-    for start, end in sorted(span for span in inked if span[0] < span[1]):
+    stripped = ((span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip())) for span in spans)
+    for start, end in sorted(span for span in stripped if span[0] < span[1]):
         if found and start < found[-1][1]:
             found[-1] = found[-1][0], max(end, found[-1][1])
         else:
@@ -20,9 +20,9 @@ def trimmed(spans: Iterable[Span]) -> list[tuple[int, int]]:
     return found
 
 
-def exact_counts(one: Offsets, other: Offsets) -> tuple[int, int]:
+def exact_counts(one: Sequence[Sequence[int]], other: Offsets) -> tuple[int, int]:
     """Twice the spans that both have, and the spans of both. Summed over items, their ratio is the exact span F1."""
-    return 2 * len(set(one) & set(other)), len(one) + len(other)
+    return 2 * len({*map(tuple, one)} & {*other}), len(one) + len(other)
 
 
 def exact_f1(one: Offsets, other: Offsets) -> float:

@@ -2,19 +2,19 @@
 
 import pickle
 import weakref
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
 from ...core.errors import SpanmillError
 from ...core.progress import Progress
-from ...core.records import AnnotatedItem
 from ...core.store.packed_items import PackedItem
 from .arrays import Array
 from .marks import Marks, SpanLine
-from .packing import ANNOTATION, PUNCTUATION, SPAN, bare, pack
+from .packing import ANNOTATION, PUNCTUATION, SPAN
 
 MOST_ANNOTATORS = 1000
 MOST_COMPARISONS = 10_000_000
@@ -29,22 +29,22 @@ _COMPARISONS_IN_MEMORY = 2_500_000
 class Batches:
     """The items' `Marks`, in order. If there are many, they wait in a temporary file, at under 1 kB an item."""
 
-    def __init__(self, items: Iterable[PackedItem]) -> None:
+    def __init__(self, items: Iterable[PackedItem], annotators: Sequence[str] = ()) -> None:
+        """There is at least one batch. Any `annotators` that are given keep their numbers."""
         self._held: list[Marks] = []
         self._places: list[int] = []
         self._file = SpooledTemporaryFile(1)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._items = comparisons = 0
-        self.numbers: dict[str, int] = {}
-        """Each annotator's name with their number."""
+        numbers = defaultdict(count(len(annotators)).__next__, {name: number for number, name in enumerate(annotators)})
         for batch, own in _in_batches(items):
-            self._held.append(_marks(batch, self.numbers))
+            self._held.append(_marks(batch, numbers))
             self._items += len(batch)
             comparisons += own
             while self._held and comparisons > _COMPARISONS_IN_MEMORY:
                 self._places.append(self._file.tell())
                 pickle.dump(self._held.pop(0), self._file, pickle.HIGHEST_PROTOCOL)
-        self.annotators = list(self.numbers)
+        self.annotators = list(numbers)
 
     def __len__(self) -> int:
         return len(self._held or self._places)
@@ -67,20 +67,16 @@ class Batches:
                 progress.update(task, done, self._items)
 
 
-def tabulate(items: Iterable[AnnotatedItem], numbers: dict[str, int]) -> Iterator[Marks]:
-    """At least one batch. Annotators whom `numbers` lacks are added to it."""
-    return (_marks(batch, numbers) for batch, _ in _in_batches(pack(map(bare, items))))
-
-
 def _in_batches(items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:
     """Each with its number of comparisons."""
     batch, comparisons = list[PackedItem](), 0
     for item in items:
-        people, spans = len(item.annotators), len(item.spans) // SPAN.itemsize
+        item_id, annotators, _, _, _, packed_spans, _ = item
+        people, spans = len(annotators), len(packed_spans) // SPAN.itemsize
         own = max(people, 2) * (people + spans + 1)
         if people > MOST_ANNOTATORS or own > MOST_COMPARISONS:
             raise SpanmillError(
-                f"Item {item.id!r} has {people:,} annotators with {spans:,} spans, which is too many to compare: the "
+                f"Item {item_id!r} has {people:,} annotators with {spans:,} spans, which is too many to compare: the "
                 f"limits are {MOST_ANNOTATORS:,} annotators, and {MOST_COMPARISONS:,} for annotators times spans. "
                 "Check that each item has an id of its own."
             )
@@ -92,10 +88,11 @@ def _in_batches(items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem],
     yield batch, comparisons
 
 
-def _marks(batch: Sequence[PackedItem], numbers: dict[str, int]) -> Marks:
-    ids, people, characters, subjects, *packed = zip(*batch, strict=True) if batch else [()] * len(PackedItem._fields)
+def _marks(batch: Sequence[PackedItem], numbers: defaultdict[str, int]) -> Marks:
+    """`numbers` gives each new annotator the next one."""
+    ids, people, characters, subjects, *packed = zip(*batch, strict=True) if batch else [()] * 7
     table, spans, punctuation = map(_joined, packed, (ANNOTATION, SPAN, PUNCTUATION))
-    annotator = np.array([numbers.setdefault(name, len(numbers)) for name in chain.from_iterable(people)], int)
+    annotator = np.fromiter(map(numbers.__getitem__, chain.from_iterable(people)), int)
     item = np.repeat(np.arange(len(ids)), np.fromiter(map(len, people), int))
     owner = np.repeat(np.arange(len(item)), table["spans"])
     sizes, subject_sizes = np.array(characters, int), np.array(subjects, int)
@@ -129,11 +126,11 @@ def _joined(parts: Iterable[bytes], layout: np.dtype) -> Array:
 def _rank_by_work(item: Array, annotator: Array, owner: Array, start: Array, end: Array, annotators: int) -> Array:
     """A number for each annotator, from a checksum of what they did. Sums then add up in the same order always."""
     checksums = np.zeros(annotators, np.uint64)
-    np.add.at(checksums, annotator, _scrambled(item + 1))
-    np.add.at(checksums, annotator[owner], _scrambled(_scrambled(start) ^ end.astype(np.uint64)))
+    np.add.at(checksums, annotator, _hashed(item + 1))
+    np.add.at(checksums, annotator[owner], _hashed(_hashed(start) ^ end.astype(np.uint64)))
     return np.argsort(np.argsort(checksums, kind="stable"))
 
 
-def _scrambled(values: Array) -> Array:
+def _hashed(values: Array) -> Array:
     mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -87,7 +87,7 @@ class Marks:
     end_offsets: Array
     _results: dict[Any, Any] = field(default_factory=dict, init=False)
 
-    def once(self, work: Callable[["Marks", str], Result], setting: str) -> Result:
+    def cached(self, work: Callable[["Marks", str], Result], setting: str) -> Result:
         """`work(self, setting)`, kept for the later passes over this batch."""
         if (work, setting) not in self._results:
             self._results[work, setting] = work(self, setting)
@@ -107,6 +107,11 @@ class Marks:
     def span_counts(self) -> Array:
         """For each annotation, its number of spans."""
         return np.bincount(self.characters.owner, minlength=len(self.item))
+
+    @property
+    def comparable(self) -> Array:
+        """For each item, whether it has two annotators and a span, and was not rejected."""
+        return (self.per_item(self.span_counts) > 0) & (self.raters > 1) & ~self.rejected
 
     def per_item(self, values: Array) -> Array:
         """For each item, the sum over its annotations."""

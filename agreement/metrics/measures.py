@@ -37,12 +37,11 @@ def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio") -> Array:
     alike = sums(item, pairs.alike * distinct, count)
 
     kappas = fleiss(alike, subjects * raters * (raters - 1.0), item_tags)
-    measurable = (marks.per_item(marks.span_counts) > 0) & (raters > 1) & ~marks.rejected
     # 0/0: everyone gave every subject the same tag, and it was not O. That is full agreement.
-    kappas = np.where(measurable, np.nan_to_num(kappas, nan=1.0).round(12), np.nan)
+    kappas = np.where(marks.comparable, np.nan_to_num(kappas, nan=1.0).round(12), np.nan)
 
     # The next annotator is imagined as each of the present ones in turn.
-    echoed = fleiss(
+    with_one_more = fleiss(
         alike[marks.item] + 2 * sums(pairs.one, pairs.alike, len(marks.item)),
         (subjects * raters * (raters + 1.0))[marks.item],
         item_tags[marks.item] + own_tags,
@@ -55,7 +54,7 @@ def measure(marks: Marks, pairs: AnnotationPairs, tags: str = "bio") -> Array:
     measures["characters"] = marks.characters.size
     measures["spans"] = marks.per_item(marks.span_counts)
     measures["kappa"] = kappas + 0.0  # never -0.0
-    measures["next_kappa"] = ratio(marks.per_item(echoed), raters).round(9)
+    measures["next_kappa"] = ratio(marks.per_item(with_one_more), raters).round(9)
     measures["agreeing"] = ratio(alike, raters * (raters - 1))
     measures["tags"] = item_tags
     measures["exact"] = sums(item, pairs.exact * distinct, count)

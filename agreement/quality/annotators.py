@@ -1,53 +1,62 @@
 """Each annotator's quality: against the others, against gold, and over time."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..gold import score_on_gold
-from ..metrics.arrays import Array, figure, ratio
+from ..metrics.arrays import Array, figure, ratio, sums
 from ..sources import AnnotationSource
 from .annotator_pairs import annotator_pairs
 from .record import LEAST_ITEMS, LEAST_TO_COPY, Quality, carelessness, copying
-from .retraining import faults, median_score, scores
 from .work import Work, gather_work
 
 _LEAST_TO_DRIFT = 20
+_LEAST_GAP = 5
+_FAULTS = {
+    # Each kind of difference, with its opposite, which is the same difference as the others show it.
+    ("missed", "extra"): "misses spans",
+    ("extra", "missed"): "marks extra spans",
+    ("short", "long"): "cuts spans short",
+    ("long", "short"): "draws spans too long",
+}
+_LEAST_LEANING = 0.15
+"""Of all the characters on which they differ from the others."""
 
 
 def assess(source: AnnotationSource) -> list[Quality]:
     """Everyone whose work counts, weakest first. Those with too few items to tell come last."""
     work = gather_work(source.analysis)
-    records, judged = (
-        _records(source, work),
-        dict(zip(work.names, zip(scores(work), faults(work), strict=True), strict=True)),
-    )
+    records = _records(source, work, _tested(work) | {"fault": [*_faults(work)]})
     # Beside someone who misses spans, everyone else seems to mark extra ones. So the better half is given no fault.
     median = median_score(records) or 0
-    for place, record in enumerate(records):
-        if record.annotator in judged:
-            score, fault = judged[record.annotator]
-            records[place] = replace(record, **score._asdict(), fault=fault if (record.f1 or 0) <= median else None)
-    return records
+    return [record if (record.f1 or 0) <= median else replace(record, fault=None) for record in records]
+
+
+def median_score(records: Sequence[Quality]) -> float | None:
+    scores = [one.f1 for one in records if one.f1 is not None and one.items >= LEAST_ITEMS]
+    return float(np.median(scores)) if scores else None
 
 
 def warn_of_poor_work(source: AnnotationSource, shown: int = 5) -> None:
-    suspects = [record for record in _records(source, gather_work(source.analysis)) if record.warnings]
+    suspects = [record for record in _records(source, gather_work(source.analysis), {}) if record.warnings]
     for record in suspects[:shown]:
         source.progress.warn(f"{record.annotator} {record.warnings[0]}. See `build-dataset agreement --annotators`.")
     if len(suspects) > shown:
         source.progress.warn(f"The work of {len(suspects) - shown:,} more annotators needs a look.")
 
 
-def _records(source: AnnotationSource, work: Work) -> list[Quality]:
-    """With their warnings, but without the tests of whom to retrain, which take SciPy."""
-    columns = _against_others(work.totals) | _pace(work) | _drift(work)
+def _records(source: AnnotationSource, work: Work, more: dict[str, list[Any]]) -> list[Quality]:
+    """With their warnings. `more` has further fields, with a value for each of `work.names`."""
+    figures = _against_others(work.totals) | _pace(work) | _drift(work)
+    columns = {key: [figure(value, 2) for value in column] for key, column in figures.items()}
+    columns |= {"items": work.totals["items"].astype(int).tolist(), **more}
     found: dict[str, dict[str, Any]] = defaultdict(dict)
     for person, name in enumerate(work.names):
-        found[name] = {key: figure(column[person], 2) for key, column in columns.items()}
-        found[name]["items"] = int(work.totals["items"][person])
+        found[name] = {key: column[person] for key, column in columns.items()}
     for one in score_on_gold(source.gold()):
         found[one.annotator] |= {"gold_items": one.items, "gold_f1": one.character_f1}
         found[one.annotator] |= {"gold_score": one.score.value, "gold_interval": one.score[1:]}
@@ -80,12 +89,8 @@ def _against_others(totals: dict[str, Array]) -> dict[str, Array]:
 
 
 def _pace(work: Work) -> dict[str, Array]:
-    rows, people = work.rows, len(work.names)
-    return {
-        "seconds": _medians(rows["person"], rows["seconds"], people),
-        "characters_per_second": _medians(rows["person"], rows["characters_per_second"], people),
-        "relative_time": _medians(rows["person"], rows["relative_time"], people),
-    }
+    timings = ("seconds", "characters_per_second", "relative_time")
+    return {name: _medians(work.rows["person"], work.rows[name], len(work.names)) for name in timings}
 
 
 def _medians(group: Array, values: Array, groups: int) -> Array:
@@ -108,3 +113,37 @@ def _drift(work: Work) -> dict[str, Array]:
             drift[person[own[0]]] = late.mean() - early.mean()
             error[person[own[0]]] = np.sqrt(sum(half.var(ddof=1) / len(half) for half in (early, late)))
     return {"drift": drift, "drift_error": error}
+
+
+def _tested(work: Work) -> dict[str, list[Any]]:
+    """Whom to retrain. F1 is a ratio of sums over items, so its interval is Student's around a ratio estimate."""
+    from scipy.stats import false_discovery_control, t
+
+    person, both, people = work.rows["person"], work.rows["both"], len(work.names)
+    count, total = sums(person, both > 0, people), sums(person, both, people)
+    f1, others = 200 * ratio(work.totals["shared"], total), _against_others(work.totals)["others_f1"]
+    residuals = np.nan_to_num(both * (work.rows["f1"] - f1[person]))
+    error = ratio(np.sqrt(sums(person, residuals**2, people) * ratio(count, np.maximum(count - 1, 0))), total)
+    judged, stands_out = count >= LEAST_ITEMS, np.zeros(people, bool)
+    if judged.any():
+        # Whoever got the hard items is not to blame, so the bar is no higher than the others' F1 on those items.
+        gap = (f1 - np.fmin(np.median(f1[judged]), others))[judged]
+        # In a large team someone's interval is low by chance, so p-values are corrected (Benjamini and Hochberg).
+        p_values = false_discovery_control(t.cdf(gap / np.maximum(error[judged], 1e-9), count[judged] - 1))
+        stands_out[judged] = (p_values <= 0.025) & (gap <= -_LEAST_GAP)
+    ends = np.clip(f1[:, None] + np.outer(error * t.ppf(0.975, count - 1), [-1, 1]), 0, 100)
+    intervals = [None if np.isnan(low) else (figure(low, 2), figure(high, 2)) for low, high in ends]
+    return {"interval": intervals, "stands_out": stands_out.tolist()}
+
+
+def _faults(work: Work) -> Iterator[str | None]:
+    """For each annotator, the way in which their differences from the others lean, if they do."""
+    totals, names = work.totals, list(_FAULTS.values())
+    differing = np.sum([totals[kind] for kind, _ in _FAULTS], axis=0)
+    leaning = np.stack([totals[kind] - totals[opposite] for kind, opposite in _FAULTS], axis=1)
+    silent = ratio(totals["empty"], totals["could_be_empty"]) > 1 / 3
+    for own, items, differs, often_silent in zip(leaning, totals["items"], differing, silent, strict=True):
+        if items < LEAST_ITEMS or own.max() <= _LEAST_LEANING * differs:
+            yield None
+        else:
+            yield "often finds no answer" if often_silent and own.argmax() == 0 else names[own.argmax()]

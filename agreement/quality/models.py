@@ -4,7 +4,6 @@ Each person is left out in turn, and they and the model are both scored against 
 the alternative annotator test (Calderon, Reichart and Dror 2025, arXiv 2501.10970).
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import ceil
@@ -16,11 +15,12 @@ from ...core.intervals import bounds
 from ...core.records import AnnotatedItem
 from ..metrics.annotation_pairs import compare
 from ..metrics.arrays import Array, figure, sums
-from ..metrics.batches import tabulate
+from ..metrics.batches import Batches
 from ..metrics.marks import Marks
+from ..metrics.packing import pack_records
 
 Interval = list[float] | None
-Finding = Literal["yes", "no", "too_few_items"]
+Verdict = Literal["yes", "no", "too_few_items"]
 
 LEAST_ITEMS = 30
 """For a t-test. People with fewer are tested together, as one."""
@@ -28,8 +28,8 @@ LEAST_ITEMS = 30
 _FALSE_DISCOVERIES = 0.05
 _MOST_ITEMS = 10_000
 """A model that has not passed the test on so many fails it."""
-_LEFT_OUT = np.dtype([("item", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
-"""One person left out of one item. The scores are character F1 and exact span F1."""
+_LEFT_OUT = np.dtype([("item", "i4"), ("by", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
+"""One person left out of an item that the model `by` marked. The scores are character F1 and exact span F1."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ModelComparison:
     model: str
     items: int
     """Those that it and at least two people marked, without a prefill."""
-    verdict: Finding
+    verdict: Verdict
     """Whether it could stand in for one annotator."""
     more_items: int | None = None
     """With too few, about how many more would tell."""
@@ -61,7 +61,7 @@ class ModelComparison:
 
 def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[ModelComparison]:
     """The best first. `margin` is the test's epsilon: how much more often a person may win, as a model costs less."""
-    models, numbers, rows, first = set[str](), dict[str, int](), defaultdict(list), 0
+    models, parts, first = set[str](), [], 0
 
     def comparable() -> Iterator[AnnotatedItem]:
         for annotated in items:
@@ -72,21 +72,19 @@ def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[
             if here and len(kept) - len(here) > 1:
                 yield AnnotatedItem(annotated.item, kept)
 
-    for marks in tabulate(comparable(), numbers):
-        names = list(numbers)
-        model, found = _left_out(marks, np.array([name in models for name in names], bool)[marks.annotator])
-        found["item"] += first
+    batches = Batches(pack_records(comparable()))
+    names = np.array(batches.annotators, object)
+    is_model = np.array([name in models for name in names], bool)
+    for marks in batches:
+        parts.append(_left_out(marks, is_model[marks.annotator], first))
         first += len(marks.ids)
-        for number in np.unique(model):
-            rows[names[number]].append(found[model == number])
-    compared = [
-        _compare(name, np.concatenate([np.zeros(0, _LEFT_OUT), *rows[name]]), margin) for name in sorted(models)
-    ]
+    rows = np.concatenate(parts)
+    compared = [_compare(name, rows[(names == name)[rows["by"]]], margin) for name in sorted(models)]
     return sorted(compared, key=lambda one: -(one.advantage or 0))
 
 
-def _left_out(marks: Marks, by_model: Array) -> tuple[Array, Array]:
-    """For each model and person of each item: the model's number, and a `_LEFT_OUT`."""
+def _left_out(marks: Marks, by_model: Array, first_item: int) -> Array:
+    """A `_LEFT_OUT` for each model and person of each item."""
     pairs, people = compare(marks), marks.per_item(~by_model)
     scores = np.stack([pairs.character_f1, pairs.exact_f1], axis=1)
     judged = pairs.distinct & ~by_model[pairs.other]
@@ -96,11 +94,12 @@ def _left_out(marks: Marks, by_model: Array) -> tuple[Array, Array]:
     model, person = pairs.one[rows], pairs.other[rows]
     remaining = people[marks.item[model], None] - 1
     found = np.zeros(len(model), _LEFT_OUT)
-    found["item"], found["person"] = marks.item[model], marks.annotator[person]
+    found["item"] = first_item + marks.item[model]
+    found["by"], found["person"] = marks.annotator[model], marks.annotator[person]
     # Rounded, so that equal scores tie.
     found["model"] = ((with_people[model] - scores[rows]) / remaining).round(4)
     found["people"] = (with_people[person] / remaining).round(4)
-    return marks.annotator[model], found
+    return found
 
 
 def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
@@ -117,15 +116,15 @@ def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
     person, count = np.unique(rows["person"], return_inverse=True, return_counts=True)[1:]
     tested = np.where(count[person] >= LEAST_ITEMS, person, -1)
     wins = np.stack([ours[:, 0] >= theirs[:, 0], theirs[:, 0] >= ours[:, 0]])
-    duels = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
-    duels = [duel for duel in duels if duel.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
-    verdict, more, rate = _test([person_wins - model_wins for model_wins, person_wins in duels], margin, items)
+    by_person = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
+    by_person = [own for own in by_person if own.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
+    verdict, more, rate = _test([person_wins - model_wins for model_wins, person_wins in by_person], margin, items)
     model_f1, people_f1, difference, *exact = (figure(value, 1) for value in statistics(terms.sum(axis=1)))
     ends = (bounds(terms.T, statistics, vectorized=True).round(1) + 0.0).T.tolist() if items > 1 else [None] * 3
     return ModelComparison(
         *(name, items, verdict, more),
         *(model_f1, ends[0], people_f1, ends[1], difference, ends[2], *exact),
-        advantage=figure(np.mean([model_wins.mean() for model_wins, _ in duels]), 3),
+        advantage=figure(np.mean([model_wins.mean() for model_wins, _ in by_person]), 3),
         winning_rate=rate,
     )
 
@@ -136,7 +135,7 @@ def _item_means(item: Array, *columns: Array) -> Array:
     return np.stack([sums(group, column, len(count)) / count for column in columns])
 
 
-def _test(leads: list[Array], margin: float, items: int) -> tuple[Finding, int | None, float | None]:
+def _test(leads: list[Array], margin: float, items: int) -> tuple[Verdict, int | None, float | None]:
     """The verdict, how many more items like these would give one, and the winning rate.
 
     For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under
@@ -149,7 +148,7 @@ def _test(leads: list[Array], margin: float, items: int) -> tuple[Finding, int |
         return "too_few_items", LEAST_ITEMS - items, None
     count, mean, deviation = np.array([(len(lead), lead.mean(), lead.std(ddof=1)) for lead in leads]).T
 
-    def with_items(size: int) -> tuple[Finding, float]:
+    def with_items(size: int) -> tuple[Verdict, float]:
         grown = count * size / items
         p_values = t.cdf((mean - margin) * np.sqrt(grown) / np.maximum(deviation, 1e-9), grown - 1)
         rate = float(np.mean(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES))

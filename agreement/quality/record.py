@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..gold import LEAST_GOLD_ITEMS
 from .annotator_pairs import AnnotatorPair
 
 LEAST_ITEMS = 10
 LEAST_TO_COPY = 20
-_LEAST_GOLD_ITEMS = 3
 _FASTEST_READING = 100  # characters a second: some four times a quick reader's pace in English
 
 
@@ -60,7 +60,7 @@ class Quality:
 
 def carelessness(record: Quality) -> Iterator[str]:
     """Reasons to look, not proof."""
-    if record.gold_items >= _LEAST_GOLD_ITEMS and record.gold_f1 is not None and record.gold_f1 < 50:
+    if record.gold_items >= LEAST_GOLD_ITEMS and record.gold_f1 is not None and record.gold_f1 < 50:
         yield f"scores an F1 of {record.gold_f1:.0f} on {record.gold_items} gold items"
     if record.items < LEAST_ITEMS:
         return

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...core.privacy import public
 from ...core.report import write_page
 from .. import wording
-from ..quality.retraining import median_score
+from ..quality.annotators import median_score
 from ..result import Agreement
 from .charts import annotator_matrix, score_histogram
 from .disagreements import list_items

@@ -1,82 +1,52 @@
-"""Annotated items as the gate reads them: bare of their records, then as numbers that are kept until they change."""
+"""Annotated items as the gate reads them: raw, and then packed as numbers, which are kept until the item changes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import from_json
 
 from ..workspace import Workspace
 from .item_state import IN_PLAY
 
-_WORK = """SELECT id, context, (
-        SELECT json_group_array(json_array(annotator, json(spans), flag, prefilled, seconds, made_at))
-        FROM annotations WHERE item = items.id AND current
-    ) FROM (SELECT DISTINCT item FROM annotations WHERE {}) CROSS JOIN items ON id = item WHERE {} ORDER BY item"""
+# Plain tuples, since there may be a million: they are quick to make, and the garbage collector soon ignores them.
+RawItem = tuple[str, str, Sequence[Sequence[Any]]]
+"""An item's id and context, and each annotation's annotator, spans, flag, `prefilled`, seconds and time."""
+PackedItem = tuple[str, Sequence[str], int, int, bytes, bytes, bytes]
+"""An item without its text, as the table's columns name it. `agreement/metrics/packing.py` lays out the bytes."""
 
 
-class BareItem(NamedTuple):
-    """What measuring reads of an annotated item. It is several times quicker to make than the records are."""
+class PackedItems:
+    """The table, if it was filled under these settings, and the work that came after it was."""
 
-    id: str
-    context: str
-    annotations: Sequence[Sequence[Any]]
-    """Each one's annotator, spans as they are stored, flag, `prefilled`, seconds and time."""
+    def __init__(self, workspace: Workspace, settings: list[Any]) -> None:
+        self._workspace, self._settings = workspace, settings
+        stored, last = workspace.fact("agreement.packed", (None, 0))
+        self._last: int = last if stored == settings else 0
+        """The number of the last annotation that it holds."""
 
+    def unchanged(self) -> Iterable[PackedItem]:
+        """Those that enter the gate, in order of id."""
+        query = """SELECT * FROM packed_items WHERE item NOT IN (
+            SELECT item FROM annotations WHERE number > ? UNION SELECT id FROM items WHERE state IN ('gold', 'retired')
+        ) ORDER BY item"""
+        rows = self._workspace.db.execute(query, (self._last,)) if self._last else ()
+        return ((row[0], tuple(row[1].split()), *row[2:]) for row in rows)
 
-class PackedItem(NamedTuple):
-    """An annotated item without its text. `agreement/metrics/packing.py` has the layouts of the bytes."""
+    def changed(self, excluded: Collection[str], at_gate: bool) -> Iterator[RawItem]:
+        """The items with later work, in order of id: all, or only those that enter the gate."""
+        later = f"WHERE number > {self._last:d}" if self._last else ""
+        query = f"""SELECT id, context, (
+            SELECT json_group_array(json_array(annotator, json(spans), flag, prefilled, seconds, made_at))
+            FROM annotations WHERE item = items.id AND current
+        ) FROM (SELECT DISTINCT item FROM annotations {later}) CROSS JOIN items ON id = item
+        WHERE {IN_PLAY if at_gate else "true"} ORDER BY item"""
+        for item_id, context, work in self._workspace.db.execute(query):
+            yield item_id, context, [one for one in from_json(work) if one[0] not in excluded]
 
-    id: str
-    annotators: Sequence[str]
-    characters: int
-    subjects: int
-    annotations: bytes
-    spans: bytes
-    punctuation: bytes
-
-
-def bare_items(workspace: Workspace, excluded: Collection[str]) -> Iterator[BareItem]:
-    """Those that enter the gate, in order of id."""
-    return _bare(workspace.db.execute(_WORK.format("1", IN_PLAY)), excluded)
-
-
-def unpacked_items(workspace: Workspace, excluded: Collection[str], settings: list[Any]) -> Iterator[BareItem]:
-    """Those with annotations that came after the last packing under these settings."""
-    last = _last_packed(workspace, settings)
-    return _bare(workspace.db.execute(_WORK.format(f"number > {last:d}" if last else "1", "1")), excluded)
-
-
-def _bare(rows: Iterable[tuple[str, str, str]], excluded: Collection[str]) -> Iterator[BareItem]:
-    for item_id, context, work in rows:
-        yield BareItem(item_id, context, [one for one in from_json(work) if one[0] not in excluded])
-
-
-def add_packed(workspace: Workspace, items: Iterable[PackedItem], settings: list[Any]) -> None:
-    """Store all the `unpacked_items`."""
-    if not _last_packed(workspace, settings):
-        workspace.db.execute("DELETE FROM packed_items")
-    rows = ((item_id, " ".join(annotators), *rest) for item_id, annotators, *rest in items)
-    workspace.db.executemany("INSERT OR REPLACE INTO packed_items VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-    workspace.set_fact("agreement.packed", [settings, _last_annotation(workspace)])
-
-
-def all_are_packed(workspace: Workspace, settings: list[Any]) -> bool:
-    return 0 < _last_packed(workspace, settings) == _last_annotation(workspace)
-
-
-def packed_items(workspace: Workspace) -> Iterator[PackedItem]:
-    """Those that enter the gate, in order of id."""
-    rows = workspace.db.execute(
-        """SELECT * FROM packed_items
-        WHERE item NOT IN (SELECT id FROM items WHERE state IN ('gold', 'retired')) ORDER BY item"""
-    )
-    return (PackedItem(item_id, annotators.split(), *rest) for item_id, annotators, *rest in rows)
-
-
-def _last_packed(workspace: Workspace, settings: list[Any]) -> int:
-    stored, last = workspace.fact("agreement.packed", (None, 0))
-    return last if stored == settings else 0
-
-
-def _last_annotation(workspace: Workspace) -> int:
-    return workspace.count("SELECT max(number) FROM annotations")
+    def update(self, changed: Iterable[PackedItem]) -> None:
+        workspace = self._workspace
+        if not self._last:
+            workspace.db.execute("DELETE FROM packed_items")
+        rows = ((item_id, " ".join(annotators), *rest) for item_id, annotators, *rest in changed)
+        workspace.db.executemany("INSERT OR REPLACE INTO packed_items VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        workspace.set_fact("agreement.packed", [self._settings, workspace.count("SELECT max(number) FROM annotations")])

@@ -7,10 +7,12 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from pydantic_core import to_json
 
 from ..errors import SpanmillError
+from ..executor import batched
 from ..output import plural
 from ..records import Item, Span, Verdict
 from ..workspace import Workspace
 from .annotations import excluded
+from .bulk import insert_columns
 from .item_state import CURABLE, IN_PLAY, standings
 from .items import ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
@@ -20,6 +22,7 @@ METHOD_VERSION = 3
 
 _ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
 _DECIDED = ("verdict", "kappa", "spans", "confidences", "cure", "trust", "rescuable", "gain")
+_DECISIONS_AT_ONCE = 2000
 _COLUMNS = ", ".join(_DECIDED)
 _LATER_KEYS = {"checked": 0, "trust_bar": None, "gold_needed": 0, "merge_trial": None, "expected_quality": None}
 """What the summary of an older workspace may lack, until its first gate."""
@@ -241,23 +244,10 @@ def replace_decisions(workspace: Workspace, decisions: Iterable[Decision], measu
     db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
     # By way of a table without triggers, for SQLite keeps a journal for each statement that may fire one.
     db.execute(f"CREATE TEMP TABLE IF NOT EXISTS decided (item, {_COLUMNS})")
-    db.executemany(
-        "INSERT INTO decided VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (
-                item,
-                verdict,
-                kappa,
-                to_json(spans).decode(),
-                to_json(confidences).decode(),
-                cure,
-                trust,
-                int(rescuable),
-                gain,
-            )
-            for item, verdict, kappa, spans, confidences, cure, trust, rescuable, gain in decisions
-        ),
-    )
+    for some in batched(decisions, _DECISIONS_AT_ONCE):
+        columns = dict(zip(("item", *_DECIDED), zip(*some, strict=True), strict=True))
+        texts = {name: [to_json(value).decode() for value in columns[name]] for name in ("spans", "confidences")}
+        insert_columns(workspace, "decided", columns | texts | {"rescuable": [*map(int, columns["rescuable"])]})
     db.execute(
         f"""INSERT INTO verdicts (item, {_COLUMNS}) SELECT * FROM decided WHERE true
         ON CONFLICT (item) DO UPDATE SET ({_COLUMNS}) = ({new}) WHERE ({_COLUMNS}) IS NOT ({new})"""

@@ -68,14 +68,16 @@ def test_a_new_rule_measures_nothing_and_gives_what_a_fresh_workspace_would(work
     assert (rows(workspace) != before[0]) == (workspace.revision("verdicts") > before[1]) == bool(sections)
 
 
-def test_a_gate_reads_only_the_items_with_new_work(workspace, monkeypatch):
+def test_a_trial_and_a_gate_read_only_the_items_with_new_work(workspace, monkeypatch):
     store(workspace, ITEMS[:30])
     update_verdicts(workspace)
     read, real = [], sources.pack
-    monkeypatch.setattr(sources, "pack", lambda items, unit: real((read.append(one.id) or one for one in items), unit))
+    monkeypatch.setattr(sources, "pack", lambda items, unit: real((read.append(one[0]) or one for one in items), unit))
     store(workspace, [*ITEMS[30:32], marked(ITEMS[3].item.context, [(1, 2)], id=ITEMS[3].item.id)])
+    trial = list(sources.WorkspaceSource(workspace).analysis.decisions())
     assert update_verdicts(workspace)["items"] == 32
-    assert read == ["00003", "00030", "00031"]
+    assert trial == rows(workspace)[:32]
+    assert read == ["00003", "00030", "00031"] * 2
 
 
 def test_work_that_turns_out_to_be_a_models_leaves_the_gate(workspace):
