@@ -43,7 +43,7 @@ _NUMBER_WORDS = re.compile(
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion|half|once"
     r"|twice|first|second|third|fourth|fifth|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:teen|ty))\b"
 )
-"""With `_NUMERALS`, what a quote may not get wrong. 一 is in many words, and any number in its place is noticed."""
+"""A near match must have the same of these and of `_NUMERALS`, which leaves out 一 since many words have it."""
 
 
 @dataclass(frozen=True, slots=True)

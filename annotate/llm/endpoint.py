@@ -184,7 +184,7 @@ def _count(tokens: Any) -> int:
 def _rejected_field(fields: dict[str, Any], complaint: str) -> str | None:
     """Some servers reject structured output or one of the two limits, and reasoning models reject a temperature."""
     if {"max_tokens", "max_completion_tokens"} <= fields.keys() and not _TOO_LONG.search(complaint):
-        for limit in ("max_tokens", "max_completion_tokens"):  # Who names both means that the older should go.
+        for limit in ("max_tokens", "max_completion_tokens"):  # If the complaint names both, drop the older.
             if limit in complaint:
                 return limit
     if "response_format" in fields and _NO_SCHEMA.search(complaint):

@@ -79,8 +79,8 @@ def command(
         if dry_run:
             show()
             show_table(("file", "bytes"), [(name, file["bytes"]) for name, file in release.manifest["files"].items()])
-    examples, path = plural(len(release), "example"), release.folder
+    examples = plural(len(release), "example")
     if dry_run:
         say(f"Would release {examples}. Nothing was written: leave out --dry-run to do it.")
     else:
-        say(f"Released {examples} in {path}. Next: `build-dataset verify {path}`.")
+        say(f"Released {examples} in {release.folder}. Next: `build-dataset verify {release.folder}`.")

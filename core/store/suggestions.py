@@ -30,7 +30,7 @@ def find_suggestion(workspace: Workspace, item: Item, purpose: Purpose) -> Sugge
 
 
 def refer_most_doubted(workspace: Workspace, count: int) -> int:
-    """Send so many to adjudication, in place of those sent before. An adjudicator's word stands."""
+    """Send the most doubted labels to adjudication, in place of those sent before. Adjudicated ones are skipped."""
     with workspace.transaction() as db:
         db.execute("DELETE FROM referrals")
         return db.execute(

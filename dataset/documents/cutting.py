@@ -64,7 +64,7 @@ def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
     """Each run of blocks between headings or menus, with the headings above it."""
     above: list[Block] = []
     blocks: list[Block] = []
-    for block in (*_by_role(document), Block("menu", 0, 0)):
+    for block in (*_reclassified(document), Block("menu", 0, 0)):
         if block.kind not in ("heading", "menu"):
             blocks.append(block)
             continue
@@ -75,8 +75,8 @@ def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
             above = [*(heading for heading in above if heading.level < block.level), block]
 
 
-def _by_role(document: Document) -> Iterator[Block]:
-    """The blocks, each of the kind that it serves as, where that is not the kind that it is set as."""
+def _reclassified(document: Document) -> Iterator[Block]:
+    """The blocks, with a new kind where their place shows it: a table of contents, or a heading that is none."""
     blocks, in_contents = document.blocks, False
     for place, block in enumerate(blocks):
         neighbours = (each for each in blocks[max(place - 1, 0) : place + 2] if each.kind == "heading")

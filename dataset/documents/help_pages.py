@@ -19,7 +19,7 @@ _BLOCKS = {
     *("section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
 _NEVER_TEXT = {"script", "style", "noscript", "template", "svg", "iframe", "head"}
-_CONTROLS = {"select", "textarea", "nav", "dialog"}
+_MENU_TAGS = {"select", "textarea", "nav", "dialog"}
 _PAGE_PARTS = {"header", "footer", "aside"}
 """They frame the page, unless they stand within its main content."""
 _MENU_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "complementary", "dialog"}
@@ -95,7 +95,7 @@ class _Walk:
         self.end_line()
         if tag.name == "pre":
             self.pieces.append(Piece("code", tag.get_text().strip("\r\n").rstrip()))
-        elif tag.name == "table" and not tag.find(["table", *_HEADINGS]):  # One that holds those lays out the page.
+        elif tag.name == "table" and not tag.find(["table", *_HEADINGS]):  # Those are a sign of page layout.
             self._visit_table(tag)
         else:
             is_list, level = tag.name in ("ul", "ol", "dl"), self._level
@@ -117,7 +117,7 @@ class _Walk:
             self.pieces.append(table_row(cells))
 
     def _is_left_out(self, tag: Tag) -> bool:
-        if tag.name in _NEVER_TEXT or tag.name in _CONTROLS or tag.get("role") in _MENU_ROLES:
+        if tag.name in _NEVER_TEXT or tag.name in _MENU_TAGS or tag.get("role") in _MENU_ROLES:
             return True
         if tag.name == "button" or (tag.name == "a" and tag.get_text().strip() in ("¶", "#", "§")):
             return tag.name == "a" or not (self._level or tag.has_attr("aria-expanded"))

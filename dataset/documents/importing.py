@@ -59,8 +59,8 @@ class DocumentImport:
     counts: Counter[str] = field(default_factory=Counter)
     """New `documents` and `passages`, `changed_documents`, `gone_documents`, and those that are `unchanged`."""
 
-    def take(self, root: Path, files: list[InputFile], are_all: bool = True, collection: str = "") -> None:
-        """If these `are_all` the documents in `root`, its others go. One that cannot be read keeps its old version.
+    def take(self, root: Path, files: list[InputFile], prune: bool = True, collection: str = "") -> None:
+        """With `prune`, stored documents that have left `root` go. A file that cannot be read keeps its old version.
 
         `collection` is the name for documents that come from no folder.
         """
@@ -73,7 +73,7 @@ class DocumentImport:
             with self.workspace.transaction():
                 for name, version, document in batch:
                     self._store(name, named[name], version, document, stored.get(name))
-        if are_all and "." not in by_inner_path:  # An archive stands among its own files only if it is damaged.
+        if prune and "." not in by_inner_path:  # "." is a single file, or an archive that could not be opened.
             for name in stored.keys() - named.keys():
                 if not (root / PurePosixPath(name).relative_to(collection)).is_file():
                     self.counts["gone_documents"] += store.remove_documents(self.workspace, name)

@@ -108,7 +108,7 @@ class Supplements:
         return negatives
 
     def _write_gone(self) -> None:
-        """Published examples can lose their start for other causes, so the stored items are asked."""
+        """The examples whose text has left the documents. A missing `document_start` does not prove that."""
         query = """SELECT items.id FROM items JOIN answers ON answers.number = items.answer
             WHERE answers.superseded AND answers.document IS NOT NULL AND answers.document_start IS NULL"""
         ids = {public_id(id, self._masked) for (id,) in self.workspace.db.execute(query)}

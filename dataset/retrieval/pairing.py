@@ -31,7 +31,7 @@ METHOD_VERSION = 1
 MOST_PASSAGES = 100
 """For one question, where max_per_question sets no limit."""
 GIVEN = "given"
-"""In a retriever's place, where a question's passages were imported, or a model wrote it for one."""
+"""The pairing method of a question whose passages were imported, or that a model wrote for a passage."""
 UNPAIRED = ("no_passage", "rarely_asked")
 _COPIES = 3
 """BM25 is asked for this many times the limit, since one text may stand in several documents."""

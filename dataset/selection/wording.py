@@ -69,7 +69,11 @@ def how_chosen(workspace: Workspace) -> list[str]:
     }
     biases = [bias for bias, present in favoured.items() if present]
     warning = f"So the pool is not a random sample of its sources. It favours {'; '.join(biases)}."
-    return [*_filtered(settings), *_ranked(record), *([warning] if biases else [])]
+    return [
+        *_filtered(settings),
+        *_ranked(record, workspace.recipe.recipe == "documents"),
+        *([warning] if biases else []),
+    ]
 
 
 def _filtered(settings: SelectSettings) -> list[str]:
@@ -97,7 +101,7 @@ def _filtered(settings: SelectSettings) -> list[str]:
     return sentences
 
 
-def _ranked(record: SelectionRecord) -> list[str]:
+def _ranked(record: SelectionRecord, is_retrieved: bool) -> list[str]:
     settings, sentences = record.basis.settings, []
     if settings.scores:
         bar = f", and needed at least {settings.min_score:g}" if settings.min_score else ""
@@ -113,7 +117,7 @@ def _ranked(record: SelectionRecord) -> list[str]:
                 f"It had learned from {plural(record.learned_from, 'checked or annotated item')} of this dataset. "
                 "Items that were already with annotators stayed, whatever their new score."
             )
-    best = "highest scored" if settings.scores else "best liked"
+    best = "highest scored" if settings.scores else "best matched" if is_retrieved else "best liked"
     if settings.copies != "keep":
         where = "" if settings.copies == "drop" else " under one question"
         sentences.append(f"Of answers that copy each other{where}, the {best} was kept.")

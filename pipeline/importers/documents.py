@@ -56,9 +56,9 @@ def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
             continue
         taking = DocumentImport(intake.workspace, intake.set_aside, job.progress, job.executor)
         if isinstance(job.file, SpooledRecords):
-            taking.take(Path(job.file.path.parts[0]), files, are_all=False, collection=job.file.path.parts[0])
+            taking.take(Path(job.file.path.parts[0]), files, prune=False, collection=job.file.path.parts[0])
         else:  # A row that was set aside may be an old document.
-            taking.take(root, files, are_all=not _is_table(job) or faults == intake.reasons.total())
+            taking.take(root, files, prune=not _is_table(job) or faults == intake.reasons.total())
         intake.repeats += taking.counts.pop("unchanged", 0)
         intake.added.update(taking.counts)
 

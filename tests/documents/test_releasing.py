@@ -32,6 +32,7 @@ def test_the_sample_becomes_a_release_with_texts_hard_negatives_and_beir_files(c
     folder = tmp_path / "w/releases/1.0"
     card = (folder / "README.md").read_text("utf-8")
     assert "The annotations are model-labelled" in card and "A language model wrote the question of 20 ex" in card
+    assert "the best matched" in card
     with Pipeline.open("w") as pipeline:
         splits = {split: list(pipeline.releases()["1.0"].examples(split)) for split in ("train", "test")}
     train, test = ({example.document for example in examples} for examples in splits.values())

@@ -86,8 +86,8 @@ class _Typesetting:
             return is_justified or room < following.first_word + 4 * line.size
         return room < following.first_word + line.size
 
-    def joint(self, before: str, after: str) -> tuple[str, str]:
-        """Both texts as they join. A hyphen stays if the document has the word with it, or has both halves as words."""
+    def join(self, before: str, after: str) -> tuple[str, str]:
+        """The two lines with a space added or a hyphen removed. It stays if the document has such a compound."""
         if before[-1] in "-\xad" and before[-2:-1].isalpha():
             head, tail = _COMPOUND.findall(before[-60:])[-1].lower(), _COMPOUND.match(after)
             if not tail or not (after[0].islower() or self._words[head + tail[0].lower()]):
@@ -164,7 +164,7 @@ def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
     if not belongs:
         return False
     if not text[0].isspace():
-        paragraph.parts[-1], text = setting.joint(paragraph.parts[-1], text)
+        paragraph.parts[-1], text = setting.join(paragraph.parts[-1], text)
     paragraph.lines.append(line)
     paragraph.parts.append(text)
     return True

@@ -85,7 +85,7 @@ class Leaks:
             self._sketch_waiting()
 
     def faults(self) -> Iterator[tuple[str, Fault]]:
-        """Each with the id of its example. Of the ways in which one passage leaks, only the plainest is told."""
+        """Each with the id of its example. A text that leaks in several ways is reported once, by the first kind."""
         self._sketch_waiting()
         yield from self._duplicates
         for text in self._sketches if self._ids else ():
@@ -184,7 +184,7 @@ class _Passages:
                     later_holders[key].append(row)
         for row, key, is_passage in batched(self._wanted, 3):
             if key not in later_holders or self._owners[key] > max(self._count / 3, _FEW_HOLDERS):
-                continue  # It stands once; or so many examples rest on it that no split could be without it.
+                continue  # The text occurs once, or is boilerplate: so common that every split must have it.
             yield Leak("contained_passage" if is_passage else "answer_sentence", row, first_holder[key])
             # A passage that many others quote is boilerplate, and gives none of their answers away.
             if is_passage and len(later_holders[key]) < _FEW_HOLDERS:

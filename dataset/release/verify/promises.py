@@ -68,7 +68,7 @@ class Promises:
         self._lines["spans"] += len(example.spans)
 
     def finish(self) -> None:
-        """An imported example keeps its origin and kappa but passes no gate here, so each excuses one."""
+        """Imported examples pass no gate here, so as many as were imported may be below the threshold."""
         manifest, report, lines = self._manifest, self._report, self._lines
         for origin, faults in self._ungated.items():
             if len(faults) > self._imported(origin):

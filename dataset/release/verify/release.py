@@ -77,7 +77,7 @@ def _check_splits(
             statistics.add(example)
         report.examples[split] = statistics.examples
     promises.finish()
-    # A publisher's own leaks are kept on purpose, but only those that the card owns up to.
+    # A publisher's own leaks are kept on purpose, but only those that the manifest lists.
     declared = {fault["id"] for fault in (manifest.get("published") or {}).get("faults", ())}
     declared &= promises.in_published_split
     found = list(leaks.faults())
