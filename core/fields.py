@@ -5,20 +5,49 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import BadRecord
-from .records import item_id
+from .records import SetAside
 
 JsonObject = dict[str, Any]
+Entry = tuple[str, Any] | SetAside
+"""A value with its place in a file, or what could not be read there."""
+Read = TypeVar("Read")
 
 _WHOLE_NUMBER = re.compile(r"\s*(-?\d{1,15})(?:\.0*)?\s*")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _LONGEST_LITERAL, _DEEPEST_META = 1 << 20, 20
+
+
+def refused(source: str, place: str, error: BadRecord, value: Any = None) -> SetAside:
+    """The record at this place as set aside, with its value as JSON."""
+    content = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    return SetAside(source, place, error.reason, str(error), content)
+
+
+def read_each(
+    source: str, entries: Iterable[Entry], read: Callable[[JsonObject], Read]
+) -> Iterator[tuple[str, Read] | SetAside]:
+    """What `read` makes of each object. Other values are set aside, and so is one for which it raises `BadRecord`."""
+    for entry in entries:
+        try:
+            yield entry if isinstance(entry, SetAside) else (entry[0], read(as_record(entry[1])))
+        except BadRecord as error:
+            yield refused(source, entry[0], error, entry[1])  # pyright: ignore[reportIndexIssue]
+
+
+def objects_in(entries: Iterable[Entry]) -> Iterator[JsonObject]:
+    return (entry[1] for entry in entries if not isinstance(entry, SetAside) and isinstance(entry[1], dict))
+
+
+def path_steps(path: str) -> list[str]:
+    """The keys in a path that `--map` gives, such as `answers[].text`."""
+    return re.sub(r"\[\*?\]", "", path).strip(".").split(".")
 
 
 def wrong_type(name: str, value: Any, wanted: str) -> BadRecord:
@@ -31,10 +60,6 @@ def as_record(value: Any) -> JsonObject:
     if not isinstance(value, dict):
         raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
     return value
-
-
-def with_plain_keys(record: JsonObject) -> JsonObject:
-    return {key.strip().lower(): value for key, value in record.items()}
 
 
 def as_text(name: str, value: Any) -> str:
@@ -63,10 +88,6 @@ def optional_text(name: str, value: Any) -> str | None:
     return as_text(name, value)
 
 
-def record_id(record: JsonObject, question: str, context: str) -> str:
-    return optional_text("id", record.get("id")) or item_id(question, context)
-
-
 def as_list(name: str, value: Any) -> list[Any]:
     if not isinstance(value, list):
         raise wrong_type(name, value, "a list")
@@ -79,14 +100,14 @@ def as_rows(name: str, value: Any) -> list[Any]:
         return as_list(name, value)
     if not any(isinstance(column, list) for column in value.values()):
         return [value]
-    return [dict(zip(value, row, strict=True)) for row in side_by_side(value)]
+    return side_by_side(value)
 
 
-def side_by_side(columns: JsonObject) -> list[tuple[Any, ...]]:
+def side_by_side(columns: JsonObject) -> list[JsonObject]:
     lists = [as_list(name, column) for name, column in columns.items()]
     if len(set(map(len, lists))) > 1:
         raise BadRecord("uneven_lists", f"{', '.join(columns)} differ in length; give each one value for every span")
-    return list(zip(*lists, strict=True))
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def optional_offset(name: str, value: Any) -> int | None:
@@ -114,11 +135,6 @@ def optional_flag(name: str, value: Any) -> bool | None:
     if word not in ("true", "false", "1", "0"):
         raise wrong_type(name, value, "true or false")
     return word in ("true", "1")
-
-
-def as_name(name: str, value: Any) -> str:
-    """An id or a person's name, which may be written as a number."""
-    return filled_text(name, optional_text(name, value))
 
 
 def as_objects(name: str, value: Any) -> list[JsonObject]:

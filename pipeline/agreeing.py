@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from ..core.errors import BadFile, SpanmillError
+from ..core.errors import BadFile, SpanmillError, Uncertain
 from ..core.files import input_files
 from ..core.output import plural
 from ..core.progress import Progress, ProgressBars
@@ -115,7 +115,7 @@ def agreement_of(
             source.add(file.name, progress.track("Reading files", records))
         except BadFile as error:
             # A folder may hold anything, but figures that lack a named file would mislead.
-            if Path(file.name) in named:
+            if Path(file.name) in named or isinstance(error, Uncertain):
                 raise
             progress.warn(f"Skipped {error}")
     for record in source.set_aside[:5]:

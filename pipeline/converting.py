@@ -1,16 +1,36 @@
-"""Turning a dataset from one format into another. It needs no workspace."""
+"""Turning a dataset from one format into another, with an account of every record. It needs no workspace."""
 
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from ..core.errors import SpanmillError
+from ..core.errors import BadFile, SpanmillError
 from ..core.files import InputFile
 from ..core.progress import SILENT, Progress
 from ..core.recipe.importing import ImportOptions
-from ..dataset.formats import conversion
-from ..dataset.formats.folders import find_splits
-from ..dataset.formats.writing import find_format
+from ..core.records import Example, SetAside
+from ..dataset.formats import beir
+from ..dataset.formats.folders import find_splits, is_release, split_named
+from ..dataset.formats.reading import read_records, read_version, reported
+from ..dataset.formats.writing import find_format, write_examples
 
 _FORMAT_OF_SUFFIX = {".json": "spanmill", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+_LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
+
+
+@dataclass
+class Conversion:
+    target: str
+    written: int = 0
+    unlabelled: int = 0
+    """Of those written."""
+    outside_variant: int = 0
+    set_aside: list[SetAside] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    lost: dict[str, int] = field(default_factory=dict)
+    """Fields that are not in the target, each with the number of examples that had it."""
 
 
 def target_format(source: Path, target: Path, to: str | None) -> str:
@@ -30,7 +50,7 @@ def convert(
     answers: str | None = None,
     encoding: str | None = None,
     progress: Progress = SILENT,
-) -> list[conversion.Conversion]:
+) -> list[Conversion]:
     """Write a dataset file, or each split of a folder, in the format `to`; by default the target's suffix names it.
 
     Each result counts what was written, repaired, set aside, and lost because the format cannot hold it.
@@ -39,18 +59,48 @@ def convert(
     source, target = Path(source), Path(target)
     answers = ImportOptions.of(answers="alternatives" if first_answer else answers).answers
     format, to_folder = target_format(source, target, to), source.is_dir() or target.is_dir()
+    if (least_spans := _LEAST_SPANS.get(variant.lower())) is None:
+        raise SpanmillError(f"No variant is called {variant!r}. Choose one of: {', '.join(_LEAST_SPANS)}.")
+    read = partial(_examples, least_spans, answers, progress)
     if format == "beir":
-        splits = find_splits([source], encoding)
-        return [conversion.to_beir(splits, target, variant=variant.lower(), answers=answers, progress=progress)]
-    suffix = find_format(format).suffix
-    return [
-        conversion.convert(
-            files,
-            target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target,
-            format,
-            variant=variant.lower(),
-            answers=answers,
-            progress=progress,
-        )
-        for split, files in find_splits([source], encoding).items()
-    ]
+        return [_to_beir(find_splits([source], encoding).values(), target, read)]
+    suffix, conversions = find_format(format).suffix, []
+    for split, files in find_splits([source], encoding).items():
+        path = target / (split.strip("./").replace("/", "-") + suffix) if to_folder else target
+        if path.exists() and any(file.path.exists() and path.samefile(file.path) for file in files):
+            raise SpanmillError(f"{path} is the file being read. Give another name for the result.")
+        if path.exists() and is_release(path.parent):
+            raise SpanmillError(f"{path} is part of a release, which is never overwritten. Write to another folder.")
+        conversions.append(conversion := Conversion(str(path)))
+        conversion.lost = write_examples(read(files, conversion), path, format, read_version(files[0]))
+    return conversions
+
+
+def _to_beir(splits: Iterable[list[InputFile]], folder: Path, read: Callable[..., Iterator[Example]]) -> Conversion:
+    """All splits as one folder. An example that states no split, in a file that names none, is for testing."""
+    conversion, examples = Conversion(str(folder)), dict[str, list[Example]]()
+    for files in splits:
+        for example in read(files, conversion):
+            examples.setdefault(split_named(files[0].name) or example.split or "test", []).append(example)
+    beir.write(examples, folder)
+    conversion.lost = {"spans": sum(bool(example.spans) for split in examples.values() for example in split)}
+    return conversion
+
+
+def _examples(
+    least_spans: int, answers: str | None, progress: Progress, files: list[InputFile], conversion: Conversion
+) -> Iterator[Example]:
+    """Those to write. It raises, so that nothing is written, if there are records but none is usable."""
+    for entry in chain.from_iterable(reported(file, read_records(file, answers), progress) for file in files):
+        if isinstance(entry, SetAside):
+            conversion.set_aside.append(entry)
+            continue
+        conversion.repairs += (f"{entry.place}: {repair.message}" for repair in entry.repairs)
+        if entry.example.labelled and len(entry.example.spans) < least_spans:
+            conversion.outside_variant += 1
+        else:
+            conversion.written += 1
+            conversion.unlabelled += not entry.example.labelled
+            yield entry.example
+    if conversion.set_aside and not conversion.written:
+        raise BadFile(f"No record could be read. The first: {conversion.set_aside[0]}.")

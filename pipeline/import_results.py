@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
+from ..core.file_import import Layout
 from ..core.output import plural
 from ..core.recipe.importing import ImportOptions
 from ..core.records import AnnotatedItem, Example, SetAside, Span, Thread
-from ..dataset.sources.file_import import Layout
 
 if TYPE_CHECKING:
     import pandas
@@ -28,7 +28,11 @@ class FileGroup:
     files: int = 1
 
     def __str__(self) -> str:
-        return f"{self.first}{f' and {self.files - 1:,} more' * (self.files > 1)} as {self.layout}"
+        return f"{and_more(self.first, self.files)} as {self.layout}"
+
+
+def and_more(first: str, files: int) -> str:
+    return f"{first} and {files - 1:,} more" if files > 1 else first
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import BadFile
-from ..core.output import to_json
 from ..core.progress import Progress
 from ..core.recipe import Recipe
 from ..core.recipe.importing import ImportOptions
 from ..core.records import SetAside, Thread
-from .import_results import ChoiceNeeded, FileGroup, FilePreview, ImportResult, NothingImported, is_shown
+from .import_results import ChoiceNeeded, FileGroup, FilePreview, ImportResult, NothingImported, and_more, is_shown
 from .session import Session
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ def _import(session: Session, source: "Source") -> ImportResult:
     from .importers.survey import surveyed
 
     with session.writing(through=None) as workspace, session.executor() as executor, _without_cycle_collection():
-        run = _Run(Intake(workspace), session.progress)
+        run = _Run(Intake(workspace))
         run.take(surveyed(source, workspace.recipe, workspace, progress=session.progress, executor=executor))
     intake = run.intake
     added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
@@ -93,9 +92,10 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 class _Run:
-    def __init__(self, intake: "Intake", progress: Progress) -> None:
-        self.intake, self.progress = intake, progress
-        self.files = 0
+    """Stores each task's file, and keeps what the result will say."""
+
+    def __init__(self, intake: "Intake") -> None:
+        self.intake, self.files = intake, 0
         self.groups: dict[str, FileGroup] = {}
         self.without_likes: list[str] = []
 
@@ -134,12 +134,9 @@ class _Run:
         if task.importer in (None, leftovers):
             intake.take(task.records(), job.file.name)
             return
-        answers, liked, intake.gold = intake.added["answers"], intake.batches_with_likes, job.options.gold
+        answers, liked = intake.added["answers"], intake.batches_with_likes
         try:
-            with intake.reading(job.file, to_json(job.options.given())) as layout:
-                intake.take(task.records(), job.file.name, self.progress)
-                if job.layout.split:
-                    layout |= {"split": job.layout.split, "format": None if job.mapping else format_of(job.file)}
+            intake.take_file(job, task.records(), lambda: None if job.mapping else format_of(job.file))
         except BadFile as error:  # It does not go with what is stored.
             intake.set_aside(unreadable(job.file, error))
         if intake.added["answers"] > answers and intake.batches_with_likes == liked:
@@ -203,7 +200,7 @@ class _Warnings(Progress):
 
 
 def _advice_on_likes(files: list[str], recipe: Recipe) -> str:
-    found = f"{files[0]}{f' and {len(files) - 1:,} more' * (len(files) > 1)}: no answer has likes"
+    found = f"{and_more(files[0], len(files))}: no answer has likes"
     if not recipe.select.min_likes or recipe.select.keep_unknown_likes:
         return f"{found}. This recipe selects without them. If a field holds them, give --map likes=NAME."
     return (

@@ -1,19 +1,22 @@
-"""Annotations as files: our marks, and other tools' exports."""
+"""Annotations as files: our marks, and other tools' exports. This module is their importer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ...core.errors import BadFile, SpanmillError
+from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.progress import SILENT, Progress
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, SetAside
 from ...core.store.annotations import PackedMarks
-from .exports import ExportReader
-from .marks import is_marks, read_marks, write_marks
+from .exports import ExportReader, labels_in
+from .marks import MarksReader, is_marks, write_marks
 from .tools import LAYOUTS, TOOL_NAMES, find_tool
 
-__all__ = ["FIELDS", "LAYOUTS", "kind_of", "options_for", "read_annotations", "read_for_import", "write_marks"]
+__all__ = ["FIELDS", "LAYOUTS", "read", "read_annotations", "recognises", "write_marks"]
 
 FIELDS = ("question", "context", "id")
 _FOR_EVERY_TOOL = ("gold", "ask", "label", "annotator", "final", "offsets", "crlf", "meta")
@@ -26,9 +29,51 @@ def kind_of(file: InputFile, layout: str | None = None) -> str | None:
     return "marks" if layout == "marks" or any(map(is_marks, file.sample(200))) else None
 
 
-def options_for(file: InputFile, layout: str | None = None) -> tuple[str, ...]:
+def recognises(job: FileImport) -> bool:
+    return kind_of(job.file) is not None
+
+
+def options_for(job: FileImport) -> Iterable[str]:
     """The options that mean something for this file."""
-    return (*_FOR_EVERY_TOOL, *tool.options) if (tool := find_tool(file, layout)) else ("gold", "ask", "meta")
+    try:
+        tool = find_tool(job.file, job.options.as_)
+    except BadFile:  # Reading it will say so.
+        return job.options.given()
+    return (*_FOR_EVERY_TOOL, *tool.options) if tool else ("gold", "ask", "meta")
+
+
+def may_be_uncertain(job: FileImport) -> bool:
+    with suppress(BadFile):
+        tool = find_tool(job.file, job.options.as_)
+        return bool(tool and not job.options.annotator and tool.may_join_people(job.file))
+    return False
+
+
+def check_label(label: str, jobs: Iterable[FileImport]) -> None:
+    """Under a mistyped `--label`, every annotation would be stored as "no answer"."""
+    labels: set[str] = set()
+    for job in jobs:
+        with suppress(BadFile):
+            tool = find_tool(job.file, job.options.as_)
+            labels |= labels_in(tool.tasks(replace(job, progress=SILENT)) if tool else ())
+        if label in labels:
+            return
+    if labels:
+        raise SpanmillError(f"No span has the label {label!r}. Give --label one of: {', '.join(sorted(labels)):.200}.")
+
+
+def read(job: FileImport, packs: bool = True) -> Iterator[AnnotatedItem | PackedMarks | Example | SetAside]:
+    """Labels that are final come as examples. With `packs`, plain marks come in the store's form, which is quicker."""
+    file, options = job.file, job.options
+    job.layout.kind = kind_of(file, options.as_) or ""
+    if tool := find_tool(file, options.as_):
+        job = replace(job, options=options.over(tool.defaults))
+        return ExportReader(job).read(list(tool.tasks(job)))
+    if not job.layout.kind:
+        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of {TOOL_NAMES}.")
+    if options.gold:
+        raise BadFile(f"{file.name} holds annotators' marks, and gold needs final spans. Import it without --gold.")
+    return MarksReader(job, packs and not job.preview).read()
 
 
 def read_annotations(
@@ -39,25 +84,8 @@ def read_annotations(
     An item may have no annotations, and may come more than once. `mapping` gives the file's own names for
     `question`, `context` and `id`. The `options` are those of `Pipeline.import_files`.
     """
-    given = ImportOptions.of(mapping, **options).model_copy(update={"final": False})
+    given = ImportOptions.of(mapping, **options | {"final": False})
     if unknown := given.mapping.keys() - FIELDS:
         raise SpanmillError(f"Annotations have no field '{min(unknown)}'. Map one of: {', '.join(FIELDS)}.")
-    records = read_for_import(file, given, progress)
+    records = read(FileImport(file, options=given, progress=progress), packs=False)
     return (record for record in records if isinstance(record, AnnotatedItem | SetAside))
-
-
-def read_for_import(
-    file: InputFile, options: ImportOptions, progress: Progress = SILENT, *, packs: bool = False
-) -> Iterator[AnnotatedItem | PackedMarks | Example | SetAside]:
-    """As `read_annotations`, but labels that are final come as examples. With `gold`, so does ground truth.
-
-    With `packs`, plain marks come as the store wants them, which is much quicker.
-    """
-    if tool := find_tool(file, options.as_):
-        options = options.over(tool.defaults)
-        return ExportReader(file, options, progress).read(tool.tasks(file, options, progress))
-    if not kind_of(file, options.as_):
-        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of {TOOL_NAMES}.")
-    if options.gold:
-        raise BadFile(f"{file.name} holds annotators' marks, and gold needs final spans. Import it without --gold.")
-    return read_marks(file, options, progress, packs)

@@ -1,53 +1,90 @@
 """Tasks from any tool as annotated items, whatever their project calls its fields."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 from ...core import fields
 from ...core.errors import BadFile, BadRecord
-from ...core.files import InputFile
+from ...core.fields import Entry, JsonObject, read_each, refused
+from ...core.file_import import FileImport
 from ...core.offsets import Claim, place_spans
-from ...core.progress import Progress
-from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Annotation, Example, Item, SetAside, item_id
-from .field_names import FieldNames, field_names, fitting_edges
 from .submissions import Submission, sift
-from .tools.tool import Tasks, file_annotator
+from .tools.tool import file_annotator
 
 _REMEDIES = {
     "cross_edited": "someone other than its author saved it last; to count it as the author's, give --keep-edited",
     "ground_truth": "it is ground truth; give --gold to take it as gold, or --keep-ground-truth to count it",
 }
+_QUESTIONS = ("question", "query", "问题")
+_CONTEXTS = ("context", "passage", "text", "paragraph", "document", "content", "sentence", "上下文", "文本")
 _TASKS_TRIED = 200
 _PATH = re.compile(r"\s*(?:(?:https?|s3|gs|azure-blob|file)://|/data/(?:upload|local-files)|/storage-data/)\S*\s*")
 
 Read = AnnotatedItem | Example | SetAside
 
 
+class _Task(NamedTuple):
+    data: JsonObject
+    submissions: list[Submission]
+    drafts: int
+
+    @classmethod
+    def of(cls, task: JsonObject) -> "_Task":
+        if not isinstance(task.get("data"), dict):
+            raise BadRecord("not_a_record", "not a task with 'data'; export the project again")
+        name, drafts = "completions" if "completions" in task else "annotations", task.get("drafts")
+        entries = fields.as_objects(name, task.get(name))
+        for entry in entries:
+            fields.as_objects("result", entry.get("result"))
+        return cls(task["data"], list(map(Submission, entries)), len(drafts) if isinstance(drafts, list) else 0)
+
+    @property
+    def labels(self) -> set[str]:
+        return {label for one in self.submissions for region in one.regions for label in _labels(region)}
+
+    def fitting_edges(self, name: str) -> int:
+        return sum(submission.fitting_edges(self.data.get(name)) for submission in self.submissions)
+
+
+class _FieldNames(NamedTuple):
+    """Empty where there is no such field. With no question, the labels stand for it."""
+
+    context: str
+    question: str
+    id: str
+
+
+def labels_in(entries: Iterable[Entry]) -> set[str]:
+    tasks = read_each("", entries, _Task.of)
+    return {label for task in tasks if not isinstance(task, SetAside) for label in task[1].labels}
+
+
 class ExportReader:
     """Reads one file's tasks under one set of options, and warns once of what it passed over."""
 
-    def __init__(self, file: InputFile, options: ImportOptions, progress: Progress) -> None:
-        self.file, self.options, self.progress = file, options, progress
-        self.gold, self.final = options.gold, bool(options.final)
-        self.owner = file_annotator(file, options.annotator) if options.annotator in ("file", "folder") else None
+    def __init__(self, job: FileImport) -> None:
+        self.job, self.source, self.options = job, job.file.name, job.options
+        unit = job.options.annotator
+        self.owner = file_annotator(job.file, unit) if unit in ("file", "folder") else None
+        self.final = bool(job.options.final)
         self.other_texts: set[str] = set()
         self.labels: set[str] = set()
         self.counts: Counter[str] = Counter()
 
-    def read(self, entries: Tasks) -> Iterator[Read]:
-        entries = list(entries)
-        tasks = [task for entry in entries if not isinstance(entry, SetAside) and (task := _sound(entry[1]))]
-        names = field_names(self.file, self.options, tasks, self.progress)
-        self.other_texts = _other_texts(tasks, names.context)
-        if self.gold and not any(one.is_ground_truth for _, submissions in tasks for one in submissions):
-            if any(sum(not one.is_skip for one in submissions) > 1 for _, submissions in tasks):
+    def read(self, given: Iterable[Entry]) -> Iterator[Read]:
+        entries = list(read_each(self.source, given, _Task.of))
+        tasks = [entry[1] for entry in entries if not isinstance(entry, SetAside)]
+        names = _field_names(self.job, tasks) if tasks else _FieldNames("", "", "")
+        self.other_texts = _other_texts(tasks[:_TASKS_TRIED], names.context)
+        if self.options.gold and not any(one.is_ground_truth for task in tasks for one in task.submissions):
+            if any(sum(not one.is_skip for one in task.submissions) > 1 for task in tasks):
                 raise BadFile(
-                    f"{self.file.name}: its tasks have several annotations, and none is ground truth. "
+                    f"{self.source}: its tasks have several annotations, and none is ground truth. "
                     "Mark the right ones as ground truth and export again, or import it without --gold."
                 )
             self.final = True
@@ -55,51 +92,41 @@ class ExportReader:
             if isinstance(entry, SetAside):
                 yield entry
                 continue
-            place, task = entry
             try:
-                yield from self._task(place, task, names)
+                yield from self._items(*entry, names)
             except BadRecord as fault:
-                content = json.dumps(task.get("data") if isinstance(task, dict) else task, ensure_ascii=False)
-                yield SetAside(self.file.name, place, fault.reason, str(fault), content)
+                yield refused(self.source, entry[0], fault, entry[1].data)
         for warning in self._warnings():
-            self.progress.warn(f"{self.file.name}: {warning}")
+            self.job.warn(warning)
 
-    def _task(self, place: str, task: Any, names: FieldNames) -> Iterator[Read]:
-        data, submissions = _parts(task)
+    def _items(self, place: str, task: _Task, names: _FieldNames) -> Iterator[Read]:
+        """One item, or one for each label if those are the questions."""
+        data, options = task.data, self.options
         if self.other_texts:
-            submissions = list(map(self._in_context, submissions))
+            task = task._replace(submissions=list(map(self._in_context, task.submissions)))
         context = fields.filled_text(names.context, data.get(names.context))
-        texts = [region.get("text") for submission in submissions for region in submission.regions]
-        if _PATH.fullmatch(context) and not (
-            texts and all(isinstance(text, str) and text in context for text in texts)
-        ):
-            raise BadRecord(
-                "context_is_path",
-                f"'{names.context}' holds a file's address, not the marked text; put the text in its place",
-            )
+        if _PATH.fullmatch(context):
+            texts = [region.get("text") for submission in task.submissions for region in submission.regions]
+            if not (texts and all(isinstance(text, str) and text in context for text in texts)):
+                message = f"'{names.context}' holds a file's address, not the marked text; put the text in its place"
+                raise BadRecord("context_is_path", message)
         own_id = fields.optional_text("id", data.get(names.id))
-        only = self.options.label
-        labels = {label for submission in submissions for region in submission.regions for label in _labels(region)}
-        self.labels |= labels
-        self.counts["drafts"] += len(task["drafts"]) if isinstance(task.get("drafts"), list) else 0
-        if self.options.ask or names.question:
-            question = self.options.ask or fields.filled_text(names.question, data.get(names.question))
-            asked = [(own_id, question, only)]
+        self.labels |= (labels := task.labels)
+        self.counts["drafts"] += task.drafts
+        if options.ask or names.question:
+            asked = [
+                (own_id, options.ask or fields.filled_text(names.question, data.get(names.question)), options.label)
+            ]
+        elif labels := {options.label} if options.label else labels:
+            asked = [(own_id and f"{own_id}:{label}", label, label) for label in sorted(labels)]
         else:
-            asked = [(own_id and f"{own_id}:{label}", label, label) for label in ([only] if only else sorted(labels))]
-        if not asked:
             raise BadRecord("no_label", "it has no labelled span to ask about; give --label NAME to keep it")
+        is_ours = "uid" in data  # Our own tasks have no fields of the user's.
+        own = [] if is_ours else [pair for pair in data.items() if pair[0] not in names and options.keeps(pair[0])]
+        guidelines = data["guidelines"] if is_ours and isinstance(data.get("guidelines"), str) else None
         for given_id, question, label in asked:
-            item = Item(given_id or item_id(question, context), question, context, meta=self._meta(data, names))
-            narrowed = [self._narrowed(submission, label) for submission in submissions]
-            guidelines = data.get("guidelines") if "uid" in data else None
-            yield from self._item(place, item, narrowed, guidelines if isinstance(guidelines, str) else None)
-
-    def _meta(self, data: fields.JsonObject, names: FieldNames) -> fields.JsonObject | None:
-        """A task with a `uid` is one of ours, and has no fields of the user's."""
-        wanted = self.options.meta
-        own = (pair for pair in data.items() if pair[0] not in names and (wanted is None or pair[0] in wanted))
-        return None if "uid" in data else fields.as_meta(own)
+            item = Item(given_id or item_id(question, context), question, context, meta=fields.as_meta(own))
+            yield from self._item(place, item, [self._adjusted(one, label) for one in task.submissions], guidelines)
 
     def _in_context(self, submission: Submission) -> Submission:
         kept = [
@@ -110,27 +137,28 @@ class ExportReader:
         return Submission(submission.entry | {"result": kept})
 
     def _item(self, place: str, item: Item, submissions: list[Submission], guidelines: str | None) -> Iterator[Read]:
-        truths = [one for one in submissions if one.is_ground_truth and self.gold]
-        others = [one for one in submissions if not (one.is_ground_truth and self.gold)]
+        options = self.options
+        truths = [one for one in submissions if one.is_ground_truth and options.gold]
+        others = [one for one in submissions if not (one.is_ground_truth and options.gold)]
         references = [Submission(one.entry | {"ground_truth": False, "updated_by": None}) for one in truths]
-        counting, crlf_as_one = self.options.offsets, self.options.crlf == "one"
-        sifted, known = (sift(heap, item.context, counting, crlf_as_one=crlf_as_one) for heap in (others, references))
-        for submission, fault in sifted.refused + known.refused:
+        check = partial(sift, context=item.context, counting=options.offsets, crlf_as_one=options.crlf == "one")
+        sifted, gold = check(others), check(references)
+        for submission, fault in sifted.refused + gold.refused:
             fault = BadRecord(fault.reason, _REMEDIES.get(fault.reason, str(fault)))
-            yield replace(submission.set_aside(self.file.name, place, fault), item=item.id)
-        self.counts["skips"] += len(sifted.skips)
-        self.counts["prefilled"] += sum(annotation.prefilled for _, annotation in sifted.sound)
+            yield replace(submission.set_aside(self.source, place, fault), item=item.id)
         annotations = sorted((annotation for _, annotation in sifted.sound), key=lambda made: made.annotator)
         annotations = [replace(one, guidelines=guidelines) for one in annotations] if guidelines else annotations
-        if known.sound:
-            yield _example(item, known.sound[0][1])
+        self.counts["skips"] += len(sifted.skips)
+        self.counts["prefilled"] += sum(annotation.prefilled for annotation in annotations)
+        if gold.sound:
+            yield _example(item, gold.sound[0][1])
         elif self.final and len(annotations) == 1 and annotations[0].kind == "person" and not annotations[0].flag:
-            yield _example(item, annotations.pop())
+            yield _example(item, annotations[0])
             return
         yield AnnotatedItem(item, tuple(annotations))
 
-    def _narrowed(self, submission: Submission, label: str | None) -> Submission:
-        """The submission with only this label's spans, as the options have it."""
+    def _adjusted(self, submission: Submission, label: str | None) -> Submission:
+        """The submission as the options have it, with only this label's spans."""
         entry = dict(submission.entry)
         if label:
             values = ((result, result["value"]) for result in submission.results)
@@ -163,37 +191,59 @@ class ExportReader:
             yield f"annotations that began from a prediction ({prefilled:,}) inflate agreement, and are reported apart."
 
 
-def _parts(task: Any) -> tuple[fields.JsonObject, list[Submission]]:
-    if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
-        raise BadRecord("not_a_record", "not a task with 'data'; export the project again")
-    name = "completions" if "completions" in task else "annotations"
-    return task["data"], list(map(Submission, fields.as_objects(name, task.get(name))))
+def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
+    """Which of a project's own fields hold the context, the question and the id."""
+    source, mapping = job.file.name, job.mapping
+    present = {name.strip().casefold(): name for task in tasks for name in task.data}
+    listed = f"its fields are {', '.join(present.values()):.200}"
+
+    def find(field: str, *usual: str) -> list[str]:
+        given = mapping.get(field, "").casefold()
+        wanted = [given, given.removeprefix("input.")] if given else usual  # MTurk's columns begin so.
+        found = [present[name] for name in dict.fromkeys(wanted) if name in present]
+        if given and not found and (field, given) != ("question", "label"):
+            raise BadFile(f"{source}: no field is called {mapping[field]!r}; {listed}. Correct --map {field}=.")
+        return found
+
+    contexts, questions, ids = find("context", *_CONTEXTS), find("question", *_QUESTIONS), find("id", "uid")
+    if not contexts:
+        raise BadFile(
+            f"{source}: the tasks have no context to hold spans; {listed}. "
+            "If one of them is the marked text, give --map context=FIELD."
+        )
+    if not (questions or "question" in mapping or job.options.ask):
+        raise BadFile(
+            f"{source}: the tasks have no question; {listed}. Give --map question=FIELD, "
+            "or --ask 'One question for all?', or --map question=label to make an item for each label."
+        )
+    context = _marked_field(job, contexts, tasks[:_TASKS_TRIED]) if len(contexts) > 1 else contexts[0]
+    return _FieldNames(context, next(iter(questions), ""), next(iter(ids), ""))
 
 
-def _other_texts(tasks: list[tuple[fields.JsonObject, list[Submission]]], context: str) -> set[str]:
+def _marked_field(job: FileImport, names: list[str], tasks: list[_Task]) -> str:
+    """A screen may show a passage and ask for spans in one of its sentences. The spans tell which was marked."""
+    fits = {name: sum(task.fitting_edges(name) for task in tasks) for name in names}
+    best, second = sorted(names, key=lambda name: -fits[name])[:2]
+    if fits[best] and fits[best] == fits[second] and any(one.data.get(best) != one.data.get(second) for one in tasks):
+        raise BadFile(f"{job.file.name}: the spans fit both {best!r} and {second!r}. Give --map context=FIELD.")
+    if best != names[0]:
+        job.warn(f"the spans fit {best!r} better than {names[0]!r}, so that is the context.")
+    return best
+
+
+def _other_texts(tasks: list[_Task], context: str) -> set[str]:
     """A screen may have labels on several texts. These are the names of those that are not the context."""
     fits: Counter[str] = Counter()
     spans: Counter[str] = Counter()
-    for data, submissions in tasks[:_TASKS_TRIED]:
-        for result in (result for one in submissions for result in one.results if "start" in result["value"]):
+    for task in tasks:
+        for result in (result for one in task.submissions for result in one.results if "start" in result["value"]):
             spans[name := str(result.get("to_name"))] += 1
-            fits[name] += bool(fitting_edges(data.get(context), [Submission({"result": [result]})]))
-    fitting = {name for name in spans if 2 * fits[name] > spans[name]}
-    in_context = {context} if context in spans else fitting
+            fits[name] += bool(Submission({"result": [result]}).fitting_edges(task.data.get(context)))
+    in_context = {context} if context in spans else {name for name in spans if 2 * fits[name] > spans[name]}
     return spans.keys() - in_context - {"None"} if in_context else set()
 
 
-def _sound(task: Any) -> tuple[fields.JsonObject, list[Submission]] | None:
-    try:
-        data, submissions = _parts(task)
-        for submission in submissions:
-            fields.as_objects("result", submission.entry.get("result"))
-        return data, submissions
-    except BadRecord:
-        return None
-
-
-def _labels(region: fields.JsonObject) -> list[str]:
+def _labels(region: JsonObject) -> list[str]:
     labels = region.get("labels")
     return [label for label in labels if isinstance(label, str) and label.strip()] if isinstance(labels, list) else []
 

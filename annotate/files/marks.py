@@ -1,18 +1,17 @@
 """Marks: the tool-neutral form of annotations, as JSON Lines with one item to a line."""
 
-import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...core import fields
 from ...core.errors import BadRecord
-from ...core.files import InputFile
+from ...core.fields import read_each, refused
+from ...core.file_import import FileImport
 from ...core.offsets import Claim, place_marks
 from ...core.output import to_json, writing
-from ...core.progress import Progress
 from ...core.quotes import place_quotes
-from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Annotation, Item, SetAside, Span, item_id, person_key
 from ...core.store.annotations import Mark, PackedMarks
 from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
@@ -31,36 +30,23 @@ def is_marks(record: fields.JsonObject) -> bool:
     return "context" in record or any(isinstance(entry, dict) and "annotator" in entry for entry in entries)
 
 
-def read_marks(
-    file: InputFile, options: ImportOptions, progress: Progress, packs: bool
-) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
-    reader = _MarksReader(file, options, packs)
-    for entry in file.entries():
-        if isinstance(entry, SetAside):
-            yield entry
-            continue
-        try:
-            yield from reader.item(fields.as_record(entry[1]))
-        except BadRecord as error:
-            yield SetAside(
-                file.name, entry[0], error.reason, str(error), json.dumps(entry[1], ensure_ascii=False, default=str)
-            )
-    if reader.dropped_quotes:
-        progress.warn(
-            f"{file.name}: dropped quotes that are not in their context ({len(reader.dropped_quotes):,}), "
-            f"such as {reader.dropped_quotes[0]!r:.60}."
-        )
-
-
-class _MarksReader:
-    def __init__(self, file: InputFile, options: ImportOptions, packs: bool) -> None:
-        self.file, self.options, self.packs = file, options, packs
-        self.names = [options.mapping.get(name, name) for name in ("id", "question", "context")]
+class MarksReader:
+    def __init__(self, job: FileImport, packs: bool) -> None:
+        self.job, self.file, self.options, self.packs = job, job.file, job.options, packs
+        self.names = [job.mapping.get(name, name) for name in ("id", "question", "context")]
         self.first_spellings: dict[str, str] = {}
         self.plain_names: dict[str, str] = {}
         self.dropped_quotes: list[str] = []
 
-    def item(self, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
+    def read(self) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
+        for entry in read_each(self.file.name, self.file.entries(), lambda record: list(self._item(record))):
+            yield from [entry] if isinstance(entry, SetAside) else entry[1]
+        if dropped := self.dropped_quotes:
+            self.job.warn(
+                f"dropped quotes that are not in their context ({len(dropped):,}), such as {dropped[0]!r:.60}."
+            )
+
+    def _item(self, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
         id_name, question_name, context_name = self.names
         question = self.options.ask or fields.filled_text(question_name, record.get(question_name))
         context = fields.filled_text(context_name, record.get(context_name))
@@ -79,20 +65,16 @@ class _MarksReader:
                 if sound.setdefault(annotation.annotator, annotation) is not annotation:
                     raise BadRecord("duplicate", "its annotator comes again on this item; the later one counts")
             except BadRecord as fault:
-                place, content = (
-                    f"item {own_id}, annotation {number}",
-                    json.dumps(entry.get("spans"), ensure_ascii=False),
-                )
-                annotator = str(entry.get("annotator") or "")
-                yield SetAside(self.file.name, place, fault.reason, str(fault), content, own_id, annotator)
+                aside = refused(self.file.name, f"item {own_id}, annotation {number}", fault, entry.get("spans"))
+                yield replace(aside, item=own_id, annotator=str(entry.get("annotator") or ""))
         yield AnnotatedItem(item, tuple(reversed(sound.values())))
 
     def _source(self, record: fields.JsonObject) -> dict[str, Any]:
         source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), _TYPES.get(name, str))}
         if source.get("split") not in (None, "train", "valid", "test"):
             del source["split"]
-        wanted, taken = self.options.meta, {*_KEYS, *self.names, *source}
-        own = [pair for pair in record.items() if pair[0] not in taken and (wanted is None or pair[0] in wanted)]
+        taken = {*_KEYS, *self.names, *source}
+        own = [pair for pair in record.items() if pair[0] not in taken and self.options.keeps(pair[0])]
         return source | {"meta": fields.as_meta([*own, *source.get("meta", {}).items()])}
 
     def _plain_marks(self, entries: Any, length: int) -> list[Mark] | None:
@@ -115,13 +97,13 @@ class _MarksReader:
         return marks if type(entries) is list and len({mark[0] for mark in marks}) == len(marks) else None
 
     def _annotation(self, entry: fields.JsonObject, context: str) -> Annotation:
-        name = fields.as_name("annotator", entry.get("annotator"))
+        name = fields.filled_text("annotator", fields.optional_text("annotator", entry.get("annotator")))
         annotator = self.first_spellings.setdefault(person_key(name), name.strip())
         self.plain_names[name] = annotator
-        spans = self._spans(fields.as_list("spans", entry.get("spans") or []), context)
+        flag, kind = as_flag(entry.get("flag")), str(entry.get("kind") or "person").strip().lower()
+        spans = self._spans(fields.as_list("spans", entry.get("spans") or []), context, kind)
         if len(entry) == 2 and "spans" in entry:
             return Annotation(annotator, spans)
-        flag, kind = as_flag(entry.get("flag")), str(entry.get("kind") or "person").strip().lower()
         if entry.get("flag") and not flag:
             raise BadRecord("unknown_flag", f'{entry["flag"]!r:.40} is no flag; write "bad_context", or leave it out')
         if kind not in ("person", "model"):
@@ -141,17 +123,16 @@ class _MarksReader:
             fields.optional_text("guidelines", entry.get("guidelines")),
         )
 
-    def _spans(self, given: list[Any], context: str) -> tuple[Span, ...]:
+    def _spans(self, given: list[Any], context: str, kind: str) -> tuple[Span, ...]:
         if all(type(pair) is list and len(pair) == 2 and type(pair[0]) is type(pair[1]) is int for pair in given):
             return tuple([Span.cut(context, *pair) for pair in given])
         claims = list(map(Claim.of, given))
         quotes = [claim.text for claim in claims if claim.start is None and claim.text is not None]
         with_offsets = [claim for claim in claims if claim.start is not None or claim.text is None]
         placed = place_quotes(context, quotes)
-        if placed.dropped and not placed.spans and not with_offsets:
-            raise BadRecord(
-                "not_in_context", f"no quote is in the context, not even {quotes[0]!r:.40}; copy them from it"
-            )
+        # A model's invented quote is its own mistake. A person's mistyped one would leave a part for the whole answer.
+        if placed.dropped and (kind != "model" or not (placed.spans or with_offsets)):
+            raise BadRecord("not_in_context", f"the quote {placed.dropped[0]!r:.40} is not in the context; correct it")
         self.dropped_quotes += placed.dropped
         return tuple(sorted({*placed.spans, *place_marks(context, with_offsets, "code-points")}))
 
@@ -161,8 +142,7 @@ def write_marks(items: Iterable[AnnotatedItem], path: Path) -> int:
     count = 0
     with writing(path) as file:
         for annotated in items:
-            item = annotated.item
-            record = {name: getattr(item, name) for name in ITEM_FIELDS}
+            record = {name: getattr(annotated.item, name) for name in ITEM_FIELDS}
             record["annotations"] = list(map(_as_marks, annotated.annotations))
             file.write(to_json(_without_nulls(record)) + "\n")
             count += 1
@@ -174,8 +154,7 @@ def _as_marks(annotation: Annotation) -> dict[str, Any]:
         {"start": span.start, "end": span.end, "label": span.label} if span.label else [span.start, span.end]
         for span in annotation.spans
     ]
-    optional = {"flag": annotation.flag, "seconds": annotation.seconds, "made_at": annotation.made_at}
-    optional["guidelines"] = annotation.guidelines
+    optional = {name: getattr(annotation, name) for name in ("flag", "seconds", "made_at", "guidelines")}
     optional |= {"prefilled": annotation.prefilled or None, "kind": "model" if annotation.kind == "model" else None}
     return {"annotator": annotation.annotator, "spans": spans, **_without_nulls(optional)}
 

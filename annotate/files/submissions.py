@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,9 +60,8 @@ class Submission:
     @property
     def results(self) -> list[dict[str, Any]]:
         """Spans and choices, without relations, which have no value."""
-        return [
-            result for result in as_objects("result", self.entry.get("result")) if isinstance(result.get("value"), dict)
-        ]
+        results = as_objects("result", self.entry.get("result"))
+        return [result for result in results if isinstance(result.get("value"), dict)]
 
     @property
     def regions(self) -> list[dict[str, Any]]:
@@ -99,6 +99,18 @@ class Submission:
         on_spans = [result for result in self.results if "start" in result["value"]]
         given = all(result.get("origin") == "prediction" or result.get("readonly") for result in on_spans)
         return (given or not self.regions) and any("rating" in result["value"] for result in on_spans)
+
+    def fitting_edges(self, text: object) -> int:
+        """The spans' edges that lie in the text and cut no word, where the span's own text, if any, agrees."""
+        if not isinstance(text, str):
+            return 0
+        count = 0
+        with suppress(BadRecord):
+            for start, end, quoted, *_ in self.claims:
+                if end is not None and 0 <= end <= len(text) and quoted in (None, text[start:end]):
+                    pairs = (text[max(edge - 1, 0) : edge + 1] for edge in (start or 0, end))
+                    count += sum(not (len(pair) == 2 and pair.isascii() and pair.isalnum()) for pair in pairs)
+        return count
 
     def check_authorship(self) -> str:
         """The author, if this is one person's own work."""
@@ -139,7 +151,7 @@ class Submission:
 
 @dataclass
 class Sifted:
-    """A task's submissions, each in one of three heaps."""
+    """A task's submissions, each in one of three lists."""
 
     sound: list[tuple[Submission, Annotation]] = field(default_factory=list)
     skips: list[Submission] = field(default_factory=list)

@@ -1,79 +1,64 @@
 """`build-dataset import`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from ...core.errors import SpanmillError
 from ...core.output import plural
 from ..console import open_pipeline, say, show, show_json, show_table
-from ..option_groups import with_option_groups
+from ..option_groups import OptionGroup, taking, with_option_groups
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .reading_options import ReadingOptions
+from .reading_options import AnswersOption, ReadingOptions
 
 if TYPE_CHECKING:
     from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult
 
 _SHOWN_GROUPS = 10
+_KINDS = "threads, examples, annotations, pages, documents, questions, results, or the name of a layout."
+
+
+@dataclass
+class _Options(OptionGroup):
+    url: Annotated[
+        str | None, taking("URL", "Where a saved page or a Stack Exchange dump came from, if it does not say.")
+    ] = None
+    gold: Annotated[bool, Option("--gold", help="Take a dataset's examples as hidden tests for annotators.")] = False
+    split: Annotated[
+        str | None, taking("NAME", "The examples' split: train, valid, test, or none to ignore what files say.")
+    ] = None
+    answers: AnswersOption = None
+    meta: Annotated[str | None, taking("NAMES", "Keep only these fields of your own, as in id,year; or none.")] = None
+    join: Annotated[Path | None, taking("FILE", "Add this table's columns to each row.")] = None
+    on: Annotated[str | None, taking("KEY", "The column that --join matches, or NAME=NAME_IN_JOINED_FILE.")] = None
+    keep_html: Annotated[bool, Option("--keep-html", help="Tables: leave tags and entities as written.")] = False
+    encoding: EncodingOption = None
+    final: Annotated[
+        bool | None, Option("--final/--no-final", help="Annotations: a task's only one is its final answer.")
+    ] = None
 
 
 @with_option_groups
 def command(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives, as they were downloaded.")
+        list[Path], Argument(metavar="PATH...", help="Files, folders or archives, as they were downloaded.")
     ],
     workspace: WorkspaceOption = HERE,
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Show how the files would be read, and store nothing.")
-    ] = False,
-    as_: Annotated[
-        str | None,
-        typer.Option(
-            "--as",
-            metavar="KIND",
-            help="threads, examples, annotations, pages, documents, questions, results, or the name of a layout.",
-        ),
-    ] = None,
+    preview: Annotated[bool, Option("--preview", help="Show how the files would be read, and store nothing.")] = False,
+    as_: Annotated[str | None, Option("--as", metavar="KIND", help=_KINDS)] = None,
     mapping: MapOption = None,
-    url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where a saved page or a Stack Exchange dump came from, if it does not say."),
-    ] = None,
-    gold: Annotated[
-        bool, typer.Option("--gold", help="Take a dataset's examples as hidden tests for annotators.")
-    ] = False,
-    split: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The examples' split: train, valid, test, or none to ignore what files say."),
-    ] = None,
-    answers: Annotated[
-        str | None, typer.Option(metavar="WHAT", help="SQuAD's lists hold the parts of one answer, or alternatives.")
-    ] = None,
-    meta: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="Keep only these fields of your own, as in id,year; or none.")
-    ] = None,
-    join: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this table's columns to each row.")] = None,
-    on: Annotated[
-        str | None, typer.Option(metavar="KEY", help="The column that --join matches, or NAME=NAME_IN_JOINED_FILE.")
-    ] = None,
-    keep_html: Annotated[bool, typer.Option("--keep-html", help="Tables: leave tags and entities as written.")] = False,
-    final: Annotated[
-        bool | None, typer.Option("--final/--no-final", help="Annotations: a task's only one is its final answer.")
-    ] = None,
-    encoding: EncodingOption = None,
+    *,
+    general: _Options,
+    reading: ReadingOptions,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
-    *,
-    reading: ReadingOptions,
 ) -> None:
     """Take in dumps, tables, saved pages, documents, annotations or datasets."""
     from ...pipeline.importing import ChoiceNeeded, NothingImported
 
-    options = {"as_": as_, "mapping": field_mapping(mapping), "encoding": encoding, "url": url, "gold": gold}
-    options |= {"split": split, "answers": answers, "meta": meta, "join": join, "on": on}
-    options |= {"keep_html": keep_html, "final": final, **reading.given()}
+    options = {"as_": as_, "mapping": field_mapping(mapping), **general.given(), **reading.given()}
     try:
         if preview:
             _preview(workspace, paths, options, as_json)
@@ -152,11 +137,11 @@ def _preview(workspace: Path, paths: list[Path], options: dict[str, Any], as_jso
 
 
 def _show_preview(preview: "FilePreview") -> None:
-    from ...pipeline.import_results import record_lines
+    from ...pipeline.import_results import and_more, record_lines
 
     layout = preview.layout
-    others = f" and {preview.files - 1:,} more" if preview.files > 1 else ""
-    show(f"{preview.first}{others}: {layout.kind or 'not readable'}{f' in {layout.encoding}' * bool(layout.encoding)}")
+    encoding = f" in {layout.encoding}" if layout.encoding else ""
+    show(f"{and_more(preview.first, preview.files)}: {layout.kind or 'not readable'}{encoding}")
     if layout.fields:
         show()
         show_table(["Field", "Read from"], layout.fields.items())

@@ -1,4 +1,4 @@
-"""The options that say how annotation files are read. `import`, `agreement` and `report` share them."""
+"""The options that say how files are read, which `import` shares with `agreement`, `report` and `convert`."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -7,23 +7,23 @@ from typer import Option
 
 from ..option_groups import OptionGroup, taking
 
+AnswersOption = Annotated[str | None, taking("WHAT", "SQuAD's lists hold the parts of one answer, or alternatives.")]
+
 
 @dataclass
 class ReadingOptions(OptionGroup):
     ask: Annotated[str | None, taking("TEXT", "Annotations: one question for every record.")] = None
     label: Annotated[str | None, taking("NAME", "Annotations: keep only the spans with this label.")] = None
     annotator: Annotated[
-        str | None, taking("UNIT", "Annotations: each file, folder or Prodigy session is one person's work.")
+        str | None, taking("UNIT", "Annotations: each file, folder, Prodigy session or name is one person.")
     ] = None
     empty: Annotated[
-        str | None, taking("MEANING", "doccano and brat: a document with no span means no_answer, or unopened.")
+        str | None, taking("MEANING", "No span means no_answer; unopened (doccano, brat); or withheld.")
     ] = None
     offsets: Annotated[
         str | None, taking("UNIT", "Annotations: offsets count code-points or utf-16, where nothing proves it.")
     ] = None
-    crlf: Annotated[str | None, taking("COUNT", "Annotations: a Windows line end counts as one or two characters.")] = (
-        None
-    )
+    crlf: Annotated[str | None, taking("COUNT", "Annotations: a Windows line end is one or two characters.")] = None
     rejected: Annotated[
         str | None,
         taking("WHAT", "Label Studio and MTurk: keep rejected work, or also drop what is noted for rejection."),

@@ -1,38 +1,30 @@
 """`build-dataset convert`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..collect.reading_options import AnswersOption
 from ..console import plural, progress_bars, say, say_set_aside, show, show_json
+from ..option_groups import taking
 from ..options import EncodingOption, JsonOption
 
 if TYPE_CHECKING:
-    from ...dataset.formats.conversion import Conversion
+    from ...pipeline.converting import Conversion
+
+_FORMATS = "spanmill, jsonl, parquet, clean, multispanqa, squad, squad1, listreader, chat or beir."
 
 
 def command(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A dataset file, a release or a folder of splits.")],
     target: Annotated[Path, typer.Argument(metavar="TARGET", help="The file to write; a folder, if SOURCE is one.")],
-    to: Annotated[
-        str | None,
-        typer.Option(
-            "--to",
-            metavar="FORMAT",
-            help="spanmill, jsonl, parquet, clean, multispanqa, squad, squad1, listreader, chat or beir.",
-        ),
-    ] = None,
+    to: Annotated[str | None, taking("FORMAT", _FORMATS)] = None,
     variant: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="multi keeps examples with two or more spans, answerable one or more, expand all."
-        ),
+        str, taking("NAME", "multi keeps examples with two or more spans, answerable one or more, expand all.")
     ] = "expand",
     first_answer: Annotated[bool, typer.Option("--first-answer", help="The same as --answers alternatives.")] = False,
-    answers: Annotated[
-        str | None, typer.Option(metavar="WHAT", help="SQuAD's lists hold the parts of one answer, or alternatives.")
-    ] = None,
+    answers: AnswersOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -42,17 +34,9 @@ def command(
     from ...pipeline.converting import convert, target_format
 
     format = target_format(source, target, to)
+    reading: dict[str, Any] = {"first_answer": first_answer, "answers": answers, "encoding": encoding}
     with progress_bars() as progress:
-        conversions = convert(
-            source,
-            target,
-            format,
-            variant=variant,
-            first_answer=first_answer,
-            answers=answers,
-            encoding=encoding,
-            progress=progress,
-        )
+        conversions = convert(source, target, format, variant=variant, progress=progress, **reading)
     for conversion in conversions:
         _tell(conversion, format, as_json)
     if as_json:

@@ -4,7 +4,6 @@ A zip's members are read where they lie. tar and 7z can be read only from their 
 into temporary files, which have no name and vanish with the process. No member's name ever reaches a disk.
 """
 
-import io
 import posixpath
 import re
 import shutil
@@ -16,17 +15,18 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any, NamedTuple, cast
 
 from ..errors import BadFile
 from . import compression
-from .encodings import decode
+from .encodings import find_encoding
 from .input_file import InputFile, expand, is_clutter
 from .spool import OnDemand, Part, Spool, reader
+from .workbooks import WORKBOOK_SUFFIXES
 
 MAX_DEPTH = 3
 
-_OFFICE_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 _NAME_IS_UTF8, _HAS_PASSWORD = 0x800, 0x1
 _UNICODE_NAME = 0x7075
@@ -39,14 +39,12 @@ def input_files(paths: Iterable[Path | str], encoding: str | None = None) -> Ite
 
     Nothing is raised here: an archive that cannot be opened comes as a file that raises `BadFile` when it is read.
     """
-    listed = dict.fromkeys(_first_volume(path) for path in expand(map(Path, paths)))
-    for path in listed:
+    for path in dict.fromkeys(map(_first_volume, expand(map(Path, paths)))):
         yield from members(InputFile(path, encoding))
 
 
 def _first_volume(path: Path) -> Path:
-    first = path.with_suffix(".001") if _VOLUME.fullmatch(path.name) else path
-    return first if first is path or first.is_file() else path
+    return first if _VOLUME.fullmatch(path.name) and (first := path.with_suffix(".001")).is_file() else path
 
 
 class _Volumes(InputFile):
@@ -63,7 +61,7 @@ class _Volumes(InputFile):
         return sum(self._sizes.values())
 
     def open_packed(self) -> IO[bytes]:
-        return reader(self, self._read_at, self.size)
+        return reader(self._read_at, self.size)
 
     def _read_at(self, position: int, size: int) -> bytes:
         for path, length in self._sizes.items():
@@ -89,7 +87,7 @@ def members(file: InputFile, _depth: int = 0) -> Iterator[InputFile]:
         if _depth == MAX_DEPTH:
             raise BadFile(f"{file.name}: archives may nest {MAX_DEPTH} deep. Unpack it, and import what it holds.")
         for entry in lister(file):
-            entries.append(entry)  # One by one, so that those before a tear are kept.
+            entries.append(entry)  # One by one, so that those before any damage are kept.
     except _IsDocument:
         yield file
         return
@@ -173,7 +171,7 @@ def _lister(file: InputFile) -> Callable[[InputFile], Iterator[_Entry]] | None:
             start = stream.read(262)
     except BadFile:  # Whoever reads the file will hear of it.
         return None
-    if start.startswith((b"PK\3\4", b"PK\5\6")) and file.suffix not in _OFFICE_SUFFIXES:
+    if start.startswith((b"PK\3\4", b"PK\5\6")) and file.suffix not in WORKBOOK_SUFFIXES:
         return _zip_entries
     if start.startswith(b"7z\xbc\xaf\x27\x1c"):
         return _7z_entries
@@ -183,7 +181,7 @@ def _lister(file: InputFile) -> Callable[[InputFile], Iterator[_Entry]] | None:
 def _zip_entries(file: InputFile) -> Iterator[_Entry]:
     import zipfile
 
-    stream = _seekable(file)
+    stream = file.open_seekable()
     try:
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
@@ -210,7 +208,7 @@ def _zip_entries(file: InputFile) -> Iterator[_Entry]:
 
     # Windows and macOS write names in their own encodings, and do not say so.
     unmarked = {info: info.orig_filename.encode("cp437") for info in infos if not info.flag_bits & _NAME_IS_UTF8}
-    encoding = decode(b"\n".join(unmarked.values()), file.named_encoding)[1]
+    encoding = find_encoding(b"\n".join(unmarked.values()), file.named_encoding)
     for info in infos:
         name = info.filename
         if raw := unmarked.get(info):
@@ -261,8 +259,8 @@ def _tar_entries(file: InputFile) -> Iterator[_Entry]:
                 for info in archive:
                     if info.isfile():
                         _check_size(file, total := total + info.size)
-                        shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), spool.create(info.name))
-                        yield (entry := _spooled(spool, spool.parts[-1]))
+                        shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), part := Part(spool))
+                        yield (entry := _Entry(info.name, part.size, part.open))
                         entries[_inner_path(info.name)] = entry
                     elif info.islnk() or info.issym():
                         folder = posixpath.dirname(info.name) if info.issym() else ""
@@ -288,17 +286,22 @@ def _7z_entries(file: InputFile) -> Iterator[_Entry]:
         _check_size(file, sum(sizes.values()))
         on_demand = [name for name in sizes if name.lower().endswith(".xml")]
         on_demand = on_demand if len(on_demand) <= _MOST_ON_DEMAND else []
-        spool = Spool(file.name)
+        spool, parts = Spool(file.name), list[tuple[str, Part]]()
+
+        def create(name: str) -> Part:
+            parts.append((name, Part(spool)))
+            return parts[-1][1]
+
         if others := sizes.keys() - on_demand:
-            archive.extract(targets=others, factory=spool)
-    yield from (_spooled(spool, part) for part in spool.parts)
+            archive.extract(targets=others, factory=SimpleNamespace(create=create))
+    yield from (_Entry(name, part.size, part.open) for name, part in parts)
     for name in on_demand:
         yield _Entry(name, sizes[name], OnDemand(file.name, sizes[name], partial(_extract_7z, file, name)).open)
 
 
-def _extract_7z(file: InputFile, name: str, factory: Any) -> None:
+def _extract_7z(file: InputFile, name: str, part: Part) -> None:
     with _opened_7z(file) as archive:
-        archive.extract(targets=[name], factory=factory)
+        archive.extract(targets=[name], factory=SimpleNamespace(create=lambda name: part))
 
 
 @contextmanager
@@ -306,7 +309,7 @@ def _opened_7z(file: InputFile) -> Iterator[Any]:
     import py7zr
 
     try:
-        with _seekable(file) as stream, py7zr.SevenZipFile(stream) as archive:
+        with file.open_seekable() as stream, py7zr.SevenZipFile(stream) as archive:
             if archive.needs_password():
                 raise py7zr.PasswordRequired
             yield archive
@@ -318,20 +321,6 @@ def _opened_7z(file: InputFile) -> Iterator[Any]:
         raise _cannot_unpack(file, "is packed by a method that py7zr lacks") from error
     except Exception as error:  # py7zr passes on the errors of each of its decompressors.
         raise _damaged(file, "7z") from error
-
-
-def _spooled(spool: Spool, part: Part) -> _Entry:
-    return _Entry(part.name, part.length, partial(spool.open, part))
-
-
-def _seekable(file: InputFile) -> IO[bytes]:
-    """The archive's bytes, where going back in them costs nothing."""
-    with file.open() as stream:
-        if isinstance(file, _Volumes) or isinstance(getattr(stream, "raw", None), io.FileIO):
-            return file.open_packed()
-        spool = Spool(file.name)
-        shutil.copyfileobj(stream, part := spool.create(file.name))
-    return spool.open(part)
 
 
 def _check_size(file: InputFile, unpacked: int) -> None:

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import re
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import IO, Any, cast
@@ -44,24 +43,21 @@ def refusal(name: str) -> TooLarge:
     )
 
 
-def open_zstd(packed: IO[bytes]) -> IO[bytes]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+def _open_zstd(packed: IO[bytes]) -> io.BufferedIOBase:
+    from backports import zstd
 
     # Reddit's dumps are made with `zstd --long=31`, which the default window refuses.
-    return cast(IO[bytes], zstd.ZstdFile(packed, options={zstd.DecompressionParameter.window_log_max: 31}))
+    return zstd.ZstdFile(packed, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
-class _Streams(io.RawIOBase):
+class _Streams(io.BufferedIOBase):
     """The streams of a bzip2 or xz file, one after another. Python's own readers end in silence at a damaged one."""
 
     def __init__(self, start: Callable[[], Any], packed: IO[bytes]) -> None:
         self._start, self._packed = start, packed
-        self._decompressor, self._position = start(), 0
+        self._decompressor = start()
 
-    def read1(self, size: int) -> bytes:
+    def read1(self, size: int = -1, /) -> bytes:
         while True:
             block = b""
             if self._decompressor.eof:
@@ -74,28 +70,14 @@ class _Streams(io.RawIOBase):
             elif self._decompressor.needs_input and not (block := self._packed.read(_BUFFER_BYTES)):
                 raise EOFError
             if data := self._decompressor.decompress(block, size):
-                self._position += len(data)
                 return data
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        while whence == io.SEEK_END and self.read1(_BUFFER_BYTES):
-            pass
-        goal = offset if whence == io.SEEK_SET else self._position + offset
-        if goal < self._position:
-            self._decompressor, self._position = self._start(), self._packed.seek(0)
-        while self._position < goal and self.read1(min(_BUFFER_BYTES, goal - self._position)):
-            pass
-        return self._position
 
 
 _FORMATS: dict[str, tuple[re.Pattern[bytes], Callable[[IO[bytes]], Any]]] = {
     "gzip": (re.compile(rb"\x1f\x8b"), gzip.open),
     "bzip2": (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)"), partial(_Streams, bz2.BZ2Decompressor)),
     "xz": (re.compile(rb"\xfd7zXZ\0"), partial(_Streams, lzma.LZMADecompressor)),
-    "Zstandard": (re.compile(rb"\x28\xb5\x2f\xfd|P\x2a\x4d\x18"), open_zstd),
+    "Zstandard": (re.compile(rb"\x28\xb5\x2f\xfd|P\x2a\x4d\x18"), _open_zstd),
 }
 
 
@@ -109,30 +91,30 @@ def unpacked(packed: IO[bytes], size: int, allowance: int) -> IO[bytes]:
     return packed
 
 
-def guarded(stream: IO[bytes], name: str, limit: Callable[[], float] = lambda: float("inf")) -> IO[bytes]:
-    """A decompressor's stream, which raises only `Damaged` and, beyond the limit, `Bomb`."""
+def guarded(stream: Any, name: str, limit: Callable[[], float] = lambda: float("inf")) -> IO[bytes]:
+    """A decompressor's stream, which raises only `Damaged` and, beyond the limit, `Bomb`. It cannot seek."""
     return io.BufferedReader(_Guard(stream, name, limit), _BUFFER_BYTES)
 
 
 class _Guard(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], name: str, limit: Callable[[], float]) -> None:
-        self._stream, self._name, self._limit = cast(io.BufferedIOBase, stream), name, limit
+    def __init__(self, stream: io.BufferedIOBase, name: str, limit: Callable[[], float]) -> None:
+        self._stream, self._name, self._limit, self._position = stream, name, limit, 0
 
     def readable(self) -> bool:
         return True
 
-    def seekable(self) -> bool:
-        return True
-
     def tell(self) -> int:
-        return self._stream.tell()
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._attempt(self._stream.seek, offset, whence)
+        return self._position
 
     def readinto(self, buffer: Any) -> int:
-        data = self._attempt(self._stream.read1, len(buffer))
-        if self.tell() > self._limit():
+        try:
+            data = self._stream.read1(len(buffer))
+        except (Bomb, Damaged):
+            raise
+        except Exception as error:  # Each decompressor has errors of its own, with no common base.
+            raise Damaged(self._name) from error
+        self._position += len(data)
+        if self._position > self._limit():
             raise Bomb
         buffer[: len(data)] = data
         return len(data)
@@ -140,11 +122,3 @@ class _Guard(io.RawIOBase):
     def close(self) -> None:
         self._stream.close()
         super().close()
-
-    def _attempt(self, action: Callable[..., Any], *arguments: int) -> Any:
-        try:
-            return action(*arguments)
-        except (Bomb, Damaged):
-            raise
-        except Exception as error:  # Each decompressor has errors of its own, with no common base.
-            raise Damaged(self._name) from error

@@ -13,9 +13,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import BadFile, BadRecord
+from ..fields import refused
 from ..records import SetAside
-from .input_file import InputFile
-from .lines import MAX_LINE_BYTES, Line
+from .input_file import MAX_LINE_BYTES, InputFile, Line
 
 MAX_COLUMNS = 1000
 ROWS_ABOVE_HEADER = 50
@@ -84,9 +84,8 @@ def _ignore(message: str, example: str) -> None:
 
 def rows(file: InputFile, separator: str, note: Note = _ignore, lines_above: int = 0) -> Iterator[Row]:
     """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
-    return _Splitter(separator, file.line_batches(), note, file.name).rows(
-        lines_above or bool(declared_separator(file))
-    )
+    skipped = lines_above or bool(declared_separator(file))
+    return _Splitter(separator, file.line_batches(), note, file.name).rows(skipped)
 
 
 def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:
@@ -101,7 +100,7 @@ def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str
     needed = len(names) - 2 * (names[-2:] == ["approve", "reject"])
     for number, cells in enumerate(found, header.lines_above + 2):
         if isinstance(cells, BadRecord):
-            yield SetAside(file.name, f"row {number}", cells.reason, str(cells))
+            yield refused(file.name, f"row {number}", cells)
         elif not "".join(cells).strip() or cells == first:
             continue
         elif len(cells) < needed or any(cells[len(names) :]):

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -11,13 +12,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ..errors import BadFile
-from ..records import SetAside
+from ..errors import BadFile, BadRecord
+from ..fields import Entry, objects_in
 from . import compression, json_records
-from .encodings import find_encoding, may_be_chinese
-from .json_records import Entry
-from .lines import Line, not_text, split_lines, text_lines
+from .encodings import certain_encoding
+from .spool import Part, Spool
 
+Line = str | BadRecord
+"""A line with its end or, where its bytes are damaged, the reason to set it aside."""
+
+MAX_LINE_BYTES = 1 << 26
 HEAD_BYTES = 1 << 20
 """The records of a longer JSON document are streamed. A shorter one is checked whole before any of it is used."""
 SAMPLE_SIZE = 200
@@ -91,6 +95,14 @@ class InputFile:
         with self._opened() as (_, stream):
             yield stream
 
+    def open_seekable(self) -> IO[bytes]:
+        """`open` for a reader that jumps about. Packed bytes are first copied to a temporary file."""
+        with self.open() as stream:
+            if stream.seekable():
+                return self.open_packed()
+            shutil.copyfileobj(stream, part := Part(Spool(self.name)))
+        return part.open()
+
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         try:
@@ -134,8 +146,7 @@ class InputFile:
             with self.open() as stream, suppress(compression.Damaged):
                 blocks = (stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES) for _ in range(_SEARCHED_BLOCKS))
                 block = block if b"\0" in block else next((block for block in blocks if not block.isascii()), block)
-        found = find_encoding(block.replace(b"<", b" "), self.named_encoding)  # A cell's HTML declares nothing.
-        return None if not self.named_encoding and may_be_chinese(block, found) else found
+        return certain_encoding(block, self.named_encoding)
 
     @property
     def encoding(self) -> str:
@@ -153,21 +164,20 @@ class InputFile:
         if len(_BINARY.findall(self.head_text[:1000])) > 3 + len(self.head_text[:1000]) // 50:
             raise BadFile(
                 f"{self.name}: this is binary, not text. Export its content as CSV or JSON, in UTF-8. "
-                "If it is UTF-16 without a byte-order mark, give --encoding utf-16-le."
+                "If it is UTF-32, or UTF-16 without a byte-order mark, give --encoding utf-32 or utf-16-le."
             )
         if not self._encoding:
             raise BadFile(
-                f"{self.name}: it is not UTF-8, and its encoding is uncertain. "
-                "Save it as UTF-8, or give --encoding gb18030 if it holds Chinese, and --encoding cp1252 if accents."
+                f"{self.name}: it is not UTF-8, and its encoding is uncertain. Save it as UTF-8, or give "
+                "--encoding gb18030 for Chinese, --encoding cp1252 for Western Europe, or another such as cp1250."
             )
         with self.open() as stream:
             try:
-                text = io.TextIOWrapper(stream, self.encoding, errors, newline="")
-                if text.read(1) != "\ufeff":
-                    text.seek(0)
-                yield text
+                if self.head.startswith(mark := "\ufeff".encode(self.encoding, "ignore")):
+                    stream.read(len(mark))
+                yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
             except UnicodeDecodeError as error:
-                raise BadFile(f"{self.name}: {not_text(self.encoding)}.") from error
+                raise BadFile(f"{self.name}: {_not_text(self.encoding)}.") from error
 
     def lines(self) -> Iterator[Line]:
         return chain.from_iterable(self.line_batches())
@@ -176,14 +186,13 @@ class InputFile:
         return (text_lines(batch, self.encoding) for batch in self.byte_line_batches())
 
     def byte_line_batches(self) -> Iterator[list[bytes]]:
-        """Each line with its end, in UTF-8. A damaged one stays invalid."""
+        """Each line with its end, in UTF-8, since bytes reach a worker faster. A damaged one stays invalid."""
         with self.open_text("surrogateescape") as text:
             if self.encoding == "utf-8":
-                text.seek(0)
                 blocks = iter(partial(cast(io.BufferedReader, text.buffer).read1, _BLOCK_BYTES), b"")
             else:
                 blocks = iter(lambda: text.read(_BLOCK_BYTES).encode("utf-8", "surrogatepass"), b"")
-            yield from split_lines(self.name, blocks)
+            yield from _split_lines(self.name, blocks)
 
     @property
     def is_parquet(self) -> bool:
@@ -230,10 +239,14 @@ class InputFile:
         if self.is_parquet:
             from . import parquet  # pyarrow is slow to import
 
-            with self.open() as stream:
+            with self.open_seekable() as stream:
                 yield from parquet.entries(self.name, stream, self.allowance)
         elif self.is_json:
             yield from self.json_entries()
+
+    @property
+    def first_object(self) -> dict[str, Any]:
+        return self._sample[0] if self._sample else {}
 
     def sample(self, size: int = 20) -> list[dict[str, Any]]:
         """The first objects, up to `SAMPLE_SIZE`, from which a reader tells whether the file is its kind."""
@@ -243,14 +256,38 @@ class InputFile:
     def _sample(self) -> list[dict[str, Any]]:
         objects: list[dict[str, Any]] = []
         try:
-            for entry in islice(self.entries(), 1000 + SAMPLE_SIZE):
-                if not isinstance(entry, SetAside) and isinstance(entry[1], dict):
-                    objects.append(entry[1])
-                    if len(objects) == SAMPLE_SIZE:
-                        break
+            objects += islice(objects_in(islice(self.entries(), 1000 + SAMPLE_SIZE)), SAMPLE_SIZE)
         except compression.TooLarge:
             raise
         except BadFile:
             if not objects:  # Otherwise the records before the fault are read, and then it is told.
                 raise
         return objects
+
+
+def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """The lines that each block completes, with their ends: LF, CRLF or CR."""
+    begun, number = [b""], 1
+    for block in blocks:
+        begun.append(block)
+        if b"\n" in block or b"\r" in block:
+            *lines, last = b"".join(begun).splitlines(keepends=True)  # A last CR may be half of a CRLF.
+            yield lines
+            begun, number = [last], number + len(lines)
+        elif sum(map(len, begun)) > MAX_LINE_BYTES:
+            number += begun[0].endswith((b"\n", b"\r"))
+            raise BadFile(f"{source}, line {number}: a line may hold 64 MiB. Put one record on each line.")
+    yield b"".join(begun).splitlines(keepends=True)
+
+
+def text_lines(lines: list[bytes], encoding: str) -> list[Line]:
+    """From `byte_line_batches`. The file's own `encoding` is only for the message."""
+    with suppress(UnicodeDecodeError):
+        return [line.decode().lstrip("\ufeff") or "\n" for line in lines]  # Files joined with `cat` keep their BOMs.
+    if len(lines) == 1:
+        return [BadRecord("not_text", _not_text(encoding))]
+    return [text_lines([line], encoding)[0] for line in lines]
+
+
+def _not_text(encoding: str) -> str:
+    return f"not all of it is {encoding} text; copy the file again if it is cut off, or save it as UTF-8"

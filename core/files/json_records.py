@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from ..errors import BadFile, BadRecord
+from ..fields import Entry, refused
 from ..records import SetAside
 
 MAX_DOCUMENT_CHARACTERS = 1 << 30
-
-Entry = tuple[str, Any] | SetAside
-"""A value with its place in the file, or what could not be read there."""
 
 OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
 LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
@@ -29,7 +27,7 @@ def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) ->
     """The value on each line."""
     for number, line in enumerate(lines, first):
         if isinstance(line, BadRecord):
-            yield SetAside(source, f"line {number}", line.reason, str(line))
+            yield refused(source, f"line {number}", line)
         elif not line.isspace():
             try:
                 yield f"line {number}", parse_line(line)

@@ -1,15 +1,13 @@
 """Any table as objects: its rows under the names in its header, whatever those are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from ..errors import BadRecord
-from ..output import to_json
-from ..records import SetAside
+from ..fields import Entry, read_each, refused
 from . import delimited, workbooks
 from .delimited import ROWS_ABOVE_HEADER, Row
 from .input_file import InputFile
-from .json_records import Entry
 
 
 def is_table(file: InputFile) -> bool:
@@ -24,14 +22,14 @@ def named_rows(file: InputFile) -> Iterator[Entry]:
         for name, rows in workbooks.sheets(file):
             yield from _under_header(file.name, f"sheet {name!r}, ", rows)
     elif file.is_parquet or file.is_json:
-        for entry in file.entries():
-            if isinstance(entry, SetAside) or isinstance(entry[1], dict):
-                yield entry
-            else:
-                message = "not a JSON object; write each record as {...}"
-                yield SetAside(file.name, entry[0], "not_a_record", message, repr(entry[1]))
+        yield from read_each(file.name, file.entries(), lambda record: record)
     else:
         yield from _under_header(file.name, "", delimited.rows(file, delimited.commonest_separator(file)))
+
+
+def ragged(row: Sequence[str], width: int) -> BadRecord:
+    message = f"it has {len(row)} cells, not {width}; put text that holds the separator in double quotes"
+    return BadRecord("ragged_row", message)
 
 
 def filled(row: Row) -> int:
@@ -50,9 +48,8 @@ def _under_header(source: str, sheet: str, rows: Iterable[Row]) -> Iterator[Entr
     for number, row in enumerate(chain(top[index + 1 :], rows), index + 2):
         place = f"{sheet}row {number}"
         if isinstance(row, BadRecord):
-            yield SetAside(source, place, row.reason, str(row))
+            yield refused(source, place, row)
         elif not sheet and filled(row[len(names) :]):
-            message = f"it has {len(row)} cells, not {len(names)}; put text that holds the separator in double quotes"
-            yield SetAside(source, place, "ragged_row", message, to_json(row))
+            yield refused(source, place, ragged(row, len(names)), row)
         elif filled(row) and row != header:
             yield place, {name: row[at] if at < len(row) else "" for at, name in enumerate(names) if name}

@@ -7,10 +7,10 @@ from typing import IO, Any
 
 from ..errors import BadRecord
 from ..executor import batched
-from ..fields import json_data
+from ..fields import json_data, refused
 from ..records import SetAside
 from .input_file import InputFile
-from .spool import Spool
+from .spool import Part, Spool
 
 _LINES_AT_ONCE = 1000
 
@@ -24,8 +24,7 @@ class SpooledRecords(InputFile):
         self.suffix, self._is_new = ".jsonl", is_new
         self.faults: list[SetAside] = []
         """The records that could not be written."""
-        self._spool = Spool(name)
-        self._part = self._spool.create(name)
+        self._part = Part(Spool(name))
         for batch in batched(enumerate(records, 1), _LINES_AT_ONCE):
             self._part.write("".join([self._line(*numbered) for numbered in batch]).encode())
 
@@ -35,15 +34,15 @@ class SpooledRecords(InputFile):
                 return json.dumps(json_data(record), ensure_ascii=False) + "\n"
             self.faults.append(record)
         except BadRecord as error:
-            self.faults.append(SetAside(self.name, f"line {number}", error.reason, str(error)))
+            self.faults.append(refused(self.name, f"line {number}", error))
         return "\n"
 
     @property
     def size(self) -> int:
-        return self._part.length
+        return self._part.size
 
     def open_packed(self) -> IO[bytes]:
-        return self._spool.open(self._part)
+        return self._part.open()
 
     def digest(self) -> str:
         return secrets.token_hex(20) if self._is_new else super().digest()

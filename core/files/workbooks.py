@@ -4,12 +4,13 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ..errors import BadFile
 from . import compression
 from .input_file import InputFile
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -21,27 +22,17 @@ def is_workbook(file: InputFile) -> bool:
     """By content, since exports often call a TSV file `.xls`, and people rename a workbook `.csv`."""
     if file.head.startswith(_COMPOUND):
         return file.suffix not in (".doc", ".ppt", ".msg", ".db")
-    return file.head.startswith(_ZIP) and (
-        file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods") or b"xl/work" in file.head
-    )
+    return file.head.startswith(_ZIP) and (file.suffix in WORKBOOK_SUFFIXES or b"xl/work" in file.head)
 
 
 def sheets(file: InputFile) -> _Sheets:
     """Each sheet's name and rows, hidden or not, with every cell as text."""
-    with _faults(file):
-        for name, rows in _sheets(file):
-            yield name, _guarded(file, rows)
+    return ((name, _guarded(file, rows)) for name, rows in _guarded(file, _sheets(file)))
 
 
-def _guarded(file: InputFile, rows: Iterator[list[str]]) -> Iterator[list[str]]:
-    with _faults(file):
-        yield from rows
-
-
-@contextmanager
-def _faults(file: InputFile) -> Iterator[None]:
+def _guarded(file: InputFile, values: Iterator[Any]) -> Iterator[Any]:
     try:
-        yield
+        yield from values
     except (BadFile, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # zipfile, calamine and openpyxl share no error, and a Rust panic is no Exception.
@@ -65,10 +56,8 @@ def _sheets(file: InputFile) -> _Sheets:
             sheet = book.get_sheet_by_name(name)
             if sheet.start:
                 margin = [""] * sheet.start[1]
-                yield (
-                    name,
-                    ([*margin, *_texts(row)] if row.count("") < len(row) else [] for row in sheet.iter_rows()),
-                )
+                rows = ([*margin, *_texts(row)] if row.count("") < len(row) else [] for row in sheet.iter_rows())
+                yield name, rows
 
 
 def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
@@ -95,12 +84,9 @@ def _sparse_sheets(data: io.BytesIO) -> _Sheets:
 
 
 def _texts(row: Iterable[Any]) -> list[str]:
+    return [cell if type(cell) is str else _text(cell) for cell in row]
+
+
+def _text(cell: Any) -> str:
     """A workbook keeps every number as a float, so 42 would read 42.0."""
-    return [
-        cell if type(cell) is str else "" if cell is None else str(int(cell) if _is_whole(cell) else cell)
-        for cell in row
-    ]
-
-
-def _is_whole(cell: Any) -> bool:
-    return isinstance(cell, float) and cell.is_integer()
+    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -16,9 +16,8 @@ files = "posts-*.csv"
 as = "threads"
 map = { question = "topic", answer = "reply" }"""
 
-# The switches that `--map` took before they were options. The manual showed them, so they stay understood.
-_SWITCHES = ("ask", "label", "annotator", "empty", "offsets", "crlf", "rejected", "final")
-_KEEPS = ("html", "edited", "ground_truth")
+_ALSO_IN_MAP = ("ask", "annotator")
+"""Options that may also be written as `--map ask=…`, since each says where a field comes from."""
 
 
 class ImportOptions(Section):
@@ -40,9 +39,9 @@ class ImportOptions(Section):
     keep_html: bool = False
     ask: str | None = None
     label: str | None = None
-    annotator: Literal["file", "folder", "session"] | None = None
+    annotator: Literal["file", "folder", "session", "name"] | None = None
     final: bool | None = None
-    empty: Literal["no_answer", "unopened"] | None = None
+    empty: Literal["no_answer", "unopened", "withheld"] | None = None
     offsets: Literal["code-points", "utf-16", "utf-8", "without-nul", "without-cr"] | None = None
     crlf: Literal["one", "two"] | None = None
     rejected: Literal["keep", "drop"] | None = None
@@ -77,21 +76,23 @@ class ImportOptions(Section):
         """From a call's arguments. An unknown option or value is refused."""
         fields = {name.lower(): value for name, value in (mapping or {}).items()}
         given = {name: value for name, value in given.items() if value is not None}
-        given |= {name: fields.pop(name) for name in _SWITCHES if name in fields}
-        given |= {f"keep_{name}": fields.pop(name) == "keep" or "?" for name in _KEEPS if name in fields}
+        given |= {name: fields.pop(name) for name in _ALSO_IN_MAP if name in fields}
         try:
             return cls.model_validate(given | {"mapping": fields})
         except ValidationError as error:
             fault = error.errors()[0]
             name, cause = flag(str(fault["loc"][0])), fault["msg"].removeprefix("Input ")
             if fault["type"] == "extra_forbidden":
-                raise SpanmillError(
-                    f"Import has no option {name}. Choose from: {', '.join(cls.model_fields)}."
-                ) from error
+                names = ", ".join(cls.model_fields)
+                raise SpanmillError(f"Import has no option {name}. Choose from: {names}.") from error
             raise SpanmillError(f"{name} is {fault['input']!r:.60}, but {cause}.") from error
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True, exclude={"files"})
+
+    def keeps(self, name: str) -> bool:
+        """Whether a field of the user's own travels as meta."""
+        return self.meta is None or name in self.meta
 
     def over(self, defaults: Mapping[str, Any]) -> "ImportOptions":
         """These options, with others for what they leave open."""

@@ -2,26 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import BadRecord
 from ..executor import weighed_batches
+from ..fields import refused
+from ..file_import import FileImport
 from ..files import InputFile
 from ..files.spooled_records import SpooledRecords
 from ..output import to_json
 from ..privacy import hidden_ids
 from ..progress import SILENT, Progress
-from ..records import AnnotatedItem, Example, Item, SetAside, Thread, check_spans, stable_id
+from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans, stable_id
 from ..workspace import Workspace
 from . import imports
 from .annotations import AnnotationWriter, PackedMarks
 from .imports import DumpSite, ImportedFile, RepairedExample
 from .items import add_imported_label, add_items
-from .set_aside import clear_set_aside, set_aside
+from .set_aside import clear_set_aside, set_aside, storable
 from .threads import PackedThreads, add_packed_threads
 
 Record = Thread | PackedThreads | AnnotatedItem | PackedMarks | Example | RepairedExample | DumpSite | SetAside
@@ -57,10 +58,10 @@ class Intake:
         self._cleared: set[str] = set()
         self._writer = AnnotationWriter(self.workspace)
 
-    @contextmanager
-    def reading(self, file: InputFile, options: str) -> Iterator[dict[str, str | None]]:
-        """The block takes this file's records, and may say in the dict what `format` and `split` it has."""
-        digest, path, name = file.digest(), _storable(str(file.path.absolute())), _storable(file.name)
+    def take_file(self, job: FileImport, records: Iterable[Record], format_of: Callable[[], str | None]) -> None:
+        """`take`, remembering the file. `format_of` is asked only of a dataset's published split."""
+        file, options, self.gold = job.file, to_json(job.options.given()), job.options.gold
+        digest, path, name = file.digest(), storable(str(file.path.absolute())), storable(file.name)
         is_from_python = isinstance(file, SpooledRecords) and not file.path.is_file()
         path = digest if is_from_python else path  # Other records under that name are no new version of these.
         with self.workspace.transaction():
@@ -70,28 +71,29 @@ class Intake:
             self._cleared.add(name)
             self._file = imports.open_file(self.workspace, digest, options, path, name, self._edition)
         try:
-            yield (layout := {})
-            examples = len(self._labelled)
-            imports.finish_file(self.workspace, self._file, layout.get("format"), layout.get("split"), examples)
+            self.take(records, name, job.progress)
+            split = job.layout.split
+            imports.finish_file(self.workspace, self._file, split and format_of(), split, len(self._labelled))
         finally:
             self._file = None
 
     def opened(self, file: InputFile) -> None:
-        """If the file or an archive around it could not be read before, that no longer counts."""
+        """If the file or an archive around it could not be read before, or had unjoined rows, that no longer counts."""
         holder: InputFile | None = file
-        while holder and self._unreadable:
-            if names := self._unreadable.pop(Path(_storable(holder.name)).resolve(), None):
+        while holder and self._set_aside_before:
+            for name, reason in self._set_aside_before.pop(Path(storable(holder.name)).resolve(), ()):
                 with self.workspace.transaction():
-                    clear_set_aside(self.workspace, names, "unreadable_file")
+                    clear_set_aside(self.workspace, [name], reason)
             holder = holder.archive
 
     @cached_property
-    def _unreadable(self) -> dict[Path, list[str]]:
-        """What each file that could not be read was called, under its absolute path."""
-        names: dict[Path, list[str]] = {}
-        for row in self.workspace.rows("SELECT source FROM set_aside WHERE reason = 'unreadable_file'"):
-            names.setdefault(Path(row.source).resolve(), []).append(row.source)
-        return names
+    def _set_aside_before(self) -> dict[Path, list[tuple[str, str]]]:
+        """Under each such file's absolute path: what it was called, and the reason."""
+        found: dict[Path, list[tuple[str, str]]] = {}
+        query = "SELECT DISTINCT source, reason FROM set_aside WHERE reason IN ('unreadable_file', 'no_match')"
+        for name, reason in self.workspace.db.execute(query):
+            found.setdefault(Path(name).resolve(), []).append((name, reason))
+        return found
 
     def finish(self) -> None:
         imports.end_import(self.workspace)
@@ -101,7 +103,7 @@ class Intake:
         self._edition = self._edition or imports.next_edition(self.workspace)
         for batch in weighed_batches(self._tracked(records, progress), _weight, _CHARACTERS_PER_TRANSACTION):
             with self.workspace.transaction():
-                self._take_batch(batch, _storable(source))
+                self._take_batch(batch, storable(source))
 
     def _tracked(self, records: Iterable[Record], progress: Progress) -> Iterator[Record]:
         """`Progress.track`, with each thread of a pack counted."""
@@ -135,9 +137,11 @@ class Intake:
                     try:
                         marks.append(PackedMarks.of(record))
                     except BadRecord as error:
-                        self._refuse(source, record.item, record, error)
-                case Example() | RepairedExample():
-                    examples.append(RepairedExample(record, (), "") if isinstance(record, Example) else record)
+                        self._refuse(source, record.item.id, asdict(record), error)
+                case Example():
+                    examples.append(RepairedExample(record, (), ""))
+                case RepairedExample():
+                    examples.append(record)
         if examples:
             self._take_examples(examples, source)
         if marks:
@@ -163,9 +167,8 @@ class Intake:
             set_aside(self.workspace, record)
         self.note_set_aside(record)
 
-    def _refuse(self, source: str, item: Item | Example, record: object, error: BadRecord) -> None:
-        content = to_json(asdict(record) if isinstance(record, Example | AnnotatedItem) else record)
-        self.set_aside(SetAside(source, f"id {item.id}", error.reason, str(error), content, item.id))
+    def _refuse(self, source: str, item_id: str, content: object, error: BadRecord) -> None:
+        self.set_aside(replace(refused(source, f"id {item_id}", error, content), item=item_id))
 
     def _count(self, unit: str, new: bool) -> None:
         if new:
@@ -189,7 +192,7 @@ class Intake:
             try:
                 self._check(example)
             except BadRecord as error:
-                self._refuse(source, example, example, error)
+                self._refuse(source, example.id, asdict(example), error)
             else:
                 own_id = self._own_id(example.id)
                 sound.append((example if own_id == example.id else replace(example, id=own_id), written, message))
@@ -204,7 +207,7 @@ class Intake:
                 elif self._take_label(example, kind) and written:
                     imports.note_repair(self.workspace, example.id, written, message)
             except BadRecord as error:
-                self._refuse(source, example, example, error)
+                self._refuse(source, example.id, asdict(example), error)
 
     def _check(self, example: Example) -> None:
         check_spans(example.context, example.spans)
@@ -229,16 +232,11 @@ class Intake:
         outcomes = add_items(self.workspace, [record.item for record in records])
         for record, outcome in zip(records, outcomes, strict=True):
             if isinstance(outcome, BadRecord):
-                self._refuse(source, record.item, asdict(record.item) | {"annotations": record.marks}, outcome)
+                self._refuse(source, record.item.id, asdict(record.item) | {"annotations": record.marks}, outcome)
         sound = [record for record, outcome in zip(records, outcomes, strict=True) if isinstance(outcome, bool)]
         added = self._writer.add(sound, self._file.name if self._file else source)
         self.added += Counter(items=outcomes.count(True), annotations=added)
         self.repeats += sum([len(record.marks) for record in sound]) - added
-
-
-def _storable(name: str) -> str:
-    """A file's name may hold bytes that are no text."""
-    return name.encode("utf-8", "backslashreplace").decode()
 
 
 def _weight(record: Record) -> int:

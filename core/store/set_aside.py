@@ -9,10 +9,14 @@ from ..workspace import Workspace
 _COLUMNS = ", ".join(SetAside.__slots__)
 
 
+def storable(text: str) -> str:
+    """A file's name, or a damaged record, may hold bytes that are no text."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 def set_aside(workspace: Workspace, record: SetAside) -> bool:
     """Keep the record. True unless it was set aside before."""
-    fields = [text.encode("utf-8", "backslashreplace").decode() for text in astuple(record)]
-    row = (stable_id(record.source, record.record, record.reason, record.content), *fields)
+    row = (stable_id(record.source, record.record, record.reason, record.content), *map(storable, astuple(record)))
     query = f"INSERT OR IGNORE INTO set_aside (id, {_COLUMNS}) VALUES ({', '.join('?' * len(row))})"
     return bool(workspace.db.execute(query, row).rowcount)
 

@@ -5,7 +5,7 @@ from ...core.fields import JsonObject
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.records import Example
 from . import own
-from .tags import tagged_runs, tags_of
+from .answers import tagged_runs, tags_of
 
 _STARTS, _ENDS, _TEXTS = SPAN_KEYS = ("pos_answer_starts", "pos_answer_ends", "answer_span_texts")
 KEYS = frozenset({"id", "query", "question", "context", "label", *SPAN_KEYS})
@@ -18,7 +18,7 @@ def encode(example: Example) -> JsonObject:
         record[_STARTS] = [span.start for span in example.spans]
         record[_ENDS] = [span.end for span in example.spans]
         record[_TEXTS] = [span.text for span in example.spans]
-    return record | own.beside(example, KEYS)
+    return record | own.extra_keys(example, KEYS)
 
 
 def decode(record: JsonObject, repairs: list[Repair]) -> Example:
@@ -27,25 +27,19 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     tags = record.get("label")
     columns = {key: record[key] for key in SPAN_KEYS if record.get(key) is not None}
     if _STARTS in columns or (columns and tags is None):
-        rows = (dict(zip(columns, row, strict=True)) for row in fields.side_by_side(columns))
-        spans = place_spans(context, map(_claim, rows), repairs)
+        spans = place_spans(context, map(_claim, fields.side_by_side(columns)), repairs)
         runs = [(span.start, span.end) for span in spans]
         if tags is not None and not repairs and not _tags_agree(tags, runs, len(context)):
             repairs.append(Repair("wrong_tags", "'label' disagrees with the listed spans, which count"))
     else:
         runs = [] if tags is None else tagged_runs(tags, len(context))
         spans = place_spans(context, (Claim(*run, None) for run in runs), repairs)
-    labelled = bool(columns) or tags is not None
-    own_id = fields.record_id(record, question, context)
-    return Example(own_id, question, context, spans, labelled=labelled, **own.carried(record, KEYS))
+    return own.example_of(record, KEYS, question, context, spans, bool(columns) or tags is not None)
 
 
 def _claim(row: JsonObject) -> Claim:
-    return Claim(
-        fields.optional_offset(_STARTS, row.get(_STARTS)),
-        fields.optional_offset(_ENDS, row.get(_ENDS)),
-        fields.optional_text(_TEXTS, row.get(_TEXTS)),
-    )
+    start, end = (fields.optional_offset(key, row.get(key)) for key in (_STARTS, _ENDS))
+    return Claim(start, end, fields.optional_text(_TEXTS, row.get(_TEXTS)))
 
 
 def _tags_agree(tags: object, runs: list[tuple[int, int]], length: int) -> bool:

@@ -70,8 +70,8 @@ def _files_in(folder: Path, encoding: str | None) -> list[InputFile]:
     paths = [
         file.path
         for file in files
-        if file.suffix in _SUFFIXES and (file.path.name.lower().split(".")[0] in _SPLIT_NAMES or recognises(file))
+        if file.suffix in _SUFFIXES and (file.stem.lower().split(".")[0] in _SPLIT_NAMES or recognises(file))
     ]
     if not paths:
         raise BadFile(f"{folder} holds no dataset files. Give a release, or JSON, JSON Lines or Parquet files.")
-    return [InputFile(path, encoding) for path in paths]
+    return [InputFile(path, encoding) for path in paths]  # Anew, without what `recognises` has left in memory.

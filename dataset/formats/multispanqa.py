@@ -14,7 +14,7 @@ from ...core.fields import JsonObject
 from ...core.offsets import Repair
 from ...core.records import Example, Span
 from . import own
-from .tags import tagged_runs, tags_of
+from .answers import tagged_runs, tags_of
 
 KEYS = frozenset(
     {"id", "type", "question", "context", "num_span", "label", "labels", "structure", "raw_question", "raw_context"}
@@ -47,7 +47,7 @@ def encode(example: Example) -> JsonObject:
         "raw_question": None if " ".join(question) == example.question else example.question,
         "raw_context": None if " ".join(context) == example.context else example.context,
     }
-    return {key: value for key, value in record.items() if value is not None} | own.beside(example, KEYS)
+    return {key: value for key, value in record.items() if value is not None} | own.extra_keys(example, KEYS)
 
 
 def _is_tokenised(text: str) -> bool:
@@ -62,26 +62,19 @@ def _tokenise(context: str, spans: Iterable[Span], pattern: re.Pattern[str]) -> 
 
 
 def decode(record: JsonObject, repairs: list[Repair]) -> Example:
-    given = record.get("question")
-    question = (
-        fields.filled_text("question", given) if isinstance(given, str) else _join(record, "question", repairs)[0]
-    )
+    if isinstance(record.get("question"), str):
+        question = fields.filled_text("question", record["question"])
+    else:
+        question, _ = _join(record, "question", repairs)
     context, places = _join(record, "context", repairs)
     tags = record.get("label", record.get("labels"))
     runs = [] if tags is None else tagged_runs(tags, len(places))
     if tags is not None and fields.optional_offset("num_span", record.get("num_span")) not in (None, len(runs)):
         message = f"'num_span' is {record['num_span']} but 'label' marks {len(runs)}, which counts"
         repairs.append(Repair("wrong_tags", message))
-    carried = own.carried(record, KEYS)
-    carried["answer_type"] = fields.optional_text("type", record.get("type"))
-    return Example(
-        fields.record_id(record, question, context),
-        question,
-        context,
-        tuple(Span.cut(context, places[first][0], places[end - 1][1]) for first, end in runs),
-        labelled=tags is not None,
-        **carried,
-    )
+    spans = tuple(Span.cut(context, places[first][0], places[end - 1][1]) for first, end in runs)
+    answer_type = fields.optional_text("type", record.get("type"))
+    return own.example_of(record, KEYS, question, context, spans, tags is not None, answer_type=answer_type)
 
 
 def _join(record: JsonObject, name: str, repairs: list[Repair]) -> tuple[str, list[tuple[int, int]]]:

@@ -4,14 +4,14 @@ Every example has all the usual keys, so that loaders see one schema.
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, get_args
 
 from ...core import fields
 from ...core.errors import BadRecord
 from ...core.fields import JsonObject
-from ...core.offsets import Repair, place_spans
-from ...core.records import Example, Origin
+from ...core.offsets import Claim, Repair, place_spans
+from ...core.records import Example, Origin, Span, item_id
 from .answers import alternatives
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
@@ -25,20 +25,17 @@ ALWAYS_HELD = ("origin", "question_origin", "meta")
 
 _ORIGINS = get_args(Origin)
 _A_MODEL = re.compile(r"model|llm|gpt|claude|qwen|llama|gemini|deepseek|machine|synthetic|generated|predict|^ai$|模型")
-_SPLITS = {
-    "train": "train",
-    "training": "train",
-    "test": "test",
-    "testing": "test",
-    "训练集": "train",
-    "测试集": "test",
+_SPLIT_WORDS = {
+    "train": "train training 训练集",
+    "valid": "valid validation val dev development 验证集 开发集",
+    "test": "test testing 测试集",
 }
-_SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev", "development", "验证集", "开发集"), "valid")
+_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words.split()}
 _LONGEST_NAME = 500
 _READ = KEYS | {"sentences"}
 _CARRIED = frozenset({"origin", "split", *_NAMES, *_OPTIONAL_TEXTS, *_OPTIONAL_PLACES})
-_TELLING = frozenset({"answers", "is_impossible", "annotations", "query", "label", "data", "paragraphs", "qas"})
-"""Keys by which layouts are told apart."""
+_LAYOUT_KEYS = frozenset({"answers", "is_impossible", "annotations", "query", "label", "data", "paragraphs", "qas"})
+"""Those by which layouts are told apart."""
 
 
 def split_of(word: Any) -> str | None:
@@ -83,16 +80,9 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
         texts = record.get(key)
         if texts and isinstance(texts, list) and len(texts) == len(claims) and all(type(one) is str for one in texts):
             claims = [claim._replace(**{name: text}) for claim, text in zip(claims, texts, strict=True)]
-    return Example(
-        fields.record_id(record, question, context),
-        question,
-        context,
-        place_spans(context, claims, repairs),
-        kappa=_within("kappa", record.get("kappa"), -1),
-        labelled=labelled,
-        trust=_within("trust", record.get("trust"), 0),
-        **carried(record, _READ, others),
-    )
+    spans = place_spans(context, claims, repairs)
+    kappa, trust = _within("kappa", record.get("kappa"), -1), _within("trust", record.get("trust"), 0)
+    return example_of(record, _READ, question, context, spans, labelled, others, kappa=kappa, trust=trust)
 
 
 def _within(name: str, value: Any, least: int) -> float | None:
@@ -113,8 +103,17 @@ def _confidences(record: JsonObject, spans: int, repairs: list[Repair]) -> list[
     return numbers
 
 
-def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -> dict[str, Any]:
-    """The fields of an example that a record of any layout gives under our names, and its `meta`.
+def example_of(
+    record: JsonObject,
+    read: Container[str],
+    question: str,
+    context: str,
+    spans: tuple[Span, ...],
+    labelled: bool,
+    other_answers: Sequence[list[Claim]] = (),
+    **given: Any,
+) -> Example:
+    """The example, with the id and the fields that a record of any layout has under our names.
 
     `read` are the layout's own keys. Every other key is kept in `meta` too, so that it can be written back.
     """
@@ -123,7 +122,7 @@ def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -
     for key, value in record.items():
         if value is None or key == "meta":
             continue
-        taken = suited(key, value) if key in _CARRIED else None
+        taken = as_field(key, value) if key in _CARRIED else None
         if taken is not None:
             found[key] = taken
         if (key in _CARRIED and taken is None) or (key not in read and key not in ALWAYS_HELD):
@@ -133,11 +132,12 @@ def carried(record: JsonObject, read: Container[str], other_answers: Any = ()) -
         unread += meta.items() if isinstance(meta, dict) else [("meta", meta)]
     if other_answers:
         unread.append(("alternatives", [[claim.as_json() for claim in claims] for claims in other_answers]))
-    return found | {"meta": fields.as_meta(unread)} if unread else found
+    own_id = fields.optional_text("id", record.get("id")) or item_id(question, context)
+    return Example(own_id, question, context, spans, labelled=labelled, meta=fields.as_meta(unread), **found | given)
 
 
-def suited(key: str, value: Any) -> Any:
-    """The value as our field of that name takes it. None if it does not suit that field."""
+def as_field(key: str, value: Any) -> Any:
+    """The value as our field of that name takes it. None if it does not fit there."""
     if key in _OPTIONAL_PLACES:
         return int(value) if re.fullmatch(r"\d{1,15}", str(value)) else None
     if isinstance(value, list | dict | bool | bytes) or (text := fields.optional_text(key, value)) is None:
@@ -150,15 +150,15 @@ def suited(key: str, value: Any) -> Any:
     return None if key == "document" and len(text) > _LONGEST_NAME else text
 
 
-def beside(example: Example, reserved: Container[str]) -> JsonObject:
+def extra_keys(example: Example, reserved: Container[str]) -> JsonObject:
     """What another layout holds beside its own keys. A key of `meta` that would be misread stays under `meta`."""
     record: JsonObject = {} if example.origin == "dataset" else {"origin": example.origin}
     if example.question_origin:
         record["question_origin"] = example.question_origin
     for key, value in (example.meta or {}).items():
         plain = key.strip().lower()
-        is_carried = key in _CARRIED and key not in ALWAYS_HELD and suited(key, value) == getattr(example, key)
-        if plain not in reserved and (is_carried or not (plain in KEYS or plain in _TELLING)):
+        is_carried = key in _CARRIED and key not in ALWAYS_HELD and as_field(key, value) == getattr(example, key)
+        if plain not in reserved and (is_carried or not (plain in KEYS or plain in _LAYOUT_KEYS)):
             record[key] = value
         else:
             record.setdefault("meta", {})[key] = value

@@ -1,6 +1,5 @@
 """Examples from a file in any layout, told apart by each record's keys."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord, Uncertain
-from ...core.fields import JsonObject, as_record, as_rows, literal
+from ...core.fields import JsonObject, as_record, as_rows, literal, objects_in, path_steps, read_each, refused
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
 from ...core.files.named_rows import is_table, named_rows
@@ -18,7 +17,7 @@ from ...core.files.workbooks import is_workbook
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
-from . import clean, multispanqa, own, squad, squad_kin
+from . import clean, multispanqa, own, squad, squad_variants
 from .answers import alternatives, repeat_or_overlap, with_usual_keys
 
 FIELDS = ("id", "question", "context", "spans", "answers", "url", "site", "subject", "description", "answer_type")
@@ -29,7 +28,7 @@ _SHOWN_REPAIRS, _SAMPLE = 5, 200
 _LARGEST_TRIED_WORKBOOK = 1 << 19
 _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
-_KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_kin.KEYS
+_KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_variants.KEYS
 _KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
 _LABEL_NAME = re.compile("answer|response|repl|output|target|span|回答|答案", re.IGNORECASE)
 _VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
@@ -69,7 +68,7 @@ def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> boo
 
 def format_of(file: InputFile) -> str | None:
     """The format, other than our own, that would write this file's examples in their layout."""
-    first = next(iter(file.sample(1)), {})
+    first = file.first_object
     if isinstance(first.get("paragraphs"), list):
         return "squad" if any("is_impossible" in record for record in _sample(file, None)) else "squad1"
     layout = _layout(first)
@@ -81,7 +80,7 @@ def read_version(file: InputFile) -> str:
     if file.is_parquet:
         from ...core.files import parquet  # pyarrow is slow to import
 
-        with file.open() as stream, parquet.opened(file.name, stream) as table:
+        with file.open_seekable() as stream, parquet.opened(file.name, stream) as table:
             return (table.schema_arrow.metadata or {}).get(b"version", b"").decode(errors="replace")
     if not file.is_json:
         return ""
@@ -99,7 +98,6 @@ def read_examples(
 
     So that a withheld answer never passes for "no answer", a record without labels is set aside, and a file
     without any is refused. With `unlabelled`, such records are read, and have `labelled` false.
-    `mapping` gives the file's own names or paths for `FIELDS`.
     """
     if not unlabelled:
         _require_labels(file, mapping)
@@ -119,6 +117,7 @@ def read_records(
     """Every record of the file, labelled or not.
 
     `answers` says whether SQuAD's lists hold the `parts` of one answer or `alternatives`, where the file does not.
+    `mapping` gives the file's own names or paths for `FIELDS`.
     """
     sample = _sample(file, mapping)
     _require_dataset(file, sample, mapping or {})
@@ -155,10 +154,7 @@ def _lists_alternatives(file: InputFile, sample: list[JsonObject]) -> bool:
         file.name,
         f"in {repeating} of the first {several} lists of answers, spans repeat or overlap, as alternatives do",
         "Give `import` or `convert` the option --answers parts or --answers alternatives",
-        {
-            "they are the parts of one answer": {"answers": "parts"},
-            "they are alternatives": {"answers": "alternatives"},
-        },
+        {"they are parts of one answer": {"answers": "parts"}, "they are alternatives": {"answers": "alternatives"}},
     )
 
 
@@ -198,40 +194,41 @@ def _layout(record: JsonObject) -> str:
 
 def _entries(file: InputFile, mapping: Mapping[str, str] | None) -> Iterator[Entry]:
     """Each question as one flat record, under the usual keys."""
-    entries = file.entries() if file.is_parquet or file.is_json else squad_kin.span_rows(file, mapping or {})
+    for entry in _questions(file, mapping or {}):
+        if isinstance(entry, SetAside) or not isinstance(entry[1], dict):
+            yield entry
+            continue
+        place, record = entry
+        if "document_id" in record and type(record.get("id")) is int and _shares_ids(file):
+            record = record | {"id": f"{record['document_id']}-{record['id']}"}
+        record = _mapped(record, mapping) if mapping else record
+        yield place, record if record.keys() <= _KNOWN_KEYS and "context" in record else with_usual_keys(record)
+
+
+def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
+    entries = file.entries() if file.is_parquet or file.is_json else squad_variants.span_rows(file, mapping)
     if entries is None:
-        entries = map(_without_empty_cells, named_rows(file)) if is_table(file) else ()
+        rows = named_rows(file) if is_table(file) else ()
+        entries = read_each(file.name, rows, lambda row: {key: cell or None for key, cell in row.items()})
     for entry in entries:
         if isinstance(entry, SetAside):
             yield entry
-        elif not squad_kin.is_mrqa_header(entry[1]):
-            for place, record in squad.flatten(*entry, _KNOWN_KEYS):
-                if isinstance(record, dict):
-                    if "document_id" in record and type(record.get("id")) is int and _shares_ids(file):
-                        record = record | {"id": f"{record['document_id']}-{record['id']}"}
-                    record = _mapped(record, mapping) if mapping else record
-                    record = record if record.keys() <= _KNOWN_KEYS and "context" in record else with_usual_keys(record)
-                yield place, record
+        elif not (isinstance(entry[1], dict) and entry[1].keys() == {"header"}):  # MRQA's first line
+            yield from squad.flatten(*entry, _KNOWN_KEYS)
 
 
 @lru_cache(1)
 def _shares_ids(file: InputFile) -> bool:
     """Haystack's tool can ask one question of many documents. Its id then names no example."""
-    entries = (entry for entry in file.entries() if not isinstance(entry, SetAside))
-    records = (record for entry in entries for _, record in squad.flatten(*entry, _KNOWN_KEYS))
-    ids = [record["id"] for record in records if isinstance(record, dict) and type(record.get("id")) is int]
+    ids = [record["id"] for record in objects_in(_questions(file, {})) if type(record.get("id")) is int]
     return len(set(ids)) < len(ids)
-
-
-def _without_empty_cells(entry: Entry) -> Entry:
-    return entry if isinstance(entry, SetAside) else (entry[0], {key: cell or None for key, cell in entry[1].items()})
 
 
 def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
     keys = {re.sub(r"^(?:article|paragraph)\.", "", key.strip().lower()): key for key in record}
     rest, found = dict(record), {}
     for field, name in mapping.items():
-        first, *steps = _steps(name)
+        first, *steps = path_steps(name)
         if name.lower() in keys:
             found[field] = record[keys[name.lower()]]
             rest.pop(keys[name.lower()], None)
@@ -241,10 +238,6 @@ def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
             found[field] = value[0] if is_one else value
     displaced = {f"original_{field}": rest.pop(field) for field in found if field in rest}
     return rest | displaced | found
-
-
-def _steps(path: str) -> list[str]:
-    return re.sub(r"\[\*?\]", "", path).split(".")
 
 
 def _picked(value: Any, steps: list[str], depth: int = 16) -> Any:
@@ -260,8 +253,7 @@ def _sample(file: InputFile, mapping: Mapping[str, str] | None) -> list[JsonObje
     file.sample(1)  # A file that is unreadable from its start is refused here.
     records = []
     with suppress(BadFile):  # A later fault is told after the records before it.
-        for entry in islice(_entries(file, mapping), _SAMPLE):
-            records += [entry[1]] if not isinstance(entry, SetAside) and isinstance(entry[1], dict) else []
+        records += objects_in(islice(_entries(file, mapping), _SAMPLE))
     return records
 
 
@@ -291,7 +283,7 @@ def _require_dataset(file: InputFile, sample: list[JsonObject], mapping: Mapping
     keys = f"its keys: {', '.join(sample[0]):.200}" if sample else ""
     known = {key.lower().rpartition(".")[2] for record in (_sample(file, None) if mapping else ()) for key in record}
     for field, name in mapping.items():
-        steps = _steps(name.lower())
+        steps = path_steps(name.lower())
         is_there = not known.isdisjoint(steps) or steps[0] in file.head_text.lower()
         is_gathered = field in ("spans", "answers") and any("answers" in record for record in sample)
         if sample and not (is_there and (is_gathered or any(one.get(field) not in (None, []) for one in sample))):
@@ -304,13 +296,8 @@ def _require_dataset(file: InputFile, sample: list[JsonObject], mapping: Mapping
 
 
 def _require_labels(file: InputFile, mapping: Mapping[str, str] | None) -> None:
-    unlabelled = False
-    for entry in read_records(file, mapping=mapping):
-        if isinstance(entry, ReadExample):
-            if entry.example.labelled:
-                return
-            unlabelled = True
-    if unlabelled:
+    labels = (entry.example.labelled for entry in read_records(file, None, mapping) if isinstance(entry, ReadExample))
+    if not next(labels, True) and not any(labels):
         raise BadFile(
             f"{file.name} has questions but no labels (no spans, answers or label). "
             "Give a labelled file; this one suits `build-dataset predict`."
@@ -320,4 +307,4 @@ def _require_labels(file: InputFile, mapping: Mapping[str, str] | None) -> None:
 def _set_aside(file: InputFile, place: str, record: Any, error: BadRecord) -> SetAside:
     if isinstance(record, dict) and isinstance(record.get("id"), str | int):
         place += f" (id {record['id']!s:.60})"
-    return SetAside(file.name, place, error.reason, str(error), json.dumps(record, ensure_ascii=False, default=str))
+    return refused(file.name, place, error, record)

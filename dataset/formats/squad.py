@@ -13,13 +13,13 @@ from ...core.errors import BadRecord
 from ...core.fields import JsonObject
 from ...core.offsets import Repair, place_spans
 from ...core.records import Example
-from . import own, squad_kin
+from . import own, squad_variants
 from .answers import alternatives
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
 _LEVELS = (("data", "record", ""), ("paragraphs", "paragraph", "article"), ("qas", "question", "paragraph"))
 _USUAL = {"article": ("title",), "paragraph": ("context_id", "document_id")}
-_STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *squad_kin.KEYS})
+_STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *squad_variants.KEYS})
 
 
 def articles(examples: Iterable[Example], *, states_possible: bool = True) -> Iterator[JsonObject]:
@@ -44,7 +44,7 @@ def _levels(example: Example, states_possible: bool) -> tuple[JsonObject, JsonOb
             question["is_impossible"] = not example.spans
     article = {"title": "", **({"url": example.url} if example.url else {})}
     levels = {"article": article, "paragraph": {"context": example.context}}
-    for key, value in own.beside(example, KEYS).items():
+    for key, value in own.extra_keys(example, KEYS).items():
         level, _, name = key.partition(".")
         if level in levels and name and (name in ("id", "version") or name not in _STRUCTURE):
             levels[level][name] = value
@@ -67,14 +67,14 @@ def flatten(
         record = {plain if (plain := key.strip().lower()) in known else key: one for key, one in record.items()}
     for below, (key, noun, level) in enumerate(_LEVELS[depth:], depth + 1):
         if isinstance(record.get(key), list):
-            record = squad_kin.as_squad(record)
+            record = squad_variants.as_squad(record)
             # Of what stands beside `data`, only an origin or the like is about each example.
             names = [name for name in record if name != key and (level or (name in own.KEYS and name != "id"))]
             around = (above or {}) | {_name(name, level, known): record[name] for name in names if name != "version"}
             for number, member in enumerate(record[key], 1):
                 yield from flatten(f"{place}, {noun} {number}", member, known, below, around)
             return
-    yield place, squad_kin.as_squad(above | record if above else record)
+    yield place, squad_variants.as_squad(above | record if above else record)
 
 
 def _name(key: str, level: str, known: frozenset[str]) -> str:
@@ -90,12 +90,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     impossible = fields.optional_flag("is_impossible", record.get("is_impossible"))
     if impossible and claims:
         raise BadRecord("contradiction", "'is_impossible' is true, yet there are answers; correct one of the two")
-    return Example(
-        fields.record_id(record, question, context),
-        question,
-        context,
-        place_spans(context, [claim._replace(end=None) if claim.text else claim for claim in claims], repairs),
-        # A question that is possible and has no answers is one whose answers are withheld.
-        labelled=bool(claims) or (answers is not None if impossible is None else impossible),
-        **own.carried(record, KEYS, others),
-    )
+    spans = place_spans(context, [claim._replace(end=None) if claim.text else claim for claim in claims], repairs)
+    # A question that is possible and has no answers is one whose answers are withheld.
+    labelled = bool(claims) or (answers is not None if impossible is None else impossible)
+    return own.example_of(record, KEYS, question, context, spans, labelled, others)

@@ -9,18 +9,23 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import BadRecord, SpanmillError
+from ...core.executor import batched
 from ...core.fields import JsonObject
+from ...core.output import replacing, to_json
 from ...core.prompt import Prompt, answering, asking
 from ...core.records import Example
 from ...core.text import sentences
 from . import clean, multispanqa, own, squad
 from .json_files import write_document, write_lines
 
+Write = Callable[[Iterable[Example], Path, str], None]
+"""Takes the examples, the file and the dataset's version."""
+
 
 @dataclass(frozen=True)
 class Format:
     suffix: str
-    write: Callable[[Iterable[Example], Path, str], None]
+    write: Write
     provenance: tuple[str, ...] = own.PROVENANCE
     """The fields that it holds beside id, question, context and spans."""
     trims_spans: bool = False
@@ -28,10 +33,26 @@ class Format:
     """A format without them is only written, never read."""
 
 
-def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> None:
-    from . import parquet  # pyarrow is slow to import
+def _lines(encode: Callable[[Example], JsonObject]) -> Write:
+    return lambda examples, path, version: write_lines(map(encode, examples), path)
 
-    parquet.write(map(own.encode, examples), path, version)
+
+def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> None:
+    """`meta` is written as JSON text, since its keys and types may differ from row to row."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    text, whole, number = pa.string(), pa.int64(), pa.float64()
+    types = {"kappa": number, "trust": number, "document_start": whole, "document_page": whole}
+    types |= {"confidences": pa.list_(number), "parts": pa.list_(text), "labels": pa.list_(text)}
+    types["spans"] = pa.list_(pa.struct({"start": whole, "end": whole, "text": text}))
+    schema = pa.schema(
+        {name: types.get(name, text) for name in ("id", "question", "context", "spans", *own.PROVENANCE)}
+    )
+    rows = (row | {"meta": to_json(row["meta"])} if "meta" in row else row for row in map(own.encode, examples))
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, schema.with_metadata({"version": version})) as writer:
+        for batch in batched(rows, 5000):
+            writer.write_batch(pa.RecordBatch.from_pylist(batch, schema))
 
 
 def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) -> None:
@@ -71,18 +92,14 @@ def _with_sentences(example: Example) -> JsonObject:
 _IN_SQUAD = (*own.ALWAYS_HELD, "url", "labels")
 FORMATS = {
     "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
-    "jsonl": Format(".jsonl", lambda rows, path, _: write_lines(map(own.encode, rows), path)),
+    "jsonl": Format(".jsonl", _lines(own.encode)),
     "parquet": Format(".parquet", _write_parquet),
-    "clean": Format(
-        ".json", lambda rows, path, _: write_document(map(clean.encode, rows), path, None), own.ALWAYS_HELD
-    ),
+    "clean": Format(".json", lambda rows, to, _: write_document(map(clean.encode, rows), to, None), own.ALWAYS_HELD),
     "multispanqa": Format(".json", _write_multispanqa, (*own.ALWAYS_HELD, "answer_type", "structure"), True),
     "squad": Format(".json", _write_squad, _IN_SQUAD),
     "squad1": Format(".json", partial(_write_squad, states_possible=False), _IN_SQUAD),
-    "listreader": Format(".jsonl", lambda rows, path, _: write_lines(map(_with_sentences, rows), path)),
-    "chat": Format(
-        ".jsonl", lambda rows, path, _: write_lines(map(_messages, rows), path), ("description",), has_offsets=False
-    ),
+    "listreader": Format(".jsonl", _lines(_with_sentences)),
+    "chat": Format(".jsonl", _lines(_messages), ("description",), has_offsets=False),
 }
 
 
@@ -110,9 +127,8 @@ def _checked(examples: Iterable[Example], chosen: Format, lost: Counter[str]) ->
     for example in examples:
         end = 0
         for span in example.spans:
-            if not end <= span.start < span.end == span.start + len(span.text) or not example.context.startswith(
-                span.text, span.start
-            ):
+            is_in_order = end <= span.start < span.end == span.start + len(span.text)
+            if not (is_in_order and example.context.startswith(span.text, span.start)):
                 message = f"example {example.id}: span {span.start}-{span.end} is misplaced or overlaps; correct it"
                 raise BadRecord("wrong_offset", message)
             end = span.end

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.fields import JsonObject, as_rows
+from ...core.file_import import FileImport
 from ...core.prompt import Prompt
 from ...core.records import Thread
 from ...core.store.intake import Record
 from . import tables
-from .file_import import FileImport
-from .tables import FIELDS, OPTIONS
 
-__all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "read", "recognises"]
+FIELDS, OPTIONS = tables.FIELDS, tables.OPTIONS
 
 _SHORTEST_OVERLAP, _LONGEST_QUESTION = 6, 200
 _REASONING = re.compile(r"reasoning|think|thought|(?:^|_)cot$", re.IGNORECASE)
@@ -30,9 +29,9 @@ def _whole_question(thread: Thread) -> Thread:
     for start in range(len(title) - _SHORTEST_OVERLAP + 1):
         if description.startswith(title[start:]):
             question = title[:start] + description.replace("\n", " ")
-            return (
-                replace(thread, question=question, description=None) if len(question) <= _LONGEST_QUESTION else thread
-            )
+            if len(question) > _LONGEST_QUESTION:
+                break
+            return replace(thread, question=question, description=None)
     return thread
 
 
@@ -51,7 +50,7 @@ def _is_chat(record: JsonObject) -> bool:
 
 
 def _first_exchange(record: JsonObject, note: Callable[[str], None]) -> JsonObject:
-    """A later question leans on those before it, so it is no question by itself."""
+    """A later question depends on those before it, so it is no question by itself."""
     turns = [(role, text) for role, text in _turns(record) if role in (*_ASKERS, *_ANSWERERS)]
     start = next((index for index, (role, _) in enumerate(turns) if role in _ASKERS), len(turns))
     if len(turns) < start + 2 or turns[start + 1][0] not in _ANSWERERS:
@@ -59,10 +58,8 @@ def _first_exchange(record: JsonObject, note: Callable[[str], None]) -> JsonObje
     if len(turns) > start + 2:
         note("{count} of its conversations go on after the first answer. The later turns are left out.")
     question, answer = (_joined(text) for _, text in turns[start : start + 2])
-    return {key: value for key, value in record.items() if key not in _TURN_LISTS} | {
-        "question": question,
-        "answer": answer,
-    }
+    others = {key: value for key, value in record.items() if key not in _TURN_LISTS}
+    return others | {"question": question, "answer": answer}
 
 
 def _joined(content: Any) -> Any:
@@ -99,7 +96,7 @@ LAYOUTS = {name.lower(): name for name in _DUMPS}
 def _name(job: FileImport) -> str | None:
     if job.options.as_ in LAYOUTS:
         return LAYOUTS[job.options.as_]
-    first = next(iter(job.file.sample(1)), {})
+    first = job.file.first_object
     if _is_chat(first):
         return "ShareGPT"
     return next((name for name, dump in _DUMPS.items() if dump.keys <= first.keys() and not dump.reshape), None)
@@ -111,7 +108,7 @@ def recognises(job: FileImport) -> bool:
 
 def read(job: FileImport) -> Iterator[Record]:
     name = job.layout.kind = _name(job) or ""
-    dump, first = _DUMPS[name], next(iter(job.file.sample(1)), {})
+    dump, first = _DUMPS[name], job.file.first_object
     if dump.reshape and _is_chat(first) and _turns(first)[0][1] == Prompt().opening()[0]["content"]:
         raise BadFile(f"{job.file.name}: the format chat is only written. Import the dataset that it was made from.")
     mapping = {**dump.mapping, **({"description": "input"} if name == "Alpaca" and "input" in first else {})}

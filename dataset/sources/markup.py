@@ -1,11 +1,9 @@
 """The text of a field that may hold HTML, entities or a model's reasoning, and may be plain text about any of them."""
 
 import re
-from collections.abc import Callable
 from html import unescape
-from typing import NamedTuple
 
-from ...core.errors import BadRecord
+from ...core.file_import import Html
 from ...core.text import clean_text
 
 _CODE = re.compile(r"(```.*?```|`[^`]++`)", re.DOTALL)  # Markdown quotes tags as code.
@@ -24,21 +22,6 @@ _LONE_TAGS = {"br", "hr", "p", "li", "ul", "ol", "div", "tr", "td", "th", "dd", 
 _REASONING = re.compile(
     r"\s*<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|.*?</think>", re.DOTALL | re.IGNORECASE
 )
-
-
-class Html(NamedTuple):
-    """The page parser's reading of HTML, lent to those who meet it in a field."""
-
-    is_in: Callable[[str], bool]
-    """Whether a text holds markup, and not only a sign such as `a < b`."""
-    read: Callable[[str], str]
-
-    def text(self, html: str) -> str:
-        """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
-        try:
-            return self.read(html)
-        except ValueError as error:
-            raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
 
 
 def without_reasoning(text: str) -> str | None:

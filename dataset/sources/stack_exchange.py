@@ -1,26 +1,28 @@
 """Stack Exchange's data dump: `Posts.xml`, with names from the `Users.xml` beside it.
 
 Posts stand in the order of their writing, so an answer can be millions of rows below its question. They are sorted
-into threads in a temporary database, and memory stays flat.
+into threads in a temporary database, and memory stays flat. Each row is parsed by itself, so that workers can do it,
+a bad one costs no other, and no entity is ever defined.
 """
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ...core.errors import BadFile, BadRecord
 from ...core.executor import ordered_map, weighed_batches
-from ...core.files import InputFile, compression
+from ...core.file_import import FileImport, Html
+from ...core.files import compression
 from ...core.files.archives import members
+from ...core.files.input_file import MAX_LINE_BYTES, InputFile
 from ...core.records import Answer, SetAside, Thread
 from ...core.store.imports import DumpSite
 from ...core.text import clean_text, comparable
-from .file_import import FileImport
-from .stack_exchange_posts import Post, attributes, number, read_posts, root_name, row_texts
 
 SITE = "stackexchange"
 COMPANION = "another part of a Stack Exchange dump, which holds no posts"
@@ -48,10 +50,37 @@ _FIELDS = {
     "licence": "ContentLicense",
 }
 _ALSO_READ = {"Id", "PostTypeId", "ParentId", "OwnerDisplayName", "CreationDate", "LastEditDate", "DeletionDate"}
+_BLOCK = 1 << 20
+_ROW = re.compile(r"<row\s[^<]*")  # XML allows no `<` inside a tag.
+_ROOT = re.compile(r"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*)*+<(\w+)[^>]*>\s*<(?:row\s|/)", re.DOTALL)
+_CONTROL = re.compile(r"&#x0*(?:1?[0-8BCEF]|1[9AD]|FFF[EF]);|[\0-\b\v\f\x0e-\x1f]", re.IGNORECASE)
+_QUESTION, _ANSWER = "1", "2"
+_FIRST_TAG = re.compile(r"[^<>|]+")
+# Older dumps do not state a post's licence. It follows from the day of its last edit.
+_LICENCE_FROM = (("2018-05-02", "cc-by-sa-4.0"), ("2011-04-08", "cc-by-sa-3.0"), ("", "cc-by-sa-2.5"))
+_FIRST_MADE_UP_ID = 1_000_000_000  # Since June 2025, each dump has a made-up thread as a watermark.
+
+
+class _Post(NamedTuple):
+    thread: int
+    is_answer: int
+    id: int
+    text: str
+    title: str
+    tag: str
+    accepted: int
+    """The id of a question's accepted answer, or 0."""
+    score: int | None
+    owner: int | None
+    name: str
+    licence: str
+    changed: str
+    """When it was last edited or deleted, in ISO 8601."""
+    is_deleted: int
 
 
 def recognises(job: FileImport) -> bool:
-    return root_name(job.file) in ("posts", *_COMPANIONS)
+    return _root_name(job.file) in ("posts", *_COMPANIONS)
 
 
 def is_packed_companion(file: InputFile) -> bool:
@@ -60,7 +89,7 @@ def is_packed_companion(file: InputFile) -> bool:
 
 
 def read(job: FileImport) -> Iterator[Thread | DumpSite | SetAside]:
-    if root_name(job.file) != "posts":
+    if _root_name(job.file) != "posts":
         job.layout.kind = COMPANION
         if not (job.file.archive or _beside(job.file, "Posts")):
             raise BadFile(f"{job.file.name}: this part of a Stack Exchange dump holds no posts. Import its Posts.xml.")
@@ -84,7 +113,7 @@ class _Dump:
         self.names: dict[str, None] = {}
         db.executescript(
             f"""PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN;
-            CREATE TABLE posts ({", ".join(Post._fields)});
+            CREATE TABLE posts ({", ".join(_Post._fields)});
             CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT);"""
         )
 
@@ -92,8 +121,8 @@ class _Dump:
         job = self.job
         rows = job.progress.track("Reading posts", self._post_rows())
         batches = weighed_batches(rows, lambda row: len(row[1]), _CHARACTERS_PER_JOB)
-        for posts, refused in ordered_map(job.executor, partial(read_posts, job.html, job.file.name), batches, 4):
-            self.db.executemany(f"INSERT INTO posts VALUES ({', '.join('?' * len(Post._fields))})", posts)
+        for posts, refused in ordered_map(job.executor, partial(_read_posts, job.html, job.file.name), batches, 4):
+            self.db.executemany(f"INSERT INTO posts VALUES ({', '.join('?' * len(_Post._fields))})", posts)
             yield from refused
         self.db.execute("CREATE INDEX posts_by_thread ON posts (thread, is_answer, id)")
         job.layout.ignored = [name for name in self.names if name not in (*_FIELDS.values(), *_ALSO_READ)]
@@ -108,7 +137,7 @@ class _Dump:
     def _post_rows(self) -> Iterator[tuple[int, str]]:
         """Each row with its number. Those before a fault still count."""
         try:
-            for place, row in enumerate(islice(row_texts(self.job.file), self.limit), 1):
+            for place, row in enumerate(islice(_row_texts(self.job.file), self.limit), 1):
                 if place <= _FIRST_ROWS:
                     self.names |= dict.fromkeys(_FIELD_NAME.findall(row))
                     self.links += _QUESTION_LINK.findall(row)
@@ -123,10 +152,10 @@ class _Dump:
         if self.job.preview and users.archive and users.size > _LARGEST_PREVIEWED_USERS:
             return
         try:
-            for row in self.job.progress.track("Reading users", islice(row_texts(users), self.limit)):
+            for row in self.job.progress.track("Reading users", islice(_row_texts(users), self.limit)):
                 with suppress(BadRecord):  # The id then stands for the name.
-                    user = attributes(row)
-                    if (own := number(user.get("Id"))) and (name := clean_text(user.get("DisplayName", ""))):
+                    user = _attributes(row)
+                    if (own := _number(user.get("Id"))) and (name := clean_text(user.get("DisplayName", ""))):
                         self.db.execute("INSERT OR IGNORE INTO users VALUES (?, ?)", (own, name))
         except BadFile as error:
             self.job.progress.warn(f"{error} Until then, user ids stand for the names that are missing.")
@@ -149,11 +178,11 @@ class _Dump:
         return None
 
     def _threads(self, host: str | None) -> Iterator[Thread | SetAside]:
-        columns = ", ".join("coalesce(users.name, posts.name)" if n == "name" else f"posts.{n}" for n in Post._fields)
+        columns = ", ".join("coalesce(users.name, posts.name)" if n == "name" else f"posts.{n}" for n in _Post._fields)
         rows = self.db.execute(
             f"SELECT {columns} FROM posts LEFT JOIN users ON users.id = owner ORDER BY thread, is_answer, posts.id"
         )
-        for thread, group in groupby(map(Post._make, rows), lambda post: post.thread):
+        for thread, group in groupby(map(_Post._make, rows), lambda post: post.thread):
             question, *others = posts = list(group)
             if question.is_answer:
                 message = f"its question, post {thread}, is not in the file; import the whole dump"
@@ -174,7 +203,7 @@ class _Dump:
             )
 
 
-def _answer(post: Post, question: Post, host: str | None) -> Answer:
+def _answer(post: _Post, question: _Post, host: str | None) -> Answer:
     return Answer(
         post.text,
         post.score,
@@ -197,3 +226,76 @@ def _beside(file: InputFile, part: str) -> InputFile | None:
         if count and (found := next(filter(None, map(holder.sibling, names)), None)):
             return next(members(found))
     return None
+
+
+def _root_name(file: InputFile) -> str:
+    """Such as `posts`, if the file is XML made of rows."""
+    found = _ROOT.match(file.head_text[:10_000]) if b"<" in file.head[:100] else None
+    return found[1].lower() if found else ""
+
+
+def _row_texts(file: InputFile) -> Iterator[str]:
+    rest = ""
+    with file.open_text("surrogateescape") as stream:
+        while block := stream.read(_BLOCK):
+            whole, mark, rest = (rest + block).rpartition("<")
+            rest = mark + rest
+            yield from _ROW.findall(whole)
+            if len(rest) > MAX_LINE_BYTES:
+                raise BadFile(f"{file.name}: a row may hold 64 MiB. Copy the file again.")
+    if not re.match(rf"</{_root_name(file)}\s*>", rest, re.IGNORECASE):
+        raise BadFile(f"{file.name}: it is cut off. The rows before the cut were read; copy it again to get the rest.")
+
+
+def _attributes(row: str) -> dict[str, str]:
+    import lxml.etree as etree
+
+    try:
+        return dict(etree.fromstring(row if row.rstrip().endswith("/>") else f"{row}</row>").items())
+    except (etree.XMLSyntaxError, ValueError) as error:
+        if _CONTROL.search(row):  # Real dumps hold such characters, which XML forbids and cleaning would drop.
+            return _attributes(_CONTROL.sub(" ", row))
+        raise BadRecord("not_xml", "it is not valid XML; mend the row, or download the dump again") from error
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and len(text) < 16 and text.removeprefix("-").isdecimal() else None
+
+
+def _read_posts(html: Html, source: str, rows: Iterable[tuple[int, str]]) -> tuple[list[Any], list[SetAside]]:
+    """The questions and answers, as plain tuples since those travel fastest, and the rows that are set aside."""
+    posts, refused = [], []
+    for place, row in rows:
+        try:
+            fields = _attributes(row)
+            is_post = fields.get("PostTypeId", _ANSWER) in (_QUESTION, _ANSWER)  # Others describe tags or elections.
+            if is_post and (_number(fields.get("Id")) or 0) < _FIRST_MADE_UP_ID:
+                posts.append(tuple(_post(fields, html)))
+        except BadRecord as error:
+            refused.append(SetAside(source, f"row {place}", error.reason, str(error), row.strip()))
+    return posts, refused
+
+
+def _post(row: dict[str, str], html: Html) -> _Post:
+    is_answer, own = row.get("PostTypeId") != _QUESTION, _number(row.get("Id"))
+    thread = _number(row.get("ParentId")) if is_answer else own
+    title = "" if is_answer else clean_text(row.get("Title", ""))
+    if own is None or thread is None or not (title or is_answer or row.get("DeletionDate")):
+        raise BadRecord("missing_field", "it lacks its Id, ParentId or Title; download the dump again")
+    tag, day = _FIRST_TAG.search(row.get("Tags", "")), row.get("LastEditDate") or row.get("CreationDate") or "9999"
+    licence = row.get("ContentLicense", "").lower().replace(" ", "-")
+    return _Post(
+        thread,
+        int(is_answer),
+        own,
+        html.text(row.get("Body", "")),
+        title,
+        tag[0] if tag else "",
+        _number(row.get("AcceptedAnswerId")) or 0,
+        _number(row.get("Score")),
+        _number(row.get("OwnerUserId")),
+        clean_text(row.get("OwnerDisplayName", "")),
+        licence or next(licence for start, licence in _LICENCE_FROM if day >= start),
+        max(row.get(name, "") for name in ("CreationDate", "LastEditDate", "DeletionDate")),
+        int(bool(row.get("DeletionDate"))),
+    )

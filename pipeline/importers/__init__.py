@@ -1,38 +1,25 @@
-"""An importer for each kind of input file. A new kind is one module with `recognises` and `read`.
+"""An importer for each kind of input file: a module with two functions, which each take a `FileImport`.
 
-A module may also have `FIELDS`, which `--map` may name, and `OPTIONS`, which apply to it beside the general ones.
-One with `store(intake, jobs)` stores all its files itself, in one call, and its `read` serves only previews.
+`recognises` judges quickly whether the file is of its kind. `read` yields the records, with a `SetAside` for each bad
+one, and may raise `BadFile`. A module may also have `FIELDS`, which `--map` may name, and `OPTIONS`, which apply to it
+beside the general ones. One with `store(intake, jobs)` stores all its files itself, and its `read` serves previews.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
+from ...annotate import files as annotations
 from ...core.errors import BadFile, SpanmillError, Uncertain
+from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
 from ...dataset.sources import dumps, stack_exchange, tables
-from ...dataset.sources.file_import import FileImport, Layout
-from . import annotations, datasets, documents, leftovers, pages, questions, results
-
-__all__ = ["FileImport", "Importer", "Layout", "find_importer", "read_records", "unreadable", "unused"]
+from . import datasets, documents, leftovers, pages, questions, results
 
 ENTRY_POINT_GROUP = "spanmill.importers"
 GENERAL_OPTIONS = ("as_", "mapping", "encoding", "join", "on")
-
-
-class Importer(Protocol):
-    """Reads one kind of file. A module with these two functions is one."""
-
-    def recognises(self, job: FileImport, /) -> bool:
-        """Whether the file is of this kind, judged quickly by its name, `head` or `sample()`."""
-        ...
-
-    def read(self, job: FileImport, /) -> Iterable[Any]:
-        """Its threads, annotated items or examples, with a `SetAside` for each bad record. It may raise `BadFile`."""
-        ...
-
 
 KINDS: dict[str, list[Any]] = {
     "threads": [stack_exchange, dumps, tables],
@@ -50,7 +37,7 @@ _LAST = [annotations, stack_exchange, dumps, datasets, questions, tables]
 
 
 @cache
-def plug_ins() -> dict[str, Importer]:
+def plug_ins() -> dict[str, Any]:
     """The importers that installed packages offer."""
     return load_plug_ins(ENTRY_POINT_GROUP, "importer")
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import tee
 
+from ...core.errors import Uncertain
+from ...core.file_import import FileImport
 from ...core.records import SetAside
 from ...core.store.imports import RepairedExample
 from ...core.store.intake import Record
 from ...dataset.formats import reading
 from ...dataset.formats.folders import split_named
-from ...dataset.formats.reading import FIELDS
-from ...dataset.sources.file_import import FileImport
+from ...dataset.formats.reading import ReadExample
 
-__all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "read", "recognises"]
-
-OPTIONS = ("gold", "split", "answers", "meta")
+FIELDS = reading.FIELDS
+OPTIONS = ("gold", "split", "answers", "meta", "empty")
 LAYOUTS = ("spanmill", "clean", "multispanqa", "squad", "squad1", "mrqa", "cmrc", "haystack")
 """Each record's keys tell these apart, so all of them mean `examples`."""
 _RECORDS_NOTED = 200
@@ -35,19 +36,34 @@ def read(job: FileImport) -> Iterator[Record]:
     if file.is_json:
         job.note_encoding()
     entries = reading.read_records(file, options.answers, layout.fields)
+    if not options.empty:
+        entries = _unless_withheld(file.name, entries)
     for number, entry in enumerate(reading.reported(file, entries, job.progress)):
         if isinstance(entry, SetAside):
             yield entry
             continue
         example = entry.example
         split = layout.split if options.split or options.gold else example.split or layout.split
-        meta = example.meta
-        if meta and options.meta is not None:
-            meta = {key: value for key, value in meta.items() if key in options.meta} or None
+        meta = {key: value for key, value in (example.meta or {}).items() if options.keeps(key)} or None
+        labelled = example.labelled and bool(example.spans or options.empty in (None, "no_answer"))
         if number < _RECORDS_NOTED:
             layout.meta += [key for key in meta or () if key not in layout.meta]
             layout.ignored += [key for key in example.meta or () if key not in (*layout.meta, *layout.ignored)]
-        if (split, meta) != (example.split, example.meta):
-            example = replace(example, split=split, meta=meta)
+        if (split, meta, labelled) != (example.split, example.meta, example.labelled):
+            example = replace(example, split=split, meta=meta, labelled=labelled)
         moved = [repair.message for repair in entry.repairs if repair.was]
         yield RepairedExample(example, entry.written, "; ".join(moved)) if moved and not job.preview else example
+
+
+def _unless_withheld(source: str, entries: Iterator[ReadExample | SetAside]) -> Iterator[ReadExample | SetAside]:
+    """A test set may give every question an empty list of answers, which would pass for "no answer"."""
+    entries, ahead = tee(entries)
+    empty = 0
+    for read in (entry for entry in ahead if isinstance(entry, ReadExample)):
+        if read.example.spans or not read.example.labelled or read.record.keys() & {"is_impossible", "origin"}:
+            return entries
+        empty += 1
+    if empty > 10:
+        readings = {"its answers are withheld": {"empty": "withheld"}, "there are none": {"empty": "no_answer"}}
+        raise Uncertain(source, "no example has a span", "Give --empty withheld or --empty no_answer", readings)
+    return entries

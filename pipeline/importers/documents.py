@@ -5,6 +5,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...annotate.files.tools.brat import is_marked_text
 from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.files import InputFile
 from ...core.files.named_rows import is_table
@@ -17,7 +18,6 @@ from ...dataset.documents.importing import DocumentImport, fault_of, scanned_pag
 from ...dataset.documents.reading import KINDS, OTHER_DOCUMENTS, is_asset
 from ...dataset.documents.store import Passage, passages_in
 from ...dataset.retrieval.query_logs import looks_like_questions
-from . import annotations
 
 if TYPE_CHECKING:
     from . import FileImport
@@ -35,12 +35,8 @@ def recognises(job: "FileImport") -> bool:
         if is_document and not job.preview:
             raise BadFile(f"{file.name}: it is a document. {_START_ANEW}.")
         return is_document
-    try:
-        is_marked_text = file.suffix == ".txt" and annotations.recognises(job)  # brat's.
-    except BadFile:
-        is_marked_text = False
     is_known = file.suffix in (*KINDS, *OTHER_DOCUMENTS) or is_asset(file)
-    return is_known and not is_marked_text and not (file.suffix == "" and file.path == job.root)
+    return is_known and not is_marked_text(file) and not (file.suffix == "" and file.path == job.root)
 
 
 def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:

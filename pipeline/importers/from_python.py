@@ -8,15 +8,15 @@ from types import SimpleNamespace
 from typing import Any
 
 from ...core.errors import BadRecord, SpanmillError
-from ...core.fields import as_meta, filled_text
+from ...core.fields import as_meta, filled_text, refused
+from ...core.file_import import FileImport
 from ...core.files.spooled_records import SpooledRecords
 from ...core.recipe.importing import ImportOptions
-from ...core.records import AnnotatedItem, Example, Item, SetAside, Thread, check_spans, person_key
+from ...core.records import AnnotatedItem, Example, Item, Thread, check_spans, person_key
 from ...core.store.intake import Record
 from ...core.store.items import check_storable
 from ...core.text import clean_text
 from ...dataset.formats import own
-from . import FileImport
 from .survey import Source
 
 NAME = "records"
@@ -71,12 +71,12 @@ def _checked(records: Iterable[Any], job: FileImport) -> Iterator[Record]:
     job.layout.kind = "spanmill's records"
     for number, record in enumerate(records, 1):
         try:
-            yield _sound(record, job.options)
+            yield _cleaned(record, job.options)
         except BadRecord as error:
-            yield SetAside(NAME, f"record {number}", error.reason, str(error), repr(record))
+            yield refused(NAME, f"record {number}", error, repr(record))
 
 
-def _sound(record: Any, options: ImportOptions) -> Record:
+def _cleaned(record: Any, options: ImportOptions) -> Record:
     """The record after the checks and the cleaning that it would get in a file."""
     if options.gold and not isinstance(record, Example):
         raise BadRecord("unlabelled", "gold needs final spans; give an Example")
@@ -86,7 +86,7 @@ def _sound(record: Any, options: ImportOptions) -> Record:
             example = own.decode(own.encode(record), [])
             return replace(example, split=own.split_of(options.split)) if options.split else example
         case Item():
-            return _sound(AnnotatedItem(record, ()), options)
+            return _cleaned(AnnotatedItem(record, ()), options)
         case AnnotatedItem(item, annotations):
             for name in ("id", "question", "context"):
                 filled_text(name, getattr(item, name))

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from ...annotate.files.tools.brat import is_marked_text
 from ...core.errors import BadFile
+from ...core.fields import refused
+from ...core.file_import import FileImport, Html
 from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
 from ...crawl.archive import saved
 from ...crawl.archive.pages import PageParser
 from ...crawl.parsing.text import html_text, looks_like_html
-from ...dataset.sources.file_import import FileImport
-from ...dataset.sources.markup import Html
-from . import annotations
 
 OPTIONS = ("url",)
 HTML = Html(looks_like_html, html_text)
@@ -19,8 +19,7 @@ HTML = Html(looks_like_html, html_text)
 
 def recognises(job: FileImport) -> bool:
     try:
-        is_marked_text = job.file.suffix == ".txt" and annotations.recognises(job)  # brat's, which may hold HTML.
-        kind = None if is_marked_text else saved.kind_of(job.file)
+        kind = None if is_marked_text(job.file) else saved.kind_of(job.file)  # brat's text may hold HTML.
     except BadFile:  # The next importer meets the same fault, and it is set aside there.
         return False
     job.layout.kind = kind or ""
@@ -44,7 +43,7 @@ def read(job: FileImport) -> Iterable[Thread | SetAside]:
     parser = PageParser.of(job.recipe)
     for entry in saved.read_pages(job.file, job.options.url):
         if entry.fault:
-            yield SetAside(job.file.name, entry.place, entry.fault.reason, str(entry.fault))
+            yield refused(job.file.name, entry.place, entry.fault)
         elif entry.capture:
             page = parser.parse(entry.capture, job.file.named_encoding)
             yield from page.threads or [

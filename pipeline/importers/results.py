@@ -1,9 +1,9 @@
 """The results of a team's own retriever, which take the place of BM25's. Only `--as results` leads here."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ...core.errors import BadFile, SpanmillError
+from ...core.file_import import FileImport
 from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.store.intake import Intake
@@ -13,14 +13,10 @@ from ...dataset.documents.questions import question_id, store_rankings, stored_q
 from ...dataset.documents.store import stored_passages
 from ...dataset.retrieval.results import Ranking, read_rankings
 
-if TYPE_CHECKING:
-    from . import FileImport
-
-FIELDS = ()
 _MOST_CHUNKS = 20
 
 
-def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
+def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
     from ...dataset.retrieval.matching import PassageMatcher
 
     questions, passages = stored_questions(intake.workspace), list(stored_passages(intake.workspace))
@@ -48,7 +44,7 @@ def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
         intake.repeats += len(rankings) - new
 
 
-def read(job: "FileImport") -> Iterator[Ranking | SetAside]:
+def read(job: FileImport) -> Iterator[Ranking | SetAside]:
     job.layout.kind = "a retriever's results"
     try:
         yield from read_rankings(job.file)

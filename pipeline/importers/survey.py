@@ -6,7 +6,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...annotate import files as annotations
 from ...core.errors import BadFile, SpanmillError, Uncertain
+from ...core.file_import import FileImport, Layout
 from ...core.files import InputFile, input_files
 from ...core.files.spooled_records import SpooledRecords
 from ...core.progress import SILENT
@@ -18,7 +20,7 @@ from ...core.workspace import Workspace
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import FileImport, Layout, datasets, find_importer, leftovers, named_importers, read_records, unreadable, unused
+from . import datasets, find_importer, leftovers, named_importers, read_records, unreadable, unused
 from .pages import HTML
 
 SURVEYED_FILES = 200
@@ -43,7 +45,7 @@ class Task(NamedTuple):
     importer: Any
     fault: BadFile | None = None
     begun: Iterator[Any] | None = None
-    """Its records, if the look at its first one was the start of the import itself."""
+    """Its records, if reading them has begun already."""
 
     def records(self) -> Iterator[Any]:
         try:
@@ -80,25 +82,33 @@ def surveyed(source: Source, recipe: Recipe, workspace: Workspace | None = None,
     """
     if source.options.as_:
         named_importers(source.options.as_)
-    tasks = _tasks(source, recipe, context)
+    joins: dict[tuple[str, str | None], Join] = {}
+    tasks = _tasks(source, recipe, joins, context)
     first = []
     for task in islice(tasks, SURVEYED_FILES):
         if first:
             first[-1].job.file.forget()
         first.append(task)
     _refuse_unused(first, source.options)
+    if source.options.label:
+        annotations.check_label(source.options.label, [task.job for task in first if task.importer is annotations])
     for index, task in enumerate(first):
-        if task.importer in (tables, dumps, datasets):
+        if task.importer in (tables, dumps, datasets) or (
+            task.importer is annotations and annotations.may_be_uncertain(task.job)
+        ):
             first[index] = _certain(task, workspace, is_alone=len(first) == 1)
-    # A task that is done is let go, with all that its file has in memory.
-    return chain((first.pop(0) for _ in range(len(first))), tasks)
+    while first:
+        yield first.pop(0)  # A task that is done is let go, with all that its file has in memory.
+    yield from tasks
+    for join in joins.values():
+        layout = Layout("the table to join")
+        yield Task(FileImport(InputFile(join.path), layout=layout), leftovers, begun=join.set_aside())
 
 
-def _tasks(source: Source, recipe: Recipe, context: dict[str, Any]) -> Iterator[Task]:
-    joins: dict[tuple[str, str | None], Join] = {}
+def _tasks(source: Source, recipe: Recipe, joins: dict[Any, Join], context: dict[str, Any]) -> Iterator[Task]:
     for root, file in source.files:
         options = source.options
-        for rule in getattr(recipe, "imports", {}).values():
+        for rule in recipe.imports.values():
             options = options.over(rule.given()) if rule.covers(file.path) else options
         file.named_encoding = options.encoding
         job = FileImport(file, HTML, options, recipe, root or Path(), **context)
@@ -108,7 +118,7 @@ def _tasks(source: Source, recipe: Recipe, context: dict[str, Any]) -> Iterator[
                     joins[key] = Join(*key, options.encoding)
                 if joins[key].holds(file):
                     continue
-                job.file = joins[key].joined(file, job.progress)
+                job.file = joins[key].joined(file)
             yield Task(job, source.importer or find_importer(job))
         except BadFile as error:
             yield Task(job, None, error)
@@ -137,35 +147,41 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
             records = read_records(task.importer, job)
             return task._replace(begun=chain(list(islice(records, 1)), records))
         next(read_records(task.importer, _trial(job, job.options)), None)
-    except Uncertain as doubt:
+    except Uncertain as error:
         if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
             job = replace(job, options=ImportOptions.model_validate(chosen), layout=Layout())
             return Task(job, find_importer(job))
-        # A folder may hold any JSON or CSV file, such as a list of its contents.
-        if is_alone or not doubt.is_guess:
-            outermost = job.file
-            while outermost.archive:
-                outermost = outermost.archive
-            path = None if isinstance(job.file, SpooledRecords) and not job.root.name else outermost.path
-            if readings := _working_readings(job, doubt, path):
-                advice = "" if is_alone else " Import it by itself, and then all the files again."
-                fault = SetAside(job.file.name, "the file", "uncertain", f"{doubt.cause}.{advice}")
-                raise ChoiceNeeded(fault, readings) from doubt
-        return task._replace(importer=None, fault=doubt)
+        # Who is one person is a choice for all the files. A folder may hold any table, such as a list of its contents.
+        is_for_all = is_alone or task.importer is annotations
+        if (is_for_all or not error.is_guess) and (readings := _working_readings(job, error, _path(task))):
+            advice = "" if is_for_all else " Import it by itself, and then all the files again."
+            fault = SetAside(job.file.name, "the file", "uncertain", f"{error.cause}.{advice}")
+            raise ChoiceNeeded(fault, readings) from error
+        return task._replace(importer=None, fault=error)
     finally:
         if not is_alone:
             job.file.forget()
     return task
 
 
+def _path(task: Task) -> Path | None:
+    """What an offered command imports: the file or its archive, or all the annotations. None from Python."""
+    file, root = task.job.file, task.job.root
+    if isinstance(file, SpooledRecords) and not root.name:
+        return None
+    while file.archive:
+        file = file.archive
+    return root if task.importer is annotations else file.path
+
+
 def _trial(job: FileImport, options: ImportOptions) -> FileImport:
     return replace(job, options=options, layout=Layout(), preview=True, progress=SILENT, executor=None)
 
 
-def _working_readings(job: FileImport, doubt: Uncertain, path: Path | None) -> list[Reading]:
+def _working_readings(job: FileImport, error: Uncertain, path: Path | None) -> list[Reading]:
     """Each is tried first, so that no hint fails when it is followed."""
     readings = []
-    for meaning, changes in doubt.readings.items():
+    for meaning, changes in error.readings.items():
         options = ImportOptions.model_validate(changes).over(job.options.given())
         trial = _trial(job, options)
         try:

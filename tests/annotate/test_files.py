@@ -23,9 +23,9 @@ QUESTION, CONTEXT = "店里卖什么？", "店里卖苹果、香蕉\n和葡萄�
 
 
 class Read(Progress):
-    def __init__(self, path, **mapping):
+    def __init__(self, path, label=None, **mapping):
         self.warnings = []
-        records = list(read_annotations(InputFile(path), mapping, self))
+        records = list(read_annotations(InputFile(path), mapping, self, label=label))
         self.items = [record for record in records if isinstance(record, AnnotatedItem)]
         self.reasons = sorted(record.reason for record in records if isinstance(record, SetAside))
         self.texts = [{one.annotator: [s.text for s in one.spans] for one in item.annotations} for item in self.items]

@@ -8,8 +8,9 @@ import pytest
 from scripted_team import marking
 
 from spanmill import AnnotatedItem, Example, SetAside
-from spanmill.annotate.files import read_for_import
-from spanmill.core.errors import BadFile
+from spanmill.annotate import files
+from spanmill.core.errors import BadFile, Uncertain
+from spanmill.core.file_import import FileImport
 from spanmill.core.files import input_files
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.importing import ImportOptions
@@ -19,10 +20,11 @@ APPLES, PEARS = (8, 14), (19, 24)
 
 
 class Read(Progress):
-    def __init__(self, path, gold=False, **mapping):
+    def __init__(self, path, context=None, **options):
         self.warnings = []
-        options = ImportOptions.of(mapping, gold=gold)
-        records = [one for file in input_files([path]) for one in read_for_import(file, options, self)]
+        options = ImportOptions.of(context and {"context": context}, **options)
+        jobs = [FileImport(file, options=options, progress=self) for file in input_files([path])]
+        records = [one for job in jobs for one in files.read(job, packs=False)]
         self.items = [record for record in records if isinstance(record, AnnotatedItem)]
         self.examples = [[span.text for span in one.spans] for one in records if isinstance(one, Example)]
         self.set_aside = [record for record in records if isinstance(record, SetAside)]
@@ -155,10 +157,14 @@ def test_doccano_counts_crlf_as_one(tmp_path):
     assert Read(path, crlf="two").work == [("a", ["\napple"])]
 
 
-def test_files_of_one_name_are_one_person_unless_each_file_is_said_to_be_one(tmp_path):
+def test_files_of_one_name_with_other_spans_stop_until_it_is_said_whose_they_are(tmp_path):
     for folder in "xy":
         lines(tmp_path / folder / "admin.jsonl", *documents(1))
-    assert "--annotator file" in Read(tmp_path).warnings[0]
+    assert [name for name, _ in Read(tmp_path).work] == ["admin", "admin"]
+    lines(tmp_path / "y" / "admin.jsonl", documents(1)[0] | {"label": [[*PEARS, "A"]]})
+    with pytest.raises(Uncertain, match=r"--annotator name.*--annotator file"):
+        Read(tmp_path)
+    assert [name for name, _ in Read(tmp_path, annotator="name").work] == ["admin", "admin"]
     assert [name for name, _ in Read(tmp_path, annotator="file").work] == ["x/admin", "y/admin"]
 
 
@@ -172,7 +178,7 @@ def test_a_reviewers_acceptance_is_no_edit_and_any_edit_can_be_kept(tmp_path):
     read = Read(export(tmp_path, *actions))
     assert (read.work, read.reasons) == ([("user-0", ["apples"])], ["cross_edited", "rejected"])
     assert any("--keep-edited" in record.message and record.annotator == "user-1" for record in read.set_aside)
-    assert Read(tmp_path / "export.json", edited="keep").reasons == ["rejected"]
+    assert Read(tmp_path / "export.json", keep_edited=True).reasons == ["rejected"]
 
 
 def test_ground_truth_comes_in_as_gold_or_as_its_authors_work(tmp_path):
@@ -180,7 +186,7 @@ def test_ground_truth_comes_in_as_gold_or_as_its_authors_work(tmp_path):
     assert "--gold" in Read(path).set_aside[0].message
     gold = Read(path, gold=True)
     assert (gold.examples, gold.work, gold.reasons) == ([["apples"]], [("user-1", ["apples"])], [])
-    assert len(Read(path, ground_truth="keep").work) == 2
+    assert len(Read(path, keep_ground_truth=True).work) == 2
     with pytest.raises(BadFile, match="none is ground truth"):
         Read(export(tmp_path, {}, {}), gold=True)
 
@@ -209,10 +215,11 @@ def test_marks_may_be_a_models_quotes_and_an_unplaced_one_is_never_no_answer(tmp
     annotations = [
         {"annotator": "m", "kind": "Model", "spans": ["PEARS", "plums"]},
         {"annotator": "n", "kind": "model", "spans": ["plums"]},
+        {"annotator": "p", "spans": ["pears", "aples"]},
         {"annotator": "o", "kind": "robot", "spans": []},
     ]
     read = Read(lines(tmp_path / "marks.jsonl", {"question": QUESTION, "context": CONTEXT, "annotations": annotations}))
-    assert (read.work, read.reasons) == ([("m", ["pears"])], ["not_in_context", "wrong_type"])
+    assert (read.work, read.reasons) == ([("m", ["pears"])], ["not_in_context", "not_in_context", "wrong_type"])
     assert read.items[0].annotations[0].kind == "model" and "'plums'" in read.warnings[0]
 
 
@@ -241,5 +248,17 @@ def test_one_person_in_several_datasets_or_downloads_is_one_person(tmp_path):
     task = {"text": CONTEXT, "question": QUESTION, "_input_hash": 1, "answer": "accept", "spans": []}
     sessions = ("pilot-ann", "qa-main-ann", "qa-coder-2", "2024-01-02_10-11-12")
     path = lines(tmp_path / "bo (1).jsonl", *(task | {"_session_id": session} for session in sessions))
-    assert [name for name, _ in Read(path).work] == ["ann", "ann", "coder-2", "bo"]
+    with pytest.raises(Uncertain, match="pilot-ann, qa-main-ann may be one person or several"):
+        Read(path)
+    assert [name for name, _ in Read(path, annotator="name").work] == ["ann", "ann", "coder-2", "bo"]
     assert tuple(name for name, _ in Read(path, annotator="session").work) == sessions
+
+
+def test_prodigys_nameless_sessions_are_one_person_unless_they_share_a_task(tmp_path):
+    def answered(day, text):
+        task = {"text": text, "question": QUESTION, "_input_hash": 1, "answer": "accept", "spans": []}
+        return task | {"_session_id": f"2024-01-0{day}_10-11-12"}
+
+    assert Read(lines(tmp_path / "bo.jsonl", answered(1, "a"), answered(2, "b"))).work == [("bo", [])] * 2
+    with pytest.raises(Uncertain):
+        Read(lines(tmp_path / "bo.jsonl", answered(1, "a"), answered(2, "a")))

@@ -39,19 +39,17 @@ def entries(file):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk")),
+        *((SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "gbk")),
         (SIMPLIFIED + "朱镕基😀,瞭解\n", "gb18030"),
         (TRADITIONAL * 3, "gbk"),
         (TRADITIONAL, "big5"),
         (WESTERN, "cp1252"),
         ("q,中文", "gbk"),
         ("Wie backe ich Brot?,Die Größe ist egal für süße Brötchen\n", "cp1252"),
-        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
         ('{"context": "We visited 北京 and then Paris."}', "gbk"),
         (SIMPLIFIED + '<meta charset="big5">', "gbk"),
         ("Как сварить рис?,Промыть и залить водой\n", "cp1251"),
         ("질문,답변\n김치 만드는 법,배추를 절입니다\n", "euc_kr"),
-        ("question,answer\nHow,So\n", "utf-16-le"),
     ],
 )
 def test_text_is_read_in_the_encoding_it_was_saved_in(saved, text, encoding):
@@ -83,9 +81,15 @@ def test_a_files_kind_is_named_before_its_compression():
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("q,a\nWho?,Ask 王 in the office\n", "gbk"), ("q,a\nWhat?,Größe\n", "cp1252")]
+    ("text", "encoding"),
+    [
+        ("q,a\nWho?,Ask 王 in the office\n", "gbk"),
+        ("q,a\nWhat?,Größe\n", "cp1252"),
+        ("q,a\nHow hot?,About 93 ± 2 degrees\n", "cp1252"),
+        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
+    ],
 )
-def test_bytes_that_are_accents_and_chinese_alike_need_their_encoding_named(saved, text, encoding):
+def test_bytes_that_fit_two_encodings_need_their_encoding_named(saved, text, encoding):
     with pytest.raises(BadFile, match=r"uncertain.*--encoding gb18030.*--encoding cp1252"):
         text_of(saved(text.encode(encoding)))
     assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
@@ -94,6 +98,14 @@ def test_bytes_that_are_accents_and_chinese_alike_need_their_encoding_named(save
 @pytest.mark.parametrize(("text", "encoding"), [(SIMPLIFIED, "utf-16-le"), ("Größe,café\n", "cp850")])
 def test_an_encoding_that_cannot_be_guessed_can_be_named(saved, text, encoding):
     assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
+def test_wide_text_that_no_browser_knows_stops_until_it_is_named(saved, encoding):
+    content = "question,answer\nHow,So\n"
+    with pytest.raises(BadFile, match=f"--encoding.*{encoding}"):
+        text_of(saved(content.encode(encoding)))
+    assert text_of(saved(content.encode(encoding), encoding=encoding)) == content
 
 
 @pytest.mark.parametrize(("encoding", "named"), [("utf-8", None), ("utf-8", "gbk"), ("gbk", "gbk")])
@@ -188,7 +200,7 @@ def test_a_large_list_is_streamed_up_to_any_damage(saved, monkeypatch, size):
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("spanmill.core.files.lines.MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(input_file, "MAX_LINE_BYTES", 100)
     monkeypatch.setattr(input_file, "_BLOCK_BYTES", 10)
     with pytest.raises(BadFile, match="line 2: a line may hold"):
         list(saved("a\n" + "b" * 200).lines())

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spanmill.core.errors import BadFile
+from spanmill.core.file_import import FileImport
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.importing import ImportOptions
@@ -20,7 +21,6 @@ from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
 from spanmill.dataset.sources import tables
 from spanmill.dataset.sources.tables import sections
-from spanmill.pipeline.importers import FileImport
 from spanmill.pipeline.importers.pages import HTML
 
 HEADER = ["问题", "回答", "点赞数"]
@@ -44,8 +44,8 @@ class Reader(Progress):
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return InputFile(self.folder / name)
 
-    def __call__(self, content, name="table.csv", **mapping):
-        job = FileImport(self.save(content, name), HTML, ImportOptions.of(mapping), progress=self)
+    def __call__(self, content, name="table.csv", keep_html=False, **mapping):
+        job = FileImport(self.save(content, name), HTML, ImportOptions.of(mapping, keep_html=keep_html), progress=self)
         assert tables.recognises(job)
         records, self.layout = list(tables.read(job)), job.layout
         self.set_aside = [(one.record, one.reason) for one in records if isinstance(one, SetAside)]
@@ -292,7 +292,7 @@ def test_html_becomes_text_and_other_signs_stay(read, written, text):
     table = as_csv([["title", "body", "answer"], ["<b>Why</b>", "<p>So</p>", written]])
     assert read(table) == [Thread("Why", (Answer(text),), description="So")]
     assert "--keep-html" in read.warnings[0]
-    assert texts(read(table, html="keep")) == [("<b>Why</b>", clean_text(written))]
+    assert texts(read(table, keep_html=True)) == [("<b>Why</b>", clean_text(written))]
 
 
 def test_authors_and_licences_are_read_and_the_asker_is_no_author(read):

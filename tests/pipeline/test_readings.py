@@ -19,6 +19,7 @@ from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
 from spanmill.core.store.imports import original_files, repaired_labels
 from spanmill.core.store.items import all_items
+from spanmill.core.store.set_aside import set_aside_records
 from spanmill.dataset.formats import FORMATS, read_examples, write_examples
 from spanmill.dataset.formats.folders import split_named
 from spanmill.pipeline.importing import ChoiceNeeded, NothingImported, preview_files
@@ -49,6 +50,7 @@ def labels(pipeline):
     return list(pipeline.workspace.rows("SELECT item, spans, origin FROM labels ORDER BY number"))
 
 
+ANSWERED = {"text": SHOP, "question": ASK, "answer": "accept", "spans": [{"start": 8, "end": 12, "label": "Fruit"}]}
 UNCERTAIN = {
     "posts.csv": (f'title,body,num_comments\nWhat to cook?,"{BODY}",3\n', "asker's own text", BODY),
     "passages.csv": (f'question,passage,answer\n{ASK},"{SHOP}",plums\n', "holds passages", "spans        plums"),
@@ -62,6 +64,16 @@ UNCERTAIN = {
     ),
     "bare.tsv": (f"What to cook?\t{BODY}\nWhy?\t{SHOP}\n", "no columns", "question=1 --map answer=2"),
     "german.csv": (f"Antwort;Frage\n{BODY};Was kochen?\n", "no columns", "question=Frage --map answer=Antwort"),
+    "prodigy.jsonl": (
+        "".join(json.dumps(ANSWERED | {"_session_id": f"qa-{name}-li"}) + "\n" for name in ("ann", "bo")),
+        "qa-ann-li, qa-bo-li may be one person or several",
+        "--annotator session",
+    ),
+    "withheld.json": (
+        [{"id": str(number), "question": ASK, "context": SHOP, "answers": []} for number in range(11)],
+        "no example has a span",
+        "spans        not given",
+    ),
     "nested.jsonl": (
         {"input": "what is sold", "passages": [{"title": "Shop", "text": SHOP}], "output": [{"selected": ["plums"]}]},
         "no columns",
@@ -112,7 +124,7 @@ def test_ordinary_tables_need_no_option(save, content, question, description):
     [
         ({"mapping": {"nonsense": "1"}}, "no field 'nonsense'.*Map one of: question"),
         ({"rejected": "keep"}, "--rejected means nothing"),
-        ({"mapping": {"offsets": "bytes"}}, "--offsets is 'bytes'"),
+        ({"offsets": "bytes"}, "--offsets is 'bytes'"),
         ({"colour": "red"}, "no option --colour"),
         ({"as_": "poems"}, "one of: threads"),
         ({"on": "id"}, "go together"),
@@ -121,6 +133,13 @@ def test_ordinary_tables_need_no_option(save, content, question, description):
 def test_an_option_that_does_not_apply_is_refused(save, options, words):
     with pytest.raises(SpanmillError, match=words):
         preview_files(save("a.csv", "question,answer\nWhy?,So\n"), **options)
+
+
+def test_a_label_that_no_span_has_stores_no_empty_answers(save, pipeline):
+    with pytest.raises(SpanmillError, match=r"No span has the label 'fruit'. Give --label one of: Fruit"):
+        pipeline.import_files(save("in/a.jsonl", ANSWERED), label="fruit")
+    other = save("in/b.jsonl", ANSWERED | {"spans": [{"start": 0, "end": 2, "label": "Who"}]})
+    assert pipeline.import_files(other.parent, label="Who").added == {"items": 1, "annotations": 2}
 
 
 def test_the_recipe_keeps_a_mapping_for_files_of_some_name(save, pipeline):
@@ -253,10 +272,15 @@ def test_a_tables_own_columns_reach_the_items_and_a_split_or_document_is_a_field
 def test_two_files_are_joined_by_a_key(save, pipeline):
     questions = save("questions.csv", "Id,Title,Score\n1,Why?,50\n2,Who?,9\n")
     answers = save("answers.jsonl", *({"ParentId": key, "answer": "So", "Score": 3} for key in (1.0, 8)))
-    [preview] = preview_files(answers, join=questions, on="parentid=id")
+    preview, _ = preview_files(answers, join=questions, on="parentid=id")
     meta = {"ParentId": 1.0, "questions.Score": "50"}
     assert preview.records == [Thread("Why?", (Answer("So", 3, meta=meta),))]
     assert [record.reason for record in preview.set_aside] == ["no_match"]
+    assert pipeline.import_files(answers, join=questions, on="parentid=id").set_aside == {"no_match": 2}
+    assert [(one.source, one.record) for one in set_aside_records(pipeline.workspace)][1] == (str(questions), "row 3")
+    save("answers.jsonl", *({"ParentId": key, "answer": "So"} for key in (1, 2)))
+    pipeline.import_files(answers, join=questions, on="parentid=id")
+    assert not pipeline.status().set_aside
 
 
 def test_records_dicts_frames_and_hub_datasets_are_added_alike(pipeline):

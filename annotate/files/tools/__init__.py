@@ -1,13 +1,13 @@
 """Other tools' exports. Each is rebuilt as Label Studio's tasks, so that one reader checks them all."""
 
 from ....core.files import InputFile
-from . import brat, doccano, label_studio, mturk, prodigy, sagemaker
+from . import amazon, brat, doccano, label_studio, prodigy
 from .tool import Tool
 
 TOOL_NAMES = "Label Studio, doccano, Prodigy, brat, MTurk or SageMaker"
 
 # brat is asked first, as its files may be empty.
-_TOOLS = (brat.TOOL, *label_studio.TOOLS, prodigy.TOOL, *sagemaker.TOOLS, doccano.TOOL, mturk.TOOL)
+_TOOLS = (brat.TOOL, *label_studio.TOOLS, prodigy.TOOL, *amazon.SAGEMAKER, doccano.TOOL, amazon.MTURK)
 LAYOUTS = ("marks", *dict.fromkeys(tool.layout for tool in _TOOLS))
 
 

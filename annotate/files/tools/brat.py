@@ -1,14 +1,13 @@
 """brat's standoff: NAME.txt holds the text, and NAME.ann beside it the spans. Each folder is one person's work."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ....core.errors import BadFile
-from ....core.fields import JsonObject
+from ....core.fields import Entry, JsonObject
+from ....core.file_import import FileImport
 from ....core.files import InputFile
-from ....core.progress import Progress
-from ....core.recipe.importing import ImportOptions
-from .tool import Tasks, Tool, file_annotator, region
+from .tool import Tool, file_annotator, region
 
 _SETTINGS_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
 _TEXT_BOUND = re.compile(
@@ -17,13 +16,16 @@ _TEXT_BOUND = re.compile(
 _QUESTION_LABELS = ("question", "query", "问题")
 
 
+def is_marked_text(file: InputFile) -> bool:
+    return file.suffix == ".txt" and file.sibling(f"{file.stem}.ann") is not None
+
+
 def _is_standoff(file: InputFile) -> bool:
-    if file.suffix == ".txt":
-        return file.sibling(f"{file.stem}.ann") is not None
-    return file.suffix == ".ann" or file.path.name in _SETTINGS_FILES
+    return file.suffix == ".ann" or file.path.name in _SETTINGS_FILES or is_marked_text(file)
 
 
-def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
+def _tasks(job: FileImport) -> Iterable[Entry]:
+    file, options = job.file, job.options
     if file.suffix != ".ann":
         return []
     text_file = file.sibling(f"{file.stem}.txt")
@@ -37,13 +39,11 @@ def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks
             data["question"] = text
         else:
             results += regions
-    annotator = file_annotator(file, "folder")
     if not results and "question" not in data and options.empty != "no_answer":
-        progress.warn(
-            f'{file.name} has no span, and is taken as not opened yet. For "no answer", give --empty no_answer.'
-        )
+        job.warn('it has no span, and is taken as not opened yet. For "no answer", give --empty no_answer.')
         return [("the file", {"data": data, "annotations": []})] if options.ask else []
-    return [("the file", {"data": data, "annotations": [{"completed_by": annotator, "result": results}]})]
+    submission = {"completed_by": file_annotator(file, "folder"), "result": results}
+    return [("the file", {"data": data, "annotations": [submission]})]
 
 
 def _text_bound(file: InputFile, context: str) -> Iterator[tuple[str, list[JsonObject], str]]:
@@ -60,10 +60,8 @@ def _text_bound(file: InputFile, context: str) -> Iterator[tuple[str, list[JsonO
                 f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text."
             )
         ranges = [tuple(map(int, fragment.split())) for fragment in found["ranges"].split(";")]
-        regions = [
-            region(start, end, found["label"], text) for start, end, text in _pieces(ranges, found["text"], context)
-        ]
-        yield found["label"], regions, found["text"]
+        label, pieces = found["label"], _pieces(ranges, found["text"], context)
+        yield label, [region(start, end, label, text) for start, end, text in pieces], found["text"]
 
 
 def _pieces(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tuple[int, int, str]]:
@@ -82,11 +80,5 @@ def _pieces(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tupl
     return pieces
 
 
-TOOL = Tool(
-    "brat's standoff",
-    "brat",
-    _tasks,
-    fits_file=_is_standoff,
-    defaults={"mapping": {"context": "text"}},
-    options=("empty",),
-)
+_DEFAULTS = {"mapping": {"context": "text"}}
+TOOL = Tool("brat's standoff", "brat", _tasks, fits_file=_is_standoff, defaults=_DEFAULTS, options=("empty",))

@@ -1,16 +1,15 @@
 """doccano's sequence-labelling exports: a file for each member, named after them, which lists every document."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ....core.errors import BadFile
-from ....core.fields import JsonObject
-from ....core.files import InputFile
-from ....core.progress import Progress
-from ....core.recipe.importing import ImportOptions
-from ....core.records import SetAside
-from .tool import Tasks, Tool, file_annotator, has_namesakes, rebuilt, region
+from ....core.fields import Entry, JsonObject, objects_in, read_each
+from ....core.file_import import FileImport
+from ....core.files import InputFile, input_files
+from .tool import Tool, file_annotator, namesakes, region, same_person
 
 _SPAN_FIELDS = ("label", "labels", "entities", "annotations")
 
@@ -52,11 +51,14 @@ def _task(member: str, record: JsonObject) -> JsonObject:
     return {"data": data, "annotations": [{"completed_by": who, "result": made} for who, made in results.items()]}
 
 
-def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
+def _tasks(job: FileImport) -> Iterable[Entry]:
     """A document with no span is "no answer" only if its member went on past it and somebody else labelled it."""
+    file, options = job.file, job.options
+    if not options.annotator and _has_other_version(file):
+        raise same_person(file, "files of this name in other places hold other work on its documents, and", "file")
     member = file_annotator(file, options.annotator)
-    entries = list(rebuilt(file, file.json_entries(), partial(_task, member)))
-    tasks = [entry[1] for entry in entries if not isinstance(entry, SetAside)]
+    entries = list(read_each(file.name, file.json_entries(), partial(_task, member)))
+    tasks = list(objects_in(entries))
     empty = [task for task in tasks if not task["annotations"]]
     last = max((number for number, task in enumerate(tasks) if task["annotations"]), default=0)
     passed = [task for task in tasks[:last] if not task["annotations"]]
@@ -67,18 +69,28 @@ def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks
         answered = [task for task in passed if str(task["data"]["text"]) in labelled]
         if unopened := len(empty) - len(answered):
             which = "no document has a span" if unopened == len(tasks) else f"documents with no span ({unopened:,})"
-            progress.warn(
-                f"{file.name}: {which}; these are taken as not opened yet. "
-                'If they mean "no answer", give --empty no_answer.'
-            )
+            job.warn(f'{which}; these are taken as not opened yet. If they mean "no answer", give --empty no_answer.')
     for task in answered:
         task["annotations"] = [{"completed_by": member, "result": []}]
-    if not options.annotator and len(empty) < len(tasks) and not file.archive and has_namesakes(file):
-        progress.warn(
-            f"{file.name}: files of this name in other folders count as the same person. "
-            "If each is another person's, give --annotator file."
-        )
     return entries
+
+
+def _has_other_version(file: InputFile) -> bool:
+    """In doccano's own archive a file is named after its member, which only the default names leave in doubt."""
+    if file.archive and file.stem not in ("admin", "all"):
+        return False
+    own = _first_work(file)
+    for other in input_files(namesakes(file) if own else ()):
+        with suppress(BadFile):
+            theirs = _first_work(other) if other.stem == file.stem else {}
+            if any(own[text] != theirs[text] for text in own.keys() & theirs):
+                return True
+    return False
+
+
+def _first_work(file: InputFile) -> dict[str, Any]:
+    """The spans of each labelled text at the file's start."""
+    return {str(_text(record)): _task("", record)["annotations"] for record in file.sample(200) if _given_spans(record)}
 
 
 def _labelled_by_others(file: InputFile) -> set[str]:
@@ -86,8 +98,7 @@ def _labelled_by_others(file: InputFile) -> set[str]:
     for other in file.siblings():
         with suppress(BadFile):
             if other.suffix == file.suffix and any(map(_is_document, other.sample())):
-                records = (entry[1] for entry in other.json_entries() if not isinstance(entry, SetAside))
-                texts |= {str(_text(record)) for record in records if isinstance(record, dict) and _given_spans(record)}
+                texts |= {str(_text(record)) for record in objects_in(other.json_entries()) if _given_spans(record)}
     return texts
 
 
@@ -98,4 +109,5 @@ TOOL = Tool(
     _is_document,
     defaults={"mapping": {"context": "text"}, "crlf": "one"},
     options=("empty",),
+    may_join_people=_has_other_version,
 )

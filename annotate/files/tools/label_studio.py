@@ -2,17 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ....core.errors import BadFile
-from ....core.fields import JsonObject
+from ....core.fields import Entry, JsonObject
+from ....core.file_import import FileImport
 from ....core.files import InputFile
 from ....core.files.delimited import Header, csv_records, find_header
-from ....core.progress import Progress
-from ....core.recipe.importing import ImportOptions
 from ....core.records import SetAside
 from ..submissions import as_flag
-from .tool import Tasks, Tool
+from .tool import Tool
 
 _ROW_KEYS = {"annotation_id", "annotator"}
 _BOOKKEEPING = {"id", *_ROW_KEYS, "created_at", "updated_at", "lead_time"}
@@ -29,25 +29,26 @@ def _is_full_export(record: JsonObject) -> bool:
     return is_task or _is_task_list(record)
 
 
-def _full_tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
-    for entry in file.json_entries():
+def _full_tasks(job: FileImport) -> Iterable[Entry]:
+    for entry in job.file.json_entries():
         if not isinstance(entry, SetAside) and isinstance(entry[1], dict) and _is_task_list(entry[1]):
             yield from ((f"record {number}", task) for number, task in enumerate(entry[1]["tasks"], 1))
         else:
             yield entry
 
 
-def _refuse_users(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
-    raise BadFile(f"{file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
+def _refuse_users(job: FileImport) -> Iterable[Entry]:
+    raise BadFile(f"{job.file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
 
 
 def _header(file: InputFile) -> Header | None:
     return find_header(file, _ROW_KEYS.issubset)
 
 
-def _flat_tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
-    progress.warn(
-        f"{file.name}: JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so "
+def _flat_tasks(job: FileImport) -> Iterable[Entry]:
+    file = job.file
+    job.warn(
+        "JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so "
         "cross-edited work cannot be told from the rest. Prefer the full JSON export."
     )
     rows = csv_records(file, header) if (header := _header(file)) else file.json_entries()
@@ -87,14 +88,13 @@ def _results(column: str, cell: Any) -> list[dict[str, Any]]:
     return [{"value": span, "to_name": column} for span in spans if isinstance(span, dict) and "start" in span]
 
 
+def _is_user(record: JsonObject) -> bool:
+    return record.keys() >= {"email", "active_organization"}
+
+
 _OPTIONS = ("rejected", "keep_edited", "keep_ground_truth")
 TOOLS = (
     Tool("Label Studio's export", "label-studio", _full_tasks, _is_full_export, options=_OPTIONS),
-    Tool("Label Studio's flat export", "label-studio", _flat_tasks, lambda row: row.keys() >= _ROW_KEYS, _header),
-    Tool(
-        "Label Studio's users",
-        "label-studio",
-        _refuse_users,
-        lambda row: row.keys() >= {"email", "active_organization"},
-    ),
+    Tool("Label Studio's flat export", "label-studio", _flat_tasks, _ROW_KEYS.issubset, _header),
+    Tool("Label Studio's users", "label-studio", _refuse_users, _is_user),
 )

@@ -1,16 +1,15 @@
 """What Prodigy's `db-out` writes: a line for each person's answer to a task."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from ....core.errors import BadRecord
-from ....core.fields import JsonObject, as_objects, as_seconds
-from ....core.files import InputFile
-from ....core.progress import Progress
-from ....core.recipe.importing import ImportOptions
-from .tool import Tasks, Tool, file_annotator, rebuilt, region
+from ....core.fields import Entry, JsonObject, as_objects, as_seconds, objects_in, read_each
+from ....core.file_import import FileImport
+from .tool import Tool, file_annotator, region, same_person
 
 _YES_OR_NO_SCREENS = ("ner", "spans", "classification")
 _LAST_TIMESTAMP = 2**35
@@ -53,6 +52,7 @@ def _task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonObject:
     moment = as_seconds(record.get("_timestamp"))
     session = record.get("_annotator_id") or record.get("_session_id")
     submission = {
+        "session": session,
         "completed_by": session or owner if whole_sessions else _person(session, owner),
         "result": results[answer],
         "was_cancelled": answer == "ignore",
@@ -61,18 +61,24 @@ def _task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonObject:
     return {"data": data, "annotations": [submission]}
 
 
-def _tasks(file: InputFile, options: ImportOptions, progress: Progress) -> Tasks:
-    owner, whole_sessions = file_annotator(file, options.annotator), options.annotator == "session"
-    sessions: dict[str, set[str]] = {}
-    for record in () if options.annotator else file.sample(200):
-        if isinstance(session := record.get("_annotator_id") or record.get("_session_id"), str):
-            sessions.setdefault(_person(session, owner), set()).add(session)
-    if joined := next((sorted(names) for names in sessions.values() if len(names) > 1), None):
-        progress.warn(
-            f"{file.name}: the sessions {', '.join(joined):.200} count as one person. "
-            "If each is another person, give --annotator session."
-        )
-    return rebuilt(file, file.json_entries(), partial(_task, owner, whole_sessions))
+def _tasks(job: FileImport) -> Iterable[Entry]:
+    file, unit = job.file, job.options.annotator
+    as_task = partial(_task, file_annotator(file, unit), unit == "session")
+    entries = list(read_each(file.name, file.json_entries(), as_task))
+    if not unit and (sessions := _joined_sessions(objects_in(entries))):
+        raise same_person(file, f"the sessions {', '.join(sessions):.200}", "session")
+    return entries
+
+
+def _joined_sessions(tasks: Iterable[JsonObject]) -> list[str]:
+    """Some that would count as one person. Prodigy starts a nameless one each time, so those must share a task."""
+    sessions: dict[tuple[str, str], set[str]] = {}
+    for task in tasks:
+        for work in task["annotations"]:
+            if isinstance(session := work["session"], str):
+                shared = repr(task["data"]) if _NAMELESS.search(session) else ""
+                sessions.setdefault((work["completed_by"], shared), set()).add(session)
+    return next((sorted(names) for names in sessions.values() if len(names) > 1), [])
 
 
 TOOL = Tool(
@@ -81,4 +87,5 @@ TOOL = Tool(
     _tasks,
     _is_answer,
     defaults={"mapping": {"context": "text"}, "offsets": "code-points"},
+    may_join_people=lambda file: True,
 )

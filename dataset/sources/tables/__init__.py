@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 
 from ....core.errors import BadFile
 from ....core.executor import ordered_map
+from ....core.file_import import FileImport
 from ....core.files import delimited, workbooks
-from ....core.files.named_rows import is_table, named_rows
+from ....core.files.named_rows import is_table
 from ....core.records import SetAside, Thread
 from ....core.store.threads import PackedThreads
-from ..file_import import FileImport
 from . import objects, rows
 from .cells import Cells
 from .columns import FIELDS, Names
 from .objects import Reshape
 from .sections import Section, SectionReader, VagueTitles
 
-__all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "Reshape", "is_table", "named_rows", "read", "recognises"]
+__all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "Reshape", "read", "recognises"]
 
 LAYOUTS = ("table",)
 OPTIONS = ("keep_html", "meta")

@@ -9,13 +9,13 @@ from typing import Any
 
 from ....core.errors import BadRecord
 from ....core.fields import as_meta
+from ....core.file_import import Html, Layout
 from ....core.likes import MAX_LIKES, parse_likes
 from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
-from ...formats.own import suited
-from ..file_import import Layout
-from ..markup import Html, without_markup, without_reasoning
+from ...formats.own import as_field
+from ..markup import without_markup, without_reasoning
 from .columns import PLACES, AnswerColumns, Columns, Names
 
 _TAG = re.compile(r"[<|]([^<>|]+)[>|]")
@@ -144,7 +144,7 @@ def own_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     meta = as_meta((name, value.strip() if type(value) is str else value) for name, value in pairs) or {}
     if isinstance(meta.get("meta"), dict):
         meta |= meta.pop("meta")
-    places = {name: value for name in PLACES if name in meta and (value := suited(name, meta[name])) is not None}
+    places = {name: value for name in PLACES if name in meta and (value := as_field(name, meta[name])) is not None}
     return places | {"meta": {name: value for name, value in meta.items() if name not in places} or None}
 
 

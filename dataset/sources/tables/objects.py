@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from ....core.errors import BadRecord
 from ....core.fields import JsonObject
 from ....core.files import Entry, InputFile
+from ....core.files.input_file import text_lines
 from ....core.files.json_records import json_lines
-from ....core.files.lines import text_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from ....core.text import comparable

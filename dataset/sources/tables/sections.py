@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ....core.errors import BadFile
+from ....core.file_import import Html
 from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, SetAside, Thread, stable_id
 from ....core.store.threads import PackedThreads
-from ..markup import Html
 from .cells import Answered, Cells, Notes
 
 CHARACTERS = 1_000_000

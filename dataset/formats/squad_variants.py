@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from ...core.fields import JsonObject
+from ...core.fields import JsonObject, read_each
 from ...core.files import Entry, InputFile
 from ...core.files.delimited import csv_records, find_header
 from ...core.files.named_rows import named_rows
@@ -22,18 +22,14 @@ _OF_A_SPAN = (*_TEXTS, *_STARTS, "answer_end", "end", "end_char", "answer_id", "
 
 
 def as_squad(record: JsonObject) -> JsonObject:
-    """The record under SQuAD's names, whichever of its kin wrote it."""
+    """The record under SQuAD's names, whichever variant it is in."""
     if "query_text" in record and isinstance(record.get("answers"), list):
         record = record | {"answers": record["answers"][:1]}  # CMRC lists alternatives.
     if "query_text" in record or ("context_text" in record and "qas" in record):
         record = {CMRC_NAMES.get(name, name): value for name, value in record.items()}
     if "detected_answers" in record:
         return _from_mrqa(record)
-    return _from_haystack(record) if "document_id" in record else record
-
-
-def is_mrqa_header(record: Any) -> bool:
-    return isinstance(record, dict) and record.keys() == {"header"}
+    return _from_haystack(record) if "document_id" in record and isinstance(record.get("qas"), list) else record
 
 
 def _from_mrqa(record: JsonObject) -> JsonObject:
@@ -52,16 +48,14 @@ def _from_mrqa(record: JsonObject) -> JsonObject:
 
 def _from_haystack(record: JsonObject) -> JsonObject:
     """A paragraph with the entries of each question joined."""
-    if isinstance(record.get("qas"), list):
-        joined: dict[str, Any] = {}
-        for number, entry in enumerate(record["qas"]):
-            sound = isinstance(entry, dict) and isinstance(entry.get("answers"), list)
-            key = json.dumps([entry.get("id"), entry.get("question")], default=str) if sound else str(number)
-            if (first := joined.setdefault(key, entry)) is not entry:
-                answers = first["answers"] + entry["answers"]
-                joined[key] = first | {"answers": answers, "is_impossible": not answers}
-        return record | {"qas": list(joined.values())}
-    return record
+    joined: dict[str, Any] = {}
+    for number, entry in enumerate(record["qas"]):
+        sound = isinstance(entry, dict) and isinstance(entry.get("answers"), list)
+        key = json.dumps([entry.get("id"), entry.get("question")], default=str) if sound else str(number)
+        if (first := joined.setdefault(key, entry)) is not entry:
+            answers = first["answers"] + entry["answers"]
+            joined[key] = first | {"answers": answers, "is_impossible": not answers}
+    return record | {"qas": list(joined.values())}
 
 
 def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | None:
@@ -78,14 +72,10 @@ def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | 
         return not any(map(names.isdisjoint, choices))
 
     if is_workbook(file):
-        rows = map(_in_lower_case, named_rows(file))
+        rows = read_each(file.name, named_rows(file), lambda row: {key.lower(): cell for key, cell in row.items()})
         first = next(rows, None)
         return _joined(chain([first], rows), choices) if isinstance(first, tuple) and fits(set(first[1])) else None
     return _joined(csv_records(file, header), choices) if (header := find_header(file, fits)) else None
-
-
-def _in_lower_case(entry: Entry) -> Entry:
-    return entry if isinstance(entry, SetAside) else (entry[0], {key.lower(): cell for key, cell in entry[1].items()})
 
 
 def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator[Entry]:

@@ -1,17 +1,33 @@
 """One file on its way in: what the user asked for, and what its reader made of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ...core.files import InputFile
-from ...core.progress import SILENT, Progress
-from ...core.recipe import Recipe
-from ...core.recipe.importing import ImportOptions
-from .markup import Html
+from .errors import BadRecord
+from .files import InputFile
+from .progress import SILENT, Progress
+from .recipe import Recipe
+from .recipe.importing import ImportOptions
 
 _NAMES_SHOWN = 8
+
+
+class Html(NamedTuple):
+    """The page parser's functions, for stages that meet HTML in a field and may not import `crawl`."""
+
+    is_in: Callable[[str], bool] = lambda text: False
+    """Whether a text holds markup, and not only a sign such as `a < b`."""
+    read: Callable[[str], str] = str
+
+    def text(self, html: str) -> str:
+        """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
+        try:
+            return self.read(html)
+        except ValueError as error:
+            raise BadRecord("too_deep", "its HTML is nested beyond any real post; give its text instead") from error
 
 
 @dataclass
@@ -35,16 +51,15 @@ class Layout:
 
     def __str__(self) -> str:
         fields = ", ".join(ours if ours == theirs else f"{ours} from {theirs}" for ours, theirs in self.fields.items())
-        return "".join(
-            [
-                self.kind,
-                f" in {self.encoding}" if self.encoding else "",
-                f", split {self.split}" if self.split else "",
-                fields and f": {fields}",
-                f"; kept {_some(self.meta)} as meta" if self.meta else "",
-                f"; ignored {_some(self.ignored)}" if self.ignored else "",
-            ]
-        )
+        parts = [
+            self.kind,
+            self.encoding and f" in {self.encoding}",
+            self.split and f", split {self.split}",
+            fields and f": {fields}",
+            self.meta and f"; kept {_some(self.meta)} as meta",
+            self.ignored and f"; ignored {_some(self.ignored)}",
+        ]
+        return "".join(part for part in parts if part)
 
 
 def _some(names: list[str]) -> str:
@@ -56,7 +71,7 @@ class FileImport:
     """What an importer is given. It reads `file`, and notes in `layout` how it understood it."""
 
     file: InputFile
-    html: Html
+    html: Html = field(default_factory=Html)
     options: ImportOptions = field(default_factory=ImportOptions.of)
     recipe: Recipe = field(default_factory=Recipe.preset)
     root: Path = Path()

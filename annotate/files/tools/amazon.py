@@ -1,0 +1,195 @@
+"""MTurk's and SageMaker's results, which both hold the answers of Amazon's `crowd-entity-annotation` element."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from html import unescape
+from typing import Any
+
+from ....core.errors import BadFile, BadRecord
+from ....core.fields import Entry, JsonObject, as_objects, literal, objects_in, read_each
+from ....core.file_import import FileImport
+from ....core.files import InputFile
+from ....core.files.delimited import Header, csv_records, find_header
+from ..submissions import Submission
+from .tool import Tool, region
+
+_DEEPEST = 6
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_PACIFIC_TIME = re.compile(rf"\w+ ({'|'.join(_MONTHS)}) (\d\d) ([\d:]{{8}}) P([SD])T (\d{{4}})")
+
+
+def _entity_lists(answer: Any, depth: int = _DEEPEST) -> Iterator[Any]:
+    """Every `entities` in an answer, whatever the form called its element."""
+    answer = literal(answer)
+    if isinstance(answer, dict) and "entities" in answer:
+        yield literal(answer["entities"])
+    elif depth and isinstance(answer, dict | list):
+        for member in answer.values() if isinstance(answer, dict) else answer:
+            yield from _entity_lists(member, depth - 1)
+
+
+def _marked(answer: Any) -> list[JsonObject]:
+    """The spans of an answer, as a submission's results."""
+    lists = list(_entity_lists(answer))
+    if not lists:
+        raise BadRecord("not_spans", "its answer is cut off or holds no `entities`; export a batch that marks spans")
+    if len(lists) > 1:
+        raise BadRecord("several_texts", "its answer marks several texts; give each text a record of its own")
+    entities = as_objects("entities", lists[0])
+    return [region(entity.get("startOffset"), entity.get("endOffset"), entity.get("label")) for entity in entities]
+
+
+def _header(file: InputFile) -> Header | None:
+    """That of MTurk's batch results: a row for each assignment, with `Input.` and `Answer.` columns."""
+    return find_header(file, lambda names: "workerid" in names and any(name.startswith("answer.") for name in names))
+
+
+def _moment(text: str) -> str:
+    """From `Mon May 15 23:35:10 PDT 2023`, whatever this computer's language and zone."""
+    if not (found := _PACIFIC_TIME.fullmatch(text.strip())):
+        return text
+    month, day, time, season, year = found.groups()
+    return f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{time}-0{7 if season == 'D' else 8}:00"
+
+
+def _is_rejected(row: JsonObject) -> bool:
+    return row.get("assignmentstatus", "").strip().lower() == "rejected"
+
+
+def _is_to_be_rejected(row: JsonObject) -> bool:
+    """A note under Reject is only a plan, until the requester uploads the file."""
+    return bool(row.get("reject", "").strip()) and not _is_rejected(row)
+
+
+def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
+    if (_is_rejected(row) and rejected != "keep") or (_is_to_be_rejected(row) and rejected == "drop"):
+        raise BadRecord("rejected", "the requester rejected this assignment; to count it, give --rejected keep")
+    # The whole answer is in one cell, or each of its values has a column such as Answer.NAME.entities.
+    answers = [
+        {"entities": cell or "[]"} if name.endswith(".entities") else cell
+        for name, cell in row.items()
+        if name.startswith("answer.")
+    ]
+    submission = {
+        "completed_by": row["workerid"].strip(),
+        "result": _marked(answers),
+        "lead_time": row.get("worktimeinseconds"),
+        "updated_at": _moment(row.get("submittime", "")),
+    }
+    data = {name.removeprefix("input."): cell for name, cell in row.items() if name.startswith("input.")}
+    return {"data": data, "annotations": [submission]}
+
+
+def _batch_tasks(job: FileImport) -> Iterable[Entry]:
+    rows = list(csv_records(job.file, _header(job.file) or Header(0, ",")))
+    if (noted := sum(map(_is_to_be_rejected, objects_in(rows)))) and not job.options.rejected:
+        job.warn(
+            f"assignments with a note under Reject ({noted:,}) count, since their status is not "
+            "Rejected. To leave them out, import into a new workspace with --rejected drop."
+        )
+    entries = list(read_each(job.file.name, rows, partial(_assignment, job.options.rejected)))
+    _decode_inputs(list(objects_in(entries)))
+    return entries
+
+
+def _decode_inputs(tasks: list[JsonObject]) -> None:
+    """MTurk puts its input into HTML as it stands, so workers see and count `&amp;` as one character.
+
+    Only a form that inserts the text by script shows it as written, and then the spans fit that better.
+    """
+    for name in {name for task in tasks for name, cell in task["data"].items() if _ENTITY.search(cell)}:
+        escaped = [task for task in tasks if _ENTITY.search(task["data"].get(name, ""))]
+        works = [(task["data"][name], Submission(task["annotations"][0])) for task in escaped]
+        if sum(work.fitting_edges(_decoded(text)) - work.fitting_edges(text) for text, work in works) >= 0:
+            for task in escaped:
+                task["data"][name] = _decoded(task["data"][name])
+
+
+def _decoded(text: str) -> str:
+    return _ENTITY.sub(lambda entity: unescape(entity[0]), text)
+
+
+MTURK = Tool(
+    "MTurk's batch results", "mturk", _batch_tasks, fits_file=_header, defaults={"crlf": "one"}, options=("rejected",)
+)
+
+
+def _job(record: JsonObject) -> str | None:
+    """SageMaker's manifest keeps a job's label under its name, beside NAME-metadata."""
+    jobs = [name.removesuffix("-metadata") for name in record if name.endswith("-metadata")]
+    return jobs[-1] if jobs and ("source" in record or "source-ref" in record) else None
+
+
+def _workers(record: JsonObject) -> Any:
+    """As a consolidation request, a human review and a manifest of a custom job list them."""
+    if "datasetObjectId" in record:
+        return record.get("annotations")
+    label = record.get(_job(record) or "")
+    return label.get("annotationsFromAllWorkers") if isinstance(label, dict) else record.get("humanAnswers")
+
+
+def _data(record: JsonObject) -> JsonObject:
+    """The text may itself be a JSON object with the question beside it."""
+    given = record.get("dataObject") or record.get("inputContent")
+    data = given if isinstance(given, dict) else record
+    text = next((data[name] for name in ("content", "source", "s3Uri", "source-ref") if name in data), None)
+    inner = literal(text)
+    data = {name: value for name, value in data.items() if isinstance(value, str) and name not in ("content", "source")}
+    return data | (inner if isinstance(inner, dict) else {"text": text} if text is not None else {})
+
+
+def _workers_task(record: JsonObject) -> JsonObject:
+    submissions = [
+        {
+            "completed_by": answer.get("workerId"),
+            "result": _marked(answer.get("annotationData") or answer.get("answerContent")),
+            "lead_time": answer.get("timeSpentInSeconds"),
+            "updated_at": answer.get("submissionTime"),
+        }
+        for answer in as_objects("annotations", _workers(record))
+    ]
+    return {"data": _data(record), "annotations": submissions}
+
+
+def _manifest_task(record: JsonObject) -> JsonObject:
+    job = _job(record) or ""
+    about = record.get(f"{job}-metadata")
+    if not isinstance(about, dict) or job not in record:
+        return {"data": _data(record), "annotations": []}
+    if about.get("failure-reason"):
+        raise BadRecord("failed", f"SageMaker failed on it ({about['failure-reason']!s:.80}); have it labelled again")
+    submission = {
+        "completed_by": job,
+        "result": _marked(record[job]),
+        "updated_at": about.get("creation-date"),
+        "kind": "model" if about.get("human-annotated") == "no" else "person",
+    }
+    return {"data": _data(record), "annotations": [submission]}
+
+
+def _is_response(record: JsonObject) -> bool:
+    answers = record.get("answers")
+    return isinstance(answers, list) and any(isinstance(one, dict) and "answerContent" in one for one in answers)
+
+
+def _refuse_responses(job: FileImport) -> Iterable[Entry]:
+    raise BadFile(
+        f"{job.file.name}: SageMaker's worker responses hold no text. Give the job's folder "
+        "annotations/consolidated-annotation/consolidation-request, which has the same answers with their texts."
+    )
+
+
+def _sagemaker(name: str, task: Callable[[JsonObject], JsonObject], find: Callable[..., Any], **defaults: Any) -> Tool:
+    def tasks(job: FileImport) -> Iterable[Entry]:
+        return read_each(job.file.name, job.file.json_entries(), task)
+
+    return Tool(f"SageMaker's {name}", "sagemaker", tasks, lambda record: find(record) is not None, defaults=defaults)
+
+
+SAGEMAKER = (
+    _sagemaker("worker answers", _workers_task, _workers),
+    _sagemaker("output manifest", _manifest_task, _job, final=True),
+    Tool("SageMaker's worker responses", "sagemaker", _refuse_responses, _is_response),
+)
