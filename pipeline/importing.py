@@ -1,6 +1,7 @@
 """Taking files and records into the workspace, and looking at them first."""
 
 import gc
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -64,7 +65,7 @@ def _import(session: Session, source: "Source") -> ImportResult:
     from ..core.store.intake import Intake
     from .importers.survey import surveyed
 
-    with session.writing(through=None) as workspace, session.executor() as executor, _without_cycle_collection():
+    with session.writing(through=None) as workspace, session.executor() as executor, _tuned_for_batches():
         run = _Run(Intake(workspace))
         run.take(surveyed(source, workspace.recipe, workspace, progress=session.progress, executor=executor))
     intake = run.intake
@@ -81,14 +82,15 @@ def _import(session: Session, source: "Source") -> ImportResult:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Batches of records hold no cycles, and Python would search each of them many times over."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, *thresholds[1:])
+def _tuned_for_batches() -> Iterator[None]:
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    gc.set_threshold(200_000, *thresholds[1:])  # Records hold no cycles, and each batch would be searched many times.
+    sys.setswitchinterval(0.0002)  # A worker stands still while its result waits for the GIL, once for every 64 kB.
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)
 
 
 class _Run:
@@ -128,10 +130,10 @@ class _Run:
 
     def _take_file(self, task: "Task") -> None:
         from ..dataset.formats.reading import format_of
-        from .importers import leftovers, unreadable
+        from .importers import other_files, unreadable
 
         intake, job = self.intake, task.job
-        if task.importer in (None, leftovers):
+        if task.importer in (None, other_files):
             intake.take(task.records(), job.file.name)
             return
         answers, liked = intake.added["answers"], intake.batches_with_likes

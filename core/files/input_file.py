@@ -140,7 +140,7 @@ class InputFile:
 
     @cached_property
     def _encoding(self) -> str | None:
-        """As the first stretch that is not plain ASCII shows it. None if that can be read in two ways."""
+        """As the first block that is not plain ASCII shows it. None if that can be read in two ways."""
         block = self.head
         if len(block) == HEAD_BYTES:
             with self.open() as stream, suppress(compression.Damaged):

@@ -16,7 +16,7 @@ from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
 from ...dataset.sources import dumps, stack_exchange, tables
-from . import datasets, documents, leftovers, pages, questions, results
+from . import datasets, documents, other_files, pages, questions, results
 
 ENTRY_POINT_GROUP = "spanmill.importers"
 GENERAL_OPTIONS = ("as_", "mapping", "encoding", "join", "on")
@@ -53,8 +53,8 @@ def named_importers(name: str) -> list[Any]:
 
 def find_importer(job: FileImport) -> Any:
     """Of those that know the file, the first that has a use for every option. `BadFile` if none knows it."""
-    if leftovers.recognises(job):
-        return leftovers
+    if other_files.recognises(job):
+        return other_files
     if job.options.as_:
         *asked, fallback = named_importers(job.options.as_)
     elif job.options.gold:
@@ -68,7 +68,7 @@ def find_importer(job: FileImport) -> Any:
                 return importer
             found = found or importer
     if not (found or fallback):
-        raise leftovers.refusal(job.file)
+        raise other_files.refusal(job.file)
     return found or fallback
 
 

@@ -1,4 +1,4 @@
-"""Before anything is stored: who reads each file, whether every option applies, and whether any file is uncertain."""
+"""Before anything is stored: each file's importer, whether every option applies, and whether any file is uncertain."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,7 +20,7 @@ from ...core.workspace import Workspace
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import datasets, find_importer, leftovers, named_importers, read_records, unreadable, unused
+from . import datasets, find_importer, named_importers, other_files, read_records, unreadable, unused
 from .pages import HTML
 
 SURVEYED_FILES = 200
@@ -96,13 +96,13 @@ def surveyed(source: Source, recipe: Recipe, workspace: Workspace | None = None,
         if task.importer in (tables, dumps, datasets) or (
             task.importer is annotations and annotations.may_be_uncertain(task.job)
         ):
-            first[index] = _certain(task, workspace, is_alone=len(first) == 1)
+            first[index] = _certain(task, workspace, len(first) == 1, first[0].job.root == first[-1].job.root)
     while first:
         yield first.pop(0)  # A task that is done is let go, with all that its file has in memory.
     yield from tasks
     for join in joins.values():
         layout = Layout("the table to join")
-        yield Task(FileImport(InputFile(join.path), layout=layout), leftovers, begun=join.set_aside())
+        yield Task(FileImport(InputFile(join.path), layout=layout), other_files, begun=join.set_aside())
 
 
 def _tasks(source: Source, recipe: Recipe, joins: dict[Any, Join], context: dict[str, Any]) -> Iterator[Task]:
@@ -126,7 +126,7 @@ def _tasks(source: Source, recipe: Recipe, joins: dict[Any, Join], context: dict
 
 def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     """An option has to mean something for at least one file. Those in the recipe are not judged."""
-    readable = [task for task in tasks if task.importer not in (None, leftovers)]
+    readable = [task for task in tasks if task.importer not in (None, other_files)]
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
     if not readable or not (names := typed.intersection(*(unused(task.importer, task.job) for task in readable))):
         return
@@ -139,7 +139,7 @@ def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     raise SpanmillError(f"{flag(name)} means nothing for {which}. Leave it out, or say what they hold with --as.")
 
 
-def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
+def _certain(task: Task, workspace: Workspace | None, is_alone: bool, has_one_root: bool) -> Task:
     """The task, once a look at its first record has shown that it has one reading."""
     job = task.job
     try:
@@ -151,10 +151,10 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
         if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
             job = replace(job, options=ImportOptions.model_validate(chosen), layout=Layout())
             return Task(job, find_importer(job))
-        # Who is one person is a choice for all the files. A folder may hold any table, such as a list of its contents.
-        is_for_all = is_alone or task.importer is annotations
-        if (is_for_all or not error.is_guess) and (readings := _working_readings(job, error, _path(task))):
-            advice = "" if is_for_all else " Import it by itself, and then all the files again."
+        # A folder may hold any table, such as a list of its contents.
+        if (is_alone or not error.is_guess) and (readings := _working_readings(job, error, _path(task))):
+            imports_all = is_alone or (has_one_root and task.importer is annotations)
+            advice = "" if imports_all else " Import it by itself, and then all the files again."
             fault = SetAside(job.file.name, "the file", "uncertain", f"{error.cause}.{advice}")
             raise ChoiceNeeded(fault, readings) from error
         return task._replace(importer=None, fault=error)
@@ -165,7 +165,7 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool) -> Task:
 
 
 def _path(task: Task) -> Path | None:
-    """What an offered command imports: the file or its archive, or all the annotations. None from Python."""
+    """What an offered command imports: the file, its archive, or a whole folder of annotations. None from Python."""
     file, root = task.job.file, task.job.root
     if isinstance(file, SpooledRecords) and not root.name:
         return None

@@ -20,7 +20,7 @@ from spanmill.core.recipe.importing import ImportOptions
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
 from spanmill.dataset.sources import tables
-from spanmill.dataset.sources.tables import sections
+from spanmill.dataset.sources.tables import chunks
 from spanmill.pipeline.importers.pages import HTML
 
 HEADER = ["问题", "回答", "点赞数"]
@@ -161,22 +161,22 @@ def test_the_other_columns_are_read_and_text_is_cleaned(read):
     assert read(table) == [Thread("如何 煮饭", answers, "http://a/1", "站", "美食")]
 
 
-def test_where_sections_part_changes_nothing(read, monkeypatch):
+def test_where_chunks_end_changes_nothing(read, monkeypatch):
     table = "q,a,likes\n甲,一,多\n,二,1\n乙,三,多\n乙,三,1\n丙,四,1\n,五,1\n丁,,1\n"
     whole = (read(table), read.set_aside, read.warnings[:])
     assert whole[1] == [("row 7", "no_question"), ("row 8", "no_answer")]
     read.warnings.clear()
-    monkeypatch.setattr(sections, "CHARACTERS", 1)
+    monkeypatch.setattr(chunks, "CHARACTERS", 1)
     assert (read(table), read.set_aside, read.warnings) == whole
 
 
 @pytest.mark.parametrize(("name", "write"), [("a.jsonl", lambda rows: as_lines(*rows)), ("a.json", json.dumps)])
-def test_sections_of_objects_never_part_a_thread(read, monkeypatch, name, write):
+def test_chunks_of_objects_never_split_a_thread(read, monkeypatch, name, write):
     rows = write([{"q": question, "a": "同上", "likes": "多"} for question in "甲甲乙"])
     whole = (read(rows, name), read.warnings[:])
     assert [len(thread.answers) for thread in whole[0]] == [2, 1]
     read.warnings.clear()
-    monkeypatch.setattr(sections, "CHARACTERS", 1)
+    monkeypatch.setattr(chunks, "CHARACTERS", 1)
     assert (read(rows, name), read.warnings) == whole
 
 

@@ -16,14 +16,14 @@ from ....core.records import Answer, Span, Thread
 from ....core.text import clean_text
 from ...formats.own import as_field
 from ..markup import without_markup, without_reasoning
-from .columns import PLACES, AnswerColumns, Columns, Names
+from .columns import PLACES, AnswerColumns, Columns, HeaderNames
 
 _TAG = re.compile(r"[<|]([^<>|]+)[>|]")
 _YES = re.compile(r"true|yes|[yt1x是真对對√✓✔✅]\ufe0f?|1\.0|accepted|best|[已被]?[采採][纳納]|最佳(?:答案|回答)?")
 _NO = re.compile(r"false|no|[nf0否假×✗]|0\.0|不是|未[采採][纳納]")
 _NOTHING = re.compile(r"[-—/]*|#?n/?a|nan|null|none|unknown|[暂暫]?[无無]|未知")
 
-Answered = tuple[Thread, list[Answer]]
+Parsed = tuple[Thread, list[Answer]]
 """What one row or object holds: a thread that is still without answers, and those that it gives."""
 
 
@@ -47,18 +47,18 @@ class Notes:
             yield message.format(count=f"{count:,}", example=self._examples[message])
 
 
-class Cells:
+class CellReader:
     """Reads one table's values, and notes how in the import's layout."""
 
     def __init__(self, source: str, options: ImportOptions, html: Html, layout: Layout | None = None) -> None:
-        self.names = Names(source, options)
+        self.names = HeaderNames(source, options)
         self.notes = Notes()
         self._layout = layout or Layout()
         self._html = None if options.keep_html else html
         self._last: tuple[tuple[Any, ...], Thread] | None = None
 
-    def apart(self) -> "Cells":
-        """One that reads as this does, for a look whose notes must not count."""
+    def for_trial(self) -> "CellReader":
+        """A copy for trial reads, whose notes must not count."""
         other = copy(self)
         other.notes = Notes()
         return other
@@ -78,8 +78,10 @@ class Cells:
     def text(self, value: Any, field: str) -> str:
         """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
         if type(value) is not str:
-            if isinstance(value, list | dict | bool | bytes):
-                raise BadRecord("wrong_type", f"the {field} is not text; {_cure(value, field)}")
+            if not _is_text(value):
+                key = next(iter(value), None) if isinstance(value, dict) else None
+                cure = f"name its part that is, as in --map {field}=NAME.{key}" if key else "write it as a string"
+                raise BadRecord("wrong_type", f"the {field} is not text; {cure}")
             return "" if value is None or value != value else str(value)
         if "<" in value or "&" in value:
             if field == "answer" and (answer := without_reasoning(value)) is not None:
@@ -109,9 +111,9 @@ class Cells:
         body = self.text(description, "description") if description and _is_text(description) else ""
         return Thread(
             title or body,
-            url=None if url is None else _label(url),
-            site=None if site is None else _label(site),
-            subject=None if subject is None else _first_tag(_label(subject)),
+            url=_label(url),
+            site=_label(site),
+            subject=_first_tag(_label(subject)),
             description=body if title and body and body != title else None,
         )
 
@@ -148,24 +150,20 @@ def own_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return places | {"meta": {name: value for name, value in meta.items() if name not in places} or None}
 
 
-def _cure(value: Any, field: str) -> str:
-    if isinstance(value, dict) and value:
-        return f"name its part that is, as in --map {field}=NAME.{next(iter(value))}"
-    return "write it as a string"
-
-
 def _is_text(value: Any) -> bool:
     return not isinstance(value, list | dict | bool | bytes)
 
 
 def _label(value: Any) -> str | None:
-    if type(value) is not str:
-        if isinstance(value, list):  # Of several tags, the first is the broadest.
-            return _label(value[0]) if value else None
-        if isinstance(value, dict):
-            return _label(value.get("name"))
-        return str(value) if _is_text(value) and value is not None and value == value else None
-    return clean_text(value) or None
+    if value is None:
+        return None
+    if type(value) is str:
+        return clean_text(value) or None
+    if isinstance(value, list):  # Of several tags, the first is the broadest.
+        return _label(value[0]) if value else None
+    if isinstance(value, dict):
+        return _label(value.get("name"))
+    return str(value) if _is_text(value) and value == value else None
 
 
 def _first_tag(subject: str | None) -> str | None:
@@ -195,8 +193,6 @@ def _likes(value: Any, notes: Notes) -> int | None:
 
 
 def _accepted(value: Any, notes: Notes) -> bool:
-    if isinstance(value, bool):
-        return value
     word = str(value).strip().lower()
     if _YES.fullmatch(word):
         return True

@@ -78,7 +78,7 @@ class Columns(NamedTuple):
         yield from ((field, header[at]) for field, at in zip(_OF_A_THREAD, self[2:], strict=True) if at is not None)
 
 
-class Names:
+class HeaderNames:
     """The headers that one file may use: the user's mapping, then the usual Chinese and English ones."""
 
     def __init__(self, source: str, options: ImportOptions) -> None:

@@ -1,6 +1,5 @@
 """JSON objects and Parquet rows: one for each answer, or one for each thread with its answers in a list."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,18 +8,18 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from ....core.errors import BadRecord
-from ....core.fields import JsonObject
+from ....core.fields import JsonObject, as_record, read_each, refused
 from ....core.files import Entry, InputFile
 from ....core.files.input_file import text_lines
 from ....core.files.json_records import json_lines
 from ....core.records import Answer, SetAside, Span, check_spans
 from ....core.store.items import check_storable
 from ....core.text import comparable
-from .cells import Answered, Cells, own_fields
-from .columns import TITLES, AnswerColumns, Columns, Names
-from .paths import Paths, leaves, transposed
+from .cells import CellReader, Parsed, own_fields
+from .chunks import Chunk, batches, continues
+from .columns import TITLES, AnswerColumns, Columns, HeaderNames
+from .paths import Paths, keys_within, leaves, transposed
 from .readings import check_certain, no_columns
-from .sections import Section, continues, stretches
 
 Reshape = Callable[[JsonObject, Callable[[str], None]], JsonObject]
 """Gives an object of a special layout the usual keys, and tells its second argument what it leaves out."""
@@ -30,97 +29,78 @@ _OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as 
 _BARE_TEXT = AnswerColumns(0)
 
 
-class _Shape(NamedTuple):
-    """What is done to each object before its fields are looked for."""
-
-    paths: Paths
-    reshape: Reshape | None
-
-    def objects(self, value: Any, cells: Cells) -> Sequence[Any]:
-        if self.reshape and isinstance(value, dict):
-            value = self.reshape(value, cells.notes.add)
-        return _objects(value, self.paths, cells.names)
-
-
-def sections(file: InputFile, cells: Cells, reshape: Reshape | None) -> Iterator[Section]:
+def chunks(file: InputFile, cells: CellReader, reshape: Reshape | None) -> Iterator[Chunk]:
     records = file.sample(_SAMPLE)
-    shape = _Shape(Paths(cells.names.mapping, records), reshape)
+    reader = _ObjectReader(Paths(cells.names.mapping, records), reshape)
     if records:
-        _look_at(records, shape, cells)
+        _check_sample(records, reader, cells)
     if file.is_parquet or not file.is_json_lines:
-        read = partial(_entries, shape)
-        for values in stretches(file.entries(), lambda _: _OBJECT_WEIGHT, partial(_may_part, read, cells)):
-            yield partial(read, values)
+        for values in batches(file.entries(), lambda _: _OBJECT_WEIGHT, partial(_may_split, reader.entries, cells)):
+            yield partial(reader.entries, values)
         return
-    read, number = partial(_line_entries, shape, file.encoding), 1
-    for lines in stretches(
-        chain.from_iterable(file.byte_line_batches()), len, partial(_may_part, partial(read, 1), cells)
-    ):
-        yield partial(read, number, lines)
-        number += len(lines)
+    read, number = partial(reader.line_entries, file.encoding), 1
+    lines = chain.from_iterable(file.byte_line_batches())
+    for batch in batches(lines, len, partial(_may_split, partial(read, 1), cells)):
+        yield partial(read, number, batch)
+        number += len(batch)
 
 
-def _may_part(read: Callable[..., Iterable[Answered | SetAside]], cells: Cells, above: Any, below: Any) -> bool:
+def _may_split(read: Callable[..., Iterable[Parsed | SetAside]], cells: CellReader, above: Any, below: Any) -> bool:
     """Not inside a thread, where two people's equal answers would pass for one answer and its repeat."""
     first, second = (
-        [entry[0] for entry in read([one], cells.apart()) if not isinstance(entry, SetAside)] for one in (above, below)
+        [entry[0] for entry in read([one], cells.for_trial()) if not isinstance(entry, SetAside)]
+        for one in (above, below)
     )
     return not (first and second and continues(second[0], first[-1]))
 
 
-def _line_entries(
-    shape: _Shape, encoding: str, first: int, lines: list[bytes], cells: Cells
-) -> Iterator[Answered | SetAside]:
-    return _entries(shape, json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
+class _ObjectReader(NamedTuple):
+    paths: Paths
+    reshape: Reshape | None
+
+    def objects(self, value: JsonObject, cells: CellReader) -> Sequence[Any]:
+        """Those in one record of the file, with keys that a table's headers could be."""
+        value = self.reshape(value, cells.notes.add) if self.reshape else value
+        return self.paths.reshaped(value) if self.paths else _unwrapped(value, cells.names)
+
+    def line_entries(
+        self, encoding: str, first: int, lines: list[bytes], cells: CellReader
+    ) -> Iterator[Parsed | SetAside]:
+        return self.entries(json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
+
+    def entries(self, values: Iterable[Entry], cells: CellReader) -> Iterator[Parsed | SetAside]:
+        source = cells.names.source
+        for entry in read_each(source, values, lambda value: (value, self.objects(value, cells))):
+            if isinstance(entry, SetAside):
+                yield entry
+                continue
+            place, (value, found) = entry
+            for number, record in enumerate(found, 1):
+                try:
+                    yield _entry(as_record(record), cells)
+                except BadRecord as error:
+                    within, content = (f", member {number}", record) if len(found) > 1 else ("", value)
+                    yield refused(source, place + within, error, content)
 
 
-def _entries(shape: _Shape, values: Iterable[Entry], cells: Cells) -> Iterator[Answered | SetAside]:
-    names = cells.names
-    for entry in values:
-        if isinstance(entry, SetAside):
-            yield entry
-            continue
-        place, value = entry
-        try:
-            found = shape.objects(value, cells)
-        except BadRecord as error:
-            yield SetAside(names.source, place, error.reason, str(error), json.dumps(value, default=str))
-            continue
-        for number, record in enumerate(found, 1):
-            try:
-                yield _entry(record, cells)
-            except BadRecord as error:
-                content = json.dumps(record if len(found) > 1 else value, ensure_ascii=False, default=str)
-                within = f", member {number}" if len(found) > 1 else ""
-                yield SetAside(names.source, place + within, error.reason, str(error), content)
-
-
-def _objects(value: Any, paths: Paths, names: Names) -> Sequence[Any]:
+def _unwrapped(value: JsonObject, names: HeaderNames) -> Sequence[Any]:
     """The value itself, or the records that it wraps: in a list, under their ids, or as pandas' columns."""
-    if not isinstance(value, dict):
-        return [value]
-    if paths:
-        return paths.reshaped(value)
     if (columns := names.in_object(tuple(value))) is None:
         for members in (list(value.values()), *(member for member in value.values() if isinstance(member, list))):
             if members and isinstance(members[0], dict) and _are_records(members[0], names):
                 return members
         return [value]
     questions = value[key := list(value)[columns.question]]
-    if type(questions) is str:
-        return [value]
-    if any(type(column) is not type(questions) for column in value.values()):
+    if type(questions) is str or any(type(column) is not type(questions) for column in value.values()):
         return [value]
     if isinstance(questions, dict):
         rows = [{name: column.get(row) for name, column in value.items()} for row in questions if row.isdecimal()]
         return rows or [value]
-    is_even = (
-        isinstance(questions, list) and questions and {len(column) for column in value.values()} == {len(questions)}
-    )
+    is_even = isinstance(questions, list) and questions and set(map(len, value.values())) == {len(questions)}
     return transposed(value, key) if is_even else [value]
 
 
-def _are_records(first: JsonObject, names: Names) -> bool:
+def _are_records(first: JsonObject, names: HeaderNames) -> bool:
     """A list of passages has a `title` and a `text` too, and is part of a record."""
     if (columns := names.in_object(tuple(first))) is None:
         return False
@@ -129,30 +109,30 @@ def _are_records(first: JsonObject, names: Names) -> bool:
     return question not in TITLES or answer not in ("text", "content", "body") or has_likes or bool(names.mapping)
 
 
-def _look_at(records: list[JsonObject], shape: _Shape, cells: Cells) -> None:
+def _check_sample(records: list[JsonObject], reader: _ObjectReader, cells: CellReader) -> None:
     """Stop unless the first records hold threads for certain, and note how their fields are read."""
     names = cells.names
     objects: list[JsonObject] = []
     for record in records:
         with suppress(BadRecord):
-            objects += [one for one in shape.objects(record, cells.apart())[:_SAMPLE] if isinstance(one, dict)]
+            objects += [one for one in reader.objects(record, cells.for_trial())[:_SAMPLE] if isinstance(one, dict)]
     objects = objects[:_SAMPLE]
     offered = dict.fromkeys(path for record in records[:5] for path, _ in leaves(record))
-    names.check_mapping([key for one in objects for key in (*one, *_keys_within(one))], offered)
+    keys = [key for one in objects for key in one]
+    nested = [key for one in objects for value in one.values() for key in keys_within(value)]
+    names.check_mapping(keys + nested, offered)
     readable = [(one, columns) for one in objects if (columns := names.in_object(tuple(one)))]
     if all(isinstance(list(one.values())[columns.question], dict) for one, columns in readable):
         if objects:
             raise no_columns(names, records)
         return
     first, columns = readable[0]
-    read = list(columns.named(list(first)))
-    unread = [key for one in objects for key in one if key not in {used for _, used in read}]
-    check_certain(names, dict(read[::-1]), unread, objects)
+    check_certain(names, list(columns.named(list(first))), objects, keys)
     for one, columns in readable:
         _note_fields(one, columns, cells)
 
 
-def _note_fields(record: JsonObject, columns: Columns, cells: Cells) -> None:
+def _note_fields(record: JsonObject, columns: Columns, cells: CellReader) -> None:
     """The keys of an answer that is an object are given as paths, such as `answers.score`."""
     fields, keys = list(columns.named(list(record))), list(record)
     for key in [key for field, key in fields if field == "answer"]:
@@ -169,14 +149,7 @@ def _note_fields(record: JsonObject, columns: Columns, cells: Cells) -> None:
     cells.note(fields, [name for name in keys if name not in parents])
 
 
-def _keys_within(record: JsonObject) -> list[str]:
-    members = [member for value in record.values() for member in (value if isinstance(value, list) else [value])]
-    return [key for member in members if isinstance(member, dict) for key in member]
-
-
-def _entry(record: Any, cells: Cells) -> Answered:
-    if not isinstance(record, dict):
-        raise BadRecord("not_a_record", "not a JSON object; write each record as {...}")
+def _entry(record: JsonObject, cells: CellReader) -> Parsed:
     columns = cells.names.in_object(tuple(record))
     if columns is None:
         raise BadRecord("missing_field", "it lacks a question or an answer; give it the same keys as the others")
@@ -218,7 +191,7 @@ def _is_parallel(other: Any, answers: Any) -> bool:
     return isinstance(other, list) and isinstance(answers, list) and len(other) == len(answers) > 1
 
 
-def _members(record: JsonObject, place: AnswerColumns, names: Names) -> list[Any]:
+def _members(record: JsonObject, place: AnswerColumns, names: HeaderNames) -> list[Any]:
     """The answers under this key: a list, one object, or parallel lists inside the key or beside it."""
     keys = list(record)
     value = record[keys[place.answer]]
@@ -237,7 +210,7 @@ def _members(record: JsonObject, place: AnswerColumns, names: Names) -> list[Any
     return transposed(lists, keys[place.answer])
 
 
-def _nested_answer(value: Any, cells: Cells) -> Answer:
+def _nested_answer(value: Any, cells: CellReader) -> Answer:
     if isinstance(value, list):
         raise BadRecord("wrong_type", "an answer is a list; write it as a string")
     if not isinstance(value, dict):

@@ -1,10 +1,9 @@
 """Nested JSON, brought to the plain shape of a question with its answers by paths such as `documents.paragraphs`."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ....core.fields import JsonObject
+from ....core.fields import JsonObject, path_steps
 
 MAX_DEPTH = 8
 
@@ -21,6 +20,12 @@ def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[t
         yield ".".join(path), value
 
 
+def keys_within(value: Any) -> list[str]:
+    """Those of an object, or of the objects in a list."""
+    members = value if isinstance(value, list) else [value]
+    return [key for member in members if isinstance(member, dict) for key in member]
+
+
 def transposed(columns: JsonObject, leading: str) -> list[JsonObject]:
     """Parallel lists as one object for each member of the `leading` list. Other values go to them all."""
     count = len(columns[leading])
@@ -34,11 +39,8 @@ class Paths:
     def __init__(self, mapping: Mapping[str, str], sample: Sequence[JsonObject]) -> None:
         self._mapping = mapping
         keys = {key for record in sample for key in record}
-        self._steps = {
-            name: re.sub(r"\[\*?\]", "", name).strip(".").split(".")[:MAX_DEPTH]
-            for name in mapping.values()
-            if "." in name and name not in keys
-        }
+        paths = [name for name in mapping.values() if "." in name and name not in keys]
+        self._steps = {path: path_steps(path)[:MAX_DEPTH] for path in paths}
 
     def __bool__(self) -> bool:
         return bool(self._steps)
@@ -50,8 +52,7 @@ class Paths:
         question, answer = self._mapping.get("question"), self._mapping.get("answer")
         threads = list(self._holders(record, question, {})) if question in self._steps else [record]
         if answer in self._steps:
-            lacking = [thread for thread in threads if answer not in thread]
-            for thread in lacking:
+            for thread in [thread for thread in threads if answer not in thread]:
                 if (members := list(self._holders(thread, answer, {}))) or [] in map(thread.get, self._steps[answer]):
                     thread[answer] = members
         return threads or [record]

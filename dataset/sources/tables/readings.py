@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from ....core.errors import BadFile, Uncertain
 from ....core.fields import JsonObject, literal
 from ....core.text import comparable
-from .columns import TITLES, Names, listed
-from .paths import leaves
+from .columns import TITLES, HeaderNames, listed
+from .paths import keys_within, leaves
 
 _OFFSETS = re.compile(
     r"(?:answer|span|char)?(?:start|offset|indice)s?(?:char|pos|position|index|idx|offset)?|(?:answer)?spans?"
@@ -80,9 +80,12 @@ def _fields(sample: Sequence[JsonObject]) -> dict[str, _Field]:
     return {field.path: field for field in sorted(found, key=lambda field: -field.length)}
 
 
-def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], sample: Sequence[JsonObject]) -> None:
-    """Stop if the records may mean something else than `read`, which names the column of each field."""
-    fields = _fields(sample)
+def check_certain(
+    names: HeaderNames, columns: list[tuple[str, str]], sample: list[JsonObject], keys: Iterable[str]
+) -> None:
+    """Stop if the records may mean something else than `columns` says, which pairs each field with one of `keys`."""
+    fields, read = _fields(sample), dict(columns[::-1])  # Of a field's several columns, the first.
+    unread = set(keys) - {key for _, key in columns}
     question, answer = (_at(fields, read[name]) for name in ("question", "answer"))
     if "question" not in names.mapping:
         _check_title(names, question, _at(fields, read.get("description", "")), len(sample))
@@ -109,9 +112,8 @@ def check_certain(names: Names, read: Mapping[str, str], unread: Sequence[str], 
                 f"'{other.path}' holds the texts to annotate": _threads(answer=other.path),
                 f"'{other.path}' is only kept as meta": _threads(),
             }
-            raise Uncertain(
-                names.source, f"'{other.path}' holds long texts, and no field would take them", _ADVICE, readings
-            )
+            cause = f"'{other.path}' holds long texts, and no field would take them"
+            raise Uncertain(names.source, cause, _ADVICE, readings)
 
 
 def _is_aside(field: _Field) -> bool:
@@ -128,7 +130,7 @@ def _threads(**mapping: str) -> dict[str, Any]:
     return {"as_": "threads", "mapping": mapping}
 
 
-def _check_title(names: Names, title: _Field, body: _Field, records: int) -> None:
+def _check_title(names: HeaderNames, title: _Field, body: _Field, records: int) -> None:
     """Beside `question`, a `title` may be the question's headline, or name a passage or a topic."""
     if title.name not in ("title", "标题", "標題") or body.name not in ("question", "问题", "問題"):
         return
@@ -145,7 +147,7 @@ def _check_title(names: Names, title: _Field, body: _Field, records: int) -> Non
 def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence[JsonObject]) -> str | None:
     """A sign that this is a dataset of spans, a quiz or a list of ratings."""
     filled = {name: comparable(name) for record in sample for name, value in record.items() if value not in _EMPTY}
-    nested = {name: comparable(name) for record in sample for name in _keys(record.get(key)) if name != "spans"}
+    nested = {name: comparable(name) for record in sample for name in keys_within(record.get(key)) if name != "spans"}
     longer = [other.path for other in others if other.length > answer.length]
     labels = [comparable(str(record[key])) for record in sample if record.get(key) not in _EMPTY]
     if offsets := _named(_OFFSETS, filled | nested, sample):
@@ -155,17 +157,12 @@ def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence
     if choices := _named(_CHOICES, filled) or ("C" if {"a", "b", "c"} <= {*filled.values()} else None):
         return f"'{choices}' holds choices, so it seems to be a quiz"
     if (link := _named(_POST_TYPES, filled)) and _ANY_TEXT.fullmatch(comparable(key)):
-        return f"'{link}' shows that a row is either a question or an answer. Part them into two files for --join"
+        return f"'{link}' shows that a row is either a question or an answer. Split them into two files for --join"
     if len(labels) > 1 and all(map(_VERDICT.fullmatch, labels)):
         return f"'{key}' holds only labels such as '{labels[0]}'"
     if answer.texts and answer.path == key and all(literal(text) is not text for text in answer.all):
         return f"'{key}' holds lists or objects that were saved as text. Save the table as JSON Lines"
     return None
-
-
-def _keys(value: Any) -> list[str]:
-    members = value if isinstance(value, list) else [value]
-    return [key for member in members if isinstance(member, dict) for key in member]
 
 
 def _named(pattern: re.Pattern[str], names: dict[str, str], sample: Sequence[JsonObject] = ()) -> str | None:
@@ -192,22 +189,21 @@ def _with_passages(question: _Field, fields: Mapping[str, _Field], answer: str =
     yield f"'{passage.path}' holds the texts to annotate", _threads(question=question.path, answer=passage.path)
 
 
-def no_columns(names: Names, sample: Sequence[JsonObject], shown: Sequence[str] = ()) -> BadFile:
+def no_columns(names: HeaderNames, sample: Sequence[JsonObject], shown: Sequence[str] = ()) -> BadFile:
     """The error for a table whose names are unknown, with the readings that its content suggests."""
     fields = _fields(sample)
     cause = f"found no columns for the question and the answer among: {listed(shown or fields)}"
-    advice = (
-        "Name them with --map question=NAME --map answer=NAME or, with no header, as --map question=1 --map answer=2"
-    )
+    advice = "Name them with --map question=NAME --map answer=NAME"
+    advice += " or, with no header, as --map question=1 --map answer=2"
     texts = [field for field in fields.values() if not field.all[0].startswith(("http://", "https://"))]
     if len(texts) < 2:
         return BadFile(f"{names.source}: {cause}. {advice}.")
 
-    def asks(field: _Field) -> tuple[float, ...]:
+    def question_score(field: _Field) -> tuple[float, ...]:
         is_named = bool(_QUESTION_NAME.fullmatch(field.name)) + (field.name in TITLES) / 2
         return field.path == names.mapping.get("question"), is_named + field.share(_ASKING), field is not texts[0]
 
-    question = max(texts, key=asks)
+    question = max(texts, key=question_score)
     readings = dict(_with_passages(question, {field.path: field for field in texts}))
     passage, *rest = (field for field in texts if field is not question)
     for other in [field for field in rest if field.share(_PROSE) > 0.5 and not field.is_within(passage)][:1]:

@@ -1,4 +1,4 @@
-"""A table in stretches that can be read apart from each other, and so by workers."""
+"""A table in chunks that can be read independently, and so by workers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,36 +9,36 @@ from ....core.file_import import Html
 from ....core.recipe.importing import ImportOptions
 from ....core.records import Answer, SetAside, Thread, stable_id
 from ....core.store.threads import PackedThreads
-from .cells import Answered, Cells, Notes
+from .cells import CellReader, Notes, Parsed
 
 CHARACTERS = 1_000_000
-_LONGEST_VAGUE_TITLE = 30
+_LONGEST_GENERIC_TITLE = 30
 
 Value = TypeVar("Value")
-Section = Callable[[Cells], Iterable[Answered | SetAside]]
+Chunk = Callable[[CellReader], Iterable[Parsed | SetAside]]
 """Holds some rows as they stand in the file, and reads them when it is called."""
 
 
-def stretches(
-    values: Iterable[Value], weigh: Callable[[Value], int], may_part: Callable[[Value, Value], bool]
+def batches(
+    values: Iterable[Value], weigh: Callable[[Value], int], may_split: Callable[[Value, Value], bool]
 ) -> Iterator[list[Value]]:
-    """Runs of about `CHARACTERS`. The values before a fault of the file come before the fault."""
-    stretch: list[Value] = []
+    """Batches of about `CHARACTERS`. If the file turns out to be damaged, what was read comes before the error."""
+    batch: list[Value] = []
     weight = 0
     try:
         for value in values:
-            if weight >= CHARACTERS and may_part(stretch[-1], value):
-                yield stretch
-                stretch, weight = [], 0
-            stretch.append(value)
+            if weight >= CHARACTERS and may_split(batch[-1], value):
+                yield batch
+                batch, weight = [], 0
+            batch.append(value)
             weight += weigh(value)
     except BadFile:
-        yield stretch
+        yield batch
         raise
-    yield stretch
+    yield batch
 
 
-class SectionReader(NamedTuple):
+class ChunkReader(NamedTuple):
     """All that a worker needs."""
 
     source: str
@@ -47,9 +47,9 @@ class SectionReader(NamedTuple):
     finish: Callable[[Thread], Thread] | None
     packs: bool
 
-    def __call__(self, section: Section) -> tuple[Sequence[Thread | PackedThreads | SetAside], Notes]:
-        cells = Cells(self.source, self.options, self.html)
-        records = list(_threads(section(cells)))
+    def __call__(self, chunk: Chunk) -> tuple[Sequence[Thread | PackedThreads | SetAside], Notes]:
+        cells = CellReader(self.source, self.options, self.html)
+        records = list(_threads(chunk(cells)))
         if self.finish:
             records = [self.finish(record) if isinstance(record, Thread) else record for record in records]
         if not self.packs:
@@ -59,7 +59,7 @@ class SectionReader(NamedTuple):
         return [*set_aside, packed] if packed else set_aside, cells.notes
 
 
-def _threads(entries: Iterable[Answered | SetAside]) -> Iterator[Thread | SetAside]:
+def _threads(entries: Iterable[Parsed | SetAside]) -> Iterator[Thread | SetAside]:
     head: Thread | None = None
     answers: list[Answer] = []
     for entry in entries:
@@ -83,7 +83,7 @@ def _thread(head: Thread, answers: list[Answer]) -> Thread:
     return Thread(head.question, tuple(answers), head.url, head.site, head.subject, description=head.description)
 
 
-class VagueTitles:
+class GenericTitles:
     """Many people ask different things under a title such as 求助. Only their descriptions tell them apart.
 
     A title's first description keeps the plain id, which a table without descriptions would give it too.
@@ -92,7 +92,7 @@ class VagueTitles:
     def __init__(self) -> None:
         self._first: dict[int, int] = {}
 
-    def told_apart(self, record: Thread | PackedThreads) -> Thread | PackedThreads:
+    def with_key(self, record: Thread | PackedThreads) -> Thread | PackedThreads:
         if isinstance(record, Thread):
             key = self._key(record.question, record.description, record.url)
             return replace(record, key=key) if key else record
@@ -103,7 +103,7 @@ class VagueTitles:
         return record
 
     def _key(self, title: str, description: str | None, url: str | None) -> str | None:
-        if not description or url or len(title) > _LONGEST_VAGUE_TITLE:
+        if not description or url or len(title) > _LONGEST_GENERIC_TITLE:
             return None
         is_first = self._first.setdefault(hash(title), hash(description)) == hash(description)
         return None if is_first else f"description:{stable_id(description)}"
