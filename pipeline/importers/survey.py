@@ -20,7 +20,8 @@ from ...core.workspace import Workspace
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import datasets, find_importer, named_importers, other_files, read_records, unreadable, unused
+from . import datasets, find_importer, named_importers, other_files, questions, read_records, unreadable, unused
+from .documents import require_recipe
 from .pages import HTML
 
 SURVEYED_FILES = 200
@@ -185,7 +186,8 @@ def _working_readings(job: FileImport, error: Uncertain, path: Path | None) -> l
         options = ImportOptions.model_validate(changes).over(job.options.given())
         trial = _trial(job, options)
         try:
-            importer = find_importer(trial)
+            if (importer := find_importer(trial)) is questions and not job.preview:
+                require_recipe(job)
             # An option that the user gave for another kind of file would be refused.
             extra = unused(importer, trial)
             kept = {name: value for name, value in options.given().items() if name not in extra}
