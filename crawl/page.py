@@ -30,6 +30,7 @@ REASONS = REFUSALS | {
     "deleted": "the site says that the page is gone",
     "withheld": "the site withholds this article",
     "needs_script": "the posts are loaded by a script; import the page as saved from a browser",
+    "no_question": "the page has answers, but no title to take as their question; describe the site under [sites]",
     "no_steps": "the article has no steps with headlines",
     "no_parser": "no parser knows this markup; describe the site under [sites] in the recipe",
     "no_parser_articles_off": "no parser knows this markup; describe the site under [sites] in the recipe, "

@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
+from ..core.recipe.crawl import host_of
+
 _LONGEST_URL = 8192
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _PARTS = re.compile(r"(https?://[^/?#]*)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE | re.ASCII)
-_HOST = re.compile(r"[\w.:-]+")
+_HOST = re.compile(r"[\w.:\[\]-]+")
 _TRACKING = re.compile(r"(?:utm_\w+|fr|qbl|rq|lq|noredirect|spm|fbclid|gclid|msclkid)(?:=|$)")
 _SESSION = re.compile(
     r"(?:(?:php|j|asp)?sess(?:ion)?_?id\w*|cfid|cftoken|oscsid|zenid)=|(?:s|sid|session|_xfSid)=[0-9a-f]{24,}$",
@@ -48,12 +49,9 @@ def _escaped(run: re.Match[str]) -> str:
 
 @lru_cache(1024)
 def _canonical_origin(origin: str) -> str:
-    parts = urlsplit(origin)
-    host = (parts.hostname or "").encode("idna").decode()
-    if not _HOST.fullmatch(host):
+    if not _HOST.fullmatch(host := host_of(origin) or ""):
         raise ValueError(f"{origin!r} names no host")
-    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-    return f"{parts.scheme}://" + (f"[{host}]" if ":" in host else host) + port
+    return f"{urlsplit(origin).scheme}://{host}"
 
 
 def _join(base: str, href: str) -> str:

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import BrokenExecutor, Executor, Future
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
@@ -53,18 +54,14 @@ class PageSpider(Spider):
     async def _received(self, response: Response) -> None:
         pairs = ((name, value) for name, values in response.headers.items() for value in values)
         headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs)
-        work = (examine, response.meta["job"], response.status, Capture(response.body, headers=headers))
+        work = partial(examine, response.meta["job"], response.status, Capture(response.body, headers=headers))
+        future, executor = response.meta["future"], self._executor if len(response.body) > _WORTH_A_PROCESS else None
         try:
-            if self._executor and len(response.body) > _WORTH_A_PROCESS:
-                result = await asyncio.wrap_future(self._executor.submit(*work))
-            else:
-                result = examine(*work[1:])
+            future.set_result(await asyncio.wrap_future(executor.submit(work)) if executor else work())
         except (SpanmillError, BrokenExecutor) as error:
-            response.meta["future"].set_exception(error)
-            return
+            future.set_exception(error)
         except Exception as error:  # Every job needs its answer, and one odd response must not end the crawl.
-            result = Result(reason="parser_error", detail=ascii(error)[:200])
-        response.meta["future"].set_result(result)
+            future.set_result(Result(reason="parser_error", detail=ascii(error)[:200]))
 
     def _failed(self, failed: Any) -> None:
         future = failed.request.meta["future"]

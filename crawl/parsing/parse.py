@@ -79,7 +79,9 @@ def _completed(page: Page, site: str, document: Document) -> Page:
             check_spans(answer.text, answer.spans)
         if thread.question:
             threads.append(replace(thread, answers=answers, site=site, url=thread.url or document.url))
-    return replace(page, threads=tuple(threads), links=tuple(dict.fromkeys((*page.more, *page.links))), site=site)
+    links = tuple(dict.fromkeys((*page.more, *page.links)))
+    reason = "no_question" if page.threads and not threads else page.reason
+    return replace(page, threads=tuple(threads), links=links, site=site, reason=reason)
 
 
 def _with_defect(answer: Answer) -> Answer:

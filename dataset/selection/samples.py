@@ -85,13 +85,16 @@ def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample
         Sample(
             reason=decision.reason or KEPT,
             score=decision.score,
-            likes=a.likes,
+            question=public(answer.question, mask),
+            answer=public(answer.text, mask),
+            likes=answer.likes,
+            subject=public(answer.subject, mask),
+            url=public(answer.url, mask),
             cues=tuple(its_cues),
-            id=(not decision.reason and item_of(workspace, a.number)) or a.id,
+            id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
             preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
             note=why_it_stays(record, decision),
-            **public({"question": a.question, "description": a.description, "answer": a.text}, mask),
-            **public({"subject": a.subject, "url": a.url}, mask),
+            description=public(answer.description, mask),
         )
-        for decision, a, its_cues in zip(decisions, answers, cues, strict=True)
+        for decision, answer, its_cues in zip(decisions, answers, cues, strict=True)
     ]

@@ -3,17 +3,18 @@
 import re
 from dataclasses import replace
 
-from ....core.records import Thread
+from ....core.likes import parse_likes
+from ....core.records import Answer, Thread
 from ....core.text import comparable
 from ...page import Page
 from ..articles.title import page_title
-from ..credit import licensed
-from ..document import Document
+from ..credit import licensed, stated_author
+from ..document import Document, Node
 from ..headlines import size
 from ..posts import boxes, next_page, read_answers, split_opening, thread_key
+from ..structured import Thing, is_a, text_of, things
 from .engines import ENGINES
-from .posting import read_posting
-from .repeated import Posts, find_posts
+from .repeated import QUOTES, Posts, find_posts
 
 _UNLOADED = "shreddit-post > h1"
 # Without the conditions that follow a colon, one quick search tells most pages from all engines.
@@ -55,7 +56,7 @@ def parse_engine(document: Document) -> Page | None:
 
 def parse_declared(document: Document) -> Page | None:
     """A thread on a page that says it is a forum's: in its structured data, its address or its title."""
-    stated = read_posting(document)
+    stated = _stated_thread(document)
     if not (stated or _FORUM_ADDRESS.search(document.url or "") or _FORUM_TITLE.search(document.title[:500])):
         return None
     question = (stated and stated.question) or _title(document)
@@ -109,3 +110,33 @@ def _title(document: Document) -> str:
     if starts or document.first("h1"):
         return max(starts, key=len, default="") or page_title(document)
     return _SITE_NAME.sub("", title) if title == document.title else title
+
+
+def _stated_thread(document: Document) -> Thread | None:
+    """A schema.org DiscussionForumPosting, with no question if it names none. Many postings are a board."""
+    found = things(document)
+    postings = [thing for thing in found if is_a(thing, "discussionforumposting")]
+    titles = {comparable(text_of(document, posting, "headline", "name")) for posting in postings} - {""}
+    if not postings or len({title.removeprefix("re") for title in titles}) > 2:
+        return None
+    bodies = (_stated_text(document, posting) for posting in postings)
+    description = next(filter(None, bodies), "")
+    # Themes put comments outside the posting, or call each reply a posting of its own.
+    replies = [value for posting in postings for value in posting.get("comment", ()) if isinstance(value, dict)]
+    replies = replies or [thing for thing in found if is_a(thing, "comment")] or postings[1:]
+    answers = {(a.text, a.author): a for reply in replies if (a := _stated_answer(document, reply)).text != description}
+    names = (text_of(document, posting, "headline", "name").replace("\n", " ") for posting in postings)
+    return Thread(next(filter(None, names), ""), tuple(answers.values()), description=description or None)
+
+
+def _stated_text(document: Document, post: Thing) -> str:
+    names = ("text", "articlebody", "commenttext", "description")
+    shown = (value for name in names for value in post.get(name, ()) if isinstance(value, Node))
+    return document.text(next(shown, None), QUOTES) or text_of(document, post, *names, junk=QUOTES)
+
+
+def _stated_answer(document: Document, post: Thing) -> Answer:
+    counters = (value for value in post.get("interactionstatistic", ()) if isinstance(value, dict))
+    liking = (counter for counter in counters if "LikeAction" in str(counter.get("interactiontype")))
+    count = text_of(document, post, "upvotecount") or text_of(document, next(liking, {}), "userinteractioncount")
+    return Answer(_stated_text(document, post), parse_likes(count), **stated_author(document, post))

@@ -70,10 +70,8 @@ class Corpus:
             return np.ones(len(tokens.clause_sizes), np.bool_)
         nearest = self.repeated.take(np.searchsorted(self.repeated, tokens.clause_hashes), mode="clip")
         recurring = tokens.clause_sizes * (nearest == tokens.clause_hashes)
-        in_sentence = run_sums(recurring, tokens.sentence_clauses)
-        pasted = in_sentence >= np.maximum(
-            _SHORTEST_BOILERPLATE, 0.4 * run_sums(tokens.clause_sizes, tokens.sentence_clauses)
-        )
+        least = np.maximum(_SHORTEST_BOILERPLATE, 0.4 * run_sums(tokens.clause_sizes, tokens.sentence_clauses))
+        pasted = run_sums(recurring, tokens.sentence_clauses) >= least
         return ~pasted[run_numbers(tokens.sentence_clauses)] & (recurring < _SHORTEST_BOILERPLATE)
 
     def own_texts(self, texts: Sequence[str]) -> list[str]:

@@ -59,9 +59,8 @@ def _phrases() -> _Phrases:
     tokens, list_of = Tokens([phrase for phrase, _ in listed]), dict[int, int]()
     starts = tokens.text_tokens
     for start, end, (_, number) in zip(starts[:-1], starts[1:], listed, strict=True):
-        *begun, whole = np.cumsum(
-            np.concatenate([tokens.hashes[start : start + 1], tokens.pairs[start : end - 1]])
-        ).tolist()
+        terms = np.concatenate([tokens.hashes[start : start + 1], tokens.pairs[start : end - 1]])
+        *begun, whole = np.cumsum(terms).tolist()
         list_of.update({key: list_of.get(key, -1) for key in begun} | {whole: number})
     may_start = np.zeros(1 << _FILTER_BITS, np.bool_)
     may_start[(tokens.hashes[starts[:-1]] >> _SHIFT).view(np.intp)] = True

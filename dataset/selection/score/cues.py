@@ -149,9 +149,8 @@ def _short_lines(tokens: Tokens, own: Flags) -> Indices:
     ends = tokens.clause_starts[1:] - 1
     last_clauses = np.flatnonzero(tokens.codes[ends] == ord("\n"))
     is_short = run_sums(tokens.clause_sizes, np.concatenate([[0], last_clauses + 1])) <= _SHORT_LINE
-    is_bare = (tokens.clause_sizes * own)[last_clauses].astype(np.bool_) & (
-        tokens.codes[ends[last_clauses] - 1] != ord(".")
-    )
+    has_own_words = (tokens.clause_sizes * own)[last_clauses] > 0
+    is_bare = has_own_words & (tokens.codes[ends[last_clauses] - 1] != ord("."))
     return run_sums(is_short & is_bare, np.searchsorted(last_clauses, tokens.text_clauses))
 
 

@@ -143,9 +143,8 @@ def _folded_forms() -> NDArray[np.uint16]:
 
 @cache
 def _character_classes() -> NDArray[np.uint8]:
-    classes = np.where(np.strings.isalnum(np.arange(0x10000, dtype="<u4").view("<U1")), _LETTER, _OTHER).astype(
-        np.uint8
-    )
+    characters = np.arange(0x10000, dtype="<u4").view("<U1")
+    classes = np.where(np.strings.isalnum(characters), _LETTER, _OTHER).astype(np.uint8)
     classes[_FIRST_IDEOGRAPH:] *= _IDEOGRAPH
     classes[[*map(ord, ",:")]] = _CLAUSE_END
     classes[[*map(ord, "。!?;\n")]] = _SENTENCE_END

@@ -142,3 +142,8 @@ def test_a_zhihu_answer_has_its_author():
     (thread,) = parse(f'{top}<div class="AnswerItem">{author}</div>', url=f"{SITE}/question/7").threads
     assert thread.description == "铁锅"
     assert (thread.answers[0].author, thread.answers[0].author_url) == ("小林", f"{SITE}/people/lin")
+
+
+def test_a_thread_without_a_title_says_why_it_gave_nothing():
+    page = parse('<div class="crawler-post" id="post_2"><div class="post">Soak it.</div></div>')
+    assert (page.threads, page.reason) == ((), "no_question")
