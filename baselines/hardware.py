@@ -66,18 +66,18 @@ class Hardware:
         return "cpu" if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true") else _devices()[0]
 
     @cached_property
-    def dtype(self) -> "torch.dtype":
-        """The type of matrix products; weights stay in fp32."""
+    def number_format(self) -> str:
+        """The precision that `auto` comes to. It is that of matrix products; weights stay in fp32."""
         import torch
 
         if self.precision != "auto":
-            return getattr(torch, _PRECISIONS[self.precision])
+            return self.precision
         if self.kind == "cuda":
-            return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
         if self.kind == "mps":
-            return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float32
+            return "bf16" if torch.backends.mps.is_macos_or_newer(14, 0) else "fp32"
         # Emulated bf16 is slower than fp32, so ask for the instructions themselves.
-        return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
+        return "bf16" if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else "fp32"
 
     @cached_property
     def tokens_in_a_pass(self) -> int:
@@ -88,32 +88,27 @@ class Hardware:
         free, _ = torch.cuda.mem_get_info()
         return min(max((free - _BYTES_FOR_WEIGHTS) // _BYTES_FOR_A_TOKEN, 1024), 65536)
 
-    def ahead(self, prepare: Callable[[Job], Ready], jobs: Sequence[Job]) -> Iterator[Ready]:
+    def prefetch(self, prepare: Callable[[Job], Ready], jobs: Sequence[Job]) -> Iterator[Ready]:
         """What `prepare` makes of each job, in order. Workers keep ahead of a GPU, and their batches are pinned."""
         from torch.utils.data import DataLoader
 
         workers = self.loader_workers
         if workers is None:  # Elsewhere a worker starts afresh, and takes longer to load torch than it saves.
             workers = min(4, (os.cpu_count() or 1) - 1) if self.kind == "cuda" and sys.platform == "linux" else 0
-        return iter(
-            DataLoader(
-                cast(Any, jobs),
-                batch_size=None,
-                collate_fn=cast(Any, prepare),
-                num_workers=min(workers, len(jobs) - 1) if jobs else 0,
-                pin_memory=self.kind == "cuda",
-            )
-        )
+        options: dict[str, Any] = {
+            "num_workers": min(workers, max(len(jobs) - 1, 0)),
+            "pin_memory": self.kind == "cuda",
+        }
+        return iter(DataLoader(cast(Any, jobs), batch_size=None, collate_fn=cast(Any, prepare), **options))
 
     def autocast(self) -> "torch.autocast":
         import torch
 
-        mixed = self.dtype != torch.float32
-        return torch.autocast(self.kind, self.dtype if mixed else None, enabled=mixed)
+        mixed = self.number_format != "fp32"
+        return torch.autocast(self.kind, getattr(torch, _PRECISIONS[self.number_format]) if mixed else None, mixed)
 
     def __str__(self) -> str:
-        precision = next(name for name, dtype in _PRECISIONS.items() if f"torch.{dtype}" == str(self.dtype))
-        return f"{self.kind}, {precision}"
+        return f"{self.kind}, {self.number_format}"
 
 
 def _devices() -> list[str]:

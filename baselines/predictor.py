@@ -73,7 +73,7 @@ class Predictor:
         total, done = len(examples) if isinstance(examples, Sequence) else None, 0
         for loaded in batched(examples, _EXAMPLES_LOADED_TOGETHER):
             chunks = list(batched(loaded, _EXAMPLES_SORTED_TOGETHER))
-            for chunk, (prepared, unread) in zip(chunks, self.hardware.ahead(self._prepare, chunks), strict=True):
+            for chunk, (prepared, unread) in zip(chunks, self.hardware.prefetch(self._prepare, chunks), strict=True):
                 found = {}
                 for warning in unread:
                     progress.warn(warning)

@@ -132,7 +132,7 @@ def main() -> None:
         learner.predictor.reader.prepare(features)
 
     def learn(learner: Learner, batch: list[Features]) -> float:
-        return learner.step(learner.share(batch), 1)
+        return learner.step(learner.shard(batch), 1)
 
     def training(batch: list[Features]) -> dict[str, Callable[[], object]]:
         ours = {model: partial(learn, learner, batch) for model, learner in learners.items()}

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import TypeVar
 
@@ -23,6 +23,13 @@ class Progress:
 
     def tell(self, message: str) -> None:
         """News that is no cause for concern, such as how long the job will take."""
+
+    def warn_of(self, set_aside: Sequence[object], shown: int = 5) -> None:
+        """Name the first few records that were set aside, and count the rest."""
+        for record in set_aside[:shown]:
+            self.warn(f"Set aside {record}")
+        if len(set_aside) > shown:
+            self.warn(f"Set aside {len(set_aside) - shown:,} more.")
 
     def track(self, task: str, values: Iterable[Value], total: int | None = None) -> Iterator[Value]:
         """The values, counted as they pass."""

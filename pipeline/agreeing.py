@@ -118,10 +118,7 @@ def agreement_of(
             if Path(file.name) in named or isinstance(error, Uncertain):
                 raise
             progress.warn(f"Skipped {error}")
-    for record in source.set_aside[:5]:
-        progress.warn(f"Set aside {record}")
-    if len(source.set_aside) > 5:
-        progress.warn(f"Set aside {len(source.set_aside) - 5:,} more.")
+    progress.warn_of(source.set_aside)
     if not source.item_count:
         raise SpanmillError(
             f"No annotated item could be read from {', '.join(map(str, named)) or 'no files'}. "

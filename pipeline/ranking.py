@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..baselines.hardware import Hardware
-    from ..baselines.ranking.doubts import Suspect
+    from ..baselines.ranking.label_errors import Suspect
     from .modelling.datasets import Data
 
 Measure = Literal["multi-span", "uncertainty"]
@@ -152,13 +152,13 @@ def rank_labels(
         raise SpanmillError(f"--out would replace {out}. Choose another name.")
     examples = read_dataset(data, progress, encoding)
 
-    from ..baselines.ranking import doubts
+    from ..baselines.ranking import label_errors
     from ..baselines.ranking.folds import cross_validate, deal_folds
     from ..dataset.copies.leak_groups import leak_groups
 
     dealt = deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
-    ranked = doubts.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
-    f1 = doubts.held_out_f1(ranked)
+    ranked = label_errors.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
+    f1 = label_errors.held_out_f1(ranked)
     with writing(out) as file:
         file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
     return RankedLabels(ranked, folds, out, f1)

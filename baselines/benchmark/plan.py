@@ -7,15 +7,7 @@ from ...core.errors import SpanmillError
 from ..settings import Settings, parse_settings
 
 # What may differ between rows. Every other setting is the budget, which they share.
-VARIABLE: tuple[str, ...] = (
-    "decoding",
-    "relations",
-    "interaction_layers",
-    "sentence_head",
-    "sentence_weight",
-    "without",
-    "blind",
-)
+VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
 
 
 @dataclass(frozen=True)
@@ -27,7 +19,7 @@ class Plan:
     blind: bool = True
     swap: bool = True
     curve: bool = False
-    """These three test the `witness`: with no question, with another question, and with less training data."""
+    """These three test the `checked_model`: with no question, with another question, and with less training data."""
     sweep: Sequence[int] = ()
     """Numbers of interaction layers to try ListReader with."""
 
@@ -36,7 +28,7 @@ class Plan:
             raise SpanmillError(f"seeds={self.seeds}: a benchmark needs at least one run of each model.")
         for model in self.models:
             self.settings(model)
-        if self.curve and not self.witness:
+        if self.curve and not self.checked_model:
             raise SpanmillError("A learning curve needs a reader that finds several spans. Add tase to --models.")
 
     @property
@@ -44,7 +36,7 @@ class Plan:
         return list(range(self.budget.seed, self.budget.seed + self.seeds))
 
     @property
-    def witness(self) -> str | None:
+    def checked_model(self) -> str | None:
         """The first model that reads the question and can give several spans."""
         own = ((model, self.settings(model)) for model in self.models)
         return next((name for name, it in own if it.model != "sse" and it.without != "spans" and not it.blind), None)

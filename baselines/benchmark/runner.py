@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.errors import SpanmillError
@@ -21,20 +21,16 @@ from .plan import VARIABLE, Plan
 _READS_IN_A_TRAINING_PASS = 3  # The backward pass costs about twice the forward one.
 
 
+@dataclass
 class Runner:
-    def __init__(
-        self,
-        splits: Mapping[str, Sequence[Example]],
-        first: Sequence[Sequence[Example]],
-        plan: Plan,
-        folder: Path,
-        hardware: Hardware,
-        progress: Progress,
-    ) -> None:
-        self.splits, self.first, self.plan = splits, first, plan
-        self.folder, self.hardware, self.progress = folder, hardware, progress
+    splits: Mapping[str, Sequence[Example]]
+    first: Sequence[Sequence[Example]]
+    plan: Plan
+    folder: Path
+    hardware: Hardware
+    progress: Progress
 
-    def tell_time(self, trainings: Sequence[tuple[str, int | None]]) -> None:
+    def announce_duration(self, trainings: Sequence[tuple[str, int | None]]) -> None:
         """Say how long those that are not finished will take. A run on fewer examples has as many steps."""
         if not trainings:
             return
@@ -75,17 +71,13 @@ class Runner:
             home = self.folder / _run_name(trained, size)
             valid, hardware, progress = self.splits.get("valid", ()), self.hardware, self.progress
             run = train(examples, home, trained, valid=valid, first=self.first, hardware=hardware, progress=progress)
-            self._note_encoder(run.settings)
-            runs.append(self._kept(home, test, settings.decoding))
+            # Every later run takes this one's encoder, which may be an earlier spanmill's default.
+            budget = self.plan.budget.changed(encoder=run.settings.encoder, layers=run.settings.layers)
+            self.plan = replace(self.plan, budget=budget)
+            runs.append(self._saved_predictions(home, test, settings.decoding))
         return runs
 
-    def _note_encoder(self, settings: Settings) -> None:
-        """Every later run takes the first one's, which may be an earlier spanmill's default."""
-        self.plan = replace(
-            self.plan, budget=self.plan.budget.changed(encoder=settings.encoder, layers=settings.layers)
-        )
-
-    def _kept(self, home: Path, test: Sequence[Example], decoding: str) -> Predictions:
+    def _saved_predictions(self, home: Path, test: Sequence[Example], decoding: str) -> Predictions:
         from ..predictor import Predictor
 
         path = home / f"test-{digest(test)[:8]}-{decoding}.jsonl"
@@ -99,7 +91,7 @@ class Runner:
 
 
 def _run_name(settings: Settings, size: int | None) -> str:
-    own = settings.model_dump(include=set(VARIABLE) - {"decoding"}, exclude_defaults=True)
+    own = settings.model_dump(include=set[str](VARIABLE) - {"decoding"}, exclude_defaults=True)
     own |= {} if size is None else {"examples": size}
     return "-".join([settings.model, *(f"{key}={value}" for key, value in own.items()), f"seed{settings.seed}"]).lower()
 

@@ -20,7 +20,7 @@ from ..scoring import mode_for
 from ..settings import Settings
 from .plan import Plan
 from .runner import Runner, with_other_questions
-from .systems import METRICS, Entrant, Gap, System
+from .systems import METRICS, ExternalSystem, Gap, System
 from .trivial import TRIVIAL
 from .verdict import curve_finding, question_finding, size_finding
 
@@ -35,7 +35,7 @@ def benchmark(
     plan: Plan,
     *,
     first: Sequence[Sequence[Example]] = (),
-    entrants: Sequence[Entrant] = (),
+    external: Sequence[ExternalSystem] = (),
     manifest: Mapping[str, Any] | None = None,
     hardware: Hardware | None = None,
     progress: Progress = SILENT,
@@ -46,7 +46,11 @@ def benchmark(
     """
     check_splits(splits, plan)
     hardware, manifest, train, test = hardware or Hardware(), manifest or {}, splits["train"], splits["test"]
-    runner, mode, witness = Runner(splits, first, plan, folder, hardware, progress), mode_for(test), plan.witness
+    runner, mode, checked_model = (
+        Runner(splits, first, plan, folder, hardware, progress),
+        mode_for(test),
+        plan.checked_model,
+    )
 
     def given(name: str, kind: str, predictions: Predictions) -> System:
         return System.scored(name, kind, test, [predictions], mode)
@@ -55,15 +59,19 @@ def benchmark(
         system = System.scored(name, kind, test, runner.predictions(model, asked, size), mode)
         return replace(system, gives_spans=plan.settings(model).without != "spans")
 
-    runner.tell_time(_trainings(plan, len(train)))
+    runner.announce_duration(_trainings(plan, len(train)))
     trivial = [given(name, "trivial", {e.id: answer(e.context) for e in test}) for name, answer in TRIVIAL.items()]
     readers = {model: trained(model, "model", model) for model in plan.models}
-    others = [replace(given(each.name, each.kind, each.predictions), figures=each.figures) for each in entrants]
+    others = [replace(given(each.name, each.kind, each.predictions), figures=each.figures) for each in external]
     blind = swapped = None
-    if witness and plan.blind:
-        blind = Gap.between(readers[witness], trained(f"{witness}, no question", "check", f"{witness}:blind=true"))
-    if witness and plan.swap and (asked := with_other_questions(test)):
-        swapped = Gap.between(readers[witness], trained(f"{witness}, another question", "check", witness, asked))
+    if checked_model and plan.blind:
+        blind = Gap.between(
+            readers[checked_model], trained(f"{checked_model}, no question", "check", f"{checked_model}:blind=true")
+        )
+    if checked_model and plan.swap and (asked := with_other_questions(test)):
+        swapped = Gap.between(
+            readers[checked_model], trained(f"{checked_model}, another question", "check", checked_model, asked)
+        )
     checks = [gap for gap in (blind, swapped) if gap]
     systems = [*readers.values(), *others, *(gap.behind for gap in checks)]
 
@@ -76,19 +84,19 @@ def benchmark(
         size_finding([gaps[ahead.name, behind.name] for ahead, behind in pairwise(ranked)], len(test)),
     ]
     curve = {}
-    if witness and plan.curve:
+    if checked_model and plan.curve:
         sizes = [len(train) // divisor for divisor in _CURVE_DIVISORS]
-        curve = {size: trained(f"{size:,}", "model", witness, size=size) for size in sizes}
-        curve[len(train)] = replace(readers[witness], name=f"{len(train):,}")
+        curve = {size: trained(f"{size:,}", "model", checked_model, size=size) for size in sizes}
+        curve[len(train)] = replace(readers[checked_model], name=f"{len(train):,}")
         points = [(size, system.exact_f1) for size, system in curve.items()]
-        findings.append(curve_finding(witness, points, Gap.between(readers[witness], curve[sizes[-1]])))
+        findings.append(curve_finding(checked_model, points, Gap.between(readers[checked_model], curve[sizes[-1]])))
     sweep = {n: trained(str(n), "model", f"listreader:interaction_layers={n}") for n in sorted(plan.sweep)}
 
     has_trained = bool(readers or sweep)
     caption = [_scoring_caption(len(test), mode), _budget_caption(runner.plan.budget, plan.seeds, first) * has_trained]
     return {
         "format": FORMAT,
-        "caption": " ".join(filter(None, [*caption, *(entrant.note for entrant in entrants)])),
+        "caption": " ".join(filter(None, [*caption, *(system.note for system in external)])),
         "split": "test",
         "examples": {name: len(examples) for name, examples in splits.items()},
         "mode": mode,
@@ -109,8 +117,12 @@ def benchmark(
 def _trainings(plan: Plan, examples: int) -> list[tuple[str, int | None]]:
     """Each model that is trained, with its number of examples if that is not all of them."""
     whole = [*plan.models, *(f"listreader:interaction_layers={n}" for n in plan.sweep)]
-    whole += [f"{plan.witness}:blind=true"] if plan.witness and plan.blind else []
-    curve = [(plan.witness, examples // divisor) for divisor in _CURVE_DIVISORS] if plan.witness and plan.curve else []
+    whole += [f"{plan.checked_model}:blind=true"] if plan.checked_model and plan.blind else []
+    curve = (
+        [(plan.checked_model, examples // divisor) for divisor in _CURVE_DIVISORS]
+        if plan.checked_model and plan.curve
+        else []
+    )
     return [*((model, None) for model in whole), *curve]
 
 

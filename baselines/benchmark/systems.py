@@ -21,7 +21,7 @@ METRICS = {
 _COLUMNS = [scoring.METRICS.index(metric.removesuffix("_f1")) for metric in METRICS]
 
 
-class Entrant(NamedTuple):
+class ExternalSystem(NamedTuple):
     """A system that is not trained here, such as a language model."""
 
     name: str

@@ -10,14 +10,12 @@ from ...core.intervals import Estimate
 from ...core.output import to_json, writing
 from ...dataset.release.card.scores import Score, Scores
 from ...dataset.release.card.sections import limitations
+from ...dataset.release.tables import in_latex
 
 Results = Mapping[str, Any]
 
 BREAKDOWNS = {"by_answer_type": "answer type", "by_span_count": "number of gold spans"}
 ANALYSIS_METRICS = ("exact_match_f1", "overlap_f1")
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
 class Table(NamedTuple):
@@ -87,17 +85,14 @@ def latex(results: Results) -> str:
 
 
 def _latex(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
-
     def line(row: list[str]) -> str:
-        return " & ".join(map(escaped, row)) + r" \\"
+        return " & ".join(map(in_latex, row)) + r" \\"
 
     lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}"]
     lines += [r"\toprule", line(table.header)]
     for block in table.blocks:
         lines += [r"\midrule", *map(line, block)]
-    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escaped(table.caption)}}}", r"\end{table}"]
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{in_latex(table.caption)}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

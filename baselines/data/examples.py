@@ -1,6 +1,6 @@
 """What is asked of examples before a reader sees them. Importing this loads no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...core.errors import SpanmillError
 from ...core.records import Example, stable_id
@@ -25,7 +25,13 @@ def refuse_generated(examples: Sequence[Example], split: str) -> None:
         )
 
 
-def apart_from(held_out: Sequence[Example], examples: Sequence[Example]) -> list[Example]:
-    """The examples whose contexts are neither those of `held_out` nor near-copies of them."""
-    groups = copy_groups((example.context for example in (*held_out, *examples)), LINKED_CONTEXTS)
-    return [each for each, group in zip(examples, groups[len(held_out) :], strict=True) if group >= len(held_out)]
+def apart_from_held_out(examples: Sequence[Example], splits: Mapping[str, Sequence[Example]]) -> list[Example]:
+    """Without the contexts of valid and test, their near-copies, and the documents that only those splits hold."""
+    held_out = [*splits["valid"], *splits["test"]]
+    documents = {one.document for one in held_out if one.document} - {one.document for one in splits["train"]}
+    groups = copy_groups((example.context for example in (*held_out, *examples)), LINKED_CONTEXTS)[len(held_out) :]
+    return [
+        one
+        for one, group in zip(examples, groups, strict=True)
+        if group >= len(held_out) and one.document not in documents
+    ]

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
@@ -13,18 +13,22 @@ from ...core.output import to_json
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, Span, item_id, stable_id
 from ..predictions import confidence
-from .method import Draft, Models, draft_questions
-from .passages import MAX_CHARACTERS, Passage
-from .settings import LiquidSettings
+from .method import Draft, LiquidSettings, Models, draft_questions
+from .passages import Passage
 
 _FORMAT = 1
+_OF_THE_CONTEXT = (
+    *("url", "site", "subject", "author", "author_url", "licence"),
+    *("document", "document_start", "document_page", "headings"),
+)
+"""The fields of an item that hold for any question on its context."""
 
 
 class Journal:
     """One SQLite file. Entries are named by the passage's text and the settings, so other settings find none."""
 
     def __init__(self, path: Path, settings: LiquidSettings) -> None:
-        self._settings = to_json(astuple(settings))
+        self.settings = settings
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self._db = sqlite3.connect(path, timeout=60)
@@ -55,19 +59,7 @@ class Journal:
         self._db.close()
 
     def _id(self, passage: str) -> str:
-        return stable_id(self._settings, passage)
-
-
-REASONS = {
-    "held_out": "a valid, test or gold context, or part or near-copy of one",
-    "repeat": "a near-copy of an earlier passage",
-    "too_long": f"over {MAX_CHARACTERS:,} characters",
-    "broken_character": "holds half a character",
-    "other_language": "not in the language of most passages",
-    "over_limit": "beyond --limit",
-    "no_entity_list": "its summary names no two entities of one kind",
-    "not_confirmed": "the QA model confirmed fewer than two answers",
-}
+        return stable_id(to_json(astuple(self.settings)), passage)
 
 
 class Outcome(NamedTuple):
@@ -78,44 +70,33 @@ class Outcome(NamedTuple):
     reason: str | None = None
 
 
-def draft_missing(
-    texts: Sequence[str],
+def generate_from(
+    passages: Sequence[Passage],
+    skip_reasons: Sequence[str | None],
     journal: Journal,
     load_models: Callable[[], Models],
-    settings: LiquidSettings,
     batch_size: int,
     progress: Progress = SILENT,
-) -> None:
-    """Work on the passages that the journal lacks. If there are none, no model is loaded."""
-    if not (missing := [text for text in texts if journal.get(text) is None]):
-        return
-    models, done = load_models(), len(texts) - len(missing)
-    for batch in batched(missing, batch_size):
+) -> list[Outcome]:
+    """Only the passages that the journal lacks are worked on. If there are none, no model is loaded."""
+    texts = [passage.text for passage, reason in zip(passages, skip_reasons, strict=True) if not reason]
+    if missing := [text for text in texts if journal.get(text) is None]:
+        models, done = load_models(), len(texts) - len(missing)
+        for batch in batched(missing, batch_size):
+            progress.update("Generating", done, len(texts))
+            journal.add(zip(batch, draft_questions(batch, models, journal.settings), strict=True))
+            done += len(batch)
         progress.update("Generating", done, len(texts))
-        journal.add(zip(batch, draft_questions(batch, models, settings), strict=True))
-        done += len(batch)
-    progress.update("Generating", done, len(texts))
+    return [_outcome(passage, reason, journal) for passage, reason in zip(passages, skip_reasons, strict=True)]
 
 
-def outcomes(passages: Sequence[Passage], objections: Sequence[str | None], journal: Journal) -> Iterator[Outcome]:
-    """Each passage's outcome, once the journal has all those without an objection."""
-    for passage, objection in zip(passages, objections, strict=True):
-        if objection or not (drafts := journal.get(passage.text)):
-            yield Outcome(passage, reason=objection or "no_entity_list")
-            continue
-        by_question = {draft.question: draft for draft in drafts if draft.is_list}  # One question, one answer.
-        examples = tuple(_example(draft, passage) for draft in by_question.values())
-        yield Outcome(passage, examples, None if examples else "not_confirmed")
-
-
-def _example(draft: Draft, passage: Passage) -> Example:
-    return Example(
-        item_id(draft.question, passage.text),
-        draft.question,
-        passage.text,
-        draft.answers,
-        origin="model",
-        url=passage.url,
-        site=passage.site,
-        subject=passage.subject,
+def _outcome(passage: Passage, skip_reason: str | None, journal: Journal) -> Outcome:
+    if skip_reason or not (drafts := journal.get(passage.text)):
+        return Outcome(passage, reason=skip_reason or "no_entity_list")
+    answers = {draft.question: draft.answers for draft in drafts if draft.is_list}  # One question, one answer.
+    known = {name: getattr(passage.item, name) for name in _OF_THE_CONTEXT} | {"question_origin": "model"}
+    examples = tuple(
+        Example(item_id(question, passage.text), question, passage.text, spans, "model", **known)
+        for question, spans in answers.items()
     )
+    return Outcome(passage, examples, None if examples else "not_confirmed")

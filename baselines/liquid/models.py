@@ -14,8 +14,7 @@ from ...core.words import segmenter
 from ..hardware import Hardware
 from ..models.encoder import loading, longest_window, quietly
 from .answers import Entity, is_word_edge
-from .method import Models
-from .settings import JIEBA, NO_SUMMARY, LiquidSettings
+from .method import JIEBA, NO_SUMMARY, LiquidSettings, Models
 
 GUESSES = 30
 LONGEST_ANSWER = 15
@@ -29,22 +28,16 @@ _SPACE_IN_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) +(?=[\u3000-\
 def load_models(settings: LiquidSettings, hardware: Hardware) -> Models:
     """The small ones first, so that a wrong name is known before the long downloads."""
 
-    def writer(name: str, flag: str) -> Writer:
-        with loading(name, flag):
-            return Writer(name, hardware)
+    def load(kind: type, role: str) -> Any:
+        name = getattr(settings, f"{role}_model")
+        with loading(name, f"--{role}-model"):
+            return kind(name, hardware)
 
-    find_entities = jieba_entities
-    if settings.entity_model.lower() != JIEBA:
-        with loading(settings.entity_model, "--entity-model"):
-            find_entities = EntityFinder(settings.entity_model, hardware)
-    with loading(settings.answer_model, "--answer-model"):
-        answerer = Answerer(settings.answer_model, hardware)
-    asker = writer(settings.question_model, "--question-model")
-    if settings.summary_model.lower() == NO_SUMMARY:
-        return Models(None, find_entities, asker.ask, answerer)
-    same = settings.summary_model == settings.question_model
-    summariser = asker if same else writer(settings.summary_model, "--summary-model")
-    return Models(summariser.summarise, find_entities, asker.ask, answerer)
+    find_entities = jieba_entities if settings.entity_model.lower() == JIEBA else load(EntityFinder, "entity")
+    answerer, asker, summarise = load(Answerer, "answer"), load(Writer, "question"), None
+    if settings.summary_model.lower() != NO_SUMMARY:
+        summarise = (asker if settings.summary_model == settings.question_model else load(Writer, "summary")).summarise
+    return Models(summarise, find_entities, asker.ask, answerer)
 
 
 class Writer:
@@ -174,7 +167,7 @@ class Answerer:
 
 def _load(kind: Any, name: str, hardware: Hardware) -> tuple[Any, Any]:
     """The model and its tokenizer. T5 overflows in fp16, so that becomes fp32."""
-    dtype = torch.bfloat16 if hardware.dtype == torch.bfloat16 else torch.float32
+    dtype = torch.bfloat16 if hardware.number_format == "bf16" else torch.float32
     model, report = kind.from_pretrained(name, dtype=dtype, trust_remote_code=False, output_loading_info=True)
     if report["missing_keys"]:  # They would be random, and so would all that it says.
         raise ValueError("it was not trained for this task")

@@ -1,36 +1,45 @@
 """Unlabelled passages: reading them from plain text or JSON, and choosing those to generate from."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
-from ...core.records import Example, SetAside
+from ...core.records import Item, SetAside
 from ...core.text import clean_text, comparable, language, main_language, sentences
 
 MAX_CHARACTERS = 20_000
+REASONS = {
+    "held_out": "a valid, test or gold context, or part or near-copy of one",
+    "repeat": "a near-copy of an earlier passage",
+    "too_long": f"over {MAX_CHARACTERS:,} characters",
+    "broken_character": "holds half a character",
+    "other_language": "not in the language of most passages",
+    "over_limit": "beyond --limit",
+    "no_entity_list": "its summary names no two entities of one kind",
+    "not_confirmed": "the QA model confirmed fewer than two answers",
+}
 
 _TEXT_KEYS = ("text", "context", "passage", "content")
+_JSON_FIELDS = ("url", "site", "subject", "author", "author_url", "licence", "document")
 _NOT_PLAIN_TEXT = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".html", ".htm", ".mhtml", ".warc", ".xml")
-_TELLING_SENTENCE_BYTES = 45  # About nine English words, or fifteen Chinese characters.
+_LONG_SENTENCE_BYTES = 45  # About nine English words, or fifteen Chinese characters.
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     source: str
     record: str
     """Where in the source, such as `line 12`."""
     text: str
-    url: str | None = None
-    site: str | None = None
-    subject: str | None = None
+    item: Item = Item("", "", "")
+    """What else is known of the text: its address, author, document and so on."""
 
     @classmethod
-    def of(cls, example: Example, source: str) -> "Passage":
-        """The example's context, unaltered."""
-        return cls(source, f"id {example.id}", example.context, example.url, example.site, example.subject)
+    def of(cls, item: Item, source: str) -> "Passage":
+        """The item's context, unaltered."""
+        return cls(source, f"id {item.id}", item.context, item)
 
 
 def read_passages(file: InputFile, key: str | None = None) -> Iterator[Passage | SetAside]:
@@ -49,7 +58,8 @@ def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[Passage | Set
         record: dict[str, Any] = value if isinstance(value, dict) else {keys[0]: value}
         texts = {name.strip().lower(): clean_text(text) for name, text in record.items() if isinstance(text, str)}
         if text := next(filter(None, map(texts.get, keys)), None):
-            yield Passage(file.name, place, text, *(texts.get(name) or None for name in ("url", "site", "subject")))
+            known = {name: texts.get(name) or None for name in _JSON_FIELDS}
+            yield Passage(file.name, place, text, replace(Item("", "", text), **known))
         else:
             message = f"it has no text under {' or '.join(keys)}; name the field with --map text=NAME"
             yield SetAside(file.name, place, "no_text", message)
@@ -70,23 +80,20 @@ def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
         yield Passage(file.name, f"line {lines[0][0]}", "\n".join(text for _, text in lines))
 
 
-def objections(
-    passages: Sequence[Passage],
-    held_out: Sequence[str],
-    copy_groups: Callable[[list[str]], list[int]],
-    limit: int | None = None,
-) -> list[str | None]:
+def skip_reasons(passages: Sequence[Passage], held_out: Sequence[str], limit: int | None = None) -> list[str | None]:
     """For each passage, the reason not to generate from it, if there is one.
 
-    `copy_groups` gives for each text the index of the first of its near-copies. A passage that is only a part of a
-    held-out context, or holds one, is no near-copy of it, but shares a sentence with it.
+    A passage that is only a part of a held-out context, or holds one, is no near-copy of it, but shares a sentence.
     """
-    main = main_language([passage.text for passage in passages])
-    forbidden = {sentence for text in held_out for sentence in _telling_sentences(text)}
-    firsts = copy_groups([*held_out, *(passage.text for passage in passages)])
+    from ...dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 
-    def objection(row: int, text: str) -> str | None:
-        if firsts[row] < len(held_out) or (forbidden and not forbidden.isdisjoint(_telling_sentences(text))):
+    held_out = [*held_out, *(passage.text for passage in passages if passage.item.split in ("valid", "test"))]
+    main = main_language([passage.text for passage in passages])
+    forbidden = {sentence for text in held_out for sentence in _long_sentences(text)}
+    firsts = copy_groups([*held_out, *(passage.text for passage in passages)], LINKED_CONTEXTS)
+
+    def skip_reason(row: int, text: str) -> str | None:
+        if firsts[row] < len(held_out) or (forbidden and not forbidden.isdisjoint(_long_sentences(text))):
             return "held_out"
         if firsts[row] != row:
             return "repeat"
@@ -96,13 +103,13 @@ def objections(
             return "broken_character"
         return None if language(text) == main else "other_language"
 
-    found = [objection(row, passage.text) for row, passage in enumerate(passages, len(held_out))]
+    found = [skip_reason(row, passage.text) for row, passage in enumerate(passages, len(held_out))]
     for row in [row for row, reason in enumerate(found) if not reason][limit or len(found) :]:
         found[row] = "over_limit"
     return found
 
 
-def _telling_sentences(text: str) -> Iterator[int]:
+def _long_sentences(text: str) -> Iterator[int]:
     """Hashes of the sentences that are too long to be shared by chance."""
     plain = (comparable(text[start:end]) for start, end in sentences(text))
-    return (hash(sentence) for sentence in plain if len(sentence.encode()) >= _TELLING_SENTENCE_BYTES)
+    return (hash(sentence) for sentence in plain if len(sentence.encode()) >= _LONG_SENTENCE_BYTES)

@@ -42,9 +42,7 @@ def require_tags(settings: Settings) -> None:
 def read(predictor: Predictor, examples: Sequence[Example], progress: Progress = SILENT) -> Iterator[Tagging]:
     """Each example's tagging, in order."""
     require_tags(predictor.reader.settings)
-
-    for _, found in predictor.readings(examples, progress):
-        yield _tagging(found) if found else Tagging()
+    return (_tagging(found) if found else Tagging() for _, found in predictor.readings(examples, progress))
 
 
 def _tagging(reading: Reading) -> Tagging:

@@ -10,10 +10,10 @@ from ...core.errors import SpanmillError
 from ...core.intervals import bounds, f1, ratio
 from ...core.records import Example
 from ...core.text import main_language
-from ..predictions import Prediction, Predictions
-from . import offsets, texts
+from ..predictions import Predictions
+from .metrics import CHINESE, OFFICIAL, tally
 
-MODES = {"official": texts.OFFICIAL, "chinese": texts.CHINESE}
+MODES = {"official": OFFICIAL, "chinese": CHINESE}
 METRICS = ("exact_match", "overlap", "bag_of_tokens", "span", "sentence")
 
 
@@ -51,7 +51,7 @@ def tallies(gold: Sequence[Example], predictions: Predictions, mode: str = "auto
         raise SpanmillError(f"Gold examples share the id {ids.most_common(1)[0][0]}. Give each an id of its own.")
     if mismatch := describe_mismatch(ids, predictions):
         raise SpanmillError(f"{mismatch} Check that the two files belong together, or give --partial.")
-    rows = (_tally(example, predictions[example.id], rules) for example in gold)
+    rows = (tally(example, predictions[example.id], rules) for example in gold)
     return np.array([[row[metric] for metric in METRICS] for row in rows], float)
 
 
@@ -66,15 +66,6 @@ def describe_mismatch(gold_ids: Collection[str], predicted_ids: Collection[str])
         f"{kind} ({len(ids):,}): {', '.join(ids[:5])}{' and more' * (len(ids) > 5)}."
         for kind, ids in strays.items()
         if ids
-    )
-
-
-def _tally(example: Example, prediction: Prediction | Sequence[str], mode: texts.Mode) -> dict[str, texts.Tally]:
-    gold = [span.text for span in example.spans]
-    if isinstance(prediction, Prediction):
-        return texts.tally(gold, prediction.texts, mode) | offsets.tally(example, prediction)
-    return texts.tally(gold, prediction, mode) | offsets.tally(
-        example, Prediction.of_quotes(example.context, prediction)
     )
 
 

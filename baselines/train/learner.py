@@ -18,7 +18,9 @@ from ..settings import Settings
 MAX_GRADIENT_NORM = 1.0
 
 
-class Share(NamedTuple):
+class Shard(NamedTuple):
+    """One process's part of a batch, ready for the model."""
+
     passes: list[Batch]
     weight: float
     """That of each example's loss."""
@@ -35,23 +37,22 @@ class Learner:
         self.model = accelerator.prepare_model(reader, device_placement=False)
         self.optimizer = _optimizer(reader)
         # From the default of 2**16, a short run would lose its first steps to overflow.
-        self.scaler = torch.GradScaler(hardware.kind, init_scale=2**10, enabled=hardware.dtype == torch.float16)
+        self.scaler = torch.GradScaler(hardware.kind, init_scale=2**10, enabled=hardware.number_format == "fp16")
 
-    def share(self, examples: Sequence[Features]) -> Share:
-        """This process's part of a batch, ready for the model."""
+    def shard(self, examples: Sequence[Features]) -> Shard:
         accelerator = self.accelerator
         own = examples[accelerator.process_index :: accelerator.num_processes]
-        # Gradients are averaged over processes, and one with no share must still take part.
+        # Gradients are averaged over processes, and one with no shard must still take part.
         weight = accelerator.num_processes / len(examples) if own else 0
-        return Share([each.batch for each in self.predictor.passes(own or examples[:1])], weight)
+        return Shard([each.batch for each in self.predictor.passes(own or examples[:1])], weight)
 
-    def step(self, share: Share, number: int) -> float:
+    def step(self, shard: Shard, number: int) -> float:
         """Learn from one batch, and return its mean loss. The result depends on `number`, never on a restart."""
         settings, accelerator = self.predictor.reader.settings, self.accelerator
         torch.manual_seed(hash((settings.seed, number, accelerator.process_index)))
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(settings, number, self.total_steps)
-        mean = accelerator.reduce(self._gradients(share), "mean")
+        mean = accelerator.reduce(self._gradients(shard), "mean")
         self.scaler.unscale_(self.optimizer)
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
         self.scaler.step(self.optimizer)
@@ -62,15 +63,15 @@ class Learner:
             raise SpanmillError(f"The loss is {loss} at step {number + 1}. Use a lower --rate, or --precision fp32.")
         return loss
 
-    def _gradients(self, share: Share) -> torch.Tensor:
+    def _gradients(self, shard: Shard) -> torch.Tensor:
         """Back-propagate, a pass at a time."""
         reader, losses = self.predictor.reader, []
         self.model.train()
-        for batch in share.passes:
-            with nullcontext() if batch is share.passes[-1] else self.accelerator.no_sync(self.model):
+        for batch in shard.passes:
+            with nullcontext() if batch is shard.passes[-1] else self.accelerator.no_sync(self.model):
                 on_device = batch.to(reader.encoder.device)
                 with self.predictor.hardware.autocast():
-                    loss = share.weight * reader.loss(self.model(on_device), on_device).sum()
+                    loss = shard.weight * reader.loss(self.model(on_device), on_device).sum()
                 self.scaler.scale(loss).backward()
             losses.append(loss.detach())
         return torch.stack(losses).sum()
@@ -87,12 +88,11 @@ def rate_share(settings: Settings, step: int, total_steps: int) -> float:
 def _optimizer(reader: Reader) -> torch.optim.Optimizer:
     """AdamW. New layers may learn faster than the encoder, and only matrices decay."""
     settings = reader.settings
+    new_layers = settings.head_rate_factor * reader.rate_factor
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, weight in reader.named_parameters():
         if weight.requires_grad:
-            peak = settings.rate * (
-                1 if name.startswith("encoder.") else settings.head_rate_factor * reader.rate_factor
-            )
+            peak = settings.rate * (1 if name.startswith("encoder.") else new_layers)
             groups.setdefault((peak, settings.weight_decay if weight.ndim > 1 else 0), []).append(weight)
     return torch.optim.AdamW(
         [{"params": weights, "peak": peak, "weight_decay": decay} for (peak, decay), weights in groups.items()],

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -52,7 +52,7 @@ def train(
     hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
     accelerator = processes(hardware)
     progress = progress if accelerator.is_main_process else SILENT
-    settings = with_encoder(_as_before(settings, home), examples, hardware)
+    settings = with_encoder(_with_earlier_encoder(settings, home), examples, hardware)
     data = stable_id(digest(examples), digest(valid), *map(digest, first))
     run = TrainingRun(settings=settings, data=data, trained_first=[*map(len, first)])
     if (earlier := _earlier_run(home, run)) and earlier.finished:
@@ -71,7 +71,7 @@ def train(
         if not any(features.tags.any() for features in training):
             raise SpanmillError("No training example that can be read has a span. Train on labelled examples.")
         predictor.reader.prepare(training)
-        with _alone_in(home, accelerator):
+        with _locked(home, accelerator):
             return _Loop(run, home, predictor, accelerator, progress, training, validation).finish()
 
 
@@ -93,9 +93,9 @@ def seconds_to_train(examples: Sequence[Example], settings: Settings, hardware: 
             return 0
         predictor.reader.prepare(batch)
         learner = Learner(predictor, accelerator, total_steps=2)
-        learner.step(learner.share(batch[:1]), 0)  # The first step allocates the optimizer's state.
+        learner.step(learner.shard(batch[:1]), 0)  # The first step allocates the optimizer's state.
         started = time.monotonic()
-        learner.step(learner.share(batch), 1)
+        learner.step(learner.shard(batch), 1)
     epoch_steps = math.ceil(len(examples) / size)
     return (time.monotonic() - started) * epoch_steps * _epoch_count(settings, epoch_steps)
 
@@ -123,12 +123,11 @@ def untrained(settings: Settings, hardware: Hardware, accelerator: Accelerator) 
     torch.manual_seed(settings.seed)
     reader = READERS[settings.model](encoder, settings)
     reader.load_state_dict(learnt, strict=False)
-    return Predictor(
-        reader.to(accelerator.device if accelerator.num_processes > 1 else hardware.kind), tokenizer, hardware
-    )
+    device = accelerator.device if accelerator.num_processes > 1 else hardware.kind
+    return Predictor(reader.to(device), tokenizer, hardware)
 
 
-def _as_before(settings: Settings, home: ModelFolder) -> Settings:
+def _with_earlier_encoder(settings: Settings, home: ModelFolder) -> Settings:
     """A run keeps the encoder that it began with, though a later spanmill may choose another by default."""
     if settings.start_from or not home.record.exists():
         return settings
@@ -171,7 +170,7 @@ def _earlier_run(home: ModelFolder, run: TrainingRun) -> TrainingRun | None:
 
 
 @contextmanager
-def _alone_in(home: ModelFolder, accelerator: Accelerator) -> Iterator[None]:
+def _locked(home: ModelFolder, accelerator: Accelerator) -> Iterator[None]:
     home.path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(home.path / ".lock", timeout=0)
     try:
@@ -185,32 +184,30 @@ def _alone_in(home: ModelFolder, accelerator: Accelerator) -> Iterator[None]:
         lock.release()
 
 
+@dataclass
 class _Loop:
     """Every process takes every step and reaches the same decisions; only the main one writes."""
 
-    def __init__(
-        self,
-        run: TrainingRun,
-        home: ModelFolder,
-        predictor: Predictor,
-        accelerator: Accelerator,
-        progress: Progress,
-        training: list[Features],
-        validation: list[Features],
-    ) -> None:
-        self.run, self.home, self.predictor, self.accelerator = run, home, predictor, accelerator
-        self.progress, self.training, self.validation = progress, training, validation
-        self.settings = settings = run.settings
-        self.epoch_steps = math.ceil(len(training) / settings.batch_size)
-        self.epoch_count = _epoch_count(settings, self.epoch_steps)
-        self.learner = Learner(predictor, accelerator, self.epoch_count * self.epoch_steps)
-        self.task = f"Training {home.path.name}"
+    run: TrainingRun
+    home: ModelFolder
+    predictor: Predictor
+    accelerator: Accelerator
+    progress: Progress
+    training: list[Features]
+    validation: list[Features]
+
+    def __post_init__(self) -> None:
+        self.settings = self.run.settings
+        self.epoch_steps = math.ceil(len(self.training) / self.settings.batch_size)
+        self.epoch_count = _epoch_count(self.settings, self.epoch_steps)
+        self.learner = Learner(self.predictor, self.accelerator, self.epoch_count * self.epoch_steps)
+        self.task = f"Training {self.home.path.name}"
         self.saved_at = time.monotonic()
         self.unsaved_best: dict[str, torch.Tensor] = {}  # Small sets have many short epochs, and a save takes seconds.
 
     def finish(self) -> TrainingRun:
         self._begin()
-        while len(self.run.epochs) < self.epoch_count and not self._out_of_patience():
+        while len(self.run.epochs) < self.epoch_count and not self._stops_early():
             self._train_epoch()
             self._close_epoch()
         self.run.finished = True
@@ -241,9 +238,9 @@ class _Loop:
         run, epoch, total = self.run, len(self.run.epochs), self.learner.total_steps
         batches = shuffled_batches(self.training, self.settings.batch_size, self.settings.seed, epoch)
         taken = run.steps - epoch * self.epoch_steps
-        for done, share in enumerate(self.predictor.hardware.ahead(self.learner.share, batches[taken:]), taken + 1):
+        for done, shard in enumerate(self.predictor.hardware.prefetch(self.learner.shard, batches[taken:]), taken + 1):
             started = time.monotonic()
-            run.loss_so_far += self.learner.step(share, run.steps)
+            run.loss_so_far += self.learner.step(shard, run.steps)
             run.steps += 1
             run.seconds += time.monotonic() - started
             minutes_left = math.ceil(run.seconds / run.steps * (total - run.steps) / 60)
@@ -268,7 +265,7 @@ class _Loop:
         run = self.run
         run.epochs.append(self._score(run.loss_so_far / self.epoch_steps))
         run.loss_so_far = 0
-        if not run.kept_epoch or self._merit(run.epochs[-1]) >= self._merit(run.epochs[run.kept_epoch - 1]):
+        if not run.kept_epoch or self._sort_key(run.epochs[-1]) >= self._sort_key(run.epochs[run.kept_epoch - 1]):
             run.kept_epoch = len(run.epochs)
             if self.accelerator.is_main_process:
                 weights = self.predictor.reader.state_dict()
@@ -277,10 +274,9 @@ class _Loop:
     def _score(self, train_loss: float) -> Epoch:
         if not self.validation:
             return Epoch(train_loss=train_loss)
-        share = self.validation[self.accelerator.process_index :: self.accelerator.num_processes]
-        read = self.progress.track(
-            "Validating", self.predictor.read(self.predictor.passes(share), with_loss=True), len(share)
-        )
+        shard = self.validation[self.accelerator.process_index :: self.accelerator.num_processes]
+        read = self.predictor.read(self.predictor.passes(shard), with_loss=True)
+        read = self.progress.track("Validating", read, len(shard))
         results = gather_object([(features.example, prediction, loss) for features, prediction, _, loss in read])
         examples, predictions, losses = zip(*results, strict=True)
         gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Their own may repeat.
@@ -292,7 +288,7 @@ class _Loop:
             valid_overlap_f1=scores["overlap_f1"],
         )
 
-    def _merit(self, epoch: Epoch) -> tuple[float, ...]:
+    def _sort_key(self, epoch: Epoch) -> tuple[float, ...]:
         """Larger is better. Of equals the later wins, so with nothing to go by the last is kept."""
         if epoch.valid_loss is None or self.settings.choose_by == "last":
             return ()
@@ -300,6 +296,6 @@ class _Loop:
             return (-epoch.valid_loss,)
         return (epoch.valid_exact_match_f1 or 0, epoch.valid_overlap_f1 or 0, -epoch.valid_loss)
 
-    def _out_of_patience(self) -> bool:
+    def _stops_early(self) -> bool:
         run = self.run
         return run.steps >= self.settings.min_steps and len(run.epochs) - run.kept_epoch >= self.settings.patience

@@ -74,7 +74,7 @@ def command(
 
 
 def _report(result: "Generated", as_json: bool) -> None:
-    from ...baselines.liquid.generation import REASONS
+    from ...baselines.liquid.passages import REASONS
 
     examples = len(result.examples)
     if as_json:

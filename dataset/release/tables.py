@@ -40,14 +40,14 @@ class PaperTable:
     def latex(self, label: str) -> str:
         """It needs the package `booktabs`."""
         is_text = [any(isinstance(row[place], str) for row in self.rows) for place in range(len(self.header))]
-        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
+        header, *rows = (" & ".join(map(in_latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "".join("l" if text else "r" for text in is_text)
         body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-        ending = [r"\end{tabular}", rf"\caption{{{_latex(self.caption)}}}", rf"\label{{tab:{label}}}", r"\end{table}"]
+        ending = [r"\end{tabular}", rf"\caption{{{in_latex(self.caption)}}}", rf"\label{{tab:{label}}}", r"\end{table}"]
         return "\n".join([r"\begin{table}[t]", r"\centering", *body, *ending]) + "\n"
 
 
-def _latex(cell: Cell) -> str:
+def in_latex(cell: Cell) -> str:
     if cell is None:
         return "--"
     if not isinstance(cell, str):

@@ -60,11 +60,10 @@ def _answers(
 ) -> "Answers":
     from ...baselines.predictions import Prediction, read_predictions
     from ...core.files import InputFile
-    from ..modelling.datasets import warn_of
 
     if isinstance(given, Path | str):
         given, unsound = read_predictions(InputFile(given), examples)
-        warn_of(unsound, session.progress)
+        session.progress.warn_of(unsound)
     if missing := sum(example.id not in given for example in examples):
         session.progress.warn(f"{system} lacks {plural(missing, 'example')}, which will not be sampled.")
     return {

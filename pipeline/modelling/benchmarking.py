@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Any
 from ...baselines.hardware import Hardware, is_main_process, require_training
 from ...baselines.settings import MODELS, Settings
 from ...core.progress import Progress
-from ...core.records import Example
 from ...dataset.manifest import MANIFEST_FILE, read_manifest
 from ...dataset.soundness import Finding
-from ..language_models import LanguageModelReader, language_model, shots_of
-from .datasets import Data, read_first, read_splits, spoken_by_one
+from ..language_models import language_model, shots_of
+from .datasets import Data, main_process_progress, read_first, read_splits
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from ...baselines.benchmark.systems import Entrant
 
 DEFAULT_MODELS = ("tase", "toast", "toast:decoding=joint", "listreader", "sieve")
 
@@ -90,8 +87,9 @@ def benchmark(
     """
     from ...baselines.benchmark import runs
     from ...baselines.benchmark.plan import Plan
+    from ...baselines.benchmark.systems import ExternalSystem
 
-    dataset, progress, names = Path(dataset), spoken_by_one(progress), _names(models)
+    dataset, progress, names = Path(dataset), main_process_progress(progress), _names(models)
     shots = {name: count for name in names if (count := shots_of(name)) is not None}
     budget = Settings.preset(preset, "tase", **{"choose_by": "f1"} | settings)
     readers = [name for name in names if name not in shots]
@@ -101,12 +99,18 @@ def benchmark(
     splits = read_splits(dataset, progress, encoding)
     manifest = read_manifest(dataset) if (dataset / MANIFEST_FILE).exists() else {}
     runs.check_splits(splits, plan)
-    others = read_first(first, splits["valid"] + splits["test"], progress, encoding)
+    others = read_first(first, splits, progress, encoding)
     llms = [language_model(workspace, splits["train"], count, progress) for count in shots.values()]
     folder = Path(out or Path("runs", f"benchmark-{dataset.resolve().name}"))
-    entrants = [_entrant(llm, splits["test"]) for llm in llms]
+    external = []
+    for llm in llms:
+        found = llm.predict(splits["test"])
+        figures = {"unplaced_quotes": found.unplaced_share, "unread_replies": len(found.set_aside)}
+        external.append(
+            ExternalSystem(llm.name, "language model", found.for_scoring(splits["test"]), figures, found.note)
+        )
     results = runs.benchmark(
-        splits, folder, plan, first=others, entrants=entrants, manifest=manifest, hardware=hardware, progress=progress
+        splits, folder, plan, first=others, external=external, manifest=manifest, hardware=hardware, progress=progress
     )
     if not is_main_process():
         return Benchmark(results, folder, [], None)
@@ -124,11 +128,3 @@ def benchmark(
 def _names(models: Sequence[str] | str) -> list[str]:
     names = (name.strip().lower() for name in (models.split(",") if isinstance(models, str) else models))
     return list(dict.fromkeys(model for name in names if name for model in (MODELS if name == "all" else [name])))
-
-
-def _entrant(llm: LanguageModelReader, test: Sequence[Example]) -> "Entrant":
-    from ...baselines.benchmark.systems import Entrant
-
-    found = llm.predict(test)
-    figures = {"unplaced_quotes": found.unplaced_share, "unread_replies": len(found.set_aside)}
-    return Entrant(llm.name, "language model", found.for_scoring(test), figures, found.note)

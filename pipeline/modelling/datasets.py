@@ -1,8 +1,9 @@
 """The examples that readers are given: a file, a release or a list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from ...baselines.hardware import is_main_process
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.output import plural
@@ -15,7 +16,6 @@ Data = Path | str | Iterable[Example]
 
 _SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "dev"), "test": ("test",)}
 _SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
-_FAULTS_NAMED = 5
 
 
 def read_dataset(
@@ -26,7 +26,7 @@ def read_dataset(
         return list(data)
     progress = progress or ProgressBars()
     entries = list(read_examples(InputFile(Path(data), encoding), progress, unlabelled=unlabelled))
-    warn_of([entry for entry in entries if isinstance(entry, SetAside)], progress)
+    progress.warn_of([entry for entry in entries if isinstance(entry, SetAside)])
     return [entry for entry in entries if isinstance(entry, Example)]
 
 
@@ -58,32 +58,25 @@ def read_training(data: Data, progress: Progress, encoding: str | None, *others:
 
 
 def read_first(
-    datasets: Sequence[Data], held_out: Sequence[Example], progress: Progress, encoding: str | None
+    datasets: Sequence[Data], splits: Mapping[str, Sequence[Example]], progress: Progress, encoding: str | None
 ) -> list[list[Example]]:
-    """The datasets to train on first, without the contexts that the reader will be scored on."""
-    from ...baselines.data.examples import apart_from
+    """The datasets to train on first, without what the reader will be scored on."""
+    from ...baselines.data.examples import apart_from_held_out
 
     kept = []
     for number, data in enumerate([datasets] if isinstance(datasets, Path | str) else datasets, 1):
         name = data if isinstance(data, Path | str) else f"Dataset {number}"
         examples = read_training(data, progress, encoding)["train"]
-        kept.append(apart_from(held_out, examples))
+        kept.append(apart_from_held_out(examples, splits))
         if not any(example.spans for example in kept[-1]):
             raise SpanmillError(f"{name} has no labelled example outside valid and test. Leave it out of --first.")
         if shared := len(examples) - len(kept[-1]):
-            progress.warn(f"{name}: {plural(shared, 'example')} left out for having a valid or test context.")
+            progress.warn(
+                f"{name}: {plural(shared, 'example')} left out for having a valid or test context or document."
+            )
     return kept
 
 
-def warn_of(records: Sequence[SetAside], progress: Progress) -> None:
-    for record in records[:_FAULTS_NAMED]:
-        progress.warn(f"Set aside {record}")
-    if len(records) > _FAULTS_NAMED:
-        progress.warn(f"Set aside {len(records) - _FAULTS_NAMED:,} more.")
-
-
-def spoken_by_one(progress: Progress | None) -> Progress:
+def main_process_progress(progress: Progress | None) -> Progress:
     """Of the processes that `accelerate launch` starts, only the first reports."""
-    from ...baselines.hardware import is_main_process
-
     return (progress or ProgressBars()) if is_main_process() else SILENT

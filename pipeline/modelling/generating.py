@@ -9,20 +9,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...baselines.hardware import Hardware, require_training
-from ...baselines.liquid.settings import LiquidSettings
+from ...baselines.liquid.generation import Journal, Outcome, generate_from
+from ...baselines.liquid.method import LiquidSettings, Models
+from ...baselines.liquid.passages import Passage, read_passages, skip_reasons
 from ...core.errors import SpanmillError
+from ...core.files import InputFile, expand
 from ...core.output import to_json, writing
+from ...core.privacy import public
 from ...core.progress import Progress, ProgressBars
 from ...core.records import Example, SetAside
+from ...core.store.lookup import held_out_items, usable_items
 from ...core.text import main_language
-from ...dataset.formats import write_examples
-from .datasets import warn_of
+from ...core.workspace import RECIPE_FILE, Workspace
+from ...dataset.formats import read_examples, recognises, write_examples
+from ...dataset.manifest import MANIFEST_FILE
+from .datasets import read_dataset, read_splits
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from ...baselines.liquid.generation import Outcome
-    from ...baselines.liquid.method import Models
 
 _FORMATS = {".jsonl": "jsonl", ".json": "spanmill", ".parquet": "parquet"}
 
@@ -30,7 +34,7 @@ _FORMATS = {".jsonl": "jsonl", ".json": "spanmill", ".parquet": "parquet"}
 @dataclass(frozen=True)
 class Generated:
     out: Path
-    outcomes: "list[Outcome]"
+    outcomes: list[Outcome]
     """For each passage that could be read, its examples or else a reason."""
     set_aside: list[SetAside]
     settings: LiquidSettings
@@ -85,29 +89,70 @@ def generate(
     No valid or test context is used: neither the workspace's, nor those of `hold_out` or of a release that the passages
     are in. `settings` are those of `LiquidSettings`, such as `question_model`. The same call resumes after a stop.
     """
-    from ...baselines.liquid.generation import Journal, draft_missing, outcomes
-    from ...baselines.liquid.passages import objections
-    from ...dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
-    from .passages import gather
-
     require_training()
     chosen, out, progress = LiquidSettings(**settings), Path(out), progress or ProgressBars()
     _check_out(out)
-    avoided = [hold_out] if isinstance(hold_out, Path | str) else hold_out
-    found = gather([*map(Path, paths)], [*map(Path, avoided)], Path(workspace), text_key, encoding, progress)
-    warn_of(found.set_aside, progress)
-    if not found.passages:
+    avoided = [*map(Path, [hold_out] if isinstance(hold_out, Path | str) else hold_out)]
+    entries, held_out = _gather([*map(Path, paths)], avoided, Path(workspace), text_key, encoding, progress)
+    progress.warn_of(set_aside := [entry for entry in entries if isinstance(entry, SetAside)])
+    if not (passages := [entry for entry in entries if isinstance(entry, Passage)]):
         raise SpanmillError("There are no passages. Name files that hold some, or a workspace that has items.")
-    chosen = chosen.for_language(main_language([passage.text for passage in found.passages]))
-    reasons = objections(found.passages, found.held_out, partial(copy_groups, likeness=LINKED_CONTEXTS), limit)
-    fit = [passage.text for passage, reason in zip(found.passages, reasons, strict=True) if not reason]
+    chosen = chosen.for_language(main_language([passage.text for passage in passages]))
+    reasons, load = skip_reasons(passages, held_out, limit), partial(_load, chosen, hardware or Hardware())
     with closing(Journal(_beside(out, "journal"), chosen)) as journal:
-        draft_missing(fit, journal, partial(_load, chosen, hardware or Hardware()), chosen, batch_size, progress)
-        result = Generated(out, list(outcomes(found.passages, reasons, journal)), found.set_aside, chosen)
+        result = Generated(
+            out, generate_from(passages, reasons, journal, load, batch_size, progress), set_aside, chosen
+        )
     write_examples(result.examples, out, _FORMATS[out.suffix.lower()])
     with writing(result.outcomes_file) as file:
         file.writelines(to_json(row) + "\n" for row in _rows(result))
     return result
+
+
+def _gather(
+    paths: Sequence[Path],
+    hold_out: Sequence[Path],
+    root: Path,
+    key: str | None,
+    encoding: str | None,
+    progress: Progress,
+) -> tuple[list[Passage | SetAside], list[str]]:
+    """The passages of these paths or, with none, of the workspace; and the contexts to keep away from.
+
+    Those are the ones that were named, and the valid and test contexts of every release in sight: the workspace's,
+    and one that a path is or lies in.
+    """
+    entries, held_out = list[Passage | SetAside](), list[str]()
+    if not paths or root != Path() or (root / RECIPE_FILE).exists():
+        with Workspace(root) as workspace, workspace.snapshot():
+            masked = workspace.recipe.privacy.mask  # As a release is, since the generated file leaves the workspace.
+            held_out += (public(item, masked).context for item in held_out_items(workspace))
+            if not paths:
+                entries += (Passage.of(public(item, masked), "workspace") for item in usable_items(workspace))
+    releases = {folder for path in paths for folder in (path, *path.resolve().parents[:2]) if _is_release(folder)}
+    for path in [*hold_out, *releases]:
+        held_out += (example.context for example in _held_out(path, encoding, progress))
+    for path in expand(path / "train.json" if path in releases else path for path in paths):
+        file = InputFile(path, encoding)
+        if key or not recognises(file):
+            entries += read_passages(file, key)
+        else:
+            examples = read_examples(file, progress, unlabelled=True)
+            entries += (one if isinstance(one, SetAside) else Passage.of(one.item, file.name) for one in examples)
+    return entries, held_out
+
+
+def _is_release(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).is_file() and (folder / "train.json").is_file()
+
+
+def _held_out(path: Path, encoding: str | None, progress: Progress) -> list[Example]:
+    if not path.is_dir():
+        return read_dataset(path, progress, encoding, unlabelled=True)
+    splits = read_splits(path, progress, encoding, ("valid", "test"))
+    if not (any(splits.values()) or _is_release(path)):
+        raise SpanmillError(f"{path} has no valid.json or test.json. Give --hold-out a release, or the files.")
+    return splits["valid"] + splits["test"]
 
 
 def _rows(result: Generated) -> list[dict[str, Any]]:
@@ -129,7 +174,7 @@ def _check_out(out: Path) -> None:
         raise SpanmillError(f"{out} exists, and has no journal to show that it was generated. Choose another --out.")
 
 
-def _load(settings: LiquidSettings, hardware: Hardware) -> "Models":
+def _load(settings: LiquidSettings, hardware: Hardware) -> Models:
     from ...baselines.liquid.models import load_models
 
     return load_models(settings, hardware)

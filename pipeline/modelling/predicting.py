@@ -14,7 +14,7 @@ from ...core.files import InputFile
 from ...core.progress import Progress, ProgressBars
 from ...core.records import Example, item_id
 from ..language_models import language_model, shots_of
-from .datasets import Data, read_dataset, read_training, warn_of
+from .datasets import Data, read_dataset, read_training
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +89,7 @@ def predict(
         raise SpanmillError("There is no example to answer. Check the file.")
     if llm := _language_model(model, workspace, shots_from, encoding, progress):
         found = llm.predict(examples)
-        warn_of(found.set_aside, progress)
+        progress.warn_of(found.set_aside)
         result = Predicted(examples, [*found.predictions.items()], found.note)
     else:
         result = Predicted(examples, [*_load(model, decoding, hardware).predict(examples, progress)])
@@ -146,7 +146,7 @@ def evaluate(
     examples = read_dataset(gold, progress, encoding)
     if isinstance(predicted, Path | str):
         predicted, unsound = read_predictions(InputFile(Path(predicted), encoding), examples)
-        warn_of(unsound, progress)
+        progress.warn_of(unsound)
     elif isinstance(predicted, Predicted):
         predicted = predicted.predictions
     ids = [example.id for example in examples]

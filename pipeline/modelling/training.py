@@ -9,7 +9,7 @@ from ...baselines.hardware import Hardware, require_training
 from ...baselines.settings import Settings
 from ...core.errors import SpanmillError
 from ...core.progress import Progress
-from .datasets import Data, read_dataset, read_first, read_training, spoken_by_one
+from .datasets import Data, main_process_progress, read_dataset, read_first, read_training
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,17 +52,18 @@ def train(
     trained on before it, in turn. `settings` change the preset's, as in `epochs=4` or `encoder="my-encoder"`.
     """
     require_training()
-    chosen, progress = Settings.preset(preset, model, **settings), spoken_by_one(progress)
+    chosen, progress = Settings.preset(preset, model, **settings), main_process_progress(progress)
     if chosen.start_from and settings.keys() & {"encoder", "layers"}:
         raise SpanmillError("A model given with --from brings its own encoder. Leave out --encoder and --layers.")
     splits = read_training(data, progress, encoding, *["valid"] * (valid is None), *["test"] * bool(first))
-    validation = splits["valid"] if valid is None else read_dataset(valid, progress, encoding)
-    others = read_first(first, validation + splits.get("test", []), progress, encoding)
+    if valid is not None:
+        splits["valid"] = read_dataset(valid, progress, encoding)
+    others = read_first(first, splits, progress, encoding)
 
     from ...baselines.train import loop  # torch takes seconds, so only once the input is known to be sound.
 
     folder = Path(out or Path("runs", chosen.model))
     run = loop.train(
-        splits["train"], folder, chosen, valid=validation, first=others, hardware=hardware, progress=progress
+        splits["train"], folder, chosen, valid=splits["valid"], first=others, hardware=hardware, progress=progress
     )
     return Trained(folder, run)

@@ -66,7 +66,7 @@ def test_a_family_gives_the_same_loss_on_any_hardware(family):
     def loss(hardware):
         predictor.hardware = hardware
         learner = Learner(predictor, processes(hardware), 1)
-        return learner.step(learner.share([predictor.features(each) for each in lists(2)]), 0)
+        return learner.step(learner.shard([predictor.features(each) for each in lists(2)]), 0)
 
     predictor.reader.settings = predictor.reader.settings.changed(rate=1e-12)
     whole, saving = loss(CPU), replace(CPU, gradient_checkpointing=True)

@@ -2,20 +2,19 @@
 
 import json
 import re
-from functools import partial
 
 import pytest
 from small_release import new_workspace, record, release, save
 
 from spanmill.baselines.liquid.answers import Entity, candidate_sets, confirmed, expanded
-from spanmill.baselines.liquid.method import Models, draft_questions
-from spanmill.baselines.liquid.passages import Passage, objections, read_passages
-from spanmill.baselines.liquid.settings import LiquidSettings
+from spanmill.baselines.liquid.method import LiquidSettings, Models, draft_questions
+from spanmill.baselines.liquid.passages import Passage, read_passages, skip_reasons
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
-from spanmill.core.records import Span
-from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
+from spanmill.core.progress import SILENT
+from spanmill.core.records import Example, Span
 from spanmill.pipeline.modelling import generating
+from spanmill.pipeline.modelling.datasets import read_first
 
 PASSAGE = "Ana Ruiz, Bo Chen and Cy Okafor founded the firm in Lyon. Di Patel audits it. Ruiz lives in Oslo."
 CHINESE_MODELS = ("--summary-model", "none", "--question-model", "q", "--answer-model", "a")
@@ -130,8 +129,7 @@ def test_copies_and_parts_of_a_held_out_context_are_refused():
         "Half a character: \ud83d": "broken_character",
         "One passage more than was asked for.": "over_limit",
     }
-    groups = partial(copy_groups, likeness=LINKED_CONTEXTS)
-    assert objections([Passage("", "", text) for text in passages], [test_context], groups, 1) == [*passages.values()]
+    assert skip_reasons([Passage("", "", text) for text in passages], [test_context], 1) == [*passages.values()]
 
 
 @pytest.fixture
@@ -172,6 +170,28 @@ def test_every_passage_is_accounted_for(cli, read, tmp_path):
     assert account[0]["examples"] == [example["id"]]
     assert (example["origin"], example["url"]) == ("model", "https://example.org/a")
     assert example["spans"] == [{"start": 9, "end": 13, "text": "figs"}, {"start": 20, "end": 25, "text": "limes"}]
+
+
+def test_an_example_keeps_what_is_known_of_its_passage_and_a_publishers_test_split_is_held_out(cli, read, tmp_path):
+    known = {"author": "Ana", "licence": "cc-by-sa-4.0", "document": "farm.md", "document_start": 40}
+    passages = {"train": "We grow (figs) and (limes).", "test": "Both (Ana) and (Bo) came."}
+    rows = [
+        {"id": split, "question": "Q?", "context": text, "spans": [], "split": split}
+        for split, text in passages.items()
+    ]
+    save(tmp_path / "in.jsonl", [row | known for row in rows])
+    assert cli("generate", "in.jsonl", "--json").json()["dropped"] == {"held_out": 1}
+    [example] = lines(tmp_path / "generated.jsonl")
+    assert example.items() >= (known | {"context": passages["train"], "question_origin": "model"}).items()
+
+
+def test_a_document_that_only_valid_or_test_holds_is_not_trained_on_first():
+    def of(*documents):
+        return [Example(name, "Q?", f"{name * 9} {len(documents)}", (at("Lyon"),), document=name) for name in documents]
+
+    splits = {"train": of("a", "b"), "valid": of("b"), "test": of("c")}
+    [kept] = read_first([of("a", "b", "c", "d")], splits, SILENT, None)
+    assert [example.document for example in kept] == ["a", "b", "d"]
 
 
 def test_a_stopped_run_resumes_and_other_settings_start_afresh(cli, read, tmp_path):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.ranking.doubts import Doubt, doubts, held_out_f1, rank_labels
 from spanmill.baselines.ranking.folds import deal_folds
+from spanmill.baselines.ranking.label_errors import LabelError, held_out_f1, likeliest_errors, rank_labels
 from spanmill.baselines.ranking.taggings import Tagging, multi_span, uncertainty
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.train.learner import Learner
@@ -54,13 +54,16 @@ def test_uncertainty_ignores_the_words_that_are_surely_outside():
 )
 def test_a_doubt_names_the_span_and_what_is_wrong_with_it(labelled, odds, kind, text):
     example = marked(labelled)
-    found = max(doubts(example, READING))
+    found = max(likeliest_errors(example, READING))
     assert (found.kind, example.context[found.start : found.end]) == (kind, text)
     assert found.size == pytest.approx(math.log(odds))
 
 
 def test_agreed_and_unread_examples_are_not_doubted():
-    assert {*doubts(marked("[red plums] and cats"), READING), *doubts(marked("[cats]"), Tagging())} == {Doubt()}
+    assert {
+        *likeliest_errors(marked("[red plums] and cats"), READING),
+        *likeliest_errors(marked("[cats]"), Tagging()),
+    } == {LabelError()}
 
 
 def test_the_worst_of_each_kind_comes_first_whatever_its_scale():

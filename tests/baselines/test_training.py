@@ -117,7 +117,7 @@ def test_saving_memory_leaves_the_gradient_as_it_is(encoder, model):
                 module.p = 0
         learner = Learner(predictor, processes(hardware), total_steps=1)
         learner.optimizer.zero_grad = lambda: None
-        learner.step(learner.share(list(map(predictor.features, [*lists(3), marked("[owls] also. " * 40)]))), 0)
+        learner.step(learner.shard(list(map(predictor.features, [*lists(3), marked("[owls] also. " * 40)]))), 0)
         gradients.append([weight.grad for weight in predictor.reader.parameters() if weight.grad is not None])
     torch.testing.assert_close(*gradients)
 

@@ -14,7 +14,9 @@ LEAST_F1 = 30
 """Below it the taggers miss most right spans, so the most doubted labels would mostly be their own mistakes."""
 
 
-class Doubt(NamedTuple):
+class LabelError(NamedTuple):
+    """One that is suspected. The larger its `size`, the likelier it is."""
+
     size: float = 0
     kind: Literal["none", "missing span", "extra span", "boundary"] = "none"
     start: int = 0
@@ -24,7 +26,7 @@ class Doubt(NamedTuple):
 
 class Suspect(NamedTuple):
     example: Example
-    doubt: Doubt
+    doubt: LabelError
     spans: tuple[Span, ...]
     """The model's."""
 
@@ -44,12 +46,14 @@ class Suspect(NamedTuple):
 def rank_labels(taggings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
     """The most doubted first.
 
-    The two doubts have no common scale, so each becomes the share of examples with less of it, and the larger counts.
+    The two kinds of error have no common scale, so each size becomes its percentile rank, and the larger counts.
     """
-    read = [(example, tagging.cut(example.context), doubts(example, tagging)) for example, tagging in taggings]
+    read = [
+        (example, tagging.cut(example.context), likeliest_errors(example, tagging)) for example, tagging in taggings
+    ]
     scales = np.sort([[doubt.size for doubt in own] for _, _, own in read], axis=0).T
 
-    def worst(own: Iterable[Doubt]) -> Doubt:
+    def worst(own: Iterable[LabelError]) -> LabelError:
         pairs = zip(own, scales, strict=True)
         return max(doubt._replace(size=int(scale.searchsorted(doubt.size)) / len(read)) for doubt, scale in pairs)
 
@@ -57,7 +61,7 @@ def rank_labels(taggings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
     return sorted(suspects, key=lambda suspect: (-suspect.doubt.size, suspect.example.id))
 
 
-def doubts(example: Example, tagging: Tagging) -> tuple[Doubt, Doubt]:
+def likeliest_errors(example: Example, tagging: Tagging) -> tuple[LabelError, LabelError]:
     """The worst of the spans that the label lacks, and the worst of those that it has. A sum would blame length."""
     given = {word_range(tagging.words, span.start, span.end): (span.start, span.end) for span in example.spans}
     found = {word_range(tagging.words, start, end): (start, end) for start, end in tagging.spans.tolist()}
@@ -65,14 +69,14 @@ def doubts(example: Example, tagging: Tagging) -> tuple[Doubt, Doubt]:
     lacking = [words for words in found if not _touches(words, given)]
     # Where the model finds many spans that the label lacks and few that it has, the model is likelier at fault.
     agreed = len(given.keys() & found.keys())
-    trust = (agreed + 1) / (agreed + max(len(lacking), 1))
-    missing = (Doubt(trust * _odds(chances, words), "missing span", *found[words]) for words in lacking)
+    weight = (agreed + 1) / (agreed + max(len(lacking), 1))
+    missing = (LabelError(weight * _odds(chances, words), "missing span", *found[words]) for words in lacking)
     wrong = (
-        Doubt(_edge_surprise(chances, words), "boundary" if _touches(words, found) else "extra span", *place)
+        LabelError(_edge_surprise(chances, words), "boundary" if _touches(words, found) else "extra span", *place)
         for words, place in given.items()
         if words and words not in found
     )
-    return max([Doubt(), *missing]), max([Doubt(), *wrong])
+    return max([LabelError(), *missing]), max([LabelError(), *wrong])
 
 
 def _odds(chances: np.ndarray, words: range) -> float:

@@ -1,12 +1,16 @@
-"""One example's score by its answers' texts: MultiSpanQA's two metrics, and TOAST's bag of tokens."""
+"""One example's scores: by its answers' texts, as MultiSpanQA and TOAST have them, and by their offsets."""
 
 import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from ...core.records import Example, Span
+from ...core.text import sentences
+from ..predictions import Prediction
 
 
 class Tally(NamedTuple):
@@ -44,7 +48,14 @@ OFFICIAL = Mode(_normalise_officially, str.split, quirks=True)
 CHINESE = Mode(_normalise_chinese, re.compile(r"[a-z]+|\d+|.").findall, quirks=False)
 
 
-def tally(gold_texts: Iterable[str], predicted_texts: Iterable[str], mode: Mode) -> dict[str, Tally]:
+def tally(example: Example, prediction: Prediction | Sequence[str], mode: Mode) -> dict[str, Tally]:
+    """By metric. Answers that come as text alone are placed in the context, for the metrics by offsets."""
+    texts = prediction.texts if isinstance(prediction, Prediction) else prediction
+    placed = prediction if isinstance(prediction, Prediction) else Prediction.of_quotes(example.context, prediction)
+    return _by_texts((span.text for span in example.spans), texts, mode) | _by_offsets(example, placed)
+
+
+def _by_texts(gold_texts: Iterable[str], predicted_texts: Iterable[str], mode: Mode) -> dict[str, Tally]:
     ignored = set() if mode.quirks else {""}
     gold, predicted = (set(map(mode.normalise, side)) - ignored for side in (gold_texts, predicted_texts))
     predicted_count, gold_count = max(1, len(predicted)), max(1, len(gold))
@@ -75,3 +86,29 @@ def _overlap(gold: list[str], predicted: list[str], autojunk: bool) -> tuple[flo
 def _bag_f1(gold: Counter[str], predicted: Counter[str]) -> float:
     total = gold.total() + predicted.total()
     return 2 * (gold & predicted).total() / total if total else 1.0
+
+
+def _by_offsets(example: Example, prediction: Prediction) -> dict[str, Tally]:
+    """An answer counts only where it stands."""
+    cuts = sentences(example.context)
+
+    def touched(spans: Iterable[Span]) -> set[tuple[int, int]]:
+        return {(start, end) for span in spans for start, end in cuts if span.start < end and start < span.end}
+
+    return {
+        "span": _compare(_trimmed(example.spans), _trimmed(prediction.spans), prediction.unplaced),
+        "sentence": _compare(touched(example.spans), touched(prediction.sentences)),
+    }
+
+
+def _trimmed(spans: Iterable[Span]) -> set[tuple[int, int]]:
+    return {
+        (span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip()))
+        for span in spans
+        if span.text.strip()
+    }
+
+
+def _compare(gold: set[tuple[int, int]], predicted: set[tuple[int, int]], unplaced: int = 0) -> Tally:
+    shared = len(gold & predicted)
+    return Tally(shared, len(predicted) + unplaced, shared, len(gold))
