@@ -86,6 +86,7 @@ def kept(pipeline):
     ("kind", "questions"),
     [
         ("several", ["杭州有哪些景点", "谁能介绍几本书", "which countries border peru?", "what are the planets"]),
+        ("what", ["求问流感的病原体是什么", "请问流感的病原体是什么"]),
         ("advice", ["男朋友生日送什么", "洗衣机什么牌子好", "有没有好听的英文歌", "what should i pack?"]),
         ("way", ["红烧肉的做法", "北京三日游攻略", "how do i descale a kettle?"]),
         ("aspects", ["辛亥革命的意义", "side effects of aspirin"]),
