@@ -24,19 +24,24 @@ if TYPE_CHECKING:
 
 FIELDS = tuple(reading.ROW_FIELDS)
 _ASSETS = "pictures, styles or scripts, which are left out"
-_START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
+START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
 
 
 def recognises(job: "FileImport") -> bool:
     """Under another recipe, a document that is named by itself is set aside. A dump's folder may hold a README."""
     file = job.file
     if job.recipe.recipe != "documents":
-        is_document = file.path == job.root and KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
+        is_document = file.path == job.root and is_always_document(file)
         if is_document and not job.preview:
-            raise BadFile(f"{file.name}: it is a document. {_START_ANEW}.")
+            raise BadFile(f"{file.name}: it is a document. {START_ANEW}.")
         return is_document
     is_known = file.suffix in (*KINDS, *OTHER_DOCUMENTS) or is_asset(file)
     return is_known and not is_marked_text(file) and not (file.suffix == "" and file.path == job.root)
+
+
+def is_always_document(file: InputFile) -> bool:
+    """Text may be a table, and HTML a saved page."""
+    return KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
 
 
 def store(intake: Intake, jobs: Iterable["FileImport"]) -> None:
@@ -77,7 +82,7 @@ def read(job: "FileImport") -> Iterator[Passage | SetAside]:
 def require_recipe(job: "FileImport") -> None:
     """Another recipe's [select] is made for answers from sites, and would drop most passages."""
     if job.recipe.recipe != "documents":
-        raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {_START_ANEW}.")
+        raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {START_ANEW}.")
 
 
 def _is_table(job: "FileImport") -> bool:

@@ -7,6 +7,7 @@ from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...dataset.manifest import MANIFEST_FILE, SPLITS
 from ...dataset.sources import stack_exchange
+from .documents import START_ANEW, is_always_document
 
 _UNPACK = "which spanmill cannot open. Unpack it, and import what it holds."
 _EXPORT = "Export its questions and answers as CSV or JSON Lines."
@@ -48,5 +49,7 @@ def refusal(file: InputFile) -> BadFile:
     cause = next((cause for start, cause in _BY_START.items() if file.head.startswith(start)), None)
     if cause is None and file.head_text.lstrip().startswith("<"):
         cause = f"XML, of which spanmill reads only Stack Exchange's Posts.xml. {_EXPORT}"
+    if cause is None and file.path.stem.upper() != "README" and is_always_document(file):
+        cause = f"a document. {START_ANEW}."
     cause = cause or "not a page, table, dump, annotation file or dataset that spanmill knows. Leave it out."
     return BadFile(f"{file.name}: this is {cause}")

@@ -89,4 +89,6 @@ def test_another_recipe_takes_neither_documents_nor_questions(tmp_path, write, a
     with Pipeline.create(tmp_path / "other", "clean") as other:
         with pytest.raises(SpanmillError, match="init DIR --recipe documents"):
             other.import_files(write("care.md", f"{DESCALE}\n\nWith vinegar."), as_=as_)
+        with pytest.raises(SpanmillError, match="init DIR --recipe documents"):
+            other.import_files(write("manual/care.md", "With vinegar.").parent, as_=as_)
         assert not other.documents.passages() and not other.documents.outcomes()
