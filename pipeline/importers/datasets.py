@@ -44,7 +44,9 @@ def read(job: FileImport) -> Iterator[Record]:
             continue
         example = entry.example
         split = layout.split if options.split or options.gold else example.split or layout.split
-        meta = {key: value for key, value in (example.meta or {}).items() if options.keeps(key)} or None
+        meta = example.meta
+        if meta and options.meta is not None:
+            meta = {key: value for key, value in meta.items() if key in options.meta} or None
         labelled = example.labelled and bool(example.spans or options.empty in (None, "no_answer"))
         if number < _RECORDS_NOTED:
             layout.meta += [key for key in meta or () if key not in layout.meta]
