@@ -87,5 +87,8 @@ def read_annotations(
     given = ImportOptions.of(mapping, **options | {"final": False})
     if unknown := given.mapping.keys() - FIELDS:
         raise SpanmillError(f"Annotations have no field '{min(unknown)}'. Map one of: {', '.join(FIELDS)}.")
-    records = read(FileImport(file, options=given, progress=progress), packs=False)
+    job = FileImport(file, options=given, progress=progress)
+    if given.label and "empty" not in options_for(job):  # A file of brat or doccano is only a part of the project.
+        check_label(given.label, [job])
+    records = read(job, packs=False)
     return (record for record in records if isinstance(record, AnnotatedItem | SetAside))

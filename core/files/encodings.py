@@ -13,10 +13,13 @@ _SAFE_GUESSES = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp9
 def find_encoding(data: bytes, named: str | None = None) -> str:
     """By the byte-order mark, the name, a page's declaration, or Firefox's guess.
 
-    UTF-8 counts whatever is claimed, since a page that is saved as UTF-8 keeps its old declaration.
+    Only the bytes say whether it is UTF-8, since a page that is saved in another encoding keeps its old declaration.
     """
-    found = browser.codec_name(browser.detect_encoding(data, "utf-8" if _is_utf8(data) else named))
-    return "gb18030" if found == "gbk" else found or "utf-8"
+    is_utf8 = _is_utf8(data)
+    found = browser.detect_encoding(data, "utf-8" if is_utf8 else named)
+    if found == "UTF-8" and not is_utf8:
+        found = browser.autodetect_encoding(data)
+    return "gb18030" if found == "GBK" else browser.codec_name(found) or "utf-8"
 
 
 def decode(data: bytes, named: str | None = None) -> tuple[str, str]:

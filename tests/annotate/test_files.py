@@ -12,7 +12,7 @@ from scripted_team import choosing, flagging, marking
 
 from spanmill import AnnotatedItem, Item, SetAside
 from spanmill.annotate.files import kind_of, read_annotations
-from spanmill.core.errors import BadFile, BadRecord
+from spanmill.core.errors import BadFile, BadRecord, SpanmillError
 from spanmill.core.files import InputFile
 from spanmill.core.offsets import Claim, place_marks
 from spanmill.core.progress import Progress
@@ -153,6 +153,8 @@ def test_other_peoples_fields_and_labels_are_mapped(saved):
         Read(path, context="body")
     with pytest.raises(BadFile, match="no field is called 'titel'"):
         Read(path, context="body", question="titel")
+    with pytest.raises(SpanmillError, match="one of: Answer, Place"):
+        Read(path, context="body", question="title", label="Answers")
     read = Read(path, context="body", question="title", id="key", label="Answer", annotator="file")
     assert (read.items[0].item, read.texts) == (Item("12", QUESTION, CONTEXT), [{"annotator-9": ["苹果"]}])
     assert "Answer, Place" in Read(path, context="body", ask="什么？").warnings[0]
