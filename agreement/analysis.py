@@ -15,7 +15,6 @@ from .calibration import KnownItem, KnownMerges, TeamAnswer, gold_teams, known_i
 from .gate import Gate
 from .gold import GoldItem
 from .merge import Answers, Merger
-from .merge.trust import Trust
 from .metrics.annotation_pairs import AnnotationPairs, compare
 from .metrics.arrays import Array, listed
 from .metrics.batches import Batches
@@ -91,13 +90,12 @@ class Analysis:
     @cached_property
     def _merged(self) -> tuple[list[Answers], Array]:
         """Each batch's answers, and every item's whole `MEASURE`."""
-        method, answers, measures, first = self.merged_by, [], self.measure(), 0
-        for marks in self.batches.tracked("Merging spans", self._progress):
+        method, answers, measures = self.merged_by, [], self.measure()
+        for marks, rows in zip(self.batches.tracked("Merging spans", self._progress), self.batches.rows, strict=True):
             own, trust = self.merger.merge(marks, method)
             answers.append(own)
-            for field, column in zip(Trust._fields, trust, strict=True):
-                measures[field][first : first + len(column)] = column
-            first += len(marks.ids)
+            for field, column in trust._asdict().items():
+                measures[field][rows] = column
         return answers, measures
 
     @cached_property
@@ -107,10 +105,8 @@ class Analysis:
 
     def decisions(self) -> Iterator[Decision]:
         """For each item, in order."""
-        gate, first = self.gate, 0
-        kappas, trusts = gate.measures["kappa"], gate.measures["trust"]
-        columns = (gate.verdicts, kappas, gate.cures, trusts, gate.rescuable, gate.gains)
-        for marks, answers in zip(self.batches, self._merged[0], strict=True):
-            verdict, kappa, *rest = (listed(column[first : first + len(marks.ids)]) for column in columns)
+        gate = self.gate
+        columns = gate.verdicts, gate.measures["kappa"], gate.cures, gate.measures["trust"], gate.rescuable, gate.gains
+        for marks, rows, answers in zip(self.batches, self.batches.rows, self._merged[0], strict=True):
+            verdict, kappa, *rest = (listed(column[rows]) for column in columns)
             yield from map(Decision, marks.ids, verdict, kappa, *answers.by_item(), *rest)
-            first += len(marks.ids)

@@ -21,7 +21,7 @@ _RESCUE_FLOOR = 2 / 3
 
 # The logit of passing with one more annotator. Five public crowds gave slopes of 14 to 25, and about this constant.
 _CHANCE_SLOPE, _CHANCE_AT_THRESHOLD = 20, -1.8
-_TRUST_LEAD = 0.12
+_TRUST_SHORTFALL = 0.12
 """An item whose trust is this far short has the chance of one whose next kappa is at the threshold."""
 _LENGTH_GROUPS = 5
 _MOST_SPANS = 5
@@ -69,19 +69,19 @@ class Gate:
         return max(LEAST_TO_GATE - len(self.gold), 0) if self.by == "quality" and self._decided.any() else 0
 
     @property
-    def _settled(self) -> list[Array]:
+    def _first_tests(self) -> list[Array]:
         """The tests for the first three verdicts, which need no threshold."""
         measures = self.measures
         return [measures["raters"] < self.annotators_per_item, measures["rejected"], measures["spans"] == 0]
 
     @cached_property
     def _decided(self) -> Array:
-        return ~np.any(self._settled, axis=0)
+        return ~np.any(self._first_tests, axis=0)
 
     @cached_property
     def _codes(self) -> Array:
         """The first verdict that fits, as an index into `VERDICTS`. An item that waits for gold is incomplete."""
-        tests = [*self._settled, self.scores > self.bar]
+        tests = [*self._first_tests, self.scores > self.bar]
         return np.select(tests, range(len(tests)), 0 if self.gold_needed else len(tests))
 
     def gave(self, *verdicts: Verdict) -> Array:
@@ -111,35 +111,35 @@ class Gate:
         return self.gave("fail") & trusted
 
     @property
-    def _lead(self) -> Array:
+    def _next_margin(self) -> Array:
         """By how much the score is expected to clear the threshold with one more annotator, on kappa's scale."""
-        return (self.measures["next_kappa"] if self.by == "kappa" else self.scores + _TRUST_LEAD) - self.bar
+        return (self.measures["next_kappa"] if self.by == "kappa" else self.scores + _TRUST_SHORTFALL) - self.bar
 
     @property
     def cures(self) -> Array:
         """For a failing item, `annotator` if one more has a fair chance to make it pass, else `adjudicator`."""
-        return np.array([None, "adjudicator", "annotator"], object)[self.gave("fail") * (1 + (self._lead > 0))]
+        return np.array([None, "adjudicator", "annotator"], object)[self.gave("fail") * (1 + (self._next_margin > 0))]
 
     @property
     def gains(self) -> Array:
         """For a failing item, the right examples that its cure is expected to add; NaN for the others."""
         return np.where(
-            self.gave("fail"), np.where(self._lead > 0, self.annotator_gains, self.adjudicator_gains), np.nan
+            self.gave("fail"), np.where(self._next_margin > 0, self.annotator_gains, self.adjudicator_gains), np.nan
         )
 
     @property
     def annotator_gains(self) -> Array:
-        """The chance that the item then passes, times its worth. A rescued item is in the release already."""
-        chance = sigmoid(_CHANCE_SLOPE * self._lead + _CHANCE_AT_THRESHOLD)
-        return (chance * self._worth * ~(self.rescuing & self.rescuable)).round(4)
+        """The chance that the item then passes, times its F1. A rescued item is in the release already."""
+        chance = sigmoid(_CHANCE_SLOPE * self._next_margin + _CHANCE_AT_THRESHOLD)
+        return (chance * self._cured_f1 * ~(self.rescuing & self.rescuable)).round(4)
 
     @property
     def adjudicator_gains(self) -> Array:
-        """The item's worth, less what it brings as a rescued example."""
-        return np.maximum(self._worth - self.measures["trust"] * (self.rescuing & self.rescuable), 0).round(4)
+        """The item's F1, less what it brings as a rescued example."""
+        return np.maximum(self._cured_f1 - self.measures["trust"] * (self.rescuing & self.rescuable), 0).round(4)
 
     @property
-    def _worth(self) -> Array:
+    def _cured_f1(self) -> Array:
         """Roughly the F1 of the cured example. Whoever settles it is more often right where people nearly agree."""
         return (1 + np.nan_to_num(self.measures["kappa"]) + self.measures["trust"]) / 3
 

@@ -1,5 +1,6 @@
 """Everything that decides what a training run learns, and the presets. Importing this loads no torch."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self, get_args
 
@@ -84,6 +85,12 @@ class Settings(BaseModel, frozen=True):
         if "layers" in changes:  # Of a few layers, none is to spare.
             values = values | {"frozen_layers": 0}
         return cls().changed(**values | changes | {"model": model})
+
+    def steps_in_an_epoch(self, examples: int) -> int:
+        return math.ceil(examples / self.batch_size)
+
+    def epoch_count(self, examples: int) -> int:
+        return max(self.epochs, math.ceil(self.min_steps / self.steps_in_an_epoch(examples)))
 
     def changed(self, /, **changes: Any) -> "Settings":
         """A checked copy. Values may be text, as typed on a command line."""

@@ -35,11 +35,11 @@ class Estimate(NamedTuple):
 
 def f1(sums: np.ndarray) -> np.ndarray:
     """In per cent, from counts along the last axis: right, predicted, found and gold."""
-    precision, recall = ratio(sums[..., 0], sums[..., 1]), ratio(sums[..., 2], sums[..., 3])
-    return 100 * ratio(2 * precision * recall, precision + recall)
+    precision, recall = ratio_or_zero(sums[..., 0], sums[..., 1]), ratio_or_zero(sums[..., 2], sums[..., 3])
+    return 100 * ratio_or_zero(2 * precision * recall, precision + recall)
 
 
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def ratio_or_zero(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, 1)
 
 

@@ -158,7 +158,7 @@ def rank_labels(
 
     dealt = deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
     ranked = label_errors.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
-    f1 = label_errors.held_out_f1(ranked)
+    f1 = label_errors.held_out_f1(ranked, chosen, folds)
     with writing(out) as file:
         file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
     return RankedLabels(ranked, folds, out, f1)

@@ -9,7 +9,7 @@ from ...core.progress import SILENT, Progress
 from ..metrics.arrays import Array
 from ..metrics.batches import Batches
 from ..metrics.marks import Marks
-from .features import Evidence, RecordCounts
+from .features import Evidence, RecordCounts, hits_and_chances
 from .further_annotator import FurtherAnnotator, starting_weights
 from .learned import choose, expected_scores
 from .trust import Trust, assess_trust
@@ -47,7 +47,7 @@ class Merger:
         """For each annotator, how many they made."""
         usable = np.zeros(len(batches), int)
         for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
-            self._counts.add(marks, marks.cached(_votes, self._rule)[1])
+            self._counts.add(marks, marks.cached(_votes, self._rule)[2])
             self.annotations += np.bincount(marks.annotator, minlength=len(self.annotations))
             usable[index] = marks.comparable.sum()
         self.sample = [self._evidence(batches[index])[0] for index in _systematic_sample(usable)]
@@ -73,13 +73,14 @@ class Merger:
         return answers, assess_trust(evidence, prediction, chosen)
 
     def _evidence(self, marks: Marks, learned_from: bool = True) -> tuple[Evidence, Merged]:
-        counted, votes = marks.cached(_votes, self._rule)
-        return Evidence(marks, votes, self._counts.records(marks, votes, learned_from)), counted
+        counted, votes, counts = marks.cached(_votes, self._rule)
+        return Evidence(marks, votes, self._counts.records(marks, counts, learned_from)), counted
 
 
-def _votes(marks: Marks, rule: str) -> tuple[Merged, CandidateVotes]:
+def _votes(marks: Marks, rule: str) -> tuple[Merged, CandidateVotes, Array]:
     counted = vote(marks, rule)
-    return counted, collect_votes(marks, counted)
+    votes = collect_votes(marks, counted)
+    return counted, votes, hits_and_chances(marks, votes)
 
 
 def _systematic_sample(usable: Array) -> Array:

@@ -35,32 +35,31 @@ class TrackRecords(NamedTuple):
     """Of their spans that others touch, the share with the same boundaries."""
 
     @property
-    def care(self) -> Array:
+    def weight(self) -> Array:
         """How much the annotation counts in teaching the model what a careful annotator does."""
         return np.exp(self.recall + self.precision)
 
 
 class RecordCounts:
-    """Everyone's hits and chances over all batches, for each of the three records."""
+    """Everyone's `hits_and_chances` over all batches, for each of the three records."""
 
     def __init__(self, annotators: int) -> None:
         # The last column stays empty, for anyone who has no record.
         self._people = np.zeros((6, annotators + 1))
         self._crowd = np.zeros(6)
 
-    def add(self, marks: Marks, votes: CandidateVotes) -> None:
-        counts = _count(marks, votes)
+    def add(self, marks: Marks, counts: Array) -> None:
         self._people += [sums(marks.annotator, row, self._people.shape[1]) for row in counts]
         self._crowd += counts.sum(axis=1)
 
-    def records(self, marks: Marks, votes: CandidateVotes, added: bool = True) -> TrackRecords:
+    def records(self, marks: Marks, counts: Array, added: bool) -> TrackRecords:
         """`added` says whether these items are among those counted, and so have to be taken out."""
-        elsewhere = self._people.take(marks.annotator, axis=1, mode="clip") - added * _count(marks, votes)
+        elsewhere = self._people.take(marks.annotator, axis=1, mode="clip") - added * counts
         crowd = (self._crowd[:3, None] + 1) / (self._crowd[3:, None] + 1)
         return TrackRecords(*np.log((elsewhere[:3] / crowd + _PRIOR_SPANS) / (elsewhere[3:] + _PRIOR_SPANS)))
 
 
-def _count(marks: Marks, votes: CandidateVotes) -> Array:
+def hits_and_chances(marks: Marks, votes: CandidateVotes) -> Array:
     """For each annotation, three rows of hits and then three of chances."""
     drawn = votes.drawn & (votes.voters > 1)[votes.candidate]
     support, touching = votes.among_others(drawn), ~votes.missed

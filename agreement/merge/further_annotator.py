@@ -52,14 +52,17 @@ class FurtherAnnotator:
         counts = np.concatenate([marks.span_counts for marks, _, _ in sample])
         self._usual_spans = counts.sum() / max(len(counts), 1)
         parts = [self._training_rows(evidence, _MOST_ROWS // len(sample)) for evidence in sample]
-        rows, records, care, *outcomes = map(np.concatenate, zip(*parts, strict=True))
+        rows, records, row_weights, *outcomes = map(np.concatenate, zip(*parts, strict=True))
         self.weights = start
         """As in `starting_weights`."""
         if len(rows):
             # The hidden one's own records are given too, so that a careless person's answer is put down to them and
             # not to the candidate. The further annotator has the mean of those records, which is 0 here.
-            table = np.hstack([rows, records - np.average(records, axis=0, weights=care)])
-            fits = (_fit(table, care / care.mean(), *pair, precision) for pair in zip(outcomes, start, strict=True))
+            table = np.hstack([rows, records - np.average(records, axis=0, weights=row_weights)])
+            fits = (
+                _fit(table, row_weights / row_weights.mean(), *pair, precision)
+                for pair in zip(outcomes, start, strict=True)
+            )
             self.weights = np.array(list(fits))
 
     def predict(self, evidence: Evidence) -> Prediction:
@@ -78,10 +81,10 @@ class FurtherAnnotator:
             hidden = np.random.default_rng(0).choice(hidden, most, replace=False)
         who = votes.annotation[hidden]
         rows, own = features(evidence, self._lengths, hidden), np.stack(records, axis=1)[who]
-        return rows, own, records.care[who], votes.drawn[hidden], votes.cover[hidden]
+        return rows, own, records.weight[who], votes.drawn[hidden], votes.cover[hidden]
 
 
-def _fit(table: Array, care: Array, outcomes: Array, start: Array, precision: Array) -> Array:
+def _fit(table: Array, row_weights: Array, outcomes: Array, start: Array, precision: Array) -> Array:
     """A weighted logistic regression with a Gaussian prior around `start`, by Newton's method. Outcomes may be shares.
 
     SciPy's optimisers take longer to import than this takes to run, and every gate runs it.
@@ -89,8 +92,8 @@ def _fit(table: Array, care: Array, outcomes: Array, start: Array, precision: Ar
     weights = start
     for _ in range(100):
         chance = sigmoid(table @ weights)
-        slope = table.T @ (care * (chance - outcomes)) + precision * (weights - start)
-        scaled = table * np.sqrt(care * chance * (1 - chance))[:, None]
+        slope = table.T @ (row_weights * (chance - outcomes)) + precision * (weights - start)
+        scaled = table * np.sqrt(row_weights * chance * (1 - chance))[:, None]
         step = np.linalg.solve(scaled.T @ scaled + np.diag(precision), slope)
         # A step that would move some logit far is shortened, for there the curvature is no guide.
         longest = np.abs(table @ step).max()

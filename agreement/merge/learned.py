@@ -16,7 +16,7 @@ from .votes import CandidateVotes
 
 _CHARACTERS_WEIGHT = 0.5
 _PILOT_ITEMS = 30
-"""With so many items to learn from, the caution of a pilot has fallen to a half. A fourth annotator lowers it too."""
+"""A span that the vote rejects faces a higher threshold in a pilot. With so many items, the rise has halved."""
 _CAUTION_WITH_TWO = 0.7
 
 
@@ -53,17 +53,17 @@ def _expected_of(sample: Sequence[tuple[Evidence, Prediction]], choices: Sequenc
 def choose(evidence: Evidence, prediction: Prediction, expected: ExpectedScores) -> Array:
     """The chosen candidates, in order."""
     votes = evidence.votes
-    share, length = _share_of_bar(votes, expected), votes.end - votes.start
-    gain = 2 * prediction.drawn - share * expected.exact
-    gain += expected.character_worth * length * (2 * prediction.covered - share * expected.characters)
+    factor, length = _threshold_factor(votes, expected), votes.end - votes.start
+    gain = 2 * prediction.drawn - factor * expected.exact
+    gain += expected.character_worth * length * (2 * prediction.covered - factor * expected.characters)
     # In whole numbers, so that the last bits of a sum never break a tie.
     gain = np.rint(gain * 1e5).astype(int)
-    allowed = ~_joining(evidence)
+    allowed = ~_joins_spans(evidence)
     gain = np.where(_must_keep(evidence, gain, allowed), np.maximum(gain, 1), gain)
     return best_disjoint(votes.start, votes.end, gain * allowed)
 
 
-def _share_of_bar(votes: CandidateVotes, expected: ExpectedScores) -> Array:
+def _threshold_factor(votes: CandidateVotes, expected: ExpectedScores) -> Array:
     """For each candidate, how much of the expected F1 it has to match.
 
     The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed, so the bar
@@ -76,7 +76,7 @@ def _share_of_bar(votes: CandidateVotes, expected: ExpectedScores) -> Array:
     return 1 - 1 / np.maximum(votes.voters, 2) ** 2 + caution * expected.exact
 
 
-def _joining(evidence: Evidence) -> Array:
+def _joins_spans(evidence: Evidence) -> Array:
     """Whether a candidate joins spans that most people keep apart.
 
     Where exact agreement is rare, each span is a likely miss, so that one long span would score better than a

@@ -35,11 +35,14 @@ class Batches:
         self._places: list[int] = []
         self._file = SpooledTemporaryFile(1)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._items = comparisons = 0
+        self.rows: list[slice] = []
+        """Where each batch's items stand among all."""
+        self.size = comparisons = 0
         numbers = defaultdict(count(len(annotators)).__next__, {name: number for number, name in enumerate(annotators)})
         for batch, own in _in_batches(items):
             self._held.append(_marks(batch, numbers))
-            self._items += len(batch)
+            self.rows.append(slice(self.size, self.size + len(batch)))
+            self.size += len(batch)
             comparisons += own
             while self._held and comparisons > _COMPARISONS_IN_MEMORY:
                 self._places.append(self._file.tell())
@@ -47,7 +50,7 @@ class Batches:
         self.annotators = list(numbers)
 
     def __len__(self) -> int:
-        return len(self._held or self._places)
+        return len(self.rows)
 
     def __getitem__(self, index: int) -> Marks:
         if self._held:
@@ -60,11 +63,10 @@ class Batches:
 
     def tracked(self, task: str, progress: Progress) -> Iterator[Marks]:
         """The batches, with their items counted as they pass."""
-        done = 0
-        for marks in self:
+        for marks, rows in zip(self, self.rows, strict=True):
             yield marks
-            if done := done + len(marks.ids):
-                progress.update(task, done, self._items)
+            if self.size:
+                progress.update(task, rows.stop, self.size)
 
 
 def _in_batches(items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:

@@ -34,9 +34,9 @@ class SpanLine:
         order = np.argsort(owner * width + start, kind="stable")
         owner, start, end = owner[order], start[order], end[order]
         # Each annotation is shifted past the ones before it, so that one running maximum serves them all.
-        lift = owner * width
-        reach = np.maximum.accumulate(end + lift)
-        first = np.flatnonzero(start + lift >= np.r_[0, reach][:-1])
+        shift = owner * width
+        reach = np.maximum.accumulate(end + shift)
+        first = np.flatnonzero(start + shift >= np.r_[0, reach][:-1])
         owner, start, end = owner[first], start[first], np.maximum.reduceat(end, first)
         order = np.argsort(start * width + end, kind="stable")
         return cls(size, owner[order], start[order], end[order])

@@ -61,7 +61,7 @@ class ModelComparison:
 
 def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[ModelComparison]:
     """The best first. `margin` is the test's epsilon: how much more often a person may win, as a model costs less."""
-    models, parts, first = set[str](), [], 0
+    models = set[str]()
 
     def comparable() -> Iterator[AnnotatedItem]:
         for annotated in items:
@@ -75,10 +75,8 @@ def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[
     batches = Batches(pack_records(comparable()))
     names = np.array(batches.annotators, object)
     is_model = np.array([name in models for name in names], bool)
-    for marks in batches:
-        parts.append(_left_out(marks, is_model[marks.annotator], first))
-        first += len(marks.ids)
-    rows = np.concatenate(parts)
+    each = zip(batches, batches.rows, strict=True)
+    rows = np.concatenate([_left_out(marks, is_model[marks.annotator], own.start) for marks, own in each])
     compared = [_compare(name, rows[(names == name)[rows["by"]]], margin) for name in sorted(models)]
     return sorted(compared, key=lambda one: -(one.advantage or 0))
 

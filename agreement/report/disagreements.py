@@ -15,7 +15,7 @@ from ...core.privacy import public
 from ...core.store.spans import unpack_spans
 from ..analysis import Analysis
 from ..sources import AnnotationSource
-from .overview import Overview, in_words, place_of
+from .overview import Overview, in_words, status_of
 
 MOST_ITEMS = 100_000
 _PLAIN_ITEMS = 200
@@ -50,14 +50,14 @@ def list_items(source: AnnotationSource, overview: Overview) -> Listing:
     ):
         if index in entries:
             progress, item = overview.progress_of(decision), public(stored, source.masked)
-            place = place_of(progress, overview.least_spans)
-            states[in_words(place.state)] += 1
+            status = status_of(progress, overview.least_spans)
+            states[in_words(status.state)] += 1
             entry = {name: getattr(decision, name) for name in ("kappa", "trust", "spans", "confidences")}
             entry |= {"id": item.id, "question": item.question, "context": item.context, "people": people}
             if progress.label:
                 spans = [(span.start, span.end) for span in unpack_spans(stored.context, progress.label)]
                 entry["label"] = {"name": progress.label_origin, "spans": spans}
-            entries[index] = to_json(entry | place._asdict() | {"state": in_words(place.state)})
+            entries[index] = to_json(entry | status._asdict() | {"state": in_words(status.state)})
     return Listing(list(entries.values()), states, len(found) - len(chosen))
 
 

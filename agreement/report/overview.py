@@ -29,7 +29,7 @@ _FAILED = {
 }
 
 
-class Place(NamedTuple):
+class Status(NamedTuple):
     """Where one item stands."""
 
     fate: Fate
@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 class Overview(NamedTuple):
     funnel: Sequence[Step]
-    counts: Counter[Place]
+    counts: Counter[Status]
     progress_of: Callable[[Decision], ItemProgress]
     least_spans: int = 1
     """Of an example, in the release's variant."""
@@ -50,10 +50,10 @@ class Overview(NamedTuple):
     in_workspace: bool = False
 
     def total(self, *fates: Fate) -> int:
-        return sum(count for place, count in self.counts.items() if place.fate in fates or not fates)
+        return sum(count for status, count in self.counts.items() if status.fate in fates or not fates)
 
 
-class Remainder(NamedTuple):
+class LeftToDo(NamedTuple):
     """One row of what is left. The rows add up to all the items."""
 
     fate: Fate
@@ -63,9 +63,9 @@ class Remainder(NamedTuple):
 
 
 def workspace_overview(workspace: Workspace, funnel: Sequence[Step]) -> Overview:
-    least, counts = _LEAST_SPANS[workspace.recipe.release.variant], Counter[Place]()
+    least, counts = _LEAST_SPANS[workspace.recipe.release.variant], Counter[Status]()
     for progress, count in progress_counts(workspace):
-        counts[place_of(progress, least)] += count
+        counts[status_of(progress, least)] += count
     work, find = next_work_counts(workspace), item_progress(workspace)
     sent = work["one_more"] + work["adjudication"]
     return Overview(funnel, counts, lambda one: find(one.id), least, sent, True)
@@ -89,43 +89,43 @@ def gate_overview(result: Agreement) -> Overview:
         state: n for state, n in counts.most_common() if n and state not in ("passed", *_WAITING)
     }
     step = Step("gate", "items", result.items, result.passed, dropped, {"annotators": counts["awaits_annotators"]})
-    places = Counter(place_of(progress_of(one), 1) for one in result.source.analysis.decisions())
-    return Overview([step], places, progress_of)
+    statuses = Counter(status_of(progress_of(one), 1) for one in result.source.analysis.decisions())
+    return Overview([step], statuses, progress_of)
 
 
-def place_of(item: ItemProgress, least_spans: int) -> Place:
+def status_of(item: ItemProgress, least_spans: int) -> Status:
     if item.state in _WAITING:
-        return Place("waiting", item.state)
+        return Status("waiting", item.state)
     if item.state in FAILED:
-        return Place("failed", item.state, "rescue" if item.rescuable else item.cure)
+        return Status("failed", item.state, "rescue" if item.rescuable else item.cure)
     if item.state not in (*READY, "unanswerable"):
-        return Place("dropped", item.state)
+        return Status("dropped", item.state)
     if item.outcome == "released":
-        return Place("released", item.state)
+        return Status("released", item.state)
     if item.outcome and item.outcome not in _TOO_FEW_SPANS:
-        return Place("dropped", item.outcome)
-    return Place("dropped", _TOO_FEW_SPANS[item.spans]) if item.spans < least_spans else Place("ready", item.state)
+        return Status("dropped", item.outcome)
+    return Status("dropped", _TOO_FEW_SPANS[item.spans]) if item.spans < least_spans else Status("ready", item.state)
 
 
-def what_is_left(overview: Overview) -> list[Remainder]:
-    def counted(fate: Fate, key: Callable[[Place], str | None] = lambda place: place.state) -> Counter[str]:
+def what_is_left(overview: Overview) -> list[LeftToDo]:
+    def counted(fate: Fate, key: Callable[[Status], str | None] = lambda status: status.state) -> Counter[str]:
         counts = Counter[str]()
-        for place, count in overview.counts.items():
-            counts[key(place) or ""] += count * (place.fate == fate)
+        for status, count in overview.counts.items():
+            counts[key(status) or ""] += count * (status.fate == fate)
         return +counts
 
-    def listed(fate: Fate, command: str = "") -> Remainder:
+    def listed(fate: Fate, command: str = "") -> LeftToDo:
         ordered = sorted(counted(fate).items(), key=lambda row: (row[0] != "passed", row[0]))
         parts = ", ".join(f"{count:,} {in_words(state)}" for state, count in ordered)
-        return Remainder(fate, overview.total(fate), f"{fate}: {parts}", command)
+        return LeftToDo(fate, overview.total(fate), f"{fate}: {parts}", command)
 
-    waiting, failed = counted("waiting"), counted("failed", lambda place: place.cure)
+    waiting, failed = counted("waiting"), counted("failed", lambda status: status.cure)
     rows = [
         listed("released"),
         listed("ready", "release VERSION"),
-        *(Remainder("waiting", waiting[state], *words) for state, words in _WAITING.items()),
-        *(Remainder("failed", failed[cure], *words) for cure, words in _FAILED.items()),
-        *(Remainder("dropped", n, f"dropped: {in_words(state)}") for state, n in sorted(counted("dropped").items())),
+        *(LeftToDo("waiting", waiting[state], *words) for state, words in _WAITING.items()),
+        *(LeftToDo("failed", failed[cure], *words) for cure, words in _FAILED.items()),
+        *(LeftToDo("dropped", n, f"dropped: {in_words(state)}") for state, n in sorted(counted("dropped").items())),
     ]
     return [row for row in rows if row.size]
 

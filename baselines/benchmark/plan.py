@@ -8,6 +8,7 @@ from ..settings import Settings, parse_settings
 
 # What may differ between rows. Every other setting is the budget, which they share.
 VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
+CURVE_DIVISORS = (4, 2)
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Plan:
     blind: bool = True
     swap: bool = True
     curve: bool = False
-    """These three test the `checked_model`: with no question, with another question, and with less training data."""
+    """These three test the `first_reader`: with no question, with another question, and with less training data."""
     sweep: Sequence[int] = ()
     """Numbers of interaction layers to try ListReader with."""
 
@@ -28,7 +29,7 @@ class Plan:
             raise SpanmillError(f"seeds={self.seeds}: a benchmark needs at least one run of each model.")
         for model in self.models:
             self.settings(model)
-        if self.curve and not self.checked_model:
+        if self.curve and not self.first_reader:
             raise SpanmillError("A learning curve needs a reader that finds several spans. Add tase to --models.")
 
     @property
@@ -36,10 +37,13 @@ class Plan:
         return list(range(self.budget.seed, self.budget.seed + self.seeds))
 
     @property
-    def checked_model(self) -> str | None:
+    def first_reader(self) -> str | None:
         """The first model that reads the question and can give several spans."""
         own = ((model, self.settings(model)) for model in self.models)
         return next((name for name, it in own if it.model != "sse" and it.without != "spans" and not it.blind), None)
+
+    def curve_sizes(self, examples: int) -> list[int]:
+        return [examples // divisor for divisor in CURVE_DIVISORS] if self.curve else []
 
     def settings(self, model: str) -> Settings:
         """Those of one row, such as `toast:decoding=tag`."""

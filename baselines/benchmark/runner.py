@@ -30,21 +30,27 @@ class Runner:
     hardware: Hardware
     progress: Progress
 
-    def announce_duration(self, trainings: Sequence[tuple[str, int | None]]) -> None:
-        """Say how long those that are not finished will take. A run on fewer examples has as many steps."""
+    def announce_duration(self) -> None:
+        """Say how long the runs that are not finished will take. A run on fewer examples has as many steps."""
+        plan, train = self.plan, self.splits["train"]
+        trainings: list[tuple[str, int | None]] = [(model, None) for model in plan.models]
+        trainings += [(f"listreader:interaction_layers={depth}", None) for depth in plan.sweep]
+        if reader := plan.first_reader:
+            trainings += [(f"{reader}:blind=true", None)] * plan.blind
+            trainings += [(reader, size) for size in plan.curve_sizes(len(train))]
         if not trainings:
             return
         from ..model_folder import ModelFolder
         from ..train.loop import seconds_to_train
 
         names = {
-            _run_name(self.plan.settings(model).changed(seed=seed), size)
+            _run_name(plan.settings(model).changed(seed=seed), size)
             for model, size in trainings
-            for seed in self.plan.seed_list
+            for seed in plan.seed_list
         }
         homes = (ModelFolder(self.folder / name) for name in names)
         if left := sum(not (home.record.exists() and home.read_run().finished) for home in homes):
-            settings, train = self.plan.settings(trainings[0][0]), self.splits["train"]
+            settings = plan.settings(trainings[0][0])
             learnt = settings.epochs * len(train)
             read = settings.epochs * len(self.splits.get("valid", ())) + len(self.splits["test"])
             more = settings.first_epochs * sum(map(len, self.first)) + read / _READS_IN_A_TRAINING_PASS
@@ -61,7 +67,7 @@ class Runner:
         settings, examples = self.plan.settings(model), self.splits["train"]
         if size is not None:
             # As many steps as with all of them, so that the curve shows what examples add, and not what time does.
-            steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
+            steps = settings.epochs * settings.steps_in_an_epoch(len(examples))
             settings = settings.changed(min_steps=max(steps, settings.min_steps))
             examples = sorted(examples, key=lambda example: stable_id(example.context))[:size]
         runs = []

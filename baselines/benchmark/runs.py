@@ -18,7 +18,7 @@ from ..hardware import Hardware
 from ..predictions import Predictions
 from ..scoring import mode_for
 from ..settings import Settings
-from .plan import Plan
+from .plan import CURVE_DIVISORS, Plan
 from .runner import Runner, with_other_questions
 from .systems import METRICS, ExternalSystem, Gap, System
 from .trivial import TRIVIAL
@@ -26,7 +26,6 @@ from .verdict import curve_finding, question_finding, size_finding
 
 FORMAT = 1
 _COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 8], "9+": range(9, sys.maxsize)}
-_CURVE_DIVISORS = (4, 2)
 
 
 def benchmark(
@@ -46,11 +45,7 @@ def benchmark(
     """
     check_splits(splits, plan)
     hardware, manifest, train, test = hardware or Hardware(), manifest or {}, splits["train"], splits["test"]
-    runner, mode, checked_model = (
-        Runner(splits, first, plan, folder, hardware, progress),
-        mode_for(test),
-        plan.checked_model,
-    )
+    runner, mode, reader = Runner(splits, first, plan, folder, hardware, progress), mode_for(test), plan.first_reader
 
     def given(name: str, kind: str, predictions: Predictions) -> System:
         return System.scored(name, kind, test, [predictions], mode)
@@ -59,19 +54,15 @@ def benchmark(
         system = System.scored(name, kind, test, runner.predictions(model, asked, size), mode)
         return replace(system, gives_spans=plan.settings(model).without != "spans")
 
-    runner.announce_duration(_trainings(plan, len(train)))
+    runner.announce_duration()
     trivial = [given(name, "trivial", {e.id: answer(e.context) for e in test}) for name, answer in TRIVIAL.items()]
     readers = {model: trained(model, "model", model) for model in plan.models}
     others = [replace(given(each.name, each.kind, each.predictions), figures=each.figures) for each in external]
     blind = swapped = None
-    if checked_model and plan.blind:
-        blind = Gap.between(
-            readers[checked_model], trained(f"{checked_model}, no question", "check", f"{checked_model}:blind=true")
-        )
-    if checked_model and plan.swap and (asked := with_other_questions(test)):
-        swapped = Gap.between(
-            readers[checked_model], trained(f"{checked_model}, another question", "check", checked_model, asked)
-        )
+    if reader and plan.blind:
+        blind = Gap.between(readers[reader], trained(f"{reader}, no question", "check", f"{reader}:blind=true"))
+    if reader and plan.swap and (asked := with_other_questions(test)):
+        swapped = Gap.between(readers[reader], trained(f"{reader}, another question", "check", reader, asked))
     checks = [gap for gap in (blind, swapped) if gap]
     systems = [*readers.values(), *others, *(gap.behind for gap in checks)]
 
@@ -84,12 +75,11 @@ def benchmark(
         size_finding([gaps[ahead.name, behind.name] for ahead, behind in pairwise(ranked)], len(test)),
     ]
     curve = {}
-    if checked_model and plan.curve:
-        sizes = [len(train) // divisor for divisor in _CURVE_DIVISORS]
-        curve = {size: trained(f"{size:,}", "model", checked_model, size=size) for size in sizes}
-        curve[len(train)] = replace(readers[checked_model], name=f"{len(train):,}")
+    if reader and (sizes := plan.curve_sizes(len(train))):
+        curve = {size: trained(f"{size:,}", "model", reader, size=size) for size in sizes}
+        curve[len(train)] = replace(readers[reader], name=f"{len(train):,}")
         points = [(size, system.exact_f1) for size, system in curve.items()]
-        findings.append(curve_finding(checked_model, points, Gap.between(readers[checked_model], curve[sizes[-1]])))
+        findings.append(curve_finding(reader, points, Gap.between(readers[reader], curve[sizes[-1]])))
     sweep = {n: trained(str(n), "model", f"listreader:interaction_layers={n}") for n in sorted(plan.sweep)}
 
     has_trained = bool(readers or sweep)
@@ -114,28 +104,14 @@ def benchmark(
     }
 
 
-def _trainings(plan: Plan, examples: int) -> list[tuple[str, int | None]]:
-    """Each model that is trained, with its number of examples if that is not all of them."""
-    whole = [*plan.models, *(f"listreader:interaction_layers={n}" for n in plan.sweep)]
-    whole += [f"{plan.checked_model}:blind=true"] if plan.checked_model and plan.blind else []
-    curve = (
-        [(plan.checked_model, examples // divisor) for divisor in _CURVE_DIVISORS]
-        if plan.checked_model and plan.curve
-        else []
-    )
-    return [*((model, None) for model in whole), *curve]
-
-
 def check_splits(splits: Mapping[str, Sequence[Example]], plan: Plan) -> None:
     if absent := [name for name in ("train", "test") if not splits.get(name)]:
         raise SpanmillError(
             f"A benchmark needs train and test examples, and there are none in {' or '.join(absent)}. "
             "Release more examples."
         )
-    if plan.curve and len(splits["train"]) < _CURVE_DIVISORS[0]:
-        raise SpanmillError(
-            f"A learning curve needs {_CURVE_DIVISORS[0]} training examples or more. Leave out --curve."
-        )
+    if plan.curve and len(splits["train"]) < CURVE_DIVISORS[0]:
+        raise SpanmillError(f"A learning curve needs {CURVE_DIVISORS[0]} training examples or more. Leave out --curve.")
     refuse_generated(splits["test"], "test")
 
 

@@ -94,9 +94,11 @@ def _outcome(passage: Passage, skip_reason: str | None, journal: Journal) -> Out
     if skip_reason or not (drafts := journal.get(passage.text)):
         return Outcome(passage, reason=skip_reason or "no_entity_list")
     answers = {draft.question: draft.answers for draft in drafts if draft.is_list}  # One question, one answer.
-    known = {name: getattr(passage.item, name) for name in _OF_THE_CONTEXT} | {"question_origin": "model"}
+    known = {name: getattr(passage.item, name) for name in _OF_THE_CONTEXT}
     examples = tuple(
-        Example(item_id(question, passage.text), question, passage.text, spans, "model", **known)
+        Example(
+            item_id(question, passage.text), question, passage.text, spans, "model", question_origin="model", **known
+        )
         for question, spans in answers.items()
     )
     return Outcome(passage, examples, None if examples else "not_confirmed")

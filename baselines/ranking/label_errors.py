@@ -8,6 +8,7 @@ import numpy as np
 from ...core.errors import SpanmillError
 from ...core.records import Example, Span
 from ..data.tags import B, I, O, word_range
+from ..settings import Settings
 from .taggings import Tagging
 
 LEAST_F1 = 30
@@ -95,13 +96,16 @@ def _touches(words: range, others: Iterable[range]) -> bool:
     return any(other.start < words.stop and words.start < other.stop for other in others)
 
 
-def held_out_f1(suspects: Sequence[Suspect]) -> float:
+def held_out_f1(suspects: Sequence[Suspect], settings: Settings, folds: int) -> float:
     """The taggers' exact span F1 against the labels, in per cent. It stops if they are too weak to judge those."""
     shared = sum(len({*suspect.spans} & {*suspect.example.spans}) for suspect in suspects)
     total = sum(len(suspect.spans) + len(suspect.example.spans) for suspect in suspects)
     if (f1 := 200 * shared / total if total else 100) < LEAST_F1:
+        # A small set gets more epochs than `settings.epochs`, so "more" alone could lead to fewer.
+        epochs = settings.epoch_count(max(len(suspects) * (folds - 1) // folds, 1))
+        remedy = f"`--epochs {2 * epochs}`" + ("" if settings.larger_encoder else " or `--preset strong`")
         raise SpanmillError(
             f"The taggers are too weak to judge these labels: their exact F1 on the held-out folds is {f1:.0f}, and "
-            f"{LEAST_F1} is needed. Run the same command with `--preset strong` or more --epochs, or label more."
+            f"{LEAST_F1} is needed. Run the same command with {remedy}, or label more."
         )
     return f1

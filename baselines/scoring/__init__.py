@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import SpanmillError
-from ...core.intervals import bounds, f1, ratio
+from ...core.intervals import bounds, f1, ratio_or_zero
 from ...core.records import Example
 from ...core.text import main_language
 from ..predictions import Predictions
@@ -71,7 +71,7 @@ def describe_mismatch(gold_ids: Collection[str], predicted_ids: Collection[str])
 
 def _figures(sums: np.ndarray) -> dict[str, np.ndarray]:
     """Precision, recall and F1 from summed tallies, [metric, 4]."""
-    precisions, recalls = 100 * ratio(sums[:, ::2], sums[:, 1::2]).T
+    precisions, recalls = 100 * ratio_or_zero(sums[:, ::2], sums[:, 1::2]).T
     figures = {}
     for metric, precision, recall, both in zip(METRICS, precisions, recalls, f1(sums), strict=True):
         if metric == "bag_of_tokens":  # Its tally holds each example's F1.

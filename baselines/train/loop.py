@@ -96,12 +96,9 @@ def seconds_to_train(examples: Sequence[Example], settings: Settings, hardware: 
         learner.step(learner.shard(batch[:1]), 0)  # The first step allocates the optimizer's state.
         started = time.monotonic()
         learner.step(learner.shard(batch), 1)
-    epoch_steps = math.ceil(len(examples) / size)
-    return (time.monotonic() - started) * epoch_steps * _epoch_count(settings, epoch_steps)
-
-
-def _epoch_count(settings: Settings, epoch_steps: int) -> int:
-    return max(settings.epochs, math.ceil(settings.min_steps / epoch_steps))
+    return (
+        (time.monotonic() - started) * settings.steps_in_an_epoch(len(examples)) * settings.epoch_count(len(examples))
+    )
 
 
 def processes(hardware: Hardware) -> Accelerator:
@@ -198,8 +195,8 @@ class _Loop:
 
     def __post_init__(self) -> None:
         self.settings = self.run.settings
-        self.epoch_steps = math.ceil(len(self.training) / self.settings.batch_size)
-        self.epoch_count = _epoch_count(self.settings, self.epoch_steps)
+        self.epoch_steps = self.settings.steps_in_an_epoch(len(self.training))
+        self.epoch_count = self.settings.epoch_count(len(self.training))
         self.learner = Learner(self.predictor, self.accelerator, self.epoch_count * self.epoch_steps)
         self.task = f"Training {self.home.path.name}"
         self.saved_at = time.monotonic()

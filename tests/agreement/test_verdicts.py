@@ -11,6 +11,7 @@ from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, save, si
 from spanmill import Pipeline
 from spanmill.agreement import sources
 from spanmill.agreement.gold import GoldItem
+from spanmill.agreement.metrics import batches
 from spanmill.agreement.story import story
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress
@@ -31,8 +32,13 @@ GOLD = [
     for one, truth in zip(*simulate([CAREFUL, SLOPPY, LAZY] * 3, 20, seed=1), strict=True)
 ]
 EACH_ALONE = [
-    replace(one, annotations=(work,)) for one in ITEMS + [gold.done for gold in GOLD] for work in one.annotations
+    replace(one, annotations=(replace(work, spans=spans, made_at=f"2026-01-0{day}T10:00:00Z"),))
+    for one in ITEMS + [gold.done for gold in GOLD]
+    for work in one.annotations
+    for day, spans in {1: work.spans[:1], 2: work.spans}.items()
+    if day == 2 or len(work.spans) > 2
 ]
+"""Each annotation as a record of its own, and some earlier versions."""
 
 
 class Heard(Progress):
@@ -101,7 +107,8 @@ def test_a_merged_span_is_released_with_the_class_that_most_annotators_gave_it(p
 def released(folder, steps, gate):
     """Each step imports some annotations, and then may run the gate."""
     recipe = Recipe.preset("lists", agreement={"gate": gate, "threshold": 0.5}, release={"group_by": ["context"]})
-    with Pipeline.create(folder, recipe) as pipeline:
+    with Pipeline.create(folder, recipe) as pipeline, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 120)  # So the merge learns from a sample of the batches.
         pipeline.workspace.set_fact("tag", "same")
         store_gold(pipeline.workspace, [gold._replace(done=replace(gold.done, annotations=())) for gold in GOLD])
         for number, (items, gates) in enumerate(steps):

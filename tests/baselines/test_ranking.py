@@ -143,8 +143,8 @@ def test_wrong_options_get_the_cure(cli, tmp_path, splits, options, message):
 
 def test_taggers_that_miss_most_labels_may_not_judge_them():
     def ranked(*labels):
-        return rank_labels((marked(text), READING) for text in labels)
+        return rank_labels((marked(text), READING) for text in labels), Settings(), 2
 
-    assert held_out_f1(ranked("[red plums] and cats", "[red plums] and [cats]")) == 80
-    with pytest.raises(SpanmillError, match=r"too weak.* is 25, .*--preset strong"):
-        held_out_f1(ranked("[red plums] and cats", *["red plums and [cats]"] * 3))
+    assert held_out_f1(*ranked("[red plums] and cats", "[red plums] and [cats]")) == 80
+    with pytest.raises(SpanmillError, match=r"too weak.* is 25, .*`--epochs 200` or `--preset strong`"):
+        held_out_f1(*ranked("[red plums] and cats", *["red plums and [cats]"] * 3))

@@ -65,6 +65,7 @@ def save(path, items):
         people = [
             {"annotator": work.annotator, "spans": [[span.start, span.end] for span in work.spans]}
             | ({"kind": "model"} if work.kind == "model" else {})
+            | ({"made_at": work.made_at} if work.made_at else {})
             for work in one.annotations
         ]
         return {"id": one.item.id, "question": one.item.question, "context": one.item.context, "annotations": people}
