@@ -136,7 +136,10 @@ def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     if (name := min(names)).startswith("map."):
         fields = ", ".join(getattr(importer, "FIELDS", ()))
         advice = f"Map one of: {fields}" if fields else "Leave --map out"
-        raise SpanmillError(f"--map {name[4:]}=: there is no field '{name[4:]}' to read from {which}. {advice}.")
+        field = name.removeprefix("map.")
+        if field in ImportOptions.model_fields:
+            advice = f"If you mean the option, give {flag(field)}"
+        raise SpanmillError(f"--map {field}=: there is no field '{field}' to read from {which}. {advice}.")
     raise SpanmillError(f"{flag(name)} means nothing for {which}. Leave it out, or say what they hold with --as.")
 
 

@@ -124,6 +124,7 @@ def test_ordinary_tables_need_no_option(save, content, question, description):
     [
         ({"mapping": {"nonsense": "1"}}, "no field 'nonsense'.*Map one of: question"),
         ({"rejected": "keep"}, "--rejected means nothing"),
+        ({"mapping": {"offsets": "utf-16"}}, "If you mean the option, give --offsets"),
         ({"offsets": "bytes"}, "--offsets is 'bytes'"),
         ({"colour": "red"}, "no option --colour"),
         ({"as_": "poems"}, "one of: threads"),
