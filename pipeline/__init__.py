@@ -1,9 +1,8 @@
 """The Python API, and the one place that joins the stages."""
 
-from collections.abc import Callable
-from functools import wraps
+from functools import cached_property
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from ..core.errors import SpanmillError
 from ..core.progress import Progress, ProgressBars
@@ -11,27 +10,15 @@ from ..core.recipe import RECIPE_NAMES, Recipe
 from ..core.workspace import Workspace
 from . import agreeing, crawling, importing, language_models, parsing, ranking, releasing, running, selecting
 from . import status as inspecting
-from .campaign import Campaign
 from .documents import Documents
 from .release import Release
 from .session import Session
+from .session import session_method as _method
+
+if TYPE_CHECKING:
+    from .campaign import Campaign
 
 __all__ = ["Pipeline", "Release"]
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def _method(
-    call: Callable[Concatenate[Session, Arguments], Result],
-) -> "Callable[Concatenate[Pipeline, Arguments], Result]":
-    """A function of the session, as a method with the same arguments and help."""
-
-    @wraps(call)
-    def method(pipeline: "Pipeline", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        return call(pipeline.session, *arguments, **options)
-
-    return method
 
 
 class Pipeline:
@@ -80,10 +67,15 @@ class Pipeline:
 
     def __init__(self, workspace: Workspace, progress: Progress, cluster: str | None = None) -> None:
         self.session = Session(workspace, progress, cluster)
-        self.campaign = Campaign(self.session)
-        """The team, its server and its work: everything that `build-dataset annotate` does."""
         self.documents = Documents(self.session)
         """A team's own documents and questions: everything that `build-dataset documents` does."""
+
+    @cached_property
+    def campaign(self) -> "Campaign":
+        """The team, its server and its work: everything that `build-dataset annotate` does."""
+        from .campaign import Campaign  # On first use, so that `status` starts fast.
+
+        return Campaign(self.session)
 
     @property
     def workspace(self) -> Workspace:

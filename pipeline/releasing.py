@@ -45,7 +45,7 @@ def release(
     settings under `[release]` in the recipe, for this release only.
     """
     from ..dataset.release import build
-    from .campaign import Campaign
+    from .campaign.work import pull_first
 
     options = {"valid": valid, "test": test, "variant": variant and variant.lower(), "rescue": rescue}
     options |= {"formats": [formats] if isinstance(formats, str) else formats, "mend_splits": mend_splits}
@@ -54,7 +54,7 @@ def release(
         if finished := build.check_release(workspace, version):
             return Release(workspace.releases / version, session.progress, finished)
         if not without_pull:
-            Campaign(session).pull_for_release()
+            pull_first(session)
         session.refresh(workspace)
         how = {"relabel": relabel, "redeal": redeal, "dry_run": dry_run}
         others = _other_stages(workspace)

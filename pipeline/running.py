@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
 from . import releasing
-from .campaign import Campaign
 from .crawling import resume_crawl
 from .release import Release
 from .selecting import select
@@ -52,11 +51,12 @@ def run(
 
 
 def _pull(session: Session, must: bool) -> "Pulled | None":
-    campaign = Campaign(session)
+    from .campaign import work
+
     if must:
-        return campaign.pull_for_release()
+        return work.pull_first(session)
     try:
-        return campaign.pull() if campaign.started else None
+        return work.pull(session) if work.started(session) else None
     except SpanmillError as error:
         session.progress.warn(f"Nothing was pulled. {error}")
         return None

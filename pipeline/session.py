@@ -1,9 +1,10 @@
 """What every call of a `Pipeline` runs in: the workspace under that call's settings, and the workers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.progress import Progress
 from ..core.workspace import Workspace
@@ -11,6 +12,8 @@ from .stages import LAST_STAGE, StageName, is_up_to_date, refresh
 
 Options = Mapping[str, Any]
 """A call's options for one section of the recipe. One that is None changes nothing."""
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Session:
@@ -77,3 +80,15 @@ class Session:
             yield workspace
         finally:
             self._current = outer
+
+
+def session_method(
+    call: Callable[Concatenate[Session, Arguments], Result],
+) -> Callable[Concatenate[Any, Arguments], Result]:
+    """A function of the session, as a method with the same arguments and help, for a class that has a `session`."""
+
+    @wraps(call)
+    def method(owner: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        return call(owner.session, *arguments, **options)
+
+    return method

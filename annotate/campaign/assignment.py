@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...core.output import to_json
 from ...core.records import stable_id
@@ -12,16 +12,16 @@ from ...core.store.annotations import pseudonyms
 from ...core.workspace import Workspace
 from .audit import marked_by
 from .gold import gold_met_by
-from .newcomers import plan_induction
+from .newcomers import plan_newcomers
 from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
-from .order import REVIEW_STEPS, Queue, Step, in_order
+from .order import REVIEW_STEPS, ProjectKey, Step, in_order
 from .pay import spending
-from .queries import thread_of
 from .team import manager_name, members, workers
 
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
 _KEPT_TASKS = 20
 """Somebody who joins late takes over the ends of long queues, but never the next so many tasks."""
+_THREAD = "SELECT thread FROM items JOIN answers ON number = answer WHERE items.id = ?"
 
 
 class Batch(NamedTuple):
@@ -32,35 +32,28 @@ class Batch(NamedTuple):
     page: int | None = None
     adjudication: int | None = None
     best_first: bool = True
-    """Whether selection's best go first. Otherwise the items are a random sample."""
+    """Whether those that a model ranked or selection scored best go first. Otherwise the items are a random sample."""
 
 
 EVERYTHING, NOTHING_NEW = Batch(), Batch(0, 0, 0, 0)
+Shortage = Literal["unstaffed", "over_budget", "needs_model", "no_auditor", "needs_gold"]
 
 
 @dataclass
 class PushPlan:
     batch: Batch
     found: OpenSlots
-    items: defaultdict[Queue, list[str]] = field(default_factory=lambda: defaultdict(list))
+    items: defaultdict[ProjectKey, list[str]] = field(default_factory=lambda: defaultdict(list))
     prefilled: set[str] = field(default_factory=set)
     withdrawn: list[int] = field(default_factory=list)
     new_practice: list[str] = field(default_factory=list)
     """Gold items that are for practice from now on."""
     not_begun: dict[str, int] = field(default_factory=dict)
     """By step, the items that might have been begun, but for a lack of people, money or a model's spans."""
-    unstaffed: int = 0
-    """Items that lack an annotator whom the team cannot give."""
     held_back: int = 0
     """Items that the limit left for a later push."""
-    unaffordable: int = 0
-    """Items and tests that the budget does not pay for."""
-    without_model: int = 0
-    """Items that wait for a model's spans."""
-    without_auditor: int = 0
-    """Audit items that every reviewer, and the manager, had a hand in."""
-    gold_lacking: int = 0
-    """How many more gold items the test needs."""
+    short: Counter[Shortage] = field(default_factory=Counter)
+    """How many items each shortage keeps from going out. For `needs_gold`, how many more gold items the test needs."""
 
 
 class Assigner:
@@ -118,8 +111,7 @@ def note_unfinished_batch(workspace: Workspace, plan: PushPlan) -> None:
     """Call it once the plan's tasks are noted. An item that lost all its tasks is new again, and may be begun again."""
     limits = {step: plan.not_begun.get(step, getattr(plan.batch, step) or 0) for step in ("spans", *REVIEW_STEPS)}
     if plan.withdrawn:
-        query = """SELECT item FROM studio_tasks
-            WHERE project IN (SELECT number FROM studio_projects WHERE step = 'spans')
+        query = """SELECT item FROM project_tasks WHERE step = 'spans'
             GROUP BY item HAVING min(state = 'withdrawn') AND max(number IN (SELECT value FROM json_each(?)))"""
         limits["spans"] += sum(row.item in plan.found.spans for row in workspace.rows(query, to_json(plan.withdrawn)))
     workspace.set_fact(_UNFINISHED_BATCH, plan.batch._asdict() | limits)
@@ -134,17 +126,14 @@ class _Planner:
         self.lacking = [slots for slots in self.found.spans.values() if slots.missing]
         self.tasks_left = self.money.affordable_tasks() + len(self.plan.withdrawn)
         self.kept_for_gold = 0.0
-        needless = set(self.plan.withdrawn)
-        query = "SELECT number, item, step, owner, places FROM open_tasks WHERE item NOT NULL ORDER BY number"
-        self.open_tasks = [task for task in workspace.rows(query) if task.number not in needless]
-        loads = Counter(task.owner for task in self.open_tasks if task.item in self.found.spans)
+        loads = Counter(task.owner for task in self.found.open_tasks if task.item in self.found.spans)
         overlaps = _team_overlaps(workspace) if self.lacking and not counts_only else {}
         self.assigner = Assigner({person: loads[person] for person in self.team}, overlaps)
 
     def _pays_for(self, tasks: int, gold: float = 0) -> bool:
         """If it does, they are booked."""
         if tasks and tasks + gold > self.tasks_left - self.kept_for_gold:
-            self.plan.unaffordable += 1
+            self.plan.short["over_budget"] += 1
             return False
         self.tasks_left, self.kept_for_gold = self.tasks_left - tasks, self.kept_for_gold + gold
         return True
@@ -162,21 +151,21 @@ class _Planner:
         """One item for each decision that is not out yet. A context choice covers a whole thread."""
 
         def task_of(item: str) -> str | int:
-            return thread_of(self.workspace, item) if step == "context" else item
+            return self.workspace.count(_THREAD, item) if step == "context" else item
 
-        asked = {task_of(task.item) for task in self.open_tasks if task.step == step}
+        asked = {task_of(task.item) for task in self.found.open_tasks if task.step == step}
         waiting = {task_of(item): item for item, at in self.found.decisions.items() if at == step}
         return [item for task, item in waiting.items() if task not in asked]
 
     def stop_all_work(self) -> None:
-        self.plan.withdrawn += [task.number for task in self.open_tasks if task.step not in ("gold", "audit")]
-        self.plan.unaffordable = len(self.found.spans)
+        self.plan.withdrawn += [task.number for task in self.found.open_tasks if task.step not in ("gold", "audit")]
+        self.plan.short["over_budget"] = len(self.found.spans)
 
     def send_gold_and_audit(self) -> None:
         """An audit item goes to a reviewer who had no hand in it, or else to the manager."""
         if items := self._unasked("gold"):
             self.plan.items["gold", None] = items
-        loads = Counter(task.owner for task in self.open_tasks if task.step == "audit")
+        loads = Counter(task.owner for task in self.found.open_tasks if task.step == "audit")
         reviewers = [member.pseudonym for member in members(self.workspace) if member.reviews_now]
         auditors = Assigner({person: loads[person] for person in reviewers}, {})
         manager = pseudonyms(self.workspace).get(manager_name(self.workspace))
@@ -185,15 +174,15 @@ class _Planner:
             if chosen := auditors.assign(1, barred=barred) or ([] if manager in barred else [None]):
                 self.plan.items["audit", chosen[0]].append(item)
             else:
-                self.plan.without_auditor += 1
+                self.plan.short["no_auditor"] += 1
 
     def test_newcomers(self) -> None:
-        induction = plan_induction(self.workspace)
-        self.plan.gold_lacking = induction.gold_lacking
-        for queues in induction.tasks.values():
-            if any(queues.values()) and self._pays_for(sum(map(len, queues.values()))):
-                self.plan.items.update({queue: items for queue, items in queues.items() if items})
-                self.plan.new_practice = induction.new_practice
+        newcomers = plan_newcomers(self.workspace, self.found.gold)
+        self.plan.short["needs_gold"] = newcomers.gold_lacking
+        for tasks in newcomers.tasks:
+            if any(tasks.values()) and self._pays_for(sum(map(len, tasks.values()))):
+                self.plan.items.update({project: items for project, items in tasks.items() if items})
+                self.plan.new_practice = newcomers.new_practice
 
     def send_decisions(self) -> None:
         for step in REVIEW_STEPS:
@@ -209,8 +198,8 @@ class _Planner:
     def begin_items(self) -> None:
         new = [slots.item for slots in self.lacking if slots.is_new]
         ready = [item for item in new if not self.found.prefill.waits_for_model(item)]
-        self.plan.without_model = len(new) - len(ready)
-        to_come = self.plan.without_model + sum(step == "context" for step in self.found.decisions.values())
+        self.plan.short["needs_model"] = len(new) - len(ready)
+        to_come = len(new) - len(ready) + sum(step == "context" for step in self.found.decisions.values())
         chosen = self._within_limit("spans", ready, to_come)
         self.plan.not_begun["spans"] -= self.fill(self.found.spans[item] for item in chosen)
 
@@ -220,13 +209,13 @@ class _Planner:
         for slots in lacking:
             takers = min(slots.missing, slots.takers(self.team))
             if slots.is_new and takers < slots.missing:
-                plan.unstaffed += 1
+                plan.short["unstaffed"] += 1
             elif self._pays_for(takers, takers * self.settings.gold_share if self.found.gold.scoring else 0):
                 if not (self.counts_only and plan.items):
                     self._give(slots, takers)
                 filled += takers > 0
                 plan.withdrawn += slots.stalled_tasks[slots.missing - takers :]
-                plan.unstaffed += slots.missing - takers > len(slots.stalled_tasks)
+                plan.short["unstaffed"] += slots.missing - takers > len(slots.stalled_tasks)
         return filled
 
     def _give(self, slots: ItemSlots, takers: int) -> None:
@@ -241,14 +230,13 @@ class _Planner:
 
     def relieve_long_queues(self) -> None:
         """People pass the test one by one, and the first would otherwise keep all the work."""
-        query = """SELECT DISTINCT owner FROM studio_projects JOIN studio_tasks ON project = studio_projects.number
-            WHERE step = 'spans'"""
+        query = "SELECT DISTINCT owner FROM project_tasks WHERE step = 'spans'"
         with_tasks = {row.owner for row in self.workspace.rows(query)}
         loads, joined = self.assigner.loads, [person for person in self.team if person not in with_tasks]
         fair = sum(loads.values()) // max(len(loads), 1)
         given = {person: set(self.plan.items.get(("spans", person), ())) for person in joined}
         moved = defaultdict[str, list[str]](list)
-        for task in reversed(self.open_tasks if joined else []):
+        for task in reversed(self.found.open_tasks if joined else []):
             slots = self.found.spans.get(task.item) if task.step == "spans" else None
             if not slots or loads.get(task.owner, 0) <= max(fair, _KEPT_TASKS):
                 continue
@@ -287,9 +275,8 @@ class _Planner:
                 self.plan.prefilled.update(() if for_gate else filter(self.found.prefill.needs_one_checker, gold))
 
     def _gold_due(self, owner: str | None, adding: int) -> int:
-        query = """SELECT total(items.state != 'gold'), total(items.state = 'gold') FROM studio_tasks
-            JOIN studio_projects ON studio_projects.number = project JOIN items ON items.id = item
-            WHERE step = 'spans' AND owner IS ?"""
+        query = """SELECT total(items.state != 'gold'), total(items.state = 'gold')
+            FROM project_tasks JOIN items ON id = item WHERE step = 'spans' AND owner IS ?"""
         ordinary, gold = self.workspace.row(query, owner)
         return math.ceil(round((ordinary + adding) * self.settings.gold_share, 6)) - int(gold)
 
@@ -300,7 +287,7 @@ class _Planner:
         query = """SELECT item, count(*) FROM items JOIN annotations ON item = id
             WHERE items.state = 'gold' AND current GROUP BY 1"""
         people = Counter(dict(self.workspace.db.execute(query)))
-        for task in self.open_tasks:
+        for task in self.found.open_tasks:
             people[task.item] += task.places * (task.step in ("test", "spans"))
         people.update(item for (step, _), items in self.plan.items.items() if step == "test" for item in items)
         short = [item for item in scoring if people[item] < wanted]
@@ -328,11 +315,9 @@ def _scattered(gold: list[str], items: list[str], owner: str | None) -> list[str
 
 def _team_overlaps(workspace: Workspace) -> dict[tuple[str, str], int]:
     """How many items two members have both done or been given, under both orders of each pair."""
-    rows = workspace.rows(
-        """WITH seats AS MATERIALIZED (
-            SELECT item, owner AS person FROM open_tasks JOIN items ON items.id = item WHERE items.state != 'gold'
+    query = """WITH given AS MATERIALIZED (
+            SELECT item, owner AS person FROM open_tasks JOIN items ON id = item WHERE items.state != 'gold'
             UNION SELECT item, annotator FROM annotations JOIN team USING (annotator)
-        ) SELECT one.person AS one, other.person AS other, count(*) AS shared
-        FROM seats AS one JOIN seats AS other USING (item) WHERE one.person != other.person GROUP BY 1, 2"""
-    )
-    return {(row.one, row.other): row.shared for row in rows}
+        ) SELECT one.person, other.person, count(*)
+        FROM given AS one JOIN given AS other USING (item) WHERE one.person != other.person GROUP BY 1, 2"""
+    return {(one, other): shared for one, other, shared in workspace.db.execute(query)}

@@ -6,8 +6,8 @@ The sample is a simple random one of all that would be released, so it stays fai
 import json
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
@@ -18,8 +18,7 @@ from ...core.store.items import add_label, add_review, find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 from .pay import note_other_work
-from .queries import newest_label
-from .rulings import Ruling, as_correction, final_spans, reviewer_of
+from .rulings import Ruling, as_correction, final_spans, newest_label, present_spans, reviewer_of
 from .team import days_ago
 
 NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."
@@ -47,11 +46,12 @@ class AuditStatus:
 
 
 class Reviewed(NamedTuple):
-    item: Item
-    split: str
-    origin: str
+    context: str
     drawn: tuple[Span, ...]
     right: tuple[Span, ...]
+    split: str
+    """Today's, or the one at the draw if it has left."""
+    origin: str
     rejected: bool
     reviewer: str
     scripted: bool
@@ -107,18 +107,17 @@ def resize_audit(workspace: Workspace, audit: AuditStatus, size: int) -> None:
     workspace.db.execute("UPDATE audits SET size = ?, quality = ?, options = ? WHERE number = ?", row)
 
 
-def sampled(workspace: Workspace) -> list[str]:
-    return [row.item for row in workspace.rows(f"SELECT item FROM {_SAMPLE} ORDER BY position")]
+def sampled(workspace: Workspace, waiting: bool = False) -> list[str]:
+    """The ids of the latest audit's sample, or only of those that are `waiting` for their review."""
+    query = f"SELECT item FROM {_SAMPLE} WHERE reviewer IS NULL OR NOT ? ORDER BY position"
+    return [row.item for row in workspace.rows(query, waiting)]
 
 
-def unreviewed(workspace: Workspace) -> list[str]:
-    return [row.item for row in workspace.rows(f"SELECT item FROM {_SAMPLE} WHERE reviewer IS NULL ORDER BY position")]
-
-
-def spans_to_show(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    """Those that were drawn, unless the audit is blind."""
+def as_shown(workspace: Workspace, item: Item) -> Example:
+    """What a reviewer is given: the example as it was drawn, or in a blind audit without its spans."""
     row = workspace.row(f"SELECT drawn FROM {_SAMPLE} WHERE item = ? AND NOT blind", item.id)
-    return unpack_spans(item.context, row.drawn) if row else ()
+    spans = unpack_spans(item.context, row.drawn) if row else ()
+    return Example(item.id, item.question, item.context, spans, description=item.description, labelled=bool(row))
 
 
 def marked_by(workspace: Workspace, item_id: str) -> set[str]:
@@ -137,7 +136,7 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     row = workspace.row(f"SELECT * FROM {_SAMPLE} WHERE item = ?", item.id)
     if row is None:
         raise BadRecord("not_audited", "the item is not in the latest audit's sample; review one that waits")
-    reviewer = reviewer_of(workspace, ruling)
+    reviewer = reviewer_of(workspace, ruling.reviewer)
     if reviewer in marked_by(workspace, item.id):
         raise BadRecord("marked_it", "its reviewer had a hand in this label; have somebody else review it")
     right = () if ruling.rejected else final_spans(item.context, ruling.spans)
@@ -154,7 +153,8 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
         if add_review(workspace, item.id, "adjudication", False, reviewer):
             rejection = workspace.count("SELECT max(number) FROM reviews")
     elif review[1] != row.drawn:
-        original = newest_label(workspace, item, "imported", "structure") or as_drawn(workspace, item)
+        present = Example(item.id, item.question, item.context, present_spans(workspace, item))
+        original = newest_label(workspace, item, "imported", "structure") or present
         if add_label(workspace, as_correction(original, right), "adjudicated"):
             label = workspace.count("SELECT max(number) FROM labels")
     db.execute(
@@ -163,16 +163,6 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
         (*review, label, rejection, row.audit, row.position),
     )
     return True
-
-
-def reviews(workspace: Workspace) -> Iterator[Reviewed]:
-    """Of the latest audit, in the order of the draw."""
-    for row in list(workspace.rows(f"SELECT * FROM {_SAMPLE} WHERE reviewer NOT NULL ORDER BY position")):
-        if item := find_item(workspace, row.item):
-            drawn, right = (unpack_spans(item.context, packed) for packed in (row.drawn, row.reviewed))
-            yield Reviewed(
-                item, row.split, row.origin, drawn, right, bool(row.rejected), row.reviewer, bool(row.scripted)
-            )
 
 
 @dataclass
@@ -184,8 +174,8 @@ class Comparison:
     removed: int = 0
     population: Counter[tuple[str, str]] = field(default_factory=Counter)
     """The examples of the draw, by their split today and their origin then."""
-    splits: dict[str, str] = field(default_factory=dict)
-    """Today's split of each reviewed example."""
+    reviews: list[Reviewed] = field(default_factory=list)
+    """In the order of the draw."""
 
     @property
     def why_outdated(self) -> str | None:
@@ -197,25 +187,20 @@ class Comparison:
 
 
 def compare_with_draw(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> Comparison:
-    query = """SELECT item, split, origin, drawn, reviewed, label IS NOT NULL OR rejected AS corrected
-        FROM audit_items WHERE audit = (SELECT max(number) FROM audits)"""
-    drawn, found = {row.item: row for row in workspace.rows(query)}, Comparison()
+    query = "SELECT * FROM audit_items WHERE audit = (SELECT max(number) FROM audits) ORDER BY position"
+    drawn, found, splits = {row.item: row for row in workspace.rows(query)}, Comparison(), {}
     for split, example in examples:
-        if (row := drawn.pop(example.id, None)) is None:
+        if row := drawn.get(example.id):
+            splits[example.id] = split
+            found.relabelled += _offsets(example.context, example.spans) not in (row.drawn, row.reviewed)
+        else:
             found.added += 1
-            continue
-        found.population[split, row.origin] += 1
-        found.relabelled += _offsets(example.context, example.spans) not in (row.drawn, row.reviewed)
-        if row.reviewed is not None:
-            found.splits[example.id] = split
     for row in drawn.values():
-        found.population[row.split, row.origin] += 1
-        found.removed += not row.corrected
+        split = splits.get(row.item, row.split)
+        found.population[split, row.origin] += 1
+        found.removed += row.item not in splits and not (row.label or row.rejected)
+        if row.reviewer and (item := find_item(workspace, row.item)):
+            before, right = (unpack_spans(item.context, packed) for packed in (row.drawn, row.reviewed))
+            review = Reviewed(item.context, before, right, split, row.origin, row.rejected, row.reviewer, row.scripted)
+            found.reviews.append(review)
     return found
-
-
-def as_drawn(workspace: Workspace, item: Item) -> Example:
-    """What a reviewer is given."""
-    example = Example(item.id, item.question, item.context, spans_to_show(workspace, item))
-    audit = workspace.row("SELECT blind FROM audits ORDER BY number DESC")
-    return replace(example, description=item.description, labelled=not audit.blind)

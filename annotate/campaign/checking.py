@@ -1,8 +1,5 @@
 """A model's spans in people's tasks: as a start for annotators, or as labels that one person checks."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 from ...core.output import to_json
 from ...core.records import Example, Item, Span, stable_id
 from ...core.store.annotations import excluded
@@ -15,8 +12,7 @@ from .rulings import final_spans
 
 _FINGERPRINT = "annotate.checked_labels"
 _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
-    UNION SELECT item FROM studio_tasks
-    WHERE NOT prefilled AND item NOT NULL AND project IN (SELECT number FROM studio_projects WHERE step = 'spans')"""
+    UNION SELECT item FROM project_tasks WHERE NOT prefilled AND step = 'spans'"""
 
 
 class Prefill:
@@ -91,29 +87,16 @@ def refresh_checked_labels(workspace: Workspace) -> None:
         workspace.set_fact(_FINGERPRINT, _fingerprint(workspace))
 
 
-class Changes(NamedTuple):
-    """How often people's spans were not the model's."""
+def per_cent_unlike_model(workspace: Workspace, prefilled: bool) -> float | None:
+    """How often people's spans were not the model's, among those who saw them or among those who worked blind.
 
-    annotations: int
-    changed: int
-
-
-def changes_to_model(workspace: Workspace) -> tuple[Changes, Changes]:
-    """Among those who saw its spans, and among those who worked blind. A wide gap means that checkers accept what
-    they would not have marked."""
-    counts = {True: [0, 0], False: [0, 0]}
-    for prefilled, is_changed in _compared(workspace):
-        counts[prefilled][0] += 1
-        counts[prefilled][1] += is_changed
-    return Changes(*counts[True]), Changes(*counts[False])
-
-
-def _compared(workspace: Workspace) -> Iterator[tuple[bool, bool]]:
-    rows = workspace.rows(
-        f"""SELECT context, prefilled, spans, (SELECT spans FROM suggestions
+    A wide gap between the two means that checkers accept what they would not have marked.
+    """
+    query = f"""SELECT context, spans, (SELECT spans FROM suggestions
             WHERE item = id AND current AND purpose != 'doubt' ORDER BY purpose = 'marks' DESC, number DESC) AS model
-        FROM annotations JOIN items ON id = item WHERE current AND {IN_PLAY} AND model NOT NULL"""
-    )
-    for context, prefilled, *both in rows:
+        FROM annotations JOIN items ON id = item WHERE current AND prefilled = ? AND {IN_PLAY} AND model NOT NULL"""
+    differs = []
+    for context, *both in workspace.rows(query, prefilled):
         own, model = (final_spans(context, unpack_spans(context, packed)) for packed in both)
-        yield bool(prefilled), own != model
+        differs.append(own != model)
+    return 100 * sum(differs) / len(differs) if differs else None

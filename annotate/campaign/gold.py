@@ -7,15 +7,14 @@ from typing import NamedTuple
 from ...core.errors import BadRecord, SpanmillError
 from ...core.output import plural
 from ...core.records import Example, Item, Span
-from ...core.store.annotations import excluded
+from ...core.store.annotations import counted_marks
 from ...core.store.item_state import items_with_states
 from ...core.store.items import add_label
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 from .order import shuffled
 from .pay import note_other_work
-from .queries import item_versions, newest_label
-from .rulings import Ruling, final_spans, reviewer_of
+from .rulings import Ruling, final_spans, newest_label, reviewer_of
 from .team import days_ago
 
 _GOLD = "items LEFT JOIN gold_items ON gold_items.item = items.id WHERE items.state = 'gold'"
@@ -44,14 +43,14 @@ def gold_sets(workspace: Workspace) -> GoldSets:
     return GoldSets(*(shuffled(ids, "gold") for ids in sets))
 
 
-def draw_gold(workspace: Workspace, size: int, settle: bool) -> int:
-    """Draw items at random until there are `size` gold ones, marked or waiting. Returns how many it drew.
+def draw_gold(workspace: Workspace, size: int, settle: bool) -> None:
+    """Draw items at random until there are `size` gold ones, marked or waiting.
 
     To `settle`, they come from those that two or more people marked without seeing a model's spans.
     """
     sets = gold_sets(workspace)
     if (wanted := size - len(sets.scoring) - len(sets.practice) - len(sets.waiting)) <= 0:
-        return 0
+        return
     query = f"""SELECT items.id FROM {items_with_states(workspace)}
         WHERE work NOT IN ('not_chosen', 'page_rejected') AND items.id NOT IN (SELECT item FROM splits)
         AND (SELECT count(*) FROM annotations WHERE item = items.id AND current AND NOT prefilled) >= ?"""
@@ -63,30 +62,23 @@ def draw_gold(workspace: Workspace, size: int, settle: bool) -> int:
             f"{plural(wanted, 'more gold item')} cannot be drawn from the {plural(len(pool), 'item')} {kind}. "
             f"Ask for fewer, or {remedy}."
         )
-    drawn = [(item_id,) for item_id in shuffled(pool, "draw gold")[:wanted]]
+    note_draw = "REPLACE INTO gold_items (item, drawn_from, settle) SELECT id, state, ?2 FROM items WHERE id = ?1"
     with workspace.transaction() as db:
-        db.executemany(
-            "REPLACE INTO gold_items (item, drawn_from, settle) SELECT id, state, ?2 FROM items WHERE id = ?1",
-            [(*key, settle) for key in drawn],
-        )
-        db.executemany("UPDATE items SET state = 'gold' WHERE id = ?", drawn)
+        for item_id in shuffled(pool, "draw gold")[:wanted]:
+            db.execute(note_draw, (item_id, settle))
+            db.execute("UPDATE items SET state = 'gold' WHERE id = ?", (item_id,))
         workspace.touch("items")
-    return wanted
 
 
 def put_back(workspace: Workspace) -> int:
-    """Make the drawn items that nobody has marked ordinary again. Returns their count."""
-    waiting = list(zip(gold_sets(workspace).waiting))
+    waiting = gold_sets(workspace).waiting
+    restore = """UPDATE items SET state = CASE
+        WHEN (SELECT drawn_from FROM gold_items WHERE item = ?1) IS NOT 'selected' THEN 'imported'
+        WHEN (SELECT reason IS NULL FROM decisions WHERE answer = items.answer) THEN 'selected' ELSE 'retired' END
+        WHERE id = ?1"""
     with workspace.transaction() as db:
-        db.executemany(
-            """UPDATE items SET state = CASE
-                WHEN (SELECT drawn_from FROM gold_items WHERE item = ?1) IS NOT 'selected' THEN 'imported'
-                WHEN (SELECT reason IS NULL FROM decisions WHERE answer = items.answer) THEN 'selected'
-                ELSE 'retired' END
-            WHERE id = ?1""",
-            waiting,
-        )
-        db.executemany("DELETE FROM gold_items WHERE item = ?", waiting)
+        db.executemany(restore, zip(waiting))
+        db.executemany("DELETE FROM gold_items WHERE item = ?", zip(waiting))
         workspace.touch("items")
     return len(waiting)
 
@@ -99,9 +91,7 @@ def opening_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
     """What the manager starts from: nothing, or to settle, the spans that most people marked. Never a model's."""
     if not is_to_settle(workspace, item.id):
         return ()
-    left_out = excluded(workspace)
-    versions = item_versions(workspace, item.id)
-    people = [one for one in versions if one.current and one.kind == "person" and one.annotator not in left_out]
+    people = counted_marks(workspace, item.id)
     votes = Counter(span for one in people for span in final_spans(item.context, unpack_spans(item.context, one.spans)))
     return tuple(sorted(span for span, count in votes.items() if 2 * count > len(people)))
 
@@ -111,7 +101,7 @@ def mark_gold(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     before = workspace.row(f"SELECT coalesce(note, '') AS note, rejected FROM {_GOLD} AND id = ?", item.id)
     if before is None:
         raise BadRecord("not_gold", "the item is not gold; draw some with `annotate gold --size N`")
-    note_other_work(workspace, reviewer_of(workspace, ruling), item.id, "gold", None, days_ago())
+    note_other_work(workspace, reviewer_of(workspace, ruling.reviewer), item.id, "gold", None, days_ago())
     workspace.db.execute(
         "INSERT INTO gold_items (item, note, rejected) VALUES (?1, ?2, ?3) "
         "ON CONFLICT DO UPDATE SET note = ?2, rejected = ?3",
@@ -142,7 +132,7 @@ def best_for_practice(workspace: Workspace, candidates: Sequence[str], count: in
         f"""SELECT id, coalesce(note, json_extract(meta, '$.note')) IS NULL AS lacks_note,
             (SELECT spans FROM labels WHERE item = id AND kind = 'gold' ORDER BY number DESC) = '[]' AS is_empty,
             (SELECT count(*) FROM annotations WHERE item = id) AS annotations
-        FROM {_GOLD} AND id NOT IN (SELECT item FROM open_tasks WHERE step IN ('test', 'spans') AND item NOT NULL)"""
+        FROM {_GOLD} AND id NOT IN (SELECT item FROM open_tasks WHERE step IN ('test', 'spans'))"""
     )
     drawbacks = {row.id: row[1:] for row in rows}
     return sorted((item for item in candidates if item in drawbacks), key=drawbacks.__getitem__)[:count]
@@ -158,8 +148,7 @@ def gold_met_by(workspace: Workspace, person: str | None) -> set[str]:
     that anybody has been given."""
     rows = workspace.rows(
         """SELECT id FROM items WHERE state = 'gold' AND (
-            EXISTS (SELECT 1 FROM studio_tasks JOIN studio_projects ON studio_projects.number = project
-                WHERE item = id AND present AND step IN ('practice', 'test', 'spans')
+            EXISTS (SELECT 1 FROM project_tasks WHERE item = id AND present AND step IN ('practice', 'test', 'spans')
                 AND (owner IS ?1 OR owner IS NULL OR ?1 IS NULL))
             OR EXISTS (SELECT 1 FROM annotations WHERE item = id AND annotator = ?1)
             OR EXISTS (SELECT 1 FROM other_work WHERE item = id AND annotator = ?1)

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
-from .audit import unreviewed
+from .audit import sampled
 from .checking import Prefill
 from .gold import GoldSets, gold_sets
 from .team import members
@@ -43,6 +44,8 @@ class OpenSlots:
     spans: dict[str, ItemSlots] = field(default_factory=dict)
     decisions: dict[str, str] = field(default_factory=dict)
     """The step that each item waits at, if one person decides it."""
+    open_tasks: list[Any] = field(default_factory=list)
+    """Those that are still needed, each with its `number`, `item`, `step`, `owner` and free `places`."""
     needless_tasks: list[int] = field(default_factory=list)
     """Open tasks that nobody should do any more."""
 
@@ -61,14 +64,14 @@ def find_open_slots(workspace: Workspace) -> OpenSlots:
             found.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
         else:
             found.decisions[item] = waits_for
-    found.decisions |= dict.fromkeys(found.gold.waiting, "gold") | dict.fromkeys(unreviewed(workspace), "audit")
+    found.decisions |= dict.fromkeys(found.gold.waiting, "gold")
+    found.decisions |= dict.fromkeys(sampled(workspace, waiting=True), "audit")
     _count_open_tasks(workspace, found)
     return found
 
 
 def ever_pushed(workspace: Workspace, step: str) -> set[str]:
-    query = "SELECT item FROM studio_tasks WHERE project IN (SELECT number FROM studio_projects WHERE step = ?)"
-    return {item for (item,) in workspace.db.execute(query, (step,))}
+    return {item for (item,) in workspace.db.execute("SELECT item FROM project_tasks WHERE step = ?", (step,))}
 
 
 def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
@@ -77,30 +80,26 @@ def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
     workers = [member.pseudonym for member in team if member.state == "active"]
     reviewers = {member.pseudonym for member in team if member.reviews_now}
     hidden_gold = {*found.gold.scoring, *found.gold.waiting}
-    tasks = workspace.db.execute(
-        "SELECT number, item, step, owner, places, project IN (SELECT number FROM studio_projects WHERE outdated) "
-        "FROM open_tasks WHERE item IS NOT NULL ORDER BY owner IS NULL, number"
-    )
-    for number, item, step, owner, slots, is_outdated in tasks:
-        item_slots, state = found.spans.get(item), states.get(owner, "active")
+    query = "SELECT number, item, step, owner, places, outdated FROM open_tasks ORDER BY owner IS NULL, number"
+    for task in workspace.rows(query):
+        number, item, step, owner, places, is_outdated = task
+        slots, state = found.spans.get(item), states.get(owner, "active")
         if step in ("practice", "test"):
             needed = state == "newcomer" and item in (found.gold.practice if step == "practice" else hidden_gold)
         elif step != "spans":
             needed = found.decisions.get(item) == step and not is_outdated and (owner is None or owner in reviewers)
-        elif item_slots is None:
+        elif slots is None:
             needed = item in hidden_gold and state == "active"
         elif owner is None:
             needed = True
-            item_slots.shared_slots += min(slots, item_slots.takers(workers))
+            slots.shared_slots += min(places, slots.takers(workers))
         else:
-            needed = state in ("active", "stalled") and owner not in (
-                *item_slots.done,
-                *item_slots.holders,
-                *item_slots.barred,
-            )
+            needed = state in ("active", "stalled") and owner not in (*slots.done, *slots.holders, *slots.barred)
             if needed and state == "stalled":
-                item_slots.stalled_tasks.append(number)
+                slots.stalled_tasks.append(number)
             elif needed:
-                item_slots.holders.append(owner)
-        if not needed:
+                slots.holders.append(owner)
+        if needed:
+            found.open_tasks.append(task)
+        else:
             found.needless_tasks.append(number)

@@ -25,7 +25,7 @@ class Work(NamedTuple):
 
     annotator: str
     kind: Kind
-    """`tests` are practice and test; `decisions` are reviews, gold and audits."""
+    """`tests` are practice and test; `decisions` are reviews, gold, audits and ratings."""
     seconds: float
     """Active time. A task without a time counts for the median."""
     is_timed: bool
@@ -38,19 +38,17 @@ class Work(NamedTuple):
 def finished_work(workspace: Workspace) -> list[Work]:
     """Each person's work on an item counts once, however often they corrected it."""
     rows = workspace.db.execute(
-        """SELECT annotator, iif((annotator, item) IN (SELECT owner, item FROM studio_tasks JOIN studio_projects
-                ON studio_projects.number = project AND step = 'test'), 'tests', 'items'),
+        """SELECT annotator,
+            iif((annotator, item) IN (SELECT owner, item FROM project_tasks WHERE step = 'test'), 'tests', 'items'),
             max(iif(current, seconds, NULL)), min(made_at), max(prefilled), max(iif(current, guidelines, NULL))
         FROM annotations GROUP BY item, annotator
         UNION ALL SELECT annotator, iif(step = 'practice', 'tests', 'decisions'), seconds, made_at, 0, NULL
-        FROM other_work"""
+        FROM other_work
+        UNION ALL SELECT rater, 'decisions', seconds, made_at, 0, NULL FROM ratings"""
     ).fetchall()
     usual = median([row[2] for row in rows if row[2]] or [0])
     most = max(_MOST_MEDIANS * usual, _NEVER_CUT_SECONDS)
-    return [
-        Work(annotator, kind, min(seconds or usual, most), bool(seconds), made_at, bool(prefilled), guidelines)
-        for annotator, kind, seconds, made_at, prefilled, guidelines in rows
-    ]
+    return [Work(who, kind, min(seconds or usual, most), bool(seconds), *rest) for who, kind, seconds, *rest in rows]
 
 
 def cost(settings: AnnotateSettings, tasks: float, seconds: float) -> float:
@@ -88,7 +86,7 @@ def spending(workspace: Workspace) -> Spending:
     work = finished_work(workspace) if settings.is_paid else []
     timed = [one.seconds for one in work if one.is_timed]
     task_cost = cost(settings, 1, fmean(timed) if len(timed) >= LEAST_TIMED else UNKNOWN_SECONDS)
-    waiting = workspace.count("SELECT sum(places) FROM open_tasks WHERE item NOT NULL")
+    waiting = workspace.count("SELECT sum(places) FROM open_tasks")
     return Spending(cost_of(settings, work), waiting * task_cost, settings.budget or None, settings.currency, task_cost)
 
 
@@ -104,7 +102,7 @@ class Payment:
     tests: int
     """Items of practice and of the test."""
     decisions: int
-    """Reviews, adjudications, gold and audit items."""
+    """Reviews, adjudications, gold and audit items, and rated answers."""
     untimed: int
     """Of all those, the ones that came without a time, and count for the median."""
     hours: float

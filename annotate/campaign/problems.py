@@ -1,22 +1,25 @@
 """What holds a campaign up, each with its remedy."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from ...core.output import plural
 from ...core.store.verdicts import gate_summary, gold_shortage
 from ...core.workspace import Workspace
-from .assignment import PushPlan
+from .assignment import PushPlan, Shortage
 from .team import idle, members
 
-Kind = Literal[
-    "idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans",
-    "unstaffed", "needs_gold", "needs_model", "over_budget", "no_auditor",
-]  # fmt: skip
+Kind = Shortage | Literal["idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans"]
 
 # One span where the others found several is no accident once it has happened this often, and nearly always.
 _LOST_DRAG_ITEMS, _LOST_DRAG_SHARE = 5, 0.9
+# For each member: on how many items they marked a single span, of those where the others mostly marked several.
+_SINGLE_SPANS = """WITH counts AS (
+        SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
+            sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
+        FROM annotations WHERE current WINDOW peers AS (PARTITION BY item)
+    ) SELECT annotator, sum(own = 1), count(*) FROM counts JOIN team USING (annotator)
+    WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
 
 
 @dataclass(frozen=True)
@@ -33,39 +36,23 @@ def shortages(workspace: Workspace, plan: PushPlan) -> list[Problem]:
     """What kept a push from giving out work. Items that wait for newcomers to finish their test are no problem."""
     settings, states = workspace.recipe.annotate, [member.state for member in members(workspace)]
     at_work, money = states.count("active"), f"{settings.budget:,.2f} {settings.currency}".strip()
-    found = [
-        Problem(
-            "needs_gold",
-            f"Newcomers cannot be tested without {plural(plan.gold_lacking, 'more gold item')}. "
-            "`build-dataset annotate gold` says how to make them.",
-            count=plan.gold_lacking,
-        ),
-        Problem(
-            "unstaffed",
-            f"Too few people for {plural(plan.unstaffed, 'item')}: each needs {settings.annotators_per_item} who have "
-            f"not seen it, and the team has {at_work} at work. Invite one more person, with "
-            "`build-dataset annotate invite ADDRESS`.",
-            count=0 if "newcomer" in states else plan.unstaffed,
-        ),
-        Problem(
-            "needs_model",
-            f"No model has marked {plural(plan.without_model, 'item')} yet. Run `build-dataset annotate model`.",
-            count=plan.without_model,
-        ),
-        Problem(
-            "over_budget",
-            f"The budget of {money} does not pay for {plural(plan.unaffordable, 'more item')}. To go on, raise it with "
-            "`build-dataset annotate push --budget AMOUNT`.",
-            count=plan.unaffordable,
-        ),
-        Problem(
-            "no_auditor",
-            f"You and every reviewer had a hand in {plural(plan.without_auditor, 'item')} of the audit. Add somebody "
-            "with `build-dataset annotate invite --reviewer ADDRESS`.",
-            count=plan.without_auditor,
-        ),
-    ]
-    return [problem for problem in found if problem.count]
+    short = plan.short
+    texts: dict[Shortage, str] = {
+        "needs_gold": f"Newcomers cannot be tested without {plural(short['needs_gold'], 'more gold item')}. "
+        "`build-dataset annotate gold` says how to make them.",
+        "unstaffed": f"Too few people for {plural(short['unstaffed'], 'item')}: each needs "
+        f"{settings.annotators_per_item} who have not seen it, and the team has {at_work} at work. Invite one more "
+        "person, with `build-dataset annotate invite ADDRESS`.",
+        "needs_model": f"No model has marked {plural(short['needs_model'], 'item')} yet. "
+        "Run `build-dataset annotate model`.",
+        "over_budget": f"The budget of {money} does not pay for {plural(short['over_budget'], 'more item')}. "
+        "To go on, raise it with `build-dataset annotate push --budget AMOUNT`.",
+        "no_auditor": f"You and every reviewer had a hand in {plural(short['no_auditor'], 'item')} of the audit. "
+        "Add somebody with `build-dataset annotate invite --reviewer ADDRESS`.",
+    }
+    if "newcomer" in states:
+        del texts["unstaffed"]
+    return [Problem(kind, text, count=short[kind]) for kind, text in texts.items() if short[kind]]
 
 
 def gate_problems(workspace: Workspace) -> list[Problem]:
@@ -94,7 +81,7 @@ def people_problems(workspace: Workspace) -> list[Problem]:
             found.append(about("paused_by_gold", person, f"is surely below the pass mark, and was paused; {resume}"))
         elif member.is_present and member.account is None:
             found.append(about("not_signed_up", person, "has not signed up; `annotate invite` shows their link again."))
-    for person, single, items in _single_span_counts(workspace):
+    for person, single, items in workspace.db.execute(_SINGLE_SPANS):
         if single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items):
             text = (
                 f"marked one span on {single} of {items} items where the others marked several. In Label Studio's own "
@@ -103,16 +90,3 @@ def people_problems(workspace: Workspace) -> list[Problem]:
             )
             found.append(about("single_spans", person, text, single))
     return found
-
-
-def _single_span_counts(workspace: Workspace) -> Iterator[Any]:
-    """For each member (`annotator`): the `items` where the others mostly marked several spans, and on how many of
-    those they marked a `single` one."""
-    return workspace.rows(
-        """WITH counts AS (
-            SELECT annotator, json_array_length(spans) AS own, count(*) OVER peers - 1 AS others,
-                sum(json_array_length(spans) > 1) OVER peers - (json_array_length(spans) > 1) AS others_with_several
-            FROM annotations WHERE current WINDOW peers AS (PARTITION BY item)
-        ) SELECT annotator, sum(own = 1) AS single, count(*) AS items FROM counts JOIN team USING (annotator)
-        WHERE own AND others AND 2 * others_with_several >= others GROUP BY 1"""
-    )

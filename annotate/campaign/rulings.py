@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from ...core.errors import BadRecord
 from ...core.records import Example, Item, Span, check_spans
 from ...core.store.annotations import model_names, pseudonym
+from ...core.store.item_state import standing
+from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 
 GivenSpan = Span | tuple[int, int] | str
@@ -26,16 +28,34 @@ class Ruling:
     """A program made it, and no person."""
 
 
-def reviewer_of(workspace: Workspace, ruling: Ruling) -> str:
+def reviewer_of(workspace: Workspace, name: str) -> str:
     """Their pseudonym, if their word can count."""
-    if not ruling.reviewer.strip():
+    if not name.strip():
         raise BadRecord("no_annotator", "it has no reviewer; give their name")
-    reviewer = pseudonym(workspace, ruling.reviewer)
+    reviewer = pseudonym(workspace, name)
     if reviewer in model_names(workspace).values():
-        raise BadRecord("model", f"{ruling.reviewer} is a model; have a person do it")
-    if workspace.recipe.agreement.excludes(ruling.reviewer, reviewer):
+        raise BadRecord("model", f"{name} is a model; have a person do it")
+    if workspace.recipe.agreement.excludes(name, reviewer):
         raise BadRecord("excluded", "the recipe excludes its author; have somebody else do it")
     return reviewer
+
+
+def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
+    """Of the first of these kinds that the item has."""
+    query = "SELECT * FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
+    row = next(filter(None, (workspace.row(query, item.id, kind) for kind in kinds)), None)
+    if row is None:
+        return None
+    given = {name: getattr(row, name) for name in ("origin", "kappa", "answer_type", "structure")}
+    return Example(item.id, item.question, item.context, unpack_spans(item.context, row.spans), **given)
+
+
+def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    """Its best label's, or else the merged ones."""
+    query = """SELECT coalesce(
+        (SELECT spans FROM labels WHERE number = ?), (SELECT spans FROM verdicts WHERE item = ?), '[]') AS spans"""
+    found = standing(workspace, item.id)
+    return unpack_spans(item.context, workspace.row(query, found and found.label, item.id).spans)
 
 
 def as_correction(original: Example, spans: Iterable[Span]) -> Example:

@@ -1,7 +1,7 @@
 """How the campaign is going, as of the last pull."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from statistics import median
@@ -13,8 +13,8 @@ from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
 from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
-from .assignment import PushPlan, plan_push
-from .checking import Changes, changes_to_model
+from .assignment import PushPlan, Shortage, plan_push
+from .checking import per_cent_unlike_model
 from .cures import failing_items
 from .order import REVIEW_STEPS
 from .pay import cost_of, finished_work
@@ -23,12 +23,19 @@ from .team import Member, Role, days_ago, idle, members, workers
 
 NextStep = Literal["select", "invite", "gold", "model", "budget", "push", "pull", "agreement"]
 
+_REMEDIES: dict[Shortage, NextStep] = {
+    "needs_gold": "gold",
+    "over_budget": "budget",
+    "unstaffed": "invite",
+    "no_auditor": "invite",
+    "needs_model": "model",
+}
 _PACE_DAYS = 7
 _PULLED_AT = "annotate.pulled_at"
 
 
 @dataclass(frozen=True)
-class Pace:
+class MemberProgress:
     """One person's progress. Gold items count like any other."""
 
     annotator: str
@@ -55,8 +62,8 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Group:
-    """The work that was done one way. The kappas are the gate's, as last measured."""
+class PrefillGroup:
+    """The work that was done blind, or from a model's spans. The kappas are the gate's, as last measured."""
 
     annotations: int
     median_seconds: float | None
@@ -80,7 +87,7 @@ class Round:
 
 @dataclass(frozen=True)
 class CampaignProgress:
-    people: list[Pace]
+    people: list[MemberProgress]
     items: dict[str, int]
     """How many stand at each point."""
     failing: int
@@ -94,7 +101,7 @@ class CampaignProgress:
     days_left: float | None
     daily: dict[str, int]
     """The annotations of each day, in UTC."""
-    prefill: dict[str, Group]
+    prefill: dict[str, PrefillGroup]
     """`blind` and `prefilled` work apart; empty while none is prefilled."""
     set_aside: dict[str, int]
     problems: list[Problem]
@@ -112,36 +119,30 @@ def note_pull(workspace: Workspace) -> None:
     workspace.set_fact(_PULLED_AT, days_ago())
 
 
-def next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
+def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
     """What would move the campaign on. It is `push` only if a push would send or take back a task."""
     plan = plan or plan_push(workspace, counts_only=True)
-    unsent = workspace.count("SELECT count(*) FROM open_tasks JOIN studio_tasks USING (number) WHERE remote IS NULL")
+    unsent = workspace.count("SELECT count(*) FROM open_tasks WHERE remote IS NULL")
     if plan.items or plan.withdrawn or unsent or 0 < len(idle(workspace)) < len(workers(workspace)):
         return "push"
     # Gold in a shared project waits for everybody, and the campaign need not.
-    if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks JOIN studio_tasks USING (number) WHERE slots IS NULL)"):
+    if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks WHERE slots IS NULL)"):
         return "pull"
-    needs: dict[NextStep, int] = {
-        "gold": plan.gold_lacking,
-        "budget": plan.unaffordable,
-        "invite": plan.unstaffed + plan.without_auditor,
-        "model": plan.without_model,
-        "agreement": next_work_counts(workspace).total(),
-    }
-    for step, count in needs.items():
-        if count:
+    for shortage, step in _REMEDIES.items():
+        if plan.short[shortage]:
             return step
-    return "select"
+    return "agreement" if next_work_counts(workspace).total() else "select"
 
 
-def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
+def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
     """`links` are by pseudonym."""
     team, active, decisions = members(workspace), workers(workspace), _decision_counts(workspace)
-    annotations, work = list(_annotation_times(workspace)), defaultdict(list)
+    annotations = list(workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current"))
+    work = defaultdict(list)
     for annotation in annotations:
         work[annotation.annotator].append(annotation)
     people = [
-        _pace(workspace, one, work[one.pseudonym], decisions.pop(one.pseudonym, 0), links.get(one.pseudonym))
+        _progress(workspace, one, work[one.pseudonym], decisions.pop(one.pseudonym, 0), links.get(one.pseudonym))
         for one in team
     ]
     names = {alias: name for name, alias in pseudonyms(workspace).items()}
@@ -165,14 +166,14 @@ def campaign_status(workspace: Workspace, links: Mapping[str, str]) -> CampaignP
         hours_left=left * median(seconds) / 3600 if seconds else None,
         days_left=max(left / per_day, slowest) if per_day else None,
         daily=dict(sorted(Counter(one.made_at[:10] for one in annotations if one.made_at).items())),
-        prefill=_prefill(workspace, annotations),
+        prefill=_prefill_groups(workspace, annotations),
         set_aside=set_aside_counts(workspace),
         problems=problems,
         stuck=[problem.text for problem in problems],
         pulled_at=workspace.fact(_PULLED_AT),
         other_decisions={names.get(alias, alias): count for alias, count in decisions.items()},
         links=dict(workspace.db.execute(managers)),
-        next_step=next_step(workspace, plan),
+        next_step=find_next_step(workspace, plan),
     )
 
 
@@ -184,13 +185,15 @@ def _decision_counts(workspace: Workspace) -> dict[str, int]:
     return dict(workspace.db.execute(query))
 
 
-def _pace(workspace: Workspace, member: Member, work: list[Any], decisions: int, link: str | None) -> Pace:
+def _progress(
+    workspace: Workspace, member: Member, work: list[Any], decisions: int, link: str | None
+) -> MemberProgress:
     person, since = member.pseudonym, days_ago(_PACE_DAYS)
     recent = [one.made_at for one in work if one.made_at and one.made_at > since]
     days = (datetime.now(UTC) - datetime.fromisoformat(min(recent))).total_seconds() / 86400 if recent else 0
     per_day = len(recent) / max(days, 1) or None
     own = workspace.count("SELECT count(*) FROM open_tasks WHERE owner = ?", person)
-    return Pace(
+    return MemberProgress(
         annotator=person,
         name=member.name,
         state="invited" if member.state in ("active", "newcomer") and member.account is None else member.state,
@@ -214,18 +217,15 @@ def _shared_tasks(workspace: Workspace, member: Member) -> int:
     return workspace.count(query, member.pseudonym, to_json(steps))
 
 
-def _prefill(workspace: Workspace, work: list[Any]) -> dict[str, Group]:
+def _prefill_groups(workspace: Workspace, work: list[Any]) -> dict[str, PrefillGroup]:
     if not any(one.prefilled for one in work):
         return {}
-    kappas = (gate_summary(workspace) or {}).get("prefill") or {}
-
-    def group(name: str, changes: Changes) -> Group:
-        seconds = [one.seconds for one in work if one.prefilled == (name == "prefilled")]
-        unlike = 100 * changes.changed / changes.annotations if changes.annotations else None
-        return Group(len(seconds), _median(seconds), kappas.get(name, {}).get("mean_kappa"), unlike)
-
-    prefilled, blind = changes_to_model(workspace)
-    return {"blind": group("blind", blind), "prefilled": group("prefilled", prefilled)}
+    figures, groups = (gate_summary(workspace) or {}).get("prefill") or {}, {}
+    for name, prefilled in (("blind", False), ("prefilled", True)):
+        seconds = [one.seconds for one in work if one.prefilled == prefilled]
+        kappa, unlike = figures.get(name, {}).get("mean_kappa"), per_cent_unlike_model(workspace, prefilled)
+        groups[name] = PrefillGroup(len(seconds), _median(seconds), kappa, unlike)
+    return groups
 
 
 def _median(seconds: Iterable[float | None]) -> float | None:
@@ -245,8 +245,3 @@ def rounds(workspace: Workspace) -> list[Round]:
         Round(number, *row, cost=cost_of(settings, [one for one in work if one.guidelines == row.guidelines]))
         for number, row in enumerate(found, 1)
     ]
-
-
-def _annotation_times(workspace: Workspace) -> Iterator[Any]:
-    """The `annotator`, `seconds`, `made_at` and `prefilled` of people's current annotations."""
-    return workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current")

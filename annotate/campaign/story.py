@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from ...core.records import Item, Span
-from ...core.store.annotations import excluded
+from ...core.store.annotations import excluded, item_versions
 from ...core.store.item_state import NextWork, next_work, next_work_counts, standing
 from ...core.store.items import find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
-from .queries import item_reviews, item_versions
 
 _WAITS: dict[NextWork, str] = {
     "context": "someone to choose among their question's contexts",
@@ -64,10 +63,10 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
     if item is None:
         return []
     audits = list(workspace.rows("SELECT * FROM audit_items WHERE item = ? AND reviewer NOT NULL", item_id))
-    reviews = [one for one in item_reviews(workspace, item_id) if one.number not in {row.review for row in audits}]
     lines = [
         f"{_REVIEWS[review.step]}: {'accepted' if review.accepted else 'rejected'} by {review.reviewer}."
-        for review in reviews
+        for review in workspace.rows("SELECT * FROM reviews WHERE item = ? ORDER BY number", item_id)
+        if review.number not in {row.review for row in audits}
     ]
     left_out, versions = excluded(workspace), item_versions(workspace, item_id)
     for one in versions:

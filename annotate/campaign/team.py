@@ -1,9 +1,8 @@
 """The people of a campaign."""
 
 import re
-import secrets
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -49,7 +48,8 @@ class Member:
 
     @property
     def reviews_now(self) -> bool:
-        return self.may_review and self.is_present and self.state != "paused"
+        """The server lets nobody work who is paused or has failed the test."""
+        return self.may_review and self.is_present and self.state not in ("paused", "failed")
 
     @property
     def is_present(self) -> bool:
@@ -80,26 +80,15 @@ def days_ago(days: float = 0) -> str:
 
 def members(workspace: Workspace) -> list[Member]:
     """In the order that they joined."""
-    rows = workspace.rows("SELECT team.*, name FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid")
-    return [
-        Member(
-            name=row.name.lower(),
-            pseudonym=row.annotator,
-            state=_state(workspace.recipe, row),
-            role="reviewer" if row.state == "reviewer" else "both" if row.may_review else "annotator",
-            account=row.account,
-            active_at=row.active_at,
-            login=row.login or row.name.lower(),
-            invitation=row.invitation,
-            invited_at=row.invited_at,
-            reset_at=row.reset_at,
-            shared_link=bool(row.shared_link),
-            test_result=row.test_result,
-            paused_by=row.paused_by,
-            resumed_after=row.resumed_after,
-        )
-        for row in rows
-    ]
+    query = "SELECT team.*, name, pseudonym FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid"
+    found = []
+    for row in workspace.rows(query):
+        name, state = row.name.lower(), _state(workspace.recipe, row)
+        role = "reviewer" if row.state == "reviewer" else "both" if row.may_review else "annotator"
+        derived = {"name": name, "state": state, "role": role, "login": row.login or name}
+        columns = row._asdict() | derived
+        found.append(Member(*(columns[column.name] for column in fields(Member))))
+    return found
 
 
 def _state(recipe: Recipe, row: Any) -> MemberState:
@@ -116,6 +105,13 @@ def _state(recipe: Recipe, row: Any) -> MemberState:
     return {None: "newcomer", "failed": "failed", "passed": row.state}[row.test_result]
 
 
+def update(workspace: Workspace, people: Iterable[Member], **columns: Any) -> None:
+    """Set these columns of the table `team`."""
+    query = f"UPDATE team SET {', '.join(f'{name} = ?' for name in columns)} WHERE annotator = ?"
+    with workspace.transaction() as db:
+        db.executemany(query, [(*columns.values(), member.pseudonym) for member in people])
+
+
 def manager_name(workspace: Workspace) -> str:
     """The address of the server's manager, as last seen."""
     return workspace.fact(_MANAGER, "manager")
@@ -124,12 +120,6 @@ def manager_name(workspace: Workspace) -> str:
 def workers(workspace: Workspace) -> list[str]:
     """The pseudonyms of those who can be given spans to mark."""
     return [member.pseudonym for member in members(workspace) if member.state == "active"]
-
-
-def annotators(workspace: Workspace) -> list[str]:
-    """The pseudonyms of everyone who is on the team or has annotated something."""
-    query = "SELECT annotator FROM team UNION SELECT annotator FROM annotations"
-    return [row.annotator for row in workspace.rows(query)]
 
 
 def addresses(given: Iterable[str]) -> list[str]:
@@ -155,20 +145,6 @@ def join(workspace: Workspace, names: Iterable[str], role: Role = "annotator", s
             db.execute("UPDATE studio_projects SET pulled_at = NULL")
 
 
-def give_invitations(workspace: Workspace) -> None:
-    """A secret for everyone on the team who lacks one."""
-    lacking = workspace.rows("SELECT annotator FROM team WHERE invitation IS NULL AND state != 'left'")
-    rows = [(secrets.token_hex(20), row.annotator) for row in lacking]
-    workspace.db.executemany("UPDATE team SET invitation = ? WHERE annotator = ?", rows)
-
-
-def reset_passwords(workspace: Workspace, people: Iterable[Member]) -> None:
-    """End their links. The next ones may set a new password."""
-    rows = [(days_ago(), member.pseudonym) for member in people]
-    with workspace.transaction() as db:
-        db.executemany("UPDATE team SET invitation = NULL, shared_link = 0, reset_at = ? WHERE annotator = ?", rows)
-
-
 def find_member(workspace: Workspace, person: str) -> Member:
     """By address or by pseudonym."""
     for member in members(workspace):
@@ -179,51 +155,34 @@ def find_member(workspace: Workspace, person: str) -> Member:
 
 def leave(workspace: Workspace, people: Iterable[Member]) -> None:
     """Their links end. Their finished work stays and counts, and the next push hands on the rest."""
-    with workspace.transaction() as db:
-        db.executemany(
-            "UPDATE team SET state = 'left', invitation = NULL, shared_link = 0 WHERE annotator = ?",
-            [(member.pseudonym,) for member in people],
-        )
+    update(workspace, people, state="left", invitation=None, shared_link=False)
 
 
-def pause(workspace: Workspace, people: Iterable[Member], by: Literal["manager", "gold"] = "manager") -> None:
-    """They keep their account and their finished work, and the next push hands on the rest."""
-    with workspace.transaction() as db:
-        db.executemany("UPDATE team SET paused_by = ? WHERE annotator = ?", [(by, one.pseudonym) for one in people])
-
-
-def resume(workspace: Workspace, member: Member, gold_items: int) -> None:
+def resume(workspace: Workspace, member: Member) -> None:
     """Let them work. If it was their score that stopped them, the manager's word now stands in for it."""
     if not member.is_present:
         raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
-    with workspace.transaction() as db:
-        key = (member.pseudonym,)
-        if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
-            db.execute(
-                "UPDATE team SET test_result = 'passed', resumed_after = ? WHERE annotator = ?", (gold_items, *key)
-            )
-        db.execute(
-            "UPDATE team SET paused_by = NULL, active_at = ?, state = replace(state, 'stalled', 'active') "
-            "WHERE annotator = ?",
-            (days_ago(), *key),
-        )
+    if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
+        update(workspace, [member], test_result="passed", resumed_after=gold_items_done(workspace, member))
+    state = "reviewer" if member.role == "reviewer" else "active"
+    update(workspace, [member], state=state, paused_by=None, active_at=days_ago())
 
 
-def record_results(workspace: Workspace, results: Mapping[str, Literal["passed", "failed"] | None]) -> None:
-    """Of the test, by pseudonym."""
-    with workspace.transaction() as db:
-        db.executemany("UPDATE team SET test_result = ?2 WHERE annotator = ?1", results.items())
+def gold_items_done(workspace: Workspace, member: Member) -> int:
+    query = """SELECT count(*) FROM items JOIN annotations ON item = id WHERE items.state = 'gold' AND annotator = ?
+        AND current AND EXISTS (SELECT 1 FROM labels WHERE item = id AND kind = 'gold')"""
+    return workspace.count(query, member.pseudonym)
 
 
 def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
     """Note who has signed up. Someone who was removed on the server has left, and their work there is still theirs."""
     same_server = workspace.count("SELECT count(*) FROM studio_projects WHERE present")
-    with workspace.transaction() as db:
+    with workspace.transaction():
         workspace.set_fact(_MANAGER, accounts.name(accounts.manager))
         for member in members(workspace):
             known = member.account if same_server else None
             account = accounts.find(member.login) or (known if known in accounts.removed else None)
-            db.execute("UPDATE team SET account = ? WHERE annotator = ?", (account, member.pseudonym))
+            update(workspace, [member], account=account)
             if account in accounts.removed or (known and not account):
                 leave(workspace, [member])
 
@@ -238,10 +197,8 @@ def claim_account(workspace: Workspace, name: str, signed_up_as: str, accounts: 
     for member in members(workspace):
         if member.account == account and member.name != name:
             raise SpanmillError(f"{signed_up_as} is on the team already, as {member.pseudonym}. Leave the option out.")
-    with workspace.transaction() as db:
-        row = (accounts.name(account), account, find_member(workspace, name).pseudonym)
-        db.execute("UPDATE team SET login = ?, account = ? WHERE annotator = ?", row)
-        db.execute("UPDATE studio_projects SET pulled_at = NULL")
+    update(workspace, [find_member(workspace, name)], login=accounts.name(account), account=account)
+    workspace.db.execute("UPDATE studio_projects SET pulled_at = NULL")
 
 
 def idle(workspace: Workspace) -> list[Member]:
@@ -260,6 +217,5 @@ def mark_stalled(workspace: Workspace) -> list[str]:
     stalled = idle(workspace)
     if len(stalled) == len(workers(workspace)):
         return []
-    marks = [(member.pseudonym,) for member in stalled]
-    workspace.db.executemany("UPDATE team SET state = 'stalled' WHERE annotator = ?", marks)
+    update(workspace, stalled, state="stalled")
     return [member.name for member in stalled]

@@ -6,19 +6,23 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.errors import BadRecord
+from ...core.fields import as_seconds
 from ...core.output import to_json
+from ...core.progress import Progress
 from ...core.records import SetAside, Span, stable_id
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..campaign.team import Member, members
 from ..files.submissions import Submission
 from ..studio.client import PAGE_SIZE, Studio
-from ..studio.invitations import sync_team
-from ..studio.links import work_link
+from ..studio.invitations import sync_team, work_path
 from ..studio.projects import TITLE_LENGTH, description
-from ..studio.screens import guidelines, screen
+from ..studio.screens import STEP_NAMES, guidelines, screen
 from ..studio.tasks import MODEL_VERSION, highlighted, prediction, shown
 from .study import SPAN_ASPECTS, RatedAnswer, rated_answers
+
+_STORE = """INSERT INTO ratings (answer, rater, scores, seconds, made_at) VALUES (?1, ?2, ?3, ?4, ?5)
+    ON CONFLICT DO UPDATE SET scores = ?3, seconds = ?4, made_at = coalesce(made_at, ?5)"""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
         studio.update_project(project, **settings)
     else:
         studio.create_project(
-            title=f"评分 Ratings {study} {rater.name}"[:TITLE_LENGTH],
+            title=f"{STEP_NAMES['ratings']} {study} {rater.name}"[:TITLE_LENGTH],
             description=description(workspace, f"ratings:{study}", rater.pseudonym),
             show_skip_button=False,
             model_version=MODEL_VERSION,
@@ -68,7 +72,7 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
     )
     for start in range(0, len(missing), PAGE_SIZE):
         studio.import_tasks(project, [_task(workspace, answer) for answer in missing[start : start + PAGE_SIZE]])
-    return RaterProject(rater.name, project, len(missing), work_link(studio.public_url, project))
+    return RaterProject(rater.name, project, len(missing), studio.public_url + work_path(project))
 
 
 def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
@@ -87,12 +91,12 @@ def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
         "page": highlighted(context, answer.spans),
     }
     # Not read-only: Label Studio's editor would then keep the first score for good. A pull finds a deleted span.
-    return {"data": data, "predictions": prediction(lines, in_list, from_name="span", to_name="answer")}
+    return {"data": data, "predictions": prediction(lines, in_list, "span", "answer")}
 
 
-def pull_study(workspace: Workspace, studio: Studio, study: str) -> list[SetAside]:
+def pull_study(workspace: Workspace, studio: Studio, study: str, progress: Progress) -> list[SetAside]:
     """Store each rater's newest sound scores, and give what was newly set aside."""
-    sync_team(workspace, studio)
+    sync_team(workspace, studio, progress)
     team = {member.pseudonym: member for member in members(workspace)}
     answers = {answer.uid: answer for answer in rated_answers(workspace, study)}
     refused = []
@@ -103,11 +107,9 @@ def pull_study(workspace: Workspace, studio: Studio, study: str) -> list[SetAsid
                 answer = answers.get(str(task["data"].get("uid")))
                 try:
                     if answer is None or _rated(task) != _rated(_task(workspace, answer)):
-                        raise BadRecord(
-                            "text_edited", "the task is not as it was pushed; delete it and run `rate` again"
-                        )
-                    row = (answer.uid, rater.pseudonym, to_json(_scores(submission, answer, rater)))
-                    db.execute("INSERT OR REPLACE INTO ratings (answer, rater, scores) VALUES (?, ?, ?)", row)
+                        raise BadRecord("text_edited", "the task is not as pushed; delete it and run `rate` again")
+                    scores, seconds = _scores(submission, answer, rater), as_seconds(submission.entry.get("lead_time"))
+                    db.execute(_STORE, (answer.uid, rater.pseudonym, to_json(scores), seconds, submission.made_at))
                 except BadRecord as fault:
                     record = submission.set_aside(f"Label Studio project {project}", f"task {task['id']}", fault)
                     record = replace(record, item=answer.example if answer else "", annotator=rater.name)

@@ -4,15 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.charts import save_chart
 from ...core.errors import SpanmillError, require_extra
 from ...core.intervals import bounds
-from ...core.progress import SILENT, Progress
+from ...core.progress import Progress
 from ...core.store.annotations import excluded
 from ...core.workspace import Workspace
 from .study import ASPECTS, rated_answers
@@ -61,7 +59,7 @@ class RatingReport:
         return pandas.DataFrame(rows, columns=pandas.Index(["system", "aspect", "mean", "low", "high", "examples"]))
 
 
-def rating_report(workspace: Workspace, study: str, progress: Progress = SILENT) -> RatingReport:
+def rating_report(workspace: Workspace, study: str, progress: Progress) -> RatingReport:
     """Scores are averaged over an answer's spans, then over its raters, then over the examples.
 
     An example counts once all its answers are rated, so that the systems are always compared on the same ones.
@@ -126,12 +124,8 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
     return float(krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal"))
 
 
-def draw_ratings(report: RatingReport, path: Path) -> None:
-    """A bar chart, after the TOAST paper's Figure 2."""
-    save_chart(lambda: _figure(report), path)
-
-
-def _figure(report: RatingReport) -> "Figure":
+def ratings_chart(report: RatingReport) -> "Figure":
+    """After the TOAST paper's Figure 2."""
     from matplotlib.figure import Figure
 
     systems = report.systems

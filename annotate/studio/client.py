@@ -4,14 +4,12 @@ import json
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import httpx
-from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from ...core.errors import SpanmillError
@@ -20,11 +18,15 @@ from ..campaign.team import Accounts
 from .server.credentials import Credentials
 from .server.roster import Roster
 
+if TYPE_CHECKING:
+    from label_studio_sdk import LabelStudio
+
 PAGE_SIZE = 500
 _ANNOTATION_FIELDS = "id result completed_by updated_by was_cancelled ground_truth lead_time updated_at"
 # Only `fields=all` gives annotations. `review` spares the server its computed columns, and `expand` a serializer for
 # each task: together, three quarters of its time.
-_WITH_ANNOTATIONS = {
+_FIELDS = {
+    "resolve_uri": False,
     "fields": "all",
     "review": True,
     "expand": "annotations",
@@ -36,12 +38,7 @@ _RETRY_PAUSES = (0.5, 1)
 _AGAIN = "then run this again; nothing is lost or doubled"
 
 
-class Unreachable(SpanmillError):
-    """The server is down or too slow."""
-
-
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     """What a project holds at one moment of the server's clock."""
 
     tasks: int
@@ -75,7 +72,7 @@ class _TokenAuth(httpx.Auth):
 class Studio:
     def __init__(self, credentials: Credentials, timeout: float = 120) -> None:
         self.public_url = credentials.links
-        self._timeout, self._base, self._auth = timeout, credentials.url, _TokenAuth(credentials)
+        self._credentials, self._timeout, self._auth = credentials, timeout, _TokenAuth(credentials)
         try:
             url = httpx.URL(credentials.url)
         except httpx.InvalidURL:
@@ -87,10 +84,14 @@ class Studio:
             raise SpanmillError("LABEL_STUDIO_API_KEY is not a token. Copy it again from Account & Settings.")
         transport = httpx.HTTPTransport() if credentials.is_own else http_transport(str(url))
         self._http = httpx.Client(timeout=timeout, transport=transport, follow_redirects=True)
-        with self._explained():
-            self.sdk = LabelStudio(
-                base_url=f"{credentials.url}/", api_key=credentials.token, httpx_client=self._http, timeout=timeout
-            )
+
+    @cached_property
+    def sdk(self) -> "LabelStudio":
+        """It takes seconds to load, and a pull needs none of it."""
+        from label_studio_sdk import LabelStudio
+
+        url, token = f"{self._credentials.url}/", self._credentials.token
+        return LabelStudio(base_url=url, api_key=token, httpx_client=self._http, timeout=self._timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -104,9 +105,9 @@ class Studio:
         try:
             yield
         except (httpx.ReadTimeout, httpx.WriteTimeout) as error:
-            raise Unreachable(f"{where} took over {self._timeout:g} seconds. Let it calm down, {_AGAIN}.") from error
+            raise SpanmillError(f"{where} took over {self._timeout:g} seconds. Let it calm down, {_AGAIN}.") from error
         except httpx.HTTPError as error:
-            raise Unreachable(
+            raise SpanmillError(
                 f"{where} does not answer ({error}). Start it (`build-dataset annotate serve`), {_AGAIN}."
             ) from error
         except ApiError as error:
@@ -118,7 +119,7 @@ class Studio:
                     "Copy a personal access token from its Account & Settings into LABEL_STUDIO_API_KEY."
                 ) from error
             if status >= 500 or status == 429:
-                raise Unreachable(f"{where} is failing ({detail:.200}). See its log, {_AGAIN}.") from error
+                raise SpanmillError(f"{where} is failing ({detail:.200}). See its log, {_AGAIN}.") from error
             raise SpanmillError(f"{where} refused a request ({detail:.200}). Check its address, {_AGAIN}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise SpanmillError(f"{self.url} does not answer as Label Studio does. Check LABEL_STUDIO_URL.") from error
@@ -128,7 +129,7 @@ class Studio:
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """For what is safe to repeat. It goes round the SDK, whose typed records cost more than the server does."""
-        send = partial(self._http.request, method, f"{self._base}/{path}", auth=self._auth, **options)
+        send = partial(self._http.request, method, f"{self._credentials.url}/{path}", auth=self._auth, **options)
         for pause in _RETRY_PAUSES:
             with suppress(httpx.NetworkError, httpx.RemoteProtocolError):
                 if not (response := send()).is_server_error and response.status_code != 429:
@@ -223,19 +224,10 @@ class Studio:
         changed = [_condition("updated_at", "greater_or_equal", "Datetime", since)] if since else []
         last, remaining = 0, 1
         while remaining:
-            query = {
-                "filters": _all_of(_condition("id", "greater", "Number", last), *changed),
-                "ordering": ["tasks:id"],
-            }
+            filters = _all_of(_condition("id", "greater", "Number", last), *changed)
+            query = json.dumps({"filters": filters, "ordering": ["tasks:id"]})
             with self._explained():
-                page = self._get(
-                    "api/tasks/",
-                    project=project,
-                    query=json.dumps(query),
-                    page_size=PAGE_SIZE,
-                    resolve_uri=False,
-                    **_WITH_ANNOTATIONS,
-                ).json()
+                page = self._get("api/tasks/", project=project, query=query, page_size=PAGE_SIZE, **_FIELDS).json()
                 tasks = page["tasks"]
                 last, remaining = (tasks[-1]["id"], page["total"] - len(tasks)) if tasks else (last, 0)
             yield tasks, remaining

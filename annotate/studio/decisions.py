@@ -9,8 +9,7 @@ from ...core.store.items import add_label, add_review
 from ...core.workspace import Workspace
 from ..campaign.audit import review_item
 from ..campaign.gold import mark_gold
-from ..campaign.queries import item_kappa, item_reviews, newest_label
-from ..campaign.rulings import Ruling, as_correction, final_spans, reviewer_of
+from ..campaign.rulings import Ruling, as_correction, final_spans, newest_label, reviewer_of
 from ..files.submissions import NO_ANSWER, Submission
 from .tasks import NONE_OF_THEM
 
@@ -23,11 +22,11 @@ class _Verdict(NamedTuple):
 
 def check_submission(step: str, data: dict[str, Any], submission: Submission) -> None:
     """Raise the `BadRecord` for which a pull would set this aside. The server asks before it saves."""
-    if not submission.results and not submission.is_skip:
+    if submission.is_skip:
+        return
+    if not submission.results:
         raise BadRecord("undecided", "it is empty")
     with suppress(KeyError):  # The task was put there by hand.
-        if submission.is_skip:
-            return
         if step in ("practice", "test", "spans", "gold", "audit"):
             submission.annotation(data["context"])
         elif step == "context":
@@ -44,24 +43,23 @@ def take_decision(
         marked = submission.annotation(data["context"])
         ruling = Ruling(name, marked.spans, bool(marked.flag), _note(submission))
         return (mark_gold if step == "gold" else review_item)(workspace, item, ruling)
-    reviewer = reviewer_of(workspace, Ruling(name))
+    reviewer = reviewer_of(workspace, name)
     if step == "context":
         chosen = _chosen(data, submission).items()
         return sum(add_review(workspace, alias, "context", is_chosen, reviewer) for alias, is_chosen in chosen) > 0
     accepted, spans = _verdict(step, data, submission)
-    review = "page" if step == "page" else "adjudication"
-    changed = add_review(workspace, item.id, review, accepted, reviewer)
+    changed = add_review(workspace, item.id, "page" if step == "page" else "adjudication", accepted, reviewer)
     if spans is None:
         return changed
     if step == "page":
         label = _correction(workspace, item, spans)
     else:
-        final, kappa = final_spans(item.context, spans), item_kappa(workspace, item.id)
-        label = Example(item.id, item.question, item.context, final, "adjudicator", kappa)
+        kappa = workspace.row("SELECT max(kappa) AS kappa FROM verdicts WHERE item = ?", item.id).kappa
+        label = Example(item.id, item.question, item.context, final_spans(item.context, spans), "adjudicator", kappa)
     if label is None or not add_label(workspace, label, "adjudicated"):
         return changed
     if not changed:  # The yes stands, but the spans are this person's.
-        workspace.insert("reviews", item=item.id, step=review, accepted=accepted, reviewer=reviewer)
+        workspace.insert("reviews", item=item.id, step=step, accepted=accepted, reviewer=reviewer)
     return True
 
 
@@ -96,7 +94,7 @@ def _verdict(step: str, data: dict[str, Any], submission: Submission) -> _Verdic
 def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:
     """The label to add for a reviewer's spans, if they are not the item's own."""
     original = newest_label(workspace, item, "imported", "structure")
-    if not original or any(review.step == "adjudication" for review in item_reviews(workspace, item.id)):
+    if not original or workspace.row("SELECT 1 FROM reviews WHERE item = ? AND step = 'adjudication'", item.id):
         return None
     final = final_spans(item.context, spans)
     if final == final_spans(item.context, original.spans):

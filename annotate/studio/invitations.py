@@ -1,70 +1,45 @@
-"""Bringing people in and taking them off, and keeping the server's idea of the team up to date."""
+"""Who may use the server, and the link that each person is sent. `status` works the links out with no server."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
-from typing import TYPE_CHECKING
+import secrets
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlencode
 
-from ...core.errors import SpanmillError
-from ...core.progress import SILENT, Progress
+from ...core.progress import Progress
 from ...core.workspace import Workspace
-from ..campaign.order import REVIEW_STEPS, Queue
-from ..campaign.team import (
-    Accounts,
-    Member,
-    Role,
-    addresses,
-    claim_account,
-    find_member,
-    give_invitations,
-    join,
-    match_accounts,
-    members,
-    reset_passwords,
-)
-from .links import KnownServer, known_server, note_server, team_links
-from .projects import campaign_id, ensure_project, has_campaign_id, match_projects
+from ..campaign import team
+from ..campaign.order import REVIEW_STEPS, ProjectKey
+from ..campaign.team import Accounts, Member, members
+from .projects import campaign_id, has_campaign_id, match_projects, projects
 from .server.credentials import studio_folder
 from .server.roster import Person, Roster, store_roster
 
 if TYPE_CHECKING:
     from .client import Studio
 
+_SERVER = "annotate.server"
 
-@dataclass(frozen=True)
-class Invitation:
-    name: str
-    """Their address."""
-    annotator: str
-    """Their pseudonym."""
-    link: str
+
+class KnownServer(NamedTuple):
+    """The server, as it was when last asked."""
+
+    guarded: bool | None = None
+    """Whether `annotate serve` runs it. None if it was never asked."""
+    signup_token: str | None = None
+    """Another server's one secret for all invitations."""
+
+
+def known_server(workspace: Workspace) -> KnownServer:
+    return KnownServer(**workspace.fact(_SERVER, {}))
 
 
 def team_roster(workspace: Workspace) -> Roster:
-    people = [
-        Person(
-            address=member.login,
-            pseudonym=member.pseudonym,
-            steps=_shared_steps(member),
-            standing=member.state if member.state in ("newcomer", "paused", "failed") else "working",
-            invitation=member.invitation,
-            shared_link=member.shared_link,
-            invited_at=_moment(member.invited_at),
-            reset_at=_moment(member.reset_at),
-        )
-        for member in members(workspace)
-        if member.is_present
-    ]
-    return Roster(campaign=campaign_id(workspace), people=people)
+    def person(member: Member) -> Person:
+        marks_spans = member.role != "reviewer" and member.state not in ("newcomer", "failed")
+        steps = [*["spans"] * marks_spans, *(REVIEW_STEPS if member.may_review else ())]
+        standing = member.state if member.state in ("newcomer", "paused", "failed") else "working"
+        return Person.model_validate(vars(member) | {"address": member.login, "steps": steps, "standing": standing})
 
-
-def _shared_steps(member: Member) -> list[str]:
-    marks_spans = member.role != "reviewer" and member.state not in ("newcomer", "failed")
-    return [*["spans"] * marks_spans, *(REVIEW_STEPS if member.may_review else ())]
-
-
-def _moment(stored: str | None) -> datetime | None:
-    return datetime.fromisoformat(stored) if stored else None
+    return Roster(campaign=campaign_id(workspace), people=[person(one) for one in members(workspace) if one.is_present])
 
 
 def tell_own_server(workspace: Workspace) -> None:
@@ -78,67 +53,61 @@ def send_roster(workspace: Workspace, studio: "Studio") -> None:
         studio.send_roster(team_roster(workspace))
 
 
-def sync_team(workspace: Workspace, studio: "Studio", progress: Progress = SILENT) -> Accounts:
+def sync_team(workspace: Workspace, studio: "Studio", progress: Progress) -> Accounts:
     """Learn the server's projects and accounts, and tell it who is on the team."""
     for remote in match_projects(workspace, studio):
         progress.warn(
             f"Project {remote} is gone from {studio.url}. Its pulled work is kept; a push assigns the rest again."
         )
-    give_invitations(workspace)
+    for member in members(workspace):
+        if member.is_present and not member.invitation:
+            team.update(workspace, [member], invitation=secrets.token_hex(20))
     send_roster(workspace, studio)
     accounts = studio.accounts()
-    match_accounts(workspace, accounts)
-    token = None if studio.is_guarded else known_server(workspace).signup_token
-    note_server(workspace, KnownServer(studio.is_guarded, token))
+    team.match_accounts(workspace, accounts)
+    server = KnownServer(studio.is_guarded, None if studio.is_guarded else studio.signup_token())
+    workspace.set_fact(_SERVER, server._asdict())
     return accounts
 
 
-def invite(
-    workspace: Workspace,
-    studio: "Studio",
-    people: Iterable[str],
-    role: Role = "annotator",
-    signed_up_as: str | None = None,
-    progress: Progress = SILENT,
-) -> list[Invitation]:
-    """A link for each of these people, or for the whole team if none is named. It signs them up if need be."""
-    names = addresses(people)
-    if signed_up_as and len(names) != 1:
-        raise SpanmillError("--signed-up-as is about one person. Give the one address that was meant.")
-    accounts = sync_team(workspace, studio, progress)  # Before they join, or a deleted account would put them out.
-    with workspace.transaction():
-        join(workspace, names, role, shared_link=not studio.is_guarded)
-        if signed_up_as:
-            claim_account(workspace, names[0], signed_up_as, accounts)
-    sync_team(workspace, studio, progress)
-    if not studio.is_guarded:
-        note_server(workspace, KnownServer(False, studio.signup_token()))
-        progress.warn(f"{studio.url} has no access control: anyone with an account there can see everyone's work.")
-    invited = [one for one in members(workspace) if (one.name in names if names else one.is_present)]
-    for member in invited:
-        if member.state == "excluded":
-            progress.warn(f"{member.name} gets no link, since `exclude` under [agreement] lists them.")
-        elif not member.is_present:
-            progress.warn(f"{member.name} was removed in Label Studio. Their work counts; for more, use a new address.")
-        elif queue := _first_queue(workspace, member, studio.is_guarded):
-            ensure_project(workspace, studio, *queue)
-    links = team_links(workspace, studio.public_url)
-    return [Invitation(one.name, one.pseudonym, links[one.pseudonym]) for one in invited if one.is_present]
+def work_path(project: int) -> str:
+    """Straight to the next task. A project's front page is a table, where a click opens someone's work."""
+    return f"/projects/{project}/data?labeling=1"
 
 
-def reset_password(workspace: Workspace, studio: "Studio", person: str) -> Invitation:
-    member = find_member(workspace, person)
-    if not studio.is_guarded:
-        raise SpanmillError(f"spanmill does not run {studio.url}. On its machine, use `label-studio reset_password`.")
-    if not member.is_present:
-        raise SpanmillError(f"{member.name} is off the team. Invite them again first.")
-    reset_passwords(workspace, [member])
-    sync_team(workspace, studio)
-    links = team_links(workspace, studio.public_url, by_invitation=True)
-    return Invitation(member.name, member.pseudonym, links[member.pseudonym])
+def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
+    """By pseudonym: to each person's work, by way of their invitation if they have yet to sign up."""
+    server, links = known_server(workspace), {}
+    for member in (member for member in members(workspace) if member.is_present):
+        path = _path(workspace, member, bool(server.guarded))
+        token = member.invitation if server.guarded else server.signup_token
+        if member.account is not None and not by_invitation:
+            links[member.pseudonym] = public_url + path
+        elif token:
+            published_under = "".join(public_url.partition("://")[2].partition("/")[1:])
+            query = urlencode({"token": token, "next": published_under + path})
+            links[member.pseudonym] = f"{public_url}/user/signup/?{query}"
+    return links
 
 
-def _first_queue(workspace: Workspace, member: Member, guarded: bool) -> Queue | None:
+def _path(workspace: Workspace, member: Member, guarded: bool) -> str:
+    """On our own server, `/work/` leads to whichever of their steps has tasks. Elsewhere a link names one project."""
+    settings, person = workspace.recipe.annotate, member.pseudonym
+    if member.state == "newcomer":
+        keys = [("practice", person), ("test", person)]
+    elif member.role == "reviewer":
+        keys = [("audit", person), *((step, None) for step in REVIEW_STEPS)]
+    else:
+        keys = [("spans", person if settings.projects == "personal" else None)]
+    own = [one for key in keys for one in projects(workspace) if (one.step, one.owner) == key]
+    if guarded and (settings.has_test or member.role == "reviewer" or not own):
+        return "/work/"
+    busy = "SELECT EXISTS (SELECT 1 FROM open_tasks WHERE project = ?)"
+    first = min(own, key=lambda one: not workspace.count(busy, one.number), default=None)
+    return work_path(first.remote) if first else "/projects"
+
+
+def first_project(workspace: Workspace, member: Member, guarded: bool) -> ProjectKey | None:
     """The project that their link needs, to have somewhere to lead."""
     settings = workspace.recipe.annotate
     marks_spans = settings.spans_from != "structure"

@@ -2,30 +2,20 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from ...core.errors import SpanmillError
 from ...core.records import stable_id
 from ...core.workspace import Workspace
 from ..campaign.order import Step
 from ..campaign.team import members
-from .screens import guidelines, guidelines_text, screen
+from .screens import STEP_NAMES, guidelines, guidelines_text, screen
 from .server.roster import Purpose
 from .tasks import MODEL_VERSION
 
 if TYPE_CHECKING:
-    from .client import Studio  # The SDK is slow to load, and `annotate status` needs none of it.
+    from .client import Studio  # It is slow to load, and `annotate status` needs none of it.
 
-TITLES: dict[Step, str] = {
-    "practice": "练习 Practice",
-    "test": "测试 Test",
-    "spans": "标注 Annotation",
-    "context": "选择上下文 Context choice",
-    "page": "审核页面 Page review",
-    "adjudication": "仲裁 Adjudication",
-    "gold": "标准答案 Gold",
-    "audit": "抽检 Audit",
-}
 TITLE_LENGTH = 50
 _CAMPAIGN_ID = "annotate.campaign"
 
@@ -73,16 +63,14 @@ def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     owners = [None, *(member.pseudonym for member in members(workspace))]
     campaign = campaign_id(workspace)
-    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in TITLES for owner in owners}
+    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in get_args(Step) for owner in owners}
     lost = []
     with workspace.transaction() as db:
         known = db.execute("SELECT number, remote, created_at, present FROM studio_projects").fetchall()
         for number, remote, created_at, present in known:
             project = listed.pop((remote, created_at), {})
-            db.execute(
-                "UPDATE studio_projects SET present = ?, places = coalesce(?, places) WHERE number = ?",
-                (bool(project), project.get("maximum_annotations"), number),
-            )
+            row = (bool(project), project.get("maximum_annotations"), number)
+            db.execute("UPDATE studio_projects SET present = ?, places = coalesce(?, places) WHERE number = ?", row)
             lost += [remote] if present and not project else []
         for key, project in sorted(listed.items()):
             if purpose := ours.get(project["description"]):
@@ -105,7 +93,7 @@ def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: st
     name = next((member.name for member in members(workspace) if member.pseudonym == owner), "")
     settings = _changing_settings(workspace, studio, step, owner)
     studio.create_project(
-        title=(name if name and step == "spans" else f"{TITLES[step]} {name}".strip())[:TITLE_LENGTH],
+        title=(name if name and step == "spans" else f"{STEP_NAMES[step]} {name}".strip())[:TITLE_LENGTH],
         description=description(workspace, step, owner),
         enable_empty_annotation=False,
         show_skip_button=step == "spans",
@@ -122,11 +110,7 @@ def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: st
 
 def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner: str | None) -> dict[str, Any]:
     shared = step == "spans" and owner is None
-    has_work = workspace.count(
-        "SELECT EXISTS (SELECT 1 FROM studio_tasks JOIN studio_projects ON studio_projects.number = project "
-        "WHERE step = ? AND owner IS ? AND taken)",
-        *(step, owner),
-    )
+    has_work = workspace.row("SELECT 1 FROM project_tasks WHERE step = ? AND owner IS ? AND taken", step, owner)
     return {
         "label_config": screen(step),
         "maximum_annotations": workspace.recipe.annotate.annotators_per_item if shared else 1,

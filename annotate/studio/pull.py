@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from ...core.fields import as_moment
-from ...core.progress import SILENT, Progress
+from ...core.progress import Progress
 from ...core.workspace import Workspace
 from ..campaign.status import note_pull
 from .client import Studio
@@ -16,7 +16,7 @@ from .task_reader import Pulled, Task, TaskReader
 _OVERLAP = timedelta(seconds=5)
 
 
-def pull(workspace: Workspace, studio: Studio, full: bool = False, progress: Progress = SILENT) -> Pulled:
+def pull(workspace: Workspace, studio: Studio, full: bool, progress: Progress) -> Pulled:
     """Take in the work done since the last pull, or with `full` look at all of it again."""
     reader = TaskReader(workspace, sync_team(workspace, studio, progress))
     for project in projects(workspace):
@@ -47,7 +47,7 @@ def _read(reader: TaskReader, studio: Studio, project: Project, since: str | Non
     for page, remaining in studio.task_pages(project.remote, since):
         with reader.workspace.transaction():
             for remote in page:
-                reader.take(project, _match(reader.workspace, project, remote), remote)
+                reader.take(_match(reader.workspace, project, remote), remote)
                 seen.add(remote["id"])
         if seen:
             progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)
@@ -57,11 +57,9 @@ def _read(reader: TaskReader, studio: Studio, project: Project, since: str | Non
 def _match(workspace: Workspace, project: Project, remote: dict[str, Any]) -> Task:
     """The row of a task on the server. A task that is new to us is one that was sent, a second copy, or not ours."""
     db, key = workspace.db, (project.number, remote["id"])
-    known = (
-        "SELECT number, item, shown, prefilled, state, decided_at FROM studio_tasks WHERE project = ? AND remote = ?"
-    )
+    known = f"SELECT {', '.join(Task._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
     if row := db.execute(known, key).fetchone():
-        return Task(*row)
+        return Task(project, *row)
     uid = ascii(remote["data"].get("uid")).strip("'")
     alike = db.execute(
         "SELECT number, remote, item, shown, prefilled FROM studio_tasks "
@@ -77,4 +75,4 @@ def _match(workspace: Workspace, project: Project, remote: dict[str, Any]) -> Ta
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
             (*key, uid, *sent, "withdrawn" if number else "closed"),
         )
-    return Task(*db.execute(known, key).fetchone())
+    return Task(project, *db.execute(known, key).fetchone())

@@ -1,22 +1,16 @@
 """Sending work to the server. A push can be killed or repeated at any point, and duplicates nothing."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from ...core.progress import SILENT, Progress
-from ...core.records import Item
+from ...core.progress import Progress
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..campaign.assignment import Batch, PushPlan, note_unfinished_batch, plan_push
-from ..campaign.audit import spans_to_show
-from ..campaign.checking import model_spans
-from ..campaign.gold import gold_answer, gold_note, is_to_settle, keep_for_practice, opening_spans
-from ..campaign.order import Step
+from ..campaign.gold import keep_for_practice
 from ..campaign.problems import Problem, shortages
-from ..campaign.queries import present_spans
 from ..campaign.team import days_ago, mark_stalled, members, workers
 from .client import PAGE_SIZE, Studio
-from .links import work_link
+from .invitations import work_path
 from .projects import Project, ensure_project, projects
 from .pull import pull
 from .task_reader import Pulled
@@ -60,24 +54,8 @@ class Pushed:
     def tasks(self) -> int:
         return sum(project.tasks for project in self.projects)
 
-    @property
-    def passed(self) -> list[str]:
-        return self.pulled.passed
 
-    @property
-    def failed(self) -> list[str]:
-        return self.pulled.failed
-
-    @property
-    def paused(self) -> list[str]:
-        return self.pulled.paused
-
-    @property
-    def shortage(self) -> str | None:
-        return " ".join(problem.text for problem in self.problems) or None
-
-
-def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, progress: Progress = SILENT) -> Pushed:
+def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, progress: Progress) -> Pushed:
     """Give out whatever waits for a person, and take back what should no longer be done. It must follow a pull.
 
     The server cannot tell a repeated task from a new one. So tasks are noted here first, and only a pull, which
@@ -86,37 +64,29 @@ def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, pro
     stalled = mark_stalled(workspace)
     plan = plan_push(workspace, batch)
     _record(workspace, studio, plan)
-    names = {member.pseudonym: member.name for member in members(workspace)}
-    sent = [
-        PushedProject(
-            one.remote, one.step, one.owner, names.get(one.owner or ""), count, work_link(studio.public_url, one.remote)
-        )
-        for one in projects(workspace)
-        if (count := _send(workspace, studio, one, progress))
-    ]
+    names, sent = {member.pseudonym: member.name for member in members(workspace)}, []
+    for one in projects(workspace):
+        if count := _send(workspace, studio, one, progress):
+            link = studio.public_url + work_path(one.remote)
+            sent.append(PushedProject(one.remote, one.step, one.owner, names.get(one.owner or ""), count, link))
     if sent:
-        pulled += pull(workspace, studio, progress=progress)
+        pulled += pull(workspace, studio, False, progress)
     _open_shared_gold(workspace, studio)
     for project in projects(workspace):
         _delete_withdrawn(workspace, studio, project)
-    counts = (len(plan.withdrawn), plan.unstaffed, plan.held_back, plan.unaffordable)
+    counts = (len(plan.withdrawn), plan.short["unstaffed"], plan.held_back, plan.short["over_budget"])
     return Pushed(sent, *counts, stalled, pulled, shortages(workspace, plan))
 
 
 def _record(workspace: Workspace, studio: Studio, plan: PushPlan) -> None:
-    numbers = {queue: ensure_project(workspace, studio, *queue).number for queue in plan.items}
-    now = days_ago()
-    rows = (
-        (numbers[queue], item, task_uid(item), queue[0] == "spans" and item in plan.prefilled, now)
-        for queue, items in plan.items.items()
-        for item in items
-    )
+    numbers, now = {key: ensure_project(workspace, studio, *key).number for key in plan.items}, days_ago()
+    insert = "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)"
     with workspace.transaction() as db:
         keep_for_practice(workspace, plan.new_practice)
         db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
-        db.executemany(
-            "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)", rows
-        )
+        for (step, owner), items in plan.items.items():
+            prefilled = plan.prefilled if step == "spans" else ()
+            db.executemany(insert, ((numbers[step, owner], one, task_uid(one), one in prefilled, now) for one in items))
         note_unfinished_batch(workspace, plan)
 
 
@@ -126,7 +96,7 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
     sent = last = 0
     while rows := list(workspace.rows(query, project.number, last, PAGE_SIZE)):
         tasks = {
-            row.number: _task(workspace, project.step, item, row.uid, row.prefilled, studio.is_guarded)
+            row.number: make_task(workspace, project.step, item, row.uid, row.prefilled, studio.is_guarded)
             for row in rows
             if (item := find_item(workspace, row.item))
         }
@@ -139,28 +109,10 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
     return sent
 
 
-def _task(workspace: Workspace, step: Step, item: Item, uid: str, prefilled: bool, guarded: bool) -> dict[str, Any]:
-    """A gold item's answer leaves the workspace only for practice. Other servers cannot reveal it after the submit,
-    so there practice is a worked example."""
-    if step == "practice":
-        answer, note = gold_answer(workspace, item) or (), gold_note(workspace, item)
-        return make_task(workspace, step, item, uid, () if guarded else answer, answer=answer, note=note)
-    if step == "gold":
-        spans = opening_spans(workspace, item)
-        return make_task(workspace, step, item, uid, spans, everyone=is_to_settle(workspace, item.id))
-    if step == "audit":
-        return make_task(workspace, step, item, uid, spans_to_show(workspace, item))
-    if step in ("page", "adjudication"):
-        return make_task(workspace, step, item, uid, present_spans(workspace, item), everyone=step == "adjudication")
-    return make_task(workspace, step, item, uid, model_spans(workspace, item) if prefilled else ())
-
-
 def _open_shared_gold(workspace: Workspace, studio: Studio) -> None:
     """In a shared project, a gold task has a slot for everybody."""
-    query = """SELECT studio_tasks.number, studio_tasks.remote FROM studio_projects
-        JOIN studio_tasks ON project = studio_projects.number JOIN items ON items.id = item
-        WHERE present AND step = 'spans' AND owner IS NULL AND items.state = 'gold' AND studio_tasks.state = 'open'
-        AND studio_tasks.remote AND coalesce(slots, places) < ?"""
+    query = """SELECT number, remote FROM project_tasks AS task JOIN items ON id = item WHERE items.state = 'gold'
+        AND present AND step = 'spans' AND owner IS NULL AND task.state = 'open' AND remote AND places + taken < ?"""
     team = len(workers(workspace))
     for number, remote in list(workspace.rows(query, team)):
         studio.set_slots(remote, team)

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from ...core.errors import BadRecord
 from ...core.fields import as_seconds
 from ...core.records import Item, SetAside
-from ...core.store.annotations import add_annotation, pseudonym
+from ...core.store.annotations import add_annotation, item_versions, pseudonym
 from ...core.store.items import find_item
 from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..campaign.order import MARKING_STEPS
 from ..campaign.pay import note_other_work
-from ..campaign.queries import item_versions
 from ..campaign.rulings import trimmed
 from ..campaign.team import Accounts, Member, members
 from ..files.submissions import Submission, sift
@@ -23,10 +22,18 @@ from .tasks import digest
 
 _RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
 _UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
+_UNLIST = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ? RETURNING reason"
+
+
+Refused = list[tuple[Submission, BadRecord]]
 
 
 class Task(NamedTuple):
+    """Its project, and then columns of `studio_tasks`."""
+
+    project: Project
     number: int
+    remote: int
     item: str | None
     shown: str | None
     prefilled: bool
@@ -57,51 +64,42 @@ class TaskReader:
         self.pulled = Pulled()
         self._by_pseudonym = {member.pseudonym: member for member in members(workspace)}
         self._team = {member.account: member for member in self._by_pseudonym.values() if member.account}
-        self._set_aside: dict[str, set[str]] = {}
+        self._listed = set(workspace.db.execute("SELECT source, record FROM set_aside WHERE source GLOB 'Label *'"))
+        """What earlier pulls set aside."""
 
-    def take(self, project: Project, task: Task, remote: dict[str, Any]) -> None:
+    def take(self, task: Task, remote: dict[str, Any]) -> None:
         submissions = [Submission(entry) for entry in remote["annotations"]]
-        taken = sum(not submission.is_skip for submission in submissions)
-        self.workspace.db.execute("UPDATE studio_tasks SET taken = ? WHERE number = ?", (taken, task.number))
+        self._update(task, "taken", sum(not submission.is_skip for submission in submissions))
         item = find_item(self.workspace, task.item) if task.item else None
         if item is None:
             fault = BadRecord("unknown_task", "spanmill did not push this task; export it and use `import`")
             refused = [(submission, fault) for submission in submissions]
         elif digest(remote["data"]) != task.shown:
-            self._set_state(task, "withdrawn")
+            self._update(task, "state", "withdrawn")
             fault = BadRecord("text_edited", "the task's text was edited on the server; a push assigns the item again")
             refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
-        elif project.step in MARKING_STEPS:
-            self._note_people(project, task, submissions)
-            refused = self._take_spans(project, task, item, remote["data"]["context"], submissions)
-        elif project.step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
-            refused = []
+        elif task.project.step in MARKING_STEPS:
+            self._note_people(task, submissions)
+            refused = self._take_spans(task, item, remote["data"]["context"], submissions)
         else:
-            refused = self._take_decision(project, task, item, remote["data"], submissions)
-        self._note_refused(project, task, remote["id"], submissions, refused)
+            refused = self._take_decision(task, item, remote["data"], submissions)
+        faults = {id(submission): fault for submission, fault in refused}
+        for submission in submissions if refused or self._listed else ():
+            self._list_as_set_aside(task, submission, faults.get(id(submission)))
 
-    def _note_refused(
-        self,
-        project: Project,
-        task: Task,
-        remote: int,
-        submissions: list[Submission],
-        refused: list[tuple[Submission, BadRecord]],
-    ) -> None:
-        """Set aside the refused, and stop listing what was refused before and now counts."""
-        source, faults = f"Label Studio project {project.remote}", {id(one): fault for one, fault in refused}
-        if source not in self._set_aside:
-            self._set_aside[source] = _set_aside_from(self.workspace, source)
-        for submission in submissions if refused or self._set_aside[source] else ():
-            fault = faults.get(id(submission))
-            record = submission.set_aside(source, f"task {remote}", fault or BadRecord("", ""))
-            record = replace(record, item=task.item or "", annotator=self._name(submission))
-            is_new = bool(fault) and set_aside(self.workspace, record)
-            self.pulled.set_aside += [record] if is_new else []
-            if record.record in self._set_aside[source]:
-                _forget_set_aside(self.workspace, record)
-                if fault:
-                    set_aside(self.workspace, record)
+    def _list_as_set_aside(self, task: Task, submission: Submission, fault: BadRecord | None) -> None:
+        """Under this fault, in place of any earlier one. With none, it counts now and is no longer listed."""
+        source = f"Label Studio project {task.project.remote}"
+        record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
+        record = replace(record, item=task.item or "", annotator=self._name(submission))
+        earlier = []
+        if (source, record.record) in self._listed:
+            earlier = self.workspace.db.execute(_UNLIST, (source, record.record, record.content)).fetchall()
+        if fault and set_aside(self.workspace, record) and (fault.reason,) not in earlier:
+            self.pulled.set_aside.append(record)
+
+    def _update(self, task: Task, column: str, value: Any) -> None:
+        self.workspace.db.execute(f"UPDATE studio_tasks SET {column} = ? WHERE number = ?", (value, task.number))
 
     def _member(self, submission: Submission, role: str = "completed_by") -> Member | None:
         return self._team.get(submission.account(role))
@@ -110,14 +108,11 @@ class TaskReader:
         member, account = self._member(submission), submission.account()
         return member.name if member else self._accounts.name(account) if account else ""
 
-    def _set_state(self, task: Task, state: str) -> None:
-        self.workspace.db.execute("UPDATE studio_tasks SET state = ? WHERE number = ?", (state, task.number))
-
     def _was_stored(self, item: Item, submission: Submission) -> bool:
         """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
         return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
-    def _note_people(self, project: Project, task: Task, submissions: list[Submission]) -> None:
+    def _note_people(self, task: Task, submissions: list[Submission]) -> None:
         """Who is at work, who skipped, and who has seen somebody else's spans."""
         db = self.workspace.db
         for submission in submissions:
@@ -132,13 +127,11 @@ class TaskReader:
                 )
             if author and submission.is_skip:
                 self.pulled.skips += db.execute(_RECUSE, (task.item, author.pseudonym, "skipped")).rowcount
-                if author.pseudonym == project.owner:
-                    self._set_state(task, "closed")
+                if author.pseudonym == task.project.owner:
+                    self._update(task, "state", "closed")
 
-    def _take_spans(
-        self, project: Project, task: Task, item: Item, shown_context: str, submissions: list[Submission]
-    ) -> list[tuple[Submission, BadRecord]]:
-        owner = self._by_pseudonym.get(project.owner or "")
+    def _take_spans(self, task: Task, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
+        owner = self._by_pseudonym.get(task.project.owner or "")
         submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
         if owner and owner.state == "left" and owner.account is None:
             for orphan in (one for one in submissions if not one.author):  # Deleting an account unsigns its work.
@@ -152,35 +145,35 @@ class TaskReader:
                 self.workspace.db.execute(_RECUSE, (item.id, member.pseudonym, "saw"))
                 fault = BadRecord("not_blind", "it was made beside a colleague's work, in their project; use your own")
                 sifted.refused.append((submission, fault))
-            elif project.step == "practice":  # Its answer was shown, so it must never be scored.
-                self._note_for_pay(member.pseudonym, item, project, submission)
+            elif task.project.step == "practice":  # Its answer was shown, so it must never be scored.
+                self._note_for_pay(member.pseudonym, item, task, submission)
             elif not (spans := trimmed(item.context, annotation.spans)) and annotation.spans:
                 fault = BadRecord("only_space", "its spans hold nothing but white space; a push assigns the item again")
                 sifted.refused.append((submission, fault))
             else:
-                how = {"prefilled": bool(task.prefilled), "guidelines": project.guidelines}
+                how = {"prefilled": bool(task.prefilled), "guidelines": task.project.guidelines}
                 stored = replace(annotation, annotator=member.pseudonym, spans=spans, **how)
                 if add_annotation(self.workspace, item, stored, "Label Studio"):
                     self.pulled.annotations += 1
                     self.workspace.db.execute(_UNDO_SKIP, (item.id, member.pseudonym))
         return sifted.refused
 
-    def _note_for_pay(self, annotator: str, item: Item, project: Project, submission: Submission) -> None:
+    def _note_for_pay(self, annotator: str, item: Item, task: Task, submission: Submission) -> None:
         seconds = as_seconds(submission.entry.get("lead_time"))
-        note_other_work(self.workspace, annotator, item.id, project.step, seconds, submission.made_at)
+        note_other_work(self.workspace, annotator, item.id, task.project.step, seconds, submission.made_at)
 
-    def _take_decision(
-        self, project: Project, task: Task, item: Item, data: dict[str, Any], submissions: list[Submission]
-    ) -> list[tuple[Submission, BadRecord]]:
+    def _take_decision(self, task: Task, item: Item, data: dict[str, Any], submissions: list[Submission]) -> Refused:
         """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
 
         A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.
         """
-        manager, refused = self._accounts.manager, []
+        step, manager, refused = task.project.step, self._accounts.manager, []
         submissions = [submission for submission in submissions if not submission.is_skip]
         for submission in submissions:
             if self._member(submission) or submission.account() == manager:
-                self._note_for_pay(pseudonym(self.workspace, self._name(submission)), item, project, submission)
+                self._note_for_pay(pseudonym(self.workspace, self._name(submission)), item, task, submission)
+        if step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
+            return []
 
         def is_managers(submission: Submission) -> bool:
             return (submission.account("updated_by") or submission.account()) == manager
@@ -193,10 +186,8 @@ class TaskReader:
                 decided = Submission(submission.entry | {"completed_by": manager, "ground_truth": False})
             try:
                 decided.check_authorship()
-                reviewer = self._name(decided)
-                self.pulled.decisions += take_decision(self.workspace, project.step, item, data, decided, reviewer)
-                taken = (submission.made_at, task.number)
-                self.workspace.db.execute("UPDATE studio_tasks SET decided_at = ? WHERE number = ?", taken)
+                self.pulled.decisions += take_decision(self.workspace, step, item, data, decided, self._name(decided))
+                self._update(task, "decided_at", submission.made_at)
                 break
             except BadRecord as fault:
                 refused.append((submission, fault))
@@ -212,14 +203,3 @@ def _not_on_team(name: str, owner: Member | None) -> BadRecord:
     else:
         remedy = f"to count their work, run `annotate invite ADDRESS --signed-up-as {name}`"
     return BadRecord("not_on_team", f"{name} was not invited; {remedy}, and pull again")
-
-
-def _set_aside_from(workspace: Workspace, source: str) -> set[str]:
-    """Where in this source records were set aside."""
-    return {row.record for row in workspace.rows("SELECT record FROM set_aside WHERE source = ?", source)}
-
-
-def _forget_set_aside(workspace: Workspace, record: SetAside) -> None:
-    """This very content has been taken in after all, or is about to be set aside in other words."""
-    query = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ?"
-    workspace.db.execute(query, (record.source, record.record, record.content))

@@ -8,11 +8,16 @@ from typing import Any
 
 from ...core.privacy import mask
 from ...core.records import Item, Span, stable_id
-from ...core.store.annotations import excluded
+from ...core.store.annotations import counted_marks
 from ...core.store.item_state import next_work
 from ...core.store.spans import unpack_spans
+from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
-from ..campaign.queries import item_versions, suspecting_spans, thread_contexts
+from ..campaign.audit import as_shown
+from ..campaign.checking import model_spans
+from ..campaign.gold import gold_answer, gold_note, is_to_settle, opening_spans
+from ..campaign.order import Step
+from ..campaign.rulings import present_spans
 
 NONE_OF_THEM = "none"
 FEEDBACK = "feedback"
@@ -39,55 +44,50 @@ def digest(data: dict[str, Any]) -> str:
 
 
 def make_task(
-    workspace: Workspace,
-    step: str,
-    item: Item,
-    uid: str,
-    spans: Iterable[Span] = (),
-    *,
-    answer: Iterable[Span] | None = None,
-    note: str = "",
-    everyone: bool = False,
+    workspace: Workspace, step: Step, item: Item, uid: str, prefilled: bool, guarded: bool = False
 ) -> dict[str, Any]:
-    """A task that opens with `spans`, and with `everyone` shows what each annotator marked.
-
-    A practice item has its right `answer`, and a `note` on why.
-    """
-    texts = {"question": item.question, "description": item.description, "headings": _trail(item.headings)}
+    """A gold item's answer leaves the workspace only for practice. A server that is not `guarded` cannot hold it back
+    until the submit, so there practice is a worked example."""
+    headings = " › ".join((item.headings or "").splitlines())
+    texts = {"question": item.question, "description": item.description, "headings": headings}
     data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text or "") for name, text in texts.items()}
     if step == "context":
         return {"data": data | {"candidates": _candidates(workspace, item)}}
     data["context"] = context = shown(workspace, item.context)
-    if step in ("adjudication", "gold"):  # Their screens need the field, even if it is empty.
-        data["everyone"] = _everyone(workspace, item, context) if everyone else ""
-    if answer is not None:
-        data[FEEDBACK] = {"spans": [[span.start, span.end] for span in sorted(answer)], "note": shown(workspace, note)}
-    predictions = prediction(context, spans)
-    return {"data": data, "predictions": predictions} if predictions else {"data": data}
+    if step == "practice":
+        answer, note = gold_answer(workspace, item) or (), shown(workspace, gold_note(workspace, item))
+        data[FEEDBACK] = {"spans": [[span.start, span.end] for span in answer], "note": note}
+        spans = () if guarded else answer
+    elif step == "gold":  # Its screen needs the field, even if it is empty.
+        data["everyone"] = _everyone(workspace, item, context) if is_to_settle(workspace, item.id) else ""
+        spans = opening_spans(workspace, item)
+    elif step == "adjudication":
+        data["everyone"], spans = _everyone(workspace, item, context), present_spans(workspace, item)
+    elif step == "page":
+        spans = present_spans(workspace, item)
+    elif step == "audit":
+        spans = as_shown(workspace, item).spans
+    else:
+        spans = model_spans(workspace, item) if prefilled else ()
+    return {"data": data, "predictions": prediction(context, spans)} if spans else {"data": data}
 
 
-def _trail(headings: str | None) -> str:
-    """On one line, from the document's title down to the passage's own heading."""
-    return " › ".join((headings or "").splitlines())
-
-
-def prediction(text: str, spans: Iterable[Span], **fields: Any) -> list[dict[str, Any]]:
+def prediction(text: str, spans: Iterable[Span], name: str = "answer", target: str = "context") -> list[dict[str, Any]]:
     """A task's `predictions`, which make it open with spans at these offsets of the text."""
-    kind = {"from_name": "answer", "to_name": "context", "type": "labels", **fields}
-    regions = [
-        {
-            "id": f"s{start}-{end}",
-            **kind,
-            "value": {"start": start, "end": end, "text": text[start:end], "labels": ["Answer"]},
-        }
-        for start, end in ((span.start, span.end) for span in spans)
-    ]
+    regions = []
+    for start, end in ((span.start, span.end) for span in spans):
+        value = {"start": start, "end": end, "text": text[start:end], "labels": ["Answer"]}
+        regions.append(
+            {"id": f"s{start}-{end}", "from_name": name, "to_name": target, "type": "labels", "value": value}
+        )
     return [{"model_version": MODEL_VERSION, "result": regions}] if regions else []
 
 
 def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
     """The undecided contexts of the item's thread. They go in `value`, which the editor escapes; `html` it does not."""
-    rows = list(thread_contexts(workspace, item.id))
+    query = """SELECT items.id, context FROM answers JOIN items ON answer = number
+        WHERE thread = (SELECT thread FROM items JOIN answers ON number = answer WHERE items.id = ?) ORDER BY number"""
+    rows = list(workspace.rows(query, item.id))
     offered = [(alias, shown(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"]
     offered.append((NONE_OF_THEM, "都不合适 None of these"))
     # In a choice, the editor would take "$5" for the name of a field.
@@ -99,15 +99,14 @@ def _everyone(workspace: Workspace, item: Item, context: str) -> str:
 
     They are numbered, so that the adjudicator judges the work and not the person.
     """
-    left_out = excluded(workspace)
-    marks = [one for one in item_versions(workspace, item.id) if one.current and one.annotator not in left_out]
-    people = sorted((one.spans, one.flag or "") for one in marks if one.kind == "person")
+    people = sorted((one.spans, one.flag or "") for one in counted_marks(workspace, item.id))
     views = [
         (f"标注者 Annotator {number}", unpack_spans(item.context, spans), flag)
         for number, (spans, flag) in enumerate(people, 1)
     ]
-    if (doubting := suspecting_spans(workspace, item)) is not None:
-        views.append(("模型 A model", doubting, ""))
+    is_referred = workspace.row("SELECT 1 FROM referrals WHERE item = ?", item.id)
+    if is_referred and (doubt := find_suggestion(workspace, item, "doubt")):
+        views.append(("模型 A model", doubt.spans, ""))
     legend, layers = "", ""
     for lane, (name, spans, flag) in enumerate(views):
         hue = (205 + lane * 137.5) % 360  # A golden angle apart, so that no two share one.

@@ -35,6 +35,7 @@ def audit(
     variant: Annotated[str | None, typer.Option(metavar="NAME", help=_AS_RELEASE)] = None,
     rescue: Annotated[bool | None, typer.Option("--rescue/--no-rescue", help=_AS_RELEASE, show_default=False)] = None,
     model_labels: Annotated[str | None, typer.Option(metavar="MODEL", help=_AS_RELEASE)] = None,
+    without_pull: Annotated[bool, typer.Option("--without-pull", help="Draw from the work pulled before.")] = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,7 +51,9 @@ def audit(
         exists, has_options = sample.status(), any(option is not None for option in how.values())
         if draws or (has_options if exists else sheet):
             blind = None if show_spans is None else not show_spans
-            drawn = sample.draw(size, precision=precision, quality=quality, blind=blind, **how)
+            drawn = sample.draw(
+                size, precision=precision, quality=quality, blind=blind, without_pull=without_pull, **how
+            )
             say(f"Audit {drawn.number} has {drawn.size:,} of {plural(drawn.population, 'example')}: {_reach(drawn)}.")
             if drawn.reviewed < drawn.size and not sheet:
                 send_out(pipeline, "audit")

@@ -1,7 +1,6 @@
 """`annotate gold`, and what it shares with `annotate audit`: sending the items out, and reading a sheet back."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -59,11 +58,11 @@ def gold(
 
 
 def gold_json(status: "GoldStatus") -> dict[str, Any]:
-    disputes = [
-        vars(one) | {name: [span.as_json() for span in getattr(one, name)] for name in ("answer", "theirs")}
-        for one in status.disputes
-    ]
-    return asdict(status) | {"disputes": disputes}
+    disputes = []
+    for item, answer, theirs, against, of in status.disputes:
+        spans = {"answer": list(map(Span.as_json, answer)), "theirs": list(map(Span.as_json, theirs))}
+        disputes.append({"id": item.id, "question": item.question, **spans, "against": against, "of": of})
+    return vars(status) | {"disputes": disputes}
 
 
 def _show(status: "GoldStatus", is_alone: bool) -> None:
@@ -71,7 +70,8 @@ def _show(status: "GoldStatus", is_alone: bool) -> None:
     counts = [f"{status.marked:,} marked", *(f"{count:,} {name}" for name, count in others.items() if count)]
     show(f"Gold: {', '.join(counts)}.")
     for one in status.disputes[:_DISPUTES_SHOWN]:
-        show(f"\n{one.id}: {one.question}\n  {one.against} of {one.of} good annotators disagree with the gold.")
+        show(f"\n{one.item.id}: {one.item.question}")
+        show(f"  {one.against} of {one.of} good annotators disagree with the gold.")
         show(f"  Gold:   {_texts(one.answer)}\n  Theirs: {_texts(one.theirs)}")
     if status.disputes:
         disputed = plural(len(status.disputes), "disputed item")

@@ -10,7 +10,7 @@ from .gold import gold_json
 from .work import NEXT
 
 if TYPE_CHECKING:
-    from ...annotate.campaign.status import CampaignProgress, Pace
+    from ...annotate.campaign.status import CampaignProgress, MemberProgress
     from ...pipeline.campaign.status import CampaignStatus
 
 _WHOSE = ". `build-dataset status --set-aside` says whose, and why."
@@ -69,7 +69,7 @@ def _show_people(state: "CampaignProgress") -> None:
         show()
 
 
-def _gold_score(person: "Pace") -> str:
+def _gold_score(person: "MemberProgress") -> str:
     if person.gold_score is None or person.gold_interval is None:
         return "too few items"
     return f"{person.gold_score:.0f} ({person.gold_interval[0]:.0f} to {person.gold_interval[1]:.0f})"

@@ -30,6 +30,9 @@ NEXT = {
 LimitOption = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, at random: a pilot.")
 ]
+BestFirstOption = Annotated[
+    bool, typer.Option("--best-first", help="With --limit, take those that a model ranked or selection scored best.")
+]
 
 
 def push(
@@ -39,9 +42,7 @@ def push(
         bool, typer.Option("--cure", help="Give failing items an annotator or an adjudicator, best gain first.")
     ] = False,
     adjudicate: Annotated[bool, typer.Option("--adjudicate", help="Give each failing item to an adjudicator.")] = False,
-    best_first: Annotated[
-        bool, typer.Option("--best-first", help="With --limit, take the items that selection scored best.")
-    ] = False,
+    best_first: BestFirstOption = False,
     budget: Annotated[
         float | None, typer.Option(min=0, metavar="AMOUNT", help="Stop at this total cost. It is saved; 0 lifts it.")
     ] = None,
@@ -113,10 +114,11 @@ def tasks(
     out: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
     folder: WorkspaceOption = HERE,
     limit: LimitOption = None,
+    best_first: BestFirstOption = False,
 ) -> None:
     """Write tasks, a screen and guidelines, to import into a Label Studio project by hand."""
     with open_pipeline(folder) as pipeline:
-        count = pipeline.campaign.write_tasks(out, limit)
+        count = pipeline.campaign.write_tasks(out, limit, best_first=best_first)
     say(f"Wrote {plural(count, 'task')} to {out / 'tasks.json'}.")
     say("In a new project, paste screen.xml under Labeling Interface and guidelines.html under Annotation settings,")
     say("and import the tasks. On a server run by `annotate serve`, give the project the description `team`.")

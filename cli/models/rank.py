@@ -43,7 +43,7 @@ def items(
     else:
         top = [(f"{one.score:.3f}", len(one.spans), one.item.id, one.item.question[:40]) for one in ranked[:_SHOWN]]
         show_table(["Priority", "Spans", "Item", "Question"], top)
-    say(f"Ranked {plural(len(ranked), 'item')} by {by}. Next: `build-dataset annotate push --limit N`.")
+    say(f"Ranked {plural(len(ranked), 'item')} by {by}. Next: `build-dataset annotate push --limit N --best-first`.")
 
 
 @command.command()

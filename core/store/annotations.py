@@ -168,6 +168,20 @@ def annotation_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(*) FROM annotations WHERE current")
 
 
+def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
+    """Every version of every annotation of the item, as stored, with its annotator's `kind`."""
+    return list(workspace.rows("SELECT * FROM all_marks WHERE item = ? ORDER BY annotator, number", item_id))
+
+
+def counted_marks(workspace: Workspace, item_id: str) -> list[Any]:
+    """The item's current annotations, as stored, by the people whose work counts."""
+    rows, left_out = (
+        workspace.rows("SELECT * FROM annotations WHERE item = ? AND current", item_id),
+        excluded(workspace),
+    )
+    return [row for row in rows if row.annotator not in left_out]
+
+
 def annotated_items(
     workspace: Workspace, states: tuple[str, ...] = ("selected", "imported"), *, with_models: bool = False
 ) -> Iterator[AnnotatedItem]:

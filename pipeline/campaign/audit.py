@@ -11,7 +11,7 @@ from ...annotate.campaign import audit, sheets
 from ...annotate.campaign.audit import AuditStatus
 from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
 from ...annotate.campaign.sheets import SheetRead
-from ...annotate.campaign.story import has_campaign, open_task_count
+from ...annotate.campaign.story import open_task_count
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.output import plural
@@ -20,16 +20,13 @@ from ...core.store.items import find_item
 from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..session import Session
-from . import work
 from .gold import ruling_on
+from .work import pull_first
 
 if TYPE_CHECKING:
     from ...agreement.audit import AuditEstimate
 
 DEFAULT_SIZE = 100
-
-Planned = Iterable[tuple[str, Example]]
-"""The examples of a release, each with its split."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +86,7 @@ class Audit:
         quality: float | None = None,
         blind: bool | None = None,
         seed: int | None = None,
+        without_pull: bool = False,
         **release: Any,
     ) -> AuditStatus:
         """Draw `size` examples, 100 by default, or as many as a `precision` in points needs. A push sends them out.
@@ -103,16 +101,15 @@ class Audit:
             raise SpanmillError("--size and --precision both say how many items to draw. Give one of them.")
         if size is not None and size < 1:
             raise SpanmillError(f"A size of {size} makes no sense. Give 1 or more.")
-        if quality is not None and not 0 < quality <= 1:
-            raise SpanmillError(f"A quality of {quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
+        check_quality(quality)
         _check_precision(*([] if precision is None else [precision]))
-        self._pull()
+        if not without_pull:
+            pull_first(self._session, "drawn")
         latest = self.status()
         options = (latest.options if latest else {}) | _given(release)
         with self._planned(options) as (workspace, examples):
-            gate = workspace.recipe.agreement
             size = items_for_precision(precision, len(examples)) if precision else size
-            quality = quality or (latest and latest.quality) or (gate.threshold if gate.gate == "quality" else None)
+            quality = quality or (latest and latest.quality) or gate_quality(workspace)
             same_way = latest and (blind in (None, latest.blind) or latest.reviewed)
             if latest and same_way and not audit.compare_with_draw(workspace, examples).why_outdated:
                 if blind not in (None, latest.blind):
@@ -126,14 +123,6 @@ class Audit:
                 )
             return _latest(workspace)
 
-    def _pull(self) -> None:
-        """A release pulls first, so work that is left on the server would outdate the audit at once."""
-        try:
-            if has_campaign(self._session.settled()):
-                work.pull(self._session)
-        except SpanmillError as error:
-            self._session.progress.warn(f"Nothing was pulled. {error}")
-
     def status(self) -> AuditStatus | None:
         """How far the latest audit has got. None if there is none."""
         with self._session.reading(through=None) as workspace:
@@ -142,7 +131,7 @@ class Audit:
     def waiting(self) -> list[Example]:
         """The examples to review. In a blind audit they come without their spans."""
         with self._session.reading(through=None) as workspace:
-            return _as_drawn(workspace, audit.unreviewed(workspace))
+            return _as_shown(workspace, audit.sampled(workspace, waiting=True))
 
     def review(
         self,
@@ -165,15 +154,15 @@ class Audit:
         """Write the examples that wait as a CSV file to review in. Returns their count."""
         with self._session.reading(through=None) as workspace:
             _latest(workspace)
-            if not (waiting := audit.unreviewed(workspace)):
+            if not (waiting := audit.sampled(workspace, waiting=True)):
                 raise SpanmillError("Every item of the audit is reviewed. `annotate audit --size N` adds more.")
-            return sheets.write_sheet(workspace, Path(path), _as_drawn(workspace, waiting))
+            return sheets.write_sheet(workspace, Path(path), _as_shown(workspace, waiting))
 
     def read_sheet(self, path: Path | str, *, reviewer: str, encoding: str | None = None) -> SheetRead:
         """Take in the finished rows of such a sheet. It can be read again as more are done."""
         with self._session.writing(through=None) as workspace:
             _latest(workspace)
-            written = _as_drawn(workspace, audit.sampled(workspace))
+            written = _as_shown(workspace, audit.sampled(workspace))
             file = InputFile(path, encoding=encoding)
             return sheets.read_sheet(workspace, file, written, reviewer, audit.review_item)
 
@@ -200,8 +189,8 @@ class Audit:
             yield workspace, examples
 
 
-def audit_of(workspace: Workspace, examples: Planned) -> AuditResult | None:
-    """What the latest audit says of a release of these examples. Without an audit, they are not read."""
+def audit_of(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditResult | None:
+    """What the latest audit says of a release of these splits' examples. Without an audit, they are not read."""
     if (status := audit.latest_audit(workspace)) is None:
         return None
     comparison = audit.compare_with_draw(workspace, examples)
@@ -212,15 +201,10 @@ def audit_of(workspace: Workspace, examples: Planned) -> AuditResult | None:
         return AuditResult("unfinished", status, why)
     from ...agreement.audit import Audited, estimate_audit
 
-    reviews, population = list(audit.reviews(workspace)), Counter[tuple[str, str]]()
+    reviews, population = comparison.reviews, Counter[tuple[str, str]]()
     for (split, origin), count in comparison.population.items():
         population[_group(split), origin] += count
-    audited = (
-        Audited(
-            one.item.context, one.drawn, one.right, _group(comparison.splits.get(one.item.id, one.split)), one.origin
-        )
-        for one in reviews
-    )
+    audited = (Audited(one.context, one.drawn, one.right, _group(one.split), one.origin) for one in reviews)
     return AuditResult(
         "current",
         status,
@@ -247,11 +231,22 @@ def _latest(workspace: Workspace) -> AuditStatus:
     raise SpanmillError("No audit has been drawn. Run `build-dataset annotate audit --size N`.")
 
 
-def _as_drawn(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
-    return [audit.as_drawn(workspace, item) for item_id in ids if (item := find_item(workspace, item_id))]
+def _as_shown(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
+    return [audit.as_shown(workspace, item) for item_id in ids if (item := find_item(workspace, item_id))]
 
 
 def _check_precision(*points: float) -> None:
     for one in points:
         if not 0.5 <= one <= 50:
             raise SpanmillError(f"A precision of {one:g} is out of range. Give points from 0.5 to 50: 5 for ±5%.")
+
+
+def check_quality(quality: float | None) -> None:
+    if quality is not None and not 0 < quality <= 1:
+        raise SpanmillError(f"A quality of {quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
+
+
+def gate_quality(workspace: Workspace) -> float | None:
+    """The exact F1 that the recipe asks for, if its gate is `quality`."""
+    settings = workspace.recipe.agreement
+    return settings.threshold if settings.gate == "quality" else None

@@ -12,12 +12,14 @@ from ...annotate.campaign.pay import LEAST_TIMED, Payment, cost, finished_work, 
 from ...annotate.campaign.team import members
 from ...core.errors import SpanmillError
 from ...core.recipe.annotate import AnnotateSettings
-from ...core.records import AnnotatedItem, Annotation
+from ...core.records import AnnotatedItem
 from ...core.spreadsheet import write_csv
 from ...core.store.decisions import item_scores
 from ...core.store.items import item_count
 from ...core.workspace import Workspace
-from ..session import Options, Session
+from ..session import Session
+from .audit import check_quality, gate_quality
+from .qualifying import gold_results, may_work
 
 if TYPE_CHECKING:
     import pandas
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from ...core.intervals import Estimate
 
 _PASS_SHARE = 0.5
-_NO_RATE = "No rate of pay is known. Give --hourly-rate or --item-rate, or set one under [annotate] in the recipe."
 
 
 @dataclass(frozen=True)
@@ -44,21 +45,40 @@ class PaySheet:
         return pandas.DataFrame(map(asdict, self.people))
 
 
-def pay(session: Session, path: Path | None, since: date | None, until: date | None, rates: Options) -> PaySheet:
+def pay(
+    session: Session,
+    path: Path | str | None = None,
+    *,
+    since: date | None = None,
+    until: date | None = None,
+    hourly_rate: float | None = None,
+    item_rate: float | None = None,
+) -> PaySheet:
+    """Each person's items, active time and amount, as of the last pull. With `path`, also as a CSV file.
+
+    `since` and `until` are the first and the last day, in UTC. The rates are the recipe's unless given.
+    """
     if since and until and since > until:
         raise SpanmillError(f"--since {since} is after --until {until}. Swap them.")
-    workspace = session.settled(annotate=rates)
+    workspace = _at_rates(session, hourly_rate, item_rate)
     settings = workspace.recipe.annotate
-    if not settings.is_paid:
-        raise SpanmillError(_NO_RATE)
     with workspace.snapshot():
         people = payments(workspace, since and since.isoformat()[:10], until and until.isoformat()[:10])
     if settings.hourly_rate and people and not any(person.hours for person in people):
         raise SpanmillError("None of the work has a time, so it cannot be paid by the hour. Give --item-rate instead.")
     if path:
         header = [*(field.name for field in fields(Payment)), "currency"]
-        write_csv(path, header, ((*astuple(person), settings.currency) for person in people))
+        write_csv(Path(path), header, ((*astuple(person), settings.currency) for person in people))
     return PaySheet(people, settings.currency)
+
+
+def _at_rates(session: Session, hourly_rate: float | None, item_rate: float | None) -> Workspace:
+    workspace = session.settled(annotate={"hourly_rate": hourly_rate, "item_rate": item_rate})
+    if not workspace.recipe.annotate.is_paid:
+        raise SpanmillError(
+            "No rate of pay is known. Give --hourly-rate or --item-rate, or set one under [annotate] in the recipe."
+        )
+    return workspace
 
 
 class Goal(NamedTuple):
@@ -121,40 +141,50 @@ class Plan:
         return pandas.DataFrame(map(row, self.designs))
 
 
-def plan(session: Session, goal: Goal, rates: Options) -> Plan:
+def plan(
+    session: Session,
+    examples: int | None = None,
+    *,
+    budget: float | None = None,
+    quality: float | None = None,
+    hourly_rate: float | None = None,
+    item_rate: float | None = None,
+    applicants: int | None = None,
+    audit_size: int = 100,
+    seconds: float | None = None,
+) -> Plan:
+    """From the pilot, what each design would need and give, for so many `examples` or for a `budget`.
+
+    `quality` is the exact F1 that is needed, from 0 to 1. The rates are the recipe's unless given. `applicants`
+    is how many people take the test. `seconds` is the time for an item, where the pilot has no times.
+    """
     from ...agreement.sources import WorkspaceSource
 
+    goal = Goal(examples, budget, quality, applicants, audit_size, seconds)
+    if examples is None and budget is None:
+        goal = goal._replace(budget=session.settled().recipe.annotate.budget or None)
     _check(goal)
-    workspace = session.settled(annotate=rates)
-    settings, gate = workspace.recipe.annotate, workspace.recipe.agreement
-    if goal.examples is None and goal.budget is None:
-        if not settings.budget:
-            raise SpanmillError("A plan needs a goal. Give --examples N or --budget AMOUNT.")
-        goal = goal._replace(budget=settings.budget)
-    if not settings.is_paid:
-        raise SpanmillError(_NO_RATE)
-    goal = goal._replace(quality=goal.quality or (gate.threshold if gate.gate == "quality" else None))
+    workspace = _at_rates(session, hourly_rate, item_rate)
+    goal = goal._replace(quality=quality or gate_quality(workspace))
     with workspace.snapshot():
-        pilot = [
-            one for one in WorkspaceSource(workspace).read(with_models=True) if any(map(_is_persons, one.annotations))
-        ]
-        forecasts = _forecasts(workspace, pilot, goal.quality)
-        prices = _Prices(workspace, goal)
+        annotated = WorkspaceSource(workspace).read(with_models=True)
+        pilot = [one for one in annotated if any(work.kind == "person" for work in one.annotations)]
+        forecasts, prices = _forecasts(workspace, pilot, goal.quality), _Prices(workspace, goal)
         designs = _with_break_even([prices.design(forecast) for forecast in forecasts])
         scores = item_scores(workspace).values()
         pool = item_count(workspace), 100 * fmean(scores) if scores else None
-    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, *pool, settings.currency)
+    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, *pool, prices.settings.currency)
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":
     """Under the recipe's test. Without one, the designs with fewer people get a test that the better half passes."""
     from ...agreement.forecast import forecast_designs
     from ...agreement.gold import who_passes
-    from .qualifying import gold_work, qualified, results
 
-    gold, gate, found = gold_work(workspace), workspace.recipe.agreement, results(workspace)
+    found = gold_results(workspace)
+    gold, gate = found.work, workspace.recipe.agreement
     if workspace.recipe.annotate.has_test:
-        return forecast_designs(pilot, gold, gate, quality, qualified(workspace, found))
+        return forecast_designs(pilot, gold, gate, quality, may_work(workspace, found))
     three, *_ = forecast_designs(pilot, gold, gate, quality)
     quality = quality or (three.exact_f1 and round(three.exact_f1.value / 100, 2))
     _, *others = forecast_designs(pilot, gold, gate, quality, who_passes(list(found.scores.values()), 0, _PASS_SHARE))
@@ -163,11 +193,9 @@ def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float 
     return [three, *others]
 
 
-def _is_persons(annotation: Annotation) -> bool:
-    return annotation.kind == "person"
-
-
 def _check(goal: Goal) -> None:
+    if goal.examples is None and goal.budget is None:
+        raise SpanmillError("A plan needs a goal. Give --examples N or --budget AMOUNT.")
     if goal.examples is not None and goal.budget is not None:
         raise SpanmillError("--examples and --budget are two goals. Give one, and the plan gives the other.")
     for name in ("examples", "budget", "applicants", "seconds"):
@@ -175,8 +203,7 @@ def _check(goal: Goal) -> None:
             raise SpanmillError(f"--{name} {value} makes no sense. Give a number above 0.")
     if goal.audit_size < 0:
         raise SpanmillError(f"--audit-size {goal.audit_size} makes no sense. Give 0 or more.")
-    if goal.quality is not None and not 0 < goal.quality <= 1:
-        raise SpanmillError(f"A quality of {goal.quality:g} makes no sense. Give an exact F1 from 0 to 1, such as 0.8.")
+    check_quality(goal.quality)
 
 
 class _Case(NamedTuple):

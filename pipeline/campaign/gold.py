@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...annotate.campaign import gold, sheets
 from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
@@ -11,22 +12,14 @@ from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.team import manager_name
 from ...core.errors import BadRecord, SpanmillError
 from ...core.files import InputFile
-from ...core.records import Example, Item, Span
+from ...core.records import Example, Item
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..session import Session
+from .qualifying import GoldResults, gold_results, may_work
 
-
-@dataclass(frozen=True)
-class DisputedGold:
-    """A gold item on which most good annotators agree with each other, and not with its answer."""
-
-    id: str
-    question: str
-    answer: tuple[Span, ...]
-    theirs: tuple[Span, ...]
-    against: int
-    of: int
+if TYPE_CHECKING:
+    from ...agreement.gold import Dispute
 
 
 @dataclass(frozen=True)
@@ -37,7 +30,7 @@ class GoldStatus:
     practice: int
     """Of the marked, those that are kept for practice."""
     rejected: int
-    disputes: list[DisputedGold]
+    disputes: "list[Dispute]"
 
 
 class Gold:
@@ -81,7 +74,7 @@ class Gold:
     def write_sheet(self, path: Path | str) -> int:
         """Write the items that wait, and the disputed ones, as a CSV file to mark in. Returns their count."""
         with self._session.reading(through=None) as workspace:
-            ids = [*gold.gold_sets(workspace).waiting, *(one.id for one in gold_status(workspace).disputes)]
+            ids = [*gold.gold_sets(workspace).waiting, *(one.item.id for one in gold_status(workspace).disputes)]
             if not ids:
                 raise SpanmillError("No gold item waits. Draw some with `build-dataset annotate gold --size N`.")
             return sheets.write_sheet(workspace, Path(path), _to_mark(workspace, ids))
@@ -121,22 +114,18 @@ def _to_mark(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
     return examples
 
 
-def gold_status(workspace: Workspace) -> GoldStatus:
-    sets = gold.gold_sets(workspace)
-    marked = len(sets.scoring) + len(sets.practice)
-    disputes = _disputes(workspace) if marked else []
+def gold_status(workspace: Workspace, found: GoldResults | None = None) -> GoldStatus:
+    sets, disputes = gold.gold_sets(workspace), []
+    if marked := len(sets.scoring) + len(sets.practice):
+        disputes = _disputes(workspace, found or gold_results(workspace))
     return GoldStatus(marked, len(sets.waiting), len(sets.practice), len(sets.rejected), disputes)
 
 
-def _disputes(workspace: Workspace) -> list[DisputedGold]:
+def _disputes(workspace: Workspace, found: GoldResults) -> "list[Dispute]":
     """Good annotators are those who passed the test, or without a test the better half."""
     from ...agreement.gold import disputed_gold, who_passes
-    from .qualifying import gold_work, qualified, results
 
-    found = results(workspace)
     if workspace.recipe.annotate.has_test:
-        good = qualified(workspace, found)
-    else:
-        scores = list(found.scores.values())
-        good = who_passes(scores, 0)[: max(len(who_passes(scores, 0, 0.5)), 3)]
-    return [DisputedGold(one.item.id, one.item.question, *one[1:]) for one in disputed_gold(gold_work(workspace), good)]
+        return disputed_gold(found.work, may_work(workspace, found))
+    scores = list(found.scores.values())
+    return disputed_gold(found.work, who_passes(scores, 0)[: max(len(who_passes(scores, 0, 0.5)), 3)])

@@ -5,9 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...annotate.campaign.team import find_member, members
+from ...annotate.studio.invitations import sync_team
 from ...core.errors import SpanmillError
-from ...core.output import plural
-from ...core.records import Example, SetAside, Span
+from ...core.files import InputFile
+from ...core.output import plural, to_json, writing
+from ...core.records import Example, SetAside
 from ..session import Session
 from .team import connected
 
@@ -30,15 +33,18 @@ def rate(
     session: Session,
     gold: Path | str | Sequence[Example],
     systems: "Mapping[str, Path | str | Predictions]",
-    name: str,
-    sample: int,
-    seed: int,
-    raters: Sequence[str],
+    *,
+    name: str = "main",
+    sample: int = 50,
+    seed: int = 0,
+    raters: Sequence[str] = (),
 ) -> "list[RaterProject]":
-    from ...annotate.campaign.team import find_member, members
+    """Have the team, or these raters, score each system's answers to a sample of the examples, blind.
+
+    `gold` is a dataset file or its examples. Each system has a file of predictions, or the predictions by id.
+    """
     from ...annotate.ratings.exchange import push_study
     from ...annotate.ratings.study import create_study
-    from ...annotate.studio.invitations import sync_team
     from ..modelling.datasets import read_dataset
 
     examples = read_dataset(gold, session.progress, unlabelled=True)
@@ -59,23 +65,20 @@ def _answers(
     session: Session, system: str, given: "Path | str | Predictions", examples: Sequence[Example]
 ) -> "Answers":
     from ...baselines.predictions import Prediction, read_predictions
-    from ...core.files import InputFile
 
     if isinstance(given, Path | str):
         given, unsound = read_predictions(InputFile(given), examples)
         session.progress.warn_of(unsound)
     if missing := sum(example.id not in given for example in examples):
         session.progress.warn(f"{system} lacks {plural(missing, 'example')}, which will not be sampled.")
-    return {
-        key: [Span(span.start, span.end, span.text) for span in one.spans] if isinstance(one, Prediction) else one
-        for key, one in given.items()
-    }
+    return {key: one.spans if isinstance(one, Prediction) else one for key, one in given.items()}
 
 
-def ratings(session: Session, name: str, offline: bool) -> Ratings:
-    from ...annotate.ratings.report import draw_ratings, rating_report
+def ratings(session: Session, name: str = "main", *, offline: bool = False) -> Ratings:
+    """Pull a study's scores, unless `offline`, and report each system's means and the raters' agreement."""
+    from ...annotate.ratings.report import rating_report, ratings_chart
     from ...annotate.ratings.study import study_names
-    from ...core.output import to_json, writing
+    from ...core.charts import save_chart
 
     if name not in (names := study_names(session.settled())):
         remedy = f"Give --name with one of: {', '.join(names)}" if names else "Run `build-dataset annotate rate` first"
@@ -85,7 +88,7 @@ def ratings(session: Session, name: str, offline: bool) -> Ratings:
         from ...annotate.ratings.exchange import pull_study
 
         with connected(session) as (workspace, studio):
-            refused = pull_study(workspace, studio, name)
+            refused = pull_study(workspace, studio, name, session.progress)
     with session.reading(through=None) as workspace:
         report, folder = rating_report(workspace, name, session.progress), workspace.runs / f"ratings-{name}"
     if not report.examples:
@@ -94,5 +97,5 @@ def ratings(session: Session, name: str, offline: bool) -> Ratings:
         raise SpanmillError("No example has been rated in full yet. Run this again when the raters have got further.")
     with writing(folder / "ratings.json") as file:
         file.write(to_json(asdict(report), indent=2) + "\n")
-    draw_ratings(report, folder / "ratings.png")
+    save_chart(lambda: ratings_chart(report), folder / "ratings.png")
     return Ratings(report, folder, refused)

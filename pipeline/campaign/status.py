@@ -4,25 +4,33 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
-from ...agreement.quality.annotators import assess
-from ...agreement.quality.record import Quality
-from ...agreement.sources import WorkspaceSource
 from ...annotate.campaign.audit import AuditStatus, latest_audit
 from ...annotate.campaign.pay import Spending, spending
-from ...annotate.campaign.status import CampaignProgress, Pace, Round, campaign_status, rounds
+from ...annotate.campaign.status import (
+    CampaignProgress,
+    MemberProgress,
+    NextStep,
+    Round,
+    campaign_progress,
+    find_next_step,
+    rounds,
+)
 from ...annotate.campaign.story import waits
-from ...annotate.studio.links import team_links
+from ...annotate.studio.invitations import team_links
 from ...annotate.studio.server.credentials import find_credentials
 from ...core.errors import SpanmillError
 from ...core.store.annotations import annotation_count, pseudonyms
 from ...core.store.verdicts import gate_summary
 from ...core.workspace import Workspace
 from ..session import Session
+from .audit import gate_quality
 from .gold import GoldStatus, gold_status
-from .qualifying import results
+from .qualifying import GoldResults, gold_results
 
 if TYPE_CHECKING:
     import pandas
+
+    from ...agreement.quality.record import Quality
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class ExpectedQuality:
     """The exact F1 against gold of the items that pass, in per cent, as last gated."""
 
     f1: float
-    interval: tuple[float, float] | None
+    interval: list[float] | None
     target: float | None
     """The quality gate's."""
 
@@ -40,7 +48,7 @@ class CampaignStatus:
     """How the campaign is going, as of the last pull."""
 
     progress: CampaignProgress
-    quality: list[Quality]
+    quality: "list[Quality]"
     """How well each annotator agrees with the others and with gold."""
     names: dict[str, str]
     """Each person's address or name, with their pseudonym."""
@@ -61,14 +69,24 @@ class CampaignStatus:
         return pandas.DataFrame(map(asdict, self.progress.people))
 
 
+def next_step(session: Session) -> NextStep:
+    """What would move the campaign on, such as `invite`, `push`, `pull` or `agreement`."""
+    with session.reading(through=None) as workspace:
+        return find_next_step(workspace)
+
+
 def status(session: Session) -> CampaignStatus:
+    """Each person's progress, pace and scores, what is stuck, the time left and the money. It needs no server."""
+    from ...agreement.quality.annotators import assess
+    from ...agreement.sources import WorkspaceSource
+
     with session.reading(through=None) as workspace:
         links = None
         with suppress(SpanmillError):
             links = team_links(workspace, find_credentials(workspace.root).links)
-        progress = campaign_status(workspace, links or {})
+        progress, found = campaign_progress(workspace, links or {}), gold_results(workspace)
         return CampaignStatus(
-            progress=replace(progress, people=_with_gold_scores(workspace, progress.people)),
+            progress=replace(progress, people=[_with_gold_score(one, found) for one in progress.people]),
             quality=assess(WorkspaceSource(workspace, session.progress)) if annotation_count(workspace) else [],
             names=pseudonyms(workspace),
             waits=waits(workspace),
@@ -76,29 +94,19 @@ def status(session: Session) -> CampaignStatus:
             rounds=rounds(workspace),
             spending=spending(workspace),
             expected=_expected(workspace),
-            gold=gold_status(workspace),
+            gold=gold_status(workspace, found),
             audit=latest_audit(workspace),
         )
 
 
-def _with_gold_scores(workspace: Workspace, people: list[Pace]) -> list[Pace]:
-    scores = results(workspace).scores
-
-    def scored(person: Pace) -> Pace:
-        if (found := scores.get(person.annotator)) is None:
-            return person
-        if not found.judged:
-            return replace(person, gold_items=found.items)
-        value, low, high = found.score
-        return replace(person, gold_items=found.items, gold_score=value, gold_interval=(low, high))
-
-    return list(map(scored, people))
+def _with_gold_score(person: MemberProgress, found: GoldResults) -> MemberProgress:
+    if (own := found.scores.get(person.annotator)) and own.judged:
+        person = replace(person, gold_score=own.score.value, gold_interval=(own.score.low, own.score.high))
+    return replace(person, gold_items=own.items if own else 0)
 
 
 def _expected(workspace: Workspace) -> ExpectedQuality | None:
-    gate, summary = workspace.recipe.agreement, gate_summary(workspace)
+    summary, target = gate_summary(workspace), gate_quality(workspace)
     if not summary or not (passed := (summary.get("expected_quality") or {}).get("passed")):
         return None
-    target = round(100 * gate.threshold, 2) if gate.gate == "quality" else None
-    ends = passed["interval"]
-    return ExpectedQuality(passed["f1"], (ends[0], ends[1]) if ends else None, target)
+    return ExpectedQuality(passed["f1"], passed["interval"] or None, target and round(100 * target, 2))

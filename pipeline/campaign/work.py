@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
 from ...annotate.campaign.assignment import NOTHING_NEW, Batch, unfinished_batch
-from ...annotate.campaign.audit import unreviewed
+from ...annotate.campaign.audit import sampled
+from ...annotate.campaign.checking import refresh_checked_labels
 from ...annotate.campaign.cures import has_cures, order_cures
 from ...annotate.campaign.gold import gold_sets
 from ...annotate.campaign.order import Step
@@ -18,6 +19,7 @@ from ...core.output import writing
 from ...core.recipe.toml import save_setting
 from ...core.workspace import RECIPE_FILE, Workspace
 from ..session import Session
+from .qualifying import judge_team
 from .team import connected
 
 if TYPE_CHECKING:
@@ -26,21 +28,37 @@ if TYPE_CHECKING:
     from ...annotate.studio.task_reader import Pulled
 
 
-def pull(session: Session, full: bool = False) -> "Pulled":
+def started(session: Session) -> bool:
+    """Whether any task has been pushed, so that there can be work to pull."""
+    return has_campaign(session.settled())
+
+
+def pull(session: Session, *, full: bool = False) -> "Pulled":
+    """Take in what people have submitted since the last pull, or with `full` read every task again."""
+    if not started(session):
+        raise SpanmillError("Nothing has been pushed from this workspace. Run `build-dataset annotate push` first.")
     with connected(session) as (workspace, studio):
         return _pull(session, workspace, studio, full)
 
 
+def pull_first(session: Session, done: str = "released") -> "Pulled | None":
+    """Pull, if there is a campaign, so that a release or an audit leaves out no work that waits on the server."""
+    try:
+        return pull(session) if started(session) else None
+    except SpanmillError as error:
+        raise SpanmillError(
+            f"Nothing was {done}, as the newest work could not be pulled. {error} "
+            "To go on without that work, add --without-pull."
+        ) from error
+
+
 def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool = False) -> "Pulled":
     """Take work in, and decide again who may work."""
-    from ...annotate.campaign.checking import refresh_checked_labels
     from ...annotate.studio.pull import pull
 
     pulled = pull(workspace, studio, full, session.progress)
     refresh_checked_labels(workspace)
     if workspace.recipe.annotate.has_test:
-        from .qualifying import judge_team
-
         pulled.passed, pulled.failed, pulled.paused = judge_team(workspace)
         send_roster(workspace, studio)
     for name in pulled.paused:
@@ -58,8 +76,21 @@ def _send(session: Session, workspace: Workspace, studio: "Studio", pulled: "Pul
 
 
 def push(
-    session: Session, limit: int | None, cure: bool, adjudicate: bool, best_first: bool, budget: float | None
+    session: Session,
+    limit: int | None = None,
+    *,
+    cure: bool = False,
+    adjudicate: bool = False,
+    best_first: bool = False,
+    budget: float | None = None,
 ) -> "Pushed":
+    """Pull, then give out the work that waits, and hand on what was skipped, stalled or left.
+
+    `limit` caps the items that are begun in each step. They are a random sample, or with `best_first` those that a
+    model ranked or selection scored best. With `cure`, items that failed the gate get one more annotator or an
+    adjudicator, whichever is likelier to help; with `adjudicate`, always an adjudicator. They use the limit first,
+    those with the highest expected gain before the rest. A `budget` is saved in the recipe, and holds from then on.
+    """
     if cure and adjudicate:
         raise SpanmillError("--cure and --adjudicate both say what to do with failing items. Give one of them.")
     _check_limit(limit)
@@ -82,7 +113,8 @@ def push(
     return replace(pushed, held_back=pushed.held_back + left)
 
 
-def adjudicate(session: Session, limit: int | None) -> "Pushed":
+def adjudicate(session: Session, limit: int | None = None) -> "Pushed":
+    """Send the items that failed the gate to an adjudicator, and begin no others."""
     _check_limit(limit)
     with connected(session, through="selection") as (workspace, studio):
         pulled = _pull(session, workspace, studio)
@@ -93,8 +125,10 @@ def adjudicate(session: Session, limit: int | None) -> "Pushed":
 
 
 def advance(session: Session) -> "Pushed | None":
+    """Pull, test and judge newcomers, hand work on, and gate. It begins only what the last push was allowed to
+    and could not, and keeps to the budget. None if nothing has been pushed or drawn."""
     with session.reading(through=None) as workspace:
-        is_drawn = gold_sets(workspace).waiting or unreviewed(workspace)
+        is_drawn = gold_sets(workspace).waiting or sampled(workspace, waiting=True)
         if not (is_drawn or has_campaign(workspace) or unfinished_batch(workspace)):
             return None
     with connected(session, through="selection") as (workspace, studio):
@@ -108,11 +142,13 @@ def _check_limit(limit: int | None) -> None:
         raise SpanmillError(f"A limit of {limit} makes no sense. Give 0 or more.")
 
 
-def guidelines(session: Session, step: str) -> str:
+def guidelines(session: Session, step: str = "spans") -> str:
+    """A step's guidelines, in Markdown."""
     return guidelines_text(session.workspace.root, _known_step(step))
 
 
-def set_guidelines(session: Session, text: str, step: str) -> None:
+def set_guidelines(session: Session, text: str, step: str = "spans") -> None:
+    """Save a step's guidelines and send them to the server. New ones for `spans` begin a new round."""
     if not text.strip():
         raise SpanmillError("The guidelines are empty. Write what people should do.")
     with session.writing(through=None) as workspace:

@@ -46,7 +46,7 @@ def test_a_push_stops_at_the_budget_with_whole_items_and_counts_gold(pipeline):
     join(workspace, map(address, range(3)))
     plan = record_push(workspace, plan_push(workspace))
     given = [item for queue in plan.items.values() for item in queue]
-    assert (len(given), sum(item in gold for item in given), plan.unaffordable) == (99, 9, 20)
+    assert (len(given), sum(item in gold for item in given), plan.short["over_budget"]) == (99, 9, 20)
     assert not plan_push(workspace).items
 
     workspace = configure(pipeline, annotate={"item_rate": 1, "budget": 130, "gold_share": 0})
@@ -64,7 +64,7 @@ def test_work_that_is_slower_than_expected_is_taken_back_when_the_budget_is_spen
     assert (plan.items, len(plan.withdrawn)) == ({}, 20)
 
 
-def test_a_pilot_is_a_random_sample_and_not_the_best_scored_items(workspace, monkeypatch):
+def test_a_pilot_is_a_random_sample_and_not_the_best_scored_or_ranked_items(workspace, monkeypatch):
     ids = [item.id for item in add_fruit_items(workspace, 200)]
     scores = {item: number / 200 for number, item in enumerate(ids)}
     monkeypatch.setattr("spanmill.annotate.campaign.order.item_scores", lambda _: scores)
@@ -72,6 +72,11 @@ def test_a_pilot_is_a_random_sample_and_not_the_best_scored_items(workspace, mon
     [pilot, *_] = plan_push(workspace, Batch(40, best_first=False)).items.values()
     assert sum(scores[item] for item in pilot) / 40 == pytest.approx(0.5, abs=0.12)
     assert in_order(workspace, "spans", ids) == ids[::-1]
+
+    for item, score in scores.items():
+        workspace.insert("suggestions", item=item, annotator="m", purpose="queue", spans="[]", score=1 - score)
+    assert next(iter(plan_push(workspace, Batch(40, best_first=False)).items.values())) == pilot
+    assert next(iter(plan_push(workspace, Batch(40)).items.values())) == ids[:40]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -17,9 +18,10 @@ from campaign_items import (
     spans_of,
 )
 
-from spanmill import Example, Item, SpanmillError
+from spanmill import Annotation, Example, Item, SpanmillError
 from spanmill.annotate.campaign.assignment import plan_push
 from spanmill.annotate.campaign.team import join, members
+from spanmill.core.store.annotations import add_annotation
 from spanmill.core.store.items import add_item, add_label
 
 
@@ -144,7 +146,7 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
     plan = record_push(workspace, plan_push(workspace))
     given = [item for queue in plan.items.values() for item in queue]
     blind = set(given) - plan.prefilled
-    assert 3 < len(blind) < 15 and plan.without_model == 30 - len(set(given)) > 0
+    assert 3 < len(blind) < 15 and plan.short["needs_model"] == 30 - len(set(given)) > 0
     assert {given.count(item) for item in plan.prefilled} == {1} and {given.count(item) for item in blind} == {2}
 
     for member in members(workspace):
@@ -220,6 +222,41 @@ def test_an_audit_grows_but_is_not_drawn_again_until_the_data_changes(pipeline):
     assert audit.result().as_json()["state"] == "outdated" and "1 relabelled" in audit.result().why
     assert "overall" not in json.dumps(pipeline.release("1").manifest["audit"])
     assert (audit.draw(5).number, len(audit.waiting())) == (2, 5)
+
+
+def test_an_audit_is_not_drawn_from_stale_work_unless_that_is_asked_for(pipeline, cli, monkeypatch):
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+    workspace = pipeline.workspace
+    annotated(workspace, 5)
+    add_fruit_items(workspace, 1)
+    join(workspace, map(address, range(3)))
+    record_push(workspace, plan_push(workspace))
+    with pytest.raises(SpanmillError, match=r"Nothing was drawn.*--without-pull"):
+        pipeline.campaign.audit.draw(5)
+    workspace.close()
+    said = cli("annotate", "audit", "--size", 5, "--without-pull", "-w", workspace.root).err
+    assert "Audit 1 has 5 of 5" in said and "People still have 3 tasks" in said
+
+
+def test_an_audit_goes_to_no_reviewer_whom_the_server_would_refuse(pipeline):
+    workspace = configure(pipeline, annotate={"pass_mark": 0.5})
+    annotated(workspace, 4)
+    join(workspace, [address(1)], "both")
+    workspace.db.execute("UPDATE team SET test_result = 'failed'")
+    pipeline.campaign.audit.draw(4)
+    assert list(plan_push(workspace).items) == [("audit", None)]
+
+
+def test_an_audits_correction_keeps_the_classes_of_the_merged_spans(pipeline):
+    [item] = add_fruit_items(pipeline.workspace, 1)
+    spans = tuple(replace(span, label="fruit") for span in spans_of(item.context, *ANSWERS))
+    for name in "abc":
+        add_annotation(pipeline.workspace, item, Annotation(name, spans), "test")
+    pipeline.campaign.audit.draw(1)
+    pipeline.campaign.audit.review(item.id, ANSWERS[:2], reviewer="checker")
+    [example] = pipeline.release("1", valid=0, test=0).examples()
+    assert [(span.text, span.label) for span in example.spans] == [("苹果", "fruit"), ("香蕉", "fruit")]
 
 
 def test_an_audit_by_sheet_from_the_command_line(pipeline, cli, tmp_path):

@@ -21,7 +21,7 @@ def test_items_go_out_in_ranked_order_and_prefill_spares_a_blind_share(campaign)
             "INSERT INTO suggestions (item, score, spans, annotator, purpose) VALUES (?, ?, '[[5,7]]', 'm', 'queue')",
             rows,
         )
-    campaign.annotate("push", "--limit", 1)
+    campaign.annotate("push", "--limit", 1, "--best-first")
     campaign.configure(annotate={"annotators_per_item": 2, "prefill": True, "blind_share": 0.4})
     campaign.annotate("push")
     tasks = campaign.tasks(one)

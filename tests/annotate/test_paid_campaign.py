@@ -38,7 +38,7 @@ def test_gold_a_test_two_rounds_a_budget_an_audit_and_the_pay(campaign, manager)
             campaign.work(person, *(["九点"] if person is careless else []), project=campaign.project(person, step))
     with Pipeline.open(campaign.root, progress=SILENT) as pipeline:
         advanced = pipeline.campaign.advance()
-        assert (advanced.tasks, advanced.failed, pipeline.campaign.advance().tasks) == (4, [careless.name], 0)
+        assert (advanced.tasks, advanced.pulled.failed, pipeline.campaign.advance().tasks) == (4, [careless.name], 0)
         assert set(pipeline.campaign.qualified()) == {person.name for person in careful}
         for person in careful:
             campaign.work(person)

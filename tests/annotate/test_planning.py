@@ -11,7 +11,7 @@ from spanmill import Item, Pipeline, SpanmillError
 from spanmill.annotate.campaign import story as account
 from spanmill.annotate.campaign.assignment import Assigner, Batch, plan_push
 from spanmill.annotate.campaign.cures import order_cures
-from spanmill.annotate.campaign.status import campaign_status, next_step
+from spanmill.annotate.campaign.status import campaign_progress, find_next_step
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
 from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
@@ -40,7 +40,7 @@ def test_a_team_that_is_too_small_begins_nothing(workspace):
     add_fruit_items(workspace, 2)
     team_of(workspace, 2)
     plan = plan_push(workspace)
-    assert (plan.items, plan.unstaffed) == ({}, 2)
+    assert (plan.items, plan.short["unstaffed"]) == ({}, 2)
 
 
 def test_a_failing_item_gets_one_more_annotator_once_and_then_an_adjudicator(workspace):
@@ -76,18 +76,18 @@ def test_a_limit_goes_to_the_cures_with_the_highest_gain_before_any_new_item(wor
 
 
 def test_push_is_suggested_only_when_it_would_send_something(workspace):
-    assert next_step(workspace) == "select"
+    assert find_next_step(workspace) == "select"
     [item] = add_fruit_items(workspace, 1)
     team_of(workspace, 2)
-    assert next_step(workspace) == "invite"
+    assert find_next_step(workspace) == "invite"
     team = team_of(workspace, 3)
-    assert next_step(workspace) == "push"
+    assert find_next_step(workspace) == "push"
     for person in team[:2]:
         annotate(workspace, item, person, *ANSWERS)
     workspace.insert("recusals", item=item.id, annotator=team[2], reason="skipped")
-    assert next_step(workspace) == "invite"
+    assert find_next_step(workspace) == "invite"
     annotate(workspace, item, "someone else", *ANSWERS)
-    assert next_step(workspace) == "agreement"
+    assert find_next_step(workspace) == "agreement"
 
 
 def test_a_read_only_workspace_exports_masked_marks_and_tasks(workspace, tmp_path, monkeypatch):
@@ -132,7 +132,7 @@ def test_status_gives_pace_and_time_left_and_flags_vanishing_drags(workspace):
     for item in add_fruit_items(workspace, 10)[:6]:
         for person, texts in zip(team, (ANSWERS, ANSWERS, ANSWERS[:1]), strict=True):
             annotate(workspace, item, person, *texts, seconds=600, made_at=days_ago(2))
-    status = campaign_status(workspace, {})
+    status = campaign_progress(workspace, {})
     assert (status.annotations_left, status.hours_left) == (12, 2)
     assert (status.people[0].per_day, status.days_left) == pytest.approx((3, 12 / 9), rel=0.01)
     assert [line.split()[0] for line in status.stuck if "vanishing" in line] == [address(2)]

@@ -51,6 +51,8 @@ def test_systems_are_rated_blind_and_reported_with_intervals_agreement_and_a_cha
     assert (campaign.root / "runs/ratings-main/ratings.png").read_bytes().startswith(b"\x89PNG")
     assert "example.org" not in (campaign.root / "runs/ratings-main/ratings.json").read_text("utf-8")
     assert "4.50 [4.50, 4.50]" in campaign.annotate("ratings", "--offline").out
+    paid = campaign.json("pay", "--hourly-rate", 180)["people"]
+    assert [(one["decisions"], one["untimed"], one["amount"]) for one in paid] == [(6, 0, 6)] * 2
 
 
 def test_rater_agreement_is_that_of_krippendorffs_own_example():

@@ -89,8 +89,7 @@ def record_push(workspace, plan):
 
 def do_tasks(workspace, person, step, *texts, **more):
     """This person marks these texts in all their open tasks of the step."""
-    query = """SELECT number, item, prefilled FROM open_tasks JOIN studio_tasks USING (number, item)
-        WHERE step = ? AND owner = ?"""
+    query = "SELECT number, item, prefilled FROM open_tasks WHERE step = ? AND owner = ?"
     for number, key, prefilled in list(workspace.rows(query, step, person)):
         workspace.db.execute("UPDATE studio_tasks SET taken = 1 WHERE number = ?", (number,))
         item = find_item(workspace, key)

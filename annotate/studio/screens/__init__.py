@@ -7,10 +7,20 @@ import os
 import re
 from pathlib import Path
 
-from markdown_it import MarkdownIt
-
 from ....core.files import InputFile
 from ....core.output import writing
+
+STEP_NAMES = {
+    "practice": "练习 Practice",
+    "test": "测试 Test",
+    "spans": "标注 Annotation",
+    "context": "选择上下文 Context choice",
+    "page": "审核 Review",
+    "adjudication": "仲裁 Adjudication",
+    "gold": "标准答案 Gold",
+    "audit": "抽查 Audit",
+    "ratings": "评分 Ratings",
+}
 
 _HERE = Path(__file__).parent
 _OWN_GUIDELINES = ("context", "page", "adjudication", "ratings")
@@ -30,6 +40,8 @@ def screen(step: str) -> str:
 
 def guidelines(root: Path, step: str = "spans") -> str:
     """A step's guidelines as HTML. An adjudicator also gets the annotators', which they are to apply."""
+    from markdown_it import MarkdownIt
+
     markdown = guidelines_text(root, step)
     if step == "adjudication":
         markdown += f"\n\n---\n\n{guidelines_text(root)}"

@@ -12,10 +12,12 @@ ALTER TABLE studio_projects ADD COLUMN guidelines TEXT;  -- the version of the a
 ALTER TABLE studio_tasks ADD COLUMN slots INTEGER;  -- where they are not its project's: gold in a shared project
 ALTER TABLE studio_tasks ADD COLUMN decided_at TEXT;  -- when the decision that was last taken from it was made
 
-CREATE VIEW open_tasks AS
-SELECT studio_tasks.number, project, item, step, owner, coalesce(slots, places) - taken AS places, pushed_at
-FROM studio_tasks JOIN studio_projects ON studio_projects.number = project
-WHERE present AND state = 'open' AND taken < coalesce(slots, places);
+-- Each task with its project's columns. `places` are those that are still free.
+CREATE VIEW project_tasks AS
+SELECT studio_tasks.*, step, owner, present, outdated, coalesce(slots, places) - taken AS places
+FROM studio_tasks JOIN studio_projects ON studio_projects.number = project;
+
+CREATE VIEW open_tasks AS SELECT * FROM project_tasks WHERE present AND state = 'open' AND places > 0 AND item NOT NULL;
 
 -- Every text that annotators were given. An annotation names its version.
 CREATE TABLE guidelines (version TEXT PRIMARY KEY, text TEXT NOT NULL);
@@ -44,6 +46,10 @@ CREATE TABLE other_work (
     PRIMARY KEY (annotator, item, step)
 ) WITHOUT ROWID;
 UPDATE studio_projects SET pulled_at = NULL WHERE step != 'spans';  -- The next pull finds earlier decisions' times.
+
+-- Raters are paid like everybody else.
+ALTER TABLE ratings ADD COLUMN seconds REAL;
+ALTER TABLE ratings ADD COLUMN made_at TEXT;  -- when it was first submitted
 
 CREATE TABLE audits (
     number INTEGER PRIMARY KEY,

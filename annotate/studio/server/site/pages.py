@@ -12,24 +12,13 @@ from django.urls import reverse
 from django.utils.cache import get_conditional_response, set_response_etag
 
 from ....files.submissions import Submission
+from ...screens import STEP_NAMES
 from . import notices
 from .calls import Call, Refusal
 from .queues import Queue, queues, standings
 
 RECENT = 20
 """How many of their own submits people are offered to correct."""
-
-STEP_NAMES = {
-    "practice": "练习 Practice",
-    "test": "测试 Test",
-    "spans": "标注 Annotation",
-    "context": "选择上下文 Context choice",
-    "page": "审核 Review",
-    "adjudication": "仲裁 Adjudication",
-    "gold": "标准答案 Gold",
-    "audit": "抽查 Audit",
-    "ratings": "评分 Ratings",
-}
 
 _STATIC = Path(__file__).parent / "static"
 _TEMPLATES = Engine(dirs=[_STATIC], loaders=["django.template.loaders.filesystem.Loader"])

@@ -48,8 +48,8 @@ byId("audit-result").onclick = ({ target }) =>
     const { state, overall } = await call("audit_result");
     const f1 = overall?.exact_f1;
     const caveat = {
-      unfinished: t("抽检还没有做完。", "The audit is not finished."),
-      outdated: t("抽检之后数据有变，请重新抽检。", "The examples have changed since. Start another audit."),
+      unfinished: t("抽查还没有做完。", "The audit is not finished."),
+      outdated: t("抽查之后数据有变，请重新抽查。", "The examples have changed since. Start another audit."),
     }[state];
     const range = f1 && `${number(f1.low)}–${number(f1.high)}`;
     const figure = f1 && t(`精确 F1 ${number(f1.value, 1)}（95% 区间 ${range}）。`, `Exact F1 ${number(f1.value, 1)} (95% interval ${range}). `);

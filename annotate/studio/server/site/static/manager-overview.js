@@ -27,7 +27,7 @@ const PROBLEMS_IN_CHINESE = {
   needs_gold: ({ count }) => `还缺 ${number(count)} 道金标题。请运行 build-dataset annotate gold。`,
   needs_model: ({ count }) => `有 ${number(count)} 题还没有模型的标注。请运行 build-dataset annotate model。`,
   over_budget: ({ count }) => `预算不够再发 ${number(count)} 题。要继续，请运行 build-dataset annotate push --budget 金额。`,
-  no_auditor: () => "没有可以做抽检的人。请邀请一位审核员。",
+  no_auditor: () => "没有可以做抽查的人。请邀请一位审核员。",
 };
 
 const problemText = (problem) => (isChinese && PROBLEMS_IN_CHINESE[problem.kind]?.(problem)) || problem.text;
@@ -125,12 +125,12 @@ function drawRounds(rounds, currency) {
 function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit }) {
   draw("to-push", t(`还有 ${number(unsent)} 份标注未发出。`, `Annotations not sent yet: ${number(unsent)}.`));
   draw("failing", t(`有 ${number(failing)} 题未达标。`, `Items that fail the gate: ${number(failing)}. `), workLink(links.adjudication, t("开始仲裁", "Adjudicate now")));
-  const audited = audit && t(`第 ${audit.number} 次抽检：已审 ${number(audit.reviewed)} / ${number(audit.size)}。`, `Audit ${audit.number}: ${number(audit.reviewed)} of ${number(audit.size)} reviewed. `);
-  draw("audited", audited ?? t("还没有抽检。", "There has been no audit."), workLink(links.audit, t("开始审核", "Review now")));
+  const audited = audit && t(`第 ${audit.number} 次抽查：已审 ${number(audit.reviewed)} / ${number(audit.size)}。`, `Audit ${audit.number}: ${number(audit.reviewed)} of ${number(audit.size)} reviewed. `);
+  draw("audited", audited ?? t("还没有抽查。", "There has been no audit."), workLink(links.audit, t("开始审核", "Review now")));
   byId("audit-result").hidden = !audit;
 }
 
-// What a push or one of the server's own turns did, in sentences.
+// What a push or one of the server's own runs did, in sentences.
 function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, problems = [] }) {
   const named = (people, chinese, english) => people?.length && `${t(chinese, english)}${people.join(", ")}${t("。", ".")}`;
   const sentences = [
@@ -151,7 +151,7 @@ function describe({ annotations, decisions, tasks, withdrawn, held_back: held, s
 let overview = null;
 
 function drawOverview() {
-  const { progress, spending, turns, fault } = overview;
+  const { progress, spending, events, fault } = overview;
   const pulled = progress.pulled_at ? t(`数据截至 ${moment(progress.pulled_at)}`, `As of ${moment(progress.pulled_at)}`) : t("还没有发出任务", "Nothing has been sent yet");
   draw("as-of", `${overview.workspace} · ${pulled}`);
   draw("tiles", progressTile(progress), timeTile(progress), spendingTile(spending), qualityTile(overview.expected));
@@ -163,7 +163,7 @@ function drawOverview() {
   drawDaily(progress.daily);
   drawRounds(overview.rounds, spending.currency);
   drawWaitingWork(overview);
-  const lines = turns.map((turn) => make("li", {}, make("span", { class: "note" }, `${moment(turn.at)} `), describe(turn)));
+  const lines = events.map((event) => make("li", {}, make("span", { class: "note" }, `${moment(event.at)} `), describe(event)));
   draw("events", lines.length ? lines : make("li", { class: "note" }, t("暂无。", "Nothing yet.")));
 }
 
