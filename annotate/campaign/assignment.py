@@ -16,7 +16,7 @@ from .newcomers import plan_newcomers
 from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
 from .order import REVIEW_STEPS, ProjectKey, Step, in_order
 from .pay import spending
-from .team import manager_name, members, workers
+from .team import manager_name, workers
 
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
 _KEPT_TASKS = 20
@@ -166,8 +166,7 @@ class _Planner:
         if items := self._unasked("gold"):
             self.plan.items["gold", None] = items
         loads = Counter(task.owner for task in self.found.open_tasks if task.step == "audit")
-        reviewers = [member.pseudonym for member in members(self.workspace) if member.reviews_now]
-        auditors = Assigner({person: loads[person] for person in reviewers}, {})
+        auditors = Assigner({person: loads[person] for person in self.found.auditors}, {})
         manager = pseudonyms(self.workspace).get(manager_name(self.workspace))
         for item in self._unasked("audit"):
             barred = marked_by(self.workspace, item)

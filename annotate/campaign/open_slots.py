@@ -9,7 +9,7 @@ from ...core.workspace import Workspace
 from .audit import sampled
 from .checking import Prefill
 from .gold import GoldSets, gold_sets
-from .team import members
+from .team import auditors, members, workers
 
 
 @dataclass(slots=True)
@@ -32,15 +32,16 @@ class ItemSlots:
     def missing(self) -> int:
         return max(self.wanted - len(self.done) - len(self.holders) - self.shared_slots, 0)
 
-    def takers(self, workers: list[str]) -> int:
+    def takers(self, team: list[str]) -> int:
         """How many more could be given it."""
-        return max(len(set(workers).difference(self.done, self.holders, self.barred)) - self.shared_slots, 0)
+        return max(len(set(team).difference(self.done, self.holders, self.barred)) - self.shared_slots, 0)
 
 
 @dataclass
 class OpenSlots:
     gold: GoldSets
     prefill: Prefill
+    auditors: list[str]
     spans: dict[str, ItemSlots] = field(default_factory=dict)
     decisions: dict[str, str] = field(default_factory=dict)
     """The step that each item waits at, if one person decides it."""
@@ -51,7 +52,7 @@ class OpenSlots:
 
 
 def find_open_slots(workspace: Workspace) -> OpenSlots:
-    db, found = workspace.db, OpenSlots(gold_sets(workspace), Prefill(workspace))
+    db, found = workspace.db, OpenSlots(gold_sets(workspace), Prefill(workspace), auditors(workspace))
     barred = defaultdict(list)
     for item, annotator in db.execute("SELECT item, annotator FROM recusals"):
         barred[item].append(annotator)
@@ -75,10 +76,7 @@ def ever_pushed(workspace: Workspace, step: str) -> set[str]:
 
 
 def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
-    team = members(workspace)
-    states = {member.pseudonym: member.state for member in team}
-    workers = [member.pseudonym for member in team if member.state == "active"]
-    reviewers = {member.pseudonym for member in team if member.reviews_now}
+    states, team = {member.pseudonym: member.state for member in members(workspace)}, workers(workspace)
     hidden_gold = {*found.gold.scoring, *found.gold.waiting}
     query = "SELECT number, item, step, owner, places, outdated FROM open_tasks ORDER BY owner IS NULL, number"
     for task in workspace.rows(query):
@@ -87,12 +85,12 @@ def _count_open_tasks(workspace: Workspace, found: OpenSlots) -> None:
         if step in ("practice", "test"):
             needed = state == "newcomer" and item in (found.gold.practice if step == "practice" else hidden_gold)
         elif step != "spans":
-            needed = found.decisions.get(item) == step and not is_outdated and (owner is None or owner in reviewers)
+            needed = found.decisions.get(item) == step and not is_outdated and owner in (None, *found.auditors)
         elif slots is None:
             needed = item in hidden_gold and state == "active"
         elif owner is None:
             needed = True
-            slots.shared_slots += min(places, slots.takers(workers))
+            slots.shared_slots += min(places, slots.takers(team))
         else:
             needed = state in ("active", "stalled") and owner not in (*slots.done, *slots.holders, *slots.barred)
             if needed and state == "stalled":

@@ -1,7 +1,7 @@
 """The people of a campaign."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -201,15 +201,19 @@ def claim_account(workspace: Workspace, name: str, signed_up_as: str, accounts: 
     workspace.db.execute("UPDATE studio_projects SET pulled_at = NULL")
 
 
-def idle(workspace: Workspace) -> list[Member]:
-    """Those at work who have let their tasks wait for longer than the recipe allows."""
+def idle(workspace: Workspace, states: Collection[MemberState] = ("active",)) -> list[Member]:
+    """Those who have let their own tasks wait for longer than the recipe allows."""
     limit = days_ago(workspace.recipe.annotate.stall_days)
     oldest = dict(workspace.db.execute("SELECT owner, min(pushed_at) FROM open_tasks GROUP BY owner"))
-    return [
-        member
-        for member in members(workspace)
-        if member.state == "active" and max(member.active_at, oldest.get(member.pseudonym) or limit) < limit
-    ]
+    chosen = (member for member in members(workspace) if member.state in states)
+    return [member for member in chosen if max(member.active_at, oldest.get(member.pseudonym) or limit) < limit]
+
+
+def auditors(workspace: Workspace) -> list[str]:
+    """The pseudonyms of the reviewers who can be given, and keep, items of an audit."""
+    ready = [member for member in members(workspace) if member.reviews_now and member.state != "stalled"]
+    away = idle(workspace, ("active", "newcomer", "reviewer")) if ready else []
+    return [member.pseudonym for member in ready if member not in away]
 
 
 def mark_stalled(workspace: Workspace) -> list[str]:

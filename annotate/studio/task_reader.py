@@ -22,6 +22,8 @@ from .tasks import digest
 
 _RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
 _UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
+_NOTE_ACTIVITY = """UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active')
+    WHERE annotator = ?2 AND active_at < ?1"""
 _UNLIST = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ? RETURNING reason"
 
 
@@ -120,11 +122,7 @@ class TaskReader:
             if editor and editor != author:
                 db.execute(_RECUSE, (task.item, editor.pseudonym, "saw"))
             elif author:
-                db.execute(
-                    "UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active') "
-                    "WHERE annotator = ?2 AND active_at < ?1",
-                    (submission.made_at, author.pseudonym),
-                )
+                db.execute(_NOTE_ACTIVITY, (submission.made_at, author.pseudonym))
             if author and submission.is_skip:
                 self.pulled.skips += db.execute(_RECUSE, (task.item, author.pseudonym, "skipped")).rowcount
                 if author.pseudonym == task.project.owner:
@@ -171,7 +169,9 @@ class TaskReader:
         submissions = [submission for submission in submissions if not submission.is_skip]
         for submission in submissions:
             if self._member(submission) or submission.account() == manager:
-                self._note_for_pay(pseudonym(self.workspace, self._name(submission)), item, task, submission)
+                person = pseudonym(self.workspace, self._name(submission))
+                self._note_for_pay(person, item, task, submission)
+                self.workspace.db.execute(_NOTE_ACTIVITY, (submission.made_at, person))
         if step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
             return []
 

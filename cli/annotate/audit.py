@@ -9,6 +9,7 @@ from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, say, show, show_json, show_table
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
 from .gold import ReadOption, SheetOption, say_read, say_written, send_out
+from .work import WithoutPullOption
 
 if TYPE_CHECKING:
     from ...agreement.audit import AuditEstimate
@@ -35,7 +36,7 @@ def audit(
     variant: Annotated[str | None, typer.Option(metavar="NAME", help=_AS_RELEASE)] = None,
     rescue: Annotated[bool | None, typer.Option("--rescue/--no-rescue", help=_AS_RELEASE, show_default=False)] = None,
     model_labels: Annotated[str | None, typer.Option(metavar="MODEL", help=_AS_RELEASE)] = None,
-    without_pull: Annotated[bool, typer.Option("--without-pull", help="Draw from the work pulled before.")] = False,
+    without_pull: WithoutPullOption = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -10,6 +10,7 @@ import typer
 from ...core.output import to_json
 from ..console import open_pipeline, plural, say, show, show_json, show_table
 from ..options import HERE, JsonOption, WorkspaceOption
+from .work import WithoutPullOption
 
 if TYPE_CHECKING:
     from ...core.intervals import Estimate
@@ -113,12 +114,15 @@ def pay(
     until: Annotated[datetime | None, typer.Option(help="The last day to pay.", **_DAY)] = None,
     hourly_rate: HourlyOption = None,
     item_rate: ItemOption = None,
+    without_pull: WithoutPullOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Each person's items, active time and amount, tests included, as of the last pull."""
+    """Each person's items, active time and amount, tests included."""
     with open_pipeline(folder) as pipeline:
         days = {"since": since and since.date(), "until": until and until.date()}
-        sheet = pipeline.campaign.pay(out, **days, hourly_rate=hourly_rate, item_rate=item_rate)
+        sheet = pipeline.campaign.pay(
+            out, **days, hourly_rate=hourly_rate, item_rate=item_rate, without_pull=without_pull
+        )
     if as_json:
         show_json(asdict(sheet) | {"total": sheet.total})
     else:

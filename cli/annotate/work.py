@@ -30,6 +30,7 @@ NEXT = {
 LimitOption = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Begin at most N new items, at random: a pilot.")
 ]
+WithoutPullOption = Annotated[bool, typer.Option("--without-pull", help="Use only the work that was pulled before.")]
 BestFirstOption = Annotated[
     bool, typer.Option("--best-first", help="With --limit, take those that a model ranked or selection scored best.")
 ]

@@ -85,43 +85,38 @@ class AnnotationWriter:
 
     def add(self, records: Sequence[PackedMarks], source: str) -> int:
         """Store the versions that are new, and count them. Their items are stored already."""
-        names: dict[tuple[str, AnnotatorKind], None] = {}
-        for record in records:
-            for mark in record.marks:
-                names[mark.annotator, mark.kind] = None
+        names = dict.fromkeys((mark.annotator, mark.kind) for record in records for mark in record.marks)
         for name, kind in names:  # All first, since a later one may declare an earlier name a model's.
             self._annotators.identify(name, kind)
         known = {name: self._annotators.identify(name, kind) for name, kind in names}
-        stored: defaultdict[str, list[Any]] = defaultdict(list)
-        query = """SELECT number, item, annotator, spans, flag, seconds, made_at, source, current FROM all_marks
-            WHERE item IN (SELECT value FROM json_each(?))"""
-        rows: dict[AnnotatorKind, list[tuple[Any, ...]]] = {"person": [], "model": []}
-        waiting: set[str] = set()
-        added = 0
-        for version in self.workspace.rows(query, json.dumps([record.item.id for record in records])):
-            stored[version.item].append(version)
-        later = []
+        # Each version has to see those before it, so an item's or a person's second one goes into a later batch.
+        batches: defaultdict[int, list[PackedMarks]] = defaultdict(list)
+        seen: Counter[str] = Counter()
         for record in records:
-            own = record.item.id
-            people = {known[mark.annotator] for mark in record.marks}
-            is_repeat = own in waiting or len(people) < len(record.marks)
-            waiting.add(own)
-            if is_repeat:  # Each version has to see those before it.
-                later += [PackedMarks(record.item, [mark]) for mark in record.marks]
-                continue
-            for mark in record.marks:
+            has_repeat = len({known[mark.annotator] for mark in record.marks}) < len(record.marks)
+            for part in [PackedMarks(record.item, [mark]) for mark in record.marks] if has_repeat else [record]:
+                batches[seen[record.item.id]].append(part)
+                seen[record.item.id] += 1
+        return sum(self._add_batch(batch, known, source) for batch in batches.values())
+
+    def _add_batch(self, batch: list[PackedMarks], known: dict[str, tuple[str, AnnotatorKind]], source: str) -> int:
+        stored: defaultdict[str, list[Any]] = defaultdict(list)
+        query = "SELECT * FROM all_marks WHERE item IN (SELECT value FROM json_each(?))"
+        for version in self.workspace.rows(query, json.dumps([record.item.id for record in batch])):
+            stored[version.item].append(version)
+        rows: defaultdict[AnnotatorKind, list[tuple[Any, ...]]] = defaultdict(list)
+        for item, marks in batch:
+            for mark in marks:
                 annotator, kind = known[mark.annotator]
-                current = self._place(stored[own], annotator, kind, mark, source) if own in stored else True
+                current = self._place(stored[item.id], annotator, kind, mark, source) if item.id in stored else True
                 if current is not None:
-                    rows[kind].append((own, annotator, *mark[1:7], source, int(current)))
+                    rows[kind].append((item.id, annotator, *mark[1:7], source, int(current)))
         for kind, found in rows.items():
-            if found:
-                columns = zip(MARK_COLUMNS.split(", "), zip(*found, strict=True), strict=True)
-                insert_columns(self.workspace, _TABLES[kind], dict(columns))
-                added += len(found)
-        if added:
+            columns = zip(MARK_COLUMNS.split(", "), zip(*found, strict=True), strict=True)
+            insert_columns(self.workspace, _TABLES[kind], dict(columns))
+        if rows:
             self.workspace.touch("annotations")
-        return added + sum(self.add(batch, source) for batch in _without_repeats(later))
+        return sum(map(len, rows.values()))
 
     def _place(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
         """Whether this version becomes the current one among an item's stored work. None if it is known."""
@@ -149,18 +144,6 @@ class AnnotationWriter:
                 if bool(_ACCOUNT.fullmatch(name)) != bool(_ACCOUNT.fullmatch(mark.annotator)):
                     return True
         return False
-
-
-def _without_repeats(records: list[PackedMarks]) -> list[list[PackedMarks]]:
-    """The records in batches that each hold an item once, with an item's records in their order."""
-    batches: list[list[PackedMarks]] = []
-    seen: Counter[str] = Counter()
-    for record in records:
-        if seen[record.item.id] == len(batches):
-            batches.append([])
-        batches[seen[record.item.id]].append(record)
-        seen[record.item.id] += 1
-    return batches
 
 
 def annotation_count(workspace: Workspace) -> int:
@@ -197,19 +180,8 @@ def annotated_items(
     for _, group in groupby(rows, itemgetter(first_of_item)):
         group = list(group)
         item = Item(*group[0][first_of_item:])
-        yield AnnotatedItem(
-            item,
-            tuple(
-                Annotation(
-                    annotator,
-                    unpack_spans(item.context, spans),
-                    flag,
-                    seconds,
-                    made_at,
-                    bool(prefilled),
-                    "model" if annotator in models else "person",
-                    guidelines,
-                )
-                for annotator, spans, flag, seconds, made_at, prefilled, guidelines, *_ in group
-            ),
-        )
+        marks = []
+        for name, packed, flag, seconds, made_at, prefilled, guidelines, *_ in group:
+            spans, kind = unpack_spans(item.context, packed), "model" if name in models else "person"
+            marks.append(Annotation(name, spans, flag, seconds, made_at, bool(prefilled), kind, guidelines))
+        yield AnnotatedItem(item, tuple(marks))

@@ -20,6 +20,7 @@ from ...core.workspace import Workspace
 from ..session import Session
 from .audit import check_quality, gate_quality
 from .qualifying import gold_results, may_work
+from .work import pull_first
 
 if TYPE_CHECKING:
     import pandas
@@ -53,15 +54,19 @@ def pay(
     until: date | None = None,
     hourly_rate: float | None = None,
     item_rate: float | None = None,
+    without_pull: bool = False,
 ) -> PaySheet:
-    """Each person's items, active time and amount, as of the last pull. With `path`, also as a CSV file.
+    """Each person's items, active time and amount. With `path`, also as a CSV file.
 
     `since` and `until` are the first and the last day, in UTC. The rates are the recipe's unless given.
+    While tasks are open it pulls first, unless `without_pull` is set.
     """
     if since and until and since > until:
         raise SpanmillError(f"--since {since} is after --until {until}. Swap them.")
     workspace = _at_rates(session, hourly_rate, item_rate)
     settings = workspace.recipe.annotate
+    if not without_pull and workspace.row("SELECT 1 FROM open_tasks"):
+        pull_first(session, "paid")
     with workspace.snapshot():
         people = payments(workspace, since and since.isoformat()[:10], until and until.isoformat()[:10])
     if settings.hourly_rate and people and not any(person.hours for person in people):

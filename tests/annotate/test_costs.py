@@ -34,6 +34,20 @@ def test_the_pay_sheet_counts_active_time_once_and_opens_safely(pipeline, tmp_pa
     assert [week.total for week in weeks] == [11.5, 3]
 
 
+def test_no_pay_sheet_is_written_while_work_may_wait_on_a_server_that_is_gone(pipeline, monkeypatch):
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    workspace = configure(pipeline, annotate={"item_rate": 1})
+    add_fruit_items(workspace, 2)
+    join(workspace, map(address, range(3)))
+    record_push(workspace, plan_push(workspace))
+    for number, person in enumerate(workers(workspace)):
+        with pytest.raises(SpanmillError, match="--without-pull"):
+            pipeline.campaign.pay()
+        assert pipeline.campaign.pay(without_pull=True).total == 2 * number
+        do_tasks(workspace, person, "spans", *ANSWERS)
+    assert pipeline.campaign.pay().total == 6
+
+
 def test_a_budget_needs_a_rate():
     with pytest.raises((SpanmillError, ValueError), match="needs a rate"):
         Recipe.preset(annotate={"budget": 100})

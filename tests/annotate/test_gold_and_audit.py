@@ -248,6 +248,20 @@ def test_an_audit_goes_to_no_reviewer_whom_the_server_would_refuse(pipeline):
     assert list(plan_push(workspace).items) == [("audit", None)]
 
 
+def test_an_idle_reviewers_audit_goes_to_somebody_else(pipeline):
+    workspace = pipeline.workspace
+    annotated(workspace, 4)
+    join(workspace, [address(1), address(2)], "reviewer")
+    away, working = (member.pseudonym for member in members(workspace))
+    pipeline.campaign.audit.draw(4)
+    theirs = record_push(workspace, plan_push(workspace)).items["audit", away]
+    workspace.db.execute("UPDATE studio_tasks SET pushed_at = '2020'")
+    workspace.db.execute("UPDATE team SET active_at = '2020' WHERE annotator = ?", (away,))
+    plan = record_push(workspace, plan_push(workspace))
+    assert (plan.items, len(plan.withdrawn)) == ({("audit", working): theirs}, 2)
+    assert not plan_push(workspace).items
+
+
 def test_an_audits_correction_keeps_the_classes_of_the_merged_spans(pipeline):
     [item] = add_fruit_items(pipeline.workspace, 1)
     spans = tuple(replace(span, label="fruit") for span in spans_of(item.context, *ANSWERS))

@@ -137,7 +137,7 @@ def test_the_manager_runs_a_campaign_from_the_page(page, pipeline, cli):
     page.locator("#guidelines textarea:enabled").wait_for()
     assert page.input_value("#guidelines textarea") == pipeline.campaign.guidelines("adjudication")
 
-    # A turn that fails is shown, until one succeeds.
+    # An automatic run that fails is shown, until one succeeds.
     own = stored_credentials(pipeline.workspace.root)
     store_credentials(pipeline.workspace.root, replace(own, token="wrong"))
     [done] = two.tasks(own_project(two))[0]["annotations"]

@@ -1,4 +1,4 @@
-"""Label Studio's Django settings, and what we change in them. The server's credentials arrive in the environment."""
+"""Label Studio's Django settings, and what we change in them."""
 
 # pyright: reportMissingImports=false
 
@@ -17,7 +17,7 @@ SQLITE_FILE = "label_studio.sqlite3"
 THREADS = 16
 """Each keeps a connection to the database."""
 MOST_WRONG_PASSWORDS = 5
-LOCKOUT = timedelta(minutes=15)
+LOCKOUT_MINUTES = 15
 
 _SITE = f"{__package__}.site"
 # Label Studio reads these from the environment while its settings load.
@@ -65,7 +65,7 @@ def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
         else {"default": sqlite}
     )
     settings.RQ_QUEUES = {}  # Or it would look for Redis on this machine.
-    settings.ROOT_URLCONF = f"{_SITE}.urls"
+    settings.ROOT_URLCONF = f"{_SITE}.routes"
     settings.LOGIN_URL = "user-login"  # By name, so that it keeps the path of a public URL.
     settings.MANAGER_PASSWORD = credentials.password
     settings.MIDDLEWARE[:0] = [f"{_SITE}.middleware.{name}" for name in ("under_public_path", "reporting_work")]
@@ -83,9 +83,9 @@ def _postgresql(address: str) -> dict[str, Any]:
 def _limit_wrong_passwords() -> None:
     settings.INSTALLED_APPS.append("axes")
     settings.AUTHENTICATION_BACKENDS.insert(0, "axes.backends.AxesStandaloneBackend")
-    settings.AXES_FAILURE_LIMIT, settings.AXES_COOLOFF_TIME = MOST_WRONG_PASSWORDS, LOCKOUT
+    settings.AXES_FAILURE_LIMIT, settings.AXES_COOLOFF_TIME = MOST_WRONG_PASSWORDS, timedelta(minutes=LOCKOUT_MINUTES)
     settings.AXES_LOCKOUT_PARAMETERS = ["username"]  # Behind a proxy, everyone comes from the same IP address.
-    settings.AXES_USERNAME_CALLABLE = f"{_SITE}.logins.counter_name"
+    settings.AXES_USERNAME_CALLABLE = f"{_SITE}.accounts.counter_name"
     settings.AXES_RESET_ON_SUCCESS = settings.AXES_DISABLE_ACCESS_LOG = True
     settings.AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = settings.AXES_ENABLE_ADMIN = False
     settings.AXES_SENSITIVE_PARAMETERS = ["token", "csrfmiddlewaretoken"]

@@ -1,11 +1,15 @@
-"""Signing up and logging in."""
+"""Signing up and logging in. django-axes limits wrong passwords."""
 
 # pyright: reportMissingImports=false
 
+from datetime import timedelta
+from hashlib import sha256
 from hmac import compare_digest
+from secrets import token_hex
 from typing import Any
 
 from core.middleware import enforce_csrf_checks
+from django.conf import settings
 from django.contrib.auth import authenticate, logout
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
@@ -19,10 +23,36 @@ from users.models import User
 
 from ..roster import Person
 from . import notices
-from .calls import atomic
-from .logins import LOCKED_OUT, remember_browser
+from .calls import atomic, rosters
 from .pages import page
-from .visitors import rosters
+
+_REMEMBERED = timedelta(days=365)
+
+
+def counter_name(request: Any, _: Any = None) -> str:
+    """Whose wrong passwords this attempt is counted with.
+
+    One count for each address would let a stranger lock its owner out, again and again. So whoever shows something that
+    only the owner has is counted apart (OWASP's device cookies): a browser that has logged in before, or their link.
+    """
+    address = request.POST.get("email", "").strip().lower()
+    links = (one.invitation for roster in rosters() for one in roster.people if one.address == address)
+    if _is_same(request.POST.get("password", ""), settings.MANAGER_PASSWORD):  # Too long to guess; they have no link.
+        proof = "manager"
+    elif any(_is_same(request.GET.get("token", ""), link) for link in links):
+        proof = "link"
+    else:
+        proof = request.get_signed_cookie(_cookie(address), "anyone", max_age=_REMEMBERED)
+    return f"{proof} {address!a}"
+
+
+def _cookie(address: str) -> str:
+    """The signature covers a cookie's name, so one account's cookie is no proof for another."""
+    return f"known-{sha256(address.encode()).hexdigest()[:24]}"
+
+
+def _is_same(given: str, secret: str | None) -> bool:
+    return bool(secret) and compare_digest(given.encode(), str(secret).encode())
 
 
 def _onward(request: Any) -> str:
@@ -40,7 +70,7 @@ def log_in(request: Any) -> Any:
     address = request.POST.get("email", "").strip().lower()
     user = None if "\0" in address else authenticate(request, email=address, password=request.POST.get("password", ""))
     if getattr(request, "axes_locked_out", False):
-        return page(request, 429, form="login", address=address, notice=LOCKED_OUT)
+        return page(request, 429, form="login", address=address, notice=notices.LOCKED_OUT)
     if not user:
         return page(request, 400, form="login", address=address, notice=notices.WRONG_PASSWORD)
     return _logged_in(request, user)
@@ -50,19 +80,16 @@ def _logged_in(request: Any, user: Any) -> Any:
     logout(request)  # Django would end an earlier session midway, and with it Label Studio's note of this login.
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     response = redirect(_onward(request))
-    remember_browser(response, user.email)
+    flags = {"httponly": True, "samesite": "Lax", "secure": settings.SESSION_COOKIE_SECURE}
+    response.set_signed_cookie(_cookie(user.email), token_hex(8), max_age=_REMEMBERED, **flags)
     return response
 
 
 def _invited(token: str) -> list[Person]:
     """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
-
-    def is_token(secret: str | None) -> bool:
-        return bool(secret) and compare_digest(str(secret).encode(), token.encode())
-
-    shared = is_token(Organization.objects.first().token)
+    shared = _is_same(token, Organization.objects.first().token)
     people = (person for roster in rosters() for person in roster.people)
-    return [person for person in people if is_token(person.invitation) or (shared and person.shared_link)]
+    return [person for person in people if _is_same(token, person.invitation) or (shared and person.shared_link)]
 
 
 @enforce_csrf_checks

@@ -1,22 +1,29 @@
-"""One request, and the things that it names."""
+"""One request: who sent it, and the things that it names."""
 
 # pyright: reportMissingImports=false
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
+from organizations.models import Organization, OrganizationMember
 from projects.models import Project
 from tasks.models import Annotation, Task
 
+from ..roster import Purpose, Roster, stored_rosters
 from . import notices
-from .visitors import Visitor
 
 MAX_BODY_BYTES = 5_000_000
 """Room for some 20,000 spans."""
+
+OPEN_TO_TEAM = "team"
+"""The description by which the manager opens a project that was made by hand."""
 
 atomic: Any = transaction.atomic  # Django has no types, and its own are guessed wrongly.
 
@@ -24,6 +31,52 @@ atomic: Any = transaction.atomic  # Django has no types, and its own are guessed
 class Refusal(Exception):
     def __init__(self, status: int, notice: str) -> None:
         self.status, self.notice = status, notice
+
+
+def rosters() -> list[Roster]:
+    return stored_rosters(Path(settings.BASE_DATA_DIR))
+
+
+@cache
+def _manager_account() -> int:
+    return Organization.objects.values_list("created_by_id", flat=True).first()
+
+
+class Visitor:
+    def __init__(self, user: Any) -> None:
+        self.user, self.address = user, user.email.lower()
+        self.manager = _manager_account()
+        self.is_manager = user.id == self.manager
+        self._rosters = [one for one in rosters() if any(person.address == self.address for person in one.people)]
+
+    @property
+    def is_on_team(self) -> bool:
+        """Neither `annotate remove` nor Label Studio's own page of members has taken them off."""
+        return bool(self._rosters) and OrganizationMember.objects.filter(user=self.user, deleted_at=None).exists()
+
+    def may_enter(self, project: Any) -> bool:
+        if self.is_manager:
+            return True
+        if purpose := Purpose.of(project.description):
+            return any(roster.admits(self.address, purpose) for roster in self._rosters)
+        opened = (project.description or "").strip().lower() == OPEN_TO_TEAM
+        return opened or self.user.annotations.filter(project=project).exists()
+
+    def projects(self) -> list[Any]:
+        return list(filter(self.may_enter, Project.objects.only("title", "description").order_by("id")))
+
+
+def json_body(request: Any) -> dict[str, Any]:
+    """It must be sent as JSON, which a form on another site cannot do."""
+    if len(request.body) > MAX_BODY_BYTES:
+        raise Refusal(413, notices.UNREADABLE)
+    with suppress(ValueError, RecursionError):
+        body = json.loads(request.body)
+        # Half a character, or a NaN, would be stored, and then break every listing of the project.
+        json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
+        if isinstance(body, dict) and request.content_type == "application/json":
+            return body
+    raise Refusal(400, notices.UNREADABLE)
 
 
 @dataclass
@@ -37,18 +90,7 @@ class Call:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        """It must be sent as JSON, which a form on another site cannot do."""
-        if len(self.request.body) > MAX_BODY_BYTES:
-            raise Refusal(413, notices.UNREADABLE)
-        try:
-            body = json.loads(self.request.body)
-            # Half a character, or a NaN, would be stored, and then break every listing of the project.
-            json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
-        except (ValueError, RecursionError) as error:
-            raise Refusal(400, notices.UNREADABLE) from error
-        if not isinstance(body, dict) or self.request.content_type != "application/json":
-            raise Refusal(400, notices.UNREADABLE)
-        return body
+        return json_body(self.request)
 
     def number(self, name: str, default: int = 0) -> int:
         """From the path, or else from the query."""

@@ -9,31 +9,25 @@ from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
 from django.http import JsonResponse
 from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
 from jwt_auth.auth import TokenAuthenticationPhaseout
 from rest_framework.exceptions import AuthenticationFailed
 
 from . import notices
-from .calls import Call, Refusal, atomic
-from .pages import notice_page
+from .calls import Call, Refusal, Visitor, atomic
+from .pages import page
 from .routes import FOR_EVERYONE, FOR_THE_MANAGER, FOR_THE_TEAM
-from .visitors import Visitor
 
 
-class Guard:
+class Guard(MiddlewareMixin):
     """The last of the middleware, so it sees the very view that would answer."""
-
-    def __init__(self, respond: Callable[[Any], Any]) -> None:
-        self._respond = respond
-
-    def __call__(self, request: Any) -> Any:
-        return self._respond(request)
 
     def process_view(self, request: Any, view: Callable[..., Any], _: Any, arguments: dict[str, Any]) -> Any:
         route = request.resolver_match.route.removeprefix("^")
         if route in FOR_EVERYONE:
             return None
         try:
-            visitor = request.visitor = _visitor(request)
+            visitor = _visitor(request)
             if visitor.is_manager:
                 # With a token they use the API as it is, as a push does.
                 handler = None if "Authorization" in request.headers else FOR_THE_MANAGER.get((request.method, route))
@@ -47,7 +41,7 @@ class Guard:
                 return JsonResponse({"detail": refusal.notice, "spanmill": True}, status=refusal.status)
             if refusal.status == 401:
                 return redirect_to_login(request.get_full_path(), reverse("user-login"))
-            return notice_page(request, refusal.notice, refusal.status)
+            return page(request, refusal.status, notice=refusal.notice, way_back=refusal.notice != notices.NOT_ON_TEAM)
 
 
 def _visitor(request: Any) -> Visitor:

@@ -1,5 +1,7 @@
 """What the server tells annotators, in Chinese and English."""
 
+from ..settings import LOCKOUT_MINUTES
+
 NOT_YOURS = "这不是你的任务。请从你自己的链接进入。\nThis is not part of your work. Open your own link."
 NOT_ON_TEAM = (
     "这个账号已不在团队中，不能继续标注。已提交的工作不会丢失。如有疑问，请把登录邮箱告诉负责人。\n"
@@ -16,6 +18,10 @@ WRONG_ADDRESS = (
     "This invitation is not for that address. Type the address that was invited."
 )
 WRONG_PASSWORD = "邮箱或密码不对。\nThe address or the password is wrong."
+LOCKED_OUT = (
+    f"密码错误次数太多。请 {LOCKOUT_MINUTES} 分钟后再试，或从你自己的邀请链接登录。\n"
+    f"Too many wrong passwords. Try again in {LOCKOUT_MINUTES} minutes, or log in through your own invitation link."
+)
 WEAK_PASSWORD = "这个密码太短或太简单，请换一个。"
 TAKEN_BACK = "这道题已被收回，请继续下一题。\nThis task was taken back. Go on to the next one."
 OVERRULED = "负责人已改过这道题，不能再修改。\nYour manager has changed this task, so it cannot be changed again."

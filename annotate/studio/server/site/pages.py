@@ -1,4 +1,4 @@
-"""The pages that the team sees: the list of their work, and the screen with its files."""
+"""The pages and their files: the list of a person's work, and the screen."""
 
 # pyright: reportMissingImports=false
 
@@ -32,10 +32,6 @@ def page(request: Any, status: int = 200, template: str = "page.html", **content
     html = _TEMPLATES.get_template(template).render(RequestContext(request, known | content))
     headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
     return HttpResponse(html.encode(), status=status, headers=headers)
-
-
-def notice_page(request: Any, notice: str, status: int) -> Any:
-    return page(request, status, notice=notice, way_back=notice != notices.NOT_ON_TEAM)
 
 
 def work_path(project: Any) -> str:
@@ -105,9 +101,9 @@ def screen(call: Call) -> Any:
     return page(call.request, template="screen.html", step=queue.step, name=_name(queue), **content)
 
 
-def static_file(call: Call) -> Any:
+def static_file(folder: str, call: Call) -> Any:
     """The browser asks each time whether its copy is current, so an upgrade reaches it at the next page."""
-    path = next((one for one in (_STATIC / "screen").iterdir() if one.name == call.arguments["name"]), None)
+    path = next((one for one in (_STATIC / folder).iterdir() if one.name == call.arguments["name"]), None)
     if not path:
         raise Refusal(403, notices.NOT_YOURS)
     headers = {"Content-Type": _CONTENT_TYPES[path.suffix], "Cache-Control": "private, no-cache"}

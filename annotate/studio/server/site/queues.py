@@ -13,8 +13,7 @@ from projects.models import Project
 from tasks.models import Task, TaskLock
 
 from ..roster import Purpose
-from .calls import atomic
-from .visitors import Visitor, rosters
+from .calls import Visitor, atomic, rosters
 
 HOLD = timedelta(minutes=3)
 """How long a shared task stays with the person who opened it. Their screen renews this while they are at work."""

@@ -1,14 +1,16 @@
-"""All that anyone but the manager can reach, by method and by Django's own pattern for the route."""
+"""Our routes, ahead of Label Studio's; and who may reach which, by method and by Django's pattern for the route."""
 
 # pyright: reportMissingImports=false
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from django.http import HttpResponseNotAllowed
+from core.urls import urlpatterns as label_studio_patterns
+from django.http import HttpResponseNotAllowed, JsonResponse
 from django.urls import path
 
-from . import accounts, pages, work
+from . import accounts, manager, pages, work
 from .calls import Call
 
 Handlers = dict[tuple[str, str], Callable[[Call], Any]]
@@ -26,7 +28,7 @@ FOR_EVERYONE = {
 _OWN_ROUTES: Handlers = {
     ("GET", "work/"): pages.open_work,
     ("GET", "work/list/"): pages.list_work,
-    ("GET", "work/screen/<str:name>"): pages.static_file,
+    ("GET", "work/screen/<str:name>"): partial(pages.static_file, "screen"),
     ("GET", "api/spanmill/tasks/<int:pk>/"): work.read_task,
     ("PUT", "api/spanmill/tasks/<int:pk>/hold/"): work.hold_task,
     ("DELETE", "api/spanmill/tasks/<int:pk>/hold/"): work.hold_task,
@@ -47,7 +49,11 @@ FOR_THE_TEAM: Handlers = _SCREEN | {
     ("PATCH", "api/annotations/<int:pk>/"): work.resubmit,
 }
 
-FOR_THE_MANAGER: Handlers = _SCREEN | {("PATCH", "api/annotations/<int:pk>/"): work.overrule}
+_MANAGERS_PAGE: Handlers = {
+    ("GET", "manage/"): lambda call: pages.page(call.request, template="manager.html"),
+    ("GET", "manage/page/<str:name>"): partial(pages.static_file, "manager"),
+}
+FOR_THE_MANAGER: Handlers = _SCREEN | _MANAGERS_PAGE | {("PATCH", "api/annotations/<int:pk>/"): work.overrule}
 """They reach every other route too, as it is."""
 
 
@@ -56,8 +62,18 @@ def _unhandled(_: Any, **__: Any) -> Any:
     return HttpResponseNotAllowed([])
 
 
-PATTERNS = [
+def _no_tips(_: Any) -> Any:
+    """The server would fetch its tips from GitHub."""
+    return JsonResponse({"detail": "Tips are switched off."}, status=404)
+
+
+urlpatterns = [
     path("user/signup/", accounts.sign_up),
     path("user/login/", accounts.log_in),
-    *(path(route, _unhandled) for route in dict.fromkeys(route for _, route in _OWN_ROUTES)),
+    *(path(route, _unhandled) for route in dict.fromkeys(route for _, route in _OWN_ROUTES | _MANAGERS_PAGE)),
+    path("manage/<slug:action>/", manager.act),
+    path("api/spanmill/removed/", manager.list_removed),
+    path("api/spanmill/roster/", manager.take_roster),
+    path("heidi-tips/", _no_tips),
+    *label_studio_patterns,
 ]

@@ -1,12 +1,12 @@
 // What the manager's page is made of: two languages, elements, plots, and calls to the server.
 // Text goes into the page only as text nodes, so whatever people wrote stays text.
 
-const { root, csrf } = document.documentElement.dataset;
-const byId = (id) => document.getElementById(id);
+export const { root, csrf } = document.documentElement.dataset;
+export const byId = (id) => document.getElementById(id);
 
-const isChinese = (localStorage.getItem("spanmill:language") ?? navigator.language).startsWith("zh");
-const locale = isChinese ? "zh-Hans" : "en";
-const t = (chinese, english) => (isChinese ? chinese : english);
+export const isChinese = (localStorage.getItem("spanmill:language") ?? navigator.language).startsWith("zh");
+export const locale = isChinese ? "zh-Hans" : "en";
+export const t = (chinese, english) => (isChinese ? chinese : english);
 document.documentElement.lang = locale;
 for (const text of isChinese ? document.querySelectorAll("[data-zh]") : []) text.textContent = text.dataset.zh;
 byId("language").onclick = () => {
@@ -14,28 +14,28 @@ byId("language").onclick = () => {
   location.reload();
 };
 
-const number = (value, digits = 0) => value?.toLocaleString(locale, { maximumFractionDigits: digits }) ?? "–";
-const count = (value, chinese, english) => `${number(value, 1)} ${t(chinese, value === 1 ? english : `${english}s`)}`;
-const moment = (time) => new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
+export const number = (value, digits = 0) => value?.toLocaleString(locale, { maximumFractionDigits: digits }) ?? "–";
+export const count = (value, chinese, english) => `${number(value, 1)} ${t(chinese, value === 1 ? english : `${english}s`)}`;
+export const moment = (time) => new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 const SVG_TAGS = new Set(["svg", "rect", "circle", "line", "text", "title"]);
 
-function make(tag, attributes, ...children) {
+export function make(tag, attributes, ...children) {
   const made = SVG_TAGS.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children.flat().filter(Boolean));
   return made;
 }
 
-const note = (...text) => make("p", { class: "note" }, ...text);
+export const note = (...text) => make("p", { class: "note" }, ...text);
 
-function table(header, rows) {
+export function table(header, rows) {
   const row = (cells) => make("tr", {}, cells.map((cell, column) => make("td", { "data-label": header[column] }, cell)));
   const head = make("thead", {}, make("tr", {}, header.map((name) => make("th", { scope: "col" }, name))));
   return make("table", {}, head, make("tbody", {}, rows.map(row)));
 }
 
 // A refresh changes only what differs, and leaves the keyboard's focus on the same control.
-function draw(id, ...children) {
+export function draw(id, ...children) {
   const [box, fresh, key] = [byId(id), make("div", {}, ...children), document.activeElement.dataset.key];
   if (box.innerHTML === fresh.innerHTML) return;
   box.replaceChildren(...fresh.childNodes);
@@ -49,18 +49,18 @@ const bar = (kind, x, width) => make("rect", { class: kind, x, width, y: 3, heig
 const strip = (...marks) => make("svg", { height: 14, "aria-hidden": true }, bar("track", 0, "100%"), ...marks);
 
 // What is done, and after it what is under way, as shares of the whole.
-const progressPlot = (done, underWay, whole) =>
+export const progressPlot = (done, underWay, whole) =>
   strip(bar("out", 0, share(done + underWay, whole)), bar("done", 0, share(done, whole)));
 
 // A score from 0 to 100, its interval, and a line at the target.
-const scorePlot = (score, interval, target) =>
+export const scorePlot = (score, interval, target) =>
   strip(
     interval && bar("range", share(interval[0], 100), share(interval[1] - interval[0], 100)),
     target && make("line", { class: "target", x1: share(target, 100), x2: share(target, 100), y2: 14 }),
     make("circle", { class: "dot", cx: share(score, 100), cy: 7, r: 5 }),
   );
 
-function columnPlot(columns) {
+export function columnPlot(columns) {
   const most = Math.max(1, ...columns.map(([, value]) => value));
   const across = (index) => share(index, columns.length);
   const marks = columns.map(([label, value], index) => {
@@ -77,8 +77,8 @@ function columnPlot(columns) {
 }
 
 // Calls the Python API. It fails with a sentence for the manager.
-async function call(action, parameters = {}) {
-  const request = { method: "POST", headers: { "X-CSRFToken": csrf }, body: JSON.stringify(parameters) };
+export async function call(action, parameters = {}) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json", "X-CSRFToken": csrf }, body: JSON.stringify(parameters) };
   const response = await fetch(`${root}manage/${action}/`, request).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (answer && response.ok) return answer.result;

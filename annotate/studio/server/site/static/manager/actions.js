@@ -1,5 +1,8 @@
 // The manager's controls. Each makes one call, says what came of it beside the control, and refreshes the page.
 
+import { describe, overview, refresh } from "./overview.js";
+import { byId, call, make, number, scorePlot, t } from "./parts.js";
+
 // The button keeps the focus while it waits, which a disabled one would lose.
 async function run(button, output, action) {
   if (button.ariaDisabled) return;

@@ -1,5 +1,7 @@
 // The live part of the manager's page: `campaign.status()`, drawn again every few seconds.
 
+import { byId, call, columnPlot, count, draw, isChinese, locale, make, moment, note, number, progressPlot, root, scorePlot, t, table } from "./parts.js";
+
 const REFRESH_MILLISECONDS = 4000;
 const DAYS_SHOWN = 10;
 const CENTS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
@@ -131,7 +133,7 @@ function drawWaitingWork({ progress: { to_push: unsent, failing, links }, audit 
 }
 
 // What a push or one of the server's own runs did, in sentences.
-function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, problems = [] }) {
+export function describe({ annotations, decisions, tasks, withdrawn, held_back: held, stalled, paused, passed, failed, problems = [] }) {
   const named = (people, chinese, english) => people?.length && `${t(chinese, english)}${people.join(", ")}${t("。", ".")}`;
   const sentences = [
     annotations && t(`收到 ${number(annotations)} 份标注。`, `Pulled ${count(annotations, "", "annotation")}.`),
@@ -148,7 +150,7 @@ function describe({ annotations, decisions, tasks, withdrawn, held_back: held, s
   return sentences.filter(Boolean).join(t("", " "));
 }
 
-let overview = null;
+export let overview = null;
 
 function drawOverview() {
   const { progress, spending, events, fault } = overview;
@@ -167,7 +169,7 @@ function drawOverview() {
   draw("events", lines.length ? lines : make("li", { class: "note" }, t("暂无。", "Nothing yet.")));
 }
 
-async function refresh() {
+export async function refresh() {
   try {
     overview = await call("overview");
     drawOverview();
