@@ -21,7 +21,7 @@ from .team import manager_name, workers
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
 _KEPT_TASKS = 20
 """Somebody who joins late takes over the ends of long queues, but never the next so many tasks."""
-_THREAD = "SELECT thread FROM items JOIN answers ON number = answer WHERE items.id = ?"
+_THREAD = "SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?"
 
 
 class Batch(NamedTuple):

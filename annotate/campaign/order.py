@@ -18,7 +18,9 @@ ProjectKey = tuple[Step, str | None]
 
 _PRIORITIES = "SELECT item, score FROM suggestions WHERE purpose = 'queue' AND score NOT NULL"
 _DOUBTS = "SELECT item, score FROM suggestions WHERE purpose = 'doubt' AND score NOT NULL"
-_LEAST_SURE = "SELECT items.id, -confidence FROM items JOIN answers ON number = answer WHERE confidence NOT NULL"
+_LEAST_SURE = (
+    "SELECT items.id, -confidence FROM items JOIN answers ON answers.number = answer WHERE confidence NOT NULL"
+)
 _GAINS = "SELECT item, gain FROM verdicts WHERE gain NOT NULL"
 _WORTH = {"page": (_LEAST_SURE, _DOUBTS), "adjudication": (_DOUBTS, _GAINS)}
 """For the steps that check a label: what to sort by, highest first."""

@@ -111,7 +111,7 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
 
 def _open_shared_gold(workspace: Workspace, studio: Studio) -> None:
     """In a shared project, a gold task has a slot for everybody."""
-    query = """SELECT number, remote FROM project_tasks AS task JOIN items ON id = item WHERE items.state = 'gold'
+    query = """SELECT task.number, remote FROM project_tasks AS task JOIN items ON id = item WHERE items.state = 'gold'
         AND present AND step = 'spans' AND owner IS NULL AND task.state = 'open' AND remote AND places + taken < ?"""
     team = len(workers(workspace))
     for number, remote in list(workspace.rows(query, team)):

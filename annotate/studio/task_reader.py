@@ -20,12 +20,12 @@ from .decisions import take_decision
 from .projects import Project
 from .tasks import digest
 
+_SOURCE = "Label Studio project"
 _RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
 _UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
 _NOTE_ACTIVITY = """UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active')
     WHERE annotator = ?2 AND active_at < ?1"""
 _UNLIST = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ? RETURNING reason"
-
 
 Refused = list[tuple[Submission, BadRecord]]
 
@@ -66,7 +66,7 @@ class TaskReader:
         self.pulled = Pulled()
         self._by_pseudonym = {member.pseudonym: member for member in members(workspace)}
         self._team = {member.account: member for member in self._by_pseudonym.values() if member.account}
-        self._listed = set(workspace.db.execute("SELECT source, record FROM set_aside WHERE source GLOB 'Label *'"))
+        self._listed = set(workspace.rows("SELECT source, record FROM set_aside WHERE source GLOB ?", f"{_SOURCE}*"))
         """What earlier pulls set aside."""
 
     def take(self, task: Task, remote: dict[str, Any]) -> None:
@@ -91,7 +91,7 @@ class TaskReader:
 
     def _list_as_set_aside(self, task: Task, submission: Submission, fault: BadRecord | None) -> None:
         """Under this fault, in place of any earlier one. With none, it counts now and is no longer listed."""
-        source = f"Label Studio project {task.project.remote}"
+        source = f"{_SOURCE} {task.project.remote}"
         record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
         record = replace(record, item=task.item or "", annotator=self._name(submission))
         earlier = []

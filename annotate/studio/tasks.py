@@ -85,8 +85,8 @@ def prediction(text: str, spans: Iterable[Span], name: str = "answer", target: s
 
 def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
     """The undecided contexts of the item's thread. They go in `value`, which the editor escapes; `html` it does not."""
-    query = """SELECT items.id, context FROM answers JOIN items ON answer = number
-        WHERE thread = (SELECT thread FROM items JOIN answers ON number = answer WHERE items.id = ?) ORDER BY number"""
+    query = """SELECT items.id, context FROM answers JOIN items ON answer = answers.number WHERE thread =
+        (SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?) ORDER BY answers.number"""
     rows = list(workspace.rows(query, item.id))
     offered = [(alias, shown(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"]
     offered.append((NONE_OF_THEM, "都不合适 None of these"))

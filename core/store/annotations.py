@@ -85,7 +85,9 @@ class AnnotationWriter:
 
     def add(self, records: Sequence[PackedMarks], source: str) -> int:
         """Store the versions that are new, and count them. Their items are stored already."""
-        names = dict.fromkeys((mark.annotator, mark.kind) for record in records for mark in record.marks)
+        names: dict[tuple[str, AnnotatorKind], None] = {
+            (mark.annotator, mark.kind): None for record in records for mark in record.marks
+        }
         for name, kind in names:  # All first, since a later one may declare an earlier name a model's.
             self._annotators.identify(name, kind)
         known = {name: self._annotators.identify(name, kind) for name, kind in names}

@@ -42,7 +42,7 @@ def pull(session: Session, *, full: bool = False) -> "Pulled":
 
 
 def pull_first(session: Session, done: str = "released") -> "Pulled | None":
-    """Pull, if there is a campaign, so that a release or an audit leaves out no work that waits on the server."""
+    """Pull, if there is a campaign, so that a release, an audit or a pay sheet misses no work on the server."""
     try:
         return pull(session) if started(session) else None
     except SpanmillError as error:

@@ -1,6 +1,6 @@
 """Getting Label Studio's database ready: its tables, the manager's account, and the move from SQLite to PostgreSQL."""
 
-# pyright: reportMissingImports=false, reportAttributeAccessIssue=false
+# pyright: reportAttributeAccessIssue=false
 
 from itertools import islice
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The process that is Label Studio, on the waitress server. `process` starts it."""
 
-# pyright: reportMissingImports=false
-
 import gc
 import logging
 import os

@@ -1,7 +1,5 @@
 """Label Studio's Django settings, and what we change in them."""
 
-# pyright: reportMissingImports=false
-
 import os
 import sys
 from datetime import timedelta

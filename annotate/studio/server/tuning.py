@@ -3,7 +3,7 @@
 The patches only skip work, so if a newer Label Studio no longer reads one of these names, it is slower but still right.
 """
 
-# pyright: reportMissingImports=false, reportAttributeAccessIssue=false
+# pyright: reportAttributeAccessIssue=false
 
 import os
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Signing up and logging in. django-axes limits wrong passwords."""
 
-# pyright: reportMissingImports=false
-
 from datetime import timedelta
 from hashlib import sha256
 from hmac import compare_digest

@@ -1,7 +1,5 @@
 """One request: who sent it, and the things that it names."""
 
-# pyright: reportMissingImports=false
-
 import json
 from collections.abc import Callable
 from contextlib import suppress

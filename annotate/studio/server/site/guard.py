@@ -1,7 +1,5 @@
 """Access control. Whatever `routes` does not list is the manager's alone, so a route that an upgrade adds is closed."""
 
-# pyright: reportMissingImports=false
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the manager's page and a push ask of the server. The guard lets nobody but the manager reach it."""
 
-# pyright: reportMissingImports=false
-
 import threading
 from pathlib import Path
 from typing import Any

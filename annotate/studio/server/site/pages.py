@@ -1,7 +1,5 @@
 """The pages and their files: the list of a person's work, and the screen."""
 
-# pyright: reportMissingImports=false
-
 from pathlib import Path
 from typing import Any
 

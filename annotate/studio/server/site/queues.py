@@ -1,7 +1,5 @@
 """What waits for one person in one project, and which of it colleagues have open."""
 
-# pyright: reportMissingImports=false
-
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta

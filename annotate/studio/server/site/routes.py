@@ -1,7 +1,5 @@
 """Our routes, ahead of Label Studio's; and who may reach which, by method and by Django's pattern for the route."""
 
-# pyright: reportMissingImports=false
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

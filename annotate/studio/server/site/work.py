@@ -4,8 +4,6 @@ It keeps Label Studio's tables and, where that has one, its path. Every answer i
 none holds a colleague's work or a practice item's answer.
 """
 
-# pyright: reportMissingImports=false
-
 from typing import Any
 
 from django.http import JsonResponse
