@@ -11,7 +11,7 @@ from ...core.records import stable_id
 from ...core.store.annotations import pseudonyms
 from ...core.workspace import Workspace
 from .audit import marked_by
-from .gold import gold_met_by
+from .gold import gold_seen_by
 from .newcomers import plan_newcomers
 from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
 from .order import REVIEW_STEPS, ProjectKey, Step, in_order
@@ -20,7 +20,7 @@ from .team import manager_name, workers
 
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
 _KEPT_TASKS = 20
-"""Somebody who joins late takes over the ends of long queues, but never the next so many tasks."""
+"""Somebody who joins late takes over the ends of long queues, but everybody keeps at least this many tasks."""
 _THREAD = "SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?"
 
 
@@ -107,6 +107,11 @@ def unfinished_batch(workspace: Workspace) -> Batch | None:
     return stored and Batch(**stored)
 
 
+def drop_unfinished_batch(workspace: Workspace) -> None:
+    if unfinished_batch(workspace):
+        workspace.set_fact(_UNFINISHED_BATCH, NOTHING_NEW._asdict())
+
+
 def note_unfinished_batch(workspace: Workspace, plan: PushPlan) -> None:
     """Call it once the plan's tasks are noted. An item that lost all its tasks is new again, and may be begun again."""
     limits = {step: plan.not_begun.get(step, getattr(plan.batch, step) or 0) for step in ("spans", *REVIEW_STEPS)}
@@ -131,7 +136,7 @@ class _Planner:
         self.assigner = Assigner({person: loads[person] for person in self.team}, overlaps)
 
     def _pays_for(self, tasks: int, gold: float = 0) -> bool:
-        """If it does, they are booked."""
+        """Whether the budget pays for these tasks and their hidden gold. If it does, the money is reserved."""
         if tasks and tasks + gold > self.tasks_left - self.kept_for_gold:
             self.plan.short["over_budget"] += 1
             return False
@@ -239,8 +244,8 @@ class _Planner:
             slots = self.found.spans.get(task.item) if task.step == "spans" else None
             if not slots or loads.get(task.owner, 0) <= max(fair, _KEPT_TASKS):
                 continue
-            met = (*slots.done, *slots.barred)
-            free = [one for one in joined if loads[one] < fair and one not in met and task.item not in given[one]]
+            seen = (*slots.done, *slots.barred)
+            free = [one for one in joined if loads[one] < fair and one not in seen and task.item not in given[one]]
             if taker := min(free, key=loads.__getitem__, default=None):
                 self.plan.withdrawn.append(task.number)
                 loads[task.owner], loads[taker] = loads[task.owner] - 1, loads[taker] + 1
@@ -259,13 +264,13 @@ class _Planner:
         self.kept_for_gold = 0
         owners = [None] if self.settings.projects == "shared" else self.team
         owners = {*owners, *(owner for step, owner in self.plan.items if step == "spans")}
-        met = {owner: gold_met_by(self.workspace, owner) for owner in owners}
+        seen = {owner: gold_seen_by(self.workspace, owner) for owner in owners}
         for_gate = self.workspace.recipe.agreement.gate == "quality"
-        due = self._for_the_gate(scoring, met) if for_gate else {}
+        due = self._for_the_gate(scoring, seen) if for_gate else {}
         for owner in sorted(owners, key=lambda owner: owner or ""):
             items, gold = self.plan.items.get(("spans", owner), []), due.get(owner, [])
-            unmet = [item for item in scoring if item not in met[owner] and item not in gold]
-            gold += unmet[: max(self._gold_due(owner, len(items)) - len(gold), 0)] if items else []
+            unseen = [item for item in scoring if item not in seen[owner] and item not in gold]
+            gold += unseen[: max(self._gold_due(owner, len(items)) - len(gold), 0)] if items else []
             people = max(len(self.team), 1) if owner is None else 1
             if gold := gold[: max(self.tasks_left, 0) // people]:
                 self.tasks_left -= len(gold) * people
@@ -279,7 +284,7 @@ class _Planner:
         ordinary, gold = self.workspace.row(query, owner)
         return math.ceil(round((ordinary + adding) * self.settings.gold_share, 6)) - int(gold)
 
-    def _for_the_gate(self, scoring: list[str], met: Mapping[str | None, set[str]]) -> dict[str | None, list[str]]:
+    def _for_the_gate(self, scoring: list[str], seen: Mapping[str | None, set[str]]) -> dict[str | None, list[str]]:
         """The quality gate learns from gold items with a full group of annotators. So each gets one, at the pace at
         which the ordinary work goes out."""
         wanted, due = self.settings.annotators_per_item, defaultdict[str | None, list[str]](list)
@@ -295,9 +300,9 @@ class _Planner:
         assigner = Assigner(dict.fromkeys(self.team, 0), {})
         for item in short[: math.ceil(share * len(short))]:
             if self.settings.projects == "shared":
-                due[None] += [item] if item not in met[None] else []
+                due[None] += [item] if item not in seen[None] else []
             else:
-                barred = [person for person in self.team if item in met[person]]
+                barred = [person for person in self.team if item in seen[person]]
                 for person in assigner.assign(wanted - people[item], barred=barred):
                     due[person].append(item)
         return due

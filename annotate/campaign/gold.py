@@ -143,7 +143,7 @@ def keep_for_practice(workspace: Workspace, item_ids: Sequence[str]) -> None:
     workspace.db.executemany(query, zip(item_ids))
 
 
-def gold_met_by(workspace: Workspace, person: str | None) -> set[str]:
+def gold_seen_by(workspace: Workspace, person: str | None) -> set[str]:
     """The gold items that this person has been given, done or seen the answer of. For None, a shared project: those
     that anybody has been given."""
     rows = workspace.rows(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...core.workspace import Workspace
-from .gold import GoldSets, best_for_practice, gold_met_by, gold_sets
+from .gold import GoldSets, best_for_practice, gold_seen_by, gold_sets
 from .order import ProjectKey
 from .team import Member, gold_items_done, members
 
@@ -37,9 +37,9 @@ def plan_newcomers(workspace: Workspace, sets: GoldSets) -> NewcomerPlan:
     for_practice = [*sets.practice, *plan.new_practice][: settings.practice_items]
     for_test = [item for item in sets.scoring if item not in plan.new_practice]
     for member in newcomers:
-        met, (done, waiting, has_begun) = gold_met_by(workspace, member.pseudonym), _test_so_far(workspace, member)
-        practice = [] if has_begun else [item for item in for_practice if item not in met]
-        test = [item for item in for_test if item not in met][: max(settings.test_items - done - waiting, 0)]
+        seen, (done, waiting, has_begun) = gold_seen_by(workspace, member.pseudonym), _test_so_far(workspace, member)
+        practice = [] if has_begun else [item for item in for_practice if item not in seen]
+        test = [item for item in for_test if item not in seen][: max(settings.test_items - done - waiting, 0)]
         plan.gold_lacking = max(plan.gold_lacking, shortest - done - waiting - len(test))
         plan.tasks.append({("practice", member.pseudonym): practice, ("test", member.pseudonym): test})
     return plan
@@ -58,7 +58,7 @@ def still_to_test(workspace: Workspace) -> set[str]:
         if done >= workspace.recipe.annotate.test_items or (member.pseudonym in with_imported and not has_begun):
             return True
         return (
-            done >= SHORTEST_TEST and not sets.waiting and gold_met_by(workspace, member.pseudonym) >= {*sets.scoring}
+            done >= SHORTEST_TEST and not sets.waiting and gold_seen_by(workspace, member.pseudonym) >= {*sets.scoring}
         )
 
     return {one.pseudonym for one in members(workspace) if one.test_result is None and not has_finished(one)}

@@ -52,7 +52,7 @@ def finished_work(workspace: Workspace) -> list[Work]:
 
 
 def cost(settings: AnnotateSettings, tasks: float, seconds: float) -> float:
-    """Of so many tasks that take this long together."""
+    """The pay for `tasks` that take `seconds` in all."""
     return tasks * settings.item_rate + seconds / 3600 * settings.hourly_rate
 
 

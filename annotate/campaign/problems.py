@@ -7,7 +7,7 @@ from ...core.output import plural
 from ...core.store.verdicts import gate_summary, gold_shortage
 from ...core.workspace import Workspace
 from .assignment import PushPlan, Shortage
-from .team import idle, members
+from .team import idle, members, workers
 
 Kind = Shortage | Literal["idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans"]
 
@@ -81,8 +81,9 @@ def people_problems(workspace: Workspace) -> list[Problem]:
             found.append(about("paused_by_gold", person, f"is surely below the pass mark, and was paused; {resume}"))
         elif member.is_present and member.account is None:
             found.append(about("not_signed_up", person, "has not signed up; `annotate invite` shows their link again."))
+    at_work = workers(workspace)
     for person, single, items in workspace.db.execute(_SINGLE_SPANS):
-        if single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items):
+        if person in at_work and single >= max(_LOST_DRAG_ITEMS, _LOST_DRAG_SHARE * items):
             text = (
                 f"marked one span on {single} of {items} items where the others marked several. In Label Studio's own "
                 'editor their later drags may be vanishing: have them turn on "Keep label selected after creating a '

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ...annotate.campaign import audit, sheets
+from ...annotate.campaign.assignment import drop_unfinished_batch
 from ...annotate.campaign.audit import AuditStatus
 from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
 from ...annotate.campaign.sheets import SheetRead
@@ -117,6 +118,7 @@ class Audit:
                 audit.resize_audit(workspace, replace(latest, quality=quality, options=options), size or latest.size)
             else:
                 audit.draw_audit(workspace, examples, size or DEFAULT_SIZE, blind is not False, quality, options, seed)
+            drop_unfinished_batch(workspace)  # Or `advance` would begin new items, which outdate the audit.
             if waiting := open_task_count(workspace):
                 self._session.progress.warn(
                     f"People still have {plural(waiting, 'task')}. When that work comes in, this audit is outdated."

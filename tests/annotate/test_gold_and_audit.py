@@ -19,7 +19,7 @@ from campaign_items import (
 )
 
 from spanmill import Annotation, Example, Item, SpanmillError
-from spanmill.annotate.campaign.assignment import plan_push
+from spanmill.annotate.campaign.assignment import plan_push, unfinished_batch
 from spanmill.annotate.campaign.team import join, members
 from spanmill.core.store.annotations import add_annotation
 from spanmill.core.store.items import add_item, add_label
@@ -237,6 +237,17 @@ def test_an_audit_is_not_drawn_from_stale_work_unless_that_is_asked_for(pipeline
     workspace.close()
     said = cli("annotate", "audit", "--size", 5, "--without-pull", "-w", workspace.root).err
     assert "Audit 1 has 5 of 5" in said and "People still have 3 tasks" in said
+
+
+def test_after_an_audit_is_drawn_no_item_is_begun_by_itself(pipeline):
+    workspace = pipeline.workspace
+    annotated(workspace, 4)
+    add_fruit_items(workspace, 2)
+    assert not record_push(workspace, plan_push(workspace)).items
+    join(workspace, map(address, range(3)))
+    assert {step for step, _ in plan_push(workspace, unfinished_batch(workspace)).items} == {"spans"}
+    pipeline.campaign.audit.draw(4)
+    assert {step for step, _ in plan_push(workspace, unfinished_batch(workspace)).items} == {"audit"}
 
 
 def test_an_audit_goes_to_no_reviewer_whom_the_server_would_refuse(pipeline):

@@ -53,7 +53,7 @@ def _is_same(given: str, secret: str | None) -> bool:
     return bool(secret) and compare_digest(given.encode(), str(secret).encode())
 
 
-def _onward(request: Any) -> str:
+def _next_path(request: Any) -> str:
     """A link's `next` may lack the path under which the server is published."""
     root, path = reverse("main"), request.GET.get("next", "")
     if not path.startswith("/") or not url_has_allowed_host_and_scheme(path, allowed_hosts=None):
@@ -77,7 +77,7 @@ def log_in(request: Any) -> Any:
 def _logged_in(request: Any, user: Any) -> Any:
     logout(request)  # Django would end an earlier session midway, and with it Label Studio's note of this login.
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-    response = redirect(_onward(request))
+    response = redirect(_next_path(request))
     flags = {"httponly": True, "samesite": "Lax", "secure": settings.SESSION_COOKIE_SECURE}
     response.set_signed_cookie(_cookie(user.email), token_hex(8), max_age=_REMEMBERED, **flags)
     return response
@@ -104,7 +104,7 @@ def sign_up(request: Any) -> Any:
     user, reset_at = User.objects.filter(email=personal or address).first(), personal and invited[0].reset_at
     is_known = user and not (reset_at and (user.last_login or user.date_joined) < reset_at)
     if getattr(request.user, "email", None) in addresses and (is_known or not personal):
-        return redirect(_onward(request))
+        return redirect(_next_path(request))
     form = {"form": "login" if is_known else "signup", "address": personal or address, "is_reset": bool(user)}
     if request.method != "POST":
         return page(request, **form)

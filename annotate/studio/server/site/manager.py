@@ -17,7 +17,7 @@ from ..settings import THREADS
 from .calls import Refusal, json_body
 
 # An action holds a thread while it sends its own requests to this server, which need one too.
-_room = threading.Semaphore(THREADS // 2)
+_free_threads = threading.Semaphore(THREADS // 2)
 
 
 @enforce_csrf_checks
@@ -28,12 +28,12 @@ def act(request: Any, action: str) -> Any:
         arguments = json_body(request)
     except Refusal as refusal:
         return JsonResponse({"error": refusal.notice}, status=refusal.status)
-    if not _room.acquire(blocking=False):
+    if not _free_threads.acquire(blocking=False):
         return JsonResponse({"error": "Earlier actions are still running. Try again in a moment."}, status=429)
     try:
         answer = parent.ask(action, arguments)
     finally:
-        _room.release()
+        _free_threads.release()
     return JsonResponse(answer, status=400 if "error" in answer else 200)
 
 

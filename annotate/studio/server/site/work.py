@@ -52,12 +52,12 @@ def list_tasks(call: Call) -> Any:
     queue = Queue(call.visitor, call.project(call.number("project")))
     tasks = Task.objects.filter(project=queue.project).order_by("id")
     size, page = min(call.number("page_size", 100), _LARGEST_PAGE), max(call.number("page"), 1)
-    listed = _blind(queue, list(tasks[(page - 1) * size : page * size]))
+    listed = _without_colleagues(queue, list(tasks[(page - 1) * size : page * size]))
     return JsonResponse({"total": tasks.count(), "tasks": listed})
 
 
 def next_task(call: Call) -> Any:
-    queue = _working(call, call.project(call.number("pk")))
+    queue = _open_queue(call, call.project(call.number("pk")))
     if task := queue.next_task():
         return _for_the_screen(queue, task)
     raise Refusal(404, notices.NOTHING_WAITS)
@@ -65,26 +65,26 @@ def next_task(call: Call) -> Any:
 
 def read_task(call: Call) -> Any:
     task = call.task(call.number("pk"))
-    return _for_the_screen(_working(call, task.project), task)
+    return _for_the_screen(_open_queue(call, task.project), task)
 
 
 def hold_task(call: Call) -> Any:
     """PUT keeps a shared task for the visitor a while longer, and DELETE gives it back."""
     task = call.task(call.number("pk"))
-    queue = _working(call, task.project)
+    queue = _open_queue(call, task.project)
     queue.hold(task) if call.request.method == "PUT" else queue.release(task)
     return JsonResponse({})
 
 
-def _working(call: Call, project: Any) -> Queue:
+def _open_queue(call: Call, project: Any) -> Queue:
+    """Refused to someone who is paused, or has failed the test."""
     queue = Queue(call.visitor, project)
     if queue.is_stopped:
         raise Refusal(403, notices.STANDINGS[queue.standing])
     return queue
 
 
-def _blind(queue: Queue, tasks: list[Any]) -> list[dict[str, Any]]:
-    """The tasks with no trace of anyone else."""
+def _without_colleagues(queue: Queue, tasks: list[Any]) -> list[dict[str, Any]]:
     own = {one.task_id: one for one in queue.visitor.user.annotations.filter(task__in=tasks).order_by("id")}
     given = {one["task"]: one for one in Prediction.objects.filter(task__in=tasks).values("id", "task", "result")}
     return [
@@ -107,7 +107,7 @@ def _as_json(queue: Queue, task: Any, annotation: Any) -> dict[str, Any]:
 
 
 def _for_the_screen(queue: Queue, task: Any) -> Any:
-    [shown], project, context = _blind(queue, [task]), queue.project, task.data.get("context")
+    [shown], project, context = _without_colleagues(queue, [task]), queue.project, task.data.get("context")
     if not queue.purpose and not (isinstance(context, str) and "answer" in project.get_parsed_config()):
         raise Refusal(403, notices.OTHER_SCREEN)
     earlier = queue.visitor.user.annotations.filter(project=project, task__isnull=False).order_by("-id")
@@ -152,7 +152,7 @@ def overrule(call: Call) -> Any:
 
 
 def _save(call: Call, task: Any, earlier: Any) -> Any:
-    queue, user = _working(call, task.project), call.visitor.user
+    queue, user = _open_queue(call, task.project), call.visitor.user
     if earlier and queue.step == "practice":  # They have seen the answer, so the first try stands.
         return JsonResponse(_as_json(queue, task, earlier))
     if earlier and earlier.updated_by_id == call.visitor.manager and not call.visitor.is_manager:
