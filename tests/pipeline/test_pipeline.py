@@ -167,7 +167,7 @@ def test_run_takes_the_settings_that_it_suggests(cli, workspace):
 def test_run_makes_no_release_without_the_newest_work_unless_told_to(pipeline, workspace, monkeypatch):
     agree(workspace, *add_fruit_items(workspace, 1))
     monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
-    monkeypatch.setattr(type(pipeline.campaign), "started", True)
+    monkeypatch.setattr("spanmill.pipeline.campaign.work.has_campaign", lambda _: True)
     assert pipeline.run().pulled is None
     with pytest.raises(SpanmillError, match=r"Nothing was released.*--without-pull"):
         pipeline.run(release="1", **ALL_IN_TRAIN)
