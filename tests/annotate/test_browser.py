@@ -538,6 +538,13 @@ def test_a_rater_tells_twins_apart_changes_a_score_and_is_shown_what_is_missing(
     assert [figure["mean"] for figure in campaign.json("ratings")["systems"]["system"].values()] == [3, 2, 3, 4]
 
 
+def open_in_editor(page, url, project, task):
+    """By way of the table. On a project's first visit, Label Studio opens a linked task twice at once."""
+    page.goto(f"{url}/projects/{project}/data")
+    page.wait_for_url(lambda address: "tab=" in address)
+    page.goto(f"{page.url}&task={task['id']}")
+
+
 def test_in_label_studios_own_editor_the_manager_overrules_and_a_star_can_be_changed(
     campaign, credentials, screen, tmp_path
 ):
@@ -546,8 +553,10 @@ def test_in_label_studios_own_editor_the_manager_overrules_and_a_star_can_be_cha
     ([reviewer, _], pushed), page = add_pages(campaign, ("如何煮面条？", text, "烧开清水", "下面搅散")), screen.page
     [task] = reviewer.tasks(pushed["project"])
     reviewer.submit(task, task["predictions"][0]["result"] + choosing("verdict", "context", "accept"))
-    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={task['id']}")
+    page.goto(f"{campaign.url}/work/list/")
     enter(page, credentials.email, credentials.password)
+    page.locator("#waiting").wait_for(state="attached")
+    open_in_editor(page, campaign.url, pushed["project"], task)
     page.locator(".htx-highlight", has_text="烧开清水").wait_for()
     page.get_by_text("无答案 No answer").click()
     screen.says("cannot go with marked spans")
@@ -558,7 +567,7 @@ def test_in_label_studios_own_editor_the_manager_overrules_and_a_star_can_be_cha
     assert campaign.query("SELECT accepted FROM reviews") == [(0,)]
 
     rater, pushed = push_ratings(campaign, tmp_path)
-    page.goto(f"{campaign.url}/projects/{pushed['project']}/data?task={rater.tasks(pushed['project'])[0]['id']}")
+    open_in_editor(page, campaign.url, pushed["project"], rater.tasks(pushed["project"])[0])
     page.locator(".htx-highlight", has_text="milk").click()
     for stars in (1, 5):
         page.locator(".ant-rate").first.locator("li").nth(stars - 1).click()
