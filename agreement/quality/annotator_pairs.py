@@ -1,5 +1,6 @@
 """Agreement between each two annotators, over all the items that they share."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,31 +42,18 @@ def annotator_pairs(analysis: Analysis, least_items: int = 1) -> list[AnnotatorP
     keys, items = keys[items >= least_items], items[items >= least_items]
     if not len(keys):
         return []
-    totals = np.zeros((len(keys), 16))
+    totals: dict[str, Array] = defaultdict(lambda: np.zeros(len(keys)))
     for marks, pairs in analysis.compared("Comparing annotators"):
         here = _keys(marks, pairs.one, pairs.other, len(names))
         place = np.searchsorted(keys, here).clip(max=len(keys) - 1)
         rows = np.flatnonzero(keys[place] == here)
-        for total, terms in zip(totals.T, _terms(marks, pairs, here >= 0, rows, analysis.settings.tags), strict=True):
-            total += sums(place[rows], terms, len(keys))
-
-    alike, exact, ours, theirs, covered, covering, marked, identical, marked_by_rest, same_in_rest = totals[:, :10].T
-    spans, precision, recall = ours + theirs, ratio(covered, ours), ratio(covering, theirs)
-    columns = zip(
-        cohen(alike, totals[:, 10:13], totals[:, 13:]),
-        200 * ratio(exact, spans),
-        np.where(spans > 0, 200 * np.nan_to_num(ratio(precision * recall, precision + recall)), np.nan),
-        ratio(identical, marked),
-        ratio(same_in_rest, marked_by_rest),
-        strict=True,
-    )
-    found = []
-    for key, count, marked_items, values in zip(keys, items.tolist(), marked, columns, strict=True):
-        first, second = sorted(names[person] for person in divmod(key, len(names)))
-        kappa, exact_f1, overlap_f1, same, elsewhere = (figure(value, 10) for value in values)
-        found.append(
-            AnnotatorPair(first, second, count, kappa, exact_f1, overlap_f1, int(marked_items), same, elsewhere)
-        )
+        for name, terms in _terms(marks, pairs, here >= 0, analysis.settings.tags).items():
+            totals[name] += sums(place[rows], terms[rows], len(keys))
+    figures, found = _figures(totals), []
+    for row, key in enumerate(keys.tolist()):
+        one, other = sorted(names[person] for person in divmod(key, len(names)))
+        own = {name: figure(column[row], 10) for name, column in figures.items()}
+        found.append(AnnotatorPair(one, other, int(items[row]), marked_items=int(totals["marked"][row]), **own))
     return sorted(found, key=lambda pair: (pair.one, pair.other))
 
 
@@ -75,16 +63,27 @@ def _keys(marks: Marks, one: Array, other: Array, annotators: int) -> Array:
     return np.where((first < second) & ~marks.rejected[marks.item[one]], first * annotators + second, -1)
 
 
-def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, rows: Array, tags: str) -> list[Array]:
-    """For each of two annotators' totals, what each pair of annotations in `rows` adds to it."""
+def _terms(marks: Marks, pairs: AnnotationPairs, counted: Array, tags: str) -> dict[str, Array]:
+    """What each pair of annotations adds to its two annotators' totals."""
     ours, theirs, item = marks.span_counts[pairs.one], marks.span_counts[pairs.other], marks.item[pairs.one]
     marked = counted & (ours + theirs > 0)
-    identical = marked & (2 * pairs.exact == ours + theirs)
-    among_the_rest = (sums(item, values, len(marks.ids))[item] - values for values in (marked, identical))
-    own_tags = tag_counts(marks, tags)
-    columns = (pairs.alike, pairs.exact, ours, theirs, pairs.overlap, pairs.overlap[pairs.mirrored], marked, identical)
-    return [
-        *(column[rows] for column in (*columns, *among_the_rest)),
-        *own_tags[pairs.one[rows]].T,
-        *own_tags[pairs.other[rows]].T,
-    ]
+    terms = {"alike": pairs.alike, "exact": pairs.exact, "our_spans": ours, "their_spans": theirs}
+    terms |= {"our_overlap": pairs.overlap, "their_overlap": pairs.overlap[pairs.mirrored]}
+    for name, values in (("marked", marked), ("identical", marked & (2 * pairs.exact == ours + theirs))):
+        terms |= {name: values, f"{name}_elsewhere": sums(item, values, len(marks.ids))[item] - values}
+    for tag, counts in zip("BIO", tag_counts(marks, tags).T, strict=True):
+        terms |= {f"our_{tag}": counts[pairs.one], f"their_{tag}": counts[pairs.other]}
+    return terms
+
+
+def _figures(totals: dict[str, Array]) -> dict[str, Array]:
+    sides, spans = ("our", "their"), totals["our_spans"] + totals["their_spans"]
+    precision, recall = (ratio(totals[f"{side}_overlap"], totals[f"{side}_spans"]) for side in sides)
+    tags = (np.stack([totals[f"{side}_{tag}"] for tag in "BIO"], axis=1) for side in sides)
+    return {
+        "cohen_kappa": cohen(totals["alike"], *tags),
+        "exact_f1": 200 * ratio(totals["exact"], spans),
+        "overlap_f1": np.where(spans > 0, 200 * np.nan_to_num(ratio(precision * recall, precision + recall)), np.nan),
+        "identical": ratio(totals["identical"], totals["marked"]),
+        "identical_elsewhere": ratio(totals["identical_elsewhere"], totals["marked_elsewhere"]),
+    }
