@@ -18,8 +18,8 @@ from .merge import Answers, Merger
 from .metrics.annotation_pairs import AnnotationPairs, compare
 from .metrics.arrays import Array, listed
 from .metrics.batches import Batches
+from .metrics.kappa import measure
 from .metrics.marks import Marks
-from .metrics.measures import measure
 from .metrics.packing import pack_records
 
 

@@ -11,7 +11,7 @@ from .calibration import KnownItem
 from .gate import Gate
 from .merge.votes import with_labels
 from .metrics.arrays import listed
-from .metrics.measures import MEASURE
+from .metrics.kappa import MEASURE
 from .quality.annotators import warn_of_poor_work
 from .sources import WorkspaceSource
 from .summary import adjudicated_items, summarise

@@ -1,20 +1,19 @@
 """Examples of like length, padded into tensors."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, is_dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from accelerate.utils import send_to_device
 from torch import Tensor
 
 from .features import PUNCTUATION, Features, Words
 from .tags import B, I, O
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """The questions or the contexts of a batch. Each tensor is [example, word]."""
 
     window: Tensor
@@ -44,8 +43,9 @@ class Text:
         return states.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
+    """A loader can pin a named tuple. From pinned memory, a copy to a GPU runs beside the work on the batch before."""
+
     inputs: dict[str, Tensor]
     """The encoder's arguments, each [window, token]."""
     question: Text
@@ -54,7 +54,7 @@ class Batch:
     context_start: Tensor
     """For each example, where its context's first token stands in its first window."""
     tags: Tensor
-    structures: tuple[str | None, ...]
+    structures: list[str | None]
 
     @property
     def starts(self) -> Tensor:
@@ -66,22 +66,8 @@ class Batch:
         """[example, word]: whether it is a gold span's last."""
         return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # What rolls round is a first tag, which is never I.
 
-    def pin_memory(self) -> "Batch":
-        """The loader calls this. From pinned memory, a copy to a GPU runs beside the work on the batch before."""
-        return _mapped(self, Tensor.pin_memory)
-
     def to(self, device: torch.device) -> "Batch":
-        return _mapped(self, lambda tensor: tensor.to(device, non_blocking=True))
-
-
-def _mapped(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
-    if isinstance(value, Tensor):
-        return change(value)
-    if isinstance(value, dict):
-        return {name: _mapped(member, change) for name, member in value.items()}
-    return (
-        replace(value, **_mapped(vars(value), change)) if is_dataclass(value) and not isinstance(value, type) else value
-    )
+        return Batch(*send_to_device(tuple(self), device, non_blocking=True))
 
 
 def collate(examples: Sequence[Features], pad_id: int) -> Batch:
@@ -116,7 +102,7 @@ def collate(examples: Sequence[Features], pad_id: int) -> Batch:
         first_window=torch.tensor(first_window),
         context_start=torch.tensor([features.context_start for features in examples]),
         tags=padded((features.tags for features in examples), O),
-        structures=tuple(features.example.structure for features in examples),
+        structures=[features.example.structure for features in examples],
     )
 
 

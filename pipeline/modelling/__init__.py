@@ -4,7 +4,6 @@ Each function takes files or examples. It draws bars in a terminal or a notebook
 """
 
 from ...baselines.hardware import Hardware
-from ...dataset.soundness import Finding
 from .benchmarking import Benchmark, benchmark
 from .datasets import read_dataset, read_splits
 from .generating import Generated, generate
@@ -14,7 +13,6 @@ from .training import Trained, train
 __all__ = [
     "Benchmark",
     "Evaluation",
-    "Finding",
     "Generated",
     "Hardware",
     "Predicted",

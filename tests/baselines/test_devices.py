@@ -36,6 +36,16 @@ def test_no_reader_looks_at_a_value_on_its_device(encoder, model, monkeypatch):
     assert losses.shape == (3,)
 
 
+def test_a_loader_pins_every_tensor_of_a_pass(encoder, monkeypatch):
+    from torch.utils.data._utils.pin_memory import pin_memory
+
+    predictor = new_predictor(encoder, "snp-tase")
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor, *_: tensor.to("meta"))
+    [(examples, batch)] = pin_memory(predictor.passes(map(predictor.features, lists(2))))
+    assert batch.tags.is_meta and batch.context.mask.is_meta and batch.inputs["input_ids"].is_meta
+    assert (len(examples), batch.structures, batch.context.sentence_count) == (2, [None, None], 3)
+
+
 def test_toast_enhances_alike_on_a_cpu_and_elsewhere(encoder):
     class Elsewhere(torch.Tensor):
         device = torch.device("meta")

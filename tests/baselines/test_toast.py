@@ -1,7 +1,6 @@
 """TOAST's equations, on cases small enough to work by hand."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,7 +49,7 @@ def test_gold_tags_never_reach_the_scores_even_in_training(encoder, model):
     batch, scores = batch_of(predictor, TOUCHING), []
     for tags in (batch.tags, None):
         torch.manual_seed(0)
-        scores.append(predictor.reader.train()(replace(batch, tags=tags)))
+        scores.append(predictor.reader.train()(batch._replace(tags=tags)))
     torch.testing.assert_close(*scores)
 
 
