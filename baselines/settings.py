@@ -82,7 +82,7 @@ class Settings(BaseModel, frozen=True):
         values = {"quick": {}, "strong": _STRONG, "paper": _PAPERS[model]}[name]
         if "epochs" in changes:  # A number of epochs that was asked for is not exceeded.
             values = values | {"min_steps": 0}
-        if "layers" in changes:  # Of a few layers, none is to spare.
+        if "layers" in changes or changes.get("start_from"):  # The encoder may have too few layers to spare any.
             values = values | {"frozen_layers": 0}
         return cls().changed(**values | changes | {"model": model})
 

@@ -80,3 +80,8 @@ def test_a_pass_grows_with_the_gpus_memory(monkeypatch, gigabytes, tokens):
 )
 def test_the_larger_encoder_is_chosen_by_a_gpu_or_the_strong_preset(preset, kind, name):
     assert name in loop.with_encoder(Settings.preset(preset, "sieve", layers=0), lists(2), pretending(kind)).encoder
+
+
+def test_the_strong_preset_freezes_no_layer_of_an_encoder_that_may_be_short():
+    changes = ({}, {"layers": 4}, {"start_from": "runs/small"})
+    assert [Settings.preset("strong", **one).frozen_layers for one in changes] == [4, 0, 0]
