@@ -101,7 +101,7 @@ class MarksReader:
         annotator = self.first_spellings.setdefault(person_key(name), name.strip())
         self.plain_names[name] = annotator
         flag, kind = as_flag(entry.get("flag")), str(entry.get("kind") or "person").strip().lower()
-        spans = self._spans(fields.as_list("spans", entry.get("spans") or []), context, kind)
+        spans = self._spans(fields.as_list("spans", entry.get("spans") or []), context)
         if len(entry) == 2 and "spans" in entry:
             return Annotation(annotator, spans)
         if entry.get("flag") and not flag:
@@ -123,15 +123,14 @@ class MarksReader:
             fields.optional_text("guidelines", entry.get("guidelines")),
         )
 
-    def _spans(self, given: list[Any], context: str, kind: str) -> tuple[Span, ...]:
+    def _spans(self, given: list[Any], context: str) -> tuple[Span, ...]:
         if all(type(pair) is list and len(pair) == 2 and type(pair[0]) is type(pair[1]) is int for pair in given):
             return tuple([Span.cut(context, *pair) for pair in given])
         claims = list(map(Claim.of, given))
         quotes = [claim.text for claim in claims if claim.start is None and claim.text is not None]
         with_offsets = [claim for claim in claims if claim.start is not None or claim.text is None]
         placed = place_quotes(context, quotes)
-        # A model's invented quote is its own mistake. A person's mistyped one would leave a part for the whole answer.
-        if placed.dropped and (kind != "model" or not (placed.spans or with_offsets)):
+        if placed.dropped and not (placed.spans or with_offsets):
             raise BadRecord("not_in_context", f"the quote {placed.dropped[0]!r:.40} is not in the context; correct it")
         self.dropped_quotes += placed.dropped
         return tuple(sorted({*placed.spans, *place_marks(context, with_offsets, "code-points")}))
