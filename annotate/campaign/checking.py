@@ -35,17 +35,17 @@ class Prefill:
             query = "SELECT item FROM suggestions WHERE purpose = 'queue' AND json_array_length(spans)"
             self._suggested, self._blind = _ids(workspace, query), _ids(workspace, _BEGUN_BLIND)
 
-    def _is_blind(self, item_id: str) -> bool:
-        return item_id in self._blind or int(stable_id("blind", item_id), 16) < self._blind_share * 16**16
-
     def applies(self, item_id: str) -> bool:
-        return item_id in self._suggested and not self._is_blind(item_id)
+        if item_id not in self._suggested or item_id in self._blind:
+            return False
+        return int(stable_id("blind", item_id), 16) >= self._blind_share * 16**16
 
     def needs_one_checker(self, item_id: str) -> bool:
         return self.is_checking and self.applies(item_id)
 
     def waits_for_model(self, item_id: str) -> bool:
-        return self.is_checking and item_id not in self._suggested and not self._is_blind(item_id)
+        """The blind share waits too. Otherwise, until the model had marked all items, most work would be blind."""
+        return self.is_checking and item_id not in self._suggested and item_id not in self._blind
 
 
 def _ids(workspace: Workspace, query: str) -> set[str]:

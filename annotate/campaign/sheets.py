@@ -54,16 +54,13 @@ def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -
         raise BadFile(f"{path}: a sheet is a CSV file. Give a name that ends in .csv.")
     if path.exists():
         raise BadFile(f"{path} is there already, and may hold somebody's work. Give another name, or delete it.")
-    rows = [
-        (_row_key(key), one.question, one.description, _bracketed(one.context, one.spans), "", _note(one))
-        for key, one in ((example.id, public(example, workspace.recipe.privacy.mask)) for example in examples)
-    ]
+    rows = []
+    for example in examples:
+        shown = public(example, workspace.recipe.privacy.mask)
+        text, note = _bracketed(shown.context, shown.spans), (shown.meta or {}).get("note", "")
+        rows.append((_row_key(example.id), shown.question, shown.description, text, "", note))
     write_csv(path, ("key", "question", "description", "text", "decision", "note"), rows)
     return len(rows)
-
-
-def _note(example: Example) -> str:
-    return (example.meta or {}).get("note", "")
 
 
 def read_sheet(
@@ -80,19 +77,19 @@ def read_sheet(
     examples, read = {_row_key(example.id): example for example in written}, SheetRead()
     with workspace.transaction():
         for record in csv_records(file, header):
-            if not isinstance(record, SetAside):
-                place, row = record
-                try:
-                    example = examples.get(row["key"].strip().lower())
-                    if example is None:
-                        raise BadRecord("unknown_task", "no item that waits has this key; write a new sheet")
-                    ruling = _ruling(workspace, example, row, reviewer)
-                    read.untouched += ruling is None
-                    read.taken += bool(ruling and take(workspace, example.item, ruling))
-                    continue
-                except BadRecord as fault:
-                    record = SetAside(file.name, place, fault.reason, str(fault), row["text"])
-            read.set_aside.append(record)
+            if isinstance(record, SetAside):
+                read.set_aside.append(record)
+                continue
+            place, row = record
+            try:
+                if (example := examples.get(row["key"].strip().lower())) is None:
+                    raise BadRecord("unknown_task", "no item that waits has this key; write a new sheet")
+                if ruling := _ruling(workspace, example, row, reviewer):
+                    read.taken += take(workspace, example.item, ruling)
+                else:
+                    read.untouched += 1
+            except BadRecord as fault:
+                read.set_aside.append(SetAside(file.name, place, fault.reason, str(fault), row["text"]))
     return read
 
 

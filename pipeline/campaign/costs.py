@@ -124,6 +124,7 @@ class Plan:
     """Ranges are the ends of the pilot's 95% intervals, for the share that is kept and for the time together."""
 
     designs: list[Design]
+    """That of three annotators comes first."""
     recommended: str | None
     """The cheapest that is expected to reach the quality. With none stated, that of three annotators."""
     pilot_items: int
@@ -304,13 +305,13 @@ def _mean_seconds(times: list[float], goal: Goal, settings: AnnotateSettings) ->
 
 
 def _with_break_even(designs: list[Design]) -> list[Design]:
-    three = next((one for one in designs if one.name == "three"), None)
+    three = designs[0]
 
     def fixed(design: Design) -> float:
         return sum((design.parts or {}).get(part, 0) for part in ("gold", "tests"))
 
     def pays_from(design: Design) -> int | None:
-        if not (three and three.cost_per_example and design.cost_per_example):
+        if not (three.cost_per_example and design.cost_per_example):
             return None
         saved = three.cost_per_example - design.cost_per_example
         return max(ceil((fixed(design) - fixed(three)) / saved), 1) if saved > 0 else None
@@ -319,7 +320,7 @@ def _with_break_even(designs: list[Design]) -> list[Design]:
 
 
 def _recommended(designs: list[Design], goal: Goal) -> str | None:
-    three = next((one.exact_f1 for one in designs if one.name == "three"), None)
+    three = designs[0].exact_f1
     wanted = 100 * goal.quality if goal.quality else three and three.value
     fitting = [one for one in designs if one.cost and one.examples and one.examples.value]
     if wanted is None:

@@ -146,7 +146,7 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
     plan = record_push(workspace, plan_push(workspace))
     given = [item for queue in plan.items.values() for item in queue]
     blind = set(given) - plan.prefilled
-    assert 3 < len(blind) < 15 and plan.short["needs_model"] == 30 - len(set(given)) > 0
+    assert 3 < len(blind) < 15 and plan.short["needs_model"] == 30 - len(set(given)) == 5
     assert {given.count(item) for item in plan.prefilled} == {1} and {given.count(item) for item in blind} == {2}
 
     for member in members(workspace):
@@ -163,6 +163,17 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
     configure(pipeline, annotate={"spans_from": "model"}, agreement={"exclude": [address(0), address(1)]})
     pipeline.agreement()
     assert set(pipeline.items()["state"]) == {"awaits_annotators"}
+
+
+def test_the_blind_share_is_of_the_items_that_the_model_has_marked_so_far(pipeline):
+    workspace = configure(pipeline, annotate={"spans_from": "model"})
+    marked = add_fruit_items(workspace, 200)[:20]
+    for item in marked:
+        annotate(workspace, item, "tagger", *ANSWERS, kind="model")
+    join(workspace, map(address, range(3)))
+    plan = plan_push(workspace)
+    assert {item for items in plan.items.values() for item in items} == {item.id for item in marked}
+    assert 10 < len(plan.prefilled) < 20
 
 
 def test_checkers_meet_gold_with_the_models_spans_and_those_never_become_its_answer(pipeline):
