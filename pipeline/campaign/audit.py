@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -178,16 +179,18 @@ class Audit:
     @contextmanager
     def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, list[tuple[str, Example]]]]:
         """The sample does not depend on the splits' sizes, so sizes that cannot be met are left for `release`."""
+        from ...crawl.account import page_ids
         from ...dataset.release.planning.plan import planned_examples
 
         session = self._session
         with session.writing(release=options) as workspace, session.executor() as executor:
             check_enough_gold(gate_summary(workspace))
+            how = partial(page_ids, workspace), executor, session.progress
             try:
-                examples = list(planned_examples(workspace, executor, session.progress))
+                examples = list(planned_examples(workspace, *how))
             except SpanmillError:
                 all_in_train = session.settled(release={"valid": 0, "test": 0})
-                examples = list(planned_examples(all_in_train, executor, session.progress))
+                examples = list(planned_examples(all_in_train, *how))
             yield workspace, examples
 
 

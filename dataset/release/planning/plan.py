@@ -18,7 +18,7 @@ from ..versions import with_lines_settled
 from .assigning import Assignment
 from .candidates import SPLIT_NUMBERS, Candidates, split_name
 from .signatures import TYPES
-from .takedown import Takedown
+from .takedown import PagesAt, Takedown
 
 
 @dataclass
@@ -91,11 +91,12 @@ def plan_release(
 
 
 def planned_examples(
-    workspace: Workspace, executor: Executor | None = None, progress: Progress = SILENT
+    workspace: Workspace, pages_at: PagesAt, executor: Executor | None = None, progress: Progress = SILENT
 ) -> Iterator[tuple[str, Example]]:
     """What a release would hold today, for a reviewer: each split and example, with its stored id and context."""
     workspace = with_lines_settled(workspace)
-    splits = dict(plan_release(workspace, Takedown(workspace), executor=executor, progress=progress).released())
+    takedown = Takedown(workspace, pages_at)
+    splits = dict(plan_release(workspace, takedown, executor=executor, progress=progress).released())
     rewritten = rewritten_items(workspace)
     for ready in FinalLabels(workspace).ready():
         if ready.id in splits and ready.id not in rewritten:
