@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,6 +23,8 @@ Result = Reply | BadRecord
 
 _FAILURES_IN_A_ROW = 5
 _QUEUED_PER_THREAD = 4
+_SHORTEST_REPLY = 16
+"""In tokens. Some services reject a lower limit."""
 _QUOTED_SHARE = 0.2
 """How much of a passage a reply is expected to repeat."""
 
@@ -128,13 +130,16 @@ class Client:
     def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> Result:
         """A sound reply is stored by this thread and at once, whatever becomes of the run."""
         try:
-            reply, served = endpoint.send(request, stop)
+            reply, served = endpoint.send(request, stop, self.settings.max_reply_tokens)
+            with self._lock:
+                self._count(self.usage, reply.input_tokens, reply.output_tokens)
+            if request.may_be_truncated(reply.input_tokens) and not request.was_truncated(reply.input_tokens):
+                reply = replace(reply, input_tokens=max(reply.input_tokens, self._recount(endpoint, request, stop)))
         except BadRecord as fault:
             with self._lock:
                 self._unknown_cost += self._most_cost(request) if isinstance(fault, NoReply) else 0
             return fault
         with self._lock:
-            self._count(self.usage, reply.input_tokens, reply.output_tokens)
             if self._longest_reply <= 1.1 * reply.max_tokens < reply.output_tokens:
                 self._progress.warn(
                     f"The server ignores max_reply_tokens: a reply had {reply.output_tokens:,} tokens. Under a "
@@ -149,11 +154,22 @@ class Client:
             )
         if reply.outcome == "broken":
             return BadRecord(FAILED, f"the server broke off its reply ({reply.ending}); run this again")
-        if request.was_truncated(reply.input_tokens):
+        if request.was_truncated(reply.input_tokens) or request.may_be_truncated(reply.input_tokens):
             read = f"{reply.input_tokens:,} of the prompt's {request.estimated_tokens:,} or so tokens"
             return BadRecord("too_long", f"the server read only {read}; give it a longer context, and run this again")
         store.add(request, reply)
         return reply
+
+    def _recount(self, endpoint: "Endpoint", request: Request, stop: threading.Event) -> int:
+        """The server's count for the prompt with a word added, which is no higher if its context window is full.
+
+        The budget has room for this: it allowed a token for each byte, and the server counted under half as many.
+        """
+        longer = replace(request, question={**request.question, "content": request.question["content"] + "\nEnd."})
+        reply, _ = endpoint.send(longer, stop, _SHORTEST_REPLY)
+        with self._lock:
+            self._count(self.usage, reply.input_tokens, reply.output_tokens)
+        return reply.input_tokens
 
     @property
     def _limit_is_ignored(self) -> bool:

@@ -61,7 +61,7 @@ class Endpoint:
         self._resume_at = 0.0
         self._rejected: frozenset[str] = frozenset()
 
-    def send(self, request: Request, stop: threading.Event) -> tuple[Reply, str]:
+    def send(self, request: Request, stop: threading.Event, max_tokens: int) -> tuple[Reply, str]:
         """The reply, and the model that the server says it came from.
 
         Raises `BadRecord` if this request has no reply, and `SpanmillError` if no other would have one.
@@ -70,7 +70,7 @@ class Endpoint:
         while not stop.wait(max(self._resume_at - time.monotonic(), 0)):
             if time.monotonic() < self._resume_at:
                 continue
-            fields = self._fields(request)
+            fields = self._fields(request, max_tokens)
             try:
                 response = self._client.chat.completions.with_raw_response.create(
                     model=self._settings.model.strip(),
@@ -96,12 +96,12 @@ class Endpoint:
     def close(self) -> None:
         self._client.close()
 
-    def _fields(self, request: Request) -> dict[str, Any]:
+    def _fields(self, request: Request, max_tokens: int) -> dict[str, Any]:
         """Both limits go out: some servers know only the first, and at others only the second limits reasoning."""
         fields = {
             "temperature": 0,
-            "max_tokens": self._settings.max_reply_tokens,
-            "max_completion_tokens": self._settings.max_reply_tokens,
+            "max_tokens": max_tokens,
+            "max_completion_tokens": max_tokens,
             "response_format": {
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "strict": True, "schema": request.schema},

@@ -97,14 +97,14 @@ class Request:
         return _MOST_TEMPLATE_TOKENS + sum(sizes)
 
     def was_truncated(self, tokens_read: int) -> bool:
-        """Whether a server that counted so many tokens cannot have read the whole prompt.
-
-        Either the count is below a token for each word, or it is too low and just the size of a context window.
-        """
+        """Whether a server that counted so many tokens, fewer than there are words, read only part of the prompt."""
         text = "\n".join(message["content"] for message in self.messages)
         fewest = len(_WORD.findall(text)) + 0.4 * len(_IDEOGRAPH.findall(text))
-        fills_window = tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
-        return fills_window or fewest > max(tokens_read, _SMALLEST_WINDOW)
+        return fewest > max(tokens_read, _SMALLEST_WINDOW)
+
+    def may_be_truncated(self, tokens_read: int) -> bool:
+        """Whether the count is low and just the size of a context window. A thrifty tokenizer can give that too."""
+        return tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +150,9 @@ class ReplyStore:
         with self._lock:
             row = self._db.execute(query, (request.id,)).fetchone()
         reply = row and Reply(*row)
-        if not reply or reply.outcome == "broken" or request.was_truncated(reply.input_tokens):
+        if not reply or reply.outcome == "broken":
+            return None
+        if request.was_truncated(reply.input_tokens) or request.may_be_truncated(reply.input_tokens):
             return None
         return None if reply.outcome == "cut_off" and reply.max_tokens < max_tokens else reply
 

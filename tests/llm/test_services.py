@@ -136,6 +136,20 @@ def test_a_prompt_that_was_cut_in_silence_gives_no_mark(pipeline, workspace, ser
     assert pipeline.annotate_with_model().marked == 1
 
 
+@pytest.mark.parametrize(("window", "marked"), [(4096, 1), (1024, 0)])
+def test_a_count_that_only_looks_like_a_full_window_costs_no_mark(pipeline, workspace, server, window, marked):
+    def count(request):
+        tokens = 1024 + 2 * request.body["messages"][-1]["content"].endswith("End.")
+        return reply('["苹果"]', prompt_tokens=min(tokens, window))
+
+    add_item(workspace, Item("long", "卖什么？", "苹果。" + "这里还有别的内容。" * 140))
+    server.script = count
+    run = pipeline.annotate_with_model()
+    assert (run.marked, run.replies.set_aside["too_long"], run.usage.requests) == (marked, 1 - marked, 2)
+    assert server.received[1].body["max_tokens"] == 16
+    assert pipeline.annotate_with_model().usage.requests == (0 if marked else 2)
+
+
 def test_new_weights_under_an_old_name_stop_the_run_until_they_are_named(pipeline, workspace, server):
     add_fruit_items(workspace, 3)
     server.script = lambda request: reply(model="spring")
