@@ -40,6 +40,9 @@ _STAMP = re.compile(
     r"(?:\[?(?:INFO|DEBUG|WARN(?:ING)?)\b]?[\s|:-]*)?"
 )
 _MARKER = re.compile(r"(?:[-*•]\s|\d{1,5}(?:[.)]\s|[、）]|\.(?=[^\x00-\x7f]))|(?:Q\d{0,5}|问)\s?[:：])\s*")
+_THOUSANDS = re.compile(r"(?<=\d)[,\s](?=\d{3}\b)")
+_COUNT = re.compile(r"(\d{1,9})(?:[.,]00?)?")
+_TOTALS = ("total", "totals", "grandtotal", "合计", "总计", "汇总")
 _COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
 
 
@@ -83,9 +86,11 @@ def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
     text = mask(clean_text(text).replace("\n", " "))
     if not any(map(str.isalpha, text)):
         raise BadRecord("not_a_question", "it holds no word but personal details, if any; leave it out")
-    times = re.fullmatch(r"(\d{1,9})(?:\.0)?", re.sub(r"[,\s]", "", str(1 if count in (None, "") else count)))
+    times = _COUNT.fullmatch(_THOUSANDS.sub("", str(1 if count in (None, "") else count).strip()))
     if not times:
         raise BadRecord("bad_count", f"{str(count)[:20]!r} is no count; give a whole number")
+    if int(times[1]) > 1 and comparable(text) in _TOTALS:
+        raise BadRecord("not_a_question", "it is the table's total; leave it out")
     model = origin and re.match(r"(?i)\s*model\b(:[ -~]{1,200})?", str(origin))
     return Question(text, max(int(times[1]), 1), f"model{model[1] or ''}" if model else PEOPLE)
 
@@ -98,6 +103,8 @@ def _has_header(file: InputFile) -> bool:
 def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[Entry]:
     rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file)
     first = list(islice(rows, _SAMPLE))
+    if not first and _has_header(file):
+        return
     names = list(dict.fromkeys(name for row in first if not isinstance(row, SetAside) for name in row[1]))
     columns = {comparable(name): name for name in names}
     for ours, known in FIELDS.items():

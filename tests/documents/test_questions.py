@@ -65,6 +65,18 @@ def test_a_log_that_comes_again_or_has_grown_is_not_counted_twice(pipeline, writ
     assert asked(pipeline) == [(DESCALE, 1)]
 
 
+def test_a_spreadsheets_counts_are_read_right_or_set_aside(pipeline, write):
+    rows = f"question;count\n{DESCALE};1,250\n{LAMP};12,0\nIs it loud?;1,5\nTotal;1 263\n"
+    result = pipeline.import_files(write("table.csv", rows), as_="questions")
+    assert asked(pipeline) == [(DESCALE, 1250), (LAMP, 12)]
+    assert result.set_aside == {"bad_count": 1, "not_a_question": 1}
+
+
+def test_a_header_alone_is_no_question(pipeline, write):
+    with pytest.raises(SpanmillError, match="holds no question"):
+        pipeline.import_files(write("table.csv", "question,count,date\n"), as_="questions")
+
+
 def test_an_unknown_column_is_named_by_the_user(pipeline, write):
     path = write("table.csv", f"who,wish\nann,{DESCALE}\n")
     with pytest.raises(SpanmillError, match=r"who, wish.*--map question=NAME"):
