@@ -11,6 +11,7 @@ Kind = Literal["heading", "paragraph", "list", "table", "code", "menu"]
 """A list or a table may come as one block or as many. A `menu` is text of a file that no passage may hold."""
 
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+BREAK_IN_CHINESE = re.compile(rf"(?<=[{CJK}])[ \t\r]*+\n\s*+(?=[{CJK}])")
 CELL_BREAK = " | "
 BULLETS = "•◦▪▫■□●○◆◇‣⁃·∙►▶➢➤✓✔☐※\uf000-\uf0ff"  # The last are Word's, from the fonts Symbol and Wingdings.
 LIST_MARKER = re.compile(
@@ -24,6 +25,8 @@ GUESSED = 100
 """Heading levels from this one on are for lines that only look like headings, such as those in bold."""
 SENTENCE_ENDS = tuple(".!?:;。！？：；…")
 _DOTS_AND_PAGE = re.compile(r"(?:[.·…．_] ?){4}[\s|]*(?:\d{1,4}(?:, ?\d{1,4}){0,20}|[ivxlc]{1,6})\s*$")
+_SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+_CAPTION = re.compile(r"(?i)(?:table|figure|fig\.|[表图圖])\s*(?:[A-Z][.-]?)?\d")
 _ADMONITION = re.compile(
     r"(?i)\W*(?:note|tip|hint|warning|caution|important|danger|notice|注意?|提示|警告|小心|重要|说明)\W*"
 )
@@ -74,7 +77,14 @@ class Document:
 
 
 def table_row(cells: Iterable[str]) -> Piece:
-    return Piece("table", CELL_BREAK.join(cells).strip(" |"))
+    """Empty cells at its start stay, so that the others keep their columns, unless one cell is all that it has."""
+    row = CELL_BREAK.join(cells)
+    return Piece("table", row.rstrip(" |").lstrip(" " if CELL_BREAK in row.strip(" |") else " |"))
+
+
+def raised(text: str) -> str:
+    """Text that is set as a superscript. A number keeps that form, or 10³ would read as 103."""
+    return text if text.strip("0123456789+-−– ") else text.translate(_SUPERSCRIPTS)
 
 
 def trimmed(kind: Kind, text: str, start: int, end: int) -> Block:
@@ -93,8 +103,13 @@ def lines_of(text: str) -> list[tuple[int, int]]:
 
 
 def could_be_heading(text: str) -> bool:
-    """For a line that only its look marks as a heading, such as one in bold."""
-    return 1 < len(text) <= 80 and not text.endswith((*SENTENCE_ENDS, ",", "，")) and not is_admonition(text)
+    """For a line that only its look marks as a heading, such as one in bold. It may be a question."""
+    is_prose = text.rstrip("?？").endswith((*SENTENCE_ENDS, ",", "，"))
+    return 1 < len(text) <= 80 and not (is_prose or is_admonition(text) or is_caption(text))
+
+
+def is_caption(line: str) -> bool:
+    return bool(_CAPTION.match(line))
 
 
 def is_contents_entry(line: str) -> bool:

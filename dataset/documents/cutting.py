@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...core.text import sentences
-from .blocks import CONTENTS_TITLE, GUESSED, Block, Document, is_admonition, lines_of
+from .blocks import CONTENTS_TITLE, GUESSED, Block, Document, is_admonition, is_caption, lines_of
 
 LONGEST_UNIT = 6
 """In passage sizes: the most that a list, a table or code may take before it is cut."""
@@ -79,12 +79,15 @@ def _reclassified(document: Document) -> Iterator[Block]:
     """The blocks, with a new kind where their place shows it: a table of contents, or a heading that is none."""
     blocks, in_contents = document.blocks, False
     for place, block in enumerate(blocks):
-        neighbours = (each for each in blocks[max(place - 1, 0) : place + 2] if each.kind == "heading")
+        around = blocks[max(place - 1, 0) : place + 2]
+        neighbours = (each for each in around if each.kind == "heading")
         title = block.title or document.text[block.start : min(block.end, block.start + 30)]
         if block.kind in ("heading", "paragraph") and CONTENTS_TITLE.fullmatch(title):
             kind, in_contents = "menu", True
         elif in_contents := in_contents and block.kind == "list" and _is_numbered_or_linked(document.text, block):
             kind = "menu"
+        elif block.kind == "paragraph" and is_caption(title):
+            kind = "table" if any(each.kind == "table" for each in around) else "paragraph"
         elif block.kind != "heading":
             kind = block.kind
         elif _STEP_HEADING.match(title):

@@ -9,7 +9,7 @@ from bs4.element import NavigableString, Tag
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import CJK, Document, Kind, Piece, table_row
+from .blocks import BREAK_IN_CHINESE, Document, Kind, Piece, raised, table_row
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -29,7 +29,6 @@ _MENU_NAME = re.compile(
     r"|toctree|list-of-tables)(?:[-_]+[a-z]+){0,2}"
 )
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
-_BREAK_IN_CHINESE = re.compile(rf"(?<=[{CJK}])[ \t]*+\n\s*+(?=[{CJK}])")
 _PAGE_TURNS = {"next", "prev", "previous", "up"}
 _LABEL_LETTERS = 8
 _LINKED_SHARE = 0.8
@@ -79,7 +78,7 @@ class _Walk:
         number = int(start) if start.isdecimal() and len(start) < 6 else 1
         for node in parent.children:
             if type(node) is NavigableString:
-                self._words.append(_BREAK_IN_CHINESE.sub("", node).replace("\n", " ").replace("\r", " "))
+                self._words.append(BREAK_IN_CHINESE.sub("", node).replace("\n", " ").replace("\r", " "))
             elif isinstance(node, Tag) and not self._is_left_out(node):
                 if node.name == "li":
                     self.end_line()
@@ -90,7 +89,10 @@ class _Walk:
     def _visit(self, tag: Tag) -> None:
         if tag.name not in _BLOCKS:
             self._words.append("\n" if tag.name == "br" else "")
+            first = len(self._words)
             self.visit_children(tag)
+            if tag.name == "sup":
+                self._words[first:] = [raised("".join(self._words[first:]))]
             return
         self.end_line()
         if tag.name == "pre":

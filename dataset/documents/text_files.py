@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .blocks import (
+    BREAK_IN_CHINESE,
     CHAPTER,
     CHINESE_SECTION,
     CONTENTS_TITLE,
@@ -125,8 +126,8 @@ def _run_as_one(text: str, run: list[tuple[int, int]], after_contents: bool) -> 
     if after_contents and sum(bool(_SECTION_NUMBER.match(text[start:end].lstrip())) for start, end in run) > 2:
         return block
     number = _SECTION_NUMBER.match(text, run[0][0])
-    if number and len(run) < 5 and text[block.end - 1] in "?？!":
-        title = " ".join(text[block.start : block.end].split())
+    if number and len(run) < 5 and text[block.end - 1] in "?？!！":
+        title = " ".join(BREAK_IN_CHINESE.sub("", text[block.start : block.end]).split())
         return block._replace(kind="heading", level=GUESSED + _depth(number[0]), title=title)
     return None
 
@@ -171,7 +172,7 @@ def _text_blocks(text: str, run: list[tuple[int, int]], underlines: list[str]) -
 
 def _heading_level(line: str, is_alone: bool, is_indented: bool) -> int:
     """0 for a line that is no heading."""
-    if not could_be_heading(line.removesuffix("?").removesuffix("？")):
+    if not could_be_heading(line):
         return 0
     for level, pattern in enumerate((CHAPTER, CHINESE_SECTION), 1):
         if pattern.match(line) and len(line) <= (80 if is_alone else 30):

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import docx
@@ -13,6 +14,7 @@ from docx.oxml.ns import qn
 from ...core.errors import BadRecord
 from ...core.text import clean_text
 from .blocks import (
+    CHAPTER,
     CHINESE_SECTION,
     GUESSED,
     LIST_MARKER,
@@ -22,19 +24,19 @@ from .blocks import (
     is_contents_entry,
     table_row,
 )
+from .word_numbering import BULLET, Numbering
+from .word_text import is_on, text_boxes, text_of, value
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _BODY_LEVEL = 9
 """Word's outline level for text that is no heading. Headings have 0 to 8."""
-_CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-_TEXTS = {qn("w:t"), qn("m:t")}
-_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
-_NOT_TEXT = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), qn("w:rt"), _FALLBACK}
 _CONTENTS_STYLE = re.compile(r"toc( \d| heading)?|contents( \d| heading)|table of figures|index \d")
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim|代码")
-_TYPED_HEADING = re.compile(rf"(第\s*\w{{1,4}}\s*章)|({CHINESE_SECTION.pattern})|\d\d?((?:\.\d\d?)+)\.?\s")
+_TYPED_HEADING = re.compile(rf"(第\s*\w{{1,4}}\s*章)|\W?({CHINESE_SECTION.pattern})|\d\d?((?:\.\d\d?)+)\.?\s")
+_STATED_FIGURE = re.compile(r"[:：].*\d")
+"""As in "Deadline: 10 August", which is bold for emphasis."""
 
 
 def read_word(data: bytes) -> Document:
@@ -59,22 +61,6 @@ def read_word(data: bytes) -> Document:
         raise BadRecord("damaged", message) from error
 
 
-def _value(element: Any, path: str) -> str | None:
-    found = None if element is None else element.find("/".join(map(qn, path.split("/"))))
-    return None if found is None else found.get(qn("w:val"), "true")
-
-
-def _text(element: Any) -> Iterator[str]:
-    for child in element:
-        if child.tag in _TEXTS:
-            yield child.text or ""
-        elif child.tag in _CHARACTERS:
-            yield _CHARACTERS[child.tag]
-        elif child.tag not in _NOT_TEXT and _value(child, "w:rPr/w:vanish") not in ("true", "1"):
-            edge = "\n" * (child.tag == qn("w:p"))  # A paragraph of a text box or a cell.
-            yield from (edge, *_text(child), edge)
-
-
 def _within(element: Any, *names: str) -> Iterator[Any]:
     """The children with these names, also where content controls or tracked insertions wrap them."""
     for child in element:
@@ -84,81 +70,106 @@ def _within(element: Any, *names: str) -> Iterator[Any]:
             yield from _within(child, *names)
 
 
+def _runs_on(paragraph: Any) -> bool:
+    """Whether it is only the start of the next paragraph: its end is deleted or moved, or it is a drop cap."""
+    is_gone = value(paragraph, "w:pPr/w:rPr/w:del") or value(paragraph, "w:pPr/w:rPr/w:moveFrom")
+    return bool(is_gone) or value(paragraph, "w:pPr/w:framePr", "w:dropCap") in ("drop", "margin")
+
+
+def _is_link(paragraph: Any) -> bool:
+    """Whether all of it leads to a place in the file, as in a table of contents that has no style of its own."""
+    links = [link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor"))]
+    return bool(links) and clean_text("".join(map(text_of, links))) == clean_text(text_of(paragraph))
+
+
 class _Body:
     """It reads the XML itself, since python-docx passes over inserted text, content controls and list numbers."""
 
     def __init__(self, document: Any) -> None:
         self._styles = {style.get(qn("w:styleId")): style for style in document.styles.element.iter(qn("w:style"))}
-        self._counts: dict[str, Counter[int]] = {}
-        self._levels: dict[tuple[str, int], Any] = {}
-        parts = [rel.target_part for rel in document.part.rels.values() if rel.reltype.endswith("/numbering")]
-        for numbering in (part.element for part in parts):
-            abstract = {each.get(qn("w:abstractNumId")): each for each in numbering.iter(qn("w:abstractNum"))}
-            for number in numbering.iter(qn("w:num")):
-                for level in abstract.get(_value(number, "w:abstractNumId"), number).iter(qn("w:lvl")):
-                    self._levels[number.get(qn("w:numId")), int(level.get(qn("w:ilvl")))] = level
+        self._numbering = Numbering(document)
+        self._chapter_level = GUESSED + 1
+        """That of the last chapter with a heading's style, since a writer may give one to only some chapters."""
 
-    def pieces(self, parent: Any) -> Iterator[Piece]:
-        for element in _within(parent, "w:p", "w:tbl"):
-            if element.tag == qn("w:p"):
-                yield from self._paragraph(element)
+    def pieces(self, parent: Any, in_cell: bool = False) -> Iterator[Piece]:
+        start, last = "", Piece("paragraph", "")
+        for element, following in pairwise([*_within(parent, "w:p", "w:tbl"), None]):
+            assert element is not None
+            if element.tag == qn("w:tbl"):
+                yield from self._table(element)
                 continue
-            for row in _within(element, "w:tr"):
-                cells = list(_within(row, "w:tc"))
-                if len(cells) == 1 and len(cells[0].findall(qn("w:p"))) > 1:  # A frame around text.
-                    yield from self.pieces(cells[0])
-                else:
-                    yield table_row(clean_text("".join(_text(cell))).replace("\n", " ") for cell in cells)
+            raw, start = start + text_of(element), ""
+            if _runs_on(element) and (not raw or (following is not None and following.tag == qn("w:p"))):
+                start = raw
+            elif in_cell:
+                yield Piece("table", self._marker(element) + clean_text(raw))
+            else:
+                for piece in self._paragraph(element, raw):
+                    is_announced = piece.kind == "list" and (last.kind == "list" or last.text.endswith((":", "：")))
+                    if is_announced or not _is_link(element):
+                        yield (last := piece)
+            for box in text_boxes(element):
+                yield from self.pieces(box, in_cell)
+
+    def _table(self, table: Any) -> Iterator[Piece]:
+        for row in _within(table, "w:tr"):
+            cells = [] if value(row, "w:trPr/w:del") else list(_within(row, "w:tc"))
+            is_frame = len(cells) == 1 and len(cells[0].findall(qn("w:p"))) > 1
+            if is_frame or any(cell.find(qn("w:tbl")) is not None for cell in cells):  # It only lays out the page.
+                yield from (piece for cell in cells for piece in self.pieces(cell))
+            else:
+                texts = (" ".join(piece.text for piece in self.pieces(cell, in_cell=True)) for cell in cells)
+                yield table_row(" ".join(text.split()) for text in texts)
 
     def _setting(self, paragraph: Any, path: str) -> str | None:
         """The paragraph's own value, or else that of its style or of a style that this is based on."""
-        value, style = _value(paragraph, path), self._styles.get(_value(paragraph, "w:pPr/w:pStyle"))
+        found, style = value(paragraph, path), self._styles.get(value(paragraph, "w:pPr/w:pStyle"))
         for _ in range(10):  # Styles can be based on each other in a circle.
-            if value is not None or style is None:
+            if found is not None or style is None:
                 break
-            value, style = _value(style, path), self._styles.get(_value(style, "w:basedOn"))
-        return value
+            found, style = value(style, path), self._styles.get(value(style, "w:basedOn"))
+        return found
 
-    def _paragraph(self, paragraph: Any) -> Iterator[Piece]:
-        raw, style = "".join(_text(paragraph)), (self._setting(paragraph, "w:name") or "").lower()
+    def _paragraph(self, paragraph: Any, raw: str) -> Iterator[Piece]:
+        marker, style = self._marker(paragraph), (self._setting(paragraph, "w:name") or "").lower()
         if not (text := clean_text(raw)) or _CONTENTS_STYLE.fullmatch(style) or is_contents_entry(text):
             return
-        links = (link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor")))
-        if clean_text("".join(letter for link in links for letter in _text(link))) == text:
-            return  # An entry of a table of contents that has no style of its own.
+        title = marker.lstrip().removeprefix(BULLET) + text
         named = re.fullmatch(r"heading (\d)", style)
         level = int(named[1]) - 1 if named else int(self._setting(paragraph, "w:pPr/w:outlineLvl") or _BODY_LEVEL)
-        if style == "title" or (level < _BODY_LEVEL and len(text) <= 200):
-            yield Piece("heading", text, -1 if style == "title" else level)
+        # Contracts give a heading's style to their clauses, for its numbering.
+        is_clause = text.endswith(("。", "；", ";")) or (len(text) > 60 and text.endswith((".", ":", "：")))
+        if style == "title" or (level < _BODY_LEVEL and len(text) <= 200 and not is_clause):
+            self._chapter_level = level if level < _BODY_LEVEL and CHAPTER.match(title) else self._chapter_level
+            yield Piece("heading", title, -1 if style == "title" else level)
         elif _CODE_STYLE.search(style):
             yield Piece("code", raw.rstrip())
-        elif marker := self._marker(paragraph):
-            yield Piece("list", marker + text)
-        elif could_be_heading(text) and (level := self._level_by_look(paragraph, text)):
-            yield Piece("heading", text, GUESSED + level)
+        elif (guessed := self._level_by_look(paragraph, title, is_entry=bool(marker))) is not None:
+            yield Piece("heading", title, guessed)
         else:
-            is_entry = LIST_MARKER.match(text) or style.startswith("list")
-            yield Piece("list" if is_entry else "paragraph", text)
+            is_entry = self._list_of(paragraph) or LIST_MARKER.match(text) or style.startswith("list")
+            yield Piece("list" if is_entry else "paragraph", marker + text)
+
+    def _list_of(self, paragraph: Any) -> str | None:
+        id = self._setting(paragraph, "w:pPr/w:numPr/w:numId")
+        return None if id == "0" else id
 
     def _marker(self, paragraph: Any) -> str:
-        """Word stores no bullets or numbers in the text. Every kind of numbering is written 1., 2., 3."""
-        number = self._setting(paragraph, "w:pPr/w:numPr/w:numId") or "0"
-        depth = min(int(self._setting(paragraph, "w:pPr/w:numPr/w:ilvl") or 0), 8)
-        if number == "0":
+        """Call it once for each paragraph, since it counts them."""
+        if not (id := self._list_of(paragraph)):
             return ""
-        level, counts = self._levels.get((number, depth)), self._counts.setdefault(number, Counter())
-        counts[depth] += 1
-        for deeper in range(depth + 1, 9):
-            del counts[deeper]
-        is_bullet = _value(level, "w:numFmt") in (None, "bullet", "none")
-        return "  " * depth + ("- " if is_bullet else f"{int(_value(level, 'w:start') or 1) + counts[depth] - 1}. ")
+        return self._numbering.next_marker(id, int(self._setting(paragraph, "w:pPr/w:numPr/w:ilvl") or 0))
 
-    def _level_by_look(self, paragraph: Any, text: str) -> int:
-        """Many writers make a heading by typing its number, or by making it bold. 0 if it is neither."""
-        if (typed := _TYPED_HEADING.match(text)) and len(text) <= 40:
-            return 2 if typed[1] else 3 if typed[2] else 3 + typed[3].count(".")
-        runs = [run for run in paragraph.iter(qn("w:r")) if "".join(_text(run)).strip()]
-        if all((_value(run, "w:rPr/w:b") or self._setting(paragraph, "w:rPr/w:b")) in ("true", "1") for run in runs):
-            half_points = float(_value(runs[0], "w:rPr/w:sz") or 0) if runs else 0
-            return 1 if half_points >= 36 else 3 if half_points >= 28 else 10
-        return 0
+    def _level_by_look(self, paragraph: Any, text: str, is_entry: bool) -> int | None:
+        """Many writers make a heading by typing a section's number, or by making it bold."""
+        typed, is_alone = _TYPED_HEADING.match(text) if len(text) <= 40 else None, could_be_heading(text)
+        if _STATED_FIGURE.search(text) or not (is_alone or (typed and could_be_heading(text.rstrip(":：")))):
+            return None
+        runs = [run for run in paragraph.iter(qn("w:r")) if text_of(run).strip()]
+        is_bold = runs and all(is_on(value(run, "w:rPr/w:b") or self._setting(paragraph, "w:rPr/w:b")) for run in runs)
+        if typed and (is_bold or (is_alone and not is_entry)):
+            return self._chapter_level if typed[1] else GUESSED + 3 + (typed[3] or "").count(".")
+        if is_bold and not is_entry:
+            half_points = float(value(runs[0], "w:rPr/w:sz") or 0)
+            return GUESSED + (2 if half_points >= 36 else 3 if half_points >= 28 else 10)
+        return None

@@ -134,6 +134,129 @@ def test_a_word_file_reads_as_with_its_changes_accepted():
     ]
 
 
+def word(body, numbering=""):
+    document, saved = docx.Document(), io.BytesIO()
+    document.element.body[:] = parse_xml(f"<w:body {nsdecls('w', 'm')}>{body}</w:body>")
+    document.part.numbering_part.element[:] = parse_xml(f"<w:numbering {nsdecls('w')}>{numbering}</w:numbering>")
+    document.save(saved)
+    return saved.getvalue()
+
+
+def run(text, look=""):
+    return f"<w:r><w:rPr>{look}</w:rPr><w:t xml:space='preserve'>{text}</w:t></w:r>"
+
+
+def paragraph(text, settings="", look="", more=""):
+    return f"<w:p><w:pPr>{settings}</w:pPr>{run(text, look)}{more}</w:p>"
+
+
+def table(*rows):
+    cells = ("".join(f"<w:tc>{cell if '<' in cell else paragraph(cell)}</w:tc>" for cell in row) for row in rows)
+    return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in cells)}</w:tbl>"
+
+
+def entry(text, id, depth=0, settings="", more=""):
+    numbered = f"<w:numPr><w:ilvl w:val='{depth}'/><w:numId w:val='{id}'/></w:numPr>"
+    return paragraph(text, settings + numbered, more=more)
+
+
+BOLD, HEADING = "<w:b/>", "<w:pStyle w:val='Heading1'/>"
+
+
+def test_word_numbers_read_as_word_shows_them():
+    def definition(id, *levels):
+        rules = "".join(
+            f"<w:lvl w:ilvl='{depth}'><w:numFmt w:val='{form}'/><w:lvlText w:val='{pattern}'/></w:lvl>"
+            for depth, (form, pattern) in enumerate(levels)
+        )
+        return f"<w:abstractNum w:abstractNumId='{id}'>{rules}</w:abstractNum>"
+
+    def use(id, definition, start=None):
+        override = f"<w:lvlOverride w:ilvl='0'><w:startOverride w:val='{start}'/></w:lvlOverride>" if start else ""
+        return f"<w:num w:numId='{id}'><w:abstractNumId w:val='{definition}'/>{override}</w:num>"
+
+    numbering = definition(0, ("chineseCounting", "第%1章")) + use(1, 0, start=11)
+    numbering += definition(1, ("decimal", "%1."), ("lowerLetter", "%1(%2)"), ("upperRoman", "%3)"))
+    numbering += use(2, 1) + use(3, 1) + use(4, 1, start=1)
+    link = f"<w:hyperlink w:anchor='rinsing'>{run('Rinsing')}</w:hyperlink>"
+    body = (
+        entry("", 9, more=link)
+        + entry("保养", 1, settings=HEADING)
+        + entry("Open", 2)
+        + entry("lid", 2, 1)
+        + entry("seal", 2, 2)
+    )
+    body += entry("", 3, more=link) + table([entry("", 4), "jug"], [entry("", 4), "tray"])
+    assert cuts("Word", word(body, numbering)) == [
+        ("第十一章 保养", "1. Open\n  1(a) lid\n    I) seal\n2. Rinsing\n1. | jug\n2. | tray")
+    ]
+
+
+def test_figures_keep_their_signs_and_powers():
+    at_most = "<w:r><w:sym w:font='Symbol' w:char='F0A3'/></w:r>"
+    power = run("10") + run("-3", "<w:vertAlign w:val='superscript'/>")
+    micro = run(" \uf06d", "<w:rFonts w:ascii='Symbol'/>") + run("m, or ")
+    half = (
+        "<m:oMath><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2+n</m:t></m:r></m:den></m:f></m:oMath>"
+    )
+    content = word(paragraph("Gap ", more=at_most + power + micro + half))
+    assert cuts("Word", content) == [("", "Gap ≤10⁻³ μm, or 1/(2+n)")]
+    assert cuts("HTML", "<p>10<sup>3</sup> on the 2<sup>nd</sup>") == [("", "10³ on the 2nd")]
+
+
+def test_a_word_sentence_stays_whole_around_text_boxes_drop_caps_and_deleted_breaks():
+    box = f"<w:r><w:pict><w:txbxContent>{paragraph('Hot!')}</w:txbxContent></w:pict></w:r>"
+    body = paragraph("R", "<w:framePr w:dropCap='drop'/>") + paragraph("inse the ", "<w:rPr><w:del/></w:rPr>")
+    assert cuts("Word", word(body + paragraph("jug ", more=box + run("daily.")))) == [
+        ("", "Rinse the jug daily.\nHot!")
+    ]
+
+
+def test_a_word_table_keeps_its_lead_in_its_caption_and_its_columns():
+    sizes = table(["", "Small", "Large"], ["Cups", "2", "8"])
+    body = paragraph(FILLER) + paragraph("Table 1: Sizes", look=BOLD) + table([sizes + paragraph("")])
+    assert cuts("Word", word(body), 100) == [("", f"{FILLER}\nTable 1: Sizes\n| Small | Large\nCups | 2 | 8")]
+
+
+def test_word_headings_are_told_from_clauses_and_emphasis():
+    body = (
+        paragraph("第一章 总则", HEADING) + paragraph("保修期为两年。", HEADING) + paragraph("截止：8月10日", look=BOLD)
+    )
+    body += (
+        paragraph("逾期无效。")
+        + paragraph("第二章 维修")
+        + paragraph("▲一、所需材料：", look=BOLD)
+        + paragraph("发票。")
+    )
+    body += paragraph("可以邮寄吗？", look=BOLD) + paragraph("可以。")
+    assert cuts("Word", word(body)) == [
+        ("第一章 总则", "保修期为两年。\n截止：8月10日\n逾期无效。"),
+        ("第二章 维修 > ▲一、所需材料：", "发票。"),
+        ("第二章 维修 > ▲一、所需材料： > 可以邮寄吗？", "可以。"),
+    ]
+
+
+def test_a_chinese_heading_in_plain_text_may_wrap_and_exclaim():
+    assert cuts("text", "1.3. 水壶为什么不\n加热？！\n\n  请插电。") == [("1.3. 水壶为什么不加热？！", "请插电。")]
+
+
+def test_a_pdf_heading_may_wrap_before_i_or_be_a_name_in_code():
+    content = pdf(
+        [
+            line(200, "1.1 Why does it leak, and how do", size=16),
+            line(218, "I stop it?", size=16),
+            line(245, "Tighten the lid of the jug, and then wipe the base with a dry cloth."),
+            line(280, "1.2", size=16, face="bold"),
+            line(280, "kettle.conf", x=100, size=9, face="fixed"),
+            line(305, "It holds the settings of the kettle, one on each of its lines."),
+        ]
+    )
+    assert [title for title, _ in cuts("PDF", content)] == [
+        "1.1 Why does it leak, and how do I stop it?",
+        "1.2 kettle.conf",
+    ]
+
+
 def test_a_pdf_loses_its_margins_and_its_broken_lines():
     def page(number, head, *body):
         return [line(40, head), *body, line(800, f"Page {number + 6} of 9", x=280)]

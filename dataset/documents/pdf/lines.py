@@ -26,6 +26,7 @@ _LOOK_ALIKE = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")  # Ligatures, and radic
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe]")
 _SYMBOL_BULLET = re.compile("^[\uf000-\uf0ff]")
 _SECTION_NUMBER = re.compile(rf"[\dA-Z][\d.]{{0,12}}|[{BULLETS}]")
+_SUBSECTION_NUMBER = re.compile(r"\d\d?(?:\.\d\d?)+\.?")
 _CELL_GAP = 1.4
 """In font sizes. Justified text has narrower gaps."""
 _WORDS_OF_PROSE = 6
@@ -71,7 +72,7 @@ def read_lines(page: PdfPage, number: int) -> list[Line]:
     for word in (word for word in words if word.degrees == degrees):
         if rows and _continues(rows[-1], word):
             rows[-1].append(word)
-        else:
+        elif not all(map(unicodedata.combining, word.text)):  # A stray accent starts no line.
             rows.append([word])
     return [_line(row, number, max(edges), max(edges) - min(edges)) for row in rows]
 
@@ -124,6 +125,8 @@ def _continues(row: list[_Word], word: _Word) -> bool:
 
 def _line(words: list[_Word], page: int, top: float, height: float) -> Line:
     size = _commonest((word.size, len(word.text)) for word in words)
+    if words[0].face == "bold" and _SUBSECTION_NUMBER.fullmatch(words[0].text):
+        size = max(size, words[0].size)  # A heading's words may be a name, set in the small font for code.
     faces = {word.face for word in words if any(map(str.isalpha, word.text))} or {words[0].face}
     face: Face = faces.pop() if len(faces) == 1 else "bold" if "plain" not in faces else "plain"  # pyright: ignore[reportAssignmentType]
     parts = [words[0].text]

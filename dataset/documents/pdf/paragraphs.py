@@ -26,8 +26,9 @@ _PARAGRAPH_GAP = 1.15
 _CJK = re.compile(f"[{CJK}“”‘’]")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?\s")
+_WORD_OF_ONE_LETTER = re.compile(r"[AI] [a-z]")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?<=[.:_=?&#-])$")
-_FOOTNOTE = re.compile(r"[\d*†‡]")
+_FOOTNOTE = re.compile(r"[\d¹²³⁴-⁹*†‡]")
 
 
 @dataclass
@@ -149,7 +150,8 @@ def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
     # A full line in a fixed font may be the start of a sentence, such as a long path.
     is_wrapped_name = kind == "paragraph" and is_close and last.right - last.left > 30 * last.size
     if "heading" in (paragraph.kind, kind):
-        goes_on = _same_size(last, line) and 0 < line.y - last.y < 1.6 * line.size and not _SECTION_NUMBER.match(text)
+        is_numbered = _SECTION_NUMBER.match(text) and not _WORD_OF_ONE_LETTER.match(text)
+        goes_on = _same_size(last, line) and 0 < line.y - last.y < 1.6 * line.size and not is_numbered
         belongs = paragraph.kind == kind and same_page and (goes_on or CHAPTER.fullmatch(last.text))
         text = text if goes_on else f" {text}"
     elif same_page and line.left > last.right and -line.size < last.y - line.y < 8 * line.size:
