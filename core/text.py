@@ -48,14 +48,15 @@ def indentation(line: str) -> str:
 
 def _with_code_indented(written: list[str], clean: list[str]) -> list[str]:
     """Code stands between Markdown's fences, or is indented below a line such as `def main():` or one ending in `{`."""
-    lines, is_fenced, is_block = [], False, False
+    lines, is_fenced, is_block, margin = [], False, False, ""
     for raw, line in zip(written, clean, strict=True):
         indent = indentation(raw) if line else ""
         is_fence = bool(_FENCE.fullmatch(raw))
-        lines.append(indent + line if (is_fenced or is_block) and not is_fence else line)
+        kept = indent if is_fenced else indent.removeprefix(margin)  # A block moves left with its first line.
+        lines.append(kept + line if (is_fenced or is_block) and not is_fence else line)
         is_fenced ^= is_fence
         if line and not (is_block and indent):
-            is_block = bool(_OPENS_BLOCK.fullmatch(line[:500]))
+            is_block, margin = bool(_OPENS_BLOCK.fullmatch(line[:500])), indent
     return lines
 
 

@@ -13,6 +13,7 @@ from ...core.fields import Entry, JsonObject, read_each, refused
 from ...core.file_import import FileImport
 from ...core.offsets import Claim, place_spans
 from ...core.records import AnnotatedItem, Annotation, Example, Item, SetAside, item_id
+from ...core.split_names import stated_split
 from .submissions import Submission, sift
 from .tools.tool import file_annotator
 
@@ -124,8 +125,10 @@ class ExportReader:
         is_ours = "uid" in data  # Our own tasks have no fields of the user's.
         own = [] if is_ours else [pair for pair in data.items() if pair[0] not in names and options.keeps(pair[0])]
         guidelines = data["guidelines"] if is_ours and isinstance(data.get("guidelines"), str) else None
+        split = stated_split(data.get("split"))
         for given_id, question, label in asked:
-            item = Item(given_id or item_id(question, context), question, context, meta=fields.as_meta(own))
+            id = given_id or item_id(question, context)
+            item = Item(id, question, context, split=split, meta=fields.as_meta(own))
             yield from self._item(place, item, [self._adjusted(one, label) for one in task.submissions], guidelines)
 
     def _in_context(self, submission: Submission) -> Submission:
@@ -250,4 +253,5 @@ def _labels(region: JsonObject) -> list[str]:
 
 def _example(item: Item, annotation: Annotation) -> Example:
     claims = (Claim(span.start, span.end, span.text, label=span.label) for span in annotation.spans)
-    return Example(item.id, item.question, item.context, place_spans(item.context, claims, []), meta=item.meta)
+    spans = place_spans(item.context, claims, [])
+    return Example(item.id, item.question, item.context, spans, split=item.split, meta=item.meta)

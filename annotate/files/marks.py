@@ -13,6 +13,7 @@ from ...core.offsets import Claim, place_marks
 from ...core.output import to_json, writing
 from ...core.quotes import place_quotes
 from ...core.records import AnnotatedItem, Annotation, Item, SetAside, Span, item_id, person_key
+from ...core.split_names import stated_split
 from ...core.store.annotations import Mark, PackedMarks
 from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
 from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag
@@ -71,8 +72,8 @@ class MarksReader:
 
     def _source(self, record: fields.JsonObject) -> dict[str, Any]:
         source = {name: record[name] for name in SOURCE_FIELDS if isinstance(record.get(name), _TYPES.get(name, str))}
-        if source.get("split") not in (None, "train", "valid", "test"):
-            del source["split"]
+        if split := stated_split(source.pop("split", None)):
+            source["split"] = split
         taken = {*_KEYS, *self.names, *source}
         own = [pair for pair in record.items() if pair[0] not in taken and self.options.keeps(pair[0])]
         return source | {"meta": fields.as_meta([*own, *source.get("meta", {}).items()])}

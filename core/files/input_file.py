@@ -234,6 +234,14 @@ class InputFile:
         else:
             yield from json_records.records_of(self.document)
 
+    def beside_records(self) -> dict[str, Any]:
+        """What a JSON file has beside its `data`. Of a large file, only what stands before it."""
+        if not self.is_json or self.is_json_lines:
+            return {}
+        if len(self.head) == HEAD_BYTES and (opening := json_records.RECORDS_OPENING.match(self.head_text)):
+            return dict(re.findall(r'"(\w+)"\s*:\s*"([^"]*)"', opening[0]))
+        return self.document if isinstance(self.document, dict) and "data" in self.document else {}
+
     def entries(self) -> Iterator[Entry]:
         """The records of a JSON or Parquet file. Any other file has none."""
         if self.is_parquet:

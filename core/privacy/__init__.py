@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ..records import AnnotatedItem, Answer, Span, stable_id
 from .details import LOGIN, mask, masked_ranges
 
-__all__ = ["hidden_ids", "mask", "masked_ranges", "public", "public_id", "public_url"]
+__all__ = ["hidden_ids", "mask", "masked_ranges", "public", "public_id", "public_quote", "public_url"]
 
 Value = TypeVar("Value")
 
@@ -20,6 +20,10 @@ _NAMES = ("id", "document", "annotator")
 _URLS = ("url", "author_url")
 # A hash or a serial number holds a telephone number's digits only by chance.
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f-]+", re.IGNORECASE)
+_HOLDS_A_DETAIL = re.compile(
+    r"phone|tel|mobile|fax|contact|card|qq|wechat|电话|手机|联系|微信|卡号|身份证", re.IGNORECASE
+)
+_SHORTEST_QUOTE = 5  # A shorter text is a part of a detail by chance.
 
 
 def public(value: Value, masked: bool = True) -> Value:
@@ -51,6 +55,18 @@ def public_url(url: str | None) -> str | None:
     return url
 
 
+def public_quote(value: Any, context: str, masked_context: str) -> Any:
+    """A text, or JSON data, with stars where it quotes a part of a detail, which by itself would not look like one."""
+    if isinstance(value, dict):
+        return {key: public_quote(member, context, masked_context) for key, member in value.items()}
+    if isinstance(value, list):
+        return [public_quote(member, context, masked_context) for member in value]
+    if isinstance(value, str) and len(value) >= _SHORTEST_QUOTE and value not in masked_context and value in context:
+        start = context.index(value)
+        return masked_context[start : start + len(value)]
+    return value
+
+
 def _public(value: Any, masked: bool, context: str | None) -> Any:
     """`context` is the masked text that any span within `value` points into."""
     if isinstance(value, str):
@@ -69,18 +85,19 @@ def _public(value: Any, masked: bool, context: str | None) -> Any:
 
 def _entry(key: Any, value: Any, masked: bool) -> Any:
     """A key announces its value as a word in a text does: `{"phone": 55550100}`."""
-    if not (isinstance(key, str) and (isinstance(value, str) or type(value) is int)):
-        return _public(value, masked, None)
-    if key in _NAMES and isinstance(value, str):
+    if isinstance(key, str) and type(value) in (int, float, list) and _HOLDS_A_DETAIL.search(key):
+        if isinstance(value, list):
+            return [_entry(key, member, masked) for member in value]
+        digits = str(value).removesuffix(".0")  # A data frame makes floats of a column with gaps.
+        return value if (shown := _entry(key, digits, masked)) == digits else shown
+    if not (isinstance(key, str) and isinstance(value, str)):
+        return _public(value, masked, None)  # Any other number is a count or a serial number.
+    if key in _NAMES:
         return public_id(value, masked)
     if not masked:
         return value
-    text, cue = str(value), key.replace("_", " ") + ": "
-    alone = mask(text)
-    announced = mask(cue + alone)[len(cue) :]
-    if type(value) is int and not re.search("phone|tel|mobile|qq|电话|手机", key, re.IGNORECASE):
-        return value  # A count or a serial number.
-    return value if announced == text else announced
+    cue = key.replace("_", " ") + ": "
+    return mask(cue + mask(value))[len(cue) :]
 
 
 def _record(record: Any, masked: bool, context: str | None) -> Any:
@@ -92,6 +109,8 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
         context = done["text"] = _public(record.text, masked, None)
     elif isinstance(getattr(record, "context", None), str):
         context = done["context"] = _public(record.context, masked, None)
+        if context != record.context and getattr(record, "meta", None):
+            done["meta"] = _public(public_quote(record.meta, record.context, context), masked, None)
     elif isinstance(record, Span) and context is not None:
         done["text"] = context[record.start : record.end]
     changes = {}

@@ -48,8 +48,10 @@ LOGIN = re.compile(r"(?<=://)(?!(?:git|hg)@)(?P<detail>[^\s/?#@]{1,200}+|[^\s/?#
 
 _LETTER = r"\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f\u1e00-\u1fff"  # Latin with accents, Greek and Cyrillic
 _HAN = r"\u4e00-\u9fff"
-_MAILBOX = rf"(?<![\w{_LETTER}.%+-])(?<!\w')(?:[\w{_LETTER}.+-]|%(?!40)|(?<=\w)'(?=\w))++"
-_AT = r"(?:@|[ ]@[ ]|%40|[ ]?[(\[{<]at[)\]}>][ ]?|\#(?=(?:qq|163|126|gmail)\.com))"
+_MAILBOX = (
+    rf"(?<![\w{_LETTER}.%+-])(?<!\w')(?!(?<=\w\\)[_.])(?:[\w{_LETTER}.+-]|%(?!40)|(?<=\w)'(?=\w)|(?<=\w)\\(?=[_.@]))++"
+)
+_AT = r"(?:@|[ ]@[ ]|%40|&\#(?:0?64|x40);|[ ]?[(\[{<]at[)\]}>][ ]?|\#(?=(?:qq|163|126|gmail)\.com))"
 _DOT = r"(?:\.|。(?=com)|[ ]?[(\[{<]dot[)\]}>][ ]?)"
 _COMMON_ENDING = r"(?:com|net|org|edu|gov|cn|example)(?![a-z])"
 
@@ -95,7 +97,10 @@ _HEXADECIMAL = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
 _IN_URL = re.compile(r"(?:://|\bwww\.|\.[a-z]{2,6}(?=/))[!-~]*(?<=[/=_-])\Z", re.IGNORECASE)
 _REMOTE_PATH = re.compile(r":[\w.-]{0,99}[/~]", re.ASCII)
 _REMOTE_COMMAND = re.compile(r"\b(?:ssh|sftp|mosh|ssh-copy-id)(?: -\w(?: \S+)?)* \Z")
-_NO_MAILBOX = re.compile(r"(?:git|hg)@.*|.*\.(?:service|socket|timer|png|jpe?g|gif|svg|webp|js|css)", re.IGNORECASE)
+_NO_MAILBOX = re.compile(
+    r"(?:git|hg)@.*|.*\.(?:service|socket|timer|png|jpe?g|gif|svg|webp|js|css|(?:re)?shape|transpose|weight|conj)",
+    re.IGNORECASE,
+)
 _AMOUNT_FOLLOWS = re.compile(_AMOUNT, re.IGNORECASE)
 _BEFORE_POINT = re.compile(r"-?\d+\.\Z")
 
@@ -110,7 +115,7 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isaln
 _NO_SIGN_OF_AN_ADDRESS = bytes(code for code in range(256) if code not in b"@%#[{<")
 _BELOW_CHINESE = bytes(range(0xE3))  # In UTF-8, such bytes spell all up to U+2FFF.
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail)|[(\[{<（［]at[)\]}>）］]| dot ")
+_SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail|0?64;|x40;)|[(\[{<（［]at[)\]}>）］]| dot ")
 _SIGN_OF_WECHAT = re.compile(r"[微薇威vｖ]信|加[vｖ微薇]|[vwｖｗ](?<![a-z].)(?:[xｘ](?![a-hj-z])|eixin|echat)")
 _REACH = 40  # Characters that a number's patterns may read on each side of its digits.
 
@@ -207,7 +212,7 @@ def _is_in_a_code(text: str, start: int, end: int) -> bool:
 
 
 def _is_a_command(text: str, start: int, end: int) -> bool:
-    """Whether `name@host` is a git remote, a login on a machine or a file's name, and so no e-mail address."""
+    """Whether `name@host` is a git remote, a login, a file's name or a matrix product, and so no e-mail address."""
     return bool(
         _NO_MAILBOX.fullmatch(text, start, end)
         or _REMOTE_PATH.match(text, end)

@@ -180,6 +180,8 @@ def _sketch_batch(texts: list[str], questions: bool) -> bytes:
         texts = [_squeezed(simplified(unicodedata.normalize("NFKC", text))) for text in texts]
         salts[:] = [zlib.crc32("".join(_NUMBER.findall(text)).encode()) for text in texts]
         texts = [_COURTESY.sub("", text) or text for text in texts]
+    else:
+        texts = [unicodedata.normalize("NFC", text) for text in texts]  # A dataset's texts are not cleaned.
     grams, offsets = _gram_hashes(texts, 2 if questions else 3)
     lengths = np.diff(offsets)
     for row in np.flatnonzero(lengths == 1):  # Nothing but signs or emoji: only the same ones are a copy.

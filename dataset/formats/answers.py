@@ -1,7 +1,8 @@
 """The ways in which datasets write an answer: as spans, with alternatives, as separate offsets, or as BIO tags."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...core.offsets import Claim
 
 _TEXT_KEYS = ("spans", "answers", "answer_texts", "answer_text", "answer")
 _PLACES_KEY = re.compile(r"answers?_?(?:indices|starts?|offsets?|positions?|start_char)|start_char|char_start", re.I)
+_OFFSET_NAME = re.compile(r"(?!.*(?:token|word|document_start)).*(?:start|begin|offset|indices|起始|开始)", re.I)
 _PLACE = re.compile(r"\s*[(\[]?\s*(-?\d{1,15})(?:\.0)?\s*(?:[,:]\s*(\d{1,15})\s*[)\]]?\s*)?")
 _TAG = re.compile(r"\s*([BIO])(?:[-_].*)?\s*", re.IGNORECASE)
 _RUN = re.compile("[BI]I*")
@@ -41,6 +43,28 @@ def _claim(span: Any, context: str) -> Claim:
             if len(proved) == 1:
                 return claim._replace(start=proved.pop())
     return Claim.of(span)
+
+
+def with_stated_offsets(claims: list[Claim], record: JsonObject, context: str) -> list[Claim]:
+    """Spans that are only texts get the offsets that stand elsewhere in their record, if each text proves its own."""
+    if any(claim.start is not None or not claim.text for claim in claims):
+        return claims
+    counts, numbers = Counter(claim.text or "" for claim in claims), sorted(set(_offsets_within(record)))
+    proved = {text: [number for number in numbers if context.startswith(text, number)] for text in counts}
+    if any(len(proved[text]) != count for text, count in counts.items()):
+        return claims
+    return [claim._replace(start=proved[claim.text or ""].pop(0)) for claim in claims]
+
+
+def _offsets_within(value: Any, is_offset: bool = False, depth: int = 5) -> Iterator[int]:
+    if is_offset and isinstance(value, int | float | str):
+        yield from map(int, re.findall(r"(?<![\d.-])\d{1,9}(?!\d)", str(value)))
+    elif isinstance(value, dict) and depth:
+        for key, member in value.items():
+            yield from _offsets_within(member, bool(_OFFSET_NAME.match(str(key)[:50])), depth - 1)
+    elif isinstance(value, list) and depth:
+        for member in value:
+            yield from _offsets_within(member, is_offset, depth - 1)
 
 
 def _is_whole_answer(member: Any) -> bool:

@@ -6,14 +6,13 @@ from pathlib import Path, PurePath
 
 from ...core.errors import BadFile
 from ...core.files import InputFile, expand
+from ...core.split_names import split_of, splits_in
 from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
-from .own import split_of
 from .reading import recognises
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 _SPLIT_NAMES = ("train", "valid", "validation", "dev", "test")
 _SHARD_AND_SUFFIX = re.compile(r"(-\d+-of-\d+[^.]*)?(\.(jsonl?|ndjson|parquet))?(\.gz)?$", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|(?:训练|验证|开发|测试)集")
 _IN_ORDER = tuple(re.compile(name, re.IGNORECASE) for name in ("train", "val|dev", "test"))
 
 
@@ -24,10 +23,10 @@ def is_release(path: Path) -> bool:
 def split_named(name: str) -> str | None:
     """The split that a file's path states, as `quoref-dev.json.gz` or `test/part-1.parquet` do."""
     path = PurePath(name)
-    for words in (_WORD.findall(path.name), [path.parent.name]):
-        if splits := set(filter(None, map(split_of, words))):
-            return splits.pop() if len(splits) == 1 else None
-    return None
+    if splits := splits_in(path.name):
+        return splits.pop() if len(splits) == 1 else None
+    folder = path.parent.name.removeprefix("split=")  # As Spark and Arrow name a partition.
+    return None if folder in ("testdata", "eval") else split_of(folder)  # Projects keep all sorts in those two.
 
 
 def locate(path: Path, workspace: Path) -> Path:

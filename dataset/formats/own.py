@@ -12,7 +12,8 @@ from ...core.errors import BadRecord
 from ...core.fields import JsonObject
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.records import Example, Origin, Span, item_id
-from .answers import alternatives
+from ...core.split_names import split_of, stated_split
+from .answers import alternatives, with_stated_offsets
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
 _OPTIONAL_TEXTS, _OPTIONAL_PLACES = ("document", "headings", "question_origin"), ("document_start", "document_page")
@@ -24,13 +25,15 @@ ALWAYS_HELD = ("origin", "question_origin", "meta")
 """What every format that is read back holds, so that no copy turns a model's label into people's."""
 
 _ORIGINS = get_args(Origin)
-_A_MODEL = re.compile(r"model|llm|gpt|claude|qwen|llama|gemini|deepseek|machine|synthetic|generated|predict|^ai$|模型")
-_SPLIT_WORDS = {
-    "train": "train training 训练集",
-    "valid": "valid validation val dev development 验证集 开发集",
-    "test": "test testing 测试集",
-}
-_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words.split()}
+_A_MODEL = re.compile(
+    r"model|llm|gpt|claude|qwen|llama|gemini|gemma[-\d]|deepseek|mi[sx]tral|glm|\bo\d-mini|\b\d{1,3}b\b|(?<![a-z])ai(?![a-z])"
+    r"|machine|synthetic|generated|predict|silver|pseudo|^auto$|automat|auto.?(?:label|annot)|模型|机器|自动|合成"
+)
+_ORIGIN_KEYS = frozenset({"origin", "label_origin", "label_source", "annotation_source"})
+_LABELLER_KEYS = frozenset({"annotator", "annotated_by", "labeled_by", "labelled_by"})
+_LABELLER_IS_A_MODEL = re.compile(r"gpt|llm|^model$|^(?:claude|qwen|llama|gemini|deepseek|mistral|glm)[-\d]")
+"""Stricter, since people are called Claude and Silver too."""
+_SPLIT_KEYS = frozenset({"set", "subset", "partition", "data_split", "dataset_split", "split_name", "划分"})
 _LONGEST_NAME = 500
 _READ = KEYS | {"sentences"}
 _CARRIED = frozenset({"origin", "split", *_NAMES, *_OPTIONAL_TEXTS, *_OPTIONAL_PLACES})
@@ -38,8 +41,10 @@ _LAYOUT_KEYS = frozenset({"answers", "is_impossible", "annotations", "query", "l
 """Those by which layouts are told apart."""
 
 
-def split_of(word: Any) -> str | None:
-    return _SPLITS.get(word.strip().lower()) if isinstance(word, str) else None
+def split_in_meta(example: Example) -> str | None:
+    """The split that a field of another name states, such as `"partition": "dev"`."""
+    stated = (split_of(value) for key, value in (example.meta or {}).items() if key.lower() in _SPLIT_KEYS)
+    return next(filter(None, stated), None)
 
 
 def encode(example: Example) -> JsonObject:
@@ -80,7 +85,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
         texts = record.get(key)
         if texts and isinstance(texts, list) and len(texts) == len(claims) and all(type(one) is str for one in texts):
             claims = [claim._replace(**{name: text}) for claim, text in zip(claims, texts, strict=True)]
-    spans = place_spans(context, claims, repairs)
+    spans = place_spans(context, with_stated_offsets(claims, record, context), repairs)
     kappa, trust = _within("kappa", record.get("kappa"), -1), _within("trust", record.get("trust"), 0)
     return example_of(record, _READ, question, context, spans, labelled, others, kappa=kappa, trust=trust)
 
@@ -130,10 +135,21 @@ def example_of(
     if (meta := record.get("meta")) is not None:
         meta = fields.literal(meta)
         unread += meta.items() if isinstance(meta, dict) else [("meta", meta)]
+    if found.get("origin", "dataset") == "dataset" and any(_names_a_model(*field) for field in unread):
+        found["origin"] = "model"
     if other_answers:
         unread.append(("alternatives", [[claim.as_json() for claim in claims] for claims in other_answers]))
     own_id = fields.optional_text("id", record.get("id")) or item_id(question, context)
     return Example(own_id, question, context, spans, labelled=labelled, meta=fields.as_meta(unread), **found | given)
+
+
+def _names_a_model(key: str, value: Any) -> bool:
+    """Whether a field of the dataset's own says that a model made the label."""
+    key = str(key).lower()
+    if key == "by_model":
+        return str(value).lower() in ("true", "1", "yes")
+    pattern = _A_MODEL if key in _ORIGIN_KEYS else _LABELLER_IS_A_MODEL if key in _LABELLER_KEYS else None
+    return bool(pattern and pattern.search(str(value).lower()))
 
 
 def as_field(key: str, value: Any) -> Any:
@@ -146,7 +162,7 @@ def as_field(key: str, value: Any) -> Any:
         word = text.strip().lower()
         return word if word in _ORIGINS else "model" if _A_MODEL.search(word) else None if key == "origin" else word
     if key == "split":
-        return split_of(text)
+        return stated_split(text)
     return None if key == "document" and len(text) > _LONGEST_NAME else text
 
 

@@ -17,6 +17,7 @@ from ...core.files.workbooks import is_workbook
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
+from ...core.split_names import split_of
 from . import clean, multispanqa, own, squad, squad_variants
 from .answers import alternatives, repeat_or_overlap, with_usual_keys
 
@@ -30,6 +31,8 @@ _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Hay
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
 _KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_variants.KEYS
 _KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
+_OF_EVERY_RECORD = ("origin", "question_origin", "split")
+"""What a file may state once, beside its `data`."""
 _LABEL_NAME = re.compile("answer|response|repl|output|target|span|回答|答案", re.IGNORECASE)
 _VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
 _DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
@@ -181,7 +184,9 @@ def reported(
 
 
 def _layout(record: JsonObject) -> str:
-    if isinstance(record.get("context"), list):
+    # Beside spans, and without tags, a list holds several passages and no tokens.
+    has_only_spans = record.keys().isdisjoint(("label", "labels")) and (record.get("spans") or record.get("answers"))
+    if isinstance(record.get("context"), list) and not has_only_spans:
         return "multispanqa"
     if record.get("spans") is not None:
         return "spanmill"
@@ -210,11 +215,26 @@ def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
     if entries is None:
         rows = named_rows(file) if is_table(file) else ()
         entries = read_each(file.name, rows, lambda row: {key: cell or None for key, cell in row.items()})
+    stated = {key: value for key, value in file.beside_records().items() if key in _OF_EVERY_RECORD}
     for entry in entries:
-        if isinstance(entry, SetAside):
+        if isinstance(entry, SetAside) or not isinstance(entry[1], dict):
             yield entry
-        elif not (isinstance(entry[1], dict) and entry[1].keys() == {"header"}):  # MRQA's first line
-            yield from squad.flatten(*entry, _KNOWN_KEYS)
+            continue
+        place, record = entry
+        if splits := _lists_by_split(record):
+            for split, members in splits.items():
+                for number, member in enumerate(members, 1):
+                    in_split = {"split": split} | member if isinstance(member, dict) else member
+                    yield from squad.flatten(f"{split}, record {number}", in_split, _KNOWN_KEYS)
+        elif record.keys() != {"header"}:  # MRQA's first line
+            yield from squad.flatten(place, stated | record if stated else record, _KNOWN_KEYS)
+
+
+def _lists_by_split(record: JsonObject) -> dict[str, list[Any]]:
+    """Those of a file such as `{"train": […], "test": […]}`."""
+    if "context" in record or "question" in record:
+        return {}
+    return {key: value for key, value in record.items() if isinstance(value, list) and split_of(key)}
 
 
 @lru_cache(1)

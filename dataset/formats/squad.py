@@ -14,7 +14,7 @@ from ...core.fields import JsonObject
 from ...core.offsets import Repair, place_spans
 from ...core.records import Example
 from . import own, squad_variants
-from .answers import alternatives
+from .answers import alternatives, with_stated_offsets
 
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
 _LEVELS = (("data", "record", ""), ("paragraphs", "paragraph", "article"), ("qas", "question", "paragraph"))
@@ -87,6 +87,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     answers = None if record.get("answers") == "" else record.get("answers")
     claims, *others = [[]] if answers is None else alternatives("answers", answers, context)
     claims = [claim for claim in claims if claim.text != ""]  # DuReader's "no answer"
+    claims = with_stated_offsets(claims, record, context)
     impossible = fields.optional_flag("is_impossible", record.get("is_impossible"))
     if impossible and claims:
         raise BadRecord("contradiction", "'is_impossible' is true, yet there are answers; correct one of the two")

@@ -4,14 +4,14 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.output import to_json, writing
-from ...core.privacy import public, public_id
+from ...core.privacy import public, public_id, public_quote
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
 from ...core.spreadsheet import write_csv
@@ -86,7 +86,7 @@ class Difference:
         for change in self.changes:
             for what, old, new, evident_reason in _errata(change):
                 reason = self._reason(change.id, what) or evident_reason
-                rows.append(Erratum(public_id(change.id), change.split, what, *public((old, new, reason))))
+                rows.append(Erratum(change.id, change.split, what, *public((old, new, reason))))
         return rows
 
     def _reason(self, id: str, change: str) -> str | None:
@@ -145,7 +145,7 @@ class _Seen(NamedTuple):
 
 
 def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | None = None) -> Difference:
-    """Compare releases, folders of splits or files. Examples are matched by id; a repeated id, in order.
+    """Compare releases, folders of splits or files. Examples are matched by published id; a repeated id, in order.
 
     A file that is named as a split is compared with that split of a folder.
     """
@@ -163,7 +163,7 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
                 else:
                     example, spans = entry.example, entry.written
                 if example:
-                    yield _Seen(example.id, split, example.question, hash(example.context), spans), example
+                    yield _Seen(public_id(example.id), split, example.question, hash(example.context), spans), example
 
     earlier, rewritten = defaultdict[str, list[_Seen]](list), dict[tuple[str, int], str]()
     for seen, _ in read(old, difference.set_aside):
@@ -182,12 +182,12 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
         if before and before.context_hash != now.context_hash:
             rewritten[now.id, before.context_hash] = example.context
     # Old contexts were not kept in memory, so the few that changed are read again.
-    excerpts = {
-        key: _excerpts(example.context, rewritten[key])
+    contexts = {
+        key: (example.context, rewritten[key])
         for seen, example in (read(old, []) if rewritten else ())
         if (key := (seen.id, seen.context_hash)) in rewritten
     }
-    difference.changes += (change for before, now in pairs for change in _changes(before, now, excerpts))
+    difference.changes += (change for before, now in pairs for change in _changes(before, now, contexts))
     for seen in (seen for unmatched in earlier.values() for seen in unmatched if only in (None, seen.split)):
         difference.old[seen.split] += 1
         difference.changes.append(Change("removed", seen.id, seen.question, seen.split))
@@ -203,14 +203,21 @@ def _texts_of(record: SetAside) -> Example | None:
     return None
 
 
-def _changes(before: _Seen | None, now: _Seen, excerpts: dict[tuple[str, int], tuple[str, str]]) -> Iterator[Change]:
+def _changes(before: _Seen | None, now: _Seen, contexts: dict[tuple[str, int], tuple[str, str]]) -> Iterator[Change]:
     names = (now.id, now.question, now.split)
     if before is None:
         yield Change("added", *names)
         return
     texts = [("question", before.question, now.question)] if before.question != now.question else []
     if before.context_hash != now.context_hash:
-        texts.append(("context", *excerpts[now.id, before.context_hash]))
+        old, new = contexts[now.id, before.context_hash]
+        texts.append(("context", *_excerpts(old, new)))
+        if (masked := public(old)) != old:
+            spans = (
+                span if span in now.spans else replace(span, text=public_quote(span.text, old, masked))
+                for span in before.spans
+            )
+            before = before._replace(spans=tuple(spans))
     if texts:
         yield Change("text_changed", *names, texts=tuple(texts))
     if before.spans != now.spans:

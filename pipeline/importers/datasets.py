@@ -11,6 +11,7 @@ from ...core.store.imports import RepairedExample
 from ...core.store.intake import Record
 from ...dataset.formats import reading
 from ...dataset.formats.folders import split_named
+from ...dataset.formats.own import split_in_meta
 from ...dataset.formats.reading import ReadExample
 
 FIELDS = reading.FIELDS
@@ -18,6 +19,12 @@ OPTIONS = ("gold", "split", "answers", "meta", "empty")
 LAYOUTS = ("spanmill", "clean", "multispanqa", "squad", "squad1", "mrqa", "cmrc", "haystack")
 """Each record's keys tell these apart, so all of them mean `examples`."""
 _RECORDS_NOTED = 200
+_REPAIRED = {
+    "wrong_offset": "the span at {0.start}-{0.end} had wrong offsets",
+    "repeated_span": "the span at {0.start}-{0.end} was listed twice",
+    "overlapping_spans": "the spans at {0.start}-{0.end} overlapped",
+}
+"""These reasons are published, so they quote nothing: the text may yet be masked or corrected."""
 
 
 def recognises(job: FileImport) -> bool:
@@ -43,7 +50,9 @@ def read(job: FileImport) -> Iterator[Record]:
             yield entry
             continue
         example = entry.example
-        split = layout.split if options.split or options.gold else example.split or layout.split
+        split = (
+            layout.split if options.split or options.gold else example.split or layout.split or split_in_meta(example)
+        )
         meta = example.meta
         if meta and options.meta is not None:
             meta = {key: value for key, value in meta.items() if key in options.meta} or None
@@ -53,7 +62,7 @@ def read(job: FileImport) -> Iterator[Record]:
             layout.ignored += [key for key in example.meta or () if key not in (*layout.meta, *layout.ignored)]
         if (split, meta, labelled) != (example.split, example.meta, example.labelled):
             example = replace(example, split=split, meta=meta, labelled=labelled)
-        moved = [repair.message for repair in entry.repairs if repair.was]
+        moved = [_REPAIRED[one.kind].format(one.now) for one in entry.repairs if one.was]
         yield RepairedExample(example, entry.written, "; ".join(moved)) if moved and not job.preview else example
 
 

@@ -13,6 +13,7 @@ from ...core.file_import import FileImport
 from ...core.files.spooled_records import SpooledRecords
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, Item, Thread, check_spans, person_key
+from ...core.split_names import stated_split
 from ...core.store.intake import Record
 from ...core.store.items import check_storable
 from ...core.text import clean_text
@@ -84,7 +85,7 @@ def _cleaned(record: Any, options: ImportOptions) -> Record:
         case Example():
             check_spans(filled_text("context", record.context), record.spans)
             example = own.decode(own.encode(record), [])
-            return replace(example, split=own.split_of(options.split)) if options.split else example
+            return replace(example, split=stated_split(options.split)) if options.split else example
         case Item():
             return _cleaned(AnnotatedItem(record, ()), options)
         case AnnotatedItem(item, annotations):
@@ -92,7 +93,7 @@ def _cleaned(record: Any, options: ImportOptions) -> Record:
                 filled_text(name, getattr(item, name))
             if len({person_key(filled_text("annotator", one.annotator)) for one in annotations}) < len(annotations):
                 raise BadRecord("duplicate", "an annotator comes twice on this item; keep one of the two")
-            split = own.split_of(options.split or item.split)
+            split = stated_split(options.split or item.split)
             return AnnotatedItem(replace(item, split=split, meta=as_meta((item.meta or {}).items())), annotations)
         case Thread():
             return _clean_thread(record)
@@ -109,6 +110,6 @@ def _clean_thread(thread: Thread) -> Thread:
         check_storable(answer.key, answer.author, answer.author_url, answer.licence)
         meta = as_meta((answer.meta or {}).items())
         text = text if answer.spans else clean_text(text)
-        answers.append(replace(answer, text=text, meta=meta, split=own.split_of(answer.split)))
+        answers.append(replace(answer, text=text, meta=meta, split=stated_split(answer.split)))
     description = clean_text(thread.description or "") or None
     return replace(thread, question=question, answers=tuple(answers), description=description)

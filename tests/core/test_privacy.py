@@ -10,6 +10,7 @@ from spanmill.core.records import AnnotatedItem, Annotation, Example, Item, Span
 
 # What is masked stands between « and ».
 DETAILS = [
+    "Mail «first\\_last@example.org», «li\\@example.org» or «li&#64;example.org»",
     "打«13800138000»找我",
     "«138 0013 8000»，或«138-0013-8000»、«138.0013.8000»、«138-00138000»",
     "«1 3 8 0 0 1 3 8 0 0 0»",
@@ -70,6 +71,7 @@ DETAILS = [
     "Pay to «GB82 WEST 1234 5698 7654 32». SSN: «078-05-1120»",
 ]
 HARMLESS = [
+    "y = W@x.reshape(3, 1) + X @ layer.weight",
     "售价1999元，原价¥13800138000，预算15000000000元",
     "手机1500-2000的有哪些",
     "2024-01-15 10:30，2019-2020学年，20240115，1949年10月1日",
@@ -147,6 +149,11 @@ def test_a_key_announces_its_value():
     given = {"home_phone": 55550100, "views": 13800138000, "wechat": "example", "id": "a@example.org", "to": ["a@b.cn"]}
     shown = {"home_phone": "*" * 8, "wechat": "*" * 7, "id": public_id("a@example.org"), "to": ["*" * 6]}
     assert public(given) == given | shown
+
+
+def test_a_telephone_number_is_masked_as_a_float_and_in_a_list():
+    given = {"phone": 13800138000.0, "phones": [13800138000, 7], "contact": 13800138000, "hotel": 4.5}
+    assert public(given) == {"phone": "*" * 11, "phones": ["*" * 11, 7], "contact": "*" * 11, "hotel": 4.5}
 
 
 def test_ranges_count_code_points():

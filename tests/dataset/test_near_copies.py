@@ -1,4 +1,5 @@
 import random
+import unicodedata
 
 import numpy as np
 import pytest
@@ -41,6 +42,11 @@ def joined(first, second, likeness):
 )
 def test_a_lightly_changed_context_is_a_copy(text, copy):
     assert joined(text, copy, COPIES)
+
+
+def test_accents_that_are_written_apart_make_no_other_text():
+    text = "Học sinh đến trường mỗi buổi sáng để học tiếng Việt."
+    assert joined(text, unicodedata.normalize("NFD", text), LINKED_CONTEXTS)
 
 
 def test_contexts_that_share_a_part_are_no_copies():

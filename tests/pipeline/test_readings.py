@@ -222,11 +222,68 @@ def test_a_published_dataset_keeps_its_split_fields_and_repairs_and_goes_back_as
         ("test/0.parquet", "test"),
         ("QuorefTrain.json", "train"),
         ("latest.json", None),
+        ("devset.jsonl", "valid"),
+        ("split=test/0.parquet", "test"),
+        ("问答_测试.json", "test"),
+        ("心理测试题.json", None),
+        ("testdata/0.json", None),
         ("train_dev.json", None),
     ],
 )
 def test_a_files_name_states_its_split(name, split):
     assert split_named(name) == split
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "split", "origin"),
+    [
+        ("a.json", EXAMPLE | {"split": "test-ood", "origin": "Mistral-7B"}, "test", "model"),
+        ("a.json", EXAMPLE | {"partition": "dev", "meta": {"origin": "model"}}, "valid", "model"),
+        ("test.json", EXAMPLE | {"subset": "train", "annotator": "gpt-4o"}, "test", "model"),
+        ("a.json", EXAMPLE | {"subset": "news", "annotator": "Claude"}, None, "dataset"),
+        ("a.json", EXAMPLE | {"origin": "reviewer", "by_model": True}, None, "reviewer"),
+        ("a.json", {"data": [EXAMPLE], "split": "test", "origin": "model"}, "test", "model"),
+        ("a.json", {"origin": "model", "data": [EXAMPLE] * 2000}, None, "model"),
+        ("a.json", {"version": 1, "dev": [EXAMPLE], "test": [EXAMPLE | {"id": "b"}]}, "valid", "dataset"),
+    ],
+)
+def test_a_split_and_a_models_origin_count_wherever_the_file_states_them(save, name, content, split, origin):
+    example = first(save(name, content))
+    assert (example.split, example.origin) == (split, origin)
+
+
+@pytest.mark.parametrize(
+    ("fields", "mapping", "starts"),
+    [
+        ({"answers": ["figs"], "start_positions": [28]}, {}, [28]),
+        ({"spans": ["figs", "figs"], "offsets": [[28, 32], [8, 12]]}, {}, [8, 28]),
+        ({"答案": "figs", "答案起始位置": "28"}, {"spans": "答案"}, [28]),
+        ({"turn": [{"span_text": "figs", "span_start": 28}]}, {"spans": "turn.span_text"}, [28]),
+        ({"answers": ["figs"], "token_start": 28}, {}, [8]),
+    ],
+)
+def test_offsets_beside_the_spans_count_under_any_name(save, fields, mapping, starts):
+    path = save("a.jsonl", {"question": ASK, "context": SHOP} | fields)
+    assert [span.start for span in first(path, as_="examples", mapping=mapping).spans] == starts
+
+
+def test_annotations_keep_the_split_that_they_state(save):
+    task = {"question": ASK, "context": SHOP, "split": "Dev"}
+    for record in (task | {"annotations": []}, {"data": task, "annotations": []}):
+        assert first(save("a.json", [record])).item.split == "valid"
+
+
+def test_several_passages_are_not_taken_for_tokens(save):
+    [preview] = preview_files(save("a.jsonl", EXAMPLE | {"context": [SHOP, BODY]}))
+    assert not preview.records and "'context' is [" in preview.set_aside[0].message
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["[THINK]Hm[/THINK]Rice", "<|begin_of_thought|>Hm<|end_of_thought|><|begin_of_solution|>Rice<|end_of_solution|>"],
+)
+def test_reasoning_is_left_out_in_any_models_marks(save, written):
+    assert first(save("a.jsonl", {"instruction": "What to cook?", "output": written})).answers[0].text == "Rice"
 
 
 @pytest.mark.parametrize("format", [name for name, format in FORMATS.items() if format.has_offsets])

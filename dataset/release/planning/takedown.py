@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
@@ -21,7 +22,11 @@ PagesAt = Callable[[str], Sequence[str]]
 
 _SHORTEST_QUOTED = 60  # Characters. A shorter answer may be a stock phrase that many people write.
 
-_BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:(?:www|m|mobile|wap|amp|old)\.(?=[^./]+\.))*")
+_BEFORE_HOST = re.compile(r"^(?:https?:)?(?://)?(?:(?:www|m|mobile|wap|amp|old|new|np)\.(?=[^./]+\.))*")
+_MOBILE_LABEL = re.compile(r"^([^./]+\.)m\.(?=[^./]+\.)")  # en.m.wikipedia.org
+_ARCHIVED = re.compile(r"^(?:https?://)?web\.archive\.org/web/[^/]+/")
+_MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((\S+)\)")
+_DOMAIN = re.compile(r"[^.]+\.(?:(?:com?|org|net|gov|edu|ac)\.(?=..$))?[^.]+$")
 _PORT = re.compile(r"^([^/:]+):(?:80|443)(?=/|$)")
 _PATH_ENDING = re.compile(r"(?:/(?:page[/-]\d+|amp|index\.(?:html?|php)))*/*$")
 # A thread's number, with or without its title, its page or one of its answers: /questions/1/title, /t/title/1/4.
@@ -29,7 +34,7 @@ _NUMBERED = re.compile(
     r"""^(?P<site>.*?)/(?:
         (?:questions?|q|threads?|topics?|discussions?)/(?:[^/]*\.)?(?P<first>\d+)(?![^/.-]|/\d\d/)
         | t/(?:[^/]*[^/\d][^/]*/)?(?P<second>\d+)(?![^/.])
-        | comments/(?P<third>[a-z\d]{5,})(?![^/]) )""",
+        | (?:r/[^/]+/)?comments/(?P<third>[a-z\d]{5,})(?![^/]) )""",
     re.VERBOSE,
 )
 _SAYS_NOTHING_OF_THE_PAGE = re.compile(r"utm_\w+|fr|from|spm|fbclid|gclid|sid|\w*sess\w*|page|pn|rn|start|sort|ref")
@@ -56,9 +61,14 @@ class _Address(NamedTuple):
 
     @classmethod
     def of(cls, url: str) -> "_Address":
+        url = _ARCHIVED.sub("", url)
         url = public_url(url if "://" in url else f"http://{url.lstrip('/')}") or url
         path, mark, query = url.partition("#")[0].casefold().partition("?")
         path = _PORT.sub(r"\1", _BEFORE_HOST.sub("", unquote(path).casefold()))
+        host, slash, rest = _MOBILE_LABEL.sub(r"\1", path).partition("/")
+        with suppress(UnicodeError):
+            host = host.encode("ascii").decode("idna") if "xn--" in host else host
+        path = ("reddit.com/comments" if host == "redd.it" else host) + slash + rest
         found = _NUMBERED.match(path)
         page = f"{found['site']}/#{found[found.lastindex or 0]}" if found else _PATH_ENDING.sub("", path)
         pairs = parse_qsl(query, keep_blank_values=True)
@@ -66,8 +76,10 @@ class _Address(NamedTuple):
         return cls(path + mark + unquote(query), page, telling)
 
     @property
-    def host(self) -> str:
-        return self.page.partition("/")[0]
+    def site(self) -> str:
+        """The host without its subdomains."""
+        host = self.page.partition("/")[0]
+        return found[0] if (found := _DOMAIN.search(host)) else host
 
     def has_query_of(self, other: "_Address") -> bool:
         """A query tells pages apart only if both URLs have one: often it just says where a visitor came from."""
@@ -85,7 +97,7 @@ class Takedown:
         self._is_optional = {entry.lstrip("? "): entry.startswith("?") for entry in _read_entries(workspace)}
         self._pages = defaultdict[str, list[tuple[_Address, str]]](list)
         self._prefixes: dict[str, str] = {}
-        self._hosts: set[str] = set()
+        self._sites: set[str] = set()
         for entry in self._is_optional:
             if entry.endswith("*") and not entry.endswith("***"):  # Those are what masking left of a published URL.
                 self._prefixes[entry] = _Address.of(entry[:-1]).whole
@@ -108,7 +120,7 @@ class Takedown:
         """An entry that matches nothing may be a slip that leaves a text in, unless nothing here is from its site."""
         for entry in sorted(self._is_optional.keys() - {entry for entry, _ in self.texts}):
             is_url = entry in self._prefixes or "/" in entry
-            if not self._is_optional[entry] and (not is_url or _Address.of(entry.rstrip("*")).host in self._hosts):
+            if not self._is_optional[entry] and (not is_url or _Address.of(entry.rstrip("*")).site in self._sites):
                 raise SpanmillError(
                     f"The takedown list's entry {entry!r} matches nothing in this workspace, so what it means might "
                     "be released. Find the example with `build-dataset explain`, and list its id. To keep the entry "
@@ -159,7 +171,7 @@ class Takedown:
     def _entries_for(self, url: str) -> Iterator[str]:
         """Those that name the URL as it is stored, or as a release shows it."""
         for address in map(_Address.of, {url, public(public_url(url) or url)}):
-            self._hosts.add(address.host)
+            self._sites.add(address.site)
             yield from (entry for listed, entry in self._pages.get(address.page, ()) if address.has_query_of(listed))
             yield from (entry for entry, prefix in self._prefixes.items() if f"{address.whole}/".startswith(prefix))
 
@@ -176,4 +188,5 @@ def _read_entries(workspace: Workspace) -> list[str]:
         if path.read_bytes().strip():
             with InputFile(path).open_text() as stream:
                 lines += [re.sub(r"(^|\s)#.*", "", line) for line in stream]
+    lines = [_MARKDOWN_LINK.sub(r"\1", line) for line in lines]
     return sorted({line.strip().strip("\"',;<>").strip() for line in lines} - {"", "?"})

@@ -5,6 +5,7 @@ certain.
 """
 
 import hashlib
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from typing import Any
 from .... import __version__
 from ....core.errors import BadFile
 from ....core.files import InputFile
-from ....core.output import plural, to_json
+from ....core.output import plural
 from ....core.privacy import public
 from ....core.records import Example
 from ...manifest import MANIFEST_FILE, MANIFEST_FORMAT
@@ -145,7 +146,8 @@ def check_further_files(folder: Path, files: dict[str, Any], report: Report) -> 
 
 def _texts_of(example: Example) -> Iterable[str | None]:
     texts = example.question, example.context, example.description, example.headings, example.url, example.author_url
-    return (*texts, to_json(example.meta) if example.meta else None)
+    # With no space before it, a count is not taken for a telephone number.
+    return (*texts, json.dumps(example.meta, ensure_ascii=False, separators=(",", ":")) if example.meta else None)
 
 
 def _has_plain_detail(texts: Iterable[str | None]) -> bool:

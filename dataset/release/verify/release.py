@@ -84,7 +84,7 @@ def _check_splits(
     report.faults += (fault for id, fault in found if id not in declared or fault.kind == "same_id")
     if kept := {id for id, _ in found} & declared:
         report.warnings.append(
-            f"The publisher's splits leak or repeat in {plural(len(kept), 'example')}, as the card says. To list them, "
+            f"The publisher's splits leak or repeat in {plural(len(kept), 'example')}, all declared. To list them, "
             "verify the split files. To withhold them, release with --mend-splits."
         )
     return splits

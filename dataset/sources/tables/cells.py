@@ -83,7 +83,7 @@ class CellReader:
                 cure = f"name its part that is, as in --map {field}=NAME.{key}" if key else "write it as a string"
                 raise BadRecord("wrong_type", f"the {field} is not text; {cure}")
             return "" if value is None or value != value else str(value)
-        if "<" in value or "&" in value:
+        if "<" in value or "&" in value or value.startswith(("[THINK]", "◁")):
             if field == "answer" and (answer := without_reasoning(value)) is not None:
                 self.notes.add("a model's reasoning before {count} of its answers is left out.")
                 value = answer

@@ -176,6 +176,10 @@ def test_a_takedown_reaches_the_content_however_it_is_named(workspace, listed):
         ("https://a.org/how/index.html", "https://bob:se#cret@a.org:443/how/", "https://a.org/how/else"),
         ("https://a.org/u?to=************", "https://a.org/u?to=li@mail.a.cn", "https://a.org/u?to=nobody"),
         ("https://a.org/怎么做", "https://a.org/%E6%80%8E%E4%B9%88%E5%81%9A", "https://a.org/怎么"),
+        ("https://en.m.a.org/wiki/A", "https://en.a.org/wiki/A", "https://de.a.org/wiki/A"),
+        ("https://xn--fsqu00a.example/x", "https://例子.example/x", "https://例.example/x"),
+        ("https://a.org/x", "https://web.archive.org/web/2020id_/https://a.org/x", "https://a.org/y"),
+        ("https://redd.it/abc12", "https://new.reddit.com/r/tea/comments/abc12/why/", "https://redd.it/abc13"),
     ],
 )
 def test_a_takedown_knows_a_page_by_any_url_that_the_asker_can_see(workspace, listed, stored, other):
@@ -184,7 +188,9 @@ def test_a_takedown_knows_a_page_by_any_url_that_the_asker_can_see(workspace, li
     assert Takedown(workspace).texts == [(listed, example(1).context)]
 
 
-@pytest.mark.parametrize("entry", ["mistyped", "https://example.org/q/9", "https://example.org/other/*"])
+@pytest.mark.parametrize(
+    "entry", ["mistyped", "https://example.org/q/9", "https://example.org/other/*", "https://*.example.org/*"]
+)
 def test_an_entry_that_matches_nothing_stops_the_release_unless_it_is_meant_for_later(workspace, entry):
     take(workspace, [example(1, url="https://example.org/q/1"), replace(example(2), id="li@example.org#2")])
     configure(workspace, release=ALL_IN_TRAIN | {"takedown": [entry]})

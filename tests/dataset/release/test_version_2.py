@@ -61,6 +61,22 @@ def test_version_2_keeps_splits_ids_layout_and_fields_and_its_errata_give_each_r
     assert (one_file["unchanged"], one_file["added"]) == (1, [])
 
 
+def test_no_part_of_a_detail_is_published_as_a_reason_an_old_span_or_an_alternative(cli, tmp_path):
+    old, workspace = tmp_path / "train.json", tmp_path / "workspace"
+    spans = [[{"text": "to li.wei", "start": 0}], ["li.wei"]]
+    record = {"id": "li.wei@example.org", "question": "How?", "context": "Write to li.wei@example.org", "spans": spans}
+    old.write_text(json.dumps([record | {"views": 13800138000, "year": 2020}]))
+    cli("init", workspace)
+    cli("import", "-w", workspace, old)
+    cli("release", "-w", workspace, "2")
+    cli("verify", new := workspace / "releases/2")
+    difference = cli("diff", old, new, "--errata", tmp_path / "errata.csv", "--json").json()
+    assert (difference["added"], difference["removed"]) == ([], [])
+    assert '0-9 ""to ******""' in (tmp_path / "errata.csv").read_text("utf-8-sig")
+    for path in (tmp_path / "errata.csv", new / "corrections.jsonl", new / "train.json"):
+        assert b"li.wei" not in path.read_bytes()
+
+
 @pytest.fixture
 def leaky(workspace):
     """Published splits in which e0 leaks into test, and e1 is repeated."""

@@ -1,0 +1,27 @@
+"""What publishers call their splits."""
+
+import re
+from typing import Any
+
+_SPLIT_WORDS = {
+    "train": "train training trainset traindata 训练 训练集",
+    "valid": "valid validation val dev development eval validset valset devset devdata 验证 验证集 开发集",
+    "test": "test testing testset testdata heldout holdout 测试 测试集",
+}
+_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words.split()}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|(?:训练|验证|开发|测试)集|(?<![^\W_])(?:训练|验证|测试)(?![^\W_])")
+
+
+def split_of(word: Any) -> str | None:
+    return _SPLITS.get(word.strip().lower()) if isinstance(word, str) else None
+
+
+def splits_in(name: str) -> set[str]:
+    """Those that the words of a name state, as in `test-ood` or `QuorefTrain`."""
+    return set(filter(None, map(split_of, _WORD.findall(name))))
+
+
+def stated_split(field: Any) -> str | None:
+    """The one split that a record's `split` field names."""
+    splits = splits_in(field) if isinstance(field, str) else set()
+    return splits.pop() if len(splits) == 1 else None
