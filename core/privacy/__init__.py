@@ -92,6 +92,8 @@ def _entry(key: Any, value: Any, masked: bool) -> Any:
         return value if (shown := _entry(key, digits, masked)) == digits else shown
     if not (isinstance(key, str) and isinstance(value, str)):
         return _public(value, masked, None)  # Any other number is a count or a serial number.
+    if key == "annotator" and masked and value.isdecimal() and mask(value) != value:
+        return stable_id("example", value)  # On many platforms, an account is a telephone number.
     if key in _NAMES:
         return public_id(value, masked)
     if not masked:
@@ -109,7 +111,7 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
         context = done["text"] = _public(record.text, masked, None)
     elif isinstance(getattr(record, "context", None), str):
         context = done["context"] = _public(record.context, masked, None)
-        if context != record.context and getattr(record, "meta", None):
+        if context and context != record.context and getattr(record, "meta", None):
             done["meta"] = _public(public_quote(record.meta, record.context, context), masked, None)
     elif isinstance(record, Span) and context is not None:
         done["text"] = context[record.start : record.end]

@@ -226,6 +226,8 @@ def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
                 for number, member in enumerate(members, 1):
                     in_split = {"split": split} | member if isinstance(member, dict) else member
                     yield from squad.flatten(f"{split}, record {number}", in_split, _KNOWN_KEYS)
+        elif paragraphs := squad_variants.from_drop(record):
+            yield from squad.flatten(place, {"paragraphs": paragraphs}, _KNOWN_KEYS)
         elif record.keys() != {"header"}:  # MRQA's first line
             yield from squad.flatten(place, stated | record if stated else record, _KNOWN_KEYS)
 

@@ -1,4 +1,4 @@
-"""Layouts that are SQuAD's under other names: MRQA, CMRC 2018, and Haystack's, which has a record for each span."""
+"""SQuAD's layout under other names: MRQA, CMRC 2018, DROP, and Haystack's, which has a record for each span."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,6 +30,27 @@ def as_squad(record: JsonObject) -> JsonObject:
     if "detected_answers" in record:
         return _from_mrqa(record)
     return _from_haystack(record) if "document_id" in record and isinstance(record.get("qas"), list) else record
+
+
+def from_drop(record: JsonObject) -> list[JsonObject]:
+    """The paragraphs of DROP's one object, which has each passage under its id. Any other record gives none."""
+    if not all(isinstance(one, dict) and "passage" in one and "qa_pairs" in one for one in record.values()):
+        return []
+    return [
+        {"context": one["passage"], "context_id": name, "url": one.get("wiki_url")}
+        | {"qas": [_drop_question(pair) for pair in pairs] if isinstance(pairs := one["qa_pairs"], list) else [pairs]}
+        for name, one in record.items()
+    ]
+
+
+def _drop_question(pair: Any) -> Any:
+    """An answer that is a number or a date is worked out, and no span, so that question has no label."""
+    match pair:
+        case {"answer": {"spans": [_, *_] as spans}, **rest}:
+            return {"id": rest.pop("query_id", None), **rest, "answers": spans}
+        case {**rest}:
+            return {"id": rest.pop("query_id", None), **rest, "answers": None}
+    return pair
 
 
 def _from_mrqa(record: JsonObject) -> JsonObject:

@@ -219,8 +219,8 @@ def test_marks_may_be_a_models_quotes_and_an_unplaced_one_is_never_no_answer(tmp
         {"annotator": "o", "kind": "robot", "spans": []},
     ]
     read = Read(lines(tmp_path / "marks.jsonl", {"question": QUESTION, "context": CONTEXT, "annotations": annotations}))
-    assert (read.work, read.reasons) == ([("m", ["pears"])], ["not_in_context", "not_in_context", "wrong_type"])
-    assert read.items[0].annotations[0].kind == "model" and "'plums'" in read.warnings[0]
+    assert (read.work, read.reasons) == ([("m", ["pears"]), ("p", ["pears"])], ["not_in_context", "wrong_type"])
+    assert read.items[0].annotations[0].kind == "model" and "(2), such as 'aples'" in read.warnings[0]
 
 
 def test_mturk_counts_an_entity_as_the_one_character_that_workers_saw(tmp_path):

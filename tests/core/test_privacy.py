@@ -154,6 +154,8 @@ def test_a_key_announces_its_value():
 def test_a_telephone_number_is_masked_as_a_float_and_in_a_list():
     given = {"phone": 13800138000.0, "phones": [13800138000, 7], "contact": 13800138000, "hotel": 4.5}
     assert public(given) == {"phone": "*" * 11, "phones": ["*" * 11, 7], "contact": "*" * 11, "hotel": 4.5}
+    assert len({public({"annotator": name})["annotator"] for name in ("13800138000", "13900139000")}) == 2
+    assert "13800138000" not in str(public({"annotator": "13800138000"}))
 
 
 def test_ranges_count_code_points():

@@ -273,6 +273,13 @@ def test_annotations_keep_the_split_that_they_state(save):
         assert first(save("a.json", [record])).item.split == "valid"
 
 
+def test_drop_gives_its_spans_and_no_label_for_a_number(save):
+    answers = {"a": {"number": "", "spans": ["plums"]}, "b": {"number": "2", "spans": []}}
+    pairs = [{"question": ASK, "query_id": id, "answer": answer} for id, answer in answers.items()]
+    [preview] = preview_files(save("drop.json", {"shop_1": {"passage": SHOP, "qa_pairs": pairs}}))
+    assert [(one.id, one.spans, one.labelled) for one in preview.records] == [("a", (PLUMS,), True), ("b", (), False)]
+
+
 def test_several_passages_are_not_taken_for_tokens(save):
     [preview] = preview_files(save("a.jsonl", EXAMPLE | {"context": [SHOP, BODY]}))
     assert not preview.records and "'context' is [" in preview.set_aside[0].message
