@@ -60,6 +60,8 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
         workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
         pool = ProcessPoolExecutor(workers, _Spawning(), _follow_parent)
         vars(pool).update(slots=workers, is_local=True)
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(0.0002)  # A worker stands still while its result waits for the GIL, once for every 64 kB.
         try:
             yield pool
         except BrokenExecutor as error:
@@ -67,6 +69,7 @@ def open_executor(cluster: str | None = None, workers: int | None = None) -> Ite
                 "A worker process died, perhaps for lack of memory. What was stored is whole; run the command again."
             ) from error
         finally:
+            sys.setswitchinterval(interval)
             pool.shutdown(cancel_futures=True)
         return
     with open_cluster(cluster) as client:

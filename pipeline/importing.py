@@ -1,7 +1,6 @@
 """Taking files and records into the workspace, and looking at them first."""
 
 import gc
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -83,14 +82,12 @@ def _import(session: Session, source: "Source") -> ImportResult:
 
 @contextmanager
 def _tuned_for_batches() -> Iterator[None]:
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    thresholds = gc.get_threshold()
     gc.set_threshold(200_000, *thresholds[1:])  # Records hold no cycles, and each batch would be searched many times.
-    sys.setswitchinterval(0.0002)  # A worker stands still while its result waits for the GIL, once for every 64 kB.
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
-        sys.setswitchinterval(interval)
 
 
 class _Run:
