@@ -115,8 +115,13 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isaln
 _NO_SIGN_OF_AN_ADDRESS = bytes(code for code in range(256) if code not in b"@%#[{<")
 _BELOW_CHINESE = bytes(range(0xE3))  # In UTF-8, such bytes spell all up to U+2FFF.
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_SIGN_OF_AN_ADDRESS = re.compile(r"[@＠﹫]|%40|[#＃](?:qq|163|126|gmail|0?64;|x40;)|[(\[{<（［]at[)\]}>）］]| dot ")
-_SIGN_OF_WECHAT = re.compile(r"[微薇威vｖ]信|加[vｖ微薇]|[vwｖｗ](?<![a-z].)(?:[xｘ](?![a-hj-z])|eixin|echat)")
+# These two start with one set of signs and then look back at it, which lets `re` skip all other characters.
+_SIGN_OF_AN_ADDRESS = re.compile(
+    r"[@＠﹫%#＃(\[{<（［](?:(?<=[@＠﹫])|(?<=%)40|(?<=[#＃])(?:qq|163|126|gmail|0?64;|x40;)|(?<![%#＃])at[)\]}>）］])"
+)
+_SIGN_OF_WECHAT = re.compile(
+    r"[信加vwｖｗ](?:(?<=[微薇威vｖ]信)|(?<=加)[vｖ微薇]|(?<![a-z].)(?<![信加])(?:[xｘ](?![a-hj-z])|eixin|echat))"
+)
 _REACH = 40  # Characters that a number's patterns may read on each side of its digits.
 
 
@@ -147,10 +152,11 @@ def _details(text: str) -> list[Range]:
     address = wechat = qq = True
     digits = b"0" * 7
     if text.isascii() or not signs.translate(None, _BELOW_CHINESE):
-        address = bool(signs.translate(None, _NO_SIGN_OF_AN_ADDRESS)) or "at)" in lower or " dot " in lower
+        address = bool(signs.translate(None, _NO_SIGN_OF_AN_ADDRESS)) or "at)" in lower
         wechat, qq = "vx" in lower or "wx" in lower or "weixin" in lower or "wechat" in lower, "qq" in lower
         digits = signs.translate(_AS_ZEROS, _NOT_ALPHANUMERIC)
-    address, wechat = address and _SIGN_OF_AN_ADDRESS.search(lower), wechat and _SIGN_OF_WECHAT.search(lower)
+    address = (address and _SIGN_OF_AN_ADDRESS.search(lower)) or " dot " in lower
+    wechat = wechat and _SIGN_OF_WECHAT.search(lower)
     may_be_short = b"00000" in digits and (wechat or (qq and _SIGN_OF_QQ.search(lower)))
     run = _ANY_RUN if may_be_short else _LONG_RUN if b"0000000" in digits else None
     runs = [found.span() for found in run.finditer(text)] if run else []

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
 from ...core.output import to_json
 from ...core.records import AnnotatedItem, Annotation, Example, Item, Origin, Span
 from ...core.store.annotations import excluded
@@ -112,7 +114,7 @@ def example_of(ready: Ready, answer_type: str | None = None) -> Example:
     """`answer_type` stands in if the example's source named none."""
     label, context = ready.label, ready.context
     if label.confidences and label.confidences != "[]":
-        given = zip(json.loads(label.spans), json.loads(label.confidences), strict=True)
+        given = zip(from_json(label.spans), from_json(label.confidences), strict=True)  # A third of `json`'s time.
         spans = tuple([Span.cut(context, span[0], span[1], confidence, *span[3:]) for span, confidence in given])
     else:
         spans = unpack_spans(context, label.spans)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import __version__
 from ...core.recipe import Recipe
-from ...core.records import stable_id
+from ...core.records import Example, stable_id
 from ...core.workspace import Workspace
 from ..manifest import SPLITS
 from ..soundness import layout_finding
@@ -35,7 +35,8 @@ def start_layout_test(
     key = [__version__, stable_id(str(text_settings(workspace)), str(len(train)), *texts)]
     if (known := workspace.fact("release.layout")) and known[:2] == key:
         return lambda: known[2]
-    job = partial(_finding, workspace.recipe, train, held_out)
+    altered = plan.altered.intersection(ready.id for ready in train + held_out)
+    job = partial(_finding, workspace.recipe, altered, train, held_out)
     result = executor.submit(job).result if executor and len(plan.ids) >= WORTH_A_WORKER else job
 
     def finding() -> dict[str, Any] | None:
@@ -45,6 +46,9 @@ def start_layout_test(
     return finding
 
 
-def _finding(recipe: Recipe, *sides: list[Ready]) -> dict[str, Any] | None:
-    found = layout_finding(*((as_released(example_of(ready), recipe) for ready in side) for side in sides))
+def _finding(recipe: Recipe, altered: set[str], train: list[Ready], held_out: list[Ready]) -> dict[str, Any] | None:
+    def published(ready: Ready) -> Example:
+        return as_released(example_of(ready), recipe) if ready.id in altered else example_of(ready)
+
+    found = layout_finding(map(published, train), map(published, held_out))
     return found and found.model_dump(mode="json")
