@@ -20,6 +20,7 @@ _SCRIPTS = {
     "en": re.compile("[A-Za-z\xc0-\u024f]+"),
     "other": re.compile("[\u0370-\u1dff]+"),
 }
+_BEYOND_LATIN = re.compile("[\u0370-\u1dff\u3041-\U000323af]")
 # A run of dots is tried from one place only, its start or, after a digit or a space, its second dot.
 _SENTENCE_END = re.compile(
     r"""[。！？!?；]+[”’」』）)"']*|(?:(?<=[^\d\s.])|(?<![^\d\s]\.)(?<=\.))\.++[”’)"']*+(?=\s)|(?<=\d{3})\.(?=\s)|\n"""
@@ -71,6 +72,8 @@ def language(text: str) -> str:
     An alphabet counts by words and the rest by characters, so a few brand names leave Chinese Chinese.
     """
     text = text[:500]
+    if not _BEYOND_LATIN.search(text):
+        return "en" if _SCRIPTS["en"].search(text) else "other"
     if 2 * sum(map(len, _SCRIPTS["zh"].findall(text))) > len(text) and not _SCRIPTS["ja"].search(text):
         return "zh"  # No other script can outnumber it, so the slower counts are spared.
     runs = {name: script.findall(text) for name, script in _SCRIPTS.items()}

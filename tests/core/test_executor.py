@@ -81,7 +81,7 @@ def test_a_cluster_that_loses_its_last_worker_ends_the_job(lacking, monkeypatch)
 
 def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
     asked = []
-    monkeypatch.setattr(executor, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(executor, "sys", SimpleNamespace(**vars(sys) | {"platform": "win32"}))
     monkeypatch.setattr(executor, "cores", lambda: 128)
     monkeypatch.setattr(executor, "ProcessPoolExecutor", lambda size, *_: asked.append(size) or ThreadPoolExecutor())
     with open_executor():

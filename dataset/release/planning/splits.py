@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ....core.errors import SpanmillError
 from ....core.progress import SILENT, Progress
@@ -30,9 +31,14 @@ class Group:
     split: str | None = None
 
     def tally(self) -> Counter[Hashable]:
-        tally = Counter[Hashable](trait for traits in self.traits for trait in traits)
-        tally[_ALL] = len(self.traits)
-        return tally
+        return _tally(tuple(self.traits))
+
+
+@lru_cache(maxsize=1024)  # Most groups are one example, of a few kinds.
+def _tally(examples: tuple[tuple[Hashable, ...], ...]) -> Counter[Hashable]:
+    tally = Counter[Hashable](trait for traits in examples for trait in traits)
+    tally[_ALL] = len(examples)
+    return tally
 
 
 def held_out_quotas(total: int, settings: ReleaseSettings) -> list[int]:
