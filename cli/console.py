@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.funnel import Step
 from ..core.output import plural as plural
 from ..core.output import to_json
-from ..core.progress import SILENT, Progress, ProgressBars, counted
+from ..core.progress import SILENT, Progress, ProgressBars, counted, set_aside_lines
 from ..core.records import SetAside
 
 if TYPE_CHECKING:
@@ -58,11 +58,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say_set_aside(records: Sequence[SetAside], shown: int = 5) -> None:
-    """Name the first few records that were set aside, and count the rest."""
-    for record in records[:shown]:
-        say(f"Set aside {record}")
-    if len(records) > shown:
-        say(f"Set aside {len(records) - shown:,} more.")
+    for line in set_aside_lines(records, shown):
+        say(line)
 
 
 class _Shown(ProgressBars):

@@ -24,12 +24,9 @@ class Progress:
     def tell(self, message: str) -> None:
         """News that is no cause for concern, such as how long the job will take."""
 
-    def warn_of(self, set_aside: Sequence[object], shown: int = 5) -> None:
-        """Name the first few records that were set aside, and count the rest."""
-        for record in set_aside[:shown]:
-            self.warn(f"Set aside {record}")
-        if len(set_aside) > shown:
-            self.warn(f"Set aside {len(set_aside) - shown:,} more.")
+    def warn_of(self, set_aside: Sequence[object]) -> None:
+        for line in set_aside_lines(set_aside):
+            self.warn(line)
 
     def track(self, task: str, values: Iterable[Value], total: int | None = None) -> Iterator[Value]:
         """The values, counted as they pass."""
@@ -97,6 +94,13 @@ class ProgressBars(Progress):
         if self._on_screen:
             sys.stderr.write("\n")
             self._on_screen, self._drawn_at = False, time.monotonic()
+
+
+def set_aside_lines(records: Sequence[object], shown: int = 5) -> Iterator[str]:
+    """Name the first few records that were set aside, and count the rest."""
+    yield from (f"Set aside {record}" for record in records[:shown])
+    if len(records) > shown:
+        yield f"Set aside {len(records) - shown:,} more."
 
 
 def counted(done: int, total: int | None) -> str:

@@ -10,6 +10,7 @@ from ..core.errors import BadFile, SpanmillError
 from ..core.files import InputFile
 from ..core.progress import SILENT, Progress
 from ..core.recipe.importing import ImportOptions
+from ..core.recipe.release import LEAST_SPANS
 from ..core.records import Example, SetAside
 from ..dataset.formats import beir
 from ..dataset.formats.folders import find_splits, is_release, split_named
@@ -17,7 +18,6 @@ from ..dataset.formats.reading import read_records, read_version, reported
 from ..dataset.formats.writing import find_format, write_examples
 
 _FORMAT_OF_SUFFIX = {".json": "spanmill", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-_LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
 
 
 @dataclass
@@ -59,8 +59,8 @@ def convert(
     source, target = Path(source), Path(target)
     answers = ImportOptions.of(answers="alternatives" if first_answer else answers).answers
     format, to_folder = target_format(source, target, to), source.is_dir() or target.is_dir()
-    if (least_spans := _LEAST_SPANS.get(variant.lower())) is None:
-        raise SpanmillError(f"No variant is called {variant!r}. Choose one of: {', '.join(_LEAST_SPANS)}.")
+    if (least_spans := LEAST_SPANS.get(variant.lower())) is None:
+        raise SpanmillError(f"No variant is called {variant!r}. Choose one of: {', '.join(LEAST_SPANS)}.")
     read = partial(_examples, least_spans, answers, progress)
     if format == "beir":
         return [_to_beir(find_splits([source], encoding).values(), target, read)]

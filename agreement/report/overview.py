@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ...core.funnel import Step
+from ...core.recipe.release import LEAST_SPANS
 from ...core.records import Verdict
 from ...core.store.item_progress import ItemProgress, item_progress, progress_counts
 from ...core.store.item_state import FAILED, READY, ItemState, next_work_counts
@@ -14,7 +15,6 @@ from ..result import Agreement
 
 Fate = Literal["released", "ready", "waiting", "failed", "dropped"]
 
-_LEAST_SPANS = {"expand": 0, "answerable": 1, "multi": 2}
 _TOO_FEW_SPANS = ("unanswerable", "single_span")
 _WAITING: dict[ItemState, tuple[str, str]] = {
     "awaits_context_choice": ("waiting for a choice of context", "annotate push"),
@@ -63,7 +63,7 @@ class LeftToDo(NamedTuple):
 
 
 def workspace_overview(workspace: Workspace, funnel: Sequence[Step]) -> Overview:
-    least, counts = _LEAST_SPANS[workspace.recipe.release.variant], Counter[Status]()
+    least, counts = LEAST_SPANS[workspace.recipe.release.variant], Counter[Status]()
     for progress, count in progress_counts(workspace):
         counts[status_of(progress, least)] += count
     work, find = next_work_counts(workspace), item_progress(workspace)

@@ -130,9 +130,7 @@ class Client:
     def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> Result:
         """A sound reply is stored by this thread and at once, whatever becomes of the run."""
         try:
-            reply, served = endpoint.send(request, stop, self.settings.max_reply_tokens)
-            with self._lock:
-                self._count(self.usage, reply.input_tokens, reply.output_tokens)
+            reply, served = self._send_counted(endpoint, request, stop, self.settings.max_reply_tokens)
             if request.may_be_truncated(reply.input_tokens) and not request.was_truncated(reply.input_tokens):
                 reply = replace(reply, input_tokens=max(reply.input_tokens, self._recount(endpoint, request, stop)))
         except BadRecord as fault:
@@ -166,10 +164,15 @@ class Client:
         The budget has room for this: it allowed a token for each byte, and the server counted under half as many.
         """
         longer = replace(request, question={**request.question, "content": request.question["content"] + "\nEnd."})
-        reply, _ = endpoint.send(longer, stop, _SHORTEST_REPLY)
+        return self._send_counted(endpoint, longer, stop, _SHORTEST_REPLY)[0].input_tokens
+
+    def _send_counted(
+        self, endpoint: "Endpoint", request: Request, stop: threading.Event, max_tokens: int
+    ) -> tuple[Reply, str]:
+        reply, served = endpoint.send(request, stop, max_tokens)
         with self._lock:
             self._count(self.usage, reply.input_tokens, reply.output_tokens)
-        return reply.input_tokens
+        return reply, served
 
     @property
     def _limit_is_ignored(self) -> bool:

@@ -6,6 +6,9 @@ from pydantic import Field, field_validator
 
 from .section import Section
 
+LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
+"""What each variant asks of an example."""
+
 
 class ReleaseSettings(Section):
     """What a release holds. An example keeps the split of its first release, whatever is changed here."""
