@@ -26,7 +26,7 @@ class ReadingOptions(OptionGroup):
     crlf: Annotated[str | None, taking("COUNT", "Annotations: a Windows line end is one or two characters.")] = None
     rejected: Annotated[
         str | None,
-        taking("WHAT", "Label Studio and MTurk: keep rejected work, or also drop what is noted for rejection."),
+        taking("WHAT", "Label Studio and MTurk: keep rejected work, or drop it, which is the default."),
     ] = None
     keep_edited: Annotated[
         bool, Option("--keep-edited", help="Label Studio: count work that someone else saved last as its author's.")

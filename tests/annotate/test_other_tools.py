@@ -69,10 +69,11 @@ def test_mturk_answers_are_read_as_json_or_as_python_rewrote_them(tmp_path):
     assert read.items[0].annotations[0].made_at == "2023-05-16T06:35:10.000000Z"
 
 
-def test_a_note_under_reject_only_warns_unless_it_is_to_count(tmp_path):
+def test_work_with_a_note_under_reject_is_set_aside_unless_it_is_to_count(tmp_path):
     path = batch(tmp_path / "batch.csv", ("Submitted", json.dumps([entities(APPLES)])))
     path.write_text(path.read_text().rstrip() + ",,Too short\n")
-    assert Read(path).work == [("W0", ["apples"])] and "--rejected drop" in Read(path).warnings[0]
+    assert Read(path).work == [] and Read(path).reasons == ["rejected"]
+    assert Read(path, rejected="keep").work == [("W0", ["apples"])]
     assert Read(path, rejected="drop").reasons == ["rejected"]
 
 

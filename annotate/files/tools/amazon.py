@@ -55,16 +55,12 @@ def _moment(text: str) -> str:
 
 
 def _is_rejected(row: JsonObject) -> bool:
-    return row.get("assignmentstatus", "").strip().lower() == "rejected"
-
-
-def _is_to_be_rejected(row: JsonObject) -> bool:
-    """A note under Reject is only a plan, until the requester uploads the file."""
-    return bool(row.get("reject", "").strip()) and not _is_rejected(row)
+    """A note under Reject says so too, though the status changes only once the requester uploads the file."""
+    return row.get("assignmentstatus", "").strip().lower() == "rejected" or bool(row.get("reject", "").strip())
 
 
 def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
-    if (_is_rejected(row) and rejected != "keep") or (_is_to_be_rejected(row) and rejected == "drop"):
+    if _is_rejected(row) and rejected != "keep":
         raise BadRecord("rejected", "the requester rejected this assignment; to count it, give --rejected keep")
     # The whole answer is in one cell, or each of its values has a column such as Answer.NAME.entities.
     answers = [
@@ -83,12 +79,7 @@ def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
 
 
 def _batch_tasks(job: FileImport) -> Iterable[Entry]:
-    rows = list(csv_records(job.file, _header(job.file) or Header(0, ",")))
-    if (noted := sum(map(_is_to_be_rejected, objects_in(rows)))) and not job.options.rejected:
-        job.warn(
-            f"assignments with a note under Reject ({noted:,}) count, since their status is not "
-            "Rejected. To leave them out, import into a new workspace with --rejected drop."
-        )
+    rows = csv_records(job.file, _header(job.file) or Header(0, ","))
     entries = list(read_each(job.file.name, rows, partial(_assignment, job.options.rejected)))
     _decode_inputs(list(objects_in(entries)))
     return entries
