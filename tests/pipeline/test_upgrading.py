@@ -48,7 +48,7 @@ def assert_reads_as_before(cli, root, out):
     assert "Annotation by " in cli("explain", "-w", root, first["id"]).out
 
 
-@pytest.mark.parametrize("name", ["released", "mid-campaign", "with-models"])
+@pytest.mark.parametrize("name", ["released", "mid-campaign", "with-models", "with-audit", "with-documents"])
 def test_reading_changes_nothing(cli, stored, name):
     before = (stored / name / "spanmill.db").read_bytes()
     assert_reads_as_before(cli, stored / name, stored / "out.jsonl")
@@ -145,6 +145,25 @@ def test_a_release_after_the_upgrade_has_the_same_spans_with_their_parts_and_con
     before, after = ([[span.as_json() for span in one.spans] for one in made.examples("train")] for made in (old, new))
     assert after == before and any(len(span) > 3 for spans in after for span in spans)
     assert old.verify().ok and new.verify().ok and not new.manifest["changes"]["relabelled"]
+
+
+@pytest.mark.parametrize(("name", "latest"), [("with-audit", "1.1"), ("with-documents", "1.0")])
+def test_a_workspace_of_version_3_gives_the_same_funnel_and_split_files_again(stored, name, latest):
+    before = json.loads((stored / name / "status.json").read_text())
+    with Pipeline.open(stored / name) as pipeline:
+        assert pipeline.status().as_json()["funnel"] == before["funnel"]
+        old, new = pipeline.releases()[latest], pipeline.release("2.0")
+        assert pipeline.status().as_json()["funnel"] == before["funnel"]
+    assert old.verify().ok and new.verify().ok
+    for file in ("train.json", "valid.json", "test.json"):
+        assert (new.folder / file).read_bytes().replace(b"2.0", latest.encode(), 1) == (old.folder / file).read_bytes()
+
+
+def test_gold_an_audit_and_a_correction_of_version_3_are_still_there(stored):
+    with Pipeline.open(stored / "with-audit") as pipeline:
+        assert pipeline.campaign.gold.status().marked == 3
+        assert pipeline.campaign.audit.status().reviewed == 6
+        assert list(pipeline.corrections().reason) == ["A typo"]
 
 
 def test_an_open_pipeline_sees_what_a_command_beside_it_upgrades_and_adds(cli, stored):
