@@ -1,5 +1,7 @@
 """A model's spans in people's tasks: as a start for annotators, or as labels that one person checks."""
 
+from collections.abc import Iterable
+
 from ...core.output import to_json
 from ...core.records import Example, Item, Span, stable_id
 from ...core.store.annotations import excluded
@@ -13,6 +15,9 @@ from .rulings import final_spans
 _FINGERPRINT = "annotate.checked_labels"
 _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
     UNION SELECT item FROM project_tasks WHERE NOT prefilled AND step = 'spans'"""
+# A check skips the gate, so it is void if its author has since failed on gold. Imported work counts, whoever made it.
+_IS_VOID = """prefilled AND flag IS NULL AND source = 'Label Studio'
+    AND annotator IN (SELECT value FROM json_each(:failed))"""
 
 
 class Prefill:
@@ -24,7 +29,10 @@ class Prefill:
         self.is_checking, self._blind_share = settings.spans_from == "model", settings.blind_share
         self._suggested: set[str] = set()
         self._blind: set[str] = set()
+        self._void_checks: set[tuple[str, str]] = set()
         if self.is_checking:
+            void = f"SELECT item, annotator FROM annotations WHERE current AND {_IS_VOID}"
+            self._void_checks = set(workspace.db.execute(void, {"failed": to_json(_failed_on_gold(workspace))}))
             self._suggested = _ids(workspace, "SELECT item FROM suggestions WHERE purpose != 'doubt' AND flag IS NULL")
             # What a model flagged or failed on, and what a checker flagged, goes to annotators.
             refused = """SELECT item FROM all_marks WHERE current AND flag NOT NULL
@@ -40,8 +48,9 @@ class Prefill:
             return False
         return int(stable_id("blind", item_id), 16) >= self._blind_share * 16**16
 
-    def needs_one_checker(self, item_id: str) -> bool:
-        return self.is_checking and self.applies(item_id)
+    def needs_one_checker(self, item_id: str, done_by: Iterable[str] = ()) -> bool:
+        is_unchecked = all((item_id, person) in self._void_checks for person in done_by)
+        return self.is_checking and self.applies(item_id) and is_unchecked
 
     def waits_for_model(self, item_id: str) -> bool:
         """The blind share waits too. Otherwise, until the model had marked all items, most work would be blind."""
@@ -59,9 +68,16 @@ def model_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
     return final_spans(item.context, found.spans) if found else ()
 
 
+def _failed_on_gold(workspace: Workspace) -> list[str]:
+    """Those whom their score stopped, and whom the manager has not resumed, even if they have left since."""
+    query = "SELECT annotator FROM team WHERE ? AND (paused_by = 'gold' OR test_result = 'failed') ORDER BY 1"
+    return [row.annotator for row in workspace.rows(query, workspace.recipe.annotate.has_test)]
+
+
 def _fingerprint(workspace: Workspace) -> list[object] | None:
-    is_checking = workspace.recipe.annotate.spans_from == "model"
-    return [workspace.revision("annotations"), excluded(workspace)] if is_checking else None
+    if workspace.recipe.annotate.spans_from != "model":
+        return None
+    return [workspace.revision("annotations"), excluded(workspace), *_failed_on_gold(workspace)]
 
 
 def checked_labels_are_current(workspace: Workspace) -> bool:
@@ -72,11 +88,12 @@ def refresh_checked_labels(workspace: Workspace) -> None:
     """Under `spans_from = "model"`, an item whose only annotation began from a model's spans has it as its label."""
     if checked_labels_are_current(workspace):
         return
-    query = """SELECT item, spans FROM annotations JOIN items ON id = item
-        WHERE current AND items.state != 'gold' AND annotator NOT IN (SELECT value FROM json_each(?))
-        AND ? GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
+    query = f"""SELECT item, spans FROM annotations JOIN items ON id = item
+        WHERE current AND items.state != 'gold' AND annotator NOT IN (SELECT value FROM json_each(:excluded))
+        AND NOT ({_IS_VOID}) GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
     with workspace.transaction() as db:
-        checked = dict(db.execute(query, (to_json(excluded(workspace)), _fingerprint(workspace) is not None)))
+        people = {"excluded": to_json(excluded(workspace)), "failed": to_json(_failed_on_gold(workspace))}
+        checked = dict(db.execute(query, people)) if workspace.recipe.annotate.spans_from == "model" else {}
         stored = dict(db.execute("SELECT item, spans FROM labels WHERE kind = 'checked' ORDER BY number"))
         db.executemany("DELETE FROM labels WHERE item = ? AND kind = 'checked'", zip(stored.keys() - checked.keys()))
         for item_id, packed in checked.items():

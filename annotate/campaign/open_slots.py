@@ -60,7 +60,7 @@ def find_open_slots(workspace: Workspace) -> OpenSlots:
     for item, waits_for, done in unfinished(workspace):
         if waits_for in ("spans", "one_more"):
             wanted = workspace.recipe.annotate.annotators_per_item + (waits_for == "one_more")
-            wanted = 1 if not done and found.prefill.needs_one_checker(item) else wanted
+            wanted = len(done) + 1 if found.prefill.needs_one_checker(item, done) else wanted
             is_new = item not in pushed and waits_for == "spans"
             found.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
         else:

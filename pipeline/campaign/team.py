@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
 from ...annotate.campaign import team
+from ...annotate.campaign.checking import refresh_checked_labels
 from ...annotate.campaign.team import Role
 from ...annotate.studio.invitations import first_project, known_server, sync_team, team_links, tell_own_server
 from ...annotate.studio.projects import ensure_project
@@ -96,7 +97,10 @@ def reset_password(session: Session, person: str) -> Invitation:
 def pause(session: Session, *people: str) -> None:
     """Give these people no work for now. They keep their accounts, and the next push hands on their tasks."""
     with session.writing(through=None) as workspace:
-        team.update(workspace, [team.find_member(workspace, person) for person in people], paused_by="manager")
+        found = [team.find_member(workspace, person) for person in people]
+        # A pause for a low score stays one, since it also voids their checks.
+        by_gold = [member for member in found if member.paused_by == "gold" and workspace.recipe.annotate.has_test]
+        team.update(workspace, [member for member in found if member not in by_gold], paused_by="manager")
         _tell_server(session, workspace)
 
 
@@ -106,6 +110,7 @@ def resume(session: Session, *people: str) -> None:
         with workspace.transaction():
             for person in people:
                 team.resume(workspace, team.find_member(workspace, person))
+            refresh_checked_labels(workspace)
         _tell_server(session, workspace)
 
 

@@ -57,14 +57,16 @@ def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool =
     from ...annotate.studio.pull import pull
 
     pulled = pull(workspace, studio, full, session.progress)
-    refresh_checked_labels(workspace)
     if workspace.recipe.annotate.has_test:
         pulled.passed, pulled.failed, pulled.paused = judge_team(workspace)
         send_roster(workspace, studio)
+    refresh_checked_labels(workspace)
+    checks = " What they alone checked goes to another checker." * (workspace.recipe.annotate.spans_from == "model")
     for name in pulled.paused:
         session.progress.warn(
             f"{name} is surely below the pass mark on gold, and was paused. Their finished work still counts, unless "
-            f"you list them in `exclude` under [agreement]. `build-dataset annotate resume {name}` brings them back."
+            f"you list them in `exclude` under [agreement].{checks} "
+            f"`build-dataset annotate resume {name}` brings them back."
         )
     return pulled
 

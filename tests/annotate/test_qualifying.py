@@ -145,3 +145,52 @@ def test_under_the_quality_gate_every_gold_item_gets_a_full_group(pipeline):
     given = [[item for items in push(workspace, Batch(50)).items.values() for item in items] for _ in range(2)]
     assert 40 <= sum(item in gold for item in given[0]) < 50
     assert min((given[0] + given[1]).count(item) for item in gold) == 2
+
+
+@pytest.mark.parametrize(("test", "state"), [({"pass_mark": 0.6}, "paused"), ({"pass_share": 0.7}, "failed")])
+def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_imported(pipeline, test, state):
+    settings = {"spans_from": "model", "blind_share": 0, "gold_share": 1, "practice_items": 0, "test_items": 5}
+    workspace = configure(pipeline, annotate=settings | test)
+    add_gold(workspace, 60)
+    imported, *items = add_fruit_items(workspace, 61)
+    for item in (imported, *items):
+        annotate(workspace, item, "tagger", *WRONG, kind="model")
+    slacker, *careful = team = invite(workspace, 1, 2, 3)
+    annotate(workspace, imported, address(1), *ANSWERS, prefilled=True)
+    pipeline.agreement()
+    push(workspace, NOTHING_NEW)
+    for person in team:
+        do_tasks(workspace, person, "test", *ANSWERS)
+    workspace.db.execute("UPDATE team SET test_result = 'passed'")
+    theirs = set(record_push(workspace, plan_push(workspace)).items["spans", slacker]) & {item.id for item in items}
+    for person in team:
+        do_tasks(workspace, person, "spans", *(ANSWERS if person in careful else WRONG))
+
+    def released(version):
+        examples = pipeline.release(version, valid=0, test=0, without_pull=True).examples()
+        return {one.id: tuple(span.text for span in one.spans) for one in examples if one.origin == "checked"}
+
+    def waiting():
+        pipeline.agreement()
+        return set(pipeline.items().query("state == 'awaits_annotators'").index)
+
+    assert not waiting() and len(theirs) == 20
+    judge_team(workspace)
+    assert states(workspace)[0] == state and waiting() == theirs
+    if state == "paused":
+        pipeline.campaign.pause(address(1))  # The manager's own pause brings no check back.
+    first = released("1")
+    assert set(first.values()) == {ANSWERS} and imported.id in first and not theirs & set(first)
+
+    plan = push(workspace)
+    again = [item for queue in plan.items.values() for item in queue if item in theirs]
+    assert sorted(again) == sorted(theirs) and theirs <= plan.prefilled
+    pipeline.campaign.resume(address(1))
+    assert not waiting() and len(plan_push(workspace).withdrawn) == 20
+
+    workspace.db.execute("UPDATE team SET test_result = 'failed' WHERE annotator = ?", (slacker,))
+    pipeline.campaign.remove(address(1))
+    for person in careful:
+        do_tasks(workspace, person, "spans", *ANSWERS)
+    second = released("2")
+    assert set(second.values()) == {ANSWERS} and theirs <= set(second)
