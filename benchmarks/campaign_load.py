@@ -6,7 +6,7 @@
 Each annotator signs up, then takes a task and submits it, again and again, with the requests that the screen sends.
 Meanwhile `--push` items are pushed, each to three people. The peer is Label Studio as `label-studio start` runs it,
 with the same guard and screen, and with SQLite in WAL mode and a longer queue of connections, without which it fails.
-`--tuned-peer` also gives it all that `tuning.py` does, so that only the server differs.
+`--tuned-peer` also gives it all that `launch.tune` does, so that only the server differs.
 
 With `--kills`, there is no peer: the server is killed that many times at work, and a request that fails is sent again.
 Exits 1 if a request is refused, or if any acknowledged submit is not stored exactly once.
@@ -28,7 +28,7 @@ from typing import Any
 import httpx
 
 from spanmill import Item, Pipeline, Span
-from spanmill.annotate.studio.server.process import LAUNCH, Server, serving
+from spanmill.annotate.studio.process import LAUNCH, Server, serving
 from spanmill.core.progress import SILENT
 from spanmill.core.records import item_id
 from spanmill.core.store.annotations import annotated_items
@@ -180,9 +180,9 @@ def main() -> None:
     parser.add_argument("--be-peer", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.be_peer:
-        from spanmill.annotate.studio.server import launch, tuning
+        from spanmill.annotate.studio.server import launch
 
-        launch.main(run_development_server, tuning.tune if options.tuned_peer else lambda: None)
+        launch.main(run_development_server, launch.tune if options.tuned_peer else lambda: None)
     elif options.kills:
         measure("spanmill", LAUNCH, options, options.database)
     else:

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from spanmill import Example
-from spanmill.annotate.studio.screens.boundaries import boundaries
+from spanmill.annotate.studio.server.boundaries import boundaries
 from spanmill.core.files import InputFile
 from spanmill.dataset.formats import read_examples
 

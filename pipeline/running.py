@@ -12,7 +12,7 @@ from .session import Session
 from .status import Status, status
 
 if TYPE_CHECKING:
-    from ..annotate.studio.task_reader import Pulled
+    from ..annotate.studio.pull import Pulled
     from ..crawl.account import Summary
 
 

@@ -17,14 +17,14 @@ from pydantic import PositiveInt, ValidationError, validate_call
 
 from ..annotate.campaign.order import Step
 from ..annotate.campaign.team import Role, days_ago
-from ..annotate.studio.invitations import tell_own_server
+from ..annotate.studio.projects import tell_own_server
 from ..core.errors import SpanmillError, WorkspaceBusy
 from ..core.progress import SILENT, Progress
 from .session import Session
 
 if TYPE_CHECKING:
+    from ..annotate.studio.process import Server
     from ..annotate.studio.push import Pushed
-    from ..annotate.studio.server.process import Server
     from . import Pipeline
 
 _REST = 4
@@ -50,7 +50,7 @@ def serve(
     Port 0 takes any free one. `public_url` is the address that annotators use, if a proxy stands in front.
     `database` is a PostgreSQL address, in place of SQLite. With `advance`, it calls `advance` as work comes in.
     """
-    from ..annotate.studio.server.process import serving
+    from ..annotate.studio.process import serving
 
     with session.reading(through=None) as workspace:
         tell_own_server(workspace)

@@ -11,8 +11,7 @@ from ...core.records import stable_id
 from ...core.store.annotations import pseudonyms
 from ...core.workspace import Workspace
 from .audit import marked_by
-from .gold import gold_seen_by
-from .newcomers import plan_newcomers
+from .gold import gold_seen_by, plan_newcomers
 from .open_slots import ItemSlots, OpenSlots, ever_pushed, find_open_slots
 from .order import REVIEW_STEPS, ProjectKey, Step, in_order
 from .pay import spending

@@ -17,8 +17,8 @@ from ...core.records import Example, Item, Span
 from ...core.store.items import add_label, add_review, find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
+from .labels import Ruling, as_correction, final_spans, newest_label, present_spans, reviewer_of
 from .pay import note_other_work
-from .rulings import Ruling, as_correction, final_spans, newest_label, present_spans, reviewer_of
 from .team import days_ago
 
 NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."

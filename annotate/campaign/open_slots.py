@@ -7,8 +7,8 @@ from typing import Any
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
 from .audit import sampled
-from .checking import Prefill
 from .gold import GoldSets, gold_sets
+from .labels import Prefill
 from .team import auditors, members, workers
 
 

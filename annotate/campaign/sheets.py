@@ -12,7 +12,7 @@ from ...core.records import Example, Item, SetAside, Span, stable_id
 from ...core.spreadsheet import write_csv
 from ...core.text import comparable
 from ...core.workspace import Workspace
-from .rulings import Ruling, final_spans
+from .labels import Ruling, final_spans
 
 _DECISIONS = {
     **dict.fromkeys(("ok", "yes", "done", "right", "对", "正确", "是"), "ok"),

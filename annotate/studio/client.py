@@ -15,8 +15,7 @@ from label_studio_sdk.core.api_error import ApiError
 from ...core.errors import SpanmillError
 from ...core.proxies import http_transport
 from ..campaign.team import Accounts
-from .server.credentials import Credentials
-from .server.roster import Roster
+from .access import Credentials, Roster
 
 if TYPE_CHECKING:
     from label_studio_sdk import LabelStudio

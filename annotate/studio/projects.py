@@ -1,23 +1,28 @@
-"""The workspace's projects on the server."""
+"""The workspace's projects on the server, who may use them, and the link that each person is sent."""
 
 import secrets
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from urllib.parse import urlencode
 
 from ...core.errors import SpanmillError
+from ...core.progress import Progress
 from ...core.records import stable_id
 from ...core.workspace import Workspace
-from ..campaign.order import Step
-from ..campaign.team import members
-from .screens import STEP_NAMES, guidelines, guidelines_text, screen
-from .server.roster import Purpose
-from .tasks import MODEL_VERSION
+from ..campaign import team
+from ..campaign.order import REVIEW_STEPS, ProjectKey, Step
+from ..campaign.team import Accounts, Member, members
+from .access import Person, Purpose, Roster, store_roster, studio_folder
+from .screens import MODEL_VERSION, STEP_NAMES, guidelines_html, guidelines_text, screen
 
 if TYPE_CHECKING:
     from .client import Studio  # It is slow to load, and `annotate status` needs none of it.
 
+
 TITLE_LENGTH = 50
 _CAMPAIGN_ID = "annotate.campaign"
+
+_SERVER = "annotate.server"
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,7 @@ def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner
     return {
         "label_config": screen(step),
         "maximum_annotations": workspace.recipe.annotate.annotators_per_item if shared else 1,
-        "expert_instruction": guidelines(workspace.root, step),
+        "expert_instruction": guidelines_html(workspace.root, step),
         # Label Studio opens them at every load. Our server's script opens them once.
         "show_instruction": not studio.is_guarded and not has_work,
     }
@@ -144,3 +149,106 @@ def refresh_projects(workspace: Workspace, studio: "Studio") -> None:
         if not (is_current and project.guidelines) and not project.outdated:
             studio.update_project(project.remote, **settings)
             _note_settings(workspace, project, settings)
+
+
+class KnownServer(NamedTuple):
+    """The server, as it was when last asked."""
+
+    guarded: bool | None = None
+    """Whether `annotate serve` runs it. None if it was never asked."""
+    signup_token: str | None = None
+    """Another server's one secret for all invitations."""
+
+
+def known_server(workspace: Workspace) -> KnownServer:
+    return KnownServer(**workspace.fact(_SERVER, {}))
+
+
+def team_roster(workspace: Workspace) -> Roster:
+    def person(member: Member) -> Person:
+        marks_spans = member.role != "reviewer" and member.state not in ("newcomer", "failed")
+        steps = [*["spans"] * marks_spans, *(REVIEW_STEPS if member.may_review else ())]
+        standing = member.state if member.state in ("newcomer", "paused", "failed") else "working"
+        return Person.model_validate(vars(member) | {"address": member.login, "steps": steps, "standing": standing})
+
+    return Roster(campaign=campaign_id(workspace), people=[person(one) for one in members(workspace) if one.is_present])
+
+
+def tell_own_server(workspace: Workspace) -> None:
+    """Put the roster where the workspace's own server reads it, whether that runs now or starts later."""
+    if has_campaign_id(workspace) and studio_folder(workspace.root).is_dir():
+        store_roster(studio_folder(workspace.root), team_roster(workspace))
+
+
+def send_roster(workspace: Workspace, studio: "Studio") -> None:
+    if studio.is_guarded:
+        studio.send_roster(team_roster(workspace))
+
+
+def sync_team(workspace: Workspace, studio: "Studio", progress: Progress) -> Accounts:
+    """Learn the server's projects and accounts, and tell it who is on the team."""
+    for remote in match_projects(workspace, studio):
+        progress.warn(
+            f"Project {remote} is gone from {studio.url}. Its pulled work is kept; a push assigns the rest again."
+        )
+    for member in members(workspace):
+        if member.is_present and not member.invitation:
+            team.update(workspace, [member], invitation=secrets.token_hex(20))
+    send_roster(workspace, studio)
+    accounts = studio.accounts()
+    team.match_accounts(workspace, accounts)
+    server = KnownServer(studio.is_guarded, None if studio.is_guarded else studio.signup_token())
+    workspace.set_fact(_SERVER, server._asdict())
+    return accounts
+
+
+def work_path(project: int) -> str:
+    """Straight to the next task. A project's front page is a table, where a click opens someone's work."""
+    return f"/projects/{project}/data?labeling=1"
+
+
+def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
+    """By pseudonym: to each person's work, by way of their invitation if they have yet to sign up."""
+    server, links = known_server(workspace), {}
+    for member in (member for member in members(workspace) if member.is_present):
+        path = _path(workspace, member, bool(server.guarded))
+        token = member.invitation if server.guarded else server.signup_token
+        if member.account is not None and not by_invitation:
+            links[member.pseudonym] = public_url + path
+        elif token:
+            published_under = "".join(public_url.partition("://")[2].partition("/")[1:])
+            query = urlencode({"token": token, "next": published_under + path})
+            links[member.pseudonym] = f"{public_url}/user/signup/?{query}"
+    return links
+
+
+def _path(workspace: Workspace, member: Member, guarded: bool) -> str:
+    """On our own server, `/work/` leads to whichever of their steps has tasks. Elsewhere a link names one project."""
+    settings, person = workspace.recipe.annotate, member.pseudonym
+    if member.state == "newcomer":
+        keys = [("practice", person), ("test", person)]
+    elif member.role == "reviewer":
+        keys = [("audit", person), *((step, None) for step in REVIEW_STEPS)]
+    else:
+        keys = [("spans", person if settings.projects == "personal" else None)]
+    own = [one for key in keys for one in projects(workspace) if (one.step, one.owner) == key]
+    if guarded and (settings.has_test or member.role == "reviewer" or not own):
+        return "/work/"
+    busy = "SELECT EXISTS (SELECT 1 FROM open_tasks WHERE project = ?)"
+    first = min(own, key=lambda one: not workspace.count(busy, one.number), default=None)
+    return work_path(first.remote) if first else "/projects"
+
+
+def first_project(workspace: Workspace, member: Member, guarded: bool) -> ProjectKey | None:
+    """The project that their link needs, to have somewhere to lead."""
+    settings = workspace.recipe.annotate
+    marks_spans = settings.spans_from != "structure"
+    if member.state == "newcomer":
+        return None if guarded else ("practice" if settings.practice_items else "test", member.pseudonym)
+    if member.role != "reviewer" and marks_spans:
+        return "spans", member.pseudonym if settings.projects == "personal" else None
+    if guarded:
+        return None
+    if settings.review_imported or not marks_spans:
+        return "page", None
+    return "context" if settings.choose_contexts else "adjudication", None

@@ -1,19 +1,214 @@
-"""Fetching what changed on the server. A page is stored whole or not at all, and reading it twice adds nothing."""
+"""Turning one pulled task into annotations, reviews and labels."""
 
+import operator
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...core.fields import as_moment
+from ...core.errors import BadRecord
+from ...core.fields import as_moment, as_seconds
 from ...core.progress import Progress
+from ...core.records import Item, SetAside
+from ...core.store.annotations import add_annotation, item_versions, pseudonym
+from ...core.store.items import find_item
+from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
+from ..campaign.labels import trimmed
+from ..campaign.order import MARKING_STEPS
+from ..campaign.pay import note_other_work
 from ..campaign.status import note_pull
+from ..campaign.team import Accounts, Member, members
+from ..files.submissions import Submission, sift
 from .client import Studio
-from .invitations import sync_team
-from .projects import Project, projects
-from .task_reader import Pulled, Task, TaskReader
+from .projects import Project, projects, sync_team
+from .tasks import digest, take_decision
+
+_SOURCE = "Label Studio project"
+_RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
+_UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
+_NOTE_ACTIVITY = """UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active')
+    WHERE annotator = ?2 AND active_at < ?1"""
+_UNLIST = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ? RETURNING reason"
+
+Refused = list[tuple[Submission, BadRecord]]
 
 # A submission is stamped a moment before it is committed, so each pull reaches back a little.
 _OVERLAP = timedelta(seconds=5)
+
+
+class Task(NamedTuple):
+    """Its project, and then columns of `studio_tasks`."""
+
+    project: Project
+    number: int
+    remote: int
+    item: str | None
+    shown: str | None
+    prefilled: bool
+    state: str
+    decided_at: str | None
+
+
+@dataclass
+class Pulled:
+    """What a pull found that was new."""
+
+    annotations: int = 0
+    decisions: int = 0
+    skips: int = 0
+    set_aside: list[SetAside] = field(default_factory=list)
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    paused: list[str] = field(default_factory=list)
+    """These three are the addresses of those whose standing changed by their work on gold."""
+
+    def __add__(self, other: "Pulled") -> "Pulled":
+        return Pulled(*map(operator.add, vars(self).values(), vars(other).values()))
+
+
+class TaskReader:
+    def __init__(self, workspace: Workspace, accounts: Accounts) -> None:
+        self.workspace, self._accounts = workspace, accounts
+        self.pulled = Pulled()
+        self._by_pseudonym = {member.pseudonym: member for member in members(workspace)}
+        self._team = {member.account: member for member in self._by_pseudonym.values() if member.account}
+        self._listed = set(workspace.rows("SELECT source, record FROM set_aside WHERE source GLOB ?", f"{_SOURCE}*"))
+        """What earlier pulls set aside."""
+
+    def take(self, task: Task, remote: dict[str, Any]) -> None:
+        submissions = [Submission(entry) for entry in remote["annotations"]]
+        self._update(task, "taken", sum(not submission.is_skip for submission in submissions))
+        item = find_item(self.workspace, task.item) if task.item else None
+        if item is None:
+            fault = BadRecord("unknown_task", "spanmill did not push this task; export it and use `import`")
+            refused = [(submission, fault) for submission in submissions]
+        elif digest(remote["data"]) != task.shown:
+            self._update(task, "state", "withdrawn")
+            fault = BadRecord("text_edited", "the task's text was edited on the server; a push assigns the item again")
+            refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
+        elif task.project.step in MARKING_STEPS:
+            self._note_people(task, submissions)
+            refused = self._take_spans(task, item, remote["data"]["context"], submissions)
+        else:
+            refused = self._take_decision(task, item, remote["data"], submissions)
+        faults = {id(submission): fault for submission, fault in refused}
+        for submission in submissions if refused or self._listed else ():
+            self._list_as_set_aside(task, submission, faults.get(id(submission)))
+
+    def _list_as_set_aside(self, task: Task, submission: Submission, fault: BadRecord | None) -> None:
+        """Under this fault, in place of any earlier one. With none, it counts now and is no longer listed."""
+        source = f"{_SOURCE} {task.project.remote}"
+        record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
+        record = replace(record, item=task.item or "", annotator=self._name(submission))
+        earlier = []
+        if (source, record.record) in self._listed:
+            earlier = self.workspace.db.execute(_UNLIST, (source, record.record, record.content)).fetchall()
+        if fault and set_aside(self.workspace, record) and (fault.reason,) not in earlier:
+            self.pulled.set_aside.append(record)
+
+    def _update(self, task: Task, column: str, value: Any) -> None:
+        self.workspace.db.execute(f"UPDATE studio_tasks SET {column} = ? WHERE number = ?", (value, task.number))
+
+    def _member(self, submission: Submission, role: str = "completed_by") -> Member | None:
+        return self._team.get(submission.account(role))
+
+    def _name(self, submission: Submission) -> str:
+        member, account = self._member(submission), submission.account()
+        return member.name if member else self._accounts.name(account) if account else ""
+
+    def _was_stored(self, item: Item, submission: Submission) -> bool:
+        """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
+        return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
+
+    def _note_people(self, task: Task, submissions: list[Submission]) -> None:
+        """Who is at work, who skipped, and who has seen somebody else's spans."""
+        db = self.workspace.db
+        for submission in submissions:
+            author, editor = self._member(submission), self._member(submission, "updated_by")
+            if editor and editor != author:
+                db.execute(_RECUSE, (task.item, editor.pseudonym, "saw"))
+            elif author:
+                db.execute(_NOTE_ACTIVITY, (submission.made_at, author.pseudonym))
+            if author and submission.is_skip:
+                self.pulled.skips += db.execute(_RECUSE, (task.item, author.pseudonym, "skipped")).rowcount
+                if author.pseudonym == task.project.owner:
+                    self._update(task, "state", "closed")
+
+    def _take_spans(self, task: Task, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
+        owner = self._by_pseudonym.get(task.project.owner or "")
+        submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
+        if owner and owner.state == "left" and owner.account is None:
+            for orphan in (one for one in submissions if not one.author):  # Deleting an account unsigns its work.
+                orphan.entry["completed_by"] = owner.pseudonym
+        sifted = sift(submissions, shown_context)
+        for submission, annotation in sifted.sound:
+            member = self._member(submission) or self._by_pseudonym.get(annotation.annotator)
+            if member is None:
+                sifted.refused.append((submission, _not_on_team(self._name(submission), owner)))
+            elif owner not in (None, member) and submission.follows_another(submissions):
+                self.workspace.db.execute(_RECUSE, (item.id, member.pseudonym, "saw"))
+                fault = BadRecord("not_blind", "it was made beside a colleague's work, in their project; use your own")
+                sifted.refused.append((submission, fault))
+            elif task.project.step == "practice":  # Its answer was shown, so it must never be scored.
+                self._note_for_pay(member.pseudonym, item, task, submission)
+            elif not (spans := trimmed(item.context, annotation.spans)) and annotation.spans:
+                fault = BadRecord("only_space", "its spans hold nothing but white space; a push assigns the item again")
+                sifted.refused.append((submission, fault))
+            else:
+                how = {"prefilled": bool(task.prefilled), "guidelines": task.project.guidelines}
+                stored = replace(annotation, annotator=member.pseudonym, spans=spans, **how)
+                if add_annotation(self.workspace, item, stored, "Label Studio"):
+                    self.pulled.annotations += 1
+                    self.workspace.db.execute(_UNDO_SKIP, (item.id, member.pseudonym))
+        return sifted.refused
+
+    def _note_for_pay(self, annotator: str, item: Item, task: Task, submission: Submission) -> None:
+        seconds = as_seconds(submission.entry.get("lead_time"))
+        note_other_work(self.workspace, annotator, item.id, task.project.step, seconds, submission.made_at)
+
+    def _take_decision(self, task: Task, item: Item, data: dict[str, Any], submissions: list[Submission]) -> Refused:
+        """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
+
+        A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.
+        """
+        step, manager, refused = task.project.step, self._accounts.manager, []
+        submissions = [submission for submission in submissions if not submission.is_skip]
+        for submission in submissions:
+            if self._member(submission) or submission.account() == manager:
+                person = pseudonym(self.workspace, self._name(submission))
+                self._note_for_pay(person, item, task, submission)
+                self.workspace.db.execute(_NOTE_ACTIVITY, (submission.made_at, person))
+        if step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
+            return []
+
+        def is_managers(submission: Submission) -> bool:
+            return (submission.account("updated_by") or submission.account()) == manager
+
+        for submission in sorted(submissions, key=lambda one: (is_managers(one), one.made_at or ""), reverse=True):
+            if task.decided_at and task.decided_at == submission.made_at:
+                break
+            decided = submission
+            if is_managers(submission):
+                decided = Submission(submission.entry | {"completed_by": manager, "ground_truth": False})
+            try:
+                decided.check_authorship()
+                self.pulled.decisions += take_decision(self.workspace, step, item, data, decided, self._name(decided))
+                self._update(task, "decided_at", submission.made_at)
+                break
+            except BadRecord as fault:
+                refused.append((submission, fault))
+        return refused
+
+
+def _not_on_team(name: str, owner: Member | None) -> BadRecord:
+    """Someone who works in the project of a member who never came has most likely mistyped their address."""
+    if owner and owner.account is None:
+        remedy = f"if it is {owner.name}, run `annotate invite {owner.name} --signed-up-as {name}`"
+    elif "@" in name:
+        remedy = f"to count their work, run `annotate invite {name}`"
+    else:
+        remedy = f"to count their work, run `annotate invite ADDRESS --signed-up-as {name}`"
+    return BadRecord("not_on_team", f"{name} was not invited; {remedy}, and pull again")
 
 
 def pull(workspace: Workspace, studio: Studio, full: bool, progress: Progress) -> Pulled:

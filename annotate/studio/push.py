@@ -7,13 +7,11 @@ from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..campaign.assignment import Batch, PushPlan, note_unfinished_batch, plan_push
 from ..campaign.gold import keep_for_practice
-from ..campaign.problems import Problem, shortages
+from ..campaign.status import Problem, shortages
 from ..campaign.team import days_ago, mark_stalled, members, workers
 from .client import PAGE_SIZE, Studio
-from .invitations import work_path
-from .projects import Project, ensure_project, projects
-from .pull import pull
-from .task_reader import Pulled
+from .projects import Project, ensure_project, projects, work_path
+from .pull import Pulled, pull
 from .tasks import digest, make_task, task_uid
 
 _UNSENT = "project = ? AND remote IS NULL AND state = 'open'"

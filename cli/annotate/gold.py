@@ -1,6 +1,7 @@
-"""`annotate gold`, and what it shares with `annotate audit`: sending the items out, and reading a sheet back."""
+"""`annotate gold` and `audit`: random samples that one person marks, on the server or in a sheet."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,19 +9,27 @@ import typer
 
 from ...core.errors import SpanmillError
 from ...core.records import Span
-from ..console import open_pipeline, plural, say, say_set_aside, show, show_json
+from ..console import open_pipeline, plural, say, say_set_aside, show, show_json, show_table
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
+from .work import WithoutPullOption
 
 if TYPE_CHECKING:
+    from ...agreement.audit import AuditEstimate
+    from ...annotate.campaign.audit import AuditStatus
     from ...annotate.campaign.sheets import SheetRead
     from ...pipeline import Pipeline
+    from ...pipeline.campaign.audit import AuditResult, SampleSize
     from ...pipeline.campaign.gold import GoldStatus
+
 
 SheetOption = Annotated[
     Path | None, typer.Option("--sheet", metavar="FILE.csv", help="Write the items that wait, to do in a spreadsheet.")
 ]
 ReadOption = Annotated[Path | None, typer.Option("--read", metavar="FILE.csv", help="Take in a sheet's finished rows.")]
 _DISPUTES_SHOWN = 10
+
+_GROUPS = {"train": "train", "held_out": "valid and test"}
+_AS_RELEASE = "As `release` will be given it."
 
 
 def gold(
@@ -113,3 +122,88 @@ def say_read(read: "SheetRead") -> None:
     say_set_aside(read.set_aside)
     untouched = f"; {read.untouched:,} had no change and no decision" if read.untouched else ""
     say(f"Took {plural(read.taken, 'row')}{untouched}.")
+
+
+def audit(
+    folder: WorkspaceOption = HERE,
+    size: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N examples, or go on to N.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(metavar="POINTS", help="Draw enough for an interval of ± this many points.")
+    ] = None,
+    quality: Annotated[float | None, typer.Option(metavar="F1", help="The exact F1 to prove, from 0 to 1.")] = None,
+    show_spans: Annotated[
+        bool | None, typer.Option("--show-spans/--blind", help="Whether reviewers see the spans.", show_default="blind")
+    ] = None,
+    sheet: SheetOption = None,
+    read: ReadOption = None,
+    reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="With --read: who did the sheet.")] = None,
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help=_AS_RELEASE)] = None,
+    rescue: Annotated[bool | None, typer.Option("--rescue/--no-rescue", help=_AS_RELEASE, show_default=False)] = None,
+    model_labels: Annotated[str | None, typer.Option(metavar="MODEL", help=_AS_RELEASE)] = None,
+    without_pull: WithoutPullOption = False,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Have a random sample of what would be released checked. With no option: sample sizes, or the result."""
+    if bool(read) != bool(reviewer):
+        raise SpanmillError("--read and --reviewer go together. Give the sheet, and the name of who did it.")
+    how = {"variant": variant, "rescue": rescue, "model_labels": model_labels}
+    draws = any(option is not None for option in (size, precision, quality, show_spans))
+    with open_pipeline(folder) as pipeline:
+        sample = pipeline.campaign.audit
+        if read and reviewer:
+            say_read(sample.read_sheet(read, reviewer=reviewer, encoding=encoding))
+        exists, has_options = sample.status(), any(option is not None for option in how.values())
+        if draws or (has_options if exists else sheet):
+            blind = None if show_spans is None else not show_spans
+            drawn = sample.draw(
+                size, precision=precision, quality=quality, blind=blind, without_pull=without_pull, **how
+            )
+            say(f"Audit {drawn.number} has {drawn.size:,} of {plural(drawn.population, 'example')}: {_reach(drawn)}.")
+            if drawn.reviewed < drawn.size and not sheet:
+                send_out(pipeline, "audit")
+        if sheet:
+            say_written(sample.write_sheet(sheet), sheet, f"annotate audit --read {sheet} --reviewer NAME")
+        result = sample.result()
+        sizes = [] if result else sample.sizes(**how)
+    if as_json:
+        show_json(asdict(result.status) | result.as_json() if result else {"sizes": list(map(asdict, sizes))})
+    elif result is None:
+        _show_sizes(sizes)
+    elif result.estimate:
+        _show_result(result, result.estimate)
+    elif result.state == "outdated":
+        show(f"Audit {result.status.number} is outdated, and no release will quote it. {result.why}")
+    elif not (draws or sheet):
+        show(f"Audit {result.status.number}: {result.status.reviewed:,} of {result.status.size:,} reviewed.")
+        say("It has a result once all are: `annotate pull` takes reviews from the server, and --read from a sheet.")
+
+
+def _reach(drawn: "AuditStatus") -> str:
+    from ...agreement.audit import precision_of
+
+    return f"its interval will reach at most {precision_of(drawn.size, drawn.population):.0f} points either way"
+
+
+def _show_sizes(sizes: "list[SampleSize]") -> None:
+    show(f"{plural(sizes[0].population, 'example')} would be released, and none has been audited.\n")
+    show_table(("95% interval, at worst", "items to review"), [(f"±{one.points:g} points", one.items) for one in sizes])
+    say("Next: `build-dataset annotate audit --size N`.")
+
+
+def _show_result(result: "AuditResult", estimate: "AuditEstimate") -> None:
+    parts = [("all", "", estimate.overall)] if estimate.overall and len(estimate.groups) > 1 else []
+    for group in (group for group in _GROUPS if group in estimate.groups):
+        origins = estimate.origins[group]
+        parts.append((_GROUPS[group], next(iter(origins)) if len(origins) == 1 else "all", estimate.groups[group]))
+        parts += [(_GROUPS[group], origin, part) for origin, part in origins.items() if len(origins) > 1]
+    rows = [(*names, part.of, part.items, f"{part.wholly_right}", f"{part.exact_f1}") for *names, part in parts]
+    show_table(("splits", "origin", "examples", "audited", "wholly right, %", "exact F1"), rows)
+    who = "A script" if result.scripted else "The reviewer" if result.reviewers == 1 else "The reviewers"
+    show(f"\n{who} {'marked blind' if result.status.blind else 'saw the spans'}. Intervals are at 95%.")
+    show(f"The figures are from before the corrections: {result.corrected:,} corrected, {result.removed:,} removed.")
+    if estimate.quality is not None:
+        more = f" To tell, try `--size {result.status.size + (estimate.more_items or 0)}`."
+        verdict = {"yes": "is met.", "no": "is not met."}.get(estimate.met or "", f"lies within the interval.{more}")
+        show(f"The stated exact F1 of {100 * estimate.quality:g} {verdict}")
+    say("Next: `build-dataset release VERSION`, whose card quotes this.")

@@ -11,7 +11,7 @@ from ..console import open_pipeline, say, say_set_aside, show, show_json, show_t
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...annotate.ratings.report import MeanRating, RatingReport
+    from ...annotate.ratings import MeanRating, RatingReport
 
 NameOption = Annotated[str, typer.Option("--name", metavar="NAME", help="The study, if there are several.")]
 

@@ -12,8 +12,8 @@ from ..console import open_pipeline, plural, say, say_set_aside, show_json, show
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
+    from ...annotate.studio.pull import Pulled
     from ...annotate.studio.push import Pushed, PushedProject
-    from ...annotate.studio.task_reader import Pulled
 
 NEXT = {
     "select": "There are no items yet. Run `build-dataset select`, or `import` some.",

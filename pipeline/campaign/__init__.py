@@ -2,7 +2,7 @@
 
 from .. import serving
 from ..session import Session, session_method
-from . import by_file, costs, qualifying, rating, team, work
+from . import costs, rating, team, work
 from . import status as reporting
 from .audit import Audit
 from .gold import Gold
@@ -18,7 +18,7 @@ class Campaign:
     pause = session_method(team.pause)
     resume = session_method(team.resume)
     remove = session_method(team.remove)
-    qualified = session_method(qualifying.qualified)
+    qualified = session_method(team.qualified)
 
     started = property(session_method(work.started))
     push = session_method(work.push)
@@ -27,8 +27,8 @@ class Campaign:
     pull = session_method(work.pull)
     guidelines = session_method(work.guidelines)
     set_guidelines = session_method(work.set_guidelines)
-    write_tasks = session_method(by_file.write_tasks)
-    export = session_method(by_file.export)
+    write_tasks = session_method(work.write_tasks)
+    export = session_method(work.export)
 
     status = session_method(reporting.status)
     next_step = session_method(reporting.next_step)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...annotate.campaign import audit, sheets
 from ...annotate.campaign.assignment import drop_unfinished_batch
 from ...annotate.campaign.audit import AuditStatus
-from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
+from ...annotate.campaign.labels import GivenSpan, Ruling, placed
 from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.story import open_task_count
 from ...core.errors import SpanmillError

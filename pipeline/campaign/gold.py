@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...annotate.campaign import gold, sheets
-from ...annotate.campaign.rulings import GivenSpan, Ruling, placed
+from ...annotate.campaign.labels import GivenSpan, Ruling, placed
 from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.team import manager_name
 from ...core.errors import BadRecord, SpanmillError
@@ -16,7 +16,7 @@ from ...core.records import Example, Item
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..session import Session
-from .qualifying import GoldResults, gold_results, may_work
+from .team import GoldResults, gold_results, may_work
 
 if TYPE_CHECKING:
     from ...agreement.gold import Dispute

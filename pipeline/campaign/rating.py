@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...annotate.campaign.team import find_member, members
-from ...annotate.studio.invitations import sync_team
+from ...annotate.studio.projects import sync_team
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.output import plural, to_json, writing
@@ -15,9 +15,8 @@ from ..session import Session
 from .team import connected
 
 if TYPE_CHECKING:
-    from ...annotate.ratings.exchange import RaterProject
-    from ...annotate.ratings.report import RatingReport
-    from ...annotate.ratings.study import Answers
+    from ...annotate.ratings import Answers, RatingReport
+    from ...annotate.studio.ratings import RaterProject
     from ...baselines.predictions import Predictions
 
 
@@ -43,8 +42,8 @@ def rate(
 
     `gold` is a dataset file or its examples. Each system has a file of predictions, or the predictions by id.
     """
-    from ...annotate.ratings.exchange import push_study
-    from ...annotate.ratings.study import create_study
+    from ...annotate.ratings import create_study
+    from ...annotate.studio.ratings import push_study
     from ..modelling.datasets import read_dataset
 
     examples = read_dataset(gold, session.progress, unlabelled=True)
@@ -76,8 +75,7 @@ def _answers(
 
 def ratings(session: Session, name: str = "main", *, offline: bool = False) -> Ratings:
     """Pull a study's scores, unless `offline`, and report each system's means and the raters' agreement."""
-    from ...annotate.ratings.report import rating_report, ratings_chart
-    from ...annotate.ratings.study import study_names
+    from ...annotate.ratings import rating_report, ratings_chart, study_names
     from ...core.charts import save_chart
 
     if name not in (names := study_names(session.settled())):
@@ -85,7 +83,7 @@ def ratings(session: Session, name: str = "main", *, offline: bool = False) -> R
         raise SpanmillError(f"No study is called '{name}'. {remedy}.")
     refused = []
     if not offline:
-        from ...annotate.ratings.exchange import pull_study
+        from ...annotate.studio.ratings import pull_study
 
         with connected(session) as (workspace, studio):
             refused = pull_study(workspace, studio, name, session.progress)

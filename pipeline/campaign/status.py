@@ -16,8 +16,8 @@ from ...annotate.campaign.status import (
     rounds,
 )
 from ...annotate.campaign.story import waits
-from ...annotate.studio.invitations import team_links
-from ...annotate.studio.server.credentials import find_credentials
+from ...annotate.studio.access import find_credentials
+from ...annotate.studio.projects import team_links
 from ...core.errors import SpanmillError
 from ...core.store.annotations import annotation_count, pseudonyms
 from ...core.store.verdicts import gate_summary
@@ -25,7 +25,7 @@ from ...core.workspace import Workspace
 from ..session import Session
 from .audit import gate_quality
 from .gold import GoldStatus, gold_status
-from .qualifying import GoldResults, gold_results
+from .team import GoldResults, gold_results
 
 if TYPE_CHECKING:
     import pandas

@@ -1,31 +1,34 @@
-"""Giving work out and taking it in."""
+"""Giving work out and taking it in, through the server or by files."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from ...annotate.campaign.assignment import NOTHING_NEW, Batch, unfinished_batch
 from ...annotate.campaign.audit import sampled
-from ...annotate.campaign.checking import refresh_checked_labels
-from ...annotate.campaign.cures import has_cures, order_cures
 from ...annotate.campaign.gold import gold_sets
-from ...annotate.campaign.order import Step
+from ...annotate.campaign.labels import Prefill, refresh_checked_labels
+from ...annotate.campaign.order import Step, has_cures, in_order, order_cures
 from ...annotate.campaign.story import has_campaign
 from ...annotate.campaign.team import workers
-from ...annotate.studio.invitations import send_roster
-from ...annotate.studio.projects import projects, refresh_projects
-from ...annotate.studio.screens import guidelines_path, guidelines_text
+from ...annotate.studio.projects import guidelines_version, projects, refresh_projects, send_roster
+from ...annotate.studio.screens import guidelines_html, guidelines_path, guidelines_text, screen
 from ...core.errors import SpanmillError
-from ...core.output import writing
+from ...core.output import to_json, writing
+from ...core.privacy import public, public_id
 from ...core.recipe.toml import save_setting
+from ...core.records import AnnotatedItem
+from ...core.store.annotations import annotated_items, annotation_count, excluded, model_names
+from ...core.store.item_state import unfinished
+from ...core.store.items import find_item
 from ...core.workspace import RECIPE_FILE, Workspace
 from ..session import Session
-from .qualifying import judge_team
-from .team import connected
+from .team import connected, judge_team
 
 if TYPE_CHECKING:
     from ...annotate.studio.client import Studio
+    from ...annotate.studio.pull import Pulled
     from ...annotate.studio.push import Pushed
-    from ...annotate.studio.task_reader import Pulled
 
 
 def started(session: Session) -> bool:
@@ -166,3 +169,49 @@ def _known_step(step: str) -> str:
     if step not in get_args(Step):
         raise SpanmillError(f"No step is called {step!r}. Choose one of: {', '.join(get_args(Step))}.")
     return step
+
+
+def write_tasks(session: Session, folder: Path | str, limit: int | None = None, *, best_first: bool = False) -> int:
+    """Write tasks, a screen and guidelines for a Label Studio project made by hand. Returns the tasks' count.
+
+    `limit` and `best_first` are as for `push`.
+    """
+    from ...annotate.studio.tasks import make_task
+
+    with session.reading(through="checks") as workspace:
+        waiting = (item.id for item in unfinished(workspace) if item.work in ("spans", "one_more"))
+        if not (chosen := in_order(workspace, "spans", waiting, best_first or limit is None)[:limit]):
+            raise SpanmillError("No item waits for annotators. `build-dataset status` says what comes next.")
+        for name, text in (("screen.xml", screen("spans")), ("guidelines.html", guidelines_html(workspace.root))):
+            with writing(Path(folder, name)) as file:
+                file.write(text)
+        prefill, version = Prefill(workspace), guidelines_version(guidelines_text(workspace.root))
+        with writing(Path(folder, "tasks.json")) as file:
+            for number, item in enumerate(filter(None, (find_item(workspace, item_id) for item_id in chosen))):
+                uid = public_id(item.id, workspace.recipe.privacy.mask)
+                task = make_task(workspace, "spans", item, uid, prefill.applies(item.id))
+                task["data"]["guidelines"] = version
+                file.write((",\n" if number else "[\n") + to_json(task))
+            file.write("\n]\n")
+    return len(chosen)
+
+
+def export(session: Session, path: Path | str, *, everything: bool = False) -> int:
+    """Write the annotations as marks, masked and under pseudonyms. Returns how many items it wrote.
+
+    `everything` adds gold and retired items, and the work of excluded people.
+    """
+    from ...annotate.files import write_marks
+
+    with session.reading(through=None) as workspace:
+        if not annotation_count(workspace) and not model_names(workspace):
+            raise SpanmillError("There are no annotations yet. Run `build-dataset annotate pull`, or `import` some.")
+        left_out = [] if everything else excluded(workspace)
+        states = ("selected", "imported", *(("gold", "retired") if everything else ()))
+
+        def shareable(annotated: AnnotatedItem) -> AnnotatedItem:
+            kept = tuple(one for one in annotated.annotations if one.annotator not in left_out)
+            return public(AnnotatedItem(annotated.item, kept), workspace.recipe.privacy.mask)
+
+        items = map(shareable, annotated_items(workspace, states, with_models=True))
+        return write_marks(session.progress.track("Writing marks", items), Path(path))

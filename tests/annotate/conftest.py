@@ -16,7 +16,7 @@ import pytest
 from campaign_items import ANSWERS, add_fruit_items, address
 from scripted_team import Script, marking
 
-from spanmill.annotate.studio.server.credentials import stored_credentials
+from spanmill.annotate.studio.access import stored_credentials
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.toml import render_recipe
 from spanmill.core.store.annotations import annotated_items

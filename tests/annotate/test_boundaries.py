@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanmill.annotate.studio.screens.boundaries import boundaries
+from spanmill.annotate.studio.server.boundaries import boundaries
 
 
 @pytest.mark.parametrize(

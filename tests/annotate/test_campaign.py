@@ -13,7 +13,7 @@ from scripted_team import choosing, flagging, marking, region
 
 from spanmill import Answer, Example, Item, Thread
 from spanmill.annotate.studio import client as studio
-from spanmill.annotate.studio.task_reader import TaskReader
+from spanmill.annotate.studio.pull import TaskReader
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.set_aside import set_aside_records
 from spanmill.core.store.threads import add_threads
@@ -246,12 +246,12 @@ def test_only_chosen_contexts_go_on_to_span_marking(campaign, manager):
 # Runs the command in small batches, and is killed just after its Nth call of a method.
 KILLED = """
 import os, signal, sys
-from spanmill.annotate.studio import client as studio, push, task_reader
+from spanmill.annotate.studio import client as studio, pull, push
 from spanmill.cli.main import main
 
 studio.PAGE_SIZE = push.PAGE_SIZE = 2
 name, calls = sys.argv[1], [int(sys.argv[2])]
-owner = task_reader.TaskReader if name == "take" else studio.Studio
+owner = pull.TaskReader if name == "take" else studio.Studio
 method = getattr(owner, name)
 
 def then_die(*given, **named):

@@ -13,7 +13,7 @@ from campaign_items import ANSWERS, add_fruit_items, address
 from scripted_team import Script, marking
 
 from spanmill import Pipeline
-from spanmill.annotate.studio.server.credentials import store_credentials, stored_credentials
+from spanmill.annotate.studio.access import store_credentials, stored_credentials
 from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
 

@@ -10,7 +10,7 @@ from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate
 from spanmill import Item, Pipeline, SpanmillError
 from spanmill.annotate.campaign import story as account
 from spanmill.annotate.campaign.assignment import Assigner, Batch, plan_push
-from spanmill.annotate.campaign.cures import order_cures
+from spanmill.annotate.campaign.order import order_cures
 from spanmill.annotate.campaign.status import campaign_progress, find_next_step
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
 from spanmill.core.progress import SILENT

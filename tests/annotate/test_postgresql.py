@@ -17,7 +17,7 @@ from campaign_items import ANSWERS
 from scripted_team import Script, marking
 
 from spanmill import Pipeline
-from spanmill.annotate.studio.server.credentials import stored_credentials
+from spanmill.annotate.studio.access import stored_credentials
 from spanmill.core.progress import SILENT
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]

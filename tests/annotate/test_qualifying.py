@@ -5,7 +5,7 @@ from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate
 
 from spanmill.annotate.campaign.assignment import NOTHING_NEW, Batch, plan_push, unfinished_batch
 from spanmill.annotate.campaign.team import join, members
-from spanmill.pipeline.campaign.qualifying import judge_team
+from spanmill.pipeline.campaign.team import judge_team
 
 WRONG = ("九点",)
 

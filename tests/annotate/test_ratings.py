@@ -7,8 +7,7 @@ from campaign_items import write_systems
 from scripted_team import choosing
 
 from spanmill import Example, Span
-from spanmill.annotate.ratings.report import ordinal_alpha
-from spanmill.annotate.ratings.study import SPAN_ASPECTS, create_study, rated_answers
+from spanmill.annotate.ratings import SPAN_ASPECTS, create_study, ordinal_alpha, rated_answers
 
 
 def rating(task, span_scores, overall):

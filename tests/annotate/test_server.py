@@ -13,8 +13,8 @@ from campaign_items import address
 from scripted_team import Script
 
 from spanmill import SpanmillError
+from spanmill.annotate.studio.access import Credentials, credentials_path
 from spanmill.annotate.studio.client import Studio
-from spanmill.annotate.studio.server.credentials import Credentials, credentials_path
 
 
 def on_the_server(test):

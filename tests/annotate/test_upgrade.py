@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from spanmill.annotate.campaign.assignment import plan_push
-from spanmill.annotate.ratings.study import rated_answers
-from spanmill.annotate.studio.invitations import team_roster
-from spanmill.annotate.studio.server.roster import Purpose
+from spanmill.annotate.ratings import rated_answers
+from spanmill.annotate.studio.access import Purpose
+from spanmill.annotate.studio.projects import team_roster
 from spanmill.core.database import DATABASE_FILE
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.toml import render_recipe

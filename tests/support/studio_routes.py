@@ -11,8 +11,8 @@ import django
 from django.urls import get_resolver, resolve
 from django.utils.regex_helper import normalize
 
-from spanmill.annotate.studio.server.credentials import Credentials
-from spanmill.annotate.studio.server.settings import configure
+from spanmill.annotate.studio.access import Credentials
+from spanmill.annotate.studio.server.launch import configure
 
 NO_SUCH_ID = "999999"
 

@@ -1,6 +1,6 @@
 """What people see: the guidelines, and each step's screen in Label Studio's editor.
 
-That editor is used on servers that spanmill does not run. Ours has a screen of its own, in `server/site/static/`.
+That editor is used on servers that spanmill does not run. Ours has a screen of its own, in `server/static/`.
 """
 
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from ....core.files import InputFile
 from ....core.output import writing
 
+MODEL_VERSION = "spanmill"
+"""A project shows the predictions of one version only, so all of ours have the same."""
 STEP_NAMES = {
     "practice": "练习 Practice",
     "test": "测试 Test",
@@ -38,7 +40,7 @@ def screen(step: str) -> str:
     return f'<View className="spanmill-screen">\n<Style>\n{_bundled("screen.css")}</Style>\n{views}</View>\n'
 
 
-def guidelines(root: Path, step: str = "spans") -> str:
+def guidelines_html(root: Path, step: str = "spans") -> str:
     """A step's guidelines as HTML. An adjudicator also gets the annotators', which they are to apply."""
     from markdown_it import MarkdownIt
 

@@ -17,7 +17,7 @@ from rest_framework.authtoken.models import Token
 from users.models import User
 
 from ....core.errors import SpanmillError
-from .credentials import Credentials
+from ..access import Credentials
 
 
 def prepare_database(credentials: Credentials, was_on_postgresql: bool) -> None:

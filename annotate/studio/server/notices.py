@@ -1,6 +1,8 @@
 """What the server tells annotators, in Chinese and English."""
 
-from ..settings import LOCKOUT_MINUTES
+from django.conf import settings
+
+_LOCKOUT_MINUTES = settings.AXES_COOLOFF_TIME.seconds // 60
 
 NOT_YOURS = "这不是你的任务。请从你自己的链接进入。\nThis is not part of your work. Open your own link."
 NOT_ON_TEAM = (
@@ -19,8 +21,8 @@ WRONG_ADDRESS = (
 )
 WRONG_PASSWORD = "邮箱或密码不对。\nThe address or the password is wrong."
 LOCKED_OUT = (
-    f"密码错误次数太多。请 {LOCKOUT_MINUTES} 分钟后再试，或从你自己的邀请链接登录。\n"
-    f"Too many wrong passwords. Try again in {LOCKOUT_MINUTES} minutes, or log in through your own invitation link."
+    f"密码错误次数太多。请 {_LOCKOUT_MINUTES} 分钟后再试，或从你自己的邀请链接登录。\n"
+    f"Too many wrong passwords. Try again in {_LOCKOUT_MINUTES} minutes, or log in through your own invitation link."
 )
 WEAK_PASSWORD = "这个密码太短或太简单，请换一个。"
 TAKEN_BACK = "这道题已被收回，请继续下一题。\nThis task was taken back. Go on to the next one."

@@ -10,16 +10,14 @@ from django.http import JsonResponse
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 from tasks.models import Annotation, Prediction, Task
 
-from .....core.errors import BadRecord
-from .....core.records import stable_id
-from ....campaign.order import MARKING_STEPS
-from ....files.submissions import BAD_CONTEXT, Submission
-from ...decisions import check_submission
-from ...screens.boundaries import boundaries
-from ...tasks import FEEDBACK
+from ....core.errors import BadRecord
+from ....core.records import stable_id
+from ...campaign.order import MARKING_STEPS
+from ...files.submissions import BAD_CONTEXT, Submission
+from ..tasks import FEEDBACK, check_submission
 from . import notices
-from .calls import Call, Refusal
-from .queues import Queue
+from .boundaries import boundaries
+from .visitors import Call, Queue, Refusal
 
 _LARGEST_PAGE = 1000
 

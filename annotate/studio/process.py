@@ -1,4 +1,4 @@
-"""Starting, watching and stopping the workspace's Label Studio, and answering what it asks."""
+"""Starting, watching and stopping the workspace's Label Studio, and both ends of the pipes to it."""
 
 import json
 import logging
@@ -11,21 +11,23 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
-from ....core.errors import SpanmillError, require_extra
-from ....core.progress import SILENT, Progress
-from .credentials import Credentials, served_here, store_credentials, stored_credentials, studio_folder
+from ...core.errors import SpanmillError, require_extra
+from ...core.progress import SILENT, Progress
+from .access import Credentials, served_here, store_credentials, stored_credentials, studio_folder
 
 Answer = Callable[[str, dict[str, Any]], Any]
 """Does what the manager's page asks: it takes an action's name and arguments, and returns something for JSON."""
 
-LAUNCH = (sys.executable, "-P", "-m", f"{__package__}.launch")
+LAUNCH = (sys.executable, "-P", "-m", f"{__package__}.server.launch")
 _STARTING = "Starting Label Studio"
 
 
@@ -212,3 +214,45 @@ def _only_server(folder: Path) -> Iterator[None]:
             yield
         finally:
             served_here.remove(folder)
+
+
+class Parent:
+    def __init__(self) -> None:
+        self._lock, self._numbers = threading.Lock(), count()
+        self._waiting: dict[int, Future[Any]] = {}
+
+    def connect(self) -> dict[str, Any]:
+        """Take over the pipes, and return the first message, which says how to start.
+
+        They are moved off standard input and output, where libraries print. On Windows, one that looks at standard
+        input as it loads, as NumPy does, would wait for our read to end.
+        """
+        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        start = json.loads(self._input.readline())
+        threading.Thread(target=self._read_answers, daemon=True).start()
+        return start
+
+    def tell(self, **message: Any) -> None:
+        with self._lock:
+            self._output.write(json.dumps(message).encode() + b"\n")
+            self._output.flush()
+
+    def ask(self, action: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Gives the action's `result`, or its `error` as a sentence."""
+        number = next(self._numbers)
+        answer = self._waiting[number] = Future()
+        self.tell(number=number, action=action, arguments=arguments)
+        return answer.result()
+
+    def _read_answers(self) -> None:
+        try:
+            for line in self._input:
+                answer = json.loads(line, parse_constant=lambda _: None)  # A browser cannot read NaN.
+                self._waiting.pop(answer.pop("number")).set_result(answer)
+        finally:
+            os._exit(0)  # The pipe closes however the parent dies.
+
+
+parent = Parent()

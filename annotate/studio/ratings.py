@@ -14,12 +14,11 @@ from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..campaign.team import Member, members
 from ..files.submissions import Submission
-from ..studio.client import PAGE_SIZE, Studio
-from ..studio.invitations import sync_team, work_path
-from ..studio.projects import TITLE_LENGTH, description
-from ..studio.screens import STEP_NAMES, guidelines, screen
-from ..studio.tasks import MODEL_VERSION, highlighted, prediction, shown
-from .study import SPAN_ASPECTS, RatedAnswer, rated_answers
+from ..ratings import SPAN_ASPECTS, RatedAnswer, rated_answers
+from .client import PAGE_SIZE, Studio
+from .projects import TITLE_LENGTH, description, sync_team, work_path
+from .screens import MODEL_VERSION, STEP_NAMES, guidelines_html, screen
+from .tasks import highlighted, prediction, shown
 
 _STORE = """INSERT INTO ratings (answer, rater, scores, seconds, made_at) VALUES (?1, ?2, ?3, ?4, ?5)
     ON CONFLICT DO UPDATE SET scores = ?3, seconds = ?4, made_at = coalesce(made_at, ?5)"""
@@ -50,7 +49,7 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
     """Give the rater the answers that their project lacks."""
     settings = {
         "label_config": screen("ratings"),
-        "expert_instruction": guidelines(workspace.root, "ratings"),
+        "expert_instruction": guidelines_html(workspace.root, "ratings"),
         "show_instruction": not studio.is_guarded,
     }
     if project := _projects(workspace, studio, study).get(rater.pseudonym):

@@ -1,15 +1,27 @@
 """Our routes, ahead of Label Studio's; and who may reach which, by method and by Django's pattern for the route."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from core.middleware import enforce_csrf_checks
 from core.urls import urlpatterns as label_studio_patterns
+from django.conf import settings
 from django.http import HttpResponseNotAllowed, JsonResponse
 from django.urls import path
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from organizations.models import OrganizationMember
+from pydantic import ValidationError
 
-from . import accounts, manager, pages, work
-from .calls import Call
+from ..access import Roster, store_roster
+from ..process import parent
+from . import accounts, pages, work
+from .visitors import Call, Refusal, json_body
+
+# An action holds a thread while it sends its own requests to this server, which need one too.
+_free_threads = threading.Semaphore(settings.THREADS // 2)
 
 Handlers = dict[tuple[str, str], Callable[[Call], Any]]
 
@@ -55,6 +67,44 @@ FOR_THE_MANAGER: Handlers = _SCREEN | _MANAGERS_PAGE | {("PATCH", "api/annotatio
 """They reach every other route too, as it is."""
 
 
+@enforce_csrf_checks
+@require_POST
+def act(request: Any, action: str) -> Any:
+    """Has `annotate serve` call the Python API. The body holds the call's arguments."""
+    try:
+        arguments = json_body(request)
+    except Refusal as refusal:
+        return JsonResponse({"error": refusal.notice}, status=refusal.status)
+    if not _free_threads.acquire(blocking=False):
+        return JsonResponse({"error": "Earlier actions are still running. Try again in a moment."}, status=429)
+    try:
+        answer = parent.ask(action, arguments)
+    finally:
+        _free_threads.release()
+    return JsonResponse(answer, status=400 if "error" in answer else 200)
+
+
+@require_GET
+def list_removed(_: Any) -> Any:
+    """The addresses of those who were removed in Label Studio, which its own list hides."""
+    removed = OrganizationMember.objects.exclude(deleted_at=None).values_list("user_id", "user__email")
+    return JsonResponse({"removed": dict(removed)})
+
+
+@require_http_methods(["PUT"])
+def take_roster(request: Any) -> Any:
+    try:
+        roster = Roster.model_validate_json(request.body)
+    except ValidationError:
+        return JsonResponse({"detail": "This server's spanmill is older than yours. Restart it."}, status=400)
+    store_roster(Path(settings.BASE_DATA_DIR), roster)
+    removed = OrganizationMember.objects.exclude(deleted_at=None)
+    for person in roster.people if removed else []:
+        if person.invited_at:  # A new invitation undoes a removal in Label Studio, which has no way back of its own.
+            removed.filter(user__email=person.address, deleted_at__lt=person.invited_at).update(deleted_at=None)
+    return JsonResponse({})
+
+
 def _unhandled(_: Any, **__: Any) -> Any:
     """The guard answers our own routes with their handlers, so only a request that has none gets here."""
     return HttpResponseNotAllowed([])
@@ -69,9 +119,9 @@ urlpatterns = [
     path("user/signup/", accounts.sign_up),
     path("user/login/", accounts.log_in),
     *(path(route, _unhandled) for route in dict.fromkeys(route for _, route in _OWN_ROUTES | _MANAGERS_PAGE)),
-    path("manage/<slug:action>/", manager.act),
-    path("api/spanmill/removed/", manager.list_removed),
-    path("api/spanmill/roster/", manager.take_roster),
+    path("manage/<slug:action>/", act),
+    path("api/spanmill/removed/", list_removed),
+    path("api/spanmill/roster/", take_roster),
     path("heidi-tips/", _no_tips),
     *label_studio_patterns,
 ]

@@ -19,10 +19,10 @@ from organizations.models import Organization
 from users.functions import login
 from users.models import User
 
-from ..roster import Person
+from ..access import Person
 from . import notices
-from .calls import atomic, rosters
 from .pages import page
+from .visitors import atomic, rosters
 
 _REMEMBERED = timedelta(days=365)
 

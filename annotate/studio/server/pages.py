@@ -9,11 +9,10 @@ from django.template import Engine, RequestContext
 from django.urls import reverse
 from django.utils.cache import get_conditional_response, set_response_etag
 
-from ....files.submissions import Submission
-from ...screens import STEP_NAMES
+from ...files.submissions import Submission
+from ..screens import STEP_NAMES
 from . import notices
-from .calls import Call, Refusal
-from .queues import Queue, queues, standings
+from .visitors import Call, Queue, Refusal, queues, standings
 
 RECENT = 20
 """How many of their own submits people are offered to correct."""

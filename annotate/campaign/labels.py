@@ -1,16 +1,20 @@
-"""A model's spans in people's tasks: as a start for annotators, or as labels that one person checks."""
+"""Labels that rest on one person: the manager's or a reviewer's ruling, or a check of a model's spans."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from ...core.errors import BadRecord
 from ...core.output import to_json
-from ...core.records import Example, Item, Span, stable_id
-from ...core.store.annotations import excluded
-from ...core.store.item_state import IN_PLAY
+from ...core.records import Example, Item, Span, check_spans, stable_id
+from ...core.store.annotations import excluded, model_names, pseudonym
+from ...core.store.item_state import IN_PLAY, standing
 from ...core.store.items import add_label, find_item
 from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
-from .rulings import final_spans
+
+GivenSpan = Span | tuple[int, int] | str
+"""A span, its offsets, or a text that stands once in the context."""
 
 _FINGERPRINT = "annotate.checked_labels"
 _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
@@ -18,6 +22,96 @@ _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
 # A check skips the gate, so it is void if its author has since failed on gold. Imported work counts, whoever made it.
 _IS_VOID = """prefilled AND flag IS NULL AND source = 'Label Studio'
     AND annotator IN (SELECT value FROM json_each(:failed))"""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """No spans means that the context holds no answer."""
+
+    reviewer: str
+    """A name or a pseudonym."""
+    spans: tuple[Span, ...] = ()
+    rejected: bool = False
+    """The item is unusable: "bad context"."""
+    note: str = ""
+    scripted: bool = False
+    """A program made it, and no person."""
+
+
+def reviewer_of(workspace: Workspace, name: str) -> str:
+    """Their pseudonym, if their word can count."""
+    if not name.strip():
+        raise BadRecord("no_annotator", "it has no reviewer; give their name")
+    reviewer = pseudonym(workspace, name)
+    if reviewer in model_names(workspace).values():
+        raise BadRecord("model", f"{name} is a model; have a person do it")
+    if workspace.recipe.agreement.excludes(name, reviewer):
+        raise BadRecord("excluded", "the recipe excludes its author; have somebody else do it")
+    return reviewer
+
+
+def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
+    """Of the first of these kinds that the item has."""
+    query = "SELECT * FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
+    row = next(filter(None, (workspace.row(query, item.id, kind) for kind in kinds)), None)
+    if row is None:
+        return None
+    given = {name: getattr(row, name) for name in ("origin", "kappa", "answer_type", "structure")}
+    return Example(item.id, item.question, item.context, unpack_spans(item.context, row.spans), **given)
+
+
+def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
+    """Its best label's, or else the merged ones."""
+    query = """SELECT coalesce(
+        (SELECT spans FROM labels WHERE number = ?), (SELECT spans FROM verdicts WHERE item = ?), '[]') AS spans"""
+    found = standing(workspace, item.id)
+    return unpack_spans(item.context, workspace.row(query, found and found.label, item.id).spans)
+
+
+def as_correction(original: Example, spans: Iterable[Span]) -> Example:
+    """The example with a reviewer's spans. Each takes its part and its label from the original span at its place."""
+
+    def inheriting(span: Span) -> Span:
+        before = next((old for old in reversed(original.spans) if old.start < span.end), original.spans[0])
+        overlaps = before.start < span.end and span.start < before.end
+        return replace(span, part=before.part, label=before.label if overlaps else None)
+
+    final = tuple(map(inheriting, spans) if original.spans else spans)
+    return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
+
+
+def placed(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
+    """`BadRecord` unless each has one sure place in the context."""
+    if isinstance(given, str):
+        given = [given]
+    spans = []
+    for one in given:
+        if isinstance(one, str):
+            if (count := item.context.count(one) if one else 0) != 1:
+                where = f"stands {count} times" if count else "is not"
+                raise BadRecord("wrong_offset", f"{one!r:.60} {where} in the context; give its offsets")
+            one = (start := item.context.index(one), start + len(one))
+        spans.append(one if isinstance(one, Span) else Span.cut(item.context, *one))
+    check_spans(item.context, spans)
+    return final_spans(item.context, spans)
+
+
+def trimmed(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """At the same offsets of this context, without white space at their edges. Those that are only space go."""
+    texts = ((span, context[span.start : span.end]) for span in spans)
+    edges = ((span.end - len(text.lstrip()), span.start + len(text.rstrip())) for span, text in texts if text.strip())
+    return tuple(Span.cut(context, *edge) for edge in sorted(set(edges)))
+
+
+def final_spans(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """As the gate treats anyone's spans: trimmed, and joined where they overlap but not where they only touch."""
+    final: list[Span] = []
+    for span in trimmed(context, spans):
+        if final and span.start < final[-1].end:
+            earlier = final.pop()
+            span = Span.cut(context, earlier.start, max(earlier.end, span.end))
+        final.append(span)
+    return tuple(final)
 
 
 class Prefill:

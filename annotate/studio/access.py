@@ -1,19 +1,27 @@
-"""Where the workspace's Label Studio is, and the secrets that open it."""
+"""Who may use the server: the manager's credentials and the team's roster. Both are files in the folder `studio`."""
 
 import json
 import os
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from ....core.errors import SpanmillError
-from ....core.output import replacing
+from pydantic import BaseModel, Field
+
+from ...core.errors import SpanmillError
+from ...core.output import replacing
 
 FORMAT = 1
 
 served_here: set[Path] = set()
 """The studio folders whose server this process runs."""
+
+_DESCRIPTION = re.compile(r"spanmill ([0-9a-f]+) (\S+) (\S+)")
 
 
 def studio_folder(root: Path) -> Path:
@@ -77,3 +85,66 @@ def find_credentials(root: Path) -> Credentials:
         "This workspace has no Label Studio yet. Run `build-dataset annotate serve` in another terminal, "
         "or set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY for a server of your own."
     )
+
+
+class Purpose(NamedTuple):
+    """What a project is for. It is written as the project's description, since titles are not unique."""
+
+    campaign: str
+    step: str
+    owner: str | None
+
+    def __str__(self) -> str:
+        return f"spanmill {self.campaign} {self.step} {self.owner or 'shared'}"
+
+    @classmethod
+    def of(cls, description: str | None) -> "Purpose | None":
+        """None for a project that was made by hand."""
+        match = _DESCRIPTION.fullmatch(description or "")
+        return cls(match[1], match[2], None if match[3] == "shared" else match[3]) if match else None
+
+
+class Person(BaseModel):
+    address: str
+    """The one that they log in with."""
+    pseudonym: str
+    steps: list[str]
+    """Those whose shared project is open to them."""
+    invitation: str | None
+    """The secret in their own link."""
+    shared_link: bool
+    """Whether they were sent Label Studio's link for everyone, which then still lets this address sign up."""
+    invited_at: datetime | None
+    reset_at: datetime | None = None
+    """From then until they next log in, their link sets a new password."""
+    standing: Literal["working", "newcomer", "paused", "failed"] = "working"
+    """A newcomer has yet to finish the test. Those who are paused, or failed it, may log in but not work."""
+
+
+class Roster(BaseModel):
+    """A campaign's present team. Whoever is on no roster reaches nothing."""
+
+    format: Literal[1] = 1
+    campaign: str = Field(pattern="^[0-9a-f]{1,64}$")
+    people: list[Person]
+
+    def admits(self, address: str, purpose: Purpose) -> bool:
+        return purpose.campaign == self.campaign and any(
+            purpose.owner == person.pseudonym if purpose.owner else purpose.step in person.steps
+            for person in self.people
+            if person.address == address
+        )
+
+
+def store_roster(studio_folder: Path, roster: Roster) -> None:
+    with replacing(studio_folder / "rosters" / f"{roster.campaign}.json") as scratch:
+        scratch.touch(mode=0o600)
+        scratch.write_text(roster.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def stored_rosters(studio_folder: Path) -> list[Roster]:
+    """One for each workspace that uses the server. They are read afresh, so a removal holds from the next request."""
+    return [_parsed(path.read_bytes()) for path in sorted(studio_folder.glob("rosters/[0-9a-f]*.json"))]
+
+
+_parsed = lru_cache(maxsize=256)(Roster.model_validate_json)
