@@ -19,10 +19,9 @@ from scipy.special import expit
 from selection_sets import Pair, read_sets, swapped
 
 from spanmill.core.store.answers import StoredAnswer
+from spanmill.dataset.selection.score import CUES, DATA, KINDS, LANGUAGES
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import find_cues
-from spanmill.dataset.selection.score.questions import DATA, KINDS, LANGUAGES
-from spanmill.dataset.selection.score.weights import CUES
 
 WEIGHTS_FILE = DATA / "weights.json"
 ADVERTS = ("加微信免费领取优惠券。", "欢迎咨询。", "Click here to order now.", "Visit our shop.")

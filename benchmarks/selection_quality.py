@@ -18,9 +18,9 @@ from spanmill.core.recipe import Recipe
 from spanmill.core.records import item_id
 from spanmill.core.store.answers import StoredAnswer, some_answers
 from spanmill.dataset.selection.learning import Observation, refit
+from spanmill.dataset.selection.score import CUES, built_in_weights
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import Cues, find_cues, probability
-from spanmill.dataset.selection.score.weights import CUES, built_in_weights
 
 
 def as_answers(pairs: list[Pair]) -> list[StoredAnswer]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..core.records import Example
 from ..core.words import simplified
-from .selection.score.questions import classify_question
+from .selection.score import classify_question
 
 ANSWER_TYPES = ("description", "entity", "numeric")
 

@@ -15,10 +15,16 @@ from ..core.recipe import Recipe
 from ..core.records import Example, SetAside, stable_id
 from ..core.store.items import all_items
 from ..core.workspace import Workspace
-from ..dataset.documents import questions as stored
+from ..dataset.documents import store as stored
 from ..dataset.documents.store import Passage, collections, remove_documents, stored_passages
-from ..dataset.retrieval.outcomes import UNANSWERED, QuestionOutcome, question_outcomes
-from ..dataset.retrieval.pairing import Retriever, passage_limit, retrieve
+from ..dataset.retrieval.pairing import (
+    UNANSWERED,
+    QuestionOutcome,
+    Retriever,
+    passage_limit,
+    question_outcomes,
+    retrieve,
+)
 from .session import Session
 
 if TYPE_CHECKING:

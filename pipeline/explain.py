@@ -16,8 +16,8 @@ from ..core.store.set_aside import set_aside_records
 from ..core.workspace import Workspace
 from ..crawl import account as crawl
 from ..dataset.release.story import release_story
-from ..dataset.retrieval import outcomes as documents
-from ..dataset.selection.account import answer_story
+from ..dataset.retrieval import pairing
+from ..dataset.selection.samples import answer_story
 
 _EXCERPT = 80
 
@@ -38,7 +38,7 @@ def _story(workspace: Workspace, key: str) -> Iterator[str]:
     if item := find_item(workspace, key):
         yield from _item_story(workspace, item)
         return
-    yield from documents.story(workspace, key)
+    yield from pairing.story(workspace, key)
     yield from crawl.story(workspace, key)
     pages = crawl.page_ids(workspace, key)
     for thread in lookup.find_threads(workspace, key, pages):
@@ -73,7 +73,7 @@ def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
         if text:
             yield f"{name}: " + text.replace("\n", "\n  ")
     if item.document:
-        yield documents.place_of(item)
+        yield pairing.place_of(item)
     if answer := lookup.answer_behind(workspace, item.id):
         yield from crawl.story(workspace, answer.page) if answer.page else ()
         yield from answer_story(workspace, answer.number)

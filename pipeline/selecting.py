@@ -10,12 +10,11 @@ from ..core.funnel import Step
 from ..core.recipe.toml import save_setting
 from ..core.store.answers import annotated_count, newest_answer
 from ..core.workspace import RECIPE_FILE, Workspace
-from ..dataset.selection.account import selection_funnel
 from ..dataset.selection.checks import Check, share_interval, store_checks, stored_checks, thresholds, unchecked_sample
 from ..dataset.selection.own_functions import Candidate, OwnFilter, OwnScore, run_own_functions
-from ..dataset.selection.record import Refit, latest_refit, latest_selection
+from ..dataset.selection.record import Refit, latest_refit, latest_selection, selection_funnel
 from ..dataset.selection.samples import Sample, describe, samples
-from ..dataset.selection.score.weights import LEAST_CHECKED, LEAST_ITEMS
+from ..dataset.selection.score import LEAST_CHECKED, LEAST_ITEMS
 from ..dataset.selection.wording import NOT_SEEN, about_refit
 from .session import Session
 

@@ -23,7 +23,6 @@ from ..crawl.account import page_count
 from ..dataset.release.versions import versions
 from ..dataset.retrieval import pairing
 from ..dataset.selection import record as selection
-from ..dataset.selection.account import selection_funnel
 from .explain import story
 from .session import Session
 
@@ -133,5 +132,5 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
 
 def workspace_funnel(workspace: Workspace) -> list[Step]:
     """Every step that any record has reached, in the order of the work."""
-    funnels = crawl_funnel, pairing.funnel, selection_funnel, item_funnel
+    funnels = crawl_funnel, pairing.funnel, selection.selection_funnel, item_funnel
     return [step for funnel in funnels for step in funnel(workspace) if step.entered or step.unaccounted]

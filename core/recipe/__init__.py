@@ -7,12 +7,11 @@ from pydantic import Field, model_validator
 from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
 from .crawl import SOURCE_PRESETS, CrawlSettings, Source
-from .documents import DocumentSettings
 from .importing import IMPORT_EXAMPLE, ImportRule
 from .llm import LlmSettings
 from .release import CardSettings, PrivacySettings, ReleaseSettings
 from .section import Section
-from .select import SelectSettings
+from .select import DocumentSettings, SelectSettings
 from .sites import SITE_EXAMPLE, SiteSelectors
 
 RECIPE_FORMAT = 1

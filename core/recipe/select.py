@@ -1,4 +1,4 @@
-"""Which answers become items."""
+"""Which answers and passages become items."""
 
 import re
 from typing import Any, ClassVar, Literal, Self
@@ -149,3 +149,19 @@ class SelectSettings(Section):
         if 0 < self.max_question < self.min_question or 0 < self.max_context < self.min_context:
             raise ValueError("a max_ length is below its min_ length, so nothing could pass; raise it")
         return self
+
+
+class DocumentSettings(Section):
+    """A team's own documents and questions. Each question gets up to max_per_question passages, set under [select]."""
+
+    passage_size: int = Field(default=2000, ge=100, le=100_000)
+    """The usual most for a passage, in bytes: 2000 is about 330 English words or 670 Chinese characters. After a
+    change, import the documents again."""
+    retriever: str = "bm25"
+    """"bm25", or the name of a plug-in. Results from `build-dataset import --as results` come before it."""
+    min_match: float = Field(default=0.2, ge=0, le=1)
+    """BM25 pairs a passage only if it has this share of the question's words, weighed by how rare they are."""
+    min_asked: int = Field(default=1, ge=1)
+    """Only questions that people asked this many times are paired."""
+    release_text: bool = False
+    """Whether a release holds the whole text of its examples' documents, which document_start points into."""

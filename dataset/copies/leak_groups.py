@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from ...core.errors import SpanmillError
 from ...core.executor import weighed_batches
 from ...core.records import Example
-from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Indices, Sketches, join, sketch
+from ..arrays import Flags, Hashes, Indices, first_with_key
+from .near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, Pairs, Sketches, join, sketch
 from .quotations import Quotations, quotations_in
 
-Flags = NDArray[np.bool_]
 Splits = NDArray[np.int8]
+_Text = tuple[int, int]
+"""A tie's number, and a text's row in it."""
 
 NO_SPLIT = 9
 NO_PAIRS = np.empty((2, 0), np.intp)
@@ -46,10 +48,9 @@ class Tie:
         return cls(texts, np.array(np.divmod(pairs, count)))
 
     @classmethod
-    def of_keys(cls, keys: NDArray[np.uint64]) -> "Tie":
+    def of_keys(cls, keys: Hashes) -> "Tie":
         """The same key, such as a document's hash. An example whose key is 0 has none."""
-        _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
-        return cls(np.where(keys == 0, np.arange(len(keys)), first[kind]), NO_PAIRS)
+        return cls(np.where(keys == 0, np.arange(len(keys)), first_with_key(keys)), NO_PAIRS)
 
     def earliest(self, splits: Splits) -> Splits:
         """For each example, the earliest split of those that it is directly linked to, its own included."""
@@ -134,7 +135,7 @@ def group(ties: Sequence[Tie], chosen: Flags) -> Indices:
     """For each example, the lowest row of its group. One that is not chosen is alone, and links no others."""
     rows = np.flatnonzero(chosen)
 
-    def links(tie: Tie) -> Iterator[tuple[Indices, Indices]]:
+    def links(tie: Tie) -> Iterator[Pairs]:
         stands_for = np.full(len(chosen), -1)
         stands_for[tie.texts[rows]] = rows
         yield rows, stands_for[tie.texts[rows]]
@@ -149,88 +150,47 @@ def link(ties: Sequence[Tie], chosen: Flags, homes: Splits, precedence: NDArray[
     groups, homes, count = group(ties, chosen), homes.copy(), len(homes)
     is_torn = (homes != NO_SPLIT) & (homes != _earliest(groups, homes, count)[groups])
     torn = np.flatnonzero(np.isin(groups, groups[is_torn]))
-    withheld = _regroup(_Groups(ties, torn), torn, groups, homes, precedence) if len(torn) else {}
+    withheld = _regroup(ties, torn, groups, homes, precedence) if len(torn) else {}
     return Linked(groups, np.where(homes == NO_SPLIT, _earliest(groups, homes, count)[groups], homes), withheld)
 
 
 def _regroup(
-    grouped: "_Groups", torn: Indices, groups: Indices, homes: Splits, precedence: NDArray[np.uint8]
+    ties: Sequence[Tie], torn: Indices, groups: Indices, homes: Splits, precedence: NDArray[np.uint8]
 ) -> dict[int, list[int]]:
-    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be."""
-    withheld = {}
+    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be.
+
+    It changes `groups` and `homes`. A group is a tree (union-find) whose root, its lowest row, has the group's home.
+    """
+    paired = defaultdict[_Text, set[_Text]](set)
+    for kind, tie in enumerate(ties):
+        for first, second in tie.pairs[:, np.isin(tie.pairs[0], tie.texts[torn])].T.tolist():
+            paired[kind, first].add((kind, second))
+            paired[kind, second].add((kind, first))
+    parents = {row: row for row in torn.tolist()}
+
+    def root(row: int) -> int:
+        while (parent := parents[row]) != row:
+            parents[row] = row = parents[parent]
+        return row
+
+    holders: dict[_Text, int] = {}
+    splits_apart, withheld = defaultdict[_Text, set[int]](set), {}
     for row in torn[np.argsort(precedence[torn], kind="stable")].tolist():
-        home = int(homes[row])
-        splits = grouped.splits_near(row) | ({home} - {NO_SPLIT})
-        if precedence[row] in (Precedence.PUBLISHED, Precedence.GONE) and len(splits) > 1:
-            grouped.add_apart(row, home)
-        elif len(splits) > 1:
-            withheld[row] = sorted(splits)
+        texts = [(kind, int(tie.texts[row])) for kind, tie in enumerate(ties)]
+        near = {other for text in texts for other in (text, *paired.get(text, ()))}
+        roots = {row, *(root(holders[text]) for text in near if text in holders)}
+        splits = {int(homes[one]) for one in roots}.union(*(splits_apart.get(text, ()) for text in near)) - {NO_SPLIT}
+        if len(splits) <= 1:
+            holders |= dict.fromkeys(texts, row)
+            parents |= dict.fromkeys(roots, min(roots))
+            homes[min(roots)] = min(splits, default=NO_SPLIT)
+        elif precedence[row] in (Precedence.PUBLISHED, Precedence.GONE):
+            for text in texts:  # It cannot be withheld. It joins no group, lest the whole group link the splits.
+                splits_apart[text].add(int(homes[row]))
         else:
-            grouped.add(row, splits)
-    names: dict[_Text, int] = {}
-    for row in torn.tolist():
-        groups[row] = row
-        if row not in withheld and row not in grouped.apart:
-            groups[row] = names.setdefault(grouped.root_of(row), row)
-            homes[row] = min(grouped.splits_of(row), default=NO_SPLIT)
+            withheld[row] = sorted(splits)
+    groups[torn] = [root(row) for row in torn.tolist()]
     return withheld
-
-
-_Text = tuple[int, int]
-"""A tie's number, and a text's row in it."""
-
-
-class _Groups:
-    """The texts of the examples added so far, in groups (union-find), with the split that each group is bound to."""
-
-    def __init__(self, ties: Sequence[Tie], rows: Indices) -> None:
-        self._ties = ties
-        self._near = defaultdict[_Text, set[_Text]](set)
-        self._parents: dict[_Text, _Text] = {}
-        self._splits: dict[_Text, set[int]] = {}
-        self._splits_apart = defaultdict[_Text, set[int]](set)
-        self.apart: set[int] = set()
-        for kind, tie in enumerate(ties):
-            for first, second in tie.pairs[:, np.isin(tie.pairs[0], tie.texts[rows])].T.tolist():
-                self._near[kind, first].add((kind, second))
-                self._near[kind, second].add((kind, first))
-
-    def splits_near(self, row: int) -> set[int]:
-        """The splits that this example's group would reach into."""
-        near = self._texts_near(row)
-        joined = (self._splits[self._root(text)] for text in near if text in self._parents)
-        return set[int]().union(*joined, *(self._splits_apart.get(text, ()) for text in near))
-
-    def add(self, row: int, splits: set[int]) -> None:
-        for text in self._texts(row):
-            self._parents.setdefault(text, text)
-        root = self.root_of(row)
-        for text in self._texts_near(row) & self._parents.keys():
-            self._parents[self._root(text)] = root
-        self._splits[root] = splits
-
-    def add_apart(self, row: int, home: int) -> None:
-        """An example that links two splits and cannot be withheld joins no group, lest the whole group link them."""
-        self.apart.add(row)
-        for text in self._texts(row):
-            self._splits_apart[text].add(home)
-
-    def splits_of(self, row: int) -> set[int]:
-        return self._splits[self.root_of(row)]
-
-    def root_of(self, row: int) -> _Text:
-        return self._root(self._texts(row)[0])
-
-    def _root(self, text: _Text) -> _Text:
-        while (parent := self._parents[text]) != text:
-            self._parents[text] = text = self._parents[parent]
-        return text
-
-    def _texts(self, row: int) -> list[_Text]:
-        return [(kind, int(tie.texts[row])) for kind, tie in enumerate(self._ties)]
-
-    def _texts_near(self, row: int) -> set[_Text]:
-        return {other for text in self._texts(row) for other in (text, *self._near.get(text, ()))}
 
 
 def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:

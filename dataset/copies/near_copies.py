@@ -2,13 +2,16 @@
 
 A text is reduced to a sketch of 136 bytes: the lowest byte of each of 128 MinHash values (b-bit MinHash), and a
 digest that tells exact copies. Texts whose sketches agree in a band of four values are compared in full.
+
+A spun copy has another text's sentences in the same order, with synonyms for many words. Such a pair shares too few
+n-grams to be a near-copy. So the sketches only propose pairs, and their texts are aligned.
 """
 
 import re
 import struct
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
@@ -20,8 +23,9 @@ from ...core.executor import weighed_batches
 from ...core.records import stable_id
 from ...core.text import comparable
 from ...core.words import simplified
+from ..arrays import FIRST_IDEOGRAPH, HASH_FACTOR, Floats, Hashes, Indices, code_points, first_with_key, rank_within_key
 
-Indices = NDArray[np.intp]
+Pairs = tuple[Indices, Indices]
 
 _HASHES = 128
 _BAND = 4
@@ -29,11 +33,17 @@ _NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which 
 _SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
 _VALUES = struct.Struct(f"{_HASHES}I")
 _CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
-_FIRST_IDEOGRAPH = 0x2E80  # From here on (Han, kana, hangul) a character says about as much as two letters.
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-
 _LINKS_AT_ONCE = 1_000_000
 
+_PROPOSED = 0.2  # The least share of n-grams that a pair must have in common to be aligned.
+_ALIGNED = 2 / 3  # The least share of words, or of Chinese characters, that a spun copy keeps in their order.
+_SHORTEST_SPUN = 20  # Two texts of fewer words are alike by chance.
+_PARTNERS = 3  # A text is aligned with this many others at most, which keeps the work linear.
+_FEW_TEXTS = 30_000  # Up to here, bands of two values do not bring too many texts together by chance.
+_ALIGNED_AT_ONCE = 2000
+
+_WORD = re.compile(r"[\u2e80-\uffff](?<=\w)|[^\W\u2e80-\uffff]+")
+_DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?|[二两三四五六七八九十百千万]+|(?<=[a-z])[+#]+")
 _COURTESY = re.compile("请问|请教|求助|急求|跪求|谁知道|谢谢|大家|各位|一下|[的了呢啊呀吧吗啦哦]|please|thanks")
 
@@ -66,18 +76,15 @@ class Sketches:
         return Sketches(np.frombuffer(self.packed, _SKETCH)[list(rows)].tobytes())
 
     @property
-    def digests(self) -> NDArray[np.uint64]:
+    def digests(self) -> Hashes:
         """Equal for texts that differ only in case, width, Chinese script, spacing or punctuation."""
         return np.frombuffer(self.packed, _SKETCH)["digest"]
 
     def originals(self) -> Indices:
         """For each text, the index of the first exact copy of it."""
-        _, first, kind = np.unique(self.digests, return_index=True, return_inverse=True)
-        return first[kind]
+        return first_with_key(self.digests)
 
-    def links(
-        self, threshold: float, among: Indices | None = None, band: int = _BAND
-    ) -> Iterator[tuple[Indices, Indices]]:
+    def links(self, threshold: float, among: Indices | None = None, band: int = _BAND) -> Iterator[Pairs]:
         """Batches of pairs of near-copies. Only `originals` take part, and a pair may come more than once.
 
         A `band` of fewer than four values finds more of the pairs under a low threshold, and compares more in vain.
@@ -101,7 +108,7 @@ class Sketches:
                 alike = self._equal_values(first, second) >= least_equal
                 yield first[alike], second[alike]
 
-    def similarity(self, first: Indices, second: Indices) -> NDArray[np.float64]:
+    def similarity(self, first: Indices, second: Indices) -> Floats:
         """For each pair, the estimated share of n-grams that its texts have in common."""
         return (self._equal_values(first, second) / _HASHES - 1 / 256) / (1 - 1 / 256)
 
@@ -116,6 +123,41 @@ class Sketches:
     def groups(self, threshold: float) -> Indices:
         """For each text, the index of the first text of its group. A copy of a copy is in the group too."""
         return join(self.originals(), self.links(threshold))
+
+    def spun_groups(self, threshold: float, read: Callable[[Indices], list[str]]) -> Indices:
+        """As `groups`, with spun copies too. `read` gives the texts of some rows."""
+        groups, proposed = self.originals(), np.zeros((2, 0), np.intp)
+        links = self.links(_PROPOSED, band=2 if len(self) <= _FEW_TEXTS else 3)
+        for batch in weighed_batches(links, lambda pairs: len(pairs[0]), len(self)):
+            pairs, near = np.hstack(batch), np.concatenate([self.similarity(*each) for each in batch]) >= threshold
+            groups = join(groups, [tuple(pairs[:, near])])
+            proposed = self._closest(np.hstack([proposed, pairs[:, ~near]]))
+        return join(groups, _aligned(proposed[:, groups[proposed[0]] != groups[proposed[1]]], read))
+
+    def _closest(self, pairs: Indices) -> Indices:
+        """For each text, its most similar partners among those with a higher digest."""
+        pairs = np.where(self.digests[pairs[0]] < self.digests[pairs[1]], pairs, pairs[::-1])
+        first, second = np.divmod(np.unique(pairs[0] * len(self) + pairs[1]), len(self))
+        order = np.lexsort((self.digests[second], -self.similarity(first, second), first))
+        return np.stack([first, second])[:, order[rank_within_key(first[order]) < _PARTNERS]]
+
+
+def _aligned(pairs: Indices, read: Callable[[Indices], list[str]]) -> Iterator[Pairs]:
+    """The pairs that are spun copies. Spinning keeps numbers, so two forms with different ones are no copies."""
+    from rapidfuzz.distance import Indel
+
+    def is_spun(text: str, other: str) -> bool:
+        if set(_DIGITS.findall(text)) != set(_DIGITS.findall(other)):
+            return False
+        words = _WORD.findall(text), _WORD.findall(other)
+        return min(map(len, words)) >= _SHORTEST_SPUN and Indel.normalized_similarity(*words) >= _ALIGNED
+
+    for start in range(0, pairs.shape[1], _ALIGNED_AT_ONCE):
+        first, second = pairs[:, start : start + _ALIGNED_AT_ONCE]
+        rows = np.union1d(first, second)
+        texts = dict(zip(rows.tolist(), read(rows), strict=True))
+        spun = [is_spun(texts[one], texts[other]) for one, other in zip(first.tolist(), second.tolist(), strict=True)]
+        yield first[spun], second[spun]
 
 
 def _band_values(
@@ -136,7 +178,7 @@ def _repeated(values: NDArray[np.uint32]) -> Indices:
     return np.flatnonzero(repeated)
 
 
-def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
+def _neighbours(keys: Hashes) -> Iterator[Pairs]:
     """Pairs of nearby places that hold the same key, in batches of bounded size."""
     places = np.flatnonzero(keys[:-1] == keys[1:])
     for start in range(0, len(places), 1 << 16):
@@ -149,7 +191,7 @@ def _neighbours(keys: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
             yield here, here + distance
 
 
-def join(groups: Indices, links: Iterable[tuple[Indices, Indices]]) -> Indices:
+def join(groups: Indices, links: Iterable[Pairs]) -> Indices:
     """Merge the groups that these pairs link. A group is named by its lowest index, before and after."""
     # A crowded band gives each pair many times, so they are merged in batches that fit in memory.
     for batch in weighed_batches(links, lambda pairs: len(pairs[0]), _LINKS_AT_ONCE):
@@ -188,7 +230,7 @@ def _sketch_batch(texts: list[str], questions: bool) -> bytes:
         salts[row] = zlib.crc32(_squeezed(texts[row]).encode("utf-8", "surrogatepass"))
     grams += np.repeat(salts, lengths)
     grams ^= grams >> np.uint64(29)
-    grams *= _ODD
+    grams *= HASH_FACTOR
     grams ^= grams >> np.uint64(32)
     matrix = RMinHash.digest_matrix_from_flat_token_hashes(grams, offsets.astype(np.uint64), _HASHES, 0)
     sketches = np.empty(len(texts), _SKETCH)
@@ -198,16 +240,15 @@ def _sketch_batch(texts: list[str], questions: bool) -> bytes:
     return sketches.tobytes()
 
 
-def _gram_hashes(texts: list[str], width: int) -> tuple[NDArray[np.uint64], Indices]:
+def _gram_hashes(texts: list[str], width: int) -> tuple[Hashes, Indices]:
     """A hash for the n-gram at each character and at each text's end, and where each text's hashes start.
 
     An n-gram that starts with a letter or digit is two characters longer than `width`.
     """
     # Each text is followed by a gap as long as the longest n-gram, so that none reaches into the next text.
     gap = width + 2
-    codes = np.frombuffer((" " * gap).join([*texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
+    folded = fold((" " * gap).join([*texts, ""]))
     ends = np.cumsum([len(text) + gap for text in texts])
-    folded = fold(codes)
     starts_gram = folded != 0
     kept = starts_gram.copy()
     kept[ends[:, None] - np.arange(1, gap + 1)] = True
@@ -217,19 +258,19 @@ def _gram_hashes(texts: list[str], width: int) -> tuple[NDArray[np.uint64], Indi
     count = len(letters) - gap + 1
     short = hashes = np.zeros(count, np.uint64)
     for position in range(gap):
-        hashes = (hashes + letters[position : position + count]) * _ODD
+        hashes = (hashes + letters[position : position + count]) * HASH_FACTOR
         if position + 1 == width:
             short = hashes
-    return np.where(letters[:count] >= _FIRST_IDEOGRAPH, short, hashes)[starts_gram[kept][:count]], offsets
+    return np.where(letters[:count] >= FIRST_IDEOGRAPH, short, hashes)[starts_gram[kept][:count]], offsets
 
 
 _NOT_MET = 0x110000
 _FOLDED = np.full(0x110000, _NOT_MET, np.uint32)
 
 
-def fold(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def fold(text: str) -> NDArray[np.uint32]:
     """`comparable` and `simplified`, through a table that fills as it is used; 0 stands for nothing."""
-    folded = _FOLDED.take(codes)
+    folded = _FOLDED.take(codes := code_points(text))
     if folded.max(initial=0) < _NOT_MET:
         return folded
     for code in np.unique(codes[folded == _NOT_MET]).tolist():

@@ -17,15 +17,14 @@ from numpy.typing import NDArray
 
 from ...core.executor import weighed_batches
 from ...core.records import Example
-from .near_copies import Indices, fold
+from ..arrays import FIRST_IDEOGRAPH, HASH_FACTOR, Flags, Hashes, Indices
+from .near_copies import fold
 
 SHORTEST = 24
 """The fewest letters of a quotation, where a Chinese, Japanese or Korean character counts as two."""
 QUOTATION = np.dtype([("opening", "<u8"), ("length", "<u4"), ("hash", "<u8"), ("is_passage", "?")])
 
 _OPENING = SHORTEST // 2
-_FIRST_IDEOGRAPH = 0x2E80
-_BASE = 0x9E3779B97F4A7C15
 _CHARACTERS_AT_ONCE = 50_000
 _CANDIDATES_AT_ONCE = 1_000_000
 _SENTENCE_END = re.compile(r"[。！？!?\n.](?:(?<!\.)|\s)")  # One set of signs in front lets `re` skip the rest.
@@ -39,7 +38,7 @@ class Quotations:
     count: int
     owner: Indices
     owned: Indices
-    is_passage: NDArray[np.bool_]
+    is_passage: Flags
     """Example `owner` has quotation `owned` as its whole passage, or else as a sentence with an answer."""
     holder: Indices
     held: Indices
@@ -61,7 +60,7 @@ def _packed(examples: list[Example]) -> list[bytes]:
     ]
     numbers, starts, ends, is_passage = np.array(ranges).T
     starts, ends = (letters.before(letters.offsets[numbers] + places) for places in (starts, ends))
-    ideographs = np.flatnonzero(letters.codes >= _FIRST_IDEOGRAPH)
+    ideographs = np.flatnonzero(letters.codes >= FIRST_IDEOGRAPH)
     is_long = ends - starts + np.searchsorted(ideographs, ends) - np.searchsorted(ideographs, starts) >= SHORTEST
     starts, ends = starts[is_long], ends[is_long]
     found = np.empty(len(starts), QUOTATION)
@@ -104,7 +103,7 @@ def quotations_in(examples: Sequence[Example], passages: Iterable[tuple[int, str
 
 
 class _Finder:
-    def __init__(self, openings: NDArray[np.uint64], lengths: NDArray[np.uint32], hashes: NDArray[np.uint64]) -> None:
+    def __init__(self, openings: Hashes, lengths: NDArray[np.uint32], hashes: Hashes) -> None:
         # Quotations that open alike are tried once for each length, so a common opening keeps the work linear.
         order = np.lexsort((lengths, openings))
         openings, lengths = openings[order], lengths[order]
@@ -142,7 +141,7 @@ class _Letters:
     """The letters and digits of some texts in one array, with prefix sums that give any stretch's hash at once."""
 
     def __init__(self, texts: list[str]) -> None:
-        folded = fold(np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4"))
+        folded = fold("".join(texts))
         self._places = np.flatnonzero(folded)
         self.codes = folded[self._places]
         self.offsets = np.cumsum([0, *map(len, texts)])
@@ -155,12 +154,13 @@ class _Letters:
         """For each offset in characters, the letters before it."""
         return np.searchsorted(self._places, offsets)
 
-    def hash(self, starts: Indices | slice, ends: Indices | slice) -> NDArray[np.uint64]:
+    def hash(self, starts: Indices | slice, ends: Indices | slice) -> Hashes:
         return (self._sums[ends] - self._sums[starts]) * self._inverses[starts]
 
 
 @cache
-def _powers(bits: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+def _powers(bits: int) -> tuple[Hashes, Hashes]:
     """The base's powers from the second on, and its inverse's from the first, modulo 2 ** 64."""
-    powers, inverses = (np.cumprod(np.full(1 << bits, base, np.uint64)) for base in (_BASE, pow(_BASE, -1, 1 << 64)))
-    return powers * np.uint64(_BASE), inverses
+    bases = HASH_FACTOR, pow(int(HASH_FACTOR), -1, 1 << 64)
+    powers, inverses = (np.cumprod(np.full(1 << bits, base, np.uint64)) for base in bases)
+    return powers * HASH_FACTOR, inverses

@@ -1,19 +1,24 @@
-"""The stored documents and their passages."""
+"""The stored documents with their passages, and the stored questions with the passages that others found for them."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.output import to_json
 from ...core.privacy import public, public_id
-from ...core.records import stable_id
+from ...core.records import Thread, stable_id
 from ...core.workspace import Workspace
-from .blocks import Document
+from .blocks import CJK, Document
 from .cutting import Cut
 
 REVISION = "documents"
 """It grows with every change to documents, questions or rankings."""
 _WITHIN = "(name = :name OR substr(name, 1, length(:name) + 1) = :name || '/')"
+PEOPLE = "people"
+# Spaces and punctuation make no other question, except inside a word or a number, as in C++, 1.5 and ID-7.
+_TERM = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:(?:[.,:/](?=\d)|[-_.](?=[^\W_{CJK}]))[^\W_{CJK}]+)*[+#%]*|[<>=$€£¥]")
 
 
 def passage_id(text: str) -> str:
@@ -121,3 +126,107 @@ def store_collection(workspace: Workspace, name: str, path: str) -> None:
     with workspace.transaction() as db:
         db.execute("INSERT OR REPLACE INTO collections (name, path) VALUES (?, ?)", (name, path))
         db.execute(moved, {"name": name, "path": path})
+
+
+class Question(NamedTuple):
+    text: str
+    asked: int = 1
+    origin: str = PEOPLE
+    """Or `model` or `model:NAME`, if a language model wrote it."""
+
+    @property
+    def id(self) -> str:
+        return question_id(self.text)
+
+    def thread(self) -> Thread:
+        return Thread(self.text, site="documents", key=f"question:{self.id}", question_origin=self.origin)
+
+    def shown(self) -> Iterable[tuple[str, str | None]]:
+        return ("question", self.text), ("asked", f"{self.asked:,}")
+
+
+def question_id(text: str) -> str:
+    """The same for repeats that differ only in case, width, spacing or punctuation."""
+    folded = re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())
+    return stable_id("question", *(term for term in _TERM.findall(folded) if term.isascii() or not _is_mark(term)))
+
+
+def _is_mark(term: str) -> bool:
+    return unicodedata.category(term[0]).startswith("P")
+
+
+def question_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(DISTINCT question) FROM question_counts")
+
+
+def stored_questions(workspace: Workspace) -> dict[str, Question]:
+    """By id, the most asked first."""
+    query = """SELECT id, text, sum(times), origin FROM questions JOIN question_counts ON question = id
+        GROUP BY id ORDER BY 3 DESC, id"""
+    return {id: Question(*rest) for id, *rest in workspace.db.execute(query)}
+
+
+def add_questions(workspace: Workspace, questions: Mapping[str, Question], source: str) -> int:
+    """Store a file's questions, given by id, and count the new ones. A file that has grown is not counted twice."""
+    digest = stable_id(*(f"{id}:{question.asked}" for id, question in sorted(questions.items())))
+    before = question_count(workspace)
+    if workspace.row("SELECT 1 FROM question_counts WHERE digest = ?", digest):
+        return 0
+    with workspace.transaction() as db:
+        db.executemany(
+            "INSERT OR IGNORE INTO questions (id, text, origin, thread) VALUES (?, ?, ?, ?)",
+            ((id, question.text, question.origin, question.thread().id) for id, question in questions.items()),
+        )
+        db.executemany(
+            """INSERT INTO question_counts (question, source, digest, times) VALUES (?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET times = max(times, excluded.times), digest = excluded.digest""",
+            ((id, source, digest, question.asked) for id, question in questions.items()),
+        )
+        workspace.touch(REVISION)
+    return question_count(workspace) - before
+
+
+def stored_rankings(workspace: Workspace) -> dict[str, list[str]]:
+    return {id: json.loads(found) for id, found in workspace.db.execute("SELECT question, passages FROM rankings")}
+
+
+def written_here(workspace: Workspace) -> set[str]:
+    """The ids of the questions that a model wrote for a passage, and so need no retriever."""
+    return {id for (id,) in workspace.db.execute("SELECT question FROM rankings WHERE source GLOB 'model:*'")}
+
+
+def store_rankings(workspace: Workspace, rankings: Mapping[str, Sequence[str]], source: str) -> int:
+    """Give each question, by id, these passages. Counts those that had others, or none."""
+    query = """INSERT INTO rankings (question, passages, source) VALUES (?, ?, ?)
+        ON CONFLICT DO UPDATE SET passages = excluded.passages, source = excluded.source
+        WHERE passages != excluded.passages"""
+    with workspace.transaction() as db:
+        if count := db.executemany(query, ((id, to_json(found), source) for id, found in rankings.items())).rowcount:
+            workspace.touch(REVISION)
+    return count
+
+
+def sources(workspace: Workspace) -> list[str]:
+    """The files, models and retrievers that gave questions or rankings."""
+    query = "SELECT source FROM question_counts UNION SELECT source FROM rankings ORDER BY 1"
+    return [source for (source,) in workspace.db.execute(query)]
+
+
+def remove_source(workspace: Workspace, source: str) -> tuple[int, int]:
+    """Forget all that it gave. Counts the questions and the rankings that go."""
+    before = question_count(workspace)
+    with workspace.transaction() as db:
+        db.execute("DELETE FROM question_counts WHERE source = ?", (source,))
+        db.execute("DELETE FROM question_attempts WHERE source = ?", (source,))
+        rankings = db.execute("DELETE FROM rankings WHERE source = ?", (source,)).rowcount
+        workspace.touch(REVISION)
+    return before - question_count(workspace), rankings
+
+
+def attempted_passages(workspace: Workspace, source: str) -> set[str]:
+    return {id for (id,) in workspace.db.execute("SELECT passage FROM question_attempts WHERE source = ?", (source,))}
+
+
+def store_attempts(workspace: Workspace, outcomes: Mapping[str, str], source: str) -> None:
+    query = "INSERT OR REPLACE INTO question_attempts (source, passage, outcome) VALUES (?, ?, ?)"
+    workspace.db.executemany(query, ((source, passage, outcome) for passage, outcome in outcomes.items()))

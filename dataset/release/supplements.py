@@ -15,11 +15,10 @@ from ...core.records import Example, Item
 from ...core.store.item_state import item_states
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
-from ..documents.questions import question_count, question_id
-from ..documents.store import Passage, document_count, find_document, stored_passages
+from ..documents.store import Passage, document_count, find_document, question_count, question_id, stored_passages
 from ..formats import beir
 from ..formats.json_files import write_lines
-from ..retrieval.outcomes import UNANSWERED, question_outcomes
+from ..retrieval.pairing import UNANSWERED, question_outcomes
 
 SUPPLEMENT_FORMATS = ("beir",)
 """Names that `formats` may hold, and that are written here for all splits at once."""

@@ -13,7 +13,7 @@ from ...core.files.named_rows import is_table, named_rows
 from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.text import clean_text, comparable
-from ..documents.questions import PEOPLE, Question, question_id
+from ..documents.store import PEOPLE, Question, question_id
 
 MAX_QUESTION = 2000
 """In characters. Selection has a lower limit, which the recipe sets."""

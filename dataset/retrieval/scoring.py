@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import SpanmillError
 from ...core.privacy import mask
 from ...core.records import Example
-from ..documents.questions import question_id
-from ..documents.store import passage_id
+from ..documents.store import passage_id, question_id
 from .results import Chunk, Letters, Ranking
 
 if TYPE_CHECKING:

@@ -3,9 +3,11 @@
 import math
 import re
 import zlib
-from collections import Counter, defaultdict
+from array import array
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +16,8 @@ from numpy.typing import NDArray
 from ...core.recipe.select import SelectSettings
 from ...core.records import item_id
 from ...core.store.answers import StoredAnswer
-from ..copies.near_copies import SAME_QUESTIONS, Indices, Sketches, sketch, without_numbers
-from .spun_copies import spun_groups
+from ..arrays import Flags, Indices, rank_within_key
+from ..copies.near_copies import SAME_QUESTIONS, Sketches, sketch, without_numbers
 
 Numbers = NDArray[np.int64]
 """Answers, by their numbers."""
@@ -28,38 +30,38 @@ _FACTS = np.dtype(
     ]
 )
 _DERIVED = re.compile("[0-9a-f]{16}").fullmatch  # An imported item may have an id of any other form.
-_STORED_AT_ONCE = 20_000
 _NO_SUBJECT = zlib.crc32(b"")
 
 
 class Decisions:
-    """The decision on every answer, in 22 bytes each. They are stored at the end, so a slow judge locks nothing."""
+    """The decision on each of some answers. They are stored at the end, so a slow judge locks nothing."""
 
-    def __init__(self, numbers: Numbers, scores: NDArray[np.float32]) -> None:
-        self._numbers, self._scores = numbers, scores
-        self._winners = np.zeros(len(numbers), np.int64)
-        self._codes = np.zeros(len(numbers), np.uint16)
-        self._reasons: list[str | None] = [None]
-        self.dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        """For each row of the funnel, how many answers it dropped for each reason."""
+    def __init__(self, answers: Sequence[int] = (), scores: Sequence[float] = ()) -> None:
+        self.answers, self._scores = array("q", answers), array("d", scores)
+        self._drops: list[tuple[str, str, Numbers, Numbers | None]] = []
 
-    def drop(self, step: str, reason: str, answers: Numbers, winners: Numbers | int = 0) -> None:
-        if reason not in self._reasons:
-            self._reasons.append(reason)
-        rows = np.searchsorted(self._numbers, answers)
-        self._codes[rows], self._winners[rows] = self._reasons.index(reason), winners
-        self.dropped[step] += {reason: len(answers)}
+    def extend(self, later: "Decisions") -> None:
+        self.answers += later.answers
+        self._scores += later._scores
+        self._drops += later._drops
+
+    def drop(self, step: str, reason: str, answers: Numbers, winners: Numbers | None = None) -> None:
+        self._drops.append((step, reason, answers, winners))
+
+    def dropped(self, step: str) -> dict[str, int]:
+        """How many answers this row of the funnel dropped for each reason."""
+        counts = Counter[str]()
+        for row, reason, answers, _ in self._drops:
+            counts[reason] += len(answers) if row == step else 0
+        return dict(sorted((+counts).items()))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        for start in range(0, len(self._numbers), _STORED_AT_ONCE):
-            part = slice(start, start + _STORED_AT_ONCE)
-            yield from zip(
-                self._numbers[part].tolist(),
-                map(self._reasons.__getitem__, self._codes[part].tolist()),
-                [winner or None for winner in self._winners[part].tolist()],
-                self._scores[part].astype(np.float64).round(4).tolist(),  # SQLite stores NaN as NULL.
-                strict=True,
-            )
+        """The fields of each `Decision`."""
+        reasons, winners = np.full((2, len(self.answers)), None)
+        for _, reason, answers, preferred in self._drops:
+            rows = np.searchsorted(self.answers, answers)
+            reasons[rows], winners[rows] = reason, preferred
+        return zip(self.answers, reasons, winners, self._scores or repeat(None), strict=False)
 
 
 class Shortlist(NamedTuple):
@@ -82,16 +84,17 @@ class Candidates:
     contexts: Sketches = field(default_factory=Sketches)
 
     @classmethod
-    def of(cls, answers: Sequence[StoredAnswer], scores: Sequence[float | None], texts: list[str]) -> "Candidates":
-        """`texts` has what is compared of each answer."""
-        asked = {question: row for row, question in enumerate(dict.fromkeys(answer.question for answer in answers))}
+    def of(cls, passed: list[tuple[StoredAnswer, float, str]]) -> "Candidates":
+        """From each answer, its score, and what is compared of its text."""
+        questions = [answer.question for answer, _, _ in passed]
+        asked = {question: row for row, question in enumerate(dict.fromkeys(questions))}
         wordings = {question: _hash(without_numbers(question)) for question in asked}
         facts = [
             (
                 answer.number,
                 int(answer.id, 16),
                 int(item_id(answer.question, answer.text), 16),
-                score or 0,
+                score,
                 -1 if answer.likes is None else answer.likes,
                 answer.accepted,
                 answer.paired,
@@ -100,12 +103,12 @@ class Candidates:
                 _hash(answer.url),
                 _hash(answer.subject),
             )
-            for answer, score in zip(answers, scores, strict=True)
+            for answer, score, _ in passed
         ]
         return cls(
             bytearray(np.array(facts, _FACTS).tobytes()),
-            Sketches(sketch(asked, questions=True)).take([asked[answer.question] for answer in answers]),
-            Sketches(sketch(texts)),
+            Sketches(sketch(asked, questions=True)).take([asked[question] for question in questions]),
+            Sketches(sketch(text for _, _, text in passed)),
         )
 
     def extend(self, more: "Candidates") -> None:
@@ -140,12 +143,15 @@ class Candidates:
             corrected_last = best_first[np.argsort(corrected[best_first], stable=True)]
             winners = np.where(pinned, winners, _best_of_key(keys, corrected_last))
         is_copy = winners != np.arange(len(facts))
-        for reason, rows in self._by_likeness(np.flatnonzero(is_copy), winners, settings).items():
-            decisions.drop("copies", reason, answers[rows], answers[winners[rows]])
+        copies, originals = np.flatnonzero(is_copy), winners[is_copy]
+        exact = self.contexts.digests[copies] == self.contexts.digests[originals]
+        spun = ~exact & (self.contexts.similarity(copies, originals) < settings.copy_threshold) & settings.spun_copies
+        for reason, rows in {"exact_copy": exact, "near_copy": ~exact & ~spun, "spun_copy": spun}.items():
+            decisions.drop("copies", reason, answers[copies[rows]], answers[originals[rows]])
         decisions.drop("check", "checked_bad", answers[bad & ~is_copy])
 
         left = best_first[~(is_copy | bad)[best_first]]
-        ranks = _rank_within_key(questions[left])
+        ranks = rank_within_key(questions[left])
         # A document's passages were capped when they were found, each question by itself.
         beyond = (ranks >= (settings.max_per_question or len(left))) & ~pinned[left] & ~facts["paired"][left]
         decisions.drop("cap per question", "over_cap", answers[left[beyond]])
@@ -162,7 +168,7 @@ class Candidates:
     ) -> Indices:
         """Equal for answers of which only one is wanted."""
         if settings.spun_copies:
-            contexts = spun_groups(self.contexts, settings.copy_threshold, read)
+            contexts = self.contexts.spun_groups(settings.copy_threshold, read)
         else:
             contexts = self.contexts.groups(settings.copy_threshold)
         if settings.copies == "drop":
@@ -171,17 +177,12 @@ class Candidates:
             questions = np.where(wording == wording[best], questions, questions[best])
         return contexts * len(contexts) + questions
 
-    def _by_likeness(self, copies: Indices, winners: Indices, settings: SelectSettings) -> dict[str, Indices]:
-        exact = self.contexts.digests[copies] == self.contexts.digests[winners[copies]]
-        spun = (self.contexts.similarity(copies, winners[copies]) < settings.copy_threshold) & settings.spun_copies
-        return {"exact_copy": copies[exact], "near_copy": copies[~exact & ~spun], "spun_copy": copies[~exact & spun]}
-
 
 def _hash(text: str | None) -> int:
     return zlib.crc32((text or "").encode())
 
 
-def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> NDArray[np.bool_]:
+def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> Flags:
     """Which answers have a copy from a later import that has the same URL, or none like them, and no fewer likes."""
     sources = np.unique(copy_keys, return_inverse=True)[1] << 32 | facts["url"]
     newest_first = np.lexsort((~facts["edition"], ~facts["accepted"], -facts["likes"]))
@@ -189,14 +190,14 @@ def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> NDArray[np.bool_]
 
 
 def _budget_order(
-    priorities: NDArray[np.floating], subjects: NDArray[np.uint32], pinned: NDArray[np.bool_], settings: SelectSettings
+    priorities: NDArray[np.floating], subjects: NDArray[np.uint32], pinned: Flags, settings: SelectSettings
 ) -> Indices:
     """The order in which a budget takes these rows: by their priorities, but those over their subject's cap last.
 
     The subjects then take turns, so the cap gives way only as far as the budget needs.
     """
     order = np.lexsort((-priorities, ~pinned))
-    over = np.maximum(_rank_within_key(subjects[order]) + 1 - math.ceil(settings.subject_share * settings.best), 0)
+    over = np.maximum(rank_within_key(subjects[order]) + 1 - math.ceil(settings.subject_share * settings.best), 0)
     return order[np.argsort(over * (subjects[order] != _NO_SUBJECT), stable=True)]
 
 
@@ -204,11 +205,3 @@ def _best_of_key(keys: NDArray[np.integer], best_first: Indices) -> Indices:
     """For each row, the best row with the same key."""
     known, first = np.unique(keys[best_first], return_index=True)
     return best_first[first][np.searchsorted(known, keys)]
-
-
-def _rank_within_key(keys: NDArray[np.integer]) -> Indices:
-    """For each row, how many earlier rows have the same key."""
-    order = np.argsort(keys, stable=True)
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return ranks

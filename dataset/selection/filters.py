@@ -19,7 +19,8 @@ _REACH = 4  # Characters on either side that can change where jieba cuts.
 class Findings(NamedTuple):
     """What selection knows of an answer, beside what is stored with it."""
 
-    score: float | None
+    score: float
+    """0 where the recipe has no score."""
     pinned: bool
     """Whether people have worked on its item, or checked it."""
     own: OwnResults
@@ -71,14 +72,14 @@ def _own(settings: SelectSettings, name: str, answer: StoredAnswer, found: Findi
     lowered = {name: points for name, points in own_points(found.own).items() if points < 0}
     if not _score(settings, answer, found) or name != min(lowered, key=lowered.__getitem__, default=None):
         return None
-    score = max(found.score or 0, 1e-4)
+    score = max(found.score, 1e-4)
     without = score / (score + (1 - score) * math.exp(sum(lowered.values())))
     return low_reason(name) if without >= settings.min_score else None
 
 
 def _score(settings: SelectSettings, _: StoredAnswer, found: Findings) -> str | None:
     """The score is a guess at what people would find, so it never drops what they have worked on."""
-    return None if found.pinned or (found.score or 0) >= settings.min_score else "low_score"
+    return None if found.pinned or found.score >= settings.min_score else "low_score"
 
 
 def _language(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str | None:

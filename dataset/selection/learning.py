@@ -19,13 +19,13 @@ from ...core.store.answers import StoredAnswer, annotation_outcomes, find_answer
 from ...core.store.item_state import CURABLE, FAILED, ItemState
 from ...core.text import comparable
 from ...core.workspace import Workspace
+from ..arrays import Floats, Indices
 from .checks import stored_checks
 from .own_functions import own_points, own_results
 from .record import Refit, latest_refit, store_refit
+from .score import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 from .score.corpus import Corpus, current_corpus
 from .score.cues import find_cues
-from .score.tokens import Floats, Indices
-from .score.weights import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 
 Outcome = Literal["several", "disputed", "one", "none", "bad_context", "checked_good", "checked_bad"]
 """`disputed` has several merged spans, but failed the gate."""

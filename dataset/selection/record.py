@@ -1,15 +1,18 @@
-"""What selection remembers: its latest run, what that depended on, and what the score has learned."""
+"""What selection remembers: its latest run with its funnel, what that depended on, and what the score has learned."""
 
 from dataclasses import asdict, dataclass
 
 from pydantic import BaseModel
 
+from ...core.funnel import Step
 from ...core.output import to_json
 from ...core.recipe.select import SelectSettings
 from ...core.records import stable_id
-from ...core.store.answers import newest_answer, unselected_work_count
+from ...core.store.answers import answered_thread_count, count_answers_after, newest_answer, unselected_work_count
+from ...core.store.decisions import selected_item_count
+from ...core.store.lookup import answer_count, thread_count
 from ...core.workspace import Workspace
-from .score.weights import Weights, built_in_weights
+from .score import Weights, built_in_weights
 
 METHOD_VERSION = 2
 """Raise it when a filter or the finding of copies changes, and every workspace is selected again. New weights do that
@@ -56,6 +59,28 @@ def store_selection(workspace: Workspace, record: SelectionRecord) -> None:
 def latest_selection(workspace: Workspace) -> SelectionRecord | None:
     stored = workspace.fact("selection")
     return stored and SelectionRecord.model_validate(stored)
+
+
+def selection_funnel(workspace: Workspace) -> list[Step]:
+    """The latest selection. Answers that came since then wait in its first row."""
+    if not (threads := thread_count(workspace)):
+        return []
+    answered, answers, record = answered_thread_count(workspace), answer_count(workspace), latest_selection(workspace)
+    steps = [Step("threads", "threads", threads, answered, _nonzero(no_answers=threads - answered))]
+    new = count_answers_after(workspace, record.newest_answer) if record else answers
+    superseded, rows = (record.superseded, record.steps) if record else (0, {})
+    left = answers - new - superseded
+    steps.append(Step("answers", "answers", answers, left, _nonzero(superseded=superseded), _nonzero(select=new)))
+    for place, (name, dropped) in enumerate(rows.items(), 1):
+        # What the last row keeps is counted among the items, so that a lost answer would show.
+        kept = selected_item_count(workspace) if place == len(rows) else left - sum(dropped.values())
+        steps.append(Step(name, "answers", left, kept, dropped))
+        left = kept
+    return steps
+
+
+def _nonzero(**counts: int) -> dict[str, int]:
+    return {name: count for name, count in counts.items() if count}
 
 
 def current_basis(workspace: Workspace) -> Basis:

@@ -1,22 +1,27 @@
-"""Samples of what selection kept and dropped. Their personal details are masked, if the recipe masks them."""
+"""What selection did with single answers: samples of those kept and dropped, and the story that `explain` tells."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...core.errors import SpanmillError
 from ...core.privacy import public
-from ...core.store.answers import find_answer
-from ...core.store.decisions import Decision, item_of, sampled_decisions
+from ...core.store.answers import StoredAnswer, find_answer
+from ...core.store.decisions import Decision, find_decision, item_of, sampled_decisions
 from ...core.workspace import Workspace
-from .account import selection_funnel, shown_cues, shown_score, why_it_stays
-from .record import latest_selection
+from .own_functions import about_function, own_points, own_results
+from .record import SelectionRecord, is_current, latest_selection, selection_funnel
+from .score import CUES
 from .wording import KEPT, REASONS
+
+_LEAST_SHOWN = 0.15
+_SUM_OF_CUES = ", from the sum of these points (a sum of 0 gives 0.5):"
+_STAYS = "it stays whatever its score, since it was checked, annotated or handed out"
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One answer, and what selection did with it."""
+    """One answer, and what selection did with it. Personal details are masked, if the recipe masks them."""
 
     reason: str
     """`kept`, or why it was dropped."""
@@ -41,7 +46,7 @@ class Sample:
     def facts(self) -> list[str]:
         """What a heading above it would say."""
         facts = [
-            self.score is not None and f"score {shown_score(self.score)}",
+            self.score is not None and f"score {_shown_score(self.score)}",
             self.likes is not None and f"likes {self.likes:,}",
             self.subject and f"subject {self.subject}",
             self.preferred and f"copy of {self.preferred}",
@@ -79,8 +84,8 @@ def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample
     if not decisions or (record := latest_selection(workspace)) is None:
         return []
     answers = [find_answer(workspace, decision.answer) for decision in decisions]
-    cues = shown_cues(workspace, record, decisions, answers)
-    mask = workspace.recipe.privacy.mask
+    cues = _shown_cues(workspace, record, decisions, answers)
+    mask, bar = workspace.recipe.privacy.mask, max(record.basis.settings.min_score, record.lowest_in_budget or 0)
     return [
         Sample(
             reason=decision.reason or KEPT,
@@ -93,8 +98,85 @@ def describe(workspace: Workspace, decisions: Sequence[Decision]) -> list[Sample
             cues=tuple(its_cues),
             id=(not decision.reason and item_of(workspace, answer.number)) or answer.id,
             preferred=find_answer(workspace, decision.winner).id if decision.winner else None,
-            note=why_it_stays(record, decision),
+            note=_STAYS if not decision.reason and decision.score is not None and decision.score < bar else None,
             description=public(answer.description, mask),
         )
         for decision, answer, its_cues in zip(decisions, answers, cues, strict=True)
     ]
+
+
+def answer_story(workspace: Workspace, answer: int) -> list[str]:
+    """What selection did with the answer that has this `answers.number`."""
+    record, decision = latest_selection(workspace), find_decision(workspace, answer)
+    if record is None or (decision is None and answer > record.newest_answer):
+        return ["Selection: not judged yet. Run `build-dataset select`."]
+    (sample,) = describe(workspace, [decision or Decision(answer, "superseded", None, None)])
+    if sample.reason == KEPT:
+        lines = [f"Selection: kept, as item {sample.id}."]
+    else:
+        lines = [f"Selection: dropped as {sample.reason}: {why_dropped(workspace, record, sample.reason)}."]
+    if decision and decision.winner:
+        winner = find_answer(workspace, decision.winner)
+        lines.append(f"The preferred answer is {winner.id}, of {winner.url or winner.question}")
+    if sample.note:
+        lines.append(f"{sample.note.capitalize()}.")
+    if sample.score is not None:
+        lines.append(f"Its score is {_shown_score(sample.score)}{_SUM_OF_CUES if sample.cues else '.'}")
+        lines += [f"  {cue}" for cue in sample.cues]
+    if not is_current(workspace):
+        lines.append("Answers or settings have changed since. Run `build-dataset select`.")
+    return lines
+
+
+def why_dropped(workspace: Workspace, record: SelectionRecord, reason: str) -> str:
+    settings = record.basis.settings
+    if reason in REASONS:
+        return REASONS[reason].format(**settings.model_dump())
+    sentences = []
+    for name in (name for name, dropped in record.steps.items() if reason in dropped):
+        about = f": {line.rstrip('.')}" if (line := about_function(workspace, name)) else ""
+        if name in settings.own_filters:
+            sentences.append(f"your filter {name} said so{about} (own_filters)")
+        elif name in settings.own_scores:
+            sentences.append(f"your score {name} took it below {settings.min_score:g}{about} (own_scores)")
+    return ", or ".join(sentences) or "the parser could not read its text whole"
+
+
+def _shown_score(score: float) -> str:
+    """Rounded down, so that a score just below the bar does not look equal to it."""
+    return f"{int(score * 100 + 1e-9) / 100:.2f}"
+
+
+def _shown_cues(
+    workspace: Workspace, record: SelectionRecord, decisions: Sequence[Decision], answers: Sequence[StoredAnswer]
+) -> list[list[str]]:
+    """For each answer, the parts of its log-odds in words: the largest first, and the starting weight last.
+
+    There are none where they would not add up to the stored score, as after the answer's likes have changed.
+    """
+    if not record.basis.weights or all(decision.score is None for decision in decisions):
+        return [[] for _ in answers]
+    from .score.corpus import stored_corpus
+    from .score.cues import find_cues, probability
+
+    if (corpus := stored_corpus(workspace)) is None:
+        return [[] for _ in answers]
+    results_of, shown = own_results(workspace, record.basis.settings), []
+    for decision, points in zip(decisions, find_cues(answers, corpus).points(record.basis.weights), strict=True):
+        own = own_points(results_of(decision.answer))
+        agrees = abs(probability(points.sum() + sum(own.values())) - (decision.score or 0)) < 1e-3
+        shown.append(_in_words(dict(zip(CUES, points.tolist(), strict=True)), own) if agrees else [])
+    return shown
+
+
+def _in_words(points: dict[str, float], own: dict[str, float]) -> list[str]:
+    total, base = sum(points.values()) + sum(own.values()), points.pop("base")
+    said = defaultdict[str, float](float)
+    for name, value in points.items():
+        said[CUES[name].says] += value
+    parts = [(round(value, 2), words) for words, value in said.items() if abs(value) >= _LEAST_SHOWN]
+    parts += [(round(value, 2), f"your score {name}") for name, value in own.items()]
+    parts.sort(key=lambda part: -abs(part[0]))
+    rest = round(total - round(base, 2) - sum(value for value, _ in parts), 2)
+    parts += [(rest, "smaller cues together")] * (abs(rest) > 0.02) + [(base, CUES["base"].says)]
+    return [f"{value:+.2f} {words}" for value, words in parts]

@@ -4,13 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.progress import SILENT, Progress
-from ...core.recipe.select import SelectSettings
 from ...core.store.answers import StoredAnswer, find_answer, newest_answer, stored_answers, worked_on
 from ...core.store.decisions import item_of, store_decisions, store_structure_labels, undecided_count
 from ...core.store.lookup import answer_count
@@ -20,9 +18,8 @@ from .candidates import Candidates, Decisions, Numbers, Shortlist
 from .checks import stored_checks
 from .filters import Findings, filters
 from .own_functions import own_names, own_points, own_results, run_own_functions
-from .record import SelectionRecord, current_basis, is_current, latest_refit, store_selection
+from .record import Basis, SelectionRecord, current_basis, is_current, latest_refit, store_selection
 from .score.corpus import Corpus, current_corpus, store_corpus
-from .score.weights import Weights
 
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
 """For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
@@ -50,8 +47,18 @@ def select(
     good = {item for answer in checks if checks[answer] and (item := item_of(workspace, answer))}
     corpus = current_corpus(workspace) if settings.scores or settings.spun_copies else None
     annotated = [*filter(None, worked.values())]
-    job = _FilterJob(settings, basis.weights, corpus, frozenset([*annotated, *checks]))
-    decisions, candidates = _filter_all(workspace, job, annotated, executor, progress)
+    rows = stored_answers(workspace, also=annotated)
+    if own_names(settings):
+        results_of = own_results(workspace, settings)
+        rows = ((*row, results_of(row[0])) for row in rows)
+    job = partial(_filter, basis, corpus, frozenset([*annotated, *checks]))
+    decisions, candidates, total = Decisions(), Candidates(), answer_count(workspace)
+    for decided, passed in in_jobs(executor, job, rows, StoredAnswer._fields.index("text")):
+        decisions.extend(decided)
+        candidates.extend(passed)
+        progress.update("Filtering answers", len(decisions.answers), total)
+    if done := len(decisions.answers):
+        progress.update("Filtering answers", done, done)
 
     def read(numbers: Numbers) -> list[str]:
         texts = [find_answer(workspace, number).text for number in numbers.tolist()]
@@ -61,13 +68,13 @@ def select(
     bad = [answer for answer in checks if not checks[answer]]
     shortlist = candidates.choose(settings, decisions, {*worked, *good}, bad, read)
     del candidates
-    copies = decisions.dropped["copies"].total()
+    copies = sum(decisions.dropped("copies").values())
     progress.update("Removing copies", copies, copies)
     judged, lowest = _spend_budget(workspace, shortlist, decisions, settings.best, judge, progress)
 
     later_steps = {
         "copies": True,
-        "check": decisions.dropped["check"],
+        "check": decisions.dropped("check"),
         "cap per question": settings.max_per_question,
         "judge": judge,
         "best": settings.best,
@@ -84,7 +91,7 @@ def select(
             basis=current_basis(workspace),  # Again, since items with work on them may have been retired.
             newest_answer=newest_answer(workspace),
             superseded=undecided_count(workspace),
-            steps={step: dict(sorted(decisions.dropped[step].items())) for step in steps},
+            steps={step: decisions.dropped(step) for step in steps},
             learned_from=refit and refit.items,
             judged=judged,
             lowest_in_budget=lowest,
@@ -92,80 +99,35 @@ def select(
         store_selection(workspace, record)
 
 
-class _FilterJob(NamedTuple):
-    """What a worker needs beside its answers."""
-
-    settings: SelectSettings
-    weights: Weights | None
-    corpus: Corpus | None
-    pinned: frozenset[int]
-
-
-class _Filtered(NamedTuple):
-    numbers: Numbers
-    scores: NDArray[np.float32]
-    drops: dict[tuple[str, str], Numbers]
-    """By the funnel's row and the reason."""
-    passed: Candidates
-
-
-def _filter_all(
-    workspace: Workspace, job: _FilterJob, worked: list[int], executor: Executor | None, progress: Progress
+def _filter(
+    basis: Basis, corpus: Corpus | None, pinned: frozenset[int], rows: list[tuple[Any, ...]]
 ) -> tuple[Decisions, Candidates]:
-    candidates, numbers, scores, drops = Candidates(), bytearray(), bytearray(), []
-    total, done = answer_count(workspace), 0
-    rows = stored_answers(workspace, also=worked)
-    if own_names(job.settings):
-        results_of = own_results(workspace, job.settings)
-        rows = ((*row, results_of(row[0])) for row in rows)
-    for filtered in in_jobs(executor, partial(_filter, job), rows, StoredAnswer._fields.index("text")):
-        candidates.extend(filtered.passed)
-        numbers += filtered.numbers.tobytes()
-        scores += filtered.scores.tobytes()
-        drops += filtered.drops.items()
-        done += len(filtered.numbers)
-        progress.update("Filtering answers", done, total)
-    if done:
-        progress.update("Filtering answers", done, done)
-    decisions = Decisions(np.frombuffer(numbers, np.int64), np.frombuffer(scores, np.float32))
-    for (step, reason), answers in drops:
-        decisions.drop(step, reason, answers)
-    return decisions, candidates
-
-
-def _filter(job: _FilterJob, rows: list[tuple[Any, ...]]) -> _Filtered:
     """The part of selection that workers do. A row is a `StoredAnswer`, and then what users' functions said of it."""
     answers = [StoredAnswer._make(row[:_STORED_FIELDS]) for row in rows]
-    own = [row[-1] for row in rows] if own_names(job.settings) else [{}] * len(rows)
-    scores, texts = [None] * len(rows), [answer.text for answer in answers]
-    if job.corpus:
+    own = [row[-1] for row in rows] if own_names(basis.settings) else [{}] * len(rows)
+    scores, texts = [0.0] * len(rows), [answer.text for answer in answers]
+    if corpus:
         from .score.cues import find_cues, probability
 
-        cues = find_cues(answers, job.corpus)
-        if job.weights:
+        cues = find_cues(answers, corpus)
+        if basis.weights:
             added = [sum(own_points(said).values()) if said else 0 for said in own]
-            scores = probability(cues.log_odds(job.weights) + added).tolist()
-        if job.settings.spun_copies:
+            scores = probability(cues.log_odds(basis.weights) + added).tolist()
+        if basis.settings.spun_copies:
             texts = _compared(texts, cues.own_texts)
-    tests = filters(job.settings).items()
-    drops = defaultdict(list)
-    passed = []
-    for row, answer in enumerate(answers):
-        found = Findings(scores[row], answer.number in job.pinned, own[row])
+    tests, drops, passed = filters(basis.settings).items(), defaultdict(list), []
+    for answer, score, said, text in zip(answers, scores, own, texts, strict=True):
+        found = Findings(score, answer.number in pinned, said)
         for step, test in tests:
             if reason := test(answer, found):
                 drops[step, reason].append(answer.number)
                 break
         else:
-            passed.append(row)
-    return _Filtered(
-        np.array([answer.number for answer in answers], np.int64),
-        np.array(scores, np.float32),
-        {drop: np.array(numbers, np.int64) for drop, numbers in drops.items()},
-        Candidates.of(
-            [answers[row] for row in passed], [scores[row] for row in passed], [texts[row] for row in passed]
-        ),
-    )
+            passed.append((answer, score, text))
+    decisions = Decisions([answer.number for answer in answers], scores if basis.weights else ())
+    for (step, reason), numbers in drops.items():
+        decisions.drop(step, reason, np.array(numbers, np.int64))
+    return decisions, Candidates.of(passed)
 
 
 def _compared(texts: list[str], own_texts: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from ...core.errors import BadFile
 from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...dataset.documents.importing import absolute, fault_of
-from ...dataset.documents.questions import Question, add_questions
+from ...dataset.documents.store import Question, add_questions
 from ...dataset.retrieval.query_logs import FIELDS as COLUMNS
 from ...dataset.retrieval.query_logs import joined, read_questions
 from .documents import require_recipe

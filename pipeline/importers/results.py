@@ -9,8 +9,7 @@ from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...core.text import clean_text
 from ...dataset.documents.importing import absolute, fault_of
-from ...dataset.documents.questions import question_id, store_rankings, stored_questions
-from ...dataset.documents.store import stored_passages
+from ...dataset.documents.store import question_id, store_rankings, stored_passages, stored_questions
 from ...dataset.retrieval.results import Ranking, read_rankings
 
 _MOST_CHUNKS = 20

@@ -9,10 +9,10 @@ from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
 from spanmill.dataset import jobs
 from spanmill.dataset.selection import select as selecting
-from spanmill.dataset.selection.account import answer_story
-from spanmill.dataset.selection.account import selection_funnel as funnel
 from spanmill.dataset.selection.filters import KeywordTest
 from spanmill.dataset.selection.record import is_current
+from spanmill.dataset.selection.record import selection_funnel as funnel
+from spanmill.dataset.selection.samples import answer_story
 from spanmill.dataset.selection.select import select
 
 TEXT = hanzi("text", 80)

@@ -25,12 +25,11 @@ from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span,
 from spanmill.core.store.answers import StoredAnswer
 from spanmill.core.store.decisions import item_scores
 from spanmill.dataset.selection import own_functions
-from spanmill.dataset.selection.account import answer_story, selection_funnel
-from spanmill.dataset.selection.record import Refit, SelectionRecord
+from spanmill.dataset.selection.record import Refit, SelectionRecord, selection_funnel
+from spanmill.dataset.selection.samples import answer_story
+from spanmill.dataset.selection.score import CUES, LANGUAGES, built_in_weights, classify_question
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import find_cues, probability
-from spanmill.dataset.selection.score.questions import LANGUAGES, classify_question
-from spanmill.dataset.selection.score.weights import CUES, built_in_weights
 from spanmill.dataset.selection.select import select
 from spanmill.dataset.selection.wording import how_chosen
 

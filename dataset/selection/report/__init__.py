@@ -10,10 +10,9 @@ from ....core.report import write_page
 from ....core.store.decisions import extreme_decisions, score_counts, subject_counts
 from ....core.words import simplified
 from ....core.workspace import Workspace
-from ..account import selection_funnel, why_dropped
 from ..checks import thresholds, unchecked_sample
-from ..record import SelectionRecord, latest_refit
-from ..samples import Sample, describe, reason_counts, samples
+from ..record import SelectionRecord, latest_refit, selection_funnel
+from ..samples import Sample, describe, reason_counts, samples, why_dropped
 from ..wording import KEPT, OVER_BUDGET, about_refit, how_chosen
 
 _PER_REASON = 500
@@ -80,14 +79,5 @@ def _subjects(workspace: Workspace) -> list[tuple[str, int, int]]:
 
 def _entry(sample: Sample) -> dict[str, Any]:
     folded = simplified(text := f"{sample.question}\n{sample.answer}")
-    return {
-        "id": sample.id,
-        "reason": sample.reason,
-        "score": sample.score,
-        "question": sample.question,
-        "description": sample.description,
-        "answer": sample.answer,
-        "facts": " · ".join(sample.facts),
-        "cues": sample.cues,
-        "simplified": "" if folded == text else folded,
-    }
+    shown = {name: getattr(sample, name) for name in ("id", "reason", "score", "question", "description", "answer")}
+    return shown | {"facts": " · ".join(sample.facts), "cues": sample.cues, "simplified": folded * (folded != text)}

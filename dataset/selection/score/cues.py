@@ -1,18 +1,21 @@
 """From questions and answers to the strength of each cue, and from those to a score."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from pyarrow.compute import MatchSubstringOptions, call_function
 
 from ....core.executor import weighed_batches
 from ....core.store.answers import StoredAnswer
-from .corpus import CHARACTERS_AT_ONCE, Corpus
-from .counting import count_matches, count_phrases
-from .questions import KINDS, LANGUAGES, MOST_CHARACTERS, classify_question
-from .relevance import USUAL_SIZE, Terms, relevance
-from .tokens import Flags, Floats, Indices, Tokens, folded, run_sums
-from .weights import CUES, Weights
+from ...arrays import Flags, Floats, HashIndex, Indices, run_sums
+from . import CUES, KINDS, LANGUAGES, MOST_CHARACTERS, Weights, classify_question, lexicon
+from .corpus import CHARACTERS_AT_ONCE, USUAL_SIZE, Corpus, Terms, relevance
+from .tokens import Tokens, folded
 
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
 _CLOSED = ("name", "meaning", "yes_no", "either")  # No list makes several answers of these.
@@ -58,35 +61,38 @@ def find_cues(answers: Sequence[StoredAnswer], corpus: Corpus) -> Cues:
 
 
 def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
-    questions, tokens = _Questions.of(answers), Tokens([answer.text for answer in answers])
-    kinds, languages = questions.kinds[questions.of_answer], questions.languages[questions.of_answer]
+    numbers: dict[tuple[str, str], int] = {}
+    question = np.array([numbers.setdefault((one.question, one.description or ""), len(numbers)) for one in answers])
+    titles, descriptions = (folded([texts[side][:MOST_CHARACTERS] for texts in numbers]) for side in (0, 1))
+    asked = [*map(classify_question, titles, descriptions)]
+    kinds, languages = np.array([(_KIND_NUMBERS[one.kind], LANGUAGES.index(one.language)) for one in asked])[question].T
+    title_tokens, tokens = Tokens(titles), Tokens([answer.text for answer in answers])
     own = corpus.own_clauses(tokens)
     own_texts, sizes = tokens.texts(own), run_sums(tokens.clause_sizes * own, tokens.text_clauses)
-    match, near = relevance(questions.terms, questions.of_answer, tokens, own, sizes, corpus)
+    match, near = relevance(_terms(title_tokens, titles, descriptions), question, tokens, own, sizes, corpus)
 
     def asks(*names: str) -> Flags:
         return np.array([kind in names for kind in KINDS])[kinds]
 
     is_open = (match > _UNRELATED) & ~asks(*_CLOSED)
     wants_parts, in_english = is_open & ~asks(*_FACTS), is_open & (languages == LANGUAGES.index("en"))
-    phrases = count_phrases(tokens, own)
-    series, numbered = (count_matches(name, own_texts, wants_parts, languages) for name in ("series", "numbered"))
-    amounts = count_matches("amounts", own_texts, is_open & asks("extent", "amount"), languages)
+    phrases = _count_phrases(tokens, own)
+    series, numbered = (_count_matches(name, own_texts, wants_parts, languages) for name in ("series", "numbered"))
+    amounts = _count_matches("amounts", own_texts, is_open & asks("extent", "amount"), languages)
     near_series = near_names = np.zeros(len(answers))
     if in_english.any():  # For Chinese, the fitting gave these no weight.
-        near_series = count_matches("series", tokens.texts(near), in_english, languages)
-        near_names = count_matches("names", tokens.texts(near, folded=False), in_english, languages)
+        near_series = _count_matches("series", tokens.texts(near), in_english, languages)
+        near_names = _count_matches("names", tokens.texts(near, folded=False), in_english, languages)
 
     steps = np.array([answer.span_count for answer in answers]) * wants_parts
     likes = np.array([answer.likes or 0 for answer in answers], np.float64)
-    all_sizes = run_sums(tokens.clause_sizes, tokens.text_clauses)
     # Any long text has some commas and an "also", so these count for each stretch of the usual size.
     stretches = np.maximum(sizes / USUAL_SIZE, 1)
     is_numbered = np.maximum(_ramp(numbered, 1, 3), _ramp(steps, 1, 2))
     strengths = {
         "base": np.ones(len(answers)),
         **{kind: kinds == number for kind, number in _KIND_NUMBERS.items()},
-        "long_question": _ramp(questions.sizes[questions.of_answer], 12, 24) * ~asks("several", "double"),
+        "long_question": _ramp(title_tokens.text_sizes[question], 12, 24) * ~asks("several", "double"),
         "on_topic": _ramp(match, 0.75, 3),
         "weak_match": _ramp(match, 0.75, 0.25),
         "poor_match": _ramp(match, 0.25, -0.25),
@@ -104,7 +110,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
         "near_names": _ramp(near_names, 0, 1),
         "short": _ramp(sizes, 80, 15) * (series + numbered + near_series == 0),
         "long": _ramp(sizes, 600, 2000),
-        "boilerplate": _ramp(np.maximum(sizes, 1) / np.maximum(all_sizes, 1), 0.85, 0),
+        "boilerplate": _ramp(np.maximum(sizes, 1) / np.maximum(tokens.text_sizes, 1), 0.85, 0),
         "defers": _ramp(phrases["defers"] / stretches, 0, 2),
         "adverts": _ramp(phrases["adverts"], 0, 2),
         "liked": _ramp(np.log1p(np.maximum(likes, 0)), 0, np.log1p(50)),
@@ -114,34 +120,14 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     return Cues(np.stack([strengths[name] for name in CUES], axis=1, dtype=np.float64), languages, own_texts)
 
 
-class _Questions(NamedTuple):
-    """The distinct questions of some answers."""
-
-    of_answer: Indices
-    kinds: Indices
-    languages: Indices
-    sizes: Indices
-    terms: Terms
-
-    @classmethod
-    def of(cls, answers: Sequence[StoredAnswer]) -> "_Questions":
-        numbers: dict[tuple[str, str], int] = {}
-        of_answer = [numbers.setdefault((one.question, one.description or ""), len(numbers)) for one in answers]
-        titles, descriptions = (folded([texts[side][:MOST_CHARACTERS] for texts in numbers]) for side in (0, 1))
-        asked, tokens = [*map(classify_question, titles, descriptions)], Tokens(titles)
-        terms = Terms.of(tokens)
-        # Where the title names nothing, such as "Help!", the description says what the question is about.
-        vague = np.bincount(terms.question, minlength=len(titles)) < 2
-        if any(descriptions[row] for row in np.flatnonzero(vague)):
-            texts = zip(titles, descriptions, vague, strict=True)
-            terms = Terms.of(Tokens([f"{title}\n{more}" if unclear else title for title, more, unclear in texts]))
-        return cls(
-            np.array(of_answer),
-            np.array([_KIND_NUMBERS[found.kind] for found in asked]),
-            np.array([LANGUAGES.index(found.language) for found in asked]),
-            run_sums(tokens.clause_sizes, tokens.text_clauses),
-            terms,
-        )
+def _terms(tokens: Tokens, titles: list[str], descriptions: list[str]) -> Terms:
+    """Where a title names nothing, such as "Help!", the description says what the question is about."""
+    terms = Terms.of(tokens)
+    vague = np.bincount(terms.question, minlength=len(titles)) < 2
+    if not any(descriptions[row] for row in np.flatnonzero(vague)):
+        return terms
+    texts = zip(titles, descriptions, vague, strict=True)
+    return Terms.of(Tokens([f"{title}\n{more}" if unclear else title for title, more, unclear in texts]))
 
 
 def _short_lines(tokens: Tokens, own: Flags) -> Indices:
@@ -156,3 +142,65 @@ def _short_lines(tokens: Tokens, own: Flags) -> Indices:
 
 def _ramp(values: np.ndarray, zero: float, one: float) -> Floats:
     return np.clip((values - zero) / (one - zero), 0, 1)
+
+
+def _count_phrases(tokens: Tokens, clauses: Flags) -> dict[str, Floats]:
+    """For each list under [phrases], how many of its phrases stand in these clauses of each text."""
+    names, trie, list_of = _phrase_trie()
+    counts = np.zeros((len(names), tokens.count))
+    last, begun = trie.find(tokens.hashes)  # Of each phrase that has begun: its latest token, and its key so far.
+    while len(last):
+        whole = np.flatnonzero(list_of[begun] >= 0)
+        whole = whole[clauses[tokens.clause_of(last[whole])]]
+        np.add.at(counts, (list_of[begun[whole]], np.searchsorted(tokens.text_tokens, last[whole], "right") - 1), 1)
+        last, begun = last[tokens.has_next[last]], begun[tokens.has_next[last]]
+        goes_on, begun = trie.find(trie.hashes[begun] + tokens.pairs[last])
+        last = last[goes_on] + 1
+    return dict(zip(names, counts, strict=True))
+
+
+@cache
+def _phrase_trie() -> tuple[list[str], HashIndex, Indices]:
+    """The lists' names, the key of each phrase and each start of one, and each key's list, or -1 for a mere start.
+
+    A key is the hash of the first token plus those of the pairs, so it grows a token at a time.
+    """
+    names = list(lexicon(LANGUAGES[0])["phrases"])
+    listed = [
+        (phrase, number)
+        for number, name in enumerate(names)
+        for language in LANGUAGES
+        for phrase in _expanded(lexicon(language)["phrases"][name])
+    ]
+    tokens, list_of = Tokens([phrase for phrase, _ in listed]), dict[int, int]()
+    for (start, end), (_, number) in zip(pairwise(tokens.text_tokens), listed, strict=True):
+        *begun, whole = np.cumsum(np.append(tokens.hashes[start], tokens.pairs[start : end - 1])).tolist()
+        list_of.update({key: list_of.get(key, -1) for key in begun} | {whole: number})
+    return names, HashIndex(np.array([*list_of], np.uint64)), np.array([*list_of.values()])
+
+
+def _expanded(written: str) -> Iterator[str]:
+    """Phrases are separated by commas, and `(a|b) c` stands for `a c` and `b c`."""
+    for phrase in written.split(","):
+        yield from map("".join, product(*(part.split("|") for part in re.split("[()]", phrase.strip()))))
+
+
+def _count_matches(name: str, texts: list[str], chosen: Flags, languages: Indices) -> Floats:
+    """How often the patterns under [answers] match each chosen text, in its language. The others count 0.
+
+    Arrow matches with RE2, which is several times as quick as `re`, and takes linear time.
+    """
+    counts = np.zeros(len(texts))
+    for number, language in enumerate(LANGUAGES):
+        if rows := np.flatnonzero(chosen & (languages == number)).tolist():
+            pattern = MatchSubstringOptions("|".join(lexicon(language)["answers"][name]))
+            column = _column([texts[row] for row in rows])
+            counts[rows] = np.from_dlpack(call_function("count_substring_regex", [column], pattern))
+    return counts
+
+
+def _column(texts: list[str]) -> pa.Array:
+    """As `pa.array` gives it, but that would load pandas into every worker."""
+    encoded = [text.encode("utf-8", "replace") for text in texts]
+    buffers = [None, pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int64)), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)

@@ -12,17 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core.words import simplified
-
-Floats = NDArray[np.float64]
-Hashes = NDArray[np.uint64]
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
-
-HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-"""Multiplying by it spreads a number over all 64 bits (Fibonacci hashing)."""
+from ...arrays import FIRST_IDEOGRAPH, HASH_FACTOR, Flags, Hashes, Indices, code_points, run_numbers, run_sums
 
 _STEM = 5  # Letters of a word that must match, so that "grinder" finds "grinding".
-_FIRST_IDEOGRAPH = 0x2E80
 _OTHER, _LETTER, _IDEOGRAPH, _CLAUSE_END, _SENTENCE_END = range(5)
 
 
@@ -30,8 +22,8 @@ class Tokens:
     """The tokens, clauses and sentences of these texts. Each is numbered through all texts, in order."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.text_starts: Indices = np.cumsum([0, *(len(text) + 1 for text in texts)])
-        self._written = _code_points("\n".join([*texts, ""]))
+        self.count = len(texts)
+        self._written = code_points("\n".join([*texts, ""]))
         self.codes = _folded_forms().take(self._written, mode="clip")
         classes = _character_classes().take(self.codes)
         dots = np.flatnonzero(self.codes[:-1] == ord("."))
@@ -54,7 +46,8 @@ class Tokens:
         self.clause_tokens: Indices = np.searchsorted(places, self.clause_starts)
         """The first token of each clause, and then the number of tokens."""
         self.sentence_clauses: Indices = np.concatenate([[0], np.flatnonzero(classes[ends] == _SENTENCE_END) + 1])
-        self.text_clauses: Indices = np.searchsorted(self.clause_starts, self.text_starts)
+        text_starts = np.cumsum([0, *(len(text) + 1 for text in texts)])
+        self.text_clauses: Indices = np.searchsorted(self.clause_starts, text_starts)
         self.text_tokens: Indices = self.clause_tokens[self.text_clauses]
 
     def _stems(self, starts: Indices, ends: Indices) -> Hashes:
@@ -88,6 +81,10 @@ class Tokens:
         """In Chinese characters. A word counts as two."""
         return np.diff(self.clause_tokens) + run_sums(self.is_word, self.clause_tokens)
 
+    @property
+    def text_sizes(self) -> Indices:
+        return run_sums(self.clause_sizes, self.text_clauses)
+
     @cached_property
     def clause_hashes(self) -> Hashes:
         return run_sums(self.pairs, self.clause_tokens)
@@ -107,30 +104,14 @@ class Tokens:
 
 def folded(texts: Sequence[str]) -> list[str]:
     """Each text in simplified Chinese, half-width signs and small letters. Its length stays."""
-    whole = _folded_forms().take(_code_points("".join(texts)), mode="clip").tobytes().decode("utf-16-le")
+    whole = _folded_forms().take(code_points("".join(texts)), mode="clip").tobytes().decode("utf-16-le")
     return [whole[start:end] for start, end in pairwise(accumulate(map(len, texts), initial=0))]
-
-
-def run_numbers(starts: Indices) -> Indices:
-    """For each element, the number of its run. `starts` has each run's first element, and then the last one's end."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-
-
-def run_sums(values: NDArray, starts: Indices) -> NDArray:
-    """The sum of each run of whole numbers. Unlike `np.add.reduceat`, it gives 0 for an empty run."""
-    totals = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.intp)
-    np.cumsum(values, out=totals[1:])
-    return np.diff(totals[starts])
-
-
-def _code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 @cache
 def _folded_forms() -> NDArray[np.uint16]:
     """A table is much quicker than `str.translate`. No cue needs a character beyond its end."""
-    forms = _code_points(simplified("".join(map(chr, range(0x10000)))))
+    forms = code_points(simplified("".join(map(chr, range(0x10000)))))
     forms = np.where(forms > 0xFFFF, np.arange(0x10000), forms).astype("<u2")
     forms[0xD800:0xE000] = 0xFFFD  # Lone surrogates.
     for code in (0xA0, 0x3000, *range(0xFF01, 0xFF5F)):
@@ -145,7 +126,7 @@ def _folded_forms() -> NDArray[np.uint16]:
 def _character_classes() -> NDArray[np.uint8]:
     characters = np.arange(0x10000, dtype="<u4").view("<U1")
     classes = np.where(np.strings.isalnum(characters), _LETTER, _OTHER).astype(np.uint8)
-    classes[_FIRST_IDEOGRAPH:] *= _IDEOGRAPH
+    classes[FIRST_IDEOGRAPH:] *= _IDEOGRAPH
     classes[[*map(ord, ",:")]] = _CLAUSE_END
     classes[[*map(ord, "。!?;\n")]] = _SENTENCE_END
     return classes
