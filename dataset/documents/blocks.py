@@ -54,8 +54,8 @@ class Piece(NamedTuple):
 class Document:
     text: str
     blocks: list[Block]
-    page_starts: tuple[int, ...] = ()
-    """Of a PDF, the offset at which each page starts."""
+    page_starts: tuple[tuple[int, int], ...] = ()
+    """Of a PDF, each offset from which the text is another page's, with that page. A page's footnotes come later."""
     scanned_pages: tuple[int, ...] = ()
     """Of a PDF, the pages that are only a picture."""
 
@@ -73,7 +73,8 @@ class Document:
 
     def page_at(self, offset: int) -> int | None:
         """Counted from 1, as a viewer counts."""
-        return bisect_right(self.page_starts, offset) or None
+        turns = bisect_right(self.page_starts, offset, key=lambda start: start[0])
+        return self.page_starts[turns - 1][1] if turns else None
 
 
 def table_row(cells: Iterable[str]) -> Piece:

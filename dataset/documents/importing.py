@@ -25,8 +25,8 @@ from .blocks import Document
 from .cutting import cut
 from .reading import Source, load, read_document
 
-METHOD = 1
-"""Raise it when a reader or the cutting changes, and the next import reads every file again."""
+METHODS = {"Markdown": 1, "text": 1, "HTML": 1, "Word": 1, "PDF": 2}
+"""Raise one when that reader or the cutting changes, and the next import reads every such file again."""
 _BYTES_PER_JOB = 1_000_000
 _JOBS_AHEAD = 4
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
@@ -87,7 +87,7 @@ class DocumentImport:
                 continue
             finally:
                 file.forget()
-            version = store.Version(_digest(source), METHOD, self.workspace.recipe.documents.passage_size)
+            version = store.Version(_digest(source), METHODS[source.kind], self.workspace.recipe.documents.passage_size)
             if version == stored.get(name):
                 self.counts["unchanged"] += 1
             else:

@@ -72,8 +72,10 @@ def passage_count(workspace: Workspace) -> int:
 
 def find_document(workspace: Workspace, name: str) -> Document | None:
     """Its text and pages. Its blocks are not stored."""
-    row = workspace.row("SELECT text, page_starts FROM documents WHERE name = ?", name)
-    return row and Document(row.text, [], tuple(json.loads(row.page_starts)))
+    if (row := workspace.row("SELECT text, page_starts FROM documents WHERE name = ?", name)) is None:
+        return None
+    starts = enumerate(json.loads(row.page_starts), 1)  # Version 0.3.0 stored one offset for each page.
+    return Document(row.text, [], tuple((at, page) if isinstance(at, int) else tuple(at) for page, at in starts))
 
 
 def versions(workspace: Workspace, within: str) -> dict[str, Version]:

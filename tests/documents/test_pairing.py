@@ -9,6 +9,7 @@ from scripted_model import set_recipe
 
 from spanmill import SpanmillError
 from spanmill.dataset.documents import reading
+from spanmill.dataset.documents.store import find_document
 
 DESCALING = "Descale the kettle with vinegar or citric acid."
 BLINKING = "The lamp blinks when the jug is empty or too hot."
@@ -61,6 +62,29 @@ def test_an_item_knows_its_place_and_bad_files_are_counted(pipeline, write, manu
     assert list(pipeline.documents.questions(unanswered=True).question) == ["Do you ship to Norway?"]
     row = next(step for step in pipeline.status().funnel if step.name == "pairing")
     assert (row.entered, row.kept, row.dropped) == (5, 4, {"no_passage": 1})
+
+
+def test_a_passage_that_starts_with_a_footnote_names_the_footnotes_page(pipeline, write):
+    note = "1 Vinegar works as well as citric acid does, but it smells for a day or two."
+    body = "The kettle needs care from time to time, and this sentence is long enough for a passage."
+    first = [line(200, "Care", size=16), line(230, f"First. {body}"), line(700, note, size=8)]
+    manual = write("manual/care.pdf", pdf(first, [line(300, f"Second. {body}")], [line(400, f"Third. {body}")])).parent
+    set_recipe(pipeline.workspace.root, "documents", passage_size=100)
+    pipeline.import_files(manual)
+    pages = [(passage.text[:5], passage.document_page) for passage in pipeline.documents.passages()]
+    assert pages == [("First", 1), ("Secon", 2), ("Third", 3), ("1 Vin", 1)]
+
+    pipeline.import_files(write("asked.txt", "Does vinegar smell?"), as_="questions")
+    annotate(pipeline, write, ["smells"])
+    set_recipe(pipeline.workspace.root, "documents", passage_size=2000)
+    pipeline.import_files(manual)
+    assert dict(items(pipeline)[["context", "document_page"]].values)[note] == 1
+
+
+def test_pages_that_an_earlier_version_stored_are_read(pipeline, manual):
+    pipeline.workspace.db.execute("UPDATE documents SET page_starts = '[0,5,5]'")
+    document = find_document(pipeline.workspace, "manual/care.md")
+    assert document and [document.page_at(offset) for offset in (0, 4, 5, 9)] == [1, 1, 3, 3]
 
 
 def test_annotations_outlast_changes_and_the_release_names_text_that_is_gone(pipeline, write, manual):

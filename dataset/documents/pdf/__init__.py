@@ -45,7 +45,7 @@ def read_pdf(data: bytes) -> Document:
     if unreadable > _UNREADABLE_SHARE * len(sample):
         raise BadRecord("unreadable_fonts", f"its fonts do not say which letters they draw; {_OCR}")
     body = [line for page in without_running_heads(pages) for line in without_contents(page)]
-    return replace(join_lines(body, len(pages)), scanned_pages=tuple(scanned))
+    return replace(join_lines(body), scanned_pages=tuple(scanned))
 
 
 def _is_picture(page: pypdfium2.PdfPage) -> bool:

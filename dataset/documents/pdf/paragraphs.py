@@ -102,7 +102,7 @@ class _Typesetting:
         return before, after if is_tight else f" {after}"
 
 
-def join_lines(lines: list[Line], page_count: int) -> Document:
+def join_lines(lines: list[Line]) -> Document:
     setting = _Typesetting(lines)
     paragraphs: list[_Paragraph] = []
     footnotes: list[_Paragraph] = []
@@ -121,12 +121,13 @@ def join_lines(lines: list[Line], page_count: int) -> Document:
         for place, rank in enumerate(sorted(set(map(_rank, paragraphs))))
     }
     document = Document.of(Piece(each.kind, "".join(each.parts), levels[_rank(each)]) for each in paragraphs)
-    starts = [len(document.text)] * page_count
+    starts: list[tuple[int, int]] = []
     for block, paragraph in zip(document.blocks, paragraphs, strict=True):
         line_starts = accumulate(map(len, paragraph.parts[:-1]), initial=block.start)
         for line, start in zip(paragraph.lines, line_starts, strict=True):
-            starts[line.page - 1] = min(starts[line.page - 1], start)
-    return replace(document, page_starts=tuple(reversed(list(accumulate(reversed(starts), min)))))
+            if not starts or starts[-1][1] != line.page:
+                starts.append((start, line.page))
+    return replace(document, page_starts=tuple(starts))
 
 
 def _footnote_flags(lines: list[Line], size: float) -> list[bool]:
