@@ -1,6 +1,7 @@
 """The records that pass between stages. Offsets are half-open and count code points."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,9 +12,18 @@ from .errors import BadRecord
 
 Origin = Literal["annotators", "adjudicator", "structure", "model", "dataset", "rescued", "reviewer", "checked"]
 """Who made an example's spans. `checked` ones are a model's, which one person has checked."""
+_A_MODEL = (
+    r"model|llm|gpt|claude|qwen|llama|gemini|gemma[-\d]|deepseek|mi[sx]tral|glm|\bo\d-mini|\b\d{1,3}b\b|(?<![a-z])ai(?![a-z])"
+    r"|machine|synthetic|generated|predict|silver|pseudo|^auto$|automat|auto.?(?:label|annot)|模型|机器|自动|合成"
+)
 Meta = dict[str, Any]
 AnnotatorKind = Literal["person", "model"]
 Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
+
+
+def is_model_origin(origin: str) -> bool:
+    """Whether what a user's file gives as the origin of a label or a question means a model, as `gpt-4` does."""
+    return bool(re.search(_A_MODEL, origin.lower()))
 
 
 def stable_id(*parts: str) -> str:

@@ -172,6 +172,7 @@ def add_questions(workspace: Workspace, questions: Mapping[str, Question], sourc
     """Store a file's questions, given by id, and count the new ones. A file that has grown is not counted twice."""
     digest = stable_id(*(f"{id}:{question.asked}" for id, question in sorted(questions.items())))
     before = question_count(workspace)
+    _mark_as_written(workspace, {id: each.origin for id, each in questions.items() if each.origin != PEOPLE}, source)
     if workspace.row("SELECT 1 FROM question_counts WHERE digest = ?", digest):
         return 0
     with workspace.transaction() as db:
@@ -186,6 +187,19 @@ def add_questions(workspace: Workspace, questions: Mapping[str, Question], sourc
         )
         workspace.touch(REVISION)
     return question_count(workspace) - before
+
+
+def _mark_as_written(workspace: Workspace, origins: Mapping[str, str], source: str) -> None:
+    """A question that passed as people's is a model's once a file says so, unless another file has it too."""
+    query = f"""UPDATE questions SET origin = ?2 WHERE id = ?1 AND origin = '{PEOPLE}'
+        AND NOT EXISTS (SELECT 1 FROM question_counts WHERE question = id AND source != ?3) RETURNING thread"""
+    of_thread = "SELECT answers.number FROM answers JOIN threads ON threads.number = thread WHERE threads.id = ?1"
+    with workspace.transaction() as db:
+        for id, origin in origins.items():
+            if row := workspace.row(query, id, origin, source):
+                db.execute("UPDATE threads SET question_origin = ?2 WHERE id = ?1", (row.thread, origin))
+                db.execute(f"UPDATE items SET question_origin = ?2 WHERE answer IN ({of_thread})", (row.thread, origin))
+                workspace.touch("items")
 
 
 def stored_rankings(workspace: Workspace) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from ...core import fields
 from ...core.errors import BadRecord
 from ...core.fields import JsonObject
 from ...core.offsets import Claim, Repair, place_spans
-from ...core.records import Example, Origin, Span, item_id
+from ...core.records import Example, Origin, Span, is_model_origin, item_id
 from ...core.split_names import split_of, stated_split
 from .answers import alternatives, with_stated_offsets
 
@@ -25,10 +25,6 @@ ALWAYS_HELD = ("origin", "question_origin", "meta")
 """What every format that is read back holds, so that no copy turns a model's label into people's."""
 
 _ORIGINS = get_args(Origin)
-_A_MODEL = re.compile(
-    r"model|llm|gpt|claude|qwen|llama|gemini|gemma[-\d]|deepseek|mi[sx]tral|glm|\bo\d-mini|\b\d{1,3}b\b|(?<![a-z])ai(?![a-z])"
-    r"|machine|synthetic|generated|predict|silver|pseudo|^auto$|automat|auto.?(?:label|annot)|模型|机器|自动|合成"
-)
 _ORIGIN_KEYS = frozenset({"origin", "label_origin", "label_source", "annotation_source"})
 _LABELLER_KEYS = frozenset({"annotator", "annotated_by", "labeled_by", "labelled_by"})
 _LABELLER_IS_A_MODEL = re.compile(r"gpt|llm|^model$|^(?:claude|qwen|llama|gemini|deepseek|mistral|glm)[-\d]")
@@ -148,8 +144,9 @@ def _names_a_model(key: str, value: Any) -> bool:
     key = str(key).lower()
     if key == "by_model":
         return str(value).lower() in ("true", "1", "yes")
-    pattern = _A_MODEL if key in _ORIGIN_KEYS else _LABELLER_IS_A_MODEL if key in _LABELLER_KEYS else None
-    return bool(pattern and pattern.search(str(value).lower()))
+    if key in _LABELLER_KEYS:
+        return bool(_LABELLER_IS_A_MODEL.search(str(value).lower()))
+    return key in _ORIGIN_KEYS and is_model_origin(str(value))
 
 
 def as_field(key: str, value: Any) -> Any:
@@ -160,7 +157,7 @@ def as_field(key: str, value: Any) -> Any:
         return None
     if key in ("origin", "question_origin"):
         word = text.strip().lower()
-        return word if word in _ORIGINS else "model" if _A_MODEL.search(word) else None if key == "origin" else word
+        return word if word in _ORIGINS else "model" if is_model_origin(word) else None if key == "origin" else word
     if key == "split":
         return stated_split(text)
     return None if key == "document" and len(text) > _LONGEST_NAME else text

@@ -11,7 +11,7 @@ from ...core.errors import BadFile, BadRecord
 from ...core.files import Entry, InputFile
 from ...core.files.named_rows import is_table, named_rows
 from ...core.privacy import mask
-from ...core.records import SetAside
+from ...core.records import SetAside, is_model_origin
 from ...core.text import clean_text, comparable
 from ..documents.store import PEOPLE, Question, question_id
 
@@ -91,8 +91,14 @@ def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
         raise BadRecord("bad_count", f"{str(count)[:20]!r} is no count; give a whole number")
     if int(times[1]) > 1 and comparable(text) in _TOTALS:
         raise BadRecord("not_a_question", "it is the table's total; leave it out")
-    model = origin and re.match(r"(?i)\s*model\b(:[ -~]{1,200})?", str(origin))
-    return Question(text, max(int(times[1]), 1), f"model{model[1] or ''}" if model else PEOPLE)
+    return Question(text, max(int(times[1]), 1), _origin(str(origin or "")))
+
+
+def _origin(given: str) -> str:
+    """Only our own form, `model:NAME`, keeps its name."""
+    if named := re.match(r"(?i)\s*model(:[ -~]{1,200})", given):
+        return f"model{named[1]}"
+    return "model" if given and is_model_origin(given) else PEOPLE
 
 
 def _has_header(file: InputFile) -> bool:

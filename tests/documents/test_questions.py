@@ -90,10 +90,22 @@ def test_a_file_of_questions_is_not_taken_for_a_document(pipeline, write):
         pipeline.import_files(write("asked.txt", f"{DESCALE}\n{LAMP}\n"))
 
 
-def test_a_question_that_a_model_wrote_stays_a_models_in_another_workspace(pipeline, write):
-    table = f"question,asked,origin\n{DESCALE},1,model:tiny\n{LAMP},2,web form\n"
+@pytest.mark.parametrize(
+    ("given", "origin"), [("model:tiny", "model:tiny"), ("GPT-4", "model"), ("synthetic", "model"), ("合成", "model")]
+)
+def test_a_question_that_a_model_wrote_stays_a_models_in_another_workspace(pipeline, write, given, origin):
+    table = f"question,asked,origin\n{DESCALE},1,{given}\n{LAMP},2,web form\n"
     pipeline.import_files(write("listed.csv", table), as_="questions")
-    assert [each.origin for each in pipeline.documents.outcomes()] == ["people", "model:tiny"]
+    assert [each.origin for each in pipeline.documents.outcomes()] == ["people", origin]
+
+
+def test_a_file_that_comes_again_can_tell_that_its_own_questions_are_a_models(pipeline, write, manual):
+    table = write("listed.csv", f"question,by\n{DESCALE},gpt-4\nHas the plug a fuse?,gpt-4\n")
+    for mapping, origin in (({}, "people"), ({"origin": "by"}, "model")):
+        pipeline.import_files(table, as_="questions", mapping=mapping)
+        pipeline.select()
+        origins = dict(pipeline.items()[["question", "question_origin"]].values)
+        assert (origins["Has the plug a fuse?"], origins[DESCALE]) == (origin, "people")
 
 
 @pytest.mark.parametrize("as_", [None, "documents", "questions"])
