@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
-from ...core.files.delimited import csv_records, find_header
+from ...core.files.delimited import find_header
+from ...core.files.tables import named_rows
 from ...core.privacy import public
 from ...core.records import Example, Item, SetAside, Span, stable_id
 from ...core.spreadsheet import write_csv
@@ -71,12 +72,11 @@ def read_sheet(
     take: Callable[[Workspace, Item, Ruling], bool],
 ) -> SheetRead:
     """Give `take` each finished row. `written` are the examples that a sheet may hold, as it showed them."""
-    header = find_header(file, lambda names: {"key", "text", "decision"} <= names)
-    if header is None:
+    if not find_header(file, fits := {"key", "text", "decision"}.issubset):
         raise BadFile(f"{file.name} lacks the columns key, text and decision. Give the sheet, saved as CSV.")
     examples, read = {_row_key(example.id): example for example in written}, SheetRead()
     with workspace.transaction():
-        for record in csv_records(file, header):
+        for record in named_rows(file, fits):
             if isinstance(record, SetAside):
                 read.set_aside.append(record)
                 continue

@@ -3,6 +3,6 @@
 from ..fields import Entry
 from .archives import input_files
 from .encodings import decode, known_encoding, to_utf8
-from .input_file import InputFile, expand
+from .input_file import InputFile, SpooledRecords, expand
 
-__all__ = ["Entry", "InputFile", "decode", "expand", "input_files", "known_encoding", "to_utf8"]
+__all__ = ["Entry", "InputFile", "SpooledRecords", "decode", "expand", "input_files", "known_encoding", "to_utf8"]

@@ -16,14 +16,13 @@ from functools import partial
 from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, cast
 
 from ..errors import BadFile
 from . import compression
 from .encodings import find_encoding
-from .input_file import InputFile, expand, is_clutter
+from .input_file import WORKBOOK_SUFFIXES, Content, InputFile, expand, is_clutter
 from .spool import OnDemand, Part, Spool, reader
-from .workbooks import WORKBOOK_SUFFIXES
 
 MAX_DEPTH = 3
 
@@ -32,6 +31,9 @@ _NAME_IS_UTF8, _HAS_PASSWORD = 0x800, 0x1
 _UNICODE_NAME = 0x7075
 _VOLUME = re.compile(r"(.+\.(?:7z|zip))\.(\d{3})", re.IGNORECASE)
 _MOST_ON_DEMAND = 10
+
+_Listing = Iterator[tuple[str, Content]]
+"""Each member under its name."""
 
 
 def input_files(paths: Iterable[Path | str], encoding: str | None = None) -> Iterator[InputFile]:
@@ -47,24 +49,13 @@ def _first_volume(path: Path) -> Path:
     return first if _VOLUME.fullmatch(path.name) and (first := path.with_suffix(".001")).is_file() else path
 
 
-class _Volumes(InputFile):
+def _joined_volumes(first: InputFile) -> InputFile:
     """`NAME.7z.001` and the files that go on from it, as one."""
+    paths = takewhile(Path.is_file, (first.path.with_suffix(f".{number:03}") for number in count(1)))
+    sizes = {path: path.stat().st_size for path in paths}
 
-    def __init__(self, first: InputFile) -> None:
-        super().__init__(first.path, first.named_encoding)
-        self.stem, self.suffix = Path(first.stem).stem, Path(first.stem).suffix.lower()
-        paths = takewhile(Path.is_file, (self.path.with_suffix(f".{number:03}") for number in count(1)))
-        self._sizes = {path: path.stat().st_size for path in paths}
-
-    @property
-    def size(self) -> int:
-        return sum(self._sizes.values())
-
-    def open_packed(self) -> IO[bytes]:
-        return reader(self._read_at, self.size)
-
-    def _read_at(self, position: int, size: int) -> bytes:
-        for path, length in self._sizes.items():
+    def read_at(position: int, size: int) -> bytes:
+        for path, length in sizes.items():
             if position < length:
                 with path.open("rb") as volume:
                     volume.seek(position)
@@ -72,98 +63,82 @@ class _Volumes(InputFile):
             position -= length
         return b""
 
+    total = sum(sizes.values())
+    file = InputFile(first.path, first.named_encoding, Content(total, partial(reader, read_at, total)))
+    file.stem, file.suffix = Path(first.stem).stem, Path(first.stem).suffix.lower()
+    return file
+
 
 def members(file: InputFile, _depth: int = 0) -> Iterator[InputFile]:
     """What an archive holds. Any other file stands for itself."""
     if file.archive is None and file.suffix == ".001" and _VOLUME.fullmatch(file.path.name):
-        file = _Volumes(file)
-    lister = _lister(file)
-    if lister is None:
+        file = _joined_volumes(file)
+    if (lister := _lister(file)) is None:
         yield file
         return
-    entries: list[_Entry] = []
+    contents: dict[PurePosixPath, Content] = {}
     fault = None
     try:
         if _depth == MAX_DEPTH:
             raise BadFile(f"{file.name}: archives may nest {MAX_DEPTH} deep. Unpack it, and import what it holds.")
-        for entry in lister(file):
-            entries.append(entry)  # One by one, so that those before any damage are kept.
+        for name, content in lister(file):
+            if (path := _inner_path(name)).parts and not any(map(is_clutter, path.parts)):
+                while path in contents:  # An archive may hold one name twice.
+                    path = path.parent / f"again-{len(contents)}" / path.name
+                contents[path] = content
     except _IsDocument:
         yield file
         return
-    except BadFile as error:
+    except BadFile as error:  # The members before the damage are kept.
         fault = error
-    archive = _Archive(file, entries)
-    for path in sorted(archive.entries):
-        yield from members(_Member(archive, path), _depth + 1)
-    if fault or not archive.entries:
-        yield _Unreadable(file, fault or BadFile(f"{file.name}: the archive holds no files. Pack or copy it again."))
-
-
-class _Entry(NamedTuple):
-    name: str
-    size: int
-    open: Callable[[], IO[bytes]]
+    allowance_per_byte = file.allowance / max(1, sum(content.size for content in contents.values()))
+    for path in sorted(contents):
+        yield from members(_Member(file, contents, path, allowance_per_byte), _depth + 1)
+    if fault or not contents:
+        fault = fault or BadFile(f"{file.name}: the archive holds no files. Pack or copy it again.")
+        damaged = InputFile(file.path, content=_unreadable(fault, file.size))
+        damaged.archive = file.archive
+        yield damaged
 
 
 def _inner_path(name: str) -> PurePosixPath:
     return PurePosixPath(*(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")))
 
 
-class _Archive:
-    def __init__(self, file: InputFile, entries: list[_Entry]) -> None:
-        self.file = file
-        self.allowance_per_byte = file.allowance / max(1, sum(entry.size for entry in entries))
-        self.entries: dict[PurePosixPath, _Entry] = {}
-        for entry in entries:
-            path = _inner_path(entry.name)
-            parts = path.parts
-            while path in self.entries:  # An archive may hold one name twice.
-                path = path.parent / f"again-{len(self.entries)}" / path.name
-            if parts and not any(map(is_clutter, parts)):
-                self.entries[path] = entry
+def _unreadable(fault: BadFile, size: int = 0) -> Content:
+    def refuse() -> IO[bytes]:
+        raise fault
+
+    return Content(size, refuse)
 
 
 class _Member(InputFile):
-    def __init__(self, archive: _Archive, path: PurePosixPath) -> None:
-        super().__init__(archive.file.path / path, archive.file.named_encoding)
-        self.archive = archive.file
-        self._archive, self._inner = archive, path
+    def __init__(
+        self, archive: InputFile, contents: dict[PurePosixPath, Content], path: PurePosixPath, allowance_per_byte: float
+    ) -> None:
+        super().__init__(archive.path / path, archive.named_encoding, contents[path])
+        self.archive, self._contents, self._inner, self._per_byte = archive, contents, path, allowance_per_byte
+        self._member = partial(_Member, archive, contents, allowance_per_byte=allowance_per_byte)
 
     def sibling(self, name: str) -> InputFile | None:
         path = PurePosixPath(posixpath.normpath(self._inner.parent / name))
-        return _Member(self._archive, path) if path in self._archive.entries else None
+        return self._member(path) if path in self._contents else None
 
     def siblings(self) -> list[InputFile]:
-        paths = sorted(path for path in self._archive.entries if path.parent == self._inner.parent)
-        return [_Member(self._archive, path) for path in paths if path != self._inner]
-
-    @property
-    def size(self) -> int:
-        return self._archive.entries[self._inner].size
+        paths = sorted(path for path in self._contents if path.parent == self._inner.parent)
+        return [self._member(path) for path in paths if path != self._inner]
 
     @property
     def allowance(self) -> int:
-        return int(self._archive.allowance_per_byte * self.size)
-
-    def open_packed(self) -> IO[bytes]:
-        return self._archive.entries[self._inner].open()
-
-
-class _Unreadable(InputFile):
-    def __init__(self, file: InputFile, fault: BadFile) -> None:
-        super().__init__(file.path)
-        self.archive, self._fault = file.archive, fault
-
-    def open_packed(self) -> IO[bytes]:
-        raise self._fault
+        """Its share of the archive's."""
+        return int(self._per_byte * self.size)
 
 
 class _IsDocument(Exception):
     """The zip file is a workbook or another document, whose parts mean nothing alone."""
 
 
-def _lister(file: InputFile) -> Callable[[InputFile], Iterator[_Entry]] | None:
+def _lister(file: InputFile) -> Callable[[InputFile], _Listing] | None:
     if file.suffix == ".xml":  # Looking into a dump's unwanted parts would unpack them.
         return None
     try:
@@ -178,7 +153,7 @@ def _lister(file: InputFile) -> Callable[[InputFile], Iterator[_Entry]] | None:
     return _tar_entries if start[257:] == b"ustar" and b"\0" in start else None
 
 
-def _zip_entries(file: InputFile) -> Iterator[_Entry]:
+def _zip_entries(file: InputFile) -> _Listing:
     import zipfile
 
     stream = file.open_seekable()
@@ -213,7 +188,7 @@ def _zip_entries(file: InputFile) -> Iterator[_Entry]:
         name = info.filename
         if raw := unmarked.get(info):
             name = _unicode_name(info.extra, raw) or raw.decode(encoding, "replace")
-        yield _Entry(name, info.file_size, partial(open_member, info))
+        yield name, Content(info.file_size, partial(open_member, info))
 
 
 def _unicode_name(extra: bytes, raw: bytes) -> str | None:
@@ -226,7 +201,7 @@ def _unicode_name(extra: bytes, raw: bytes) -> str | None:
     return None
 
 
-def _tar_entries(file: InputFile) -> Iterator[_Entry]:
+def _tar_entries(file: InputFile) -> _Listing:
     import tarfile
 
     class Header(tarfile.TarInfo):
@@ -249,7 +224,7 @@ def _tar_entries(file: InputFile) -> Iterator[_Entry]:
 
     header_error = tarfile.HeaderError
     spool, total = Spool(file.name), 0
-    entries: dict[PurePosixPath, _Entry] = {}
+    contents: dict[PurePosixPath, Content] = {}
     links: dict[str, str] = {}
     # With `ignore_zeros`, archives that were joined by `cat` are read too.
     options = {"errors": "backslashreplace", "tarinfo": Header, "ignore_zeros": True}
@@ -260,26 +235,22 @@ def _tar_entries(file: InputFile) -> Iterator[_Entry]:
                     if info.isfile():
                         _check_size(file, total := total + info.size)
                         shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), part := Part(spool))
-                        yield (entry := _Entry(info.name, part.size, part.open))
-                        entries[_inner_path(info.name)] = entry
+                        content = contents[_inner_path(info.name)] = Content(part.size, part.open)
+                        yield info.name, content
                     elif info.islnk() or info.issym():
                         folder = posixpath.dirname(info.name) if info.issym() else ""
                         links[info.name] = posixpath.normpath(posixpath.join(folder, info.linkname))
         except (tarfile.TarError, ValueError) as error:
             raise _damaged(file, "tar") from error
     for name, target in links.items():
-        if entry := None if target.startswith(("/", "../")) else entries.get(_inner_path(target)):
-            _check_size(file, total := total + entry.size)
-            yield entry._replace(name=name)
-        else:
-            yield _Entry(name, 0, partial(_refuse_link, f"{file.name}/{name}", target))
+        if target.startswith(("/", "../")) or not (content := contents.get(_inner_path(target))):
+            cause = f"it is a link to {target}, which is no file of the archive. Pack it with `tar -h`."
+            content = _unreadable(BadFile(f"{file.name}/{name}: {cause}"))
+        _check_size(file, total := total + content.size)
+        yield name, content
 
 
-def _refuse_link(name: str, target: str) -> IO[bytes]:
-    raise BadFile(f"{name}: it is a link to {target}, which is no file of the archive. Pack it with `tar -h`.")
-
-
-def _7z_entries(file: InputFile) -> Iterator[_Entry]:
+def _7z_entries(file: InputFile) -> _Listing:
     """Of a dump's few huge XML files most are never wanted, so each is unpacked only when it is read."""
     with _opened_7z(file) as archive:
         sizes = {info.filename: info.uncompressed for info in archive.list() if not info.is_directory}
@@ -294,9 +265,9 @@ def _7z_entries(file: InputFile) -> Iterator[_Entry]:
 
         if others := sizes.keys() - on_demand:
             archive.extract(targets=others, factory=SimpleNamespace(create=create))
-    yield from (_Entry(name, part.size, part.open) for name, part in parts)
+    yield from ((name, Content(part.size, part.open)) for name, part in parts)
     for name in on_demand:
-        yield _Entry(name, sizes[name], OnDemand(file.name, sizes[name], partial(_extract_7z, file, name)).open)
+        yield name, Content(sizes[name], OnDemand(file.name, sizes[name], partial(_extract_7z, file, name)).open)
 
 
 def _extract_7z(file: InputFile, name: str, part: Part) -> None:
@@ -329,7 +300,7 @@ def _check_size(file: InputFile, unpacked: int) -> None:
 
 
 def _damaged(file: InputFile, kind: str) -> BadFile:
-    what = "all its parts" if isinstance(file, _Volumes) else "the file"
+    what = "all its parts" if file.path.suffix == ".001" else "the file"
     return BadFile(f"{file.name}: the {kind} archive is cut off or damaged. Copy {what} again.")
 
 

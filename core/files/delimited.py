@@ -13,8 +13,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import BadFile, BadRecord
-from ..fields import refused
-from ..records import SetAside
 from .input_file import MAX_LINE_BYTES, InputFile, Line
 
 MAX_COLUMNS = 1000
@@ -22,55 +20,56 @@ ROWS_ABOVE_HEADER = 50
 
 Row = Sequence[str] | BadRecord
 """The cells of one row of a table, or why they could not be told apart."""
+Fits = Callable[[set[str]], object]
+"""Whether a row with these cells, in lower case, is the header that a reader looks for."""
 Note = Callable[[str, str], None]
 """Hears of a doubtful reading: a message with `{count}` and `{example}` in it, and the example."""
 
 _SEPARATORS = "\t,;|"
 _DECLARATION = re.compile(r'"?sep=([\t -~])"?\s*?[\r\n]', re.IGNORECASE)
-_NOT_TEXT = (".xlsx", ".xls", ".parquet", ".warc", ".html", ".htm", ".xml")
+_INSIDE_QUOTES = r'((?:[^"]++|"")*+)'
 _LONGEST_HEADER, _LINES_KEPT = 100_000, 1000
 
 
-class Header(NamedTuple):
+class HeaderLine(NamedTuple):
     lines_above: int
     separator: str
     padded: bool = False
     """Whether a space follows each separator. Elsewhere a leading space is part of its cell, and offsets count it."""
 
 
-def declared_separator(file: InputFile) -> str | None:
+def _declared_separator(file: InputFile) -> str | None:
     """That of a first line such as `sep=;`."""
     return declared[1] if (declared := _DECLARATION.match(file.head_text)) else None
 
 
 def commonest_separator(file: InputFile) -> str:
     lines = _top_lines(file)
-    return declared_separator(file) or max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
+    return _declared_separator(file) or max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
 
 
 def looks_delimited(file: InputFile) -> bool:
     """Whether its first rows have equally many cells, as those of a table with unknown headers do."""
     lines = [line for line in _top_lines(file) if line.strip()]
-    top = islice(_Splitter(commonest_separator(file), [lines], _ignore).rows(), 5)
+    top = islice(_Splitter(commonest_separator(file), [lines], ignore).rows(), 5)
     widths = [len(row) for row in top if not isinstance(row, BadRecord)]
     return len(widths) > 1 and set(widths) == {max(2, widths[0])} and not lines[0].lstrip().startswith("<")
 
 
-def header_where(file: InputFile, fits: Callable[[Sequence[str]], object]) -> Header | None:
-    """The first line at the top whose cells fit, with any separator."""
+def find_header(file: InputFile, fits: Fits) -> HeaderLine | None:
+    """The first line at the top of a text file whose cells fit, with any separator."""
+    if file.is_workbook or file.is_parquet or file.is_json:
+        return None
     for above, line in enumerate(_top_lines(file)):
-        for mark in declared_separator(file) or _SEPARATORS:
-            cells = next(_Splitter(mark, [[line.rstrip("\n") + "\n"]], _ignore).rows())
-            if not isinstance(cells, BadRecord) and fits(cells):
-                return Header(above, mark, 0 < line.count(mark) == line.count(f"{mark} "))
+        for mark in _declared_separator(file) or _SEPARATORS:
+            cells = next(_Splitter(mark, [[line.rstrip("\n") + "\n"]], ignore).rows())
+            if not isinstance(cells, BadRecord) and fits(lower_case(cells)):
+                return HeaderLine(above, mark, 0 < line.count(mark) == line.count(f"{mark} "))
     return None
 
 
-def find_header(file: InputFile, fits: Callable[[set[str]], bool]) -> Header | None:
-    """`header_where` for a program's export, whose column names are known. `fits` gets them in lower case."""
-    if file.suffix in _NOT_TEXT or file.is_json:
-        return None
-    return header_where(file, lambda cells: fits({cell.strip().lower() for cell in cells}))
+def lower_case(cells: Iterable[str]) -> set[str]:
+    return {cell.strip().lower() for cell in cells}
 
 
 def _top_lines(file: InputFile) -> list[str]:
@@ -78,40 +77,14 @@ def _top_lines(file: InputFile) -> list[str]:
     return list(islice(lines, ROWS_ABOVE_HEADER + 1))
 
 
-def _ignore(message: str, example: str) -> None:
+def ignore(message: str, example: str) -> None:
     pass
 
 
-def rows(file: InputFile, separator: str, note: Note = _ignore, lines_above: int = 0) -> Iterator[Row]:
+def rows(file: InputFile, separator: str, note: Note = ignore, lines_above: int = 0) -> Iterator[Row]:
     """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
-    skipped = lines_above or bool(declared_separator(file))
+    skipped = lines_above or bool(_declared_separator(file))
     return _Splitter(separator, file.line_batches(), note, file.name).rows(skipped)
-
-
-def csv_records(file: InputFile, header: Header) -> Iterator[tuple[str, dict[str, str]] | SetAside]:
-    """Each row of a program's export, with its place. Keys are in lower case, and cells are as they were written."""
-    found = rows(file, header.separator, lines_above=header.lines_above)
-    if isinstance(first := next(found, ()), BadRecord):
-        raise BadFile(f"{file.name}, line {header.lines_above + 1}: {first}.")
-    names = [name.strip().lower() for name in first]
-    while names and not names[-1]:
-        names.pop()
-    # MTurk leaves out the cells of its last two columns, which are for the requester to fill in.
-    needed = len(names) - 2 * (names[-2:] == ["approve", "reject"])
-    for number, cells in enumerate(found, header.lines_above + 2):
-        if isinstance(cells, BadRecord):
-            yield refused(file.name, f"row {number}", cells)
-        elif not "".join(cells).strip() or cells == first:
-            continue
-        elif len(cells) < needed or any(cells[len(names) :]):
-            message = f"it has {len(cells)} cells, and the header {len(names)}; export the file again"
-            yield SetAside(file.name, f"row {number}", "wrong_cells", message, header.separator.join(cells))
-        else:
-            cells = [cell.lstrip(" ") for cell in cells] if header.padded else cells
-            yield f"row {number}", dict(zip(names, cells, strict=False))
-
-
-_INSIDE_QUOTES = r'((?:[^"]++|"")*+)'
 
 
 class _Splitter:

@@ -3,17 +3,20 @@
 import codecs
 import hashlib
 import io
+import json
 import re
+import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from ..errors import BadFile, BadRecord
-from ..fields import Entry, objects_in
+from ..fields import Entry, json_data, objects_in, refused
+from ..records import SetAside
 from . import compression, json_records
 from .encodings import certain_encoding
 from .spool import Part, Spool
@@ -25,9 +28,11 @@ MAX_LINE_BYTES = 1 << 26
 HEAD_BYTES = 1 << 20
 """The records of a longer JSON document are streamed. A shorter one is checked whole before any of it is used."""
 SAMPLE_SIZE = 200
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _SEARCHED_BLOCKS = 64
 _BLOCK_BYTES = 1 << 16
+_LINES_AT_ONCE = 1000
 _BINARY = re.compile("[\x00-\x08\x0e-\x19]")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
@@ -47,16 +52,21 @@ def expand(paths: Iterable[Path], _above: frozenset[Path] = frozenset()) -> Iter
             yield from expand(wanted, _above | {path.resolve()})
 
 
+class Content(NamedTuple):
+    """Bytes that are not one file on a disk, such as those of an archive's member."""
+
+    size: int
+    open: Callable[[], IO[bytes]]
+
+
 class InputFile:
     """One file to read. Every fault of the file as a whole is a `BadFile` that names it."""
 
     archive: "InputFile | None" = None
     """The archive that holds it. A member's `path` is the archive's and then its own, and is not on any disk."""
 
-    def __init__(self, path: Path | str, encoding: str | None = None) -> None:
-        self.path = Path(path)
-        self.name = str(path)
-        self.named_encoding = encoding
+    def __init__(self, path: Path | str, encoding: str | None = None, content: Content | None = None) -> None:
+        self.path, self.name, self.named_encoding, self._content = Path(path), str(path), encoding, content
         plain = self.path.with_suffix("") if self.path.suffix.lower() in compression.SUFFIXES else self.path
         self.stem, self.suffix = plain.stem, plain.suffix.lower()
 
@@ -73,7 +83,7 @@ class InputFile:
     @property
     def size(self) -> int:
         """In bytes, before any unpacking."""
-        return self.path.stat().st_size
+        return self._content.size if self._content else self.path.stat().st_size
 
     @property
     def allowance(self) -> int:
@@ -82,6 +92,8 @@ class InputFile:
 
     def open_packed(self) -> IO[bytes]:
         """The bytes as they are stored."""
+        if self._content:
+            return self._content.open()
         if self.path.is_fifo():  # It is opened more than once, and a pipe would lose what was read before.
             raise BadFile(f"{self.name}: a pipe cannot be read twice. Save its content to a file.")
         try:
@@ -195,6 +207,13 @@ class InputFile:
             yield from _split_lines(self.name, blocks)
 
     @property
+    def is_workbook(self) -> bool:
+        """By content, since exports often call a TSV file `.xls`, and people rename a workbook `.csv`."""
+        if self.head.startswith(b"\xd0\xcf\x11\xe0"):  # The container of all old Office files.
+            return self.suffix not in (".doc", ".ppt", ".msg", ".db")
+        return self.head.startswith(b"PK\3\4") and (self.suffix in WORKBOOK_SUFFIXES or b"xl/work" in self.head)
+
+    @property
     def is_parquet(self) -> bool:
         return self.head.startswith(b"PAR1")
 
@@ -271,6 +290,39 @@ class InputFile:
             if not objects:  # Otherwise the records before the fault are read, and then it is told.
                 raise
         return objects
+
+
+class SpooledRecords(InputFile):
+    """Records that are in no file yet, as a temporary JSON Lines file that goes by `name` in messages."""
+
+    def __init__(self, name: str, records: Iterable[Any], *, is_new: bool = False) -> None:
+        """With `is_new`, it stands for records that cannot be compared with any that came before."""
+        self.faults: list[SetAside] = []
+        """The records that could not be written. Each leaves an empty line."""
+        part = Part(Spool(name))
+        lines = (self._line(name, number, record) for number, record in enumerate(records, 1))
+        while text := "".join(islice(lines, _LINES_AT_ONCE)):
+            part.write(text.encode())
+        super().__init__(name, content=Content(part.size, part.open))
+        self.suffix, self._is_new = ".jsonl", is_new
+
+    def _line(self, source: str, number: int, record: Any) -> str:
+        try:
+            if not isinstance(record, SetAside):
+                return json.dumps(json_data(record), ensure_ascii=False) + "\n"
+            self.faults.append(record)
+        except BadRecord as error:
+            self.faults.append(refused(source, f"line {number}", error))
+        return "\n"
+
+    def digest(self) -> str:
+        return secrets.token_hex(20) if self._is_new else super().digest()
+
+    def sibling(self, name: str) -> None:
+        return None
+
+    def siblings(self) -> list[InputFile]:
+        return []
 
 
 def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -11,8 +11,7 @@ from ..errors import BadRecord
 from ..executor import weighed_batches
 from ..fields import refused
 from ..file_import import FileImport
-from ..files import InputFile
-from ..files.spooled_records import SpooledRecords
+from ..files import InputFile, SpooledRecords
 from ..output import to_json
 from ..privacy import hidden_ids
 from ..progress import SILENT, Progress

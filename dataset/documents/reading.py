@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile, decode
-from ...core.files.named_rows import named_rows
+from ...core.files.tables import named_rows
 from ...core.records import SetAside, stable_id
 from .blocks import Block, Document
 from .text_files import read_markdown, read_plain_text

@@ -12,8 +12,7 @@ from ...core.errors import BadFile, BadRecord, Uncertain
 from ...core.fields import JsonObject, as_record, as_rows, literal, objects_in, path_steps, read_each, refused
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
-from ...core.files.named_rows import is_table, named_rows
-from ...core.files.workbooks import is_workbook
+from ...core.files.tables import is_table, named_rows
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
@@ -64,7 +63,7 @@ class ReadExample(NamedTuple):
 
 def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> bool:
     """Whether the file holds a dataset, and not annotations or a table of answers."""
-    if is_workbook(file) and file.size > _LARGEST_TRIED_WORKBOOK:  # A look at it would load it whole.
+    if file.is_workbook and file.size > _LARGEST_TRIED_WORKBOOK:  # A look at it would load it whole.
         return False
     return any(_is_example(record, file) for record in _sample(file, mapping))
 

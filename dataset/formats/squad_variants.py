@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from ...core.fields import JsonObject, read_each
+from ...core.fields import JsonObject
 from ...core.files import Entry, InputFile
-from ...core.files.delimited import csv_records, find_header
-from ...core.files.named_rows import named_rows
-from ...core.files.workbooks import is_workbook
+from ...core.files.delimited import find_header
+from ...core.files.tables import named_rows
 from ...core.records import SetAside
 
 CMRC_NAMES = {"context_text": "context", "query_text": "question", "query_id": "id"}
@@ -92,11 +91,11 @@ def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | 
     def fits(names: set[str]) -> bool:
         return not any(map(names.isdisjoint, choices))
 
-    if is_workbook(file):
-        rows = read_each(file.name, named_rows(file), lambda row: {key.lower(): cell for key, cell in row.items()})
+    rows = named_rows(file, fits)
+    if file.is_workbook:
         first = next(rows, None)
         return _joined(chain([first], rows), choices) if isinstance(first, tuple) and fits(set(first[1])) else None
-    return _joined(csv_records(file, header), choices) if (header := find_header(file, fits)) else None
+    return _joined(rows, choices) if find_header(file, fits) else None
 
 
 def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator[Entry]:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from ...core import fields
 from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.files import InputFile
-from ...core.files.delimited import csv_records, find_header
+from ...core.files.delimited import find_header
+from ...core.files.tables import named_rows
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.output import to_json
 from ...core.privacy import hidden_ids, mask, public, public_id
@@ -68,8 +69,8 @@ def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
     file = InputFile(given, encoding)
     if file.is_json:
         return file.name, file.json_entries()
-    if header := find_header(file, lambda names: "id" in names and len(names.intersection(_KEYS)) > 1):
-        return file.name, csv_records(file, header)
+    if find_header(file, fits := lambda names: "id" in names and len(names.intersection(_KEYS)) > 1):
+        return file.name, named_rows(file, fits)
     raise BadFile(
         f"{file.name}: found no corrections. Give JSON Lines or CSV with `id`, `reason`, and any of `spans`, "
         "`question`, `context` and `drop`."

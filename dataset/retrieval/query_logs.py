@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import Entry, InputFile
-from ...core.files.named_rows import is_table, named_rows
+from ...core.files.tables import is_table, named_rows
 from ...core.privacy import mask
 from ...core.records import SetAside, is_model_origin
 from ...core.text import clean_text, comparable

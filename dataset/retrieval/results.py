@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
-from ...core.files.named_rows import named_rows
+from ...core.files.tables import named_rows
 from ...core.records import SetAside
 from ...core.text import comparable
 from ..documents.blocks import CJK

@@ -14,6 +14,7 @@ from ...core.prompt import Prompt
 from ...core.records import Thread
 from ...core.store.intake import Record
 from . import tables
+from .objects import Reshape
 
 FIELDS, OPTIONS = tables.FIELDS, tables.OPTIONS
 
@@ -73,7 +74,7 @@ class _Dump(NamedTuple):
     mapping: Mapping[str, str] = {}
     meta: tuple[str, ...] | None = None
     mend: Callable[[Thread], Thread] = lambda thread: thread
-    reshape: tables.Reshape | None = None
+    reshape: Reshape | None = None
 
 
 _DUMPS = {

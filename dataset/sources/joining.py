@@ -8,9 +8,8 @@ from pathlib import Path
 
 from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.fields import JsonObject, json_data, read_each, refused
-from ...core.files import InputFile, input_files
-from ...core.files.named_rows import named_rows
-from ...core.files.spooled_records import SpooledRecords
+from ...core.files import InputFile, SpooledRecords, input_files
+from ...core.files.tables import named_rows
 from ...core.records import SetAside
 
 

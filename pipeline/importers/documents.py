@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...annotate.files.tools.brat import is_marked_text
 from ...core.errors import BadFile, BadRecord, SpanmillError
-from ...core.files import InputFile
-from ...core.files.named_rows import is_table
-from ...core.files.spooled_records import SpooledRecords
+from ...core.files import InputFile, SpooledRecords
+from ...core.files.tables import is_table
 from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...dataset.documents import reading

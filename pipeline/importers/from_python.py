@@ -10,7 +10,7 @@ from typing import Any
 from ...core.errors import BadRecord, SpanmillError
 from ...core.fields import as_meta, filled_text, refused
 from ...core.file_import import FileImport
-from ...core.files.spooled_records import SpooledRecords
+from ...core.files import SpooledRecords
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, Item, Thread, check_spans, person_key
 from ...core.split_names import stated_split

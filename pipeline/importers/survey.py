@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from ...annotate import files as annotations
 from ...core.errors import BadFile, SpanmillError, Uncertain
 from ...core.file_import import FileImport, Layout
-from ...core.files import InputFile, input_files
-from ...core.files.spooled_records import SpooledRecords
+from ...core.files import InputFile, SpooledRecords, input_files
 from ...core.progress import SILENT
 from ...core.recipe import Recipe
 from ...core.recipe.importing import ImportOptions, flag

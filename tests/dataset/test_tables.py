@@ -20,7 +20,6 @@ from spanmill.core.recipe.importing import ImportOptions
 from spanmill.core.records import Answer, SetAside, Span, Thread
 from spanmill.core.text import clean_text
 from spanmill.dataset.sources import tables
-from spanmill.dataset.sources.tables import chunks
 from spanmill.pipeline.importers.pages import HTML
 
 HEADER = ["问题", "回答", "点赞数"]
@@ -166,7 +165,7 @@ def test_where_chunks_end_changes_nothing(read, monkeypatch):
     whole = (read(table), read.set_aside, read.warnings[:])
     assert whole[1] == [("row 7", "no_question"), ("row 8", "no_answer")]
     read.warnings.clear()
-    monkeypatch.setattr(chunks, "CHARACTERS", 1)
+    monkeypatch.setattr(tables, "CHUNK_CHARACTERS", 1)
     assert (read(table), read.set_aside, read.warnings) == whole
 
 
@@ -176,7 +175,7 @@ def test_chunks_of_objects_never_split_a_thread(read, monkeypatch, name, write):
     whole = (read(rows, name), read.warnings[:])
     assert [len(thread.answers) for thread in whole[0]] == [2, 1]
     read.warnings.clear()
-    monkeypatch.setattr(chunks, "CHARACTERS", 1)
+    monkeypatch.setattr(tables, "CHUNK_CHARACTERS", 1)
     assert (read(rows, name), read.warnings) == whole
 
 

@@ -206,7 +206,7 @@ def test_workers_store_what_one_process_does(pipeline, save, tmp_path, monkeypat
     paths = save("a.jsonl", *records, "{\n"), save("b.csv", "q,a\n甲,一\n,二\n乙,\n丙,三\n"), save("Posts.xml", POSTS)
     alone = pipeline.import_files(*paths)
     monkeypatch.setattr(tables, "BYTES_FOR_WORKERS", 0)
-    monkeypatch.setattr(tables.chunks, "CHARACTERS", 1)
+    monkeypatch.setattr(tables, "CHUNK_CHARACTERS", 1)
     monkeypatch.setattr(stack_exchange, "_CHARACTERS_PER_JOB", 1)
     with Pipeline.create(tmp_path / "other", progress=Heard()) as other:
         assert other.import_files(*paths) == alone

@@ -9,8 +9,8 @@ from typing import Any
 from ....core.errors import BadFile, BadRecord
 from ....core.fields import Entry, JsonObject, as_objects, literal, objects_in, read_each
 from ....core.file_import import FileImport
-from ....core.files import InputFile
-from ....core.files.delimited import Header, csv_records, find_header
+from ....core.files.delimited import find_header
+from ....core.files.tables import named_rows
 from ..submissions import Submission
 from .tool import Tool, region
 
@@ -41,9 +41,9 @@ def _marked(answer: Any) -> list[JsonObject]:
     return [region(entity.get("startOffset"), entity.get("endOffset"), entity.get("label")) for entity in entities]
 
 
-def _header(file: InputFile) -> Header | None:
-    """That of MTurk's batch results: a row for each assignment, with `Input.` and `Answer.` columns."""
-    return find_header(file, lambda names: "workerid" in names and any(name.startswith("answer.") for name in names))
+def _is_batch(names: set[str]) -> bool:
+    """MTurk's batch results have a row for each assignment, with `Input.` and `Answer.` columns."""
+    return "workerid" in names and any(name.startswith("answer.") for name in names)
 
 
 def _moment(text: str) -> str:
@@ -79,7 +79,7 @@ def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
 
 
 def _batch_tasks(job: FileImport) -> Iterable[Entry]:
-    rows = csv_records(job.file, _header(job.file) or Header(0, ","))
+    rows = named_rows(job.file, _is_batch)
     entries = list(read_each(job.file.name, rows, partial(_assignment, job.options.rejected)))
     _decode_inputs(list(objects_in(entries)))
     return entries
@@ -103,7 +103,12 @@ def _decoded(text: str) -> str:
 
 
 MTURK = Tool(
-    "MTurk's batch results", "mturk", _batch_tasks, fits_file=_header, defaults={"crlf": "one"}, options=("rejected",)
+    "MTurk's batch results",
+    "mturk",
+    _batch_tasks,
+    fits_file=partial(find_header, fits=_is_batch),
+    defaults={"crlf": "one"},
+    options=("rejected",),
 )
 
 

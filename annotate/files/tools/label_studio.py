@@ -9,7 +9,8 @@ from ....core.errors import BadFile
 from ....core.fields import Entry, JsonObject
 from ....core.file_import import FileImport
 from ....core.files import InputFile
-from ....core.files.delimited import Header, csv_records, find_header
+from ....core.files.delimited import find_header
+from ....core.files.tables import named_rows
 from ....core.records import SetAside
 from ..submissions import as_flag
 from .tool import Tool
@@ -41,7 +42,7 @@ def _refuse_users(job: FileImport) -> Iterable[Entry]:
     raise BadFile(f"{job.file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
 
 
-def _header(file: InputFile) -> Header | None:
+def _header(file: InputFile) -> object:
     return find_header(file, _ROW_KEYS.issubset)
 
 
@@ -51,7 +52,7 @@ def _flat_tasks(job: FileImport) -> Iterable[Entry]:
         "JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so "
         "cross-edited work cannot be told from the rest. Prefer the full JSON export."
     )
-    rows = csv_records(file, header) if (header := _header(file)) else file.json_entries()
+    rows = named_rows(file, _ROW_KEYS.issubset) if _header(file) else file.json_entries()
     tasks: dict[str, tuple[str, dict[str, Any]]] = {}
     for entry in rows:
         if isinstance(entry, SetAside) or not isinstance(entry[1], dict):

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ....core.errors import BadFile, Uncertain
-from ....core.fields import JsonObject, literal
-from ....core.text import comparable
+from ...core.errors import BadFile, Uncertain
+from ...core.fields import JsonObject, literal
+from ...core.text import comparable
 from .columns import TITLES, HeaderNames, listed
-from .paths import keys_within, leaves
 
 _OFFSETS = re.compile(
     r"(?:answer|span|char)?(?:start|offset|indice)s?(?:char|pos|position|index|idx|offset)?|(?:answer)?spans?"
@@ -36,7 +35,7 @@ _ASKING = re.compile(
 )
 _PROSE = re.compile(r"[^\W\d_]{2} [^\W\d_]|[\u3040-\u9fff]{4}")
 _ADVICE = "Name its fields with --map question=NAME --map answer=NAME"
-_SHORTEST_BODY = 20
+_SHORTEST_BODY, _DEEPEST = 20, 16
 _EMPTY = (None, "", [], {})
 
 Readings = dict[str, dict[str, Any]]
@@ -67,6 +66,24 @@ class _Field(NamedTuple):
     def is_within(self, other: "_Field") -> bool:
         found = [text in "\n".join(other.texts.get(at, ())) for at, texts in self.texts.items() for text in texts]
         return self.length < other.length and fmean(found or [0]) >= 0.8
+
+
+def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """The plain values in the first members of every list, each with its path."""
+    if isinstance(value, dict) and depth < _DEEPEST:
+        for key, member in value.items():
+            yield from leaves(member, (*path, key), depth + 1)
+    elif isinstance(value, list) and value and depth < _DEEPEST:
+        for member in value[:5]:
+            yield from leaves(member, path, depth + 1)
+    else:
+        yield ".".join(path), value
+
+
+def keys_within(value: Any) -> list[str]:
+    """Those of an object, or of the objects in a list."""
+    members = value if isinstance(value, list) else [value]
+    return [key for member in members if isinstance(member, dict) for key in member]
 
 
 def _fields(sample: Sequence[JsonObject]) -> dict[str, _Field]:

@@ -1,13 +1,13 @@
 """Which column holds what, judged by its header."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ....core.errors import BadFile
-from ....core.recipe.importing import ImportOptions
-from ....core.text import comparable
+from ...core.errors import BadFile
+from ...core.recipe.importing import ImportOptions
+from ...core.text import comparable
 
 # Where a table has several headers for one field, the earliest here wins.
 HEADERS = {
@@ -38,44 +38,42 @@ PLACES = ("split", "document", "document_start")
 FIELDS = (*HEADERS, *PLACES, *_ALIASES)
 _REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
 _NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
-_OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
-_OF_A_THREAD = ("description", "url", "subject", "site")
+OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
+_OF_A_THREAD = ("question", "description", "url", "subject", "site")
 # Beside a title and an answer, one of these is the question's body.
 TITLES = {"title", "questiontitle", "标题", "標題", "问题标题", "問題標題"}
 _QUESTION_BODIES = {"question", "问题", "問題", "提问", "提問", "questiontext", "问题内容", "問題內容"}
 _BODIES = {*_QUESTION_BODIES, "ask", "body", "content", "内容", "內容", "正文"}
 
-
-class AnswerColumns(NamedTuple):
-    answer: int
-    likes: int | None = None
-    accepted: int | None = None
-    author: int | None = None
-    author_url: int | None = None
-    licence: int | None = None
-    meta: tuple[tuple[str, int], ...] = ()
-    """The name and position of each of the user's own fields."""
-
-    def named(self, header: Sequence[str]) -> dict[str, str]:
-        return {field: header[at] for field, at in zip(_OF_AN_ANSWER, self[:6], strict=True) if at is not None}
+Keys = dict[str, Any]
+"""Where each field stands: its position in a row, or its key in an object."""
+_Positions = dict[tuple[str, str], int]
+"""Under each field and the number of its answer, which is empty unless a row has several."""
 
 
 class Columns(NamedTuple):
-    """The position of each field. A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
+    """A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
 
-    question: int
-    answers: tuple[AnswerColumns, ...]
-    description: int | None
-    url: int | None
-    subject: int | None
-    site: int | None
+    thread: Keys
+    answers: list[Keys]
+    meta: list[tuple[str, Any]]
+    """The user's own fields, and those of `PLACES`."""
 
-    def named(self, header: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Each field with the header that it is read from."""
-        yield "question", header[self.question]
-        for answer in self.answers:
-            yield from answer.named(header).items()
-        yield from ((field, header[at]) for field, at in zip(_OF_A_THREAD, self[2:], strict=True) if at is not None)
+    @classmethod
+    def of(cls, found: _Positions, keys: Sequence[Any], meta: Iterable[tuple[str, int]]) -> "Columns":
+        """`keys` has what each position is looked up by."""
+
+        def at(fields: Sequence[str], number: str) -> Keys:
+            return {field: keys[found[field, number]] for field in fields if (field, number) in found}
+
+        numbers = [number for field, number in found if field == "answer"]
+        answers = [at(OF_AN_ANSWER, number) for number in numbers]
+        answers = [answer if "licence" in answer else answer | at(["licence"], "") for answer in answers]
+        return cls(at(_OF_A_THREAD, ""), answers, [(name, keys[position]) for name, position in meta])
+
+    def fields(self) -> list[tuple[str, Any]]:
+        question, *others = self.thread.items()
+        return [question, *(pair for answer in self.answers for pair in answer.items()), *others]
 
 
 class HeaderNames:
@@ -86,13 +84,13 @@ class HeaderNames:
         self.mapping = {_ALIASES.get(field, field): name for field, name in options.mapping.items() if field in FIELDS}
         self._mapped = {_plain(name): field for field, name in self.mapping.items()}
         # The objects of one file have few sets of keys between them.
-        self.in_object = lru_cache(1024)(self.in_header)
+        self.in_object = lru_cache(1024)(lambda keys: self.in_header(keys, keys))
         self.in_answer = lru_cache(1024)(self._in_answer)
 
-    def in_header(self, header: Sequence[str]) -> Columns | None:
-        """The columns, if these headers name a question and an answer."""
+    def in_header(self, header: Sequence[str], keys: Sequence[str] = ()) -> Columns | None:
+        """The columns, if these headers name a question and an answer. Without `keys`, they go by position."""
         found = self._positions(header)
-        if ("question", "") not in found or not _answers(found):
+        if ("question", "") not in found or not any(field == "answer" for field, _ in found):
             return None
         plain = [comparable(name[:200]) for name in header]
         unused = [at for at in range(len(header)) if at not in found.values()]
@@ -102,7 +100,24 @@ class HeaderNames:
             found["question", ""] = title
         elif plain[found["question", ""]] in TITLES and (bodies := [at for at in unused if plain[at] in _BODIES]):
             found.setdefault(("description", ""), bodies[0])
-        return _columns(found, self._meta(header, found))
+        return Columns.of(found, keys or range(len(header)), self._meta(header, found))
+
+    def fits(self, names: set[str]) -> bool:
+        return self.in_header(list(names)) is not None
+
+    def _in_answer(self, keys: Sequence[str]) -> Columns | None:
+        """The columns of an answer that is an object of its own."""
+        # The mapping's `answer` may name the list, and leave its members their usual keys.
+        found = {key: at for key, at in self._positions(keys, ("answer",)).items() if key[0] in OF_AN_ANSWER}
+        columns = Columns.of(found, keys, [pair for pair in self._meta(keys, found) if pair[0] != "spans"])
+        return columns if columns.answers else None
+
+    def by_position(self) -> Columns | None:
+        """The columns of a table with no header, which the mapping gives by number."""
+        numbered = all(re.fullmatch(r"[1-9]\d?", name) for name in self.mapping.values())
+        if numbered and {"question", "answer"} <= self.mapping.keys():
+            return Columns.of({(field, ""): int(number) - 1 for field, number in self.mapping.items()}, range(99), ())
+        return None
 
     def keeps(self, name: str) -> bool:
         """Whether a field that we have no use for travels as meta."""
@@ -111,25 +126,18 @@ class HeaderNames:
             return bool(name.strip()) and not name.startswith(("Unnamed: ", "__index_level_"))  # pandas' row numbers
         return any(_plain(one) in (_plain(name), _plain(name.rpartition(".")[2])) for one in wanted)
 
-    def _meta(self, header: Sequence[str], found: Mapping[tuple[str, str], int]) -> tuple[tuple[str, int], ...]:
+    def _meta(self, header: Sequence[str], found: _Positions) -> list[tuple[str, int]]:
         mapped = {step for path in self.mapping.values() for step in (path, *path.replace("[]", "").split("."))}
         unused = ((name.strip(), at) for at, name in enumerate(header) if at not in found.values())
-        places = ((field, found[field, ""]) for field in PLACES if (field, "") in found)
-        return (*((name, at) for name, at in unused if self.keeps(name) and name not in mapped), *places)
-
-    def by_position(self) -> Columns | None:
-        """The columns of a table with no header, which the mapping gives by number."""
-        numbered = all(re.fullmatch(r"[1-9]\d?", name) for name in self.mapping.values())
-        if numbered and {"question", "answer"} <= self.mapping.keys():
-            return _columns({(field, ""): int(number) - 1 for field, number in self.mapping.items()})
-        return None
+        places = [(field, found[field, ""]) for field in PLACES if (field, "") in found]
+        return [(name, at) for name, at in unused if self.keeps(name) and name not in mapped] + places
 
     def check_header(self, header: Sequence[str], columns: Columns) -> None:
         """Stop if the mapping does not fit, or if it is uncertain which of two columns is meant."""
         self.check_mapping(header)
         plain = list(map(_plain, header))
-        for position in (columns.question, *(at for one in columns.answers for at in (one.answer, one.likes))):
-            if position is not None and plain.count(plain[position]) > 1:
+        for field, position in columns.fields():
+            if field in ("question", "answer", "likes") and plain.count(plain[position]) > 1:
                 raise BadFile(
                     f"{self.source}: two columns are called '{header[position]}'. Rename one or, if both hold "
                     "answers, number them: answer 1, likes 1, answer 2, likes 2."
@@ -143,13 +151,7 @@ class HeaderNames:
                 others = listed(offered or header)
                 raise BadFile(f"{self.source}: no column is called '{name}'. Map {field} to one of: {others}.")
 
-    def _in_answer(self, keys: Sequence[str]) -> AnswerColumns | None:
-        # The mapping's `answer` may name the list, and leave its members their usual keys.
-        found = {key: at for key, at in self._positions(keys, ("answer",)).items() if key[0] in _OF_AN_ANSWER}
-        meta = tuple(pair for pair in self._meta(keys, found) if pair[0] != "spans")
-        return next(iter(_answers(found, meta)), None)
-
-    def _positions(self, header: Sequence[str], usual: Sequence[str] = ()) -> dict[tuple[str, str], int]:
+    def _positions(self, header: Sequence[str], usual: Sequence[str] = ()) -> _Positions:
         """The best column for each field and answer number."""
         best: dict[tuple[str, str], tuple[int, int]] = {}
         for position, name in enumerate(header):
@@ -173,26 +175,9 @@ def _meaning(header: str) -> tuple[str, str, int]:
             return _MEANINGS[name][0], "", _MEANINGS[name][1]
         if parts := _NUMBERED.fullmatch(name):
             field, rank = _MEANINGS.get(parts[1] + parts[3]) or _MEANINGS.get(parts[3] or parts[1], ("", 0))
-            if field in _OF_AN_ANSWER:
+            if field in OF_AN_ANSWER:
                 return field, parts[2], rank
     return "", "", 0
-
-
-def _answers(found: Mapping[tuple[str, str], int], meta: tuple[tuple[str, int], ...] = ()) -> tuple[AnswerColumns, ...]:
-    return tuple(
-        AnswerColumns(
-            position,
-            *(found.get((field, number)) for field in _OF_AN_ANSWER[1:-1]),
-            licence=found.get(("licence", number), found.get(("licence", ""))),
-            meta=meta,
-        )
-        for (field, number), position in found.items()
-        if field == "answer"
-    )
-
-
-def _columns(found: Mapping[tuple[str, str], int], meta: tuple[tuple[str, int], ...] = ()) -> Columns:
-    return Columns(found["question", ""], _answers(found, meta), *(found.get((field, "")) for field in _OF_A_THREAD))
 
 
 def listed(names: Iterable[str]) -> str:
