@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.intervals import Estimate, Z
 from ..core.records import Span
-from .metrics.answers import exact_counts, trimmed
-from .metrics.arrays import Array
+from .arrays import Array
+from .gold import exact_counts, trimmed
 
 Met = Literal["yes", "no", "unsure"]
 
@@ -71,9 +71,9 @@ class AuditEstimate:
         if not self.overall or self.quality is None or self.met != "unsure":
             return None
         (value, low, high), items, of = self.overall.exact_f1, self.overall.items, self.overall.of
-        gap, reach = abs(value - 100 * self.quality), value - low if value >= 100 * self.quality else high - value
-        # The square of an interval's reach is in proportion to 1/n - 1/N.
-        wanted = 1 / ((1 / items - 1 / of) * (gap / max(reach, 1e-9)) ** 2 + 1 / of)
+        gap, margin = abs(value - 100 * self.quality), value - low if value >= 100 * self.quality else high - value
+        # The square of a margin of error is in proportion to 1/n - 1/N.
+        wanted = 1 / ((1 / items - 1 / of) * (gap / max(margin, 1e-9)) ** 2 + 1 / of)
         return min(max(ceil(wanted), items + 1), of) - items
 
     def as_json(self) -> dict[str, Any]:

@@ -1,4 +1,8 @@
-"""What trust means in truth: the exact F1 to expect of merged answers, from the few items whose answer is known."""
+"""What trust means in truth: the exact F1 to expect of merged answers, from the few items whose answer is known.
+
+Exact F1 against the known answers is fitted as a straight line in trust (a regression estimator; Cochran 1977,
+chapter 7). Items weigh by their spans, so the line's value at a set's mean trust is that set's F1 over all its spans.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -9,12 +13,18 @@ from zlib import crc32
 
 import numpy as np
 
-from ..core.intervals import Estimate, Z
+from ..core.intervals import Estimate, Z, jackknife, pooled
 from ..core.records import AnnotatedItem
 from ..core.store.verdicts import MergeTrial
-from .gold import GoldItem, score_on_gold
-from .metrics.answers import Offsets, exact_counts, trimmed
-from .metrics.arrays import Array, ratio
+from .arrays import Array, ratio
+from .batches import Batches
+from .gold import GoldItem, Offsets, exact_counts, score_on_gold, trimmed
+from .merge import Merger
+from .packing import pack_records
+
+Terms = Sequence[Sequence[float]]
+"""Of the regression, for each known item: 1, trust, F1, trust², trust · F1 and F1². Each is multiplied by the spans
+of the merged and the known answer, and is a mean over the item's teams if it has several."""
 
 LEAST_TO_ESTIMATE = 10
 LEAST_TO_GATE = 15
@@ -26,48 +36,57 @@ _SLOPE_PRIOR = 1.0, 0.25
 deviations add up to the second figure (ridge regression). That is some 20 items."""
 _LUCK_PASSED_ON = 2 / 3
 """Of a team's luck on gold, the part that shows in its merged answer. With it, replayed crowds show no bias."""
-MARGIN = 0.25
+_MARGIN = 0.25
 """The quality gate takes so many standard errors off the expected F1, so a small sample keeps fewer items."""
 _CLEAR_LEAD = 1.0
 """The standard errors by which a vote must lead the learned merge on gold to replace it."""
 
 
-class KnownItem(NamedTuple):
-    """One item's merged answer against its known one: the terms of a regression of exact F1 on trust.
+class KnownMerge(NamedTuple):
+    """One team's merged answer to an item whose right answer is known."""
 
-    Each is multiplied by the spans of the two answers, and is a mean over the item's teams if it has several.
-    """
-
-    spans: float
+    id: str
+    right: Offsets
+    spans: Sequence[Sequence[int]]
     trust: float
-    f1: float
-    trust_squared: float
-    trust_by_f1: float
-    f1_squared: float
-
-
-class Team(NamedTuple):
-    """Some of a gold item's annotators."""
-
-    done: AnnotatedItem
-    weight: float
+    weight: float = 1.0
     """The weights of one item's teams add up to 1."""
-    luck: float
+    luck: float = 0.0
     """Its members' mean, from 0 to 1. People who were chosen for their gold scores do worse on other items."""
 
 
-def gold_teams(gold: Sequence[GoldItem], size: int, workload: Mapping[str, int]) -> list[tuple[Offsets, list[Team]]]:
-    """The answer and the teams of each gold item that has one. `workload` counts each person's other annotations."""
+def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tuple[Terms, MergeTrial | None]:
+    """Merge the gold items that a full team has marked, as all other items are. Gold teaches the merge nothing.
+
+    Where a vote clearly beats the learned merge, the terms are the vote's, and come with the figures of both.
+    """
     scores = score_on_gold(gold)
-    weights = {one.annotator: workload.get(one.annotator, 0) / one.items for one in scores}
+    weights = {one.annotator: merger.workload.get(one.annotator, 0) / one.items for one in scores}
     luck = {one.annotator: one.luck for one in scores}
-    return [(trimmed(answer), teams) for done, answer in gold if (teams := [*_teams(done, size, weights, luck)])]
+    teams, unmerged = list[AnnotatedItem](), list[KnownMerge]()
+    for done, answer in gold:
+        for team, weight in _teams(done, team_size, weights):
+            teams.append(team)
+            own_luck = fmean(luck[work.annotator] for work in team.annotations) / 100
+            unmerged.append(KnownMerge(done.item.id, trimmed(answer), (), 0, weight, own_luck))
+
+    batches = Batches(pack_records(teams), annotators=list(merger.workload))
+    methods = ("learned", "majority") if merger.method == "learned" else (merger.method,)
+    found = {method: list[KnownMerge]() for method in methods}
+    for batch, rows in zip(batches, batches.rows, strict=True):
+        prediction = merger.predict(batch, learned_from=False)
+        for method in methods:
+            merged = merger.merge(prediction, method)
+            answers = zip(unmerged[rows], merged.by_item()[0], merged.trust.tolist(), strict=True)
+            found[method] += (one._replace(spans=spans, trust=trust) for one, spans, trust in answers)
+    trial = _vote_if_better(*found.values()) if merger.method == "learned" else None
+    return regression_terms(found["majority" if trial else merger.method]), trial
 
 
-def _teams(done: AnnotatedItem, size: int, weights: Mapping[str, float], luck: Mapping[str, float]) -> Iterator[Team]:
+def _teams(done: AnnotatedItem, size: int, weights: Mapping[str, float]) -> Iterator[tuple[AnnotatedItem, float]]:
     """Many people meet a gold item, so they are dealt into every team of the usual size.
 
-    A team counts by the product of its members' `weights`, so that the gold speaks for those who do the work.
+    A team weighs by the product of its members' `weights`, so that the gold speaks for those who do the work.
     """
     people = done.annotations
     own = np.array([weights.get(work.annotator, 0) for work in people]) + 1e-6
@@ -75,89 +94,68 @@ def _teams(done: AnnotatedItem, size: int, weights: Mapping[str, float], luck: M
         random = np.random.default_rng(crc32(done.item.id.encode("utf-8", "replace")))
         drawn = random.choice(len(people), most, replace=False, p=own / own.sum())
         people, own = [people[index] for index in drawn], np.where(own[drawn] > 1e-6, 1, 1e-6)
-    chosen = list(combinations(range(len(people)), size))
-    shares = np.array([prod(own[index] for index in team) for team in chosen])
-    for team, share in zip(chosen, ratio(shares, shares.sum()).tolist(), strict=True):
+    shares = np.array(list(map(prod, combinations(own, size))))
+    for team, share in zip(combinations(people, size), ratio(shares, shares.sum()).tolist(), strict=True):
         if share > 1e-3:
-            members = tuple(people[index] for index in team)
-            yield Team(AnnotatedItem(done.item, members), share, fmean(luck[work.annotator] for work in members) / 100)
+            yield AnnotatedItem(done.item, team), share
 
 
-class TeamAnswer(NamedTuple):
-    """The merge of one team's work on a known item."""
-
-    spans: Sequence[Sequence[int]]
-    trust: float
-    weight: float = 1.0
-    luck: float = 0.0
-
-
-KnownMerges = tuple[Offsets, Sequence[TeamAnswer]]
-"""An item's known answer, and its teams' answers."""
-
-
-def known_items(known: Iterable[KnownMerges]) -> list[KnownItem]:
-    """Without those on which no team's answer has spans, for no gate would pass them."""
-
-    def terms(answer: Offsets, team: TeamAnswer) -> Array:
-        hits, both = exact_counts(team.spans, answer)
-        trust, f1 = team.trust, hits / both - _LUCK_PASSED_ON * team.luck
-        return team.weight * both * np.array([1, trust, f1, trust * trust, trust * f1, f1 * f1])
-
-    rows = ([terms(answer, team) for team in teams if team.spans] for answer, teams in known)
-    return [KnownItem(*np.sum(own, axis=0).round(9).tolist()) for own in rows if own]
-
-
-def vote_if_better(learned: Sequence[KnownMerges], vote: Sequence[KnownMerges]) -> MergeTrial | None:
+def _vote_if_better(learned: Sequence[KnownMerge], vote: Sequence[KnownMerge]) -> MergeTrial | None:
     """Both merges' figures on the same gold, if the vote clearly leads. The test is a paired jackknife."""
-
-    def mean_counts(answer: Offsets, teams: Sequence[TeamAnswer]) -> Array:
-        return np.sum([team.weight * np.array(exact_counts(team.spans, answer)) for team in teams], axis=0)
-
-    counts = np.array([[mean_counts(*item) for item in pair] for pair in zip(learned, vote, strict=True)])
+    teams = zip(learned, vote, strict=True)
+    rows = [[one.weight * np.array(exact_counts(one.spans, one.right)) for one in pair] for pair in teams]
+    counts = pooled(np.array(rows), (one.id for one in learned))
     if sum(item.any() for item in counts) < LEAST_TO_ESTIMATE:
         return None
-    sums = np.concatenate([counts.sum(0, keepdims=True), counts.sum(0) - counts])  # All, then each item left out.
-    f1 = ratio(sums[..., 0], sums[..., 1])
-    lead = np.nan_to_num(f1[:, 1] - f1[:, 0])
-    if lead[0] <= _CLEAR_LEAD * lead[1:].std() * np.sqrt(len(counts) - 1) + 1e-9:
+
+    def f1(sums: Array) -> Array:
+        return ratio(sums[..., 0], sums[..., 1])
+
+    (lead,), (error,) = jackknife(counts, lambda sums: np.nan_to_num(np.diff(f1(sums))))
+    if lead <= _CLEAR_LEAD * error + 1e-9:
         return None
-    learned_f1, majority_f1 = (round(100 * value, 1) for value in f1[0].tolist())
+    learned_f1, majority_f1 = (round(100 * value, 1) for value in f1(counts.sum(0)).tolist())
     return {"gold_items": len(counts), "learned_f1": learned_f1, "majority_f1": majority_f1}
 
 
-class Calibration:
-    """Exact F1 against the known answers, as a straight line in trust (a regression estimator; Cochran 1977, ch. 7).
+def regression_terms(merges: Iterable[KnownMerge]) -> Terms:
+    """Without the answers that have no spans, for no gate would pass them."""
+    answered, rows = [one for one in merges if one.spans], []
+    for one in answered:
+        hits, both = exact_counts(one.spans, one.right)
+        trust, f1 = one.trust, hits / both - _LUCK_PASSED_ON * one.luck
+        rows.append(one.weight * both * np.array([1, trust, f1, trust * trust, trust * f1, f1 * f1]))
+    return pooled(np.array(rows), (one.id for one in answered)).round(9).tolist()
 
-    Items weigh by their spans, so the line's value at a set's mean trust is that set's F1 over all its spans.
-    """
 
-    def __init__(self, known: Sequence[KnownItem]) -> None:
-        self._rows = np.array(known)
+def expected_f1(known: Terms, trust: Array, spans: Array) -> Estimate:
+    """In per cent, for a set of items with these trusts and numbers of spans."""
+    (value,), (error,) = _fitted_f1(known, np.average(trust, weights=spans, keepdims=True))
+    total = np.sum(known, axis=0)
+    _, _, f1, _, _, squared = total / total[0]
+    # The set itself is a sample too. The second factor makes Student's quantile of the normal one, very nearly.
+    margin = Z * (1 + 1.3 / len(known)) * np.sqrt(error**2 + max(squared - f1 * f1, 0) / len(trust))
+    return Estimate(*(100 * np.clip([value, value - margin, value + margin], 0, 1)).round(1).tolist())
 
-    def estimate(self, trust: Array, spans: Array) -> Estimate:
-        """In per cent, for a set of items with these trusts and numbers of spans."""
-        (value,), (error,) = self._at(np.average(trust, weights=spans, keepdims=True))
-        _, _, f1, _, _, squared = self._rows.sum(0) / self._rows[:, 0].sum()
-        # The set itself is a sample too. The second factor makes Student's quantile of the normal one, very nearly.
-        reach = Z * (1 + 1.3 / len(self._rows)) * np.sqrt(error**2 + max(squared - f1 * f1, 0) / len(trust))
-        return Estimate(*(100 * np.clip([value, value - reach, value + reach], 0, 1)).round(1).tolist())
 
-    def bar(self, trust: Array, spans: Array, quality: float) -> float:
-        """The lowest trust above which the items have this expected F1, from 0 to 1. It is 1 if no items have."""
-        levels, level = np.unique(-trust, return_inverse=True)
-        weights = np.bincount(level, spans)
-        value, error = self._at(np.cumsum(weights * -levels) / np.cumsum(weights))
-        reached = np.flatnonzero(value - MARGIN * error >= quality - 1e-9)
-        # Trust has three decimals.
-        return round(-float(levels[reached[-1]]) - 0.001, 3) if len(reached) else 1.0
+def trust_bar(known: Terms, trust: Array, spans: Array, quality: float) -> float:
+    """The lowest trust above which the items have this expected F1, from 0 to 1. It is 1 if no items have."""
+    levels, level = np.unique(-trust, return_inverse=True)
+    weights = np.bincount(level, spans)
+    value, error = _fitted_f1(known, np.cumsum(weights * -levels) / np.cumsum(weights))
+    reached = np.flatnonzero(value - _MARGIN * error >= quality - 1e-9)
+    # Trust has three decimals.
+    return round(-float(levels[reached[-1]]) - 0.001, 3) if len(reached) else 1.0
 
-    def _at(self, trust: Array) -> tuple[Array, Array]:
-        """For each mean trust, the F1 and its jackknife standard error."""
-        count, total = len(self._rows), self._rows.sum(0)
-        sums = np.vstack([total, total - self._rows])
+
+def _fitted_f1(known: Terms, trust: Array) -> tuple[Array, Array]:
+    """For each mean trust, the F1 and its standard error."""
+    count, (start, prior) = len(known), _SLOPE_PRIOR
+
+    def line(sums: Array) -> Array:
         x, y, xx, xy = (sums[:, 1:5] / sums[:, :1]).T[:, :, None]
-        start, prior = _SLOPE_PRIOR
         slope = (count * (xy - x * y) + prior * start) / (count * (xx - x * x) + prior)
-        line = y + np.maximum(slope, 0) * (trust - x)
-        return line[0].clip(0, 1), line[1:].std(axis=0) * np.sqrt(count - 1)
+        return y + np.maximum(slope, 0) * (trust - x)
+
+    value, error = jackknife(np.array(known), line)
+    return value.clip(0, 1), error

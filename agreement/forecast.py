@@ -14,10 +14,9 @@ from ..core.output import plural
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, Annotation, Span
 from .analysis import Analysis
-from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE, Calibration
+from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE
 from .gate import Gate
-from .gold import GoldItem, score_on_gold
-from .metrics.answers import exact_counts, trimmed
+from .gold import GoldItem, exact_counts, score_on_gold, trimmed
 
 Design = Literal["three", "two", "checked_model"]
 
@@ -103,7 +102,7 @@ def _gated(
     if len(gate.gold) < LEAST_TO_ESTIMATE:
         note = f"With {LEAST_TO_GATE} gold items that {size} people have marked, its quality could be told."
         return replace(unknown, kept=_share(passed), note=note)
-    exact_f1 = Calibration(gate.gold).estimate(gate.measures["trust"][passed], gate.span_counts[passed])
+    exact_f1 = gate.expected_f1(passed)
     return replace(unknown, kept=_share(passed) if quality is None else _kept_at(gate, exact_f1), exact_f1=exact_f1)
 
 
@@ -114,13 +113,11 @@ def _share(chosen: np.ndarray) -> Estimate:
 def _kept_at(gate: Gate, exact_f1: Estimate) -> Estimate:
     """The bar on trust is itself uncertain, for it is set again from all the work and any further gold.
 
-    So the range also covers the share that a quality half an interval's reach higher or lower would keep.
+    So the range also covers the share that a quality higher or lower by half its margin of error would keep.
     """
     value, low, high = _share(gate.gave("pass"))
-    reach = (exact_f1.high - exact_f1.low) / 400
-    less, more = (
-        100 * replace(gate, threshold=gate.threshold + shift).gave("pass").mean() for shift in (reach, -reach)
-    )
+    step = (exact_f1.high - exact_f1.low) / 400
+    less, more = (100 * replace(gate, threshold=gate.threshold + shift).gave("pass").mean() for shift in (step, -step))
     low, high = value - hypot(value - low, value - less), value + hypot(high - value, more - value)
     return Estimate(value, round(max(low, 0), 1), round(min(high, 100), 1))
 

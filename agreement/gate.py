@@ -1,15 +1,15 @@
 """The gate: from what was measured to a verdict, what to do with an item that fails, and what each threshold costs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
 
+from ..core.intervals import Estimate
 from ..core.records import Verdict
-from .calibration import LEAST_TO_GATE, Calibration, KnownItem
-from .metrics.arrays import Array, figure, ratio, sigmoid
+from .arrays import Array, figure, ratio, sigmoid
+from .calibration import LEAST_TO_GATE, Terms, expected_f1, trust_bar
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -23,7 +23,6 @@ _RESCUE_FLOOR = 2 / 3
 _CHANCE_SLOPE, _CHANCE_AT_THRESHOLD = 20, -1.8
 _TRUST_SHORTFALL = 0.12
 """An item whose trust is this far short has the chance of one whose next kappa is at the threshold."""
-_LENGTH_GROUPS = 5
 _MOST_SPANS = 5
 
 
@@ -37,7 +36,7 @@ class Gate:
     by: Literal["kappa", "trust", "quality"] = "kappa"
     rescuing: bool = False
     """Whether releases take the rescuable items."""
-    gold: Sequence[KnownItem] = ()
+    gold: Terms = ()
 
     @property
     def scores(self) -> Array:
@@ -56,10 +55,14 @@ class Gate:
         answered = self._decided & (self.scores > 0)
         if self.gold_needed or not answered.any():
             return 1.0
-        return Calibration(self.gold).bar(self.scores[answered], self.span_counts[answered], threshold)
+        return trust_bar(self.gold, self.scores[answered], self._span_counts[answered], threshold)
+
+    def expected_f1(self, chosen: Array, adjudicated: Terms = ()) -> Estimate:
+        """The exact F1 of the chosen items, going by the gold and any adjudicated ones."""
+        return expected_f1([*self.gold, *adjudicated], self.measures["trust"][chosen], self._span_counts[chosen])
 
     @property
-    def span_counts(self) -> Array:
+    def _span_counts(self) -> Array:
         """For each item, what it weighs in an F1 over all spans: the merged spans, and those of a usual annotator."""
         return self.measures["merged_spans"] + self.measures["spans"] / np.maximum(self.measures["raters"], 1)
 
@@ -123,9 +126,8 @@ class Gate:
     @property
     def gains(self) -> Array:
         """For a failing item, the right examples that its cure is expected to add; NaN for the others."""
-        return np.where(
-            self.gave("fail"), np.where(self._next_margin > 0, self.annotator_gains, self.adjudicator_gains), np.nan
-        )
+        gains = np.where(self._next_margin > 0, self.annotator_gains, self.adjudicator_gains)
+        return np.where(self.gave("fail"), gains, np.nan)
 
     @property
     def annotator_gains(self) -> Array:
@@ -147,38 +149,30 @@ class Gate:
 def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
     """How many items each threshold keeps, and which kinds this one loses. It counts the items that pass or fail."""
     decided = gate.gave("pass", "fail")
-    measures, passed = gate.measures[decided], gate.gave("pass")[decided]
+    measures, scores, passed = gate.measures[decided], gate.scores[decided], gate.gave("pass")[decided]
+
+    def at(threshold: float) -> dict[str, Any]:
+        kept = scores > gate.bar_at(threshold)
+        return {
+            "threshold": threshold,
+            "kept": int(kept.sum()),
+            "share": figure(ratio(kept.sum(), np.array(len(kept))), 4),
+            "mean_kappa": figure(ratio(np.nansum(measures["kappa"][kept]), kept.sum()), 4),
+            "mean_trust": figure(ratio(measures["trust"][kept].sum(), kept.sum()), 4),
+        }
+
+    def retention(group: str, chosen: Array) -> dict[str, Any]:
+        kept = passed[chosen]
+        return {"group": group, "items": len(kept), "kept": int(kept.sum()), "share": figure(kept.mean(), 4)}
+
     # The number that an annotator drew on average: merging would make it depend on how well they agree.
     spans = np.clip(np.floor(measures["spans"] / measures["raters"] + 0.5), 1, _MOST_SPANS).astype(int)
-    scores, thresholds = gate.scores[decided], sorted({step / 20 for step in range(20)} | {gate.threshold})
+    # In fifths, since a long context in one language is a short one in another.
+    lengths = measures["characters"]
+    fifth = np.searchsorted(np.quantile(lengths, [0.2, 0.4, 0.6, 0.8]) if len(lengths) else [], lengths)
+    fifths = [fifth == number for number in np.unique(fifth)]
     return {
-        "thresholds": [_kept(measures, scores > gate.bar_at(threshold), threshold) for threshold in thresholds],
-        "by_length": _by_length(measures["characters"], passed),
-        "by_span_count": [
-            _retention(f"{count}+" if count == _MOST_SPANS else str(count), passed[spans == count])
-            for count in np.unique(spans)
-        ],
+        "thresholds": list(map(at, sorted({step / 20 for step in range(20)} | {gate.threshold}))),
+        "by_length": [retention(f"{lengths[own].min()}-{lengths[own].max()}", own) for own in fifths],
+        "by_span_count": [retention(f"{n}+" if n == _MOST_SPANS else str(n), spans == n) for n in np.unique(spans)],
     }
-
-
-def _kept(measures: Array, kept: Array, threshold: float) -> dict[str, Any]:
-    return {
-        "threshold": threshold,
-        "kept": int(kept.sum()),
-        "share": figure(ratio(kept.sum(), np.array(len(kept))), 4),
-        "mean_kappa": figure(ratio(np.nansum(measures["kappa"][kept]), kept.sum()), 4),
-        "mean_trust": figure(ratio(measures["trust"][kept].sum(), kept.sum()), 4),
-    }
-
-
-def _by_length(lengths: Array, passed: Array) -> list[dict[str, Any]]:
-    """In fifths, since a long context in one language is a short one in another."""
-    if not len(lengths):
-        return []
-    group = np.searchsorted(np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS), lengths)
-    members = (group == number for number in np.unique(group))
-    return [_retention(f"{lengths[chosen].min()}-{lengths[chosen].max()}", passed[chosen]) for chosen in members]
-
-
-def _retention(group: str, passed: Array) -> dict[str, Any]:
-    return {"group": group, "items": len(passed), "kept": int(passed.sum()), "share": figure(passed.mean(), 4)}

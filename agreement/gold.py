@@ -1,4 +1,4 @@
-"""People against gold items, whose answers are known: their scores, who passes, and which gold is in doubt."""
+"""Answers against known ones: their F1, people's scores on gold, who passes, and which gold is in doubt."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -10,8 +10,10 @@ import numpy as np
 
 from ..core.intervals import Estimate, wilson
 from ..core.records import AnnotatedItem, Annotation, Item, Span
-from .metrics.answers import Offsets, character_f1, exact_f1, trimmed
-from .metrics.arrays import Array, sums
+from .arrays import Array, sums
+
+Offsets = Sequence[tuple[int, int]]
+"""An answer's spans, in order and not overlapping."""
 
 LEAST_GOLD_ITEMS = 3
 """Nobody passes or fails on fewer."""
@@ -64,6 +66,35 @@ class Dispute(NamedTuple):
     of: int
 
 
+def trimmed(spans: Iterable[Span]) -> list[tuple[int, int]]:
+    """As the gate reads spans: without white space at their edges, and joined where they overlap."""
+    found: list[tuple[int, int]] = []
+    stripped = ((span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip())) for span in spans)
+    for start, end in sorted(span for span in stripped if span[0] < span[1]):
+        if found and start < found[-1][1]:
+            found[-1] = found[-1][0], max(end, found[-1][1])
+        else:
+            found.append((start, end))
+    return found
+
+
+def exact_counts(one: Sequence[Sequence[int]], other: Offsets) -> tuple[int, int]:
+    """Twice the spans that both have, and the spans of both. Summed over items, their ratio is the exact span F1."""
+    return 2 * len({*map(tuple, one)} & {*other}), len(one) + len(other)
+
+
+def _exact_f1(one: Offsets, other: Offsets) -> float:
+    """From 0 to 1. Two empty answers agree fully."""
+    hits, both = exact_counts(one, other)
+    return hits / both if both else 1.0
+
+
+def _character_f1(one: Offsets, other: Offsets) -> float:
+    both = sum(end - start for start, end in (*one, *other))
+    shared = sum(max(min(end, stop) - max(start, first), 0) for start, end in one for first, stop in other)
+    return 2 * shared / both if both else 1.0
+
+
 def score_on_gold(gold: Iterable[GoldItem]) -> list[GoldScore]:
     """Everyone's score, best first. Rightly marking nothing scores 100, and a flag counts as marking nothing.
 
@@ -71,7 +102,7 @@ def score_on_gold(gold: Iterable[GoldItem]) -> list[GoldScore]:
     towards the mean (empirical Bayes), so 80 on twenty items may stand before 85 on three.
     """
     rows = [
-        (work.annotator, number, exact_f1(drawn, right), character_f1(drawn, right))
+        (work.annotator, number, _exact_f1(drawn, right), _character_f1(drawn, right))
         for number, (done, answer) in enumerate(gold)
         for right in [trimmed(answer)]
         for work in done.annotations
@@ -153,7 +184,7 @@ def disputed_gold(gold: Iterable[GoldItem], good: Collection[str]) -> list[Dispu
         theirs = [_drawn(work) for work in done.annotations if work.annotator in good]
         right, most = trimmed(answer), len(theirs) // 2 + 1
         agreed = sorted(span for span, n in Counter(span for own in theirs for span in own).items() if n >= most)
-        unmarked = (sum(not character_f1([span], own) for own in theirs) for span in right)
+        unmarked = (sum(not _character_f1([span], own) for own in theirs) for span in right)
         if len(theirs) >= _LEAST_TO_DISPUTE and (set(agreed) - set(right) or any(n >= most for n in unmarked)):
             spans = tuple(Span.cut(done.item.context, *span) for span in agreed)
             disputes.append(Dispute(done.item, answer, spans, sum(own != right for own in theirs), len(theirs)))

@@ -1,6 +1,6 @@
 """What measuring agreement gives its caller."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +12,13 @@ from ..core.privacy import public
 from ..core.records import Verdict
 from ..core.spreadsheet import write_csv
 from ..core.store.verdicts import GateSummary
+from .annotators import Quality, assess
 from .gate import Gate, gate_cost
-from .quality.annotator_pairs import AnnotatorPair, annotator_pairs
-from .quality.annotators import assess, warn_of_poor_work
-from .quality.models import ModelComparison, compare_models
-from .quality.record import Quality
+from .metrics import STATISTICS, AnnotatorPair, annotator_pairs
+from .models import ModelComparison, compare_models
 from .rounds import Round, compare_rounds
 from .sources import AnnotationSource
-from .summary import STATISTICS, adjudicated_items, summarise
+from .verdicts import trial_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,13 +54,8 @@ class Agreement:
     @classmethod
     def of(cls, source: AnnotationSource) -> "Agreement":
         """Measured now, and stored nowhere."""
-        source.warn_of_unknown_names()
-        analysis, known = source.analysis, {answer.id for answer in source.known_answers()}
-        decisions = {one.id: one for one in analysis.decisions() if one.id in known} if known else {}
-        merge = analysis.merged_by, analysis.merge_trial
-        summary = summarise(analysis.gate, source, *merge, adjudicated_items(source, decisions.get))
-        warn_of_poor_work(source)
-        return cls(source, analysis.gate, summary, False)
+        summary = trial_summary(source)
+        return cls(source, source.analysis.gate, summary, stored=False)
 
     @cached_property
     def cost(self) -> dict[str, list[dict[str, Any]]]:
@@ -75,7 +69,7 @@ class Agreement:
 
     @cached_property
     def pairs(self) -> list[AnnotatorPair]:
-        return annotator_pairs(self.source.analysis)
+        return annotator_pairs(self.source.analysis.batches, self.source.settings.tags)
 
     @cached_property
     def models(self) -> list[ModelComparison]:
@@ -98,23 +92,22 @@ class Agreement:
         if name == "items":
             return pd.DataFrame(self._items(), columns=list(_ITEM_COLUMNS))
         if name == "statistics":
-            return pd.DataFrame(self._statistics(), columns=["statistic", "items", "value", "low", "high"])
+            rows = [
+                (statistic, items, self.summary.get(key), *(self.summary["intervals"][key] or (None, None)))
+                for statistic in STATISTICS
+                for items, key in (("all", statistic), ("passed", f"{statistic}_passed"))
+            ]
+            return pd.DataFrame(rows, columns=["statistic", "items", "value", "low", "high"])
         if name == "rounds":
-            return pd.DataFrame(
-                self._rounds(), columns=["round", "guidelines", "items", "statistic", "value", "low", "high"]
-            )
+            rows = [
+                (one.number, one.guidelines, one.items, statistic, *estimate)
+                for one in self.rounds
+                for statistic, estimate in one.figures.items()
+            ]
+            return pd.DataFrame(rows, columns=["round", "guidelines", "items", "statistic", "value", "low", "high"])
         if name not in self.cost:
             raise SpanmillError(f"No table is called {name!r}. Choose one of: {', '.join(Table.__args__)}.")
         return pd.DataFrame(self.cost[name])
-
-    def _statistics(self) -> Iterable[tuple[Any, ...]]:
-        for name in STATISTICS:
-            for items, key in (("all", name), ("passed", f"{name}_passed")):
-                yield name, items, self.summary.get(key), *(self.summary["intervals"][key] or (None, None))
-
-    def _rounds(self) -> Iterable[tuple[Any, ...]]:
-        for one in self.rounds:
-            yield from ((one.number, one.guidelines, one.items, name, *value) for name, value in one.figures.items())
 
     def _items(self) -> Iterator[dict[str, Any]]:
         for decision, stored in zip(self.source.analysis.decisions(), self.source.items(), strict=True):
@@ -123,12 +116,8 @@ class Agreement:
                 {"start": start, "end": end, "text": item.context[start:end], "confidence": confidence}
                 for (start, end), confidence in zip(decision.spans, decision.confidences, strict=True)
             ]
-            yield decision._asdict() | {
-                "id": item.id,
-                "question": item.question,
-                "context": item.context,
-                "spans": spans,
-            }
+            texts = {"id": item.id, "question": item.question, "context": item.context}
+            yield decision._asdict() | texts | {"spans": spans}
 
     def as_json(self, cost: bool = False, annotators: bool = False, rounds: bool = False) -> dict[str, Any]:
         """What `build-dataset agreement --json` prints, with or without `--cost`, `--annotators` and `--rounds`."""

@@ -15,9 +15,9 @@ from ..core.privacy import public
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, stable_id
 from .analysis import Analysis
+from .arrays import Array, ratio
 from .gate import Gate
-from .metrics.answers import Offsets, trimmed
-from .metrics.arrays import Array, ratio
+from .gold import Offsets, trimmed
 
 Kind = Literal["boundary", "punctuation", "missed", "split", "no_answer", "flag"]
 KINDS: dict[Kind, str] = {

@@ -8,7 +8,6 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from itertools import count, groupby
 from operator import itemgetter
@@ -23,8 +22,9 @@ from ..core.store.packed_items import PackedItem, PackedItems
 from ..core.store.spans import pack_spans, unpack_spans
 from ..core.workspace import Workspace
 from .analysis import Analysis
+from .batches import Batches
 from .gold import GoldItem
-from .metrics.packing import pack, pack_records
+from .packing import pack, pack_records
 
 # Names that are codes already: 7, w62, user-3, or a workspace's pseudonym.
 _CODE = re.compile(r"(?:[a-z]?|user|worker|annotator|rater)[ _-]?\d{1,3}|A\d+-[0-9a-f]{4}", re.IGNORECASE)
@@ -69,8 +69,8 @@ class AnnotationSource(ABC):
 
     @cached_property
     def analysis(self) -> Analysis:
-        rules = self.settings, self.annotators_per_item
-        return Analysis(self._packed(), *rules, self.progress, self.rescuing, self.gold())
+        batches = Batches(self._packed(), self.progress)
+        return Analysis(batches, self.settings, self.annotators_per_item, self.rescuing, self.gold())
 
     def _packed(self) -> Iterator[PackedItem]:
         return pack_records(self.read(), self.settings.unit)
@@ -172,74 +172,61 @@ def _revisions(workspace: Workspace) -> list[int]:
 class FileSource(AnnotationSource):
     """Items from bare files, where one item may come in several files or lines. They wait in a temporary database."""
 
-    def __init__(self, settings: AgreementSettings | None = None, progress: Progress = SILENT) -> None:
-        self.settings, self.progress = settings or AgreementSettings(), progress
-        self.set_aside: list[SetAside] = []  # pyright: ignore[reportIncompatibleVariableOverride]
-        self.item_count = 0
-        self._names: dict[str, str] = {}
-        self._models: set[str] = set()
-        self._db = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._db.close)
-        self._db.executescript(
+    def __init__(
+        self,
+        records: Iterable[tuple[str, AnnotatedItem | SetAside]],
+        settings: AgreementSettings,
+        progress: Progress = SILENT,
+    ) -> None:
+        """Each record comes with the name of its file."""
+        self.settings, self.progress, self.set_aside = settings, progress, []
+        db = self._db = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, db.close)
+        db.executescript(
             """CREATE TABLE items (id BLOB PRIMARY KEY, item BLOB);
             CREATE TABLE work (id BLOB, annotations BLOB); CREATE INDEX work_by_item ON work (id)"""
         )
-
-    def add(self, file_name: str, records: Iterable[AnnotatedItem | SetAside]) -> None:
-        """Add every file before asking for anything else."""
-        for record in records:
+        names, models = dict[str, str](), set[str]()
+        for file_name, record in records:
             if isinstance(record, SetAside):
                 self.set_aside.append(record)
-            elif self._add_item(key := record.item.id.encode("utf-8", "surrogatepass"), record.item):
-                work = [self._stored(record.item, annotation) for annotation in record.annotations]
-                self._db.execute("INSERT INTO work VALUES (?, ?)", (key, pickle.dumps(work)))
+            elif self._add_item(key := record.item.id.encode("utf-8", "surrogatepass"), item := record.item):
+                rows = []
+                for work in record.annotations:
+                    name = names.setdefault(person_key(work.annotator), work.annotator)
+                    if work.kind == "model":  # As in a workspace, a name that is once declared a model's stays one.
+                        models.add(name)
+                    how = work.flag, work.seconds, work.made_at, work.prefilled
+                    rows.append((name, pack_spans(item.context, work.spans), how, work.guidelines))
+                db.execute("INSERT INTO work VALUES (?, ?)", (key, pickle.dumps(rows)))
             else:
                 message = "this id already names another question or context; restore the text, or give it a new id"
-                self.set_aside.append(SetAside(file_name, f"id {record.item.id!r}", "id_taken", message))
+                self.set_aside.append(SetAside(file_name, f"id {item.id!r}", "id_taken", message))
+        self.is_empty = not db.execute("SELECT 1 FROM items LIMIT 1").fetchone()
+        self.models, taken = sorted(models), set(names.values())
+        unused = (code for number in count(1) if (code := f"A{number:02}") not in taken)
+        self.pseudonyms = {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(taken - models)}
 
     def _add_item(self, key: bytes, item: Item) -> bool:
         """False if its id names another text."""
         texts = (item.id, item.question, item.context)
         if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (key, pickle.dumps(texts))).rowcount:
-            self.item_count += 1
             return True
         return pickle.loads(self._db.execute("SELECT item FROM items WHERE id = ?", (key,)).fetchone()[0]) == texts
-
-    def _stored(self, item: Item, work: Annotation) -> tuple:
-        name = self._names.setdefault(person_key(work.annotator), work.annotator)
-        if work.kind == "model":
-            self._models.add(name)
-        how = work.flag, work.seconds, work.made_at, work.prefilled, "person", work.guidelines
-        return name, pack_spans(item.context, work.spans), *how
-
-    @cached_property
-    def models(self) -> list[str]:  # type: ignore[override]
-        """As in a workspace, a name that is once declared a model's stays one."""
-        return sorted(self._models)
-
-    @cached_property
-    def pseudonyms(self) -> Mapping[str, str]:  # type: ignore[override]
-        names = set(self._names.values())
-        unused = (code for number in count(1) if (code := f"A{number:02}") not in names)
-        return {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(names - self._models)}
 
     def items(self) -> Iterator[Item]:
         return (annotated.item for annotated in self._read(with_models=False))
 
     def _read(self, with_models: bool) -> Iterator[AnnotatedItem]:
-        rows = self._db.execute(
-            "SELECT item, annotations FROM items CROSS JOIN work USING (id) ORDER BY id, work.rowid"
-        )
-        for texts, group in groupby(rows, itemgetter(0)):
+        query = "SELECT item, annotations FROM items CROSS JOIN work USING (id) ORDER BY id, work.rowid"
+        for texts, group in groupby(self._db.execute(query), itemgetter(0)):
             item, latest = Item(*pickle.loads(texts)), dict[str, Annotation]()
-            for name, spans, *rest in (work for _, packed in group for work in pickle.loads(packed)):
-                work = Annotation(self.pseudonyms.get(name, name), unpack_spans(item.context, spans), *rest)
+            for name, spans, how, guidelines in (row for _, rows in group for row in pickle.loads(rows)):
+                kind, spans = "person" if name in self.pseudonyms else "model", unpack_spans(item.context, spans)
+                work = Annotation(self.pseudonyms.get(name, name), spans, *how, kind=kind, guidelines=guidelines)
                 # As in a workspace, a person's newest version counts: by time, or else the last one read.
                 if work.made_at is None or (latest.get(name, work).made_at or "") <= work.made_at:
                     latest[name] = work
-            people = [work for name, work in latest.items() if name not in self._models]
-            models = [
-                replace(work, kind="model") for name, work in latest.items() if with_models and name in self._models
-            ]
-            if people or models or not latest:
-                yield AnnotatedItem(item, (*people, *models))
+            kept = tuple(work for work in latest.values() if with_models or work.kind == "person")
+            if kept or not latest:
+                yield AnnotatedItem(item, kept)

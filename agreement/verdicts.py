@@ -1,20 +1,24 @@
-"""Keeping a workspace's verdicts up to date, at no more cost than the change calls for."""
+"""Running the gate and summing it up: for a workspace, at no more cost than the change calls for, or as a trial."""
+
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
+from ..core.intervals import bounds
 from ..core.progress import SILENT, Progress
 from ..core.store import verdicts as store
 from ..core.store.item_state import state_table
-from ..core.store.verdicts import GateBasis, GateSummary
+from ..core.store.verdicts import AgreementFigures, Decision, ExpectedQuality, GateBasis, GateSummary, MergeTrial
 from ..core.workspace import Workspace
-from .calibration import KnownItem
-from .gate import Gate
+from .annotators import warn_of_poor_work
+from .arrays import Array, figure, listed, ratio
+from .calibration import LEAST_TO_ESTIMATE, KnownMerge, Terms, regression_terms
+from .gate import VERDICTS, Gate
+from .gold import trimmed
 from .merge.votes import with_labels
-from .metrics.arrays import listed
-from .metrics.kappa import MEASURE
-from .quality.annotators import warn_of_poor_work
-from .sources import WorkspaceSource
-from .summary import adjudicated_items, summarise
+from .metrics import MEASURE, STATISTICS, statistic_terms, statistics
+from .sources import AnnotationSource, WorkspaceSource
 
 _MEASURES_IN_A_ROW = 100_000
 
@@ -36,12 +40,7 @@ def update_verdicts(
             gate, merge = _decide_again(workspace, stored, today), (last["merged_by"], last["merge_trial"])
         else:
             gate, merge = _measure(workspace, source), (source.analysis.merged_by, source.analysis.merge_trial)
-        adjudicated = adjudicated_items(source, lambda item_id: store.find_decision(workspace, item_id))
-        summary = summarise(gate, source, *merge, adjudicated)
-        summary["checked"] = store.checked_count(workspace)
-        for cure, settled, rescuable in store.settled_failures(workspace):
-            summary["cures"][cure] -= settled
-            summary["rescuable"] -= rescuable
+        summary = _summarise(gate, source, *merge, lambda item_id: store.find_decision(workspace, item_id))
         store.save_summary(workspace, summary, today)
         if not stored or stored[:2] != today[:2]:
             workspace.touch("verdicts")
@@ -49,27 +48,33 @@ def update_verdicts(
     return summary
 
 
-def stored_gate(workspace: Workspace, basis: GateBasis | None = None) -> Gate:
-    """The stored measures, under today's rule unless another is given."""
-    basis = basis or store.todays_basis(workspace)
-    measures = np.frombuffer(store.stored_measures(workspace), MEASURE)
-    gold = [KnownItem(*terms) for terms in store.gold_terms(workspace)]
-    return Gate(measures, *basis.rule, rescuing=basis.rescuing, gold=gold)
+def trial_summary(source: AnnotationSource) -> GateSummary:
+    """Measured now, and stored nowhere."""
+    source.warn_of_unknown_names()
+    analysis, known = source.analysis, {answer.id for answer in source.known_answers()}
+    decisions = {one.id: one for one in analysis.decisions() if one.id in known} if known else {}
+    summary = _summarise(analysis.gate, source, analysis.merged_by, analysis.merge_trial, decisions.get)
+    warn_of_poor_work(source)
+    return summary
+
+
+def stored_gate(workspace: Workspace, basis: GateBasis) -> Gate:
+    """The stored measures under this basis's rule."""
+    measures, gold = store.stored_measures(workspace)
+    return Gate(np.frombuffer(measures, MEASURE), *basis.rule, rescuing=basis.rescuing, gold=gold)
 
 
 def _measure(workspace: Workspace, source: WorkspaceSource) -> Gate:
     """Only new work is read. But the merge learns from all of it, so every item is merged again."""
     source.pack_new_work()
-    analysis = source.analysis
-    measures = analysis.gate.measures
-    rows = np.split(measures, range(_MEASURES_IN_A_ROW, len(measures), _MEASURES_IN_A_ROW))
-    decisions = source.progress.track("Storing verdicts", analysis.decisions(), len(measures))
-    store.replace_decisions(workspace, decisions, (row.tobytes() for row in rows))
-    labelled = store.items_with_labelled_marks(workspace)
-    store.replace_spans(workspace, ((item, with_labels(merged, drawn)) for item, merged, drawn in labelled))
-    store.save_gold_terms(workspace, analysis.gate.gold)
+    gate = source.analysis.gate
+    decisions = source.progress.track("Storing verdicts", source.analysis.decisions(), len(gate.measures))
+    store.replace_decisions(workspace, decisions)
+    store.label_merged_spans(workspace, with_labels)
+    rows = np.split(gate.measures, range(_MEASURES_IN_A_ROW, len(gate.measures), _MEASURES_IN_A_ROW))
+    store.replace_measures(workspace, (row.tobytes() for row in rows), gate.gold)
     warn_of_poor_work(source)
-    return analysis.gate
+    return gate
 
 
 def _decide_again(workspace: Workspace, stored: GateBasis, today: GateBasis) -> Gate:
@@ -81,3 +86,70 @@ def _decide_again(workspace: Workspace, stored: GateBasis, today: GateBasis) -> 
     columns = (listed(column[changed]) for column in (*after[:3], new.gains))
     store.revise_decisions(workspace, zip(changed.tolist(), *columns, strict=True))
     return new
+
+
+def _summarise(
+    gate: Gate,
+    source: AnnotationSource,
+    merged_by: str,
+    merge_trial: MergeTrial | None,
+    find: Callable[[str], Decision | None],
+) -> GateSummary:
+    adjudicated = regression_terms(
+        KnownMerge(known.id, trimmed(known.spans), decision.spans, decision.trust)
+        for known in source.known_answers()
+        if known.kind == "adjudicated" and (decision := find(known.id)) and decision.verdict in ("pass", "fail")
+    )
+    cures, prefilled = gate.cures, gate.measures["prefilled"]
+    apart = {"blind": ~prefilled, "prefilled": prefilled} if prefilled.any() else {}
+    return {
+        **_figures(gate, np.ones(len(prefilled), bool)),
+        "prefill": {name: _figures(gate, rows) for name, rows in apart.items()},
+        "checked": 0,
+        "cures": {cure: int((cures == cure).sum()) for cure in ("annotator", "adjudicator")},
+        "rescuable": int(gate.rescuable.sum()),
+        "rescue_bar": gate.rescue_bar,
+        "mean_trust_rescuable": figure(ratio(gate.measures["trust"][gate.rescuable].sum(), gate.rescuable.sum())),
+        "expected_quality": expected_quality(gate, adjudicated),
+        "trust_bar": gate.bar if gate.by == "quality" else None,
+        "gold_needed": gate.gold_needed,
+        "merged_by": merged_by,
+        "merge_trial": merge_trial,
+        "settings": {
+            **source.settings.model_dump(exclude={"exclude", "model_margin"}),
+            "annotators_per_item": gate.annotators_per_item,
+            "excluded": source.excluded,
+        },
+    }
+
+
+def _figures(gate: Gate, rows: Array) -> AgreementFigures:
+    """Over these items, before and after the gate, with bootstrap intervals."""
+    verdicts = {verdict: int((rows & gate.gave(verdict)).sum()) for verdict in VERDICTS}
+    figures, intervals = {"items": int(rows.sum()), "passed": verdicts["pass"]}, {}
+    for suffix, chosen in (("", gate.gave("pass", "fail", "unanswerable")), ("_passed", gate.gave("pass"))):
+        terms = statistic_terms(gate.measures[rows & chosen])
+        ends = bounds(terms, statistics, vectorized=True)
+        for name, value, (low, high) in zip(STATISTICS, statistics(terms.sum(0)), ends.T, strict=True):
+            figures |= {name + suffix: figure(value)}
+            intervals[name + suffix] = None if len(terms) < 2 or np.isnan(low) else [figure(low, 4), figure(high, 4)]
+    return cast(AgreementFigures, {**figures, "intervals": intervals, "verdicts": verdicts})
+
+
+def expected_quality(gate: Gate, adjudicated: Terms = ()) -> ExpectedQuality | None:
+    """Adjudicators see only failures, so the quality gate, which rests on this figure, goes by gold alone."""
+    adjudicated, passed = () if gate.by == "quality" else adjudicated, gate.gave("pass")
+    if len(gate.gold) + len(adjudicated) < LEAST_TO_ESTIMATE or not passed.any():
+        return None
+
+    def of(rows: Array) -> Any:
+        f1, *interval = gate.expected_f1(rows, adjudicated)
+        return {"f1": f1, "interval": interval}
+
+    return {
+        "gold_items": len(gate.gold),
+        "adjudicated_items": len(adjudicated),
+        "passed": of(passed),
+        "rescuable": of(gate.rescuable) if gate.rescuable.any() else None,
+        "with_rescued": of(passed | gate.rescuable),
+    }

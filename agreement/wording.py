@@ -7,16 +7,13 @@ from typing import Any
 from ..core.intervals import Estimate
 from ..core.output import plural
 from ..core.store.verdicts import GateSummary, gold_shortage
+from .annotators import LEAST_TO_JUDGE, Quality
 from .calibration import LEAST_TO_ESTIMATE
-from .gold import LEAST_GOLD_ITEMS
-from .merge import LEAST_ITEMS
-from .metrics.answers import Offsets
-from .quality.annotator_pairs import AnnotatorPair
-from .quality.models import ModelComparison
-from .quality.record import LEAST_ITEMS as LEAST_TO_JUDGE
-from .quality.record import Quality
+from .gold import LEAST_GOLD_ITEMS, Offsets
+from .merge import LEAST_TO_LEARN
+from .metrics import STATISTICS, AnnotatorPair
+from .models import ModelComparison
 from .rounds import KINDS, Kind, Round
-from .summary import STATISTICS
 
 Table = tuple[list[str], list[list[str]]]
 """A header and rows."""
@@ -45,17 +42,22 @@ def with_interval(value: float | None, interval: Sequence[float] | None, style: 
     return number(value, style) + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
 
 
-def _statistic(summary: Mapping[str, Any], name: str) -> str:
-    return with_interval(summary[name], summary["intervals"][name], ".1f" if "f1" in name else ".3f")
+def verdict_table(summary: GateSummary) -> Table:
+    counts = {**summary["verdicts"], "checked by one person": summary["checked"]}
+    counts["incomplete"] -= summary["checked"]
+    verdicts = sorted((row for row in counts.items() if row[1]), key=lambda row: -row[1])
+    return ["Verdict", "Items", "Share"], [[name, f"{n:,}", f"{n / summary['items']:.1%}"] for name, n in verdicts]
 
 
 def agreement_tables(summary: GateSummary) -> Iterator[Table]:
-    """A header and rows for all items; then, as a shared prefill inflates agreement, for blind and prefilled apart."""
+    """For all items; then, as a shared prefill inflates agreement, for blind and prefilled ones apart."""
+
+    def cell(part: Mapping[str, Any], name: str) -> str:
+        return with_interval(part[name], part["intervals"][name], ".1f" if "f1" in name else ".3f")
+
     apart = {f"{name.capitalize()} items: {part['items']:,}": part for name, part in summary["prefill"].items()}
     for title, part in {"Agreement (95% interval)": summary, **apart}.items():
-        rows = [
-            [label, _statistic(part, name), _statistic(part, f"{name}_passed")] for name, label in STATISTICS.items()
-        ]
+        rows = [[label, cell(part, name), cell(part, f"{name}_passed")] for name, label in STATISTICS.items()]
         yield [title, "Before the gate", "After the gate"], rows
 
 
@@ -76,7 +78,7 @@ def merge_note(summary: GateSummary) -> str:
     if used == "learned":
         return "Spans are merged by a model learned from these annotations."
     if used != summary["settings"]["merge"]:
-        return f"Spans are merged by {used}: learning takes {LEAST_ITEMS} marked items with two or more annotators."
+        return f"Spans are merged by {used}: learning takes {LEAST_TO_LEARN} marked items with two or more annotators."
     return f"Spans are merged by {used}."
 
 
@@ -144,13 +146,14 @@ def threshold_table(cost: dict[str, Any]) -> Table:
 
 
 def retraining_note(records: Sequence[Quality]) -> str:
-    weak = [one.annotator + (f" ({one.fault})" if one.fault else "") for one in records if one.stands_out]
-    if weak:
-        more = f", and {len(weak) - _NAMED:,} more" * (len(weak) > _NAMED)
-        return f"Retrain {', '.join(weak[:_NAMED])}{more}."
+
+    def named(people: list[str]) -> str:
+        return ", ".join(people[:_NAMED]) + f", and {len(people) - _NAMED:,} more" * (len(people) > _NAMED)
+
+    if weak := [one.annotator + (f" ({one.fault})" if one.fault else "") for one in records if one.stands_out]:
+        return f"Retrain {named(weak)}."
     if warned := [one.annotator for one in records if one.warnings]:
-        more = f", and {len(warned) - _NAMED:,} more" * (len(warned) > _NAMED)
-        return f"Look at the work of {', '.join(warned[:_NAMED])}{more}: see the warnings."
+        return f"Look at the work of {named(warned)}: see the warnings."
     if not any(one.f1 is not None and one.items >= LEAST_TO_JUDGE for one in records):
         return f"It is too early to tell: nobody has {LEAST_TO_JUDGE} items that someone else marked too."
     if len(records) == 2:
@@ -168,23 +171,13 @@ def score_table(records: Sequence[Quality], with_gold: bool) -> Table:
             return "too few" if one.gold_items else "-"
         return f"{with_interval(one.gold_score, one.gold_interval, '.0f')} on {one.gold_items:,}"
 
-    rows = [
-        [
-            one.annotator,
-            with_interval(one.f1, one.interval, ".0f"),
-            f"{one.items:,}",
-            *[gold(one)] * with_gold,
-            fault_of(one),
-        ]
-        for one in records
-    ]
-    return ["Annotator", "Score (95% interval)", "Items", *["Gold score"] * with_gold, "Typical fault"], rows
+    def row(one: Quality) -> list[str]:
+        fault = one.fault or ("marks other parts" if one.stands_out else "-")
+        score = [one.annotator, with_interval(one.f1, one.interval, ".0f"), f"{one.items:,}"]
+        return [*score, *[gold(one)] * with_gold, "too few items to tell" if one.items < LEAST_TO_JUDGE else fault]
 
-
-def fault_of(record: Quality) -> str:
-    if record.items < LEAST_TO_JUDGE:
-        return "too few items to tell"
-    return record.fault or ("marks other parts" if record.stands_out else "-")
+    header = ["Annotator", "Score (95% interval)", "Items", *["Gold score"] * with_gold, "Typical fault"]
+    return header, list(map(row, records))
 
 
 def pair_table(pairs: Sequence[AnnotatorPair]) -> Table:

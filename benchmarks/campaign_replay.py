@@ -21,7 +21,7 @@ from spanmill.agreement.analysis import Analysis
 from spanmill.agreement.audit import Audited, estimate_audit
 from spanmill.agreement.forecast import forecast_designs
 from spanmill.agreement.gold import GoldItem, score_on_gold, who_passes
-from spanmill.agreement.summary import expected_quality
+from spanmill.agreement.verdicts import expected_quality
 from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Span
 

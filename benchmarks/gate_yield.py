@@ -28,11 +28,12 @@ from agreement_crowd import (
 )
 from scipy.stats import spearmanr
 
-from spanmill.agreement.calibration import KnownItem, TeamAnswer, known_items
-from spanmill.agreement.metrics.answers import trimmed
-from spanmill.agreement.quality.annotators import assess
+from spanmill.agreement.annotators import assess
+from spanmill.agreement.calibration import KnownMerge, regression_terms
+from spanmill.agreement.gold import trimmed
 from spanmill.agreement.sources import FileSource
-from spanmill.agreement.summary import expected_quality
+from spanmill.agreement.verdicts import expected_quality
+from spanmill.core.recipe.agreement import AgreementSettings
 from spanmill.core.records import AnnotatedItem, Span
 
 KNOWN_ITEMS, SAMPLES_A_DRAW = 30, 25
@@ -49,10 +50,10 @@ class Draw:
         self.gate, self.spans = analysis.gate, merged(analysis)
         self.trust, self.rows = self.gate.measures["trust"], against(experts, items, self.spans)
 
-    def known(self, at: int) -> KnownItem:
+    def known(self, at: int) -> Sequence[float]:
         item = self.items[at].item
         answer = trimmed(Span.cut(item.context, *span) for span in self.experts[item.id][0])
-        return known_items([(answer, [TeamAnswer(self.spans[at], self.trust[at])])])[0]
+        return regression_terms([KnownMerge(item.id, answer, self.spans[at], self.trust[at])])[0]
 
 
 def most(scores: np.ndarray, count: int) -> np.ndarray:
@@ -146,8 +147,7 @@ def show_scores(draws: Sequence[Draw]) -> None:
     """Whether an annotator's score ranks them as the experts would."""
     found = []
     for draw in draws:
-        source, rows = FileSource(), defaultdict(list)
-        source.add("draw", draw.seen)
+        source, rows = FileSource((("draw", one) for one in draw.seen), AgreementSettings()), defaultdict(list)
         for one in draw.seen:
             for work in one.annotations:
                 rows[source.pseudonyms[work.annotator]].append(against(draw.experts, [one], [offsets(work.spans)]))

@@ -15,7 +15,7 @@ import numpy as np
 from agreement_crowd import analyse, read_crowd
 
 from spanmill.agreement import merge
-from spanmill.agreement.merge.further_annotator import OUTCOMES, WEIGHTS, FurtherAnnotator
+from spanmill.agreement.merge.further_annotator import OUTCOMES, WEIGHTS
 
 CROWDS = ("cast", "oei-careful", "oei-noisy", "pico", "torque")
 WEAK_PRIOR = np.full(len(WEIGHTS), 1.0)
@@ -23,8 +23,8 @@ WEAK_PRIOR = np.full(len(WEIGHTS), 1.0)
 
 def fit_crowd(data: Path, name: str) -> np.ndarray:
     """From zero, so that today's weights play no part."""
-    sample = analyse(read_crowd(data, name), merge="majority").merger.sample
-    return FurtherAnnotator(sample, np.zeros((len(OUTCOMES), len(WEIGHTS))), WEAK_PRIOR).weights
+    model = analyse(read_crowd(data, name), merge="majority").merger.further
+    return model.fit(np.zeros((len(OUTCOMES), len(WEIGHTS))), WEAK_PRIOR)
 
 
 def combine(fitted: Iterable[np.ndarray]) -> np.ndarray:

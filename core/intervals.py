@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-RESAMPLES = 1000
 Z = 1.959964
 """The normal quantile of a 95% interval."""
 
@@ -56,43 +55,37 @@ def estimate(counts: np.ndarray, score: Score = f1) -> Estimate:
     return Estimate(float(score(counts.sum(0))), *bounds(counts, score).tolist())
 
 
-def bounds(counts: np.ndarray, score: Score, resamples: int = RESAMPLES, *, vectorized: bool = False) -> np.ndarray:
-    """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts`.
+def bounds(counts: np.ndarray, score: Score, resamples: int = 1000, *, vectorized: bool = False) -> np.ndarray:
+    """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts` (Efron 1979).
 
     A `vectorized` score takes all resamples at once, along a first axis. Resamples in which a figure is NaN are left
-    out. Over 5,000 rows a figure is as good as normal, and `jackknife_bounds` gives the same ends far sooner.
+    out. Over 5,000 rows a figure is as good as normal, and a jackknife of random blocks gives the same ends far sooner.
+    SciPy's `bootstrap` takes longer to import than this takes to run, and every gate and release runs it.
     """
-    if not 2 <= len(counts) <= _MOST_TO_RESAMPLE:
-        return jackknife_bounds(counts, score, vectorized=vectorized)
+    scores = score if vectorized else lambda sums: np.array([score(one) for one in sums])
+    size, shape = len(counts), counts.shape[1:]
+    if size < 2:
+        return np.concatenate([scores(counts.sum(0)[None])] * 2)
+    flat = counts.reshape(size, -1).astype(float, copy=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # Of a figure that is constant, or NaN throughout.
-        return np.nanpercentile(_scored(_resampled_sums(counts, resamples), score, vectorized), [2.5, 97.5], axis=0)
+        if size > _MOST_TO_RESAMPLE:
+            block = np.random.default_rng(0).permutation(size) % _BLOCKS
+            blocks = np.stack([np.bincount(block, column) for column in flat.T], axis=1)
+            value, error = jackknife(blocks.reshape(-1, *shape), scores)
+            return value + np.multiply.outer([-Z, Z], error)
+        chance = np.random.RandomState(0)  # Its draws are the same in every version of NumPy.
+        sums = [np.bincount(chance.randint(size, size=size), minlength=size) @ flat for _ in range(resamples)]
+        return np.nanpercentile(scores(np.reshape(sums, (resamples, *shape))), [2.5, 97.5], axis=0)
 
 
-def jackknife_bounds(counts: np.ndarray, score: Score, *, vectorized: bool = False) -> np.ndarray:
-    """As `bounds`, for a few hundred rows or more: the normal interval, with each of some random blocks left out."""
-    total, size = counts.sum(0), min(len(counts), _BLOCKS)
-    value = _scored(total[None], score, vectorized)[0]
-    if size < 2:
-        return np.stack([value, value])
-    block = np.random.default_rng(0).permutation(len(counts)) % size
-    blocks = np.stack([np.bincount(block, column) for column in counts.reshape(len(counts), -1).T], axis=1)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        error = np.nanstd(_scored(total - blocks.reshape(-1, *total.shape), score, vectorized), axis=0)
-    return value + np.multiply.outer([-Z, Z], error * np.sqrt(size - 1))
+def jackknife(counts: np.ndarray, scores: Score) -> tuple[np.ndarray, np.ndarray]:
+    """A vectorized score of all the rows of `counts`, and its standard error (Tukey 1958).
 
-
-def _scored(sums: np.ndarray, score: Score, vectorized: bool) -> np.ndarray:
-    return score(sums) if vectorized else np.array([score(one) for one in sums])
-
-
-def _resampled_sums(counts: np.ndarray, resamples: int) -> np.ndarray:
-    """[resample, ...]: the sum of the rows of `counts`, drawn with replacement."""
-    size, chance = len(counts), np.random.RandomState(0)  # Its draws are the same in every version of NumPy.
-    flat = counts.reshape(size, -1).astype(float)
-    sums = [np.bincount(chance.randint(size, size=size), minlength=size) @ flat for _ in range(resamples)]
-    return np.reshape(sums, (resamples, *counts.shape[1:]))
+    With each of the n rows left out in turn, that error is √(n - 1) times the standard deviation of the scores.
+    """
+    total = counts.sum(0)
+    return scores(total[None])[0], np.nanstd(scores(total - counts), axis=0) * np.sqrt(len(counts) - 1)
 
 
 def wilson(share: np.ndarray, trials: np.ndarray, z: np.ndarray | float = Z) -> np.ndarray:
@@ -101,5 +94,5 @@ def wilson(share: np.ndarray, trials: np.ndarray, z: np.ndarray | float = Z) -> 
     Unlike a bootstrap, it keeps its width where a small sample is all right or all wrong.
     """
     pull = z * z / trials
-    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    return (np.stack([share - reach, share + reach]) + pull / 2).clip(0, 1 + pull) / (1 + pull)
+    margin = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    return (np.stack([share - margin, share + margin]) + pull / 2).clip(0, 1 + pull) / (1 + pull)

@@ -10,12 +10,13 @@ from ..core.files import input_files
 from ..core.output import plural
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
-from ..core.store.verdicts import check_enough_gold
+from ..core.records import AnnotatedItem, SetAside
+from ..core.store.verdicts import check_enough_gold, todays_basis
 from ..core.workspace import Workspace
 from .session import Session
 
 if TYPE_CHECKING:
-    from ..agreement.quality.record import Quality
+    from ..agreement.annotators import Quality
     from ..agreement.result import Agreement
 
 
@@ -44,7 +45,7 @@ def agreement(session: Session, **options: Unpack[GateOptions]) -> "Agreement":
 
 def annotators(session: Session) -> "list[Quality]":
     """Each person's quality, weakest first. It changes nothing in the workspace."""
-    from ..agreement.quality.annotators import assess
+    from ..agreement.annotators import assess
     from ..agreement.sources import WorkspaceSource
 
     with session.reading(through=None) as workspace:
@@ -57,15 +58,15 @@ def report(session: Session, out: Path | str | None = None, **options: Unpack[Ga
     It is `report.html` in the workspace unless `out` says otherwise. The options are those of `agreement`.
     """
     from ..agreement.report import write_report
-    from ..agreement.report.overview import gate_overview, workspace_overview
     from .status import workspace_funnel
 
     path = check_output(out or session.workspace.root / "report.html")
     with _measured(session, options) as (workspace, result):
-        overview = (
-            workspace_overview(workspace, workspace_funnel(workspace)) if result.stored else gate_overview(result)
-        )
-        write_report(path, workspace.root.resolve().name, result, overview)
+        title = workspace.root.resolve().name
+        if result.stored:
+            write_report(path, title, result, workspace, workspace_funnel(workspace))
+        else:
+            write_report(path, title, result)
     return path
 
 
@@ -79,7 +80,7 @@ def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspa
         source = WorkspaceSource(workspace, session.progress, _changed(workspace.recipe.agreement, options))
         if source.settings == workspace.recipe.agreement:
             summary = update_verdicts(workspace, source=source)
-            yield workspace, Agreement(source, stored_gate(workspace), summary, stored=True)
+            yield workspace, Agreement(source, stored_gate(workspace, todays_basis(workspace)), summary, stored=True)
         else:
             yield workspace, Agreement.of(source)
         source.detach()
@@ -103,23 +104,27 @@ def agreement_of(
     from ..annotate.files import read_annotations
 
     named, progress = [Path(path).expanduser() for path in paths], progress or ProgressBars()
-    source = FileSource(_changed(AgreementSettings(), options), progress)
-    if source.settings.gate == "quality":
+    settings = _changed(AgreementSettings(), options)
+    if settings.gate == "quality":
         raise SpanmillError(
             "The quality gate needs gold, which only a workspace holds. Import these files into one, and the gold with "
             "`build-dataset import --gold FILE`; or choose `--gate trust`."
         )
-    for file in input_files(named, encoding):
-        try:
-            records = read_annotations(file, mapping or {}, progress, **(reading or {}))
-            source.add(file.name, progress.track("Reading files", records))
-        except BadFile as error:
-            # A folder may hold anything, but figures that lack a named file would mislead.
-            if Path(file.name) in named or isinstance(error, Uncertain):
-                raise
-            progress.warn(f"Skipped {error}")
+
+    def records() -> Iterator[tuple[str, AnnotatedItem | SetAside]]:
+        for file in input_files(named, encoding):
+            try:
+                found = read_annotations(file, mapping or {}, progress, **(reading or {}))
+                yield from ((file.name, record) for record in progress.track("Reading files", found))
+            except BadFile as error:
+                # A folder may hold anything, but figures that lack a named file would mislead.
+                if Path(file.name) in named or isinstance(error, Uncertain):
+                    raise
+                progress.warn(f"Skipped {error}")
+
+    source = FileSource(records(), settings, progress)
     progress.warn_of(source.set_aside)
-    if not source.item_count:
+    if source.is_empty:
         raise SpanmillError(
             f"No annotated item could be read from {', '.join(map(str, named)) or 'no files'}. "
             "Give marks, or an export of an annotation tool."
@@ -138,13 +143,12 @@ def report_of(
 ) -> Path:
     """`Pipeline.report` for the files that `agreement_of` takes."""
     from ..agreement.report import write_report
-    from ..agreement.report.overview import gate_overview
 
     path = check_output(out, paths)
     result = agreement_of(*paths, mapping=mapping, encoding=encoding, reading=reading, progress=progress, **options)
     # Exports are often named after the person who made them, so several files go unnamed.
     title = Path(paths[0]).resolve().name if len(paths) == 1 else plural(len(paths), "file")
-    write_report(path, title, result, gate_overview(result))
+    write_report(path, title, result)
     return path
 
 

@@ -1,38 +1,51 @@
-"""Making one answer of several annotators' spans, and saying how far it can be trusted."""
+"""Making one answer of several annotators' spans, and saying how far it can be trusted.
 
+The learned merge seeks the best expected span F1, plus half the character F1, against a further careful annotator.
+For an F1 of F, a candidate is worth keeping when its probability exceeds F/2, so a noisy crowd gets a lower bar.
+"""
+
+from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.progress import SILENT, Progress
-from ..metrics.arrays import Array
-from ..metrics.batches import Batches
-from ..metrics.marks import Marks
-from .features import Evidence, RecordCounts, hits_and_chances
-from .further_annotator import FurtherAnnotator, starting_weights
-from .learned import choose, expected_scores
-from .trust import Trust, assess_trust
-from .votes import CandidateVotes, Merged, collect_votes, vote
+from ..arrays import Array, sums
+from ..batches import Batch, Batches
+from .further_annotator import FurtherAnnotator, Prediction
+from .votes import Votes
 
-LEAST_ITEMS = 10
-"""Of those with spans and two or more annotators. With fewer, the learned merge is a majority vote."""
+LEAST_TO_LEARN = 10
+"""Items with spans and two or more annotators. With fewer, the learned merge is a majority vote."""
 
 _SAMPLED_BATCHES = 6
+_CHARACTERS_WEIGHT = 0.5
+_PILOT_ITEMS = 30
+"""A span that the vote rejects faces a higher threshold in a pilot. With so many items, the rise has halved."""
+_CAUTION_WITH_TWO = 0.7
+_USUAL_LIKENESS = 0.55
+_AGREEMENT_WEIGHT = 0.75
+"""In trust, how much agreement on the whole item adds to the logit of a span being drawn again. The merge itself does
+not use it, or it would keep spans that one person drew in items that are otherwise agreed."""
 
 
-class Answers(NamedTuple):
-    """The merged spans of one batch."""
+class Merged(NamedTuple):
+    """The answers of one batch."""
 
     offsets: Array
     """For each span, its start and end in its context."""
     confidence: Array
-    edges: Array
-    """Where each item's spans start, then where the last one's end."""
+    counts: Array
+    """For each item, its number of spans."""
+    trust: Array
+    """Its expected exact span F1 against a further careful annotator, from 0 to 1."""
+    character_trust: Array
+    """Its expected character F1."""
 
     def by_item(self) -> tuple[list[list[list[int]]], list[list[float]]]:
         """Each item's spans, and each item's confidences."""
-        cuts = list(starmap(slice, pairwise(self.edges.tolist())))
+        cuts = list(starmap(slice, pairwise([0, *np.cumsum(self.counts).tolist()])))
         spans, confidences = self.offsets.tolist(), self.confidence.round(3).tolist()
         return [spans[cut] for cut in cuts], [confidences[cut] for cut in cuts]
 
@@ -40,47 +53,75 @@ class Answers(NamedTuple):
 class Merger:
     """Learns from a crowd's work, and then merges it a batch at a time."""
 
-    def __init__(self, batches: Batches, method: str = "learned", progress: Progress = SILENT) -> None:
-        self._rule = "majority" if method == "learned" else method
-        self._counts = RecordCounts(len(batches.annotators))
-        self.annotations = np.zeros(len(batches.annotators), int)
-        """For each annotator, how many they made."""
-        usable = np.zeros(len(batches), int)
-        for index, marks in enumerate(batches.tracked("Weighing annotators", progress)):
-            self._counts.add(marks, marks.cached(_votes, self._rule)[2])
-            self.annotations += np.bincount(marks.annotator, minlength=len(self.annotations))
-            usable[index] = marks.comparable.sum()
-        self.sample = [self._evidence(batches[index])[0] for index in _systematic_sample(usable)]
-        self._further = FurtherAnnotator(self.sample, starting_weights())
-        self.method = method if method != "learned" or usable.sum() >= LEAST_ITEMS else self._rule
-        """The one that there are enough items for."""
-        if self.method == "learned":
-            predicted = [(evidence, self._further.predict(evidence)) for evidence in self.sample]
-            self._expected = expected_scores(predicted, usable.sum())
+    def __init__(self, batches: Batches, method: str = "learned") -> None:
+        rule = self._rule = "majority" if method == "learned" else method
 
-    def merge(self, marks: Marks, method: str, learned_from: bool = True) -> tuple[Answers, Trust]:
+        def votes_of(batch: Batch) -> Votes:
+            return Votes(batch, rule)
+
+        self._votes_of = cache(votes_of) if batches.in_memory else votes_of
+        people, usable = len(batches.annotators), []
+        records, annotations = np.zeros((6, people + 1)), np.zeros(people, int)
+        for batch in batches.tracked("Weighing annotators"):
+            records += [sums(batch.annotator, row, people + 1) for row in self._votes_of(batch).record]
+            annotations += np.bincount(batch.annotator, minlength=people)
+            usable.append(batch.comparable.sum())
+        self.workload: dict[str, int] = dict(zip(batches.annotators, annotations.tolist(), strict=True))
+        """Each annotator, in the order of their numbers, with how many annotations they made."""
+        self._items = sum(usable)
+        self.method = method if self._items >= LEAST_TO_LEARN else rule
+        """The one that there are enough items for."""
+        sample = [self._votes_of(batches[index]) for index in _systematic_sample(np.array(usable))]
+        self.further = FurtherAnnotator(sample, records)
+        if self.method == "learned":
+            # Each F1 is 2·hits / (ours + theirs), and a few rounds converge on the best (Dinkelbach's method).
+            predictions = list(map(self.further.predict, sample))
+            self._expected = _expected_f1(predictions, [votes.winners for votes in sample])
+            for _ in range(2):
+                self._expected = _expected_f1(predictions, list(map(self._choose, predictions)))
+
+    def predict(self, batch: Batch, learned_from: bool = True) -> Prediction:
+        return self.further.predict(self._votes_of(batch) if learned_from else Votes(batch, self._rule), learned_from)
+
+    def merge(self, prediction: Prediction, method: str) -> Merged:
         """`method` is this merger's own, or `majority` in place of `learned`.
 
         A learned span's confidence is the probability that a further annotator would draw exactly that span.
         """
-        evidence, merged = self._evidence(marks, learned_from)
-        prediction, chosen = self._further.predict(evidence), evidence.votes.counted
-        if method == "learned":
-            chosen = choose(evidence, prediction, self._expected)
-            merged = Merged(evidence.votes.start[chosen], evidence.votes.end[chosen], prediction.drawn[chosen])
-        offsets = np.stack(marks.offsets(merged.start, merged.end), axis=1).astype(np.int32)
-        answers = Answers(offsets, merged.confidence, np.searchsorted(merged.start, marks.characters.edges))
-        return answers, assess_trust(evidence, prediction, chosen)
+        votes = prediction.votes
+        chosen = self._choose(prediction) if method == "learned" else votes.winners
+        confidence = prediction.drawn[chosen] if method == "learned" else votes.winners_shares
+        offsets = votes.batch.offsets(votes.start[chosen], votes.end[chosen]).astype(np.int32)
+        counts = np.bincount(votes.item[chosen], minlength=len(votes.batch.ids))
+        return Merged(offsets, confidence, counts, *_trust(prediction, chosen, counts))
 
-    def _evidence(self, marks: Marks, learned_from: bool = True) -> tuple[Evidence, Merged]:
-        counted, votes, counts = marks.cached(_votes, self._rule)
-        return Evidence(marks, votes, self._counts.records(marks, counts, learned_from)), counted
+    def _choose(self, prediction: Prediction) -> Array:
+        """The candidates that do not lower the expected F1s, in order."""
+        votes, batch = prediction.votes, prediction.votes.batch
+        exact_f1, character_f1, character_worth = self._expected
+        # The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed, so
+        # the bar is lower. But a span that the vote rejects rests on the model alone, which knows little after a pilot
+        # or from pairs. There the bar is raised, and the more so the better the crowd agrees, as a vote misses less.
+        pilot = _PILOT_ITEMS / (_PILOT_ITEMS + self._items) * np.minimum(3 / votes.voters, 1) ** 2
+        caution = pilot + _CAUTION_WITH_TWO * (votes.voters == 2)
+        caution[votes.winners] = 0
+        factor = 1 - 1 / np.maximum(votes.voters, 2) ** 2 + caution * exact_f1
+        gain = 2 * prediction.drawn - factor * exact_f1
+        gain += character_worth * votes.length * (2 * prediction.covered - factor * character_f1)
+        gain = np.rint(gain * 1e5).astype(int)  # So that the last bits of a sum never break a tie.
 
+        # No candidate may join spans that most people keep apart. Where exact agreement is rare, each span is a
+        # likely miss, so one long span would score better than a list of right ones.
+        start, end = votes.start[votes.winners], votes.end[votes.winners]
+        met = np.searchsorted(start, votes.end) - np.searchsorted(end, votes.start, "right")
+        allowed = (met <= 1) | (2 * votes.drawers >= votes.voters)
 
-def _votes(marks: Marks, rule: str) -> tuple[Merged, CandidateVotes, Array]:
-    counted = vote(marks, rule)
-    votes = collect_votes(marks, counted)
-    return counted, votes, hits_and_chances(marks, votes)
+        # Whatever the model says, a unanimous span stays, and an item that most people answered keeps its best.
+        best = np.full(len(batch.ids), gain.min(initial=0))
+        np.maximum.at(best, votes.item[allowed], gain[allowed])
+        answered = 2 * batch.per_item(batch.span_counts > 0) > batch.raters
+        kept = (votes.drawers == votes.voters) | (answered[votes.item] & (gain == best[votes.item]))
+        return best_disjoint(votes.start, votes.end, np.where(kept, np.maximum(gain, 1), gain) * allowed)
 
 
 def _systematic_sample(usable: Array) -> Array:
@@ -89,3 +130,58 @@ def _systematic_sample(usable: Array) -> Array:
         return np.flatnonzero(usable)
     steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * usable.sum()
     return np.unique(np.searchsorted(usable.cumsum(), steps))
+
+
+def _expected_f1(predictions: Sequence[Prediction], choices: Sequence[Array]) -> tuple[float, float, float]:
+    """The exact and the character F1 to expect of the chosen candidates, and what one character is worth in spans."""
+    hits, both = np.zeros(2), np.zeros(2)
+    for (votes, drawn, covered, _), chosen in zip(predictions, choices, strict=True):
+        batch, line, length = votes.batch, votes.batch.characters, votes.length[chosen]
+        share = 1 / batch.raters[batch.item[line.owner]]
+        hits += drawn[chosen].sum(), (covered[chosen] * length).sum()
+        both += len(chosen) + share.sum(), length.sum() + (share * line.length).sum()
+    exact_f1, character_f1 = 2 * hits / both
+    return exact_f1, character_f1, _CHARACTERS_WEIGHT * both[0] / both[1]
+
+
+def best_disjoint(start: Array, end: Array, gain: Array) -> Array:
+    """The spans of greatest total gain that do not overlap, in order (weighted interval scheduling)."""
+    useful = np.flatnonzero(gain > 0)
+    useful = useful[np.argsort(end[useful], kind="stable")]
+    clear = np.searchsorted(end[useful], start[useful], "right").tolist()
+    best = [0]
+    for value, before in zip(gain[useful].tolist(), clear, strict=True):
+        total = best[before] + value
+        best.append(total if total > best[-1] else best[-1])
+    chosen, count = [], len(useful)
+    while count:
+        if best[count] > best[count - 1]:
+            chosen.append(count - 1)
+            count = clear[count - 1]
+        else:
+            count -= 1
+    return useful[chosen[::-1]]
+
+
+def _trust(prediction: Prediction, chosen: Array, ours: Array) -> tuple[Array, Array]:
+    """trust = 2 Σ p / (merged spans + the further annotator's spans), where p is the chance that they draw a merged
+    span, raised where people agree on the whole item. Two spans with p = 0.6, where they would draw three,
+    give 2.4 / 5 = 0.48. The second figure is the same for characters.
+
+    It is a share of the spans and not the chance that all are right, so many spans cost nothing. An answer
+    without spans scores no hit and gets 0, or the items with least to find would be the most trusted.
+    """
+    votes, drawn, covered, theirs = prediction
+    batch, item, count = votes.batch, votes.item[chosen], len(ours)
+    # How much nearer than usual an item's annotators come to each other's spans; 0 with one annotator.
+    totals = (votes.total(votes.likeness), votes.voters)
+    near, compared = (sums(votes.item, votes.drawers * (total - 1), count) for total in totals)
+    agreement = (near - _USUAL_LIKENESS * compared) / (compared + 2 * np.maximum(batch.raters - 1, 1))
+    odds = drawn[chosen] * np.exp(_AGREEMENT_WEIGHT * agreement)[item]
+    hits = np.minimum(sums(item, odds / (odds + 1 - drawn[chosen]), count), theirs)
+    trust = 2 * hits / np.maximum(ours + theirs, 1) * ~batch.rejected
+
+    line, length = batch.characters, votes.length[chosen]
+    marked = sums(batch.item[line.owner], line.length, count) / np.maximum(batch.raters, 1)
+    shared = np.minimum(sums(item, covered[chosen] * length, count), marked)
+    return trust.round(3), (2 * shared / np.maximum(sums(item, length, count) + marked, 1)).round(3)

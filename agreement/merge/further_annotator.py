@@ -1,7 +1,7 @@
 """A model of what one more careful annotator would do. It needs no gold.
 
-Each annotator is hidden in turn, and two logistic regressions learn to tell from the others' votes whether the
-hidden one drew a candidate, and how much of it they marked.
+Each annotator is hidden in turn, and two logistic regressions learn to tell whether the hidden one drew a candidate,
+and how much of it they marked. They go by the others' votes, the records of those who cast them, and its own shape.
 """
 
 import json
@@ -12,19 +12,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.arrays import Array, sigmoid
-from .features import FEATURES, Evidence, Lengths, features
+from ..arrays import Array, sigmoid
+from .votes import Votes
 
+FEATURES = (
+    "level",
+    *("drawn", "cover", "likeness", "same start", "same end"),
+    *("within a longer span", "marked by the precise", "missed by the thorough", "missed among many spans"),
+    *("drawn among many spans", "nothing marked", "blurred by the exact", "drawn by the exact"),
+    *("length", "length squared", "after punctuation", "starts with punctuation", "holds punctuation"),
+    *("ends with punctuation", "before punctuation"),
+)
 WEIGHTS = (*FEATURES, "hidden one's recall", "hidden one's precision", "hidden one's boundaries")
 OUTCOMES = ("drawn", "covered")
 
-_MOST_ROWS = 50_000
-PRIOR_PRECISION = np.r_[0.3, np.full(len(WEIGHTS) - 1, 8.0)]
+_PRIOR_PRECISION = np.r_[0.3, np.full(len(WEIGHTS) - 1, 8.0)]
 """Of the Gaussian prior around the starting weights. A few hundred items outweigh it. Crowds differ most in how well
 they agree at all, so that, the first weight, is learned from a few items."""
+_NEUTRAL_VOTES = 2
+"""Two neutral votes are added to each item (additive smoothing), so 3 of 3 counts for more than 1 of 1."""
+_PRIOR_SPANS = 10
+"""So many spans of average work are added to each record (additive smoothing), so that a short one says little."""
+_MOST_ROWS = 50_000
 
 
 class Prediction(NamedTuple):
+    votes: Votes
     drawn: Array
     """For each candidate, the chance that a further annotator draws exactly it."""
     covered: Array
@@ -34,8 +47,8 @@ class Prediction(NamedTuple):
 
 
 @cache
-def starting_weights() -> Array:
-    """A row for each outcome, as `benchmarks/merge_weights.py` fits them to public crowds.
+def _starting_weights() -> Array:
+    """As `benchmarks/merge_weights.py` fits them to public crowds.
 
     A weight of which the data say nothing stays here: with two annotators, hiding one leaves no second vote to weigh.
     """
@@ -44,47 +57,103 @@ def starting_weights() -> Array:
 
 
 class FurtherAnnotator:
-    """Fitted to a sample of batches."""
+    """Made from a sample of batches, and from `records`: each annotator's sum of `Votes.record` over all batches."""
 
-    def __init__(self, sample: Sequence[Evidence], start: Array, precision: Array = PRIOR_PRECISION) -> None:
-        lengths = np.log(np.concatenate([votes.end - votes.start for _, votes, _ in sample]))
-        self._lengths = Lengths(lengths.mean(), max(lengths.std(), 0.1)) if len(lengths) else Lengths(0, 1)
-        counts = np.concatenate([marks.span_counts for marks, _, _ in sample])
+    def __init__(self, sample: Sequence[Votes], records: Array) -> None:
+        self._sample, self._records = sample, records
+        lengths = np.log(np.concatenate([votes.length for votes in sample]))
+        self._log_lengths = (lengths.mean(), max(lengths.std(), 0.1)) if len(lengths) else (0, 1)
+        counts = np.concatenate([votes.batch.span_counts for votes in sample])
         self._usual_spans = counts.sum() / max(len(counts), 1)
-        parts = [self._training_rows(evidence, _MOST_ROWS // len(sample)) for evidence in sample]
-        rows, records, row_weights, *outcomes = map(np.concatenate, zip(*parts, strict=True))
-        self.weights = start
-        """As in `starting_weights`."""
-        if len(rows):
-            # The hidden one's own records are given too, so that a careless person's answer is put down to them and
-            # not to the candidate. The further annotator has the mean of those records, which is 0 here.
-            table = np.hstack([rows, records - np.average(records, axis=0, weights=row_weights)])
-            fits = (
-                _fit(table, row_weights / row_weights.mean(), *pair, precision)
-                for pair in zip(outcomes, start, strict=True)
-            )
-            self.weights = np.array(list(fits))
+        self._weights = self.fit(_starting_weights(), _PRIOR_PRECISION)
 
-    def predict(self, evidence: Evidence) -> Prediction:
-        marks = evidence.marks
+    def fit(self, start: Array, precision: Array) -> Array:
+        """A row of `WEIGHTS` for each of the `OUTCOMES`, under a Gaussian prior around `start`."""
+        parts = map(self._training_rows, self._sample)
+        features, records, *outcomes = map(np.concatenate, zip(*parts, strict=True))
+        if not len(features):
+            return start
+        # Careful annotators count for more. The hidden one's own records are given too, so that a careless person's
+        # answer is put down to them and not to the candidate. The further annotator has the mean record, here 0.
+        care = np.exp(records[:, 0] + records[:, 1])
+        table = np.hstack([features, records - np.average(records, axis=0, weights=care)])
+        each = zip(outcomes, start, strict=True)
+        return np.array([_logistic(table, care / care.mean(), outcome, own, precision) for outcome, own in each])
+
+    def predict(self, votes: Votes, learned_from: bool = True) -> Prediction:
+        batch, features = votes.batch, self._features(votes, self._other_work(votes, learned_from))
         # The item's mean, drawn towards the crowd's as if by half an annotator who did the usual.
-        own, pull = marks.per_item(marks.span_counts) / np.maximum(marks.raters, 1), 1 / (2 * marks.raters + 1)
-        drawn, covered = sigmoid(self.weights[:, : len(FEATURES)] @ features(evidence, self._lengths).T)
-        return Prediction(drawn, covered, own ** (1 - pull) * self._usual_spans**pull)
+        own, pull = batch.per_item(batch.span_counts) / np.maximum(batch.raters, 1), 1 / (2 * batch.raters + 1)
+        drawn, covered = sigmoid(self._weights[:, : len(FEATURES)] @ features.T)
+        return Prediction(votes, drawn, covered, own ** (1 - pull) * self._usual_spans**pull)
 
-    def _training_rows(self, evidence: Evidence, most: int) -> tuple[Array, ...]:
-        """A training row hides one vote on a candidate that someone else drew."""
-        marks, votes, records = evidence
-        sound = ~(marks.flagged | marks.rejected[marks.item])
+    def _other_work(self, votes: Votes, learned_from: bool = True) -> Array:
+        """For each annotation, its annotator's three records on other items, as log ratios to the crowd's."""
+        # The last column of the records is empty, for anyone who has none.
+        elsewhere = self._records.take(votes.batch.annotator, axis=1, mode="clip") - learned_from * votes.record
+        hits, chances = np.split(self._records.sum(axis=1, keepdims=True) + 1, 2)
+        return np.log((elsewhere[:3] / (hits / chances) + _PRIOR_SPANS) / (elsewhere[3:] + _PRIOR_SPANS))
+
+    def _training_rows(self, votes: Votes) -> tuple[Array, ...]:
+        """Features, the voter's records and outcomes. Each row hides a vote on a candidate that someone else drew."""
+        batch, records, most = votes.batch, self._other_work(votes), _MOST_ROWS // len(self._sample)
+        sound = ~(batch.flagged | batch.rejected[batch.item])
         hidden = np.flatnonzero(sound[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
         if len(hidden) > most:
             hidden = np.random.default_rng(0).choice(hidden, most, replace=False)
-        who = votes.annotation[hidden]
-        rows, own = features(evidence, self._lengths, hidden), np.stack(records, axis=1)[who]
-        return rows, own, records.weight[who], votes.drawn[hidden], votes.cover[hidden]
+        own = records.T[votes.annotation[hidden]]
+        return self._features(votes, records, hidden), own, votes.drawn[hidden], votes.cover[hidden]
+
+    def _features(self, votes: Votes, records: Array, hidden: Array | None = None) -> Array:
+        """`FEATURES` of each candidate or, given `hidden` votes, of each one's candidate as the others see it."""
+        about = slice(None) if hidden is None else votes.candidate[hidden]
+
+        def total(values: Array) -> Array:
+            return votes.total(values)[about] - (0 if hidden is None else values[hidden])
+
+        present = votes.voters[about] - (hidden is not None)
+        voters, span_counts = present + _NEUTRAL_VOTES, votes.batch.span_counts
+        recall, precision, boundaries = (record[votes.annotation] for record in records)
+        many = np.log(np.maximum(span_counts, 1))[votes.annotation]
+        # Each is 0 where a sole annotator drew the candidate, so what two annotators teach leaves their weights alone.
+        plain = (votes.drawn, votes.cover, votes.likeness, votes.same_start, votes.same_end)
+        weighed = (
+            votes.within,
+            votes.likeness * precision,
+            votes.missed * recall,
+            votes.missed * many,
+            votes.drawn * many,
+            (span_counts == 0)[votes.annotation],
+            (~votes.drawn & ~votes.missed) * boundaries,
+        )
+        columns = [
+            # In place of a constant: in a crowd that agrees better, a shared span is surer, but a lone one is not.
+            total(votes.likeness) / present,
+            *(total(column - 0.5) / voters - 0.5 / (1 + _NEUTRAL_VOTES) for column in plain),
+            *(total(column) / voters for column in weighed),
+            total(votes.drawn * boundaries) / np.maximum(total(votes.drawn), 1),
+            *(column[about] for column in self._shape(votes)),
+        ]
+        return np.array(columns, float).T
+
+    def _shape(self, votes: Votes) -> list[Array]:
+        start, end, edges = votes.start, votes.end, votes.batch.characters.edges
+        mean, deviation = self._log_lengths
+        length = (np.log(votes.length) - mean) / deviation
+        places = np.r_[-2, votes.batch.punctuation, edges[-1] + 1]
+        first, after = np.searchsorted(places, start), np.searchsorted(places, end)
+        return [
+            length,
+            length**2,
+            (places[first - 1] == start - 1) | (start == edges[votes.item]),
+            places[first] == start,
+            places[first] < end - 1,
+            places[after - 1] == end - 1,
+            (places[after] == end) | (end == edges[votes.item + 1]),
+        ]
 
 
-def _fit(table: Array, row_weights: Array, outcomes: Array, start: Array, precision: Array) -> Array:
+def _logistic(table: Array, row_weights: Array, outcomes: Array, start: Array, precision: Array) -> Array:
     """A weighted logistic regression with a Gaussian prior around `start`, by Newton's method. Outcomes may be shares.
 
     SciPy's optimisers take longer to import than this takes to run, and every gate runs it.

@@ -2,32 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.records import Span
-from ..metrics.arrays import Array, ranges, sums
-from ..metrics.marks import Marks, SpanLine
+from ..arrays import Array, ranges, sums
+from ..batches import Batch, SpanLine
 
 
-class Merged(NamedTuple):
-    """The final spans of all items, in order, on the line of characters."""
-
-    start: Array
-    end: Array
-    confidence: Array
-
-
-def vote(marks: Marks, rule: str = "majority") -> Merged:
-    """Keep the characters that enough annotators marked. A span's confidence is its characters' mean share of votes.
+def vote(batch: Batch, rule: str) -> tuple[Array, Array, Array]:
+    """The runs of characters that enough annotators marked: their starts, ends and mean shares of the votes.
 
     The links between neighbouring characters are voted on too, so spans that only touch stay apart.
     """
-    line = marks.characters
-    quorum = {"majority": marks.raters // 2 + 1, "union": np.minimum(marks.raters, 1), "intersection": marks.raters}
+    line = batch.characters
+    quorum = {"majority": batch.raters // 2 + 1, "union": np.minimum(batch.raters, 1), "intersection": batch.raters}
     # Character i is cell 2i, and its link to the next is cell 2i + 1.
     cells, event = np.unique(np.r_[2 * line.start, 2 * line.end - 1], return_inverse=True)
     votes = np.cumsum(np.bincount(event, np.repeat([1, -1], len(line.start))))
@@ -37,7 +27,7 @@ def vote(marks: Marks, rule: str = "majority") -> Merged:
     place = (cells + 1) // 2
     votes_before = np.r_[0, np.cumsum(votes[:-1] * np.diff(place))]
     start, end = place[opens], place[closes]
-    return Merged(start, end, (votes_before[closes] - votes_before[opens]) / (end - start) / marks.raters[item[opens]])
+    return start, end, (votes_before[closes] - votes_before[opens]) / (end - start) / batch.raters[item[opens]]
 
 
 def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]:
@@ -50,80 +40,62 @@ def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]
         yield replace(span, label=max(sorted(votes), key=votes.__getitem__, default=None))
 
 
-@dataclass(frozen=True)
-class CandidateVotes:
-    """A candidate is a span that someone drew or that `vote` gives. Each annotation of its item votes."""
+class Votes:
+    """A batch's candidates: the spans that someone drew or that `vote` gives. Each annotation of its item votes."""
 
-    start: Array
-    """For each candidate. They are sorted by start, then end."""
-    end: Array
-    item: Array
-    voters: Array
-    counted: Array
-    """The candidates that `vote` gave, in order."""
+    def __init__(self, batch: Batch, rule: str) -> None:
+        self.batch, line = batch, batch.characters
+        start, end, self.winners_shares = vote(batch, rule)
+        width = line.edges[-1] + 1
+        drawn_keys, winning_keys = line.start * width + line.end, start * width + end
+        keys = np.sort(np.r_[drawn_keys, winning_keys], kind="stable")
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        self.winners = np.searchsorted(keys, winning_keys)
+        """The candidates that `vote` gave, in order."""
 
-    candidate: Array
-    """For each vote."""
-    annotation: Array
-    likeness: Array
-    """Dice's coefficient between the candidate and the annotator's nearest span: 1 if drawn, 0 if missed."""
-    cover: Array
-    """The share of the candidate's characters that the annotator marked."""
-    same_start: Array
-    same_end: Array
-    within: Array
-    """Whether the annotator drew a longer span around it."""
+        # For each candidate. They are sorted by start, then end.
+        candidates = SpanLine(line.size, np.arange(len(keys)), keys // width, keys % width)
+        self.start, self.end, self.length = candidates.start, candidates.end, candidates.length
+        self.item = line.item_at(self.start)
+        self.voters = batch.raters[self.item]
 
-    @cached_property
-    def drawn(self) -> Array:
-        return self.likeness == 1
+        # For each vote.
+        self.candidate, self.annotation = batch.annotations_of(self.item)
+        origin = np.searchsorted(self.candidate, candidates.owner)
+        origin -= self.annotation[origin]  # The vote of annotation a on candidate c is origin[c] + a.
+        ours, theirs, shared = candidates.overlaps
+        first, stop = np.searchsorted(drawn_keys, keys), np.searchsorted(drawn_keys, keys, "right")
+        overlap, span = ranges(first[theirs], stop[theirs])
+        ours, shared, count = ours[overlap], shared[overlap], len(self.candidate)
+        row, length, their_length = origin[ours] + line.owner[span], self.length[ours], line.length[span]
+        self.likeness = np.zeros(count)
+        """Dice's coefficient between the candidate and the annotator's nearest span."""
+        np.maximum.at(self.likeness, row, 2 * shared / (length + their_length))
+        self.drawn, self.missed = self.likeness == 1, self.likeness == 0
+        self.cover = sums(row, shared, count) / self.length[self.candidate]
+        """The share of the candidate's characters that the annotator marked."""
+        self.same_start = np.bincount(row[self.start[ours] == line.start[span]], minlength=count) > 0
+        self.same_end = np.bincount(row[self.end[ours] == line.end[span]], minlength=count) > 0
+        self.within = np.bincount(row[(shared == length) & (their_length > length)], minlength=count) > 0
+        """Whether the annotator drew a longer span around it."""
 
-    @cached_property
-    def missed(self) -> Array:
-        return self.likeness == 0
-
-    @cached_property
-    def drawers(self) -> Array:
+        self.drawers = self.total(self.drawn)
         """For each candidate, how many drew it."""
-        return self.total(self.drawn)
+        drawn = self.drawn & (self.voters > 1)[self.candidate]
+        support, touching = self._among_others(drawn), ~self.missed
+        hits = (support * touching, support * drawn, support * drawn)
+        chances = (support, drawn, self._among_others(touching) * drawn)
+        self.record = np.stack([sums(self.annotation, each, len(batch.item)) for each in (*hits, *chances)])
+        """What each annotation adds to its annotator's record: three rows of hits, and then three of chances.
+
+        They give recall (of others' spans, the share that they touch), precision (of their spans, the share that
+        others draw too) and boundaries (of their spans that others touch, the share with the same boundaries).
+        """
 
     def total(self, values: Array) -> Array:
         """For each candidate, the sum over its votes."""
         return sums(self.candidate, values, len(self.start))
 
-    def among_others(self, values: Array) -> Array:
+    def _among_others(self, values: Array) -> Array:
         """For each vote, the mean over the candidate's other votes."""
         return (self.total(values)[self.candidate] - values) / np.maximum(self.voters - 1, 1)[self.candidate]
-
-
-def collect_votes(marks: Marks, counted: Merged) -> CandidateVotes:
-    line = marks.characters
-    width = line.edges[-1] + 1
-    drawn_keys, counted_keys = (spans.start * width + spans.end for spans in (line, counted))
-    keys = np.sort(np.r_[drawn_keys, counted_keys], kind="stable")
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    candidates = SpanLine(line.size, np.arange(len(keys)), keys // width, keys % width)
-    item = line.item_at(candidates.start)
-    candidate, annotation = marks.annotations_of(item)
-    origin = np.searchsorted(candidate, candidates.owner)
-    origin -= annotation[origin]  # The vote of annotation a on candidate c is origin[c] + a.
-
-    ours, theirs, shared = candidates.overlaps
-    first, stop = np.searchsorted(drawn_keys, keys), np.searchsorted(drawn_keys, keys, "right")
-    overlap, span = ranges(first[theirs], stop[theirs])
-    ours, shared = ours[overlap], shared[overlap]
-    vote, length, their_length = origin[ours] + line.owner[span], candidates.length[ours], line.length[span]
-
-    def any_span(fits: Array) -> Array:
-        return np.bincount(vote[fits], minlength=len(candidate)) > 0
-
-    likeness = np.zeros(len(candidate))
-    np.maximum.at(likeness, vote, 2 * shared / (length + their_length))
-    return CandidateVotes(
-        *(candidates.start, candidates.end, item, marks.raters[item], np.searchsorted(keys, counted_keys)),
-        *(candidate, annotation, likeness),
-        cover=sums(vote, shared, len(candidate)) / candidates.length[candidate],
-        same_start=any_span(candidates.start[ours] == line.start[span]),
-        same_end=any_span(candidates.end[ours] == line.end[span]),
-        within=any_span((shared == length) & (their_length > length)),
-    )

@@ -19,7 +19,7 @@ _SERVE = "Next: `build-dataset annotate serve`, and in another terminal `annotat
 
 def status(folder: WorkspaceOption = HERE, as_json: JsonOption = False) -> None:
     """Each person's progress, scores and link, what is stuck, the time left and the money, as of the last pull."""
-    from ..agreement.tables import show_annotators
+    from ..agreement import show_annotators
 
     with open_pipeline(folder) as pipeline:
         campaign = pipeline.campaign.status()

@@ -12,7 +12,7 @@ from .item_state import IN_PLAY
 RawItem = tuple[str, str, Sequence[Sequence[Any]]]
 """An item's id and context, and each annotation's annotator, spans, flag, `prefilled`, seconds and time."""
 PackedItem = tuple[str, Sequence[str], int, int, bytes, bytes, bytes]
-"""An item without its text, as the table's columns name it. `agreement/metrics/packing.py` lays out the bytes."""
+"""An item without its text, as the table's columns name it. `agreement/packing.py` lays out the bytes."""
 
 
 class PackedItems:

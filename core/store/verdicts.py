@@ -1,7 +1,7 @@
 """The gate's decisions and summary, what they were worked out from, and the known answers to hold them against."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from pydantic_core import to_json
@@ -164,6 +164,15 @@ def gate_summary(workspace: Workspace) -> GateSummary | None:
 
 
 def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -> None:
+    """First it brings into `summary` what the gate does not see: the items that a person or a label has settled."""
+    query = "SELECT count(DISTINCT item) FROM labels JOIN verdicts USING (item) WHERE kind = 'checked' AND verdict = ?"
+    summary["checked"] = workspace.count(query, "incomplete")
+    where = "items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'"
+    settled = json.dumps([one.item for one in standings(workspace, where) if one.state not in CURABLE])
+    query = "SELECT cure, rescuable FROM verdicts WHERE item IN (SELECT value FROM json_each(?))"
+    for cure, rescuable in workspace.db.execute(query, (settled,)):
+        summary["cures"][cure] -= 1
+        summary["rescuable"] -= rescuable
     workspace.set_fact("agreement.summary", summary)
     workspace.set_fact("agreement.basis", list(basis))
 
@@ -211,22 +220,6 @@ def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
     return (KnownAnswer(item, kind, context, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
 
 
-def checked_count(workspace: Workspace) -> int:
-    query = "SELECT count(DISTINCT item) FROM labels JOIN verdicts USING (item) WHERE kind = 'checked' AND verdict = ?"
-    return workspace.count(query, "incomplete")
-
-
-def settled_failures(workspace: Workspace) -> Iterator[tuple[str, int, int]]:
-    """Of the failing items that a person or a label has settled since: each cure, their count, and the rescuable."""
-    touched = standings(
-        workspace, "items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'"
-    )
-    query = (
-        "SELECT cure, count(*), sum(rescuable) FROM verdicts WHERE item IN (SELECT value FROM json_each(?)) GROUP BY 1"
-    )
-    return workspace.db.execute(query, (json.dumps([one.item for one in touched if one.state not in CURABLE]),))
-
-
 def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
     row = workspace.db.execute(f"SELECT item, {_COLUMNS} FROM verdicts WHERE item = ?", (item_id,)).fetchone()
     if row is None:
@@ -236,11 +229,8 @@ def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
     return stored._replace(spans=spans, confidences=json.loads(row[4]), rescuable=bool(stored.rescuable))
 
 
-def replace_decisions(workspace: Workspace, decisions: Iterable[Decision], measures: Iterable[bytes]) -> None:
-    """Only those that differ are written.
-
-    `measures` are what a new threshold needs, in the order of the decisions, which is that of their ids.
-    """
+def replace_decisions(workspace: Workspace, decisions: Iterable[Decision]) -> None:
+    """Only those that differ are written."""
     db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
     # By way of a table without triggers, for SQLite keeps a journal for each statement that may fire one.
     db.execute(f"CREATE TEMP TABLE IF NOT EXISTS decided (item, {_COLUMNS})")
@@ -255,38 +245,31 @@ def replace_decisions(workspace: Workspace, decisions: Iterable[Decision], measu
     if workspace.count("SELECT (SELECT count(*) FROM verdicts) - (SELECT count(*) FROM decided)"):
         db.execute("DELETE FROM verdicts WHERE item NOT IN (SELECT item FROM decided)")
     db.execute("DELETE FROM decided")
-    db.execute("DELETE FROM measures")
-    db.executemany("INSERT INTO measures (packed) VALUES (?)", ((packed,) for packed in measures))
 
 
-def items_with_labelled_marks(workspace: Workspace) -> Iterator[tuple[Item, tuple[Span, ...], list[Span]]]:
-    """Where annotators gave their spans classes: the item, its merged spans, and the spans of all whose work counts."""
-    query = f"""SELECT verdicts.spans, marks, {ITEM_COLUMNS} FROM (
+def label_merged_spans(workspace: Workspace, label: Callable[[Iterable[Span], Sequence[Span]], Iterable[Span]]) -> None:
+    """Where annotators gave their spans classes, `label` gives the merged spans theirs, from all the spans drawn."""
+    query = """SELECT id, context, verdicts.spans, marks FROM (
             SELECT item, json_group_array(spans) AS marks FROM annotations
             WHERE instr(spans, '"') AND current AND annotator NOT IN (SELECT value FROM json_each(?)) GROUP BY +item
         ) JOIN verdicts USING (item) JOIN items ON id = item"""
-    for merged, marks, *fields in workspace.db.execute(query, (json.dumps(excluded(workspace)),)):
-        item = Item(*fields)
-        drawn = [span for packed in json.loads(marks) for span in unpack_spans(item.context, packed)]
-        yield item, unpack_spans(item.context, merged), drawn
-
-
-def replace_spans(workspace: Workspace, items: Iterable[tuple[Item, Iterable[Span]]]) -> None:
-    rows = [(pack_spans(item.context, spans), item.id) for item, spans in items]
+    rows = []
+    for item_id, context, merged, marks in workspace.db.execute(query, (json.dumps(excluded(workspace)),)):
+        drawn = [span for packed in json.loads(marks) for span in unpack_spans(context, packed)]
+        rows.append((pack_spans(context, label(unpack_spans(context, merged), drawn)), item_id))
     workspace.db.executemany("UPDATE verdicts SET spans = ? WHERE item = ?", rows)
 
 
-def stored_measures(workspace: Workspace) -> bytes:
-    return b"".join(row[0] for row in workspace.db.execute("SELECT packed FROM measures ORDER BY number"))
+def replace_measures(workspace: Workspace, measures: Iterable[bytes], gold: Sequence[Sequence[float]]) -> None:
+    """What a new threshold needs: the items' measures in order of id, and how the merge fared on each gold item."""
+    workspace.db.execute("DELETE FROM measures")
+    workspace.db.executemany("INSERT INTO measures (packed) VALUES (?)", zip(measures))
+    workspace.set_fact("agreement.gold", gold)
 
 
-def save_gold_terms(workspace: Workspace, terms: Iterable[Iterable[float]]) -> None:
-    """How the merge fared on each gold item, which a new threshold needs too."""
-    workspace.set_fact("agreement.gold", list(map(list, terms)))
-
-
-def gold_terms(workspace: Workspace) -> list[list[float]]:
-    return workspace.fact("agreement.gold", [])
+def stored_measures(workspace: Workspace) -> tuple[bytes, list[list[float]]]:
+    rows = workspace.db.execute("SELECT packed FROM measures ORDER BY number")
+    return b"".join(packed for (packed,) in rows), workspace.fact("agreement.gold", [])
 
 
 def revise_decisions(

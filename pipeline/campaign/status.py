@@ -30,7 +30,7 @@ from .team import GoldResults, gold_results
 if TYPE_CHECKING:
     import pandas
 
-    from ...agreement.quality.record import Quality
+    from ...agreement.annotators import Quality
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def next_step(session: Session) -> NextStep:
 
 def status(session: Session) -> CampaignStatus:
     """Each person's progress, pace and scores, what is stuck, the time left and the money. It needs no server."""
-    from ...agreement.quality.annotators import assess
+    from ...agreement.annotators import assess
     from ...agreement.sources import WorkspaceSource
 
     with session.reading(through=None) as workspace:

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from made_up_crowd import FLAG, awkward_items, decide, marked, tags_of
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from spanmill.agreement import batches, packing
 from spanmill.agreement.analysis import Analysis
-from spanmill.agreement.metrics import batches, packing
 from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe.agreement import AgreementSettings
 

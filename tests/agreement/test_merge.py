@@ -20,9 +20,8 @@ from made_up_crowd import (
     tags_of,
 )
 
-from spanmill.agreement.merge import LEAST_ITEMS
-from spanmill.agreement.merge.learned import best_disjoint
-from spanmill.agreement.summary import summarise
+from spanmill.agreement.merge import LEAST_TO_LEARN, best_disjoint
+from spanmill.agreement.verdicts import trial_summary
 
 CROWD, _ = simulate([CAREFUL, SLOPPY, LAZY], 35)
 METHODS = st.sampled_from(["learned", "majority", "union", "intersection"])
@@ -78,7 +77,7 @@ def test_learning_beats_the_vote_when_people_miss_spans_blur_them_or_mark_at_ran
 
 
 def test_a_careful_crowd_loses_its_stray_span_and_nothing_else():
-    items, truths = simulate([Habit(1, 0, 0)] * 3, LEAST_ITEMS)
+    items, truths = simulate([Habit(1, 0, 0)] * 3, LEAST_TO_LEARN)
     stray = marked("x" * 105, [(3, 9), (40, 46)], [(3, 9)], [(3, 9)], id="stray")
     assert [decision.spans for decision in decisions([*items, stray])] == [*truths, [[3, 9]]]
 
@@ -93,7 +92,7 @@ def test_confidence_tells_true_spans_from_false():
 
 
 def test_with_few_items_the_vote_decides():
-    items = CROWD[: LEAST_ITEMS - 1]
+    items = CROWD[: LEAST_TO_LEARN - 1]
     assert source_of(items).analysis.merger.method == "majority"
     assert decisions(items) == decisions(items, merge="majority")
 
@@ -140,7 +139,7 @@ def test_the_order_of_items_annotators_and_spans_and_the_annotators_names_change
 
     def results(items):
         source = source_of(items, merge=method)
-        return list(source.analysis.decisions()), summarise(source.analysis.gate, source, "")
+        return list(source.analysis.decisions()), trial_summary(source)
 
     names = dict(zip(["w1", "w2", "w3", "w4", "w5"], shuffled(["安", "bo", "cy", "di", "ed"]), strict=True))
     changed = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, save, simulate
 
-from spanmill.agreement.quality.models import compare_models
+from spanmill.agreement.models import compare_models
 from spanmill.agreement.wording import model_note
 from spanmill.pipeline.agreeing import agreement_of
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, simulate, source_of, store, work
 
-from spanmill.agreement.quality.annotators import assess
+from spanmill.agreement.annotators import assess
 from spanmill.agreement.sources import WorkspaceSource
 from spanmill.agreement.wording import retraining_note, score_table
 from spanmill.core.records import AnnotatedItem, Example, Span

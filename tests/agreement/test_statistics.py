@@ -10,11 +10,10 @@ from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, awkward_items, marked, si
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from spanmill.agreement.annotators import assess
 from spanmill.agreement.gate import gate_cost
-from spanmill.agreement.metrics.kappa import fleiss
-from spanmill.agreement.quality.annotator_pairs import annotator_pairs
-from spanmill.agreement.quality.annotators import assess
-from spanmill.agreement.summary import summarise
+from spanmill.agreement.metrics import annotator_pairs, fleiss
+from spanmill.agreement.verdicts import trial_summary
 from spanmill.core import intervals
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
@@ -22,8 +21,7 @@ CLEAN_ITEMS, _ = simulate([replace(habit, strays=0) for habit in (CAREFUL, SLOPP
 
 
 def summary_of(items, **settings):
-    source = source_of(items, **settings)
-    return summarise(source.analysis.gate, source, source.analysis.merger.method)
+    return trial_summary(source_of(items, **settings))
 
 
 def ratings(items, person, tags="bio"):
@@ -66,7 +64,7 @@ def test_alpha_equals_the_krippendorff_package_with_uneven_teams():
 
 @pytest.mark.parametrize("tags", ["bio", "io"])
 def test_cohens_kappa_equals_scikit_learn(tags):
-    found = annotator_pairs(source_of(ITEMS, tags=tags).analysis)
+    found = annotator_pairs(source_of(ITEMS).analysis.batches, tags)
     assert [(couple.one, couple.other) for couple in found] == [("w1", "w2"), ("w1", "w3"), ("w2", "w3")]
     for couple in found:
         one, other = (ratings(ITEMS, int(name[1]) - 1, tags) for name in (couple.one, couple.other))
@@ -83,14 +81,14 @@ def test_exact_f1_equals_scikit_learn_for_a_couple_and_for_all():
         ]
         return pytest.approx(100 * f1_score(*zip(*rows, strict=True)))
 
-    assert annotator_pairs(source_of(CLEAN_ITEMS).analysis)[0].exact_f1 == expected([(0, 1)])
+    assert annotator_pairs(source_of(CLEAN_ITEMS).analysis.batches)[0].exact_f1 == expected([(0, 1)])
     assert summary_of(CLEAN_ITEMS)["pairwise_exact_f1"] == expected(permutations(range(3), 2))
 
 
 def test_overlap_f1_credits_each_span_with_its_best_single_match():
     items = [marked("abcdefghij", [(0, 6)], [(0, 2), (2, 6), (8, 10)])]
     one_way, other_way = 4 / 6, (1 + 1 + 0) / 3
-    assert annotator_pairs(source_of(items).analysis)[0].overlap_f1 == pytest.approx(
+    assert annotator_pairs(source_of(items).analysis.batches)[0].overlap_f1 == pytest.approx(
         200 / (1 / one_way + 1 / other_way)
     )
     assert summary_of(items)["pairwise_overlap_f1"] == pytest.approx(100 * (4 / 6 + 2) / 4)
@@ -147,5 +145,5 @@ def test_retention_is_given_by_length_and_by_span_count():
 @pytest.mark.slow
 def test_no_figure_is_ever_nan(items):
     source = source_of(items)
-    people = [vars(record) for record in (*assess(source), *annotator_pairs(source.analysis))]
+    people = [vars(record) for record in (*assess(source), *annotator_pairs(source.analysis.batches))]
     json.dumps([summary_of(items), gate_cost(source.analysis.gate), people], allow_nan=False)

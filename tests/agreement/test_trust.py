@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, Habit, marked, simulate, source_of, store
 
+from spanmill.agreement import batches, packing
 from spanmill.agreement.analysis import Analysis
-from spanmill.agreement.metrics import batches, packing
 from spanmill.agreement.result import Agreement
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.recipe import Recipe
@@ -119,7 +119,7 @@ def test_batches_change_no_verdict_and_no_figure_about_annotators(monkeypatch):
     monkeypatch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 1800)
     monkeypatch.setattr(batches, "_COMPARISONS_IN_MEMORY", 4000)
     cut = Agreement.of(source_of(THREE[:200]))
-    assert len(cut.source.analysis.batches) > 3
+    assert len(cut.source.analysis.batches.rows) > 3
     assert list(cut.source.analysis.decisions()) == list(whole.source.analysis.decisions())
     assert (cut.summary, cut.annotators, cut.pairs) == (whole.summary, whole.annotators, whole.pairs)
 

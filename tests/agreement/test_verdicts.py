@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, SPAMMER, marked, save, simulate, store, store_gold
 
 from spanmill import Pipeline
-from spanmill.agreement import sources
+from spanmill.agreement import batches, sources
 from spanmill.agreement.gold import GoldItem
-from spanmill.agreement.metrics import batches
 from spanmill.agreement.story import story
 from spanmill.agreement.verdicts import update_verdicts
 from spanmill.core.progress import Progress

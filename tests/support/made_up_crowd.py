@@ -28,9 +28,7 @@ def marked(context, *everyones_spans, id="item", question="哪些？"):
 
 
 def source_of(items, **settings):
-    source = FileSource(AgreementSettings(**settings))
-    source.add("test", items)
-    return source
+    return FileSource((("test", one) for one in items), AgreementSettings(**settings))
 
 
 def decide(annotated, annotators_per_item=2, **settings):

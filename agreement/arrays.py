@@ -26,11 +26,6 @@ def ratio(top: Array, bottom: Array) -> Array:
         return np.where(bottom != 0, np.divide(top, bottom), np.nan)
 
 
-def f1(hits: Array, both: Array) -> Array:
-    """In per cent, from what two answers share and the sum of their sizes. Two empty answers score 100."""
-    return np.nan_to_num(200 * ratio(hits, both), nan=100)
-
-
 def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 

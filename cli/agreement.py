@@ -1,5 +1,6 @@
 """`build-dataset agreement` and `report`."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..collect.reading_options import ReadingOptions
-from ..console import open_pipeline, progress_bars, say, show, show_json
-from ..option_groups import OptionGroup, taking, with_option_groups
-from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+from .collect.reading_options import ReadingOptions
+from .console import open_pipeline, progress_bars, say, show, show_json, show_table
+from .option_groups import OptionGroup, taking, with_option_groups
+from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 
 if TYPE_CHECKING:
-    from ...agreement.result import Agreement
+    from ..agreement.annotators import Quality
+    from ..agreement.result import Agreement
+
+_MOST_PAIRS = 15
 
 FilesArgument = Annotated[
     list[Path] | None,
@@ -59,8 +63,7 @@ def agreement(
 
     In a workspace, settings given here are a trial: nothing is stored until they are in the recipe.
     """
-    from ...pipeline.agreeing import agreement_of, check_output
-    from .tables import show_agreement
+    from ..pipeline.agreeing import agreement_of, check_output
 
     out = items and check_output(items, files or ())
     with ExitStack() as stack:
@@ -75,10 +78,68 @@ def agreement(
     if as_json:
         show_json(figures)
     else:
-        show_agreement(result, cost, annotators, rounds, in_workspace=not files)
+        _show_agreement(result, cost, annotators, rounds, in_workspace=not files)
     if not files and not result.stored:
         say("This was a trial. To keep these settings, put them under [agreement] in spanmill.toml.")
     say(_next_step(result, in_workspace=not files))
+
+
+def _show_agreement(result: "Agreement", cost: bool, annotators: bool, rounds: bool, in_workspace: bool) -> None:
+    from ..agreement import wording
+
+    def show_apart(*tables: wording.Table) -> None:
+        for table in tables:
+            show()
+            show_table(*table)
+
+    summary = result.summary
+    if result.items:
+        show(wording.verdict_note(summary))
+        show_apart(wording.verdict_table(summary), *wording.agreement_tables(summary))
+        notes = [note(summary) for note in (wording.gate_note, wording.merge_note, wording.rescue_note)]
+        show("\n" + "\n".join(filter(None, [*notes, wording.quality_note(summary, in_workspace)])))
+        if left_out := summary["settings"]["excluded"]:
+            show(f"Excluded: {', '.join(left_out)}")
+        if cost and result.cost["by_length"]:
+            show_apart(wording.threshold_table(result.cost))
+            for title, key in (("Characters", "by_length"), ("Spans", "by_span_count")):
+                rows = [[row["group"], row["items"], row["kept"], f"{row['share']:.1%}"] for row in result.cost[key]]
+                show_apart(([title, "Items", "Kept", "Share"], rows))
+            show(f"\n{wording.cure_note(summary)}")
+        if annotators:
+            show()
+            show_annotators(result.annotators, result.source.pseudonyms, in_full=True)
+            show_apart(wording.pair_table(sorted(result.pairs, key=lambda pair: -pair.items)[:_MOST_PAIRS]))
+            if len(result.pairs) > _MOST_PAIRS:
+                show(f"These share the most items; --json has all {len(result.pairs):,} pairs.")
+        if rounds and result.rounds:
+            show_apart(wording.rounds_table(result.rounds))
+            if result.rounds[-1].disagreements:
+                show_apart(wording.disagreement_table(result.rounds))
+            show(f"\n{wording.rounds_note(result.rounds)}")
+        elif rounds:
+            show("\nNo item has the work of two people under one version of the guidelines.")
+    if result.models:
+        show("\nModels and people, each scored against the remaining people (character F1, 95% interval):")
+        show_apart(wording.model_table(result.models))
+        show("\n" + "\n".join(map(wording.model_note, result.models)))
+
+
+def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
+    """The terminal is the one place where names stand beside pseudonyms."""
+    from ..agreement import wording
+
+    names = {pseudonym: f"{pseudonym} ({name})" for name, pseudonym in pseudonyms.items() if name != pseudonym}
+    scores = wording.score_table(records, wording.has_gold(records))
+    for header, rows in [wording.quality_table(records), scores] if in_full else [scores]:
+        show_table(header, [(names.get(row[0], row[0]), *row[1:]) for row in rows])
+        show()
+    show(wording.retraining_note(records))
+    for record in records:
+        for warning in record.warnings:
+            show(f"Warning: {names.get(record.annotator, record.annotator)} {warning}.")
+    if any(record.warnings for record in records):
+        show('To leave someone out, add exclude = ["NAME"] under [agreement] in the recipe, or give --exclude NAME.')
 
 
 def _next_step(result: "Agreement", in_workspace: bool) -> str:
@@ -109,7 +170,7 @@ def report(
     reading: ReadingOptions,
 ) -> None:
     """Write one HTML page: whom to retrain, which threshold, what is left, and the disagreements."""
-    from ...pipeline.agreeing import report_of
+    from ..pipeline.agreeing import report_of
 
     if files:
         options = {"mapping": field_mapping(mapping), "encoding": encoding, "reading": reading.given()}

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.executor import batched
-from ...core.records import AnnotatedItem
-from ...core.store.packed_items import PackedItem, RawItem
-from ...core.text import language
-from ...core.words import words
+from ..core.executor import batched
+from ..core.records import AnnotatedItem
+from ..core.store.packed_items import PackedItem, RawItem
+from ..core.text import language
+from ..core.words import words
 from .arrays import Array
 
 ANNOTATION = np.dtype([("spans", "<i4"), ("flagged", "?"), ("prefilled", "?"), ("seconds", "<f4"), ("made_at", "<f8")])

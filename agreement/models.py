@@ -11,16 +11,14 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.intervals import bounds
-from ...core.records import AnnotatedItem
-from ..metrics.annotation_pairs import compare
-from ..metrics.arrays import Array, figure, sums
-from ..metrics.batches import Batches
-from ..metrics.marks import Marks
-from ..metrics.packing import pack_records
+from ..core.intervals import bounds
+from ..core.records import AnnotatedItem
+from .arrays import Array, figure, ratio, sums
+from .batches import Batch, Batches
+from .packing import pack_records
 
 Interval = list[float] | None
-Verdict = Literal["yes", "no", "too_few_items"]
+ModelVerdict = Literal["yes", "no", "too_few_items"]
 
 LEAST_ITEMS = 30
 """For a t-test. People with fewer are tested together, as one."""
@@ -39,7 +37,7 @@ class ModelComparison:
     model: str
     items: int
     """Those that it and at least two people marked, without a prefill."""
-    verdict: Verdict
+    verdict: ModelVerdict
     """Whether it could stand in for one annotator."""
     more_items: int | None = None
     """With too few, about how many more would tell."""
@@ -76,24 +74,25 @@ def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[
     names = np.array(batches.annotators, object)
     is_model = np.array([name in models for name in names], bool)
     each = zip(batches, batches.rows, strict=True)
-    rows = np.concatenate([_left_out(marks, is_model[marks.annotator], own.start) for marks, own in each])
+    rows = np.concatenate([_left_out(batch, is_model[batch.annotator], own.start) for batch, own in each])
     compared = [_compare(name, rows[(names == name)[rows["by"]]], margin) for name in sorted(models)]
     return sorted(compared, key=lambda one: -(one.advantage or 0))
 
 
-def _left_out(marks: Marks, by_model: Array, first_item: int) -> Array:
+def _left_out(batch: Batch, by_model: Array, first_item: int) -> Array:
     """A `_LEFT_OUT` for each model and person of each item."""
-    pairs, people = compare(marks), marks.per_item(~by_model)
-    scores = np.stack([pairs.character_f1, pairs.exact_f1], axis=1)
+    pairs, people = batch.pairs, batch.per_item(~by_model)
+    hits, sizes = np.column_stack([pairs.shared, pairs.exact]), np.column_stack([pairs.marked, batch.span_counts])
+    scores = np.nan_to_num(200 * ratio(hits, sizes[pairs.one] + sizes[pairs.other]), nan=100)  # Two empty ones agree.
     judged = pairs.distinct & ~by_model[pairs.other]
-    with_people = np.stack([sums(pairs.one, column * judged, len(marks.item)) for column in scores.T], axis=1)
-    sound = 2 * marks.per_item(marks.flagged & ~by_model) <= people
-    rows = judged & by_model[pairs.one] & sound[marks.item[pairs.one]]
+    with_people = np.stack([sums(pairs.one, column * judged, len(batch.item)) for column in scores.T], axis=1)
+    sound = 2 * batch.per_item(batch.flagged & ~by_model) <= people
+    rows = judged & by_model[pairs.one] & sound[batch.item[pairs.one]]
     model, person = pairs.one[rows], pairs.other[rows]
-    remaining = people[marks.item[model], None] - 1
+    remaining = people[batch.item[model], None] - 1
     found = np.zeros(len(model), _LEFT_OUT)
-    found["item"] = first_item + marks.item[model]
-    found["by"], found["person"] = marks.annotator[model], marks.annotator[person]
+    found["item"] = first_item + batch.item[model]
+    found["by"], found["person"] = batch.annotator[model], batch.annotator[person]
     # Rounded, so that equal scores tie.
     found["model"] = ((with_people[model] - scores[rows]) / remaining).round(4)
     found["people"] = (with_people[person] / remaining).round(4)
@@ -133,7 +132,7 @@ def _item_means(item: Array, *columns: Array) -> Array:
     return np.stack([sums(group, column, len(count)) / count for column in columns])
 
 
-def _test(leads: list[Array], margin: float, items: int) -> tuple[Verdict, int | None, float | None]:
+def _test(leads: list[Array], margin: float, items: int) -> tuple[ModelVerdict, int | None, float | None]:
     """The verdict, how many more items like these would give one, and the winning rate.
 
     For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under
@@ -146,7 +145,7 @@ def _test(leads: list[Array], margin: float, items: int) -> tuple[Verdict, int |
         return "too_few_items", LEAST_ITEMS - items, None
     count, mean, deviation = np.array([(len(lead), lead.mean(), lead.std(ddof=1)) for lead in leads]).T
 
-    def with_items(size: int) -> tuple[Verdict, float]:
+    def with_items(size: int) -> tuple[ModelVerdict, float]:
         grown = count * size / items
         p_values = t.cdf((mean - margin) * np.sqrt(grown) / np.maximum(deviation, 1e-9), grown - 1)
         rate = float(np.mean(false_discovery_control(p_values, method="by") <= _FALSE_DISCOVERIES))

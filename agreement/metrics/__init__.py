@@ -1,1 +1,0 @@
-"""Annotations as arrays, and the statistics of agreement over them."""

@@ -1,1 +1,0 @@
-"""How good each annotator's work is."""
