@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from ...core.text import sentences
 from .blocks import CONTENTS_TITLE, GUESSED, Block, Document, is_admonition, is_caption, lines_of
+from .store import Passage, passage_id
 
 LONGEST_UNIT = 6
 """In passage sizes: the most that a list, a table or code may take before it is cut."""
@@ -25,12 +25,6 @@ _ITEM_NUMBER = re.compile(
 )
 
 
-class Cut(NamedTuple):
-    start: int
-    end: int
-    headings: str | None
-
-
 @dataclass
 class _Unit:
     """Blocks that stay together, such as a list with its lead-in."""
@@ -42,7 +36,7 @@ class _Unit:
     """Of the last numbered entry in it."""
 
 
-def cut(document: Document, size: int, earlier: Iterable[str] = ()) -> Iterator[Cut]:
+def cut(name: str, document: Document, size: int, earlier: Iterable[str] = ()) -> Iterator[Passage]:
     """The passages, in order. One of the `earlier` passages that still stands whole is cut just as it was."""
     text, known = document.text, dict[str, list[str]]()
     for passage in sorted(earlier, key=len, reverse=True):
@@ -55,9 +49,10 @@ def cut(document: Document, size: int, earlier: Iterable[str] = ()) -> Iterator[
             if not unit.is_prose:  # The later parts of a long list are told what it is a list of.
                 continued |= {start: text[unit.start : parts[0][1]].splitlines()[0] for start, _ in parts[1:]}
         for start, end in _packed(text, pieces, size, known):
-            if any(map(str.isalpha, text[start:end])):
+            if any(map(str.isalpha, passage := text[start:end])):
                 above = [*headings, continued[start]] if start in continued else headings
-                yield Cut(start, end, "\n".join(title[:_LONGEST_TITLE] for title in above) or None)
+                titles = "\n".join(title[:_LONGEST_TITLE] for title in above) or None
+                yield Passage(passage_id(passage), name, start, document.page_at(start), titles, passage)
 
 
 def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:

@@ -101,7 +101,7 @@ class DocumentImport:
             return
         earlier = {passage.text for passage in store.stored_passages(self.workspace, name)} if old else set[str]()
         keeps_cuts = old and old.passage_size == version.passage_size
-        passages = store.passages_in(name, read, cut(read, version.passage_size, earlier if keeps_cuts else ()))
+        passages = list(cut(name, read, version.passage_size, earlier if keeps_cuts else ()))
         for record in scanned_pages(file, read):
             self.set_aside(record)
         if not passages:

@@ -11,7 +11,6 @@ from ...core.privacy import public, public_id
 from ...core.records import Thread, stable_id
 from ...core.workspace import Workspace
 from .blocks import CJK, Document
-from .cutting import Cut
 
 REVISION = "documents"
 """It grows with every change to documents, questions or rankings."""
@@ -52,14 +51,6 @@ class Version(NamedTuple):
     digest: str
     method: int
     passage_size: int
-
-
-def passages_in(name: str, document: Document, cuts: Iterable[Cut]) -> list[Passage]:
-    texts = ((cut, document.text[cut.start : cut.end]) for cut in cuts)
-    return [
-        Passage(passage_id(text), name, cut.start, document.page_at(cut.start), cut.headings, text)
-        for cut, text in texts
-    ]
 
 
 def document_count(workspace: Workspace) -> int:

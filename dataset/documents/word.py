@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -22,10 +22,9 @@ from .blocks import (
     Piece,
     could_be_heading,
     is_contents_entry,
+    raised,
     table_row,
 )
-from .word_numbering import BULLET, Numbering
-from .word_text import is_on, text_boxes, text_of, value
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
@@ -37,6 +36,26 @@ _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim|代码")
 _TYPED_HEADING = re.compile(rf"(第\s*\w{{1,4}}\s*章)|\W?({CHINESE_SECTION.pattern})|\d\d?((?:\.\d\d?)+)\.?\s")
 _STATED_FIGURE = re.compile(r"[:：].*\d")
 """As in "Deadline: 10 August", which is bold for emphasis."""
+
+_BULLET = "- "
+_DEEPEST = 8
+_CHINESE_DIGITS = "〇一二三四五六七八九"
+_ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+
+_CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+_TEXTS = {qn("w:t"), qn("m:t")}
+_SYMBOL, _RUN, _TEXT_BOX = qn("w:sym"), qn("w:r"), qn("w:txbxContent")
+_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
+_NOT_TEXT = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), qn("w:rPr"), qn("w:rt"), _FALLBACK}
+_OPERATORS = {qn("m:num"): "", qn("m:den"): "/", qn("m:sup"): "^", qn("m:sub"): "_", qn("m:rad"): "√"}
+"""The parts of an equation, each with what stands before it when the equation is written on one line."""
+_SYMBOL_FONT = {
+    **dict(enumerate(" !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_", 0xF020)),
+    **dict(enumerate("‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼", 0xF060)),
+    **dict(enumerate("€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…", 0xF0A0)),
+    **dict(enumerate("ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑", 0xF0C0)),
+}
+"""Word stores the characters of the font Symbol by their place in it, from U+F000 on."""
 
 
 def read_word(data: bytes) -> Document:
@@ -72,14 +91,14 @@ def _within(element: Any, *names: str) -> Iterator[Any]:
 
 def _runs_on(paragraph: Any) -> bool:
     """Whether it is only the start of the next paragraph: its end is deleted or moved, or it is a drop cap."""
-    is_gone = value(paragraph, "w:pPr/w:rPr/w:del") or value(paragraph, "w:pPr/w:rPr/w:moveFrom")
-    return bool(is_gone) or value(paragraph, "w:pPr/w:framePr", "w:dropCap") in ("drop", "margin")
+    is_gone = _value(paragraph, "w:pPr/w:rPr/w:del") or _value(paragraph, "w:pPr/w:rPr/w:moveFrom")
+    return bool(is_gone) or _value(paragraph, "w:pPr/w:framePr", "w:dropCap") in ("drop", "margin")
 
 
 def _is_link(paragraph: Any) -> bool:
     """Whether all of it leads to a place in the file, as in a table of contents that has no style of its own."""
     links = [link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor"))]
-    return bool(links) and clean_text("".join(map(text_of, links))) == clean_text(text_of(paragraph))
+    return bool(links) and clean_text("".join(map(_text_of, links))) == clean_text(_text_of(paragraph))
 
 
 class _Body:
@@ -87,7 +106,7 @@ class _Body:
 
     def __init__(self, document: Any) -> None:
         self._styles = {style.get(qn("w:styleId")): style for style in document.styles.element.iter(qn("w:style"))}
-        self._numbering = Numbering(document)
+        self._numbering = _Numbering(document)
         self._chapter_level = GUESSED + 1
         """That of the last chapter with a heading's style, since a writer may give one to only some chapters."""
 
@@ -98,7 +117,7 @@ class _Body:
             if element.tag == qn("w:tbl"):
                 yield from self._table(element)
                 continue
-            raw, start = start + text_of(element), ""
+            raw, start = start + _text_of(element), ""
             if _runs_on(element) and (not raw or (following is not None and following.tag == qn("w:p"))):
                 start = raw
             elif in_cell:
@@ -108,12 +127,12 @@ class _Body:
                     is_announced = piece.kind == "list" and (last.kind == "list" or last.text.endswith((":", "：")))
                     if is_announced or not _is_link(element):
                         yield (last := piece)
-            for box in text_boxes(element):
+            for box in _text_boxes(element):
                 yield from self.pieces(box, in_cell)
 
     def _table(self, table: Any) -> Iterator[Piece]:
         for row in _within(table, "w:tr"):
-            cells = [] if value(row, "w:trPr/w:del") else list(_within(row, "w:tc"))
+            cells = [] if _value(row, "w:trPr/w:del") else list(_within(row, "w:tc"))
             is_frame = len(cells) == 1 and len(cells[0].findall(qn("w:p"))) > 1
             if is_frame or any(cell.find(qn("w:tbl")) is not None for cell in cells):  # It only lays out the page.
                 yield from (piece for cell in cells for piece in self.pieces(cell))
@@ -123,18 +142,18 @@ class _Body:
 
     def _setting(self, paragraph: Any, path: str) -> str | None:
         """The paragraph's own value, or else that of its style or of a style that this is based on."""
-        found, style = value(paragraph, path), self._styles.get(value(paragraph, "w:pPr/w:pStyle"))
+        found, style = _value(paragraph, path), self._styles.get(_value(paragraph, "w:pPr/w:pStyle"))
         for _ in range(10):  # Styles can be based on each other in a circle.
             if found is not None or style is None:
                 break
-            found, style = value(style, path), self._styles.get(value(style, "w:basedOn"))
+            found, style = _value(style, path), self._styles.get(_value(style, "w:basedOn"))
         return found
 
     def _paragraph(self, paragraph: Any, raw: str) -> Iterator[Piece]:
         marker, style = self._marker(paragraph), (self._setting(paragraph, "w:name") or "").lower()
         if not (text := clean_text(raw)) or _CONTENTS_STYLE.fullmatch(style) or is_contents_entry(text):
             return
-        title = marker.lstrip().removeprefix(BULLET) + text
+        title = marker.lstrip().removeprefix(_BULLET) + text
         named = re.fullmatch(r"heading (\d)", style)
         level = int(named[1]) - 1 if named else int(self._setting(paragraph, "w:pPr/w:outlineLvl") or _BODY_LEVEL)
         # Contracts give a heading's style to their clauses, for its numbering.
@@ -165,11 +184,124 @@ class _Body:
         typed, is_alone = _TYPED_HEADING.match(text) if len(text) <= 40 else None, could_be_heading(text)
         if _STATED_FIGURE.search(text) or not (is_alone or (typed and could_be_heading(text.rstrip(":：")))):
             return None
-        runs = [run for run in paragraph.iter(qn("w:r")) if text_of(run).strip()]
-        is_bold = runs and all(is_on(value(run, "w:rPr/w:b") or self._setting(paragraph, "w:rPr/w:b")) for run in runs)
+        runs = [run for run in paragraph.iter(qn("w:r")) if _text_of(run).strip()]
+        is_bold = runs and all(
+            _is_on(_value(run, "w:rPr/w:b") or self._setting(paragraph, "w:rPr/w:b")) for run in runs
+        )
         if typed and (is_bold or (is_alone and not is_entry)):
             return self._chapter_level if typed[1] else GUESSED + 3 + (typed[3] or "").count(".")
         if is_bold and not is_entry:
-            half_points = float(value(runs[0], "w:rPr/w:sz") or 0)
+            half_points = float(_value(runs[0], "w:rPr/w:sz") or 0)
             return GUESSED + (2 if half_points >= 36 else 3 if half_points >= 28 else 10)
         return None
+
+
+class _Numbering:
+    """The bullets and numbers that Word shows before paragraphs. A file stores only the rules for counting them."""
+
+    def __init__(self, document: Any) -> None:
+        self._levels: dict[tuple[str, int], Any] = {}
+        self._restarts: dict[tuple[str, int], int] = {}
+        self._counts = defaultdict[str, dict[int, int]](dict)
+        """For each list, the latest number at each depth. Lists of one definition count on together."""
+        for relation in document.part.rels.values():
+            if relation.reltype.endswith("/numbering"):
+                self._read(relation.target_part.element)
+
+    def _read(self, rules: Any) -> None:
+        definitions = {each.get(qn("w:abstractNumId")): each for each in rules.iter(qn("w:abstractNum"))}
+        counts = defaultdict[Any, dict[int, int]](dict)
+        for entry in rules.iter(qn("w:num")):
+            id, definition = entry.get(qn("w:numId")), definitions.get(_value(entry, "w:abstractNumId"), entry)
+            self._counts[id] = counts[definition]
+            for level in (*definition.iter(qn("w:lvl")), *entry.iter(qn("w:lvl"))):
+                self._levels[id, int(level.get(qn("w:ilvl")))] = level
+            for override in entry.iter(qn("w:lvlOverride")):
+                if start := _value(override, "w:startOverride"):
+                    self._restarts[id, int(override.get(qn("w:ilvl")))] = int(start)
+
+    def next_marker(self, id: str, depth: int) -> str:
+        """Such as "- ", "2.1 " or "第三条 ", indented by its depth. Empty if the list shows none."""
+        depth = min(depth, _DEEPEST)
+        level, counts = self._levels.get((id, depth)), self._counts[id]
+        following = counts[depth] + 1 if depth in counts else self._start(id, depth)
+        counts[depth] = self._restarts.pop((id, depth), following)
+        for deeper in range(depth + 1, _DEEPEST + 1):
+            counts.pop(deeper, None)
+
+        def number(placeholder: re.Match[str]) -> str:
+            at = int(placeholder[1]) - 1
+            form = None if _value(level, "w:isLgl") else _value(self._levels.get((id, at)), "w:numFmt")
+            return _written(counts.setdefault(at, self._start(id, at)), form or "decimal")
+
+        pattern = "•" if level is None else (_value(level, "w:lvlText") or "").strip()
+        if not pattern:
+            return ""
+        is_bullet = level is None or _value(level, "w:numFmt") == "bullet"
+        return "  " * depth + (_BULLET if is_bullet else re.sub(r"%(\d)", number, pattern) + " ")
+
+    def _start(self, id: str, depth: int) -> int:
+        return int(_value(self._levels.get((id, depth)), "w:start") or 1)
+
+
+def _written(number: int, form: str) -> str:
+    """In digits, if the form is a rare one or the number is past what lists in that form reach."""
+    tens, ones = divmod(number, 10)
+    if form == "none":
+        return ""
+    if form.endswith("Letter") and 0 < number <= 26:
+        letter = chr(ord("a") + number - 1)
+        return letter.upper() if form.startswith("upper") else letter
+    if form.endswith("Roman") and 0 < number < 40:
+        numeral = "x" * tens + _ROMAN_DIGITS[ones]
+        return numeral.upper() if form.startswith("upper") else numeral
+    if re.match("(chinese|japanese|taiwanese)Counting", form) and 0 < number < 100:
+        return (
+            f"{_CHINESE_DIGITS[tens]}十{_CHINESE_DIGITS[ones]}".removeprefix("〇十").replace("一十", "十").rstrip("〇")
+        )
+    if form.startswith("decimalEnclosedCircle") and 0 < number <= 20:
+        return chr(ord("①") + number - 1)
+    return f"{number:02}" if form == "decimalZero" else str(number)
+
+
+def _value(element: Any, path: str, attribute: str = "w:val") -> str | None:
+    """A switch that stands there with no value is "true"."""
+    found = None if element is None else element.find("/".join(map(qn, path.split("/"))))
+    return None if found is None else found.get(qn(attribute), "true" if attribute == "w:val" else None)
+
+
+def _is_on(switch: str | None) -> bool:
+    return switch in ("true", "1", "on")
+
+
+def _text_of(element: Any) -> str:
+    """Without that of the text boxes which are anchored in it."""
+    return "".join(map(_shown, element))
+
+
+def _text_boxes(element: Any) -> Iterator[Any]:
+    for child in element:
+        if child.tag == _TEXT_BOX:
+            yield child
+        elif child.tag not in _NOT_TEXT:
+            yield from _text_boxes(child)
+
+
+def _shown(element: Any) -> str:
+    tag = element.tag
+    if tag in _TEXTS:
+        return element.text or ""
+    if tag in _CHARACTERS:
+        return _CHARACTERS[tag]
+    if tag == _SYMBOL:  # The other such fonts hold pictures.
+        is_known = element.get(qn("w:font")) == "Symbol"
+        return _SYMBOL_FONT.get(0xF000 | int(element.get(qn("w:char"), "0"), 16), "") if is_known else ""
+    if tag in _NOT_TEXT or tag == _TEXT_BOX or not (text := _text_of(element)):
+        return ""
+    if tag == _RUN:
+        text = text if "dings" in (_value(element, "w:rPr/w:rFonts", "w:ascii") or "") else text.translate(_SYMBOL_FONT)
+        text = raised(text) if _value(element, "w:rPr/w:vertAlign") == "superscript" else text
+        return "" if _is_on(_value(element, "w:rPr/w:vanish")) else text
+    if tag in _OPERATORS:
+        return _OPERATORS[tag] + (text if text.isalnum() else f"({text})")
+    return f"({text})" if tag == qn("m:d") else text

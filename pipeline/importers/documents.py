@@ -15,7 +15,7 @@ from ...dataset.documents import reading
 from ...dataset.documents.cutting import cut
 from ...dataset.documents.importing import DocumentImport, fault_of, scanned_pages
 from ...dataset.documents.reading import KINDS, OTHER_DOCUMENTS, is_asset
-from ...dataset.documents.store import Passage, passages_in
+from ...dataset.documents.store import Passage
 from ...dataset.retrieval.query_logs import looks_like_questions
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def read(job: "FileImport") -> Iterator[Passage | SetAside]:
             yield fault_of(file, error)
         else:
             yield from scanned_pages(file, document)
-            yield from passages_in(file.path.name, document, cut(document, job.recipe.documents.passage_size))
+            yield from cut(file.path.name, document, job.recipe.documents.passage_size)
 
 
 def require_recipe(job: "FileImport") -> None:

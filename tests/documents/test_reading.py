@@ -15,12 +15,10 @@ from spanmill.core.errors import BadRecord
 from spanmill.dataset.documents import pdf as pdf_reader
 from spanmill.dataset.documents.cutting import cut
 from spanmill.dataset.documents.reading import Source, read_document
-from spanmill.dataset.documents.store import passages_in
 
 
 def passages(kind, content, size=2000, earlier=()):
-    document = read_document(Source(kind, content))
-    return passages_in("name", document, cut(document, size, earlier))
+    return list(cut("name", read_document(Source(kind, content)), size, earlier))
 
 
 def cuts(kind, content, size=2000):

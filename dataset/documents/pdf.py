@@ -1,11 +1,17 @@
-"""Joining a PDF's lines into headings, paragraphs, list entries, table rows and code."""
+"""PDF files. A PDF holds only letters and their places, so its lines are joined into headings, paragraphs and so on."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
-from ..blocks import (
+import pypdfium2
+from pypdfium2 import raw
+
+from ...core.errors import BadRecord
+from .blocks import (
     CELL_BREAK,
     CHAPTER,
     CJK,
@@ -17,7 +23,14 @@ from ..blocks import (
     Piece,
     could_be_heading,
 )
-from .lines import Line, body_size
+from .pdf_lines import Line, body_size, read_lines, without_contents, without_running_heads
+
+MAX_PAGES = 5000
+_PICTURE_SHARE = 0.5
+_FEWEST_CHARACTERS = 100
+"""With fewer on it, a page that one picture fills is a scan. A scanner may stamp a line of text on each page."""
+_UNREADABLE_SHARE = 0.2
+_OCR = "run it through text recognition, such as OCRmyPDF, and import the result"
 
 _HEADING_SIZE = 1.12
 _FOOTNOTE_SIZE = 0.92
@@ -31,11 +44,44 @@ _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?<=[.:_=?&#-])$")
 _FOOTNOTE = re.compile(r"[\d¹²³⁴-⁹*†‡]")
 
 
+def read_pdf(data: bytes) -> Document:
+    pages, scanned = [], []
+    try:
+        with closing(pypdfium2.PdfDocument(data)) as pdf:
+            if len(pdf) > MAX_PAGES:
+                raise BadRecord("too_large", f"it has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}; split it")
+            for number in range(1, len(pdf) + 1):
+                with closing(pdf[number - 1]) as page:
+                    lines = read_lines(page, number)
+                    if sum(len(line.text) for line in lines) < _FEWEST_CHARACTERS and _is_picture(page):
+                        scanned.append(number)
+                        lines = []
+                    pages.append(lines)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise BadRecord("password", "it has a password; save a copy without one") from error
+        raise BadRecord("damaged", "it is damaged, or no PDF; copy or export it again") from error
+    if not any(pages):
+        raise BadRecord("scan", f"its pages hold no text, as in a scan; {_OCR}")
+    sample = "".join(line.text for page in pages[:: len(pages) // 50 + 1] for line in page)
+    unreadable = sum(letter == "\ufffd" or unicodedata.category(letter) in ("Co", "Cn") for letter in sample)
+    if unreadable > _UNREADABLE_SHARE * len(sample):
+        raise BadRecord("unreadable_fonts", f"its fonts do not say which letters they draw; {_OCR}")
+    body = [line for page in without_running_heads(pages) for line in without_contents(page)]
+    return replace(_join_lines(body), scanned_pages=tuple(scanned))
+
+
+def _is_picture(page: pypdfium2.PdfPage) -> bool:
+    bounds = (picture.get_bounds() for picture in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return covered > _PICTURE_SHARE * page.get_width() * page.get_height()
+
+
 @dataclass
 class _Paragraph:
     kind: Kind
     lines: list[Line]
-    parts: list[str] = field(default_factory=list)
+    parts: list[str]
     """For each line, its text with what joins it to the line before."""
 
 
@@ -102,7 +148,7 @@ class _Typesetting:
         return before, after if is_tight else f" {after}"
 
 
-def join_lines(lines: list[Line]) -> Document:
+def _join_lines(lines: list[Line]) -> Document:
     setting = _Typesetting(lines)
     paragraphs: list[_Paragraph] = []
     footnotes: list[_Paragraph] = []
