@@ -16,7 +16,7 @@ from ..core.records import Example, SetAside, stable_id
 from ..core.store.items import all_items
 from ..core.workspace import Workspace
 from ..dataset.documents import store as stored
-from ..dataset.documents.store import Passage, collections, remove_documents, stored_passages
+from ..dataset.documents.store import Passage, absolute, collections, remove_documents, stored_passages
 from ..dataset.retrieval.pairing import (
     UNANSWERED,
     QuestionOutcome,
@@ -116,8 +116,6 @@ class Documents:
 
         Counts the `documents`, `questions` and `rankings` that go. Annotated items stay, with their annotations.
         """
-        from ..dataset.documents.importing import absolute
-
         with self._session.writing(through=None) as workspace, workspace.transaction():
             name, path, removed = str(name).rstrip("/"), absolute(Path(name)), Counter[str]()
             folders, sources = collections(workspace), stored.sources(workspace)

@@ -1,30 +1,44 @@
-"""Bringing the stored documents into line with a folder, an archive or a file.
+"""The importer of documents. It brings the stored ones into line with a folder, an archive, a table or a file.
 
 A document is named by its path from the imported folder on, such as `manual/setup/wifi.md`. So the same folder,
 imported again, replaces what changed and removes what is gone.
 """
 
 import hashlib
-import os
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from itertools import chain, groupby
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TypeVar
 
-from ...core.errors import BadFile, BadRecord
+from ...core.errors import BadFile, BadRecord, SpanmillError
 from ...core.executor import ordered_map, weighed_batches
-from ...core.files import InputFile
-from ...core.progress import Progress
+from ...core.file_import import FileImport
+from ...core.files import InputFile, SpooledRecords
+from ...core.files.tables import is_table
 from ...core.records import SetAside
+from ...core.store.intake import Intake
 from ...core.workspace import Workspace
-from . import store
+from . import store as stored
 from .blocks import Document
 from .cutting import cut
-from .reading import Source, load, read_document
+from .reading import (
+    KINDS,
+    OTHER_DOCUMENTS,
+    ROW_FIELDS,
+    Source,
+    documents_in,
+    is_asset,
+    load,
+    read_document,
+    read_documents,
+)
+from .store import Passage, Version, absolute, storable
 
+Record = TypeVar("Record")
+
+FIELDS = tuple(ROW_FIELDS)
+START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
 METHODS = {"Markdown": 1, "text": 1, "HTML": 1, "Word": 1, "PDF": 2}
 """Raise one when that reader or the cutting changes, and the next import reads every such file again."""
 _BYTES_PER_JOB = 1_000_000
@@ -32,10 +46,36 @@ _JOBS_AHEAD = 4
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 
 
-class _Changed(NamedTuple):
-    name: str
-    version: store.Version
-    source: Source
+def recognises(job: FileImport) -> bool:
+    """Under another recipe, a document that is named by itself is set aside. A dump's folder may hold a README."""
+    file = job.file
+    if job.recipe.recipe != "documents":
+        is_document = file.path == job.root and is_always_document(file)
+        if is_document and not job.preview:
+            raise BadFile(f"{file.name}: it is a document. {START_ANEW}.")
+        return is_document
+    is_known = file.suffix in (*KINDS, *OTHER_DOCUMENTS) or is_asset(file)
+    is_brat_text = file.suffix == ".txt" and file.sibling(f"{file.stem}.ann")
+    return is_known and not is_brat_text and not (file.suffix == "" and file.path == job.root)
+
+
+def is_always_document(file: InputFile) -> bool:
+    """Text may be a table, and HTML a saved page."""
+    return KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
+
+
+def require_recipe(job: FileImport) -> None:
+    """Another recipe's [select] is made for answers from sites, and would drop most passages."""
+    if job.recipe.recipe != "documents":
+        raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {START_ANEW}.")
+
+
+def without_faults(intake: Intake, records: Iterable[Record | SetAside]) -> Iterator[Record]:
+    for record in records:
+        if isinstance(record, SetAside):
+            intake.set_aside(record)
+        else:
+            yield record
 
 
 def fault_of(file: InputFile, error: BadRecord | BadFile) -> SetAside:
@@ -44,123 +84,154 @@ def fault_of(file: InputFile, error: BadRecord | BadFile) -> SetAside:
     return SetAside(file.name, "the file", "unreadable_file", str(error).removeprefix(file.name).lstrip(":, "))
 
 
-def scanned_pages(file: InputFile, document: Document) -> Iterator[SetAside]:
+def read(job: FileImport) -> Iterator[Passage | SetAside]:
+    """What `store` would find, for a preview."""
+    for file in _files(job):
+        if isinstance(file, SetAside):
+            yield file
+            continue
+        try:
+            document = read_document(load(file))
+        except (BadRecord, BadFile) as error:
+            yield fault_of(file, error)
+        else:
+            yield from _scanned_pages(file, document)
+            yield from cut(file.path.name, document, job.recipe.documents.passage_size)
+
+
+def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
+    """The files under one root are read together, on every core."""
+    for _, (job, *more) in groupby(jobs, lambda job: job.root):
+        require_recipe(job)
+        faults = intake.reasons.total()
+        if files := list(without_faults(intake, chain.from_iterable(map(_files, [job, *more])))):
+            # A row that was set aside may be an old document.
+            _take(intake, job, files, prune=not _is_table(job) or faults == intake.reasons.total())
+
+
+def _is_table(job: FileImport) -> bool:
+    """Only one that is named by itself, or comes from Python. In a folder it may be a part of the help site."""
+    file = job.file
+    is_named_table = file.path == job.root and file.suffix not in KINDS and is_table(file)
+    return is_named_table or isinstance(file, SpooledRecords)
+
+
+def _files(job: FileImport) -> Iterator[InputFile | SetAside]:
+    """The documents in a file: itself, its rows, or none. It notes the file's kind."""
+    file, kind = job.file, KINDS.get(job.file.suffix)
+    try:
+        if _is_table(job):
+            job.layout.kind = "a table of documents"
+            yield from documents_in(file, job.mapping)
+        elif is_asset(file):
+            job.layout.kind = "pictures, styles or scripts, which are left out"
+        elif kind == "text" and not job.options.as_ and file.size and _looks_like_questions(file):
+            message = "its lines are questions; import it with --as questions, or if it is a document, --as documents"
+            yield SetAside(file.name, "the file", "uncertain", message)
+        else:
+            job.layout.kind = f"a document in {kind}" if kind else ""
+            yield file
+    except BadFile as error:
+        yield fault_of(file, error)
+
+
+def _looks_like_questions(file: InputFile) -> bool:
+    lines = [line.strip() for line in file.head_text.splitlines()[:200] if line.strip()]
+    return len(lines) > 1 and sum(line.endswith(("?", "？")) for line in lines) > 0.6 * len(lines)
+
+
+def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) -> None:
+    """With `prune`, stored documents that have left the root go. A file that cannot be read keeps its old version."""
+    workspace, is_from_python = intake.workspace, isinstance(job.file, SpooledRecords)
+    root = Path(job.file.path.parts[0]) if is_from_python else job.root
+    by_inner_path = _inner_paths(root, files)
+    collection = str(root) if is_from_python else _collection(workspace, job, by_inner_path)
+    named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
+    old, new = stored.versions(workspace, collection), dict[str, Version]()
+
+    def changed() -> Iterator[tuple[str, Source]]:
+        for name, file in job.progress.track("Reading documents", named.items(), len(named)):
+            try:
+                source = load(file)
+            except (BadRecord, BadFile) as error:
+                intake.set_aside(fault_of(file, error))
+                continue
+            finally:
+                file.forget()
+            new[name] = Version(_digest(source), METHODS[source.kind], job.recipe.documents.passage_size)
+            if new[name] == old.get(name):
+                intake.repeats += 1
+            else:
+                yield name, source
+
+    batches = weighed_batches(changed(), lambda each: len(each[1].content), _BYTES_PER_JOB)
+    for documents in ordered_map(job.executor, read_documents, batches, _JOBS_AHEAD):
+        with workspace.transaction():
+            for name, document in documents.items():
+                if isinstance(document, BadRecord):
+                    intake.set_aside(fault_of(named[name], document))
+                else:
+                    _store_document(intake, name, named[name], document, new[name], old.get(name))
+    if prune and not is_from_python and "." not in by_inner_path:  # "." is one file, or an archive that did not open.
+        for name in old.keys() - named.keys():
+            if not (root / PurePosixPath(name).relative_to(collection)).is_file():
+                intake.added["gone_documents"] += stored.remove_documents(workspace, name)
+
+
+def _store_document(
+    intake: Intake, name: str, file: InputFile, document: Document, version: Version, old: Version | None
+) -> None:
+    earlier = {passage.text for passage in stored.stored_passages(intake.workspace, name)} if old else set[str]()
+    keeps_cuts = old and old.passage_size == version.passage_size
+    passages = list(cut(name, document, version.passage_size, earlier if keeps_cuts else ()))
+    for record in _scanned_pages(file, document):
+        intake.set_aside(record)
+    if not passages:
+        intake.set_aside(fault_of(file, BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
+    if passages or old:
+        stored.store_document(intake.workspace, name, absolute(file.path), version, document, passages)
+        intake.added["changed_documents" if old else "documents"] += 1
+        intake.added["passages"] += sum(passage.text not in earlier for passage in passages)
+
+
+def _scanned_pages(file: InputFile, document: Document) -> Iterator[SetAside]:
     for page in document.scanned_pages:
         message = "it is only a picture; if that holds text, run the file through text recognition, such as OCRmyPDF"
         yield SetAside(file.name, f"page {page}", "scanned_page", message)
 
 
-@dataclass
-class DocumentImport:
-    workspace: Workspace
-    set_aside: Callable[[SetAside], None]
-    progress: Progress
-    executor: Executor | None = None
-    counts: Counter[str] = field(default_factory=Counter)
-    """New `documents` and `passages`, `changed_documents`, `gone_documents`, and those that are `unchanged`."""
-
-    def take(self, root: Path, files: list[InputFile], prune: bool = True, collection: str = "") -> None:
-        """With `prune`, stored documents that have left `root` go. A file that cannot be read keeps its old version.
-
-        `collection` is the name for documents that come from no folder.
-        """
-        by_inner_path = _inner_paths(root, files)
-        collection = collection or self._collection(root, by_inner_path)
-        named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
-        stored = store.versions(self.workspace, collection)
-        jobs = weighed_batches(self._changed(named, stored), lambda each: len(each.source.content), _BYTES_PER_JOB)
-        for batch in ordered_map(self.executor, _read_all, jobs, _JOBS_AHEAD):
-            with self.workspace.transaction():
-                for name, version, document in batch:
-                    self._store(name, named[name], version, document, stored.get(name))
-        if prune and "." not in by_inner_path:  # "." is a single file, or an archive that could not be opened.
-            for name in stored.keys() - named.keys():
-                if not (root / PurePosixPath(name).relative_to(collection)).is_file():
-                    self.counts["gone_documents"] += store.remove_documents(self.workspace, name)
-
-    def _changed(self, named: dict[str, InputFile], stored: dict[str, store.Version]) -> Iterator[_Changed]:
-        for name, file in self.progress.track("Reading documents", named.items(), len(named)):
-            try:
-                source = load(file)
-            except (BadRecord, BadFile) as error:
-                self.set_aside(fault_of(file, error))
-                continue
-            finally:
-                file.forget()
-            version = store.Version(_digest(source), METHODS[source.kind], self.workspace.recipe.documents.passage_size)
-            if version == stored.get(name):
-                self.counts["unchanged"] += 1
-            else:
-                yield _Changed(name, version, source)
-
-    def _store(
-        self, name: str, file: InputFile, version: store.Version, read: Document | BadRecord, old: store.Version | None
-    ) -> None:
-        if isinstance(read, BadRecord):
-            self.set_aside(fault_of(file, read))
-            return
-        earlier = {passage.text for passage in store.stored_passages(self.workspace, name)} if old else set[str]()
-        keeps_cuts = old and old.passage_size == version.passage_size
-        passages = list(cut(name, read, version.passage_size, earlier if keeps_cuts else ()))
-        for record in scanned_pages(file, read):
-            self.set_aside(record)
-        if not passages:
-            self.set_aside(fault_of(file, BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
-        if passages or old:
-            store.store_document(self.workspace, name, absolute(file.path), version, read, passages)
-            self.counts["changed_documents" if old else "documents"] += 1
-            self.counts["passages"] += sum(passage.text not in earlier for passage in passages)
-
-    def _collection(self, root: Path, files: dict[str, InputFile]) -> str:
-        """The name that the documents of `root` go under. Two folders that only share a name stay apart."""
-        known, path = store.collections(self.workspace), Path(absolute(root))
-        for name, known_path in known.items():
-            if path.is_relative_to(known_path):
-                return str(PurePosixPath(name, path.relative_to(known_path).as_posix()))
-        own = name = _plain_name(path)
-        parents = iter(path.parents)
-        while name in known and not self._is_same(name, Path(known[name]), files):
-            name = f"{next(parents, path).name or 'other'}-{name}"
-        if name != own:
-            self.progress.warn(
-                f"{root} is stored as {name}, since {own} came from {known[own]}. If it replaces that one, run "
-                f"`build-dataset documents remove {own}`."
-            )
-        store.store_collection(self.workspace, name, str(path))
-        return name
-
-    def _is_same(self, name: str, known_path: Path, files: dict[str, InputFile]) -> bool:
-        """Whether the files are that collection: moved, with most of its names, or copied, with most of its content."""
-        stored, same, is_moved = store.versions(self.workspace, name), 0, not known_path.exists()
-        for inner, file in files.items():
-            with suppress(BadRecord, BadFile):
-                if version := stored.get(str(PurePosixPath(name, inner))):
-                    same += is_moved or version.digest == _digest(load(file))
-        return 2 * same >= len(stored)
+def _collection(workspace: Workspace, job: FileImport, files: dict[str, InputFile]) -> str:
+    """The name that the documents of the job's root go under. Two folders that only share a name stay apart."""
+    known, path = stored.collections(workspace), Path(absolute(job.root))
+    for name, known_path in known.items():
+        if path.is_relative_to(known_path):
+            return str(PurePosixPath(name, path.relative_to(known_path).as_posix()))
+    own = name = _plain_name(path)
+    parents = iter(path.parents)
+    while name in known and not _is_same(workspace, name, Path(known[name]), files):
+        name = f"{next(parents, path).name or 'other'}-{name}"
+    if name != own:
+        job.progress.warn(
+            f"{job.root} is stored as {name}, since {own} came from {known[own]}. If it replaces that one, run "
+            f"`build-dataset documents remove {own}`."
+        )
+    stored.store_collection(workspace, name, str(path))
+    return name
 
 
-def _read_all(batch: list[_Changed]) -> list[tuple[str, store.Version, Document | BadRecord]]:
-    def read(source: Source) -> Document | BadRecord:
-        try:
-            return read_document(source)
-        except BadRecord as error:
-            return error
-
-    return [(name, version, read(source)) for name, version, source in batch]
+def _is_same(workspace: Workspace, name: str, known_path: Path, files: dict[str, InputFile]) -> bool:
+    """Whether the files are that collection: moved, with most of its names, or copied, with most of its content."""
+    versions, same, is_moved = stored.versions(workspace, name), 0, not known_path.exists()
+    for inner, file in files.items():
+        with suppress(BadRecord, BadFile):
+            if version := versions.get(str(PurePosixPath(name, inner))):
+                same += is_moved or version.digest == _digest(load(file))
+    return 2 * same >= len(versions)
 
 
 def _digest(source: Source) -> str:
     content = source.content.encode(errors="replace") if isinstance(source.content, str) else source.content
     return hashlib.blake2b(source.title.encode(errors="replace") + content, digest_size=16).hexdigest()
-
-
-def _storable(name: str) -> str:
-    """A file's name may hold bytes that are no UTF-8."""
-    return name.encode(errors="backslashreplace").decode()
-
-
-def absolute(path: Path) -> str:
-    return _storable(os.path.abspath(path))  # noqa: PTH100 `resolve` would follow links out of the folder.
 
 
 def _plain_name(path: Path) -> str:
@@ -173,4 +244,4 @@ def _inner_paths(root: Path, files: list[InputFile]) -> dict[str, InputFile]:
     """Each file's path within the root, without the one folder that an archive may wrap everything in."""
     inner = [file.path.relative_to(root).parts for file in files]
     is_wrapped = root.is_file() and all(len(parts) > 1 and parts[0] == inner[0][0] for parts in inner)
-    return {_storable("/".join(parts[is_wrapped:])) or ".": file for parts, file in zip(inner, files, strict=True)}
+    return {storable("/".join(parts[is_wrapped:])) or ".": file for parts, file in zip(inner, files, strict=True)}

@@ -25,7 +25,6 @@ KINDS = {
     **dict.fromkeys((".docx", ".doc"), "Word"),
     ".pdf": "PDF",
 }
-_TEXT_KINDS = ("Markdown", "text")
 OTHER_DOCUMENTS = (".odt", ".rtf", ".pages", ".wps", ".epub", ".chm", ".pptx", ".ppt")
 _ASSETS = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|bmp|ico|css|js|map|woff2?|ttf|otf|eot|inv|mp4|webm)")
 ROW_FIELDS = {
@@ -101,12 +100,12 @@ def load(file: InputFile) -> Source:
         if file.size > limit or len(data := stream.read(limit + 1)) > limit:
             raise BadRecord("too_large", f"it is larger than {limit // 10**6} MB, the limit for {kind}; split it")
     title = file.title if isinstance(file, RowFile) else ""
-    if kind in _TEXT_KINDS and not data.strip():  # Not a fault of the file: its earlier text is gone.
+    if kind not in ("Markdown", "text"):
+        return Source(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data, title)
+    if not data.strip():  # Not a fault of the file: its earlier text is gone.
         return Source(kind, "")
-    if kind in _TEXT_KINDS:
-        with file.open_text() as text:
-            return Source(kind, text.read(), title)
-    return Source(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data, title)
+    with file.open_text() as text:
+        return Source(kind, text.read(), title)
 
 
 def read_document(source: Source) -> Document:
@@ -114,6 +113,17 @@ def read_document(source: Source) -> Document:
     document = _read_content(source)
     title = [Block("heading", 0, 0, 0, " ".join(source.title.split()))] if source.title else []
     return replace(document, blocks=[*title, *document.blocks])
+
+
+def read_documents(sources: list[tuple[str, Source]]) -> dict[str, Document | BadRecord]:
+    """By name. It is a worker's job, so a fault is given and not raised."""
+    documents: dict[str, Document | BadRecord] = {}
+    for name, source in sources:
+        try:
+            documents[name] = read_document(source)
+        except BadRecord as error:
+            documents[name] = error
+    return documents
 
 
 def _read_content(source: Source) -> Document:

@@ -1,9 +1,11 @@
 """The stored documents with their passages, and the stored questions with the passages that others found for them."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ...core.output import to_json
@@ -51,6 +53,15 @@ class Version(NamedTuple):
     digest: str
     method: int
     passage_size: int
+
+
+def storable(name: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def absolute(path: Path) -> str:
+    return storable(os.path.abspath(path))  # noqa: PTH100 `resolve` would follow links out of the folder.
 
 
 def document_count(workspace: Workspace) -> int:

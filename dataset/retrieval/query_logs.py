@@ -1,23 +1,27 @@
-"""Questions as teams have them: on the lines of a text file, in a table's column, or in a search log."""
+"""The importer of questions: on the lines of a text file, in a table's column, or in a search log."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 from urllib.parse import unquote_plus
 
 from ...core.errors import BadFile, BadRecord
+from ...core.file_import import FileImport
 from ...core.files import Entry, InputFile
 from ...core.files.tables import is_table, named_rows
 from ...core.privacy import mask
 from ...core.records import SetAside, is_model_origin
+from ...core.store.intake import Intake
 from ...core.text import clean_text, comparable
-from ..documents.store import PEOPLE, Question, question_id
+from ..documents.importing import fault_of, require_recipe, without_faults
+from ..documents.store import PEOPLE, Question, absolute, add_questions, question_id
 
 MAX_QUESTION = 2000
 """In characters. Selection has a lower limit, which the recipe sets."""
 _SAMPLE = 200
+_PREVIEWED = 1000
 _QUESTION_COLUMNS = (
     *("question", "questions", "questiontext", "userquestion", "query", "queries", "querytext", "userquery"),
     *("searchquery", "searchterm", "searchterms", "topqueries", "keyword", "keywords", "q", "text", "message"),
@@ -46,36 +50,54 @@ _TOTALS = ("total", "totals", "grandtotal", "合计", "总计", "汇总")
 _COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
 
 
-def read_questions(
-    file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]
-) -> Iterator[Question | SetAside]:
-    """Each question as often as it stands there, cleaned and masked. The columns that are read go into `fields`."""
-    is_lines = file.suffix in (".txt", ".log", ".md", "") and not file.is_json and not _has_header(file)
-    for entry in _in_rows(file, mapping, fields) if mapping or (not is_lines and is_table(file)) else _on_lines(file):
-        if isinstance(entry, SetAside):
-            yield entry
-        elif (text := entry[1]["question"]) is not None and str(text).strip():
-            try:
-                yield _question(**entry[1])
-            except BadRecord as error:
-                yield SetAside(file.name, entry[0], error.reason, str(error), mask(str(text)[:MAX_QUESTION]))
+def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
+    """Every further asking of a question counts as a repeat."""
+    for job in jobs:
+        require_recipe(job)
+        with intake.workspace.transaction():
+            if found := Counter(without_faults(intake, job.progress.track("Reading questions", _records(job)))):
+                new = add_questions(intake.workspace, _joined(found), absolute(job.file.path))
+                intake.added["questions"] += new
+                intake.repeats += found.total() - new
 
 
-def joined(questions: Iterable[Question]) -> dict[str, Question]:
+def read(job: FileImport) -> Iterator[Question | SetAside]:
+    """What `store` would find at the file's start, for a preview."""
+    first = list(islice(_records(job), _PREVIEWED))
+    yield from (record for record in first if isinstance(record, SetAside))
+    yield from _joined(Counter(record for record in first if isinstance(record, Question))).values()
+
+
+def _records(job: FileImport) -> Iterator[Question | SetAside]:
+    """Each question as often as it stands there, cleaned and masked."""
+    file, job.layout.kind, is_empty = job.file, "questions", True
+    try:
+        is_lines = file.suffix in (".txt", ".log", ".md", "") and not file.is_json and not _has_header(file)
+        for entry in _in_rows(job) if job.mapping or (not is_lines and is_table(file)) else _on_lines(file):
+            if isinstance(entry, SetAside):
+                is_empty = False
+                yield entry
+            elif (text := entry[1]["question"]) is not None and str(text).strip():
+                is_empty = False
+                try:
+                    yield _question(**entry[1])
+                except BadRecord as error:
+                    yield SetAside(file.name, entry[0], error.reason, str(error), mask(str(text)[:MAX_QUESTION]))
+        if is_empty:
+            raise BadFile(f"{file.name}: it holds no question. Put one on each line.")
+    except BadFile as error:
+        yield fault_of(file, error)
+
+
+def _joined(found: Counter[Question]) -> dict[str, Question]:
     """By id, each in its most frequent wording, with the sum of its counts."""
-    wordings = Counter[tuple[str, str]]()
-    for text, times, origin in questions:
-        wordings[text, origin] += times
-    found: dict[str, Question] = {}
+    wordings, joined = Counter[tuple[str, str]](), dict[str, Question]()
+    for (text, times, origin), rows in found.items():
+        wordings[text, origin] += times * rows
     for (text, origin), times in wordings.most_common():
-        first = found.get(id := question_id(text), Question(text, 0, origin))
-        found[id] = first._replace(asked=first.asked + times)
-    return found
-
-
-def looks_like_questions(file: InputFile) -> bool:
-    lines = [line.strip() for line in file.head_text.splitlines()[:_SAMPLE] if line.strip()]
-    return len(lines) > 1 and sum(line.endswith(("?", "？")) for line in lines) > 0.6 * len(lines)
+        first = joined.get(id := question_id(text), Question(text, 0, origin))
+        joined[id] = first._replace(asked=first.asked + times)
+    return joined
 
 
 def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
@@ -106,7 +128,8 @@ def _has_header(file: InputFile) -> bool:
     return len(names) > 1 and any(comparable(name) in _QUESTION_COLUMNS for name in names)
 
 
-def _in_rows(file: InputFile, mapping: Mapping[str, str], fields: dict[str, str]) -> Iterator[Entry]:
+def _in_rows(job: FileImport) -> Iterator[Entry]:
+    file, mapping, fields = job.file, job.mapping, job.layout.fields
     rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file)
     first = list(islice(rows, _SAMPLE))
     if not first and _has_header(file):

@@ -1,17 +1,32 @@
-"""A retriever's results, as teams save them, and where each of its chunks lies in our passages."""
+"""The importer of a retriever's results, which take the place of BM25's, and where their chunks lie in our passages."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from ...core.errors import BadFile, BadRecord
+from ...core.errors import BadFile, BadRecord, SpanmillError
+from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.files.tables import named_rows
+from ...core.privacy import mask
 from ...core.records import SetAside
-from ...core.text import comparable
+from ...core.store.intake import Intake
+from ...core.text import clean_text, comparable
 from ..documents.blocks import CJK
+from ..documents.importing import fault_of, without_faults
+from ..documents.store import (
+    Passage,
+    absolute,
+    passage_id,
+    question_id,
+    store_rankings,
+    stored_passages,
+    stored_questions,
+)
 
 _QUESTION_KEYS = ("question", "query", "user_input", "question_id", "query_id", "id")
 _LIST_KEYS = ("passages", "results", "chunks", "hits", "contexts", "retrieved_contexts", "documents")
@@ -28,6 +43,12 @@ _LAYOUT = 'write each line as {"question": "...", "passages": ["text", ...]}'
 _RUN, _CHINESE_RUN = 30, 12
 """Two texts overlap where they share this many letters in a row."""
 _CJK = re.compile(f"[{CJK}]")
+_MOST_CHUNKS = 20
+_CANDIDATES = 8
+_LEAST_OVERLAP = 0.3
+"""Of the shorter of a chunk and a passage."""
+_Overlap = tuple[str, int, int]
+"""A passage's id, the length that it shares with a chunk, and that of the shorter of the two."""
 
 
 class Chunk(NamedTuple):
@@ -64,6 +85,68 @@ class Ranking(NamedTuple):
         best = self.chunks[0] if self.chunks else Chunk()
         named = best.text or best.id or best.document
         return ("question", self.question), ("found", f"{len(self.chunks):,}"), ("best", named)
+
+
+def read(job: FileImport) -> Iterator[Ranking | SetAside]:
+    job.layout.kind = "a retriever's results"
+    try:
+        yield from read_rankings(job.file)
+    except BadFile as error:
+        yield fault_of(job.file, error)
+
+
+def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
+    questions, passages = stored_questions(intake.workspace), list(stored_passages(intake.workspace))
+    if not (questions and passages):
+        raise SpanmillError("Results join questions with passages. Import the documents and the questions first.")
+    passages_for = None
+    for job in jobs:
+        passages_for, rankings = passages_for or _matcher(passages, job), {}
+        for place, question, chunks in without_faults(intake, job.progress.track("Reading results", read(job))):
+            id = question if question in questions else question_id(mask(clean_text(question)))
+            if id not in questions:
+                message = "its question is not in the workspace; import it with --as questions, and then these again"
+                intake.set_aside(SetAside(job.file.name, place, "unknown_question", message))
+            elif (found := [each for chunk in chunks[:_MOST_CHUNKS] for each in passages_for(chunk)]) or not chunks:
+                rankings[id] = list(dict.fromkeys(found))
+            else:
+                message = "none of its chunks is in the documents; import those, or give each chunk's text"
+                intake.set_aside(SetAside(job.file.name, place, "unknown_passages", message))
+        new = store_rankings(intake.workspace, rankings, absolute(job.file.path))
+        intake.added["rankings"] += new
+        intake.repeats += len(rankings) - new
+
+
+def _matcher(passages: list[Passage], job: FileImport) -> Callable[[Chunk], list[str]]:
+    """Given a chunk, it gives the ids of the passages that it overlaps, the most overlapped first."""
+    from .bm25 import Bm25
+
+    ids, by_file = {passage.id for passage in passages}, defaultdict[str, list[Passage]](list)
+    for passage in passages:
+        by_file[PurePosixPath(passage.document).name].append(passage)
+    index = cache(lambda: Bm25(passages, job.executor, job.progress))
+
+    def by_text(text: str) -> Iterator[_Overlap]:
+        for passage in index().search(text, _CANDIDATES):
+            letters = Letters(passage.text)
+            yield passage.id, len(letters.shared_with(text)), min(len(letters.offsets), len(comparable(text)))
+
+    def by_offsets(chunk: Chunk) -> Iterator[_Overlap]:
+        for passage in by_file[PurePosixPath((chunk.document or "").replace("\\", "/")).name]:
+            if stretch := chunk.stretch_in(passage.document):
+                start, end = passage.document_start, passage.document_start + len(passage.text)
+                yield passage.id, min(end, stretch[1]) - max(start, stretch[0]), min(end - start, chunk.length or 0)
+
+    @cache
+    def passages_for(chunk: Chunk) -> list[str]:
+        for id in (chunk.id, chunk.text and passage_id(chunk.text)):
+            if id and id in ids:
+                return [id]
+        overlaps = by_text(chunk.text) if chunk.text else by_offsets(chunk)
+        enough = [(-shared, id) for id, shared, shorter in overlaps if shared > _LEAST_OVERLAP * shorter]
+        return [id for _, id in sorted(enough)]
+
+    return passages_for
 
 
 def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:

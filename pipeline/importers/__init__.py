@@ -15,8 +15,11 @@ from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
+from ...dataset.documents import importing as documents
+from ...dataset.retrieval import query_logs as questions
+from ...dataset.retrieval import results
 from ...dataset.sources import dumps, stack_exchange, tables
-from . import datasets, documents, other_files, pages, questions, results
+from . import datasets, other_files, pages
 
 ENTRY_POINT_GROUP = "spanmill.importers"
 GENERAL_OPTIONS = ("as_", "mapping", "encoding", "join", "on")

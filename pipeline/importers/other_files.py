@@ -5,9 +5,9 @@ from contextlib import suppress
 from ...core.errors import BadFile
 from ...core.file_import import FileImport
 from ...core.files import InputFile
+from ...dataset.documents.importing import START_ANEW, is_always_document
 from ...dataset.manifest import MANIFEST_FILE, SPLITS
 from ...dataset.sources import stack_exchange
-from .documents import START_ANEW, is_always_document
 
 _UNPACK = "which spanmill cannot open. Unpack it, and import what it holds."
 _EXPORT = "Export its questions and answers as CSV or JSON Lines."

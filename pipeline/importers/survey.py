@@ -16,11 +16,11 @@ from ...core.recipe.importing import ImportOptions, flag
 from ...core.records import SetAside
 from ...core.store.imports import chosen_options
 from ...core.workspace import Workspace
+from ...dataset.documents.importing import require_recipe
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
 from . import datasets, find_importer, named_importers, other_files, questions, read_records, unreadable, unused
-from .documents import require_recipe
 from .pages import HTML
 
 SURVEYED_FILES = 200
