@@ -37,7 +37,11 @@ class Analysis:
 
     def measure(self) -> Array:
         """One `MEASURE` for each item, without the merge's part."""
-        return np.concatenate([measure(batch, self.settings.tags) for batch in self.batches.tracked("Measuring kappa")])
+        batches = self.batches.tracked("Measuring kappa")
+        measures = np.concatenate([measure(batch, self.settings.tags) for batch in batches])
+        for place, counts in self.batches.too_large.items():
+            measures["raters"][place], measures["spans"][place] = counts
+        return measures
 
     @cached_property
     def merger(self) -> Merger:

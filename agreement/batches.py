@@ -11,23 +11,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 import numpy as np
 
-from ..core.errors import SpanmillError
 from ..core.progress import SILENT, Progress
 from ..core.store.packed_items import PackedItem
 from .arrays import Array, ranges, sums
 from .packing import ANNOTATION, PUNCTUATION, SPAN
 
-MOST_ANNOTATORS = 1000
-MOST_COMPARISONS = 10_000_000
+_MOST_ANNOTATORS = 1000
+_MOST_COMPARISONS = 10_000_000
 """Of one item: its annotators times its annotators and spans. Everyone is compared with everyone."""
-
 _COMPARISONS_IN_A_BATCH = 50_000
 """Memory grows with them. That is some 1,700 items with three annotators."""
 _COMPARISONS_IN_MEMORY = 2_500_000
 """With all that is worked out from them, they take some 200 MB."""
+
+
+def is_too_large(people: Any, spans: Any) -> Any:
+    """For one item, or for arrays of them."""
+    return (people > _MOST_ANNOTATORS) | (people * (people + spans + 1.0) > _MOST_COMPARISONS)
 
 
 class SpanLine:
@@ -200,9 +204,11 @@ class Batches:
         """All of them, or none."""
         self.rows: list[slice] = []
         """Where each batch's items stand among all."""
+        self.too_large: dict[int, tuple[int, int]] = {}
+        """The annotators and spans of each such item, by its place among all. In its batch it has no annotations."""
         self.size = comparisons = 0
         numbers = defaultdict(count(len(annotators)).__next__, {name: number for number, name in enumerate(annotators)})
-        for some, own in _in_batches(items):
+        for some, own in self._in_batches(items):
             self.in_memory.append(Batch(some, numbers))
             self.rows.append(slice(self.size, self.size + len(some)))
             self.size += len(some)
@@ -228,23 +234,24 @@ class Batches:
             if self.size:
                 self._progress.update(task, rows.stop, self.size)
 
-
-def _in_batches(items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:
-    """Each with its number of comparisons."""
-    batch, comparisons = list[PackedItem](), 0
-    for item in items:
-        item_id, annotators, _, _, _, packed_spans, _ = item
-        people, spans = len(annotators), len(packed_spans) // SPAN.itemsize
-        own = max(people, 2) * (people + spans + 1)
-        if people > MOST_ANNOTATORS or own > MOST_COMPARISONS:
-            raise SpanmillError(
-                f"Item {item_id!r} has {people:,} annotators with {spans:,} spans, which is too many to compare: the "
-                f"limits are {MOST_ANNOTATORS:,} annotators, and {MOST_COMPARISONS:,} for annotators times spans. "
-                "Check that each item has an id of its own."
-            )
-        if batch and comparisons + own > _COMPARISONS_IN_A_BATCH:
-            yield batch, comparisons
-            batch, comparisons = [], 0
-        batch.append(item)
-        comparisons += own
-    yield batch, comparisons
+    def _in_batches(self, items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:
+        """Each with its number of comparisons."""
+        batch, comparisons = list[PackedItem](), 0
+        for place, item in enumerate(items):
+            item_id, annotators, characters, subjects, _, packed_spans, _ = item
+            people, spans = len(annotators), len(packed_spans) // SPAN.itemsize
+            own = max(people, 2) * (people + spans + 1)
+            if own > _COMPARISONS_IN_A_BATCH and is_too_large(people, spans):
+                self._progress.warn(
+                    f"Item {item_id!r} is left out as too large. It has {people:,} annotators with {spans:,} spans; "
+                    f"the limits are {_MOST_ANNOTATORS:,} annotators, and {_MOST_COMPARISONS:,} for annotators times "
+                    "spans. Check that each item has an id of its own."
+                )
+                self.too_large[place] = people, spans
+                item, own = (item_id, (), characters, subjects, b"", b"", b""), 0
+            if batch and comparisons + own > _COMPARISONS_IN_A_BATCH:
+                yield batch, comparisons
+                batch, comparisons = [], 0
+            batch.append(item)
+            comparisons += own
+        yield batch, comparisons

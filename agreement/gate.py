@@ -9,6 +9,7 @@ import numpy as np
 from ..core.intervals import Estimate
 from ..core.records import Verdict
 from .arrays import Array, figure, ratio, sigmoid
+from .batches import is_too_large
 from .calibration import LEAST_TO_GATE, Terms, expected_f1, trust_bar
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -73,9 +74,9 @@ class Gate:
 
     @property
     def _first_tests(self) -> list[Array]:
-        """The tests for the first three verdicts, which need no threshold."""
-        measures = self.measures
-        return [measures["raters"] < self.annotators_per_item, measures["rejected"], measures["spans"] == 0]
+        """The tests for the first four verdicts, which need no threshold."""
+        raters, spans = self.measures["raters"], self.measures["spans"]
+        return [raters < self.annotators_per_item, is_too_large(raters, spans), self.measures["rejected"], spans == 0]
 
     @cached_property
     def _decided(self) -> Array:

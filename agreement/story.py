@@ -25,6 +25,7 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
     or_gold = ", or the quality gate waits for gold" if summary and summary["gold_needed"] else ""
     reason = {
         "incomplete": f"fewer than {wanted} annotators' work counts{or_gold}",
+        "too_large": "it has too many annotators or spans to compare",
         "rejected": "most annotators flagged the context",
         "unanswerable": "nobody marked anything",
         "pass": f"{score} is above {bar}",

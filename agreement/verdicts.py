@@ -126,6 +126,8 @@ def _summarise(
 def _figures(gate: Gate, rows: Array) -> AgreementFigures:
     """Over these items, before and after the gate, with bootstrap intervals."""
     verdicts = {verdict: int((rows & gate.gave(verdict)).sum()) for verdict in VERDICTS}
+    if not verdicts["too_large"]:
+        del verdicts["too_large"]
     figures, intervals = {"items": int(rows.sum()), "passed": verdicts["pass"]}, {}
     for suffix, chosen in (("", gate.gave("pass", "fail", "unanswerable")), ("_passed", gate.gave("pass"))):
         terms = statistic_terms(gate.measures[rows & chosen])

@@ -18,7 +18,7 @@ _A_MODEL = (
 )
 Meta = dict[str, Any]
 AnnotatorKind = Literal["person", "model"]
-Verdict = Literal["incomplete", "rejected", "unanswerable", "pass", "fail"]
+Verdict = Literal["incomplete", "too_large", "rejected", "unanswerable", "pass", "fail"]
 
 
 def is_model_origin(origin: str) -> bool:

@@ -85,6 +85,7 @@ def _gate_alone(result: Agreement) -> tuple[Callable[[Decision], ItemProgress], 
     """Each item's progress, and the funnel, from the verdicts."""
     states: dict[Verdict, ItemState] = {
         "incomplete": "awaits_annotators",
+        "too_large": "too_large",
         "rejected": "bad_context",
         "unanswerable": "unanswerable",
         "pass": "passed",

@@ -19,7 +19,7 @@ class _FunnelRow:
     counted_apart: tuple[ItemState, ...] = ()
 
 
-_FAILURES: tuple[ItemState, ...] = (*FAILED, "bad_context", "unanswerable", "rejected_by_adjudicator")
+_FAILURES: tuple[ItemState, ...] = (*FAILED, "too_large", "bad_context", "unanswerable", "rejected_by_adjudicator")
 _ROWS = (
     _FunnelRow("context choice", {"context_not_chosen": "not_chosen"}, {"awaits_context_choice": "reviewer"}),
     _FunnelRow("page review", {"page_rejected": "page_rejected"}, {"awaits_review": "reviewer"}),

@@ -24,6 +24,7 @@ ItemState = Literal[
     "not_measured",
     "low_kappa",
     "low_trust",
+    "too_large",
     "bad_context",
     "unanswerable",
     "rejected_by_adjudicator",
@@ -155,6 +156,7 @@ def _refused(review: bool | None) -> bool:
 
 _AFTER_GATE: dict[Verdict | None, ItemState] = {
     "pass": "passed",
+    "too_large": "too_large",
     "rejected": "bad_context",
     "unanswerable": "unanswerable",
 }

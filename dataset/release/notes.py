@@ -36,6 +36,7 @@ LEFT_OUT = {
     "not_measured": "its annotations have not been measured yet",
     "low_kappa": "it failed the gate",
     "low_trust": "it failed the gate",
+    "too_large": "it has too many annotators or spans for the gate to compare",
     "bad_context": "most annotators flagged its context",
     "rejected_by_adjudicator": "the adjudicator rejected it",
     "context_not_chosen": "its context was not chosen",

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, marked, save, simulate
 
+from spanmill import Pipeline
 from spanmill.pipeline.agreeing import agreement_of
 
 ITEMS, _ = simulate([CAREFUL, SLOPPY, LAZY], 40)
@@ -90,6 +91,26 @@ def test_a_second_text_under_one_id_is_set_aside(cli, tmp_path):
     result = cli("agreement", marks, "--json")
     assert result.json()["mean_kappa"] == 1
     assert "already names another" in result.err
+
+
+def test_an_item_too_large_to_compare_is_named_and_counted_and_stops_nothing(cli, folder, marks, tmp_path):
+    before = cli("agreement", "-w", folder, "--json").json()
+    huge = save(tmp_path / "huge.jsonl", [marked("abcd", *[[(0, 2)]] * 1001, id="00007-huge")])
+    cli("import", "-w", folder, huge)
+    for source in (("-w", folder), (marks, huge)):
+        result = cli("agreement", *source, "--json", "--cost", "--annotators", "--rounds")
+        assert result.err.count("'00007-huge' is left out as too large. It has 1,001 annotators") == 1
+        assert result.json()["verdicts"] == before["verdicts"] | {"too_large": 1}
+        assert result.json()["pooled_kappa"] == before["pooled_kappa"]
+        cli("report", *source, "--out", tmp_path / "report.html")
+        assert "dropped: too large" in (tmp_path / "report.html").read_text("utf-8")
+    with Pipeline.open(folder) as pipeline:
+        assert pipeline.release("1", valid=0, test=0).verify().ok
+        [gate] = (step for step in pipeline.status().funnel if step.name == "gate")
+        assert (gate.entered, gate.dropped["too_large"], gate.unaccounted) == (41, 1, 0)
+    (folder / "spanmill.toml").write_text("[agreement]\nthreshold = 0.2\n")
+    assert cli("agreement", "-w", folder, "--json").json()["verdicts"]["too_large"] == 1
+    assert "too many annotators or spans to compare" in cli("explain", "-w", folder, "00007-huge").out
 
 
 def test_an_empty_workspace_says_what_to_do(cli, tmp_path):

@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up_crowd import FLAG, awkward_items, decide, marked, tags_of
+from made_up_crowd import CAREFUL, FLAG, LAZY, SLOPPY, awkward_items, decide, marked, simulate, tags_of
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from spanmill.agreement import batches, packing
 from spanmill.agreement.analysis import Analysis
-from spanmill.core.errors import SpanmillError
 from spanmill.core.recipe.agreement import AgreementSettings
 
 
@@ -98,9 +97,12 @@ def test_the_next_kappa_is_the_mean_over_repeats_of_each_annotator():
 
 
 @pytest.mark.parametrize(("people", "spans"), [(1001, 1), (1000, 10)])
-def test_an_item_with_more_than_can_be_compared_is_refused(people, spans):
-    with pytest.raises(SpanmillError, match=f"{people:,} annotators with {people * spans:,} spans"):
-        decide(marked("x" * 30, *[[(2 * n, 2 * n + 1) for n in range(spans)]] * people))
+def test_an_item_with_more_than_can_be_compared_gets_a_verdict_and_changes_no_other(people, spans):
+    items, _ = simulate([CAREFUL, SLOPPY, LAZY], 20)
+    huge = marked("x" * 30, *[[(2 * n, 2 * n + 1) for n in range(spans)]] * people, id="huge")
+    *others, last = Analysis.of([*items, huge]).decisions()
+    assert last == ("huge", "too_large", None, [], [], None, 0, False, None)
+    assert others == list(Analysis.of(items).decisions())
 
 
 def test_crowded_items_are_compared_one_at_a_time():
