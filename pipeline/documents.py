@@ -16,7 +16,7 @@ from ..core.records import Example, SetAside, stable_id
 from ..core.store.items import all_items
 from ..core.workspace import Workspace
 from ..dataset.documents import store as stored
-from ..dataset.documents.store import Passage, absolute, collections, remove_documents, stored_passages
+from ..dataset.documents.store import Passage, stored_passages
 from ..dataset.retrieval.pairing import (
     UNANSWERED,
     QuestionOutcome,
@@ -116,19 +116,8 @@ class Documents:
 
         Counts the `documents`, `questions` and `rankings` that go. Annotated items stay, with their annotations.
         """
-        with self._session.writing(through=None) as workspace, workspace.transaction():
-            name, path, removed = str(name).rstrip("/"), absolute(Path(name)), Counter[str]()
-            folders, sources = collections(workspace), stored.sources(workspace)
-            for within in (name, *(folder for folder, at in folders.items() if at == path)):
-                removed["documents"] += remove_documents(workspace, within)
-            matching = [source for source in sources if source in (name, path)]
-            for source in matching or [source for source in sources if Path(source).name == name][:1]:
-                questions, rankings = stored.remove_source(workspace, source)
-                removed.update(questions=questions, rankings=rankings, sources=1)
-            if not +removed:
-                known = ", ".join([*folders, *sources][:20]) or "nothing yet"
-                raise SpanmillError(f"Nothing here is called {name}. The workspace has: {known}.")
-        return {unit: removed[unit] for unit in ("documents", "questions", "rankings")}
+        with self._session.writing(through=None) as workspace:
+            return stored.undo_import(workspace, name)
 
     def write_questions(
         self, *, limit: int | None = None, budget: float | None = None, dry_run: bool = False

@@ -10,10 +10,17 @@ from ..core.funnel import Step
 from ..core.recipe.toml import save_setting
 from ..core.store.answers import annotated_count, newest_answer
 from ..core.workspace import RECIPE_FILE, Workspace
-from ..dataset.selection.checks import Check, share_interval, store_checks, stored_checks, thresholds, unchecked_sample
 from ..dataset.selection.own_functions import Candidate, OwnFilter, OwnScore, run_own_functions
-from ..dataset.selection.record import Refit, latest_refit, latest_selection, selection_funnel
-from ..dataset.selection.samples import Sample, describe, samples
+from ..dataset.selection.record import Refit, latest_refit, latest_selection, selection_funnel, stored_checks
+from ..dataset.selection.samples import (
+    Check,
+    Sample,
+    samples,
+    share_interval,
+    store_checks,
+    thresholds,
+    unchecked_sample,
+)
 from ..dataset.selection.score import LEAST_CHECKED, LEAST_ITEMS
 from ..dataset.selection.wording import NOT_SEEN, about_refit
 from .session import Session
@@ -124,7 +131,7 @@ def _learn_and_select(session: Session, workspace: Workspace) -> Selection:
 def items_to_check(session: Session, size: int = CHECK_SIZE) -> list[Sample]:
     """Random selected items that nobody has checked yet. Read them, and give your answers to `check_selection`."""
     with session.reading(through="selection") as workspace:
-        return describe(workspace, unchecked_sample(workspace, size))
+        return unchecked_sample(workspace, size)
 
 
 def check_selection(session: Session, answers: Mapping[str, bool | None] | Path | str) -> Check:

@@ -26,7 +26,7 @@ from .reading import (
     KINDS,
     OTHER_DOCUMENTS,
     ROW_FIELDS,
-    Source,
+    RawDocument,
     documents_in,
     is_asset,
     load,
@@ -35,7 +35,7 @@ from .reading import (
 )
 from .store import Passage, Version, absolute, storable
 
-Record = TypeVar("Record")
+Found = TypeVar("Found")
 
 FIELDS = tuple(ROW_FIELDS)
 START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
@@ -70,7 +70,7 @@ def require_recipe(job: FileImport) -> None:
         raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {START_ANEW}.")
 
 
-def without_faults(intake: Intake, records: Iterable[Record | SetAside]) -> Iterator[Record]:
+def without_faults(intake: Intake, records: Iterable[Found | SetAside]) -> Iterator[Found]:
     for record in records:
         if isinstance(record, SetAside):
             intake.set_aside(record)
@@ -149,7 +149,7 @@ def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) 
     named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
     old, new = stored.versions(workspace, collection), dict[str, Version]()
 
-    def changed() -> Iterator[tuple[str, Source]]:
+    def changed() -> Iterator[tuple[str, RawDocument]]:
         for name, file in job.progress.track("Reading documents", named.items(), len(named)):
             try:
                 source = load(file)
@@ -229,7 +229,7 @@ def _is_same(workspace: Workspace, name: str, known_path: Path, files: dict[str,
     return 2 * same >= len(versions)
 
 
-def _digest(source: Source) -> str:
+def _digest(source: RawDocument) -> str:
     content = source.content.encode(errors="replace") if isinstance(source.content, str) else source.content
     return hashlib.blake2b(source.title.encode(errors="replace") + content, digest_size=16).hexdigest()
 

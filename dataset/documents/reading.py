@@ -36,7 +36,7 @@ ROW_FIELDS = {
 _HTML = re.compile(r"</(?:p|div|li|h\d|td)>")
 
 
-class Source(NamedTuple):
+class RawDocument(NamedTuple):
     """A document's file, in a form that can travel to a worker."""
 
     kind: str
@@ -88,7 +88,7 @@ def is_asset(file: InputFile) -> bool:
     return bool(_ASSETS.fullmatch(file.suffix))
 
 
-def load(file: InputFile) -> Source:
+def load(file: InputFile) -> RawDocument:
     """Raises `BadRecord` or `BadFile`."""
     with file.open() as stream:
         kind = "PDF" if stream.read(5) == b"%PDF-" else KINDS.get(file.suffix)
@@ -101,21 +101,21 @@ def load(file: InputFile) -> Source:
             raise BadRecord("too_large", f"it is larger than {limit // 10**6} MB, the limit for {kind}; split it")
     title = file.title if isinstance(file, RowFile) else ""
     if kind not in ("Markdown", "text"):
-        return Source(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data, title)
+        return RawDocument(kind, decode(data, file.named_encoding)[0] if kind == "HTML" else data, title)
     if not data.strip():  # Not a fault of the file: its earlier text is gone.
-        return Source(kind, "")
+        return RawDocument(kind, "")
     with file.open_text() as text:
-        return Source(kind, text.read(), title)
+        return RawDocument(kind, text.read(), title)
 
 
-def read_document(source: Source) -> Document:
+def read_document(source: RawDocument) -> Document:
     """Raises `BadRecord`."""
     document = _read_content(source)
     title = [Block("heading", 0, 0, 0, " ".join(source.title.split()))] if source.title else []
     return replace(document, blocks=[*title, *document.blocks])
 
 
-def read_documents(sources: list[tuple[str, Source]]) -> dict[str, Document | BadRecord]:
+def read_documents(sources: list[tuple[str, RawDocument]]) -> dict[str, Document | BadRecord]:
     """By name. It is a worker's job, so a fault is given and not raised."""
     documents: dict[str, Document | BadRecord] = {}
     for name, source in sources:
@@ -126,7 +126,7 @@ def read_documents(sources: list[tuple[str, Source]]) -> dict[str, Document | Ba
     return documents
 
 
-def _read_content(source: Source) -> Document:
+def _read_content(source: RawDocument) -> Document:
     """Each library is imported only when a file needs it."""
     match source[:2]:
         case ("PDF", bytes(data)):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.errors import SpanmillError
 from ...core.output import to_json
 from ...core.privacy import public, public_id
 from ...core.records import Thread, stable_id
@@ -224,21 +225,25 @@ def store_rankings(workspace: Workspace, rankings: Mapping[str, Sequence[str]], 
     return count
 
 
-def sources(workspace: Workspace) -> list[str]:
-    """The files, models and retrievers that gave questions or rankings."""
+def undo_import(workspace: Workspace, given: str | Path) -> dict[str, int]:
+    """Of a document or a folder, or of a file, model or retriever that gave questions or rankings."""
+    name, path, questions = str(given).rstrip("/"), absolute(Path(given)), question_count(workspace)
     query = "SELECT source FROM question_counts UNION SELECT source FROM rankings ORDER BY 1"
-    return [source for (source,) in workspace.db.execute(query)]
-
-
-def remove_source(workspace: Workspace, source: str) -> tuple[int, int]:
-    """Forget all that it gave. Counts the questions and the rankings that go."""
-    before = question_count(workspace)
+    folders, sources = collections(workspace), [row.source for row in workspace.rows(query)]
+    matching = [source for source in sources if source in (name, path)]
+    matching = matching or [source for source in sources if Path(source).name == name][:1]
     with workspace.transaction() as db:
-        db.execute("DELETE FROM question_counts WHERE source = ?", (source,))
-        db.execute("DELETE FROM question_attempts WHERE source = ?", (source,))
-        rankings = db.execute("DELETE FROM rankings WHERE source = ?", (source,)).rowcount
-        workspace.touch(REVISION)
-    return before - question_count(workspace), rankings
+        named = [name, *(folder for folder, at in folders.items() if at == path)]
+        documents, rankings = sum(remove_documents(workspace, within) for within in named), 0
+        if not (documents or matching):
+            known = ", ".join([*folders, *sources][:20]) or "nothing yet"
+            raise SpanmillError(f"Nothing here is called {name}. The workspace has: {known}.")
+        for source in matching:
+            db.execute("DELETE FROM question_counts WHERE source = ?", (source,))
+            db.execute("DELETE FROM question_attempts WHERE source = ?", (source,))
+            rankings += db.execute("DELETE FROM rankings WHERE source = ?", (source,)).rowcount
+            workspace.touch(REVISION)
+    return {"documents": documents, "questions": questions - question_count(workspace), "rankings": rankings}
 
 
 def attempted_passages(workspace: Workspace, source: str) -> set[str]:

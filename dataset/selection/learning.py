@@ -20,9 +20,8 @@ from ...core.store.item_state import CURABLE, FAILED, ItemState
 from ...core.text import comparable
 from ...core.workspace import Workspace
 from ..arrays import Floats, Indices
-from .checks import stored_checks
 from .own_functions import own_points, own_results
-from .record import Refit, latest_refit, store_refit
+from .record import Refit, latest_refit, store_refit, stored_checks
 from .score import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 from .score.corpus import Corpus, current_corpus
 from .score.cues import find_cues
@@ -87,7 +86,7 @@ def _outcome(state: ItemState, spans: int) -> Outcome:
 def refit(observed: Sequence[Observation], corpus: Corpus) -> Refit:
     """New weights must beat the calibrated built-in ones by more than a standard error."""
     cues, built_in = find_cues([seen.answer for seen in observed], corpus), built_in_weights()
-    data = _Data(
+    data = _Regression(
         np.column_stack([cues.log_odds(built_in), cues.strengths]),
         np.array([seen.own_points for seen in observed]),
         np.array([_GOOD.get(seen.outcome, 0) for seen in observed], np.float64),
@@ -108,7 +107,7 @@ def refit(observed: Sequence[Observation], corpus: Corpus) -> Refit:
     )
 
 
-class _Data(NamedTuple):
+class _Regression(NamedTuple):
     columns: Floats
     """The built-in log-odds, and then the strength of each cue. The first cue is the constant one."""
     offsets: Floats
@@ -132,7 +131,7 @@ class _Data(NamedTuple):
         odds = self.offsets.astype(np.float64)
         for fold in range(_FOLDS):
             held = folds == fold
-            odds[held] += self.columns[held] @ _Data(*(part[~held] for part in self)).fit(cue_spread)
+            odds[held] += self.columns[held] @ _Regression(*(part[~held] for part in self)).fit(cue_spread)
         return np.logaddexp(0, odds) - self.good * odds
 
 

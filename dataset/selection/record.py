@@ -36,7 +36,7 @@ class Basis(BaseModel):
     """These two are revisions as well."""
 
 
-class SelectionRecord(BaseModel):
+class StoredSelection(BaseModel):
     """What the funnel, `explain` and the card need, so that none has to read millions of decisions."""
 
     basis: Basis
@@ -52,13 +52,13 @@ class SelectionRecord(BaseModel):
     """The lowest score that a full budget took, apart from the items that stay whatever their score."""
 
 
-def store_selection(workspace: Workspace, record: SelectionRecord) -> None:
+def store_selection(workspace: Workspace, record: StoredSelection) -> None:
     workspace.set_fact("selection", record.model_dump(mode="json"))
 
 
-def latest_selection(workspace: Workspace) -> SelectionRecord | None:
+def latest_selection(workspace: Workspace) -> StoredSelection | None:
     stored = workspace.fact("selection")
-    return stored and SelectionRecord.model_validate(stored)
+    return stored and StoredSelection.model_validate(stored)
 
 
 def selection_funnel(workspace: Workspace) -> list[Step]:
@@ -107,6 +107,11 @@ def is_current(workspace: Workspace) -> bool:
         return True
     record = latest_selection(workspace)
     return record is not None and record.basis.model_dump() == current_basis(workspace).model_dump()
+
+
+def stored_checks(workspace: Workspace) -> dict[int, bool]:
+    """Whether each checked answer is good, by its number."""
+    return {answer: bool(good) for answer, good in workspace.db.execute("SELECT answer, good FROM selection_checks")}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,11 @@ from ...core.store.answers import StoredAnswer, find_answer, newest_answer, stor
 from ...core.store.decisions import item_of, store_decisions, store_structure_labels, undecided_count
 from ...core.store.lookup import answer_count
 from ...core.workspace import Workspace
-from ..jobs import in_jobs
-from .candidates import Candidates, Decisions, Numbers, Shortlist
-from .checks import stored_checks
+from ..jobs import StoredRow, in_jobs
+from .choosing import Decisions, Numbers, PassedAnswers, Shortlist
 from .filters import Findings, filters
 from .own_functions import own_names, own_points, own_results, run_own_functions
-from .record import Basis, SelectionRecord, current_basis, is_current, latest_refit, store_selection
+from .record import Basis, StoredSelection, current_basis, is_current, latest_refit, store_selection, stored_checks
 from .score.corpus import Corpus, current_corpus, store_corpus
 
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
@@ -47,27 +45,17 @@ def select(
     good = {item for answer in checks if checks[answer] and (item := item_of(workspace, answer))}
     corpus = current_corpus(workspace) if settings.scores or settings.spun_copies else None
     annotated = [*filter(None, worked.values())]
-    rows = stored_answers(workspace, also=annotated)
-    if own_names(settings):
-        results_of = own_results(workspace, settings)
-        rows = ((*row, results_of(row[0])) for row in rows)
     job = partial(_filter, basis, corpus, frozenset([*annotated, *checks]))
-    decisions, candidates, total = Decisions(), Candidates(), answer_count(workspace)
-    for decided, passed in in_jobs(executor, job, rows, StoredAnswer._fields.index("text")):
-        decisions.extend(decided)
-        candidates.extend(passed)
-        progress.update("Filtering answers", len(decisions.answers), total)
-    if done := len(decisions.answers):
-        progress.update("Filtering answers", done, done)
+    decisions, passed = _filter_all(workspace, job, annotated, executor, progress)
 
     def read(numbers: Numbers) -> list[str]:
         texts = [find_answer(workspace, number).text for number in numbers.tolist()]
-        return _compared(texts, corpus.own_texts(texts)) if corpus else texts
+        return _compared(texts, corpus.without_boilerplate(texts)) if corpus else texts
 
     progress.update("Removing copies", 0)
     bad = [answer for answer in checks if not checks[answer]]
-    shortlist = candidates.choose(settings, decisions, {*worked, *good}, bad, read)
-    del candidates
+    shortlist = passed.choose(settings, decisions, {*worked, *good}, bad, read)
+    del passed
     copies = sum(decisions.dropped("copies").values())
     progress.update("Removing copies", copies, copies)
     judged, lowest = _spend_budget(workspace, shortlist, decisions, settings.best, judge, progress)
@@ -87,7 +75,7 @@ def select(
             store_structure_labels(workspace)
         if corpus:
             store_corpus(workspace, corpus)
-        record = SelectionRecord(
+        record = StoredSelection(
             basis=current_basis(workspace),  # Again, since items with work on them may have been retired.
             newest_answer=newest_answer(workspace),
             superseded=undecided_count(workspace),
@@ -99,9 +87,30 @@ def select(
         store_selection(workspace, record)
 
 
+def _filter_all(
+    workspace: Workspace,
+    job: Callable[[list[StoredRow]], tuple[Decisions, PassedAnswers]],
+    worked: list[int],
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[Decisions, PassedAnswers]:
+    rows = stored_answers(workspace, also=worked)
+    if own_names(settings := workspace.recipe.select):
+        results_of = own_results(workspace, settings)
+        rows = ((*row, results_of(row[0])) for row in rows)
+    decisions, passed, total = Decisions(), PassedAnswers(), answer_count(workspace)
+    for decided, more in in_jobs(executor, job, rows, StoredAnswer._fields.index("text")):
+        decisions.extend(decided)
+        passed.extend(more)
+        progress.update("Filtering answers", len(decisions.answers), total)
+    if done := len(decisions.answers):
+        progress.update("Filtering answers", done, done)
+    return decisions, passed
+
+
 def _filter(
-    basis: Basis, corpus: Corpus | None, pinned: frozenset[int], rows: list[tuple[Any, ...]]
-) -> tuple[Decisions, Candidates]:
+    basis: Basis, corpus: Corpus | None, pinned: frozenset[int], rows: list[StoredRow]
+) -> tuple[Decisions, PassedAnswers]:
     """The part of selection that workers do. A row is a `StoredAnswer`, and then what users' functions said of it."""
     answers = [StoredAnswer._make(row[:_STORED_FIELDS]) for row in rows]
     own = [row[-1] for row in rows] if own_names(basis.settings) else [{}] * len(rows)
@@ -114,7 +123,7 @@ def _filter(
             added = [sum(own_points(said).values()) if said else 0 for said in own]
             scores = probability(cues.log_odds(basis.weights) + added).tolist()
         if basis.settings.spun_copies:
-            texts = _compared(texts, cues.own_texts)
+            texts = _compared(texts, cues.without_boilerplate)
     tests, drops, passed = filters(basis.settings).items(), defaultdict(list), []
     for answer, score, said, text in zip(answers, scores, own, texts, strict=True):
         found = Findings(score, answer.number in pinned, said)
@@ -127,12 +136,12 @@ def _filter(
     decisions = Decisions([answer.number for answer in answers], scores if basis.weights else ())
     for (step, reason), numbers in drops.items():
         decisions.drop(step, reason, np.array(numbers, np.int64))
-    return decisions, Candidates.of(passed)
+    return decisions, PassedAnswers.of(passed)
 
 
-def _compared(texts: list[str], own_texts: list[str]) -> list[str]:
+def _compared(texts: list[str], without_boilerplate: list[str]) -> list[str]:
     """Each text without its boilerplate, unless too little is left to tell it from others."""
-    return [own if 4 * len(own) >= len(text) else text for text, own in zip(texts, own_texts, strict=True)]
+    return [rest if 4 * len(rest) >= len(text) else text for text, rest in zip(texts, without_boilerplate, strict=True)]
 
 
 def _spend_budget(

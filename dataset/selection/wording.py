@@ -3,7 +3,7 @@
 from ...core.output import plural
 from ...core.recipe.select import SelectSettings
 from ...core.workspace import Workspace
-from .record import Refit, SelectionRecord, latest_selection
+from .record import Refit, StoredSelection, latest_selection
 
 KEPT = "kept"
 NOT_SEEN = "not_seen"
@@ -101,7 +101,7 @@ def _filtered(settings: SelectSettings) -> list[str]:
     return sentences
 
 
-def _ranked(record: SelectionRecord, is_retrieved: bool) -> list[str]:
+def _ranked(record: StoredSelection, is_retrieved: bool) -> list[str]:
     settings, sentences = record.basis.settings, []
     if settings.scores:
         bar = f", and needed at least {settings.min_score:g}" if settings.min_score else ""

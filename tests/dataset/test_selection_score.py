@@ -25,7 +25,7 @@ from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span,
 from spanmill.core.store.answers import StoredAnswer
 from spanmill.core.store.decisions import item_scores
 from spanmill.dataset.selection import own_functions
-from spanmill.dataset.selection.record import Refit, SelectionRecord, selection_funnel
+from spanmill.dataset.selection.record import Refit, StoredSelection, selection_funnel
 from spanmill.dataset.selection.samples import answer_story
 from spanmill.dataset.selection.score import CUES, LANGUAGES, built_in_weights, classify_question
 from spanmill.dataset.selection.score.corpus import Corpus
@@ -347,7 +347,7 @@ def test_what_an_earlier_version_stored_still_opens(lists):
     db.execute("CREATE TABLE facts (key, value)")
     db.executemany("INSERT INTO facts VALUES (?, ?)", [(key, json.dumps(value)) for key, value in old.items()])
     db.executescript((schema.MIGRATIONS / "v3/selection.sql").read_text())
-    record = SelectionRecord.model_validate_json(dict(db.execute("SELECT * FROM facts"))["selection"])
+    record = StoredSelection.model_validate_json(dict(db.execute("SELECT * FROM facts"))["selection"])
     db.close()
     assert (record.steps, record.basis.settings.min_score) == (account["steps"], 0.5)
 

@@ -10,9 +10,8 @@ from ....core.report import write_page
 from ....core.store.decisions import extreme_decisions, score_counts, subject_counts
 from ....core.words import simplified
 from ....core.workspace import Workspace
-from ..checks import thresholds, unchecked_sample
-from ..record import SelectionRecord, latest_refit, selection_funnel
-from ..samples import Sample, describe, reason_counts, samples, why_dropped
+from ..record import StoredSelection, latest_refit, selection_funnel
+from ..samples import Sample, describe, reason_counts, samples, thresholds, unchecked_sample, why_dropped
 from ..wording import KEPT, OVER_BUDGET, about_refit, how_chosen
 
 _PER_REASON = 500
@@ -23,14 +22,14 @@ _SUBJECTS = 15
 _BELOW_THE_CUT: list[str | None] = ["low_score", *OVER_BUDGET]
 
 
-def write_report(workspace: Workspace, record: SelectionRecord, path: Path, check: int) -> None:
+def write_report(workspace: Workspace, record: StoredSelection, path: Path, check: int) -> None:
     """Of the latest selection, with `check` items to check."""
     counts, refit, masked = reason_counts(workspace), latest_refit(workspace), workspace.recipe.privacy.mask
     groups = {
         "all": list(_within_size(samples(workspace, _PER_REASON))),
         "above": describe(workspace, extreme_decisions(workspace, [None], False, _BESIDE_THE_CUT)),
         "below": describe(workspace, extreme_decisions(workspace, _BELOW_THE_CUT, True, _BESIDE_THE_CUT)),
-        "check": describe(workspace, unchecked_sample(workspace, check)),
+        "check": unchecked_sample(workspace, check),
     }
     why = {reason: why_dropped(workspace, record, reason) for reason in (*counts, "superseded") if reason != KEPT}
     values = {

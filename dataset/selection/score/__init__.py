@@ -105,13 +105,13 @@ _CHINESE = re.compile("[\u3400-\u9fff]{2}")
 _SENTENCE = re.compile(r"[^。.!?\n]+\??")
 
 
-class Asked(NamedTuple):
+class QuestionKind(NamedTuple):
     language: str
     """Whose patterns were used. All that is not Chinese is read as English."""
     kind: str
 
 
-def classify_question(title: str, description: str = "") -> Asked:
+def classify_question(title: str, description: str = "") -> QuestionKind:
     """Both texts are folded. Where the title asks nothing, the description speaks for it."""
     asked = _classify(title[:MOST_CHARACTERS])
     if asked.kind != "topic" or not description:
@@ -122,12 +122,12 @@ def classify_question(title: str, description: str = "") -> Asked:
     return min([asked, *asking], key=lambda found: [*KINDS].index(found.kind))
 
 
-def _classify(question: str) -> Asked:
+def _classify(question: str) -> QuestionKind:
     language = "zh" if _CHINESE.search(question) else "en"
     for asked, fits in _patterns(language):
         if fits(question):
             return asked
-    return Asked(language, "topic")
+    return QuestionKind(language, "topic")
 
 
 @cache
@@ -136,14 +136,14 @@ def lexicon(language: str) -> dict[str, Any]:
 
 
 @cache
-def _patterns(language: str) -> list[tuple[Asked, Any]]:
+def _patterns(language: str) -> list[tuple[QuestionKind, Any]]:
     parts, written = lexicon(language).get("parts", {}), lexicon(language)["questions"]
 
     def expanded(pattern: str) -> str:
         return re.sub(r"<([a-z_]+)>", lambda named: expanded(parts[named[1]]), pattern)
 
     return [
-        (Asked(language, kind), re.compile(expanded("|".join(written[kind]))).search)
+        (QuestionKind(language, kind), re.compile(expanded("|".join(written[kind]))).search)
         for kind in KINDS
         if kind in written
     ]

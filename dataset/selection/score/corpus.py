@@ -80,7 +80,7 @@ class Corpus:
         hashes, repeats = np.unique(found[once_a_question], return_counts=True)
         return cls(counts, hashes[repeats >= _LEAST_REPEATS], len(distinct), size)
 
-    def own_clauses(self, tokens: Tokens) -> Flags:
+    def unrepeated_clauses(self, tokens: Tokens) -> Flags:
         """Which clauses are no boilerplate. A sentence that mostly recurs goes whole, however its rest was reworded."""
         recurring, places = np.zeros_like(tokens.clause_sizes), HashIndex(self.repeated).find(tokens.clause_hashes)[0]
         recurring[places] = tokens.clause_sizes[places]
@@ -88,10 +88,10 @@ class Corpus:
         pasted = run_sums(recurring, tokens.sentence_clauses) >= least
         return ~pasted[run_numbers(tokens.sentence_clauses)] & (recurring < _SHORTEST_BOILERPLATE)
 
-    def own_texts(self, texts: Sequence[str]) -> list[str]:
-        """Each text folded, and without its boilerplate."""
+    def without_boilerplate(self, texts: Sequence[str]) -> list[str]:
+        """The texts come back folded."""
         batches = map(Tokens, weighed_batches(texts, len, CHARACTERS_AT_ONCE))
-        return [text for tokens in batches for text in tokens.texts(self.own_clauses(tokens))]
+        return [text for tokens in batches for text in tokens.texts(self.unrepeated_clauses(tokens))]
 
 
 def current_corpus(workspace: Workspace) -> Corpus:
@@ -152,14 +152,16 @@ class Relevance(NamedTuple):
     """Which clauses stand in the sentences that have most of the question's terms."""
 
 
-def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: Indices, corpus: Corpus) -> Relevance:
+def relevance(
+    terms: Terms, asked: Indices, answers: Tokens, is_read: Flags, sizes: Indices, corpus: Corpus
+) -> Relevance:
     """Whether each answer is about its question: a likelihood ratio over the question's terms, as in TF-IDF.
 
     An answer of the same length to any other question has a term with a chance q, which the corpus gives. An answer to
     this question has it with a chance p + (1 - p) q. Each term that is found adds the log of the ratio of the two
     chances, and each that is missing adds log(1 - p).
 
-    `asked` has the question of each answer. Only the `own` clauses are read, and `sizes` are theirs.
+    `asked` has the question of each answer. `is_read` has the clauses that count, and `sizes` are theirs.
     """
     firsts = np.searchsorted(terms.question, asked)
     starts = np.concatenate([[0], np.cumsum(np.searchsorted(terms.question, asked, "right") - firsts)])
@@ -169,7 +171,7 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
 
     term, token = _occurrences(hashes, answer, answers)
     clause = answers.clause_of(token)
-    term, clause = term[own[clause]], clause[own[clause]]
+    term, clause = term[is_read[clause]], clause[is_read[clause]]
     times = np.bincount(term, minlength=len(hashes))
 
     rate = (corpus.term_counts[_slots(hashes)] + _USUAL_ANSWERS * _USUAL_RATE[sort]) / (corpus.answers + _USUAL_ANSWERS)
@@ -180,7 +182,7 @@ def relevance(terms: Terms, asked: Indices, answers: Tokens, own: Flags, sizes: 
     evidence = np.where(times, if_found * (1 + _IF_REPEATED * (times > 1)), weight * np.log(1 - p))
     total = np.bincount(answer, weight, len(asked))
     match = np.where(total, np.bincount(answer, evidence, len(asked)) / np.sqrt(np.maximum(total, 1)), _UNKNOWN)
-    return Relevance(match, _near_clauses(answers, term, clause, if_found) & own)
+    return Relevance(match, _near_clauses(answers, term, clause, if_found) & is_read)
 
 
 def _occurrences(hashes: Hashes, answer: Indices, tokens: Tokens) -> tuple[Indices, Indices]:

@@ -32,7 +32,7 @@ class Cues(NamedTuple):
     """A row for each answer, with the strength of each of `CUES` from 0 to 1."""
     languages: Indices
     """Whose weights apply to each answer, as an index in `LANGUAGES`."""
-    own_texts: list[str]
+    without_boilerplate: list[str]
     """Each answer's text, folded and without its boilerplate."""
 
     def points(self, weights: Weights) -> Floats:
@@ -56,29 +56,29 @@ def find_cues(answers: Sequence[StoredAnswer], corpus: Corpus) -> Cues:
     return Cues(
         np.concatenate([cues.strengths for cues in found]),
         np.concatenate([cues.languages for cues in found]),
-        [text for cues in found for text in cues.own_texts],
+        [text for cues in found for text in cues.without_boilerplate],
     )
 
 
 def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     numbers: dict[tuple[str, str], int] = {}
     question = np.array([numbers.setdefault((one.question, one.description or ""), len(numbers)) for one in answers])
-    titles, descriptions = (folded([texts[side][:MOST_CHARACTERS] for texts in numbers]) for side in (0, 1))
+    titles, descriptions = (folded([pair[side][:MOST_CHARACTERS] for pair in numbers]) for side in (0, 1))
     asked = [*map(classify_question, titles, descriptions)]
     kinds, languages = np.array([(_KIND_NUMBERS[one.kind], LANGUAGES.index(one.language)) for one in asked])[question].T
     title_tokens, tokens = Tokens(titles), Tokens([answer.text for answer in answers])
-    own = corpus.own_clauses(tokens)
-    own_texts, sizes = tokens.texts(own), run_sums(tokens.clause_sizes * own, tokens.text_clauses)
-    match, near = relevance(_terms(title_tokens, titles, descriptions), question, tokens, own, sizes, corpus)
+    is_read = corpus.unrepeated_clauses(tokens)
+    texts, sizes = tokens.texts(is_read), run_sums(tokens.clause_sizes * is_read, tokens.text_clauses)
+    match, near = relevance(_terms(title_tokens, titles, descriptions), question, tokens, is_read, sizes, corpus)
 
     def asks(*names: str) -> Flags:
         return np.array([kind in names for kind in KINDS])[kinds]
 
     is_open = (match > _UNRELATED) & ~asks(*_CLOSED)
     wants_parts, in_english = is_open & ~asks(*_FACTS), is_open & (languages == LANGUAGES.index("en"))
-    phrases = _count_phrases(tokens, own)
-    series, numbered = (_count_matches(name, own_texts, wants_parts, languages) for name in ("series", "numbered"))
-    amounts = _count_matches("amounts", own_texts, is_open & asks("extent", "amount"), languages)
+    phrases = _count_phrases(tokens, is_read)
+    series, numbered = (_count_matches(name, texts, wants_parts, languages) for name in ("series", "numbered"))
+    amounts = _count_matches("amounts", texts, is_open & asks("extent", "amount"), languages)
     near_series = near_names = np.zeros(len(answers))
     if in_english.any():  # For Chinese, the fitting gave these no weight.
         near_series = _count_matches("series", tokens.texts(near), in_english, languages)
@@ -100,7 +100,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
         "numbered": is_numbered,
         "steps": is_numbered * asks("way", "trouble", "aspects", "topic"),
         "series": np.sqrt(_ramp(series / stretches, 0, 8)),
-        "short_lines": _ramp(_short_lines(tokens, own), 1, 4) * wants_parts,
+        "short_lines": _ramp(_short_lines(tokens, is_read), 1, 4) * wants_parts,
         "alternatives": _ramp(phrases["alternatives"] / stretches, 0, 2) * wants_parts,
         "additions": _ramp(phrases["additions"] / stretches, 0, 3) * wants_parts,
         "examples": _ramp(phrases["examples"] / stretches, 0, 2) * wants_parts,
@@ -117,7 +117,7 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
         "disliked": _ramp(likes, 0, -2),
         "accepted": np.array([answer.accepted for answer in answers]),
     }
-    return Cues(np.stack([strengths[name] for name in CUES], axis=1, dtype=np.float64), languages, own_texts)
+    return Cues(np.stack([strengths[name] for name in CUES], axis=1, dtype=np.float64), languages, texts)
 
 
 def _terms(tokens: Tokens, titles: list[str], descriptions: list[str]) -> Terms:
@@ -130,13 +130,13 @@ def _terms(tokens: Tokens, titles: list[str], descriptions: list[str]) -> Terms:
     return Terms.of(Tokens([f"{title}\n{more}" if unclear else title for title, more, unclear in texts]))
 
 
-def _short_lines(tokens: Tokens, own: Flags) -> Indices:
+def _short_lines(tokens: Tokens, is_read: Flags) -> Indices:
     """For each text, how many of its lines are short and end in no punctuation, as a list's members do."""
     ends = tokens.clause_starts[1:] - 1
     last_clauses = np.flatnonzero(tokens.codes[ends] == ord("\n"))
     is_short = run_sums(tokens.clause_sizes, np.concatenate([[0], last_clauses + 1])) <= _SHORT_LINE
-    has_own_words = (tokens.clause_sizes * own)[last_clauses] > 0
-    is_bare = has_own_words & (tokens.codes[ends[last_clauses] - 1] != ord("."))
+    has_words = (tokens.clause_sizes * is_read)[last_clauses] > 0
+    is_bare = has_words & (tokens.codes[ends[last_clauses] - 1] != ord("."))
     return run_sums(is_short & is_bare, np.searchsorted(last_clauses, tokens.text_clauses))
 
 

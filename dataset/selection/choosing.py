@@ -76,7 +76,7 @@ class Shortlist(NamedTuple):
 
 
 @dataclass
-class Candidates:
+class PassedAnswers:
     """About 330 bytes for each answer and none of its text, so that millions fit in memory."""
 
     facts: bytearray = field(default_factory=bytearray)
@@ -84,7 +84,7 @@ class Candidates:
     contexts: Sketches = field(default_factory=Sketches)
 
     @classmethod
-    def of(cls, passed: list[tuple[StoredAnswer, float, str]]) -> "Candidates":
+    def of(cls, passed: list[tuple[StoredAnswer, float, str]]) -> "PassedAnswers":
         """From each answer, its score, and what is compared of its text."""
         questions = [answer.question for answer, _, _ in passed]
         asked = {question: row for row, question in enumerate(dict.fromkeys(questions))}
@@ -111,7 +111,7 @@ class Candidates:
             Sketches(sketch(text for _, _, text in passed)),
         )
 
-    def extend(self, more: "Candidates") -> None:
+    def extend(self, more: "PassedAnswers") -> None:
         self.facts += more.facts
         self.questions.packed += more.questions.packed
         self.contexts.packed += more.contexts.packed
