@@ -181,7 +181,7 @@ def _regroup(
         roots = {row, *(root(holders[text]) for text in near if text in holders)}
         splits = {int(homes[one]) for one in roots}.union(*(splits_apart.get(text, ()) for text in near)) - {NO_SPLIT}
         if len(splits) <= 1:
-            holders |= dict.fromkeys(texts, row)
+            holders.update((text, row) for text in texts)
             parents |= dict.fromkeys(roots, min(roots))
             homes[min(roots)] = min(splits, default=NO_SPLIT)
         elif precedence[row] in (Precedence.PUBLISHED, Precedence.GONE):
