@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from .errors import BadRecord
@@ -30,19 +31,36 @@ def refused(source: str, place: str, error: BadRecord, value: Any = None) -> Set
     return SetAside(source, place, error.reason, str(error), content)
 
 
+def read_many(
+    source: str, entries: Iterable[Entry], read: Callable[[str, JsonObject], Iterable[Read]]
+) -> Iterator[Read | SetAside]:
+    """All that `read` makes of each object and its place. One for which it raises `BadRecord` is set aside."""
+    for entry in entries:
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        try:
+            yield from read(entry[0], as_record(entry[1]))
+        except BadRecord as error:
+            yield refused(source, entry[0], error, entry[1])
+
+
 def read_each(
     source: str, entries: Iterable[Entry], read: Callable[[JsonObject], Read]
 ) -> Iterator[tuple[str, Read] | SetAside]:
-    """What `read` makes of each object. Other values are set aside, and so is one for which it raises `BadRecord`."""
-    for entry in entries:
-        try:
-            yield entry if isinstance(entry, SetAside) else (entry[0], read(as_record(entry[1])))
-        except BadRecord as error:
-            yield refused(source, entry[0], error, entry[1])  # pyright: ignore[reportIndexIssue]
+    """`read_many` where each object gives one value, which keeps its place."""
+    return read_many(source, entries, lambda place, record: ((place, read(record)),))
 
 
 def objects_in(entries: Iterable[Entry]) -> Iterator[JsonObject]:
     return (entry[1] for entry in entries if not isinstance(entry, SetAside) and isinstance(entry[1], dict))
+
+
+@lru_cache(1024)
+def matching(names: tuple[str, ...], *wanted: str) -> tuple[str, ...]:
+    """Those of a file's own names that are wanted, in the order of `wanted`. Case and outer spaces do not count."""
+    present = {name.strip().casefold(): name for name in names}
+    return tuple(present[name] for name in dict.fromkeys(map(str.casefold, wanted)) if name in present)
 
 
 def path_steps(path: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What publishers call their splits."""
 
 import re
+from pathlib import PurePath
 from typing import Any
 
 _SPLIT_WORDS = {
@@ -16,12 +17,21 @@ def split_of(word: Any) -> str | None:
     return _SPLITS.get(word.strip().lower()) if isinstance(word, str) else None
 
 
-def splits_in(name: str) -> set[str]:
+def _splits_in(name: str) -> set[str]:
     """Those that the words of a name state, as in `test-ood` or `QuorefTrain`."""
     return set(filter(None, map(split_of, _WORD.findall(name))))
 
 
 def stated_split(field: Any) -> str | None:
     """The one split that a record's `split` field names."""
-    splits = splits_in(field) if isinstance(field, str) else set()
+    splits = _splits_in(field) if isinstance(field, str) else set()
     return splits.pop() if len(splits) == 1 else None
+
+
+def split_named(name: str) -> str | None:
+    """The split that a file's path states, as `quoref-dev.json.gz` or `test/part-1.parquet` do."""
+    path = PurePath(name)
+    if splits := _splits_in(path.name):
+        return splits.pop() if len(splits) == 1 else None
+    folder = path.parent.name.removeprefix("split=")  # As Spark and Arrow name a partition.
+    return None if folder in ("testdata", "eval") else split_of(folder)  # Projects keep all sorts in those two.

@@ -12,8 +12,9 @@ from ..core.progress import SILENT, Progress
 from ..core.recipe.importing import ImportOptions
 from ..core.recipe.release import LEAST_SPANS
 from ..core.records import Example, SetAside
+from ..core.split_names import split_named
 from ..dataset.formats import beir
-from ..dataset.formats.folders import find_splits, is_release, split_named
+from ..dataset.formats.folders import find_splits, is_release
 from ..dataset.formats.reading import read_records, read_version, reported
 from ..dataset.formats.writing import find_format, write_examples
 

@@ -12,19 +12,32 @@ from ...core.progress import SILENT, Progress
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, SetAside
 from ...core.store.annotations import PackedMarks
-from .exports import ExportReader, labels_in
+from .exports import ExportReader, Tool, labels_in
 from .marks import MarksReader, is_marks, write_marks
-from .tools import LAYOUTS, TOOL_NAMES, find_tool
+from .per_person import BRAT, DOCCANO, PRODIGY, file_annotator
+from .platforms import LABEL_STUDIO, MTURK, SAGEMAKER
 
 __all__ = ["FIELDS", "LAYOUTS", "read", "read_annotations", "recognises", "write_marks"]
 
 FIELDS = ("question", "context", "id")
 _FOR_EVERY_TOOL = ("gold", "ask", "label", "annotator", "final", "offsets", "crlf", "meta")
+_TOOLS = (BRAT, *LABEL_STUDIO, PRODIGY, *SAGEMAKER, DOCCANO, MTURK)  # brat is asked first, as its files may be empty.
+_TOOL_NAMES = "Label Studio, doccano, Prodigy, brat, MTurk or SageMaker"
+LAYOUTS = ("marks", *dict.fromkeys(tool.layout for tool in _TOOLS))
+
+
+def _find_tool(file: InputFile, layout: str | None = None) -> Tool | None:
+    """The tool whose export this is. If the user names a `layout`, it is taken at their word."""
+    tools = [tool for tool in _TOOLS if layout not in LAYOUTS or tool.layout == layout]
+    for tool in tools:
+        if tool.fits_file(file) or any(map(tool.fits_record, file.sample(200))):
+            return tool
+    return tools[0] if layout in LAYOUTS and tools else None
 
 
 def kind_of(file: InputFile, layout: str | None = None) -> str | None:
     """In words, such as `doccano's export`; None if the file holds no annotations. The user may name its `layout`."""
-    if tool := find_tool(file, layout):
+    if tool := _find_tool(file, layout):
         return tool.name
     return "marks" if layout == "marks" or any(map(is_marks, file.sample(200))) else None
 
@@ -36,7 +49,7 @@ def recognises(job: FileImport) -> bool:
 def options_for(job: FileImport) -> Iterable[str]:
     """The options that mean something for this file."""
     try:
-        tool = find_tool(job.file, job.options.as_)
+        tool = _find_tool(job.file, job.options.as_)
     except BadFile:  # Reading it will say so.
         return job.options.given()
     return (*_FOR_EVERY_TOOL, *tool.options) if tool else ("gold", "ask", "meta")
@@ -44,7 +57,7 @@ def options_for(job: FileImport) -> Iterable[str]:
 
 def may_be_uncertain(job: FileImport) -> bool:
     with suppress(BadFile):
-        tool = find_tool(job.file, job.options.as_)
+        tool = _find_tool(job.file, job.options.as_)
         return bool(tool and not job.options.annotator and tool.may_join_people(job.file))
     return False
 
@@ -54,7 +67,7 @@ def check_label(label: str, jobs: Iterable[FileImport]) -> None:
     labels: set[str] = set()
     for job in jobs:
         with suppress(BadFile):
-            tool = find_tool(job.file, job.options.as_)
+            tool = _find_tool(job.file, job.options.as_)
             labels |= labels_in(tool.tasks(replace(job, progress=SILENT)) if tool else ())
         if label in labels:
             return
@@ -66,11 +79,12 @@ def read(job: FileImport, packs: bool = True) -> Iterator[AnnotatedItem | Packed
     """Labels that are final come as examples. With `packs`, plain marks come in the store's form, which is quicker."""
     file, options = job.file, job.options
     job.layout.kind = kind_of(file, options.as_) or ""
-    if tool := find_tool(file, options.as_):
+    if tool := _find_tool(file, options.as_):
         job = replace(job, options=options.over(tool.defaults))
-        return ExportReader(job).read(list(tool.tasks(job)))
+        owner = file_annotator(file, options.annotator) if options.annotator in ("file", "folder") else None
+        return ExportReader(job, owner).read(list(tool.tasks(job)))
     if not job.layout.kind:
-        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of {TOOL_NAMES}.")
+        raise BadFile(f"{file.name}: no annotations are in it. Give marks, or an export of {_TOOL_NAMES}.")
     if options.gold:
         raise BadFile(f"{file.name} holds annotators' marks, and gold needs final spans. Import it without --gold.")
     return MarksReader(job, packs and not job.preview).read()

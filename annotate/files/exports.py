@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core import fields
 from ...core.errors import BadFile, BadRecord
 from ...core.fields import Entry, JsonObject, read_each, refused
 from ...core.file_import import FileImport
+from ...core.files import InputFile
 from ...core.offsets import Claim, place_spans
 from ...core.records import AnnotatedItem, Annotation, Example, Item, SetAside, item_id
 from ...core.split_names import stated_split
 from .submissions import Submission, sift
-from .tools.tool import file_annotator
 
 _REMEDIES = {
     "cross_edited": "someone other than its author saved it last; to count it as the author's, give --keep-edited",
@@ -27,6 +27,25 @@ _TASKS_TRIED = 200
 _PATH = re.compile(r"\s*(?:(?:https?|s3|gs|azure-blob|file)://|/data/(?:upload|local-files)|/storage-data/)\S*\s*")
 
 Read = AnnotatedItem | Example | SetAside
+
+
+class Tool(NamedTuple):
+    """One kind of export."""
+
+    name: str
+    layout: str
+    """Its name for `--as`."""
+    tasks: Callable[[FileImport], Iterable[Entry]]
+    """The file's tasks in the layout of Label Studio's full export, so that one reader checks them all."""
+    fits_record: Callable[[JsonObject], bool] = lambda record: False
+    """Whether one of a JSON file's first records shows it to be this tool's."""
+    fits_file: Callable[[InputFile], object] = lambda file: False
+    defaults: Mapping[str, Any] = {}
+    """The options that hold unless the user says otherwise."""
+    options: tuple[str, ...] = ()
+    """Those that mean something for this tool only."""
+    may_join_people: Callable[[InputFile], bool] = lambda file: False
+    """Whether `tasks` may have to ask who is one person."""
 
 
 class _Task(NamedTuple):
@@ -68,10 +87,9 @@ def labels_in(entries: Iterable[Entry]) -> set[str]:
 class ExportReader:
     """Reads one file's tasks under one set of options, and warns once of what it passed over."""
 
-    def __init__(self, job: FileImport) -> None:
-        self.job, self.source, self.options = job, job.file.name, job.options
-        unit = job.options.annotator
-        self.owner = file_annotator(job.file, unit) if unit in ("file", "folder") else None
+    def __init__(self, job: FileImport, owner: str | None) -> None:
+        """An `owner` has made every annotation in the file."""
+        self.job, self.source, self.options, self.owner = job, job.file.name, job.options, owner
         self.final = bool(job.options.final)
         self.other_texts: set[str] = set()
         self.labels: set[str] = set()
@@ -169,7 +187,8 @@ class ExportReader:
             entry["result"] = [result | {"value": value | {"labels": []}} for result, value in kept]
         if self.owner:
             entry["completed_by"] = self.owner
-        if self.owner or self.options.keep_edited or submission.is_unchanged_by_others:
+        # Whoever accepts it in review, or imports it, saves it without an edit.
+        if self.owner or self.options.keep_edited or entry.get("last_action") in ("accepted", "imported"):
             entry["updated_by"] = None
         if self.options.rejected == "keep" and entry.get("last_action") == "rejected":
             entry |= {"last_action": None, "updated_by": None}
@@ -197,14 +216,13 @@ class ExportReader:
 def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
     """Which of a project's own fields hold the context, the question and the id."""
     source, mapping = job.file.name, job.mapping
-    present = {name.strip().casefold(): name for task in tasks for name in task.data}
-    listed = f"its fields are {', '.join(present.values()):.200}"
+    present = tuple(dict.fromkeys(name for task in tasks for name in task.data))
+    listed = f"its fields are {', '.join(present):.200}"
 
-    def find(field: str, *usual: str) -> list[str]:
+    def find(field: str, *usual: str) -> tuple[str, ...]:
         given = mapping.get(field, "").casefold()
         wanted = [given, given.removeprefix("input.")] if given else usual  # MTurk's columns begin so.
-        found = [present[name] for name in dict.fromkeys(wanted) if name in present]
-        if given and not found and (field, given) != ("question", "label"):
+        if not (found := fields.matching(present, *wanted)) and given and (field, given) != ("question", "label"):
             raise BadFile(f"{source}: no field is called {mapping[field]!r}; {listed}. Correct --map {field}=.")
         return found
 
@@ -223,7 +241,7 @@ def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
     return _FieldNames(context, next(iter(questions), ""), next(iter(ids), ""))
 
 
-def _marked_field(job: FileImport, names: list[str], tasks: list[_Task]) -> str:
+def _marked_field(job: FileImport, names: tuple[str, ...], tasks: list[_Task]) -> str:
     """A screen may show a passage and ask for spans in one of its sentences. The spans tell which was marked."""
     fits = {name: sum(task.fitting_edges(name) for task in tasks) for name in names}
     best, second = sorted(names, key=lambda name: -fits[name])[:2]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core import fields
 from ...core.errors import BadRecord
-from ...core.fields import read_each, refused
+from ...core.fields import read_many, refused
 from ...core.file_import import FileImport
 from ...core.offsets import Claim, place_marks
 from ...core.output import to_json, writing
@@ -40,14 +40,13 @@ class MarksReader:
         self.dropped_quotes: list[str] = []
 
     def read(self) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
-        for entry in read_each(self.file.name, self.file.entries(), lambda record: list(self._item(record))):
-            yield from [entry] if isinstance(entry, SetAside) else entry[1]
+        yield from read_many(self.file.name, self.file.entries(), self._item)
         if dropped := self.dropped_quotes:
             self.job.warn(
                 f"dropped quotes that are not in their context ({len(dropped):,}), such as {dropped[0]!r:.60}."
             )
 
-    def _item(self, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
+    def _item(self, place: str, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
         id_name, question_name, context_name = self.names
         question = self.options.ask or fields.filled_text(question_name, record.get(question_name))
         context = fields.filled_text(context_name, record.get(context_name))

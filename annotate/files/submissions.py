@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import BadRecord
-from ...core.fields import as_moment, as_objects, as_seconds
+from ...core.fields import JsonObject, as_moment, as_objects, as_seconds
 from ...core.offsets import Claim, place_marks
 from ...core.records import Annotation, SetAside
 from ...core.text import comparable
@@ -24,13 +24,9 @@ def as_flag(choice: Any) -> str | None:
     return _FLAGS.get(comparable(choice)) if isinstance(choice, str) and len(choice) < 30 else None
 
 
-def user_name(user: Any) -> str | None:
-    """A user's address where the export gives it, and otherwise `user-ID`."""
-    if isinstance(user, dict):
-        user = user.get("email") or user.get("id")
-    if type(user) is int:
-        return f"user-{user}"
-    return user if isinstance(user, str) and user else None
+def region(start: Any, end: Any, label: Any, text: Any = None) -> JsonObject:
+    """A span, as one of a submission's results."""
+    return {"value": {"start": start, "end": end, "text": text, "labels": [] if label is None else [str(label)]}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +37,10 @@ class Submission:
 
     @property
     def author(self) -> str | None:
-        return user_name(self.entry.get("completed_by"))
+        """Their address where the export gives it, and otherwise `user-ID`."""
+        user = self.entry.get("completed_by")
+        user = user.get("email") or user.get("id") if isinstance(user, dict) else user
+        return f"user-{user}" if type(user) is int else user if isinstance(user, str) and user else None
 
     def account(self, role: str = "completed_by") -> Any:
         """The server's id for its author, or for whoever has this other role."""
@@ -89,17 +88,6 @@ class Submission:
     def is_ground_truth(self) -> bool:
         return bool(self.entry.get("ground_truth"))
 
-    @property
-    def is_unchanged_by_others(self) -> bool:
-        """Whether whoever saved it last only accepted it in review, or imported it."""
-        return self.entry.get("last_action") in ("accepted", "imported")
-
-    @property
-    def rates_given_spans(self) -> bool:
-        on_spans = [result for result in self.results if "start" in result["value"]]
-        given = all(result.get("origin") == "prediction" or result.get("readonly") for result in on_spans)
-        return (given or not self.regions) and any("rating" in result["value"] for result in on_spans)
-
     def fitting_edges(self, text: object) -> int:
         """The spans' edges that lie in the text and cut no word, where the span's own text, if any, agrees."""
         if not isinstance(text, str):
@@ -131,7 +119,9 @@ class Submission:
         if self.is_skip:
             raise BadRecord("spans_on_skip", "it was skipped but holds spans; have the item annotated again")
         author = self.check_authorship()
-        if self.rates_given_spans:
+        on_spans = [result for result in self.results if "start" in result["value"]]
+        were_given = all(result.get("origin") == "prediction" or result.get("readonly") for result in on_spans)
+        if (were_given or not regions) and any("rating" in result["value"] for result in on_spans):
             raise BadRecord("ratings", "it rates spans that were given to it; export a project that marks spans")
         if not regions and flags <= {None} and self.results:
             raise BadRecord("not_spans", "it holds neither spans nor a flag; export a project that marks spans")

@@ -1,4 +1,4 @@
-"""The ways in which datasets write an answer: as spans, with alternatives, as separate offsets, or as BIO tags."""
+"""The ways in which datasets write an answer: as spans, with alternatives, or as texts beside their offsets."""
 
 import re
 from collections import Counter
@@ -15,8 +15,6 @@ _TEXT_KEYS = ("spans", "answers", "answer_texts", "answer_text", "answer")
 _PLACES_KEY = re.compile(r"answers?_?(?:indices|starts?|offsets?|positions?|start_char)|start_char|char_start", re.I)
 _OFFSET_NAME = re.compile(r"(?!.*(?:token|word|document_start)).*(?:start|begin|offset|indices|起始|开始)", re.I)
 _PLACE = re.compile(r"\s*[(\[]?\s*(-?\d{1,15})(?:\.0)?\s*(?:[,:]\s*(\d{1,15})\s*[)\]]?\s*)?")
-_TAG = re.compile(r"\s*([BIO])(?:[-_].*)?\s*", re.IGNORECASE)
-_RUN = re.compile("[BI]I*")
 _CONTEXT_KEYS = ("passage", "paragraph", "document", "story", "article", "text", "content", "上下文", "段落", "原文")
 
 
@@ -115,24 +113,3 @@ def _with_offsets(record: JsonObject, places_key: str) -> JsonObject:
     starts = [one[1] if one else place or None for one, place in zip(found, places, strict=True)]
     others = {name: value for name, value in record.items() if name not in (key, places_key)}
     return others | {"answers": {"text": texts, "answer_start": starts}}
-
-
-def tagged_runs(tags: Any, length: int) -> list[tuple[int, int]]:
-    """The half-open runs that the tags mark. An I after an O starts one, as in MultiSpanQA's scorer."""
-    if len(fields.as_list("label", tags)) != length:
-        raise BadRecord("wrong_tags", f"'label' has {len(tags)} tags where the context needs {length}; give one each")
-    letters = "".join([tag if tag in ("O", "I", "B") else _letter(tag) for tag in tags])
-    return [run.span() for run in _RUN.finditer(letters)]
-
-
-def _letter(tag: Any) -> str:
-    if isinstance(tag, str) and (match := _TAG.fullmatch(tag)):
-        return match[1].upper()
-    raise BadRecord("wrong_tags", f"'label' holds the tag {tag!r:.20}; use B, I and O")
-
-
-def tags_of(runs: Iterable[tuple[int, int]], length: int) -> list[str]:
-    tags = ["O"] * length
-    for start, end in runs:
-        tags[start:end] = "B" + "I" * (end - start - 1)
-    return tags

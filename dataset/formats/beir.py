@@ -8,7 +8,7 @@ from typing import Any
 from ...core.output import writing
 from ...core.records import Example
 from ..documents.store import Passage, passage_id, question_id
-from .json_files import write_lines
+from .writing import write_lines
 
 CORPUS, QUERIES = "corpus.jsonl", "queries.jsonl"
 

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from ...core.errors import BadFile
 from ...core.files import InputFile, expand
-from ...core.split_names import split_of, splits_in
 from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
 from .reading import recognises
 
@@ -18,15 +17,6 @@ _IN_ORDER = tuple(re.compile(name, re.IGNORECASE) for name in ("train", "val|dev
 
 def is_release(path: Path) -> bool:
     return (path / MANIFEST_FILE).is_file()
-
-
-def split_named(name: str) -> str | None:
-    """The split that a file's path states, as `quoref-dev.json.gz` or `test/part-1.parquet` do."""
-    path = PurePath(name)
-    if splits := splits_in(path.name):
-        return splits.pop() if len(splits) == 1 else None
-    folder = path.parent.name.removeprefix("split=")  # As Spark and Arrow name a partition.
-    return None if folder in ("testdata", "eval") else split_of(folder)  # Projects keep all sorts in those two.
 
 
 def locate(path: Path, workspace: Path) -> Path:

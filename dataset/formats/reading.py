@@ -9,7 +9,17 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord, Uncertain
-from ...core.fields import JsonObject, as_record, as_rows, literal, objects_in, path_steps, read_each, refused
+from ...core.fields import (
+    JsonObject,
+    as_rows,
+    literal,
+    matching,
+    objects_in,
+    path_steps,
+    read_each,
+    read_many,
+    refused,
+)
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
 from ...core.files.tables import is_table, named_rows
@@ -17,7 +27,7 @@ from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
 from ...core.split_names import split_of
-from . import clean, multispanqa, own, squad, squad_variants
+from . import own, squad, tagged
 from .answers import alternatives, repeat_or_overlap, with_usual_keys
 
 FIELDS = ("id", "question", "context", "spans", "answers", "url", "site", "subject", "description", "answer_type")
@@ -27,8 +37,8 @@ FIELDS += ("author", "author_url", "licence", "document", "document_start", "spl
 _SHOWN_REPAIRS, _SAMPLE = 5, 200
 _LARGEST_TRIED_WORKBOOK = 1 << 19
 _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Haystack, as JSON, JSON Lines or Parquet"
-_LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *clean.SPAN_KEYS})
-_KNOWN_KEYS = own.KEYS | clean.KEYS | multispanqa.KEYS - {"type"} | squad.KEYS | squad_variants.KEYS
+_LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *tagged.CLEAN_SPAN_KEYS})
+_KNOWN_KEYS = own.KEYS | tagged.CLEAN_KEYS | tagged.MULTISPANQA_KEYS - {"type"} | squad.KEYS | squad.VARIANT_KEYS
 _KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
 _OF_EVERY_RECORD = ("origin", "question_origin", "split")
 """What a file may state once, beside its `data`."""
@@ -36,8 +46,8 @@ _LABEL_NAME = re.compile("answer|response|repl|output|target|span|回答|答案"
 _VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
 _DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
     "spanmill": own.decode,
-    "clean": clean.decode,
-    "multispanqa": multispanqa.decode,
+    "clean": tagged.decode_clean,
+    "multispanqa": tagged.decode_multispanqa,
     "squad": squad.decode,
 }
 
@@ -129,13 +139,12 @@ def read_records(
             yield entry
             continue
         place, record = entry
-        repairs: list[Repair] = []
+        given, repairs = record, list[Repair]()
         try:
-            read = record = as_record(record)
             if are_alternatives and isinstance(listed := literal(record.get("answers")), list | dict):
                 members = as_rows("answers", listed)
-                read = record | {"answers": [one if isinstance(one, list) else [one] for one in members]}
-            yield ReadExample(place, record, _DECODERS[_layout(record)](read, repairs), repairs)
+                given = record | {"answers": [one if isinstance(one, list) else [one] for one in members]}
+            yield ReadExample(place, record, _DECODERS[_layout(record)](given, repairs), repairs)
         except BadRecord as error:
             yield _set_aside(file, place, record, error)
 
@@ -191,51 +200,47 @@ def _layout(record: JsonObject) -> str:
         return "spanmill"
     if "answers" in record or "is_impossible" in record:
         return "squad"
-    if "query" in record or isinstance(record.get("label"), list) or any(key in record for key in clean.SPAN_KEYS):
+    if (
+        "query" in record
+        or isinstance(record.get("label"), list)
+        or any(key in record for key in tagged.CLEAN_SPAN_KEYS)
+    ):
         return "clean"
     return "spanmill"
 
 
 def _entries(file: InputFile, mapping: Mapping[str, str] | None) -> Iterator[Entry]:
     """Each question as one flat record, under the usual keys."""
-    for entry in _questions(file, mapping or {}):
-        if isinstance(entry, SetAside) or not isinstance(entry[1], dict):
-            yield entry
-            continue
-        place, record = entry
+
+    def usual(record: JsonObject) -> JsonObject:
         if "document_id" in record and type(record.get("id")) is int and _shares_ids(file):
             record = record | {"id": f"{record['document_id']}-{record['id']}"}
         record = _mapped(record, mapping) if mapping else record
-        yield place, record if record.keys() <= _KNOWN_KEYS and "context" in record else with_usual_keys(record)
+        return record if record.keys() <= _KNOWN_KEYS and "context" in record else with_usual_keys(record)
+
+    return read_each(file.name, _questions(file, mapping or {}), usual)
 
 
 def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
-    entries = file.entries() if file.is_parquet or file.is_json else squad_variants.span_rows(file, mapping)
+    entries = file.entries() if file.is_parquet or file.is_json else squad.span_rows(file, mapping)
     if entries is None:
         rows = named_rows(file) if is_table(file) else ()
         entries = read_each(file.name, rows, lambda row: {key: cell or None for key, cell in row.items()})
     stated = {key: value for key, value in file.beside_records().items() if key in _OF_EVERY_RECORD}
-    for entry in entries:
-        if isinstance(entry, SetAside) or not isinstance(entry[1], dict):
-            yield entry
-            continue
-        place, record = entry
-        if splits := _lists_by_split(record):
-            for split, members in splits.items():
-                for number, member in enumerate(members, 1):
+
+    def flat(place: str, record: JsonObject) -> Iterator[Entry]:
+        is_example = "context" in record or "question" in record
+        if splits := [] if is_example else [key for key in record if isinstance(record[key], list) and split_of(key)]:
+            for split in splits:  # As in {"train": […], "test": […]}.
+                for number, member in enumerate(record[split], 1):
                     in_split = {"split": split} | member if isinstance(member, dict) else member
                     yield from squad.flatten(f"{split}, record {number}", in_split, _KNOWN_KEYS)
-        elif paragraphs := squad_variants.from_drop(record):
+        elif paragraphs := squad.from_drop(record):
             yield from squad.flatten(place, {"paragraphs": paragraphs}, _KNOWN_KEYS)
         elif record.keys() != {"header"}:  # MRQA's first line
             yield from squad.flatten(place, stated | record if stated else record, _KNOWN_KEYS)
 
-
-def _lists_by_split(record: JsonObject) -> dict[str, list[Any]]:
-    """Those of a file such as `{"train": […], "test": […]}`."""
-    if "context" in record or "question" in record:
-        return {}
-    return {key: value for key, value in record.items() if isinstance(value, list) and split_of(key)}
+    return read_many(file.name, entries, flat)
 
 
 @lru_cache(1)
@@ -246,15 +251,17 @@ def _shares_ids(file: InputFile) -> bool:
 
 
 def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
-    keys = {re.sub(r"^(?:article|paragraph)\.", "", key.strip().lower()): key for key in record}
+    def keys_for(name: str) -> tuple[str, ...]:
+        return matching(tuple(record), name, f"paragraph.{name}", f"article.{name}")
+
     rest, found = dict(record), {}
     for field, name in mapping.items():
         first, *steps = path_steps(name)
-        if name.lower() in keys:
-            found[field] = record[keys[name.lower()]]
-            rest.pop(keys[name.lower()], None)
-        elif first.lower() in keys:
-            value = _picked(record[keys[first.lower()]], steps)
+        if keys := keys_for(name):
+            found[field] = record[keys[0]]
+            rest.pop(keys[0], None)
+        elif keys := keys_for(first):
+            value = _picked(record[keys[0]], steps)
             is_one = isinstance(value, list) and len(value) == 1 and field not in ("spans", "answers")
             found[field] = value[0] if is_one else value
     displaced = {f"original_{field}": rest.pop(field) for field in found if field in rest}
@@ -325,7 +332,7 @@ def _require_labels(file: InputFile, mapping: Mapping[str, str] | None) -> None:
         )
 
 
-def _set_aside(file: InputFile, place: str, record: Any, error: BadRecord) -> SetAside:
-    if isinstance(record, dict) and isinstance(record.get("id"), str | int):
+def _set_aside(file: InputFile, place: str, record: JsonObject, error: BadRecord) -> SetAside:
+    if isinstance(record.get("id"), str | int):
         place += f" (id {record['id']!s:.60})"
     return refused(file.name, place, error, record)

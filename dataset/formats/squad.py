@@ -1,25 +1,37 @@
-"""SQuAD's layout, as Quoref and DROP use it: `answers` lists the spans of one answer.
+"""SQuAD's layout, and the same under other names: MRQA, CMRC 2018, DROP, and Haystack's, with a record for each span.
 
-What a file has beside the usual keys is kept in `meta`, and written back where it stood. A key of an article or a
-paragraph is called `article.NAME` or `paragraph.NAME` there, unless it stands at its usual level.
+`answers` lists the spans of one answer, as in Quoref. What a file has beside the usual keys is kept in `meta`, and
+written back where it stood. A key of an article or a paragraph is called `article.NAME` or `paragraph.NAME` there,
+unless it stands at its usual level.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from typing import Any
 
 from ...core import fields
 from ...core.errors import BadRecord
 from ...core.fields import JsonObject
+from ...core.files import Entry, InputFile
+from ...core.files.delimited import find_header
+from ...core.files.tables import named_rows
 from ...core.offsets import Repair, place_spans
-from ...core.records import Example
-from . import own, squad_variants
+from ...core.records import Example, SetAside
+from . import own
 from .answers import alternatives, with_stated_offsets
 
+_CMRC_NAMES = {"context_text": "context", "query_text": "question", "query_id": "id"}
+VARIANT_KEYS = frozenset({*_CMRC_NAMES, "detected_answers", "document_id", "qid"})
+_MRQA_DERIVED = ("detected_answers", "context_tokens", "question_tokens", "qid")
+_TEXTS = ("text", "answer_text", "answer")
+_STARTS = ("answer_start", "start", "start_char")
+_CONTEXTS = ("context", "passage", "paragraph")
+_OF_A_SPAN = (*_TEXTS, *_STARTS, "answer_end", "end", "end_char", "answer_id", "answer_category", "label")
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
 _LEVELS = (("data", "record", ""), ("paragraphs", "paragraph", "article"), ("qas", "question", "paragraph"))
 _USUAL = {"article": ("title",), "paragraph": ("context_id", "document_id")}
-_STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *squad_variants.KEYS})
+_STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *VARIANT_KEYS})
 
 
 def articles(examples: Iterable[Example], *, states_possible: bool = True) -> Iterator[JsonObject]:
@@ -67,14 +79,14 @@ def flatten(
         record = {plain if (plain := key.strip().lower()) in known else key: one for key, one in record.items()}
     for below, (key, noun, level) in enumerate(_LEVELS[depth:], depth + 1):
         if isinstance(record.get(key), list):
-            record = squad_variants.as_squad(record)
+            record = _as_squad(record)
             # Of what stands beside `data`, only an origin or the like is about each example.
             names = [name for name in record if name != key and (level or (name in own.KEYS and name != "id"))]
             around = (above or {}) | {_name(name, level, known): record[name] for name in names if name != "version"}
             for number, member in enumerate(record[key], 1):
                 yield from flatten(f"{place}, {noun} {number}", member, known, below, around)
             return
-    yield place, squad_variants.as_squad(above | record if above else record)
+    yield place, _as_squad(above | record if above else record)
 
 
 def _name(key: str, level: str, known: frozenset[str]) -> str:
@@ -95,3 +107,100 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
     # A question that is possible and has no answers is one whose answers are withheld.
     labelled = bool(claims) or (answers is not None if impossible is None else impossible)
     return own.example_of(record, KEYS, question, context, spans, labelled, others)
+
+
+def _as_squad(record: JsonObject) -> JsonObject:
+    """The record under SQuAD's names, whichever variant it is in."""
+    if "query_text" in record and isinstance(record.get("answers"), list):
+        record = record | {"answers": record["answers"][:1]}  # CMRC lists alternatives.
+    if "query_text" in record or ("context_text" in record and "qas" in record):
+        record = {_CMRC_NAMES.get(name, name): value for name, value in record.items()}
+    if "detected_answers" in record:
+        return _from_mrqa(record)
+    return _from_haystack(record) if "document_id" in record and isinstance(record.get("qas"), list) else record
+
+
+def from_drop(record: JsonObject) -> list[JsonObject]:
+    """The paragraphs of DROP's one object, which has each passage under its id. Any other record gives none."""
+    if not all(isinstance(one, dict) and "passage" in one and "qa_pairs" in one for one in record.values()):
+        return []
+    return [
+        {"context": one["passage"], "context_id": name, "url": one.get("wiki_url")}
+        | {"qas": [_drop_question(pair) for pair in pairs] if isinstance(pairs := one["qa_pairs"], list) else [pairs]}
+        for name, one in record.items()
+    ]
+
+
+def _drop_question(pair: Any) -> Any:
+    """An answer that is a number or a date is worked out, and no span, so that question has no label."""
+    match pair:
+        case {"answer": {"spans": [_, *_] as spans}, **rest}:
+            return {"id": rest.pop("query_id", None), **rest, "answers": spans}
+        case {**rest}:
+            return {"id": rest.pop("query_id", None), **rest, "answers": None}
+    return pair
+
+
+def _from_mrqa(record: JsonObject) -> JsonObject:
+    """Its ends are inclusive, and the first place of the first alternative is the answer."""
+    match record["detected_answers"]:
+        case (
+            [{"char_spans": [[int(start), int(end)], *_]}, *_]
+            | {"char_spans": [{"start": [int(start), *_], "end": [int(end), *_]}, *_]}  # As `datasets` saves it.
+        ) if isinstance(record.get("context"), str) and 0 <= start <= end < len(record["context"]):
+            answers = [{"answer_start": start, "text": record["context"][start : end + 1]}]
+        case other:
+            answers = str(other) if other else None
+    plain = {name: value for name, value in record.items() if name not in _MRQA_DERIVED}
+    return plain | {"id": record.get("qid") or record.get("id"), "answers": answers}
+
+
+def _from_haystack(record: JsonObject) -> JsonObject:
+    """A paragraph with the entries of each question joined."""
+    joined: dict[str, Any] = {}
+    for number, entry in enumerate(record["qas"]):
+        sound = isinstance(entry, dict) and isinstance(entry.get("answers"), list)
+        key = json.dumps([entry.get("id"), entry.get("question")], default=str) if sound else str(number)
+        if (first := joined.setdefault(key, entry)) is not entry:
+            answers = first["answers"] + entry["answers"]
+            joined[key] = first | {"answers": answers, "is_impossible": not answers}
+    return record | {"qas": list(joined.values())}
+
+
+def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | None:
+    """The questions of a table that has a span on each row, with its offset. None if the file is no such table."""
+    named = {field: name.lower() for field, name in mapping.items()}
+    choices = (
+        [named.get("question", "question")],
+        [named["context"]] if "context" in named else _CONTEXTS,
+        [given] if (given := named.get("spans") or named.get("answers")) else _TEXTS,
+        _STARTS,
+    )
+
+    def fits(names: set[str]) -> bool:
+        return not any(map(names.isdisjoint, choices))
+
+    rows = named_rows(file, fits)
+    if file.is_workbook:
+        first = next(rows, None)
+        return _joined(chain([first], rows), choices) if isinstance(first, tuple) and fits(set(first[1])) else None
+    return _joined(rows, choices) if find_header(file, fits) else None
+
+
+def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator[Entry]:
+    """The rows of each question and context, as one of SQuAD's questions."""
+    questions: dict[tuple[str, str], tuple[str, JsonObject]] = {}
+    for entry in rows:
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        place, row = entry
+        question, context, text, start = (row.pop(next(filter(row.__contains__, names), ""), "") for names in choices)
+        ids = [row.get(name, "").strip() for name in ("document_id", "question_id")]
+        record = {"id": "-".join(ids) if all(ids) else None, "question": question, "context": context}
+        record |= {name: cell for name, cell in row.items() if name not in _OF_A_SPAN and name not in record}
+        _, record = questions.setdefault((question, context), (place, record | {"answers": []}))
+        # A row with a start has an answer, so its empty text must not pass for "no answer".
+        text = text or (None if start.strip() not in ("", "-1") else "")
+        record["answers"].append({"text": text, "answer_start": start or None, "label": row.get("label") or None})
+    yield from questions.values()

@@ -1,22 +1,28 @@
 """Examples to a file in any format, with a count of what that format cannot hold."""
 
+import gzip
+import io
+import json
 import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from ...core.errors import BadRecord, SpanmillError
 from ...core.executor import batched
 from ...core.fields import JsonObject
-from ...core.output import replacing, to_json
+from ...core.output import replacing, to_json, writing
 from ...core.prompt import Prompt, answering, asking
 from ...core.records import Example
 from ...core.text import sentences
-from . import clean, multispanqa, own, squad
-from .json_files import write_document, write_lines
+from . import own, squad, tagged
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 Write = Callable[[Iterable[Example], Path, str], None]
 """Takes the examples, the file and the dataset's version."""
@@ -31,6 +37,40 @@ class Format:
     trims_spans: bool = False
     has_offsets: bool = True
     """A format without them is only written, never read."""
+
+
+def _write_document(records: Iterable[JsonObject], path: Path, version: str | float | None) -> None:
+    """With one record on each line, so that files can be compared line by line."""
+    with _output(path) as file:
+        file.write('{"data": [' if version is None else f'{{"version": {_encode(version)}, "data": [')
+        separator = "\n"
+        for record in records:
+            file.write(separator + _encode(record))
+            separator = ",\n"
+        file.write("\n]}\n")
+
+
+def write_lines(records: Iterable[JsonObject], path: Path) -> None:
+    with _output(path) as file:
+        file.writelines(_encode(record) + "\n" for record in records)
+
+
+@contextmanager
+def _output(path: Path) -> Iterator[IO[str]]:
+    if path.suffix.lower() != ".gz":
+        with writing(path) as file:
+            yield file
+        return
+    with (
+        replacing(path) as scratch,
+        scratch.open("wb") as raw,
+        io.TextIOWrapper(gzip.GzipFile("", "wb", 6, raw, mtime=0), "utf-8", "backslashreplace", "") as file,
+    ):
+        yield file
+
+
+def _document(records: Callable[[Iterable[Example]], Iterable[JsonObject]]) -> Write:
+    return lambda examples, path, version: _write_document(records(examples), path, version)
 
 
 def _lines(encode: Callable[[Example], JsonObject]) -> Write:
@@ -58,11 +98,11 @@ def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> Non
 def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) -> None:
     """Its version is a number, where that loses no digit."""
     numeric = re.fullmatch(r"\d+\.\d+", version) and str(float(version)) == version
-    write_document(map(multispanqa.encode, examples), path, float(version) if numeric else version)
+    _write_document(map(tagged.encode_multispanqa, examples), path, float(version) if numeric else version)
 
 
-def _write_squad(examples: Iterable[Example], path: Path, version: str, *, states_possible: bool = True) -> None:
-    write_document(squad.articles(examples, states_possible=states_possible), path, version)
+def _write_clean(examples: Iterable[Example], path: Path, version: str) -> None:
+    _write_document(map(tagged.encode_clean, examples), path, None)
 
 
 def _messages(example: Example) -> JsonObject:
@@ -91,13 +131,13 @@ def _with_sentences(example: Example) -> JsonObject:
 
 _IN_SQUAD = (*own.ALWAYS_HELD, "url", "labels")
 FORMATS = {
-    "spanmill": Format(".json", lambda rows, path, version: write_document(map(own.encode, rows), path, version)),
+    "spanmill": Format(".json", _document(partial(map, own.encode))),
     "jsonl": Format(".jsonl", _lines(own.encode)),
     "parquet": Format(".parquet", _write_parquet),
-    "clean": Format(".json", lambda rows, to, _: write_document(map(clean.encode, rows), to, None), own.ALWAYS_HELD),
+    "clean": Format(".json", _write_clean, own.ALWAYS_HELD),
     "multispanqa": Format(".json", _write_multispanqa, (*own.ALWAYS_HELD, "answer_type", "structure"), True),
-    "squad": Format(".json", _write_squad, _IN_SQUAD),
-    "squad1": Format(".json", partial(_write_squad, states_possible=False), _IN_SQUAD),
+    "squad": Format(".json", _document(squad.articles), _IN_SQUAD),
+    "squad1": Format(".json", _document(partial(squad.articles, states_possible=False)), _IN_SQUAD),
     "listreader": Format(".jsonl", _lines(_with_sentences)),
     "chat": Format(".jsonl", _lines(_messages), ("description",), has_offsets=False),
 }

@@ -13,7 +13,7 @@ from ...core.records import Example
 from ...core.store.imports import original_files
 from ...core.workspace import Workspace
 from ..formats import FORMATS, write_examples
-from ..formats.json_files import write_lines
+from ..formats.writing import write_lines
 from ..manifest import CORRECTIONS_FILE, ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER, checksum
 from .changes import Changes
 from .corrections import published_corrections

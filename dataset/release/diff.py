@@ -14,10 +14,11 @@ from ...core.output import to_json, writing
 from ...core.privacy import public, public_id, public_quote
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
+from ...core.split_names import split_named
 from ...core.spreadsheet import write_csv
-from ..formats.folders import find_splits, is_release, split_named
-from ..formats.json_files import write_lines
+from ..formats.folders import find_splits, is_release
 from ..formats.reading import read_records
+from ..formats.writing import write_lines
 from ..manifest import CORRECTIONS_FILE, read_manifest
 from .card.markdown import escape
 from .notes import CAUSES, left_out_because

@@ -17,7 +17,7 @@ from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..documents.store import Passage, document_count, find_document, question_count, question_id, stored_passages
 from ..formats import beir
-from ..formats.json_files import write_lines
+from ..formats.writing import write_lines
 from ..retrieval.pairing import UNANSWERED, question_outcomes
 
 SUPPLEMENT_FORMATS = ("beir",)

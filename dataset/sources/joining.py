@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.errors import BadFile, BadRecord, SpanmillError
-from ...core.fields import JsonObject, json_data, read_each, refused
+from ...core.fields import JsonObject, json_data, matching, read_each, refused
 from ...core.files import InputFile, SpooledRecords, input_files
 from ...core.files.tables import named_rows
 from ...core.records import SetAside
@@ -85,7 +85,7 @@ def _with_keys(file: InputFile, key: str) -> Iterator[tuple[str, tuple[JsonObjec
 
     def with_key(record: JsonObject) -> tuple[JsonObject, str, str | None]:
         nonlocal has_key
-        name = key if key in record else next((own for own in record if own.lower() == key.lower()), "")
+        name = key if key in record else next(iter(matching(tuple(record), key)), "")
         if not (has_key := has_key or bool(name)):
             raise BadFile(f"{file.name}: no column is called '{key}'. Give --on one of: {', '.join(record):.300}.")
         value = json_data(record.get(name))

@@ -13,7 +13,7 @@ from ...core.fields import (
     as_record,
     as_text,
     path_steps,
-    read_each,
+    read_many,
     refused,
     side_by_side,
     wrong_type,
@@ -53,18 +53,16 @@ class ObjectReader:
         return self.read(json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
 
     def read(self, values: Iterable[Entry], cells: CellReader) -> Iterator[Parsed | SetAside]:
-        source = cells.names.source
-        for entry in read_each(source, values, lambda value: (value, self._objects(value, cells))):
-            if isinstance(entry, SetAside):
-                yield entry
-                continue
-            place, (value, found) = entry
-            for number, record in enumerate(found, 1):
+        def read(place: str, record: JsonObject) -> Iterator[Parsed | SetAside]:
+            for number, one in enumerate(found := self._objects(record, cells), 1):
                 try:
-                    yield _parsed(as_record(record), cells)
+                    yield _parsed(as_record(one), cells)
                 except BadRecord as error:
-                    within, content = (f", member {number}", record) if len(found) > 1 else ("", value)
-                    yield refused(source, place + within, error, content)
+                    if len(found) == 1:
+                        raise
+                    yield refused(cells.names.source, f"{place}, member {number}", error, one)
+
+        return read_many(cells.names.source, values, read)
 
     def check(self, sample: list[JsonObject], cells: CellReader, layout: Layout) -> None:
         """Stop unless the first records hold threads for certain, and note how their fields are read."""

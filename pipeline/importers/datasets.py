@@ -7,10 +7,10 @@ from itertools import tee
 from ...core.errors import Uncertain
 from ...core.file_import import FileImport
 from ...core.records import SetAside
+from ...core.split_names import split_named
 from ...core.store.imports import RepairedExample
 from ...core.store.intake import Record
 from ...dataset.formats import reading
-from ...dataset.formats.folders import split_named
 from ...dataset.formats.own import split_in_meta
 from ...dataset.formats.reading import ReadExample
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from ...annotate.files.tools.brat import is_marked_text
+from ...annotate.files.per_person import is_marked_text
 from ...core.errors import BadFile
 from ...core.fields import refused
 from ...core.file_import import FileImport, Html

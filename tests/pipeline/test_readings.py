@@ -17,11 +17,11 @@ from spanmill import AnnotatedItem, Annotation, Answer, Example, Item, Pipeline,
 from spanmill.core.errors import SpanmillError
 from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
+from spanmill.core.split_names import split_named
 from spanmill.core.store.imports import original_files, repaired_labels
 from spanmill.core.store.items import all_items
 from spanmill.core.store.set_aside import set_aside_records
 from spanmill.dataset.formats import FORMATS, read_examples, write_examples
-from spanmill.dataset.formats.folders import split_named
 from spanmill.pipeline.importing import ChoiceNeeded, NothingImported, preview_files
 
 ASK, SHOP = "What is sold?", "We sell figs and plums, and figs are the cheapest of all."

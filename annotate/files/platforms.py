@@ -1,27 +1,114 @@
-"""MTurk's and SageMaker's results, which both hold the answers of Amazon's `crowd-entity-annotation` element."""
+"""Label Studio, MTurk and SageMaker, whose exports name each annotator. All are rebuilt as Label Studio's tasks."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from html import unescape
 from typing import Any
 
-from ....core.errors import BadFile, BadRecord
-from ....core.fields import Entry, JsonObject, as_objects, literal, objects_in, read_each
-from ....core.file_import import FileImport
-from ....core.files.delimited import find_header
-from ....core.files.tables import named_rows
-from ..submissions import Submission
-from .tool import Tool, region
+from ...core.errors import BadFile, BadRecord
+from ...core.fields import Entry, JsonObject, as_objects, literal, objects_in, read_each, read_many
+from ...core.file_import import FileImport
+from ...core.files import InputFile
+from ...core.files.delimited import find_header
+from ...core.files.tables import named_rows
+from ...core.records import SetAside
+from .exports import Tool
+from .submissions import Submission, as_flag, region
 
+_ROW_KEYS = {"annotation_id", "annotator"}
+_BOOKKEEPING = {"id", *_ROW_KEYS, "created_at", "updated_at", "lead_time"}
+_SPAN_LIST = re.compile(r'\s*\[\s*\{.*?"start"', re.DOTALL)
 _DEEPEST = 6
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _PACIFIC_TIME = re.compile(rf"\w+ ({'|'.join(_MONTHS)}) (\d\d) ([\d:]{{8}}) P([SD])T (\d{{4}})")
 
 
+def _is_task_list(record: JsonObject) -> bool:
+    """What the server answers at /api/tasks."""
+    return isinstance(record.get("tasks"), list) and "total" in record
+
+
+def _is_full_export(record: JsonObject) -> bool:
+    is_task = isinstance(record.get("data"), dict) and bool(record.keys() & {"annotations", "completions"})
+    return is_task or _is_task_list(record)
+
+
+def _full_tasks(job: FileImport) -> Iterable[Entry]:
+    def tasks(place: str, record: JsonObject) -> Iterable[Entry]:
+        if not _is_task_list(record):
+            return [(place, record)]
+        return ((f"record {number}", task) for number, task in enumerate(record["tasks"], 1))
+
+    return read_many(job.file.name, job.file.json_entries(), tasks)
+
+
+def _refuse_users(job: FileImport) -> Iterable[Entry]:
+    raise BadFile(f"{job.file.name}: this lists Label Studio's users, and no annotations. Export a project as JSON.")
+
+
+def _header(file: InputFile) -> object:
+    return find_header(file, _ROW_KEYS.issubset)
+
+
+def _flat_tasks(job: FileImport) -> Iterable[Entry]:
+    """JSON-MIN and CSV have a row for each annotation."""
+    job.warn(
+        "JSON-MIN and CSV drop skips, ground-truth marks and who edited an annotation, so "
+        "cross-edited work cannot be told from the rest. Prefer the full JSON export."
+    )
+    tasks: dict[str, tuple[str, dict[str, Any]]] = {}
+    for entry in named_rows(job.file, _ROW_KEYS.issubset):
+        if isinstance(entry, SetAside):
+            yield entry
+            continue
+        place, row = entry
+        results = {name: _results(name, value) for name, value in row.items() if name not in _BOOKKEEPING}
+        data = {name: row[name] for name, found in results.items() if not found and row[name] != ""}
+        key = repr([row.get("id"), *(value for value in data.values() if isinstance(value, str))])
+        _, task = tasks.setdefault(key, (place, {"data": data, "annotations": []}))
+        if row.get("annotation_id") not in (None, ""):
+            task["annotations"].append(_submission(row, [result for found in results.values() for result in found]))
+    yield from tasks.values()
+
+
+def _submission(row: dict[str, Any], results: list[dict[str, Any]]) -> dict[str, Any]:
+    author = row.get("annotator")
+    if isinstance(author, str) and (number := re.fullmatch(r"\s*(\d{1,18})(\.0)?\s*", author)):
+        author = int(number[1])
+    times = {name: row.get(name) for name in ("created_at", "updated_at", "lead_time")}
+    return {"id": row["annotation_id"], "completed_by": author, "result": results, **times}
+
+
+def _results(column: str, cell: Any) -> list[dict[str, Any]]:
+    """The spans or the flag that a cell holds; nothing if it is one of the task's own fields."""
+    if as_flag(cell):
+        return [{"value": {"choices": [cell]}}]
+    if isinstance(cell, str) and _SPAN_LIST.match(cell):
+        try:
+            cell = json.loads(cell)
+        except (ValueError, RecursionError):  # Cut off by a spreadsheet: refuse it as a span, don't read "no answer".
+            return [{"value": {"start": cell[:20], "end": None}}]
+    spans = cell if isinstance(cell, list) else []
+    return [{"value": span, "to_name": column} for span in spans if isinstance(span, dict) and "start" in span]
+
+
+def _is_user(record: JsonObject) -> bool:
+    return record.keys() >= {"email", "active_organization"}
+
+
+_OPTIONS = ("rejected", "keep_edited", "keep_ground_truth")
+LABEL_STUDIO = (
+    Tool("Label Studio's export", "label-studio", _full_tasks, _is_full_export, options=_OPTIONS),
+    Tool("Label Studio's flat export", "label-studio", _flat_tasks, _ROW_KEYS.issubset, _header),
+    Tool("Label Studio's users", "label-studio", _refuse_users, _is_user),
+)
+
+
 def _entity_lists(answer: Any, depth: int = _DEEPEST) -> Iterator[Any]:
-    """Every `entities` in an answer, whatever the form called its element."""
+    """Every `entities` in an answer to Amazon's `crowd-entity-annotation`, whatever the form called its element."""
     answer = literal(answer)
     if isinstance(answer, dict) and "entities" in answer:
         yield literal(answer["entities"])
