@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from .collect.reading_options import ReadingOptions
+from .collect.import_ import ReadingOptions
 from .console import open_pipeline, progress_bars, say, show, show_json, show_table
 from .option_groups import OptionGroup, taking, with_option_groups
 from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping

@@ -18,7 +18,7 @@ from .session import Session
 
 if TYPE_CHECKING:
     from ..core.store.intake import Intake
-    from .importers.survey import Source, Task
+    from .importers.survey import Files, Task
 
 __all__ = ["ChoiceNeeded", "FilePreview", "ImportResult", "NothingImported", "preview_files"]
 
@@ -45,7 +45,8 @@ def import_files(
     """
     from .importers.survey import named_files
 
-    return _import(session, named_files(paths, ImportOptions.of(mapping, as_=as_, **options)))
+    given = ImportOptions.of(mapping, as_=as_, **options)
+    return _import(session, named_files(paths, given), given)
 
 
 def add(
@@ -55,18 +56,19 @@ def add(
 
     Each split of a `DatasetDict` with several is kept as that split.
     """
-    from .importers.from_python import given_records
+    from .importers.from_python import as_files
 
-    return _import(session, given_records(records, ImportOptions.of(mapping, as_=as_, **options)))
+    given = ImportOptions.of(mapping, as_=as_, **options)
+    return _import(session, [(Path(), file) for file in as_files(records)], given)
 
 
-def _import(session: Session, source: "Source") -> ImportResult:
+def _import(session: Session, files: "Files", given: ImportOptions) -> ImportResult:
     from ..core.store.intake import Intake
     from .importers.survey import surveyed
 
     with session.writing(through=None) as workspace, session.executor() as executor, _tuned_for_batches():
         run = _Run(Intake(workspace))
-        run.take(surveyed(source, workspace.recipe, workspace, progress=session.progress, executor=executor))
+        run.take(surveyed(files, given, workspace.recipe, workspace, progress=session.progress, executor=executor))
     intake = run.intake
     added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
     set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
@@ -127,10 +129,10 @@ class _Run:
 
     def _take_file(self, task: "Task") -> None:
         from ..dataset.formats.reading import format_of
-        from .importers import other_files, unreadable
+        from .importers import unreadable
 
         intake, job = self.intake, task.job
-        if task.importer in (None, other_files):
+        if task.importer is None:
             intake.take(task.records(), job.file.name)
             return
         answers, liked = intake.added["answers"], intake.batches_with_likes
@@ -168,9 +170,9 @@ def preview_files(
     from .importers import pages
     from .importers.survey import named_files, surveyed
 
-    recipe = recipe or Recipe.preset("clean")
+    recipe, given = recipe or Recipe.preset("clean"), ImportOptions.of(mapping, as_=as_, **options)
     previews: dict[str, FilePreview] = {}
-    for task in surveyed(named_files(paths, ImportOptions.of(mapping, as_=as_, **options)), recipe, preview=True):
+    for task in surveyed(named_files(paths, given), given, recipe, preview=True):
         job, is_page = task.job, task.importer is pages
         preview = FilePreview(job.layout, job.file.name, 0)
         job.progress = _Warnings(preview.warnings)

@@ -1,43 +1,56 @@
 """`build-dataset import`."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from ...core.errors import SpanmillError
+from ...core.import_options import DeclaredOptions, flag
 from ...core.output import plural
 from ..console import open_pipeline, say, show, show_json, show_table
-from ..option_groups import OptionGroup, taking, with_option_groups
+from ..option_groups import OptionGroup, with_option_groups
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .reading_options import AnswersOption, ReadingOptions
 
 if TYPE_CHECKING:
     from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult
 
 _SHOWN_GROUPS = 10
-_KINDS = "threads, examples, annotations, pages, documents, questions, results, or the name of a layout."
+_FOR_ANNOTATIONS = (
+    "ask",
+    "label",
+    "annotator",
+    "empty",
+    "offsets",
+    "crlf",
+    "rejected",
+    "keep_edited",
+    "keep_ground_truth",
+)
 
 
-@dataclass
-class _Options(OptionGroup):
-    url: Annotated[
-        str | None, taking("URL", "Where a saved page or a Stack Exchange dump came from, if it does not say.")
-    ] = None
-    gold: Annotated[bool, Option("--gold", help="Take a dataset's examples as hidden tests for annotators.")] = False
-    split: Annotated[
-        str | None, taking("NAME", "The examples' split: train, valid, test, or none to ignore what files say.")
-    ] = None
-    answers: AnswersOption = None
-    meta: Annotated[str | None, taking("NAMES", "Keep only these fields of your own, as in id,year; or none.")] = None
-    join: Annotated[Path | None, taking("FILE", "Add this table's columns to each row.")] = None
-    on: Annotated[str | None, taking("KEY", "The column that --join matches, or NAME=NAME_IN_JOINED_FILE.")] = None
-    keep_html: Annotated[bool, Option("--keep-html", help="Tables: leave tags and entities as written.")] = False
-    encoding: EncodingOption = None
-    final: Annotated[
-        bool | None, Option("--final/--no-final", help="Annotations: a task's only one is its final answer.")
-    ] = None
+def import_option(name: str) -> Any:
+    """The type of a command's parameter for one of `DeclaredOptions`. A value is checked later, so it stays text."""
+    kind, (text, metavar) = get_args(DeclaredOptions.__annotations__[name])
+    if metavar:
+        is_path = metavar == "FILE"
+        return Annotated[Path | None if is_path else str | None, Option(flag(name), metavar=metavar, help=text)]
+    return Annotated[kind, Option(flag(name) if kind is bool else f"{flag(name)}/--no-{name}", help=text)]
+
+
+def _group(names: Iterable[str]) -> type[OptionGroup]:
+    fields = [(name, import_option(name), getattr(DeclaredOptions, name)) for name in names]
+    return make_dataclass("Options", fields, bases=(OptionGroup,))
+
+
+class _Options(_group(name for name in DeclaredOptions.__annotations__ if name not in ("mapping", "encoding"))):
+    """All but the two that other commands have too."""
+
+
+class ReadingOptions(_group(_FOR_ANNOTATIONS)):
+    """Those that `agreement` and `report` take too."""
 
 
 @with_option_groups
@@ -47,18 +60,17 @@ def command(
     ],
     workspace: WorkspaceOption = HERE,
     preview: Annotated[bool, Option("--preview", help="Show how the files would be read, and store nothing.")] = False,
-    as_: Annotated[str | None, Option("--as", metavar="KIND", help=_KINDS)] = None,
     mapping: MapOption = None,
     *,
-    general: _Options,
-    reading: ReadingOptions,
+    reading: _Options,
+    encoding: EncodingOption = None,
     cluster: ClusterOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Take in dumps, tables, saved pages, documents, annotations or datasets."""
     from ...pipeline.importing import ChoiceNeeded, NothingImported
 
-    options = {"as_": as_, "mapping": field_mapping(mapping), **general.given(), **reading.given()}
+    options = {"mapping": field_mapping(mapping), "encoding": encoding, **reading.given()}
     try:
         if preview:
             _preview(workspace, paths, options, as_json)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..collect.reading_options import AnswersOption
+from ..collect.import_ import import_option
 from ..console import plural, progress_bars, say, say_set_aside, show, show_json
 from ..option_groups import taking
 from ..options import EncodingOption, JsonOption
@@ -24,7 +24,7 @@ def command(
         str, taking("NAME", "multi keeps examples with two or more spans, answerable one or more, expand all.")
     ] = "expand",
     first_answer: Annotated[bool, typer.Option("--first-answer", help="The same as --answers alternatives.")] = False,
-    answers: AnswersOption = None,
+    answers: import_option("answers") = None,  # pyright: ignore[reportInvalidTypeForm]
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -295,8 +294,7 @@ class InputFile:
 class SpooledRecords(InputFile):
     """Records that are in no file yet, as a temporary JSON Lines file that goes by `name` in messages."""
 
-    def __init__(self, name: str, records: Iterable[Any], *, is_new: bool = False) -> None:
-        """With `is_new`, it stands for records that cannot be compared with any that came before."""
+    def __init__(self, name: str, records: Iterable[Any]) -> None:
         self.faults: list[SetAside] = []
         """The records that could not be written. Each leaves an empty line."""
         part = Part(Spool(name))
@@ -304,7 +302,7 @@ class SpooledRecords(InputFile):
         while text := "".join(islice(lines, _LINES_AT_ONCE)):
             part.write(text.encode())
         super().__init__(name, content=Content(part.size, part.open))
-        self.suffix, self._is_new = ".jsonl", is_new
+        self.suffix = ".jsonl"
 
     def _line(self, source: str, number: int, record: Any) -> str:
         try:
@@ -314,9 +312,6 @@ class SpooledRecords(InputFile):
         except BadRecord as error:
             self.faults.append(refused(source, f"line {number}", error))
         return "\n"
-
-    def digest(self) -> str:
-        return secrets.token_hex(20) if self._is_new else super().digest()
 
     def sibling(self, name: str) -> None:
         return None

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
 from pathlib import PurePath
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import AliasChoices, Field, ValidationError, field_validator
+from pydantic import AliasGenerator, ConfigDict, ValidationError, field_validator
 
 from ..errors import SpanmillError
 from ..files.encodings import known_encoding
+from ..import_options import DeclaredOptions, flag
 from .section import Section
 
 IMPORT_EXAMPLE = """[imports.forum]
@@ -16,37 +17,17 @@ files = "posts-*.csv"
 as = "threads"
 map = { question = "topic", answer = "reply" }"""
 
+_IN_RECIPE = {"as_": "as", "mapping": "map"}
 _ALSO_IN_MAP = ("ask", "annotator")
 """Options that may also be written as `--map ask=…`, since each says where a field comes from."""
 
 
-class ImportOptions(Section):
-    """Each has the name of its command-line option. None and False mean that it was not given."""
+class ImportOptions(Section, DeclaredOptions):
+    """The options with their values checked. The recipe calls two of them `as` and `map`."""
 
-    as_: str | None = Field(None, validation_alias=AliasChoices("as", "as_"))
-    """What the files hold, or the name of their layout."""
-    mapping: dict[str, str] = Field({}, validation_alias=AliasChoices("map", "mapping"))
-    """The file's own name or path for each of our fields."""
-    encoding: str | None = None
-    url: str | None = None
-    gold: bool = False
-    split: Literal["train", "valid", "test", "none"] | None = None
-    answers: Literal["parts", "alternatives"] | None = None
-    meta: tuple[str, ...] | None = None
-    """The only fields of the user's own to keep."""
-    join: str | None = None
-    on: str | None = None
-    keep_html: bool = False
-    ask: str | None = None
-    label: str | None = None
-    annotator: Literal["file", "folder", "session", "name"] | None = None
-    final: bool | None = None
-    empty: Literal["no_answer", "unopened", "withheld"] | None = None
-    offsets: Literal["code-points", "utf-16", "utf-8", "without-nul", "without-cr"] | None = None
-    crlf: Literal["one", "two"] | None = None
-    rejected: Literal["keep", "drop"] | None = None
-    keep_edited: bool = False
-    keep_ground_truth: bool = False
+    model_config = ConfigDict(
+        alias_generator=AliasGenerator(validation_alias=lambda name: _IN_RECIPE.get(name, name)), validate_by_name=True
+    )
 
     @field_validator("as_", "split", "answers", "annotator", "empty", "offsets", "crlf", "rejected", mode="before")
     @classmethod
@@ -118,7 +99,3 @@ class ImportRule(ImportOptions):
 
     def covers(self, path: PurePath) -> bool:
         return fnmatch(f"/{path.as_posix()}", f"*/{self.files}")
-
-
-def flag(option: str) -> str:
-    return "--map" if option == "mapping" else "--" + option.strip("_").replace("_", "-")

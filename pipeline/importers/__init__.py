@@ -6,6 +6,7 @@ beside the general ones. One with `store(intake, jobs)` stores all its files its
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -16,10 +17,11 @@ from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
 from ...core.records import SetAside
 from ...dataset.documents import importing as documents
+from ...dataset.manifest import MANIFEST_FILE, SPLITS
 from ...dataset.retrieval import query_logs as questions
 from ...dataset.retrieval import results
 from ...dataset.sources import dumps, stack_exchange, tables
-from . import datasets, other_files, pages
+from . import datasets, from_python, pages
 
 ENTRY_POINT_GROUP = "spanmill.importers"
 GENERAL_OPTIONS = ("as_", "mapping", "encoding", "join", "on")
@@ -38,6 +40,17 @@ _FIRST = [documents, pages]
 _LAST = [annotations, stack_exchange, dumps, datasets, questions, tables]
 """From the most particular to the most general. Plug-ins are asked between the two."""
 
+_UNPACK = "which spanmill cannot open. Unpack it, and import what it holds."
+_EXPORT = "Export its questions and answers as CSV or JSON Lines."
+_BY_START = {
+    b"Rar!": f"a RAR archive, {_UNPACK}",
+    b"\x04\x22\x4d\x18": f"an LZ4 file, {_UNPACK}",
+    b"SQLite format 3": f"a database. {_EXPORT}",
+    b"ARROW1": "an Arrow file. Save it as Parquet.",
+    b"\xff\xff\xff\xff": "an Arrow file. Save it as Parquet, as `Dataset.to_parquet` does.",
+    b"version https://git-lfs": "only a Git LFS pointer. Fetch the data with `git lfs pull`.",
+}
+
 
 @cache
 def plug_ins() -> dict[str, Any]:
@@ -55,9 +68,18 @@ def named_importers(name: str) -> list[Any]:
 
 
 def find_importer(job: FileImport) -> Any:
-    """Of those that know the file, the first that has a use for every option. `BadFile` if none knows it."""
-    if other_files.recognises(job):
-        return other_files
+    """Of those that know the file, the first that has a use for every option. `BadFile` if none knows it.
+
+    None if another file holds all that this one has to give. It is then not opened.
+    """
+    if from_python.recognises(job):
+        return from_python
+    if stack_exchange.is_packed_companion(job.file):
+        job.layout.kind = stack_exchange.COMPANION
+        return None
+    if _is_derived_in_release(job):
+        job.layout.kind = "another part of a release, whose splits hold all its examples"
+        return None
     if job.options.as_:
         *asked, fallback = named_importers(job.options.as_)
     elif job.options.gold:
@@ -71,8 +93,29 @@ def find_importer(job: FileImport) -> Any:
                 return importer
             found = found or importer
     if not (found or fallback):
-        raise other_files.refusal(job.file)
+        raise _refusal(job.file)
     return found or fallback
+
+
+def _is_derived_in_release(job: FileImport) -> bool:
+    """Its other formats have lost fields, and its votes would bring annotators that do not exist."""
+    depth = len(job.file.path.parts) - len(job.root.parts) if job.file.path.is_relative_to(job.root) else 0
+    for up in range(min(depth, 3)):
+        with suppress(BadFile):
+            manifest = job.file.sibling("../" * up + MANIFEST_FILE)
+            if manifest and isinstance(manifest.document, dict) and {"format", "splits"} <= manifest.document.keys():
+                return bool(up) or job.file.path.name not in (f"{split}.json" for split in SPLITS)
+    return False
+
+
+def _refusal(file: InputFile) -> BadFile:
+    cause = next((cause for start, cause in _BY_START.items() if file.head.startswith(start)), None)
+    if cause is None and file.head_text.lstrip().startswith("<"):
+        cause = f"XML, of which spanmill reads only Stack Exchange's Posts.xml. {_EXPORT}"
+    if cause is None and file.path.stem.upper() != "README" and documents.is_always_document(file):
+        cause = f"a document. {documents.START_ANEW}."
+    cause = cause or "not a page, table, dump, annotation file or dataset that spanmill knows. Leave it out."
+    return BadFile(f"{file.name}: this is {cause}")
 
 
 def unused(importer: Any, job: FileImport) -> set[str]:
@@ -89,7 +132,7 @@ def read_records(importer: Any, job: FileImport) -> Iterator[Any]:
     job.layout.kind = next((kind for kind, one in plug_ins().items() if one is importer), job.layout.kind)
     is_started = False
     try:
-        for record in importer.read(job):
+        for record in importer.read(job) if importer else ():
             is_started = True
             yield record
     except BadFile as error:

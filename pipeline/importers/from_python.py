@@ -1,11 +1,11 @@
 """Records that come from Python. Foreign ones are written to a temporary file, and are then read as any file is."""
 
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from ...core.errors import BadRecord, SpanmillError
 from ...core.fields import as_meta, filled_text, refused
@@ -18,28 +18,36 @@ from ...core.store.intake import Record
 from ...core.store.items import check_storable
 from ...core.text import clean_text
 from ...dataset.formats import own
-from .survey import Source
 
 NAME = "records"
+OPTIONS = ("gold", "split")
 _ROWS_AT_ONCE = 10_000
 _OURS = (Thread, Item, AnnotatedItem, Example)
 
 
-def given_records(records: Any, options: ImportOptions) -> Source:
+class _OwnRecords(SpooledRecords):
+    """spanmill's own records need no file. An empty one stands for them."""
+
+    def __init__(self, records: Iterable[Any]) -> None:
+        super().__init__(NAME, [])
+        self.records = records
+
+    def digest(self) -> str:
+        """They cannot be compared with any that came before."""
+        return secrets.token_hex(20)
+
+
+def as_files(records: Any) -> list[SpooledRecords]:
     if isinstance(records, str | bytes | PathLike):
         raise SpanmillError("add takes records, not a path or a text. For a file, call import_files.")
     if isinstance(records, Mapping) and records and all(map(_is_table, records.values())):
         # `load_dataset` calls the only split of any file `train`.
-        named = {f"{NAME}/{split}" if len(records) > 1 else NAME: part for split, part in records.items()}
-        return Source([(None, _spooled(name, _rows(part))) for name, part in named.items()], options)
+        return [_spooled(f"{NAME}/{split}" if len(records) > 1 else NAME, _rows(records[split])) for split in records]
     rows = _rows(records)
     if (first := next(rows, None)) is None:
         raise SpanmillError("There are no records to add. Give at least one; a generator can be read only once.")
     rows = chain([first], rows)
-    if not isinstance(first, _OURS):
-        return Source([(None, _spooled(NAME, rows))], options)
-    importer = SimpleNamespace(OPTIONS=("gold", "split"), read=lambda job: _checked(rows, job))
-    return Source([(None, SpooledRecords(NAME, [], is_new=True))], options, importer)
+    return [_OwnRecords(rows) if isinstance(first, _OURS) else _spooled(NAME, rows)]
 
 
 def _is_table(value: Any) -> bool:
@@ -68,9 +76,13 @@ def _spooled(name: str, rows: Iterable[Any]) -> SpooledRecords:
     return SpooledRecords(name, objects)
 
 
-def _checked(records: Iterable[Any], job: FileImport) -> Iterator[Record]:
+def recognises(job: FileImport) -> bool:
+    return isinstance(job.file, _OwnRecords)
+
+
+def read(job: FileImport) -> Iterator[Record]:
     job.layout.kind = "spanmill's records"
-    for number, record in enumerate(records, 1):
+    for number, record in enumerate(cast(_OwnRecords, job.file).records, 1):
         try:
             yield _cleaned(record, job.options)
         except BadRecord as error:

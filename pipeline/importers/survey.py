@@ -10,9 +10,10 @@ from ...annotate import files as annotations
 from ...core.errors import BadFile, SpanmillError, Uncertain
 from ...core.file_import import FileImport, Layout
 from ...core.files import InputFile, SpooledRecords, input_files
+from ...core.import_options import flag
 from ...core.progress import SILENT
 from ...core.recipe import Recipe
-from ...core.recipe.importing import ImportOptions, flag
+from ...core.recipe.importing import ImportOptions
 from ...core.records import SetAside
 from ...core.store.imports import chosen_options
 from ...core.workspace import Workspace
@@ -20,78 +21,65 @@ from ...dataset.documents.importing import require_recipe
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import datasets, find_importer, named_importers, other_files, questions, read_records, unreadable, unused
+from . import datasets, find_importer, named_importers, questions, read_records, unreadable, unused
 from .pages import HTML
 
 SURVEYED_FILES = 200
 """A later file that is uncertain is set aside whole, since others are stored by then."""
 _RECORDS_TRIED = 20
 
-
-class Source(NamedTuple):
-    """What one call imports."""
-
-    files: Iterable[tuple[Path | None, InputFile]]
-    """Each after the path that the user named. Records from Python have none."""
-    options: ImportOptions
-    importer: Any = None
-    """For records that need no recognising."""
+Files = Iterable[tuple[Path, InputFile]]
+"""Each after the path that the user named, which is empty for records from Python."""
 
 
 class Task(NamedTuple):
-    """One file with its importer, or with the fault that keeps it from having one."""
-
     job: FileImport
-    importer: Any
-    fault: BadFile | None = None
-    begun: Iterator[Any] | None = None
-    """Its records, if reading them has begun already."""
+    importer: Any = None
+    """None for a file that has no records of its own to give, or cannot be read."""
+    given: Iterable[Any] | None = None
+    """Its records, where they are known or reading them has begun."""
 
     def records(self) -> Iterator[Any]:
         try:
-            if self.fault:
-                raise self.fault
-            yield from self.begun or read_records(self.importer, self.job)
+            yield from read_records(self.importer, self.job) if self.given is None else self.given
         except BadFile as error:
             yield unreadable(self.job.file, error)
         yield from getattr(self.job.file, "faults", ())
 
 
-def named_files(paths: Iterable[Path | str], options: ImportOptions) -> Source:
+def named_files(paths: Iterable[Path | str], options: ImportOptions) -> Files:
     named = [Path(path).expanduser() for path in paths]
     for path in [*named, *([Path(options.join).expanduser()] if options.join else [])]:
         if not path.exists():
             raise SpanmillError(f"{path}: no such file or folder. Check the path.")
-    files = _files_under(named, options.encoding)
+    files, roots = input_files(named, options.encoding), set(named)
     if (first := next(files, None)) is None:
         cause = f"{named[0]} holds no files" if named else "No file is named"
         raise SpanmillError(f"{cause}. Name a dump, or a folder of pages, tables, annotations or datasets.")
-    return Source(chain([first], files), options)
+    return (
+        (next((path for path in (file.path, *file.path.parents) if path in roots), file.path), file)
+        for file in chain([first], files)
+    )
 
 
-def _files_under(named: list[Path], encoding: str | None) -> Iterator[tuple[Path, InputFile]]:
-    roots = set(named)
-    for file in input_files(named, encoding):
-        yield next((path for path in (file.path, *file.path.parents) if path in roots), file.path), file
-
-
-def surveyed(source: Source, recipe: Recipe, workspace: Workspace | None = None, **context: Any) -> Iterator[Task]:
+def surveyed(
+    files: Files, given: ImportOptions, recipe: Recipe, workspace: Workspace | None = None, **context: Any
+) -> Iterator[Task]:
     """A task for each file. `context` is the rest of what a `FileImport` holds.
 
     An uncertain file that the `workspace` has imported before is read as it was then.
     """
-    if source.options.as_:
-        named_importers(source.options.as_)
+    if given.as_:
+        named_importers(given.as_)
     joins: dict[tuple[str, str | None], Join] = {}
-    tasks = _tasks(source, recipe, joins, context)
-    first = []
+    tasks, first = _tasks(files, given, recipe, joins, context), list[Task]()
     for task in islice(tasks, SURVEYED_FILES):
         if first:
             first[-1].job.file.forget()
         first.append(task)
-    _refuse_unused(first, source.options)
-    if source.options.label:
-        annotations.check_label(source.options.label, [task.job for task in first if task.importer is annotations])
+    _refuse_unused(first, given)
+    if given.label:
+        annotations.check_label(given.label, [task.job for task in first if task.importer is annotations])
     for index, task in enumerate(first):
         if task.importer in (tables, dumps, datasets) or (
             task.importer is annotations and annotations.may_be_uncertain(task.job)
@@ -101,17 +89,18 @@ def surveyed(source: Source, recipe: Recipe, workspace: Workspace | None = None,
         yield first.pop(0)  # A task that is done is let go, with all that its file has in memory.
     yield from tasks
     for join in joins.values():
-        layout = Layout("the table to join")
-        yield Task(FileImport(InputFile(join.path), layout=layout), other_files, begun=join.set_aside())
+        yield Task(FileImport(InputFile(join.path), layout=Layout("the table to join")), given=join.set_aside())
 
 
-def _tasks(source: Source, recipe: Recipe, joins: dict[Any, Join], context: dict[str, Any]) -> Iterator[Task]:
-    for root, file in source.files:
-        options = source.options
+def _tasks(
+    files: Files, given: ImportOptions, recipe: Recipe, joins: dict[Any, Join], context: dict[str, Any]
+) -> Iterator[Task]:
+    for root, file in files:
+        options = given
         for rule in recipe.imports.values():
             options = options.over(rule.given()) if rule.covers(file.path) else options
         file.named_encoding = options.encoding
-        job = FileImport(file, HTML, options, recipe, root or Path(), **context)
+        job = FileImport(file, HTML, options, recipe, root, **context)
         try:
             if options.join or options.on:
                 if (key := (options.join or "", options.on)) not in joins:
@@ -119,14 +108,14 @@ def _tasks(source: Source, recipe: Recipe, joins: dict[Any, Join], context: dict
                 if joins[key].holds(file):
                     continue
                 job.file = joins[key].joined(file)
-            yield Task(job, source.importer or find_importer(job))
+            yield Task(job, find_importer(job))
         except BadFile as error:
-            yield Task(job, None, error)
+            yield Task(job, given=[unreadable(job.file, error)])
 
 
 def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     """An option has to mean something for at least one file. Those in the recipe are not judged."""
-    readable = [task for task in tasks if task.importer not in (None, other_files)]
+    readable = [task for task in tasks if task.importer]
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
     if not readable or not (names := typed.intersection(*(unused(task.importer, task.job) for task in readable))):
         return
@@ -148,7 +137,7 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool, has_one_ro
     try:
         if is_alone and not job.preview:
             records = read_records(task.importer, job)
-            return task._replace(begun=chain(list(islice(records, 1)), records))
+            return task._replace(given=chain(list(islice(records, 1)), records))
         next(read_records(task.importer, _trial(job, job.options)), None)
     except Uncertain as error:
         if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
@@ -160,7 +149,7 @@ def _certain(task: Task, workspace: Workspace | None, is_alone: bool, has_one_ro
             advice = "" if imports_all else " Import it by itself, and then all the files again."
             fault = SetAside(job.file.name, "the file", "uncertain", f"{error.cause}.{advice}")
             raise ChoiceNeeded(fault, readings) from error
-        return task._replace(importer=None, fault=error)
+        return Task(job, given=[unreadable(job.file, error)])
     finally:
         if not is_alone:
             job.file.forget()
