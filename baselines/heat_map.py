@@ -25,12 +25,9 @@ def sentence_probabilities(predictor: Predictor, example: Example) -> dict[str, 
     if not isinstance(reader, ListReader) or reader.settings.without == "sentences":
         raise SpanmillError("Only ListReader, with its sentence head, has a heat map. Train with --model listreader.")
     with explaining_memory(), torch.no_grad(), predictor.hardware.autocast():
-        return {
-            stage: reader.sentence_classifier(passage.sentences)[0].float().softmax(-1)[:, 1].cpu().numpy()
-            for stage, passage in reader.stages(
-                predictor.collate([predictor.features(example)]).to(reader.encoder.device)
-            )
-        }
+        stages = reader.stages(predictor.collate([predictor.features(example)]).to(reader.encoder.device))
+        logits = {stage: reader.sentence_classifier(passage.sentences)[0] for stage, passage in stages}
+        return {stage: own.float().softmax(-1)[:, 1].cpu().numpy() for stage, own in logits.items()}
 
 
 def draw_heat_map(predictor: Predictor, example: Example, path: Path) -> None:

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Literal
 
-import torch
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
+from torch import GradScaler, Tensor
+from torch.optim import Optimizer
 from transformers import PreTrainedTokenizerBase
 
 from ..core.errors import SpanmillError
@@ -24,6 +26,14 @@ class Epoch(BaseModel):
     valid_loss: float | None = None
     valid_exact_match_f1: float | None = None
     valid_overlap_f1: float | None = None
+
+    def merit(self, choose_by: str) -> tuple[float, ...]:
+        """Larger is better. With nothing to go by, all epochs are equal."""
+        if self.valid_loss is None or choose_by == "last":
+            return ()
+        if choose_by == "loss":
+            return (-self.valid_loss,)
+        return (self.valid_exact_match_f1 or 0, self.valid_overlap_f1 or 0, -self.valid_loss)
 
 
 class TrainingRun(BaseModel):
@@ -45,6 +55,18 @@ class TrainingRun(BaseModel):
     loss_so_far: float = 0
     """The sum over the steps of the epoch under way."""
 
+    def end_epoch(self, epoch: Epoch) -> bool:
+        """Returns whether it is the best so far. Of equals, the later wins."""
+        self.epochs.append(epoch)
+        self.loss_so_far, choose_by = 0, self.settings.choose_by
+        if not self.kept_epoch or epoch.merit(choose_by) >= self.epochs[self.kept_epoch - 1].merit(choose_by):
+            self.kept_epoch = len(self.epochs)
+        return self.kept_epoch == len(self.epochs)
+
+    @property
+    def stops_early(self) -> bool:
+        return self.steps >= self.settings.min_steps and len(self.epochs) - self.kept_epoch >= self.settings.patience
+
 
 class ModelFolder:
     def __init__(self, path: Path) -> None:
@@ -52,8 +74,6 @@ class ModelFolder:
         self.record = path / "reader.json"
         self.weights = path / "model.safetensors"
         self.encoder = path / "encoder"
-        self.first = path / "first"
-        """The models of the datasets that come first, until the run has ended."""
         self.checkpoint = path / "checkpoint.safetensors"
 
     def read_run(self) -> TrainingRun:
@@ -70,13 +90,28 @@ class ModelFolder:
         with writing(self.record) as file:
             file.write(run.model_dump_json(indent=2) + "\n")
 
-    def describe_encoder(self, reader: Reader, tokenizer: PreTrainedTokenizerBase) -> None:
-        """With these, the folder needs no download."""
+    def lock(self) -> AbstractContextManager[object]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            return FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout as error:
+            raise SpanmillError(
+                f"Another process is training in {self.path}. Wait, or choose another --out."
+            ) from error
+
+    def begin(self, run: TrainingRun, reader: Reader, tokenizer: PreTrainedTokenizerBase) -> None:
+        """Write all but the weights. With the encoder's configuration and tokenizer, the folder needs no download."""
+        for scratch in self.path.glob(".*.safetensors"):  # Left by a kill during a save, and as large as the model.
+            scratch.unlink()
+        self.write_run(run)
         reader.encoder.config.save_pretrained(self.encoder)
         tokenizer.save_pretrained(self.encoder)
 
-    def save_weights(self, weights: dict[str, torch.Tensor]) -> None:
-        _save(weights, self.weights, {"format": "pt"})
+    def save_weights(self, weights: dict[str, Tensor]) -> None:
+        """Moves them, if there are any, from the dict to the file."""
+        if weights:
+            _save(weights, self.weights, {"format": "pt"})
+            weights.clear()
 
     def load(self, decoding: str | None = None) -> tuple[Reader, PreTrainedTokenizerBase]:
         settings = self.read_run().settings
@@ -88,19 +123,17 @@ class ModelFolder:
             reader.load_state_dict(load_file(self.weights))
         return reader, tokenizer
 
-    def save_checkpoint(
-        self, run: TrainingRun, reader: Reader, optimizer: torch.optim.Optimizer, loss_scale: dict
-    ) -> None:
+    def save_checkpoint(self, run: TrainingRun, reader: Reader, optimizer: Optimizer, scaler: GradScaler) -> None:
         """All that a run needs to go on, in one file, so that a kill leaves either the old state or the new."""
         tensors = {}
         for name, weight in reader.named_parameters():
             if weight.requires_grad:
                 state = {"weight": weight, **optimizer.state.get(weight, {})}
                 tensors |= {f"{name}/{part}": value for part, value in state.items()}
-        _save(tensors, self.checkpoint, {"run": run.model_dump_json(), "loss_scale": json.dumps(loss_scale)})
+        _save(tensors, self.checkpoint, {"run": run.model_dump_json(), "loss_scale": json.dumps(scaler.state_dict())})
 
-    def load_checkpoint(self, reader: Reader, optimizer: torch.optim.Optimizer) -> tuple[TrainingRun, dict]:
-        """Put the weights and the optimizer back; return the run and the loss scale as they then stood."""
+    def load_checkpoint(self, reader: Reader, optimizer: Optimizer, scaler: GradScaler) -> TrainingRun:
+        """Put these three back as they were, and return the run as it then stood."""
         weights = dict(reader.named_parameters())
         with _reading(self.checkpoint, "Delete it to train from the start."), safe_open(self.checkpoint, "pt") as file:
             for key in file.keys():  # noqa: SIM118
@@ -109,15 +142,12 @@ class ModelFolder:
                     weights[name].data.copy_(file.get_tensor(key))
                 else:
                     optimizer.state[weights[name]][part] = file.get_tensor(key).to(weights[name].device, copy=True)
-            return TrainingRun.model_validate_json(file.metadata()["run"]), json.loads(file.metadata()["loss_scale"])
-
-    def remove_half_written(self) -> None:
-        """A kill during a save leaves its scratch file, which is as large as the model."""
-        for scratch in self.path.glob(".*.safetensors"):
-            scratch.unlink()
+            if loss_scale := json.loads(file.metadata()["loss_scale"]):
+                scaler.load_state_dict(loss_scale)
+            return TrainingRun.model_validate_json(file.metadata()["run"])
 
 
-def _save(tensors: dict[str, torch.Tensor], path: Path, header: dict[str, str]) -> None:
+def _save(tensors: dict[str, Tensor], path: Path, header: dict[str, str]) -> None:
     try:
         with replacing(path) as scratch:
             save_file({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, scratch, header)

@@ -1,17 +1,20 @@
 """A reader's answers, and the files that hold them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..core.errors import BadFile, BadRecord, SpanmillError
 from ..core.fields import as_record
-from ..core.files import Entry, InputFile
+from ..core.files import InputFile
 from ..core.output import to_json, writing
 from ..core.quotes import place_quotes
 from ..core.records import Example, SetAside, Span, check_spans
 from ..core.text import sentences
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Value = TypeVar("Value")
 
@@ -61,6 +64,42 @@ Predictions = Mapping[str, Prediction | Sequence[str]]
 """By example id: a prediction with offsets, or just the answers' texts."""
 
 
+@dataclass(frozen=True)
+class Predicted:
+    """A reader's or a language model's answers to some examples."""
+
+    examples: Sequence[Example]
+    answers: list[tuple[str, Prediction]]
+    """Each example's id and prediction, in order. A language model's reply that cannot be read gives none."""
+    set_aside: Sequence[SetAside] = ()
+    """Those replies."""
+    unplaced_share: float | None = None
+    """The share of a language model's quotes that are not in their passages."""
+    note: str = ""
+    """These two in words."""
+
+    @property
+    def predictions(self) -> dict[str, Prediction]:
+        return dict(self.answers)
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each predicted span."""
+        import pandas as pd
+
+        rows = [(id, s.start, s.end, s.text, s.confidence) for id, found in self.answers for s in found.spans]
+        return pd.DataFrame(rows, columns=["id", "start", "end", "text", "confidence"])
+
+    def for_scoring(self) -> dict[str, Prediction]:
+        """A prediction for every example. A reply that was set aside is wrong, even where "no answer" is right."""
+        found = self.predictions
+        for example in self.examples:
+            if example.id not in found:
+                wrong = [] if example.spans else [Span(0, len(example.context), example.context)]
+                found[example.id] = Prediction.of_spans(example.context, wrong)
+        return found
+
+
 def prediction_line(id: str, prediction: Prediction) -> str:
     return to_json({"id": id} | prediction.as_json())
 
@@ -77,16 +116,29 @@ def write_predictions(predictions: Iterable[tuple[str, Prediction]], path: Path)
 
 def read_predictions(file: InputFile, gold: Iterable[Example]) -> tuple[Predictions, list[SetAside]]:
     """The predictions in either layout, and the unsound ones. Offsets are checked against the gold contexts."""
-    contexts = {example.id: example.context for example in gold}
-    document = file.document
+    contexts, document, found, unsound = {example.id: example.context for example in gold}, file.document, [], []
     if isinstance(document, dict) and not ({"id", "spans"} <= document.keys() or "data" in document):
-        entries = list(_texts_by_id(file, document))
+        for id, answers in document.items():
+            if isinstance(answers, str):  # SQuAD's layout, where "" is no answer.
+                found.append((id, [answers] if answers else []))
+            elif _are_texts(answers):
+                found.append((id, answers))
+            else:
+                unsound.append(
+                    SetAside(file.name, f"id {id}", "not_a_prediction", 'write the answers as ["text", ...]')
+                )
     else:
-        entries = [_read_entry(file, entry, contexts) for entry in file.json_entries()]
-    unsound = [entry for entry in entries if isinstance(entry, SetAside)]
-    if unsound and len(unsound) == len(entries):
+        for entry in file.json_entries():
+            if isinstance(entry, SetAside):
+                unsound.append(entry)
+                continue
+            try:
+                found.append(_read_line(as_record(entry[1]), contexts))
+            except BadRecord as error:
+                unsound.append(SetAside(file.name, entry[0], error.reason, str(error)))
+    if unsound and not found:
         raise BadFile(f"No prediction can be read. The first: {unsound[0]}.")
-    return _by_id(entry for entry in entries if not isinstance(entry, SetAside)), unsound
+    return _by_id(found), unsound
 
 
 def _by_id(predictions: Iterable[tuple[str, Value]]) -> dict[str, Value]:
@@ -98,29 +150,8 @@ def _by_id(predictions: Iterable[tuple[str, Value]]) -> dict[str, Value]:
     return found
 
 
-def _texts_by_id(file: InputFile, document: dict[str, Any]) -> Iterator[tuple[str, list[str]] | SetAside]:
-    for id, answers in document.items():
-        if isinstance(answers, str):  # SQuAD's layout, where "" is no answer.
-            yield id, [answers] if answers else []
-        elif _are_texts(answers):
-            yield id, answers
-        else:
-            yield SetAside(file.name, f"id {id}", "not_a_prediction", 'write the answers as ["text", ...]')
-
-
 def _are_texts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(text, str) for text in value)
-
-
-def _read_entry(
-    file: InputFile, entry: Entry, contexts: Mapping[str, str]
-) -> tuple[str, Prediction | list[str]] | SetAside:
-    if isinstance(entry, SetAside):
-        return entry
-    try:
-        return _read_line(as_record(entry[1]), contexts)
-    except BadRecord as error:
-        return SetAside(file.name, entry[0], error.reason, str(error))
 
 
 def _read_line(record: dict[str, Any], contexts: Mapping[str, str]) -> tuple[str, Prediction | list[str]]:

@@ -66,14 +66,12 @@ def main() -> None:
         for seed in range(given.seeds)
     ]
     systems = {
-        name: System.scored(
-            name, "model", scored, [predict(run[name].folder, scored).predictions for run in runs], "auto"
-        )
+        name: System.scored(name, "model", scored, *(predict(run[name].folder, scored).predictions for run in runs))
         for name in runs[0]
     }
     for name, system in systems.items():
         exact, overlap = (Score(**system.row()["scores"][metric]) for metric in ("exact_match_f1", "overlap_f1"))
-        lead = "" if name == BOTH else f"; both stages lead it by {systems[BOTH].lead_over(system):+}"
+        lead = "" if name == BOTH else f"; both stages lead it by {systems[BOTH].lead_over(system).size:+}"
         print(f"{name}, {runs[0][name].run.steps} steps: exact F1 {exact}, overlap F1 {overlap}{lead}")
 
 

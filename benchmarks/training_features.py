@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from transformers import AutoTokenizer
 
-from spanmill.baselines.data.features import featurise
-from spanmill.baselines.data.tags import runs
+from spanmill.baselines.features import featurise
+from spanmill.baselines.models.reader import tagged_spans
 from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import Settings, default_encoder
@@ -24,7 +24,7 @@ def given_back(examples: list[Example], encoder: str) -> float:
     for example in examples:
         features = featurise(example, tokenizer, Settings())
         words = features.context.offsets.tolist()
-        found = runs(features.tags.tolist(), np.ones((len(words), 3)))
+        found = tagged_spans(features.tags.tolist(), np.ones((len(words), 3)))
         offsets = ((words[run.start][0], words[run.end - 1][1]) for run in found)
         predictions[example.id] = Prediction(tuple(Span(s, e, example.context[s:e]) for s, e in offsets))
     return evaluate(examples, predictions, resamples=0)["span_recall"]

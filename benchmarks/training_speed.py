@@ -19,14 +19,11 @@ import torch
 from torch.overrides import TorchFunctionMode
 from transformers import AutoModelForTokenClassification
 
-from spanmill.baselines.data.batches import shuffled_batches
-from spanmill.baselines.data.features import Features
-from spanmill.baselines.data.tags import B, O
+from spanmill.baselines.features import B, Features, O, shuffled_batches
 from spanmill.baselines.hardware import Hardware, require_training
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings, default_encoder
-from spanmill.baselines.train.learner import Learner
-from spanmill.baselines.train.loop import processes, untrained
+from spanmill.baselines.training import Learner, untrained
 from spanmill.core.executor import batched
 from spanmill.core.records import Example
 from spanmill.pipeline.modelling import read_dataset
@@ -122,10 +119,10 @@ def main() -> None:
         time.process_time if given.cpu_time else time.perf_counter,
     )
     print(f"{encoder}, {given.layers} layers, batches of {BATCH}; {hardware}, {torch.get_num_threads()} threads")
-    accelerator, learners = processes(hardware), {}
+    learners = {}
     for model in given.models:
         settings = Settings.preset("quick", model, encoder=encoder, layers=given.layers)
-        learners[model] = Learner(untrained(settings, hardware, accelerator), accelerator, total_steps=1000)
+        learners[model] = Learner(untrained(settings, hardware), total_steps=1000)
     first = learners[given.models[0]].predictor
     plain, (features, _) = PlainTagger(first), first.featurise(examples)
     for learner in learners.values():

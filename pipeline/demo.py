@@ -94,7 +94,7 @@ def train_briefly(release: Release, model: Path, encoder: str, progress: Progres
     from ..baselines.predictor import Predictor
     from ..baselines.scoring import evaluate
     from ..baselines.settings import Settings
-    from ..baselines.train.loop import train
+    from ..baselines.training import train
 
     settings = Settings.preset("quick", "toast", encoder=encoder, layers=2, epochs=6, rate=3e-4)
     learn, valid, test = (list(release.examples(split)) for split in ("train", "valid", "test"))

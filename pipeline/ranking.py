@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..baselines.hardware import Hardware, require_training
 from ..core.errors import SpanmillError
 from ..core.output import to_json, writing
 from ..core.progress import Progress, ProgressBars
-from ..core.records import Example, Suggestion
-from ..core.store.item_state import unfinished
-from ..core.store.items import find_item
+from ..core.records import Suggestion
 from ..core.store.suggestions import refer_most_doubted, replace_suggestions
 from ..core.workspace import Workspace
 from ..dataset.release.examples import checkable_examples
+from .language_models import as_examples, waiting_items
 from .session import Session
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..baselines.hardware import Hardware
-    from ..baselines.ranking.label_errors import Suspect
-    from .modelling.datasets import Data
+    from ..baselines.datasets import Data
+    from ..baselines.ranking import Suspect
 
 Measure = Literal["multi-span", "uncertainty"]
 Shared = Literal["question", "context"]
@@ -60,13 +59,8 @@ class RankedLabels:
     """How many were marked for adjudication."""
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "examples": len(self.suspects),
-            "folds": self.folds,
-            "sent": self.sent,
-            "out": str(self.out),
-            "tagger_f1": self.tagger_f1,
-        }
+        counts = {"examples": len(self.suspects), "folds": self.folds, "sent": self.sent}
+        return counts | {"out": str(self.out), "tagger_f1": self.tagger_f1}
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -77,25 +71,20 @@ class RankedLabels:
 
 
 def rank_items(
-    session: Session, model: Path | str, by: Measure = "multi-span", *, hardware: "Hardware | None" = None
+    session: Session, model: Path | str, by: Measure = "multi-span", *, hardware: Hardware | None = None
 ) -> RankedItems:
     """Put the items that await annotation in a trained reader's order, and note its spans for prefill."""
-    from ..baselines.hardware import require_training
-
     require_training()
     if by not in ("multi-span", "uncertainty"):
         raise SpanmillError(f"Items cannot be ranked by {by!r}. Choose multi-span or uncertainty.")
     with session.writing(through="selection") as workspace:
-        found = (find_item(workspace, id) for id, work, _ in unfinished(workspace) if work in ("context", "spans"))
-        waiting = [Example(item.id, item.question, item.context, ()) for item in found if item]
+        waiting = list(as_examples(workspace, waiting_items(workspace)))
     if not waiting:
         raise SpanmillError("No item awaits annotation. Import or crawl more, then run `build-dataset select`.")
 
-    from ..baselines.predictor import Predictor
-    from ..baselines.ranking import taggings
+    from ..baselines import ranking
 
-    read = taggings.read(Predictor.load(model, hardware=hardware), waiting, session.progress)
-    ranked = taggings.rank_items(zip(waiting, read, strict=True), by, Path(model).resolve().name)
+    ranked = ranking.rank_items(Path(model), waiting, by, hardware or Hardware(), session.progress)
     with Workspace(session.workspace.root, write=True, wait=_SECONDS_FOR_THE_WRITER) as workspace:
         replace_suggestions(workspace, "queue", ranked)
     return RankedItems(by, ranked)
@@ -132,7 +121,7 @@ def rank_labels(
     group_by: Sequence[Shared] | None = None,
     model: str = "tase",
     preset: str = "quick",
-    hardware: "Hardware | None" = None,
+    hardware: Hardware | None = None,
     encoding: str | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -142,9 +131,8 @@ def rank_labels(
     Examples that share a question or a context stay in one fold; `group_by` names just one of the two. `settings` are
     as in `train`.
     """
-    from ..baselines.hardware import require_training
+    from ..baselines.datasets import read_dataset
     from ..baselines.settings import Settings
-    from .modelling.datasets import read_dataset
 
     require_training()
     chosen, out, progress = Settings.preset(preset, model, **settings), Path(out), progress or ProgressBars()
@@ -152,13 +140,13 @@ def rank_labels(
         raise SpanmillError(f"--out would replace {out}. Choose another name.")
     examples = read_dataset(data, progress, encoding)
 
-    from ..baselines.ranking import label_errors
-    from ..baselines.ranking.folds import cross_validate, deal_folds
+    from ..baselines import ranking
     from ..dataset.copies.leak_groups import leak_groups
 
-    dealt = deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
-    ranked = label_errors.rank_labels(cross_validate(examples, dealt, out.parent / "folds", chosen, hardware, progress))
-    f1 = label_errors.held_out_f1(ranked, chosen, folds)
+    dealt = ranking.deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
+    taggings = ranking.cross_validate(examples, dealt, out.parent / "folds", chosen, hardware or Hardware(), progress)
+    ranked = ranking.rank_labels(taggings)
+    f1 = ranking.held_out_f1(ranked, chosen, folds)
     with writing(out) as file:
         file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
     return RankedLabels(ranked, folds, out, f1)

@@ -12,11 +12,11 @@ from ..core.records import Example
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..baselines.benchmark.report import Benchmark
     from ..dataset.release.diff import Difference
     from ..dataset.release.hub import Publication
     from ..dataset.release.tables import PaperTable
     from ..dataset.release.verify import Report
-    from .modelling import Benchmark
 
 
 class Release:
@@ -96,7 +96,7 @@ class Release:
 
     def benchmark(self, models: Sequence[str] | None = None, **options: Any) -> "Benchmark":
         """Compare readers on it, and write the table and the findings into its card. See `modelling.benchmark`."""
-        from .modelling.benchmarking import DEFAULT_MODELS, benchmark
+        from .modelling import DEFAULT_MODELS, benchmark
 
         defaults = {"progress": self._progress, "workspace": self.folder.resolve().parent.parent}
         return benchmark(self.folder, DEFAULT_MODELS if models is None else models, **defaults | options)

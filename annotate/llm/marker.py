@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...core.errors import BadRecord
 from ...core.privacy import mask, public
@@ -20,8 +21,7 @@ _SHORT_CONTEXT = 1500
 _PLACEHOLDERS = Example("", "[question]", "[context]", ())
 
 
-@dataclass(frozen=True, slots=True)
-class Marked:
+class Marked(NamedTuple):
     example: Example
     spans: tuple[Span, ...]
     dropped: int
@@ -29,19 +29,36 @@ class Marked:
 
 
 @dataclass
-class Tally:
-    """What became of the replies."""
+class ModelRun:
+    """What became of the items that a model was asked to mark. An estimate has no marks, and the expected `usage`."""
 
-    read: int = 0
-    set_aside: Counter[str] = field(default_factory=Counter)
-    """The others, by reason."""
+    model: str
+    examples: tuple[str, ...]
+    """The ids of the examples in the prompt."""
+    prompt: str
+    """As a card gives it. Examples are named and not quoted, so a takedown leaves no text there."""
+    usage: Usage
+    items: int = 0
+    marked: int = 0
+    set_aside: list[SetAside] = field(default_factory=list)
     placed_quotes: int = 0
     unplaced_quotes: int = 0
+    stopped: str | None = None
+    """Why the budget ended it early, if it did."""
+    most_cost: float = 0.0
+    """In an estimate: the cost if every reply were as long as the recipe allows."""
 
     @property
-    def unplaced_share(self) -> float | None:
-        quotes = self.placed_quotes + self.unplaced_quotes
-        return self.unplaced_quotes / quotes if quotes else None
+    def left(self) -> int:
+        return self.items - self.marked - len(self.set_aside)
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(record.reason for record in self.set_aside)
+
+    @property
+    def reasons_text(self) -> str:
+        return ", ".join(f"{reason} {count:,}" for reason, count in self.reasons.most_common())
 
 
 def choose_examples(train: Iterable[Example], count: int) -> tuple[Example, ...]:
@@ -64,43 +81,36 @@ class Marker:
     """Every request is made here, so every text is masked, whatever the recipe says of releases."""
 
     def __init__(self, client: Client, guidelines: str = "", examples: Sequence[Example] = ()) -> None:
-        self.client, self.tally = client, Tally()
-        self.model = client.settings.kept_under
-        self.prompt = Prompt(mask(guidelines), tuple(map(public, examples)))
-        self._opening = self.prompt.opening()
-        self.shown = tuple(example.id for example in examples)
-
-    @property
-    def prompt_text(self) -> str:
-        """The prompt as a card gives it. Examples are named and not quoted, so a takedown leaves no text there."""
-        shown = [f"[Then these examples of train, with their answers: {', '.join(self.shown)}]"] if self.shown else []
-        return "\n\n".join([self.prompt.instructions, *shown, asking(_PLACEHOLDERS)["content"]])
-
-    def estimate(self, examples: Iterable[Example]) -> Usage:
-        return self.client.estimate(map(self.request, examples))
+        prompt, shown = Prompt(mask(guidelines), tuple(map(public, examples))), tuple(one.id for one in examples)
+        named = [f"[Then these examples of train, with their answers: {', '.join(shown)}]"] if shown else []
+        text = "\n\n".join([prompt.instructions, *named, asking(_PLACEHOLDERS)["content"]])
+        self.client, self._opening = client, prompt.opening()
+        self.run = ModelRun(client.settings.kept_under, shown, text, client.usage)
 
     def mark(self, examples: Iterable[Example]) -> Iterator[Marked | SetAside]:
-        """One result for each example, in order. The examples' own spans are never sent."""
+        """One result for each example, in order, which `run` counts. The examples' own spans are never sent."""
+        run = self.run
         for example, reply in self.client.ask((example, self.request(example)) for example in examples):
             try:
                 if isinstance(reply, BadRecord):
                     raise reply
                 placed = read_reply(reply, mask(example.context))
             except BadRecord as fault:
-                self.tally.set_aside[fault.reason] += 1
-                self.tally.unplaced_quotes += fault.quotes if isinstance(fault, NothingPlaced) else 0
                 text = "" if isinstance(reply, BadRecord) else reply.text
-                yield SetAside(self.model, f"item {example.id}", fault.reason, str(fault), text, item=example.id)
+                record = SetAside(run.model, f"item {example.id}", fault.reason, str(fault), text, item=example.id)
+                run.set_aside.append(record)
+                run.unplaced_quotes += fault.quotes if isinstance(fault, NothingPlaced) else 0
+                yield record
             else:
-                self.tally.read += 1
-                self.tally.placed_quotes += len(placed.spans)
-                self.tally.unplaced_quotes += len(placed.dropped)
+                run.marked += 1
+                run.placed_quotes += len(placed.spans)
+                run.unplaced_quotes += len(placed.dropped)
                 unmasked = tuple(Span.cut(example.context, span.start, span.end) for span in placed.spans)
                 yield Marked(example, unmasked, len(placed.dropped))
 
     def request(self, example: Example) -> Request:
         fields = self.client.settings.request
-        return Request(self.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
+        return Request(self.run.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
 
 
 def selection_judge(

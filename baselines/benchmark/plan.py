@@ -1,49 +1,62 @@
-"""What a benchmark is asked to run."""
+"""What a benchmark runs, and the training itself. Each run's predictions are kept, so that it can resume."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from ...core.errors import SpanmillError
+from ...core.files import InputFile
+from ...core.output import plural
+from ...core.progress import SILENT, Progress
+from ...core.records import Example, stable_id
+from ..datasets import digest, refuse_generated
+from ..hardware import Hardware
+from ..predictions import Predictions, read_predictions, write_predictions
+from ..scoring import describe_mismatch
 from ..settings import Settings, parse_settings
 
 # What may differ between rows. Every other setting is the budget, which they share.
 VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
-CURVE_DIVISORS = (4, 2)
+_READS_IN_A_TRAINING_PASS = 3  # The backward pass costs about twice the forward one.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
+    """Train on `train`, choose each run's epoch on `valid` or else keep its last, and answer `test`."""
+
+    splits: Mapping[str, Sequence[Example]]
+    folder: Path
     budget: Settings
     models: Sequence[str]
     """Each is a name, perhaps with settings of its own: `listreader:without=graph`."""
-    seeds: int = 3
+    seeds: Sequence[int] = (0,)
     blind: bool = True
     swap: bool = True
     curve: bool = False
     """These three test the `first_reader`: with no question, with another question, and with less training data."""
     sweep: Sequence[int] = ()
     """Numbers of interaction layers to try ListReader with."""
+    hardware: Hardware = field(default_factory=Hardware)
+    progress: Progress = SILENT
+    first: Sequence[Sequence[Example]] = ()
+    """Other datasets, which each run is trained on first."""
 
     def __post_init__(self) -> None:
-        if self.seeds < 1:
-            raise SpanmillError(f"seeds={self.seeds}: a benchmark needs at least one run of each model.")
-        for model in self.models:
-            self.settings(model)
+        rows = {model: self.settings(model) for model in self.models}
+        able = (name for name, it in rows.items() if it.model != "sse" and it.without != "spans" and not it.blind)
+        self.first_reader = next(able, None)
+        """The first model that reads the question and can give several spans."""
+        self.curve_sizes = [len(self.splits["train"]) // divisor for divisor in (4, 2) if self.curve]
         if self.curve and not self.first_reader:
             raise SpanmillError("A learning curve needs a reader that finds several spans. Add tase to --models.")
-
-    @property
-    def seed_list(self) -> list[int]:
-        return list(range(self.budget.seed, self.budget.seed + self.seeds))
-
-    @property
-    def first_reader(self) -> str | None:
-        """The first model that reads the question and can give several spans."""
-        own = ((model, self.settings(model)) for model in self.models)
-        return next((name for name, it in own if it.model != "sse" and it.without != "spans" and not it.blind), None)
-
-    def curve_sizes(self, examples: int) -> list[int]:
-        return [examples // divisor for divisor in CURVE_DIVISORS] if self.curve else []
+        if absent := " or ".join(name for name in ("train", "test") if not self.splits[name]):
+            raise SpanmillError(
+                f"A benchmark needs train and test examples, and there are none in {absent}. Release more examples."
+            )
+        if 0 in self.curve_sizes:
+            raise SpanmillError("A learning curve needs 4 training examples or more. Leave out --curve.")
+        refuse_generated(self.splits["test"], "test")
 
     def settings(self, model: str) -> Settings:
         """Those of one row, such as `toast:decoding=tag`."""
@@ -54,3 +67,72 @@ class Plan:
                 f"{model}: a model of its own can set only {', '.join(VARIABLE)}. Give {shared[0]} to all with --set."
             )
         return self.budget.changed(model=name, **own)
+
+    def announce_duration(self) -> None:
+        """Say how long the runs that are not finished will take. A run on fewer examples has as many steps."""
+        from ..model_folder import ModelFolder
+        from ..training import seconds_to_train
+
+        train, valid, test = (self.splits[name] for name in ("train", "valid", "test"))
+        models = [*self.models, *(f"listreader:interaction_layers={depth}" for depth in self.sweep)]
+        runs: list[tuple[str, int | None]] = [(model, None) for model in models]
+        if reader := self.first_reader:
+            runs += [(f"{reader}:blind=true", None)] * self.blind + [(reader, size) for size in self.curve_sizes]
+        homes = map(ModelFolder, {self._home(model, size, seed) for model, size in runs for seed in self.seeds})
+        if left := sum(not (home.record.exists() and home.read_run().finished) for home in homes):
+            settings = self.settings(models[0])
+            read = settings.epochs * len(valid) + len(test)
+            more = settings.first_epochs * sum(map(len, self.first)) + read / _READS_IN_A_TRAINING_PASS
+            seconds = seconds_to_train(train, settings, self.hardware) * (1 + more / (settings.epochs * len(train)))
+            minutes = plural(math.ceil(left * seconds / 60), "minute")
+            self.progress.tell(
+                f"The table needs {plural(left, 'training run')}: about {minutes} "
+                f"on {self.hardware}. You can stop it at any time, and the same command goes on."
+            )
+
+    def predictions(self, model: str, seed: int, test: Sequence[Example], size: int | None = None) -> Predictions:
+        """The answers to `test`, after training on all the training examples or on `size` of them."""
+        from ..predictor import Predictor  # A benchmark of language models alone needs no torch.
+        from ..training import train
+
+        settings, home, examples = self.settings(model), self._home(model, size, seed), self.splits["train"]
+        if size is not None:
+            # As many steps as with all of them, so that the curve shows what examples add, and not what time does.
+            steps = settings.epochs * settings.steps_in_an_epoch(len(examples))
+            settings = settings.changed(min_steps=max(steps, settings.min_steps))
+            examples = sorted(examples, key=lambda example: stable_id(example.context))[:size]
+        trained = settings.changed(seed=seed, decoding=self.budget.decoding)
+        valid, hardware, progress = self.splits["valid"], self.hardware, self.progress
+        run = train(examples, home, trained, valid=valid, first=self.first, hardware=hardware, progress=progress)
+        # Every later run takes this one's encoder, which may be an earlier spanmill's default.
+        self.budget = self.budget.changed(encoder=run.settings.encoder, layers=run.settings.layers)
+
+        path = home / f"test-{digest(test)[:8]}-{settings.decoding}.jsonl"
+        if not path.exists():
+            predictor = Predictor.load(home, decoding=settings.decoding, hardware=hardware)
+            write_predictions(predictor.predict(test, progress), path)
+        found, _ = read_predictions(InputFile(path), test)
+        if mismatch := describe_mismatch([example.id for example in test], found):
+            raise SpanmillError(f"{path} is damaged. {mismatch} Delete it to predict again.")
+        return found
+
+    def _home(self, model: str, size: int | None, seed: int) -> Path:
+        """A run's folder. Rows that differ only in their decoding share it."""
+        settings = self.settings(model)
+        own = settings.model_dump(include=set[str](VARIABLE) - {"decoding"}, exclude_defaults=True)
+        parts = (f"{key}={value}" for key, value in (own | {"examples": size}).items() if value is not None)
+        return self.folder / "-".join([settings.model, *parts, f"seed{seed}"]).lower()
+
+    def caption(self) -> str:
+        budget, encoder = self.budget, Path(self.budget.encoder)
+        name = encoder.resolve().name if encoder.is_dir() else budget.encoder  # A card shows no local path.
+        layers = f"first {budget.layers} layers" if budget.layers else "all layers"
+        frozen = f", the lowest {budget.frozen_layers} frozen" if budget.frozen_layers else ""
+        steps = f" (at least {budget.min_steps} steps)" if budget.min_steps else ""
+        spread = f"Mean ± standard deviation of {len(self.seeds)} seeds" if len(self.seeds) > 1 else "One seed"
+        first = plural(sum(map(len, self.first)), "example")
+        before = f" Trained first on {first} of other datasets." if self.first else ""
+        return (
+            f"{spread}. Encoder {name}, {layers}{frozen}; epochs {budget.epochs}{steps}, "
+            f"batch size {budget.batch_size}, rate {budget.rate:g}, {budget.decoding} decoding for taggers.{before}"
+        )

@@ -1,6 +1,7 @@
-"""A system's scores on the test examples, and its gap to another's."""
+"""A system's scores on the test examples and its gap to another's; and the systems that need no training."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.intervals import Estimate, bounds, estimate, f1, pooled
-from ...core.records import Example
+from ...core.records import Example, Span
+from ...core.text import sentences
 from .. import scoring
-from ..predictions import Predictions
+from ..predictions import Prediction, Predictions
 
 METRICS = {
     "exact_match_f1": "Exact F1",
@@ -20,17 +22,29 @@ METRICS = {
 }
 _COLUMNS = [scoring.METRICS.index(metric.removesuffix("_f1")) for metric in METRICS]
 
+_MARKER = r"""
+    (?:^|(?<=[\s。！？；：，;:]))
+    (?: [(（]?(?:\d{1,2}|[一二三四五六七八九十]{1,2})[)）、.．](?!\d)
+      | 第[一二三四五六七八九十]{1,2}[步点种]?[，,：:、]
+      | [Ss]tep\ \d+[.:]
+    )
+  | [①-⑳•]
+  | ^[ \t]{0,8}[-*·](?=\s)
+"""
+_CLAUSE = r"[^\s①-⑳•][^\n。！？；：，!?;:,①-⑳•]*?(?=[\n。！？；：，!?;:,①-⑳•]|\.(?:\s|$)|\ \d{1,2}[.)、]\D|$)"
+_LIST_ITEM = re.compile(rf"(?:{_MARKER})\s*({_CLAUSE})", re.VERBOSE | re.MULTILINE)
 
-class ExternalSystem(NamedTuple):
-    """A system that is not trained here, such as a language model."""
+TRIVIAL: dict[str, Callable[[str], list[tuple[int, int]]]] = {
+    "whole context": lambda context: [(0, len(context))],
+    "first sentence": lambda context: sentences(context)[:1],
+    # The clause after each marker, such as `1.`, `（二）`, `第三，`, `④` or a bullet.
+    "list markers": lambda context: [item.span(1) for item in _LIST_ITEM.finditer(context)],
+}
+"""The offsets of answers that never read the question. A sound dataset leaves them far behind."""
 
-    name: str
-    kind: str
-    predictions: Predictions
-    figures: Mapping[str, Any] = {}
-    """More keys for its row."""
-    note: str = ""
-    """A sentence for the caption."""
+
+def trivial_answer(name: str, context: str) -> Prediction:
+    return Prediction.of_spans(context, (Span(start, end, context[start:end]) for start, end in TRIVIAL[name](context)))
 
 
 @dataclass(frozen=True)
@@ -42,11 +56,14 @@ class System:
     contexts: Sequence[str]
     gives_spans: bool = True
     figures: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for its row."""
+    note: str = ""
+    """A sentence for the caption."""
 
     @classmethod
-    def scored(cls, name: str, kind: str, test: Sequence[Example], runs: Sequence[Predictions], mode: str) -> "System":
-        counts = np.stack([scoring.tallies(test, found, mode)[:, _COLUMNS] for found in runs], axis=1)
-        return cls(name, kind, counts, [example.context for example in test])
+    def scored(cls, name: str, kind: str, test: Sequence[Example], *seeds: Predictions, **more: Any) -> "System":
+        counts = np.stack([scoring.count(test, found, scoring.mode_for(test))[:, _COLUMNS] for found in seeds], axis=1)
+        return cls(name, kind, counts, [example.context for example in test], **more)
 
     def on(self, examples: Sequence[int]) -> "System":
         return replace(self, counts=self.counts[examples], contexts=[self.contexts[row] for row in examples])
@@ -55,11 +72,11 @@ class System:
     def exact_f1(self) -> float:
         return float(f1(self.counts[:, :, 0].sum(0)).mean())
 
-    def lead_over(self, other: "System") -> Estimate:
+    def lead_over(self, other: "System") -> "Gap":
         """In exact F1, by a paired bootstrap: both are scored on each draw of passages."""
         seeds = self.counts.shape[1]
         both = pooled(np.concatenate([self.counts[:, :, 0], other.counts[:, :, 0]], axis=1), self.contexts)
-        return estimate(both, lambda sums: f1(sums[:seeds]).mean() - f1(sums[seeds:]).mean())
+        return Gap(self, other, estimate(both, lambda sums: f1(sums[:seeds]).mean() - f1(sums[seeds:]).mean()))
 
     def row(self) -> dict[str, Any]:
         intervals = bounds(pooled(self.counts, self.contexts), lambda sums: f1(sums).mean(0)).T.tolist()
@@ -75,10 +92,6 @@ class Gap(NamedTuple):
     ahead: System
     behind: System
     size: Estimate
-
-    @classmethod
-    def between(cls, ahead: System, behind: System) -> "Gap":
-        return cls(ahead, behind, ahead.lead_over(behind))
 
     def row(self) -> dict[str, Any]:
         value, *interval = self.size

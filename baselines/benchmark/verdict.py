@@ -1,10 +1,11 @@
 """What a benchmark's scores say of the dataset. docs/reference/soundness.md gives each rule."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from ...core.output import plural
 from ...dataset.soundness import Finding
-from .systems import Gap
+from .systems import Gap, System
 
 MATTERS = 0.1
 """The share of a reader's score that must depend on the question."""
@@ -31,20 +32,16 @@ def question_finding(blind: Gap | None, swapped: Gap | None) -> Finding | None:
         if own:
             evidence.append(f"{opening}, it has {own.behind.exact_f1:.1f}, a loss of {own.size}.")
             figures |= own.size.figures(f"loss_with_{key}")
+    finding = partial(Finding, name="question", evidence=" ".join(evidence), figures=figures)
     if loss.low > 0 and loss.value >= MATTERS * score:
-        found, headline, remedy = False, "The question matters.", ""
-    elif score >= TOO_WEAK and loss.high < MATTERS * score:
-        found, headline = True, "The question does not matter."
+        return finding(found=False, headline="The question matters.")
+    if score >= TOO_WEAK and loss.high < MATTERS * score:
         remedy = (
             "Ask several questions of one passage, or use passages that hold more than one list. "
             "A larger reader may use the question more, so try one before you change the data."
         )
-    else:
-        found, headline = None, "It is not clear whether the question matters."
-        remedy = "Train for longer, or from a stronger encoder." if score < TOO_WEAK else "Release more test examples."
-    return Finding(
-        name="question", found=found, headline=headline, evidence=" ".join(evidence), remedy=remedy, figures=figures
-    )
+        return finding(found=True, headline="The question does not matter.", remedy=remedy)
+    return finding(found=None, headline="It is not clear whether the question matters.", remedy=_to_settle(gap.ahead))
 
 
 def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
@@ -54,25 +51,16 @@ def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
     unclear = [gap for gap in neighbours if gap.size.low <= 0 and max(_margin(gap), _UNSEEN / examples) > TIE]
     shown = "; ".join(f"{gap.ahead.name} leads {gap.behind.name} by {gap.size}" for gap in unclear or neighbours)
     evidence = f"In exact F1 on {plural(examples, 'test example')}, {shown}."
-    if not unclear:
-        has_tie = any(gap.size.low <= 0 for gap in neighbours)
-        return Finding(
-            name="test_size",
-            found=False,
-            headline="The test set is large enough to compare these models.",
-            evidence=evidence + f" A gap whose interval holds 0 is a tie, to within {TIE} point." * has_tie,
-            figures={"examples": examples},
-        )
-    needed = max(_examples_needed(gap, examples) for gap in unclear)
-    needed = int(float(f"{max(needed, 1.2 * examples):.2g}"))
-    return Finding(
-        name="test_size",
-        found=True,
-        headline="The test set is too small to tell these models apart.",
-        evidence=evidence,
-        remedy=f"Report them as tied, or release more test examples: such gaps take about {needed:,} or more.",
-        figures={"examples": examples, "examples_needed": needed},
-    )
+    headline, remedy = "The test set is large enough to compare these models.", ""
+    figures: dict[str, float] = {"examples": examples}
+    if found := bool(unclear):
+        needed = max(1.2 * examples, *(_examples_needed(gap, examples) for gap in unclear))
+        figures["examples_needed"] = needed = int(float(f"{needed:.2g}"))
+        headline = "The test set is too small to tell these models apart."
+        remedy = f"Report them as tied, or release more test examples: such gaps take about {needed:,} or more."
+    elif any(gap.size.low <= 0 for gap in neighbours):
+        evidence += f" A gap whose interval holds 0 is a tie, to within {TIE} point."
+    return Finding(name="test_size", found=found, headline=headline, evidence=evidence, remedy=remedy, figures=figures)
 
 
 def _examples_needed(gap: Gap, examples: int) -> float:
@@ -85,29 +73,22 @@ def _margin(gap: Gap) -> float:
     return (gap.size.high - gap.size.low) / 2
 
 
-def curve_finding(model: str, points: Sequence[tuple[int, float]], last_doubling: Gap) -> Finding:
-    """`points` has each number of training examples with its exact F1."""
-    gain = last_doubling.size
-    course = ", ".join(f"{score:.1f} from {size:,}" for size, score in points)
+def curve_finding(model: str, curve: Mapping[int, System]) -> Finding:
+    """`curve` has the model by its number of training examples, which doubles."""
+    *_, half, whole = curve.values()
+    gain = whole.lead_over(half).size
+    course = ", ".join(f"{system.exact_f1:.1f} from {size:,}" for size, system in curve.items())
     evidence = f"{model} has an exact F1 of {course} training examples. The last doubling added {gain}."
-    if gain.high < WORTH_HAVING and points[-1][1] >= TOO_WEAK:
-        found, headline = False, "More annotation would not pay for this reader."
+    finding = partial(Finding, name="more_annotation", evidence=evidence, figures=gain.figures("gain"))
+    if gain.high < WORTH_HAVING and whole.exact_f1 >= TOO_WEAK:
         remedy = "Spend the time on checking labels, or on harder passages."
-    elif gain.low > 0:
-        found, headline = True, "More annotation would still pay."
+        return finding(found=False, headline="More annotation would not pay for this reader.", remedy=remedy)
+    if gain.low > 0:
         remedy = "Annotate more. The next doubling will probably add a little less than the last."
-    else:
-        found, headline = None, "It is not clear whether more annotation would pay."
-        remedy = (
-            "Train for longer, or from a stronger encoder."
-            if points[-1][1] < TOO_WEAK
-            else "Release more test examples."
-        )
-    return Finding(
-        name="more_annotation",
-        found=found,
-        headline=headline,
-        evidence=evidence,
-        remedy=remedy,
-        figures=gain.figures("gain"),
-    )
+        return finding(found=True, headline="More annotation would still pay.", remedy=remedy)
+    return finding(found=None, headline="It is not clear whether more annotation would pay.", remedy=_to_settle(whole))
+
+
+def _to_settle(reader: System) -> str:
+    is_weak = reader.exact_f1 < TOO_WEAK
+    return "Train for longer, or from a stronger encoder." if is_weak else "Release more test examples."

@@ -13,8 +13,7 @@ from ...core.text import clean_text
 from ...core.words import segmenter
 from ..hardware import Hardware
 from ..models.encoder import loading, longest_window, quietly
-from .answers import Entity, is_word_edge
-from .method import JIEBA, NO_SUMMARY, LiquidSettings, Models
+from .method import JIEBA, NO_SUMMARY, Entity, LiquidSettings, Models, is_word_edge
 
 GUESSES = 30
 LONGEST_ANSWER = 15

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
+from ...core.progress import SILENT, Progress
 from ...core.records import Item, SetAside
 from ...core.text import clean_text, comparable, language, main_language, sentences
+from ...dataset.formats import read_examples, recognises
 
 MAX_CHARACTERS = 20_000
 REASONS = {
@@ -32,18 +34,21 @@ class Passage(NamedTuple):
     source: str
     record: str
     """Where in the source, such as `line 12`."""
-    text: str
     item: Item = Item("", "", "")
-    """What else is known of the text: its address, author, document and so on."""
+    """Its `context` is the text. The rest is what else is known of it: its address, author, document and so on."""
+    reason: str | None = None
+    """Why nothing is generated from it."""
 
-    @classmethod
-    def of(cls, item: Item, source: str) -> "Passage":
-        """The item's context, unaltered."""
-        return cls(source, f"id {item.id}", item.context, item)
+    @property
+    def text(self) -> str:
+        return self.item.context
 
 
-def read_passages(file: InputFile, key: str | None = None) -> Iterator[Passage | SetAside]:
-    """The records of JSON or JSON Lines, with their text under `key` or a usual name; or a text's paragraphs."""
+def read_passages(file: InputFile, key: str | None = None, progress: Progress = SILENT) -> Iterator[Passage | SetAside]:
+    """A dataset's contexts; the records of other JSON, with their text under `key` or a usual name; or paragraphs."""
+    if not key and recognises(file):
+        entries = read_examples(file, progress, unlabelled=True)
+        return (one if isinstance(one, SetAside) else Passage(file.name, f"id {one.id}", one.item) for one in entries)
     if file.suffix in _NOT_PLAIN_TEXT:
         raise BadFile(f"{file.name} is neither plain text nor JSON. Import it into a workspace, and generate there.")
     return _from_json(file, (key.lower(),) if key else _TEXT_KEYS) if file.is_json else _from_text(file)
@@ -59,7 +64,7 @@ def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[Passage | Set
         texts = {name.strip().lower(): clean_text(text) for name, text in record.items() if isinstance(text, str)}
         if text := next(filter(None, map(texts.get, keys)), None):
             known = {name: texts.get(name) or None for name in _JSON_FIELDS}
-            yield Passage(file.name, place, text, replace(Item("", "", text), **known))
+            yield Passage(file.name, place, replace(Item("", "", text), **known))
         else:
             message = f"it has no text under {' or '.join(keys)}; name the field with --map text=NAME"
             yield SetAside(file.name, place, "no_text", message)
@@ -77,11 +82,11 @@ def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
             paragraphs.append([])
     paragraphs = [lines for lines in paragraphs if lines]
     for lines in paragraphs if len(paragraphs) != 1 else ([line] for line in paragraphs[0]):
-        yield Passage(file.name, f"line {lines[0][0]}", "\n".join(text for _, text in lines))
+        yield Passage(file.name, f"line {lines[0][0]}", Item("", "", "\n".join(text for _, text in lines)))
 
 
-def skip_reasons(passages: Sequence[Passage], held_out: Sequence[str], limit: int | None = None) -> list[str | None]:
-    """For each passage, the reason not to generate from it, if there is one.
+def with_reasons(passages: Sequence[Passage], held_out: Sequence[str], limit: int | None = None) -> list[Passage]:
+    """Each with the reason not to generate from it, if there is one.
 
     A passage that is only a part of a held-out context, or holds one, is no near-copy of it, but shares a sentence.
     """
@@ -106,7 +111,7 @@ def skip_reasons(passages: Sequence[Passage], held_out: Sequence[str], limit: in
     found = [skip_reason(row, passage.text) for row, passage in enumerate(passages, len(held_out))]
     for row in [row for row, reason in enumerate(found) if not reason][limit or len(found) :]:
         found[row] = "over_limit"
-    return found
+    return [passage._replace(reason=reason) for passage, reason in zip(passages, found, strict=True)]
 
 
 def _long_sentences(text: str) -> Iterator[int]:

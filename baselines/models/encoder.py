@@ -3,77 +3,63 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
+import transformers
 from safetensors import SafetensorError
-from torch import nn
-from transformers import (
-    AutoConfig,
-    AutoModel,
-    AutoModelForQuestionAnswering,
-    AutoTokenizer,
-    PreTrainedConfig,
-    PreTrainedModel,
-    PreTrainedTokenizerBase,
-)
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from ...core.errors import SpanmillError
 from ..settings import Settings
-
-_FOR_EACH_LAYER = ("layer_types", "attention_window")  # ModernBERT's and Longformer's
 
 
 class ModelUnavailable(SpanmillError):
     """A pretrained model is neither a usable folder nor to be had from the hub."""
 
 
-class Pretrained(NamedTuple):
-    encoder: PreTrainedModel
-    tokenizer: PreTrainedTokenizerBase
-    heads: dict[str, torch.Tensor]
-    """Weights for the readers that have a use for them, by the names that those give them."""
-
-
 def answers_questions(name: str) -> bool:
     """Whether this encoder was trained to point at an answer, as on SQuAD."""
     with loading(name):
-        return _answers_questions(AutoConfig.from_pretrained(name, trust_remote_code=False))
+        return _has_answer_head(AutoConfig.from_pretrained(name, trust_remote_code=False))
 
 
-def _answers_questions(config: PreTrainedConfig) -> bool:
+def _has_answer_head(config: transformers.PreTrainedConfig) -> bool:
     return any(kind.endswith("ForQuestionAnswering") for kind in config.architectures or ())
 
 
-def load_encoder(settings: Settings) -> Pretrained:
-    """The pretrained encoder, cut to its first layers, with its tokenizer and any head that finds answers."""
-    name = settings.encoder
+def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, dict[str, Tensor]]:
+    """The encoder cut to its first layers, its tokenizer, and any answer head's weights as a reader names them."""
+    name, kind = settings.encoder, AutoModel
     with loading(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.is_encoder_decoder:
             raise SpanmillError(f"{name} is an encoder-decoder. Choose an encoder such as BERT, RoBERTa or XLM-R.")
-        is_whole = not settings.layers or settings.layers >= config.num_hidden_layers
-        if settings.layers and not is_whole:
-            _cut(config, settings.layers)
+        if settings.layers and settings.layers < config.num_hidden_layers:
+            for key in ("layer_types", "attention_window"):  # ModernBERT and Longformer list these for each layer.
+                if isinstance(values := getattr(config, key, None), list):
+                    setattr(config, key, values[: settings.layers])
+            config.num_hidden_layers = settings.layers
+        elif _has_answer_head(config):
+            kind = transformers.AutoModelForQuestionAnswering
         config.use_cache = False  # It serves only decoders, and gradient checkpointing warns about it.
         if not settings.attention_dropout:  # It keeps attention off its fused kernel on a CPU.
             for key in ("attention_probs_dropout_prob", "attention_dropout"):
                 if hasattr(config, key):
                     setattr(config, key, 0.0)
         tokenizer = _load_tokenizer(name)
-        kind = AutoModelForQuestionAnswering if is_whole and _answers_questions(config) else AutoModel
         model = kind.from_pretrained(name, config=config, dtype=torch.float32, trust_remote_code=False)
     pointer = getattr(model, "qa_outputs", None)
-    heads = pointer.state_dict(prefix="boundaries.1.") if isinstance(pointer, nn.Linear) else {}
-    return Pretrained(_without_pooler(model.base_model), tokenizer, heads)
+    head = pointer.state_dict(prefix="boundaries.1.") if isinstance(pointer, nn.Linear) else {}
+    return _without_pooler(model.base_model), tokenizer, head
 
 
-def _cut(config: PreTrainedConfig, layers: int) -> None:
-    for key in _FOR_EACH_LAYER:
-        if isinstance(values := getattr(config, key, None), list):
-            setattr(config, key, values[:layers])
-    config.num_hidden_layers = layers
+def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """The encoder that a model folder describes, waiting for that folder's weights."""
+    with loading(str(folder)):
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return _without_pooler(AutoModel.from_config(config, trust_remote_code=False)), _load_tokenizer(str(folder))
 
 
 def freeze(encoder: PreTrainedModel, settings: Settings) -> None:
@@ -87,13 +73,6 @@ def freeze(encoder: PreTrainedModel, settings: Settings) -> None:
         raise SpanmillError(f"The layers of {settings.encoder} share their weights. Leave out frozen_layers.")
     encoder.requires_grad_(False)
     stack[settings.frozen_layers :].requires_grad_(True)
-
-
-def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """The encoder that a model folder describes, waiting for that folder's weights."""
-    with loading(str(folder)):
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        return _without_pooler(AutoModel.from_config(config, trust_remote_code=False)), _load_tokenizer(str(folder))
 
 
 def longest_window(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:

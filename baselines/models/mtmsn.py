@@ -1,16 +1,10 @@
 """The span part of MTMSN (Hu et al., 2019): count the spans, then take that many which do not overlap."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..data.tags import WordRange
-from ..settings import Settings
-from .layers import SentenceEncoder, classifier, masked
-from .reader import Reader, Scores
+from ..features import Batch
+from .reader import Reader, Scores, SentenceEncoder, WordRange, classifier, masked
 
 BASE_LAYER, START_LAYER, END_LAYER = -2, -4, -3
 MAX_SPANS = 32
@@ -19,8 +13,7 @@ LENGTH_PENALTY = 0.05
 
 
 class Mtmsn(Reader):
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
+    def add_layers(self) -> None:
         self.question_poolers = nn.ModuleList(SentenceEncoder(self.width) for _ in range(3))
         self.passage_pooler = SentenceEncoder(self.width)
         self.start, self.end = classifier(4 * self.width, 1), classifier(4 * self.width, 1)
@@ -51,7 +44,7 @@ class Mtmsn(Reader):
         count_loss = nn.functional.cross_entropy(scores["count"].float(), count, reduction="none")
         return of_boundaries(scores["starts"], batch.starts) + of_boundaries(scores["ends"], batch.ends) + count_loss
 
-    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
         counts = scores["count"].argmax(-1).tolist()
         return list(map(self._best_spans, scores["starts"], scores["ends"], counts, lengths))
 

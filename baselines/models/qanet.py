@@ -3,12 +3,9 @@
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..settings import Settings
-from .layers import DROPOUT, attend, classifier, masked
-from .reader import Reader, Scores
+from ..features import Batch
+from .reader import DROPOUT, Reader, Scores, attend, classifier, masked
 
 WIDTH, HEADS = 128, 8
 
@@ -84,12 +81,12 @@ def _positions(length: int, device: torch.device) -> Tensor:
 
 class QaNet(Reader):
     rate_factor = 3.0  # Nearly all of it is new, and its authors' rate is 1e-3.
+    width = WIDTH
 
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings, WIDTH)
-        for stack in [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]:
+    def add_layers(self) -> None:
+        for stack in [module for module in self.encoder.modules() if isinstance(module, nn.ModuleList)]:
             del stack[:]
-        size: int = encoder.get_input_embeddings().embedding_dim  # pyright: ignore[reportAssignmentType]
+        size: int = self.encoder.get_input_embeddings().embedding_dim  # pyright: ignore[reportAssignmentType]
         self.embed = nn.Sequential(
             nn.LayerNorm(size), nn.Dropout(DROPOUT), nn.Linear(size, WIDTH), Highway(), Highway()
         )
@@ -105,11 +102,10 @@ class QaNet(Reader):
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
         embedded = self.embed(self.encoder.get_input_embeddings()(batch.inputs["input_ids"])).float()
-        context, question = (
-            self.embedding_encoder(t.stitch(embedded), t.mask) for t in (batch.context, batch.question)
-        )
-        mask = batch.context.mask
-        states, passes = self.fuse(self.attend_both_ways(context, question, mask, batch.question.mask)).float(), []
+        mask, question_mask = batch.context.mask, batch.question.mask
+        context = self.embedding_encoder(batch.context.stitch(embedded), mask)
+        question = self.embedding_encoder(batch.question.stitch(embedded), question_mask)
+        states, passes = self.fuse(self.attend_both_ways(context, question, mask, question_mask)).float(), []
         for _ in range(3):  # M0, M1 and M2 share their weights.
             for block in self.model_encoder:
                 states = (

@@ -11,14 +11,9 @@ import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..data.features import Features
-from ..data.tags import B, I, O, WordRange
-from ..settings import Settings
-from .layers import classifier, masked
-from .reader import Reader, Scores
+from ..features import B, Batch, Features, I, O
+from .reader import Reader, Scores, WordRange, classifier, masked
 
 PAIR_WIDTH = 64
 MAX_WORDS = 256
@@ -36,8 +31,7 @@ class Sieve(Reader):
     widest: Tensor
     fewest: Tensor
 
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
+    def add_layers(self) -> None:
         self.boundaries = classifier(self.width, 2)
         self.tagger = classifier(self.width, 3)
         self.first, self.last = classifier(self.width, PAIR_WIDTH), classifier(self.width, PAIR_WIDTH)
@@ -48,14 +42,11 @@ class Sieve(Reader):
         self.register_buffer("fewest", torch.tensor(0))
 
     def prepare(self, training: Sequence[Features]) -> None:
-        """Candidates are as wide as the widest span that it has been trained on. It always gives one answer, or two, if
-        every training example has that many.
-        """
+        """Note the widest training span, and whether every example has one answer, or two: it never gives fewer."""
         self.fewest.fill_(min(2, *(int((features.tags == B).sum()) for features in training)))
         numbered = (np.cumsum(features.tags == B)[features.tags != O] for features in training)
-        self.widest.clamp_(min=max(int(np.bincount(spans, minlength=1).max()) for spans in numbered)).clamp_(
-            max=MAX_WORDS
-        )
+        widest = max(int(np.bincount(spans, minlength=1).max()) for spans in numbered)
+        self.widest.clamp_(min=widest, max=MAX_WORDS)
         vars(self).pop("_limits", None)
 
     @cached_property
@@ -89,7 +80,7 @@ class Sieve(Reader):
         ranking = sum(nn.functional.softplus(side.flatten(1).logsumexp(1)) for side in sides)
         return ranking + TAG_WEIGHT * super().span_loss(scores, batch)
 
-    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
         return [self._best_candidates(spans[:length]) for spans, length in zip(scores["spans"], lengths, strict=True)]
 
     def _best_candidates(self, spans: Tensor) -> list[WordRange]:

@@ -1,18 +1,13 @@
 """SNP-TASE (Li et al., 2022): a tagger that also predicts how many spans there are, and their structure."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..data.tags import B, O, WordRange
-from ..settings import Settings
-from .layers import DROPOUT, attend
-from .reader import Scores
+from ..features import B, Batch, O
+from .reader import DROPOUT, Scores, WordRange, attend
 from .tase import Tase
 
 POOLED_SPANS = 29
@@ -22,9 +17,9 @@ STRUCTURE_WEIGHT, FOCAL_GAMMA = 0.02, 0.5
 
 
 class SnpTase(Tase):
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
-        width, heads = self.width, encoder.config.num_attention_heads
+    def add_layers(self) -> None:
+        super().add_layers()
+        width, heads = self.width, self.encoder.config.num_attention_heads
         self.pooler = nn.Sequential(nn.Linear(width, width), nn.Tanh())
         self.span_layer = nn.TransformerEncoderLayer(width, heads, 4 * width, DROPOUT, "gelu", batch_first=True)
         self.summary = nn.Sequential(nn.Linear(width, width), nn.Tanh())
@@ -48,11 +43,10 @@ class SnpTase(Tase):
 
     def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
         count_loss = (scores["count"] - batch.starts.sum(1) / COUNT_SCALE) ** 2
-        return (
-            super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * _focal_loss(scores["structure"], batch)
-        )
+        structure_loss = _focal_loss(scores["structure"], batch)
+        return super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * structure_loss
 
-    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
         """No more spans than the predicted count, ranked by their surest word. None is ever added."""
         sureness = scores["tags"].softmax(-1).amax(-1).numpy()
         return list(map(_surest, super().decode(scores, lengths), sureness, scores["count"].tolist()))
@@ -73,7 +67,8 @@ def span_members(tags: Tensor) -> Tensor:
 def _focal_loss(logits: Tensor, batch: Batch) -> Tensor:
     """Zero for an example that names none of MultiSpanQA's structures."""
     classes = {name: number for number, name in enumerate(STRUCTURES)}
-    labels = [-1 if name is None else classes.get(name.lower(), -1) for name in batch.structures]
+    names = (features.example.structure for features in batch.examples)
+    labels = [-1 if name is None else classes.get(name.lower(), -1) for name in names]
     gold = torch.tensor(labels).to(logits.device, non_blocking=True)
     surprise = nn.functional.cross_entropy(logits.float(), gold, ignore_index=-1, reduction="none")
     return (1 - torch.exp(-surprise)).clamp(min=1e-6) ** FOCAL_GAMMA * surprise

@@ -1,23 +1,16 @@
 """SSE, BERT's single-span extractor (Devlin et al., 2019), trained on each example's first span."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..data.tags import WordRange
-from ..settings import Settings
-from .layers import classifier, masked
-from .reader import Reader, Scores
+from ..features import Batch
+from .reader import Reader, Scores, WordRange, classifier, masked
 
 
 class Sse(Reader):
     """Place 0 is the first special token, and stands for "no answer". Word i is at place i + 1."""
 
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
+    def add_layers(self) -> None:
         self.boundaries = classifier(self.width, 2)
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
@@ -34,7 +27,7 @@ class Sse(Reader):
 
         return (of_first(scores["starts"], batch.starts) + of_first(scores["ends"], batch.ends)) / 2
 
-    def decode(self, scores: Scores, lengths: Sequence[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
         return list(map(self._best_span, scores["starts"], scores["ends"], lengths))
 
     def _best_span(self, starts: Tensor, ends: Tensor, length: int) -> list[WordRange]:

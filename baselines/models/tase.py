@@ -1,17 +1,13 @@
 """TASE, the plain BIO tagger (Segal et al., 2020), as in Eqs. 1 and 2 of the TOAST paper."""
 
 from torch import Tensor
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..settings import Settings
-from .layers import classifier
-from .reader import Reader, Scores
+from ..features import Batch
+from .reader import Reader, Scores, classifier
 
 
 class Tase(Reader):
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
+    def add_layers(self) -> None:
         self.tagger = classifier(self.width, 3)
 
     def read(self, batch: Batch) -> tuple[Tensor, Scores]:
@@ -22,5 +18,4 @@ class Tase(Reader):
 class BertBase(Tase):
     """The ListReader paper's "BERT-base" row: its span and sentence heads, straight on the encoder."""
 
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings.changed(sentence_head=True))
+    sentence_head = True

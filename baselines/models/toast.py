@@ -1,17 +1,11 @@
 """TOAST (Luo, Zhang and Luo, 2024): a tagger that also classifies the step from each word to the next."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from ..data.batches import Batch
-from ..data.tags import O, viterbi
-from ..settings import Settings
-from .layers import classifier, cross_entropy
-from .reader import Reader, Scores
+from ..features import Batch, O
+from .reader import Reader, Scores, classifier, cross_entropy, viterbi
 
 NONE, IN, INTRA, INTER, OUT = RELATIONS = range(5)
 # Table 2, as RELATION[previous tag, tag]. No relation leads from O to I.
@@ -25,8 +19,7 @@ RELATION = np.array(
 
 
 class Toast(Reader):
-    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
-        super().__init__(encoder, settings)
+    def add_layers(self) -> None:
         self.relation_classifier = classifier(2 * self.width, len(RELATIONS))
         # Each W^r starts as [0 | I], so u_i = h_i: a change of predicted relation does not upset the tagger.
         passing_on = torch.cat([torch.zeros(self.width, self.width), torch.eye(self.width)], dim=1)
@@ -62,7 +55,7 @@ class Toast(Reader):
         relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
         return super().span_loss(scores, batch) + relation_loss
 
-    def best_tags(self, scores: Scores, lengths: Sequence[int]) -> np.ndarray:
+    def best_tags(self, scores: Scores, lengths: list[int]) -> np.ndarray:
         if self.settings.decoding == "tag":  # Eq. 8
             return super().best_tags(scores, lengths)
         tags, relations = (scores[head].log_softmax(-1).numpy() for head in ("tags", "relations"))

@@ -10,7 +10,7 @@ from ..console import open_pipeline, say, say_set_aside, show, show_json
 from ..options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...pipeline.language_models import ModelEstimate, ModelRun
+    from ...annotate.llm.marker import ModelRun
 
 
 def model(
@@ -32,20 +32,17 @@ def model(
     if dry_run:
         with open_pipeline(folder) as pipeline:
             estimate = pipeline.estimate_model_run(limit=limit, only=only, again=again)
-        if as_json:
-            show_json(asdict(estimate))
-        else:
-            _show_estimate(estimate)
+        keys = ("model", "items", "examples", "prompt", "usage", "most_cost")
+        show_json({key: asdict(estimate)[key] for key in keys}) if as_json else _show_estimate(estimate)
         return
     with open_pipeline(folder) as pipeline:
         run = pipeline.annotate_with_model(limit=limit, only=only, again=again, budget=budget)
         suggested = pipeline.suggest_from_model() if suggest else None
     say_set_aside(run.set_aside)
     if as_json:
-        counts = {name: getattr(run, name) for name in ("model", "items", "marked", "left", "examples", "stopped")}
-        quotes = {"placed_quotes": run.replies.placed_quotes, "unplaced_quotes": run.replies.unplaced_quotes}
-        more = {"set_aside": run.replies.set_aside, "usage": asdict(run.usage), "suggested": suggested}
-        show_json(counts | quotes | more)
+        keys = ("model", "items", "marked", "left", "examples", "stopped", "placed_quotes", "unplaced_quotes")
+        counts = {key: getattr(run, key) for key in keys}
+        show_json(counts | {"set_aside": run.reasons, "usage": asdict(run.usage), "suggested": suggested})
     else:
         _show_run(run)
     if run.stopped:
@@ -55,7 +52,7 @@ def model(
     say("Next: `build-dataset agreement` compares it with people, on the items that two or more have annotated.")
 
 
-def _show_estimate(estimate: "ModelEstimate") -> None:
+def _show_estimate(estimate: "ModelRun") -> None:
     usage = estimate.usage
     show(f"{estimate.prompt}\n")
     show(f"{estimate.model} would mark {plural(estimate.items, 'item')}. Nothing was sent.")
@@ -71,13 +68,11 @@ def _show_run(run: "ModelRun") -> None:
     if not run.items:
         show(f"No item is left for {run.model} to mark. Select more, or give --again if the prompt has changed.")
         return
-    usage, replies = run.usage, run.replies
-    shown = plural(len(run.examples), "example")
+    usage, shown = run.usage, plural(len(run.examples), "example")
     show(f"{run.model} marked {run.marked:,} of {plural(run.items, 'item')}, with {shown} from train in its prompt.")
-    if replies.set_aside:
-        reasons = ", ".join(f"{reason} {count:,}" for reason, count in replies.set_aside.most_common())
-        show(f"Set aside: {len(run.set_aside):,} ({reasons}).")
-    show(f"Quotes: {replies.placed_quotes:,} placed, {replies.unplaced_quotes:,} not in their passages and dropped.")
+    if run.set_aside:
+        show(f"Set aside: {len(run.set_aside):,} ({run.reasons_text}).")
+    show(f"Quotes: {run.placed_quotes:,} placed, {run.unplaced_quotes:,} not in their passages and dropped.")
     cost = f" Cost: {usage.cost:.4g}." if usage.cost else ""
     show(
         f"Requests: {usage.requests:,} answered, {usage.stored_replies:,} from stored replies. "

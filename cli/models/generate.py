@@ -3,17 +3,14 @@
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from ..console import plural, progress_bars, say, show_json, show_table
 from ..option_groups import OptionGroup, taking, with_option_groups
 from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
-from .options import DeviceOptions
-
-if TYPE_CHECKING:
-    from ...pipeline.modelling import Generated
+from . import DeviceOptions
 
 
 @dataclass
@@ -54,6 +51,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Generate list questions from unlabelled passages, by LIQUID. The same command resumes after a stop."""
+    from ...baselines.liquid.passages import REASONS
     from ...pipeline.modelling import generate
 
     with progress_bars() as progress:
@@ -70,12 +68,6 @@ def command(
             progress=progress,
             **settings.given(),
         )
-    _report(result, as_json)
-
-
-def _report(result: "Generated", as_json: bool) -> None:
-    from ...baselines.liquid.passages import REASONS
-
     examples = len(result.examples)
     if as_json:
         show_json(result.as_json())

@@ -10,7 +10,7 @@ from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, progress_bars, say, show_json, show_table
 from ..option_groups import taking, with_option_groups
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
-from .options import PredictingOptions, SettingOptions
+from . import PredictingOptions, SettingOptions
 
 _SHOWN = 10
 

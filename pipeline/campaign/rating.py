@@ -44,7 +44,7 @@ def rate(
     """
     from ...annotate.ratings import create_study
     from ...annotate.studio.ratings import push_study
-    from ..modelling.datasets import read_dataset
+    from ...baselines.datasets import read_dataset
 
     examples = read_dataset(gold, session.progress, unlabelled=True)
     answers = {system: _answers(session, system, given, examples) for system, given in systems.items()}

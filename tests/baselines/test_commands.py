@@ -8,14 +8,13 @@ from statistics import fmean, stdev
 import pytest
 from tiny_reading import lists, marked
 
+from spanmill.baselines.benchmark import compare
 from spanmill.baselines.benchmark.plan import Plan
-from spanmill.baselines.benchmark.runs import benchmark
-from spanmill.baselines.benchmark.systems import ExternalSystem
-from spanmill.baselines.benchmark.tables import latex, markdown
+from spanmill.baselines.benchmark.report import latex, markdown
+from spanmill.baselines.benchmark.systems import System
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.learner import Learner
-from spanmill.baselines.train.loop import train
+from spanmill.baselines.training import Learner, train
 from spanmill.dataset.formats import write_examples
 from spanmill.pipeline import modelling
 
@@ -189,8 +188,8 @@ def test_generated_examples_are_never_scored_on(cli, tmp_path, splits, command, 
 def test_the_annotators_stand_beside_the_models(tmp_path):
     agreement = {"pairwise_exact_f1": 40, "pairwise_overlap_f1": 60, "pairwise_exact_f1_passed": 70}
     splits = dict.fromkeys(("train", "valid", "test"), lists(2))
-    system = ExternalSystem("a_b&c", "language model", {example.id: [] for example in lists(2)})
-    results = benchmark(splits, tmp_path, Plan(Settings(), ()), external=[system], manifest={"agreement": agreement})
+    system = System.scored("a_b&c", "language model", lists(2), {example.id: [] for example in lists(2)})
+    results = compare(Plan(splits, tmp_path, Settings(), ()), [system], {"agreement": agreement})
     assert "| annotators, before the gate | 40.0 | 60.0 | - | - |" in markdown(results)
     assert "annotators, after the gate & 70.0 & - & - & - \\\\" in latex(results)
     assert "a\\_b\\&c" in latex(results)

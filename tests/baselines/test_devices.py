@@ -8,10 +8,10 @@ import torch
 from tiny_reading import CPU, batch_of, lists, new_predictor
 
 from spanmill.baselines import predictor as predicting
+from spanmill.baselines import training
 from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.models.toast import Toast
 from spanmill.baselines.settings import MODELS, Settings
-from spanmill.baselines.train import loop
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 
@@ -41,9 +41,9 @@ def test_a_loader_pins_every_tensor_of_a_pass(encoder, monkeypatch):
 
     predictor = new_predictor(encoder, "snp-tase")
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor, *_: tensor.to("meta"))
-    [(examples, batch)] = pin_memory(predictor.passes(map(predictor.features, lists(2))))
+    [batch] = pin_memory(predictor.batches(map(predictor.features, lists(2))))
     assert batch.tags.is_meta and batch.context.mask.is_meta and batch.inputs["input_ids"].is_meta
-    assert (len(examples), batch.structures, batch.context.sentence_count) == (2, [None, None], 3)
+    assert (len(batch.examples), batch.context.sentence_count) == (2, 3)
 
 
 def test_toast_enhances_alike_on_a_cpu_and_elsewhere(encoder):
@@ -63,7 +63,7 @@ def test_loader_workers_change_neither_weights_nor_predictions(encoder, tmp_path
     settings, outcomes = Settings.preset("quick", "toast", encoder=encoder, epochs=1), []
     for workers in (0, 1):
         hardware, folder = replace(CPU, loader_workers=workers), tmp_path / str(workers)
-        loop.train(lists(24), folder, settings, hardware=hardware)
+        training.train(lists(24), folder, settings, hardware=hardware)
         found = list(predicting.Predictor.load(folder, hardware=hardware).predict(lists(10, 1)))
         outcomes.append(((folder / "model.safetensors").read_bytes(), found))
     assert outcomes[0] == outcomes[1]
@@ -79,7 +79,7 @@ def test_a_pass_grows_with_the_gpus_memory(monkeypatch, gigabytes, tokens):
     ("preset", "kind", "name"), [("quick", "cpu", "tinyroberta"), ("quick", "cuda", "base"), ("strong", "cpu", "base")]
 )
 def test_the_larger_encoder_is_chosen_by_a_gpu_or_the_strong_preset(preset, kind, name):
-    assert name in loop.with_encoder(Settings.preset(preset, "sieve", layers=0), lists(2), pretending(kind)).encoder
+    assert name in training.with_encoder(Settings.preset(preset, "sieve", layers=0), lists(2), pretending(kind)).encoder
 
 
 def test_the_strong_preset_freezes_no_layer_of_an_encoder_that_may_be_short():

@@ -11,8 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, A
 from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.learner import Learner
-from spanmill.baselines.train.loop import processes, train
+from spanmill.baselines.training import Learner, train
 from spanmill.core.errors import SpanmillError
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
@@ -56,8 +55,8 @@ def test_a_family_is_cut_trained_and_loaded_again_to_read_a_long_context(tmp_pat
     assert second.valid_loss < first.valid_loss
     predictor = Predictor.load(tmp_path, hardware=CPU)
     assert predictor.reader.encoder.config.num_hidden_layers == 2
-    ((*_, loss),) = predictor.read(predictor.passes([predictor.features(LONG)]), with_loss=True)
-    assert loss == pytest.approx(second.valid_loss)
+    [reading] = predictor.read(predictor.batches([predictor.features(LONG)]), with_loss=True)
+    assert reading.scores["loss"].item() == pytest.approx(second.valid_loss)
 
 
 def test_a_family_gives_the_same_loss_on_any_hardware(family):
@@ -65,7 +64,7 @@ def test_a_family_gives_the_same_loss_on_any_hardware(family):
 
     def loss(hardware):
         predictor.hardware = hardware
-        learner = Learner(predictor, processes(hardware), 1)
+        learner = Learner(predictor, 1)
         return learner.step(learner.shard([predictor.features(each) for each in lists(2)]), 0)
 
     predictor.reader.settings = predictor.reader.settings.changed(rate=1e-12)

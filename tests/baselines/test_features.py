@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from tiny_reading import batch_of, marked, new_predictor
 from transformers import AutoTokenizer
 
-from spanmill.baselines.data.batches import passes, shuffled_batches
-from spanmill.baselines.data.features import featurise
-from spanmill.baselines.data.tags import B, I, O, runs, viterbi
+from spanmill.baselines.features import B, I, O, featurise, shuffled_batches, within_tokens
+from spanmill.baselines.models.reader import tagged_spans, viterbi
 from spanmill.baselines.settings import Settings
 from spanmill.core.errors import BadRecord
 
@@ -30,7 +29,7 @@ def tiny_tokenizer(encoder):
 
 def given_back(features):
     offsets = features.context.offsets
-    found = runs(features.tags.tolist(), np.ones((len(offsets), 3)))
+    found = tagged_spans(features.tags.tolist(), np.ones((len(offsets), 3)))
     return [(offsets[run.start, 0], offsets[run.end - 1, 1]) for run in found]
 
 
@@ -112,14 +111,14 @@ def test_batches_hold_every_example_once_with_little_padding(tiny_tokenizer):
     assert sorted(int(id) for batch in ids(0, 0) for id in batch) == list(range(100, 300))
     assert sum(8 * max(map(int, batch)) for batch in ids(0, 0)) < 1.04 * lengths.sum()
     assert ids(0, 0) == ids(0, 0) != ids(0, 1) != ids(1, 1)
-    groups = list(passes(examples, 1000))
+    groups = list(within_tokens(examples, 1000))
     assert sum(map(len, groups)) == 200
     assert all(len(group) * max(features.token_ids.size for features in group) <= 1000 for group in groups)
 
 
 def test_an_inside_tag_after_outside_opens_a_span_and_the_weakest_decision_is_the_confidence():
     probabilities = np.array([[0.1, 0.2, 0.7], [0, 0.1, 0.9], [0, 0.6, 0.4], [0.8, 0, 0.2]])
-    assert runs([I, I, B, O], probabilities) == [(0, 2, pytest.approx(0.6)), (2, 3, 0.6)]
+    assert tagged_spans([I, I, B, O], probabilities) == [(0, 2, pytest.approx(0.6)), (2, 3, 0.6)]
 
 
 def test_viterbi_never_goes_from_outside_to_inside():

@@ -6,15 +6,22 @@ import re
 import pytest
 from small_release import new_workspace, record, release, save
 
-from spanmill.baselines.liquid.answers import Entity, candidate_sets, confirmed, expanded
-from spanmill.baselines.liquid.method import LiquidSettings, Models, draft_questions
-from spanmill.baselines.liquid.passages import Passage, read_passages, skip_reasons
+from spanmill.baselines import liquid
+from spanmill.baselines.datasets import read_first
+from spanmill.baselines.liquid.method import (
+    Entity,
+    LiquidSettings,
+    Models,
+    candidate_sets,
+    confirmed,
+    draft_questions,
+    expanded,
+)
+from spanmill.baselines.liquid.passages import Passage, read_passages, with_reasons
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
-from spanmill.core.records import Example, Span
-from spanmill.pipeline.modelling import generating
-from spanmill.pipeline.modelling.datasets import read_first
+from spanmill.core.records import Example, Item, Span
 
 PASSAGE = "Ana Ruiz, Bo Chen and Cy Okafor founded the firm in Lyon. Di Patel audits it. Ruiz lives in Oslo."
 CHINESE_MODELS = ("--summary-model", "none", "--question-model", "q", "--answer-model", "a")
@@ -113,6 +120,7 @@ def test_passages_are_the_same_however_they_were_saved(tmp_path, name, content):
 
 
 def test_a_table_is_not_taken_for_text(tmp_path):
+    (tmp_path / "answers.CSV").write_text("question,answer\nWhy?,Because.\n")
     with pytest.raises(BadFile, match="Import it into a workspace"):
         read_passages(InputFile(tmp_path / "answers.CSV"))
 
@@ -129,7 +137,8 @@ def test_copies_and_parts_of_a_held_out_context_are_refused():
         "Half a character: \ud83d": "broken_character",
         "One passage more than was asked for.": "over_limit",
     }
-    assert skip_reasons([Passage("", "", text) for text in passages], [test_context], 1) == [*passages.values()]
+    found = with_reasons([Passage("", "", Item("", "", text)) for text in passages], [test_context], 1)
+    assert {passage.text: passage.reason for passage in found} == passages
 
 
 @pytest.fixture
@@ -153,7 +162,7 @@ def read(monkeypatch, tmp_path):
     def ask(prompts):
         return [f"Which are {prompt.split(chr(34))[1]}?" for prompt in prompts]
 
-    monkeypatch.setattr(generating, "_load", lambda *_: Models(None, find_entities, ask, answer))
+    monkeypatch.setattr(liquid, "_load_models", lambda *_: Models(None, find_entities, ask, answer))
     return seen
 
 

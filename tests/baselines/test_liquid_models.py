@@ -6,7 +6,7 @@ import pytest
 import torch
 from tiny_reading import CPU
 
-from spanmill.baselines.liquid.answers import candidate_sets
+from spanmill.baselines.liquid.method import candidate_sets
 from spanmill.baselines.liquid.models import Answerer, Writer, jieba_entities
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("liquid")]

@@ -9,9 +9,8 @@ from torch.nn.functional import layer_norm
 from torch.testing import assert_close
 
 from spanmill.baselines.heat_map import sentence_probabilities
-from spanmill.baselines.models.alignment import Alignment, WeightedDistance
-from spanmill.baselines.models.graph import Graph, GraphEncoder, tf_idf
-from spanmill.baselines.models.layers import SentenceEncoder
+from spanmill.baselines.models.listreader import Alignment, Graph, GraphEncoder, WeightedDistance, tf_idf
+from spanmill.baselines.models.reader import SentenceEncoder
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]
 

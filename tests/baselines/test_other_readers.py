@@ -7,8 +7,8 @@ import pytest
 import torch
 from tiny_reading import batch_of, lists, marked, new_predictor, prediction
 
-from spanmill.baselines.data.tags import B, I, O
-from spanmill.baselines.models.layers import sentence_loss
+from spanmill.baselines.features import B, I, O
+from spanmill.baselines.models.reader import sentence_loss
 from spanmill.baselines.models.snp_tase import COUNT_SCALE, span_members
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]

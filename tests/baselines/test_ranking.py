@@ -9,12 +9,18 @@ import numpy as np
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.ranking.folds import deal_folds
-from spanmill.baselines.ranking.label_errors import LabelError, held_out_f1, likeliest_errors, rank_labels
-from spanmill.baselines.ranking.taggings import Tagging, multi_span, uncertainty
+from spanmill.baselines.ranking import (
+    LabelError,
+    Tagging,
+    deal_folds,
+    held_out_f1,
+    likeliest_errors,
+    multi_span,
+    rank_labels,
+    uncertainty,
+)
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.learner import Learner
-from spanmill.baselines.train.loop import train
+from spanmill.baselines.training import Learner, train
 from spanmill.core.errors import SpanmillError
 from spanmill.core.store.item_state import unfinished
 from spanmill.core.workspace import Workspace

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from spanmill.baselines.benchmark.trivial import first_sentence, list_markers, whole_context
+from spanmill.baselines.benchmark.systems import trivial_answer
 from spanmill.baselines.predictions import Prediction
 from spanmill.baselines.scoring import evaluate
 from spanmill.core.errors import SpanmillError
@@ -114,12 +114,12 @@ def test_repeated_gold_ids_are_refused():
     ],
 )
 def test_list_markers_give_the_clause_after_each(context, items):
-    assert list_markers(context).texts == items
+    assert trivial_answer("list markers", context).texts == items
 
 
 def test_the_other_trivial_answers():
-    assert whole_context("甲。乙。").texts == ["甲。乙。"]
-    assert first_sentence(" 甲。乙。").spans == (Span(1, 3, "甲。"),)
+    assert trivial_answer("whole context", "甲。乙。").texts == ["甲。乙。"]
+    assert trivial_answer("first sentence", " 甲。乙。").spans == (Span(1, 3, "甲。"),)
 
 
 GOLD = [example("a", "西湖 和 灵隐寺 都好。", "西湖", "灵隐寺"), example("b", "去 外滩 看看。", "外滩")]

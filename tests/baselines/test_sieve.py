@@ -6,7 +6,7 @@ import pytest
 import torch
 from tiny_reading import batch_of, lists, marked, new_predictor, prediction
 
-from spanmill.baselines.data.tags import B, I
+from spanmill.baselines.features import B, I
 from spanmill.baselines.models.sieve import LENIENCE, TAG_WEIGHT, gold_candidates, tagged_as_one_span
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]

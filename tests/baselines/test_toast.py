@@ -7,7 +7,7 @@ import pytest
 import torch
 from tiny_reading import batch_of, marked, new_predictor
 
-from spanmill.baselines.data.tags import B, I, O
+from spanmill.baselines.features import B, I, O
 from spanmill.baselines.models.toast import IN, INTER, INTRA, NONE, OUT, decode_jointly, gold_relations
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("readers")]

@@ -14,15 +14,12 @@ from safetensors.torch import load_file
 from tiny_reading import CPU, lists, marked, new_predictor
 
 from spanmill.baselines.hardware import Hardware
-from spanmill.baselines.model_folder import Epoch
 from spanmill.baselines.models import READERS
 from spanmill.baselines.models.encoder import ModelUnavailable
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.scoring import evaluate
 from spanmill.baselines.settings import MODELS, Settings, default_encoder
-from spanmill.baselines.train import loop as training
-from spanmill.baselines.train.learner import Learner, rate_share
-from spanmill.baselines.train.loop import processes, train
+from spanmill.baselines.training import Learner, rate_share, train
 from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 
@@ -115,7 +112,7 @@ def test_saving_memory_leaves_the_gradient_as_it_is(encoder, model):
         for module in predictor.reader.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0
-        learner = Learner(predictor, processes(hardware), total_steps=1)
+        learner = Learner(predictor, total_steps=1)
         learner.optimizer.zero_grad = lambda: None
         learner.step(learner.shard(list(map(predictor.features, [*lists(3), marked("[owls] also. " * 40)]))), 0)
         gradients.append([weight.grad for weight in predictor.reader.parameters() if weight.grad is not None])
@@ -146,8 +143,8 @@ def test_the_best_device_is_picked(monkeypatch, cuda, mps, expected):
 def test_early_stopping_keeps_the_best_epoch(tmp_path, monkeypatch, encoder, choose_by, kept, trained):
     def run(name, epochs):
         course = zip([10, 50, 40, 30, 20, 10], [3, 2, 1, 2, 3, 4], strict=True)
-        scripted = (Epoch(train_loss=1, valid_exact_match_f1=f1, valid_loss=loss) for f1, loss in course)
-        monkeypatch.setattr(training._Loop, "_score", lambda *_: next(scripted))
+        scripted = ({"valid_exact_match_f1": f1, "valid_loss": loss} for f1, loss in course)
+        monkeypatch.setattr(Learner, "validate", lambda *_: next(scripted))
         settings = brief(encoder, epochs=epochs, patience=2, choose_by=choose_by, schedule="constant", warmup=0)
         return train(lists(4), tmp_path / name, settings, valid=lists(2))
 
@@ -160,7 +157,7 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path, monkeypatch, encoder, cho
 KILLED_AT_STEP_5 = """
 import os, signal, sys
 from tiny_reading import CPU, lists
-from spanmill.baselines.train import loop as training
+from spanmill.baselines import training
 from spanmill.baselines.settings import Settings
 from spanmill.core.progress import Progress
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spanmill.baselines.benchmark.runner import with_other_questions
-from spanmill.baselines.benchmark.systems import Gap, System
+from spanmill.baselines.benchmark import with_other_questions
+from spanmill.baselines.benchmark.systems import System
 from spanmill.baselines.benchmark.verdict import curve_finding, question_finding, size_finding
 from spanmill.core.records import Example
 from spanmill.dataset.release.card.scores import Score
@@ -27,7 +27,7 @@ def test_a_score_on_one_example_shows_no_interval():
 def test_pairing_sees_a_gap_that_the_systems_own_intervals_hide():
     better, worse = system(0.52), system(0.5)
     assert better.row()["scores"]["exact_match_f1"]["interval"][0] < worse.exact_f1
-    gap = better.lead_over(worse)
+    gap = better.lead_over(worse).size
     margin = 196 * (0.02 * 0.98 / 1000) ** 0.5
     assert gap == pytest.approx((2, 2 - margin, 2 + margin), abs=0.2)
 
@@ -42,14 +42,14 @@ def test_pairing_sees_a_gap_that_the_systems_own_intervals_hide():
     ],
 )
 def test_the_question_matters_if_a_reader_falls_behind_without_it(reader, blind, found, words):
-    finding = question_finding(Gap.between(reader, blind), None)
+    finding = question_finding(reader.lead_over(blind), None)
     assert finding.found is found
     assert words in str(finding)
-    assert question_finding(None, Gap.between(reader, blind)).found is found
+    assert question_finding(None, reader.lead_over(blind)).found is found
 
 
 def test_a_question_that_is_used_but_not_needed_does_not_matter():
-    finding = question_finding(Gap.between(system(0.7), system(0.7)), Gap.between(system(0.7), system(0.3)))
+    finding = question_finding(system(0.7).lead_over(system(0.7)), system(0.7).lead_over(system(0.3)))
     assert finding.found
     assert finding.figures["loss_with_other_question"] == 40
     assert question_finding(None, None) is None
@@ -57,7 +57,7 @@ def test_a_question_that_is_used_but_not_needed_does_not_matter():
 
 def test_a_test_set_is_too_small_if_a_gap_could_be_nothing_or_much():
     def finding(examples, second, shift):
-        return size_finding([Gap.between(system(0.6, examples), system(second, examples, "rival", shift))], examples)
+        return size_finding([system(0.6, examples).lead_over(system(second, examples, "rival", shift))], examples)
 
     small = finding(100, 0.555, 15)
     assert small.found
@@ -69,7 +69,7 @@ def test_a_test_set_is_too_small_if_a_gap_could_be_nothing_or_much():
 
 
 def test_equal_answers_on_a_few_examples_show_no_tie():
-    few = size_finding([Gap.between(system(0.6, 5), system(0.6, 5, "rival"))], 5)
+    few = size_finding([system(0.6, 5).lead_over(system(0.6, 5, "rival"))], 5)
     assert (few.found, few.figures["examples_needed"]) == (True, 300)
 
 
@@ -77,7 +77,7 @@ def test_equal_answers_on_a_few_examples_show_no_tie():
     ("half", "found"), [(system(0.5), True), (system(0.6, shift=5), False), (system(0.59, shift=200), None)]
 )
 def test_more_annotation_pays_if_the_last_doubling_did(half, found):
-    finding = curve_finding("reader", [(500, half.exact_f1), (1000, 60)], Gap.between(system(0.6), half))
+    finding = curve_finding("reader", {500: half, 1000: system(0.6)})
     assert finding.found is found
     assert "60.0 from 1,000 training examples" in finding.evidence
 

@@ -40,7 +40,8 @@ def test_a_reply_that_was_set_aside_earns_nothing_where_there_is_no_answer(works
     assert found.note == (
         "test/scripted, zero-shot: 33% of 3 quotes could not be placed; 1 of 3 replies were set aside (refused 1)."
     )
-    scores = [evaluate([each], found.for_scoring([each]), resamples=0)["exact_match_f1"] for each in test]
+    scored = found.for_scoring()
+    scores = [evaluate([each], {each.id: scored[each.id]}, resamples=0)["exact_match_f1"] for each in test]
     assert scores == [100, 100, 0]
 
 

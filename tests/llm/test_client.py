@@ -102,7 +102,7 @@ def test_one_bad_reply_does_not_stop_the_run_and_is_not_paid_for_again(pipeline,
     by_passage = {item.context: reply for item, reply in zip(items, replies, strict=True)}
     server.script = lambda request: by_passage[request.passage]
     run = pipeline.annotate_with_model()
-    assert run.replies.set_aside == Counter(["refused", "cut_off", "not_in_context", "too_long", "request_failed"])
+    assert run.reasons == Counter(["refused", "cut_off", "not_in_context", "too_long", "request_failed"])
     assert {item.id: len(spans) for item, spans in model_marks(workspace, NAME)} == {items[5].id: 2, items[6].id: 0}
 
     server.received.clear()

@@ -50,7 +50,7 @@ def test_half_a_reply_is_no_mark_and_is_asked_for_again(pipeline, workspace, ser
     run = pipeline.annotate_with_model()
     assert run.marked == 0 and ending in run.set_aside[0].message and run.usage.requests == 1
     server.script = lambda request: FRUIT
-    assert pipeline.annotate_with_model().replies.placed_quotes == 2
+    assert pipeline.annotate_with_model().placed_quotes == 2
 
 
 def test_replies_of_the_first_format_are_used_unless_they_are_broken(pipeline, workspace, server):
@@ -117,7 +117,7 @@ def test_items_that_a_service_rejects_never_stop_the_run(pipeline, workspace, se
     server.serve(workspace.root, concurrency=1)
     server.script = lambda request: response if len(server.received) < 8 else FRUIT
     run = pipeline.annotate_with_model()
-    assert (run.replies.set_aside, run.marked) == ({reason: 7}, 1)
+    assert (run.reasons, run.marked) == ({reason: 7}, 1)
 
 
 def test_a_thinking_model_with_no_json_mode_is_asked_without_it(pipeline, workspace, server):
@@ -131,7 +131,7 @@ def test_a_thinking_model_with_no_json_mode_is_asked_without_it(pipeline, worksp
 def test_a_prompt_that_was_cut_in_silence_gives_no_mark(pipeline, workspace, server, tokens_read):
     add_item(workspace, Item("long", "What is sold?", "Figs. " + "Something entirely different follows. " * 400))
     server.script = lambda request: reply('["Figs"]', prompt_tokens=tokens_read)
-    assert pipeline.annotate_with_model().replies.set_aside == {"too_long": 1}
+    assert pipeline.annotate_with_model().reasons == {"too_long": 1}
     server.script = lambda request: reply('["Figs"]', prompt_tokens=2600)
     assert pipeline.annotate_with_model().marked == 1
 
@@ -145,7 +145,7 @@ def test_a_count_that_only_looks_like_a_full_window_costs_no_mark(pipeline, work
     add_item(workspace, Item("long", "卖什么？", "苹果。" + "这里还有别的内容。" * 140))
     server.script = count
     run = pipeline.annotate_with_model()
-    assert (run.marked, run.replies.set_aside["too_long"], run.usage.requests) == (marked, 1 - marked, 2)
+    assert (run.marked, run.reasons["too_long"], run.usage.requests) == (marked, 1 - marked, 2)
     assert server.received[1].body["max_tokens"] == 16
     assert pipeline.annotate_with_model().usage.requests == (0 if marked else 2)
 

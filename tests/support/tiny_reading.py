@@ -9,7 +9,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from spanmill.baselines.hardware import Hardware
 from spanmill.baselines.settings import Settings
-from spanmill.baselines.train.loop import processes, untrained
+from spanmill.baselines.training import untrained
 from spanmill.core.records import Example, Span
 
 CPU = Hardware("cpu", "fp32")
@@ -51,7 +51,7 @@ def save_tiny_encoder(folder):
 
 
 def new_predictor(encoder, model, hardware=CPU, **changes):
-    predictor = untrained(Settings.preset("quick", model, encoder=str(encoder), **changes), hardware, processes(CPU))
+    predictor = untrained(Settings.preset("quick", model, encoder=str(encoder), **changes), hardware)
     predictor.reader.eval()
     return predictor
 
@@ -62,6 +62,5 @@ def batch_of(predictor, *examples):
 
 def prediction(predictor, scores, example):
     """From one example's own scores."""
-    return predictor.predictions(
-        {head: logits[None] for head, logits in scores.items()}, [predictor.features(example)]
-    )[0]
+    [reading] = predictor.decode({head: logits[None] for head, logits in scores.items()}, [predictor.features(example)])
+    return reading.prediction

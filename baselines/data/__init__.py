@@ -1,1 +1,0 @@
-"""From examples to tensors, and from tags back to spans."""

@@ -1,1 +1,0 @@
-"""Models in the loop: which items to annotate first, and which labels to check again."""
