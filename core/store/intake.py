@@ -16,11 +16,12 @@ from ..output import to_json
 from ..privacy import hidden_ids
 from ..progress import SILENT, Progress
 from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans, stable_id
+from ..split_names import split_named
 from ..workspace import Workspace
 from . import imports
 from .annotations import AnnotationWriter, PackedMarks
 from .imports import DumpSite, ImportedFile, RepairedExample
-from .items import add_imported_label, add_items
+from .items import add_imported_label, add_item, add_items, find_item
 from .set_aside import clear_set_aside, set_aside, storable
 from .threads import PackedThreads, add_packed_threads
 
@@ -54,6 +55,8 @@ class Intake:
         self._edition: int | None = None
         self._file: ImportedFile | None = None
         self._labelled: set[int] = set()
+        self._named_splits: dict[int, str] = {}
+        """By an id's hash, the split that its file is named for, where the example itself is stored without one."""
         self._cleared: set[str] = set()
         self._writer = AnnotationWriter(self.workspace)
 
@@ -195,18 +198,29 @@ class Intake:
             else:
                 own_id = self._own_id(example.id)
                 sound.append((example if own_id == example.id else replace(example, id=own_id), written, message))
-        kind = "gold" if self.gold else "imported"
+        kind, named_split = "gold" if self.gold else "imported", split_named(source)
         outcomes = add_items(self.workspace, [example.item for example, _, _ in sound], kind)
         for (example, written, message), is_new in zip(sound, outcomes, strict=True):
             try:
                 if isinstance(is_new, BadRecord):
-                    raise is_new
+                    example = self._with_split_in_id(example, example.split or named_split, is_new)
+                    is_new = add_item(self.workspace, example.item, kind)
+                elif named_split and not example.split:
+                    self._named_splits.setdefault(hash(example.id), named_split)
                 if not example.labelled:
                     self._count("items", is_new)
                 elif self._take_label(example, kind) and written:
                     imports.note_repair(self.workspace, example.id, written, message)
             except BadRecord as error:
                 self._refuse(source, example.id, asdict(example), error)
+
+    def _with_split_in_id(self, example: Example, split: str | None, error: BadRecord) -> Example:
+        """Many datasets start their ids again in each split. Within one split, a taken id means an edited text."""
+        if split and error.reason == "id_taken" and (holder := find_item(self.workspace, example.id)):
+            holders_split, new_id = holder.split or self._named_splits.get(hash(holder.id)), f"{split}-{example.id}"
+            if holders_split not in (None, split) or find_item(self.workspace, new_id):
+                return replace(example, id=new_id, meta={"original_id": example.id} | (example.meta or {}))
+        raise error
 
     def _check(self, example: Example) -> None:
         check_spans(example.context, example.spans)

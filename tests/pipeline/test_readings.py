@@ -467,3 +467,27 @@ def test_no_damage_to_a_file_gives_a_traceback(tmp_path, name, rounds=25):
             except SpanmillError as error:
                 assert name in str(error)
         assert taken
+
+
+def numbered(name, count):
+    return [EXAMPLE | {"id": number, "question": f"What is sold in {name} {number}?"} for number in range(count)]
+
+
+@pytest.mark.parametrize("options", [{}, {"split": "none"}, {"gold": True}])
+def test_ids_that_start_again_in_each_split_all_come_in_once(pipeline, save, options):
+    files = [save(f"{name}.jsonl", *numbered(name, count)) for name, count in (("train", 2), ("dev", 3), ("test", 1))]
+    result = pipeline.import_files(*files, **options)
+    assert (list(result.added.values()), result.set_aside) == ([6], {})
+    items = {item.id: item for item in all_items(pipeline.workspace)}
+    assert list(items) == ["0", "1", "2", "test-0", "valid-0", "valid-1"]
+    assert (items["valid-1"].question, items["valid-1"].meta) == ("What is sold in dev 1?", {"original_id": "1"})
+    again = pipeline.import_files(files[1], **options)
+    assert (again.added, again.repeats, again.set_aside) == ({}, 3, {})
+
+
+def test_an_edited_text_under_its_old_id_is_still_set_aside(pipeline, save):
+    for name in ("train", "dev"):
+        assert pipeline.import_files(save(f"{name}.jsonl", *numbered(name, 1))).added == {"examples": 1}
+    for name in ("train", "dev"):
+        with pytest.raises(NothingImported, match="already names another"):
+            pipeline.import_files(save(f"{name}.jsonl", *numbered("another shop", 1)))
