@@ -15,6 +15,7 @@ from .delimited import MAX_COLUMNS, ROWS_ABOVE_HEADER, Fits, Note, Row, lower_ca
 from .input_file import InputFile
 
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument)/")
 
 _Sheets = Iterator[tuple[str, Iterator[list[str]]]]
 
@@ -182,9 +183,21 @@ def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
 def _sparse_sheets(data: io.BytesIO) -> _Sheets:
     import openpyxl
 
-    for sheet in openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets:
+    for sheet in openpyxl.load_workbook(_as_transitional(data), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # pyright: ignore[reportAttributeAccessIssue]
         yield sheet.title, (_texts(row) if row else [] for row in sheet.iter_rows(values_only=True))
+
+
+def _as_transitional(data: io.BytesIO) -> io.BytesIO:
+    """openpyxl knows neither the namespaces nor the styles of Strict Open XML, whose dates need no style."""
+    strict, copy = zipfile.ZipFile(data), io.BytesIO()
+    if b"purl.oclc.org/ooxml" not in strict.read("_rels/.rels"):
+        return data
+    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as transitional:
+        for name in set(strict.namelist()) - {"xl/styles.xml"}:
+            content = _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", strict.read(name))
+            transitional.writestr(name, content)
+    return copy
 
 
 def _texts(row: Iterable[Any]) -> list[str]:

@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import re
+import zipfile
 from dataclasses import replace
 
 import openpyxl
@@ -250,6 +252,19 @@ def test_a_quoted_cell_that_may_be_rows_is_kept_and_named(read):
 def test_a_quoted_cell_may_hold_very_many_lines(read):
     [thread] = read('q,a,likes\nWhat?,"' + "Entry, fine\n" * 12_000 + '",5\n')
     assert thread.answers[0].text.count("\n") == 11_999
+
+
+@pytest.mark.parametrize("stray", [None, "XFD100000"])
+def test_a_workbook_saved_as_strict_open_xml_is_read(read, stray):
+    book = openpyxl.load_workbook(io.BytesIO(as_xlsx(表=TABLE)))
+    if stray:
+        book["表"][stray] = " "
+    book.save(data := io.BytesIO())
+    with zipfile.ZipFile(data) as usual, zipfile.ZipFile(saved := io.BytesIO(), "w") as strict:
+        for name in usual.namelist():
+            namespace = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+            strict.writestr(name, re.sub(namespace, rb"purl.oclc.org/ooxml/\1", usual.read(name)))
+    assert read(saved.getvalue(), "book.xlsx") == THREADS
 
 
 def test_a_stray_mark_leaves_the_next_cell_quoted(read):
