@@ -1,4 +1,4 @@
-"""The account of every URL and page."""
+"""What became of every URL and page: a crawl's summary, its rows of the funnel, and what `explain` says."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from ..core.workspace import Workspace
 from .page import REASONS
 from .urls import resolve
 
-_URL_FATES = {
+_SKIP_REASONS = {
     "robots_txt": "robots.txt forbids it",
     "depth_limit": "it lies deeper than crawl.max_depth",
     "quota_full": "its subject's quota is full",
@@ -46,7 +46,7 @@ WAYS_PAST_ROBOTS = (
     "Import pages that you saved, or, if the site allows you to crawl it, "
     "record that as `permission` of a source with its URL in spanmill.toml."
 )
-_PAGE_FATES = REASONS | {
+_PAGE_REASONS = REASONS | {
     "listing": "it only lists other pages",
     "no_parser_articles_off": "no parser knows this markup, and list articles are read only where annotate.spans_from "
     'is "structure"; if it is a Q&A site, describe it under [sites] in the recipe',
@@ -54,7 +54,7 @@ _PAGE_FATES = REASONS | {
 
 
 @dataclass
-class Summary:
+class CrawlSummary:
     """What one run of a crawl did."""
 
     pages: int = 0
@@ -78,9 +78,9 @@ def queued_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(*) FROM urls WHERE state = 'queued'")
 
 
-def describe_fate(reason: str, detail: str | None = None) -> str:
+def describe_skip(reason: str, detail: str | None = None) -> str:
     """Why a URL gave no page, in words."""
-    words = _URL_FATES.get(reason) or f"the server answered {reason.replace('http_', 'HTTP ')}"
+    words = _SKIP_REASONS.get(reason) or f"the server answered {reason.replace('http_', 'HTTP ')}"
     return f"{words} ({detail})" if detail else words
 
 
@@ -123,7 +123,7 @@ def _url_story(workspace: Workspace, url: str | None) -> Iterator[str]:
     if (row := workspace.row("SELECT * FROM urls WHERE url = ?", url)) is None:
         return
     yield f"{url} was queued at depth {row.depth}" + (f", under the subject {row.subject}." if row.subject else ".")
-    why = row.reason and describe_fate(row.reason, row.detail)
+    why = row.reason and describe_skip(row.reason, row.detail)
     if row.state == "queued":
         yield "It waits for `build-dataset crawl`." + (f" At the last try, {why}." if why else "")
     elif why:
@@ -135,6 +135,6 @@ def _page_story(workspace: Workspace, page_id: str) -> Iterator[str]:
     origin = f"imported from {page.file}" if page.file else f"fetched at {page.captured_at}"
     yield f"Page {page_id} was {origin}, and is archived in pages/{page.archive:06}.warc.gz at byte {page.position}."
     parser = f" by the parser {page.site}" if page.site else ""
-    why = page.reason and f"It gave no thread: {_PAGE_FATES.get(page.reason, page.reason)}."
+    why = page.reason and f"It gave no thread: {_PAGE_REASONS.get(page.reason, page.reason)}."
     found = why or f"Threads: {page.threads}; answers: {page.answers}."
     yield f"It was decoded as {page.encoding} and read as '{page.kind}'{parser}. {found}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from ..core.records import Answer, Thread
+from ..core.records import Answer, SetAside, Thread
 
 PARSER_VERSION = 3
 """Raise it whenever a parser would read a stored page differently, so that stored pages are parsed again."""
@@ -65,10 +65,18 @@ class Page:
         return self.reason in REFUSALS
 
     @property
+    def is_content(self) -> bool:
+        """Whether to store it. A page on which a parser failed is kept, for the day that the parser is mended."""
+        return self.kind != "blocked" and (not self.refused or self.reason == "parser_error")
+
+    @property
     def message(self) -> str:
         """The reason in words: the cause, then the remedy."""
         words = REASONS.get(self.reason or "", self.reason or "")
         return f"{words} ({self.detail})" if words and self.detail else words or self.detail
+
+    def set_aside(self, file: str, place: str) -> SetAside:
+        return SetAside(file, place, self.reason or self.kind, self.message or "it holds no thread")
 
     def as_json(self) -> dict[str, Any]:
         threads = [asdict(thread) | {"answers": list(map(_as_json, thread.answers))} for thread in self.threads]

@@ -13,7 +13,7 @@ from ..core.recipe.crawl import Source, host_of
 from ..core.records import SetAside
 from ..core.store.set_aside import clear_set_aside, set_aside
 from ..core.workspace import Workspace
-from .fetching.frontier import MAX_URL_LENGTH, Frontier, Queued
+from .frontier import MAX_URL_LENGTH, Frontier, Queued
 from .urls import canonical_url, resolve, search_url
 
 _CHOSEN = "crawl.start_chosen"

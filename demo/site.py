@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from jinja2 import Environment
 
-from .content import SampleThread, sample_threads
+from . import sample_threads
 
 PORT = 28417
 
@@ -20,6 +20,7 @@ _SEARCH = "/search?word=%CA%BE%C0%FD&rn=10&pn={}"  # 示例, escaped as GBK.
 _RESULTS_PER_PAGE = 10
 _ANSWERS_PER_PAGE = 5
 _DELETED, _FORBIDDEN = 404, 403
+_UNAVAILABLE = [(_DELETED, "一个已被删除的问题"), (_FORBIDDEN, "一个不许抓取的问题")]
 _ROBOTS = f"User-agent: *\nDisallow: /question/{_FORBIDDEN}.html\n"
 
 
@@ -78,11 +79,12 @@ def _pages() -> dict[tuple[str, str], str]:
     for first, shown, following in _paged(threads[::2], _RESULTS_PER_PAGE):
         pages["/search", first] = macros.listing(shown, following and _SEARCH.format(following))
     for position, thread in enumerate(threads):
-        path = f"/question/{thread.number}.html"
-        answers = tuple(enumerate(thread.answers, thread.number * 100))
+        path = f"/question/{thread.key}.html"
+        related = [(later.key, later.question) for later in threads[position + 1 : position + 4]] or _UNAVAILABLE
+        answers = tuple(enumerate(thread.answers, int(thread.key) * 100))
         for first, shown, following in _paged(answers, _ANSWERS_PER_PAGE):
             next_page = following and f"{path}?sort=11&rn={_ANSWERS_PER_PAGE}&pn={following}"
-            pages[path, first] = macros.question(thread, shown, _related(threads, position), next_page)
+            pages[path, first] = macros.question(thread, shown, related, next_page)
     return pages
 
 
@@ -90,8 +92,3 @@ def _paged(entries: tuple[Any, ...], size: int) -> Iterator[tuple[str, tuple[Any
     """Each page's `pn`, its entries, and the next page's `pn`."""
     for first in range(0, max(len(entries), 1), size):
         yield str(first), entries[first : first + size], first + size if first + size < len(entries) else None
-
-
-def _related(threads: tuple[SampleThread, ...], position: int) -> list[tuple[int, str]]:
-    related = [(thread.number, thread.question) for thread in threads[position + 1 : position + 4]]
-    return related or [(_DELETED, "一个已被删除的问题"), (_FORBIDDEN, "一个不许抓取的问题")]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..crawl.account import Summary, page_count, queued_count
+from ..crawl.account import CrawlSummary, page_count, queued_count
 from .session import Session
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def crawl(
     max_pages: int | None = None,
     max_depth: int | None = None,
     max_minutes: float | None = None,
-) -> Summary:
+) -> CrawlSummary:
     """Fetch pages from the hosts of these URLs, lists of URLs or sources of the recipe. With none, go on.
 
     With `or_recipe`, a workspace that was never given a start takes all the recipe's sources. The result's
@@ -41,7 +41,7 @@ def crawl(
     return _crawl(session, start, limits, delay=delay, refetch=refetch)
 
 
-def resume_crawl(session: Session, *urls: str) -> Summary | None:
+def resume_crawl(session: Session, *urls: str) -> CrawlSummary | None:
     """Under the last crawl's limits, and no faster. Without new URLs, only for what is left of its pages."""
     workspace = session.workspace
     limits = workspace.fact(_LIMITS, {})
@@ -59,7 +59,7 @@ def resume_crawl(session: Session, *urls: str) -> Summary | None:
     return _crawl(session, Start(urls), limits)
 
 
-def _crawl(session: Session, start: "Start", limits: dict[str, Any], **options: Any) -> Summary:
+def _crawl(session: Session, start: "Start", limits: dict[str, Any], **options: Any) -> CrawlSummary:
     from ..crawl import coordinator
 
     with session.writing(through="pages") as workspace:

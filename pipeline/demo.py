@@ -10,8 +10,8 @@ from ..core.recipe import Recipe
 from ..core.records import Example
 from ..core.store.items import all_items
 from ..core.workspace import RECIPE_FILE
-from ..crawl.account import Summary
-from ..demo.content import commonest_spans, write_marks
+from ..crawl.account import CrawlSummary
+from ..demo import commonest_spans, write_marks
 from ..demo.site import PORT, serving
 from . import Pipeline, Release
 
@@ -53,7 +53,7 @@ def open_demo(folder: Path, progress: Progress) -> Pipeline:
     raise SpanmillError(f"{folder} holds something other than the demo. Name a new folder: build-dataset demo DIR")
 
 
-def crawl_sample_site(pipeline: Pipeline) -> Summary:
+def crawl_sample_site(pipeline: Pipeline) -> CrawlSummary:
     with serving() as start:
         return pipeline.crawl(start, delay=0)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import SpanmillError
 from ..core.recipe import Recipe
 from ..core.recipe.toml import read_recipe
+from ..core.records import SetAside
 from ..core.workspace import RECIPE_FILE
 from ..crawl.page import Page, Reparsed
 from .session import Session
@@ -41,17 +42,17 @@ class ParsedFiles:
 
     def __iter__(self) -> Iterator[ParsedFile]:
         from ..core.files import input_files
-        from ..crawl.archive.pages import PageParser
-        from ..crawl.archive.saved import read_pages
+        from ..crawl.archive import PageParser
+        from ..crawl.saved import read_pages
 
-        parser, empty = PageParser.of(self.recipe), True
-        for file in input_files(self.paths):
+        parser, empty = PageParser(self.recipe), True
+        for file in input_files(self.paths, self.encoding):
             empty = False
-            for entry in read_pages(file, self.url):
-                if entry.fault:
-                    yield ParsedFile(file.name, Page("other", reason=entry.fault.reason), str(entry.fault), True)
-                elif entry.capture:  # Not an archive's requests and images.
-                    page = parser.parse(entry.capture, self.encoding)
+            for found in read_pages(file, self.url):
+                if isinstance(found, SetAside):
+                    yield ParsedFile(file.name, Page("other", reason=found.reason), found.message, True)
+                else:
+                    page = parser.parse(found)
                     yield ParsedFile(file.name, page, page.message, page.refused)
         if empty:
             raise SpanmillError(f"{self.paths[0]} holds no files. Name saved pages, or a folder of them.")
@@ -101,7 +102,7 @@ def reparse(session: Session, *, everything: bool = False) -> Reparsed:
     Later steps do this by themselves when parsers, selectors or encodings have changed. An answer that reads
     differently now is superseded and never changed, so work on it is kept.
     """
-    from ..crawl.reparse import reparse as parse_again
+    from ..crawl.archive import reparse as parse_again
 
     with session.writing(through=None) as workspace, session.executor() as executor:
         return parse_again(workspace, everything=everything, executor=executor, progress=session.progress)

@@ -13,14 +13,14 @@ from .status import Status, status
 
 if TYPE_CHECKING:
     from ..annotate.studio.pull import Pulled
-    from ..crawl.account import Summary
+    from ..crawl.account import CrawlSummary
 
 
 @dataclass(frozen=True)
 class RunResult:
     """What `run` did. A step that had nothing to do is None."""
 
-    crawled: "Summary | None"
+    crawled: "CrawlSummary | None"
     pulled: "Pulled | None"
     release: Release | None
     status: Status

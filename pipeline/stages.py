@@ -29,13 +29,13 @@ class Stage(NamedTuple):
 def _pages_are_current(workspace: Workspace) -> bool:
     if not page_count(workspace):
         return True
-    from ..crawl.reparse import stale_count
+    from ..crawl.archive import stale_count
 
     return not stale_count(workspace)
 
 
 def _parse(workspace: Workspace, executor: Executor, progress: Progress) -> None:
-    from ..crawl.reparse import reparse
+    from ..crawl.archive import reparse
 
     reparse(workspace, executor=executor, progress=progress)
 

@@ -1,5 +1,6 @@
-"""`build-dataset crawl`."""
+"""`build-dataset crawl`, `parse` and `reparse`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,17 +8,17 @@ import typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, say, show_json
-from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
+from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...crawl.account import Summary
+    from ...crawl.account import CrawlSummary
 
 
 def _option(metavar: str, words: str, **limits: Any) -> Any:
     return typer.Option(metavar=metavar, help=words, show_default=False, **limits)
 
 
-def command(
+def crawl(
     urls: Annotated[
         list[str] | None,
         typer.Argument(metavar="[URL]...", help="Pages or sitemaps to start from. Only their hosts are touched."),
@@ -70,14 +71,58 @@ def command(
     say("Next: the same command to go on, or `build-dataset run`." if summary.queued else "Next: `build-dataset run`.")
 
 
-def say_crawled(summary: "Summary") -> None:
-    from ...crawl.account import WAYS_PAST_ROBOTS, describe_fate
+def say_crawled(summary: "CrawlSummary") -> None:
+    from ...crawl.account import WAYS_PAST_ROBOTS, describe_skip
 
     say(
         f"Stored {plural(summary.pages, 'new page')} with {plural(summary.threads, 'question')} "
         f"and {plural(summary.answers, 'answer')}; {plural(summary.queued, 'URL')} still queued."
     )
     for reason, count in summary.skipped.most_common():
-        say(f"  {plural(count, 'URL')} skipped, such as {summary.examples[reason]}: {describe_fate(reason)}.")
+        say(f"  {plural(count, 'URL')} skipped, such as {summary.examples[reason]}: {describe_skip(reason)}.")
     if (summary.skipped["robots_txt"] or summary.skipped["content_signal"]) and not summary.stopped:
         say(f"  For pages that robots.txt forbids: {WAYS_PAST_ROBOTS}")
+
+
+def parse(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Saved pages, WARC files or folders.")],
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The address the page came from.")] = None,
+    workspace: Annotated[
+        Path | None,
+        typer.Option("--workspace", "-w", metavar="DIR", help="Parse as this workspace does, with its own sites."),
+    ] = None,
+    encoding: EncodingOption = None,
+) -> None:
+    """Show what the parsers see in saved pages."""
+    from ...core.workspace import RECIPE_FILE
+    from ...pipeline.parsing import parse_files
+
+    here = Path() if Path(RECIPE_FILE).is_file() else None
+    failed = False
+    for parsed in parse_files(*paths, url=url, encoding=encoding, workspace=workspace or here):
+        if parsed.message:
+            say(f"{'Error: ' if parsed.refused else ''}{parsed.file}: {parsed.message.rstrip('.')}.")
+        show_json({"file": parsed.file, **parsed.page.as_json()}, indent=None)
+        failed |= parsed.refused
+    raise typer.Exit(int(failed))
+
+
+def reparse(
+    everything: Annotated[bool, typer.Option("--all", help="Every page, not only those that are out of date.")] = False,
+    folder: WorkspaceOption = HERE,
+    cluster: ClusterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Parse stored pages again after parsers or selectors changed, with no fetching."""
+    with open_pipeline(folder, cluster) as pipeline:
+        done = pipeline.reparse(everything=everything)
+    if as_json:
+        show_json(asdict(done))
+    if done.pages:
+        say(
+            f"Parsed {plural(done.pages, 'page')} again: {plural(done.threads, 'new thread')}, "
+            f"{plural(done.answers, 'new answer')}, {done.superseded:,} superseded."
+        )
+        say("Next: `build-dataset select`.")
+    elif not done.unreadable:
+        say("No stored page is out of date." + ("" if everything else " To parse them all anyway, add --all."))

@@ -6,13 +6,12 @@ from pydantic import Field, model_validator
 
 from .agreement import AgreementSettings
 from .annotate import AnnotateSettings
-from .crawl import SOURCE_PRESETS, CrawlSettings, Source
+from .crawl import SITE_EXAMPLE, SOURCE_PRESETS, CrawlSettings, SiteSelectors, Source
 from .importing import IMPORT_EXAMPLE, ImportRule
 from .llm import LlmSettings
 from .release import CardSettings, PrivacySettings, ReleaseSettings
 from .section import Section
 from .select import DocumentSettings, SelectSettings
-from .sites import SITE_EXAMPLE, SiteSelectors
 
 RECIPE_FORMAT = 1
 RecipeName = Literal["lists", "clean", "wikihow", "webqa", "documents"]

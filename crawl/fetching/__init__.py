@@ -1,1 +1,1 @@
-"""Fetching: the queue, good conduct towards each host, the Scrapy spider, and what each result means."""
+"""Fetching: good conduct towards each host, the Scrapy spider, and what each response means."""

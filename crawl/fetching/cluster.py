@@ -10,7 +10,7 @@ from typing import Any
 from distributed import Client, secede
 
 from ...core.executor import cluster_lost
-from .fetch import Job, Result
+from .responses import Job, Result
 from .spider import CAPACITY, SpiderThread
 
 _SECONDS_BETWEEN_CHECKS = 1
@@ -31,7 +31,7 @@ def fetch_on_worker(job: Job) -> Result:
 
 
 class ClusterFetcher:
-    """A `Fetcher` that gives each host to one worker, and to another only when that one is gone."""
+    """Stands in for a `SpiderThread`. It gives each host to one worker, and to another only when that one is gone."""
 
     def __init__(self, client: Client, address: str) -> None:
         self._client: Any = client
@@ -54,6 +54,7 @@ class ClusterFetcher:
         return future
 
     def check(self) -> None:
+        """Cancel the jobs that were lost with their worker."""
         now = time.monotonic()
         if now - self._checked < _SECONDS_BETWEEN_CHECKS:
             return

@@ -1,16 +1,62 @@
-"""Good conduct towards one host: what it allows, how often it is asked, and when to leave it alone."""
+"""Good conduct towards one host: what its robots.txt allows, how often it is asked, and when to leave it alone."""
 
+import re
 import time
 from collections import deque
 from dataclasses import dataclass, field
 
+from protego import Protego
+
+from ... import __version__
+from ...core.files import decode
 from ...core.recipe.crawl import CrawlSettings
-from .frontier import Queued
-from .robots import Robots
+from ..frontier import Queued
+
+AGENT = "spanmill"
+_ROBOTS_LIFETIME = 24 * 3600
+_MOST_ROBOTS_BYTES = 512 << 10  # RFC 9309 lets a crawler ignore the rest.
+_VERSIONED_AGENT = re.compile(rf"^(\s*user[- ]?agent\s*:\s*{AGENT})/.*", re.IGNORECASE | re.MULTILINE)
+_TRAINING = re.compile(r"ai-train\s*=\s*(yes|no)\b", re.IGNORECASE)
 
 MAX_FAILURES = 8
 NOTABLE_PAUSE = 10
 TRY_LATER = "Its queue is kept. Try later with a longer --delay, or import saved pages."
+
+
+def user_agent(contact: str) -> str:
+    return f"{AGENT}/{__version__} (collects question-answering data{f'; +{contact}' if contact else ''})"
+
+
+def forbids_training(content_signal: str) -> bool:
+    return bool(found := _TRAINING.search(content_signal)) and found[1].lower() == "no"
+
+
+class Robots:
+    """The rules of a robots.txt (RFC 9309), and its signals on the use of content."""
+
+    def __init__(self, robots_txt: bytes) -> None:
+        lines = decode(robots_txt[:_MOST_ROBOTS_BYTES])[0].splitlines()
+        text = _VERSIONED_AGENT.sub(r"\1", "\n".join(lines))
+        self._rules = Protego.parse(text)
+        # A signal above every group is for everyone.
+        self._signals = Protego.parse("\n".join(["User-agent: *", "Allow:", *map(_as_rule, text.split("\n"))]))
+        self.crawl_delay = max(0, self._rules.crawl_delay(AGENT) or 0)
+        self.expires_at = time.time() + _ROBOTS_LIFETIME
+
+    def objection(self, url: str) -> str | None:
+        """Why the URL may not be fetched."""
+        if not self._rules.can_fetch(url, AGENT):
+            return "robots_txt"
+        return None if self._signals.can_fetch(url, AGENT) else "content_signal"
+
+
+def _as_rule(line: str) -> str:
+    """The line in a robots.txt with the same groups, whose only rules are the signals on training."""
+    name, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
+    if name.lower() == "content-signal" and _TRAINING.search(value):
+        path = value.split()[0] if value.startswith("/") else "/"
+        return f"{'Disallow' if forbids_training(value) else 'Allow'}: {path}"
+    return line if not name or name.lower() == "user-agent" else "Allow:"
 
 
 @dataclass(slots=True)
@@ -42,7 +88,6 @@ class Host:
     """Its queued URLs that are being visited."""
     waiting: deque[Visit] = field(default_factory=deque)
     """Redirects to it, and further tries of its robots.txt."""
-    queue_is_empty: bool = False
     stopped: str | None = None
     """Why it is left alone for the rest of this crawl."""
     robots: Robots | None = None
@@ -63,7 +108,7 @@ class Host:
         return not self.permitted and (self.robots is None or time.time() > self.robots.expires_at)
 
     def objection(self, url: str) -> str | None:
-        return self.robots.objection(url) if self.robots else None
+        return self.robots and self.robots.objection(url)
 
     @property
     def pace(self) -> float:
@@ -74,10 +119,9 @@ class Host:
         visit = self.waiting[0] if self.waiting else None
         return visit if visit and (visit.for_robots or not self.awaits_robots) else None
 
-    @property
-    def has_work(self) -> bool:
+    def has_work(self, is_drained: bool) -> bool:
         """One that awaits its robots.txt from a stopped host has none."""
-        return not self.stopped and bool(self.next_waiting or not (self.queue_is_empty or self.awaits_robots))
+        return not self.stopped and bool(self.next_waiting or not (is_drained or self.awaits_robots))
 
     def room(self, now: float) -> int:
         """How many requests may start now."""

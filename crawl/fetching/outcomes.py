@@ -1,20 +1,23 @@
-"""What each result means for its URL and its host.
+"""What each result means for its URL, its part of the site and its host.
 
 No URL is done until its own page has arrived, or the site has said that it is gone.
 """
 
+import re
 import time
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote, urljoin
 
-from ...core.recipe.crawl import host_of
-from ..urls import canonical_url, is_private, resolve
-from .fetch import BLOCKS, Result
-from .frontier import MAX_URL_LENGTH, Queued
-from .hosts import NOTABLE_PAUSE, TRY_LATER, Host, Visit
-from .robots import Robots
-from .state import CrawlState, section_of
-from .storing import store_page
+from ...core.progress import Progress
+from ...core.recipe.crawl import CrawlSettings, host_of
+from ..account import CrawlSummary
+from ..archive import Archive, ParsedPage
+from ..frontier import MAX_URL_LENGTH, Frontier, Queued
+from ..page import Page
+from ..urls import canonical_url, is_private, resolve, token_in
+from .hosts import NOTABLE_PAUSE, TRY_LATER, Host, Robots, Visit
+from .responses import BLOCKS, Result
 
 _TRANSIENT = ("timeout", "connection", "damaged", "http_408", "http_5")
 """Prefixes of the failures that are tried again at once."""
@@ -28,6 +31,69 @@ _MAX_BLOCKS = 3
 _MAX_REFUSALS_IN_SECTION, _MAX_REFUSALS = 8, 50
 _NOTICES_KEPT = 100
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).translate(dict.fromkeys(b'"<>\\'))
+_PAGES_WITHOUT_ANSWERS = 25
+_SECTIONS_KEPT = 20_000
+_SECTION = re.compile(r"[^/]*//[^/]*(?:/[^\d?]*(?=\?)|[^\d?]*/)")
+
+
+def section_of(url: str) -> str:
+    """The start that like addresses share: up to the query, or else to the last slash before any number."""
+    return found[0] if (found := _SECTION.match(url)) else url
+
+
+@dataclass
+class SiteSection:
+    """A part of a site, such as /question/ or /user/.
+
+    A wall in one that gives threads means that the site blocks the crawl. In another, only those pages are closed.
+    """
+
+    name: str
+    has_threads: bool
+    refusals: int = 0
+    """In a row, as is `barren`, the count of pages that gave nothing new."""
+    barren: int = 0
+    notices: dict[str, Queued] = field(default_factory=dict)
+    """The first URL that gave each short text that no parser knows."""
+
+
+@dataclass
+class CrawlState:
+    """What one run of a crawl keeps in memory."""
+
+    settings: CrawlSettings
+    frontier: Frontier
+    archive: Archive
+    progress: Progress
+    hosts: dict[str, Host] = field(default_factory=dict)
+    summary: CrawlSummary = field(default_factory=CrawlSummary)
+    closed_sections: dict[str, str] = field(default_factory=dict)
+    """By name, why a section's URLs are held for the rest of this crawl."""
+    _sections: dict[str, SiteSection] = field(default_factory=dict)
+
+    def section(self, url: str) -> SiteSection:
+        name = section_of(url)
+        if name not in self._sections:
+            if len(self._sections) >= _SECTIONS_KEPT:
+                self._sections.clear()
+            self._sections[name] = SiteSection(name, self.frontier.has_threads_under(name))
+        return self._sections[name]
+
+    def release(self, visit: Visit) -> None:
+        """The visit is over; if its URL is still queued, it can be taken again."""
+        home = self.hosts[visit.queued.host]
+        home.taken.discard(visit.queued.url)
+        self.frontier.drained.discard(home.name)
+        home.awaits_robots &= not visit.for_robots
+
+    def hold(self, queued: Queued, reason: str, detail: str = "") -> None:
+        """Leave the URL to a later crawl."""
+        self.frontier.hold(queued, reason, detail)
+        self.count_skipped(queued, reason, detail)
+
+    def count_skipped(self, queued: Queued, reason: str, detail: str) -> None:
+        self.summary.skipped[reason] += 1
+        self.summary.examples.setdefault(reason, f"{queued.url} ({detail})" if detail else queued.url)
 
 
 def settle(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
@@ -187,7 +253,7 @@ def _finish(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None
         else:
             frontier.finish(queued, "redirected", url)
     if frontier.threads_at(url) is None:  # Else a redirect and a link led here at the same time.
-        store_page(crawl, host, queued._replace(url=url), result.parsed)
+        _store_page(crawl, host, queued._replace(url=url), result.parsed)
 
 
 def _is_sent_away(visit: Visit, threads: int) -> bool:
@@ -198,3 +264,50 @@ def _is_sent_away(visit: Visit, threads: int) -> bool:
 
 def _tries_after(visit: Visit, result: Result) -> int:
     return visit.queued.tries + (2 if result.reason == "timeout" else 1)
+
+
+def _store_page(crawl: CrawlState, host: Host, queued: Queued, parsed: ParsedPage) -> None:
+    frontier, page, section = crawl.frontier, parsed.page, crawl.section(queued.url)
+    section.refusals = 0
+    token = token_in(queued.url) if page.threads else None
+    if token and page.threads[0].question in frontier.questions_around(token):  # So the token is a session's id.
+        host.session_keys.add(token.key)
+        frontier.finish(queued, "session_id")
+        return
+    known, added = crawl.archive.has(parsed.id), Counter[str]()
+    if not known:
+        added = crawl.archive.add(parsed, queued.subject)
+        crawl.summary.pages += 1
+        crawl.summary.threads += added["threads"]
+        crawl.summary.answers += added["answers"]
+        frontier.count_questions(queued, added["threads"])
+        _warn_if_answers_stop(crawl, host, page)
+    section.has_threads |= bool(page.threads)
+    barren = not (known or added["threads"] or added["answers"] or _may_list_new_threads(crawl, page))
+    frontier.add_links(queued, page, barren=queued.barren + 1 if barren else 0)
+    frontier.finish(queued, "same_page" if known else None, page=parsed.id)
+    section.barren = section.barren + 1 if barren else 0
+    if barren and section.barren == crawl.settings.max_barren_pages:
+        crawl.closed_sections[section.name] = "barren_section"
+        crawl.progress.warn(
+            f"{section.barren} pages in a row under {section.name} gave nothing new, as in a calendar, "
+            "so this crawl leaves the rest. To look further, raise crawl.max_barren_pages."
+        )
+
+
+def _may_list_new_threads(crawl: CrawlState, page: Page) -> bool:
+    new = (url for url in page.links if url not in page.more and crawl.frontier.is_new(url))
+    return not page.threads and any(page.kind == "listing" or crawl.section(url).has_threads for url in new)
+
+
+def _warn_if_answers_stop(crawl: CrawlState, host: Host, page: Page) -> None:
+    if any(thread.answers for thread in page.threads):
+        host.gave_answers, host.pages_without_answers = True, 0
+    elif page.kind != "listing":
+        host.pages_without_answers += 1
+        if host.pages_without_answers == _PAGES_WITHOUT_ANSWERS:
+            news = "has stopped yielding answers" if host.gave_answers else "yields no answers"
+            crawl.progress.warn(
+                f"{host.name} {news}: none on its last {_PAGES_WITHOUT_ANSWERS} pages. Its layout may be new to the "
+                f"parsers; see `build-dataset explain {page.url}`. The pages are kept for `build-dataset reparse`."
+            )

@@ -2,23 +2,81 @@
 
 import asyncio
 import logging
+import ssl
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from functools import partial
-from typing import Any, Self
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
+import aiohttp
 from scrapy import Request, Spider, signals
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from yarl import URL
 
 from ...core.errors import SpanmillError
-from ..archive.capture import Capture
-from .download import Downloader, failure
-from .fetch import Job, Result, examine
+from ...core.proxies import choose_proxy
+from ..warc import Capture
+from .responses import Job, Result, examine
+
+_LONGEST_HEADER = 256 << 10  # As in browsers.
+_MEDIA = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
 
 CAPACITY = 64
 _WORTH_A_PROCESS = 8 << 10  # A smaller page is parsed sooner than it is sent.
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Downloader(BaseDownloadHandler):
+    """One request, with no redirect, cookie or unpacking. Scrapy's own handlers fail on a long or non-UTF-8 header."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._proxies = getproxies()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+        )
+
+    async def download_request(self, request: Request) -> Response:
+        job = request.meta["job"]
+        async with self._session.get(
+            URL(job.url, encoded=True),
+            headers={"User-Agent": job.user_agent, "Accept": "text/html,*/*;q=0.8", "Accept-Encoding": "gzip, deflate"},
+            timeout=aiohttp.ClientTimeout(total=job.timeout),
+            allow_redirects=False,
+            proxy=proxy_for(job.url, self._proxies),
+        ) as response:
+            body = bytearray()
+            if not response.content_type.startswith(_MEDIA):
+                if (response.content_length or 0) > job.max_bytes:
+                    raise TooLarge
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > job.max_bytes:
+                        raise TooLarge
+            return Response(request.url, response.status, list(response.raw_headers), bytes(body))
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def proxy_for(url: str, proxies: dict[str, str]) -> str | None:
+    proxy = choose_proxy(url, proxies)
+    if proxy and proxy.lower().startswith("socks"):
+        raise SpanmillError(f"The crawler cannot use a SOCKS proxy. Set {urlsplit(url).scheme}_proxy to an HTTP proxy.")
+    return proxy
+
 
 # Robots, retries, redirects and the seen set have to outlive a kill, so the coordinator keeps them, not middleware.
 _SETTINGS = {
@@ -39,15 +97,12 @@ class PageSpider(Spider):
     """Requests each job that is put on its queue, and answers through the job's future."""
 
     name = "spanmill"
-
-    def __init__(self, jobs: "asyncio.Queue[tuple[Job, Future[Result]]]", executor: Executor | None) -> None:
-        super().__init__()
-        self._jobs = jobs
-        self._executor = executor
+    jobs: "asyncio.Queue[tuple[Job, Future[Result]]]"
+    executor: Executor | None
 
     async def start(self) -> AsyncIterator[Request]:
         while True:
-            job, future = await self._jobs.get()
+            job, future = await self.jobs.get()
             meta = {"job": job, "future": future}
             yield Request(job.url, self._received, errback=self._failed, meta=meta, dont_filter=True)
 
@@ -55,7 +110,7 @@ class PageSpider(Spider):
         pairs = ((name, value) for name, values in response.headers.items() for value in values)
         headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs)
         work = partial(examine, response.meta["job"], response.status, Capture(response.body, headers=headers))
-        future, executor = response.meta["future"], self._executor if len(response.body) > _WORTH_A_PROCESS else None
+        future, executor = response.meta["future"], self.executor if len(response.body) > _WORTH_A_PROCESS else None
         try:
             future.set_result(await asyncio.wrap_future(executor.submit(work)) if executor else work())
         except (SpanmillError, BrokenExecutor) as error:
@@ -64,17 +119,26 @@ class PageSpider(Spider):
             future.set_result(Result(reason="parser_error", detail=ascii(error)[:200]))
 
     def _failed(self, failed: Any) -> None:
-        future = failed.request.meta["future"]
-        if isinstance(failed.value, SpanmillError):
-            future.set_exception(failed.value)
-        else:
-            future.set_result(failure(failed.value))
+        future, error = failed.request.meta["future"], failed.value
+        if isinstance(error, SpanmillError):
+            future.set_exception(error)
+        elif isinstance(error, TimeoutError | TooLarge):
+            future.set_result(Result(reason="too_large" if isinstance(error, TooLarge) else "timeout"))
+        elif unverified := getattr(error, "certificate_error", None):
+            future.set_result(Result(reason="certificate", detail=getattr(unverified, "verify_message", "")))
+        else:  # aiohttp's words for a proxy's refusal would hold its address, with the password.
+            words = getattr(error, "strerror", None) or getattr(error, "message", None) or error
+            future.set_result(Result(reason="connection", detail=ascii(str(words))[1:-1][:200]))
 
 
 class SpiderThread:
-    """A `Fetcher` in this process. Large pages are parsed on the executor, if there is one."""
+    """Does one request for each job, at once. Pace, retries and redirects are the caller's business.
+
+    Large pages are parsed on the executor, if there is one.
+    """
 
     capacity = CAPACITY
+    """How many jobs may be in flight."""
 
     def __init__(self, executor: Executor | None = None) -> None:
         if not (logger := logging.getLogger("scrapy")).handlers:
@@ -99,7 +163,7 @@ class SpiderThread:
         crawler = Crawler(PageSpider, _SETTINGS)
         opened = asyncio.Event()
         crawler.signals.connect(opened.set, signals.engine_started)
-        crawling = asyncio.create_task(crawler.crawl_async(self._jobs, executor))
+        crawling = asyncio.create_task(crawler.crawl_async(jobs=self._jobs, executor=executor))
         await asyncio.wait([crawling, asyncio.create_task(opened.wait())], return_when=asyncio.FIRST_COMPLETED)
         if crawling.done():
             self._started.set_exception(SpanmillError(f"Scrapy cannot start in this process: {crawling.exception()}"))
@@ -110,10 +174,7 @@ class SpiderThread:
         await crawler.signals.send_catch_log_async(signals.engine_stopped)
         await crawler.stop_async()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join(timeout=5)

@@ -4,16 +4,20 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from types import MappingProxyType
 
 from ...core.files import to_utf8
-from ...core.recipe.sites import SiteSelectors
+from ...core.plug_ins import load_plug_ins
+from ...core.recipe.crawl import SiteSelectors
 from ...core.records import Answer, check_spans
 from ..page import MAX_PAGE_BYTES, Page
-from .articles.title import invites_list, page_title
+from . import forums, selectors, walls
+from .articles import parse_article
+from .articles.main_text import invites_list, page_title
 from .document import Document
 from .nesting import TangledMarkup
-from .sites import Parser, own, parsers, plug_ins, walls
+from .sites import BUILT_IN, Parser, schemaorg
 
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _MOST_DAMAGE = 0.05
@@ -48,7 +52,7 @@ def parse_page(
         return Page("other", url=url, encoding=encoding, reason="not_html" if source.strip() else "empty")
     try:
         document = Document(source, url, scripts=bool(plug_ins()))  # No parser of ours reads them.
-        page = _read(document, parsers(sites, articles))
+        page = _read(document, _parsers(sites, articles))
         if not page.threads and page.kind != "missing" and not page.refused:
             page = walls.parse(document) or _explained(page, document, sites, articles)
         if _is_cut_off(source):
@@ -56,6 +60,26 @@ def parse_page(
     except TangledMarkup:
         return Page("other", url=url, encoding=encoding, reason="too_deep")
     return replace(page, url=document.url, encoding=encoding)
+
+
+@cache
+def plug_ins() -> dict[str, Parser]:
+    """The parsers that installed packages offer."""
+    return load_plug_ins("spanmill.parsers", "parser")
+
+
+def _parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tuple[str, Parser]]:
+    """Each parser with its name, from the most particular to the most general. The first that fits reads the page."""
+    yield from ((name, partial(selectors.parse_own_thread, name, site)) for name, site in sites.items())
+    yield from plug_ins().items()
+    yield from BUILT_IN.items()
+    yield "forum", forums.parse_engine
+    yield "schema.org", partial(schemaorg.parse, articles=articles)
+    yield "forum", forums.parse_declared
+    if articles:
+        yield "article", parse_article
+    yield "forum", forums.parse_undeclared
+    yield from ((name, partial(selectors.parse_own_listing, site)) for name, site in sites.items())
 
 
 def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
@@ -96,7 +120,7 @@ def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors
     if page.reason == "no_parser" and articles and invites_list(page_title(document)[:500]):
         page = replace(page, reason="no_list")
     if page.site is None or page.site in sites:
-        page = replace(page, detail="; ".join(own.misfit(name, site, document) for name, site in sites.items()))
+        page = replace(page, detail="; ".join(selectors.why_no_thread(*site, document) for site in sites.items()))
     return page
 
 

@@ -1,8 +1,9 @@
 """The text that a reader sees in an element or in a piece of HTML, line by line."""
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from unicodedata import normalize
 
@@ -14,7 +15,6 @@ from ...core.text import clean_text, indentation
 from . import formulas
 from .formulas import PLAIN_POWER, SUBSCRIPTS, SUPERSCRIPTS
 from .nesting import TangledMarkup, is_tangled
-from .visibility import BLOCKS, HEADINGS, UNSEEN, always_hidden, is_hidden
 
 _MARKED, _LINKED, _PREFORMATTED, _CODE, _RAISED, _LOWERED = 1, 2, 4, 8, 16, 32
 _STYLE_OF_TAG = {"pre": _PREFORMATTED, "code": _CODE, "sup": _RAISED, "sub": _LOWERED}
@@ -27,6 +27,28 @@ _MARKUP = re.compile(rf"</(?:{COMMON_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECA
 
 RawLine = tuple[Node, list[str], list[int]]
 """A line before cleaning: the block around it, its pieces of text, and the style of each piece."""
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+BLOCKS = {
+    *HEADINGS,
+    *("address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "div", "dl", "dt"),
+    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"),
+    *("p", "pre", "section", "summary", "table", "tr", "ul"),
+}
+UNSEEN = {
+    *("annotation", "audio", "canvas", "datalist", "dialog", "head", "iframe", "noembed", "noframes"),
+    *("noscript", "object", "rp", "rt", "script", "select", "style", "svg", "template", "textarea", "title", "video"),
+}
+_HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "screen-reader-text", "sr-only", "visually-hidden"}
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
+_GONE = re.compile(r"(?<![\w-])(?:display:none|(?:left|top|text-indent):-\d{4})")
+_FAINT = re.compile(r"(?<![\w-])(?:visibility:hidden|(?:opacity|font-size):0(?:px)?(?:[;!]|$))")
+_NO_BOX = re.compile(r"(?<![\w-])(?:width|height):[01](?:px)?(?:[;!]|$)")
+_STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
+_CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
+_CLASS_NAME = re.compile(r"\.([\w-]+)")
+_SHOWING = re.compile(r"display\s*:\s*+(?!none)|max-height|transition")
+_LONGEST_KEPT_SHEET = 1 << 19
 
 
 @dataclass(slots=True)
@@ -74,11 +96,6 @@ def parse_html(source: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def hidden_classes(tree: LexborHTMLParser) -> set[str]:
-    sheets = (node for node in tree.tags("style") if not node.css_matches("[media*=print], noscript *"))
-    return always_hidden(sheet.text() for sheet in sheets)
-
-
 def matches(root: Node, selector: str) -> Container[int]:
     """The `mem_id` of each matching element."""
     return {node.mem_id for node in root.css(selector)} if selector else ()
@@ -123,7 +140,7 @@ def read_rows(
         elif tag in UNSEEN or node.mem_id in skipped:
             tag = ""
         elif (child := node.first_child) is not None:
-            if (attributes := node.attributes) and is_hidden(node, attributes, hidden):
+            if (attributes := node.attributes) and _is_hidden(node, attributes, hidden):
                 node = node.next
                 continue
             later.append((node, block, style, tag))
@@ -140,7 +157,7 @@ def read_rows(
                 style |= _CODE
             node = child
             continue
-        elif pieces and tag in BLOCKS and is_hidden(node, node.attributes, set):
+        elif pieces and tag in BLOCKS and _is_hidden(node, node.attributes, set):
             tag = ""
         if pieces:
             if tag in BLOCKS or tag == "br":
@@ -154,7 +171,7 @@ def read_rows(
 
 def _formula(node: Node, tag: str, skipped: Container[int], before: list[str]) -> str | None:
     text = formulas.formula_text(node, tag)
-    if text is None or node.mem_id in skipped or is_hidden(node, node.attributes, set):
+    if text is None or node.mem_id in skipped or _is_hidden(node, node.attributes, set):
         return None
     return f" {text}" if text[:1].isdigit() and before and before[-1][-1:].isdigit() else text  # One and a half.
 
@@ -210,3 +227,66 @@ def _marks(text: str, pieces: list[str], styles: list[int]) -> Iterator[Span]:
         position = start + len(run)
         if marked and run:
             yield Span(start, position, run)
+
+
+def _is_hidden(node: Node, attributes: Mapping[str, str | None], hidden: Callable[[], set[str]]) -> bool:
+    if "hidden" in attributes:  # React streams a page's content into hidden elements with such ids.
+        return attributes["hidden"] != "until-found" and not (attributes.get("id") or "").startswith("S:")
+    if (style := attributes.get("style")) and (_hides(style := _squeezed(style)) or _is_faint(node, style)):
+        return True
+    if not (names := attributes.get("class")):
+        return False
+    classes = names.split()
+    if _HIDING_CLASSES.isdisjoint(classes) and hidden().isdisjoint(classes):
+        return False
+    return not _SHOWN_WHEN_WIDE.search(names)
+
+
+def hidden_classes(tree: LexborHTMLParser) -> set[str]:
+    """Those that a plain rule in the page's own style sheets hides, and that no rule shows again."""
+    hidden, shown = set(), set()
+    for sheet in (node.text() for node in tree.tags("style") if not node.css_matches("[media*=print], noscript *")):
+        hides, shows = (_kept_rules if len(sheet) <= _LONGEST_KEPT_SHEET else _rules)(sheet)
+        hidden |= hides
+        shown |= shows
+    return hidden - shown
+
+
+def _rules(sheet: str) -> tuple[set[str], set[str]]:
+    """The classes that the sheet hides, and those that it shows."""
+    hidden, shown = set(), set()
+    selectors: list[str] = []
+    for text, brace in _STYLE_TOKEN.findall(sheet):
+        if brace == "{":
+            selectors.append(text)
+        elif selectors:
+            selector = selectors.pop().rpartition("*/")[2]
+            if _SHOWING.search(text):
+                shown.update(_CLASS_NAME.findall(selector))
+            elif not selectors and _hides(_squeezed(text)):
+                hidden.update(match[1] for part in selector.split(",") if (match := _CLASS_SELECTOR.fullmatch(part)))
+    return hidden, shown
+
+
+_kept_rules = lru_cache(32)(_rules)  # The pages of one site repeat their sheets.
+
+
+def _squeezed(declarations: str) -> str:
+    return "".join(declarations.lower().split())
+
+
+def _hides(style: str) -> bool:
+    """Whether this CSS takes an element out of the page."""
+    if (":none" in style or ":-" in style) and _GONE.search(style):
+        return True
+    return "overflow:hidden" in style and bool(_NO_BOX.search(style))
+
+
+def _is_faint(node: Node, style: str) -> bool:
+    """Transparent or tiny. On a wrapper or a moving element, that is only the start of a fade-in."""
+    if not ((":0" in style or ":hidden" in style) and _FAINT.search(style)):
+        return False
+    if "transform" in style or "data-w-id" in node.attrs:
+        return False
+    children = (child for child in node.iter() if child.is_element_node)
+    return not any(child.tag in BLOCKS or "font-size" in (child.attrs.get("style") or "") for child in children)

@@ -5,12 +5,11 @@ from itertools import chain
 
 from ...annotate.files.per_person import is_marked_text
 from ...core.errors import BadFile
-from ...core.fields import refused
 from ...core.file_import import FileImport, Html
 from ...core.records import SetAside, Thread
 from ...core.store.intake import Intake
-from ...crawl.archive import saved
-from ...crawl.archive.pages import PageParser
+from ...crawl import saved
+from ...crawl.archive import PageParser
 from ...crawl.parsing.text import html_text, looks_like_html
 
 OPTIONS = ("url",)
@@ -27,25 +26,17 @@ def recognises(job: FileImport) -> bool:
 
 
 def store(intake: Intake, jobs: Iterator[FileImport]) -> None:
-    if (first := next(jobs, None)) is None:
-        return
-    files = (job.file for job in chain([first], jobs))
-    options = {"url": first.options.url, "executor": first.executor, "progress": first.progress}
-    imported = saved.import_pages(intake.workspace, files, **options)
-    intake.added.update({unit: imported.counts[unit] for unit in ("pages", "threads", "answers")})
-    intake.repeats += imported.counts["known_pages"] + imported.counts["repeats"]
-    for record in imported.set_aside:
-        intake.note_set_aside(record)
+    if first := next(jobs, None):
+        files = (job.file for job in chain([first], jobs))
+        saved.import_pages(intake, files, url=first.options.url, executor=first.executor, progress=first.progress)
 
 
 def read(job: FileImport) -> Iterable[Thread | SetAside]:
     """What `store` would find, for a preview."""
-    parser = PageParser.of(job.recipe)
-    for entry in saved.read_pages(job.file, job.options.url):
-        if entry.fault:
-            yield refused(job.file.name, entry.place, entry.fault)
-        elif entry.capture:
-            page = parser.parse(entry.capture, job.file.named_encoding)
-            yield from page.threads or [
-                SetAside(job.file.name, entry.place, page.reason or page.kind, page.message or "it holds no thread")
-            ]
+    parser = PageParser(job.recipe)
+    for found in saved.read_pages(job.file, job.options.url):
+        if isinstance(found, SetAside):
+            yield found
+        else:
+            page = parser.parse(found)
+            yield from page.threads or [page.set_aside(job.file.name, found.place)]

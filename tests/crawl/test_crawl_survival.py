@@ -19,8 +19,7 @@ import pytest
 from loopback_site import CAPTCHA, Reply, Site, archived, hang, make_workspace, question, rows, tree
 
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account
-from spanmill.crawl.archive import folder as archive
+from spanmill.crawl import account, archive
 
 pytestmark = pytest.mark.slow  # Each starts a server.
 

@@ -7,10 +7,10 @@ from loopback_site import CAPTCHA, Reply, Site, archived, fates, make_workspace,
 
 from spanmill import Pipeline, SpanmillError
 from spanmill.core.progress import SILENT
-from spanmill.crawl.fetching.download import proxy_for
-from spanmill.crawl.fetching.robots import Robots
+from spanmill.crawl.fetching.hosts import Robots
+from spanmill.crawl.fetching.spider import proxy_for
+from spanmill.crawl.parsing import walls
 from spanmill.crawl.parsing.parse import parse_page
-from spanmill.crawl.parsing.sites import walls
 from spanmill.crawl.urls import canonical_url, is_private
 
 pytestmark = pytest.mark.slow  # Each starts a server.
@@ -110,7 +110,7 @@ def test_walls_that_an_earlier_parser_stored_are_fetched_again(tmp_path, monkeyp
     with Site(tree(2) | {"/question/2.html": wall, "/gate/": LOGIN}) as site:
         with monkeypatch.context() as earlier:
             earlier.setattr(walls, "parse", lambda document: None)
-            earlier.setattr("spanmill.crawl.archive.pages.PARSER_VERSION", 0)
+            earlier.setattr("spanmill.crawl.archive.PARSER_VERSION", 0)
             assert crawl(folder, site.first)[0].pages == 2
         site.pages |= tree(2)
         assert crawl(folder)[1].threads == 2

@@ -18,10 +18,9 @@ from warcio.warcwriter import BufferWARCWriter
 from spanmill.core.errors import SpanmillError
 from spanmill.core.files import InputFile
 from spanmill.core.output import to_json
+from spanmill.core.store.intake import Intake
 from spanmill.core.workspace import Workspace
-from spanmill.crawl import account
-from spanmill.crawl.archive import pages as archived_pages
-from spanmill.crawl.archive import saved
+from spanmill.crawl import account, archive, saved
 
 FORUM = '<html><body><h2 class="q">{}</h2><div class="a"><p>{}</p><i>{}</i></div>{}</body></html>'
 SELECTORS = '\n[sites.forum]\nquestion = ".q"\nanswer = ".a"\n'
@@ -30,7 +29,9 @@ SELECTORS = '\n[sites.forum]\nquestion = ".q"\nanswer = ".a"\n'
 def take(workspace, folder, files, encoding=None, **options):
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return saved.import_pages(workspace, [InputFile(folder / name, encoding) for name in files], **options)
+    intake = Intake(workspace)
+    saved.import_pages(intake, [InputFile(folder / name, encoding) for name in files], **options)
+    return intake
 
 
 def warc(*responses, packed=True, **fields):
@@ -59,11 +60,13 @@ def test_saved_pages_are_archived_and_a_second_import_adds_nothing(workspace, tm
         "d.mhtml": mhtml + quopri.encodestring(question(4)) + b"\r\n--B--\r\n",
         "copy.html": question(1),
     }
-    assert +take(workspace, tmp_path, files).counts == {"pages": 4, "threads": 4, "answers": 4, "known_pages": 1}
+    first = take(workspace, tmp_path, files)
+    assert (first.added, first.repeats) == ({"pages": 4, "threads": 4, "answers": 4}, 1)
     assert all(saved.kind_of(InputFile(tmp_path / name)) for name in files)
     before = archived(workspace.root)
     assert question(2) in dict(before).values() and "http://ask.example/question/4.html" in dict(before)
-    assert +take(workspace, tmp_path, files).counts == {"known_pages": 5}
+    second = take(workspace, tmp_path, files)
+    assert (second.added, second.repeats) == ({}, 5)
     assert archived(workspace.root) == before
 
 
@@ -83,7 +86,9 @@ def test_a_bad_page_is_set_aside_with_its_reason_and_the_rest_go_in(workspace, t
         "good.html": question(2),
     }
     imported = take(workspace, tmp_path, files)
-    assert [record.reason for record in sorted(imported.set_aside, key=str)] == [n.split(".")[0] for n in files][:-1]
+    assert [record.reason for record in sorted(imported.first_set_aside, key=str)] == [n.split(".")[0] for n in files][
+        :-1
+    ]
     assert (account.page_count(workspace), workspace.count("SELECT count(*) FROM set_aside")) == (1, 5)
 
 
@@ -121,8 +126,9 @@ def test_warc_files_give_their_pages_however_they_are_packed(workspace, tmp_path
     )
     imported = take(workspace, tmp_path, {"crawl": gzip.compress(content) if pack == "whole file" else content})
     assert archived(workspace.root) == [(f"http://ask.example/question/{n}.html", question(n)) for n in range(1, 5)]
-    assert imported.counts["skipped_records"] == 3
-    assert [(record.record[:8], record.reason) for record in imported.set_aside] == [("record 8", "compression_bomb")]
+    assert [(record.record[:8], record.reason) for record in imported.first_set_aside] == [
+        ("record 8", "compression_bomb")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -138,15 +144,15 @@ def test_a_record_may_be_packed_as_a_file_is(workspace, tmp_path, coding, pack):
     content = warc(*(("200 OK", {"Content-Encoding": coding}, body) for body in bodies), packed=False)
     imported = take(workspace, tmp_path, {"a.warc": pack(content)})
     assert archived(workspace.root) == [("http://ask.example/question/1.html", question(1))]
-    assert [record.reason for record in imported.set_aside] == ["damaged", "compression_bomb"]
+    assert [record.reason for record in imported.first_set_aside] == ["damaged", "compression_bomb"]
 
 
 @pytest.mark.parametrize("packed", [True, False])
 def test_a_torn_warc_file_gives_its_whole_records_and_says_so(workspace, tmp_path, packed):
     content = warc(*[("200 OK", {}, question(n)) for n in (1, 2, 3)], packed=packed)
     imported = take(workspace, tmp_path, {"torn": content[:-150]})
-    assert (imported.counts["pages"], [record.reason for record in imported.set_aside]) == (2, ["torn_archive"])
-    assert take(workspace, tmp_path, {"whole": content}).counts["pages"] == 1
+    assert (imported.added["pages"], [record.reason for record in imported.first_set_aside]) == (2, ["torn_archive"])
+    assert take(workspace, tmp_path, {"whole": content}).added["pages"] == 1
 
 
 @pytest.mark.parametrize(
@@ -155,7 +161,7 @@ def test_a_torn_warc_file_gives_its_whole_records_and_says_so(workspace, tmp_pat
     ids=["no pages", "endless headers"],
 )
 def test_a_useless_warc_file_is_named(workspace, tmp_path, content, words):
-    [record] = take(workspace, tmp_path, {"a.warc.gz": content}).set_aside
+    [record] = take(workspace, tmp_path, {"a.warc.gz": content}).first_set_aside
     assert words in record.message
 
 
@@ -163,7 +169,7 @@ def test_a_record_that_the_archiver_cut_short_is_set_aside(workspace, tmp_path):
     imported = take(
         workspace, tmp_path, {"a.warc.gz": warc(("200 OK", {}, question(1)), **{"WARC-Truncated": "length"})}
     )
-    assert (imported.counts["pages"], imported.set_aside[0].reason) == (0, "truncated")
+    assert (imported.added["pages"], imported.first_set_aside[0].reason) == (0, "truncated")
 
 
 @pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
@@ -172,8 +178,8 @@ def test_what_wget_archives_is_imported(workspace, tmp_path):
     with Site(tree(3) | {"/robots.txt": Reply(b"User-agent: *", headers={"Content-Type": "text/plain"})}) as site:
         urls = [site.root + path for path in site.pages]
         subprocess.run(["wget", "-q", "--no-proxy", "--warc-file=site", *urls], cwd=tmp_path, check=True)
-    imported = saved.import_pages(workspace, [InputFile(tmp_path / "site.warc.gz")])
-    assert (imported.counts["threads"], imported.set_aside) == (3, [])
+    imported = take(workspace, tmp_path, {"site.warc.gz": (tmp_path / "site.warc.gz").read_bytes()})
+    assert (imported.added["threads"], imported.first_set_aside) == (3, [])
     assert archived(workspace.root) == sorted((site.root + path, body) for path, body in tree(3).items())
 
 
@@ -259,7 +265,7 @@ def test_a_newer_parser_makes_pages_stale_and_a_lost_archive_costs_no_answer(cli
         (tmp_path / "a.html").write_bytes(question(number))
         cli("import", "-w", folder, tmp_path / "a.html")
     (folder / "pages/000001.warc.gz").unlink()
-    monkeypatch.setattr(archived_pages, "PARSER_VERSION", archived_pages.PARSER_VERSION + 1)
+    monkeypatch.setattr(archive, "PARSER_VERSION", archive.PARSER_VERSION + 1)
     outcome = cli("reparse", "-w", folder, "--json")
     assert outcome.json() == {"pages": 1, "threads": 0, "answers": 0, "superseded": 0, "unreadable": 1}
     assert "000001.warc.gz is missing or damaged" in outcome.err

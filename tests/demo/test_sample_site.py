@@ -12,7 +12,7 @@ from spanmill.core.records import Item
 from spanmill.core.store.threads import add_threads
 from spanmill.crawl.parsing.parse import parse_page
 from spanmill.dataset.selection.select import select
-from spanmill.demo.content import sample_threads, write_marks
+from spanmill.demo import sample_threads, write_marks
 from spanmill.demo.site import serving
 
 pytestmark = pytest.mark.xdist_group("sample_site")

@@ -1,25 +1,57 @@
-"""Any list article: a title, and answers scattered through the body."""
+"""Any list article: a title, and answers scattered through the body.
 
+Each sign that a series answers the title adds to its log-odds. The weights were set by judgement, and are not fitted.
+"""
+
+import math
 import re
+from collections import Counter
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import islice, pairwise
+from statistics import median_low
 
 from ....core.records import Answer, Thread
 from ....core.text import comparable
 from ...page import Page, in_parts
-from ..credit import licensed, page_author
 from ..document import Document
-from ..headlines import LONGEST_HEADLINE, Range, list_answer, size, words_start
+from ..headlines import LONGEST_HEADLINE, MONTH, Range, list_answer, size, words_start
+from ..structured import licensed, page_author
 from ..text import Line
-from .confidence import confidence, page_odds, series_odds
-from .main_text import main_lines, without_teasers
-from .outline import Outline, Run
-from .series import Series, find_series
-from .title import is_question, page_title
+from .main_text import Promise, counts, is_link, is_question, main_lines, page_title, promise, without_teasers
+from .series import Kind, Outline, Run, Series, find_series, is_section, terms
 
 _QUESTION_LABEL = re.compile(r"(?:[问問]题?|Q)\d*\s*[:：]\s*")
 _APPENDIX = re.compile(r".{0,50}\b(?:frequently asked questions|faqs?)\b.{0,50}|常[见見][问問][题題]", re.IGNORECASE)
+
+_KINDS: dict[Kind, float] = {
+    "numbered": 1.5,
+    "ordered": 0.3,
+    "bullets": -0.1,
+    "headings": -0.3,
+    "bold lines": -0.4,
+    "labelled": -0.5,
+    "leads": -0.8,
+    "plain": -1.0,
+    "bare numbers": -2.5,
+}
+_PROMISES: dict[Promise, float] = {"many": 1.2, "how": 0.8, "open": -0.7, "one": -1.4, "nothing": -1.5}
+_SMALLEST_ITEM = 24
+_LEAST_SHARE = 0.12
+_SAMPLE = 6
+"""How many items are looked at for the signs that take long to find."""
+_TEASER = 500
+_ESSAY_SECTION = 1800
+
+_NEWS = re.compile(rb"""NewsArticle["']""")
+_REPORTING = re.compile(r"[记記]者|本报讯|新华社|日[电讯]|报道，|表示，|\((?:AP|AFP|Reuters)\)| said")
+_SHOP = "meta[property='og:type'][content*=product], form[action*='/cart/add'] button[name=add]"
+_CITATION = re.compile(
+    r"[\[［][JMCDNR][\]］]|et al\b|\bdoi\b|\bpp\.|\bvol\.|arxiv|出版社"
+    r"|\((?:19|20)\d\d\)[.,]|(?:19|20)\d\d\s?[,，;(（]\s?\d"
+    r"|University Press|\b[A-Z][a-z]+, [A-Z]\.",
+)
+_DATE = re.compile(rf"(?i)\d{{4}}[-/.]\d\d?[-/.]\d|\b{MONTH} \d{{4}}")
 
 
 def parse_article(document: Document) -> Page | None:
@@ -32,11 +64,11 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     title = page_title(document)
     lines = main_lines(document, title) if 0 < size(title) <= 5 * LONGEST_HEADLINE else []
     outline = Outline(_before_appendix(lines), title, document.title[:500])
-    scored = [(series_odds(outline, series), series) for series in find_series(outline)]
+    scored = [(_series_odds(outline, series), series) for series in find_series(outline)]
     if not scored:
         return ()
     odds, best = max(scored, key=lambda pair: pair[0])
-    if (odds := odds + page_odds(document, outline)) < 0:
+    if (odds := odds + _page_odds(document, outline)) < 0:
         return ()
     runs, starts = _questions(outline, best, [series for own, series in scored if own > -3])
     headlines = {entry.index: [entry.headline] for run in runs for entry in run}
@@ -46,7 +78,7 @@ def read_article(document: Document) -> tuple[Thread, ...]:
     threads = []
     for start, end in pairwise([*starts, len(lines)]):
         passage = in_parts(_passage(lines, headlines, start, end), parts)
-        passage = replace(passage, confidence=confidence(odds), **author)
+        passage = replace(passage, confidence=round(1 / (1 + math.exp(-odds)), 3), **author)
         threads.append(Thread(starts[start], licensed(document, [passage]), key=document.key(document.host)))
     return tuple(threads)
 
@@ -100,3 +132,94 @@ def _passage(lines: list[Line], headlines: dict[int, list[Range]], start: int, e
     if end < len(lines) and end - 1 not in headlines and _subquestion(lines[end - 1]):  # It opens the next thread.
         end -= 1
     return list_answer((lines[index].text, headlines.get(index, ())) for index in range(start, end))
+
+
+def _page_odds(document: Document, outline: Outline) -> float:
+    """What speaks for a list before any is looked at. News and shops have subheadings too."""
+    expected = promise(outline.title)
+    text = "\n".join([line.text for line in outline.lines])
+    reports = len(_REPORTING.findall(text))
+    is_report = reports >= max(2, len(outline.lines) / 10)
+    is_news = expected != "many" and not outline.promised and bool(_NEWS.search(document.source))
+    odds = max(_PROMISES[expected], 0.0) if outline.promised else _PROMISES[expected]
+    return odds - max(1.7 * is_report, 1.2 * is_news) - 1.5 * bool(document.first(_SHOP))
+
+
+def _series_odds(outline: Outline, series: Series) -> float:
+    """What speaks for this series; minus infinity if it cannot be a list of answers."""
+    entries = [entry for run in series.runs for entry in run]
+    sizes = [length for run in series.runs for length in outline.sizes(run)]
+    headlines = [outline.headline(entry) for entry in entries]
+    count, numbered = len(entries), bool(entries[0].number)
+    share = sum(sizes) / outline.offsets[-1]
+    if sum(sizes) < _SMALLEST_ITEM * count or (share < _LEAST_SHARE and count not in outline.promised):
+        return -math.inf
+    if _is_no_answer(outline, entries[:_SAMPLE], headlines[:_SAMPLE], count in outline.promised):
+        return -math.inf
+    odds = _KINDS[series.kind] + 1.5 * math.log(share / 0.7) - 0.4 * math.log2(len(series.runs))
+    odds += _count_odds(outline, series, count)
+    odds += max(_introduction_odds(outline, run, count) for run in series.runs[:_SAMPLE])
+    odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
+    odds -= 3.0 * (1 - len(set(headlines)) / count) * (not numbered)
+    odds += 0.8 * _parallel(headlines) + 0.5 * _echoed(outline, entries, headlines)
+    if numbered:
+        marked = sum(outline.is_heading(entry.index) or bool(outline.lines[entry.index].lead) for entry in entries)
+        return odds + 0.5 * marked / count - 0.8 * (count == 2)
+    if max(sizes[:-1]) > 6 * median_low(sizes):  # "Steps" dwarfs "Video" and "Tips": those are the parts of a page.
+        odds -= 1.5
+    if series.kind != "headings" and median_low(sizes) > _ESSAY_SECTION:
+        odds -= 0.7
+    return odds - 3.0 * (count == 2)
+
+
+def _count_odds(outline: Outline, series: Series, count: int) -> float:
+    """A count in the title is the strongest sign of all."""
+    if not outline.promised:
+        return 2.0 * (count in outline.hinted)
+    if count in outline.promised:
+        return 2.0 - 0.3 * series.left_out if series.left_out else 3.0
+    nearly = series.runs[0][0].number and any(abs(count - promised) == 1 for promised in outline.promised)
+    return 0.5 if nearly else -0.8
+
+
+def _introduction_odds(outline: Outline, run: Run, count: int) -> float:
+    """Whether the words above the series announce it: by its count, or by putting the title's question again."""
+    first = run[0].index
+    section = outline.above[first]
+    within = section >= 0 and run[-1].index < outline.ends[section]
+    heading = outline.lines[section].text if within else ""
+    before = [line.text[-120:] for line in outline.lines[max(first - 2, 0) : first]]
+    announced = any(count in counts(text) for text in {heading, *before})
+    restated = max(outline.restates_title(text) for text in (heading, *(t for t in before[-1:] if len(t) < 100)))
+    # The points within one item of a list answer that item, and not the title.
+    nested = within and restated < 0.3 and bool(words_start(heading))
+    return 1.2 * announced + 1.5 * restated * (restated > 0.4) - 1.0 * nested
+
+
+def _parallel(headlines: list[str]) -> float:
+    """The share of the headlines that start or end alike, beyond the first."""
+    words = [text.lower().split() if text.isascii() else text for text in headlines]
+    alike = max(max(Counter(text[end] for text in words if text).values()) for end in (0, -1))
+    return (alike - 1) / (len(headlines) - 1)
+
+
+def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
+    """How far the items' text takes up the words of their headlines, as it does not for a caption or a slogan."""
+    shares = []
+    for entry, text in islice(zip(entries, headlines, strict=True), _SAMPLE):
+        rest = outline.lines[entry.index].text[entry.headline[1] :]
+        following = " ".join([rest[:150], *(line.text[:150] for line in outline.lines[entry.index + 1 :][:2])]).lower()
+        own = terms(text) or {text}
+        shares.append(sum(term in following for term in own) / len(own))
+    return sum(shares) / len(shares)
+
+
+def _is_no_answer(outline: Outline, entries: Run, headlines: list[str], promised: bool) -> bool:
+    """A bibliography, an interview, a diary, a row of teasers or a string of further questions."""
+    lines, numbered = [outline.lines[entry.index] for entry in entries], bool(entries[0].number)
+    citations = sum(bool(_CITATION.search(line.text, 0, 200)) for line in lines)
+    speakers = len(entries) - len(set(filter(None, map(comparable, headlines))))
+    dates = sum(bool(_DATE.search(a.text, 0, 30)) or size(text) < 2 for a, text in zip(lines, headlines, strict=True))
+    teasers = 0 if numbered or promised or median_low(outline.sizes(entries)) > _TEASER else sum(map(is_link, lines))
+    questions = 0 if promised else sum(text.endswith(("?", "？")) for text in headlines) * (0.6 if numbered else 1)
+    return max(citations, speakers, dates, teasers, questions) >= len(entries) / 2

@@ -1,46 +1,50 @@
 """A pure parser for each site: `parse(document)` gives a `Page`, or None if the markup is not that site's."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+import re
+from collections.abc import Callable
 
-from ....core.plug_ins import load_plug_ins
-from ....core.recipe.sites import SiteSelectors
+from ....core.recipe.crawl import SiteSelectors
+from ....core.records import Thread
 from ...page import Page
-from .. import forums
-from ..articles import parse_article
+from ..articles.main_text import page_title
 from ..document import Document
-from . import declared, discourse, jingyan, own, schemaorg, stackexchange, wikihow, zhidao, zhihu
+from ..selectors import read_answers
+from . import baidu, discourse, stackexchange, wikihow, zhihu
 
 Parser = Callable[[Document], Page | None]
 
-ENTRY_POINT_GROUP = "spanmill.parsers"
+
+def _by_selectors(name: str, title: str, host: str, question_link: str, site: SiteSelectors) -> Parser:
+    """`title` is the site's name at either end of a page's title. The group in `question_link` is a question's id."""
+
+    def parse(document: Document) -> Page | None:
+        # Other sites may have the same class names, so its name or its kind of address must show too.
+        number = document.find_in_address(question_link)
+        named = document.host == host or re.search(rf"(?:^|[-_] ?){title}(?:$| ?[-_])", document.title)
+        if not (named or number):
+            return None
+        question, answers = document.find_line(site.question), read_answers(document, site)
+        links = document.links(pattern=question_link, home=f"https://{host}/")
+        if not (answers or question):
+            return Page("listing", links=links) if named else None
+        thread = Thread(question or page_title(document), answers, key=number and f"{name}:{number}")
+        return Page("qa", (thread,), links)
+
+    return parse
+
+
+_SOGOU = SiteSelectors(question="#question_title_val", answer="pre.replay-info-txt", likes=".txt-num")
+_360 = SiteSelectors(
+    question=".question-content :is(h1, h2), .question-content:not(:has(h1, h2))", answer=".answer-content"
+)
+
 BUILT_IN: dict[str, Parser] = {
-    "zhidao": zhidao.parse,
+    "zhidao": baidu.parse_zhidao,
     "wikihow": wikihow.parse,
     "zhihu": zhihu.parse,
     "stackexchange": stackexchange.parse,
     "discourse": discourse.parse,
-    "jingyan": jingyan.parse,
-    "sogou": declared.SOGOU.parse,
-    "360": declared.WENDA.parse,
+    "jingyan": baidu.parse_jingyan,
+    "sogou": _by_selectors("sogou", "搜狗问问", "wenwen.sogou.com", r"/(?:z|question)/q(\d+)\.htm", _SOGOU),
+    "360": _by_selectors("360", "360问答", "wenda.so.com", r"/q/(\d+)", _360),
 }
-
-
-def parsers(sites: Mapping[str, SiteSelectors], articles: bool) -> Iterator[tuple[str, Parser]]:
-    """Each parser with its name, from the most particular to the most general. The first that fits reads the page."""
-    yield from ((name, partial(own.parse, name, site)) for name, site in sites.items())
-    yield from plug_ins().items()
-    yield from BUILT_IN.items()
-    yield "forum", forums.parse_engine
-    yield "schema.org", partial(schemaorg.parse, articles=articles)
-    yield "forum", forums.parse_declared
-    if articles:
-        yield "article", parse_article
-    yield "forum", forums.parse_undeclared
-    yield from ((name, partial(own.parse_listing, site)) for name, site in sites.items())
-
-
-@cache
-def plug_ins() -> dict[str, Parser]:
-    """The parsers that installed packages offer."""
-    return load_plug_ins(ENTRY_POINT_GROUP, "parser")

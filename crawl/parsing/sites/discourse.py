@@ -9,9 +9,8 @@ from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
-from ..credit import licensed, shown_author
 from ..document import Document, Node
-from ..structured import text_of, things
+from ..structured import licensed, shown_author, text_of, things
 from ..text import html_text
 
 _MARKUP = "meta[name=generator][content^=Discourse], .crawler-post, #data-preloaded"

@@ -8,11 +8,10 @@ from ....core.records import Answer, Thread
 from ....core.text import comparable
 from ...page import Page, in_parts
 from ..articles import read_article
-from ..articles.title import page_title
-from ..credit import licensed, stated_author
+from ..articles.main_text import page_title
 from ..document import Document
 from ..headlines import Range, list_answer, step_lines, words_start
-from ..structured import Thing, as_text, is_a, text_of, things
+from ..structured import Thing, as_text, is_a, licensed, stated_author, text_of, things
 
 
 def parse(document: Document, articles: bool = True) -> Page | None:

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ...page import Page
-from ..credit import licence_id, licensed, shown_author
 from ..document import Document, Node
+from ..structured import licence_id, licensed, shown_author
 
 _TITLE = "#question-header h1"
 _BODY = ".js-post-body, .post-text"

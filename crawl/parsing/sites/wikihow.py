@@ -6,9 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from ....core.records import Answer, Thread
 from ...page import Page, in_parts
-from ..credit import licensed, page_author
 from ..document import Document, Node, ancestors
 from ..headlines import list_answer
+from ..structured import licensed, page_author
 
 HOME = "https://www.wikihow.com/"
 _STEPS = "ol.steps_list_2 div.step, div.section.steps div.step"

@@ -3,7 +3,7 @@ import json
 import pytest
 from small_pages import parse
 
-from spanmill.core.recipe.sites import SiteSelectors
+from spanmill.core.recipe.crawl import SiteSelectors
 
 SITE = "http://127.0.0.1:8000"
 URL = f"{SITE}/threads/rust.4107/"

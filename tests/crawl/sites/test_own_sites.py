@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from small_pages import answers, headlines, html, parse
 
-from spanmill.core.recipe.sites import SiteSelectors
+from spanmill.core.recipe.crawl import SiteSelectors
 
 SITE = "http://127.0.0.1:8000"
 THREAD = """<h1 class="q">怎么除锈</h1><i class="votes">99</i><a class="topic">家务</a>

@@ -2,8 +2,8 @@
 
 import re
 
-from ...page import Page
-from ..document import Document
+from ..page import Page
+from .document import Document
 
 
 def _title(words: str) -> re.Pattern[str]:

@@ -3,7 +3,7 @@
 `question` may match nothing, as themes often change the heading; the page's title then gives it.
 """
 
-from ....core.recipe.sites import SiteSelectors
+from ...core.recipe.crawl import SiteSelectors
 
 
 def _forum(**settings: str) -> SiteSelectors:

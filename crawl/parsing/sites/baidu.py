@@ -1,4 +1,4 @@
-"""Baidu Zhidao: the desktop layouts of 2013 to 2024, and the mobile one."""
+"""Baidu Zhidao, in the desktop layouts of 2013 to 2024 and the mobile one; and Baidu Jingyan, from reported markup."""
 
 import re
 from dataclasses import replace
@@ -9,8 +9,10 @@ from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
 from ...urls import resolve
-from ..credit import Author, shown_author
+from ..articles.main_text import page_title
 from ..document import Document, Node, ancestors
+from ..headlines import list_answer, step_lines
+from ..structured import Author, shown_author
 
 HOME = "https://zhidao.baidu.com/"
 _QUESTION_LINK = r"/question/(\d+)"
@@ -25,8 +27,11 @@ _BADGE = re.compile("提问者(?:和网友)?采纳")
 # Baidu hides a watermark in mid-sentence: a few words and a serial number, as hexadecimal UTF-8.
 _WATERMARK = re.compile(r"(?:32313133|[67][\da-f]|e[4-9][\da-f]{4})(?:[\da-f]{2}){1,40}?3133(?:3\d|6[1-6]){5}")
 
+_JINGYAN_STEPS = "ol.exp-conent-orderlist > li.exp-content-list .content-list-text"  # The site's spelling.
+_JINGYAN_LINK = r"/article/([\da-f]+)\.html"
 
-def parse(document: Document) -> Page | None:
+
+def parse_zhidao(document: Document) -> Page | None:
     if title := document.first("span.ask-title"):
         return _question_page(document, title, _desktop_answers(document))
     if title := document.first(".w-question-box h2"):
@@ -111,3 +116,20 @@ def _description(document: Document, title: Node) -> str | None:
     parts = document.all(".q-content, .q-supply-content", box) if box else ()
     texts = (document.text(document.first(".conReal", part) or part, ".expend") for part in parts)
     return "\n".join(filter(None, texts)) or None
+
+
+def parse_jingyan(document: Document) -> Page | None:
+    """Its steps have no headlines, so each one's opening stands in."""
+    steps = document.all(_JINGYAN_STEPS)
+    if not (steps or document.title.startswith("百度经验")):
+        return None
+    links = document.links(pattern=_JINGYAN_LINK, home="https://jingyan.baidu.com/")
+    if not steps:
+        return Page("listing", links=links)
+    lines = []
+    for step in steps:
+        found = document.lines(step, marked="b, strong")
+        lines += step_lines("\n".join(line.text for line in found), found[0].lead if found else 0)
+    number = document.find_in_address(_JINGYAN_LINK)
+    thread = Thread(page_title(document), (list_answer(lines),), key=number and f"jingyan:{number}")
+    return Page("list", (thread,), links)

@@ -4,15 +4,14 @@ import hashlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ...core.store.lookup import questions_under
-from ...core.workspace import Workspace
-from ..page import Page
-from ..urls import Token, token_in
+from ..core.store.lookup import questions_under
+from ..core.workspace import Workspace
+from .page import Page
+from .urls import Token, token_in
 
 MAX_URL_LENGTH = 2083
 _ROUND = 1 << 32  # A URL's `turn` is its round of the crawl times this, plus its random `rank` within that round.
 _PAGES_AT_ONCE = 10  # A thread's later pages wait their turn, so that one long thread cannot use up a budget.
-_LAST = "\U0010ffff"
 
 
 class Queued(NamedTuple):
@@ -41,12 +40,13 @@ class Frontier:
     def __init__(self, workspace: Workspace, seed: int) -> None:
         self._workspace, self._db = workspace, workspace.db
         self._seed = str(seed).encode()
-        self.hosts = {name for (name,) in self._db.execute("SELECT name FROM hosts")}
-        self.grown: set[str] = set()
-        """Hosts that may have gained a URL. The caller clears it."""
+        self.hosts: dict[str, float] = dict(self._db.execute("SELECT name, paused_until FROM hosts"))
+        """Every host that a crawl was started on, with the time until which an earlier crawl paused it."""
+        self.drained: set[str] = set()
+        """Hosts that had nothing more to give at the last look, and have gained no URL since."""
 
     def add_hosts(self, names: Iterable[str]) -> None:
-        new = set(names) - self.hosts
+        new = dict.fromkeys(set(names).difference(self.hosts), 0.0)
         self._db.executemany("INSERT OR IGNORE INTO hosts (name) VALUES (?)", [(name,) for name in new])
         self.hosts |= new
 
@@ -72,19 +72,22 @@ class Frontier:
                 rank = 0 if link.continues else self._rank(link.url)
                 turn = (link.turn // _ROUND + 1) * _ROUND + rank if next_round else link.turn
                 rows.append((link.url, host, link.subject, link.depth, link.continues, turn, rank, link.barren))
-                self.grown.add(host)
+                self.drained.discard(host)
         self._db.executemany(_ADD, rows)
 
     def _rank(self, url: str) -> int:
         return int.from_bytes(hashlib.blake2b(self._seed + url.encode(), digest_size=4).digest())
 
     def first(self, host: str, count: int, but: Collection[str]) -> list[Queued]:
+        """The host's next URLs, except those in `but`."""
         rows = self._db.execute(
             f"SELECT {', '.join(Queued._fields)} FROM urls INDEXED BY urls_queued "
             "WHERE host = ? AND state = 'queued' ORDER BY turn, rank LIMIT ?",
             (host, count + len(but)),
         )
-        return [Queued(*row) for row in rows if row[0] not in but][:count]
+        if not (first := [Queued(*row) for row in rows if row[0] not in but][:count]):
+            self.drained.add(host)
+        return first
 
     def postpone(self, queued: Queued, reason: str, detail: str) -> None:
         """Send it to the next round, so that one bad URL cannot block the rest."""
@@ -116,15 +119,12 @@ class Frontier:
 
     def has_threads_under(self, prefix: str) -> bool:
         query = "SELECT 1 FROM pages WHERE url >= ? AND url < ? AND threads"
-        return bool(self._db.execute(query, (prefix, prefix + _LAST)).fetchone())
+        return bool(self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchone())
 
     def questions_around(self, token: Token) -> list[str]:
         """The questions that are stored from addresses that differ only in this token."""
         nearby = questions_under(self._workspace, token.before, limit=50)
         return [question for url, question in nearby.items() if token_in(url) == token]
-
-    def pauses(self) -> dict[str, float]:
-        return dict(self._db.execute("SELECT name, paused_until FROM hosts"))
 
     def save_pause(self, host: str, until: float) -> None:
         """So that a restart respects it too."""
@@ -183,13 +183,13 @@ _PUT_BACK = """
     UPDATE urls SET state = ?, turn = turn + ?, tries = ?, refusals = ?, reason = ?, detail = ?
     WHERE url = ? AND state = 'queued'"""
 
-_NO_USE = "FROM pages WHERE file IS NULL AND (kind = 'blocked' OR :all AND NOT threads AND kind != 'missing')"
+_USELESS_PAGES = "FROM pages WHERE file IS NULL AND (kind = 'blocked' OR :all AND NOT threads AND kind != 'missing')"
 _AGAIN = """UPDATE urls SET state = 'queued', page = NULL, reason = NULL, detail = NULL
     WHERE host IN (SELECT name FROM quotas)"""
 _REFETCH = (
-    f"""{_AGAIN} AND EXISTS (SELECT 1 {_NO_USE}) AND reason = 'redirected'
-        AND detail IN (SELECT url FROM urls WHERE page IN (SELECT id {_NO_USE}))""",
-    f"{_AGAIN} AND url IN (SELECT url {_NO_USE}) AND page IN (SELECT id {_NO_USE})",
+    f"""{_AGAIN} AND EXISTS (SELECT 1 {_USELESS_PAGES}) AND reason = 'redirected'
+        AND detail IN (SELECT url FROM urls WHERE page IN (SELECT id {_USELESS_PAGES}))""",
+    f"{_AGAIN} AND url IN (SELECT url {_USELESS_PAGES}) AND page IN (SELECT id {_USELESS_PAGES})",
     f"{_AGAIN} AND :all AND state = 'done' AND reason IN ('sitemap', 'not_html')",
 )
 

@@ -1,24 +1,21 @@
-"""What a fetcher is asked for and what it brings back. Both can travel between machines."""
+"""What a response means: a page, a sitemap, a redirect or a wall. This is the work that a crawl's workers do."""
 
 import re
 import time
-from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from typing import Protocol
 from urllib.parse import urlsplit
 
 from ...core.errors import BadRecord
 from ...core.files import decode
-from ..account import describe_fate
-from ..archive.capture import Capture, looks_like_html, unpack
-from ..archive.pages import PageParser, ParsedPage, is_content
+from ..account import describe_skip
+from ..archive import PageParser, ParsedPage
 from ..page import MAX_PAGE_BYTES
 from ..parsing.parse import parse_page
-from ..parsing.sites.walls import TOO_FREQUENT
+from ..parsing.walls import TOO_FREQUENT
 from ..urls import resolve
-from .robots import forbids_training
-from .sitemaps import MAX_SITEMAP_BYTES, may_be_sitemap, sitemap_links
+from ..warc import Capture, looks_like_html, unpack
+from .hosts import forbids_training
 
 BLOCKS = ("captcha", "too_frequent", "firewall")
 """Walls by which a site asks a crawler to stay away."""
@@ -38,9 +35,21 @@ _MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1>|\Z)|<[^>]*>?", re.DOTALL | 
 _CHANGING = re.compile(rb"\d+[.:/-]\d[\d.:/-]*|\w{12,}|\s+")  # Times, addresses and requests' ids.
 _LONGEST_RETRY_AFTER = 24 * 3600
 
+MAX_SITEMAP_BYTES = 50 << 20  # The protocol's own limit.
+
+_XML_ROOT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
+_FEED_ROOT = re.compile(rb"<(?:rss|feed|rdf:RDF)[\s>]")
+_SITEMAP_ADDRESS = re.compile(r"sitemap|\.(?:xml|gz|rss|atom)(?:\?|$)|/(?:feed|rss)\b", re.IGNORECASE)
+_TEXT_LIST = re.compile(rb"\s*https?://\S+\s*$", re.MULTILINE)
+_BARE_AMPERSAND = re.compile(
+    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|[lg]t|quot|apos|#\d+|#x[\da-fA-F]+);)", re.DOTALL
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """One request. Like its result, it can travel between machines."""
+
     url: str
     user_agent: str
     timeout: float
@@ -49,7 +58,7 @@ class Job:
 
     @property
     def max_bytes(self) -> int:
-        return MAX_SITEMAP_BYTES if may_be_sitemap(self.url) else MAX_PAGE_BYTES
+        return MAX_SITEMAP_BYTES if _SITEMAP_ADDRESS.search(self.url) else MAX_PAGE_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,21 +80,7 @@ class Result:
 
     @property
     def in_words(self) -> str:
-        return describe_fate(self.reason, self.detail)
-
-
-class Fetcher(Protocol):
-    """Does one request for each job, at once. Pace, retries and redirects are the caller's business."""
-
-    capacity: int
-    """How many jobs may be in flight."""
-
-    def submit(self, job: Job, host: str) -> Future[Result]:
-        """A future that is cancelled if the job was lost with its worker."""
-        ...
-
-    def check(self) -> None:
-        """Look for lost jobs. Called several times a second."""
+        return describe_skip(self.reason, self.detail)
 
 
 def examine(job: Job, status: int, response: Capture) -> Result:
@@ -106,24 +101,24 @@ def _content(job: Job, response: Capture) -> Result:
     try:
         body = unpack(response.body, response.header("content-encoding"), job.max_bytes)
         if job.parser is None:
-            return _robots_txt(Capture(body, headers=response.headers))
+            return _robots_txt(replace(response, body=body))
         if (links := sitemap_links(job.url, body)) is not None:
             return Result(links=links, reason="sitemap")
     except BadRecord as fault:
         return Result(reason=fault.reason)
-    capture = Capture(body, resolve(None, job.url), response.headers, response.captured_at)
+    capture = replace(response, body=body, url=resolve(None, job.url))
     if not capture.is_html:
         return Result(reason=_wall_in_text(capture) or "not_html", detail=capture.header("content-type"))
     parsed = job.parser.read(capture)
     page = parsed.page
-    if not is_content(page):
+    if not page.is_content:
         return Result(reason=(page.reason == "not_html" and _wall_in_text(capture)) or page.reason or "captcha")
     # Without a stated length, a connection that breaks looks like the end of the page.
     unframed = not (response.header("content-length") or response.header("transfer-encoding"))
     return Result(
         parsed,
         reason="cut_off" if unframed and page.reason == "cut_off" else "",
-        notice=_notice(body) if (page.reason or "").startswith("no_parser") else "",
+        notice=_notice_text(body) if (page.reason or "").startswith("no_parser") else "",
         forbids_training=forbids_training(response.header("content-signal")),
     )
 
@@ -143,7 +138,7 @@ def _wall_in_text(response: Capture) -> str | None:
     return "too_frequent" if short and TOO_FREQUENT.search(decode(response.body, response.charset)[0]) else None
 
 
-def _notice(body: bytes) -> str:
+def _notice_text(body: bytes) -> str:
     text = _CHANGING.sub(b"", _MARKUP.sub(b" ", body)) if len(body) < 100_000 else body
     return f"text:{text.decode('latin-1')}" if len(text) <= _LONGEST_NOTICE else ""
 
@@ -165,3 +160,39 @@ def _retry_after(response: Capture) -> float:
     except (ValueError, OverflowError):
         return 0
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+
+
+def sitemap_links(url: str, body: bytes) -> tuple[str, ...] | None:
+    """The URLs in a sitemap (XML, text, RSS or Atom; gzipped or not), an index or a robots.txt; else None."""
+    if body.startswith(b"\x1f\x8b"):
+        body = unpack(body, "gzip", MAX_SITEMAP_BYTES)
+    body = body.removeprefix(b"\xef\xbb\xbf")
+    if urlsplit(url).path == "/robots.txt":
+        from scrapy.utils.sitemap import sitemap_urls_from_robots  # Late: parsing processes seldom need Scrapy.
+
+        found = sitemap_urls_from_robots(body, url)
+    elif root := _XML_ROOT.search(body, 0, 2048):
+        from scrapy.utils.sitemap import Sitemap
+
+        found = (entry["loc"] for entry in Sitemap(_escaped(body[root.start() :])))
+    elif _FEED_ROOT.search(body, 0, 2048) and b"<html" not in body[:2048].lower():
+        found = _feed_links(body)
+    elif _TEXT_LIST.match(body):
+        found = body.decode("utf-8", "replace").split()  # The protocol allows no other encoding.
+    else:
+        return None
+    return tuple(filter(None, (resolve(url, link) for link in found)))
+
+
+def _escaped(xml: bytes) -> bytes:
+    """After one bare `&`, lxml's recovery drops every later entity."""
+    return _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
+
+
+def _feed_links(body: bytes) -> list[str]:
+    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
+
+    root = etree.fromstring(_escaped(body.lstrip()), etree.XMLParser(recover=True, resolve_entities=False))
+    entries = () if root is None else root.iter("{*}item", "{*}entry")
+    links = (link for entry in entries for link in entry.iterchildren("{*}link"))
+    return [link.get("href") or link.text or "" for link in links if link.get("rel", "alternate") == "alternate"]
