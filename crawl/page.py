@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ..core.records import Answer, SetAside, Thread
 
-PARSER_VERSION = 3
+PARSER_VERSION = 4
 """Raise it whenever a parser would read a stored page differently, so that stored pages are parsed again."""
 
 MAX_PAGE_BYTES = 16 << 20

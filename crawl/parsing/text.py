@@ -22,7 +22,9 @@ _KEEPS_LINES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
 _CODE_BLOCK = _PREFORMATTED | _CODE
 _CODE_CLASS = re.compile("code|lang|highlight|prettyprint|brush")  # Some sites put plain prose in <pre>.
 _OTHER_POWER = re.compile(r"(?!(?i:st|nd|rd|th|tm|sm|er|re|ème|[eoa])$)[-−+]?\w[\w.,+−/*×-]{0,11}")
-COMMON_TAGS = "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font|math|td"
+COMMON_TAGS = (
+    "p|div|br|li|ul|ol|pre|h[1-6]|blockquote|table|a|b|i|u|em|strong|span|code|sup|sub|font|math|td|del|strike"
+)
 _MARKUP = re.compile(rf"</(?:{COMMON_TAGS})>|<(?:br ?/?>|p>|img\s)", re.IGNORECASE)
 
 RawLine = tuple[Node, list[str], list[int]]
@@ -38,8 +40,10 @@ BLOCKS = {
 UNSEEN = {
     *("annotation", "audio", "canvas", "datalist", "dialog", "head", "iframe", "noembed", "noframes"),
     *("noscript", "object", "rp", "rt", "script", "select", "style", "svg", "template", "textarea", "title", "video"),
+    *("del", "strike"),  # Without its line, what the author struck out would read as valid.
 }
 _HIDING_CLASSES = {"d-none", "hidden", "hide", "invisible", "screen-reader-text", "sr-only", "visually-hidden"}
+_HIDING_CLASSES |= {"bbcode-s", "line-through"}  # Struck out, on Discourse and with Tailwind.
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline)")
 _GONE = re.compile(r"(?<![\w-])(?:display:none|(?:left|top|text-indent):-\d{4})")
 _FAINT = re.compile(r"(?<![\w-])(?:visibility:hidden|(?:opacity|font-size):0(?:px)?(?:[;!]|$))")
@@ -137,8 +141,8 @@ def read_rows(
                 styles.append(style)
             node = node.next
             continue
-        elif tag in UNSEEN or node.mem_id in skipped:
-            tag = ""
+        elif tag in UNSEEN or node.mem_id in skipped or (tag == "s" and "class" not in node.attrs):
+            tag = ""  # With a class, <s> is as a rule an icon's box, which may be left open around the text after it.
         elif (child := node.first_child) is not None:
             if (attributes := node.attributes) and _is_hidden(node, attributes, hidden):
                 node = node.next
@@ -232,7 +236,8 @@ def _marks(text: str, pieces: list[str], styles: list[int]) -> Iterator[Span]:
 def _is_hidden(node: Node, attributes: Mapping[str, str | None], hidden: Callable[[], set[str]]) -> bool:
     if "hidden" in attributes:  # React streams a page's content into hidden elements with such ids.
         return attributes["hidden"] != "until-found" and not (attributes.get("id") or "").startswith("S:")
-    if (style := attributes.get("style")) and (_hides(style := _squeezed(style)) or _is_faint(node, style)):
+    style = attributes.get("style")
+    if style and (_hides(style := _squeezed(style)) or _is_faint(node, style) or "line-through" in style):
         return True
     if not (names := attributes.get("class")):
         return False

@@ -42,6 +42,9 @@ def question_page(text=ADVICE, declared=""):
         ("<div style='opacity:0'><p>fades in</p></div>", "fades in"),
         ("10<sup>3</sup> 10<sup>-<i>2</i></sup> 2<sup>k</sup> e<sup>x+y</sup>", "10³ 10⁻² 2^k e^(x+y)"),
         ("1<sup>st</sup> Oxo<sup>TM</sup> H<sub>2</sub>O 101<sub>2</sub>", "1st OxoTM H2O 101₂"),
+        ("Use <del>salt</del> <ins>sugar</ins>, <s>3 <b>cups</b></s> 2 cups<strike>!</strike>", "Use sugar, 2 cups"),
+        ("a<span style='text-decoration: line-through'>x</span><span class='bbcode-s'>x</span>", "a"),
+        ("<s class='icon'/>a<p>b</p>", "a\nb"),
         ("a<!-- <script> -->b<script>x</script>c", "abc"),
     ],
 )
@@ -50,7 +53,8 @@ def test_text_is_what_a_reader_sees_in_a_page_and_in_a_field(markup, text):
 
 
 def test_signs_in_plain_text_are_no_markup():
-    assert [looks_like_html(text) for text in ("a < b > c", "List<int>", "a<br>b")] == [False, False, True]
+    assert not any(map(looks_like_html, ("a < b > c", "List<int>", "<s>A model's reply</s>")))
+    assert all(map(looks_like_html, ("a<br>b", "<del>3</del> 2 cups")))
 
 
 @given(st.text(" \t\n\xa0\u3000\u2028\u200b\u200d\x7f\u0301e字", max_size=8))
