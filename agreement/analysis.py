@@ -67,10 +67,11 @@ class Analysis:
 
     @cached_property
     def gate(self) -> Gate:
-        measures = self.measure()
-        for rows, merged in zip(self.batches.rows, self._merged, strict=True):
+        answers, measures = self._merged, self.measure()
+        for rows, merged in zip(self.batches.rows, answers, strict=True):
             own = measures[rows]
-            own["merged_spans"], own["trust"], own["character_trust"] = merged[2:]
+            own["merged_spans"], own["trust"] = merged.counts, merged.trust
+            own["character_trust"] = merged.character_trust
         rule = self.settings.threshold, self.annotators_per_item, self.settings.gate
         return Gate(measures, *rule, self.rescuing, self._on_gold[0])
 

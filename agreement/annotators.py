@@ -33,7 +33,7 @@ _Columns = dict[str, Array]
 
 
 @dataclass(frozen=True)
-class Quality:
+class AnnotatorQuality:
     """One annotator's record. Scores are in per cent and count characters; None means too little to tell."""
 
     annotator: str
@@ -78,7 +78,7 @@ class Quality:
     """The kind of difference from the others that they show most, unless they score above the median."""
 
 
-def assess(source: AnnotationSource, tested: bool = True) -> list[Quality]:
+def assess(source: AnnotationSource, tested: bool = True) -> list[AnnotatorQuality]:
     """Everyone whose work counts, weakest first. Those with too few items to tell come last.
 
     Unless they are `tested`, which loads SciPy, nobody has an `interval` or `stands_out`.
@@ -95,7 +95,7 @@ def assess(source: AnnotationSource, tested: bool = True) -> list[Quality]:
     for one in score_on_gold(source.analysis.gold):
         found[one.annotator] |= {"gold_items": one.items, "gold_f1": one.character_f1}
         found[one.annotator] |= {"gold_score": one.score.value, "gold_interval": one.score[1:]}
-    records = sorted((Quality(name, **fields) for name, fields in found.items()), key=_weakest_first)
+    records = sorted((AnnotatorQuality(name, **fields) for name, fields in found.items()), key=_weakest_first)
     median, copied = median_score(records) or 0, _copying(batches)
     return [
         replace(
@@ -108,7 +108,7 @@ def assess(source: AnnotationSource, tested: bool = True) -> list[Quality]:
     ]
 
 
-def median_score(records: Sequence[Quality]) -> float | None:
+def median_score(records: Sequence[AnnotatorQuality]) -> float | None:
     scores = [one.f1 for one in records if one.f1 is not None and one.items >= LEAST_TO_JUDGE]
     return float(np.median(scores)) if scores else None
 
@@ -121,7 +121,7 @@ def warn_of_poor_work(source: AnnotationSource, shown: int = 5) -> None:
         source.progress.warn(f"The work of {len(suspects) - shown:,} more annotators needs a look.")
 
 
-def _weakest_first(record: Quality) -> tuple[Any, ...]:
+def _weakest_first(record: AnnotatorQuality) -> tuple[Any, ...]:
     return record.f1 is None, record.items < LEAST_TO_JUDGE, record.f1 or 0, len(record.annotator), record.annotator
 
 
@@ -186,7 +186,7 @@ def _rows(batch: Batch, counts: _Columns) -> _Columns:
 
 
 def _figures(totals: _Columns, rows: _Columns) -> _Columns:
-    """The fields of `Quality` that are plain numbers, for each annotator."""
+    """The fields of `AnnotatorQuality` that are plain numbers, for each annotator."""
 
     def percent(top: str, bottom: str) -> Array:
         return 100 * ratio(totals[top], totals[bottom])
@@ -261,7 +261,7 @@ def _faults(totals: _Columns) -> Iterator[str | None]:
             yield "often finds no answer" if often_silent and own.argmax() == 0 else names[own.argmax()]
 
 
-def _carelessness(record: Quality) -> Iterator[str]:
+def _carelessness(record: AnnotatorQuality) -> Iterator[str]:
     """Reasons to look, not proof."""
     if record.gold_items >= LEAST_GOLD_ITEMS and record.gold_f1 is not None and record.gold_f1 < 50:
         yield f"scores an F1 of {record.gold_f1:.0f} on {record.gold_items} gold items"

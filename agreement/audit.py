@@ -1,7 +1,7 @@
 """How right a release is, estimated from a random sample that a reviewer has checked."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from math import ceil, sqrt
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from .gold import exact_counts, trimmed
 
 Met = Literal["yes", "no", "unsure"]
 
-METHOD = (
+_METHOD = (
     "A simple random sample was scored as it was drawn, before any correction. The 95% intervals are Clopper and "
     "Pearson's, at the effective sample size (Korn and Graubard 1998)."
 )
@@ -34,7 +34,7 @@ class Audited(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class AuditFigures:
     """The quality of some of the release, in per cent."""
 
     items: int
@@ -46,17 +46,14 @@ class Part:
     met: Met | None
     """Whether the interval of the exact F1 lies above the stated quality, or below it."""
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"wholly_right": self.wholly_right._asdict(), "exact_f1": self.exact_f1._asdict()}
-
 
 @dataclass(frozen=True)
 class AuditEstimate:
-    overall: Part | None
+    overall: AuditFigures | None
     """None while nothing is audited."""
-    groups: dict[str, Part]
+    groups: dict[str, AuditFigures]
     """Those that the sample holds."""
-    origins: dict[str, dict[str, Part]]
+    origins: dict[str, dict[str, AuditFigures]]
     """For each group, each origin that the sample holds."""
     quality: float | None = None
     """The stated exact F1, from 0 to 1."""
@@ -77,18 +74,10 @@ class AuditEstimate:
         return min(max(ceil(wanted), items + 1), of) - items
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "overall": self.overall and self.overall.as_json(),
-            "groups": {group: part.as_json() for group, part in self.groups.items()},
-            "origins": {
-                group: {origin: part.as_json() for origin, part in parts.items()}
-                for group, parts in self.origins.items()
-            },
-            "quality": self.quality,
-            "met": self.met,
-            "more_items": self.more_items,
-            "method": METHOD,
-        }
+        def named(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+            return {name: value._asdict() if isinstance(value, Estimate) else value for name, value in fields}
+
+        return asdict(self, dict_factory=named) | {"met": self.met, "more_items": self.more_items, "method": _METHOD}
 
 
 def estimate_audit(
@@ -97,27 +86,21 @@ def estimate_audit(
     """From one simple random sample of the release. `population` counts its examples of each group and origin."""
     sample = [(one.group, one.origin, exact_counts(trimmed(one.drawn), trimmed(one.right))) for one in audited]
 
-    def part(*key: str) -> Part:
-        counts = np.array([row[2] for row in sample if row[: len(key)] == key])
-        size = sum(count for among, count in population.items() if among[: len(key)] == key)
-        return _part(counts, max(size, len(counts)), quality)
+    def figures(*key: str) -> AuditFigures:
+        hits, both = np.array([row[2] for row in sample if row[: len(key)] == key]).T
+        size = max(sum(count for among, count in population.items() if among[: len(key)] == key), len(hits))
+        wholly_right = _ratio(hits == both, np.ones(len(both)), size)
+        exact_f1 = _ratio(hits, both, size) if both.any() else wholly_right
+        met = None
+        if quality is not None:
+            wanted = round(100 * quality, 6)
+            met = "yes" if exact_f1.low >= wanted else "no" if exact_f1.high < wanted else "unsure"
+        return AuditFigures(len(hits), size, wholly_right, exact_f1, met)
 
-    origins: dict[str, dict[str, Part]] = {}
+    origins: dict[str, dict[str, AuditFigures]] = {}
     for group, origin in sorted({row[:2] for row in sample}):
-        origins.setdefault(group, {})[origin] = part(group, origin)
-    return AuditEstimate(part() if sample else None, {group: part(group) for group in origins}, origins, quality)
-
-
-def _part(counts: Array, population: int, quality: float | None) -> Part:
-    """`counts` has each audited example's `exact_counts`."""
-    hits, both = counts.T
-    wholly_right = _ratio(hits == both, np.ones(len(both)), population)
-    exact_f1 = _ratio(hits, both, population) if both.any() else wholly_right
-    met = None
-    if quality is not None:
-        wanted = round(100 * quality, 6)
-        met = "yes" if exact_f1.low >= wanted else "no" if exact_f1.high < wanted else "unsure"
-    return Part(len(counts), population, wholly_right, exact_f1, met)
+        origins.setdefault(group, {})[origin] = figures(group, origin)
+    return AuditEstimate(figures() if sample else None, {group: figures(group) for group in origins}, origins, quality)
 
 
 def _ratio(hits: Array, sizes: Array, population: int) -> Estimate:

@@ -18,7 +18,7 @@ from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE
 from .gate import Gate
 from .gold import GoldItem, exact_counts, score_on_gold, trimmed
 
-Design = Literal["three", "two", "checked_model"]
+DesignName = Literal["three", "two", "checked_model"]
 
 LEAST_PILOT_ITEMS = 10
 ADVISED_GOLD_ITEMS = 50
@@ -29,7 +29,7 @@ ADVISED_GOLD_ITEMS = 50
 class DesignForecast:
     """One way of working. Figures are in per cent, and None where the pilot cannot tell."""
 
-    design: Design
+    design: DesignName
     annotations: int
     """By people, for each item."""
     kept: Estimate | None
@@ -76,7 +76,7 @@ def _best_first(annotated: AnnotatedItem, qualified: Collection[str]) -> Annotat
 
 
 def _gated(
-    design: Design,
+    design: DesignName,
     size: int,
     items: Sequence[AnnotatedItem],
     gold: Sequence[GoldItem],

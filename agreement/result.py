@@ -11,19 +11,20 @@ from ..core.output import to_json, writing
 from ..core.privacy import public
 from ..core.records import Verdict
 from ..core.spreadsheet import write_csv
-from ..core.store.verdicts import GateSummary
-from .annotators import Quality, assess
-from .gate import Gate, gate_cost
+from ..core.store.verdicts import todays_basis
+from ..core.workspace import Workspace
+from .annotators import AnnotatorQuality, assess
+from .gate import gate_cost
 from .metrics import STATISTICS, AnnotatorPair, annotator_pairs
 from .models import ModelComparison, compare_models
 from .rounds import Round, compare_rounds
 from .sources import AnnotationSource
-from .verdicts import trial_summary
+from .verdicts import stored_gate, trial_summary, update_verdicts
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Table = Literal[
+TableName = Literal[
     "statistics", "items", "thresholds", "by_length", "by_span_count", "annotators", "pairs", "models", "rounds"
 ]
 
@@ -34,13 +35,14 @@ _ITEM_COLUMNS = ("id", "kappa", "verdict", "cure", "question", "spans", "context
 class Agreement:
     """How well annotators agree, and what the gate made of each item. The longer parts are worked out on first use."""
 
-    def __init__(self, source: AnnotationSource, gate: Gate, summary: GateSummary, stored: bool) -> None:
+    def __init__(self, source: AnnotationSource, workspace: Workspace | None = None) -> None:
+        """Given the source's `workspace`, it brings the verdicts there up to date. Otherwise it stores nothing."""
         self.source = source
-        self.gate = gate
-        self.summary = summary
-        """Every figure, under the keys of `build-dataset agreement --json`."""
-        self.stored = stored
+        self.stored = workspace is not None
         """Whether these are the workspace's verdicts, and not a trial's or bare files'."""
+        self.summary = summary = update_verdicts(workspace, source=source) if workspace else trial_summary(source)
+        """Every figure, under the keys of `build-dataset agreement --json`."""
+        self.gate = stored_gate(workspace, todays_basis(workspace)) if workspace else source.analysis.gate
         self.items: int = summary["items"]
         """How many people have annotated."""
         self.passed: int = summary["passed"]
@@ -51,19 +53,13 @@ class Agreement:
         self.mean_trust: float | None = summary["mean_trust"]
         self.set_aside = source.set_aside
 
-    @classmethod
-    def of(cls, source: AnnotationSource) -> "Agreement":
-        """Measured now, and stored nowhere."""
-        summary = trial_summary(source)
-        return cls(source, source.analysis.gate, summary, stored=False)
-
     @cached_property
     def cost(self) -> dict[str, list[dict[str, Any]]]:
         """What each threshold keeps, and the share kept by length of context and by number of spans."""
         return gate_cost(self.gate)
 
     @cached_property
-    def annotators(self) -> list[Quality]:
+    def annotators(self) -> list[AnnotatorQuality]:
         """Weakest first."""
         return assess(self.source)
 
@@ -82,11 +78,11 @@ class Agreement:
         """One for each version of the guidelines, with its agreement and its commonest kinds of disagreement."""
         return compare_rounds(self.source.read(), self.source.settings, self.source.masked)
 
-    def table(self, name: Table = "statistics") -> "pd.DataFrame":
+    def table(self, name: TableName = "statistics") -> "pd.DataFrame":
         """One of the tables, as a DataFrame."""
         import pandas as pd
 
-        records = {"annotators": Quality, "pairs": AnnotatorPair, "models": ModelComparison}
+        records = {"annotators": AnnotatorQuality, "pairs": AnnotatorPair, "models": ModelComparison}
         if name in records:
             return pd.DataFrame(map(asdict, getattr(self, name)), columns=[one.name for one in fields(records[name])])
         if name == "items":
@@ -106,7 +102,7 @@ class Agreement:
             ]
             return pd.DataFrame(rows, columns=["round", "guidelines", "items", "statistic", "value", "low", "high"])
         if name not in self.cost:
-            raise SpanmillError(f"No table is called {name!r}. Choose one of: {', '.join(Table.__args__)}.")
+            raise SpanmillError(f"No table is called {name!r}. Choose one of: {', '.join(TableName.__args__)}.")
         return pd.DataFrame(self.cost[name])
 
     def _items(self) -> Iterator[dict[str, Any]]:

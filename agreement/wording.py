@@ -7,7 +7,7 @@ from typing import Any
 from ..core.intervals import Estimate
 from ..core.output import plural
 from ..core.store.verdicts import GateSummary, gold_shortage
-from .annotators import LEAST_TO_JUDGE, Quality
+from .annotators import LEAST_TO_JUDGE, AnnotatorQuality
 from .calibration import LEAST_TO_ESTIMATE
 from .gold import LEAST_GOLD_ITEMS, Offsets
 from .merge import LEAST_TO_LEARN
@@ -61,7 +61,7 @@ def agreement_tables(summary: GateSummary) -> Iterator[Table]:
         yield [title, "Before the gate", "After the gate"], rows
 
 
-def quality_table(records: Sequence[Quality]) -> Table:
+def quality_table(records: Sequence[AnnotatorQuality]) -> Table:
     """A header and rows, without the columns that nobody has a figure for."""
     columns = [column for column in _QUALITY_COLUMNS if any(getattr(one, column[1]) is not None for one in records)]
     rows = [[one.annotator, *(number(getattr(one, name), style) for _, name, style in columns)] for one in records]
@@ -145,7 +145,7 @@ def threshold_table(cost: dict[str, Any]) -> Table:
     return ["Threshold", "Kept", "Share", "Mean kappa", "Mean trust"], rows
 
 
-def retraining_note(records: Sequence[Quality]) -> str:
+def retraining_note(records: Sequence[AnnotatorQuality]) -> str:
 
     def named(people: list[str]) -> str:
         return ", ".join(people[:_NAMED]) + f", and {len(people) - _NAMED:,} more" * (len(people) > _NAMED)
@@ -161,17 +161,17 @@ def retraining_note(records: Sequence[Quality]) -> str:
     return "Nobody stands out: no score is clearly below the others'."
 
 
-def has_gold(records: Sequence[Quality]) -> bool:
+def has_gold(records: Sequence[AnnotatorQuality]) -> bool:
     return any(one.gold_items for one in records)
 
 
-def score_table(records: Sequence[Quality], with_gold: bool) -> Table:
-    def gold(one: Quality) -> str:
+def score_table(records: Sequence[AnnotatorQuality], with_gold: bool) -> Table:
+    def gold(one: AnnotatorQuality) -> str:
         if one.gold_items < LEAST_GOLD_ITEMS:
             return "too few" if one.gold_items else "-"
         return f"{with_interval(one.gold_score, one.gold_interval, '.0f')} on {one.gold_items:,}"
 
-    def row(one: Quality) -> list[str]:
+    def row(one: AnnotatorQuality) -> list[str]:
         fault = one.fault or ("marks other parts" if one.stands_out else "-")
         score = [one.annotator, with_interval(one.f1, one.interval, ".0f"), f"{one.items:,}"]
         return [*score, *[gold(one)] * with_gold, "too few items to tell" if one.items < LEAST_TO_JUDGE else fault]

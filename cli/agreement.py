@@ -14,7 +14,7 @@ from .option_groups import OptionGroup, taking, with_option_groups
 from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
 
 if TYPE_CHECKING:
-    from ..agreement.annotators import Quality
+    from ..agreement.annotators import AnnotatorQuality
     from ..agreement.result import Agreement
 
 _MOST_PAIRS = 15
@@ -125,7 +125,9 @@ def _show_agreement(result: "Agreement", cost: bool, annotators: bool, rounds: b
         show("\n" + "\n".join(map(wording.model_note, result.models)))
 
 
-def show_annotators(records: "Sequence[Quality]", pseudonyms: Mapping[str, str], in_full: bool = False) -> None:
+def show_annotators(
+    records: "Sequence[AnnotatorQuality]", pseudonyms: Mapping[str, str], in_full: bool = False
+) -> None:
     """The terminal is the one place where names stand beside pseudonyms."""
     from ..agreement import wording
 

@@ -11,12 +11,12 @@ from ..core.output import plural
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, SetAside
-from ..core.store.verdicts import check_enough_gold, todays_basis
+from ..core.store.verdicts import check_enough_gold
 from ..core.workspace import Workspace
 from .session import Session
 
 if TYPE_CHECKING:
-    from ..agreement.annotators import Quality
+    from ..agreement.annotators import AnnotatorQuality
     from ..agreement.result import Agreement
 
 
@@ -43,7 +43,7 @@ def agreement(session: Session, **options: Unpack[GateOptions]) -> "Agreement":
         return result
 
 
-def annotators(session: Session) -> "list[Quality]":
+def annotators(session: Session) -> "list[AnnotatorQuality]":
     """Each person's quality, weakest first. It changes nothing in the workspace."""
     from ..agreement.annotators import assess
     from ..agreement.sources import WorkspaceSource
@@ -74,15 +74,11 @@ def report(session: Session, out: Path | str | None = None, **options: Unpack[Ga
 def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspace, Agreement]]":
     from ..agreement.result import Agreement
     from ..agreement.sources import WorkspaceSource
-    from ..agreement.verdicts import stored_gate, update_verdicts
 
     with session.writing(through="checks") as workspace:
         source = WorkspaceSource(workspace, session.progress, _changed(workspace.recipe.agreement, options))
-        if source.settings == workspace.recipe.agreement:
-            summary = update_verdicts(workspace, source=source)
-            yield workspace, Agreement(source, stored_gate(workspace, todays_basis(workspace)), summary, stored=True)
-        else:
-            yield workspace, Agreement.of(source)
+        is_trial = source.settings != workspace.recipe.agreement
+        yield workspace, Agreement(source, None if is_trial else workspace)
         source.detach()
 
 
@@ -129,7 +125,7 @@ def agreement_of(
             f"No annotated item could be read from {', '.join(map(str, named)) or 'no files'}. "
             "Give marks, or an export of an annotation tool."
         )
-    return Agreement.of(source)
+    return Agreement(source)
 
 
 def report_of(

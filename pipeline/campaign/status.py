@@ -30,7 +30,7 @@ from .team import GoldResults, gold_results
 if TYPE_CHECKING:
     import pandas
 
-    from ...agreement.annotators import Quality
+    from ...agreement.annotators import AnnotatorQuality
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class CampaignStatus:
     """How the campaign is going, as of the last pull."""
 
     progress: CampaignProgress
-    quality: "list[Quality]"
+    quality: "list[AnnotatorQuality]"
     """How well each annotator agrees with the others and with gold."""
     names: dict[str, str]
     """Each person's address or name, with their pseudonym."""

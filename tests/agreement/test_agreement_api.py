@@ -6,7 +6,7 @@ import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, marked, save, simulate, store
 
 from spanmill import Pipeline, SpanmillError
-from spanmill.agreement.result import Table
+from spanmill.agreement.result import TableName
 from spanmill.core.store.verdicts import is_current
 from spanmill.pipeline.agreeing import agreement_of
 
@@ -27,7 +27,7 @@ def test_every_table_is_a_dataframe_even_after_the_pipeline_is_closed(tmp_path):
         pipeline.import_files(save(tmp_path / "marks.jsonl", ITEMS))
         pipeline.agreement()
         result = pipeline.agreement()
-    tables = {name: result.table(name) for name in get_args(Table)}
+    tables = {name: result.table(name) for name in get_args(TableName)}
     assert [name for name, table in tables.items() if table.empty] == ["models"]
     assert (tables["items"].verdict == "pass").sum() == result.passed
     assert tables["items"].trust.between(0, 1).all()

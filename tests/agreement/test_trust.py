@@ -69,7 +69,7 @@ def test_a_count_of_heads_gets_trust_too_even_for_a_span_that_nobody_drew(method
 
 
 def test_trust_can_be_the_gate_and_then_nothing_is_left_to_rescue():
-    result = Agreement.of(source_of(THREE, gate="trust", threshold=0.4))
+    result = Agreement(source_of(THREE, gate="trust", threshold=0.4))
     assert result.passed == sum(one.trust > 0.4 for one in DECISIONS) != ANALYSIS.gate.gave("pass").sum()
     assert {row["threshold"]: row["kept"] for row in result.cost["thresholds"]}[0.4] == result.passed
     assert (result.rescuable, result.summary["settings"]["gate"]) == (0, "trust")
@@ -114,11 +114,11 @@ def test_an_item_that_is_rescued_anyway_gains_less_from_a_cure(workspace):
 
 
 def test_batches_change_no_verdict_and_no_figure_about_annotators(monkeypatch):
-    whole = Agreement.of(source_of(THREE[:200]))
+    whole = Agreement(source_of(THREE[:200]))
     monkeypatch.setattr(packing, "_ITEMS_AT_ONCE", 10)
     monkeypatch.setattr(batches, "_COMPARISONS_IN_A_BATCH", 1800)
     monkeypatch.setattr(batches, "_COMPARISONS_IN_MEMORY", 4000)
-    cut = Agreement.of(source_of(THREE[:200]))
+    cut = Agreement(source_of(THREE[:200]))
     assert len(cut.source.analysis.batches.rows) > 3
     assert list(cut.source.analysis.decisions()) == list(whole.source.analysis.decisions())
     assert (cut.summary, cut.annotators, cut.pairs) == (whole.summary, whole.annotators, whole.pairs)
