@@ -16,7 +16,7 @@ from reader_data import halves
 from spanmill.baselines.benchmark.systems import System
 from spanmill.core.progress import ProgressBars
 from spanmill.core.records import Example
-from spanmill.dataset.release.card.scores import Score
+from spanmill.dataset.release.card.facts import Score
 from spanmill.pipeline.modelling import Trained, generate, predict, read_dataset, train
 
 SMALL_MODELS = {

@@ -8,7 +8,8 @@ from ..core.errors import SpanmillError
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe import RECIPE_NAMES, Recipe
 from ..core.workspace import Workspace
-from . import agreeing, crawling, importing, language_models, parsing, ranking, releasing, running, selecting
+from . import agreeing, crawling, importing, language_models, parsing, ranking, running, selecting
+from . import release as releasing
 from . import status as inspecting
 from .documents import Documents
 from .release import Release

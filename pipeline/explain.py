@@ -15,7 +15,7 @@ from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside_records
 from ..core.workspace import Workspace
 from ..crawl import account as crawl
-from ..dataset.release.story import release_story
+from ..dataset.release.notes import release_story
 from ..dataset.retrieval import pairing
 from ..dataset.selection.samples import answer_story
 

@@ -18,12 +18,12 @@ from ..core.output import plural
 from ..core.progress import SILENT, Progress
 from ..core.records import Annotation, Example, SetAside, Suggestion, stable_id
 from ..core.store.annotations import add_annotation, pseudonyms
-from ..core.store.item_state import FINISHED, item_state, unfinished
+from ..core.store.item_state import FINISHED, unfinished
 from ..core.store.items import find_item
 from ..core.store.set_aside import set_aside
 from ..core.store.suggestions import add_prompt, model_marks, replace_suggestions, unmarked_items
 from ..core.workspace import Workspace
-from ..dataset.release.examples import example_of, released_rows
+from ..dataset.release.examples import FinalLabels
 from .session import Session
 
 Only = Literal["annotated", "waiting"]
@@ -138,7 +138,7 @@ def waiting_items(workspace: Workspace) -> list[str]:
 def _train(workspace: Workspace) -> Iterable[Example]:
     """The latest release's train split, less what has since become gold or lost its final spans."""
     ready = (*FINISHED, "rescued", "unanswerable")
-    return (example_of(row) for row in released_rows(workspace, "train") if item_state(workspace, row[0]) in ready)
+    return (packed.unpack() for packed in FinalLabels(workspace).released("train") if packed.state in ready)
 
 
 @dataclass(frozen=True)

@@ -228,7 +228,7 @@ def benchmark(
     results = compare(plan, others, manifest)
 
     from ..baselines.benchmark.report import Benchmark, write_report
-    from ..dataset.release.card.files import add_scores
+    from ..dataset.release.card import add_scores
 
     files = write_report(results, folder) if is_main_process() else []
     if has_card := card and manifest and files:

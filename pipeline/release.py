@@ -1,18 +1,25 @@
-"""A release's folder, and what can be done with one. None of this needs a workspace."""
+"""Making releases and correcting their examples; and a release's folder, which needs no workspace."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import BadFile, SpanmillError
+from ..core.files import InputFile
 from ..core.progress import Progress, ProgressBars
 from ..core.records import Example
+from ..dataset.manifest import read_manifest
+from ..dataset.release.notes import notes, split_warnings
+from ..dataset.release.versions import versions
+from .session import Session
+from .status import workspace_funnel
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..baselines.benchmark.report import Benchmark
+    from ..dataset.release.corrections import Corrected
     from ..dataset.release.diff import Difference
     from ..dataset.release.hub import Publication
     from ..dataset.release.tables import PaperTable
@@ -25,8 +32,6 @@ class Release:
     def __init__(
         self, folder: Path | str, progress: Progress | None = None, manifest: dict[str, Any] | None = None
     ) -> None:
-        from ..dataset.manifest import read_manifest
-
         self._folder = Path(folder)
         self.manifest = manifest or read_manifest(self._folder)
         self._progress = progress or ProgressBars()
@@ -47,21 +52,17 @@ class Release:
     @property
     def notes(self) -> list[str]:
         """What was left out, rescued, changed and masked, in sentences."""
-        from ..dataset.release.notes import notes
-
         return list(notes(self.manifest))
 
     @cached_property
     def warnings(self) -> list[str]:
         """What is doubtful about its splits and its licence, and whether its layout gives the answers away."""
-        from ..dataset.release.card.files import card_warnings
-        from ..dataset.release.notes import split_warnings
+        from ..dataset.release.card import card_warnings
 
         return [*split_warnings(self.manifest), *card_warnings(self._folder, self.manifest)]
 
     def examples(self, split: str | None = None) -> Iterator[Example]:
         """The examples of `train`, `valid` or `test`, or of all three."""
-        from ..core.files import InputFile
         from ..dataset.formats import read_examples
 
         if split and split not in self.sizes:
@@ -126,6 +127,120 @@ class DryRun(Release):
     @property
     def folder(self) -> Path:
         raise SpanmillError("A dry run leaves no files. Release without `dry_run` to get them.")
+
+
+def release(
+    session: Session,
+    version: str,
+    *,
+    valid: float | str | None = None,
+    test: float | str | None = None,
+    variant: str | None = None,
+    formats: Sequence[str] | None = None,
+    rescue: bool | None = None,
+    model_labels: str | None = None,
+    votes: bool | None = None,
+    join_lines: bool | None = None,
+    mend_splits: bool | None = None,
+    relabel: bool = False,
+    redeal: bool = False,
+    without_pull: bool = False,
+    dry_run: bool = False,
+) -> Release:
+    """Pull the campaign's work, bring selection and the gate up to date, then write `releases/VERSION/`.
+
+    An example keeps the split that it was published in, unless `redeal` is set. It keeps the spans that it was
+    released with, unless its own annotations, its label or the merge setting have changed, or `relabel` is set.
+    If the campaign's server cannot be reached, it stops, unless `without_pull` is set. A `dry_run` leaves no file
+    and fixes no split, so its result has only a manifest, sizes and notes. The other options take the place of the
+    settings under `[release]` in the recipe, for this release only.
+    """
+    from ..crawl.account import page_ids
+    from ..dataset.release import build
+    from .campaign.audit import audit_of
+    from .campaign.work import pull_first
+
+    options = {"valid": valid, "test": test, "variant": variant and variant.lower(), "rescue": rescue}
+    options |= {"formats": [formats] if isinstance(formats, str) else formats, "mend_splits": mend_splits}
+    options |= {"model_labels": model_labels, "votes": votes, "join_lines": join_lines}
+    with session.writing(through=None, release=options) as workspace, session.executor() as executor:
+        if finished := build.check_release(workspace, version):
+            return Release(workspace.releases / version, session.progress, finished)
+        if not without_pull:
+            pull_first(session)
+        session.refresh(workspace)
+        manifest = build.release(
+            workspace,
+            version,
+            relabel=relabel,
+            redeal=redeal,
+            dry_run=dry_run,
+            funnel=workspace_funnel,
+            pages_at=partial(page_ids, workspace),
+            audit=lambda examples: (result := audit_of(workspace, examples)) and result.as_json(),
+            executor=executor,
+            progress=session.progress,
+        )
+    folder = session.workspace.releases / version
+    return DryRun(folder, session.progress, manifest) if dry_run else Release(folder, session.progress)
+
+
+def releases(session: Session) -> dict[str, Release]:
+    """The workspace's releases by version, the oldest first."""
+    with session.reading(through=None) as workspace:
+        return {version: Release(workspace.releases / version, session.progress) for version in versions(workspace)}
+
+
+def correct(
+    session: Session,
+    id: str,
+    *,
+    reason: str,
+    spans: Iterable[Any] | None = None,
+    question: str | None = None,
+    context: str | None = None,
+    drop: bool = False,
+    by_model: bool = False,
+) -> bool:
+    """Correct one example for every later release, or drop it. True unless it was so already.
+
+    A span is a text, a `Span`, or a start and an end in the stored context. The reason and the original are kept.
+    With `by_model`, the spans are a model's, and so stay out of valid and test.
+    """
+    from ..dataset.release.corrections import Corrector
+
+    edit = {"id": id, "reason": reason, "question": question, "context": context, "drop": drop}
+    edit |= {"spans": spans if spans is None or isinstance(spans, str) else list(spans), "by_model": by_model}
+    with session.writing() as workspace, workspace.transaction():
+        return Corrector(workspace).apply_or_stop(edit)
+
+
+def correct_from(
+    session: Session, edits: "Path | str | Iterable[Mapping[str, Any]] | pd.DataFrame", *, encoding: str | None = None
+) -> "Corrected":
+    """Apply a file, a table or a list of edits, each with the arguments of `correct`. A bad one is set aside."""
+    from ..dataset.release.corrections import Corrector, read_edits
+
+    with session.writing() as workspace, workspace.transaction():
+        return Corrector(workspace).apply_all(*read_edits(edits, encoding))
+
+
+def undo_correction(session: Session, id: str) -> str:
+    """Take back an example's newest correction, and give that correction's reason."""
+    from ..dataset.release.corrections import Corrector
+
+    with session.writing(through=None) as workspace, workspace.transaction():
+        return Corrector(workspace).undo(id)
+
+
+def corrections(session: Session) -> "pd.DataFrame":
+    """A row for each edit: `id`, `made_at`, `reason`, `changed`, the `original` of each such part, and `undone`."""
+    import pandas as pd
+
+    from ..dataset.release.corrections import Edit, edits
+
+    with session.reading(through=None) as workspace:
+        return pd.DataFrame(edits(workspace), columns=list(Edit._fields))
 
 
 def open_release(name: Path | str, *, workspace: Path | str = ".", progress: Progress | None = None) -> Release:

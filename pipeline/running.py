@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SpanmillError
-from . import releasing
 from .crawling import resume_crawl
 from .release import Release
+from .release import release as make_release
 from .selecting import select
 from .session import Session
 from .status import Status, status
@@ -45,7 +45,7 @@ def run(
             session.progress.warn(reason)
         pulled = None if without_pull else _pull(session, must=release is not None)
         select(session)
-        made = None if release is None else releasing.release(session, release, without_pull=True, **options)
+        made = None if release is None else make_release(session, release, without_pull=True, **options)
         session.refresh(workspace)
         return RunResult(crawled, pulled, made, status(session))
 

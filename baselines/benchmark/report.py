@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from ...core.charts import save_chart
 from ...core.intervals import Estimate
 from ...core.output import to_json, writing
-from ...dataset.release.card.scores import Score, Scores
-from ...dataset.release.card.sections import limitations
+from ...dataset.release.card import limitations
+from ...dataset.release.card.facts import Score, Scores
 from ...dataset.release.tables import in_latex
 from ...dataset.soundness import Finding
 

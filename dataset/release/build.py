@@ -1,67 +1,44 @@
 """Release: from items with their final spans to a versioned folder of splits, written whole or not at all."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from ... import __version__
 from ...core.errors import SpanmillError
 from ...core.funnel import Step
 from ...core.output import to_json, writing
-from ...core.privacy import public, public_id
-from ...core.progress import SILENT, Progress
+from ...core.privacy import public
+from ...core.progress import Progress
 from ...core.recipe import Recipe
-from ...core.records import Example
+from ...core.recipe.release import CardSettings
+from ...core.records import STAND_IN, Example, stable_id
 from ...core.store.annotations import model_names
+from ...core.store.item_state import FAILED, state_table
 from ...core.store.suggestions import model_prompts
 from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, read_manifest
 from ..selection.wording import how_chosen
-from .card.facts import card_settings
-from .card.files import card_warnings, write_card
-from .changes import Changes, store_plan
-from .contents import Contents
-from .examples import FinalLabels, example_of, obstacles, rescuable_count, rewritten_items
-from .layout_test import start_layout_test
-from .notes import split_warnings
-from .planning.earlier_labels import adopt_earlier_labels
-from .planning.plan import ReleasePlan, plan_release
-from .planning.takedown import PagesAt, Takedown
-from .supplements import SUPPLEMENT_FORMATS, Supplements
-from .versions import (
-    check_version,
-    finish_interrupted,
-    last_text_settings,
-    new_version,
-    versions,
-    with_lines_settled,
-)
+from ..soundness import layout_finding
+from .card import card_warnings, write_card
+from .contents import SUPPLEMENT_FORMATS, Contents
+from .examples import FinalLabels, PackedExample
+from .history import Changes, adopt_earlier_labels
+from .masking import as_released
+from .notes import REMEDIES, split_warnings
+from .plan import SPLIT_NUMBERS, Plan
+from .signatures import WORTH_A_WORKER
+from .splits import assign_splits
+from .supplements import Supplements
+from .takedown import PagesAt, Takedown
+from .versions import check_version, finish_interrupted, last_text_settings, new_version, text_settings, versions
 
-_LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
-_REMEDIES = {
-    "awaits_annotators": "Hand them out with `build-dataset annotate push`, or import their annotations.",
-    "awaits_review": "Have the pages reviewed with `build-dataset annotate push`, or turn review_pages off.",
-    "low_kappa": _LOOSEN,
-    "low_trust": _LOOSEN,
-    "unanswerable": "To release examples with no answer, give `--variant expand`.",
-    "masked_answer": "If the answers are public numbers or addresses, set mask = false under [privacy].",
-    "single_span": "To release examples with one span, give `--variant answerable`.",
-}
-
-
-@dataclass(frozen=True)
-class OtherStages:
-    """What a release takes from the stages that it may not import."""
-
-    funnel: Callable[[Workspace], Sequence[Step]]
-    pages_at: PagesAt
-    audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None]
-    """The audit's result, given each split and example of the release."""
+_LAYOUT_SAMPLE = 1000  # Of each split.
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
@@ -85,49 +62,49 @@ def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
 def release(
     workspace: Workspace,
     version: str,
-    others: OtherStages,
     *,
-    relabel: bool = False,
-    redeal: bool = False,
-    dry_run: bool = False,
-    executor: Executor | None = None,
-    progress: Progress = SILENT,
+    relabel: bool,
+    redeal: bool,
+    dry_run: bool,
+    funnel: Callable[[Workspace], Sequence[Step]],
+    pages_at: PagesAt,
+    audit: Callable[[Iterable[tuple[str, Example]]], dict[str, Any] | None],
+    executor: Executor | None,
+    progress: Progress,
 ) -> dict[str, Any]:
-    """Write `releases/VERSION/` and give its manifest. A dry run does the same, and then undoes it."""
-    workspace = with_lines_settled(workspace)
+    """Write `releases/VERSION/` and give its manifest. A dry run does the same, and then undoes it.
+
+    `funnel`, `pages_at` and `audit` are what it takes from the stages that it may not import.
+    """
     check_enough_gold(gate_summary(workspace))
-    card = card_settings(workspace)
+    card = _card_settings(workspace)
     adopt_earlier_labels(workspace, relabel)
-    takedown = Takedown(workspace, others.pages_at)
+    takedown = Takedown(workspace, pages_at)
     takedown.check()
-    plan = plan_release(workspace, takedown, relabel=relabel, redeal=redeal, executor=executor, progress=progress)
+    plan = plan_release(workspace, takedown, executor, progress, relabel=relabel, redeal=redeal)
     if not plan.sizes():
-        raise SpanmillError(_nothing_to_release(workspace, plan))
+        raise SpanmillError(_nothing_to_release(plan))
+    workspace = plan.workspace
     previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace)
     with new_version(workspace, version, dry_run) as (number, folder):
-        store_plan(workspace, plan, number, redeal)
-        changes = Changes(workspace, number, relabel, redeal)
-        layout = start_layout_test(workspace, changes.labels, plan, executor)
-        contents, planned = Contents(workspace, changes, plan, folder, version), _planned(workspace, plan)
-        del plan  # It is large, and from here on the database has it.
+        plan.store(number)
+        layout = _start_layout_test(plan, executor)
+        changes, contents = Changes(workspace, plan.labels, number), Contents(plan, folder, version)
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,
             "previous": previous,
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "audit": others.audit(_for_the_audit(workspace, changes.labels)),
-            **contents.write(progress),
+            "audit": audit(plan.for_audit()),
+            **contents.write(changes, progress),
             "layout": layout(),
-            **public(_provenance(workspace, others.funnel(workspace))),
+            **public(_provenance(workspace, funnel(workspace))),
             "card": card.model_dump(mode="json"),
-            **planned,
-            "changes": changes.finish(texts_before),
+            **plan.for_manifest(),
+            "changes": changes.finish(texts_before, redeal),
+            "supplements": Supplements(contents, takedown).write(),
         }
-        supplements = Supplements(workspace, folder, contents.sizes, contents.examples, takedown.covers)
-        manifest["supplements"] = supplements.write()
-        for name in supplements.files:
-            contents.add_file(name, None, "documents")
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
         write_card(folder, workspace.releases / previous if previous else None, contents.statistics)
@@ -137,61 +114,112 @@ def release(
     return manifest
 
 
-def _planned(workspace: Workspace, plan: ReleasePlan) -> dict[str, Any]:
-    """The manifest's keys that say what kept the splits apart, and where they are not."""
+def plan_release(
+    workspace: Workspace,
+    takedown: Takedown,
+    executor: Executor | None,
+    progress: Progress,
+    *,
+    relabel: bool = False,
+    redeal: bool = False,
+) -> Plan:
+    """What a release would hold today. It fixes no split. Under the plan's workspace, `join_lines` is true or false."""
+    if (recipe := workspace.recipe).release.join_lines == "auto":
+        last = last_text_settings(workspace)
+        join = last["join_lines"] if last else recipe.annotate.spans_from == "structure"
+        workspace = workspace.under(recipe.model_copy(update={"release": recipe.release.changed(join_lines=join)}))
+    plan = Plan(workspace, relabel, redeal, executor, progress)
+    plan.drop_unfit_labels()
+    plan.take_down(takedown)
+    plan.drop_repeats()
+    assign_splits(plan, progress)
+    return plan
 
-    def shown(id: str) -> dict[str, str]:
-        return {"id": public_id(id, workspace.recipe.privacy.mask)}
 
-    published = {
-        "examples": plan.published,
-        "faults": [shown(id) | {"split": split, "fault": fault} for id, split, fault in plan.published_faults],
-        "moved": [shown(id) | {"old": old, "new": new} for id, old, new in plan.moved],
-    }
-    return {
-        "withheld": [shown(id) | {"splits": splits} for id, splits in sorted(plan.withheld.items())],
-        "published": published if any(published.values()) else None,
-        "taken_down": plan.taken_down,
-    }
+def _card_settings(workspace: Workspace) -> CardSettings:
+    """The recipe's. Annotators whose names say that they are a model's stand-ins make it `model_labelled`."""
+    query = """SELECT name, pseudonym FROM annotators
+        WHERE pseudonym IN (SELECT annotator FROM annotations WHERE current) ORDER BY name"""
+    card, excludes = workspace.recipe.card, workspace.recipe.agreement.excludes
+    if card.model_labelled or not workspace.row("SELECT 1 FROM annotators WHERE name LIKE ?", f"{STAND_IN}%"):
+        return card
+    names = [name for name, pseudonym in workspace.db.execute(query) if not excludes(name, pseudonym)]
+    stand_ins = [name for name in names if name.lower().startswith(STAND_IN)]
+    if stand_ins and stand_ins != names:
+        raise SpanmillError(
+            "Model-labelled annotations would be merged with people's. To leave them out, set "
+            f"exclude = {to_json(stand_ins)} under [agreement] in spanmill.toml."
+        )
+    return card.model_copy(update={"model_labelled": bool(stand_ins)})
 
 
-def _for_the_audit(workspace: Workspace, labels: FinalLabels) -> Iterator[tuple[str, Example]]:
-    rewritten = rewritten_items(workspace)
-    for split in SPLITS:
-        yield from ((split, example_of(ready)) for ready in labels.released(split) if ready.id not in rewritten)
+def _start_layout_test(plan: Plan, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
+    """Gives a function that waits for the finding. A sample that was tested last time is not tested again."""
+
+    def sample(split: str) -> list[PackedExample]:
+        ids = plan.ids_of(plan.remains & (plan.splits == SPLIT_NUMBERS[split]))
+        return list(plan.labels.released(split, among=ids[:: len(ids) // _LAYOUT_SAMPLE + 1])) if ids else []
+
+    workspace, (train, valid, test) = plan.workspace, map(sample, SPLITS)
+    train, held_out = (train, valid + test) if valid or test else (train[::2], train[1::2])
+    texts = (text for packed in train + held_out for text in (packed.context, packed.label.spans))
+    key = [__version__, stable_id(str(text_settings(workspace)), str(len(train)), *texts)]
+    if (known := workspace.fact("release.layout")) and known[:2] == key:
+        return lambda: known[2]
+    altered = {packed.id for packed in train + held_out}.intersection(plan.ids_of(plan.traits["is_altered"]))
+    job = partial(_test_layout, workspace.recipe, altered, train, held_out)
+    result = executor.submit(job).result if executor and plan.count >= WORTH_A_WORKER else job
+
+    def finding() -> dict[str, Any] | None:
+        workspace.set_fact("release.layout", [*key, found := result()])
+        return found
+
+    return finding
+
+
+def _test_layout(recipe: Recipe, altered: set[str], *sides: list[PackedExample]) -> dict[str, Any] | None:
+    def published(packed: PackedExample) -> Example:
+        return as_released(packed.unpack(), recipe) if packed.id in altered else packed.unpack()
+
+    found = layout_finding(*(map(published, side) for side in sides))
+    return found and found.model_dump(mode="json")
 
 
 def _provenance(workspace: Workspace, funnel: Sequence[Step]) -> dict[str, Any]:
     """The manifest's keys that say how the examples came about."""
-    agreement, model = gate_summary(workspace), workspace.recipe.release.model_labels
-    return {
-        "pool": how_chosen(workspace),
-        "rescuable": rescuable_count(workspace),
-        "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,
-        "agreement": agreement if agreement and agreement["items"] else None,
-        "funnel": [step.as_json() for step in funnel],
-        "settings": _settings(workspace.recipe),
-    }
-
-
-def _settings(recipe: Recipe) -> dict[str, Any]:
-    """What decided the data, without the settings that name people, their pay, or what was taken down."""
+    recipe, agreement, model = workspace.recipe, gate_summary(workspace), workspace.recipe.release.model_labels
+    failed = f"verdicts JOIN {state_table(workspace)} USING (item) WHERE state IN {FAILED}"
     protocol = {"spans_from", "annotators_per_item", "review_pages", "review_imported", "choose_contexts"}
     protocol |= {"pass_mark", "pass_share", "blind_share"}
     return {
-        "recipe": recipe.recipe,
-        "select": recipe.select.model_dump(mode="json"),
-        "annotate": recipe.annotate.model_dump(mode="json", include=protocol),
-        "agreement": recipe.agreement.model_dump(mode="json", exclude={"exclude"}),
-        "privacy": recipe.privacy.model_dump(mode="json"),
-        "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
+        "pool": how_chosen(workspace),
+        "rescuable": workspace.count(f"SELECT count(*) FROM {failed} AND rescuable"),
+        "model": {"name": model, "prompts": model_prompts(workspace, model)} if model else None,
+        "agreement": agreement if agreement and agreement["items"] else None,
+        "funnel": [step.as_json() for step in funnel],
+        # What decided the data, without the settings that name people, their pay, or what was taken down.
+        "settings": {
+            "recipe": recipe.recipe,
+            "select": recipe.select.model_dump(mode="json"),
+            "annotate": recipe.annotate.model_dump(mode="json", include=protocol),
+            "agreement": recipe.agreement.model_dump(mode="json", exclude={"exclude"}),
+            "privacy": recipe.privacy.model_dump(mode="json"),
+            "release": recipe.release.model_dump(mode="json", exclude={"takedown", "takedown_file"}),
+        },
     }
 
 
-def _nothing_to_release(workspace: Workspace, plan: ReleasePlan) -> str:
-    reasons = (Counter(obstacles(workspace)) + Counter(reason for reason, _ in plan.left_out.values())).most_common()
+def obstacles(workspace: Workspace) -> Counter[str]:
+    """The items that a release does not take, counted by their state."""
+    query = f"SELECT state, count(*) FROM {state_table(workspace)} WHERE work IS NOT NULL GROUP BY 1"
+    taken = Counter(packed.state for packed in FinalLabels(workspace).taken())
+    return Counter(dict((Counter(dict(workspace.db.execute(query))) - taken).most_common()))
+
+
+def _nothing_to_release(plan: Plan) -> str:
+    reasons = (obstacles(plan.workspace) + Counter(reason for reason, _ in plan.left_out.values())).most_common()
     see_status = "`build-dataset status` shows where every record stands."
     if not reasons:
         return f"Nothing to release: there are no items. Import or crawl more, or loosen [select]; {see_status}"
     counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
-    return f"Nothing to release: no item can be an example ({counts}). {_REMEDIES.get(reasons[0][0], see_status)}"
+    return f"Nothing to release: no item can be an example ({counts}). {REMEDIES.get(reasons[0][0], see_status)}"

@@ -23,8 +23,8 @@ from ...core.store.item_state import item_state
 from ...core.store.items import check_storable, find_item
 from ...core.store.spans import pack_spans
 from ...core.workspace import Workspace
-from ..soundness import join_lines
-from .examples import FinalLabels, example_of
+from .examples import FinalLabels
+from .masking import join_lines
 from .notes import left_out_because
 
 _KEYS = ("id", "reason", "spans", "question", "context", "drop", "by_model")
@@ -161,8 +161,8 @@ class Corrector:
         return bool(original)
 
     def _example(self, id: str) -> Example:
-        if ready := next(FinalLabels(self._workspace, only=id).ready(), None):
-            return example_of(ready)
+        if packed := next(FinalLabels(self._workspace, only=id).taken(), None):
+            return packed.unpack()
         if state := item_state(self._workspace, id):
             why = left_out_because({"model_labelled": "awaits_annotators"}.get(state, state))
             raise BadRecord(

@@ -20,7 +20,7 @@ from ..formats.folders import find_splits, is_release
 from ..formats.reading import read_records
 from ..formats.writing import write_lines
 from ..manifest import CORRECTIONS_FILE, read_manifest
-from .card.markdown import escape
+from .markdown import escape
 from .notes import CAUSES, left_out_because
 
 if TYPE_CHECKING:

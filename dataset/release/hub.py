@@ -7,10 +7,10 @@ from pathlib import Path
 from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ..manifest import MANIFEST_FILE, SPLITS, read_manifest
-from .card.files import CROISSANT_FILE, README_FILE, shown_licence
-from .card.scores import SCORES_FILE
+from .card import CROISSANT_FILE, README_FILE, shown_licence
+from .card.facts import SCORES_FILE
 from .licences import conflicts
-from .verify.release import verify_release
+from .verify import verify
 
 _BESIDE_THE_DATA = (MANIFEST_FILE, README_FILE, CROISSANT_FILE, SCORES_FILE, "LICENSE")
 _FROM_A_RELEASE = re.compile(
@@ -44,12 +44,11 @@ def publish(
     """
     if not _REPOSITORY.fullmatch(repository):
         raise SpanmillError(f"{repository[:80]!r} cannot name a dataset on the Hub. Write it as OWNER/NAME.")
-    report = verify_release(folder, progress)
+    manifest, report = read_manifest(folder), verify([folder], progress)
     if report.faults:
         raise SpanmillError(
             f"{folder} does not verify, so nothing was uploaded. `build-dataset verify {folder}` lists its faults."
         )
-    manifest = read_manifest(folder)
     obstacle = report.masks_less or next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)
     if obstacle and not private:
         raise SpanmillError(f"Nothing was uploaded. {obstacle} Without --public, it is uploaded for you alone.")

@@ -1,10 +1,13 @@
-"""What the maker of a release should know about it, in sentences, from its manifest."""
+"""What the maker of a release should know about it, or about one of its items, in sentences."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...core.output import plural
+from ...core.store.item_state import item_state
+from ...core.workspace import Workspace
+from .examples import FinalLabels
 
 CAUSES = {
     "annotations": "its annotations changed",
@@ -56,9 +59,20 @@ LEFT_OUT = {
 }
 """Why an item is in no release, by its state or by the plan's reason. `{}` stands for that reason's detail."""
 
+_LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
+REMEDIES = {
+    "awaits_annotators": "Hand them out with `build-dataset annotate push`, or import their annotations.",
+    "awaits_review": "Have the pages reviewed with `build-dataset annotate push`, or turn review_pages off.",
+    "low_kappa": _LOOSEN,
+    "low_trust": _LOOSEN,
+    "unanswerable": "To release examples with no answer, give `--variant expand`.",
+    "masked_answer": "If the answers are public numbers or addresses, set mask = false under [privacy].",
+    "single_span": "To release examples with one span, give `--variant answerable`.",
+}
+"""What to do where nothing can be released, by the commonest reason."""
 _TO_TAKE_THEM_IN = {
     "unanswerable": "`--variant expand` takes in those with no answer.",
-    "masked_answer": "If the answers are public numbers or addresses, set mask = false under [privacy].",
+    "masked_answer": REMEDIES["masked_answer"],
 }
 _SHOWN = 5
 
@@ -67,6 +81,31 @@ def left_out_because(reason: str, detail: str | None = None) -> str:
     """Without its detail, a reason names no other example and no entry of the takedown list."""
     vague = {"takedown": "an entry", "repeat": "that stays", "links_splits": "two splits"}.get(reason, "valid or test")
     return LEFT_OUT.get(reason, f"its state is {reason}").format(detail or vague)
+
+
+def release_story(workspace: Workspace, item_id: str) -> list[str]:
+    """What releases did with an item, and what the next one will do."""
+    db = workspace.db
+    edits = workspace.rows("SELECT reason, undone FROM corrections WHERE item = ? ORDER BY number", item_id)
+    lines = [f"Correction{' (undone)' * undone}: {reason}" for reason, undone in edits]
+    first = "SELECT split, version FROM splits JOIN releases ON releases.number = release WHERE item = ?"
+    if home := db.execute(first, (item_id,)).fetchone():
+        lines.append("Release: its split is {}, since version {}.".format(*home))
+    if outcome := db.execute("SELECT reason, detail FROM outcomes WHERE item = ?", (item_id,)).fetchone():
+        latest = db.execute("SELECT version FROM releases ORDER BY number DESC").fetchone()[0]
+        why = outcome[0] and left_out_because(*outcome)
+        lines.append(f"Release: left out of {latest}, as {why}." if why else f"Release: it is in {latest}.")
+    packed = next(FinalLabels(workspace, only=item_id).taken(), None)
+    if (state := item_state(workspace, item_id)) and (not packed or packed.is_dropped):
+        state = (
+            "dropped" if packed else {"rescued": "low_kappa", "model_labelled": "awaits_annotators"}.get(state, state)
+        )
+        lines.append(f"Release: the next one will not hold it, as {left_out_because(state)}.")
+    elif not outcome:
+        lines.append("Release: it has its final spans. Run `build-dataset release VERSION`.")
+    elif packed and packed.keeps_spans:
+        lines.append("Release: it keeps its released spans, though today's differ. `release --relabel` takes today's.")
+    return lines
 
 
 def notes(manifest: Mapping[str, Any]) -> Iterator[str]:

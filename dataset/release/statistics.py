@@ -1,14 +1,19 @@
 """The figures that papers give for a multi-span dataset, counted in one pass."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import accumulate
+from pathlib import Path
+from typing import Any
 
+from ...core.files import InputFile
 from ...core.records import Example
 from ...core.text import language
 from ..answer_types import classify
+from ..formats import read_examples
 from ..formats.own import OPTIONAL
+from ..manifest import SPLITS
 
 _LANGUAGE_STRIDE = 100
 
@@ -72,6 +77,16 @@ class Statistics:
     def examples(self) -> int:
         return self.span_counts.total()
 
+    def sizes(self) -> dict[str, int]:
+        """As the manifest has them."""
+        spans = self.span_counts
+        return {
+            "examples": spans.total(),
+            "unanswerable": spans[0],
+            "single_span": spans[1],
+            "multi_span": spans.at_least(2),
+        }
+
     def mean_trust(self, origin: str) -> float | None:
         return self.trust[origin] / 1000 / self.with_field[origin] if self.with_field[origin] else None
 
@@ -116,8 +131,11 @@ class Statistics:
         return whole
 
 
-def count(examples: Iterable[Example]) -> Statistics:
-    statistics = Statistics()
-    for example in examples:
-        statistics.add(example)
-    return statistics
+def count_splits(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Statistics]:
+    """From a release's files."""
+    splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
+    for split, statistics in splits.items():
+        for entry in read_examples(InputFile(folder / f"{split}.json")):
+            if isinstance(entry, Example):
+                statistics.add(entry)
+    return splits

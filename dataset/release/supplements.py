@@ -1,11 +1,9 @@
 """What a release holds beside its examples where they come from documents, and its BEIR folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, compress
-from pathlib import Path
 from typing import Any
 
 from ...core.executor import batched
@@ -14,66 +12,51 @@ from ...core.privacy import public, public_id
 from ...core.records import Example, Item
 from ...core.store.item_state import item_states
 from ...core.store.items import find_item
-from ...core.workspace import Workspace
 from ..documents.store import Passage, document_count, find_document, question_count, question_id, stored_passages
 from ..formats import beir
-from ..formats.writing import write_lines
 from ..retrieval.pairing import UNANSWERED, question_outcomes
+from .contents import Contents
+from .takedown import Takedown
 
-SUPPLEMENT_FORMATS = ("beir",)
-"""Names that `formats` may hold, and that are written here for all splits at once."""
 GONE, TEXTS, NEGATIVES = "documents/gone.jsonl", "documents/texts.jsonl", "hard-negatives"
 _ITEM_KEYS = ("id", "question", "context", "document", "document_start", "document_page", "headings")
 _TESTED_AT_ONCE = 20_000
 
 
-@dataclass
 class Supplements:
     """For a release whose splits are written, and whose manifest is not yet."""
 
-    workspace: Workspace
-    folder: Path
-    splits: Collection[str]
-    examples: Callable[[str], Iterator[Example]]
-    """A split's examples, as they are published."""
-    taken_down: Callable[[Sequence[str]], list[bool]]
-    files: list[str] = field(default_factory=list)
-    _facts: dict[str, Any] = field(default_factory=dict)
-    _notes: list[str] = field(default_factory=list)
+    def __init__(self, contents: Contents, takedown: Takedown) -> None:
+        self._contents, self._takedown = contents, takedown
+        self._workspace, self._masked = contents.workspace, contents.workspace.recipe.privacy.mask
+        self._facts: dict[str, Any] = {}
+        self._notes: list[str] = []
 
     def write(self) -> dict[str, Any]:
         """Gives the manifest's `supplements`: counts, and sentences for the command and the card."""
-        recipe, negatives = self.workspace.recipe, {}
-        if document_count(self.workspace) or question_count(self.workspace):
+        recipe, negatives = self._workspace.recipe, {}
+        if document_count(self._workspace) or question_count(self._workspace):
             negatives = self._write_negatives()
             self._write_gone()
             self._count_unanswered()
             if recipe.documents.release_text:
                 self._write_texts()
-        if "beir" in map(str.lower, recipe.release.formats):
+        if has_beir := "beir" in map(str.lower, recipe.release.formats):
             self._write_beir(negatives)
-        return {"documents": self._facts | {"notes": self._notes}} if self._facts or self.files else {}
-
-    @property
-    def _masked(self) -> bool:
-        return self.workspace.recipe.privacy.mask
-
-    def _write(self, name: str, records: Iterable[dict[str, Any]]) -> None:
-        write_lines(records, self.folder / name)
-        self.files.append(name)
+        return {"documents": self._facts | {"notes": self._notes}} if self._facts or has_beir else {}
 
     def _with_splits(self) -> Iterator[tuple[str, Example]]:
-        return ((split, example) for split in self.splits for example in self.examples(split))
+        return ((split, example) for split in self._contents.sizes for example in self._contents.examples(split))
 
     @cached_property
     def _corrected_contexts(self) -> set[str]:
         query = """SELECT items.context FROM corrections JOIN items ON items.id = item
             WHERE corrections.context IS NOT NULL AND NOT undone"""
-        return {context for (context,) in self.workspace.db.execute(query)}
+        return {context for (context,) in self._workspace.db.execute(query)}
 
     def _may_leave(self, texts: list[str]) -> list[bool]:
         """Not one that was taken down, nor one that was corrected: a correction may be there to take something out."""
-        found = zip(texts, self.taken_down(texts), strict=True)
+        found = zip(texts, self._takedown.covers(texts), strict=True)
         return [not is_down and text not in self._corrected_contexts for text, is_down in found]
 
     def _write_negatives(self) -> dict[str, list[Example]]:
@@ -86,9 +69,9 @@ class Supplements:
             if example.spans:
                 question_splits[question_id(example.question)].add(split)
         query = "SELECT document FROM splits JOIN items ON id = item WHERE splits.split != 'train'"
-        held_out_documents = {name for (name,) in self.workspace.db.execute(query)}
-        ids = sorted(id for id, state in item_states(self.workspace) if state == "unanswerable")
-        items = [item for id in ids if (item := find_item(self.workspace, id)) and item.document_start is not None]
+        held_out_documents = {name for (name,) in self._workspace.db.execute(query)}
+        ids = sorted(id for id, state in item_states(self._workspace) if state == "unanswerable")
+        items = [item for id in ids if (item := find_item(self._workspace, id)) and item.document_start is not None]
         negatives, left_out = defaultdict[str, list[Example]](list), 0
         for stored in compress(items, self._may_leave([item.context for item in items])):
             item = public(stored, self._masked)
@@ -99,7 +82,7 @@ class Supplements:
                     negatives[split].append(Example(spans=(), **_fields(item)))
         counts = self._facts["hard_negatives"] = {split: len(negatives[split]) for split in sorted(negatives)}
         for split in counts:
-            self._write(f"{NEGATIVES}/{split}.jsonl", map(_fields, negatives[split]))
+            self._contents.add_lines(f"{NEGATIVES}/{split}.jsonl", map(_fields, negatives[split]))
         if count := sum(counts.values()):
             self._notes.append(f'{NEGATIVES}/ holds {plural(count, "passage")} that people marked "no answer".')
         if left_out:
@@ -110,7 +93,7 @@ class Supplements:
         """The examples whose text has left the documents. A missing `document_start` does not prove that."""
         query = """SELECT items.id FROM items JOIN answers ON answers.number = items.answer
             WHERE answers.superseded AND answers.document IS NOT NULL AND answers.document_start IS NULL"""
-        ids = {public_id(id, self._masked) for (id,) in self.workspace.db.execute(query)}
+        ids = {public_id(id, self._masked) for (id,) in self._workspace.db.execute(query)}
         gone = [
             {"id": example.id, "split": split, "document": example.document, "question": example.question}
             for split, example in (self._with_splits() if ids else ())
@@ -118,18 +101,18 @@ class Supplements:
         ]
         self._facts["examples_on_gone_text"] = len(gone)
         if gone:
-            self._write(GONE, gone)
+            self._contents.add_lines(GONE, gone)
             examples = plural(len(gone), "example")
             self._notes.append(f"The text of {examples} is no longer in the documents. {GONE} lists them.")
 
     def _count_unanswered(self) -> None:
-        states = Counter(outcome.state for outcome in question_outcomes(self.workspace))
+        states = Counter(outcome.state for outcome in question_outcomes(self._workspace))
         self._facts["questions"] = dict(sorted(states.items()))
         if unanswered := sum(states[state] for state in UNANSWERED):
             self._notes.append(f"No passage answers {unanswered:,} of {plural(states.total(), 'question')}.")
 
     def _write_texts(self) -> None:
-        workspace, used = self.workspace, {example.document for _, example in self._with_splits()}
+        workspace, used = self._workspace, {example.document for _, example in self._with_splits()}
         stored = workspace.db.execute("SELECT name FROM documents ORDER BY name")
         names = [name for (name,) in stored if public_id(name, self._masked) in used]
         kept = [name for name in names if all(self._may_leave([one.text for one in stored_passages(workspace, name)]))]
@@ -138,21 +121,22 @@ class Supplements:
             for name in kept
             if (document := find_document(workspace, name))
         )
-        self._write(TEXTS, records)
+        self._contents.add_lines(TEXTS, records)
         self._facts["texts"] = len(kept)
         self._notes.append(f"{TEXTS} holds the text of {plural(len(kept), 'document')}, for document_start.")
         if withheld := len(names) - len(kept):
             self._notes.append(f"It lacks {plural(withheld, 'document')} with text that was taken down or corrected.")
 
     def _write_beir(self, negatives: dict[str, list[Example]]) -> None:
-        splits = {split: chain(self.examples(split), negatives.get(split, ())) for split in self.splits}
-        paths = beir.write(splits, self.folder / "beir", self._corpus())
-        self.files += [path.relative_to(self.folder).as_posix() for path in paths]
-        if document_count(self.workspace):
+        contents = self._contents
+        splits = {split: chain(contents.examples(split), negatives.get(split, ())) for split in contents.sizes}
+        for path in beir.write(splits, contents.folder / "beir", self._corpus()):
+            contents.add_file(path.relative_to(contents.folder).as_posix())
+        if document_count(self._workspace):
             self._notes.append("beir/corpus.jsonl holds every passage of the documents, also those of no example.")
 
     def _corpus(self) -> Iterator[Passage]:
-        for batch in batched(stored_passages(self.workspace), _TESTED_AT_ONCE):
+        for batch in batched(stored_passages(self._workspace), _TESTED_AT_ONCE):
             for passage in compress(batch, self._may_leave([passage.text for passage in batch])):
                 yield passage.published(self._masked)
 

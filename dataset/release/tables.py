@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Any
 from ...core.output import writing
 from ...core.spreadsheet import write_csv
 from ..answer_types import ANSWER_TYPES
-from .card.facts import AGREEMENT_FIGURES, AUDITED_PARTS
-from .card.files import count_splits
-from .card.markdown import one_line
-from .card.scores import Scores, read_scores
-from .statistics import Statistics
+from .card.facts import AGREEMENT_FIGURES, AUDITED_PARTS, Scores, read_scores
+from .markdown import one_line
+from .statistics import Statistics, count_splits
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -70,16 +70,6 @@ def last_text_settings(workspace: Workspace) -> dict[str, bool] | None:
     return text_settings(workspace)
 
 
-def with_lines_settled(workspace: Workspace) -> Workspace:
-    """The workspace under a recipe whose `join_lines` is true or false."""
-    recipe = workspace.recipe
-    if recipe.release.join_lines != "auto":
-        return workspace
-    last = last_text_settings(workspace)
-    join = last["join_lines"] if last else recipe.annotate.spans_from == "structure"
-    return workspace.under(recipe.model_copy(update={"release": recipe.release.changed(join_lines=join)}))
-
-
 @contextmanager
 def new_version(workspace: Workspace, version: str, dry_run: bool = False) -> Iterator[tuple[int, Path]]:
     """The release's number and a folder to fill, in a transaction. Both are kept only if the block ends well."""

@@ -180,18 +180,19 @@ class Audit:
     def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, list[tuple[str, Example]]]]:
         """The sample does not depend on the splits' sizes, so sizes that cannot be met are left for `release`."""
         from ...crawl.account import page_ids
-        from ...dataset.release.planning.plan import planned_examples
+        from ...dataset.release.build import plan_release
+        from ...dataset.release.takedown import Takedown
 
         session = self._session
         with session.writing(release=options) as workspace, session.executor() as executor:
             check_enough_gold(gate_summary(workspace))
-            how = partial(page_ids, workspace), executor, session.progress
+            how = Takedown(workspace, partial(page_ids, workspace)), executor, session.progress
             try:
-                examples = list(planned_examples(workspace, *how))
+                plan = plan_release(workspace, *how)
             except SpanmillError:
                 all_in_train = session.settled(release={"valid": 0, "test": 0})
-                examples = list(planned_examples(all_in_train, *how))
-            yield workspace, examples
+                plan = plan_release(all_in_train, *how)
+            yield workspace, list(plan.for_audit())
 
 
 def audit_of(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditResult | None:

@@ -9,7 +9,7 @@ from spanmill.baselines.benchmark import with_other_questions
 from spanmill.baselines.benchmark.systems import System
 from spanmill.baselines.benchmark.verdict import curve_finding, question_finding, size_finding
 from spanmill.core.records import Example
-from spanmill.dataset.release.card.scores import Score
+from spanmill.dataset.release.card.facts import Score
 
 
 def system(share, examples=1000, name="reader", shift=0):

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from spanmill.core.intervals import estimate, pooled
 from spanmill.core.records import Example, Span, check_spans
-from spanmill.dataset.release.card.scores import Scores
-from spanmill.dataset.release.card.sections import limitations
-from spanmill.dataset.soundness import Finding, join_lines, layout_finding
+from spanmill.dataset.release.card import limitations
+from spanmill.dataset.release.card.facts import Scores
+from spanmill.dataset.release.masking import join_lines
+from spanmill.dataset.soundness import Finding, layout_finding
 
 WORDS = "stir fold rinse chop warm salt dough basin slowly twice the a with until it".split()  # noqa: SIM905
 

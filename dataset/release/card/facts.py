@@ -1,19 +1,22 @@
-"""What a card is made from."""
+"""What a card is made from: a release's manifest, its statistics and its baseline scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
-from ....core.errors import SpanmillError
-from ....core.output import to_json
+from pydantic import BaseModel, ValidationError
+
+from ....core.errors import BadFile
+from ....core.files import InputFile
 from ....core.recipe.release import CardSettings
-from ....core.records import STAND_IN
-from ....core.workspace import Workspace
 from ...formats.own import OPTIONAL, PROVENANCE
 from ...manifest import LATER_FIELDS, ORIGINAL_FOLDER
+from ...soundness import Finding
 from ..statistics import Statistics
-from .scores import Scores
 
+SCORES_FILE = "scores.json"
 AGREEMENT_FIGURES = {
     "mean_kappa": ("Fleiss' kappa, mean of items", 3),
     "pooled_kappa": ("Fleiss' kappa, pooled", 3),
@@ -35,21 +38,56 @@ OPTIONAL_FIELDS = (*OPTIONAL, "labels")
 _LEAST_LANGUAGE_SHARE = 0.05
 
 
-def card_settings(workspace: Workspace) -> CardSettings:
-    """The recipe's. Annotators whose names say that they are a model's stand-ins make it `model_labelled`."""
-    query = """SELECT name, pseudonym FROM annotators
-        WHERE pseudonym IN (SELECT annotator FROM annotations WHERE current) ORDER BY name"""
-    card, excludes = workspace.recipe.card, workspace.recipe.agreement.excludes
-    if card.model_labelled or not workspace.row("SELECT 1 FROM annotators WHERE name LIKE ?", f"{STAND_IN}%"):
-        return card
-    names = [name for name, pseudonym in workspace.db.execute(query) if not excludes(name, pseudonym)]
-    stand_ins = [name for name in names if name.lower().startswith(STAND_IN)]
-    if stand_ins and stand_ins != names:
-        raise SpanmillError(
-            "Model-labelled annotations would be merged with people's. To leave them out, set "
-            f"exclude = {to_json(stand_ins)} under [agreement] in spanmill.toml."
-        )
-    return card.model_copy(update={"model_labelled": bool(stand_ins)})
+class Score(BaseModel):
+    """In per cent."""
+
+    mean: float
+    sd: float | None = None
+    """Over the seeds, where there were several."""
+    interval: tuple[float, float] | None = None
+    """The mean's 95% interval over samples of test examples."""
+
+    def __str__(self) -> str:
+        spread = "" if self.sd is None else f" ± {self.sd:.1f}"
+        low, high = self.interval or (0, 0)
+        interval = f" ({low:.1f} to {high:.1f})" if low < high else ""  # Resampling one example would claim certainty.
+        return f"{self.mean:.1f}{spread}{interval}"
+
+
+class ScoreRow(BaseModel):
+    name: str
+    scores: dict[str, Score | None]
+
+
+class Scores(BaseModel):
+    """What the card takes from a benchmark's JSON."""
+
+    format: Literal[1] = 1
+    split: str = "test"
+    caption: str = ""
+    metrics: dict[str, str]
+    """The title of each column, by its key in the rows."""
+    rows: list[ScoreRow]
+    findings: list[Finding] = []
+
+
+def read_scores(folder: Path) -> Scores | None:
+    path = folder / SCORES_FILE
+    try:
+        return Scores.model_validate(InputFile(path).document) if path.exists() else None
+    except ValidationError as error:
+        raise BadFile(f"{path} is damaged, or from a newer spanmill. Run `build-dataset benchmark` again.") from error
+
+
+def findings(manifest: Mapping[str, Any], scores: Scores | None) -> list[Finding]:
+    """The limitations first, and the checks that were passed last. The release's own finding on layout stands."""
+    found = {finding.name: finding for finding in scores.findings} if scores else {}
+    if layout := manifest.get("layout"):
+        try:
+            found["layout"] = Finding.model_validate(layout)
+        except ValidationError as error:
+            raise BadFile("The manifest's finding on layout is damaged. Copy the release again.") from error
+    return sorted(found.values(), key=lambda finding: (True, None, False).index(finding.found))
 
 
 @dataclass

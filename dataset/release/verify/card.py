@@ -12,13 +12,10 @@ import numpy as np
 from ....core.errors import BadFile
 from ....core.files import InputFile
 from ....core.records import Example
-from ..card.blocks import CARD_FORMAT, find_blocks, newest_format
-from ..card.croissant import distribution, prose
-from ..card.facts import CardFacts
-from ..card.files import CROISSANT_FILE, README_FILE, card_warnings, read_readme
-from ..card.front_matter import file_keys
-from ..card.scores import read_scores
-from ..card.sections import render_sections
+from ..card import CROISSANT_FILE, README_FILE, card_warnings, read_readme, render_sections
+from ..card.facts import CardFacts, read_scores
+from ..card.metadata import distribution, file_keys, prose
+from ..markdown import CARD_FORMAT, find_blocks, newest_format
 from .report import Report
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)*")

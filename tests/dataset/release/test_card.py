@@ -18,7 +18,7 @@ from spanmill.agreement.audit import Audited, estimate_audit
 from spanmill.core.errors import BadFile
 from spanmill.core.records import Answer, Span
 from spanmill.dataset.answer_types import classify
-from spanmill.dataset.release.card.files import add_scores, write_card
+from spanmill.dataset.release.card import add_scores, write_card
 from spanmill.dataset.release.statistics import Histogram
 
 HOSTILE = (

@@ -14,8 +14,8 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import SILENT, ProgressBars
 from spanmill.core.records import Answer, Span
 from spanmill.core.store.items import add_label
-from spanmill.dataset.release.card.files import add_scores
-from spanmill.dataset.release.story import release_story
+from spanmill.dataset.release.card import add_scores
+from spanmill.dataset.release.notes import release_story
 
 
 def crowd(team, count, name):

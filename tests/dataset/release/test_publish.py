@@ -5,7 +5,7 @@ from loopback_hub import TOKEN, Hub, Repository
 from made_up_text import configure, example, take
 
 from spanmill.core.errors import SpanmillError
-from spanmill.dataset.release.card.files import write_card
+from spanmill.dataset.release.card import write_card
 
 pytestmark = pytest.mark.slow
 

@@ -17,9 +17,9 @@ from spanmill.core.store.items import add_label, add_review
 from spanmill.core.workspace import Workspace
 from spanmill.dataset.formats import FORMATS
 from spanmill.dataset.release import build as releasing
-from spanmill.dataset.release.examples import obstacles
-from spanmill.dataset.release.planning.takedown import Takedown
-from spanmill.dataset.release.story import release_story
+from spanmill.dataset.release.build import obstacles
+from spanmill.dataset.release.notes import release_story
+from spanmill.dataset.release.takedown import Takedown
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
 

@@ -12,12 +12,12 @@ from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
 from spanmill.dataset.copies.leak_groups import NO_SPLIT, Precedence, Tie, link
-from spanmill.dataset.release.planning.splits import Group, check_sizes, deal
-from spanmill.dataset.release.story import release_story
+from spanmill.dataset.release.notes import release_story
+from spanmill.dataset.release.splits import Group, check_sizes, deal
 
 
 def dealt(sizes, traits=lambda number: (None, 2), **changes):
-    groups = [Group(str(number), [traits(number)] * size) for number, size in enumerate(sizes)]
+    groups = [Group(str(number), (traits(number),) * size) for number, size in enumerate(sizes)]
     quotas = deal(groups, ReleaseSettings(**changes))
     check_sizes(Counter(group.split for group in groups for _ in group.traits), quotas, max(sizes), True, Progress())
     return groups

@@ -10,7 +10,7 @@ from small_release import marked, new_workspace, record, release, save, text
 
 from spanmill.dataset.formats import FORMATS, write_examples
 from spanmill.dataset.manifest import checksum
-from spanmill.dataset.release.card.files import write_card
+from spanmill.dataset.release.card import write_card
 from spanmill.dataset.release.statistics import Histogram
 from spanmill.pipeline.release import Release
 

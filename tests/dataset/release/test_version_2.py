@@ -10,7 +10,7 @@ from made_up_text import configure, example, hanzi, release, released, take
 from spanmill.core.errors import SpanmillError
 from spanmill.core.records import Span
 from spanmill.core.store.items import add_label
-from spanmill.dataset.release.card.files import add_scores
+from spanmill.dataset.release.card import add_scores
 
 ALL_IN_TRAIN = {"valid": 0, "test": 0}
 CONTEXT = "Figs and plums are on the stall. Figs are dear."

@@ -4,23 +4,24 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from functools import partial
+from functools import partial, reduce
 from itertools import compress, pairwise
+from operator import iadd
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .... import __version__
-from ....core.executor import batched, ordered_map, weighed_batches
-from ....core.recipe import Recipe
-from ....core.records import Example, stable_id
-from ....core.workspace import Workspace
-from ...answer_types import ANSWER_TYPES, answer_type
-from ...copies.near_copies import Indices, Sketches, repeat_key, sketch
-from ...copies.quotations import QUOTATION, quotations_of
-from ..examples import Ready, example_of
-from ..masking import as_released, is_masked_out
+from ... import __version__
+from ...core.executor import batched, ordered_map, weighed_batches
+from ...core.recipe import Recipe
+from ...core.records import Example, Span, stable_id
+from ...core.workspace import Workspace
+from ..answer_types import ANSWER_TYPES, answer_type
+from ..copies.near_copies import Indices, Sketches, repeat_key, sketch
+from ..copies.quotations import QUOTATION, quotations_of
+from .examples import PackedExample
+from .masking import as_released
 
 TRAITS = np.dtype(
     [
@@ -47,7 +48,7 @@ class Signatures:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
 
-    def update(self, examples: Iterable[Ready], count: int, executor: Executor | None) -> None:
+    def update(self, examples: Iterable[PackedExample], count: int, executor: Executor | None) -> None:
         """Sign those that are new or have changed, in the caller's transaction."""
         db, recipe = self._db, self._workspace.recipe
         rule = [__version__, TRAITS.itemsize, recipe.privacy.mask, recipe.release.join_lines, recipe.release.credit_all]
@@ -58,18 +59,16 @@ class Signatures:
         db.execute("CREATE TEMP TABLE IF NOT EXISTS planned (row INTEGER PRIMARY KEY, item TEXT NOT NULL)")
         db.execute("DELETE FROM planned")
         is_much = count - self._workspace.count("SELECT count(*) FROM signatures") >= WORTH_A_WORKER
-        jobs = weighed_batches(self._stale(examples), lambda ready: len(ready.context) + 200, _CHARACTERS_PER_JOB)
+        jobs = weighed_batches(self._stale(examples), lambda packed: len(packed.context) + 200, _CHARACTERS_PER_JOB)
         for rows in ordered_map(executor if is_much else None, partial(_sign, recipe), jobs, _JOBS_AHEAD):
             db.executemany("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def _stale(self, examples: Iterable[Ready]) -> Iterator[Ready]:
+    def _stale(self, examples: Iterable[PackedExample]) -> Iterator[PackedExample]:
         known = "SELECT item, fingerprint FROM planned CROSS JOIN signatures USING (item) WHERE row >= ?"
         for batch in batched(enumerate(examples), 1000):
-            self._db.executemany("INSERT INTO planned VALUES (?, ?)", [(row, ready.id) for row, ready in batch])
+            self._db.executemany("INSERT INTO planned VALUES (?, ?)", [(row, packed.id) for row, packed in batch])
             stored = dict(self._db.execute(known, (batch[0][0],)))
-            yield from (
-                ready for _, ready in batch if ready.id not in stored or stored[ready.id] != _fingerprint(ready)
-            )
+            yield from (one for _, one in batch if one.id not in stored or stored[one.id] != _fingerprint(one))
 
     def digest(self) -> bytes:
         """It changes with any planned example's texts or spans."""
@@ -100,34 +99,32 @@ class Signatures:
 
 
 def _joined(parts: Iterable[bytes]) -> bytearray:
-    packed = bytearray()
-    for part in parts:
-        packed += part
-    return packed
+    """Unlike `bytes.join`, it never holds all the parts at once."""
+    return reduce(iadd, parts, bytearray())
 
 
-def _fingerprint(ready: Ready) -> bytes:
-    label = ready.label
-    id, question, context, *source = ready.fields  # `repr` is slow on a long text.
+def _fingerprint(packed: PackedExample) -> bytes:
+    label = packed.label
+    id, question, context, *source = packed.fields  # `repr` is slow on a long text.
     described = context + repr((id, question, source, label.spans, label.answer_type, label.structure))
     return hashlib.blake2b(described.encode(), digest_size=8).digest()
 
 
-def _sign(recipe: Recipe, examples: list[Ready]) -> list[tuple[Any, ...]]:
+def _sign(recipe: Recipe, examples: list[PackedExample]) -> list[tuple[Any, ...]]:
     """Rows of the table."""
-    stored = list(map(example_of, examples))
+    stored = [packed.unpack() for packed in examples]
     shown = [as_released(example, recipe) for example in stored]
     traits = np.array([(*_traits(now), now is not was) for now, was in zip(shown, stored, strict=True)], TRAITS)
     columns = (
-        [ready.id for ready in examples],
+        [packed.id for packed in examples],
         map(_fingerprint, examples),
         _cut(traits.tobytes(), len(shown)),
         _cut(sketch([example.question for example in shown], questions=True), len(shown)),
         _cut(sketch([example.context for example in shown]), len(shown)),
         quotations_of(shown),
         [
-            None if now.context == ready.context and not ready.correction else now.context
-            for now, ready in zip(shown, examples, strict=True)
+            None if now.context == packed.context and not packed.correction else now.context
+            for now, packed in zip(shown, examples, strict=True)
         ],
     )
     return list(zip(*columns, strict=True))
@@ -141,8 +138,14 @@ def _traits(example: Example) -> tuple[Any, ...]:
         min(len(example.spans), _MANY_SPANS),
         TYPES.index(answer_type(example)),
         any(first.end > second.start for first, second in pairwise(example.spans)),
-        "*" in example.context and any(is_masked_out(span, example.context) for span in example.spans),
+        "*" in example.context and any(_is_masked_out(span, example.context) for span in example.spans),
     )
+
+
+def _is_masked_out(span: Span, context: str) -> bool:
+    """Whether masking, here or at its source, left no letter of it. A lone `*` can be a real answer."""
+    around = context[max(span.start - 4, 0) : span.end + 4]
+    return "*" in span.text and "*****" in around and not any(map(str.isalnum, span.text))
 
 
 def _cut(packed: bytes, count: int) -> list[bytes]:

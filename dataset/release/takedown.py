@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from ....core.errors import SpanmillError
-from ....core.files import InputFile
-from ....core.output import to_json
-from ....core.privacy import hidden_ids, public, public_url
-from ....core.records import Example
-from ....core.workspace import Workspace
-from ...copies.near_copies import Sketches, sketch
-from ...copies.quotations import quotations_in
+from ...core.errors import SpanmillError
+from ...core.files import InputFile
+from ...core.output import to_json
+from ...core.privacy import hidden_ids, public, public_url
+from ...core.records import Example
+from ...core.workspace import Workspace
+from ..copies.near_copies import Sketches, sketch
+from ..copies.quotations import quotations_in
 
 PagesAt = Callable[[str], Sequence[str]]
 """The ids of the stored pages that a crawl fetched at a URL, or was sent on to from it."""

@@ -1,15 +1,20 @@
-"""A README as the user's prose around generated blocks.
+"""Text that stays text in Markdown, and a README as the user's prose around generated blocks.
 
 A block's closing comment lists a fingerprint of each generated line and table. Anything else found inside
 the block was typed there by the user, and moves to just below it when the block is replaced.
 """
 
+import html
 import re
 import zlib
 from collections.abc import Mapping
 
 CARD_FORMAT = 1
 
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Inline markup and table bars; what would make a link of an address; what opens a list or a rule at a line's start.
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#{}]|:(?=//)|(?<=[wW]{3})\.|^[-+=](?!\d)|^-(?=\d+[.)] )")
+_ORDINAL = re.compile(r"^(\d+)([.)])(?= |$)")
 _BLOCK = re.compile(
     r"^<!-- spanmill:(?P<format>\d+) begin (?P<name>\w+) -->[ \t]*\n"
     r"(?P<body>(?:(?!<!-- spanmill:).*\n)*)"
@@ -17,6 +22,23 @@ _BLOCK = re.compile(
     re.MULTILINE,
 )
 _PIECE = re.compile(r"^\|.*(?:\n\|.*)*|^.*\S.*", re.MULTILINE)  # a table, or else a line
+
+
+def one_line(text: str) -> str:
+    return " ".join(_UNSEEN.sub(" ", text).split())
+
+
+def escape(text: str) -> str:
+    return _ORDINAL.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", html.escape(one_line(text), quote=False)))
+
+
+class Markdown(str):
+    """Text that is Markdown already."""
+
+
+def code_block(text: str) -> Markdown:
+    """Indented, because no text can close an indented block."""
+    return Markdown("\n".join("    " + _UNSEEN.sub(" ", line) for line in text.strip().splitlines()))
 
 
 def find_blocks(text: str) -> dict[str, str]:
