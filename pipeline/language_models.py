@@ -16,7 +16,7 @@ from ..baselines.predictions import Predicted, Prediction
 from ..core.errors import SpanmillError, WorkspaceBusy
 from ..core.output import plural
 from ..core.progress import SILENT, Progress
-from ..core.records import Annotation, Example, SetAside, Suggestion, stable_id
+from ..core.records import Annotation, Example, SetAside, Suggestion
 from ..core.store.annotations import add_annotation, pseudonyms
 from ..core.store.item_state import FINISHED, unfinished
 from ..core.store.items import find_item
@@ -97,18 +97,14 @@ def _model_work(
         raise SpanmillError('Give "annotated" or "waiting" for only, and 1 or more for limit, or leave them out.')
     settings = workspace.recipe.llm.changed(budget=budget)
     client = Client(settings, workspace.root, session.progress)
-    people = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
-    if settings.kept_under.casefold() in people:
+    names = {name.casefold() for person in pseudonyms(workspace).items() for name in person}
+    if settings.kept_under.casefold() in names:
         raise SpanmillError(f"A person here is called {settings.kept_under}. Set another name under [llm].")
     guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
     marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
-    items = unmarked_items(workspace, marker.run.model, marker.run.prompt if again else None)
-    if only:
-        wanted = set(waiting_items(workspace)) if only == "waiting" else {item.id for item in items if item.people}
-        items = [item for item in items if item.id in wanted]
-    # Hash order makes the first few a fair sample. What failed before must not block the rest.
-    items.sort(key=lambda item: (item.was_set_aside, -min(item.people, 2), stable_id("sample", item.id)))
-    return marker, [item.id for item in items if item.id not in marker.run.examples][:limit]
+    people = unmarked_items(workspace, marker.run.model, marker.run.prompt if again else None)
+    wanted = set(waiting_items(workspace)) if only == "waiting" else {id for id in people if people[id] or not only}
+    return marker, [id for id in people if id in wanted and id not in marker.run.examples][:limit]
 
 
 def as_examples(workspace: Workspace, ids: Iterable[str]) -> Iterable[Example]:

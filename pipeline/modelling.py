@@ -4,7 +4,7 @@ Each function takes files or examples. It draws bars in a terminal or a notebook
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -102,7 +102,7 @@ def predict(
     encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Predicted:
-    """Answer each example, labelled or not, or `only` the one with that id. The predictions go to any `out`.
+    """Answer each example, labelled or not, or `only` the one with that id. `out` is a file for the predictions.
 
     `model` is the folder that `train` wrote. `llm` is the language model of `workspace`'s recipe, and `llm:shots=4`
     shows it four examples of `shots_from`. With `strict`, an example that cannot be answered is an error.
@@ -196,14 +196,11 @@ def benchmark(
     """
     from ..baselines.benchmark import compare
     from ..baselines.benchmark.plan import Plan
-    from ..baselines.benchmark.systems import System
 
     dataset, progress = Path(dataset), _main_process_progress(progress)
     given = (name.strip().lower() for name in (models.split(",") if isinstance(models, str) else models))
     shots = {model: shots_of(model) for name in given if name for model in (MODELS if name == "all" else [name])}
     budget = Settings.preset(preset, "tase", **{"choose_by": "f1"} | settings)
-    if seeds < 1:
-        raise SpanmillError(f"seeds={seeds}: a benchmark needs at least one run of each model.")
     if not dataset.is_dir():
         raise SpanmillError(f"{dataset} is not a folder. Name a release's, such as releases/1.0.")
     if (readers := [model for model, count in shots.items() if count is None]) or sweep:
@@ -211,21 +208,10 @@ def benchmark(
     splits = read_splits(dataset, ["train", "valid", "test"], progress, encoding)
     manifest = read_manifest(dataset) if (dataset / MANIFEST_FILE).exists() else {}
     folder = Path(out or Path("runs", f"benchmark-{dataset.resolve().name}"))
-    seed_list, depths = range(budget.seed, budget.seed + seeds), range(sweep + 1) if sweep else ()
-    plan = Plan(
-        splits, folder, budget, readers, seed_list, blind, swap, curve, depths, hardware or Hardware(), progress
-    )
+    plan = Plan(splits, folder, budget, readers, seeds, blind, swap, curve, sweep, hardware or Hardware(), progress)
     plan.first = read_first(first, splits, progress, encoding)
-    llms = [
-        language_model(workspace, splits["train"], count, progress) for count in shots.values() if count is not None
-    ]
-    others = []
-    for llm in llms:
-        found = llm.predict(splits["test"])
-        figures = {"unplaced_quotes": found.unplaced_share, "unread_replies": len(found.set_aside)}
-        scored = System.scored(llm.name, "language model", splits["test"], found.for_scoring())
-        others.append(replace(scored, figures=figures, note=found.note))
-    results = compare(plan, others, manifest)
+    llms = [language_model(workspace, splits["train"], n, progress) for n in shots.values() if n is not None]
+    results = compare(plan, {llm.name: llm.predict(splits["test"]) for llm in llms}, manifest)
 
     from ..baselines.benchmark.report import Benchmark, write_report
     from ..dataset.release.card import add_scores
@@ -264,9 +250,7 @@ def generate(
             masked = opened.recipe.privacy.mask  # As a release is, since the generated file leaves the workspace.
             held_out += (public(item, masked) for item in held_out_items(opened))
             if not paths:
-                entries += (
-                    Passage("workspace", f"id {item.id}", public(item, masked)) for item in usable_items(opened)
-                )
+                entries += (Passage("workspace", f"id {it.id}", public(it, masked)) for it in usable_items(opened))
     releases = _releases([*map(Path, paths)])
     for path in [*map(Path, [hold_out] if isinstance(hold_out, Path | str) else hold_out), *releases]:
         held_out += _held_out(path, progress, encoding)

@@ -67,7 +67,7 @@ class Client:
         usage = Usage()
         with closing(ReplyStore(self._path)) as store:
             for request in requests:
-                if store.find(request, self.settings.max_reply_tokens):
+                if store.find(request):
                     usage.stored_replies += 1
                 else:
                     quoted = 10 + round(_QUOTED_SHARE * estimate_tokens(request.question["content"]))
@@ -108,7 +108,7 @@ class Client:
             try:
                 for subject, request in requests:
                     sent = sending.get(request.id)
-                    awaited = sent[1] if sent else store.find(request, settings.max_reply_tokens)
+                    awaited = sent[1] if sent else store.find(request)
                     if awaited is None:
                         while not self._affords(request, (each for each, _ in sending.values())):
                             if not queue:
@@ -129,10 +129,21 @@ class Client:
 
     def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> Result:
         """A sound reply is stored by this thread and at once, whatever becomes of the run."""
+
+        def counted(request: Request, max_tokens: int) -> tuple[Reply, str]:
+            reply, served = endpoint.send(request, stop, max_tokens)
+            with self._lock:
+                self._count(self.usage, reply.input_tokens, reply.output_tokens)
+            return reply, served
+
         try:
-            reply, served = self._send_counted(endpoint, request, stop, self.settings.max_reply_tokens)
+            reply, served = counted(request, self.settings.max_reply_tokens)
             if request.may_be_truncated(reply.input_tokens) and not request.was_truncated(reply.input_tokens):
-                reply = replace(reply, input_tokens=max(reply.input_tokens, self._recount(endpoint, request, stop)))
+                # With a word added, the count is no higher if the server's context window is full. The budget has room
+                # for this: it allowed a token for each byte, and the server counted under half as many.
+                longer = request.question | {"content": request.question["content"] + "\nEnd."}
+                again, _ = counted(replace(request, question=longer), _SHORTEST_REPLY)
+                reply = replace(reply, input_tokens=max(reply.input_tokens, again.input_tokens))
         except BadRecord as fault:
             with self._lock:
                 self._unknown_cost += self._most_cost(request) if isinstance(fault, NoReply) else 0
@@ -144,35 +155,20 @@ class Client:
                     "budget, requests go one at a time, and each counts as twice the longest reply so far."
                 )
             self._longest_reply = max(self._longest_reply, reply.output_tokens, 1)
-        if served and self.settings.check_weights and (first := store.first_served(request.name, served)) != served:
+        name = self.settings.kept_under
+        if served and self.settings.check_weights and (first := store.first_served(name, served)) != served:
             raise SpanmillError(
-                f"The replies kept under {request.name} came from {first}, but the server answers as {served}. "
+                f"The replies kept under {name} came from {first}, but the server answers as {served}. "
                 'To keep them apart, set name = "ANOTHER-NAME" under [llm]. If both are the same weights, set '
                 "check_weights = false."
             )
         if reply.outcome == "broken":
             return BadRecord(FAILED, f"the server broke off its reply ({reply.ending}); run this again")
-        if request.was_truncated(reply.input_tokens) or request.may_be_truncated(reply.input_tokens):
+        if request.may_be_truncated(reply.input_tokens):
             read = f"{reply.input_tokens:,} of the prompt's {request.estimated_tokens:,} or so tokens"
             return BadRecord("too_long", f"the server read only {read}; give it a longer context, and run this again")
         store.add(request, reply)
         return reply
-
-    def _recount(self, endpoint: "Endpoint", request: Request, stop: threading.Event) -> int:
-        """The server's count for the prompt with a word added, which is no higher if its context window is full.
-
-        The budget has room for this: it allowed a token for each byte, and the server counted under half as many.
-        """
-        longer = replace(request, question={**request.question, "content": request.question["content"] + "\nEnd."})
-        return self._send_counted(endpoint, longer, stop, _SHORTEST_REPLY)[0].input_tokens
-
-    def _send_counted(
-        self, endpoint: "Endpoint", request: Request, stop: threading.Event, max_tokens: int
-    ) -> tuple[Reply, str]:
-        reply, served = endpoint.send(request, stop, max_tokens)
-        with self._lock:
-            self._count(self.usage, reply.input_tokens, reply.output_tokens)
-        return reply, served
 
     @property
     def _limit_is_ignored(self) -> bool:

@@ -27,18 +27,13 @@ _ATTEMPTS = 4
 _MOST_TOKENS = 10**9
 _KEPT = "The replies so far are kept, so the same command goes on from here."
 
-
-def _any_of(*wordings: str) -> re.Pattern[str]:
-    return re.compile("|".join(wordings), re.IGNORECASE)
-
-
 # Services give one status to many faults, so these are told apart by the services' own words.
-_TOO_LONG = _any_of(
-    "context.(length|size|window)", "too (long|large)", "maximum.{0,30}length", "input length", "model token limit"
+_TOO_LONG = re.compile(
+    "(?i)context.(length|size|window)|too (long|large)|maximum.{0,30}length|input length|model token limit"
 )
-_FILTERED = _any_of("content.(filter|policy|management|exists risk)", "inappropriate", "data.?inspection", "敏感")
-_NO_CREDIT = _any_of("exceeded_current_quota", "insufficient.balance", "arrearage", "credit balance", "余额不足")
-_NO_SCHEMA = _any_of("response.format", "json.(schema|mode)", "structured output", "grammar")
+_FILTERED = re.compile("(?i)content.(filter|policy|management|exists risk)|inappropriate|data.?inspection|敏感")
+_NO_CREDIT = re.compile("(?i)exceeded_current_quota|insufficient.balance|arrearage|credit balance|余额不足")
+_NO_SCHEMA = re.compile("(?i)response.format|json.(schema|mode)|structured output|grammar")
 
 
 class Endpoint:
@@ -66,16 +61,20 @@ class Endpoint:
 
         Raises `BadRecord` if this request has no reply, and `SpanmillError` if no other would have one.
         """
+        # Both limits go out: some servers know only the first, and at others only the second limits reasoning.
+        wanted: dict[str, Any] = {"temperature": 0, "max_tokens": max_tokens, "max_completion_tokens": max_tokens}
+        schema = {"name": "answer", "strict": True, "schema": request.schema}
+        wanted["response_format"] = {"type": "json_schema", "json_schema": schema}
         faults, waited = 0, 0.0
         while not stop.wait(max(self._resume_at - time.monotonic(), 0)):
             if time.monotonic() < self._resume_at:
                 continue
-            fields = self._fields(request, max_tokens)
+            fields = {name: value for name, value in wanted.items() if name not in self._rejected}
             try:
                 response = self._client.chat.completions.with_raw_response.create(
                     model=self._settings.model.strip(),
                     messages=request.messages,  # pyright: ignore[reportArgumentType]
-                    extra_body=fields | request.further_fields,
+                    extra_body=fields | self._settings.request,
                 )
                 return self._reply(request, response.http_response)
             except openai.APITimeoutError as error:  # The server may still be at it, so asking again could pay twice.
@@ -95,19 +94,6 @@ class Endpoint:
 
     def close(self) -> None:
         self._client.close()
-
-    def _fields(self, request: Request, max_tokens: int) -> dict[str, Any]:
-        """Both limits go out: some servers know only the first, and at others only the second limits reasoning."""
-        fields = {
-            "temperature": 0,
-            "max_tokens": max_tokens,
-            "max_completion_tokens": max_tokens,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "strict": True, "schema": request.schema},
-            },
-        }
-        return {name: value for name, value in fields.items() if name not in self._rejected}
 
     def _pause(self, error: openai.RateLimitError, waited: float) -> float:
         if _NO_CREDIT.search(error.response.text) or "request too large" in error.response.text.lower():

@@ -109,8 +109,7 @@ class Marker:
                 yield Marked(example, unmasked, len(placed.dropped))
 
     def request(self, example: Example) -> Request:
-        fields = self.client.settings.request
-        return Request(self.run.model, fields, self._opening, asking(public(example)), REPLY_SCHEMA)
+        return Request(self.client.settings, self._opening, asking(public(example)), REPLY_SCHEMA)
 
 
 def selection_judge(

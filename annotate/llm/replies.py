@@ -12,6 +12,7 @@ from typing import Any, Literal
 from ...core.errors import BadRecord, SpanmillError
 from ...core.output import to_json
 from ...core.prompt import Message
+from ...core.recipe.llm import LlmSettings
 from ...core.records import stable_id
 
 REPLIES_FILE = "replies.db"
@@ -64,9 +65,7 @@ def estimate_tokens(text: str) -> int:
 
 @dataclass(frozen=True)
 class Request:
-    name: str
-    """What the model's replies are kept under."""
-    further_fields: dict[str, Any]
+    settings: LlmSettings
     opening: list[Message]
     question: Message
     schema: dict[str, Any]
@@ -78,7 +77,7 @@ class Request:
 
     @cached_property
     def prompt(self) -> str:
-        shared = {"model": self.name, "fields": self.further_fields, "messages": self.opening}
+        shared = {"model": self.settings.kept_under, "fields": self.settings.request, "messages": self.opening}
         return json.dumps(shared, ensure_ascii=False, sort_keys=True)
 
     @cached_property
@@ -103,8 +102,9 @@ class Request:
         return fewest > max(tokens_read, _SMALLEST_WINDOW)
 
     def may_be_truncated(self, tokens_read: int) -> bool:
-        """Whether the count is low and just the size of a context window. A thrifty tokenizer can give that too."""
-        return tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
+        """Whether it was, or the count is low and just a context window's size, which may also be chance."""
+        fills_window = tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
+        return fills_window or self.was_truncated(tokens_read)
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,18 +143,16 @@ class ReplyStore:
                 "its requests are then sent again."
             ) from error
 
-    def find(self, request: Request, max_tokens: int) -> Reply | None:
+    def find(self, request: Request) -> Reply | None:
         """The newest reply, unless it is broken, saw part of its prompt, or was cut off under a lower limit."""
         columns = ", ".join(field.name for field in fields(Reply))
         query = f"SELECT {columns} FROM replies WHERE request = ? ORDER BY number DESC"
         with self._lock:
             row = self._db.execute(query, (request.id,)).fetchone()
         reply = row and Reply(*row)
-        if not reply or reply.outcome == "broken":
+        if not reply or reply.outcome == "broken" or request.may_be_truncated(reply.input_tokens):
             return None
-        if request.was_truncated(reply.input_tokens) or request.may_be_truncated(reply.input_tokens):
-            return None
-        return None if reply.outcome == "cut_off" and reply.max_tokens < max_tokens else reply
+        return None if reply.outcome == "cut_off" and reply.max_tokens < request.settings.max_reply_tokens else reply
 
     def add(self, request: Request, reply: Reply) -> None:
         prompt = stable_id(request.prompt)

@@ -11,6 +11,7 @@ from ...core.output import plural
 from ...core.records import Example
 from ...dataset.answer_types import answer_type
 from ...dataset.soundness import Finding, layout_finding
+from ..predictions import Predicted
 from ..scoring import mode_for
 from .plan import Plan
 from .systems import METRICS, TRIVIAL, System, trivial_answer
@@ -20,15 +21,15 @@ FORMAT = 1
 _COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 8], "9+": range(9, sys.maxsize)}
 
 
-def compare(plan: Plan, others: Sequence[System], manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Run the plan, and give all that results.json holds. The `others`, such as language models, are scored already.
+def compare(plan: Plan, llms: Mapping[str, Predicted], manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Run the plan, and give all that results.json holds. `llms` has language models' answers to test, by name.
 
     A release's `manifest` brings its agreement, and its finding on layout.
     """
     train, test, reader = plan.splits["train"], plan.splits["test"], plan.first_reader
 
     def trained(name: str, kind: str, model: str, asked: Sequence[Example] = test, size: int | None = None) -> System:
-        seeds = [plan.predictions(model, seed, asked, size) for seed in plan.seeds]
+        seeds = [plan.predictions(model, seed, asked, size) for seed in plan.seed_list]
         return System.scored(name, kind, test, *seeds, gives_spans=plan.settings(model).without != "spans")
 
     if trains := bool(plan.models or plan.sweep):
@@ -38,6 +39,10 @@ def compare(plan: Plan, others: Sequence[System], manifest: Mapping[str, Any]) -
         for name in TRIVIAL
     ]
     readers = {model: trained(model, "model", model) for model in plan.models}
+    others = []
+    for name, found in llms.items():
+        figures = {"unplaced_quotes": found.unplaced_share, "unread_replies": len(found.set_aside)}
+        others.append(System.scored(name, "language model", test, found.for_scoring(), figures=figures))
     blind = swapped = None
     if reader and plan.blind:
         blind = readers[reader].lead_over(trained(f"{reader}, no question", "check", f"{reader}:blind=true"))
@@ -59,19 +64,19 @@ def compare(plan: Plan, others: Sequence[System], manifest: Mapping[str, Any]) -
         curve = {size: trained(f"{size:,}", "model", reader, size=size) for size in plan.curve_sizes}
         curve[len(train)] = replace(readers[reader], name=f"{len(train):,}")
         findings.append(curve_finding(reader, curve))
-    sweep = {n: trained(str(n), "model", f"listreader:interaction_layers={n}") for n in plan.sweep}
+    sweep = {n: trained(str(n), "model", model) for n, model in plan.swept.items()}
 
     mode, examples = mode_for(test), plural(len(test), "test example")
     scoring = f"F1 on {examples}, {mode} scoring, with 95% intervals over passages in brackets."
     span_counts = [next(name for name, counts in _COUNTS.items() if len(one.spans) in counts) for one in test]
     return {
         "format": FORMAT,
-        "caption": " ".join(filter(None, [scoring, plan.caption() * trains, *(system.note for system in others)])),
+        "caption": " ".join(filter(None, [scoring, plan.caption() * trains, *(found.note for found in llms.values())])),
         "split": "test",
         "examples": {name: len(split) for name, split in plan.splits.items()},
         "mode": mode,
         "budget": plan.budget.model_dump(exclude={"model", "seed"}),
-        "seeds": list(plan.seeds),
+        "seeds": plan.seed_list,
         "hardware": str(plan.hardware) if trains else "",
         "metrics": METRICS,
         "rows": [system.row() for system in (*systems, *trivial)] + _annotators(manifest.get("agreement") or {}),

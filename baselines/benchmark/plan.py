@@ -30,19 +30,23 @@ class Plan:
     budget: Settings
     models: Sequence[str]
     """Each is a name, perhaps with settings of its own: `listreader:without=graph`."""
-    seeds: Sequence[int] = (0,)
+    seeds: int = 3
     blind: bool = True
     swap: bool = True
     curve: bool = False
     """These three test the `first_reader`: with no question, with another question, and with less training data."""
-    sweep: Sequence[int] = ()
-    """Numbers of interaction layers to try ListReader with."""
+    sweep: int | None = None
+    """The most interaction layers to try ListReader with."""
     hardware: Hardware = field(default_factory=Hardware)
     progress: Progress = SILENT
     first: Sequence[Sequence[Example]] = ()
     """Other datasets, which each run is trained on first."""
 
     def __post_init__(self) -> None:
+        if self.seeds < 1:
+            raise SpanmillError(f"seeds={self.seeds}: a benchmark needs at least one run of each model.")
+        self.seed_list = list(range(self.budget.seed, self.budget.seed + self.seeds))
+        self.swept = {n: f"listreader:interaction_layers={n}" for n in range(self.sweep + 1 if self.sweep else 0)}
         rows = {model: self.settings(model) for model in self.models}
         able = (name for name, it in rows.items() if it.model != "sse" and it.without != "spans" and not it.blind)
         self.first_reader = next(able, None)
@@ -74,11 +78,11 @@ class Plan:
         from ..training import seconds_to_train
 
         train, valid, test = (self.splits[name] for name in ("train", "valid", "test"))
-        models = [*self.models, *(f"listreader:interaction_layers={depth}" for depth in self.sweep)]
+        models = [*self.models, *self.swept.values()]
         runs: list[tuple[str, int | None]] = [(model, None) for model in models]
         if reader := self.first_reader:
             runs += [(f"{reader}:blind=true", None)] * self.blind + [(reader, size) for size in self.curve_sizes]
-        homes = map(ModelFolder, {self._home(model, size, seed) for model, size in runs for seed in self.seeds})
+        homes = map(ModelFolder, {self._home(model, size, seed) for model, size in runs for seed in self.seed_list})
         if left := sum(not (home.record.exists() and home.read_run().finished) for home in homes):
             settings = self.settings(models[0])
             read = settings.epochs * len(valid) + len(test)
@@ -129,7 +133,7 @@ class Plan:
         layers = f"first {budget.layers} layers" if budget.layers else "all layers"
         frozen = f", the lowest {budget.frozen_layers} frozen" if budget.frozen_layers else ""
         steps = f" (at least {budget.min_steps} steps)" if budget.min_steps else ""
-        spread = f"Mean ± standard deviation of {len(self.seeds)} seeds" if len(self.seeds) > 1 else "One seed"
+        spread = f"Mean ± standard deviation of {self.seeds} seeds" if self.seeds > 1 else "One seed"
         first = plural(sum(map(len, self.first)), "example")
         before = f" Trained first on {first} of other datasets." if self.first else ""
         return (

@@ -57,8 +57,6 @@ class System:
     gives_spans: bool = True
     figures: Mapping[str, Any] = field(default_factory=dict)
     """More keys for its row."""
-    note: str = ""
-    """A sentence for the caption."""
 
     @classmethod
     def scored(cls, name: str, kind: str, test: Sequence[Example], *seeds: Predictions, **more: Any) -> "System":

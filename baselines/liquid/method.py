@@ -1,7 +1,7 @@
 """The method: summarise, group entities, write a question, then filter and expand its answers. It loads no torch."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -72,15 +72,15 @@ class Entity(NamedTuple):
 
 
 class Models(NamedTuple):
-    """Each takes a batch, and gives one result for each of its members."""
+    """The first three take a batch, and give one result for each of its members."""
 
     summarise: Callable[[list[str]], list[str]] | None
     """From prompts. None: entities come from the passage itself."""
     find_entities: Callable[[list[str]], list[list[Entity]]]
     ask: Callable[[list[str]], list[str]]
     """From prompts."""
-    answer: Callable[[list[tuple[str, str]]], list[list[Span]]]
-    """From questions with their passages, the likeliest spans, best first."""
+    answer: Callable[[str, str], list[Span]]
+    """From a question and its passage, the likeliest spans, best first."""
 
 
 @dataclass
@@ -106,47 +106,35 @@ def draft_questions(passages: Sequence[str], models: Models, settings: LiquidSet
         [Draft(passage, answers) for answers in candidate_sets(entities, passage)]
         for passage, entities in zip(passages, models.find_entities(summaries), strict=True)
     ]
-    every = [draft for own in drafts for draft in own]
-    _filter(every, models, settings)
-    _expand([draft for draft in every if draft.is_list], models, settings)
-    return drafts
 
+    def asked(some: list[Draft]) -> Iterator[tuple[Draft, str, list[Span]]]:
+        """Each with a new question for its answers, and the QA model's guesses for that."""
+        questions = models.ask([_question_prompt(draft, settings) for draft in some]) if some else []
+        for draft, question in zip(some, questions, strict=True):
+            yield draft, question, models.answer(question, draft.passage) if question else []
 
-def _filter(drafts: list[Draft], models: Models, settings: LiquidSettings) -> None:
-    """Keep the answers that the QA model confirms, and ask again for those.
-
-    A draft that lost none would get the same question again, so it sits out the later rounds.
-    """
+    # Filtering: keep the answers that the QA model confirms, and ask again for those. A draft that lost none would get
+    # the same question again, so it sits out the later rounds.
+    every = changed = [draft for own in drafts for draft in own]
     for _ in range(settings.rounds):
-        changed = []
-        for draft, (question, guesses) in zip(drafts, _ask_and_answer(drafts, models, settings), strict=True):
-            before = len(draft.answers)
-            draft.question, draft.guesses = question, guesses
+        unsettled, changed = changed, []
+        for draft, question, guesses in asked(unsettled):
+            before, draft.question, draft.guesses = len(draft.answers), question, guesses
             draft.answers = confirmed(draft.answers, guesses, draft.passage, settings.threshold)
             if draft.is_list and len(draft.answers) < before:
                 changed.append(draft)
-        drafts = changed
 
-
-def _expand(drafts: list[Draft], models: Models, settings: LiquidSettings) -> None:
-    """Add the answers that the summary missed. A new question for them all counts only if it loses none."""
+    # Expansion: add the answers that the summary missed. A new question for them all counts only if it loses none.
     grown = []
-    for draft in drafts:
-        before, draft.answers = draft.answers, expanded(draft.answers, draft.guesses)
-        if draft.answers != before:
+    for draft in every:
+        if draft.is_list and (answers := expanded(draft.answers, draft.guesses)) != draft.answers:
+            draft.answers = answers
             grown.append(draft)
-    for draft, (question, guesses) in zip(grown, _ask_and_answer(grown, models, settings), strict=True):
+    for draft, question, guesses in asked(grown):
         answers = confirmed(draft.answers, guesses, draft.passage, settings.threshold)
         if len(answers) == len(draft.answers):
             draft.question, draft.answers = question, answers
-
-
-def _ask_and_answer(drafts: list[Draft], models: Models, settings: LiquidSettings) -> list[tuple[str, list[Span]]]:
-    if not drafts:
-        return []
-    questions = models.ask([_question_prompt(draft, settings) for draft in drafts])
-    guesses = models.answer([(question, draft.passage) for question, draft in zip(questions, drafts, strict=True)])
-    return [(question, own if question else []) for question, own in zip(questions, guesses, strict=True)]
+    return drafts
 
 
 def _question_prompt(draft: Draft, settings: LiquidSettings) -> str:

@@ -119,10 +119,7 @@ class Answerer:
         self.model, self.tokenizer = _load(transformers.AutoModelForQuestionAnswering, name, hardware)
         self.window = min(longest_window(self.model.base_model, self.tokenizer), _LONGEST_INPUT)
 
-    def __call__(self, asked: list[tuple[str, str]]) -> list[list[Span]]:
-        return [self._guesses(question, passage) for question, passage in asked]
-
-    def _guesses(self, question: str, passage: str) -> list[Span]:
+    def __call__(self, question: str, passage: str) -> list[Span]:
         scores: dict[tuple[int, int], float] = {}
         for first, last in self._windows(passage):
             for start, end, score in self._read(question, passage[first:last]):

@@ -1,7 +1,7 @@
 """All that models make of items, in one table: their own marks, an order for the queue, and doubts about labels."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ..records import Item, Span, Suggestion, stable_id
 from ..workspace import Workspace
@@ -41,13 +41,6 @@ def refer_most_doubted(workspace: Workspace, count: int) -> int:
         ).rowcount
 
 
-class Unmarked(NamedTuple):
-    id: str
-    people: int
-    """How many people have annotated it."""
-    was_set_aside: bool
-
-
 def prompt_id(text: str) -> str:
     return f"prompt {stable_id(text)}"
 
@@ -65,18 +58,20 @@ def model_prompts(workspace: Workspace, model: str) -> list[str]:
     return [row.text for row in workspace.rows(query, model=model)]
 
 
-def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> list[Unmarked]:
-    """The items in play that this model has not marked; with `prompt`, not under that prompt.
+def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> dict[str, int]:
+    """The items in play that this model has not marked, with how many people have; with `prompt`, not under that one.
 
+    Annotated items come first, in hash order, which makes the first few a fair sample. What failed before comes last.
     Where people check a model's spans, hidden gold needs them too, or it would stand out.
     """
     wanted = f"({IN_PLAY} OR state = 'gold')" if workspace.recipe.annotate.spans_from == "model" else IN_PLAY
     query = f"""SELECT id, (SELECT count(*) FROM annotations WHERE item = items.id AND current) AS people,
-            id IN (SELECT item FROM set_aside WHERE source = :model) AS was_set_aside
+            id IN (SELECT item FROM set_aside WHERE source = :model) AS failed
         FROM items WHERE {wanted}
         AND id NOT IN (SELECT item FROM {_MARKS} WHERE :prompt IS NULL OR source = :prompt)"""
     rows = workspace.rows(query, model=model, prompt=prompt and prompt_id(prompt))
-    return [Unmarked(row.id, row.people, bool(row.was_set_aside)) for row in rows]
+    ordered = sorted(rows, key=lambda row: (bool(row.failed), -min(row.people, 2), stable_id("sample", row.id)))
+    return {row.id: row.people for row in ordered}
 
 
 def model_marks(workspace: Workspace, model: str) -> Iterator[tuple[Item, tuple[Span, ...]]]:

@@ -11,7 +11,7 @@ from tiny_reading import lists, marked
 from spanmill.baselines.benchmark import compare
 from spanmill.baselines.benchmark.plan import Plan
 from spanmill.baselines.benchmark.report import latex, markdown
-from spanmill.baselines.benchmark.systems import System
+from spanmill.baselines.predictions import Predicted
 from spanmill.baselines.predictor import Predictor
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.training import Learner, train
@@ -188,8 +188,9 @@ def test_generated_examples_are_never_scored_on(cli, tmp_path, splits, command, 
 def test_the_annotators_stand_beside_the_models(tmp_path):
     agreement = {"pairwise_exact_f1": 40, "pairwise_overlap_f1": 60, "pairwise_exact_f1_passed": 70}
     splits = dict.fromkeys(("train", "valid", "test"), lists(2))
-    system = System.scored("a_b&c", "language model", lists(2), {example.id: [] for example in lists(2)})
-    results = compare(Plan(splits, tmp_path, Settings(), ()), [system], {"agreement": agreement})
+    results = compare(
+        Plan(splits, tmp_path, Settings(), ()), {"a_b&c": Predicted(lists(2), [])}, {"agreement": agreement}
+    )
     assert "| annotators, before the gate | 40.0 | 60.0 | - | - |" in markdown(results)
     assert "annotators, after the gate & 70.0 & - & - & - \\\\" in latex(results)
     assert "a\\_b\\&c" in latex(results)

@@ -78,7 +78,7 @@ def drafted(guesses_by_question, **changes):
         lambda prompts: ["Ana Ruiz; Bo Chen; Di Patel" for _ in prompts],
         lambda summaries: [[Entity(name, "PER") for name in summary.split("; ")] for summary in summaries],
         ask,
-        lambda pairs: [guesses_by_question[question] for question, _ in pairs],
+        lambda question, _: guesses_by_question[question],
     )
     [[draft]] = draft_questions([PASSAGE], models, LiquidSettings(question_prompt="{answers}|{context}", **changes))
     return draft, asked
@@ -156,8 +156,8 @@ def read(monkeypatch, tmp_path):
         seen.extend(passages)
         return [[Entity(match[0], "THING") for match in places(text)] for text in passages]
 
-    def answer(pairs):
-        return [[Span(*m.span(), m[0], 0.5) for m in places(text) if m[0] != "wrong"] for _, text in pairs]
+    def answer(_, text):
+        return [Span(*m.span(), m[0], 0.5) for m in places(text) if m[0] != "wrong"]
 
     def ask(prompts):
         return [f"Which are {prompt.split(chr(34))[1]}?" for prompt in prompts]

@@ -57,7 +57,7 @@ def test_the_qa_model_finds_an_answer_beyond_its_first_window(hub):
     answerer = Answerer(hub(ANSWERER), CPU)
     answerer.window = 64
     passage = "It rained 😀 all week, and the roads were closed. " * 8 + PASSAGES[0]
-    [guesses] = answerer([("Who founded the bakery?", passage)])
+    guesses = answerer("Who founded the bakery?", passage)
     assert guesses[0].text == "Marta Novak and Peter Olsen"
     assert len(guesses) == 30 and all(passage[guess.start : guess.end] == guess.text for guess in guesses)
 
