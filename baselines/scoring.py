@@ -90,6 +90,7 @@ def mode_for(gold: Sequence[Example], mode: str = "auto") -> str:
 
 def count(gold: Sequence[Example], predictions: Predictions, mode: str) -> np.ndarray:
     """[example, metric, 4]: the `Counts` for each of `METRICS`."""
+    require_labels(gold)
     ids = Counter(example.id for example in gold)
     if len(ids) < len(gold):
         raise SpanmillError(f"Gold examples share the id {ids.most_common(1)[0][0]}. Give each an id of its own.")
@@ -102,6 +103,12 @@ def count(gold: Sequence[Example], predictions: Predictions, mode: str) -> np.nd
         placed = given if isinstance(given, Prediction) else Prediction.of_quotes(example.context, given)
         rows.append(_by_texts((span.text for span in example.spans), texts, MODES[mode]) + _by_offsets(example, placed))
     return np.array(rows, float)
+
+
+def require_labels(examples: Iterable[Example]) -> None:
+    """An example whose answer is withheld would pass for one that has no answer."""
+    if withheld := [example.id for example in examples if not example.labelled]:
+        raise SpanmillError(f"{len(withheld):,} of the examples have no label, such as {withheld[0]}. Leave them out.")
 
 
 def describe_mismatch(gold_ids: Collection[str], predicted_ids: Collection[str]) -> str:

@@ -23,7 +23,7 @@ from .model_folder import Epoch, ModelFolder, TrainingRun
 from .models import READERS
 from .models.encoder import answers_questions, freeze, load_encoder
 from .predictor import Predictor
-from .scoring import evaluate
+from .scoring import evaluate, require_labels
 from .settings import QUICK_LAYERS, Settings, default_encoder
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
@@ -49,6 +49,7 @@ def train(
     """
     if not examples:
         raise SpanmillError("There are no examples to train on. Give a release, or a dataset file that holds some.")
+    require_labels([*examples, *valid])
     refuse_generated(valid, "valid")
     hardware, home = hardware or Hardware(), ModelFolder(Path(folder))
     accelerator = _accelerator(hardware)

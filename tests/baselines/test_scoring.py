@@ -99,6 +99,11 @@ def test_the_interval_matches_the_binomial_one():
     assert interval == evaluate(gold, predictions)["intervals"]["exact_match_f1"]
 
 
+def test_a_withheld_answer_is_not_scored_as_no_answer():
+    with pytest.raises(SpanmillError, match="1 of the examples have no label, such as 2"):
+        evaluate([example("1", "oak"), Example("2", "q", "elm", (), labelled=False)], {"1": [], "2": []})
+
+
 def test_repeated_gold_ids_are_refused():
     with pytest.raises(SpanmillError, match="share the id 1"):
         evaluate([example("1", "oak"), example("1", "elm")], {"1": []})

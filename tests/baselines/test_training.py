@@ -239,6 +239,13 @@ def test_training_first_on_other_data_equals_starting_from_its_model(tmp_path, e
         train(lists(4), tmp_path / "at once", brief(encoder, "sieve"), first=[other[1:]])
 
 
+def test_a_withheld_answer_is_not_learnt_as_no_answer(tmp_path, encoder):
+    mixed = [*lists(2), replace(marked("cats", id="withheld"), labelled=False)]
+    for examples, valid in ((mixed, ()), (lists(2), mixed)):
+        with pytest.raises(SpanmillError, match="no label, such as withheld"):
+            train(examples, tmp_path, brief(encoder), valid=valid)
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path, encoder):
     with FileLock(tmp_path / ".lock"), pytest.raises(SpanmillError, match="Another process is training"):
         train(lists(4), tmp_path, brief(encoder))
