@@ -80,6 +80,14 @@ def test_predict_writes_offsets_and_leaves_out_a_reply_that_cannot_be_read(serve
     assert "1 of 2 replies were set aside" in run.err
 
 
+def test_one_example_of_a_file_is_asked_as_in_the_whole_file(served, cli, tmp_path):
+    workspace, server = served
+    write_examples([Example("a", "卖什么？", "卖苹果和香蕉。", (), description="只说水果。")], tmp_path / "one.json")
+    for options in (["--id", "a"], []):
+        assert "香蕉" in cli("predict", "llm", tmp_path / "one.json", *options, "-w", workspace.root).out
+    assert ["只说水果。" in request.text for request in server.received] == [True]
+
+
 def test_benchmark_has_zero_and_few_shot_rows_whose_shots_come_from_train(served, splits, cli, tmp_path):
     workspace, server = served
     server.script = lambda request: FRUIT if len(request.body["messages"]) > 2 else '{"spans": ["苹果", "西瓜"]}'
