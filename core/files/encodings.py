@@ -7,7 +7,9 @@ from frostwork import encoding as browser
 
 from ..errors import SpanmillError
 
-_SAFE_GUESSES = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp932", "euc_jp", "cp949", "cp1251")
+_UNMISTAKABLE = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "euc_jp", "cp949")
+_KNOWN_TO_FIREFOX = (*(f"cp125{n}" for n in range(9)), "big5hkscs", "cp932", "gb18030")
+_MAC_AND_DOS = ("mac-roman", "cp850")
 
 
 def find_encoding(data: bytes, named: str | None = None) -> str:
@@ -42,8 +44,21 @@ def certain_encoding(data: bytes, named: str | None) -> str | None:
     found = find_encoding(data.replace(b"<", b" "), named)  # A cell's HTML declares nothing.
     if named:  # No browser knows what Excel's "CSV (MS-DOS)" writes.
         return found if found == "utf-8" or browser.resolve_label(named) else named
-    is_western = found == "cp1252" and "\ufffd" in data.decode("gb2312", "replace")
-    return found if is_western or found in _SAFE_GUESSES else None
+    return found if found in _UNMISTAKABLE or _is_likeliest(data, found) else None
+
+
+def _is_likeliest(data: bytes, guess: str) -> bool:
+    """Whether chardet bears out Firefox's guess. A tie is enough only against what Firefox weighed too."""
+    import chardet
+
+    candidates, text = (*_KNOWN_TO_FIREFOX, *_MAC_AND_DOS), data.decode(guess, "replace")
+    ranked = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data), compat_names=False, include_encodings=candidates
+    )
+    scores = {found["encoding"] or "ascii": found["confidence"] for found in ranked}
+    rivals = {name: score for name, score in scores.items() if data.decode(name, "replace") != text}
+    own = max((score for name, score in scores.items() if name not in rivals), default=-1)
+    return all(own > score if name in _MAC_AND_DOS else own >= score for name, score in rivals.items())
 
 
 def known_encoding(name: str | None) -> str | None:

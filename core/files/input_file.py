@@ -180,7 +180,8 @@ class InputFile:
         if not self._encoding:
             raise BadFile(
                 f"{self.name}: it is not UTF-8, and its encoding is uncertain. Save it as UTF-8, or give "
-                "--encoding gb18030 for Chinese, --encoding cp1252 for Western Europe, or another such as cp1250."
+                "--encoding gb18030 for Chinese, --encoding cp1252 for Windows in Western Europe, "
+                "--encoding mac-roman for Excel on a Mac, or another such as cp1250."
             )
         with self.open() as stream:
             try:

@@ -48,6 +48,8 @@ def entries(file):
         ("Wie backe ich Brot?,Die Größe ist egal für süße Brötchen\n", "cp1252"),
         ('{"context": "We visited 北京 and then Paris."}', "gbk"),
         (SIMPLIFIED + '<meta charset="big5">', "gbk"),
+        ("q,a\nWhat?,Größe\n", "cp1252"),
+        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
         ("Как сварить рис?,Промыть и залить водой\n", "cp1251"),
         ("질문,답변\n김치 만드는 법,배추를 절입니다\n", "euc_kr"),
     ],
@@ -84,13 +86,14 @@ def test_a_files_kind_is_named_before_its_compression():
     ("text", "encoding"),
     [
         ("q,a\nWho?,Ask 王 in the office\n", "gbk"),
-        ("q,a\nWhat?,Größe\n", "cp1252"),
+        (WESTERN, "mac-roman"),
+        ("q,a\nHow hot?,It is about 90°C in the pot\n", "mac-roman"),
+        ("Wie backe ich Brot?,Die Größe ist egal für süße Brötchen\n", "cp850"),
         ("q,a\nHow hot?,About 93 ± 2 degrees\n", "cp1252"),
-        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
     ],
 )
 def test_bytes_that_fit_two_encodings_need_their_encoding_named(saved, text, encoding):
-    with pytest.raises(BadFile, match=r"uncertain.*--encoding gb18030.*--encoding cp1252"):
+    with pytest.raises(BadFile, match=r"uncertain.*--encoding gb18030.*--encoding cp1252.*--encoding mac-roman"):
         text_of(saved(text.encode(encoding)))
     assert text_of(saved(text.encode(encoding), encoding=encoding)) == text
 
