@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import re
 import string
-import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -22,7 +21,7 @@ from warcio.warcwriter import BufferWARCWriter
 
 from .. import __version__
 from ..core.errors import BadRecord
-from ..core.files import compression
+from ..core.files import streams
 from ..core.records import SetAside
 from .page import MAX_PAGE_BYTES, REASONS
 from .urls import resolve
@@ -110,9 +109,9 @@ def _unpack_stream(body: bytes, size: int) -> tuple[bytes, bool]:
     """For the formats that files are compressed in too, which their first bytes tell apart."""
     packed = BufferedReader(BytesIO(body))
     try:
-        stream = compression.unpacked(packed, 1, allowance=sys.maxsize)
+        stream = streams.unpacked(packed)
         return stream.read(size), stream is not packed
-    except compression.Damaged:
+    except streams.Damaged:
         return b"", False
 
 

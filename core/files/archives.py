@@ -19,10 +19,9 @@ from types import SimpleNamespace
 from typing import IO, Any, cast
 
 from ..errors import BadFile
-from . import compression
 from .encodings import find_encoding
 from .input_file import WORKBOOK_SUFFIXES, Content, InputFile, expand, is_clutter
-from .spool import OnDemand, Part, Spool, reader
+from .streams import Damaged, OnDemand, Part, Spool, TooLarge, guarded, reader
 
 MAX_DEPTH = 3
 
@@ -175,11 +174,11 @@ def _zip_entries(file: InputFile) -> _Listing:
 
     def open_member(info: zipfile.ZipInfo) -> IO[bytes]:
         try:
-            return compression.guarded(archive.open(info), "zip")
+            return guarded(archive.open(info), "zip")
         except NotImplementedError as error:
             raise _cannot_unpack(file, "is packed by a method that Python lacks, such as Deflate64") from error
         except (zipfile.BadZipFile, ValueError, OSError) as error:
-            raise compression.Damaged("zip") from error
+            raise Damaged("zip") from error
 
     # Windows and macOS write names in their own encodings, and do not say so.
     unmarked = {info: info.orig_filename.encode("cp437") for info in infos if not info.flag_bits & _NAME_IS_UTF8}
@@ -296,7 +295,7 @@ def _opened_7z(file: InputFile) -> Iterator[Any]:
 
 def _check_size(file: InputFile, unpacked: int) -> None:
     if unpacked > file.allowance:
-        raise compression.refusal(file.name)
+        raise TooLarge(file.name)
 
 
 def _damaged(file: InputFile, kind: str) -> BadFile:

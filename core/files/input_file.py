@@ -16,9 +16,9 @@ from typing import IO, Any, NamedTuple, cast
 from ..errors import BadFile, BadRecord
 from ..fields import Entry, json_data, objects_in, refused
 from ..records import SetAside
-from . import compression, json_records
+from . import json_records
 from .encodings import certain_encoding
-from .spool import Part, Spool
+from .streams import COMPRESSED_SUFFIXES, Damaged, Part, Spool, TooLarge, allowance, unpacked
 
 Line = str | BadRecord
 """A line with its end or, where its bytes are damaged, the reason to set it aside."""
@@ -66,7 +66,7 @@ class InputFile:
 
     def __init__(self, path: Path | str, encoding: str | None = None, content: Content | None = None) -> None:
         self.path, self.name, self.named_encoding, self._content = Path(path), str(path), encoding, content
-        plain = self.path.with_suffix("") if self.path.suffix.lower() in compression.SUFFIXES else self.path
+        plain = self.path.with_suffix("") if self.path.suffix.lower() in COMPRESSED_SUFFIXES else self.path
         self.stem, self.suffix = plain.stem, plain.suffix.lower()
 
     def sibling(self, name: str) -> "InputFile | None":
@@ -87,7 +87,7 @@ class InputFile:
     @property
     def allowance(self) -> int:
         """The most bytes that it may unpack to."""
-        return compression.allowance(self.size)
+        return allowance(self.size)
 
     def open_packed(self) -> IO[bytes]:
         """The bytes as they are stored."""
@@ -117,11 +117,9 @@ class InputFile:
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         try:
-            with self.open_packed() as packed, compression.unpacked(packed, self.size, self.allowance) as stream:
+            with self.open_packed() as packed, unpacked(packed, self.size, self.allowance, self.name) as stream:
                 yield packed, stream
-        except compression.Bomb as error:
-            raise compression.refusal(self.name) from error
-        except compression.Damaged as error:
+        except Damaged as error:
             raise BadFile(f"{self.name}: the {error} data is cut off or damaged. Copy the file again.") from error
 
     def digest(self) -> str:
@@ -129,7 +127,7 @@ class InputFile:
         try:
             with self.open_packed() as packed:
                 return hashlib.file_digest(cast(Any, packed), "sha1").hexdigest()
-        except compression.Damaged:  # Its reader will say so.
+        except Damaged:  # Its reader will say so.
             return ""
 
     def forget(self) -> None:
@@ -142,7 +140,7 @@ class InputFile:
         """The first bytes: enough to tell what kind of file this is."""
         with self._opened() as (packed, stream):
             head = stream.read(HEAD_BYTES)
-            with suppress(compression.Damaged):  # Skipping ahead finds a bomb far sooner than parsing it would.
+            with suppress(Damaged):  # Skipping ahead finds a bomb far sooner than parsing it would.
                 while packed.tell() < HEAD_BYTES and stream.read(HEAD_BYTES):
                     pass
         if not head.removeprefix(codecs.BOM_UTF8).strip():
@@ -154,7 +152,7 @@ class InputFile:
         """As the first block that is not plain ASCII shows it. None if that can be read in two ways."""
         block = self.head
         if len(block) == HEAD_BYTES:
-            with self.open() as stream, suppress(compression.Damaged):
+            with self.open() as stream, suppress(Damaged):
                 blocks = (stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES) for _ in range(_SEARCHED_BLOCKS))
                 block = block if b"\0" in block else next((block for block in blocks if not block.isascii()), block)
         return certain_encoding(block, self.named_encoding)
@@ -284,7 +282,7 @@ class InputFile:
         objects: list[dict[str, Any]] = []
         try:
             objects += islice(objects_in(islice(self.entries(), 1000 + SAMPLE_SIZE)), SAMPLE_SIZE)
-        except compression.TooLarge:
+        except TooLarge:
             raise
         except BadFile:
             if not objects:  # Otherwise the records before the fault are read, and then it is told.

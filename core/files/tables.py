@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from ..errors import BadFile, BadRecord
 from ..fields import Entry, read_each, refused
 from ..records import SetAside
-from . import compression, delimited
+from . import delimited
 from .delimited import MAX_COLUMNS, ROWS_ABOVE_HEADER, Fits, Note, Row, lower_case
 from .input_file import InputFile
+from .streams import TooLarge
 
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 _STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument)/")
@@ -171,7 +172,7 @@ def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
         return False
     archive = zipfile.ZipFile(data)
     if sum(info.file_size for info in archive.infolist()) > file.allowance:
-        raise compression.refusal(file.name)
+        raise TooLarge(file.name)
     for info in archive.infolist():
         if info.filename.startswith("xl/worksheets/") and (last := _LAST_CELL.search(archive.open(info).read(4096))):
             width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))

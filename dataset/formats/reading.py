@@ -19,6 +19,7 @@ from ...core.fields import (
     read_each,
     read_many,
     refused,
+    split_of,
 )
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
@@ -26,7 +27,6 @@ from ...core.files.tables import is_table, named_rows
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
-from ...core.split_names import split_of
 from . import own, squad, tagged
 from .answers import alternatives, repeat_or_overlap, with_usual_keys
 

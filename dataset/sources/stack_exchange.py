@@ -17,9 +17,9 @@ from urllib.parse import urlsplit
 from ...core.errors import BadFile, BadRecord
 from ...core.executor import ordered_map, weighed_batches
 from ...core.file_import import FileImport, Html
-from ...core.files import compression
 from ...core.files.archives import members
 from ...core.files.input_file import MAX_LINE_BYTES, InputFile
+from ...core.files.streams import COMPRESSED_SUFFIXES
 from ...core.records import Answer, SetAside, Thread
 from ...core.store.imports import DumpSite
 from ...core.text import clean_text, comparable
@@ -221,7 +221,7 @@ def _beside(file: InputFile, part: str) -> InputFile | None:
     """Another part of the same dump: `Users.xml` beside `Posts.xml`, or `x-Users.7z` beside `x-Posts.7z`."""
     for holder in filter(None, (file, file.archive)):
         stem, count = re.subn(f"(?i)(?:posts|{'|'.join(_COMPANIONS)})$", part, holder.stem)
-        endings = ("", ".001", *compression.SUFFIXES)
+        endings = ("", ".001", *COMPRESSED_SUFFIXES)
         names = (f"{case}{holder.suffix}{ending}" for case in (stem, stem.lower()) for ending in endings)
         if count and (found := next(filter(None, map(holder.sibling, names)), None)):
             return next(members(found))

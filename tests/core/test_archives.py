@@ -10,7 +10,7 @@ import py7zr
 import pytest
 
 from spanmill.core.errors import BadFile
-from spanmill.core.files import compression, input_files, spool
+from spanmill.core.files import input_files, streams
 
 MEMBERS = {"数据/b.txt": b"second", "数据/a.ann.gz": gzip.compress(b"first"), "__MACOSX/._a": b"\0", "c.csv": b"third"}
 
@@ -108,7 +108,7 @@ def test_a_wacz_file_gives_only_its_warc_files_and_a_workbook_stays_whole(opened
 
 @pytest.mark.parametrize("kind", ["zip", "7z", "tar.gz", "gz", "gz in zip"])
 def test_a_bomb_is_refused(opened, monkeypatch, kind):
-    monkeypatch.setattr(compression, "_FREE_BYTES", 100)
+    monkeypatch.setattr(streams, "_FREE_BYTES", 100)
     bomb = {"a.txt": bytes(2 << 20)}
     other = {"gz": gzip.compress(bomb["a.txt"]), "gz in zip": as_zip({"a.gz": gzip.compress(bomb["a.txt"])})}
     [file] = opened(other.get(kind) or PACKERS[kind](bomb)).values()
@@ -201,8 +201,8 @@ def test_a_dumps_files_are_unpacked_only_when_read_also_from_volumes(tmp_path, m
     packed, written = data.getvalue(), []
     for number, start in enumerate(range(0, len(packed), 100), 1):
         (tmp_path / f"x.7z.{number:03}").write_bytes(packed[start : start + 100])
-    write = spool.Part.write
-    monkeypatch.setattr(spool.Part, "write", lambda part, data: written.append(len(data)) or write(part, data))
+    write = streams.Part.write
+    monkeypatch.setattr(streams.Part, "write", lambda part, data: written.append(len(data)) or write(part, data))
     _, posts = input_files([tmp_path])
     assert (posts.head, sum(written)) == (b"Posts.xml" * 9000, 81_000)
     (tmp_path / "x.7z.002").unlink()
