@@ -18,7 +18,7 @@ from .session import Session
 
 if TYPE_CHECKING:
     from ..core.store.intake import Intake
-    from .importers.survey import Files, Task
+    from .importers.survey import Files, PendingFile
 
 __all__ = ["ChoiceNeeded", "FilePreview", "ImportResult", "NothingImported", "preview_files"]
 
@@ -67,7 +67,7 @@ def _import(session: Session, files: "Files", given: ImportOptions) -> ImportRes
     from .importers.survey import surveyed
 
     with session.writing(through=None) as workspace, session.executor() as executor, _tuned_for_batches():
-        run = _Run(Intake(workspace))
+        run = _Storing(Intake(workspace))
         run.take(surveyed(files, given, workspace.recipe, workspace, progress=session.progress, executor=executor))
     intake = run.intake
     added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
@@ -92,54 +92,53 @@ def _tuned_for_batches() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-class _Run:
-    """Stores each task's file, and keeps what the result will say."""
+class _Storing:
+    """Stores each file, and keeps what the result will say."""
 
     def __init__(self, intake: "Intake") -> None:
         self.intake, self.files = intake, 0
         self.groups: dict[str, FileGroup] = {}
         self.without_likes: list[str] = []
 
-    def take(self, tasks: "Iterable[Task]") -> None:
+    def take(self, queue: "Iterable[PendingFile]") -> None:
         from .importers import pages
 
         waiting: defaultdict[Any, list[Any]] = defaultdict(list)
 
-        def pages_among() -> Iterator[Any]:
+        def page_jobs() -> Iterator[Any]:
             """The pages, while every other file is taken in as it passes. So few archives are open at a time."""
-            for task in tasks:
+            for pending in queue:
                 self.files += 1
-                self.intake.opened(task.job.file)
-                if task.importer is pages:
-                    yield task.job
-                elif hasattr(task.importer, "store"):
-                    task.job.file.forget()
-                    waiting[task.importer].append(task.job)
+                self.intake.opened(pending.job.file)
+                if pending.importer is pages:
+                    yield pending.job
+                elif hasattr(pending.importer, "store"):
+                    pending.job.file.forget()
+                    waiting[pending.importer].append(pending.job)
                     continue
                 else:
-                    self._take_file(task)
-                self._note(task.job)
+                    self._take_file(pending)
+                self._note(pending.job)
 
-        pages.store(self.intake, pages_among())
+        pages.store(self.intake, page_jobs())
         for importer, jobs in waiting.items():
             importer.store(self.intake, iter(jobs))
             for job in jobs:
                 self._note(job)
         self.intake.finish()
 
-    def _take_file(self, task: "Task") -> None:
+    def _take_file(self, pending: "PendingFile") -> None:
         from ..dataset.formats.reading import format_of
-        from .importers import unreadable
 
-        intake, job = self.intake, task.job
-        if task.importer is None:
-            intake.take(task.records(), job.file.name)
+        intake, job = self.intake, pending.job
+        if pending.importer is None:
+            intake.take(pending.records(), job.file.name)
             return
         answers, liked = intake.added["answers"], intake.batches_with_likes
         try:
-            intake.take_file(job, task.records(), lambda: None if job.mapping else format_of(job.file))
+            intake.take_file(job, pending.records(), lambda: None if job.mapping else format_of(job.file))
         except BadFile as error:  # It does not go with what is stored.
-            intake.set_aside(unreadable(job.file, error))
+            intake.set_aside(job.file.refused(error))
         if intake.added["answers"] > answers and intake.batches_with_likes == liked:
             self.without_likes.append(job.file.name)
 
@@ -172,12 +171,12 @@ def preview_files(
 
     recipe, given = recipe or Recipe.preset("clean"), ImportOptions.of(mapping, as_=as_, **options)
     previews: dict[str, FilePreview] = {}
-    for task in surveyed(named_files(paths, given), given, recipe, preview=True):
-        job, is_page = task.job, task.importer is pages
+    for pending in surveyed(named_files(paths, given), given, recipe, preview=True):
+        job, is_page = pending.job, pending.importer is pages
         preview = FilePreview(job.layout, job.file.name, 0)
         job.progress = _Warnings(preview.warnings)
         has_example = is_page and str(job.layout) in previews and previews[str(job.layout)].records
-        found = [] if has_example else list(islice(task.records(), _PREVIEW_READS))
+        found = [] if has_example else list(islice(pending.records(), _PREVIEW_READS))
         likes = {answer.likes for record in found if isinstance(record, Thread) for answer in record.answers}
         preview.warnings += [_advice_on_likes([job.file.name], recipe)] * (likes == {None} and not is_page)
         preview.records = list(filter(is_shown, found))[:PREVIEW_RECORDS]

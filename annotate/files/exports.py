@@ -25,7 +25,7 @@ _CONTEXTS = ("context", "passage", "text", "paragraph", "document", "content", "
 _TASKS_TRIED = 200
 _PATH = re.compile(r"\s*(?:(?:https?|s3|gs|azure-blob|file)://|/data/(?:upload|local-files)|/storage-data/)\S*\s*")
 
-Read = AnnotatedItem | Example | SetAside
+_Imported = AnnotatedItem | Example | SetAside
 
 
 class Tool(NamedTuple):
@@ -94,7 +94,7 @@ class ExportReader:
         self.labels: set[str] = set()
         self.counts: Counter[str] = Counter()
 
-    def read(self, given: Iterable[Entry]) -> Iterator[Read]:
+    def read(self, given: Iterable[Entry]) -> Iterator[_Imported]:
         entries = list(read_each(self.source, given, _Task.of))
         tasks = [entry[1] for entry in entries if not isinstance(entry, SetAside)]
         names = _field_names(self.job, tasks) if tasks else _FieldNames("", "", "")
@@ -117,7 +117,7 @@ class ExportReader:
         for warning in self._warnings():
             self.job.warn(warning)
 
-    def _items(self, place: str, task: _Task, names: _FieldNames) -> Iterator[Read]:
+    def _items(self, place: str, task: _Task, names: _FieldNames) -> Iterator[_Imported]:
         """One item, or one for each label if those are the questions."""
         data, options = task.data, self.options
         if self.other_texts:
@@ -156,7 +156,9 @@ class ExportReader:
         ]
         return Submission(submission.entry | {"result": kept})
 
-    def _item(self, place: str, item: Item, submissions: list[Submission], guidelines: str | None) -> Iterator[Read]:
+    def _item(
+        self, place: str, item: Item, submissions: list[Submission], guidelines: str | None
+    ) -> Iterator[_Imported]:
         options = self.options
         truths = [one for one in submissions if one.is_ground_truth and options.gold]
         others = [one for one in submissions if not (one.is_ground_truth and options.gold)]

@@ -130,6 +130,12 @@ class InputFile:
         except Damaged:  # Its reader will say so.
             return ""
 
+    def refused(self, error: BadFile | BadRecord) -> SetAside:
+        """The whole file, as a record that is set aside."""
+        if isinstance(error, BadRecord):
+            return refused(self.name, "the file", error)
+        return SetAside(self.name, "the file", "unreadable_file", str(error).removeprefix(self.name).lstrip(":, "))
+
     def forget(self) -> None:
         """Free what was kept from looking at the file."""
         for name in ("head", "head_text", "document", "_sample"):

@@ -78,12 +78,6 @@ def without_faults(intake: Intake, records: Iterable[Found | SetAside]) -> Itera
             yield record
 
 
-def fault_of(file: InputFile, error: BadRecord | BadFile) -> SetAside:
-    if isinstance(error, BadRecord):
-        return SetAside(file.name, "the file", error.reason, str(error))
-    return SetAside(file.name, "the file", "unreadable_file", str(error).removeprefix(file.name).lstrip(":, "))
-
-
 def read(job: FileImport) -> Iterator[Passage | SetAside]:
     """What `store` would find, for a preview."""
     for file in _files(job):
@@ -93,7 +87,7 @@ def read(job: FileImport) -> Iterator[Passage | SetAside]:
         try:
             document = read_document(load(file))
         except (BadRecord, BadFile) as error:
-            yield fault_of(file, error)
+            yield file.refused(error)
         else:
             yield from _scanned_pages(file, document)
             yield from cut(file.path.name, document, job.recipe.documents.passage_size)
@@ -132,7 +126,7 @@ def _files(job: FileImport) -> Iterator[InputFile | SetAside]:
             job.layout.kind = f"a document in {kind}" if kind else ""
             yield file
     except BadFile as error:
-        yield fault_of(file, error)
+        yield file.refused(error)
 
 
 def _looks_like_questions(file: InputFile) -> bool:
@@ -154,7 +148,7 @@ def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) 
             try:
                 source = load(file)
             except (BadRecord, BadFile) as error:
-                intake.set_aside(fault_of(file, error))
+                intake.set_aside(file.refused(error))
                 continue
             finally:
                 file.forget()
@@ -169,7 +163,7 @@ def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) 
         with workspace.transaction():
             for name, document in documents.items():
                 if isinstance(document, BadRecord):
-                    intake.set_aside(fault_of(named[name], document))
+                    intake.set_aside(named[name].refused(document))
                 else:
                     _store_document(intake, name, named[name], document, new[name], old.get(name))
     if prune and not is_from_python and "." not in by_inner_path:  # "." is one file, or an archive that did not open.
@@ -187,7 +181,7 @@ def _store_document(
     for record in _scanned_pages(file, document):
         intake.set_aside(record)
     if not passages:
-        intake.set_aside(fault_of(file, BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
+        intake.set_aside(file.refused(BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
     if passages or old:
         stored.store_document(intake.workspace, name, absolute(file.path), version, document, passages)
         intake.added["changed_documents" if old else "documents"] += 1

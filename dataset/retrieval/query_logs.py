@@ -15,7 +15,7 @@ from ...core.privacy import mask
 from ...core.records import SetAside, is_model_origin
 from ...core.store.intake import Intake
 from ...core.text import clean_text, comparable
-from ..documents.importing import fault_of, require_recipe, without_faults
+from ..documents.importing import require_recipe, without_faults
 from ..documents.store import PEOPLE, Question, absolute, add_questions, question_id
 
 MAX_QUESTION = 2000
@@ -86,7 +86,7 @@ def _records(job: FileImport) -> Iterator[Question | SetAside]:
         if is_empty:
             raise BadFile(f"{file.name}: it holds no question. Put one on each line.")
     except BadFile as error:
-        yield fault_of(file, error)
+        yield file.refused(error)
 
 
 def _joined(found: Counter[Question]) -> dict[str, Question]:

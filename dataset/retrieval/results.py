@@ -17,7 +17,7 @@ from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...core.text import clean_text, comparable
 from ..documents.blocks import CJK
-from ..documents.importing import fault_of, without_faults
+from ..documents.importing import without_faults
 from ..documents.store import (
     Passage,
     absolute,
@@ -92,7 +92,7 @@ def read(job: FileImport) -> Iterator[Ranking | SetAside]:
     try:
         yield from read_rankings(job.file)
     except BadFile as error:
-        yield fault_of(job.file, error)
+        yield job.file.refused(error)
 
 
 def store(intake: Intake, jobs: Iterable[FileImport]) -> None:

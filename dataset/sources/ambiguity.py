@@ -24,7 +24,7 @@ _REPLY_COUNTS = re.compile(
     r"(?:num|n)(?:comment|answer|replie)s|(?:comment|answer|reply)s?(?:count|num)|(?:回复|回答|评论)[数量]"
 )
 _ANY_TEXT = re.compile("body|content|text|内容|內容|正文")
-_ASIDES = re.compile(
+_SIDE_NOTES = re.compile(
     r".*(?:note|comment|remark|explanation|signature|bio|headline|tag|url|link|备注|備註|签名|简介|解析).*"
 )
 _VERDICT = re.compile(r"accept(?:ed)?|reject(?:ed)?|ignore|yes|no|maybe|true|false|[a-e]|[是否对對错錯]|正确|错误")
@@ -123,7 +123,7 @@ def check_certain(
         raise Uncertain(names.source, cause, _ADVICE, as_given | asked)
     for other in others:
         is_long = other.length >= max(_SHORTEST_BODY, answer.length if "description" in read else question.length)
-        if is_long and 2 * len(other.texts) > len(sample) and other.share(_PROSE) > 0.5 and not _is_aside(other):
+        if is_long and 2 * len(other.texts) > len(sample) and other.share(_PROSE) > 0.5 and not _is_side_note(other):
             readings = {
                 f"'{other.path}' is the question's body": _threads(description=other.path, answer=read["answer"]),
                 f"'{other.path}' holds the texts to annotate": _threads(answer=other.path),
@@ -133,9 +133,10 @@ def check_certain(
             raise Uncertain(names.source, cause, _ADVICE, readings)
 
 
-def _is_aside(field: _Field) -> bool:
+def _is_side_note(field: _Field) -> bool:
+    """Such as a signature, a comment or a link."""
     is_constant = len(field.all) > 2 and len(set(field.all)) == 1
-    return is_constant or bool(_ASIDES.fullmatch(comparable(field.path)))
+    return is_constant or bool(_SIDE_NOTES.fullmatch(comparable(field.path)))
 
 
 def _at(fields: Mapping[str, _Field], key: str) -> _Field:

@@ -97,14 +97,14 @@ def read(job: FileImport) -> Iterator[Thread | DumpSite | SetAside]:
     job.layout.kind, job.layout.fields = "a Stack Exchange dump", dict(_FIELDS)
     try:
         with closing(sqlite3.connect("", isolation_level=None)) as db:
-            yield from _Dump(job, db).records()
+            yield from _PostSorter(job, db).records()
     except sqlite3.OperationalError as error:
         raise BadFile(
             f"{job.file.name}: its posts cannot be sorted ({error}). Set TMPDIR to a folder with more space."
         ) from error
 
 
-class _Dump:
+class _PostSorter:
     def __init__(self, job: FileImport, db: sqlite3.Connection) -> None:
         self.job, self.db = job, db
         self.limit = _FIRST_ROWS if job.preview else None

@@ -15,7 +15,6 @@ from ...core.errors import BadFile, SpanmillError, Uncertain
 from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.plug_ins import load_plug_ins
-from ...core.records import SetAside
 from ...dataset.documents import importing as documents
 from ...dataset.manifest import MANIFEST_FILE, SPLITS
 from ...dataset.retrieval import query_logs as questions
@@ -140,8 +139,4 @@ def read_records(importer: Any, job: FileImport) -> Iterator[Any]:
             job.layout.clear()
             if isinstance(error, Uncertain):
                 raise
-        yield unreadable(job.file, error)
-
-
-def unreadable(file: InputFile, error: BadFile) -> SetAside:
-    return SetAside(file.name, "the file", "unreadable_file", str(error).removeprefix(file.name).lstrip(":, "))
+        yield job.file.refused(error)

@@ -21,7 +21,7 @@ from ...dataset.documents.importing import require_recipe
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import datasets, find_importer, named_importers, questions, read_records, unreadable, unused
+from . import datasets, find_importer, named_importers, questions, read_records, unused
 from .pages import HTML
 
 SURVEYED_FILES = 200
@@ -32,7 +32,9 @@ Files = Iterable[tuple[Path, InputFile]]
 """Each after the path that the user named, which is empty for records from Python."""
 
 
-class Task(NamedTuple):
+class PendingFile(NamedTuple):
+    """A file that waits to be stored or previewed."""
+
     job: FileImport
     importer: Any = None
     """None for a file that has no records of its own to give, or cannot be read."""
@@ -43,7 +45,7 @@ class Task(NamedTuple):
         try:
             yield from read_records(self.importer, self.job) if self.given is None else self.given
         except BadFile as error:
-            yield unreadable(self.job.file, error)
+            yield self.job.file.refused(error)
         yield from getattr(self.job.file, "faults", ())
 
 
@@ -64,37 +66,37 @@ def named_files(paths: Iterable[Path | str], options: ImportOptions) -> Files:
 
 def surveyed(
     files: Files, given: ImportOptions, recipe: Recipe, workspace: Workspace | None = None, **context: Any
-) -> Iterator[Task]:
-    """A task for each file. `context` is the rest of what a `FileImport` holds.
+) -> Iterator[PendingFile]:
+    """Each file with its importer. `context` is the rest of what a `FileImport` holds.
 
     An uncertain file that the `workspace` has imported before is read as it was then.
     """
     if given.as_:
         named_importers(given.as_)
     joins: dict[tuple[str, str | None], Join] = {}
-    tasks, first = _tasks(files, given, recipe, joins, context), list[Task]()
-    for task in islice(tasks, SURVEYED_FILES):
+    queue, first = _recognised(files, given, recipe, joins, context), list[PendingFile]()
+    for pending in islice(queue, SURVEYED_FILES):
         if first:
             first[-1].job.file.forget()
-        first.append(task)
+        first.append(pending)
     _refuse_unused(first, given)
     if given.label:
-        annotations.check_label(given.label, [task.job for task in first if task.importer is annotations])
-    for index, task in enumerate(first):
-        if task.importer in (tables, dumps, datasets) or (
-            task.importer is annotations and annotations.may_be_uncertain(task.job)
+        annotations.check_label(given.label, [pending.job for pending in first if pending.importer is annotations])
+    for index, pending in enumerate(first):
+        if pending.importer in (tables, dumps, datasets) or (
+            pending.importer is annotations and annotations.may_be_uncertain(pending.job)
         ):
-            first[index] = _certain(task, workspace, len(first) == 1, first[0].job.root == first[-1].job.root)
+            first[index] = _unambiguous(pending, workspace, len(first) == 1, first[0].job.root == first[-1].job.root)
     while first:
-        yield first.pop(0)  # A task that is done is let go, with all that its file has in memory.
-    yield from tasks
+        yield first.pop(0)  # A file that is done is let go, with all that it has in memory.
+    yield from queue
     for join in joins.values():
-        yield Task(FileImport(InputFile(join.path), layout=Layout("the table to join")), given=join.set_aside())
+        yield PendingFile(FileImport(InputFile(join.path), layout=Layout("the table to join")), given=join.set_aside())
 
 
-def _tasks(
+def _recognised(
     files: Files, given: ImportOptions, recipe: Recipe, joins: dict[Any, Join], context: dict[str, Any]
-) -> Iterator[Task]:
+) -> Iterator[PendingFile]:
     for root, file in files:
         options = given
         for rule in recipe.imports.values():
@@ -108,16 +110,18 @@ def _tasks(
                 if joins[key].holds(file):
                     continue
                 job.file = joins[key].joined(file)
-            yield Task(job, find_importer(job))
+            yield PendingFile(job, find_importer(job))
         except BadFile as error:
-            yield Task(job, given=[unreadable(job.file, error)])
+            yield PendingFile(job, given=[job.file.refused(error)])
 
 
-def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
+def _refuse_unused(queue: list[PendingFile], given: ImportOptions) -> None:
     """An option has to mean something for at least one file. Those in the recipe are not judged."""
-    readable = [task for task in tasks if task.importer]
+    readable = [pending for pending in queue if pending.importer]
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
-    if not readable or not (names := typed.intersection(*(unused(task.importer, task.job) for task in readable))):
+    if not readable or not (
+        names := typed.intersection(*(unused(pending.importer, pending.job) for pending in readable))
+    ):
         return
     job, importer = readable[0][:2]
     which = f"{job.file.name}{' or the other files' * (len(readable) > 1)}"
@@ -131,39 +135,39 @@ def _refuse_unused(tasks: list[Task], given: ImportOptions) -> None:
     raise SpanmillError(f"{flag(name)} means nothing for {which}. Leave it out, or say what they hold with --as.")
 
 
-def _certain(task: Task, workspace: Workspace | None, is_alone: bool, has_one_root: bool) -> Task:
-    """The task, once a look at its first record has shown that it has one reading."""
-    job = task.job
+def _unambiguous(pending: PendingFile, workspace: Workspace | None, is_alone: bool, has_one_root: bool) -> PendingFile:
+    """Reads its first record, and raises `ChoiceNeeded` if that shows more than one reading."""
+    job = pending.job
     try:
         if is_alone and not job.preview:
-            records = read_records(task.importer, job)
-            return task._replace(given=chain(list(islice(records, 1)), records))
-        next(read_records(task.importer, _trial(job, job.options)), None)
+            records = read_records(pending.importer, job)
+            return pending._replace(given=chain(list(islice(records, 1)), records))
+        next(read_records(pending.importer, _trial(job, job.options)), None)
     except Uncertain as error:
         if not is_alone and workspace and (chosen := chosen_options(workspace, job.file.digest())):
             job = replace(job, options=ImportOptions.model_validate(chosen), layout=Layout())
-            return Task(job, find_importer(job))
+            return PendingFile(job, find_importer(job))
         # A folder may hold any table, such as a list of its contents.
-        if (is_alone or not error.is_guess) and (readings := _working_readings(job, error, _path(task))):
-            imports_all = is_alone or (has_one_root and task.importer is annotations)
+        if (is_alone or not error.is_guess) and (readings := _working_readings(job, error, _path(pending))):
+            imports_all = is_alone or (has_one_root and pending.importer is annotations)
             advice = "" if imports_all else " Import it by itself, and then all the files again."
             fault = SetAside(job.file.name, "the file", "uncertain", f"{error.cause}.{advice}")
             raise ChoiceNeeded(fault, readings) from error
-        return Task(job, given=[unreadable(job.file, error)])
+        return PendingFile(job, given=[job.file.refused(error)])
     finally:
         if not is_alone:
             job.file.forget()
-    return task
+    return pending
 
 
-def _path(task: Task) -> Path | None:
+def _path(pending: PendingFile) -> Path | None:
     """What an offered command imports: the file, its archive, or a whole folder of annotations. None from Python."""
-    file, root = task.job.file, task.job.root
+    file, root = pending.job.file, pending.job.root
     if isinstance(file, SpooledRecords) and not root.name:
         return None
     while file.archive:
         file = file.archive
-    return root if task.importer is annotations else file.path
+    return root if pending.importer is annotations else file.path
 
 
 def _trial(job: FileImport, options: ImportOptions) -> FileImport:
