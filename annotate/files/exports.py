@@ -220,12 +220,12 @@ def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
     present = tuple(dict.fromkeys(name for task in tasks for name in task.data))
     listed = f"its fields are {', '.join(present):.200}"
 
-    def find(field: str, *usual: str) -> tuple[str, ...]:
+    def find(field: str, *usual: str) -> list[str]:
         given = mapping.get(field, "").casefold()
         wanted = [given, given.removeprefix("input.")] if given else usual  # MTurk's columns begin so.
         if not (found := fields.matching(present, *wanted)) and given and (field, given) != ("question", "label"):
             raise BadFile(f"{source}: no field is called {mapping[field]!r}; {listed}. Correct --map {field}=.")
-        return found
+        return list(found)
 
     contexts, questions, ids = find("context", *_CONTEXTS), find("question", *_QUESTIONS), find("id", "uid")
     if not contexts:
@@ -242,7 +242,7 @@ def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
     return _FieldNames(context, next(iter(questions), ""), next(iter(ids), ""))
 
 
-def _marked_field(job: FileImport, names: tuple[str, ...], tasks: list[_Task]) -> str:
+def _marked_field(job: FileImport, names: list[str], tasks: list[_Task]) -> str:
     """A screen may show a passage and ask for spans in one of its sentences. The spans tell which was marked."""
     fits = {name: sum(task.fitting_edges(name) for task in tasks) for name in names}
     best, second = sorted(names, key=lambda name: -fits[name])[:2]

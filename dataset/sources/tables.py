@@ -241,7 +241,7 @@ class _RowReader:
         return cls(table.header._replace(most=most), columns, table.header_row + 1)
 
     def chunks(self, table: Table) -> Iterator[_Chunk]:
-        at = self.columns.thread["question"]
+        at: int = self.columns.thread["question"]
 
         def question(row: Row) -> str:
             return "" if isinstance(row, BadRecord) or len(row) <= at else row[at].strip()
