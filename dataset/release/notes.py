@@ -27,7 +27,7 @@ PUBLISHED_FAULTS = {
     "contained_passage": "the context contains one of an earlier split, or stands inside it",
     "answer_sentence": "an earlier split has a sentence that holds the answer",
     "document": "an earlier split has the same document",
-    "repeat": "another example has the same question and context",
+    "repeat": "an earlier example has the same question and context",
 }
 
 LEFT_OUT = {

@@ -67,7 +67,6 @@ class Plan:
         self.is_published = ~self.is_new & (published == self.splits)
         """Whether it is in the split that its publisher gave it."""
         self.is_train_only = self._has_origin(*TRAIN_ONLY)
-        self.is_kept_repeat = self.flags([])
         self.remains = np.arange(len(self.ids)) < self.count
 
     def _read(self, stored: dict[str, int], executor: Executor | None, progress: Progress) -> NDArray[Any]:
@@ -151,10 +150,14 @@ class Plan:
         _, firsts, kinds = np.unique(keys[order], return_index=True, return_inverse=True)
         kept = order[firsts[kinds]]
         for row, first in zip(order[order != kept].tolist(), kept[order != kept].tolist(), strict=True):
-            if self.is_published[row] and self.is_published[first] and not self.workspace.recipe.release.mend_splits:
-                self.is_kept_repeat[[row, first]] = True
-            else:
+            if self.workspace.recipe.release.mend_splits or not (self.is_published[row] and self.is_published[first]):
                 self.leave_out(row, "repeat", self.ids[first])
+
+    def repeats(self) -> Flags:
+        """Those that remain and repeat an earlier one, by split and then by id. Like a leak, each counts once."""
+        order = np.lexsort((self.splits, self.traits["repeat_key"]))
+        order = order[self.remains[order]]
+        return self.flags(order[1:][np.diff(self.traits["repeat_key"][order]) == 0])
 
     def sizes(self) -> dict[str, int]:
         """Without an empty split, which gets no file because loaders fail on one."""

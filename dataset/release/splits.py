@@ -84,7 +84,7 @@ class _Assignment:
         if (published := plan.is_published & plan.remains).any():
             splits = np.where(plan.remains, plan.splits, NO_SPLIT).astype(np.int8)
             faults = {name: tie.earliest(splits) < splits for name, tie in self._ties.items()}
-            faults |= (self._shared.leaks(splits) if self._shared else {}) | {"repeat": plan.is_kept_repeat}
+            faults |= (self._shared.leaks(splits) if self._shared else {}) | {"repeat": plan.repeats()}
             plan.published_faults = {kind: own for kind, found in faults.items() if (own := found & published).any()}
 
     def _find_ties(self) -> None:

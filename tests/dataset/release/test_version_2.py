@@ -92,12 +92,24 @@ def test_a_publishers_leaks_stay_and_are_told_until_they_are_mended(leaky, pipel
     take(leaky, [example("new", question=example(0).question), example("m", origin="model", split="test")])
     kept = pipeline.release("1")
     assert kept.sizes == {"train": 17, "test": 5} and [row["id"] for row in kept.manifest["withheld"]] == ["enew"]
-    assert {"id": "eleak", "split": "test", "fault": "question"} in kept.manifest["published"]["faults"]
-    assert "leak or repeat" in kept.warnings[0] and "with their leaks" in (kept.folder / "README.md").read_text("utf-8")
+    assert kept.manifest["published"]["faults"] == [
+        {"id": "eleak", "split": "test", "fault": "question"},
+        {"id": "x", "split": "train", "fault": "repeat"},
+    ]
+    assert "leak or repeat, in 2 examples" in kept.warnings[0]
+    assert "with their leaks" in (kept.folder / "README.md").read_text("utf-8")
     assert kept.verify().ok and "leak or repeat in 2 examples" in kept.verify().warnings[0]
     mended = pipeline.release("2", mend_splits=True)
     assert released(leaky, "1").keys() - released(leaky, "2").keys() == {"e0", "x"}
     assert mended.manifest["published"]["faults"] == [] and mended.verify().ok
+
+
+def test_a_repeat_counts_against_the_later_example_whichever_has_the_surer_label(workspace, pipeline):
+    copies = {"a": ("test", "reviewer"), "b": ("train", "dataset"), "c": ("train", "reviewer")}
+    take(workspace, [replace(example(1, split=split, origin=by), id=id) for id, (split, by) in copies.items()])
+    made = pipeline.release("1")
+    assert [row["id"] for row in made.manifest["published"]["faults"] if row["fault"] == "repeat"] == ["a", "c"]
+    assert "in 2 examples" in made.warnings[0] and "in 2 examples" in made.verify().warnings[0] and made.verify().ok
 
 
 def test_dealing_afresh_is_asked_for_lists_each_move_and_then_holds(leaky, pipeline):
