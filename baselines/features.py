@@ -149,7 +149,7 @@ def word_range(offsets: np.ndarray, start: int, end: int) -> range:
     return range(np.searchsorted(offsets[:, 1], start, side="right"), np.searchsorted(offsets[:, 0], end))
 
 
-class Text(NamedTuple):
+class PaddedWords(NamedTuple):
     """The questions or the contexts of a batch. Each tensor is [example, word]."""
 
     window: Tensor
@@ -180,12 +180,12 @@ class Text(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """A loader can pin a named tuple. From pinned memory, a copy to a GPU runs beside the work on the batch before."""
+    """A named tuple, so that a loader can pin its memory. It is then copied to a GPU while the batch before runs."""
 
     inputs: dict[str, Tensor]
     """The encoder's arguments, each [window, token]."""
-    question: Text
-    context: Text
+    question: PaddedWords
+    context: PaddedWords
     first_window: Tensor
     context_start: Tensor
     """For each example, where its context's first token stands in its first window."""
@@ -200,7 +200,7 @@ class Batch(NamedTuple):
     @property
     def ends(self) -> Tensor:
         """[example, word]: whether it is a gold span's last."""
-        return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # What rolls round is a first tag, which is never I.
+        return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # The last word meets the first tag, never I.
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*send_to_device(tuple(self), device, non_blocking=True))
@@ -213,8 +213,8 @@ def collate(examples: Sequence[Features], pad_id: int) -> Batch:
         tensors = [torch.from_numpy(row).long() for row in rows]
         return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler)
 
-    def text(texts: list[Words]) -> Text:
-        return Text(
+    def text(texts: list[Words]) -> PaddedWords:
+        return PaddedWords(
             window=padded(words.window + first for words, first in zip(texts, first_window, strict=True)),
             position=padded(words.position for words in texts),
             last_position=padded(words.last_position for words in texts),
@@ -244,10 +244,10 @@ def collate(examples: Sequence[Features], pad_id: int) -> Batch:
 
 def shuffled_batches(examples: Sequence[Features], size: int, seed: int, epoch: int) -> list[list[Features]]:
     """One epoch's batches. Lengths are blurred a little, so that the batches differ between epochs."""
-    chance = random.Random(f"{seed} {epoch}")
-    ordered = sorted(examples, key=lambda features: features.token_ids.size * chance.uniform(1, 1.02))
+    rng = random.Random(f"{seed} {epoch}")
+    ordered = sorted(examples, key=lambda features: features.token_ids.size * rng.uniform(1, 1.02))
     batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 

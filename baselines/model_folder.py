@@ -27,7 +27,7 @@ class Epoch(BaseModel):
     valid_exact_match_f1: float | None = None
     valid_overlap_f1: float | None = None
 
-    def merit(self, choose_by: str) -> tuple[float, ...]:
+    def sort_key(self, choose_by: str) -> tuple[float, ...]:
         """Larger is better. With nothing to go by, all epochs are equal."""
         if self.valid_loss is None or choose_by == "last":
             return ()
@@ -59,7 +59,7 @@ class TrainingRun(BaseModel):
         """Returns whether it is the best so far. Of equals, the later wins."""
         self.epochs.append(epoch)
         self.loss_so_far, choose_by = 0, self.settings.choose_by
-        if not self.kept_epoch or epoch.merit(choose_by) >= self.epochs[self.kept_epoch - 1].merit(choose_by):
+        if not self.kept_epoch or epoch.sort_key(choose_by) >= self.epochs[self.kept_epoch - 1].sort_key(choose_by):
             self.kept_epoch = len(self.epochs)
         return self.kept_epoch == len(self.epochs)
 

@@ -16,18 +16,18 @@ from .features import Batch, Features, collate, featurise, within_tokens
 from .hardware import Hardware, explaining_memory
 from .model_folder import ModelFolder
 from .models.encoder import longest_window
-from .models.reader import Reader, Scores, WordRange
+from .models.reader import Logits, Reader, WordRange
 from .predictions import Prediction
 
 _EXAMPLES_SORTED_TOGETHER = 512
 
 
-class Reading(NamedTuple):
+class Output(NamedTuple):
     """What a reader makes of one example."""
 
     features: Features
     prediction: Prediction
-    scores: Scores
+    scores: Logits
     """Its own logits, on the CPU and still padded; and its `loss`, if that was asked for."""
 
 
@@ -49,22 +49,22 @@ class Predictor:
 
     def answer(self, question: str, context: str) -> Prediction:
         """One question's answer. Raises `BadRecord` if the question is too long or the context empty."""
-        return next(self.read(self.batches([self.features(Example("", question, context, ()))]))).prediction
+        return next(self.run(self.batches([self.features(Example("", question, context, ()))]))).prediction
 
     def predict(self, examples: Iterable[Example], progress: Progress = SILENT) -> Iterator[tuple[str, Prediction]]:
         """Each example's id and prediction, in order. One that cannot be read gets a warning and no spans."""
-        readings = self.readings(list(examples), progress)
-        return ((example.id, found.prediction if found else Prediction()) for example, found in readings)
+        outputs = self.outputs(list(examples), progress)
+        return ((example.id, found.prediction if found else Prediction()) for example, found in outputs)
 
-    def readings(self, examples: Sequence[Example], progress: Progress) -> Iterator[tuple[Example, Reading | None]]:
-        """Each example, in order, with its reading; None if it cannot be read."""
+    def outputs(self, examples: Sequence[Example], progress: Progress) -> Iterator[tuple[Example, Output | None]]:
+        """Each example, in order, with its output; None if it cannot be read."""
         chunks, done = list(batched(examples, _EXAMPLES_SORTED_TOGETHER)), 0
         for chunk, (batches, warnings) in zip(chunks, self.hardware.prefetch(self._prepare, chunks), strict=True):
             found = {}
             for warning in warnings:
                 progress.warn(warning)
-            for reading in self.read(batches):
-                found[reading.features.example] = reading
+            for output in self.run(batches):
+                found[output.features.example] = output
                 progress.update("Predicting", done + len(found), len(examples))
             yield from ((example, found.get(example)) for example in chunk)
             done += len(chunk)
@@ -87,10 +87,10 @@ class Predictor:
         """On the CPU, each small enough for one pass through the model. The longest examples come first."""
         return list(map(self.collate, within_tokens(examples, self._max_tokens)))
 
-    def read(self, batches: Iterable[Batch], with_loss: bool = False) -> Iterator[Reading]:
+    def run(self, batches: Iterable[Batch], with_loss: bool = False) -> Iterator[Output]:
         """The device works on one batch while the CPU decodes the one before."""
         reader = self.reader.eval()
-        waiting: Iterable[Reading] = ()
+        waiting: Iterable[Output] = ()
         for batch in batches:
             with explaining_memory(), torch.no_grad(), self.hardware.autocast():
                 scores = reader(batch := batch.to(reader.encoder.device))
@@ -101,13 +101,13 @@ class Predictor:
                 waiting = self.decode({head: logits.float().cpu() for head, logits in scores.items()}, batch.examples)
         yield from waiting
 
-    def decode(self, scores: Scores, examples: Sequence[Features]) -> Iterator[Reading]:
+    def decode(self, scores: Logits, examples: Sequence[Features]) -> Iterator[Output]:
         """From a batch's scores on the CPU."""
         answers = self.reader.decode(scores, [len(features.context) for features in examples])
         chances = scores["sentences"].softmax(-1)[..., 1].tolist() if "sentences" in scores else [None] * len(examples)
         for row, features in enumerate(examples):
             own = {head: logits[row] for head, logits in scores.items()}
-            yield Reading(features, _prediction(features, answers[row], chances[row]), own)
+            yield Output(features, _prediction(features, answers[row], chances[row]), own)
 
 
 def _prediction(features: Features, answers: list[WordRange], sentence_chances: list[float] | None) -> Prediction:

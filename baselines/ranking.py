@@ -26,7 +26,7 @@ _FORMAT = 1
 
 
 class Tagging(NamedTuple):
-    """All that a tagger thinks of a context. An example that it cannot read has no words."""
+    """A tagger's output for one context. An example that it cannot read has no words."""
 
     words: np.ndarray = np.zeros((0, 2), np.int32)
     """Each word's start and end in the context."""
@@ -42,11 +42,11 @@ class Tagging(NamedTuple):
 def tag(predictor: Predictor, examples: Sequence[Example], progress: Progress) -> Iterator[Tagging]:
     """Each example's tagging, in order."""
     _require_tags(predictor.reader.settings)
-    for _, reading in predictor.readings(examples, progress):
-        if reading:
-            words = reading.features.context.offsets
-            spans = np.array([(span.start, span.end) for span in reading.prediction.spans], np.int32).reshape(-1, 2)
-            yield Tagging(words, reading.scores["tags"][: len(words)].softmax(-1).numpy(), spans)
+    for _, output in predictor.outputs(examples, progress):
+        if output:
+            words = output.features.context.offsets
+            spans = np.array([(span.start, span.end) for span in output.prediction.spans], np.int32).reshape(-1, 2)
+            yield Tagging(words, output.scores["tags"][: len(words)].softmax(-1).numpy(), spans)
         else:
             yield Tagging()
 
@@ -66,8 +66,8 @@ def multi_span(tagging: Tagging) -> float:
 def uncertainty(tagging: Tagging) -> float:
     """How far two taggings drawn from the model would differ: one less their expected F1 over answer words.
 
-    Unlike a sum or mean of entropies, it hardly depends on the context's length. Both taggings are given one more
-    word, on which they agree, so that a sure "no answer" is sure.
+    Unlike a sum or mean of entropies, it hardly depends on the context's length. One is added to both counts
+    (additive smoothing), so that a confident "no answer" scores 0.
     """
     answers = np.delete(tagging.chances, O, axis=1)
     return float(1 - (1 + (answers**2).sum()) / (1 + answers.sum()))
@@ -89,7 +89,7 @@ def rank_items(
     return sorted(suggestions, key=lambda suggestion: (-(suggestion.score or 0), suggestion.item.id))
 
 
-def deal_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
+def assign_folds(groups: Sequence[int], count: int, seed: int = 0) -> list[int]:
     """Each example's fold, given its group. The largest group goes first, and each to the smallest fold."""
     sizes = Counter(groups)
     if count < 2:
@@ -199,7 +199,7 @@ def rank_labels(taggings: Iterable[tuple[Example, Tagging]]) -> list[Suspect]:
 
 
 def likeliest_errors(example: Example, tagging: Tagging) -> tuple[LabelError, LabelError]:
-    """The worst of the spans that the label lacks, and the worst of those that it has. A sum would blame length."""
+    """The likeliest missing span, and the likeliest wrong one. A sum over spans would grow with the length."""
     given = {word_range(tagging.words, span.start, span.end): (span.start, span.end) for span in example.spans}
     found = {word_range(tagging.words, start, end): (start, end) for start, end in tagging.spans.tolist()}
     chances = tagging.chances.astype(float).clip(1e-9, 1 - 1e-7)
@@ -222,7 +222,7 @@ def _odds(chances: np.ndarray, words: range) -> float:
 
 
 def _edge_surprise(chances: np.ndarray, words: range) -> float:
-    """The surprise that a span starts and ends here, less the surprise that its words are an answer at all."""
+    """The negative log probability that a span starts and ends here, less that of its words being in an answer."""
     inside = 1 - chances[words, O]
     ends = inside[-1] * (1 - chances[words.stop, I] if words.stop < len(chances) else 1)
     return float(np.median(np.log(inside)) - np.log(chances[words.start, B] * ends))

@@ -29,7 +29,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 _MARK_OUTSIDE_NUMBER = re.compile(r"(?<!\d)[\W_]|[\W_](?!\d)")
 
 
-class Mode(NamedTuple):
+class ScoringRules(NamedTuple):
     normalise: Callable[[str], str]
     tokens: Callable[[str], list[str]]
     quirks: bool
@@ -47,8 +47,8 @@ def _normalise_chinese(text: str) -> str:
 
 
 MODES = {
-    "official": Mode(_normalise_officially, str.split, quirks=True),
-    "chinese": Mode(_normalise_chinese, re.compile(r"[a-z]+|\d+|.").findall, quirks=False),
+    "official": ScoringRules(_normalise_officially, str.split, quirks=True),
+    "chinese": ScoringRules(_normalise_chinese, re.compile(r"[a-z]+|\d+|.").findall, quirks=False),
 }
 
 
@@ -137,14 +137,14 @@ def _figures(sums: np.ndarray) -> dict[str, float]:
     return figures
 
 
-def _by_texts(gold_texts: Iterable[str], predicted_texts: Iterable[str], mode: Mode) -> list[Counts]:
+def _by_texts(gold_texts: Iterable[str], predicted_texts: Iterable[str], rules: ScoringRules) -> list[Counts]:
     """Exact match and overlap, as MultiSpanQA has them, and the TOAST paper's bag of tokens."""
-    ignored = set() if mode.quirks else {""}
-    gold, predicted = (set(map(mode.normalise, side)) - ignored for side in (gold_texts, predicted_texts))
+    ignored = set() if rules.quirks else {""}
+    gold, predicted = (set(map(rules.normalise, side)) - ignored for side in (gold_texts, predicted_texts))
     given, wanted = max(1, len(predicted)), max(1, len(gold))
     exact = len(gold & predicted) if gold or predicted else 1
-    right, found = _overlap(sorted(gold), sorted(predicted), autojunk=mode.quirks)
-    bags = [Counter(token for text in side for token in mode.tokens(text)) for side in (gold, predicted)]
+    right, found = _overlap(sorted(gold), sorted(predicted), autojunk=rules.quirks)
+    bags = [Counter(token for text in side for token in rules.tokens(text)) for side in (gold, predicted)]
     tokens = bags[0].total() + bags[1].total()
     bag_f1 = 2 * (bags[0] & bags[1]).total() / tokens if tokens else 1.0
     return [(exact, given, exact, wanted), (right, given, found, wanted), (bag_f1, 1, bag_f1, 1)]

@@ -192,7 +192,7 @@ class Learner:
     def validate(self, valid: Sequence[Features], progress: Progress) -> dict[str, float]:
         """The figures of an `Epoch`."""
         own = self._own(valid)
-        read = progress.track("Validating", self.predictor.read(self.predictor.batches(own), with_loss=True), len(own))
+        read = progress.track("Validating", self.predictor.run(self.predictor.batches(own), with_loss=True), len(own))
         results = gather_object([(each.features.example, each.prediction, each.scores["loss"].item()) for each in read])
         examples, predictions, losses = zip(*results, strict=True)
         gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Their own may repeat.

@@ -10,7 +10,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from spanmill.baselines.ranking import deal_folds
+from spanmill.baselines.ranking import assign_folds
 from spanmill.core.records import Example
 from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 from spanmill.dataset.formats import write_examples
@@ -22,7 +22,7 @@ DROP_CHARACTERS = 700
 
 def halves(examples: list[Example]) -> list[list[Example]]:
     """A context and its near-copies stay on one side."""
-    folds = deal_folds(copy_groups((example.context for example in examples), LINKED_CONTEXTS), 2)
+    folds = assign_folds(copy_groups((example.context for example in examples), LINKED_CONTEXTS), 2)
     return [[example for example, fold in zip(examples, folds, strict=True) if fold == half] for half in (0, 1)]
 
 

@@ -195,7 +195,7 @@ def benchmark(
     on less data (`curve`). `sweep` tries ListReader with up to so many interaction layers. The rest is as in `train`.
     """
     from ..baselines.benchmark import compare
-    from ..baselines.benchmark.plan import Plan
+    from ..baselines.benchmark.experiment import Experiment
 
     dataset, progress = Path(dataset), _main_process_progress(progress)
     given = (name.strip().lower() for name in (models.split(",") if isinstance(models, str) else models))
@@ -208,10 +208,12 @@ def benchmark(
     splits = read_splits(dataset, ["train", "valid", "test"], progress, encoding)
     manifest = read_manifest(dataset) if (dataset / MANIFEST_FILE).exists() else {}
     folder = Path(out or Path("runs", f"benchmark-{dataset.resolve().name}"))
-    plan = Plan(splits, folder, budget, readers, seeds, blind, swap, curve, sweep, hardware or Hardware(), progress)
-    plan.first = read_first(first, splits, progress, encoding)
+    experiment = Experiment(
+        splits, folder, budget, readers, seeds, blind, swap, curve, sweep, hardware or Hardware(), progress
+    )
+    experiment.first = read_first(first, splits, progress, encoding)
     llms = [language_model(workspace, splits["train"], n, progress) for n in shots.values() if n is not None]
-    results = compare(plan, {llm.name: llm.predict(splits["test"]) for llm in llms}, manifest)
+    results = compare(experiment, {llm.name: llm.predict(splits["test"]) for llm in llms}, manifest)
 
     from ..baselines.benchmark.report import Benchmark, write_report
     from ..dataset.release.card import add_scores

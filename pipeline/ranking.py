@@ -143,7 +143,7 @@ def rank_labels(
     from ..baselines import ranking
     from ..dataset.copies.leak_groups import leak_groups
 
-    dealt = ranking.deal_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
+    dealt = ranking.assign_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
     taggings = ranking.cross_validate(examples, dealt, out.parent / "folds", chosen, hardware or Hardware(), progress)
     ranked = ranking.rank_labels(taggings)
     f1 = ranking.held_out_f1(ranked, chosen, folds)

@@ -102,10 +102,10 @@ class Endpoint:
         is_quota_gone = error.code == "insufficient_quota" and waited > LONGEST_QUOTA_WAIT
         if is_quota_gone or waited + seconds > LONGEST_RATE_LIMIT:
             raise SpanmillError(
-                f"The server's limit is used up: {self._said(error)}. Check the account, or try later. {_KEPT}"
+                f"The server's limit is used up: {self._message(error)}. Check the account, or try later. {_KEPT}"
             ) from error
         if (seconds >= 10 or not self._resume_at) and time.monotonic() >= self._resume_at:
-            self._progress.warn(f"The server says {self._said(error)}. Waiting {seconds:.0f} s.")
+            self._progress.warn(f"The server says {self._message(error)}. Waiting {seconds:.0f} s.")
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
         return seconds
 
@@ -116,7 +116,7 @@ class Endpoint:
                 f"{url} cannot be reached ({error.__cause__ or error}). Start the server, or correct url under [llm]. "
                 f"{_KEPT}"
             )
-        said, status, body = self._said(error), error.status_code, error.response.text
+        said, status, body = self._message(error), error.status_code, error.response.text
         if status == 402 or _NO_CREDIT.search(body):
             return SpanmillError(f"The account at {url} has no credit left: {said}. Top it up. {_KEPT}")
         if _FILTERED.search(body):
@@ -130,7 +130,7 @@ class Endpoint:
             return BadRecord("too_long", f"the server says {said}; {remedy}")
         return BadRecord(FAILED, f"the server says {said}; check [llm] and the server's log, then run this again")
 
-    def _said(self, error: openai.APIStatusError) -> str:
+    def _message(self, error: openai.APIStatusError) -> str:
         body: Any = error.body
         text = str(body.get("message") or body.get("detail") or body) if isinstance(body, dict) else str(body or "")
         text = text.replace(self._key, "***") if self._key else text

@@ -13,7 +13,7 @@ from ...core.prompt import REPLY_SCHEMA, Prompt, asking
 from ...core.records import Example, SetAside, Span, stable_id
 from ...core.workspace import Workspace
 from .client import Client, Usage
-from .reading import NothingPlaced, read_reply
+from .parsing import NothingPlaced, parse_reply
 from .replies import Request
 
 LEAST_TRUST = 0.7
@@ -94,7 +94,7 @@ class Marker:
             try:
                 if isinstance(reply, BadRecord):
                     raise reply
-                placed = read_reply(reply, mask(example.context))
+                placed = parse_reply(reply, mask(example.context))
             except BadRecord as fault:
                 text = "" if isinstance(reply, BadRecord) else reply.text
                 record = SetAside(run.model, f"item {example.id}", fault.reason, str(fault), text, item=example.id)

@@ -14,7 +14,7 @@ from ...core.records import Example, SetAside, Span
 from ...core.text import clean_text, comparable, language
 from .client import Client, Usage
 from .marker import Marker
-from .reading import read_object
+from .parsing import parse_object
 from .replies import Reply, Request
 
 KEPT = "kept"
@@ -89,7 +89,7 @@ def _draft(passage: Example, reply: Reply | BadRecord) -> Example:
     """The question with the spans that its writer gave. Raises `BadRecord` if it fails a check."""
     if isinstance(reply, BadRecord):
         raise reply
-    (question, quotes), context = read_object(reply, "question"), mask(passage.context)
+    (question, quotes), context = parse_object(reply, "question"), mask(passage.context)
     question, spans = mask(clean_text(question).replace("\n", " ")), place_quotes(context, quotes).spans
     if reason := fault_of(question, context, spans):
         raise BadRecord(reason, question)

@@ -13,7 +13,7 @@ from ...dataset.answer_types import answer_type
 from ...dataset.soundness import Finding, layout_finding
 from ..predictions import Predicted
 from ..scoring import mode_for
-from .plan import Plan
+from .experiment import Experiment
 from .systems import METRICS, TRIVIAL, System, trivial_answer
 from .verdict import curve_finding, question_finding, size_finding
 
@@ -21,32 +21,32 @@ FORMAT = 1
 _COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 8], "9+": range(9, sys.maxsize)}
 
 
-def compare(plan: Plan, llms: Mapping[str, Predicted], manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Run the plan, and give all that results.json holds. `llms` has language models' answers to test, by name.
+def compare(experiment: Experiment, llms: Mapping[str, Predicted], manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """All that results.json holds. `llms` has language models' answers to the test examples, by name.
 
     A release's `manifest` brings its agreement, and its finding on layout.
     """
-    train, test, reader = plan.splits["train"], plan.splits["test"], plan.first_reader
+    train, test, reader = experiment.splits["train"], experiment.splits["test"], experiment.first_reader
 
     def trained(name: str, kind: str, model: str, asked: Sequence[Example] = test, size: int | None = None) -> System:
-        seeds = [plan.predictions(model, seed, asked, size) for seed in plan.seed_list]
-        return System.scored(name, kind, test, *seeds, gives_spans=plan.settings(model).without != "spans")
+        seeds = [experiment.predictions(model, seed, asked, size) for seed in experiment.seed_list]
+        return System.scored(name, kind, test, *seeds, gives_spans=experiment.settings(model).without != "spans")
 
-    if trains := bool(plan.models or plan.sweep):
-        plan.announce_duration()
+    if trains := bool(experiment.models or experiment.sweep):
+        experiment.announce_duration()
     trivial = [
         System.scored(name, "trivial", test, {example.id: trivial_answer(name, example.context) for example in test})
         for name in TRIVIAL
     ]
-    readers = {model: trained(model, "model", model) for model in plan.models}
+    readers = {model: trained(model, "model", model) for model in experiment.models}
     others = []
     for name, found in llms.items():
         figures = {"unplaced_quotes": found.unplaced_share, "unread_replies": len(found.set_aside)}
         others.append(System.scored(name, "language model", test, found.for_scoring(), figures=figures))
     blind = swapped = None
-    if reader and plan.blind:
+    if reader and experiment.blind:
         blind = readers[reader].lead_over(trained(f"{reader}, no question", "check", f"{reader}:blind=true"))
-    if reader and plan.swap and (asked := with_other_questions(test)):
+    if reader and experiment.swap and (asked := with_other_questions(test)):
         swapped = readers[reader].lead_over(trained(f"{reader}, another question", "check", reader, asked))
     checks = [gap for gap in (blind, swapped) if gap]
     systems = [*readers.values(), *others, *(gap.behind for gap in checks)]
@@ -55,29 +55,30 @@ def compare(plan: Plan, llms: Mapping[str, Predicted], manifest: Mapping[str, An
     gaps = {(ahead.name, behind.name): ahead.lead_over(behind) for ahead, behind in combinations(ranked, 2)}
     layout = manifest.get("layout")
     findings = [
-        Finding.model_validate(layout) if layout else layout_finding(train, [*plan.splits["valid"], *test]),
+        Finding.model_validate(layout) if layout else layout_finding(train, [*experiment.splits["valid"], *test]),
         question_finding(blind, swapped),
         size_finding([gaps[ahead.name, behind.name] for ahead, behind in pairwise(ranked)], len(test)),
     ]
     curve = {}
-    if reader and plan.curve:
-        curve = {size: trained(f"{size:,}", "model", reader, size=size) for size in plan.curve_sizes}
+    if reader and experiment.curve:
+        curve = {size: trained(f"{size:,}", "model", reader, size=size) for size in experiment.curve_sizes}
         curve[len(train)] = replace(readers[reader], name=f"{len(train):,}")
         findings.append(curve_finding(reader, curve))
-    sweep = {n: trained(str(n), "model", model) for n, model in plan.swept.items()}
+    sweep = {n: trained(str(n), "model", model) for n, model in experiment.swept.items()}
 
     mode, examples = mode_for(test), plural(len(test), "test example")
     scoring = f"F1 on {examples}, {mode} scoring, with 95% intervals over passages in brackets."
+    caption = [scoring, experiment.caption() if trains else "", *(found.note for found in llms.values())]
     span_counts = [next(name for name, counts in _COUNTS.items() if len(one.spans) in counts) for one in test]
     return {
         "format": FORMAT,
-        "caption": " ".join(filter(None, [scoring, plan.caption() * trains, *(found.note for found in llms.values())])),
+        "caption": " ".join(filter(None, caption)),
         "split": "test",
-        "examples": {name: len(split) for name, split in plan.splits.items()},
+        "examples": {name: len(split) for name, split in experiment.splits.items()},
         "mode": mode,
-        "budget": plan.budget.model_dump(exclude={"model", "seed"}),
-        "seeds": plan.seed_list,
-        "hardware": str(plan.hardware) if trains else "",
+        "budget": experiment.budget.model_dump(exclude={"model", "seed"}),
+        "seeds": experiment.seed_list,
+        "hardware": str(experiment.hardware) if trains else "",
         "metrics": METRICS,
         "rows": [system.row() for system in (*systems, *trivial)] + _annotators(manifest.get("agreement") or {}),
         "gaps": [gap.row() for gap in (*gaps.values(), *checks)],
@@ -94,13 +95,13 @@ def with_other_questions(test: Sequence[Example]) -> list[Example] | None:
     asked: dict[str, dict[str, None]] = {}
     for example in test:
         asked.setdefault(example.context, {})[example.question] = None
-    everywhere, chance = list(dict.fromkeys(example.question for example in test)), random.Random(0)
+    everywhere, rng = list(dict.fromkeys(example.question for example in test)), random.Random(0)
     if len(everywhere) < 2:
         return None
 
     def swapped(example: Example) -> Example:
         here = list(asked[example.context])
-        pair = chance.sample(here if len(here) > 1 else everywhere, 2)
+        pair = rng.sample(here if len(here) > 1 else everywhere, 2)
         return replace(example, question=next(question for question in pair if question != example.question))
 
     return [*map(swapped, test)]

@@ -85,7 +85,7 @@ def write_report(results: Results, folder: Path) -> list[str]:
     return [*texts, *plots]
 
 
-class Table(NamedTuple):
+class ScoreTable(NamedTuple):
     header: list[str]
     blocks: list[list[list[str]]]
     """Rows of one kind stand together."""
@@ -96,7 +96,7 @@ class Table(NamedTuple):
         return [row for block in self.blocks for row in block]
 
 
-def tables(results: Results) -> Iterator[Table]:
+def tables(results: Results) -> Iterator[ScoreTable]:
     """The main table, then the analyses."""
     metrics = results["metrics"]
     yield _of_rows("System", results["rows"], metrics, results["caption"])
@@ -106,24 +106,24 @@ def tables(results: Results) -> Iterator[Table]:
             for gap in results["gaps"]
         ]
         caption = "Gaps in exact F1, with 95% intervals from a paired bootstrap."
-        yield Table(["System", "Against", "Gap"], [gaps], caption)
+        yield ScoreTable(["System", "Against", "Gap"], [gaps], caption)
     for key, title in BREAKDOWNS.items():
         if groups := results[key]:
             header = ["System", *(f"{group['name']} (n={group['examples']:,})" for group in groups)]
             systems = list(zip(*(group["rows"] for group in groups), strict=True))
             for metric in ANALYSIS_METRICS:
                 rows = [[own[0]["name"], *(_cell(row, metric) for row in own)] for own in systems]
-                yield Table(header, [rows], f"{metrics[metric]} by {title}.")
+                yield ScoreTable(header, [rows], f"{metrics[metric]} by {title}.")
     if results["sweep"]:
         yield _of_rows("Layers", results["sweep"], metrics, "ListReader by its number of interaction layers.")
     if results["curve"]:
         yield _of_rows("Examples", results["curve"], metrics, "The first reader by its number of training examples.")
 
 
-def _of_rows(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str, str], caption: str) -> Table:
+def _of_rows(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str, str], caption: str) -> ScoreTable:
     kinds = groupby(rows, key=lambda row: row["kind"])
     blocks = [[[row["name"], *(_cell(row, metric) for metric in metrics)] for row in block] for _, block in kinds]
-    return Table([title, *metrics.values()], blocks, caption)
+    return ScoreTable([title, *metrics.values()], blocks, caption)
 
 
 def _cell(row: Mapping[str, Any], metric: str) -> str:
@@ -137,7 +137,7 @@ def markdown(results: Results) -> str:
     return "\n".join([main, *([f"{findings}\n", "## Analyses\n"] if findings else []), *analyses])
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: ScoreTable) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|]", r"\\\g<0>", text)
 
@@ -150,7 +150,7 @@ def latex(results: Results) -> str:
     return "\n".join(map(_latex, tables(results)))
 
 
-def _latex(table: Table) -> str:
+def _latex(table: ScoreTable) -> str:
     def line(row: list[str]) -> str:
         return " & ".join(map(in_latex, row)) + r" \\"
 

@@ -32,14 +32,15 @@ def load_models(settings: LiquidSettings, hardware: Hardware) -> Models:
         with loading(name, f"--{role}-model"):
             return kind(name, hardware)
 
-    find_entities = jieba_entities if settings.entity_model.lower() == JIEBA else load(EntityFinder, "entity")
-    answerer, asker, summarise = load(Answerer, "answer"), load(Writer, "question"), None
+    find_entities = jieba_entities if settings.entity_model.lower() == JIEBA else load(EntityTagger, "entity")
+    qa_model, writer, summarise = load(QaModel, "answer"), load(TextGenerator, "question"), None
     if settings.summary_model.lower() != NO_SUMMARY:
-        summarise = (asker if settings.summary_model == settings.question_model else load(Writer, "summary")).summarise
-    return Models(summarise, find_entities, asker.ask, answerer)
+        is_shared = settings.summary_model == settings.question_model
+        summarise = (writer if is_shared else load(TextGenerator, "summary")).summarise
+    return Models(summarise, find_entities, writer.ask, qa_model)
 
 
-class Writer:
+class TextGenerator:
     """An encoder-decoder, or a chat model. It never samples, so a passage always gives the same text."""
 
     def __init__(self, name: str, hardware: Hardware) -> None:
@@ -83,7 +84,7 @@ class Writer:
         return [_SPACE_IN_CHINESE.sub("", clean_text(text)) for text in texts]
 
 
-class EntityFinder:
+class EntityTagger:
     def __init__(self, name: str, hardware: Hardware) -> None:
         model, tokenizer = _load(transformers.AutoModelForTokenClassification, name, hardware)
         tokenizer.model_max_length = longest_window(model.base_model, tokenizer)
@@ -112,7 +113,7 @@ def _jieba_tagger() -> Any:
     return POSTokenizer(segmenter())
 
 
-class Answerer:
+class QaModel:
     """A single-span model, such as one trained on SQuAD. It reads a long passage in overlapping windows."""
 
     def __init__(self, name: str, hardware: Hardware) -> None:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..features import PUNCTUATION, Batch, Text
-from .reader import Reader, Scores, WordRange, attend, classifier
+from ..features import PUNCTUATION, Batch, PaddedWords
+from .reader import Logits, Reader, WordRange, attend, classifier
 
 GATE_START = 0.3
 """A weight moves by about 0.03 in a short run, so an alignment's gate that started shut would stay so."""
@@ -51,11 +51,11 @@ class ListReader(Reader):
                 passage = States(words=nodes[:, count:], sentences=nodes[:, :count])
                 yield f"G{layer + 1}", passage
 
-    def _states(self, text: Text, tokens: Tensor) -> States:
+    def _states(self, text: PaddedWords, tokens: Tensor) -> States:
         words = text.stitch(tokens)
         return States(words, self.sentence_encoder(words, text.membership).to(words.dtype))
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         *_, (_, passage) = self.stages(batch)
         scores = {}
         if self.settings.without != "spans":
@@ -64,10 +64,10 @@ class ListReader(Reader):
             scores["sentences"] = self.sentence_classifier(passage.sentences)
         return passage.words, scores
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         return super().span_loss(scores, batch) if "tags" in scores else torch.zeros((), device=batch.tags.device)
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         return super().decode(scores, lengths) if "tags" in scores else [[] for _ in lengths]
 
 
@@ -129,7 +129,7 @@ class WeightedDistance(torch.autograd.Function):
         return by_question * weight, by_passage * weight, by_weight
 
 
-def tf_idf(passage: Text) -> Tensor:
+def tf_idf(passage: PaddedWords) -> Tensor:
     """Edge weights, [example, sentence, word]: each word is linked to every sentence that holds its term.
 
     The passage's sentences are the documents. A sentence's terms weigh tf · (1 + ln((1 + l) / (1 + df))),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..features import Batch
-from .reader import Reader, Scores, SentenceEncoder, WordRange, classifier, masked
+from .reader import Logits, Reader, SentenceEncoder, WordRange, classifier, masked
 
 BASE_LAYER, START_LAYER, END_LAYER = -2, -4, -3
 MAX_SPANS = 32
@@ -19,7 +19,7 @@ class Mtmsn(Reader):
         self.start, self.end = classifier(4 * self.width, 1), classifier(4 * self.width, 1)
         self.counter = classifier(3 * self.width, MAX_SPANS + 1)
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         layers = list(self.run_encoder(batch, output_hidden_states=True).hidden_states or ())[1:]
         passages, questions = [], []
         for depth, pooler in zip((BASE_LAYER, START_LAYER, END_LAYER), self.question_poolers, strict=True):
@@ -35,7 +35,7 @@ class Mtmsn(Reader):
             "count": self.counter(torch.cat(whole, dim=-1))[:, 0],
         }
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         def of_boundaries(logits: Tensor, gold: Tensor) -> Tensor:
             # A mean, not the paper's summed probability, which is content once any one span is found.
             return -torch.where(gold, logits.log_softmax(1), 0).sum(1) / gold.sum(1).clamp(min=1)
@@ -44,7 +44,7 @@ class Mtmsn(Reader):
         count_loss = nn.functional.cross_entropy(scores["count"].float(), count, reduction="none")
         return of_boundaries(scores["starts"], batch.starts) + of_boundaries(scores["ends"], batch.ends) + count_loss
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         counts = scores["count"].argmax(-1).tolist()
         return list(map(self._best_spans, scores["starts"], scores["ends"], counts, lengths))
 
@@ -53,12 +53,12 @@ class Mtmsn(Reader):
         beam = min(length, max(BEAM, count))
         starts, ends = (logits[:length].softmax(0).topk(beam) for logits in (start_logits, end_logits))
         first, last = starts.indices[:, None], ends.indices[None]
-        merit = starts.values.log()[:, None] + ends.values.log()[None] - LENGTH_PENALTY * (last - first + 1)
+        score = starts.values.log()[:, None] + ends.values.log()[None] - LENGTH_PENALTY * (last - first + 1)
         # Each of the spans can claim only its share of the probability.
         confidence = (count * torch.minimum(starts.values[:, None], ends.values[None])).clamp(max=1)
         free, found = first <= last, []
         while len(found) < count and free.any():
-            row, column = divmod(int(masked(merit.clamp(min=-1e9), free).argmax()), beam)
+            row, column = divmod(int(masked(score.clamp(min=-1e9), free).argmax()), beam)
             run = WordRange(int(first[row, 0]), int(last[0, column]) + 1, float(confidence[row, column]))
             free &= (last < run.start) | (first >= run.end)
             found.append(run)

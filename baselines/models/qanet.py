@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..features import Batch
-from .reader import DROPOUT, Reader, Scores, attend, classifier, masked
+from .reader import DROPOUT, Logits, Reader, attend, classifier, masked
 
 WIDTH, HEADS = 128, 8
 
@@ -100,7 +100,7 @@ class QaNet(Reader):
     def checkpoint_gradients(self) -> None:
         self.checkpointing = True
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         embedded = self.embed(self.encoder.get_input_embeddings()(batch.inputs["input_ids"])).float()
         mask, question_mask = batch.context.mask, batch.question.mask
         context = self.embedding_encoder(batch.context.stitch(embedded), mask)

@@ -18,7 +18,7 @@ from ..settings import Settings
 
 DROPOUT = 0.1
 
-Scores = dict[str, Tensor]
+Logits = dict[str, Tensor]
 """Each head's logits, with the example as first dimension.
 
 `tags` is [example, word, BIO]. A reader that adds `sentences`, [example, sentence, 2], chooses its own
@@ -63,7 +63,7 @@ class Reader(nn.Module, ABC):
         """Make the layers that stand on the encoder. Their names are those in a saved model."""
 
     @abstractmethod
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         """The final states of the context's words, and the logits. This must not look at the labels."""
 
     def prepare(self, training: Sequence[Features]) -> None:
@@ -88,13 +88,13 @@ class Reader(nn.Module, ABC):
                 f"{self.settings.encoder} has no gradient checkpointing. Leave that out, and lower --max-tokens."
             ) from error
 
-    def forward(self, batch: Batch) -> Scores:
+    def forward(self, batch: Batch) -> Logits:
         words, scores = self.read(batch)
         if self.sentence_head:
             scores["sentences"] = self.sentence_classifier(self.sentence_encoder(words, batch.context.membership))
         return scores
 
-    def loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def loss(self, scores: Logits, batch: Batch) -> Tensor:
         """One value for each example, so that a batch can be divided between passes and processes.
 
         With a sentence head, it is ListReader's Eq. 9: L_w + λ L_s.
@@ -104,15 +104,15 @@ class Reader(nn.Module, ABC):
             loss = loss + self.settings.sentence_weight * sentence_loss(scores["sentences"], batch)
         return loss
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         return cross_entropy(scores["tags"], batch.tags, batch.context.mask)
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         """Each example's answers, from a batch's scores on the CPU and each example's number of words."""
         rows = zip(self.best_tags(scores, lengths).tolist(), scores["tags"].softmax(-1).numpy(), lengths, strict=True)
         return [tagged_spans(tags[:length], chances[:length]) for tags, chances, length in rows]
 
-    def best_tags(self, scores: Scores, lengths: list[int]) -> np.ndarray:
+    def best_tags(self, scores: Logits, lengths: list[int]) -> np.ndarray:
         """[example, word]."""
         if self.settings.decoding == "viterbi":
             return viterbi(scores["tags"].log_softmax(-1)[:, :, None].numpy(), lengths)

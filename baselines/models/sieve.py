@@ -13,7 +13,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 
 from ..features import B, Batch, Features, I, O
-from .reader import Reader, Scores, WordRange, classifier, masked
+from .reader import Logits, Reader, WordRange, classifier, masked
 
 PAIR_WIDTH = 64
 MAX_WORDS = 256
@@ -54,7 +54,7 @@ class Sieve(Reader):
         """The two buffers as plain numbers, since each look at one makes a GPU wait."""
         return {"widest": int(self.widest), "fewest": int(self.fewest)}
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         states = self.encode(batch)
         firsts, lasts = batch.context.stitch(states), batch.context.stitch(states, last=True)
         mask = batch.context.mask
@@ -64,12 +64,12 @@ class Sieve(Reader):
 
         ends = self.boundaries(firsts)[..., :1] + ahead(self.boundaries(lasts)[..., 1], count)
         pairs = self.first(firsts)[:, :, None] + ahead(self.last(lasts), count) + self.widths[classes]
-        merit = ends.float() + pairs.relu() @ self.pair + tagged_as_one_span(tags, mask, count)
+        score = ends.float() + pairs.relu() @ self.pair + tagged_as_one_span(tags, mask, count)
         opening = states[batch.first_window, 0]
         threshold = self.boundaries(opening).sum(-1, keepdim=True) + self.threshold(opening)
-        return firsts, {"tags": tags, "spans": masked(merit - threshold[..., None] + LENIENCE, ahead(mask, count))}
+        return firsts, {"tags": tags, "spans": masked(score - threshold[..., None] + LENIENCE, ahead(mask, count))}
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         """log(1 + Σ exp(wrong)) + log(1 + Σ exp(-right)), and the tagger's loss.
 
         Candidates that lie well on their side of the threshold add nothing, however many they are.
@@ -80,7 +80,7 @@ class Sieve(Reader):
         ranking = sum(nn.functional.softplus(side.flatten(1).logsumexp(1)) for side in sides)
         return ranking + TAG_WEIGHT * super().span_loss(scores, batch)
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         return [self._best_candidates(spans[:length]) for spans, length in zip(scores["spans"], lengths, strict=True)]
 
     def _best_candidates(self, spans: Tensor) -> list[WordRange]:

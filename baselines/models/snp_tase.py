@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..features import B, Batch, O
-from .reader import DROPOUT, Scores, WordRange, attend
+from .reader import DROPOUT, Logits, WordRange, attend
 from .tase import Tase
 
 POOLED_SPANS = 29
@@ -26,7 +26,7 @@ class SnpTase(Tase):
         self.counter = nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 1))
         self.structure_classifier = nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, len(STRUCTURES)))
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         states = self.encode(batch)
         words = batch.context.stitch(states)
         tags = self.tagger(words)
@@ -41,12 +41,12 @@ class SnpTase(Tase):
             "structure": self.structure_classifier(summary),
         }
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         count_loss = (scores["count"] - batch.starts.sum(1) / COUNT_SCALE) ** 2
         structure_loss = _focal_loss(scores["structure"], batch)
         return super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * structure_loss
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         """No more spans than the predicted count, ranked by their surest word. None is ever added."""
         sureness = scores["tags"].softmax(-1).amax(-1).numpy()
         return list(map(_surest, super().decode(scores, lengths), sureness, scores["count"].tolist()))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..features import Batch
-from .reader import Reader, Scores, WordRange, classifier, masked
+from .reader import Logits, Reader, WordRange, classifier, masked
 
 
 class Sse(Reader):
@@ -13,7 +13,7 @@ class Sse(Reader):
     def add_layers(self) -> None:
         self.boundaries = classifier(self.width, 2)
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         states = self.encode(batch)
         words = batch.context.stitch(states)
         places = torch.cat([states[batch.first_window, :1], words], dim=1)
@@ -21,13 +21,13 @@ class Sse(Reader):
         starts, ends = masked(self.boundaries(places), allowed[..., None]).unbind(-1)
         return words, {"starts": starts, "ends": ends}
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         def of_first(logits: Tensor, gold: Tensor) -> Tensor:
             return nn.functional.cross_entropy(logits, (gold.int().argmax(1) + 1) * gold.any(1), reduction="none")
 
         return (of_first(scores["starts"], batch.starts) + of_first(scores["ends"], batch.ends)) / 2
 
-    def decode(self, scores: Scores, lengths: list[int]) -> list[list[WordRange]]:
+    def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
         return list(map(self._best_span, scores["starts"], scores["ends"], lengths))
 
     def _best_span(self, starts: Tensor, ends: Tensor, length: int) -> list[WordRange]:

@@ -3,14 +3,14 @@
 from torch import Tensor
 
 from ..features import Batch
-from .reader import Reader, Scores, classifier
+from .reader import Logits, Reader, classifier
 
 
 class Tase(Reader):
     def add_layers(self) -> None:
         self.tagger = classifier(self.width, 3)
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         words = batch.context.stitch(self.encode(batch))
         return words, {"tags": self.tagger(words)}
 

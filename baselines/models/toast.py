@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ..features import Batch, O
-from .reader import Reader, Scores, classifier, cross_entropy, viterbi
+from .reader import Logits, Reader, classifier, cross_entropy, viterbi
 
 NONE, IN, INTRA, INTER, OUT = RELATIONS = range(5)
 # Table 2, as RELATION[previous tag, tag]. No relation leads from O to I.
@@ -26,7 +26,7 @@ class Toast(Reader):
         self.matrices = nn.Parameter(passing_on.repeat(len(RELATIONS), 1, 1))
         self.tagger = classifier(self.width, 3)
 
-    def read(self, batch: Batch) -> tuple[Tensor, Scores]:
+    def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         states = self.encode(batch)
         words = batch.context.stitch(states)
         separator = states[batch.first_window, batch.context_start - 1]
@@ -50,12 +50,12 @@ class Toast(Reader):
         enhanced = torch.cat([group @ matrix.T for group, matrix in zip(groups, self.matrices, strict=True)])
         return enhanced.index_select(0, order.argsort()).unflatten(0, pairs.shape[:2])
 
-    def span_loss(self, scores: Scores, batch: Batch) -> Tensor:
+    def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         """Eq. 7: L_tag + L_rel."""
         relation_loss = cross_entropy(scores["relations"], gold_relations(batch.tags), batch.context.mask)  # Eq. 6
         return super().span_loss(scores, batch) + relation_loss
 
-    def best_tags(self, scores: Scores, lengths: list[int]) -> np.ndarray:
+    def best_tags(self, scores: Logits, lengths: list[int]) -> np.ndarray:
         if self.settings.decoding == "tag":  # Eq. 8
             return super().best_tags(scores, lengths)
         tags, relations = (scores[head].log_softmax(-1).numpy() for head in ("tags", "relations"))

@@ -9,7 +9,7 @@ import pytest
 from tiny_reading import lists, marked
 
 from spanmill.baselines.benchmark import compare
-from spanmill.baselines.benchmark.plan import Plan
+from spanmill.baselines.benchmark.experiment import Experiment
 from spanmill.baselines.benchmark.report import latex, markdown
 from spanmill.baselines.predictions import Predicted
 from spanmill.baselines.predictor import Predictor
@@ -189,7 +189,7 @@ def test_the_annotators_stand_beside_the_models(tmp_path):
     agreement = {"pairwise_exact_f1": 40, "pairwise_overlap_f1": 60, "pairwise_exact_f1_passed": 70}
     splits = dict.fromkeys(("train", "valid", "test"), lists(2))
     results = compare(
-        Plan(splits, tmp_path, Settings(), ()), {"a_b&c": Predicted(lists(2), [])}, {"agreement": agreement}
+        Experiment(splits, tmp_path, Settings(), ()), {"a_b&c": Predicted(lists(2), [])}, {"agreement": agreement}
     )
     assert "| annotators, before the gate | 40.0 | 60.0 | - | - |" in markdown(results)
     assert "annotators, after the gate & 70.0 & - & - & - \\\\" in latex(results)

@@ -55,8 +55,8 @@ def test_a_family_is_cut_trained_and_loaded_again_to_read_a_long_context(tmp_pat
     assert second.valid_loss < first.valid_loss
     predictor = Predictor.load(tmp_path, hardware=CPU)
     assert predictor.reader.encoder.config.num_hidden_layers == 2
-    [reading] = predictor.read(predictor.batches([predictor.features(LONG)]), with_loss=True)
-    assert reading.scores["loss"].item() == pytest.approx(second.valid_loss)
+    [output] = predictor.run(predictor.batches([predictor.features(LONG)]), with_loss=True)
+    assert output.scores["loss"].item() == pytest.approx(second.valid_loss)
 
 
 def test_a_family_gives_the_same_loss_on_any_hardware(family):

@@ -7,7 +7,7 @@ import torch
 from tiny_reading import CPU
 
 from spanmill.baselines.liquid.method import candidate_sets
-from spanmill.baselines.liquid.models import Answerer, Writer, jieba_entities
+from spanmill.baselines.liquid.models import QaModel, TextGenerator, jieba_entities
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("liquid")]
 
@@ -54,7 +54,7 @@ def test_real_models_write_list_questions_and_a_reader_trains_on_them_first(cli,
 
 
 def test_the_qa_model_finds_an_answer_beyond_its_first_window(hub):
-    answerer = Answerer(hub(ANSWERER), CPU)
+    answerer = QaModel(hub(ANSWERER), CPU)
     answerer.window = 64
     passage = "It rained 😀 all week, and the roads were closed. " * 8 + PASSAGES[0]
     guesses = answerer("Who founded the bakery?", passage)
@@ -64,7 +64,7 @@ def test_the_qa_model_finds_an_answer_beyond_its_first_window(hub):
 
 def test_a_chat_model_can_write_the_questions(hub):
     prompts = [f"Ask one short question about this: {passage}" for passage in (PASSAGES[0], "Cats purr.")]
-    questions = Writer(hub(CHAT), CPU).ask(prompts)
+    questions = TextGenerator(hub(CHAT), CPU).ask(prompts)
     assert len(questions) == 2 and all(question and "Ask one short" not in question for question in questions)
 
 

@@ -12,7 +12,7 @@ from tiny_reading import lists, marked
 from spanmill.baselines.ranking import (
     LabelError,
     Tagging,
-    deal_folds,
+    assign_folds,
     held_out_f1,
     likeliest_errors,
     multi_span,
@@ -82,11 +82,11 @@ def test_the_worst_of_each_kind_comes_first_whatever_its_scale():
 
 def test_a_group_stays_in_one_fold_and_folds_are_even():
     groups = [0, 0, 0, 3, 3, 5, 6, 7, 8]
-    folds = deal_folds(groups, 3)
+    folds = assign_folds(groups, 3)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert set(Counter(folds).values()) == {3}
     with pytest.raises(SpanmillError, match="fewer --folds"):
-        deal_folds([0, 0, 2], 3)
+        assign_folds([0, 0, 2], 3)
 
 
 @pytest.fixture

@@ -62,5 +62,5 @@ def batch_of(predictor, *examples):
 
 def prediction(predictor, scores, example):
     """From one example's own scores."""
-    [reading] = predictor.decode({head: logits[None] for head, logits in scores.items()}, [predictor.features(example)])
-    return reading.prediction
+    [output] = predictor.decode({head: logits[None] for head, logits in scores.items()}, [predictor.features(example)])
+    return output.prediction

@@ -22,7 +22,7 @@ _READS_IN_A_TRAINING_PASS = 3  # The backward pass costs about twice the forward
 
 
 @dataclass
-class Plan:
+class Experiment:
     """Train on `train`, choose each run's epoch on `valid` or else keep its last, and answer `test`."""
 
     splits: Mapping[str, Sequence[Example]]

@@ -30,7 +30,7 @@ _REFUSAL = re.compile(
 )
 
 
-def read_reply(reply: Reply, context: str) -> Placement:
+def parse_reply(reply: Reply, context: str) -> Placement:
     """The reply's quotes, placed in the context. Raises `BadRecord` unless it has some there, or says there is none."""
     if reply.outcome == "refused":
         raise _refused()
@@ -54,7 +54,7 @@ def read_reply(reply: Reply, context: str) -> Placement:
     raise BadRecord("unreadable_reply", "the reply holds no list of quotes; try a server with structured output")
 
 
-def read_object(reply: Reply, key: str) -> tuple[str, list[str]]:
+def parse_object(reply: Reply, key: str) -> tuple[str, list[str]]:
     """The text under `key` in the reply's JSON object, and the object's quotes. Raises `BadRecord` if it has none."""
     text = _without_reasoning(reply.text)[-MAX_REPLY_CHARACTERS:]
     if reply.outcome == "refused" or _REFUSAL.match(text):

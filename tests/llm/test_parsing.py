@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanmill.annotate.llm.reading import read_reply
+from spanmill.annotate.llm.parsing import parse_reply
 from spanmill.annotate.llm.replies import Reply
 from spanmill.core.errors import BadRecord
 from spanmill.core.records import check_spans
@@ -12,7 +12,7 @@ BOTH = '{"spans": ["jasmine", "roses"]}'
 
 
 def read(text, ending="stop", passage=PASSAGE):
-    return [span.text for span in read_reply(Reply(text, ending, 1, 1, 1), passage).spans]
+    return [span.text for span in parse_reply(Reply(text, ending, 1, 1, 1), passage).spans]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES | st.text(max_size=5), max_size=8).map("".join), st.sampled_from(["stop", "length"]))
 def test_all_that_comes_of_any_reply_is_spans_of_the_passage(text, ending):
     try:
-        spans = read_reply(Reply(text, ending, 1, 1, 1), PASSAGE).spans
+        spans = parse_reply(Reply(text, ending, 1, 1, 1), PASSAGE).spans
     except BadRecord:
         return
     check_spans(PASSAGE, spans)
