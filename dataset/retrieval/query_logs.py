@@ -117,10 +117,10 @@ def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
 
 
 def _origin(given: str) -> str:
-    """Only our own form, `model:NAME`, keeps its name."""
+    """Only our own form, `model:NAME`, keeps its name. An address is where somebody asked, whatever words it has."""
     if named := re.match(r"(?i)\s*model(:[ -~]{1,200})", given):
         return f"model{named[1]}"
-    return "model" if given and is_model_origin(given) else PEOPLE
+    return "model" if given and "://" not in given and is_model_origin(given) else PEOPLE
 
 
 def _has_header(file: InputFile) -> bool:

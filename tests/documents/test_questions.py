@@ -94,9 +94,9 @@ def test_a_file_of_questions_is_not_taken_for_a_document(pipeline, write):
     ("given", "origin"), [("model:tiny", "model:tiny"), ("GPT-4", "model"), ("synthetic", "model"), ("合成", "model")]
 )
 def test_a_question_that_a_model_wrote_stays_a_models_in_another_workspace(pipeline, write, given, origin):
-    table = f"question,asked,origin\n{DESCALE},1,{given}\n{LAMP},2,web form\n"
+    table = f"question,asked,origin\n{DESCALE},1,{given}\n{LAMP},3,web form\nIs it loud?,2,https://ai.example.com\n"
     pipeline.import_files(write("listed.csv", table), as_="questions")
-    assert [each.origin for each in pipeline.documents.outcomes()] == ["people", origin]
+    assert [each.origin for each in pipeline.documents.outcomes()] == ["people", "people", origin]
 
 
 def test_a_file_that_comes_again_can_tell_that_its_own_questions_are_a_models(pipeline, write, manual):
