@@ -89,8 +89,8 @@ def read(job: FileImport) -> Iterator[Passage | SetAside]:
         except (BadRecord, BadFile) as error:
             yield file.refused(error)
         else:
-            yield from _scanned_pages(file, document)
-            yield from cut(file.path.name, document, job.recipe.documents.passage_size)
+            passages = list(cut(file.path.name, document, job.recipe.documents.passage_size))
+            yield from (*_faults(file, document, passages), *passages)
 
 
 def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
@@ -178,20 +178,20 @@ def _store_document(
     earlier = {passage.text for passage in stored.stored_passages(intake.workspace, name)} if old else set[str]()
     keeps_cuts = old and old.passage_size == version.passage_size
     passages = list(cut(name, document, version.passage_size, earlier if keeps_cuts else ()))
-    for record in _scanned_pages(file, document):
+    for record in _faults(file, document, passages):
         intake.set_aside(record)
-    if not passages:
-        intake.set_aside(file.refused(BadRecord("no_text", "it holds no text but headings or menus; leave it out")))
     if passages or old:
         stored.store_document(intake.workspace, name, absolute(file.path), version, document, passages)
         intake.added["changed_documents" if old else "documents"] += 1
         intake.added["passages"] += sum(passage.text not in earlier for passage in passages)
 
 
-def _scanned_pages(file: InputFile, document: Document) -> Iterator[SetAside]:
+def _faults(file: InputFile, document: Document, passages: list[Passage]) -> Iterator[SetAside]:
     for page in document.scanned_pages:
         message = "it is only a picture; if that holds text, run the file through text recognition, such as OCRmyPDF"
         yield SetAside(file.name, f"page {page}", "scanned_page", message)
+    if not passages:
+        yield file.refused(BadRecord("no_text", "it holds no text but headings or menus; leave it out"))
 
 
 def _collection(workspace: Workspace, job: FileImport, files: dict[str, InputFile]) -> str:

@@ -184,6 +184,14 @@ def test_an_emptied_file_loses_its_passages_and_an_unreadable_one_keeps_them(pip
     assert [passage.text for passage in pipeline.documents.passages()] == [BLINKING]
 
 
+def test_a_preview_shows_passages_and_says_why_a_document_has_none(pipeline, write):
+    (preview,) = pipeline.preview(write("care.md", f"# Care\n\n{DESCALING}"))
+    assert [(each.headings, each.text) for each in preview.records] == [("Care", DESCALING)]
+    for name, content, reason in (("empty.md", "# Care", "no_text"), ("bad.pdf", "%PDF-", "damaged")):
+        (preview,) = pipeline.preview(write(name, content))
+        assert [each.reason for each in preview.set_aside] == [reason]
+
+
 def test_explain_tells_of_documents_and_of_questions_that_have_no_item(pipeline, write, manual):
     pipeline.import_files(write("more.txt", "Do you ship to Norway?"), as_="questions")
     assert "Document: manual/care.md, at character 8" in pipeline.explain(items(pipeline).index[0])
