@@ -166,6 +166,38 @@ def test_a_retrievers_results_are_imported_however_it_cut_the_documents(pipeline
     assert list(items(pipeline).context) == [BLINKING, BLINKING]
 
 
+def test_results_that_fit_nothing_are_set_aside_and_an_empty_list_means_no_passage(pipeline, write, manual):
+    rows = [
+        {"question": "How do I descale it?", "passages": ["Words that no document has."]},
+        {"question": "Who made it?", "passages": [BLINKING]},
+        {"question": "How do I descale it?", "passages": 3},
+        {"question": "Why does the lamp blink?", "passages": []},
+    ]
+    result = pipeline.import_files(write("found.jsonl", "\n".join(map(json.dumps, rows))), as_="results")
+    assert result.set_aside == {"unknown_passages": 1, "unknown_question": 1, "not_results": 1}
+    assert list(items(pipeline).context) == [DESCALING]
+    with pytest.raises(SpanmillError, match="line 2: not a line of a TREC run"):
+        pipeline.import_files(write("found.run", "a Q0 b 1 9.5 mine\nnonsense\n"), as_="results")
+
+
+def test_the_commands_say_what_is_missing_and_list_export_and_remove(pipeline, write, cli, tmp_path):
+    def run(*arguments):
+        return cli(*arguments, "-w", pipeline.workspace.root)
+
+    assert "Waiting for documents" in run("run").err
+    run("import", write("manual/care.md", DESCALING).parent)
+    assert "Waiting for questions" in run("run").err
+    run("import", write("asked.txt", "How do I descale it?\nIs it loud?"), "--as", "questions")
+    assert json.loads(run("documents", "passages", "--json").out)["passages"][0]["text"] == DESCALING
+    assert json.loads(run("documents", "questions", "--json").out)["states"] == {"waiting": 1, "no_passage": 1}
+    run("documents", "questions", "--unanswered", "--out", tmp_path / "open.csv")
+    assert (tmp_path / "open.csv").read_text().splitlines()[1].endswith("Is it loud?,1,people,0,no_passage")
+    run("documents", "export", tmp_path / "out")
+    assert len((tmp_path / "out/queries.jsonl").read_text().splitlines()) == 2
+    assert run("documents", "remove", "asked.txt").out == "Removed 2 questions.\n"
+    assert run("documents", "remove", "manual").out == "Removed 1 document.\n"
+
+
 def test_documents_and_questions_come_from_a_table_or_from_python(pipeline, write):
     articles = f"id,Title,Body\n7,Limescale,<p>{DESCALING}</p>\n"
     pipeline.import_files(write("articles.csv", f"{articles}8,Plug,It has a fuse.\n"), as_="documents")

@@ -125,6 +125,18 @@ def test_a_retriever_scores_by_the_spans_that_its_chunks_hold_in_their_place(chu
     assert [round(each.coverage, 2) for each in depths] == coverage and [each.complete for each in depths] == complete
 
 
+def test_the_command_scores_a_retriever(cli, write):
+    gold = {"question": EXAMPLE.question, "context": CONTEXT, "spans": ["vinegar", "rinse it twice"]}
+    found = {"question": EXAMPLE.question, "passages": [CONTEXT[:67], CONTEXT[67:]]}
+    shown = cli(
+        "evaluate", write("gold.jsonl", json.dumps(gold)), write("a.jsonl", json.dumps(found)), "--retriever"
+    ).out
+    assert [row.split() for row in shown.splitlines()[3:5]] == [
+        ["1", "50.0", "-", "0.0", "67"],
+        ["3", "100.0", "-", "100.0", "105"],
+    ]
+
+
 def test_results_that_cannot_be_scored_stop_with_the_cause():
     examples = [EXAMPLE, replace(EXAMPLE, id="two", question="Another question?")]
     with pytest.raises(SpanmillError, match=r"1 of 2 questions have no results.*--partial"):
