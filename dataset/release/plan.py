@@ -15,8 +15,8 @@ from ...core.progress import Progress
 from ...core.records import Example
 from ...core.store.item_state import CURABLE, UNANNOTATED
 from ...core.workspace import Workspace
-from ..copies.leak_groups import NO_SPLIT, Flags
-from ..copies.near_copies import Indices
+from ..arrays import Flags, Indices
+from ..copies.leak_groups import NO_SPLIT
 from ..manifest import SPLITS, TRAIN_ONLY
 from .examples import FinalLabels, PackedExample
 from .signatures import Signatures

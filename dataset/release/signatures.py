@@ -18,7 +18,8 @@ from ...core.recipe import Recipe
 from ...core.records import Example, Span, stable_id
 from ...core.workspace import Workspace
 from ..answer_types import ANSWER_TYPES, answer_type
-from ..copies.near_copies import Indices, Sketches, repeat_key, sketch
+from ..arrays import Indices
+from ..copies.near_copies import Sketches, repeat_key, sketch
 from ..copies.quotations import QUOTATION, quotations_of
 from .examples import PackedExample
 from .masking import as_released

@@ -13,8 +13,8 @@ from ...core.errors import SpanmillError
 from ...core.progress import SILENT, Progress
 from ...core.recipe.release import ReleaseSettings
 from ...core.records import stable_id
-from ..copies.leak_groups import LIKENESS, NO_PAIRS, NO_SPLIT, Flags, Precedence, SharedText, Tie, group, link
-from ..copies.near_copies import Indices
+from ..arrays import Flags, Indices
+from ..copies.leak_groups import LIKENESS, NO_PAIRS, NO_SPLIT, Precedence, SharedText, Tie, group, link
 from ..copies.quotations import find_quotations
 from ..manifest import SPLITS
 from .plan import SPLIT_NUMBERS, TRAIN, Plan, split_name
