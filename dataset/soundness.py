@@ -43,9 +43,9 @@ _CLOSERS = {
 
 Place = tuple[int, int]
 """The gaps on both sides of a text, counted from 0."""
-Kind = tuple[Any, ...]
+Features = tuple[Any, ...]
 """What the model sees of a candidate, from coarse to fine. The first two are its opener and its closers."""
-_LEVELS = (2, 5, 8)  # How much of a kind counts at each level of likeness.
+_LEVELS = (2, 5, 8)  # How many features count at each level of likeness.
 
 
 class Finding(BaseModel, frozen=True):
@@ -88,7 +88,7 @@ def _gap(text: str) -> _Gap:
 
 @lru_cache(maxsize=4096)
 def _closers_at(distances: tuple[int, ...]) -> list[tuple[int, tuple[str, ...]]]:
-    """Given how far off the next gap of each closer is, the closers that each of those gaps is the first of."""
+    """Takes the distance to the next gap of each closer, and groups the closers by it."""
     ends: dict[int, tuple[str, ...]] = {}
     for closer, distance in zip(_CLOSERS, distances, strict=True):
         ends[distance] = (*ends.get(distance, ()), closer)
@@ -97,7 +97,7 @@ def _closers_at(distances: tuple[int, ...]) -> list[tuple[int, tuple[str, ...]]]
     return list(ends.items())
 
 
-class _Passage:
+class _CutContext:
     def __init__(self, example: Example) -> None:
         self.text = text = example.context[:MAX_CHARACTERS]
         found = [gap.span() for gap in _GAP.finditer(text)]
@@ -114,7 +114,7 @@ class _Passage:
             if span.start <= self.gaps[first][1] and span.end <= self.gaps[last][1]:
                 self.gold.add((first, last))
 
-    def _candidates(self) -> Iterator[tuple[Place, Kind]]:
+    def _candidates(self) -> Iterator[tuple[Place, Features]]:
         text, gaps = self.text, self.gaps
         edges = ("\n" * (start == 0) + text[start:end] + "\n" * (end == len(text)) for start, end in gaps)
         seen = [_gap(edge if len(edge) <= 8 else edge[:3] + "\n" * ("\n" in edge) + edge[-4:]) for edge in edges]
@@ -141,18 +141,18 @@ class _LayoutModel:
     so that a rare shape is judged by its kind.
     """
 
-    def __init__(self, training: Sequence[_Passage]) -> None:
-        self._seen = Counter(kind for passage in training for kind in passage.candidates.values())
+    def __init__(self, training: Sequence[_CutContext]) -> None:
+        self._seen = Counter(features for passage in training for features in passage.candidates.values())
         self._right = Counter(filter(None, (one.candidates.get(place) for one in training for place in one.gold)))
         for counts in (self._seen, self._right):
-            for kind, count in list(counts.items()):
-                counts.update({kind[:level]: count for level in _LEVELS[:-1]})
-        self._chances: dict[Kind, float] = {}
+            for features, count in list(counts.items()):
+                counts.update({features[:level]: count for level in _LEVELS[:-1]})
+        self._chances: dict[Features, float] = {}
         self._gold_count = sum(passage.gold_count for passage in training)
 
-    def likely(self, passage: _Passage) -> dict[Place, float]:
+    def likely(self, passage: _CutContext) -> dict[Place, float]:
         """The likely candidates with their chances, but for those that a likelier one overlaps."""
-        chances = ((self._chance(kind), place) for place, kind in passage.candidates.items())
+        chances = ((self._chance(features), place) for place, features in passage.candidates.items())
         taken, likely = set[int](), {}
         for chance, place in sorted((entry for entry in chances if entry[0] >= _THRESHOLDS[0]), reverse=True):
             if taken.isdisjoint(range(*place)):
@@ -160,19 +160,19 @@ class _LayoutModel:
                 likely[place] = chance
         return likely
 
-    def _chance(self, kind: Kind) -> float:
-        if (chance := self._chances.get(kind)) is None:
+    def _chance(self, features: Features) -> float:
+        if (chance := self._chances.get(features)) is None:
             chance = 0.0
             for level in _LEVELS:
-                right, seen = self._right.get(kind[:level], 0), self._seen.get(kind[:level], 0)
+                right, seen = self._right.get(features[:level], 0), self._seen.get(features[:level], 0)
                 chance = (right + _PRIOR_WEIGHT * chance) / (seen + _PRIOR_WEIGHT)
-            self._chances[kind] = chance
+            self._chances[features] = chance
         return chance
 
     def best_rule(self) -> tuple[str, str]:
         """The one opener and closer with the best F1, to show people what the model has found."""
         seen, right = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-        for opener, closers in (kind for kind in self._seen if len(kind) == 2):
+        for opener, closers in (features for features in self._seen if len(features) == 2):
             for closer in closers:
                 seen[opener, closer] += self._seen[opener, closers]
                 right[opener, closer] += self._right[opener, closers]
@@ -187,9 +187,9 @@ def layout_finding(train: Iterable[Example], held_out: Iterable[Example]) -> Fin
     model = _LayoutModel(training)
     likely = {passage: model.likely(passage) for passage in training + scored}
 
-    def counts_at(threshold: float, side: list[_Passage]) -> np.ndarray:
+    def counts_at(threshold: float, side: list[_CutContext]) -> np.ndarray:
         predicted = ({place for place, chance in likely[one].items() if chance >= threshold} for one in side)
-        return np.array(list(map(_Passage.counts, side, predicted)))
+        return np.array(list(map(_CutContext.counts, side, predicted)))
 
     best = max(_THRESHOLDS, key=lambda threshold: f1(counts_at(threshold, training).sum(0)))
     counts = pooled(counts_at(best, scored), (passage.text for passage in scored))
@@ -210,8 +210,11 @@ def layout_finding(train: Iterable[Example], held_out: Iterable[Example]) -> Fin
             figures=figures,
         )
     opener, closer = model.best_rule()
-    ruled = ({at for at, kind in one.candidates.items() if kind[0] == opener and closer in kind[1]} for one in scored)
-    by_rule = float(f1(np.sum(list(map(_Passage.counts, scored, ruled)), 0)))
+    ruled = (
+        {at for at, features in one.candidates.items() if features[0] == opener and closer in features[1]}
+        for one in scored
+    )
+    by_rule = float(f1(np.sum(list(map(_CutContext.counts, scored, ruled)), 0)))
     is_by_lines = any("\n" in passage.text for passage in scored)
     joining = "Release with `--join-lines`, which takes the line breaks out, or have" if is_by_lines else "Have"
     return Finding(
@@ -224,11 +227,11 @@ def layout_finding(train: Iterable[Example], held_out: Iterable[Example]) -> Fin
     )
 
 
-def _sample(examples: Iterable[Example]) -> list[_Passage]:
+def _sample(examples: Iterable[Example]) -> list[_CutContext]:
     """A random sample, small enough to take a few seconds however long the contexts are."""
     chance, sample, gaps = random.Random(0), [], 0
     for example in nsmallest(MOST_EXAMPLES, (each for each in examples if each.labelled), lambda _: chance.random()):
-        sample.append(passage := _Passage(example))
+        sample.append(passage := _CutContext(example))
         gaps += len(passage.gaps)
         if gaps >= MOST_GAPS and len(sample) >= 4 * FEWEST_EXAMPLES:
             break

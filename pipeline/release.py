@@ -237,10 +237,10 @@ def corrections(session: Session) -> "pd.DataFrame":
     """A row for each edit: `id`, `made_at`, `reason`, `changed`, the `original` of each such part, and `undone`."""
     import pandas as pd
 
-    from ..dataset.release.corrections import Edit, edits
+    from ..dataset.release.corrections import Correction, stored_corrections
 
     with session.reading(through=None) as workspace:
-        return pd.DataFrame(edits(workspace), columns=list(Edit._fields))
+        return pd.DataFrame(stored_corrections(workspace), columns=list(Correction._fields))
 
 
 def open_release(name: Path | str, *, workspace: Path | str = ".", progress: Progress | None = None) -> Release:

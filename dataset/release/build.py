@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from ... import __version__
@@ -13,32 +12,26 @@ from ...core.funnel import Step
 from ...core.output import to_json, writing
 from ...core.privacy import public
 from ...core.progress import Progress
-from ...core.recipe import Recipe
 from ...core.recipe.release import CardSettings
-from ...core.records import STAND_IN, Example, stable_id
+from ...core.records import STAND_IN, Example
 from ...core.store.annotations import model_names
 from ...core.store.item_state import FAILED, state_table
 from ...core.store.suggestions import model_prompts
 from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..formats.writing import find_format
-from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, SPLITS, read_manifest
+from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
 from ..selection.wording import how_chosen
-from ..soundness import layout_finding
 from .card import card_warnings, write_card
 from .contents import SUPPLEMENT_FORMATS, Contents
-from .examples import FinalLabels, PackedExample
-from .history import Changes, adopt_earlier_labels
-from .masking import as_released
+from .examples import FinalLabels
+from .history import LabelHistory, adopt_earlier_labels
 from .notes import REMEDIES, split_warnings
-from .plan import SPLIT_NUMBERS, Plan
-from .signatures import WORTH_A_WORKER
+from .plan import ReleasePlan
 from .splits import assign_splits
 from .supplements import Supplements
 from .takedown import PagesAt, Takedown
-from .versions import check_version, finish_interrupted, last_text_settings, new_version, text_settings, versions
-
-_LAYOUT_SAMPLE = 1000  # Of each split.
+from .versions import check_version, finish_interrupted, last_text_settings, new_version, versions
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
@@ -88,8 +81,8 @@ def release(
     previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace)
     with new_version(workspace, version, dry_run) as (number, folder):
         plan.store(number)
-        layout = _start_layout_test(plan, executor)
-        changes, contents = Changes(workspace, plan.labels, number), Contents(plan, folder, version)
+        layout = plan.start_layout_test(executor)
+        history, contents = LabelHistory(workspace, plan.labels, number), Contents(plan, folder, version)
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,
@@ -97,12 +90,12 @@ def release(
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "audit": audit(plan.for_audit()),
-            **contents.write(changes, progress),
+            **contents.write(history, progress),
             "layout": layout(),
             **public(_provenance(workspace, funnel(workspace))),
             "card": card.model_dump(mode="json"),
             **plan.for_manifest(),
-            "changes": changes.finish(texts_before, redeal),
+            "changes": history.changes(texts_before, redeal),
             "supplements": Supplements(contents, takedown).write(),
         }
         with writing(folder / MANIFEST_FILE) as file:
@@ -122,13 +115,13 @@ def plan_release(
     *,
     relabel: bool = False,
     redeal: bool = False,
-) -> Plan:
+) -> ReleasePlan:
     """What a release would hold today. It fixes no split. Under the plan's workspace, `join_lines` is true or false."""
     if (recipe := workspace.recipe).release.join_lines == "auto":
         last = last_text_settings(workspace)
         join = last["join_lines"] if last else recipe.annotate.spans_from == "structure"
         workspace = workspace.under(recipe.model_copy(update={"release": recipe.release.changed(join_lines=join)}))
-    plan = Plan(workspace, relabel, redeal, executor, progress)
+    plan = ReleasePlan(workspace, relabel, redeal, executor, progress)
     plan.drop_unfit_labels()
     plan.take_down(takedown)
     plan.drop_repeats()
@@ -151,38 +144,6 @@ def _card_settings(workspace: Workspace) -> CardSettings:
             f"exclude = {to_json(stand_ins)} under [agreement] in spanmill.toml."
         )
     return card.model_copy(update={"model_labelled": bool(stand_ins)})
-
-
-def _start_layout_test(plan: Plan, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
-    """Gives a function that waits for the finding. A sample that was tested last time is not tested again."""
-
-    def sample(split: str) -> list[PackedExample]:
-        ids = plan.ids_of(plan.remains & (plan.splits == SPLIT_NUMBERS[split]))
-        return list(plan.labels.released(split, among=ids[:: len(ids) // _LAYOUT_SAMPLE + 1])) if ids else []
-
-    workspace, (train, valid, test) = plan.workspace, map(sample, SPLITS)
-    train, held_out = (train, valid + test) if valid or test else (train[::2], train[1::2])
-    texts = (text for packed in train + held_out for text in (packed.context, packed.label.spans))
-    key = [__version__, stable_id(str(text_settings(workspace)), str(len(train)), *texts)]
-    if (known := workspace.fact("release.layout")) and known[:2] == key:
-        return lambda: known[2]
-    altered = {packed.id for packed in train + held_out}.intersection(plan.ids_of(plan.traits["is_altered"]))
-    job = partial(_test_layout, workspace.recipe, altered, train, held_out)
-    result = executor.submit(job).result if executor and plan.count >= WORTH_A_WORKER else job
-
-    def finding() -> dict[str, Any] | None:
-        workspace.set_fact("release.layout", [*key, found := result()])
-        return found
-
-    return finding
-
-
-def _test_layout(recipe: Recipe, altered: set[str], *sides: list[PackedExample]) -> dict[str, Any] | None:
-    def published(packed: PackedExample) -> Example:
-        return as_released(packed.unpack(), recipe) if packed.id in altered else packed.unpack()
-
-    found = layout_finding(*(map(published, side) for side in sides))
-    return found and found.model_dump(mode="json")
 
 
 def _provenance(workspace: Workspace, funnel: Sequence[Step]) -> dict[str, Any]:
@@ -213,10 +174,10 @@ def obstacles(workspace: Workspace) -> Counter[str]:
     """The items that a release does not take, counted by their state."""
     query = f"SELECT state, count(*) FROM {state_table(workspace)} WHERE work IS NOT NULL GROUP BY 1"
     taken = Counter(packed.state for packed in FinalLabels(workspace).taken())
-    return Counter(dict((Counter(dict(workspace.db.execute(query))) - taken).most_common()))
+    return Counter(dict(workspace.db.execute(query))) - taken
 
 
-def _nothing_to_release(plan: Plan) -> str:
+def _nothing_to_release(plan: ReleasePlan) -> str:
     reasons = (obstacles(plan.workspace) + Counter(reason for reason, _ in plan.left_out.values())).most_common()
     see_status = "`build-dataset status` shows where every record stands."
     if not reasons:

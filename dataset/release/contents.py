@@ -17,9 +17,9 @@ from ..formats.writing import write_lines
 from ..manifest import CORRECTIONS_FILE, ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER, checksum
 from .corrections import published_corrections
 from .examples import PackedExample
-from .history import Changes
+from .history import LabelHistory
 from .masking import UNNAMED_SOURCE, as_released, site_root
-from .plan import Plan
+from .plan import ReleasePlan
 from .signatures import TYPES
 from .statistics import Statistics
 
@@ -30,7 +30,7 @@ SUPPLEMENT_FORMATS = ("beir",)
 class Contents:
     """For a plan that has been stored."""
 
-    def __init__(self, plan: Plan, folder: Path, version: str) -> None:
+    def __init__(self, plan: ReleasePlan, folder: Path, version: str) -> None:
         self.workspace, self.folder, self.sizes = plan.workspace, folder, plan.sizes()
         self.statistics = {split: Statistics() for split in self.sizes}
         self.files: dict[str, dict[str, Any]] = {}
@@ -41,13 +41,13 @@ class Contents:
         self._places = Counter[tuple[str | None, str | None, str | None]]()
         self._privacy: dict[str, Any] = {"masked": self._recipe.privacy.mask, "examples_masked": 0, "spans_hit": []}
 
-    def write(self, changes: Changes, progress: Progress) -> dict[str, Any]:
+    def write(self, history: LabelHistory, progress: Progress) -> dict[str, Any]:
         """Gives the manifest's keys that describe the files."""
         losses = defaultdict[str, Counter[str]](Counter)
         for format in self._formats():
             for split, size in self.sizes.items():
                 name = ("" if format == OWN_FORMAT else f"{format}/") + split + FORMATS[format].suffix
-                examples = self._counted(split, changes) if format == OWN_FORMAT else self.examples(split)
+                examples = self._counted(split, history) if format == OWN_FORMAT else self.examples(split)
                 tracked = progress.track(f"Writing {name}", examples, size)
                 losses[format].update(write_examples(tracked, self.folder / name, format, self._version))
                 self.add_file(name, split, format)
@@ -98,8 +98,8 @@ class Contents:
         further = dict.fromkeys([*map(str.lower, self._recipe.release.formats), *["parquet"] * has_meta])
         yield from (format for format in further if format not in (OWN_FORMAT, *SUPPLEMENT_FORMATS))
 
-    def _counted(self, split: str, changes: Changes) -> Iterator[Example]:
-        for packed in changes.remembered(split):
+    def _counted(self, split: str, history: LabelHistory) -> Iterator[Example]:
+        for packed in history.remembered(split):
             stored = packed.unpack(self._types[packed.id])
             example = self._published(stored, split)
             self.statistics[split].add(example)
@@ -107,8 +107,8 @@ class Contents:
             if packed.is_imported:
                 self._imported[example.origin] += 1
             if example is not stored and _stars(example) != _stars(stored):
-                inked = ([span for span in each.spans if not span.text.isspace()] for each in (example, stored))
-                hit = [span for span, was in zip(*inked, strict=True) if span.text.count("*") != was.text.count("*")]
+                visible = ([span for span in each.spans if not span.text.isspace()] for each in (example, stored))
+                hit = [span for span, was in zip(*visible, strict=True) if span.text.count("*") != was.text.count("*")]
                 self._privacy["spans_hit"] += [{"id": example.id, "start": span.start, "end": span.end} for span in hit]
                 self._privacy["examples_masked"] += 1
             yield example

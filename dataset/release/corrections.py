@@ -35,7 +35,7 @@ _OFFSETS = re.compile(r"\[ ?\d{1,9}, ?\d{1,9} ?\]")
 _Entries = Iterable[tuple[str, Any] | SetAside]
 
 
-class Edit(NamedTuple):
+class Correction(NamedTuple):
     id: str
     made_at: str
     reason: str
@@ -53,11 +53,11 @@ class Corrected:
     set_aside: list[SetAside] = field(default_factory=list)
 
 
-def edits(workspace: Workspace) -> Iterator[Edit]:
+def stored_corrections(workspace: Workspace) -> Iterator[Correction]:
     """The oldest first."""
     for row in workspace.rows("SELECT item, made_at, reason, original, undone FROM corrections ORDER BY number"):
         original = json.loads(row.original)
-        yield Edit(row.item, row.made_at, row.reason, list(original), original, bool(row.undone))
+        yield Correction(row.item, row.made_at, row.reason, list(original), original, bool(row.undone))
 
 
 def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
@@ -78,7 +78,7 @@ def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
 
 
 class Corrector:
-    """It writes in the caller's transaction."""
+    """Checks edits and stores them as corrections, in the caller's transaction."""
 
     def __init__(self, workspace: Workspace) -> None:
         # An example with no answer can be corrected, whichever variant is released.
@@ -256,7 +256,7 @@ def published_corrections(workspace: Workspace) -> Iterator[dict[str, Any]]:
     for id, _, message in repaired_labels(workspace):
         if outcome(id) == "released":
             yield line(id, ["offsets"], message)
-    for edit in edits(workspace):
+    for edit in stored_corrections(workspace):
         if not edit.undone and outcome(edit.id) == ("dropped" if "removed" in edit.changed else "released"):
             yield line(edit.id, ["removed"] if "removed" in edit.changed else edit.changed, edit.reason)
     left_out = """SELECT id, reason FROM items LEFT JOIN outcomes ON item = id

@@ -26,8 +26,8 @@ from .notes import CAUSES, left_out_because
 if TYPE_CHECKING:
     import pandas as pd
 
-Kind = Literal["added", "removed", "relabelled", "text_changed", "moved"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+ChangeKind = Literal["added", "removed", "relabelled", "text_changed", "moved"]
+KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
 
 _AROUND = 20  # Characters that are shown on each side of a change in a context.
 _LONGEST_EXCERPT = 300
@@ -36,7 +36,7 @@ _LONGEST_EXCERPT = 300
 class Change(NamedTuple):
     """An example that differs in several ways has a change for each."""
 
-    kind: Kind
+    kind: ChangeKind
     id: str
     question: str
     split: str
@@ -72,7 +72,7 @@ class Difference:
     """By id and change, those that the new release gives."""
 
     @property
-    def by_kind(self) -> dict[Kind, list[Change]]:
+    def by_kind(self) -> dict[ChangeKind, list[Change]]:
         return {kind: [change for change in self.changes if change.kind == kind] for kind in KINDS}
 
     def table(self) -> "pd.DataFrame":
@@ -135,7 +135,7 @@ def _shown(spans: list[Span]) -> str:
     return "; ".join(f"{span.start}-{span.end} {to_json(span.text)}" for span in spans)
 
 
-class _Seen(NamedTuple):
+class _Digest(NamedTuple):
     """An example without its context, which is most of its size."""
 
     id: str
@@ -154,7 +154,7 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
     files = [path for path in (old, new) if not path.is_dir()]
     only = split_named(files[0].name) if len(files) == 1 else None
 
-    def read(path: Path, set_aside: list[SetAside]) -> Iterator[tuple[_Seen, Example]]:
+    def read(path: Path, set_aside: list[SetAside]) -> Iterator[tuple[_Digest, Example]]:
         for name, parts in find_splits([path], encoding).items():
             split = "all" if files and not only else split_named(name) or name
             for entry in progress.track(f"Reading {name}", (entry for file in parts for entry in read_records(file))):
@@ -164,12 +164,12 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
                 else:
                     example, spans = entry.example, entry.written
                 if example:
-                    yield _Seen(public_id(example.id), split, example.question, hash(example.context), spans), example
+                    yield _Digest(public_id(example.id), split, example.question, hash(example.context), spans), example
 
-    earlier, rewritten = defaultdict[str, list[_Seen]](list), dict[tuple[str, int], str]()
-    for seen, _ in read(old, difference.set_aside):
-        earlier[seen.id].append(seen)
-    pairs: list[tuple[_Seen | None, _Seen]] = []
+    earlier, rewritten = defaultdict[str, list[_Digest]](list), dict[tuple[str, int], str]()
+    for digest, _ in read(old, difference.set_aside):
+        earlier[digest.id].append(digest)
+    pairs: list[tuple[_Digest | None, _Digest]] = []
     for now, example in read(new, difference.set_aside):
         before = earlier[now.id].pop(0) if earlier.get(now.id) else None
         if before or only in (None, now.split):
@@ -185,13 +185,13 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
     # Old contexts were not kept in memory, so the few that changed are read again.
     contexts = {
         key: (example.context, rewritten[key])
-        for seen, example in (read(old, []) if rewritten else ())
-        if (key := (seen.id, seen.context_hash)) in rewritten
+        for digest, example in (read(old, []) if rewritten else ())
+        if (key := (digest.id, digest.context_hash)) in rewritten
     }
     difference.changes += (change for before, now in pairs for change in _changes(before, now, contexts))
-    for seen in (seen for unmatched in earlier.values() for seen in unmatched if only in (None, seen.split)):
-        difference.old[seen.split] += 1
-        difference.changes.append(Change("removed", seen.id, seen.question, seen.split))
+    for digest in (digest for unmatched in earlier.values() for digest in unmatched if only in (None, digest.split)):
+        difference.old[digest.split] += 1
+        difference.changes.append(Change("removed", digest.id, digest.question, digest.split))
     return difference
 
 
@@ -204,7 +204,9 @@ def _texts_of(record: SetAside) -> Example | None:
     return None
 
 
-def _changes(before: _Seen | None, now: _Seen, contexts: dict[tuple[str, int], tuple[str, str]]) -> Iterator[Change]:
+def _changes(
+    before: _Digest | None, now: _Digest, contexts: dict[tuple[str, int], tuple[str, str]]
+) -> Iterator[Change]:
     names = (now.id, now.question, now.split)
     if before is None:
         yield Change("added", *names)

@@ -34,8 +34,8 @@ _EVIDENCE = """
 _ADOPT = "INSERT OR IGNORE INTO released_labels (item, spans, confidences, method, votes, release) VALUES (?,?,?,?,?,?)"
 
 
-class Changes:
-    """It remembers the label of each example that is written, and lists how they differ from the last release's."""
+class LabelHistory:
+    """Stores the label of each example that is written, and lists how they differ from the last release's."""
 
     def __init__(self, workspace: Workspace, labels: FinalLabels, number: int) -> None:
         self._workspace, self._db, self._labels, self._number = workspace, workspace.db, labels, number
@@ -65,7 +65,7 @@ class Changes:
             self._text_corrected += [self._named(id)] * was_released
         return id, self._labels.excluded, self._number, label.spans, label.confidences, label.method, correction
 
-    def finish(self, text_settings_before: dict[str, bool] | None, redeal: bool) -> dict[str, Any] | None:
+    def changes(self, text_settings_before: dict[str, bool] | None, redeal: bool) -> dict[str, Any] | None:
         """The manifest's `changes`, once every example is remembered. A first release has none."""
         workspace, db, before = self._workspace, self._db, self._before
         if before is None:

@@ -49,7 +49,7 @@ def publish(
         raise SpanmillError(
             f"{folder} does not verify, so nothing was uploaded. `build-dataset verify {folder}` lists its faults."
         )
-    obstacle = report.masks_less or next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)
+    obstacle = report.unmasked_warning or next(conflicts(shown_licence(folder, manifest), manifest["sources"]), None)
     if obstacle and not private:
         raise SpanmillError(f"Nothing was uploaded. {obstacle} Without --public, it is uploaded for you alone.")
     names = [name for name in (*manifest["files"], *_BESIDE_THE_DATA) if (folder / name).is_file()]

@@ -2,35 +2,42 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ... import __version__
 from ...core.privacy import public_id
 from ...core.progress import Progress
-from ...core.records import Example
+from ...core.recipe import Recipe
+from ...core.records import Example, stable_id
 from ...core.store.item_state import CURABLE, UNANNOTATED
 from ...core.workspace import Workspace
 from ..arrays import Flags, Indices
 from ..copies.leak_groups import NO_SPLIT
 from ..manifest import SPLITS, TRAIN_ONLY
+from ..soundness import layout_finding
 from .examples import FinalLabels, PackedExample
-from .signatures import Signatures
+from .masking import as_released
+from .signatures import WORTH_A_WORKER, Signatures
 from .takedown import Takedown
+from .versions import text_settings
 
 SPLIT_NUMBERS = {split: number for number, split in enumerate(SPLITS)}
 TRAIN = SPLIT_NUMBERS["train"]
 
+_LAYOUT_SAMPLE = 1000  # Of each split.
 _BEST_ORIGIN_FIRST = ("adjudicator", "reviewer", "annotators", "checked", "dataset", "structure", "rescued", "model")
 _LABEL = np.dtype([("kappa", "<f8"), ("origin", "u1"), ("released", "i1"), ("published", "i1"), ("is_dropped", "?")])
 _PACK_LABEL = struct.Struct("<dBbb?").pack
 
 
-class Plan:
+class ReleasePlan:
     """Each example is its id and one row of a few arrays, so that a million fit in memory.
 
     The first `count` rows have their final spans. The others were released once, and only their texts count. With
@@ -70,7 +77,7 @@ class Plan:
         self.remains = np.arange(len(self.ids)) < self.count
 
     def _read(self, stored: dict[str, int], executor: Executor | None, progress: Progress) -> NDArray[Any]:
-        """One pass signs the examples and notes their labels. It takes each out of `stored`, which leaves the gone."""
+        """One pass over the examples, which also updates their signatures. Those left in `stored` are gone."""
         rows, most = bytearray(), self.labels.most_taken()
 
         def noted(examples: Iterator[PackedExample]) -> Iterator[PackedExample]:
@@ -189,6 +196,29 @@ class Plan:
         outcomes = ((id, *self.left_out.get(id, (None, None)), self._taken_as.get(id)) for id in self.ids[: self.count])
         db.executemany("INSERT INTO outcomes (item, reason, detail, taken_as) VALUES (?, ?, ?, ?)", outcomes)
 
+    def start_layout_test(self, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
+        """Gives a function that waits for the finding. A sample that was tested last time is not tested again."""
+
+        def sample(split: str) -> list[PackedExample]:
+            ids = self.ids_of(self.remains & (self.splits == SPLIT_NUMBERS[split]))
+            return list(self.labels.released(split, among=ids[:: len(ids) // _LAYOUT_SAMPLE + 1])) if ids else []
+
+        workspace, (train, valid, test) = self.workspace, map(sample, SPLITS)
+        train, held_out = (train, valid + test) if valid or test else (train[::2], train[1::2])
+        texts = (text for packed in train + held_out for text in (packed.context, packed.label.spans))
+        key = [__version__, stable_id(str(text_settings(workspace)), str(len(train)), *texts)]
+        if (known := workspace.fact("release.layout")) and known[:2] == key:
+            return lambda: known[2]
+        altered = {packed.id for packed in train + held_out}.intersection(self.ids_of(self.traits["is_altered"]))
+        job = partial(_test_layout, workspace.recipe, altered, train, held_out)
+        result = executor.submit(job).result if executor and self.count >= WORTH_A_WORKER else job
+
+        def finding() -> dict[str, Any] | None:
+            workspace.set_fact("release.layout", [*key, found := result()])
+            return found
+
+        return finding
+
     def for_manifest(self) -> dict[str, Any]:
         """The keys that say what kept the splits apart, and where they are not."""
 
@@ -213,6 +243,14 @@ class Plan:
             "published": published if any(published.values()) else None,
             "taken_down": self._taken_down,
         }
+
+
+def _test_layout(recipe: Recipe, altered: set[str], *sides: list[PackedExample]) -> dict[str, Any] | None:
+    def published(packed: PackedExample) -> Example:
+        return as_released(packed.unpack(), recipe) if packed.id in altered else packed.unpack()
+
+    found = layout_finding(*(map(published, side) for side in sides))
+    return found and found.model_dump(mode="json")
 
 
 def split_name(split: int) -> str | None:

@@ -1,4 +1,4 @@
-"""What planning needs to know of an example's texts: masked, sketched and hashed once, and kept until they change."""
+"""An example's signature: the hashes and sketches that planning compares, cached until its texts or spans change."""
 
 import hashlib
 import zlib

@@ -17,7 +17,7 @@ from ..arrays import Flags, Indices
 from ..copies.leak_groups import LIKENESS, NO_PAIRS, NO_SPLIT, Precedence, SharedText, Tie, group, link
 from ..copies.quotations import find_quotations
 from ..manifest import SPLITS
-from .plan import SPLIT_NUMBERS, TRAIN, Plan, split_name
+from .plan import SPLIT_NUMBERS, TRAIN, ReleasePlan, split_name
 
 _ALL = "all"
 _RULES = "Examples that share a question, a passage, an answer's sentence or a document stay together."
@@ -28,7 +28,7 @@ _REGROUP = (
 _REMEDY = "Add more, ask for less with --valid and --test, or put them all in train with `--valid 0 --test 0`."
 
 
-def assign_splits(plan: Plan, progress: Progress) -> None:
+def assign_splits(plan: ReleasePlan, progress: Progress) -> None:
     """Set the plan's splits, and leave out the examples that would leak.
 
     Where nothing has changed since a release that found no leak, no texts are compared.
@@ -48,7 +48,7 @@ def assign_splits(plan: Plan, progress: Progress) -> None:
 
 
 class _Assignment:
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(self, plan: ReleasePlan, progress: Progress) -> None:
         self._plan, self._progress, self._settings = plan, progress, plan.workspace.recipe.release
         self._ties: dict[str, Tie] = {}
         self._shared: SharedText | None = None

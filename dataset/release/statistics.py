@@ -10,7 +10,7 @@ from typing import Any
 from ...core.files import InputFile
 from ...core.records import Example
 from ...core.text import language
-from ..answer_types import classify
+from ..answer_types import answer_type
 from ..formats import read_examples
 from ..formats.own import OPTIONAL
 from ..manifest import SPLITS
@@ -66,8 +66,9 @@ class Statistics:
     origins: Counter[str] = field(default_factory=Counter)
     trust: Counter[str] = field(default_factory=Counter)
     """For each origin, the sum of its examples' trust, in thousandths."""
+    with_trust: Counter[str] = field(default_factory=Counter)
     with_field: Counter[str] = field(default_factory=Counter)
-    """The examples that have an `author` or an optional field, and for each origin those that have a trust."""
+    """The examples that have an `author` or an optional field."""
     question_makers: Counter[str] = field(default_factory=Counter)
     """The examples whose question a model wrote, by `question_origin`."""
     languages: Counter[str] = field(default_factory=Counter)
@@ -88,18 +89,17 @@ class Statistics:
         }
 
     def mean_trust(self, origin: str) -> float | None:
-        return self.trust[origin] / 1000 / self.with_field[origin] if self.with_field[origin] else None
+        return self.trust[origin] / 1000 / self.with_trust[origin] if self.with_trust[origin] else None
 
     def add(self, example: Example) -> None:
         question, context, origin = example.question, example.context, example.origin
-        texts = [span.text for span in example.spans]
         seen = self.examples
         stride = 1 if seen < 10 * _LANGUAGE_STRIDE else _LANGUAGE_STRIDE
         if seen % stride == 0:
             self.languages[language(context)] += stride
         self.questions.add(hash(question))
         self.contexts.add(hash(context))
-        self.span_counts[len(texts)] += 1
+        self.span_counts[len(example.spans)] += 1
         self.question_lengths[len(question)] += 1
         self.context_lengths[len(context)] += 1
         for span in example.spans:
@@ -114,12 +114,12 @@ class Statistics:
             self.with_field["author"] += 1
         if example.trust is not None:
             self.trust[origin] += round(1000 * example.trust)
-            self.with_field[origin] += 1
+            self.with_trust[origin] += 1
         if example.subject:
             self.subjects[example.subject] += 1
         if example.question_origin and example.question_origin.startswith("model"):
             self.question_makers[example.question_origin] += 1
-        if kind := classify(question, texts, example.answer_type):
+        if kind := answer_type(example):
             self.answer_types[kind] += 1
 
     @classmethod

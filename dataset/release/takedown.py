@@ -37,7 +37,7 @@ _NUMBERED = re.compile(
         | (?:r/[^/]+/)?comments/(?P<third>[a-z\d]{5,})(?![^/]) )""",
     re.VERBOSE,
 )
-_SAYS_NOTHING_OF_THE_PAGE = re.compile(r"utm_\w+|fr|from|spm|fbclid|gclid|sid|\w*sess\w*|page|pn|rn|start|sort|ref")
+_TRACKING_OR_PAGING = re.compile(r"utm_\w+|fr|from|spm|fbclid|gclid|sid|\w*sess\w*|page|pn|rn|start|sort|ref")
 
 _BY_ID = """
     WITH listed AS (SELECT value FROM json_each(?))
@@ -52,7 +52,7 @@ _NAMES = "SELECT id FROM items UNION ALL SELECT DISTINCT document FROM items WHE
 _ITEM_URLS = "SELECT id, url FROM items WHERE url IS NOT NULL UNION ALL SELECT item, url FROM item_urls"
 
 
-class _Address(NamedTuple):
+class _CanonicalUrl(NamedTuple):
     """A URL without what varies when people copy it."""
 
     whole: str
@@ -60,7 +60,7 @@ class _Address(NamedTuple):
     query: dict[str, str]
 
     @classmethod
-    def of(cls, url: str) -> "_Address":
+    def of(cls, url: str) -> "_CanonicalUrl":
         url = _ARCHIVED.sub("", url)
         url = public_url(url if "://" in url else f"http://{url.lstrip('/')}") or url
         path, mark, query = url.partition("#")[0].casefold().partition("?")
@@ -72,8 +72,8 @@ class _Address(NamedTuple):
         found = _NUMBERED.match(path)
         page = f"{found['site']}/#{found[found.lastindex or 0]}" if found else _PATH_ENDING.sub("", path)
         pairs = parse_qsl(query, keep_blank_values=True)
-        telling = {key: value for key, value in pairs if not _SAYS_NOTHING_OF_THE_PAGE.fullmatch(key)}
-        return cls(path + mark + unquote(query), page, telling)
+        significant = {key: value for key, value in pairs if not _TRACKING_OR_PAGING.fullmatch(key)}
+        return cls(path + mark + unquote(query), page, significant)
 
     @property
     def site(self) -> str:
@@ -81,7 +81,7 @@ class _Address(NamedTuple):
         host = self.page.partition("/")[0]
         return found[0] if (found := _DOMAIN.search(host)) else host
 
-    def has_query_of(self, other: "_Address") -> bool:
+    def has_query_of(self, other: "_CanonicalUrl") -> bool:
         """A query tells pages apart only if both URLs have one: often it just says where a visitor came from."""
         shared = self.query.keys() & other.query.keys()
         return (
@@ -95,14 +95,14 @@ class Takedown:
     def __init__(self, workspace: Workspace, pages_at: PagesAt = lambda _: ()) -> None:
         self._workspace, self._pages_at = workspace, pages_at
         self._is_optional = {entry.lstrip("? "): entry.startswith("?") for entry in _read_entries(workspace)}
-        self._pages = defaultdict[str, list[tuple[_Address, str]]](list)
+        self._pages = defaultdict[str, list[tuple[_CanonicalUrl, str]]](list)
         self._prefixes: dict[str, str] = {}
         self._sites: set[str] = set()
         for entry in self._is_optional:
             if entry.endswith("*") and not entry.endswith("***"):  # Those are what masking left of a published URL.
-                self._prefixes[entry] = _Address.of(entry[:-1]).whole
+                self._prefixes[entry] = _CanonicalUrl.of(entry[:-1]).whole
             elif "/" in entry:
-                address = _Address.of(entry)
+                address = _CanonicalUrl.of(entry)
                 self._pages[address.page].append((address, entry))
 
     @cached_property
@@ -120,7 +120,7 @@ class Takedown:
         """An entry that matches nothing may be a slip that leaves a text in, unless nothing here is from its site."""
         for entry in sorted(self._is_optional.keys() - {entry for entry, _ in self.texts}):
             is_url = entry in self._prefixes or "/" in entry
-            if not self._is_optional[entry] and (not is_url or _Address.of(entry.rstrip("*")).site in self._sites):
+            if not self._is_optional[entry] and (not is_url or _CanonicalUrl.of(entry.rstrip("*")).site in self._sites):
                 raise SpanmillError(
                     f"The takedown list's entry {entry!r} matches nothing in this workspace, so what it means might "
                     "be released. Find the example with `build-dataset explain`, and list its id. To keep the entry "
@@ -170,7 +170,7 @@ class Takedown:
 
     def _entries_for(self, url: str) -> Iterator[str]:
         """Those that name the URL as it is stored, or as a release shows it."""
-        for address in map(_Address.of, {url, public(public_url(url) or url)}):
+        for address in map(_CanonicalUrl.of, {url, public(public_url(url) or url)}):
             self._sites.add(address.site)
             yield from (entry for listed, entry in self._pages.get(address.page, ()) if address.has_query_of(listed))
             yield from (entry for entry, prefix in self._prefixes.items() if f"{address.whole}/".startswith(prefix))

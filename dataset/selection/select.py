@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ...core.executor import ordered_map, weighed_batches
 from ...core.progress import SILENT, Progress
 from ...core.store.answers import StoredAnswer, find_answer, newest_answer, stored_answers, worked_on
 from ...core.store.decisions import item_of, store_decisions, store_structure_labels, undecided_count
 from ...core.store.lookup import answer_count
 from ...core.workspace import Workspace
-from ..jobs import StoredRow, in_jobs
 from .choosing import Decisions, Numbers, PassedAnswers, Shortlist
 from .filters import Findings, filters
 from .own_functions import own_names, own_points, own_results, run_own_functions
@@ -22,6 +23,12 @@ from .score.corpus import Corpus, current_corpus, store_corpus
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
 """For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
 
+StoredRow = tuple[Any, ...]
+
+_CHARACTERS_PER_JOB = 2_500_000
+_ROW_WEIGHT = 100  # What a row costs beside its text, in characters.
+# The one process that reads and writes the database cannot feed more workers, and each would load its own jieba.
+_JOBS_AHEAD = 4
 _JUDGED_AT_ONCE = 200
 _STORED_FIELDS = len(StoredAnswer._fields)
 
@@ -99,7 +106,9 @@ def _filter_all(
         results_of = own_results(workspace, settings)
         rows = ((*row, results_of(row[0])) for row in rows)
     decisions, passed, total = Decisions(), PassedAnswers(), answer_count(workspace)
-    for decided, more in in_jobs(executor, job, rows, StoredAnswer._fields.index("text")):
+    text = StoredAnswer._fields.index("text")
+    batches = weighed_batches(rows, lambda row: len(row[text]) + _ROW_WEIGHT, _CHARACTERS_PER_JOB)
+    for decided, more in ordered_map(executor, job, batches, _JOBS_AHEAD):
         decisions.extend(decided)
         passed.extend(more)
         progress.update("Filtering answers", len(decisions.answers), total)

@@ -7,7 +7,6 @@ from spanmill.core.records import AnnotatedItem, Annotation, Answer, Item, Span,
 from spanmill.core.store.items import add_review, find_item
 from spanmill.core.store.threads import add_threads
 from spanmill.core.workspace import Workspace
-from spanmill.dataset import jobs
 from spanmill.dataset.selection import select as selecting
 from spanmill.dataset.selection.filters import KeywordTest
 from spanmill.dataset.selection.record import is_current
@@ -179,7 +178,7 @@ def test_order_batches_and_workers_change_nothing(tmp_path, monkeypatch):
         take(first, threads)
         select(first)
         expected = first.db.execute(items).fetchall()
-    monkeypatch.setattr(jobs, "_CHARACTERS_PER_JOB", 1000)
+    monkeypatch.setattr("spanmill.dataset.selection.select._CHARACTERS_PER_JOB", 1000)
     with Workspace.create(tmp_path / "b", Recipe.preset()) as second, open_executor(workers=2) as executor:
         for part in (threads[:29:-1], threads[29::-1]):
             take(second, part)

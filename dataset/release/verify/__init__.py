@@ -22,14 +22,14 @@ from ..statistics import Statistics
 from .card import Recount, check_card
 from .files import check_formats, checked_examples
 from .leaks import Leaks
-from .promises import Promises, check_further_files
 from .report import Check, Fault, Report
+from .settings import SettingsCheck, check_further_files
 
 __all__ = ["Fault", "Report", "verify"]
 
-_OF_OFFSETS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
+_OFFSET_FAULTS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
 _PARTS = ("question", "context")
-_OF_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
+_SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
 
 
 def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str | None = None) -> Report:
@@ -68,7 +68,7 @@ def _has_our_card(folder: Path) -> bool:
 
 
 def _check_of(reason: str) -> Check:
-    return "offsets" if reason in _OF_OFFSETS else "schema"
+    return "offsets" if reason in _OFFSET_FAULTS else "schema"
 
 
 def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
@@ -112,7 +112,7 @@ def _verify_release(folder: Path, progress: Progress) -> Report:
         _check_counts(facts, report)
         _check_funnel(manifest, report)
         check_card(folder, facts, recount, report)
-    except _OF_WRONG_SHAPE as error:
+    except _SHAPE_ERRORS as error:
         message = f"a value is missing or of the wrong type ({error!r:.80}), so checking stopped; restore the file"
         report.add("manifest", "damaged_manifest", MANIFEST_FILE, message)
     return report
@@ -142,20 +142,20 @@ def _check_splits(
     for part in set(_PARTS).difference(grouped):
         report.notes.append(f"The release lets splits share a {part}. To list those that do, verify its split files.")
     grouped += ["document"] if manifest["settings"]["release"].get("by_document") else []
-    leaks, promises = Leaks(grouped, ids_span_splits=True), Promises(manifest, report)
+    leaks, settings = Leaks(grouped, ids_span_splits=True), SettingsCheck(manifest, report)
     splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
     for split, statistics in splits.items():
         examples = checked_examples(InputFile(folder / f"{split}.json"), manifest, report)
         for example in progress.track(f"Checking {split}", examples, manifest["splits"][split]["examples"]):
             leaks.add(split, example)
-            promises.add(split, example)
+            settings.add(split, example)
             recount.add(split, example)
             statistics.add(example)
         report.examples[split] = statistics.examples
-    promises.finish()
+    settings.finish()
     # A publisher's own leaks are kept on purpose, but only those that the manifest lists.
     declared = {fault["id"] for fault in (manifest.get("published") or {}).get("faults", ())}
-    declared &= promises.in_published_split
+    declared &= settings.in_published_split
     found = list(leaks.faults())
     report.faults += (fault for id, fault in found if id not in declared or fault.kind == "same_id")
     if kept := {id for id, _ in found} & declared:

@@ -23,26 +23,26 @@ from .report import Report
 
 _Filled = Annotated[str, Field(pattern=r"\S")]
 _Share = Annotated[float, Field(ge=0, le=1.000001)]
-_OF_EACH_SPAN = ("confidences", "parts", "labels")
-_OF_WRONG_SHAPE = (BadRecord, LookupError, TypeError, AttributeError, ValueError)
+_PER_SPAN_KEYS = ("confidences", "parts", "labels")
+_SHAPE_ERRORS = (BadRecord, LookupError, TypeError, AttributeError, ValueError)
 _FOREIGN = ("clean", "multispanqa", "squad")
-_Difference = tuple[str, str]
+_Mismatch = tuple[str, str]
 """A place in the file, and what is wrong there."""
 
 
-class _Span(BaseModel, strict=True, extra="forbid"):
+class _StrictSpan(BaseModel, strict=True, extra="forbid"):
     start: int
     end: int
     text: str
 
 
-class _Record(BaseModel, strict=True, extra="forbid"):
+class _StrictExample(BaseModel, strict=True, extra="forbid"):
     """A key with a default stands only in the examples that have a value for it."""
 
     id: str
     question: _Filled
     context: _Filled
-    spans: list[_Span]
+    spans: list[_StrictSpan]
     origin: Origin
     kappa: Annotated[float, Field(ge=-1.000001, le=1.000001)] | None
     trust: _Share | None
@@ -86,19 +86,19 @@ def checked_examples(file: InputFile, manifest: dict[str, Any], report: Report) 
 
 def _checked(record: dict[str, Any], place: str, report: Report) -> Example | None:
     try:
-        _Record.model_validate(record)
+        _StrictExample.model_validate(record)
     except ValidationError as error:
         keys = ", ".join(dict.fromkeys(".".join(map(str, fault["loc"])) for fault in error.errors()))
         kind = "missing_field" if None in map(record.get, ("question", "context", "spans")) else "wrong_field"
         report.add("schema", kind, place, f"missing, unknown or of the wrong type: {keys:.80}")
         return None
     context, written = record["context"], record.pop("spans")
-    for key in _OF_EACH_SPAN:
+    for key in _PER_SPAN_KEYS:
         if record.get(key) and len(record[key]) != len(written):
             report.add("schema", f"wrong_{key}", place, f"'{key}' does not have one value for each span")
             del record[key]
     spans = []
-    for span, *carried in zip_longest(written, *(record.pop(key, ()) for key in _OF_EACH_SPAN)):
+    for span, *carried in zip_longest(written, *(record.pop(key, ()) for key in _PER_SPAN_KEYS)):
         start, end, text = span["start"], span["end"], span["text"]
         if start == end:
             report.add("offsets", "empty_span", place, f"span {start}-{end} is empty; remove it")
@@ -131,21 +131,21 @@ def check_formats(folder: Path, files: dict[str, Any], is_old: bool, report: Rep
         examples, file = progress.track(f"Checking {name}", examples), InputFile(folder / name)
         is_original = name.startswith(f"{ORIGINAL_FOLDER}/")
         # The original layout has no types of ours. Before manifest format 3, other layouts held no origin.
-        unheld = ("answer_type",) if is_original else ("origin",) if is_old and format in _FOREIGN else ()
+        ignored = ("answer_type",) if is_original else ("origin",) if is_old and format in _FOREIGN else ()
         try:
             if format == VOTES_FOLDER:
-                differences = _votes(file, examples)
+                mismatches = _votes(file, examples)
             else:
-                differences = _copies(file, format, examples, is_original, unheld)
-            for place, message in differences:
+                mismatches = _copies(file, format, examples, is_original, ignored)
+            for place, message in mismatches:
                 report.add("formats", "other_content", f"{name}, {place}", f"{message}; copy the release again")
         except BadFile as error:
             report.add("formats", "unreadable_file", "", str(error))
 
 
 def _copies(
-    file: InputFile, format: str, examples: Iterator[Example], is_original: bool, unheld: tuple[str, ...]
-) -> Iterator[_Difference]:
+    file: InputFile, format: str, examples: Iterator[Example], is_original: bool, ignored: tuple[str, ...]
+) -> Iterator[_Mismatch]:
     """Records come in the order of the split file, but the original layout has its own."""
     entries: Iterator[Any] = file.json_entries() if format == "chat" else read_records(file)
     if is_original:
@@ -161,9 +161,9 @@ def _copies(
             continue
         try:
             differing = list(_in_chat(entry[1], example) if format == "chat" else _in_fields(entry, format, example))
-        except _OF_WRONG_SHAPE:
+        except _SHAPE_ERRORS:
             differing = ["layout"]
-        if differing := [name for name in differing if name not in unheld]:
+        if differing := [name for name in differing if name not in ignored]:
             yield entry[0], f"it differs from example {example.id} in its {', '.join(differing)}"
 
 
@@ -208,7 +208,7 @@ def _in_chat(record: dict[str, Any], example: Example) -> Iterator[str]:
     return (name for name, holds in same.items() if not holds)
 
 
-def _votes(file: InputFile, examples: Iterator[Example]) -> Iterator[_Difference]:
+def _votes(file: InputFile, examples: Iterator[Example]) -> Iterator[_Mismatch]:
     """Records come in the order of the split file, but an example that nobody annotated has none."""
     for entry in file.json_entries():
         if isinstance(entry, SetAside):
@@ -223,5 +223,5 @@ def _votes(file: InputFile, examples: Iterator[Example]) -> Iterator[_Difference
                 yield place, f"its texts are not those of example {example.id}"
             for start, end in (span for vote in record["annotations"] for span in vote["spans"]):
                 Span.cut(example.context, start, end)
-        except _OF_WRONG_SHAPE:
+        except _SHAPE_ERRORS:
             yield place, "a key is missing, or a span is not within the context"

@@ -27,7 +27,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     """What is no fault of the files, but should be settled before they are published, such as a licence."""
     notes: list[str] = field(default_factory=list)
-    masks_less: str | None = None
+    unmasked_warning: str | None = None
     """The warning that an older spanmill left details unmasked, if it did."""
 
     @property

@@ -1,4 +1,4 @@
-"""Checking that each example is what the release's card promises.
+"""Checking that each example fits the settings that the release's manifest and card state.
 
 The tests here are written apart from those that made the release. They are fewer and plainer, and catch only what is
 certain.
@@ -40,12 +40,12 @@ _MOBILE = re.compile(
 _CARD = re.compile(r"[45](?<![^\s][45])(?<!单号.[45])\d{3} \d{4} \d{4} \d{4}(?=[，。\n]|[,.] | [a-z]{2} |$)", re.ASCII)
 
 
-class Promises:
+class SettingsCheck:
     def __init__(self, manifest: dict[str, Any], report: Report) -> None:
         self._manifest, self._report = manifest, report
         self._release, self._agreement = manifest["settings"]["release"], manifest["settings"]["agreement"]
         self._masked, self._taken_down = manifest["settings"]["privacy"]["mask"], set(manifest.get("taken_down", ()))
-        self._ungated = defaultdict[str, list[Fault]](list)
+        self._below_threshold = defaultdict[str, list[Fault]](list)
         self._unmasked: list[str] = []
         self._lines = Counter[str]()
         self.in_published_split: set[str] = set()
@@ -54,8 +54,10 @@ class Promises:
         place = f"{split}, id {example.id}"
         for kind, message in self._faults(split, example):
             self._report.add("settings", kind, place, f"{message}; {_AGAIN}")
-        if message := self._against_the_gate(example):
-            self._ungated[example.origin].append(Fault("settings", "below_threshold", place, f"{message}; {_AGAIN}"))
+        if message := self._gate_fault(example):
+            self._below_threshold[example.origin].append(
+                Fault("settings", "below_threshold", place, f"{message}; {_AGAIN}")
+            )
         if self._masked and _has_plain_detail(_texts_of(example)):
             self._report.add("settings", "unmasked_detail", place, _UNMASKED)
         elif public(example, self._masked) is not example:
@@ -71,18 +73,18 @@ class Promises:
     def finish(self) -> None:
         """Imported examples pass no gate here, so as many as were imported may be below the threshold."""
         manifest, report, lines = self._manifest, self._report, self._lines
-        for origin, faults in self._ungated.items():
+        for origin, faults in self._below_threshold.items():
             if len(faults) > self._imported(origin):
                 report.faults += faults
         if (manifest["format"], manifest["spanmill"]) == (MANIFEST_FORMAT, __version__):
             for place in self._unmasked:
                 report.add("settings", "unmasked_detail", place, _UNMASKED)
         elif self._unmasked:
-            report.masks_less = (
+            report.unmasked_warning = (
                 f"This spanmill would mask more than the one that made the release, in "
                 f"{plural(len(self._unmasked), 'example')}, such as {self._unmasked[0]}. Release again to mask it."
             )
-            report.warnings.append(report.masks_less)
+            report.warnings.append(report.unmasked_warning)
         claimed, found = (manifest.get("published") or {}).get("examples", 0), len(self.in_published_split)
         if claimed != found:
             message = f"{claimed} examples should keep their publisher's split, but {found} name it"
@@ -112,7 +114,7 @@ class Promises:
         if self._release.get("join_lines") and "\n" in example.context:
             yield "line_break", "its context has a line break, though lines were to be joined"
 
-    def _against_the_gate(self, example: Example) -> str | None:
+    def _gate_fault(self, example: Example) -> str | None:
         summary = self._manifest["agreement"] or {}
         if example.origin == "rescued":
             if (bar := summary.get("rescue_bar") if self._release.get("rescue") else None) is None:
