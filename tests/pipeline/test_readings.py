@@ -491,3 +491,45 @@ def test_an_edited_text_under_its_old_id_is_still_set_aside(pipeline, save):
     for name in ("train", "dev"):
         with pytest.raises(NothingImported, match="already names another"):
             pipeline.import_files(save(f"{name}.jsonl", *numbered("another shop", 1)))
+
+
+@pytest.mark.parametrize("name", ["spans.xlsx", "spans.csv"])
+def test_a_span_on_each_row_is_read_from_a_sheet_as_from_a_csv_file(tmp_path, name):
+    header = ["Question", "Context", "Text", "Start"]
+    title = ["Spans", "", "", ""]
+    table = pandas.DataFrame([title, header, [ASK, SHOP, "figs", 8], header, [ASK, SHOP, "plums", 17]])
+    (table.to_excel if name.endswith("xlsx") else table.to_csv)(tmp_path / name, header=False, index=False)
+    [preview] = preview_files(tmp_path / name)
+    assert ([example.spans for example in preview.records], preview.set_aside) == ([(FIGS, PLUMS)], [])
+
+
+def test_an_export_without_its_columns_is_refused_whole(pipeline, save):
+    with pytest.raises(NothingImported, match="lacks a column"):
+        pipeline.import_files(save("batch.csv", "Answer.spans,Input.text\n[],figs\n"), as_="mturk")
+
+
+def test_the_servers_list_of_tasks_is_read_as_an_export(save):
+    work = {"completed_by": 1, "result": [{"value": {"start": 8, "end": 12, "text": "figs"}}]}
+    tasks = [{"data": {"question": ASK, "context": SHOP}, "annotations": [work]}]
+    assert first(save("tasks.json", {"total": 1, "tasks": tasks})).annotations[0].spans == (FIGS,)
+
+
+def test_of_a_release_only_the_splits_are_read(pipeline, save):
+    save("1.0/manifest.json", {"format": 1, "splits": {}})
+    save("1.0/train.json", EXAMPLE)
+    folder = save("1.0/votes.jsonl", EXAMPLE | {"id": "b"}).parent
+    result = pipeline.import_files(folder)
+    assert (result.files, result.added, result.set_aside) == (3, {"examples": 1}, {})
+
+
+@pytest.mark.parametrize(("wanted", "kept"), [("year, id", {"year": 2001}), ("none", None)])
+def test_meta_names_the_fields_of_a_dataset_to_keep(save, wanted, kept):
+    assert first(save("a.jsonl", EXAMPLE | {"year": 2001, "shop": "Bo's"}), meta=wanted).meta == kept
+
+
+def test_our_own_examples_take_a_split_and_refuse_an_option_for_files(pipeline):
+    example = Example("a", ASK, SHOP, (FIGS,))
+    with pytest.raises(SpanmillError, match="--keep-html means nothing"):
+        pipeline.add(example, keep_html=True)
+    assert pipeline.add(example, split="dev").added == {"examples": 1}
+    assert [item.split for item in all_items(pipeline.workspace)] == ["valid"]
