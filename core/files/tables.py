@@ -38,10 +38,11 @@ class Header(NamedTuple):
         """The row, at least as wide as the header. None for an empty row, or the header again."""
         if isinstance(row, BadRecord):
             raise row
+        if len(row) == self.width and row[-1].strip() and row != self.written:  # The usual case, quickly.
+            return row
         if self.sheet:  # No cell can slip there, so one beyond the header is only a note beside the table.
             row = row[: self.width]
-        values = row if row and row[-1].strip() else trimmed(row)
-        if not values or values == self.written:
+        if not (values := trimmed(row)) or values == self.written:
             return None
         if len(values) > self.width or not self.fewest <= len(row) <= self.most:
             if self.fewest:

@@ -72,7 +72,7 @@ class CellReader:
     def __init__(self, source: str, options: ImportOptions, html: Html) -> None:
         self.names, self.notes = HeaderNames(source, options), Notes()
         self._html = None if options.keep_html else html
-        self._last: tuple[dict[str, Any], Thread] | None = None
+        self._last: tuple[tuple[Any, ...], Thread] | None = None
 
     def describe(self, layout: Layout, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
         """Note which of these names are read as which fields. The others are kept as meta, or ignored."""
@@ -104,9 +104,10 @@ class CellReader:
 
     def thread(self, cells: Any, columns: Columns) -> Thread:
         """The question may be empty: it is for the caller to say what that means."""
-        given = {field: cells[key] for field, key in columns.thread.items()}
-        if self._last and given == self._last[0]:  # Most rows repeat the question above them.
+        values = (columns, *map(cells.__getitem__, columns.thread.values()))
+        if self._last and values == self._last[0]:  # Most rows repeat the question above them.
             return self._last[1]
+        given = dict(zip(columns.thread, values[1:], strict=True))
         title, body = self.text(given["question"], "question"), given.get("description")
         body = self.text(body, "description") if body and _is_text(body) else ""
         url, site, subject = _label(given.get("url")), _label(given.get("site")), _label(given.get("subject"))
@@ -115,7 +116,7 @@ class CellReader:
         thread = Thread(
             title or body, (), url, site, subject, description=body if title and body not in ("", title) else None
         )
-        self._last = given, thread
+        self._last = values, thread
         return thread
 
     def answer(self, cells: Any, keys: Keys, meta: list[tuple[str, Any]], spans: tuple[Span, ...] = ()) -> Answer:
@@ -146,7 +147,9 @@ def own_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if isinstance(meta.get("meta"), dict):
         meta |= meta.pop("meta")
     places = {name: value for name in PLACES if name in meta and (value := as_field(name, meta[name])) is not None}
-    return places | {"meta": {name: value for name, value in meta.items() if name not in places} or None}
+    for name in places:
+        del meta[name]
+    return places | {"meta": meta or None}
 
 
 def _is_text(value: Any) -> bool:
