@@ -10,7 +10,6 @@ from .console import plural, progress_bars, say, show, show_funnel
 
 if TYPE_CHECKING:
     from ..pipeline import Release
-    from ..pipeline.campaign.audit import AuditResult
     from ..pipeline.demo import Trial
 
 _PREDICTIONS_SHOWN = 3
@@ -42,8 +41,15 @@ def command(
         _heading(5, "Releasing")
         release, funnel = demo.release_once(pipeline), pipeline.status().funnel
     show_funnel(funnel)
-    _show_release(release)
-    _show_audit(audit)
+    kappa, sizes = release.manifest["agreement"], ", ".join(f"{size} {split}" for split, size in release.sizes.items())
+    show(f"\nMean kappa is {kappa['mean_kappa']:.2f} before the gate and {kappa['mean_kappa_passed']:.2f} after it.")
+    show(f"Release {release.version} holds {plural(len(release), 'example')}: {sizes}.")
+    if audit and audit.estimate and (found := audit.estimate.overall):
+        f1, low, high = found.exact_f1
+        show(
+            f"An audit of {found.items} gives an exact F1 of {f1:.0f} ({low:.0f} to {high:.0f}). It is scripted from "
+            "the same marks, so it shows how an audit works, and says nothing of the labels."
+        )
     trial = "you asked for --no-train."
     if train:
         _heading(6, "Training TOAST briefly, on two layers of the encoder")
@@ -55,22 +61,6 @@ def command(
 
 def _heading(number: int, text: str) -> None:
     say(f"\n[{number}/6] {text}")
-
-
-def _show_release(release: "Release") -> None:
-    kappa = release.manifest["agreement"]
-    sizes = ", ".join(f"{size} {split}" for split, size in release.sizes.items())
-    show(f"\nMean kappa is {kappa['mean_kappa']:.2f} before the gate and {kappa['mean_kappa_passed']:.2f} after it.")
-    show(f"Release {release.version} holds {plural(len(release), 'example')}: {sizes}.")
-
-
-def _show_audit(audit: "AuditResult | None") -> None:
-    if audit and audit.estimate and (found := audit.estimate.overall):
-        f1, low, high = found.exact_f1
-        show(
-            f"An audit of {found.items} gives an exact F1 of {f1:.0f} ({low:.0f} to {high:.0f}). It is scripted from "
-            "the same marks, so it shows how an audit works, and says nothing of the labels."
-        )
 
 
 def _show_trial(trial: "Trial | str") -> None:

@@ -20,7 +20,7 @@ from .account import WAYS_PAST_ROBOTS, CrawlSummary
 from .archive import Archive
 from .fetching.hosts import NOTABLE_PAUSE, Host, Visit, user_agent
 from .fetching.outcomes import CrawlState, section_of, settle
-from .fetching.responses import Job, Result
+from .fetching.responses import FetchJob, FetchResult
 from .fetching.spider import SpiderThread
 from .frontier import Frontier, Queued
 from .seeds import Start, queue_seeds
@@ -117,14 +117,14 @@ class Dispatcher:
 
     def __init__(self, crawl: CrawlState, fetcher: "SpiderThread | ClusterFetcher") -> None:
         self.crawl, self.settings, self.fetcher = crawl, crawl.settings, fetcher
-        self.in_flight: dict[Future[Result], tuple[Host, Visit]] = {}
-        self.finished: SimpleQueue[Future[Result]] = SimpleQueue()
+        self.in_flight: dict[Future[FetchResult], tuple[Host, Visit]] = {}
+        self.finished: SimpleQueue[Future[FetchResult]] = SimpleQueue()
         self.recent_pages = deque([(time.monotonic(), 0)], maxlen=100)
         self.progress_due = 0.0
 
     def run(self, workspace: Workspace) -> None:
         deadline = time.time() + (self.settings.max_minutes * 60 or math.inf)
-        arrived: list[Future[Result]] = []
+        arrived: list[Future[FetchResult]] = []
         while True:
             self.crawl.archive.prepare()
             with workspace.transaction():
@@ -148,7 +148,7 @@ class Dispatcher:
     def _active_hosts(self) -> list[Host]:
         return [host for name, host in self.crawl.hosts.items() if host.has_work(name in self.crawl.frontier.drained)]
 
-    def _wait(self, until: float) -> list[Future[Result]]:
+    def _wait(self, until: float) -> list[Future[FetchResult]]:
         """The results that have come, once there is one or the time is up."""
         arrived = []
         with suppress(Empty):
@@ -157,7 +157,7 @@ class Dispatcher:
                 arrived.append(self.finished.get_nowait())
         return arrived
 
-    def _settle(self, future: Future[Result]) -> None:
+    def _settle(self, future: Future[FetchResult]) -> None:
         host, visit = self.in_flight.pop(future)
         host.in_flight -= 1
         host.pause(host.pace)  # The delay runs from the response, so a server that slows down is asked less often.
@@ -219,13 +219,13 @@ class Dispatcher:
     def _send(self, host: Host, visit: Visit) -> None:
         if host.waiting and host.waiting[0] is visit:
             host.waiting.popleft()
-        home = self.crawl.hosts[visit.queued.host]
+        own_host = self.crawl.hosts[visit.queued.host]
         if visit.for_robots:
-            home.awaits_robots = True
+            own_host.awaits_robots = True
         else:
-            home.taken.add(visit.queued.url)
+            own_host.taken.add(visit.queued.url)
         parser = None if visit.for_robots else self.crawl.archive.parser
-        job = Job(visit.url, user_agent(self.settings.contact), self.settings.timeout, parser)
+        job = FetchJob(visit.url, user_agent(self.settings.contact), self.settings.timeout, parser)
         future = self.fetcher.submit(job, host.name)
         host.in_flight += 1
         visit.sent_at = time.time()

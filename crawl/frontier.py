@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core.store.lookup import questions_under
 from ..core.workspace import Workspace
 from .page import Page
-from .urls import Token, token_in
+from .urls import UrlToken, token_in
 
 MAX_URL_LENGTH = 2083
 _ROUND = 1 << 32  # A URL's `turn` is its round of the crawl times this, plus its random `rank` within that round.
@@ -121,7 +121,7 @@ class Frontier:
         query = "SELECT 1 FROM pages WHERE url >= ? AND url < ? AND threads"
         return bool(self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchone())
 
-    def questions_around(self, token: Token) -> list[str]:
+    def questions_around(self, token: UrlToken) -> list[str]:
         """The questions that are stored from addresses that differ only in this token."""
         nearby = questions_under(self._workspace, token.before, limit=50)
         return [question for url, question in nearby.items() if token_in(url) == token]

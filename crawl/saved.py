@@ -14,7 +14,7 @@ from ..core.store.intake import Intake
 from .archive import Archive
 from .page import MAX_PAGE_BYTES, REASONS
 from .urls import resolve
-from .warc import Capture, looks_like_html, read_warc
+from .warc import Capture, read_warc, starts_like_html
 
 _HTML_SUFFIXES = (".html", ".htm", ".shtml", ".xhtml")
 _MHTML_SUFFIXES = (".mhtml", ".mht")
@@ -27,7 +27,7 @@ def kind_of(file: InputFile) -> str | None:
         return "a saved page"
     if file.suffix == ".warc" or (start := _start(file)).startswith(b"WARC/"):
         return "a WARC file"
-    return "a saved page" if looks_like_html(start) and file.suffix not in (".xls", ".csv", ".svg") else None
+    return "a saved page" if starts_like_html(start) and file.suffix not in (".xls", ".csv", ".svg") else None
 
 
 def _start(file: InputFile) -> bytes:

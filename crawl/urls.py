@@ -1,4 +1,4 @@
-"""One spelling for each address."""
+"""Canonical URLs: one spelling for each address."""
 
 import ipaddress
 import re
@@ -76,7 +76,7 @@ def resolve(base: str | None, href: str | None) -> str | None:
     return url
 
 
-class Token(NamedTuple):
+class UrlToken(NamedTuple):
     """An address around a long random value, which may be a page's id or a session's."""
 
     key: str
@@ -84,9 +84,9 @@ class Token(NamedTuple):
     after: str
 
 
-def token_in(url: str) -> Token | None:
+def token_in(url: str) -> UrlToken | None:
     found = _TOKEN.search(url)
-    return Token(found[1], url[: found.start(2)], url[found.end(2) :]) if found else None
+    return UrlToken(found[1], url[: found.start(2)], url[found.end(2) :]) if found else None
 
 
 def is_private(url: str) -> bool:

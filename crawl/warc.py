@@ -63,10 +63,10 @@ class Capture:
 
     @property
     def is_html(self) -> bool:
-        return "html" in self.header("content-type").lower() or looks_like_html(self.body)
+        return "html" in self.header("content-type").lower() or starts_like_html(self.body)
 
 
-def looks_like_html(body: bytes) -> bool:
+def starts_like_html(body: bytes) -> bool:
     start = body[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").lower()  # UTF-16 and BOMs too
     return start.startswith(b"<") and bool(re.search(rb"<(!doctype html|html|head|body|meta|div|h1)[\s>]", start))
 

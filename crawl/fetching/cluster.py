@@ -10,7 +10,7 @@ from typing import Any
 from distributed import Client, secede
 
 from ...core.executor import cluster_lost
-from .responses import Job, Result
+from .responses import FetchJob, FetchResult
 from .spider import CAPACITY, SpiderThread
 
 _SECONDS_BETWEEN_CHECKS = 1
@@ -23,7 +23,7 @@ def _worker_spider() -> SpiderThread:
     return SpiderThread()
 
 
-def fetch_on_worker(job: Job) -> Result:
+def fetch_on_worker(job: FetchJob) -> FetchResult:
     secede()  # Waiting for a server should not take up one of the worker's threads.
     with _spider_lock:
         spider = _worker_spider()
@@ -38,13 +38,13 @@ class ClusterFetcher:
         self._address = address
         self._workers: list[str] = []
         self._worker_of: dict[str, str] = {}
-        self._running: dict[Future[Result], str] = {}
+        self._running: dict[Future[FetchResult], str] = {}
         self._checked = 0.0
         self._last_had_workers = time.monotonic()
         self.capacity = 0
         self.check()
 
-    def submit(self, job: Job, host: str) -> Future[Result]:
+    def submit(self, job: FetchJob, host: str) -> Future[FetchResult]:
         if host not in self._worker_of:
             load = Counter(self._worker_of.values())
             self._worker_of[host] = min(self._workers, key=load.__getitem__)

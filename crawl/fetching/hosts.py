@@ -93,7 +93,7 @@ class Host:
     robots: Robots | None = None
     awaits_robots: bool = False
     failures: int = 0
-    """Time-outs and server errors in a row, as `blocks` are captchas, and `refusals` logins and their like."""
+    """Time-outs and server errors in a row. Likewise `blocks` counts captchas, and `refusals` logins and 403s."""
     blocks: int = 0
     refusals: int = 0
     last_refusal: str = ""

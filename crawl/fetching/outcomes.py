@@ -17,7 +17,7 @@ from ..frontier import MAX_URL_LENGTH, Frontier, Queued
 from ..page import Page
 from ..urls import canonical_url, is_private, resolve, token_in
 from .hosts import NOTABLE_PAUSE, TRY_LATER, Host, Robots, Visit
-from .responses import BLOCKS, Result
+from .responses import BLOCKS, FetchResult
 
 _TRANSIENT = ("timeout", "connection", "damaged", "http_408", "http_5")
 """Prefixes of the failures that are tried again at once."""
@@ -37,7 +37,7 @@ _SECTION = re.compile(r"[^/]*//[^/]*(?:/[^\d?]*(?=\?)|[^\d?]*/)")
 
 
 def section_of(url: str) -> str:
-    """The start that like addresses share: up to the query, or else to the last slash before any number."""
+    """The prefix that similar URLs share: up to the query, or else to the last slash before any number."""
     return found[0] if (found := _SECTION.match(url)) else url
 
 
@@ -51,8 +51,8 @@ class SiteSection:
     name: str
     has_threads: bool
     refusals: int = 0
-    """In a row, as is `barren`, the count of pages that gave nothing new."""
     barren: int = 0
+    """How many pages in a row gave nothing new, as `refusals` counts those in a row that were refused."""
     notices: dict[str, Queued] = field(default_factory=dict)
     """The first URL that gave each short text that no parser knows."""
 
@@ -81,10 +81,10 @@ class CrawlState:
 
     def release(self, visit: Visit) -> None:
         """The visit is over; if its URL is still queued, it can be taken again."""
-        home = self.hosts[visit.queued.host]
-        home.taken.discard(visit.queued.url)
-        self.frontier.drained.discard(home.name)
-        home.awaits_robots &= not visit.for_robots
+        own_host = self.hosts[visit.queued.host]
+        own_host.taken.discard(visit.queued.url)
+        self.frontier.drained.discard(own_host.name)
+        own_host.awaits_robots &= not visit.for_robots
 
     def hold(self, queued: Queued, reason: str, detail: str = "") -> None:
         """Leave the URL to a later crawl."""
@@ -96,15 +96,15 @@ class CrawlState:
         self.summary.examples.setdefault(reason, f"{queued.url} ({detail})" if detail else queued.url)
 
 
-def settle(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
-    """Call it inside a transaction, so that a page, its links and its done mark are stored together."""
+def settle(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
+    """Finish, retry or hold the URL. Call it in a transaction, so that a page and its links are stored together."""
     if result.reason == "redirected" and not (result := _follow(crawl, visit, result)).reason:
         return
     crawl.release(visit)
     if result.forbids_training and not host.permitted:
-        result = Result(reason="content_signal")
+        result = FetchResult(reason="content_signal")
     elif _is_repeated_notice(crawl, visit.queued, result):
-        result = Result(reason="same_notice")
+        result = FetchResult(reason="same_notice")
     reason, queued = result.reason, visit.queued
     if result.retry_after:
         if result.retry_after > NOTABLE_PAUSE + max(host.ready_at - time.time(), 0):
@@ -131,33 +131,33 @@ def settle(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
         _settle_refusal(crawl, host, queued, result)
 
 
-def _follow(crawl: CrawlState, visit: Visit, redirect: Result) -> Result:
+def _follow(crawl: CrawlState, visit: Visit, redirect: FetchResult) -> FetchResult:
     """Pass the visit on to the target's host. The result has a reason if that cannot be."""
     location = quote(redirect.detail.partition("#")[0], _PRINTABLE, "latin-1")
     if not (canonical := resolve(visit.url, location)):
-        return Result(reason="scheme_redirect", detail=location[:200])
+        return FetchResult(reason="scheme_redirect", detail=location[:200])
     target = urljoin(visit.url, location)
     name = host_of(target)
     # RFC 9309 follows a robots.txt to any host. It gives a public site no way into the user's own network.
     if visit.for_robots and name not in crawl.hosts and is_private(canonical) <= is_private(visit.queued.url):
         name = visit.queued.host
     if name not in crawl.hosts or target.split("/", 3)[2].count("@"):
-        return Result(reason="offsite_redirect", detail=target[:200])
+        return FetchResult(reason="offsite_redirect", detail=target[:200])
     if visit.url.startswith("https:") and not target.lower().startswith("https:"):
-        return Result(reason="scheme_redirect", detail=target[:200])
+        return FetchResult(reason="scheme_redirect", detail=target[:200])
     via = (*visit.via, visit.url)
     if target in via or len(via) > _MAX_REDIRECTS or len(target) > MAX_URL_LENGTH:
-        return Result(reason="endless_redirects")
+        return FetchResult(reason="endless_redirects")
     onward = replace(visit, url=target, via=via, temporary=visit.temporary or redirect.temporary)
     if not visit.for_robots and (threads := crawl.frontier.threads_at(canonical)) is not None:
-        return Result(reason="sent_away" if _is_sent_away(onward, threads) else "redirected", detail=canonical)
+        return FetchResult(reason="sent_away" if _is_sent_away(onward, threads) else "redirected", detail=canonical)
     waiting = crawl.hosts[name].waiting
     waiting.insert(0 if visit.for_robots else len(waiting), onward)
-    return Result()
+    return FetchResult()
 
 
-def _is_repeated_notice(crawl: CrawlState, queued: Queued, result: Result) -> bool:
-    """The same short text for two questions' addresses is a wall, in whatever words."""
+def _is_repeated_notice(crawl: CrawlState, queued: Queued, result: FetchResult) -> bool:
+    """If two questions' addresses give the same short page, that page is a wall, whatever it says."""
     if not result.notice or not (section := crawl.section(queued.url)).has_threads:
         return False
     if len(section.notices) == _NOTICES_KEPT and result.notice not in section.notices:
@@ -173,7 +173,7 @@ def _blocks_the_crawl(crawl: CrawlState, queued: Queued) -> bool:
     return not queued.depth or (queued.refusals < _MAX_BLOCKS - 1 and crawl.section(queued.url).has_threads)
 
 
-def _slow_down(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
+def _slow_down(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
     if not host.is_new_failure(visit):
         return
     if result.reason == "http_429":
@@ -190,7 +190,7 @@ def _slow_down(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> N
     crawl.frontier.save_pause(host.name, host.ready_at)
 
 
-def _settle_refusal(crawl: CrawlState, host: Host, queued: Queued, result: Result) -> None:
+def _settle_refusal(crawl: CrawlState, host: Host, queued: Queued, result: FetchResult) -> None:
     """Hold the URL. Only first refusals count against the site: pages for members stay closed in every crawl."""
     crawl.hold(queued._replace(refusals=queued.refusals + 1), result.reason, result.detail)
     section = crawl.section(queued.url)
@@ -207,28 +207,28 @@ def _settle_refusal(crawl: CrawlState, host: Host, queued: Queued, result: Resul
         crawl.progress.warn(f"Every page under {section.name} is refused, so this crawl leaves the rest of them.")
 
 
-def _settle_robots(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
+def _settle_robots(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
     """RFC 9309: no robots.txt allows everything, and one that cannot be reached allows nothing."""
-    home, reason, tries = crawl.hosts[visit.queued.host], result.reason, _tries_after(visit, result)
+    own_host, reason, tries = crawl.hosts[visit.queued.host], result.reason, _tries_after(visit, result)
     if is_block := reason in (*BLOCKS, "http_429"):
         _slow_down(crawl, host, visit, result)
     transient = is_block or reason.startswith(_TRANSIENT)
     if not transient and (not reason or reason.startswith("http_")):
-        home.robots = Robots(result.body)
-        home.pause(delay := home.robots.crawl_delay)
-        if delay > home.delay:
-            crawl.progress.warn(f"robots.txt of {home.name} asks for {delay:g} s between requests, and gets them.")
+        own_host.robots = Robots(result.body)
+        own_host.pause(delay := own_host.robots.crawl_delay)
+        if delay > own_host.delay:
+            crawl.progress.warn(f"robots.txt of {own_host.name} asks for {delay:g} s between requests, and gets them.")
     elif transient and tries <= crawl.settings.retries:
         host.back_off(tries)
-        home.awaits_robots = True
-        home.waiting.appendleft(Visit(visit.queued._replace(tries=tries), visit.queued.url, for_robots=True))
+        own_host.awaits_robots = True
+        own_host.waiting.appendleft(Visit(visit.queued._replace(tries=tries), visit.queued.url, for_robots=True))
     else:
         untrusted = reason == "certificate"
         remedy = "Name a trusted authority in SSL_CERT_FILE" if untrusted else "Check the address, or try later"
-        home.stopped = f"was not crawled, as its robots.txt could not be read: {result.in_words}. {remedy}."
+        own_host.stopped = f"was not crawled, as its robots.txt could not be read: {result.in_words}. {remedy}."
 
 
-def _retry(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
+def _retry(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
     if not visit.queued.tries and host.is_new_failure(visit):
         host.add_failure(result.in_words)  # Only first tries count: a few broken URLs are no broken host.
         host.back_off(host.failures)
@@ -239,7 +239,7 @@ def _retry(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
         crawl.frontier.postpone(visit.queued._replace(tries=tries), result.reason, result.detail)
 
 
-def _finish(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None:
+def _finish(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
     frontier, queued = crawl.frontier, visit.queued
     if not result.parsed:
         frontier.add_listed(queued, result.links)
@@ -257,12 +257,12 @@ def _finish(crawl: CrawlState, host: Host, visit: Visit, result: Result) -> None
 
 
 def _is_sent_away(visit: Visit, threads: int) -> bool:
-    """Whether a link was turned, for now, to a page with no thread in another part of the site."""
+    """Whether a temporary redirect led to a page with no thread in another section, as to a login or the home page."""
     elsewhere = section_of(canonical_url(visit.url)) != section_of(visit.queued.url)
     return visit.temporary and elsewhere and not threads and visit.queued.depth > 0
 
 
-def _tries_after(visit: Visit, result: Result) -> int:
+def _tries_after(visit: Visit, result: FetchResult) -> int:
     return visit.queued.tries + (2 if result.reason == "timeout" else 1)
 
 

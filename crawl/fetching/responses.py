@@ -14,7 +14,7 @@ from ..page import MAX_PAGE_BYTES
 from ..parsing.parse import parse_page
 from ..parsing.walls import TOO_FREQUENT
 from ..urls import resolve
-from ..warc import Capture, looks_like_html, unpack
+from ..warc import Capture, starts_like_html, unpack
 from .hosts import forbids_training
 
 BLOCKS = ("captcha", "too_frequent", "firewall")
@@ -47,7 +47,7 @@ _BARE_AMPERSAND = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class FetchJob:
     """One request. Like its result, it can travel between machines."""
 
     url: str
@@ -62,7 +62,7 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class FetchResult:
     """A page, a sitemap's links or bare bytes; and the reason why there is no page, or no whole one."""
 
     parsed: ParsedPage | None = None
@@ -83,39 +83,41 @@ class Result:
         return describe_skip(self.reason, self.detail)
 
 
-def examine(job: Job, status: int, response: Capture) -> Result:
+def examine(job: FetchJob, status: int, response: Capture) -> FetchResult:
     """What a response means. Its body is as it came over the wire."""
     if status in (*_LASTING_REDIRECTS, *_TEMPORARY_REDIRECTS) and (target := response.header("location")):
-        return Result(reason=_wall_at(target) or "redirected", detail=target, temporary=status in _TEMPORARY_REDIRECTS)
+        return FetchResult(
+            reason=_wall_at(target) or "redirected", detail=target, temporary=status in _TEMPORARY_REDIRECTS
+        )
     if status == 200:
         return _content(job, response)
     retry_after = _retry_after(response)
     if status in _FIREWALL_STATUSES or any(map(response.header, _FIREWALL_HEADERS)):
-        return Result(reason="firewall", detail=f"HTTP {status}", retry_after=retry_after)
+        return FetchResult(reason="firewall", detail=f"HTTP {status}", retry_after=retry_after)
     wall = _content(job, response).reason if status in _STATUSES_WITH_WALLS else ""
     is_block = wall in BLOCKS and (status, wall) != (429, "too_frequent")
-    return Result(reason=wall if is_block else f"http_{status}", retry_after=retry_after)
+    return FetchResult(reason=wall if is_block else f"http_{status}", retry_after=retry_after)
 
 
-def _content(job: Job, response: Capture) -> Result:
+def _content(job: FetchJob, response: Capture) -> FetchResult:
     try:
         body = unpack(response.body, response.header("content-encoding"), job.max_bytes)
         if job.parser is None:
             return _robots_txt(replace(response, body=body))
         if (links := sitemap_links(job.url, body)) is not None:
-            return Result(links=links, reason="sitemap")
+            return FetchResult(links=links, reason="sitemap")
     except BadRecord as fault:
-        return Result(reason=fault.reason)
+        return FetchResult(reason=fault.reason)
     capture = replace(response, body=body, url=resolve(None, job.url))
     if not capture.is_html:
-        return Result(reason=_wall_in_text(capture) or "not_html", detail=capture.header("content-type"))
+        return FetchResult(reason=_wall_in_text(capture) or "not_html", detail=capture.header("content-type"))
     parsed = job.parser.read(capture)
     page = parsed.page
     if not page.is_content:
-        return Result(reason=(page.reason == "not_html" and _wall_in_text(capture)) or page.reason or "captcha")
+        return FetchResult(reason=(page.reason == "not_html" and _wall_in_text(capture)) or page.reason or "captcha")
     # Without a stated length, a connection that breaks looks like the end of the page.
     unframed = not (response.header("content-length") or response.header("transfer-encoding"))
-    return Result(
+    return FetchResult(
         parsed,
         reason="cut_off" if unframed and page.reason == "cut_off" else "",
         notice=_notice_text(body) if (page.reason or "").startswith("no_parser") else "",
@@ -123,13 +125,13 @@ def _content(job: Job, response: Capture) -> Result:
     )
 
 
-def _robots_txt(response: Capture) -> Result:
+def _robots_txt(response: Capture) -> FetchResult:
     """A wall is no robots.txt. Any other page in its place holds no rules, and so allows everything."""
-    if b"user-agent" in response.body.lower() and not looks_like_html(response.body):
-        return Result(body=response.body)
+    if b"user-agent" in response.body.lower() and not starts_like_html(response.body):
+        return FetchResult(body=response.body)
     page = parse_page(response.body, articles=False, encoding=response.charset)
     wall = page.reason if page.kind == "blocked" else _wall_in_text(response)
-    return Result(reason=wall) if wall in BLOCKS else Result(body=response.body)
+    return FetchResult(reason=wall) if wall in BLOCKS else FetchResult(body=response.body)
 
 
 def _wall_in_text(response: Capture) -> str | None:

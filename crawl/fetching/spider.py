@@ -21,11 +21,10 @@ from yarl import URL
 from ...core.errors import SpanmillError
 from ...core.proxies import choose_proxy
 from ..warc import Capture
-from .responses import Job, Result, examine
+from .responses import FetchJob, FetchResult, examine
 
 _LONGEST_HEADER = 256 << 10  # As in browsers.
 _MEDIA = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
-
 CAPACITY = 64
 _WORTH_A_PROCESS = 8 << 10  # A smaller page is parsed sooner than it is sent.
 
@@ -97,7 +96,7 @@ class PageSpider(Spider):
     """Requests each job that is put on its queue, and answers through the job's future."""
 
     name = "spanmill"
-    jobs: "asyncio.Queue[tuple[Job, Future[Result]]]"
+    jobs: "asyncio.Queue[tuple[FetchJob, Future[FetchResult]]]"
     executor: Executor | None
 
     async def start(self) -> AsyncIterator[Request]:
@@ -116,19 +115,19 @@ class PageSpider(Spider):
         except (SpanmillError, BrokenExecutor) as error:
             future.set_exception(error)
         except Exception as error:  # Every job needs its answer, and one odd response must not end the crawl.
-            future.set_result(Result(reason="parser_error", detail=ascii(error)[:200]))
+            future.set_result(FetchResult(reason="parser_error", detail=ascii(error)[:200]))
 
     def _failed(self, failed: Any) -> None:
         future, error = failed.request.meta["future"], failed.value
         if isinstance(error, SpanmillError):
             future.set_exception(error)
         elif isinstance(error, TimeoutError | TooLarge):
-            future.set_result(Result(reason="too_large" if isinstance(error, TooLarge) else "timeout"))
+            future.set_result(FetchResult(reason="too_large" if isinstance(error, TooLarge) else "timeout"))
         elif unverified := getattr(error, "certificate_error", None):
-            future.set_result(Result(reason="certificate", detail=getattr(unverified, "verify_message", "")))
+            future.set_result(FetchResult(reason="certificate", detail=getattr(unverified, "verify_message", "")))
         else:  # aiohttp's words for a proxy's refusal would hold its address, with the password.
             words = getattr(error, "strerror", None) or getattr(error, "message", None) or error
-            future.set_result(Result(reason="connection", detail=ascii(str(words))[1:-1][:200]))
+            future.set_result(FetchResult(reason="connection", detail=ascii(str(words))[1:-1][:200]))
 
 
 class SpiderThread:
@@ -143,15 +142,15 @@ class SpiderThread:
     def __init__(self, executor: Executor | None = None) -> None:
         if not (logger := logging.getLogger("scrapy")).handlers:
             logger.addHandler(logging.NullHandler())  # Every failure comes back as a result.
-        self._jobs: asyncio.Queue[tuple[Job, Future[Result]]] = asyncio.Queue()
+        self._jobs: asyncio.Queue[tuple[FetchJob, Future[FetchResult]]] = asyncio.Queue()
         self._closing = asyncio.Event()
         self._started: Future[asyncio.AbstractEventLoop] = Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._run(executor)), daemon=True)
         self._thread.start()
         self._loop = self._started.result()
 
-    def submit(self, job: Job, host: str = "") -> Future[Result]:
-        future: Future[Result] = Future()
+    def submit(self, job: FetchJob, host: str = "") -> Future[FetchResult]:
+        future: Future[FetchResult] = Future()
         self._loop.call_soon_threadsafe(self._jobs.put_nowait, (job, future))
         return future
 

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from selectolax.lexbor import LexborNode as Node
 
 from ..urls import resolve, without_paging
-from .nesting import TangledMarkup
-from .text import Line, RawLine, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_rows
+from .nesting import MarkupTooDeep
+from .text import Line, RawLine, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_raw_lines
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -26,7 +26,7 @@ class Document:
     """One parsed page. Selectors are CSS, and an empty one matches nothing. Elements are selectolax's."""
 
     def __init__(self, source: bytes, url: str | None = None, *, scripts: bool = True) -> None:
-        """`source` is HTML in UTF-8. `TangledMarkup` if parsing it would take too long.
+        """`source` is HTML in UTF-8. `MarkupTooDeep` if parsing it would take too long.
 
         Without `scripts`, the tree leaves out the code of plain scripts, which is often half of a page.
         """
@@ -46,7 +46,7 @@ class Document:
         """Refuse a page whose text is read over and over, as when a thousand answers nest in one another."""
         self._allowance -= characters
         if self._allowance < 0:
-            raise TangledMarkup
+            raise MarkupTooDeep
 
     def all(self, selector: str, within: Node | None = None) -> list[Node]:
         """The matching elements in page order, each once."""
@@ -68,7 +68,7 @@ class Document:
         if child.next is None and (text := child.text_content) and "\n" not in text:
             self.count_reading(len(text))
             return clean_line(text)  # A name, a count, a title, or an answer of one line.
-        return as_text(self._rows(node, junk))
+        return as_text(self._raw_lines(node, junk))
 
     def line(self, node: Node | None, junk: str = "") -> str:
         """The same on one line, as for a question."""
@@ -83,12 +83,12 @@ class Document:
 
     def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
         """The lines of `text`, each with the places of the elements that match `marked`."""
-        return as_lines(self._rows(node, junk, marked))
+        return as_lines(self._raw_lines(node, junk, marked))
 
-    def _rows(self, node: Node, junk: str, marked: str = "") -> list[RawLine]:
-        rows = read_rows(node, matches(node, junk), matches(node, marked), lambda: self._hidden_classes)
-        self.count_reading(sum([len("".join(pieces)) + 2 * len(pieces) for _, pieces, _ in rows]))
-        return rows
+    def _raw_lines(self, node: Node, junk: str, marked: str = "") -> list[RawLine]:
+        raw_lines = read_raw_lines(node, matches(node, junk), matches(node, marked), lambda: self._hidden_classes)
+        self.count_reading(sum([len("".join(pieces)) + 2 * len(pieces) for _, pieces, _ in raw_lines]))
+        return raw_lines
 
     def links(self, selector: str = "a[href]", pattern: str = ANY_PAGE, home: str | None = None) -> tuple[str, ...]:
         """The canonical targets of these elements that `pattern` is found in, each once.

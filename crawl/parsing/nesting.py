@@ -26,11 +26,11 @@ _FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "str
 _INLINE = _FORMATTING | {"a", "label", "span"}
 
 
-class TangledMarkup(ValueError):
+class MarkupTooDeep(ValueError):
     """The markup passes one of the limits."""
 
 
-def is_tangled(source: bytes) -> bool:
+def is_too_deep(source: bytes) -> bool:
     if len(source) <= MAX_DEPTH or (len(source) <= _HARMLESS_BYTES and _start_tags(source) <= MAX_DEPTH):
         return False
     elements, work = _OpenElements(), 0

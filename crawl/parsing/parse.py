@@ -16,7 +16,7 @@ from . import forums, selectors, walls
 from .articles import parse_article
 from .articles.main_text import invites_list, page_title
 from .document import Document
-from .nesting import TangledMarkup
+from .nesting import MarkupTooDeep
 from .sites import BUILT_IN, Parser, schemaorg
 
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
@@ -57,7 +57,7 @@ def parse_page(
             page = walls.parse(document) or _explained(page, document, sites, articles)
         if _is_cut_off(source):
             page = _mark_cut(page, document)
-    except TangledMarkup:
+    except MarkupTooDeep:
         return Page("other", url=url, encoding=encoding, reason="too_deep")
     return replace(page, url=document.url, encoding=encoding)
 
@@ -87,7 +87,7 @@ def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
         try:
             if (page := parser(document)) is not None:
                 return _completed(page, site, document)
-        except TangledMarkup:
+        except MarkupTooDeep:
             raise
         except Exception as error:  # One odd page, or a faulty plug-in, must not end a crawl.
             return Page("other", site=site, reason="parser_error", detail=f"{site}: {error!r:.200}")
@@ -95,7 +95,7 @@ def _read(document: Document, candidates: Iterator[tuple[str, Parser]]) -> Page:
 
 
 def _completed(page: Page, site: str, document: Document) -> Page:
-    """The page with what no parser should have to repeat. An answer with no text stays, to be counted."""
+    """The page with its site, URLs and defects filled in. An answer with no text stays, to be counted."""
     threads, site = [], page.site or site
     for thread in page.threads:
         answers = tuple(map(_with_defect, thread.answers))

@@ -50,11 +50,11 @@ def is_a(thing: Thing, kind: str) -> bool:
 
 def text_of(document: Document, thing: Thing, *names: str, junk: str = "") -> str:
     """The first of these properties that has text."""
-    texts = (as_text(document, value, junk) for name in names for value in thing.get(name, ()))
+    texts = (value_text(document, value, junk) for name in names for value in thing.get(name, ()))
     return next(filter(None, texts), "")
 
 
-def as_text(document: Document, value: Any, junk: str = "") -> str:
+def value_text(document: Document, value: Any, junk: str = "") -> str:
     """Clean text from an element, or from a string of plain text, HTML or escaped HTML."""
     if isinstance(value, Node):
         return document.text(value, junk)

@@ -14,7 +14,7 @@ from ...core.records import Span
 from ...core.text import clean_text, indentation
 from . import formulas
 from .formulas import PLAIN_POWER, SUBSCRIPTS, SUPERSCRIPTS
-from .nesting import TangledMarkup, is_tangled
+from .nesting import MarkupTooDeep, is_too_deep
 
 _MARKED, _LINKED, _PREFORMATTED, _CODE, _RAISED, _LOWERED = 1, 2, 4, 8, 16, 32
 _STYLE_OF_TAG = {"pre": _PREFORMATTED, "code": _CODE, "sup": _RAISED, "sub": _LOWERED}
@@ -81,11 +81,11 @@ class Line:
 def html_text(html: str, junk: str = "") -> str:
     """The clean, visible text of a piece of HTML, such as a post in a dump, without the elements that match `junk`.
 
-    `TangledMarkup` if it is nested beyond the limits of a page.
+    `MarkupTooDeep` if it is nested beyond the limits of a page.
     """
     tree = parse_html(f"<body>{html}".encode(errors="ignore"))
     hidden = hidden_classes(tree) if "<style" in html else set[str]()
-    return as_text(read_rows(tree.body, matches(tree.body, junk), (), lambda: hidden)) if tree.body else ""
+    return as_text(read_raw_lines(tree.body, matches(tree.body, junk), (), lambda: hidden)) if tree.body else ""
 
 
 def looks_like_html(text: str) -> bool:
@@ -94,9 +94,9 @@ def looks_like_html(text: str) -> bool:
 
 
 def parse_html(source: bytes) -> LexborHTMLParser:
-    """The tree of HTML in UTF-8. `TangledMarkup` if building it would take too long."""
-    if is_tangled(source):
-        raise TangledMarkup
+    """The tree of HTML in UTF-8. `MarkupTooDeep` if building it would take too long."""
+    if is_too_deep(source):
+        raise MarkupTooDeep
     return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
@@ -105,14 +105,14 @@ def matches(root: Node, selector: str) -> Container[int]:
     return {node.mem_id for node in root.css(selector)} if selector else ()
 
 
-def read_rows(
+def read_raw_lines(
     root: Node, skipped: Container[int], marks: Container[int], hidden: Callable[[], set[str]]
 ) -> list[RawLine]:
     """The visible text in `root`, cut at each break.
 
     Every character of every page passes through this loop, so it calls little. It does not recurse: pages can be deep.
     """
-    rows: list[RawLine] = []
+    raw_lines: list[RawLine] = []
     pieces: list[str] = []
     styles: list[int] = []
     later: list[tuple[Node, Node, int, str]] = []
@@ -130,13 +130,13 @@ def read_rows(
             if style & _PREFORMATTED and "\n" in text:
                 *whole, text = text.split("\n")
                 for line in whole:
-                    rows += () if pieces else [(block, pieces, styles)]
+                    raw_lines += () if pieces else [(block, pieces, styles)]
                     pieces.append(line)
                     styles.append(style)
                     pieces, styles = [], []
             if pieces or (text and (not text.isspace() or style & _CODE_BLOCK == _CODE_BLOCK)):
                 if not pieces:
-                    rows.append((block, pieces, styles))
+                    raw_lines.append((block, pieces, styles))
                 pieces.append(text)
                 styles.append(style)
             node = node.next
@@ -170,7 +170,7 @@ def read_rows(
                 pieces.append(" ")
                 styles.append(0)
         node = node.next
-    return rows
+    return raw_lines
 
 
 def _formula(node: Node, tag: str, skipped: Container[int], before: list[str]) -> str | None:
@@ -180,13 +180,13 @@ def _formula(node: Node, tag: str, skipped: Container[int], before: list[str]) -
     return f" {text}" if text[:1].isdigit() and before and before[-1][-1:].isdigit() else text  # One and a half.
 
 
-def as_text(rows: list[RawLine]) -> str:
-    return "\n".join([text for _, pieces, styles in rows if (text := _line_text(pieces, styles))])
+def as_text(raw_lines: list[RawLine]) -> str:
+    return "\n".join([text for _, pieces, styles in raw_lines if (text := _line_text(pieces, styles))])
 
 
-def as_lines(rows: list[RawLine]) -> list[Line]:
+def as_lines(raw_lines: list[RawLine]) -> list[Line]:
     lines = []
-    for block, pieces, styles in rows:
+    for block, pieces, styles in raw_lines:
         if text := _line_text(pieces, styles):
             lines.append(line := Line(text, block))
             if any(styles):

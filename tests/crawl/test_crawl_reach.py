@@ -195,3 +195,18 @@ def test_the_clean_recipe_has_quotas_for_a_million_questions_in_29_subjects():
     assert len(source.subjects) == 29
     assert len(source.subjects) * source.quota >= 1_000_000
     assert not source.permission
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ({"urls": ["ask.example"]}, "start it with https://"),
+        ({"hosts": ["https://ask.example/"]}, "no https:// or path"),
+        ({"search": "https://ask.example/search"}, "search\\?q={}"),
+        ({"encoding": "chinese-ish"}, "try gb18030"),
+        ({"subjects": {"tea": ["green"]}}, "`urls` or `search`"),
+    ],
+)
+def test_a_mistyped_source_is_refused_with_its_remedy(settings, remedy):
+    with pytest.raises(ValueError, match=remedy):
+        Source(**settings)

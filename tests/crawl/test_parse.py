@@ -270,6 +270,8 @@ HALF = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac><annotation>\\frac12</annotatio
         ),
         (f'<span class="katex"><span>{HALF}</span><span class="katex-html">21</span></span> cup', "1/2 cup"),
         (f'<span class="MathJax">12<span>{HALF}</span></span><script type="math/tex">\\frac12</script>', "\\frac12"),
+        ("<math><msub><mi>x</mi><mn>1</mn></msub><msubsup><mi>y</mi><mi>i</mi><mi>k</mi></msubsup></math>", "x₁y_i^k"),
+        ("<math><mroot><mi>x</mi><mn>3</mn></mroot><mfenced><mi>a</mi><mi>b</mi></mfenced></math>", "x^(1/3)(a, b)"),
         ('是<img alt="\\pi r^2" eeimg="1">。', "是\\pi r^2。"),
         ("<p>So:</p><pre><code>if a:\n    <b>go</b>(1,  2)\n</code></pre>", "So:\nif a:\n    go(1, 2)"),
         ("<pre>  Plain\n  prose</pre>", "Plain\nprose"),

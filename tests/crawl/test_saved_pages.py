@@ -6,7 +6,9 @@ import lzma
 import quopri
 import shutil
 import subprocess
+import zlib
 from io import BytesIO
+from pathlib import Path
 
 import brotli
 import pyarrow
@@ -137,6 +139,7 @@ def test_warc_files_give_their_pages_however_they_are_packed(workspace, tmp_path
         ("zstd", lambda data: pyarrow.compress(data, "zstd", asbytes=True)),
         ("bzip2", bz2.compress),
         ("xz", lzma.compress),
+        ("deflate", lambda data: zlib.compress(data, wbits=-15)),
     ],
 )
 def test_a_record_may_be_packed_as_a_file_is(workspace, tmp_path, coding, pack):
@@ -259,12 +262,13 @@ def test_annotations_stay_with_the_text_that_they_were_made_on(cli, tmp_path):
     assert "来自手机" in context and rows(folder, "SELECT text FROM answers WHERE NOT superseded") == [(text,)]
 
 
-def test_a_newer_parser_makes_pages_stale_and_a_lost_archive_costs_no_answer(cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(bytes(path.stat().st_size))])
+def test_a_newer_parser_makes_pages_stale_and_a_lost_archive_costs_no_answer(cli, tmp_path, monkeypatch, spoil):
     folder = make_workspace(tmp_path / "w")
     for number in (1, 2):
         (tmp_path / "a.html").write_bytes(question(number))
         cli("import", "-w", folder, tmp_path / "a.html")
-    (folder / "pages/000001.warc.gz").unlink()
+    spoil(folder / "pages/000001.warc.gz")
     monkeypatch.setattr(archive, "PARSER_VERSION", archive.PARSER_VERSION + 1)
     outcome = cli("reparse", "-w", folder, "--json")
     assert outcome.json() == {"pages": 1, "threads": 0, "answers": 0, "superseded": 0, "unreadable": 1}

@@ -19,12 +19,12 @@ from ..headlines import LONGEST_HEADLINE, MONTH, Range, list_answer, size, words
 from ..structured import licensed, page_author
 from ..text import Line
 from .main_text import Promise, counts, is_link, is_question, main_lines, page_title, promise, without_teasers
-from .series import Kind, Outline, Run, Series, find_series, is_section, terms
+from .series import Outline, Run, Series, SeriesKind, find_series, is_section, terms
 
 _QUESTION_LABEL = re.compile(r"(?:[问問]题?|Q)\d*\s*[:：]\s*")
 _APPENDIX = re.compile(r".{0,50}\b(?:frequently asked questions|faqs?)\b.{0,50}|常[见見][问問][题題]", re.IGNORECASE)
 
-_KINDS: dict[Kind, float] = {
+_KINDS: dict[SeriesKind, float] = {
     "numbered": 1.5,
     "ordered": 0.3,
     "bullets": -0.1,
@@ -135,7 +135,7 @@ def _passage(lines: list[Line], headlines: dict[int, list[Range]], start: int, e
 
 
 def _page_odds(document: Document, outline: Outline) -> float:
-    """What speaks for a list before any is looked at. News and shops have subheadings too."""
+    """The prior log-odds that the page has a list. News and shops have subheadings too."""
     expected = promise(outline.title)
     text = "\n".join([line.text for line in outline.lines])
     reports = len(_REPORTING.findall(text))
@@ -146,7 +146,7 @@ def _page_odds(document: Document, outline: Outline) -> float:
 
 
 def _series_odds(outline: Outline, series: Series) -> float:
-    """What speaks for this series; minus infinity if it cannot be a list of answers."""
+    """The log-odds that this series is the list; minus infinity if it cannot be a list of answers."""
     entries = [entry for run in series.runs for entry in run]
     sizes = [length for run in series.runs for length in outline.sizes(run)]
     headlines = [outline.headline(entry) for entry in entries]

@@ -20,7 +20,9 @@ _COMMON = {
 }
 _BELOW_HEADINGS = 7
 
-Kind = Literal["numbered", "labelled", "bare numbers", "ordered", "headings", "bold lines", "bullets", "leads", "plain"]
+SeriesKind = Literal[
+    "numbered", "labelled", "bare numbers", "ordered", "headings", "bold lines", "bullets", "leads", "plain"
+]
 
 _BULLET = re.compile(r"(?:[▀-◿☀-➿⭐•·※\U0001f300-\U0001faff]\ufe0f?\s*)+|【(?=[^】]{2,20}】)")
 _LEAD = re.compile(r"[^\s:：，。,.！？“\"][^:：，。,.！？]{0,40}?(?:：|: |——| [–—] )")
@@ -54,7 +56,7 @@ _PARAGRAPH = 75
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListItem:
     """One item of a series."""
 
     index: int
@@ -63,7 +65,7 @@ class Entry:
     number: int = 0
 
 
-Run = list[Entry]
+Run = list[ListItem]
 
 
 def terms(text: str) -> set[str]:
@@ -101,7 +103,7 @@ class Outline:
     def size(self, start: int, end: int) -> int:
         return self.offsets[min(end, len(self.lines))] - self.offsets[min(start, len(self.lines))]
 
-    def headline(self, entry: Entry) -> str:
+    def headline(self, entry: ListItem) -> str:
         return self.lines[entry.index].text[slice(*entry.headline)]
 
     def sizes(self, run: Run) -> list[int]:
@@ -120,7 +122,7 @@ class Outline:
 class Series:
     """One way to read the article as a list."""
 
-    kind: Kind
+    kind: SeriesKind
     runs: list[Run]
     """Several where the numbers start again."""
     left_out: int = 0
@@ -138,7 +140,7 @@ def find_series(outline: Outline) -> list[Series]:
 
 
 def _counted_series(outline: Outline) -> Iterator[Series]:
-    counted: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
+    counted: dict[tuple[SeriesKind, Hashable], Run] = defaultdict(list)
     for kind, family, entry in (*_numbered(outline), *_ordered(outline.lines)):
         counted[kind, family].append(entry)
     for (kind, family), entries in counted.items():
@@ -150,7 +152,7 @@ def _counted_series(outline: Outline) -> Iterator[Series]:
 
 
 def _unnumbered_series(outline: Outline) -> Iterator[Series]:
-    alike: dict[tuple[Kind, Hashable], Run] = defaultdict(list)
+    alike: dict[tuple[SeriesKind, Hashable], Run] = defaultdict(list)
     for kind, family, entry in _unnumbered(outline):
         alike[kind, family].append(entry)
         if (section := outline.above[entry.index]) >= 0:
@@ -165,21 +167,21 @@ def _unnumbered_series(outline: Outline) -> Iterator[Series]:
 
 
 def is_section(text: str) -> bool:
-    """Whether a headline opens one more side of the subject, as "Why it matters" does, and names no answer."""
+    """Whether a headline is a section's title, such as "Why it matters", and so names no answer."""
     return bool(_SECTION.match(text))
 
 
-def _numbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
+def _numbered(outline: Outline) -> Iterator[tuple[SeriesKind, Hashable, ListItem]]:
     lines = outline.lines
     for index, line in enumerate(lines):
         marker = outline.markers[index]
         if not marker or _ILLUSTRATION.search(marker.style):
             continue
-        kind: Kind = "labelled" if marker.foreign else "numbered"
+        kind: SeriesKind = "labelled" if marker.foreign else "numbered"
         if marker.end < len(line.text):
-            entry = Entry(index, _headline(line, marker.end), marker.number)
+            entry = ListItem(index, _headline(line, marker.end), marker.number)
         elif index + 1 < len(lines):
-            entry = Entry(index + 1, _headline(lines[index + 1], 0), marker.number)
+            entry = ListItem(index + 1, _headline(lines[index + 1], 0), marker.number)
             headed = lines[index + 1].lead or outline.is_heading(index + 1)
             if not (headed or line.text[0].isalpha()) and size(lines[index + 1].text) > LONGEST_HEADLINE:
                 kind = "bare numbers"  # Above prose, they are more often votes or the parts of an essay.
@@ -191,7 +193,7 @@ def _numbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
         yield kind, re.sub("^(?:closed|spaced|joined)", "stopped", marker.style), entry
 
 
-def _ordered(lines: list[Line]) -> Iterator[tuple[Kind, Hashable, Entry]]:
+def _ordered(lines: list[Line]) -> Iterator[tuple[SeriesKind, Hashable, ListItem]]:
     """The first line of each item in an `ol`, under the number that a browser shows."""
     items: dict[int, set[int]] = defaultdict(set)
     for index, line in enumerate(lines):
@@ -202,12 +204,12 @@ def _ordered(lines: list[Line]) -> Iterator[tuple[Kind, Hashable, Entry]]:
             number = _first_number(holder) + len(items[holder.mem_id])
             items[holder.mem_id].add(item.mem_id)
             depth = sum(node.tag == "li" for node in islice(ancestors(item), 12))
-            yield "ordered", depth, Entry(index, _headline(line, 0), number)
+            yield "ordered", depth, ListItem(index, _headline(line, 0), number)
 
 
-def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
+def _unnumbered(outline: Outline) -> Iterator[tuple[SeriesKind, Hashable, ListItem]]:
     for index, line in enumerate(outline.lines):
-        families: list[tuple[Kind, Hashable]] = list(_families(outline, index))
+        families: list[tuple[SeriesKind, Hashable]] = list(_families(outline, index))
         if not families or _NO_ANSWER.match(line.text) or line.text.isdecimal():
             continue
         bullet, marker = _BULLET.match(line.text), outline.markers[index]
@@ -215,14 +217,14 @@ def _unnumbered(outline: Outline) -> Iterator[tuple[Kind, Hashable, Entry]]:
             continue
         start = marker.end if marker and marker.is_certain else 0
         opener = bullet or _IN_TURN.match(line.text)
-        entry = Entry(index, _headline(line, start or (opener.end() if opener else 0)))
+        entry = ListItem(index, _headline(line, start or (opener.end() if opener else 0)))
         if 0 < size(outline.headline(entry)) <= LONGEST_HEADLINE * (1.5 if outline.is_heading(index) else 1):
             for kind, family in families:
                 yield kind, family, entry
 
 
-def _families(outline: Outline, index: int) -> Iterator[tuple[Kind, Hashable]]:
-    """The kinds of headline that a line looks like, each with what its fellows would have in common."""
+def _families(outline: Outline, index: int) -> Iterator[tuple[SeriesKind, Hashable]]:
+    """The kinds of headline that a line looks like, each with what the other items of its list would share."""
     line = outline.lines[index]
     text, tag, lead = line.text, line.block.tag, line.lead
     if outline.is_heading(index) or tag in ("dt", "summary"):
@@ -267,7 +269,7 @@ def _without_subtitles(outline: Outline, run: Run) -> list[Run]:
     return [firsts, seconds] if paired and apart and outline.size(run[0].index, run[1].index) < _SHORT_LINE else [run]
 
 
-def _without_outliers(outline: Outline, kind: Kind, run: Run) -> Iterator[Series]:
+def _without_outliers(outline: Outline, kind: SeriesKind, run: Run) -> Iterator[Series]:
     """The run without adverts and the sections around the list; and cut to the title's count, if it nearly fits."""
     if len(run) in outline.promised:
         yield Series(kind, [run])

@@ -11,7 +11,7 @@ from ..articles import read_article
 from ..articles.main_text import page_title
 from ..document import Document
 from ..headlines import Range, list_answer, step_lines, words_start
-from ..structured import Thing, as_text, is_a, licensed, stated_author, text_of, things
+from ..structured import Thing, is_a, licensed, stated_author, text_of, things, value_text
 
 
 def parse(document: Document, articles: bool = True) -> Page | None:
@@ -76,14 +76,14 @@ def _section_name(document: Document, step: object) -> str:
 def _steps(document: Document, steps: list[object], sections: int = 2) -> Iterator[tuple[str, list[Range]]]:
     for step in steps:
         if not isinstance(step, dict):
-            for line in as_text(document, step).splitlines():
+            for line in value_text(document, step).splitlines():
                 yield from step_lines(line)
             continue
         parts = step.get("itemlistelement", [])
         if is_a(step, "howtosection") or any(isinstance(part, dict) and is_a(part, "howtostep") for part in parts):
             yield from _steps(document, parts, sections - 1) if sections else ()
             continue
-        directions = (text_of(document, p, "text") if isinstance(p, dict) else as_text(document, p) for p in parts)
+        directions = (text_of(document, p, "text") if isinstance(p, dict) else value_text(document, p) for p in parts)
         text = text_of(document, step, "text", "description") or "\n".join(filter(None, directions))
         yield from _step(text_of(document, step, "name").replace("\n", " "), text)
 
