@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 SPAN_ASPECTS = ("completeness", "correctness", "distinctness")
 ASPECTS = (*SPAN_ASPECTS, "overall")
-Answers = Mapping[str, Sequence[Span] | Sequence[str]]
+SystemAnswers = Mapping[str, Sequence[Span] | Sequence[str]]
 """One system's spans by example id: with their offsets, or as texts alone."""
 
 FORMAT = 1
@@ -63,7 +63,12 @@ def rated_answers(workspace: Workspace, study: str) -> list[RatedAnswer]:
 
 
 def create_study(
-    workspace: Workspace, study: str, gold: Sequence[Example], systems: Mapping[str, Answers], size: int, seed: int = 0
+    workspace: Workspace,
+    study: str,
+    gold: Sequence[Example],
+    systems: Mapping[str, SystemAnswers],
+    size: int,
+    seed: int = 0,
 ) -> None:
     """Sample from the examples that every system answered. The same study again changes nothing."""
     if not re.fullmatch(r"\w[\w.-]{0,23}", study):
@@ -97,7 +102,7 @@ def _given(answers: list[RatedAnswer]) -> set[tuple[str, ...]]:
     }
 
 
-def _distinct(study: str, example: Example, systems: Mapping[str, Answers]) -> list[RatedAnswer]:
+def _distinct(study: str, example: Example, systems: Mapping[str, SystemAnswers]) -> list[RatedAnswer]:
     """Spans are put in the context's order, so that no system is known by the order in which it lists them."""
     givers = defaultdict(list)
     for system in sorted(systems):

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import PositiveInt, ValidationError, validate_call
 
-from ..annotate.campaign.order import Step
+from ..annotate.campaign.order import WorkStep
 from ..annotate.campaign.team import Role, days_ago
-from ..annotate.studio.projects import tell_own_server
+from ..annotate.studio.projects import store_own_roster
 from ..core.errors import SpanmillError, WorkspaceBusy
 from ..core.progress import SILENT, Progress
 from .session import Session
@@ -53,13 +53,12 @@ def serve(
     from ..annotate.studio.process import serving
 
     with session.reading(through=None) as workspace:
-        tell_own_server(workspace)
+        store_own_roster(workspace)
     root = workspace.root.absolute()
-    loop = AdvanceLoop(root)
-    answer = ManagerPage(root, loop).answer
+    served = ServedCampaign(root)
     with (
-        serving(root, host, port, public_url, session.progress, database=database, answer=answer) as server,
-        loop.running(server) if advance else nullcontext(),
+        serving(root, host, port, public_url, session.progress, database=database, answer=served.answer) as server,
+        served.advancing(server) if advance else nullcontext(),
     ):
         yield server
 
@@ -85,18 +84,21 @@ def _outcome(pushed: "Pushed | None") -> dict[str, Any]:
     return {name: value for name, value in done.items() if value}
 
 
-class AdvanceLoop:
-    """Calls `campaign.advance` soon after work arrives, and now and then when none does."""
+class ServedCampaign:
+    """Calls `campaign.advance` soon after work arrives, and now and then when none does. It also answers the manager's
+    page: the status from a short-lived copy, and all else by one of the `Actions`."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self.is_wanted = root, False
-        self.events: deque[dict[str, Any]] = deque(maxlen=_EVENTS_KEPT)
+        self._root, self._run_is_wanted = root, False
+        self._events: deque[dict[str, Any]] = deque(maxlen=_EVENTS_KEPT)
         """The runs that did something, newest first."""
-        self.fault: str | None = None
+        self._fault: str | None = None
         """Why the last one failed."""
+        self._status: dict[str, Any] = {}
+        self._status_until, self._status_lock = 0.0, threading.Lock()
 
     @contextmanager
-    def running(self, server: "Server") -> Iterator[None]:
+    def advancing(self, server: "Server") -> Iterator[None]:
         stopping = threading.Event()
         thread = threading.Thread(target=self._loop, args=(server, stopping), daemon=True)
         thread.start()
@@ -108,12 +110,12 @@ class AdvanceLoop:
 
     def _loop(self, server: "Server", stopping: threading.Event) -> None:
         while not stopping.is_set():
-            began, self.is_wanted = time.monotonic(), False
+            began, self._run_is_wanted = time.monotonic(), False
             self._advance()
             rest = max(_LEAST_REST_SECONDS, _REST * (time.monotonic() - began))
             stopping.wait(rest)
             idle_until = time.monotonic() + _IDLE_RESTS * rest
-            while not (self.is_wanted or server.last_write > began or time.monotonic() > idle_until):
+            while not (self._run_is_wanted or server.last_write > began or time.monotonic() > idle_until):
                 if stopping.wait(0.5):
                     return
 
@@ -122,26 +124,17 @@ class AdvanceLoop:
             with _opened(self._root, to_write=True) as pipeline:
                 outcome = _outcome(pipeline.campaign.advance())
         except WorkspaceBusy:
-            self.is_wanted = True
+            self._run_is_wanted = True
         except Exception as error:  # People go on working whatever fails here, and the next run may well succeed.
             is_expected = isinstance(error, SpanmillError)
-            if (fault := str(error) if is_expected else repr(error)) != self.fault:
+            if (fault := str(error) if is_expected else repr(error)) != self._fault:
                 message = "The server could not pull or hand on work, and will try again. %s"
                 logging.getLogger("spanmill").warning(message, fault, exc_info=not is_expected)
-            self.fault = fault
+            self._fault = fault
         else:
-            self.fault = None
+            self._fault = None
             if outcome:
-                self.events.appendleft(outcome | {"at": days_ago()})
-
-
-class ManagerPage:
-    """Answers the manager's page: the status from a short-lived copy, and all else by one of the `Actions`."""
-
-    def __init__(self, root: Path, loop: AdvanceLoop) -> None:
-        self._root, self._loop = root, loop
-        self._status: dict[str, Any] = {}
-        self._status_until, self._status_lock = 0.0, threading.Lock()
+                self._events.appendleft(outcome | {"at": days_ago()})
 
     def answer(self, action: str, arguments: dict[str, Any]) -> Any:
         if action == "overview":
@@ -157,7 +150,7 @@ class ManagerPage:
             raise SpanmillError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
         finally:
             with self._status_lock:
-                self._status_until, self._loop.is_wanted = 0, True
+                self._status_until, self._run_is_wanted = 0, True
 
     def _overview(self) -> dict[str, Any]:
         with self._status_lock:
@@ -167,7 +160,7 @@ class ManagerPage:
                     self._status["pass_mark"] = 100 * pipeline.workspace.recipe.annotate.pass_mark
                 del self._status["gold"]
                 self._status_until = time.monotonic() + _REST * (time.monotonic() - began)
-        own = {"workspace": self._root.name, "events": list(self._loop.events), "fault": self._loop.fault}
+        own = {"workspace": self._root.name, "events": list(self._events), "fault": self._fault}
         return self._status | own
 
 
@@ -220,10 +213,10 @@ class Actions:
         result = self._campaign.audit.result()
         return result and result.as_json()
 
-    def guidelines(self, step: Step) -> str:
+    def guidelines(self, step: WorkStep) -> str:
         return self._campaign.guidelines(step)
 
-    def set_guidelines(self, step: Step, text: str, replaces: str) -> None:
+    def set_guidelines(self, step: WorkStep, text: str, replaces: str) -> None:
         if self._campaign.guidelines(step).splitlines() not in (replaces.splitlines(), text.splitlines()):
             raise SpanmillError("These guidelines were changed elsewhere. Copy your text, and reload the page.")
         self._campaign.set_guidelines(text, step)

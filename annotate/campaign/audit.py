@@ -7,7 +7,7 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ...core.store.items import add_label, add_review, find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 from .labels import Ruling, as_correction, final_spans, newest_label, present_spans, reviewer_of
-from .pay import note_other_work
+from .pay import record_other_work
 from .team import days_ago
 
 NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."
@@ -43,18 +43,6 @@ class AuditStatus:
     """The exact F1 that it is to prove, from 0 to 1."""
     options: dict[str, Any]
     """The options of `release` that it was drawn under."""
-
-
-class Reviewed(NamedTuple):
-    context: str
-    drawn: tuple[Span, ...]
-    right: tuple[Span, ...]
-    split: str
-    """Today's, or the one at the draw if it has left."""
-    origin: str
-    rejected: bool
-    reviewer: str
-    scripted: bool
 
 
 def latest_audit(workspace: Workspace) -> AuditStatus | None:
@@ -107,13 +95,18 @@ def resize_audit(workspace: Workspace, audit: AuditStatus, size: int) -> None:
     workspace.db.execute("UPDATE audits SET size = ?, quality = ?, options = ? WHERE number = ?", row)
 
 
-def sampled(workspace: Workspace, waiting: bool = False) -> list[str]:
+def sample_ids(workspace: Workspace, waiting: bool = False) -> list[str]:
     """The ids of the latest audit's sample, or only of those that are `waiting` for their review."""
     query = f"SELECT item FROM {_SAMPLE} WHERE reviewer IS NULL OR NOT ? ORDER BY position"
     return [row.item for row in workspace.rows(query, waiting)]
 
 
-def as_shown(workspace: Workspace, item: Item) -> Example:
+def sample_examples(workspace: Workspace, waiting: bool = False) -> list[Example]:
+    items = (find_item(workspace, item_id) for item_id in sample_ids(workspace, waiting))
+    return [audit_example(workspace, item) for item in items if item]
+
+
+def audit_example(workspace: Workspace, item: Item) -> Example:
     """What a reviewer is given: the example as it was drawn, or in a blind audit without its spans."""
     row = workspace.row(f"SELECT drawn FROM {_SAMPLE} WHERE item = ? AND NOT blind", item.id)
     spans = unpack_spans(item.context, row.drawn) if row else ()
@@ -144,7 +137,7 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     if review == (row.reviewer, row.reviewed, row.rejected, row.scripted):
         return False
     if not ruling.scripted:
-        note_other_work(workspace, reviewer, item.id, "audit", None, days_ago())
+        record_other_work(workspace, reviewer, item.id, "audit", None, days_ago())
     db, label, rejection = workspace.db, None, None
     db.execute("DELETE FROM labels WHERE number = ?", (row.label,))
     db.execute("DELETE FROM reviews WHERE number = ?", (row.review,))
@@ -165,42 +158,45 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     return True
 
 
-@dataclass
-class Comparison:
-    """A release, beside the examples that the latest audit was drawn from. Its own corrections are no change."""
+class Review(NamedTuple):
+    context: str
+    drawn: tuple[Span, ...]
+    right: tuple[Span, ...]
+    group: str
+    """`train` or `held_out`, by today's split, or by the one at the draw if it has left."""
+    origin: str
+    rejected: bool
+    reviewer: str
+    scripted: bool
 
-    added: int = 0
-    relabelled: int = 0
-    removed: int = 0
-    population: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """The examples of the draw, by their split today and their origin then."""
-    reviews: list[Reviewed] = field(default_factory=list)
+
+class AuditFindings(NamedTuple):
+    why_outdated: str | None
+    population: Counter[tuple[str, str]]
+    """The examples of the draw, by their group today and their origin then."""
+    reviews: list[Review]
     """In the order of the draw."""
 
-    @property
-    def why_outdated(self) -> str | None:
-        if not (self.added or self.relabelled or self.removed > _MOST_REMOVED * self.population.total()):
-            return None
-        counts = {"added": self.added, "relabelled": self.relabelled, "removed": self.removed}
-        changes = ", ".join(f"{count:,} {change}" for change, count in counts.items() if count)
-        return f"The examples have changed since the audit was drawn ({changes})."
 
-
-def compare_with_draw(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> Comparison:
+def audit_findings(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditFindings:
+    """Compare a release with the examples that the latest audit was drawn from. Its own corrections are no change."""
     query = "SELECT * FROM audit_items WHERE audit = (SELECT max(number) FROM audits) ORDER BY position"
-    drawn, found, splits = {row.item: row for row in workspace.rows(query)}, Comparison(), {}
+    drawn, splits = {row.item: row for row in workspace.rows(query)}, {}
+    changes, population, reviews = Counter(added=0, relabelled=0, removed=0), Counter[tuple[str, str]](), []
     for split, example in examples:
         if row := drawn.get(example.id):
             splits[example.id] = split
-            found.relabelled += _offsets(example.context, example.spans) not in (row.drawn, row.reviewed)
+            changes["relabelled"] += _offsets(example.context, example.spans) not in (row.drawn, row.reviewed)
         else:
-            found.added += 1
+            changes["added"] += 1
     for row in drawn.values():
-        split = splits.get(row.item, row.split)
-        found.population[split, row.origin] += 1
-        found.removed += row.item not in splits and not (row.label or row.rejected)
+        group = "train" if splits.get(row.item, row.split) == "train" else "held_out"
+        population[group, row.origin] += 1
+        changes["removed"] += row.item not in splits and not (row.label or row.rejected)
         if row.reviewer and (item := find_item(workspace, row.item)):
-            before, right = (unpack_spans(item.context, packed) for packed in (row.drawn, row.reviewed))
-            review = Reviewed(item.context, before, right, split, row.origin, row.rejected, row.reviewer, row.scripted)
-            found.reviews.append(review)
-    return found
+            spans = (unpack_spans(item.context, row.drawn), unpack_spans(item.context, row.reviewed))
+            reviews.append(Review(item.context, *spans, group, row.origin, row.rejected, row.reviewer, row.scripted))
+    is_outdated = changes["added"] or changes["relabelled"] or changes["removed"] > _MOST_REMOVED * len(drawn)
+    counts = ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+    why = f"The examples have changed since the audit was drawn ({counts})." if is_outdated else None
+    return AuditFindings(why, population, reviews)

@@ -80,7 +80,7 @@ def as_correction(original: Example, spans: Iterable[Span]) -> Example:
     return replace(original, spans=final, origin="reviewer", kappa=None, structure=None)
 
 
-def placed(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
+def locate_spans(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
     """`BadRecord` unless each has one sure place in the context."""
     if isinstance(given, str):
         given = [given]

@@ -11,12 +11,12 @@ from ...core.store.item_state import CURABLE, items_with_states
 from ...core.workspace import Workspace
 from .team import workers
 
-Step = Literal["practice", "test", "spans", "context", "page", "adjudication", "gold", "audit"]
-MARKING_STEPS: tuple[Step, ...] = ("practice", "test", "spans")
+WorkStep = Literal["practice", "test", "spans", "context", "page", "adjudication", "gold", "audit"]
+MARKING_STEPS: tuple[WorkStep, ...] = ("practice", "test", "spans")
 """Annotators mark spans. Such work counts only as its author left it."""
-REVIEW_STEPS: tuple[Step, ...] = ("context", "page", "adjudication")
+REVIEW_STEPS: tuple[WorkStep, ...] = ("context", "page", "adjudication")
 """Any one reviewer decides an item."""
-ProjectKey = tuple[Step, str | None]
+ProjectKey = tuple[WorkStep, str | None]
 """A project's step, and the pseudonym of its owner if it has one."""
 
 _PRIORITIES = "SELECT item, score FROM suggestions WHERE purpose = 'queue' AND score NOT NULL"
@@ -34,7 +34,7 @@ def shuffled(item_ids: Iterable[str], salt: str) -> list[str]:
     return sorted(item_ids, key=lambda item_id: stable_id(salt, item_id))
 
 
-def in_order(workspace: Workspace, step: Step, item_ids: Iterable[str], best_first: bool = True) -> list[str]:
+def in_order(workspace: Workspace, step: WorkStep, item_ids: Iterable[str], best_first: bool = True) -> list[str]:
     """First those where a person's time is worth most, and ties at random.
 
     Without `best_first`, new items are in random order whatever a model or selection made of them, so that the first

@@ -17,14 +17,10 @@ UNKNOWN_SECONDS = 300
 # A screen may have been left open, so one task counts for at most five times the median, or five minutes if more.
 _MOST_MEDIANS, _NEVER_CUT_SECONDS = 5, 300
 
-Kind = Literal["items", "tests", "decisions"]
 
-
-class Work(NamedTuple):
-    """One finished task."""
-
+class FinishedTask(NamedTuple):
     annotator: str
-    kind: Kind
+    kind: Literal["items", "tests", "decisions"]
     """`tests` are practice and test; `decisions` are reviews, gold, audits and ratings."""
     seconds: float
     """Active time. A task without a time counts for the median."""
@@ -35,7 +31,7 @@ class Work(NamedTuple):
     guidelines: str | None
 
 
-def finished_work(workspace: Workspace) -> list[Work]:
+def finished_work(workspace: Workspace) -> list[FinishedTask]:
     """Each person's work on an item counts once, however often they corrected it."""
     rows = workspace.db.execute(
         """SELECT annotator,
@@ -48,7 +44,9 @@ def finished_work(workspace: Workspace) -> list[Work]:
     ).fetchall()
     usual = median([row[2] for row in rows if row[2]] or [0])
     most = max(_MOST_MEDIANS * usual, _NEVER_CUT_SECONDS)
-    return [Work(who, kind, min(seconds or usual, most), bool(seconds), *rest) for who, kind, seconds, *rest in rows]
+    return [
+        FinishedTask(who, kind, min(seconds or usual, most), bool(seconds), *rest) for who, kind, seconds, *rest in rows
+    ]
 
 
 def cost(settings: AnnotateSettings, tasks: float, seconds: float) -> float:
@@ -56,7 +54,7 @@ def cost(settings: AnnotateSettings, tasks: float, seconds: float) -> float:
     return tasks * settings.item_rate + seconds / 3600 * settings.hourly_rate
 
 
-def cost_of(settings: AnnotateSettings, work: list[Work]) -> float:
+def cost_of(settings: AnnotateSettings, work: list[FinishedTask]) -> float:
     return cost(settings, len(work), sum(one.seconds for one in work))
 
 
@@ -111,7 +109,7 @@ class Payment:
 
 def payments(workspace: Workspace, since: str | None = None, until: str | None = None) -> list[Payment]:
     """For work first submitted from the day `since` to the day `until`, in UTC. Undated work is older than any."""
-    by_person = defaultdict[str, list[Work]](list)
+    by_person = defaultdict[str, list[FinishedTask]](list)
     for work in finished_work(workspace):
         if (since or "") <= (work.made_at or "")[:10] <= (until or "9999"):
             by_person[work.annotator].append(work)
@@ -129,7 +127,7 @@ def payments(workspace: Workspace, since: str | None = None, until: str | None =
     ]
 
 
-def note_other_work(
+def record_other_work(
     workspace: Workspace, annotator: str, item_id: str, step: str, seconds: float | None, made_at: str | None
 ) -> None:
     """A finished task that leaves no annotation, so that it is paid."""

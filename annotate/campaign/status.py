@@ -13,13 +13,13 @@ from ...core.store.item_state import next_work_counts
 from ...core.store.set_aside import set_aside_counts
 from ...core.store.verdicts import gate_summary, gold_shortage
 from ...core.workspace import Workspace
-from .assignment import PushPlan, Shortage, plan_push
+from .assignment import PushPlan, Shortage
 from .labels import per_cent_unlike_model
 from .order import REVIEW_STEPS, failing_items
 from .pay import cost_of, finished_work
-from .team import Member, Role, days_ago, idle, members, workers
+from .team import Member, Role, days_ago, idle_members, stalling_members, workers
 
-Kind = Shortage | Literal["idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans"]
+ProblemKind = Shortage | Literal["idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans"]
 
 # One span where the others found several is no accident once it has happened this often, and nearly always.
 _LOST_DRAG_ITEMS, _LOST_DRAG_SHARE = 5, 0.9
@@ -41,12 +41,15 @@ _REMEDIES: dict[Shortage, NextStep] = {
     "needs_model": "model",
 }
 _PACE_DAYS = 7
-_PULLED_AT = "annotate.pulled_at"
+_DECISIONS = """SELECT reviewer, count(*) FROM (
+    SELECT reviewer, step, item FROM reviews WHERE number NOT IN (SELECT review FROM audit_items WHERE review NOT NULL)
+    UNION SELECT annotator, step, item FROM other_work WHERE step IN ('gold', 'audit')) GROUP BY 1"""
+PULLED_AT = "annotate.pulled_at"
 
 
 @dataclass(frozen=True)
 class Problem:
-    kind: Kind
+    kind: ProblemKind
     text: str
     """The cause and the remedy."""
     name: str | None = None
@@ -56,9 +59,8 @@ class Problem:
 
 def shortages(workspace: Workspace, plan: PushPlan) -> list[Problem]:
     """What kept a push from giving out work. Items that wait for newcomers to finish their test are no problem."""
-    settings, states = workspace.recipe.annotate, [member.state for member in members(workspace)]
-    at_work, money = states.count("active"), f"{settings.budget:,.2f} {settings.currency}".strip()
-    short = plan.short
+    settings, short, at_work = workspace.recipe.annotate, plan.short, len(plan.found.workers)
+    money = f"{settings.budget:,.2f} {settings.currency}".strip()
     texts: dict[Shortage, str] = {
         "needs_gold": f"Newcomers cannot be tested without {plural(short['needs_gold'], 'more gold item')}. "
         "`build-dataset annotate gold` says how to make them.",
@@ -72,28 +74,21 @@ def shortages(workspace: Workspace, plan: PushPlan) -> list[Problem]:
         "no_auditor": f"You and every reviewer had a hand in {plural(short['no_auditor'], 'item')} of the audit. "
         "Add somebody with `build-dataset annotate invite --reviewer ADDRESS`.",
     }
-    if "newcomer" in states:
+    if any(member.state == "newcomer" for member in plan.found.members):
         del texts["unstaffed"]
     return [Problem(kind, text, count=short[kind]) for kind, text in texts.items() if short[kind]]
 
 
-def gate_problems(workspace: Workspace) -> list[Problem]:
-    summary = gate_summary(workspace)
-    if summary and summary.get("gold_needed"):
-        return [Problem("needs_gold", gold_shortage(summary), count=summary["gold_needed"])]
-    return []
-
-
-def people_problems(workspace: Workspace) -> list[Problem]:
-    team, days = members(workspace), f"{workspace.recipe.annotate.stall_days:g} days"
+def _people_problems(workspace: Workspace, team: list[Member]) -> list[Problem]:
+    days = f"{workspace.recipe.annotate.stall_days:g} days"
     names = {member.pseudonym: member.name for member in team}
 
-    def about(kind: Kind, person: str, text: str, count: int | None = None) -> Problem:
+    def about(kind: ProblemKind, person: str, text: str, count: int | None = None) -> Problem:
         return Problem(kind, f"{names[person]} ({person}) {text}", names[person], count)
 
     found = [
         about("idle", member.pseudonym, f"has submitted nothing for over {days}; a push hands their work on.")
-        for member in idle(workspace)
+        for member in idle_members(workspace)
     ]
     for member in team:
         person, resume = member.pseudonym, f"`annotate resume {member.name}` brings them back."
@@ -196,15 +191,11 @@ class CampaignProgress:
     next_step: NextStep
 
 
-def note_pull(workspace: Workspace) -> None:
-    workspace.set_fact(_PULLED_AT, days_ago())
-
-
 def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
     """What would move the campaign on. It is `push` only if a push would send or take back a task."""
-    plan = plan or plan_push(workspace, counts_only=True)
+    plan = plan or PushPlan(workspace, counts_only=True)
     unsent = workspace.count("SELECT count(*) FROM open_tasks WHERE remote IS NULL")
-    if plan.items or plan.withdrawn or unsent or 0 < len(idle(workspace)) < len(workers(workspace)):
+    if plan.items or plan.withdrawn or unsent or stalling_members(workspace):
         return "push"
     # Gold in a shared project waits for everybody, and the campaign need not.
     if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks WHERE slots IS NULL)"):
@@ -217,7 +208,8 @@ def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextSt
 
 def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
     """`links` are by pseudonym."""
-    team, active, decisions = members(workspace), workers(workspace), _decision_counts(workspace)
+    plan = PushPlan(workspace, counts_only=True)
+    team, lacking, decisions = plan.found.members, plan.found.spans.values(), dict(workspace.db.execute(_DECISIONS))
     annotations = list(workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current"))
     work = defaultdict(list)
     for annotation in annotations:
@@ -227,14 +219,14 @@ def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> Campaig
         for one in team
     ]
     names = {alias: name for name, alias in pseudonyms(workspace).items()}
-    plan = plan_push(workspace, counts_only=True)
-    lacking = plan.found.spans.values()
     left = sum(slots.wanted - len(slots.done) for slots in lacking)
-    at_work = [person for person in people if person.annotator in active]
+    at_work = [person for person in people if person.annotator in plan.found.workers]
     seconds = [person.median_seconds for person in at_work if person.median_seconds]
     per_day = sum(person.per_day or 0 for person in at_work)
     slowest = max((person.days_left or 0 for person in at_work), default=0)
-    problems = people_problems(workspace) + (shortages(workspace, plan) if team else []) + gate_problems(workspace)
+    problems = _people_problems(workspace, team) + (shortages(workspace, plan) if team else [])
+    if (gate := gate_summary(workspace)) and gate.get("gold_needed"):
+        problems.append(Problem("needs_gold", gold_shortage(gate), count=gate["gold_needed"]))
     managers = """SELECT step, remote FROM studio_projects
         WHERE owner IS NULL AND step != 'spans' AND number IN (SELECT project FROM open_tasks)"""
     return CampaignProgress(
@@ -251,19 +243,11 @@ def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> Campaig
         set_aside=set_aside_counts(workspace),
         problems=problems,
         stuck=[problem.text for problem in problems],
-        pulled_at=workspace.fact(_PULLED_AT),
+        pulled_at=workspace.fact(PULLED_AT),
         other_decisions={names.get(alias, alias): count for alias, count in decisions.items()},
         links=dict(workspace.db.execute(managers)),
         next_step=find_next_step(workspace, plan),
     )
-
-
-def _decision_counts(workspace: Workspace) -> dict[str, int]:
-    query = """SELECT reviewer, count(*) FROM (
-        SELECT reviewer, step, item FROM reviews
-        WHERE number NOT IN (SELECT review FROM audit_items WHERE review NOT NULL)
-        UNION SELECT annotator, step, item FROM other_work WHERE step IN ('gold', 'audit')) GROUP BY 1"""
-    return dict(workspace.db.execute(query))
 
 
 def _progress(
@@ -274,6 +258,11 @@ def _progress(
     days = (datetime.now(UTC) - datetime.fromisoformat(min(recent))).total_seconds() / 86400 if recent else 0
     per_day = len(recent) / max(days, 1) or None
     own = workspace.count("SELECT count(*) FROM open_tasks WHERE owner = ?", person)
+    steps = [*["spans"] * (member.state == "active"), *(REVIEW_STEPS if member.reviews_now else ())]
+    shared = """SELECT count(*) FROM open_tasks AS task
+        WHERE owner IS NULL AND step IN (SELECT value FROM json_each(?2))
+        AND (step != 'spans' OR NOT EXISTS (SELECT 1 FROM annotations WHERE item = task.item AND annotator = ?1)
+            AND NOT EXISTS (SELECT 1 FROM recusals WHERE item = task.item AND annotator = ?1))"""
     return MemberProgress(
         annotator=person,
         name=member.name,
@@ -281,21 +270,13 @@ def _progress(
         role=member.role,
         done=len(work),
         decisions=decisions,
-        waiting=own + _shared_tasks(workspace, member),
+        waiting=own + workspace.count(shared, person, to_json(steps)),
         skipped=workspace.count("SELECT count(*) FROM recusals WHERE annotator = ? AND reason = 'skipped'", person),
         median_seconds=_median(one.seconds for one in work),
         per_day=per_day,
         days_left=own / per_day if per_day else None,
         link=link,
     )
-
-
-def _shared_tasks(workspace: Workspace, member: Member) -> int:
-    steps = [*["spans"] * (member.state == "active"), *(REVIEW_STEPS if member.reviews_now else ())]
-    query = """SELECT count(*) FROM open_tasks AS task WHERE owner IS NULL AND step IN (SELECT value FROM json_each(?2))
-        AND (step != 'spans' OR NOT EXISTS (SELECT 1 FROM annotations WHERE item = task.item AND annotator = ?1)
-            AND NOT EXISTS (SELECT 1 FROM recusals WHERE item = task.item AND annotator = ?1))"""
-    return workspace.count(query, member.pseudonym, to_json(steps))
 
 
 def _prefill_groups(workspace: Workspace, work: list[Any]) -> dict[str, PrefillGroup]:

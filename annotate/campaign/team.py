@@ -105,7 +105,7 @@ def _state(recipe: Recipe, row: Any) -> MemberState:
     return {None: "newcomer", "failed": "failed", "passed": row.state}[row.test_result]
 
 
-def update(workspace: Workspace, people: Iterable[Member], **columns: Any) -> None:
+def update_members(workspace: Workspace, people: Iterable[Member], **columns: Any) -> None:
     """Set these columns of the table `team`."""
     query = f"UPDATE team SET {', '.join(f'{name} = ?' for name in columns)} WHERE annotator = ?"
     with workspace.transaction() as db:
@@ -155,7 +155,7 @@ def find_member(workspace: Workspace, person: str) -> Member:
 
 def leave(workspace: Workspace, people: Iterable[Member]) -> None:
     """Their links end. Their finished work stays and counts, and the next push hands on the rest."""
-    update(workspace, people, state="left", invitation=None, shared_link=False)
+    update_members(workspace, people, state="left", invitation=None, shared_link=False)
 
 
 def resume(workspace: Workspace, member: Member) -> None:
@@ -163,15 +163,17 @@ def resume(workspace: Workspace, member: Member) -> None:
     if not member.is_present:
         raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
     if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
-        update(workspace, [member], test_result="passed", resumed_after=gold_items_done(workspace, member))
+        update_members(
+            workspace, [member], test_result="passed", resumed_after=gold_items_done(workspace, member.pseudonym)
+        )
     state = "reviewer" if member.role == "reviewer" else "active"
-    update(workspace, [member], state=state, paused_by=None, active_at=days_ago())
+    update_members(workspace, [member], state=state, paused_by=None, active_at=days_ago())
 
 
-def gold_items_done(workspace: Workspace, member: Member) -> int:
+def gold_items_done(workspace: Workspace, person: str) -> int:
     query = """SELECT count(*) FROM items JOIN annotations ON item = id WHERE items.state = 'gold' AND annotator = ?
         AND current AND EXISTS (SELECT 1 FROM labels WHERE item = id AND kind = 'gold')"""
-    return workspace.count(query, member.pseudonym)
+    return workspace.count(query, person)
 
 
 def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
@@ -182,7 +184,7 @@ def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
         for member in members(workspace):
             known = member.account if same_server else None
             account = accounts.find(member.login) or (known if known in accounts.removed else None)
-            update(workspace, [member], account=account)
+            update_members(workspace, [member], account=account)
             if account in accounts.removed or (known and not account):
                 leave(workspace, [member])
 
@@ -197,11 +199,11 @@ def claim_account(workspace: Workspace, name: str, signed_up_as: str, accounts: 
     for member in members(workspace):
         if member.account == account and member.name != name:
             raise SpanmillError(f"{signed_up_as} is on the team already, as {member.pseudonym}. Leave the option out.")
-    update(workspace, [find_member(workspace, name)], login=accounts.name(account), account=account)
+    update_members(workspace, [find_member(workspace, name)], login=accounts.name(account), account=account)
     workspace.db.execute("UPDATE studio_projects SET pulled_at = NULL")
 
 
-def idle(workspace: Workspace, states: Collection[MemberState] = ("active",)) -> list[Member]:
+def idle_members(workspace: Workspace, states: Collection[MemberState] = ("active",)) -> list[Member]:
     """Those who have let their own tasks wait for longer than the recipe allows."""
     limit = days_ago(workspace.recipe.annotate.stall_days)
     oldest = dict(workspace.db.execute("SELECT owner, min(pushed_at) FROM open_tasks GROUP BY owner"))
@@ -209,17 +211,7 @@ def idle(workspace: Workspace, states: Collection[MemberState] = ("active",)) ->
     return [member for member in chosen if max(member.active_at, oldest.get(member.pseudonym) or limit) < limit]
 
 
-def auditors(workspace: Workspace) -> list[str]:
-    """The pseudonyms of the reviewers who can be given, and keep, items of an audit."""
-    ready = [member for member in members(workspace) if member.reviews_now and member.state != "stalled"]
-    away = idle(workspace, ("active", "newcomer", "reviewer")) if ready else []
-    return [member.pseudonym for member in ready if member not in away]
-
-
-def mark_stalled(workspace: Workspace) -> list[str]:
-    """Stop giving work to the idle, and name them. If all are idle it is a holiday, and nobody is marked."""
-    stalled = idle(workspace)
-    if len(stalled) == len(workers(workspace)):
-        return []
-    update(workspace, stalled, state="stalled")
-    return [member.name for member in stalled]
+def stalling_members(workspace: Workspace) -> list[Member]:
+    """The idle, whose work the next push hands on. If all are idle it is a holiday, and nobody is stalling."""
+    idle = idle_members(workspace)
+    return idle if len(idle) < len(workers(workspace)) else []

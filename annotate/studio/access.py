@@ -104,7 +104,7 @@ class Purpose(NamedTuple):
         return cls(match[1], match[2], None if match[3] == "shared" else match[3]) if match else None
 
 
-class Person(BaseModel):
+class RosterEntry(BaseModel):
     address: str
     """The one that they log in with."""
     pseudonym: str
@@ -126,7 +126,7 @@ class Roster(BaseModel):
 
     format: Literal[1] = 1
     campaign: str = Field(pattern="^[0-9a-f]{1,64}$")
-    people: list[Person]
+    people: list[RosterEntry]
 
     def admits(self, address: str, purpose: Purpose) -> bool:
         return purpose.campaign == self.campaign and any(

@@ -201,12 +201,9 @@ class Studio:
     def delete_blank_tasks(self, project: int, tasks: Sequence[int]) -> None:
         """The server itself checks that they are blank, so work submitted a moment ago is spared."""
         with self._explained():
-            self.sdk.actions.create(
-                id="delete_tasks",
-                project=project,
-                filters=cast(Any, _all_of(_condition("total_annotations", "equal", "Number", 0))),
-                selected_items=cast(Any, {"all": False, "included": list(tasks)}),
-            )
+            blank = _filters(("total_annotations", "equal", "Number", 0))
+            chosen: Any = {"all": False, "included": list(tasks)}
+            self.sdk.actions.create(id="delete_tasks", project=project, filters=blank, selected_items=chosen)
 
     def totals(self, project: int) -> Totals:
         with self._explained():
@@ -220,10 +217,10 @@ class Studio:
 
         A page starts after the last one's id, since page numbers shift while people work.
         """
-        changed = [_condition("updated_at", "greater_or_equal", "Datetime", since)] if since else []
+        changed = [("updated_at", "greater_or_equal", "Datetime", since)] if since else []
         last, remaining = 0, 1
         while remaining:
-            filters = _all_of(_condition("id", "greater", "Number", last), *changed)
+            filters = _filters(("id", "greater", "Number", last), *changed)
             query = json.dumps({"filters": filters, "ordering": ["tasks:id"]})
             with self._explained():
                 page = self._get("api/tasks/", project=project, query=query, page_size=PAGE_SIZE, **_FIELDS).json()
@@ -232,9 +229,10 @@ class Studio:
             yield tasks, remaining
 
 
-def _condition(field: str, operator: str, kind: str, value: Any) -> dict[str, Any]:
-    return {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
-
-
-def _all_of(*conditions: dict[str, Any]) -> dict[str, Any]:
-    return {"conjunction": "and", "items": conditions}
+def _filters(*conditions: tuple[str, str, str, Any]) -> Any:
+    """Tasks that meet all of these. Each is a field, an operator, the field's type and a value."""
+    items = [
+        {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
+        for field, operator, kind, value in conditions
+    ]
+    return {"conjunction": "and", "items": items}

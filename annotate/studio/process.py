@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -24,7 +24,7 @@ from ...core.errors import SpanmillError, require_extra
 from ...core.progress import SILENT, Progress
 from .access import Credentials, served_here, store_credentials, stored_credentials, studio_folder
 
-Answer = Callable[[str, dict[str, Any]], Any]
+ActionHandler = Callable[[str, dict[str, Any]], Any]
 """Does what the manager's page asks: it takes an action's name and arguments, and returns something for JSON."""
 
 LAUNCH = (sys.executable, "-P", "-m", f"{__package__}.server.launch")
@@ -35,7 +35,12 @@ class Server:
     """A running Label Studio. `credentials` hold the manager's login. If its process dies, another is started."""
 
     def __init__(
-        self, folder: Path, credentials: Credentials, start: dict[str, Any], answer: Answer, command: Sequence[str]
+        self,
+        folder: Path,
+        credentials: Credentials,
+        start: dict[str, Any],
+        answer: ActionHandler,
+        command: Sequence[str],
     ) -> None:
         self.credentials, self.log = credentials, folder / "server.log"
         self.last_write = 0.0
@@ -146,7 +151,7 @@ def serving(
     progress: Progress = SILENT,
     *,
     database: str = "",
-    answer: Answer = lambda *_: None,
+    answer: ActionHandler = lambda *_: None,
     command: Sequence[str] = LAUNCH,
 ) -> Iterator[Server]:
     """The server, running until the block ends. It takes no writer's lock on the workspace."""
@@ -156,7 +161,13 @@ def serving(
     public_url = public_url.rstrip("/")
     folder = studio_folder(root)
     folder.mkdir(mode=0o700, exist_ok=True)
-    with _only_server(folder):
+    with ExitStack() as running:
+        try:
+            running.enter_context(FileLock(folder / ".server.lock").acquire(timeout=0))
+        except Timeout as busy:
+            raise SpanmillError("This workspace's Label Studio is running already. Use it, or stop it first.") from busy
+        served_here.add(folder)
+        running.callback(served_here.remove, folder)
         with listen(host, port) as probe:  # What is wrong is reported at once, not after the slow start.
             port = probe.getsockname()[1]
         everywhere = host == "0.0.0.0"
@@ -167,14 +178,11 @@ def serving(
             _check_database(database)
         store_credentials(root, credentials)
         (folder / "server.log").unlink(missing_ok=True)
-        credentials = replace(credentials, database=database)
         start = {"root": folder.parent, "host": host, "port": port, "public_url": public_url}
-        server = Server(folder, credentials, start, answer, command)
-        try:
-            server.await_start(progress)
-            yield server
-        finally:
-            server.stop()
+        server = Server(folder, replace(credentials, database=database), start, answer, command)
+        running.callback(server.stop)
+        server.await_start(progress)
+        yield server
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -202,21 +210,12 @@ def _check_database(address: str) -> None:
         raise SpanmillError(f"PostgreSQL cannot be used ({cause:.300}). Start it, or correct --database.") from error
 
 
-@contextmanager
-def _only_server(folder: Path) -> Iterator[None]:
-    try:
-        held = FileLock(folder / ".server.lock").acquire(timeout=0)
-    except Timeout as error:
-        raise SpanmillError("This workspace's Label Studio is running already. Use it, or stop it first.") from error
-    with held:
-        served_here.add(folder)
-        try:
-            yield
-        finally:
-            served_here.remove(folder)
-
-
 class Parent:
+    """The server's end of the pipes, which carry one JSON object a line.
+
+    The server never opens the workspace. It asks `serve`, which holds the Python API, and it ends when that does.
+    """
+
     def __init__(self) -> None:
         self._lock, self._numbers = threading.Lock(), count()
         self._waiting: dict[int, Future[Any]] = {}

@@ -9,10 +9,9 @@ from ...core.errors import SpanmillError
 from ...core.progress import Progress
 from ...core.records import stable_id
 from ...core.workspace import Workspace
-from ..campaign import team
-from ..campaign.order import REVIEW_STEPS, ProjectKey, Step
-from ..campaign.team import Accounts, Member, members
-from .access import Person, Purpose, Roster, store_roster, studio_folder
+from ..campaign.order import REVIEW_STEPS, ProjectKey, WorkStep
+from ..campaign.team import Accounts, Member, match_accounts, members, update_members
+from .access import Purpose, Roster, RosterEntry, store_roster, studio_folder
 from .screens import MODEL_VERSION, STEP_NAMES, guidelines_html, guidelines_text, screen
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ _SERVER = "annotate.server"
 class Project:
     number: int
     remote: int
-    step: Step
+    step: WorkStep
     owner: str | None
     slots: int
     """How many people do each task."""
@@ -47,13 +46,9 @@ def projects(workspace: Workspace) -> list[Project]:
     return [Project(**row._asdict()) for row in workspace.rows(f"SELECT {columns} FROM studio_projects WHERE present")]
 
 
-def has_campaign_id(workspace: Workspace) -> bool:
-    return bool(workspace.fact(_CAMPAIGN_ID))
-
-
 def campaign_id(workspace: Workspace) -> str:
     """Tells this workspace's projects and roster from another's on the same server."""
-    if not has_campaign_id(workspace):
+    if not workspace.fact(_CAMPAIGN_ID):
         workspace.set_fact(_CAMPAIGN_ID, secrets.token_hex(8))
     return workspace.fact(_CAMPAIGN_ID)
 
@@ -68,7 +63,7 @@ def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     owners = [None, *(member.pseudonym for member in members(workspace))]
     campaign = campaign_id(workspace)
-    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in get_args(Step) for owner in owners}
+    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in get_args(WorkStep) for owner in owners}
     lost = []
     with workspace.transaction() as db:
         known = db.execute("SELECT number, remote, created_at, present FROM studio_projects").fetchall()
@@ -86,14 +81,14 @@ def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     return lost
 
 
-def find_project(workspace: Workspace, step: Step, owner: str | None = None) -> Project | None:
-    fitting = (one for one in projects(workspace) if (one.step, one.owner) == (step, owner) and not one.outdated)
-    return next(fitting, None)
+def ensure_project(workspace: Workspace, studio: "Studio", step: WorkStep, owner: str | None = None) -> Project:
+    """The project for this purpose, made if there is none. Call `sync_team` first."""
 
+    def find() -> Project | None:
+        fitting = (one for one in projects(workspace) if (one.step, one.owner) == (step, owner) and not one.outdated)
+        return next(fitting, None)
 
-def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: str | None = None) -> Project:
-    """The project for this purpose, made if there is none. Call `match_projects` first."""
-    if project := find_project(workspace, step, owner):
+    if project := find():
         return project
     name = next((member.name for member in members(workspace) if member.pseudonym == owner), "")
     settings = _changing_settings(workspace, studio, step, owner)
@@ -107,13 +102,13 @@ def ensure_project(workspace: Workspace, studio: "Studio", step: Step, owner: st
         **settings,
     )
     match_projects(workspace, studio)
-    if project := find_project(workspace, step, owner):
-        _note_settings(workspace, project, settings)
+    if project := find():
+        _record_settings(workspace, project, settings)
         return project
     raise SpanmillError(f"Label Studio at {studio.url} does not list the project that it just made. Run this again.")
 
 
-def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner: str | None) -> dict[str, Any]:
+def _changing_settings(workspace: Workspace, studio: "Studio", step: WorkStep, owner: str | None) -> dict[str, Any]:
     shared = step == "spans" and owner is None
     has_work = workspace.row("SELECT 1 FROM project_tasks WHERE step = ? AND owner IS ? AND taken", step, owner)
     return {
@@ -125,7 +120,7 @@ def _changing_settings(workspace: Workspace, studio: "Studio", step: Step, owner
     }
 
 
-def _note_settings(workspace: Workspace, project: Project, settings: dict[str, Any]) -> None:
+def _record_settings(workspace: Workspace, project: Project, settings: dict[str, Any]) -> None:
     text = guidelines_text(workspace.root)
     row = (settings["maximum_annotations"], stable_id(repr(settings)), guidelines_version(text), project.number)
     with workspace.transaction() as db:
@@ -148,7 +143,7 @@ def refresh_projects(workspace: Workspace, studio: "Studio") -> None:
         is_current = (project.slots, project.settings) == (settings["maximum_annotations"], stable_id(repr(settings)))
         if not (is_current and project.guidelines) and not project.outdated:
             studio.update_project(project.remote, **settings)
-            _note_settings(workspace, project, settings)
+            _record_settings(workspace, project, settings)
 
 
 class KnownServer(NamedTuple):
@@ -165,18 +160,20 @@ def known_server(workspace: Workspace) -> KnownServer:
 
 
 def team_roster(workspace: Workspace) -> Roster:
-    def person(member: Member) -> Person:
+    def person(member: Member) -> RosterEntry:
         marks_spans = member.role != "reviewer" and member.state not in ("newcomer", "failed")
         steps = [*["spans"] * marks_spans, *(REVIEW_STEPS if member.may_review else ())]
         standing = member.state if member.state in ("newcomer", "paused", "failed") else "working"
-        return Person.model_validate(vars(member) | {"address": member.login, "steps": steps, "standing": standing})
+        return RosterEntry.model_validate(
+            vars(member) | {"address": member.login, "steps": steps, "standing": standing}
+        )
 
     return Roster(campaign=campaign_id(workspace), people=[person(one) for one in members(workspace) if one.is_present])
 
 
-def tell_own_server(workspace: Workspace) -> None:
+def store_own_roster(workspace: Workspace) -> None:
     """Put the roster where the workspace's own server reads it, whether that runs now or starts later."""
-    if has_campaign_id(workspace) and studio_folder(workspace.root).is_dir():
+    if workspace.fact(_CAMPAIGN_ID) and studio_folder(workspace.root).is_dir():
         store_roster(studio_folder(workspace.root), team_roster(workspace))
 
 
@@ -193,10 +190,10 @@ def sync_team(workspace: Workspace, studio: "Studio", progress: Progress) -> Acc
         )
     for member in members(workspace):
         if member.is_present and not member.invitation:
-            team.update(workspace, [member], invitation=secrets.token_hex(20))
+            update_members(workspace, [member], invitation=secrets.token_hex(20))
     send_roster(workspace, studio)
     accounts = studio.accounts()
-    team.match_accounts(workspace, accounts)
+    match_accounts(workspace, accounts)
     server = KnownServer(studio.is_guarded, None if studio.is_guarded else studio.signup_token())
     workspace.set_fact(_SERVER, server._asdict())
     return accounts

@@ -1,6 +1,5 @@
-"""Turning one pulled task into annotations, reviews and labels."""
+"""Fetching what changed on the server. A page is stored whole or not at all, and reading it twice adds nothing."""
 
-import operator
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -15,9 +14,9 @@ from ...core.store.set_aside import set_aside
 from ...core.workspace import Workspace
 from ..campaign.labels import trimmed
 from ..campaign.order import MARKING_STEPS
-from ..campaign.pay import note_other_work
-from ..campaign.status import note_pull
-from ..campaign.team import Accounts, Member, members
+from ..campaign.pay import record_other_work
+from ..campaign.status import PULLED_AT
+from ..campaign.team import Member, days_ago, members
 from ..files.submissions import Submission, sift
 from .client import Studio
 from .projects import Project, projects, sync_team
@@ -26,7 +25,7 @@ from .tasks import digest, take_decision
 _SOURCE = "Label Studio project"
 _RECUSE = "INSERT OR IGNORE INTO recusals (item, annotator, reason) VALUES (?, ?, ?)"
 _UNDO_SKIP = "DELETE FROM recusals WHERE item = ? AND annotator = ? AND reason = 'skipped'"
-_NOTE_ACTIVITY = """UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active')
+_RECORD_ACTIVITY = """UPDATE team SET active_at = ?1, state = replace(state, 'stalled', 'active')
     WHERE annotator = ?2 AND active_at < ?1"""
 _UNLIST = "DELETE FROM set_aside WHERE source = ? AND record = ? AND content = ? RETURNING reason"
 
@@ -36,7 +35,7 @@ Refused = list[tuple[Submission, BadRecord]]
 _OVERLAP = timedelta(seconds=5)
 
 
-class Task(NamedTuple):
+class _Task(NamedTuple):
     """Its project, and then columns of `studio_tasks`."""
 
     project: Project
@@ -62,20 +61,75 @@ class Pulled:
     paused: list[str] = field(default_factory=list)
     """These three are the addresses of those whose standing changed by their work on gold."""
 
-    def __add__(self, other: "Pulled") -> "Pulled":
-        return Pulled(*map(operator.add, vars(self).values(), vars(other).values()))
 
+class Puller:
+    """Turns the server's tasks into annotations, reviews and labels, and counts in `pulled` what was new."""
 
-class TaskReader:
-    def __init__(self, workspace: Workspace, accounts: Accounts) -> None:
-        self.workspace, self._accounts = workspace, accounts
-        self.pulled = Pulled()
+    def __init__(self, workspace: Workspace, studio: Studio, pulled: Pulled, progress: Progress) -> None:
+        self.workspace, self.pulled, self._studio, self._progress = workspace, pulled, studio, progress
+        self._accounts = sync_team(workspace, studio, progress)
         self._by_pseudonym = {member.pseudonym: member for member in members(workspace)}
-        self._team = {member.account: member for member in self._by_pseudonym.values() if member.account}
+        self._by_account = {member.account: member for member in self._by_pseudonym.values() if member.account}
         self._listed = set(workspace.rows("SELECT source, record FROM set_aside WHERE source GLOB ?", f"{_SOURCE}*"))
         """What earlier pulls set aside."""
 
-    def take(self, task: Task, remote: dict[str, Any]) -> None:
+    def pull(self, full: bool = False) -> None:
+        """Take in the work done since the last pull, or with `full` look at all of it again."""
+        for project in projects(self.workspace):
+            self._pull_project(project, None if full else project.pulled_at)
+        self.workspace.set_fact(PULLED_AT, days_ago())
+
+    def _pull_project(self, project: Project, since: str | None) -> None:
+        totals = self._studio.totals(project.remote)
+        seen = self._read(project, since)
+        known = "SELECT count(remote), total(taken) FROM studio_tasks WHERE project = ?"
+        tasks, annotations = self.workspace.row(known, project.number)
+        if since and (tasks != totals.tasks or annotations < totals.annotations):
+            # Something was deleted or committed late, and neither shows among the changes.
+            since, seen = None, self._read(project, None)
+        with self.workspace.transaction() as db:
+            if since is None:
+                rows = self.workspace.rows("SELECT number, remote FROM studio_tasks WHERE project = ?", project.number)
+                gone = [(number,) for number, remote in rows if remote and remote not in seen]
+                db.executemany("DELETE FROM studio_tasks WHERE number = ?", gone)
+            moment = as_moment(totals.moment - _OVERLAP)
+            db.execute("UPDATE studio_projects SET pulled_at = ? WHERE number = ?", (moment, project.number))
+
+    def _read(self, project: Project, since: str | None) -> set[int]:
+        seen: set[int] = set()
+        for page, remaining in self._studio.task_pages(project.remote, since):
+            with self.workspace.transaction():
+                for remote in page:
+                    self.take(self._match(project, remote), remote)
+                    seen.add(remote["id"])
+            if seen:
+                self._progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)
+        return seen
+
+    def _match(self, project: Project, remote: dict[str, Any]) -> _Task:
+        """The row of a task on the server. One that is new to us was sent, is a second copy, or is not ours."""
+        db, key = self.workspace.db, (project.number, remote["id"])
+        known = f"SELECT {', '.join(_Task._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
+        if row := db.execute(known, key).fetchone():
+            return _Task(project, *row)
+        uid = ascii(remote["data"].get("uid")).strip("'")
+        alike = db.execute(
+            "SELECT number, remote, item, shown, prefilled FROM studio_tasks "
+            "WHERE project = ? AND uid = ? AND shown IS NOT NULL ORDER BY remote IS NOT NULL, number DESC",
+            (project.number, uid),
+        ).fetchone()
+        number, other_copy, *sent = alike or (None, None, None, None, False)
+        if number and other_copy is None:
+            db.execute("UPDATE studio_tasks SET remote = ? WHERE number = ?", (remote["id"], number))
+        else:
+            db.execute(
+                "INSERT INTO studio_tasks (project, remote, uid, item, shown, prefilled, state) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*key, uid, *sent, "withdrawn" if number else "closed"),
+            )
+        return _Task(project, *db.execute(known, key).fetchone())
+
+    def take(self, task: _Task, remote: dict[str, Any]) -> None:
         submissions = [Submission(entry) for entry in remote["annotations"]]
         self._update(task, "taken", sum(not submission.is_skip for submission in submissions))
         item = find_item(self.workspace, task.item) if task.item else None
@@ -87,7 +141,7 @@ class TaskReader:
             fault = BadRecord("text_edited", "the task's text was edited on the server; a push assigns the item again")
             refused = [(submission, fault) for submission in submissions if not self._was_stored(item, submission)]
         elif task.project.step in MARKING_STEPS:
-            self._note_people(task, submissions)
+            self._record_people(task, submissions)
             refused = self._take_spans(task, item, remote["data"]["context"], submissions)
         else:
             refused = self._take_decision(task, item, remote["data"], submissions)
@@ -95,7 +149,7 @@ class TaskReader:
         for submission in submissions if refused or self._listed else ():
             self._list_as_set_aside(task, submission, faults.get(id(submission)))
 
-    def _list_as_set_aside(self, task: Task, submission: Submission, fault: BadRecord | None) -> None:
+    def _list_as_set_aside(self, task: _Task, submission: Submission, fault: BadRecord | None) -> None:
         """Under this fault, in place of any earlier one. With none, it counts now and is no longer listed."""
         source = f"{_SOURCE} {task.project.remote}"
         record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
@@ -106,11 +160,11 @@ class TaskReader:
         if fault and set_aside(self.workspace, record) and (fault.reason,) not in earlier:
             self.pulled.set_aside.append(record)
 
-    def _update(self, task: Task, column: str, value: Any) -> None:
+    def _update(self, task: _Task, column: str, value: Any) -> None:
         self.workspace.db.execute(f"UPDATE studio_tasks SET {column} = ? WHERE number = ?", (value, task.number))
 
     def _member(self, submission: Submission, role: str = "completed_by") -> Member | None:
-        return self._team.get(submission.account(role))
+        return self._by_account.get(submission.account(role))
 
     def _name(self, submission: Submission) -> str:
         member, account = self._member(submission), submission.account()
@@ -120,7 +174,7 @@ class TaskReader:
         """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
         return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
-    def _note_people(self, task: Task, submissions: list[Submission]) -> None:
+    def _record_people(self, task: _Task, submissions: list[Submission]) -> None:
         """Who is at work, who skipped, and who has seen somebody else's spans."""
         db = self.workspace.db
         for submission in submissions:
@@ -128,13 +182,13 @@ class TaskReader:
             if editor and editor != author:
                 db.execute(_RECUSE, (task.item, editor.pseudonym, "saw"))
             elif author:
-                db.execute(_NOTE_ACTIVITY, (submission.made_at, author.pseudonym))
+                db.execute(_RECORD_ACTIVITY, (submission.made_at, author.pseudonym))
             if author and submission.is_skip:
                 self.pulled.skips += db.execute(_RECUSE, (task.item, author.pseudonym, "skipped")).rowcount
                 if author.pseudonym == task.project.owner:
                     self._update(task, "state", "closed")
 
-    def _take_spans(self, task: Task, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
+    def _take_spans(self, task: _Task, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
         owner = self._by_pseudonym.get(task.project.owner or "")
         submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
         if owner and owner.state == "left" and owner.account is None:
@@ -150,7 +204,7 @@ class TaskReader:
                 fault = BadRecord("not_blind", "it was made beside a colleague's work, in their project; use your own")
                 sifted.refused.append((submission, fault))
             elif task.project.step == "practice":  # Its answer was shown, so it must never be scored.
-                self._note_for_pay(member.pseudonym, item, task, submission)
+                self._record_for_pay(member.pseudonym, item, task, submission)
             elif not (spans := trimmed(item.context, annotation.spans)) and annotation.spans:
                 fault = BadRecord("only_space", "its spans hold nothing but white space; a push assigns the item again")
                 sifted.refused.append((submission, fault))
@@ -162,11 +216,11 @@ class TaskReader:
                     self.workspace.db.execute(_UNDO_SKIP, (item.id, member.pseudonym))
         return sifted.refused
 
-    def _note_for_pay(self, annotator: str, item: Item, task: Task, submission: Submission) -> None:
+    def _record_for_pay(self, annotator: str, item: Item, task: _Task, submission: Submission) -> None:
         seconds = as_seconds(submission.entry.get("lead_time"))
-        note_other_work(self.workspace, annotator, item.id, task.project.step, seconds, submission.made_at)
+        record_other_work(self.workspace, annotator, item.id, task.project.step, seconds, submission.made_at)
 
-    def _take_decision(self, task: Task, item: Item, data: dict[str, Any], submissions: list[Submission]) -> Refused:
+    def _take_decision(self, task: _Task, item: Item, data: dict[str, Any], submissions: list[Submission]) -> Refused:
         """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
 
         A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.
@@ -176,8 +230,8 @@ class TaskReader:
         for submission in submissions:
             if self._member(submission) or submission.account() == manager:
                 person = pseudonym(self.workspace, self._name(submission))
-                self._note_for_pay(person, item, task, submission)
-                self.workspace.db.execute(_NOTE_ACTIVITY, (submission.made_at, person))
+                self._record_for_pay(person, item, task, submission)
+                self.workspace.db.execute(_RECORD_ACTIVITY, (submission.made_at, person))
         if step == "audit" and task.state == "withdrawn":  # It belongs to an earlier audit.
             return []
 
@@ -209,65 +263,3 @@ def _not_on_team(name: str, owner: Member | None) -> BadRecord:
     else:
         remedy = f"to count their work, run `annotate invite ADDRESS --signed-up-as {name}`"
     return BadRecord("not_on_team", f"{name} was not invited; {remedy}, and pull again")
-
-
-def pull(workspace: Workspace, studio: Studio, full: bool, progress: Progress) -> Pulled:
-    """Take in the work done since the last pull, or with `full` look at all of it again."""
-    reader = TaskReader(workspace, sync_team(workspace, studio, progress))
-    for project in projects(workspace):
-        _pull_project(reader, studio, project, None if full else project.pulled_at, progress)
-    note_pull(workspace)
-    return reader.pulled
-
-
-def _pull_project(reader: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> None:
-    workspace, totals = reader.workspace, studio.totals(project.remote)
-    seen = _read(reader, studio, project, since, progress)
-    known = "SELECT count(remote), total(taken) FROM studio_tasks WHERE project = ?"
-    tasks, annotations = workspace.db.execute(known, (project.number,)).fetchone()
-    if since and (tasks != totals.tasks or annotations < totals.annotations):
-        # Something was deleted or committed late, and neither shows among the changes.
-        since, seen = None, _read(reader, studio, project, None, progress)
-    with workspace.transaction() as db:
-        if since is None:
-            rows = db.execute("SELECT number, remote FROM studio_tasks WHERE project = ? AND remote", (project.number,))
-            gone = [(number,) for number, remote in rows if remote not in seen]
-            db.executemany("DELETE FROM studio_tasks WHERE number = ?", gone)
-        moment = as_moment(totals.moment - _OVERLAP)
-        db.execute("UPDATE studio_projects SET pulled_at = ? WHERE number = ?", (moment, project.number))
-
-
-def _read(reader: TaskReader, studio: Studio, project: Project, since: str | None, progress: Progress) -> set[int]:
-    seen: set[int] = set()
-    for page, remaining in studio.task_pages(project.remote, since):
-        with reader.workspace.transaction():
-            for remote in page:
-                reader.take(_match(reader.workspace, project, remote), remote)
-                seen.add(remote["id"])
-        if seen:
-            progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)
-    return seen
-
-
-def _match(workspace: Workspace, project: Project, remote: dict[str, Any]) -> Task:
-    """The row of a task on the server. A task that is new to us is one that was sent, a second copy, or not ours."""
-    db, key = workspace.db, (project.number, remote["id"])
-    known = f"SELECT {', '.join(Task._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
-    if row := db.execute(known, key).fetchone():
-        return Task(project, *row)
-    uid = ascii(remote["data"].get("uid")).strip("'")
-    alike = db.execute(
-        "SELECT number, remote, item, shown, prefilled FROM studio_tasks "
-        "WHERE project = ? AND uid = ? AND shown IS NOT NULL ORDER BY remote IS NOT NULL, number DESC",
-        (project.number, uid),
-    ).fetchone()
-    number, other_copy, *sent = alike or (None, None, None, None, False)
-    if number and other_copy is None:
-        db.execute("UPDATE studio_tasks SET remote = ? WHERE number = ?", (remote["id"], number))
-    else:
-        db.execute(
-            "INSERT INTO studio_tasks (project, remote, uid, item, shown, prefilled, state) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (*key, uid, *sent, "withdrawn" if number else "closed"),
-        )
-    return Task(project, *db.execute(known, key).fetchone())

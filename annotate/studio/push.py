@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from ...core.progress import Progress
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
-from ..campaign.assignment import Batch, PushPlan, note_unfinished_batch, plan_push
-from ..campaign.gold import keep_for_practice
+from ..campaign.assignment import Batch, PushPlan
 from ..campaign.status import Problem, shortages
-from ..campaign.team import days_ago, mark_stalled, members, workers
+from ..campaign.team import members, stalling_members, update_members, workers
 from .client import PAGE_SIZE, Studio
 from .projects import Project, ensure_project, projects, work_path
-from .pull import Pulled, pull
-from .tasks import digest, make_task, task_uid
+from .pull import Pulled, Puller
+from .tasks import digest, make_task
 
 _UNSENT = "project = ? AND remote IS NULL AND state = 'open'"
 
@@ -59,33 +58,22 @@ def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, pro
     The server cannot tell a repeated task from a new one. So tasks are noted here first, and only a pull, which
     shows what truly arrived, ticks them off.
     """
-    stalled = mark_stalled(workspace)
-    plan = plan_push(workspace, batch)
-    _record(workspace, studio, plan)
+    stalled = stalling_members(workspace)
+    update_members(workspace, stalled, state="stalled")
+    plan = PushPlan(workspace, batch)
+    plan.record({key: ensure_project(workspace, studio, *key).number for key in plan.items})
     names, sent = {member.pseudonym: member.name for member in members(workspace)}, []
     for one in projects(workspace):
         if count := _send(workspace, studio, one, progress):
             link = studio.public_url + work_path(one.remote)
             sent.append(PushedProject(one.remote, one.step, one.owner, names.get(one.owner or ""), count, link))
     if sent:
-        pulled += pull(workspace, studio, False, progress)
+        Puller(workspace, studio, pulled, progress).pull()
     _open_shared_gold(workspace, studio)
     for project in projects(workspace):
         _delete_withdrawn(workspace, studio, project)
     counts = (len(plan.withdrawn), plan.short["unstaffed"], plan.held_back, plan.short["over_budget"])
-    return Pushed(sent, *counts, stalled, pulled, shortages(workspace, plan))
-
-
-def _record(workspace: Workspace, studio: Studio, plan: PushPlan) -> None:
-    numbers, now = {key: ensure_project(workspace, studio, *key).number for key in plan.items}, days_ago()
-    insert = "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)"
-    with workspace.transaction() as db:
-        keep_for_practice(workspace, plan.new_practice)
-        db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
-        for (step, owner), items in plan.items.items():
-            prefilled = plan.prefilled if step == "spans" else ()
-            db.executemany(insert, ((numbers[step, owner], one, task_uid(one), one in prefilled, now) for one in items))
-        note_unfinished_batch(workspace, plan)
+    return Pushed(sent, *counts, [member.name for member in stalled], pulled, shortages(workspace, plan))
 
 
 def _send(workspace: Workspace, studio: Studio, project: Project, progress: Progress) -> int:

@@ -1,7 +1,6 @@
 """Answers out to the raters, and their scores back. Each rater has a project of their own, and rates every answer."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from ..ratings import SPAN_ASPECTS, RatedAnswer, rated_answers
 from .client import PAGE_SIZE, Studio
 from .projects import TITLE_LENGTH, description, sync_team, work_path
 from .screens import MODEL_VERSION, STEP_NAMES, guidelines_html, screen
-from .tasks import highlighted, prediction, shown
+from .tasks import display_text, highlighted, prediction
 
 _STORE = """INSERT INTO ratings (answer, rater, scores, seconds, made_at) VALUES (?1, ?2, ?3, ?4, ?5)
     ON CONFLICT DO UPDATE SET scores = ?3, seconds = ?4, made_at = coalesce(made_at, ?5)"""
@@ -76,16 +75,16 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
 
 def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
     """The spans are rated in a list of their own, since a prediction may be a text that the context does not hold."""
-    context, lines, in_list = shown(workspace, answer.context), "", []
+    context, lines, in_list = display_text(workspace, answer.context), "", []
     starts = {span.text: span.start for span in reversed(answer.spans)}
     for text in answer.texts:
         start = starts.get(text, answer.context.find(text))  # Cut from the masked context, where it has the text.
-        line = " ".join((context[start : start + len(text)] if start >= 0 else shown(workspace, text)).split())
+        line = " ".join((context[start : start + len(text)] if start >= 0 else display_text(workspace, text)).split())
         in_list.append(Span(len(lines), len(lines) + len(line), line))
         lines += line + "\n"
     data = {
         "uid": answer.uid,
-        "question": shown(workspace, answer.question),
+        "question": display_text(workspace, answer.question),
         "answer": lines.rstrip("\n") or "（无答案 No answer）",
         "page": highlighted(context, answer.spans),
     }
@@ -101,8 +100,9 @@ def pull_study(workspace: Workspace, studio: Studio, study: str, progress: Progr
     refused = []
     for alias, project in _projects(workspace, studio, study).items():
         rater, tasks = team[alias], _remote_tasks(studio, project)
+        submitted = [(task, one) for task in tasks for one in map(Submission, task["annotations"]) if not one.is_skip]
         with workspace.transaction() as db:
-            for task, submission in _oldest_first(tasks):
+            for task, submission in sorted(submitted, key=lambda pair: pair[1].made_at or ""):
                 answer = answers.get(str(task["data"].get("uid")))
                 try:
                     if answer is None or _rated(task) != _rated(_task(workspace, answer)):
@@ -120,11 +120,6 @@ def _rated(task: dict[str, Any]) -> list[Any]:
     """The texts that the scores are about. Highlights are left out, since stored tasks may place them otherwise."""
     page = re.sub("</?mark>", "", str(task["data"].get("page")))
     return [task["data"].get("question"), task["data"].get("answer"), page]
-
-
-def _oldest_first(tasks: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Submission]]:
-    pairs = [(task, Submission(entry)) for task in tasks for entry in task["annotations"]]
-    return (pair for pair in sorted(pairs, key=lambda pair: pair[1].made_at or "") if not pair[1].is_skip)
 
 
 def _scores(submission: Submission, answer: RatedAnswer, rater: Member) -> dict[str, list[int]]:

@@ -1,7 +1,6 @@
 """What a task shows at each step, and what a reviewer's submission on it decides."""
 
 import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from html import escape
@@ -16,28 +15,22 @@ from ...core.store.items import add_label, add_review
 from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
-from ..campaign.audit import as_shown, review_item
-from ..campaign.gold import gold_answer, gold_note, is_to_settle, mark_gold, opening_spans
+from ..campaign.audit import audit_example, review_item
+from ..campaign.gold import gold_example, gold_note, is_to_settle, mark_gold
 from ..campaign.labels import Ruling, as_correction, final_spans, model_spans, newest_label, present_spans, reviewer_of
-from ..campaign.order import Step
+from ..campaign.order import WorkStep
 from ..files.submissions import NO_ANSWER, Submission
 from .screens import MODEL_VERSION
 
 NONE_OF_THEM = "none"
 FEEDBACK = "feedback"
 """The field of a practice task that our server holds back until the person has submitted."""
-_CONTENT_ID = re.compile("[0-9a-f]{16}")
 _TEXT_FIELDS = ("question", "context", "page", "candidates", "answer")
 
 
-def shown(workspace: Workspace, text: str) -> str:
+def display_text(workspace: Workspace, text: str) -> str:
     """The text as people see it, character for character. The editor would drop a NUL and shift later offsets."""
     return (mask(text) if workspace.recipe.privacy.mask else text).replace("\0", "\ufffd")
-
-
-def task_uid(item_id: str) -> str:
-    """The id that annotators can see. All look alike, since one such as `gold-7` would give the game away."""
-    return item_id if _CONTENT_ID.fullmatch(item_id) else stable_id("task", item_id)
 
 
 def digest(data: dict[str, Any]) -> str:
@@ -46,29 +39,29 @@ def digest(data: dict[str, Any]) -> str:
 
 
 def make_task(
-    workspace: Workspace, step: Step, item: Item, uid: str, prefilled: bool, guarded: bool = False
+    workspace: Workspace, step: WorkStep, item: Item, uid: str, prefilled: bool, guarded: bool = False
 ) -> dict[str, Any]:
     """A gold item's answer leaves the workspace only for practice. A server that is not `guarded` cannot hold it back
     until the submit, so there practice is a worked example."""
     headings = " › ".join((item.headings or "").splitlines())
     texts = {"question": item.question, "description": item.description, "headings": headings}
-    data: dict[str, Any] = {"uid": uid} | {name: shown(workspace, text or "") for name, text in texts.items()}
+    data: dict[str, Any] = {"uid": uid} | {name: display_text(workspace, text or "") for name, text in texts.items()}
     if step == "context":
         return {"data": data | {"candidates": _candidates(workspace, item)}}
-    data["context"] = context = shown(workspace, item.context)
+    data["context"] = context = display_text(workspace, item.context)
     if step == "practice":
-        answer, note = gold_answer(workspace, item) or (), shown(workspace, gold_note(workspace, item))
+        answer, note = gold_example(workspace, item).spans, display_text(workspace, gold_note(workspace, item))
         data[FEEDBACK] = {"spans": [[span.start, span.end] for span in answer], "note": note}
         spans = () if guarded else answer
     elif step == "gold":  # Its screen needs the field, even if it is empty.
         data["everyone"] = _everyone(workspace, item, context) if is_to_settle(workspace, item.id) else ""
-        spans = opening_spans(workspace, item)
+        spans = gold_example(workspace, item).spans
     elif step == "adjudication":
         data["everyone"], spans = _everyone(workspace, item, context), present_spans(workspace, item)
     elif step == "page":
         spans = present_spans(workspace, item)
     elif step == "audit":
-        spans = as_shown(workspace, item).spans
+        spans = audit_example(workspace, item).spans
     else:
         spans = model_spans(workspace, item) if prefilled else ()
     return {"data": data, "predictions": prediction(context, spans)} if spans else {"data": data}
@@ -90,7 +83,9 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
     query = """SELECT items.id, context FROM answers JOIN items ON answer = answers.number WHERE thread =
         (SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?) ORDER BY answers.number"""
     rows = list(workspace.rows(query, item.id))
-    offered = [(alias, shown(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"]
+    offered = [
+        (alias, display_text(workspace, text)) for alias, text in rows if next_work(workspace, alias) == "context"
+    ]
     offered.append((NONE_OF_THEM, "都不合适 None of these"))
     # In a choice, the editor would take "$5" for the name of a field.
     return [{"alias": alias, "value": text.replace("$", "＄")} for alias, text in offered]
@@ -133,7 +128,7 @@ def highlighted(context: str, spans: Iterable[Span]) -> str:
     return '<p class="spanmill-view">' + "".join([*pieces, escape(context[reached:])]).replace("\n", "<br>") + "</p>"
 
 
-class _Verdict(NamedTuple):
+class _Decision(NamedTuple):
     accepted: bool
     spans: tuple[Span, ...] | None = None
     """None leaves them as they are."""
@@ -151,7 +146,7 @@ def check_submission(step: str, data: dict[str, Any], submission: Submission) ->
         elif step == "context":
             _chosen(data, submission)
         elif step in ("page", "adjudication"):
-            _verdict(step, data, submission)
+            _decision(step, data, submission)
 
 
 def take_decision(
@@ -160,13 +155,15 @@ def take_decision(
     """Store what the submission decides. True if that changes anything; `BadRecord` if it is unsound."""
     if step in ("gold", "audit"):
         marked = submission.annotation(data["context"])
-        ruling = Ruling(name, marked.spans, bool(marked.flag), _note(submission))
+        notes = (result["value"].get("text") for result in submission.results if result.get("from_name") == "note")
+        note = "\n".join(str(line) for lines in notes if isinstance(lines, list) for line in lines).strip()
+        ruling = Ruling(name, marked.spans, bool(marked.flag), note)
         return (mark_gold if step == "gold" else review_item)(workspace, item, ruling)
     reviewer = reviewer_of(workspace, name)
     if step == "context":
         chosen = _chosen(data, submission).items()
         return sum(add_review(workspace, alias, "context", is_chosen, reviewer) for alias, is_chosen in chosen) > 0
-    accepted, spans = _verdict(step, data, submission)
+    accepted, spans = _decision(step, data, submission)
     changed = add_review(workspace, item.id, "page" if step == "page" else "adjudication", accepted, reviewer)
     if spans is None:
         return changed
@@ -182,11 +179,6 @@ def take_decision(
     return True
 
 
-def _note(submission: Submission) -> str:
-    texts = (result["value"].get("text") for result in submission.results if result.get("from_name") == "note")
-    return "\n".join(str(line) for text in texts if isinstance(text, list) for line in text).strip()
-
-
 def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
     choices = submission.choices
     offered = [candidate["alias"] for candidate in data["candidates"] if candidate["alias"] != NONE_OF_THEM]
@@ -195,19 +187,19 @@ def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
     return {alias: alias in choices for alias in offered}
 
 
-def _verdict(step: str, data: dict[str, Any], submission: Submission) -> _Verdict:
+def _decision(step: str, data: dict[str, Any], submission: Submission) -> _Decision:
     choices = submission.choices
     if step == "page":
         if choices not in (["accept"], ["reject"], [NO_ANSWER]):
             raise BadRecord("undecided", "it neither accepts nor rejects the page; a push asks again")
         if choices == ["reject"]:
-            return _Verdict(False)
+            return _Decision(False)
         if choices == ["accept"] and not submission.regions:
             if submission.entry.get("parent_prediction"):
                 raise BadRecord("undecided", "it accepts the spans, yet has deleted them all; a push asks again")
-            return _Verdict(True)  # Its screen had no spans to correct.
+            return _Decision(True)  # Its screen had no spans to correct.
     annotation = submission.annotation(data["context"])
-    return _Verdict(False) if annotation.flag else _Verdict(True, annotation.spans)
+    return _Decision(False) if annotation.flag else _Decision(True, annotation.spans)
 
 
 def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:

@@ -14,7 +14,7 @@ from .work import WithoutPullOption
 
 if TYPE_CHECKING:
     from ...core.intervals import Estimate
-    from ...pipeline.campaign.costs import Design, Plan
+    from ...pipeline.campaign.costs import CostPlan, PricedDesign
 
 HourlyOption = Annotated[
     float | None, typer.Option(min=0, metavar="AMOUNT", help="The pay for an hour of active time.")
@@ -69,7 +69,7 @@ def _range(figure: "Estimate | None", digits: int = 0) -> str:
     return value if low == high else f"{value} ({low} to {high})"
 
 
-def _show_plan(plan: "Plan") -> None:
+def _show_plan(plan: "CostPlan") -> None:
     pace = f", at {_range(plan.seconds)} seconds an annotation" if plan.seconds.value else ""
     show(f"From a pilot of {plural(plan.pilot_items, 'item')}{pace}:\n")
     rows = [
@@ -91,7 +91,7 @@ def _show_plan(plan: "Plan") -> None:
         say("\nPut one design's settings into spanmill.toml. Its budget leaves out the audit, which no budget stops.")
 
 
-def _details(design: "Design") -> list[str]:
+def _details(design: "PricedDesign") -> list[str]:
     if not (design.parts and design.items):
         return [design.note]
     parts = ", ".join(f"{name} {cost:,.0f}" for name, cost in design.parts.items() if cost)

@@ -1,6 +1,5 @@
 """Proving a release's quality: a reviewer checks a random sample of it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,19 +10,18 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...annotate.campaign import audit, sheets
 from ...annotate.campaign.assignment import drop_unfinished_batch
 from ...annotate.campaign.audit import AuditStatus
-from ...annotate.campaign.labels import GivenSpan, Ruling, placed
+from ...annotate.campaign.labels import GivenSpan, Ruling, locate_spans
 from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.story import open_task_count
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
 from ...core.output import plural
 from ...core.records import Example
-from ...core.store.items import find_item
 from ...core.store.verdicts import check_enough_gold, gate_summary
 from ...core.workspace import Workspace
 from ..session import Session
 from .gold import ruling_on
-from .work import pull_first
+from .work import check_count, pull_first
 
 if TYPE_CHECKING:
     from ...agreement.audit import AuditEstimate
@@ -74,7 +72,8 @@ class Audit:
         """Before an audit: how many items it needs for an interval of so many points either way."""
         from ...agreement.audit import items_for_precision
 
-        _check_precision(*points)
+        for one in points:
+            _check_precision(one)
         with self._planned(_given(release)) as (_, examples):
             if not (population := len(examples)):
                 raise SpanmillError(audit.NOTHING_TO_AUDIT)
@@ -101,10 +100,9 @@ class Audit:
 
         if size is not None and precision is not None:
             raise SpanmillError("--size and --precision both say how many items to draw. Give one of them.")
-        if size is not None and size < 1:
-            raise SpanmillError(f"A size of {size} makes no sense. Give 1 or more.")
+        check_count("size", size, least=1)
         check_quality(quality)
-        _check_precision(*([] if precision is None else [precision]))
+        _check_precision(precision)
         if not without_pull:
             pull_first(self._session, "drawn")
         latest = self.status()
@@ -113,7 +111,7 @@ class Audit:
             size = items_for_precision(precision, len(examples)) if precision else size
             quality = quality or (latest and latest.quality) or gate_quality(workspace)
             same_way = latest and (blind in (None, latest.blind) or latest.reviewed)
-            if latest and same_way and not audit.compare_with_draw(workspace, examples).why_outdated:
+            if latest and same_way and not audit.audit_findings(workspace, examples).why_outdated:
                 if blind not in (None, latest.blind):
                     raise SpanmillError("This audit has begun, and all its items are reviewed in the same way.")
                 audit.resize_audit(workspace, replace(latest, quality=quality, options=options), size or latest.size)
@@ -134,7 +132,7 @@ class Audit:
     def waiting(self) -> list[Example]:
         """The examples to review. In a blind audit they come without their spans."""
         with self._session.reading(through=None) as workspace:
-            return _as_shown(workspace, audit.sampled(workspace, waiting=True))
+            return audit.sample_examples(workspace, waiting=True)
 
     def review(
         self,
@@ -151,22 +149,21 @@ class Audit:
         `scripted` if a program judged and no person did, and the card will say so.
         """
         with ruling_on(self._session, item_id) as (workspace, item):
-            audit.review_item(workspace, item, Ruling(reviewer, placed(item, spans), reject, scripted=scripted))
+            audit.review_item(workspace, item, Ruling(reviewer, locate_spans(item, spans), reject, scripted=scripted))
 
     def write_sheet(self, path: Path | str) -> int:
         """Write the examples that wait as a CSV file to review in. Returns their count."""
         with self._session.reading(through=None) as workspace:
             _latest(workspace)
-            if not (waiting := audit.sampled(workspace, waiting=True)):
+            if not (waiting := audit.sample_examples(workspace, waiting=True)):
                 raise SpanmillError("Every item of the audit is reviewed. `annotate audit --size N` adds more.")
-            return sheets.write_sheet(workspace, Path(path), _as_shown(workspace, waiting))
+            return sheets.write_sheet(workspace, Path(path), waiting)
 
     def read_sheet(self, path: Path | str, *, reviewer: str, encoding: str | None = None) -> SheetRead:
         """Take in the finished rows of such a sheet. It can be read again as more are done."""
         with self._session.writing(through=None) as workspace:
             _latest(workspace)
-            written = _as_shown(workspace, audit.sampled(workspace))
-            file = InputFile(path, encoding=encoding)
+            file, written = InputFile(path, encoding=encoding), audit.sample_examples(workspace)
             return sheets.read_sheet(workspace, file, written, reviewer, audit.review_item)
 
     def result(self) -> AuditResult | None:
@@ -199,18 +196,15 @@ def audit_of(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> A
     """What the latest audit says of a release of these splits' examples. Without an audit, they are not read."""
     if (status := audit.latest_audit(workspace)) is None:
         return None
-    comparison = audit.compare_with_draw(workspace, examples)
-    if why := comparison.why_outdated:
+    why, population, reviews = audit.audit_findings(workspace, examples)
+    if why:
         return AuditResult("outdated", status, f"{why} Draw a new one with `build-dataset annotate audit --size N`.")
     if waiting := status.size - status.reviewed:
         why = f"The audit lacks the review of {plural(waiting, 'item')}. See `build-dataset annotate audit`."
         return AuditResult("unfinished", status, why)
     from ...agreement.audit import Audited, estimate_audit
 
-    reviews, population = comparison.reviews, Counter[tuple[str, str]]()
-    for (split, origin), count in comparison.population.items():
-        population[_group(split), origin] += count
-    audited = (Audited(one.context, one.drawn, one.right, _group(one.split), one.origin) for one in reviews)
+    audited = (Audited(one.context, one.drawn, one.right, one.group, one.origin) for one in reviews)
     return AuditResult(
         "current",
         status,
@@ -227,24 +221,15 @@ def _given(release: Mapping[str, Any]) -> dict[str, Any]:
     return options | ({"variant": options["variant"].lower()} if "variant" in options else {})
 
 
-def _group(split: str) -> str:
-    return "train" if split == "train" else "held_out"
-
-
 def _latest(workspace: Workspace) -> AuditStatus:
     if latest := audit.latest_audit(workspace):
         return latest
     raise SpanmillError("No audit has been drawn. Run `build-dataset annotate audit --size N`.")
 
 
-def _as_shown(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
-    return [audit.as_shown(workspace, item) for item_id in ids if (item := find_item(workspace, item_id))]
-
-
-def _check_precision(*points: float) -> None:
-    for one in points:
-        if not 0.5 <= one <= 50:
-            raise SpanmillError(f"A precision of {one:g} is out of range. Give points from 0.5 to 50: 5 for ±5%.")
+def _check_precision(points: float | None) -> None:
+    if points is not None and not 0.5 <= points <= 50:
+        raise SpanmillError(f"A precision of {points:g} is out of range. Give points from 0.5 to 50: 5 for ±5%.")
 
 
 def check_quality(quality: float | None) -> None:

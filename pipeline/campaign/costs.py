@@ -86,17 +86,28 @@ def _at_rates(session: Session, hourly_rate: float | None, item_rate: float | No
     return workspace
 
 
-class Goal(NamedTuple):
+@dataclass(frozen=True)
+class _Goal:
     examples: int | None
     budget: float | None
-    quality: float | None
     applicants: int | None
-    audit_size: int
     seconds: float | None
+    audit_size: int
+
+    def __post_init__(self) -> None:
+        if self.examples is None and self.budget is None:
+            raise SpanmillError("A plan needs a goal. Give --examples N or --budget AMOUNT.")
+        if self.examples is not None and self.budget is not None:
+            raise SpanmillError("--examples and --budget are two goals. Give one, and the plan gives the other.")
+        for name in ("examples", "budget", "applicants", "seconds"):
+            if (value := getattr(self, name)) is not None and not 0 < value < 1e12:
+                raise SpanmillError(f"--{name} {value} makes no sense. Give a number above 0.")
+        if self.audit_size < 0:
+            raise SpanmillError(f"--audit-size {self.audit_size} makes no sense. Give 0 or more.")
 
 
 @dataclass(frozen=True)
-class Design:
+class PricedDesign:
     """One way of working. A figure that the pilot cannot tell is None, and `note` says why."""
 
     name: str
@@ -120,10 +131,10 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CostPlan:
     """Ranges are the ends of the pilot's 95% intervals, for the share that is kept and for the time together."""
 
-    designs: list[Design]
+    designs: list[PricedDesign]
     """That of three annotators comes first."""
     recommended: str | None
     """The cheapest that is expected to reach the quality. With none stated, that of three annotators."""
@@ -139,7 +150,7 @@ class Plan:
         """A row for each design."""
         import pandas
 
-        def row(design: Design) -> dict[str, Any]:
+        def row(design: PricedDesign) -> dict[str, Any]:
             ranges = {name: getattr(design, name) for name in ("examples", "items", "hours", "cost", "exact_f1")}
             figures = (found.figures(name).items() for name, found in ranges.items() if found)
             return {"design": design.name} | dict(pair for pairs in figures for pair in pairs)
@@ -158,7 +169,7 @@ def plan(
     applicants: int | None = None,
     audit_size: int = 100,
     seconds: float | None = None,
-) -> Plan:
+) -> CostPlan:
     """From the pilot, what each design would need and give, for so many `examples` or for a `budget`.
 
     `quality` is the exact F1 that is needed, from 0 to 1. The rates are the recipe's unless given. `applicants`
@@ -166,20 +177,23 @@ def plan(
     """
     from ...agreement.sources import WorkspaceSource
 
-    goal = Goal(examples, budget, quality, applicants, audit_size, seconds)
     if examples is None and budget is None:
-        goal = goal._replace(budget=session.settled().recipe.annotate.budget or None)
-    _check(goal)
+        budget = session.settled().recipe.annotate.budget or None
+    goal = _Goal(examples, budget, applicants, seconds, audit_size)
+    check_quality(quality)
     workspace = _at_rates(session, hourly_rate, item_rate)
-    goal = goal._replace(quality=quality or gate_quality(workspace))
+    quality = quality or gate_quality(workspace)
     with workspace.snapshot():
         annotated = WorkspaceSource(workspace).read(with_models=True)
         pilot = [one for one in annotated if any(work.kind == "person" for work in one.annotations)]
-        forecasts, prices = _forecasts(workspace, pilot, goal.quality), _Prices(workspace, goal)
-        designs = _with_break_even([prices.design(forecast) for forecast in forecasts])
+        forecasts, prices = _forecasts(workspace, pilot, quality), _Prices(workspace, goal)
+        priced = list(map(prices.design, forecasts))
+        designs = [replace(design, pays_from=_break_even(design, priced[0])) for design in priced]
         scores = item_scores(workspace).values()
         pool = item_count(workspace), 100 * fmean(scores) if scores else None
-    return Plan(designs, _recommended(designs, goal), len(pilot), prices.seconds, *pool, prices.settings.currency)
+    return CostPlan(
+        designs, _recommended(designs, quality), len(pilot), prices.seconds, *pool, prices.settings.currency
+    )
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":
@@ -199,19 +213,6 @@ def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float 
     return [three, *others]
 
 
-def _check(goal: Goal) -> None:
-    if goal.examples is None and goal.budget is None:
-        raise SpanmillError("A plan needs a goal. Give --examples N or --budget AMOUNT.")
-    if goal.examples is not None and goal.budget is not None:
-        raise SpanmillError("--examples and --budget are two goals. Give one, and the plan gives the other.")
-    for name in ("examples", "budget", "applicants", "seconds"):
-        if (value := getattr(goal, name)) is not None and not 0 < value < 1e12:
-            raise SpanmillError(f"--{name} {value} makes no sense. Give a number above 0.")
-    if goal.audit_size < 0:
-        raise SpanmillError(f"--audit-size {goal.audit_size} makes no sense. Give 0 or more.")
-    check_quality(goal.quality)
-
-
 class _Case(NamedTuple):
     """A design's figures for one share that is kept and one pace."""
 
@@ -227,7 +228,7 @@ class _Prices:
     """Every task is priced as one annotation, the manager's and the reviewers' too. A check of a model's spans has its
     own time, once the pilot holds some."""
 
-    def __init__(self, workspace: Workspace, goal: Goal) -> None:
+    def __init__(self, workspace: Workspace, goal: _Goal) -> None:
         self.settings, self.goal = workspace.recipe.annotate, goal
         work = [one for one in finished_work(workspace) if one.kind == "items" and one.is_timed]
         blind, checks = ([one.seconds for one in work if one.prefilled == side] for side in (False, True))
@@ -236,11 +237,11 @@ class _Prices:
         self.check_seconds = _mean_seconds(checks, goal, self.settings) if measured else self.seconds
         self.applicants = goal.applicants or max(sum(one.role != "reviewer" for one in members(workspace)), 6)
 
-    def design(self, forecast: "DesignForecast") -> Design:
+    def design(self, forecast: "DesignForecast") -> PricedDesign:
         from ...core.intervals import Estimate
 
         settings = {section: dict(values) for section, values in forecast.settings.items()}
-        design = Design(forecast.design, forecast.exact_f1, settings, forecast.note)
+        design = PricedDesign(forecast.design, forecast.exact_f1, settings, forecast.note)
         if forecast.kept is None or forecast.kept.value <= 0:
             return design
         annotate = self.settings.changed(**settings.get("annotate", {}))
@@ -290,7 +291,7 @@ class _Prices:
         return _Case(self.goal.examples or int(items * kept), items, hours, total(items), parts, item_cost / kept)
 
 
-def _mean_seconds(times: list[float], goal: Goal, settings: AnnotateSettings) -> "Estimate":
+def _mean_seconds(times: list[float], goal: _Goal, settings: AnnotateSettings) -> "Estimate":
     import numpy as np
 
     from ...core.intervals import Estimate, estimate
@@ -304,24 +305,18 @@ def _mean_seconds(times: list[float], goal: Goal, settings: AnnotateSettings) ->
     return Estimate(0, 0, 0)
 
 
-def _with_break_even(designs: list[Design]) -> list[Design]:
-    three = designs[0]
-
-    def fixed(design: Design) -> float:
-        return sum((design.parts or {}).get(part, 0) for part in ("gold", "tests"))
-
-    def pays_from(design: Design) -> int | None:
-        if not (three.cost_per_example and design.cost_per_example):
-            return None
-        saved = three.cost_per_example - design.cost_per_example
-        return max(ceil((fixed(design) - fixed(three)) / saved), 1) if saved > 0 else None
-
-    return [replace(design, pays_from=pays_from(design)) for design in designs]
+def _break_even(design: PricedDesign, three: PricedDesign) -> int | None:
+    """The number of examples whose savings, beside three annotators, pay for its further gold and tests."""
+    if not (three.parts and three.cost_per_example and design.parts and design.cost_per_example):
+        return None
+    further = design.parts["gold"] + design.parts["tests"] - (three.parts["gold"] + three.parts["tests"])
+    saved = three.cost_per_example - design.cost_per_example
+    return max(ceil(further / saved), 1) if saved > 0 else None
 
 
-def _recommended(designs: list[Design], goal: Goal) -> str | None:
+def _recommended(designs: list[PricedDesign], quality: float | None) -> str | None:
     three = designs[0].exact_f1
-    wanted = 100 * goal.quality if goal.quality else three and three.value
+    wanted = 100 * quality if quality else three and three.value
     fitting = [one for one in designs if one.cost and one.examples and one.examples.value]
     if wanted is None:
         return next((one.name for one in fitting if one.name == "three"), None)

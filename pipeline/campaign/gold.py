@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...annotate.campaign import gold, sheets
-from ...annotate.campaign.labels import GivenSpan, Ruling, placed
+from ...annotate.campaign.labels import GivenSpan, Ruling, locate_spans
 from ...annotate.campaign.sheets import SheetRead
 from ...annotate.campaign.team import manager_name
 from ...core.errors import BadRecord, SpanmillError
@@ -17,6 +17,7 @@ from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..session import Session
 from .team import GoldResults, gold_results, may_work
+from .work import check_count
 
 if TYPE_CHECKING:
     from ...agreement.gold import Dispute
@@ -44,8 +45,7 @@ class Gold:
 
         The manager marks them blind. To `settle`, they are drawn from the annotated items, and show everyone's spans.
         """
-        if size < 1:
-            raise SpanmillError(f"A size of {size} makes no sense. Give 1 or more.")
+        check_count("size", size, least=1)
         with self._session.writing(through="checks") as workspace:
             gold.draw_gold(workspace, size, settle)
             return gold_status(workspace)
@@ -58,7 +58,7 @@ class Gold:
     def waiting(self) -> list[Example]:
         """The items to mark. Those to settle have the spans that most of their annotators drew."""
         with self._session.reading(through=None) as workspace:
-            return _to_mark(workspace, gold.gold_sets(workspace).waiting)
+            return _examples(workspace, gold.gold_sets(workspace).waiting)
 
     def mark(
         self, item_id: str, spans: Iterable[GivenSpan] = (), *, note: str | None = None, reject: bool = False
@@ -69,7 +69,7 @@ class Gold:
         """
         with ruling_on(self._session, item_id) as (workspace, item):
             said = gold.gold_note(workspace, item) if note is None else note.strip()
-            gold.mark_gold(workspace, item, Ruling(manager_name(workspace), placed(item, spans), reject, said))
+            gold.mark_gold(workspace, item, Ruling(manager_name(workspace), locate_spans(item, spans), reject, said))
 
     def write_sheet(self, path: Path | str) -> int:
         """Write the items that wait, and the disputed ones, as a CSV file to mark in. Returns their count."""
@@ -77,12 +77,12 @@ class Gold:
             ids = [*gold.gold_sets(workspace).waiting, *(one.item.id for one in gold_status(workspace).disputes)]
             if not ids:
                 raise SpanmillError("No gold item waits. Draw some with `build-dataset annotate gold --size N`.")
-            return sheets.write_sheet(workspace, Path(path), _to_mark(workspace, ids))
+            return sheets.write_sheet(workspace, Path(path), _examples(workspace, ids))
 
     def read_sheet(self, path: Path | str, *, encoding: str | None = None) -> SheetRead:
         """Take in the finished rows of such a sheet. It can be read again as more are done."""
         with self._session.writing(through=None) as workspace:
-            written = _to_mark(workspace, [item for ids in gold.gold_sets(workspace) for item in ids])
+            written = _examples(workspace, [item for ids in gold.gold_sets(workspace) for item in ids])
             file = InputFile(path, encoding=encoding)
             return sheets.read_sheet(workspace, file, written, manager_name(workspace), gold.mark_gold)
 
@@ -103,29 +103,19 @@ def ruling_on(session: Session, item_id: str) -> Iterator[tuple[Workspace, Item]
             raise SpanmillError(f"Item {item_id}: {fault}.") from fault
 
 
-def _to_mark(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
-    """Each with its answer and its note, or else with what the manager starts from."""
-    examples = []
-    for item in filter(None, (find_item(workspace, item_id) for item_id in ids)):
-        answer = gold.gold_answer(workspace, item)
-        spans = gold.opening_spans(workspace, item) if answer is None else answer
-        example = Example(item.id, item.question, item.context, spans, description=item.description)
-        examples.append(replace(example, labelled=answer is not None, meta={"note": gold.gold_note(workspace, item)}))
-    return examples
+def _examples(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
+    return [gold.gold_example(workspace, item) for item_id in ids if (item := find_item(workspace, item_id))]
 
 
 def gold_status(workspace: Workspace, found: GoldResults | None = None) -> GoldStatus:
+    """Disputes are by good annotators: those who passed the test, or without a test the better half."""
     sets, disputes = gold.gold_sets(workspace), []
     if marked := len(sets.scoring) + len(sets.practice):
-        disputes = _disputes(workspace, found or gold_results(workspace))
+        from ...agreement.gold import disputed_gold, who_passes
+
+        found = found or gold_results(workspace)
+        scores = list(found.scores.values())
+        better_half = who_passes(scores, 0)[: max(len(who_passes(scores, 0, 0.5)), 3)]
+        good = may_work(workspace, found) if workspace.recipe.annotate.has_test else better_half
+        disputes = disputed_gold(found.work, good)
     return GoldStatus(marked, len(sets.waiting), len(sets.practice), len(sets.rejected), disputes)
-
-
-def _disputes(workspace: Workspace, found: GoldResults) -> "list[Dispute]":
-    """Good annotators are those who passed the test, or without a test the better half."""
-    from ...agreement.gold import disputed_gold, who_passes
-
-    if workspace.recipe.annotate.has_test:
-        return disputed_gold(found.work, may_work(workspace, found))
-    scores = list(found.scores.values())
-    return disputed_gold(found.work, who_passes(scores, 0)[: max(len(who_passes(scores, 0, 0.5)), 3)])

@@ -15,7 +15,7 @@ from ..session import Session
 from .team import connected
 
 if TYPE_CHECKING:
-    from ...annotate.ratings import Answers, RatingReport
+    from ...annotate.ratings import RatingReport
     from ...annotate.studio.ratings import RaterProject
     from ...baselines.predictions import Predictions
 
@@ -62,7 +62,7 @@ def rate(
 
 def _answers(
     session: Session, system: str, given: "Path | str | Predictions", examples: Sequence[Example]
-) -> "Answers":
+) -> "SystemAnswers":
     from ...baselines.predictions import Prediction, read_predictions
 
     if isinstance(given, Path | str):

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from ...annotate.campaign import team
 from ...annotate.campaign.gold import still_to_test
 from ...annotate.campaign.labels import refresh_checked_labels
-from ...annotate.campaign.team import Member, Role, members, update
+from ...annotate.campaign.team import Member, Role, members, update_members
 from ...annotate.studio.access import find_credentials
 from ...annotate.studio.projects import (
     ensure_project,
     first_project,
     known_server,
+    store_own_roster,
     sync_team,
     team_links,
-    tell_own_server,
 )
 from ...core.errors import SpanmillError
 from ...core.store.annotations import excluded, pseudonyms
@@ -101,7 +101,7 @@ def reset_password(session: Session, person: str) -> Invitation:
             )
         if not member.is_present:
             raise SpanmillError(f"{member.name} is off the team. Invite them again first.")
-        team.update(workspace, [member], invitation=None, shared_link=False, reset_at=team.days_ago())
+        team.update_members(workspace, [member], invitation=None, shared_link=False, reset_at=team.days_ago())
         sync_team(workspace, studio, session.progress)
         links = team_links(workspace, studio.public_url, by_invitation=True)
         return Invitation(member.name, member.pseudonym, links[member.pseudonym])
@@ -113,7 +113,7 @@ def pause(session: Session, *people: str) -> None:
         found = [team.find_member(workspace, person) for person in people]
         # A pause for a low score stays one, since it also voids their checks.
         by_gold = [member for member in found if member.paused_by == "gold" and workspace.recipe.annotate.has_test]
-        team.update(workspace, [member for member in found if member not in by_gold], paused_by="manager")
+        team.update_members(workspace, [member for member in found if member not in by_gold], paused_by="manager")
         _tell_server(session, workspace)
 
 
@@ -139,7 +139,7 @@ def remove(session: Session, *people: str) -> bool:
 
 def _tell_server(session: Session, workspace: Workspace) -> bool:
     """Whether the server holds people to the change. Our own does so even if it is stopped now."""
-    tell_own_server(workspace)
+    store_own_roster(workspace)
     try:
         if find_credentials(workspace.root).is_own and known_server(workspace).guarded is not False:
             return True
@@ -225,10 +225,10 @@ def judge_team(workspace: Workspace) -> tuple[list[str], list[str], list[str]]:
             person = member.pseudonym
             result = "passed" if person in found.passed else "failed" if person in found.tested else None
             if result != member.test_result:
-                update(workspace, [member], test_result=result)
+                update_members(workspace, [member], test_result=result)
                 if result:
                     (passed if result == "passed" else failed).append(member.name)
             if person in found.to_pause:
-                update(workspace, [member], paused_by="gold")
+                update_members(workspace, [member], paused_by="gold")
                 paused.append(member.name)
     return passed, failed, paused

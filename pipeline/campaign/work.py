@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from ...annotate.campaign.assignment import NOTHING_NEW, Batch, unfinished_batch
-from ...annotate.campaign.audit import sampled
+from ...annotate.campaign.audit import sample_ids
 from ...annotate.campaign.gold import gold_sets
 from ...annotate.campaign.labels import Prefill, refresh_checked_labels
-from ...annotate.campaign.order import Step, has_cures, in_order, order_cures
+from ...annotate.campaign.order import WorkStep, has_cures, in_order, order_cures
 from ...annotate.campaign.story import has_campaign
 from ...annotate.campaign.team import workers
 from ...annotate.studio.projects import guidelines_version, projects, refresh_projects, send_roster
@@ -57,9 +57,10 @@ def pull_first(session: Session, done: str = "released") -> "Pulled | None":
 
 def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool = False) -> "Pulled":
     """Take work in, and decide again who may work."""
-    from ...annotate.studio.pull import pull
+    from ...annotate.studio.pull import Pulled, Puller
 
-    pulled = pull(workspace, studio, full, session.progress)
+    pulled = Pulled()
+    Puller(workspace, studio, pulled, session.progress).pull(full)
     if workspace.recipe.annotate.has_test:
         pulled.passed, pulled.failed, pulled.paused = judge_team(workspace)
         send_roster(workspace, studio)
@@ -98,7 +99,7 @@ def push(
     """
     if cure and adjudicate:
         raise SpanmillError("--cure and --adjudicate both say what to do with failing items. Give one of them.")
-    _check_limit(limit)
+    check_count("limit", limit, least=0)
     if budget is not None:
         with session.writing(through=None, annotate={"budget": budget}) as workspace:
             save_setting(workspace.root / RECIPE_FILE, "annotate", "budget", budget)
@@ -120,7 +121,7 @@ def push(
 
 def adjudicate(session: Session, limit: int | None = None) -> "Pushed":
     """Send the items that failed the gate to an adjudicator, and begin no others."""
-    _check_limit(limit)
+    check_count("limit", limit, least=0)
     with connected(session, through="selection") as (workspace, studio):
         pulled = _pull(session, workspace, studio)
         session.refresh(workspace)
@@ -133,7 +134,7 @@ def advance(session: Session) -> "Pushed | None":
     """Pull, test and judge newcomers, hand work on, and gate. It begins only what the last push was allowed to
     and could not, and keeps to the budget. None if nothing has been pushed or drawn."""
     with session.reading(through=None) as workspace:
-        is_drawn = gold_sets(workspace).waiting or sampled(workspace, waiting=True)
+        is_drawn = gold_sets(workspace).waiting or sample_ids(workspace, waiting=True)
         if not (is_drawn or has_campaign(workspace) or unfinished_batch(workspace)):
             return None
     with connected(session, through="selection") as (workspace, studio):
@@ -142,9 +143,9 @@ def advance(session: Session) -> "Pushed | None":
         return _send(session, workspace, studio, pulled, unfinished_batch(workspace) or NOTHING_NEW)
 
 
-def _check_limit(limit: int | None) -> None:
-    if limit is not None and limit < 0:
-        raise SpanmillError(f"A limit of {limit} makes no sense. Give 0 or more.")
+def check_count(name: str, count: int | None, least: int) -> None:
+    if count is not None and count < least:
+        raise SpanmillError(f"A {name} of {count} makes no sense. Give {least} or more.")
 
 
 def guidelines(session: Session, step: str = "spans") -> str:
@@ -166,8 +167,8 @@ def set_guidelines(session: Session, text: str, step: str = "spans") -> None:
 
 
 def _known_step(step: str) -> str:
-    if step not in get_args(Step):
-        raise SpanmillError(f"No step is called {step!r}. Choose one of: {', '.join(get_args(Step))}.")
+    if step not in get_args(WorkStep):
+        raise SpanmillError(f"No step is called {step!r}. Choose one of: {', '.join(get_args(WorkStep))}.")
     return step
 
 

@@ -13,7 +13,7 @@ from scripted_team import choosing, flagging, marking, region
 
 from spanmill import Answer, Example, Item, Thread
 from spanmill.annotate.studio import client as studio
-from spanmill.annotate.studio.pull import TaskReader
+from spanmill.annotate.studio.pull import Puller
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.set_aside import set_aside_records
 from spanmill.core.store.threads import add_threads
@@ -125,8 +125,8 @@ def test_a_pull_reads_only_what_changed_and_reads_it_in_pages(campaign, manager,
     monkeypatch.setattr(studio, "PAGE_SIZE", 2)
     one, *_ = campaign.begin(items=5, people=3)
     campaign.annotate("push")
-    read, take = [], TaskReader.take
-    monkeypatch.setattr(TaskReader, "take", lambda *given: read.append(given[-1]["id"]) or take(*given))
+    read, take = [], Puller.take
+    monkeypatch.setattr(Puller, "take", lambda *given: read.append(given[-1]["id"]) or take(*given))
     task = campaign.tasks(one)[3]
     one.submit(task, flagging("no_answer"))
     with campaign.open() as workspace:  # A pull reaches back some seconds, and this test is quicker than that.
@@ -251,7 +251,7 @@ from spanmill.cli.main import main
 
 studio.PAGE_SIZE = push.PAGE_SIZE = 2
 name, calls = sys.argv[1], [int(sys.argv[2])]
-owner = pull.TaskReader if name == "take" else studio.Studio
+owner = pull.Puller if name == "take" else studio.Studio
 method = getattr(owner, name)
 
 def then_die(*given, **named):

@@ -8,9 +8,9 @@ import pytest
 from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate, configure, do_tasks, record_push
 
 from spanmill import SpanmillError
-from spanmill.annotate.campaign.assignment import Batch, plan_push, unfinished_batch
+from spanmill.annotate.campaign.assignment import Batch, PushPlan, unfinished_batch
 from spanmill.annotate.campaign.order import in_order
-from spanmill.annotate.campaign.pay import note_other_work, spending
+from spanmill.annotate.campaign.pay import record_other_work, spending
 from spanmill.annotate.campaign.team import join, workers
 from spanmill.core.recipe import Recipe
 from spanmill.core.store.annotations import pseudonym
@@ -23,7 +23,7 @@ def test_the_pay_sheet_counts_active_time_once_and_opens_safely(pipeline, tmp_pa
         annotate(workspace, item, name, "苹果", seconds=seconds, made_at="2026-03-01T10:00:00.000000Z")
     annotate(workspace, items[0], name, *ANSWERS, seconds=100, made_at="2026-03-09T10:00:00.000000Z")
     for step in ("practice", "adjudication"):
-        note_other_work(workspace, pseudonym(workspace, name), items[0].id, step, 100, "2026-03-08T23:59:59.000000Z")
+        record_other_work(workspace, pseudonym(workspace, name), items[0].id, step, 100, "2026-03-08T23:59:59.000000Z")
 
     [paid] = pipeline.campaign.pay(tmp_path / "pay.csv").people
     assert (paid.items, paid.tests, paid.decisions, paid.untimed) == (5, 1, 1, 1)
@@ -39,7 +39,7 @@ def test_no_pay_sheet_is_written_while_work_may_wait_on_a_server_that_is_gone(pi
     workspace = configure(pipeline, annotate={"item_rate": 1})
     add_fruit_items(workspace, 2)
     join(workspace, map(address, range(3)))
-    record_push(workspace, plan_push(workspace))
+    record_push(workspace, PushPlan(workspace))
     for number, person in enumerate(workers(workspace)):
         with pytest.raises(SpanmillError, match="--without-pull"):
             pipeline.campaign.pay()
@@ -58,23 +58,23 @@ def test_a_push_stops_at_the_budget_with_whole_items_and_counts_gold(pipeline):
     add_fruit_items(workspace, 50)
     gold = {item.id for item in add_gold(workspace, 10)}
     join(workspace, map(address, range(3)))
-    plan = record_push(workspace, plan_push(workspace))
+    plan = record_push(workspace, PushPlan(workspace))
     given = [item for queue in plan.items.values() for item in queue]
     assert (len(given), sum(item in gold for item in given), plan.short["over_budget"]) == (99, 9, 20)
-    assert not plan_push(workspace).items
+    assert not PushPlan(workspace).items
 
     workspace = configure(pipeline, annotate={"item_rate": 1, "budget": 130, "gold_share": 0})
-    assert sum(map(len, plan_push(workspace, unfinished_batch(workspace)).items.values())) == 30
+    assert sum(map(len, PushPlan(workspace, unfinished_batch(workspace)).items.values())) == 30
 
 
 def test_work_that_is_slower_than_expected_is_taken_back_when_the_budget_is_spent(pipeline):
     workspace = configure(pipeline, annotate={"hourly_rate": 12, "budget": 30})
     add_fruit_items(workspace, 50)
     join(workspace, map(address, range(3)))
-    record_push(workspace, plan_push(workspace))
+    record_push(workspace, PushPlan(workspace))
     assert spending(workspace).committed == pytest.approx(30)
     do_tasks(workspace, workers(workspace)[0], "spans", *ANSWERS, seconds=900)
-    plan = plan_push(workspace)
+    plan = PushPlan(workspace)
     assert (plan.items, len(plan.withdrawn)) == ({}, 20)
 
 
@@ -83,14 +83,14 @@ def test_a_pilot_is_a_random_sample_and_not_the_best_scored_or_ranked_items(work
     scores = {item: number / 200 for number, item in enumerate(ids)}
     monkeypatch.setattr("spanmill.annotate.campaign.order.item_scores", lambda _: scores)
     join(workspace, map(address, range(3)))
-    [pilot, *_] = plan_push(workspace, Batch(40, best_first=False)).items.values()
+    [pilot, *_] = PushPlan(workspace, Batch(40, best_first=False)).items.values()
     assert sum(scores[item] for item in pilot) / 40 == pytest.approx(0.5, abs=0.12)
     assert in_order(workspace, "spans", ids) == ids[::-1]
 
     for item, score in scores.items():
         workspace.insert("suggestions", item=item, annotator="m", purpose="queue", spans="[]", score=1 - score)
-    assert next(iter(plan_push(workspace, Batch(40, best_first=False)).items.values())) == pilot
-    assert next(iter(plan_push(workspace, Batch(40)).items.values())) == ids[:40]
+    assert next(iter(PushPlan(workspace, Batch(40, best_first=False)).items.values())) == pilot
+    assert next(iter(PushPlan(workspace, Batch(40)).items.values())) == ids[:40]
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from campaign_items import (
 )
 
 from spanmill import Annotation, Example, Item, SpanmillError
-from spanmill.annotate.campaign.assignment import plan_push, unfinished_batch
+from spanmill.annotate.campaign.assignment import PushPlan, unfinished_batch
 from spanmill.annotate.campaign.team import join, members
 from spanmill.core.store.annotations import add_annotation
 from spanmill.core.store.items import add_item, add_label
@@ -143,7 +143,7 @@ def test_a_model_marks_one_person_checks_and_a_share_is_marked_blind(pipeline):
     for item in items[:-5]:
         annotate(workspace, item, "tagger", *ANSWERS[:2], kind="model")
     join(workspace, map(address, range(2)))
-    plan = record_push(workspace, plan_push(workspace))
+    plan = record_push(workspace, PushPlan(workspace))
     given = [item for queue in plan.items.values() for item in queue]
     blind = set(given) - plan.prefilled
     assert 3 < len(blind) < 15 and plan.short["needs_model"] == 30 - len(set(given)) == 5
@@ -171,7 +171,7 @@ def test_the_blind_share_is_of_the_items_that_the_model_has_marked_so_far(pipeli
     for item in marked:
         annotate(workspace, item, "tagger", *ANSWERS, kind="model")
     join(workspace, map(address, range(3)))
-    plan = plan_push(workspace)
+    plan = PushPlan(workspace)
     assert {item for items in plan.items.values() for item in items} == {item.id for item in marked}
     assert 10 < len(plan.prefilled) < 20
 
@@ -182,7 +182,7 @@ def test_checkers_meet_gold_with_the_models_spans_and_those_never_become_its_ans
     for marked in (item, gold):
         annotate(workspace, marked, "tagger", "九点", kind="model")
     join(workspace, [address(1)])
-    assert record_push(workspace, plan_push(workspace)).prefilled == {item.id, gold.id}
+    assert record_push(workspace, PushPlan(workspace)).prefilled == {item.id, gold.id}
     do_tasks(workspace, members(workspace)[0].pseudonym, "spans", "九点")
     pipeline.agreement()
     labels = [line for line in pipeline.explain(gold.id) if line.startswith(("Gold answer", "A model's"))]
@@ -242,7 +242,7 @@ def test_an_audit_is_not_drawn_from_stale_work_unless_that_is_asked_for(pipeline
     annotated(workspace, 5)
     add_fruit_items(workspace, 1)
     join(workspace, map(address, range(3)))
-    record_push(workspace, plan_push(workspace))
+    record_push(workspace, PushPlan(workspace))
     with pytest.raises(SpanmillError, match=r"Nothing was drawn.*--without-pull"):
         pipeline.campaign.audit.draw(5)
     workspace.close()
@@ -254,11 +254,11 @@ def test_after_an_audit_is_drawn_no_item_is_begun_by_itself(pipeline):
     workspace = pipeline.workspace
     annotated(workspace, 4)
     add_fruit_items(workspace, 2)
-    assert not record_push(workspace, plan_push(workspace)).items
+    assert not record_push(workspace, PushPlan(workspace)).items
     join(workspace, map(address, range(3)))
-    assert {step for step, _ in plan_push(workspace, unfinished_batch(workspace)).items} == {"spans"}
+    assert {step for step, _ in PushPlan(workspace, unfinished_batch(workspace)).items} == {"spans"}
     pipeline.campaign.audit.draw(4)
-    assert {step for step, _ in plan_push(workspace, unfinished_batch(workspace)).items} == {"audit"}
+    assert {step for step, _ in PushPlan(workspace, unfinished_batch(workspace)).items} == {"audit"}
 
 
 def test_an_audit_goes_to_no_reviewer_whom_the_server_would_refuse(pipeline):
@@ -267,7 +267,7 @@ def test_an_audit_goes_to_no_reviewer_whom_the_server_would_refuse(pipeline):
     join(workspace, [address(1)], "both")
     workspace.db.execute("UPDATE team SET test_result = 'failed'")
     pipeline.campaign.audit.draw(4)
-    assert list(plan_push(workspace).items) == [("audit", None)]
+    assert list(PushPlan(workspace).items) == [("audit", None)]
 
 
 def test_an_idle_reviewers_audit_goes_to_somebody_else(pipeline):
@@ -276,12 +276,12 @@ def test_an_idle_reviewers_audit_goes_to_somebody_else(pipeline):
     join(workspace, [address(1), address(2)], "reviewer")
     away, working = (member.pseudonym for member in members(workspace))
     pipeline.campaign.audit.draw(4)
-    theirs = record_push(workspace, plan_push(workspace)).items["audit", away]
+    theirs = record_push(workspace, PushPlan(workspace)).items["audit", away]
     workspace.db.execute("UPDATE studio_tasks SET pushed_at = '2020'")
     workspace.db.execute("UPDATE team SET active_at = '2020' WHERE annotator = ?", (away,))
-    plan = record_push(workspace, plan_push(workspace))
+    plan = record_push(workspace, PushPlan(workspace))
     assert (plan.items, len(plan.withdrawn)) == ({("audit", working): theirs}, 2)
-    assert not plan_push(workspace).items
+    assert not PushPlan(workspace).items
 
 
 def test_an_audits_correction_keeps_the_classes_of_the_merged_spans(pipeline):

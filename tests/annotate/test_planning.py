@@ -9,7 +9,7 @@ from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate
 
 from spanmill import Item, Pipeline, SpanmillError
 from spanmill.annotate.campaign import story as account
-from spanmill.annotate.campaign.assignment import Assigner, Batch, plan_push
+from spanmill.annotate.campaign.assignment import Assigner, Batch, PushPlan
 from spanmill.annotate.campaign.order import order_cures
 from spanmill.annotate.campaign.status import campaign_progress, find_next_step
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
@@ -39,7 +39,7 @@ def test_assignment_is_even_and_every_pair_overlaps_about_as_much(team, slots):
 def test_a_team_that_is_too_small_begins_nothing(workspace):
     add_fruit_items(workspace, 2)
     team_of(workspace, 2)
-    plan = plan_push(workspace)
+    plan = PushPlan(workspace)
     assert (plan.items, plan.short["unstaffed"]) == ({}, 2)
 
 
@@ -50,14 +50,14 @@ def test_a_failing_item_gets_one_more_annotator_once_and_then_an_adjudicator(wor
         for person in team[:3]:
             annotate(workspace, item, person, "苹果")
         workspace.insert("verdicts", item=item.id, verdict="fail", kappa=0.4, spans="[]", confidences="[]", cure=cure)
-    assert plan_push(workspace).items == {}
+    assert PushPlan(workspace).items == {}
     order_cures(workspace)
-    assert plan_push(workspace).items == {("spans", team[3]): [near.id], ("adjudication", None): [far.id]}
+    assert PushPlan(workspace).items == {("spans", team[3]): [near.id], ("adjudication", None): [far.id]}
     annotate(workspace, near, team[3], "香蕉")
     order_cures(workspace)
-    assert set(plan_push(workspace).items) == {("adjudication", None)}
+    assert set(PushPlan(workspace).items) == {("adjudication", None)}
     workspace.db.execute("UPDATE verdicts SET verdict = 'pass'")
-    assert plan_push(workspace).items == {}
+    assert PushPlan(workspace).items == {}
 
 
 def test_a_limit_goes_to_the_cures_with_the_highest_gain_before_any_new_item(workspace):
@@ -68,7 +68,7 @@ def test_a_limit_goes_to_the_cures_with_the_highest_gain_before_any_new_item(wor
             annotate(workspace, item, person, "苹果")
         workspace.insert("verdicts", item=item.id, verdict="fail", spans="[]", confidences="[]", cure=cure, gain=gain)
     assert order_cures(workspace, limit=3) == (3, 1)
-    assert plan_push(workspace, Batch(0, 3, 3, 3)).items == {
+    assert PushPlan(workspace, Batch(0, 3, 3, 3)).items == {
         ("spans", team[3]): [failing[2].id],
         ("adjudication", None): [failing[3].id, failing[1].id],
     }
@@ -109,7 +109,7 @@ def test_gold_keeps_its_share_and_is_scattered(workspace):
     add_fruit_items(workspace, 200)
     gold = {item.id for item in add_gold(workspace, 30)}
     team_of(workspace, 3)
-    for items in plan_push(workspace).items.values():
+    for items in PushPlan(workspace).items.values():
         slots = [place for place, item in enumerate(items) if item in gold]
         assert len(slots) == 10
         assert all(21 * stretch <= place < 21 * (stretch + 1) for stretch, place in enumerate(slots))

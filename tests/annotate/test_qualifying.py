@@ -3,7 +3,7 @@
 import pytest
 from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate, configure, do_tasks, record_push
 
-from spanmill.annotate.campaign.assignment import NOTHING_NEW, Batch, plan_push, unfinished_batch
+from spanmill.annotate.campaign.assignment import NOTHING_NEW, Batch, PushPlan, unfinished_batch
 from spanmill.annotate.campaign.team import join, members
 from spanmill.pipeline.campaign.team import judge_team
 
@@ -17,7 +17,7 @@ def invite(workspace, *numbers):
 
 def push(workspace, batch=None):
     judge_team(workspace)
-    return record_push(workspace, plan_push(workspace, batch or Batch()))
+    return record_push(workspace, PushPlan(workspace, batch or Batch()))
 
 
 def states(workspace):
@@ -162,7 +162,7 @@ def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_i
     for person in team:
         do_tasks(workspace, person, "test", *ANSWERS)
     workspace.db.execute("UPDATE team SET test_result = 'passed'")
-    theirs = set(record_push(workspace, plan_push(workspace)).items["spans", slacker]) & {item.id for item in items}
+    theirs = set(record_push(workspace, PushPlan(workspace)).items["spans", slacker]) & {item.id for item in items}
     for person in team:
         do_tasks(workspace, person, "spans", *(ANSWERS if person in careful else WRONG))
 
@@ -186,7 +186,7 @@ def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_i
     again = [item for queue in plan.items.values() for item in queue if item in theirs]
     assert sorted(again) == sorted(theirs) and theirs <= plan.prefilled
     pipeline.campaign.resume(address(1))
-    assert not waiting() and len(plan_push(workspace).withdrawn) == 20
+    assert not waiting() and len(PushPlan(workspace).withdrawn) == 20
 
     workspace.db.execute("UPDATE team SET test_result = 'failed' WHERE annotator = ?", (slacker,))
     pipeline.campaign.remove(address(1))

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from spanmill.annotate.campaign.assignment import plan_push
+from spanmill.annotate.campaign.assignment import PushPlan
 from spanmill.annotate.ratings import rated_answers
 from spanmill.annotate.studio.access import Purpose
 from spanmill.annotate.studio.projects import team_roster
@@ -53,7 +53,7 @@ def test_people_keep_the_work_and_the_links_that_they_had(old):
 
 
 def test_open_pages_move_to_the_screen_that_can_correct_them(old):
-    plan = plan_push(old)
+    plan = PushPlan(old)
     assert (plan.items, plan.withdrawn) == ({("page", None): ["out"]}, [2])
 
 

@@ -3,9 +3,6 @@
 import json
 
 from spanmill import Annotation, Example, Item, Span
-from spanmill.annotate.campaign.assignment import note_unfinished_batch
-from spanmill.annotate.campaign.gold import keep_for_practice
-from spanmill.annotate.campaign.team import days_ago
 from spanmill.core.recipe import Recipe
 from spanmill.core.recipe.toml import render_recipe
 from spanmill.core.records import item_id
@@ -73,16 +70,11 @@ def configure(pipeline, **sections):
 
 def record_push(workspace, plan):
     """Note the plan's tasks as open, as a push does, with no server."""
-    keep_for_practice(workspace, plan.new_practice)
-    workspace.db.executemany("UPDATE studio_tasks SET state = 'withdrawn' WHERE number = ?", zip(plan.withdrawn))
-    for (step, owner), items in plan.items.items():
-        find = "SELECT number FROM studio_projects WHERE step = ? AND owner IS ?"
+    find = "SELECT number FROM studio_projects WHERE step = ? AND owner IS ?"
+    for step, owner in plan.items:
         if not workspace.row(find, step, owner):
             workspace.insert("studio_projects", remote=1, created_at="2026", step=step, owner=owner, places=1)
-        for item in items:
-            project, prefilled = workspace.count(find, step, owner), item in plan.prefilled
-            workspace.insert("studio_tasks", project=project, item=item, prefilled=prefilled, pushed_at=days_ago())
-    note_unfinished_batch(workspace, plan)
+    plan.record({key: workspace.count(find, *key) for key in plan.items})
     workspace.db.execute("DELETE FROM studio_tasks WHERE state = 'withdrawn'")
     return plan
 

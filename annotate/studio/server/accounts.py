@@ -19,7 +19,7 @@ from organizations.models import Organization
 from users.functions import login
 from users.models import User
 
-from ..access import Person
+from ..access import RosterEntry
 from . import notices
 from .pages import page
 from .visitors import atomic, rosters
@@ -83,7 +83,7 @@ def _logged_in(request: Any, user: Any) -> Any:
     return response
 
 
-def _invited(token: str) -> list[Person]:
+def _invited(token: str) -> list[RosterEntry]:
     """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
     shared = _is_same(token, Organization.objects.first().token)
     people = (person for roster in rosters() for person in roster.people)

@@ -12,7 +12,7 @@ from django.utils.cache import get_conditional_response, set_response_etag
 from ...files.submissions import Submission
 from ..screens import STEP_NAMES
 from . import notices
-from .visitors import Call, Queue, Refusal, queues, standings
+from .visitors import Call, Queue, Refusal, queues
 
 RECENT = 20
 """How many of their own submits people are offered to correct."""
@@ -50,7 +50,7 @@ def list_work(call: Call) -> Any:
         if queue.left
     ]
     recent = _recent(call, [queue for queue in found if not queue.is_stopped])
-    own = set(standings(call.visitor).values()) - ({"newcomer"} if waiting else set())
+    own = set(call.visitor.standings.values()) - ({"newcomer"} if waiting else set())
     told = [notice for standing, notice in notices.STANDINGS.items() if standing in own]
     if recent and recent[0]["queue"].step == "test" and recent[0]["queue"].standing == "working":
         told.append(notices.PASSED)

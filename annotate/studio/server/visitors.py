@@ -53,18 +53,20 @@ class Visitor:
         self.user, self.address = user, user.email.lower()
         self.manager = _manager_account()
         self.is_manager = user.id == self.manager
-        self._rosters = [one for one in rosters() if any(person.address == self.address for person in one.people)]
+        self._entries = [(one, who) for one in rosters() for who in one.people if who.address == self.address]
+        self.standings = {roster.campaign: entry.standing for roster, entry in self._entries}
+        """In each campaign that they are in."""
 
     @property
     def is_on_team(self) -> bool:
         """Neither `annotate remove` nor Label Studio's own page of members has taken them off."""
-        return bool(self._rosters) and OrganizationMember.objects.filter(user=self.user, deleted_at=None).exists()
+        return bool(self._entries) and OrganizationMember.objects.filter(user=self.user, deleted_at=None).exists()
 
     def may_enter(self, project: Any) -> bool:
         if self.is_manager:
             return True
         if purpose := Purpose.of(project.description):
-            return any(roster.admits(self.address, purpose) for roster in self._rosters)
+            return any(roster.admits(self.address, purpose) for roster, _ in self._entries)
         opened = (project.description or "").strip().lower() == OPEN_TO_TEAM
         return opened or self.user.annotations.filter(project=project).exists()
 
@@ -149,10 +151,10 @@ class Queue:
     def is_shared(self) -> bool:
         return not (self.purpose and self.purpose.owner)
 
-    @cached_property
+    @property
     def standing(self) -> str:
         """The visitor's, in this project's campaign."""
-        return standings(self.visitor).get(self.purpose.campaign if self.purpose else "", "working")
+        return self.visitor.standings.get(self.purpose.campaign if self.purpose else "", "working")
 
     @property
     def is_stopped(self) -> bool:
@@ -198,11 +200,6 @@ class Queue:
 
     def release(self, task: Any) -> None:
         TaskLock.objects.filter(task=task, user=self.visitor.user).delete()
-
-
-def standings(visitor: Visitor) -> dict[str, str]:
-    """Their standing in each campaign that they are in."""
-    return {one.campaign: who.standing for one in rosters() for who in one.people if who.address == visitor.address}
 
 
 def queues(visitor: Visitor) -> list[Queue]:
