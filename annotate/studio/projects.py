@@ -205,7 +205,7 @@ def work_path(project: int) -> str:
 
 
 def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
-    """By pseudonym: to each person's work, by way of their invitation if they have yet to sign up."""
+    """By pseudonym: to each person's work, by way of their invitation until they sign up. It needs no server."""
     server, links = known_server(workspace), {}
     for member in (member for member in members(workspace) if member.is_present):
         path = _path(workspace, member, bool(server.guarded))

@@ -1,22 +1,83 @@
-"""Annotations, in every version, under their annotators' pseudonyms."""
+"""Annotations, in every version, and who is who among their annotators: names, pseudonyms, people and models."""
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from functools import cached_property
+from itertools import count, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item
+from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
 from ..workspace import Workspace
-from .annotators import MARK_COLUMNS, Annotators
 from .bulk import insert_columns
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
+MARK_COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
+"""Those that people's annotations and models' suggestions share."""
+
 _TABLES = {"person": "annotations", "model": "suggestions"}
 _ACCOUNT = re.compile(r"user-\d+")
+
+
+class Annotators:
+    """It remembers those that it has met, so use one only while nobody else writes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._met: dict[str, tuple[str, AnnotatorKind]] = {}
+
+    def identify(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
+        """The pseudonym and the kind of whoever has this name.
+
+        A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
+        server, or work that is both pulled and imported would agree with itself.
+
+        A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
+        """
+        known = self._met.get(name) or self._stored(name) or self._new(name, kind)
+        if kind == "model" and known[1] == "person":
+            self._declare_model(known[0])
+            known = known[0], kind
+        self._met[name] = known
+        return known
+
+    def _stored(self, name: str) -> tuple[str, AnnotatorKind] | None:
+        query = """SELECT pseudonym, kind FROM annotators WHERE name IN (?1, ?2) OR pseudonym = ?1
+            UNION ALL SELECT annotator, 'person' FROM team WHERE 'user-' || account = ?2"""
+        row = self.workspace.db.execute(query, (name, person_key(name))).fetchone()
+        if not row and (spelling := self._spellings.get(person_key(name))):
+            row = self.workspace.db.execute(query, (spelling, spelling)).fetchone()
+        return row
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each stored name under its `person_key`. SQLite folds the case of plain letters only."""
+        return {person_key(name): name for (name,) in self.workspace.db.execute("SELECT name FROM annotators")}
+
+    @cached_property
+    def _numbers(self) -> Iterator[int]:
+        return count(self.workspace.count("SELECT count(*) FROM annotators WHERE name != pseudonym") + 1)
+
+    def _new(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
+        made = name if kind == "model" else f"A{next(self._numbers):02}-{self.workspace.tag}"
+        self.workspace.insert("annotators", name=name, pseudonym=made, kind=kind)
+        self._spellings[person_key(name)] = name
+        return made, kind
+
+    def _declare_model(self, annotator: str) -> None:
+        """What was taken for a person's annotations becomes a model's suggestions."""
+        for statement in (
+            "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
+            f"""INSERT INTO suggestions ({MARK_COLUMNS})
+            SELECT {MARK_COLUMNS} FROM annotations WHERE annotator = ? ORDER BY number""",
+            "DELETE FROM annotations WHERE annotator = ?",
+        ):
+            self.workspace.db.execute(statement, (annotator,))
+        self._met.clear()
+        self.workspace.touch("annotations")
 
 
 def pseudonyms(workspace: Workspace) -> dict[str, str]:

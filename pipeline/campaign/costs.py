@@ -191,9 +191,8 @@ def plan(
         designs = [replace(design, pays_from=_break_even(design, priced[0])) for design in priced]
         scores = item_scores(workspace).values()
         pool = item_count(workspace), 100 * fmean(scores) if scores else None
-    return CostPlan(
-        designs, _recommended(designs, quality), len(pilot), prices.seconds, *pool, prices.settings.currency
-    )
+    recommended = _recommended(designs, quality)
+    return CostPlan(designs, recommended, len(pilot), prices.seconds, *pool, prices.settings.currency)
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":

@@ -15,7 +15,7 @@ from ..session import Session
 from .team import connected
 
 if TYPE_CHECKING:
-    from ...annotate.ratings import RatingReport
+    from ...annotate.ratings import RatingReport, SystemAnswers
     from ...annotate.studio.ratings import RaterProject
     from ...baselines.predictions import Predictions
 

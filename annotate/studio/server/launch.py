@@ -1,5 +1,7 @@
 """The process that is Label Studio: its Django settings, what we change in it, and the waitress server."""
 
+# pyright: reportAttributeAccessIssue=false
+
 import gc
 import logging
 import os
@@ -7,8 +9,6 @@ import socket
 import sys
 from collections.abc import Callable
 from datetime import timedelta
-
-# pyright: reportAttributeAccessIssue=false
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +24,6 @@ from ....core.errors import SpanmillError
 from ..access import Credentials, store_credentials, stored_credentials, studio_folder
 from ..process import listen, parent
 
-SQLITE_FILE = "label_studio.sqlite3"
 THREADS = 16
 """Each keeps a connection to the database."""
 MOST_WRONG_PASSWORDS = 5
@@ -77,7 +76,7 @@ def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
     label_studio: Any = find_spec("label_studio")
     sys.path.insert(0, label_studio.submodule_search_locations[0])  # Its apps import each other as top-level packages.
 
-    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / SQLITE_FILE, "OPTIONS": _SQLITE}
+    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "label_studio.sqlite3", "OPTIONS": _SQLITE}
     settings.DATABASES.clear()
     settings.DATABASES.update(
         {"default": _postgresql(credentials.database), "sqlite": sqlite}
@@ -88,8 +87,8 @@ def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
     settings.ROOT_URLCONF = f"{__package__}.routes"
     settings.LOGIN_URL = "user-login"  # By name, so that it keeps the path of a public URL.
     settings.MANAGER_PASSWORD, settings.THREADS = credentials.password, THREADS
-    settings.MIDDLEWARE[:0] = [f"{__package__}.middleware.{name}" for name in ("under_public_path", "reporting_work")]
-    settings.MIDDLEWARE.append(f"{__package__}.middleware.Guard")
+    settings.MIDDLEWARE[:0] = [f"{__package__}.routes.{name}" for name in ("under_public_path", "reporting_work")]
+    settings.MIDDLEWARE.append(f"{__package__}.routes.Guard")
     _limit_wrong_passwords()
 
 
@@ -112,11 +111,15 @@ def _limit_wrong_passwords() -> None:
 
 
 def tune() -> None:
-    """Call it after Django's setup, and before the middleware is loaded."""
+    """Skip work that Label Studio does in each request, and that changes nothing for a campaign.
+
+    If a newer Label Studio no longer reads a name that is patched here, it is slower but still right. Call this after
+    Django's setup, and before the middleware is loaded.
+    """
     settings.DATABASES["default"].update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
     settings.MIDDLEWARE[:] = [name for name in settings.MIDDLEWARE if name not in _NEEDLESS_MIDDLEWARE]
     if settings.DJANGO_DB == "sqlite":
-        settings.MIDDLEWARE.insert(1, f"{__package__}.middleware.one_writer_at_a_time")
+        settings.MIDDLEWARE.insert(1, f"{__package__}.routes.one_writer_at_a_time")
     # It would record every change of a task's state, for workflows that the Community Edition does not have.
     os.environ["fflag_feat_fit_568_finite_state_management"] = "false"  # noqa: SIM112
     _read_without_a_write_lock()
