@@ -209,7 +209,8 @@ def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextSt
 def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
     """`links` are by pseudonym."""
     plan = PushPlan(workspace, counts_only=True)
-    team, lacking, decisions = plan.found.members, plan.found.spans.values(), dict(workspace.db.execute(_DECISIONS))
+    team, lacking = plan.found.members, plan.found.spans.values()
+    decisions: dict[str, int] = dict(workspace.db.execute(_DECISIONS))
     annotations = list(workspace.rows("SELECT annotator, seconds, made_at, prefilled FROM annotations WHERE current"))
     work = defaultdict(list)
     for annotation in annotations:
