@@ -76,7 +76,7 @@ def _opened(root: Path, progress: Progress = SILENT, *, to_write: bool) -> "Iter
 
 
 def _outcome(pushed: "Pushed | None") -> dict[str, Any]:
-    """What a push did, without all that it did not do."""
+    """What a push did, for the page. Zero counts and empty lists are left out."""
     if pushed is None:
         return {}
     done = {name: getattr(pushed.pulled, name) for name in ("annotations", "decisions", "paused", "passed", "failed")}

@@ -142,7 +142,7 @@ class PushPlan:
         return True
 
     def _within_limit(self, step: WorkStep, items: Iterable[str], to_come: int = 0) -> list[str]:
-        """Everybody works in the same order, so that items are finished early."""
+        """The items that the step's limit allows. Everybody works in this order, so that items are finished early."""
         limit, ordered = getattr(self._batch, step), list(items)
         if limit != 0 and not self._counts_only:
             ordered = in_order(self._workspace, step, ordered, self._batch.best_first)
@@ -244,7 +244,7 @@ class PushPlan:
                 self.items["spans", person].append(slots.item)
 
     def _rebalance_queues(self) -> None:
-        """People pass the test one by one, and the first would otherwise keep all the work."""
+        """Move the ends of long queues to people who joined late, or the first to pass the test would keep it all."""
         query = "SELECT DISTINCT owner FROM project_tasks WHERE step = 'spans'"
         with_tasks = {row.owner for row in self._workspace.rows(query)}
         loads, joined = self._assigner.loads, [person for person in self.found.workers if person not in with_tasks]
@@ -268,7 +268,7 @@ class PushPlan:
             self.items["spans", person] += reversed(items)
 
     def _mix_in_gold(self) -> None:
-        """Enough to keep up the recipe's share in each project, beside what the quality gate needs."""
+        """Add hidden gold: the recipe's share in each project, and what the quality gate needs."""
         if not (scoring := [item for item in self.found.gold.scoring if item not in self._new_practice]):
             return
         owners = [None] if self._settings.projects == "shared" else self.found.workers
@@ -325,7 +325,7 @@ def _task_uid(item_id: str) -> str:
 
 
 def _scattered(gold: list[str], items: list[str], owner: str | None) -> list[str]:
-    """Each gold item goes anywhere in its own stretch of the work, so that no long stretch goes unchecked."""
+    """Mix gold in by stratified sampling: one at random in each equal stretch, so no long stretch goes unchecked."""
     mixed, size = list(items), len(items)
     for stretch, item in reversed(list(enumerate(gold))):
         within = int(stable_id("place", item, owner or ""), 16) % (size + 1)

@@ -133,7 +133,7 @@ def mark_gold(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
 
 
 def best_for_practice(workspace: Workspace, candidates: Sequence[str], count: int) -> list[str]:
-    """Those with a note and an answer come first, then those with the least work to score. None is out as a task."""
+    """Choose among gold that is in no open task: first those with a note and an answer, then the least annotated."""
     rows = workspace.rows(
         f"""SELECT id, coalesce(note, json_extract(meta, '$.note')) IS NULL AS lacks_note,
             (SELECT spans FROM labels WHERE item = id AND kind = 'gold' ORDER BY number DESC) = '[]' AS is_empty,

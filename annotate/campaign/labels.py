@@ -26,7 +26,7 @@ _IS_VOID = """prefilled AND flag IS NULL AND source = 'Label Studio'
 
 @dataclass(frozen=True)
 class Ruling:
-    """No spans means that the context holds no answer."""
+    """One person's final answer for a gold or an audit item. No spans means that the context holds no answer."""
 
     reviewer: str
     """A name or a pseudonym."""
@@ -39,7 +39,7 @@ class Ruling:
 
 
 def reviewer_of(workspace: Workspace, name: str) -> str:
-    """Their pseudonym, if their word can count."""
+    """The reviewer's pseudonym. `BadRecord` for a blank name, a model or an excluded person."""
     if not name.strip():
         raise BadRecord("no_annotator", "it has no reviewer; give their name")
     reviewer = pseudonym(workspace, name)
@@ -51,7 +51,7 @@ def reviewer_of(workspace: Workspace, name: str) -> str:
 
 
 def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
-    """Of the first of these kinds that the item has."""
+    """The item's newest label of the first of these kinds that it has."""
     query = "SELECT * FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
     row = next(filter(None, (workspace.row(query, item.id, kind) for kind in kinds)), None)
     if row is None:
@@ -61,7 +61,7 @@ def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | Non
 
 
 def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    """Its best label's, or else the merged ones."""
+    """The spans of the item's best label, or else its merged spans."""
     query = """SELECT coalesce(
         (SELECT spans FROM labels WHERE number = ?), (SELECT spans FROM verdicts WHERE item = ?), '[]') AS spans"""
     found = standing(workspace, item.id)
@@ -81,7 +81,7 @@ def as_correction(original: Example, spans: Iterable[Span]) -> Example:
 
 
 def locate_spans(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
-    """`BadRecord` unless each has one sure place in the context."""
+    """The given spans in their final form. `BadRecord` unless each has exactly one place in the context."""
     if isinstance(given, str):
         given = [given]
     spans = []
@@ -97,7 +97,7 @@ def locate_spans(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
 
 
 def trimmed(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
-    """At the same offsets of this context, without white space at their edges. Those that are only space go."""
+    """The spans, cut from this context without white space at their edges. Those that are only space are dropped."""
     texts = ((span, context[span.start : span.end]) for span in spans)
     edges = ((span.end - len(text.lstrip()), span.start + len(text.rstrip())) for span, text in texts if text.strip())
     return tuple(Span.cut(context, *edge) for edge in sorted(set(edges)))
@@ -156,14 +156,14 @@ def _ids(workspace: Workspace, query: str) -> set[str]:
 
 
 def model_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
-    """What a prefilled task opens with."""
+    """The model's spans that a prefilled task opens with."""
     marks = find_suggestion(workspace, item, "marks") if workspace.recipe.annotate.spans_from == "model" else None
     found = marks or find_suggestion(workspace, item, "queue")
     return final_spans(item.context, found.spans) if found else ()
 
 
 def _failed_on_gold(workspace: Workspace) -> list[str]:
-    """Those whom their score stopped, and whom the manager has not resumed, even if they have left since."""
+    """Who has failed the test or is paused for their score, even if they have left since. `resume` clears it."""
     query = "SELECT annotator FROM team WHERE ? AND (paused_by = 'gold' OR test_result = 'failed') ORDER BY 1"
     return [row.annotator for row in workspace.rows(query, workspace.recipe.annotate.has_test)]
 

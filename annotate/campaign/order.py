@@ -25,7 +25,7 @@ _LEAST_SURE = (
     "SELECT items.id, -confidence FROM items JOIN answers ON answers.number = answer WHERE confidence NOT NULL"
 )
 _GAINS = "SELECT item, gain FROM verdicts WHERE gain NOT NULL"
-_WORTH = {"page": (_LEAST_SURE, _DOUBTS), "adjudication": (_DOUBTS, _GAINS)}
+_SORT_KEYS = {"page": (_LEAST_SURE, _DOUBTS), "adjudication": (_DOUBTS, _GAINS)}
 """For the steps that check a label: what to sort by, highest first."""
 
 
@@ -35,15 +35,15 @@ def shuffled(item_ids: Iterable[str], salt: str) -> list[str]:
 
 
 def in_order(workspace: Workspace, step: WorkStep, item_ids: Iterable[str], best_first: bool = True) -> list[str]:
-    """First those where a person's time is worth most, and ties at random.
+    """Sort items so that those where a person's time is worth most come first. Ties are in random order.
 
     Without `best_first`, new items are in random order whatever a model or selection made of them, so that the first
     few are a fair sample for a pilot.
     """
     if not (item_ids := shuffled(item_ids, "sample")):
         return []
-    if step in _WORTH:
-        measures = [dict(workspace.db.execute(query)) for query in _WORTH[step]]
+    if step in _SORT_KEYS:
+        measures = [dict(workspace.db.execute(query)) for query in _SORT_KEYS[step]]
     else:
         measures = [dict(workspace.db.execute(_PRIORITIES)), item_scores(workspace)] if best_first else []
     return sorted(item_ids, key=lambda item_id: [-measure.get(item_id, -math.inf) for measure in measures])

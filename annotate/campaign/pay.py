@@ -32,7 +32,7 @@ class FinishedTask(NamedTuple):
 
 
 def finished_work(workspace: Workspace) -> list[FinishedTask]:
-    """Each person's work on an item counts once, however often they corrected it."""
+    """Every task to pay for. Each person's work on an item counts once, however often they corrected it."""
     rows = workspace.db.execute(
         """SELECT annotator,
             iif((annotator, item) IN (SELECT owner, item FROM project_tasks WHERE step = 'test'), 'tests', 'items'),
@@ -130,7 +130,7 @@ def payments(workspace: Workspace, since: str | None = None, until: str | None =
 def record_other_work(
     workspace: Workspace, annotator: str, item_id: str, step: str, seconds: float | None, made_at: str | None
 ) -> None:
-    """A finished task that leaves no annotation, so that it is paid."""
+    """Record a finished task that leaves no annotation, so that it is paid."""
     workspace.db.execute(
         "INSERT INTO other_work (annotator, item, step, seconds, made_at) VALUES (?, ?, ?, ?4, ?) "
         "ON CONFLICT DO UPDATE SET seconds = coalesce(?4, seconds)",

@@ -50,7 +50,7 @@ def _bracketed(context: str, spans: Iterable[Span]) -> str:
 
 
 def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -> int:
-    """A row for each, masked as the recipe says. Returns their count."""
+    """Write a row for each example, masked as the recipe says. Returns their count."""
     if path.suffix.lower() != ".csv":
         raise BadFile(f"{path}: a sheet is a CSV file. Give a name that ends in .csv.")
     if path.exists():
@@ -94,7 +94,7 @@ def read_sheet(
 
 
 def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewer: str) -> Ruling | None:
-    """None for a row that nobody has dealt with."""
+    """What the row says. None if it has no change and no decision."""
     said, note = comparable(row["decision"]), row.get("note", "").strip()
     if said and said not in _DECISIONS:
         raise BadRecord(

@@ -29,7 +29,7 @@ def has_campaign(workspace: Workspace) -> bool:
 
 
 def open_task_count(workspace: Workspace) -> int:
-    """Of those that can still change what is released."""
+    """The number of open tasks that can still change what is released."""
     query = "SELECT count(*) FROM open_tasks JOIN items ON id = item WHERE items.state != 'gold' AND step != 'audit'"
     return workspace.count(query)
 
@@ -45,7 +45,7 @@ def waits(workspace: Workspace) -> list[str]:
 
 
 def waiting_for(workspace: Workspace) -> list[str]:
-    """`waits`, and what to do. Once there is a campaign, only `annotate status` plans enough to know that."""
+    """The sentences of `waits`, with the next command. During a campaign, only `annotate status` can name that."""
     lines = waits(workspace)
     if lines and has_campaign(workspace):
         lines[-1] += " See `build-dataset annotate status`."
@@ -92,7 +92,7 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
 
 
 def state_in_words(workspace: Workspace, item_id: str) -> str:
-    """The state `adjudicated` stands for any one person's final word, so say whose it was."""
+    """The state `adjudicated` covers an adjudicator's and a reviewer's labels, so say whose it was."""
     found = standing(workspace, item_id)
     if found and found.state == "adjudicated":
         origin = workspace.row("SELECT origin FROM labels WHERE number = ?", found.label).origin

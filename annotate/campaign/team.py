@@ -79,7 +79,7 @@ def days_ago(days: float = 0) -> str:
 
 
 def members(workspace: Workspace) -> list[Member]:
-    """In the order that they joined."""
+    """The team, in the order that they joined."""
     query = "SELECT team.*, name, pseudonym FROM team JOIN annotators ON pseudonym = annotator ORDER BY team.rowid"
     found = []
     for row in workspace.rows(query):
@@ -123,7 +123,7 @@ def workers(workspace: Workspace) -> list[str]:
 
 
 def addresses(given: Iterable[str]) -> list[str]:
-    """As the server will store them. A list pasted with commas or semicolons is taken apart."""
+    """The addresses as the server will store them. A list pasted with commas or semicolons is taken apart."""
     found = [part.lower() for text in given for part in re.split(r"[\s,;，；]+", text) if part]
     if wrong := [address for address in found if not _ADDRESS.fullmatch(address) or not address.isprintable()]:
         raise SpanmillError(f"{wrong[0]!r:.80} is not an e-mail address. Give the one that they will sign up with.")
@@ -154,12 +154,12 @@ def find_member(workspace: Workspace, person: str) -> Member:
 
 
 def leave(workspace: Workspace, people: Iterable[Member]) -> None:
-    """Their links end. Their finished work stays and counts, and the next push hands on the rest."""
+    """Take them off the team and end their links. Their finished work stays, and the next push hands on the rest."""
     update_members(workspace, people, state="left", invitation=None, shared_link=False)
 
 
 def resume(workspace: Workspace, member: Member) -> None:
-    """Let them work. If it was their score that stopped them, the manager's word now stands in for it."""
+    """Let them work again. If their score stopped them, they now count as having passed."""
     if not member.is_present:
         raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
     if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
@@ -177,7 +177,7 @@ def gold_items_done(workspace: Workspace, person: str) -> int:
 
 
 def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
-    """Note who has signed up. Someone who was removed on the server has left, and their work there is still theirs."""
+    """Record who has signed up. Someone who was removed on the server has left, and their work is still theirs."""
     same_server = workspace.count("SELECT count(*) FROM studio_projects WHERE present")
     with workspace.transaction():
         workspace.set_fact(_MANAGER, accounts.name(accounts.manager))
@@ -190,7 +190,7 @@ def match_accounts(workspace: Workspace, accounts: Accounts) -> None:
 
 
 def claim_account(workspace: Workspace, name: str, signed_up_as: str, accounts: Accounts) -> None:
-    """This account is the member's own, though it has another address."""
+    """Link the member to an account that has another address than the invited one."""
     account = accounts.find(signed_up_as.strip().lower())
     if account is None or account == accounts.manager:
         raise SpanmillError(

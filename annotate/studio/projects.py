@@ -41,7 +41,7 @@ class Project:
 
 
 def projects(workspace: Workspace) -> list[Project]:
-    """Those that the server had when last asked."""
+    """The workspace's projects that the server had when last asked."""
     columns = "number, remote, step, owner, places AS slots, pulled_at, settings, guidelines, outdated"
     return [Project(**row._asdict()) for row in workspace.rows(f"SELECT {columns} FROM studio_projects WHERE present")]
 
@@ -54,12 +54,12 @@ def campaign_id(workspace: Workspace) -> str:
 
 
 def description(workspace: Workspace, step: str, owner: str | None) -> str:
-    """By this the server knows whose a project is, and we find it again if its maker was killed before noting it."""
+    """A project's description. It tells the server the owner, and finds the project again after a killed push."""
     return str(Purpose(campaign_id(workspace), step, owner))
 
 
 def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
-    """Note which projects the server has, and give the ids of those that it has lost since last time."""
+    """Record which projects the server has, and give the ids of those that it has lost since last time."""
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     owners = [None, *(member.pseudonym for member in members(workspace))]
     campaign = campaign_id(workspace)
@@ -200,7 +200,7 @@ def sync_team(workspace: Workspace, studio: "Studio", progress: Progress) -> Acc
 
 
 def work_path(project: int) -> str:
-    """Straight to the next task. A project's front page is a table, where a click opens someone's work."""
+    """The path to a project's next task. Its front page is a table, where a click opens someone's work."""
     return f"/projects/{project}/data?labeling=1"
 
 
@@ -237,7 +237,7 @@ def _path(workspace: Workspace, member: Member, guarded: bool) -> str:
 
 
 def first_project(workspace: Workspace, member: Member, guarded: bool) -> ProjectKey | None:
-    """The project that their link needs, to have somewhere to lead."""
+    """The project that must exist for the member's link to lead anywhere, if there is one."""
     settings = workspace.recipe.annotate
     marks_spans = settings.spans_from != "structure"
     if member.state == "newcomer":

@@ -150,7 +150,7 @@ class Puller:
             self._list_as_set_aside(task, submission, faults.get(id(submission)))
 
     def _list_as_set_aside(self, task: _Task, submission: Submission, fault: BadRecord | None) -> None:
-        """Under this fault, in place of any earlier one. With none, it counts now and is no longer listed."""
+        """List the submission under this fault, in place of any earlier one. With no fault, take it off the list."""
         source = f"{_SOURCE} {task.project.remote}"
         record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
         record = replace(record, item=task.item or "", annotator=self._name(submission))
@@ -175,7 +175,7 @@ class Puller:
         return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
     def _record_people(self, task: _Task, submissions: list[Submission]) -> None:
-        """Who is at work, who skipped, and who has seen somebody else's spans."""
+        """Record who is at work, who skipped, and who has seen somebody else's spans."""
         db = self.workspace.db
         for submission in submissions:
             author, editor = self._member(submission), self._member(submission, "updated_by")

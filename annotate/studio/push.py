@@ -55,7 +55,7 @@ class Pushed:
 def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, progress: Progress) -> Pushed:
     """Give out whatever waits for a person, and take back what should no longer be done. It must follow a pull.
 
-    The server cannot tell a repeated task from a new one. So tasks are noted here first, and only a pull, which
+    The server cannot tell a repeated task from a new one. So tasks are recorded here first, and only a pull, which
     shows what truly arrived, ticks them off.
     """
     stalled = stalling_members(workspace)

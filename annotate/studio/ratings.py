@@ -34,7 +34,7 @@ class RaterProject:
 
 
 def _projects(workspace: Workspace, studio: Studio, study: str) -> dict[str, int]:
-    """Each rater's, by pseudonym."""
+    """The id of each rater's project, by pseudonym."""
     listed = {project["description"]: project["id"] for project in studio.projects()}
     found = ((one, listed.get(description(workspace, f"ratings:{study}", one.pseudonym))) for one in members(workspace))
     return {member.pseudonym: project for member, project in found if project}

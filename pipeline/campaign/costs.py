@@ -196,7 +196,7 @@ def plan(
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":
-    """Under the recipe's test. Without one, the designs with fewer people get a test that the better half passes."""
+    """Replay the pilot under the recipe's test. Without one, designs with fewer people pass the better half."""
     from ...agreement.forecast import forecast_designs
     from ...agreement.gold import who_passes
 

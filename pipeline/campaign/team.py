@@ -138,7 +138,7 @@ def remove(session: Session, *people: str) -> bool:
 
 
 def _tell_server(session: Session, workspace: Workspace) -> bool:
-    """Whether the server holds people to the change. Our own does so even if it is stopped now."""
+    """Send the roster, and return whether the server enforces it. Our own does so even if it is stopped now."""
     store_own_roster(workspace)
     try:
         if find_credentials(workspace.root).is_own and known_server(workspace).guarded is not False:

@@ -75,7 +75,7 @@ class Visitor:
 
 
 def json_body(request: Any) -> dict[str, Any]:
-    """It must be sent as JSON, which a form on another site cannot do."""
+    """The request's body. It must be sent as JSON, which a form on another site cannot do (against CSRF)."""
     if len(request.body) > MAX_BODY_BYTES:
         raise Refusal(413, notices.UNREADABLE)
     with suppress(ValueError, RecursionError):
@@ -89,7 +89,7 @@ def json_body(request: Any) -> dict[str, Any]:
 
 @dataclass
 class Call:
-    """Each thing that the request names is given only if it is the visitor's to use."""
+    """A visitor's request. The project, task or annotation that it names is given only if they may use it."""
 
     request: Any
     visitor: Visitor
@@ -203,7 +203,7 @@ class Queue:
 
 
 def queues(visitor: Visitor) -> list[Queue]:
-    """In the order in which to do them. Of the manager's, only those that the manager can be asked to do."""
+    """The visitor's queues, practice and test first. The manager gets only the steps that one person decides."""
     found = [Queue(visitor, project) for project in visitor.projects()]
     if visitor.is_manager:
         found = [queue for queue in found if queue.purpose and queue.is_shared and queue.step != "spans"]

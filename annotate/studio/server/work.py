@@ -75,7 +75,7 @@ def hold_task(call: Call) -> Any:
 
 
 def _open_queue(call: Call, project: Any) -> Queue:
-    """Refused to someone who is paused, or has failed the test."""
+    """The visitor's queue in the project. It is refused to someone who is paused, or has failed the test."""
     queue = Queue(call.visitor, project)
     if queue.is_stopped:
         raise Refusal(403, notices.STANDINGS[queue.standing])
