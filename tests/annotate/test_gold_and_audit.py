@@ -310,3 +310,29 @@ def test_an_audit_by_sheet_from_the_command_line(pipeline, cli, tmp_path):
     edit_sheet(sheet, lambda number, _: {} if number else {"decision": "OK"})
     shown = audit("--read", sheet, "--reviewer", "checker").out
     assert "The reviewer saw the spans" in shown and "11 corrected" in shown and "of 95 is not met" in shown
+
+
+def test_no_model_excluded_person_or_annotator_of_an_item_audits_it(pipeline):
+    workspace = configure(pipeline, agreement={"exclude": ["careless"]})
+    [item] = annotated(workspace, 1)
+    annotate(workspace, item, "manager", *ANSWERS)
+    annotate(workspace, item, "tagger", *ANSWERS, kind="model")
+    audit = pipeline.campaign.audit
+    audit.draw(1)
+    for name, cause in ((" ", "no reviewer"), ("tagger", "is a model"), ("careless", "excludes its author")):
+        with pytest.raises(SpanmillError, match=cause):
+            audit.review(item.id, ANSWERS, reviewer=name)
+    plan = PushPlan(workspace)
+    assert (audit.status().reviewed, plan.items, plan.short["no_auditor"]) == (0, {}, 1)
+
+
+def test_a_sheets_decision_is_taken_unless_it_is_unknown_or_contradicts_the_row(pipeline, tmp_path):
+    add_fruit_items(pipeline.workspace, 4)
+    gold, sheet = pipeline.campaign.gold, tmp_path / "gold.csv"
+    gold.draw(4)
+    gold.write_sheet(sheet)
+    changes = [{"decision": "bad context"}, {"decision": "maybe"}, {"decision": "no answer"}, {"key": "k0"}]
+    edit_sheet(sheet, lambda number, row: {"text": braced(row["text"], "苹果")} | changes[number])
+    read = gold.read_sheet(sheet)
+    assert [record.reason for record in read.set_aside] == ["undecided", "no_answer_with_spans", "unknown_task"]
+    assert (read.taken, gold.status().rejected, gold.status().waiting) == (1, 1, 3)

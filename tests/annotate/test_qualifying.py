@@ -194,3 +194,21 @@ def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_i
         do_tasks(workspace, person, "spans", *ANSWERS)
     second = released("2")
     assert set(second.values()) == {ANSWERS} and theirs <= set(second)
+
+
+def test_the_commands_pause_and_resume_people_and_status_shows_their_scores_and_the_money(pipeline, cli, monkeypatch):
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    workspace = configure(pipeline, annotate={"item_rate": 0.5, "budget": 20, "currency": "CNY"})
+    invite(workspace, 1)
+    for item in add_gold(workspace, 4):
+        annotate(workspace, item, address(1), *ANSWERS)
+    workspace.close()
+
+    def status_after(verb):
+        cli("annotate", verb, address(1), "-w", workspace.root)
+        return " ".join(cli("annotate", "status", "-w", workspace.root).out.split())
+
+    assert f"{address(1)} paused 4" in status_after("pause")
+    shown = status_after("resume")
+    assert f"{address(1)} invited 4" in shown and f"{address(1)} 4 100 (" in shown
+    assert "Spent 2.00 CNY of a budget of 20.00 CNY." in shown
