@@ -17,7 +17,7 @@ LEAST_TO_JUDGE = 10
 _LEAST_TO_COPY = 20
 _LEAST_TO_DRIFT = 20
 """These three count items."""
-_LEAST_GAP = 5
+_LEAST_GAP = 5  # points of F1, for someone to stand out
 _FASTEST_READING = 100  # characters a second: some four times a quick reader's pace in English
 _FAULTS = {
     # Each kind of difference, with its opposite, which is the same difference as the others show it.
@@ -27,7 +27,7 @@ _FAULTS = {
     ("long", "short"): "draws spans too long",
 }
 _LEAST_LEANING = 0.15
-"""Of all the characters on which they differ from the others."""
+"""A fault is named if it leads its opposite by this share of the characters on which they differ from others."""
 
 _Columns = dict[str, Array]
 
@@ -43,7 +43,7 @@ class AnnotatorQuality:
     """How much of what they marked another annotator of the item marked too."""
     recall: float | None = None
     f1: float | None = None
-    """Their one score."""
+    """Their score: character F1 with the other annotators of the same items."""
     others_f1: float | None = None
     """Among the other annotators of the same items."""
     empty: float | None = None
@@ -88,7 +88,7 @@ def assess(source: AnnotationSource, tested: bool = True) -> list[AnnotatorQuali
     figures = _figures(totals, rows)
     columns: dict[str, list[Any]] = {key: [figure(value, 2) for value in column] for key, column in figures.items()}
     columns |= {"items": totals["items"].astype(int).tolist(), "fault": [*_faults(totals)]}
-    columns |= _test(figures, rows) if tested else {}
+    columns |= _significance(figures, rows) if tested else {}
     found: dict[str, dict[str, Any]] = defaultdict(dict)
     for person, name in enumerate(batches.annotators):
         found[name] = {key: column[person] for key, column in columns.items()}
@@ -229,7 +229,7 @@ def _drift(person: Array, made_at: Array, f1: Array, people: int) -> _Columns:
     return {"drift": drift, "drift_error": error}
 
 
-def _test(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
+def _significance(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
     """Whom to retrain. F1 is a ratio of sums over items, so its interval is Student's around a ratio estimate."""
     from scipy.stats import false_discovery_control, t
 

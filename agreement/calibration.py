@@ -1,4 +1,4 @@
-"""What trust means in truth: the exact F1 to expect of merged answers, from the few items whose answer is known.
+"""Calibrating trust: the exact F1 to expect of merged answers, from the few items whose answer is known.
 
 Exact F1 against the known answers is fitted as a straight line in trust (a regression estimator; Cochran 1977,
 chapter 7). Items weigh by their spans, so the line's value at a set's mean trust is that set's F1 over all its spans.
@@ -31,6 +31,7 @@ LEAST_TO_GATE = 15
 """Known items."""
 
 _MOST_TO_COMBINE = 6
+"""Of a gold item's annotators. From more, so many are drawn."""
 _SLOPE_PRIOR = 1.0, 0.25
 """Trust is itself an expected F1, so the slope is pulled towards 1, as if by known items whose trusts' squared
 deviations add up to the second figure (ridge regression). That is some 20 items."""

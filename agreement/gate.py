@@ -18,12 +18,12 @@ LEAST_TO_RESCUE = 10
 """Passing items, by which the bar for a rescue is set."""
 _RESCUE_QUANTILE = 0.25
 _RESCUE_FLOOR = 2 / 3
-"""Of the passing items' mean expected character F1."""
+"""A rescued item needs this share of the passing items' mean expected character F1."""
 
 # The logit of passing with one more annotator. Five public crowds gave slopes of 14 to 25, and about this constant.
 _CHANCE_SLOPE, _CHANCE_AT_THRESHOLD = 20, -1.8
 _TRUST_SHORTFALL = 0.12
-"""An item whose trust is this far short has the chance of one whose next kappa is at the threshold."""
+"""One more annotator has a fair chance to make an item pass if its trust is less than this under the bar."""
 _MOST_SPANS = 5
 
 
@@ -41,7 +41,7 @@ class Gate:
 
     @property
     def scores(self) -> Array:
-        """For each item, what the bar applies to."""
+        """For each item, its kappa or its trust, whichever this gate goes by."""
         return self.measures["kappa" if self.by == "kappa" else "trust"]
 
     @cached_property
@@ -50,7 +50,7 @@ class Gate:
         return self.bar_at(self.threshold)
 
     def bar_at(self, threshold: float) -> float:
-        """The threshold itself, unless that is a quality for all the passing items together."""
+        """The threshold itself; or for the quality gate, the trust above which items reach it together."""
         if self.by != "quality":
             return threshold
         answered = self._decided & (self.scores > 0)

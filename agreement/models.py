@@ -1,7 +1,7 @@
 """Each model beside people on the same items, and whether it could stand in for one of them.
 
 Each person is left out in turn, and they and the model are both scored against the remaining people. The test is
-the alternative annotator test (Calderon, Reichart and Dror 2025, arXiv 2501.10970).
+the alternative annotator test, or alt-test (Calderon, Reichart and Dror 2025, arXiv 2501.10970).
 """
 
 from collections.abc import Iterable, Iterator
@@ -86,8 +86,8 @@ def _left_out(batch: Batch, by_model: Array, first_item: int) -> Array:
     scores = np.nan_to_num(200 * ratio(hits, sizes[pairs.one] + sizes[pairs.other]), nan=100)  # Two empty ones agree.
     judged = pairs.distinct & ~by_model[pairs.other]
     with_people = np.stack([sums(pairs.one, column * judged, len(batch.item)) for column in scores.T], axis=1)
-    sound = 2 * batch.per_item(batch.flagged & ~by_model) <= people
-    rows = judged & by_model[pairs.one] & sound[batch.item[pairs.one]]
+    unflagged = 2 * batch.per_item(batch.flagged & ~by_model) <= people
+    rows = judged & by_model[pairs.one] & unflagged[batch.item[pairs.one]]
     model, person = pairs.one[rows], pairs.other[rows]
     remaining = people[batch.item[model], None] - 1
     found = np.zeros(len(model), _LEFT_OUT)
@@ -115,7 +115,8 @@ def _compare(name: str, rows: Array, margin: float) -> ModelComparison:
     wins = np.stack([ours[:, 0] >= theirs[:, 0], theirs[:, 0] >= ours[:, 0]])
     by_person = [_item_means(rows["item"][tested == one], *wins[:, tested == one]) for one in np.unique(tested)]
     by_person = [own for own in by_person if own.shape[1] >= LEAST_ITEMS] or [_item_means(rows["item"], *wins)]
-    verdict, more, rate = _test([person_wins - model_wins for model_wins, person_wins in by_person], margin, items)
+    leads = [person_wins - model_wins for model_wins, person_wins in by_person]
+    verdict, more, rate = _alt_test(leads, margin, items)
     model_f1, people_f1, difference, *exact = (figure(value, 1) for value in statistics(terms.sum(axis=1)))
     ends = (bounds(terms.T, statistics, vectorized=True).round(1) + 0.0).T.tolist() if items > 1 else [None] * 3
     return ModelComparison(
@@ -132,7 +133,7 @@ def _item_means(item: Array, *columns: Array) -> Array:
     return np.stack([sums(group, column, len(count)) / count for column in columns])
 
 
-def _test(leads: list[Array], margin: float, items: int) -> tuple[ModelVerdict, int | None, float | None]:
+def _alt_test(leads: list[Array], margin: float, items: int) -> tuple[ModelVerdict, int | None, float | None]:
     """The verdict, how many more items like these would give one, and the winning rate.
 
     For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under

@@ -97,8 +97,8 @@ class FurtherAnnotator:
     def _training_rows(self, votes: Votes) -> tuple[Array, ...]:
         """Features, the voter's records and outcomes. Each row hides a vote on a candidate that someone else drew."""
         batch, records, most = votes.batch, self._other_work(votes), _MOST_ROWS // len(self._sample)
-        sound = ~(batch.flagged | batch.rejected[batch.item])
-        hidden = np.flatnonzero(sound[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
+        unflagged = ~(batch.flagged | batch.rejected[batch.item])
+        hidden = np.flatnonzero(unflagged[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
         if len(hidden) > most:
             hidden = np.random.default_rng(0).choice(hidden, most, replace=False)
         own = records.T[votes.annotation[hidden]]

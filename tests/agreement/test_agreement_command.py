@@ -93,6 +93,14 @@ def test_a_second_text_under_one_id_is_set_aside(cli, tmp_path):
     assert "already names another" in result.err
 
 
+def test_a_bad_record_is_set_aside_and_a_file_of_nothing_else_is_refused(cli, marks, tmp_path):
+    record = {"id": "q", "question": "哪些？", "context": "ab", "annotations": [{"annotator": "a", "spans": [[0, 9]]}]}
+    (tmp_path / "bad.jsonl").write_text(json.dumps(record))
+    result = agreement_of(marks, tmp_path / "bad.jsonl")
+    assert (result.items, [one.reason for one in result.set_aside]) == (40, ["wrong_offset"])
+    assert "No annotated item could be read" in cli("agreement", tmp_path / "bad.jsonl", fails=True).err
+
+
 def test_an_item_too_large_to_compare_is_named_and_counted_and_stops_nothing(cli, folder, marks, tmp_path):
     before = cli("agreement", "-w", folder, "--json").json()
     huge = save(tmp_path / "huge.jsonl", [marked("abcd", *[[(0, 2)]] * 1001, id="00007-huge")])

@@ -8,6 +8,7 @@ import pytest
 from made_up_crowd import CAREFUL, LAZY, SLOPPY, SPAMMER, Habit, marked, renamed, simulate, store, store_gold, work
 
 from spanmill import SpanmillError
+from spanmill.agreement import wording
 from spanmill.agreement.analysis import Analysis
 from spanmill.agreement.forecast import forecast_designs
 from spanmill.agreement.gold import GoldItem, disputed_gold, score_on_gold, surely_below, who_passes
@@ -122,6 +123,9 @@ def test_with_too_little_gold_the_quality_gate_stops_and_says_how_much_more(pipe
     result = pipeline.agreement()
     assert 0 < result.passed < 100
     assert result.summary["expected_quality"]["passed"]["f1"] >= 70
+    bar, expected = result.summary["trust_bar"], result.summary["expected_quality"]["passed"]["f1"]
+    assert wording.verdict_note(result.summary).endswith(f"exact F1 of 0.7: those with trust above {bar:g}.")
+    assert f"gold items, the exact span F1 to expect is {expected:.0f} (" in wording.quality_note(result.summary, True)
     items = result.table("items")
     assert ((items.trust > result.summary["trust_bar"]) == (items.verdict == "pass")).all()
     assert "the bar for an exact F1 of 0.7" in story(pipeline.workspace, items.id[0])[0]
@@ -162,5 +166,7 @@ def test_a_forecast_says_what_a_pilot_cannot_tell():
     assert (three.kept, three.note) == (None, "It takes 10 more pilot items with 3 annotators.")
     assert (two.exact_f1, checked.exact_f1) == (None, None)
     assert "15 more gold items" in two.note
+    three, *_ = forecast_designs(ITEMS[:20], [], AgreementSettings())
+    assert three.kept and not three.exact_f1 and three.note.startswith("With 15 gold items that 3 people")
     with pytest.raises(SpanmillError, match="a pilot of 10"):
         forecast_designs(ITEMS[:9], [], AgreementSettings())

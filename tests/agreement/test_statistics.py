@@ -108,6 +108,14 @@ def test_intervals_match_a_bootstrap_of_the_items_themselves_and_so_does_the_jac
     assert summary_of(items)["intervals"]["mean_kappa"] == pytest.approx(expected, abs=(expected[1] - expected[0]) / 8)
 
 
+def test_the_jackknife_of_a_mean_gives_its_standard_error():
+    from scipy.stats import sem
+
+    values = np.random.default_rng(0).random(30)
+    found = intervals.jackknife(np.column_stack([values, np.ones(30)]), lambda sums: sums[:, 0] / sums[:, 1])
+    assert found == pytest.approx((values.mean(), sem(values)))
+
+
 def test_items_that_never_reach_the_gate_change_no_figure_of_agreement():
     others = [marked("abcd", [(0, 1)], id="alone"), marked("abcd", FLAG, FLAG, [(0, 1)], id="flagged")]
     before, after = summary_of(ITEMS), summary_of(ITEMS + others)
