@@ -11,15 +11,14 @@ from ..core.output import to_json, writing
 from ..core.privacy import public
 from ..core.records import Verdict
 from ..core.spreadsheet import write_csv
-from ..core.store.verdicts import todays_basis
-from ..core.workspace import Workspace
+from ..core.store.verdicts import GateSummary
 from .annotators import AnnotatorQuality, assess
-from .gate import gate_cost
+from .gate import Gate, gate_cost
 from .metrics import STATISTICS, AnnotatorPair, annotator_pairs
 from .models import ModelComparison, compare_models
 from .rounds import Round, compare_rounds
 from .sources import AnnotationSource
-from .verdicts import stored_gate, trial_summary, update_verdicts
+from .verdicts import trial_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,14 +34,14 @@ _ITEM_COLUMNS = ("id", "kappa", "verdict", "cure", "question", "spans", "context
 class Agreement:
     """How well annotators agree, and what the gate made of each item. The longer parts are worked out on first use."""
 
-    def __init__(self, source: AnnotationSource, workspace: Workspace | None = None) -> None:
-        """Given the source's `workspace`, it brings the verdicts there up to date. Otherwise it stores nothing."""
+    def __init__(self, source: AnnotationSource, stored: tuple[GateSummary, Gate] | None = None) -> None:
+        """Unless a workspace's summary and gate are given, it is measured now, and stored nowhere."""
+        summary, self.gate = stored or (trial_summary(source), source.analysis.gate)
         self.source = source
-        self.stored = workspace is not None
-        """Whether these are the workspace's verdicts, and not a trial's or bare files'."""
-        self.summary = summary = update_verdicts(workspace, source=source) if workspace else trial_summary(source)
+        self.summary = summary
         """Every figure, under the keys of `build-dataset agreement --json`."""
-        self.gate = stored_gate(workspace, todays_basis(workspace)) if workspace else source.analysis.gate
+        self.stored = stored is not None
+        """Whether these are the workspace's verdicts, and not a trial's or bare files'."""
         self.items: int = summary["items"]
         """How many people have annotated."""
         self.passed: int = summary["passed"]

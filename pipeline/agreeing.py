@@ -11,7 +11,7 @@ from ..core.output import plural
 from ..core.progress import Progress, ProgressBars
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem, SetAside
-from ..core.store.verdicts import check_enough_gold
+from ..core.store.verdicts import check_enough_gold, todays_basis
 from ..core.workspace import Workspace
 from .session import Session
 
@@ -74,11 +74,14 @@ def report(session: Session, out: Path | str | None = None, **options: Unpack[Ga
 def _measured(session: Session, options: GateOptions) -> "Iterator[tuple[Workspace, Agreement]]":
     from ..agreement.result import Agreement
     from ..agreement.sources import WorkspaceSource
+    from ..agreement.verdicts import stored_gate, update_verdicts
 
     with session.writing(through="checks") as workspace:
         source = WorkspaceSource(workspace, session.progress, _changed(workspace.recipe.agreement, options))
-        is_trial = source.settings != workspace.recipe.agreement
-        yield workspace, Agreement(source, None if is_trial else workspace)
+        stored = None
+        if source.settings == workspace.recipe.agreement:
+            stored = update_verdicts(workspace, source=source), stored_gate(workspace, todays_basis(workspace))
+        yield workspace, Agreement(source, stored)
         source.detach()
 
 
