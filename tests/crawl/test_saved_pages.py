@@ -139,7 +139,6 @@ def test_warc_files_give_their_pages_however_they_are_packed(workspace, tmp_path
         ("zstd", lambda data: pyarrow.compress(data, "zstd", asbytes=True)),
         ("bzip2", bz2.compress),
         ("xz", lzma.compress),
-        ("deflate", lambda data: zlib.compress(data, wbits=-15)),
     ],
 )
 def test_a_record_may_be_packed_as_a_file_is(workspace, tmp_path, coding, pack):
@@ -148,6 +147,12 @@ def test_a_record_may_be_packed_as_a_file_is(workspace, tmp_path, coding, pack):
     imported = take(workspace, tmp_path, {"a.warc": pack(content)})
     assert archived(workspace.root) == [("http://ask.example/question/1.html", question(1))]
     assert [record.reason for record in imported.first_set_aside] == ["damaged", "compression_bomb"]
+
+
+def test_deflate_may_come_with_or_without_its_header(workspace, tmp_path):
+    bodies = (zlib.compress(question(1)), zlib.compress(question(2), wbits=-15))
+    take(workspace, tmp_path, {"a.warc": warc(*(("200 OK", {"Content-Encoding": "deflate"}, body) for body in bodies))})
+    assert [body for _, body in archived(workspace.root)] == [question(1), question(2)]
 
 
 @pytest.mark.parametrize("packed", [True, False])
