@@ -91,6 +91,7 @@ def test_a_heat_map_is_drawn_for_any_example(cli, tmp_path, model, splits):
         (["--set", "rate"], "NAME=VALUE"),
         (["--set", "without=graph"], "a setting of listreader"),
         (["--model", "tase", "--set", "decoding=joint"], "needs toast"),
+        (["--from", "other", "--layers", "2"], "brings its own encoder"),
         (["--device", "abacus"], "no device 'abacus'"),
     ],
 )
@@ -117,6 +118,23 @@ def test_a_damaged_model_is_named(cli, tmp_path, model, name):
     copy = shutil.copytree(model, tmp_path / "copy")
     (copy / name).write_bytes((copy / name).read_bytes()[:100])
     assert str(copy) in cli("predict", copy, *ONE, fails=True).err
+
+
+def test_a_mistake_in_predicting_from_a_file_leaves_the_file_whole(cli, tmp_path, splits):
+    file = splits / "test.json"
+    before = file.read_bytes()
+    mistakes = {"--out": (file, "would replace"), "--id": ("x", "with the id x"), "--heat-map": ("m.png", "with --id")}
+    for flag, (value, message) in mistakes.items():
+        assert message in cli("predict", tmp_path, file, flag, value, fails=True).err
+    assert file.read_bytes() == before
+
+
+def test_a_benchmark_gives_data_frames(tmp_path, encoder, splits):
+    done = modelling.benchmark(splits, ["tase"], seeds=1, blind=False, out=tmp_path, encoder=encoder, epochs=1)
+    score, [gap] = done.results["rows"][0]["scores"]["overlap_f1"], done.results["gaps"]
+    cells = done.table.loc["tase", ["overlap_f1", "overlap_f1_low", "overlap_f1_high"]]
+    assert list(cells) == [score["mean"], *score["interval"]]
+    assert done.gaps.values.tolist() == [["tase", "tase, another question", gap["exact_match_f1"], *gap["interval"]]]
 
 
 def test_a_benchmark_tabulates_models_and_checks_and_resumes(cli, tmp_path, monkeypatch, encoder, splits):

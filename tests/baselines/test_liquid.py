@@ -236,7 +236,9 @@ def contexts(folder, *splits):
     return {row["context"] for split in splits for row in json.loads((folder / f"{split}.json").read_text())["data"]}
 
 
-@pytest.mark.parametrize("source", ["workspace", "release", "file in a workspace", "file and hold-out"])
+@pytest.mark.parametrize(
+    "source", ["workspace", "release", "file in a workspace", "file and hold-out", "held-out files"]
+)
 def test_nothing_is_generated_from_a_valid_or_test_context(cli, read, tmp_path, source):
     home = new_workspace(tmp_path / "home")
     folder, file = release(home, "1.0", map(record, range(20))), home / "1.0-0.jsonl"
@@ -245,6 +247,7 @@ def test_nothing_is_generated_from_a_valid_or_test_context(cli, read, tmp_path, 
         "release": [folder, folder / "test.json"],
         "file in a workspace": [file, "-w", home],
         "file and hold-out": [file, "--hold-out", folder],
+        "held-out files": [file, "--hold-out", folder / "valid.json", "--hold-out", folder / "test.json"],
     }
     cli("generate", *arguments[source], *CHINESE_MODELS)
     assert {example["context"] for example in lines(tmp_path / "generated.jsonl")} == contexts(folder, "train")
