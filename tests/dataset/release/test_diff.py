@@ -1,3 +1,5 @@
+import json
+
 from small_release import new_workspace, record, release, save, text
 
 
@@ -28,6 +30,19 @@ def test_diff_shows_moves_and_changed_text_in_anybodys_folders(cli, tmp_path):
     found = cli("diff", tmp_path / "old", tmp_path / "new", "--json").json()
     assert ids(found["text_changed"]) == ["e0"] and found["relabelled"] == []
     assert [(move["old_split"], move["split"]) for move in found["moved"]] == [("train", "test")]
+
+
+def test_errata_are_written_by_the_suffix_and_list_a_move_and_a_mended_record(cli, tmp_path):
+    save(tmp_path / "old/train.jsonl", [record(0), record(1) | {"spans": [[0, 999]]}])
+    save(tmp_path / "new/train.jsonl", [record(1, spans=1)])
+    save(tmp_path / "new/test.jsonl", [record(0)])
+    command = "diff", tmp_path / "old", tmp_path / "new", "--errata"
+    assert cli(*command, tmp_path / "errata.jsonl", "--json").json()["set_aside"] == 1
+    rows = map(json.loads, (tmp_path / "errata.jsonl").read_text("utf-8").splitlines())
+    assert [(row["id"], row["change"], row["old"]) for row in rows] == [("e1", "spans", ""), ("e0", "moved", "train")]
+    cli(*command, tmp_path / "errata.md")
+    assert "| e0 | test | moved | train | test |  |" in (tmp_path / "errata.md").read_text("utf-8")
+    assert ".csv, .md or .jsonl" in cli(*command, tmp_path / "errata.txt", fails=True).err
 
 
 def test_a_file_equals_itself_in_another_format_even_with_repeated_ids(cli, tmp_path):

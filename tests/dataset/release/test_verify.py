@@ -119,6 +119,11 @@ def take_down(example, _, manifest):
     manifest["taken_down"] = [hashlib.sha256(example["context"].encode()).hexdigest()[:16]]
 
 
+def break_a_joined_line(example, _, manifest):
+    example["context"] += "\n。"
+    manifest["settings"]["release"]["join_lines"] = True
+
+
 def append(detail):
     return lambda example, *_: example.update(context=f"{example['context']} {detail}")
 
@@ -132,6 +137,7 @@ WAYS_TO_GO_WRONG = [
     ("only_for_train", lambda example, *_: example.update(origin="model")),
     ("masked_answer", star_a_span),
     ("taken_down", take_down),
+    ("line_break", break_a_joined_line),
     ("unmasked_detail", append("josé@müller.example")),
     ("unmasked_detail", append("4111 1111 1111 1111")),
     ("unmasked_detail", append("138 0013 8000")),
@@ -159,6 +165,16 @@ def test_each_wrong_release_is_caught_without_the_writers_help(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("spanmill.core.privacy.details._details", lambda _: [])
         assert kind in {fault.kind for fault in Release(folder).verify().faults}
+
+
+def test_lines_that_give_the_answers_away_are_a_fault_if_the_card_is_silent(tmp_path):
+    lines = {number: f"{text(number, 20)}\n{text(number + 100, 20)}" for number in range(60)}
+    records = (record(number, context=context) | {"spans": [[0, 20], [21, 41]]} for number, context in lines.items())
+    folder = release(new_workspace(tmp_path / "workspace"), "1", records)
+    assert Release(folder).verify().ok
+    edit_json(folder / "manifest.json", lambda manifest: manifest.update(layout=None))
+    write_card(folder)
+    assert [fault.kind for fault in Release(folder).verify().faults] == ["layout_gives_away"]
 
 
 def test_a_mistake_in_the_writers_statistics_does_not_pass(folder, monkeypatch):

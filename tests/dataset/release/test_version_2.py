@@ -3,7 +3,9 @@
 import csv
 import json
 from dataclasses import replace
+from functools import partial
 
+import pandas as pd
 import pytest
 from made_up_text import configure, example, hanzi, release, released, take
 
@@ -184,6 +186,41 @@ def test_a_bad_edit_is_set_aside_with_its_remedy_and_the_others_are_applied(stal
         {"id": "e1", "reason": "r"} | edit for edit in [*bad.values(), {"spans": "Figs | [15, 18]"}]
     )
     assert done.applied == 1 and all(words in one.message for words, one in zip(bad, done.set_aside, strict=True))
+
+
+def test_the_command_corrects_one_example_lists_it_and_takes_it_back(cli, stall):
+    stall.close()
+    correct = partial(cli, "correct", "-w", stall.root)
+    assert "Give one of these" in correct("--id", "e1", "--list", fails=True).err
+    assert "Nothing has been corrected" in correct("--list").err
+    assert "nowhere in the context" in correct("--id", "e1", "--reason", "r", "--span", "pears", fails=True).err
+    edit = "--id", "e1", "--reason", "Only one", "--span", "plums", "--json"
+    assert [correct(*edit).json()["applied"] for _ in range(2)] == [1, 0]
+    assert correct("--undo", "e1", "--json").json() == {"undone": "Only one"}
+    assert "spans (undone)" in correct("--list").out
+    assert [span["text"] for span in correct("--list", "--json").json()[0]["original"]["spans"]] == ["plums", "Figs"]
+    assert "no correction to undo" in correct("--undo", "e1", fails=True).err
+
+
+def test_edits_come_as_a_data_frame_or_json_lines_and_any_other_file_is_refused(stall, pipeline, tmp_path):
+    frame = pd.DataFrame([{"id": "e1", "reason": "r", "question": "Which?"}, {"id": "e1", "reason": "r", "spans": "["}])
+    done = pipeline.correct_from(frame)
+    assert done.applied == 1 and "no JSON list" in done.set_aside[0].message
+    edit = {"id": "e1", "reason": "r", "spans": [{"text": "Figs", "answer_start": 33}]}
+    (tmp_path / "edits.jsonl").write_text(json.dumps(edit) + "\n{broken\n")
+    done = pipeline.correct_from(tmp_path / "edits.jsonl")
+    assert (done.applied, len(done.set_aside), texts(stall, "2")) == (1, 1, [(33, "Figs")])
+    (tmp_path / "other.csv").write_text("name,size\nfig,3\n")
+    with pytest.raises(SpanmillError, match="found no corrections"):
+        pipeline.correct_from(tmp_path / "other.csv")
+
+
+def test_a_takedown_keeps_out_an_example_whose_context_was_rewritten(stall, pipeline):
+    take(stall, [example(2)])
+    pipeline.correct("e1", reason="r", context="Buy ripe pears today, or else buy nothing.", spans=["pears"])
+    configure(stall, release=ALL_IN_TRAIN | {"takedown": ["e1"]})
+    release(stall, "2")
+    assert list(released(stall, "2")) == ["e2"]
 
 
 def test_a_papers_tables_hold_the_files_figures_and_keep_text_as_text(workspace, pipeline, tmp_path):
