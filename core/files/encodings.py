@@ -1,6 +1,7 @@
 """From bytes to text, for files and pages alike, as a browser does it. frostwork is the library that Scrapy uses."""
 
 import codecs
+import re
 from contextlib import suppress
 
 from frostwork import encoding as browser
@@ -8,8 +9,10 @@ from frostwork import encoding as browser
 from ..errors import SpanmillError
 
 _UNMISTAKABLE = ("utf-8", "utf-16-le", "utf-16-be", "gb18030", "euc_jp", "cp949")
+_TO_CONFIRM = ("cp1252", "cp1251", "big5hkscs", "cp932")
 _KNOWN_TO_FIREFOX = (*(f"cp125{n}" for n in range(9)), "big5hkscs", "cp932", "gb18030")
 _MAC_AND_DOS = ("mac-roman", "cp850")
+_AROUND_NON_ASCII = re.compile(rb"[\0-\x7f]{0,6}[\x80-\xff]+[\0-\x7f]{0,6}")
 
 
 def find_encoding(data: bytes, named: str | None = None) -> str:
@@ -44,13 +47,14 @@ def certain_encoding(data: bytes, named: str | None) -> str | None:
     found = find_encoding(data.replace(b"<", b" "), named)  # A cell's HTML declares nothing.
     if named:  # No browser knows what Excel's "CSV (MS-DOS)" writes.
         return found if found == "utf-8" or browser.resolve_label(named) else named
-    return found if found in _UNMISTAKABLE or _is_likeliest(data, found) else None
+    return found if found in _UNMISTAKABLE or (found in _TO_CONFIRM and _is_likeliest(data, found)) else None
 
 
 def _is_likeliest(data: bytes, guess: str) -> bool:
     """Whether chardet bears out Firefox's guess. A tie is enough only against what Firefox weighed too."""
     import chardet
 
+    data = b" ".join(_AROUND_NON_ASCII.findall(data))  # chardet scores only the start, which may be all ASCII.
     candidates, text = (*_KNOWN_TO_FIREFOX, *_MAC_AND_DOS), data.decode(guess, "replace")
     ranked = chardet.detect_all(
         data, ignore_threshold=True, max_bytes=len(data), compat_names=False, include_encodings=candidates

@@ -49,7 +49,7 @@ def entries(file):
         ('{"context": "We visited 北京 and then Paris."}', "gbk"),
         (SIMPLIFIED + '<meta charset="big5">', "gbk"),
         ("q,a\nWhat?,Größe\n", "cp1252"),
-        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
+        pytest.param("How do I boil rice?,Rinse it and cover it with water\n" * 1000 + WESTERN, "cp1252", id="late"),
         ("Как сварить рис?,Промыть и залить водой\n", "cp1251"),
         ("질문,답변\n김치 만드는 법,배추를 절입니다\n", "euc_kr"),
     ],
@@ -87,6 +87,7 @@ def test_a_files_kind_is_named_before_its_compression():
     [
         ("q,a\nWho?,Ask 王 in the office\n", "gbk"),
         (WESTERN, "mac-roman"),
+        ("Jak ugotować ryż?,Wypłucz i zalej wodą\n", "cp1250"),
         ("q,a\nHow hot?,It is about 90°C in the pot\n", "mac-roman"),
         ("Wie backe ich Brot?,Die Größe ist egal für süße Brötchen\n", "cp850"),
         ("q,a\nHow hot?,About 93 ± 2 degrees\n", "cp1252"),
