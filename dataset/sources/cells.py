@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from html import unescape
 from html.entities import name2codepoint
+from operator import itemgetter
 from typing import Any
 
 from ...core.errors import BadRecord
@@ -104,10 +105,10 @@ class CellReader:
 
     def thread(self, cells: Any, columns: Columns) -> Thread:
         """The question may be empty: it is for the caller to say what that means."""
-        values = (columns, *map(cells.__getitem__, columns.thread.values()))
+        values = columns, itemgetter(*columns.thread.values())(cells)
         if self._last and values == self._last[0]:  # Most rows repeat the question above them.
             return self._last[1]
-        given = dict(zip(columns.thread, values[1:], strict=True))
+        given = {field: cells[key] for field, key in columns.thread.items()}
         title, body = self.text(given["question"], "question"), given.get("description")
         body = self.text(body, "description") if body and _is_text(body) else ""
         url, site, subject = _label(given.get("url")), _label(given.get("site")), _label(given.get("subject"))

@@ -14,7 +14,6 @@ from ...core.fields import (
     as_text,
     path_steps,
     read_many,
-    refused,
     side_by_side,
     wrong_type,
 )
@@ -53,14 +52,11 @@ class ObjectReader:
         return self.read(json_lines(cells.names.source, text_lines(lines, encoding), first), cells)
 
     def read(self, values: Iterable[Entry], cells: CellReader) -> Iterator[Parsed | SetAside]:
-        def read(place: str, record: JsonObject) -> Iterator[Parsed | SetAside]:
-            for number, one in enumerate(found := self._objects(record, cells), 1):
-                try:
-                    yield _parsed(as_record(one), cells)
-                except BadRecord as error:
-                    if len(found) == 1:
-                        raise
-                    yield refused(cells.names.source, f"{place}, member {number}", error, one)
+        def read(place: str, record: JsonObject) -> Iterable[Parsed | SetAside]:
+            if len(found := self._objects(record, cells)) == 1:
+                return [_parsed(as_record(found[0]), cells)]
+            members = ((f"{place}, member {number}", member) for number, member in enumerate(found, 1))
+            return read_many(cells.names.source, members, lambda _, member: [_parsed(member, cells)])
 
         return read_many(cells.names.source, values, read)
 
