@@ -7,12 +7,12 @@ from itertools import chain
 from pathlib import Path
 
 from ..core.errors import BadFile, SpanmillError
-from ..core.fields import split_named
 from ..core.files import InputFile
 from ..core.progress import SILENT, Progress
 from ..core.recipe.importing import ImportOptions
 from ..core.recipe.release import LEAST_SPANS
 from ..core.records import Example, SetAside
+from ..core.split_names import split_named
 from ..dataset.formats import beir
 from ..dataset.formats.folders import find_splits, is_release
 from ..dataset.formats.reading import read_records, read_version, reported

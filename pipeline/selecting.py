@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import SpanmillError
 from ..core.funnel import Step
 from ..core.recipe.toml import save_setting
-from ..core.store.answers import annotated_count, newest_answer
+from ..core.store.answers import ever_annotated_count, newest_answer
 from ..core.workspace import RECIPE_FILE, Workspace
 from ..dataset.selection.own_functions import Candidate, OwnFilter, OwnScore, run_own_functions
 from ..dataset.selection.record import Refit, latest_refit, latest_selection, selection_funnel, stored_checks
@@ -95,7 +95,7 @@ def _by_name(functions: Any) -> dict[str, Callable[..., Any] | None] | None:
 
 def _learn_and_select(session: Session, workspace: Workspace) -> Selection:
     settings, annotate, earlier = workspace.recipe.select, workspace.recipe.annotate, latest_refit(workspace)
-    enough = annotated_count(workspace) >= LEAST_ITEMS or len(stored_checks(workspace)) >= LEAST_CHECKED
+    enough = ever_annotated_count(workspace) >= LEAST_ITEMS or len(stored_checks(workspace)) >= LEAST_CHECKED
     before = None
     if settings.scores and settings.learn and (enough or earlier) and newest_answer(workspace):
         from ..dataset.selection.learning import learn

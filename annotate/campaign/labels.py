@@ -7,7 +7,7 @@ from ...core.errors import BadRecord
 from ...core.output import to_json
 from ...core.records import Example, Item, Span, check_spans, stable_id
 from ...core.store.annotations import excluded, model_names, pseudonym
-from ...core.store.item_state import IN_PLAY, standing
+from ...core.store.item_state import IN_PLAY, compute_state
 from ...core.store.items import add_label, find_item
 from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
@@ -64,7 +64,7 @@ def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
     """The spans of the item's best label, or else its merged spans."""
     query = """SELECT coalesce(
         (SELECT spans FROM labels WHERE number = ?), (SELECT spans FROM verdicts WHERE item = ?), '[]') AS spans"""
-    found = standing(workspace, item.id)
+    found = compute_state(workspace, item.id)
     return unpack_spans(item.context, workspace.row(query, found and found.label, item.id).spans)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ...core.records import Item, Span
 from ...core.store.annotations import excluded, item_versions
-from ...core.store.item_state import NextWork, next_work, next_work_counts, standing
+from ...core.store.item_state import NextWork, compute_state, next_work, next_work_counts
 from ...core.store.items import find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
@@ -93,7 +93,7 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
 
 def state_in_words(workspace: Workspace, item_id: str) -> str:
     """The state `adjudicated` covers an adjudicator's and a reviewer's labels, so say whose it was."""
-    found = standing(workspace, item_id)
+    found = compute_state(workspace, item_id)
     if found and found.state == "adjudicated":
         origin = workspace.row("SELECT origin FROM labels WHERE number = ?", found.label).origin
         return {"adjudicator": "adjudicated", "reviewer": "corrected by a reviewer"}.get(origin, "accepted as it was")

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from ...core import fields
 from ...core.errors import BadFile, BadRecord
-from ...core.fields import Entry, JsonObject, read_each, refused, stated_split
+from ...core.fields import Entry, JsonObject, read_each, refused
 from ...core.file_import import FileImport
 from ...core.files import InputFile
 from ...core.offsets import Claim, place_spans
 from ...core.records import AnnotatedItem, Annotation, Example, Item, SetAside, item_id
+from ...core.split_names import stated_split
 from .submissions import Submission, sift
 
 _REMEDIES = {

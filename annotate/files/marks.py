@@ -7,12 +7,13 @@ from typing import Any
 
 from ...core import fields
 from ...core.errors import BadRecord
-from ...core.fields import read_many, refused, stated_split
+from ...core.fields import read_many, refused
 from ...core.file_import import FileImport
 from ...core.offsets import Claim, place_marks
 from ...core.output import to_json, writing
 from ...core.quotes import place_quotes
 from ...core.records import AnnotatedItem, Annotation, Item, SetAside, Span, item_id, person_key
+from ...core.split_names import stated_split
 from ...core.store.annotations import Mark, PackedMarks
 from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
 from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag

@@ -21,7 +21,7 @@ from typing import IO, Any, cast
 from ..errors import BadFile
 from .encodings import find_encoding
 from .input_file import WORKBOOK_SUFFIXES, Content, InputFile, expand, is_clutter
-from .streams import Damaged, OnDemand, Part, Spool, TooLarge, guarded, reader
+from .streams import CompressionBomb, Damaged, OnDemand, Part, Spool, guarded, reader
 
 MAX_DEPTH = 3
 
@@ -295,7 +295,7 @@ def _opened_7z(file: InputFile) -> Iterator[Any]:
 
 def _check_size(file: InputFile, unpacked: int) -> None:
     if unpacked > file.allowance:
-        raise TooLarge(file.name)
+        raise CompressionBomb(file.name)
 
 
 def _damaged(file: InputFile, kind: str) -> BadFile:

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import BadFile, BadRecord
-from .input_file import MAX_LINE_BYTES, InputFile, Line
+from .input_file import MAX_LINE_BYTES, DecodedLine, InputFile
 
 MAX_COLUMNS = 1000
 ROWS_ABOVE_HEADER = 50
@@ -90,7 +90,7 @@ def rows(file: InputFile, separator: str, note: Note = ignore, lines_above: int 
 class _Splitter:
     """A cell is quoted only if its closing mark stands right before a separator or the end of a line."""
 
-    def __init__(self, mark: str, batches: Iterable[Sequence[Line]], note: Note, source: str = "") -> None:
+    def __init__(self, mark: str, batches: Iterable[Sequence[DecodedLine]], note: Note, source: str = "") -> None:
         self.mark, self.batches, self.note, self.source = mark, iter(batches), note, source
         self.lines: list[Any] = []
         self.at = self.dropped = 0
@@ -135,7 +135,7 @@ class _Splitter:
         self.at = start
         return rows
 
-    def _next_line(self) -> Line | None:
+    def _next_line(self) -> DecodedLine | None:
         while self.at == len(self.lines):
             if (batch := next(self.batches, None)) is None:
                 return None
@@ -174,7 +174,7 @@ class _Splitter:
             return closing[1], closing, None
         texts, last = [closing[1]], line
         resume = self.at
-        taken: list[Line] = [line]
+        taken: list[DecodedLine] = [line]
         fault, size = None, 0
         while True:
             if (size := size + len(last)) > MAX_LINE_BYTES:
@@ -199,7 +199,7 @@ class _Splitter:
         self.at = resume
         return None
 
-    def _are_rows(self, lines: Sequence[Line]) -> list[list[str]]:
+    def _are_rows(self, lines: Sequence[DecodedLine]) -> list[list[str]]:
         """These lines as rows, if each has just as many cells as the row above."""
         rows = []
         for line in lines:
@@ -209,7 +209,7 @@ class _Splitter:
                 rows.append(line.split(self.mark))
         return rows
 
-    def _swallows_rows(self, number: int, lines: Sequence[Line]) -> bool:
+    def _swallows_rows(self, number: int, lines: Sequence[DecodedLine]) -> bool:
         """Whether two stray marks, such as `"Start small` and `27"`, only happen to enclose whole rows."""
         if not (rows := self._are_rows(lines)):
             return False

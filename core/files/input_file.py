@@ -18,9 +18,9 @@ from ..fields import Entry, json_data, objects_in, refused
 from ..records import SetAside
 from . import json_records
 from .encodings import certain_encoding
-from .streams import COMPRESSED_SUFFIXES, Damaged, Part, Spool, TooLarge, allowance, unpacked
+from .streams import COMPRESSED_SUFFIXES, CompressionBomb, Damaged, Part, Spool, allowance, unpacked
 
-Line = str | BadRecord
+DecodedLine = str | BadRecord
 """A line with its end or, where its bytes are damaged, the reason to set it aside."""
 
 MAX_LINE_BYTES = 1 << 26
@@ -195,10 +195,10 @@ class InputFile:
             except UnicodeDecodeError as error:
                 raise BadFile(f"{self.name}: {_not_text(self.encoding)}.") from error
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[DecodedLine]:
         return chain.from_iterable(self.line_batches())
 
-    def line_batches(self) -> Iterator[list[Line]]:
+    def line_batches(self) -> Iterator[list[DecodedLine]]:
         return (text_lines(batch, self.encoding) for batch in self.byte_line_batches())
 
     def byte_line_batches(self) -> Iterator[list[bytes]]:
@@ -288,7 +288,7 @@ class InputFile:
         objects: list[dict[str, Any]] = []
         try:
             objects += islice(objects_in(islice(self.entries(), 1000 + SAMPLE_SIZE)), SAMPLE_SIZE)
-        except TooLarge:
+        except CompressionBomb:
             raise
         except BadFile:
             if not objects:  # Otherwise the records before the fault are read, and then it is told.
@@ -340,7 +340,7 @@ def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
     yield b"".join(begun).splitlines(keepends=True)
 
 
-def text_lines(lines: list[bytes], encoding: str) -> list[Line]:
+def text_lines(lines: list[bytes], encoding: str) -> list[DecodedLine]:
     """From `byte_line_batches`. The file's own `encoding` is only for the message."""
     with suppress(UnicodeDecodeError):
         return [line.decode().lstrip("\ufeff") or "\n" for line in lines]  # Files joined with `cat` keep their BOMs.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import BadFile
-from .streams import TooLarge
+from .streams import CompressionBomb
 
 _BATCH_BYTES = 1 << 28
 _FEWEST_ROWS, _MOST_ROWS = 16, 5000
@@ -21,12 +21,12 @@ def entries(source: str, stream: IO[bytes], allowance: int) -> Iterator[tuple[st
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         sizes = [group.column(at).total_uncompressed_size for group in groups for at in range(group.num_columns)]
         if sum(sizes) > allowance:
-            raise TooLarge(source)
+            raise CompressionBomb(source)
         # A dictionary holds a text once, so every row may be as large as a whole column. Only reading tells.
         rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _BATCH_BYTES // max([1, *sizes])))
         for batch in table.iter_batches(rows, use_threads=False):
             if (unpacked := unpacked + batch.nbytes + batch.num_rows) > allowance:
-                raise TooLarge(source)
+                raise CompressionBomb(source)
             names = batch.schema.names
             for values in zip(*map(_values, batch.columns), strict=True):
                 number += 1

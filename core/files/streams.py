@@ -24,7 +24,7 @@ _FREE_BYTES = 1 << 17  # Added to a file's size, so that anything may unpack to 
 _BUFFER_BYTES = 1 << 16
 
 
-class TooLarge(BadFile):
+class CompressionBomb(BadFile):
     def __init__(self, source: str) -> None:
         super().__init__(
             f"{source}: it unpacks to more than {MAX_RATIO} times its size, as a compression bomb does. "
@@ -110,7 +110,7 @@ def unpacked(packed: IO[bytes], size: int = 1, allowance: float = math.inf, sour
     def check(unpacked: int) -> None:
         # The allowance is earned as the packed bytes are read, so a large bomb is refused as soon as a small one.
         if unpacked > allowance * min(1, (packed.tell() + _FREE_BYTES) / size):
-            raise TooLarge(source)
+            raise CompressionBomb(source)
 
     start = cast(io.BufferedReader, packed).peek(10)
     for name, (magic, opener) in _FORMATS.items():
@@ -125,7 +125,7 @@ def guarded(stream: Any, format: str, check: Callable[[int], None] = lambda unpa
     def read_at(position: int, size: int) -> bytes:
         try:
             data = stream.read1(size)
-        except (TooLarge, Damaged):
+        except (CompressionBomb, Damaged):
             raise
         except Exception as error:  # Each decompressor has errors of its own, with no common base.
             raise Damaged(format) from error

@@ -13,7 +13,7 @@ from ..records import SetAside
 from . import delimited
 from .delimited import MAX_COLUMNS, ROWS_ABOVE_HEADER, Fits, Note, Row, lower_case
 from .input_file import InputFile
-from .streams import TooLarge
+from .streams import CompressionBomb
 
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 _STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument)/")
@@ -173,7 +173,7 @@ def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
         return False
     archive = zipfile.ZipFile(data)
     if sum(info.file_size for info in archive.infolist()) > file.allowance:
-        raise TooLarge(file.name)
+        raise CompressionBomb(file.name)
     for info in archive.infolist():
         if info.filename.startswith("xl/worksheets/") and (last := _LAST_CELL.search(archive.open(info).read(4096))):
             width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))

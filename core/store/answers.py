@@ -102,7 +102,7 @@ def unselected_work_count(workspace: Workspace) -> int:
     )
 
 
-def annotated_count(workspace: Workspace) -> int:
+def ever_annotated_count(workspace: Workspace) -> int:
     """How many items people have annotated."""
     return workspace.count("SELECT count(DISTINCT item) FROM annotations")
 

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from ..errors import BadRecord
 from ..executor import weighed_batches
-from ..fields import refused, split_named
+from ..fields import refused
 from ..file_import import FileImport
 from ..files import InputFile, SpooledRecords
 from ..output import to_json
 from ..privacy import hidden_ids
 from ..progress import SILENT, Progress
 from ..records import AnnotatedItem, Example, SetAside, Thread, check_spans, stable_id
+from ..split_names import split_named
 from ..workspace import Workspace
 from . import imports
 from .annotations import AnnotationWriter, PackedMarks

@@ -34,17 +34,17 @@ ItemState = Literal[
     "rescued",
     "model_labelled",
 ]
-States = tuple[ItemState, ...]
+StateSet = tuple[ItemState, ...]
 
-OUT_OF_PLAY: States = ("gold", "retired")
-FINISHED: States = ("passed", "adjudicated", "labelled")
+OUT_OF_PLAY: StateSet = ("gold", "retired")
+FINISHED: StateSet = ("passed", "adjudicated", "labelled")
 """It has its final spans, and every release takes it."""
-READY: States = (*FINISHED, "rescued", "model_labelled")
+READY: StateSet = (*FINISHED, "rescued", "model_labelled")
 """Finished, or taken by the latest release though it is not."""
-FAILED: States = ("low_kappa", "low_trust")
+FAILED: StateSet = ("low_kappa", "low_trust")
 """It failed the gate, and nobody has settled or rescued it."""
-CURABLE: States = (*FAILED, "rescued")
-UNANNOTATED: States = ("awaits_annotators", "model_labelled")
+CURABLE: StateSet = (*FAILED, "rescued")
+UNANNOTATED: StateSet = ("awaits_annotators", "model_labelled")
 """It has fewer annotations than the recipe asks for."""
 
 NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "one_more", "adjudication", "ready"]
@@ -53,7 +53,7 @@ NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "o
 IN_PLAY = "items.state IN ('selected', 'imported')"
 
 
-class Facts(NamedTuple):
+class ItemFacts(NamedTuple):
     """All that is known of an item and bears on its state. A review is None until somebody has made it."""
 
     role: Literal["selected", "imported", "gold", "retired"] = "selected"
@@ -75,7 +75,7 @@ class Facts(NamedTuple):
     """From the latest release's own record."""
 
 
-class Rule(NamedTuple):
+class StateSettings(NamedTuple):
     """What the recipe says of items' states."""
 
     annotators: int = 3
@@ -102,7 +102,7 @@ class Rule(NamedTuple):
         )
 
 
-def state_of(item: Facts, rule: Rule) -> ItemState:
+def state_of(item: ItemFacts, rule: StateSettings) -> ItemState:
     """A person's no comes first, then a label, then the annotators' work."""
     if item.role == "gold" or item.role == "retired":
         return item.role
@@ -130,12 +130,12 @@ def state_of(item: Facts, rule: Rule) -> ItemState:
     return _AFTER_GATE.get(item.verdict, "not_measured")
 
 
-def label_holds(item: Facts) -> bool:
+def label_holds(item: ItemFacts) -> bool:
     """A model's label gives way as soon as any person has marked the item."""
     return item.label is not None and not (item.label == "model" and item.annotations)
 
 
-def work_of(item: Facts, rule: Rule) -> NextWork | None:
+def work_of(item: ItemFacts, rule: StateSettings) -> NextWork | None:
     """None for an item that is out of play."""
     if (state := state_of(item, rule)) in OUT_OF_PLAY:
         return None
@@ -169,7 +169,7 @@ _FIRST_WORK: dict[ItemState, NextWork] = {
     "model_labelled": "spans",
 }
 
-# The item's id and best label, and then its `Facts`. Each table here has triggers that clear the stored state.
+# The item's id and best label, and then its `ItemFacts`. Each table here has triggers that clear the stored state.
 _FACTS = """
     SELECT items.id, labels.number, items.state, iif(labels.origin = 'model', 'model', labels.kind),
         (SELECT accepted FROM reviews WHERE item = items.id AND step = 'context' ORDER BY number DESC),
@@ -189,7 +189,7 @@ _FACTS = """
             number DESC)"""
 
 
-class Standing(NamedTuple):
+class StateRow(NamedTuple):
     """A row of `item_states`."""
 
     item: str
@@ -198,31 +198,31 @@ class Standing(NamedTuple):
     label: int | None
 
 
-def standings(workspace: Workspace, where: str, **parameters: Any) -> Iterator[Standing]:
+def compute_states(workspace: Workspace, where: str, **parameters: Any) -> Iterator[StateRow]:
     """Worked out afresh, for the items that meet an SQL condition."""
-    rule = Rule.of(workspace)
+    rule = StateSettings.of(workspace)
 
     @cache  # A million items have only a few different sets of facts.
     def decide(row: tuple[Any, ...]) -> tuple[ItemState, NextWork | None, bool]:
-        facts = Facts(*row)
+        facts = ItemFacts(*row)
         return state_of(facts, rule), work_of(facts, rule), label_holds(facts)
 
     for row in workspace.db.execute(f"{_FACTS} WHERE {where}", rule._asdict() | parameters):
         state, work, labelled = decide(row[2:])
-        yield Standing(row[0], state, work, row[1] if labelled else None)
+        yield StateRow(row[0], state, work, row[1] if labelled else None)
 
 
-def standing(workspace: Workspace, item_id: str) -> Standing | None:
+def compute_state(workspace: Workspace, item_id: str) -> StateRow | None:
     """None if there is no such item."""
-    return next(standings(workspace, "items.id = :id", id=item_id), None)
+    return next(compute_states(workspace, "items.id = :id", id=item_id), None)
 
 
 def state_table(workspace: Workspace) -> str:
-    """The name of a table that holds every item's `Standing`, after the missing ones have been worked out.
+    """The name of a table that holds every item's `StateRow`, after the missing ones have been worked out.
 
     Only a writer may store them. A reader gets a temporary table, so that reading changes nothing.
     """
-    db, rule = workspace.db, list(Rule.of(workspace))
+    db, rule = workspace.db, list(StateSettings.of(workspace))
     same_rule = workspace.fact("states.rule") == rule
     if same_rule and not workspace.count("SELECT (SELECT count(*) FROM items) - (SELECT count(*) FROM item_states)"):
         return "item_states"
@@ -240,7 +240,7 @@ def state_table(workspace: Workspace) -> str:
 
 
 def _complete(workspace: Workspace, table: str) -> str:
-    missing = standings(workspace, f"NOT EXISTS (SELECT 1 FROM {table} WHERE item = items.id) ORDER BY items.id")
+    missing = compute_states(workspace, f"NOT EXISTS (SELECT 1 FROM {table} WHERE item = items.id) ORDER BY items.id")
     workspace.db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", missing)
     return table
 
@@ -253,13 +253,13 @@ def items_with_states(workspace: Workspace) -> str:
 
 def item_state(workspace: Workspace, item_id: str) -> ItemState | None:
     """None if there is no such item."""
-    found = standing(workspace, item_id)
+    found = compute_state(workspace, item_id)
     return found.state if found else None
 
 
 def next_work(workspace: Workspace, item_id: str) -> NextWork | None:
     """None for an item that is gold, retired or unknown."""
-    found = standing(workspace, item_id)
+    found = compute_state(workspace, item_id)
     return found.work if found else None
 
 

@@ -15,7 +15,7 @@ class StoredThread(NamedTuple):
     question: str
 
 
-class StoredAnswer(NamedTuple):
+class AnswerSummary(NamedTuple):
     number: int
     id: str
     likes: int | None
@@ -56,15 +56,15 @@ def questions_under(workspace: Workspace, prefix: str, limit: int) -> dict[str, 
     return dict(workspace.db.execute(query, (prefix, limit)))
 
 
-def answers_of(workspace: Workspace, thread: StoredThread) -> list[StoredAnswer]:
+def answers_of(workspace: Workspace, thread: StoredThread) -> list[AnswerSummary]:
     rows = workspace.db.execute(f"{_ANSWERS} WHERE thread = ? ORDER BY answers.number", (thread.number,))
-    return list(map(StoredAnswer._make, rows))
+    return list(map(AnswerSummary._make, rows))
 
 
-def answer_behind(workspace: Workspace, item_id: str) -> StoredAnswer | None:
+def answer_behind(workspace: Workspace, item_id: str) -> AnswerSummary | None:
     """The answer that was selected as this item; None if the item was imported."""
     row = workspace.db.execute(f"{_ANSWERS} WHERE items.id = ?", (item_id,)).fetchone()
-    return row and StoredAnswer._make(row)
+    return row and AnswerSummary._make(row)
 
 
 def imported_item_ids(workspace: Workspace, url_or_question: str | None = None) -> list[str]:

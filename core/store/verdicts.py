@@ -13,7 +13,7 @@ from ..records import Item, Span, Verdict
 from ..workspace import Workspace
 from .annotations import excluded
 from .bulk import insert_columns
-from .item_state import CURABLE, IN_PLAY, standings
+from .item_state import CURABLE, IN_PLAY, compute_states
 from .items import ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
 
@@ -168,7 +168,7 @@ def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -
     query = "SELECT count(DISTINCT item) FROM labels JOIN verdicts USING (item) WHERE kind = 'checked' AND verdict = ?"
     summary["checked"] = workspace.count(query, "incomplete")
     where = "items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'"
-    settled = json.dumps([one.item for one in standings(workspace, where) if one.state not in CURABLE])
+    settled = json.dumps([one.item for one in compute_states(workspace, where) if one.state not in CURABLE])
     query = "SELECT cure, rescuable FROM verdicts WHERE item IN (SELECT value FROM json_each(?))"
     for cure, rescuable in workspace.db.execute(query, (settled,)):
         summary["cures"][cure] -= 1

@@ -9,9 +9,10 @@ from typing import Any, get_args
 
 from ...core import fields
 from ...core.errors import BadRecord
-from ...core.fields import JsonObject, split_of, stated_split
+from ...core.fields import JsonObject
 from ...core.offsets import Claim, Repair, place_spans
 from ...core.records import Example, Origin, Span, is_model_origin, item_id
+from ...core.split_names import split_of, stated_split
 from .answers import alternatives, with_stated_offsets
 
 _NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")

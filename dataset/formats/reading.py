@@ -9,24 +9,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile, BadRecord, Uncertain
-from ...core.fields import (
-    JsonObject,
-    as_rows,
-    literal,
-    matching,
-    objects_in,
-    path_steps,
-    read_each,
-    read_many,
-    refused,
-    split_of,
-)
+from ...core.fields import JsonObject, as_rows, literal, matching, objects_in, path_steps, read_each, read_many, refused
 from ...core.files import Entry, InputFile
 from ...core.files.json_records import RECORDS_OPENING
 from ...core.files.tables import is_table, named_rows
 from ...core.offsets import Repair
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
+from ...core.split_names import split_of
 from . import own, squad, tagged
 from .answers import alternatives, repeat_or_overlap, with_usual_keys
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import tee
 
 from ...core.errors import Uncertain
-from ...core.fields import split_named
 from ...core.file_import import FileImport
 from ...core.records import SetAside
+from ...core.split_names import split_named
 from ...core.store.imports import RepairedExample
 from ...core.store.intake import Record
 from ...dataset.formats import reading

@@ -8,11 +8,12 @@ from os import PathLike
 from typing import Any, cast
 
 from ...core.errors import BadRecord, SpanmillError
-from ...core.fields import as_meta, filled_text, refused, stated_split
+from ...core.fields import as_meta, filled_text, refused
 from ...core.file_import import FileImport
 from ...core.files import SpooledRecords
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, Item, Thread, check_spans, person_key
+from ...core.split_names import stated_split
 from ...core.store.intake import Record
 from ...core.store.items import check_storable
 from ...core.text import clean_text

@@ -3,7 +3,7 @@
 import pytest
 from campaign_items import ANSWERS, add_fruit_items, annotate
 
-from spanmill.core.store.item_state import Facts, Rule, item_states, state_of, work_of
+from spanmill.core.store.item_state import ItemFacts, StateSettings, item_states, state_of, work_of
 from spanmill.core.store.items import add_review
 from spanmill.core.workspace import Workspace
 
@@ -47,7 +47,10 @@ FAILED = {"annotations": 3, "verdict": "fail"}
     ],
 )
 def test_facts_and_rule_give_the_state_and_the_work(facts, rule, state, work):
-    assert (state_of(Facts(**facts), Rule(**rule)), work_of(Facts(**facts), Rule(**rule))) == (state, work)
+    assert (
+        state_of(ItemFacts(**facts), StateSettings(**rule)),
+        work_of(ItemFacts(**facts), StateSettings(**rule)),
+    ) == (state, work)
 
 
 def test_a_stored_state_goes_when_a_fact_changes_and_a_reader_stores_none(workspace):

@@ -15,9 +15,9 @@ import pytest
 
 from spanmill import AnnotatedItem, Annotation, Answer, Example, Item, Pipeline, Span, Thread
 from spanmill.core.errors import SpanmillError
-from spanmill.core.fields import split_named
 from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
+from spanmill.core.split_names import split_named
 from spanmill.core.store.imports import original_files, repaired_labels
 from spanmill.core.store.items import all_items
 from spanmill.core.store.set_aside import set_aside_records
