@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from statistics import mode
 from typing import Any, TypeVar
 
@@ -32,7 +32,7 @@ BYTES_FOR_WORKERS = 1 << 24
 """A smaller file is read before workers could start."""
 CHUNK_CHARACTERS = 1_000_000
 _OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as much as reading it.
-_LONGEST_GENERIC_TITLE = 30
+_LONGEST_GENERIC_TITLE, _HEADER_CANDIDATES = 30, 4
 
 _Value = TypeVar("_Value")
 _Finish = Callable[[Thread], Thread]
@@ -201,12 +201,22 @@ def _row_chunks(job: FileImport, trial: CellReader, notes: Notes) -> Iterator[_C
 
 
 def _no_header(names: HeaderNames, table: Table) -> BadFile:
-    header, rows = table.names, table.top[table.header_row :]
-    if len(header) == 1 and names.in_header(re.split("[，；]", header[0])):
+    """The error for a table with no known column. It offers readings under the likeliest header, or else by number."""
+    rows = table.top[max(table.header_row - 1, 0) :]
+    if len(table.names) == 1 and names.in_header(re.split("[，；]", table.names[0])):
         return BadFile(f"{names.source}: full-width marks separate its cells. Use tabs or plain commas instead.")
-    if any(len(name) > 60 or name.endswith(("?", "？")) for name in header):  # These are no names, but a first row.
-        header, rows = [str(number) for number in range(1, max(map(len, table.top)) + 1)], table.top
+    # A title such as `Exported by,Anna` may stand above the header, so the widest candidate is taken.
+    if candidates := list(takewhile(_may_be_header, rows[:_HEADER_CANDIDATES])):
+        widest = max(candidates, key=lambda row: len(trimmed(row)))
+        header, rows = [name.strip() for name in widest], rows[rows.index(widest) + 1 :]
+    else:
+        header, rows = [str(number) for number in range(1, max(map(len, table.top), default=0) + 1)], table.top
     return no_columns(names, [dict(zip(header, row, strict=False)) for row in rows], header)
+
+
+def _may_be_header(row: Sequence[str]) -> bool:
+    """A long cell or a question shows that a row holds data."""
+    return not any(len(cell) > 60 or cell.rstrip().endswith(("?", "？")) for cell in row)
 
 
 @dataclass

@@ -14,7 +14,7 @@ import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanmill.core.errors import BadFile
+from spanmill.core.errors import BadFile, Uncertain
 from spanmill.core.file_import import FileImport
 from spanmill.core.files import InputFile
 from spanmill.core.progress import Progress
@@ -160,6 +160,21 @@ def test_the_other_columns_are_read_and_text_is_cleaned(read):
     table += "http://a/1,美食,站,如何  煮饭,\u200b加水 ,-2,是\n,,,如何 煮饭,焖,3k,FALSE\n"
     answers = (Answer("加水", -2, True), Answer("焖", 3000))
     assert read(table) == [Thread("如何 煮饭", answers, "http://a/1", "站", "美食")]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Exported by,Anna\nfrage,antwort,stimmen\n",
+        "Exported by,Anna,\nDate,2024-01-01,\n,,\nfrage,antwort,stimmen\n",
+        "frage,antwort,stimmen\nWhy so?,Because of salt, and more,3\n",
+        "frage,antwort,\n",
+    ],
+)
+def test_unknown_columns_are_offered_under_their_header_and_not_under_a_title_or_a_long_row(read, top):
+    with pytest.raises(Uncertain) as stop:
+        read(top + "How do I cook rice?,Rinse it and boil it slowly.,3\n" * 3)
+    assert [one["mapping"] for one in stop.value.readings.values()] == [{"question": "frage", "answer": "antwort"}]
 
 
 def test_where_chunks_end_changes_nothing(read, monkeypatch):
