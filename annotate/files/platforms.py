@@ -166,6 +166,8 @@ def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
 
 
 def _batch_tasks(job: FileImport) -> Iterable[Entry]:
+    if not find_header(job.file, _is_batch):
+        raise BadFile(f"{job.file.name}: it has no columns WorkerId and Answer.NAME. Give MTurk's results as CSV.")
     rows = named_rows(job.file, _is_batch)
     entries = list(read_each(job.file.name, rows, partial(_assignment, job.options.rejected)))
     _decode_inputs(list(objects_in(entries)))

@@ -167,7 +167,8 @@ def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:
                 yield ranking(place, question, chunks)
             else:
                 order = float(record["rank"]) if "rank" in record else -float(record.get("score", 0))
-                flat[str(question)].append((place, order, _chunk(record)))
+                chunk = _chunk(record)  # First, so that a bad row leaves no empty list in `flat`.
+                flat[str(question)].append((place, order, chunk))
         except (BadRecord, TypeError, ValueError, OverflowError):
             yield SetAside(file.name, row[0], "not_results", f"it is no list of what was found; {_LAYOUT}")
     for question, rows in flat.items():

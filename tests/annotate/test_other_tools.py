@@ -69,6 +69,11 @@ def test_mturk_answers_are_read_as_json_or_as_python_rewrote_them(tmp_path):
     assert read.items[0].annotations[0].made_at == "2023-05-16T06:35:10.000000Z"
 
 
+def test_a_file_that_is_named_as_mturks_and_is_not_is_refused(tmp_path):
+    with pytest.raises(BadFile, match="no columns WorkerId"):
+        Read(lines(tmp_path / "batch.jsonl", {"text": CONTEXT}), as_="mturk")
+
+
 def test_work_with_a_note_under_reject_is_set_aside_unless_it_is_to_count(tmp_path):
     path = batch(tmp_path / "batch.csv", ("Submitted", json.dumps([entities(APPLES)])))
     path.write_text(path.read_text().rstrip() + ",,Too short\n")

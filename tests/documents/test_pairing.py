@@ -176,6 +176,8 @@ def test_results_that_fit_nothing_are_set_aside_and_an_empty_list_means_no_passa
     result = pipeline.import_files(write("found.jsonl", "\n".join(map(json.dumps, rows))), as_="results")
     assert result.set_aside == {"unknown_passages": 1, "unknown_question": 1, "not_results": 1}
     assert list(items(pipeline).context) == [DESCALING]
+    with pytest.raises(SpanmillError, match="row 2: it is no list of what was found"):
+        pipeline.import_files(write("found.csv", "question,likes\nWhy?,3\n"), as_="results")
     with pytest.raises(SpanmillError, match="line 2: not a line of a TREC run"):
         pipeline.import_files(write("found.run", "a Q0 b 1 9.5 mine\nnonsense\n"), as_="results")
 
