@@ -9,10 +9,10 @@ import numpy as np
 
 from ..core.recipe.agreement import AgreementSettings
 from ..core.records import AnnotatedItem
-from ..core.store.verdicts import Decision, MergeTrial
+from ..core.store.verdicts import GateDecision, MergeTrial
 from .arrays import Array, listed
 from .batches import Batches
-from .calibration import Terms, merge_gold
+from .calibration import RegressionTerms, merge_gold
 from .gate import Gate
 from .gold import GoldItem
 from .merge import Merged, Merger
@@ -48,7 +48,7 @@ class Analysis:
         return Merger(self.batches, self.settings.merge)
 
     @cached_property
-    def _on_gold(self) -> tuple[Terms, MergeTrial | None]:
+    def _on_gold(self) -> tuple[RegressionTerms, MergeTrial | None]:
         return merge_gold(self.gold, self.merger, self.annotators_per_item)
 
     @property
@@ -75,10 +75,10 @@ class Analysis:
         rule = self.settings.threshold, self.annotators_per_item, self.settings.gate
         return Gate(measures, *rule, self.rescuing, self._on_gold[0])
 
-    def decisions(self) -> Iterator[Decision]:
+    def decisions(self) -> Iterator[GateDecision]:
         """For each item, in order."""
         gate = self.gate
         columns = gate.verdicts, gate.measures["kappa"], gate.cures, gate.measures["trust"], gate.rescuable, gate.gains
         for batch, rows, merged in zip(self.batches, self.batches.rows, self._merged, strict=True):
             verdict, kappa, *rest = (listed(column[rows]) for column in columns)
-            yield from map(Decision, batch.ids, verdict, kappa, *merged.by_item(), *rest)
+            yield from map(GateDecision, batch.ids, verdict, kappa, *merged.by_item(), *rest)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, figure, ratio, sums
-from .batches import Batch, Batches
+from .batches import Batches, ItemBatch
 from .gold import LEAST_GOLD_ITEMS, score_on_gold
 from .metrics import annotator_pairs
 from .sources import AnnotationSource
@@ -26,7 +26,7 @@ _FAULTS = {
     ("short", "long"): "cuts spans short",
     ("long", "short"): "draws spans too long",
 }
-_LEAST_LEANING = 0.15
+_LEAST_EXCESS = 0.15
 """A fault is named if it leads its opposite by this share of the characters on which they differ from others."""
 
 _Columns = dict[str, Array]
@@ -138,7 +138,7 @@ def _gather(batches: Batches) -> tuple[_Columns, _Columns]:
     return totals, {name: np.concatenate(rows.pop(name)) for name in list(rows)}
 
 
-def _counts(batch: Batch) -> _Columns:
+def _counts(batch: ItemBatch) -> _Columns:
     """For each annotation. Characters are counted once for each other annotator of the item."""
     pairs, line, annotations = batch.pairs, batch.characters, len(batch.item)
     compared = pairs.distinct & ~batch.rejected[batch.item[pairs.one]]
@@ -169,7 +169,7 @@ def _counts(batch: Batch) -> _Columns:
     return counts | {name: sums(line.owner[one], values, annotations) for name, values in shifts.items()}
 
 
-def _rows(batch: Batch, counts: _Columns) -> _Columns:
+def _rows(batch: ItemBatch, counts: _Columns) -> _Columns:
     timed = batch.seconds > 0
     seconds, logarithm = np.where(timed, batch.seconds, np.nan), np.log(np.where(timed, batch.seconds, 1), dtype=float)
     others = ratio(batch.per_item(logarithm)[batch.item] - logarithm, batch.per_item(timed)[batch.item] - timed)
@@ -252,10 +252,10 @@ def _significance(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
 def _faults(totals: _Columns) -> Iterator[str | None]:
     """For each annotator, the way in which their differences from the others lean, if they do."""
     differing = np.sum([totals[kind] for kind, _ in _FAULTS], axis=0)
-    leaning = np.stack([totals[kind] - totals[opposite] for kind, opposite in _FAULTS], axis=1)
+    excess = np.stack([totals[kind] - totals[opposite] for kind, opposite in _FAULTS], axis=1)
     silent, names = ratio(totals["empty"], totals["could_be_empty"]) > 1 / 3, list(_FAULTS.values())
-    for own, items, differs, often_silent in zip(leaning, totals["items"], differing, silent, strict=True):
-        if items < LEAST_TO_JUDGE or own.max() <= _LEAST_LEANING * differs:
+    for own, items, differs, often_silent in zip(excess, totals["items"], differing, silent, strict=True):
+        if items < LEAST_TO_JUDGE or own.max() <= _LEAST_EXCESS * differs:
             yield None
         else:
             yield "often finds no answer" if often_silent and own.argmax() == 0 else names[own.argmax()]

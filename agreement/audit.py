@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..core.intervals import Estimate, Z
-from ..core.records import Span
+from ..core.records import Span, final_offsets
 from .arrays import Array
-from .gold import exact_counts, trimmed
+from .gold import exact_counts
 
 Met = Literal["yes", "no", "unsure"]
 
@@ -23,7 +23,6 @@ _METHOD = (
 class Audited(NamedTuple):
     """One example of the sample."""
 
-    context: str
     drawn: Sequence[Span]
     """Its spans when it was drawn."""
     right: Sequence[Span]
@@ -84,7 +83,9 @@ def estimate_audit(
     audited: Iterable[Audited], population: Mapping[tuple[str, str], int], quality: float | None = None
 ) -> AuditEstimate:
     """From one simple random sample of the release. `population` counts its examples of each group and origin."""
-    sample = [(one.group, one.origin, exact_counts(trimmed(one.drawn), trimmed(one.right))) for one in audited]
+    sample = [
+        (one.group, one.origin, exact_counts(final_offsets(one.drawn), final_offsets(one.right))) for one in audited
+    ]
 
     def figures(*key: str) -> AuditFigures:
         hits, both = np.array([row[2] for row in sample if row[: len(key)] == key]).T

@@ -74,7 +74,7 @@ class SpanLine:
         return np.r_[first, second, itself], np.r_[second, first, itself], np.r_[shared, shared, self.length]
 
 
-class Batch:
+class ItemBatch:
     """Who marked what in some items. Its arrays have a value for each annotation, unless they say otherwise."""
 
     def __init__(self, items: Sequence[PackedItem], numbers: defaultdict[str, int]) -> None:
@@ -152,7 +152,7 @@ def _hashed(values: Array) -> Array:
 class AnnotationPairs:
     """A row for each annotation, `one`, against each `other` of its item: in both orders, and with itself."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: ItemBatch) -> None:
         one, other = self.one, self.other = batch.annotations_of(batch.item)
         rows, annotations = len(one), len(batch.item)
         self.distinct = one != other
@@ -200,7 +200,7 @@ class Batches:
         self._file = SpooledTemporaryFile(1)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._places: list[int] = []
-        self.in_memory: list[Batch] = []
+        self.in_memory: list[ItemBatch] = []
         """All of them, or none."""
         self.rows: list[slice] = []
         """Where each batch's items stand among all."""
@@ -209,7 +209,7 @@ class Batches:
         self.size = comparisons = 0
         numbers = defaultdict(count(len(annotators)).__next__, {name: number for number, name in enumerate(annotators)})
         for some, own in self._in_batches(items):
-            self.in_memory.append(Batch(some, numbers))
+            self.in_memory.append(ItemBatch(some, numbers))
             self.rows.append(slice(self.size, self.size + len(some)))
             self.size += len(some)
             comparisons += own
@@ -218,16 +218,16 @@ class Batches:
                 pickle.dump(self.in_memory.pop(0), self._file, pickle.HIGHEST_PROTOCOL)
         self.annotators = list(numbers)
 
-    def __getitem__(self, index: int) -> Batch:
+    def __getitem__(self, index: int) -> ItemBatch:
         if self.in_memory:
             return self.in_memory[index]
         self._file.seek(self._places[index])
         return pickle.load(self._file)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[ItemBatch]:
         return map(self.__getitem__, range(len(self.rows)))
 
-    def tracked(self, task: str) -> Iterator[Batch]:
+    def tracked(self, task: str) -> Iterator[ItemBatch]:
         """The batches, with their items counted as they pass."""
         for batch, rows in zip(self, self.rows, strict=True):
             yield batch

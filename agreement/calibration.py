@@ -14,15 +14,15 @@ from zlib import crc32
 import numpy as np
 
 from ..core.intervals import Estimate, Z, jackknife, pooled
-from ..core.records import AnnotatedItem
+from ..core.records import AnnotatedItem, final_offsets
 from ..core.store.verdicts import MergeTrial
 from .arrays import Array, ratio
 from .batches import Batches
-from .gold import GoldItem, Offsets, exact_counts, score_on_gold, trimmed
+from .gold import GoldItem, Offsets, exact_counts, score_on_gold
 from .merge import Merger
 from .packing import pack_records
 
-Terms = Sequence[Sequence[float]]
+RegressionTerms = Sequence[Sequence[float]]
 """Of the regression, for each known item: 1, trust, F1, trust², trust · F1 and F1². Each is multiplied by the spans
 of the merged and the known answer, and is a mean over the item's teams if it has several."""
 
@@ -56,7 +56,7 @@ class KnownMerge(NamedTuple):
     """Its members' mean, from 0 to 1. People who were chosen for their gold scores do worse on other items."""
 
 
-def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tuple[Terms, MergeTrial | None]:
+def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tuple[RegressionTerms, MergeTrial | None]:
     """Merge the gold items that a full team has marked, as all other items are. Gold teaches the merge nothing.
 
     Where a vote clearly beats the learned merge, the terms are the vote's, and come with the figures of both.
@@ -69,7 +69,7 @@ def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tupl
         for team, weight in _teams(done, team_size, weights):
             teams.append(team)
             own_luck = fmean(luck[work.annotator] for work in team.annotations) / 100
-            unmerged.append(KnownMerge(done.item.id, trimmed(answer), (), 0, weight, own_luck))
+            unmerged.append(KnownMerge(done.item.id, final_offsets(answer), (), 0, weight, own_luck))
 
     batches = Batches(pack_records(teams), annotators=list(merger.workload))
     methods = ("learned", "majority") if merger.method == "learned" else (merger.method,)
@@ -119,7 +119,7 @@ def _vote_if_better(learned: Sequence[KnownMerge], vote: Sequence[KnownMerge]) -
     return {"gold_items": len(counts), "learned_f1": learned_f1, "majority_f1": majority_f1}
 
 
-def regression_terms(merges: Iterable[KnownMerge]) -> Terms:
+def regression_terms(merges: Iterable[KnownMerge]) -> RegressionTerms:
     """Without the answers that have no spans, for no gate would pass them."""
     answered, rows = [one for one in merges if one.spans], []
     for one in answered:
@@ -129,7 +129,7 @@ def regression_terms(merges: Iterable[KnownMerge]) -> Terms:
     return pooled(np.array(rows), (one.id for one in answered)).round(9).tolist()
 
 
-def expected_f1(known: Terms, trust: Array, spans: Array) -> Estimate:
+def expected_f1(known: RegressionTerms, trust: Array, spans: Array) -> Estimate:
     """In per cent, for a set of items with these trusts and numbers of spans."""
     (value,), (error,) = _fitted_f1(known, np.average(trust, weights=spans, keepdims=True))
     total = np.sum(known, axis=0)
@@ -139,7 +139,7 @@ def expected_f1(known: Terms, trust: Array, spans: Array) -> Estimate:
     return Estimate(*(100 * np.clip([value, value - margin, value + margin], 0, 1)).round(1).tolist())
 
 
-def trust_bar(known: Terms, trust: Array, spans: Array, quality: float) -> float:
+def trust_bar(known: RegressionTerms, trust: Array, spans: Array, quality: float) -> float:
     """The lowest trust above which the items have this expected F1, from 0 to 1. It is 1 if no items have."""
     levels, level = np.unique(-trust, return_inverse=True)
     weights = np.bincount(level, spans)
@@ -149,7 +149,7 @@ def trust_bar(known: Terms, trust: Array, spans: Array, quality: float) -> float
     return round(-float(levels[reached[-1]]) - 0.001, 3) if len(reached) else 1.0
 
 
-def _fitted_f1(known: Terms, trust: Array) -> tuple[Array, Array]:
+def _fitted_f1(known: RegressionTerms, trust: Array) -> tuple[Array, Array]:
     """For each mean trust, the F1 and its standard error."""
     count, (start, prior) = len(known), _SLOPE_PRIOR
 

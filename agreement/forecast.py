@@ -12,11 +12,11 @@ from ..core.errors import SpanmillError
 from ..core.intervals import Estimate, estimate, wilson
 from ..core.output import plural
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, Annotation, Span
+from ..core.records import AnnotatedItem, Annotation, Span, final_offsets
 from .analysis import Analysis
 from .calibration import LEAST_TO_ESTIMATE, LEAST_TO_GATE
 from .gate import Gate
-from .gold import GoldItem, exact_counts, score_on_gold, trimmed
+from .gold import GoldItem, exact_counts, score_on_gold
 
 DesignName = Literal["three", "two", "checked_model"]
 
@@ -137,7 +137,7 @@ def _checked(items: Sequence[AnnotatedItem], gold: Sequence[GoldItem], qualified
     luck = {one.annotator: one.luck / 100 for one in score_on_gold(gold)}
 
     def scored(work: Annotation, answer: Sequence[Span]) -> tuple[float, int]:
-        hits, both = exact_counts(trimmed(work.spans), trimmed(answer))
+        hits, both = exact_counts(final_offsets(work.spans), final_offsets(answer))
         return hits - luck[work.annotator] * both, both
 
     counts = [

@@ -10,7 +10,7 @@ from ..core.intervals import Estimate
 from ..core.records import Verdict
 from .arrays import Array, figure, ratio, sigmoid
 from .batches import is_too_large
-from .calibration import LEAST_TO_GATE, Terms, expected_f1, trust_bar
+from .calibration import LEAST_TO_GATE, RegressionTerms, expected_f1, trust_bar
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -37,7 +37,7 @@ class Gate:
     by: Literal["kappa", "trust", "quality"] = "kappa"
     rescuing: bool = False
     """Whether releases take the rescuable items."""
-    gold: Terms = ()
+    gold: RegressionTerms = ()
 
     @property
     def scores(self) -> Array:
@@ -58,7 +58,7 @@ class Gate:
             return 1.0
         return trust_bar(self.gold, self.scores[answered], self._span_counts[answered], threshold)
 
-    def expected_f1(self, chosen: Array, adjudicated: Terms = ()) -> Estimate:
+    def expected_f1(self, chosen: Array, adjudicated: RegressionTerms = ()) -> Estimate:
         """The exact F1 of the chosen items, going by the gold and any adjudicated ones."""
         return expected_f1([*self.gold, *adjudicated], self.measures["trust"][chosen], self._span_counts[chosen])
 

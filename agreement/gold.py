@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.intervals import Estimate, wilson
-from ..core.records import AnnotatedItem, Annotation, Item, Span
+from ..core.records import AnnotatedItem, Annotation, Item, Span, final_offsets
 from .arrays import Array, sums
 
 Offsets = Sequence[tuple[int, int]]
@@ -66,18 +66,6 @@ class Dispute(NamedTuple):
     of: int
 
 
-def trimmed(spans: Iterable[Span]) -> list[tuple[int, int]]:
-    """As the gate reads spans: without white space at their edges, and joined where they overlap."""
-    found: list[tuple[int, int]] = []
-    stripped = ((span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip())) for span in spans)
-    for start, end in sorted(span for span in stripped if span[0] < span[1]):
-        if found and start < found[-1][1]:
-            found[-1] = found[-1][0], max(end, found[-1][1])
-        else:
-            found.append((start, end))
-    return found
-
-
 def exact_counts(one: Sequence[Sequence[int]], other: Offsets) -> tuple[int, int]:
     """Twice the spans that both have, and the spans of both. Summed over items, their ratio is the exact span F1."""
     return 2 * len({*map(tuple, one)} & {*other}), len(one) + len(other)
@@ -104,7 +92,7 @@ def score_on_gold(gold: Iterable[GoldItem]) -> list[GoldScore]:
     rows = [
         (work.annotator, number, _exact_f1(drawn, right), _character_f1(drawn, right))
         for number, (done, answer) in enumerate(gold)
-        for right in [trimmed(answer)]
+        for right in [final_offsets(answer)]
         for work in done.annotations
         if work.kind != "model"
         for drawn in [_drawn(work)]
@@ -133,7 +121,7 @@ def score_on_gold(gold: Iterable[GoldItem]) -> list[GoldScore]:
 
 
 def _drawn(work: Annotation) -> Offsets:
-    return [] if work.flag else trimmed(work.spans)
+    return [] if work.flag else final_offsets(work.spans)
 
 
 def _difficulty(scores: Array, person: Array, item: Array) -> Array:
@@ -182,7 +170,7 @@ def disputed_gold(gold: Iterable[GoldItem], good: Collection[str]) -> list[Dispu
     disputes = []
     for done, answer in gold:
         theirs = [_drawn(work) for work in done.annotations if work.annotator in good]
-        right, most = trimmed(answer), len(theirs) // 2 + 1
+        right, most = final_offsets(answer), len(theirs) // 2 + 1
         agreed = sorted(span for span, n in Counter(span for own in theirs for span in own).items() if n >= most)
         unmarked = (sum(not _character_f1([span], own) for own in theirs) for span in right)
         if len(theirs) >= _LEAST_TO_DISPUTE and (set(agreed) - set(right) or any(n >= most for n in unmarked)):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array, figure, ratio, sums
-from .batches import Batch, Batches
+from .batches import Batches, ItemBatch
 
 MEASURE = np.dtype(
     [
@@ -72,7 +72,7 @@ def cohen(alike: Array, counts: Array, other_counts: Array) -> Array:
     return ratio(alike * subjects - chance, subjects**2 - chance)
 
 
-def measure(batch: Batch, tags: str) -> Array:
+def measure(batch: ItemBatch, tags: str) -> Array:
     """One `MEASURE` for each item. Kappa is NaN with one annotator, no span or a rejected context."""
     pairs, raters, subjects = batch.pairs, batch.raters, batch.subjects.size
     own_tags = _tag_counts(batch, tags)
@@ -105,7 +105,7 @@ def measure(batch: Batch, tags: str) -> Array:
     return measures
 
 
-def _tag_counts(batch: Batch, tags: str) -> Array:
+def _tag_counts(batch: ItemBatch, tags: str) -> Array:
     """For each annotation, how many subjects it rates B, I and O."""
     line, count = batch.subjects, len(batch.item)
     inside = sums(line.owner, line.length, count)
@@ -165,7 +165,7 @@ def annotator_pairs(batches: Batches, tags: str = "bio", least_items: int = 1) -
     """Each two who share so many items that were not rejected, in order of name."""
     names = batches.annotators
 
-    def keys_of(batch: Batch, one: Array, other: Array) -> Array:
+    def keys_of(batch: ItemBatch, one: Array, other: Array) -> Array:
         """A number for the two annotators of each pair of annotations; -1 for a mirrored pair or a rejected item."""
         first, second = batch.annotator[one], batch.annotator[other]
         return np.where((first < second) & ~batch.rejected[batch.item[one]], first * len(names) + second, -1)
@@ -194,7 +194,7 @@ def annotator_pairs(batches: Batches, tags: str = "bio", least_items: int = 1) -
     return sorted(found, key=lambda pair: (pair.one, pair.other))
 
 
-def _pair_terms(batch: Batch, counted: Array, tags: str) -> dict[str, Array]:
+def _pair_terms(batch: ItemBatch, counted: Array, tags: str) -> dict[str, Array]:
     """What each pair of annotations adds to its two annotators' totals."""
     pairs = batch.pairs
     ours, theirs, item = batch.span_counts[pairs.one], batch.span_counts[pairs.other], batch.item[pairs.one]

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.intervals import bounds
 from ..core.records import AnnotatedItem
 from .arrays import Array, figure, ratio, sums
-from .batches import Batch, Batches
+from .batches import Batches, ItemBatch
 from .packing import pack_records
 
 Interval = list[float] | None
@@ -79,7 +79,7 @@ def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[
     return sorted(compared, key=lambda one: -(one.advantage or 0))
 
 
-def _left_out(batch: Batch, by_model: Array, first_item: int) -> Array:
+def _left_out(batch: ItemBatch, by_model: Array, first_item: int) -> Array:
     """A `_LEFT_OUT` for each model and person of each item."""
     pairs, people = batch.pairs, batch.per_item(~by_model)
     hits, sizes = np.column_stack([pairs.shared, pairs.exact]), np.column_stack([pairs.marked, batch.span_counts])

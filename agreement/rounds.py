@@ -13,14 +13,14 @@ import numpy as np
 from ..core.intervals import Estimate, bounds
 from ..core.privacy import public
 from ..core.recipe.agreement import AgreementSettings
-from ..core.records import AnnotatedItem, stable_id
+from ..core.records import AnnotatedItem, final_offsets, stable_id
 from .analysis import Analysis
 from .arrays import Array, ratio
 from .gate import Gate
-from .gold import Offsets, trimmed
+from .gold import Offsets
 
-Kind = Literal["boundary", "punctuation", "missed", "split", "no_answer", "flag"]
-KINDS: dict[Kind, str] = {
+DisagreementKind = Literal["boundary", "punctuation", "missed", "split", "no_answer", "flag"]
+KINDS: dict[DisagreementKind, str] = {
     "boundary": "A span starts or ends elsewhere",
     "punctuation": "Only punctuation at a span's edge",
     "missed": "A span that the other person left out",
@@ -38,10 +38,10 @@ _AROUND = 40
 """The most characters that an example shows on each side."""
 
 
-class Difference(NamedTuple):
+class SpanDifference(NamedTuple):
     """One place at which two people differ, and the spans of each there."""
 
-    kind: Kind
+    kind: DisagreementKind
     one: Offsets
     other: Offsets
 
@@ -59,7 +59,7 @@ class DisagreementExample:
 
 @dataclass(frozen=True)
 class Disagreement:
-    kind: Kind
+    kind: DisagreementKind
     share: float
     """Of the round's disagreements, in per cent."""
     per_100_items: float
@@ -136,9 +136,12 @@ def _change(old: Estimate, new: Estimate) -> Estimate:
 
 
 def _commonest(sample: Sequence[AnnotatedItem], masked: bool) -> list[Disagreement]:
-    counts, found = defaultdict[Kind, float](float), defaultdict[Kind, dict[int, Difference]](dict)
+    counts, found = (
+        defaultdict[DisagreementKind, float](float),
+        defaultdict[DisagreementKind, dict[int, SpanDifference]](dict),
+    )
     for index, annotated in enumerate(sample):
-        answers = [None if work.flag else trimmed(work.spans) for work in annotated.annotations[:_MOST_COMPARED]]
+        answers = [None if work.flag else final_offsets(work.spans) for work in annotated.annotations[:_MOST_COMPARED]]
         pairs = list(combinations(sorted(answers, key=str), 2))
         for one, other in pairs:
             for difference in differences(annotated.item.context, one, other):
@@ -156,21 +159,21 @@ def _commonest(sample: Sequence[AnnotatedItem], masked: bool) -> list[Disagreeme
     ]
 
 
-def differences(context: str, one: Offsets | None, other: Offsets | None) -> Iterator[Difference]:
+def differences(context: str, one: Offsets | None, other: Offsets | None) -> Iterator[SpanDifference]:
     """Between two people's answers. None stands for a flag."""
     if not one or not other:
         if one or other:
-            yield Difference("flag" if one is None or other is None else "no_answer", (one or other or [])[:1], [])
+            yield SpanDifference("flag" if one is None or other is None else "no_answer", (one or other or [])[:1], [])
         return
     for ours, theirs in _overlapping(one, other):
         if not ours or not theirs:
-            yield Difference("missed", ours or theirs, [])
+            yield SpanDifference("missed", ours or theirs, [])
         elif len(ours) + len(theirs) > 2:
-            yield Difference("split", *sorted((ours, theirs), key=len))
+            yield SpanDifference("split", *sorted((ours, theirs), key=len))
         elif ours != theirs:
             starts, ends = map(sorted, zip(ours[0], theirs[0], strict=True))
             between = context[slice(*starts)] + context[slice(*ends)]
-            yield Difference("boundary" if any(map(str.isalnum, between)) else "punctuation", ours, theirs)
+            yield SpanDifference("boundary" if any(map(str.isalnum, between)) else "punctuation", ours, theirs)
 
 
 def _overlapping(one: Offsets, other: Offsets) -> list[tuple[list[tuple[int, int]], list[tuple[int, int]]]]:
@@ -184,7 +187,7 @@ def _overlapping(one: Offsets, other: Offsets) -> list[tuple[list[tuple[int, int
     return runs
 
 
-def _example(annotated: AnnotatedItem, difference: Difference, masked: bool) -> DisagreementExample:
+def _example(annotated: AnnotatedItem, difference: SpanDifference, masked: bool) -> DisagreementExample:
     item, spans = public(annotated.item, masked), [*difference.one, *difference.other]
     start, end = min(spans)[0], max(end for _, end in spans)
     before, after = item.context[:start], item.context[end:]

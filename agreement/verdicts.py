@@ -7,15 +7,15 @@ import numpy as np
 
 from ..core.intervals import bounds
 from ..core.progress import SILENT, Progress
+from ..core.records import final_offsets
 from ..core.store import verdicts as store
 from ..core.store.item_state import state_table
-from ..core.store.verdicts import AgreementFigures, Decision, ExpectedQuality, GateBasis, GateSummary, MergeTrial
+from ..core.store.verdicts import AgreementFigures, ExpectedQuality, GateBasis, GateDecision, GateSummary, MergeTrial
 from ..core.workspace import Workspace
 from .annotators import warn_of_poor_work
 from .arrays import Array, figure, listed, ratio
-from .calibration import LEAST_TO_ESTIMATE, KnownMerge, Terms, regression_terms
+from .calibration import LEAST_TO_ESTIMATE, KnownMerge, RegressionTerms, regression_terms
 from .gate import VERDICTS, Gate
-from .gold import trimmed
 from .merge.votes import with_labels
 from .metrics import MEASURE, STATISTICS, statistic_terms, statistics
 from .sources import AnnotationSource, WorkspaceSource
@@ -93,10 +93,10 @@ def _summarise(
     source: AnnotationSource,
     merged_by: str,
     merge_trial: MergeTrial | None,
-    find: Callable[[str], Decision | None],
+    find: Callable[[str], GateDecision | None],
 ) -> GateSummary:
     adjudicated = regression_terms(
-        KnownMerge(known.id, trimmed(known.spans), decision.spans, decision.trust)
+        KnownMerge(known.id, final_offsets(known.spans), decision.spans, decision.trust)
         for known in source.known_answers()
         if known.kind == "adjudicated" and (decision := find(known.id)) and decision.verdict in ("pass", "fail")
     )
@@ -138,7 +138,7 @@ def _figures(gate: Gate, rows: Array) -> AgreementFigures:
     return cast(AgreementFigures, {**figures, "intervals": intervals, "verdicts": verdicts})
 
 
-def expected_quality(gate: Gate, adjudicated: Terms = ()) -> ExpectedQuality | None:
+def expected_quality(gate: Gate, adjudicated: RegressionTerms = ()) -> ExpectedQuality | None:
     """Adjudicators see only failures, so the quality gate, which rests on this figure, goes by gold alone."""
     adjudicated, passed = () if gate.by == "quality" else adjudicated, gate.gave("pass")
     if len(gate.gold) + len(adjudicated) < LEAST_TO_ESTIMATE or not passed.any():

@@ -13,9 +13,9 @@ from .gold import LEAST_GOLD_ITEMS, Offsets
 from .merge import LEAST_TO_LEARN
 from .metrics import STATISTICS, AnnotatorPair
 from .models import ModelComparison
-from .rounds import KINDS, Kind, Round
+from .rounds import KINDS, DisagreementKind, Round
 
-Table = tuple[list[str], list[list[str]]]
+TextTable = tuple[list[str], list[list[str]]]
 """A header and rows."""
 
 _NAMED = 5
@@ -42,14 +42,14 @@ def with_interval(value: float | None, interval: Sequence[float] | None, style: 
     return number(value, style) + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
 
 
-def verdict_table(summary: GateSummary) -> Table:
+def verdict_table(summary: GateSummary) -> TextTable:
     counts = {**summary["verdicts"], "checked by one person": summary["checked"]}
     counts["incomplete"] -= summary["checked"]
     verdicts = sorted((row for row in counts.items() if row[1]), key=lambda row: -row[1])
     return ["Verdict", "Items", "Share"], [[name, f"{n:,}", f"{n / summary['items']:.1%}"] for name, n in verdicts]
 
 
-def agreement_tables(summary: GateSummary) -> Iterator[Table]:
+def agreement_tables(summary: GateSummary) -> Iterator[TextTable]:
     """For all items; then, as a shared prefill inflates agreement, for blind and prefilled ones apart."""
 
     def cell(part: Mapping[str, Any], name: str) -> str:
@@ -61,7 +61,7 @@ def agreement_tables(summary: GateSummary) -> Iterator[Table]:
         yield [title, "Before the gate", "After the gate"], rows
 
 
-def quality_table(records: Sequence[AnnotatorQuality]) -> Table:
+def quality_table(records: Sequence[AnnotatorQuality]) -> TextTable:
     """A header and rows, without the columns that nobody has a figure for."""
     columns = [column for column in _QUALITY_COLUMNS if any(getattr(one, column[1]) is not None for one in records)]
     rows = [[one.annotator, *(number(getattr(one, name), style) for _, name, style in columns)] for one in records]
@@ -134,7 +134,7 @@ def quality_note(summary: GateSummary, in_workspace: bool) -> str:
     return f"Judged by {known} items, the exact span F1 to expect is {passed} for the items that pass{rescued}."
 
 
-def threshold_table(cost: dict[str, Any]) -> Table:
+def threshold_table(cost: dict[str, Any]) -> TextTable:
     rows = [
         [
             *(f"{row['threshold']:.2f}", f"{row['kept']:,}", f"{row['share']:.1%}"),
@@ -146,7 +146,6 @@ def threshold_table(cost: dict[str, Any]) -> Table:
 
 
 def retraining_note(records: Sequence[AnnotatorQuality]) -> str:
-
     def named(people: list[str]) -> str:
         return ", ".join(people[:_NAMED]) + f", and {len(people) - _NAMED:,} more" * (len(people) > _NAMED)
 
@@ -165,7 +164,7 @@ def has_gold(records: Sequence[AnnotatorQuality]) -> bool:
     return any(one.gold_items for one in records)
 
 
-def score_table(records: Sequence[AnnotatorQuality], with_gold: bool) -> Table:
+def score_table(records: Sequence[AnnotatorQuality], with_gold: bool) -> TextTable:
     def gold(one: AnnotatorQuality) -> str:
         if one.gold_items < LEAST_GOLD_ITEMS:
             return "too few" if one.gold_items else "-"
@@ -180,7 +179,7 @@ def score_table(records: Sequence[AnnotatorQuality], with_gold: bool) -> Table:
     return header, list(map(row, records))
 
 
-def pair_table(pairs: Sequence[AnnotatorPair]) -> Table:
+def pair_table(pairs: Sequence[AnnotatorPair]) -> TextTable:
     rows = [
         [
             *(f"{pair.one}, {pair.other}", f"{pair.items:,}", number(pair.cohen_kappa, ".3f")),
@@ -191,7 +190,7 @@ def pair_table(pairs: Sequence[AnnotatorPair]) -> Table:
     return ["Pair", "Items", "Cohen's kappa", "Exact F1", "Overlap F1"], rows
 
 
-def model_table(models: Sequence[ModelComparison]) -> Table:
+def model_table(models: Sequence[ModelComparison]) -> TextTable:
     rows = [
         [
             *(one.model, f"{one.items:,}", with_interval(one.model_f1, one.model_interval, ".1f")),
@@ -215,7 +214,7 @@ def model_note(model: ModelComparison) -> str:
     return f"{model.model} could stand in for one annotator here{caveat}."
 
 
-def rounds_table(rounds: Sequence[Round]) -> Table:
+def rounds_table(rounds: Sequence[Round]) -> TextTable:
     def cells(figures: Mapping[str, Estimate], sign: str) -> list[str]:
         styles = {"mean_kappa": ".2f", "pairwise_exact_f1": ".0f", "above_threshold": ".0f"}
         found = ((figures.get(name), sign + "z" + style) for name, style in styles.items())
@@ -228,12 +227,12 @@ def rounds_table(rounds: Sequence[Round]) -> Table:
     return ["Round", "Items", "Mean kappa", "Pairwise exact F1", "Passing kappa, %"], rows
 
 
-def disagreement_table(rounds: Sequence[Round]) -> Table:
+def disagreement_table(rounds: Sequence[Round]) -> TextTable:
     """The commonest in the latest round first."""
-    rates: list[dict[Kind, float]] = [
+    rates: list[dict[DisagreementKind, float]] = [
         {found.kind: found.per_100_items for found in one.disagreements} for one in rounds
     ]
-    kinds: dict[Kind, float] = {kind: rate for own in reversed(rates) for kind, rate in own.items()}
+    kinds: dict[DisagreementKind, float] = {kind: rate for own in reversed(rates) for kind, rate in own.items()}
     titles = [f"Round {one.number}" for one in rounds] if len(rounds) > 1 else ["Times"]
     rows = [[KINDS[kind], *(f"{own.get(kind, 0):.0f}" for own in rates)] for kind in kinds]
     return ["Between two people, in 100 items", *titles], rows

@@ -124,7 +124,7 @@ def show_audit(crowd: Crowd, draws: int) -> float:
     items = first(shuffled(crowd.items, 3, 0), 3)
     analysis, chance, lowest = Analysis.of(items), random.Random(0), 100.0
     examples = [
-        Audited(one.item.context, spans_of(one, spans), crowd.answer(one), "train", "annotators")
+        Audited(spans_of(one, spans), crowd.answer(one), "train", "annotators")
         for one, spans in zip(items, merged(analysis), strict=True)
     ]
     trusted = np.argsort(-analysis.gate.measures["trust"], kind="stable")

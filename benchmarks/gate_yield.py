@@ -30,11 +30,10 @@ from scipy.stats import spearmanr
 
 from spanmill.agreement.annotators import assess
 from spanmill.agreement.calibration import KnownMerge, regression_terms
-from spanmill.agreement.gold import trimmed
 from spanmill.agreement.sources import FileSource
 from spanmill.agreement.verdicts import expected_quality
 from spanmill.core.recipe.agreement import AgreementSettings
-from spanmill.core.records import AnnotatedItem, Span
+from spanmill.core.records import AnnotatedItem, Span, final_offsets
 
 KNOWN_ITEMS, SAMPLES_A_DRAW = 30, 25
 CURED_SHARE = 0.2
@@ -52,7 +51,7 @@ class Draw:
 
     def known(self, at: int) -> Sequence[float]:
         item = self.items[at].item
-        answer = trimmed(Span.cut(item.context, *span) for span in self.experts[item.id][0])
+        answer = final_offsets(Span.cut(item.context, *span) for span in self.experts[item.id][0])
         return regression_terms([KnownMerge(item.id, answer, self.spans[at], self.trust[at])])[0]
 
 

@@ -26,7 +26,7 @@ FilesArgument = Annotated[
 
 
 @dataclass
-class GateOptions(OptionGroup):
+class GateFlags(OptionGroup):
     gate: Annotated[str | None, taking("NAME", "What the threshold applies to: kappa, trust or quality.")] = None
     threshold: Annotated[
         float | None, taking("K", "Pass items whose kappa, or trust, is above this; or the exact F1 to reach.")
@@ -53,7 +53,7 @@ def agreement(
     rounds: Annotated[
         bool, Option("--rounds", help="Also compare the versions of the guidelines, and show how people differ.")
     ] = False,
-    settings: GateOptions,
+    settings: GateFlags,
     mapping: MapOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
@@ -87,7 +87,7 @@ def agreement(
 def _show_agreement(result: "Agreement", cost: bool, annotators: bool, rounds: bool, in_workspace: bool) -> None:
     from ..agreement import wording
 
-    def show_apart(*tables: wording.Table) -> None:
+    def show_apart(*tables: wording.TextTable) -> None:
         for table in tables:
             show()
             show_table(*table)
@@ -166,7 +166,7 @@ def report(
         Path | None,
         Option("--out", "-o", metavar="FILE", help="Where to write it; report.html in the workspace, or here."),
     ] = None,
-    settings: GateOptions,
+    settings: GateFlags,
     mapping: MapOption = None,
     encoding: EncodingOption = None,
     reading: ReadingOptions,

@@ -12,7 +12,7 @@ Z = 1.959964
 _MOST_TO_RESAMPLE = 5000
 _BLOCKS = 1000
 
-Score = Callable[[np.ndarray], np.ndarray]
+Statistic = Callable[[np.ndarray], np.ndarray]
 """From the sum of some rows of counts to one figure, or to an array of them."""
 
 
@@ -51,11 +51,11 @@ def pooled(counts: np.ndarray, groups: Iterable[Hashable]) -> np.ndarray:
     return sums
 
 
-def estimate(counts: np.ndarray, score: Score = f1) -> Estimate:
+def estimate(counts: np.ndarray, score: Statistic = f1) -> Estimate:
     return Estimate(float(score(counts.sum(0))), *bounds(counts, score).tolist())
 
 
-def bounds(counts: np.ndarray, score: Score, resamples: int = 1000, *, vectorized: bool = False) -> np.ndarray:
+def bounds(counts: np.ndarray, score: Statistic, resamples: int = 1000, *, vectorized: bool = False) -> np.ndarray:
     """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts` (Efron 1979).
 
     A `vectorized` score takes all resamples at once, along a first axis. Resamples in which a figure is NaN are left
@@ -79,7 +79,7 @@ def bounds(counts: np.ndarray, score: Score, resamples: int = 1000, *, vectorize
         return np.nanpercentile(scores(np.reshape(sums, (resamples, *shape))), [2.5, 97.5], axis=0)
 
 
-def jackknife(counts: np.ndarray, scores: Score) -> tuple[np.ndarray, np.ndarray]:
+def jackknife(counts: np.ndarray, scores: Statistic) -> tuple[np.ndarray, np.ndarray]:
     """A vectorized score of all the rows of `counts`, and its standard error (Tukey 1958).
 
     With each of the n rows left out in turn, that error is √(n - 1) times the standard deviation of the scores.

@@ -89,6 +89,18 @@ class Span:
         return {name: value for name in Span.__slots__ if (value := getattr(self, name)) is not None}
 
 
+def final_offsets(spans: Iterable[Span]) -> list[tuple[int, int]]:
+    """The spans' offsets as the gate reads them: without white space at their edges, and joined where they overlap."""
+    found: list[tuple[int, int]] = []
+    stripped = ((span.end - len(span.text.lstrip()), span.start + len(span.text.rstrip())) for span in spans)
+    for start, end in sorted(span for span in stripped if span[0] < span[1]):
+        if found and start < found[-1][1]:
+            found[-1] = found[-1][0], max(end, found[-1][1])
+        else:
+            found.append((start, end))
+    return found
+
+
 def check_spans(context: str, spans: Iterable[Span]) -> None:
     """Raise `BadRecord` unless every span's text stands at its offsets."""
     for span in spans:

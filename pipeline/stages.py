@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Literal, NamedTuple
 
-from ..annotate.campaign.labels import checked_labels_are_current, refresh_checked_labels
+from ..annotate.campaign.checking import checked_labels_are_current, refresh_checked_labels
 from ..core.progress import Progress
 from ..core.store import verdicts
 from ..core.workspace import Workspace

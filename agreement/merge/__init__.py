@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, sums
-from ..batches import Batch, Batches
-from .further_annotator import FurtherAnnotator, Prediction
+from ..batches import Batches, ItemBatch
+from .further_annotator import CandidatePrediction, FurtherAnnotator
 from .votes import Votes
 
 LEAST_TO_LEARN = 10
@@ -56,7 +56,7 @@ class Merger:
     def __init__(self, batches: Batches, method: str = "learned") -> None:
         rule = self._rule = "majority" if method == "learned" else method
 
-        def votes_of(batch: Batch) -> Votes:
+        def votes_of(batch: ItemBatch) -> Votes:
             return Votes(batch, rule)
 
         self._votes_of = cache(votes_of) if batches.in_memory else votes_of
@@ -80,10 +80,10 @@ class Merger:
             for _ in range(2):
                 self._expected = _expected_f1(predictions, list(map(self._choose, predictions)))
 
-    def predict(self, batch: Batch, learned_from: bool = True) -> Prediction:
+    def predict(self, batch: ItemBatch, learned_from: bool = True) -> CandidatePrediction:
         return self.further.predict(self._votes_of(batch) if learned_from else Votes(batch, self._rule), learned_from)
 
-    def merge(self, prediction: Prediction, method: str) -> Merged:
+    def merge(self, prediction: CandidatePrediction, method: str) -> Merged:
         """`method` is this merger's own, or `majority` in place of `learned`.
 
         A learned span's confidence is the probability that a further annotator would draw exactly that span.
@@ -95,7 +95,7 @@ class Merger:
         counts = np.bincount(votes.item[chosen], minlength=len(votes.batch.ids))
         return Merged(offsets, confidence, counts, *_trust(prediction, chosen, counts))
 
-    def _choose(self, prediction: Prediction) -> Array:
+    def _choose(self, prediction: CandidatePrediction) -> Array:
         """The candidates that do not lower the expected F1s, in order."""
         votes, batch = prediction.votes, prediction.votes.batch
         exact_f1, character_f1, character_worth = self._expected
@@ -132,7 +132,7 @@ def _systematic_sample(usable: Array) -> Array:
     return np.unique(np.searchsorted(usable.cumsum(), steps))
 
 
-def _expected_f1(predictions: Sequence[Prediction], choices: Sequence[Array]) -> tuple[float, float, float]:
+def _expected_f1(predictions: Sequence[CandidatePrediction], choices: Sequence[Array]) -> tuple[float, float, float]:
     """The exact and the character F1 to expect of the chosen candidates, and what one character is worth in spans."""
     hits, both = np.zeros(2), np.zeros(2)
     for (votes, drawn, covered, _), chosen in zip(predictions, choices, strict=True):
@@ -163,7 +163,7 @@ def best_disjoint(start: Array, end: Array, gain: Array) -> Array:
     return useful[chosen[::-1]]
 
 
-def _trust(prediction: Prediction, chosen: Array, ours: Array) -> tuple[Array, Array]:
+def _trust(prediction: CandidatePrediction, chosen: Array, ours: Array) -> tuple[Array, Array]:
     """trust = 2 Σ p / (merged spans + the further annotator's spans), where p is the chance that they draw a merged
     span, raised where people agree on the whole item. Two spans with p = 0.6, where they would draw three,
     give 2.4 / 5 = 0.48. The second figure is the same for characters.

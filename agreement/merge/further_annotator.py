@@ -36,7 +36,7 @@ _PRIOR_SPANS = 10
 _MOST_ROWS = 50_000
 
 
-class Prediction(NamedTuple):
+class CandidatePrediction(NamedTuple):
     votes: Votes
     drawn: Array
     """For each candidate, the chance that a further annotator draws exactly it."""
@@ -80,12 +80,12 @@ class FurtherAnnotator:
         each = zip(outcomes, start, strict=True)
         return np.array([_logistic(table, care / care.mean(), outcome, own, precision) for outcome, own in each])
 
-    def predict(self, votes: Votes, learned_from: bool = True) -> Prediction:
+    def predict(self, votes: Votes, learned_from: bool = True) -> CandidatePrediction:
         batch, features = votes.batch, self._features(votes, self._other_work(votes, learned_from))
         # The item's mean, drawn towards the crowd's as if by half an annotator who did the usual.
         own, pull = batch.per_item(batch.span_counts) / np.maximum(batch.raters, 1), 1 / (2 * batch.raters + 1)
         drawn, covered = sigmoid(self._weights[:, : len(FEATURES)] @ features.T)
-        return Prediction(votes, drawn, covered, own ** (1 - pull) * self._usual_spans**pull)
+        return CandidatePrediction(votes, drawn, covered, own ** (1 - pull) * self._usual_spans**pull)
 
     def _other_work(self, votes: Votes, learned_from: bool = True) -> Array:
         """For each annotation, its annotator's three records on other items, as log ratios to the crowd's."""

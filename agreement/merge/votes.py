@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.records import Span
 from ..arrays import Array, ranges, sums
-from ..batches import Batch, SpanLine
+from ..batches import ItemBatch, SpanLine
 
 
-def vote(batch: Batch, rule: str) -> tuple[Array, Array, Array]:
+def vote(batch: ItemBatch, rule: str) -> tuple[Array, Array, Array]:
     """The runs of characters that enough annotators marked: their starts, ends and mean shares of the votes.
 
     The links between neighbouring characters are voted on too, so spans that only touch stay apart.
@@ -43,7 +43,7 @@ def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]
 class Votes:
     """A batch's candidates: the spans that someone drew or that `vote` gives. Each annotation of its item votes."""
 
-    def __init__(self, batch: Batch, rule: str) -> None:
+    def __init__(self, batch: ItemBatch, rule: str) -> None:
         self.batch, line = batch, batch.characters
         start, end, self.winners_shares = vote(batch, rule)
         width = line.edges[-1] + 1

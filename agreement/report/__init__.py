@@ -20,7 +20,7 @@ from ...core.report import write_page
 from ...core.store.item_progress import ItemProgress, item_progress, progress_counts
 from ...core.store.item_state import FAILED, READY, ItemState, next_work_counts
 from ...core.store.spans import unpack_spans
-from ...core.store.verdicts import Decision
+from ...core.store.verdicts import GateDecision
 from ...core.workspace import Workspace
 from .. import wording
 from ..annotators import median_score
@@ -59,12 +59,12 @@ def write_report(
         find, work = item_progress(workspace), next_work_counts(workspace)
         sent, groups = work["one_more"] + work["adjudication"], progress_counts(workspace)
 
-        def progress_of(one: Decision, /) -> ItemProgress:
+        def progress_of(one: GateDecision, /) -> ItemProgress:
             return find(one.id)
     else:
         progress_of, funnel = _gate_alone(result)
         sent, groups = 0, Counter(map(progress_of, result.source.analysis.decisions())).items()
-    left = _what_is_left([(_outlook(progress, least_spans), count) for progress, count in groups])
+    left = _what_is_left([(_status_of(progress, least_spans), count) for progress, count in groups])
     values = {
         "title": public(title),
         "result": result,
@@ -81,7 +81,7 @@ def write_report(
     write_page(path, __name__, "agreement", values, {"number": wording.number})
 
 
-def _gate_alone(result: Agreement) -> tuple[Callable[[Decision], ItemProgress], list[Step]]:
+def _gate_alone(result: Agreement) -> tuple[Callable[[GateDecision], ItemProgress], list[Step]]:
     """Each item's progress, and the funnel, from the verdicts."""
     states: dict[Verdict, ItemState] = {
         "incomplete": "awaits_annotators",
@@ -97,7 +97,7 @@ def _gate_alone(result: Agreement) -> tuple[Callable[[Decision], ItemProgress], 
     return lambda one: ItemProgress(states[one.verdict], len(one.spans), None, one.cure, one.rescuable), [step]
 
 
-class _Outlook(NamedTuple):
+class _ItemStatus(NamedTuple):
     """What has become of an item, or will."""
 
     fate: Fate
@@ -107,23 +107,23 @@ class _Outlook(NamedTuple):
     """Of an item that failed: `rescue`, `annotator` or `adjudicator`."""
 
 
-def _outlook(item: ItemProgress, least_spans: int) -> _Outlook:
+def _status_of(item: ItemProgress, least_spans: int) -> _ItemStatus:
     if item.state in _WAITING:
-        return _Outlook("waiting", item.state)
+        return _ItemStatus("waiting", item.state)
     if item.state in FAILED:
-        return _Outlook("failed", item.state, "rescue" if item.rescuable else item.cure)
+        return _ItemStatus("failed", item.state, "rescue" if item.rescuable else item.cure)
     if item.state not in (*READY, "unanswerable"):
-        return _Outlook("dropped", item.state)
+        return _ItemStatus("dropped", item.state)
     if item.outcome == "released":
-        return _Outlook("released", item.state)
+        return _ItemStatus("released", item.state)
     if item.outcome and item.outcome not in _TOO_FEW_SPANS:
-        return _Outlook("dropped", item.outcome)
+        return _ItemStatus("dropped", item.outcome)
     if item.spans < least_spans:
-        return _Outlook("dropped", _TOO_FEW_SPANS[item.spans])
-    return _Outlook("ready", item.state)
+        return _ItemStatus("dropped", _TOO_FEW_SPANS[item.spans])
+    return _ItemStatus("ready", item.state)
 
 
-def _what_is_left(groups: Sequence[tuple[_Outlook, int]]) -> list[dict[str, Any]]:
+def _what_is_left(groups: Sequence[tuple[_ItemStatus, int]]) -> list[dict[str, Any]]:
     """Rows that add up to all the items, each with the command that moves its items on."""
     counts = {fate: Counter[str]() for fate in Fate.__args__}
     for (fate, state, cure), count in groups:
@@ -179,7 +179,9 @@ def _matrix(result: Agreement) -> dict[str, Any]:
     return {"names": names, "cells": cells, "least_shared": _LEAST_SHARED}
 
 
-def _listing(result: Agreement, progress_of: Callable[[Decision], ItemProgress], least_spans: int) -> dict[str, Any]:
+def _listing(
+    result: Agreement, progress_of: Callable[[GateDecision], ItemProgress], least_spans: int
+) -> dict[str, Any]:
     """Every annotated item but those that passed with the very same spans from everyone, lowest kappa first."""
     source, analysis = result.source, result.source.analysis
     measures = analysis.gate.measures
@@ -191,7 +193,7 @@ def _listing(result: Agreement, progress_of: Callable[[Decision], ItemProgress],
     for index, decision, stored, people in source.progress.track("Writing the report", rows, len(measures)):
         if index in entries:
             progress, item = progress_of(decision), public(stored, source.masked)
-            fate, state, cure = _outlook(progress, least_spans)
+            fate, state, cure = _status_of(progress, least_spans)
             states[_in_words(state)] += 1
             entry = {name: getattr(decision, name) for name in ("kappa", "trust", "spans", "confidences")}
             entry |= {"id": item.id, "question": item.question, "context": item.context, "people": people}

@@ -24,7 +24,7 @@ _CONTENT_ID = re.compile("[0-9a-f]{16}")
 _THREAD = "SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?"
 
 
-class Batch(NamedTuple):
+class BatchLimits(NamedTuple):
     """The most items that a push may begin at each step. None is no limit."""
 
     spans: int | None = None
@@ -35,14 +35,14 @@ class Batch(NamedTuple):
     """Whether those that a model ranked or selection scored best go first. Otherwise the items are a random sample."""
 
 
-EVERYTHING, NOTHING_NEW = Batch(), Batch(0, 0, 0, 0)
+EVERYTHING, NOTHING_NEW = BatchLimits(), BatchLimits(0, 0, 0, 0)
 Shortage = Literal["unstaffed", "over_budget", "needs_model", "no_auditor", "needs_gold"]
 
 
-def unfinished_batch(workspace: Workspace) -> Batch | None:
+def unfinished_batch(workspace: Workspace) -> BatchLimits | None:
     """What the last push was allowed to begin, and could not. A campaign that runs by itself begins no more."""
     stored = workspace.fact(_UNFINISHED_BATCH)
-    return stored and Batch(**stored)
+    return stored and BatchLimits(**stored)
 
 
 def drop_unfinished_batch(workspace: Workspace) -> None:
@@ -83,7 +83,7 @@ class PushPlan:
     item is shared out, which is much quicker.
     """
 
-    def __init__(self, workspace: Workspace, batch: Batch = EVERYTHING, *, counts_only: bool = False) -> None:
+    def __init__(self, workspace: Workspace, batch: BatchLimits = EVERYTHING, *, counts_only: bool = False) -> None:
         self.found = found = OpenSlots(workspace)
         self.items = defaultdict[ProjectKey, list[str]](list)
         self.prefilled: set[str] = set()

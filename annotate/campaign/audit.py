@@ -159,7 +159,6 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
 
 
 class Review(NamedTuple):
-    context: str
     drawn: tuple[Span, ...]
     right: tuple[Span, ...]
     group: str
@@ -195,7 +194,7 @@ def audit_findings(workspace: Workspace, examples: Iterable[tuple[str, Example]]
         changes["removed"] += row.item not in splits and not (row.label or row.rejected)
         if row.reviewer and (item := find_item(workspace, row.item)):
             spans = (unpack_spans(item.context, row.drawn), unpack_spans(item.context, row.reviewed))
-            reviews.append(Review(item.context, *spans, group, row.origin, row.rejected, row.reviewer, row.scripted))
+            reviews.append(Review(*spans, group, row.origin, row.rejected, row.reviewer, row.scripted))
     is_outdated = changes["added"] or changes["relabelled"] or changes["removed"] > _MOST_REMOVED * len(drawn)
     counts = ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
     why = f"The examples have changed since the audit was drawn ({counts})." if is_outdated else None

@@ -7,8 +7,8 @@ from typing import Any
 from ...core.store.item_state import unfinished
 from ...core.workspace import Workspace
 from .audit import sample_ids
+from .checking import Prefill
 from .gold import gold_sets
-from .labels import Prefill
 from .team import idle_members, members, workers
 
 

@@ -14,7 +14,7 @@ from ...core.store.set_aside import set_aside_counts
 from ...core.store.verdicts import gate_summary, gold_shortage
 from ...core.workspace import Workspace
 from .assignment import PushPlan, Shortage
-from .labels import per_cent_unlike_model
+from .checking import per_cent_unlike_model
 from .order import REVIEW_STEPS, failing_items
 from .pay import cost_of, finished_work
 from .team import Member, Role, days_ago, idle_members, stalling_members, workers
@@ -149,7 +149,7 @@ class PrefillGroup:
 
 
 @dataclass(frozen=True)
-class Round:
+class RoundProgress:
     """The annotations made under one version of the guidelines."""
 
     number: int
@@ -296,7 +296,7 @@ def _median(seconds: Iterable[float | None]) -> float | None:
     return median(timed) if timed else None
 
 
-def rounds(workspace: Workspace) -> list[Round]:
+def rounds(workspace: Workspace) -> list[RoundProgress]:
     """The oldest first. `build-dataset report` compares them, with intervals."""
     query = """SELECT guidelines, min(began_at), count(*), sum(annotations), avg(kappa) FROM (
         SELECT guidelines, item, min(made_at) AS began_at, count(*) AS annotations FROM annotations
@@ -305,6 +305,6 @@ def rounds(workspace: Workspace) -> list[Round]:
     settings, found = workspace.recipe.annotate, list(workspace.rows(query))
     work = finished_work(workspace) if found and settings.is_paid else []
     return [
-        Round(number, *row, cost=cost_of(settings, [one for one in work if one.guidelines == row.guidelines]))
+        RoundProgress(number, *row, cost=cost_of(settings, [one for one in work if one.guidelines == row.guidelines]))
         for number, row in enumerate(found, 1)
     ]

@@ -87,7 +87,7 @@ def find_credentials(root: Path) -> Credentials:
     )
 
 
-class Purpose(NamedTuple):
+class ProjectPurpose(NamedTuple):
     """What a project is for. It is written as the project's description, since titles are not unique."""
 
     campaign: str
@@ -98,7 +98,7 @@ class Purpose(NamedTuple):
         return f"spanmill {self.campaign} {self.step} {self.owner or 'shared'}"
 
     @classmethod
-    def of(cls, description: str | None) -> "Purpose | None":
+    def of(cls, description: str | None) -> "ProjectPurpose | None":
         """None for a project that was made by hand."""
         match = _DESCRIPTION.fullmatch(description or "")
         return cls(match[1], match[2], None if match[3] == "shared" else match[3]) if match else None
@@ -128,7 +128,7 @@ class Roster(BaseModel):
     campaign: str = Field(pattern="^[0-9a-f]{1,64}$")
     people: list[RosterEntry]
 
-    def admits(self, address: str, purpose: Purpose) -> bool:
+    def admits(self, address: str, purpose: ProjectPurpose) -> bool:
         return purpose.campaign == self.campaign and any(
             purpose.owner == person.pseudonym if purpose.owner else purpose.step in person.steps
             for person in self.people

@@ -11,7 +11,7 @@ from ...core.records import stable_id
 from ...core.workspace import Workspace
 from ..campaign.order import REVIEW_STEPS, ProjectKey, WorkStep
 from ..campaign.team import Accounts, Member, match_accounts, members, update_members
-from .access import Purpose, Roster, RosterEntry, store_roster, studio_folder
+from .access import ProjectPurpose, Roster, RosterEntry, store_roster, studio_folder
 from .screens import MODEL_VERSION, STEP_NAMES, guidelines_html, guidelines_text, screen
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 TITLE_LENGTH = 50
 _CAMPAIGN_ID = "annotate.campaign"
-
 _SERVER = "annotate.server"
 
 
@@ -55,7 +54,7 @@ def campaign_id(workspace: Workspace) -> str:
 
 def description(workspace: Workspace, step: str, owner: str | None) -> str:
     """A project's description. It tells the server the owner, and finds the project again after a killed push."""
-    return str(Purpose(campaign_id(workspace), step, owner))
+    return str(ProjectPurpose(campaign_id(workspace), step, owner))
 
 
 def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
@@ -63,7 +62,9 @@ def match_projects(workspace: Workspace, studio: "Studio") -> list[int]:
     listed = {(project["id"], project["created_at"]): project for project in studio.projects()}
     owners = [None, *(member.pseudonym for member in members(workspace))]
     campaign = campaign_id(workspace)
-    ours = {str(Purpose(campaign, step, owner)): (step, owner) for step in get_args(WorkStep) for owner in owners}
+    ours = {
+        str(ProjectPurpose(campaign, step, owner)): (step, owner) for step in get_args(WorkStep) for owner in owners
+    }
     lost = []
     with workspace.transaction() as db:
         known = db.execute("SELECT number, remote, created_at, present FROM studio_projects").fetchall()

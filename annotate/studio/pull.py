@@ -35,7 +35,7 @@ Refused = list[tuple[Submission, BadRecord]]
 _OVERLAP = timedelta(seconds=5)
 
 
-class _Task(NamedTuple):
+class _StoredTask(NamedTuple):
     """Its project, and then columns of `studio_tasks`."""
 
     project: Project
@@ -100,18 +100,18 @@ class Puller:
         for page, remaining in self._studio.task_pages(project.remote, since):
             with self.workspace.transaction():
                 for remote in page:
-                    self.take(self._match(project, remote), remote)
+                    self._take(self._match(project, remote), remote)
                     seen.add(remote["id"])
             if seen:
                 self._progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)
         return seen
 
-    def _match(self, project: Project, remote: dict[str, Any]) -> _Task:
+    def _match(self, project: Project, remote: dict[str, Any]) -> _StoredTask:
         """The row of a task on the server. One that is new to us was sent, is a second copy, or is not ours."""
         db, key = self.workspace.db, (project.number, remote["id"])
-        known = f"SELECT {', '.join(_Task._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
+        known = f"SELECT {', '.join(_StoredTask._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
         if row := db.execute(known, key).fetchone():
-            return _Task(project, *row)
+            return _StoredTask(project, *row)
         uid = ascii(remote["data"].get("uid")).strip("'")
         alike = db.execute(
             "SELECT number, remote, item, shown, prefilled FROM studio_tasks "
@@ -127,9 +127,9 @@ class Puller:
                 "VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (*key, uid, *sent, "withdrawn" if number else "closed"),
             )
-        return _Task(project, *db.execute(known, key).fetchone())
+        return _StoredTask(project, *db.execute(known, key).fetchone())
 
-    def take(self, task: _Task, remote: dict[str, Any]) -> None:
+    def _take(self, task: _StoredTask, remote: dict[str, Any]) -> None:
         submissions = [Submission(entry) for entry in remote["annotations"]]
         self._update(task, "taken", sum(not submission.is_skip for submission in submissions))
         item = find_item(self.workspace, task.item) if task.item else None
@@ -149,7 +149,7 @@ class Puller:
         for submission in submissions if refused or self._listed else ():
             self._list_as_set_aside(task, submission, faults.get(id(submission)))
 
-    def _list_as_set_aside(self, task: _Task, submission: Submission, fault: BadRecord | None) -> None:
+    def _list_as_set_aside(self, task: _StoredTask, submission: Submission, fault: BadRecord | None) -> None:
         """List the submission under this fault, in place of any earlier one. With no fault, take it off the list."""
         source = f"{_SOURCE} {task.project.remote}"
         record = submission.set_aside(source, f"task {task.remote}", fault or BadRecord("", ""))
@@ -160,7 +160,7 @@ class Puller:
         if fault and set_aside(self.workspace, record) and (fault.reason,) not in earlier:
             self.pulled.set_aside.append(record)
 
-    def _update(self, task: _Task, column: str, value: Any) -> None:
+    def _update(self, task: _StoredTask, column: str, value: Any) -> None:
         self.workspace.db.execute(f"UPDATE studio_tasks SET {column} = ? WHERE number = ?", (value, task.number))
 
     def _member(self, submission: Submission, role: str = "completed_by") -> Member | None:
@@ -174,7 +174,7 @@ class Puller:
         """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
         return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
-    def _record_people(self, task: _Task, submissions: list[Submission]) -> None:
+    def _record_people(self, task: _StoredTask, submissions: list[Submission]) -> None:
         """Record who is at work, who skipped, and who has seen somebody else's spans."""
         db = self.workspace.db
         for submission in submissions:
@@ -188,7 +188,7 @@ class Puller:
                 if author.pseudonym == task.project.owner:
                     self._update(task, "state", "closed")
 
-    def _take_spans(self, task: _Task, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
+    def _take_spans(self, task: _StoredTask, item: Item, shown_context: str, submissions: list[Submission]) -> Refused:
         owner = self._by_pseudonym.get(task.project.owner or "")
         submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
         if owner and owner.state == "left" and owner.account is None:
@@ -216,11 +216,13 @@ class Puller:
                     self.workspace.db.execute(_UNDO_SKIP, (item.id, member.pseudonym))
         return sifted.refused
 
-    def _record_for_pay(self, annotator: str, item: Item, task: _Task, submission: Submission) -> None:
+    def _record_for_pay(self, annotator: str, item: Item, task: _StoredTask, submission: Submission) -> None:
         seconds = as_seconds(submission.entry.get("lead_time"))
         record_other_work(self.workspace, annotator, item.id, task.project.step, seconds, submission.made_at)
 
-    def _take_decision(self, task: _Task, item: Item, data: dict[str, Any], submissions: list[Submission]) -> Refused:
+    def _take_decision(
+        self, task: _StoredTask, item: Item, data: dict[str, Any], submissions: list[Submission]
+    ) -> Refused:
         """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
 
         A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.

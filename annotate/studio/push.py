@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...core.progress import Progress
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
-from ..campaign.assignment import Batch, PushPlan
+from ..campaign.assignment import BatchLimits, PushPlan
 from ..campaign.status import Problem, shortages
 from ..campaign.team import members, stalling_members, update_members, workers
 from .client import PAGE_SIZE, Studio
@@ -52,7 +52,7 @@ class Pushed:
         return sum(project.tasks for project in self.projects)
 
 
-def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: Batch, progress: Progress) -> Pushed:
+def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: BatchLimits, progress: Progress) -> Pushed:
     """Give out whatever waits for a person, and take back what should no longer be done. It must follow a pull.
 
     The server cannot tell a repeated task from a new one. So tasks are recorded here first, and only a pull, which

@@ -16,8 +16,9 @@ from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
 from ..campaign.audit import audit_example, review_item
+from ..campaign.checking import model_spans
 from ..campaign.gold import gold_example, gold_note, is_to_settle, mark_gold
-from ..campaign.labels import Ruling, as_correction, final_spans, model_spans, newest_label, present_spans, reviewer_of
+from ..campaign.labels import Ruling, as_correction, final_spans, newest_label, present_spans, reviewer_of
 from ..campaign.order import WorkStep
 from ..files.submissions import NO_ANSWER, Submission
 from .screens import MODEL_VERSION
@@ -128,7 +129,7 @@ def highlighted(context: str, spans: Iterable[Span]) -> str:
     return '<p class="spanmill-view">' + "".join([*pieces, escape(context[reached:])]).replace("\n", "<br>") + "</p>"
 
 
-class _Decision(NamedTuple):
+class _ReviewResult(NamedTuple):
     accepted: bool
     spans: tuple[Span, ...] | None = None
     """None leaves them as they are."""
@@ -146,7 +147,7 @@ def check_submission(step: str, data: dict[str, Any], submission: Submission) ->
         elif step == "context":
             _chosen(data, submission)
         elif step in ("page", "adjudication"):
-            _decision(step, data, submission)
+            _review_result(step, data, submission)
 
 
 def take_decision(
@@ -163,7 +164,7 @@ def take_decision(
     if step == "context":
         chosen = _chosen(data, submission).items()
         return sum(add_review(workspace, alias, "context", is_chosen, reviewer) for alias, is_chosen in chosen) > 0
-    accepted, spans = _decision(step, data, submission)
+    accepted, spans = _review_result(step, data, submission)
     changed = add_review(workspace, item.id, "page" if step == "page" else "adjudication", accepted, reviewer)
     if spans is None:
         return changed
@@ -187,19 +188,19 @@ def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
     return {alias: alias in choices for alias in offered}
 
 
-def _decision(step: str, data: dict[str, Any], submission: Submission) -> _Decision:
+def _review_result(step: str, data: dict[str, Any], submission: Submission) -> _ReviewResult:
     choices = submission.choices
     if step == "page":
         if choices not in (["accept"], ["reject"], [NO_ANSWER]):
             raise BadRecord("undecided", "it neither accepts nor rejects the page; a push asks again")
         if choices == ["reject"]:
-            return _Decision(False)
+            return _ReviewResult(False)
         if choices == ["accept"] and not submission.regions:
             if submission.entry.get("parent_prediction"):
                 raise BadRecord("undecided", "it accepts the spans, yet has deleted them all; a push asks again")
-            return _Decision(True)  # Its screen had no spans to correct.
+            return _ReviewResult(True)  # Its screen had no spans to correct.
     annotation = submission.annotation(data["context"])
-    return _Decision(False) if annotation.flag else _Decision(True, annotation.spans)
+    return _ReviewResult(False) if annotation.flag else _ReviewResult(True, annotation.spans)
 
 
 def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:

@@ -27,7 +27,6 @@ SheetOption = Annotated[
 ]
 ReadOption = Annotated[Path | None, typer.Option("--read", metavar="FILE.csv", help="Take in a sheet's finished rows.")]
 _DISPUTES_SHOWN = 10
-
 _GROUPS = {"train": "train", "held_out": "valid and test"}
 _AS_RELEASE = "As `release` will be given it."
 

@@ -28,7 +28,7 @@ _LATER_KEYS = {"checked": 0, "trust_bar": None, "gold_needed": 0, "merge_trial":
 """What the summary of an older workspace may lack, until its first gate."""
 
 
-class Decision(NamedTuple):
+class GateDecision(NamedTuple):
     """What the gate made of one item."""
 
     id: str
@@ -49,7 +49,6 @@ class Decision(NamedTuple):
 class KnownAnswer(NamedTuple):
     id: str
     kind: Literal["gold", "adjudicated"]
-    context: str
     spans: tuple[Span, ...]
 
 
@@ -217,19 +216,19 @@ def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
         WHERE iif(state = 'gold', kind = 'gold', kind = 'adjudicated' AND origin != 'reviewer')
         GROUP BY item ORDER BY item"""
     )
-    return (KnownAnswer(item, kind, context, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
+    return (KnownAnswer(item, kind, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
 
 
-def find_decision(workspace: Workspace, item_id: str) -> Decision | None:
+def find_decision(workspace: Workspace, item_id: str) -> GateDecision | None:
     row = workspace.db.execute(f"SELECT item, {_COLUMNS} FROM verdicts WHERE item = ?", (item_id,)).fetchone()
     if row is None:
         return None
-    stored = Decision(*row)
+    stored = GateDecision(*row)
     spans = [span[:2] for span in json.loads(row[3])]
     return stored._replace(spans=spans, confidences=json.loads(row[4]), rescuable=bool(stored.rescuable))
 
 
-def replace_decisions(workspace: Workspace, decisions: Iterable[Decision]) -> None:
+def replace_decisions(workspace: Workspace, decisions: Iterable[GateDecision]) -> None:
     """Only those that differ are written."""
     db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
     # By way of a table without triggers, for SQLite keeps a journal for each statement that may fire one.

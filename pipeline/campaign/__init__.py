@@ -2,7 +2,7 @@
 
 from .. import serving
 from ..session import Session, session_method
-from . import costs, rating, team, work
+from . import costs, qualifying, rating, team, work
 from . import status as reporting
 from .audit import Audit
 from .gold import Gold
@@ -18,7 +18,7 @@ class Campaign:
     pause = session_method(team.pause)
     resume = session_method(team.resume)
     remove = session_method(team.remove)
-    qualified = session_method(team.qualified)
+    qualified = session_method(qualifying.qualified)
 
     started = property(session_method(work.started))
     push = session_method(work.push)

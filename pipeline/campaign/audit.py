@@ -204,7 +204,7 @@ def audit_of(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> A
         return AuditResult("unfinished", status, why)
     from ...agreement.audit import Audited, estimate_audit
 
-    audited = (Audited(one.context, one.drawn, one.right, one.group, one.origin) for one in reviews)
+    audited = (Audited(one.drawn, one.right, one.group, one.origin) for one in reviews)
     return AuditResult(
         "current",
         status,

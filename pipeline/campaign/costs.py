@@ -19,7 +19,7 @@ from ...core.store.items import item_count
 from ...core.workspace import Workspace
 from ..session import Session
 from .audit import check_quality, gate_quality
-from .team import gold_results, may_work
+from .qualifying import gold_results, may_work
 from .work import pull_first
 
 if TYPE_CHECKING:

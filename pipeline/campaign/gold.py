@@ -16,7 +16,7 @@ from ...core.records import Example, Item
 from ...core.store.items import find_item
 from ...core.workspace import Workspace
 from ..session import Session
-from .team import GoldResults, gold_results, may_work
+from .qualifying import GoldResults, gold_results, may_work
 from .work import check_count
 
 if TYPE_CHECKING:

@@ -4,17 +4,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
+from ...annotate.campaign import status as campaign
 from ...annotate.campaign.audit import AuditStatus, latest_audit
 from ...annotate.campaign.pay import Spending, spending
-from ...annotate.campaign.status import (
-    CampaignProgress,
-    MemberProgress,
-    NextStep,
-    Round,
-    campaign_progress,
-    find_next_step,
-    rounds,
-)
 from ...annotate.campaign.story import waits
 from ...annotate.studio.access import find_credentials
 from ...annotate.studio.projects import team_links
@@ -25,7 +17,7 @@ from ...core.workspace import Workspace
 from ..session import Session
 from .audit import gate_quality
 from .gold import GoldStatus, gold_status
-from .team import GoldResults, gold_results
+from .qualifying import GoldResults, gold_results
 
 if TYPE_CHECKING:
     import pandas
@@ -34,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ExpectedQuality:
+class PassingQuality:
     """The exact F1 against gold of the items that pass, in per cent, as last gated."""
 
     f1: float
@@ -47,7 +39,7 @@ class ExpectedQuality:
 class CampaignStatus:
     """How the campaign is going, as of the last pull."""
 
-    progress: CampaignProgress
+    progress: campaign.CampaignProgress
     quality: "list[AnnotatorQuality]"
     """How well each annotator agrees with the others and with gold."""
     names: dict[str, str]
@@ -56,9 +48,9 @@ class CampaignStatus:
     """A sentence for each kind of work that items wait for."""
     has_server: bool
     """Whether the workspace has a server of its own, or the environment names one."""
-    rounds: list[Round]
+    rounds: list[campaign.RoundProgress]
     spending: Spending
-    expected: ExpectedQuality | None
+    expected: PassingQuality | None
     gold: GoldStatus
     audit: AuditStatus | None
 
@@ -69,10 +61,10 @@ class CampaignStatus:
         return pandas.DataFrame(map(asdict, self.progress.people))
 
 
-def next_step(session: Session) -> NextStep:
+def next_step(session: Session) -> campaign.NextStep:
     """What would move the campaign on, such as `invite`, `push`, `pull` or `agreement`."""
     with session.reading(through=None) as workspace:
-        return find_next_step(workspace)
+        return campaign.find_next_step(workspace)
 
 
 def status(session: Session) -> CampaignStatus:
@@ -84,14 +76,14 @@ def status(session: Session) -> CampaignStatus:
         links = None
         with suppress(SpanmillError):
             links = team_links(workspace, find_credentials(workspace.root).links)
-        progress, found = campaign_progress(workspace, links or {}), gold_results(workspace)
+        progress, found = campaign.campaign_progress(workspace, links or {}), gold_results(workspace)
         return CampaignStatus(
             progress=replace(progress, people=[_with_gold_score(one, found) for one in progress.people]),
             quality=assess(WorkspaceSource(workspace, session.progress)) if annotation_count(workspace) else [],
             names=pseudonyms(workspace),
             waits=waits(workspace),
             has_server=links is not None,
-            rounds=rounds(workspace),
+            rounds=campaign.rounds(workspace),
             spending=spending(workspace),
             expected=_expected(workspace),
             gold=gold_status(workspace, found),
@@ -99,14 +91,14 @@ def status(session: Session) -> CampaignStatus:
         )
 
 
-def _with_gold_score(person: MemberProgress, found: GoldResults) -> MemberProgress:
+def _with_gold_score(person: campaign.MemberProgress, found: GoldResults) -> campaign.MemberProgress:
     if (own := found.scores.get(person.annotator)) and own.judged:
         person = replace(person, gold_score=own.score.value, gold_interval=(own.score.low, own.score.high))
     return replace(person, gold_items=own.items if own else 0)
 
 
-def _expected(workspace: Workspace) -> ExpectedQuality | None:
+def _expected(workspace: Workspace) -> PassingQuality | None:
     summary, target = gate_summary(workspace), gate_quality(workspace)
     if not summary or not (passed := (summary.get("expected_quality") or {}).get("passed")):
         return None
-    return ExpectedQuality(passed["f1"], passed["interval"] or None, target and round(100 * target, 2))
+    return PassingQuality(passed["f1"], passed["interval"] or None, target and round(100 * target, 2))

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from ...annotate.campaign.assignment import NOTHING_NEW, Batch, unfinished_batch
+from ...annotate.campaign.assignment import NOTHING_NEW, BatchLimits, unfinished_batch
 from ...annotate.campaign.audit import sample_ids
+from ...annotate.campaign.checking import Prefill, refresh_checked_labels
 from ...annotate.campaign.gold import gold_sets
-from ...annotate.campaign.labels import Prefill, refresh_checked_labels
 from ...annotate.campaign.order import WorkStep, has_cures, in_order, order_cures
 from ...annotate.campaign.story import has_campaign
 from ...annotate.campaign.team import workers
@@ -23,7 +23,8 @@ from ...core.store.item_state import unfinished
 from ...core.store.items import find_item
 from ...core.workspace import RECIPE_FILE, Workspace
 from ..session import Session
-from .team import connected, judge_team
+from .qualifying import judge_team
+from .team import connected
 
 if TYPE_CHECKING:
     from ...annotate.studio.client import Studio
@@ -75,7 +76,7 @@ def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool =
     return pulled
 
 
-def _send(session: Session, workspace: Workspace, studio: "Studio", pulled: "Pulled", batch: Batch) -> "Pushed":
+def _send(session: Session, workspace: Workspace, studio: "Studio", pulled: "Pulled", batch: BatchLimits) -> "Pushed":
     from ...annotate.studio.push import push
 
     return push(workspace, studio, pulled, batch, session.progress)
@@ -109,7 +110,7 @@ def push(
             session.refresh(workspace)
         cures, left = order_cures(workspace, adjudicate=adjudicate, limit=limit) if cure or adjudicate else (0, 0)
         refresh_projects(workspace, studio)
-        batch = Batch() if limit is None else Batch(limit - cures, limit, limit, limit, best_first)
+        batch = BatchLimits() if limit is None else BatchLimits(limit - cures, limit, limit, limit, best_first)
         pushed = _send(session, workspace, studio, pulled, batch)
         too_few = len(workers(workspace)) < workspace.recipe.annotate.annotators_per_item
     if too_few and not (pushed.tasks or pushed.withdrawn):

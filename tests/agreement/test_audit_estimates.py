@@ -14,7 +14,7 @@ LARGE = {("train", "annotators"): 10**9}
 
 def audited(drawn, right, group="train", origin="annotators"):
     spans = ([Span.cut(CONTEXT, 2 * n, 2 * n + 1) for n in own] for own in (drawn, right))
-    return Audited(CONTEXT, *spans, group, origin)
+    return Audited(*spans, group, origin)
 
 
 RIGHT, HALF, WRONG = audited([0, 1], [0, 1]), audited([0, 1], [0, 2]), audited([0, 1], [])

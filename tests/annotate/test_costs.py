@@ -8,7 +8,7 @@ import pytest
 from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate, configure, do_tasks, record_push
 
 from spanmill import SpanmillError
-from spanmill.annotate.campaign.assignment import Batch, PushPlan, unfinished_batch
+from spanmill.annotate.campaign.assignment import BatchLimits, PushPlan, unfinished_batch
 from spanmill.annotate.campaign.order import in_order
 from spanmill.annotate.campaign.pay import record_other_work, spending
 from spanmill.annotate.campaign.team import join, workers
@@ -83,14 +83,14 @@ def test_a_pilot_is_a_random_sample_and_not_the_best_scored_or_ranked_items(work
     scores = {item: number / 200 for number, item in enumerate(ids)}
     monkeypatch.setattr("spanmill.annotate.campaign.order.item_scores", lambda _: scores)
     join(workspace, map(address, range(3)))
-    [pilot, *_] = PushPlan(workspace, Batch(40, best_first=False)).items.values()
+    [pilot, *_] = PushPlan(workspace, BatchLimits(40, best_first=False)).items.values()
     assert sum(scores[item] for item in pilot) / 40 == pytest.approx(0.5, abs=0.12)
     assert in_order(workspace, "spans", ids) == ids[::-1]
 
     for item, score in scores.items():
         workspace.insert("suggestions", item=item, annotator="m", purpose="queue", spans="[]", score=1 - score)
-    assert next(iter(PushPlan(workspace, Batch(40, best_first=False)).items.values())) == pilot
-    assert next(iter(PushPlan(workspace, Batch(40)).items.values())) == ids[:40]
+    assert next(iter(PushPlan(workspace, BatchLimits(40, best_first=False)).items.values())) == pilot
+    assert next(iter(PushPlan(workspace, BatchLimits(40)).items.values())) == ids[:40]
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate
 
 from spanmill import Item, Pipeline, SpanmillError
 from spanmill.annotate.campaign import story as account
-from spanmill.annotate.campaign.assignment import Assigner, Batch, PushPlan
+from spanmill.annotate.campaign.assignment import Assigner, BatchLimits, PushPlan
 from spanmill.annotate.campaign.order import order_cures
 from spanmill.annotate.campaign.status import campaign_progress, find_next_step
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
@@ -68,7 +68,7 @@ def test_a_limit_goes_to_the_cures_with_the_highest_gain_before_any_new_item(wor
             annotate(workspace, item, person, "苹果")
         workspace.insert("verdicts", item=item.id, verdict="fail", spans="[]", confidences="[]", cure=cure, gain=gain)
     assert order_cures(workspace, limit=3) == (3, 1)
-    assert PushPlan(workspace, Batch(0, 3, 3, 3)).items == {
+    assert PushPlan(workspace, BatchLimits(0, 3, 3, 3)).items == {
         ("spans", team[3]): [failing[2].id],
         ("adjudication", None): [failing[3].id, failing[1].id],
     }

@@ -3,9 +3,9 @@
 import pytest
 from campaign_items import ANSWERS, add_fruit_items, add_gold, address, annotate, configure, do_tasks, record_push
 
-from spanmill.annotate.campaign.assignment import NOTHING_NEW, Batch, PushPlan, unfinished_batch
+from spanmill.annotate.campaign.assignment import NOTHING_NEW, BatchLimits, PushPlan, unfinished_batch
 from spanmill.annotate.campaign.team import join, members
-from spanmill.pipeline.campaign.team import judge_team
+from spanmill.pipeline.campaign.qualifying import judge_team
 
 WRONG = ("九点",)
 
@@ -17,7 +17,7 @@ def invite(workspace, *numbers):
 
 def push(workspace, batch=None):
     judge_team(workspace)
-    return record_push(workspace, PushPlan(workspace, batch or Batch()))
+    return record_push(workspace, PushPlan(workspace, batch or BatchLimits()))
 
 
 def states(workspace):
@@ -84,22 +84,22 @@ def test_someone_surely_below_the_mark_is_paused_until_the_manager_resumes_them(
     push(workspace)
     for person in team:
         do_tasks(workspace, person, "test", *ANSWERS)
-    push(workspace, Batch(3))
+    push(workspace, BatchLimits(3))
     do_tasks(workspace, slacker, "spans", *WRONG)
     assert judge_team(workspace) == ([], [], [])  # Two slips prove nothing.
 
-    push(workspace, Batch(30))
+    push(workspace, BatchLimits(30))
     for person in team:
         do_tasks(workspace, person, "spans", *(ANSWERS if person in careful else WRONG))
     assert judge_team(workspace) == ([], [], [address(3)])
     assert address(3) not in pipeline.campaign.qualified()
-    assert ("spans", slacker) not in push(workspace, Batch(3)).items
+    assert ("spans", slacker) not in push(workspace, BatchLimits(3)).items
     status = pipeline.campaign.status().progress
     assert [one.name for one in status.problems if one.kind == "paused_by_gold"] == [address(3)]
     assert status.people[2].gold_interval[1] < 60 < status.people[0].gold_interval[0]
 
     pipeline.campaign.resume(address(3))
-    assert ("spans", slacker) in push(workspace, Batch(9)).items
+    assert ("spans", slacker) in push(workspace, BatchLimits(9)).items
     do_tasks(workspace, slacker, "spans", *WRONG)
     assert judge_team(workspace)[2] == [address(3)]
 
@@ -129,7 +129,7 @@ def test_a_pilot_that_was_taken_back_goes_out_again_by_itself_and_no_more_than_t
     workspace = configure(pipeline, annotate={"annotators_per_item": 2})
     add_fruit_items(workspace, 10)
     first, _ = invite(workspace, 1, 2)
-    pilot = push(workspace, Batch(4)).items["spans", first]
+    pilot = push(workspace, BatchLimits(4)).items["spans", first]
     pipeline.campaign.pause(address(1), address(2))
     assert len(push(workspace, unfinished_batch(workspace)).withdrawn) == 8
     pipeline.campaign.resume(address(1), address(2))
@@ -142,7 +142,7 @@ def test_under_the_quality_gate_every_gold_item_gets_a_full_group(pipeline):
     gold = [item.id for item in add_gold(workspace, 40)]
     add_fruit_items(workspace, 100)
     invite(workspace, 1, 2, 3, 4)
-    given = [[item for items in push(workspace, Batch(50)).items.values() for item in items] for _ in range(2)]
+    given = [[item for items in push(workspace, BatchLimits(50)).items.values() for item in items] for _ in range(2)]
     assert 40 <= sum(item in gold for item in given[0]) < 50
     assert min((given[0] + given[1]).count(item) for item in gold) == 2
 

@@ -7,7 +7,7 @@ import pytest
 
 from spanmill.annotate.campaign.assignment import PushPlan
 from spanmill.annotate.ratings import rated_answers
-from spanmill.annotate.studio.access import Purpose
+from spanmill.annotate.studio.access import ProjectPurpose
 from spanmill.annotate.studio.projects import team_roster
 from spanmill.core.database import DATABASE_FILE
 from spanmill.core.recipe import Recipe
@@ -44,7 +44,7 @@ def old(tmp_path):
 
 def test_people_keep_the_work_and_the_links_that_they_had(old):
     roster = team_roster(old)
-    purposes = [Purpose("c0ffee", *purpose) for purpose in (("spans", "A01"), ("spans", "A03"), ("page", None))]
+    purposes = [ProjectPurpose("c0ffee", *purpose) for purpose in (("spans", "A01"), ("spans", "A03"), ("page", None))]
     admitted = {
         name: [roster.admits(f"{name}@example.org", one) for one in purposes] for name in ("one", "two", "gone")
     }

@@ -8,7 +8,7 @@ from campaign_items import annotate, spans_of
 from scripted_model import NAME, set_recipe
 
 from spanmill import Example, Item, SpanmillError
-from spanmill.annotate.campaign.labels import Prefill
+from spanmill.annotate.campaign.checking import Prefill
 from spanmill.annotate.campaign.order import in_order
 from spanmill.annotate.llm.marker import choose_examples
 from spanmill.core.store.item_state import item_state, next_work_counts

@@ -17,7 +17,7 @@ from organizations.models import Organization, OrganizationMember
 from projects.models import Project
 from tasks.models import Annotation, Task, TaskLock
 
-from ..access import Purpose, Roster, stored_rosters
+from ..access import ProjectPurpose, Roster, stored_rosters
 from . import notices
 
 MAX_BODY_BYTES = 5_000_000
@@ -65,7 +65,7 @@ class Visitor:
     def may_enter(self, project: Any) -> bool:
         if self.is_manager:
             return True
-        if purpose := Purpose.of(project.description):
+        if purpose := ProjectPurpose.of(project.description):
             return any(roster.admits(self.address, purpose) for roster, _ in self._entries)
         opened = (project.description or "").strip().lower() == OPEN_TO_TEAM
         return opened or self.user.annotations.filter(project=project).exists()
@@ -139,8 +139,8 @@ class Queue:
     project: Any
 
     @cached_property
-    def purpose(self) -> Purpose | None:
-        return Purpose.of(self.project.description)
+    def purpose(self) -> ProjectPurpose | None:
+        return ProjectPurpose.of(self.project.description)
 
     @property
     def step(self) -> str:

@@ -164,7 +164,7 @@ def rewritten(folder, change):
 
 def test_the_audit_stands_at_the_top_and_an_outdated_one_is_not_quoted(folder):
     span = (Span(0, 1, "a"),)
-    audited = [Audited("ab", span, span if n else (), "train" if n % 2 else "held_out", "dataset") for n in range(10)]
+    audited = [Audited(span, span if n else (), "train" if n % 2 else "held_out", "dataset") for n in range(10)]
     figures = estimate_audit(audited, {("train", "dataset"): 24, ("held_out", "dataset"): 6}, 0.99).as_json()
     audit = {
         "state": "current",
