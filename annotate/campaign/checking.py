@@ -1,10 +1,7 @@
 """A model's spans in people's tasks: as a start for annotators (prefill), or as labels that one person checks."""
 
-from collections.abc import Iterable
-
-from ...core.output import to_json
 from ...core.records import Example, Item, Span, stable_id
-from ...core.store.annotations import excluded
+from ...core.store.annotations import COUNTS, excluded, failed_checkers, left_out_people
 from ...core.store.item_state import IN_PLAY
 from ...core.store.items import add_label, find_item
 from ...core.store.spans import unpack_spans
@@ -15,9 +12,6 @@ from .labels import final_spans
 _FINGERPRINT = "annotate.checked_labels"
 _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
     UNION SELECT item FROM project_tasks WHERE NOT prefilled AND step = 'spans'"""
-# A check skips the gate, so it is void if its author has since failed on gold. Imported work counts, whoever made it.
-_IS_VOID = """prefilled AND flag IS NULL AND source = 'Label Studio'
-    AND annotator IN (SELECT value FROM json_each(:failed))"""
 
 
 class Prefill:
@@ -29,10 +23,7 @@ class Prefill:
         self.is_checking, self._blind_share = settings.spans_from == "model", settings.blind_share
         self._suggested: set[str] = set()
         self._blind: set[str] = set()
-        self._void_checks: set[tuple[str, str]] = set()
         if self.is_checking:
-            void = f"SELECT item, annotator FROM annotations WHERE current AND {_IS_VOID}"
-            self._void_checks = set(workspace.db.execute(void, {"failed": to_json(_failed_on_gold(workspace))}))
             self._suggested = _ids(workspace, "SELECT item FROM suggestions WHERE purpose != 'doubt' AND flag IS NULL")
             # What a model flagged or failed on, and what a checker flagged, goes to annotators.
             refused = """SELECT item FROM all_marks WHERE current AND flag NOT NULL
@@ -48,9 +39,8 @@ class Prefill:
             return False
         return int(stable_id("blind", item_id), 16) >= self._blind_share * 16**16
 
-    def needs_one_checker(self, item_id: str, done_by: Iterable[str] = ()) -> bool:
-        is_unchecked = all((item_id, person) in self._void_checks for person in done_by)
-        return self.is_checking and self.applies(item_id) and is_unchecked
+    def needs_one_checker(self, item_id: str) -> bool:
+        return self.is_checking and self.applies(item_id)
 
     def waits_for_model(self, item_id: str) -> bool:
         """The blind share waits too. Otherwise, until the model had marked all items, most work would be blind."""
@@ -68,16 +58,10 @@ def model_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
     return final_spans(item.context, found.spans) if found else ()
 
 
-def _failed_on_gold(workspace: Workspace) -> list[str]:
-    """Who has failed the test or is paused for their score, even if they have left since. `resume` clears it."""
-    query = "SELECT annotator FROM team WHERE ? AND (paused_by = 'gold' OR test_result = 'failed') ORDER BY 1"
-    return [row.annotator for row in workspace.rows(query, workspace.recipe.annotate.has_test)]
-
-
 def _fingerprint(workspace: Workspace) -> list[object] | None:
     if workspace.recipe.annotate.spans_from != "model":
         return None
-    return [workspace.revision("annotations"), excluded(workspace), *_failed_on_gold(workspace)]
+    return [workspace.revision("annotations"), excluded(workspace), *failed_checkers(workspace)]
 
 
 def checked_labels_are_current(workspace: Workspace) -> bool:
@@ -89,11 +73,10 @@ def refresh_checked_labels(workspace: Workspace) -> None:
     if checked_labels_are_current(workspace):
         return
     query = f"""SELECT item, spans FROM annotations JOIN items ON id = item
-        WHERE current AND items.state != 'gold' AND annotator NOT IN (SELECT value FROM json_each(:excluded))
-        AND NOT ({_IS_VOID}) GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
+        WHERE items.state != 'gold' AND {COUNTS} GROUP BY item HAVING count(*) = 1 AND prefilled AND flag IS NULL"""
     with workspace.transaction() as db:
-        people = {"excluded": to_json(excluded(workspace)), "failed": to_json(_failed_on_gold(workspace))}
-        checked = dict(db.execute(query, people)) if workspace.recipe.annotate.spans_from == "model" else {}
+        is_checking = workspace.recipe.annotate.spans_from == "model"
+        checked = dict(db.execute(query, left_out_people(workspace))) if is_checking else {}
         stored = dict(db.execute("SELECT item, spans FROM labels WHERE kind = 'checked' ORDER BY number"))
         db.executemany("DELETE FROM labels WHERE item = ? AND kind = 'checked'", zip(stored.keys() - checked.keys()))
         for item_id, packed in checked.items():

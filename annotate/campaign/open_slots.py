@@ -61,7 +61,7 @@ class OpenSlots:
         for item, waits_for, done in unfinished(workspace):
             if waits_for in ("spans", "one_more"):
                 wanted = workspace.recipe.annotate.annotators_per_item + (waits_for == "one_more")
-                wanted = len(done) + 1 if self.prefill.needs_one_checker(item, done) else wanted
+                wanted = 1 if not done and self.prefill.needs_one_checker(item) else wanted
                 is_new = item not in pushed and waits_for == "spans"
                 self.spans[item] = ItemSlots(item, wanted, done, barred.get(item, []), is_new)
             else:

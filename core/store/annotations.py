@@ -9,6 +9,7 @@ from itertools import count, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from ..output import to_json
 from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
 from ..workspace import Workspace
 from .bulk import insert_columns
@@ -17,6 +18,12 @@ from .spans import pack_spans, unpack_spans
 
 MARK_COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
 """Those that people's annotations and models' suggestions share."""
+
+IS_VOID = """(:failed_checkers NOT NULL AND prefilled AND flag IS NULL AND source = 'Label Studio'
+    AND annotator IN (SELECT value FROM json_each(:failed_checkers)))"""
+"""SQL: the annotation is a check of a model's spans by one of the `failed_checkers`. Imported checks are never void."""
+COUNTS = f"current AND annotator NOT IN (SELECT value FROM json_each(:excluded)) AND NOT {IS_VOID}"
+"""SQL: the annotation counts towards its item. `left_out_people` gives the parameters of both conditions."""
 
 _TABLES = {"person": "annotations", "model": "suggestions"}
 _ACCOUNT = re.compile(r"user-\d+")
@@ -93,6 +100,20 @@ def model_names(workspace: Workspace) -> dict[str, str]:
 def excluded(workspace: Workspace) -> list[str]:
     """The pseudonyms of those whose work the recipe leaves out."""
     return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
+
+
+def failed_checkers(workspace: Workspace) -> list[str]:
+    """Under `spans_from = "model"`, the pseudonyms of those who failed the test or are paused for their gold score."""
+    settings = workspace.recipe.annotate
+    if settings.spans_from != "model" or not settings.has_test:
+        return []
+    query = "SELECT annotator FROM team WHERE paused_by = 'gold' OR test_result = 'failed' ORDER BY 1"
+    return [row.annotator for row in workspace.rows(query)]
+
+
+def left_out_people(workspace: Workspace) -> dict[str, Any]:
+    failed = failed_checkers(workspace)
+    return {"excluded": to_json(excluded(workspace)), "failed_checkers": to_json(failed) if failed else None}
 
 
 def pseudonym(workspace: Workspace, name: str) -> str:
@@ -219,13 +240,10 @@ def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
     return list(workspace.rows("SELECT * FROM all_marks WHERE item = ? ORDER BY annotator, number", item_id))
 
 
-def counted_marks(workspace: Workspace, item_id: str) -> list[Any]:
-    """The item's current annotations, as stored, by the people whose work counts."""
-    rows, left_out = (
-        workspace.rows("SELECT * FROM annotations WHERE item = ? AND current", item_id),
-        excluded(workspace),
-    )
-    return [row for row in rows if row.annotator not in left_out]
+def counted_marks(workspace: Workspace, item_id: str) -> list[Mark]:
+    """The item's annotations that count, as stored."""
+    query = f"SELECT annotator, spans, flag FROM annotations WHERE item = :item AND {COUNTS}"
+    return [Mark(*row) for row in workspace.db.execute(query, left_out_people(workspace) | {"item": item_id})]
 
 
 def annotated_items(

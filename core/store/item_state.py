@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple, Self
 
-from ..output import to_json
 from ..records import Verdict
 from ..workspace import Workspace
-from .annotations import excluded
+from .annotations import COUNTS, left_out_people
 
 ItemState = Literal[
     "gold",
@@ -63,7 +62,7 @@ class ItemFacts(NamedTuple):
     page_accepted: bool | None = None
     kept_by_adjudicator: bool | None = None
     annotations: int = 0
-    """People's current ones, without those of excluded people."""
+    """People's current ones, without excluded people's work and void checks."""
     verdict: Verdict | None = None
     rescuable: bool | None = None
     sent_to_annotator: bool = False
@@ -85,7 +84,8 @@ class StateSettings(NamedTuple):
     review_imported: bool = False
     gate_by_kappa: bool = True
     excluded: str = "[]"
-    """Pseudonyms, as JSON."""
+    failed_checkers: str | None = None
+    """These two hold pseudonyms, as JSON."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -98,7 +98,7 @@ class StateSettings(NamedTuple):
             annotate.review_pages,
             annotate.review_imported,
             workspace.recipe.agreement.gate == "kappa",
-            to_json(excluded(workspace)),
+            **left_out_people(workspace),
         )
 
 
@@ -170,13 +170,12 @@ _FIRST_WORK: dict[ItemState, NextWork] = {
 }
 
 # The item's id and best label, and then its `ItemFacts`. Each table here has triggers that clear the stored state.
-_FACTS = """
+_FACTS = f"""
     SELECT items.id, labels.number, items.state, iif(labels.origin = 'model', 'model', labels.kind),
         (SELECT accepted FROM reviews WHERE item = items.id AND step = 'context' ORDER BY number DESC),
         (SELECT accepted FROM reviews WHERE item = items.id AND step = 'page' ORDER BY number DESC),
         (SELECT accepted FROM reviews WHERE item = items.id AND step = 'adjudication' ORDER BY number DESC),
-        (SELECT count(*) FROM annotations
-            WHERE item = items.id AND current AND annotator NOT IN (SELECT value FROM json_each(:excluded))),
+        (SELECT count(*) FROM annotations WHERE item = items.id AND {COUNTS}),
         verdict, rescuable,
         EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = 'annotator'),
         EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = 'adjudicator'),
@@ -222,7 +221,8 @@ def state_table(workspace: Workspace) -> str:
 
     Only a writer may store them. A reader gets a temporary table, so that reading changes nothing.
     """
-    db, rule = workspace.db, list(StateSettings.of(workspace))
+    # Without failed checkers, the rule is stored as earlier versions stored it, so their states stay current.
+    db, rule = workspace.db, [value for value in StateSettings.of(workspace) if value is not None]
     same_rule = workspace.fact("states.rule") == rule
     if same_rule and not workspace.count("SELECT (SELECT count(*) FROM items) - (SELECT count(*) FROM item_states)"):
         return "item_states"
@@ -283,7 +283,7 @@ class Unfinished(NamedTuple):
 def unfinished(workspace: Workspace) -> list[Unfinished]:
     """Each item that waits for a person, in order of id."""
     query = f"""SELECT item, work, (SELECT group_concat(annotator, ' ') FROM annotations
-            WHERE item = states.item AND current AND annotator NOT IN (SELECT value FROM json_each(?)))
+            WHERE item = states.item AND {COUNTS})
         FROM {state_table(workspace)} AS states WHERE work NOT IN ('ready', 'not_chosen', 'page_rejected')"""
-    rows = workspace.db.execute(query, (to_json(excluded(workspace)),))
+    rows = workspace.db.execute(query, left_out_people(workspace))
     return [Unfinished(item, work, str(annotators or "").split()) for item, work, annotators in rows]

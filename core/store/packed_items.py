@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from ..workspace import Workspace
+from .annotations import IS_VOID, failed_checkers, left_out_people
 from .item_state import IN_PLAY
 
 # Plain tuples, since there may be a million: they are quick to make, and the garbage collector soon ignores them.
@@ -19,9 +20,9 @@ class PackedItems:
     """The table, if it was filled under these settings, and the work that came after it was."""
 
     def __init__(self, workspace: Workspace, settings: list[Any]) -> None:
-        self._workspace, self._settings = workspace, settings
+        self._workspace, self._settings = workspace, [*settings, *failed_checkers(workspace)]
         stored, last = workspace.fact("agreement.packed", (None, 0))
-        self._last: int = last if stored == settings else 0
+        self._last: int = last if stored == self._settings else 0
         """The number of the last annotation that it holds."""
 
     def unchanged(self) -> Iterable[PackedItem]:
@@ -37,10 +38,10 @@ class PackedItems:
         later = f"WHERE number > {self._last:d}" if self._last else ""
         query = f"""SELECT id, context, (
             SELECT json_group_array(json_array(annotator, json(spans), flag, prefilled, seconds, made_at))
-            FROM annotations WHERE item = items.id AND current
+            FROM annotations WHERE item = items.id AND current AND NOT {IS_VOID}
         ) FROM (SELECT DISTINCT item FROM annotations {later}) CROSS JOIN items ON id = item
         WHERE {IN_PLAY if at_gate else "true"} ORDER BY item"""
-        for item_id, context, work in self._workspace.db.execute(query):
+        for item_id, context, work in self._workspace.db.execute(query, left_out_people(self._workspace)):
             yield item_id, context, [one for one in from_json(work) if one[0] not in excluded]
 
     def update(self, changed: Iterable[PackedItem]) -> None:

@@ -11,7 +11,7 @@ from ..executor import batched
 from ..output import plural
 from ..records import Item, Span, Verdict
 from ..workspace import Workspace
-from .annotations import excluded
+from .annotations import COUNTS, excluded, failed_checkers, left_out_people
 from .bulk import insert_columns
 from .item_state import CURABLE, IN_PLAY, compute_states
 from .items import ITEM_COLUMNS
@@ -136,7 +136,7 @@ def todays_basis(workspace: Workspace) -> GateBasis:
     measured = [METHOD_VERSION, revision("items"), revision("annotations"), settings.unit, settings.tags]
     # Gold is merged in teams of the usual size, and may then choose the merge.
     gold = workspace.count("SELECT max(labels.number) FROM items JOIN labels ON item = id WHERE state = 'gold'")
-    measured += [settings.merge, sorted(excluded(workspace)), gold, gold and annotators]
+    measured += [settings.merge, sorted(excluded(workspace)), gold, gold and annotators, *failed_checkers(workspace)]
     rule = [settings.threshold, annotators, settings.gate]
     return GateBasis(measured, rule, recipe.release.rescue, [revision("labels"), revision("reviews")])
 
@@ -248,12 +248,12 @@ def replace_decisions(workspace: Workspace, decisions: Iterable[GateDecision]) -
 
 def label_merged_spans(workspace: Workspace, label: Callable[[Iterable[Span], Sequence[Span]], Iterable[Span]]) -> None:
     """Where annotators gave their spans classes, `label` gives the merged spans theirs, from all the spans drawn."""
-    query = """SELECT id, context, verdicts.spans, marks FROM (
+    query = f"""SELECT id, context, verdicts.spans, marks FROM (
             SELECT item, json_group_array(spans) AS marks FROM annotations
-            WHERE instr(spans, '"') AND current AND annotator NOT IN (SELECT value FROM json_each(?)) GROUP BY +item
+            WHERE instr(spans, '"') AND {COUNTS} GROUP BY +item
         ) JOIN verdicts USING (item) JOIN items ON id = item"""
     rows = []
-    for item_id, context, merged, marks in workspace.db.execute(query, (json.dumps(excluded(workspace)),)):
+    for item_id, context, merged, marks in workspace.db.execute(query, left_out_people(workspace)):
         drawn = [span for packed in json.loads(marks) for span in unpack_spans(context, packed)]
         rows.append((pack_spans(context, label(unpack_spans(context, merged), drawn)), item_id))
     workspace.db.executemany("UPDATE verdicts SET spans = ? WHERE item = ?", rows)

@@ -24,6 +24,8 @@ class GoldResults(NamedTuple):
     passed: list[str]
     """Those who are paused keep their places here."""
     to_pause: list[str]
+    failed_after_leaving: list[str]
+    """People who have left, and whose score would have stopped them. Their checks must not count either."""
 
 
 def gold_results(workspace: Workspace) -> GoldResults:
@@ -39,15 +41,17 @@ def gold_results(workspace: Workspace) -> GoldResults:
     by_score = who_passes(tested, settings.pass_mark, settings.pass_share)
     is_crowded = len(by_score) < len(who_passes(tested, settings.pass_mark))
     bar = min(scores[person].score.value for person in by_score) / 100 if is_crowded else settings.pass_mark
-    under_bar, under_mark = surely_below(tested, bar), surely_below(tested, settings.pass_mark)
+    under_bar, under_mark = surely_below(scores.values(), bar), surely_below(scores.values(), settings.pass_mark)
 
-    def is_spared(member: Member) -> bool:
-        return member.resumed_after is not None and scores[member.pseudonym].items < member.resumed_after + _GRACE_ITEMS
+    def is_too_poor(member: Member, under: list[str]) -> bool:
+        person, resumed_after = member.pseudonym, member.resumed_after
+        if resumed_after is None:
+            return person in under
+        return person in under_mark and scores[person].items >= resumed_after + _GRACE_ITEMS
 
     working = [member for member in team if member.test_result == "passed" and member.is_present]
-    to_pause = [
-        one.pseudonym for one in working if one.pseudonym in under_mark and not (one.paused_by or is_spared(one))
-    ]
+    to_pause = [one.pseudonym for one in working if not one.paused_by and is_too_poor(one, under_mark)]
+    leavers = [one.pseudonym for one in team if one.state == "left" and is_too_poor(one, under_bar)]
     # The manager's word, and a pause for poor work, both stand outside the share.
     apart = {one.pseudonym for one in working if one.resumed_after is not None or one.paused_by == "gold"}
     apart.update(to_pause)
@@ -56,7 +60,8 @@ def gold_results(workspace: Workspace) -> GoldResults:
     places = max(len(by_score), int(settings.pass_share * len(tested) + 1e-9))
     passed = apart.union([person for person in in_line if person not in apart][:places])
     best_first = [person for person in dict.fromkeys([*scores, *sorted(apart)]) if person in passed]
-    return GoldResults(work, scores, [score.annotator for score in tested if score.judged], best_first, to_pause)
+    judged = [score.annotator for score in tested if score.judged]
+    return GoldResults(work, scores, judged, best_first, to_pause, leavers)
 
 
 def may_work(workspace: Workspace, found: GoldResults) -> list[str]:
@@ -85,9 +90,14 @@ def judge_team(workspace: Workspace) -> tuple[list[str], list[str], list[str]]:
     """Store each member's result. Returns the addresses of those who have newly passed, failed and been paused."""
     found, passed, failed, paused = gold_results(workspace), [], [], []
     with workspace.transaction():
-        for member in (one for one in members(workspace) if one.is_present and one.role != "reviewer"):
+        for member in members(workspace):
             person = member.pseudonym
-            result = "passed" if person in found.passed else "failed" if person in found.tested else None
+            if person in found.failed_after_leaving:
+                result = "failed"
+            elif member.is_present and member.role != "reviewer":
+                result = "passed" if person in found.passed else "failed" if person in found.tested else None
+            else:
+                continue
             if result != member.test_result:
                 update_members(workspace, [member], test_result=result)
                 if result:

@@ -170,13 +170,9 @@ def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_i
         examples = pipeline.release(version, valid=0, test=0, without_pull=True).examples()
         return {one.id: tuple(span.text for span in one.spans) for one in examples if one.origin == "checked"}
 
-    def waiting():
-        pipeline.agreement()
-        return set(pipeline.items().query("state == 'awaits_annotators'").index)
-
-    assert not waiting() and len(theirs) == 20
+    assert not waiting_items(pipeline) and len(theirs) == 20
     judge_team(workspace)
-    assert states(workspace)[0] == state and waiting() == theirs
+    assert states(workspace)[0] == state and waiting_items(pipeline) == theirs
     if state == "paused":
         pipeline.campaign.pause(address(1))  # The manager's own pause brings no check back.
     first = released("1")
@@ -186,7 +182,7 @@ def test_a_check_by_someone_who_then_fails_on_gold_is_done_again_unless_it_was_i
     again = [item for queue in plan.items.values() for item in queue if item in theirs]
     assert sorted(again) == sorted(theirs) and theirs <= plan.prefilled
     pipeline.campaign.resume(address(1))
-    assert not waiting() and len(PushPlan(workspace).withdrawn) == 20
+    assert not waiting_items(pipeline) and len(PushPlan(workspace).withdrawn) == 20
 
     workspace.db.execute("UPDATE team SET test_result = 'failed' WHERE annotator = ?", (slacker,))
     pipeline.campaign.remove(address(1))
@@ -212,3 +208,57 @@ def test_the_commands_pause_and_resume_people_and_status_shows_their_scores_and_
     shown = status_after("resume")
     assert f"{address(1)} invited 4" in shown and f"{address(1)} 4 100 (" in shown
     assert "Spent 2.00 CNY of a budget of 20.00 CNY." in shown
+
+
+def checking_campaign(pipeline, people, **settings):
+    """Everybody has passed the test, and holds checks and hidden gold."""
+    settings |= {"spans_from": "model", "blind_share": 0, "gold_share": 1, "practice_items": 0, "test_items": 5}
+    workspace = configure(pipeline, annotate=settings)
+    add_gold(workspace, 60)
+    items = add_fruit_items(workspace, 20 * people)
+    for item in items:
+        annotate(workspace, item, "tagger", *WRONG, kind="model")
+    team = invite(workspace, *range(1, people + 1))
+    push(workspace, NOTHING_NEW)
+    for person in team:
+        do_tasks(workspace, person, "test", *ANSWERS)
+    workspace.db.execute("UPDATE team SET test_result = 'passed'")
+    given = record_push(workspace, PushPlan(workspace)).items
+    return workspace, team, [set(given["spans", person]) & {item.id for item in items} for person in team]
+
+
+def waiting_items(pipeline):
+    pipeline.agreement()
+    return set(pipeline.items().query("state == 'awaits_annotators'").index)
+
+
+@pytest.mark.parametrize("test", [{"pass_mark": 0.6}, {"pass_share": 0.7}])
+def test_someone_who_was_removed_is_still_judged_on_the_gold_that_they_did(pipeline, test):
+    workspace, (slacker, *careful), given = checking_campaign(pipeline, 4, **test)
+    pipeline.campaign.remove(address(1), address(2))
+    do_tasks(workspace, slacker, "spans", *WRONG)
+    for person in careful:
+        do_tasks(workspace, person, "spans", *ANSWERS)
+    assert judge_team(workspace) == ([], [address(1)], [])
+    assert judge_team(workspace) == ([], [], [])
+    assert waiting_items(pipeline) == given[0] and len(given[0]) == 20
+
+
+def test_void_checks_never_add_up_to_a_group_that_the_gate_could_pass(pipeline):
+    workspace, team, given = checking_campaign(pipeline, 3, pass_mark=0.6, annotators_per_item=2)
+    pipeline.campaign.pause(address(3))
+    for person in team[:2]:
+        do_tasks(workspace, person, "spans", *WRONG)
+        workspace.db.execute("UPDATE team SET paused_by = 'gold' WHERE annotator = ?", (person,))
+        pipeline.agreement()
+        record_push(workspace, PushPlan(workspace))
+    twice = "SELECT item FROM annotations WHERE prefilled GROUP BY item HAVING count(*) = 2"
+    assert {row.item for row in workspace.rows(twice)} == given[0]
+    assert waiting_items(pipeline) == set().union(*given) and pipeline.agreement().passed == 0
+
+    pipeline.campaign.resume(address(3))
+    record_push(workspace, PushPlan(workspace))
+    do_tasks(workspace, team[2], "spans", *ANSWERS)
+    assert pipeline.agreement().summary["checked"] == 60
+    examples = list(pipeline.release("1", valid=0, test=0, without_pull=True).examples())
+    assert [(one.origin, tuple(span.text for span in one.spans)) for one in examples] == [("checked", ANSWERS)] * 60
