@@ -38,7 +38,10 @@ def gold_results(workspace: Workspace) -> GoldResults:
     scores = {score.annotator: score for score in score_on_gold(work)}
     left_out = still_to_test(workspace).union(member.pseudonym for member in team if not member.is_present)
     tested = [score for person, score in scores.items() if person not in left_out]
-    by_score = who_passes(tested, settings.pass_mark, settings.pass_share)
+    # People who failed still count among the tested once they are off the team, or good ones would lose their places.
+    gone = sum(not one.is_present and (one.test_result == "failed" or one.paused_by == "gold") for one in team)
+    share = min(settings.pass_share * (1 + gone / max(len(tested), 1)), 1)
+    by_score = who_passes(tested, settings.pass_mark, share)
     is_crowded = len(by_score) < len(who_passes(tested, settings.pass_mark))
     bar = min(scores[person].score.value for person in by_score) / 100 if is_crowded else settings.pass_mark
     under_bar, under_mark = surely_below(scores.values(), bar), surely_below(scores.values(), settings.pass_mark)
@@ -57,7 +60,7 @@ def gold_results(workspace: Workspace) -> GoldResults:
     apart.update(to_pause)
     keeping = {one.pseudonym for one in working}.difference(under_bar)
     in_line = dict.fromkeys([*(person for person in scores if person in keeping), *by_score])
-    places = max(len(by_score), int(settings.pass_share * len(tested) + 1e-9))
+    places = max(len(by_score), int(share * len(tested) + 1e-9))
     passed = apart.union([person for person in in_line if person not in apart][:places])
     best_first = [person for person in dict.fromkeys([*scores, *sorted(apart)]) if person in passed]
     judged = [score.annotator for score in tested if score.judged]

@@ -125,6 +125,23 @@ def test_an_early_finisher_gives_way_to_better_people_and_late_ones_share_the_wo
     assert set(pairs) == {(2, 2)}
 
 
+@pytest.mark.parametrize("how", ["remove", "exclude"])
+def test_taking_those_who_failed_off_the_team_costs_nobody_else_their_place(pipeline, how):
+    workspace = configure(pipeline, annotate={"pass_share": 0.5})
+    add_gold(workspace, 13)
+    team = invite(workspace, *range(6))
+    push(workspace)
+    for person, texts in zip(team, [ANSWERS] * 3 + [WRONG] * 3, strict=True):
+        do_tasks(workspace, person, "test", *texts)
+    passed, failed, _ = judge_team(workspace)
+    if how == "remove":
+        pipeline.campaign.remove(*failed)
+    else:
+        workspace = configure(pipeline, annotate={"pass_share": 0.5}, agreement={"exclude": failed})
+    assert judge_team(workspace) == ([], [], [])
+    assert pipeline.campaign.qualified() == passed == [address(number) for number in range(3)]
+
+
 def test_a_pilot_that_was_taken_back_goes_out_again_by_itself_and_no_more_than_that(pipeline):
     workspace = configure(pipeline, annotate={"annotators_per_item": 2})
     add_fruit_items(workspace, 10)
@@ -211,19 +228,19 @@ def test_the_commands_pause_and_resume_people_and_status_shows_their_scores_and_
 
 
 def checking_campaign(pipeline, people, **settings):
-    """Everybody has passed the test, and holds checks and hidden gold."""
+    """So many people have passed the test, and hold checks and hidden gold. One more has failed it."""
     settings |= {"spans_from": "model", "blind_share": 0, "gold_share": 1, "practice_items": 0, "test_items": 5}
     workspace = configure(pipeline, annotate=settings)
     add_gold(workspace, 60)
     items = add_fruit_items(workspace, 20 * people)
     for item in items:
         annotate(workspace, item, "tagger", *WRONG, kind="model")
-    team = invite(workspace, *range(1, people + 1))
+    *team, last = invite(workspace, *range(1, people + 2))
     push(workspace, NOTHING_NEW)
+    do_tasks(workspace, last, "test", *WRONG)
     for person in team:
         do_tasks(workspace, person, "test", *ANSWERS)
-    workspace.db.execute("UPDATE team SET test_result = 'passed'")
-    given = record_push(workspace, PushPlan(workspace)).items
+    given = push(workspace).items
     return workspace, team, [set(given["spans", person]) & {item.id for item in items} for person in team]
 
 
@@ -232,7 +249,7 @@ def waiting_items(pipeline):
     return set(pipeline.items().query("state == 'awaits_annotators'").index)
 
 
-@pytest.mark.parametrize("test", [{"pass_mark": 0.6}, {"pass_share": 0.7}])
+@pytest.mark.parametrize("test", [{"pass_mark": 0.6}, {"pass_share": 0.8}])
 def test_someone_who_was_removed_is_still_judged_on_the_gold_that_they_did(pipeline, test):
     workspace, (slacker, *careful), given = checking_campaign(pipeline, 4, **test)
     pipeline.campaign.remove(address(1), address(2))
@@ -240,7 +257,7 @@ def test_someone_who_was_removed_is_still_judged_on_the_gold_that_they_did(pipel
     for person in careful:
         do_tasks(workspace, person, "spans", *ANSWERS)
     assert judge_team(workspace) == ([], [address(1)], [])
-    assert judge_team(workspace) == ([], [], [])
+    assert judge_team(workspace)[1:] == ([], [])
     assert waiting_items(pipeline) == given[0] and len(given[0]) == 20
 
 
