@@ -63,7 +63,7 @@ class DeclaredOptions:
     ] = None
     rejected: Annotated[
         Literal["keep", "drop"] | None,
-        Help("Label Studio and MTurk: keep rejected work, or drop it, which is the default.", "WHAT"),
+        Help("Label Studio and MTurk: keep rejected work, or also drop what is noted for rejection.", "WHAT"),
     ] = None
     keep_edited: Annotated[bool, Help("Label Studio: count work that someone else saved last as its author's.")] = False
     keep_ground_truth: Annotated[bool, Help("Label Studio: count ground truth as its author's work.")] = False

@@ -142,12 +142,16 @@ def _moment(text: str) -> str:
 
 
 def _is_rejected(row: JsonObject) -> bool:
-    """A note under Reject says so too, though the status changes only once the requester uploads the file."""
-    return row.get("assignmentstatus", "").strip().lower() == "rejected" or bool(row.get("reject", "").strip())
+    return row.get("assignmentstatus", "").strip().lower() == "rejected"
+
+
+def _is_to_be_rejected(row: JsonObject) -> bool:
+    """A note under Reject is only a plan, until the requester uploads the file."""
+    return bool(row.get("reject", "").strip()) and not _is_rejected(row)
 
 
 def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
-    if _is_rejected(row) and rejected != "keep":
+    if (_is_rejected(row) and rejected != "keep") or (_is_to_be_rejected(row) and rejected == "drop"):
         raise BadRecord("rejected", "the requester rejected this assignment; to count it, give --rejected keep")
     # The whole answer is in one cell, or each of its values has a column such as Answer.NAME.entities.
     answers = [
@@ -168,7 +172,12 @@ def _assignment(rejected: str | None, row: JsonObject) -> JsonObject:
 def _batch_tasks(job: FileImport) -> Iterable[Entry]:
     if not find_header(job.file, _is_batch):
         raise BadFile(f"{job.file.name}: it has no columns WorkerId and Answer.NAME. Give MTurk's results as CSV.")
-    rows = named_rows(job.file, _is_batch)
+    rows = list(named_rows(job.file, _is_batch))
+    if (noted := sum(map(_is_to_be_rejected, objects_in(rows)))) and not job.options.rejected:
+        job.warn(
+            f"assignments with a note under Reject ({noted:,}) count, since their status is not "
+            "Rejected. To leave them out, import into a new workspace with --rejected drop."
+        )
     entries = list(read_each(job.file.name, rows, partial(_assignment, job.options.rejected)))
     _decode_inputs(list(objects_in(entries)))
     return entries

@@ -74,11 +74,10 @@ def test_a_file_that_is_named_as_mturks_and_is_not_is_refused(tmp_path):
         Read(lines(tmp_path / "batch.jsonl", {"text": CONTEXT}), as_="mturk")
 
 
-def test_work_with_a_note_under_reject_is_set_aside_unless_it_is_to_count(tmp_path):
+def test_submitted_work_with_a_note_under_reject_counts_unless_it_is_dropped(tmp_path):
     path = batch(tmp_path / "batch.csv", ("Submitted", json.dumps([entities(APPLES)])))
     path.write_text(path.read_text().rstrip() + ",,Too short\n")
-    assert Read(path).work == [] and Read(path).reasons == ["rejected"]
-    assert Read(path, rejected="keep").work == [("W0", ["apples"])]
+    assert Read(path).work == [("W0", ["apples"])] and "--rejected drop" in Read(path).warnings[0]
     assert Read(path, rejected="drop").reasons == ["rejected"]
 
 
