@@ -19,6 +19,7 @@ _BLOCKS = {
     *("section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
 _NEVER_TEXT = {"script", "style", "noscript", "template", "svg", "iframe", "head"}
+_STRUCK_OUT = {"del", "s", "strike"}  # Without its line, such text would read as valid.
 _MENU_TAGS = {"select", "textarea", "nav", "dialog"}
 _PAGE_PARTS = {"header", "footer", "aside"}
 """They frame the page, unless they stand within its main content."""
@@ -120,6 +121,8 @@ class _Walk:
 
     def _is_left_out(self, tag: Tag) -> bool:
         if tag.name in _NEVER_TEXT or tag.name in _MENU_TAGS or tag.get("role") in _MENU_ROLES:
+            return True
+        if tag.name in _STRUCK_OUT or "line-through" in str(tag.get("style", "")):
             return True
         if tag.name == "button" or (tag.name == "a" and tag.get_text().strip() in ("¶", "#", "§")):
             return tag.name == "a" or not (self._level or tag.has_attr("aria-expanded"))

@@ -39,7 +39,7 @@ Found = TypeVar("Found")
 
 FIELDS = tuple(ROW_FIELDS)
 START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
-METHODS = {"Markdown": 1, "text": 1, "HTML": 1, "Word": 1, "PDF": 2}
+METHODS = {"Markdown": 1, "text": 1, "HTML": 2, "Word": 2, "PDF": 2}
 """Raise one when that reader or the cutting changes, and the next import reads every such file again."""
 _BYTES_PER_JOB = 1_000_000
 _JOBS_AHEAD = 4

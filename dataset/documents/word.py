@@ -46,6 +46,7 @@ _CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBre
 _TEXTS = {qn("w:t"), qn("m:t")}
 _SYMBOL, _RUN, _TEXT_BOX = qn("w:sym"), qn("w:r"), qn("w:txbxContent")
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
+_HIDDEN_OR_STRUCK_OUT = ("vanish", "strike", "dstrike")
 _NOT_TEXT = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), qn("w:rPr"), qn("w:rt"), _FALLBACK}
 _OPERATORS = {qn("m:num"): "", qn("m:den"): "/", qn("m:sup"): "^", qn("m:sub"): "_", qn("m:rad"): "√"}
 """The parts of an equation, each with what stands before it when the equation is written on one line."""
@@ -301,7 +302,7 @@ def _shown(element: Any) -> str:
     if tag == _RUN:
         text = text if "dings" in (_value(element, "w:rPr/w:rFonts", "w:ascii") or "") else text.translate(_SYMBOL_FONT)
         text = raised(text) if _value(element, "w:rPr/w:vertAlign") == "superscript" else text
-        return "" if _is_on(_value(element, "w:rPr/w:vanish")) else text
+        return "" if any(_is_on(_value(element, f"w:rPr/w:{look}")) for look in _HIDDEN_OR_STRUCK_OUT) else text
     if tag in _OPERATORS:
         return _OPERATORS[tag] + (text if text.isalnum() else f"({text})")
     return f"({text})" if tag == qn("m:d") else text

@@ -210,6 +210,12 @@ def test_a_word_sentence_stays_whole_around_text_boxes_drop_caps_and_deleted_bre
     ]
 
 
+def test_struck_out_text_is_left_out():
+    page = "<p>Descale <s>daily </s><del>weekly </del><b style='text-decoration:line-through'>yearly </b>monthly.</p>"
+    runs = run("daily ", "<w:strike/>") + run("weekly ", "<w:dstrike/>") + run("monthly.", "<w:strike w:val='0'/>")
+    assert cuts("HTML", page) == cuts("Word", word(paragraph("Descale ", more=runs))) == [("", "Descale monthly.")]
+
+
 def test_a_word_table_keeps_its_lead_in_its_caption_and_its_columns():
     sizes = table(["", "Small", "Large"], ["Cups", "2", "8"])
     body = paragraph(FILLER) + paragraph("Table 1: Sizes", look=BOLD) + table([sizes + paragraph("")])
