@@ -162,7 +162,7 @@ def resume(workspace: Workspace, member: Member) -> None:
     """Let them work again. If their score stopped them, they now count as having passed."""
     if not member.is_present:
         raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
-    if member.paused_by == "gold" or member.state in ("newcomer", "failed"):
+    if member.paused_by == "gold" or member.state == "newcomer" or member.test_result == "failed":
         update_members(
             workspace, [member], test_result="passed", resumed_after=gold_items_done(workspace, member.pseudonym)
         )

@@ -158,4 +158,5 @@ class Contents:
 
 
 def _stars(example: Example) -> int:
-    return sum(text.count("*") for text in (example.question, example.context, example.description or ""))
+    texts = example.question, example.context, example.description, example.headings, example.meta
+    return sum(str(text).count("*") for text in texts)

@@ -124,6 +124,10 @@ def test_an_early_finisher_gives_way_to_better_people_and_late_ones_share_the_wo
     )
     assert set(pairs) == {(2, 2)}
 
+    pipeline.campaign.pause(address(1))
+    pipeline.campaign.resume(address(1))
+    assert states(workspace)[1] == "active"  # One `resume` overrules both the pause and the failed test.
+
 
 @pytest.mark.parametrize("how", ["remove", "exclude"])
 def test_taking_those_who_failed_off_the_team_costs_nobody_else_their_place(pipeline, how):

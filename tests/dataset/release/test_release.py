@@ -250,6 +250,12 @@ def test_personal_details_are_masked_in_place_and_spans_that_are_hit_are_reporte
     assert released(workspace, "2")["e1"]["context"] == context
 
 
+def test_an_example_that_is_masked_only_in_its_own_fields_is_counted(workspace):
+    take(workspace, [replace(example(1), meta={"asked_by": "wang@example.org"}), example(2)])
+    configure(workspace, release=ALL_IN_TRAIN)
+    assert release(workspace, "1")["privacy"] == {"masked": True, "examples_masked": 1, "spans_hit": []}
+
+
 def test_no_file_names_a_person_or_a_local_path(workspace):
     people = ("zhao@example.org", "qian@example.org", "sunli", "careless@example.org")
     take(workspace, [marked(str(n), *[[(0, 3)]] * 4, people=people) for n in range(5)])
