@@ -1,4 +1,4 @@
-"""One set of annotations, measured, gated and merged. Each result is worked out when first asked for."""
+"""Measuring, gating and merging one set of annotations. Each result is computed on first use."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from .packing import pack_records
 
 @dataclass
 class Analysis:
-    """Give it the items in order of id, with only the work that counts."""
+    """The batches must hold the items in order of id, without the annotations that do not count."""
 
     batches: Batches
     settings: AgreementSettings
@@ -36,7 +36,7 @@ class Analysis:
         return cls(Batches(pack_records(items, settings.unit)), settings, **options)
 
     def measure(self) -> Array:
-        """One `MEASURE` for each item, without the merge's part."""
+        """One `MEASURE` for each item. The fields that the merge fills in are still 0."""
         batches = self.batches.tracked("Measuring kappa")
         measures = np.concatenate([measure(batch, self.settings.tags) for batch in batches])
         for place, counts in self.batches.too_large.items():
@@ -53,7 +53,7 @@ class Analysis:
 
     @property
     def merge_trial(self) -> MergeTrial | None:
-        """The figures, where the gold shows that a vote beats the learned merge."""
+        """Both merges' F1 on gold, if a majority vote beats the learned merge there."""
         return self._on_gold[1]
 
     @property
@@ -76,7 +76,6 @@ class Analysis:
         return Gate(measures, *rule, self.rescuing, self._on_gold[0])
 
     def decisions(self) -> Iterator[GateDecision]:
-        """For each item, in order."""
         gate = self.gate
         columns = gate.verdicts, gate.measures["kappa"], gate.cures, gate.measures["trust"], gate.rescuable, gate.gains
         for batch, rows, merged in zip(self.batches, self.batches.rows, self._merged, strict=True):

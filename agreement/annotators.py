@@ -16,72 +16,72 @@ from .sources import AnnotationSource
 LEAST_TO_JUDGE = 10
 _LEAST_TO_COPY = 20
 _LEAST_TO_DRIFT = 20
-"""These three count items."""
+"""These three are minimum numbers of items: to score a person, to suspect copying and to measure drift."""
 _LEAST_GAP = 5  # points of F1, for someone to stand out
 _FASTEST_READING = 100  # characters a second: some four times a quick reader's pace in English
 _FAULTS = {
-    # Each kind of difference, with its opposite, which is the same difference as the others show it.
+    # Each kind of difference with its opposite: where one person misses a span, the other has an extra one.
     ("missed", "extra"): "misses spans",
     ("extra", "missed"): "marks extra spans",
     ("short", "long"): "cuts spans short",
     ("long", "short"): "draws spans too long",
 }
 _LEAST_EXCESS = 0.15
-"""A fault is named if it leads its opposite by this share of the characters on which they differ from others."""
+"""A fault is named if it exceeds its opposite by this share of the characters on which the person differs."""
 
 _Columns = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class AnnotatorQuality:
-    """One annotator's record. Scores are in per cent and count characters; None means too little to tell."""
+    """One annotator's statistics. Scores are in per cent and count characters. None means too little data."""
 
     annotator: str
     items: int = 0
     spans_per_item: float | None = None
     precision: float | None = None
-    """How much of what they marked another annotator of the item marked too."""
+    """The share of their marked characters that another annotator of the item marked too."""
     recall: float | None = None
     f1: float | None = None
     """Their score: character F1 with the other annotators of the same items."""
     others_f1: float | None = None
-    """Among the other annotators of the same items."""
+    """The character F1 among the other annotators of the same items."""
     empty: float | None = None
-    """Of the items on which most others marked something, the share on which they marked nothing."""
+    """How often they marked nothing, on items where most others marked something."""
     whole: float | None = None
-    """Of the items on which most others did not, the share on which they marked nine tenths of the context."""
+    """How often they marked 90% of the context or more, on items where most others did not."""
     same_boundaries: float | None = None
-    """Where a span of theirs mostly overlaps another's, how often the two are the same."""
+    """How often a span of theirs equals another person's, where the two mostly overlap."""
     start_shift: float | None = None
-    """There, how many characters later than the other they start, on average."""
+    """For such overlapping spans, how many characters later than the other person they start, on average."""
     end_shift: float | None = None
     seconds: float | None = None
-    """For an item: the median."""
+    """The median time for an item."""
     characters_per_second: float | None = None
     relative_time: float | None = None
-    """Their time over the others' on the same item: the median."""
+    """The median ratio of their time to the others' time on the same item."""
     drift: float | None = None
-    """F1 in the later half of their work, less that in the earlier half."""
+    """F1 in the later half of their work, minus F1 in the earlier half."""
     drift_error: float | None = None
     gold_items: int = 0
     gold_f1: float | None = None
-    """The plain mean over their gold items."""
+    """The mean character F1 on their gold items, not adjusted for difficulty."""
     gold_score: float | None = None
     """The score that `pass_mark` applies to, as in `GoldScore`."""
     gold_interval: tuple[float, float] | None = None
     warnings: tuple[str, ...] = ()
     interval: tuple[float, float] | None = None
-    """Of `f1`, at 95%."""
+    """The 95% interval of `f1`."""
     stands_out: bool = False
-    """Whether `f1` is five points or more under both the team's median and `others_f1`, beyond chance."""
+    """Whether `f1` is significantly, and at least five points, below both the team's median and `others_f1`."""
     fault: str | None = None
-    """The kind of difference from the others that they show most, unless they score above the median."""
+    """Their most typical difference from the others. None for people who score above the median."""
 
 
 def assess(source: AnnotationSource, tested: bool = True) -> list[AnnotatorQuality]:
-    """Everyone whose work counts, weakest first. Those with too few items to tell come last.
+    """The quality of everyone whose work counts, weakest first. People with too few items come last.
 
-    Unless they are `tested`, which loads SciPy, nobody has an `interval` or `stands_out`.
+    With `tested=False` it skips the significance tests, which load SciPy, and so `interval` and `stands_out`.
     """
     batches = source.analysis.batches
     totals, rows = _gather(batches)
@@ -101,7 +101,7 @@ def assess(source: AnnotationSource, tested: bool = True) -> list[AnnotatorQuali
         replace(
             record,
             warnings=(*_carelessness(record), *copied[record.annotator]),
-            # Beside someone who misses spans, everyone else seems to mark extra ones. So the better half has no fault.
+            # Next to someone who misses spans, all others seem to mark extra ones. So the better half gets no fault.
             fault=record.fault if (record.f1 or 0) <= median else None,
         )
         for record in records
@@ -126,7 +126,7 @@ def _weakest_first(record: AnnotatorQuality) -> tuple[Any, ...]:
 
 
 def _gather(batches: Batches) -> tuple[_Columns, _Columns]:
-    """Each annotator's sums of `_counts`; and for medians and intervals, `_rows` of every annotation."""
+    """The `_counts` summed for each annotator, and the `_rows` of every annotation, for medians and intervals."""
     people = len(batches.annotators)
     totals, rows = defaultdict(lambda: np.zeros(people)), defaultdict(list)
     for batch in batches.tracked("Assessing annotators"):
@@ -139,7 +139,7 @@ def _gather(batches: Batches) -> tuple[_Columns, _Columns]:
 
 
 def _counts(batch: ItemBatch) -> _Columns:
-    """For each annotation. Characters are counted once for each other annotator of the item."""
+    """Counts for each annotation. A character is counted once for each other annotator of the item."""
     pairs, line, annotations = batch.pairs, batch.characters, len(batch.item)
     compared = pairs.distinct & ~batch.rejected[batch.item[pairs.one]]
 
@@ -230,7 +230,7 @@ def _drift(person: Array, made_at: Array, f1: Array, people: int) -> _Columns:
 
 
 def _significance(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
-    """Whom to retrain. F1 is a ratio of sums over items, so its interval is Student's around a ratio estimate."""
+    """Each annotator's `interval` and `stands_out`. F1 is a ratio of sums, so a t-test of a ratio estimator is used."""
     from scipy.stats import false_discovery_control, t
 
     person, both, f1, people = rows["person"], rows["both"], figures["f1"], len(figures["f1"])
@@ -239,7 +239,7 @@ def _significance(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
     error = ratio(np.sqrt(sums(person, residuals**2, people) * ratio(count, np.maximum(count - 1, 0))), total)
     judged, stands_out = count >= LEAST_TO_JUDGE, np.zeros(people, bool)
     if judged.any():
-        # Whoever got the hard items is not to blame, so the bar is no higher than the others' F1 on those items.
+        # Someone may have got hard items, so the reference is at most the others' F1 on those same items.
         gap = (f1 - np.fmin(np.median(f1[judged]), figures["others_f1"]))[judged]
         # In a large team someone's interval is low by chance, so p-values are corrected (Benjamini and Hochberg).
         p_values = false_discovery_control(t.cdf(gap / np.maximum(error[judged], 1e-9), count[judged] - 1))
@@ -250,7 +250,7 @@ def _significance(figures: _Columns, rows: _Columns) -> dict[str, list[Any]]:
 
 
 def _faults(totals: _Columns) -> Iterator[str | None]:
-    """For each annotator, the way in which their differences from the others lean, if they do."""
+    """Each annotator's typical fault, or None if their differences from the others have no direction."""
     differing = np.sum([totals[kind] for kind, _ in _FAULTS], axis=0)
     excess = np.stack([totals[kind] - totals[opposite] for kind, opposite in _FAULTS], axis=1)
     silent, names = ratio(totals["empty"], totals["could_be_empty"]) > 1 / 3, list(_FAULTS.values())
@@ -262,7 +262,7 @@ def _faults(totals: _Columns) -> Iterator[str | None]:
 
 
 def _carelessness(record: AnnotatorQuality) -> Iterator[str]:
-    """Reasons to look, not proof."""
+    """Warnings of careless work. Each is a reason to look at the work, and not a proof."""
     if record.gold_items >= LEAST_GOLD_ITEMS and record.gold_f1 is not None and record.gold_f1 < 50:
         yield f"scores an F1 of {record.gold_f1:.0f} on {record.gold_items} gold items"
     if record.items < LEAST_TO_JUDGE:
@@ -282,10 +282,10 @@ def _carelessness(record: AnnotatorQuality) -> Iterator[str]:
 
 
 def _copying(batches: Batches) -> defaultdict[str, list[str]]:
-    """Warnings for both of any two whose spans are nearly always the same, where other people's are not."""
+    """Warnings for each pair whose spans are nearly always identical, on items where other people's are not."""
     warnings = defaultdict(list)
     for pair in annotator_pairs(batches, least_items=_LEAST_TO_COPY):
-        # With nobody else on their items, only all but perfect sameness is a sign.
+        # If nobody else marked their items, only nearly 100% identical spans are suspicious.
         bar = 0.97 if pair.identical_elsewhere is None else max(0.8, pair.identical_elsewhere + 0.4)
         if pair.marked_items >= _LEAST_TO_COPY and (pair.identical or 0) >= bar:
             for person, partner in ((pair.one, pair.other), (pair.other, pair.one)):

@@ -31,10 +31,10 @@ def sigmoid(logits: Array) -> Array:
 
 
 def figure(value: Any, digits: int = 12) -> float | None:
-    """A number fit for JSON: None for NaN, and rounded so that every machine gives the same."""
+    """A number for JSON: None for NaN, and rounded so that every machine gives the same."""
     return None if np.isnan(value) else round(float(value), digits) + 0.0
 
 
 def listed(column: Array) -> list[Any]:
-    """With None for NaN."""
+    """The column as a list, with None for NaN."""
     return (np.where(np.isnan(column), np.array(None), column) if column.dtype == float else column).tolist()

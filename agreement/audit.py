@@ -1,4 +1,4 @@
-"""How right a release is, estimated from a random sample that a reviewer has checked."""
+"""Estimating the quality of a release from a random sample that a reviewer has checked."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -26,22 +26,22 @@ class Audited(NamedTuple):
     drawn: Sequence[Span]
     """Its spans when it was drawn."""
     right: Sequence[Span]
-    """The reviewer's."""
+    """The reviewer's spans."""
     group: str
-    """The splits that it stands for, such as `train`."""
+    """The group of splits that it belongs to: `train` or `held_out`."""
     origin: str
 
 
 @dataclass(frozen=True)
 class AuditFigures:
-    """The quality of some of the release, in per cent."""
+    """The quality of one part of the release, in per cent."""
 
     items: int
-    """Audited."""
+    """How many examples were audited, out `of` how many."""
     of: int
     wholly_right: Estimate
     exact_f1: Estimate
-    """Over all spans together."""
+    """Micro-averaged over all spans."""
     met: Met | None
     """Whether the interval of the exact F1 lies above the stated quality, or below it."""
 
@@ -51,9 +51,9 @@ class AuditEstimate:
     overall: AuditFigures | None
     """None while nothing is audited."""
     groups: dict[str, AuditFigures]
-    """Those that the sample holds."""
+    """The figures for each group of splits that occurs in the sample."""
     origins: dict[str, dict[str, AuditFigures]]
-    """For each group, each origin that the sample holds."""
+    """The figures for each origin within each group."""
     quality: float | None = None
     """The stated exact F1, from 0 to 1."""
 
@@ -63,7 +63,7 @@ class AuditEstimate:
 
     @property
     def more_items(self) -> int | None:
-        """Where the sample cannot tell whether the quality is met, about how many more examples would."""
+        """About how many more examples are needed, if the sample cannot tell whether the quality is met."""
         if not self.overall or self.quality is None or self.met != "unsure":
             return None
         (value, low, high), items, of = self.overall.exact_f1, self.overall.items, self.overall.of
@@ -82,7 +82,7 @@ class AuditEstimate:
 def estimate_audit(
     audited: Iterable[Audited], population: Mapping[tuple[str, str], int], quality: float | None = None
 ) -> AuditEstimate:
-    """From one simple random sample of the release. `population` counts its examples of each group and origin."""
+    """Estimates from a simple random sample. `population` counts the release's examples by group and origin."""
     sample = [
         (one.group, one.origin, exact_counts(final_offsets(one.drawn), final_offsets(one.right))) for one in audited
     ]
@@ -124,18 +124,18 @@ def _ratio(hits: Array, sizes: Array, population: int) -> Estimate:
 
 
 def items_for_precision(points: float, population: int | None = None, expected: float = 0.5) -> int:
-    """The sample whose interval reaches so many points either way, where the share that is right is `expected`.
+    """The sample size for a margin of error of so many `points`, if the share of right examples is `expected`.
 
     A share of a half is the worst case, and the exact F1 is usually more precise than the share.
     """
     from statsmodels.stats.proportion import samplesize_confint_proportion
 
-    # The second term is the continuity correction, for the exact interval is a little wider than the normal one.
+    # The second term is the continuity correction, since the exact interval is a little wider than the normal one.
     items = samplesize_confint_proportion(expected, points / 100) + 100 / points
     return ceil(items / (1 + items / population) if population else items)
 
 
 def precision_of(items: int, population: int | None = None, expected: float = 0.5) -> float:
-    """The inverse of `items_for_precision`: how many points either way the interval of such a sample reaches."""
+    """The margin of error, in points, of a sample of this size. It is the inverse of `items_for_precision`."""
     unsampled = max(1 - items / population, 0) / max(items, 1) if population else 1 / max(items, 1)
     return min(100 * (Z * sqrt(expected * (1 - expected) * unsampled) + unsampled / 2), 50.0)

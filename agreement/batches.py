@@ -1,7 +1,7 @@
 """Annotations as columns of numbers, a batch of items at a time, so that every statistic is a few array operations.
 
-A batch's contexts are laid end to end on one line, without their white space. That trims each span, and lets one
-sort or search serve all its items at once.
+A batch's contexts are concatenated without their white space, and the result is called its line. Positions on the line
+need no trimming, and one sort or search serves all the items at once.
 """
 
 import pickle
@@ -22,15 +22,15 @@ from .packing import ANNOTATION, PUNCTUATION, SPAN
 
 _MOST_ANNOTATORS = 1000
 _MOST_COMPARISONS = 10_000_000
-"""Of one item: its annotators times its annotators and spans. Everyone is compared with everyone."""
+"""The limit for one item. All annotators are compared in pairs, which takes annotators × (annotators + spans)."""
 _COMPARISONS_IN_A_BATCH = 50_000
-"""Memory grows with them. That is some 1,700 items with three annotators."""
+"""This bounds a batch's memory. It is about 1,700 items with three annotators."""
 _COMPARISONS_IN_MEMORY = 2_500_000
-"""With all that is worked out from them, they take some 200 MB."""
+"""Beyond this, batches go to a temporary file. So many take about 200 MB, with all that is computed from them."""
 
 
 def is_too_large(people: Any, spans: Any) -> Any:
-    """For one item, or for arrays of them."""
+    """Whether an item has too many annotators or spans to compare. It takes numbers, or arrays of them."""
     return (people > _MOST_ANNOTATORS) | (people * (people + spans + 1.0) > _MOST_COMPARISONS)
 
 
@@ -42,7 +42,7 @@ class SpanLine:
         self.size = size
         """For each item, its number of units."""
         self.edges = np.r_[0, np.cumsum(size)]
-        """Where each item starts, then where the last one ends."""
+        """The position at which each item starts, followed by the end of the last item."""
 
     @classmethod
     def joining(cls, size: Array, owner: Array, start: Array, end: Array) -> "SpanLine":
@@ -67,7 +67,7 @@ class SpanLine:
 
     @cached_property
     def overlaps(self) -> tuple[Array, Array, Array]:
-        """Each span with each that it overlaps, itself included, and how many units they share."""
+        """Every ordered pair of overlapping spans, including each span with itself, and how many units they share."""
         itself = np.arange(len(self.start))
         first, second = ranges(itself + 1, np.searchsorted(self.start, self.end))
         shared = np.minimum(self.end[first], self.end[second]) - self.start[second]
@@ -78,7 +78,7 @@ class ItemBatch:
     """Who marked what in some items. Its arrays have a value for each annotation, unless they say otherwise."""
 
     def __init__(self, items: Sequence[PackedItem], numbers: defaultdict[str, int]) -> None:
-        """`numbers` gives each annotator theirs, and a new one the next."""
+        """`numbers` maps annotators to their numbers, and gives a new annotator the next one."""
         ids, people, characters, subjects, *packed = zip(*items, strict=True) if items else [()] * 7
         table, spans, punctuation = map(_joined, packed, (ANNOTATION, SPAN, PUNCTUATION))
         self.ids: list[str] = list(ids)
@@ -135,7 +135,7 @@ class ItemBatch:
         return ranges(stops - self.raters[item], stops)
 
     def offsets(self, start: Array, end: Array) -> Array:
-        """Back from the line of characters to rows of offsets in contexts, for boundaries that someone drew."""
+        """Convert positions on the line to rows of offsets in contexts. Each must be a boundary that someone drew."""
         sides = (self._starts, start), (self._ends, end)
         return np.stack([offset[np.searchsorted(place, wanted)] for (place, offset), wanted in sides], axis=1)
 
@@ -150,7 +150,7 @@ def _hashed(values: Array) -> Array:
 
 
 class AnnotationPairs:
-    """A row for each annotation, `one`, against each `other` of its item: in both orders, and with itself."""
+    """A row for each ordered pair of annotations of one item, `one` and `other`. Each is paired with itself too."""
 
     def __init__(self, batch: ItemBatch) -> None:
         one, other = self.one, self.other = batch.annotations_of(batch.item)
@@ -158,16 +158,16 @@ class AnnotationPairs:
         self.distinct = one != other
         origin = np.flatnonzero(~self.distinct) - np.arange(annotations)  # The row of a and b is origin[a] + b.
         self.mirrored = origin[other] + one
-        """The row of the same two in the other order."""
+        """The row that holds the same two annotations in the other order."""
 
         line = batch.subjects
         ours, theirs, shared = line.overlaps
         row = origin[line.owner[ours]] + line.owner[theirs]
         inside = sums(line.owner, line.length, annotations)
         by_io = line.size[batch.item[one]] - inside[one] - inside[other] + 2 * sums(row, shared, rows)
-        # Of two overlapping spans, the later start is a B against an I.
+        # Where two overlapping spans start apart, one person tags the later start B and the other tags it I.
         self.alike = {"io": by_io, "bio": by_io - sums(row, line.start[ours] != line.start[theirs], rows)}
-        """Under each scheme of tags, the subjects to which both give the same one."""
+        """For each tagging scheme, the number of subjects to which both give the same tag."""
 
         if line is not batch.characters:
             line = batch.characters
@@ -184,13 +184,13 @@ class AnnotationPairs:
         first = np.flatnonzero(np.diff(against[order], prepend=-1))
         row, length = row[order[first]], line.length[ours[order[first]]]
         self.overlap = sums(row, np.maximum.reduceat(shared[order], first) / length, rows)
-        """Over the spans of `one`, the largest share of each that a single span of `other` covers."""
+        """The sum, over the spans of `one`, of the largest share that a single span of `other` covers."""
         self.touched = sums(row, length, rows)
-        """Characters in those spans of `one` of which `other` marked any part."""
+        """The total length of the spans of `one` that `other` marked in part or in full."""
 
 
 class Batches:
-    """Any number of items, read once. If there are many, they wait in a temporary file, at under 1 kB an item."""
+    """Any number of items, read once into batches. Many items are kept in a temporary file, at under 1 kB each."""
 
     def __init__(
         self, items: Iterable[PackedItem], progress: Progress = SILENT, annotators: Sequence[str] = ()
@@ -201,11 +201,11 @@ class Batches:
         weakref.finalize(self, self._file.close)
         self._places: list[int] = []
         self.in_memory: list[ItemBatch] = []
-        """All of them, or none."""
+        """All the batches, or none if they are in the file."""
         self.rows: list[slice] = []
-        """Where each batch's items stand among all."""
+        """For each batch, the slice of all items that it holds."""
         self.too_large: dict[int, tuple[int, int]] = {}
-        """The annotators and spans of each such item, by its place among all. In its batch it has no annotations."""
+        """By item index, the numbers of annotators and spans of each oversized item. Its batch holds it as empty."""
         self.size = comparisons = 0
         numbers = defaultdict(count(len(annotators)).__next__, {name: number for number, name in enumerate(annotators)})
         for some, own in self._in_batches(items):
@@ -228,14 +228,14 @@ class Batches:
         return map(self.__getitem__, range(len(self.rows)))
 
     def tracked(self, task: str) -> Iterator[ItemBatch]:
-        """The batches, with their items counted as they pass."""
+        """The batches, with progress reported under the name `task`."""
         for batch, rows in zip(self, self.rows, strict=True):
             yield batch
             if self.size:
                 self._progress.update(task, rows.stop, self.size)
 
     def _in_batches(self, items: Iterable[PackedItem]) -> Iterator[tuple[list[PackedItem], int]]:
-        """Each with its number of comparisons."""
+        """Split the items into batches, each with its number of comparisons."""
         batch, comparisons = list[PackedItem](), 0
         for place, item in enumerate(items):
             item_id, annotators, characters, subjects, _, packed_spans, _ = item

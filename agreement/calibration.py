@@ -1,7 +1,7 @@
 """Calibrating trust: the exact F1 to expect of merged answers, from the few items whose answer is known.
 
-Exact F1 against the known answers is fitted as a straight line in trust (a regression estimator; Cochran 1977,
-chapter 7). Items weigh by their spans, so the line's value at a set's mean trust is that set's F1 over all its spans.
+Exact F1 against the known answers is fitted as a straight line in trust (a regression estimator; Cochran 1977, chapter
+7). Items are weighted by their spans, so the line's value at a set's mean trust is that set's micro F1.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -23,22 +23,22 @@ from .merge import Merger
 from .packing import pack_records
 
 RegressionTerms = Sequence[Sequence[float]]
-"""Of the regression, for each known item: 1, trust, F1, trust², trust · F1 and F1². Each is multiplied by the spans
-of the merged and the known answer, and is a mean over the item's teams if it has several."""
+"""A row for each known item: 1, trust, F1, trust², trust · F1 and F1². Each is multiplied by the number of spans in the
+merged and the known answer, and is averaged over the item's teams if it has several."""
 
 LEAST_TO_ESTIMATE = 10
 LEAST_TO_GATE = 15
-"""Known items."""
+"""The fewest known items for an estimate, and for the quality gate."""
 
 _MOST_TO_COMBINE = 6
-"""Of a gold item's annotators. From more, so many are drawn."""
+"""Teams are formed from at most this many of a gold item's annotators, drawn at random."""
 _SLOPE_PRIOR = 1.0, 0.25
-"""Trust is itself an expected F1, so the slope is pulled towards 1, as if by known items whose trusts' squared
-deviations add up to the second figure (ridge regression). That is some 20 items."""
+"""The prior slope and its weight (ridge regression). Trust is itself an expected F1, so the slope is pulled towards 1.
+The weight is a sum of squared deviations of trust, and equals about 20 known items."""
 _LUCK_PASSED_ON = 2 / 3
-"""Of a team's luck on gold, the part that shows in its merged answer. With it, replayed crowds show no bias."""
+"""The share of a team's `GoldScore.luck` that shows in its merged answer. With it, replayed crowds show no bias."""
 _MARGIN = 0.25
-"""The quality gate takes so many standard errors off the expected F1, so a small sample keeps fewer items."""
+"""The quality gate subtracts this many standard errors from the expected F1, so a small sample keeps fewer items."""
 _CLEAR_LEAD = 1.0
 """The standard errors by which a vote must lead the learned merge on gold to replace it."""
 
@@ -53,13 +53,14 @@ class KnownMerge(NamedTuple):
     weight: float = 1.0
     """The weights of one item's teams add up to 1."""
     luck: float = 0.0
-    """Its members' mean, from 0 to 1. People who were chosen for their gold scores do worse on other items."""
+    """The members' mean `GoldScore.luck`, divided by 100. People chosen for their gold scores do worse elsewhere."""
 
 
 def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tuple[RegressionTerms, MergeTrial | None]:
-    """Merge the gold items that a full team has marked, as all other items are. Gold teaches the merge nothing.
+    """Merge each gold item that a full team has marked, like any other item. The merge does not learn from gold.
 
-    Where a vote clearly beats the learned merge, the terms are the vote's, and come with the figures of both.
+    Returns the regression's terms. If a majority vote clearly beats the learned merge, they are the vote's, and both
+    merges' F1 comes too.
     """
     scores = score_on_gold(gold)
     weights = {one.annotator: merger.workload.get(one.annotator, 0) / one.items for one in scores}
@@ -85,9 +86,9 @@ def merge_gold(gold: Sequence[GoldItem], merger: Merger, team_size: int) -> tupl
 
 
 def _teams(done: AnnotatedItem, size: int, weights: Mapping[str, float]) -> Iterator[tuple[AnnotatedItem, float]]:
-    """Many people meet a gold item, so they are dealt into every team of the usual size.
+    """Every team of the usual size that can be formed from a gold item's annotators, with its weight.
 
-    A team weighs by the product of its members' `weights`, so that the gold speaks for those who do the work.
+    That is the product of its members' `weights`, so people who do much of the ordinary work count for more.
     """
     people = done.annotations
     own = np.array([weights.get(work.annotator, 0) for work in people]) + 1e-6
@@ -120,7 +121,7 @@ def _vote_if_better(learned: Sequence[KnownMerge], vote: Sequence[KnownMerge]) -
 
 
 def regression_terms(merges: Iterable[KnownMerge]) -> RegressionTerms:
-    """Without the answers that have no spans, for no gate would pass them."""
+    """The terms of these merges. Answers without spans are left out, since no gate would pass them."""
     answered, rows = [one for one in merges if one.spans], []
     for one in answered:
         hits, both = exact_counts(one.spans, one.right)
@@ -130,17 +131,17 @@ def regression_terms(merges: Iterable[KnownMerge]) -> RegressionTerms:
 
 
 def expected_f1(known: RegressionTerms, trust: Array, spans: Array) -> Estimate:
-    """In per cent, for a set of items with these trusts and numbers of spans."""
+    """The exact F1 to expect, in per cent, of a set of items with these trusts and numbers of spans."""
     (value,), (error,) = _fitted_f1(known, np.average(trust, weights=spans, keepdims=True))
     total = np.sum(known, axis=0)
     _, _, f1, _, _, squared = total / total[0]
-    # The set itself is a sample too. The second factor makes Student's quantile of the normal one, very nearly.
+    # The set itself is a sample too. The second factor turns the normal quantile into about Student's t quantile.
     margin = Z * (1 + 1.3 / len(known)) * np.sqrt(error**2 + max(squared - f1 * f1, 0) / len(trust))
     return Estimate(*(100 * np.clip([value, value - margin, value + margin], 0, 1)).round(1).tolist())
 
 
 def trust_bar(known: RegressionTerms, trust: Array, spans: Array, quality: float) -> float:
-    """The lowest trust above which the items have this expected F1, from 0 to 1. It is 1 if no items have."""
+    """The lowest trust such that the items above it have an expected F1 of `quality`. It is 1 if there is none."""
     levels, level = np.unique(-trust, return_inverse=True)
     weights = np.bincount(level, spans)
     value, error = _fitted_f1(known, np.cumsum(weights * -levels) / np.cumsum(weights))

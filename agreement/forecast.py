@@ -1,4 +1,4 @@
-"""What each way of working would yield, forecast by replaying a pilot under it."""
+"""Forecasting what each campaign design would yield, by replaying a pilot under it."""
 
 import random
 from collections.abc import Collection, Iterable, Sequence
@@ -22,24 +22,23 @@ DesignName = Literal["three", "two", "checked_model"]
 
 LEAST_PILOT_ITEMS = 10
 ADVISED_GOLD_ITEMS = 50
-"""For the quality gate. They give its expected F1 to within about 10 points."""
+"""The gold items to plan for the quality gate. They give its expected F1 to within about 10 points."""
 
 
 @dataclass(frozen=True)
 class DesignForecast:
-    """One way of working. Figures are in per cent, and None where the pilot cannot tell."""
+    """The forecast for one design. Figures are in per cent, and None where the pilot cannot tell."""
 
     design: DesignName
     annotations: int
-    """By people, for each item."""
+    """How many people annotate each item."""
     kept: Estimate | None
-    """The items that become examples."""
+    """The share of items that become examples."""
     exact_f1: Estimate | None
-    """Of those examples, against gold."""
+    """The exact F1 of those examples against gold."""
     settings: dict[str, dict[str, Any]]
-    """For the recipe, by section."""
+    """The recipe's settings for this design, by section."""
     gold_items: int = 0
-    """How many it needs."""
     note: str = ""
 
 
@@ -50,10 +49,10 @@ def forecast_designs(
     quality: float | None = None,
     qualified: Collection[str] = (),
 ) -> list[DesignForecast]:
-    """Three annotators, two, and a model with a checker. Gold items count as pilot items too.
+    """Forecasts for three annotators, for two, and for a model with a checker. Gold items count as pilot items too.
 
     Each item is given to the `qualified` among its annotators first. With a `quality`, from 0 to 1, the quality gate
-    decides. Without one, three annotators have the kappa gate, and two keep as many items as are as exact as that.
+    decides. Without one, three annotators use the kappa gate, and two use the quality gate at the F1 that three reach.
     """
     items = [_best_first(one, qualified) for one in (*pilot, *(done for done, _ in gold))]
     items = sorted((one for one in items if one.annotations), key=lambda one: one.item.id)
@@ -69,7 +68,7 @@ def forecast_designs(
 
 
 def _best_first(annotated: AnnotatedItem, qualified: Collection[str]) -> AnnotatedItem:
-    """People's work only: the qualified first, and otherwise in a random order."""
+    """The item with only people's annotations: the qualified first, and otherwise in random order."""
     people = [work for work in annotated.annotations if work.kind != "model"]
     random.Random(annotated.item.id).shuffle(people)
     return AnnotatedItem(annotated.item, tuple(sorted(people, key=lambda work: work.annotator not in qualified)))
@@ -111,9 +110,9 @@ def _share(chosen: np.ndarray) -> Estimate:
 
 
 def _kept_at(gate: Gate, exact_f1: Estimate) -> Estimate:
-    """The bar on trust is itself uncertain, for it is set again from all the work and any further gold.
+    """The share that the quality gate keeps. Its trust threshold is uncertain, as later work and gold will move it.
 
-    So the range also covers the share that a quality higher or lower by half its margin of error would keep.
+    So the interval also covers the shares kept if the quality were higher or lower by half its margin of error.
     """
     value, low, high = _share(gate.gave("pass"))
     step = (exact_f1.high - exact_f1.low) / 400
@@ -123,7 +122,7 @@ def _kept_at(gate: Gate, exact_f1: Estimate) -> Estimate:
 
 
 def _checked(items: Sequence[AnnotatedItem], gold: Sequence[GoldItem], qualified: Collection[str]) -> DesignForecast:
-    """There is no gate: an item is kept if its checker leaves it an answer."""
+    """The forecast for a model with one checker. There is no gate: an item is kept if its checker leaves an answer."""
     prefilled = sum(any(work.prefilled for work in done.annotations) for done, _ in gold) >= LEAST_TO_ESTIMATE
 
     def checkers(annotations: Iterable[Annotation]) -> list[Annotation]:

@@ -1,4 +1,4 @@
-"""The gate: from what was measured to a verdict, what to do with an item that fails, and what each threshold costs."""
+"""The gate: each item's verdict, the cure for an item that fails, and what each threshold costs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +15,12 @@ from .calibration import LEAST_TO_GATE, RegressionTerms, expected_f1, trust_bar
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 LEAST_TO_RESCUE = 10
-"""Passing items, by which the bar for a rescue is set."""
+"""The fewest passing items from which the trust needed for a rescue is set."""
 _RESCUE_QUANTILE = 0.25
 _RESCUE_FLOOR = 2 / 3
 """A rescued item needs this share of the passing items' mean expected character F1."""
 
-# The logit of passing with one more annotator. Five public crowds gave slopes of 14 to 25, and about this constant.
+# A logistic model of passing with one more annotator. Five public crowds gave slopes of 14 to 25, and this intercept.
 _CHANCE_SLOPE, _CHANCE_AT_THRESHOLD = 20, -1.8
 _TRUST_SHORTFALL = 0.12
 """One more annotator has a fair chance to make an item pass if its trust is less than this under the bar."""
@@ -41,7 +41,7 @@ class Gate:
 
     @property
     def scores(self) -> Array:
-        """For each item, its kappa or its trust, whichever this gate goes by."""
+        """For each item, its kappa or its trust, whichever this gate uses."""
         return self.measures["kappa" if self.by == "kappa" else "trust"]
 
     @cached_property
@@ -50,7 +50,7 @@ class Gate:
         return self.bar_at(self.threshold)
 
     def bar_at(self, threshold: float) -> float:
-        """The threshold itself; or for the quality gate, the trust above which items reach it together."""
+        """The score to exceed. It is the threshold itself, except that the quality gate converts an F1 into a trust."""
         if self.by != "quality":
             return threshold
         answered = self._decided & (self.scores > 0)
@@ -59,12 +59,12 @@ class Gate:
         return trust_bar(self.gold, self.scores[answered], self._span_counts[answered], threshold)
 
     def expected_f1(self, chosen: Array, adjudicated: RegressionTerms = ()) -> Estimate:
-        """The exact F1 of the chosen items, going by the gold and any adjudicated ones."""
+        """The exact F1 to expect of the chosen items, estimated from the gold and any adjudicated items."""
         return expected_f1([*self.gold, *adjudicated], self.measures["trust"][chosen], self._span_counts[chosen])
 
     @property
     def _span_counts(self) -> Array:
-        """For each item, what it weighs in an F1 over all spans: the merged spans, and those of a usual annotator."""
+        """Each item's weight in a micro F1: its merged spans plus the spans of an average annotator."""
         return self.measures["merged_spans"] + self.measures["spans"] / np.maximum(self.measures["raters"], 1)
 
     @cached_property
@@ -106,7 +106,8 @@ class Gate:
 
     @cached_property
     def rescuable(self) -> Array:
-        """Where exact agreement is rare, trust tells little, so the expected character F1 has a floor too."""
+        """For each item, whether it failed but is trusted enough for train. Where exact agreement is rare, trust says
+        little, so the expected character F1 must be high enough too."""
         measures = self.measures
         if self.rescue_bar is None:
             return np.zeros(len(measures), bool)
@@ -116,7 +117,7 @@ class Gate:
 
     @property
     def _next_margin(self) -> Array:
-        """By how much the score is expected to clear the threshold with one more annotator, on kappa's scale."""
+        """How far above the bar the score is expected to be with one more annotator, on kappa's scale."""
         return (self.measures["next_kappa"] if self.by == "kappa" else self.scores + _TRUST_SHORTFALL) - self.bar
 
     @property
@@ -126,29 +127,29 @@ class Gate:
 
     @property
     def gains(self) -> Array:
-        """For a failing item, the right examples that its cure is expected to add; NaN for the others."""
+        """For a failing item, the expected number of right examples that its cure adds. NaN for the other items."""
         gains = np.where(self._next_margin > 0, self.annotator_gains, self.adjudicator_gains)
         return np.where(self.gave("fail"), gains, np.nan)
 
     @property
     def annotator_gains(self) -> Array:
-        """The chance that the item then passes, times its F1. A rescued item is in the release already."""
+        """The gain from one more annotator: the chance of passing, times the F1. A rescued item gains nothing."""
         chance = sigmoid(_CHANCE_SLOPE * self._next_margin + _CHANCE_AT_THRESHOLD)
         return (chance * self._cured_f1 * ~(self.rescuing & self.rescuable)).round(4)
 
     @property
     def adjudicator_gains(self) -> Array:
-        """The item's F1, less what it brings as a rescued example."""
+        """The gain from adjudication: the cured item's F1, minus what it already brings if it is rescued."""
         return np.maximum(self._cured_f1 - self.measures["trust"] * (self.rescuing & self.rescuable), 0).round(4)
 
     @property
     def _cured_f1(self) -> Array:
-        """Roughly the F1 of the cured example. Whoever settles it is more often right where people nearly agree."""
+        """A rough F1 of the cured example. Whoever settles an item is more often right where people nearly agree."""
         return (1 + np.nan_to_num(self.measures["kappa"]) + self.measures["trust"]) / 3
 
 
 def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
-    """How many items each threshold keeps, and which kinds this one loses. It counts the items that pass or fail."""
+    """How many items each threshold keeps, and which kinds the present one loses, among those that pass or fail."""
     decided = gate.gave("pass", "fail")
     measures, scores, passed = gate.measures[decided], gate.scores[decided], gate.gave("pass")[decided]
 
@@ -166,9 +167,9 @@ def gate_cost(gate: Gate) -> dict[str, list[dict[str, Any]]]:
         kept = passed[chosen]
         return {"group": group, "items": len(kept), "kept": int(kept.sum()), "share": figure(kept.mean(), 4)}
 
-    # The number that an annotator drew on average: merging would make it depend on how well they agree.
+    # Spans per annotator. The number of merged spans would depend on how well people agree.
     spans = np.clip(np.floor(measures["spans"] / measures["raters"] + 0.5), 1, _MOST_SPANS).astype(int)
-    # In fifths, since a long context in one language is a short one in another.
+    # In quintiles, since a long context in one language is a short one in another.
     lengths = measures["characters"]
     fifth = np.searchsorted(np.quantile(lengths, [0.2, 0.4, 0.6, 0.8]) if len(lengths) else [], lengths)
     fifths = [fifth == number for number in np.unique(fifth)]

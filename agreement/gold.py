@@ -1,4 +1,4 @@
-"""Answers against known ones: their F1, people's scores on gold, who passes, and which gold is in doubt."""
+"""Comparing annotations with gold: each person's score, who passes, and which gold is in doubt."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -16,12 +16,12 @@ Offsets = Sequence[tuple[int, int]]
 """An answer's spans, in order and not overlapping."""
 
 LEAST_GOLD_ITEMS = 3
-"""Nobody passes or fails on fewer."""
+"""Nobody passes or fails on fewer gold items than this."""
 
 _LEAST_TO_PAUSE = 5
 _LEAST_TO_DISPUTE = 3
 _SURE = 2.326
-"""The normal quantile of a one-sided 99% bound. It is strict, because a person is looked at after every gold item."""
+"""The normal quantile of a one-sided 99% bound. It is strict, since a person is tested anew after each gold item."""
 _ITEM_PRIOR = 0.5
 """An item's difficulty is pulled towards the mean as if by so many more people (a random effect)."""
 
@@ -42,12 +42,12 @@ class GoldScore:
     score: Estimate
     """The mean of exact span F1 and character F1 that they would reach on a gold item of average difficulty."""
     exact_f1: float
-    """The plain mean over the items that they met."""
+    """This and the next are means over their gold items, not adjusted for difficulty."""
     character_f1: float
     at_most: float
     """Their true score is below this with 99% confidence."""
     luck: float = 0.0
-    """The points of their score that are likely to be chance, and to be gone on other items."""
+    """The part of their score that is probably chance, and will not repeat (regression to the mean)."""
 
     @property
     def judged(self) -> bool:
@@ -55,19 +55,19 @@ class GoldScore:
 
 
 class Dispute(NamedTuple):
-    """A gold item on which most good annotators agree with each other, and not with its answer."""
+    """A gold item on which most good annotators agree with each other, but not with its answer."""
 
     item: Item
     answer: tuple[Span, ...]
     theirs: tuple[Span, ...]
     """The spans that most of them drew."""
     against: int
-    """How many of them differ from the answer."""
+    """How many good annotators differ from the answer, out `of` how many."""
     of: int
 
 
 def exact_counts(one: Sequence[Sequence[int]], other: Offsets) -> tuple[int, int]:
-    """Twice the spans that both have, and the spans of both. Summed over items, their ratio is the exact span F1."""
+    """The numerator and denominator of exact span F1: twice the spans that both have, and the spans of both."""
     return 2 * len({*map(tuple, one)} & {*other}), len(one) + len(other)
 
 
@@ -108,7 +108,7 @@ def score_on_gold(gold: Iterable[GoldItem]) -> list[GoldScore]:
     scores = (exact + characters) / 2
     adjusted = scores + _difficulty(scores, person, item)[item]
     level = mean(adjusted).clip(0, 1)
-    # Two made-up items, one right and one wrong, keep a short even run from looking certain.
+    # Two pseudo-items, one right and one wrong, keep a few equal scores from looking certain.
     spread = (count * mean((adjusted - mean(adjusted)[person]) ** 2) + level**2 + (1 - level) ** 2) / (count + 1)
     trials = count * np.maximum(level * (1 - level) / spread, 1)
     shrunk, at_most = _shrunk(adjusted, person), wilson(level, trials, _SURE)[1]
@@ -135,10 +135,10 @@ def _difficulty(scores: Array, person: Array, item: Array) -> Array:
 
 
 def _shrunk(scores: Array, person: Array) -> Array:
-    """Each person's mean, pulled towards everyone's by as much as chance explains (one-way random effects)."""
+    """Each person's mean score, shrunk towards the overall mean (a one-way random-effects model)."""
     count = np.bincount(person)
     level, mean, people = np.bincount(person, scores) / count, scores.mean(), len(count)
-    # Fitting the items' difficulty takes up some of the chance, so the sum of squares is raised by a quarter.
+    # Fitting the items' difficulty absorbs some of the noise, so the sum of squares is raised by a quarter.
     within = 1.25 * ((scores - level[person]) ** 2).sum() / max(len(scores) - people, 1)
     between = (count @ (level - mean) ** 2 - (people - 1) * within) / max(count.sum() - count @ count / count.sum(), 1)
     prior_items = np.clip(within / max(between, 1e-9), 0.01, 20)
@@ -148,10 +148,10 @@ def _shrunk(scores: Array, person: Array) -> Array:
 def who_passes(
     scores: Sequence[GoldScore], pass_mark: float, pass_share: float = 1.0, least_items: int = LEAST_GOLD_ITEMS
 ) -> list[str]:
-    """The best `pass_share` of those tested, if they reach the mark on `least_items` or more. Both are from 0 to 1.
+    """The best `pass_share` of those tested, if they reach `pass_mark` on `least_items` or more. Both are 0 to 1.
 
-    People with fewer items never pass. They count towards the share only where that gives others a place.
-    The best person is never held back by the share alone.
+    People with fewer items never pass. They count as tested only where that lets more of the others pass. The share is
+    never so small that it excludes the best person.
     """
     judged = [one for one in scores if one.items >= least_items]
     among_all, among_judged = (floor(pass_share * len(some) + 1e-9) for some in (scores, judged))
@@ -160,13 +160,13 @@ def who_passes(
 
 
 def surely_below(scores: Iterable[GoldScore], pass_mark: float) -> list[str]:
-    """Those whose score is under the mark beyond chance."""
+    """The annotators whose score is below the mark with 99% confidence."""
     return [one.annotator for one in scores if one.items >= _LEAST_TO_PAUSE and one.at_most < 100 * pass_mark]
 
 
 def disputed_gold(gold: Iterable[GoldItem], good: Collection[str]) -> list[Dispute]:
-    """The items where most of the `good` annotators draw a span that the answer lacks, or leave one of its spans
-    wholly unmarked. People who each differ in their own way dispute nothing. The most disputed come first."""
+    """The items where most `good` annotators draw a span that the answer lacks, or leave one of its spans wholly
+    unmarked. If each differs in their own way, the item is not disputed. The most disputed come first."""
     disputes = []
     for done, answer in gold:
         theirs = [_drawn(work) for work in done.annotations if work.annotator in good]

@@ -1,4 +1,4 @@
-"""Chance-corrected agreement: of each item, of any set of items, and of each two annotators.
+"""Chance-corrected agreement: of each item, of any set of items, and of each pair of annotators.
 
 Every unit of a context is a subject, rated B (begins a span), I (inside) or O. Nothing here depends on the threshold.
 """
@@ -20,7 +20,7 @@ MEASURE = np.dtype(
         ("spans", "<i4"),  # drawn by all annotators together
         ("kappa", "<f8"),
         ("next_kappa", "<f8"),  # expected with one more annotator
-        ("agreeing", "<f8"),  # over the subjects, the share of pairs of annotators who agree on each
+        ("agreeing", "<f8"),  # the sum, over subjects, of the share of annotator pairs who agree
         ("tags", "<f8", 3),  # ratings of B, I and O
         ("exact", "<f8"),  # over ordered pairs of annotators, as in `AnnotationPairs`
         ("overlap", "<f8"),
@@ -41,7 +41,7 @@ STATISTICS = {
 
 
 def fleiss(alike: Array, pairs: Array, counts: Array) -> Array:
-    """Fleiss' kappa from totals: of `pairs` pairs of ratings `alike` agree, and each tag was given `counts` times.
+    """Fleiss' kappa from totals: `alike` out of `pairs` pairs of ratings agree, and `counts` has each tag's uses.
 
     kappa = (P - Pe) / (1 - Pe), where P is the share of pairs of annotators who give a subject the same tag and Pe is
     the sum of the tags' squared shares (Fleiss 1971). If two mark `ab` in `abcd` and a third marks `abc`, then
@@ -127,7 +127,7 @@ def statistic_terms(measures: Array) -> Array:
 
 
 def statistics(totals: Array) -> Array:
-    """Those of `STATISTICS`, along the last axis."""
+    """The values of `STATISTICS`, along the last axis, from sums of `statistic_terms`."""
     kappas, with_kappa, exact, overlap, compared, agreeing, coinciding, trust, answered = totals.T[:9]
     shares, tags = totals[..., 9:12], totals[..., 12:]
     columns = [
@@ -154,15 +154,15 @@ class AnnotatorPair:
     exact_f1: float | None
     overlap_f1: float | None
     marked_items: int
-    """Those on which either marked something."""
+    """The items on which either of them marked something."""
     identical: float | None
-    """The share of these on which their spans are the very same."""
+    """The share of `marked_items` on which their spans are identical."""
     identical_elsewhere: float | None
     """That share among all other pairs of people on the same items."""
 
 
 def annotator_pairs(batches: Batches, tags: str = "bio", least_items: int = 1) -> list[AnnotatorPair]:
-    """Each two who share so many items that were not rejected, in order of name."""
+    """Every pair of annotators who share at least `least_items` items that were not rejected, in order of name."""
     names = batches.annotators
 
     def keys_of(batch: ItemBatch, one: Array, other: Array) -> Array:

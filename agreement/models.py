@@ -1,4 +1,4 @@
-"""Each model beside people on the same items, and whether it could stand in for one of them.
+"""Comparing each model with people on the same items, to tell whether it could replace one of them.
 
 Each person is left out in turn, and they and the model are both scored against the remaining people. The test is
 the alternative annotator test, or alt-test (Calderon, Reichart and Dror 2025, arXiv 2501.10970).
@@ -21,11 +21,11 @@ Interval = list[float] | None
 ModelVerdict = Literal["yes", "no", "too_few_items"]
 
 LEAST_ITEMS = 30
-"""For a t-test. People with fewer are tested together, as one."""
+"""The fewest items for a t-test. People with fewer are pooled and tested as one."""
 
 _FALSE_DISCOVERIES = 0.05
 _MOST_ITEMS = 10_000
-"""A model that has not passed the test on so many fails it."""
+"""A model that has not passed the test on this many items fails it."""
 _LEFT_OUT = np.dtype([("item", "i4"), ("by", "i4"), ("person", "i4"), ("model", "f4", 2), ("people", "f4", 2)])
 """One person left out of an item that the model `by` marked. The scores are character F1 and exact span F1."""
 
@@ -36,16 +36,16 @@ class ModelComparison:
 
     model: str
     items: int
-    """Those that it and at least two people marked, without a prefill."""
+    """The items that it and at least two people marked, without a prefill."""
     verdict: ModelVerdict
     """Whether it could stand in for one annotator."""
     more_items: int | None = None
-    """With too few, about how many more would tell."""
+    """If there are too few items for a verdict, about how many more are needed."""
     model_f1: float | None = None
-    """Of characters, against the remaining people."""
+    """Its character F1 against the people who remain when one is left out."""
     model_interval: Interval = None
     people_f1: float | None = None
-    """The same for the person left out."""
+    """The character F1 of the person left out, against the same people."""
     people_interval: Interval = None
     difference: float | None = None
     difference_interval: Interval = None
@@ -54,16 +54,16 @@ class ModelComparison:
     advantage: float | None = None
     """The chance that the model is at least as close to the remaining people as the person left out."""
     winning_rate: float | None = None
-    """The share of people whom it is shown to match, given the margin. At least half passes the test."""
+    """The share of people whom it is shown to match, given the margin. It passes the test at 0.5 or more."""
 
 
 def compare_models(items: Iterable[AnnotatedItem], margin: float = 0.1) -> list[ModelComparison]:
-    """The best first. `margin` is the test's epsilon: how much more often a person may win, as a model costs less."""
+    """Each model's comparison, best first. `margin` is the test's epsilon: how much more often a person may win."""
     models = set[str]()
 
     def comparable() -> Iterator[AnnotatedItem]:
         for annotated in items:
-            # A person who began from a model's spans is no judge of a model.
+            # A person who began from a model's spans is biased towards models.
             kept = tuple(work for work in annotated.annotations if work.kind == "model" or not work.prefilled)
             here = [work.annotator for work in kept if work.kind == "model"]
             models.update(here)
@@ -137,8 +137,8 @@ def _alt_test(leads: list[Array], margin: float, items: int) -> tuple[ModelVerdi
     """The verdict, how many more items like these would give one, and the winning rate.
 
     For each person, a one-sided t-test asks whether their lead over the model, item by item 1, 0 or -1, is under
-    the margin. The p-values are corrected by Benjamini and Yekutieli's procedure. To fail that test is not yet to
-    be worse, so the verdict is no only once most people's lead is shown to be over the margin.
+    the margin. The p-values are corrected by Benjamini and Yekutieli's procedure. Failing that test does not show
+    that the model is worse, so the verdict is "no" only once most people's lead is shown to exceed the margin.
     """
     from scipy.stats import false_discovery_control, t
 

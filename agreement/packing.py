@@ -1,4 +1,4 @@
-"""From an item's text and spans to a few numbers, which are all that measuring and merging need of it."""
+"""Packing an item's text and spans into a few numbers, which are all that measuring and merging need."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ from .arrays import Array
 
 ANNOTATION = np.dtype([("spans", "<i4"), ("flagged", "?"), ("prefilled", "?"), ("seconds", "<f4"), ("made_at", "<f8")])
 SPAN = np.dtype([(name, "<i4", 2) for name in ("characters", "subjects", "offsets")])
-"""Its start and end: among the characters that are not white space, among kappa's subjects, and in the context."""
+"""A span's start and end, counted in three ways: in non-space characters, in kappa's subjects, and as offsets."""
 PUNCTUATION = np.dtype("<i4")
 
 _ITEMS_AT_ONCE = 200
@@ -33,7 +33,7 @@ _ALPHABETIC_WORD = re.compile(r"\w+|.", re.DOTALL)
 
 
 def pack(items: Iterable[RawItem], unit: str, ends: _Ends = _STORED_ENDS) -> Iterator[PackedItem]:
-    """Spans are trimmed of white space, and a flag marks nothing. `ends` read a span's start and end."""
+    """Pack the items. Spans are trimmed of white space, and a flag marks nothing. `ends` get a span's start and end."""
     return chain.from_iterable(_pack(some, unit == "word", ends) for some in batched(items, _ITEMS_AT_ONCE))
 
 
@@ -43,7 +43,7 @@ def pack_records(items: Iterable[AnnotatedItem], unit: str = "character") -> Ite
 
 
 def _pack(items: Sequence[RawItem], by_words: bool, ends: _Ends) -> Iterator[PackedItem]:
-    """The contexts are laid end to end, so that each step is one array operation."""
+    """Pack some items together. Their contexts are concatenated, so that each step is one array operation."""
     ids, contexts, annotations = zip(*items, strict=True)
     work = list(chain.from_iterable(annotations))
     names, drawn, flags, prefilled, seconds, made_at = zip(*work, strict=True) if work else [()] * 6
@@ -101,7 +101,7 @@ def _timestamp(moment: str) -> float:
 
 @cache
 def _kinds() -> Array:
-    """The kind of each code point."""
+    """For each code point: `_LETTER`, `_SPACE` or `_PUNCTUATION`."""
     table = np.full(sys.maxunicode + 1, _LETTER, np.uint8)
     codes = [*range(0x3400), *range(0xFE00, 0x10000), *range(0x1F000, 0x1FB00)]
     table[codes] = [_SPACE if one.isspace() else _LETTER if one.isalnum() else _PUNCTUATION for one in map(chr, codes)]

@@ -1,4 +1,4 @@
-"""What measuring agreement gives its caller."""
+"""`Agreement`, the result of measuring agreement, with its tables and exports."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
@@ -32,10 +32,10 @@ _ITEM_COLUMNS = ("id", "kappa", "verdict", "cure", "question", "spans", "context
 
 
 class Agreement:
-    """How well annotators agree, and what the gate made of each item. The longer parts are worked out on first use."""
+    """How well annotators agree, and the gate's verdict on each item. The slower parts are computed on first use."""
 
     def __init__(self, source: AnnotationSource, stored: tuple[GateSummary, Gate] | None = None) -> None:
-        """Unless a workspace's summary and gate are given, it is measured now, and stored nowhere."""
+        """`stored` is a workspace's summary and gate. Without it, the source is measured now and nothing is stored."""
         summary, self.gate = stored or (trial_summary(source), source.analysis.gate)
         self.source = source
         self.summary = summary
@@ -43,7 +43,7 @@ class Agreement:
         self.stored = stored is not None
         """Whether these are the workspace's verdicts, and not a trial's or bare files'."""
         self.items: int = summary["items"]
-        """How many people have annotated."""
+        """The number of items that people have annotated."""
         self.passed: int = summary["passed"]
         self.rescuable: int = summary["rescuable"]
         """How many failed, but are trusted enough for `release --rescue`."""
@@ -59,7 +59,7 @@ class Agreement:
 
     @cached_property
     def annotators(self) -> list[AnnotatorQuality]:
-        """Weakest first."""
+        """Each annotator's quality, weakest first."""
         return assess(self.source)
 
     @cached_property
@@ -74,7 +74,7 @@ class Agreement:
 
     @cached_property
     def rounds(self) -> list[Round]:
-        """One for each version of the guidelines, with its agreement and its commonest kinds of disagreement."""
+        """A round for each version of the guidelines, with its agreement and its commonest disagreements."""
         return compare_rounds(self.source.read(), self.source.settings, self.source.masked)
 
     def table(self, name: TableName = "statistics") -> "pd.DataFrame":

@@ -30,12 +30,12 @@ KINDS: dict[DisagreementKind, str] = {
 }
 
 MOST_ITEMS = 2000
-"""Of one round. A larger round is judged by a random sample."""
+"""A round with more items than this is measured on a random sample."""
 _MOST_COMPARED = 6
-"""Of one item's annotators, for the kinds of disagreement."""
+"""At most this many of an item's annotators are compared for the kinds of disagreement."""
 _EXAMPLES = 3
 _AROUND = 40
-"""The most characters that an example shows on each side."""
+"""The most characters that an example shows on each side of the difference."""
 
 
 class SpanDifference(NamedTuple):
@@ -61,9 +61,9 @@ class DisagreementExample:
 class Disagreement:
     kind: DisagreementKind
     share: float
-    """Of the round's disagreements, in per cent."""
+    """This kind's share of the round's disagreements, in per cent."""
     per_100_items: float
-    """Between two annotators."""
+    """How often it occurs between two annotators in 100 items."""
     examples: list[DisagreementExample]
 
 
@@ -78,7 +78,7 @@ class Round:
     figures: dict[str, Estimate]
     """`mean_kappa`; and in per cent, `pairwise_exact_f1` and `above_threshold`. One that is undefined is missing."""
     changes: dict[str, Estimate] = field(default_factory=dict)
-    """Each figure less that of the round before."""
+    """Each figure minus that of the round before."""
     disagreements: list[Disagreement] = field(default_factory=list)
     """The commonest first."""
 
@@ -90,7 +90,7 @@ class Round:
 def compare_rounds(
     items: Iterable[AnnotatedItem], settings: AgreementSettings | None = None, masked: bool = True
 ) -> list[Round]:
-    """In the order in which they began. An item that was marked in several rounds counts in each."""
+    """The rounds, in the order in which they began. An item that was marked in several rounds counts in each."""
     settings = settings or AgreementSettings()
     samples = defaultdict[str | None, list[tuple[str, AnnotatedItem]]](list)
     counts, began = Counter[str | None](), dict[str | None, str]()
@@ -129,7 +129,7 @@ def _figures(sample: Sequence[AnnotatedItem], settings: AgreementSettings) -> di
 
 
 def _change(old: Estimate, new: Estimate) -> Estimate:
-    """Of two independent samples, from their own intervals (the method of variance estimates recovery; Zou 2008)."""
+    """The difference of two independent estimates (the method of variance estimates recovery, MOVER; Zou 2008)."""
     change = new.value - old.value
     down, up = hypot(new.value - new.low, old.high - old.value), hypot(new.high - new.value, old.value - old.low)
     return Estimate(round(change, 4), round(change - down, 4), round(change + up, 4))
@@ -160,7 +160,7 @@ def _commonest(sample: Sequence[AnnotatedItem], masked: bool) -> list[Disagreeme
 
 
 def differences(context: str, one: Offsets | None, other: Offsets | None) -> Iterator[SpanDifference]:
-    """Between two people's answers. None stands for a flag."""
+    """The differences between two people's answers. None stands for a flag."""
     if not one or not other:
         if one or other:
             yield SpanDifference("flag" if one is None or other is None else "no_answer", (one or other or [])[:1], [])
@@ -177,7 +177,7 @@ def differences(context: str, one: Offsets | None, other: Offsets | None) -> Ite
 
 
 def _overlapping(one: Offsets, other: Offsets) -> list[tuple[list[tuple[int, int]], list[tuple[int, int]]]]:
-    """The runs of spans that overlap each other, with each person's apart."""
+    """The clusters of overlapping spans. Each is a pair: the first person's spans, and the second's."""
     runs, reach = [], 0
     for span, side in sorted((span, side) for side, spans in enumerate((one, other)) for span in spans):
         if span[0] >= reach:

@@ -1,4 +1,4 @@
-"""Where annotations come from: a workspace, or bare files. Either way, the rest sees pseudonyms only."""
+"""Where annotations come from: a workspace, or bare files. Both give pseudonyms in place of names."""
 
 import heapq
 import pickle
@@ -43,14 +43,14 @@ class AnnotationSource(ABC):
     annotators_per_item = 2
     rescuing = False
     masked = True
-    """Whether the texts that are written from it hide personal details."""
+    """Whether personal details are masked in the texts that are exported or reported."""
 
     @abstractmethod
     def _read(self, with_models: bool) -> Iterable[AnnotatedItem]: ...
 
     @abstractmethod
     def items(self) -> Iterable[Item]:
-        """Those that people have annotated."""
+        """The items that people have annotated."""
 
     def gold(self) -> list[GoldItem]:
         return []
@@ -59,7 +59,7 @@ class AnnotationSource(ABC):
         return ()
 
     def read(self, with_models: bool = False) -> Iterator[AnnotatedItem]:
-        """With only the work that counts."""
+        """The annotated items, without the work of excluded annotators."""
         return map(self._counted, self._read(with_models))
 
     @cached_property
@@ -93,7 +93,7 @@ class AnnotationSource(ABC):
 
 
 class WorkspaceSource(AnnotationSource):
-    """Under the workspace's recipe, or under other `settings` for a trial."""
+    """A workspace's annotations, judged by its recipe, or by other `settings` for a trial."""
 
     def __init__(
         self, workspace: Workspace, progress: Progress = SILENT, settings: AgreementSettings | None = None
@@ -107,7 +107,7 @@ class WorkspaceSource(AnnotationSource):
         self._root, self._revisions = workspace.root.absolute(), _revisions(workspace)
 
     def detach(self) -> None:
-        """From now on it opens the workspace for each reading, so that a result outlives its pipeline."""
+        """Let go of the open workspace, and open it again for each read, so that a result outlives its pipeline."""
         self._workspace = None
 
     @contextmanager
@@ -126,7 +126,7 @@ class WorkspaceSource(AnnotationSource):
             yield from self.progress.track("Reading annotations", items, store.annotated_count(workspace))
 
     def pack_new_work(self) -> None:
-        """For a writer. The analysis then reads no text."""
+        """Store the packed form of changed items, so that the analysis reads no text. It needs the writer's lock."""
         with self._opened() as workspace:
             table = self._packed_items(workspace)
             table.update(self._pack_changed(table, at_gate=False))
@@ -152,7 +152,7 @@ class WorkspaceSource(AnnotationSource):
             yield from store.known_answers(workspace)
 
     def gold(self) -> list[GoldItem]:
-        """Those that have an answer. Their annotations are ordered by work and name, for pseudonyms follow arrival."""
+        """The gold items with an answer. Annotations are sorted by spans and name, as pseudonyms depend on arrival."""
         names = {pseudonym: name for name, pseudonym in self.pseudonyms.items()}
         answers = {known.id: known.spans for known in self.known_answers() if known.kind == "gold"}
 
@@ -170,7 +170,7 @@ def _revisions(workspace: Workspace) -> list[int]:
 
 
 class FileSource(AnnotationSource):
-    """Items from bare files, where one item may come in several files or lines. They wait in a temporary database."""
+    """Items from bare files, gathered in a temporary database, since one item may come in several files or lines."""
 
     def __init__(
         self,
@@ -208,7 +208,7 @@ class FileSource(AnnotationSource):
         self.pseudonyms = {name: name if _CODE.fullmatch(name) else next(unused) for name in sorted(taken - models)}
 
     def _add_item(self, key: bytes, item: Item) -> bool:
-        """False if its id names another text."""
+        """Store the item unless it is known. False if its id already belongs to another text."""
         texts = (item.id, item.question, item.context)
         if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (key, pickle.dumps(texts))).rowcount:
             return True

@@ -1,4 +1,4 @@
-"""Running the gate and summing it up: for a workspace, at no more cost than the change calls for, or as a trial."""
+"""Running the gate and summarising it. A workspace recomputes only what a change affects; a trial stores nothing."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -44,12 +44,11 @@ def update_verdicts(
         store.save_summary(workspace, summary, today)
         if not stored or stored[:2] != today[:2]:
             workspace.touch("verdicts")
-        state_table(workspace)  # Stored now, the items' new states spare every later reader the work.
+        state_table(workspace)  # Store the items' new states now, so that later readers need not compute them.
     return summary
 
 
 def trial_summary(source: AnnotationSource) -> GateSummary:
-    """Measured now, and stored nowhere."""
     source.warn_of_unknown_names()
     analysis, known = source.analysis, {answer.id for answer in source.known_answers()}
     decisions = {one.id: one for one in analysis.decisions() if one.id in known} if known else {}
@@ -59,13 +58,13 @@ def trial_summary(source: AnnotationSource) -> GateSummary:
 
 
 def stored_gate(workspace: Workspace, basis: GateBasis) -> Gate:
-    """The stored measures under this basis's rule."""
+    """The gate that applies this basis's threshold and settings to the stored measures."""
     measures, gold = store.stored_measures(workspace)
     return Gate(np.frombuffer(measures, MEASURE), *basis.rule, rescuing=basis.rescuing, gold=gold)
 
 
 def _measure(workspace: Workspace, source: WorkspaceSource) -> Gate:
-    """Only new work is read. But the merge learns from all of it, so every item is merged again."""
+    """Measure and store every item. Only new work is read, but all is merged again, as the merge learns from all."""
     source.pack_new_work()
     gate = source.analysis.gate
     decisions = source.progress.track("Storing verdicts", source.analysis.decisions(), len(gate.measures))
@@ -124,7 +123,7 @@ def _summarise(
 
 
 def _figures(gate: Gate, rows: Array) -> AgreementFigures:
-    """Over these items, before and after the gate, with bootstrap intervals."""
+    """The agreement statistics of the items in `rows`, before and after the gate, with bootstrap intervals."""
     verdicts = {verdict: int((rows & gate.gave(verdict)).sum()) for verdict in VERDICTS}
     if not verdicts["too_large"]:
         del verdicts["too_large"]
@@ -139,7 +138,7 @@ def _figures(gate: Gate, rows: Array) -> AgreementFigures:
 
 
 def expected_quality(gate: Gate, adjudicated: RegressionTerms = ()) -> ExpectedQuality | None:
-    """Adjudicators see only failures, so the quality gate, which rests on this figure, goes by gold alone."""
+    """The exact F1 to expect of a release. The quality gate uses gold alone, since adjudicators see only failures."""
     adjudicated, passed = () if gate.by == "quality" else adjudicated, gate.gave("pass")
     if len(gate.gold) + len(adjudicated) < LEAST_TO_ESTIMATE or not passed.any():
         return None

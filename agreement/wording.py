@@ -50,7 +50,7 @@ def verdict_table(summary: GateSummary) -> TextTable:
 
 
 def agreement_tables(summary: GateSummary) -> Iterator[TextTable]:
-    """For all items; then, as a shared prefill inflates agreement, for blind and prefilled ones apart."""
+    """The table for all items. Then tables for blind and for prefilled items, since a prefill inflates agreement."""
 
     def cell(part: Mapping[str, Any], name: str) -> str:
         return with_interval(part[name], part["intervals"][name], ".1f" if "f1" in name else ".3f")
@@ -62,7 +62,7 @@ def agreement_tables(summary: GateSummary) -> Iterator[TextTable]:
 
 
 def quality_table(records: Sequence[AnnotatorQuality]) -> TextTable:
-    """A header and rows, without the columns that nobody has a figure for."""
+    """Every figure for each annotator, without the columns that are empty for all."""
     columns = [column for column in _QUALITY_COLUMNS if any(getattr(one, column[1]) is not None for one in records)]
     rows = [[one.annotator, *(number(getattr(one, name), style) for _, name, style in columns)] for one in records]
     return ["Annotator", *(title for title, _, _ in columns)], rows
@@ -92,7 +92,7 @@ def verdict_note(summary: GateSummary) -> str:
 
 
 def gate_note(summary: GateSummary) -> str:
-    """Why the quality gate passes nothing, if it does not."""
+    """If the quality gate passes nothing, the reason."""
     if summary["gold_needed"]:
         return gold_shortage(summary)
     if summary["settings"]["gate"] == "quality" and summary["verdicts"]["fail"] and not summary["passed"]:
@@ -228,7 +228,7 @@ def rounds_table(rounds: Sequence[Round]) -> TextTable:
 
 
 def disagreement_table(rounds: Sequence[Round]) -> TextTable:
-    """The commonest in the latest round first."""
+    """How often each kind of disagreement occurs in each round. The latest round's commonest come first."""
     rates: list[dict[DisagreementKind, float]] = [
         {found.kind: found.per_100_items for found in one.disagreements} for one in rounds
     ]

@@ -43,7 +43,7 @@ class RatedAnswer:
     texts: list[str]
     """What is rated: the system's own words, which the context need not hold."""
     spans: tuple[Span, ...]
-    """Where they stand in the context."""
+    """Where those texts are in the context."""
     systems: list[str]
 
 
@@ -70,7 +70,7 @@ def create_study(
     size: int,
     seed: int = 0,
 ) -> None:
-    """Sample from the examples that every system answered. The same study again changes nothing."""
+    """Store a study of a sample of the examples that every system answered. Repeating the call changes nothing."""
     if not re.fullmatch(r"\w[\w.-]{0,23}", study):
         raise SpanmillError(f"{study!r:.40} cannot name a study. Use up to 24 letters, digits, dots or hyphens.")
     answered = {one.id: one for one in gold if all(one.id in answers for answers in systems.values())}
@@ -94,7 +94,7 @@ def create_study(
 
 
 def _given(answers: list[RatedAnswer]) -> set[tuple[str, ...]]:
-    """Who answered what. Offsets are left out, since studies from before they were kept have none."""
+    """Which system answered what. Offsets are left out, since studies stored by version 0.1 have none."""
     return {
         (one.example, one.question, one.context, system, *sorted(one.texts))
         for one in answers
@@ -103,7 +103,7 @@ def _given(answers: list[RatedAnswer]) -> set[tuple[str, ...]]:
 
 
 def _distinct(study: str, example: Example, systems: Mapping[str, SystemAnswers]) -> list[RatedAnswer]:
-    """Spans are put in the context's order, so that no system is known by the order in which it lists them."""
+    """An example's distinct answers. Spans are sorted by position, so that their order reveals no system."""
     givers = defaultdict(list)
     for system in sorted(systems):
         given = systems[system][example.id]
@@ -142,7 +142,7 @@ class RatingReport:
     study: str
     sampled: int
     examples: int
-    """Those whose answers have all been rated."""
+    """The examples whose answers have all been rated."""
     answers: int
     raters: dict[str, int]
     """How many answers each has rated, by pseudonym."""
@@ -229,7 +229,7 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
 
 
 def ratings_chart(report: RatingReport) -> "Figure":
-    """After the TOAST paper's Figure 2."""
+    """A bar chart of the mean ratings, like Figure 2 of the TOAST paper."""
     from matplotlib.figure import Figure
 
     systems = report.systems

@@ -1,4 +1,4 @@
-"""How far a figure could move with another sample. Every interval here is a 95% one, unless it says otherwise."""
+"""Confidence intervals: the bootstrap, the jackknife and Wilson's. All are at 95%, unless they say otherwise."""
 
 import warnings
 from collections.abc import Callable, Hashable, Iterable
@@ -13,7 +13,7 @@ _MOST_TO_RESAMPLE = 5000
 _BLOCKS = 1000
 
 Statistic = Callable[[np.ndarray], np.ndarray]
-"""From the sum of some rows of counts to one figure, or to an array of them."""
+"""A function from the sum of some rows of counts to one figure, or to an array of figures."""
 
 
 class Estimate(NamedTuple):
@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 
 
 def f1(sums: np.ndarray) -> np.ndarray:
-    """In per cent, from counts along the last axis: right, predicted, found and gold."""
+    """F1 in per cent, from four counts along the last axis: right, predicted, found and gold."""
     precision, recall = ratio_or_zero(sums[..., 0], sums[..., 1]), ratio_or_zero(sums[..., 2], sums[..., 3])
     return 100 * ratio_or_zero(2 * precision * recall, precision + recall)
 
@@ -43,7 +43,7 @@ def ratio_or_zero(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def pooled(counts: np.ndarray, groups: Iterable[Hashable]) -> np.ndarray:
-    """A row for each group. Questions on one passage rise and fall together, so they are drawn together."""
+    """The counts summed by group, for a cluster bootstrap. Questions on one passage, say, are not independent."""
     numbers: dict[Hashable, int] = {}
     rows = [numbers.setdefault(group, len(numbers)) for group in groups]
     sums = np.zeros((len(numbers), *counts.shape[1:]))
@@ -56,10 +56,10 @@ def estimate(counts: np.ndarray, score: Statistic = f1) -> Estimate:
 
 
 def bounds(counts: np.ndarray, score: Statistic, resamples: int = 1000, *, vectorized: bool = False) -> np.ndarray:
-    """[low and high, ...]: the seeded percentile bootstrap of `score` over the rows of `counts` (Efron 1979).
+    """The seeded percentile bootstrap interval of `score` over the rows of `counts` (Efron 1979), as [low, high].
 
     A `vectorized` score takes all resamples at once, along a first axis. Resamples in which a figure is NaN are left
-    out. Over 5,000 rows a figure is as good as normal, and a jackknife of random blocks gives the same ends far sooner.
+    out. Above 5,000 rows a figure is nearly normal, and a jackknife of random blocks gives the same far sooner.
     SciPy's `bootstrap` takes longer to import than this takes to run, and every gate and release runs it.
     """
     scores = score if vectorized else lambda sums: np.array([score(one) for one in sums])
@@ -89,7 +89,7 @@ def jackknife(counts: np.ndarray, scores: Statistic) -> tuple[np.ndarray, np.nda
 
 
 def wilson(share: np.ndarray, trials: np.ndarray, z: np.ndarray | float = Z) -> np.ndarray:
-    """[low and high, ...]: Wilson's score interval of a share from 0 to 1. `trials` may be an effective number.
+    """Wilson's score interval of a share from 0 to 1, as [low, high]. `trials` may be an effective sample size.
 
     Unlike a bootstrap, it keeps its width where a small sample is all right or all wrong.
     """

@@ -152,7 +152,7 @@ def report_of(
 
 
 def check_output(out: Path | str, inputs: Iterable[Path | str] = ()) -> Path:
-    """The path, unless it is a folder or would overwrite an input."""
+    """The output's path. It raises if that is a folder, or would overwrite an input."""
     path = Path(out).expanduser()
     if path.is_dir():
         raise SpanmillError(f"{out} is a folder. Name a file to write.")

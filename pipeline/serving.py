@@ -1,4 +1,4 @@
-"""The workspace's own server, which moves the campaign on by itself and does what the manager's page asks.
+"""The workspace's own server, which pulls and pushes automatically and does what the manager's page asks.
 
 Each automatic run and each action opens a `Pipeline` of its own, as a command beside the server would.
 """
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from . import Pipeline
 
 _REST = 4
-"""After a run or a status, this many times its duration passes before the next, so annotators keep the machine."""
+"""The pause after an automatic run or a status, as a multiple of its duration. It leaves the CPU to annotators."""
 _LEAST_REST_SECONDS = 3
 _IDLE_RESTS = 20
-"""With no new work, a run comes only after this many rests. It finds who has stalled, and what commands changed."""
+"""With no new work, a run starts only after this many pauses. It finds stalled people, and commands' changes."""
 _EVENTS_KEPT = 10
 
 
@@ -65,7 +65,7 @@ def serve(
 
 @contextmanager
 def _opened(root: Path, progress: Progress = SILENT, *, to_write: bool) -> "Iterator[Pipeline]":
-    """A command that comes while this writes waits for the block, however long it takes."""
+    """Open the pipeline. While this writes, a command waits for the end of the block, however long that takes."""
     from . import Pipeline
 
     with (
@@ -93,7 +93,7 @@ class ServedCampaign:
         self._events: deque[dict[str, Any]] = deque(maxlen=_EVENTS_KEPT)
         """The runs that did something, newest first."""
         self._fault: str | None = None
-        """Why the last one failed."""
+        """Why the last run failed."""
         self._status: dict[str, Any] = {}
         self._status_until, self._status_lock = 0.0, threading.Lock()
 
@@ -179,7 +179,7 @@ class Actions:
         self._campaign, self._warnings = pipeline.campaign, warnings
 
     def _report(self, pushed: "Pushed | None") -> dict[str, Any]:
-        """With what kept work from going out, and what a terminal would have shown as warnings."""
+        """A push's outcome, with the problems that held work back and the warnings that a terminal would show."""
         problems = [*map(asdict, pushed.problems if pushed else []), *({"text": text} for text in self._warnings)]
         return _outcome(pushed) | {"problems": problems}
 

@@ -1,7 +1,7 @@
-"""Making one answer of several annotators' spans, and saying how far it can be trusted.
+"""Merging several annotators' spans into one answer, and saying how far it can be trusted.
 
-The learned merge seeks the best expected span F1, plus half the character F1, against a further careful annotator.
-For an F1 of F, a candidate is worth keeping when its probability exceeds F/2, so a noisy crowd gets a lower bar.
+The learned merge maximises the expected span F1, plus half the character F1, against one more careful annotator. If the
+best F1 is F, a candidate is worth keeping when its probability exceeds F/2. So a noisy crowd keeps more.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from .further_annotator import CandidatePrediction, FurtherAnnotator
 from .votes import Votes
 
 LEAST_TO_LEARN = 10
-"""Items with spans and two or more annotators. With fewer, the learned merge is a majority vote."""
+"""The fewest items, each with spans and two or more annotators, to learn from. With fewer, a majority vote is used."""
 
 _SAMPLED_BATCHES = 6
 _CHARACTERS_WEIGHT = 0.5
@@ -26,12 +26,12 @@ _PILOT_ITEMS = 30
 _CAUTION_WITH_TWO = 0.7
 _USUAL_LIKENESS = 0.55
 _AGREEMENT_WEIGHT = 0.75
-"""In trust, how much agreement on the whole item adds to the logit of a span being drawn again. The merge itself does
-not use it, or it would keep spans that one person drew in items that are otherwise agreed."""
+"""How much agreement on the whole item adds to the logit of a span being drawn again. Only trust uses it. The merge
+does not, or it would keep spans that one person drew in items on which people otherwise agree."""
 
 
 class Merged(NamedTuple):
-    """The answers of one batch."""
+    """The merged answers of one batch."""
 
     offsets: Array
     """For each span, its start and end in its context."""
@@ -39,9 +39,9 @@ class Merged(NamedTuple):
     counts: Array
     """For each item, its number of spans."""
     trust: Array
-    """Its expected exact span F1 against a further careful annotator, from 0 to 1."""
+    """For each item, its expected exact span F1 against a further careful annotator, from 0 to 1."""
     character_trust: Array
-    """Its expected character F1."""
+    """The same for character F1."""
 
     def by_item(self) -> tuple[list[list[list[int]]], list[list[float]]]:
         """Each item's spans, and each item's confidences."""
@@ -70,7 +70,7 @@ class Merger:
         """Each annotator, in the order of their numbers, with how many annotations they made."""
         self._items = sum(usable)
         self.method = method if self._items >= LEAST_TO_LEARN else rule
-        """The one that there are enough items for."""
+        """The method in use: `majority` in place of `learned` if there are too few items to learn from."""
         sample = [self._votes_of(batches[index]) for index in _systematic_sample(np.array(usable))]
         self.further = FurtherAnnotator(sample, records)
         if self.method == "learned":
@@ -84,7 +84,7 @@ class Merger:
         return self.further.predict(self._votes_of(batch) if learned_from else Votes(batch, self._rule), learned_from)
 
     def merge(self, prediction: CandidatePrediction, method: str) -> Merged:
-        """`method` is this merger's own, or `majority` in place of `learned`.
+        """Merge one batch. `method` is this merger's own, or `majority` in place of `learned`.
 
         A learned span's confidence is the probability that a further annotator would draw exactly that span.
         """
@@ -96,19 +96,19 @@ class Merger:
         return Merged(offsets, confidence, counts, *_trust(prediction, chosen, counts))
 
     def _choose(self, prediction: CandidatePrediction) -> Array:
-        """The candidates that do not lower the expected F1s, in order."""
+        """The indexes of the candidates to keep, in order: those that do not lower the expected F1."""
         votes, batch = prediction.votes, prediction.votes.batch
         exact_f1, character_f1, character_worth = self._expected
-        # The fewer the annotators, the likelier that a span which one of them drew is one that the rest missed, so
-        # the bar is lower. But a span that the vote rejects rests on the model alone, which knows little after a pilot
-        # or from pairs. There the bar is raised, and the more so the better the crowd agrees, as a vote misses less.
+        # With few annotators, a span that only one drew may well be one that the rest missed, so its threshold is
+        # lower. But a span that the vote rejects relies on the model alone, which learns little from a pilot or from
+        # two annotators. There the threshold is raised, most for a crowd that agrees well, whose vote misses little.
         pilot = _PILOT_ITEMS / (_PILOT_ITEMS + self._items) * np.minimum(3 / votes.voters, 1) ** 2
         caution = pilot + _CAUTION_WITH_TWO * (votes.voters == 2)
         caution[votes.winners] = 0
         factor = 1 - 1 / np.maximum(votes.voters, 2) ** 2 + caution * exact_f1
         gain = 2 * prediction.drawn - factor * exact_f1
         gain += character_worth * votes.length * (2 * prediction.covered - factor * character_f1)
-        gain = np.rint(gain * 1e5).astype(int)  # So that the last bits of a sum never break a tie.
+        gain = np.rint(gain * 1e5).astype(int)  # So that rounding errors never break a tie.
 
         # No candidate may join spans that most people keep apart. Where exact agreement is rare, each span is a
         # likely miss, so one long span would score better than a list of right ones.
@@ -125,7 +125,7 @@ class Merger:
 
 
 def _systematic_sample(usable: Array) -> Array:
-    """A few batches, at even steps through the items that can be learned from. `usable` counts those in each batch."""
+    """The indexes of a few batches, evenly spaced among the usable items. `usable` counts those in each batch."""
     if 0 < np.count_nonzero(usable) <= _SAMPLED_BATCHES:
         return np.flatnonzero(usable)
     steps = (np.arange(_SAMPLED_BATCHES) + 0.5) / _SAMPLED_BATCHES * usable.sum()
@@ -164,12 +164,13 @@ def best_disjoint(start: Array, end: Array, gain: Array) -> Array:
 
 
 def _trust(prediction: CandidatePrediction, chosen: Array, ours: Array) -> tuple[Array, Array]:
-    """trust = 2 Σ p / (merged spans + the further annotator's spans), where p is the chance that they draw a merged
-    span, raised where people agree on the whole item. Two spans with p = 0.6, where they would draw three,
-    give 2.4 / 5 = 0.48. The second figure is the same for characters.
+    """Each item's trust, and the same for characters. Trust is 2 Σ p / (merged spans + the further annotator's spans).
 
-    It is a share of the spans and not the chance that all are right, so many spans cost nothing. An answer
-    without spans scores no hit and gets 0, or the items with least to find would be the most trusted.
+    p is the chance that they draw a merged span, raised where people agree on the whole item. Two spans with p = 0.6,
+    where they would draw three, give 2.4 / 5 = 0.48.
+
+    Trust is not the chance that all spans are right, so it does not fall with their number. An answer without spans
+    gets 0, or the items with least to find would be the most trusted.
     """
     votes, drawn, covered, theirs = prediction
     batch, item, count = votes.batch, votes.item[chosen], len(ours)

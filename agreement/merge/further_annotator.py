@@ -1,7 +1,7 @@
 """A model of what one more careful annotator would do. It needs no gold.
 
-Each annotator is hidden in turn, and two logistic regressions learn to tell whether the hidden one drew a candidate,
-and how much of it they marked. They go by the others' votes, the records of those who cast them, and its own shape.
+Each annotator is hidden in turn (leave-one-out). Two logistic regressions predict whether the hidden one drew a
+candidate span, and how much of it they marked, from the others' votes and track records and from the span's shape.
 """
 
 import json
@@ -27,12 +27,12 @@ WEIGHTS = (*FEATURES, "hidden one's recall", "hidden one's precision", "hidden o
 OUTCOMES = ("drawn", "covered")
 
 _PRIOR_PRECISION = np.r_[0.3, np.full(len(WEIGHTS) - 1, 8.0)]
-"""Of the Gaussian prior around the starting weights. A few hundred items outweigh it. Crowds differ most in how well
-they agree at all, so that, the first weight, is learned from a few items."""
+"""The precision of the Gaussian prior around the starting weights. A few hundred items outweigh it. The first weight,
+the level of agreement, differs most between crowds, so its prior is weak."""
 _NEUTRAL_VOTES = 2
 """Two neutral votes are added to each item (additive smoothing), so 3 of 3 counts for more than 1 of 1."""
 _PRIOR_SPANS = 10
-"""So many spans of average work are added to each record (additive smoothing), so that a short one says little."""
+"""This many average spans are added to each track record (additive smoothing), so a short one has little effect."""
 _MOST_ROWS = 50_000
 
 
@@ -41,23 +41,23 @@ class CandidatePrediction(NamedTuple):
     drawn: Array
     """For each candidate, the chance that a further annotator draws exactly it."""
     covered: Array
-    """The share of it that they would mark."""
+    """The share of each candidate's characters that they would mark."""
     spans: Array
     """For each item, how many spans they would draw."""
 
 
 @cache
 def _starting_weights() -> Array:
-    """As `benchmarks/merge_weights.py` fits them to public crowds.
+    """The weights that `benchmarks/merge_weights.py` fitted to public crowds.
 
-    A weight of which the data say nothing stays here: with two annotators, hiding one leaves no second vote to weigh.
+    A weight keeps this value if the data say nothing of it: with two annotators, hiding one leaves only one vote.
     """
     weights = json.loads((files(__package__ or "") / "starting_weights.json").read_text("utf-8"))["weights"]
     return np.array([[weights[name][outcome] for name in WEIGHTS] for outcome in OUTCOMES])
 
 
 class FurtherAnnotator:
-    """Made from a sample of batches, and from `records`: each annotator's sum of `Votes.record` over all batches."""
+    """Fitted to a sample of batches. `records` holds each annotator's sum of `Votes.record` over all batches."""
 
     def __init__(self, sample: Sequence[Votes], records: Array) -> None:
         self._sample, self._records = sample, records
@@ -73,8 +73,8 @@ class FurtherAnnotator:
         features, records, *outcomes = map(np.concatenate, zip(*parts, strict=True))
         if not len(features):
             return start
-        # Careful annotators count for more. The hidden one's own records are given too, so that a careless person's
-        # answer is put down to them and not to the candidate. The further annotator has the mean record, here 0.
+        # Careful annotators weigh more. The hidden one's track record is a feature too, so a careless answer is
+        # explained by the person and not by the candidate. The further annotator has the mean record, which is 0.
         care = np.exp(records[:, 0] + records[:, 1])
         table = np.hstack([features, records - np.average(records, axis=0, weights=care)])
         each = zip(outcomes, start, strict=True)
@@ -82,20 +82,20 @@ class FurtherAnnotator:
 
     def predict(self, votes: Votes, learned_from: bool = True) -> CandidatePrediction:
         batch, features = votes.batch, self._features(votes, self._other_work(votes, learned_from))
-        # The item's mean, drawn towards the crowd's as if by half an annotator who did the usual.
+        # The item's mean number of spans, shrunk towards the crowd's with the weight of half an annotator.
         own, pull = batch.per_item(batch.span_counts) / np.maximum(batch.raters, 1), 1 / (2 * batch.raters + 1)
         drawn, covered = sigmoid(self._weights[:, : len(FEATURES)] @ features.T)
         return CandidatePrediction(votes, drawn, covered, own ** (1 - pull) * self._usual_spans**pull)
 
     def _other_work(self, votes: Votes, learned_from: bool = True) -> Array:
-        """For each annotation, its annotator's three records on other items, as log ratios to the crowd's."""
+        """For each annotation, its author's track record on other items: three log ratios to the crowd's rates."""
         # The last column of the records is empty, for anyone who has none.
         elsewhere = self._records.take(votes.batch.annotator, axis=1, mode="clip") - learned_from * votes.record
         hits, chances = np.split(self._records.sum(axis=1, keepdims=True) + 1, 2)
         return np.log((elsewhere[:3] / (hits / chances) + _PRIOR_SPANS) / (elsewhere[3:] + _PRIOR_SPANS))
 
     def _training_rows(self, votes: Votes) -> tuple[Array, ...]:
-        """Features, the voter's records and outcomes. Each row hides a vote on a candidate that someone else drew."""
+        """Features, track records and outcomes. Each row hides one vote on a candidate that someone else drew."""
         batch, records, most = votes.batch, self._other_work(votes), _MOST_ROWS // len(self._sample)
         unflagged = ~(batch.flagged | batch.rejected[batch.item])
         hidden = np.flatnonzero(unflagged[votes.annotation] & (votes.drawers[votes.candidate] > votes.drawn))
@@ -105,7 +105,7 @@ class FurtherAnnotator:
         return self._features(votes, records, hidden), own, votes.drawn[hidden], votes.cover[hidden]
 
     def _features(self, votes: Votes, records: Array, hidden: Array | None = None) -> Array:
-        """`FEATURES` of each candidate or, given `hidden` votes, of each one's candidate as the others see it."""
+        """The `FEATURES` of each candidate. With `hidden`, a row for each of those votes, computed without it."""
         about = slice(None) if hidden is None else votes.candidate[hidden]
 
         def total(values: Array) -> Array:
@@ -115,7 +115,7 @@ class FurtherAnnotator:
         voters, span_counts = present + _NEUTRAL_VOTES, votes.batch.span_counts
         recall, precision, boundaries = (record[votes.annotation] for record in records)
         many = np.log(np.maximum(span_counts, 1))[votes.annotation]
-        # Each is 0 where a sole annotator drew the candidate, so what two annotators teach leaves their weights alone.
+        # Each is 0 where the only voter drew the candidate, so items with two annotators do not move their weights.
         plain = (votes.drawn, votes.cover, votes.likeness, votes.same_start, votes.same_end)
         weighed = (
             votes.within,
@@ -127,7 +127,7 @@ class FurtherAnnotator:
             (~votes.drawn & ~votes.missed) * boundaries,
         )
         columns = [
-            # In place of a constant: in a crowd that agrees better, a shared span is surer, but a lone one is not.
+            # In place of an intercept: better agreement makes a shared span likelier, but not one that one person drew.
             total(votes.likeness) / present,
             *(total(column - 0.5) / voters - 0.5 / (1 + _NEUTRAL_VOTES) for column in plain),
             *(total(column) / voters for column in weighed),
@@ -164,7 +164,7 @@ def _logistic(table: Array, row_weights: Array, outcomes: Array, start: Array, p
         slope = table.T @ (row_weights * (chance - outcomes)) + precision * (weights - start)
         scaled = table * np.sqrt(row_weights * chance * (1 - chance))[:, None]
         step = np.linalg.solve(scaled.T @ scaled + np.diag(precision), slope)
-        # A step that would move some logit far is shortened, for there the curvature is no guide.
+        # A step that would move a logit far is damped, since the quadratic approximation fails there.
         longest = np.abs(table @ step).max()
         weights = weights - step * (np.log1p(longest) / longest if longest > 1 else 1)
         if longest < 0.01:

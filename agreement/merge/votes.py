@@ -14,11 +14,11 @@ from ..batches import ItemBatch, SpanLine
 def vote(batch: ItemBatch, rule: str) -> tuple[Array, Array, Array]:
     """The runs of characters that enough annotators marked: their starts, ends and mean shares of the votes.
 
-    The links between neighbouring characters are voted on too, so spans that only touch stay apart.
+    The gap between two neighbouring characters is voted on too, so spans that only touch stay apart.
     """
     line = batch.characters
     quorum = {"majority": batch.raters // 2 + 1, "union": np.minimum(batch.raters, 1), "intersection": batch.raters}
-    # Character i is cell 2i, and its link to the next is cell 2i + 1.
+    # Character i is cell 2i, and the gap after it is cell 2i + 1.
     cells, event = np.unique(np.r_[2 * line.start, 2 * line.end - 1], return_inverse=True)
     votes = np.cumsum(np.bincount(event, np.repeat([1, -1], len(line.start))))
     item = line.item_at(cells // 2)
@@ -31,7 +31,7 @@ def vote(batch: ItemBatch, rule: str) -> tuple[Array, Array, Array]:
 
 
 def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]:
-    """Each merged span with the class that annotators gave to most of its characters. A tie goes by name."""
+    """Each merged span with the label that annotators gave to most of its characters. Ties go alphabetically."""
     for span in merged:
         votes = Counter[str]()
         for one in drawn:
@@ -41,7 +41,7 @@ def with_labels(merged: Iterable[Span], drawn: Sequence[Span]) -> Iterator[Span]
 
 
 class Votes:
-    """A batch's candidates: the spans that someone drew or that `vote` gives. Each annotation of its item votes."""
+    """A batch's candidates, the spans that someone drew or `vote` gives, with every annotator's vote on each."""
 
     def __init__(self, batch: ItemBatch, rule: str) -> None:
         self.batch, line = batch, batch.characters
@@ -86,10 +86,10 @@ class Votes:
         hits = (support * touching, support * drawn, support * drawn)
         chances = (support, drawn, self._among_others(touching) * drawn)
         self.record = np.stack([sums(self.annotation, each, len(batch.item)) for each in (*hits, *chances)])
-        """What each annotation adds to its annotator's record: three rows of hits, and then three of chances.
+        """What each annotation adds to its annotator's track record: three numerators, and then three denominators.
 
-        They give recall (of others' spans, the share that they touch), precision (of their spans, the share that
-        others draw too) and boundaries (of their spans that others touch, the share with the same boundaries).
+        The ratios are recall (the share of others' spans that they overlap), precision (the share of their spans that
+        others draw too) and boundaries (that share again, among those of their spans that others overlap).
         """
 
     def total(self, values: Array) -> Array:

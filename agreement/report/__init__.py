@@ -53,7 +53,7 @@ _FAILED = {
 def write_report(
     path: Path, title: str, result: Agreement, workspace: Workspace | None = None, funnel: Sequence[Step] = ()
 ) -> None:
-    """With the `workspace` that stores the result, and its funnel. Bare files and trials have only the gate."""
+    """Write the page. A stored result comes with its `workspace` and `funnel`; bare files and trials have neither."""
     least_spans = LEAST_SPANS[workspace.recipe.release.variant] if workspace else 1
     if workspace:
         find, work = item_progress(workspace), next_work_counts(workspace)
@@ -82,7 +82,7 @@ def write_report(
 
 
 def _gate_alone(result: Agreement) -> tuple[Callable[[GateDecision], ItemProgress], list[Step]]:
-    """Each item's progress, and the funnel, from the verdicts."""
+    """Without a workspace: a function that gives an item's progress, and a funnel of one step, from the verdicts."""
     states: dict[Verdict, ItemState] = {
         "incomplete": "awaits_annotators",
         "too_large": "too_large",
@@ -102,9 +102,9 @@ class _ItemStatus(NamedTuple):
 
     fate: Fate
     state: str
-    """Its own, or why a release does not take it."""
+    """The item's state, or the reason why a release does not take it."""
     cure: str | None = None
-    """Of an item that failed: `rescue`, `annotator` or `adjudicator`."""
+    """For an item that failed the gate: `rescue`, `annotator` or `adjudicator`."""
 
 
 def _status_of(item: ItemProgress, least_spans: int) -> _ItemStatus:
@@ -124,7 +124,7 @@ def _status_of(item: ItemProgress, least_spans: int) -> _ItemStatus:
 
 
 def _what_is_left(groups: Sequence[tuple[_ItemStatus, int]]) -> list[dict[str, Any]]:
-    """Rows that add up to all the items, each with the command that moves its items on."""
+    """The rows of "What is left". They add up to all the items, and each names the next command for its items."""
     counts = {fate: Counter[str]() for fate in Fate.__args__}
     for (fate, state, cure), count in groups:
         counts[fate][cure or state] += count
@@ -151,7 +151,7 @@ def _in_words(state: str) -> str:
 
 
 def _histogram(gate: Gate) -> dict[str, Any]:
-    """A bar has the items whose kappa, or trust, is above `low` and at most `high`, as the gate counts."""
+    """The histogram of kappa or trust. A bar counts the scores above `low` and up to `high`, as the gate compares."""
     from matplotlib.ticker import MaxNLocator
 
     edges = np.arange(-_BARS_PER_UNIT, _BARS_PER_UNIT + 1) / _BARS_PER_UNIT
@@ -168,7 +168,7 @@ def _histogram(gate: Gate) -> dict[str, Any]:
 
 
 def _matrix(result: Agreement) -> dict[str, Any]:
-    """Of the pairs who share enough items for a kappa to mean something, among as many people as fit a printed page."""
+    """The matrix of Cohen's kappa, for pairs who share enough items, among as many people as fit a printed page."""
     pairs = [pair for pair in result.pairs if pair.items >= _LEAST_SHARED and pair.cohen_kappa is not None]
     shown: set[str] = set()
     for pair in sorted(pairs, key=lambda pair: -pair.items):
@@ -182,7 +182,7 @@ def _matrix(result: Agreement) -> dict[str, Any]:
 def _listing(
     result: Agreement, progress_of: Callable[[GateDecision], ItemProgress], least_spans: int
 ) -> dict[str, Any]:
-    """Every annotated item but those that passed with the very same spans from everyone, lowest kappa first."""
+    """The items to read, lowest kappa first: all except those that passed with identical spans from everyone."""
     source, analysis = result.source, result.source.analysis
     measures = analysis.gate.measures
     differing = measures["exact"] < measures["spans"] * (measures["raters"] - 1.0)
@@ -220,7 +220,7 @@ def _people(batches: Batches) -> Iterator[list[dict[str, Any]]]:
 
 
 def _chunks(entries: Iterator[str]) -> Iterator[tuple[str, str]]:
-    """Each chunk's packing, and its text for a script element. All but the first are compressed, to open at once."""
+    """Each chunk's format and its text for a script element. The first is not compressed, so the page opens at once."""
     yield "json", f"[{','.join(islice(entries, _PLAIN_ITEMS))}]".replace("<", "\\u003c")
     for chunk in batched(entries, _ITEMS_IN_A_CHUNK):
         packed = zlib.compress(f"[{','.join(chunk)}]".encode("utf-8", "replace"), 3)

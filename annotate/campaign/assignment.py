@@ -1,4 +1,4 @@
-"""Deciding who gets what in a push. Nothing here talks to the server."""
+"""Deciding who gets which tasks in a push."""
 
 import math
 import re
@@ -19,20 +19,20 @@ from .team import days_ago, manager_name
 
 _UNFINISHED_BATCH = "annotate.unfinished_batch"
 _KEPT_TASKS = 20
-"""Somebody who joins late takes over the ends of long queues, but everybody keeps at least this many tasks."""
+"""Someone who joins late takes tasks from the ends of long queues, but no queue is cut below this length."""
 _CONTENT_ID = re.compile("[0-9a-f]{16}")
 _THREAD = "SELECT thread FROM items JOIN answers ON answers.number = answer WHERE items.id = ?"
 
 
 class BatchLimits(NamedTuple):
-    """The most items that a push may begin at each step. None is no limit."""
+    """The most new items that a push may send out at each step. None is no limit."""
 
     spans: int | None = None
     context: int | None = None
     page: int | None = None
     adjudication: int | None = None
     best_first: bool = True
-    """Whether those that a model ranked or selection scored best go first. Otherwise the items are a random sample."""
+    """Whether the items that a model or selection scored best go first. Otherwise they are a random sample."""
 
 
 EVERYTHING, NOTHING_NEW = BatchLimits(), BatchLimits(0, 0, 0, 0)
@@ -40,7 +40,7 @@ Shortage = Literal["unstaffed", "over_budget", "needs_model", "no_auditor", "nee
 
 
 def unfinished_batch(workspace: Workspace) -> BatchLimits | None:
-    """What the last push was allowed to begin, and could not. A campaign that runs by itself begins no more."""
+    """The part of the last push's limits that it could not use. The server's automatic pushes send no more than it."""
     stored = workspace.fact(_UNFINISHED_BATCH)
     return stored and BatchLimits(**stored)
 
@@ -51,16 +51,16 @@ def drop_unfinished_batch(workspace: Workspace) -> None:
 
 
 class Assigner:
-    """Shares items out evenly. Each slot goes to whoever has the least work waiting, and among those to whoever has
-    met the item's other annotators least, since two people can be compared only on items that both have seen."""
+    """Shares items out evenly. Each slot goes to whoever has the least work waiting. Ties go to whoever shares the
+    fewest items with this item's other annotators, since two people can be compared only on shared items."""
 
     def __init__(self, loads: Mapping[str, int], overlaps: Mapping[tuple[str, str], int]) -> None:
         self.loads = dict(loads)
         self.overlaps = Counter(overlaps)
-        """Items in common, under both orders of each pair."""
+        """How many items each pair has in common, under both orders of the pair."""
 
     def assign(self, slots: int, present: Collection[str] = (), barred: Collection[str] = ()) -> list[str]:
-        """Up to `slots` people to join those who are `present` on an item already."""
+        """Choose up to `slots` people to join those who are `present` on an item already."""
         group = list(present)
         free = [person for person in self.loads if person not in present and person not in barred]
         for _ in range(min(slots, len(free))):
@@ -78,9 +78,9 @@ class Assigner:
 class PushPlan:
     """The tasks that a push adds and takes back. Only `record` writes anything.
 
-    Money goes first to tests, then to items that were begun, then to decisions, and last to new items. Gold to mark
-    and audits go out whatever the limits and the budget. With `counts_only` the counts are right, but only the first
-    item is shared out, which is much quicker.
+    The budget goes first to tests, then to items that were begun, then to reviews, and last to new items. Gold to mark
+    and audits ignore the limits and the budget. With `counts_only`, only the first item is assigned to people, which is
+    much quicker and gives the same counts.
     """
 
     def __init__(self, workspace: Workspace, batch: BatchLimits = EVERYTHING, *, counts_only: bool = False) -> None:
@@ -91,10 +91,10 @@ class PushPlan:
         self.held_back = 0
         """Items that the limit left for a later push."""
         self.short = Counter[Shortage]()
-        """How many items each shortage keeps from going out; for `needs_gold`, how much more gold the test needs."""
+        """How many items each shortage holds back. For `needs_gold`, how many more gold items the test needs."""
         self._new_practice: list[str] = []
         self._not_begun: dict[str, int] = {}
-        """By step, the items that might have been begun, but for a lack of people, money or a model's spans."""
+        """By step, how many allowed items were not sent, for lack of people, money or a model's spans."""
         self._workspace, self._batch, self._counts_only = workspace, batch, counts_only
         self._settings, money = workspace.recipe.annotate, spending(workspace)
         self._tasks_left, self._kept_for_gold = money.affordable_tasks() + len(self.withdrawn), 0.0
@@ -116,7 +116,7 @@ class PushPlan:
         self._mix_in_gold()
 
     def record(self, projects: Mapping[ProjectKey, int]) -> None:
-        """Store the plan's tasks, under the numbers of their `projects`, and what is left of its batch."""
+        """Store the plan's tasks, under the numbers of their `projects`, and the unused part of its limits."""
         practise = "INSERT INTO gold_items (item, practice) VALUES (?, 1) ON CONFLICT DO UPDATE SET practice = 1"
         insert = "INSERT INTO studio_tasks (project, item, uid, prefilled, pushed_at) VALUES (?, ?, ?, ?, ?)"
         emptied = """SELECT item FROM project_tasks WHERE step = 'spans'
@@ -151,7 +151,7 @@ class PushPlan:
         return ordered[:limit]
 
     def _unsent(self, step: WorkStep) -> list[str]:
-        """One item for each decision that is not out yet. A context choice covers a whole thread."""
+        """One item for each decision of this step that has no open task. A context choice covers a whole thread."""
 
         def task_of(item: str) -> str | int:
             return self._workspace.count(_THREAD, item) if step == "context" else item
@@ -161,7 +161,7 @@ class PushPlan:
         return [item for task, item in waiting.items() if task not in sent]
 
     def _send_gold_and_audit(self) -> None:
-        """An audit item goes to a reviewer who had no hand in it, or else to the manager."""
+        """Send gold to the manager. An audit item goes to a reviewer who did not work on it, or else to the manager."""
         if items := self._unsent("gold"):
             self.items["gold", None] = items
         loads = Counter(task.owner for task in self.found.open_tasks if task.step == "audit")
@@ -175,7 +175,7 @@ class PushPlan:
                 self.short["no_auditor"] += 1
 
     def _test_newcomers(self) -> None:
-        """Give each what they lack of the practice and the test."""
+        """Give each newcomer the practice and test items that they still lack."""
         if not (newcomers := [member.pseudonym for member in self.found.members if member.state == "newcomer"]):
             return
         settings, gold = self._settings, self.found.gold
@@ -234,7 +234,7 @@ class PushPlan:
         return filled
 
     def _give(self, slots: ItemSlots, takers: int) -> None:
-        """A shared project cannot name a person or a smaller group, so all but whole items go to personal ones."""
+        """Assign an item to `takers` people. A shared project takes only new items that need the full group."""
         if self.found.prefill.applies(slots.item):
             self.prefilled.add(slots.item)
         if self._settings.projects == "shared" and slots.is_new and takers == self._settings.annotators_per_item:
@@ -244,7 +244,7 @@ class PushPlan:
                 self.items["spans", person].append(slots.item)
 
     def _rebalance_queues(self) -> None:
-        """Move the ends of long queues to people who joined late, or the first to pass the test would keep it all."""
+        """Move tasks from long queues to people who joined late. Or the first to pass the test would keep all work."""
         query = "SELECT DISTINCT owner FROM project_tasks WHERE step = 'spans'"
         with_tasks = {row.owner for row in self._workspace.rows(query)}
         loads, joined = self._assigner.loads, [person for person in self.found.workers if person not in with_tasks]
@@ -296,8 +296,8 @@ class PushPlan:
     def _gold_for_the_gate(
         self, scoring: list[str], seen: Mapping[str | None, set[str]]
     ) -> dict[str | None, list[str]]:
-        """The quality gate learns from gold items with a full group of annotators. So each gets one, at the pace at
-        which the ordinary work goes out."""
+        """The gold to send for the quality gate, by project owner. The gate needs a full group of annotators on each
+        gold item, and these go out at the same pace as the ordinary work."""
         wanted, due = self._settings.annotators_per_item, defaultdict[str | None, list[str]](list)
         query = """SELECT item, count(*) FROM items JOIN annotations ON item = id
             WHERE items.state = 'gold' AND current GROUP BY 1"""
@@ -320,12 +320,12 @@ class PushPlan:
 
 
 def _task_uid(item_id: str) -> str:
-    """The id that annotators can see. All look alike, since one such as `gold-7` would give the game away."""
+    """The id that annotators can see. All ids look alike, since one such as `gold-7` would reveal hidden gold."""
     return item_id if _CONTENT_ID.fullmatch(item_id) else stable_id("task", item_id)
 
 
 def _scattered(gold: list[str], items: list[str], owner: str | None) -> list[str]:
-    """Mix gold in by stratified sampling: one at random in each equal stretch, so no long stretch goes unchecked."""
+    """Mix gold into the items by stratified sampling: one at a random place in each of several equal parts."""
     mixed, size = list(items), len(items)
     for stretch, item in reversed(list(enumerate(gold))):
         within = int(stable_id("place", item, owner or ""), 16) % (size + 1)

@@ -1,6 +1,6 @@
 """An audit's sample and its reviews. `agreement/audit.py` turns them into figures.
 
-The sample is a simple random one of all that would be released, so it stays fair however the splits are dealt.
+It is a simple random sample of all that would be released, so it stays fair however the examples are split.
 """
 
 import json
@@ -40,7 +40,7 @@ class AuditStatus:
     blind: bool
     """Whether reviewers mark from nothing. Otherwise they see the spans, and correct them."""
     quality: float | None
-    """The exact F1 that it is to prove, from 0 to 1."""
+    """The exact F1 that the audit should show the release to have, from 0 to 1."""
     options: dict[str, Any]
     """The options of `release` that it was drawn under."""
 
@@ -88,7 +88,7 @@ def draw_audit(
 
 
 def resize_audit(workspace: Workspace, audit: AuditStatus, size: int) -> None:
-    """A larger sample goes on down the same random order. A smaller one keeps all that has been reviewed."""
+    """Change the sample's size. A larger one continues the same random order; a smaller one keeps all reviews."""
     reached = "SELECT max(position) + 1 FROM audit_items WHERE audit = ? AND reviewer NOT NULL"
     size = max(min(size, audit.population), workspace.count(reached, audit.number))
     row = (size, audit.quality, to_json(audit.options), audit.number)
@@ -114,7 +114,7 @@ def audit_example(workspace: Workspace, item: Item) -> Example:
 
 
 def marked_by(workspace: Workspace, item_id: str) -> set[str]:
-    """Everyone who had a hand in the item's label, and so may not audit it."""
+    """Everyone who worked on the item's label, and so may not audit it."""
     query = """SELECT annotator FROM annotations WHERE item = ?1
         UNION SELECT annotator FROM other_work WHERE item = ?1 AND step IN ('page', 'adjudication')
         UNION SELECT reviewer FROM reviews WHERE item = ?1 AND step != 'context'
@@ -125,7 +125,7 @@ def marked_by(workspace: Workspace, item_id: str) -> set[str]:
 
 
 def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
-    """Store a review, and put its correction into the data. It replaces an earlier one. True if anything changed."""
+    """Store a review in place of any earlier one, and apply its correction to the data. True if anything changed."""
     row = workspace.row(f"SELECT * FROM {_SAMPLE} WHERE item = ?", item.id)
     if row is None:
         raise BadRecord("not_audited", "the item is not in the latest audit's sample; review one that waits")
@@ -162,7 +162,7 @@ class Review(NamedTuple):
     drawn: tuple[Span, ...]
     right: tuple[Span, ...]
     group: str
-    """`train` or `held_out`, by today's split, or by the one at the draw if it has left."""
+    """`train` or `held_out`: by the example's split today, or by its split at the draw if it has been removed."""
     origin: str
     rejected: bool
     reviewer: str
@@ -172,13 +172,13 @@ class Review(NamedTuple):
 class AuditFindings(NamedTuple):
     why_outdated: str | None
     population: Counter[tuple[str, str]]
-    """The examples of the draw, by their group today and their origin then."""
+    """How many examples the sample was drawn from, by their group today and their origin at the draw."""
     reviews: list[Review]
     """In the order of the draw."""
 
 
 def audit_findings(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditFindings:
-    """Compare a release with the examples that the latest audit was drawn from. Its own corrections are no change."""
+    """Compare a release with the examples that the latest audit was drawn from. The audit's corrections are allowed."""
     query = "SELECT * FROM audit_items WHERE audit = (SELECT max(number) FROM audits) ORDER BY position"
     drawn, splits = {row.item: row for row in workspace.rows(query)}, {}
     changes, population, reviews = Counter(added=0, relabelled=0, removed=0), Counter[tuple[str, str]](), []

@@ -15,8 +15,8 @@ _BEGUN_BLIND = """SELECT item FROM annotations WHERE NOT prefilled
 
 
 class Prefill:
-    """Which items open with a model's spans. All of an item's people see them or none does, and an item that was
-    begun blind stays blind."""
+    """Decides which items open with a model's spans. Either all annotators of an item see them or none does. An item
+    that someone began blind, that is without them, stays blind."""
 
     def __init__(self, workspace: Workspace) -> None:
         settings = workspace.recipe.annotate
@@ -43,7 +43,7 @@ class Prefill:
         return self.is_checking and self.applies(item_id)
 
     def waits_for_model(self, item_id: str) -> bool:
-        """The blind share waits too. Otherwise, until the model had marked all items, most work would be blind."""
+        """Whether a model has yet to mark the item. The blind share waits too, or it would all go out first."""
         return self.is_checking and item_id not in self._suggested and item_id not in self._blind
 
 
@@ -69,7 +69,7 @@ def checked_labels_are_current(workspace: Workspace) -> bool:
 
 
 def refresh_checked_labels(workspace: Workspace) -> None:
-    """Under `spans_from = "model"`, an item whose only annotation began from a model's spans has it as its label."""
+    """Under `spans_from = "model"`, make each check a label, if it is the only annotation of its item that counts."""
     if checked_labels_are_current(workspace):
         return
     query = f"""SELECT item, spans FROM annotations JOIN items ON id = item
@@ -88,7 +88,7 @@ def refresh_checked_labels(workspace: Workspace) -> None:
 
 
 def per_cent_unlike_model(workspace: Workspace, prefilled: bool) -> float | None:
-    """How often people's spans were not the model's, among those who saw them or among those who worked blind.
+    """How often people's spans differ from the model's, in prefilled work or in blind work.
 
     A wide gap between the two means that checkers accept what they would not have marked.
     """

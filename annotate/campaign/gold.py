@@ -22,16 +22,16 @@ _GOLD = "items LEFT JOIN gold_items ON gold_items.item = items.id WHERE items.st
 _IS_MARKED = "EXISTS (SELECT 1 FROM labels WHERE labels.item = items.id AND kind = 'gold')"
 
 SHORTEST_TEST = 5
-"""Where gold is scarce, practice gives way first, and then the test shrinks to this."""
+"""With too little gold, practice is shortened first, and then the test, down to this many items."""
 
 
 class GoldSets(NamedTuple):
-    """Every gold item's id, by its use. Each list is in a fixed random order."""
+    """The ids of all gold items, by their use. Each list is in a fixed random order."""
 
     scoring: list[str]
     """For tests, and to mix into the work."""
     practice: list[str]
-    """Their answers are shown, so nobody is given them to be scored on."""
+    """Newcomers see their answers, so nobody is scored on them."""
     waiting: list[str]
     """Drawn, and not yet marked."""
     rejected: list[str]
@@ -50,7 +50,7 @@ def gold_sets(workspace: Workspace) -> GoldSets:
 def draw_gold(workspace: Workspace, size: int, settle: bool) -> None:
     """Draw items at random until there are `size` gold ones, marked or waiting.
 
-    To `settle`, they come from those that two or more people marked without seeing a model's spans.
+    With `settle`, only from items that two or more people marked without seeing a model's spans.
     """
     sets = gold_sets(workspace)
     if (wanted := size - len(sets.scoring) - len(sets.practice) - len(sets.waiting)) <= 0:
@@ -94,7 +94,7 @@ def is_to_settle(workspace: Workspace, item_id: str) -> bool:
 def gold_example(workspace: Workspace, item: Item) -> Example:
     """The item with its answer, and its note under `meta`.
 
-    Until it is marked, it has no spans, or to settle, those that most people marked. Never a model's.
+    An unmarked item has no spans, or those that most people marked if it was drawn with `settle`. Never a model's.
     """
     answer, spans = newest_label(workspace, item, "gold"), ()
     if answer:
@@ -108,7 +108,7 @@ def gold_example(workspace: Workspace, item: Item) -> Example:
 
 
 def gold_note(workspace: Workspace, item: Item) -> str:
-    """Why the answer is right. Imported gold brings it in a field called `note`."""
+    """The note that says why the answer is right. Imported gold brings it in a field called `note`."""
     row = workspace.row("SELECT note FROM gold_items WHERE item = ? AND note IS NOT NULL", item.id)
     return row.note if row else str((item.meta or {}).get("note") or "")
 
@@ -133,7 +133,7 @@ def mark_gold(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
 
 
 def best_for_practice(workspace: Workspace, candidates: Sequence[str], count: int) -> list[str]:
-    """Choose among gold that is in no open task: first those with a note and an answer, then the least annotated."""
+    """Choose practice items among gold in no open task: first those with a note and spans, then the least annotated."""
     rows = workspace.rows(
         f"""SELECT id, coalesce(note, json_extract(meta, '$.note')) IS NULL AS lacks_note,
             (SELECT spans FROM labels WHERE item = id AND kind = 'gold' ORDER BY number DESC) = '[]' AS is_empty,
@@ -145,8 +145,8 @@ def best_for_practice(workspace: Workspace, candidates: Sequence[str], count: in
 
 
 def gold_seen_by(workspace: Workspace, person: str | None) -> set[str]:
-    """The gold items that this person has been given, done or seen the answer of. For None, a shared project: those
-    that anybody has been given."""
+    """The gold items that this person has been given, has done or has seen the answer of. None stands for a shared
+    project, and gives the items that anybody has been given."""
     rows = workspace.rows(
         """SELECT id FROM items WHERE state = 'gold' AND (
             EXISTS (SELECT 1 FROM project_tasks WHERE item = id AND present AND step IN ('practice', 'test', 'spans')
@@ -161,14 +161,14 @@ def gold_seen_by(workspace: Workspace, person: str | None) -> set[str]:
 
 
 def newcomer_progress(workspace: Workspace, person: str) -> Any:
-    """The gold items that they have `done`, the test's tasks `waiting` for them, and whether their test `has_begun`."""
+    """A row with the number of gold items `done`, the number of test tasks `waiting`, and whether it `has_begun`."""
     query = """SELECT ?2 AS done, (SELECT count(*) FROM open_tasks WHERE step = 'test' AND owner = ?1) AS waiting,
         EXISTS (SELECT 1 FROM project_tasks WHERE step = 'test' AND owner = ?1) AS has_begun"""
     return workspace.row(query, person, gold_items_done(workspace, person))
 
 
 def still_to_test(workspace: Workspace) -> set[str]:
-    """The members who cannot be judged yet. Imported work on gold stands in for a test that was never begun."""
+    """The members who have not finished the test. Imported work on gold replaces a test that was never begun."""
     query = """SELECT DISTINCT annotator FROM items JOIN annotations ON item = id
         WHERE source != 'Label Studio' AND state = 'gold'"""
     sets, with_imported = gold_sets(workspace), {row.annotator for row in workspace.rows(query)}

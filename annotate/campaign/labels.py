@@ -1,4 +1,4 @@
-"""Labels that rest on one person: the manager's or a reviewer's ruling, or a check of a model's spans."""
+"""Labels that one person decides: the manager's or a reviewer's final spans for an item."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
 
 GivenSpan = Span | tuple[int, int] | str
-"""A span, its offsets, or a text that stands once in the context."""
+"""A span, its offsets, or a text that occurs once in the context."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def reviewer_of(workspace: Workspace, name: str) -> str:
 
 
 def newest_label(workspace: Workspace, item: Item, *kinds: str) -> Example | None:
-    """The item's newest label of the first of these kinds that it has."""
+    """The item's newest label of the first of these `kinds` that it has, if any."""
     query = "SELECT * FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
     row = next(filter(None, (workspace.row(query, item.id, kind) for kind in kinds)), None)
     if row is None:
@@ -59,7 +59,7 @@ def present_spans(workspace: Workspace, item: Item) -> tuple[Span, ...]:
 
 
 def as_correction(original: Example, spans: Iterable[Span]) -> Example:
-    """The example with a reviewer's spans. Each takes its part and its label from the original span at its place."""
+    """The example with a reviewer's spans. Each inherits its part and its label from the original span at its place."""
 
     def inheriting(span: Span) -> Span:
         before = next((old for old in reversed(original.spans) if old.start < span.end), original.spans[0])
@@ -71,7 +71,7 @@ def as_correction(original: Example, spans: Iterable[Span]) -> Example:
 
 
 def locate_spans(item: Item, given: Iterable[GivenSpan]) -> tuple[Span, ...]:
-    """The given spans in their final form. `BadRecord` unless each has exactly one place in the context."""
+    """The given spans, located and passed through `final_spans`. `BadRecord` unless each has exactly one place."""
     if isinstance(given, str):
         given = [given]
     spans = []
@@ -94,5 +94,5 @@ def trimmed(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
 
 
 def final_spans(context: str, spans: Iterable[Span]) -> tuple[Span, ...]:
-    """As the gate treats anyone's spans: trimmed, and joined where they overlap but not where they only touch."""
+    """The spans as the gate reads them: trimmed, and joined where they overlap but not where they only touch."""
     return tuple(Span.cut(context, *edges) for edges in final_offsets(trimmed(context, spans)))

@@ -1,4 +1,4 @@
-"""Which items lack people, given who has them now and who may not; and which open tasks are no longer needed."""
+"""Finding the items that still need people, and the open tasks that are no longer needed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -14,26 +14,26 @@ from .team import idle_members, members, workers
 
 @dataclass(slots=True)
 class ItemSlots:
-    """One item's annotators, present and missing."""
+    """One item's annotators: how many it needs, who has done it, and who may not be given it."""
 
     item: str
     wanted: int
     done: list[str]
     barred: list[str]
     is_new: bool
-    """It has never been in a task."""
+    """Whether it has never been in a task."""
     holders: list[str] = field(default_factory=list)
-    """Those who have it waiting in their own project."""
+    """The people who have it waiting in their own project."""
     shared_slots: int = 0
     stalled_tasks: list[int] = field(default_factory=list)
-    """To be withdrawn only if somebody else can take the item."""
+    """Its tasks with stalled people. They are withdrawn only if somebody else can take the item."""
 
     @property
     def missing(self) -> int:
         return max(self.wanted - len(self.done) - len(self.holders) - self.shared_slots, 0)
 
     def takers(self, team: list[str]) -> int:
-        """How many more could be given it."""
+        """How many more people of the team could be given the item."""
         return max(len(set(team).difference(self.done, self.holders, self.barred)) - self.shared_slots, 0)
 
 
@@ -47,9 +47,9 @@ class OpenSlots:
         """The reviewers who can be given, and keep, items of an audit."""
         self.spans: dict[str, ItemSlots] = {}
         self.decisions: dict[str, str] = {}
-        """The step that each item waits at, if one person decides it."""
+        """For each item that waits for one person's decision, the step at which it waits."""
         self.open_tasks: list[Any] = []
-        """Those that are still needed, each with its `number`, `item`, `step`, `owner` and free `places`."""
+        """The open tasks that are still needed, each with its `number`, `item`, `step`, `owner` and free `places`."""
         self.needless_tasks: list[int] = []
         self._find_waiting_items(workspace)
         self._count_open_tasks(workspace)

@@ -13,9 +13,9 @@ from .team import workers
 
 WorkStep = Literal["practice", "test", "spans", "context", "page", "adjudication", "gold", "audit"]
 MARKING_STEPS: tuple[WorkStep, ...] = ("practice", "test", "spans")
-"""Annotators mark spans. Such work counts only as its author left it."""
+"""The steps at which annotators mark spans. Such work does not count if someone else has edited it."""
 REVIEW_STEPS: tuple[WorkStep, ...] = ("context", "page", "adjudication")
-"""Any one reviewer decides an item."""
+"""The steps at which any one reviewer decides an item."""
 ProjectKey = tuple[WorkStep, str | None]
 """A project's step, and the pseudonym of its owner if it has one."""
 
@@ -30,7 +30,7 @@ _SORT_KEYS = {"page": (_LEAST_SURE, _DOUBTS), "adjudication": (_DOUBTS, _GAINS)}
 
 
 def shuffled(item_ids: Iterable[str], salt: str) -> list[str]:
-    """In a random order that is the same every time. Each salt gives another, so two samples are independent."""
+    """The ids in a repeatable random order. Each salt gives another order, so two samples are independent."""
     return sorted(item_ids, key=lambda item_id: stable_id(salt, item_id))
 
 
@@ -54,10 +54,10 @@ def has_cures(workspace: Workspace) -> bool:
 
 
 def order_cures(workspace: Workspace, *, adjudicate: bool = False, limit: int | None = None) -> tuple[int, int]:
-    """Give failing items their cure, highest gain first. Returns how many were ordered, and how many were left.
+    """Order a cure for failing items, highest gain first. Returns how many were ordered, and how many were left.
 
-    An item gets one more annotator where that is the likelier cure, once and if someone is free. Otherwise, and
-    always with `adjudicate`, it gets an adjudicator.
+    An item gets one more annotator if that is likelier to help, it has had none yet, and someone is free. Otherwise,
+    and always with `adjudicate`, it gets an adjudicator.
     """
     team, ordered = set(workers(workspace)), set(workspace.db.execute("SELECT item, cure FROM cures"))
 
@@ -78,7 +78,7 @@ def order_cures(workspace: Workspace, *, adjudicate: bool = False, limit: int | 
 
 
 def failing_items(workspace: Workspace) -> dict[str, str | None]:
-    """Those that failed the gate and have no other label, each with its likelier cure. The most to gain come first."""
+    """The items that failed the gate and have no other label, each with its likelier cure, highest gain first."""
     query = f"""SELECT items.id, cure FROM {items_with_states(workspace)}
         WHERE states.state IN {CURABLE} ORDER BY coalesce(gain, 0) DESC, 1"""
     return dict(workspace.db.execute(query))

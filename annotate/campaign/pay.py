@@ -13,7 +13,7 @@ from ...core.workspace import Workspace
 LEAST_TIMED = 10
 """With fewer timed tasks than this, the pace is not known."""
 UNKNOWN_SECONDS = 300
-"""Until then a task is budgeted at this. It is slow on purpose: a later push can always send more."""
+"""The time budgeted for a task while the pace is not known. It is long on purpose: a later push can send more."""
 # A screen may have been left open, so one task counts for at most five times the median, or five minutes if more.
 _MOST_MEDIANS, _NEVER_CUT_SECONDS = 5, 300
 
@@ -61,13 +61,13 @@ def cost_of(settings: AnnotateSettings, work: list[FinishedTask]) -> float:
 @dataclass(frozen=True)
 class Spending:
     spent: float
-    """On all finished work, by anyone, pulled or imported."""
+    """The cost of all finished work, by anyone, pulled or imported."""
     committed: float
     """What the open tasks will cost, at the pace so far."""
     budget: float | None
     currency: str
     task_cost: float
-    """Of one more task."""
+    """The expected cost of one more task."""
 
     def affordable_tasks(self) -> int:
         if self.budget is None:
@@ -96,19 +96,19 @@ class Payment:
     annotator: str
     """Their pseudonym."""
     items: int
-    """Hidden gold included."""
+    """Annotated items, including hidden gold."""
     tests: int
     """Items of practice and of the test."""
     decisions: int
     """Reviews, adjudications, gold and audit items, and rated answers."""
     untimed: int
-    """Of all those, the ones that came without a time, and count for the median."""
+    """How many of all these tasks have no time, and so count for the median."""
     hours: float
     amount: float
 
 
 def payments(workspace: Workspace, since: str | None = None, until: str | None = None) -> list[Payment]:
-    """For work first submitted from the day `since` to the day `until`, in UTC. Undated work is older than any."""
+    """Each person's pay for work first submitted from `since` to `until`, in UTC. Undated work counts as the oldest."""
     by_person = defaultdict[str, list[FinishedTask]](list)
     for work in finished_work(workspace):
         if (since or "") <= (work.made_at or "")[:10] <= (until or "9999"):

@@ -29,11 +29,11 @@ class SheetRead:
     untouched: int = 0
     """Rows that are as they were written, and have no decision."""
     set_aside: list[SetAside] = field(default_factory=list)
-    """Rows to mend in the sheet, which can then be read again."""
+    """Rows to correct in the sheet, which can then be read again."""
 
 
 def _row_key(item_id: str) -> str:
-    """It starts with a letter, or a spreadsheet would turn an id such as 12e45 into a number."""
+    """A row's key. It starts with a letter, or a spreadsheet would turn an id such as 12e45 into a number."""
     return f"k{stable_id('sheet', item_id)}"
 
 
@@ -71,7 +71,7 @@ def read_sheet(
     reviewer: str,
     take: Callable[[Workspace, Item, Ruling], bool],
 ) -> SheetRead:
-    """Give `take` each finished row. `written` are the examples that a sheet may hold, as it showed them."""
+    """Call `take` for each finished row. `written` are the examples that the sheet may hold, as they were written."""
     if not find_header(file, fits := {"key", "text", "decision"}.issubset):
         raise BadFile(f"{file.name} lacks the columns key, text and decision. Give the sheet, saved as CSV.")
     examples, read = {_row_key(example.id): example for example in written}, SheetRead()
@@ -94,7 +94,7 @@ def read_sheet(
 
 
 def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewer: str) -> Ruling | None:
-    """What the row says. None if it has no change and no decision."""
+    """The row's ruling. None if the row has no change and no decision."""
     said, note = comparable(row["decision"]), row.get("note", "").strip()
     if said and said not in _DECISIONS:
         raise BadRecord(
@@ -118,9 +118,9 @@ def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewe
 
 
 def _unbracketed(context: str, text: str) -> list[tuple[int, int]]:
-    """The offsets in the context of what the text has in brackets.
+    """The offsets in the context of the parts that `text` has in brackets.
 
-    Spreadsheets change line breaks and spaces, and ours has an apostrophe before what looks like a formula.
+    Differences in white space are ignored, as is the apostrophe that we write before what looks like a formula.
     """
     (opening, closing), spans, start = _brackets(context), [], None
     text = text.replace("｛", "{").replace("｝", "}") if "｛" not in context and "｝" not in context else text

@@ -21,7 +21,7 @@ from .team import Member, Role, days_ago, idle_members, stalling_members, worker
 
 ProblemKind = Shortage | Literal["idle", "stalled", "not_signed_up", "paused_by_gold", "single_spans"]
 
-# One span where the others found several is no accident once it has happened this often, and nearly always.
+# Someone who marks one span where others mark several, on this many and this share of items, may be losing drags.
 _LOST_DRAG_ITEMS, _LOST_DRAG_SHARE = 5, 0.9
 # For each member: on how many items they marked a single span, of those where the others mostly marked several.
 _SINGLE_SPANS = """WITH counts AS (
@@ -58,7 +58,7 @@ class Problem:
 
 
 def shortages(workspace: Workspace, plan: PushPlan) -> list[Problem]:
-    """What kept a push from giving out work. Items that wait for newcomers to finish their test are no problem."""
+    """The shortages that hold work back. A lack of people is not reported while newcomers take their test."""
     settings, short, at_work = workspace.recipe.annotate, plan.short, len(plan.found.workers)
     money = f"{settings.budget:,.2f} {settings.currency}".strip()
     texts: dict[Shortage, str] = {
@@ -117,7 +117,7 @@ class MemberProgress:
     annotator: str
     name: str
     state: str
-    """As a member's, or `invited` until they sign up."""
+    """Their `MemberState`, or `invited` until they sign up."""
     role: Role
     done: int
     decisions: int
@@ -127,10 +127,10 @@ class MemberProgress:
     skipped: int
     median_seconds: float | None
     per_day: float | None
-    """Over the last week."""
+    """Annotations a day, over the last week."""
     days_left: float | None
     link: str | None
-    """To sign up by, or to their work. None if they are off the team, or no server is known."""
+    """Their link to sign up, or to their work. None if they are off the team, or no server is known."""
     gold_items: int = 0
     gold_score: float | None = None
     """In per cent, allowing for how hard their items were. None until they have done enough to be judged."""
@@ -145,7 +145,7 @@ class PrefillGroup:
     median_seconds: float | None
     mean_kappa: float | None
     unlike_model: float | None = None
-    """The per cent of it whose spans are not the model's."""
+    """The per cent of these annotations whose spans differ from the model's."""
 
 
 @dataclass(frozen=True)
@@ -165,39 +165,39 @@ class RoundProgress:
 class CampaignProgress:
     people: list[MemberProgress]
     items: dict[str, int]
-    """How many stand at each point."""
+    """How many items need each kind of `NextWork`."""
     failing: int
     """Items that failed the gate, and could be adjudicated."""
     annotations_done: int
     annotations_left: int
     to_push: int
-    """How many of those are in nobody's project yet."""
+    """How many of the annotations left are in nobody's project yet."""
     hours_left: float | None
-    """Of work, at the team's median time for an item."""
+    """Hours of work, at the team's median time for an item."""
     days_left: float | None
     daily: dict[str, int]
     """The annotations of each day, in UTC."""
     prefill: dict[str, PrefillGroup]
-    """`blind` and `prefilled` work apart; empty while none is prefilled."""
+    """Separate figures for `blind` and `prefilled` work. Empty while no work is prefilled."""
     set_aside: dict[str, int]
     problems: list[Problem]
     stuck: list[str]
     """The problems' texts."""
     pulled_at: str | None
     other_decisions: dict[str, int]
-    """By the address of whoever decided items without being on the team, such as the manager."""
+    """The number of decisions by people who are not on the team, such as the manager, by address."""
     links: dict[str, int]
     """For each step whose waiting decisions the manager can take, its project's id on the server."""
     next_step: NextStep
 
 
 def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextStep:
-    """What would move the campaign on. It is `push` only if a push would send or take back a task."""
+    """The next step of the campaign. It is `push` only if a push would send or take back a task."""
     plan = plan or PushPlan(workspace, counts_only=True)
     unsent = workspace.count("SELECT count(*) FROM open_tasks WHERE remote IS NULL")
     if plan.items or plan.withdrawn or unsent or stalling_members(workspace):
         return "push"
-    # Gold in a shared project waits for everybody, and the campaign need not.
+    # Gold in a shared project has `slots` for everybody. The campaign need not wait until all are filled.
     if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks WHERE slots IS NULL)"):
         return "pull"
     for shortage, step in _REMEDIES.items():
@@ -207,7 +207,7 @@ def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextSt
 
 
 def campaign_progress(workspace: Workspace, links: Mapping[str, str]) -> CampaignProgress:
-    """`links` are by pseudonym."""
+    """`links` maps each pseudonym to that person's link."""
     plan = PushPlan(workspace, counts_only=True)
     team, lacking = plan.found.members, plan.found.spans.values()
     decisions: dict[str, int] = dict(workspace.db.execute(_DECISIONS))
@@ -297,7 +297,7 @@ def _median(seconds: Iterable[float | None]) -> float | None:
 
 
 def rounds(workspace: Workspace) -> list[RoundProgress]:
-    """The oldest first. `build-dataset report` compares them, with intervals."""
+    """The rounds, oldest first. `build-dataset report` compares them, with intervals."""
     query = """SELECT guidelines, min(began_at), count(*), sum(annotations), avg(kappa) FROM (
         SELECT guidelines, item, min(made_at) AS began_at, count(*) AS annotations FROM annotations
         WHERE current AND guidelines NOT NULL GROUP BY 1, 2

@@ -92,7 +92,7 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
 
 
 def state_in_words(workspace: Workspace, item_id: str) -> str:
-    """The state `adjudicated` covers an adjudicator's and a reviewer's labels, so say whose it was."""
+    """The item's state. For `adjudicated`, it says whether an adjudicator or a reviewer made the label."""
     found = compute_state(workspace, item_id)
     if found and found.state == "adjudicated":
         origin = workspace.row("SELECT origin FROM labels WHERE number = ?", found.label).origin

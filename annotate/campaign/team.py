@@ -48,7 +48,7 @@ class Member:
 
     @property
     def reviews_now(self) -> bool:
-        """The server lets nobody work who is paused or has failed the test."""
+        """Whether they can review now. The server lets nobody work who is paused or has failed the test."""
         return self.may_review and self.is_present and self.state not in ("paused", "failed")
 
     @property
@@ -61,10 +61,10 @@ class Accounts:
     """The server's users, by id."""
 
     manager: int
-    """The one whose token we use."""
+    """The account whose token spanmill uses."""
     present: Mapping[int, str]
     removed: Mapping[int, str]
-    """Taken out in Label Studio. Where it hides their address, they are `user-ID`."""
+    """The accounts that were removed in Label Studio. Where it hides an address, the name is `user-ID`."""
 
     def name(self, account: int) -> str:
         return self.present.get(account) or self.removed.get(account) or f"user-{account}"
@@ -106,7 +106,7 @@ def _state(recipe: Recipe, row: Any) -> MemberState:
 
 
 def update_members(workspace: Workspace, people: Iterable[Member], **columns: Any) -> None:
-    """Set these columns of the table `team`."""
+    """Set these columns of the table `team` for these people."""
     query = f"UPDATE team SET {', '.join(f'{name} = ?' for name in columns)} WHERE annotator = ?"
     with workspace.transaction() as db:
         db.executemany(query, [(*columns.values(), member.pseudonym) for member in people])
@@ -146,7 +146,7 @@ def join(workspace: Workspace, names: Iterable[str], role: Role = "annotator", s
 
 
 def find_member(workspace: Workspace, person: str) -> Member:
-    """By address or by pseudonym."""
+    """Find a member by address or by pseudonym."""
     for member in members(workspace):
         if person.strip().lower() in (member.name, member.login, member.pseudonym.lower()):
             return member
@@ -154,12 +154,12 @@ def find_member(workspace: Workspace, person: str) -> Member:
 
 
 def leave(workspace: Workspace, people: Iterable[Member]) -> None:
-    """Take them off the team and end their links. Their finished work stays, and the next push hands on the rest."""
+    """Take people off the team and end their links. Their finished work stays, and the next push reassigns the rest."""
     update_members(workspace, people, state="left", invitation=None, shared_link=False)
 
 
 def resume(workspace: Workspace, member: Member) -> None:
-    """Let them work again. If their score stopped them, they now count as having passed."""
+    """Let a member work again. If their score stopped them, they now count as having passed."""
     if not member.is_present:
         raise SpanmillError(f"{member.name} was removed or is excluded. Invite them again, or edit `exclude`.")
     if member.paused_by == "gold" or member.state == "newcomer" or member.test_result == "failed":
@@ -204,7 +204,7 @@ def claim_account(workspace: Workspace, name: str, signed_up_as: str, accounts: 
 
 
 def idle_members(workspace: Workspace, states: Collection[MemberState] = ("active",)) -> list[Member]:
-    """Those who have let their own tasks wait for longer than the recipe allows."""
+    """The members who have let their own tasks wait for longer than the recipe allows."""
     limit = days_ago(workspace.recipe.annotate.stall_days)
     oldest = dict(workspace.db.execute("SELECT owner, min(pushed_at) FROM open_tasks GROUP BY owner"))
     chosen = (member for member in members(workspace) if member.state in states)
@@ -212,6 +212,6 @@ def idle_members(workspace: Workspace, states: Collection[MemberState] = ("activ
 
 
 def stalling_members(workspace: Workspace) -> list[Member]:
-    """The idle, whose work the next push hands on. If all are idle it is a holiday, and nobody is stalling."""
+    """The idle members whose tasks the next push reassigns. None if all are idle, which suggests a holiday."""
     idle = idle_members(workspace)
     return idle if len(idle) < len(workers(workspace)) else []

@@ -51,7 +51,7 @@ class Credentials:
 
 
 def stored_credentials(root: Path) -> Credentials | None:
-    """Those of the server that `annotate serve` runs, if it ever has."""
+    """The credentials of the server that `annotate serve` runs. None if it has never run."""
     path = credentials_path(root)
     if not path.exists():
         return None
@@ -70,7 +70,7 @@ def store_credentials(root: Path, credentials: Credentials) -> None:
 
 
 def find_credentials(root: Path) -> Credentials:
-    """The server that this process runs, or else the one that the environment names, or else the workspace's own."""
+    """The credentials of the server that this process runs, or else the environment's, or else the workspace's own."""
     if studio_folder(root) in served_here and (stored := stored_credentials(root)):
         return stored
     url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
@@ -99,30 +99,30 @@ class ProjectPurpose(NamedTuple):
 
     @classmethod
     def of(cls, description: str | None) -> "ProjectPurpose | None":
-        """None for a project that was made by hand."""
+        """Parse a project's description. None for a project that was made by hand."""
         match = _DESCRIPTION.fullmatch(description or "")
         return cls(match[1], match[2], None if match[3] == "shared" else match[3]) if match else None
 
 
 class RosterEntry(BaseModel):
     address: str
-    """The one that they log in with."""
+    """The address that they log in with."""
     pseudonym: str
     steps: list[str]
-    """Those whose shared project is open to them."""
+    """The steps whose shared project is open to them."""
     invitation: str | None
     """The secret in their own link."""
     shared_link: bool
     """Whether they were sent Label Studio's link for everyone, which then still lets this address sign up."""
     invited_at: datetime | None
     reset_at: datetime | None = None
-    """From then until they next log in, their link sets a new password."""
+    """When the manager reset their password. From then until they next log in, their link sets a new one."""
     standing: Literal["working", "newcomer", "paused", "failed"] = "working"
     """A newcomer has yet to finish the test. Those who are paused, or failed it, may log in but not work."""
 
 
 class Roster(BaseModel):
-    """A campaign's present team. Whoever is on no roster reaches nothing."""
+    """A campaign's present team. The server refuses everyone who is on no roster, except the manager."""
 
     format: Literal[1] = 1
     campaign: str = Field(pattern="^[0-9a-f]{1,64}$")
@@ -143,7 +143,7 @@ def store_roster(studio_folder: Path, roster: Roster) -> None:
 
 
 def stored_rosters(studio_folder: Path) -> list[Roster]:
-    """One for each workspace that uses the server. They are read afresh, so a removal holds from the next request."""
+    """The roster of each workspace that uses the server. They are read each time, so a removal holds at once."""
     return [_parsed(path.read_bytes()) for path in sorted(studio_folder.glob("rosters/[0-9a-f]*.json"))]
 
 

@@ -1,4 +1,4 @@
-"""A Label Studio server, through its SDK. Every failure becomes one line, and only what is safe is retried."""
+"""A client for a Label Studio server. Each failure becomes a one-line message. Only safe requests are retried."""
 
 import json
 import time
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 PAGE_SIZE = 500
 _ANNOTATION_FIELDS = "id result completed_by updated_by was_cancelled ground_truth lead_time updated_at"
-# Only `fields=all` gives annotations. `review` spares the server its computed columns, and `expand` a serializer for
-# each task: together, three quarters of its time.
+# Only `fields=all` gives annotations. `review` skips the server's computed columns, and `expand` a serializer for
+# each task. Together they save three quarters of its time.
 _FIELDS = {
     "resolve_uri": False,
     "fields": "all",
@@ -86,7 +86,7 @@ class Studio:
 
     @cached_property
     def sdk(self) -> "LabelStudio":
-        """It takes seconds to load, and a pull needs none of it."""
+        """Label Studio's SDK, made on first use. It takes seconds to load, and a pull does not need it."""
         from label_studio_sdk import LabelStudio
 
         url, token = f"{self._credentials.url}/", self._credentials.token
@@ -127,7 +127,7 @@ class Studio:
         return self._request("GET", path, params=parameters)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """For what is safe to repeat. It goes round the SDK, whose typed records cost more than the server does."""
+        """Send a request that is safe to retry. It avoids the SDK, whose typed records are slower than the server."""
         send = partial(self._http.request, method, f"{self._credentials.url}/{path}", auth=self._auth, **options)
         for pause in _RETRY_PAUSES:
             with suppress(httpx.NetworkError, httpx.RemoteProtocolError):
@@ -166,7 +166,7 @@ class Studio:
             self._request("PUT", "api/spanmill/roster/", json=roster.model_dump(mode="json"))
 
     def signup_token(self) -> str:
-        """Label Studio's one secret for all invitations."""
+        """Label Studio's sign-up token, which is the same for all invitations."""
         with self._explained():
             return self._get("api/invite").json()["token"]
 
@@ -194,12 +194,12 @@ class Studio:
             self.sdk.projects.import_tasks(project, request=cast(Any, tasks), request_options=_ONCE)
 
     def set_slots(self, task: int, slots: int) -> None:
-        """How many people do this task, whatever its project says."""
+        """Set how many people do this task, whatever its project says."""
         with self._explained():
             self._request("PATCH", f"api/tasks/{task}/", json={"overlap": slots})
 
     def delete_blank_tasks(self, project: int, tasks: Sequence[int]) -> None:
-        """The server itself checks that they are blank, so work submitted a moment ago is spared."""
+        """Delete these tasks if they have no annotations. The server checks that, so work just submitted is kept."""
         with self._explained():
             blank = _filters(("total_annotations", "equal", "Number", 0))
             chosen: Any = {"all": False, "included": list(tasks)}
@@ -213,7 +213,7 @@ class Studio:
             return Totals(page["total"], page["total_annotations"], moment)
 
     def task_pages(self, project: int, since: str | None = None) -> Iterator[tuple[list[dict[str, Any]], int]]:
-        """The tasks changed since then, with their annotations; and with each page, how many are still to come.
+        """Pages of the tasks changed since then, with their annotations. Each comes with the number of tasks to come.
 
         A page starts after the last one's id, since page numbers shift while people work.
         """
@@ -230,7 +230,7 @@ class Studio:
 
 
 def _filters(*conditions: tuple[str, str, str, Any]) -> Any:
-    """Tasks that meet all of these. Each is a field, an operator, the field's type and a value."""
+    """A filter for the tasks that meet all conditions. Each is a field, an operator, the field's type and a value."""
     items = [
         {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
         for field, operator, kind, value in conditions

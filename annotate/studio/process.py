@@ -63,7 +63,7 @@ class Server:
         return f"{self.url}/manage/"
 
     def wait(self) -> NoReturn:
-        """Block while it runs. It ends by itself only if it cannot be started again."""
+        """Block while the server runs. It raises if the server has died and cannot be started again."""
         while self._watcher.is_alive():
             self._watcher.join(1)  # In short waits, which Ctrl+C interrupts on Windows too.
         lines = self.log.read_text("utf-8", "replace").strip().splitlines() or ["it left no message"]
@@ -106,7 +106,7 @@ class Server:
                 self.process = self._spawn()
 
     def _listen(self, child: Any) -> bool:
-        """Read the process's messages until it ends. Returns whether it had got as far as serving."""
+        """Read the process's messages until it ends. Returns whether it had begun to serve."""
         was_ready = False
         with suppress(OSError), child:
             self._send(child, self._start)  # Not on the command line, which every user of the machine can read.
@@ -195,7 +195,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def _check_database(address: str) -> None:
-    """No message repeats the address, which may hold a password."""
+    """Check that PostgreSQL can be reached. No message repeats the address, which may hold a password."""
     from psycopg import OperationalError, ProgrammingError, connect
     from psycopg.conninfo import conninfo_to_dict
 
@@ -213,7 +213,7 @@ def _check_database(address: str) -> None:
 class Parent:
     """The server's end of the pipes, which carry one JSON object a line.
 
-    The server never opens the workspace. It asks `serve`, which holds the Python API, and it ends when that does.
+    The server never opens the workspace. It sends actions to the `serve` process, and ends when that process does.
     """
 
     def __init__(self) -> None:
@@ -239,7 +239,7 @@ class Parent:
             self._output.flush()
 
     def ask(self, action: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Gives the action's `result`, or its `error` as a sentence."""
+        """Send an action to `serve`, and wait for its `result`, or its `error` as a sentence."""
         number = next(self._numbers)
         answer = self._waiting[number] = Future()
         self.tell(number=number, action=action, arguments=arguments)

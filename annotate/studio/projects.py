@@ -33,7 +33,7 @@ class Project:
     """How many people do each task."""
     pulled_at: str | None
     settings: str | None
-    """A digest of those that it was last sent."""
+    """A digest of the settings that were last sent to it."""
     guidelines: str | None
     """The version of the annotators' guidelines that it shows."""
     outdated: bool
@@ -46,7 +46,7 @@ def projects(workspace: Workspace) -> list[Project]:
 
 
 def campaign_id(workspace: Workspace) -> str:
-    """Tells this workspace's projects and roster from another's on the same server."""
+    """The id that distinguishes this workspace's projects and roster from another's on the same server."""
     if not workspace.fact(_CAMPAIGN_ID):
         workspace.set_fact(_CAMPAIGN_ID, secrets.token_hex(8))
     return workspace.fact(_CAMPAIGN_ID)
@@ -135,7 +135,7 @@ def guidelines_version(text: str) -> str:
 
 
 def refresh_projects(workspace: Workspace, studio: "Studio") -> None:
-    """Send the screen, the guidelines and the number of annotators to the projects that lack them as they are now.
+    """Send the screen, the guidelines and the number of annotators to each project where they are out of date.
 
     Pull first: work is credited to the guidelines that its project shows when it is pulled.
     """
@@ -153,7 +153,7 @@ class KnownServer(NamedTuple):
     guarded: bool | None = None
     """Whether `annotate serve` runs it. None if it was never asked."""
     signup_token: str | None = None
-    """Another server's one secret for all invitations."""
+    """The sign-up token for all invitations, on a server that spanmill does not run."""
 
 
 def known_server(workspace: Workspace) -> KnownServer:
@@ -201,12 +201,12 @@ def sync_team(workspace: Workspace, studio: "Studio", progress: Progress) -> Acc
 
 
 def work_path(project: int) -> str:
-    """The path to a project's next task. Its front page is a table, where a click opens someone's work."""
+    """The path to a project's next task. The project's front page is a table that shows other people's work."""
     return f"/projects/{project}/data?labeling=1"
 
 
 def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = False) -> dict[str, str]:
-    """By pseudonym: to each person's work, by way of their invitation until they sign up. It needs no server."""
+    """Each person's link to their work, by pseudonym. It is an invitation until they sign up. No server is asked."""
     server, links = known_server(workspace), {}
     for member in (member for member in members(workspace) if member.is_present):
         path = _path(workspace, member, bool(server.guarded))
@@ -221,7 +221,7 @@ def team_links(workspace: Workspace, public_url: str, *, by_invitation: bool = F
 
 
 def _path(workspace: Workspace, member: Member, guarded: bool) -> str:
-    """On our own server, `/work/` leads to whichever of their steps has tasks. Elsewhere a link names one project."""
+    """The path of a member's link. On our server `/work/` finds their next task; elsewhere it names one project."""
     settings, person = workspace.recipe.annotate, member.pseudonym
     if member.state == "newcomer":
         keys = [("practice", person), ("test", person)]

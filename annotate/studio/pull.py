@@ -36,7 +36,7 @@ _OVERLAP = timedelta(seconds=5)
 
 
 class _StoredTask(NamedTuple):
-    """Its project, and then columns of `studio_tasks`."""
+    """A task's project, followed by its columns of `studio_tasks`."""
 
     project: Project
     number: int
@@ -59,7 +59,7 @@ class Pulled:
     passed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     paused: list[str] = field(default_factory=list)
-    """These three are the addresses of those whose standing changed by their work on gold."""
+    """These three hold the addresses of people whose result on gold has just changed."""
 
 
 class Puller:
@@ -74,7 +74,7 @@ class Puller:
         """What earlier pulls set aside."""
 
     def pull(self, full: bool = False) -> None:
-        """Take in the work done since the last pull, or with `full` look at all of it again."""
+        """Store the work done since the last pull. With `full`, read every task again."""
         for project in projects(self.workspace):
             self._pull_project(project, None if full else project.pulled_at)
         self.workspace.set_fact(PULLED_AT, days_ago())
@@ -107,7 +107,7 @@ class Puller:
         return seen
 
     def _match(self, project: Project, remote: dict[str, Any]) -> _StoredTask:
-        """The row of a task on the server. One that is new to us was sent, is a second copy, or is not ours."""
+        """The stored row for a task on the server. An unknown task was just sent, is a duplicate, or is not ours."""
         db, key = self.workspace.db, (project.number, remote["id"])
         known = f"SELECT {', '.join(_StoredTask._fields[1:])} FROM studio_tasks WHERE project = ? AND remote = ?"
         if row := db.execute(known, key).fetchone():
@@ -171,7 +171,7 @@ class Puller:
         return member.name if member else self._accounts.name(account) if account else ""
 
     def _was_stored(self, item: Item, submission: Submission) -> bool:
-        """Work that was pulled before its text was edited, or its author's account deleted, is sound."""
+        """Whether an earlier pull stored it. Then a later edit of the text, or a deleted account, does no harm."""
         return any(version.made_at == submission.made_at for version in item_versions(self.workspace, item.id))
 
     def _record_people(self, task: _StoredTask, submissions: list[Submission]) -> None:
@@ -192,7 +192,7 @@ class Puller:
         owner = self._by_pseudonym.get(task.project.owner or "")
         submissions = [one for one in submissions if one.author or not self._was_stored(item, one)]
         if owner and owner.state == "left" and owner.account is None:
-            for orphan in (one for one in submissions if not one.author):  # Deleting an account unsigns its work.
+            for orphan in (one for one in submissions if not one.author):  # A deleted account's work has no author.
                 orphan.entry["completed_by"] = owner.pseudonym
         sifted = sift(submissions, shown_context)
         for submission, annotation in sifted.sound:
@@ -223,9 +223,9 @@ class Puller:
     def _take_decision(
         self, task: _StoredTask, item: Item, data: dict[str, Any], submissions: list[Submission]
     ) -> Refused:
-        """The manager's decision stands, even as an edit of someone else's. Otherwise the newest sound one does.
+        """Store a task's decision: the manager's, even as an edit of someone else's, or else the newest valid one.
 
-        A decision is taken once, so reading it again cannot undo what an audit or an edit has changed since.
+        Each is stored only once, so reading it again cannot undo what an audit or an edit has changed since.
         """
         step, manager, refused = task.project.step, self._accounts.manager, []
         submissions = [submission for submission in submissions if not submission.is_skip]
@@ -257,7 +257,7 @@ class Puller:
 
 
 def _not_on_team(name: str, owner: Member | None) -> BadRecord:
-    """Someone who works in the project of a member who never came has most likely mistyped their address."""
+    """The fault for work by a stranger. In the project of a member with no account, it is probably a typing error."""
     if owner and owner.account is None:
         remedy = f"if it is {owner.name}, run `annotate invite {owner.name} --signed-up-as {name}`"
     elif "@" in name:

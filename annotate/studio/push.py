@@ -33,16 +33,16 @@ class Pushed:
     """What a push did."""
 
     projects: list[PushedProject]
-    """Those that got new tasks."""
+    """The projects that got new tasks."""
     withdrawn: int
     unstaffed: int
-    """Items that lack an annotator whom the team cannot give."""
+    """Items for which the team has too few people."""
     held_back: int
     """Items that the limit left for a later push."""
     unaffordable: int
     """Items and tests that the budget does not pay for."""
     stalled: list[str]
-    """The addresses of those whose work was handed on."""
+    """The addresses of the idle people whose tasks were reassigned."""
     pulled: Pulled
     problems: list[Problem]
     """What kept work from going out, each with its remedy."""
@@ -53,10 +53,10 @@ class Pushed:
 
 
 def push(workspace: Workspace, studio: Studio, pulled: Pulled, batch: BatchLimits, progress: Progress) -> Pushed:
-    """Give out whatever waits for a person, and take back what should no longer be done. It must follow a pull.
+    """Send the tasks that wait for a person, and take back those that are no longer needed. It must follow a pull.
 
-    The server cannot tell a repeated task from a new one. So tasks are recorded here first, and only a pull, which
-    shows what truly arrived, ticks them off.
+    The server cannot tell a repeated task from a new one. So tasks are recorded here first, and count as sent only when
+    a pull finds them on the server.
     """
     stalled = stalling_members(workspace)
     update_members(workspace, stalled, state="stalled")
@@ -96,7 +96,7 @@ def _send(workspace: Workspace, studio: Studio, project: Project, progress: Prog
 
 
 def _open_shared_gold(workspace: Workspace, studio: Studio) -> None:
-    """In a shared project, a gold task has a slot for everybody."""
+    """Give each gold task in a shared project a slot for everybody."""
     query = """SELECT task.number, remote FROM project_tasks AS task JOIN items ON id = item WHERE items.state = 'gold'
         AND present AND step = 'spans' AND owner IS NULL AND task.state = 'open' AND remote AND places + taken < ?"""
     team = len(workers(workspace))
@@ -106,7 +106,7 @@ def _open_shared_gold(workspace: Workspace, studio: Studio) -> None:
 
 
 def _delete_withdrawn(workspace: Workspace, studio: Studio, project: Project) -> None:
-    """Their rows stay until a pull finds them gone, so work that slipped in meanwhile is still recognised."""
+    """Delete withdrawn tasks. Their rows stay until a pull finds them gone, so late work is still recognised."""
     query = "SELECT remote FROM studio_tasks WHERE project = ? AND state = 'withdrawn' AND remote AND NOT taken"
     tasks = [remote for (remote,) in workspace.db.execute(query, (project.number,))]
     for start in range(0, len(tasks), PAGE_SIZE):

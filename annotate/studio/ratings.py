@@ -1,4 +1,4 @@
-"""Answers out to the raters, and their scores back. Each rater has a project of their own, and rates every answer."""
+"""Sending answers to raters and pulling their scores. Each rater has their own project, and rates every answer."""
 
 import re
 from dataclasses import dataclass, replace
@@ -74,7 +74,7 @@ def push_study(workspace: Workspace, studio: Studio, study: str, rater: Member) 
 
 
 def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
-    """The spans are rated in a list of their own, since a prediction may be a text that the context does not hold."""
+    """An answer's task. Its spans are listed apart from the context, which may not contain a predicted text."""
     context, lines, in_list = display_text(workspace, answer.context), "", []
     starts = {span.text: span.start for span in reversed(answer.spans)}
     for text in answer.texts:
@@ -93,7 +93,7 @@ def _task(workspace: Workspace, answer: RatedAnswer) -> dict[str, Any]:
 
 
 def pull_study(workspace: Workspace, studio: Studio, study: str, progress: Progress) -> list[SetAside]:
-    """Store each rater's newest sound scores, and give what was newly set aside."""
+    """Store each rater's newest valid scores. Returns what was newly set aside."""
     sync_team(workspace, studio, progress)
     team = {member.pseudonym: member for member in members(workspace)}
     answers = {answer.uid: answer for answer in rated_answers(workspace, study)}

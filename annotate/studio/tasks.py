@@ -35,15 +35,15 @@ def display_text(workspace: Workspace, text: str) -> str:
 
 
 def digest(data: dict[str, Any]) -> str:
-    """Changes if anyone edits the text of a task."""
+    """A hash that changes if anyone edits the text of a task."""
     return stable_id(json.dumps([data.get(name) for name in _TEXT_FIELDS], sort_keys=True))
 
 
 def make_task(
     workspace: Workspace, step: WorkStep, item: Item, uid: str, prefilled: bool, guarded: bool = False
 ) -> dict[str, Any]:
-    """A gold item's answer leaves the workspace only for practice. A server that is not `guarded` cannot hold it back
-    until the submit, so there practice is a worked example."""
+    """The task for an item at this step. A gold item's answer is included only for practice. A server that is not
+    `guarded` cannot hide it until the submit, so there the task opens with it, as a worked example."""
     headings = " › ".join((item.headings or "").splitlines())
     texts = {"question": item.question, "description": item.description, "headings": headings}
     data: dict[str, Any] = {"uid": uid} | {name: display_text(workspace, text or "") for name, text in texts.items()}
@@ -93,9 +93,9 @@ def _candidates(workspace: Workspace, item: Item) -> list[dict[str, str]]:
 
 
 def _everyone(workspace: Workspace, item: Item, context: str) -> str:
-    """The context once, with a line of underlining for each annotator. Each is an invisible copy under the text.
+    """HTML that shows the context with one underline for each annotator, drawn by an invisible copy of the text.
 
-    They are numbered, so that the adjudicator judges the work and not the person.
+    Annotators are numbered, not named, so that the adjudicator judges the work and not the person.
     """
     people = sorted((one.spans, one.flag or "") for one in counted_marks(workspace, item.id))
     views = [
@@ -132,7 +132,7 @@ def highlighted(context: str, spans: Iterable[Span]) -> str:
 class _ReviewResult(NamedTuple):
     accepted: bool
     spans: tuple[Span, ...] | None = None
-    """None leaves them as they are."""
+    """None leaves the item's spans as they are."""
 
 
 def check_submission(step: str, data: dict[str, Any], submission: Submission) -> None:
@@ -153,7 +153,7 @@ def check_submission(step: str, data: dict[str, Any], submission: Submission) ->
 def take_decision(
     workspace: Workspace, step: str, item: Item, data: dict[str, Any], submission: Submission, name: str
 ) -> bool:
-    """Store what the submission decides. True if that changes anything; `BadRecord` if it is unsound."""
+    """Store what the submission decides. True if that changes anything; `BadRecord` if it is invalid."""
     if step in ("gold", "audit"):
         marked = submission.annotation(data["context"])
         notes = (result["value"].get("text") for result in submission.results if result.get("from_name") == "note")
@@ -175,7 +175,7 @@ def take_decision(
         label = Example(item.id, item.question, item.context, final_spans(item.context, spans), "adjudicator", kappa)
     if label is None or not add_label(workspace, label, "adjudicated"):
         return changed
-    if not changed:  # The yes stands, but the spans are this person's.
+    if not changed:  # It was accepted before, but the new spans must be credited to this person.
         workspace.insert("reviews", item=item.id, step=step, accepted=accepted, reviewer=reviewer)
     return True
 

@@ -1,4 +1,4 @@
-"""Annotated items as the gate reads them: raw, and then packed as numbers, which are kept until the item changes."""
+"""A cache of annotated items, packed as numbers for the gate. An item is packed again when its annotations change."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -17,16 +17,16 @@ PackedItem = tuple[str, Sequence[str], int, int, bytes, bytes, bytes]
 
 
 class PackedItems:
-    """The table, if it was filled under these settings, and the work that came after it was."""
+    """The table `packed_items`, and the newer work that it lacks. If its settings have changed, it counts as empty."""
 
     def __init__(self, workspace: Workspace, settings: list[Any]) -> None:
         self._workspace, self._settings = workspace, [*settings, *failed_checkers(workspace)]
         stored, last = workspace.fact("agreement.packed", (None, 0))
         self._last: int = last if stored == self._settings else 0
-        """The number of the last annotation that it holds."""
+        """The number of the last annotation that the table holds."""
 
     def unchanged(self) -> Iterable[PackedItem]:
-        """Those that enter the gate, in order of id."""
+        """The packed items that are up to date and enter the gate, in order of id."""
         query = """SELECT * FROM packed_items WHERE item NOT IN (
             SELECT item FROM annotations WHERE number > ? UNION SELECT id FROM items WHERE state IN ('gold', 'retired')
         ) ORDER BY item"""
@@ -34,7 +34,7 @@ class PackedItems:
         return ((row[0], tuple(row[1].split()), *row[2:]) for row in rows)
 
     def changed(self, excluded: Collection[str], at_gate: bool) -> Iterator[RawItem]:
-        """The items with later work, in order of id: all, or only those that enter the gate."""
+        """The items with newer work than the table's, in order of id. `at_gate` leaves out gold and retired ones."""
         later = f"WHERE number > {self._last:d}" if self._last else ""
         query = f"""SELECT id, context, (
             SELECT json_group_array(json_array(annotator, json(spans), flag, prefilled, seconds, made_at))

@@ -1,4 +1,4 @@
-"""The gate's decisions and summary, what they were worked out from, and the known answers to hold them against."""
+"""Storing the gate's decisions, its summary and the fingerprint of its inputs, and reading the known answers."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,17 +25,17 @@ _DECIDED = ("verdict", "kappa", "spans", "confidences", "cure", "trust", "rescua
 _DECISIONS_AT_ONCE = 2000
 _COLUMNS = ", ".join(_DECIDED)
 _LATER_KEYS = {"checked": 0, "trust_bar": None, "gold_needed": 0, "merge_trial": None, "expected_quality": None}
-"""What the summary of an older workspace may lack, until its first gate."""
+"""Defaults for the keys that a summary stored by an older version may lack."""
 
 
 class GateDecision(NamedTuple):
-    """What the gate made of one item."""
+    """The gate's result for one item."""
 
     id: str
     verdict: Verdict
     kappa: float | None
     spans: list[list[int]]
-    """Merged, as `[start, end]`, whatever the verdict."""
+    """The merged spans, as `[start, end]`, whatever the verdict."""
     confidences: list[float]
     cure: str | None
     trust: float
@@ -43,7 +43,7 @@ class GateDecision(NamedTuple):
     rescuable: bool
     """Whether it failed, but is trusted enough for train."""
     gain: float | None
-    """Of a failing item, the right examples that its cure is expected to add."""
+    """For a failing item, the expected number of right examples that its cure adds."""
 
 
 class KnownAnswer(NamedTuple):
@@ -53,7 +53,7 @@ class KnownAnswer(NamedTuple):
 
 
 class AgreementFigures(TypedDict):
-    """Of some items, before the gate and after it. F1 is in per cent, and a figure that is undefined is None."""
+    """Agreement on a set of items, before and after the gate. F1 is in per cent. An undefined figure is None."""
 
     items: int
     passed: int
@@ -100,9 +100,9 @@ class GateSummary(AgreementFigures):
     """What `build-dataset agreement --json` prints, and a release's manifest keeps."""
 
     prefill: dict[str, AgreementFigures]
-    """The `blind` and the `prefilled` items apart, if there are any of the second."""
+    """Separate figures for the `blind` and the `prefilled` items, if any item was prefilled."""
     checked: int
-    """Of the incomplete items, those that need no more annotators, since a person has checked a model's spans."""
+    """How many incomplete items need no more annotators, since a person has checked a model's spans."""
     cures: dict[str, int]
     rescuable: int
     rescue_bar: float | None
@@ -114,20 +114,20 @@ class GateSummary(AgreementFigures):
     """How many more gold items the quality gate needs. Until it has them, it passes and fails nothing."""
     merged_by: str
     merge_trial: MergeTrial | None
-    """Only where the gold showed that a vote beats the learned merge."""
+    """None unless the gold showed that a majority vote beats the learned merge."""
     settings: dict[str, Any]
 
 
 class GateBasis(NamedTuple):
-    """What the stored results follow from. The further down a field, the less a change in it costs."""
+    """The fingerprint of the gate's inputs. A change in an earlier field needs more work than one in a later field."""
 
     measured: list[Any]
     """All that the measures and the merged spans depend on."""
     rule: list[Any]
-    """The threshold, the annotators for an item and the gate."""
+    """The settings `threshold`, `annotators_per_item` and `gate`."""
     rescuing: bool
     settled: list[int]
-    """Labels and reviews change the expected quality and what is left to cure, but no verdict."""
+    """The revisions of labels and reviews. They change the expected quality and the cures left, but no verdict."""
 
 
 def todays_basis(workspace: Workspace) -> GateBasis:
@@ -157,13 +157,12 @@ def summary_is_current(workspace: Workspace) -> bool:
 
 
 def gate_summary(workspace: Workspace) -> GateSummary | None:
-    """As the last gate left it."""
     stored = workspace.fact("agreement.summary")
     return stored and _LATER_KEYS | stored
 
 
 def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -> None:
-    """First it brings into `summary` what the gate does not see: the items that a person or a label has settled."""
+    """Store the summary, after correcting its counts in place for the items that a person or a label has settled."""
     query = "SELECT count(DISTINCT item) FROM labels JOIN verdicts USING (item) WHERE kind = 'checked' AND verdict = ?"
     summary["checked"] = workspace.count(query, "incomplete")
     where = "items.id IN (SELECT item FROM labels UNION SELECT item FROM reviews) AND verdict = 'fail'"
@@ -177,7 +176,7 @@ def save_summary(workspace: Workspace, summary: GateSummary, basis: GateBasis) -
 
 
 def check_enough_gold(summary: GateSummary | None) -> None:
-    """For a step that cannot go on while the quality gate waits for gold."""
+    """Stop with a remedy if the quality gate waits for gold."""
     if summary and summary["gold_needed"]:
         raise SpanmillError(gold_shortage(summary))
 
@@ -192,7 +191,6 @@ def gold_shortage(summary: GateSummary) -> str:
 
 
 def annotated_count(workspace: Workspace) -> int:
-    """Of the items that enter the gate."""
     return workspace.count(f"SELECT count(*) FROM items WHERE {_ANNOTATED}")
 
 
@@ -201,7 +199,7 @@ def enters_gate(workspace: Workspace, item_id: str) -> bool:
 
 
 def items_at_gate(workspace: Workspace) -> Iterator[Item]:
-    """In order of id."""
+    """The annotated items that enter the gate, in order of id."""
     query = f"SELECT {ITEM_COLUMNS} FROM items WHERE +{_ANNOTATED} ORDER BY id"  # The + keeps SQLite from sorting.
     return (Item(*row) for row in workspace.db.execute(query))
 
@@ -229,9 +227,9 @@ def find_decision(workspace: Workspace, item_id: str) -> GateDecision | None:
 
 
 def replace_decisions(workspace: Workspace, decisions: Iterable[GateDecision]) -> None:
-    """Only those that differ are written."""
+    """Make the table `verdicts` hold these decisions. Only the rows that differ are written."""
     db, new = workspace.db, ", ".join(f"excluded.{column}" for column in _DECIDED)
-    # By way of a table without triggers, for SQLite keeps a journal for each statement that may fire one.
+    # They go through a table without triggers, because SQLite keeps a journal for each statement that may fire one.
     db.execute(f"CREATE TEMP TABLE IF NOT EXISTS decided (item, {_COLUMNS})")
     for some in batched(decisions, _DECISIONS_AT_ONCE):
         columns = dict(zip(("item", *_DECIDED), zip(*some, strict=True), strict=True))
@@ -247,7 +245,7 @@ def replace_decisions(workspace: Workspace, decisions: Iterable[GateDecision]) -
 
 
 def label_merged_spans(workspace: Workspace, label: Callable[[Iterable[Span], Sequence[Span]], Iterable[Span]]) -> None:
-    """Where annotators gave their spans classes, `label` gives the merged spans theirs, from all the spans drawn."""
+    """Where annotators labelled their spans, label the merged ones. `label` takes the merged and the drawn spans."""
     query = f"""SELECT id, context, verdicts.spans, marks FROM (
             SELECT item, json_group_array(spans) AS marks FROM annotations
             WHERE instr(spans, '"') AND {COUNTS} GROUP BY +item
@@ -260,7 +258,7 @@ def label_merged_spans(workspace: Workspace, label: Callable[[Iterable[Span], Se
 
 
 def replace_measures(workspace: Workspace, measures: Iterable[bytes], gold: Sequence[Sequence[float]]) -> None:
-    """What a new threshold needs: the items' measures in order of id, and how the merge fared on each gold item."""
+    """Store what a new threshold needs: the items' measures in order of id, and the regression terms of the gold."""
     workspace.db.execute("DELETE FROM measures")
     workspace.db.executemany("INSERT INTO measures (packed) VALUES (?)", zip(measures))
     workspace.set_fact("agreement.gold", gold)
@@ -274,7 +272,7 @@ def stored_measures(workspace: Workspace) -> tuple[bytes, list[list[float]]]:
 def revise_decisions(
     workspace: Workspace, changes: Iterable[tuple[int, Verdict, str | None, bool, float | None]]
 ) -> None:
-    """Each change is an item's place in order of id, then its new verdict, cure, `rescuable` and gain."""
+    """Each change is an item's index in order of id, then its new verdict, cure, `rescuable` and gain."""
     rows = [row[0] for row in workspace.db.execute("SELECT rowid FROM verdicts ORDER BY item")]
     workspace.db.executemany(
         "UPDATE verdicts SET verdict = ?, cure = ?, rescuable = ?, gain = ? WHERE rowid = ?",

@@ -1,4 +1,4 @@
-"""Proving a release's quality: a reviewer checks a random sample of it."""
+"""Auditing a release: a reviewer checks a random sample of it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -36,7 +36,7 @@ class AuditResult:
     state: Literal["current", "outdated", "unfinished"]
     status: AuditStatus
     why: str = ""
-    """What keeps it from being quoted, and the remedy."""
+    """Why a release cannot quote it, and the remedy."""
     estimate: "AuditEstimate | None" = None
     reviewers: int = 0
     scripted: bool = False
@@ -46,7 +46,7 @@ class AuditResult:
     """Examples that the reviewer rejected, or found no answer in."""
 
     def as_json(self) -> dict[str, Any]:
-        """As the manifest holds it."""
+        """The result as a release's manifest holds it."""
         if self.estimate is None:
             return {"state": self.state, "why": self.why}
         drawn = {"number": self.status.number, "drawn_at": self.status.drawn_at, "sample": self.status.size}
@@ -58,7 +58,7 @@ class AuditResult:
 class SampleSize:
     items: int
     points: float
-    """At worst, how far either way the 95% interval of the share that is wholly right reaches."""
+    """The largest 95% margin of error of the share that is wholly right, in points."""
     population: int
 
 
@@ -69,7 +69,7 @@ class Audit:
         self._session = session
 
     def sizes(self, *points: float, **release: Any) -> list[SampleSize]:
-        """Before an audit: how many items it needs for an interval of so many points either way."""
+        """Before an audit: how many items it needs for a margin of error of so many `points`."""
         from ...agreement.audit import items_for_precision
 
         for one in points:
@@ -92,7 +92,7 @@ class Audit:
     ) -> AuditStatus:
         """Draw `size` examples, 100 by default, or as many as a `precision` in points needs. A push sends them out.
 
-        While the latest audit fits the data, this only changes its size, so nobody can draw until a sample pleases.
+        While the latest audit fits the data, this only changes its size, so nobody can redraw for a better result.
         `quality` is the exact F1 to prove, from 0 to 1; by default, the quality gate's. Reviewers mark from nothing,
         unless `blind` is False. The other options are those that `release` will be given, such as `variant`.
         """
@@ -143,7 +143,7 @@ class Audit:
         reject: bool = False,
         scripted: bool = False,
     ) -> None:
-        """Give an example's right spans: each a `Span`, two offsets, or a text that stands once. None means no answer.
+        """Give an example's right spans: each a `Span`, two offsets, or a text that occurs once. No spans, no answer.
 
         If they differ from the drawn ones, they take their place in the data. `reject` is for a bad context. Say
         `scripted` if a program judged and no person did, and the card will say so.
@@ -175,7 +175,7 @@ class Audit:
 
     @contextmanager
     def _planned(self, options: Mapping[str, Any]) -> Iterator[tuple[Workspace, list[tuple[str, Example]]]]:
-        """The sample does not depend on the splits' sizes, so sizes that cannot be met are left for `release`."""
+        """The examples that a release would take, with their splits. Split sizes that cannot be met are ignored."""
         from ...crawl.account import page_ids
         from ...dataset.release.build import plan_release
         from ...dataset.release.takedown import Takedown
@@ -193,7 +193,7 @@ class Audit:
 
 
 def audit_of(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditResult | None:
-    """What the latest audit says of a release of these splits' examples. Without an audit, they are not read."""
+    """What the latest audit says of a release of these examples, each with its split. None without an audit."""
     if (status := audit.latest_audit(workspace)) is None:
         return None
     why, population, reviews = audit.audit_findings(workspace, examples)

@@ -1,4 +1,4 @@
-"""Money: what each way of working would cost, and what people have earned."""
+"""Money: what each campaign design would cost, and what people have earned."""
 
 from bisect import bisect_right
 from dataclasses import asdict, astuple, dataclass, fields, replace
@@ -108,14 +108,14 @@ class _Goal:
 
 @dataclass(frozen=True)
 class PricedDesign:
-    """One way of working. A figure that the pilot cannot tell is None, and `note` says why."""
+    """One design with its costs. A figure that the pilot cannot tell is None, and `note` says why."""
 
     name: str
     """`three` or `two` annotators for each item, or `checked_model`."""
     exact_f1: "Estimate | None"
     """In per cent, against gold."""
     settings: dict[str, dict[str, Any]]
-    """For the recipe, by section."""
+    """The recipe's settings for this design, by section."""
     note: str
     examples: "Estimate | None" = None
     items: "Estimate | None" = None
@@ -125,22 +125,22 @@ class PricedDesign:
     """The cost of the `annotation`, and of the `gold`, the `tests` and the `audit`."""
     gold_items: int = 0
     cost_per_example: float | None = None
-    """Of one more."""
+    """The marginal cost of one more example."""
     pays_from: int | None = None
     """The number of examples from which it is cheaper than three annotators, if it ever is."""
 
 
 @dataclass(frozen=True)
 class CostPlan:
-    """Ranges are the ends of the pilot's 95% intervals, for the share that is kept and for the time together."""
+    """The designs and their costs. Each range combines the pilot's 95% intervals of the share kept and of the time."""
 
     designs: list[PricedDesign]
-    """That of three annotators comes first."""
+    """The design with three annotators comes first."""
     recommended: str | None
-    """The cheapest that is expected to reach the quality. With none stated, that of three annotators."""
+    """The cheapest design that is expected to reach the quality, by default the quality of three annotators."""
     pilot_items: int
     seconds: "Estimate"
-    """Of active time for one annotation."""
+    """The active time for one annotation."""
     items_available: int
     several_spans: float | None
     """The per cent of those items that selection expects to have an answer in several parts, if it scores them."""
@@ -196,7 +196,7 @@ def plan(
 
 
 def _forecasts(workspace: Workspace, pilot: list[AnnotatedItem], quality: float | None) -> "list[DesignForecast]":
-    """Replay the pilot under the recipe's test. Without one, designs with fewer people pass the better half."""
+    """Forecast each design under the recipe's test. Without one, the cheaper designs pass the better half of people."""
     from ...agreement.forecast import forecast_designs
     from ...agreement.gold import who_passes
 
@@ -224,8 +224,8 @@ class _Case(NamedTuple):
 
 
 class _Prices:
-    """Every task is priced as one annotation, the manager's and the reviewers' too. A check of a model's spans has its
-    own time, once the pilot holds some."""
+    """Prices designs. Every task costs as much as one annotation, the manager's and the reviewers' too. A check of a
+    model's spans is timed apart, once the pilot holds enough of them."""
 
     def __init__(self, workspace: Workspace, goal: _Goal) -> None:
         self.settings, self.goal = workspace.recipe.annotate, goal
@@ -262,7 +262,7 @@ class _Prices:
         return replace(design, **figures, parts=parts, gold_items=gold_items, cost_per_example=marginal)
 
     def _case(self, annotate: AnnotateSettings, gold_items: int, kept: float, end: int) -> _Case:
-        """`end` picks the pace from its estimate: its value, its low end or its high end."""
+        """The figures if a share `kept` passes. `end` indexes the estimated time: 0 its value, 1 low and 2 high."""
         seconds, blind_share = self.seconds[end], annotate.blind_share if annotate.spans_from == "model" else 1
         marked, checked = blind_share * annotate.annotators_per_item, 1 - blind_share
         item_seconds = marked * seconds + checked * self.check_seconds[end]
@@ -270,7 +270,7 @@ class _Prices:
         people = max(ceil(self.applicants * annotate.pass_share), annotate.annotators_per_item)
 
         def others(items: float) -> dict[str, float]:
-            """The tasks beside the annotation itself. Hidden gold lasts until everybody has met all of it."""
+            """The tasks other than annotation. Hidden gold is paid for until everybody has seen all of it."""
             hidden = min(items * (marked + checked) * annotate.gold_share, people * gold_items)
             tests = self.applicants * (annotate.practice_items + annotate.test_items) * annotate.has_test
             gold = gold_items + max(hidden, gold_items * annotate.annotators_per_item)
@@ -305,7 +305,7 @@ def _mean_seconds(times: list[float], goal: _Goal, settings: AnnotateSettings) -
 
 
 def _break_even(design: PricedDesign, three: PricedDesign) -> int | None:
-    """The number of examples whose savings, beside three annotators, pay for its further gold and tests."""
+    """The number of examples at which the design's savings over three annotators pay for its extra gold and tests."""
     if not (three.parts and three.cost_per_example and design.parts and design.cost_per_example):
         return None
     further = design.parts["gold"] + design.parts["tests"] - (three.parts["gold"] + three.parts["tests"])

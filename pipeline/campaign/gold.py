@@ -29,7 +29,7 @@ class GoldStatus:
     waiting: int
     """Drawn, and not yet marked."""
     practice: int
-    """Of the marked, those that are kept for practice."""
+    """How many of the marked items are kept for practice."""
     rejected: int
     disputes: "list[Dispute]"
 
@@ -43,7 +43,7 @@ class Gold:
     def draw(self, size: int, *, settle: bool = False) -> GoldStatus:
         """Draw items at random until there are `size` gold ones. The next push sends them to the manager.
 
-        The manager marks them blind. To `settle`, they are drawn from the annotated items, and show everyone's spans.
+        The manager marks them blind. With `settle`, they are drawn from annotated items, and show everyone's spans.
         """
         check_count("size", size, least=1)
         with self._session.writing(through="checks") as workspace:
@@ -56,14 +56,14 @@ class Gold:
             return gold.put_back(workspace)
 
     def waiting(self) -> list[Example]:
-        """The items to mark. Those to settle have the spans that most of their annotators drew."""
+        """The items to mark. Those drawn with `settle` have the spans that most of their annotators drew."""
         with self._session.reading(through=None) as workspace:
             return _examples(workspace, gold.gold_sets(workspace).waiting)
 
     def mark(
         self, item_id: str, spans: Iterable[GivenSpan] = (), *, note: str | None = None, reject: bool = False
     ) -> None:
-        """Give a gold item its answer, or correct it. A span is a `Span`, two offsets, or a text that stands once.
+        """Give a gold item its answer, or correct it. A span is a `Span`, two offsets, or a text that occurs once.
 
         No spans means no answer. Newcomers see the `note` after a practice item. `reject` is for a bad context.
         """
@@ -93,7 +93,7 @@ class Gold:
 
 @contextmanager
 def ruling_on(session: Session, item_id: str) -> Iterator[tuple[Workspace, Item]]:
-    """For one ruling from Python, where a bad one is an error and is not set aside."""
+    """A transaction for one ruling given from Python. An invalid one raises an error, and is not set aside."""
     with session.writing(through=None) as workspace, workspace.transaction():
         if (item := find_item(workspace, item_id)) is None:
             raise SpanmillError(f"No item has the id {item_id!r}. Take one from `waiting()`.")
@@ -108,7 +108,7 @@ def _examples(workspace: Workspace, ids: Iterable[str]) -> list[Example]:
 
 
 def gold_status(workspace: Workspace, found: GoldResults | None = None) -> GoldStatus:
-    """Disputes are by good annotators: those who passed the test, or without a test the better half."""
+    """The counts and the disputes. Only people who passed the test can dispute; without a test, the better half."""
     sets, disputes = gold.gold_sets(workspace), []
     if marked := len(sets.scoring) + len(sets.practice):
         from ...agreement.gold import disputed_gold, who_passes

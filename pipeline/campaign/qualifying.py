@@ -12,25 +12,25 @@ if TYPE_CHECKING:
     from ...agreement.gold import GoldItem, GoldScore
 
 _GRACE_ITEMS = 5
-"""Somebody whom the manager let work is not paused again before so many more gold items."""
+"""Someone whom the manager has resumed is not paused again until they have done this many more gold items."""
 
 
 class GoldResults(NamedTuple):
-    """People are named by pseudonym, and best first."""
+    """Everyone's results on gold. People are named by pseudonym, and listed best first."""
 
     work: "list[GoldItem]"
     scores: "dict[str, GoldScore]"
     tested: list[str]
     passed: list[str]
-    """Those who are paused keep their places here."""
+    """It includes people who passed and are now paused."""
     to_pause: list[str]
     failed_after_leaving: list[str]
     """People who have left, and whose score would have stopped them. Their checks must not count either."""
 
 
 def gold_results(workspace: Workspace) -> GoldResults:
-    """A newcomer passes by their score. After that they keep their place until they are surely below the bar, so
-    that people with nearly the same score do not change places at every pull."""
+    """Score everyone, and decide who passes. A newcomer passes by their score. They then keep their place until they
+    are surely below the last who passes, so that people with similar scores do not swap at every pull."""
     from ...agreement.gold import score_on_gold, surely_below, who_passes
     from ...agreement.sources import WorkspaceSource
 
@@ -55,7 +55,7 @@ def gold_results(workspace: Workspace) -> GoldResults:
     working = [member for member in team if member.test_result == "passed" and member.is_present]
     to_pause = [one.pseudonym for one in working if not one.paused_by and is_too_poor(one, under_mark)]
     leavers = [one.pseudonym for one in team if one.state == "left" and is_too_poor(one, under_bar)]
-    # The manager's word, and a pause for poor work, both stand outside the share.
+    # People whom the manager resumed, or who are paused for their score, take none of the places.
     apart = {one.pseudonym for one in working if one.resumed_after is not None or one.paused_by == "gold"}
     apart.update(to_pause)
     keeping = {one.pseudonym for one in working}.difference(under_bar)

@@ -1,4 +1,4 @@
-"""All that the manager wants to know, in one call."""
+"""The campaign's status: progress, quality, money, gold and the audit, in one call."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -32,7 +32,7 @@ class PassingQuality:
     f1: float
     interval: list[float] | None
     target: float | None
-    """The quality gate's."""
+    """The quality gate's threshold, in per cent, if that gate is used."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reaching the server, changing who is on the team, and who may work by their scores on gold."""
+"""Connecting to the server, and changing who is on the team."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Invitation:
 
 @contextmanager
 def connected(session: Session, through: StageName | None = None) -> Iterator[tuple[Workspace, "Studio"]]:
-    """The workspace for this writer alone, and its server."""
+    """Take the workspace's write lock, and connect to its server."""
     credentials = find_credentials(session.workspace.root)
     from ...annotate.studio.client import Studio  # It is slow to load, so only once there is a server.
 
@@ -52,7 +52,7 @@ def invite(
     if signed_up_as and len(names) != 1:
         raise SpanmillError("--signed-up-as is about one person. Give the one address that was meant.")
     with connected(session) as (workspace, studio):
-        # Before they join, or a deleted account would put them out.
+        # This must come before they join, or a deleted account of theirs would take them off the team again.
         accounts = projects.sync_team(workspace, studio, session.progress)
         with workspace.transaction():
             team.join(workspace, names, role, shared_link=not studio.is_guarded)
@@ -97,7 +97,7 @@ def pause(session: Session, *people: str) -> None:
     """Give these people no work for now. They keep their accounts, and the next push hands on their tasks."""
     with session.writing(through=None) as workspace:
         found = [team.find_member(workspace, person) for person in people]
-        # A pause for a low score stays one, since it also voids their checks.
+        # A pause for a low gold score keeps that reason, since it also voids their checks.
         by_gold = [member for member in found if member.paused_by == "gold" and workspace.recipe.annotate.has_test]
         team.update_members(workspace, [member for member in found if member not in by_gold], paused_by="manager")
         _tell_server(session, workspace)

@@ -1,4 +1,4 @@
-"""Giving work out and taking it in, through the server or by files."""
+"""Sending tasks and collecting the work, through the server or by files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -57,7 +57,7 @@ def pull_first(session: Session, done: str = "released") -> "Pulled | None":
 
 
 def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool = False) -> "Pulled":
-    """Take work in, and decide again who may work."""
+    """Pull, and decide again who may work."""
     from ...annotate.studio.pull import Pulled, Puller
 
     pulled = Pulled()
@@ -132,8 +132,8 @@ def adjudicate(session: Session, limit: int | None = None) -> "Pushed":
 
 
 def advance(session: Session) -> "Pushed | None":
-    """Pull, test and judge newcomers, hand work on, and gate. It begins only what the last push was allowed to
-    and could not, and keeps to the budget. None if nothing has been pushed or drawn."""
+    """Pull, test and judge newcomers, reassign work, and run the gate. It sends only those new items that the last push
+    was allowed to send and could not, and keeps to the budget. None if nothing has been pushed or drawn."""
     with session.reading(through=None) as workspace:
         is_drawn = gold_sets(workspace).waiting or sample_ids(workspace, waiting=True)
         if not (is_drawn or has_campaign(workspace) or unfinished_batch(workspace)):

@@ -26,7 +26,7 @@ STEP_NAMES = {
 
 _HERE = Path(__file__).parent
 _OWN_GUIDELINES = ("context", "page", "adjudication", "ratings")
-"""The other steps go by the annotators' guidelines."""
+"""The steps with guidelines of their own. The others use the annotators' guidelines."""
 
 
 def _bundled(name: str) -> str:

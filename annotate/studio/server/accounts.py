@@ -28,10 +28,10 @@ _REMEMBERED = timedelta(days=365)
 
 
 def counter_name(request: Any, _: Any = None) -> str:
-    """Whose wrong passwords this attempt is counted with.
+    """The name under which django-axes counts this login's wrong passwords.
 
-    One count for each address would let a stranger lock its owner out, again and again. So whoever shows something that
-    only the owner has is counted apart (OWASP's device cookies): a browser that has logged in before, or their link.
+    With one count for each address, a stranger could keep its owner locked out. So a request has a separate count if it
+    holds something that only the owner has: a cookie from an earlier login (OWASP's device cookies), or their link.
     """
     address = request.POST.get("email", "").strip().lower()
     links = (one.invitation for roster in rosters() for one in roster.people if one.address == address)
@@ -45,7 +45,7 @@ def counter_name(request: Any, _: Any = None) -> str:
 
 
 def _cookie(address: str) -> str:
-    """The signature covers a cookie's name, so one account's cookie is no proof for another."""
+    """The name of an account's device cookie. The name is signed too, so the cookie is no proof for another account."""
     return f"known-{sha256(address.encode()).hexdigest()[:24]}"
 
 
@@ -54,7 +54,7 @@ def _is_same(given: str, secret: str | None) -> bool:
 
 
 def _next_path(request: Any) -> str:
-    """A link's `next` may lack the path under which the server is published."""
+    """Where to go after a login. A link's `next` may lack the path under which the server is published."""
     root, path = reverse("main"), request.GET.get("next", "")
     if not path.startswith("/") or not url_has_allowed_host_and_scheme(path, allowed_hosts=None):
         return root
@@ -84,7 +84,7 @@ def _logged_in(request: Any, user: Any) -> Any:
 
 
 def _invited(token: str) -> list[RosterEntry]:
-    """The one person whose link this is; or, for Label Studio's link for everyone, all who were sent that."""
+    """The people whom this token invites: one person, or all who were sent Label Studio's link for everyone."""
     shared = _is_same(token, Organization.objects.first().token)
     people = (person for roster in rosters() for person in roster.people)
     return [person for person in people if _is_same(token, person.invitation) or (shared and person.shared_link)]

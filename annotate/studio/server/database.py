@@ -84,7 +84,7 @@ def _create_manager(credentials: Credentials) -> None:
 
 
 def _copy_rows(source: str) -> None:
-    """Every row under its own id. A raw insert keeps each time stamp, and sends none of Label Studio's signals."""
+    """Copy every row, with its id. A raw insert keeps each time stamp, and sends none of Label Studio's signals."""
     tables = set(connections[source].introspection.table_names())
     models = [
         model

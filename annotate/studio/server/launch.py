@@ -25,7 +25,7 @@ from ..access import Credentials, store_credentials, stored_credentials, studio_
 from ..process import listen, parent
 
 THREADS = 16
-"""Each keeps a connection to the database."""
+"""The server's threads. Each keeps a connection to the database."""
 MOST_WRONG_PASSWORDS = 5
 LOCKOUT_MINUTES = 15
 
@@ -61,7 +61,7 @@ _NEEDLESS_MIDDLEWARE = {
 
 
 def configure(folder: Path, credentials: Credentials, public_url: str) -> None:
-    """A server that is private and guarded, with its data in `folder`."""
+    """Set Django up for a server with access control and no analytics, with its data in `folder`."""
     is_https = public_url.startswith("https://")
     environment = _PRIVATE | {
         "BASE_DATA_DIR": str(folder),
@@ -128,8 +128,8 @@ def tune() -> None:
 
 
 def _read_without_a_write_lock() -> None:
-    """A related row that is made on first use is always read in a transaction, which in SQLite waits for the writer.
-    Every request reads one, so a page could not even load during a push."""
+    """Label Studio reads an auto-created related row in a transaction, which in SQLite waits for the writer. Every
+    request reads one, so no page would load during a push. This tries a plain read first."""
     from annoying.fields import AutoSingleRelatedObjectDescriptor
     from django.core.exceptions import ObjectDoesNotExist
     from django.db.models.fields.related_descriptors import ReverseOneToOneDescriptor
@@ -146,15 +146,14 @@ def _read_without_a_write_lock() -> None:
 
 
 def _count_columns_only_when_data_changes() -> None:
-    """A submit saves its task's counters twice, and each save took the task out of the project's summary and put it
-    back."""
+    """A submit saves its task's counters twice. Label Studio would update the project's summary at each save."""
     from tasks import models
 
     models._task_data_is_not_updated = lambda saved_fields: bool(saved_fields) and "data" not in saved_fields
 
 
 def _parse_each_screen_once() -> None:
-    """A project's XML was parsed each time the project was read."""
+    """Label Studio would parse a project's XML each time that it reads the project."""
     from projects import models
 
     if parse := getattr(models, "extract_data_types", None):
@@ -177,7 +176,7 @@ def run_waitress(application: Any, listener: socket.socket) -> None:
 
 
 def main(run: Callable[[Any, socket.socket], None] = run_waitress, tune: Callable[[], None] = tune) -> None:
-    """The load benchmark passes its peer's `run` and `tune`."""
+    """Run the server. The load benchmark passes another `run` and `tune`, to compare with plain Label Studio."""
     start = parent.connect()
     root, credentials = Path(start["root"]), Credentials(**start["credentials"])
     stored = stored_credentials(root)

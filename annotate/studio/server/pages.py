@@ -15,7 +15,7 @@ from . import notices
 from .visitors import Call, Queue, Refusal, queues
 
 RECENT = 20
-"""How many of their own submits people are offered to correct."""
+"""How many of their latest submissions people can open and correct."""
 
 _STATIC = Path(__file__).parent / "static"
 _TEMPLATES = Engine(dirs=[_STATIC], loaders=["django.template.loaders.filesystem.Loader"])
@@ -36,13 +36,13 @@ def work_path(project: Any) -> str:
 
 
 def open_work(call: Call) -> Any:
-    """Straight to the first project where a task can be opened."""
+    """Redirect to the first project where a task can be opened, or else to the list of work."""
     first = next((queue for queue in queues(call.visitor) if queue.free), None)
     return redirect(work_path(first.project) if first else f"{reverse('main')}work/list/")
 
 
 def list_work(call: Call) -> Any:
-    """With `?after=PROJECT`, it first says that this one is finished."""
+    """The list of a person's work. With `?after=PROJECT`, it first says that this project is finished."""
     found = queues(call.visitor)
     waiting = [
         {"name": _name(queue), "path": work_path(queue.project), "left": queue.left, "free": queue.free}
@@ -88,7 +88,7 @@ def _recent(call: Call, found: list[Queue]) -> list[dict[str, Any]]:
 
 
 def screen(call: Call) -> Any:
-    """Label Studio's own link for labelling leads here. Its table of tasks is the manager's alone."""
+    """The annotation screen, at Label Studio's own path. Only the manager sees Label Studio's table of tasks."""
     queue, query = Queue(call.visitor, call.project(call.number("pk"))), call.request.GET
     if call.visitor.is_manager and not (queue.purpose and query.get("labeling")):
         return call.pass_on()
@@ -99,7 +99,7 @@ def screen(call: Call) -> Any:
 
 
 def static_file(folder: str, call: Call) -> Any:
-    """The browser asks each time whether its copy is current, so an upgrade reaches it at the next page."""
+    """A script or style sheet. The browser revalidates it each time, so an upgrade reaches it at the next page."""
     path = next((one for one in (_STATIC / folder).iterdir() if one.name == call.arguments["name"]), None)
     if not path:
         raise Refusal(403, notices.NOT_YOURS)

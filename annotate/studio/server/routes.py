@@ -1,6 +1,6 @@
-"""Our routes, ahead of Label Studio's; who may reach which, by method and by Django's pattern; and our middleware.
+"""The server's routes, who may use each, and the middleware that enforces it. Ours come before Label Studio's.
 
-Whatever is not listed here is the manager's alone, so a route that an upgrade adds is closed.
+Only the manager may use a route that is not listed here, so a route that an upgrade adds is closed.
 """
 
 import threading
@@ -73,7 +73,7 @@ _MANAGERS_PAGE: Handlers = {
     ("GET", "manage/page/<str:name>"): partial(pages.static_file, "manager"),
 }
 FOR_THE_MANAGER: Handlers = _SCREEN | _MANAGERS_PAGE | {("PATCH", "api/annotations/<int:pk>/"): work.overrule}
-"""They reach every other route too, as it is."""
+"""The manager may also use every other route, unchanged."""
 
 Respond = Callable[[Any], Any]
 
@@ -81,7 +81,7 @@ Respond = Callable[[Any], Any]
 @enforce_csrf_checks
 @require_POST
 def act(request: Any, action: str) -> Any:
-    """Has `annotate serve` call the Python API. The body holds the call's arguments."""
+    """Pass an action of the manager's page to `annotate serve`. The body holds its arguments."""
     try:
         arguments = json_body(request)
     except Refusal as refusal:
@@ -139,7 +139,7 @@ urlpatterns = [
 
 
 class Guard(MiddlewareMixin):
-    """The last of the middleware, so it sees the very view that would answer."""
+    """Access control. It is the last middleware, so it sees the view that would really answer."""
 
     def process_view(self, request: Any, view: Callable[..., Any], _: Any, arguments: dict[str, Any]) -> Any:
         route = request.resolver_match.route.removeprefix("^")
@@ -164,7 +164,7 @@ class Guard(MiddlewareMixin):
 
 
 def _visitor(request: Any) -> Visitor:
-    """A token comes before a session, as it does in Label Studio's views."""
+    """Who sent the request. A token takes precedence over a session, as in Label Studio's views."""
     try:
         user, _ = TokenAuthenticationPhaseout().authenticate(request) or (request.user, None)
     except AuthenticationFailed as error:
@@ -175,7 +175,7 @@ def _visitor(request: Any) -> Visitor:
 
 
 def _answer(handler: Callable[[Call], Any], call: Call) -> Any:
-    """A write is saved whole or not at all. Label Studio would keep the first half of a submit that then failed."""
+    """Run the handler, a write in one transaction. Label Studio would keep the first half of a submit that fails."""
     if call.request.method == "GET":
         return handler(call)
     with atomic():
@@ -198,8 +198,7 @@ def under_public_path(respond: Respond) -> Respond:
 
 
 def one_writer_at_a_time(respond: Respond) -> Respond:
-    """SQLite has one writer. Those who wait for it sleep and try again, so an unlucky one waits for many seconds.
-    At a lock they wait in line."""
+    """Queue writes at a lock. SQLite's own waiting sleeps and retries, so an unlucky request waits for seconds."""
     turn = threading.Lock()
 
     def answer(request: Any) -> Any:

@@ -55,11 +55,11 @@ class Visitor:
         self.is_manager = user.id == self.manager
         self._entries = [(one, who) for one in rosters() for who in one.people if who.address == self.address]
         self.standings = {roster.campaign: entry.standing for roster, entry in self._entries}
-        """In each campaign that they are in."""
+        """Their `RosterEntry.standing` in each campaign that they are in."""
 
     @property
     def is_on_team(self) -> bool:
-        """Neither `annotate remove` nor Label Studio's own page of members has taken them off."""
+        """Whether they are on a roster, and have not been removed on Label Studio's page of members."""
         return bool(self._entries) and OrganizationMember.objects.filter(user=self.user, deleted_at=None).exists()
 
     def may_enter(self, project: Any) -> bool:
@@ -101,7 +101,7 @@ class Call:
         return json_body(self.request)
 
     def number(self, name: str, default: int = 0) -> int:
-        """From the path, or else from the query."""
+        """A whole number from the path, or else from the query."""
         text = str(self.arguments.get(name) or self.request.GET.get(name, ""))
         return int(text) if text.isdecimal() and len(text) < 10 else default
 
@@ -112,7 +112,7 @@ class Call:
         return project
 
     def task(self, key: int) -> Any:
-        """In a write, its row stays locked until the end, so that two submits on one task take turns."""
+        """The task. In a write, its row stays locked until the end, so that two submits on one task take turns."""
         tasks = Task.objects if self.request.method == "GET" else Task.objects.select_for_update()
         task = tasks.filter(pk=key).first()
         if not task:
@@ -129,12 +129,14 @@ class Call:
         return annotation
 
     def pass_on(self) -> Any:
-        """Label Studio's own answer."""
+        """Let Label Studio's own view answer."""
         return self.view(self.request, **self.arguments)
 
 
 @dataclass
 class Queue:
+    """The tasks that wait for one visitor in one project."""
+
     visitor: Visitor
     project: Any
 
@@ -153,7 +155,7 @@ class Queue:
 
     @property
     def standing(self) -> str:
-        """The visitor's, in this project's campaign."""
+        """The visitor's `RosterEntry.standing` in this project's campaign."""
         return self.visitor.standings.get(self.purpose.campaign if self.purpose else "", "working")
 
     @property
@@ -170,7 +172,7 @@ class Queue:
 
     @property
     def free(self) -> int:
-        """Of those left, how many can be opened now."""
+        """How many of the tasks left can be opened now."""
         return self.left - len(self._held_by_others()) if self.left and self.is_shared else self.left
 
     def _holds(self) -> Any:
@@ -183,7 +185,7 @@ class Queue:
         return [task for task, done, slots in tasks if done + holders[task] >= slots]
 
     def next_task(self) -> Any:
-        """The one that the visitor has open, or else the first that is free; None if there is none."""
+        """The task that the visitor has open, or else the first free one. None if there is none."""
         waiting = self._waiting().order_by("id")
         if not self.is_shared:
             return waiting.first()

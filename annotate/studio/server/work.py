@@ -1,7 +1,7 @@
-"""The screen's API: tasks and annotations, as far as they are the visitor's own.
+"""The screen's API, which gives a visitor their tasks and only their own annotations.
 
-It keeps Label Studio's tables and, where that has one, its path. Every answer is built here field by field, so that
-none holds a colleague's work or a practice item's answer.
+It uses Label Studio's tables, and its paths where they exist. Every response is built here field by field, so that none
+holds a colleague's work or a practice item's answer.
 """
 
 from typing import Any
@@ -33,7 +33,7 @@ class _Result(BaseModel, extra="allow"):
 
 
 class _Submitted(BaseModel):
-    """All that is read of a submit. Label Studio would also take another author from it."""
+    """The only fields that are read from a submit. Label Studio would also let it name another author."""
 
     result: list[_Result]
     lead_time: float | None = Field(None, ge=0)
@@ -98,7 +98,7 @@ def _without_colleagues(queue: Queue, tasks: list[Any]) -> list[dict[str, Any]]:
 
 
 def _as_json(queue: Queue, task: Any, annotation: Any) -> dict[str, Any]:
-    """The right answer to a practice item comes only with the person's own."""
+    """An annotation for the screen. A practice item's right answer is sent only with the person's own answer."""
     fields = {name: getattr(annotation, name) for name in ("id", "result", "lead_time", "was_cancelled")}
     fields |= {"task": task.id, "completed_by": annotation.completed_by_id}
     return fields | ({FEEDBACK: task.data.get(FEEDBACK)} if queue.step == "practice" else {})
@@ -124,7 +124,7 @@ def _for_the_screen(queue: Queue, task: Any) -> Any:
 
 
 def submit(call: Call) -> Any:
-    """A second submit changes the first, so a retry or another tab neither fails nor takes a colleague's slot."""
+    """Save a submission. A second one updates the first, so a retry neither fails nor takes a colleague's slot."""
     task = call.task(call.number("pk"))
     if call.visitor.is_manager and not Queue(call.visitor, task.project).purpose:
         return call.pass_on()
@@ -137,8 +137,8 @@ def resubmit(call: Call) -> Any:
 
 
 def overrule(call: Call) -> Any:
-    """The manager, in Label Studio's own editor, may change a reviewer's decision. An annotator's or a rater's work
-    counts only as they left it."""
+    """The manager's edit in Label Studio's own editor. It may change a reviewer's decision, but not an annotator's or a
+    rater's work, which would then no longer count."""
     annotation = call.annotation(call.number("pk"))
     queue = Queue(call.visitor, annotation.task.project)
     is_anothers = annotation.completed_by_id != call.visitor.user.id
@@ -172,7 +172,7 @@ def _save(call: Call, task: Any, earlier: Any) -> Any:
 
 
 def _checked(call: Call, queue: Queue, task: Any) -> _Submitted:
-    """Refuse now, while its author can mend it, what a pull would set aside or cut short."""
+    """Validate a submit. What a pull would set aside is refused now, while its author can still correct it."""
     try:
         sent = _Submitted.model_validate(call.body)
         submission = Submission(sent.model_dump() | {"completed_by": call.visitor.user.id})

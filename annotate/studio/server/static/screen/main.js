@@ -13,7 +13,7 @@ import { RatingForm } from "./rating.js";
 import { Refusal, address, ask, showBanner, tell } from "./server.js";
 
 const IDLE_SECONDS = 120;
-const RENEW_SECONDS = 45; // Well within the server's `queues.HOLD`.
+const RENEW_SECONDS = 45; // Well within the server's `visitors.HOLD`.
 const AWAY_SECONDS = 600;
 
 const { project, user } = document.body.dataset;
