@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output and the rest to standard error; crawled text stays text."""
+"""Printing. Results go to standard output and the rest to standard error. Control characters are escaped."""
 
 import re
 import sys
@@ -28,12 +28,12 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    """A message about the work."""
+    """Print a message about the work to standard error."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:
-    """A result."""
+    """Print a result to standard output."""
     print(printable(text))
 
 
@@ -62,8 +62,8 @@ def say_set_aside(records: Sequence[SetAside], shown: int = 5) -> None:
         say(line)
 
 
-class _Shown(ProgressBars):
-    """Bars in a terminal; in a log, a line now and then."""
+class _ConsoleProgress(ProgressBars):
+    """Draws bars in a terminal. When the output goes to a file, it prints a line now and then."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -84,7 +84,7 @@ class _Shown(ProgressBars):
 
 
 def progress_bars() -> AbstractContextManager[Progress]:
-    return closing(_Shown())
+    return closing(_ConsoleProgress())
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from .. import __version__
 from ..core.errors import SpanmillError
 from .console import say
 
-# Each command's module here, and its name there: a function, or a Typer of subcommands.
+# Each command as `module:name` within this package. The name is a function, or a Typer of subcommands.
 COMMANDS = {
     "demo": "demo:command",
     "init": "workspace:init",
@@ -62,7 +62,7 @@ def _top_level(
 
 
 def build_app(asked: str | None = None) -> typer.Typer:
-    """The application, with only the command asked for, if there is one, so that it starts quickly."""
+    """Build the application. If `asked` is a command, only that one is imported, so that it starts quickly."""
     app = typer.Typer(
         callback=_top_level,
         no_args_is_help=True,
@@ -83,8 +83,8 @@ def build_app(asked: str | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
-        gc.set_threshold(100_000)  # Records hold no cycles, and Python would search each batch of them many times over.
-        atexit.register(gc.freeze)  # Its last search, of all that was imported, would only delay the exit.
+        gc.set_threshold(100_000)  # Collect garbage rarely: records are many, and hold no reference cycles.
+        atexit.register(gc.freeze)  # Skip the last collection, which would only delay the exit.
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")

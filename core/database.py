@@ -1,4 +1,4 @@
-"""A workspace's SQLite file: its connection, its one writer, and its upgrade."""
+"""A workspace's SQLite file: the connection, the lock that allows one writer, and the upgrade of an old file."""
 
 import json
 import os
@@ -17,7 +17,7 @@ sqlite3.register_converter("META", json.loads)
 
 
 class Database:
-    """Until the first write, a file of an older format is read through a migrated temporary copy."""
+    """The open file. One of an older format is read through a migrated temporary copy, until the first write."""
 
     def __init__(self, root: Path, wait: float) -> None:
         schema.check_sqlite()
@@ -36,7 +36,7 @@ class Database:
             raise
 
     def _changes(self) -> tuple[bool, int]:
-        """Differs after any other connection has written."""
+        """A value that changes whenever another connection writes to the file."""
         return self._path.exists(), self._stored.execute("PRAGMA data_version").fetchone()[0]
 
     @property
@@ -50,16 +50,16 @@ class Database:
         return self._copy
 
     def catch_up(self) -> None:
-        """Drop the temporary copy if the file has changed since."""
+        """Discard the temporary copy if the file has changed since it was opened."""
         if self.is_old and not (self._copy and self._copy.in_transaction) and self._changes() != self._opened_at:
             self.close()
             self._open(_open_for_reading(self._path))
 
     @contextmanager
     def writing(self, background: bool = False) -> Iterator[None]:
-        """Be the one writer during the block. The first write brings an older file up to date.
+        """Hold the writer's lock during the block. The first write migrates an older file.
 
-        Others wait for a `background` writer as long as it takes, since their user did not start it and cannot stop it.
+        Other commands wait for a `background` writer without a time limit, since their user cannot stop it.
         """
         from filelock import FileLock
 
@@ -112,16 +112,16 @@ def _open_for_reading(path: Path) -> sqlite3.Connection:
         return _connect("")
     if os.access(path.parent, os.W_OK):
         return _connect(path)
-    # SQLite makes files beside a database in WAL mode, unless they are there or it is told that nobody writes.
+    # SQLite creates files beside a WAL database, unless they exist already or it is opened as immutable.
     has_log = path.with_name(f"{path.name}-wal").exists()
     return _connect(path.absolute().as_uri() + ("?mode=ro" if has_log else "?immutable=1"))
 
 
 def _connect(name: Path | str) -> sqlite3.Connection:
-    """A path, a `file:` address, or nothing for a temporary database."""
+    """Connect to a path, to a `file:` URI or, given an empty string, to a new temporary database."""
     db = sqlite3.connect(
         name, timeout=60, isolation_level=None, uri=isinstance(name, str), detect_types=sqlite3.PARSE_DECLTYPES
     )
-    # With WAL, NORMAL survives any kill; a power cut can undo only the last commits, whole.
+    # With WAL, NORMAL is safe if the process is killed. A power cut can only undo the last whole commits.
     db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -65536")
     return db

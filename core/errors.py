@@ -6,7 +6,7 @@ from typing import Any
 
 
 class SpanmillError(Exception):
-    """The command stops. The message is one line: the cause, then the cure."""
+    """An error that stops the command. Its message is one line: the cause, then what to do."""
 
 
 class WorkspaceBusy(SpanmillError):
@@ -23,16 +23,16 @@ class Uncertain(BadFile):
     def __init__(
         self, file: str, cause: str, advice: str, readings: Mapping[str, Mapping[str, Any]], *, is_guess: bool = False
     ) -> None:
-        """`readings` has the import options for each, under a few words. With `is_guess`, none of them may be right.
+        """`readings` maps a short description of each reading to the import options that choose it.
 
-        The `advice` is for where the readings cannot be shown.
+        `is_guess` means that all of them may be wrong. `advice` is what to do when the readings cannot be shown.
         """
         super().__init__(f"{file}: {cause}. {advice}.")
         self.cause, self.readings, self.is_guess = cause, readings, is_guess
 
 
 class BadRecord(SpanmillError):
-    """One record is unsound. It is set aside under `reason`, and the run goes on."""
+    """One record is invalid. It is set aside under `reason`, and the run goes on."""
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)

@@ -28,13 +28,13 @@ Result = TypeVar("Result")
 
 CLUSTER_PATIENCE = 10
 """Seconds to wait for a scheduler to answer, and for it to have a worker."""
-_MOST_ON_WINDOWS = 61  # It can wait on no more processes at once.
+_MAX_WINDOWS_WORKERS = 61  # Windows cannot wait on more processes at once.
 _JOBS_FOR_A_WORKER = 3
 _JOBS_FOR_THE_CALLER = 12  # Enough to keep it busy while the workers start.
 
 
 class _Worker(SpawnProcess):
-    """It does not import the user's script again, so that a script needs no `if __name__ == "__main__"`."""
+    """A process that does not import the user's script again, so the script needs no `__main__` guard."""
 
     def start(self) -> None:
         script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
@@ -44,7 +44,7 @@ class _Worker(SpawnProcess):
             sys.modules["__main__"] = script
 
 
-class _Spawning(SpawnContext):
+class _WorkerContext(SpawnContext):
     Process = _Worker  # pyright: ignore[reportAssignmentType]
 
 
@@ -54,14 +54,14 @@ def cores() -> int:
 
 @contextmanager
 def open_executor(cluster: str | None = None, workers: int | None = None) -> Iterator[Executor]:
-    """The Dask scheduler at `cluster`, or else local processes, which start only when given work."""
+    """An executor on the Dask scheduler at `cluster`, or else on local processes, which start on demand."""
     if cluster is None:
-        workers = workers or max(cores() - 1, 1)  # The caller works too.
-        workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
-        pool = ProcessPoolExecutor(workers, _Spawning(), _follow_parent)
+        workers = workers or max(cores() - 1, 1)  # The calling process takes jobs too.
+        workers = min(workers, _MAX_WINDOWS_WORKERS) if sys.platform == "win32" else workers
+        pool = ProcessPoolExecutor(workers, _WorkerContext(), _set_up_worker)
         vars(pool).update(slots=workers, is_local=True)
         interval = sys.getswitchinterval()
-        sys.setswitchinterval(0.0002)  # A worker stands still while its result waits for the GIL, once for every 64 kB.
+        sys.setswitchinterval(0.0002)  # A worker is blocked until we get the GIL to read each 64 kB of its result.
         try:
             yield pool
         except BrokenExecutor as error:
@@ -112,7 +112,7 @@ def _wait_for_a_worker(client: "Client", failure: SpanmillError) -> None:
 
 
 def _check_workers(client: "Client", address: str) -> None:
-    def version_there() -> str:  # Nested, so that it travels whole to a worker that lacks spanmill.
+    def version_there() -> str:  # Nested, so that it is pickled by value for a worker without spanmill.
         from importlib import import_module
         from importlib.util import find_spec
 
@@ -127,10 +127,10 @@ def _check_workers(client: "Client", address: str) -> None:
 def ordered_map(
     executor: Executor | None, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 0
 ) -> Iterator[Result]:
-    """`map` on the executor, which is given at most `ahead` jobs at a time, so that memory stays flat.
+    """Like `map`, but on the executor. At most `ahead` jobs are submitted at a time, to bound the memory.
 
-    While local workers have enough to do, the caller takes jobs itself. It also takes a single job, since starting a
-    process would cost more.
+    While the local workers are busy, the calling process runs jobs itself. It also runs the job if there is only one,
+    since starting a process would take longer.
     """
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
@@ -142,15 +142,15 @@ def ordered_map(
     pending: deque[Future[Result]] = deque()
     for job in chain(first, jobs):
         are_busy = sum(not future.done() for future in pending) >= most
-        pending.append(_done_here(work, job) if are_busy else executor.submit(work, job))
+        pending.append(_run_in_caller(work, job) if are_busy else executor.submit(work, job))
         while pending and (len(pending) >= most_pending or pending[0].done()):
             yield _result(executor, pending.popleft())
     while pending:
         yield _result(executor, pending.popleft())
 
 
-def _done_here(work: Callable[[Job], Result], job: Job) -> Future[Result]:
-    """An error waits for its turn, like a worker's, so that the results before it are not lost."""
+def _run_in_caller(work: Callable[[Job], Result], job: Job) -> Future[Result]:
+    """Run the job now. An error is kept in the future, so that the results before it are still delivered."""
     future: Future[Result] = Future()
     try:
         future.set_result(work(job))
@@ -160,7 +160,7 @@ def _done_here(work: Callable[[Job], Result], job: Job) -> Future[Result]:
 
 
 def _result(executor: Executor, future: Future[Result]) -> Result:
-    """A Dask scheduler that has lost its last worker keeps its jobs waiting for ever."""
+    """Wait for the result, and check on a cluster meanwhile: without workers, Dask would keep the job for ever."""
     if check_workers := getattr(executor, "check_workers", None):
         while not wait([future], timeout=1).done:
             check_workers()
@@ -174,7 +174,7 @@ def batched(values: Iterable[Job], size: int) -> Iterator[list[Job]]:
 
 
 def weighed_batches(values: Iterable[Job], weigh: Callable[[Job], int], weight: int) -> Iterator[list[Job]]:
-    """Batches that close on reaching this weight, for values whose sizes differ widely."""
+    """Group values of very different sizes. A batch ends when its total weight reaches `weight`."""
     batch: list[Job] = []
     total = 0
     for value in values:
@@ -187,8 +187,8 @@ def weighed_batches(values: Iterable[Job], weigh: Callable[[Job], int], weight: 
         yield batch
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it, even if it is killed."""
+def _set_up_worker() -> None:
+    """Make a worker ignore Ctrl-C, which its parent handles, and exit when the parent does, even if killed."""
 
     def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -196,7 +196,7 @@ def _follow_parent() -> None:
             os._exit(1)
 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The other cores have workers of their own.
-    atexit.register(gc.freeze)  # Or the parent would wait for a last search of all that was imported.
-    gc.set_threshold(200_000)  # Records hold no cycles, and Python would search each batch many times over.
+    atexit.register(gc.freeze)  # Skip the last garbage collection, which the parent would have to wait for.
+    gc.set_threshold(200_000)  # Collect garbage rarely: records are many, and hold no reference cycles.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()

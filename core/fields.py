@@ -1,4 +1,4 @@
-"""The fields of a record from someone else's file, with their types checked."""
+"""Reading the fields of a record from a user's file. A value of the wrong type raises `BadRecord`."""
 
 import ast
 import json
@@ -17,7 +17,7 @@ from .records import SetAside
 
 JsonObject = dict[str, Any]
 Entry = tuple[str, Any] | SetAside
-"""A value with its place in a file, or what could not be read there."""
+"""A place in a file, such as `line 12`, and the value there; or a `SetAside` if it could not be read."""
 Read = TypeVar("Read")
 
 _WHOLE_NUMBER = re.compile(r"\s*(-?\d{1,15})(?:\.0*)?\s*")
@@ -26,7 +26,7 @@ _LONGEST_LITERAL, _DEEPEST_META = 1 << 20, 20
 
 
 def refused(source: str, place: str, error: BadRecord, value: Any = None) -> SetAside:
-    """The record at this place as set aside, with its value as JSON."""
+    """A `SetAside` for the record at this place, which keeps the record's value as JSON."""
     content = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
     return SetAside(source, place, error.reason, str(error), content)
 
@@ -34,7 +34,7 @@ def refused(source: str, place: str, error: BadRecord, value: Any = None) -> Set
 def read_many(
     source: str, entries: Iterable[Entry], read: Callable[[str, JsonObject], Iterable[Read]]
 ) -> Iterator[Read | SetAside]:
-    """All that `read` makes of each object and its place. One for which it raises `BadRecord` is set aside."""
+    """Yield all results of `read(place, record)` for each entry. If it raises `BadRecord`, yield a `SetAside`."""
     for entry in entries:
         if isinstance(entry, SetAside):
             yield entry
@@ -48,7 +48,7 @@ def read_many(
 def read_each(
     source: str, entries: Iterable[Entry], read: Callable[[JsonObject], Read]
 ) -> Iterator[tuple[str, Read] | SetAside]:
-    """`read_many` where each object gives one value, which keeps its place."""
+    """Like `read_many`, for a `read` that returns one value. Each value is yielded with its place."""
     return read_many(source, entries, lambda place, record: ((place, read(record)),))
 
 
@@ -58,7 +58,7 @@ def objects_in(entries: Iterable[Entry]) -> Iterator[JsonObject]:
 
 @lru_cache(1024)
 def matching(names: tuple[str, ...], *wanted: str) -> tuple[str, ...]:
-    """Those of a file's own names that are wanted, in the order of `wanted`. Case and outer spaces do not count."""
+    """The `names` that are among `wanted`, in the order of `wanted`. Case and outer spaces are ignored."""
     present = {name.strip().casefold(): name for name in names}
     return tuple(present[name] for name in dict.fromkeys(map(str.casefold, wanted)) if name in present)
 
@@ -98,7 +98,7 @@ def filled_text(name: str, value: Any) -> str:
 
 
 def optional_text(name: str, value: Any) -> str | None:
-    """Text that names something. A spreadsheet or a data frame may have made a number of it, or NaN of nothing."""
+    """A name or an id as text. A spreadsheet may have turned it into a number, or an empty one into NaN."""
     if value is None or (type(value) is float and math.isnan(value)):
         return None
     if type(value) is int or (type(value) is float and value.is_integer()):
@@ -113,7 +113,7 @@ def as_list(name: str, value: Any) -> list[Any]:
 
 
 def as_rows(name: str, value: Any) -> list[Any]:
-    """A list of objects, also where it was saved as one object, or as an object of lists as `datasets` does."""
+    """The value as a list of objects. It may be one object, or an object of lists, as Hugging Face saves it."""
     if not isinstance(value, dict):
         return as_list(name, value)
     if not any(isinstance(column, list) for column in value.values()):
@@ -122,6 +122,7 @@ def as_rows(name: str, value: Any) -> list[Any]:
 
 
 def side_by_side(columns: JsonObject) -> list[JsonObject]:
+    """Turn an object of equally long lists into a list of objects."""
     lists = [as_list(name, column) for name, column in columns.items()]
     if len(set(map(len, lists))) > 1:
         raise BadRecord("uneven_lists", f"{', '.join(columns)} differ in length; give each one value for every span")
@@ -156,14 +157,14 @@ def optional_flag(name: str, value: Any) -> bool | None:
 
 
 def as_objects(name: str, value: Any) -> list[JsonObject]:
-    """A list of objects; an empty one for nothing."""
+    """The value, which must be a list of objects. None gives an empty list."""
     if value is not None and not (isinstance(value, list) and all(isinstance(member, dict) for member in value)):
         raise wrong_type(name, value, "a list of objects, [{...}]")
     return value or []
 
 
 def as_seconds(value: Any) -> float | None:
-    """A duration; None where the value is not one, since no span depends on it."""
+    """A duration, or None if the value is invalid. That is no error, since no span depends on it."""
     try:
         seconds = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -172,7 +173,7 @@ def as_seconds(value: Any) -> float | None:
 
 
 def literal(cell: Any) -> Any:
-    """The list or object in a cell, as JSON or as Python and NumPy print it. Anything else stays as it is."""
+    """Parse a list or object that a cell holds as JSON or as a Python or NumPy repr. Other cells are unchanged."""
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
@@ -184,7 +185,7 @@ def literal(cell: Any) -> Any:
 
 
 class _WithoutCalls(ast.NodeTransformer):
-    """`array([1], dtype=int32)` and `np.int64(1)` stand for their first argument. Nothing is run."""
+    """Replaces calls such as `array([1], dtype=int32)` and `np.int64(1)` by their first argument. Nothing is run."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         return self.visit(node.args[0]) if node.args else node
@@ -200,7 +201,7 @@ def as_meta(pairs: Iterable[tuple[str, Any]]) -> JsonObject | None:
 
 
 def json_data(value: Any, depth: int = _DEEPEST_META) -> Any:
-    """What JSON can hold of a value from a file, a data frame or NumPy. None for NaN and for bytes."""
+    """Convert a value from a file, a data frame or NumPy to JSON's types. NaN and bytes become None."""
     if isinstance(value, str):
         return value if value.isascii() else _HALF_CHARACTER.sub("\ufffd", value)
     if value is None or type(value) in (int, bool):
@@ -221,7 +222,7 @@ def json_data(value: Any, depth: int = _DEEPEST_META) -> Any:
 
 
 def as_moment(value: Any) -> str | None:
-    """A time as ISO 8601 in UTC, at a fixed width so that texts sort as times do; None where it is not one."""
+    """A time as ISO 8601 in UTC, with a fixed width so that it sorts as text. None if the value is no time."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment

@@ -1,4 +1,4 @@
-"""One file on its way in: what the user asked for, and what its reader made of it."""
+"""The import of one file: the user's options, and how the importer read the file."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
@@ -16,14 +16,14 @@ _NAMES_SHOWN = 8
 
 
 class Html(NamedTuple):
-    """The page parser's functions, for stages that meet HTML in a field and may not import `crawl`."""
+    """The HTML parser's functions, passed to stages that find HTML in a field and may not import `crawl`."""
 
     is_in: Callable[[str], bool] = lambda text: False
-    """Whether a text holds markup, and not only a sign such as `a < b`."""
+    """Whether a text holds markup. A sign such as `a < b` is none."""
     read: Callable[[str], str] = str
 
     def text(self, html: str) -> str:
-        """The clean text that a reader would see. `BadRecord` if the markup is beyond reading."""
+        """The clean text that a browser would show. Raises `BadRecord` if the markup is nested too deeply."""
         try:
             return self.read(html)
         except ValueError as error:
@@ -39,14 +39,14 @@ class Layout:
     """For each of our fields, such as `answer`, the file's own name for it."""
     ignored: list[str] = field(default_factory=list)
     encoding: str | None = None
-    """Of a text file that is not in UTF-8."""
+    """The encoding of a text file, unless it is UTF-8."""
     meta: list[str] = field(default_factory=list)
-    """The fields that travel with their record, as they are."""
+    """The file's fields that are kept, unchanged, in each record's `meta`."""
     split: str | None = None
     """The split that the file's name or `--split` gives its examples."""
 
     def clear(self) -> None:
-        """For a file that turns out to be of no kind that can be read."""
+        """Reset every field, when the file turns out to be unreadable."""
         vars(self).update(vars(Layout()))
 
     def __str__(self) -> str:
@@ -56,13 +56,13 @@ class Layout:
             self.encoding and f" in {self.encoding}",
             self.split and f", split {self.split}",
             fields and f": {fields}",
-            self.meta and f"; kept {_some(self.meta)} as meta",
-            self.ignored and f"; ignored {_some(self.ignored)}",
+            self.meta and f"; kept {_first_few(self.meta)} as meta",
+            self.ignored and f"; ignored {_first_few(self.ignored)}",
         ]
         return "".join(part for part in parts if part)
 
 
-def _some(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
 
 
@@ -91,6 +91,6 @@ class FileImport:
         self.progress.warn(f"{self.file.name}: {message}")
 
     def note_encoding(self) -> None:
-        """For a text file."""
+        """Put a text file's encoding into the layout, unless it is UTF-8."""
         if not self.file.encoding.startswith("utf-8"):
             self.layout.encoding = self.file.encoding

@@ -1,4 +1,4 @@
-"""The account that each stage gives of its records."""
+"""The funnel: for each step, how many records entered it and what became of them."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,11 +15,11 @@ class Step:
     dropped: dict[str, int] = field(default_factory=dict)
     waiting: dict[str, int] = field(default_factory=dict)
     kept_as: dict[str, int] = field(default_factory=dict)
-    """Those of the kept records that are counted apart, such as rescued items."""
+    """Kinds of kept records that are also counted by themselves, such as rescued items."""
 
     @property
     def unaccounted(self) -> int:
-        """Zero in a sound workspace. `entered` is counted apart from the rest, so that this can tell."""
+        """The records that are in no count. It should be zero; `entered` is counted separately to check that."""
         return self.entered - self.kept - sum(self.dropped.values()) - sum(self.waiting.values())
 
     def as_json(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The options of `import`, declared once for the commands, the API and the recipe.
 
-They stand apart from `recipe.importing`, which checks them, because `--help` would wait for pydantic there.
+`recipe.importing` validates them. They are declared here so that `--help` does not have to import pydantic.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -9,13 +9,13 @@ from typing import Annotated, Literal, NamedTuple
 class Help(NamedTuple):
     text: str
     metavar: str = ""
-    """What `--help` calls its value. A switch has none."""
+    """What `--help` calls the option's value. Empty for a switch."""
 
 
 class DeclaredOptions:
-    """Each has the name of its command-line option. None and False mean that it was not given.
+    """Each field is named after its command-line option. None and False mean that it was not given.
 
-    Their order is part of how an imported file is remembered.
+    Keep their order: the options are stored as JSON text with each imported file, and that text is compared.
     """
 
     as_: Annotated[
@@ -23,7 +23,7 @@ class DeclaredOptions:
         Help("threads, examples, annotations, pages, documents, questions, results, or the name of a layout.", "KIND"),
     ] = None
     mapping: dict[str, str] = {}
-    """The file's own name or path for each of our fields. Other commands have this option and the next too."""
+    """The file's own name or path for each of our fields. `cli.options` declares `--map` and `--encoding`."""
     encoding: str | None = None
     url: Annotated[
         str | None, Help("Where a saved page or a Stack Exchange dump came from, if it does not say.", "URL")

@@ -1,4 +1,4 @@
-"""From the spans that a file claims to spans that stand in the context, with each span's text as the proof."""
+"""Checking and repairing the offsets that a file gives for its spans, by comparing their texts with the context."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -12,8 +12,9 @@ from . import fields
 from .errors import BadRecord
 from .quotes import place_quotes
 from .records import Span
+from .text import comparable
 
-# How many units a character takes, under each way of counting that tools are known to use.
+# A "counting" is the unit in which a tool counts offsets. This gives a character's width under each.
 _WIDTHS: dict[str, Callable[[str], int]] = {
     "code-points": lambda character: 1,
     "utf-16": lambda character: 1 + (character > "\uffff"),
@@ -21,8 +22,8 @@ _WIDTHS: dict[str, Callable[[str], int]] = {
     "without-nul": lambda character: int(character != "\0"),
     "without-cr": lambda character: int(character != "\r"),
 }
-COUNTINGS = tuple(_WIDTHS)
-_COUNTED_OTHERWISE = re.compile("[\0\U00010000-\U0010ffff]")
+_COUNTINGS = tuple(_WIDTHS)
+_AMBIGUOUS_WIDTH = re.compile("[\0\U00010000-\U0010ffff]")
 _EDGE = "(?:answer|span)?(?:char(?:acter)?)?(?:{})s?(?:char(?:acter)?|index|idx|offset|pos|position)?"
 _SPAN_KEYS = {
     "start": re.compile(_EDGE.format("start|begin|offset") + "|(?:答案)?(?:起始|开始)(?:位置)?"),
@@ -34,7 +35,7 @@ _LINE_BREAK = re.compile("[\r\n]")
 
 
 class Claim(NamedTuple):
-    """A span as a file gives it. It has at least its text or both offsets."""
+    """A span as a file gives it, not yet checked against the context. It has at least its text or both offsets."""
 
     start: int | None
     end: int | None
@@ -45,7 +46,7 @@ class Claim(NamedTuple):
 
     @classmethod
     def of(cls, span: Any) -> "Claim":
-        """From an object with `start`, `end` and `text`, from `[start, end]` or `[start, end, text]`, or from text."""
+        """Read an object with `start`, `end` and `text`, a list `[start, end]` or `[start, end, text]`, or a text."""
         label = None
         if isinstance(span, dict):
             if "start" not in span or "end" not in span:
@@ -60,7 +61,7 @@ class Claim(NamedTuple):
         else:
             raise fields.wrong_type("spans", [span], 'a list of [start, end], or of {"start", "end", "text"}')
         offsets = fields.optional_offset("start", start), fields.optional_offset("end", end)
-        # The one label of our own screens tells no spans apart.
+        # Our own screens label every span "answer", which is no class.
         is_class = isinstance(label, str) and label.strip().lower() not in ("", "answer", "答案")
         return cls(*offsets, fields.optional_text("text", text), label=fields.json_data(label) if is_class else None)
 
@@ -68,7 +69,7 @@ class Claim(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
     def at(self, span: Span) -> Span:
-        """The span, with what this claim says of it."""
+        """The span, with this claim's confidence, part and label."""
         if self.confidence is None and self.part is None and self.label is None:
             return span
         return Span(span.start, span.end, span.text, self.confidence, self.part, self.label)
@@ -77,12 +78,12 @@ class Claim(NamedTuple):
 @lru_cache(256)
 def _span_key(key: str) -> str:
     """Our name for a key such as `answer_start`, `startChar` or `answer_text`. Offsets of tokens keep their own."""
-    plain = re.sub(r"[\W_]", "", key.lower())
+    plain = comparable(key)
     return next((name for name, pattern in _SPAN_KEYS.items() if pattern.fullmatch(plain)), plain)
 
 
 class Repair(NamedTuple):
-    """Something that reading a record had to put right."""
+    """A fault in a record that was corrected while it was read."""
 
     kind: Literal[
         "wrong_offset",
@@ -96,26 +97,26 @@ class Repair(NamedTuple):
     message: str
     was: tuple[Span, ...] = ()
     now: Span | None = None
-    """The spans that were written, and the one that stands for them, where the repair changed a span."""
+    """If the repair changed spans: `was` holds them as the file had them, and `now` the one that replaces them."""
 
 
 def place_marks(
     context: str, claims: Sequence[Claim], counting: str | None = None, *, crlf_as_one: bool = False
 ) -> tuple[Span, ...]:
-    """One annotator's spans in code points, sorted and without repeats. They may overlap.
+    """Check one annotator's spans, and return them in code points, sorted and without repeats. They may overlap.
 
-    Unless `counting` says how the offsets count, the spans' texts must prove it wherever it makes a difference.
+    If `counting` is not given and the unit of the offsets matters, the spans' texts must show which unit it is.
     """
     if counting is None and all(claim.text is None for claim in claims):
         _refuse_unproved(context, claims)
-        counting = COUNTINGS[0]
-    if not counting or (spans := _counted(context, claims, counting, crlf_as_one)) is None:
-        spans = _proved(context, claims, search=False)
+        counting = _COUNTINGS[0]
+    if not counting or (spans := _spans_in(context, claims, counting, crlf_as_one)) is None:
+        spans = _verified(context, claims, search=False)
     return tuple(sorted(dict.fromkeys(map(Claim.at, claims, spans))))
 
 
 def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) -> tuple[Span, ...]:
-    """A dataset's spans, sorted and apart. Raises `BadRecord` if the place of any is not certain."""
+    """Check a dataset's spans, sort them and join overlapping ones. Raises `BadRecord` if a place is uncertain."""
     placed: list[Span] = []
     for span in sorted(locate(context, list(claims), repairs)):
         if not placed or placed[-1].end <= span.start:
@@ -132,14 +133,14 @@ def place_spans(context: str, claims: Iterable[Claim], repairs: list[Repair]) ->
 
 
 def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list[Span]:
-    """A dataset's spans, in the order of its claims wherever those have offsets or occur once."""
+    """Find each claim's span, and note any repairs. The order is kept, unless texts without offsets occur twice."""
     if any(claim.text == "" or (claim.text is None and None in claim[:2]) for claim in claims):
         raise BadRecord("empty_span", "a span has no text; give its text and offsets, or remove it")
     if all(claim.start is None for claim in claims) and any(context.count(claim.text or "") != 1 for claim in claims):
         by_text = {claim.text: claim for claim in claims}
         spans = _quoted(context, [claim.text or "" for claim in claims], repairs)
         return [by_text[span.text].at(span) if span.text in by_text else span for span in spans]
-    spans = _proved(context, claims, search=True)
+    spans = _verified(context, claims, search=True)
     for (start, end, text, *_), span in zip(claims, spans, strict=True):
         if start not in (None, span.start) or end not in (None, span.end):
             claimed = start if end is None else f"{start}-{end}"
@@ -153,30 +154,32 @@ def locate(context: str, claims: Sequence[Claim], repairs: list[Repair]) -> list
 def _quoted(context: str, texts: list[str], repairs: list[Repair]) -> list[Span]:
     placed = place_quotes(context, texts)
     if missing := placed.dropped or (not placed.spans and texts):
-        raise BadRecord(
-            "wrong_offset", f"span {missing[0][:40]!r} is nowhere in the context; copy it from there exactly"
-        )
+        raise _not_in_context(missing[0])
     places = ", ".join(f"{span.start}-{span.end}" for span in placed.spans)
     repairs.append(Repair("no_offset", f"the spans have no offsets, and their likeliest places are {places}"))
     return list(placed.spans)
 
 
-def _proved(context: str, claims: Sequence[Claim], search: bool) -> list[Span]:
-    """The spans under the one counting that explains them all, or else each where one slip explains it."""
-    if (spans := _counted(context, claims, COUNTINGS[0])) is not None:
+def _not_in_context(text: str) -> BadRecord:
+    return BadRecord("wrong_offset", f"span {text[:40]!r} is nowhere in the context; copy it from there exactly")
+
+
+def _verified(context: str, claims: Sequence[Claim], search: bool) -> list[Span]:
+    """The spans under the one counting that fits all the claims. If there is none, each is repaired by itself."""
+    if (spans := _spans_in(context, claims, _COUNTINGS[0])) is not None:
         return spans
     if all(claim.text for claim in claims):
-        readings = {tuple(spans) for counting in COUNTINGS[1:] if (spans := _counted(context, claims, counting))}
+        readings = {tuple(spans) for counting in _COUNTINGS[1:] if (spans := _spans_in(context, claims, counting))}
         if len(readings) == 1:
             return list(readings.pop())
     return [_repaired(context, claim, search) for claim in claims]
 
 
-def _counted(context: str, claims: Sequence[Claim], counting: str, crlf_as_one: bool = False) -> list[Span] | None:
-    """The spans if their offsets count in this way; None if a span's text says otherwise."""
+def _spans_in(context: str, claims: Sequence[Claim], counting: str, crlf_as_one: bool = False) -> list[Span] | None:
+    """The spans, if the offsets are in this unit. None if a span's text is not at its offsets then."""
     edges = None
-    if counting != COUNTINGS[0] or (crlf_as_one and "\r\n" in context):
-        counted = context.replace("\r\n", "\ud800\n") if crlf_as_one else context  # No text holds half a character.
+    if counting != _COUNTINGS[0] or (crlf_as_one and "\r\n" in context):
+        counted = context.replace("\r\n", "\ud800\n") if crlf_as_one else context  # A lone surrogate is in no text.
         widths = (0 if character == "\ud800" else _WIDTHS[counting](character) for character in counted)
         edges = list(accumulate(widths, initial=0))
     spans = []
@@ -188,14 +191,16 @@ def _counted(context: str, claims: Sequence[Claim], counting: str, crlf_as_one: 
         whole = not edges or (last < len(edges) and edges[first] == start and end in (None, edges[last]))
         if text is None and not whole:
             raise BadRecord("wrong_offset", f"span {start}-{end} cuts no whole characters; correct the offsets")
-        if text is not None and not (whole and 0 <= first < last <= len(context) and _shows(context[first:last], text)):
+        if text is not None and not (
+            whole and 0 <= first < last <= len(context) and _matches(context[first:last], text)
+        ):
             return None
         spans.append(Span.cut(context, first, last))
     return spans
 
 
-def _shows(piece: str, text: str) -> bool:
-    """Label Studio's editor drops NUL, and writes each line break as a backslash and an n."""
+def _matches(piece: str, text: str) -> bool:
+    """Allows for Label Studio's editor, which drops NUL and writes each line break as a backslash and an n."""
     if piece == text:
         return True
     forms = [piece.replace("\0", ""), piece.replace("\r", "")]
@@ -204,19 +209,19 @@ def _shows(piece: str, text: str) -> bool:
 
 def _repaired(context: str, claim: Claim, search: bool) -> Span:
     start, end, text = claim[:3]
-    if spans := _counted(context, [claim], COUNTINGS[0]):
+    if spans := _spans_in(context, [claim], _COUNTINGS[0]):
         return spans[0]
     if not text or text.isspace():
         raise BadRecord("empty_span", "a span has no text; give its text and offsets, or remove it")
     if search and (first := context.find(text)) >= 0 and context.find(text, first + 1) < 0:
         return Span(first, first + len(text), text)
-    explained = set(_slips(context, Claim(start, None, text) if search else claim))
+    explained = set(_near_misses(context, Claim(start, None, text) if search else claim))
     if len(explained) == 1:
         return explained.pop()
     if search and start is not None and not explained and (drifted := _drifted(context, start, text)):
         return drifted
     if text.strip() not in context:
-        raise BadRecord("wrong_offset", f"span {text[:40]!r} is nowhere in the context; copy it from there exactly")
+        raise _not_in_context(text)
     if search or start is None:
         fault = "has no offset" if start is None else f"is not at {start}"
         raise BadRecord("wrong_offset", f"span {text[:40]!r} {fault} and occurs more than once; give its exact offset")
@@ -227,21 +232,21 @@ def _repaired(context: str, claim: Claim, search: bool) -> Span:
 
 
 def _drifted(context: str, start: int, text: str) -> Span | None:
-    """An edit above a span moves it a little. That is certain enough only if every other occurrence is far away."""
+    """Find a span that an edit above it moved a little. Any other occurrence of its text must be far away."""
     first = context.find(text, max(0, start - _FAR))
     if first < 0 or abs(first - start) > _NEAR or 0 <= context.find(text, first + 1) <= start + _FAR:
         return None
     return Span(first, first + len(text), text)
 
 
-def _slips(context: str, claim: Claim) -> Iterator[Span]:
-    """What a claim may mean if it counts in another way, or if white space beside it was counted or left out."""
+def _near_misses(context: str, claim: Claim) -> Iterator[Span]:
+    """The spans that a claim may mean, if it uses another counting or miscounts the white space beside it."""
     start, end, text = claim.start, claim.end, claim.text or ""
     if start is None or not 0 <= start <= 4 * len(context):
         return
-    for counting in COUNTINGS:
+    for counting in _COUNTINGS:
         with suppress(BadRecord):
-            yield from _counted(context, [claim], counting) or ()
+            yield from _spans_in(context, [claim], counting) or ()
     bare = text.strip()
     if end is not None and context[start:end].strip() != bare and end - start not in (len(text), len(bare)):
         return
@@ -253,7 +258,7 @@ def _slips(context: str, claim: Claim) -> Iterator[Span]:
 
 def _refuse_unproved(context: str, claims: Sequence[Claim]) -> None:
     for start, end, *_ in claims:
-        if end is not None and _COUNTED_OTHERWISE.search(context, 0, max(0, min(end, len(context)))):
+        if end is not None and _AMBIGUOUS_WIDTH.search(context, 0, max(0, min(end, len(context)))):
             raise BadRecord(
                 "unproved_offset",
                 f"span {start}-{end} lies past an emoji or the like, and has no text to show how that was counted; "

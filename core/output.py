@@ -1,4 +1,4 @@
-"""What leaves the program: counts in words, JSON, and files that are written whole or not at all."""
+"""Writing output: JSON, counts with their nouns, and atomic files, which appear whole or not at all."""
 
 import json
 import os
@@ -15,7 +15,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes `path`'s place if the block ends well."""
+    """Give a temporary path to write to. It atomically replaces `path` if the block ends without an error."""
     if path.exists() and not (path.is_file() or path.is_dir()):  # A pipe or device cannot be replaced.
         yield path
         return

@@ -7,7 +7,7 @@ from .errors import SpanmillError
 
 
 def load_plug_ins(group: str, kind: str) -> dict[str, Any]:
-    """Those of this entry point group, in the order of their names. `kind` is their name in a message."""
+    """Load the plug-ins of this entry point group, sorted by name. An error message calls them `kind`."""
     found = {}
     for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
         try:

@@ -13,23 +13,23 @@ _SECONDS_BETWEEN_DRAWINGS = 0.1
 
 
 class Progress:
-    """Hears about a job. This one ignores it all; the command line draws bars."""
+    """Receives a job's progress and messages. This base class ignores them; `ProgressBars` shows them."""
 
     def update(self, task: str, done: int, total: int | None = None, detail: str = "") -> None:
         """`task` has reached `done` of `total`."""
 
     def warn(self, message: str) -> None:
-        """Something that the user should know now, though the job goes on."""
+        """Report a problem that the user should know of now, though the job goes on."""
 
     def tell(self, message: str) -> None:
-        """News that is no cause for concern, such as how long the job will take."""
+        """Report news that is no problem, such as how long the job will take."""
 
     def warn_of(self, set_aside: Sequence[object]) -> None:
         for line in set_aside_lines(set_aside):
             self.warn(line)
 
     def track(self, task: str, values: Iterable[Value], total: int | None = None) -> Iterator[Value]:
-        """The values, counted as they pass."""
+        """Yield the values, and report how many have passed."""
         done = 0
         for done, value in enumerate(values, 1):
             yield value
@@ -43,7 +43,7 @@ SILENT = Progress()
 
 
 class ProgressBars(Progress):
-    """A bar for the task in hand, in a terminal or a notebook and nowhere else. Warnings go to Python's logging."""
+    """Draws a bar for the current task, only in a terminal or a notebook. Messages go to Python's logging."""
 
     def __init__(self, delay: float = 0.5) -> None:
         """A task that ends within `delay` seconds draws nothing."""
@@ -62,7 +62,7 @@ class ProgressBars(Progress):
             self.close()
 
     def _draw(self, task: str, done: int, total: int | None, detail: str, now: float) -> None:
-        """One line that is written over, which a notebook can show as well as a terminal."""
+        """Overwrite one line, which works in a notebook as well as in a terminal."""
         from rich.console import Console
         from rich.progress_bar import ProgressBar
         from rich.text import Text

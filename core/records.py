@@ -22,7 +22,7 @@ Verdict = Literal["incomplete", "too_large", "rejected", "unanswerable", "pass",
 
 
 def is_model_origin(origin: str) -> bool:
-    """Whether what a user's file gives as the origin of a label or a question means a model, as `gpt-4` does."""
+    """Whether the origin that a user's file gives for a label or a question names a model, as `gpt-4` does."""
     return bool(re.search(_A_MODEL, origin.lower()))
 
 
@@ -33,17 +33,17 @@ def stable_id(*parts: str) -> str:
 
 
 STAND_IN = "model-labelled"
-"""How an annotator's name starts if a model made its marks to stand in for a person's, as in a sample."""
+"""The start of an annotator's name if a model made the marks in place of a person, as in the demo's sample."""
 
 
 @lru_cache(maxsize=1 << 16)
 def person_key(name: str) -> str:
-    """Names that differ only in case, width or the spaces around them are one person's."""
+    """The key by which names are compared. Case, character width and outer spaces make no difference."""
     return normalize("NFKC", name).strip().casefold()
 
 
 def item_id(question: str, context: str) -> str:
-    """The id of an item that brings none of its own."""
+    """The id for an item that has none of its own."""
     return stable_id("item", question, context)
 
 
@@ -57,9 +57,9 @@ class Span:
     confidence: float | None = field(default=None, compare=False)
     """From 0 to 1, where a merge or a model estimated it."""
     part: str | None = field(default=None, compare=False)
-    """The title of the method or part of an article that it belongs to."""
+    """The title of the article's method or part that the span belongs to."""
     label: str | None = field(default=None, compare=False)
-    """Its class, where the source gives spans classes."""
+    """The span's class, where the source gives spans classes."""
 
     @classmethod
     def cut(
@@ -71,7 +71,7 @@ class Span:
         part: str | None = None,
         label: str | None = None,
     ) -> "Span":
-        """The span at these offsets; `BadRecord` unless it holds some of the context."""
+        """The span at these offsets. Raises `BadRecord` if it is empty or lies outside the context."""
         if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(context):
             raise BadRecord(
                 "wrong_offset",
@@ -85,7 +85,7 @@ class Span:
         return Span.cut(context, start, end, self.confidence, self.part, self.label)
 
     def as_json(self) -> dict[str, Any]:
-        """Without what it does not have."""
+        """The fields that are not None."""
         return {name: value for name in Span.__slots__ if (value := getattr(self, name)) is not None}
 
 
@@ -137,7 +137,7 @@ class Answer:
     headings: str | None = None
     split: str | None = None
     meta: Meta | None = field(default=None, hash=False)
-    """These six are as in `Item`."""
+    """The fields from `document` to `meta` mean the same as in `Item`."""
     edited_at: str | None = None
     """When its source last changed the text: ISO 8601, in UTC."""
 
@@ -150,7 +150,7 @@ class Thread:
     answers: tuple[Answer, ...] = ()
     url: str | None = None
     site: str | None = None
-    """The parser that read it, or the source that a table names."""
+    """The name of the parser that read the thread, or the source that a table names."""
     subject: str | None = None
     key: str = ""
     """The thread's identity at its site, shared by all its pages, such as `zhidao:123`."""
@@ -185,11 +185,11 @@ class Item:
     document_start: int | None = None
     """Where the context starts in that document's text."""
     document_page: int | None = None
-    """The page of a PDF on which it starts, from 1."""
+    """The PDF page on which the context starts, counted from 1."""
     headings: str | None = None
-    """Those above the context in its document, one on each line, from the top."""
+    """The headings above the context in its document, one on each line, the outermost first."""
     split: str | None = None
-    """The split that its publisher gave it: `train`, `valid` or `test`."""
+    """The split that the dataset's publisher gave the item: `train`, `valid` or `test`."""
     meta: Meta | None = field(default=None, hash=False)
     """The user's own fields, as JSON data. They are passed through to the release."""
     question_origin: str | None = None
@@ -205,7 +205,7 @@ class Annotation:
     flag: Literal["bad_context"] | None = None
     seconds: float | None = None
     made_at: str | None = None
-    """When it was last changed: ISO 8601, in UTC."""
+    """When the annotation was last changed: ISO 8601, in UTC."""
     prefilled: bool = False
     """Whether the annotator started from a model's spans."""
     kind: AnnotatorKind = "person"
@@ -216,7 +216,7 @@ class Annotation:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """What a model makes of an item."""
+    """A model's spans for an item, with a score."""
 
     item: Item
     spans: tuple[Span, ...]
@@ -280,7 +280,7 @@ class SetAside:
     """A record that could not be taken in, kept with the reason."""
 
     source: str
-    """The file, URL or project that it came from."""
+    """The file, URL or project that the record came from."""
     record: str
     """Where in the source, such as `line 12`."""
     reason: str
@@ -289,9 +289,9 @@ class SetAside:
     """The cause and the remedy."""
     content: str = ""
     item: str = ""
-    """The id of the item that it is about, where that is known."""
+    """The id of the record's item, where that is known."""
     annotator: str = ""
-    """The name of the person whose work it is, where that is known."""
+    """The name of the person whose work the record is, where that is known."""
 
     def __str__(self) -> str:
         return f"{self.source}, {self.record}: {self.message}"

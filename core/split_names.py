@@ -14,24 +14,25 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|(?:训练|验证|开发|测试)集|(?<!
 
 
 def split_of(word: Any) -> str | None:
+    """`train`, `valid` or `test`, if the whole word is a name for that split."""
     return _SPLITS.get(word.strip().lower()) if isinstance(word, str) else None
 
 
 def _splits_in(name: str) -> set[str]:
-    """Those that the words of a name state, as in `test-ood` or `QuorefTrain`."""
+    """The splits that are named by the words in a name such as `test-ood` or `QuorefTrain`."""
     return set(filter(None, map(split_of, _WORD.findall(name))))
 
 
 def stated_split(field: Any) -> str | None:
-    """The one split that a record's `split` field names."""
+    """The split that a record's `split` field names. None if it names none, or several."""
     splits = _splits_in(field) if isinstance(field, str) else set()
     return splits.pop() if len(splits) == 1 else None
 
 
 def split_named(name: str) -> str | None:
-    """The split that a file's path states, as `quoref-dev.json.gz` or `test/part-1.parquet` do."""
+    """The split that a file's path names, as in `quoref-dev.json.gz` or `test/part-1.parquet`."""
     path = PurePath(name)
     if splits := _splits_in(path.name):
         return splits.pop() if len(splits) == 1 else None
     folder = path.parent.name.removeprefix("split=")  # As Spark and Arrow name a partition.
-    return None if folder in ("testdata", "eval") else split_of(folder)  # Projects keep all sorts in those two.
+    return None if folder in ("testdata", "eval") else split_of(folder)  # These two often hold other data.

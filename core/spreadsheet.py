@@ -1,4 +1,4 @@
-"""Spreadsheets that open rightly in Excel, and in which text stays text."""
+"""Writing CSV files that Excel opens correctly, and in which no text can run as a formula."""
 
 import csv
 import re
@@ -17,11 +17,11 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with writing(path) as file:
         file.write("\ufeff")  # Without it, Excel reads Chinese in the system's code page.
         writer = csv.writer(file)
-        writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(_escaped, header))
+        writer.writerows(map(_escaped, row) for row in rows)
 
 
-def _inert(cell: object) -> object:
+def _escaped(cell: object) -> object:
     if cell is None or isinstance(cell, int | float):
         return cell
     text = str(cell).replace("\0", "")

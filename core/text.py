@@ -21,7 +21,7 @@ _SCRIPTS = {
     "other": re.compile("[\u0370-\u1dff]+"),
 }
 _BEYOND_LATIN = re.compile("[\u0370-\u1dff\u3041-\U000323af]")
-# A run of dots is tried from one place only, its start or, after a digit or a space, its second dot.
+# To stay linear, a run of dots is tried only from its start or, after a digit or a space, from its second dot.
 _SENTENCE_END = re.compile(
     r"""[。！？!?；]+[”’」』）)"']*|(?:(?<=[^\d\s.])|(?<![^\d\s]\.)(?<=\.))\.++[”’)"']*+(?=\s)|(?<=\d{3})\.(?=\s)|\n"""
 )
@@ -48,7 +48,7 @@ def indentation(line: str) -> str:
 
 
 def _with_code_indented(written: list[str], clean: list[str]) -> list[str]:
-    """Code stands between Markdown's fences, or is indented below a line such as `def main():` or one ending in `{`."""
+    """Restore the indentation of code: in Markdown fences, or below a line like `def main():` or `main() {`."""
     lines, is_fenced, is_block, margin = [], False, False, ""
     for raw, line in zip(written, clean, strict=True):
         indent = indentation(raw) if line else ""
@@ -69,13 +69,13 @@ def comparable(text: str) -> str:
 def language(text: str) -> str:
     """`zh`, `ja`, `ko`, `en` or `other`, judged by script alone, so `en` stands for all Latin letters.
 
-    An alphabet counts by words and the rest by characters, so a few brand names leave Chinese Chinese.
+    Alphabets are counted in words and other scripts in characters, so Chinese with a few brand names is still `zh`.
     """
     text = text[:500]
     if not _BEYOND_LATIN.search(text):
         return "en" if _SCRIPTS["en"].search(text) else "other"
     if 2 * sum(map(len, _SCRIPTS["zh"].findall(text))) > len(text) and not _SCRIPTS["ja"].search(text):
-        return "zh"  # No other script can outnumber it, so the slower counts are spared.
+        return "zh"  # No other script can outnumber it, so skip the slower counts.
     runs = {name: script.findall(text) for name, script in _SCRIPTS.items()}
     counts = {name: len(found if name in ("en", "other") else "".join(found)) for name, found in runs.items()}
     if counts["ja"] * 5 > counts["zh"]:
@@ -96,5 +96,5 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 
 def main_language(texts: Sequence[str]) -> str:
-    """The language of most texts, judged on up to a thousand taken evenly."""
+    """The language of most texts, judged by an evenly spaced sample of up to a thousand."""
     return Counter(map(language, texts[:: len(texts) // 1000 + 1])).most_common(1)[0][0]

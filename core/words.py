@@ -1,4 +1,4 @@
-"""Words, through jieba, and Chinese scripts, through OpenCC. They guide decisions, and never change stored text."""
+"""Word segmentation by jieba, and simplified Chinese by OpenCC. Both are for comparing, and change no stored text."""
 
 import logging
 from functools import cache
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @cache
 def segmenter() -> "Tokenizer":
-    """jieba with a cache of this user's own; its shared one breaks for a machine's second user."""
+    """jieba's tokenizer, with a cache for this user. Its default cache fails for a machine's second user."""
     import jieba
     from platformdirs import user_cache_path
 
@@ -27,9 +27,9 @@ def words(text: str) -> list[str]:
 
 
 def simplified(text: str) -> str:
-    """The text with traditional Chinese folded to simplified: for comparing, never for storing.
+    """The text with traditional Chinese converted to simplified: for comparing, never for storing.
 
-    It goes a character at a time, so the length stays, and a character folds alike wherever it stands.
+    Each character is converted by itself, so the length stays the same and the neighbours make no difference.
     """
     return text if text.isascii() else text.translate(_SIMPLIFIED)
 

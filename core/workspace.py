@@ -53,12 +53,12 @@ class Workspace:
         return cls(root, write=True)
 
     def reload(self) -> None:
-        """Catch up with what others have done since: an edited recipe, or an upgraded database."""
+        """Pick up other processes' changes: an edited recipe, or an upgraded database."""
         self._read_recipe()
         self._database.catch_up()
 
     def under(self, recipe: Recipe) -> Self:
-        """The same workspace with settings of its own, which no later change of the recipe's file can reach."""
+        """A view of this workspace with a fixed recipe, which later edits of the recipe's file do not change."""
         view = copy(self)
         view.recipe = recipe
         return view
@@ -78,7 +78,7 @@ class Workspace:
         return self._database.is_writer
 
     def writing(self, background: bool = False) -> AbstractContextManager[None]:
-        """Be the one writer during the block: see `Database.writing`."""
+        """Hold the writer's lock during the block: see `Database.writing`."""
         return self._database.writing(background)
 
     @contextmanager
@@ -124,6 +124,7 @@ class Workspace:
         self.db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})", tuple(values.values()))
 
     def fact(self, key: str, default: Any = None) -> Any:
+        """A value from the table `facts`, a small key-value store of JSON."""
         row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else default
 
@@ -136,6 +137,7 @@ class Workspace:
         return self.fact(f"revision.{table}", 0)
 
     def touch(self, table: str) -> None:
+        """Raise the table's `revision`."""
         grow = "INSERT INTO facts (key, value) VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET value = value + 1"
         self.db.execute(grow, (f"revision.{table}",))
 

@@ -25,7 +25,7 @@ __all__ = ["Pipeline", "Release"]
 class Pipeline:
     """The whole job on one workspace: everything that the commands do.
 
-    Each call reads the recipe as it is on disk, and first brings the stages that it rests on up to date. It holds the
+    Each call reads the recipe as it is on disk, and first brings the stages that it needs up to date. It locks the
     workspace only while it runs, so commands can work beside an open notebook.
     """
 

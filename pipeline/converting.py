@@ -1,4 +1,4 @@
-"""Turning a dataset from one format into another, with an account of every record. It needs no workspace."""
+"""Converting a dataset from one format to another, and counting what became of each record. It needs no workspace."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Conversion:
     target: str
     written: int = 0
     unlabelled: int = 0
-    """Of those written."""
+    """How many of the written examples have no labels."""
     outside_variant: int = 0
     set_aside: list[SetAside] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
@@ -78,7 +78,7 @@ def convert(
 
 
 def _to_beir(splits: Iterable[list[InputFile]], folder: Path, read: Callable[..., Iterator[Example]]) -> Conversion:
-    """All splits as one folder. An example that states no split, in a file that names none, is for testing."""
+    """Write all splits into one folder. An example goes into `test` if neither it nor its file names a split."""
     conversion, examples = Conversion(str(folder)), dict[str, list[Example]]()
     for files in splits:
         for example in read(files, conversion):
@@ -91,7 +91,7 @@ def _to_beir(splits: Iterable[list[InputFile]], folder: Path, read: Callable[...
 def _examples(
     least_spans: int, answers: str | None, progress: Progress, files: list[InputFile], conversion: Conversion
 ) -> Iterator[Example]:
-    """Those to write. It raises, so that nothing is written, if there are records but none is usable."""
+    """Yield the examples to write. If there are records and none is usable, raise, so that no file is written."""
     for entry in chain.from_iterable(reported(file, read_records(file, answers), progress) for file in files):
         if isinstance(entry, SetAside):
             conversion.set_aside.append(entry)

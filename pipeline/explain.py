@@ -1,4 +1,4 @@
-"""One record's story, joined from what each stage tells of it."""
+"""The history of one record, for `explain`. Each stage gives its own lines."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -58,17 +58,13 @@ def _thread_story(workspace: Workspace, thread: lookup.StoredThread, told_pages:
         excerpt = " ".join(answer.text[:_EXCERPT].split()) + "…" * (len(answer.text) > _EXCERPT)
         likes = "likes unknown" if answer.likes is None else plural(answer.likes, "like")
         yield f"Answer {answer.id}, {likes}: {excerpt}"
-        steps = [
-            *answer_story(workspace, answer.number),
-            *(_later_steps(workspace, answer.item) if answer.item else ()),
-        ]
-        yield from (f"  {line}" for line in steps)
+        later = _later_steps(workspace, answer.item) if answer.item else ()
+        yield from (f"  {line}" for line in (*answer_story(workspace, answer.number), *later))
 
 
 def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
-    yield (
-        f"Item {item.id}" + (f", from {item.url}" if item.url else "") + (f", by {item.author}" if item.author else "")
-    )
+    source = (f", from {item.url}" if item.url else "") + (f", by {item.author}" if item.author else "")
+    yield f"Item {item.id}{source}"
     for name, text in (("Question", item.question), ("Description", item.description), ("Context", item.context)):
         if text:
             yield f"{name}: " + text.replace("\n", "\n  ")

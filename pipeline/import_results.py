@@ -24,7 +24,7 @@ class FileGroup:
 
     layout: Layout
     first: str
-    """The name of the first of them."""
+    """The name of the first file."""
     files: int = 1
 
     def __str__(self) -> str:
@@ -40,7 +40,7 @@ class ImportResult:
     """What an import did."""
 
     files: int
-    """Each member of an archive counts as one."""
+    """The number of files. Each member of an archive counts as one."""
     added: dict[str, int]
     """New `pages`, `threads`, `answers`, `items`, `annotations`, `examples` and so on, where there are any."""
     repeats: int
@@ -70,7 +70,7 @@ class Reading:
     options: dict[str, Any]
     """The keyword arguments for `import_files` or `add`."""
     path: Path | None
-    """What to import. None for records that came from Python."""
+    """The file or folder to import. None for records that came from Python."""
     record: Any
     """The first record under this reading."""
 
@@ -119,7 +119,7 @@ def is_shown(record: Any) -> bool:
 
 
 def record_lines(record: Any) -> Iterator[str]:
-    """The start of each of its parts, for a terminal."""
+    """Lines that show the start of each of a record's fields in a terminal."""
     for name, value in record.shown() if hasattr(record, "shown") else _parts(record):
         if value:
             text = " ⏎ ".join(value.splitlines())

@@ -1,4 +1,4 @@
-"""Taking files and records into the workspace, and looking at them first."""
+"""The API for importing files and records into the workspace, and for previewing an import."""
 
 import gc
 from collections import defaultdict
@@ -13,6 +13,7 @@ from ..core.progress import Progress
 from ..core.recipe import Recipe
 from ..core.recipe.importing import ImportOptions
 from ..core.records import SetAside, Thread
+from ..core.store.imports import end_import
 from .import_results import ChoiceNeeded, FileGroup, FilePreview, ImportResult, NothingImported, and_more, is_shown
 from .session import Session
 
@@ -66,9 +67,10 @@ def _import(session: Session, files: "Files", given: ImportOptions) -> ImportRes
     from ..core.store.intake import Intake
     from .importers.survey import surveyed
 
-    with session.writing(through=None) as workspace, session.executor() as executor, _tuned_for_batches():
+    with session.writing(through=None) as workspace, session.executor() as executor, _rare_garbage_collection():
         run = _Storing(Intake(workspace))
         run.take(surveyed(files, given, workspace.recipe, workspace, progress=session.progress, executor=executor))
+        end_import(workspace)
     intake = run.intake
     added = {unit: intake.added[unit] for unit in (*_UNITS, *intake.added) if intake.added[unit]}
     set_aside, first_set_aside = dict(intake.reasons.most_common()), tuple(intake.first_set_aside)
@@ -83,9 +85,9 @@ def _import(session: Session, files: "Files", given: ImportOptions) -> ImportRes
 
 
 @contextmanager
-def _tuned_for_batches() -> Iterator[None]:
+def _rare_garbage_collection() -> Iterator[None]:
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, *thresholds[1:])  # Records hold no cycles, and each batch would be searched many times.
+    gc.set_threshold(200_000, *thresholds[1:])  # Records are many, and hold no reference cycles.
     try:
         yield
     finally:
@@ -93,7 +95,7 @@ def _tuned_for_batches() -> Iterator[None]:
 
 
 class _Storing:
-    """Stores each file, and keeps what the result will say."""
+    """Stores each file, and collects the counts for the `ImportResult`."""
 
     def __init__(self, intake: "Intake") -> None:
         self.intake, self.files = intake, 0
@@ -106,7 +108,7 @@ class _Storing:
         waiting: defaultdict[Any, list[Any]] = defaultdict(list)
 
         def page_jobs() -> Iterator[Any]:
-            """The pages, while every other file is taken in as it passes. So few archives are open at a time."""
+            """Yield the pages' jobs, and store other files as they pass, so that few archives are open at once."""
             for pending in queue:
                 self.files += 1
                 self.intake.opened(pending.job.file)
@@ -125,7 +127,6 @@ class _Storing:
             importer.store(self.intake, iter(jobs))
             for job in jobs:
                 self._note(job)
-        self.intake.finish()
 
     def _take_file(self, pending: "PendingFile") -> None:
         from ..dataset.formats.reading import format_of
@@ -137,7 +138,7 @@ class _Storing:
         answers, liked = intake.added["answers"], intake.batches_with_likes
         try:
             intake.take_file(job, pending.records(), lambda: None if job.mapping else format_of(job.file))
-        except BadFile as error:  # It does not go with what is stored.
+        except BadFile as error:  # The file conflicts with what is stored.
             intake.set_aside(job.file.refused(error))
         if intake.added["answers"] > answers and intake.batches_with_likes == liked:
             self.without_likes.append(job.file.name)
@@ -165,7 +166,7 @@ def preview_files(
     recipe: Recipe | None = None,
     **options: Any,
 ) -> list[FilePreview]:
-    """`Pipeline.preview` with no workspace. Without a `recipe`, that of a new workspace holds."""
+    """`Pipeline.preview` without a workspace. Without a `recipe`, the default one is used."""
     from .importers import pages
     from .importers.survey import named_files, surveyed
 
@@ -181,7 +182,7 @@ def preview_files(
         preview.warnings += [_advice_on_likes([job.file.name], recipe)] * (likes == {None} and not is_page)
         preview.records = list(filter(is_shown, found))[:PREVIEW_RECORDS]
         preview.set_aside = [record for record in found if isinstance(record, SetAside)][:PREVIEW_RECORDS]
-        # A file with troubles of its own is shown by itself.
+        # A file with its own warnings or faults is shown separately.
         troubles = [line.replace(job.file.name, "") for line in (*map(str, preview.set_aside), *preview.warnings)]
         kind = str(job.layout) if is_page else "\n".join([str(job.layout), *troubles])
         if kind not in previews or (preview.records and not previews[kind].records):

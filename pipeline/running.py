@@ -1,4 +1,4 @@
-"""Every step that can run now, in order."""
+"""`Pipeline.run`: every step that can run now, in order."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

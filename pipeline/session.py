@@ -1,4 +1,4 @@
-"""What every call of a `Pipeline` runs in: the workspace under that call's settings, and the workers."""
+"""The session, which gives each call of a `Pipeline` its workspace, its settings and its workers."""
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -11,15 +11,15 @@ from ..core.workspace import Workspace
 from .stages import LAST_STAGE, StageName, is_up_to_date, refresh
 
 Options = Mapping[str, Any]
-"""A call's options for one section of the recipe. One that is None changes nothing."""
+"""A call's options for one section of the recipe. An option that is None changes nothing."""
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 class Session:
-    """A call gets its workspace from `reading` or `writing`, and every stage's result in it is up to date.
+    """Gives a call its workspace, through `reading` or `writing`, with every stage up to date.
 
-    A call that needs fewer stages says so with `through`. So one that says nothing is slower, but never stale.
+    A call that needs fewer stages names the last one as `through`. A call that does not is slower, but never stale.
     """
 
     def __init__(self, workspace: Workspace, progress: Progress, cluster: str | None = None) -> None:
@@ -28,9 +28,9 @@ class Session:
         self._workers: Executor | None = None
 
     def settled(self, **options: Options) -> Workspace:
-        """The workspace under today's recipe and these options, by section. Its settings never change again.
+        """A view of the workspace with fixed settings: the current recipe, changed by these options by section.
 
-        A call inside another starts from the settings of that one.
+        A call inside another starts from the outer call's settings.
         """
         if self._current is None:
             self.workspace.reload()
@@ -40,21 +40,21 @@ class Session:
 
     @contextmanager
     def writing(self, through: StageName | None = LAST_STAGE, **options: Options) -> Iterator[Workspace]:
-        """The workspace for this writer alone, as in `writing(release={"valid": 0})`."""
+        """Lock the workspace for writing. Options go by section, as in `writing(release={"valid": 0})`."""
         with self.workspace.writing(), self._inside(self.settled(**options)) as workspace:
             self.refresh(workspace, through)
             yield workspace
 
     @contextmanager
     def reading(self, through: StageName | None = LAST_STAGE) -> Iterator[Workspace]:
-        """The workspace at one moment, whoever else is writing. It is written only if a stage is out of date."""
+        """A snapshot of the workspace, whoever else is writing. This writes only if a stage is out of date."""
         with self._inside(self.settled()) as workspace:
             self.refresh(workspace, through)
             with workspace.snapshot():
                 yield workspace
 
     def refresh(self, workspace: Workspace, through: StageName | None = LAST_STAGE) -> None:
-        """For a call that has changed what the stages rest on, and goes on to use their results."""
+        """Bring the stages up to date. Call it after changing their inputs, before using their results."""
         if through and not is_up_to_date(workspace, through):
             with workspace.writing(), self.executor() as executor:
                 refresh(workspace, through, executor, self.progress)
@@ -85,7 +85,7 @@ class Session:
 def session_method(
     call: Callable[Concatenate[Session, Arguments], Result],
 ) -> Callable[Concatenate[Any, Arguments], Result]:
-    """A function of the session, as a method with the same arguments and help, for a class that has a `session`."""
+    """Turn a function of a `Session` into a method for a class that has a `session`, keeping its signature."""
 
     @wraps(call)
     def method(owner: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:

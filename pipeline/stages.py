@@ -1,4 +1,4 @@
-"""The table of stages: all that is worked out from stored records, and so can be out of date.
+"""The table of stages. A stage computes its result from stored records, so that result can be out of date.
 
 Each stage stores a fingerprint of its inputs beside its result. Heavy modules are imported only when it has to run.
 """
@@ -22,7 +22,7 @@ LAST_STAGE: StageName = "gate"
 class Stage(NamedTuple):
     needs: StageName | None
     is_current: Callable[[Workspace], bool]
-    """Whether the stored fingerprint is that of today's inputs and settings. It writes nothing."""
+    """Whether the stored fingerprint matches the current inputs and settings. It writes nothing."""
     run: Callable[[Workspace, Executor, Progress], object]
 
 
@@ -64,7 +64,7 @@ STAGES: dict[StageName, Stage] = {
 
 
 def is_up_to_date(workspace: Workspace, name: StageName) -> bool:
-    """Whether this stage and all that it needs are."""
+    """Whether this stage and all the stages before it are current."""
     stage = STAGES[name]
     return (not stage.needs or is_up_to_date(workspace, stage.needs)) and stage.is_current(workspace)
 

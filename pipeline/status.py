@@ -1,4 +1,4 @@
-"""Where every record stands. These calls refresh no stage, so they work read-only and beside a running command."""
+"""Inspecting a workspace. These calls refresh no stage, so they work read-only and beside a running command."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Status:
     answers: int
     items: int
     annotations: int
-    """People's current ones."""
+    """The number of people's current annotations."""
     funnel: list[Step]
     set_aside: dict[str, int]
     """The records that could not be taken in, counted by reason."""
@@ -111,14 +111,12 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
     if lacking := pairing.lacking_input(workspace):
         yield lacking
         return
-    stale_selection = not pairing.is_current(workspace) or (
-        answer_count(workspace) and not selection.is_current(workspace)
-    )
+    stale_selection = answer_count(workspace) and not selection.is_current(workspace)
     stale_gate = gate.annotated_count(workspace) and not gate.is_current(workspace)
     lines = []
     if waiting["queued"]:
         lines.append(f"Queued: {plural(waiting['queued'], 'URL')}. `build-dataset crawl` goes on with them.")
-    if stale_selection or stale_gate:
+    if stale_selection or stale_gate or not pairing.is_current(workspace):
         lines.append("Records or settings have changed. `build-dataset run` brings the decisions up to date.")
     if (summary := gate.gate_summary(workspace)) and summary.get("gold_needed"):
         lines.append(gate.gold_shortage(summary))

@@ -1,4 +1,4 @@
-"""Annotations as files: our marks, and other tools' exports. This module is their importer."""
+"""The importer of annotation files: our own marks, and other tools' exports."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.errors import BadFile, SpanmillError
 from ...core.file_import import FileImport
-from ...core.files import InputFile
+from ...core.files.input_file import SAMPLE_SIZE, InputFile
 from ...core.progress import SILENT, Progress
 from ...core.recipe.importing import ImportOptions
 from ...core.records import AnnotatedItem, Example, SetAside
@@ -27,19 +27,19 @@ LAYOUTS = ("marks", *dict.fromkeys(tool.layout for tool in _TOOLS))
 
 
 def _find_tool(file: InputFile, layout: str | None = None) -> Tool | None:
-    """The tool whose export this is. If the user names a `layout`, it is taken at their word."""
+    """The tool that exported this file. If the user names a `layout`, only that layout's tools are considered."""
     tools = [tool for tool in _TOOLS if layout not in LAYOUTS or tool.layout == layout]
     for tool in tools:
-        if tool.fits_file(file) or any(map(tool.fits_record, file.sample(200))):
+        if tool.fits_file(file) or any(map(tool.fits_record, file.sample(SAMPLE_SIZE))):
             return tool
     return tools[0] if layout in LAYOUTS and tools else None
 
 
 def kind_of(file: InputFile, layout: str | None = None) -> str | None:
-    """In words, such as `doccano's export`; None if the file holds no annotations. The user may name its `layout`."""
+    """The kind of file in words, such as `doccano's export`. None if the file holds no annotations."""
     if tool := _find_tool(file, layout):
         return tool.name
-    return "marks" if layout == "marks" or any(map(is_marks, file.sample(200))) else None
+    return "marks" if layout == "marks" or any(map(is_marks, file.sample(SAMPLE_SIZE))) else None
 
 
 def recognises(job: FileImport) -> bool:
@@ -47,15 +47,16 @@ def recognises(job: FileImport) -> bool:
 
 
 def options_for(job: FileImport) -> Iterable[str]:
-    """The options that mean something for this file."""
+    """The import options that apply to this file."""
     try:
         tool = _find_tool(job.file, job.options.as_)
-    except BadFile:  # Reading it will say so.
+    except BadFile:  # The error is raised again when the file is read.
         return job.options.given()
     return (*_FOR_EVERY_TOOL, *tool.options) if tool else ("gold", "ask", "meta")
 
 
 def may_be_uncertain(job: FileImport) -> bool:
+    """Whether reading the file may have to ask the user which names are one person."""
     with suppress(BadFile):
         tool = _find_tool(job.file, job.options.as_)
         return bool(tool and not job.options.annotator and tool.may_join_people(job.file))
@@ -63,7 +64,7 @@ def may_be_uncertain(job: FileImport) -> bool:
 
 
 def check_label(label: str, jobs: Iterable[FileImport]) -> None:
-    """Under a mistyped `--label`, every annotation would be stored as "no answer"."""
+    """Stop if no span has this label. With a mistyped `--label`, every annotation would be "no answer"."""
     labels: set[str] = set()
     for job in jobs:
         with suppress(BadFile):
@@ -76,7 +77,7 @@ def check_label(label: str, jobs: Iterable[FileImport]) -> None:
 
 
 def read(job: FileImport, packs: bool = True) -> Iterator[AnnotatedItem | PackedMarks | Example | SetAside]:
-    """Labels that are final come as examples. With `packs`, plain marks come in the store's form, which is quicker."""
+    """Yield the file's records; final labels become examples. With `packs`, plain marks come as `PackedMarks`."""
     file, options = job.file, job.options
     job.layout.kind = kind_of(file, options.as_) or ""
     if tool := _find_tool(file, options.as_):
@@ -93,10 +94,10 @@ def read(job: FileImport, packs: bool = True) -> Iterator[AnnotatedItem | Packed
 def read_annotations(
     file: InputFile, mapping: Mapping[str, str] | None = None, progress: Progress = SILENT, **options: Any
 ) -> Iterator[AnnotatedItem | SetAside]:
-    """Each item with its sound annotations, every span checked against the context, and the rest set aside.
+    """Yield each item with its valid annotations, checked against the context, and set the others aside.
 
-    An item may have no annotations, and may come more than once. `mapping` gives the file's own names for
-    `question`, `context` and `id`. The `options` are those of `Pipeline.import_files`.
+    An item may have no annotations, and may come more than once. `mapping` gives the file's own names for `question`,
+    `context` and `id`. The `options` are those of `Pipeline.import_files`.
     """
     given = ImportOptions.of(mapping, **options | {"final": False})
     if unknown := given.mapping.keys() - FIELDS:

@@ -1,4 +1,4 @@
-"""Tasks from any tool as annotated items, whatever their project calls its fields."""
+"""Turning any tool's exported tasks into annotated items, whatever names the project gave its fields."""
 
 import re
 from collections import Counter
@@ -30,22 +30,22 @@ _Imported = AnnotatedItem | Example | SetAside
 
 
 class Tool(NamedTuple):
-    """One kind of export."""
+    """One kind of export: how to recognise it, and how to read its tasks."""
 
     name: str
     layout: str
-    """Its name for `--as`."""
+    """The export's name for `--as`."""
     tasks: Callable[[FileImport], Iterable[Entry]]
-    """The file's tasks in the layout of Label Studio's full export, so that one reader checks them all."""
+    """Converts the file to tasks as in Label Studio's full export, so that one reader serves every tool."""
     fits_record: Callable[[JsonObject], bool] = lambda record: False
     """Whether one of a JSON file's first records shows it to be this tool's."""
     fits_file: Callable[[InputFile], object] = lambda file: False
     defaults: Mapping[str, Any] = {}
-    """The options that hold unless the user says otherwise."""
+    """The import options that apply unless the user gives others."""
     options: tuple[str, ...] = ()
-    """Those that mean something for this tool only."""
+    """The import options that apply only to this tool."""
     may_join_people: Callable[[InputFile], bool] = lambda file: False
-    """Whether `tasks` may have to ask who is one person."""
+    """Whether `tasks` may raise `Uncertain`, because equal names could be one person or several."""
 
 
 class _Task(NamedTuple):
@@ -72,7 +72,7 @@ class _Task(NamedTuple):
 
 
 class _FieldNames(NamedTuple):
-    """Empty where there is no such field. With no question, the labels stand for it."""
+    """The project's own names for our fields; empty if it has none. Without a question, each label is one."""
 
     context: str
     question: str
@@ -85,10 +85,10 @@ def labels_in(entries: Iterable[Entry]) -> set[str]:
 
 
 class ExportReader:
-    """Reads one file's tasks under one set of options, and warns once of what it passed over."""
+    """Reads one file's tasks, and warns once about each kind of thing that it left out."""
 
     def __init__(self, job: FileImport, owner: str | None) -> None:
-        """An `owner` has made every annotation in the file."""
+        """If `owner` is given, every annotation in the file counts as that person's."""
         self.job, self.source, self.options, self.owner = job, job.file.name, job.options, owner
         self.final = bool(job.options.final)
         self.other_texts: set[str] = set()
@@ -119,10 +119,10 @@ class ExportReader:
             self.job.warn(warning)
 
     def _items(self, place: str, task: _Task, names: _FieldNames) -> Iterator[_Imported]:
-        """One item, or one for each label if those are the questions."""
+        """Yield the task's item, or an item for each label if the labels are the questions."""
         data, options = task.data, self.options
         if self.other_texts:
-            task = task._replace(submissions=list(map(self._in_context, task.submissions)))
+            task = task._replace(submissions=list(map(self._without_other_texts, task.submissions)))
         context = fields.filled_text(names.context, data.get(names.context))
         if _PATH.fullmatch(context):
             texts = [region.get("text") for submission in task.submissions for region in submission.regions]
@@ -133,9 +133,8 @@ class ExportReader:
         self.labels |= (labels := task.labels)
         self.counts["drafts"] += task.drafts
         if options.ask or names.question:
-            asked = [
-                (own_id, options.ask or fields.filled_text(names.question, data.get(names.question)), options.label)
-            ]
+            question = options.ask or fields.filled_text(names.question, data.get(names.question))
+            asked = [(own_id, question, options.label)]
         elif labels := {options.label} if options.label else labels:
             asked = [(own_id and f"{own_id}:{label}", label, label) for label in sorted(labels)]
         else:
@@ -149,12 +148,9 @@ class ExportReader:
             item = Item(id, question, context, split=split, meta=fields.as_meta(own))
             yield from self._item(place, item, [self._adjusted(one, label) for one in task.submissions], guidelines)
 
-    def _in_context(self, submission: Submission) -> Submission:
-        kept = [
-            result
-            for result in submission.results
-            if "start" not in result["value"] or str(result.get("to_name")) not in self.other_texts
-        ]
+    def _without_other_texts(self, submission: Submission) -> Submission:
+        results, others = submission.results, self.other_texts
+        kept = [one for one in results if "start" not in one["value"] or str(one.get("to_name")) not in others]
         return Submission(submission.entry | {"result": kept})
 
     def _item(
@@ -181,7 +177,7 @@ class ExportReader:
         yield AnnotatedItem(item, tuple(annotations))
 
     def _adjusted(self, submission: Submission, label: str | None) -> Submission:
-        """The submission as the options have it, with only this label's spans."""
+        """The submission with the import options applied. If `label` is given, only its spans are kept."""
         entry = dict(submission.entry)
         if label:
             values = ((result, result["value"]) for result in submission.results)
@@ -189,7 +185,7 @@ class ExportReader:
             entry["result"] = [result | {"value": value | {"labels": []}} for result, value in kept]
         if self.owner:
             entry["completed_by"] = self.owner
-        # Whoever accepts it in review, or imports it, saves it without an edit.
+        # A reviewer who accepts a submission, or a user who imports it, saves it without editing it.
         if self.owner or self.options.keep_edited or entry.get("last_action") in ("accepted", "imported"):
             entry["updated_by"] = None
         if self.options.rejected == "keep" and entry.get("last_action") == "rejected":
@@ -244,7 +240,7 @@ def _field_names(job: FileImport, tasks: list[_Task]) -> _FieldNames:
 
 
 def _marked_field(job: FileImport, names: list[str], tasks: list[_Task]) -> str:
-    """A screen may show a passage and ask for spans in one of its sentences. The spans tell which was marked."""
+    """Which of several text fields was annotated, such as a passage or its sentence: the one that the spans fit."""
     fits = {name: sum(task.fitting_edges(name) for task in tasks) for name in names}
     best, second = sorted(names, key=lambda name: -fits[name])[:2]
     if fits[best] and fits[best] == fits[second] and any(one.data.get(best) != one.data.get(second) for one in tasks):
@@ -255,7 +251,7 @@ def _marked_field(job: FileImport, names: list[str], tasks: list[_Task]) -> str:
 
 
 def _other_texts(tasks: list[_Task], context: str) -> set[str]:
-    """A screen may have labels on several texts. These are the names of those that are not the context."""
+    """The names of the labelled texts that are not the context, where a screen has several."""
     fits: Counter[str] = Counter()
     spans: Counter[str] = Counter()
     for task in tasks:

@@ -1,4 +1,4 @@
-"""Marks: the tool-neutral form of annotations, as JSON Lines with one item to a line."""
+"""Marks: our own file format for annotations, which is JSON Lines with one item on each line."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,9 +18,9 @@ from ...core.store.annotations import Mark, PackedMarks
 from ...core.store.items import ITEM_FIELDS, SOURCE_FIELDS
 from .submissions import BAD_CONTEXT, NO_ANSWER, as_flag
 
-_OPTIONAL = {"annotator", "flag", "seconds", "made_at", "prefilled", "kind", "guidelines"}
+_OPTIONAL_KEYS = {"annotator", "flag", "seconds", "made_at", "prefilled", "kind", "guidelines"}
 _KEYS = frozenset({"id", "question", "context", "annotations"})
-_PLAIN = frozenset({"annotator", "spans", "seconds"})
+_PLAIN_KEYS = frozenset({"annotator", "spans", "seconds"})
 _TYPES = {"document_start": int, "document_page": int, "meta": dict}
 
 
@@ -42,9 +42,8 @@ class MarksReader:
     def read(self) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
         yield from read_many(self.file.name, self.file.entries(), self._item)
         if dropped := self.dropped_quotes:
-            self.job.warn(
-                f"dropped quotes that are not in their context ({len(dropped):,}), such as {dropped[0]!r:.60}."
-            )
+            example = f"{dropped[0]!r:.60}"
+            self.job.warn(f"dropped quotes that are not in their context ({len(dropped):,}), such as {example}.")
 
     def _item(self, place: str, record: fields.JsonObject) -> Iterator[AnnotatedItem | PackedMarks | SetAside]:
         id_name, question_name, context_name = self.names
@@ -78,7 +77,7 @@ class MarksReader:
         return source | {"meta": fields.as_meta([*own, *source.get("meta", {}).items()])}
 
     def _plain_marks(self, entries: Any, length: int) -> list[Mark] | None:
-        """The usual case, quickly: names that were met before, and sound pairs in order. Otherwise None."""
+        """The fast path, for known annotators and valid, sorted `[start, end]` pairs. None for anything else."""
         marks = []
         try:
             for entry in entries:
@@ -88,7 +87,7 @@ class MarksReader:
                         return None
                     previous = start
                 packed = repr(spans).replace(" ", "")
-                if type(spans) is not list or not entry.keys() <= _PLAIN:
+                if type(spans) is not list or not entry.keys() <= _PLAIN_KEYS:
                     return None
                 seconds = fields.as_seconds(entry["seconds"]) if "seconds" in entry else None
                 marks.append(Mark(self.plain_names[entry["annotator"]], packed, None, seconds))
@@ -108,7 +107,7 @@ class MarksReader:
             raise BadRecord("unknown_flag", f'{entry["flag"]!r:.40} is no flag; write "bad_context", or leave it out')
         if kind not in ("person", "model"):
             raise fields.wrong_type("kind", entry["kind"], '"person" or "model"')
-        if "spans" not in entry and entry.keys() - _OPTIONAL:
+        if "spans" not in entry and entry.keys() - _OPTIONAL_KEYS:
             raise BadRecord("missing_field", "'spans' is missing; add it, as [] for \"no answer\"")
         if flag == NO_ANSWER and spans:
             raise BadRecord("no_answer_with_spans", 'it says "no answer" and has spans; keep one or the other')
@@ -137,7 +136,7 @@ class MarksReader:
 
 
 def write_marks(items: Iterable[AnnotatedItem], path: Path) -> int:
-    """Write the file whole or not at all, and count its items."""
+    """Write the file atomically, and return the number of items."""
     count = 0
     with writing(path) as file:
         for annotated in items:

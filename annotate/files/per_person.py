@@ -1,6 +1,6 @@
-"""doccano, Prodigy and brat, whose exports are rebuilt as Label Studio's tasks.
+"""The exports of doccano, Prodigy and brat, converted to Label Studio's tasks.
 
-They may not name the annotator, who is then known by the file or the folder.
+These tools may not name the annotator. The name of the file or the folder is then used.
 """
 
 import re
@@ -18,34 +18,34 @@ from ...core.files import InputFile, input_files
 from .exports import Tool
 from .submissions import region
 
-_COPY = re.compile(r"(?<=\S)(?: ?\(\d{1,2}\)|(?: -)? (?:[Cc]opy|副本)(?: \d| ?\(\d\))?|的副本)$")
+_COPY_SUFFIX = re.compile(r"(?<=\S)(?: ?\(\d{1,2}\)|(?: -)? (?:[Cc]opy|副本)(?: \d| ?\(\d\))?|的副本)$")
 _SPAN_FIELDS = ("label", "labels", "entities", "annotations")
 _YES_OR_NO_SCREENS = ("ner", "spans", "classification")
 _LAST_TIMESTAMP = 2**35
-_NAMELESS = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$|-default$")
+_NAMELESS_SESSION = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$|-default$")
 _PERSON = re.compile(r"[^-]+(?:-\d+)?$")
-_SETTINGS_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
-_TEXT_BOUND = re.compile(
+_BRAT_SETTINGS = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
+_BRAT_SPAN = re.compile(
     r"T\S*\t(?P<label>\S+) (?P<ranges>\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(?P<text>.*)", re.ASCII
 )
 _QUESTION_LABELS = ("question", "query", "问题")
 
 
 def file_annotator(file: InputFile, unit: str | None) -> str:
-    """Whose work a file is, for tools that export a file for each person. A second download is the same person's.
+    """The annotator's name, from the name of the file or its folder. A suffix such as ` (1)` is dropped.
 
-    If the `unit` is `file`, files of one name in several folders or archives are as many people.
+    If `unit` is `file`, files of the same name in different folders or archives belong to different people.
     """
     holder = file.path.resolve().parent.name
     if file.archive and file.archive.path == file.path.parent:
         holder = file.archive.stem
     if unit == "folder":
-        return _COPY.sub("", holder)
-    return f"{holder}/{file.stem}" if unit == "file" and _namesakes(file) else _COPY.sub("", file.stem)
+        return _COPY_SUFFIX.sub("", holder)
+    return f"{holder}/{file.stem}" if unit == "file" and _same_named_files(file) else _COPY_SUFFIX.sub("", file.stem)
 
 
-def _namesakes(file: InputFile) -> list[Path]:
-    """The files of this name in neighbouring folders, or the neighbouring archives, which may hold one."""
+def _same_named_files(file: InputFile) -> list[Path]:
+    """The files of this name in sibling folders or, for an archive's member, the archives beside that one."""
     if archive := file.archive:
         return [other.path for other in archive.siblings() if other.suffix == archive.suffix]
     here = file.path.resolve()
@@ -53,25 +53,25 @@ def _namesakes(file: InputFile) -> list[Path]:
     return [other for other in others if other.resolve() != here and other.is_file()]
 
 
-def _same_person(file: InputFile, cause: str, unit: str) -> Uncertain:
-    """The error where equal names may be one person or several: one for each `unit`."""
+def _who_is_who_error(file: InputFile, cause: str, unit: str) -> Uncertain:
+    """The error for equal names that may be one person, or a different person for each `unit`."""
     readings = {"they are one person": {"annotator": "name"}, f"each {unit} is another person": {"annotator": unit}}
     advice = f"Give --annotator name if they are one, or --annotator {unit} if each is another"
     return Uncertain(file.name, f"{cause} may be one person or several", advice, readings)
 
 
-def _given_spans(record: JsonObject) -> Any:
+def _doccano_spans(record: JsonObject) -> Any:
     return next((record[name] for name in _SPAN_FIELDS if name in record), None)
 
 
-def _text(record: JsonObject) -> Any:
+def _doccano_text(record: JsonObject) -> Any:
     return record.get("text", record.get("data"))
 
 
 def _is_doccano(record: JsonObject) -> bool:
-    """Its export has a file for each member, named after them, which lists every document."""
-    spans = _given_spans(record)
-    if not isinstance(spans, list) or not isinstance(_text(record), str):
+    """doccano exports a file for each project member, named after them, which lists every document."""
+    spans = _doccano_spans(record)
+    if not isinstance(spans, list) or not isinstance(_doccano_text(record), str):
         return False
     if not spans:
         return "Comments" in record or ("id" in record and "context" not in record and "annotations" not in record)
@@ -87,22 +87,24 @@ def _doccano_region(span: Any) -> JsonObject:
 
 
 def _doccano_task(member: str, record: JsonObject) -> JsonObject:
-    """Old versions name the user on each span."""
-    spans = _given_spans(record)
+    """Convert one document. Old versions of doccano name the user on each span, which overrides `member`."""
+    spans = _doccano_spans(record)
     results: dict[Any, list[JsonObject]] = {}
     for span in spans if isinstance(spans, list) else [None]:
         user = span.get("user") if isinstance(span, dict) else None
         results.setdefault(user if isinstance(user, int | str) else member, []).append(_doccano_region(span))
     data = {name: value for name, value in record.items() if name not in (*_SPAN_FIELDS, "Comments", "meta", "data")}
-    data = (record["meta"] if isinstance(record.get("meta"), dict) else {}) | data | {"text": _text(record)}
+    data = (record["meta"] if isinstance(record.get("meta"), dict) else {}) | data | {"text": _doccano_text(record)}
     return {"data": data, "annotations": [{"completed_by": who, "result": made} for who, made in results.items()]}
 
 
 def _doccano_tasks(job: FileImport) -> Iterable[Entry]:
-    """A document with no span is "no answer" only if its member went on past it and somebody else labelled it."""
+    """A document without spans is "no answer" only if the member labelled a later one, and another labelled it."""
     file, options = job.file, job.options
     if not options.annotator and _has_other_version(file):
-        raise _same_person(file, "files of this name in other places hold other work on its documents, and", "file")
+        raise _who_is_who_error(
+            file, "files of this name in other places hold other work on its documents, and", "file"
+        )
     member = file_annotator(file, options.annotator)
     entries = list(read_each(file.name, file.json_entries(), partial(_doccano_task, member)))
     tasks = list(objects_in(entries))
@@ -123,24 +125,24 @@ def _doccano_tasks(job: FileImport) -> Iterable[Entry]:
 
 
 def _has_other_version(file: InputFile) -> bool:
-    """In doccano's own archive a file is named after its member, which only the default names leave in doubt."""
+    """Whether a file of the same name labels the same texts differently. In an archive, only default names count."""
     if file.archive and file.stem not in ("admin", "all"):
         return False
-    own = _first_work(file)
-    for other in input_files(_namesakes(file) if own else ()):
+    own = _first_doccano_work(file)
+    for other in input_files(_same_named_files(file) if own else ()):
         with suppress(BadFile):
-            theirs = _first_work(other) if other.stem == file.stem else {}
+            theirs = _first_doccano_work(other) if other.stem == file.stem else {}
             if any(own[text] != theirs[text] for text in own.keys() & theirs):
                 return True
     return False
 
 
-def _first_work(file: InputFile) -> dict[str, Any]:
-    """The spans of each labelled text at the file's start."""
+def _first_doccano_work(file: InputFile) -> dict[str, Any]:
+    """The annotations of each labelled text at the start of the file."""
     return {
-        str(_text(record)): _doccano_task("", record)["annotations"]
+        str(_doccano_text(record)): _doccano_task("", record)["annotations"]
         for record in file.sample(200)
-        if _given_spans(record)
+        if _doccano_spans(record)
     }
 
 
@@ -149,23 +151,25 @@ def _labelled_by_others(file: InputFile) -> set[str]:
     for other in file.siblings():
         with suppress(BadFile):
             if other.suffix == file.suffix and any(map(_is_doccano, other.sample())):
-                texts |= {str(_text(record)) for record in objects_in(other.json_entries()) if _given_spans(record)}
+                texts |= {
+                    str(_doccano_text(record)) for record in objects_in(other.json_entries()) if _doccano_spans(record)
+                }
     return texts
 
 
 def _is_prodigy(record: JsonObject) -> bool:
-    """`db-out` writes a line for each person's answer to a task."""
+    """Prodigy's `db-out` writes a line for each person's answer to a task."""
     hashed = "_input_hash" in record or "_task_hash" in record
     return "text" in record and (
         hashed or ("spans" in record and record.get("answer") in ("accept", "reject", "ignore"))
     )
 
 
-def _person(session: Any, owner: str) -> Any:
-    """A session is called DATASET-PERSON. Without a person's name it is a time or `default`, and the file's owner."""
+def _prodigy_person(session: Any, owner: str) -> Any:
+    """The PERSON of a session called DATASET-PERSON. One that ends in a time or `default` is the file's owner's."""
     if not isinstance(session, str) or "-" not in session:
         return session or owner
-    return owner if _NAMELESS.search(session) else (_PERSON.search(session) or [session])[0]
+    return owner if _NAMELESS_SESSION.search(session) else (_PERSON.search(session) or [session])[0]
 
 
 def _prodigy_task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonObject:
@@ -190,7 +194,7 @@ def _prodigy_task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonO
     session = record.get("_annotator_id") or record.get("_session_id")
     submission = {
         "session": session,
-        "completed_by": session or owner if whole_sessions else _person(session, owner),
+        "completed_by": session or owner if whole_sessions else _prodigy_person(session, owner),
         "result": results[answer],
         "was_cancelled": answer == "ignore",
         "updated_at": datetime.fromtimestamp(moment, UTC) if moment and moment < _LAST_TIMESTAMP else None,
@@ -203,28 +207,29 @@ def _prodigy_tasks(job: FileImport) -> Iterable[Entry]:
     as_task = partial(_prodigy_task, file_annotator(file, unit), unit == "session")
     entries = list(read_each(file.name, file.json_entries(), as_task))
     if not unit and (sessions := _joined_sessions(objects_in(entries))):
-        raise _same_person(file, f"the sessions {', '.join(sessions):.200}", "session")
+        raise _who_is_who_error(file, f"the sessions {', '.join(sessions):.200}", "session")
     return entries
 
 
 def _joined_sessions(tasks: Iterable[JsonObject]) -> list[str]:
-    """Some that would count as one person. Prodigy starts a nameless one each time, so those must share a task."""
+    """Find different sessions that would count as one person. Nameless ones, new at each start, must share a task."""
     sessions: dict[tuple[str, str], set[str]] = {}
     for task in tasks:
         for work in task["annotations"]:
             if isinstance(session := work["session"], str):
-                shared = repr(task["data"]) if _NAMELESS.search(session) else ""
+                shared = repr(task["data"]) if _NAMELESS_SESSION.search(session) else ""
                 sessions.setdefault((work["completed_by"], shared), set()).add(session)
     return next((sorted(names) for names in sessions.values() if len(names) > 1), [])
 
 
 def is_marked_text(file: InputFile) -> bool:
+    """Whether this is the text of a brat annotation."""
     return file.suffix == ".txt" and file.sibling(f"{file.stem}.ann") is not None
 
 
-def _is_standoff(file: InputFile) -> bool:
-    """NAME.txt holds the text, and NAME.ann beside it the spans. Each folder is one person's work."""
-    return file.suffix == ".ann" or file.path.name in _SETTINGS_FILES or is_marked_text(file)
+def _is_brat(file: InputFile) -> bool:
+    """In brat's format, NAME.txt holds the text and NAME.ann the spans. Each folder is one person's work."""
+    return file.suffix == ".ann" or file.path.name in _BRAT_SETTINGS or is_marked_text(file)
 
 
 def _brat_tasks(job: FileImport) -> Iterable[Entry]:
@@ -237,7 +242,7 @@ def _brat_tasks(job: FileImport) -> Iterable[Entry]:
     with text_file.open_text() as stream:
         data = {"text": stream.read()}
     results = []
-    for label, regions, text in _text_bound(file, data["text"]):
+    for label, regions, text in _brat_spans(file, data["text"]):
         if label.lower() in _QUESTION_LABELS:
             data["question"] = text
         else:
@@ -249,26 +254,26 @@ def _brat_tasks(job: FileImport) -> Iterable[Entry]:
     return [("the file", {"data": data, "annotations": [submission]})]
 
 
-def _text_bound(file: InputFile, context: str) -> Iterator[tuple[str, list[JsonObject], str]]:
-    """Each span with its label and text. One in several fragments gives several spans."""
+def _brat_spans(file: InputFile, context: str) -> Iterator[tuple[str, list[JsonObject], str]]:
+    """Yield the label, the regions and the text of each span. A discontinuous span has several regions."""
     with file.open() as stream:
         if not stream.read(100).removeprefix(b"\xef\xbb\xbf").strip():
             return
     for number, line in enumerate(file.lines(), 1):
         if isinstance(line, str) and not line.startswith("T"):
             continue
-        found = isinstance(line, str) and _TEXT_BOUND.fullmatch(line.rstrip("\r\n"))
+        found = isinstance(line, str) and _BRAT_SPAN.fullmatch(line.rstrip("\r\n"))
         if not found:
             raise BadFile(
                 f"{file.name}, line {number}: write a span as T1, a tab, LABEL START END, a tab and its text."
             )
         ranges = [tuple(map(int, fragment.split())) for fragment in found["ranges"].split(";")]
-        label, pieces = found["label"], _pieces(ranges, found["text"], context)
+        label, pieces = found["label"], _joined_fragments(ranges, found["text"], context)
         yield label, [region(start, end, label, text) for start, end, text in pieces], found["text"]
 
 
-def _pieces(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tuple[int, int, str]]:
-    """brat cannot store a line break in a span, so fragments with only white space between them are one piece."""
+def _joined_fragments(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tuple[int, int, str]]:
+    """Join the fragments that have only white space between them: brat splits a span at each line break."""
     pieces: list[tuple[int, int, str]] = []
     place = 0
     for start, end in ranges:
@@ -284,7 +289,7 @@ def _pieces(ranges: list[tuple[int, ...]], text: str, context: str) -> list[tupl
 
 
 _IN_TEXT = {"mapping": {"context": "text"}}
-BRAT = Tool("brat's standoff", "brat", _brat_tasks, fits_file=_is_standoff, defaults=_IN_TEXT, options=("empty",))
+BRAT = Tool("brat's standoff", "brat", _brat_tasks, fits_file=_is_brat, defaults=_IN_TEXT, options=("empty",))
 DOCCANO = Tool(
     "doccano's export",
     "doccano",

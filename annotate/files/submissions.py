@@ -1,4 +1,4 @@
-"""What people submitted on a Label Studio task, and which of it is sound. Exports and pulls share these rules."""
+"""What people submitted on a Label Studio task, and which of it is valid. Imports and pulls share these rules."""
 
 import json
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def as_flag(choice: Any) -> str | None:
 
 
 def region(start: Any, end: Any, label: Any, text: Any = None) -> JsonObject:
-    """A span, as one of a submission's results."""
+    """A span in the form of one of a submission's results."""
     return {"value": {"start": start, "end": end, "text": text, "labels": [] if label is None else [str(label)]}}
 
 
@@ -37,18 +37,18 @@ class Submission:
 
     @property
     def author(self) -> str | None:
-        """Their address where the export gives it, and otherwise `user-ID`."""
+        """The author's email address where the export gives it, and otherwise `user-ID`."""
         user = self.entry.get("completed_by")
         user = user.get("email") or user.get("id") if isinstance(user, dict) else user
         return f"user-{user}" if type(user) is int else user if isinstance(user, str) and user else None
 
     def account(self, role: str = "completed_by") -> Any:
-        """The server's id for its author, or for whoever has this other role."""
+        """The server's user id in the field `role`: by default the author's."""
         user = self.entry.get(role)
         return user.get("id") if isinstance(user, dict) else user
 
     def follows_another(self, submissions: Iterable["Submission"]) -> bool:
-        """Whether somebody else's work was on the task first."""
+        """Whether another person had annotated the task before this submission."""
         earlier = (other for other in submissions if other.entry["id"] < self.entry["id"] and not other.is_skip)
         return any(other.account() != self.account() for other in earlier)
 
@@ -64,7 +64,7 @@ class Submission:
 
     @property
     def regions(self) -> list[dict[str, Any]]:
-        """The spans. Another control on a span, such as a note, repeats its offsets, and is not another span."""
+        """The spans. A note or a rating on a span repeats its offsets, and is left out."""
         values = (result["value"] for result in self.results if "start" in result["value"])
         return [value for value in values if _CONTROLS.isdisjoint(value) and not isinstance(value.get("text"), list)]
 
@@ -89,7 +89,7 @@ class Submission:
         return bool(self.entry.get("ground_truth"))
 
     def fitting_edges(self, text: object) -> int:
-        """The spans' edges that lie in the text and cut no word, where the span's own text, if any, agrees."""
+        """A score for how well the spans fit this text: the number of their starts and ends that cut no word."""
         if not isinstance(text, str):
             return 0
         count = 0
@@ -101,7 +101,7 @@ class Submission:
         return count
 
     def check_authorship(self) -> str:
-        """The author, if this is one person's own work."""
+        """Return the author. Raises `BadRecord` unless this is one person's own, accepted work."""
         author = self.author
         if author is None:
             raise BadRecord("no_annotator", "its annotator's account was deleted; have the item annotated again")
@@ -114,7 +114,7 @@ class Submission:
         return author
 
     def annotation(self, context: str, counting: str | None = None, *, crlf_as_one: bool = False) -> Annotation:
-        """The work, checked against the context that its author saw."""
+        """The submission as an `Annotation`, checked against the context that its author saw."""
         regions, flags = self.regions, set(map(as_flag, self.choices))
         if self.is_skip:
             raise BadRecord("spans_on_skip", "it was skipped but holds spans; have the item annotated again")
@@ -141,7 +141,7 @@ class Submission:
 
 @dataclass
 class Sifted:
-    """A task's submissions, each in one of three lists."""
+    """A task's submissions, sorted into valid ones, skips and refused ones."""
 
     sound: list[tuple[Submission, Annotation]] = field(default_factory=list)
     skips: list[Submission] = field(default_factory=list)
@@ -151,7 +151,7 @@ class Sifted:
 def sift(
     submissions: Iterable[Submission], context: str, counting: str | None = None, *, crlf_as_one: bool = False
 ) -> Sifted:
-    """Of each person, the newest sound submission counts."""
+    """Check a task's submissions. Only each person's newest valid one counts."""
     sifted, authors = Sifted(), set()
     for submission in sorted(submissions, key=lambda submission: submission.made_at or "")[::-1]:
         try:

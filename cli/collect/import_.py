@@ -32,7 +32,7 @@ _FOR_ANNOTATIONS = (
 
 
 def import_option(name: str) -> Any:
-    """The type of a command's parameter for one of `DeclaredOptions`. A value is checked later, so it stays text."""
+    """The Typer annotation for one of `DeclaredOptions`. Its value stays text, since it is validated later."""
     kind, (text, metavar) = get_args(DeclaredOptions.__annotations__[name])
     if metavar:
         is_path = metavar == "FILE"
@@ -46,11 +46,11 @@ def _group(names: Iterable[str]) -> type[OptionGroup]:
 
 
 class _Options(_group(name for name in DeclaredOptions.__annotations__ if name not in ("mapping", "encoding"))):
-    """All but the two that other commands have too."""
+    """Every import option but `--map` and `--encoding`, which `cli.options` declares for several commands."""
 
 
 class ReadingOptions(_group(_FOR_ANNOTATIONS)):
-    """Those that `agreement` and `report` take too."""
+    """The options for annotation files, which `agreement` and `report` take too."""
 
 
 @with_option_groups
@@ -112,7 +112,7 @@ def _offer(choice: "ChoiceNeeded", workspace: list[str], as_json: bool) -> None:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    """Questions, passages and a retriever's results are named tuples."""
+    """A record as a dict. Most are dataclasses, but questions, passages and rankings are named tuples."""
     return record._asdict() if hasattr(record, "_asdict") else asdict(record)
 
 

@@ -1,7 +1,7 @@
-"""The files in folders and in zip, tar, 7z and WACZ archives.
+"""Listing the files in folders and in zip, tar, 7z and WACZ archives.
 
-A zip's members are read where they lie. tar and 7z can be read only from their start, so their members are copied
-into temporary files, which have no name and vanish with the process. No member's name ever reaches a disk.
+A zip's members are read in place. tar and 7z can only be read from the start, so their members are copied into
+anonymous temporary files, which vanish with the process. No member's name is ever used as a path on disk.
 """
 
 import posixpath
@@ -32,13 +32,13 @@ _VOLUME = re.compile(r"(.+\.(?:7z|zip))\.(\d{3})", re.IGNORECASE)
 _MOST_ON_DEMAND = 10
 
 _Listing = Iterator[tuple[str, Content]]
-"""Each member under its name."""
+"""The name and the content of each member of an archive."""
 
 
 def input_files(paths: Iterable[Path | str], encoding: str | None = None) -> Iterator[InputFile]:
-    """These files, those in these folders, and the members of any archive among them, in a fixed order.
+    """Yield the given files, the files in the given folders, and the members of any archive, in a fixed order.
 
-    Nothing is raised here: an archive that cannot be opened comes as a file that raises `BadFile` when it is read.
+    This never raises. An archive that cannot be opened is yielded as a file that raises `BadFile` when it is read.
     """
     for path in dict.fromkeys(map(_first_volume, expand(map(Path, paths)))):
         yield from members(InputFile(path, encoding))
@@ -49,7 +49,7 @@ def _first_volume(path: Path) -> Path:
 
 
 def _joined_volumes(first: InputFile) -> InputFile:
-    """`NAME.7z.001` and the files that go on from it, as one."""
+    """The volumes of a split archive, `NAME.7z.001`, `NAME.7z.002` and so on, as one file."""
     paths = takewhile(Path.is_file, (first.path.with_suffix(f".{number:03}") for number in count(1)))
     sizes = {path: path.stat().st_size for path in paths}
 
@@ -69,7 +69,7 @@ def _joined_volumes(first: InputFile) -> InputFile:
 
 
 def members(file: InputFile, _depth: int = 0) -> Iterator[InputFile]:
-    """What an archive holds. Any other file stands for itself."""
+    """Yield the files in an archive, and in the archives inside it. A file that is no archive is yielded itself."""
     if file.archive is None and file.suffix == ".001" and _VOLUME.fullmatch(file.path.name):
         file = _joined_volumes(file)
     if (lister := _lister(file)) is None:
@@ -129,21 +129,21 @@ class _Member(InputFile):
 
     @property
     def allowance(self) -> int:
-        """Its share of the archive's."""
+        """The member's share of the archive's allowance, by size."""
         return int(self._per_byte * self.size)
 
 
 class _IsDocument(Exception):
-    """The zip file is a workbook or another document, whose parts mean nothing alone."""
+    """The zip file is a workbook or another document, and must not be unpacked as an archive."""
 
 
 def _lister(file: InputFile) -> Callable[[InputFile], _Listing] | None:
-    if file.suffix == ".xml":  # Looking into a dump's unwanted parts would unpack them.
+    if file.suffix == ".xml":  # Reading even the start of a dump's unwanted XML file would unpack it.
         return None
     try:
         with file.open() as stream:
             start = stream.read(262)
-    except BadFile:  # Whoever reads the file will hear of it.
+    except BadFile:  # The error is raised again when the file is read.
         return None
     if start.startswith((b"PK\3\4", b"PK\5\6")) and file.suffix not in WORKBOOK_SUFFIXES:
         return _zip_entries
@@ -204,7 +204,7 @@ def _tar_entries(file: InputFile) -> _Listing:
     import tarfile
 
     class Header(tarfile.TarInfo):
-        """tarfile takes a damaged or missing header for the archive's end."""
+        """Raises on a damaged or missing header, which tarfile would take for the end of the archive."""
 
         has_ended = False
 
@@ -250,7 +250,7 @@ def _tar_entries(file: InputFile) -> _Listing:
 
 
 def _7z_entries(file: InputFile) -> _Listing:
-    """Of a dump's few huge XML files most are never wanted, so each is unpacked only when it is read."""
+    """XML members are unpacked only when they are read, since most of a dump's huge XML files are not needed."""
     with _opened_7z(file) as archive:
         sizes = {info.filename: info.uncompressed for info in archive.list() if not info.is_directory}
         _check_size(file, sum(sizes.values()))

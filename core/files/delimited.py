@@ -1,7 +1,7 @@
-"""The one reader of CSV, TSV and their kin.
+"""The reader of CSV, TSV and other delimited text.
 
-The csv module and pandas, like Excel, drop the marks from `"双十一"怎么省钱` and let an unclosed one swallow the rows
-below. So the csv module reads only the rows that leave no doubt. Others are split here, where a mark can be text.
+The csv module and pandas, like Excel, drop the quotes from `"双十一"怎么省钱`. They also let an unclosed quote swallow later
+rows. So the csv module reads only strictly quoted rows. Others are split here, where a quote may be plain text.
 """
 
 import csv
@@ -19,11 +19,11 @@ MAX_COLUMNS = 1000
 ROWS_ABOVE_HEADER = 50
 
 Row = Sequence[str] | BadRecord
-"""The cells of one row of a table, or why they could not be told apart."""
+"""The cells of one row of a table, or the reason why the row cannot be read."""
 Fits = Callable[[set[str]], object]
-"""Whether a row with these cells, in lower case, is the header that a reader looks for."""
+"""A test of whether a row is the wanted header. It is given the row's cells in lower case."""
 Note = Callable[[str, str], None]
-"""Hears of a doubtful reading: a message with `{count}` and `{example}` in it, and the example."""
+"""A callback for warnings. It takes a message that holds `{count}` and `{example}`, and one example."""
 
 _SEPARATORS = "\t,;|"
 _DECLARATION = re.compile(r'"?sep=([\t -~])"?\s*?[\r\n]', re.IGNORECASE)
@@ -39,7 +39,7 @@ class HeaderLine(NamedTuple):
 
 
 def _declared_separator(file: InputFile) -> str | None:
-    """That of a first line such as `sep=;`."""
+    """The separator that a first line such as `sep=;` declares."""
     return declared[1] if (declared := _DECLARATION.match(file.head_text)) else None
 
 
@@ -49,7 +49,7 @@ def commonest_separator(file: InputFile) -> str:
 
 
 def looks_delimited(file: InputFile) -> bool:
-    """Whether its first rows have equally many cells, as those of a table with unknown headers do."""
+    """Whether the file's first rows all have the same number of cells, and at least two."""
     lines = [line for line in _top_lines(file) if line.strip()]
     top = islice(_Splitter(commonest_separator(file), [lines], ignore).rows(), 5)
     widths = [len(row) for row in top if not isinstance(row, BadRecord)]
@@ -57,7 +57,7 @@ def looks_delimited(file: InputFile) -> bool:
 
 
 def find_header(file: InputFile, fits: Fits) -> HeaderLine | None:
-    """The first line at the top of a text file whose cells fit, with any separator."""
+    """Find the first line at the top of a text file that `fits` accepts as the header, trying each separator."""
     if file.is_workbook or file.is_parquet or file.is_json:
         return None
     for above, line in enumerate(_top_lines(file)):
@@ -78,25 +78,25 @@ def _top_lines(file: InputFile) -> list[str]:
 
 
 def ignore(message: str, example: str) -> None:
-    pass
+    """The `Note` that drops every warning."""
 
 
 def rows(file: InputFile, separator: str, note: Note = ignore, lines_above: int = 0) -> Iterator[Row]:
-    """Every row, empty ones too, with each cell as it was written: `null` and `007` stay text."""
+    """Yield every row, empty ones too. Cells are not converted: `null` and `007` stay text."""
     skipped = lines_above or bool(_declared_separator(file))
     return _Splitter(separator, file.line_batches(), note, file.name).rows(skipped)
 
 
 class _Splitter:
-    """A cell is quoted only if its closing mark stands right before a separator or the end of a line."""
+    """Splits lines into cells. A cell counts as quoted only if a separator or the line's end follows its quote."""
 
     def __init__(self, mark: str, batches: Iterable[Sequence[DecodedLine]], note: Note, source: str = "") -> None:
         self.mark, self.batches, self.note, self.source = mark, iter(batches), note, source
         self.lines: list[Any] = []
         self.at = self.dropped = 0
-        """The index of the next line in `lines`, and the number of lines before those."""
+        """The index of the next line in `lines`, and how many earlier lines were dropped from that list."""
         self.width = 0
-        # The text up to a closing mark and what follows that, or else all the rest of the line.
+        # Matches up to a closing quote and the separator after it, or else the whole rest of the line.
         self.closing = re.compile(rf'{_INSIDE_QUOTES}(?:"(?P<after> *?{re.escape(mark)}| *[\r\n]*\Z)|\Z)')
 
     def rows(self, skipped: int = 0) -> Iterator[Row]:
@@ -117,7 +117,7 @@ class _Splitter:
             yield row
 
     def _plain_rows(self) -> list[Row]:
-        """The next rows, for as long as they are as wide as the last, and strictly quoted."""
+        """The fast path: read rows with the csv module while they are strictly quoted and keep their width."""
         lines, first, width, mark = self.lines, self.at, self.width, self.mark
         reader = csv.reader(map(lines.__getitem__, range(first, len(lines))), delimiter=mark, strict=True)
         rows: list[Row] = []
@@ -129,7 +129,7 @@ class _Splitter:
                 if len(row) != width or (may_be_rows and self._are_rows(lines[start:end])):
                     break
                 if ' "' in "".join(row) and any(cell.lstrip(" ").startswith('"') for cell in row):
-                    break  # A space may stand before an opening mark.
+                    break  # The csv module misses an opening quote that follows a space.
                 rows.append(row)
                 start = end
         self.at = start
@@ -167,7 +167,7 @@ class _Splitter:
     def _quoted_cell(
         self, number: int, line: str, position: int
     ) -> tuple[str, re.Match[str], BadRecord | None] | BadRecord | None:
-        """Its text, its end, and the fault of a damaged line in it. None if its opening mark is only text."""
+        """The cell's text, the match of its end, and any damaged line's error. None if the quote is plain text."""
         if not (closing := self.closing.match(line, position)):
             return None
         if closing["after"] is not None:
@@ -200,7 +200,7 @@ class _Splitter:
         return None
 
     def _are_rows(self, lines: Sequence[DecodedLine]) -> list[list[str]]:
-        """These lines as rows, if each has just as many cells as the row above."""
+        """The lines as rows, if each has as many cells as the row above. Otherwise an empty list."""
         rows = []
         for line in lines:
             if isinstance(line, str) and line.strip():
@@ -210,7 +210,7 @@ class _Splitter:
         return rows
 
     def _swallows_rows(self, number: int, lines: Sequence[DecodedLine]) -> bool:
-        """Whether two stray marks, such as `"Start small` and `27"`, only happen to enclose whole rows."""
+        """Whether two stray quotes, as in `"Start small` and `27"`, enclose whole rows and not one cell."""
         if not (rows := self._are_rows(lines)):
             return False
         has_counts = any(all(cell.strip().isdecimal() for cell in column) for column in zip(*rows, strict=True))

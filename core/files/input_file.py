@@ -21,11 +21,11 @@ from .encodings import certain_encoding
 from .streams import COMPRESSED_SUFFIXES, CompressionBomb, Damaged, Part, Spool, allowance, unpacked
 
 DecodedLine = str | BadRecord
-"""A line with its end or, where its bytes are damaged, the reason to set it aside."""
+"""A line with its line break, or a `BadRecord` if its bytes cannot be decoded."""
 
 MAX_LINE_BYTES = 1 << 26
 HEAD_BYTES = 1 << 20
-"""The records of a longer JSON document are streamed. A shorter one is checked whole before any of it is used."""
+"""The size of `InputFile.head`. A longer JSON document is streamed; a shorter one is parsed whole first."""
 SAMPLE_SIZE = 200
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -37,12 +37,12 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file or folder of this name is hidden, or a system's own."""
+    """Whether a file or folder of this name is hidden, or belongs to the operating system."""
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
 def expand(paths: Iterable[Path], _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """These files and those in these folders, in a fixed order, without hidden ones or a system's clutter."""
+    """Yield the given files and the files in the given folders, in a fixed order, without hidden or system files."""
     for path in paths:
         if not path.is_dir():
             yield path
@@ -52,7 +52,7 @@ def expand(paths: Iterable[Path], _above: frozenset[Path] = frozenset()) -> Iter
 
 
 class Content(NamedTuple):
-    """Bytes that are not one file on a disk, such as those of an archive's member."""
+    """The bytes of a file that has no path of its own on disk, such as an archive's member."""
 
     size: int
     open: Callable[[], IO[bytes]]
@@ -62,7 +62,7 @@ class InputFile:
     """One file to read. Every fault of the file as a whole is a `BadFile` that names it."""
 
     archive: "InputFile | None" = None
-    """The archive that holds it. A member's `path` is the archive's and then its own, and is not on any disk."""
+    """The archive that holds this file. Its `path` then continues the archive's path, and is not on disk."""
 
     def __init__(self, path: Path | str, encoding: str | None = None, content: Content | None = None) -> None:
         self.path, self.name, self.named_encoding, self._content = Path(path), str(path), encoding, content
@@ -81,16 +81,16 @@ class InputFile:
 
     @property
     def size(self) -> int:
-        """In bytes, before any unpacking."""
+        """The size in bytes, before decompression."""
         return self._content.size if self._content else self.path.stat().st_size
 
     @property
     def allowance(self) -> int:
-        """The most bytes that it may unpack to."""
+        """The most bytes that the file may decompress to. More is taken for a compression bomb."""
         return allowance(self.size)
 
     def open_packed(self) -> IO[bytes]:
-        """The bytes as they are stored."""
+        """Open the bytes as they are stored, without decompression."""
         if self._content:
             return self._content.open()
         if self.path.is_fifo():  # It is opened more than once, and a pipe would lose what was read before.
@@ -102,12 +102,12 @@ class InputFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The bytes, unpacked if they are gzip, bzip2, xz or Zstandard."""
+        """Open the bytes, decompressed if they are gzip, bzip2, xz or Zstandard."""
         with self._opened() as (_, stream):
             yield stream
 
     def open_seekable(self) -> IO[bytes]:
-        """`open` for a reader that jumps about. Packed bytes are first copied to a temporary file."""
+        """Like `open`, but seekable. A compressed file is first decompressed into a temporary file."""
         with self.open() as stream:
             if stream.seekable():
                 return self.open_packed()
@@ -123,21 +123,21 @@ class InputFile:
             raise BadFile(f"{self.name}: the {error} data is cut off or damaged. Copy the file again.") from error
 
     def digest(self) -> str:
-        """The same for files with the same bytes, whatever they are called."""
+        """The SHA-1 hash of the stored bytes. Empty if they are damaged."""
         try:
             with self.open_packed() as packed:
                 return hashlib.file_digest(cast(Any, packed), "sha1").hexdigest()
-        except Damaged:  # Its reader will say so.
+        except Damaged:  # The error is raised again when the file is read.
             return ""
 
     def refused(self, error: BadFile | BadRecord) -> SetAside:
-        """The whole file, as a record that is set aside."""
+        """A `SetAside` for the whole file."""
         if isinstance(error, BadRecord):
             return refused(self.name, "the file", error)
         return SetAside(self.name, "the file", "unreadable_file", str(error).removeprefix(self.name).lstrip(":, "))
 
     def forget(self) -> None:
-        """Free what was kept from looking at the file."""
+        """Free the cached start, sample and parsed JSON of the file."""
         for name in ("head", "head_text", "document", "_sample"):
             vars(self).pop(name, None)
 
@@ -146,7 +146,7 @@ class InputFile:
         """The first bytes: enough to tell what kind of file this is."""
         with self._opened() as (packed, stream):
             head = stream.read(HEAD_BYTES)
-            with suppress(Damaged):  # Skipping ahead finds a bomb far sooner than parsing it would.
+            with suppress(Damaged):  # Skipping ahead finds a compression bomb far sooner than parsing would.
                 while packed.tell() < HEAD_BYTES and stream.read(HEAD_BYTES):
                     pass
         if not head.removeprefix(codecs.BOM_UTF8).strip():
@@ -155,7 +155,7 @@ class InputFile:
 
     @cached_property
     def _encoding(self) -> str | None:
-        """As the first block that is not plain ASCII shows it. None if that can be read in two ways."""
+        """The encoding, judged by the first block that is not plain ASCII. None if it is uncertain."""
         block = self.head
         if len(block) == HEAD_BYTES:
             with self.open() as stream, suppress(Damaged):
@@ -169,7 +169,7 @@ class InputFile:
 
     @cached_property
     def head_text(self) -> str:
-        """The first text, for telling kinds of file apart. It may hold U+FFFD."""
+        """`head` as text, for telling kinds of file apart. Undecodable bytes become U+FFFD."""
         plain = self.head.isascii() and b"\0" not in self.head
         return self.head.decode("ascii" if plain else self.encoding, "replace").lstrip("\ufeff")
 
@@ -202,7 +202,7 @@ class InputFile:
         return (text_lines(batch, self.encoding) for batch in self.byte_line_batches())
 
     def byte_line_batches(self) -> Iterator[list[bytes]]:
-        """Each line with its end, in UTF-8, since bytes reach a worker faster. A damaged one stays invalid."""
+        """Yield lists of lines as UTF-8 bytes, which reach a worker faster than text. Damaged bytes stay invalid."""
         with self.open_text("surrogateescape") as text:
             if self.encoding == "utf-8":
                 blocks = iter(partial(cast(io.BufferedReader, text.buffer).read1, _BLOCK_BYTES), b"")
@@ -212,7 +212,7 @@ class InputFile:
 
     @property
     def is_workbook(self) -> bool:
-        """By content, since exports often call a TSV file `.xls`, and people rename a workbook `.csv`."""
+        """Judged by content, since exports often call a TSV file `.xls`, and people rename a workbook `.csv`."""
         if self.head.startswith(b"\xd0\xcf\x11\xe0"):  # The container of all old Office files.
             return self.suffix not in (".doc", ".ppt", ".msg", ".db")
         return self.head.startswith(b"PK\3\4") and (self.suffix in WORKBOOK_SUFFIXES or b"xl/work" in self.head)
@@ -227,7 +227,7 @@ class InputFile:
 
     @cached_property
     def is_json_lines(self) -> bool:
-        """Of a JSON file, whether it has a record on each line."""
+        """Whether a JSON file has a record on each line."""
         first, rest = [*re.split(r"[\r\n]+", self.head_text.lstrip(), maxsplit=1), ""][:2]
         if self.suffix in (".jsonl", ".ndjson"):
             return not (json_records.LIST_OPENING.match(self.head_text) or first.rstrip().endswith(("{", "[")))
@@ -258,7 +258,7 @@ class InputFile:
             yield from json_records.records_of(self.document)
 
     def beside_records(self) -> dict[str, Any]:
-        """What a JSON file has beside its `data`. Of a large file, only what stands before it."""
+        """The top-level keys of a JSON file whose records are in `data`. In a large file, only those before it."""
         if not self.is_json or self.is_json_lines:
             return {}
         if len(self.head) == HEAD_BYTES and (opening := json_records.RECORDS_OPENING.match(self.head_text)):
@@ -280,7 +280,7 @@ class InputFile:
         return self._sample[0] if self._sample else {}
 
     def sample(self, size: int = 20) -> list[dict[str, Any]]:
-        """The first objects, up to `SAMPLE_SIZE`, from which a reader tells whether the file is its kind."""
+        """The first objects, at most `SAMPLE_SIZE`, by which an importer recognises the file."""
         return self._sample[:size]
 
     @cached_property
@@ -291,13 +291,13 @@ class InputFile:
         except CompressionBomb:
             raise
         except BadFile:
-            if not objects:  # Otherwise the records before the fault are read, and then it is told.
+            if not objects:  # Otherwise the records before the fault are imported, and it is reported then.
                 raise
         return objects
 
 
 class SpooledRecords(InputFile):
-    """Records that are in no file yet, as a temporary JSON Lines file that goes by `name` in messages."""
+    """Records from memory, written to a temporary JSON Lines file. Messages call the file `name`."""
 
     def __init__(self, name: str, records: Iterable[Any]) -> None:
         self.faults: list[SetAside] = []
@@ -326,7 +326,7 @@ class SpooledRecords(InputFile):
 
 
 def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """The lines that each block completes, with their ends: LF, CRLF or CR."""
+    """For each block of bytes, yield the lines that it completes, with their line breaks: LF, CRLF or CR."""
     begun, number = [b""], 1
     for block in blocks:
         begun.append(block)
@@ -341,7 +341,7 @@ def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def text_lines(lines: list[bytes], encoding: str) -> list[DecodedLine]:
-    """From `byte_line_batches`. The file's own `encoding` is only for the message."""
+    """Decode a list from `byte_line_batches`. The file's own `encoding` is only used in the error message."""
     with suppress(UnicodeDecodeError):
         return [line.decode().lstrip("\ufeff") or "\n" for line in lines]  # Files joined with `cat` keep their BOMs.
     if len(lines) == 1:

@@ -1,4 +1,4 @@
-"""The one reader of JSON: a record on each line, or a document with its records in a list or under `data`."""
+"""The reader of JSON: a record on each line, or a document with its records in a list or under `data`."""
 
 import json
 import re
@@ -15,16 +15,16 @@ OPENING = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[\[\]{"])""")
 LIST_OPENING = re.compile(r"\s*\[\s*[{\]]")
 _SCALAR = r'(?:"[^"\\]*"|[\w.+-]+)'
 RECORDS_OPENING = re.compile(rf'\s*(?P<wrapper>\{{(?:\s*{_SCALAR}\s*:\s*{_SCALAR}\s*,)*\s*"data"\s*:\s*)?(?=\[\s*\{{)')
-"""What stands before a list of records: nothing, or the start of an object such as `{"version": "1", "data": `."""
+"""Matches what comes before a list of records: nothing, or a start such as `{"version": "1", "data": `."""
 
 _BLOCK = 1 << 20
 _BEFORE_MEMBER = re.compile(r"\s*(?:,|(?:\]\s*)?\[)\s*")  # `cat` puts one list after another.
 _VALUE_START = re.compile(r"[^\s\ufeff\x1a]")
-_JSON = json.JSONDecoder(strict=False)  # A tab typed inside a string is a tab. ijson refuses that, and NaN.
+_JSON = json.JSONDecoder(strict=False)  # Allows a raw tab in a string. ijson refuses that, and NaN too.
 
 
 def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) -> Iterator[Entry]:
-    """The value on each line."""
+    """Parse each line. `first` is the number of the first one."""
     for number, line in enumerate(lines, first):
         if isinstance(line, BadRecord):
             yield refused(source, f"line {number}", line)
@@ -39,7 +39,7 @@ def json_lines(source: str, lines: Iterable[str | BadRecord], first: int = 1) ->
 
 def parse_line(line: str) -> Any:
     text = line.strip().removesuffix(",")
-    value, end = _JSON.raw_decode(text)  # `decode` is slower, and is needed only to judge what is left.
+    value, end = _JSON.raw_decode(text)  # `decode` is slower, and is needed only if text is left over.
     return value if end == len(text) else _JSON.decode(text)
 
 
@@ -56,7 +56,7 @@ def records_of(document: Any) -> list[Any]:
 
 
 def stream_records(source: str, stream: IO[str], opening: re.Match[str]) -> Iterator[Any]:
-    """`records_of` a document that starts with `RECORDS_OPENING`, with only a few of them in memory."""
+    """Like `records_of`, but with few records in memory. `opening` is the match of `RECORDS_OPENING`."""
     lines_above = stream.read(opening.end()).count("\n")
     text, position = "", 0
     while True:
@@ -74,7 +74,7 @@ def stream_records(source: str, stream: IO[str], opening: re.Match[str]) -> Iter
         if len(text) > MAX_DOCUMENT_CHARACTERS or not (more := stream.read(max(_BLOCK, len(text)))):
             break
         text += more
-    # The list has ended or is damaged. Given a new start, the rest is a document, and is judged as one.
+    # The list has ended or is damaged. Parse the rest behind a made-up start, to find errors and further documents.
     start = '{"data":[0' if opening["wrapper"] else "[0"
     for document in _values(source, start + text, lines_above)[1:]:
         yield from records_of(document)

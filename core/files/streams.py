@@ -1,4 +1,4 @@
-"""Streams of bytes: compressed ones, with the limit that stops a bomb, and those kept in nameless temporary files."""
+"""Byte streams over packed data: decompression with a limit on size, and temporary files for archives' members."""
 
 import bz2
 import gzip
@@ -18,7 +18,7 @@ from ..errors import BadFile
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 MAX_RATIO = 500
-"""Real dumps unpack to 3 to 100 times their size, and the plainest bomb to 1,000 times."""
+"""Real dumps unpack to 3 to 100 times their size, and the simplest compression bomb to 1,000 times."""
 
 _FREE_BYTES = 1 << 17  # Added to a file's size, so that anything may unpack to 64 MB.
 _BUFFER_BYTES = 1 << 16
@@ -33,11 +33,11 @@ class CompressionBomb(BadFile):
 
 
 class Damaged(EOFError):
-    """The packed data cannot be read on. The message names its format."""
+    """The compressed data is cut off or corrupt. The message is the name of its format."""
 
 
 def allowance(size: int) -> int:
-    """The most bytes that a file of this size may unpack to, however many layers it has."""
+    """The most bytes that a file of this size may unpack to, through all its layers of compression and archives."""
     return MAX_RATIO * (size + _FREE_BYTES)
 
 
@@ -63,7 +63,7 @@ class _Reader(io.RawIOBase):
 
 
 def reader(read_at: Callable[[int, int], bytes], size: int | None = None) -> IO[bytes]:
-    """A stream over `read_at(position, size)`. Without a `size` it cannot seek."""
+    """A stream that gets its bytes from `read_at(position, count)`. It is seekable if its `size` is given."""
     return io.BufferedReader(_Reader(read_at, size), _BUFFER_BYTES)
 
 
@@ -75,7 +75,7 @@ def _open_zstd(packed: IO[bytes]) -> io.BufferedIOBase:
 
 
 class _MultiStream:
-    """The streams of a bzip2 or xz file, one after another. Python's own readers end in silence at a damaged one."""
+    """Reads a bzip2 or xz file of several streams. Python's own readers stop silently at a damaged later stream."""
 
     def __init__(self, start: Callable[[], Any], packed: IO[bytes]) -> None:
         self._start, self._packed, self._decompressor = start, packed, start()
@@ -105,10 +105,10 @@ _FORMATS: dict[str, tuple[re.Pattern[bytes], Callable[[IO[bytes]], Any]]] = {
 
 
 def unpacked(packed: IO[bytes], size: int = 1, allowance: float = math.inf, source: str = "") -> IO[bytes]:
-    """What a stream of `size` bytes holds: the stream itself, unless it is compressed. Its first bytes tell."""
+    """Decompress a stream of `size` bytes if its first bytes show that it is compressed. Otherwise return it."""
 
     def check(unpacked: int) -> None:
-        # The allowance is earned as the packed bytes are read, so a large bomb is refused as soon as a small one.
+        # The limit grows with the compressed bytes read so far, so a large bomb is refused as soon as a small one.
         if unpacked > allowance * min(1, (packed.tell() + _FREE_BYTES) / size):
             raise CompressionBomb(source)
 
@@ -120,7 +120,7 @@ def unpacked(packed: IO[bytes], size: int = 1, allowance: float = math.inf, sour
 
 
 def guarded(stream: Any, format: str, check: Callable[[int], None] = lambda unpacked: None) -> IO[bytes]:
-    """A decompressor's stream, whose errors become `Damaged`. `check` hears how many bytes it has given."""
+    """Wrap a decompressor's stream so that its errors become `Damaged`. `check` gets the bytes read so far."""
 
     def read_at(position: int, size: int) -> bytes:
         try:
@@ -136,7 +136,7 @@ def guarded(stream: Any, format: str, check: Callable[[int], None] = lambda unpa
 
 
 class Spool:
-    """A temporary file that holds parts end to end, and vanishes with the last of them."""
+    """An anonymous temporary file that holds `Part`s one after another. It is deleted with the last of them."""
 
     def __init__(self, archive: str) -> None:
         self.archive = archive
@@ -145,7 +145,7 @@ class Spool:
 
 
 class Part:
-    """One member in a spool. It also has the methods that py7zr asks of what it writes to."""
+    """One member's bytes in a `Spool`. py7zr writes to it, and needs `seekable` and `close` for that."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool, self._start, self.size = spool, spool.file.seek(0, io.SEEK_END), 0
@@ -178,9 +178,9 @@ class Part:
 
 
 class OnDemand:
-    """One member, unpacked only as far as it is read.
+    """A member of a 7z archive that is unpacked only as far as it is read.
 
-    py7zr pushes a member's bytes and cannot pause. So it runs in a thread, whose writes wait until more is wanted.
+    py7zr writes out a member's bytes and cannot pause. So it runs in a thread, whose writes block until more is read.
     """
 
     def __init__(self, archive: str, size: int, extract: Callable[[Part], None]) -> None:
@@ -218,17 +218,17 @@ class _GrowingPart(Part):
             self._changed.notify_all()
 
     def write(self, data: bytes) -> int:
-        with self._turn(lambda: self.size <= self._wanted):
+        with self._waiting_until(lambda: self.size <= self._wanted):
             return super().write(data)
 
     def read_at(self, position: int, size: int) -> bytes:
-        """The last bytes wait for the end, since only then is the member's checksum known."""
+        """Wait until the bytes are unpacked. The last ones also wait for the check of the member's checksum."""
         self._wanted = max(self._wanted, position + size)
-        with self._turn(lambda: self.size > position + size):
+        with self._waiting_until(lambda: self.size > position + size):
             return super().read_at(position, size)
 
     @contextmanager
-    def _turn(self, is_ready: Callable[[], bool]) -> Iterator[None]:
+    def _waiting_until(self, is_ready: Callable[[], bool]) -> Iterator[None]:
         with self._changed:
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._has_ended or is_ready())

@@ -22,7 +22,7 @@ _Sheets = Iterator[tuple[str, Iterator[list[str]]]]
 
 
 class Header(NamedTuple):
-    """What the rows of a table are checked against. It is small enough to send to a worker with them."""
+    """A table's header, against which its rows are checked. It is small enough to send to a worker with them."""
 
     source: str
     sheet: str | None
@@ -32,15 +32,15 @@ class Header(NamedTuple):
     """How many cells of a row may be filled."""
     fewest: int = 0
     most: int = MAX_COLUMNS
-    """The bounds on a row's cells, filled or not."""
+    """`fewest` and `most` limit the number of cells in a row, empty ones included."""
 
     def cells(self, row: Row) -> Sequence[str] | None:
-        """The row, at least as wide as the header. None for an empty row, or the header again."""
+        """Check a row and pad it to the header's width. None for an empty row or a repeated header."""
         if isinstance(row, BadRecord):
             raise row
         if len(row) == self.width and row[-1].strip() and row != self.written:  # The usual case, quickly.
             return row
-        if self.sheet:  # No cell can slip there, so one beyond the header is only a note beside the table.
+        if self.sheet:  # In a sheet no cell is misplaced, so one beyond the header is a note beside the table.
             row = row[: self.width]
         if not (values := trimmed(row)) or values == self.written:
             return None
@@ -61,9 +61,9 @@ class Header(NamedTuple):
 
 
 class Table:
-    """A delimited file or one sheet. Its header is the first row that `fits`.
+    """A delimited file or one sheet. Its header is the first row that `fits` accepts.
 
-    If none does, it is the first row that is more than half as full as the fullest. Those above it are a title.
+    Otherwise the header is the first row that is more than half as full as the fullest. Rows above it are a title.
     """
 
     def __init__(self, source: str, sheet: str | None, rows: Iterator[Row], fits: Fits | None) -> None:
@@ -103,8 +103,8 @@ def is_table(file: InputFile) -> bool:
 def tables_in(file: InputFile, fits: Fits | None = None, note: Note = delimited.ignore) -> Iterator[Table]:
     """The one table of a delimited file, or each sheet of a workbook, hidden or not. Every cell is text."""
     if file.is_workbook:
-        for name, rows in _guarded(file, _sheets(file)):
-            yield Table(file.name, name, _guarded(file, rows), fits)
+        for name, rows in _with_errors_named(file, _sheets(file)):
+            yield Table(file.name, name, _with_errors_named(file, rows), fits)
     else:
         line = fits and delimited.find_header(file, fits)
         separator = line.separator if line else delimited.commonest_separator(file)
@@ -112,9 +112,10 @@ def tables_in(file: InputFile, fits: Fits | None = None, note: Note = delimited.
 
 
 def named_rows(file: InputFile, fits: Fits | None = None) -> Iterator[Entry]:
-    """The rows of a table under its header's names, or the objects of a JSON or Parquet file, each with its place.
+    """Yield a table's rows as objects keyed by its header, or a JSON or Parquet file's objects, with their places.
 
-    `fits` is for a program's export, whose columns are known. Names are then in lower case, and no row may be short.
+    Give `fits` for a program's export, whose columns are known. Keys are then in lower case, and short rows are
+    refused.
     """
     if file.is_parquet or file.is_json:
         yield from read_each(file.name, file.entries(), lambda record: record)
@@ -137,7 +138,7 @@ def named_rows(file: InputFile, fits: Fits | None = None) -> Iterator[Entry]:
                 yield header.set_aside(number, row, error)
 
 
-def _guarded(file: InputFile, values: Iterator[Any]) -> Iterator[Any]:
+def _with_errors_named(file: InputFile, values: Iterator[Any]) -> Iterator[Any]:
     try:
         yield from values
     except (BadFile, GeneratorExit, KeyboardInterrupt, SystemExit):
@@ -168,7 +169,7 @@ def _sheets(file: InputFile) -> _Sheets:
 
 
 def _is_mostly_empty(file: InputFile, data: io.BytesIO) -> bool:
-    """Whether a stray cell stretches a sheet. calamine is fast, but keeps every cell up to the last in memory."""
+    """Whether a stray cell makes a sheet huge. calamine is fast, but would hold all its empty cells in memory."""
     if not file.head.startswith(b"PK"):
         return False
     archive = zipfile.ZipFile(data)
@@ -191,7 +192,7 @@ def _sparse_sheets(data: io.BytesIO) -> _Sheets:
 
 
 def _as_transitional(data: io.BytesIO) -> io.BytesIO:
-    """openpyxl knows neither the namespaces nor the styles of Strict Open XML, whose dates need no style."""
+    """Convert a Strict Open XML workbook, which openpyxl cannot read. Its dates need no styles, so those go."""
     strict, copy = zipfile.ZipFile(data), io.BytesIO()
     if b"purl.oclc.org/ooxml" not in strict.read("_rels/.rels"):
         return data
@@ -207,5 +208,5 @@ def _texts(row: Iterable[Any]) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    """A workbook keeps every number as a float, so 42 would read 42.0."""
+    """A cell as text. A workbook keeps every number as a float, so 42.0 is written as 42."""
     return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -23,7 +23,7 @@ _ALSO_IN_MAP = ("ask", "annotator")
 
 
 class ImportOptions(Section, DeclaredOptions):
-    """The options with their values checked. The recipe calls two of them `as` and `map`."""
+    """The validated options of an import. The recipe calls `as_` and `mapping` `as` and `map`."""
 
     model_config = ConfigDict(
         alias_generator=AliasGenerator(validation_alias=lambda name: _IN_RECIPE.get(name, name)), validate_by_name=True
@@ -54,7 +54,7 @@ class ImportOptions(Section, DeclaredOptions):
 
     @classmethod
     def of(cls, mapping: Mapping[str, str] | None = None, **given: Any) -> Self:
-        """From a call's arguments. An unknown option or value is refused."""
+        """Validate a call's arguments. An unknown option or value raises `SpanmillError`."""
         fields = {name.lower(): value for name, value in (mapping or {}).items()}
         given = {name: value for name, value in given.items() if value is not None}
         given |= {name: fields.pop(name) for name in _ALSO_IN_MAP if name in fields}
@@ -72,16 +72,16 @@ class ImportOptions(Section, DeclaredOptions):
         return self.model_dump(exclude_defaults=True, exclude={"files"})
 
     def keeps(self, name: str) -> bool:
-        """Whether a field of the user's own travels as meta."""
+        """Whether `--meta` lets this field of the user's own be kept as meta."""
         return self.meta is None or name in self.meta
 
     def over(self, defaults: Mapping[str, Any]) -> "ImportOptions":
-        """These options, with others for what they leave open."""
+        """These options, with `defaults` for those that were not given."""
         mapping = {**defaults.get("mapping", {}), **self.mapping}
         return ImportOptions.model_validate({**defaults, **self.given(), "mapping": mapping})
 
     def arguments(self) -> Iterator[str]:
-        """As they are typed after `build-dataset import`."""
+        """The options as command-line arguments of `build-dataset import`."""
         for name, value in self.given().items():
             if name == "mapping":
                 yield from (word for pair in value.items() for word in ("--map", "=".join(pair)))
@@ -92,7 +92,7 @@ class ImportOptions(Section, DeclaredOptions):
 
 
 class ImportRule(ImportOptions):
-    """Options for the files of some name. Those of the command come first."""
+    """Options for the files whose names match a pattern. Options of the command override them."""
 
     files: str
     """A pattern for the file's name or the end of its path, such as `posts-*.csv`."""

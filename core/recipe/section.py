@@ -15,10 +15,10 @@ class Section(BaseModel):
     )
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
-    """Where a named recipe differs from the fields' defaults."""
+    """For each named recipe, the settings in which it differs from the fields' defaults."""
 
     def changed(self, **changes: Any) -> Self:
-        """With these settings, as a command's options give them. One that is None stays as it is."""
+        """A validated copy with these settings, as a command's options give them. None leaves a setting as it is."""
         given = {name: value for name, value in changes.items() if value is not None}
         try:
             return self.model_validate(self.model_dump() | given)

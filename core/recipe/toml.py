@@ -18,10 +18,10 @@ from .section import Section
 
 _WIDTH = 110
 
-_UNSEEN = re.compile("[“”‘’「」\xa0\u2000-\u200b\u3000＝：，、［］【】＃．０-９]")
-_FORMS = r"""Write each line like one of these: key = 0.5, key = true, key = ["text"], key = 'C:\path', # comment."""
-_SHAPES = dict.fromkeys(("tuple_type", "list_type"), "it takes a list; put its members in [brackets]")
-_SHAPES |= dict.fromkeys(("model_type", "dict_type"), "it is a table; write [{}] and put its keys below")
+_LOOKALIKE = re.compile("[“”‘’「」\xa0\u2000-\u200b\u3000＝：，、［］【】＃．０-９]")
+_HELP = r"""Write each line like one of these: key = 0.5, key = true, key = ["text"], key = 'C:\path', # comment."""
+_ADVICE = dict.fromkeys(("tuple_type", "list_type"), "it takes a list; put its members in [brackets]")
+_ADVICE |= dict.fromkeys(("model_type", "dict_type"), "it is a table; write [{}] and put its keys below")
 # In double quotes, the \t of "lists\takedown.txt" is a tab and the \b of a pattern a backspace.
 _SWALLOWED_BACKSLASH = re.compile(r"[\b\f]|^[A-Za-z]:[\t\n\r]|^(?!.*://)[^ ]*\S[\t\n\r][^ ]*\.[a-z]{2,5}\Z")
 
@@ -47,15 +47,15 @@ def _parsed(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = lines[int(place[1]) - 1].strip(" \t")[:200] if place else lines[-1][:200]
-        unseen = _UNSEEN.search(line)
-        remedy = f"If {unseen[0]!r} is not part of a text, retype it in its plain (half-width) form. " if unseen else ""
-        raise SpanmillError(f"{path}: not valid TOML: {error}, in `{line}`. {remedy}{_FORMS}") from error
+        wide = _LOOKALIKE.search(line)
+        remedy = f"If {wide[0]!r} is not part of a text, retype it in its plain (half-width) form. " if wide else ""
+        raise SpanmillError(f"{path}: not valid TOML: {error}, in `{line}`. {remedy}{_HELP}") from error
     except (RecursionError, ValueError) as error:
         raise SpanmillError(f"{path}: nesting or a number is too large to read. Mend the file.") from error
 
 
 def _misread(given: Any, taken: Any, path: tuple[str, ...]) -> Iterator[str]:
-    """Values that are valid, but cannot be what their writer meant."""
+    """Describe each value that is valid TOML, but cannot be what its writer meant."""
     key = ".".join(path)
     if isinstance(given, dict) and isinstance(taken, dict):
         for name, value in given.items():
@@ -74,8 +74,8 @@ def _describe(fault: Any) -> str:
     if fault["type"] == "missing":
         return f"'{key}' is missing; add it."
     if fault["type"] != "extra_forbidden":
-        cause = _SHAPES.get(fault["type"], "").format(key) or fault["msg"].removeprefix("Value error, ").rstrip(".")
-        if isinstance(fault["input"], dict):  # A fault between settings, which no one value shows.
+        cause = _ADVICE.get(fault["type"], "").format(key) or fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if isinstance(fault["input"], dict):  # A conflict between settings, so no single value is shown.
             return f"in [{key}], {cause}." if key else f"{cause}."
         return f"'{key}' is {fault['input']!r:.60}: {cause}."
     known = _keys(Recipe)
@@ -100,7 +100,7 @@ def render_recipe(recipe: Recipe) -> str:
 
 
 def _table(section: Section, path: tuple[str, ...]) -> list[str]:
-    """The section's own keys, then the tables below it: TOML allows no other order."""
+    """The lines of a section: its own keys, then the tables below it. TOML allows no other order."""
     lines, tables = [], []
     plain = section.model_dump(mode="json")
     for name, field in type(section).model_fields.items():
@@ -143,7 +143,7 @@ def _assignment(key: str, value: Any) -> str:
 
 
 def save_setting(path: Path, section: str, key: str, value: object) -> None:
-    """The rest of the file, comments included, stays as its owner wrote it."""
+    """Change one setting in the file. The rest, comments included, stays as its owner wrote it."""
     import tomlkit
 
     with InputFile(path).open_text() as stream:

@@ -1,1 +1,1 @@
-"""Reading and writing the tables through which the stages meet."""
+"""Reading and writing the tables that several stages share."""

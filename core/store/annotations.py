@@ -1,4 +1,4 @@
-"""Annotations, in every version, and who is who among their annotators: names, pseudonyms, people and models."""
+"""Stored annotations, in every version, and their annotators: names, pseudonyms, and whether each is a model."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
 MARK_COLUMNS = "item, annotator, spans, flag, seconds, made_at, prefilled, guidelines, source, current"
-"""Those that people's annotations and models' suggestions share."""
+"""The columns that the tables `annotations` (by people) and `suggestions` (by models) share."""
 
 IS_VOID = """(:failed_checkers NOT NULL AND prefilled AND flag IS NULL AND source = 'Label Studio'
     AND annotator IN (SELECT value FROM json_each(:failed_checkers)))"""
@@ -30,19 +30,19 @@ _ACCOUNT = re.compile(r"user-\d+")
 
 
 class Annotators:
-    """It remembers those that it has met, so use one only while nobody else writes."""
+    """Looks up and registers annotators. It caches them, so use it only while nobody else writes."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._met: dict[str, tuple[str, AnnotatorKind]] = {}
 
     def identify(self, name: str, kind: AnnotatorKind) -> tuple[str, AnnotatorKind]:
-        """The pseudonym and the kind of whoever has this name.
+        """The pseudonym and the kind of the annotator with this name, who is registered if new.
 
-        A pseudonym that comes back stands for the same person. So does `user-ID` in an export of the campaign's own
-        server, or work that is both pulled and imported would agree with itself.
+        A pseudonym given as a name means the same person. So does `user-ID` in an export of the campaign's own server;
+        otherwise work that is both pulled and imported would count as two people's.
 
-        A model needs no pseudonym and keeps its name. A name that is once declared a model's stays one.
+        A model needs no pseudonym and keeps its name. A name that was once declared a model's stays a model's.
         """
         known = self._met.get(name) or self._stored(name) or self._new(name, kind)
         if kind == "model" and known[1] == "person":
@@ -75,7 +75,7 @@ class Annotators:
         return made, kind
 
     def _declare_model(self, annotator: str) -> None:
-        """What was taken for a person's annotations becomes a model's suggestions."""
+        """Mark a supposed person as a model, and move their annotations to the suggestions."""
         for statement in (
             "UPDATE annotators SET kind = 'model' WHERE pseudonym = ?",
             f"""INSERT INTO suggestions ({MARK_COLUMNS})
@@ -93,12 +93,12 @@ def pseudonyms(workspace: Workspace) -> dict[str, str]:
 
 
 def model_names(workspace: Workspace) -> dict[str, str]:
-    """Each model's name with what its annotations call it."""
+    """Each model's name, with the name under which its marks are stored."""
     return dict(workspace.db.execute("SELECT name, pseudonym FROM annotators WHERE kind = 'model' ORDER BY rowid"))
 
 
 def excluded(workspace: Workspace) -> list[str]:
-    """The pseudonyms of those whose work the recipe leaves out."""
+    """The pseudonyms of the people whose work the recipe leaves out."""
     return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
 
 
@@ -122,9 +122,9 @@ def pseudonym(workspace: Workspace, name: str) -> str:
 
 
 def add_annotation(workspace: Workspace, item: Item, annotation: Annotation, source: str) -> bool:
-    """Store a version of someone's work on a stored item, keeping earlier ones. True unless it is known.
+    """Store a version of someone's work on a stored item, keeping earlier ones. True if the version is new.
 
-    A model's marks go among the suggestions.
+    A model's marks are stored as suggestions.
     """
     return bool(AnnotationWriter(workspace).add([PackedMarks.of(AnnotatedItem(item, (annotation,)))], source))
 
@@ -143,7 +143,7 @@ class Mark(NamedTuple):
 
 
 class PackedMarks(NamedTuple):
-    """An annotated item whose spans are checked and packed. A large file's are made without a `Span` for each."""
+    """An annotated item in the form that is stored. A large file is read into these without making any `Span`."""
 
     item: Item
     marks: list[Mark]
@@ -159,21 +159,21 @@ class PackedMarks(NamedTuple):
 
 
 class AnnotationWriter:
-    """Stores annotations by the batch."""
+    """Stores annotations in batches."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._annotators = Annotators(workspace)
 
     def add(self, records: Sequence[PackedMarks], source: str) -> int:
-        """Store the versions that are new, and count them. Their items are stored already."""
+        """Store the versions that are new, and count them. Their items must be stored already."""
         names: dict[tuple[str, AnnotatorKind], None] = {
             (mark.annotator, mark.kind): None for record in records for mark in record.marks
         }
-        for name, kind in names:  # All first, since a later one may declare an earlier name a model's.
+        for name, kind in names:  # Register all first, since a later mark may declare a name a model's.
             self._annotators.identify(name, kind)
         known = {name: self._annotators.identify(name, kind) for name, kind in names}
-        # Each version has to see those before it, so an item's or a person's second one goes into a later batch.
+        # A version is compared with the stored ones, so a second one for an item goes into a later batch.
         batches: defaultdict[int, list[PackedMarks]] = defaultdict(list)
         seen: Counter[str] = Counter()
         for record in records:
@@ -192,7 +192,7 @@ class AnnotationWriter:
         for item, marks in batch:
             for mark in marks:
                 annotator, kind = known[mark.annotator]
-                current = self._place(stored[item.id], annotator, kind, mark, source) if item.id in stored else True
+                current = self._rank(stored[item.id], annotator, kind, mark, source) if item.id in stored else True
                 if current is not None:
                     rows[kind].append((item.id, annotator, *mark[1:7], source, int(current)))
         for kind, found in rows.items():
@@ -202,14 +202,14 @@ class AnnotationWriter:
             self.workspace.touch("annotations")
         return sum(map(len, rows.values()))
 
-    def _place(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
-        """Whether this version becomes the current one among an item's stored work. None if it is known."""
+    def _rank(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
+        """Whether the mark becomes its annotator's current version, retiring the others. None if it is a repeat."""
         versions = [old for old in others if old.annotator == annotator]
         same = [old for old in versions if (old.spans, old.flag) == (mark.spans, mark.flag)]
         if mark.made_at is not None:
             known = any(old.made_at == mark.made_at for old in same) or self._is_under_other_name(others, mark)
         else:
-            # With no time to go by, an earlier answer is a return to it, unless this is its old file coming again.
+            # Without times, an earlier answer that comes again is a change back, unless it is from the same old file.
             rewritten = any(old.current and old.source == source for old in versions)
             known = any(old.current or old.made_at or (old.source == source and not rewritten) for old in same)
         if known:
@@ -221,7 +221,7 @@ class AnnotationWriter:
         return current
 
     def _is_under_other_name(self, others: list[Any], mark: Mark) -> bool:
-        """One of Label Studio's exports gives a person's address, and another only `user-ID`."""
+        """Whether the mark is stored under another name: Label Studio exports an address or only `user-ID`."""
         for old in others:
             if mark.seconds and (old.made_at, old.seconds, old.spans) == (mark.made_at, mark.seconds, mark.spans):
                 name = self.workspace.row("SELECT name FROM annotators WHERE pseudonym = ?", old.annotator).name
@@ -231,7 +231,7 @@ class AnnotationWriter:
 
 
 def annotation_count(workspace: Workspace) -> int:
-    """Of people's current annotations."""
+    """The number of people's current annotations."""
     return workspace.count("SELECT count(*) FROM annotations WHERE current")
 
 

@@ -19,19 +19,19 @@ class StoredAnswer(NamedTuple):
     likes: int | None = None
     accepted: bool = False
     span_count: int = 0
-    """How many steps or headlines its page gives it."""
+    """How many steps or headlines the answer's page marks in it."""
     confidence: float | None = None
     defect: str | None = None
     edition: int = 0
     paired: bool = False
-    """Whether it is a document's passage, which was found for its question."""
+    """Whether the answer is a document's passage that retrieval found for the question."""
 
 
 _FIELDS = """answers.number, answers.id, question, text, description, url, subject, likes, accepted,
     json_array_length(spans), confidence, defect, edition, question_origin IS NOT NULL AND document IS NOT NULL"""
 _ANSWERS = "answers CROSS JOIN threads ON threads.number = answers.thread"
 
-# Driven by the tables of work, which are far smaller than `items`. A model's marks are nobody's work.
+# These start from the tables of work, which are far smaller than `items`. A model's marks do not count as work.
 _WORKED_ON = """
     SELECT id FROM items WHERE state IN ('imported', 'gold')
     UNION SELECT item FROM annotations UNION SELECT item FROM reviews
@@ -42,7 +42,7 @@ _HANDED_OUT = """
 
 
 def stored_answers(workspace: Workspace, also: Iterable[int]) -> Iterator[tuple[Any, ...]]:
-    """The fields of each `StoredAnswer` in order of number, as plain tuples, which reach a worker quicker.
+    """The fields of each `StoredAnswer` in order of number, as plain tuples, which reach a worker faster.
 
     An answer that a later parse or import replaced is left out, unless its number is in `also`.
     """
@@ -63,7 +63,7 @@ def find_answer(workspace: Workspace, number: int) -> StoredAnswer:
 
 
 def some_answers(workspace: Workspace, limit: int) -> list[StoredAnswer]:
-    """A random sample that the order of import does not change: ids are hashes."""
+    """A random sample. It goes by id, which is a hash, so the order of import does not change it."""
     chosen = "SELECT number FROM answers WHERE NOT superseded ORDER BY id LIMIT ?"
     rows = workspace.db.execute(f"SELECT {_FIELDS} FROM {_ANSWERS} WHERE answers.number IN ({chosen})", (limit,))
     return [StoredAnswer(*row) for row in rows]
@@ -91,7 +91,7 @@ def worked_on(workspace: Workspace, handed_out: bool = False) -> dict[str, int |
 
 
 def unselected_work_count(workspace: Workspace) -> int:
-    """How many of `worked_on` are imported, gold or retired."""
+    """How many of the items in `worked_on` are imported, gold or retired."""
     return workspace.count(
         """SELECT count(*) FROM items WHERE state IN ('imported', 'gold', 'retired') AND (
             state != 'retired'
@@ -103,7 +103,7 @@ def unselected_work_count(workspace: Workspace) -> int:
 
 
 def ever_annotated_count(workspace: Workspace) -> int:
-    """How many items people have annotated."""
+    """How many items people have annotated, whatever the items' states."""
     return workspace.count("SELECT count(DISTINCT item) FROM annotations")
 
 

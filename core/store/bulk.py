@@ -10,6 +10,7 @@ _ROWS_PER_STATEMENT = 200  # Starting a statement costs about as much as storing
 
 
 def is_filled(column: Sequence[Any]) -> bool:
+    """Whether any value is not None."""
     return bool(column) and (column[0] is not None or column.count(None) < len(column))
 
 

@@ -14,7 +14,7 @@ _UNFINISHED = "unfinished_import"
 
 
 class DumpSite(NamedTuple):
-    """The host that a Stack Exchange dump is from, if it is known. It comes before the dump's threads."""
+    """The host of a Stack Exchange dump, if it is known. The importer yields this before the dump's threads."""
 
     host: str | None
 
@@ -22,26 +22,26 @@ class DumpSite(NamedTuple):
 class RepairedExample(NamedTuple):
     example: Example
     written: tuple[Span, ...]
-    """Its spans as the file has them."""
+    """The spans as the file has them, before the repair."""
     message: str
 
 
 class ImportedFile(NamedTuple):
     number: int
     name: str
-    """The path under which it first came, unless it was renamed. Annotations without times go by this."""
+    """The path under which the file was first imported, unless it was renamed. It is its annotations' source."""
     edition: int
     is_again: bool
-    """Whether it was imported whole before. It may then fill gaps, but replaces nothing."""
+    """Whether the file was imported whole before. It may then fill empty fields, but replaces nothing."""
 
 
 def next_edition(workspace: Workspace) -> int:
-    """A number above that of every earlier import."""
+    """The edition for a new import. An edition is a number that is higher for each later import."""
     return workspace.revision("threads") + 1
 
 
 def begin_import(workspace: Workspace, first_digest: str) -> int:
-    """The import's edition. One that was killed and is run again keeps its own, and so ends as an unbroken one."""
+    """Return this import's edition. An import that was killed and is run again keeps the one that it had."""
     digest, edition = workspace.fact(_UNFINISHED) or (None, 0)
     if digest != first_digest:
         workspace.set_fact(_UNFINISHED, [first_digest, edition := next_edition(workspace)])
@@ -54,7 +54,7 @@ def end_import(workspace: Workspace) -> None:
 
 
 def open_file(workspace: Workspace, digest: str, options: str, path: str, name: str, edition: int) -> ImportedFile:
-    """The record of this content. A file that was changed and then changed back is new, since that is a correction."""
+    """Find or add the row for this content. A file that was changed and changed back is new: it is a correction."""
     same = "SELECT number, name, edition, finished, path FROM imported_files WHERE digest = ? AND options = ?"
     if known := workspace.row(f"{same} ORDER BY number DESC", digest, options):
         changed = "SELECT count(*) FROM imported_files WHERE path = ? AND number > ? AND digest != ?"
@@ -71,18 +71,18 @@ def finish_file(workspace: Workspace, file: ImportedFile, format: str | None, sp
 
 
 def chosen_options(workspace: Workspace, digest: str) -> dict[str, Any] | None:
-    """Those with which this content was last imported."""
+    """The options with which this content was last imported, if any were given."""
     query = "SELECT options FROM imported_files WHERE digest = ? AND finished AND options != '{}' ORDER BY number DESC"
     return json.loads(row.options) if (row := workspace.row(query, digest)) else None
 
 
 def names_of(workspace: Workspace, path: str) -> set[str]:
-    """All that the file at this path has been called."""
+    """Every name under which the file at this path was imported."""
     return {row.name for row in workspace.rows("SELECT name FROM imported_files WHERE path = ?", path)}
 
 
 def note_site(workspace: Workspace, file: ImportedFile, host: str | None) -> None:
-    """Keep sites apart, and correct the links of a dump that came under another address before."""
+    """Store a dump's site, and correct its links if it had another before. Only the first dump may have none."""
     dumps = list(workspace.rows("SELECT * FROM imported_files WHERE site IS NOT NULL OR number = ?", file.number))
     this = next(dump for dump in dumps if dump.number == file.number)
     others = [dump for dump in dumps if dump.site is not None]
@@ -108,7 +108,7 @@ def note_site(workspace: Workspace, file: ImportedFile, host: str | None) -> Non
 
 
 def note_repair(workspace: Workspace, item_id: str, written: Iterable[Span], message: str) -> None:
-    """Of the item's newest label."""
+    """Record that the item's newest label was repaired, with its spans as the file had them."""
     spans = to_json([[span.start, span.end, span.text] for span in written])
     note = "INSERT OR REPLACE INTO repaired_labels SELECT max(number), ?, ? FROM labels WHERE item = ?"
     workspace.db.execute(note, (spans, message, item_id))

@@ -28,7 +28,7 @@ from .threads import PackedThreads, add_packed_threads
 Record = Thread | PackedThreads | AnnotatedItem | PackedMarks | Example | RepairedExample | DumpSite | SetAside
 """What an importer yields."""
 
-# A commit writes each page of an index that was touched, so threads, which come by the million, share large ones.
+# A commit rewrites every index page that was touched, so threads, which come by the million, get large transactions.
 _CHARACTERS_PER_TRANSACTION = 8_000_000
 _THREAD_WEIGHT, _OTHER_WEIGHT = 200, 4000
 _SET_ASIDE_SHOWN = 5
@@ -46,7 +46,7 @@ class Intake:
     added: Counter[str] = field(default_factory=Counter)
     repeats: int = 0
     corrections_kept: int = 0
-    """Of the repeats, the labels that a later file has corrected."""
+    """How many of the repeats are labels that a later file has corrected."""
     batches_with_likes: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     first_set_aside: list[SetAside] = field(default_factory=list)
@@ -56,12 +56,12 @@ class Intake:
         self._file: ImportedFile | None = None
         self._labelled: set[int] = set()
         self._named_splits: dict[int, str] = {}
-        """By an id's hash, the split that its file is named for, where the example itself is stored without one."""
+        """For examples stored without a split: the split in their file's name, by the hash of their id."""
         self._cleared: set[str] = set()
         self._writer = AnnotationWriter(self.workspace)
 
     def take_file(self, job: FileImport, records: Iterable[Record], format_of: Callable[[], str | None]) -> None:
-        """`take`, remembering the file. `format_of` is asked only of a dataset's published split."""
+        """Like `take`, and record the file as imported. `format_of` is called only for a published split."""
         file, options, self.gold = job.file, to_json(job.options.given()), job.options.gold
         digest, path, name = file.digest(), storable(str(file.path.absolute())), storable(file.name)
         is_from_python = isinstance(file, SpooledRecords) and not file.path.is_file()
@@ -80,7 +80,7 @@ class Intake:
             self._file = None
 
     def opened(self, file: InputFile) -> None:
-        """If the file or an archive around it could not be read before, or had unjoined rows, that no longer counts."""
+        """Clear what was set aside earlier because this file, or its archive, was unreadable or did not join."""
         holder: InputFile | None = file
         while holder and self._set_aside_before:
             for name, reason in self._set_aside_before.pop(Path(storable(holder.name)).resolve(), ()):
@@ -90,15 +90,12 @@ class Intake:
 
     @cached_property
     def _set_aside_before(self) -> dict[Path, list[tuple[str, str]]]:
-        """Under each such file's absolute path: what it was called, and the reason."""
+        """The name and reason of each such earlier fault, under its file's absolute path."""
         found: dict[Path, list[tuple[str, str]]] = {}
         query = "SELECT DISTINCT source, reason FROM set_aside WHERE reason IN ('unreadable_file', 'no_match')"
         for name, reason in self.workspace.db.execute(query):
             found.setdefault(Path(name).resolve(), []).append((name, reason))
         return found
-
-    def finish(self) -> None:
-        imports.end_import(self.workspace)
 
     def take(self, records: Iterable[Record], source: str, progress: Progress = SILENT) -> None:
         self._labelled = set()
@@ -108,7 +105,7 @@ class Intake:
                 self._take_batch(batch, storable(source))
 
     def _tracked(self, records: Iterable[Record], progress: Progress) -> Iterator[Record]:
-        """`Progress.track`, with each thread of a pack counted."""
+        """Like `Progress.track`, but it counts each thread in a `PackedThreads`."""
         done = 0
         for record in records:
             yield record
@@ -180,7 +177,7 @@ class Intake:
 
     @cached_property
     def _hidden_ids(self) -> dict[str, str]:
-        """The stored ids that left the workspace as hashes: in a release, or in an annotator's task."""
+        """The stored ids, by the hashes that stand for them in releases and in annotators' tasks."""
         query = "SELECT id FROM items WHERE length(id) != 16 OR id GLOB '*[^0-9a-f]*'"
         ids = [row.id for row in self.workspace.rows(query)]
         return hidden_ids(ids) | {stable_id("task", own): own for own in ids}
@@ -215,7 +212,7 @@ class Intake:
                 self._refuse(source, example.id, asdict(example), error)
 
     def _with_split_in_id(self, example: Example, split: str | None, error: BadRecord) -> Example:
-        """Many datasets start their ids again in each split. Within one split, a taken id means an edited text."""
+        """Rename an example whose id another split has taken. Within a split that means an edit, so it raises."""
         if split and error.reason == "id_taken" and (holder := find_item(self.workspace, example.id)):
             holders_split, new_id = holder.split or self._named_splits.get(hash(holder.id)), f"{split}-{example.id}"
             if holders_split not in (None, split) or find_item(self.workspace, new_id):

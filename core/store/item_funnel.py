@@ -1,4 +1,4 @@
-"""The funnel's rows from items to a release. All come from one count of the items' states, so they join up."""
+"""The funnel's rows from items to a release. All come from one count of the items' states, so they add up."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -75,5 +75,5 @@ def _asked_for(workspace: Workspace, states: Counter[ItemState]) -> set[str]:
 
 
 def _counts(counts: dict[str, int]) -> dict[str, int]:
-    """The largest first, and none that is zero."""
+    """The counts that are not zero, the largest first."""
     return {name: count for name, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])) if count}

@@ -36,15 +36,16 @@ ItemState = Literal[
 StateSet = tuple[ItemState, ...]
 
 OUT_OF_PLAY: StateSet = ("gold", "retired")
+"""The states of items that are neither annotated nor released. All other items are "in play"."""
 FINISHED: StateSet = ("passed", "adjudicated", "labelled")
-"""It has its final spans, and every release takes it."""
+"""The states of items that have their final spans. Every release takes these."""
 READY: StateSet = (*FINISHED, "rescued", "model_labelled")
-"""Finished, or taken by the latest release though it is not."""
+"""The finished states, and those of unfinished items that the latest release took anyway."""
 FAILED: StateSet = ("low_kappa", "low_trust")
-"""It failed the gate, and nobody has settled or rescued it."""
+"""The states of items that failed the gate, and that nobody has adjudicated or rescued."""
 CURABLE: StateSet = (*FAILED, "rescued")
 UNANNOTATED: StateSet = ("awaits_annotators", "model_labelled")
-"""It has fewer annotations than the recipe asks for."""
+"""The states of items that have fewer annotations than the recipe asks for."""
 
 NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "one_more", "adjudication", "ready"]
 """The work that an item still needs from a person. `ready`, `not_chosen` and `page_rejected` need none."""
@@ -53,29 +54,29 @@ IN_PLAY = "items.state IN ('selected', 'imported')"
 
 
 class ItemFacts(NamedTuple):
-    """All that is known of an item and bears on its state. A review is None until somebody has made it."""
+    """Everything that decides an item's state. A review is None until somebody has made it."""
 
     role: Literal["selected", "imported", "gold", "retired"] = "selected"
     label: Literal["adjudicated", "imported", "checked", "structure", "model"] | None = None
-    """Its best, in this order. `checked` is a model's that a person checked, and `model` one that nobody did."""
+    """The item's best label, in this order. A model's label is `checked` if a person checked it, or else `model`."""
     context_chosen: bool | None = None
     page_accepted: bool | None = None
     kept_by_adjudicator: bool | None = None
     annotations: int = 0
-    """People's current ones, without excluded people's work and void checks."""
+    """The number of current annotations, without those of models and of excluded people."""
     verdict: Verdict | None = None
     rescuable: bool | None = None
     sent_to_annotator: bool = False
     sent_to_adjudicator: bool = False
-    """These two are the cures that were ordered after it failed the gate."""
+    """These two say what further work was ordered after the item failed the gate."""
     referred: bool = False
-    """Whether its label is in doubt, and was sent to an adjudicator."""
+    """Whether the item's label is in doubt, and was sent to an adjudicator."""
     taken_as: Literal["rescued", "model_labelled"] | None = None
-    """From the latest release's own record."""
+    """How the latest release took the item, if it was unfinished."""
 
 
 class StateSettings(NamedTuple):
-    """What the recipe says of items' states."""
+    """The settings of the recipe that decide items' states."""
 
     annotators: int = 3
     spans_from_structure: bool = False
@@ -84,6 +85,7 @@ class StateSettings(NamedTuple):
     review_imported: bool = False
     gate_by_kappa: bool = True
     excluded: str = "[]"
+    """The pseudonyms of the people whose work is left out, as JSON."""
     failed_checkers: str | None = None
     """These two hold pseudonyms, as JSON."""
 
@@ -103,7 +105,7 @@ class StateSettings(NamedTuple):
 
 
 def state_of(item: ItemFacts, rule: StateSettings) -> ItemState:
-    """A person's no comes first, then a label, then the annotators' work."""
+    """The item's state. A person's rejection counts first, then a label, and then the annotators' work."""
     if item.role == "gold" or item.role == "retired":
         return item.role
     if _refused(item.kept_by_adjudicator):
@@ -115,9 +117,8 @@ def state_of(item: ItemFacts, rule: StateSettings) -> ItemState:
             return "page_rejected"
         if item.label == "adjudicated":
             return "adjudicated"
-        needs_review = (
-            rule.review_pages if item.label == "structure" else rule.review_imported and item.label != "checked"
-        )
+        is_from_page = item.label == "structure"
+        needs_review = rule.review_pages if is_from_page else rule.review_imported and item.label != "checked"
         return "awaits_review" if needs_review and item.page_accepted is None else "labelled"
     if item.annotations < rule.annotators:
         if rule.choose_contexts and item.role == "selected" and item.context_chosen is None:
@@ -131,12 +132,12 @@ def state_of(item: ItemFacts, rule: StateSettings) -> ItemState:
 
 
 def label_holds(item: ItemFacts) -> bool:
-    """A model's label gives way as soon as any person has marked the item."""
+    """Whether the item has a label that counts. A model's stops counting once a person has annotated the item."""
     return item.label is not None and not (item.label == "model" and item.annotations)
 
 
 def work_of(item: ItemFacts, rule: StateSettings) -> NextWork | None:
-    """None for an item that is out of play."""
+    """The work that the item needs next. None for a gold or retired item."""
     if (state := state_of(item, rule)) in OUT_OF_PLAY:
         return None
     if state in _FIRST_WORK:
@@ -145,9 +146,8 @@ def work_of(item: ItemFacts, rule: StateSettings) -> NextWork | None:
         return "ready"
     if item.referred or (state in CURABLE and item.sent_to_adjudicator):
         return "adjudication"
-    return (
-        "one_more" if state in CURABLE and item.sent_to_annotator and item.annotations == rule.annotators else "ready"
-    )
+    needs_one_more = state in CURABLE and item.sent_to_annotator and item.annotations == rule.annotators
+    return "one_more" if needs_one_more else "ready"
 
 
 def _refused(review: bool | None) -> bool:
@@ -198,7 +198,7 @@ class StateRow(NamedTuple):
 
 
 def compute_states(workspace: Workspace, where: str, **parameters: Any) -> Iterator[StateRow]:
-    """Worked out afresh, for the items that meet an SQL condition."""
+    """Compute the states of the items that meet an SQL condition, without using the stored ones."""
     rule = StateSettings.of(workspace)
 
     @cache  # A million items have only a few different sets of facts.
@@ -212,12 +212,12 @@ def compute_states(workspace: Workspace, where: str, **parameters: Any) -> Itera
 
 
 def compute_state(workspace: Workspace, item_id: str) -> StateRow | None:
-    """None if there is no such item."""
+    """One item's freshly computed state. None if there is no such item."""
     return next(compute_states(workspace, "items.id = :id", id=item_id), None)
 
 
 def state_table(workspace: Workspace) -> str:
-    """The name of a table that holds every item's `StateRow`, after the missing ones have been worked out.
+    """Compute the missing states, and return the name of a table with every item's `StateRow`.
 
     Only a writer may store them. A reader gets a temporary table, so that reading changes nothing.
     """
@@ -246,7 +246,7 @@ def _complete(workspace: Workspace, table: str) -> str:
 
 
 def items_with_states(workspace: Workspace) -> str:
-    """SQL, for after FROM: `items`, each with its row of `states`, its best of `labels` and its row of `verdicts`."""
+    """A FROM clause that joins `items` with its rows of `states` and `verdicts`, and its best row of `labels`."""
     return f"""{state_table(workspace)} AS states JOIN items ON items.id = states.item
         LEFT JOIN labels ON labels.number = states.label LEFT JOIN verdicts ON verdicts.item = states.item"""
 
@@ -277,7 +277,7 @@ class Unfinished(NamedTuple):
     id: str
     work: NextWork
     annotators: list[str]
-    """Those whose annotations of it count so far."""
+    """The people whose annotations of the item count so far."""
 
 
 def unfinished(workspace: Workspace) -> list[Unfinished]:

@@ -17,9 +17,9 @@ from .spans import pack_spans, unpack_spans
 
 ITEM_FIELDS = tuple(field.name for field in fields(Item))
 SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "question", "context"))
-"""What an item knows of its source. Threads and answers have columns of the same names."""
+"""The fields that describe an item's source. Threads and answers have columns of the same names."""
 ITEM_COLUMNS = ", ".join(f"items.{name}" for name in ITEM_FIELDS)
-"""In the order of `Item`'s fields."""
+"""The columns to select for an `Item`, in the order of its fields."""
 
 _values = attrgetter(*ITEM_FIELDS)
 
@@ -34,13 +34,13 @@ def check_storable(*texts: str | None) -> None:
 
 
 def item_count(workspace: Workspace) -> int:
-    """Of the items that are neither gold nor retired."""
+    """The number of items that are neither gold nor retired."""
     return workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')")
 
 
-def all_items(workspace: Workspace) -> Iterator[Item]:
-    """In order of id, gold and retired ones too."""
-    return starmap(Item, workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items ORDER BY id"))
+def all_items(workspace: Workspace, where: str = "true") -> Iterator[Item]:
+    """The items that meet an SQL condition, in order of id. By default all, gold and retired ones too."""
+    return starmap(Item, workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items WHERE {where} ORDER BY id"))
 
 
 def find_item(workspace: Workspace, item_id: str) -> Item | None:
@@ -84,14 +84,14 @@ def add_items(workspace: Workspace, items: Sequence[Item], state: str = "importe
         columns = dict(zip(ITEM_FIELDS, zip(*map(_values, new), strict=True), strict=True))
         meta = [to_json(meta) if meta else None for meta in columns["meta"]]
         insert_columns(workspace, "items", columns | {"meta": meta, "state": [state] * len(new)})
-    changes = [_complete(workspace, known, item, state) for item in again if state == "gold" or item != known[item.id]]
+    changes = [_fill_gaps(workspace, known, item, state) for item in again if state == "gold" or item != known[item.id]]
     if new or any(changes):
         workspace.touch("items")
     return outcomes
 
 
-def _complete(workspace: Workspace, known: dict[str, Item], item: Item, state: str) -> bool:
-    """Fill the gaps of a stored item from one that comes again. True if anything changed."""
+def _fill_gaps(workspace: Workspace, known: dict[str, Item], item: Item, state: str) -> bool:
+    """Fill a stored item's empty fields from a copy that is imported again. True if anything changed."""
     stored, db = known[item.id], workspace.db
     before = db.total_changes
     gaps = {name: getattr(item, name) for name in SOURCE_FIELDS if getattr(stored, name) in (None, "")}
@@ -109,7 +109,7 @@ def _complete(workspace: Workspace, known: dict[str, Item], item: Item, state: s
 
 
 def _same_text(stored: Item, arrived: Item) -> bool:
-    """What left the workspace masked, and with a stand-in for NUL, comes back so."""
+    """Whether the texts are equal, allowing for the masking and the U+FFFD for NUL that an exported item has."""
     pairs = ((stored.question, arrived.question), (stored.context, arrived.context))
     return all(
         theirs == ours
@@ -139,7 +139,7 @@ def _insert_label(workspace: Workspace, example: Example, kind: str, spans: str)
 def add_imported_label(
     workspace: Workspace, example: Example, kind: str, *, is_again: bool, is_twice: bool
 ) -> Literal["added", "known", "corrected"]:
-    """`add_label` for a file's example. `corrected` means that a later file has replaced it, and stays.
+    """Like `add_label`, for a file's example. `corrected` means that a later file's label replaced it, and stays.
 
     `is_again` says that the file was imported before, and `is_twice` that it has given this id already.
     """
@@ -151,7 +151,7 @@ def add_imported_label(
         example = replace(example, origin="model")  # A copy that lost its origin is still the model's.
     if same and same[0] is labels[0]:
         old_spans, old_origin = labels[0]
-        # A label that names nobody may turn out to be a model's, and a model's may be checked by people.
+        # A label of unknown origin may turn out to be a model's, and a model's may since have been checked.
         is_news = old_origin in ("dataset", "model") and example.origin not in ("dataset", old_origin)
         has_details = spans != old_spans and len(spans) >= len(old_spans) and example.origin == old_origin
         if is_again or not (is_news or has_details):
@@ -173,7 +173,7 @@ def add_imported_label(
 def add_review(
     workspace: Workspace, item_id: str, step: Literal["context", "page", "adjudication"], accepted: bool, reviewer: str
 ) -> bool:
-    """Record a person's yes or no. True unless it is the item's standing decision already."""
+    """Record a person's yes or no. True unless it is the item's latest decision already."""
     newest = "SELECT accepted FROM reviews WHERE item = ? AND step = ? ORDER BY number DESC"
     if workspace.db.execute(newest, (item_id, step)).fetchone() == (accepted,):
         return False

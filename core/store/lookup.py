@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..records import Item
 from ..workspace import Workspace
 from .item_state import IN_PLAY
-from .items import ITEM_COLUMNS
+from .items import all_items
 
 
 class StoredThread(NamedTuple):
@@ -37,7 +37,7 @@ def answer_count(workspace: Workspace) -> int:
 
 
 def find_threads(workspace: Workspace, key: str, pages: list[str]) -> list[StoredThread]:
-    """Those parsed from these pages, or else those with this id, URL, answer id or question."""
+    """The threads that were parsed from these pages, or else those with this id, URL, answer id or question."""
     for condition, parameters in (  # Indexed look-ups first; the last two read a whole table.
         (f"number IN (SELECT thread FROM answers WHERE page IN ({', '.join('?' * len(pages))}))", pages),
         ("id = ?1 OR url = ?1", [key]),
@@ -51,7 +51,7 @@ def find_threads(workspace: Workspace, key: str, pages: list[str]) -> list[Store
 
 
 def questions_under(workspace: Workspace, prefix: str, limit: int) -> dict[str, str]:
-    """By URL, the questions of some threads whose URL starts so."""
+    """The questions of up to `limit` threads whose URL starts with `prefix`, by URL."""
     query = "SELECT url, question FROM threads WHERE url >= ?1 AND url < ?1 || char(0x10FFFF) LIMIT ?2"
     return dict(workspace.db.execute(query, (prefix, limit)))
 
@@ -73,21 +73,15 @@ def imported_item_ids(workspace: Workspace, url_or_question: str | None = None) 
 
 
 def superseded_count(workspace: Workspace) -> int:
-    """Of the answers that a later parse of their page no longer gives. They stay, with all that was done on them."""
+    """The number of answers that a later parse or import replaced. They stay stored, with all work on them."""
     return workspace.count("SELECT count(*) FROM answers WHERE superseded")
 
 
 def held_out_items(workspace: Workspace) -> Iterator[Item]:
     """Gold items, and those that were ever in valid or test."""
-    return _items(workspace, "state = 'gold' OR id IN (SELECT item FROM splits WHERE split != 'train')")
+    return all_items(workspace, "state = 'gold' OR id IN (SELECT item FROM splits WHERE split != 'train')")
 
 
 def usable_items(workspace: Workspace) -> Iterator[Item]:
-    """Those in play that were not taken down."""
-    return _items(workspace, f"{IN_PLAY} AND id NOT IN (SELECT item FROM outcomes WHERE reason = 'takedown')")
-
-
-def _items(workspace: Workspace, condition: str) -> Iterator[Item]:
-    return (
-        Item(*row) for row in workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items WHERE {condition} ORDER BY id")
-    )
+    """The items that are not gold, retired or taken down."""
+    return all_items(workspace, f"{IN_PLAY} AND id NOT IN (SELECT item FROM outcomes WHERE reason = 'takedown')")

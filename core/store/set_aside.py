@@ -10,7 +10,7 @@ _COLUMNS = ", ".join(SetAside.__slots__)
 
 
 def storable(text: str) -> str:
-    """A file's name, or a damaged record, may hold bytes that are no text."""
+    """Escape what UTF-8 cannot encode, which a file's name or a damaged record may hold."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -34,7 +34,7 @@ def set_aside_counts(workspace: Workspace) -> dict[str, int]:
 
 
 def set_aside_records(workspace: Workspace, about: str | None = None) -> Iterator[SetAside]:
-    """All of them, or those from this source or of the item with this id."""
+    """The records that were set aside: all, or those whose source or item id is `about`."""
     query = f"SELECT {_COLUMNS} FROM set_aside WHERE ?1 IS NULL OR ?1 IN (source, item) ORDER BY rowid"
     for row in workspace.db.execute(query, (about,)):
         yield SetAside(*row)

@@ -7,7 +7,7 @@ from ..records import Span, check_spans
 
 
 def pack_spans(context: str, spans: Iterable[Span]) -> str:
-    """Each is `[start, end]`, or `[start, end, confidence, part, label]` if it has any of those."""
+    """JSON with `[start, end]` for each span, or `[start, end, confidence, part, label]` if it has any of those."""
     ordered = sorted(spans)
     check_spans(context, ordered)
     return "[" + ",".join(map(_packed, ordered)) + "]"
@@ -16,9 +16,8 @@ def pack_spans(context: str, spans: Iterable[Span]) -> str:
 def _packed(span: Span) -> str:
     if span.confidence is None and span.part is None and span.label is None:
         return f"[{span.start},{span.end}]"
-    return json.dumps(
-        [span.start, span.end, span.confidence, span.part, span.label], ensure_ascii=False, separators=(",", ":")
-    )
+    values = [span.start, span.end, span.confidence, span.part, span.label]
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))
 
 
 def unpack_spans(context: str, packed: str) -> tuple[Span, ...]:

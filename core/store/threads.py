@@ -1,4 +1,4 @@
-"""Threads and their answers. What arrives again adds to what is known, and never erases it."""
+"""Storing threads and their answers. A record that is stored again adds to what is known, and never erases it."""
 
 import json
 from collections import Counter
@@ -24,7 +24,7 @@ _Columns = dict[str, list[Any]]
 
 @dataclass
 class PackedThreads:
-    """Threads as the columns of their tables, which travel between processes far more cheaply than records."""
+    """Threads as the columns of their tables, which are far cheaper to send between processes than records."""
 
     threads: _Columns
     answers: _Columns
@@ -85,15 +85,15 @@ def _answer_ids(threads: list[str], sizes: list[int], keys: list[str | None], te
     return ids
 
 
-class _Table(NamedTuple):
+class _Upsert(NamedTuple):
     name: str
     unique: str
     merged: Mapping[str, str]
-    """What each column becomes when its row arrives again."""
+    """For each column, the SQL for its value when the row is stored again."""
     also: str = ""
 
     def store(self, workspace: Workspace, columns: _Columns, is_again: bool = False) -> None:
-        """Add or merge the rows. One that would not change is not written. An old file's rows only fill gaps."""
+        """Insert or merge the rows, skipping unchanged ones. With `is_again`, they only fill empty columns."""
         merges = {name: f"coalesce({name}, excluded.{name})" for name in self.merged} if is_again else dict(self.merged)
         if is_again and "author" in merges:
             merges["author"] = (
@@ -104,7 +104,7 @@ class _Table(NamedTuple):
         insert_columns(workspace, self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
 
 
-_THREADS = _Table(
+_THREADS = _Upsert(
     "threads",
     "id",
     {name: f"coalesce({name}, excluded.{name})" for name in ("url", "site", "subject", "question_origin")}
@@ -113,7 +113,7 @@ _THREADS = _Table(
 
 # Only a new parse of the same page can take spans away.
 _NEW_SPANS = "excluded.spans != '[]' OR excluded.page = page"
-_ANSWERS = _Table(
+_ANSWERS = _Upsert(
     "answers",
     "thread, id",
     {
@@ -143,7 +143,7 @@ def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | Non
 def add_packed_threads(
     workspace: Workspace, packed: PackedThreads, page: str | None = None, edition: int = 0, is_again: bool = False
 ) -> Counter[str]:
-    """`add_threads` for packed ones. Those of an import carry its `edition`, and say if their file `is_again`."""
+    """Like `add_threads`. An import gives its `edition`, and `is_again` if the file was imported before."""
     with workspace.transaction() as db:
         before = db.total_changes
         last_thread, last_answer = _last_numbers(workspace)
@@ -180,9 +180,9 @@ def _numbers(workspace: Workspace, ids: list[str]) -> list[int]:
 
 
 def _mark_as_latest(workspace: Workspace, brought: set[tuple[int, str]], edition: int) -> None:
-    """Make this import's answers the latest of their threads.
+    """Give this import's answers its edition, which makes them the latest of their threads.
 
-    `brought` holds the thread and id of each. A thread that comes just as it last came is left alone, so that
+    `brought` holds each answer's thread and id. A thread that is the same as in its last import is left alone, so that
     repeating an import changes nothing.
     """
     query = "SELECT number, thread, id, edition FROM answers WHERE thread IN (SELECT value FROM json_each(?))"
@@ -199,7 +199,7 @@ def _mark_as_latest(workspace: Workspace, brought: set[tuple[int, str]], edition
 
 
 def _separate_from_other_sites(workspace: Workspace, packed: PackedThreads) -> None:
-    """A dump's thread is known by its number and title, which a thread of another site may have too."""
+    """Give a thread a new id if a stored thread of another site has the same post number and title."""
     ids, urls = packed.threads["id"], packed.threads["url"]
     query = """SELECT given.key, url FROM json_each(?) AS given CROSS JOIN threads ON threads.id = given.value
         WHERE url IS NOT NULL"""
@@ -209,9 +209,9 @@ def _separate_from_other_sites(workspace: Workspace, packed: PackedThreads) -> N
 
 
 def _supersede_older_texts(workspace: Workspace, threads: list[int]) -> None:
-    """Of the texts under one key, only the one that was edited last counts, or else the one that came last.
+    """Among the versions of one answer, keep the one edited last, or else imported last, and supersede the rest.
 
-    A thread whose title was edited is a second one with the same address.
+    Threads are compared by URL, since a thread whose title was edited is stored as a second one.
     """
     query = """WITH given AS (SELECT value FROM json_each(?))
         SELECT coalesce(url, thread) AS post, key, superseded, answers.number

@@ -1,4 +1,4 @@
-"""The ways in which datasets write an answer: as spans, with alternatives, or as texts beside their offsets."""
+"""Reading the answers of datasets: as spans, as lists of alternatives, or as texts with their offsets elsewhere."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ _CONTEXT_KEYS = ("passage", "paragraph", "document", "story", "article", "text",
 
 
 def alternatives(name: str, given: Any, context: str = "") -> list[list[Claim]]:
-    """The spans of each answer that is given, and at least one list. A list within the list is one whole answer."""
+    """The claims of each alternative answer; at least one list. In `given`, a nested list is one whole answer."""
     given = fields.literal(given)
     members = [given] if isinstance(given, str) else fields.as_rows(name, given)
     if name == "answers":  # CMRC's years were saved as numbers.
@@ -31,7 +31,7 @@ def alternatives(name: str, given: Any, context: str = "") -> list[list[Claim]]:
 
 
 def _claim(span: Any, context: str) -> Claim:
-    """Under a name that we do not know, an offset is known by the span's text standing there."""
+    """Read one span. A number under an unknown key is taken as its start if the span's text is at that offset."""
     if isinstance(span, dict) and "start" not in span and "answer_start" not in span:
         places = [value[0] if isinstance(value, list) and len(value) == 2 else value for value in span.values()]
         numbers = [place for place in places if type(place) is int and 0 <= place < len(context)]
@@ -44,7 +44,7 @@ def _claim(span: Any, context: str) -> Claim:
 
 
 def with_stated_offsets(claims: list[Claim], record: JsonObject, context: str) -> list[Claim]:
-    """Spans that are only texts get the offsets that stand elsewhere in their record, if each text proves its own."""
+    """Give spans without offsets the offsets found elsewhere in their record, if every text is at one of them."""
     if any(claim.start is not None or not claim.text for claim in claims):
         return claims
     counts, numbers = Counter(claim.text or "" for claim in claims), sorted(set(_offsets_within(record)))
@@ -66,7 +66,7 @@ def _offsets_within(value: Any, is_offset: bool = False, depth: int = 5) -> Iter
 
 
 def _is_whole_answer(member: Any) -> bool:
-    """And not one span, as `[start, end]`."""
+    """Whether a member is a list of spans, and not one span written as `[start, end]`."""
     if not isinstance(member, list):
         return False
     is_pair = len(member) in (2, 3) and all(not isinstance(one, dict | list) for one in member)
@@ -74,7 +74,7 @@ def _is_whole_answer(member: Any) -> bool:
 
 
 def repeat_or_overlap(claims: Iterable[Claim]) -> bool:
-    """The parts of one answer never do, and several people's answers to one question mostly do."""
+    """Whether any spans repeat or overlap. The parts of one answer never do, and alternative answers mostly do."""
     claims = [claim for claim in claims if claim.text]
     if any(claim.start is None for claim in claims):
         return len({claim.text for claim in claims}) < len(claims)
@@ -83,7 +83,7 @@ def repeat_or_overlap(claims: Iterable[Claim]) -> bool:
 
 
 def with_usual_keys(record: JsonObject) -> JsonObject:
-    """The record with `answers` and `context`, where offsets show it to be an example that calls them otherwise."""
+    """Rename a record's keys to `answers` and `context`, if it has offsets and calls those fields otherwise."""
     if places_key := next(filter(_PLACES_KEY.fullmatch, record), None):
         record = _with_offsets(record, places_key)
     if "context" not in record and _has_offsets(record.get("answers", record.get("spans"))):
@@ -101,7 +101,7 @@ def _has_offsets(answers: Any) -> bool:
 
 
 def _with_offsets(record: JsonObject, places_key: str) -> JsonObject:
-    """ESTER, for one, has `"answer_texts": ["…"], "answer_indices": ["(218,303)"]`."""
+    """Join parallel lists into `answers`, such as ESTER's `answer_texts` and `"answer_indices": ["(218,303)"]`."""
     if (key := next((key for key in _TEXT_KEYS if key in record), None)) is None:
         return record
     texts, places = (fields.literal(record[name]) for name in (key, places_key))

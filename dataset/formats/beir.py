@@ -14,10 +14,10 @@ CORPUS, QUERIES = "corpus.jsonl", "queries.jsonl"
 
 
 def write(splits: Mapping[str, Iterable[Example]], folder: Path, corpus: Iterable[Passage] = ()) -> list[Path]:
-    """The corpus holds the examples' contexts, and any further passages. Returns the files.
+    """Write the folder, and return its files. The corpus holds the examples' contexts and the passages in `corpus`.
 
-    A context with spans is judged 1, and one with none 0. A question with no relevant passage is left unjudged,
-    since every retriever would score 0 on it.
+    A context with spans is judged 1, and one with none 0. A question with no relevant passage is left unjudged, since
+    every retriever would score 0 on it.
     """
     contexts: dict[str, Passage] = {}
     questions: dict[str, str] = {}
@@ -43,7 +43,7 @@ def write(splits: Mapping[str, Iterable[Example]], folder: Path, corpus: Iterabl
 
 
 def write_corpus(passages: Iterable[Passage], folder: Path) -> None:
-    """Each text once, in the order of the ids, so that its place does not show whether it is relevant."""
+    """Write each passage once, sorted by id, so that its position does not show whether it is relevant."""
     distinct: dict[str, Passage] = {}
     for passage in passages:
         distinct.setdefault(passage.id, passage)

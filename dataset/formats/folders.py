@@ -1,4 +1,4 @@
-"""Which files are a dataset's splits."""
+"""Finding the files that hold a dataset's splits."""
 
 import re
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ def locate(path: Path, workspace: Path) -> Path:
 
 
 def find_splits(paths: Iterable[Path], encoding: str | None = None) -> dict[str, list[InputFile]]:
-    """Each split's files, under its name, training data first. A file is a split, unless it is named as a shard."""
+    """The files of each split, by its name, training data first. Each file is a split, but shards are grouped."""
     splits: dict[Path, list[InputFile]] = {}
     for path in paths:
         for file in _files_in(path, encoding) if path.is_dir() else [InputFile(path, encoding)]:
@@ -55,7 +55,7 @@ def _files_in(folder: Path, encoding: str | None) -> list[InputFile]:
             file for file in splits if file.path.exists() or (isinstance(listed, dict) and file.path.stem in listed)
         ]
     files = (InputFile(path, encoding) for path in expand([folder]))
-    # A file named like a split is taken even if it is unreadable, so that its fault is told.
+    # A file named like a split is taken even if it is unreadable, so that its fault is reported.
     paths = [
         file.path
         for file in files
@@ -63,4 +63,4 @@ def _files_in(folder: Path, encoding: str | None) -> list[InputFile]:
     ]
     if not paths:
         raise BadFile(f"{folder} holds no dataset files. Give a release, or JSON, JSON Lines or Parquet files.")
-    return [InputFile(path, encoding) for path in paths]  # Anew, without what `recognises` has left in memory.
+    return [InputFile(path, encoding) for path in paths]  # New objects, without what `recognises` has cached.

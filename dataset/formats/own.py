@@ -15,26 +15,26 @@ from ...core.records import Example, Origin, Span, is_model_origin, item_id
 from ...core.split_names import split_of, stated_split
 from .answers import alternatives, with_stated_offsets
 
-_NAMES = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
+_TEXT_FIELDS = ("url", "site", "subject", "answer_type", "structure", "description", "author", "author_url", "licence")
 _OPTIONAL_TEXTS, _OPTIONAL_PLACES = ("document", "headings", "question_origin"), ("document_start", "document_page")
 OPTIONAL = (*_OPTIONAL_TEXTS, *_OPTIONAL_PLACES, "split", "meta")
 """The keys that only some datasets have. They are left out where they are empty."""
-PROVENANCE = ("origin", "kappa", "confidences", *_NAMES, "trust", "parts", *OPTIONAL, "labels")
+PROVENANCE = ("origin", "kappa", "confidences", *_TEXT_FIELDS, "trust", "parts", *OPTIONAL, "labels")
 KEYS = frozenset({"id", "question", "context", "spans", *PROVENANCE})
 ALWAYS_HELD = ("origin", "question_origin", "meta")
-"""What every format that is read back holds, so that no copy turns a model's label into people's."""
+"""The fields that every readable format keeps, so that no conversion makes a model's label look like people's."""
 
 _ORIGINS = get_args(Origin)
 _ORIGIN_KEYS = frozenset({"origin", "label_origin", "label_source", "annotation_source"})
 _LABELLER_KEYS = frozenset({"annotator", "annotated_by", "labeled_by", "labelled_by"})
 _LABELLER_IS_A_MODEL = re.compile(r"gpt|llm|^model$|^(?:claude|qwen|llama|gemini|deepseek|mistral|glm)[-\d]")
-"""Stricter, since people are called Claude and Silver too."""
+"""Stricter than `is_model_origin`, since people are called Claude and Silver too."""
 _SPLIT_KEYS = frozenset({"set", "subset", "partition", "data_split", "dataset_split", "split_name", "划分"})
 _LONGEST_NAME = 500
-_READ = KEYS | {"sentences"}
-_CARRIED = frozenset({"origin", "split", *_NAMES, *_OPTIONAL_TEXTS, *_OPTIONAL_PLACES})
+_OWN_KEYS = KEYS | {"sentences"}
+_SHARED_FIELDS = frozenset({"origin", "split", *_TEXT_FIELDS, *_OPTIONAL_TEXTS, *_OPTIONAL_PLACES})
 _LAYOUT_KEYS = frozenset({"answers", "is_impossible", "annotations", "query", "label", "data", "paragraphs", "qas"})
-"""Those by which layouts are told apart."""
+"""The keys by which layouts are told apart."""
 
 
 def split_in_meta(example: Example) -> str | None:
@@ -52,17 +52,17 @@ def encode(example: Example) -> JsonObject:
         "spans": spans if example.labelled else None,
         "origin": example.origin,
         "kappa": None if example.kappa is None else float(example.kappa),
-        "confidences": list(map(float, _of_spans(example, "confidence"))),
-        **{name: getattr(example, name) for name in _NAMES},
+        "confidences": list(map(float, _span_values(example, "confidence"))),
+        **{name: getattr(example, name) for name in _TEXT_FIELDS},
         "trust": None if example.trust is None else float(example.trust),
-        "parts": _of_spans(example, "part"),
+        "parts": _span_values(example, "part"),
         **{name: value for name in OPTIONAL if (value := getattr(example, name)) is not None},
-        **({"labels": labels} if (labels := _of_spans(example, "label")) else {}),
+        **({"labels": labels} if (labels := _span_values(example, "label")) else {}),
     }
 
 
-def _of_spans(example: Example, name: str) -> list[Any]:
-    """A file lists what spans carry beside them, with one value for each span, or with none."""
+def _span_values(example: Example, name: str) -> list[Any]:
+    """One attribute of every span, as the list that a file has beside the spans. Empty if the spans lack it."""
     values = [getattr(span, name) for span in example.spans]
     if values.count(None) == len(values) or (name == "confidence" and None in values):
         return []
@@ -83,7 +83,7 @@ def decode(record: JsonObject, repairs: list[Repair]) -> Example:
             claims = [claim._replace(**{name: text}) for claim, text in zip(claims, texts, strict=True)]
     spans = place_spans(context, with_stated_offsets(claims, record, context), repairs)
     kappa, trust = _within("kappa", record.get("kappa"), -1), _within("trust", record.get("trust"), 0)
-    return example_of(record, _READ, question, context, spans, labelled, others, kappa=kappa, trust=trust)
+    return example_of(record, _OWN_KEYS, question, context, spans, labelled, others, kappa=kappa, trust=trust)
 
 
 def _within(name: str, value: Any, least: int) -> float | None:
@@ -114,19 +114,19 @@ def example_of(
     other_answers: Sequence[list[Claim]] = (),
     **given: Any,
 ) -> Example:
-    """The example, with the id and the fields that a record of any layout has under our names.
+    """Build the example, taking the id and the other fields that any layout's record may have under our names.
 
-    `read` are the layout's own keys. Every other key is kept in `meta` too, so that it can be written back.
+    `read` holds the keys that the layout's decoder has read. Every other key is kept in `meta`, to be written back.
     """
     found: dict[str, Any] = {}
     unread: list[tuple[str, Any]] = []
     for key, value in record.items():
         if value is None or key == "meta":
             continue
-        taken = as_field(key, value) if key in _CARRIED else None
+        taken = as_field(key, value) if key in _SHARED_FIELDS else None
         if taken is not None:
             found[key] = taken
-        if (key in _CARRIED and taken is None) or (key not in read and key not in ALWAYS_HELD):
+        if (key in _SHARED_FIELDS and taken is None) or (key not in read and key not in ALWAYS_HELD):
             unread.append((key, value))
     if (meta := record.get("meta")) is not None:
         meta = fields.literal(meta)
@@ -150,7 +150,7 @@ def _names_a_model(key: str, value: Any) -> bool:
 
 
 def as_field(key: str, value: Any) -> Any:
-    """The value as our field of that name takes it. None if it does not fit there."""
+    """Convert a value for our field `key`. None if it does not suit that field."""
     if key in _OPTIONAL_PLACES:
         return int(value) if re.fullmatch(r"\d{1,15}", str(value)) else None
     if isinstance(value, list | dict | bool | bytes) or (text := fields.optional_text(key, value)) is None:
@@ -164,13 +164,13 @@ def as_field(key: str, value: Any) -> Any:
 
 
 def extra_keys(example: Example, reserved: Container[str]) -> JsonObject:
-    """What another layout holds beside its own keys. A key of `meta` that would be misread stays under `meta`."""
+    """The origin and `meta`, as keys to add to another layout. A key that would be misread is nested in `meta`."""
     record: JsonObject = {} if example.origin == "dataset" else {"origin": example.origin}
     if example.question_origin:
         record["question_origin"] = example.question_origin
     for key, value in (example.meta or {}).items():
         plain = key.strip().lower()
-        is_carried = key in _CARRIED and key not in ALWAYS_HELD and as_field(key, value) == getattr(example, key)
+        is_carried = key in _SHARED_FIELDS and key not in ALWAYS_HELD and as_field(key, value) == getattr(example, key)
         if plain not in reserved and (is_carried or not (plain in KEYS or plain in _LAYOUT_KEYS)):
             record[key] = value
         else:

@@ -1,4 +1,4 @@
-"""Examples from a file in any layout, told apart by each record's keys."""
+"""Reading examples from a file in any layout. Each record's keys show which layout it has."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ from .answers import alternatives, repeat_or_overlap, with_usual_keys
 
 FIELDS = ("id", "question", "context", "spans", "answers", "url", "site", "subject", "description", "answer_type")
 FIELDS += ("author", "author_url", "licence", "document", "document_start", "split", "origin")
-"""What a mapping may name."""
+"""The fields that `--map` may name."""
 
 _SHOWN_REPAIRS, _SAMPLE = 5, 200
 _LARGEST_TRIED_WORKBOOK = 1 << 19
@@ -30,8 +30,8 @@ _LAYOUTS = "the layout of spanmill, CLEAN, MultiSpanQA, SQuAD, MRQA, CMRC or Hay
 _LABEL_KEYS = frozenset({"spans", "answers", "is_impossible", *tagged.CLEAN_SPAN_KEYS})
 _KNOWN_KEYS = own.KEYS | tagged.CLEAN_KEYS | tagged.MULTISPANQA_KEYS - {"type"} | squad.KEYS | squad.VARIANT_KEYS
 _KNOWN_KEYS |= {"data", "paragraphs", "qas", "version", "annotations"}
-_OF_EVERY_RECORD = ("origin", "question_origin", "split")
-"""What a file may state once, beside its `data`."""
+_FILE_WIDE_KEYS = ("origin", "question_origin", "split")
+"""The fields that a file may state once, beside its `data`, for all its records."""
 _LABEL_NAME = re.compile("answer|response|repl|output|target|span|回答|答案", re.IGNORECASE)
 _VERSION = re.compile(r'"version"\s*:\s*"?([^",]*)')
 _DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
@@ -43,7 +43,7 @@ _DECODERS: dict[str, Callable[[JsonObject, list[Repair]], Example]] = {
 
 
 class ReadExample(NamedTuple):
-    """An example, with the record that it was read from and what had to be put right."""
+    """An example, with the record that it was read from and the repairs that it needed."""
 
     place: str
     record: JsonObject
@@ -63,7 +63,7 @@ class ReadExample(NamedTuple):
 
 def recognises(file: InputFile, mapping: Mapping[str, str] | None = None) -> bool:
     """Whether the file holds a dataset, and not annotations or a table of answers."""
-    if file.is_workbook and file.size > _LARGEST_TRIED_WORKBOOK:  # A look at it would load it whole.
+    if file.is_workbook and file.size > _LARGEST_TRIED_WORKBOOK:  # Even a sample would load it whole.
         return False
     return any(_is_example(record, file) for record in _sample(file, mapping))
 
@@ -96,10 +96,10 @@ def read_version(file: InputFile) -> str:
 def read_examples(
     file: InputFile, progress: Progress = SILENT, *, unlabelled: bool = False, mapping: Mapping[str, str] | None = None
 ) -> Iterator[Example | SetAside]:
-    """The file's examples, in order. Repairs are reported as warnings, and unsound records are set aside.
+    """Yield the file's examples, in order. Repairs are reported as warnings, and invalid records are set aside.
 
-    So that a withheld answer never passes for "no answer", a record without labels is set aside, and a file
-    without any is refused. With `unlabelled`, such records are read, and have `labelled` false.
+    A withheld answer must not be taken for "no answer". So a record without labels is set aside, and a file without any
+    is refused. With `unlabelled`, such records are read, and have `labelled` false.
     """
     if not unlabelled:
         _require_labels(file, mapping)
@@ -140,7 +140,7 @@ def read_records(
 
 
 def _lists_alternatives(file: InputFile, sample: list[JsonObject]) -> bool:
-    """SQuAD's dev sets list several people's answers, and Quoref the parts of one."""
+    """Whether the lists of answers hold alternatives, as in SQuAD's dev set, or parts of one answer, as in Quoref."""
     lists = []
     for record in sample:
         with suppress(BadRecord):
@@ -162,7 +162,7 @@ def _lists_alternatives(file: InputFile, sample: list[JsonObject]) -> bool:
 def reported(
     file: InputFile, entries: Iterable[ReadExample | SetAside], progress: Progress
 ) -> Iterator[ReadExample | SetAside]:
-    """The entries, with warnings of their repairs and of signs that the file means something else."""
+    """Pass the entries on, and warn of their repairs, and if no example has a span."""
     repairs: Counter[str] = Counter()
     labelled = answered = 0
     for entry in progress.track(f"Reading {file.path.name}", entries):
@@ -182,7 +182,7 @@ def reported(
 
 
 def _layout(record: JsonObject) -> str:
-    # Beside spans, and without tags, a list holds several passages and no tokens.
+    # In a record with spans and no tags, a list as the context holds passages and not tokens.
     has_only_spans = record.keys().isdisjoint(("label", "labels")) and (record.get("spans") or record.get("answers"))
     if isinstance(record.get("context"), list) and not has_only_spans:
         return "multispanqa"
@@ -190,13 +190,8 @@ def _layout(record: JsonObject) -> str:
         return "spanmill"
     if "answers" in record or "is_impossible" in record:
         return "squad"
-    if (
-        "query" in record
-        or isinstance(record.get("label"), list)
-        or any(key in record for key in tagged.CLEAN_SPAN_KEYS)
-    ):
-        return "clean"
-    return "spanmill"
+    has_clean_keys = "query" in record or not record.keys().isdisjoint(tagged.CLEAN_SPAN_KEYS)
+    return "clean" if has_clean_keys or isinstance(record.get("label"), list) else "spanmill"
 
 
 def _entries(file: InputFile, mapping: Mapping[str, str] | None) -> Iterator[Entry]:
@@ -216,7 +211,7 @@ def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
     if entries is None:
         rows = named_rows(file) if is_table(file) else ()
         entries = read_each(file.name, rows, lambda row: {key: cell or None for key, cell in row.items()})
-    stated = {key: value for key, value in file.beside_records().items() if key in _OF_EVERY_RECORD}
+    stated = {key: value for key, value in file.beside_records().items() if key in _FILE_WIDE_KEYS}
 
     def flat(place: str, record: JsonObject) -> Iterator[Entry]:
         is_example = "context" in record or "question" in record
@@ -235,7 +230,7 @@ def _questions(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry]:
 
 @lru_cache(1)
 def _shares_ids(file: InputFile) -> bool:
-    """Haystack's tool can ask one question of many documents. Its id then names no example."""
+    """Whether ids repeat, as they do when Haystack's tool asks one question about many documents."""
     ids = [record["id"] for record in objects_in(_questions(file, {})) if type(record.get("id")) is int]
     return len(set(ids)) < len(ids)
 
@@ -251,26 +246,26 @@ def _mapped(record: JsonObject, mapping: Mapping[str, str]) -> JsonObject:
             found[field] = record[keys[0]]
             rest.pop(keys[0], None)
         elif keys := keys_for(first):
-            value = _picked(record[keys[0]], steps)
+            value = _value_at(record[keys[0]], steps)
             is_one = isinstance(value, list) and len(value) == 1 and field not in ("spans", "answers")
             found[field] = value[0] if is_one else value
     displaced = {f"original_{field}": rest.pop(field) for field in found if field in rest}
     return rest | displaced | found
 
 
-def _picked(value: Any, steps: list[str], depth: int = 16) -> Any:
-    """What stands at a path. A list on the way gives a list."""
+def _value_at(value: Any, steps: list[str], depth: int = 16) -> Any:
+    """The value at a path of keys. If the path passes through a list, the result is a list."""
     if not steps or not depth:
         return value
     if isinstance(value, list):
-        return [one for member in value if (one := _picked(member, steps, depth - 1)) is not None]
-    return _picked(value.get(steps[0]), steps[1:], depth - 1) if isinstance(value, dict) else None
+        return [one for member in value if (one := _value_at(member, steps, depth - 1)) is not None]
+    return _value_at(value.get(steps[0]), steps[1:], depth - 1) if isinstance(value, dict) else None
 
 
 def _sample(file: InputFile, mapping: Mapping[str, str] | None) -> list[JsonObject]:
     file.sample(1)  # A file that is unreadable from its start is refused here.
     records = []
-    with suppress(BadFile):  # A later fault is told after the records before it.
+    with suppress(BadFile):  # A later fault is reported after the records before it.
         records += objects_in(islice(_entries(file, mapping), _SAMPLE))
     return records
 
@@ -290,7 +285,7 @@ def _is_example(record: JsonObject, file: InputFile) -> bool:
 
 
 def _may_hold_labels(key: str, value: Any, record: JsonObject) -> bool:
-    """Then the record must not pass for one whose answer is withheld."""
+    """Whether an unknown field may hold the answer. If so, the record must not be taken for an unlabelled one."""
     is_quote = isinstance(value, str) and len(value) > 2 and value in str(record["context"]) and "title" not in key
     return is_quote or isinstance(value, list | dict) or bool(_LABEL_NAME.search(key))
 

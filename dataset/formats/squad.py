@@ -1,8 +1,7 @@
-"""SQuAD's layout, and the same under other names: MRQA, CMRC 2018, DROP, and Haystack's, with a record for each span.
+"""SQuAD's layout and its variants: MRQA, CMRC 2018, DROP, and Haystack's, which has a record for each span.
 
-`answers` lists the spans of one answer, as in Quoref. What a file has beside the usual keys is kept in `meta`, and
-written back where it stood. A key of an article or a paragraph is called `article.NAME` or `paragraph.NAME` there,
-unless it stands at its usual level.
+`answers` lists the spans of one answer, as in Quoref. A file's other keys are kept in `meta`, and written back at their
+own level. In `meta`, an unusual key of an article or a paragraph is called `article.NAME` or `paragraph.NAME`.
 """
 
 import json
@@ -27,7 +26,7 @@ _MRQA_DERIVED = ("detected_answers", "context_tokens", "question_tokens", "qid")
 _TEXTS = ("text", "answer_text", "answer")
 _STARTS = ("answer_start", "start", "start_char")
 _CONTEXTS = ("context", "passage", "paragraph")
-_OF_A_SPAN = (*_TEXTS, *_STARTS, "answer_end", "end", "end_char", "answer_id", "answer_category", "label")
+_SPAN_COLUMNS = (*_TEXTS, *_STARTS, "answer_end", "end", "end_char", "answer_id", "answer_category", "label")
 KEYS = frozenset({"id", "question", "context", "answers", "is_impossible", "url"})
 _LEVELS = (("data", "record", ""), ("paragraphs", "paragraph", "article"), ("qas", "question", "paragraph"))
 _USUAL = {"article": ("title",), "paragraph": ("context_id", "document_id")}
@@ -35,7 +34,7 @@ _STRUCTURE = frozenset({"data", "paragraphs", "qas", "version", *KEYS, *VARIANT_
 
 
 def articles(examples: Iterable[Example], *, states_possible: bool = True) -> Iterator[JsonObject]:
-    """A paragraph for each run of examples that share a context, and an article for each run that shares a title.
+    """Group neighbouring examples into paragraphs by their context, and into articles by their title.
 
     SQuAD 2.0 gives every question an `is_impossible`. Without `states_possible`, only one with no answer gets it.
     """
@@ -68,9 +67,9 @@ def _levels(example: Example, states_possible: bool) -> tuple[JsonObject, JsonOb
 def flatten(
     place: str, record: Any, known: frozenset[str], depth: int = 0, above: JsonObject | None = None
 ) -> Iterator[tuple[str, Any]]:
-    """Each question of a document, article or paragraph, with the fields `above` it. Other records stand alone.
+    """Yield each question in a document, article or paragraph as one record, with the fields of the levels `above`.
 
-    The `known` keys may be written in any letter case.
+    Any other record is yielded by itself. The `known` keys may be written in any letter case.
     """
     if not isinstance(record, dict):
         yield place, record
@@ -80,7 +79,7 @@ def flatten(
     for below, (key, noun, level) in enumerate(_LEVELS[depth:], depth + 1):
         if isinstance(record.get(key), list):
             record = _as_squad(record)
-            # Of what stands beside `data`, only an origin or the like is about each example.
+            # Of the keys beside `data`, only our own fields, such as `origin`, apply to each example.
             names = [name for name in record if name != key and (level or (name in own.KEYS and name != "id"))]
             around = (above or {}) | {_name(name, level, known): record[name] for name in names if name != "version"}
             for number, member in enumerate(record[key], 1):
@@ -121,7 +120,7 @@ def _as_squad(record: JsonObject) -> JsonObject:
 
 
 def from_drop(record: JsonObject) -> list[JsonObject]:
-    """The paragraphs of DROP's one object, which has each passage under its id. Any other record gives none."""
+    """Convert DROP's one object, which has each passage under its id, to paragraphs. Empty for any other record."""
     if not all(isinstance(one, dict) and "passage" in one and "qa_pairs" in one for one in record.values()):
         return []
     return [
@@ -132,7 +131,7 @@ def from_drop(record: JsonObject) -> list[JsonObject]:
 
 
 def _drop_question(pair: Any) -> Any:
-    """An answer that is a number or a date is worked out, and no span, so that question has no label."""
+    """Convert one question. An answer that is a number or a date is no span, so that question is unlabelled."""
     match pair:
         case {"answer": {"spans": [_, *_] as spans}, **rest}:
             return {"id": rest.pop("query_id", None), **rest, "answers": spans}
@@ -142,7 +141,7 @@ def _drop_question(pair: Any) -> Any:
 
 
 def _from_mrqa(record: JsonObject) -> JsonObject:
-    """Its ends are inclusive, and the first place of the first alternative is the answer."""
+    """Convert a question, taking the first span of its first alternative as the answer. MRQA's ends are inclusive."""
     match record["detected_answers"]:
         case (
             [{"char_spans": [[int(start), int(end)], *_]}, *_]
@@ -156,7 +155,7 @@ def _from_mrqa(record: JsonObject) -> JsonObject:
 
 
 def _from_haystack(record: JsonObject) -> JsonObject:
-    """A paragraph with the entries of each question joined."""
+    """Join the entries of each question in a paragraph, since Haystack writes one for each span."""
     joined: dict[str, Any] = {}
     for number, entry in enumerate(record["qas"]):
         sound = isinstance(entry, dict) and isinstance(entry.get("answers"), list)
@@ -188,7 +187,7 @@ def span_rows(file: InputFile, mapping: Mapping[str, str]) -> Iterator[Entry] | 
 
 
 def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator[Entry]:
-    """The rows of each question and context, as one of SQuAD's questions."""
+    """Join the rows with the same question and context into one of SQuAD's questions."""
     questions: dict[tuple[str, str], tuple[str, JsonObject]] = {}
     for entry in rows:
         if isinstance(entry, SetAside):
@@ -198,7 +197,7 @@ def _joined(rows: Iterable[Entry], choices: Sequence[Sequence[str]]) -> Iterator
         question, context, text, start = (row.pop(next(filter(row.__contains__, names), ""), "") for names in choices)
         ids = [row.get(name, "").strip() for name in ("document_id", "question_id")]
         record = {"id": "-".join(ids) if all(ids) else None, "question": question, "context": context}
-        record |= {name: cell for name, cell in row.items() if name not in _OF_A_SPAN and name not in record}
+        record |= {name: cell for name, cell in row.items() if name not in _SPAN_COLUMNS and name not in record}
         _, record = questions.setdefault((question, context), (place, record | {"answers": []}))
         # A row with a start has an answer, so its empty text must not pass for "no answer".
         text = text or (None if start.strip() not in ("", "-1") else "")

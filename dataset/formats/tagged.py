@@ -108,13 +108,12 @@ def encode_multispanqa(example: Example) -> JsonObject:
         "raw_question": None if " ".join(question) == example.question else example.question,
         "raw_context": None if " ".join(context) == example.context else example.context,
     }
-    return {key: value for key, value in record.items() if value is not None} | own.extra_keys(
-        example, MULTISPANQA_KEYS
-    )
+    filled = {key: value for key, value in record.items() if value is not None}
+    return filled | own.extra_keys(example, MULTISPANQA_KEYS)
 
 
 def _is_tokenised(text: str) -> bool:
-    """Whether a tokeniser has set the punctuation apart already. Its tokens are then kept as they are."""
+    """Whether the text has spaces around its punctuation already. It is then split only at spaces."""
     return len(_LOOSE_SIGN.findall(text)) > len(_ATTACHED_SIGN.findall(text))
 
 
@@ -155,7 +154,7 @@ def _join(record: JsonObject, name: str, repairs: list[Repair]) -> tuple[str, li
 
 
 def _align(tokens: list[str], text: str) -> list[tuple[int, int]]:
-    """Each token's offsets in the text; none if the tokens were edited and no longer spell it."""
+    """Each token's offsets in the text. Empty if the tokens were edited and no longer match it."""
     places, end = [], 0
     for token in tokens:
         start = text.find(token, end)

@@ -1,4 +1,4 @@
-"""Examples to a file in any format, with a count of what that format cannot hold."""
+"""Writing examples in any format, and counting what that format cannot hold."""
 
 import gzip
 import io
@@ -33,14 +33,14 @@ class Format:
     suffix: str
     write: Write
     provenance: tuple[str, ...] = own.PROVENANCE
-    """The fields that it holds beside id, question, context and spans."""
+    """The fields that the format holds beside id, question, context and spans."""
     trims_spans: bool = False
     has_offsets: bool = True
-    """A format without them is only written, never read."""
+    """A format without offsets can only be written, not read."""
 
 
 def _write_document(records: Iterable[JsonObject], path: Path, version: str | float | None) -> None:
-    """With one record on each line, so that files can be compared line by line."""
+    """Write one JSON document with a record on each line, so that files can be compared line by line."""
     with _output(path) as file:
         file.write('{"data": [' if version is None else f'{{"version": {_encode(version)}, "data": [')
         separator = "\n"
@@ -86,9 +86,8 @@ def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> Non
     types = {"kappa": number, "trust": number, "document_start": whole, "document_page": whole}
     types |= {"confidences": pa.list_(number), "parts": pa.list_(text), "labels": pa.list_(text)}
     types["spans"] = pa.list_(pa.struct({"start": whole, "end": whole, "text": text}))
-    schema = pa.schema(
-        {name: types.get(name, text) for name in ("id", "question", "context", "spans", *own.PROVENANCE)}
-    )
+    names = ("id", "question", "context", "spans", *own.PROVENANCE)
+    schema = pa.schema({name: types.get(name, text) for name in names})
     rows = (row | {"meta": to_json(row["meta"])} if "meta" in row else row for row in map(own.encode, examples))
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema.with_metadata({"version": version})) as writer:
         for batch in batched(rows, 5000):
@@ -96,7 +95,7 @@ def _write_parquet(examples: Iterable[Example], path: Path, version: str) -> Non
 
 
 def _write_multispanqa(examples: Iterable[Example], path: Path, version: str) -> None:
-    """Its version is a number, where that loses no digit."""
+    """MultiSpanQA's version is a number, so it is written as one unless that would lose a digit."""
     numeric = re.fullmatch(r"\d+\.\d+", version) and str(float(version)) == version
     _write_document(map(tagged.encode_multispanqa, examples), path, float(version) if numeric else version)
 
@@ -106,7 +105,7 @@ def _write_clean(examples: Iterable[Example], path: Path, version: str) -> None:
 
 
 def _messages(example: Example) -> JsonObject:
-    """For fine-tuning a language model, with the prompt that `predict` and `benchmark` send.
+    """The example as a chat for fine-tuning, with the prompt that `predict` and `benchmark` send.
 
     An example whose answer is withheld ends with the question: an empty reply would teach "no answer".
     """

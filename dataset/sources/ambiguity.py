@@ -1,4 +1,4 @@
-"""Whether a table's first records allow one reading only, and which readings to offer where they do not."""
+"""Checking that a table's first records can be read in only one way, and offering the possible readings if not."""
 
 import re
 from collections import defaultdict
@@ -46,7 +46,7 @@ class _Field(NamedTuple):
 
     path: str
     texts: dict[int, list[str]]
-    """By the record's index."""
+    """The texts of each record, by its index."""
 
     @property
     def name(self) -> str:
@@ -69,7 +69,7 @@ class _Field(NamedTuple):
 
 
 def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """The plain values in the first members of every list, each with its path."""
+    """Yield each scalar in a nested value, with its dotted path. Only the first five members of a list are visited."""
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, member in value.items():
             yield from leaves(member, (*path, key), depth + 1)
@@ -81,13 +81,13 @@ def leaves(value: Any, path: tuple[str, ...] = (), depth: int = 0) -> Iterator[t
 
 
 def keys_within(value: Any) -> list[str]:
-    """Those of an object, or of the objects in a list."""
+    """The keys of an object, or of the objects in a list."""
     members = value if isinstance(value, list) else [value]
     return [key for member in members if isinstance(member, dict) for key in member]
 
 
 def _fields(sample: Sequence[JsonObject]) -> dict[str, _Field]:
-    """Those that hold text, with the longest first."""
+    """The fields that hold text, by path, with the longest texts first."""
     texts: defaultdict[str, defaultdict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for index, record in enumerate(sample):
         for path, value in leaves(record):
@@ -100,7 +100,7 @@ def _fields(sample: Sequence[JsonObject]) -> dict[str, _Field]:
 def check_certain(
     names: HeaderNames, columns: list[tuple[str, str]], sample: list[JsonObject], keys: Iterable[str]
 ) -> None:
-    """Stop if the records may mean something else than `columns` says, which pairs each field with one of `keys`."""
+    """Raise `Uncertain` if the sample allows another reading than `columns`, which pairs our fields with `keys`."""
     fields, read = _fields(sample), dict(columns[::-1])  # Of a field's several columns, the first.
     unread = set(keys) - {key for _, key in columns}
     question, answer = (_at(fields, read[name]) for name in ("question", "answer"))
@@ -134,13 +134,13 @@ def check_certain(
 
 
 def _is_side_note(field: _Field) -> bool:
-    """Such as a signature, a comment or a link."""
+    """Whether the field holds something like a signature, a comment or a link."""
     is_constant = len(field.all) > 2 and len(set(field.all)) == 1
     return is_constant or bool(_SIDE_NOTES.fullmatch(comparable(field.path)))
 
 
 def _at(fields: Mapping[str, _Field], key: str) -> _Field:
-    """The longest texts at or below this key."""
+    """The field with the longest texts at or below this key."""
     return next((field for path, field in fields.items() if f"{path}.".startswith(f"{key}.")), _Field(key, {}))
 
 
@@ -149,7 +149,7 @@ def _threads(**mapping: str) -> dict[str, Any]:
 
 
 def _check_title(names: HeaderNames, title: _Field, body: _Field, records: int) -> None:
-    """Beside `question`, a `title` may be the question's headline, or name a passage or a topic."""
+    """Stop if a `title` beside `question` is unclear: it may be the question's headline, or name a passage."""
     if title.name not in ("title", "标题", "標題") or body.name not in ("question", "问题", "問題"):
         return
     if len(body.texts) >= len(title.texts) or len(body.texts) == records:
@@ -163,7 +163,7 @@ def _check_title(names: HeaderNames, title: _Field, body: _Field, records: int) 
 
 
 def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence[JsonObject]) -> str | None:
-    """A sign that this is a dataset of spans, a quiz or a list of ratings."""
+    """Why the table seems to be a dataset of spans, a quiz or a list of ratings. None if it does not."""
     filled = {name: comparable(name) for record in sample for name, value in record.items() if value not in _EMPTY}
     nested = {name: comparable(name) for record in sample for name in keys_within(record.get(key)) if name != "spans"}
     longer = [other.path for other in others if other.length > answer.length]
@@ -184,7 +184,7 @@ def _other_kind(key: str, answer: _Field, others: list[_Field], sample: Sequence
 
 
 def _named(pattern: re.Pattern[str], names: dict[str, str], sample: Sequence[JsonObject] = ()) -> str | None:
-    """The first name that fits. Given a sample, not one that holds dates or words there."""
+    """The first name that matches. If a sample is given, the field must also hold only numbers or lists there."""
     for name, plain in names.items():
         values = [value for record in sample if isinstance(value := record.get(name), str) and value.strip()]
         if pattern.fullmatch(plain) and all(re.fullmatch(r"\s*(?:-?\d+(?:\.0)?\s*|\[.*)", v, re.S) for v in values):
@@ -193,7 +193,7 @@ def _named(pattern: re.Pattern[str], names: dict[str, str], sample: Sequence[Jso
 
 
 def _with_passages(question: _Field, fields: Mapping[str, _Field], answer: str = "") -> Iterator[tuple[str, Any]]:
-    """The readings in which the longest text is a passage: with the spans that are found in it, and without."""
+    """The readings that take the longest text as a passage: as examples if another field quotes it, and as threads."""
     passage = next((field for field in fields.values() if field is not question), None)
     if passage is None or passage.path == answer:
         return

@@ -28,7 +28,7 @@ _BREAKS = re.compile(r"<(?:br|p|div|li|pre|table|h[1-6])\b", re.IGNORECASE)
 _SHOWS_MARKUP = re.compile(r"<(?:code|pre)\b", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)?([A-Za-z][A-Za-z\d]{1,30}|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});")
 _ENTITY_NAMES = {*name2codepoint, "apos"}
-"""Those of HTML 4. Later ones, such as `&map;`, are more often code."""
+"""The entities of HTML 4. Later ones, such as `&map;`, are more often code."""
 _ESCAPED_HTML = re.compile(r"\s*&lt;(?:p|div|!--)\b.*&gt;\s*", re.DOTALL)
 _TAG = re.compile(
     r"""<(?:[!?]|/?(?P<name>[a-z][\w:-]*+)(?P<attributes>(?:\s*+[^\s<>=/"']++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>]++))?)*+)"""
@@ -44,11 +44,11 @@ _REASONING = re.compile(
 _WRAPPED = re.compile(r"<answer>(.*)</answer>|<\|begin_of_solution\|>(.*)<\|end_of_solution\|>", re.DOTALL)
 
 Parsed = tuple[Thread, list[Answer]]
-"""What one row or object holds: a thread that is still without answers, and those that it gives."""
+"""The content of one row or object: a thread without answers, and the answers to add to it."""
 
 
 class Notes:
-    """What was read in a way that the user should hear of: each kind once, with a count and an example."""
+    """Collects warnings about a table, to show each kind once, with a count and an example."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -76,7 +76,7 @@ class CellReader:
         self._last: tuple[tuple[Any, ...], Thread] | None = None
 
     def describe(self, layout: Layout, fields: Iterable[tuple[str, str]], names: Iterable[str]) -> None:
-        """Note which of these names are read as which fields. The others are kept as meta, or ignored."""
+        """Record in the layout which column is read as which field. The other `names` are meta, or ignored."""
         for field, name in fields:
             known = layout.fields[field].split(", ") if field in layout.fields else []
             layout.fields[field] = ", ".join(dict.fromkeys([*known, name]))
@@ -104,7 +104,7 @@ class CellReader:
         return clean_text(value)
 
     def thread(self, cells: Any, columns: Columns) -> Thread:
-        """The question may be empty: it is for the caller to say what that means."""
+        """The row's thread, without answers. Its question may be empty, which the caller has to handle."""
         values = columns, itemgetter(*columns.thread.values())(cells)
         if self._last and values == self._last[0]:  # Most rows repeat the question above them.
             return self._last[1]
@@ -121,7 +121,7 @@ class CellReader:
         return thread
 
     def answer(self, cells: Any, keys: Keys, meta: list[tuple[str, Any]], spans: tuple[Span, ...] = ()) -> Answer:
-        """The text may be empty. It is cleaned unless spans point into it."""
+        """One answer of the row. Its text may be empty, and is cleaned unless spans point into it."""
         value = cells[keys["answer"]]
         if type(value) is list and all(type(paragraph) is str for paragraph in value):
             text = "\n".join(filter(None, (self.text(paragraph, "answer") for paragraph in value)))
@@ -143,7 +143,7 @@ class CellReader:
 
 
 def own_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An answer's `meta`, and those of `PLACES` that stand among these fields."""
+    """Sort the user's own fields into `Answer`'s arguments: those named in `PLACES`, and `meta` for the rest."""
     meta = as_meta((name, value.strip() if type(value) is str else value) for name, value in pairs) or {}
     if isinstance(meta.get("meta"), dict):
         meta |= meta.pop("meta")
@@ -204,7 +204,7 @@ def _accepted(value: Any, notes: Notes) -> bool:
 
 
 def _without_reasoning(text: str) -> str | None:
-    """What follows a model's `<think>` block. None if it has none. A server may leave out the opening tag."""
+    """The text after a model's `<think>` block, whose opening tag may be missing. None if there is no block."""
     found = _REASONING.match(text)
     if not found or (not found.lastindex and ("<think>" in found[0] or "`" in found[0][-9:])):
         return None
@@ -213,7 +213,7 @@ def _without_reasoning(text: str) -> str | None:
 
 
 def _without_markup(text: str, html: Html) -> str | None:
-    """The clean text that a reader would see. None if the text holds neither tags nor entities."""
+    """The clean text that a browser would show. None if the text holds neither tags nor entities."""
     if _ESCAPED_HTML.fullmatch(text):  # Reddit's `body_html`
         text = unescape(text)
     pieces = _CODE.split(text) if "`" in text else [text]
@@ -223,13 +223,13 @@ def _without_markup(text: str, html: Html) -> str | None:
     closed = set(re.findall(r"</([\w:-]+)", prose.lower()))
     pieces[::2] = [_TAG.sub(lambda tag: _escaped_if_text(tag, closed), piece) for piece in pieces[::2]]
     pieces[1::2] = [piece.replace("<", "&lt;") for piece in pieces[1::2]]
-    # Without any tag that breaks a line, its own lines are real.
+    # If no tag breaks lines, the text's own line breaks are meant, so `<pre>` keeps them.
     seen = html.text(("" if _BREAKS.search(prose) else "<pre><code>" if "```" in text else "<pre>") + "".join(pieces))
     return clean_text(_decoded(seen)) if "&" in seen and not _SHOWS_MARKUP.search(prose) else seen
 
 
 def _decoded(text: str) -> str:
-    """Also entities that were escaped twice, such as `&amp;#x200B;`."""
+    """Decode HTML entities, also those that were escaped twice, such as `&amp;#x200B;`."""
     return _ENTITY.sub(lambda found: unescape(f"&{found[1]};") if _is_entity(found) else found[0], text)
 
 
@@ -238,7 +238,7 @@ def _is_entity(found: re.Match[str]) -> bool:
 
 
 def _escaped_if_text(tag: re.Match[str], closed: set[str]) -> str:
-    """A browser would drop all from the `<` of `ALT<AST` to the next `>`, and the `<int>` of `List<int>`."""
+    """Escape a `<` that starts no real tag, as in `ALT<AST` or `List<int>`. A browser would drop text there."""
     name, attributes = (tag["name"] or "").lower(), tag["attributes"] or ""
     is_known = name in closed or (name in _LONE_TAGS and not attributes)
     is_quoted, is_all_set = re.search("=\\s*[\"']", attributes), all("=" in word for word in attributes.split())

@@ -1,4 +1,4 @@
-"""Which column holds what, judged by its header."""
+"""Finding the columns that hold the question, the answers and their other fields, by the names in the header."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...core.errors import BadFile
+from ...core.fields import path_steps
 from ...core.recipe.importing import ImportOptions
 from ...core.text import comparable
 
@@ -34,34 +35,34 @@ HEADERS = {
 _MEANINGS = {name: (field, rank) for field, names in HEADERS.items() for rank, name in enumerate(names.split())}
 _ALIASES = {"context": "answer", "answers": "answer", "license": "licence"}
 PLACES = ("split", "document", "document_start")
-"""Fields that are read under these very names, where their values suit them."""
+"""Fields that say where an answer is from. They are read only under these exact names, if the values suit."""
 FIELDS = (*HEADERS, *PLACES, *_ALIASES)
 _REMARK = re.compile(r"[(（\[【/].*", re.DOTALL)
 _NUMBERED = re.compile(r"(\D+)([\d一二三四五六七八九十]{1,2})(\D*)")
 OF_AN_ANSWER = ("answer", "likes", "accepted", "author", "author_url", "licence")
 _OF_A_THREAD = ("question", "description", "url", "subject", "site")
-# Beside a title and an answer, one of these is the question's body.
+# If the question's column is one of `TITLES`, a column among `_BODIES` is the question's body.
 TITLES = {"title", "questiontitle", "标题", "標題", "问题标题", "問題標題"}
 _QUESTION_BODIES = {"question", "问题", "問題", "提问", "提問", "questiontext", "问题内容", "問題內容"}
 _BODIES = {*_QUESTION_BODIES, "ask", "body", "content", "内容", "內容", "正文"}
 
 Keys = dict[str, Any]
-"""Where each field stands: its position in a row, or its key in an object."""
+"""For each field, its position in a row or its key in an object."""
 _Positions = dict[tuple[str, str], int]
-"""Under each field and the number of its answer, which is empty unless a row has several."""
+"""Columns' positions, by field and answer number. The number is empty unless a row has several answers."""
 
 
 class Columns(NamedTuple):
-    """A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
+    """Where a row's fields are. A wide table has several answers in a row: 回答1, 点赞1, 回答2, 点赞2."""
 
     thread: Keys
     answers: list[Keys]
     meta: list[tuple[str, Any]]
-    """The user's own fields, and those of `PLACES`."""
+    """The name and key of each of the user's own fields, and of those in `PLACES`."""
 
     @classmethod
     def of(cls, found: _Positions, keys: Sequence[Any], meta: Iterable[tuple[str, int]]) -> "Columns":
-        """`keys` has what each position is looked up by."""
+        """`keys` gives the key for each position: the position itself in a row, or a name in an object."""
 
         def at(fields: Sequence[str], number: str) -> Keys:
             return {field: keys[found[field, number]] for field in fields if (field, number) in found}
@@ -77,13 +78,13 @@ class Columns(NamedTuple):
 
 
 class HeaderNames:
-    """The headers that one file may use: the user's mapping, then the usual Chinese and English ones."""
+    """Matches one file's headers to our fields: by `--map` first, then by the usual Chinese and English names."""
 
     def __init__(self, source: str, options: ImportOptions) -> None:
         self.source, self.options = source, options
         self.mapping = {_ALIASES.get(field, field): name for field, name in options.mapping.items() if field in FIELDS}
         self._mapped = {_plain(name): field for field, name in self.mapping.items()}
-        # The objects of one file have few sets of keys between them.
+        # Cached, since most objects of a file have the same keys.
         self.in_object = lru_cache(1024)(lambda keys: self.in_header(keys, keys))
         self.in_answer = lru_cache(1024)(self._in_answer)
 
@@ -107,7 +108,7 @@ class HeaderNames:
 
     def _in_answer(self, keys: Sequence[str]) -> Columns | None:
         """The columns of an answer that is an object of its own."""
-        # The mapping's `answer` may name the list, and leave its members their usual keys.
+        # `--map answer=` may name the list, while its members use the usual keys.
         found = {key: at for key, at in self._positions(keys, ("answer",)).items() if key[0] in OF_AN_ANSWER}
         columns = Columns.of(found, keys, [pair for pair in self._meta(keys, found) if pair[0] != "spans"])
         return columns if columns.answers else None
@@ -120,14 +121,14 @@ class HeaderNames:
         return None
 
     def keeps(self, name: str) -> bool:
-        """Whether a field that we have no use for travels as meta."""
+        """Whether a column that is none of our fields is kept as meta."""
         wanted = self.options.meta
         if wanted is None:
             return bool(name.strip()) and not name.startswith(("Unnamed: ", "__index_level_"))  # pandas' row numbers
         return any(_plain(one) in (_plain(name), _plain(name.rpartition(".")[2])) for one in wanted)
 
     def _meta(self, header: Sequence[str], found: _Positions) -> list[tuple[str, int]]:
-        mapped = {step for path in self.mapping.values() for step in (path, *path.replace("[]", "").split("."))}
+        mapped = {step for path in self.mapping.values() for step in (path, *path_steps(path))}
         unused = ((name.strip(), at) for at, name in enumerate(header) if at not in found.values())
         places = [(field, found[field, ""]) for field in PLACES if (field, "") in found]
         return [(name, at) for name, at in unused if self.keeps(name) and name not in mapped] + places
@@ -169,7 +170,7 @@ def _plain(name: str) -> str:
 
 
 def _meaning(header: str) -> tuple[str, str, int]:
-    """The field that a header names, the number of the answer that it belongs to, and how good a name it is."""
+    """The field that a header names, the number of its answer, and the name's rank, where lower is better."""
     for name in (comparable(header), comparable(_REMARK.sub("", header))):
         if name in _MEANINGS:
             return _MEANINGS[name][0], "", _MEANINGS[name][1]

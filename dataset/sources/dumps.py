@@ -25,7 +25,7 @@ _ASKERS, _ANSWERERS = ("human", "user", "prompter"), ("gpt", "assistant", "chatg
 
 
 def _whole_question(thread: Thread) -> Thread:
-    """baike2018qa fills a title up with the start of the description, and cuts it in mid-sentence."""
+    """Restore a question of baike2018qa, whose titles go on with the start of the description and are then cut."""
     title, description = thread.question.rstrip(".… "), thread.description or ""
     for start in range(len(title) - _SHORTEST_OVERLAP + 1):
         if description.startswith(title[start:]):
@@ -37,7 +37,7 @@ def _whole_question(thread: Thread) -> Thread:
 
 
 def _turns(record: JsonObject) -> list[tuple[str, Any]]:
-    """Who speaks and what they say, in ShareGPT's names or in those of the chat APIs."""
+    """Each turn's speaker and text, from ShareGPT's keys or from those of the chat APIs."""
     key = next((key for key in _TURN_LISTS if isinstance(record.get(key), list | dict)), None)
     turns = [turn for turn in as_rows(key, record[key]) if isinstance(turn, dict)] if key else []
     return [(str(turn.get("from", turn.get("role"))).lower(), turn.get("value", turn.get("content"))) for turn in turns]
@@ -51,7 +51,7 @@ def _is_chat(record: JsonObject) -> bool:
 
 
 def _first_exchange(record: JsonObject, note: Callable[[str], None]) -> JsonObject:
-    """A later question depends on those before it, so it is no question by itself."""
+    """Keep the first question and its answer. A later question depends on the earlier turns, so it is left out."""
     turns = [(role, text) for role, text in _turns(record) if role in (*_ASKERS, *_ANSWERERS)]
     start = next((index for index, (role, _) in enumerate(turns) if role in _ASKERS), len(turns))
     if len(turns) < start + 2 or turns[start + 1][0] not in _ANSWERERS:

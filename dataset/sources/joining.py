@@ -48,11 +48,11 @@ class Join:
         return file.path.absolute().is_relative_to(self.path.absolute())
 
     def joined(self, file: InputFile) -> SpooledRecords:
-        """A record for each pair of rows with the same key. A name that comes twice becomes `FILE.NAME`."""
+        """A record for each pair of rows with the same key. A column that both files have becomes `FILE.NAME`."""
         return SpooledRecords(file.name, self._pairs(file))
 
     def set_aside(self) -> Iterator[SetAside]:
-        """Once every file is joined: the rows of this table that were unreadable, or that were left over."""
+        """The joined table's rows that were unreadable or matched nothing. Call it after every file is joined."""
         yield from self._faults
         query = "SELECT * FROM joined WHERE NOT is_used AND (SELECT max(is_used) FROM joined)"
         for key, fields, source, place, _ in self._db.execute(query):
@@ -80,7 +80,7 @@ def _no_match(table: object, name: str, key: str | None) -> str:
 
 
 def _with_keys(file: InputFile, key: str) -> Iterator[tuple[str, tuple[JsonObject, str, str | None]] | SetAside]:
-    """Each row with the key's name in it, and the key as text: `7`, `"7"` and `7.0` are one."""
+    """Each row with the name of its key column, and its key as text, so that `7`, `"7"` and `7.0` are equal."""
     has_key = False
 
     def with_key(record: JsonObject) -> tuple[JsonObject, str, str | None]:

@@ -1,4 +1,4 @@
-"""JSON objects and Parquet rows: one for each answer, or one for each thread with its answers in a list."""
+"""Reading threads from JSON objects and Parquet rows. Each holds one answer, or a thread with a list of answers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -6,18 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.errors import BadRecord
-from ...core.fields import (
-    Entry,
-    JsonObject,
-    as_list,
-    as_record,
-    as_text,
-    path_steps,
-    read_many,
-    side_by_side,
-    wrong_type,
-)
+from ...core.fields import JsonObject, as_list, as_record, as_text, path_steps, read_many, side_by_side, wrong_type
 from ...core.file_import import Layout
+from ...core.files import Entry
 from ...core.files.input_file import text_lines
 from ...core.files.json_records import json_lines
 from ...core.offsets import Claim, Repair, place_spans
@@ -28,14 +19,14 @@ from .cells import CellReader, Parsed, own_fields
 from .columns import OF_AN_ANSWER, TITLES, Columns, HeaderNames, Keys
 
 Reshape = Callable[[JsonObject, Callable[[str], None]], JsonObject]
-"""Gives an object of a special layout the usual keys, and tells its second argument what it leaves out."""
+"""Converts an object of a special layout to the usual keys. Its second argument takes warnings."""
 
 SAMPLE = 50
 _MOST_STEPS = 8
 
 
 class ObjectReader:
-    """Brings each record to objects whose keys could be a table's headers, and reads those.
+    """Flattens each record into objects whose keys work like a table's headers, and reads those.
 
     The value at a mapped path such as `documents.paragraphs` is copied to a key that is the whole path.
     """
@@ -61,7 +52,7 @@ class ObjectReader:
         return read_many(cells.names.source, values, read)
 
     def check(self, sample: list[JsonObject], cells: CellReader, layout: Layout) -> None:
-        """Stop unless the first records hold threads for certain, and note how their fields are read."""
+        """Stop unless the first records certainly hold threads, and record in the layout how they are read."""
         names, objects = cells.names, list[JsonObject]()
         for record in sample:
             with suppress(BadRecord):
@@ -95,7 +86,7 @@ class ObjectReader:
         return threads or [record]
 
     def _holders(self, value: Any, name: str, above: JsonObject) -> Iterator[JsonObject]:
-        """The objects that hold this path's values, each with the mapped values of the objects around it."""
+        """Yield the objects that hold the path `name`, each with the mapped values of the objects around it."""
         if isinstance(value, list):
             for member in value:
                 yield from self._holders(member, name, above) if isinstance(member, dict) else ()
@@ -108,7 +99,7 @@ class ObjectReader:
 
 
 def _lifted(holder: JsonObject, steps: Sequence[str], name: str) -> JsonObject:
-    """A copy with the path's value under `name`: in the members of the last list on the way, or else at the top."""
+    """A copy with the path's value under the key `name`: in each member of the path's last list, or else at the top."""
     step, rest = steps[0], steps[1:]
     value = holder.get(step)
     if not rest:
@@ -143,7 +134,7 @@ def _unwrapped(value: JsonObject, names: HeaderNames) -> Sequence[Any]:
 
 
 def _are_records(first: JsonObject, names: HeaderNames) -> bool:
-    """A list of passages has a `title` and a `text` too, and is part of a record."""
+    """Whether a list that starts with this object holds threads. A list of passages has `title` and `text` too."""
     if (columns := names.in_object(tuple(first))) is None:
         return False
     question, answer = comparable(columns.thread["question"]), comparable(columns.answers[0]["answer"])
@@ -152,7 +143,7 @@ def _are_records(first: JsonObject, names: HeaderNames) -> bool:
 
 
 def _describe(record: JsonObject, columns: Columns, cells: CellReader, layout: Layout) -> None:
-    """The keys of an answer that is an object are given as paths, such as `answers.score`."""
+    """Record this object's fields in the layout. Those of a nested answer are named by path, as `answers.score`."""
     fields, keys = columns.fields(), list(record)
     for key in (answer["answer"] for answer in columns.answers):
         if record[key] == []:
@@ -208,7 +199,7 @@ def _is_parallel(other: Any, answers: Any) -> bool:
 
 
 def _members(record: JsonObject, keys: Keys, meta: list[tuple[str, Any]], names: HeaderNames) -> list[Any]:
-    """The answers under their key: a list, one object, or parallel lists inside the key or beside it."""
+    """Each answer under the key, which may hold a list, one object, or parallel lists inside it or beside it."""
     value = record[keys["answer"]]
     if isinstance(value, dict):
         inner = names.in_answer(tuple(value))
@@ -237,7 +228,7 @@ def _nested_answer(value: Any, cells: CellReader) -> Answer:
 
 
 def _spans(text: str, given: Any) -> tuple[Span, ...]:
-    """They stand for the page's structure, so unlike a dataset's they need offsets, and none is repaired."""
+    """Read an answer's spans. They count as page structure, so they need exact offsets and are never repaired."""
     claims = [Claim.of(span)._replace(label=None) for span in as_list("spans", given)]
     if any(claim.start is None for claim in claims):
         raise wrong_type("spans", given, 'a list of [start, end], or of {"start", "end"}')

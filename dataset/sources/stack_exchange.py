@@ -1,8 +1,8 @@
 """Stack Exchange's data dump: `Posts.xml`, with names from the `Users.xml` beside it.
 
-Posts stand in the order of their writing, so an answer can be millions of rows below its question. They are sorted
-into threads in a temporary database, and memory stays flat. Each row is parsed by itself, so that workers can do it,
-a bad one costs no other, and no entity is ever defined.
+Posts are in order of time, so an answer can be millions of rows below its question. They are sorted into threads in a
+temporary database, to bound the memory. Each row is parsed by itself: so workers can share the rows, a bad row spoils
+no other, and no XML entity is ever defined.
 """
 
 import re
@@ -30,7 +30,7 @@ LAYOUTS = ("stack-exchange",)
 OPTIONS = ("url",)
 
 _FIRST_ROWS = 5000
-"""All that a preview reads, and those that are searched for the fields' names and for the site's."""
+"""How many rows a preview reads, and how many are searched for the fields' names and the site's address."""
 _LARGEST_PREVIEWED_USERS = 1 << 26
 _CHARACTERS_PER_JOB = 2_000_000
 _COMPANIONS = {"badges", "comments", "posthistory", "postlinks", "tags", "users", "votes"}
@@ -84,7 +84,7 @@ def recognises(job: FileImport) -> bool:
 
 
 def is_packed_companion(file: InputFile) -> bool:
-    """Known by its name alone, since a look into Stack Overflow's `PostHistory.xml` would unpack it."""
+    """Whether this is an archived part of a dump without posts. Only its name is checked, to avoid unpacking it."""
     return bool(file.archive) and file.suffix == ".xml" and file.stem.lower() in _COMPANIONS
 
 
@@ -135,7 +135,7 @@ class _PostSorter:
             raise self.fault
 
     def _post_rows(self) -> Iterator[tuple[int, str]]:
-        """Each row with its number. Those before a fault still count."""
+        """Yield each row with its number. A fault of the file ends them, and is raised after they are stored."""
         try:
             for place, row in enumerate(islice(_row_texts(self.job.file), self.limit), 1):
                 if place <= _FIRST_ROWS:
@@ -161,7 +161,7 @@ class _PostSorter:
             self.job.progress.warn(f"{error} Until then, user ids stand for the names that are missing.")
 
     def _host(self) -> str | None:
-        """The site, which the posts do not name: as given, in the dump's file name, or shown by a link to itself."""
+        """The dump's site, which no post states: from `--url`, the file's path, or a link to one of its own posts."""
         if url := self.job.options.url:
             return urlsplit(url if "//" in url else f"//{url}").netloc.lower()
         for part in reversed(self.job.file.path.absolute().parts[-3:]):
@@ -229,7 +229,7 @@ def _beside(file: InputFile, part: str) -> InputFile | None:
 
 
 def _root_name(file: InputFile) -> str:
-    """Such as `posts`, if the file is XML made of rows."""
+    """The name of the root element, such as `posts`, if the file is XML made of rows. Otherwise empty."""
     found = _ROOT.match(file.head_text[:10_000]) if b"<" in file.head[:100] else None
     return found[1].lower() if found else ""
 
@@ -263,7 +263,7 @@ def _number(text: str | None) -> int | None:
 
 
 def _read_posts(html: Html, source: str, rows: Iterable[tuple[int, str]]) -> tuple[list[Any], list[SetAside]]:
-    """The questions and answers, as plain tuples since those travel fastest, and the rows that are set aside."""
+    """Parse rows into posts, as plain tuples since those leave a worker fastest, and into rows to set aside."""
     posts, refused = [], []
     for place, row in rows:
         try:

@@ -1,7 +1,7 @@
-"""Questions, answers and likes from tables: CSV, TSV, workbooks, JSON and Parquet.
+"""The importer of questions, answers and likes from tables: CSV, TSV, workbooks, JSON and Parquet.
 
-A table is cut into chunks that can be read independently, and so by workers. No cut falls inside a thread, where two
-people's equal answers would pass for one answer and its repeat.
+A table is cut into chunks that workers can read independently. No cut falls inside a thread, since two people's
+identical answers in different chunks would be taken for one answer and its repeat.
 """
 
 import re
@@ -29,7 +29,7 @@ __all__ = ["FIELDS", "LAYOUTS", "OPTIONS", "read", "recognises"]
 LAYOUTS = ("table",)
 OPTIONS = ("keep_html", "meta")
 BYTES_FOR_WORKERS = 1 << 24
-"""A smaller file is read before workers could start."""
+"""The least size for using workers. A smaller file is read before they could start."""
 CHUNK_CHARACTERS = 1_000_000
 _OBJECT_WEIGHT = 2000  # In characters. Measuring a parsed object would cost as much as reading it.
 _LONGEST_GENERIC_TITLE, _HEADER_CANDIDATES = 30, 4
@@ -37,7 +37,7 @@ _LONGEST_GENERIC_TITLE, _HEADER_CANDIDATES = 30, 4
 _Value = TypeVar("_Value")
 _Finish = Callable[[Thread], Thread]
 _Chunk = Callable[[CellReader], Iterable[Parsed | SetAside]]
-"""Holds some rows as they stand in the file, and reads them when it is called."""
+"""A function that holds some unparsed rows, and reads them when it is called."""
 
 
 def recognises(job: FileImport) -> bool:
@@ -53,10 +53,10 @@ def _unchanged(thread: Thread) -> Thread:
 def read(
     job: FileImport, finish: _Finish = _unchanged, reshape: Reshape | None = None
 ) -> Iterator[Thread | PackedThreads | SetAside]:
-    """The table's threads, streamed, each as `finish` leaves it. Workers hand theirs back packed for the store.
+    """Stream the table's threads, each passed through `finish`. If workers are used, they return `PackedThreads`.
 
-    Neighbouring rows of one question make one thread. Rows further apart make threads with the same id, which
-    the workspace joins. `reshape` gives an object of a special layout the usual keys.
+    Neighbouring rows of one question make one thread. Rows further apart make threads with the same id, which the
+    workspace joins. `reshape` gives an object of a special layout the usual keys.
     """
     file, notes, titles, faults = job.file, Notes(), _GenericTitles(), list[BadFile]()
     job.layout.kind = job.layout.kind or "a table"
@@ -70,7 +70,7 @@ def read(
                 yield from _object_chunks(job, new_reader(), reshape)
             else:
                 yield from _row_chunks(job, new_reader(), notes)
-        except BadFile as error:  # It waits until the chunks before it are read.
+        except BadFile as error:  # It is raised after the chunks before it are read.
             faults.append(error)
 
     is_parsed_here = file.is_parquet or (file.is_json and not file.is_json_lines)
@@ -115,7 +115,7 @@ def _continues(thread: Thread, above: Thread) -> bool:
 
 
 class _GenericTitles:
-    """Many people ask different things under a title such as 求助. Only their descriptions tell them apart.
+    """Gives different ids to threads that share a generic title, such as 求助, and differ in their descriptions.
 
     A title's first description keeps the plain id, which a table without descriptions would give it too.
     """
@@ -143,7 +143,7 @@ class _GenericTitles:
 def _batches(
     values: Iterable[_Value], weigh: Callable[[_Value], int], may_split: Callable[[_Value, _Value], bool]
 ) -> Iterator[list[_Value]]:
-    """Of about `CHUNK_CHARACTERS`. If the file turns out to be damaged, what was read comes before the error."""
+    """Group values by about `CHUNK_CHARACTERS`. If the file is damaged, what was read is yielded before the error."""
     batch: list[_Value] = []
     weight = 0
     try:
@@ -180,7 +180,7 @@ def _object_chunks(job: FileImport, trial: CellReader, reshape: Reshape | None) 
 
 
 def _row_chunks(job: FileImport, trial: CellReader, notes: Notes) -> Iterator[_Chunk]:
-    """Those of a delimited file, or of every sheet that has a header. The other sheets are named in a warning."""
+    """The chunks of a delimited file, or of every sheet that has a header. A warning names the other sheets."""
     others: list[Table] = []
     is_any_read = False
     for table in tables_in(job.file, trial.names.fits, notes.add):
@@ -226,14 +226,14 @@ class _RowReader:
     header: Header
     columns: Columns
     first: int
-    """The number that a spreadsheet shows for its first row."""
+    """The number of the first row to read, as a spreadsheet shows it."""
     repeats: bool = False
-    """Whether the table has written a question again in the next row. An empty one is then missing."""
+    """Whether the table repeats a question in each of its rows. If so, an empty question is an error."""
     above: Thread | None = None
 
     @classmethod
     def of(cls, table: Table, trial: CellReader, job: FileImport) -> "_RowReader":
-        """Stops if the table's first rows leave its columns in doubt."""
+        """The reader for this table. Raises `BadFile` if the first rows leave the columns in doubt."""
         names, header = trial.names, table.names
         if not table.fits and (columns := names.by_position()):
             width = max(mode([len(row) for row in table.top if filled(row)] or [0]), *map(int, names.mapping.values()))
@@ -281,7 +281,7 @@ class _RowReader:
                 yield self.header.set_aside(number, row, error)
 
     def _continued(self, thread: Thread, cells: CellReader) -> Thread:
-        """Merged cells, and people who spare themselves the typing, give a question only in its first row."""
+        """The thread of this row. A table with merged cells gives a question only in the thread's first row."""
         above = self.above
         if above is thread and thread.question:
             continues = self.repeats = True

@@ -1,8 +1,8 @@
-"""An importer for each kind of input file: a module with two functions, which each take a `FileImport`.
+"""Choosing the importer for a file. An importer is a module with two functions, which each take a `FileImport`.
 
 `recognises` judges quickly whether the file is of its kind. `read` yields the records, with a `SetAside` for each bad
-one, and may raise `BadFile`. A module may also have `FIELDS`, which `--map` may name, and `OPTIONS`, which apply to it
-beside the general ones. One with `store(intake, jobs)` stores all its files itself, and its `read` serves previews.
+one, and may raise `BadFile`. A module may also list the `FIELDS` that `--map` may name, and the `OPTIONS` that it takes
+beside the general ones. If it has `store(intake, jobs)`, that stores its files, and `read` only serves previews.
 """
 
 from collections.abc import Iterator
@@ -34,14 +34,14 @@ KINDS: dict[str, list[Any]] = {
     "questions": [questions],
     "results": [results],
 }
-"""What `--as` takes beside the names of layouts. The last importer of a kind reads what the others do not know."""
+"""The importers for each kind that `--as` takes. The last of a list reads any file that the others do not know."""
 _FIRST = [documents, pages]
 _LAST = [annotations, stack_exchange, dumps, datasets, questions, tables]
-"""From the most particular to the most general. Plug-ins are asked between the two."""
+"""The order in which importers are asked, from specific to general. Plug-ins come between `_FIRST` and `_LAST`."""
 
 _UNPACK = "which spanmill cannot open. Unpack it, and import what it holds."
 _EXPORT = "Export its questions and answers as CSV or JSON Lines."
-_BY_START = {
+_KNOWN_SIGNATURES = {
     b"Rar!": f"a RAR archive, {_UNPACK}",
     b"\x04\x22\x4d\x18": f"an LZ4 file, {_UNPACK}",
     b"SQLite format 3": f"a database. {_EXPORT}",
@@ -58,7 +58,7 @@ def plug_ins() -> dict[str, Any]:
 
 
 def named_importers(name: str) -> list[Any]:
-    """Those that `--as NAME` stands for."""
+    """The importers that `--as NAME` stands for."""
     layouts = {layout: [importer] for importer in _LAST for layout in getattr(importer, "LAYOUTS", ())}
     named = KINDS | layouts | {kind.lower(): [importer] for kind, importer in plug_ins().items()}
     if name not in named:
@@ -67,9 +67,9 @@ def named_importers(name: str) -> list[Any]:
 
 
 def find_importer(job: FileImport) -> Any:
-    """Of those that know the file, the first that has a use for every option. `BadFile` if none knows it.
+    """The first importer that recognises the file and takes every option given. `BadFile` if none recognises it.
 
-    None if another file holds all that this one has to give. It is then not opened.
+    None for a file that adds nothing to another one, such as a release's second format. It is then not opened.
     """
     if from_python.recognises(job):
         return from_python
@@ -88,7 +88,7 @@ def find_importer(job: FileImport) -> Any:
     found = None
     for importer in asked:
         if hasattr(importer, "recognises") and importer.recognises(job):
-            if not unused(importer, job) or hasattr(importer, "store"):
+            if not unused_options(importer, job) or hasattr(importer, "store"):
                 return importer
             found = found or importer
     if not (found or fallback):
@@ -97,7 +97,7 @@ def find_importer(job: FileImport) -> Any:
 
 
 def _is_derived_in_release(job: FileImport) -> bool:
-    """Its other formats have lost fields, and its votes would bring annotators that do not exist."""
+    """Whether this is a release's file other than a split. Those have lost fields, or would add false annotators."""
     depth = len(job.file.path.parts) - len(job.root.parts) if job.file.path.is_relative_to(job.root) else 0
     for up in range(min(depth, 3)):
         with suppress(BadFile):
@@ -108,7 +108,7 @@ def _is_derived_in_release(job: FileImport) -> bool:
 
 
 def _refusal(file: InputFile) -> BadFile:
-    cause = next((cause for start, cause in _BY_START.items() if file.head.startswith(start)), None)
+    cause = next((cause for start, cause in _KNOWN_SIGNATURES.items() if file.head.startswith(start)), None)
     if cause is None and file.head_text.lstrip().startswith("<"):
         cause = f"XML, of which spanmill reads only Stack Exchange's Posts.xml. {_EXPORT}"
     if cause is None and file.path.stem.upper() != "README" and documents.is_always_document(file):
@@ -117,8 +117,8 @@ def _refusal(file: InputFile) -> BadFile:
     return BadFile(f"{file.name}: this is {cause}")
 
 
-def unused(importer: Any, job: FileImport) -> set[str]:
-    """The given options that mean nothing to this importer, with `map.FIELD` for a mapping. A plug-in may use any."""
+def unused_options(importer: Any, job: FileImport) -> set[str]:
+    """The given options that this importer does not take, with `map.FIELD` for a mapping. A plug-in takes any."""
     if importer in plug_ins().values():
         return set()
     own = importer.options_for(job) if hasattr(importer, "options_for") else getattr(importer, "OPTIONS", ())
@@ -127,7 +127,7 @@ def unused(importer: Any, job: FileImport) -> set[str]:
 
 
 def read_records(importer: Any, job: FileImport) -> Iterator[Any]:
-    """What the importer makes of the file. A fault of the file is its last record, but `Uncertain` is raised."""
+    """Yield the importer's records. A `BadFile` becomes a last `SetAside`, but `Uncertain` at the start is raised."""
     job.layout.kind = next((kind for kind, one in plug_ins().items() if one is importer), job.layout.kind)
     is_started = False
     try:

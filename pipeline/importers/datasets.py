@@ -1,4 +1,4 @@
-"""Datasets, whose examples have their final spans."""
+"""The importer of datasets, whose examples have their final spans."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -50,12 +50,11 @@ def read(job: FileImport) -> Iterator[Record]:
             yield entry
             continue
         example = entry.example
-        split = (
-            layout.split if options.split or options.gold else example.split or layout.split or split_in_meta(example)
-        )
+        is_fixed = options.split or options.gold
+        split = layout.split if is_fixed else example.split or layout.split or split_in_meta(example)
         meta = example.meta
         if meta and options.meta is not None:
-            meta = {key: value for key, value in meta.items() if key in options.meta} or None
+            meta = {key: value for key, value in meta.items() if options.keeps(key)} or None
         labelled = example.labelled and bool(example.spans or options.empty in (None, "no_answer"))
         if number < _RECORDS_NOTED:
             layout.meta += [key for key in meta or () if key not in layout.meta]
@@ -67,7 +66,7 @@ def read(job: FileImport) -> Iterator[Record]:
 
 
 def _unless_withheld(source: str, entries: Iterator[ReadExample | SetAside]) -> Iterator[ReadExample | SetAside]:
-    """A test set may give every question an empty list of answers, which would pass for "no answer"."""
+    """Stop if no example has a span. A test set may hide its answers as empty lists, which look like "no answer"."""
     entries, ahead = tee(entries)
     empty = 0
     for read in (entry for entry in ahead if isinstance(entry, ReadExample)):

@@ -1,4 +1,4 @@
-"""Records that come from Python. Foreign ones are written to a temporary file, and are then read as any file is."""
+"""The importer for `Pipeline.add`. Dicts and data frames go into a temporary file, which is read like any other."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,14 +26,14 @@ _OURS = (Thread, Item, AnnotatedItem, Example)
 
 
 class _OwnRecords(SpooledRecords):
-    """spanmill's own records need no file. An empty one stands for them."""
+    """Holds spanmill's own records in memory, and looks like an empty file to the import."""
 
     def __init__(self, records: Iterable[Any]) -> None:
         super().__init__(NAME, [])
         self.records = records
 
     def digest(self) -> str:
-        """They cannot be compared with any that came before."""
+        """A random digest, since these records cannot be compared with an earlier import."""
         return secrets.token_hex(20)
 
 
@@ -70,10 +70,8 @@ def _rows(records: Any) -> Iterator[Any]:
 
 
 def _spooled(name: str, rows: Iterable[Any]) -> SpooledRecords:
-    objects = (
-        {"text": row} if isinstance(row, str) else dict(row) if isinstance(row, Mapping) else row for row in rows
-    )
-    return SpooledRecords(name, objects)
+    objects = (dict(row) if isinstance(row, Mapping) else row for row in rows)
+    return SpooledRecords(name, ({"text": row} if isinstance(row, str) else row for row in objects))
 
 
 def recognises(job: FileImport) -> bool:

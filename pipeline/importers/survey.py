@@ -1,4 +1,4 @@
-"""Before anything is stored: each file's importer, whether every option applies, and whether any file is uncertain."""
+"""The checks before an import stores anything: each file's importer, unused options, and uncertain files."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -21,15 +21,15 @@ from ...dataset.documents.importing import require_recipe
 from ...dataset.sources import dumps, tables
 from ...dataset.sources.joining import Join
 from ..import_results import ChoiceNeeded, Reading, is_shown
-from . import datasets, find_importer, named_importers, questions, read_records, unused
+from . import datasets, find_importer, named_importers, questions, read_records, unused_options
 from .pages import HTML
 
 SURVEYED_FILES = 200
-"""A later file that is uncertain is set aside whole, since others are stored by then."""
+"""How many files are checked first. A later file that is uncertain is set aside, since others are stored by then."""
 _RECORDS_TRIED = 20
 
 Files = Iterable[tuple[Path, InputFile]]
-"""Each after the path that the user named, which is empty for records from Python."""
+"""Each file with the path that the user named for it. The path is empty for records from Python."""
 
 
 class PendingFile(NamedTuple):
@@ -37,9 +37,9 @@ class PendingFile(NamedTuple):
 
     job: FileImport
     importer: Any = None
-    """None for a file that has no records of its own to give, or cannot be read."""
+    """None for a file that adds no records, or cannot be read."""
     given: Iterable[Any] | None = None
-    """Its records, where they are known or reading them has begun."""
+    """The file's records, if they are known already or reading them has begun."""
 
     def records(self) -> Iterator[Any]:
         try:
@@ -67,7 +67,7 @@ def named_files(paths: Iterable[Path | str], options: ImportOptions) -> Files:
 def surveyed(
     files: Files, given: ImportOptions, recipe: Recipe, workspace: Workspace | None = None, **context: Any
 ) -> Iterator[PendingFile]:
-    """Each file with its importer. `context` is the rest of what a `FileImport` holds.
+    """Check the first files, then yield every file with its importer. `context` has `FileImport`'s other fields.
 
     An uncertain file that the `workspace` has imported before is read as it was then.
     """
@@ -88,7 +88,7 @@ def surveyed(
         ):
             first[index] = _unambiguous(pending, workspace, len(first) == 1, first[0].job.root == first[-1].job.root)
     while first:
-        yield first.pop(0)  # A file that is done is let go, with all that it has in memory.
+        yield first.pop(0)  # Popped, so that a finished file's memory is freed.
     yield from queue
     for join in joins.values():
         yield PendingFile(FileImport(InputFile(join.path), layout=Layout("the table to join")), given=join.set_aside())
@@ -116,11 +116,11 @@ def _recognised(
 
 
 def _refuse_unused(queue: list[PendingFile], given: ImportOptions) -> None:
-    """An option has to mean something for at least one file. Those in the recipe are not judged."""
+    """Stop if an option of the command applies to none of the files. The recipe's options are not checked."""
     readable = [pending for pending in queue if pending.importer]
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
     if not readable or not (
-        names := typed.intersection(*(unused(pending.importer, pending.job) for pending in readable))
+        names := typed.intersection(*(unused_options(pending.importer, pending.job) for pending in readable))
     ):
         return
     job, importer = readable[0][:2]
@@ -136,7 +136,7 @@ def _refuse_unused(queue: list[PendingFile], given: ImportOptions) -> None:
 
 
 def _unambiguous(pending: PendingFile, workspace: Workspace | None, is_alone: bool, has_one_root: bool) -> PendingFile:
-    """Reads its first record, and raises `ChoiceNeeded` if that shows more than one reading."""
+    """Read the file's first record, and raise `ChoiceNeeded` if the file can be read in more than one way."""
     job = pending.job
     try:
         if is_alone and not job.preview:
@@ -161,7 +161,7 @@ def _unambiguous(pending: PendingFile, workspace: Workspace | None, is_alone: bo
 
 
 def _path(pending: PendingFile) -> Path | None:
-    """What an offered command imports: the file, its archive, or a whole folder of annotations. None from Python."""
+    """The path for an offered command: the file, its archive, or a whole folder of annotations. None from Python."""
     file, root = pending.job.file, pending.job.root
     if isinstance(file, SpooledRecords) and not root.name:
         return None
@@ -175,7 +175,7 @@ def _trial(job: FileImport, options: ImportOptions) -> FileImport:
 
 
 def _working_readings(job: FileImport, error: Uncertain, path: Path | None) -> list[Reading]:
-    """Each is tried first, so that no hint fails when it is followed."""
+    """The error's readings that give a record when they are tried, so that no offered command fails."""
     readings = []
     for meaning, changes in error.readings.items():
         options = ImportOptions.model_validate(changes).over(job.options.given())
@@ -184,7 +184,7 @@ def _working_readings(job: FileImport, error: Uncertain, path: Path | None) -> l
             if (importer := find_importer(trial)) is questions and not job.preview:
                 require_recipe(job)
             # An option that the user gave for another kind of file would be refused.
-            extra = unused(importer, trial)
+            extra = unused_options(importer, trial)
             kept = {name: value for name, value in options.given().items() if name not in extra}
             kept["mapping"] = {field: name for field, name in options.mapping.items() if f"map.{field}" not in extra}
             trial.options = ImportOptions.model_validate(kept)
