@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from html import unescape
+from itertools import chain
 from typing import Any
 
 from ...core.errors import BadFile, BadRecord
@@ -70,9 +71,7 @@ def _flat_tasks(job: FileImport) -> Iterable[Entry]:
         key = repr([row.get("id"), *(value for value in data.values() if isinstance(value, str))])
         _, task = tasks.setdefault(key, (place, {"data": data, "annotations": []}))
         if row.get("annotation_id") not in (None, ""):
-            task["annotations"].append(
-                _flat_submission(row, [result for found in results.values() for result in found])
-            )
+            task["annotations"].append(_flat_submission(row, list(chain.from_iterable(results.values()))))
     yield from tasks.values()
 
 

@@ -70,7 +70,7 @@ def test_mturk_answers_are_read_as_json_or_as_python_rewrote_them(tmp_path):
 
 
 def test_a_file_that_is_named_as_mturks_and_is_not_is_refused(tmp_path):
-    with pytest.raises(BadFile, match="no columns WorkerId"):
+    with pytest.raises(BadFile, match="lacks a column, WorkerId"):
         Read(lines(tmp_path / "batch.jsonl", {"text": CONTEXT}), as_="mturk")
 
 
