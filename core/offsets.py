@@ -77,7 +77,7 @@ class Claim(NamedTuple):
 
 @lru_cache(256)
 def _span_key(key: str) -> str:
-    """Our name for a key such as `answer_start`, `startChar` or `answer_text`. Offsets of tokens keep their own."""
+    """Our name for a key such as `answer_start`, `startChar` or `answer_text`. A token offset is none of ours."""
     plain = comparable(key)
     return next((name for name, pattern in _SPAN_KEYS.items() if pattern.fullmatch(plain)), plain)
 

@@ -42,6 +42,14 @@ class Progress:
 SILENT = Progress()
 
 
+class CollectedWarnings(Progress):
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.texts.append(message)
+
+
 class ProgressBars(Progress):
     """Draws a bar for the current task, only in a terminal or a notebook. Messages go to Python's logging."""
 

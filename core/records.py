@@ -102,7 +102,7 @@ def final_offsets(spans: Iterable[Span]) -> list[tuple[int, int]]:
 
 
 def check_spans(context: str, spans: Iterable[Span]) -> None:
-    """Raise `BadRecord` unless every span's text stands at its offsets."""
+    """Raise `BadRecord` unless the context has every span's text at its offsets."""
     for span in spans:
         found = Span.cut(context, span.start, span.end).text
         if found != span.text:
@@ -251,7 +251,7 @@ class Example:
     site: str | None = None
     subject: str | None = None
     answer_type: str | None = None
-    """As the source dataset names it, if it does."""
+    """The type of the answer, where the source dataset gives one."""
     structure: str | None = None
     """How the spans relate, such as MultiSpanQA's `Conjunction`, where the source dataset says."""
     labelled: bool = True
@@ -261,7 +261,7 @@ class Example:
     author_url: str | None = None
     licence: str | None = None
     trust: float | None = None
-    """The expected F1 of the spans against a further careful annotator."""
+    """The expected F1 of the spans against the marks of one more careful annotator."""
     document: str | None = None
     document_start: int | None = None
     document_page: int | None = None
@@ -282,7 +282,7 @@ class SetAside:
     source: str
     """The file, URL or project that the record came from."""
     record: str
-    """Where in the source, such as `line 12`."""
+    """The record's place in the source, such as `line 12`."""
     reason: str
     """A short name to count it under, such as `wrong_offset`."""
     message: str

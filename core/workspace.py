@@ -24,7 +24,7 @@ class Workspace:
     """An open workspace. Any number may read it while one writes. Reading changes nothing in its folder."""
 
     def __init__(self, root: Path | str, *, write: bool = False, wait: float = 10) -> None:
-        """Open it. A writer waits up to `wait` seconds for another to finish."""
+        """A writer waits up to `wait` seconds for another to finish."""
         self.root = Path(root)
         if not (self.root / RECIPE_FILE).is_file():
             raise SpanmillError(
@@ -83,7 +83,7 @@ class Workspace:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All of the block's writes, or none. Inside another transaction, it joins that one."""
+        """Commit all of the block's writes, or none. Inside another transaction, this joins that one."""
         if self._database.is_old:
             with self.writing():
                 pass
@@ -133,7 +133,7 @@ class Workspace:
             db.execute("INSERT OR REPLACE INTO facts (key, value) VALUES (?, ?)", (key, to_json(value)))
 
     def revision(self, table: str) -> int:
-        """A number that grows whenever the table changes, by which a stage knows that its decisions are stale."""
+        """A counter that rises whenever the table changes. A stage compares it to know if its result is stale."""
         return self.fact(f"revision.{table}", 0)
 
     def touch(self, table: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import BadFile
-from ..core.progress import Progress
+from ..core.progress import CollectedWarnings
 from ..core.recipe import Recipe
 from ..core.recipe.importing import ImportOptions
 from ..core.records import SetAside, Thread
@@ -174,8 +174,8 @@ def preview_files(
     previews: dict[str, FilePreview] = {}
     for pending in surveyed(named_files(paths, given), given, recipe, preview=True):
         job, is_page = pending.job, pending.importer is pages
-        preview = FilePreview(job.layout, job.file.name, 0)
-        job.progress = _Warnings(preview.warnings)
+        job.progress = warnings = CollectedWarnings()
+        preview = FilePreview(job.layout, job.file.name, 0, warnings=warnings.texts)
         has_example = is_page and str(job.layout) in previews and previews[str(job.layout)].records
         found = [] if has_example else list(islice(pending.records(), _PREVIEW_READS))
         likes = {answer.likes for record in found if isinstance(record, Thread) for answer in record.answers}
@@ -190,14 +190,6 @@ def preview_files(
             previews[kind] = preview
         previews[kind].files += 1
     return list(previews.values())
-
-
-class _Warnings(Progress):
-    def __init__(self, kept: list[str]) -> None:
-        self._kept = kept
-
-    def warn(self, message: str) -> None:
-        self._kept.append(message)
 
 
 def _advice_on_likes(files: list[str], recipe: Recipe) -> str:

@@ -19,7 +19,7 @@ from ..annotate.campaign.order import WorkStep
 from ..annotate.campaign.team import Role, days_ago
 from ..annotate.studio.projects import store_own_roster
 from ..core.errors import SpanmillError, WorkspaceBusy
-from ..core.progress import SILENT, Progress
+from ..core.progress import SILENT, CollectedWarnings, Progress
 from .session import Session
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ class ServedCampaign:
             return self._overview()
         if action.startswith("_") or action not in vars(Actions):
             raise SpanmillError(f"No action is called {action!r}. Reload the page.")
-        warnings = _Warnings()
+        warnings = CollectedWarnings()
         try:
             with _opened(self._root, warnings, to_write=action != "guidelines") as pipeline:
                 return validate_call(getattr(Actions(pipeline, warnings.texts), action))(**arguments)
@@ -162,14 +162,6 @@ class ServedCampaign:
                 self._status_until = time.monotonic() + _REST * (time.monotonic() - began)
         own = {"workspace": self._root.name, "events": list(self._events), "fault": self._fault}
         return self._status | own
-
-
-class _Warnings(Progress):
-    def __init__(self) -> None:
-        self.texts: list[str] = []
-
-    def warn(self, message: str) -> None:
-        self.texts.append(message)
 
 
 class Actions:

@@ -102,9 +102,8 @@ def _doccano_tasks(job: FileImport) -> Iterable[Entry]:
     """A document without spans is "no answer" only if the member labelled a later one, and another labelled it."""
     file, options = job.file, job.options
     if not options.annotator and _has_other_version(file):
-        raise _who_is_who_error(
-            file, "files of this name in other places hold other work on its documents, and", "file"
-        )
+        cause = "files of this name in other places hold other work on its documents, and"
+        raise _who_is_who_error(file, cause, "file")
     member = file_annotator(file, options.annotator)
     entries = list(read_each(file.name, file.json_entries(), partial(_doccano_task, member)))
     tasks = list(objects_in(entries))
@@ -139,11 +138,8 @@ def _has_other_version(file: InputFile) -> bool:
 
 def _first_doccano_work(file: InputFile) -> dict[str, Any]:
     """The annotations of each labelled text at the start of the file."""
-    return {
-        str(_doccano_text(record)): _doccano_task("", record)["annotations"]
-        for record in file.sample(200)
-        if _doccano_spans(record)
-    }
+    labelled = filter(_doccano_spans, file.sample(200))
+    return {str(_doccano_text(record)): _doccano_task("", record)["annotations"] for record in labelled}
 
 
 def _labelled_by_others(file: InputFile) -> set[str]:
@@ -151,18 +147,16 @@ def _labelled_by_others(file: InputFile) -> set[str]:
     for other in file.siblings():
         with suppress(BadFile):
             if other.suffix == file.suffix and any(map(_is_doccano, other.sample())):
-                texts |= {
-                    str(_doccano_text(record)) for record in objects_in(other.json_entries()) if _doccano_spans(record)
-                }
+                labelled = filter(_doccano_spans, objects_in(other.json_entries()))
+                texts |= {str(_doccano_text(record)) for record in labelled}
     return texts
 
 
 def _is_prodigy(record: JsonObject) -> bool:
     """Prodigy's `db-out` writes a line for each person's answer to a task."""
     hashed = "_input_hash" in record or "_task_hash" in record
-    return "text" in record and (
-        hashed or ("spans" in record and record.get("answer") in ("accept", "reject", "ignore"))
-    )
+    answered = "spans" in record and record.get("answer") in ("accept", "reject", "ignore")
+    return "text" in record and (hashed or answered)
 
 
 def _prodigy_person(session: Any, owner: str) -> Any:
@@ -173,7 +167,7 @@ def _prodigy_person(session: Any, owner: str) -> Any:
 
 
 def _prodigy_task(owner: str, whole_sessions: bool, record: JsonObject) -> JsonObject:
-    """`reject` flags the context as bad, and `ignore` is a skip."""
+    """Convert one line. The answer `reject` flags the context as bad, and `ignore` is a skip."""
     data = (record["meta"] if isinstance(record.get("meta"), dict) else {}) | {
         name: value for name, value in record.items() if isinstance(value, str | int) and not name.startswith("_")
     }

@@ -1,7 +1,7 @@
 """The reader of CSV, TSV and other delimited text.
 
-The csv module and pandas, like Excel, drop the quotes from `"双十一"怎么省钱`. They also let an unclosed quote swallow later
-rows. So the csv module reads only strictly quoted rows. Others are split here, where a quote may be plain text.
+The csv module and pandas, like Excel, let an unclosed quote swallow the rows below it, and drop the quotation marks
+from `"双十一"怎么省钱`. So csv reads only strictly quoted rows. Others are split here, where a quote may be text.
 """
 
 import csv

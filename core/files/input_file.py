@@ -75,7 +75,6 @@ class InputFile:
         return InputFile(path, self.named_encoding) if path.is_file() else None
 
     def siblings(self) -> list["InputFile"]:
-        """The other files beside this one, in the order of their names."""
         paths = sorted(path for path in self.path.parent.iterdir() if path.is_file() and not is_clutter(path.name))
         return [InputFile(path, self.named_encoding) for path in paths if path.name != self.path.name]
 

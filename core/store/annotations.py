@@ -117,7 +117,7 @@ def left_out_people(workspace: Workspace) -> dict[str, Any]:
 
 
 def pseudonym(workspace: Workspace, name: str) -> str:
-    """This person's pseudonym, made on first use."""
+    """This person's pseudonym, which is created on first use."""
     return Annotators(workspace).identify(name, "person")[0]
 
 
@@ -159,8 +159,6 @@ class PackedMarks(NamedTuple):
 
 
 class AnnotationWriter:
-    """Stores annotations in batches."""
-
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._annotators = Annotators(workspace)
@@ -192,7 +190,7 @@ class AnnotationWriter:
         for item, marks in batch:
             for mark in marks:
                 annotator, kind = known[mark.annotator]
-                current = self._rank(stored[item.id], annotator, kind, mark, source) if item.id in stored else True
+                current = self._compare(stored[item.id], annotator, kind, mark, source) if item.id in stored else True
                 if current is not None:
                     rows[kind].append((item.id, annotator, *mark[1:7], source, int(current)))
         for kind, found in rows.items():
@@ -202,8 +200,8 @@ class AnnotationWriter:
             self.workspace.touch("annotations")
         return sum(map(len, rows.values()))
 
-    def _rank(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
-        """Whether the mark becomes its annotator's current version, retiring the others. None if it is a repeat."""
+    def _compare(self, others: list[Any], annotator: str, kind: AnnotatorKind, mark: Mark, source: str) -> bool | None:
+        """True if the mark replaces its annotator's stored version, False if it is older, and None if a repeat."""
         versions = [old for old in others if old.annotator == annotator]
         same = [old for old in versions if (old.spans, old.flag) == (mark.spans, mark.flag)]
         if mark.made_at is not None:

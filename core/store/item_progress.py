@@ -8,8 +8,6 @@ from .item_state import ItemState, items_with_states
 
 
 class ItemProgress(NamedTuple):
-    """How far an item has come."""
-
     state: ItemState
     spans: int
     """The number of spans in its label, or else in its merged answer. 2 means two or more."""
@@ -19,7 +17,7 @@ class ItemProgress(NamedTuple):
     rescuable: bool
     label_origin: str | None = None
     label: str | None = None
-    """The stored spans of the label that stands in place of the merged answer."""
+    """The stored spans of the item's label, which counts instead of the merged answer."""
 
 
 def _progress(workspace: Workspace) -> str:

@@ -252,13 +252,13 @@ def items_with_states(workspace: Workspace) -> str:
 
 
 def item_state(workspace: Workspace, item_id: str) -> ItemState | None:
-    """None if there is no such item."""
+    """The item's state. None if there is no such item."""
     found = compute_state(workspace, item_id)
     return found.state if found else None
 
 
 def next_work(workspace: Workspace, item_id: str) -> NextWork | None:
-    """None for an item that is gold, retired or unknown."""
+    """The work that the item needs next. None if it is gold, retired or unknown."""
     found = compute_state(workspace, item_id)
     return found.work if found else None
 

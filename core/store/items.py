@@ -60,7 +60,7 @@ def add_item(workspace: Workspace, item: Item, state: Literal["imported", "gold"
 
 
 def add_items(workspace: Workspace, items: Sequence[Item], state: str = "imported") -> list[bool | BadRecord]:
-    """`add_item` for many. Each outcome is what that would return or raise."""
+    """Like `add_item`, for many items. Each result is what `add_item` would return or raise."""
     query = f"SELECT {ITEM_COLUMNS} FROM json_each(?) AS given CROSS JOIN items ON items.id = given.value"
     known = {row[0]: Item(*row) for row in workspace.db.execute(query, (json.dumps([item.id for item in items]),))}
     new: list[Item] = []

@@ -96,9 +96,8 @@ class _Upsert(NamedTuple):
         """Insert or merge the rows, skipping unchanged ones. With `is_again`, they only fill empty columns."""
         merges = {name: f"coalesce({name}, excluded.{name})" for name in self.merged} if is_again else dict(self.merged)
         if is_again and "author" in merges:
-            merges["author"] = (
-                f"iif(author IS NULL OR author GLOB {_PLACEHOLDER_NAME}, {self.merged['author']}, author)"
-            )
+            is_unknown = f"author IS NULL OR author GLOB {_PLACEHOLDER_NAME}"
+            merges["author"] = f"iif({is_unknown}, {self.merged['author']}, author)"
         names, merged = ", ".join(merges), ", ".join(merges.values())
         update = f"DO UPDATE SET ({names}) = ({merged}){self.also} WHERE ({names}) IS NOT ({merged})"
         insert_columns(workspace, self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
@@ -133,7 +132,7 @@ _ANSWERS = _Upsert(
 
 
 def add_threads(workspace: Workspace, threads: Iterable[Thread], page: str | None = None) -> Counter[str]:
-    """Store what is new, joining the pages of one thread. Counts new `threads` and `answers`, and `repeats`.
+    """Store new threads and answers, joining a thread's pages. Returns counts of `threads`, `answers` and `repeats`.
 
     If they come from a stored `page`, they replace what an earlier parse of it gave.
     """

@@ -78,7 +78,6 @@ def format_of(file: InputFile) -> str | None:
 
 
 def read_version(file: InputFile) -> str:
-    """The version that the file states, if any."""
     if file.is_parquet:
         from ...core.files import parquet  # pyarrow is slow to import
 

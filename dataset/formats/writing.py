@@ -25,7 +25,7 @@ from . import own, squad, tagged
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 Write = Callable[[Iterable[Example], Path, str], None]
-"""Takes the examples, the file and the dataset's version."""
+"""A format's writer. It takes the examples, the file's path and the dataset's version."""
 
 
 @dataclass(frozen=True)

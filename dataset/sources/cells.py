@@ -87,7 +87,7 @@ class CellReader:
         layout.ignored = [name for name in unread if name not in layout.meta]
 
     def text(self, value: Any, field: str) -> str:
-        """The clean text of a cell. A number is text too: a spreadsheet makes one of the answer `42`."""
+        """The clean text of a cell. A number counts as text, since a spreadsheet stores the answer `42` as one."""
         if type(value) is not str:
             if not _is_text(value):
                 key = next(iter(value), None) if isinstance(value, dict) else None

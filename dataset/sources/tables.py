@@ -41,7 +41,7 @@ _Chunk = Callable[[CellReader], Iterable[Parsed | SetAside]]
 
 
 def recognises(job: FileImport) -> bool:
-    """Whether the file is a table of any kind, so that its fields can be named. Ask other importers first."""
+    """Whether the file is a table of any kind. This accepts much, so the other importers are asked first."""
     names = HeaderNames(job.file.name, job.options)
     return is_table(job.file) or bool(names.by_position() or find_header(job.file, names.fits))
 

@@ -53,7 +53,6 @@ _KNOWN_SIGNATURES = {
 
 @cache
 def plug_ins() -> dict[str, Any]:
-    """The importers that installed packages offer."""
     return load_plug_ins(ENTRY_POINT_GROUP, "importer")
 
 

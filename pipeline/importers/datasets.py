@@ -17,14 +17,14 @@ from ...dataset.formats.reading import ReadExample
 FIELDS = reading.FIELDS
 OPTIONS = ("gold", "split", "answers", "meta", "empty")
 LAYOUTS = ("spanmill", "clean", "multispanqa", "squad", "squad1", "mrqa", "cmrc", "haystack")
-"""Each record's keys tell these apart, so all of them mean `examples`."""
+"""Names for `--as` that all mean `examples`, since each record's keys show its layout."""
 _RECORDS_NOTED = 200
 _REPAIRED = {
     "wrong_offset": "the span at {0.start}-{0.end} had wrong offsets",
     "repeated_span": "the span at {0.start}-{0.end} was listed twice",
     "overlapping_spans": "the spans at {0.start}-{0.end} overlapped",
 }
-"""These reasons are published, so they quote nothing: the text may yet be masked or corrected."""
+"""Descriptions of repairs. They are published, so they quote no text, which may later be masked or corrected."""
 
 
 def recognises(job: FileImport) -> bool:

@@ -119,9 +119,8 @@ def _refuse_unused(queue: list[PendingFile], given: ImportOptions) -> None:
     """Stop if an option of the command applies to none of the files. The recipe's options are not checked."""
     readable = [pending for pending in queue if pending.importer]
     typed = {*given.given(), *(f"map.{field}" for field in given.mapping)}
-    if not readable or not (
-        names := typed.intersection(*(unused_options(pending.importer, pending.job) for pending in readable))
-    ):
+    names = typed.intersection(*(unused_options(pending.importer, pending.job) for pending in readable))
+    if not (readable and names):
         return
     job, importer = readable[0][:2]
     which = f"{job.file.name}{' or the other files' * (len(readable) > 1)}"
