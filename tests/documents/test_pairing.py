@@ -9,7 +9,6 @@ from scripted_model import set_recipe
 
 from spanmill import SpanmillError
 from spanmill.dataset.documents import reading
-from spanmill.dataset.documents.store import find_document
 
 DESCALING = "Descale the kettle with vinegar or citric acid."
 BLINKING = "The lamp blinks when the jug is empty or too hot."
@@ -79,12 +78,6 @@ def test_a_passage_that_starts_with_a_footnote_names_the_footnotes_page(pipeline
     set_recipe(pipeline.workspace.root, "documents", passage_size=2000)
     pipeline.import_files(manual)
     assert dict(items(pipeline)[["context", "document_page"]].values)[note] == 1
-
-
-def test_pages_that_an_earlier_version_stored_are_read(pipeline, manual):
-    pipeline.workspace.db.execute("UPDATE documents SET page_starts = '[0,5,5]'")
-    document = find_document(pipeline.workspace, "manual/care.md")
-    assert document and [document.page_at(offset) for offset in (0, 4, 5, 9)] == [1, 1, 3, 3]
 
 
 def test_annotations_outlast_changes_and_the_release_names_text_that_is_gone(pipeline, write, manual):

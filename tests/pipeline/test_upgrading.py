@@ -166,6 +166,24 @@ def test_gold_an_audit_and_a_correction_of_version_3_are_still_there(stored):
         assert list(pipeline.corrections().reason) == ["A typo"]
 
 
+def test_a_pdf_of_version_3_opens_and_its_annotated_passages_find_their_new_pages(stored):
+    def places():
+        annotated = pipeline.items().query("state != 'awaits_annotators'")
+        return sorted(annotated[["document_start", "document_page"]].values.tolist())
+
+    with Pipeline.open(stored / "with-pdf") as pipeline:
+        pages = "SELECT page_starts FROM documents"
+        assert pipeline.workspace.row(pages).page_starts == "[0, 42, 137, 230, 230]"  # The fourth page is empty.
+        assert [passage.document_page for passage in pipeline.documents.passages()] == [1, 2]
+        pipeline.select()
+        assert places() == [[47, 2], [137, 3], [230, 5]]
+
+        assert pipeline.import_files(stored / "with-pdf/manual").added == {"changed_documents": 1}
+        assert json.loads(pipeline.workspace.row(pages).page_starts) == [[0, 1], [42, 2], [137, 3], [230, 5]]
+        pipeline.select()
+        assert places() == [[47, 2], [137, 3], [230, 5]]
+
+
 def test_an_open_pipeline_sees_what_a_command_beside_it_upgrades_and_adds(cli, stored):
     (stored / "new.jsonl").write_text(json.dumps({"question": "卖什么？", "context": "卖苹果。", "annotations": []}))
     with Pipeline.open(stored / "released") as pipeline:
