@@ -9,7 +9,7 @@ from pathlib import Path
 from scale_corpus import CHANGES
 
 from spanmill.core.recipe.select import SelectSettings
-from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, SAME_QUESTIONS, Likeness, copy_groups
+from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, LINKED_QUESTIONS, SAME_QUESTIONS, CopyRule, copy_groups
 
 
 def lines(path: Path) -> list[str]:
@@ -31,7 +31,7 @@ def contexts(data: Path) -> None:
     rows = [line for name in ("train", "valid") for line in lines(data / f"qa/cmqa-{name}.jsonl.gz")]
     originals = list(dict.fromkeys(json.loads(row)["context"] for row in rows))
     chance = random.Random(0)
-    for purpose, likeness in (("removal", Likeness(SelectSettings().copy_threshold)), ("splits", LINKED_CONTEXTS)):
+    for purpose, likeness in (("removal", CopyRule(SelectSettings().copy_threshold)), ("splits", LINKED_CONTEXTS)):
         groups = copy_groups(originals, likeness)
         print(f"CMQA, {purpose}: joins {_share([row != first for row, first in enumerate(groups)])} real contexts")
         for name, change in CHANGES.items():

@@ -9,13 +9,13 @@ from scale_corpus import CHANGES, Corpus
 
 from spanmill.core.recipe.select import SelectSettings
 from spanmill.core.text import comparable
-from spanmill.dataset.copies.near_copies import Likeness, copy_groups
+from spanmill.dataset.copies.near_copies import CopyRule, copy_groups
 
 THRESHOLD = SelectSettings().copy_threshold
 
 
 def ours(texts: list[str]) -> set[int]:
-    return {row for row, first in enumerate(copy_groups(texts, Likeness(THRESHOLD))) if row != first}
+    return {row for row, first in enumerate(copy_groups(texts, CopyRule(THRESHOLD))) if row != first}
 
 
 def datasketch(texts: list[str]) -> set[int]:

@@ -139,7 +139,7 @@ def remove(
 
 
 def show_retrieval_scores(scores: "RetrievalScores") -> None:
-    """For `evaluate --retriever`."""
+    """Print the result of `evaluate --retriever`."""
     missing = f", of which {scores.missing:,} have no results" if scores.missing else ""
     show(f"{plural(scores.questions, 'question')}{missing}")
     rows = [

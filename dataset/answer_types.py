@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..core.records import Example
 from ..core.words import simplified
-from .selection.score import classify_question
+from .selection.score.questions import classify_question
 
 ANSWER_TYPES = ("description", "entity", "numeric")
 
@@ -33,7 +33,7 @@ def answer_type(example: Example) -> str | None:
 
 
 def classify(question: str, texts: Sequence[str], named: str | None = None) -> str | None:
-    """The type that the source named; else a description for a how or why; else the type of most spans."""
+    """The type that the source `named`, else `description` for a how or why question, else the type of most spans."""
     if not texts:
         return None
     if named and named.lower() in _NAMED:

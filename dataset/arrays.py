@@ -9,9 +9,9 @@ Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-"""Multiplying by it spreads a number over all 64 bits (Fibonacci hashing)."""
+"""Multiplying by this constant spreads a number over all 64 bits (Fibonacci hashing)."""
 FIRST_IDEOGRAPH = 0x2E80
-"""From here on (Han, kana, hangul) a character says about as much as two letters."""
+"""The first code point of Han, kana and hangul, where one character says about as much as two letters."""
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
@@ -45,7 +45,7 @@ def run_sums(values: NDArray, starts: Indices) -> NDArray:
 
 
 class HashIndex:
-    """Finds many keys at once among some hashes. A Bloom filter with one hash spares most of the others the search."""
+    """Looks up many keys at once in an array of hashes. A one-hash Bloom filter rejects most absent keys early."""
 
     def __init__(self, hashes: Hashes) -> None:
         self.hashes, self._order = hashes, np.argsort(hashes)
@@ -55,7 +55,7 @@ class HashIndex:
         self._may_have[(hashes >> self._shift).view(np.intp)] = True
 
     def find(self, keys: Hashes) -> tuple[Indices, Indices]:
-        """Where the keys that are found stand: in `keys`, in order, and in `hashes`."""
+        """For the keys that are present: their indices in `keys`, in order, and their indices in `hashes`."""
         places = np.flatnonzero(self._may_have.take((keys >> self._shift).view(np.intp)))
         nearest = np.searchsorted(self._sorted, keys[places])
         found = self._sorted.take(nearest, mode="clip") == keys[places]

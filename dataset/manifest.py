@@ -33,6 +33,6 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def checksum(path: Path) -> str:
-    """SHA-256, in hexadecimal."""
+    """The file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """Whether a dataset is a sound benchmark, as far as that can be told without a trained reader.
 
-Layout may give the answers away. The model that tests this reads no word: it sees a context as gaps of white space,
-punctuation and list markers, with text between them. A candidate is the text from one gap to the next of some kind.
+Layout may give the answers away. The model that tests this reads no word: it sees a context as gaps (white space,
+punctuation and list markers) with text between them. A candidate span is the text from one gap to the next of a kind.
 """
 
 import random
@@ -26,7 +26,7 @@ FEWEST_EXAMPLES = 5
 MOST_EXAMPLES = 1000
 MOST_GAPS = 20_000
 MAX_CHARACTERS = 10_000
-"""Of a longer context, only the start is read."""
+"""Only this many characters of a context are read."""
 _PRIOR_WEIGHT = 10
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
@@ -41,11 +41,11 @@ _CLOSERS = {
     "space": re.compile(r"\s"),
 }
 
-Place = tuple[int, int]
-"""The gaps on both sides of a text, counted from 0."""
-Features = tuple[Any, ...]
+GapPair = tuple[int, int]
+"""The indices of the gaps before and after a candidate."""
+LayoutFeatures = tuple[Any, ...]
 """What the model sees of a candidate, from coarse to fine. The first two are its opener and its closers."""
-_LEVELS = (2, 5, 8)  # How many features count at each level of likeness.
+_LEVELS = (2, 5, 8)  # How many features are compared at each level of back-off.
 
 
 class Finding(BaseModel, frozen=True):
@@ -67,11 +67,11 @@ class Finding(BaseModel, frozen=True):
 
 class _Gap(NamedTuple):
     shape: str
-    """Its characters, with 1 for any list number."""
+    """The gap's characters, with 1 for any list number."""
     opener: str
-    """In words, where a span starts that follows it."""
+    """The name of this gap as the start of a span, such as "a list number"."""
     closers: tuple[str, ...]
-    """In words, what a span that ends here runs up to."""
+    """The names of this gap as the end of a span, from `_CLOSERS`."""
 
 
 @lru_cache(maxsize=4096)
@@ -88,7 +88,7 @@ def _gap(text: str) -> _Gap:
 
 @lru_cache(maxsize=4096)
 def _closers_at(distances: tuple[int, ...]) -> list[tuple[int, tuple[str, ...]]]:
-    """Takes the distance to the next gap of each closer, and groups the closers by it."""
+    """Group the closers by their distances. `distances` has the number of gaps up to the next of each closer."""
     ends: dict[int, tuple[str, ...]] = {}
     for closer, distance in zip(_CLOSERS, distances, strict=True):
         ends[distance] = (*ends.get(distance, ()), closer)
@@ -114,7 +114,7 @@ class _CutContext:
             if span.start <= self.gaps[first][1] and span.end <= self.gaps[last][1]:
                 self.gold.add((first, last))
 
-    def _candidates(self) -> Iterator[tuple[Place, Features]]:
+    def _candidates(self) -> Iterator[tuple[GapPair, LayoutFeatures]]:
         text, gaps = self.text, self.gaps
         edges = ("\n" * (start == 0) + text[start:end] + "\n" * (end == len(text)) for start, end in gaps)
         seen = [_gap(edge if len(edge) <= 8 else edge[:3] + "\n" * ("\n" in edge) + edge[-4:]) for edge in edges]
@@ -128,17 +128,17 @@ class _CutContext:
                 length, is_last = (gaps[last][0] - start).bit_length(), last == len(gaps) - 1
                 yield (first, last), (opener, closers, shape, seen[last].shape, length, fifth, is_last, before)
 
-    def counts(self, predicted: set[Place]) -> tuple[int, int, int, int]:
-        """As `f1` takes them."""
+    def counts(self, predicted: set[GapPair]) -> tuple[int, int, int, int]:
+        """The counts that `f1` takes: right, predicted, found and gold."""
         right = len(predicted & self.gold)
         return right, len(predicted), right, self.gold_count
 
 
 class _LayoutModel:
-    """A candidate's chance is the share of answers among those like it in training.
+    """Estimates a candidate's chance as the share of answers among similar candidates in training.
 
-    Likeness has three levels, from coarse to fine. Each level's share is drawn towards that of the level before,
-    so that a rare shape is judged by its kind.
+    It backs off over three levels of features, from coarse to fine. Each level's share is smoothed towards that of the
+    level before, so a rare shape is judged by its kind.
     """
 
     def __init__(self, training: Sequence[_CutContext]) -> None:
@@ -147,11 +147,11 @@ class _LayoutModel:
         for counts in (self._seen, self._right):
             for features, count in list(counts.items()):
                 counts.update({features[:level]: count for level in _LEVELS[:-1]})
-        self._chances: dict[Features, float] = {}
+        self._chances: dict[LayoutFeatures, float] = {}
         self._gold_count = sum(passage.gold_count for passage in training)
 
-    def likely(self, passage: _CutContext) -> dict[Place, float]:
-        """The likely candidates with their chances, but for those that a likelier one overlaps."""
+    def likely(self, passage: _CutContext) -> dict[GapPair, float]:
+        """The likely candidates with their chances, except those that overlap a likelier one."""
         chances = ((self._chance(features), place) for place, features in passage.candidates.items())
         taken, likely = set[int](), {}
         for chance, place in sorted((entry for entry in chances if entry[0] >= _THRESHOLDS[0]), reverse=True):
@@ -160,7 +160,7 @@ class _LayoutModel:
                 likely[place] = chance
         return likely
 
-    def _chance(self, features: Features) -> float:
+    def _chance(self, features: LayoutFeatures) -> float:
         if (chance := self._chances.get(features)) is None:
             chance = 0.0
             for level in _LEVELS:

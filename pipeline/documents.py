@@ -15,8 +15,8 @@ from ..core.recipe import Recipe
 from ..core.records import Example, SetAside, stable_id
 from ..core.store.items import all_items
 from ..core.workspace import Workspace
-from ..dataset.documents import store as stored
-from ..dataset.documents.store import Passage, stored_passages
+from ..dataset.documents import questions as stored
+from ..dataset.documents.store import Passage, absolute, collections, remove_documents, stored_passages
 from ..dataset.retrieval.pairing import (
     UNANSWERED,
     QuestionOutcome,
@@ -47,7 +47,7 @@ __all__ = [
 _WRITTEN_AT_ONCE = 50
 _WORTH_ANOTHER_TRY = ("request_failed", "cut_off", "too_long")
 _SHORTEST_PASSAGE = 100
-"""In bytes. A shorter one hardly has an answer of several parts."""
+"""The shortest passage to write a question for, in bytes. A shorter one rarely has an answer of several parts."""
 _LIST_ENTRY = re.compile(r"(?m)^\s*(?:[-*•]\s|\d{1,2}[.)、]|\|)|\s\|\s")
 
 
@@ -57,13 +57,13 @@ class WrittenQuestions:
 
     model: str
     passages: int
-    """How many it set out to write a question for."""
+    """How many passages were chosen to have a question written."""
     kept: list[str]
     dropped: dict[str, int]
-    """The other passages that it tried, by reason."""
+    """How many of the tried passages gave no question, by reason."""
     usage: "Usage"
     stopped: str | None = None
-    """Why the budget ended it early, if it did."""
+    """Why the budget ended the run early, if it did."""
 
 
 class Documents:
@@ -73,7 +73,7 @@ class Documents:
         self._session = session
 
     def passages(self, document: str = "") -> list[Passage]:
-        """In the documents' order: all, or those of documents whose name holds this text."""
+        """All passages in the documents' order, or only those of documents whose name contains this text."""
         with self._session.reading(through=None) as workspace:
             return [passage for passage in stored_passages(workspace) if document in passage.document]
 
@@ -105,7 +105,7 @@ class Documents:
         Its results are stored, and hold until `remove(name)`. Questions that come later are paired by the recipe's.
         """
         with self._session.writing(through=None) as workspace:
-            written, passages = stored.written_here(workspace), list(stored_passages(workspace))
+            written, passages = stored.model_written(workspace), list(stored_passages(workspace))
             asked = {id: each.text for id, each in stored.stored_questions(workspace).items() if id not in written}
             found = retrieve(retriever, passages, list(asked.values()), passage_limit(workspace))
             rankings = {id: [passage.id for passage in best] for id, best in zip(asked, found, strict=True)}
@@ -116,8 +116,18 @@ class Documents:
 
         Counts the `documents`, `questions` and `rankings` that go. Annotated items stay, with their annotations.
         """
-        with self._session.writing(through=None) as workspace:
-            return stored.undo_import(workspace, name)
+        name, path = str(name).rstrip("/"), absolute(Path(name))
+        with self._session.writing(through=None) as workspace, workspace.transaction():
+            folders, sources = collections(workspace), stored.stored_sources(workspace)
+            matching = [source for source in sources if source in (name, path)]
+            matching = matching or [source for source in sources if Path(source).name == name][:1]
+            named = [name, *(folder for folder, at in folders.items() if at == path)]
+            if not (documents := sum(remove_documents(workspace, within) for within in named)) and not matching:
+                known = ", ".join([*folders, *sources][:20]) or "nothing yet"
+                raise SpanmillError(f"Nothing here is called {name}. The workspace has: {known}.")
+            asked = stored.question_count(workspace)
+            rankings = sum(stored.remove_source(workspace, source) for source in matching)
+            return {"documents": documents, "questions": asked - stored.question_count(workspace), "rankings": rankings}
 
     def write_questions(
         self, *, limit: int | None = None, budget: float | None = None, dry_run: bool = False
@@ -155,7 +165,7 @@ class Documents:
         return WrittenQuestions(model, len(passages), kept, dict(dropped.most_common()), client.usage, stopped)
 
     def _store_written(self, written: list["Written"], source: str) -> list["Written"]:
-        """The same results, less the questions that the workspace has already. It is held only for this."""
+        """Store the kept questions, and lock the workspace only for this. A known question becomes a `repeat`."""
         from ..annotate.llm.question_writer import KEPT
 
         with self._session.writing(through=None) as workspace, workspace.transaction():
@@ -175,7 +185,7 @@ class Documents:
 
 
 def _untried(workspace: Workspace, source: str) -> list[Example]:
-    """Those with a list or a table come first. Hash order makes the first few a fair sample of the documents."""
+    """The passages that this model has not tried, lists and tables first. Hash order makes any start a fair sample."""
     distinct = {each.id: each for each in stored_passages(workspace) if len(each.text.encode()) >= _SHORTEST_PASSAGE}
     if not distinct:
         raise SpanmillError("There are no passages to ask about. Get some with `build-dataset import FOLDER`.")
@@ -185,7 +195,7 @@ def _untried(workspace: Workspace, source: str) -> list[Example]:
 
 
 def write_sample(folder: Path | str) -> list[Path]:
-    """A model-written manual, a log of questions, and model-labelled marks for the items that they give."""
+    """Write a model-written manual, a log of questions, and model-labelled marks for the items that they give."""
     from ..demo import documents as sample
     from .importing import import_files
 

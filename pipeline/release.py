@@ -1,4 +1,4 @@
-"""Making releases and correcting their examples; and a release's folder, which needs no workspace."""
+"""The calls that make releases and correct examples, and `Release`, which reads one without a workspace."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
     from ..baselines.benchmark.report import Benchmark
     from ..dataset.release.corrections import Corrected
-    from ..dataset.release.diff import Difference
+    from ..dataset.release.diff import DatasetDiff
     from ..dataset.release.hub import Publication
     from ..dataset.release.tables import PaperTable
-    from ..dataset.release.verify import Report
+    from ..dataset.release.verify import VerifyReport
 
 
 class Release:
@@ -56,7 +56,7 @@ class Release:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What is doubtful about its splits and its licence, and whether its layout gives the answers away."""
+        """Warnings about the splits, the licence, and a layout that gives the answers away."""
         from ..dataset.release.card import card_warnings
 
         return [*split_warnings(self.manifest), *card_warnings(self._folder, self.manifest)]
@@ -91,7 +91,7 @@ class Release:
             write_tables(tables, Path(out))
         return tables
 
-    def verify(self) -> "Report":
+    def verify(self) -> "VerifyReport":
         """Check the files against the manifest and the card. See `.ok`, `.faults` and `.warnings`."""
         return verify([self.folder], progress=self._progress)
 
@@ -102,7 +102,7 @@ class Release:
         defaults = {"progress": self._progress, "workspace": self.folder.resolve().parent.parent}
         return benchmark(self.folder, DEFAULT_MODELS if models is None else models, **defaults | options)
 
-    def diff(self, older: "Release | Path | str") -> "Difference":
+    def diff(self, older: "Release | Path | str") -> "DatasetDiff":
         """What was added, removed and relabelled since another release, given as itself, its folder or its version."""
         old = older.folder if isinstance(older, Release) else older
         return diff(old, self.folder, workspace=self.folder.parent.parent, progress=self._progress)
@@ -254,7 +254,7 @@ def verify(
     workspace: Path | str = ".",
     encoding: str | None = None,
     progress: Progress | None = None,
-) -> "Report":
+) -> "VerifyReport":
     """Check one release in full, or check anybody's splits for wrong offsets, duplicates and leaks."""
     from ..dataset.release.verify import verify
 
@@ -268,7 +268,7 @@ def diff(
     workspace: Path | str = ".",
     encoding: str | None = None,
     progress: Progress | None = None,
-) -> "Difference":
+) -> "DatasetDiff":
     """Compare two releases, folders of splits or dataset files, example by example."""
     from ..dataset.release.diff import diff
 

@@ -10,17 +10,10 @@ from ..core.funnel import Step
 from ..core.recipe.toml import save_setting
 from ..core.store.answers import ever_annotated_count, newest_answer
 from ..core.workspace import RECIPE_FILE, Workspace
+from ..dataset.selection.checks import CheckResult, share_interval, store_checks, thresholds, unchecked_sample
 from ..dataset.selection.own_functions import Candidate, OwnFilter, OwnScore, run_own_functions
 from ..dataset.selection.record import Refit, latest_refit, latest_selection, selection_funnel, stored_checks
-from ..dataset.selection.samples import (
-    Check,
-    Sample,
-    samples,
-    share_interval,
-    store_checks,
-    thresholds,
-    unchecked_sample,
-)
+from ..dataset.selection.samples import Sample, samples
 from ..dataset.selection.score import LEAST_CHECKED, LEAST_ITEMS
 from ..dataset.selection.wording import NOT_SEEN, about_refit
 from .session import Session
@@ -28,7 +21,7 @@ from .session import Session
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["Candidate", "Check", "Refit", "Sample", "Selection"]
+__all__ = ["Candidate", "CheckResult", "Refit", "Sample", "Selection"]
 
 CHECK_SIZE = 40
 
@@ -38,7 +31,7 @@ class Selection:
     """What selection did."""
 
     funnel: list[Step]
-    """Its rows of the funnel. There are none if the workspace has no threads."""
+    """Selection's rows of the funnel. There are none if the workspace has no threads."""
     refit: Refit | None
     """What the score has learned from checked and annotated items."""
     notes: list[str]
@@ -134,7 +127,7 @@ def items_to_check(session: Session, size: int = CHECK_SIZE) -> list[Sample]:
         return unchecked_sample(workspace, size)
 
 
-def check_selection(session: Session, answers: Mapping[str, bool | None] | Path | str) -> Check:
+def check_selection(session: Session, answers: Mapping[str, bool | None] | Path | str) -> CheckResult:
     """Store whether each of `items_to_check` is good, by its id, and estimate the share of good items from that.
 
     `answers` may be the file that the selection report saves. A bad item is dropped and a good one stays, until None
@@ -146,7 +139,7 @@ def check_selection(session: Session, answers: Mapping[str, bool | None] | Path 
             raise SpanmillError("There are no items to check. Get some with `build-dataset import`.")
         sample = store_checks(workspace, record, said)
         selection = _learn_and_select(session, workspace)
-        return Check(
+        return CheckResult(
             len(sample), sum(sample), share_interval(sample), thresholds(workspace), selection.items, selection.notes
         )
 

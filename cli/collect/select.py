@@ -12,7 +12,7 @@ from ..console import open_pipeline, plural, say, show, show_json, show_table
 from ..options import HERE, ClusterOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...pipeline.selecting import Check, Sample
+    from ...pipeline.selecting import CheckResult, Sample
 
 _SAMPLE_SIZE = 5
 _CHARACTERS = 200
@@ -29,7 +29,7 @@ Size = Annotated[
 ]
 Reason = Annotated[str | None, typer.Option(metavar="NAME", help="Show only: kept, or a reason such as low_score.")]
 Search = Annotated[str, typer.Option(metavar="TEXT", help="Show only answers or questions that hold this text.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page with scores and examples.")]
+ReportOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page with scores and examples.")]
 CheckSize = Annotated[
     int | None,
     typer.Option(
@@ -47,7 +47,7 @@ def command(
     size: Size = None,
     reason: Reason = None,
     search: Search = "",
-    report: Report = None,
+    report: ReportOption = None,
     check: CheckSize = None,
     checked: Checked = None,
     cluster: ClusterOption = None,
@@ -115,7 +115,7 @@ def _show_samples(samples: "list[Sample]") -> None:
 
 
 def _ask(items: "list[Sample]") -> dict[str, bool]:
-    """Stopping early, also by Ctrl-C or the end of the input, keeps the answers so far."""
+    """Ask the user about each item. Stopping early, also by Ctrl-C or the end of input, keeps the answers so far."""
     answers: dict[str, bool] = {}
     place = 0
     try:
@@ -147,7 +147,7 @@ def _read_key() -> str:
             return _KEYS[typed]
 
 
-def _show_check(check: "Check") -> None:
+def _show_check(check: "CheckResult") -> None:
     if check.checked:
         low, high = check.interval
         show(f"\n{check.good} of {check.checked} are good: {check.share:.0%} (95% interval: {low:.0%} to {high:.0%}).")

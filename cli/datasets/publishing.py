@@ -12,8 +12,8 @@ from ..console import plural, progress_bars, say, say_set_aside, show, show_json
 from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
-    from ...dataset.release.diff import Change, Difference
-    from ...dataset.release.verify import Report
+    from ...dataset.release.diff import Change, DatasetDiff
+    from ...dataset.release.verify import VerifyReport
 
 ReleaseArgument = Annotated[Path, typer.Argument(metavar="RELEASE", help="A release's folder or version.")]
 _SHOWN_OF_A_KIND = 3
@@ -45,7 +45,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _show_report(report: "Report", kinds: dict[str, Counter[str]]) -> None:
+def _show_report(report: "VerifyReport", kinds: dict[str, Counter[str]]) -> None:
     show("Examples: " + ", ".join(f"{split} {count:,}" for split, count in report.examples.items()) + "\n")
     results = {check: ", ".join(f"{kind} {count:,}" for kind, count in found.items()) for check, found in kinds.items()}
     show_table(("Check", "Faults"), ((check, result or "none") for check, result in results.items()))
@@ -110,7 +110,7 @@ def _change_as_json(change: "Change") -> dict[str, Any]:
     return described
 
 
-def _show_difference(difference: "Difference", changes: dict[str, list["Change"]], limit: int) -> None:
+def _show_difference(difference: "DatasetDiff", changes: dict[str, list["Change"]], limit: int) -> None:
     columns = {"Old": difference.old, "New": difference.new}
     columns |= {title: Counter(change.split for change in found) for title, found in changes.items()}
     splits = difference.old | difference.new

@@ -1,4 +1,4 @@
-"""`build-dataset release` and `correct`: making a version, and mending examples for the next."""
+"""`build-dataset release` and `correct`: making a version, and correcting examples for the next one."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ _NEXT = "Next: `build-dataset release VERSION --dry-run`."
 
 @dataclass
 class ReleaseOptions(OptionGroup):
-    """`run --release` takes them too."""
+    """The options of `release`, which `run --release` takes too."""
 
     valid: Annotated[str | None, taking("SIZE", f"The size of the valid split. {_SIZE}")] = None
     test: Annotated[str | None, taking("SIZE", f"The size of the test split. {_SIZE}")] = None

@@ -1,4 +1,4 @@
-"""The one door through which texts, records and ids leave a workspace."""
+"""Masking personal details in texts, records and ids. Everything that leaves a workspace goes through `public`."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -16,14 +16,14 @@ __all__ = ["hidden_ids", "mask", "masked_ranges", "public", "public_id", "public
 Value = TypeVar("Value")
 
 _NAMES = ("id", "document", "annotator")
-"""Fields that tell records apart, which stars would not."""
+"""Fields that identify a record. They are hashed, because masking would make different values equal."""
 _URLS = ("url", "author_url")
 # A hash or a serial number holds a telephone number's digits only by chance.
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f-]+", re.IGNORECASE)
 _HOLDS_A_DETAIL = re.compile(
     r"phone|tel|mobile|fax|contact|card|qq|wechat|电话|手机|联系|微信|卡号|身份证", re.IGNORECASE
 )
-_SHORTEST_QUOTE = 5  # A shorter text is a part of a detail by chance.
+_SHORTEST_QUOTE = 5  # A shorter text may match a part of a detail by chance.
 
 
 def public(value: Value, masked: bool = True) -> Value:
@@ -42,12 +42,12 @@ def public_id(id: str, masked: bool = True) -> str:
 
 
 def hidden_ids(ids: Iterable[str]) -> dict[str, str]:
-    """The ids that leave as hashes, each under its hash, so that work on them finds its way back."""
+    """Map each hash that `public_id` gives back to its id, so that returned work can be matched to its item."""
     return {shown: id for id in ids if (shown := public_id(id)) != id}
 
 
 def public_url(url: str | None) -> str | None:
-    """The URL without a user name and password. A local path is no source, and often names its owner."""
+    """The URL without a user name and password. A local path gives None, since it often names its owner."""
     if not (url and url.lower().startswith(("http://", "https://"))):
         return None
     while "@" in url and (shorter := LOGIN.sub("", url)) != url:
@@ -56,7 +56,7 @@ def public_url(url: str | None) -> str | None:
 
 
 def public_quote(value: Any, context: str, masked_context: str) -> Any:
-    """A text, or JSON data, with stars where it quotes a part of a detail, which by itself would not look like one."""
+    """Mask a text, or JSON data, that quotes the context: a part of a detail would not be found by itself."""
     if isinstance(value, dict):
         return {key: public_quote(member, context, masked_context) for key, member in value.items()}
     if isinstance(value, list):
@@ -84,7 +84,7 @@ def _public(value: Any, masked: bool, context: str | None) -> Any:
 
 
 def _entry(key: Any, value: Any, masked: bool) -> Any:
-    """A key announces its value as a word in a text does: `{"phone": 55550100}`."""
+    """Mask one value of a dict. Its key is a cue, like a word before it in a text: `{"phone": 55550100}`."""
     if isinstance(key, str) and type(value) in (int, float, list) and _HOLDS_A_DETAIL.search(key):
         if isinstance(value, list):
             return [_entry(key, member, masked) for member in value]
@@ -134,7 +134,7 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
 
 @cache
 def _fields(kind: type) -> tuple[tuple[str, ...], Callable[[Any], tuple[Any, ...]]]:
-    """A record's field names, and what reads all their values at once."""
+    """A record type's field names, and a function that reads all their values at once."""
     names = tuple(field.name for field in fields(kind))
     return names, attrgetter(*names) if len(names) > 1 else lambda record: tuple(
         getattr(record, name) for name in names

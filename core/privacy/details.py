@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 Range = tuple[int, int]
 
-# Each pattern is matched against text whose full-width forms are narrowed, and masks its group `detail`.
+# Each pattern sees the text with its full-width characters made half-width, and masks its group `detail`.
 # Every repeat is bounded or possessive, so a pass takes linear time.
 
 _GAP = r"""(?:\*\*)?[\s:;,=/是为為(\[<【「『《“”‘’"'`→-]{0,4}(?:\*\*[ ]?)?"""
@@ -44,7 +44,7 @@ _CARD_CUE = r"(?:卡[号號]|[银銀]行卡|信用卡|\b(?:card|visa|mastercard|
 _NAMED = r"(?:[号號群码碼]|[账帐帳][号號]|[ ]?(?:id|number|no\.)){0,3}(?:[ ](?:me|us|is|at|on)\b){0,2}"
 
 LOGIN = re.compile(r"(?<=://)(?!(?:git|hg)@)(?P<detail>[^\s/?#@]{1,200}+|[^\s/?#:@]{1,99}:(?!\d+[/?#])[^\s@]{1,99}+)@")
-"""A user's name and password in a URL. A password may hold any sign, but a port is no password."""
+"""A user's name and password in a URL. A password may hold any character, but a port number is not one."""
 
 _LETTER = r"\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f\u1e00-\u1fff"  # Latin with accents, Greek and Cyrillic
 _HAN = r"\u4e00-\u9fff"
@@ -90,8 +90,8 @@ _WECHAT_IDS = _patterns(
     r"(?P<detail>wxid_\w{6,20})",
 )
 
-# Any other country's telephone number starts as a whole run of digits and separators that is no part of a price, a
-# decimal, a time, a word or an address.
+# Another country's telephone number is looked for in each whole run of digits and separators that is not part of a
+# price, a decimal, a time, a word or an address.
 _RUN = re.compile(
     r"""(?=[\d(+]) (?<![\w¥$€£+.:/=-]) (?<!\d[ ,)]) (?:\(?\+\d{1,3}\)?[ .-]?)?
     (?:\(\d{1,5}\)[ .-]?|\d{1,12}(?:[.-]|[ ]?[/-][ ]?|[ ]|(?=\())){0,7} \d{2,15} (?![\w%]|[ .,:/-]\d)""",
@@ -132,7 +132,7 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isaln
 _NO_SIGN_OF_AN_ADDRESS = bytes(code for code in range(256) if code not in b"@%#[{<")
 _BELOW_CHINESE = bytes(range(0xE3))  # In UTF-8, such bytes spell all up to U+2FFF.
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-# These two start with one set of signs and then look back at it, which lets `re` skip all other characters.
+# These two start with a character class and then look behind, which lets `re` skip all other characters.
 _SIGN_OF_AN_ADDRESS = re.compile(
     r"[@＠﹫%#＃(\[{<（［](?:(?<=[@＠﹫])|(?<=%)40|(?<=[#＃])(?:qq|163|126|gmail|0?64;|x40;)|(?<![%#＃])at[)\]}>）］])"
 )
@@ -153,7 +153,7 @@ def masked_ranges(text: str) -> list[Range]:
         places = [place for place, character in enumerate(text) if not _INVISIBLE.match(character)]
         return [(places[start], places[end - 1] + 1) for start, end in masked_ranges(_INVISIBLE.sub("", text))]
     ranges: list[Range] = []
-    # A detail that runs straight into another shows its edge only once that one is masked.
+    # A detail that touches another can be matched only after the other is masked.
     for _ in range(_MAX_PASSES):
         if not (found := _details(text)):
             return ranges
@@ -163,7 +163,7 @@ def masked_ranges(text: str) -> list[Range]:
 
 
 def _details(text: str) -> list[Range]:
-    """Most texts hold no detail, and a quick test for each kind shows it. Alphabets have a quicker one, on bytes."""
+    """One pass of all patterns. Most texts hold no detail, so cheap tests, on bytes if possible, come first."""
     lower = text.lower()
     signs = lower.encode("utf-8", "surrogatepass")
     address = wechat = qq = True
@@ -244,7 +244,7 @@ def _regions_by_grouping() -> dict[tuple[int, ...], set[str]]:
 
 
 def _accounts(text: str, *window: int) -> Iterator[Range]:
-    """Bank cards and IBANs, which their check digits tell from other long numbers."""
+    """Bank card numbers and IBANs. Their check digits tell them apart from other long numbers."""
     for card in _CARD.finditer(text, *window):
         # Three more digits are part of a UnionPay number, or the security code that follows another.
         is_card = _passes_luhn(card[0]) and (card[0].startswith("62") or not card["tail"])
@@ -262,7 +262,7 @@ def _passes_luhn(number: str) -> bool:
 
 
 def _is_in_a_code(text: str, start: int, end: int) -> bool:
-    """Whether it is only a part of a UUID, a checksum or a long key."""
+    """Whether the range is only a part of a UUID, a checksum or a long key."""
     if any(uuid.start() < end and start < uuid.end() for uuid in _UUID.finditer(text, max(start - 36, 0), end + 36)):
         return True
     before, after = _WORD_END.search(text, max(start - 64, 0), start), _WORD_START.match(text, end)

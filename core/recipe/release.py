@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from .section import Section
 
 LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
-"""What each variant asks of an example."""
+"""The fewest spans that an example must have in each variant."""
 
 
 class ReleaseSettings(Section):

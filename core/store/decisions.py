@@ -9,13 +9,14 @@ from ..workspace import Workspace
 from .items import SOURCE_FIELDS
 
 _SOURCE = ", ".join(SOURCE_FIELDS)
-_KEPT = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
+_DECISIONS = "SELECT answer, reason, winner, score FROM decisions"
+_WITH_ANSWERS = "decisions CROSS JOIN answers ON answers.number = answer CROSS JOIN threads ON threads.number = thread"
 
 # An imported item with the same id is the same item. It keeps its state, and what it knows of its source.
 _KEEP_IMPORTED = "{0} = coalesce(iif(state IN ('imported', 'gold'), {0}, NULL), excluded.{0})"
 _STORE_ITEMS = f"""
     INSERT INTO items (id, question, context, answer, {_SOURCE}, state)
-    SELECT item_id(question, text), question, text, answer, {_SOURCE}, 'selected' FROM {_KEPT}
+    SELECT item_id(question, text), question, text, answer, {_SOURCE}, 'selected' FROM {_WITH_ANSWERS}
     WHERE reason IS NULL
         AND NOT EXISTS (SELECT 1 FROM items WHERE items.answer = decisions.answer AND state != 'retired')
     ON CONFLICT (id) DO UPDATE SET
@@ -25,7 +26,7 @@ _STORE_ITEMS = f"""
 # A later import or parse can tell more of an item's source, such as its author.
 _COMPLETE_ITEMS = f"""
     UPDATE items SET {", ".join(f"{name} = coalesce(items.{name}, known.{name})" for name in SOURCE_FIELDS)}
-    FROM (SELECT answer, {_SOURCE} FROM {_KEPT} WHERE reason IS NULL) AS known
+    FROM (SELECT answer, {_SOURCE} FROM {_WITH_ANSWERS} WHERE reason IS NULL) AS known
     WHERE items.answer = known.answer
         AND ({" OR ".join(f"items.{name} IS NULL AND known.{name} IS NOT NULL" for name in SOURCE_FIELDS)})"""
 
@@ -48,9 +49,9 @@ _STORE_STRUCTURE = """
 class Decision(NamedTuple):
     answer: int
     reason: str | None
-    """Why it was dropped, or None if it is an item."""
+    """Why the answer was dropped, or None if it became an item."""
     winner: int | None
-    """Of a copy, the answer that was preferred."""
+    """If the answer is a copy, the answer that was preferred to it."""
     score: float | None
 
 
@@ -77,7 +78,7 @@ def store_structure_labels(workspace: Workspace) -> None:
 
 
 def find_decision(workspace: Workspace, answer: int) -> Decision | None:
-    row = workspace.row("SELECT answer, reason, winner, score FROM decisions WHERE answer = ?", answer)
+    row = workspace.row(f"{_DECISIONS} WHERE answer = ?", answer)
     return row and Decision(*row)
 
 
@@ -97,7 +98,7 @@ def item_scores(workspace: Workspace) -> dict[str, float]:
 
 
 def selected_item_count(workspace: Workspace) -> int:
-    """How many items stand for a kept answer."""
+    """How many items belong to an answer that selection kept."""
     return workspace.count(
         """SELECT (SELECT count(*) FROM items WHERE state = 'selected') + count(*)
         FROM items CROSS JOIN decisions USING (answer) WHERE state IN ('imported', 'gold') AND reason IS NULL"""
@@ -116,17 +117,16 @@ _SHUFFLED = "(answer * 2654435761 % 2147483647) * (answer * 2654435761 % 2147483
 
 
 def sampled_decisions(workspace: Workspace, reason: str | None, limit: int, search: str = "") -> list[Decision]:
-    """A random sample of those with this reason, the same each time, whose question or answer holds `search`."""
+    """A repeatable random sample of the decisions with this reason, whose question or answer contains `search`."""
     holds = """(SELECT instr(lower(question || char(10) || text), lower(:search))
         FROM answers CROSS JOIN threads ON threads.number = thread WHERE answers.number = answer)"""
-    query = f"""SELECT answer, reason, winner, score FROM decisions
-        WHERE reason IS :reason AND (:search = '' OR {holds}) ORDER BY {_SHUFFLED} LIMIT :limit"""
+    query = f"{_DECISIONS} WHERE reason IS :reason AND (:search = '' OR {holds}) ORDER BY {_SHUFFLED} LIMIT :limit"
     return [Decision(*row) for row in workspace.rows(query, reason=reason, search=search, limit=limit)]
 
 
 def extreme_decisions(workspace: Workspace, reasons: list[str | None], highest: bool, limit: int) -> list[Decision]:
-    """The highest or the lowest scored of those with one of these reasons."""
-    query = f"""SELECT answer, reason, winner, score FROM decisions
+    """The decisions with the highest or the lowest scores, among those with one of these reasons."""
+    query = f"""{_DECISIONS}
         WHERE score NOT NULL AND coalesce(reason, '') IN (SELECT coalesce(value, '') FROM json_each(?))
         ORDER BY score {"DESC" if highest else "ASC"}, {_SHUFFLED} LIMIT ?"""
     return [Decision(*row) for row in workspace.rows(query, to_json(reasons), limit)]
@@ -142,6 +142,6 @@ def score_counts(workspace: Workspace, bins: int) -> list[Any]:
 
 def subject_counts(workspace: Workspace, reasons: list[str]) -> list[Any]:
     """Rows of `subject`, how many of its answers were `kept`, and how many were `dropped` for one of these reasons."""
-    query = f"""SELECT subject, sum(reason IS NULL) AS kept, count(reason) AS dropped FROM {_KEPT}
+    query = f"""SELECT subject, sum(reason IS NULL) AS kept, count(reason) AS dropped FROM {_WITH_ANSWERS}
         WHERE reason IS NULL OR reason IN (SELECT value FROM json_each(?)) GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1"""
     return list(workspace.rows(query, to_json(reasons)))

@@ -1,6 +1,6 @@
 """Which examples must share a split, and which would link two splits.
 
-Examples are rows of arrays. A split is a number, where an earlier split has a lower one.
+Examples are rows of arrays. A split is a number: train has the lowest, and test the highest.
 """
 
 from collections import defaultdict
@@ -20,36 +20,36 @@ from .quotations import Quotations, quotations_in
 
 Splits = NDArray[np.int8]
 _Text = tuple[int, int]
-"""A tie's number, and a text's row in it."""
+"""A relation's index, and the row of a text in that relation."""
 
 NO_SPLIT = 9
 NO_PAIRS = np.empty((2, 0), np.intp)
-LIKENESS = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
+LINK_RULES = {"question": LINKED_QUESTIONS, "context": LINKED_CONTEXTS}
 
 _MOST_HOLDERS = 20
 _MOST_HOLDERS_OF_HELD_OUT = 500
 
 
 @dataclass(frozen=True)
-class Tie:
-    """One way in which examples are linked: by having the same text, or two texts that are paired."""
+class Relation:
+    """One way in which examples are linked: they have the same text, or their two texts are one of `pairs`."""
 
     texts: Indices
     """For each example, the first row that has its text."""
     pairs: Indices
-    """[first and second, pair] of such rows."""
+    """Linked texts, as an array of shape (2, pairs) that holds such first rows."""
 
     @classmethod
-    def of_copies(cls, sketches: Sketches, threshold: float, rows: Indices) -> "Tie":
-        """The same text, or a near-copy. Only the texts of these rows are paired."""
+    def of_copies(cls, sketches: Sketches, threshold: float, rows: Indices) -> "Relation":
+        """Link examples with the same text or near-copies. Near-copies are looked for only among `rows`."""
         texts, count, pairs = sketches.originals(), len(sketches), np.empty(0, np.intp)
         for batch in weighed_batches(sketches.links(threshold, texts[rows]), lambda found: len(found[0]), 1_000_000):
             pairs = np.unique(np.concatenate([pairs, *(first * count + second for first, second in batch)]))
         return cls(texts, np.array(np.divmod(pairs, count)))
 
     @classmethod
-    def of_keys(cls, keys: Hashes) -> "Tie":
-        """The same key, such as a document's hash. An example whose key is 0 has none."""
+    def of_keys(cls, keys: Hashes) -> "Relation":
+        """Link examples with the same key, such as a document's hash. The key 0 links nothing."""
         return cls(np.where(keys == 0, np.arange(len(keys)), first_with_key(keys)), NO_PAIRS)
 
     def earliest(self, splits: Splits) -> Splits:
@@ -65,14 +65,14 @@ def _earliest(keys: Indices, splits: Splits, count: int) -> Splits:
 
 
 class SharedText:
-    """Passages that stand inside others, and sentences with an answer that other passages hold too.
+    """Links by shared text: a passage inside another, or a sentence with an answer that another passage contains.
 
-    What many passages hold is boilerplate, which would join them all. It links nothing. Instead, the few examples
-    that have their answer in it must stay out of valid and test.
+    Text that many passages contain is boilerplate. It links nothing, since it would join them all. Instead, the few
+    examples whose answer is in boilerplate must stay out of valid and test.
     """
 
     def __init__(self, found: Quotations, passages: Indices, is_held_out: Flags) -> None:
-        """`passages` has the first row with each example's passage, by which `found` numbers the holders."""
+        """`passages` has the first row with each example's passage. `found.holder` holds those row numbers."""
         from scipy.sparse import coo_array
 
         self._found, self._passages = found, passages
@@ -83,8 +83,8 @@ class SharedText:
         is_boilerplate = holders > most
         # Where most examples have an answer in one sentence, no split could be without it.
         is_everywhere = 2 * owners > len(np.unique(found.owner))
-        self.rests_on_boilerplate = np.zeros(len(passages), np.bool_)
-        self.rests_on_boilerplate[found.owner[(is_boilerplate & ~is_everywhere)[found.owned]]] = True
+        self.in_boilerplate = np.zeros(len(passages), np.bool_)
+        self.in_boilerplate[found.owner[(is_boilerplate & ~is_everywhere)[found.owned]]] = True
 
         def table(rows: Indices, quotations: Indices) -> coo_array:
             links = ((holders > 1) & ~is_boilerplate)[quotations]
@@ -92,10 +92,10 @@ class SharedText:
             return coo_array(entries, shape=(len(passages), found.count + 1))
 
         linked = table(passages[found.owner], found.owned).tocsr() @ table(found.holder, found.held).T.tocsr()
-        self.tie = Tie(passages, np.array(linked.nonzero(), np.intp))
+        self.relation = Relation(passages, np.array(linked.nonzero(), np.intp))
 
     def leaks(self, splits: Splits) -> dict[str, Flags]:
-        """The examples that have such a text in common with an earlier split."""
+        """For each kind of shared text, the examples that have it in common with an earlier split."""
         found, count = self._found, len(splits)
         first_holder = _earliest(found.held, _earliest(self._passages, splits, count)[found.holder], found.count)
         first_owner = _earliest(found.owned[found.is_passage], splits[found.owner[found.is_passage]], found.count)
@@ -108,15 +108,15 @@ class SharedText:
 
 
 class Precedence(IntEnum):
-    """Of examples that together would link two splits, the one whose precedence comes last is withheld."""
+    """When examples together would link two splits, the one with the highest number here is withheld."""
 
     PUBLISHED = 0
-    """It stays where its publisher put it, and is never withheld."""
+    """The example stays in its publisher's split, and is never withheld."""
     TEST = 1
     VALID = 2
     TRAIN = 3
     GONE = 4
-    """It was released and is no longer, so it only keeps its new copies out of other splits."""
+    """The example was in an earlier release only. It just keeps its new copies out of other splits."""
     NEW = 5
     NEW_FOR_TRAIN = 6
 
@@ -124,49 +124,49 @@ class Precedence(IntEnum):
 @dataclass(frozen=True)
 class Linked:
     groups: Indices
-    """For each example, a row that its group shares."""
-    homes: Splits
-    """For each example, the split that it or its group is bound to, or `NO_SPLIT`."""
+    """For each example, the number of its group."""
+    fixed: Splits
+    """For each example, the split that it or its group must go to, or `NO_SPLIT`."""
     withheld: dict[int, list[int]]
     """The examples that belong to no group, each with the splits that it would link."""
 
 
-def group(ties: Sequence[Tie], chosen: Flags) -> Indices:
+def group(relations: Sequence[Relation], chosen: Flags) -> Indices:
     """For each example, the lowest row of its group. One that is not chosen is alone, and links no others."""
     rows = np.flatnonzero(chosen)
 
-    def links(tie: Tie) -> Iterator[Pairs]:
+    def links(relation: Relation) -> Iterator[Pairs]:
         stands_for = np.full(len(chosen), -1)
-        stands_for[tie.texts[rows]] = rows
-        yield rows, stands_for[tie.texts[rows]]
-        first, second = stands_for[tie.pairs[:, (stands_for[tie.pairs] >= 0).all(axis=0)]]
+        stands_for[relation.texts[rows]] = rows
+        yield rows, stands_for[relation.texts[rows]]
+        first, second = stands_for[relation.pairs[:, (stands_for[relation.pairs] >= 0).all(axis=0)]]
         yield first, second
 
-    return join(np.arange(len(chosen)), (pairs for tie in ties for pairs in links(tie)))
+    return join(np.arange(len(chosen)), (pairs for relation in relations for pairs in links(relation)))
 
 
-def link(ties: Sequence[Tie], chosen: Flags, homes: Splits, precedence: NDArray[np.uint8]) -> Linked:
-    """Group the chosen examples. `homes` has the split of each that may go to no other."""
-    groups, homes, count = group(ties, chosen), homes.copy(), len(homes)
-    is_torn = (homes != NO_SPLIT) & (homes != _earliest(groups, homes, count)[groups])
-    torn = np.flatnonzero(np.isin(groups, groups[is_torn]))
-    withheld = _regroup(ties, torn, groups, homes, precedence) if len(torn) else {}
-    return Linked(groups, np.where(homes == NO_SPLIT, _earliest(groups, homes, count)[groups], homes), withheld)
+def link(relations: Sequence[Relation], chosen: Flags, fixed: Splits, precedence: NDArray[np.uint8]) -> Linked:
+    """Group the chosen examples. `fixed` has the split that each must go to, or `NO_SPLIT`."""
+    groups, fixed, count = group(relations, chosen), fixed.copy(), len(fixed)
+    is_mixed = (fixed != NO_SPLIT) & (fixed != _earliest(groups, fixed, count)[groups])
+    mixed = np.flatnonzero(np.isin(groups, groups[is_mixed]))
+    withheld = _regroup(relations, mixed, groups, fixed, precedence) if len(mixed) else {}
+    return Linked(groups, np.where(fixed == NO_SPLIT, _earliest(groups, fixed, count)[groups], fixed), withheld)
 
 
 def _regroup(
-    ties: Sequence[Tie], torn: Indices, groups: Indices, homes: Splits, precedence: NDArray[np.uint8]
+    relations: Sequence[Relation], mixed: Indices, groups: Indices, fixed: Splits, precedence: NDArray[np.uint8]
 ) -> dict[int, list[int]]:
-    """Rebuild the groups that reach into two splits an example at a time, so that no more are withheld than must be.
+    """Rebuild the `mixed` groups, which reach into two splits, an example at a time, and withhold as few as possible.
 
-    It changes `groups` and `homes`. A group is a tree (union-find) whose root, its lowest row, has the group's home.
+    It changes `groups` and `fixed`. A group is a union-find tree whose root, its lowest row, has the group's split.
     """
     paired = defaultdict[_Text, set[_Text]](set)
-    for kind, tie in enumerate(ties):
-        for first, second in tie.pairs[:, np.isin(tie.pairs[0], tie.texts[torn])].T.tolist():
+    for kind, relation in enumerate(relations):
+        for first, second in relation.pairs[:, np.isin(relation.pairs[0], relation.texts[mixed])].T.tolist():
             paired[kind, first].add((kind, second))
             paired[kind, second].add((kind, first))
-    parents = {row: row for row in torn.tolist()}
+    parents = {row: row for row in mixed.tolist()}
 
     def root(row: int) -> int:
         while (parent := parents[row]) != row:
@@ -175,33 +175,35 @@ def _regroup(
 
     holders: dict[_Text, int] = {}
     splits_apart, withheld = defaultdict[_Text, set[int]](set), {}
-    for row in torn[np.argsort(precedence[torn], kind="stable")].tolist():
-        texts = [(kind, int(tie.texts[row])) for kind, tie in enumerate(ties)]
+    for row in mixed[np.argsort(precedence[mixed], kind="stable")].tolist():
+        texts = [(kind, int(relation.texts[row])) for kind, relation in enumerate(relations)]
         near = {other for text in texts for other in (text, *paired.get(text, ()))}
         roots = {row, *(root(holders[text]) for text in near if text in holders)}
-        splits = {int(homes[one]) for one in roots}.union(*(splits_apart.get(text, ()) for text in near)) - {NO_SPLIT}
+        splits = {int(fixed[one]) for one in roots}.union(*(splits_apart.get(text, ()) for text in near)) - {NO_SPLIT}
         if len(splits) <= 1:
             holders.update((text, row) for text in texts)
             parents |= dict.fromkeys(roots, min(roots))
-            homes[min(roots)] = min(splits, default=NO_SPLIT)
+            fixed[min(roots)] = min(splits, default=NO_SPLIT)
         elif precedence[row] in (Precedence.PUBLISHED, Precedence.GONE):
-            for text in texts:  # It cannot be withheld. It joins no group, lest the whole group link the splits.
-                splits_apart[text].add(int(homes[row]))
+            for text in texts:  # It cannot be withheld. It joins no group, or that group would link the splits.
+                splits_apart[text].add(int(fixed[row]))
         else:
             withheld[row] = sorted(splits)
-    groups[torn] = [root(row) for row in torn.tolist()]
+    groups[mixed] = [root(row) for row in mixed.tolist()]
     return withheld
 
 
 def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]:
-    """As for splits: examples that are linked by their question or by their context have the same number."""
-    rows, ties = np.arange(len(examples)), []
+    """A group number for each example. Examples are linked as for splits, by their question or their context."""
+    rows, relations = np.arange(len(examples)), []
     for name in shared:
-        if not (likeness := LIKENESS.get(name)):
+        if not (rule := LINK_RULES.get(name)):
             raise SpanmillError(f"Examples cannot be grouped by {name!r}. Choose question, context or both.")
-        sketches = Sketches(sketch((getattr(example, name) for example in examples), likeness.questions))
-        ties.append(tie := Tie.of_copies(sketches, likeness.threshold, rows))
+        sketches = Sketches(sketch((getattr(example, name) for example in examples), rule.questions))
+        relations.append(relation := Relation.of_copies(sketches, rule.threshold, rows))
         if name == "context":
-            found = quotations_in(examples, ((row, examples[row].context) for row in np.unique(tie.texts).tolist()))
-            ties.append(SharedText(found, tie.texts, np.zeros(len(rows), np.bool_)).tie)
-    return group(ties, np.ones(len(rows), np.bool_)).tolist()
+            found = quotations_in(
+                examples, ((row, examples[row].context) for row in np.unique(relation.texts).tolist())
+            )
+            relations.append(SharedText(found, relation.texts, np.zeros(len(rows), np.bool_)).relation)
+    return group(relations, np.ones(len(rows), np.bool_)).tolist()

@@ -1,10 +1,10 @@
 """Finding near-copies among millions of texts, with MinHash over character n-grams.
 
-A text is reduced to a sketch of 136 bytes: the lowest byte of each of 128 MinHash values (b-bit MinHash), and a
-digest that tells exact copies. Texts whose sketches agree in a band of four values are compared in full.
+A text is reduced to a sketch of 136 bytes: the lowest byte of each of 128 MinHash values (b-bit MinHash), and a digest
+that finds exact copies. Sketches that agree in a band of four values are compared in full (LSH banding).
 
 A spun copy has another text's sentences in the same order, with synonyms for many words. Such a pair shares too few
-n-grams to be a near-copy. So the sketches only propose pairs, and their texts are aligned.
+n-grams to be a near-copy. So the sketches only propose pairs, and their words are then aligned.
 """
 
 import re
@@ -29,7 +29,7 @@ Pairs = tuple[Indices, Indices]
 
 _HASHES = 128
 _BAND = 4
-_NEIGHBOURS = 32  # In a crowded band a text meets only this many others, which keeps the work linear.
+_NEIGHBOURS = 32  # In a crowded bucket a text is compared with only this many others, which keeps the work linear.
 _SKETCH = np.dtype([("digest", "<u8"), ("signature", "u1", _HASHES)])
 _VALUES = struct.Struct(f"{_HASHES}I")
 _CHARACTERS_AT_ONCE = 40_000  # Their hashes then stay in the processor's cache.
@@ -49,18 +49,18 @@ _COURTESY = re.compile("请问|请教|求助|急求|跪求|谁知道|谢谢|大�
 
 
 @dataclass(frozen=True)
-class Likeness:
+class CopyRule:
     """When two texts count as copies."""
 
     threshold: float
     """The least share of n-grams that they have in common (Jaccard)."""
     questions: bool = False
-    """Questions are short: their n-grams are shorter, courtesies are ignored, and other numbers keep them apart."""
+    """Whether the texts are questions: n-grams are shorter, polite phrases are ignored, and numbers must agree."""
 
 
-SAME_QUESTIONS = Likeness(0.95, questions=True)
-LINKED_QUESTIONS = Likeness(0.7, questions=True)
-LINKED_CONTEXTS = Likeness(0.55)
+SAME_QUESTIONS = CopyRule(0.95, questions=True)
+LINKED_QUESTIONS = CopyRule(0.7, questions=True)
+LINKED_CONTEXTS = CopyRule(0.55)
 
 
 class Sketches:
@@ -77,7 +77,7 @@ class Sketches:
 
     @property
     def digests(self) -> Hashes:
-        """Equal for texts that differ only in case, width, Chinese script, spacing or punctuation."""
+        """Each text's hash. It ignores case, width, Chinese script, spacing and punctuation."""
         return np.frombuffer(self.packed, _SKETCH)["digest"]
 
     def originals(self) -> Indices:
@@ -125,7 +125,7 @@ class Sketches:
         return join(self.originals(), self.links(threshold))
 
     def spun_groups(self, threshold: float, read: Callable[[Indices], list[str]]) -> Indices:
-        """As `groups`, with spun copies too. `read` gives the texts of some rows."""
+        """Like `groups`, but spun copies are joined too. `read` returns the texts of the given rows."""
         groups, proposed = self.originals(), np.zeros((2, 0), np.intp)
         links = self.links(_PROPOSED, band=2 if len(self) <= _FEW_TEXTS else 3)
         for batch in weighed_batches(links, lambda pairs: len(pairs[0]), len(self)):
@@ -135,7 +135,7 @@ class Sketches:
         return join(groups, _aligned(proposed[:, groups[proposed[0]] != groups[proposed[1]]], read))
 
     def _closest(self, pairs: Indices) -> Indices:
-        """For each text, its most similar partners among those with a higher digest."""
+        """Keep for each text only the pairs with its most similar partners, among those with a higher digest."""
         pairs = np.where(self.digests[pairs[0]] < self.digests[pairs[1]], pairs, pairs[::-1])
         first, second = np.divmod(np.unique(pairs[0] * len(self) + pairs[1]), len(self))
         order = np.lexsort((self.digests[second], -self.similarity(first, second), first))
@@ -143,7 +143,7 @@ class Sketches:
 
 
 def _aligned(pairs: Indices, read: Callable[[Indices], list[str]]) -> Iterator[Pairs]:
-    """The pairs that are spun copies. Spinning keeps numbers, so two forms with different ones are no copies."""
+    """The pairs that are spun copies. Spinning keeps numbers, so texts with different numbers are not copies."""
     from rapidfuzz.distance import Indel
 
     def is_spun(text: str, other: str) -> bool:
@@ -170,7 +170,7 @@ def _band_values(
 
 
 def _repeated(values: NDArray[np.uint32]) -> Indices:
-    """The places of the values that occur more than once. A plain sort finds them far quicker than a stable one."""
+    """The indices of the values that occur more than once. A plain sort finds them far quicker than a stable one."""
     packed = np.sort(values.astype(np.uint64) << np.uint64(32) | np.arange(len(values), dtype=np.uint64))
     same = np.flatnonzero(packed[1:] >> np.uint64(32) == packed[:-1] >> np.uint64(32))
     repeated = np.zeros(len(values), np.bool_)
@@ -179,7 +179,7 @@ def _repeated(values: NDArray[np.uint32]) -> Indices:
 
 
 def _neighbours(keys: Hashes) -> Iterator[Pairs]:
-    """Pairs of nearby places that hold the same key, in batches of bounded size."""
+    """Pairs of nearby indices whose keys are equal, in batches of bounded size. The keys are sorted."""
     places = np.flatnonzero(keys[:-1] == keys[1:])
     for start in range(0, len(places), 1 << 16):
         here = places[start : start + (1 << 16)]
@@ -269,7 +269,7 @@ _FOLDED = np.full(0x110000, _NOT_MET, np.uint32)
 
 
 def fold(text: str) -> NDArray[np.uint32]:
-    """`comparable` and `simplified`, through a table that fills as it is used; 0 stands for nothing."""
+    """The text's code points after `comparable` and `simplified`, with 0 for a dropped one. A table caches them."""
     folded = _FOLDED.take(codes := code_points(text))
     if folded.max(initial=0) < _NOT_MET:
         return folded
@@ -278,18 +278,18 @@ def fold(text: str) -> NDArray[np.uint32]:
     return _FOLDED.take(codes)
 
 
-def copy_groups(texts: Iterable[str], likeness: Likeness) -> list[int]:
+def copy_groups(texts: Iterable[str], rule: CopyRule) -> list[int]:
     """For each text, the index of the first text of its group of copies: its own, if it is the first or alone."""
-    return Sketches(sketch(texts, likeness.questions)).groups(likeness.threshold).tolist()
+    return Sketches(sketch(texts, rule.questions)).groups(rule.threshold).tolist()
 
 
 def without_numbers(question: str) -> str:
-    """What questions that differ only in a number have in common."""
+    """A key that is equal for questions that differ only in a number."""
     return comparable(_NUMBER.sub("", simplified(question).casefold()))
 
 
 def repeat_key(question: str, context: str) -> str:
-    """Equal for examples with the same question and context, whatever their spacing and letter case."""
+    """A key that is equal for examples with the same question and context, whatever their spacing and case."""
     return stable_id(_squeezed(question), _squeezed(context))
 
 

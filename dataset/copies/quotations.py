@@ -1,7 +1,7 @@
-"""Which passages hold another passage whole, or a sentence in which an example has its answer.
+"""Finding which passages contain another passage whole, or a sentence in which an example has its answer.
 
-Both are a search for many substrings at once (Rabin-Karp). A quotation is kept as the hash of its opening letters,
-its length and its own hash, and each passage is read once. Case, width, script, spaces and punctuation do not count.
+Such a passage or sentence is called a quotation. All are searched for at once (Rabin-Karp), each by the hash of its
+first letters, its length and its hash. Case, width, script, spaces and punctuation do not count.
 """
 
 import re
@@ -33,16 +33,16 @@ _LIST_NUMBER = re.compile(r"\W{0,4}\d{1,2}[.)、．）](?!\d)")
 
 @dataclass(frozen=True)
 class Quotations:
-    """Distinct quotations are numbered. Each array is a column of a table."""
+    """Two tables, a column in each array: who owns each of `count` distinct quotations, and who contains it."""
 
     count: int
     owner: Indices
     owned: Indices
     is_passage: Flags
-    """Example `owner` has quotation `owned` as its whole passage, or else as a sentence with an answer."""
+    """The first table: example `owner` has quotation `owned` as its passage, or as a sentence with an answer."""
     holder: Indices
     held: Indices
-    """Passage `holder` has quotation `held` somewhere in it."""
+    """The second table: passage `holder` contains quotation `held`."""
 
 
 def quotations_of(examples: Sequence[Example]) -> list[bytes]:
@@ -52,7 +52,7 @@ def quotations_of(examples: Sequence[Example]) -> list[bytes]:
 
 
 def _packed(examples: list[Example]) -> list[bytes]:
-    letters = _Letters([example.context for example in examples])
+    letters = _RollingHashes([example.context for example in examples])
     ranges = [
         (number, start, end, place == 0)
         for number, example in enumerate(examples)
@@ -86,7 +86,7 @@ def _answer_sentences(example: Example) -> Iterator[tuple[int, int]]:
 
 
 def find_quotations(quotations: NDArray[Any], owners: Indices, passages: Iterable[tuple[int, str]]) -> Quotations:
-    """Look for these quotations, each of which an example owns, in these numbered passages."""
+    """Search the numbered passages for packed quotations. `owners` has the example that each is taken from."""
     hashes, first, owned = np.unique(quotations["hash"], return_index=True, return_inverse=True)
     finder = _Finder(quotations["opening"][first], quotations["length"][first], hashes)
     batches = weighed_batches(passages, lambda passage: len(passage[1]) + 50, _CHARACTERS_AT_ONCE)
@@ -96,7 +96,7 @@ def find_quotations(quotations: NDArray[Any], owners: Indices, passages: Iterabl
 
 
 def quotations_in(examples: Sequence[Example], passages: Iterable[tuple[int, str]]) -> Quotations:
-    """Look for these examples' quotations in these numbered passages."""
+    """Search the numbered passages for these examples' quotations."""
     packed = quotations_of(examples)
     owners = np.repeat(np.arange(len(packed)), [len(own) // QUOTATION.itemsize for own in packed])
     return find_quotations(np.frombuffer(b"".join(packed), QUOTATION), owners, passages)
@@ -104,20 +104,20 @@ def quotations_in(examples: Sequence[Example], passages: Iterable[tuple[int, str
 
 class _Finder:
     def __init__(self, openings: Hashes, lengths: NDArray[np.uint32], hashes: Hashes) -> None:
-        # Quotations that open alike are tried once for each length, so a common opening keeps the work linear.
+        # Quotations with the same first letters are tried once for each length, which keeps the work linear.
         order = np.lexsort((lengths, openings))
         openings, lengths = openings[order], lengths[order]
         is_new = np.ones(len(order), np.bool_)
         is_new[1:] = (openings[1:] != openings[:-1]) | (lengths[1:] != lengths[:-1])
         self._openings, self._lengths, self._hashes = openings[is_new], lengths[is_new], hashes
-        # A Bloom filter with one hash spares nearly every place a search.
+        # A one-hash Bloom filter rejects nearly every position before the binary search.
         bits = min(len(order).bit_length() + 4, 25)
         self._shift, self._may_open = np.uint64(64 - bits), np.zeros(1 << bits, np.bool_)
         self._may_open[self._openings >> self._shift] = True
 
     def find(self, passages: list[tuple[int, str]]) -> NDArray[np.int32]:
-        """[passage and quotation, pair]"""
-        letters = _Letters([text for _, text in passages])
+        """An array of shape (2, matches): the numbers of the passages, and of the quotations that they contain."""
+        letters = _RollingHashes([text for _, text in passages])
         edges, count = letters.before(letters.offsets), max(len(letters.codes) + 1 - _OPENING, 0)
         openings = letters.hash(slice(0, count), slice(_OPENING, _OPENING + count))
         places = np.flatnonzero(self._may_open[openings >> self._shift])
@@ -137,8 +137,8 @@ class _Finder:
         return np.array([np.array([number for number, _ in passages])[passage], quotation], np.int32)
 
 
-class _Letters:
-    """The letters and digits of some texts in one array, with prefix sums that give any stretch's hash at once."""
+class _RollingHashes:
+    """The letters and digits of some texts in one array, with prefix sums that give any substring's hash at once."""
 
     def __init__(self, texts: list[str]) -> None:
         folded = fold("".join(texts))
@@ -151,7 +151,7 @@ class _Letters:
         np.cumsum(self.codes * powers[: len(self.codes)], out=self._sums[1:])
 
     def before(self, offsets: Indices) -> Indices:
-        """For each offset in characters, the letters before it."""
+        """For each offset in characters, the number of letters before it."""
         return np.searchsorted(self._places, offsets)
 
     def hash(self, starts: Indices | slice, ends: Indices | slice) -> Hashes:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...core.text import sentences
-from .blocks import CONTENTS_TITLE, GUESSED, Block, Document, is_admonition, is_caption, lines_of
+from .blocks import GUESSED, Block, ParsedDocument, lines_of
+from .patterns import CONTENTS_TITLE, is_admonition, is_caption
 from .store import Passage, passage_id
 
 LONGEST_UNIT = 6
-"""In passage sizes: the most that a list, a table or code may take before it is cut."""
+"""A list, a table or code is cut only if it is longer than this many times the passage size."""
 LONGEST_PARAGRAPH = 2
 _SMALLEST_REST = 0.2
 _LONGEST_TITLE = 120
@@ -33,11 +34,11 @@ class _Unit:
     end: int
     is_prose: bool
     last_number: int | None = None
-    """Of the last numbered entry in it."""
+    """The number of the unit's last numbered entry."""
 
 
-def cut(name: str, document: Document, size: int, earlier: Iterable[str] = ()) -> Iterator[Passage]:
-    """The passages, in order. One of the `earlier` passages that still stands whole is cut just as it was."""
+def cut(name: str, document: ParsedDocument, size: int, earlier: Iterable[str] = ()) -> Iterator[Passage]:
+    """The passages, in order. An `earlier` passage whose text is still there keeps its boundaries, and so its id."""
     text, known = document.text, dict[str, list[str]]()
     for passage in sorted(earlier, key=len, reverse=True):
         known.setdefault(passage[:_PREFIX], []).append(passage)
@@ -46,7 +47,7 @@ def cut(name: str, document: Document, size: int, earlier: Iterable[str] = ()) -
         for unit in _units(text, blocks):
             parts = _parts(text, unit, size)
             pieces += parts
-            if not unit.is_prose:  # The later parts of a long list are told what it is a list of.
+            if not unit.is_prose:  # Later parts of a long list get its first line as a heading.
                 continued |= {start: text[unit.start : parts[0][1]].splitlines()[0] for start, _ in parts[1:]}
         for start, end in _packed(text, pieces, size, known):
             if any(map(str.isalpha, passage := text[start:end])):
@@ -55,11 +56,11 @@ def cut(name: str, document: Document, size: int, earlier: Iterable[str] = ()) -
                 yield Passage(passage_id(passage), name, start, document.page_at(start), titles, passage)
 
 
-def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
+def _sections(document: ParsedDocument) -> Iterator[tuple[list[str], list[Block]]]:
     """Each run of blocks between headings or menus, with the headings above it."""
     above: list[Block] = []
     blocks: list[Block] = []
-    for block in (*_reclassified(document), Block("menu", 0, 0)):
+    for block in (*_with_final_kinds(document), Block("menu", 0, 0)):
         if block.kind not in ("heading", "menu"):
             blocks.append(block)
             continue
@@ -70,8 +71,8 @@ def _sections(document: Document) -> Iterator[tuple[list[str], list[Block]]]:
             above = [*(heading for heading in above if heading.level < block.level), block]
 
 
-def _reclassified(document: Document) -> Iterator[Block]:
-    """The blocks, with a new kind where their place shows it: a table of contents, or a heading that is none."""
+def _with_final_kinds(document: ParsedDocument) -> Iterator[Block]:
+    """The blocks, with kinds corrected by their neighbours: a table of contents, a caption, or a false heading."""
     blocks, in_contents = document.blocks, False
     for place, block in enumerate(blocks):
         around = blocks[max(place - 1, 0) : place + 2]
@@ -96,7 +97,7 @@ def _reclassified(document: Document) -> Iterator[Block]:
 
 
 def _is_numbered_or_linked(text: str, block: Block) -> bool:
-    """Under "Contents" may also stand what is in the box. Entries of a table of contents have numbers or links."""
+    """Whether a list is a table of contents. The heading "Contents" may also list what is in a product's box."""
     return bool(re.match(r"\d+\.|[IVX]+\.|[-*+] \[", text[block.start : block.start + 10]))
 
 
@@ -151,7 +152,7 @@ def _parts(text: str, unit: _Unit, size: int) -> list[tuple[int, int]]:
 def _packed(
     text: str, pieces: list[tuple[int, int]], size: int, known: dict[str, list[str]]
 ) -> Iterator[tuple[int, int]]:
-    """The known passages where they stand, and the pieces between them filled up to the size."""
+    """The passages' ranges: the `known` passages where they are found, and the other pieces packed up to `size`."""
     ends, waiting, done = {end for _, end in pieces}, [], 0
     for start, end in pieces:
         if start < done:
@@ -168,7 +169,7 @@ def _packed(
 
 
 def _filled(text: str, pieces: list[tuple[int, int]], size: int) -> Iterator[tuple[int, int]]:
-    """Runs of pieces of up to this size. A short piece at the start or the end is not left alone."""
+    """Pack consecutive pieces into ranges of up to `size`. A short first or last piece joins its neighbour."""
     if not pieces:
         return
     (first, last), least = pieces[0], _SMALLEST_REST * size

@@ -9,7 +9,8 @@ from bs4.element import NavigableString, Tag
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import BREAK_IN_CHINESE, Document, Kind, Piece, raised, table_row
+from .blocks import BlockKind, ParsedDocument, Piece, superscript, table_row
+from .patterns import BREAK_IN_CHINESE
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -22,7 +23,7 @@ _NEVER_TEXT = {"script", "style", "noscript", "template", "svg", "iframe", "head
 _STRUCK_OUT = {"del", "s", "strike"}  # Without its line, such text would read as valid.
 _MENU_TAGS = {"select", "textarea", "nav", "dialog"}
 _PAGE_PARTS = {"header", "footer", "aside"}
-"""They frame the page, unless they stand within its main content."""
+"""These elements are left out, unless they are inside the page's main content."""
 _MENU_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "complementary", "dialog"}
 _MENU_NAME = re.compile(
     r"(?i)(?:[a-z]+[-_]+){0,2}(?:(?:top|side|main|sub)?nav(?:bar|igation|header|footer|links)?|breadcrumbs?|sidebar|toc"
@@ -36,14 +37,14 @@ _LINKED_SHARE = 0.8
 _TITLE_LEVEL = 1
 
 
-def read_help_page(html: str) -> Document:
+def read_help_page(html: str) -> ParsedDocument:
     with warnings.catch_warnings(action="ignore"):  # It would advise another parser for XHTML.
         soup = BeautifulSoup(html, "lxml")
     title = clean_text(soup.title.get_text()) if soup.title else ""
     articles = soup.find_all("article")
     main = soup.find("main") or soup.find(role="main") or (articles[0] if len(articles) == 1 else None)
     root = main or soup.body or soup
-    walk = _Walk(len(root.get_text()), is_main=bool(main))
+    walk = _PageWalker(len(root.get_text()), is_main=bool(main))
     try:
         walk.visit_children(root)
     except RecursionError as error:
@@ -51,11 +52,11 @@ def read_help_page(html: str) -> Document:
     walk.end_line()
     first = next((piece for piece in walk.pieces if piece.kind == "heading"), None)
     has_title = first and (first.level == _TITLE_LEVEL or first.text in title)
-    return Document.of([*([] if has_title else [Piece("heading", title, _TITLE_LEVEL)]), *walk.pieces])
+    return ParsedDocument.of([*([] if has_title else [Piece("heading", title, _TITLE_LEVEL)]), *walk.pieces])
 
 
 @dataclass
-class _Walk:
+class _PageWalker:
     """Gathers the text of inline elements into lines, and ends a line at each block element."""
 
     page_size: int
@@ -63,14 +64,14 @@ class _Walk:
     pieces: list[Piece] = field(default_factory=list)
     _words: list[str] = field(default_factory=list)
     _lists: int = 0
-    """How many lists the walk is inside."""
+    """How many lists enclose the current element."""
     _marker: str = ""
     _level: int = 0
 
     def end_line(self) -> None:
         text, self._words = clean_text("".join(self._words)), []
         if text:
-            kind: Kind = "list" if self._lists else "heading" if self._level else "paragraph"
+            kind: BlockKind = "list" if self._lists else "heading" if self._level else "paragraph"
             self.pieces.append(Piece(kind, self._marker + text, self._level))
             self._marker = ""
 
@@ -93,12 +94,12 @@ class _Walk:
             first = len(self._words)
             self.visit_children(tag)
             if tag.name == "sup":
-                self._words[first:] = [raised("".join(self._words[first:]))]
+                self._words[first:] = [superscript("".join(self._words[first:]))]
             return
         self.end_line()
         if tag.name == "pre":
             self.pieces.append(Piece("code", tag.get_text().strip("\r\n").rstrip()))
-        elif tag.name == "table" and not tag.find(["table", *_HEADINGS]):  # Those are a sign of page layout.
+        elif tag.name == "table" and not tag.find(["table", *_HEADINGS]):  # A table with these lays out the page.
             self._visit_table(tag)
         else:
             is_list, level = tag.name in ("ul", "ol", "dl"), self._level
@@ -113,7 +114,7 @@ class _Walk:
         for row in table.find_all(["caption", "tr"]):
             cells = []
             for cell in row.find_all(["td", "th"]) or [row]:
-                inner = _Walk(self.page_size, self.is_main)
+                inner = _PageWalker(self.page_size, self.is_main)
                 inner.visit_children(cell)
                 inner.end_line()
                 cells.append(" ".join(" ".join(piece.text for piece in inner.pieces).split()))
@@ -137,7 +138,7 @@ class _Walk:
         return tag.name in ("ul", "ol", "dl", "table", "p", "div") and not self._level and self._is_menu(tag)
 
     def _is_menu(self, tag: Tag) -> bool:
-        """Links alone are a menu, unless a lead-in announces them or they are an entry of a list that is kept."""
+        """Whether the element is a menu: only links, with no lead-in before them, and outside any kept list."""
         if self._lists or (tag.name == "div" and tag.find(_BLOCKS)):
             return False
         before = "".join(self._words).strip() or (self.pieces[-1].text if self.pieces else "")
@@ -145,7 +146,7 @@ class _Walk:
 
 
 def _is_all_links(tag: Tag) -> bool:
-    """Links to the next and previous pages may have labels, as in "Next: Setup, Up: Contents"."""
+    """Whether nearly all its text is links. Labels as in "Next: Setup, Up: Contents" count as part of the links."""
 
     def letters(element: Tag) -> int:
         return sum(map(str.isalpha, element.get_text()))

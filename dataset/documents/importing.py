@@ -1,4 +1,4 @@
-"""The importer of documents. It brings the stored ones into line with a folder, an archive, a table or a file.
+"""The importer of documents. It makes the stored documents match a folder, an archive, a table or a file.
 
 A document is named by its path from the imported folder on, such as `manual/setup/wifi.md`. So the same folder,
 imported again, replaces what changed and removes what is gone.
@@ -20,34 +20,24 @@ from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...core.workspace import Workspace
 from . import store as stored
-from .blocks import Document
+from .blocks import ParsedDocument
 from .cutting import cut
-from .reading import (
-    KINDS,
-    OTHER_DOCUMENTS,
-    ROW_FIELDS,
-    RawDocument,
-    documents_in,
-    is_asset,
-    load,
-    read_document,
-    read_documents,
-)
-from .store import Passage, Version, absolute, storable
+from .reading import KINDS, OTHER_DOCUMENTS, ROW_FIELDS, RawDocument, documents_in, is_asset, load, parse, parse_all
+from .store import DocumentVersion, Passage, absolute, storable
 
 Found = TypeVar("Found")
 
 FIELDS = tuple(ROW_FIELDS)
 START_ANEW = "Documents and their questions need a workspace from `build-dataset init DIR --recipe documents`"
 METHODS = {"Markdown": 1, "text": 1, "HTML": 2, "Word": 2, "PDF": 2}
-"""Raise one when that reader or the cutting changes, and the next import reads every such file again."""
+"""Each reader's version. Raise it when the reader or the cutting changes, and such files are read again."""
 _BYTES_PER_JOB = 1_000_000
 _JOBS_AHEAD = 4
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst")
 
 
 def recognises(job: FileImport) -> bool:
-    """Under another recipe, a document that is named by itself is set aside. A dump's folder may hold a README."""
+    """Whether the file is a document. Other recipes refuse one that is named directly, but not a README in a folder."""
     file = job.file
     if job.recipe.recipe != "documents":
         is_document = file.path == job.root and is_always_document(file)
@@ -60,12 +50,12 @@ def recognises(job: FileImport) -> bool:
 
 
 def is_always_document(file: InputFile) -> bool:
-    """Text may be a table, and HTML a saved page."""
+    """Whether the suffix proves that the file is a document. A .txt file may be a table, and HTML a saved page."""
     return KINDS.get(file.suffix) in ("Markdown", "Word", "PDF")
 
 
 def require_recipe(job: FileImport) -> None:
-    """Another recipe's [select] is made for answers from sites, and would drop most passages."""
+    """Stop unless the recipe is `documents`. The other recipes' filters would drop most passages."""
     if job.recipe.recipe != "documents":
         raise SpanmillError(f"The recipe {job.recipe.recipe} is for answers from sites. {START_ANEW}.")
 
@@ -79,13 +69,13 @@ def without_faults(intake: Intake, records: Iterable[Found | SetAside]) -> Itera
 
 
 def read(job: FileImport) -> Iterator[Passage | SetAside]:
-    """What `store` would find, for a preview."""
+    """The passages that `store` would store, for a preview."""
     for file in _files(job):
         if isinstance(file, SetAside):
             yield file
             continue
         try:
-            document = read_document(load(file))
+            document = parse(load(file))
         except (BadRecord, BadFile) as error:
             yield file.refused(error)
         else:
@@ -94,24 +84,24 @@ def read(job: FileImport) -> Iterator[Passage | SetAside]:
 
 
 def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
-    """The files under one root are read together, on every core."""
+    """Store the jobs' documents. The files under one root are read together, on every core."""
     for _, (job, *more) in groupby(jobs, lambda job: job.root):
         require_recipe(job)
         faults = intake.reasons.total()
         if files := list(without_faults(intake, chain.from_iterable(map(_files, [job, *more])))):
             # A row that was set aside may be an old document.
-            _take(intake, job, files, prune=not _is_table(job) or faults == intake.reasons.total())
+            _store_files(intake, job, files, prune=not _is_table(job) or faults == intake.reasons.total())
 
 
 def _is_table(job: FileImport) -> bool:
-    """Only one that is named by itself, or comes from Python. In a folder it may be a part of the help site."""
+    """Whether the file is a table of documents. One inside a folder is not: it may be a part of a help site."""
     file = job.file
     is_named_table = file.path == job.root and file.suffix not in KINDS and is_table(file)
     return is_named_table or isinstance(file, SpooledRecords)
 
 
 def _files(job: FileImport) -> Iterator[InputFile | SetAside]:
-    """The documents in a file: itself, its rows, or none. It notes the file's kind."""
+    """The documents in a file: the file itself, its rows, or none. It also sets `job.layout.kind`."""
     file, kind = job.file, KINDS.get(job.file.suffix)
     try:
         if _is_table(job):
@@ -134,14 +124,14 @@ def _looks_like_questions(file: InputFile) -> bool:
     return len(lines) > 1 and sum(line.endswith(("?", "？")) for line in lines) > 0.6 * len(lines)
 
 
-def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) -> None:
-    """With `prune`, stored documents that have left the root go. A file that cannot be read keeps its old version."""
+def _store_files(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) -> None:
+    """Store new and changed files. `prune` removes documents that left the root. An unreadable file keeps its text."""
     workspace, is_from_python = intake.workspace, isinstance(job.file, SpooledRecords)
     root = Path(job.file.path.parts[0]) if is_from_python else job.root
     by_inner_path = _inner_paths(root, files)
     collection = str(root) if is_from_python else _collection(workspace, job, by_inner_path)
     named = {str(PurePosixPath(collection, inner)): file for inner, file in by_inner_path.items()}
-    old, new = stored.versions(workspace, collection), dict[str, Version]()
+    old, new = stored.versions(workspace, collection), dict[str, DocumentVersion]()
 
     def changed() -> Iterator[tuple[str, RawDocument]]:
         for name, file in job.progress.track("Reading documents", named.items(), len(named)):
@@ -152,14 +142,14 @@ def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) 
                 continue
             finally:
                 file.forget()
-            new[name] = Version(_digest(source), METHODS[source.kind], job.recipe.documents.passage_size)
+            new[name] = DocumentVersion(_digest(source), METHODS[source.kind], job.recipe.documents.passage_size)
             if new[name] == old.get(name):
                 intake.repeats += 1
             else:
                 yield name, source
 
     batches = weighed_batches(changed(), lambda each: len(each[1].content), _BYTES_PER_JOB)
-    for documents in ordered_map(job.executor, read_documents, batches, _JOBS_AHEAD):
+    for documents in ordered_map(job.executor, parse_all, batches, _JOBS_AHEAD):
         with workspace.transaction():
             for name, document in documents.items():
                 if isinstance(document, BadRecord):
@@ -173,7 +163,12 @@ def _take(intake: Intake, job: FileImport, files: list[InputFile], prune: bool) 
 
 
 def _store_document(
-    intake: Intake, name: str, file: InputFile, document: Document, version: Version, old: Version | None
+    intake: Intake,
+    name: str,
+    file: InputFile,
+    document: ParsedDocument,
+    version: DocumentVersion,
+    old: DocumentVersion | None,
 ) -> None:
     earlier = {passage.text for passage in stored.stored_passages(intake.workspace, name)} if old else set[str]()
     keeps_cuts = old and old.passage_size == version.passage_size
@@ -186,7 +181,7 @@ def _store_document(
         intake.added["passages"] += sum(passage.text not in earlier for passage in passages)
 
 
-def _faults(file: InputFile, document: Document, passages: list[Passage]) -> Iterator[SetAside]:
+def _faults(file: InputFile, document: ParsedDocument, passages: list[Passage]) -> Iterator[SetAside]:
     for page in document.scanned_pages:
         message = "it is only a picture; if that holds text, run the file through text recognition, such as OCRmyPDF"
         yield SetAside(file.name, f"page {page}", "scanned_page", message)
@@ -195,7 +190,7 @@ def _faults(file: InputFile, document: Document, passages: list[Passage]) -> Ite
 
 
 def _collection(workspace: Workspace, job: FileImport, files: dict[str, InputFile]) -> str:
-    """The name that the documents of the job's root go under. Two folders that only share a name stay apart."""
+    """The name under which the root's documents are stored. Two different folders of one name get two names."""
     known, path = stored.collections(workspace), Path(absolute(job.root))
     for name, known_path in known.items():
         if path.is_relative_to(known_path):

@@ -11,31 +11,21 @@ import pypdfium2
 from pypdfium2 import raw
 
 from ...core.errors import BadRecord
-from .blocks import (
-    CELL_BREAK,
-    CHAPTER,
-    CJK,
-    GUESSED,
-    LIST_MARKER,
-    SENTENCE_ENDS,
-    Document,
-    Kind,
-    Piece,
-    could_be_heading,
-)
-from .pdf_lines import Line, body_size, read_lines, without_contents, without_running_heads
+from .blocks import CELL_BREAK, GUESSED, BlockKind, ParsedDocument, Piece
+from .patterns import CHAPTER, CJK, LIST_MARKER, SENTENCE_ENDS, could_be_heading
+from .pdf_lines import PdfLine, body_size, read_lines, without_contents, without_running_heads
 
 MAX_PAGES = 5000
 _PICTURE_SHARE = 0.5
 _FEWEST_CHARACTERS = 100
-"""With fewer on it, a page that one picture fills is a scan. A scanner may stamp a line of text on each page."""
+"""A page with fewer characters that is mostly pictures is a scan. A scanner may stamp a line on each page."""
 _UNREADABLE_SHARE = 0.2
 _OCR = "run it through text recognition, such as OCRmyPDF, and import the result"
 
 _HEADING_SIZE = 1.12
 _FOOTNOTE_SIZE = 0.92
 _PARAGRAPH_GAP = 1.15
-"""Each of these three is a ratio: to the body's font size, and to the usual distance between lines."""
+"""The first two are ratios to the body's font size, and the third to the usual distance between lines."""
 _CJK = re.compile(f"[{CJK}“”‘’]")
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?\s")
@@ -44,7 +34,7 @@ _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?<=[.:_=?&#-])$")
 _FOOTNOTE = re.compile(r"[\d¹²³⁴-⁹*†‡]")
 
 
-def read_pdf(data: bytes) -> Document:
+def read_pdf(data: bytes) -> ParsedDocument:
     pages, scanned = [], []
     try:
         with closing(pypdfium2.PdfDocument(data)) as pdf:
@@ -79,16 +69,16 @@ def _is_picture(page: pypdfium2.PdfPage) -> bool:
 
 @dataclass
 class _Paragraph:
-    kind: Kind
-    lines: list[Line]
+    kind: BlockKind
+    lines: list[PdfLine]
     parts: list[str]
     """For each line, its text with what joins it to the line before."""
 
 
 class _Typesetting:
-    """What is usual in this document, against which each line is judged."""
+    """The document's usual font size, line spacing, margins and words, against which each line is judged."""
 
-    def __init__(self, lines: list[Line]) -> None:
+    def __init__(self, lines: list[PdfLine]) -> None:
         self.size = body_size(lines)
         prose = [line for line in lines if line.face != "fixed" and line.cells == 1]
         self.has_code = 10 * len(prose) > len(lines)  # A typescript is not code.
@@ -105,10 +95,10 @@ class _Typesetting:
         self._words = Counter(word.lower() for line in lines for word in _COMPOUND.findall(line.text))
 
     @staticmethod
-    def _in_second_column(line: Line) -> bool:
+    def _in_second_column(line: PdfLine) -> bool:
         return line.left > 0.33 * line.page_height  # About the middle of an upright page.
 
-    def kind_of(self, line: Line) -> Kind:
+    def kind_of(self, line: PdfLine) -> BlockKind:
         has_letters = any(map(str.isalpha, line.text))
         if line.size >= _HEADING_SIZE * self.size and has_letters and line.cells <= 2:
             return "heading"
@@ -116,13 +106,13 @@ class _Typesetting:
             return "code"
         return "list" if LIST_MARKER.match(line.text) else "table" if line.cells > 1 else "paragraph"
 
-    def is_close(self, line: Line, following: Line) -> bool:
-        """Whether no more than the usual space lies between them. The top of a new page or column counts as close."""
+    def is_close(self, line: PdfLine, following: PdfLine) -> bool:
+        """Whether the lines are no further apart than usual. The top of a new page or column counts as close."""
         step = following.y - line.y
         usual = self.leading * max(line.size, following.size)
         return following.page != line.page or step < 0 or step <= _PARAGRAPH_GAP * usual + 0.5
 
-    def wraps(self, line: Line, following: Line) -> bool:
+    def wraps(self, line: PdfLine, following: PdfLine) -> bool:
         """Whether the line ends only because it is full."""
         is_unfinished = not line.text.rstrip("\"'”’)）").endswith(SENTENCE_ENDS)
         if is_unfinished and (following.text[0].islower() or line.text.endswith((",", "，", "、", "-"))):
@@ -134,7 +124,7 @@ class _Typesetting:
         return room < following.first_word + line.size
 
     def join(self, before: str, after: str) -> tuple[str, str]:
-        """The two lines with a space added or a hyphen removed. It stays if the document has such a compound."""
+        """Join two lines: add a space, or remove a hyphen unless the document writes the word with one elsewhere."""
         if before[-1] in "-\xad" and before[-2:-1].isalpha():
             head, tail = _COMPOUND.findall(before[-60:])[-1].lower(), _COMPOUND.match(after)
             if not tail or not (after[0].islower() or self._words[head + tail[0].lower()]):
@@ -148,14 +138,14 @@ class _Typesetting:
         return before, after if is_tight else f" {after}"
 
 
-def _join_lines(lines: list[Line]) -> Document:
+def _join_lines(lines: list[PdfLine]) -> ParsedDocument:
     setting = _Typesetting(lines)
     paragraphs: list[_Paragraph] = []
     footnotes: list[_Paragraph] = []
     for line, is_footnote in zip(lines, _footnote_flags(lines, setting.size), strict=True):
         run = footnotes if is_footnote else paragraphs
         if (is_footnote and _FOOTNOTE.match(line.text)) or not (run and _extend(run[-1], line, setting)):
-            if not is_footnote and setting.kind_of(line) == "heading":  # Footnotes wait for their section's end.
+            if not is_footnote and setting.kind_of(line) == "heading":  # Footnotes go at their section's end.
                 paragraphs += footnotes
                 footnotes = []
             run = footnotes if is_footnote else paragraphs
@@ -166,7 +156,7 @@ def _join_lines(lines: list[Line]) -> Document:
         rank: place + GUESSED * (-rank[0] < round(_HEADING_SIZE * setting.size))
         for place, rank in enumerate(sorted(set(map(_rank, paragraphs))))
     }
-    document = Document.of(Piece(each.kind, "".join(each.parts), levels[_rank(each)]) for each in paragraphs)
+    document = ParsedDocument.of(Piece(each.kind, "".join(each.parts), levels[_rank(each)]) for each in paragraphs)
     starts: list[tuple[int, int]] = []
     for block, paragraph in zip(document.blocks, paragraphs, strict=True):
         line_starts = accumulate(map(len, paragraph.parts[:-1]), initial=block.start)
@@ -176,8 +166,8 @@ def _join_lines(lines: list[Line]) -> Document:
     return replace(document, page_starts=tuple(starts))
 
 
-def _footnote_flags(lines: list[Line], size: float) -> list[bool]:
-    """Footnotes are the small lines that end a page, from the first that starts with a number."""
+def _footnote_flags(lines: list[PdfLine], size: float) -> list[bool]:
+    """Which lines are footnotes: the small lines at a page's end, from the first that starts with a number."""
     flags, end = [False] * len(lines), 0
     for place in reversed(range(len(lines))):
         line = lines[place]
@@ -190,8 +180,8 @@ def _footnote_flags(lines: list[Line], size: float) -> list[bool]:
     return flags
 
 
-def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
-    """Add the line to the paragraph if it belongs there."""
+def _extend(paragraph: _Paragraph, line: PdfLine, setting: _Typesetting) -> bool:
+    """Add the line to the paragraph if it belongs there, and return whether it did."""
     first, last, kind, text = paragraph.lines[0], paragraph.lines[-1], setting.kind_of(line), line.text
     is_close, same_page = setting.is_close(last, line), line.page == last.page
     # A full line in a fixed font may be the start of a sentence, such as a long path.
@@ -219,12 +209,12 @@ def _extend(paragraph: _Paragraph, line: Line, setting: _Typesetting) -> bool:
     return True
 
 
-def _same_size(line: Line, other: Line) -> bool:
+def _same_size(line: PdfLine, other: PdfLine) -> bool:
     return abs(other.size - line.size) <= 0.12 * line.size
 
 
-def _starts_paragraph(line: Line, kind: Kind, before: _Paragraph) -> bool:
-    """Whether the line starts afresh, though it closely follows a full line of prose."""
+def _starts_paragraph(line: PdfLine, kind: BlockKind, before: _Paragraph) -> bool:
+    """Whether the line starts a new paragraph, though it closely follows a full line of prose."""
     first, last = before.lines[0], before.lines[-1]
     after_sentence = last.text.endswith(SENTENCE_ENDS)
     # In running prose, a line may well start with a number and a full stop.
@@ -241,7 +231,7 @@ def _starts_paragraph(line: Line, kind: Kind, before: _Paragraph) -> bool:
 
 
 def _settle_kinds(paragraphs: list[_Paragraph], setting: _Typesetting) -> None:
-    """What shows only once a paragraph is whole, or from the paragraphs around it."""
+    """Correct each paragraph's kind by its whole text and by the paragraphs around it."""
     entry_left = None
     for paragraph, following in pairwise([*paragraphs, None]):
         assert paragraph
@@ -266,6 +256,6 @@ def _settle_kinds(paragraphs: list[_Paragraph], setting: _Typesetting) -> None:
 
 
 def _rank(paragraph: _Paragraph) -> tuple[int, int]:
-    """Larger headings stand above smaller ones, and among equals 2.1 stands above 2.1.3."""
+    """A sort key for heading levels: larger fonts come first, and at equal size 2.1 comes before 2.1.3."""
     number = _SECTION_NUMBER.match(paragraph.parts[0])
     return -round(max(line.size for line in paragraph.lines)), number[0].rstrip(". ").count(".") if number else 0

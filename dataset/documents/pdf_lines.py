@@ -1,6 +1,6 @@
 """The lines of a PDF's pages, in the order in which the file draws them. Lengths are in points.
 
-What only helps a reader find the way can be left out: running heads, page numbers, contents and indexes.
+Running heads (page headers and footers), page numbers, tables of contents and indexes can be filtered out.
 """
 
 import ctypes
@@ -17,7 +17,8 @@ from typing import Literal, NamedTuple
 
 from pypdfium2 import PdfPage, PdfTextPage, raw
 
-from .blocks import BULLETS, CELL_BREAK, CJK, LIST_MARKER, is_contents_entry
+from .blocks import CELL_BREAK
+from .patterns import BULLETS, CJK, LIST_MARKER, is_contents_entry
 
 Face = Literal["plain", "bold", "fixed"]
 
@@ -31,14 +32,14 @@ _SYMBOL_BULLET = re.compile("^[\uf000-\uf0ff]")
 _SECTION_NUMBER = re.compile(rf"[\dA-Z][\d.]{{0,12}}|[{BULLETS}]")
 _SUBSECTION_NUMBER = re.compile(r"\d\d?(?:\.\d\d?)+\.?")
 _CELL_GAP = 1.4
-"""In font sizes. Justified text has narrower gaps."""
+"""The least gap between two cells of a table, in font sizes. Justified text has narrower gaps."""
 _WORDS_OF_PROSE = 6
 
 _MARGIN = 0.2
 """The share of a page's height, at the top and at the bottom, in which running heads are looked for."""
 _MOST_LINES = 4
 _GAP = 1.7
-"""In font sizes: the least distance between a running head and the page's text."""
+"""The least distance between a running head and the page's text, in font sizes."""
 _NUMBER = re.compile(r"(?<![\d.])\d{1,4}(?!\.?\d)")
 _PAGE_NUMBER = re.compile(
     r"(?i)[\s|–—·-]*(?:(?:page|p\.|第)\s*)?(?:\d{1,4}|[ivx]{1,6})\s*页?[\s,，]*(?:(?:/|of|/?\s*共)\s*\d{1,4}\s*页?)?[\s|–—·-]*"
@@ -46,20 +47,20 @@ _PAGE_NUMBER = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class PdfLine:
     text: str
     page: int
     left: float
     right: float
     y: float
-    """Of its baseline, from the top of the page."""
+    """The distance of the baseline from the top of the page."""
     page_height: float
     size: float
     face: Face
-    """Plain, unless all its words have another."""
+    """The kind of font: `plain`, unless all the line's words are bold or fixed-width."""
     cells: int
     first_word: float
-    """Its width, which shows whether it would have fitted on the line before."""
+    """The width of the first word, which shows whether it would have fitted on the line before."""
 
 
 class _Word(NamedTuple):
@@ -72,15 +73,15 @@ class _Word(NamedTuple):
     degrees: int
 
 
-def read_lines(page: PdfPage, number: int) -> list[Line]:
-    """Text that runs in another direction than most, such as a watermark, is left out."""
+def read_lines(page: PdfPage, number: int) -> list[PdfLine]:
+    """A page's lines. Text that runs in another direction than most, such as a watermark, is left out."""
     with closing(page.get_textpage()) as text:
         words = list(_words(text))
     if not words:
         return []
-    degrees = _commonest((word.degrees, len(word.text)) for word in words)
+    degrees = _weighted_mode((word.degrees, len(word.text)) for word in words)
     left, bottom, right, top = page.get_bbox()
-    edges = [_turned(x, y, degrees)[1] for x in (left, right) for y in (bottom, top)]
+    edges = [_rotated(x, y, degrees)[1] for x in (left, right) for y in (bottom, top)]
     rows: list[list[_Word]] = []
     for word in (word for word in words if word.degrees == degrees):
         if rows and _continues(rows[-1], word):
@@ -90,15 +91,15 @@ def read_lines(page: PdfPage, number: int) -> list[Line]:
     return [_line(row, number, max(edges), max(edges) - min(edges)) for row in rows]
 
 
-def _commonest(weighed: Iterable[tuple[float, int]]) -> float:
+def _weighted_mode(weighed: Iterable[tuple[float, int]]) -> float:
     counts = Counter[float]()
     for value, weight in weighed:
         counts[value] += weight
     return counts.most_common(1)[0][0]
 
 
-def _turned(x: float, y: float, degrees: float) -> tuple[float, float]:
-    """The point as it lies when the page is turned so that the text runs from left to right."""
+def _rotated(x: float, y: float, degrees: float) -> tuple[float, float]:
+    """The point's coordinates after the page is rotated so that the text runs from left to right."""
     if not degrees:
         return x, y
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
@@ -120,8 +121,8 @@ def _words(page: PdfTextPage) -> Iterator[_Word]:
         if not math.isfinite(size + x.value + y.value + box.left + box.right + box.top + box.bottom):
             continue
         degrees = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 % 360
-        left, baseline = _turned(x.value, y.value, degrees)
-        right = max(_turned(box.left, box.bottom, degrees)[0], _turned(box.right, box.top, degrees)[0])
+        left, baseline = _rotated(x.value, y.value, degrees)
+        right = max(_rotated(box.left, box.bottom, degrees)[0], _rotated(box.right, box.top, degrees)[0])
         yield _Word(word[0], left, right, baseline, max(round(size, 1), 1), _face(font.value), degrees)
 
 
@@ -136,8 +137,8 @@ def _continues(row: list[_Word], word: _Word) -> bool:
     return is_level and word.left > row[-1].left - size
 
 
-def _line(words: list[_Word], page: int, top: float, height: float) -> Line:
-    size = _commonest((word.size, len(word.text)) for word in words)
+def _line(words: list[_Word], page: int, top: float, height: float) -> PdfLine:
+    size = _weighted_mode((word.size, len(word.text)) for word in words)
     if words[0].face == "bold" and _SUBSECTION_NUMBER.fullmatch(words[0].text):
         size = max(size, words[0].size)  # A heading's words may be a name, set in the small font for code.
     faces = {word.face for word in words if any(map(str.isalpha, word.text))} or {words[0].face}
@@ -154,37 +155,37 @@ def _line(words: list[_Word], page: int, top: float, height: float) -> Line:
     text = "".join(parts).replace("\x02", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = _LOOK_ALIKE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _CONTROL.sub("\ufffd", text))
     first_word = size if _CJK.match(text) else words[0].right - words[0].left
-    y = top - _commonest((word.y, len(word.text)) for word in words)
+    y = top - _weighted_mode((word.y, len(word.text)) for word in words)
     cells = parts.count(CELL_BREAK) + 1
     text = unicodedata.normalize("NFC", _SYMBOL_BULLET.sub("•", text))
-    return Line(text, page, words[0].left, words[-1].right, y, height, size, face, cells, first_word)
+    return PdfLine(text, page, words[0].left, words[-1].right, y, height, size, face, cells, first_word)
 
 
 def _may_have_wide_space(parts: list[str]) -> bool:
-    """After a bullet or a section's number; and after a sentence, where justified text stretches most."""
+    """Whether a wide gap here may be just a space: after a bullet, a section number, or a justified sentence."""
     if len(parts) == 1:
         return bool(LIST_MARKER.fullmatch(f"{parts[0]} ") or _SECTION_NUMBER.fullmatch(parts[0]))
     return parts[-1].endswith(".") and parts.count(" ") >= _WORDS_OF_PROSE and CELL_BREAK not in parts
 
 
-def body_size(lines: Iterable[Line]) -> float:
+def body_size(lines: Iterable[PdfLine]) -> float:
     """The font size of most of the text that is not code."""
-    return _commonest([(1.0, 0), *((line.size, 1 if line.face == "fixed" else len(line.text)) for line in lines)])
+    return _weighted_mode([(1.0, 0), *((line.size, 1 if line.face == "fixed" else len(line.text)) for line in lines)])
 
 
-def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
-    """A height on the page holds running heads if most lines there repeat, or carry the page's number.
+def without_running_heads(pages: list[list[PdfLine]]) -> list[list[PdfLine]]:
+    """Remove running heads. They are at a height where most lines repeat across pages, or carry the page number.
 
     All lines at that height then go, since a head that names its chapter may stand on one page only.
     """
     size = body_size(line for page in pages for line in page)
-    heights = defaultdict[int, list[Line]](list)
+    heights = defaultdict[int, list[PdfLine]](list)
     for page in pages:
         for line in _outer_lines(page, size):
             distance = round(line.y if line.y < line.page_height / 2 else line.y - line.page_height)
             height = next((near for near in range(distance - 2, distance + 3) if near in heights), distance)
             heights[height].append(line)
-    left_out: set[Line] = set()
+    left_out: set[PdfLine] = set()
     for lines in heights.values():
         texts = Counter(_first_part(line) for line in lines)
         offsets = Counter(offset for line in lines for offset in _page_offsets(line))
@@ -197,18 +198,18 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     return [[line for line in page if line not in left_out] for page in pages]
 
 
-def _first_part(line: Line) -> str:
-    """A head may have its chapter on the left, and on the right a section that changes on every page."""
+def _first_part(line: PdfLine) -> str:
+    """The line's first cell. A running head may have its chapter there, beside a section that changes on each page."""
     return line.text.partition(CELL_BREAK)[0]
 
 
-def _page_offsets(line: Line) -> set[int]:
-    """For each number in the line, how far it is from the page's place in the file."""
+def _page_offsets(line: PdfLine) -> set[int]:
+    """Each number in the line minus the page's index. For a printed page number, that is equal on all pages."""
     return {int(number) - line.page for number in _NUMBER.findall(line.text)}
 
 
-def _outer_lines(page: list[Line], size: float) -> list[Line]:
-    """The few lines in the top and bottom margins that a gap parts from the rest."""
+def _outer_lines(page: list[PdfLine], size: float) -> list[PdfLine]:
+    """The few lines in the top and bottom margins that a gap separates from the rest."""
     found = []
     for from_top in (True, False):
         lines = sorted(page, key=lambda line: line.y, reverse=not from_top)[: _MOST_LINES + 1]
@@ -223,8 +224,8 @@ def _outer_lines(page: list[Line], size: float) -> list[Line]:
     return list(dict.fromkeys(found))
 
 
-def without_contents(page: list[Line]) -> list[Line]:
-    """Entries with dotted lines go, with the lines between them and those beside them that end in a number."""
+def without_contents(page: list[PdfLine]) -> list[PdfLine]:
+    """Remove a table of contents: dotted entries, the lines between them, and neighbours that end in a number."""
     entries = [place for place, line in enumerate(page) if is_contents_entry(line.text)]
     if len(entries) < 2 or 4 * len(entries) < entries[-1] - entries[0]:
         return page

@@ -11,12 +11,12 @@ from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile, decode
 from ...core.files.tables import named_rows
 from ...core.records import SetAside, stable_id
-from .blocks import Block, Document
+from .blocks import Block, ParsedDocument
 from .text_files import read_markdown, read_plain_text
 
 MAX_FILE_BYTES = 200_000_000
 MAX_TEXT_BYTES = 20_000_000
-"""For Markdown, text and HTML."""
+"""The limit for Markdown, text and HTML. Word and PDF files have the larger one."""
 
 KINDS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), "Markdown"),
@@ -32,21 +32,21 @@ ROW_FIELDS = {
     "title": ("title", "标题"),
     "document": ("document", "id", "_id", "name", "path", "url"),
 }
-"""Each with the names that a table may have for it."""
+"""The fields of a table of documents, each with the column names that it may have."""
 _HTML = re.compile(r"</(?:p|div|li|h\d|td)>")
 
 
 class RawDocument(NamedTuple):
-    """A document's file, in a form that can travel to a worker."""
+    """A document's content before it is parsed. It can be sent to a worker."""
 
     kind: str
     content: str | bytes
     title: str = ""
-    """If it has one apart from its content."""
+    """The title, if it is given apart from the content, as in a table's row."""
 
 
 class RowFile(InputFile):
-    """A row of a table, as a help desk exports its articles."""
+    """A table's row as a file of its own. Help desks export their articles as such tables."""
 
     def __init__(self, table: InputFile, name: str, text: str, title: str) -> None:
         super().__init__(table.path / name)
@@ -84,12 +84,12 @@ def documents_in(table: InputFile, mapping: Mapping[str, str]) -> Iterator[Input
 
 
 def is_asset(file: InputFile) -> bool:
-    """Whether it is a picture, style or script, as stand beside the pages of a manual."""
+    """Whether the file is a picture, style sheet, script or font, such as come with an HTML manual."""
     return bool(_ASSETS.fullmatch(file.suffix))
 
 
 def load(file: InputFile) -> RawDocument:
-    """Raises `BadRecord` or `BadFile`."""
+    """Read a file's content, within the limit for its kind. Raises `BadRecord` or `BadFile`."""
     with file.open() as stream:
         kind = "PDF" if stream.read(5) == b"%PDF-" else KINDS.get(file.suffix)
     if not kind:
@@ -108,26 +108,26 @@ def load(file: InputFile) -> RawDocument:
         return RawDocument(kind, text.read(), title)
 
 
-def read_document(source: RawDocument) -> Document:
-    """Raises `BadRecord`."""
+def parse(source: RawDocument) -> ParsedDocument:
+    """Parse the content into blocks. Raises `BadRecord`."""
     document = _read_content(source)
     title = [Block("heading", 0, 0, 0, " ".join(source.title.split()))] if source.title else []
     return replace(document, blocks=[*title, *document.blocks])
 
 
-def read_documents(sources: list[tuple[str, RawDocument]]) -> dict[str, Document | BadRecord]:
-    """By name. It is a worker's job, so a fault is given and not raised."""
-    documents: dict[str, Document | BadRecord] = {}
+def parse_all(sources: list[tuple[str, RawDocument]]) -> dict[str, ParsedDocument | BadRecord]:
+    """Parse documents in a worker, by name. An error is returned and not raised, so the others are still read."""
+    documents: dict[str, ParsedDocument | BadRecord] = {}
     for name, source in sources:
         try:
-            documents[name] = read_document(source)
+            documents[name] = parse(source)
         except BadRecord as error:
             documents[name] = error
     return documents
 
 
-def _read_content(source: RawDocument) -> Document:
-    """Each library is imported only when a file needs it."""
+def _read_content(source: RawDocument) -> ParsedDocument:
+    """Call the reader for the document's kind. Its library is imported only when a file needs it."""
     match source[:2]:
         case ("PDF", bytes(data)):
             from .pdf import read_pdf

@@ -6,28 +6,22 @@ from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .blocks import (
+from .blocks import GUESSED, Block, BlockKind, ParsedDocument, line_starts, lines_of, trimmed
+from .patterns import (
     BREAK_IN_CHINESE,
     CHAPTER,
     CHINESE_SECTION,
     CONTENTS_TITLE,
-    GUESSED,
     LIST_MARKER,
     SENTENCE_ENDS,
-    Block,
-    Document,
-    Kind,
     could_be_heading,
     is_contents_entry,
-    line_starts,
-    lines_of,
-    trimmed,
 )
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_MARKDOWN_KINDS: dict[str, Kind] = {
+_MARKDOWN_KINDS: dict[str, BlockKind] = {
     "paragraph_open": "paragraph",
     "blockquote_open": "paragraph",
     "html_block": "paragraph",
@@ -60,7 +54,7 @@ def _markdown(with_inline: bool) -> "MarkdownIt":
     return parser if with_inline else parser.disable(["inline", "text_join"])
 
 
-def read_markdown(text: str) -> Document:
+def read_markdown(text: str) -> ParsedDocument:
     blocks, skipped = [], 0
     if front := _FRONT_MATTER.match(text):
         skipped = front.end()
@@ -73,9 +67,9 @@ def read_markdown(text: str) -> Document:
         block = trimmed(_MARKDOWN_KINDS.get(token.type, "heading"), text, *(starts[line] for line in token.map))
         if block.kind == "heading":
             blocks.append(block._replace(level=int(token.tag[1]), title=_plain(tokens[place + 1].content)))
-        elif kind := _seen_as(block.kind, text[block.start : block.end]):
+        elif kind := _visible_kind(block.kind, text[block.start : block.end]):
             blocks.append(block._replace(kind=kind))
-    return Document(text, blocks)
+    return ParsedDocument(text, blocks)
 
 
 def _plain(markdown: str) -> str:
@@ -84,8 +78,8 @@ def _plain(markdown: str) -> str:
     return " ".join("".join(texts).split())
 
 
-def _seen_as(kind: Kind, source: str) -> Kind | None:
-    """None for a block that shows no words, such as a picture or a comment. One of nothing but links is a menu."""
+def _visible_kind(kind: BlockKind, source: str) -> BlockKind | None:
+    """The block's kind as a reader sees it: `menu` for only links, None for no words (a picture or a comment)."""
     if kind == "code" or not any(sign in source for sign in "<[{"):
         return kind
     seen = _UNSEEN.sub("", source)
@@ -97,8 +91,8 @@ def _seen_as(kind: Kind, source: str) -> Kind | None:
     return "table" if source.startswith("<table") else "list" if source.startswith(("<ul", "<ol")) else kind
 
 
-def read_plain_text(text: str) -> Document:
-    """Paragraphs stand between empty lines or, as Chinese is mostly typed, each on a line of its own."""
+def read_plain_text(text: str) -> ParsedDocument:
+    """Read plain text. Empty lines separate paragraphs; in Chinese, each line is usually a paragraph."""
     blocks: list[Block] = []
     underlines: list[str] = []
     list_indent = None
@@ -107,7 +101,7 @@ def read_plain_text(text: str) -> Document:
             continue
         lines = list(run)
         before = text[blocks[-1].start : blocks[-1].end] if blocks else ""
-        whole = _run_as_one(text, lines, after_contents=bool(CONTENTS_TITLE.fullmatch(before[:30])))
+        whole = _single_block(text, lines, after_contents=bool(CONTENTS_TITLE.fullmatch(before[:30])))
         for block in [whole] if whole else _text_blocks(text, lines, underlines):
             indent = block.start - text.rfind("\n", max(block.start - 100, 0), block.start)
             if block.kind == "list":
@@ -117,11 +111,11 @@ def read_plain_text(text: str) -> Document:
             else:
                 list_indent = None
             blocks.append(block)
-    return Document(text, blocks)
+    return ParsedDocument(text, blocks)
 
 
-def _run_as_one(text: str, run: list[tuple[int, int]], after_contents: bool) -> Block | None:
-    """A table of contents, or a numbered question of a FAQ, which may take several lines."""
+def _single_block(text: str, run: list[tuple[int, int]], after_contents: bool) -> Block | None:
+    """The lines as one block if they are a table of contents or a FAQ's numbered question, and otherwise None."""
     block = trimmed("menu", text, run[0][0], run[-1][1])
     if after_contents and sum(bool(_SECTION_NUMBER.match(text[start:end].lstrip())) for start, end in run) > 2:
         return block
@@ -133,7 +127,7 @@ def _run_as_one(text: str, run: list[tuple[int, int]], after_contents: bool) -> 
 
 
 def _depth(section_number: str) -> int:
-    """Chapters have 1, and 2.1 has 3: a Chinese 节 stands between them."""
+    """The heading level of a section number. Chapters have 1, a Chinese 节 has 2, and 2.1 has 3."""
     return section_number.strip().rstrip(".").count(".") + 2
 
 
@@ -171,7 +165,7 @@ def _text_blocks(text: str, run: list[tuple[int, int]], underlines: list[str]) -
 
 
 def _heading_level(line: str, is_alone: bool, is_indented: bool) -> int:
-    """0 for a line that is no heading."""
+    """The level of a line that looks like a heading, or 0 if it is none."""
     if not could_be_heading(line):
         return 0
     for level, pattern in enumerate((CHAPTER, CHINESE_SECTION), 1):

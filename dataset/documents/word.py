@@ -13,18 +13,8 @@ from docx.oxml.ns import qn
 
 from ...core.errors import BadRecord
 from ...core.text import clean_text
-from .blocks import (
-    CHAPTER,
-    CHINESE_SECTION,
-    GUESSED,
-    LIST_MARKER,
-    Document,
-    Piece,
-    could_be_heading,
-    is_contents_entry,
-    raised,
-    table_row,
-)
+from .blocks import GUESSED, ParsedDocument, Piece, superscript, table_row
+from .patterns import CHAPTER, CHINESE_SECTION, LIST_MARKER, could_be_heading, is_contents_entry
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_XML_BYTES = 100_000_000
@@ -35,7 +25,7 @@ _CONTENTS_STYLE = re.compile(r"toc( \d| heading)?|contents( \d| heading)|table o
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim|代码")
 _TYPED_HEADING = re.compile(rf"(第\s*\w{{1,4}}\s*章)|\W?({CHINESE_SECTION.pattern})|\d\d?((?:\.\d\d?)+)\.?\s")
 _STATED_FIGURE = re.compile(r"[:：].*\d")
-"""As in "Deadline: 10 August", which is bold for emphasis."""
+"""Matches a line such as "Deadline: 10 August", which is bold for emphasis and is no heading."""
 
 _BULLET = "- "
 _DEEPEST = 8
@@ -49,17 +39,17 @@ _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallba
 _HIDDEN_OR_STRUCK_OUT = ("vanish", "strike", "dstrike")
 _NOT_TEXT = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), qn("w:rPr"), qn("w:rt"), _FALLBACK}
 _OPERATORS = {qn("m:num"): "", qn("m:den"): "/", qn("m:sup"): "^", qn("m:sub"): "_", qn("m:rad"): "√"}
-"""The parts of an equation, each with what stands before it when the equation is written on one line."""
+"""The parts of an equation, each with the sign that precedes it when the equation is written on one line."""
 _SYMBOL_FONT = {
     **dict(enumerate(" !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_", 0xF020)),
     **dict(enumerate("‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼", 0xF060)),
     **dict(enumerate("€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…", 0xF0A0)),
     **dict(enumerate("ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑", 0xF0C0)),
 }
-"""Word stores the characters of the font Symbol by their place in it, from U+F000 on."""
+"""The characters of the font Symbol, which Word stores as U+F000 plus their index in the font."""
 
 
-def read_word(data: bytes) -> Document:
+def read_word(data: bytes) -> ParsedDocument:
     if data.startswith(_OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise BadRecord("password", "it has a password; save a copy without one")
@@ -73,7 +63,7 @@ def read_word(data: bytes) -> Document:
             limits = f"{MAX_XML_BYTES // 10**6} MB of XML, or {MAX_UNPACKED_BYTES // 10**6} MB in all"
             raise BadRecord("too_large", f"it unpacks to more than {limits}; split it")
         document = docx.Document(io.BytesIO(data))
-        return Document.of(_Body(document).pieces(document.element.body))
+        return ParsedDocument.of(_Body(document).pieces(document.element.body))
     except BadRecord:
         raise
     except Exception as error:  # python-docx checks nothing, so a damaged part fails in any way.
@@ -90,26 +80,26 @@ def _within(element: Any, *names: str) -> Iterator[Any]:
             yield from _within(child, *names)
 
 
-def _runs_on(paragraph: Any) -> bool:
-    """Whether it is only the start of the next paragraph: its end is deleted or moved, or it is a drop cap."""
+def _joins_next(paragraph: Any) -> bool:
+    """Whether the paragraph runs on into the next: its paragraph mark is deleted or moved, or it is a drop cap."""
     is_gone = _value(paragraph, "w:pPr/w:rPr/w:del") or _value(paragraph, "w:pPr/w:rPr/w:moveFrom")
     return bool(is_gone) or _value(paragraph, "w:pPr/w:framePr", "w:dropCap") in ("drop", "margin")
 
 
 def _is_link(paragraph: Any) -> bool:
-    """Whether all of it leads to a place in the file, as in a table of contents that has no style of its own."""
+    """Whether the whole paragraph is a link within the file, as in a table of contents that has no style."""
     links = [link for link in paragraph.iter(qn("w:hyperlink")) if link.get(qn("w:anchor"))]
     return bool(links) and clean_text("".join(map(_text_of, links))) == clean_text(_text_of(paragraph))
 
 
 class _Body:
-    """It reads the XML itself, since python-docx passes over inserted text, content controls and list numbers."""
+    """Reads a document's XML directly, since python-docx skips inserted text, content controls and list numbers."""
 
     def __init__(self, document: Any) -> None:
         self._styles = {style.get(qn("w:styleId")): style for style in document.styles.element.iter(qn("w:style"))}
         self._numbering = _Numbering(document)
         self._chapter_level = GUESSED + 1
-        """That of the last chapter with a heading's style, since a writer may give one to only some chapters."""
+        """The level of the last chapter with a heading style. A writer may give that style to only some chapters."""
 
     def pieces(self, parent: Any, in_cell: bool = False) -> Iterator[Piece]:
         start, last = "", Piece("paragraph", "")
@@ -119,7 +109,7 @@ class _Body:
                 yield from self._table(element)
                 continue
             raw, start = start + _text_of(element), ""
-            if _runs_on(element) and (not raw or (following is not None and following.tag == qn("w:p"))):
+            if _joins_next(element) and (not raw or (following is not None and following.tag == qn("w:p"))):
                 start = raw
             elif in_cell:
                 yield Piece("table", self._marker(element) + clean_text(raw))
@@ -175,13 +165,13 @@ class _Body:
         return None if id == "0" else id
 
     def _marker(self, paragraph: Any) -> str:
-        """Call it once for each paragraph, since it counts them."""
+        """The paragraph's bullet or number. Call it once for each paragraph, since it advances the list's count."""
         if not (id := self._list_of(paragraph)):
             return ""
         return self._numbering.next_marker(id, int(self._setting(paragraph, "w:pPr/w:numPr/w:ilvl") or 0))
 
     def _level_by_look(self, paragraph: Any, text: str, is_entry: bool) -> int | None:
-        """Many writers make a heading by typing a section's number, or by making it bold."""
+        """The level of a heading that has no heading style, but is bold or has a typed section number. Else None."""
         typed, is_alone = _TYPED_HEADING.match(text) if len(text) <= 40 else None, could_be_heading(text)
         if _STATED_FIGURE.search(text) or not (is_alone or (typed and could_be_heading(text.rstrip(":：")))):
             return None
@@ -204,7 +194,7 @@ class _Numbering:
         self._levels: dict[tuple[str, int], Any] = {}
         self._restarts: dict[tuple[str, int], int] = {}
         self._counts = defaultdict[str, dict[int, int]](dict)
-        """For each list, the latest number at each depth. Lists of one definition count on together."""
+        """For each list, the latest number at each depth. Lists with the same definition share their counters."""
         for relation in document.part.rels.values():
             if relation.reltype.endswith("/numbering"):
                 self._read(relation.target_part.element)
@@ -222,7 +212,7 @@ class _Numbering:
                     self._restarts[id, int(override.get(qn("w:ilvl")))] = int(start)
 
     def next_marker(self, id: str, depth: int) -> str:
-        """Such as "- ", "2.1 " or "第三条 ", indented by its depth. Empty if the list shows none."""
+        """The next marker, such as "- ", "2.1 " or "第三条 ", indented by its depth. Empty if the list shows none."""
         depth = min(depth, _DEEPEST)
         level, counts = self._levels.get((id, depth)), self._counts[id]
         following = counts[depth] + 1 if depth in counts else self._start(id, depth)
@@ -233,7 +223,7 @@ class _Numbering:
         def number(placeholder: re.Match[str]) -> str:
             at = int(placeholder[1]) - 1
             form = None if _value(level, "w:isLgl") else _value(self._levels.get((id, at)), "w:numFmt")
-            return _written(counts.setdefault(at, self._start(id, at)), form or "decimal")
+            return _formatted_number(counts.setdefault(at, self._start(id, at)), form or "decimal")
 
         pattern = "•" if level is None else (_value(level, "w:lvlText") or "").strip()
         if not pattern:
@@ -245,8 +235,8 @@ class _Numbering:
         return int(_value(self._levels.get((id, depth)), "w:start") or 1)
 
 
-def _written(number: int, form: str) -> str:
-    """In digits, if the form is a rare one or the number is past what lists in that form reach."""
+def _formatted_number(number: int, form: str) -> str:
+    """A list number in Word's format `form`. A rare format, or a number too large for it, gives digits."""
     tens, ones = divmod(number, 10)
     if form == "none":
         return ""
@@ -266,7 +256,7 @@ def _written(number: int, form: str) -> str:
 
 
 def _value(element: Any, path: str, attribute: str = "w:val") -> str | None:
-    """A switch that stands there with no value is "true"."""
+    """An attribute of the element at this path. An on/off element without a value gives "true"."""
     found = None if element is None else element.find("/".join(map(qn, path.split("/"))))
     return None if found is None else found.get(qn(attribute), "true" if attribute == "w:val" else None)
 
@@ -276,7 +266,7 @@ def _is_on(switch: str | None) -> bool:
 
 
 def _text_of(element: Any) -> str:
-    """Without that of the text boxes which are anchored in it."""
+    """The element's visible text, without the text boxes that are anchored in it."""
     return "".join(map(_shown, element))
 
 
@@ -301,7 +291,7 @@ def _shown(element: Any) -> str:
         return ""
     if tag == _RUN:
         text = text if "dings" in (_value(element, "w:rPr/w:rFonts", "w:ascii") or "") else text.translate(_SYMBOL_FONT)
-        text = raised(text) if _value(element, "w:rPr/w:vertAlign") == "superscript" else text
+        text = superscript(text) if _value(element, "w:rPr/w:vertAlign") == "superscript" else text
         return "" if any(_is_on(_value(element, f"w:rPr/w:{look}")) for look in _HIDDEN_OR_STRUCK_OUT) else text
     if tag in _OPERATORS:
         return _OPERATORS[tag] + (text if text.isalnum() else f"({text})")

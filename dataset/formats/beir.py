@@ -7,7 +7,8 @@ from typing import Any
 
 from ...core.output import writing
 from ...core.records import Example
-from ..documents.store import Passage, passage_id, question_id
+from ..documents.questions import question_id
+from ..documents.store import Passage, passage_id
 from .writing import write_lines
 
 CORPUS, QUERIES = "corpus.jsonl", "queries.jsonl"

@@ -23,21 +23,22 @@ from ..formats.writing import find_format
 from ..manifest import MANIFEST_FILE, MANIFEST_FORMAT, read_manifest
 from ..selection.wording import how_chosen
 from .card import card_warnings, write_card
-from .contents import SUPPLEMENT_FORMATS, Contents
 from .examples import FinalLabels
 from .history import LabelHistory, adopt_earlier_labels
+from .layout import start_layout_test
 from .notes import REMEDIES, split_warnings
 from .plan import ReleasePlan
 from .splits import assign_splits
 from .supplements import Supplements
 from .takedown import PagesAt, Takedown
 from .versions import check_version, finish_interrupted, last_text_settings, new_version, versions
+from .writer import SUPPLEMENT_FORMATS, FileWriter
 
 
 def check_release(workspace: Workspace, version: str) -> dict[str, Any] | None:
     """Refuse a wrong version, format or model before any work is done.
 
-    If an earlier run was stopped when this version was all but in place, finish it and give its manifest.
+    If an earlier run was stopped just before it moved this version into place, finish that and return the manifest.
     """
     if version in finish_interrupted(workspace):
         return read_manifest(workspace.releases / version)
@@ -65,9 +66,9 @@ def release(
     executor: Executor | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Write `releases/VERSION/` and give its manifest. A dry run does the same, and then undoes it.
+    """Write `releases/VERSION/` and return its manifest. A dry run does the same, and then undoes it.
 
-    `funnel`, `pages_at` and `audit` are what it takes from the stages that it may not import.
+    `funnel`, `pages_at` and `audit` are passed in because they come from stages that this one may not import.
     """
     check_enough_gold(gate_summary(workspace))
     card = _card_settings(workspace)
@@ -81,8 +82,8 @@ def release(
     previous, texts_before = next(reversed(versions(workspace)), None), last_text_settings(workspace)
     with new_version(workspace, version, dry_run) as (number, folder):
         plan.store(number)
-        layout = plan.start_layout_test(executor)
-        history, contents = LabelHistory(workspace, plan.labels, number), Contents(plan, folder, version)
+        layout = start_layout_test(plan, executor)
+        history, writer = LabelHistory(workspace, plan.labels, number), FileWriter(plan, folder, version)
         manifest = {
             "format": MANIFEST_FORMAT,
             "version": version,
@@ -90,17 +91,17 @@ def release(
             "spanmill": __version__,
             "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "audit": audit(plan.for_audit()),
-            **contents.write(history, progress),
+            **writer.write(history, progress),
             "layout": layout(),
             **public(_provenance(workspace, funnel(workspace))),
             "card": card.model_dump(mode="json"),
             **plan.for_manifest(),
             "changes": history.changes(texts_before, redeal),
-            "supplements": Supplements(contents, takedown).write(),
+            "supplements": Supplements(writer, takedown).write(),
         }
         with writing(folder / MANIFEST_FILE) as file:
             file.write(to_json(manifest, 2) + "\n")
-        write_card(folder, workspace.releases / previous if previous else None, contents.statistics)
+        write_card(folder, workspace.releases / previous if previous else None, writer.statistics)
         warnings = [*split_warnings(manifest), *card_warnings(folder, manifest)]
     for warning in warnings:
         progress.warn(warning)
@@ -116,7 +117,7 @@ def plan_release(
     relabel: bool = False,
     redeal: bool = False,
 ) -> ReleasePlan:
-    """What a release would hold today. It fixes no split. Under the plan's workspace, `join_lines` is true or false."""
+    """Plan what a release would hold today, without storing any split. The plan's recipe has `join_lines` resolved."""
     if (recipe := workspace.recipe).release.join_lines == "auto":
         last = last_text_settings(workspace)
         join = last["join_lines"] if last else recipe.annotate.spans_from == "structure"
@@ -130,7 +131,7 @@ def plan_release(
 
 
 def _card_settings(workspace: Workspace) -> CardSettings:
-    """The recipe's. Annotators whose names say that they are a model's stand-ins make it `model_labelled`."""
+    """The recipe's card settings, with `model_labelled` set if the annotators' names say that they are a model."""
     query = """SELECT name, pseudonym FROM annotators
         WHERE pseudonym IN (SELECT annotator FROM annotations WHERE current) ORDER BY name"""
     card, excludes = workspace.recipe.card, workspace.recipe.agreement.excludes

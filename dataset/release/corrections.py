@@ -24,12 +24,12 @@ from ...core.store.items import check_storable, find_item
 from ...core.store.spans import pack_spans
 from ...core.workspace import Workspace
 from .examples import FinalLabels
-from .masking import join_lines
 from .notes import left_out_because
+from .public_form import join_lines
 
 _KEYS = ("id", "reason", "spans", "question", "context", "drop", "by_model")
 _CARRIED = ("question", "context", "spans", "origin", "after_label", "dropped")
-"""An example's newest correction holds these for the earlier ones too."""
+"""The columns that each correction copies from the one before, so that only the newest need be read."""
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x", "是"), ("", "0", "0.0", "false", "no", "n", "否")
 _OFFSETS = re.compile(r"\[ ?\d{1,9}, ?\d{1,9} ?\]")
 _Entries = Iterable[tuple[str, Any] | SetAside]
@@ -40,7 +40,7 @@ class Correction(NamedTuple):
     made_at: str
     reason: str
     changed: list[str]
-    """Of `question`, `context`, `spans` and `removed`."""
+    """What was changed: any of `question`, `context`, `spans` and `removed`."""
     original: dict[str, Any]
     undone: bool
 
@@ -49,19 +49,19 @@ class Correction(NamedTuple):
 class Corrected:
     applied: int = 0
     unchanged: int = 0
-    """Edits that asked for what the example had already."""
+    """How many edits asked for what the example had already."""
     set_aside: list[SetAside] = field(default_factory=list)
 
 
 def stored_corrections(workspace: Workspace) -> Iterator[Correction]:
-    """The oldest first."""
+    """Every correction, the oldest first."""
     for row in workspace.rows("SELECT item, made_at, reason, original, undone FROM corrections ORDER BY number"):
         original = json.loads(row.original)
         yield Correction(row.item, row.made_at, row.reason, list(original), original, bool(row.undone))
 
 
 def read_edits(given: Any, encoding: str | None = None) -> tuple[str, _Entries]:
-    """The name of their source, and each edit with its place there."""
+    """Read edits from a file, a table or a list. Returns the source's name, and each edit with its place there."""
     if not isinstance(given, Path | str):
         if hasattr(given, "columns"):
             given = given.astype(object).where(given.notna(), None).to_dict("records")
@@ -140,7 +140,7 @@ class Corrector:
         return self._store(was, now, drop, reason)
 
     def _store(self, was: Example, now: Example, drop: bool, reason: str) -> bool:
-        """False if nothing changes. The new origin counts only if the answer is another, and has not merely moved."""
+        """Store a correction, or return False if nothing changes. Spans that merely moved keep their origin."""
         earlier, original = self._newest(was.id), dict[str, Any]()
         row = {key: getattr(earlier, key) for key in _CARRIED} if earlier else {"after_label": 0, "dropped": False}
         for key in ("question", "context"):
@@ -179,14 +179,14 @@ def _is_set(name: str, value: Any) -> bool:
 
 
 def _corrected_text(name: str, stored: str, given: Any) -> str:
-    """A text that was copied from a release, masked or with its lines joined, is no change."""
+    """The new text. One that was copied from a release, masked or with its lines joined, counts as unchanged."""
     text = stored if given is None else fields.filled_text(name, given)
     joined = join_lines(Example("", "", stored, ())).context
     return stored if text in (stored, joined) or text in (mask(stored), mask(joined)) else text
 
 
 def _placed(given: Any, context: str, present: tuple[Span, ...]) -> tuple[Span, ...]:
-    """A correction must be certain, so no place is guessed."""
+    """Place the given spans in the context. A correction must be certain, so no offset is guessed."""
     if isinstance(given, str):
         given = _from_json(given) if given.lstrip().startswith("[") else [part.strip() for part in given.split("|")]
     repairs: list[Repair] = []
@@ -205,7 +205,7 @@ def _from_json(text: str) -> Any:
 
 
 def _claim(span: Any, context: str, present: tuple[Span, ...]) -> Claim:
-    """A text that stands several times is placed only if it is one of the example's spans already."""
+    """Read one given span. A text that occurs several times is accepted only if it is a current span already."""
     if isinstance(span, str) and span not in context and _OFFSETS.fullmatch(span):
         span = json.loads(span)
     if isinstance(span, str) and span:
@@ -223,7 +223,7 @@ def _claim(span: Any, context: str, present: tuple[Span, ...]) -> Claim:
 
 
 def _carried_over(was: Example, context: str) -> tuple[Span, ...]:
-    """The spans at their places in a corrected context, which must have left them whole."""
+    """Move the spans to their places in a corrected context. Their own text must be unchanged."""
     from rapidfuzz.distance import Indel
 
     if context == was.context:
@@ -240,7 +240,7 @@ def _carried_over(was: Example, context: str) -> tuple[Span, ...]:
 
 
 def published_corrections(workspace: Workspace) -> Iterator[dict[str, Any]]:
-    """For the latest release: what was corrected in its examples, and why any of a publisher's are not in it.
+    """The latest release's corrections file: what was corrected, and why any of a publisher's examples are left out.
 
     The originals stay in the workspace, since a correction may be there to take something out.
     """

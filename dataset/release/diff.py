@@ -34,7 +34,7 @@ _LONGEST_EXCERPT = 300
 
 
 class Change(NamedTuple):
-    """An example that differs in several ways has a change for each."""
+    """One change to one example. An example that differs in several ways has a `Change` for each."""
 
     kind: ChangeKind
     id: str
@@ -59,9 +59,9 @@ class Erratum(NamedTuple):
 
 
 @dataclass
-class Difference:
+class DatasetDiff:
     old: Counter[str] = field(default_factory=Counter)
-    """The examples in each split."""
+    """`old` and `new` count the examples in each split."""
     new: Counter[str] = field(default_factory=Counter)
     unchanged: int = 0
     changes: list[Change] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Difference:
     """Between releases, the old and new value of each setting that differs."""
     set_aside: list[SetAside] = field(default_factory=list)
     reasons: dict[tuple[str, str], str] = field(default_factory=dict)
-    """By id and change, those that the new release gives."""
+    """The reasons that the new release gives for its changes, by id and kind of change."""
 
     @property
     def by_kind(self) -> dict[ChangeKind, list[Change]]:
@@ -91,12 +91,12 @@ class Difference:
         return rows
 
     def _reason(self, id: str, change: str) -> str | None:
-        """A repair or a correction of the spans may show as either kind of change."""
+        """The release's reason for a change. One that it gives for `spans` also serves `offsets`, and the reverse."""
         other = {"spans": "offsets", "offsets": "spans"}.get(change, change)
         return self.reasons.get((id, change)) or self.reasons.get((id, other))
 
     def write_errata(self, path: Path | str) -> int:
-        """As CSV, Markdown or JSON Lines, by the file's suffix. Gives the number of rows."""
+        """Write the errata as CSV, Markdown or JSON Lines, by the file's suffix. Returns the number of rows."""
         path, rows = Path(path), self.errata()
         match path.suffix.lower():
             case ".csv":
@@ -136,7 +136,7 @@ def _shown(spans: list[Span]) -> str:
 
 
 class _Digest(NamedTuple):
-    """An example without its context, which is most of its size."""
+    """An example with a hash in place of its context, which is most of its size."""
 
     id: str
     split: str
@@ -145,12 +145,12 @@ class _Digest(NamedTuple):
     spans: tuple[Span, ...]
 
 
-def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | None = None) -> Difference:
+def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | None = None) -> DatasetDiff:
     """Compare releases, folders of splits or files. Examples are matched by published id; a repeated id, in order.
 
     A file that is named as a split is compared with that split of a folder.
     """
-    difference = Difference(settings=_changed_settings(old, new), reasons=_reasons(new))
+    difference = DatasetDiff(settings=_changed_settings(old, new), reasons=_reasons(new))
     files = [path for path in (old, new) if not path.is_dir()]
     only = split_named(files[0].name) if len(files) == 1 else None
 
@@ -196,7 +196,7 @@ def diff(old: Path, new: Path, progress: Progress = SILENT, *, encoding: str | N
 
 
 def _texts_of(record: SetAside) -> Example | None:
-    """A record whose spans cannot be placed is in its version all the same, and the next one may mend it."""
+    """The texts of a record whose spans cannot be placed. It is still in its version, and may be corrected later."""
     with suppress(ValueError, LookupError, TypeError):
         given = json.loads(record.content)
         if all(isinstance(given[key], str) for key in ("question", "context")):
@@ -246,7 +246,7 @@ def _excerpts(old: str, new: str) -> tuple[str, str]:
 
 
 def _reasons(folder: Path) -> dict[tuple[str, str], str]:
-    """Those that a release gives for its changes. Its `original` folder has the same."""
+    """The reasons that a release gives for its changes. `folder` may be inside the release, such as `original/`."""
     folder = folder.resolve()
     if not (release := next(filter(is_release, (folder, *folder.parents[:2])), None)):
         return {}

@@ -31,7 +31,7 @@ VOTES = """
         SELECT annotator, spans, flag FROM annotations
         WHERE item = ?1 AND current AND (?2 = '[]' OR annotator NOT IN (SELECT value FROM json_each(?2)))
         ORDER BY annotator)"""
-"""The people's annotations of an item that count, as JSON. It takes the item, and `FinalLabels.excluded`."""
+"""A query for the annotations of an item that count, as JSON. It takes the item and `FinalLabels.excluded`."""
 _MODEL_SPANS = """
     SELECT spans FROM suggestions JOIN annotators ON pseudonym = annotator
     WHERE item = ? AND purpose = 'marks' AND current AND flag IS NULL AND name = ?"""
@@ -46,12 +46,12 @@ _CAUSE_BY_METHOD = {
 
 
 class Label(NamedTuple):
-    """Final spans, packed as they are stored."""
+    """An item's final spans, packed as they are stored, and where they came from."""
 
     spans: str
     origin: Origin
     method: str
-    """The merge setting, `model`, `corrected`, or the kind of its row in `labels`."""
+    """How the spans were made: the merge setting, `model`, `corrected`, or the kind of their row in `labels`."""
     confidences: str | None = None
     kappa: float | None = None
     trust: float | None = None
@@ -64,19 +64,19 @@ class PackedExample(NamedTuple):
 
     id: str
     fields: tuple[Any, ...]
-    """Those of its `Item`, with any correction."""
+    """The values of the example's `Item`, with any correction applied."""
     label: Label
     state: str
     is_imported: bool = False
-    """Whether its origin came with its label, and so says nothing of this workspace's gate."""
+    """Whether the origin was imported with the label, so that the example never passed this workspace's gate."""
     keeps_spans: bool = False
-    """Whether it keeps its released spans, though today's differ."""
+    """Whether the example keeps its released spans, though today's would differ."""
     cause: str | None = None
-    """Why its spans differ from those that it was last released with, if they do."""
+    """Why the spans differ from those of the example's last release, if they do."""
     correction: int | None = None
     is_dropped: bool = False
     is_rewritten: bool = False
-    """Whether its context was corrected. Annotators and reviewers see only the stored one."""
+    """Whether the context was corrected. Annotators and reviewers see only the uncorrected one."""
 
     @property
     def context(self) -> str:
@@ -87,7 +87,7 @@ class PackedExample(NamedTuple):
         return self.fields[_SPLIT]
 
     def unpack(self, answer_type: str | None = None) -> Example:
-        """`answer_type` stands in if the example's source named none."""
+        """The `Example`. It gets `answer_type` if its source named no type."""
         label, context = self.label, self.context
         if label.confidences and label.confidences != "[]":
             given = zip(from_json(label.spans), from_json(label.confidences), strict=True)  # A third of `json`'s time.
@@ -140,7 +140,7 @@ class FinalLabels:
                 yield example
 
     def most_taken(self) -> int:
-        """No fewer than `taken` gives."""
+        """An upper bound on the number of examples that `taken` yields."""
         query = f"SELECT count(*) FROM {state_table(self._workspace)} WHERE state IN {self._states}"
         return self._workspace.count(query)
 
@@ -200,7 +200,7 @@ class FinalLabels:
         return Label(row.merged_spans.replace(" ", ""), origin, self._merge, row.confidences, row.merged_kappa, trust)
 
     def _cause(self, row: Any, label: Label) -> str | None:
-        """Why today's spans differ from the released ones. `relabel` stands for no reason of the item's own."""
+        """Why today's spans differ from the released ones. `relabel` means that the item itself has not changed."""
         if row.old_spans in (None, label.spans) or _offsets(row.old_spans) == _offsets(label.spans):
             return None
         if row.old_method == label.method == "structure":

@@ -18,14 +18,14 @@ from ...core.workspace import Workspace
 from ..formats import read_examples
 from ..manifest import SPLITS, read_manifest
 from .examples import VOTES, FinalLabels, PackedExample
-from .masking import as_released
+from .public_form import as_released
 from .versions import text_settings, versions
 
 _STORE_LABEL = f"""
     INSERT OR REPLACE INTO released_labels (item, votes, release, spans, confidences, method, correction)
     VALUES (?1, ({VOTES}), ?3, ?4, ?5, ?6, ?7)"""
 _HELD_BY = "SELECT count(*) FROM released_labels WHERE release = ?"
-_UNREMEMBERED = "SELECT count(*) FROM splits WHERE item NOT IN (SELECT item FROM released_labels)"
+_WITHOUT_LABEL = "SELECT count(*) FROM splits WHERE item NOT IN (SELECT item FROM released_labels)"
 _METHODS = {"structure": "structure", "adjudicator": "adjudicated"}
 _EVIDENCE = """
     SELECT context, kappa, (SELECT max(made_at) FROM annotations WHERE item = items.id) AS newest
@@ -47,14 +47,14 @@ class LabelHistory:
         self._relabelled: list[dict[str, Any]] = []
         self._text_corrected: list[dict[str, Any]] = []
 
-    def remembered(self, split: str) -> Iterator[PackedExample]:
-        """The split's examples. Their labels are stored on the way, which spares a second pass over them."""
+    def record_split(self, split: str) -> Iterator[PackedExample]:
+        """Yield the split's examples, and store their labels on the way, which saves a second pass."""
         for batch in batched(self._labels.released(split), 500):
             self._db.executemany(_STORE_LABEL, [self._compare(packed) for packed in batch])
             yield from batch
 
     def _compare(self, packed: PackedExample) -> tuple[Any, ...]:
-        """Note what has changed, and give the new row."""
+        """Note how the example has changed since the last release, and return its new row of `released_labels`."""
         id, label, correction = packed.id, packed.label, packed.correction
         self._kept_spans += packed.keeps_spans
         if packed.cause:
@@ -66,14 +66,14 @@ class LabelHistory:
         return id, self._labels.excluded, self._number, label.spans, label.confidences, label.method, correction
 
     def changes(self, text_settings_before: dict[str, bool] | None, redeal: bool) -> dict[str, Any] | None:
-        """The manifest's `changes`, once every example is remembered. A first release has none."""
+        """The manifest's `changes`, once every split is recorded. A first release has none."""
         workspace, db, before = self._workspace, self._db, self._before
         if before is None:
             return None
         gone = "SELECT item, reason FROM released_labels LEFT JOIN outcomes USING (item) WHERE release = ?"
         left = db.execute(gone, (before.number,)).fetchall()
         removed = [self._named(id) | {"reason": reason or item_state(workspace, id)} for id, reason in left]
-        if redeal:  # What has left the dataset binds nothing any more.
+        if redeal:  # Examples that have left the dataset no longer fix any split.
             db.execute("DELETE FROM splits WHERE release != ?", (self._number,))
             db.execute("DELETE FROM released_labels WHERE release != ?", (self._number,))
         now = text_settings(workspace)
@@ -100,8 +100,8 @@ class LabelHistory:
 
 
 def adopt_earlier_labels(workspace: Workspace, relabel: bool) -> None:
-    """Read the labels of releases that were made before the workspace remembered them. The newest release wins."""
-    if not workspace.count(_UNREMEMBERED):
+    """Store the labels of releases that are older than the table `released_labels`. The newest release wins."""
+    if not workspace.count(_WITHOUT_LABEL):
         return
     for version, number in reversed(versions(workspace).items()):
         folder = workspace.releases / version
@@ -110,7 +110,7 @@ def adopt_earlier_labels(workspace: Workspace, relabel: bool) -> None:
                 db.executemany(_ADOPT, [(*label, number) for label in _labels(workspace, folder)])
         except BadFile as error:
             raise BadFile(f"{error} Its labels must stay, so restore {folder}, or remove it.") from error
-    lost = workspace.count(f"{_UNREMEMBERED} AND item IN (SELECT item FROM outcomes WHERE reason IS NULL)")
+    lost = workspace.count(f"{_WITHOUT_LABEL} AND item IN (SELECT item FROM outcomes WHERE reason IS NULL)")
     if lost and not relabel:
         raise SpanmillError(
             f"The release that last held {lost:,} examples is no longer in {workspace.releases}, so their spans could "
@@ -138,11 +138,11 @@ def _labels(workspace: Workspace, folder: Path) -> Iterator[tuple[str, str, str,
 
 
 def _has_same_votes(workspace: Workspace, manifest: dict[str, Any], example: Example, now: Any) -> bool:
-    """Such a release does not say which annotations it merged, but kappa depends on those alone."""
+    """Whether the annotations seem unchanged. An old release does not list them, but kappa depends on them alone."""
     if (now.newest or "")[:19] > manifest["created"][:19]:
         return False
     then, today = manifest["settings"]["agreement"], workspace.recipe.agreement
     if (then["unit"], then["tags"]) != (today.unit, today.tags):
         return True
-    # Full agreement on other spans has the same kappa. No merge departs from it, so nothing needs keeping.
+    # Full agreement has kappa 1 on any spans, so it proves nothing. But then every merge gives the same spans.
     return None not in (example.kappa, now.kappa) and now.kappa < 1 and math.isclose(example.kappa or 0, now.kappa)

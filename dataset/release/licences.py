@@ -1,4 +1,4 @@
-"""What a licence asks for, and whether a dataset's licence can stand over its sources'. This is no legal advice."""
+"""What a licence requires, and whether a dataset's licence is compatible with its sources'. It is no legal advice."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -39,24 +39,24 @@ _SET_IT = "Set licence under [card] in the recipe"
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What a licence's name tells. A name that is not known here tells nothing."""
+class LicenceTerms:
+    """The terms that follow from a licence's name. An unknown name has none."""
 
     id: str
-    """As the Hub would write it."""
+    """The licence's id, as the Hugging Face Hub writes it."""
     credit: bool = False
     notice: bool = False
     non_commercial: bool = False
     no_derivatives: bool = False
     share_alike: str = ""
-    """The family of licences under which works made from it must stand."""
+    """The family of licences that derived works must use, if there is one."""
     version: str = ""
     public_domain: bool = False
     closed: bool = False
 
 
 @cache
-def terms(licence: str) -> Terms:
+def terms(licence: str) -> LicenceTerms:
     """The terms of a licence that is given by its id, its full name or its URL."""
     written = name = re.sub(r"(?:[^\w.+]|_|\.(?!\d))+", "-", licence.casefold()).strip("-")
     for words, short in _IN_OTHER_WORDS.items():
@@ -65,7 +65,7 @@ def terms(licence: str) -> Terms:
     if found := _CREATIVE_COMMONS.search(name):
         parts = [part for part in ("by", "nc", "nd", "sa") if part in found[1].split("-")]
         family, version = "-".join(["cc", *parts]), found[2] or ""
-        return Terms(
+        return LicenceTerms(
             f"{family}-{version}".rstrip("-"),
             credit=True,
             non_commercial="nc" in parts,
@@ -75,7 +75,7 @@ def terms(licence: str) -> Terms:
             closed=closed,
         )
     family = _SHARE_ALIKE.search(name)
-    return Terms(
+    return LicenceTerms(
         "cc0-1.0" if re.search(r"\bcc0\b", name) else written if written in HUB_LICENCES else name,
         credit=bool(_CREDIT.search(written)),
         notice=bool(_NOTICE.search(name)),
@@ -104,7 +104,7 @@ def conflict(dataset: str, source: str) -> str | None:
 
 
 def licence_warnings(licence: str, sources: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """What is doubtful in publishing these sources, as the manifest lists them, under this licence."""
+    """Warnings about publishing these sources, as the manifest lists them, under this licence."""
     if not licence.strip():
         yield f"The release has no licence, so others may not reuse it. {_SET_IT}."
     elif terms(licence).id not in HUB_LICENCES and "://" not in licence:
@@ -123,7 +123,7 @@ def licence_warnings(licence: str, sources: Sequence[Mapping[str, Any]]) -> Iter
 
 
 def conflicts(licence: str, sources: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """Each source's licence that forbids publishing under this one."""
+    """A message for each source's licence that forbids publishing under this one."""
     for theirs, named in _named_by_licence(sources).items():
         if theirs and (why := conflict(licence, theirs)):
             blocked = terms(theirs).closed or terms(theirs).no_derivatives
@@ -153,6 +153,6 @@ def _named_by_licence(sources: Sequence[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def _fitting(source: str) -> str:
-    """The newest version, which stands over the older ones."""
+    """A licence that fits the source's. For CC BY it is version 4.0, which is compatible with the older ones."""
     name = terms(source).id
     return name.rstrip("-.012345") + "-4.0" if name.startswith("cc-by") else name

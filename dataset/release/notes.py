@@ -1,4 +1,4 @@
-"""What the maker of a release should know about it, or about one of its items, in sentences."""
+"""The sentences that explain a release, or what releases did with one item."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -57,7 +57,7 @@ LEFT_OUT = {
     "model_labelled": "a model's spans may not enter {}",
     "rescued": "it failed the gate, and a rescued example may not enter {}",
 }
-"""Why an item is in no release, by its state or by the plan's reason. `{}` stands for that reason's detail."""
+"""Why an item is in no release, by its state or by the plan's reason. `{}` is replaced by that reason's detail."""
 
 _LOOSEN = "See what a lower threshold or adjudication would keep with `build-dataset agreement --cost`."
 REMEDIES = {
@@ -78,7 +78,7 @@ _SHOWN = 5
 
 
 def left_out_because(reason: str, detail: str | None = None) -> str:
-    """Without its detail, a reason names no other example and no entry of the takedown list."""
+    """The reason in words. Without `detail`, it names no other example and no entry of the takedown list."""
     vague = {"takedown": "an entry", "repeat": "that stays", "links_splits": "two splits"}.get(reason, "valid or test")
     return LEFT_OUT.get(reason, f"its state is {reason}").format(detail or vague)
 
@@ -172,7 +172,7 @@ def _audit(audit: Mapping[str, Any] | None) -> str:
 
 
 def split_warnings(manifest: Mapping[str, Any]) -> Iterator[str]:
-    """What makes scores on this release mean less than they seem to."""
+    """Warnings about leaks and changed splits, which make scores on this release mean less than they seem to."""
     published = manifest.get("published") or {}
     if faults := published.get("faults"):
         counts = ", ".join(f"{name} {count:,}" for name, count in Counter(one["fault"] for one in faults).most_common())

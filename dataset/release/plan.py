@@ -2,46 +2,39 @@
 
 import hashlib
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ... import __version__
 from ...core.privacy import public_id
 from ...core.progress import Progress
-from ...core.recipe import Recipe
-from ...core.records import Example, stable_id
+from ...core.records import Example
 from ...core.store.item_state import CURABLE, UNANNOTATED
 from ...core.workspace import Workspace
 from ..arrays import Flags, Indices
 from ..copies.leak_groups import NO_SPLIT
 from ..manifest import SPLITS, TRAIN_ONLY
-from ..soundness import layout_finding
 from .examples import FinalLabels, PackedExample
-from .masking import as_released
-from .signatures import WORTH_A_WORKER, Signatures
+from .signatures import Signatures
 from .takedown import Takedown
-from .versions import text_settings
 
 SPLIT_NUMBERS = {split: number for number, split in enumerate(SPLITS)}
 TRAIN = SPLIT_NUMBERS["train"]
 
-_LAYOUT_SAMPLE = 1000  # Of each split.
 _BEST_ORIGIN_FIRST = ("adjudicator", "reviewer", "annotators", "checked", "dataset", "structure", "rescued", "model")
 _LABEL = np.dtype([("kappa", "<f8"), ("origin", "u1"), ("released", "i1"), ("published", "i1"), ("is_dropped", "?")])
 _PACK_LABEL = struct.Struct("<dBbb?").pack
 
 
 class ReleasePlan:
-    """Each example is its id and one row of a few arrays, so that a million fit in memory.
+    """The examples of a release. Each is its id and one row of a few arrays, so that a million fit in memory.
 
-    The first `count` rows have their final spans. The others were released once, and only their texts count. With
-    `redeal`, no example is bound to the split that it was published in.
+    The first `count` rows have final spans. The others were only in earlier releases, and their texts still keep copies
+    out of other splits. With `redeal`, no example is bound to the split that it was published in.
     """
 
     def __init__(
@@ -52,13 +45,13 @@ class ReleasePlan:
         self.ids: list[str] = []
         self.count = 0
         self.left_out: dict[str, tuple[str, str | None]] = {}
-        """The reason and its detail, for each that is not released."""
+        """The reason and its detail for each example that is not released, by id."""
         self.withheld: dict[str, list[str]] = {}
-        """Of those, the ones that would link splits, with the splits."""
+        """The left-out examples that would link splits, each with those splits."""
         self.published_faults: dict[str, Flags] = {}
-        """By the kind of fault, those in their publisher's split that repeat another, or leak from an earlier split."""
-        self.known_apart: str | None = None
-        """If nothing links two splits, a digest of all that this rests on. While it holds, no texts need comparing."""
+        """For each kind of fault, the examples in their publisher's split that repeat another or leak."""
+        self.leak_free_digest: str | None = None
+        """A digest of the plan, if it has no leak. The next release compares no texts if its digest is the same."""
         self._taken_as: dict[str, str] = {}
         self._taken_down: list[str] = []
 
@@ -68,16 +61,16 @@ class ReleasePlan:
         self.traits = self.signatures.traits()
         released, published = self._rows["released"], self._rows["published"]
         self.splits = published.copy() if redeal else np.where(released == NO_SPLIT, published, released)
-        """The number of the split that each is bound to so far."""
+        """The number of each example's split, or `NO_SPLIT` until it has one."""
         self.is_new = self.splits == NO_SPLIT
         self.is_held_out = ~self.is_new & (self.splits != TRAIN)
         self.is_published = ~self.is_new & (published == self.splits)
-        """Whether it is in the split that its publisher gave it."""
+        """Whether each example is in the split that its publisher gave it."""
         self.is_train_only = self._has_origin(*TRAIN_ONLY)
         self.remains = np.arange(len(self.ids)) < self.count
 
     def _read(self, stored: dict[str, int], executor: Executor | None, progress: Progress) -> NDArray[Any]:
-        """One pass over the examples, which also updates their signatures. Those left in `stored` are gone."""
+        """Read all examples once, and update their signatures. The ids that stay in `stored` have left the dataset."""
         rows, most = bytearray(), self.labels.most_taken()
 
         def noted(examples: Iterator[PackedExample]) -> Iterator[PackedExample]:
@@ -146,9 +139,9 @@ class ReleasePlan:
         self._taken_down = sorted({hashlib.sha256(context.encode()).hexdigest()[:16] for context in contexts})
 
     def drop_repeats(self) -> None:
-        """Of examples with one question and context, keep a published one, held out if possible; else the surest.
+        """Keep one of the examples with the same question and context: a published one, held out if possible.
 
-        Neither a model's nor a rescued one ever takes the place of another.
+        Otherwise the best origin and the highest kappa win. A model-labelled or rescued example never replaces another.
         """
         keys, latest_split_first = self.traits["repeat_key"], np.where(self.is_new, 1, -self.splits)
         rank = (-np.nan_to_num(self._rows["kappa"]), self._rows["origin"], latest_split_first, self.is_train_only)
@@ -161,13 +154,13 @@ class ReleasePlan:
                 self.leave_out(row, "repeat", self.ids[first])
 
     def repeats(self) -> Flags:
-        """Those that remain and repeat an earlier one, by split and then by id. Like a leak, each counts once."""
+        """The remaining examples that repeat an earlier one, by split and then by id. The first copy is not flagged."""
         order = np.lexsort((self.splits, self.traits["repeat_key"]))
         order = order[self.remains[order]]
         return self.flags(order[1:][np.diff(self.traits["repeat_key"][order]) == 0])
 
     def sizes(self) -> dict[str, int]:
-        """Without an empty split, which gets no file because loaders fail on one."""
+        """The size of each split. An empty one is left out, and gets no file, because loaders fail on an empty file."""
         sizes = np.bincount(self.splits[self.remains]).tolist()
         return {split: size for split, size in zip(SPLITS, sizes, strict=False) if size}
 
@@ -183,7 +176,7 @@ class ReleasePlan:
                 yield splits[packed.id], packed.unpack()
 
     def store(self, release: int) -> None:
-        """Fix the splits, and keep what the release of this number did with each item."""
+        """Store the splits, and what the release with this number did with each item."""
         db = self.workspace.db
         if self.redeal:
             redealt = "UPDATE releases SET redealt_through = (SELECT max(number) FROM items) WHERE number = ?"
@@ -191,41 +184,18 @@ class ReleasePlan:
         conflict = "REPLACE" if self.redeal else "IGNORE"
         store = f"INSERT OR {conflict} INTO splits (item, split, release) VALUES (?, ?, ?)"
         db.executemany(store, ((id, split, release) for id, split in self.released()))
-        self.workspace.set_fact("release.known_apart", self.known_apart)
+        self.workspace.set_fact("release.known_apart", self.leak_free_digest)
         db.execute("DELETE FROM outcomes")
         outcomes = ((id, *self.left_out.get(id, (None, None)), self._taken_as.get(id)) for id in self.ids[: self.count])
         db.executemany("INSERT INTO outcomes (item, reason, detail, taken_as) VALUES (?, ?, ?, ?)", outcomes)
 
-    def start_layout_test(self, executor: Executor | None) -> Callable[[], dict[str, Any] | None]:
-        """Gives a function that waits for the finding. A sample that was tested last time is not tested again."""
-
-        def sample(split: str) -> list[PackedExample]:
-            ids = self.ids_of(self.remains & (self.splits == SPLIT_NUMBERS[split]))
-            return list(self.labels.released(split, among=ids[:: len(ids) // _LAYOUT_SAMPLE + 1])) if ids else []
-
-        workspace, (train, valid, test) = self.workspace, map(sample, SPLITS)
-        train, held_out = (train, valid + test) if valid or test else (train[::2], train[1::2])
-        texts = (text for packed in train + held_out for text in (packed.context, packed.label.spans))
-        key = [__version__, stable_id(str(text_settings(workspace)), str(len(train)), *texts)]
-        if (known := workspace.fact("release.layout")) and known[:2] == key:
-            return lambda: known[2]
-        altered = {packed.id for packed in train + held_out}.intersection(self.ids_of(self.traits["is_altered"]))
-        job = partial(_test_layout, workspace.recipe, altered, train, held_out)
-        result = executor.submit(job).result if executor and self.count >= WORTH_A_WORKER else job
-
-        def finding() -> dict[str, Any] | None:
-            workspace.set_fact("release.layout", [*key, found := result()])
-            return found
-
-        return finding
-
     def for_manifest(self) -> dict[str, Any]:
-        """The keys that say what kept the splits apart, and where they are not."""
+        """The manifest's keys on withheld and taken-down examples, and on the publisher's splits."""
 
         def named(id: str) -> dict[str, str]:
             return {"id": public_id(id, self.workspace.recipe.privacy.mask)}
 
-        # Dealing afresh moves from the last split that an example had. Otherwise only its publisher's can differ.
+        # With `redeal`, a move is counted from the example's last split. Otherwise only the publisher's can differ.
         was, now = self._rows["published"], self.splits
         if self.redeal:
             given = dict(self.workspace.db.execute("SELECT id, split FROM items WHERE split IS NOT NULL"))
@@ -243,14 +213,6 @@ class ReleasePlan:
             "published": published if any(published.values()) else None,
             "taken_down": self._taken_down,
         }
-
-
-def _test_layout(recipe: Recipe, altered: set[str], *sides: list[PackedExample]) -> dict[str, Any] | None:
-    def published(packed: PackedExample) -> Example:
-        return as_released(packed.unpack(), recipe) if packed.id in altered else packed.unpack()
-
-    found = layout_finding(*(map(published, side) for side in sides))
-    return found and found.model_dump(mode="json")
 
 
 def split_name(split: int) -> str | None:

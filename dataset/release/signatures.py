@@ -22,7 +22,7 @@ from ..arrays import Indices
 from ..copies.near_copies import Sketches, repeat_key, sketch
 from ..copies.quotations import QUOTATION, quotations_of
 from .examples import PackedExample
-from .masking import as_released
+from .public_form import as_released
 
 TRAITS = np.dtype(
     [
@@ -33,7 +33,7 @@ TRAITS = np.dtype(
         ("answer_type", "u1"),
         ("overlaps", "?"),
         ("is_masked_out", "?"),
-        ("is_altered", "?"),  # It is not released as it is stored. The others need not be searched for details again.
+        ("is_altered", "?"),  # The published form differs from the stored one. Only these need masking again.
     ]
 )
 TYPES = (None, *ANSWER_TYPES)
@@ -44,13 +44,13 @@ _JOBS_AHEAD = 6
 
 
 class Signatures:
-    """Texts are compared as they will be published. Rows are numbered in the order in which `update` met them."""
+    """The signatures of the planned examples, made from their published texts. Rows are in the order of `update`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
 
     def update(self, examples: Iterable[PackedExample], count: int, executor: Executor | None) -> None:
-        """Sign those that are new or have changed, in the caller's transaction."""
+        """Compute the signatures of new and changed examples, in the caller's transaction."""
         db, recipe = self._db, self._workspace.recipe
         rule = [__version__, TRAITS.itemsize, recipe.privacy.mask, recipe.release.join_lines, recipe.release.credit_all]
         rule.append(stable_id(repr(recipe.sources)))
@@ -61,7 +61,7 @@ class Signatures:
         db.execute("DELETE FROM planned")
         is_much = count - self._workspace.count("SELECT count(*) FROM signatures") >= WORTH_A_WORKER
         jobs = weighed_batches(self._stale(examples), lambda packed: len(packed.context) + 200, _CHARACTERS_PER_JOB)
-        for rows in ordered_map(executor if is_much else None, partial(_sign, recipe), jobs, _JOBS_AHEAD):
+        for rows in ordered_map(executor if is_much else None, partial(_signature_rows, recipe), jobs, _JOBS_AHEAD):
             db.executemany("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _stale(self, examples: Iterable[PackedExample]) -> Iterator[PackedExample]:
@@ -72,20 +72,20 @@ class Signatures:
             yield from (one for _, one in batch if one.id not in stored or stored[one.id] != _fingerprint(one))
 
     def digest(self) -> bytes:
-        """It changes with any planned example's texts or spans."""
+        """A hash that changes with any planned example's texts or spans."""
         return hashlib.blake2b(_joined(self._column("fingerprint"))).digest()
 
     def traits(self) -> NDArray[Any]:
         return np.frombuffer(_joined(self._column("traits")), TRAITS)
 
     def sketches(self, text: str) -> Sketches:
-        """Of each `question` or each `context`."""
+        """The sketches of one text of each example. `text` is `question` or `context`."""
         sketches = Sketches()
         sketches.packed = _joined(self._column(f"{text}_sketch"))
         return sketches
 
     def quotations(self, chosen: NDArray[np.bool_]) -> tuple[NDArray[Any], Indices]:
-        """Those of the chosen rows, and the row that owns each."""
+        """The quotations of the chosen rows, and the row that each is taken from."""
         counts = np.fromiter(self._column("length(quotations)"), np.intp)[chosen] // QUOTATION.itemsize
         packed = _joined(compress(self._column("quotations"), chosen))
         return np.frombuffer(packed, QUOTATION), np.repeat(np.flatnonzero(chosen), counts)
@@ -100,7 +100,7 @@ class Signatures:
 
 
 def _joined(parts: Iterable[bytes]) -> bytearray:
-    """Unlike `bytes.join`, it never holds all the parts at once."""
+    """Concatenate the parts. Unlike `bytes.join`, this never holds them all in memory at once."""
     return reduce(iadd, parts, bytearray())
 
 
@@ -111,8 +111,7 @@ def _fingerprint(packed: PackedExample) -> bytes:
     return hashlib.blake2b(described.encode(), digest_size=8).digest()
 
 
-def _sign(recipe: Recipe, examples: list[PackedExample]) -> list[tuple[Any, ...]]:
-    """Rows of the table."""
+def _signature_rows(recipe: Recipe, examples: list[PackedExample]) -> list[tuple[Any, ...]]:
     stored = [packed.unpack() for packed in examples]
     shown = [as_released(example, recipe) for example in stored]
     traits = np.array([(*_traits(now), now is not was) for now, was in zip(shown, stored, strict=True)], TRAITS)
@@ -144,7 +143,7 @@ def _traits(example: Example) -> tuple[Any, ...]:
 
 
 def _is_masked_out(span: Span, context: str) -> bool:
-    """Whether masking, here or at its source, left no letter of it. A lone `*` can be a real answer."""
+    """Whether masking, here or at the source, left no letter of the span. A lone `*` can be a real answer."""
     around = context[max(span.start - 4, 0) : span.end + 4]
     return "*" in span.text and "*****" in around and not any(map(str.isalnum, span.text))
 

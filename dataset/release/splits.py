@@ -14,7 +14,7 @@ from ...core.progress import SILENT, Progress
 from ...core.recipe.release import ReleaseSettings
 from ...core.records import stable_id
 from ..arrays import Flags, Indices
-from ..copies.leak_groups import LIKENESS, NO_PAIRS, NO_SPLIT, Precedence, SharedText, Tie, group, link
+from ..copies.leak_groups import LINK_RULES, NO_PAIRS, NO_SPLIT, Precedence, Relation, SharedText, group, link
 from ..copies.quotations import find_quotations
 from ..manifest import SPLITS
 from .plan import SPLIT_NUMBERS, TRAIN, ReleasePlan, split_name
@@ -44,33 +44,33 @@ def assign_splits(plan: ReleasePlan, progress: Progress) -> None:
     if plan.remains.any() and digest() != workspace.fact("release.known_apart"):
         _Assignment(plan, progress).run()
     if len(plan.left_out) == left_out and not plan.published_faults:
-        plan.known_apart = digest()
+        plan.leak_free_digest = digest()
 
 
 class _Assignment:
     def __init__(self, plan: ReleasePlan, progress: Progress) -> None:
         self._plan, self._progress, self._settings = plan, progress, plan.workspace.recipe.release
-        self._ties: dict[str, Tie] = {}
+        self._relations: dict[str, Relation] = {}
         self._shared: SharedText | None = None
         self._for_train = plan.remains & plan.is_new & plan.is_train_only
-        """The new examples that give way to all others."""
+        """The new examples that go to train, and are the first to be withheld."""
 
     def run(self) -> None:
-        """New examples that may enter only train come last, so that valid and test are the same without them."""
+        """Assign the splits. Train-only examples come last, so that valid and test are the same without them."""
         plan, come_last = self._plan, self._for_train.copy()
-        self._find_ties()
-        ties = [*self._ties.values(), *([self._shared.tie] if self._shared else [])]
-        if "document" in self._ties:  # One answer in boilerplate must not bind its whole document to train.
+        self._find_relations()
+        relations = [*self._relations.values(), *([self._shared.relation] if self._shared else [])]
+        if "document" in self._relations:  # One answer in boilerplate must not bind its whole document to train.
             come_last |= self._for_train
         plan.splits[self._for_train & ~come_last] = TRAIN
         dealt = plan.remains & ~come_last
-        looser = self._looser_ties(ties, dealt)
-        groups = self._link(looser or ties, dealt)
+        looser = self._looser_relations(relations, dealt)
+        groups = self._link(looser or relations, dealt)
         asked = self._deal(groups, plan.remains & ~come_last)
         plan.splits[come_last] = TRAIN
         if looser or come_last.any():
             self._for_train |= plan.is_new & (plan.splits == TRAIN) & bool(looser)
-            self._link(ties, plan.remains)
+            self._link(relations, plan.remains)
         if looser and plan.is_first_deal and len(plan.withheld) > plan.remains.sum():
             raise SpanmillError(
                 f"The examples share so many questions or passages that {len(plan.withheld):,} of them would "
@@ -83,47 +83,49 @@ class _Assignment:
             check_sizes(Counter(plan.sizes()), asked, largest, is_first, self._progress)
         if (published := plan.is_published & plan.remains).any():
             splits = np.where(plan.remains, plan.splits, NO_SPLIT).astype(np.int8)
-            faults = {name: tie.earliest(splits) < splits for name, tie in self._ties.items()}
+            faults = {name: relation.earliest(splits) < splits for name, relation in self._relations.items()}
             faults |= (self._shared.leaks(splits) if self._shared else {}) | {"repeat": plan.repeats()}
             plan.published_faults = {kind: own for kind, found in faults.items() if (own := found & published).any()}
 
-    def _find_ties(self) -> None:
-        """An example that has left the dataset takes part too: it was published, so its copies belong in its split."""
+    def _find_relations(self) -> None:
+        """Find what links the examples. Those of earlier releases count too, as their copies belong in their splits."""
         plan, settings = self._plan, self._settings
         rows, signatures = np.flatnonzero(plan.remains | ~plan.is_new), plan.signatures
         for text in settings.group_by:
-            self._ties[text] = Tie.of_copies(signatures.sketches(text), LIKENESS[text].threshold, rows)
+            self._relations[text] = Relation.of_copies(signatures.sketches(text), LINK_RULES[text].threshold, rows)
         if settings.by_document and plan.traits["document"].any():
-            self._ties["document"] = Tie.of_keys(plan.traits["document"])
-        if "context" not in self._ties:
+            self._relations["document"] = Relation.of_keys(plan.traits["document"])
+        if "context" not in self._relations:
             return
-        passages = self._ties["context"].texts
+        passages = self._relations["context"].texts
         distinct = plan.flags(passages[rows])
         contexts = self._progress.track("Comparing passages", signatures.contexts(distinct), int(distinct.sum()))
         found = find_quotations(*signatures.quotations(plan.flags(rows)), contexts)
         self._shared = SharedText(found, passages, plan.is_held_out)
-        rests = self._shared.rests_on_boilerplate & plan.remains
-        plan.leave_out_all(rests & plan.is_held_out & (~plan.is_published | settings.mend_splits), "boilerplate_answer")
-        self._for_train |= rests & plan.is_new
+        in_boilerplate = self._shared.in_boilerplate & plan.remains
+        plan.leave_out_all(
+            in_boilerplate & plan.is_held_out & (~plan.is_published | settings.mend_splits), "boilerplate_answer"
+        )
+        self._for_train |= in_boilerplate & plan.is_new
 
-    def _looser_ties(self, ties: list[Tie], dealt: Flags) -> list[Tie] | None:
-        """Shared questions can join the examples into a group so large that valid and test cannot be filled.
+    def _looser_relations(self, relations: list[Relation], dealt: Flags) -> list[Relation] | None:
+        """Fewer relations, if all of them would make one group so large that valid and test cannot be filled.
 
         They are then dealt by document, or else by passage, and what leaks is withheld from train.
         """
         if not (dealt & self._plan.is_new).any():
             return None
-        groups, total = group(ties, dealt), int(dealt.sum())
+        groups, total = group(relations, dealt), int(dealt.sum())
         others, wanted = total - np.bincount(groups[dealt]).max(), sum(_held_out_quotas(total, self._settings))
-        if "document" in self._ties and others < wanted:
+        if "document" in self._relations and others < wanted:
             has_none = self._plan.traits["document"] == 0
-            return [Tie(np.where(has_none, groups, self._ties["document"].texts), NO_PAIRS)]
-        if 2 * others < wanted and {"question", "context"} <= self._ties.keys():
-            return [tie for tie in ties if tie is not self._ties["question"]]
+            return [Relation(np.where(has_none, groups, self._relations["document"].texts), NO_PAIRS)]
+        if 2 * others < wanted and {"question", "context"} <= self._relations.keys():
+            return [relation for relation in relations if relation is not self._relations["question"]]
         return None
 
-    def _link(self, ties: list[Tie], chosen: Flags) -> Indices:
-        """Gives the groups. Withholds the chosen that would link splits, and binds the others to their group's."""
+    def _link(self, relations: list[Relation], chosen: Flags) -> Indices:
+        """Group the chosen examples, withhold any that would link splits, and give the others their group's split."""
         plan = self._plan
         stays = plan.is_published & plan.remains & (not self._settings.mend_splits)
         precedence = np.select(
@@ -132,17 +134,17 @@ class _Assignment:
             Precedence.TRAIN - plan.splits,
         ).astype(np.uint8)
         chosen = chosen | ~plan.is_new
-        linked = link(ties, chosen, np.where(chosen, plan.splits, NO_SPLIT).astype(np.int8), precedence)
+        linked = link(relations, chosen, np.where(chosen, plan.splits, NO_SPLIT).astype(np.int8), precedence)
         for row, splits in linked.withheld.items():
             plan.withheld[plan.ids[row]] = names = sorted(SPLITS[split] for split in splits)
             plan.leave_out(row, "links_splits", " and ".join(names))
-        plan.splits = np.where(chosen & plan.remains, linked.homes, plan.splits)
+        plan.splits = np.where(chosen & plan.remains, linked.fixed, plan.splits)
         return linked.groups
 
     def _deal(self, groups: Indices, dealt: Flags) -> dict[str, int]:
-        """Gives the sizes that were asked for; none if every example came with its split."""
+        """Deal the groups to the splits. Returns the sizes that were asked for, or none if all came with a split."""
         plan = self._plan
-        counted = dealt & ~plan.is_train_only  # The others fill no quota: they come on top of train.
+        counted = dealt & ~plan.is_train_only  # Train-only examples count towards no quota.
         train_has_more = bool((plan.remains & ~counted).any())
         if not (dealt & (plan.splits == NO_SPLIT)).any():
             is_given = (dealt & plan.is_published).any() or not plan.is_first_deal
@@ -162,7 +164,7 @@ class _Assignment:
 
 @cache
 def _traits(subject: int, spans: int, is_counted: bool) -> tuple[str, int] | None:
-    """One tuple for all examples of a kind."""
+    """What the splits are stratified by. The cache makes all examples of a kind share one tuple."""
     return (f"subject {subject}", int(spans)) if is_counted else None
 
 
@@ -171,7 +173,7 @@ class Group:
     """Examples that must share a split."""
 
     name: str
-    """The lowest id in it."""
+    """The lowest id in the group."""
     traits: tuple[tuple[Hashable, ...], ...]
     """For each example, what the splits should hold in proportion: its subject and its count of spans."""
     split: str | None = None
@@ -185,7 +187,7 @@ def _tally(examples: tuple[tuple[Hashable, ...], ...]) -> Counter[Hashable]:
 
 
 def _held_out_quotas(total: int, settings: ReleaseSettings) -> list[int]:
-    """Of valid and of test."""
+    """The number of examples that valid and test should hold."""
     sizes = settings.valid, settings.test
     return [size if isinstance(size, int) else max(round(size * total), int(size > 0)) for size in sizes]
 
@@ -226,7 +228,7 @@ def deal(
             held[split][trait] += count
 
     def lag(tally: Counter[Hashable], split: str) -> int:
-        """Choosing the greatest keeps the squared distance from perfect proportions least."""
+        """How far the split is behind in these traits. Picking the greatest minimises the shares' squared error."""
         quota, own = quotas[split], held[split]
         return sum([count * (quota * (dealt[trait] + count) - total * own[trait]) for trait, count in tally.items()])
 
@@ -246,7 +248,7 @@ def deal(
 
 
 def _top_up(movable: list[Group], held: Counter[str | None], quotas: dict[str, int], train_has_more: bool) -> None:
-    """Where no group fits a split's room, one with under half its quota takes the smallest that another can spare."""
+    """Fill up a split that has under half its quota, with the smallest groups that other splits can spare."""
 
     def can_spare(split: str | None, size: int) -> bool:
         rest = held[split] - size
@@ -263,7 +265,7 @@ def _top_up(movable: list[Group], held: Counter[str | None], quotas: dict[str, i
 
 
 def check_sizes(sizes: Counter[str], quotas: dict[str, int], largest: int, is_first: bool, progress: Progress) -> None:
-    """The first deal is for good, so it stops where a split would be far too small. Other misses are told."""
+    """Warn where a split misses its quota. A first deal is permanent, so it stops if a split is far too small."""
     for split, quota in quotas.items():
         held = sizes[split]
         if is_first and (not held or (2 * held < quota - 2 and split != "train")):

@@ -27,7 +27,7 @@ class Histogram(Counter[int]):
 
     @property
     def median(self) -> int | None:
-        """The lower one, where there are two."""
+        """The median, or the lower middle value of an even count."""
         values, half = sorted(self), self.total() / 2
         reached = accumulate(self[value] for value in values)
         return next((value for value, count in zip(values, reached, strict=True) if count >= half), None)
@@ -40,11 +40,11 @@ class Histogram(Counter[int]):
         return sum(count for value, count in self.items() if value >= least)
 
     def bins(self, most: int = 10) -> list[tuple[int, int, int]]:
-        """Ranges, as their first value, last value and count. Values share one only until it holds a tenth."""
+        """Bins, as their first value, last value and count. Rare values share a bin until it holds 1/`most` of all."""
         least = self.total() / most if len(self) > most else 0
         bins: list[tuple[int, int, int]] = []
         for value, count in sorted(self.items()):
-            if bins and bins[-1][2] < least and count < least and bins[-1][1] > 1:  # None and one are kinds apart.
+            if bins and bins[-1][2] < least and count < least and bins[-1][1] > 1:  # 0 and 1 keep their own bins.
                 bins[-1] = bins[-1][0], value, bins[-1][2] + count
             else:
                 bins.append((value, value, count))
@@ -53,7 +53,7 @@ class Histogram(Counter[int]):
 
 @dataclass
 class Statistics:
-    """Of one split or of several. Lengths are in characters, and texts are remembered by their hashes alone."""
+    """The counts of one split or of several. Lengths are in characters, and texts are kept only as hashes."""
 
     questions: set[int] = field(default_factory=set)
     contexts: set[int] = field(default_factory=set)
@@ -68,18 +68,18 @@ class Statistics:
     """For each origin, the sum of its examples' trust, in thousandths."""
     with_trust: Counter[str] = field(default_factory=Counter)
     with_field: Counter[str] = field(default_factory=Counter)
-    """The examples that have an `author` or an optional field."""
+    """How many examples have each optional field, or an `author`."""
     question_makers: Counter[str] = field(default_factory=Counter)
-    """The examples whose question a model wrote, by `question_origin`."""
+    """How many examples have a question that a model wrote, by `question_origin`."""
     languages: Counter[str] = field(default_factory=Counter)
-    """An estimate: after a split's first examples, one in a hundred stands for the rest."""
+    """An estimate of the examples in each language: after a split's first thousand, one in a hundred is read."""
 
     @property
     def examples(self) -> int:
         return self.span_counts.total()
 
     def sizes(self) -> dict[str, int]:
-        """As the manifest has them."""
+        """The counts that the manifest gives for a split."""
         spans = self.span_counts
         return {
             "examples": spans.total(),
@@ -132,7 +132,7 @@ class Statistics:
 
 
 def count_splits(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Statistics]:
-    """From a release's files."""
+    """Count each split's statistics from a release's files."""
     splits = {split: Statistics() for split in SPLITS if split in manifest["splits"]}
     for split, statistics in splits.items():
         for entry in read_examples(InputFile(folder / f"{split}.json")):

@@ -24,7 +24,7 @@ _IN_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}
 
 @dataclass(frozen=True)
 class PaperTable:
-    """Figures are numbers, with one in a cell, so that the CSV can be plotted as it is."""
+    """One table. Each figure is a number in a cell of its own, so that the CSV can be plotted as it is."""
 
     caption: str
     header: list[str]
@@ -36,7 +36,7 @@ class PaperTable:
         return pd.DataFrame(self.rows, columns=self.header)
 
     def latex(self, label: str) -> str:
-        """It needs the package `booktabs`."""
+        """The table as LaTeX, which needs the package `booktabs`."""
         is_text = [any(isinstance(row[place], str) for row in self.rows) for place in range(len(self.header))]
         header, *rows = (" & ".join(map(in_latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "".join("l" if text else "r" for text in is_text)
@@ -61,7 +61,7 @@ def write_tables(tables: Mapping[str, PaperTable], folder: Path) -> None:
 
 
 def paper_tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, PaperTable]:
-    """Counted from the split files. Agreement, the audit and baselines are there if the release has them."""
+    """The tables by name, counted from the split files. Agreement, audit and baselines come if the release has them."""
     parts = count_splits(folder, manifest)
     whole = parts["all"] = Statistics.joined(parts.values())
 

@@ -82,7 +82,7 @@ class _CanonicalUrl(NamedTuple):
         return found[0] if (found := _DOMAIN.search(host)) else host
 
     def has_query_of(self, other: "_CanonicalUrl") -> bool:
-        """A query tells pages apart only if both URLs have one: often it just says where a visitor came from."""
+        """Whether the queries agree. A missing one fits any, as a query often just says where a visitor came from."""
         shared = self.query.keys() & other.query.keys()
         return (
             all(self.query[key] == other.query[key] for key in shared) if shared else not (self.query and other.query)
@@ -90,7 +90,7 @@ class _CanonicalUrl(NamedTuple):
 
 
 class Takedown:
-    """The workspace's list. An entry names texts, which are then kept out under whatever id or URL they come."""
+    """The workspace's takedown list. An entry names texts, which are then kept out whatever their id or URL."""
 
     def __init__(self, workspace: Workspace, pages_at: PagesAt = lambda _: ()) -> None:
         self._workspace, self._pages_at = workspace, pages_at
@@ -99,7 +99,7 @@ class Takedown:
         self._prefixes: dict[str, str] = {}
         self._sites: set[str] = set()
         for entry in self._is_optional:
-            if entry.endswith("*") and not entry.endswith("***"):  # Those are what masking left of a published URL.
+            if entry.endswith("*") and not entry.endswith("***"):  # A URL that ends in *** was masked.
                 self._prefixes[entry] = _CanonicalUrl.of(entry[:-1]).whole
             elif "/" in entry:
                 address = _CanonicalUrl.of(entry)
@@ -107,7 +107,7 @@ class Takedown:
 
     @cached_property
     def texts(self) -> list[tuple[str, str]]:
-        """Each listed text, after the entry that names it."""
+        """Pairs of an entry and a text that it names."""
         if not self._is_optional:
             return []
         corrected = defaultdict[str | None, list[str]](list)
@@ -117,7 +117,7 @@ class Takedown:
         return list({(entry, own): None for entry, item, text in found for own in (text, *corrected.get(item, ()))})
 
     def check(self) -> None:
-        """An entry that matches nothing may be a slip that leaves a text in, unless nothing here is from its site."""
+        """Stop at an entry that matches nothing, as it may be a typo. A URL from a site that is not here may pass."""
         for entry in sorted(self._is_optional.keys() - {entry for entry, _ in self.texts}):
             is_url = entry in self._prefixes or "/" in entry
             if not self._is_optional[entry] and (not is_url or _CanonicalUrl.of(entry.rstrip("*")).site in self._sites):
@@ -128,7 +128,7 @@ class Takedown:
                 )
 
     def find(self, sketches: Sketches, contexts: Iterable[tuple[int, str]]) -> dict[int, str]:
-        """The list's entry for each of these masked contexts that is a listed text, is a copy of one, or quotes one."""
+        """The matching entry, by row, for each masked context that is a listed text, a copy of one, or quotes one."""
         recipe, count = self._workspace.recipe, len(sketches)
         entries = [entry for entry, _ in self.texts]
         texts = [public(text, recipe.privacy.mask) for _, text in self.texts]
@@ -149,7 +149,7 @@ class Takedown:
         return [row in found for row in range(len(texts))]
 
     def _by_id(self) -> Iterator[tuple[str, str | None, str]]:
-        """The entry, the item if it is one, and the text."""
+        """For each text that is listed by id: the entry, the item's id if it is an item, and the text."""
         hidden = hidden_ids(name for (name,) in self._workspace.db.execute(_NAMES))
         entries = {hidden.get(entry, entry): entry for entry in self._is_optional}
         entries |= {page: entry for entry in self._is_optional if "/" in entry for page in self._pages_at(entry)}
@@ -169,7 +169,7 @@ class Takedown:
                 yield entry, item, db.execute("SELECT context FROM items WHERE id = ?", (item,)).fetchone()[0]
 
     def _entries_for(self, url: str) -> Iterator[str]:
-        """Those that name the URL as it is stored, or as a release shows it."""
+        """The entries that name this URL, as it is stored or as a release shows it."""
         for address in map(_CanonicalUrl.of, {url, public(public_url(url) or url)}):
             self._sites.add(address.site)
             yield from (entry for listed, entry in self._pages.get(address.page, ()) if address.has_query_of(listed))

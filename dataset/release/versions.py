@@ -1,7 +1,7 @@
-"""Version names, and keeping a release's folder in step with the database through a kill.
+"""Version names, and keeping a release's folder and the database consistent if the process is killed.
 
-A release is written into a hidden folder, then committed to the database, then moved into place. A hidden folder
-whose release is committed is complete, and only has to be moved; any other is removed.
+A release is written into a hidden folder, then committed to the database, then moved into place. A hidden folder whose
+release is committed is complete, and only has to be moved; any other is removed.
 """
 
 import json
@@ -40,7 +40,7 @@ def versions(workspace: Workspace) -> dict[str, int]:
 
 
 def finish_interrupted(workspace: Workspace) -> list[str]:
-    """Clear up after a release that was stopped. Gives the versions that were complete, and are now in place."""
+    """Clean up after a release that was stopped. Returns the versions that were complete, and are now in place."""
     rows = workspace.rows("SELECT number, version FROM releases")
     committed = {f"{_HIDDEN}{number}": version for number, version in rows}
     finished = []
@@ -54,12 +54,12 @@ def finish_interrupted(workspace: Workspace) -> list[str]:
 
 
 def text_settings(workspace: Workspace) -> dict[str, bool]:
-    """The settings under which the same example has another text."""
+    """The settings that change an example's published text."""
     return {"mask": workspace.recipe.privacy.mask, "join_lines": workspace.recipe.release.join_lines is True}
 
 
 def last_text_settings(workspace: Workspace) -> dict[str, bool] | None:
-    """Those of the last release, even if its folder is gone. None if there is none."""
+    """The last release's `text_settings`, even if its folder is gone. None if there is no release."""
     if not (last := workspace.row("SELECT version, text_settings FROM releases ORDER BY number DESC")):
         return None
     if last.text_settings:
@@ -72,7 +72,7 @@ def last_text_settings(workspace: Workspace) -> dict[str, bool] | None:
 
 @contextmanager
 def new_version(workspace: Workspace, version: str, dry_run: bool = False) -> Iterator[tuple[int, Path]]:
-    """The release's number and a folder to fill, in a transaction. Both are kept only if the block ends well."""
+    """Yield the release's number and a folder to fill, in a transaction. An error in the block discards both."""
     # A published folder must never be ahead of the stored splits, even after a power cut.
     workspace.db.execute("PRAGMA synchronous = FULL")
     try:

@@ -7,14 +7,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from functools import cache
 from itertools import chain, count
 from pathlib import PurePosixPath
-from typing import Any
 
 import bm25s
 import numpy as np
 from bm25s.stopwords import STOPWORDS_EN_PLUS
+from Stemmer import Stemmer
 
 from ...core.executor import ordered_map, weighed_batches
 from ...core.progress import SILENT, Progress
@@ -28,22 +27,16 @@ _CHINESE_STOP_WORDS = """的 了 吗 呢 啊 吧 是 有 在 和 与 或 我 你
     都 要 会 能 该 请问 什么 怎么 怎样 怎么样 怎么办 如何 哪 哪些 哪个 哪里 哪几种
     为什么 多少 可以 应该 一下"""
 _STOP_WORDS = frozenset([*STOPWORDS_EN_PLUS, *_CHINESE_STOP_WORDS.split()])
+_STEMMER = Stemmer("english", 100_000)
 _CHARACTERS_PER_JOB = 2_000_000
 _CHINESE_COST = 10
 """How much longer a Chinese character takes to tokenize than a Latin one."""
 
 
-@cache
-def _stemmer() -> Any:
-    from Stemmer import Stemmer
-
-    return Stemmer("english", 100_000)
-
-
 def tokenize(text: str) -> list[str]:
-    """Chinese gives its single characters too, which still match where jieba cuts the question in another way."""
+    """The text's terms. Chinese words also give their characters, which match even if jieba cuts differently."""
     text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).lower()
-    terms = _stemmer().stemWords([word for word in _WORD.findall(text) if word not in _STOP_WORDS])
+    terms = _STEMMER.stemWords([word for word in _WORD.findall(text) if word not in _STOP_WORDS])
     for run in () if text.isascii() else _IDEOGRAPHS.findall(text):
         for word in segmenter().cut(simplified(run), HMM=False):
             if word not in _STOP_WORDS:
@@ -52,7 +45,7 @@ def tokenize(text: str) -> list[str]:
 
 
 def searched_text(passage: Passage) -> str:
-    """A passage is found by its headings and its file's name too, since those often name the product."""
+    """The text to index. It includes the headings and the file's name, since those often name the product."""
     return f"{PurePosixPath(passage.document).stem}\n{passage.headings or ''}\n{_LINK_TARGET.sub(']', passage.text)}"
 
 
@@ -79,7 +72,7 @@ class Bm25:
             self._index.index((corpus, self._vocabulary), create_empty_token=False, show_progress=False)
 
     def search(self, question: str, limit: int, min_match: float = 0) -> Iterator[Passage]:
-        """The best passages, best first, of those that have this share of the question's words."""
+        """The best passages, best first. Each must have the share `min_match` of the question's words."""
         terms = list(dict.fromkeys(tokenize(question)))
         if not (known := [self._vocabulary[term] for term in terms if term in self._vocabulary]):
             return
@@ -93,7 +86,7 @@ class Bm25:
         yield from (self._passages[place] for place in best[shares >= min_match])
 
     def _matched_shares(self, terms: Iterable[str], places: np.ndarray) -> np.ndarray:
-        """Each word weighs its inverse document frequency. One that no passage has weighs most."""
+        """The share of the terms that each passage has, weighted by IDF. A term that no passage has weighs most."""
         index, size = self._index.scores, len(self._passages)
         weights, matched = Counter[str](), np.zeros(len(places))
         for term in terms:

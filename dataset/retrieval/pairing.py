@@ -23,28 +23,24 @@ from ...core.store.item_state import FAILED, READY, item_states
 from ...core.store.items import item_count
 from ...core.store.threads import add_threads
 from ...core.workspace import Workspace
-from ..documents.store import (
+from ..documents.questions import (
     PEOPLE,
-    REVISION,
-    Passage,
     Question,
-    find_document,
-    passage_count,
+    model_written,
     question_count,
     question_id,
-    stored_passages,
     stored_questions,
     stored_rankings,
-    written_here,
 )
+from ..documents.store import REVISION, Passage, find_document, passage_count, stored_passages
 
 Retriever = Callable[[Sequence[Passage], Sequence[str], int], Iterable[Iterable[Passage]]]
-"""Given all passages, the questions and a limit, it gives for each question its best passages, best first."""
+"""A function of all passages, the questions and a limit. It returns each question's best passages, best first."""
 
 ENTRY_POINT_GROUP = "spanmill.retrievers"
 METHOD_VERSION = 1
 MOST_PASSAGES = 100
-"""For one question, where max_per_question sets no limit."""
+"""The most passages for one question, where max_per_question sets no limit."""
 GIVEN = "given"
 """The pairing method of a question whose passages were imported, or that a model wrote for a passage."""
 UNPAIRED = ("no_passage", "rarely_asked")
@@ -52,17 +48,17 @@ _COPIES = 3
 """BM25 is asked for this many times the limit, since one text may stand in several documents."""
 
 
-class _Place(NamedTuple):
-    """Where a passage stands, under the names that answers and items have for it."""
+class _Location(NamedTuple):
+    """Where a passage is in its document. Answers and items have fields with the same names."""
 
     document: str
     document_start: int | None
-    """None if its text is gone."""
+    """None if the passage's text is no longer in the document."""
     document_page: int | None
     headings: str | None
 
     @classmethod
-    def of(cls, record: Any) -> "_Place":
+    def of(cls, record: Any) -> "_Location":
         return cls(record.document, record.document_start, record.document_page, record.headings)
 
 
@@ -100,7 +96,7 @@ def pair(workspace: Workspace, executor: Executor | None = None, progress: Progr
     settings, limit = workspace.recipe.documents, passage_limit(workspace)
     by_id = {passage.id: passage for passage in reversed(passages)}
     found: dict[str, list[Passage]] = {}
-    rare = {id for id, each in questions.items() if each.asked < settings.min_asked} - written_here(workspace)
+    rare = {id for id, each in questions.items() if each.asked < settings.min_asked} - model_written(workspace)
     methods = dict.fromkeys(rare, "rarely_asked")
     for id, ranking in stored_rankings(workspace).items():
         standing = [by_id[passage] for passage in ranking if passage in by_id]
@@ -121,7 +117,7 @@ def pair(workspace: Workspace, executor: Executor | None = None, progress: Progr
 def retrieve(
     retriever: Retriever, passages: Sequence[Passage], questions: Sequence[str], limit: int
 ) -> Iterator[list[Passage]]:
-    """What any retriever gives, checked, and with each text once."""
+    """Run a retriever and check its results. A text that it returns several times is kept once."""
     known, given = {passage.id for passage in passages}, 0
     for results in islice(retriever(passages, questions, limit), len(questions)) if passages else [()] * len(questions):
         best: dict[str, Passage] = {}
@@ -157,7 +153,7 @@ def _retriever(workspace: Workspace, executor: Executor | None, progress: Progre
 def _store_pairs(
     workspace: Workspace, questions: dict[str, Question], found: dict[str, list[Passage]], passages: list[Passage]
 ) -> None:
-    """A pair that is no longer found is superseded, unless it is with annotators and its text still stands."""
+    """Store pairs as answers. One no longer found is superseded, unless annotators have it and its text remains."""
     new = {id: {passage.id: passage for passage in best} for id, best in found.items()}
     handed_out = set(worked_on(workspace, handed_out=True).values())
     locate = _locator(workspace, passages)
@@ -166,13 +162,13 @@ def _store_pairs(
         ORDER BY answers.document"""
     changes = []
     for answer in list(workspace.rows(query)):
-        place = locate(answer.key, answer.text, was := _Place.of(answer))
+        place = locate(answer.key, answer.text, was := _Location.of(answer))
         is_paired = new.get(answer.question, {}).pop(answer.key, None) is not None
         is_kept = answer.number in handed_out and answer.question in questions and place.document_start is not None
         superseded = not (is_paired or is_kept)
         if (place, superseded) != (was, answer.superseded):
             changes.append((answer.number, superseded, *place))
-    assigned = f"({', '.join(_Place._fields)}) = (?3, ?4, ?5, ?6)"
+    assigned = f"({', '.join(_Location._fields)}) = (?3, ?4, ?5, ?6)"
     workspace.db.executemany(f"UPDATE answers SET superseded = ?2, {assigned} WHERE number = ?1", changes)
     workspace.db.executemany(f"UPDATE items SET {assigned} WHERE answer = ?1", changes)
     if changes:
@@ -183,21 +179,21 @@ def _store_pairs(
 
 
 def _answer(passage: Passage) -> Answer:
-    return Answer(passage.text, key=passage.id, **_Place.of(passage)._asdict())
+    return Answer(passage.text, key=passage.id, **_Location.of(passage)._asdict())
 
 
-def _locator(workspace: Workspace, passages: list[Passage]) -> Callable[[str, str, _Place], _Place]:
-    """Given the id, text and place of a passage that was paired earlier, it gives its place in today's documents."""
+def _locator(workspace: Workspace, passages: list[Passage]) -> Callable[[str, str, _Location], _Location]:
+    """A function that takes an earlier passage's id, text and location, and returns its location today."""
     document_named, copies = lru_cache(maxsize=4)(partial(find_document, workspace)), defaultdict(list)
     for passage in passages:
         copies[passage.id].append(passage)
 
-    def locate(id: str, text: str, was: _Place) -> _Place:
+    def locate(id: str, text: str, was: _Location) -> _Location:
         def distance(copy: Passage) -> tuple[bool, int]:
             return copy.document != was.document, abs(copy.document_start - (was.document_start or 0))
 
         if id in copies:
-            return _Place.of(min(copies[id], key=distance))
+            return _Location.of(min(copies[id], key=distance))
         if (document := document_named(was.document)) and (start := document.text.find(text)) >= 0:
             return was._replace(document_start=start, document_page=document.page_at(start))
         return was._replace(document_start=None, document_page=None)
@@ -221,9 +217,9 @@ def funnel(workspace: Workspace) -> list[Step]:
     ]
 
 
-State = Literal["answered", "waiting", "no_passage", "no_answer", "rarely_asked", "not_selected"]
-UNANSWERED: tuple[State, ...] = ("no_passage", "no_answer")
-"""No passage was found for it, or people found no answer in any."""
+QuestionState = Literal["answered", "waiting", "no_passage", "no_answer", "rarely_asked", "not_selected"]
+UNANSWERED: tuple[QuestionState, ...] = ("no_passage", "no_answer")
+"""The states of a question for which no passage was found, or people found no answer in any."""
 _WITHOUT_ANSWER = {"unanswerable", "bad_context", "rejected_by_adjudicator", "context_not_chosen"}
 
 
@@ -233,11 +229,11 @@ class QuestionOutcome(NamedTuple):
     asked: int
     origin: str
     items: int
-    state: State
+    state: QuestionState
 
 
 def question_outcomes(workspace: Workspace) -> list[QuestionOutcome]:
-    """The most asked first. An item counts only while its text stands in the documents."""
+    """What came of each question, the most asked first. An item counts only while its text is in a document."""
     states, by_question = dict(item_states(workspace)), defaultdict[str, list[str]](list)
     query = """SELECT questions.id, items.id FROM questions CROSS JOIN threads ON threads.id = questions.thread
         CROSS JOIN answers ON answers.thread = threads.number CROSS JOIN items ON items.answer = answers.number
@@ -251,7 +247,7 @@ def question_outcomes(workspace: Workspace) -> list[QuestionOutcome]:
     ]
 
 
-def _state(item_states: list[str], pairing: str | None) -> State:
+def _state(item_states: list[str], pairing: str | None) -> QuestionState:
     if not item_states:
         return pairing if pairing == "no_passage" or pairing == "rarely_asked" else "not_selected"
     if any(state in (*READY, *FAILED, "gold") for state in item_states):
@@ -259,7 +255,7 @@ def _state(item_states: list[str], pairing: str | None) -> State:
     return "no_answer" if _WITHOUT_ANSWER.issuperset(item_states) else "waiting"
 
 
-_STORIES: dict[State, str] = {
+_STORIES: dict[QuestionState, str] = {
     "answered": "people found an answer to it",
     "waiting": "its items wait for people",
     "no_passage": "no passage was found for it",
@@ -270,7 +266,7 @@ _STORIES: dict[State, str] = {
 
 
 def story(workspace: Workspace, key: str) -> Iterator[str]:
-    """For `explain`: of the document with this name, or of the question with this id or in these words."""
+    """What `explain` says of the document with this name, or of the question with this id or text."""
     if not workspace.revision(REVISION):
         return
     if key and (passages := list(stored_passages(workspace, key))):
@@ -282,7 +278,7 @@ def story(workspace: Workspace, key: str) -> Iterator[str]:
 
 
 def place_of(item: Item) -> str:
-    """For `explain`: where an item's context stands in its document."""
+    """What `explain` says of an item's location in its document."""
     page = f", page {item.document_page}" if item.document_page else ""
     start = "at no known place" if item.document_start is None else f"at character {item.document_start:,}"
     return f"Document: {item.document}{page}, {start}"

@@ -16,10 +16,11 @@ from ...core.records import SetAside, is_model_origin
 from ...core.store.intake import Intake
 from ...core.text import clean_text, comparable
 from ..documents.importing import require_recipe, without_faults
-from ..documents.store import PEOPLE, Question, absolute, add_questions, question_id
+from ..documents.questions import PEOPLE, Question, add_questions, question_id
+from ..documents.store import absolute
 
 MAX_QUESTION = 2000
-"""In characters. Selection has a lower limit, which the recipe sets."""
+"""The longest question that is imported, in characters. The recipe sets a lower limit for selection."""
 _SAMPLE = 200
 _PREVIEWED = 1000
 _QUESTION_COLUMNS = (
@@ -32,7 +33,7 @@ FIELDS = {
     "count": ("count", "times", "asked", "frequency", "freq", "searches", "次数", "搜索次数", "频次"),
     "origin": ("questionorigin", "origin"),
 }
-"""Each with the names that a table may have for it."""
+"""The fields of a table of questions, each with the column names that it may have."""
 _NAME = "(?:q|query|question|search|search_?term|keywords?|wd)"
 _IN_ADDRESS = re.compile(rf'[?&]{_NAME}=([^&\s"]*)', re.IGNORECASE)
 _IN_FIELD = re.compile(
@@ -51,7 +52,7 @@ _COUNTED = re.compile(r" {2,}(\d{1,7}) (.*)")  # As `sort | uniq -c` writes.
 
 
 def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
-    """Every further asking of a question counts as a repeat."""
+    """Store each file's questions. Every occurrence of a question after its first counts as a repeat."""
     for job in jobs:
         require_recipe(job)
         with intake.workspace.transaction():
@@ -62,14 +63,14 @@ def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
 
 
 def read(job: FileImport) -> Iterator[Question | SetAside]:
-    """What `store` would find at the file's start, for a preview."""
+    """The questions that `store` would find at the file's start, for a preview."""
     first = list(islice(_records(job), _PREVIEWED))
     yield from (record for record in first if isinstance(record, SetAside))
     yield from _joined(Counter(record for record in first if isinstance(record, Question))).values()
 
 
 def _records(job: FileImport) -> Iterator[Question | SetAside]:
-    """Each question as often as it stands there, cleaned and masked."""
+    """Each occurrence of a question in the file, cleaned and masked."""
     file, job.layout.kind, is_empty = job.file, "questions", True
     try:
         is_lines = file.suffix in (".txt", ".log", ".md", "") and not file.is_json and not _has_header(file)
@@ -90,7 +91,7 @@ def _records(job: FileImport) -> Iterator[Question | SetAside]:
 
 
 def _joined(found: Counter[Question]) -> dict[str, Question]:
-    """By id, each in its most frequent wording, with the sum of its counts."""
+    """The distinct questions by id, each in its most frequent wording and with the sum of its counts."""
     wordings, joined = Counter[tuple[str, str]](), dict[str, Question]()
     for (text, times, origin), rows in found.items():
         wordings[text, origin] += times * rows
@@ -117,7 +118,7 @@ def _question(question: Any, count: Any = None, origin: Any = None) -> Question:
 
 
 def _origin(given: str) -> str:
-    """Only our own form, `model:NAME`, keeps its name. An address is where somebody asked, whatever words it has."""
+    """Who wrote a question. Only `model:NAME` keeps a name. A URL is where a person asked, whatever words it has."""
     if named := re.match(r"(?i)\s*model(:[ -~]{1,200})", given):
         return f"model{named[1]}"
     return "model" if given and "://" not in given and is_model_origin(given) else PEOPLE
@@ -159,7 +160,7 @@ def _in_rows(job: FileImport) -> Iterator[Entry]:
 
 
 def _as_row(entry: Entry) -> Entry:
-    """JSON may be a bare list of questions."""
+    """Wrap a bare value as a row, since JSON may be a plain list of questions."""
     return entry if isinstance(entry, SetAside) or isinstance(entry[1], dict) else (entry[0], {"question": entry[1]})
 
 
@@ -174,7 +175,7 @@ def _on_lines(file: InputFile) -> Iterator[Entry]:
 
 
 def _line_reader(sample: list[str]) -> Callable[[str], tuple[str | None, Any]]:
-    """The first lines show what kind of file it is. In a log, a line that is no search gives None."""
+    """Choose from a sample how to read a line's question and count. In a log, a line with no search gives None."""
 
     def share(test: Callable[[str], object]) -> float:
         return sum(bool(test(line)) for line in sample) / max(len(sample), 1)
@@ -203,7 +204,7 @@ def _line_reader(sample: list[str]) -> Callable[[str], tuple[str | None, Any]]:
 
 
 def _wordiest_column(lines: list[str]) -> int:
-    """Of a log with tabs and no header. Times and ids have digits in their words, and other columns repeat."""
+    """The column of questions in a log with tabs and no header. Times and ids have digits, and others repeat."""
     words = Counter[int]()
     for column, cell in {pair for line in lines for pair in enumerate(line.split("\t"))}:
         words[column] += sum(len(word) for word in cell.split() if not (word.isascii() and re.search(r"[\d@/]", word)))

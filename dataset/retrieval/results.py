@@ -1,4 +1,4 @@
-"""The importer of a retriever's results, which take the place of BM25's, and where their chunks lie in our passages."""
+"""The importer of a retriever's results, which replace BM25's. It matches their chunks to our passages."""
 
 import re
 import unicodedata
@@ -16,17 +16,10 @@ from ...core.privacy import mask
 from ...core.records import SetAside
 from ...core.store.intake import Intake
 from ...core.text import clean_text, comparable
-from ..documents.blocks import CJK
 from ..documents.importing import without_faults
-from ..documents.store import (
-    Passage,
-    absolute,
-    passage_id,
-    question_id,
-    store_rankings,
-    stored_passages,
-    stored_questions,
-)
+from ..documents.patterns import CJK
+from ..documents.questions import question_id, store_rankings, stored_questions
+from ..documents.store import Passage, absolute, passage_id, stored_passages
 
 _QUESTION_KEYS = ("question", "query", "user_input", "question_id", "query_id", "id")
 _LIST_KEYS = ("passages", "results", "chunks", "hits", "contexts", "retrieved_contexts", "documents")
@@ -46,9 +39,9 @@ _CJK = re.compile(f"[{CJK}]")
 _MOST_CHUNKS = 20
 _CANDIDATES = 8
 _LEAST_OVERLAP = 0.3
-"""Of the shorter of a chunk and a passage."""
+"""The share of the shorter one that a chunk and a passage must have in common to match."""
 _Overlap = tuple[str, int, int]
-"""A passage's id, the length that it shares with a chunk, and that of the shorter of the two."""
+"""A passage's id, the length of its overlap with a chunk, and the length of the shorter of the two."""
 
 
 class Chunk(NamedTuple):
@@ -66,8 +59,8 @@ class Chunk(NamedTuple):
             return len(self.text)
         return None if self.start is None or self.end is None else self.end - self.start
 
-    def stretch_in(self, document: str | None) -> tuple[int, int] | None:
-        """Its offsets, if it has some in this document. A path names the document whose name it ends or starts in."""
+    def range_in(self, document: str | None) -> tuple[int, int] | None:
+        """The chunk's offsets, if it is in this document. Two paths match if one ends with the other."""
         if not (document and self.document and self.start is not None and self.length):
             return None
         shorter, longer = sorted((f"/{document}", "/" + self.document.replace("\\", "/")), key=len)
@@ -77,9 +70,9 @@ class Chunk(NamedTuple):
 class Ranking(NamedTuple):
     place: str
     question: str
-    """Its text, or its id."""
+    """The question's text, or its id."""
     chunks: list[Chunk]
-    """The best first."""
+    """The chunks that were found, the best first."""
 
     def shown(self) -> Iterable[tuple[str, str | None]]:
         best = self.chunks[0] if self.chunks else Chunk()
@@ -118,7 +111,7 @@ def store(intake: Intake, jobs: Iterable[FileImport]) -> None:
 
 
 def _matcher(passages: list[Passage], job: FileImport) -> Callable[[Chunk], list[str]]:
-    """Given a chunk, it gives the ids of the passages that it overlaps, the most overlapped first."""
+    """A function from a chunk to the ids of the passages that it overlaps, the largest overlap first."""
     from .bm25 import Bm25
 
     ids, by_file = {passage.id for passage in passages}, defaultdict[str, list[Passage]](list)
@@ -128,12 +121,12 @@ def _matcher(passages: list[Passage], job: FileImport) -> Callable[[Chunk], list
 
     def by_text(text: str) -> Iterator[_Overlap]:
         for passage in index().search(text, _CANDIDATES):
-            letters = Letters(passage.text)
+            letters = OverlapFinder(passage.text)
             yield passage.id, len(letters.shared_with(text)), min(len(letters.offsets), len(comparable(text)))
 
     def by_offsets(chunk: Chunk) -> Iterator[_Overlap]:
         for passage in by_file[PurePosixPath((chunk.document or "").replace("\\", "/")).name]:
-            if stretch := chunk.stretch_in(passage.document):
+            if stretch := chunk.range_in(passage.document):
                 start, end = passage.document_start, passage.document_start + len(passage.text)
                 yield passage.id, min(end, stretch[1]) - max(start, stretch[0]), min(end - start, chunk.length or 0)
 
@@ -150,7 +143,7 @@ def _matcher(passages: list[Passage], job: FileImport) -> Callable[[Chunk], list
 
 
 def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:
-    """From JSON with a list for each question, a table with a row for each chunk, BEIR's results or a TREC run."""
+    """Read JSON with a list for each question, a table with a row for each chunk, BEIR's results or a TREC run."""
     if _TREC_LINE.fullmatch(file.head_text.lstrip().partition("\n")[0]):
         yield from _trec_run(file)
         return
@@ -176,7 +169,7 @@ def read_rankings(file: InputFile) -> Iterator[Ranking | SetAside]:
 
 
 def ranking(place: str, question: Any, found: Any) -> Ranking:
-    """`found` is a list of texts, ids or objects, or else scores by id."""
+    """One question's ranking. `found` is a list of texts, ids or objects, or a mapping of ids to scores."""
     if isinstance(found, Mapping):
         chunks = [Chunk(id=str(id)) for id in sorted(found, key=lambda id: -float(found[id]))]
     elif isinstance(found, list | tuple):
@@ -199,7 +192,7 @@ def _chunk(given: Any) -> Chunk:
         if (value := _first(record, keys)) is not None:
             fields[name] = int(value) if name in ("start", "end") else str(value)
     chunk = Chunk(**fields)
-    if not (chunk.text or chunk.id or chunk.stretch_in(chunk.document)):
+    if not (chunk.text or chunk.id or chunk.range_in(chunk.document)):
         raise BadRecord("not_results", "a chunk needs its text, its id, or its document, start and end; add them")
     return chunk
 
@@ -215,8 +208,8 @@ def _trec_run(file: InputFile) -> Iterator[Ranking]:
     return (ranking(f"query {question}", question, found) for question, found in scores.items())
 
 
-class Letters:
-    """A text's letters and digits alone. Two programs that read one PDF differ in little but spacing and marks."""
+class OverlapFinder:
+    """Finds what a text shares with others, by letters and digits alone: PDF readers differ in spacing and marks."""
 
     def __init__(self, text: str) -> None:
         kept = [(at, each) for at, one in enumerate(text) if one.isalnum() for each in _folded(one)]
@@ -225,7 +218,7 @@ class Letters:
         self._run = _CHINESE_RUN if len(_CJK.findall(self._letters)) > len(kept) / 3 else _RUN
 
     def shared_with(self, text: str) -> set[int]:
-        """The offsets of the letters that the other text has too, in long runs. A word alone may stand anywhere."""
+        """The offsets of the letters that the other text has too, in long runs: a single word may recur by chance."""
         ours, theirs = self._letters, comparable(text)
         run = min(self._run, len(ours), max(len(theirs), self._run // 2))
         runs = {theirs[at : at + run] for at in range(len(theirs) - run + 1)}

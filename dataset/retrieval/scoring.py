@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import SpanmillError
 from ...core.privacy import mask
 from ...core.records import Example
-from ..documents.store import passage_id, question_id
-from .results import Chunk, Letters, Ranking
+from ..documents.questions import question_id
+from ..documents.store import passage_id
+from .results import Chunk, OverlapFinder, Ranking
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -22,20 +23,20 @@ class DepthScore:
 
     k: int
     coverage: float
-    """Of a question's spans, each counted by the share of its letters that the chunks hold."""
+    """The share of a question's spans that the chunks cover. A span counts by the share of its letters."""
     coverage_interval: tuple[float, float] | None
-    """95%, by Student's t."""
+    """The 95% interval of `coverage`, by Student's t."""
     complete: float
-    """The questions for which the chunks hold every span of one passage."""
+    """The share of questions for which the chunks cover every span of one passage."""
     characters: float | None
-    """In the chunks, since longer ones cover more. None if some are known only by an id."""
+    """The chunks' total length, since longer chunks cover more. None if some are known only by an id."""
 
 
 @dataclass(frozen=True)
 class RetrievalScores:
     questions: int
     missing: int
-    """The questions that have no results, and score 0."""
+    """How many questions have no results, and so score 0."""
     depths: list[DepthScore]
 
     def table(self) -> "DataFrame":
@@ -50,7 +51,7 @@ class RetrievalScores:
 def score_rankings(
     examples: Iterable[Example], rankings: Iterable[Ranking], depths: Sequence[int], partial: bool
 ) -> RetrievalScores:
-    """Results for other questions are passed over, so one file serves every split."""
+    """Score rankings at each depth. Those for other questions are ignored, so one file serves every split."""
     gold, aliases = defaultdict[str, list[Example]](list), dict[str, str]()
     for example in (example for example in examples if example.spans):
         gold[id := question_id(example.question)].append(example)
@@ -79,7 +80,7 @@ def score_rankings(
 
 
 def _check_comparable(gold: Mapping[str, list[Example]], found: Mapping[str, list[Chunk]]) -> None:
-    """Ids or offsets that mean nothing here would score 0 in silence."""
+    """Stop if the chunks' ids or offsets match no example at all, since they would silently score 0."""
     chunks = [chunk for each in found.values() for chunk in each]
     if not chunks or any(chunk.text for chunk in chunks):
         return
@@ -87,7 +88,7 @@ def _check_comparable(gold: Mapping[str, list[Example]], found: Mapping[str, lis
     ids = {passage_id(example.context) for example in examples}
     documents = {example.document for example in examples if example.document_start is not None}
     places = {chunk.document: chunk for chunk in chunks}.values()
-    has_offsets = any(each.stretch_in(name) for each in places for name in documents)
+    has_offsets = any(each.range_in(name) for each in places for name in documents)
     if not has_offsets and ids.isdisjoint(chunk.id for chunk in chunks):
         raise SpanmillError(
             "The results name no passage or document of these examples. Give each chunk's text, or the ids of the "
@@ -97,13 +98,13 @@ def _check_comparable(gold: Mapping[str, list[Example]], found: Mapping[str, lis
 
 def _covered_shares(example: Example, chunks: list[Chunk], depths: Sequence[int]) -> list[list[float]]:
     """For each depth, the share of each span's letters that the chunks so far hold."""
-    letters, own_id, start = Letters(example.context), passage_id(example.context), example.document_start
+    letters, own_id, start = OverlapFinder(example.context), passage_id(example.context), example.document_start
     spans = [{at for at in letters.offsets if span.start <= at < span.end} for span in example.spans]
     held: list[set[int]] = []
     for chunk in chunks:
         if chunk.text:
             held.append(letters.shared_with(mask(chunk.text) if "***" in example.context else chunk.text))
-        elif start is not None and (stretch := chunk.stretch_in(example.document)):
+        elif start is not None and (stretch := chunk.range_in(example.document)):
             held.append({at for at in letters.offsets if stretch[0] <= start + at < stretch[1]})
         else:
             held.append(set(letters.offsets if chunk.id == own_id else ()))

@@ -1,4 +1,4 @@
-"""The choice among the answers that passed the filters: one of each copy, a few for a question, and a budget."""
+"""Choosing among the answers that passed the filters: one of each set of copies, a few per question, a budget."""
 
 import math
 import re
@@ -34,7 +34,7 @@ _NO_SUBJECT = zlib.crc32(b"")
 
 
 class Decisions:
-    """The decision on each of some answers. They are stored at the end, so a slow judge locks nothing."""
+    """The decisions so far, in memory. They are stored at the end, so a slow judge does not lock the database."""
 
     def __init__(self, answers: Sequence[int] = (), scores: Sequence[float] = ()) -> None:
         self.answers, self._scores = array("q", answers), array("d", scores)
@@ -56,7 +56,7 @@ class Decisions:
         return dict(sorted((+counts).items()))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        """The fields of each `Decision`."""
+        """Yield the fields of each answer's `Decision`."""
         reasons, winners = np.full((2, len(self.answers)), None)
         for _, reason, answers, preferred in self._drops:
             rows = np.searchsorted(self.answers, answers)
@@ -72,12 +72,12 @@ class Shortlist(NamedTuple):
     priorities: NDArray[np.floating]
     """Each score, halved for each better answer to the same question."""
     pinned: int
-    """How many more stay for the work on them."""
+    """How many further items stay whatever the budget, because people have worked on them."""
 
 
 @dataclass
 class PassedAnswers:
-    """About 330 bytes for each answer and none of its text, so that millions fit in memory."""
+    """The answers that passed the filters, at about 330 bytes each and without text, so that millions fit in memory."""
 
     facts: bytearray = field(default_factory=bytearray)
     questions: Sketches = field(default_factory=Sketches)
@@ -85,7 +85,7 @@ class PassedAnswers:
 
     @classmethod
     def of(cls, passed: list[tuple[StoredAnswer, float, str]]) -> "PassedAnswers":
-        """From each answer, its score, and what is compared of its text."""
+        """`passed` has each answer with its score, and with the part of its text that is compared for copies."""
         questions = [answer.question for answer, _, _ in passed]
         asked = {question: row for row, question in enumerate(dict.fromkeys(questions))}
         wordings = {question: _hash(without_numbers(question)) for question in asked}
@@ -166,7 +166,7 @@ class PassedAnswers:
     def _copy_keys(
         self, settings: SelectSettings, questions: Indices, best_first: Indices, read: Callable[[Indices], list[str]]
     ) -> Indices:
-        """Equal for answers of which only one is wanted."""
+        """A key for each answer. Of the answers with the same key, only one is kept."""
         if settings.spun_copies:
             contexts = self.contexts.spun_groups(settings.copy_threshold, read)
         else:
@@ -183,7 +183,7 @@ def _hash(text: str | None) -> int:
 
 
 def _corrected(facts: NDArray[np.void], copy_keys: Indices) -> Flags:
-    """Which answers have a copy from a later import that has the same URL, or none like them, and no fewer likes."""
+    """Which answers a later import corrected: it has a copy with the same URL (or also none) and no fewer likes."""
     sources = np.unique(copy_keys, return_inverse=True)[1] << 32 | facts["url"]
     newest_first = np.lexsort((~facts["edition"], ~facts["accepted"], -facts["likes"]))
     return facts["edition"] < facts["edition"][_best_of_key(sources, newest_first)]

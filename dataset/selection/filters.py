@@ -16,17 +16,17 @@ _NOTHING = "(?!)"
 _REACH = 4  # Characters on either side that can change where jieba cuts.
 
 
-class Findings(NamedTuple):
-    """What selection knows of an answer, beside what is stored with it."""
+class Signals(NamedTuple):
+    """What selection has worked out about an answer, beside what is stored with it."""
 
     score: float
-    """0 where the recipe has no score."""
+    """The score, or 0 if the recipe does not score."""
     pinned: bool
     """Whether people have worked on its item, or checked it."""
     own: OwnResults
 
 
-Filter = Callable[[StoredAnswer, Findings], str | None]
+Filter = Callable[[StoredAnswer, Signals], str | None]
 
 
 def filters(settings: SelectSettings) -> dict[str, Filter]:
@@ -44,17 +44,17 @@ def filters(settings: SelectSettings) -> dict[str, Filter]:
     return {name: judge for name, (wanted, judge) in every.items() if wanted}
 
 
-def _likes(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str | None:
+def _likes(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | None:
     if answer.likes is None:
         return None if settings.keep_unknown_likes else "unknown_likes"
     return "few_likes" if answer.likes < settings.min_likes else None
 
 
-def _keywords(test: "KeywordTest", answer: StoredAnswer, _: Findings) -> str | None:
+def _keywords(test: "KeywordTest", answer: StoredAnswer, _: Signals) -> str | None:
     return None if test.passes(answer.question) else "no_keyword"
 
 
-def _length(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str | None:
+def _length(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | None:
     if len(answer.question) < settings.min_question:
         return "short_question"
     if 0 < settings.max_question < len(answer.question):
@@ -64,8 +64,8 @@ def _length(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str 
     return "long_answer" if 0 < settings.max_context < len(answer.text) else None
 
 
-def _own(settings: SelectSettings, name: str, answer: StoredAnswer, found: Findings) -> str | None:
-    """A user's score drops the answers that would reach `min_score` but for users' scores, if it lowers them most."""
+def _own(settings: SelectSettings, name: str, answer: StoredAnswer, found: Signals) -> str | None:
+    """Apply a user's filter or score. An answer that users' scores take below `min_score` is charged to the lowest."""
     result = None if found.pinned else found.own.get(name)
     if result is None or isinstance(result, str):
         return result
@@ -77,16 +77,16 @@ def _own(settings: SelectSettings, name: str, answer: StoredAnswer, found: Findi
     return low_reason(name) if without >= settings.min_score else None
 
 
-def _score(settings: SelectSettings, _: StoredAnswer, found: Findings) -> str | None:
-    """The score is a guess at what people would find, so it never drops what they have worked on."""
+def _score(settings: SelectSettings, _: StoredAnswer, found: Signals) -> str | None:
+    """Drop a low score, but never an answer that people have worked on: the score only guesses what they would find."""
     return None if found.pinned or found.score >= settings.min_score else "low_score"
 
 
-def _language(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str | None:
+def _language(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | None:
     return None if language(answer.text) in settings.languages else "other_language"
 
 
-def _structure(settings: SelectSettings, answer: StoredAnswer, _: Findings) -> str | None:
+def _structure(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | None:
     if answer.span_count < settings.min_spans:
         return "few_spans"
     return "low_confidence" if answer.confidence is not None and answer.confidence < settings.min_confidence else None

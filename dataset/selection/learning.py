@@ -26,10 +26,10 @@ from .score import CUES, LEAST_CHECKED, LEAST_ITEMS, Weights, built_in_weights
 from .score.corpus import Corpus, current_corpus
 from .score.cues import find_cues
 
-Outcome = Literal["several", "disputed", "one", "none", "bad_context", "checked_good", "checked_bad"]
-"""`disputed` has several merged spans, but failed the gate."""
+ItemOutcome = Literal["several", "disputed", "one", "none", "bad_context", "checked_good", "checked_bad"]
+"""What people found in an item. `disputed` means that it has several merged spans, but failed the gate."""
 
-_GOOD: dict[Outcome, float] = {"several": 1, "checked_good": 1, "disputed": 0.5}
+_GOOD: dict[ItemOutcome, float] = {"several": 1, "checked_good": 1, "disputed": 0.5}
 _REFUSED: tuple[ItemState, ...] = ("bad_context", "rejected_by_adjudicator")
 _ANNOTATED: tuple[ItemState, ...] = ("passed", "adjudicated", "unanswerable", *CURABLE, *_REFUSED)
 _FOLDS = 5
@@ -37,14 +37,14 @@ _LEAST_QUESTIONS = 20
 _MOST_ITEMS = 20_000
 _LEAST_NEW = 0.1  # The share of outcomes that must be new for another try, as new weights mean selecting again.
 _SLOPE_SPREAD, _SHIFT_SPREAD, _CUE_SPREAD = 0.5, 1.0, 0.5  # The priors' standard deviations.
-_LEAST_SLOPE = 0.1  # A campaign sees little of what the built-in score drops, so it may not turn that score round.
+_LEAST_SLOPE = 0.1  # The slope stays positive, since annotators rarely see the answers that score low.
 
 
 class Observation(NamedTuple):
     answer: StoredAnswer
-    outcome: Outcome
+    outcome: ItemOutcome
     own_points: float = 0
-    """What users' own scores add to its log-odds."""
+    """What users' own scores add to the answer's log-odds."""
 
 
 def learn(workspace: Workspace) -> None:
@@ -60,9 +60,9 @@ def learn(workspace: Workspace) -> None:
 
 
 def _observations(workspace: Workspace) -> list[Observation]:
-    """The annotated items and the checked ones, each if there are enough. Annotations count before a check."""
+    """The annotated items and the checked ones, each kind only if there are enough. Annotations override a check."""
     annotated = annotation_outcomes(workspace, _ANNOTATED, _MOST_ITEMS)
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, ItemOutcome] = {}
     if len(annotated) >= LEAST_ITEMS:
         outcomes = {answer: _outcome(state, spans) for answer, state, spans in annotated}
     if len(checks := stored_checks(workspace)) >= LEAST_CHECKED:
@@ -75,7 +75,7 @@ def _observations(workspace: Workspace) -> list[Observation]:
     ]
 
 
-def _outcome(state: ItemState, spans: int) -> Outcome:
+def _outcome(state: ItemState, spans: int) -> ItemOutcome:
     if state in _REFUSED:
         return "bad_context"
     if spans > 1:
@@ -84,7 +84,7 @@ def _outcome(state: ItemState, spans: int) -> Outcome:
 
 
 def refit(observed: Sequence[Observation], corpus: Corpus) -> Refit:
-    """New weights must beat the calibrated built-in ones by more than a standard error."""
+    """Fit the score. New weights are kept only if they beat the calibrated built-in ones by over a standard error."""
     cues, built_in = find_cues([seen.answer for seen in observed], corpus), built_in_weights()
     data = _Regression(
         np.column_stack([cues.log_odds(built_in), cues.strengths]),
@@ -114,7 +114,7 @@ class _Regression(NamedTuple):
     good: Floats
 
     def fit(self, cue_spread: float) -> Floats:
-        """The slope, and a correction for each cue."""
+        """Returns the slope, and then a correction for each cue."""
         spreads = np.array([_SLOPE_SPREAD, _SHIFT_SPREAD, *[cue_spread] * (len(CUES) - 1)])
         prior, scaled = np.eye(len(spreads))[0], self.columns * spreads
         start = self.columns[:, 0] + self.offsets
@@ -136,7 +136,7 @@ class _Regression(NamedTuple):
 
 
 def _weights(fitted: Floats) -> Weights:
-    """A weight that would cross zero against its cue's sign stops there, so that `explain` stays true."""
+    """The refitted weights. One with the wrong sign for its cue is set to 0, so that `explain` stays true."""
     slope, corrections = float(fitted[0]), dict(zip(CUES, fitted[1:].tolist(), strict=True))
     weights = {}
     for name, built_in in built_in_weights().items():

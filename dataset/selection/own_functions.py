@@ -1,4 +1,4 @@
-"""Users' own filters and scores. What they say of each answer is stored, so later steps select without calling them."""
+"""Users' own filters and scores. Their results are stored, so that later steps can select without calling them."""
 
 import inspect
 import math
@@ -36,17 +36,17 @@ class Candidate:
 
 
 OwnFilter = Callable[[Candidate], str | None]
-"""Gives the reason to drop an answer, or None to keep it."""
+"""A filter returns the reason to drop an answer, or None to keep it."""
 OwnScore = Callable[[Candidate], float]
-"""Gives the points to add to an answer's log-odds: 0 changes nothing, and -2 takes a score of 0.8 to 0.35."""
+"""A score returns points to add to an answer's log-odds: 0 changes nothing, and -2 takes 0.8 to 0.35."""
 OwnResults = Mapping[str, str | float]
-"""By name, the reason or the points of each function that has something to say of one answer."""
+"""For one answer, the reason or the points that each function returned, by its name. None and 0 are left out."""
 
 
 def run_own_functions(
     workspace: Workspace, progress: Progress, given: Mapping[str, Callable[..., Any] | None] | None = None
 ) -> None:
-    """Store what the recipe's functions say: the `given` ones, and else the entry points of their names.
+    """Run the recipe's functions and store their results. One that is not `given` is loaded from its entry point.
 
     With `given`, even if it is empty, they read every answer again, since their code may have changed.
     """
@@ -74,12 +74,12 @@ def own_names(settings: SelectSettings) -> tuple[str, ...]:
 
 
 def low_reason(score: str) -> str:
-    """Under which a user's score drops answers."""
+    """The reason under which a user's score drops answers."""
     return f"low_{score}".lower()
 
 
 def own_results(workspace: Workspace, settings: SelectSettings) -> Callable[[int], OwnResults]:
-    """A look-up by an answer's number. A function that has not read the answer gives the reason `NOT_SEEN`."""
+    """A function from an answer's number to its results. One that has not read the answer gives `NOT_SEEN`."""
     names, seen = own_names(settings), _seen(workspace)
 
     def look_up(answer: int) -> OwnResults:
@@ -95,7 +95,7 @@ def own_points(results: OwnResults) -> dict[str, float]:
 
 
 def about_function(workspace: Workspace, name: str) -> str | None:
-    """The first line of its docstring."""
+    """The first line of the docstring of a user's function."""
     row = workspace.row("SELECT about FROM selection_functions WHERE name = ?", name)
     return row and row.about
 
@@ -112,7 +112,7 @@ def _entry_point(kind: str, name: str) -> Callable[..., Any] | None:
 def _run(
     workspace: Workspace, name: str, kind: str, function: Callable[..., Any], after: int, progress: Progress
 ) -> None:
-    """On the answers after the one with this number. Selection goes out of date only if a result is new."""
+    """Run a function on the answers after number `after`. Selection becomes stale only if a result changes."""
     db, newest = workspace.db, newest_answer(workspace)
     old = dict(db.execute("SELECT answer, result FROM selection_results WHERE name = ? AND answer > ?", (name, after)))
     rows = progress.track(f"Running {name}", answers_with_sources(workspace, after))

@@ -33,7 +33,7 @@ class Basis(BaseModel):
     """The language model that read the shortlist."""
     checks: int = 0
     own_results: int = 0
-    """These two are revisions as well."""
+    """`checks` and `own_results` are the revisions of their tables."""
 
 
 class StoredSelection(BaseModel):
@@ -84,7 +84,7 @@ def _nonzero(**counts: int) -> dict[str, int]:
 
 
 def current_basis(workspace: Workspace) -> Basis:
-    """Work on a selected item changes nothing, as it has won already. Work on any other may make it win."""
+    """Today's basis. Work on a selected item is left out, since that item stays; work on another may select it."""
     settings, spans_from = workspace.recipe.select, workspace.recipe.annotate.spans_from
     if spans_from == "structure" and not settings.min_spans:  # There an answer without spans is of no use.
         settings = settings.model_copy(update={"min_spans": 1})

@@ -1,25 +1,19 @@
-"""Looking at single answers: samples of those kept and dropped, a check by eye, and the story that `explain` tells."""
+"""Showing single answers: samples of the kept and the dropped ones, and what `explain` says of one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ...core.errors import SpanmillError
 from ...core.privacy import public
-from ...core.records import stable_id
 from ...core.store.answers import StoredAnswer, find_answer
-from ...core.store.decisions import Decision, answer_of, find_decision, item_of, sampled_decisions, score_counts
+from ...core.store.decisions import Decision, find_decision, item_of, sampled_decisions
 from ...core.workspace import Workspace
 from .own_functions import about_function, own_points, own_results
-from .record import StoredSelection, is_current, latest_selection, selection_funnel, stored_checks
+from .record import StoredSelection, is_current, latest_selection, selection_funnel
 from .score import CUES
-from .wording import KEPT, OVER_BUDGET, REASONS
+from .wording import KEPT, REASONS
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-_BINS = 10
 _LEAST_SHOWN = 0.15
 _SUM_OF_CUES = ", from the sum of these points (a sum of 0 gives 0.5):"
 _STAYS = "it stays whatever its score, since it was checked, annotated or handed out"
@@ -30,7 +24,7 @@ class Sample:
     """One answer, and what selection did with it. Personal details are masked, if the recipe masks them."""
 
     reason: str
-    """`kept`, or why it was dropped."""
+    """`kept`, or the reason why the answer was dropped."""
     score: float | None
     question: str
     answer: str
@@ -42,15 +36,15 @@ class Sample:
     id: str
     """The item's id if it was kept, and otherwise the answer's. `explain` takes either."""
     preferred: str | None
-    """Of a copy, the id of the answer that was preferred."""
+    """If the answer is a copy, the id of the answer that was preferred to it."""
     note: str | None = None
-    """Why it was kept, where its score alone would not have done that."""
+    """Why the answer was kept, if its score alone would have dropped it."""
     description: str | None = None
     """The question's body."""
 
     @property
     def facts(self) -> list[str]:
-        """What a heading above it would say."""
+        """Short facts for the sample's heading."""
         facts = [
             self.score is not None and f"score {_shown_score(self.score)}",
             self.likes is not None and f"likes {self.likes:,}",
@@ -149,7 +143,7 @@ def why_dropped(workspace: Workspace, record: StoredSelection, reason: str) -> s
 
 
 def _shown_score(score: float) -> str:
-    """Rounded down, so that a score just below the bar does not look equal to it."""
+    """The score rounded down, so that one just below the threshold does not look equal to it."""
     return f"{int(score * 100 + 1e-9) / 100:.2f}"
 
 
@@ -186,95 +180,3 @@ def _in_words(points: dict[str, float], own: dict[str, float]) -> list[str]:
     rest = round(total - round(base, 2) - sum(value for value, _ in parts), 2)
     parts += [(rest, "smaller cues together")] * (abs(rest) > 0.02) + [(base, CUES["base"].says)]
     return [f"{value:+.2f} {words}" for value, words in parts]
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """What one `min_score` would keep, without a budget."""
-
-    min_score: float
-    items: int
-    """Below the recipe's own `min_score` it is an upper bound, as copies among those answers were not looked for."""
-    expected_share: float | None
-    """The mean of their scores, which is the share that should be good."""
-    checked: int
-    good: int
-    """Of the checked items whose score reaches it."""
-
-
-@dataclass(frozen=True)
-class Check:
-    """What the answers to a random sample say of the selection that it was drawn from."""
-
-    checked: int
-    good: int
-    interval: tuple[float, float]
-    """For the share of good items: Wilson's, at 95%."""
-    thresholds: list[Threshold]
-    """By the score as it is after learning. Empty where the recipe has no score."""
-    items: int
-    """How many are selected after it."""
-    notes: list[str]
-
-    @property
-    def share(self) -> float | None:
-        return self.good / self.checked if self.checked else None
-
-    def table(self) -> "DataFrame":
-        from pandas import DataFrame
-
-        return DataFrame(map(asdict, self.thresholds))
-
-    def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "share": self.share}
-
-
-def unchecked_sample(workspace: Workspace, size: int) -> list[Sample]:
-    if size < 1:
-        raise SpanmillError(f"A check of {size} items would be empty. Ask for 1 or more.")
-    checked, size = stored_checks(workspace), min(size, 2**31)
-    drawn = sampled_decisions(workspace, None, size + len(checked))
-    return describe(workspace, [decision for decision in drawn if decision.answer not in checked][:size])
-
-
-def store_checks(workspace: Workspace, record: StoredSelection, answers: Mapping[str, bool | None]) -> list[bool]:
-    """None takes a check back. Gives all the answers about the selection that these were drawn from."""
-    pool = stable_id(record.basis.model_dump_json(include={"threads", "settings", "weights", "own_results"}))
-    pools = set[str]()
-    with workspace.transaction() as db:
-        for item, good in answers.items():
-            if (answer := answer_of(workspace, item)) is None:
-                raise SpanmillError(f"No selected item is called {item!r}. Is this a check of another workspace?")
-            if good not in (True, False, None):
-                raise SpanmillError(f"The answer for {item} is {good!r:.40}. Give true for good, or false for bad.")
-            earlier = workspace.row("DELETE FROM selection_checks WHERE answer = ? RETURNING good, pool", answer)
-            pools.add(drawn_from := earlier.pool if earlier else pool)
-            if good is not None:
-                workspace.insert("selection_checks", answer=answer, good=bool(good), pool=drawn_from)
-            if good != (earlier and earlier.good):
-                workspace.touch("selection_checks")
-        rows = db.execute("SELECT good, pool FROM selection_checks")
-        return [bool(good) for good, drawn_from in rows if drawn_from in (pools or {pool})]
-
-
-def share_interval(answers: list[bool]) -> tuple[float, float]:
-    if not answers:
-        return 0, 1
-    import numpy as np
-
-    from ...core.intervals import wilson
-
-    low, high = wilson(np.array(sum(answers) / len(answers)), np.array(len(answers))).round(4).tolist()
-    return low, high
-
-
-def thresholds(workspace: Workspace) -> list[Threshold]:
-    rows = [row for row in score_counts(workspace, _BINS) if row.reason in (None, "low_score", *OVER_BUDGET)]
-    checks = [(find_decision(workspace, answer), good) for answer, good in stored_checks(workspace).items()]
-    found = []
-    for step in range(1, _BINS) if rows else ():
-        above = [row for row in rows if row.bin >= step]
-        items, total = sum(row.answers for row in above), sum(row.total for row in above)
-        said = [good for decision, good in checks if decision and (decision.score or 0) >= step / _BINS]
-        found.append(Threshold(step / _BINS, items, round(total / items, 4) if items else None, len(said), sum(said)))
-    return found

@@ -15,13 +15,13 @@ from ...core.store.decisions import item_of, store_decisions, store_structure_la
 from ...core.store.lookup import answer_count
 from ...core.workspace import Workspace
 from .choosing import Decisions, Numbers, PassedAnswers, Shortlist
-from .filters import Findings, filters
+from .filters import Signals, filters
 from .own_functions import own_names, own_points, own_results, run_own_functions
 from .record import Basis, StoredSelection, current_basis, is_current, latest_refit, store_selection, stored_checks
 from .score.corpus import Corpus, current_corpus, store_corpus
 
 Judge = Callable[[Sequence[tuple[str, str]]], Sequence[bool | None]]
-"""For each question and passage: whether the passage answers it in several parts, or None if that is unknown."""
+"""A function that says for each question and passage whether it has an answer of several parts, or None."""
 
 StoredRow = tuple[Any, ...]
 
@@ -38,7 +38,7 @@ def select(
 ) -> None:
     """Bring the items up to date with the answers and the recipe, wholly or not at all.
 
-    A recipe with `judge = true` needs one.
+    Give a `judge` if, and only if, the recipe has `judge = true`.
     """
     if is_current(workspace):
         return
@@ -120,7 +120,7 @@ def _filter_all(
 def _filter(
     basis: Basis, corpus: Corpus | None, pinned: frozenset[int], rows: list[StoredRow]
 ) -> tuple[Decisions, PassedAnswers]:
-    """The part of selection that workers do. A row is a `StoredAnswer`, and then what users' functions said of it."""
+    """Score and filter answers in a worker. A row is a `StoredAnswer`, and then the results of users' functions."""
     answers = [StoredAnswer._make(row[:_STORED_FIELDS]) for row in rows]
     own = [row[-1] for row in rows] if own_names(basis.settings) else [{}] * len(rows)
     scores, texts = [0.0] * len(rows), [answer.text for answer in answers]
@@ -135,7 +135,7 @@ def _filter(
             texts = _compared(texts, cues.without_boilerplate)
     tests, drops, passed = filters(basis.settings).items(), defaultdict(list), []
     for answer, score, said, text in zip(answers, scores, own, texts, strict=True):
-        found = Findings(score, answer.number in pinned, said)
+        found = Signals(score, answer.number in pinned, said)
         for step, test in tests:
             if reason := test(answer, found):
                 drops[step, reason].append(answer.number)
@@ -156,7 +156,7 @@ def _compared(texts: list[str], without_boilerplate: list[str]) -> list[str]:
 def _spend_budget(
     workspace: Workspace, shortlist: Shortlist, decisions: Decisions, best: int, judge: Judge | None, progress: Progress
 ) -> tuple[dict[str, int], float | None]:
-    """Go down the shortlist until the budget is full. Gives the judge's counts, and the lowest score that was taken."""
+    """Take from the shortlist until the budget is full. Returns the judge's counts, and the lowest score taken."""
     size, verdicts = len(shortlist.answers), Counter[bool | None]()
     wanted = min(max(best - shortlist.pinned, 0), size) if best else size
     taken, reached = np.zeros(size, np.bool_), 0

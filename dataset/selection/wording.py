@@ -12,7 +12,7 @@ ROWS = (
     *("threads", "answers", "likes", "keywords", "length", "score", "language", "structure"),
     *("copies", "check", "judge", "best"),
 )
-"""Those whose name a user's own function could take."""
+"""The funnel's rows whose names a user's own function must not take."""
 
 REASONS = {
     "superseded": "a later parse or import replaced it",
@@ -38,7 +38,7 @@ REASONS = {
     "same_question": "its question has a better answer, which halves its claim to be among the best {best:,} (best)",
     "subject_full": "its subject has had its share of the best {best:,} (subject_share)",
 }
-"""With the settings in [select] that decide it."""
+"""Each reason to drop an answer in words, with the settings under [select] that decide it."""
 
 OVER_BUDGET = ["over_budget", "same_question", "subject_full"]
 

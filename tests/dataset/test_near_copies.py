@@ -11,13 +11,13 @@ from spanmill.dataset.copies.near_copies import (
     LINKED_CONTEXTS,
     LINKED_QUESTIONS,
     SAME_QUESTIONS,
-    Likeness,
+    CopyRule,
     copy_groups,
     join,
     sketch,
 )
 
-COPIES = Likeness(0.65)
+COPIES = CopyRule(0.65)
 TEA = "泡绿茶先温杯，再放入3克茶叶。水温控制在80度左右，沿杯壁缓缓注水，不要加盖，等上两分钟，叶片舒展开就可以喝了。"
 BREAD = (
     "Mix the flour with warm water and leave it for an hour. Add the salt, fold the dough four times, and let it "

@@ -27,9 +27,10 @@ from spanmill.core.store.decisions import item_scores
 from spanmill.dataset.selection import own_functions
 from spanmill.dataset.selection.record import Refit, StoredSelection, selection_funnel
 from spanmill.dataset.selection.samples import answer_story
-from spanmill.dataset.selection.score import CUES, LANGUAGES, built_in_weights, classify_question
+from spanmill.dataset.selection.score import CUES, LANGUAGES, built_in_weights
 from spanmill.dataset.selection.score.corpus import Corpus
 from spanmill.dataset.selection.score.cues import find_cues, probability
+from spanmill.dataset.selection.score.questions import classify_question
 from spanmill.dataset.selection.select import select
 from spanmill.dataset.selection.wording import how_chosen
 

@@ -12,7 +12,7 @@ from spanmill.core.intervals import estimate, pooled
 from spanmill.core.records import Example, Span, check_spans
 from spanmill.dataset.release.card import limitations
 from spanmill.dataset.release.card.facts import Scores
-from spanmill.dataset.release.masking import join_lines
+from spanmill.dataset.release.public_form import join_lines
 from spanmill.dataset.soundness import Finding, layout_finding
 
 WORDS = "stir fold rinse chop warm salt dough basin slowly twice the a with until it".split()  # noqa: SIM905

@@ -14,11 +14,11 @@ from made_up_documents import PICTURE, empty_pdf, line, lines, locked_pdf, pdf
 from spanmill.core.errors import BadRecord
 from spanmill.dataset.documents import pdf as pdf_reader
 from spanmill.dataset.documents.cutting import cut
-from spanmill.dataset.documents.reading import RawDocument, read_document
+from spanmill.dataset.documents.reading import RawDocument, parse
 
 
 def passages(kind, content, size=2000, earlier=()):
-    return list(cut("name", read_document(RawDocument(kind, content)), size, earlier))
+    return list(cut("name", parse(RawDocument(kind, content)), size, earlier))
 
 
 def cuts(kind, content, size=2000):
@@ -318,7 +318,7 @@ def test_a_chinese_pdf_is_joined_without_spaces():
 
 
 def test_a_scanned_page_among_others_is_named():
-    assert read_document(RawDocument("PDF", pdf([line(300, "Text.")], [PICTURE]))).scanned_pages == (2,)
+    assert parse(RawDocument("PDF", pdf([line(300, "Text.")], [PICTURE]))).scanned_pages == (2,)
 
 
 @pytest.mark.parametrize(
@@ -336,7 +336,7 @@ def test_a_scanned_page_among_others_is_named():
 def test_what_cannot_be_read_has_its_reason(kind, content, reason, monkeypatch):
     monkeypatch.setattr(pdf_reader, "MAX_PAGES", 3)
     with pytest.raises(BadRecord) as raised:
-        read_document(RawDocument(kind, content))
+        parse(RawDocument(kind, content))
     assert raised.value.reason == reason
 
 

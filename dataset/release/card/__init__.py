@@ -15,9 +15,10 @@ from ....core.output import plural, to_json, writing
 from ...answer_types import ANSWER_TYPES
 from ...manifest import read_manifest
 from ..licences import licence_warnings
-from ..markdown import Markdown, code_block, escape, with_blocks
+from ..markdown import Markdown, code_block, escape
 from ..notes import CAUSES, PUBLISHED_FAULTS
 from ..statistics import Histogram, Statistics, count_splits
+from .blocks import with_blocks
 from .facts import AGREEMENT_FIGURES, AUDITED_PARTS, SCORES_FILE, CardFacts, Scores, findings, read_scores
 from .metadata import croissant, front_matter
 
@@ -71,13 +72,13 @@ def read_readme(folder: Path) -> tuple[dict[str, Any], str]:
 
 
 def card_warnings(folder: Path, manifest: Mapping[str, Any]) -> list[str]:
-    """What to settle before publishing."""
+    """The warnings to settle before publishing: about the licence, and about the layout."""
     layout = [str(finding) for finding in findings(manifest, None) if finding.found]
     return [*licence_warnings(shown_licence(folder, manifest), manifest["sources"]), *layout]
 
 
 def shown_licence(folder: Path, manifest: Mapping[str, Any]) -> str:
-    """The licence in the README's YAML counts, since the Hub shows that one."""
+    """The licence in the README's YAML, which the Hub shows, or else the one in the manifest."""
     shown = read_readme(folder)[0].get("license")
     return shown if isinstance(shown, str) and shown not in ("other", "unknown") else manifest["card"]["licence"]
 
@@ -159,7 +160,7 @@ def _with_interval(value: float | None, interval: list[float] | None, places: in
 
 
 def limitations(manifest: Mapping[str, Any], scores: Scores | None) -> Markdown:
-    """The whole section, or nothing if no check has run."""
+    """The card's section on limitations. It is empty if no check has run."""
     lines = [
         f"- **{escape(finding.headline)}** {_prose(finding.evidence)} {_prose(finding.remedy)}".rstrip()
         for finding in findings(manifest, scores)
@@ -171,7 +172,7 @@ def limitations(manifest: Mapping[str, Any], scores: Scores | None) -> Markdown:
 
 
 def _prose(text: str) -> str:
-    """Flags stay code, and all else stays text."""
+    """Escape the text for Markdown, but keep the backticks around command-line flags."""
     pieces = text.split("`")
     if len(pieces) % 2 == 0 or not all(piece.startswith("--") and piece.isprintable() for piece in pieces[1::2]):
         return escape(text)

@@ -24,7 +24,7 @@ AGREEMENT_FIGURES = {
     "pairwise_exact_f1": ("Pairwise exact span F1", 1),
     "pairwise_overlap_f1": ("Pairwise overlap span F1", 1),
 }
-"""By its key in the manifest, each one's title and decimal places."""
+"""The title and the decimal places of each figure of agreement, by its key in the manifest."""
 AUDITED_PARTS = {"train": "Train", "held_out": "Valid and test"}
 SPAN_TYPES = {"start": "int64", "end": "int64", "text": "string"}
 _NOT_STRINGS = {
@@ -39,11 +39,11 @@ _LEAST_LANGUAGE_SHARE = 0.05
 
 
 class Score(BaseModel):
-    """In per cent."""
+    """A baseline's score on one metric, in per cent."""
 
     mean: float
     sd: float | None = None
-    """Over the seeds, where there were several."""
+    """The standard deviation over the seeds, if there were several."""
     interval: tuple[float, float] | None = None
     """The mean's 95% interval over samples of test examples."""
 
@@ -80,7 +80,7 @@ def read_scores(folder: Path) -> Scores | None:
 
 
 def findings(manifest: Mapping[str, Any], scores: Scores | None) -> list[Finding]:
-    """The limitations first, and the checks that were passed last. The release's own finding on layout stands."""
+    """The findings, with the passed checks last. The release's own finding on layout replaces a benchmark's."""
     found = {finding.name: finding for finding in scores.findings} if scores else {}
     if layout := manifest.get("layout"):
         try:

@@ -1,4 +1,4 @@
-"""What programs read of a card: the README's YAML, for the Hugging Face Hub and its loader, and Croissant 1.0."""
+"""A card's machine-readable parts: the README's YAML for the Hugging Face Hub, and Croissant 1.0."""
 
 import re
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ _TYPES = {"string": "sc:Text", "int64": "sc:Integer", "float64": "sc:Float"}
 
 
 def front_matter(facts: CardFacts, earlier: dict[str, Any]) -> dict[str, Any]:
-    """The user's earlier keys stay, but for those that the recipe or the files decide."""
+    """The README's YAML. The user's `earlier` keys stay, except those that the recipe or the files decide."""
     suggested = {
         "language": facts.languages,
         "task_categories": ["question-answering"],
@@ -64,14 +64,14 @@ def front_matter(facts: CardFacts, earlier: dict[str, Any]) -> dict[str, Any]:
 
 
 def file_keys(facts: CardFacts, with_bytes: bool = True) -> dict[str, Any]:
-    """The keys that tell a loader where the splits are and what they hold. It gets Parquet where there is some."""
+    """The YAML keys that tell a loader where the splits are and what they hold. Parquet files are preferred."""
     parquet = facts.files("parquet")
     files = parquet or facts.files(OWN_FORMAT)
     data_files = [{"split": _HUB_SPLITS.get(split, split), "path": path} for split, path in files.items()]
     sizes = [{"name": _HUB_SPLITS.get(split, split), "num_examples": facts.splits[split].examples} for split in files]
     info: dict[str, Any] = {"features": facts.features(), "splits": sizes}
     if with_bytes:
-        # The loader only sets room aside by these, so a split's size as JSON stands for its size once loaded.
+        # The loader uses these only to check for disk space, so the size as JSON is close enough.
         listed = facts.manifest["files"]
         loaded = [listed[path]["bytes"] for path in facts.files(OWN_FORMAT).values()]
         info["splits"] = [size | {"num_bytes": count} for size, count in zip(sizes, loaded, strict=False)]
@@ -92,7 +92,7 @@ def _licence(given: str) -> dict[str, str]:
 
 
 def _label_makers(facts: CardFacts, earlier: Any) -> list[str]:
-    """Whether people were a crowd or experts is for the user to say, so those two are carried on."""
+    """The Hub's `annotations_creators`. Only the user knows if people were a crowd or experts, so those values stay."""
     origins = facts.whole.origins
     by_people = not facts.card.model_labelled and any(
         map(origins.get, ("annotators", "rescued", "adjudicator", "reviewer", "checked"))
@@ -106,7 +106,7 @@ def _label_makers(facts: CardFacts, earlier: Any) -> list[str]:
 
 
 def croissant(facts: CardFacts, sections: Mapping[str, str]) -> dict[str, Any]:
-    """The card's sections stand under the keys of Croissant's responsible-AI extension."""
+    """The Croissant metadata. The card's sections go under the keys of Croissant's responsible-AI extension."""
     card, manifest = facts.card, facts.manifest
     plain = (field for field in facts.features() if "dtype" in field and field["name"] not in OPTIONAL_FIELDS)
     fields = {field["name"]: _TYPES[field["dtype"]] for field in plain}
@@ -150,7 +150,7 @@ def distribution(facts: CardFacts) -> list[dict[str, str]]:
 
 
 def _three_numbers(version: str) -> str:
-    """Croissant asks for MAJOR.MINOR.PATCH."""
+    """Pad a version such as 1.0 to MAJOR.MINOR.PATCH, as Croissant asks."""
     return version + ".0" * (2 - version.count(".")) if re.fullmatch(r"\d+(\.\d+)?", version) else version
 
 

@@ -16,23 +16,21 @@ from ...formats.folders import find_splits, is_release
 from ...formats.reading import read_records
 from ...manifest import MANIFEST_FILE, SPLITS, checksum, read_manifest
 from ..card import read_readme
+from ..card.blocks import find_blocks
 from ..card.facts import CardFacts
-from ..markdown import find_blocks
 from ..statistics import Statistics
 from .card import Recount, check_card
 from .files import check_formats, checked_examples
 from .leaks import Leaks
-from .report import Check, Fault, Report
+from .report import CheckName, VerifyReport
 from .settings import SettingsCheck, check_further_files
-
-__all__ = ["Fault", "Report", "verify"]
 
 _OFFSET_FAULTS = ("wrong_offset", "empty_span", "wrong_tags", "repeated_span", "overlapping_spans")
 _PARTS = ("question", "context")
 _SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, jinja2.UndefinedError)
 
 
-def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str | None = None) -> Report:
+def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str | None = None) -> VerifyReport:
     """Check one release's folder in full, or check these files and folders as the splits of one dataset."""
     if len(paths) == 1 and is_release(paths[0]):
         return _verify_release(paths[0], progress)
@@ -40,7 +38,9 @@ def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str 
         raise SpanmillError("Verify one release at a time. `build-dataset diff` compares two.")
     splits = find_splits(paths, encoding)
     compared = ("question", "context", "document") if len(splits) > 1 else ()
-    report = Report(("schema", "offsets", "duplicates", "leakage") if compared else ("schema", "offsets", "duplicates"))
+    report = VerifyReport(
+        ("schema", "offsets", "duplicates", "leakage") if compared else ("schema", "offsets", "duplicates")
+    )
     if not compared:
         report.notes.append("Leakage takes two splits or more. Give them all in one command.")
     leaks = Leaks(compared, ids_span_splits=False)
@@ -67,11 +67,11 @@ def _has_our_card(folder: Path) -> bool:
         return False
 
 
-def _check_of(reason: str) -> Check:
+def _check_of(reason: str) -> CheckName:
     return "offsets" if reason in _OFFSET_FAULTS else "schema"
 
 
-def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
+def _examples(files: Sequence[InputFile], report: VerifyReport) -> Iterator[Example]:
     for file in files:
         empty, guessed = True, list[str]()
         try:
@@ -99,8 +99,8 @@ def _examples(files: Sequence[InputFile], report: Report) -> Iterator[Example]:
             )
 
 
-def _verify_release(folder: Path, progress: Progress) -> Report:
-    report = Report(get_args(Check))
+def _verify_release(folder: Path, progress: Progress) -> VerifyReport:
+    report = VerifyReport(get_args(CheckName))
     manifest = read_manifest(folder)
     try:
         present = _check_files(folder, manifest, report)
@@ -118,8 +118,8 @@ def _verify_release(folder: Path, progress: Progress) -> Report:
     return report
 
 
-def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> dict[str, Any]:
-    """Gives the manifest's entries for the files that are there."""
+def _check_files(folder: Path, manifest: dict[str, Any], report: VerifyReport) -> dict[str, Any]:
+    """Check each file's size and checksum. Returns the manifest's entries for the files that exist."""
     present = dict(manifest["files"])
     for name, listed in manifest["files"].items():
         path = folder / name
@@ -136,7 +136,7 @@ def _check_files(folder: Path, manifest: dict[str, Any], report: Report) -> dict
 
 
 def _check_splits(
-    folder: Path, manifest: dict[str, Any], recount: Recount, report: Report, progress: Progress
+    folder: Path, manifest: dict[str, Any], recount: Recount, report: VerifyReport, progress: Progress
 ) -> dict[str, Statistics]:
     grouped = [part for part in _PARTS if part in manifest["settings"]["release"]["group_by"]]
     for part in set(_PARTS).difference(grouped):
@@ -166,7 +166,7 @@ def _check_splits(
     return splits
 
 
-def _check_counts(facts: CardFacts, report: Report) -> None:
+def _check_counts(facts: CardFacts, report: VerifyReport) -> None:
     manifest, whole = facts.manifest, facts.whole
     claims = {
         "examples": (manifest["examples"], whole.examples),
@@ -183,8 +183,8 @@ def _check_counts(facts: CardFacts, report: Report) -> None:
             report.add("manifest", "wrong_count", MANIFEST_FILE, f"{name} is {claimed}, but the files have {found}")
 
 
-def _check_funnel(manifest: dict[str, Any], report: Report) -> None:
-    """Each row adds up, and takes in what the row before it kept."""
+def _check_funnel(manifest: dict[str, Any], report: VerifyReport) -> None:
+    """Check that each row of the funnel adds up, and takes in what the row before it kept."""
     steps = manifest["funnel"]
     for step in steps:
         if step["in"] != (out := step["kept"] + sum(step["dropped"].values()) + sum(step["waiting"].values())):

@@ -13,10 +13,10 @@ from ....core.errors import BadFile
 from ....core.files import InputFile
 from ....core.records import Example
 from ..card import CROISSANT_FILE, README_FILE, card_warnings, read_readme, render_sections
+from ..card.blocks import CARD_FORMAT, find_blocks, newest_format
 from ..card.facts import CardFacts, read_scores
 from ..card.metadata import distribution, file_keys, prose
-from ..markdown import CARD_FORMAT, find_blocks, newest_format
-from .report import Report
+from .report import VerifyReport
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)*")
 _TYPE_ROW = re.compile(r"^\| *(?:Description|Entity|Numeric) answers *\|.*\n", re.MULTILINE)
@@ -35,7 +35,7 @@ class Recount:
         self._span_lengths[split].extend([span.end - span.start for span in example.spans])
 
     def table(self) -> str:
-        """With a column for each split, and one for all."""
+        """The rows as Markdown, with a column for each split and one for all."""
         if not (splits := list(self._examples)):
             return ""
         columns = [*(self._column([split]) for split in splits), self._column(splits)]
@@ -63,7 +63,7 @@ def _spread(values: np.ndarray, places: int = 1) -> str:
     return f"{values.mean():,.{places}f} / {np.quantile(values, 0.5, method='lower'):,} / {values.max():,}"
 
 
-def check_card(folder: Path, facts: CardFacts, recount: Recount, report: Report) -> None:
+def check_card(folder: Path, facts: CardFacts, recount: Recount, report: VerifyReport) -> None:
     try:
         values, text = read_readme(folder)
         if newest_format(text) > CARD_FORMAT:
@@ -84,7 +84,7 @@ def check_card(folder: Path, facts: CardFacts, recount: Recount, report: Report)
 
 
 def _check_readme(
-    values: dict[str, Any], text: str, facts: CardFacts, sections: dict[str, str], report: Report
+    values: dict[str, Any], text: str, facts: CardFacts, sections: dict[str, str], report: VerifyReport
 ) -> None:
     blocks = find_blocks(text)
     for name, section in sections.items():
@@ -99,7 +99,7 @@ def _check_readme(
             report.add("card", "wrong_metadata", README_FILE, f"'{key}' in its YAML does not fit the files; restore it")
 
 
-def _check_croissant(metadata: Any, facts: CardFacts, sections: dict[str, str], report: Report) -> None:
+def _check_croissant(metadata: Any, facts: CardFacts, sections: dict[str, str], report: VerifyReport) -> None:
     metadata = metadata if isinstance(metadata, dict) else {}
     checksums = [{"sha256": file["sha256"], "contentSize": file["contentSize"]} for file in distribution(facts)]
     if not _holds(metadata.get("distribution"), checksums):
@@ -110,12 +110,12 @@ def _check_croissant(metadata: Any, facts: CardFacts, sections: dict[str, str], 
 
 
 def _comparable(text: str, facts: CardFacts) -> str:
-    """Before format 3, examples have no types, and the rule by which the card counted them may have changed."""
+    """Drop the rows of answer types from a card before format 3, which counted them by a rule that may have changed."""
     return text if facts.manifest["format"] > 2 else _TYPE_ROW.sub("", text)
 
 
 def _wrong_figures(found: str, wanted: str, is_whole: bool = True) -> Iterator[str]:
-    """Each wanted line's numbers must come, in order. Other prose may stand between them, but no other table row."""
+    """Report wanted lines whose numbers are not found in order. Prose may come between, but no other table row."""
     lines, strays = [(line, _NUMBER.findall(line)) for line in found.splitlines()], []
     sound = True
     for line in wanted.splitlines():

@@ -1,6 +1,6 @@
 """Reading a release's split files strictly, and checking that its other formats and its votes say the same.
 
-The usual reader forgives much, and shares its layout with the writer.
+The usual reader is not used for the splits: it forgives much, and shares its idea of the layout with the writer.
 """
 
 import json
@@ -19,7 +19,7 @@ from ...formats import FORMATS, read_version
 from ...formats.own import encode
 from ...formats.reading import ReadExample, read_records
 from ...manifest import LATER_FIELDS, ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLDER
-from .report import Report
+from .report import VerifyReport
 
 _Filled = Annotated[str, Field(pattern=r"\S")]
 _Share = Annotated[float, Field(ge=0, le=1.000001)]
@@ -37,7 +37,7 @@ class _StrictSpan(BaseModel, strict=True, extra="forbid"):
 
 
 class _StrictExample(BaseModel, strict=True, extra="forbid"):
-    """A key with a default stands only in the examples that have a value for it."""
+    """An example in a split file. A key with a default is written only if the example has a value for it."""
 
     id: str
     question: _Filled
@@ -67,7 +67,7 @@ class _StrictExample(BaseModel, strict=True, extra="forbid"):
     meta: dict[str, Any] = Field(default_factory=dict)
 
 
-def checked_examples(file: InputFile, manifest: dict[str, Any], report: Report) -> Iterator[Example]:
+def checked_examples(file: InputFile, manifest: dict[str, Any], report: VerifyReport) -> Iterator[Example]:
     name, version = file.path.name, manifest["version"]
     absent = dict.fromkeys(LATER_FIELDS) | {"parts": []} if manifest["format"] == 1 else {}
     try:
@@ -84,7 +84,7 @@ def checked_examples(file: InputFile, manifest: dict[str, Any], report: Report) 
         report.add("schema", "unreadable_file", "", str(error))
 
 
-def _checked(record: dict[str, Any], place: str, report: Report) -> Example | None:
+def _checked(record: dict[str, Any], place: str, report: VerifyReport) -> Example | None:
     try:
         _StrictExample.model_validate(record)
     except ValidationError as error:
@@ -112,7 +112,7 @@ def _checked(record: dict[str, Any], place: str, report: Report) -> Example | No
     return Example(spans=tuple(spans), **record)
 
 
-def _report_order(spans: list[Span], place: str, report: Report) -> None:
+def _report_order(spans: list[Span], place: str, report: VerifyReport) -> None:
     if spans != sorted(spans):
         report.add("offsets", "unsorted_spans", place, "its spans are out of order; sort them")
     for first, second in pairwise(sorted(spans)):
@@ -122,7 +122,7 @@ def _report_order(spans: list[Span], place: str, report: Report) -> None:
             report.add("offsets", "overlapping_spans", place, f"{first.text!r:.44} and {second.text!r:.44} overlap")
 
 
-def check_formats(folder: Path, files: dict[str, Any], is_old: bool, report: Report, progress: Progress) -> None:
+def check_formats(folder: Path, files: dict[str, Any], is_old: bool, report: VerifyReport, progress: Progress) -> None:
     for name, listed in files.items():
         format, own = listed["format"], InputFile(folder / f"{listed['split']}.json")
         if format == OWN_FORMAT or listed["split"] is None:  # A file of no one split has only its checksum.
@@ -146,7 +146,7 @@ def check_formats(folder: Path, files: dict[str, Any], is_old: bool, report: Rep
 def _copies(
     file: InputFile, format: str, examples: Iterator[Example], is_original: bool, ignored: tuple[str, ...]
 ) -> Iterator[_Mismatch]:
-    """Records come in the order of the split file, but the original layout has its own."""
+    """Compare a file in another format with its split. Only the original layout may have another order."""
     entries: Iterator[Any] = file.json_entries() if format == "chat" else read_records(file)
     if is_original:
         by_id, entries = {example.id: example for example in examples}, iter(read := list(entries))
@@ -187,7 +187,7 @@ def _trimmed(span: Span) -> Span | None:
 
 
 def _sentences_fit(sentences: list[dict[str, Any]], example: Example) -> bool:
-    """Wherever they were cut, they hold the whole context, and each says whether it holds part of the answer."""
+    """Whether the sentences cover the whole context, and each one's label says if it holds a part of the answer."""
     whole = "".join("".join(sentence["text"] for sentence in sentences).split()) == "".join(example.context.split())
     return whole and all(
         sentence["text"] == example.context[sentence["start"] : sentence["end"]]
@@ -197,7 +197,7 @@ def _sentences_fit(sentences: list[dict[str, Any]], example: Example) -> bool:
 
 
 def _in_chat(record: dict[str, Any], example: Example) -> Iterator[str]:
-    """The prompt's own words are free, since another version of spanmill may put them otherwise."""
+    """The parts in which a chat record differs. The prompt's wording is not compared, as versions may change it."""
     asked, answered = (message["content"] for message in record["messages"][-2:])
     same = {
         "id": record["id"] == example.id,
@@ -209,7 +209,7 @@ def _in_chat(record: dict[str, Any], example: Example) -> Iterator[str]:
 
 
 def _votes(file: InputFile, examples: Iterator[Example]) -> Iterator[_Mismatch]:
-    """Records come in the order of the split file, but an example that nobody annotated has none."""
+    """Compare a file of votes with its split. It has the same order, but no record for an example without votes."""
     for entry in file.json_entries():
         if isinstance(entry, SetAside):
             yield entry.record, entry.message

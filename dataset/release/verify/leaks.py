@@ -16,9 +16,9 @@ import numpy as np
 
 from ....core.executor import batched
 from ....core.records import Example
-from ...copies.leak_groups import LIKENESS
+from ...copies.leak_groups import LINK_RULES
 from ...copies.near_copies import Sketches, sketch
-from .report import Check, Fault
+from .report import CheckName, Fault
 
 _BATCH = 2000
 _QUOTED = 80
@@ -47,12 +47,12 @@ class Leak(NamedTuple):
 
 
 class Leaks:
-    """Takes the examples split by split. A leak is charged to the later split."""
+    """Finds duplicates and leaks in examples that are added split by split. A leak is reported in the later split."""
 
     def __init__(self, compared: Collection[str], ids_span_splits: bool) -> None:
         """`compared` may name `question`, `context` and `document`."""
         self._compared, self._ids_span_splits = compared, ids_span_splits
-        self._sketches = {text: Sketches() for text in compared if text in LIKENESS}
+        self._sketches = {text: Sketches() for text in compared if text in LINK_RULES}
         self._waiting: list[Example] = []
         self._splits: list[str] = []
         self._ids: list[str] = []
@@ -85,7 +85,7 @@ class Leaks:
             self._sketch_waiting()
 
     def faults(self) -> Iterator[tuple[str, Fault]]:
-        """Each with the id of its example. A text that leaks in several ways is reported once, by the first kind."""
+        """Each fault with its example's id. A text that leaks in several ways is reported once, by the first kind."""
         self._sketch_waiting()
         yield from self._duplicates
         for text in self._sketches if self._ids else ():
@@ -116,21 +116,21 @@ class Leaks:
 
     def _sketch_waiting(self) -> None:
         for text, sketches in self._sketches.items():
-            sketches.packed += sketch([getattr(example, text) for example in self._waiting], LIKENESS[text].questions)
+            sketches.packed += sketch([getattr(example, text) for example in self._waiting], LINK_RULES[text].questions)
         self._waiting.clear()
 
     def _note_near_copies(self, text: str) -> None:
         sketches = self._sketches[text]
         originals = sketches.originals()
         earliest_alike = originals.copy()
-        for first, second in sketches.links(LIKENESS[text].threshold):
+        for first, second in sketches.links(LINK_RULES[text].threshold):
             np.minimum.at(earliest_alike, first, second)
             np.minimum.at(earliest_alike, second, first)
         for degree, earliest in (("same", originals), ("similar", earliest_alike[originals])):
             for here in np.flatnonzero(earliest < np.arange(len(earliest))).tolist():
                 self._note(f"{degree}_{text}", here, int(earliest[here]))
 
-    def _fault(self, check: Check, kind: str, here: int, message: str) -> tuple[str, Fault]:
+    def _fault(self, check: CheckName, kind: str, here: int, message: str) -> tuple[str, Fault]:
         return self._ids[here], Fault(check, kind, self._name(here), message)
 
     def _name(self, row: int) -> str:
@@ -140,8 +140,8 @@ class Leaks:
 class _Passages:
     """Finds passages, and sentences with an answer, inside other passages.
 
-    Eight neighbouring pieces from the middle of each are indexed, and each passage is probed at every eighth byte. So
-    wherever one stands, a probe meets one of its pieces.
+    Eight overlapping pieces from the middle of each sought text are indexed, and each passage is probed at every eighth
+    byte. So wherever a sought text starts, one probe meets one of its pieces.
     """
 
     def __init__(self) -> None:
@@ -155,7 +155,7 @@ class _Passages:
         """For each example and text that it seeks: the row, the text's hash, and whether it is the whole passage."""
 
     def add(self, example: Example, is_searched_for: bool) -> None:
-        """The answers of the first split leak to no earlier one, and so are only counted."""
+        """Add a passage. Sentences of the first split are counted but not searched for: no split comes before it."""
         passage = _letters(example.context)
         self._texts.write(passage + b" " * (7 - len(passage) % 8) + b"\n")
         for text in dict.fromkeys((passage, *map(_letters, _answer_sentences(example)))):
@@ -176,7 +176,7 @@ class _Passages:
             places.extend((first, len(text)))
 
     def shared(self) -> Iterator[Leak]:
-        """What may be a leak, if its two examples are in different splits."""
+        """Pairs of examples that share text. Such a pair is a leak if its examples are in different splits."""
         first_holder, later_holders = dict[int, int](), defaultdict[int, list[int]](list)
         with self._texts:
             for row, key in self._occurrences() if self._sought else ():

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     import pandas as pd
 
-Check = Literal["checksums", "schema", "offsets", "duplicates", "leakage", "settings", "formats", "manifest", "card"]
+CheckName = Literal[
+    "checksums", "schema", "offsets", "duplicates", "leakage", "settings", "formats", "manifest", "card"
+]
 
 
 class Fault(NamedTuple):
-    check: Check
+    check: CheckName
     kind: str
     """A short name to count it under, such as `same_question`."""
     place: str
@@ -18,14 +20,14 @@ class Fault(NamedTuple):
 
 
 @dataclass
-class Report:
-    checks: tuple[Check, ...]
-    """Those that were run."""
+class VerifyReport:
+    checks: tuple[CheckName, ...]
+    """The checks that were run."""
     examples: dict[str, int] = field(default_factory=dict)
-    """How many could be read from each split."""
+    """How many examples could be read from each split."""
     faults: list[Fault] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """What is no fault of the files, but should be settled before they are published, such as a licence."""
+    """Matters to settle before publishing that are not faults of the files, such as a licence."""
     notes: list[str] = field(default_factory=list)
     unmasked_warning: str | None = None
     """The warning that an older spanmill left details unmasked, if it did."""
@@ -40,5 +42,5 @@ class Report:
 
         return pd.DataFrame(self.faults, columns=list(Fault._fields))
 
-    def add(self, check: Check, kind: str, place: str, message: str) -> None:
+    def add(self, check: CheckName, kind: str, place: str, message: str) -> None:
         self.faults.append(Fault(check, kind, place, message))

@@ -21,7 +21,7 @@ from ....core.privacy import public
 from ....core.records import Example
 from ...manifest import MANIFEST_FILE, MANIFEST_FORMAT
 from ..licences import terms
-from .report import Fault, Report
+from .report import Fault, VerifyReport
 
 _LEAST_SPANS = {"multi": 2, "answerable": 1, "expand": 0}
 _AGAIN = "release again"
@@ -41,7 +41,7 @@ _CARD = re.compile(r"[45](?<![^\s][45])(?<!单号.[45])\d{3} \d{4} \d{4} \d{4}(?
 
 
 class SettingsCheck:
-    def __init__(self, manifest: dict[str, Any], report: Report) -> None:
+    def __init__(self, manifest: dict[str, Any], report: VerifyReport) -> None:
         self._manifest, self._report = manifest, report
         self._release, self._agreement = manifest["settings"]["release"], manifest["settings"]["agreement"]
         self._masked, self._taken_down = manifest["settings"]["privacy"]["mask"], set(manifest.get("taken_down", ()))
@@ -71,7 +71,7 @@ class SettingsCheck:
         self._lines["spans"] += len(example.spans)
 
     def finish(self) -> None:
-        """Imported examples pass no gate here, so as many as were imported may be below the threshold."""
+        """Report what needs all the examples. Imported ones skip the gate, so that many may be below its threshold."""
         manifest, report, lines = self._manifest, self._report, self._lines
         for origin, faults in self._below_threshold.items():
             if len(faults) > self._imported(origin):
@@ -137,10 +137,10 @@ class SettingsCheck:
         return max(steps.get("release", {}).get("in", 0) - steps.get("gate", {}).get("kept", 0), 0)
 
 
-def check_further_files(folder: Path, files: dict[str, Any], report: Report) -> None:
-    """Those that copy no split, such as the corrections and the documents' texts, must be masked too."""
+def check_further_files(folder: Path, files: dict[str, Any], report: VerifyReport) -> None:
+    """Check the masking of the files that copy no split, such as the corrections and the documents' texts."""
     for name in (name for name, listed in files.items() if listed["split"] is None and name.endswith(".jsonl")):
-        with suppress(BadFile):  # Its checksum tells.
+        with suppress(BadFile):  # A damaged file is reported by its checksum.
             for place, record in (each for each in InputFile(folder / name).json_entries() if isinstance(each, tuple)):
                 if _has_plain_detail(value for value in record.values() if isinstance(value, str)):
                     report.add("settings", "unmasked_detail", f"{name}, {place}", _UNMASKED)

@@ -10,8 +10,9 @@ from ....core.report import write_page
 from ....core.store.decisions import extreme_decisions, score_counts, subject_counts
 from ....core.words import simplified
 from ....core.workspace import Workspace
+from ..checks import thresholds, unchecked_sample
 from ..record import StoredSelection, latest_refit, selection_funnel
-from ..samples import Sample, describe, reason_counts, samples, thresholds, unchecked_sample, why_dropped
+from ..samples import Sample, describe, reason_counts, samples, why_dropped
 from ..wording import KEPT, OVER_BUDGET, about_refit, how_chosen
 
 _PER_REASON = 500
@@ -23,7 +24,7 @@ _BELOW_THE_CUT: list[str | None] = ["low_score", *OVER_BUDGET]
 
 
 def write_report(workspace: Workspace, record: StoredSelection, path: Path, check: int) -> None:
-    """Of the latest selection, with `check` items to check."""
+    """Write the report of the latest selection, with `check` random items for the user to check."""
     counts, refit, masked = reason_counts(workspace), latest_refit(workspace), workspace.recipe.privacy.mask
     groups = {
         "all": list(_within_size(samples(workspace, _PER_REASON))),

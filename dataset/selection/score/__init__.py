@@ -1,11 +1,10 @@
 """The score: how likely a question and an answer are to give a multi-span example.
 
-Here are the cues that it weighs, and what a question asks for, which the answer types need too. The patterns are in
-`data/`, with a set of weights for each language, which benchmarks/selection_fit.py fits.
+It is a logistic regression over the cues below. `data/` has their patterns, and the weights that
+benchmarks/selection_fit.py fits for each language.
 """
 
 import json
-import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -41,7 +40,7 @@ KINDS = {
     "members": "names a group of things",
     "topic": "only names a topic",
 }
-"""A question has the first kind whose pattern fits, so a narrow kind stands before the wide one that it corrects."""
+"""The kinds of question. The first whose pattern fits wins, so a narrow kind comes before a wider one."""
 
 Weights = dict[str, float]
 """What each cue adds to the log-odds at full strength, by names such as `zh.series`."""
@@ -49,7 +48,7 @@ Weights = dict[str, float]
 
 class Cue(NamedTuple):
     says: str
-    """Cues with the same words are added up and shown as one."""
+    """The cue in words, for `explain`. Cues with the same words are added up and shown as one."""
     sign: Literal[-1, 0, 1] = 0
     """The sign that its weight must have, so that its words and its effect never disagree. 0 allows both."""
 
@@ -61,7 +60,7 @@ CUES = {
     "base": Cue("the starting weight"),
     **{kind: Cue(f"the question {asks}") for kind, asks in KINDS.items()},
     "long_question": Cue("the question is long, as those about one detail are", -1),
-    # Whether the answer is about the question. The last three are stretches of one falling line.
+    # Whether the answer is about the question. The last three are segments of one piecewise linear penalty.
     "on_topic": Cue("the answer has the question's rarer words", 1),
     "weak_match": _OFF_TOPIC,
     "poor_match": _OFF_TOPIC,
@@ -98,52 +97,6 @@ def built_in_weights() -> Weights:
     return json.loads((DATA / "weights.json").read_text("utf-8"))
 
 
-MOST_CHARACTERS = 1000
-"""Of a title or a description, which bounds the time that a pattern takes."""
-
-_CHINESE = re.compile("[\u3400-\u9fff]{2}")
-_SENTENCE = re.compile(r"[^。.!?\n]+\??")
-
-
-class QuestionKind(NamedTuple):
-    language: str
-    """Whose patterns were used. All that is not Chinese is read as English."""
-    kind: str
-
-
-def classify_question(title: str, description: str = "") -> QuestionKind:
-    """Both texts are folded. Where the title asks nothing, the description speaks for it."""
-    asked = _classify(title[:MOST_CHARACTERS])
-    if asked.kind != "topic" or not description:
-        return asked
-    sentences = [sentence.strip() for sentence in _SENTENCE.findall(description[:MOST_CHARACTERS])]
-    # An English statement is full of "which" and "when", so only its questions count.
-    asking = [_classify(sentence) for sentence in sentences if sentence.endswith("?") or _CHINESE.search(sentence)]
-    return min([asked, *asking], key=lambda found: [*KINDS].index(found.kind))
-
-
-def _classify(question: str) -> QuestionKind:
-    language = "zh" if _CHINESE.search(question) else "en"
-    for asked, fits in _patterns(language):
-        if fits(question):
-            return asked
-    return QuestionKind(language, "topic")
-
-
 @cache
 def lexicon(language: str) -> dict[str, Any]:
     return tomllib.loads((DATA / f"{language}.toml").read_text("utf-8"))
-
-
-@cache
-def _patterns(language: str) -> list[tuple[QuestionKind, Any]]:
-    parts, written = lexicon(language).get("parts", {}), lexicon(language)["questions"]
-
-    def expanded(pattern: str) -> str:
-        return re.sub(r"<([a-z_]+)>", lambda named: expanded(parts[named[1]]), pattern)
-
-    return [
-        (QuestionKind(language, kind), re.compile(expanded("|".join(written[kind]))).search)
-        for kind in KINDS
-        if kind in written
-    ]

@@ -19,7 +19,7 @@ from . import LANGUAGES, lexicon
 from .tokens import Tokens
 
 CHARACTERS_AT_ONCE = 300_000
-"""Fewer would spend the time on calls, and more on arrays that the processor cannot keep in its cache."""
+"""The size of a batch. Smaller ones spend their time on calls, and larger ones do not fit the processor's cache."""
 
 _SAMPLE = 30_000
 _LONGEST = 5000  # Characters of one answer that are counted.
@@ -30,13 +30,13 @@ _SHORTEST_BOILERPLATE = 10  # A shorter phrase, such as 主要有以下几种, i
 
 _CHARACTER, _WORD, _PAIR = range(3)
 # For each of those three sorts of term:
-_REPEATED_BY_ANSWER = np.array([0.5, 0.5, 0.2])  # p
+_REPEATED_BY_ANSWER = np.array([0.5, 0.5, 0.2])  # p in `relevance`
 _WEIGHT = np.array([1, 2, 0.5])
 _USUAL_RATE = np.array([0.12, 0.02, 0.004])  # The share of answers that have such a term, before any is counted.
 _USUAL_ANSWERS = 40  # How many answers that guess counts for (additive smoothing), so that a few answers will do.
 
 USUAL_SIZE = 250
-"""Of an answer, in Chinese characters or half as many words."""
+"""The usual size of an answer, in Chinese characters. A word counts as two."""
 
 _IF_REPEATED = 0.5  # What a term adds by occurring more than once.
 _UNKNOWN = 0.75  # The match of a question without terms, which speaks neither for its answer nor against it.
@@ -46,7 +46,7 @@ _ANSWER_SALT = np.uint64(0xC2B2AE3D27D4EB4F)
 
 @dataclass(frozen=True)
 class Corpus:
-    """Counted on a sample of the answers. It holds hashes, and no text."""
+    """Counts of terms and clauses in a sample of the answers. It holds hashes, and no text."""
 
     term_counts: NDArray[np.uint16]
     """How many of the answers have each token or pair of tokens, by the top bits of its hash."""
@@ -54,11 +54,11 @@ class Corpus:
     """The clauses that recur, sorted."""
     answers: int
     size: int
-    """Of all the answers together, as `Tokens.clause_sizes` counts."""
+    """The total size of the answers, as `Tokens.clause_sizes` counts it."""
 
     @classmethod
     def of(cls, questions: Sequence[str], texts: Sequence[str]) -> "Corpus":
-        """At most 65,535 answers. Copies of one answer count once, or the whole of it would be boilerplate."""
+        """Count up to 65,535 answers. Copies of one answer count once, or all of its text would be boilerplate."""
         distinct: dict[int, tuple[str, str]] = {}
         for group, pair in zip(copy_groups(texts, LINKED_CONTEXTS), zip(texts, questions, strict=True), strict=True):
             distinct[group] = min(pair, distinct.get(group, pair))
@@ -81,7 +81,7 @@ class Corpus:
         return cls(counts, hashes[repeats >= _LEAST_REPEATS], len(distinct), size)
 
     def unrepeated_clauses(self, tokens: Tokens) -> Flags:
-        """Which clauses are no boilerplate. A sentence that mostly recurs goes whole, however its rest was reworded."""
+        """Which clauses are not boilerplate. If much of a sentence recurs, all of it counts as boilerplate."""
         recurring, places = np.zeros_like(tokens.clause_sizes), HashIndex(self.repeated).find(tokens.clause_hashes)[0]
         recurring[places] = tokens.clause_sizes[places]
         least = np.maximum(_SHORTEST_BOILERPLATE, 0.4 * run_sums(tokens.clause_sizes, tokens.sentence_clauses))
@@ -89,13 +89,13 @@ class Corpus:
         return ~pasted[run_numbers(tokens.sentence_clauses)] & (recurring < _SHORTEST_BOILERPLATE)
 
     def without_boilerplate(self, texts: Sequence[str]) -> list[str]:
-        """The texts come back folded."""
+        """The texts, `folded` and without their boilerplate."""
         batches = map(Tokens, weighed_batches(texts, len, CHARACTERS_AT_ONCE))
         return [text for tokens in batches for text in tokens.texts(self.unrepeated_clauses(tokens))]
 
 
 def current_corpus(workspace: Workspace) -> Corpus:
-    """The stored one, unless the threads have changed since."""
+    """The stored corpus, or a new one if the threads have changed since it was stored."""
     if _is_stored(workspace) and (stored := stored_corpus(workspace)):
         return stored
     answers = some_answers(workspace, _SAMPLE)
@@ -103,7 +103,7 @@ def current_corpus(workspace: Workspace) -> Corpus:
 
 
 def stored_corpus(workspace: Workspace) -> Corpus | None:
-    """That of the latest selection which needed one."""
+    """The corpus of the latest selection that needed one."""
     if (row := workspace.row("SELECT packed FROM selection_corpus")) is None:
         return None
     with np.load(io.BytesIO(row.packed)) as arrays:
@@ -125,15 +125,15 @@ def _slots(terms: Hashes) -> Indices:
     return (terms >> np.uint64(64 - _TERM_BITS)).view(np.int64)
 
 
-class Terms(NamedTuple):
-    """The distinct terms of some questions, in their order. A term is a token, or a pair, that is no stop word."""
+class QuestionTerms(NamedTuple):
+    """The distinct terms of some questions, in their order. A term is a token or a pair of tokens, but no stop word."""
 
     question: Indices
     hashes: Hashes
     sort: Indices
 
     @classmethod
-    def of(cls, tokens: Tokens) -> "Terms":
+    def of(cls, tokens: Tokens) -> "QuestionTerms":
         stop_tokens, stop_pairs = _stop_words()
         starts_stop_pair = np.isin(tokens.pairs, stop_pairs)
         content = ~(np.isin(tokens.hashes, stop_tokens) | starts_stop_pair | np.roll(starts_stop_pair, 1))
@@ -153,7 +153,7 @@ class Relevance(NamedTuple):
 
 
 def relevance(
-    terms: Terms, asked: Indices, answers: Tokens, is_read: Flags, sizes: Indices, corpus: Corpus
+    terms: QuestionTerms, asked: Indices, answers: Tokens, is_read: Flags, sizes: Indices, corpus: Corpus
 ) -> Relevance:
     """Whether each answer is about its question: a likelihood ratio over the question's terms, as in TF-IDF.
 
@@ -206,7 +206,7 @@ def _near_clauses(tokens: Tokens, term: Indices, clause: Indices, worth: Floats)
 
 @cache
 def _stop_words() -> tuple[Hashes, Hashes]:
-    """Those of one token, and those of two."""
+    """The hashes of the stop words of one token, and of those of two tokens."""
     tokens = Tokens([word for language in LANGUAGES for word in lexicon(language)["stop_words"].split()])
     first = tokens.clause_tokens[:-1]
     return tokens.hashes[first[~tokens.has_next[first]]], tokens.pairs[first[tokens.has_next[first]]]

@@ -13,25 +13,26 @@ from pyarrow.compute import MatchSubstringOptions, call_function
 from ....core.executor import weighed_batches
 from ....core.store.answers import StoredAnswer
 from ...arrays import Flags, Floats, HashIndex, Indices, run_sums
-from . import CUES, KINDS, LANGUAGES, MOST_CHARACTERS, Weights, classify_question, lexicon
-from .corpus import CHARACTERS_AT_ONCE, USUAL_SIZE, Corpus, Terms, relevance
+from . import CUES, KINDS, LANGUAGES, Weights, lexicon
+from .corpus import CHARACTERS_AT_ONCE, USUAL_SIZE, Corpus, QuestionTerms, relevance
+from .questions import MOST_CHARACTERS, classify_question
 from .tokens import Tokens, folded
 
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
-_CLOSED = ("name", "meaning", "yes_no", "either")  # No list makes several answers of these.
-_FACTS = ("time", "amount", "single", "who", "where", "what")  # Only a list beside the question's words does.
+_CLOSED = ("name", "meaning", "yes_no", "either")  # These kinds of question have one answer, even if it is a list.
+_FACTS = ("time", "amount", "single", "who", "where", "what")  # For these, only a list near the question counts.
 _ADVICE = ("way", "trouble", "advice", "several")
 _SHORT_LINE = 28
 _UNRELATED = -0.25  # The match below which an answer's lists count for nothing.
 
 
 class Cues(NamedTuple):
-    """What was found in some answers."""
+    """The cues that were found in some answers."""
 
     strengths: Floats
     """A row for each answer, with the strength of each of `CUES` from 0 to 1."""
     languages: Indices
-    """Whose weights apply to each answer, as an index in `LANGUAGES`."""
+    """The language whose weights apply to each answer, as an index in `LANGUAGES`."""
     without_boilerplate: list[str]
     """Each answer's text, folded and without its boilerplate."""
 
@@ -46,7 +47,7 @@ class Cues(NamedTuple):
 
 
 def probability(log_odds: Floats) -> Floats:
-    """To four decimals, as it is stored."""
+    """The logistic function, rounded to four decimals as scores are stored."""
     return np.round(0.5 + 0.5 * np.tanh(log_odds / 2), 4)
 
 
@@ -120,14 +121,14 @@ def _find(answers: list[StoredAnswer], corpus: Corpus) -> Cues:
     return Cues(np.stack([strengths[name] for name in CUES], axis=1, dtype=np.float64), languages, texts)
 
 
-def _terms(tokens: Tokens, titles: list[str], descriptions: list[str]) -> Terms:
-    """Where a title names nothing, such as "Help!", the description says what the question is about."""
-    terms = Terms.of(tokens)
+def _terms(tokens: Tokens, titles: list[str], descriptions: list[str]) -> QuestionTerms:
+    """The questions' terms. If a title names nothing, such as "Help!", the description's terms are added."""
+    terms = QuestionTerms.of(tokens)
     vague = np.bincount(terms.question, minlength=len(titles)) < 2
     if not any(descriptions[row] for row in np.flatnonzero(vague)):
         return terms
     texts = zip(titles, descriptions, vague, strict=True)
-    return Terms.of(Tokens([f"{title}\n{more}" if unclear else title for title, more, unclear in texts]))
+    return QuestionTerms.of(Tokens([f"{title}\n{more}" if unclear else title for title, more, unclear in texts]))
 
 
 def _short_lines(tokens: Tokens, is_read: Flags) -> Indices:
@@ -200,7 +201,7 @@ def _count_matches(name: str, texts: list[str], chosen: Flags, languages: Indice
 
 
 def _column(texts: list[str]) -> pa.Array:
-    """As `pa.array` gives it, but that would load pandas into every worker."""
+    """The same as `pa.array(texts)`, which would load pandas into every worker."""
     encoded = [text.encode("utf-8", "replace") for text in texts]
     buffers = [None, pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int64)), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)

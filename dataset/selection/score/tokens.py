@@ -42,7 +42,7 @@ class Tokens:
 
         ends = np.flatnonzero(classes >= _CLAUSE_END)
         self.clause_starts: Indices = np.concatenate([[0], ends + 1])
-        """In characters, and then where the last clause ends."""
+        """The offset of each clause in characters, and then the end of the last one."""
         self.clause_tokens: Indices = np.searchsorted(places, self.clause_starts)
         """The first token of each clause, and then the number of tokens."""
         self.sentence_clauses: Indices = np.concatenate([[0], np.flatnonzero(classes[ends] == _SENTENCE_END) + 1])
@@ -78,7 +78,7 @@ class Tokens:
 
     @cached_property
     def clause_sizes(self) -> Indices:
-        """In Chinese characters. A word counts as two."""
+        """The size of each clause in Chinese characters. A word counts as two."""
         return np.diff(self.clause_tokens) + run_sums(self.is_word, self.clause_tokens)
 
     @property
@@ -93,7 +93,7 @@ class Tokens:
         return np.searchsorted(self.clause_tokens, tokens, "right") - 1
 
     def texts(self, clauses: Flags, folded: bool = True) -> list[str]:
-        """These clauses of each text."""
+        """Each text with only the chosen clauses."""
         codes, lengths = self.codes if folded else self._written, np.diff(self.clause_starts)
         if not clauses.all():
             codes, lengths = codes[np.repeat(clauses, lengths)], lengths * clauses
@@ -110,7 +110,7 @@ def folded(texts: Sequence[str]) -> list[str]:
 
 @cache
 def _folded_forms() -> NDArray[np.uint16]:
-    """A table is much quicker than `str.translate`. No cue needs a character beyond its end."""
+    """The folded form of each character up to U+FFFF, which is all that cues need. It beats `str.translate` by far."""
     forms = code_points(simplified("".join(map(chr, range(0x10000)))))
     forms = np.where(forms > 0xFFFF, np.arange(0x10000), forms).astype("<u2")
     forms[0xD800:0xE000] = 0xFFFD  # Lone surrogates.

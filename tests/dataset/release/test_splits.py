@@ -11,7 +11,7 @@ from spanmill.core.errors import SpanmillError
 from spanmill.core.progress import Progress
 from spanmill.core.recipe.release import ReleaseSettings
 from spanmill.core.store.items import add_review
-from spanmill.dataset.copies.leak_groups import NO_SPLIT, Precedence, Tie, link
+from spanmill.dataset.copies.leak_groups import NO_SPLIT, Precedence, Relation, link
 from spanmill.dataset.release.notes import release_story
 from spanmill.dataset.release.splits import Group, check_sizes, deal
 
@@ -91,21 +91,24 @@ def test_a_size_is_a_share_or_a_count(size):
     )
 )
 def test_only_published_examples_share_a_text_across_splits(rows):
-    questions, contexts, homes, published = map(np.array, zip(*rows, strict=True))
-    published &= homes != NO_SPLIT
+    questions, contexts, fixed, published = map(np.array, zip(*rows, strict=True))
+    published &= fixed != NO_SPLIT
     precedence = np.where(published, Precedence.PUBLISHED, Precedence.NEW).astype(np.uint8)
     linked = link(
-        [Tie.of_keys(questions), Tie.of_keys(contexts)], np.ones(len(rows), bool), homes.astype(np.int8), precedence
+        [Relation.of_keys(questions), Relation.of_keys(contexts)],
+        np.ones(len(rows), bool),
+        fixed.astype(np.int8),
+        precedence,
     )
     assert not published[list(linked.withheld)].any()
     kept = [row for row in range(len(rows)) if row not in linked.withheld]
-    assert all(homes[row] in (NO_SPLIT, linked.homes[row]) for row in kept)
+    assert all(fixed[row] in (NO_SPLIT, linked.fixed[row]) for row in kept)
     for one, other in combinations(kept, 2):
         if (questions[one] == questions[other] or contexts[one] == contexts[other]) and not published[
             [one, other]
         ].all():
-            assert linked.homes[one] == linked.homes[other]
-            assert linked.homes[one] != NO_SPLIT or linked.groups[one] == linked.groups[other]
+            assert linked.fixed[one] == linked.fixed[other]
+            assert linked.fixed[one] != NO_SPLIT or linked.groups[one] == linked.groups[other]
 
 
 def test_shared_and_near_copied_texts_stay_together(workspace):

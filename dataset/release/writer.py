@@ -18,17 +18,17 @@ from ..manifest import CORRECTIONS_FILE, ORIGINAL_FOLDER, OWN_FORMAT, VOTES_FOLD
 from .corrections import published_corrections
 from .examples import PackedExample
 from .history import LabelHistory
-from .masking import UNNAMED_SOURCE, as_released, site_root
 from .plan import ReleasePlan
+from .public_form import UNNAMED_SOURCE, as_released, site_root
 from .signatures import TYPES
 from .statistics import Statistics
 
 SUPPLEMENT_FORMATS = ("beir",)
-"""Names that `formats` may hold, and that are written for all splits at once."""
+"""The formats that are written for all splits at once, by `Supplements`."""
 
 
-class Contents:
-    """For a plan that has been stored."""
+class FileWriter:
+    """Writes the data files of a plan that has been stored, and counts what they hold."""
 
     def __init__(self, plan: ReleasePlan, folder: Path, version: str) -> None:
         self.workspace, self.folder, self.sizes = plan.workspace, folder, plan.sizes()
@@ -42,7 +42,7 @@ class Contents:
         self._privacy: dict[str, Any] = {"masked": self._recipe.privacy.mask, "examples_masked": 0, "spans_hit": []}
 
     def write(self, history: LabelHistory, progress: Progress) -> dict[str, Any]:
-        """Gives the manifest's keys that describe the files."""
+        """Write the files, and return the manifest's keys that describe them."""
         losses = defaultdict[str, Counter[str]](Counter)
         for format in self._formats():
             for split, size in self.sizes.items():
@@ -83,7 +83,7 @@ class Contents:
         self.add_file(name, split, format)
 
     def examples(self, split: str) -> Iterator[Example]:
-        """As they are published."""
+        """A split's examples, in their published form."""
         stored = (packed.unpack(self._types[packed.id]) for packed in self._labels.released(split))
         return (self._published(example, split) for example in stored)
 
@@ -92,21 +92,21 @@ class Contents:
         return example if example.split in (None, split) else replace(example, split=None)
 
     def _formats(self) -> Iterator[str]:
-        """The Hub's JSON loader fails where a key of `meta` has values of two types, so it gets Parquet."""
+        """The formats to write. `meta` adds Parquet: the Hub's JSON loader fails on a key with values of two types."""
         yield OWN_FORMAT
         has_meta = any(split.with_field["meta"] for split in self.statistics.values())
         further = dict.fromkeys([*map(str.lower, self._recipe.release.formats), *["parquet"] * has_meta])
         yield from (format for format in further if format not in (OWN_FORMAT, *SUPPLEMENT_FORMATS))
 
     def _counted(self, split: str, history: LabelHistory) -> Iterator[Example]:
-        for packed in history.remembered(split):
+        for packed in history.record_split(split):
             stored = packed.unpack(self._types[packed.id])
             example = self._published(stored, split)
             self.statistics[split].add(example)
             self._places[site_root(example.url), stored.site, example.licence] += 1
             if packed.is_imported:
                 self._imported[example.origin] += 1
-            if example is not stored and _stars(example) != _stars(stored):
+            if example is not stored and _star_count(example) != _star_count(stored):
                 visible = ([span for span in each.spans if not span.text.isspace()] for each in (example, stored))
                 hit = [span for span, was in zip(*visible, strict=True) if span.text.count("*") != was.text.count("*")]
                 self._privacy["spans_hit"] += [{"id": example.id, "start": span.start, "end": span.end} for span in hit]
@@ -114,7 +114,7 @@ class Contents:
             yield example
 
     def _write_original_layout(self) -> None:
-        """Where examples keep their publisher's splits, they also come out as the publisher wrote them."""
+        """If examples keep their publisher's splits, also write them in the publisher's format, under `original/`."""
         if not any(split.with_field["split"] for split in self.statistics.values()):
             return
         files = original_files(self.workspace)
@@ -128,7 +128,7 @@ class Contents:
             self.add_file(name, split, format)
 
     def _votes(self, split: str) -> Iterator[dict[str, Any]]:
-        """Each annotator's own spans, in the layout of marks files. Times could tell who is behind a pseudonym."""
+        """Each annotator's own spans, as in marks files. Times are left out, as they could identify a person."""
         for packed in self._labels.released(split):
             item, record = Item(*packed.fields), {}
             for annotator, offsets, flag in () if packed.is_rewritten else json.loads(self._labels.votes(item.id)):
@@ -141,7 +141,7 @@ class Contents:
                 yield record
 
     def _sources(self) -> list[dict[str, Any]]:
-        """The examples by source and licence. A permission is claimed only for the hosts that it was given for."""
+        """Count the examples by source and licence. A permission is claimed only for the hosts that it names."""
         known = self._recipe.sources
         counts, hosts = Counter[tuple[str, str, str]](), defaultdict[tuple[str, str, str], set[str]](set)
         for (root, site, licence), count in self._places.items():
@@ -157,6 +157,6 @@ class Contents:
         ]
 
 
-def _stars(example: Example) -> int:
+def _star_count(example: Example) -> int:
     texts = example.question, example.context, example.description, example.headings, example.meta
     return sum(str(text).count("*") for text in texts)

@@ -1,4 +1,4 @@
-"""An example as it may leave the workspace: credited, masked and, if that is asked for, on one line."""
+"""An example in its published form: credited, masked and, if the recipe asks for it, on one line."""
 
 import re
 from bisect import bisect_right
@@ -25,7 +25,7 @@ def as_released(example: Example, recipe: Recipe) -> Example:
     joined = public(join_lines(example), masked)
     if not (masked and (ranges := masked_ranges(example.context))):
         return joined
-    # Joining can put a detail together, and can make one look like a price, so what either form shows is masked.
+    # Joining lines can form a detail, or make one look like a price. So the details of both forms are masked.
     context, details = joined.context, tuple(Span.cut(example.context, *detail) for detail in ranges)
     for detail in join_lines(Example("", "", example.context, details)).spans:
         context = context[: detail.start] + "*" * len(detail.text) + context[detail.end :]
@@ -33,7 +33,7 @@ def as_released(example: Example, recipe: Recipe) -> Example:
 
 
 def _credited(example: Example, recipe: Recipe) -> Example:
-    """With its source's licence, if it states none itself, and with its author only where credit is due."""
+    """The example with its source's licence, if it has none itself, and with its author only where credit is due."""
     licence, sources = example.licence, recipe.sources
     if not licence and sources and (name := source_of(sources, site_root(example.url), example.site or UNNAMED_SOURCE)):
         licence = sources[name].licence or None
@@ -43,7 +43,7 @@ def _credited(example: Example, recipe: Recipe) -> Example:
 
 
 def site_root(url: str | None) -> str | None:
-    """The URL up to the end of its host, which is all that tells its source."""
+    """The URL up to the end of its host, which is enough to find its source."""
     return url and "/".join(url.split("/", 3)[:3])
 
 
