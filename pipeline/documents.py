@@ -34,16 +34,6 @@ if TYPE_CHECKING:
     from ..annotate.llm.question_writer import Written
     from ..dataset.retrieval.scoring import RetrievalScores
 
-__all__ = [
-    "Documents",
-    "Passage",
-    "QuestionOutcome",
-    "Retriever",
-    "WrittenQuestions",
-    "evaluate_retriever",
-    "write_sample",
-]
-
 _WRITTEN_AT_ONCE = 50
 _WORTH_ANOTHER_TRY = ("request_failed", "cut_off", "too_long")
 _SHORTEST_PASSAGE = 100

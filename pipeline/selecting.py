@@ -139,9 +139,8 @@ def check_selection(session: Session, answers: Mapping[str, bool | None] | Path 
             raise SpanmillError("There are no items to check. Get some with `build-dataset import`.")
         sample = store_checks(workspace, record, said)
         selection = _learn_and_select(session, workspace)
-        return CheckResult(
-            len(sample), sum(sample), share_interval(sample), thresholds(workspace), selection.items, selection.notes
-        )
+        interval = share_interval(sample)
+        return CheckResult(len(sample), sum(sample), interval, thresholds(workspace), selection.items, selection.notes)
 
 
 def _read_answers(path: Path) -> dict[str, bool | None]:

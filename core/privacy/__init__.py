@@ -1,7 +1,7 @@
 """Masking personal details in texts, records and ids. Everything that leaves a workspace goes through `public`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from itertools import compress
@@ -133,9 +133,7 @@ def _record(record: Any, masked: bool, context: str | None) -> Any:
 
 
 @cache
-def _fields(kind: type) -> tuple[tuple[str, ...], Callable[[Any], tuple[Any, ...]]]:
+def _fields(kind: type) -> tuple[tuple[str, ...], Callable[[Any], Sequence[Any]]]:
     """A record type's field names, and a function that reads all their values at once."""
     names = tuple(field.name for field in fields(kind))
-    return names, attrgetter(*names) if len(names) > 1 else lambda record: tuple(
-        getattr(record, name) for name in names
-    )
+    return names, attrgetter(*names) if len(names) > 1 else lambda record: [getattr(record, name) for name in names]

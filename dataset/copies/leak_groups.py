@@ -202,8 +202,7 @@ def leak_groups(examples: Sequence[Example], shared: Iterable[str]) -> list[int]
         sketches = Sketches(sketch((getattr(example, name) for example in examples), rule.questions))
         relations.append(relation := Relation.of_copies(sketches, rule.threshold, rows))
         if name == "context":
-            found = quotations_in(
-                examples, ((row, examples[row].context) for row in np.unique(relation.texts).tolist())
-            )
+            passages = ((row, examples[row].context) for row in np.unique(relation.texts).tolist())
+            found = quotations_in(examples, passages)
             relations.append(SharedText(found, relation.texts, np.zeros(len(rows), np.bool_)).relation)
     return group(relations, np.ones(len(rows), np.bool_)).tolist()

@@ -37,11 +37,8 @@ class Question(NamedTuple):
 def question_id(text: str) -> str:
     """An id that is equal for questions that differ only in case, width, spacing or punctuation."""
     folded = re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())
-    return stable_id("question", *(term for term in _TERM.findall(folded) if term.isascii() or not _is_mark(term)))
-
-
-def _is_mark(term: str) -> bool:
-    return unicodedata.category(term[0]).startswith("P")
+    terms = (term for term in _TERM.findall(folded) if term.isascii() or unicodedata.category(term[0])[0] != "P")
+    return stable_id("question", *terms)
 
 
 def question_count(workspace: Workspace) -> int:

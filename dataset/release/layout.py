@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import __version__
 from ...core.recipe import Recipe
-from ...core.records import stable_id
+from ...core.records import Example, stable_id
 from ..manifest import SPLITS
 from ..soundness import layout_finding
 from .examples import PackedExample
@@ -44,8 +44,8 @@ def start_layout_test(plan: ReleasePlan, executor: Executor | None) -> Callable[
 
 
 def _test_layout(recipe: Recipe, altered: set[str], *sides: list[PackedExample]) -> dict[str, Any] | None:
-    shown = (
-        (as_released(one.unpack(), recipe) if one.id in altered else one.unpack() for one in side) for side in sides
-    )
-    found = layout_finding(*shown)
+    def published(packed: PackedExample) -> Example:
+        return as_released(packed.unpack(), recipe) if packed.id in altered else packed.unpack()
+
+    found = layout_finding(*(map(published, side) for side in sides))
     return found and found.model_dump(mode="json")

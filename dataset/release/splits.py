@@ -103,9 +103,8 @@ class _Assignment:
         found = find_quotations(*signatures.quotations(plan.flags(rows)), contexts)
         self._shared = SharedText(found, passages, plan.is_held_out)
         in_boilerplate = self._shared.in_boilerplate & plan.remains
-        plan.leave_out_all(
-            in_boilerplate & plan.is_held_out & (~plan.is_published | settings.mend_splits), "boilerplate_answer"
-        )
+        may_withhold = plan.is_held_out & (~plan.is_published | settings.mend_splits)
+        plan.leave_out_all(in_boilerplate & may_withhold, "boilerplate_answer")
         self._for_train |= in_boilerplate & plan.is_new
 
     def _looser_relations(self, relations: list[Relation], dealt: Flags) -> list[Relation] | None:

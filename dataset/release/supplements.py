@@ -116,9 +116,8 @@ class Supplements:
         workspace, used = self._workspace, {example.document for _, example in self._with_splits()}
         stored = workspace.db.execute("SELECT name FROM documents ORDER BY name")
         names = [name for (name,) in stored if public_id(name, self._masked) in used]
-        kept = [
-            name for name in names if all(self._may_publish([one.text for one in stored_passages(workspace, name)]))
-        ]
+        texts = ([passage.text for passage in stored_passages(workspace, name)] for name in names)
+        kept = [name for name, own in zip(names, texts, strict=True) if all(self._may_publish(own))]
         records = (
             {"document": public_id(name, self._masked), "text": public(document.text, self._masked)}
             for name in kept

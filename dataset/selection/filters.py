@@ -34,7 +34,7 @@ def filters(settings: SelectSettings) -> dict[str, Filter]:
     every: dict[str, tuple[object, Filter]] = {
         "likes": (settings.min_likes, partial(_likes, settings)),
         "whole text": (True, lambda answer, _: answer.defect),
-        "keywords": (settings.keywords or settings.patterns, partial(_keywords, KeywordTest(settings))),
+        "keywords": (settings.keywords or settings.patterns, KeywordTest(settings)),
         "length": (True, partial(_length, settings)),
         **{name: (True, partial(_own, settings, name)) for name in own_names(settings)},
         "score": (settings.min_score, partial(_score, settings)),
@@ -48,10 +48,6 @@ def _likes(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | 
     if answer.likes is None:
         return None if settings.keep_unknown_likes else "unknown_likes"
     return "few_likes" if answer.likes < settings.min_likes else None
-
-
-def _keywords(test: "KeywordTest", answer: StoredAnswer, _: Signals) -> str | None:
-    return None if test.passes(answer.question) else "no_keyword"
 
 
 def _length(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> str | None:
@@ -93,12 +89,15 @@ def _structure(settings: SelectSettings, answer: StoredAnswer, _: Signals) -> st
 
 
 class KeywordTest:
-    """Tells whether a question holds a keyword as a word, so that 无论如何 is no 如何 and "show" is no "how"."""
+    """The filter for keywords. They must be words, so that 无论如何 is no 如何 and "show" is no "how"."""
 
     def __init__(self, settings: SelectSettings) -> None:
         self._keywords = _any_of(settings.keywords)
         self._not_keywords = _any_of(settings.not_keywords)
         self._patterns = [re.compile(pattern) for pattern in settings.patterns]
+
+    def __call__(self, answer: StoredAnswer, _: Signals) -> str | None:
+        return None if self.passes(answer.question) else "no_keyword"
 
     def passes(self, question: str) -> bool:
         folded = simplified(question)

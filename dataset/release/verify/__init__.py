@@ -38,10 +38,10 @@ def verify(paths: Sequence[Path], progress: Progress = SILENT, *, encoding: str 
         raise SpanmillError("Verify one release at a time. `build-dataset diff` compares two.")
     splits = find_splits(paths, encoding)
     compared = ("question", "context", "document") if len(splits) > 1 else ()
-    report = VerifyReport(
-        ("schema", "offsets", "duplicates", "leakage") if compared else ("schema", "offsets", "duplicates")
-    )
-    if not compared:
+    report = VerifyReport(("schema", "offsets", "duplicates"))
+    if compared:
+        report.checks += ("leakage",)
+    else:
         report.notes.append("Leakage takes two splits or more. Give them all in one command.")
     leaks = Leaks(compared, ids_span_splits=False)
     for split, files in splits.items():
