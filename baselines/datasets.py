@@ -1,4 +1,4 @@
-"""The examples that readers are given: a file, a release or a list. Importing this loads no torch."""
+"""Loading examples for readers from a file, a release or a list. Importing this loads no torch."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ _SPLIT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 def read_dataset(
     data: Data, progress: Progress | None = None, encoding: str | None = None, *, unlabelled: bool = False
 ) -> list[Example]:
-    """The sound examples. The others are named in warnings."""
+    """The valid examples of a file or list. Each faulty record gives a warning."""
     if not isinstance(data, Path | str):
         return list(data)
     progress = progress or ProgressBars()
@@ -32,7 +32,7 @@ def read_dataset(
 def read_splits(
     data: Data, wanted: Iterable[str], progress: Progress, encoding: str | None
 ) -> dict[str, list[Example]]:
-    """Those of a release, or of any folder with files named as its are. Other `data` is `train`, and the rest empty."""
+    """The wanted splits of a release, or of a folder with such files. A single file or a list is all `train`."""
     if not (isinstance(data, Path | str) and Path(data).is_dir()):
         return {split: read_dataset(data, progress, encoding) if split == "train" else [] for split in wanted}
     files, splits = {path.name.lower(): path for path in Path(data).iterdir()}, {}
@@ -48,7 +48,7 @@ def read_splits(
 def read_first(
     datasets: Sequence[Data], splits: Mapping[str, Sequence[Example]], progress: Progress, encoding: str | None
 ) -> list[list[Example]]:
-    """The datasets to train on first, without what the reader will be scored on."""
+    """The datasets to train on first, without the examples that would leak valid or test data."""
     kept = []
     for number, data in enumerate([datasets] if isinstance(datasets, Path | str) else datasets, 1):
         name = data if isinstance(data, Path | str) else f"Dataset {number}"
@@ -64,7 +64,7 @@ def read_first(
 
 
 def _apart_from_held_out(examples: Sequence[Example], splits: Mapping[str, Sequence[Example]]) -> list[Example]:
-    """Without the contexts of valid and test, their near-copies, and the documents that only those splits hold."""
+    """The examples without valid and test contexts, their near-copies, and documents that only those splits hold."""
     from ..dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 
     held_out = [*splits["valid"], *splits["test"]]
@@ -83,6 +83,6 @@ def refuse_generated(examples: Sequence[Example], split: str) -> None:
 
 
 def digest(examples: Sequence[Example]) -> str:
-    """Changes whenever an id, a question, a context or a span does."""
+    """A hash of the examples' ids, questions, contexts and spans."""
     parts = ((one.id, one.question, one.context, *(f"{s.start}-{s.end}" for s in one.spans)) for one in examples)
     return stable_id(*(stable_id(*own) for own in parts))

@@ -34,15 +34,15 @@ class Words:
     """Start and end in the text."""
     window: np.ndarray
     position: np.ndarray
-    """With `window`, where the word's first token stands with the most text on both sides."""
+    """The index of the word's first token in `window`, which is the window with most text on both sides of it."""
     last_position: np.ndarray
-    """Its last token in that window."""
+    """The index of its last token in that window."""
     sentence: np.ndarray
     """The number of its sentence."""
     sentence_offsets: np.ndarray
-    """A row for each sentence."""
+    """Start and end of each sentence. Unlike the other arrays, it has a row for each sentence."""
     term: np.ndarray
-    """Equal words have equal numbers."""
+    """A number for each word's text, so equal words have equal numbers."""
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -51,10 +51,8 @@ class Words:
 @dataclass(frozen=True, slots=True)
 class Features:
     example: Example
-    token_ids: np.ndarray
-    """A row for each window; all are equally long."""
-    type_ids: np.ndarray
-    """The same for every window."""
+    token_ids: np.ndarray  # [window, token]
+    type_ids: np.ndarray  # [token], as all windows have the same ones.
     context_start: int
     question: Words
     context: Words
@@ -62,9 +60,9 @@ class Features:
 
 
 def featurise(example: Example, tokenizer: PreTrainedTokenizerBase, settings: Settings) -> Features:
-    """Raises `BadRecord` if the question leaves no room in a window, or the context has nothing to read."""
+    """Tokenise and tag an example. Raises `BadRecord` if the question is too long, or the context is empty."""
     question = "" if settings.blind else example.question
-    # Windows are cut here, from the whole pair: some tokenizers releases lose overflowing ones.
+    # Windows are cut here, from the whole pair: some versions of `tokenizers` lose overflowing windows.
     pair = tokenizer(
         _SURROGATE.sub("\ufffd", question),
         _SURROGATE.sub("\ufffd", example.context),
@@ -119,7 +117,7 @@ def featurise(example: Example, tokenizer: PreTrainedTokenizerBase, settings: Se
 def _find_words(text: str, offsets: list[tuple[int, int]], tokens: list[int]) -> np.ndarray:
     """Start, end, first token and last token of each word.
 
-    The tokenizer's own words will not do: to XLM-R, Chinese text up to the next space is one word.
+    The tokenizer's own word boundaries are of no use: to XLM-R, Chinese text up to the next space is one word.
     """
     words: list[list[int]] = []
     for token in tokens:
@@ -145,7 +143,7 @@ def _words(text: str, offsets: np.ndarray, window: np.ndarray, positions: np.nda
 
 
 def word_range(offsets: np.ndarray, start: int, end: int) -> range:
-    """The words that these characters cover, even in part, given the words' offsets."""
+    """The indices of the words that the characters from `start` to `end` cover, even in part."""
     return range(np.searchsorted(offsets[:, 1], start, side="right"), np.searchsorted(offsets[:, 0], end))
 
 
@@ -155,11 +153,9 @@ class PaddedWords(NamedTuple):
     window: Tensor
     position: Tensor
     last_position: Tensor
-    sentence: Tensor
-    """-1 for padding."""
+    sentence: Tensor  # -1 for padding.
     term: Tensor
-    sentence_count: int
-    """The most that any example has."""
+    sentence_count: int  # The highest of any example.
 
     @property
     def mask(self) -> Tensor:
@@ -171,7 +167,7 @@ class PaddedWords(NamedTuple):
         return self.sentence[:, None] == torch.arange(self.sentence_count, device=self.sentence.device)[:, None]
 
     def stitch(self, states: Tensor, *, last: bool = False) -> Tensor:
-        """[window, token, d] to [example, word, d], so that a reader sees each text whole.
+        """Join the windows' token states into word states: [window, token, d] to [example, word, d].
 
         A word has the state of its first token, or of its `last`.
         """
@@ -180,7 +176,7 @@ class PaddedWords(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """A named tuple, so that a loader can pin its memory. It is then copied to a GPU while the batch before runs."""
+    """Padded examples. It is a named tuple so that a loader can pin its memory, for asynchronous copies to a GPU."""
 
     inputs: dict[str, Tensor]
     """The encoder's arguments, each [window, token]."""
@@ -199,7 +195,7 @@ class Batch(NamedTuple):
 
     @property
     def ends(self) -> Tensor:
-        """[example, word]: whether it is a gold span's last."""
+        """[example, word]: whether a gold span ends there."""
         return (self.tags != O) & (self.tags.roll(-1, 1) != I)  # The last word meets the first tag, never I.
 
     def to(self, device: torch.device) -> "Batch":
@@ -207,7 +203,7 @@ class Batch(NamedTuple):
 
 
 def collate(examples: Sequence[Features], pad_id: int) -> Batch:
-    """On the CPU, so that a loader's worker can do it."""
+    """Pad the examples into a batch. It stays on the CPU, so that a loader's worker can do this."""
 
     def padded(rows: Iterable[np.ndarray], filler: int = 0) -> Tensor:
         tensors = [torch.from_numpy(row).long() for row in rows]
@@ -243,7 +239,7 @@ def collate(examples: Sequence[Features], pad_id: int) -> Batch:
 
 
 def shuffled_batches(examples: Sequence[Features], size: int, seed: int, epoch: int) -> list[list[Features]]:
-    """One epoch's batches. Lengths are blurred a little, so that the batches differ between epochs."""
+    """One epoch's batches, each of examples of similar length. Noise on the lengths varies them between epochs."""
     rng = random.Random(f"{seed} {epoch}")
     ordered = sorted(examples, key=lambda features: features.token_ids.size * rng.uniform(1, 1.02))
     batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]

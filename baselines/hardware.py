@@ -1,4 +1,4 @@
-"""Where and how a reader runs. None of this changes what it is asked to learn. Importing this loads no torch."""
+"""The device, precision and memory limits that a reader runs with. Importing this loads no torch."""
 
 import os
 import sys
@@ -20,8 +20,8 @@ _TOKENS_ON_A_CPU = 4096
 # Enough for training an encoder of BERT-large's size in 16 bits, with AdamW's state.
 _BYTES_FOR_WEIGHTS, _BYTES_FOR_A_TOKEN = 6 << 30, 2 << 20
 _PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
-# torch reads these as it loads. By default its idle threads spin so long that a busy machine crawls, and its kernels
-# for every batch shape that it has met fill gigabytes.
+# torch reads these as it loads. By default its idle threads spin, which slows a busy machine, and it caches a kernel
+# for every batch shape, which takes gigabytes.
 _TORCH_ON_A_CPU = {"GOMP_SPINCOUNT": "10000", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32", "LRU_CACHE_CAPACITY": "32"}
 
 
@@ -34,13 +34,13 @@ def require_training() -> None:
 
 
 def is_main_process() -> bool:
-    """Under `accelerate launch`, only the first process speaks and writes."""
+    """Whether this process prints and writes files. Under `accelerate launch`, only the first one does."""
     return os.environ.get("RANK", "0") == "0"
 
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where and how a reader runs."""
+    """Where and how a reader runs. None of this changes what it learns from."""
 
     device: str = "auto"
     """auto, cuda, mps or cpu."""
@@ -60,14 +60,14 @@ class Hardware:
 
     @cached_property
     def kind(self) -> str:
-        """The device that `auto` comes to."""
+        """The device, with `auto` resolved."""
         if self.device != "auto":
             return self.device
         return "cpu" if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true") else _devices()[0]
 
     @cached_property
     def number_format(self) -> str:
-        """The precision that `auto` comes to. It is that of matrix products; weights stay in fp32."""
+        """The precision of matrix products, with `auto` resolved. Weights stay in fp32."""
         import torch
 
         if self.precision != "auto":
@@ -89,7 +89,7 @@ class Hardware:
         return min(max((free - _BYTES_FOR_WEIGHTS) // _BYTES_FOR_A_TOKEN, 1024), 65536)
 
     def prefetch(self, prepare: Callable[[Job], Ready], jobs: Sequence[Job]) -> Iterator[Ready]:
-        """What `prepare` makes of each job, in order. Workers keep ahead of a GPU, and their batches are pinned."""
+        """`map(prepare, jobs)`. For a GPU, worker processes prepare the next jobs in advance, in pinned memory."""
         from torch.utils.data import DataLoader
 
         workers = self.loader_workers

@@ -20,7 +20,7 @@ _SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def sentence_probabilities(predictor: Predictor, example: Example) -> dict[str, np.ndarray]:
-    """By stage (E, A1, G1, A2, ...), what the sentence head makes of that stage's states."""
+    """Each sentence's probability of holding an answer, after each stage of the reader (E, A1, G1, A2, ...)."""
     reader = predictor.reader.eval()
     if not isinstance(reader, ListReader) or reader.settings.without == "sentences":
         raise SpanmillError("Only ListReader, with its sentence head, has a heat map. Train with --model listreader.")

@@ -1,4 +1,4 @@
-"""A model's folder: what was trained, its weights and, until training ends, the checkpoint."""
+"""A trained model's folder: its settings and history, its weights and, until training ends, a checkpoint."""
 
 import json
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Epoch(BaseModel):
     valid_overlap_f1: float | None = None
 
     def sort_key(self, choose_by: str) -> tuple[float, ...]:
-        """Larger is better. With nothing to go by, all epochs are equal."""
+        """Larger is better. Without valid examples, or with `choose_by="last"`, all epochs are equal."""
         if self.valid_loss is None or choose_by == "last":
             return ()
         if choose_by == "loss":
@@ -44,19 +44,19 @@ class TrainingRun(BaseModel):
     data: str
     """A digest of the training and validation examples."""
     trained_first: list[int] = []
-    """How many examples each dataset had that it was trained on before these."""
+    """The size of each dataset that the reader was trained on first."""
     finished: bool = False
     steps: int = 0
     seconds: float = 0
     hardware: str = ""
     epochs: list[Epoch] = []
     kept_epoch: int = 0
-    """Whose weights the folder holds, counting from 1."""
+    """The epoch whose weights the folder holds, counting from 1."""
     loss_so_far: float = 0
-    """The sum over the steps of the epoch under way."""
+    """The summed loss of the current epoch's steps."""
 
     def end_epoch(self, epoch: Epoch) -> bool:
-        """Returns whether it is the best so far. Of equals, the later wins."""
+        """Record the epoch, and return whether it is the best so far. In a tie, the later epoch wins."""
         self.epochs.append(epoch)
         self.loss_so_far, choose_by = 0, self.settings.choose_by
         if not self.kept_epoch or epoch.sort_key(choose_by) >= self.epochs[self.kept_epoch - 1].sort_key(choose_by):
@@ -108,7 +108,7 @@ class ModelFolder:
         tokenizer.save_pretrained(self.encoder)
 
     def save_weights(self, weights: dict[str, Tensor]) -> None:
-        """Moves them, if there are any, from the dict to the file."""
+        """Write the weights, if there are any, and empty the dict to free their memory."""
         if weights:
             _save(weights, self.weights, {"format": "pt"})
             weights.clear()
@@ -124,7 +124,7 @@ class ModelFolder:
         return reader, tokenizer
 
     def save_checkpoint(self, run: TrainingRun, reader: Reader, optimizer: Optimizer, scaler: GradScaler) -> None:
-        """All that a run needs to go on, in one file, so that a kill leaves either the old state or the new."""
+        """Save all that a run needs to resume. It is one file, so a kill leaves either the old state or the new."""
         tensors = {}
         for name, weight in reader.named_parameters():
             if weight.requires_grad:
@@ -133,7 +133,7 @@ class ModelFolder:
         _save(tensors, self.checkpoint, {"run": run.model_dump_json(), "loss_scale": json.dumps(scaler.state_dict())})
 
     def load_checkpoint(self, reader: Reader, optimizer: Optimizer, scaler: GradScaler) -> TrainingRun:
-        """Put these three back as they were, and return the run as it then stood."""
+        """Restore the reader, the optimizer and the scaler in place, and return the saved run."""
         weights = dict(reader.named_parameters())
         with _reading(self.checkpoint, "Delete it to train from the start."), safe_open(self.checkpoint, "pt") as file:
             for key in file.keys():  # noqa: SIM118

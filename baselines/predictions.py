@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 def confidence(span: Span) -> float:
-    """A system that gives none is taken to be sure."""
+    """The span's confidence; 1 if its system gave none."""
     return 1.0 if span.confidence is None else span.confidence
 
 
@@ -35,13 +35,13 @@ class Prediction:
 
     @classmethod
     def of_quotes(cls, context: str, quotes: Iterable[str]) -> "Prediction":
-        """Answers that come as text alone, placed in the context."""
+        """A prediction from answers that come as text alone, which are placed in the context."""
         placed = place_quotes(context, quotes)
         return replace(cls.of_spans(context, placed.spans), unplaced=len(placed.dropped))
 
     @classmethod
     def of_spans(cls, context: str, spans: Iterable[Span]) -> "Prediction":
-        """The answer sentences are those that a span touches, each as sure as its surest span."""
+        """A prediction whose sentences are those that a span touches. Each has its best span's confidence."""
         spans = tuple(spans)
         touched = []
         for start, end in sentences(context):
@@ -72,11 +72,11 @@ class Predicted:
     answers: list[tuple[str, Prediction]]
     """Each example's id and prediction, in order. A language model's reply that cannot be read gives none."""
     set_aside: Sequence[SetAside] = ()
-    """Those replies."""
+    """The replies that could not be read."""
     unplaced_share: float | None = None
     """The share of a language model's quotes that are not in their passages."""
     note: str = ""
-    """These two in words."""
+    """`set_aside` and `unplaced_share` as a sentence for the user."""
 
     @property
     def predictions(self) -> dict[str, Prediction]:
@@ -115,7 +115,7 @@ def write_predictions(predictions: Iterable[tuple[str, Prediction]], path: Path)
 
 
 def read_predictions(file: InputFile, gold: Iterable[Example]) -> tuple[Predictions, list[SetAside]]:
-    """The predictions in either layout, and the unsound ones. Offsets are checked against the gold contexts."""
+    """The predictions in either layout, and the faulty records. Offsets are checked against the gold contexts."""
     contexts, document, found, unsound = {example.id: example.context for example in gold}, file.document, [], []
     if isinstance(document, dict) and not ({"id", "spans"} <= document.keys() or "data" in document):
         for id, answers in document.items():

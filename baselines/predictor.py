@@ -1,4 +1,4 @@
-"""A trained reader, ready to answer."""
+"""Running a trained reader on examples."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -23,12 +23,10 @@ _EXAMPLES_SORTED_TOGETHER = 512
 
 
 class Output(NamedTuple):
-    """What a reader makes of one example."""
-
     features: Features
     prediction: Prediction
     scores: Logits
-    """Its own logits, on the CPU and still padded; and its `loss`, if that was asked for."""
+    """The example's logits, on the CPU and still padded; and its `loss`, if that was asked for."""
 
 
 class Predictor:
@@ -84,11 +82,11 @@ class Predictor:
         return readable, warnings
 
     def batches(self, examples: Iterable[Features]) -> list[Batch]:
-        """On the CPU, each small enough for one pass through the model. The longest examples come first."""
+        """The examples in CPU batches that each fit one pass through the model, the longest first."""
         return list(map(self.collate, within_tokens(examples, self._max_tokens)))
 
     def run(self, batches: Iterable[Batch], with_loss: bool = False) -> Iterator[Output]:
-        """The device works on one batch while the CPU decodes the one before."""
+        """Each example's output. The device works on one batch while the CPU decodes the one before."""
         reader = self.reader.eval()
         waiting: Iterable[Output] = ()
         for batch in batches:
@@ -102,7 +100,6 @@ class Predictor:
         yield from waiting
 
     def decode(self, scores: Logits, examples: Sequence[Features]) -> Iterator[Output]:
-        """From a batch's scores on the CPU."""
         answers = self.reader.decode(scores, [len(features.context) for features in examples])
         chances = scores["sentences"].softmax(-1)[..., 1].tolist() if "sentences" in scores else [None] * len(examples)
         for row, features in enumerate(examples):

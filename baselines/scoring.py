@@ -33,7 +33,7 @@ class ScoringRules(NamedTuple):
     normalise: Callable[[str], str]
     tokens: Callable[[str], list[str]]
     quirks: bool
-    """Whether an answer that normalises to nothing still counts, and difflib may skip common characters."""
+    """Whether to keep the official scorer's quirks: empty answers count, and difflib may skip common characters."""
 
 
 def _normalise_officially(text: str) -> str:
@@ -41,7 +41,7 @@ def _normalise_officially(text: str) -> str:
 
 
 def _normalise_chinese(text: str) -> str:
-    """No width, case, space or punctuation; but 3.5 is not 35, and C++ is not C."""
+    """Ignore width, case, spaces and punctuation; but 3.5 stays different from 35, and C++ from C."""
     text = "".join(unicodedata.normalize("NFKC", text).casefold().split())
     return _MARK_OUTSIDE_NUMBER.sub(lambda mark: "" if unicodedata.category(mark[0])[0] in "PC" else mark[0], text)
 
@@ -68,9 +68,9 @@ class Evaluation(dict[str, Any]):
 def evaluate(
     gold: Sequence[Example], predictions: Predictions, *, mode: str = "auto", resamples: int = 1000
 ) -> Evaluation:
-    """For the span and sentence figures, answers that come as text alone are first placed in their contexts."""
+    """Score the predictions. For the span and sentence figures, answers without offsets are placed in the context."""
     mode = mode_for(gold, mode)
-    table = count(gold, predictions, mode)
+    table = count_matches(gold, predictions, mode)
     figures, intervals = _figures(table.sum(0)), {}
     if resamples:
         ends = bounds(table, lambda sums: np.array([*_figures(sums).values()]), resamples)
@@ -88,7 +88,7 @@ def mode_for(gold: Sequence[Example], mode: str = "auto") -> str:
     return mode
 
 
-def count(gold: Sequence[Example], predictions: Predictions, mode: str) -> np.ndarray:
+def count_matches(gold: Sequence[Example], predictions: Predictions, mode: str) -> np.ndarray:
     """[example, metric, 4]: the `Counts` for each of `METRICS`."""
     require_labels(gold)
     ids = Counter(example.id for example in gold)
@@ -106,13 +106,13 @@ def count(gold: Sequence[Example], predictions: Predictions, mode: str) -> np.nd
 
 
 def require_labels(examples: Iterable[Example]) -> None:
-    """An example whose answer is withheld would pass for one that has no answer."""
+    """Stop at an unlabelled example, which would otherwise count as one that has no answer."""
     if withheld := [example.id for example in examples if not example.labelled]:
         raise SpanmillError(f"{len(withheld):,} of the examples have no label, such as {withheld[0]}. Leave them out.")
 
 
 def describe_mismatch(gold_ids: Collection[str], predicted_ids: Collection[str]) -> str:
-    """Which ids stand on one side only; empty if none does."""
+    """A message that names the ids which only the gold or only the predictions have; empty if there are none."""
     known = set(gold_ids)
     strays = {
         "Gold ids with no prediction": [id for id in gold_ids if id not in predicted_ids],
@@ -151,7 +151,7 @@ def _by_texts(gold_texts: Iterable[str], predicted_texts: Iterable[str], rules: 
 
 
 def _overlap(gold: list[str], predicted: list[str], autojunk: bool) -> tuple[float, float]:
-    """On each side, the sum over its texts of the share that the longest run in common with the other covers."""
+    """Partial credit for precision and recall: each text earns the share of it that is a longest common substring."""
     if not gold or not any(predicted):
         earned = float(not gold and not any(predicted))
         return earned, earned
@@ -165,7 +165,7 @@ def _overlap(gold: list[str], predicted: list[str], autojunk: bool) -> tuple[flo
 
 
 def _by_offsets(example: Example, prediction: Prediction) -> list[Counts]:
-    """Spans and sentences. An answer counts only where it stands."""
+    """The counts for spans and for sentences. Here an answer is right only at the right position."""
     cuts = sentences(example.context)
 
     def trimmed(spans: Iterable[Span]) -> set[tuple[int, int]]:

@@ -23,11 +23,11 @@ class Settings(BaseModel, frozen=True):
     encoder: str = ""
     """A name on the Hugging Face hub, or a folder. Empty: follow the data's language."""
     larger_encoder: bool = False
-    """Whether that is the larger and slower of the language's two, as it always is on a GPU."""
+    """Whether the default encoder is the larger of the language's two. On a GPU it always is."""
     layers: int | None = Field(default=None, ge=0)
     """How many of the encoder's first layers to keep; 0 keeps all. None: 4, or all if it answers questions."""
     frozen_layers: int = Field(default=0, ge=0)
-    """How many of its first layers learn nothing. Each of them then takes a third of the time."""
+    """How many of the encoder's first layers are frozen. A frozen layer takes a third of the time."""
     start_from: str = ""
     """A trained model's folder, whose encoder and weights take the place of the pretrained ones."""
     window: int = Field(default=512, ge=16)
@@ -61,8 +61,8 @@ class Settings(BaseModel, frozen=True):
     without: Literal["nothing", "graph", "alignment", "sentences", "spans"] = "nothing"
 
     @model_validator(mode="after")
-    def _fit_the_model(self) -> Self:
-        for name, owner in _OWNERS.items():
+    def _suit_the_model(self) -> Self:
+        for name, owner in _MODEL_OF_SETTING.items():
             if self.model != owner and getattr(self, name) != Settings.model_fields[name].default:
                 raise ValueError(f"{name} is a setting of {owner}, not of {self.model}")
         if self.sentence_head and self.model == "listreader":
@@ -93,7 +93,7 @@ class Settings(BaseModel, frozen=True):
         return max(self.epochs, math.ceil(self.min_steps / self.steps_in_an_epoch(examples)))
 
     def changed(self, /, **changes: Any) -> "Settings":
-        """A checked copy. Values may be text, as typed on a command line."""
+        """A validated copy with these changes. Values may be text, as typed on a command line."""
         try:
             return Settings(**self.model_dump() | changes)
         except ValidationError as error:
@@ -105,7 +105,7 @@ class Settings(BaseModel, frozen=True):
             raise SpanmillError(f"{place}: {fault['msg'].removeprefix('Value error, ')}.") from error
 
 
-_OWNERS = {"relations": "toast", "interaction_layers": "listreader", "without": "listreader"}
+_MODEL_OF_SETTING = {"relations": "toast", "interaction_layers": "listreader", "without": "listreader"}
 _STRONG = {"larger_encoder": True, "layers": 0, "frozen_layers": 4, "epochs": 3, "batch_size": 4, "rate": 5e-5}
 _WHOLE_ENCODER = {"layers": 0, "freeze_embeddings": False, "attention_dropout": True}
 _BOTH_PAPERS = _WHOLE_ENCODER | {"head_rate_factor": 1, "min_steps": 0, "decoding": "tag"}

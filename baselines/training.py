@@ -30,7 +30,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 120
 MAX_GRADIENT_NORM = 1.0
 
 Shard = tuple[list[Batch], float]
-"""One process's part of a batch, divided into passes through the model; and the weight of each example's loss."""
+"""One process's part of a batch, divided into passes through the model, with the weight of each example's loss."""
 
 
 def train(
@@ -93,7 +93,7 @@ def _fit(
     valid: list[Features],
     progress: Progress,
 ) -> TrainingRun:
-    """Every process takes every step and reaches the same decisions; only the main one writes."""
+    """The training loop. All processes take every step and make the same decisions, but only the main one writes."""
     settings, reader, task = run.settings, predictor.reader, f"Training {home.path.name}"
     epochs, epoch_steps = settings.epoch_count(len(examples)), settings.steps_in_an_epoch(len(examples))
     reader.prepare(examples)
@@ -139,7 +139,7 @@ def _fit(
 
 
 class Learner:
-    """A reader with its AdamW. New layers may learn faster than the encoder, and only matrices decay."""
+    """A reader with its AdamW optimizer. New layers may have a higher rate, and only matrices have weight decay."""
 
     def __init__(self, predictor: Predictor, total_steps: int) -> None:
         reader, hardware, settings = predictor.reader, predictor.hardware, predictor.reader.settings
@@ -190,12 +190,12 @@ class Learner:
         return loss
 
     def validate(self, valid: Sequence[Features], progress: Progress) -> dict[str, float]:
-        """The figures of an `Epoch`."""
+        """The loss and F1 on the valid examples, as fields of an `Epoch`."""
         own = self._own(valid)
         read = progress.track("Validating", self.predictor.run(self.predictor.batches(own), with_loss=True), len(own))
         results = gather_object([(each.features.example, each.prediction, each.scores["loss"].item()) for each in read])
         examples, predictions, losses = zip(*results, strict=True)
-        gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Their own may repeat.
+        gold = [replace(example, id=str(number)) for number, example in enumerate(examples)]  # Real ids may repeat.
         scores = evaluate(gold, {str(number): found for number, found in enumerate(predictions)}, resamples=0)
         return {"valid_loss": fmean(losses)} | {f"valid_{key}": scores[key] for key in ("exact_match_f1", "overlap_f1")}
 
@@ -204,7 +204,7 @@ class Learner:
 
 
 def rate_share(settings: Settings, step: int, total_steps: int) -> float:
-    """The share of the peak rate at this step, counted from 0: a rise, then a fall unless the schedule is constant."""
+    """The learning-rate schedule, as a share of the peak rate: linear warm-up, then linear decay or a constant."""
     rising = int(settings.warmup * total_steps)
     if step < rising:
         return (step + 1) / rising
@@ -212,7 +212,7 @@ def rate_share(settings: Settings, step: int, total_steps: int) -> float:
 
 
 def seconds_to_train(examples: Sequence[Example], settings: Settings, hardware: Hardware) -> float:
-    """An estimate for `train`, from one timed step on a batch of middling length."""
+    """An estimate of how long `train` takes, from one timed step on a batch of median length."""
     size, steps = settings.batch_size, settings.steps_in_an_epoch(len(examples)) * settings.epoch_count(len(examples))
     with explaining_memory():
         predictor = untrained(with_encoder(settings, examples, hardware), hardware)
@@ -229,7 +229,7 @@ def seconds_to_train(examples: Sequence[Example], settings: Settings, hardware: 
 
 
 def untrained(settings: Settings, hardware: Hardware) -> Predictor:
-    """New heads on the pretrained encoder, or on the model to start from. Heads that it has too are taken over."""
+    """A reader at the start of training: the pretrained encoder or the `start_from` model, plus any new heads."""
     accelerator = _accelerator(hardware)
     if settings.start_from:
         earlier, tokenizer = ModelFolder(Path(settings.start_from)).load()
@@ -249,7 +249,7 @@ def untrained(settings: Settings, hardware: Hardware) -> Predictor:
 def with_encoder(
     settings: Settings, examples: Sequence[Example], hardware: Hardware, earlier: Settings | None = None
 ) -> Settings:
-    """The settings with the encoder and its number of layers decided.
+    """The settings with the default encoder and number of layers filled in.
 
     A run that began with the `earlier` settings keeps their encoder, though a later spanmill may have another default.
     """
@@ -262,13 +262,13 @@ def with_encoder(
         return settings.changed(encoder=start.encoder, layers=start.layers, attention_dropout=start.attention_dropout)
     larger = settings.larger_encoder or hardware.kind != "cpu"
     encoder = settings.encoder or (earlier and earlier.encoder) or default_encoder(examples, larger)
-    if (layers := settings.layers) is None:  # What an encoder knows of questions lies in its last layers.
+    if (layers := settings.layers) is None:  # A QA encoder keeps all layers, as the last ones find answers.
         was_cut = earlier and (earlier.encoder, earlier.layers) == (encoder, QUICK_LAYERS)
         layers = QUICK_LAYERS if was_cut or not answers_questions(encoder) else 0
     return settings.changed(encoder=encoder, layers=layers)
 
 
 def _accelerator(hardware: Hardware) -> Accelerator:
-    """This process, with the others that `accelerate launch` started. `Hardware` sees to the precision."""
-    unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # As ablations leave some.
+    """The accelerator that joins the processes of `accelerate launch`. Precision is left to `Hardware`."""
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # Ablations leave some unused.
     return Accelerator(cpu=hardware.kind == "cpu", mixed_precision="no", kwargs_handlers=[unused])

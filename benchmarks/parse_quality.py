@@ -21,7 +21,8 @@ from spanmill.core.files import to_utf8
 from spanmill.core.text import comparable
 from spanmill.crawl.page import Page
 from spanmill.crawl.parsing import forums
-from spanmill.crawl.parsing.articles.main_text import main_lines, page_title
+from spanmill.crawl.parsing.articles.main_text import main_lines
+from spanmill.crawl.parsing.articles.title import page_title
 from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.headlines import find_marker
 from spanmill.crawl.parsing.parse import parse_page

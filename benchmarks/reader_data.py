@@ -10,7 +10,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from spanmill.baselines.ranking import assign_folds
+from spanmill.baselines.label_errors import assign_folds
 from spanmill.core.records import Example
 from spanmill.dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 from spanmill.dataset.formats import write_examples

@@ -9,9 +9,9 @@ from typing import Any
 import typer
 
 
-def taking(metavar: str, help: str) -> Any:
+def taking(metavar: str, help: str, **limits: Any) -> Any:
     """An option that takes a value."""
-    return typer.Option(metavar=metavar, help=help)
+    return typer.Option(metavar=metavar, help=help, **limits)
 
 
 @dataclass

@@ -21,7 +21,7 @@ _CHINESE_FONTS = (
 
 
 def save_chart(draw: Callable[[], Figure], path: Path) -> None:
-    """`draw` is called here, because text takes its font when it is made. The suffix chooses the format."""
+    """Draw and save a figure, in the format of the path's suffix. `draw` runs here, as text gets its font when made."""
     fonts = ["DejaVu Sans", *sorted(name for name in font_manager.get_font_names() if name.startswith(_CHINESE_FONTS))]
     with rc_context({"font.family": fonts, "text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.

@@ -37,7 +37,7 @@ def parse_likes(text: str) -> int | None:
 
 
 def _number(digits: str, scaled: bool) -> Decimal | None:
-    """Likes are whole, so `1.234` groups thousands, unless a unit follows as in `1.234k`."""
+    """The number in these digits. Likes are whole, so `1.234` is 1234, unless a unit follows as in `1.234k`."""
     if scaled and re.fullmatch(r"\d+\.\d+", digits):
         return Decimal(digits)
     parts = _NUMBER.fullmatch(digits)

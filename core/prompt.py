@@ -1,4 +1,4 @@
-"""What a language model is asked, and how it should reply. Marking, predicting and fine-tuning files all share it."""
+"""The prompt that asks a language model for spans. Marking, predicting and fine-tuning files all use it."""
 
 from dataclasses import dataclass
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def choose_proxy(url: str, proxies: Mapping[str, str]) -> str | None:
-    """From `https_proxy`, `http_proxy` or else `all_proxy`. A loopback address is never behind one."""
+    """The URL's proxy, from `https_proxy`, `http_proxy` or else `all_proxy`. A loopback address never has one."""
     parts = urlsplit(url)
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or _is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc.rpartition("@")[2]):
@@ -22,7 +22,7 @@ def choose_proxy(url: str, proxies: Mapping[str, str]) -> str | None:
 
 
 def http_transport(url: str) -> "httpx.HTTPTransport":
-    """Through the environment's proxy for this address, if it has one. httpx alone would use it for loopback too."""
+    """A transport that uses the proxy which `choose_proxy` gives. httpx alone would use it for loopback too."""
     import httpx
 
     try:
@@ -36,7 +36,7 @@ def http_transport(url: str) -> "httpx.HTTPTransport":
 
 
 def _is_loopback(name: str) -> bool:
-    """Servers print 0.0.0.0 as their address, and it too leads to this machine."""
+    """Whether the host is this machine. That includes 0.0.0.0, which servers print as their address."""
     try:
         address = ipaddress.ip_address(name)
     except ValueError:

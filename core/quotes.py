@@ -17,8 +17,8 @@ Range = tuple[int, int]
 MAX_OCCURRENCES = 1000
 """Later occurrences of a quote are not considered."""
 MAX_NEAR_LENGTH = 1000
-"""A longer quote may differ in case, width and spacing, but may have no slips."""
-_CHARACTERS_PER_SLIP = 7
+"""A longer quote may differ in case, width and spacing, but is not matched by edit distance."""
+_CHARACTERS_PER_EDIT = 7
 _SHORTEST_WORD_PART = 4
 
 # Costs for choosing among a quote's occurrences. The logarithm of the gap to the next quote is added to them.
@@ -36,22 +36,20 @@ _NUMBER = re.compile(
     r"\d/\d(?![\d/])|\d{1,2}(?::\d\d)+(?!\d)|\d+(?:,\d{3}(?!\d))*(?:[.．]\d+)?"
     f"|(?:{_DIGIT}?{_POWER}+零?)+{_DIGIT}?(?:[点點]{_DIGIT}+)?|零[点點]{_DIGIT}+"
 )
-"""What a quote may not start or end inside: 1/2, 10:30, 1,000.5, 二十五 and 零点五."""
+"""Numbers that a quote may not start or end inside, such as 1/2, 10:30, 1,000.5, 二十五 and 零点五."""
 _IN_NUMBERS = frozenset("0123456789０１２３４５６７８９/:,.．零〇一二两兩三四五六七八九十百千万萬亿億点點")
 _NUMERALS = re.compile(r"\d+(?:\.\d+)?|[零〇二两三四五六七八九十百千万亿半壹贰叁肆伍陆柒捌玖]")
 _NUMBER_WORDS = re.compile(
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion|half|once"
     r"|twice|first|second|third|fourth|fifth|(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:teen|ty))\b"
 )
-"""A near match must have the same of these and of `_NUMERALS`, which leaves out 一 since many words have it."""
+"""A near match must have the same number words and `_NUMERALS` as its quote. 一 is left out, as many words have it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """Where the quotes stand."""
-
     spans: tuple[Span, ...] = ()
-    """Sorted and apart, each with the context's own text. Quotes that can only overlap make one span."""
+    """Sorted and not overlapping, each with the context's own text. Quotes that must overlap make one span."""
     dropped: tuple[str, ...] = ()
     """The quotes that are not in the context."""
 
@@ -60,7 +58,7 @@ def place_quotes(context: str, quotes: Iterable[str]) -> Placement:
     """Find each quote in the context. Blank quotes are ignored, and no span is ever invented.
 
     A quote may differ from the context in case, width, spacing, accents and traditional or simplified characters.
-    It may add quotation marks, a bullet or a full stop. It may have one slip in seven characters, but none in a
+    It may add quotation marks, a bullet or a full stop. It may have one edit in seven characters, but none in a
     number. Where it occurs more than once, the choice keeps the quotes in their order, near each other and early.
 
     >>> place_quotes("Tea is fine, but I drink coffee and tea.", ["COFFEE", "tea", "juice"])
@@ -78,7 +76,7 @@ def place_quotes(context: str, quotes: Iterable[str]) -> Placement:
 
 
 class _Folding(dict[int, str]):
-    """A table for `str.translate` that learns each character's plain form when it first meets it."""
+    """A table for `str.translate` that folds case, width, accents and punctuation. It is filled as it is used."""
 
     def __missing__(self, code: int) -> str:
         plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
@@ -91,7 +89,7 @@ _FOLDING = _Folding()
 
 
 class _QuoteFinder:
-    """Looks for a quote in ever looser ways. The context is folded only if an exact search fails."""
+    """Finds a quote exactly, then in the folded context, then by edit distance. Folding is done only if needed."""
 
     def __init__(self, context: str) -> None:
         self.context = context
@@ -112,7 +110,7 @@ class _QuoteFinder:
     def occurrences(self, quote: str) -> list[Range]:
         within_words: list[Range] = []
         for found in self._searches(quote):
-            if whole := self._whole(found):
+            if whole := self._whole_words(found):
                 return whole
             within_words = within_words or found
         # "Apple" may be quoted from "Apples", but not "no" from "know", nor "19" from "1995".
@@ -121,23 +119,23 @@ class _QuoteFinder:
             for start, end in within_words
             if end - start >= _SHORTEST_WORD_PART and self.inside_numbers.isdisjoint((start, end))
         ]
-        return parts or self._near(_bare(quote))
+        return parts or self._near_matches(_unwrapped(quote))
 
     def _searches(self, quote: str) -> Iterator[list[Range]]:
         yield _find_all(self.context, quote)
-        for text in dict.fromkeys((quote, _bare(quote))):
+        for text in dict.fromkeys((quote, _unwrapped(quote))):
             yield [self._unfolded(*found) for found in _find_all(self.folded, text.translate(_FOLDING))]
 
-    def _near(self, quote: str) -> list[Range]:
-        """The stretch of the context that is fewest edits away, wherever it occurs, if it is near enough."""
+    def _near_matches(self, quote: str) -> list[Range]:
+        """Every occurrence of the substring with the least edit distance to the quote, if that is small enough."""
         key, folded = quote.translate(_FOLDING), self.folded
-        slips = len(key) // _CHARACTERS_PER_SLIP
-        if not slips or len(key) > min(MAX_NEAR_LENGTH, len(folded) + slips):
+        edits = len(key) // _CHARACTERS_PER_EDIT
+        if not edits or len(key) > min(MAX_NEAR_LENGTH, len(folded) + edits):
             return []
         from rapidfuzz.distance.Levenshtein import distance
         from rapidfuzz.fuzz import partial_ratio_alignment
 
-        if not (match := partial_ratio_alignment(key, folded, score_cutoff=99 - 100 * slips / len(key))):
+        if not (match := partial_ratio_alignment(key, folded, score_cutoff=99 - 100 * edits / len(key))):
             return []
 
         def mismatch(start: int, end: int) -> tuple[float, int]:
@@ -146,19 +144,19 @@ class _QuoteFinder:
 
         # The match is as long as the quote, so a lost or added character leaves its ends slightly off.
         start, end = match.dest_start, match.dest_end
-        start = min(range(max(start - slips, 0), min(start + slips + 1, end)), key=lambda at: mismatch(at, end))
+        start = min(range(max(start - edits, 0), min(start + edits + 1, end)), key=lambda at: mismatch(at, end))
         end = min(
-            range(max(end - slips, start + 1), min(end + slips, len(folded)) + 1), key=lambda at: mismatch(start, at)
+            range(max(end - edits, start + 1), min(end + edits, len(folded)) + 1), key=lambda at: mismatch(start, at)
         )
         text = folded[start:end]
-        if distance(key, text) > slips or _NUMERALS.findall(key) != _NUMERALS.findall(text):
+        if distance(key, text) > edits or _NUMERALS.findall(key) != _NUMERALS.findall(text):
             return []
         first, last = self._unfolded(start, end)
         if _NUMBER_WORDS.findall(quote.lower()) != _NUMBER_WORDS.findall(self.context[first:last].lower()):
             return []
-        return self._whole([self._unfolded(*each) for each in _find_all(folded, text)])
+        return self._whole_words([self._unfolded(*each) for each in _find_all(folded, text)])
 
-    def _whole(self, found: list[Range]) -> list[Range]:
+    def _whole_words(self, found: list[Range]) -> list[Range]:
         return [(start, end) for start, end in found if not self._in_word(start) and not self._in_word(end)]
 
     def _unfolded(self, start: int, end: int) -> Range:
@@ -176,7 +174,7 @@ class _QuoteFinder:
         return len(pair) == 2 and pair.isalpha() and max(pair) < "\u0e00"
 
 
-def _bare(quote: str) -> str:
+def _unwrapped(quote: str) -> str:
     return _WRAPPING.sub("", quote).rstrip(_CLOSING)
 
 
@@ -192,7 +190,7 @@ def _find_all(text: str, part: str) -> list[Range]:
 def _cheapest_path(options: list[list[Range]]) -> list[Range]:
     """One occurrence of each quote, by Viterbi's algorithm.
 
-    An occurrence is reached only from its neighbours in the text or from the cheapest so far, which keeps time linear.
+    To keep the time linear, only an occurrence's neighbours and the cheapest one so far are tried as predecessors.
     """
     if all(len(found) == 1 for found in options):
         return [found[0] for found in options]
@@ -219,7 +217,7 @@ def _step_cost(before: Range, after: Range) -> float:
 
 
 def _without_overlaps(path: list[Range], options: list[list[Range]]) -> list[Range]:
-    """Quotes with few occurrences settle first. One that overlaps another moves to a free occurrence, or joins it."""
+    """Resolve overlaps, rarest quote first. An overlapping quote moves to a free occurrence, or else is merged."""
     taken: list[Range] = []
 
     def overlapped(start: int, end: int) -> slice:

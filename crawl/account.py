@@ -85,7 +85,7 @@ def describe_skip(reason: str, detail: str | None = None) -> str:
 
 
 def funnel(workspace: Workspace) -> list[Step]:
-    """URLs to pages, if there was a crawl; and pages to those that gave a thread."""
+    """The funnel's rows from URLs to stored pages, if there was a crawl, and from pages to those with a thread."""
     steps = []
     if urls := workspace.count("SELECT count(*) FROM urls"):
         stored = workspace.count("SELECT count(*) FROM urls JOIN pages ON page = id WHERE urls.reason IS NULL")
@@ -104,7 +104,7 @@ def _reasons(workspace: Workspace, rows: str) -> dict[str, int]:
 
 
 def page_ids(workspace: Workspace, url_or_page: str) -> list[str]:
-    """The pages stored for a URL, under a page id or from an imported file: the first twenty."""
+    """The ids of up to twenty pages that are stored for a URL, under a page id or from an imported file."""
     values = {"url": resolve(None, url_or_page), "name": url_or_page}
     target = "(SELECT detail FROM urls WHERE url = :url AND reason = 'redirected')"
     condition = f"url IN (:url, {target})" if values["url"] else "id = :name OR file = :name"

@@ -1,4 +1,4 @@
-"""The workspace's pages: their bytes in the WARC files of `pages/`, and what the parsers made of them."""
+"""The workspace's stored pages: their bytes in the WARC files of `pages/`, and their parse in the database."""
 
 import gzip
 import os
@@ -35,17 +35,17 @@ _BATCH_BYTES = 1 << 20  # Packed.
 
 @dataclass(frozen=True, slots=True)
 class ParsedPage:
-    """A page as a worker hands it back, ready to be stored."""
+    """A parsed page with its WARC record, as a worker returns it for storing."""
 
     id: str
     capture: Capture
-    """Without its body and headers, which are packed in the WARC `record`."""
+    """The capture without its body and headers, which are compressed in `record`."""
     record: bytes
     page: Page
 
 
 class PageParser:
-    """Parsing as a recipe asks for it. It can be sent to a worker."""
+    """Parses pages with a recipe's sites and encodings. It can be pickled and sent to a worker."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._sites = recipe.sites
@@ -72,8 +72,8 @@ class PageParser:
         return [self.read(capture) for capture in captures]
 
 
-class _Record(NamedTuple):
-    """A stored page's packed WARC record; empty if its file is gone."""
+class _StoredPage(NamedTuple):
+    """A stored page with its compressed WARC record, which is empty if the file is gone."""
 
     page_id: str
     path: Path
@@ -82,7 +82,7 @@ class _Record(NamedTuple):
 
 
 class Archive:
-    """Bytes reach a file first, and the database's commit makes them count.
+    """Stores pages. A page is written to a WARC file first, and counts as stored once the database commits.
 
     Each command appends to files of its own, so that earlier ones never change once they are whole.
     """
@@ -95,19 +95,19 @@ class Archive:
         self._number = 0
 
     def __enter__(self) -> Self:
-        self._mend()
+        self._repair()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._close()
-        with suppress(OSError, sqlite3.Error):  # The next command mends whatever a full disk stops now.
-            self._mend()
+        with suppress(OSError, sqlite3.Error):  # If the disk is full now, the next command does the repair.
+            self._repair()
 
     def has(self, page_id: str) -> bool:
         return bool(self._workspace.count("SELECT count(*) FROM pages WHERE id = ?", page_id))
 
     def prepare(self) -> None:
-        """Have a file with room ready. Call it between transactions, so that no rollback can disown a file."""
+        """Open a file that has room. Call it between transactions, so that a rollback cannot delete the file's row."""
         if self._file and self._file.tell() < FILE_BYTES:
             return
         self._close()
@@ -119,7 +119,7 @@ class Archive:
         self._file = FileIO(self._path(self._number), "x")
 
     def add(self, parsed: ParsedPage, subject: str | None = None) -> Counter[str]:
-        """Store a new page, inside a transaction. Counts `pages`, `threads`, `answers` and `repeats`."""
+        """Store a new page, inside a transaction. Returns the counts of `pages`, `threads`, `answers` and `repeats`."""
         assert self._file, "prepare() comes first"
         capture, page, record = parsed.capture, parsed.page, parsed.record
         unwritten = memoryview(record if self._file.tell() else opening_record(self._path(self._number).name) + record)
@@ -134,7 +134,7 @@ class Archive:
         return self._add_threads(parsed.id, page, subject) + Counter(pages=1)
 
     def update(self, page_id: str, page: Page) -> Counter[str]:
-        """Put a new parse in the place of the last. Answers that read differently are superseded, never changed."""
+        """Replace a stored page's parse. Answers whose text differs now are superseded, never changed."""
         [(subject,)] = self._workspace.db.execute(
             "UPDATE pages SET parsed_with = ?, encoding = ?, kind = ?, site = ?, threads = ?, answers = ?, reason = ? "
             "WHERE id = ? RETURNING subject",
@@ -148,7 +148,7 @@ class Archive:
         is_new = self._workspace.db.execute(query, (parsed.capture.encoding, parsed.id)).rowcount
         return self.update(parsed.id, parsed.page) if is_new else Counter()
 
-    def stale_records(self) -> Iterator[_Record]:
+    def stale_records(self) -> Iterator[_StoredPage]:
         query = "SELECT * FROM pages WHERE number > ? AND parsed_with != ? ORDER BY number LIMIT 1000"
         number = 0
         while rows := list(self._workspace.rows(query, number, self.parser.fingerprint)):
@@ -158,7 +158,7 @@ class Archive:
                 with suppress(FileNotFoundError), path.open("rb") as file:
                     file.seek(row.position)
                     packed = file.read(row.length)
-                yield _Record(row.id, path, row.named_encoding, packed)
+                yield _StoredPage(row.id, path, row.named_encoding, packed)
 
     def _parse_columns(self, page: Page) -> tuple[object, ...]:
         answers = sum(len(thread.answers) for thread in page.threads)
@@ -178,21 +178,21 @@ class Archive:
             with file:
                 os.fsync(file.fileno())
 
-    def _mend(self) -> None:
-        """Make each file end where the database says. One that the user has moved away is left in peace."""
+    def _repair(self) -> None:
+        """After a crash, make each file and the database agree on the file's size. A missing file is left alone."""
         for number, committed in self._workspace.db.execute("SELECT number, size FROM archives").fetchall():
             path = self._path(number)
             size = path.stat().st_size if path.exists() else committed
             if size < committed:
-                committed = self._forget_beyond(number, size)
+                committed = self._forget_lost_pages(number, size)
             if not committed:
                 path.unlink(missing_ok=True)
                 self._workspace.db.execute("DELETE FROM archives WHERE number = ?", (number,))
             elif size > committed:
                 os.truncate(path, committed)
 
-    def _forget_beyond(self, number: int, size: int) -> int:
-        """Queue again the pages that a torn tail took. Their answers stay. Gives the end of the last whole page."""
+    def _forget_lost_pages(self, number: int, size: int) -> int:
+        """Queue again the pages that a truncated file lost. Their answers stay. Returns the last whole page's end."""
         torn = "FROM pages WHERE archive = ? AND position + length > ?"
         with self._workspace.transaction() as db:
             db.execute(
@@ -221,7 +221,7 @@ def reparse(
     """Parse the stale pages, or all. Links that only the new parse finds on a crawled page are queued."""
     frontier, added, damaged = Frontier(workspace, workspace.recipe.crawl.seed), Counter[str](), Counter[Path]()
     with Archive(workspace, progress) as archive:
-        if everything:  # As a mark in the database, so that a killed run can be finished.
+        if everything:  # Marked in the database, so that the next run can finish a killed one.
             workspace.db.execute("UPDATE pages SET parsed_with = ''")
         total, superseded = stale_count(workspace), superseded_count(workspace)
         batches = weighed_batches(archive.stale_records(), lambda record: len(record.packed) + 1000, _BATCH_BYTES)
@@ -244,8 +244,8 @@ def reparse(
     return Reparsed(added["pages"], added["threads"], added["answers"], superseded, damaged.total())
 
 
-def _parse_records(parser: PageParser, records: list[_Record]) -> list[tuple[_Record, Page | None]]:
-    """Each with its page, or with None if it is damaged."""
+def _parse_records(parser: PageParser, records: list[_StoredPage]) -> list[tuple[_StoredPage, Page | None]]:
+    """Each record with its parsed page, or with None if the record is damaged."""
     parsed = []
     for record in records:
         capture = None

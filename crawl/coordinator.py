@@ -69,7 +69,7 @@ def crawl(
 
 @contextmanager
 def _small_cache(workspace: Workspace) -> Iterator[None]:
-    """A long queue would fill SQLite's cache, however large, for no gain."""
+    """Keep SQLite's cache small. A long queue would fill a cache of any size, and be no faster for it."""
     usual = workspace.count("PRAGMA cache_size")
     workspace.db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
     try:
@@ -101,19 +101,19 @@ def _new_host(crawl: CrawlState, name: str, source: Source, delay: float | None)
 
 
 def _why_stopped(frontier: Frontier, host: Host) -> str | None:
-    """Also where the queue ran out, if the host has given nothing because it forbids or refuses."""
+    """Why the host was stopped. A host that gave nothing, as it forbids or refuses the crawl, counts as stopped too."""
     if host.stopped:
         return host.stopped
     roots = (f"http://{host.name}/", f"https://{host.name}/")
     if host.last_refusal and not any(map(frontier.has_threads_under, roots)):
         return f"gave no question, and refused pages: {host.last_refusal}. Try later, or import saved pages."
-    if not frontier.has(host.name, None) and frontier.has(host.name, "robots_txt", "content_signal"):
+    if not frontier.has_ended(host.name, None) and frontier.has_ended(host.name, "robots_txt", "content_signal"):
         return f"forbids this crawl in its robots.txt, so no page was fetched. {WAYS_PAST_ROBOTS}"
     return None
 
 
 class Dispatcher:
-    """The loop of a crawl: URLs go out at each host's pace, and results are settled as they come."""
+    """The main loop of a crawl. It sends requests at each host's pace, and handles the results as they arrive."""
 
     def __init__(self, crawl: CrawlState, fetcher: "SpiderThread | ClusterFetcher") -> None:
         self.crawl, self.settings, self.fetcher = crawl, crawl.settings, fetcher
@@ -167,10 +167,10 @@ class Dispatcher:
             settle(self.crawl, host, visit, future.result())
 
     def _dispatch(self, host: Host, now: float) -> None:
-        room = max(int(min(host.room(now), self.fetcher.capacity - len(self.in_flight), self._pages_left())), 0)
+        room = max(int(min(host.free_slots(now), self.fetcher.capacity - len(self.in_flight), self._pages_left())), 0)
         if not room and self.in_flight:
             return
-        # With no room it still looks, so that the crawl does not sit out a pause with nothing left to fetch.
+        # Look at the queue even with no room, so that the crawl does not wait out a pause when the queue is empty.
         visits = self._next_visits(host, max(room, 1))
         if visits and host.ready_at - now > max(_LONGEST_WAIT, host.delay):
             until = datetime.fromtimestamp(min(host.ready_at, now + 1e9)).strftime("%Y-%m-%d %H:%M")
@@ -179,7 +179,7 @@ class Dispatcher:
             self._send(host, visit)
 
     def _next_visits(self, host: Host, count: int) -> list[Visit]:
-        """What to fetch next. URLs that may not be fetched are held on the way."""
+        """The host's next requests. URLs that may not be fetched are held for a later crawl, and skipped."""
         while visit := host.next_waiting:
             if host.needs_robots and not visit.for_robots:
                 return [_robots_visit(visit.url)]
@@ -187,7 +187,7 @@ class Dispatcher:
                 return [visit]
             self.crawl.release(host.waiting.popleft())
             self.crawl.hold(visit.queued, objection, f"redirect to {visit.url}")
-        while candidates := self.crawl.frontier.first(host.name, count, host.taken):
+        while candidates := self.crawl.frontier.next_urls(host.name, count, host.taken):
             if host.needs_robots:
                 return [_robots_visit(candidates[0].url)]
             visits = []
@@ -201,7 +201,7 @@ class Dispatcher:
         return []
 
     def _reason_to_hold(self, host: Host, queued: Queued) -> str | None:
-        """A limit, robots.txt, or a trap that earlier pages have shown."""
+        """Why the URL is not fetched now: a limit, robots.txt, or a crawler trap that earlier pages have shown."""
         settings, frontier = self.settings, self.crawl.frontier
         if 0 <= settings.max_depth < queued.depth:
             return "depth_limit"
@@ -212,7 +212,7 @@ class Dispatcher:
         if queued.barren >= _MAX_BARREN_NEXT_PAGES or queued.continues >= settings.max_thread_pages:
             return "endless_pages"
         token = token_in(queued.url) if host.session_keys else None
-        if token and token.key in host.session_keys and frontier.questions_around(token):
+        if token and token.key in host.session_keys and frontier.questions_ignoring(token):
             return "session_id"
         return self.crawl.closed_sections.get(section_of(queued.url))
 

@@ -1,4 +1,4 @@
-"""The queue and the seen set, in the workspace. Nothing of either is kept in memory."""
+"""The crawl frontier: the queue of URLs and the set of seen ones. Both are in the database, not in memory."""
 
 import hashlib
 from collections.abc import Collection, Iterable
@@ -24,7 +24,7 @@ class Queued(NamedTuple):
     tries: int = 0
     refusals: int = 0
     barren: int = 0
-    """How many pages in a row before it, in its thread or listing, gave nothing new."""
+    """How many pages directly before it, in its thread or listing, gave nothing new."""
 
     @property
     def host(self) -> str:
@@ -32,9 +32,9 @@ class Queued(NamedTuple):
 
 
 class Frontier:
-    """URLs are fetched round by round, each round in a seeded random order.
+    """The queue. URLs are fetched in rounds (breadth first), each round in a seeded random order.
 
-    What a listing names shares the listing's turn, so that questions flow before all the searches are done.
+    A listing's links get the listing's own turn, so that questions are fetched before all the searches are done.
     """
 
     def __init__(self, workspace: Workspace, seed: int) -> None:
@@ -43,29 +43,26 @@ class Frontier:
         self.hosts: dict[str, float] = dict(self._db.execute("SELECT name, paused_until FROM hosts"))
         """Every host that a crawl was started on, with the time until which an earlier crawl paused it."""
         self.drained: set[str] = set()
-        """Hosts that had nothing more to give at the last look, and have gained no URL since."""
+        """Hosts whose queue was empty when it was last read, and that have gained no URL since."""
 
     def add_hosts(self, names: Iterable[str]) -> None:
         new = dict.fromkeys(set(names).difference(self.hosts), 0.0)
         self._db.executemany("INSERT OR IGNORE INTO hosts (name) VALUES (?)", [(name,) for name in new])
         self.hosts |= new
 
-    def add_seeds(self, seeds: Iterable[Queued]) -> None:
-        self._add(seeds, next_round=True)
-
     def add_listed(self, sitemap: Queued, urls: Iterable[str]) -> None:
-        self._add((sitemap._replace(url=url, continues=0, barren=0) for url in urls), next_round=False)
+        self.add((sitemap._replace(url=url, continues=0, barren=0) for url in urls), next_round=False)
 
     def add_links(self, parent: Queued, page: Page, barren: int = 0) -> None:
         listing, more = page.kind == "listing", set(page.more)
         continues = 0 if listing else parent.continues + 1
         onward = (Queued(url, parent.subject, parent.depth, continues, parent.turn, barren=barren) for url in page.more)
-        self._add(onward, next_round=not 0 < continues <= _PAGES_AT_ONCE)
+        self.add(onward, next_round=not 0 < continues <= _PAGES_AT_ONCE)
         others = (url for url in page.links if url not in more)
-        self._add((Queued(url, parent.subject, parent.depth + 1, 0, parent.turn) for url in others), not listing)
+        self.add((Queued(url, parent.subject, parent.depth + 1, 0, parent.turn) for url in others), not listing)
 
-    def _add(self, links: Iterable[Queued], next_round: bool) -> None:
-        """Each link comes with its parent's turn. A known one only ever moves nearer to a start."""
+    def add(self, links: Iterable[Queued], next_round: bool = True) -> None:
+        """Queue the links, which come with their parent's turn. A known URL changes only if its depth gets smaller."""
         rows = []
         for link in links:
             if (host := link.host) in self.hosts and len(link.url) <= MAX_URL_LENGTH:
@@ -78,33 +75,32 @@ class Frontier:
     def _rank(self, url: str) -> int:
         return int.from_bytes(hashlib.blake2b(self._seed + url.encode(), digest_size=4).digest())
 
-    def first(self, host: str, count: int, but: Collection[str]) -> list[Queued]:
-        """The host's next URLs, except those in `but`."""
+    def next_urls(self, host: str, count: int, excluded: Collection[str]) -> list[Queued]:
         rows = self._db.execute(
             f"SELECT {', '.join(Queued._fields)} FROM urls INDEXED BY urls_queued "
             "WHERE host = ? AND state = 'queued' ORDER BY turn, rank LIMIT ?",
-            (host, count + len(but)),
+            (host, count + len(excluded)),
         )
-        if not (first := [Queued(*row) for row in rows if row[0] not in but][:count]):
+        if not (first := [Queued(*row) for row in rows if row[0] not in excluded][:count]):
             self.drained.add(host)
         return first
 
     def postpone(self, queued: Queued, reason: str, detail: str) -> None:
-        """Send it to the next round, so that one bad URL cannot block the rest."""
+        """Move the URL to the next round, so that one bad URL cannot block the rest."""
         self._db.execute(_PUT_BACK, ("queued", _ROUND, queued.tries, queued.refusals, reason, detail, queued.url))
 
     def hold(self, queued: Queued, reason: str, detail: str = "") -> None:
-        """Leave it to a later crawl. If it was refused, that crawl tries other URLs first."""
+        """Leave the URL to a later crawl. If it was refused, that crawl tries other URLs first."""
         later = _ROUND * bool(queued.refusals)
         self._db.execute(_PUT_BACK, ("held", later, 0, queued.refusals, reason, detail, queued.url))
 
-    def take_back(self, queued: Queued) -> bool:
-        """Queue it again, as what was stored for it was a wall. True unless it has no page."""
+    def requeue(self, queued: Queued) -> bool:
+        """Queue the URL again, since its stored page was a wall. Returns whether it had a page."""
         update = "UPDATE urls SET state = 'queued', page = NULL WHERE url = ? AND page IS NOT NULL"
         return bool(self._db.execute(update, (queued.url,)).rowcount)
 
     def finish(self, queued: Queued, reason: str | None = None, detail: str = "", page: str | None = None) -> None:
-        """Mark it done. A redirect's target need not have been queued before."""
+        """Mark the URL done. A redirect's target need not have been queued before."""
         row = (queued.url, queued.host, queued.subject, queued.depth, queued.continues, queued.turn)
         self._db.execute(_FINISH, (*row, reason, detail, page))
 
@@ -113,7 +109,7 @@ class Frontier:
         return url.split("/", 3)[2] in self.hosts and not self._db.execute(known, (url,)).fetchone()
 
     def threads_at(self, url: str) -> int | None:
-        """How many threads its page gave; None if it has no page."""
+        """How many threads the URL's page gave; None if it has no page."""
         query = "SELECT threads FROM urls JOIN pages ON pages.id = page WHERE urls.url = ?"
         return (self._db.execute(query, (url,)).fetchone() or (None,))[0]
 
@@ -121,16 +117,16 @@ class Frontier:
         query = "SELECT 1 FROM pages WHERE url >= ? AND url < ? AND threads"
         return bool(self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchone())
 
-    def questions_around(self, token: UrlToken) -> list[str]:
-        """The questions that are stored from addresses that differ only in this token."""
+    def questions_ignoring(self, token: UrlToken) -> list[str]:
+        """The questions that are stored from URLs which differ only in this token's value."""
         nearby = questions_under(self._workspace, token.before, limit=50)
         return [question for url, question in nearby.items() if token_in(url) == token]
 
     def save_pause(self, host: str, until: float) -> None:
-        """So that a restart respects it too."""
+        """Store the host's pause, so that a restarted crawl respects it too."""
         self._db.execute("UPDATE hosts SET paused_until = ? WHERE name = ?", (until, host))
 
-    def has(self, host: str, *reasons: str | None) -> bool:
+    def has_ended(self, host: str, *reasons: str | None) -> bool:
         """Whether some URL of the host ended for one of these reasons. None stands for a stored page."""
         some = """SELECT 1 FROM urls WHERE url >= ?1 || '/' AND url < ?1 || '0'
             AND iif(?2 IS NULL, page NOT NULL, reason = ?2)"""
@@ -143,9 +139,9 @@ class Frontier:
         return next((Queued(*row) for row in self._db.execute(query, (url, page))), None)
 
     def reopen(self, quotas: dict[str, int], max_depth: int, refetch: bool = False) -> None:
-        """Queue these hosts' held URLs again, except those that a quota or the depth would hold once more.
+        """Queue these hosts' held URLs again, except those that a quota or the depth limit would hold once more.
 
-        So too those whose stored page has turned out to be a wall; with `refetch`, all that gave no thread.
+        URLs whose stored page turned out to be a wall are queued too, and with `refetch` all that gave no thread.
         """
         self._db.execute("CREATE TEMP TABLE quotas (name TEXT PRIMARY KEY, quota INTEGER)")
         self._db.executemany("INSERT INTO quotas VALUES (?, ?)", quotas.items())
@@ -159,7 +155,7 @@ class Frontier:
             self._db.execute(_COUNT_QUESTIONS, (queued.host, queued.subject, questions))
 
     def questions(self, queued: Queued) -> int:
-        """How many its host has given for its subject."""
+        """How many questions the URL's host has given for the URL's subject."""
         query = "SELECT sum(questions) FROM harvest WHERE host = ? AND subject = ?"
         return self._workspace.count(query, queued.host, queued.subject)
 

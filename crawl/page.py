@@ -1,6 +1,5 @@
 """What a parser makes of one page."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ PARSER_VERSION = 4
 
 MAX_PAGE_BYTES = 16 << 20
 
-Kind = Literal["qa", "list", "listing", "blocked", "missing", "other"]
+PageKind = Literal["qa", "list", "listing", "blocked", "missing", "other"]
 
 REFUSALS = {
     "empty": "the page is empty; save or fetch it again",
@@ -44,12 +43,12 @@ REASONS = REFUSALS | {
 class Page:
     """The threads and links of one page."""
 
-    kind: Kind
+    kind: PageKind
     threads: tuple[Thread, ...] = ()
     links: tuple[str, ...] = ()
     """Canonical, absolute URLs worth following."""
     more: tuple[str, ...] = ()
-    """Those links that continue the same thread or listing."""
+    """The links that lead to the next page of the same thread or listing."""
     site: str | None = None
     """The parser that read the page."""
     url: str | None = None
@@ -66,7 +65,7 @@ class Page:
 
     @property
     def is_content(self) -> bool:
-        """Whether to store it. A page on which a parser failed is kept, for the day that the parser is mended."""
+        """Whether to store the page. One on which a parser failed is stored, to be parsed again after a fix."""
         return self.kind != "blocked" and (not self.refused or self.reason == "parser_error")
 
     @property
@@ -93,19 +92,9 @@ class Reparsed:
     """What came of parsing stored pages again."""
 
     pages: int
-    threads: int
-    """New ones, as are `answers`."""
+    threads: int  # Only new threads and answers are counted.
     answers: int
     superseded: int
     """Answers that their page no longer gives in the same words."""
     unreadable: int
     """Pages whose archive file is missing or damaged. They keep their earlier parse."""
-
-
-def in_parts(answer: Answer, titles: Sequence[str]) -> Answer:
-    """The answer with the title of each span's method or part. A lone section, such as "Steps", is no part."""
-    if len(set(titles)) < 2 or len(titles) != len(answer.spans):
-        return answer
-    return replace(
-        answer, spans=tuple(replace(span, part=title) for span, title in zip(answer.spans, titles, strict=True))
-    )

@@ -31,7 +31,7 @@ def kind_of(file: InputFile) -> str | None:
 
 
 def _start(file: InputFile) -> bytes:
-    """Unlike `file.head`, this reads an archive whose tail is torn."""
+    """The file's first bytes. Unlike `file.head`, this also reads a WARC file whose end is cut off."""
     with file.open() as stream:
         return stream.read(4096 if stream.peek(5)[:5] != b"WARC/" else 5)  # pyright: ignore[reportAttributeAccessIssue]
 

@@ -26,7 +26,7 @@ _NOT_A_URL = "not a web address; write it in full, from https:// or http://, in 
 
 @dataclass(frozen=True)
 class Start:
-    """With nothing named, a crawl goes on with its queue."""
+    """What a crawl starts from. If nothing is named, the crawl goes on with its queue."""
 
     urls: Sequence[str] = ()
     url_files: Sequence[InputFile] = ()
@@ -34,13 +34,13 @@ class Start:
     """Words to look for on the sites of `urls`."""
     subject: str | None = None
     sources: Sequence[str] = ()
-    """Names in the recipe."""
+    """The names of sources in the recipe."""
     or_recipe: bool = False
     """If no start is named, and none ever was in this workspace, take all the recipe's sources."""
 
 
 def queue_seeds(workspace: Workspace, frontier: Frontier, start: Start, progress: Progress) -> set[str]:
-    """Queue the seeds that are new, and give the hosts of this crawl."""
+    """Queue the start URLs that are new, and return the hosts of this crawl."""
     named = bool(start.urls or start.url_files or start.sources)
     by_default = start.or_recipe and not named and not workspace.fact(_CHOSEN)
     sources = _sources(workspace, list(workspace.recipe.sources) if by_default else start.sources)
@@ -56,7 +56,7 @@ def queue_seeds(workspace: Workspace, frontier: Frontier, start: Start, progress
             hosts.update(seed.host for seed in batch)
             with workspace.transaction():
                 frontier.add_hosts(hosts)
-                frontier.add_seeds(batch)
+                frontier.add(batch)
     return hosts if named else set(frontier.hosts)
 
 

@@ -43,7 +43,7 @@ def canonical_url(url: str) -> str:
 
 
 def _escaped(run: re.Match[str]) -> str:
-    """Escapes in capitals, for a run of escapes or of characters that need them. `quote` takes three times as long."""
+    """The matched text as upper-case percent escapes. `quote` takes three times as long."""
     return (run[0] if run[0][0] == "%" else "%" + run[0].encode().hex("%")).upper()
 
 
@@ -77,7 +77,7 @@ def resolve(base: str | None, href: str | None) -> str | None:
 
 
 class UrlToken(NamedTuple):
-    """An address around a long random value, which may be a page's id or a session's."""
+    """A URL split around a long random query value, which may be a page's id or a session's."""
 
     key: str
     before: str

@@ -46,11 +46,11 @@ class Capture:
     """The file that it is imported from, and its `place` there."""
     place: str = "the page"
     encoding: str | None = None
-    """The one that the user named for that file."""
+    """The encoding that the user named for that file."""
 
     @property
     def id(self) -> str:
-        """A page is its address and its bytes, whatever file or crawl brought them."""
+        """A hash of the address and the bytes, so a page has one id whichever file or crawl brought it."""
         return hashlib.sha256(f"{self.url or ''}\n".encode() + self.body).hexdigest()[:20]
 
     def header(self, name: str) -> str:
@@ -72,7 +72,7 @@ def starts_like_html(body: bytes) -> bool:
 
 
 def unpack(body: bytes, codings: str, limit: int = MAX_PAGE_BYTES) -> bytes:
-    """The body without its Content-Encoding. A bomb is refused before more than `limit` bytes are made."""
+    """Undo the Content-Encoding. A decompression bomb is refused before more than `limit` bytes are made."""
     for coding in reversed(codings.lower().replace(",", " ").split()):
         if body and coding in _CODINGS:
             body, whole = _CODINGS[coding](body, limit + 1)
@@ -106,7 +106,7 @@ def _unbrotli(body: bytes, size: int) -> tuple[bytes, bool]:
 
 
 def _unpack_stream(body: bytes, size: int) -> tuple[bytes, bool]:
-    """For the formats that files are compressed in too, which their first bytes tell apart."""
+    """Decompress zstd, bzip2 or xz, as for files. The first bytes tell the format."""
     packed = BufferedReader(BytesIO(body))
     try:
         stream = streams.unpacked(packed)
@@ -134,7 +134,7 @@ def opening_record(file_name: str) -> bytes:
 
 
 def page_record(capture: Capture) -> bytes:
-    """One gzip member: a `response` if the page came with HTTP headers, or else a `resource`."""
+    """The page's gzipped WARC record: a `response` if it came with HTTP headers, or else a `resource`."""
     kept = (pair for pair in capture.headers if pair[0].lower() not in _UNDONE_HEADERS)
     headers = [(_ascii(name), _ascii(value)) for name, value in kept]
     headers.append(("Content-Length", str(len(capture.body))))
@@ -154,7 +154,7 @@ def page_record(capture: Capture) -> bytes:
 
 
 def _ascii(header: str) -> str:
-    """warcio writes nothing else."""
+    """The header with percent escapes, since warcio writes only ASCII."""
     return quote(header, safe=string.printable, errors="replace")
 
 
@@ -175,9 +175,9 @@ class _RecordSource:
 
 
 def read_warc(stream: IO[bytes], file: str = "") -> Iterator[Capture | SetAside]:
-    """The pages in an unpacked WARC file, and those that cannot be used. If it is torn, the last one says so.
+    """The pages in an uncompressed WARC file, and those that are set aside. If it is cut off, the last one says so.
 
-    warcio's own iterator takes a torn file for a whole one, so the records are walked here.
+    warcio's own iterator does not notice that a file is cut off, so the records are walked here.
     """
     loader = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
     for number in count(1):
@@ -200,7 +200,7 @@ def read_warc(stream: IO[bytes], file: str = "") -> Iterator[Capture | SetAside]
 
 
 def _page_in(record: Any, file: str, number: int) -> Capture | SetAside | None:
-    """None for a record that is no page, such as a request, an image or a 404."""
+    """The record's page; None if it is not one, such as a request, an image or a 404."""
     warc_header, http = record.rec_headers.get_header, record.http_headers
     is_response = record.rec_type == "response" and http and http.get_statuscode() == "200"
     if not (is_response or (record.rec_type == "resource" and "html" in (record.content_type or ""))):

@@ -23,7 +23,7 @@ _BRACKET = re.compile(r"(\[(?:[abc]+:)?|\])")
 
 @cache
 def sample_threads() -> tuple[Thread, ...]:
-    """Each one's key is its number on the site, and each answer has its marks as `meta["annotations"]`."""
+    """The site's threads. A thread's key is its number, and each answer has its marks in `meta["annotations"]`."""
     threads = []
     for file in sorted(Path(__file__).with_name("threads").glob("*.toml")):
         subject = tomllib.loads(file.read_text(encoding="utf-8"))
@@ -63,13 +63,13 @@ def _unbracketed(marked: str) -> tuple[str, dict[str, list[list[int]]]]:
 
 
 def _annotations(question: str, context: str) -> list[dict[str, Any]]:
-    """Empty for an answer that the default recipe cannot select."""
+    """The bundled annotations of an answer. One that the default recipe cannot select has none."""
     answers = (answer for thread in sample_threads() if thread.question == question for answer in thread.answers)
     return next((answer.meta["annotations"] for answer in answers if answer.meta and answer.text == context), [])
 
 
 def commonest_spans(question: str, context: str) -> list[Span]:
-    """Those that at least two of the three marked alike."""
+    """The spans that at least two of the three annotators marked exactly alike."""
     counts = Counter(Span.cut(context, *span) for marks in _annotations(question, context) for span in marks["spans"])
     return sorted(span for span, count in counts.items() if count > 1)
 

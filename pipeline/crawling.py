@@ -42,7 +42,7 @@ def crawl(
 
 
 def resume_crawl(session: Session, *urls: str) -> CrawlSummary | None:
-    """Under the last crawl's limits, and no faster. Without new URLs, only for what is left of its pages."""
+    """Go on under the last crawl's limits, and no faster. Without new URLs, it fetches the rest of `max_pages`."""
     workspace = session.workspace
     limits = workspace.fact(_LIMITS, {})
     fetched = page_count(workspace) - limits.pop("pages_before", 0)
@@ -54,7 +54,7 @@ def resume_crawl(session: Session, *urls: str) -> CrawlSummary | None:
             return None
     from ..crawl.seeds import Start
 
-    if (limits.get("delay") or 0) < workspace.recipe.crawl.delay:  # It was meant for that crawl's hosts alone.
+    if (limits.get("delay") or 0) < workspace.recipe.crawl.delay:  # A shorter delay was for that crawl alone.
         limits["delay"] = None
     return _crawl(session, Start(urls), limits)
 

@@ -59,7 +59,7 @@ def crawl_sample_site(pipeline: Pipeline) -> CrawlSummary:
 
 
 def import_bundled_marks(pipeline: Pipeline) -> int:
-    """Counts the items that got annotations. These stand in for people's, and the card says that a model made them."""
+    """Import the model-labelled annotations that stand in for people's, and return how many items got some."""
     marks = pipeline.workspace.root / _MARKS_FILE
     annotated = write_marks(marks, all_items(pipeline.workspace))
     pipeline.import_files(marks)
@@ -83,7 +83,7 @@ def release_once(pipeline: Pipeline) -> Release:
 
 
 def train_briefly(release: Release, model: Path, encoder: str, progress: Progress) -> Trial | str:
-    """TOAST on two layers of the encoder; or why it could not be trained."""
+    """Train and score TOAST on two layers of the encoder. If that is not possible, return the reason."""
     from ..baselines.hardware import require_training
 
     try:

@@ -1,4 +1,4 @@
-"""Letting a language model mark, judge and compete."""
+"""The calls that use a language model: marking items, ordering the queue, and predicting like a reader."""
 
 import re
 import time
@@ -44,14 +44,14 @@ def annotate_with_model(
     them, or to those still `waiting` for people. `again` adds the items that it marked under another prompt.
     """
     with session.writing() as workspace:
-        marker, ids = _model_work(session, workspace, limit, only, again, budget)
+        marker, ids = _marker_and_items(session, workspace, limit, only, again, budget)
     unsaved: list[Marked | SetAside] = []
     saved_at = time.monotonic()
     try:
         for result in session.progress.track("Asking the model", marker.mark(as_examples(workspace, ids)), len(ids)):
             unsaved.append(result)
             if time.monotonic() - saved_at > _SECONDS_BETWEEN_WRITES:
-                with suppress(WorkspaceBusy):  # They wait for the next write.
+                with suppress(WorkspaceBusy):  # The results are saved next time.
                     _save_marks(workspace, marker.run, unsaved)
                 saved_at = time.monotonic()
     except BudgetSpent as error:
@@ -65,9 +65,9 @@ def estimate_model_run(
     session: Session, *, limit: int | None = None, only: Only | None = None, again: bool = False
 ) -> ModelRun:
     """The prompt, tokens and cost of `annotate_with_model` with these arguments. Nothing is sent."""
-    # Selecting again could ask the judge, so under one the estimate rests on the last selection.
+    # If a model judges the selection, selecting again could send requests, so the last selection is used.
     with session.writing(through=None if session.settled().recipe.select.judge else "gate") as workspace:
-        marker, ids = _model_work(session, workspace, limit, only, again, None)
+        marker, ids = _marker_and_items(session, workspace, limit, only, again, None)
     usage, settings = marker.client.estimate(map(marker.request, as_examples(workspace, ids))), marker.client.settings
     most = settings.cost(usage.input_tokens, usage.requests * settings.max_reply_tokens)
     return replace(marker.run, items=len(ids), usage=usage, most_cost=most)
@@ -88,7 +88,7 @@ def suggest_from_model(session: Session, model: str | None = None) -> int:
         return len(marks)
 
 
-def _model_work(
+def _marker_and_items(
     session: Session, workspace: Workspace, limit: int | None, only: Only | None, again: bool, budget: float | None
 ) -> tuple[Marker, list[str]]:
     from ..annotate.studio.screens import guidelines_text
@@ -101,7 +101,7 @@ def _model_work(
     if settings.kept_under.casefold() in names:
         raise SpanmillError(f"A person here is called {settings.kept_under}. Set another name under [llm].")
     guidelines = guidelines_text(workspace.root) if settings.guidelines else ""
-    marker = Marker(client, guidelines, choose_examples(_train(workspace), settings.examples))
+    marker = Marker(client, guidelines, choose_examples(_train_examples(workspace), settings.examples))
     people = unmarked_items(workspace, marker.run.model, marker.run.prompt if again else None)
     wanted = set(waiting_items(workspace)) if only == "waiting" else {id for id in people if people[id] or not only}
     return marker, [id for id in people if id in wanted and id not in marker.run.examples][:limit]
@@ -113,7 +113,7 @@ def as_examples(workspace: Workspace, ids: Iterable[str]) -> Iterable[Example]:
 
 
 def _save_marks(workspace: Workspace, run: ModelRun, results: list[Marked | SetAside]) -> None:
-    """Moves the results into the workspace. It is held only for this, so a campaign goes on beside a long run."""
+    """Store the results and empty the list. The workspace is locked only meanwhile, so a campaign can go on."""
     if not results:
         return
     with workspace.writing(), workspace.transaction():
@@ -131,8 +131,8 @@ def waiting_items(workspace: Workspace) -> list[str]:
     return [item.id for item in unfinished(workspace) if item.work in ("context", "spans")]
 
 
-def _train(workspace: Workspace) -> Iterable[Example]:
-    """The latest release's train split, less what has since become gold or lost its final spans."""
+def _train_examples(workspace: Workspace) -> Iterable[Example]:
+    """The latest release's train split, without items that have since become gold or lost their final spans."""
     ready = (*FINISHED, "rescued", "unanswerable")
     return (packed.unpack() for packed in FinalLabels(workspace).released("train") if packed.state in ready)
 

@@ -12,7 +12,7 @@ from ..baselines import liquid, scoring
 from ..baselines.datasets import Data, read_dataset, read_first, read_splits
 from ..baselines.hardware import Hardware, is_main_process, require_training
 from ..baselines.liquid.method import LiquidSettings
-from ..baselines.liquid.passages import Passage, read_passages, with_reasons
+from ..baselines.liquid.passages import InputText, read_passages, with_reasons
 from ..baselines.predictions import Predicted, Prediction, Predictions, read_predictions, write_predictions
 from ..baselines.settings import MODELS, Settings
 from ..core.errors import BadRecord, SpanmillError
@@ -245,30 +245,30 @@ def generate(
     require_training()
     chosen, out, progress = LiquidSettings(**settings), Path(out), progress or ProgressBars()
     liquid.check_out(out)
-    entries: list[Passage | SetAside] = []
+    entries: list[InputText | SetAside] = []
     held_out: list[Item | Example] = []
     if not paths or Path(workspace) != Path() or Path(RECIPE_FILE).exists():
         with Workspace(workspace) as opened, opened.snapshot():
             masked = opened.recipe.privacy.mask  # As a release is, since the generated file leaves the workspace.
             held_out += (public(item, masked) for item in held_out_items(opened))
             if not paths:
-                entries += (Passage("workspace", f"id {it.id}", public(it, masked)) for it in usable_items(opened))
+                entries += (InputText("workspace", f"id {it.id}", public(it, masked)) for it in usable_items(opened))
     releases = _releases([*map(Path, paths)])
     for path in [*map(Path, [hold_out] if isinstance(hold_out, Path | str) else hold_out), *releases]:
         held_out += _held_out(path, progress, encoding)
     for path in expand(path / "train.json" if path in releases else path for path in map(Path, paths)):
         entries += read_passages(InputFile(path, encoding), text_key, progress)
     progress.warn_of(unread := [entry for entry in entries if isinstance(entry, SetAside)])
-    if not (passages := [entry for entry in entries if isinstance(entry, Passage)]):
+    if not (passages := [entry for entry in entries if isinstance(entry, InputText)]):
         raise SpanmillError("There are no passages. Name files that hold some, or a workspace that has items.")
     chosen = chosen.for_language(main_language([passage.text for passage in passages]))
     passages = with_reasons(passages, [one.context for one in held_out], limit)
-    passages += (Passage(one.source, one.record, reason=one.reason) for one in unread)
+    passages += (InputText(one.source, one.record, reason=one.reason) for one in unread)
     return liquid.generate(passages, out, chosen, batch_size, hardware or Hardware(), progress)
 
 
 def _releases(paths: Sequence[Path]) -> set[Path]:
-    """Those that these paths are, or lie in."""
+    """The release folders that these paths are, or are inside."""
     folders = (folder for path in paths for folder in (path, *path.resolve().parents[:2]))
     return {folder for folder in folders if (folder / MANIFEST_FILE).is_file() and (folder / "train.json").is_file()}
 

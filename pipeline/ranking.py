@@ -1,4 +1,4 @@
-"""Letting a trained reader order the queue and doubt released labels."""
+"""The calls that let a trained reader order the items to annotate, and find doubtful labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..baselines.datasets import Data
-    from ..baselines.ranking import Suspect
+    from ..baselines.label_errors import Suspect
 
 Measure = Literal["multi-span", "uncertainty"]
-Shared = Literal["question", "context"]
-_SECONDS_FOR_THE_WRITER = 600  # The model's work is done by then, and worth waiting for.
+GroupBy = Literal["question", "context"]
+_SECONDS_FOR_THE_WRITER = 600  # A long wait for the lock is better than losing the model's finished work.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class RankedLabels:
 
     @property
     def table(self) -> "pd.DataFrame":
-        """As in `out`."""
+        """A row for each example, as in the file `out`."""
         import pandas as pd
 
         return pd.DataFrame([suspect.as_json() for suspect in self.suspects])
@@ -95,7 +95,7 @@ def rank_released_labels(
     *,
     send: int = 0,
     out: Path | str | None = None,
-    group_by: Sequence[Shared] | None = None,
+    group_by: Sequence[GroupBy] | None = None,
     **options: Any,
 ) -> RankedLabels:
     """Rank the released examples as the function `rank_labels` does, and mark the first `send` for adjudication."""
@@ -118,7 +118,7 @@ def rank_labels(
     *,
     out: Path | str = "runs/suspects.jsonl",
     folds: int = 5,
-    group_by: Sequence[Shared] | None = None,
+    group_by: Sequence[GroupBy] | None = None,
     model: str = "tase",
     preset: str = "quick",
     hardware: Hardware | None = None,
@@ -140,13 +140,13 @@ def rank_labels(
         raise SpanmillError(f"--out would replace {out}. Choose another name.")
     examples = read_dataset(data, progress, encoding)
 
-    from ..baselines import ranking
+    from ..baselines.label_errors import assign_folds, cross_validate, held_out_f1, rank_suspects
     from ..dataset.copies.leak_groups import leak_groups
 
-    dealt = ranking.assign_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
-    taggings = ranking.cross_validate(examples, dealt, out.parent / "folds", chosen, hardware or Hardware(), progress)
-    ranked = ranking.rank_labels(taggings)
-    f1 = ranking.held_out_f1(ranked, chosen, folds)
+    dealt = assign_folds(leak_groups(examples, group_by or ("question", "context")), folds, chosen.seed)
+    taggings = cross_validate(examples, dealt, out.parent / "folds", chosen, hardware or Hardware(), progress)
+    ranked = rank_suspects(taggings)
+    f1 = held_out_f1(ranked, chosen, folds)
     with writing(out) as file:
         file.writelines(to_json(suspect.as_json()) + "\n" for suspect in ranked)
     return RankedLabels(ranked, folds, out, f1)

@@ -1,4 +1,4 @@
-"""Many requests at once, within a budget, and none that was answered before."""
+"""A client that sends many requests at once, keeps to a budget, and reuses stored replies."""
 
 import threading
 from collections import deque
@@ -18,13 +18,11 @@ if TYPE_CHECKING:
     from .endpoint import Endpoint
 
 Subject = TypeVar("Subject")
-Result = Reply | BadRecord
-"""A request's reply, or the reason that it has none."""
+ReplyOrFault = Reply | BadRecord
 
 _FAILURES_IN_A_ROW = 5
 _QUEUED_PER_THREAD = 4
-_SHORTEST_REPLY = 16
-"""In tokens. Some services reject a lower limit."""
+_SHORTEST_REPLY = 16  # In tokens. Some services reject a lower limit.
 _QUOTED_SHARE = 0.2
 """How much of a passage a reply is expected to repeat."""
 
@@ -35,7 +33,7 @@ class BudgetSpent(SpanmillError):
 
 @dataclass
 class Usage:
-    """What a run paid for, or is expected to."""
+    """The requests, tokens and cost of a run, measured or estimated."""
 
     requests: int = 0
     stored_replies: int = 0
@@ -46,7 +44,7 @@ class Usage:
 
 
 class Client:
-    """The recipe's model, with the replies that are stored in `folder`. The budget covers the client's whole life."""
+    """Asks the recipe's model, and stores its replies in `folder`. The budget covers all calls of one client."""
 
     def __init__(self, settings: LlmSettings, folder: Path, progress: Progress = SILENT) -> None:
         if not (settings.url and settings.model.strip()):
@@ -60,10 +58,10 @@ class Client:
         self._lock = threading.Lock()
         self._longest_reply = 0
         self._unknown_cost = 0.0
-        """The most that requests with no reply may have cost."""
+        """The highest possible cost of the requests that got no reply."""
 
     def estimate(self, requests: Iterable[Request]) -> Usage:
-        """What these requests would use. Nothing is sent."""
+        """The tokens and cost that these requests would need. Nothing is sent."""
         usage = Usage()
         with closing(ReplyStore(self._path)) as store:
             for request in requests:
@@ -74,8 +72,8 @@ class Client:
                     self._count(usage, request.estimated_tokens, min(quoted, self.settings.max_reply_tokens))
         return usage
 
-    def ask(self, requests: Iterable[tuple[Subject, Request]]) -> Iterator[tuple[Subject, Result]]:
-        """Each request's subject with its result, in order."""
+    def ask(self, requests: Iterable[tuple[Subject, Request]]) -> Iterator[tuple[Subject, ReplyOrFault]]:
+        """Each request's reply or fault, in order. The caller's subject, such as an example, comes back with it."""
         failures = 0
         with closing(self._results(requests)) as results:
             for subject, result in results:
@@ -84,14 +82,16 @@ class Client:
                 if failures == _FAILURES_IN_A_ROW:
                     raise SpanmillError(f"{failures} requests in a row failed. For the last, {result}.")
 
-    def _results(self, requests: Iterable[tuple[Subject, Request]]) -> Generator[tuple[Subject, Result], None, None]:
+    def _results(
+        self, requests: Iterable[tuple[Subject, Request]]
+    ) -> Generator[tuple[Subject, ReplyOrFault], None, None]:
         from .endpoint import Endpoint
 
         settings, stop = self.settings, threading.Event()
-        queue: deque[tuple[Subject, Request, Reply | Future[Result]]] = deque()
-        sending: dict[str, tuple[Request, Future[Result]]] = {}
+        queue: deque[tuple[Subject, Request, Reply | Future[ReplyOrFault]]] = deque()
+        sending: dict[str, tuple[Request, Future[ReplyOrFault]]] = {}
 
-        def oldest() -> tuple[Subject, Result]:
+        def oldest() -> tuple[Subject, ReplyOrFault]:
             subject, request, awaited = queue.popleft()
             result = awaited.result() if isinstance(awaited, Future) else awaited
             if request.id in sending and sending[request.id][1] is awaited:
@@ -127,8 +127,8 @@ class Client:
             finally:
                 stop.set()
 
-    def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> Result:
-        """A sound reply is stored by this thread and at once, whatever becomes of the run."""
+    def _send(self, endpoint: "Endpoint", store: ReplyStore, request: Request, stop: threading.Event) -> ReplyOrFault:
+        """Runs in a worker thread. It stores a usable reply at once, so the reply is kept even if the run stops."""
 
         def counted(request: Request, max_tokens: int) -> tuple[Reply, str]:
             reply, served = endpoint.send(request, stop, max_tokens)
@@ -146,7 +146,7 @@ class Client:
                 reply = replace(reply, input_tokens=max(reply.input_tokens, again.input_tokens))
         except BadRecord as fault:
             with self._lock:
-                self._unknown_cost += self._most_cost(request) if isinstance(fault, NoReply) else 0
+                self._unknown_cost += self._max_cost(request) if isinstance(fault, NoReply) else 0
             return fault
         with self._lock:
             if self._longest_reply <= 1.1 * reply.max_tokens < reply.output_tokens:
@@ -174,24 +174,24 @@ class Client:
     def _limit_is_ignored(self) -> bool:
         return self._longest_reply > 1.1 * self.settings.max_reply_tokens
 
-    def _most_cost(self, request: Request) -> float:
+    def _max_cost(self, request: Request) -> float:
         longest = 2 * self._longest_reply if self._limit_is_ignored else self.settings.max_reply_tokens
         return self.settings.cost(request.most_tokens, longest)
 
     def _affords(self, request: Request, open_requests: Iterable[Request]) -> bool:
-        """Whether the budget covers the worst case. Requests go singly until the server is seen to keep the limit."""
+        """Whether the budget covers the worst case. Requests go one by one until a reply has kept to the limit."""
         if self.settings.budget is None:
             return True
         requests = [request, *open_requests]
         if len(requests) > 1 and (not self._longest_reply or self._limit_is_ignored):
             return False
-        return self.usage.cost + self._unknown_cost + sum(map(self._most_cost, requests)) <= self.settings.budget
+        return self.usage.cost + self._unknown_cost + sum(map(self._max_cost, requests)) <= self.settings.budget
 
     def _budget_spent(self, request: Request) -> BudgetSpent:
         unknown = f", up to {self._unknown_cost:.2g} more went on requests with no reply" if self._unknown_cost else ""
         return BudgetSpent(
             f"The budget of {self.settings.budget:g} stops the run: {self.usage.cost:.4g} is spent{unknown}, and the "
-            f"next request could cost {self._most_cost(request):.2g}. The replies are kept. To go on, run this again "
+            f"next request could cost {self._max_cost(request):.2g}. The replies are kept. To go on, run this again "
             "or raise the budget."
         )
 

@@ -1,4 +1,4 @@
-"""One request to an OpenAI-compatible server, with its rate limits, faults and dialect."""
+"""Sending one request to an OpenAI-compatible server: retries, rate limits, errors and unsupported fields."""
 
 import email.utils
 import math
@@ -22,10 +22,10 @@ from .replies import FAILED, NoReply, Reply, Request, estimate_tokens
 LONGEST_RATE_LIMIT = 900
 """Seconds that one request may wait for rate limits, in all."""
 LONGEST_QUOTA_WAIT = 70
-"""The same for `insufficient_quota`. At DashScope it is a limit for each minute, and at OpenAI an empty account."""
+"""Seconds to wait on `insufficient_quota`. At DashScope it is a limit per minute, but at OpenAI an empty account."""
 _ATTEMPTS = 4
 _MOST_TOKENS = 10**9
-_KEPT = "The replies so far are kept, so the same command goes on from here."
+_RESUME = "The replies so far are kept, so the same command goes on from here."
 
 # Services give one status to many faults, so these are told apart by the services' own words.
 _TOO_LONG = re.compile(
@@ -37,7 +37,7 @@ _NO_SCHEMA = re.compile("(?i)response.format|json.(schema|mode)|structured outpu
 
 
 class Endpoint:
-    """Threads may share it. When the server tells one of them to wait, all wait."""
+    """The connection to the server. Threads may share it: when the server tells one of them to wait, all wait."""
 
     def __init__(self, settings: LlmSettings, progress: Progress) -> None:
         self._settings, self._progress = settings, progress
@@ -59,7 +59,7 @@ class Endpoint:
     def send(self, request: Request, stop: threading.Event, max_tokens: int) -> tuple[Reply, str]:
         """The reply, and the model that the server says it came from.
 
-        Raises `BadRecord` if this request has no reply, and `SpanmillError` if no other would have one.
+        Raises `BadRecord` if only this request failed, and `SpanmillError` if every other request would fail too.
         """
         # Both limits go out: some servers know only the first, and at others only the second limits reasoning.
         wanted: dict[str, Any] = {"temperature": 0, "max_tokens": max_tokens, "max_completion_tokens": max_tokens}
@@ -77,7 +77,7 @@ class Endpoint:
                     extra_body=fields | self._settings.request,
                 )
                 return self._reply(request, response.http_response)
-            except openai.APITimeoutError as error:  # The server may still be at it, so asking again could pay twice.
+            except openai.APITimeoutError as error:  # The server may still be working, so a retry could cost twice.
                 message = f"no reply came in {self._settings.timeout:g} s; raise timeout under [llm]"
                 raise NoReply(FAILED, message) from error
             except openai.RateLimitError as error:
@@ -102,7 +102,7 @@ class Endpoint:
         is_quota_gone = error.code == "insufficient_quota" and waited > LONGEST_QUOTA_WAIT
         if is_quota_gone or waited + seconds > LONGEST_RATE_LIMIT:
             raise SpanmillError(
-                f"The server's limit is used up: {self._message(error)}. Check the account, or try later. {_KEPT}"
+                f"The server's limit is used up: {self._message(error)}. Check the account, or try later. {_RESUME}"
             ) from error
         if (seconds >= 10 or not self._resume_at) and time.monotonic() >= self._resume_at:
             self._progress.warn(f"The server says {self._message(error)}. Waiting {seconds:.0f} s.")
@@ -114,11 +114,11 @@ class Endpoint:
         if not isinstance(error, openai.APIStatusError):
             return SpanmillError(
                 f"{url} cannot be reached ({error.__cause__ or error}). Start the server, or correct url under [llm]. "
-                f"{_KEPT}"
+                f"{_RESUME}"
             )
         said, status, body = self._message(error), error.status_code, error.response.text
         if status == 402 or _NO_CREDIT.search(body):
-            return SpanmillError(f"The account at {url} has no credit left: {said}. Top it up. {_KEPT}")
+            return SpanmillError(f"The account at {url} has no credit left: {said}. Top it up. {_RESUME}")
         if _FILTERED.search(body):
             return BadRecord("refused", f"the server says {said}; leave this item to people")
         if status in (401, 403):
@@ -143,7 +143,7 @@ class Endpoint:
             refusal, content = choice["message"].get("refusal"), choice["message"].get("content") or ""
             text = refusal or (content if isinstance(content, str) else "".join(p.get("text", "") for p in content))
             usage = body.get("usage") or {}
-            read, written, total = (_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
+            read, written, total = (_token_count(usage, part) for part in ("prompt", "completion", "total"))
             reply = Reply(
                 _storable(text),
                 "refusal" if refusal else _storable(str(choice.get("finish_reason") or "stop")[:100]),
@@ -158,17 +158,18 @@ class Endpoint:
 
 
 def _storable(text: str) -> str:
-    """JSON can hold half a character, and SQLite cannot."""
+    """The text without lone surrogates, which JSON allows and SQLite does not."""
     return text.encode(errors="replace").decode()
 
 
-def _count(tokens: Any) -> int:
-    """A count of tokens, or 0 if it is none that could be true."""
+def _token_count(usage: dict[str, Any], part: str) -> int:
+    """The server's count of tokens, or 0 if it is missing or absurd."""
+    tokens = usage.get(f"{part}_tokens")
     return int(tokens) if isinstance(tokens, int | float) and 0 < tokens < _MOST_TOKENS else 0
 
 
 def _rejected_field(fields: dict[str, Any], complaint: str) -> str | None:
-    """Some servers reject structured output or one of the two limits, and reasoning models reject a temperature."""
+    """The field that the server's error names, if it can be left out: a token limit, the schema or the temperature."""
     if {"max_tokens", "max_completion_tokens"} <= fields.keys() and not _TOO_LONG.search(complaint):
         for limit in ("max_tokens", "max_completion_tokens"):  # If the complaint names both, drop the older.
             if limit in complaint:

@@ -30,13 +30,13 @@ class Marked(NamedTuple):
 
 @dataclass
 class ModelRun:
-    """What became of the items that a model was asked to mark. An estimate has no marks, and the expected `usage`."""
+    """The result of asking a model to mark items. In an estimate nothing is marked, and `usage` is the expected one."""
 
     model: str
     examples: tuple[str, ...]
     """The ids of the examples in the prompt."""
     prompt: str
-    """As a card gives it. Examples are named and not quoted, so a takedown leaves no text there."""
+    """The prompt as the data card shows it. It names the examples by id, so a takedown leaves no text there."""
     usage: Usage
     items: int = 0
     marked: int = 0
@@ -44,7 +44,7 @@ class ModelRun:
     placed_quotes: int = 0
     unplaced_quotes: int = 0
     stopped: str | None = None
-    """Why the budget ended it early, if it did."""
+    """The message, if the budget ended the run early."""
     most_cost: float = 0.0
     """In an estimate: the cost if every reply were as long as the recipe allows."""
 
@@ -78,7 +78,7 @@ def choose_examples(train: Iterable[Example], count: int) -> tuple[Example, ...]
 
 
 class Marker:
-    """Every request is made here, so every text is masked, whatever the recipe says of releases."""
+    """Asks a model for spans. It masks personal details in all that it sends, even if releases are not masked."""
 
     def __init__(self, client: Client, guidelines: str = "", examples: Sequence[Example] = ()) -> None:
         prompt, shown = Prompt(mask(guidelines), tuple(map(public, examples))), tuple(one.id for one in examples)
@@ -88,7 +88,7 @@ class Marker:
         self.run = ModelRun(client.settings.kept_under, shown, text, client.usage)
 
     def mark(self, examples: Iterable[Example]) -> Iterator[Marked | SetAside]:
-        """One result for each example, in order, which `run` counts. The examples' own spans are never sent."""
+        """One result for each example, in order. `self.run` counts them. The examples' own spans are never sent."""
         run = self.run
         for example, reply in self.client.ask((example, self.request(example)) for example in examples):
             try:
@@ -115,7 +115,7 @@ class Marker:
 def selection_judge(
     workspace: Workspace, progress: Progress = SILENT
 ) -> Callable[[Sequence[tuple[str, str]]], list[bool | None]]:
-    """Says of each question and passage whether the answer has several parts, or None if the reply does not show it.
+    """A function that asks the model whether each answer has several parts. None means that the reply is unclear.
 
     The model must quote the parts, so that it cannot say yes without evidence in the passage.
     """

@@ -1,4 +1,4 @@
-"""From a reply to spans of the passage. A reply that cannot be read is never taken for "no answer"."""
+"""Parsing a model's reply into spans of the passage. An unreadable reply never counts as "no answer"."""
 
 import ast
 import json
@@ -12,7 +12,7 @@ from ...core.quotes import Placement, place_quotes
 from .replies import Reply
 
 MAX_REPLY_CHARACTERS = 20_000
-"""Of a longer reply, after its reasoning, only the end is searched for JSON."""
+"""If a reply is longer than this without its reasoning, only its end is searched for JSON."""
 
 _LIST_KEYS = ("spans", "quotes", "answers", "answer")
 _TEXT_KEYS = ("text", "quote", "span")
@@ -31,7 +31,7 @@ _REFUSAL = re.compile(
 
 
 def parse_reply(reply: Reply, context: str) -> Placement:
-    """The reply's quotes, placed in the context. Raises `BadRecord` unless it has some there, or says there is none."""
+    """The reply's quotes, placed in the context. Raises `BadRecord` if none is found, unless the list is empty."""
     if reply.outcome == "refused":
         raise _refused()
     text = _without_reasoning(reply.text)
@@ -90,7 +90,7 @@ def _without_reasoning(text: str) -> str:
 
 
 def _parse(text: str) -> Any:
-    """JSON, or the Python that models write in its place, with single quotes or a last comma. None if neither."""
+    """The value of JSON, or of a Python literal (single quotes, a trailing comma). None if the text is neither."""
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -117,7 +117,7 @@ def _first_of(value: dict[Any, Any], keys: tuple[str, ...]) -> Any:
 
 
 def _json_within(text: str, context: str) -> Iterator[tuple[int, list[str]]]:
-    """Each list of quotes that stands in prose, with its offset.
+    """Each JSON list of quotes inside a longer text, with its offset.
 
     Weak models repeat what they were sent: JSON from the passage, or the prompt's sentence with its empty list.
     """
@@ -138,7 +138,7 @@ def _json_within(text: str, context: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _prose_quotes(text: str) -> list[str] | None:
-    """A list's entries, or what follows "the answer is", or else each line. Never an empty list."""
+    """The quotes in a reply without JSON: its bullet points, what follows "the answer is", or else its lines."""
     if _NOTHING.fullmatch(text):  # It may mean "no answer", and must not be found as a word of the passage.
         return None
     if entries := _BULLET.findall(text):

@@ -40,22 +40,20 @@ _NEEDS_THE_PASSAGE = re.compile(
 )
 _TERM = re.compile("[\u3040-\u9fff]|[^\\W_\u3040-\u9fff]+")
 _COPIED_WORDS, _COPIED_CHARACTERS = 6, 11
-"""A question that shares so long a run with its passage copies it. The second is for Chinese."""
+"""A question copies its passage if they share this many words in a row, or this many Chinese characters."""
 _FEWEST_TERMS, _LONGEST_QUESTION = 4, 300
 _SAME_SPANS = 0.75
 """The least F1, by characters, between the spans of the two requests."""
 
 
 class Written(NamedTuple):
-    passage: str
-    """Its id."""
-    outcome: str
-    """`kept`, or why not."""
+    passage: str  # Its id.
+    outcome: str  # `kept`, or the reason for dropping the question.
     question: str = ""
 
 
 class QuestionWriter:
-    """A passage comes as an example with no question. As in marking, only masked text is sent."""
+    """Writes a question with its spans, then checks it with a second request. Only masked text is sent."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._marker = client, Marker(client)
@@ -65,12 +63,12 @@ class QuestionWriter:
         return Request(self._client.settings, [{"role": "system", "content": PROMPT}], question, _SCHEMA)
 
     def estimate(self, passages: Sequence[Example]) -> Usage:
-        """If every question came to its second request. Nothing is sent."""
+        """The usage if every question needed its second request. Nothing is sent."""
         second = (self._marker.request(replace(passage, question="?" * 60)) for passage in passages)
         return self._client.estimate(chain(map(self._request, passages), second))
 
     def write(self, passages: Iterable[Example]) -> Iterator[Written]:
-        """One result for each passage. The second request is not shown the spans of the first."""
+        """One result for each passage, given as an example with no question. The check never sees the first spans."""
         drafts = []
         for passage, reply in self._client.ask((passage, self._request(passage)) for passage in passages):
             try:
@@ -97,7 +95,7 @@ def _draft(passage: Example, reply: Reply | BadRecord) -> Example:
 
 
 def fault_of(question: str, context: str, spans: Sequence[Span]) -> str | None:
-    """Why a written question is of no use, if that shows without a second request."""
+    """The reason to drop a written question, if one shows without a second request."""
     terms, is_chinese = _TERM.findall(question.casefold()), language(question) == "zh"
     if not terms:
         return "no_question"
@@ -114,7 +112,7 @@ def fault_of(question: str, context: str, spans: Sequence[Span]) -> str | None:
 
 
 def _are_same(first: Sequence[Span], second: Sequence[Span]) -> bool:
-    """Every span meets one of the other request's, and their edges differ little."""
+    """Whether two requests found the same spans: each overlaps one of the other's, and the boundaries are close."""
     ours, theirs = ({at for span in spans for at in range(span.start, span.end)} for spans in (first, second))
     shared = ours & theirs
     all_meet = all(not shared.isdisjoint(range(span.start, span.end)) for span in (*first, *second))

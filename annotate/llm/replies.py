@@ -39,8 +39,8 @@ _MIGRATIONS = (
     ("CREATE TABLE weights (name TEXT PRIMARY KEY, served TEXT NOT NULL)",),
 )
 
-Outcome = Literal["finished", "cut_off", "refused", "broken"]
-_OUTCOMES: dict[Outcome, re.Pattern[str]] = {
+ReplyOutcome = Literal["finished", "cut_off", "refused", "broken"]
+_OUTCOMES: dict[ReplyOutcome, re.Pattern[str]] = {
     "finished": re.compile("stop|eos|end|complete|finish|normal|null|tool_calls", re.IGNORECASE),
     "cut_off": re.compile("(model_)?length|max_", re.IGNORECASE),
     "refused": re.compile("refus|content_filter|sensitive|safety|recitation", re.IGNORECASE),
@@ -82,7 +82,7 @@ class Request:
 
     @cached_property
     def id(self) -> str:
-        """The address is no part of it, so a server may move."""
+        """The key of its stored reply. It leaves out the server's address, so the server may move."""
         return stable_id(self.prompt, to_json(self.question))
 
     @property
@@ -91,18 +91,18 @@ class Request:
 
     @property
     def most_tokens(self) -> int:
-        """No tokenizer makes more than a token of a byte."""
+        """An upper bound on the prompt's tokens: no tokenizer makes more than one token per byte."""
         sizes = (len(message["content"].encode()) + _TOKENS_PER_MESSAGE for message in self.messages)
         return _MOST_TEMPLATE_TOKENS + sum(sizes)
 
     def was_truncated(self, tokens_read: int) -> bool:
-        """Whether a server that counted so many tokens, fewer than there are words, read only part of the prompt."""
+        """Whether the server surely read only part of the prompt: it counted fewer tokens than there are words."""
         text = "\n".join(message["content"] for message in self.messages)
         fewest = len(_WORD.findall(text)) + 0.4 * len(_IDEOGRAPH.findall(text))
         return fewest > max(tokens_read, _SMALLEST_WINDOW)
 
     def may_be_truncated(self, tokens_read: int) -> bool:
-        """Whether it was, or the count is low and just a context window's size, which may also be chance."""
+        """Whether the prompt was cut, or may have been: the count is low, and is exactly a context window's size."""
         fills_window = tokens_read % _SMALLEST_WINDOW == 0 and self.estimated_tokens > 1.1 * tokens_read
         return fills_window or self.was_truncated(tokens_read)
 
@@ -117,13 +117,13 @@ class Reply:
     max_tokens: int
 
     @property
-    def outcome(self) -> Outcome:
-        """An ending that is not known to be sound, such as `aborted`, means that the server broke off."""
+    def outcome(self) -> ReplyOutcome:
+        """The kind of ending. An unknown one, such as `aborted`, means that the server broke off."""
         return next((name for name, endings in _OUTCOMES.items() if endings.match(self.ending)), "broken")  # pyright: ignore[reportReturnType]
 
 
 class ReplyStore:
-    """A file of its own, so that a long run keeps no other command from writing the workspace. Threads may share it."""
+    """The replies, in their own SQLite file, so that a long run does not lock the workspace. Threads may share it."""
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
@@ -162,7 +162,7 @@ class ReplyStore:
             self._db.execute(f"INSERT INTO replies ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
     def first_served(self, name: str, served: str) -> str:
-        """The model that first replied under this name. That is `served`, if none has yet."""
+        """The model that gave the first reply under this name. If there was none, `served` is recorded as such."""
         with self._lock, self._db:
             self._db.execute("INSERT OR IGNORE INTO weights (name, served) VALUES (?, ?)", (name, served))
             return self._db.execute("SELECT served FROM weights WHERE name = ?", (name,)).fetchone()[0]

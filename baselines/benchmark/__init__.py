@@ -1,4 +1,4 @@
-"""Readers at equal budget over several seeds, beside the figures that show whether the data is sound."""
+"""Comparing readers at equal training budget over several seeds, and testing whether the dataset is sound."""
 
 import random
 import sys
@@ -22,7 +22,7 @@ _COUNTS = {"0": [0], "1": [1], "2": [2], "3": [3], "4-5": [4, 5], "6-8": [6, 7, 
 
 
 def compare(experiment: Experiment, llms: Mapping[str, Predicted], manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """All that results.json holds. `llms` has language models' answers to the test examples, by name.
+    """Run the experiment, and return what results.json holds. `llms` has language models' answers, by name.
 
     A release's `manifest` brings its agreement, and its finding on layout.
     """
@@ -121,7 +121,7 @@ def _breakdown(
 
 
 def _annotators(agreement: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The gate inflates agreement, so it is given on both sides of it."""
+    """Rows for the annotators' agreement. The gate raises agreement, so it is given both before and after the gate."""
     rows = []
     for side, suffix in (("before", ""), ("after", "_passed")):
         kinds = {"exact_match_f1": "exact", "overlap_f1": "overlap"}

@@ -1,4 +1,4 @@
-"""What a benchmark runs, and the training itself. Each run's predictions are kept, so that it can resume."""
+"""The training runs of a benchmark. Each run's predictions are saved, so that a benchmark can resume."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,8 +16,8 @@ from ..predictions import Predictions, read_predictions, write_predictions
 from ..scoring import describe_mismatch
 from ..settings import Settings, parse_settings
 
-# What may differ between rows. Every other setting is the budget, which they share.
-VARIABLE = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
+# The settings that may differ between models. All others form the training budget, which every model shares.
+PER_MODEL = ("decoding", "relations", "interaction_layers", "sentence_head", "sentence_weight", "without", "blind")
 _READS_IN_A_TRAINING_PASS = 3  # The backward pass costs about twice the forward one.
 
 
@@ -34,7 +34,7 @@ class Experiment:
     blind: bool = True
     swap: bool = True
     curve: bool = False
-    """These three test the `first_reader`: with no question, with another question, and with less training data."""
+    """These three test `first_reader`: without a question, with another question, and with less training data."""
     sweep: int | None = None
     """The most interaction layers to try ListReader with."""
     hardware: Hardware = field(default_factory=Hardware)
@@ -63,17 +63,17 @@ class Experiment:
         refuse_generated(self.splits["test"], "test")
 
     def settings(self, model: str) -> Settings:
-        """Those of one row, such as `toast:decoding=tag`."""
+        """The settings of one model, which is written like `toast:decoding=tag`."""
         name, *pairs = model.split(":")
         own = parse_settings(pairs)
-        if shared := [key for key in own if key not in VARIABLE]:
+        if shared := [key for key in own if key not in PER_MODEL]:
             raise SpanmillError(
-                f"{model}: a model of its own can set only {', '.join(VARIABLE)}. Give {shared[0]} to all with --set."
+                f"{model}: a model of its own can set only {', '.join(PER_MODEL)}. Give {shared[0]} to all with --set."
             )
         return self.budget.changed(model=name, **own)
 
     def announce_duration(self) -> None:
-        """Say how long the runs that are not finished will take. A run on fewer examples has as many steps."""
+        """Tell the user how long the unfinished runs will take. A run on fewer examples takes as many steps."""
         from ..model_folder import ModelFolder
         from ..training import seconds_to_train
 
@@ -82,8 +82,8 @@ class Experiment:
         runs: list[tuple[str, int | None]] = [(model, None) for model in models]
         if reader := self.first_reader:
             runs += [(f"{reader}:blind=true", None)] * self.blind + [(reader, size) for size in self.curve_sizes]
-        homes = map(ModelFolder, {self._home(model, size, seed) for model, size in runs for seed in self.seed_list})
-        if left := sum(not (home.record.exists() and home.read_run().finished) for home in homes):
+        paths = {self._run_folder(model, size, seed) for model, size in runs for seed in self.seed_list}
+        if left := sum(not (home.record.exists() and home.read_run().finished) for home in map(ModelFolder, paths)):
             settings = self.settings(models[0])
             read = settings.epochs * len(valid) + len(test)
             more = settings.first_epochs * sum(map(len, self.first)) + read / _READS_IN_A_TRAINING_PASS
@@ -99,9 +99,9 @@ class Experiment:
         from ..predictor import Predictor  # A benchmark of language models alone needs no torch.
         from ..training import train
 
-        settings, home, examples = self.settings(model), self._home(model, size, seed), self.splits["train"]
+        settings, home, examples = self.settings(model), self._run_folder(model, size, seed), self.splits["train"]
         if size is not None:
-            # As many steps as with all of them, so that the curve shows what examples add, and not what time does.
+            # The number of steps stays the same, so the curve shows the effect of more data, not of more training.
             steps = settings.epochs * settings.steps_in_an_epoch(len(examples))
             settings = settings.changed(min_steps=max(steps, settings.min_steps))
             examples = sorted(examples, key=lambda example: stable_id(example.context))[:size]
@@ -120,10 +120,10 @@ class Experiment:
             raise SpanmillError(f"{path} is damaged. {mismatch} Delete it to predict again.")
         return found
 
-    def _home(self, model: str, size: int | None, seed: int) -> Path:
+    def _run_folder(self, model: str, size: int | None, seed: int) -> Path:
         """A run's folder. Rows that differ only in their decoding share it."""
         settings = self.settings(model)
-        own = settings.model_dump(include=set[str](VARIABLE) - {"decoding"}, exclude_defaults=True)
+        own = settings.model_dump(include=set[str](PER_MODEL) - {"decoding"}, exclude_defaults=True)
         parts = (f"{key}={value}" for key, value in (own | {"examples": size}).items() if value is not None)
         return self.folder / "-".join([settings.model, *parts, f"seed{seed}"]).lower()
 

@@ -1,4 +1,4 @@
-"""A benchmark's results as tables, in Markdown, LaTeX and pandas, and as pictures whose whiskers are 95% intervals."""
+"""A benchmark's results as tables (Markdown, LaTeX, pandas) and as charts with 95% intervals."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,13 +28,13 @@ Results = Mapping[str, Any]
 
 BREAKDOWNS = {"by_answer_type": "answer type", "by_span_count": "number of gold spans"}
 ANALYSIS_METRICS = ("exact_match_f1", "overlap_f1")
-_ACROSS = {"interaction_layers": "ListReader's interaction layers", "examples": "Training examples"}
+_X_LABELS = {"interaction_layers": "ListReader's interaction layers", "examples": "Training examples"}
 
 
 @dataclass(frozen=True)
 class Benchmark:
     results: dict[str, Any]
-    """All of it, as results.json holds it."""
+    """The content of results.json."""
     folder: Path
     files: list[str]
     """The tables and pictures in that folder."""
@@ -70,16 +70,16 @@ class Benchmark:
 
 
 def write_report(results: Results, folder: Path) -> list[str]:
-    """Returns the files' names."""
+    """Write the tables and charts into the folder, and return the files' names."""
     texts = {"results.md": markdown(results), "results.tex": latex(results), "results.json": to_json(results, 2) + "\n"}
     for name, text in texts.items():
         with writing(folder / name) as file:
             file.write(text)
-    plots = {f"{key.replace('_', '-')}.png": partial(_bars, results, key) for key in BREAKDOWNS if results[key]}
+    plots = {f"{key.replace('_', '-')}.png": partial(_bar_chart, results, key) for key in BREAKDOWNS if results[key]}
     if results["sweep"]:
-        plots["sweep.png"] = partial(_lines, results, "sweep", "interaction_layers", ("span_f1", "sentence_f1"))
+        plots["sweep.png"] = partial(_line_chart, results, "sweep", "interaction_layers", ("span_f1", "sentence_f1"))
     if results["curve"]:
-        plots["curve.png"] = partial(_lines, results, "curve", "examples", ANALYSIS_METRICS)
+        plots["curve.png"] = partial(_line_chart, results, "curve", "examples", ANALYSIS_METRICS)
     for name, draw in plots.items():
         save_chart(draw, folder / name)
     return [*texts, *plots]
@@ -88,7 +88,7 @@ def write_report(results: Results, folder: Path) -> list[str]:
 class ScoreTable(NamedTuple):
     header: list[str]
     blocks: list[list[list[str]]]
-    """Rows of one kind stand together."""
+    """The rows, grouped by kind of system."""
     caption: str
 
     @property
@@ -99,7 +99,7 @@ class ScoreTable(NamedTuple):
 def tables(results: Results) -> Iterator[ScoreTable]:
     """The main table, then the analyses."""
     metrics = results["metrics"]
-    yield _of_rows("System", results["rows"], metrics, results["caption"])
+    yield _table_of("System", results["rows"], metrics, results["caption"])
     if results["gaps"]:
         gaps = [
             [gap["system"], gap["against"], f"{Estimate(gap['exact_match_f1'], *gap['interval']):+}"]
@@ -115,12 +115,12 @@ def tables(results: Results) -> Iterator[ScoreTable]:
                 rows = [[own[0]["name"], *(_cell(row, metric) for row in own)] for own in systems]
                 yield ScoreTable(header, [rows], f"{metrics[metric]} by {title}.")
     if results["sweep"]:
-        yield _of_rows("Layers", results["sweep"], metrics, "ListReader by its number of interaction layers.")
+        yield _table_of("Layers", results["sweep"], metrics, "ListReader by its number of interaction layers.")
     if results["curve"]:
-        yield _of_rows("Examples", results["curve"], metrics, "The first reader by its number of training examples.")
+        yield _table_of("Examples", results["curve"], metrics, "The first reader by its number of training examples.")
 
 
-def _of_rows(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str, str], caption: str) -> ScoreTable:
+def _table_of(title: str, rows: Sequence[Mapping[str, Any]], metrics: Mapping[str, str], caption: str) -> ScoreTable:
     kinds = groupby(rows, key=lambda row: row["kind"])
     blocks = [[[row["name"], *(_cell(row, metric) for metric in metrics)] for row in block] for _, block in kinds]
     return ScoreTable([title, *metrics.values()], blocks, caption)
@@ -146,7 +146,7 @@ def _markdown(table: ScoreTable) -> str:
 
 
 def latex(results: Results) -> str:
-    """For the booktabs package, with a rule between kinds of row."""
+    """All tables in LaTeX, for the booktabs package, with a rule between the kinds of system."""
     return "\n".join(map(_latex, tables(results)))
 
 
@@ -162,7 +162,7 @@ def _latex(table: ScoreTable) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _bars(results: Results, key: str) -> Figure:
+def _bar_chart(results: Results, key: str) -> Figure:
     groups = results[key]
     systems = [row["name"] for row in groups[0]["rows"]]
     figure = Figure(figsize=(max(6, 0.2 * len(groups) * (len(systems) + 1)), 6), dpi=120)
@@ -171,7 +171,7 @@ def _bars(results: Results, key: str) -> Figure:
     for axes, metric in zip(panels, ANALYSIS_METRICS, strict=True):
         for number, name in enumerate(systems):
             places = [place + (number + 0.5) * width - 0.4 for place in range(len(groups))]
-            means, spreads = _series([group["rows"][number] for group in groups], metric)
+            means, spreads = _means_and_errors([group["rows"][number] for group in groups], metric)
             axes.bar(places, means, width * 0.92, yerr=spreads, label=name, color=colours(number % colours.N))
         axes.set(ylim=(0, 100), ylabel=results["metrics"][metric], axisbelow=True)
         axes.grid(axis="y", alpha=0.3)
@@ -182,23 +182,23 @@ def _bars(results: Results, key: str) -> Figure:
     return figure
 
 
-def _lines(results: Results, analysis: str, across: str, metrics: Sequence[str]) -> Figure:
+def _line_chart(results: Results, analysis: str, x_key: str, metrics: Sequence[str]) -> Figure:
     rows = results[analysis]
-    places = [row[across] for row in rows]
+    places = [row[x_key] for row in rows]
     figure = Figure(figsize=(6, 4), dpi=120)
     axes = figure.subplots()
     for metric in metrics:
-        means, spreads = _series(rows, metric)
+        means, spreads = _means_and_errors(rows, metric)
         axes.errorbar(places, means, spreads, marker="o", capsize=3, label=results["metrics"][metric])
-    axes.set(xticks=places, xlabel=_ACROSS[across], ylabel="F1")
+    axes.set(xticks=places, xlabel=_X_LABELS[x_key], ylabel="F1")
     axes.grid(axis="y", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 
-def _series(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[list[float], list[list[float]]]:
-    """The means, and how far their intervals reach down and up."""
+def _means_and_errors(rows: Sequence[Mapping[str, Any]], metric: str) -> tuple[list[float], list[list[float]]]:
+    """The means, and the lengths of their error bars below and above."""
     scores = [row["scores"].get(metric, {"mean": nan, "interval": [nan, nan]}) for row in rows]
     means, (low, high) = np.array([score["mean"] for score in scores]), np.array([s["interval"] for s in scores]).T
     return means.tolist(), np.array([means - low, high - means]).clip(min=0).tolist()

@@ -49,18 +49,21 @@ def trivial_answer(name: str, context: str) -> Prediction:
 
 @dataclass(frozen=True)
 class System:
+    """A reader, language model or trivial baseline, with its scores on the test examples."""
+
     name: str
     kind: str
     counts: np.ndarray
-    """[example, seed, metric, 4]."""
+    """[example, seed, metric, 4]: the counts that `scoring.count_matches` gives."""
     contexts: Sequence[str]
     gives_spans: bool = True
     figures: Mapping[str, Any] = field(default_factory=dict)
-    """More keys for its row."""
+    """Further keys for its row in results.json."""
 
     @classmethod
     def scored(cls, name: str, kind: str, test: Sequence[Example], *seeds: Predictions, **more: Any) -> "System":
-        counts = np.stack([scoring.count(test, found, scoring.mode_for(test))[:, _COLUMNS] for found in seeds], axis=1)
+        mode = scoring.mode_for(test)
+        counts = np.stack([scoring.count_matches(test, found, mode)[:, _COLUMNS] for found in seeds], axis=1)
         return cls(name, kind, counts, [example.context for example in test], **more)
 
     def on(self, examples: Sequence[int]) -> "System":
@@ -71,7 +74,7 @@ class System:
         return float(f1(self.counts[:, :, 0].sum(0)).mean())
 
     def lead_over(self, other: "System") -> "Gap":
-        """In exact F1, by a paired bootstrap: both are scored on each draw of passages."""
+        """The gap in exact F1, by a paired bootstrap: both systems are scored on each resample of the passages."""
         seeds = self.counts.shape[1]
         both = pooled(np.concatenate([self.counts[:, :, 0], other.counts[:, :, 0]], axis=1), self.contexts)
         return Gap(self, other, estimate(both, lambda sums: f1(sums[:seeds]).mean() - f1(sums[seeds:]).mean()))

@@ -1,4 +1,4 @@
-"""What a benchmark's scores say of the dataset. docs/reference/soundness.md gives each rule."""
+"""Findings on a dataset, drawn from a benchmark's scores. docs/reference/soundness.md gives each rule."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,20 +7,20 @@ from ...core.output import plural
 from ...dataset.soundness import Finding
 from .systems import Gap, System
 
-MATTERS = 0.1
-"""The share of a reader's score that must depend on the question."""
+QUESTION_SHARE = 0.1
+"""The question matters if at least this share of a reader's score depends on it."""
 TOO_WEAK = 20
 """Below this exact F1, a reader that ignores the question may just not have learnt the task."""
 TIE = 1
-"""A gap that is known to within this many points is measured well enough, though it may be nothing."""
-WORTH_HAVING = 2
-"""Points that twice the training examples should add."""
-_UNSEEN = 300
-"""Models that agree on n examples can still differ by 300/n points (the rule of three), which no bootstrap shows."""
+"""In points of F1. A gap whose margin of error is this small is measured well enough, even if it may be zero."""
+LEAST_GAIN = 2
+"""More annotation pays if doubling the training examples adds this many points of F1."""
+_RULE_OF_THREE = 300
+"""Models that agree on all n examples can still differ by 300/n points, which no bootstrap shows."""
 
 
 def question_finding(blind: Gap | None, swapped: Gap | None) -> Finding | None:
-    """The no-question reader decides, if there is one: a reader may use a question that it has no need of."""
+    """Whether the question matters. `blind` decides first: a reader may use a question without needing it."""
     if not (gap := blind or swapped):
         return None
     score, loss = gap.ahead.exact_f1, gap.size
@@ -33,22 +33,22 @@ def question_finding(blind: Gap | None, swapped: Gap | None) -> Finding | None:
             evidence.append(f"{opening}, it has {own.behind.exact_f1:.1f}, a loss of {own.size}.")
             figures |= own.size.figures(f"loss_with_{key}")
     finding = partial(Finding, name="question", evidence=" ".join(evidence), figures=figures)
-    if loss.low > 0 and loss.value >= MATTERS * score:
+    if loss.low > 0 and loss.value >= QUESTION_SHARE * score:
         return finding(found=False, headline="The question matters.")
-    if score >= TOO_WEAK and loss.high < MATTERS * score:
+    if score >= TOO_WEAK and loss.high < QUESTION_SHARE * score:
         remedy = (
             "Ask several questions of one passage, or use passages that hold more than one list. "
             "A larger reader may use the question more, so try one before you change the data."
         )
         return finding(found=True, headline="The question does not matter.", remedy=remedy)
-    return finding(found=None, headline="It is not clear whether the question matters.", remedy=_to_settle(gap.ahead))
+    return finding(found=None, headline="It is not clear whether the question matters.", remedy=_next_step(gap.ahead))
 
 
 def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
-    """`neighbours` has each model's gap to the next best."""
+    """Whether the test set is large enough. `neighbours` has each model's gap to the next best."""
     if not neighbours:
         return None
-    unclear = [gap for gap in neighbours if gap.size.low <= 0 and max(_margin(gap), _UNSEEN / examples) > TIE]
+    unclear = [gap for gap in neighbours if gap.size.low <= 0 and max(_margin(gap), _RULE_OF_THREE / examples) > TIE]
     shown = "; ".join(f"{gap.ahead.name} leads {gap.behind.name} by {gap.size}" for gap in unclear or neighbours)
     evidence = f"In exact F1 on {plural(examples, 'test example')}, {shown}."
     headline, remedy = "The test set is large enough to compare these models.", ""
@@ -64,9 +64,9 @@ def size_finding(neighbours: Sequence[Gap], examples: int) -> Finding | None:
 
 
 def _examples_needed(gap: Gap, examples: int) -> float:
-    """An interval narrows with the root of their number."""
+    """The test size that would show this gap. An interval narrows with the square root of the size."""
     size = max(gap.size.value, TIE)
-    return max(examples * (_margin(gap) / size) ** 2, _UNSEEN / size)
+    return max(examples * (_margin(gap) / size) ** 2, _RULE_OF_THREE / size)
 
 
 def _margin(gap: Gap) -> float:
@@ -74,21 +74,21 @@ def _margin(gap: Gap) -> float:
 
 
 def curve_finding(model: str, curve: Mapping[int, System]) -> Finding:
-    """`curve` has the model by its number of training examples, which doubles."""
+    """Whether more annotation would pay. `curve` has the model's scores by training size, which doubles each time."""
     *_, half, whole = curve.values()
     gain = whole.lead_over(half).size
     course = ", ".join(f"{system.exact_f1:.1f} from {size:,}" for size, system in curve.items())
     evidence = f"{model} has an exact F1 of {course} training examples. The last doubling added {gain}."
     finding = partial(Finding, name="more_annotation", evidence=evidence, figures=gain.figures("gain"))
-    if gain.high < WORTH_HAVING and whole.exact_f1 >= TOO_WEAK:
+    if gain.high < LEAST_GAIN and whole.exact_f1 >= TOO_WEAK:
         remedy = "Spend the time on checking labels, or on harder passages."
         return finding(found=False, headline="More annotation would not pay for this reader.", remedy=remedy)
     if gain.low > 0:
         remedy = "Annotate more. The next doubling will probably add a little less than the last."
         return finding(found=True, headline="More annotation would still pay.", remedy=remedy)
-    return finding(found=None, headline="It is not clear whether more annotation would pay.", remedy=_to_settle(whole))
+    return finding(found=None, headline="It is not clear whether more annotation would pay.", remedy=_next_step(whole))
 
 
-def _to_settle(reader: System) -> str:
+def _next_step(reader: System) -> str:
     is_weak = reader.exact_f1 < TOO_WEAK
     return "Train for longer, or from a stronger encoder." if is_weak else "Release more test examples."

@@ -1,4 +1,4 @@
-"""LIQUID (Lee, Kim and Kang, 2023): list questions generated from unlabelled passages, with an account of each."""
+"""LIQUID (Lee, Kim and Kang, 2023): generating list questions from unlabelled passages."""
 
 import json
 import sqlite3
@@ -17,8 +17,8 @@ from ...core.records import Example, Item, Span, item_id, stable_id
 from ...dataset.formats import write_examples
 from ..hardware import Hardware
 from ..predictions import confidence
-from .method import MIN_ANSWERS, Draft, LiquidSettings, Models, draft_questions
-from .passages import Passage
+from .method import MIN_ANSWERS, Draft, LiquidSettings, draft_questions
+from .passages import InputText
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,26 +71,28 @@ def check_out(out: Path) -> None:
 
 
 def generate(
-    passages: Sequence[Passage],
+    passages: Sequence[InputText],
     out: Path,
     settings: LiquidSettings,
     batch_size: int,
     hardware: Hardware,
     progress: Progress,
 ) -> Generated:
-    """Write `out` from the passages that have no `reason` against them.
+    """Generate examples from the passages that have no `reason` to be skipped, and write them to `out`.
 
-    Finished drafts are kept in a journal, by the passage's text and the settings. If it has all, no model is loaded.
+    A journal keeps finished drafts by passage and settings, so a run can resume. If it has them all, no model loads.
     """
     ids = {one.text: stable_id(to_json(astuple(settings)), one.text) for one in passages if not one.reason}
     with closing(_open_journal(out.with_suffix(".journal"))) as journal:
         drafts = dict(journal.execute("SELECT id, drafts FROM drafts"))
         if missing := [text for text in ids if ids[text] not in drafts]:
-            models, done = _load_models(settings, hardware), len(ids) - len(missing)
+            from .models import load_models
+
+            models, done = load_models(settings, hardware), len(ids) - len(missing)
             for batch in batched(missing, batch_size):
                 progress.update("Generating", done, len(ids))
                 pairs = zip(batch, draft_questions(batch, models, settings), strict=True)
-                new = {ids[text]: _stored(own) for text, own in pairs}
+                new = {ids[text]: _drafts_json(own) for text, own in pairs}
                 with journal:
                     journal.executemany("INSERT OR REPLACE INTO drafts VALUES (?, ?)", new.items())
                 drafts |= new
@@ -126,7 +128,7 @@ def _open_journal(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _stored(drafts: list[Draft]) -> str:
+def _drafts_json(drafts: list[Draft]) -> str:
     return to_json([(it.question, [(s.start, s.end, round(confidence(s), 4)) for s in it.answers]) for it in drafts])
 
 
@@ -134,9 +136,3 @@ def _example(passage: Item, question: str, answers: list[tuple[int, int, float]]
     text, known = passage.context, {name: getattr(passage, name) for name in _OF_THE_CONTEXT}
     spans = tuple(Span.cut(text, *answer) for answer in answers)
     return Example(item_id(question, text), question, text, spans, "model", question_origin="model", **known)
-
-
-def _load_models(settings: LiquidSettings, hardware: Hardware) -> Models:
-    from .models import load_models
-
-    return load_models(settings, hardware)

@@ -27,7 +27,7 @@ _SPACED_LETTER = r"[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u0dff]"
 _WORD_EDGE = re.compile(f"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))")
 
 Answers = tuple[Span, ...]
-"""In the passage's order."""
+"""The spans of one list, in the passage's order."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class LiquidSettings:
                 raise SpanmillError(f"{flag} has no place for what the model is to read. Add {' and '.join(places)}.")
 
     def for_language(self, language: str) -> "LiquidSettings":
-        """With all four models named."""
+        """The settings with this language's default for each model that is not named."""
         defaults = _DEFAULT_MODELS.get(language, {})
         models = {name: getattr(self, name) or defaults.get(name) for name in _DEFAULT_MODELS["en"]}
         if missing := ["--" + name.replace("_", "-") for name, model in models.items() if not model]:
@@ -72,20 +72,20 @@ class Entity(NamedTuple):
 
 
 class Models(NamedTuple):
-    """The first three take a batch, and give one result for each of its members."""
+    """The four models, as functions. The first three take a batch of texts, and give one result for each."""
 
     summarise: Callable[[list[str]], list[str]] | None
-    """From prompts. None: entities come from the passage itself."""
+    """Prompts to summaries. If it is None, entities come from the passage itself."""
     find_entities: Callable[[list[str]], list[list[Entity]]]
     ask: Callable[[list[str]], list[str]]
-    """From prompts."""
+    """Prompts to questions."""
     answer: Callable[[str, str], list[Span]]
-    """From a question and its passage, the likeliest spans, best first."""
+    """A question and its passage to the likeliest spans, best first."""
 
 
 @dataclass
 class Draft:
-    """A list question in the making."""
+    """A list question that is still being filtered and expanded. `guesses` are the QA model's spans for it."""
 
     passage: str
     answers: Answers
@@ -98,7 +98,7 @@ class Draft:
 
 
 def draft_questions(passages: Sequence[str], models: Models, settings: LiquidSettings) -> list[list[Draft]]:
-    """For each passage, a draft for each set of entities. Those that are still lists at the end are its examples."""
+    """For each passage, a draft for each set of entities. Drafts that end with two answers or more become examples."""
     summaries = [passage[: settings.opening] for passage in passages]
     if models.summarise:
         summaries = models.summarise([_filled(settings.summary_prompt, context=text) for text in summaries])
@@ -108,13 +108,13 @@ def draft_questions(passages: Sequence[str], models: Models, settings: LiquidSet
     ]
 
     def asked(some: list[Draft]) -> Iterator[tuple[Draft, str, list[Span]]]:
-        """Each with a new question for its answers, and the QA model's guesses for that."""
+        """Each draft with a new question for its answers, and the QA model's guesses for that question."""
         questions = models.ask([_question_prompt(draft, settings) for draft in some]) if some else []
         for draft, question in zip(some, questions, strict=True):
             yield draft, question, models.answer(question, draft.passage) if question else []
 
     # Filtering: keep the answers that the QA model confirms, and ask again for those. A draft that lost none would get
-    # the same question again, so it sits out the later rounds.
+    # the same question again, so later rounds skip it.
     every = changed = [draft for own in drafts for draft in own]
     for _ in range(settings.rounds):
         unsettled, changed = changed, []
@@ -124,7 +124,7 @@ def draft_questions(passages: Sequence[str], models: Models, settings: LiquidSet
             if draft.is_list and len(draft.answers) < before:
                 changed.append(draft)
 
-    # Expansion: add the answers that the summary missed. A new question for them all counts only if it loses none.
+    # Expansion: add the answers that the summary missed. The new question is kept only if all are confirmed.
     grown = []
     for draft in every:
         if draft.is_list and (answers := expanded(draft.answers, draft.guesses)) != draft.answers:
@@ -144,12 +144,12 @@ def _question_prompt(draft: Draft, settings: LiquidSettings) -> str:
 
 
 def _filled(prompt: str, **texts: str) -> str:
-    """Any other braces, in the prompt or in the texts, stay as they are."""
+    """The prompt with its placeholders filled in. Other braces, in the prompt or in the texts, stay as they are."""
     return re.sub(r"\{(\w+)\}", lambda place: texts.get(place[1], place[0]), prompt)
 
 
 def candidate_sets(entities: Iterable[Entity], passage: str) -> list[Answers]:
-    """For each kind but dates, the entities that the passage really holds, if they make a list."""
+    """The entities that occur in the passage, grouped by kind. Dates and groups of one are left out."""
     by_kind: dict[str, list[Span]] = {}
     for text, kind in entities:
         if kind.upper() != "DATE" and comparable(text) and (place := _find(text, passage, 0, len(passage))):
@@ -160,7 +160,7 @@ def candidate_sets(entities: Iterable[Entity], passage: str) -> list[Answers]:
 def confirmed(answers: Answers, guesses: Sequence[Span], passage: str, threshold: float) -> Answers:
     """The answers that the QA model gives too, each moved to where it found them and scored by that guess.
 
-    `guesses` come best first. One under the threshold must be the answer exactly; a better one need only hold it.
+    `guesses` come best first. A guess under the threshold must equal the answer; a better one need only contain it.
     """
     kept = []
     for answer in answers:
@@ -173,7 +173,7 @@ def confirmed(answers: Answers, guesses: Sequence[Span], passage: str, threshold
 
 
 def expanded(answers: Answers, guesses: Sequence[Span]) -> Answers:
-    """With every other guess that scores as high as the weakest answer."""
+    """The answers, plus every other guess that scores as high as the weakest answer."""
     weakest = min(map(confidence, answers))
     found = list(answers)
     for guess in guesses:
@@ -184,7 +184,7 @@ def expanded(answers: Answers, guesses: Sequence[Span]) -> Answers:
 
 
 def distinct(answers: Iterable[Span]) -> Answers:
-    """Without those that a longer one overlaps or holds, as `Marie Curie` holds `Curie`."""
+    """The answers, without any that a longer one overlaps or contains, as `Marie Curie` contains `Curie`."""
     kept: list[Span] = []
     for answer in sorted(answers, key=lambda answer: -len(answer.text)):
         if not any(_covers(longer, answer) for longer in kept):
@@ -193,18 +193,18 @@ def distinct(answers: Iterable[Span]) -> Answers:
 
 
 def is_word_edge(text: str, place: int) -> bool:
-    """Anywhere but between two letters of a script that puts spaces between its words."""
+    """True except between two letters of a script that puts spaces between its words."""
     return _WORD_EDGE.match(text, place) is not None
 
 
 def _covers(span: Span, answer: Span) -> bool:
-    """Whether it overlaps the answer, or holds the answer's words."""
+    """Whether the span overlaps the answer, or contains the answer's words."""
     overlaps = span.start < answer.end and answer.start < span.end
     return overlaps or _find(answer.text, span.text, 0, len(span.text)) is not None
 
 
 def _find(text: str, passage: str, start: int, end: int) -> Span | None:
-    """Where the text first stands as whole words. Models respell case and spacing, so those may differ."""
+    """The first occurrence of the text as whole words. Case and spacing may differ, since models change them."""
     letters = r"\s*".join(map(re.escape, re.findall(f"{_SPACED_LETTER}+|\\S", text)))
     for flags in (0, re.IGNORECASE):
         for match in re.compile(letters, flags).finditer(passage, start, end):

@@ -1,4 +1,4 @@
-"""The four models, from the Hugging Face hub or from folders."""
+"""LIQUID's four pretrained models, from the Hugging Face hub or from folders."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,7 @@ from ..models.encoder import loading, longest_window, quietly
 from .method import JIEBA, NO_SUMMARY, Entity, LiquidSettings, Models, is_word_edge
 
 GUESSES = 30
-LONGEST_ANSWER = 15
-"""In tokens, as are the next four."""
+LONGEST_ANSWER = 15  # In tokens, as are the next four.
 _LONGEST_INPUT, _SUMMARY_LENGTH, _QUESTION_LENGTH, _WINDOW_OVERLAP = 512, 128, 48, 64
 
 _JIEBA_KINDS = {"nr": "person", "nrfg": "person", "nrt": "person", "ns": "place", "nt": "organisation", "nz": "other"}
@@ -25,7 +24,7 @@ _SPACE_IN_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) +(?=[\u3000-\
 
 
 def load_models(settings: LiquidSettings, hardware: Hardware) -> Models:
-    """The small ones first, so that a wrong name is known before the long downloads."""
+    """Load the small models first, so that a wrong name shows before the long downloads."""
 
     def load(kind: type, role: str) -> Any:
         name = getattr(settings, f"{role}_model")
@@ -101,7 +100,7 @@ class EntityTagger:
 
 
 def jieba_entities(texts: list[str]) -> list[list[Entity]]:
-    """The proper nouns, by jieba's parts of speech. A single character is hardly ever one."""
+    """The proper nouns, by jieba's part-of-speech tags. Single characters are hardly ever names, and are skipped."""
     cuts = ([word for word in _jieba_tagger().cut(text) if len(word.word) > 1] for text in texts)
     return [[Entity(word, _JIEBA_KINDS[tag]) for word, tag in cut if tag in _JIEBA_KINDS] for cut in cuts]
 
@@ -166,7 +165,7 @@ def _load(kind: Any, name: str, hardware: Hardware) -> tuple[Any, Any]:
     """The model and its tokenizer. T5 overflows in fp16, so that becomes fp32."""
     dtype = torch.bfloat16 if hardware.number_format == "bf16" else torch.float32
     model, report = kind.from_pretrained(name, dtype=dtype, trust_remote_code=False, output_loading_info=True)
-    if report["missing_keys"]:  # They would be random, and so would all that it says.
+    if report["missing_keys"]:  # Those weights would be random, and so would its output.
         raise ValueError("it was not trained for this task")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if not tokenizer.is_fast:

@@ -30,31 +30,33 @@ _NOT_PLAIN_TEXT = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".html", ".htm", ".m
 _LONG_SENTENCE_BYTES = 45  # About nine English words, or fifteen Chinese characters.
 
 
-class Passage(NamedTuple):
+class InputText(NamedTuple):
     source: str
     record: str
     """Where in the source, such as `line 12`."""
     item: Item = Item("", "", "")
-    """Its `context` is the text. The rest is what else is known of it: its address, author, document and so on."""
+    """Its `context` is the text. The other fields give its address, author, document and so on."""
     reason: str | None = None
-    """Why nothing is generated from it."""
+    """Why it is skipped, if it is."""
 
     @property
     def text(self) -> str:
         return self.item.context
 
 
-def read_passages(file: InputFile, key: str | None = None, progress: Progress = SILENT) -> Iterator[Passage | SetAside]:
-    """A dataset's contexts; the records of other JSON, with their text under `key` or a usual name; or paragraphs."""
+def read_passages(
+    file: InputFile, key: str | None = None, progress: Progress = SILENT
+) -> Iterator[InputText | SetAside]:
+    """The passages of a file: a dataset's contexts, a text field (`key`) of JSON records, or a text's paragraphs."""
     if not key and recognises(file):
         entries = read_examples(file, progress, unlabelled=True)
-        return (one if isinstance(one, SetAside) else Passage(file.name, f"id {one.id}", one.item) for one in entries)
+        return (one if isinstance(one, SetAside) else InputText(file.name, f"id {one.id}", one.item) for one in entries)
     if file.suffix in _NOT_PLAIN_TEXT:
         raise BadFile(f"{file.name} is neither plain text nor JSON. Import it into a workspace, and generate there.")
     return _from_json(file, (key.lower(),) if key else _TEXT_KEYS) if file.is_json else _from_text(file)
 
 
-def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[Passage | SetAside]:
+def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[InputText | SetAside]:
     for entry in file.json_entries():
         if isinstance(entry, SetAside):
             yield entry
@@ -64,14 +66,14 @@ def _from_json(file: InputFile, keys: tuple[str, ...]) -> Iterator[Passage | Set
         texts = {name.strip().lower(): clean_text(text) for name, text in record.items() if isinstance(text, str)}
         if text := next(filter(None, map(texts.get, keys)), None):
             known = {name: texts.get(name) or None for name in _JSON_FIELDS}
-            yield Passage(file.name, place, replace(Item("", "", text), **known))
+            yield InputText(file.name, place, replace(Item("", "", text), **known))
         else:
             message = f"it has no text under {' or '.join(keys)}; name the field with --map text=NAME"
             yield SetAside(file.name, place, "no_text", message)
 
 
-def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
-    """Empty lines part the passages. A file with none between its lines has a passage on each."""
+def _from_text(file: InputFile) -> Iterator[InputText | SetAside]:
+    """Empty lines separate the passages. In a file without empty lines, each line is a passage."""
     paragraphs: list[list[tuple[int, str]]] = [[]]
     for number, line in enumerate(file.lines(), 1):
         if isinstance(line, BadRecord):
@@ -82,13 +84,13 @@ def _from_text(file: InputFile) -> Iterator[Passage | SetAside]:
             paragraphs.append([])
     paragraphs = [lines for lines in paragraphs if lines]
     for lines in paragraphs if len(paragraphs) != 1 else ([line] for line in paragraphs[0]):
-        yield Passage(file.name, f"line {lines[0][0]}", Item("", "", "\n".join(text for _, text in lines)))
+        yield InputText(file.name, f"line {lines[0][0]}", Item("", "", "\n".join(text for _, text in lines)))
 
 
-def with_reasons(passages: Sequence[Passage], held_out: Sequence[str], limit: int | None = None) -> list[Passage]:
-    """Each with the reason not to generate from it, if there is one.
+def with_reasons(passages: Sequence[InputText], held_out: Sequence[str], limit: int | None = None) -> list[InputText]:
+    """The passages, each with its `reason` to be skipped if it has one.
 
-    A passage that is only a part of a held-out context, or holds one, is no near-copy of it, but shares a sentence.
+    Shared sentences reveal a passage that is part of a held-out context or contains one, and so is no near-copy.
     """
     from ...dataset.copies.near_copies import LINKED_CONTEXTS, copy_groups
 

@@ -30,7 +30,7 @@ def _has_answer_head(config: transformers.PreTrainedConfig) -> bool:
 
 
 def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, dict[str, Tensor]]:
-    """The encoder cut to its first layers, its tokenizer, and any answer head's weights as a reader names them."""
+    """The encoder cut to its first layers, its tokenizer, and any QA head's weights, named as in `Sse` and `Sieve`."""
     name, kind = settings.encoder, AutoModel
     with loading(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -44,7 +44,7 @@ def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokeniz
         elif _has_answer_head(config):
             kind = transformers.AutoModelForQuestionAnswering
         config.use_cache = False  # It serves only decoders, and gradient checkpointing warns about it.
-        if not settings.attention_dropout:  # It keeps attention off its fused kernel on a CPU.
+        if not settings.attention_dropout:  # With dropout, a CPU cannot use the fused attention kernel.
             for key in ("attention_probs_dropout_prob", "attention_dropout"):
                 if hasattr(config, key):
                     setattr(config, key, 0.0)
@@ -56,14 +56,14 @@ def load_encoder(settings: Settings) -> tuple[PreTrainedModel, PreTrainedTokeniz
 
 
 def load_empty_encoder(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """The encoder that a model folder describes, waiting for that folder's weights."""
+    """The encoder that a model folder describes, with random weights. The caller loads the trained ones."""
     with loading(str(folder)):
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         return _without_pooler(AutoModel.from_config(config, trust_remote_code=False)), _load_tokenizer(str(folder))
 
 
 def freeze(encoder: PreTrainedModel, settings: Settings) -> None:
-    """Keep the table of tokens, or the first layers and all that lies under them, as they are."""
+    """Freeze the token embeddings, or the first layers and all below them, as the settings say."""
     encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
     if not settings.frozen_layers:
         return
@@ -100,7 +100,7 @@ def _without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without transformers' bars, and its report of every layer left out."""
+    """Silence transformers' progress bars, and its report of every layer that is left out."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

@@ -10,11 +10,11 @@ from ..features import PUNCTUATION, Batch, PaddedWords
 from .reader import Logits, Reader, WordRange, attend, classifier
 
 GATE_START = 0.3
-"""A weight moves by about 0.03 in a short run, so an alignment's gate that started shut would stay so."""
+"""The first value of an alignment's gate. A short run moves a weight by about 0.03, so a gate at 0 would stay shut."""
 
 
-class States(NamedTuple):
-    """H and S of the questions or of the passages."""
+class TextStates(NamedTuple):
+    """The word states (H in the paper) and sentence states (S) of the questions, or of the passages."""
 
     words: Tensor
     sentences: Tensor
@@ -31,7 +31,7 @@ class ListReader(Reader):
         self.graph_encoders = stack(GraphEncoder, "graph")
         self.tagger = classifier(self.width, 3)
 
-    def stages(self, batch: Batch) -> Iterator[tuple[str, States]]:
+    def stages(self, batch: Batch) -> Iterator[tuple[str, TextStates]]:
         """The passage after the encoder (E), and after each layer's alignment (A) and graph encoder (G)."""
         tokens = self.encode(batch)  # Eq. 1
         question, passage = self._states(batch.question, tokens), self._states(batch.context, tokens)
@@ -43,17 +43,17 @@ class ListReader(Reader):
             if self.word_alignments:
                 words = self.word_alignments[layer](question.words, passage.words, word_masks)
                 sentences = self.sentence_alignments[layer](question.sentences, passage.sentences, sentence_masks)
-                question, passage = map(States, words, sentences)
+                question, passage = map(TextStates, words, sentences)
                 yield f"A{layer + 1}", passage
             if self.graph_encoders:
                 nodes = self.graph_encoders[layer](torch.cat([passage.sentences, passage.words], dim=1), graph)
                 count = batch.context.sentence_count
-                passage = States(words=nodes[:, count:], sentences=nodes[:, :count])
+                passage = TextStates(words=nodes[:, count:], sentences=nodes[:, :count])
                 yield f"G{layer + 1}", passage
 
-    def _states(self, text: PaddedWords, tokens: Tensor) -> States:
+    def _states(self, text: PaddedWords, tokens: Tensor) -> TextStates:
         words = text.stitch(tokens)
-        return States(words, self.sentence_encoder(words, text.membership).to(words.dtype))
+        return TextStates(words, self.sentence_encoder(words, text.membership).to(words.dtype))
 
     def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         *_, (_, passage) = self.stages(batch)
@@ -105,7 +105,7 @@ class Alignment(nn.Module):
 class WeightedDistance(torch.autograd.Function):
     """w · |q - p| for every pair, a question word at a time.
 
-    Left to autograd, it holds m·n·d numbers and costs more than four layers of BERT.
+    With plain autograd it would hold m·n·d numbers and cost more than four layers of BERT.
     """
 
     @staticmethod
@@ -146,7 +146,7 @@ def tf_idf(passage: PaddedWords) -> Tensor:
 
 
 class Graph(NamedTuple):
-    """Ã = D^-1/2 (A + I) D^-1/2. Edges only join sentences to words, so its square is never built."""
+    """The adjacency matrix Ã = D^-1/2 (A + I) D^-1/2, in blocks, since edges only join sentences to words."""
 
     edges: Tensor
     sentence_loops: Tensor
@@ -173,7 +173,7 @@ class GraphEncoder(nn.Module):
         super().__init__()
         self.w4, self.w5 = nn.Linear(width, width), nn.Linear(width, width)
         self.norm = nn.LayerNorm(width)
-        # Small, so that the layer starts by passing the encoder's states on; at zero the ReLU would never wake.
+        # Small, so that at first the layer passes the states on unchanged. At zero, the ReLU would get no gradient.
         nn.init.normal_(self.w5.weight, std=0.1 / width**0.5)
         nn.init.zeros_(self.w5.bias)
 

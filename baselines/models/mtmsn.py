@@ -37,7 +37,7 @@ class Mtmsn(Reader):
 
     def span_loss(self, scores: Logits, batch: Batch) -> Tensor:
         def of_boundaries(logits: Tensor, gold: Tensor) -> Tensor:
-            # A mean, not the paper's summed probability, which is content once any one span is found.
+            # A mean over spans. The paper's summed probability is already high when just one span is found.
             return -torch.where(gold, logits.log_softmax(1), 0).sum(1) / gold.sum(1).clamp(min=1)
 
         count = batch.starts.sum(1).clamp(max=MAX_SPANS)
@@ -54,7 +54,7 @@ class Mtmsn(Reader):
         starts, ends = (logits[:length].softmax(0).topk(beam) for logits in (start_logits, end_logits))
         first, last = starts.indices[:, None], ends.indices[None]
         score = starts.values.log()[:, None] + ends.values.log()[None] - LENGTH_PENALTY * (last - first + 1)
-        # Each of the spans can claim only its share of the probability.
+        # The spans share one softmax, so each probability is multiplied by their count.
         confidence = (count * torch.minimum(starts.values[:, None], ends.values[None])).clamp(max=1)
         free, found = first <= last, []
         while len(found) < count and free.any():

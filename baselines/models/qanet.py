@@ -52,7 +52,7 @@ class FeedForward(nn.Module):
         return self.layers(states)
 
 
-class Block(nn.Module):
+class EncoderBlock(nn.Module):
     """Position encoding, convolutions, self-attention and a feed-forward layer, each pre-norm and residual."""
 
     def __init__(self, convolutions: int, kernel: int) -> None:
@@ -64,7 +64,7 @@ class Block(nn.Module):
         # Layer dropout, for each example: deeper layers are skipped more often.
         depth = len(self.layers)
         self.skips = nn.ModuleList(nn.Dropout(DROPOUT * layer / depth) for layer in range(1, depth + 1))
-        # Summed over 21 blocks, full-size terms would drown the words before a short run has learnt anything.
+        # Summed over 21 blocks, unscaled residuals would hide the embeddings, and a short run would learn nothing.
         self.scales = nn.Parameter(torch.full((len(self.layers) + 1,), 0.1))
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
@@ -90,10 +90,10 @@ class QaNet(Reader):
         self.embed = nn.Sequential(
             nn.LayerNorm(size), nn.Dropout(DROPOUT), nn.Linear(size, WIDTH), Highway(), Highway()
         )
-        self.embedding_encoder = Block(convolutions=4, kernel=7)
+        self.embedding_encoder = EncoderBlock(convolutions=4, kernel=7)
         self.similarity = nn.Parameter(torch.stack([torch.zeros(WIDTH), torch.zeros(WIDTH), torch.full([WIDTH], 0.25)]))
         self.fuse = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(4 * WIDTH, WIDTH))
-        self.model_encoder = nn.ModuleList(Block(convolutions=2, kernel=5) for _ in range(7))
+        self.model_encoder = nn.ModuleList(EncoderBlock(convolutions=2, kernel=5) for _ in range(7))
         self.tagger = classifier(3 * WIDTH, 3)
         self.checkpointing = False
 

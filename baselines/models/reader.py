@@ -1,4 +1,4 @@
-"""What the training loop and the predictor ask of a model, with the layers and the decoding that models share."""
+"""The base class of all readers, with the layers, losses and BIO decoding that they share."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -38,9 +38,9 @@ class Reader(nn.Module, ABC):
     """A pretrained encoder with heads. A tagger need only define `add_layers` and `read`."""
 
     rate_factor = 1.0
-    """Multiplies the rate of the new layers."""
+    """A factor on the learning rate of the new layers."""
     width = 0
-    """That of the word states which `read` returns. 0: the encoder's."""
+    """The size of the word states that `read` returns. 0 means the encoder's hidden size."""
     sentence_head = False
     """Whether ListReader's sentence head is put on those states, whatever the settings say."""
 
@@ -60,14 +60,14 @@ class Reader(nn.Module, ABC):
 
     @abstractmethod
     def add_layers(self) -> None:
-        """Make the layers that stand on the encoder. Their names are those in a saved model."""
+        """Create the layers on top of the encoder. A saved model's weights go by their attribute names."""
 
     @abstractmethod
     def read(self, batch: Batch) -> tuple[Tensor, Logits]:
         """The final states of the context's words, and the logits. This must not look at the labels."""
 
     def prepare(self, training: Sequence[Features]) -> None:
-        """Note what the reader must know of its training examples before the first step."""
+        """Called once before training, for a reader that needs statistics of its training examples."""
 
     def encode(self, batch: Batch) -> Tensor:
         """The last layer's states, [window, token, d]."""
@@ -95,7 +95,7 @@ class Reader(nn.Module, ABC):
         return scores
 
     def loss(self, scores: Logits, batch: Batch) -> Tensor:
-        """One value for each example, so that a batch can be divided between passes and processes.
+        """The loss of each example, unsummed, so that a batch can be divided between passes and processes.
 
         With a sentence head, it is ListReader's Eq. 9: L_w + λ L_s.
         """
@@ -113,7 +113,7 @@ class Reader(nn.Module, ABC):
         return [tagged_spans(tags[:length], chances[:length]) for tags, chances, length in rows]
 
     def best_tags(self, scores: Logits, lengths: list[int]) -> np.ndarray:
-        """[example, word]."""
+        """The decoded BIO tags, [example, word]."""
         if self.settings.decoding == "viterbi":
             return viterbi(scores["tags"].log_softmax(-1)[:, :, None].numpy(), lengths)
         return scores["tags"].argmax(-1).numpy()
@@ -127,17 +127,17 @@ def classifier(width: int, classes: int) -> nn.Module:
 
 
 def masked(logits: Tensor, allowed: Tensor) -> Tensor:
-    """Logits that give the others no probability. A padding row, with none allowed, stays finite."""
+    """The logits, very negative where not `allowed`. They stay finite, so a padding row gives no NaN."""
     return torch.where(allowed, logits.float(), -1e30)
 
 
 def attend(scores: Tensor, allowed: Tensor, values: Tensor) -> Tensor:
-    """softmax(scores) · values, over the allowed ones."""
+    """softmax(scores) · values, over the allowed positions."""
     return masked(scores, allowed).softmax(-1) @ values
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
-    """Each example's mean over the places that `mask` keeps."""
+    """Each example's mean cross-entropy over the positions that `mask` keeps."""
     losses = nn.functional.cross_entropy(logits.float().transpose(1, 2), labels, reduction="none")
     return (losses * mask).sum(1) / mask.sum(1)
 
@@ -154,9 +154,9 @@ class SentenceEncoder(nn.Module):
 
 
 def sentence_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """L_s. A sentence is an answer if a span touches it.
+    """ListReader's L_s. A sentence is an answer if a span touches it.
 
-    The paper's λ weighs two sums, so this is divided by the number of words, as L_w is. A mean would swamp L_w.
+    The paper's λ weighs two sums, so this is divided by the number of words, like L_w. A mean would outweigh L_w.
     """
     membership, words = batch.context.membership, batch.context.mask.sum(1)
     answers, sentences = (membership & (batch.tags != O)[:, None]).any(-1), membership.any(-1)
@@ -166,7 +166,7 @@ def sentence_loss(logits: Tensor, batch: Batch) -> Tensor:
 def tagged_spans(tags: Sequence[int], probabilities: np.ndarray) -> list[WordRange]:
     """The answers in a tagging. An I after an O opens one, as in MultiSpanQA's scorer.
 
-    The confidence is that of the weakest decision: a word's tag, or that the next word does not continue it.
+    A span's confidence is its lowest probability: of a word's tag, or of the next word not continuing the span.
     """
     chosen = probabilities[np.arange(len(tags)), tags]
     found, start = [], None

@@ -18,10 +18,10 @@ from .reader import Logits, Reader, WordRange, classifier, masked
 PAIR_WIDTH = 64
 MAX_WORDS = 256
 WIDTH_CLASSES = 17
-"""Widths share a class for each half doubling, up to `MAX_WORDS`."""
+"""Span widths up to `MAX_WORDS` are bucketed on a log scale, with two buckets for each doubling."""
 TAG_WEIGHT = 10
 LENIENCE = 1.0
-"""How far the threshold lies below the point that the loss balances on. F1 gains from a guess of under even odds."""
+"""How much lower the threshold is in decoding than in the loss. F1 gains from spans with a probability under 0.5."""
 
 
 class Sieve(Reader):
@@ -42,7 +42,7 @@ class Sieve(Reader):
         self.register_buffer("fewest", torch.tensor(0))
 
     def prepare(self, training: Sequence[Features]) -> None:
-        """Note the widest training span, and whether every example has one answer, or two: it never gives fewer."""
+        """Record the widest training span, and the fewest spans in an example (up to 2). It never predicts fewer."""
         self.fewest.fill_(min(2, *(int((features.tags == B).sum()) for features in training)))
         numbered = (np.cumsum(features.tags == B)[features.tags != O] for features in training)
         widest = max(int(np.bincount(spans, minlength=1).max()) for spans in numbered)
@@ -51,7 +51,7 @@ class Sieve(Reader):
 
     @cached_property
     def _limits(self) -> dict[str, int]:
-        """The two buffers as plain numbers, since each look at one makes a GPU wait."""
+        """The two buffers as plain numbers, since reading a buffer makes the CPU wait for the GPU."""
         return {"widest": int(self.widest), "fewest": int(self.fewest)}
 
     def read(self, batch: Batch) -> tuple[Tensor, Logits]:
@@ -84,7 +84,7 @@ class Sieve(Reader):
         return [self._best_candidates(spans[:length]) for spans, length in zip(scores["spans"], lengths, strict=True)]
 
     def _best_candidates(self, spans: Tensor) -> list[WordRange]:
-        """From the best candidate down to the threshold, each that overlaps none before it."""
+        """Greedy decoding: take candidates from the best down to the threshold, and skip those that overlap."""
         free, found, fewest = np.ones(len(spans), bool), [], self._limits["fewest"]
         margins, places = (values.numpy() for values in spans.flatten().sort(descending=True, stable=True))
         for margin, place in zip(margins, places, strict=True):

@@ -47,13 +47,13 @@ class SnpTase(Tase):
         return super().span_loss(scores, batch) + count_loss + STRUCTURE_WEIGHT * structure_loss
 
     def decode(self, scores: Logits, lengths: list[int]) -> list[list[WordRange]]:
-        """No more spans than the predicted count, ranked by their surest word. None is ever added."""
-        sureness = scores["tags"].softmax(-1).amax(-1).numpy()
-        return list(map(_surest, super().decode(scores, lengths), sureness, scores["count"].tolist()))
+        """Keep at most the predicted number of spans, ranked by their most confident word. No span is added."""
+        confidences = scores["tags"].softmax(-1).amax(-1).numpy()
+        return list(map(_most_confident, super().decode(scores, lengths), confidences, scores["count"].tolist()))
 
 
-def _surest(found: list[WordRange], sureness: np.ndarray, count: float) -> list[WordRange]:
-    ranked = sorted(found, key=lambda run: -sureness[run.start : run.end].max())
+def _most_confident(found: list[WordRange], confidences: np.ndarray, count: float) -> list[WordRange]:
+    ranked = sorted(found, key=lambda run: -confidences[run.start : run.end].max())
     return sorted(ranked[: max(0, math.ceil(COUNT_SCALE * count))])
 
 
@@ -65,7 +65,7 @@ def span_members(tags: Tensor) -> Tensor:
 
 
 def _focal_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """Zero for an example that names none of MultiSpanQA's structures."""
+    """The focal loss of the structure head. It is zero for an example with none of MultiSpanQA's structures."""
     classes = {name: number for number, name in enumerate(STRUCTURES)}
     names = (features.example.structure for features in batch.examples)
     labels = [-1 if name is None else classes.get(name.lower(), -1) for name in names]

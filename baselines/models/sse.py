@@ -8,7 +8,7 @@ from .reader import Logits, Reader, WordRange, classifier, masked
 
 
 class Sse(Reader):
-    """Place 0 is the first special token, and stands for "no answer". Word i is at place i + 1."""
+    """Position 0 is the first special token, and stands for "no answer". Word i is at position i + 1."""
 
     def add_layers(self) -> None:
         self.boundaries = classifier(self.width, 2)

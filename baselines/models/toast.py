@@ -43,8 +43,8 @@ class Toast(Reader):
             if mixed:
                 return (relations.softmax(-1)[..., None] * each).sum(-2)
             return each.take_along_dim(relations.argmax(-1)[..., None, None], dim=-2)[..., 0, :]
-        # Sorted by relation, each pair meets only its own matrix: a fifth of the work. A GPU would have to wait for
-        # the groups' sizes, which costs it more.
+        # Sorted by relation, each pair meets only its own matrix: a fifth of the work. On a GPU, reading the groups'
+        # sizes would cost more than that saves.
         predicted, order = relations.argmax(-1).flatten().sort(stable=True)
         groups = pairs.flatten(0, 1).index_select(0, order).split(predicted.bincount(minlength=len(RELATIONS)).tolist())
         enhanced = torch.cat([group @ matrix.T for group, matrix in zip(groups, self.matrices, strict=True)])
@@ -70,13 +70,13 @@ def previous(values: Tensor, first: Tensor) -> Tensor:
 
 
 def gold_relations(tags: Tensor) -> Tensor:
-    """The separator counts as O, so an answer at offset 0 opens with In, like any other."""
+    """Each word's relation to the word before. The separator counts as O, so an answer at offset 0 opens with In."""
     table = torch.as_tensor(RELATION).to(tags.device, non_blocking=True)
     return table[previous(tags, torch.full_like(tags[:, 0], O)), tags]
 
 
 def decode_jointly(tags: np.ndarray, relations: np.ndarray) -> np.ndarray:
-    """Eqs. 9 to 11, over [example, word, probability]: from the left, a tag gains from a best relation that it fits."""
+    """Eqs. 9 to 11, from left to right: a tag that fits the likeliest relation gets that relation's probability too."""
     best, gain = relations.argmax(-1, keepdims=True), relations.max(-1, keepdims=True)  # Eq. 11
     decoded = np.full((len(tags), tags.shape[1] + 1), O)
     for word in range(tags.shape[1]):

@@ -1,21 +1,18 @@
-"""`build-dataset crawl`, `parse` and `reparse`."""
+"""`build-dataset crawl`, `parse` and `reparse`: fetching pages, and parsing saved or stored ones."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, say, show_json
+from ..option_groups import taking
 from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
     from ...crawl.account import CrawlSummary
-
-
-def _option(metavar: str, words: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=words, show_default=False, **limits)
 
 
 def crawl(
@@ -23,14 +20,14 @@ def crawl(
         list[str] | None,
         typer.Argument(metavar="[URL]...", help="Pages or sitemaps to start from. Only their hosts are touched."),
     ] = None,
-    urls_from: Annotated[list[Path] | None, _option("FILE", "Start from the URLs in this file. Repeatable.")] = None,
-    source: Annotated[list[str] | None, _option("NAME", "Start from this source of the recipe. Repeatable.")] = None,
-    search: Annotated[list[str] | None, _option("WORDS", "Also search each URL's site for these. Repeatable.")] = None,
-    subject: Annotated[str | None, _option("NAME", "The subject of what these URLs lead to.")] = None,
-    delay: Annotated[float | None, _option("SECONDS", "Between requests to one host.", min=0, max=86400)] = None,
-    max_pages: Annotated[int | None, _option("N", "Stop after this many new pages.", min=1)] = None,
-    max_depth: Annotated[int | None, _option("N", "Follow at most this many links from a start.", min=0)] = None,
-    max_minutes: Annotated[float | None, _option("MINUTES", "Stop after this long.", min=0)] = None,
+    urls_from: Annotated[list[Path] | None, taking("FILE", "Start from the URLs in this file. Repeatable.")] = None,
+    source: Annotated[list[str] | None, taking("NAME", "Start from this source of the recipe. Repeatable.")] = None,
+    search: Annotated[list[str] | None, taking("WORDS", "Also search each URL's site for these. Repeatable.")] = None,
+    subject: Annotated[str | None, taking("NAME", "The subject of what these URLs lead to.")] = None,
+    delay: Annotated[float | None, taking("SECONDS", "Between requests to one host.", min=0, max=86400)] = None,
+    max_pages: Annotated[int | None, taking("N", "Stop after this many new pages.", min=1)] = None,
+    max_depth: Annotated[int | None, taking("N", "Follow at most this many links from a start.", min=0)] = None,
+    max_minutes: Annotated[float | None, taking("MINUTES", "Stop after this long.", min=0)] = None,
     refetch: Annotated[bool, typer.Option("--refetch", help="Ask again for every URL that gave no question.")] = False,
     folder: WorkspaceOption = HERE,
     cluster: ClusterOption = None,

@@ -1,4 +1,4 @@
-"""The commands on models, and here the options that they share."""
+"""The options that the commands on models share."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -17,7 +17,7 @@ _SHOWN = 10
 command = Typer(no_args_is_help=True, help="Let a model order the items to annotate, or the labels to check.")
 
 
-class Shared(StrEnum):
+class GroupBy(StrEnum):
     QUESTION = "question"
     CONTEXT = "context"
 
@@ -57,7 +57,7 @@ def labels(
     send: Annotated[int, Option(metavar="N", min=0, help="Mark the N most doubted for adjudication.")] = 0,
     folds: Annotated[int, Option(metavar="N", min=2, help="How many models to train.")] = 5,
     group_by: Annotated[
-        list[Shared] | None,
+        list[GroupBy] | None,
         Option(case_sensitive=False, help="What keeps examples in one fold. By default both, or the recipe's."),
     ] = None,
     model: Annotated[str, taking("NAME", "Any reader that tags words.")] = "tase",

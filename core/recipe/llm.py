@@ -1,4 +1,4 @@
-"""The language model that marks, judges and competes."""
+"""The recipe's settings for a language model."""
 
 from typing import Self
 from urllib.parse import urlsplit

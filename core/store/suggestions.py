@@ -1,4 +1,4 @@
-"""All that models make of items, in one table: their own marks, an order for the queue, and doubts about labels."""
+"""The table of models' output on items: their marks, an order for the queue, and doubts about labels."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -9,21 +9,21 @@ from .item_state import IN_PLAY
 from .items import ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
 
-Purpose = Literal["marks", "queue", "doubt"]
+SuggestionPurpose = Literal["marks", "queue", "doubt"]
 
 _MARKS = """suggestions JOIN annotators ON pseudonym = annotator AND purpose = 'marks' AND name = :model AND current"""
 
 
 def replace_suggestions(workspace: Workspace, purpose: Literal["queue", "doubt"], new: Iterable[Suggestion]) -> None:
-    """A ranking takes the place of the one before it. Marks are kept in every version: see `add_annotation`."""
+    """Store a ranking in place of the one before it. A model's marks are never replaced: see `add_annotation`."""
     rows = ((one.item.id, one.made_by, purpose, pack_spans(one.item.context, one.spans), one.score) for one in new)
     with workspace.transaction() as db:
         db.execute("DELETE FROM suggestions WHERE purpose = ?", (purpose,))
         db.executemany("INSERT INTO suggestions (item, annotator, purpose, spans, score) VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def find_suggestion(workspace: Workspace, item: Item, purpose: Purpose) -> Suggestion | None:
-    """The newest one."""
+def find_suggestion(workspace: Workspace, item: Item, purpose: SuggestionPurpose) -> Suggestion | None:
+    """The item's newest suggestion for this purpose."""
     query = "SELECT * FROM suggestions WHERE item = ? AND purpose = ? AND current ORDER BY number DESC"
     row = workspace.row(query, item.id, purpose)
     return row and Suggestion(item, unpack_spans(item.context, row.spans), row.score, row.annotator)
@@ -46,7 +46,7 @@ def prompt_id(text: str) -> str:
 
 
 def add_prompt(workspace: Workspace, text: str) -> str:
-    """Returns the `source` for the annotations that are made under this prompt."""
+    """Store the prompt, and return the `source` for the annotations that are made with it."""
     workspace.db.execute("INSERT OR IGNORE INTO model_prompts (id, text) VALUES (?, ?)", (prompt_id(text), text))
     return prompt_id(text)
 
@@ -59,10 +59,10 @@ def model_prompts(workspace: Workspace, model: str) -> list[str]:
 
 
 def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> dict[str, int]:
-    """The items in play that this model has not marked, with how many people have; with `prompt`, not under that one.
+    """The items in play that this model has not marked (with `prompt`: not under it), each with its count of people.
 
-    Annotated items come first, in hash order, which makes the first few a fair sample. What failed before comes last.
-    Where people check a model's spans, hidden gold needs them too, or it would stand out.
+    Annotated items come first, in hash order, so the first few are a fair sample. Items that failed before come last.
+    Where people check a model's spans, gold items need such spans too, or people could tell them apart.
     """
     wanted = f"({IN_PLAY} OR state = 'gold')" if workspace.recipe.annotate.spans_from == "model" else IN_PLAY
     query = f"""SELECT id, (SELECT count(*) FROM annotations WHERE item = items.id AND current) AS people,

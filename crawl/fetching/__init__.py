@@ -1,1 +1,1 @@
-"""Fetching: good conduct towards each host, the Scrapy spider, and what each response means."""
+"""Fetching: politeness towards each host, the Scrapy spider, and what each response means."""

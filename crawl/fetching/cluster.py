@@ -31,7 +31,7 @@ def fetch_on_worker(job: FetchJob) -> FetchResult:
 
 
 class ClusterFetcher:
-    """Stands in for a `SpiderThread`. It gives each host to one worker, and to another only when that one is gone."""
+    """Has the interface of `SpiderThread`. Each host is fetched by one worker, and by another only if that one dies."""
 
     def __init__(self, client: Client, address: str) -> None:
         self._client: Any = client

@@ -1,4 +1,4 @@
-"""Good conduct towards one host: what its robots.txt allows, how often it is asked, and when to leave it alone."""
+"""Politeness towards one host: what its robots.txt allows, how often it is asked, and when to stop asking."""
 
 import re
 import time
@@ -51,7 +51,7 @@ class Robots:
 
 
 def _as_rule(line: str) -> str:
-    """The line in a robots.txt with the same groups, whose only rules are the signals on training."""
+    """Rewrite a line of robots.txt so that Protego reads `ai-train` signals as rules, and ignores the real rules."""
     name, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
     if name.lower() == "content-signal" and _TRAINING.search(value):
         path = value.split()[0] if value.startswith("/") else "/"
@@ -61,7 +61,7 @@ def _as_rule(line: str) -> str:
 
 @dataclass(slots=True)
 class Visit:
-    """One request on behalf of a queued URL, which stays queued until its chain of redirects ends."""
+    """One request for a queued URL. The URL stays queued until its chain of redirects ends."""
 
     queued: Queued
     url: str
@@ -70,7 +70,7 @@ class Visit:
     for_robots: bool = False
     """Whether `queued` is a host's robots.txt, which is in no queue."""
     temporary: bool = False
-    """Whether one of those redirects was only for now."""
+    """Whether one of those redirects was temporary (302, 303 or 307)."""
     sent_at: float = 0
 
 
@@ -85,11 +85,11 @@ class Host:
     ready_at: float
     in_flight: int = 0
     taken: set[str] = field(default_factory=set)
-    """Its queued URLs that are being visited."""
+    """The queued URLs that are being fetched now."""
     waiting: deque[Visit] = field(default_factory=deque)
-    """Redirects to it, and further tries of its robots.txt."""
+    """Requests that go before the queue: redirects to this host, and retries of its robots.txt."""
     stopped: str | None = None
-    """Why it is left alone for the rest of this crawl."""
+    """Why the host gets no more requests in this crawl."""
     robots: Robots | None = None
     awaits_robots: bool = False
     failures: int = 0
@@ -120,11 +120,10 @@ class Host:
         return visit if visit and (visit.for_robots or not self.awaits_robots) else None
 
     def has_work(self, is_drained: bool) -> bool:
-        """One that awaits its robots.txt from a stopped host has none."""
+        """Whether there is anything to request. A host whose robots.txt redirects to a stopped host has nothing."""
         return not self.stopped and bool(self.next_waiting or not (is_drained or self.awaits_robots))
 
-    def room(self, now: float) -> int:
-        """How many requests may start now."""
+    def free_slots(self, now: float) -> int:
         connections = 1 if self.pace or self.failures or self.blocks else self.settings.connections
         return 0 if now < self.ready_at else connections - self.in_flight
 
@@ -132,16 +131,16 @@ class Host:
         self.ready_at = max(self.ready_at, time.time() + seconds)
 
     def back_off(self, failures: int) -> None:
-        """Not at all after one failure; then 1, 3, 7... times `backoff`."""
+        """Exponential back-off: no pause after one failure, then 1, 3, 7... times `backoff`."""
         self.pause(self.settings.backoff * (2 ** min(failures - 1, MAX_FAILURES) - 1))
 
-    def went_well(self, visit: Visit) -> None:
+    def add_success(self, visit: Visit) -> None:
         self.refusals = 0
         if visit.sent_at > self._failed_at:
             self.failures = self.blocks = 0
 
     def is_new_failure(self, visit: Visit) -> bool:
-        """Requests that were in flight together fail as one."""
+        """Whether to count this failure. Requests that were in flight together count as one."""
         if visit.sent_at <= self._failed_at:
             return False
         self._failed_at = time.time()

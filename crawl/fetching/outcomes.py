@@ -1,6 +1,7 @@
-"""What each result means for its URL, its part of the site and its host.
+"""What each result means for its URL, its section of the site and its host.
 
-No URL is done until its own page has arrived, or the site has said that it is gone.
+A URL is *finished* once its page has arrived or is gone, *postponed* to be tried again in this crawl, or *held* for a
+later crawl. A *wall* is a page sent in place of the content, such as a captcha or a login form.
 """
 
 import re
@@ -22,9 +23,9 @@ from .responses import BLOCKS, FetchResult
 _TRANSIENT = ("timeout", "connection", "damaged", "http_408", "http_5")
 """Prefixes of the failures that are tried again at once."""
 _NO_REFUSAL = ("offsite_redirect", "scheme_redirect", "certificate", "parser_error", "content_signal")
-"""The URL is held, but that does not count as the site's refusal."""
+"""Reasons for which the URL is held, but which do not count as a refusal by the site."""
 _FINAL = ("http_404", "http_410", "sitemap", "redirected", "not_html", "too_large", "compression_bomb", "too_deep")
-"""The site said that the page is gone, or what arrived was its own answer. Any other reason is a refusal."""
+"""Reasons that finish a URL: the page is gone, or it arrived and is of no use. Any other reason is a refusal."""
 
 _MAX_REDIRECTS = 10
 _MAX_BLOCKS = 3
@@ -45,16 +46,16 @@ def section_of(url: str) -> str:
 class SiteSection:
     """A part of a site, such as /question/ or /user/.
 
-    A wall in one that gives threads means that the site blocks the crawl. In another, only those pages are closed.
+    A wall in a section with threads means that the site blocks the crawl. Elsewhere, it closes only that section.
     """
 
     name: str
     has_threads: bool
     refusals: int = 0
     barren: int = 0
-    """How many pages in a row gave nothing new, as `refusals` counts those in a row that were refused."""
+    """How many pages in a row gave nothing new. `refusals` also counts only those in a row."""
     notices: dict[str, Queued] = field(default_factory=dict)
-    """The first URL that gave each short text that no parser knows."""
+    """For each short text that no parser knows, the first URL that gave it."""
 
 
 @dataclass
@@ -80,7 +81,7 @@ class CrawlState:
         return self._sections[name]
 
     def release(self, visit: Visit) -> None:
-        """The visit is over; if its URL is still queued, it can be taken again."""
+        """End the visit. If its URL is still queued, it can be fetched again."""
         own_host = self.hosts[visit.queued.host]
         own_host.taken.discard(visit.queued.url)
         self.frontier.drained.discard(own_host.name)
@@ -119,7 +120,7 @@ def settle(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> 
     elif reason == "cut_off" and not queued.tries:  # If it comes the same again, that is the page.
         crawl.frontier.postpone(queued._replace(tries=1), reason, "")
     elif result.parsed or reason in _FINAL:
-        host.went_well(visit)
+        host.add_success(visit)
         _finish(crawl, host, visit, result)
     elif reason.startswith(_TRANSIENT):
         _retry(crawl, host, visit, result)
@@ -132,13 +133,13 @@ def settle(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> 
 
 
 def _follow(crawl: CrawlState, visit: Visit, redirect: FetchResult) -> FetchResult:
-    """Pass the visit on to the target's host. The result has a reason if that cannot be."""
+    """Follow a redirect by queueing the visit at the target's host. If that is not allowed, the result has a reason."""
     location = quote(redirect.detail.partition("#")[0], _PRINTABLE, "latin-1")
     if not (canonical := resolve(visit.url, location)):
         return FetchResult(reason="scheme_redirect", detail=location[:200])
     target = urljoin(visit.url, location)
     name = host_of(target)
-    # RFC 9309 follows a robots.txt to any host. It gives a public site no way into the user's own network.
+    # RFC 9309 follows a robots.txt to any host. But a public site may not redirect into a private network.
     if visit.for_robots and name not in crawl.hosts and is_private(canonical) <= is_private(visit.queued.url):
         name = visit.queued.host
     if name not in crawl.hosts or target.split("/", 3)[2].count("@"):
@@ -163,13 +164,13 @@ def _is_repeated_notice(crawl: CrawlState, queued: Queued, result: FetchResult) 
     if len(section.notices) == _NOTICES_KEPT and result.notice not in section.notices:
         section.notices.clear()
     first = section.notices.setdefault(result.notice, queued)
-    if first.url != queued.url and crawl.frontier.take_back(first):
+    if first.url != queued.url and crawl.frontier.requeue(first):
         crawl.hold(first, "same_notice")
     return first.url != queued.url
 
 
 def _blocks_the_crawl(crawl: CrawlState, queued: Queued) -> bool:
-    """Whether a block here is meant for the crawler, and is not just this page's own, such as a sign-up form's."""
+    """Whether a block is aimed at the crawler, and is not just part of this page, like a sign-up form's captcha."""
     return not queued.depth or (queued.refusals < _MAX_BLOCKS - 1 and crawl.section(queued.url).has_threads)
 
 
@@ -191,7 +192,7 @@ def _slow_down(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult)
 
 
 def _settle_refusal(crawl: CrawlState, host: Host, queued: Queued, result: FetchResult) -> None:
-    """Hold the URL. Only first refusals count against the site: pages for members stay closed in every crawl."""
+    """Hold the URL. Only its first refusal counts against the site, since members-only pages always refuse."""
     crawl.hold(queued._replace(refusals=queued.refusals + 1), result.reason, result.detail)
     section = crawl.section(queued.url)
     if queued.refusals and section.has_threads:
@@ -230,7 +231,7 @@ def _settle_robots(crawl: CrawlState, host: Host, visit: Visit, result: FetchRes
 
 def _retry(crawl: CrawlState, host: Host, visit: Visit, result: FetchResult) -> None:
     if not visit.queued.tries and host.is_new_failure(visit):
-        host.add_failure(result.in_words)  # Only first tries count: a few broken URLs are no broken host.
+        host.add_failure(result.in_words)  # Only first tries count: a few URLs may be broken on a good host.
         host.back_off(host.failures)
     if (tries := _tries_after(visit, result)) > crawl.settings.retries:
         crawl.hold(visit.queued, result.reason, result.detail)
@@ -270,7 +271,7 @@ def _store_page(crawl: CrawlState, host: Host, queued: Queued, parsed: ParsedPag
     frontier, page, section = crawl.frontier, parsed.page, crawl.section(queued.url)
     section.refusals = 0
     token = token_in(queued.url) if page.threads else None
-    if token and page.threads[0].question in frontier.questions_around(token):  # So the token is a session's id.
+    if token and page.threads[0].question in frontier.questions_ignoring(token):  # So the token is a session's id.
         host.session_keys.add(token.key)
         frontier.finish(queued, "session_id")
         return

@@ -1,4 +1,4 @@
-"""What a response means: a page, a sitemap, a redirect or a wall. This is the work that a crawl's workers do."""
+"""Classifying a response as a page, a sitemap, a redirect or a wall. A crawl's workers run this."""
 
 import re
 import time
@@ -16,9 +16,10 @@ from ..parsing.walls import TOO_FREQUENT
 from ..urls import resolve
 from ..warc import Capture, starts_like_html, unpack
 from .hosts import forbids_training
+from .sitemaps import MAX_SITEMAP_BYTES, SITEMAP_ADDRESS, sitemap_links
 
 BLOCKS = ("captcha", "too_frequent", "firewall")
-"""Walls by which a site asks a crawler to stay away."""
+"""The walls by which a site tells a crawler to stay away. A login form is a wall, but not a block."""
 
 _LASTING_REDIRECTS, _TEMPORARY_REDIRECTS = (301, 308), (302, 303, 307)
 _STATUSES_WITH_WALLS = (401, 403, 429, 503)
@@ -35,35 +36,25 @@ _MARKUP = re.compile(rb"<(script|style)\b.*?(?:</\1>|\Z)|<[^>]*>?", re.DOTALL | 
 _CHANGING = re.compile(rb"\d+[.:/-]\d[\d.:/-]*|\w{12,}|\s+")  # Times, addresses and requests' ids.
 _LONGEST_RETRY_AFTER = 24 * 3600
 
-MAX_SITEMAP_BYTES = 50 << 20  # The protocol's own limit.
-
-_XML_ROOT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
-_FEED_ROOT = re.compile(rb"<(?:rss|feed|rdf:RDF)[\s>]")
-_SITEMAP_ADDRESS = re.compile(r"sitemap|\.(?:xml|gz|rss|atom)(?:\?|$)|/(?:feed|rss)\b", re.IGNORECASE)
-_TEXT_LIST = re.compile(rb"\s*https?://\S+\s*$", re.MULTILINE)
-_BARE_AMPERSAND = re.compile(
-    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|[lg]t|quot|apos|#\d+|#x[\da-fA-F]+);)", re.DOTALL
-)
-
 
 @dataclass(frozen=True, slots=True)
 class FetchJob:
-    """One request. Like its result, it can travel between machines."""
+    """One request. Like its result, it can be pickled and sent to another machine."""
 
     url: str
     user_agent: str
     timeout: float
     parser: PageParser | None
-    """None asks for the bare bytes, as for robots.txt."""
+    """If it is None, the result holds the raw bytes, as for robots.txt."""
 
     @property
     def max_bytes(self) -> int:
-        return MAX_SITEMAP_BYTES if _SITEMAP_ADDRESS.search(self.url) else MAX_PAGE_BYTES
+        return MAX_SITEMAP_BYTES if SITEMAP_ADDRESS.search(self.url) else MAX_PAGE_BYTES
 
 
 @dataclass(frozen=True, slots=True)
 class FetchResult:
-    """A page, a sitemap's links or bare bytes; and the reason why there is no page, or no whole one."""
+    """A page, a sitemap's links or raw bytes. `reason` says why there is no page, or no whole one."""
 
     parsed: ParsedPage | None = None
     links: tuple[str, ...] = ()
@@ -72,8 +63,7 @@ class FetchResult:
     detail: str = ""
     """For a redirect, its target."""
     retry_after: float = 0
-    temporary: bool = False
-    """Whether a redirect is only for now."""
+    temporary: bool = False  # Of a redirect.
     notice: str = ""
     """The text of a short page that no parser knows, without what changes from one request to the next."""
     forbids_training: bool = False
@@ -84,7 +74,7 @@ class FetchResult:
 
 
 def examine(job: FetchJob, status: int, response: Capture) -> FetchResult:
-    """What a response means. Its body is as it came over the wire."""
+    """Classify a response, and parse it if it is a page. Its body may still be compressed."""
     if status in (*_LASTING_REDIRECTS, *_TEMPORARY_REDIRECTS) and (target := response.header("location")):
         return FetchResult(
             reason=_wall_at(target) or "redirected", detail=target, temporary=status in _TEMPORARY_REDIRECTS
@@ -126,7 +116,7 @@ def _content(job: FetchJob, response: Capture) -> FetchResult:
 
 
 def _robots_txt(response: Capture) -> FetchResult:
-    """A wall is no robots.txt. Any other page in its place holds no rules, and so allows everything."""
+    """The body as robots.txt, unless it is a block. Any other page has no rules, and so allows everything."""
     if b"user-agent" in response.body.lower() and not starts_like_html(response.body):
         return FetchResult(body=response.body)
     page = parse_page(response.body, articles=False, encoding=response.charset)
@@ -135,7 +125,7 @@ def _robots_txt(response: Capture) -> FetchResult:
 
 
 def _wall_in_text(response: Capture) -> str | None:
-    """Some sites put their notice in JSON or in plain text."""
+    """`too_frequent`, if the response is a rate-limit notice in JSON or in plain text."""
     short = len(response.body) <= _LONGEST_NOTICE
     return "too_frequent" if short and TOO_FREQUENT.search(decode(response.body, response.charset)[0]) else None
 
@@ -162,39 +152,3 @@ def _retry_after(response: Capture) -> float:
     except (ValueError, OverflowError):
         return 0
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
-
-
-def sitemap_links(url: str, body: bytes) -> tuple[str, ...] | None:
-    """The URLs in a sitemap (XML, text, RSS or Atom; gzipped or not), an index or a robots.txt; else None."""
-    if body.startswith(b"\x1f\x8b"):
-        body = unpack(body, "gzip", MAX_SITEMAP_BYTES)
-    body = body.removeprefix(b"\xef\xbb\xbf")
-    if urlsplit(url).path == "/robots.txt":
-        from scrapy.utils.sitemap import sitemap_urls_from_robots  # Late: parsing processes seldom need Scrapy.
-
-        found = sitemap_urls_from_robots(body, url)
-    elif root := _XML_ROOT.search(body, 0, 2048):
-        from scrapy.utils.sitemap import Sitemap
-
-        found = (entry["loc"] for entry in Sitemap(_escaped(body[root.start() :])))
-    elif _FEED_ROOT.search(body, 0, 2048) and b"<html" not in body[:2048].lower():
-        found = _feed_links(body)
-    elif _TEXT_LIST.match(body):
-        found = body.decode("utf-8", "replace").split()  # The protocol allows no other encoding.
-    else:
-        return None
-    return tuple(filter(None, (resolve(url, link) for link in found)))
-
-
-def _escaped(xml: bytes) -> bytes:
-    """After one bare `&`, lxml's recovery drops every later entity."""
-    return _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
-
-
-def _feed_links(body: bytes) -> list[str]:
-    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
-
-    root = etree.fromstring(_escaped(body.lstrip()), etree.XMLParser(recover=True, resolve_entities=False))
-    entries = () if root is None else root.iter("{*}item", "{*}entry")
-    links = (link for entry in entries for link in entry.iterchildren("{*}link"))
-    return [link.get("href") or link.text or "" for link in links if link.get("rel", "alternate") == "alternate"]

@@ -18,19 +18,16 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from yarl import URL
 
-from ...core.errors import SpanmillError
+from ...core.errors import BadRecord, SpanmillError
 from ...core.proxies import choose_proxy
+from ..page import REASONS
 from ..warc import Capture
 from .responses import FetchJob, FetchResult, examine
 
 _LONGEST_HEADER = 256 << 10  # As in browsers.
 _MEDIA = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
 CAPACITY = 64
-_WORTH_A_PROCESS = 8 << 10  # A smaller page is parsed sooner than it is sent.
-
-
-class TooLarge(Exception):
-    pass
+_SMALL_PAGE = 8 << 10  # In bytes. Parsing such a page here is quicker than sending it to another process.
 
 
 class Downloader(BaseDownloadHandler):
@@ -59,11 +56,11 @@ class Downloader(BaseDownloadHandler):
             body = bytearray()
             if not response.content_type.startswith(_MEDIA):
                 if (response.content_length or 0) > job.max_bytes:
-                    raise TooLarge
+                    raise BadRecord("too_large", REASONS["too_large"])
                 async for chunk in response.content.iter_any():
                     body += chunk
                     if len(body) > job.max_bytes:
-                        raise TooLarge
+                        raise BadRecord("too_large", REASONS["too_large"])
             return Response(request.url, response.status, list(response.raw_headers), bytes(body))
 
     async def close(self) -> None:
@@ -77,7 +74,7 @@ def proxy_for(url: str, proxies: dict[str, str]) -> str | None:
     return proxy
 
 
-# Robots, retries, redirects and the seen set have to outlive a kill, so the coordinator keeps them, not middleware.
+# Scrapy's middleware is off: the coordinator handles robots.txt, retries and redirects, so that they survive a kill.
 _SETTINGS = {
     "TWISTED_REACTOR_ENABLED": False,
     "DOWNLOAD_HANDLERS": {"http": Downloader, "https": Downloader, **dict.fromkeys(("data", "file", "ftp", "s3"))},
@@ -109,7 +106,7 @@ class PageSpider(Spider):
         pairs = ((name, value) for name, values in response.headers.items() for value in values)
         headers = tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs)
         work = partial(examine, response.meta["job"], response.status, Capture(response.body, headers=headers))
-        future, executor = response.meta["future"], self.executor if len(response.body) > _WORTH_A_PROCESS else None
+        future, executor = response.meta["future"], self.executor if len(response.body) > _SMALL_PAGE else None
         try:
             future.set_result(await asyncio.wrap_future(executor.submit(work)) if executor else work())
         except (SpanmillError, BrokenExecutor) as error:
@@ -119,19 +116,19 @@ class PageSpider(Spider):
 
     def _failed(self, failed: Any) -> None:
         future, error = failed.request.meta["future"], failed.value
-        if isinstance(error, SpanmillError):
+        if isinstance(error, BadRecord | TimeoutError):
+            future.set_result(FetchResult(reason=error.reason if isinstance(error, BadRecord) else "timeout"))
+        elif isinstance(error, SpanmillError):
             future.set_exception(error)
-        elif isinstance(error, TimeoutError | TooLarge):
-            future.set_result(FetchResult(reason="too_large" if isinstance(error, TooLarge) else "timeout"))
         elif unverified := getattr(error, "certificate_error", None):
             future.set_result(FetchResult(reason="certificate", detail=getattr(unverified, "verify_message", "")))
-        else:  # aiohttp's words for a proxy's refusal would hold its address, with the password.
+        else:  # `str(error)` for a proxy's refusal would show the proxy's address, with its password.
             words = getattr(error, "strerror", None) or getattr(error, "message", None) or error
             future.set_result(FetchResult(reason="connection", detail=ascii(str(words))[1:-1][:200]))
 
 
 class SpiderThread:
-    """Does one request for each job, at once. Pace, retries and redirects are the caller's business.
+    """Runs the spider, which sends one request for each job at once. The caller handles pace, retries and redirects.
 
     Large pages are parsed on the executor, if there is one.
     """

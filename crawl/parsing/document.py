@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode as Node
 
 from ..urls import resolve, without_paging
 from .nesting import MarkupTooDeep
-from .text import Line, RawLine, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_raw_lines
+from .text import PageLine, RawLine, as_lines, as_text, clean_line, hidden_classes, matches, parse_html, read_raw_lines
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -43,7 +43,7 @@ class Document:
         return BeautifulSoup(self.source.decode(errors="replace"), "lxml")
 
     def count_reading(self, characters: int) -> None:
-        """Refuse a page whose text is read over and over, as when a thousand answers nest in one another."""
+        """Raises `MarkupTooDeep` once the page's text has been read many times over, as with deeply nested answers."""
         self._allowance -= characters
         if self._allowance < 0:
             raise MarkupTooDeep
@@ -71,7 +71,7 @@ class Document:
         return as_text(self._raw_lines(node, junk))
 
     def line(self, node: Node | None, junk: str = "") -> str:
-        """The same on one line, as for a question."""
+        """The element's `text` on one line, as for a question."""
         return self.text(node, junk).replace("\n", " ")
 
     def find_text(self, selector: str, within: Node | None = None, junk: str = "") -> str:
@@ -81,7 +81,7 @@ class Document:
     def find_line(self, selector: str, within: Node | None = None, junk: str = "") -> str:
         return self.line(self.first(selector, within), junk)
 
-    def lines(self, node: Node, junk: str = "", marked: str = "") -> list[Line]:
+    def lines(self, node: Node, junk: str = "", marked: str = "") -> list[PageLine]:
         """The lines of `text`, each with the places of the elements that match `marked`."""
         return as_lines(self._raw_lines(node, junk, marked))
 
@@ -139,7 +139,7 @@ class Document:
         return urlsplit(self.canonical or self.url or "").hostname or ""
 
     def key(self, site: str) -> str:
-        """A thread's key at a site that shows no number for it: the path that its pages share, if it is known."""
+        """A thread's key, for a site without thread numbers: the path that its pages share. Empty if unknown."""
         path = self.find_in_address(r"//[^/]+(/.*)")
         return path and f"{site}:{without_paging(path)}"
 
@@ -158,7 +158,7 @@ class Document:
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:
-    """The element itself, then those around it."""
+    """The element itself, then its ancestors."""
     while node is not None and node.is_element_node:
         yield node
         node = node.parent

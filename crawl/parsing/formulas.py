@@ -1,4 +1,4 @@
-"""Formulas as one line of text, so that ½ does not become 12 and none vanishes."""
+"""Writing a formula as one line of text, so that ½ does not become 12 and no formula is lost."""
 
 import re
 
@@ -9,7 +9,7 @@ SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 PLAIN_POWER = re.compile(r"\s*[0-9+−()n-]+\s*")
 
 TAGS = frozenset({"math", "mjx-container", "span", "img", "script"})
-"""Those of the elements that may be a formula."""
+"""The tags of the elements that may be a formula."""
 
 # KaTeX, MathJax and MediaWiki draw a formula beside its MathML, in one wrapper.
 _WRAPPER = re.compile(r"\b(?:katex|mwe-math-element|ztext-math)(?![\w-])|MathJax")
@@ -45,7 +45,7 @@ def _is_tex(node: Node | None) -> bool:
 
 
 def _has_script(drawn: Node) -> bool:
-    """MathJax 2 puts a preview and a drawing, which may be in a block of its own, before the script with the TeX."""
+    """Whether a script with the TeX follows. MathJax 2 puts a preview and a drawing, maybe in a block, before it."""
     after = drawn.next or (drawn.parent.next if drawn.parent else None)
     return _is_tex(after) or bool(after and _is_tex(after.next))
 

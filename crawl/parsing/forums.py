@@ -10,11 +10,11 @@ from ...core.likes import parse_likes
 from ...core.records import Answer, Thread
 from ...core.text import comparable
 from ..page import Page
-from .articles.main_text import page_title
+from .articles.title import page_title
 from .document import Document, Node
 from .engines import ENGINES
 from .headlines import MONTH, size
-from .selectors import boxes, next_page, read_answers, split_opening, thread_key
+from .selectors import next_page, post_boxes, read_answers, split_opening, thread_key
 from .structured import Thing, is_a, licensed, shown_author, stated_author, text_of, things
 from .text import UNSEEN
 
@@ -64,7 +64,7 @@ _SENTENCE = 60
 
 
 def parse_engine(document: Document) -> Page | None:
-    """A thread from an engine that we know."""
+    """The thread on a page of one of the forum engines in `ENGINES`."""
     if not document.first(_ANY_POST):
         return None
     name, site = next(((name, site) for name, site in ENGINES if document.first(site.answer)), ("", None))
@@ -76,7 +76,7 @@ def parse_engine(document: Document) -> Page | None:
     if any(answer.likes for answer in answers):  # Where some posts show likes, the others have none.
         answers = tuple(replace(answer, likes=answer.likes or 0) for answer in answers)
     if site.first_is_question:
-        first = posts[0] if site.text else boxes(posts, document.first(site.question))[0]
+        first = posts[0] if site.text else post_boxes(posts, document.first(site.question))[0]
         description, answers = split_opening(document, first, answers)
     question = document.find_line(site.question, junk=site.remove).removeprefix("回复：") or _title(document)
     thread = Thread(question, answers, subject=document.find_line(site.subject) or None, description=description)
@@ -96,7 +96,7 @@ def parse_declared(document: Document) -> Page | None:
 
 
 def parse_undeclared(document: Document) -> Page | None:
-    """A thread on any other page: only if its posts are nearly all of it, as the comments on an article are not."""
+    """The thread on any other page. Its posts must be nearly all of its text, which rules out an article's comments."""
     thread = _repeated_posts(document, _title(document), _LEAST_SHARE_UNDECLARED, least_posts=3)
     return _page(document, "forum", thread) if thread and size(thread.description or "") <= _LONGEST_OPENING else None
 
@@ -128,7 +128,7 @@ def _title(document: Document) -> str:
 
 
 def _stated_thread(document: Document) -> Thread | None:
-    """A schema.org DiscussionForumPosting, with no question if it names none. Many postings are a board."""
+    """The thread in a schema.org DiscussionForumPosting. None if there are many titles, as on a board's index."""
     found = things(document)
     postings = [thing for thing in found if is_a(thing, "discussionforumposting")]
     titles = {comparable(text_of(document, posting, "headline", "name")) for posting in postings} - {""}
@@ -168,36 +168,36 @@ class _Element:
 def _repeated_posts(
     document: Document, title: str, least_share: float, least_posts: int = 2, stated: Thread | None = None
 ) -> Thread | None:
-    """The thread of an unknown engine: similar elements of unrepeated text, with a date between each two.
+    """The thread of an unknown engine. Posts are similar elements with unrepeated text and a date between each two.
 
     They must hold `least_share` of the page's own text. `stated` is what its structured data says.
     """
     if not any(map(document.first, _AUTHORS)):
         return None
-    texts, linked, groups = _walk(document)
+    texts, linked, groups = _texts_and_groups(document)
     starts = {element.node.mem_id: element.start for group in groups for element in group}
     stamps = [i for i, text in enumerate(texts) if len(text) <= _LONGEST_TIMESTAMP and _TIMESTAMP.search(text)]
     if len(stamps) < 2:
         return None
-    # What a theme writes comes again in each post, with other numbers; what a person writes comes once.
+    # Template text repeats in each post, apart from its numbers. Text that a person wrote occurs only once.
     shapes = [_DIGITS.sub("", text) for text in texts]
     times, stamped = Counter(shapes), set(stamps)
-    fresh = [
+    own_sizes = [
         0 if linked[i] or i in stamped or (times[shapes[i]] > 1 and size(text) < 2 * _SENTENCE) else size(text)
         for i, text in enumerate(texts)
     ]
-    worth = [0]
+    score_before = [0]
     for i, text in enumerate(texts):
-        of_template = not fresh[i] and (i in stamped or times[shapes[i]] > 2) and len(text) > 1
-        worth.append(worth[-1] + min(fresh[i], 300) - _TEMPLATE_COST * of_template)
+        of_template = not own_sizes[i] and (i in stamped or times[shapes[i]] > 2) and len(text) > 1
+        score_before.append(score_before[-1] + min(own_sizes[i], 300) - _TEMPLATE_COST * of_template)
     dated = (group for group in map(_outermost, groups) if len(group) > 1 and _is_dated(group, stamps))
-    bodies = max(dated, key=lambda group: sum(worth[e.end] - worth[e.start] for e in group), default=None)
-    if not bodies or sum(worth[body.end] > worth[body.start] for body in bodies) < len(bodies) / 2:
+    bodies = max(dated, key=lambda group: sum(score_before[e.end] - score_before[e.start] for e in group), default=None)
+    if not bodies or sum(score_before[body.end] > score_before[body.start] for body in bodies) < len(bodies) / 2:
         return None
-    frames = boxes([body.node for body in bodies], None)
+    frames = post_boxes([body.node for body in bodies], None)
     top = starts.get(frames[0].mem_id, 0)
-    held = sum(sum(fresh[body.start : body.end]) for body in bodies)
-    outside = sum(length for length in (*fresh[:top], *fresh[bodies[-1].end :]) if length >= _SENTENCE)
+    held = sum(sum(own_sizes[body.start : body.end]) for body in bodies)
+    outside = sum(length for length in (*own_sizes[:top], *own_sizes[bodies[-1].end :]) if length >= _SENTENCE)
     if len(bodies) < least_posts or held / (held + outside + 1) < least_share:
         return None
     answers = tuple(_shown_answer(document, body.node, frame) for body, frame in zip(bodies, frames, strict=True))
@@ -205,7 +205,7 @@ def _repeated_posts(
         return None
     named = comparable(title)
     heading = next((i for i in range(top - 1, -1, -1) if len(texts[i]) < 500 and comparable(texts[i]) == named), top)
-    between = [i for i in range(heading + 1, top) if fresh[i] >= _SENTENCE and named not in comparable(texts[i])]
+    between = [i for i in range(heading + 1, top) if own_sizes[i] >= _SENTENCE and named not in comparable(texts[i])]
     opening = "\n".join(texts[i] for i in between)
     is_reply = _REPLY_NAME.search(bodies[0].node.attrs.get("class") or "") and _stamps_in(stamps, heading, top)
     is_by_asker = answers[0].author in texts[heading:top]  # A thread's header names who opened it.
@@ -215,8 +215,8 @@ def _repeated_posts(
     return Thread(title, answers, description=opening or None)
 
 
-def _walk(document: Document) -> tuple[list[str], list[bool], list[list[_Element]]]:
-    """The page's pieces of text outside quotes, whether each is a link, and its elements grouped by how they look."""
+def _texts_and_groups(document: Document) -> tuple[list[str], list[bool], list[list[_Element]]]:
+    """The page's pieces of text outside quotes, whether each is a link, and its elements grouped by tag and class."""
     texts: list[str] = []
     linked: list[bool] = []
     groups: dict[tuple[str | None, str], list[_Element]] = defaultdict(list)
@@ -269,7 +269,7 @@ def _is_dated(group: list[_Element], stamps: list[int]) -> bool:
 
 
 def _are_teasers(document: Document, frames: list[Node]) -> bool:
-    """Whether each has a title of its own that leads to another page, as on a board or a blog's front page."""
+    """Whether most of these elements have their own linked title, as on a board's index or a blog's front page."""
     links = (document.first(_TITLE_LINK, frame) for frame in frames)
     return len({title for link in links if size(title := document.line(link)) > 25}) > max(1, len(frames) / 2)
 

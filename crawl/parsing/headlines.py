@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from ...core.records import Answer, Span
 from ...core.text import sentences
@@ -50,8 +50,8 @@ _TRAILING = " :：;；,，、。-–—#¶"
 
 
 @dataclass(frozen=True, slots=True)
-class Marker:
-    """What numbers a list item, such as `1、`, `(2)`, `第三` or `Step 4:`."""
+class ListMarker:
+    """The numbering of a list item, such as `1、`, `(2)`, `第三` or `Step 4:`."""
 
     style: str
     number: int
@@ -62,16 +62,16 @@ class Marker:
 
     @property
     def is_certain(self) -> bool:
-        """Whether it is a marker even on a lone line. A number with no stop after it may be a quantity."""
+        """Whether it is a marker even outside a list. A number with no punctuation after it may be a quantity."""
         return not (self.foreign or self.style.startswith(("spaced", "joined")))
 
 
 def size(text: str) -> int:
-    """A length that is fair across scripts: a Chinese character counts as three letters."""
+    """The length in UTF-8 bytes, which is fair across scripts: a Chinese character counts as three letters."""
     return len(text.encode())
 
 
-def find_marker(text: str, question: str = "") -> Marker | None:
+def find_marker(text: str, question: str = "") -> ListMarker | None:
     """The marker at the start of a line."""
     for style, pattern in _MARKERS.items() if _MAY_BE_MARKED.search(text, 0, 30 if text[:1].isascii() else 8) else ():
         if match := pattern.match(text):
@@ -79,12 +79,12 @@ def find_marker(text: str, question: str = "") -> Marker | None:
             asked = len(label) > 1 and label.rpartition(" ")[2] in question.lower()
             foreign = bool(label) and not (asked or _ANSWER_LABEL.fullmatch(label))
             numerals = "chinese" if match["number"][0] in "一二三四五六七八九十" else "arabic"
-            return Marker(f"{style} {numerals} {label}", read_number(match["number"]), match.end(), foreign)
+            return ListMarker(f"{style} {numerals} {label}", read_number(match["number"]), match.end(), foreign)
     return None
 
 
 def words_start(text: str) -> int:
-    """Where the words of a lone item start."""
+    """The offset after the line's marker, if it certainly has one; else 0."""
     marker = find_marker(text)
     return marker.end if marker and marker.is_certain else 0
 
@@ -134,3 +134,11 @@ def step_lines(text: str, headline_end: int = 0) -> list[tuple[str, list[Range]]
             break
         headline_end = 0
     return lines
+
+
+def in_parts(answer: Answer, titles: Sequence[str]) -> Answer:
+    """The answer with the title of each span's method or part. A lone section, such as "Steps", is no part."""
+    if len(set(titles)) < 2 or len(titles) != len(answer.spans):
+        return answer
+    spans = (replace(span, part=title) for span, title in zip(answer.spans, titles, strict=True))
+    return replace(answer, spans=tuple(spans))

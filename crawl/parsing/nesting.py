@@ -1,7 +1,7 @@
 """Spotting markup that would cost an HTML parser minutes or gigabytes, before it is parsed.
 
 The HTML algorithm may search all open elements at each tag, copies unclosed formatting elements into each new
-block, and compares each attribute with those before it. This scan keeps a rough account of that work.
+block, and compares each attribute with those before it. This scan estimates that work.
 """
 
 import re

@@ -14,7 +14,7 @@ from ...core.records import Answer, check_spans
 from ..page import MAX_PAGE_BYTES, Page
 from . import forums, selectors, walls
 from .articles import parse_article
-from .articles.main_text import invites_list, page_title
+from .articles.title import invites_list, page_title
 from .document import Document
 from .nesting import MarkupTooDeep
 from .sites import BUILT_IN, Parser, schemaorg
@@ -36,7 +36,7 @@ def parse_page(
     sites: Mapping[str, SiteSelectors] = MappingProxyType({}),
     articles: bool = True,
 ) -> Page:
-    """What the first parser that knows this markup finds. A bad page raises nothing: it gets a `reason`.
+    """Parse a page with the first parser that knows its markup. A bad page raises nothing: it gets a `reason`.
 
     Relative links resolve against `url`. `encoding` is tried after UTF-8 and before the page's own declaration.
     `sites` are a recipe's selectors, and `articles` says whether to look for a list in a page of no known site.
@@ -116,7 +116,7 @@ def _with_defect(answer: Answer) -> Answer:
 
 
 def _explained(page: Page, document: Document, sites: Mapping[str, SiteSelectors], articles: bool) -> Page:
-    """A page without threads, with what can be said of why."""
+    """A page without threads, with a more exact reason or with the selectors that matched nothing."""
     if page.reason == "no_parser" and articles and invites_list(page_title(document)[:500]):
         page = replace(page, reason="no_list")
     if page.site is None or page.site in sites:

@@ -1,4 +1,4 @@
-"""Threads read with CSS selectors, a user's or a forum engine's, and how the pages of a thread hang together."""
+"""Reading threads with CSS selectors, a user's or a forum engine's, and following a thread over its pages."""
 
 import re
 from collections import Counter
@@ -87,7 +87,7 @@ def _links(document: Document, site: SiteSelectors) -> tuple[tuple[str, ...], tu
 
 def read_answers(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:
     posts = document.all(site.answer)
-    around = posts if site.text else boxes(posts, document.first(site.question) or document.first("h1"))
+    around = posts if site.text else post_boxes(posts, document.first(site.question) or document.first("h1"))
     junk = ", ".join(filter(None, (site.remove, site.likes, site.likers, site.author, site.text or site.answer)))
     return tuple(
         Answer(
@@ -100,7 +100,7 @@ def read_answers(document: Document, site: SiteSelectors) -> tuple[Answer, ...]:
     )
 
 
-def boxes(posts: list[Node], question: Node | None) -> list[Node]:
+def post_boxes(posts: list[Node], question: Node | None) -> list[Node]:
     """For each post, the widest element that holds neither another post nor the question."""
     held = Counter(node.mem_id for post in (*posts, question) for node in ancestors(post))
     return [[post, *takewhile(lambda node: held[node.mem_id] == 1, ancestors(post))][-1] for post in posts]
@@ -117,7 +117,7 @@ def _likes(document: Document, site: SiteSelectors, box: Node) -> int | None:
 
 
 def thread_key(document: Document, site: str) -> str:
-    """What all pages of the thread share, whatever session or board their addresses name."""
+    """The key that all pages of the thread share, whatever session or board their URLs name."""
     number = _thread_number(document)
     return f"{site}:{document.host}:{number}" if number else document.key(site)
 
@@ -134,7 +134,7 @@ def split_opening(
 
 
 def next_page(document: Document, selector: str = "") -> tuple[str, ...]:
-    """The link onward. A last page may link back to itself, or on to another thread."""
+    """The link to the thread's next page, if any. Links to the page itself or to another thread do not count."""
     links = document.links(", ".join(filter(None, (selector, "[rel~=next]"))))
     if not links:
         anchors = (node for node in document.all("a[href]") if _NEXT_WORDS.fullmatch(node.text()[:30]))

@@ -37,7 +37,7 @@ _LICENCE_LINKS = (
 
 @lru_cache(1)  # Several parsers ask in turn.
 def things(document: Document) -> list[Thing]:
-    """Every object on the page, nested ones too; microdata first, as readers see that."""
+    """Every schema.org object on the page, nested ones too. Microdata comes first, since it is the visible text."""
     found = _microdata(document)
     for script in document.all("script[type*='ld+json' i]"):
         found += _json_ld(script.text())
@@ -106,7 +106,7 @@ def _json_ld(source: str) -> list[Thing]:
 
 
 class Author(TypedDict, total=False):
-    """These fields of an `Answer`. Empty where the page names nobody."""
+    """The author's fields of an `Answer`. It is empty if the page names nobody."""
 
     author: str
     author_url: str | None
@@ -148,7 +148,7 @@ def licence_id(url: str) -> str | None:
 
 
 def licensed(document: Document, answers: Iterable[Answer], licence: str | None = None) -> tuple[Answer, ...]:
-    """The answers under this licence, or else under the one that the page states for itself and not for a picture."""
+    """The answers with this licence, or else with the one that the page states. A picture's licence does not count."""
     if not licence and b"creativecommons.org/" in document.source:
         licence = licence_id(document.attribute(_LICENCE_LINKS, "href"))
     return tuple(replace(answer, licence=answer.licence or licence) if licence else answer for answer in answers)

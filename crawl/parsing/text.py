@@ -52,18 +52,18 @@ _STYLE_TOKEN = re.compile(r"([^{}]*+)([{}]|\Z)")
 _CLASS_SELECTOR = re.compile(r"\s*+[a-z]*+\.([\w-]++)\s*+")
 _CLASS_NAME = re.compile(r"\.([\w-]+)")
 _SHOWING = re.compile(r"display\s*:\s*+(?!none)|max-height|transition")
-_LONGEST_KEPT_SHEET = 1 << 19
+_LONGEST_CACHED_SHEET = 1 << 19
 
 
 @dataclass(slots=True)
-class Line:
+class PageLine:
     """One line of clean text."""
 
     text: str
     block: Node
     """The innermost block element around it."""
     marks: tuple[Span, ...] = ()
-    """Its pieces that stand in marked elements."""
+    """The parts of the text that are inside elements which match the `marked` selector."""
     linked: int = 0
     """How many of its characters stand in links."""
 
@@ -108,9 +108,9 @@ def matches(root: Node, selector: str) -> Container[int]:
 def read_raw_lines(
     root: Node, skipped: Container[int], marks: Container[int], hidden: Callable[[], set[str]]
 ) -> list[RawLine]:
-    """The visible text in `root`, cut at each break.
+    """The visible text in `root`, cut at each line break.
 
-    Every character of every page passes through this loop, so it calls little. It does not recurse: pages can be deep.
+    This is the hottest loop of parsing, so it makes few calls. It does not recurse, since pages can be very deep.
     """
     raw_lines: list[RawLine] = []
     pieces: list[str] = []
@@ -126,7 +126,7 @@ def read_raw_lines(
         ):
             text = (node.text_content if tag == "-text" else formula) or ""
             if style >= _RAISED:
-                text = _off_the_line(text, style, pieces[-1] if pieces else "")
+                text = _raised_or_lowered(text, style, pieces[-1] if pieces else "")
             if style & _PREFORMATTED and "\n" in text:
                 *whole, text = text.split("\n")
                 for line in whole:
@@ -184,11 +184,11 @@ def as_text(raw_lines: list[RawLine]) -> str:
     return "\n".join([text for _, pieces, styles in raw_lines if (text := _line_text(pieces, styles))])
 
 
-def as_lines(raw_lines: list[RawLine]) -> list[Line]:
+def as_lines(raw_lines: list[RawLine]) -> list[PageLine]:
     lines = []
     for block, pieces, styles in raw_lines:
         if text := _line_text(pieces, styles):
-            lines.append(line := Line(text, block))
+            lines.append(line := PageLine(text, block))
             if any(styles):
                 line.linked = sum([len(piece.strip()) for piece, s in zip(pieces, styles, strict=True) if s & _LINKED])
                 if any(style & _MARKED for style in styles):
@@ -209,7 +209,7 @@ def clean_line(raw: str) -> str:
     return clean_text(" ".join(text.split()))
 
 
-def _off_the_line(text: str, style: int, before: str) -> str:
+def _raised_or_lowered(text: str, style: int, before: str) -> str:
     """A power or an index, written so that 10³ does not become 103."""
     if style & _RAISED and PLAIN_POWER.fullmatch(text):
         text = text.translate(SUPERSCRIPTS)
@@ -237,7 +237,7 @@ def _is_hidden(node: Node, attributes: Mapping[str, str | None], hidden: Callabl
     if "hidden" in attributes:  # React streams a page's content into hidden elements with such ids.
         return attributes["hidden"] != "until-found" and not (attributes.get("id") or "").startswith("S:")
     style = attributes.get("style")
-    if style and (_hides(style := _squeezed(style)) or _is_faint(node, style) or "line-through" in style):
+    if style and (_hides(style := _without_spaces(style)) or _is_faint(node, style) or "line-through" in style):
         return True
     if not (names := attributes.get("class")):
         return False
@@ -248,10 +248,10 @@ def _is_hidden(node: Node, attributes: Mapping[str, str | None], hidden: Callabl
 
 
 def hidden_classes(tree: LexborHTMLParser) -> set[str]:
-    """Those that a plain rule in the page's own style sheets hides, and that no rule shows again."""
+    """The CSS classes that a plain rule in the page's own style sheets hides, and that no rule shows again."""
     hidden, shown = set(), set()
     for sheet in (node.text() for node in tree.tags("style") if not node.css_matches("[media*=print], noscript *")):
-        hides, shows = (_kept_rules if len(sheet) <= _LONGEST_KEPT_SHEET else _rules)(sheet)
+        hides, shows = (_cached_rules if len(sheet) <= _LONGEST_CACHED_SHEET else _rules)(sheet)
         hidden |= hides
         shown |= shows
     return hidden - shown
@@ -268,15 +268,15 @@ def _rules(sheet: str) -> tuple[set[str], set[str]]:
             selector = selectors.pop().rpartition("*/")[2]
             if _SHOWING.search(text):
                 shown.update(_CLASS_NAME.findall(selector))
-            elif not selectors and _hides(_squeezed(text)):
+            elif not selectors and _hides(_without_spaces(text)):
                 hidden.update(match[1] for part in selector.split(",") if (match := _CLASS_SELECTOR.fullmatch(part)))
     return hidden, shown
 
 
-_kept_rules = lru_cache(32)(_rules)  # The pages of one site repeat their sheets.
+_cached_rules = lru_cache(32)(_rules)  # The pages of one site repeat their sheets.
 
 
-def _squeezed(declarations: str) -> str:
+def _without_spaces(declarations: str) -> str:
     return "".join(declarations.lower().split())
 
 
@@ -288,7 +288,7 @@ def _hides(style: str) -> bool:
 
 
 def _is_faint(node: Node, style: str) -> bool:
-    """Transparent or tiny. On a wrapper or a moving element, that is only the start of a fade-in."""
+    """Whether the element is transparent or tiny. A wrapper or a moving element is not: it is about to fade in."""
     if not ((":0" in style or ":hidden" in style) and _FAINT.search(style)):
         return False
     if "transform" in style or "data-w-id" in node.attrs:

@@ -1,4 +1,4 @@
-"""Pages that any site may send in place of content: captchas, logins, rate notices and error notices."""
+"""Walls, the pages that a site sends in place of content: captchas, logins, rate limits and "not found" notices."""
 
 import re
 
@@ -47,7 +47,7 @@ _MOST_BARE_LINKS = 5
 
 
 def parse(document: Document) -> Page | None:
-    """Tried only where no thread was found, so that a question about captchas stays a question."""
+    """The page as a wall, if it is one. Called only if no thread was found, so a question about captchas is no wall."""
     if _MISSING_TITLE.fullmatch(document.title):
         return Page("missing", reason="deleted")
     reason = _wall(document)

@@ -13,7 +13,7 @@ _ANNOTATORS = [f"{STAND_IN}-{number}" for number in (1, 2, 3)]
 
 
 def write_inputs(folder: Path) -> tuple[Path, Path]:
-    """The folder of documents, and the file of questions."""
+    """Copy the sample into `folder`, and return the folder of documents and the file of questions."""
     shutil.copytree(_HERE / "manual", folder / "manual", copy_function=shutil.copyfile)
     return folder / "manual", Path(shutil.copyfile(_HERE / "questions.csv", folder / "questions.csv"))
 

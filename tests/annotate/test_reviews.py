@@ -7,7 +7,7 @@ from scripted_team import choosing, marking
 from spanmill import Answer, Example, Thread
 from spanmill.core.store.items import add_item, add_label
 from spanmill.core.store.threads import add_threads
-from spanmill.crawl.page import in_parts
+from spanmill.crawl.parsing.headlines import in_parts
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("studio")]
 

@@ -6,7 +6,6 @@ import re
 import pytest
 from small_release import new_workspace, record, release, save
 
-from spanmill.baselines import liquid
 from spanmill.baselines.datasets import read_first
 from spanmill.baselines.liquid.method import (
     Entity,
@@ -17,7 +16,7 @@ from spanmill.baselines.liquid.method import (
     draft_questions,
     expanded,
 )
-from spanmill.baselines.liquid.passages import Passage, read_passages, with_reasons
+from spanmill.baselines.liquid.passages import InputText, read_passages, with_reasons
 from spanmill.core.errors import BadFile
 from spanmill.core.files import InputFile
 from spanmill.core.progress import SILENT
@@ -137,7 +136,7 @@ def test_copies_and_parts_of_a_held_out_context_are_refused():
         "Half a character: \ud83d": "broken_character",
         "One passage more than was asked for.": "over_limit",
     }
-    found = with_reasons([Passage("", "", Item("", "", text)) for text in passages], [test_context], 1)
+    found = with_reasons([InputText("", "", Item("", "", text)) for text in passages], [test_context], 1)
     assert {passage.text: passage.reason for passage in found} == passages
 
 
@@ -162,7 +161,9 @@ def read(monkeypatch, tmp_path):
     def ask(prompts):
         return [f"Which are {prompt.split(chr(34))[1]}?" for prompt in prompts]
 
-    monkeypatch.setattr(liquid, "_load_models", lambda *_: Models(None, find_entities, ask, answer))
+    monkeypatch.setattr(
+        "spanmill.baselines.liquid.models.load_models", lambda *_: Models(None, find_entities, ask, answer)
+    )
     return seen
 
 

@@ -9,16 +9,8 @@ import numpy as np
 import pytest
 from tiny_reading import lists, marked
 
-from spanmill.baselines.ranking import (
-    LabelError,
-    Tagging,
-    assign_folds,
-    held_out_f1,
-    likeliest_errors,
-    multi_span,
-    rank_labels,
-    uncertainty,
-)
+from spanmill.baselines.label_errors import LabelError, assign_folds, held_out_f1, likeliest_errors, rank_suspects
+from spanmill.baselines.ranking import Tagging, multi_span, uncertainty
 from spanmill.baselines.settings import Settings
 from spanmill.baselines.training import Learner, train
 from spanmill.core.errors import SpanmillError
@@ -75,7 +67,7 @@ def test_agreed_and_unread_examples_are_not_doubted():
 def test_the_worst_of_each_kind_comes_first_whatever_its_scale():
     labels = {"right": "[red plums] and cats", "short": "[red] plums and cats", "long": "[red plums and] cats"}
     labels["none"] = "red plums and cats"
-    ranked = rank_labels((marked(text, id=id), READING) for id, text in labels.items())
+    ranked = rank_suspects((marked(text, id=id), READING) for id, text in labels.items())
     sizes = [(suspect.example.id, suspect.doubt.size) for suspect in ranked]
     assert sizes == [("long", 0.75), ("none", 0.75), ("short", 0.5), ("right", 0)]
 
@@ -149,7 +141,7 @@ def test_wrong_options_get_the_cure(cli, tmp_path, splits, options, message):
 
 def test_taggers_that_miss_most_labels_may_not_judge_them():
     def ranked(*labels):
-        return rank_labels((marked(text), READING) for text in labels), Settings(), 2
+        return rank_suspects((marked(text), READING) for text in labels), Settings(), 2
 
     assert held_out_f1(*ranked("[red plums] and cats", "[red plums] and [cats]")) == 80
     with pytest.raises(SpanmillError, match=r"too weak.* is 25, .*`--epochs 200` or `--preset strong`"):

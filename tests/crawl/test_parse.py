@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from small_pages import answers, html, parse, zhidao_answer, zhidao_question
 
 from spanmill.core.text import clean_text
-from spanmill.crawl.fetching.responses import sitemap_links
+from spanmill.crawl.fetching.sitemaps import sitemap_links
 from spanmill.crawl.page import MAX_PAGE_BYTES
 from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.parse import parse_page

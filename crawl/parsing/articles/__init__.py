@@ -1,6 +1,6 @@
-"""Any list article: a title, and answers scattered through the body.
+"""The parser for list articles on any site: the title is the question, and the list's headlines are the spans.
 
-Each sign that a series answers the title adds to its log-odds. The weights were set by judgement, and are not fitted.
+Each candidate series gets a log-odds score, and the best one wins. The weights were set by judgement, not fitted.
 """
 
 import math
@@ -13,13 +13,14 @@ from statistics import median_low
 
 from ....core.records import Answer, Thread
 from ....core.text import comparable
-from ...page import Page, in_parts
+from ...page import Page
 from ..document import Document
-from ..headlines import LONGEST_HEADLINE, MONTH, Range, list_answer, size, words_start
+from ..headlines import LONGEST_HEADLINE, MONTH, Range, in_parts, list_answer, size, words_start
 from ..structured import licensed, page_author
-from ..text import Line
-from .main_text import Promise, counts, is_link, is_question, main_lines, page_title, promise, without_teasers
+from ..text import PageLine
+from .main_text import is_link, main_lines, without_teasers
 from .series import Outline, Run, Series, SeriesKind, find_series, is_section, terms
+from .title import Promise, counts, is_question, page_title, promise
 
 _QUESTION_LABEL = re.compile(r"(?:[问問]题?|Q)\d*\s*[:：]\s*")
 _APPENDIX = re.compile(r".{0,50}\b(?:frequently asked questions|faqs?)\b.{0,50}|常[见見][问問][题題]", re.IGNORECASE)
@@ -39,7 +40,7 @@ _PROMISES: dict[Promise, float] = {"many": 1.2, "how": 0.8, "open": -0.7, "one":
 _SMALLEST_ITEM = 24
 _LEAST_SHARE = 0.12
 _SAMPLE = 6
-"""How many items are looked at for the signs that take long to find."""
+"""The slow features are computed on only this many items."""
 _TEASER = 500
 _ESSAY_SECTION = 1800
 
@@ -60,7 +61,7 @@ def parse_article(document: Document) -> Page | None:
 
 
 def read_article(document: Document) -> tuple[Thread, ...]:
-    """A thread for each question on the page that has its own list; as a rule that is the title alone."""
+    """A thread for each question on the page that has its own list. Usually the title is the only question."""
     title = page_title(document)
     lines = main_lines(document, title) if 0 < size(title) <= 5 * LONGEST_HEADLINE else []
     outline = Outline(_before_appendix(lines), title, document.title[:500])
@@ -92,14 +93,14 @@ def _parts(outline: Outline, runs: list[Run]) -> tuple[str, ...]:
     return tuple(outline.lines[section].text for section in sections)
 
 
-def _before_appendix(lines: list[Line]) -> list[Line]:
-    """The lines above the common questions that many articles end in."""
+def _before_appendix(lines: list[PageLine]) -> list[PageLine]:
+    """The lines above the FAQ section that many articles end with."""
     later = range(len(lines) // 3, len(lines))
     return lines[: next((i for i in later if len(lines[i].text) < 80 and _APPENDIX.fullmatch(lines[i].text)), None)]
 
 
 def _questions(outline: Outline, best: Series, others: list[Series]) -> tuple[list[Run], dict[int, str]]:
-    """The runs to mark, and where each question's text starts. Runs with a question above each are several threads."""
+    """The runs to mark, and each question by its first line. If each run has a question above it, each is a thread."""
     for series in () if sum(map(len, best.runs)) in outline.promised else others:
         if len(series.runs) > 1 and best.runs[0] in series.runs:
             starts = _question_starts(outline.lines, series.runs, outline.title)
@@ -108,7 +109,7 @@ def _questions(outline: Outline, best: Series, others: list[Series]) -> tuple[li
     return best.runs, {0: outline.title}
 
 
-def _question_starts(lines: list[Line], runs: list[Run], title: str) -> dict[int, str]:
+def _question_starts(lines: list[PageLine], runs: list[Run], title: str) -> dict[int, str]:
     starts = {0: title}
     for above, run in zip([-1, *(run[-1].index for run in runs)], runs, strict=False):
         asking = [(index, asked) for index in range(above + 1, run[0].index) if (asked := _subquestion(lines[index]))]
@@ -121,14 +122,14 @@ def _question_starts(lines: list[Line], runs: list[Run], title: str) -> dict[int
     return starts
 
 
-def _subquestion(line: Line) -> str:
+def _subquestion(line: PageLine) -> str:
     label = _QUESTION_LABEL.match(line.text)
     is_prose = not (label or line.text.endswith(("?", "？")))
     asked = line.text[label.end() if label else words_start(line.text) :]
     return asked if not is_prose and size(asked) <= LONGEST_HEADLINE and is_question(asked) else ""
 
 
-def _passage(lines: list[Line], headlines: dict[int, list[Range]], start: int, end: int) -> Answer:
+def _passage(lines: list[PageLine], headlines: dict[int, list[Range]], start: int, end: int) -> Answer:
     if end < len(lines) and end - 1 not in headlines and _subquestion(lines[end - 1]):  # It opens the next thread.
         end -= 1
     return list_answer((lines[index].text, headlines.get(index, ())) for index in range(start, end))
@@ -161,11 +162,11 @@ def _series_odds(outline: Outline, series: Series) -> float:
     odds += max(_introduction_odds(outline, run, count) for run in series.runs[:_SAMPLE])
     odds -= (1.0 if numbered else 2.5) * sum(map(is_section, headlines)) / count
     odds -= 3.0 * (1 - len(set(headlines)) / count) * (not numbered)
-    odds += 0.8 * _parallel(headlines) + 0.5 * _echoed(outline, entries, headlines)
+    odds += 0.8 * _share_alike(headlines) + 0.5 * _share_repeated(outline, entries, headlines)
     if numbered:
         marked = sum(outline.is_heading(entry.index) or bool(outline.lines[entry.index].lead) for entry in entries)
         return odds + 0.5 * marked / count - 0.8 * (count == 2)
-    if max(sizes[:-1]) > 6 * median_low(sizes):  # "Steps" dwarfs "Video" and "Tips": those are the parts of a page.
+    if max(sizes[:-1]) > 6 * median_low(sizes):  # A long "Steps" beside a short "Video": parts of a page.
         odds -= 1.5
     if series.kind != "headings" and median_low(sizes) > _ESSAY_SECTION:
         odds -= 0.7
@@ -173,7 +174,7 @@ def _series_odds(outline: Outline, series: Series) -> float:
 
 
 def _count_odds(outline: Outline, series: Series, count: int) -> float:
-    """A count in the title is the strongest sign of all."""
+    """The log-odds from comparing the number of items with a count in the title, which is the strongest feature."""
     if not outline.promised:
         return 2.0 * (count in outline.hinted)
     if count in outline.promised:
@@ -183,7 +184,7 @@ def _count_odds(outline: Outline, series: Series, count: int) -> float:
 
 
 def _introduction_odds(outline: Outline, run: Run, count: int) -> float:
-    """Whether the words above the series announce it: by its count, or by putting the title's question again."""
+    """The log-odds from the text just above the series, which may give its count or repeat the title's question."""
     first = run[0].index
     section = outline.above[first]
     within = section >= 0 and run[-1].index < outline.ends[section]
@@ -196,15 +197,15 @@ def _introduction_odds(outline: Outline, run: Run, count: int) -> float:
     return 1.2 * announced + 1.5 * restated * (restated > 0.4) - 1.0 * nested
 
 
-def _parallel(headlines: list[str]) -> float:
-    """The share of the headlines that start or end alike, beyond the first."""
+def _share_alike(headlines: list[str]) -> float:
+    """The share of the headlines that start or end with the same word, not counting the first that does."""
     words = [text.lower().split() if text.isascii() else text for text in headlines]
     alike = max(max(Counter(text[end] for text in words if text).values()) for end in (0, -1))
     return (alike - 1) / (len(headlines) - 1)
 
 
-def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
-    """How far the items' text takes up the words of their headlines, as it does not for a caption or a slogan."""
+def _share_repeated(outline: Outline, entries: Run, headlines: list[str]) -> float:
+    """The share of the headlines' words that the text below them repeats. It is low for captions and slogans."""
     shares = []
     for entry, text in islice(zip(entries, headlines, strict=True), _SAMPLE):
         rest = outline.lines[entry.index].text[entry.headline[1] :]
@@ -215,7 +216,7 @@ def _echoed(outline: Outline, entries: Run, headlines: list[str]) -> float:
 
 
 def _is_no_answer(outline: Outline, entries: Run, headlines: list[str], promised: bool) -> bool:
-    """A bibliography, an interview, a diary, a row of teasers or a string of further questions."""
+    """Whether the series is a bibliography, an interview, a diary, a row of teasers or a list of further questions."""
     lines, numbered = [outline.lines[entry.index] for entry in entries], bool(entries[0].number)
     citations = sum(bool(_CITATION.search(line.text, 0, 200)) for line in lines)
     speakers = len(entries) - len(set(filter(None, map(comparable, headlines))))

@@ -1,4 +1,4 @@
-"""The series of items that an article holds: numbered lines, lists, headings, bold or plain leads."""
+"""Finding the candidate lists (series) in an article: numbered lines, HTML lists, headings, or bold openings."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,8 +10,8 @@ from typing import Literal
 
 from ..document import Node, ancestors
 from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, size
-from ..text import HEADINGS, Line
-from .main_text import counts
+from ..text import HEADINGS, PageLine
+from .title import counts
 
 _TERM = re.compile(r"[a-z]{3,}|(?=([\u3040-\u9fff]{2}))")
 _COMMON = {
@@ -57,27 +57,25 @@ _PARAGRAPH = 75
 
 @dataclass(frozen=True, slots=True)
 class ListItem:
-    """One item of a series."""
-
     index: int
     """Which line holds its headline."""
     headline: Range
     number: int = 0
 
 
-Run = list[ListItem]
+Run = list[ListItem]  # Items that follow one another in one list.
 
 
 def terms(text: str) -> set[str]:
-    """What two texts on one subject share: the starts of English words, and pairs of Chinese characters."""
+    """Terms for comparing two texts' subjects: the stems of English words, and bigrams of Chinese characters."""
     return {(match[0] or match[1]).removesuffix("s")[:6] for match in _TERM.finditer(text.lower())} - _COMMON
 
 
 class Outline:
-    """An article's text as the search for its list sees it: sizes, sections and the words of its title."""
+    """An article's lines with what the search for its list needs: their sizes, sections and markers, and the title."""
 
-    def __init__(self, lines: list[Line], title: str, other_title: str = "") -> None:
-        """`other_title` is the one for search engines, which may give the count that the heading lacks."""
+    def __init__(self, lines: list[PageLine], title: str, other_title: str = "") -> None:
+        """`other_title` is the page's <title>, which may give a count that the heading lacks."""
         self.lines = lines
         self.title = title
         self.promised = counts(title)
@@ -107,7 +105,7 @@ class Outline:
         return self.lines[entry.index].text[slice(*entry.headline)]
 
     def sizes(self, run: Run) -> list[int]:
-        """The size of each item. Where nothing shows the end of the last, it is taken to be like the others."""
+        """The size of each item. If no heading ends the last item, it is capped at twice the largest other one."""
         sizes = [self.size(entry.index, after.index) for entry, after in pairwise(run)]
         last = run[-1].index
         rest = self.size(last, self.ends[last if self.is_heading(last) else self.above[last]])
@@ -124,9 +122,9 @@ class Series:
 
     kind: SeriesKind
     runs: list[Run]
-    """Several where the numbers start again."""
+    """There are several runs if the numbering starts again."""
     left_out: int = 0
-    """How many like lines were left out to meet the title's count."""
+    """How many similar lines were left out to match the count in the title."""
 
 
 def find_series(outline: Outline) -> list[Series]:
@@ -193,7 +191,7 @@ def _numbered(outline: Outline) -> Iterator[tuple[SeriesKind, Hashable, ListItem
         yield kind, re.sub("^(?:closed|spaced|joined)", "stopped", marker.style), entry
 
 
-def _ordered(lines: list[Line]) -> Iterator[tuple[SeriesKind, Hashable, ListItem]]:
+def _ordered(lines: list[PageLine]) -> Iterator[tuple[SeriesKind, Hashable, ListItem]]:
     """The first line of each item in an `ol`, under the number that a browser shows."""
     items: dict[int, set[int]] = defaultdict(set)
     for index, line in enumerate(lines):
@@ -224,7 +222,7 @@ def _unnumbered(outline: Outline) -> Iterator[tuple[SeriesKind, Hashable, ListIt
 
 
 def _families(outline: Outline, index: int) -> Iterator[tuple[SeriesKind, Hashable]]:
-    """The kinds of headline that a line looks like, each with what the other items of its list would share."""
+    """The kinds of headline that a line looks like, each with a key that the other items of its list would share."""
     line = outline.lines[index]
     text, tag, lead = line.text, line.block.tag, line.lead
     if outline.is_heading(index) or tag in ("dt", "summary"):
@@ -240,7 +238,7 @@ def _families(outline: Outline, index: int) -> Iterator[tuple[SeriesKind, Hashab
     if bullet := _BULLET.match(text):
         yield "bullets", bullet[0][0]
     elif lead >= len(text.rstrip(":：")):
-        if not text.endswith(("。", "！")):  # A whole sentence in bold is as a rule only stress.
+        if not text.endswith(("。", "！")):  # A whole sentence in bold is usually just emphasis.
             yield "bold lines", holder
             yield "bold lines", "in a list" if holder else "alone"
         if short and outline.promised:
@@ -270,7 +268,7 @@ def _without_subtitles(outline: Outline, run: Run) -> list[Run]:
 
 
 def _without_outliers(outline: Outline, kind: SeriesKind, run: Run) -> Iterator[Series]:
-    """The run without adverts and the sections around the list; and cut to the title's count, if it nearly fits."""
+    """Variants of the run: without adverts and surrounding sections, and cut to the title's count if it is close."""
     if len(run) in outline.promised:
         yield Series(kind, [run])
     times = Counter(map(outline.headline, run))
@@ -314,7 +312,7 @@ def _most_alike(outline: Outline, run: Run, count: int) -> Run:
     return [run[place] for place in kept]
 
 
-def _list_item(line: Line) -> Node | None:
+def _list_item(line: PageLine) -> Node | None:
     node = line.block
     for _ in range(3):
         if node is None or node.tag == "li":
@@ -328,7 +326,7 @@ def _first_number(ordered_list: Node) -> int:
     return int(start) if start.isdecimal() and len(start) < 4 else 1
 
 
-def _headline(line: Line, start: int) -> Range:
+def _headline(line: PageLine, start: int) -> Range:
     if line.text[:start] == "【":
         return start, line.text.index("】")
     if line.block.tag in HEADINGS and size(line.text) <= 2 * LONGEST_HEADLINE:
@@ -338,7 +336,7 @@ def _headline(line: Line, start: int) -> Range:
 
 
 def _counting_runs(entries: Run) -> list[Run]:
-    """The entries as runs that count up from 1. Authors slip, so one number may be skipped or repeated."""
+    """The entries as runs that count up from 1. Authors make mistakes, so a number may be skipped or repeated."""
     runs: list[Run] = []
     for entry in entries:
         if entry.number == 1:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ....core.recipe.crawl import SiteSelectors
 from ....core.records import Thread
 from ...page import Page
-from ..articles.main_text import page_title
+from ..articles.title import page_title
 from ..document import Document
 from ..selectors import read_answers
 from . import baidu, discourse, stackexchange, wikihow, zhihu
@@ -15,7 +15,7 @@ Parser = Callable[[Document], Page | None]
 
 
 def _by_selectors(name: str, title: str, host: str, question_link: str, site: SiteSelectors) -> Parser:
-    """`title` is the site's name at either end of a page's title. The group in `question_link` is a question's id."""
+    """A site's parser. `title` is its name in page titles, and the group in `question_link` is a question's id."""
 
     def parse(document: Document) -> Page | None:
         # Other sites may have the same class names, so its name or its kind of address must show too.

@@ -9,7 +9,7 @@ from ....core.records import Answer, Thread
 from ....core.text import clean_text
 from ...page import Page
 from ...urls import resolve
-from ..articles.main_text import page_title
+from ..articles.title import page_title
 from ..document import Document, Node, ancestors
 from ..headlines import list_answer, step_lines
 from ..structured import Author, shown_author
@@ -89,7 +89,7 @@ def _by_id(nodes: list[Node]) -> dict[str | None, Node]:
 
 
 def _is_accepted(body: Node, box: Node) -> bool:
-    """Whether the asker's badge stands in the answer's box, outside its text. The top slot is no acceptance."""
+    """Whether the "accepted" badge is in the answer's box, outside its text. Being the top answer is not enough."""
     badges = len(_BADGE.findall(text)) if "提问者" in (text := box.text()) else 0
     return badges > 0 and badges > len(_BADGE.findall(body.text()))
 
@@ -119,7 +119,7 @@ def _description(document: Document, title: Node) -> str | None:
 
 
 def parse_jingyan(document: Document) -> Page | None:
-    """Its steps have no headlines, so each one's opening stands in."""
+    """A Jingyan guide. Its steps have no headlines, so the start of each step is taken as the span."""
     steps = document.all(_JINGYAN_STEPS)
     if not (steps or document.title.startswith("百度经验")):
         return None

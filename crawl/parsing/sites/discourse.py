@@ -90,7 +90,7 @@ def _printed_posts(document: Document, posts: list[Node]) -> Iterator[Answer]:
 
 
 def _solution_numbers(document: Document) -> set[str]:
-    """Only the page's structured data says which post solved the topic."""
+    """The numbers of the accepted posts, which only the page's structured data gives."""
     posts = (post for thing in things(document) for post in thing.get("acceptedanswer", ()) if isinstance(post, dict))
     return {text_of(document, post, "url").rpartition("/")[2] for post in posts}
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
 from ....core.text import comparable
-from ...page import Page, in_parts
+from ...page import Page
 from ..articles import read_article
-from ..articles.main_text import page_title
+from ..articles.title import page_title
 from ..document import Document
-from ..headlines import Range, list_answer, step_lines, words_start
+from ..headlines import Range, in_parts, list_answer, step_lines, words_start
 from ..structured import Thing, is_a, licensed, stated_author, text_of, things, value_text
 
 
@@ -33,7 +33,7 @@ def parse(document: Document, articles: bool = True) -> Page | None:
 
 
 def _distinct(threads: list[Thread]) -> list[Thread]:
-    """One thread for each question, the fullest: a page may describe itself twice."""
+    """For each question, the thread with the most answers, since a page may describe itself twice."""
     fullest: dict[str, Thread] = {}
     for thread in threads:
         name = comparable(thread.question)

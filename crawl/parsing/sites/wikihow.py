@@ -5,9 +5,9 @@ from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from ....core.records import Answer, Thread
-from ...page import Page, in_parts
+from ...page import Page
 from ..document import Document, Node, ancestors
-from ..headlines import list_answer
+from ..headlines import in_parts, list_answer
 from ..structured import licensed, page_author
 
 HOME = "https://www.wikihow.com/"

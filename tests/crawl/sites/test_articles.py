@@ -1,7 +1,7 @@
 import pytest
 from small_pages import headlines, parse
 
-from spanmill.crawl.parsing.articles.main_text import is_question
+from spanmill.crawl.parsing.articles.title import is_question
 
 ZH = ["固定作息时间", "睡前远离屏幕", "卧室保持凉爽", "下午不喝咖啡"]
 EN = ["Keep regular hours", "Put screens away", "Cool the bedroom", "Skip late coffee"]
