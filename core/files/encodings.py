@@ -1,4 +1,4 @@
-"""From bytes to text, for files and pages alike, as a browser does it. frostwork is the library that Scrapy uses."""
+"""Decoding files and pages as a browser does. frostwork, which Scrapy also uses, does the work."""
 
 import codecs
 import re
@@ -16,7 +16,7 @@ _AROUND_NON_ASCII = re.compile(rb"[\0-\x7f]{0,6}[\x80-\xff]+[\0-\x7f]{0,6}")
 
 
 def find_encoding(data: bytes, named: str | None = None) -> str:
-    """By the byte-order mark, the name, a page's declaration, or Firefox's guess.
+    """The encoding by the byte-order mark, the given name, a page's declaration, or else Firefox's guess.
 
     Only the bytes say whether it is UTF-8, since a page that is saved in another encoding keeps its old declaration.
     """
@@ -43,15 +43,15 @@ def to_utf8(data: bytes, named: str | None = None) -> tuple[bytes, str]:
 
 
 def certain_encoding(data: bytes, named: str | None) -> str | None:
-    """That of a file. None if it is ambiguous: `£` in one code page is `Ł` in the next, and `öß` is also Chinese."""
-    found = find_encoding(data.replace(b"<", b" "), named)  # A cell's HTML declares nothing.
+    """A file's encoding; None if it is ambiguous: `£` in one code page is `Ł` in the next, and `öß` is also Chinese."""
+    found = find_encoding(data.replace(b"<", b" "), named)  # HTML in a table's cell must not count as a declaration.
     if named:  # No browser knows what Excel's "CSV (MS-DOS)" writes.
         return found if found == "utf-8" or browser.resolve_label(named) else named
     return found if found in _UNMISTAKABLE or (found in _TO_CONFIRM and _is_likeliest(data, found)) else None
 
 
 def _is_likeliest(data: bytes, guess: str) -> bool:
-    """Whether chardet bears out Firefox's guess. A tie is enough only against what Firefox weighed too."""
+    """Whether chardet confirms Firefox's guess. It may tie with an encoding that Firefox also considered."""
     import chardet
 
     data = b" ".join(_AROUND_NON_ASCII.findall(data))  # chardet scores only the start, which may be all ASCII.
@@ -75,7 +75,7 @@ def known_encoding(name: str | None) -> str | None:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """Whether it is UTF-8 but for a few damaged bytes. In any other encoding, most characters would be damaged."""
+    """Whether it is UTF-8 apart from a few bad bytes. With any other encoding, most non-ASCII bytes would be bad."""
     text = data.decode(errors="replace")
     damaged = text.count("\ufffd") - data.count("\ufffd".encode())
     return "\0" not in text[:2] and 5 * damaged <= len(text) - len(text.encode("ascii", "ignore"))
