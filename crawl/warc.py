@@ -13,6 +13,7 @@ from itertools import count
 from typing import IO, Any
 from urllib.parse import quote
 
+from frostwork.encoding import resolve_label
 from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
@@ -59,7 +60,7 @@ class Capture:
     @property
     def charset(self) -> str | None:
         match = _CHARSET.search(self.header("content-type"))
-        return match[1] if match else None
+        return match[1] if match and resolve_label(match[1]) else None  # A browser ignores any other name.
 
     @property
     def is_html(self) -> bool:

@@ -79,6 +79,7 @@ def parse_files(
     `url` is the address that a page came from, and `encoding` is tried after UTF-8 and before the page's declaration.
     With `workspace`, pages are read as its recipe says, with its own sites; without, every built-in parser is used.
     """
+    from ..core.files import known_encoding
     from ..crawl.urls import resolve
 
     if not paths:
@@ -88,7 +89,7 @@ def parse_files(
     if workspace is not None and not Path(workspace, RECIPE_FILE).is_file():
         raise SpanmillError(f"{workspace} is not a workspace: it has no {RECIPE_FILE}. Run `build-dataset init DIR`.")
     recipe = Recipe.preset("webqa") if workspace is None else read_recipe(Path(workspace, RECIPE_FILE))
-    return ParsedFiles([Path(path) for path in paths], recipe, url, encoding)
+    return ParsedFiles([Path(path) for path in paths], recipe, url, known_encoding(encoding))
 
 
 def parse(session: Session, *paths: Path | str, url: str | None = None, encoding: str | None = None) -> ParsedFiles:

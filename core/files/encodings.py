@@ -21,6 +21,9 @@ def find_encoding(data: bytes, named: str | None = None) -> str:
     Only the bytes say whether it is UTF-8, since a page that is saved in another encoding keeps its old declaration.
     """
     is_utf8 = _is_utf8(data)
+    if named and not (is_utf8 or browser.resolve_label(named) or browser.bom_encoding(data)):
+        with suppress(SpanmillError):  # No browser knows cp850, which Excel's "CSV (MS-DOS)" writes, but Python does.
+            return known_encoding(named) or named
     found = browser.detect_encoding(data, "utf-8" if is_utf8 else named)
     if found == "UTF-8" and not is_utf8:
         found = browser.autodetect_encoding(data)
@@ -30,7 +33,8 @@ def find_encoding(data: bytes, named: str | None = None) -> str:
 def decode(data: bytes, named: str | None = None) -> tuple[str, str]:
     """The text, with U+FFFD for bad bytes, and the encoding that gave it."""
     encoding = find_encoding(data, named)
-    return browser.decode(data, encoding).removeprefix("\ufeff"), encoding
+    text = browser.decode(data, encoding) if browser.resolve_label(encoding) else data.decode(encoding, "replace")
+    return text.removeprefix("\ufeff"), encoding
 
 
 def to_utf8(data: bytes, named: str | None = None) -> tuple[bytes, str]:
@@ -45,7 +49,7 @@ def to_utf8(data: bytes, named: str | None = None) -> tuple[bytes, str]:
 def certain_encoding(data: bytes, named: str | None) -> str | None:
     """A file's encoding; None if it is ambiguous: `£` in one code page is `Ł` in the next, and `öß` is also Chinese."""
     found = find_encoding(data.replace(b"<", b" "), named)  # HTML in a table's cell must not count as a declaration.
-    if named:  # No browser knows what Excel's "CSV (MS-DOS)" writes.
+    if named:  # UTF-32's byte-order mark looks like UTF-16's to a browser.
         return found if found == "utf-8" or browser.resolve_label(named) else named
     return found if found in _UNMISTAKABLE or (found in _TO_CONFIRM and _is_likeliest(data, found)) else None
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_pages import answers, html, parse, zhidao_answer, zhidao_question
 
+from spanmill.core.errors import SpanmillError
 from spanmill.core.text import clean_text
 from spanmill.crawl.fetching.sitemaps import sitemap_links
 from spanmill.crawl.page import MAX_PAGE_BYTES
@@ -14,6 +15,7 @@ from spanmill.crawl.parsing.document import Document
 from spanmill.crawl.parsing.parse import parse_page
 from spanmill.crawl.parsing.text import clean_line, html_text, looks_like_html
 from spanmill.crawl.urls import resolve
+from spanmill.pipeline.parsing import parse_files
 
 ADVICE = "把水壶里的水倒掉，加入半杯白醋，烧开以后静置一个小时，再用清水冲洗几遍就干净了。"
 TRADITIONAL = "把水壺裡的水倒掉，加入半杯白醋，燒開以後靜置一個小時，再用清水沖洗幾遍就乾淨了。"
@@ -255,6 +257,8 @@ def test_the_command_takes_a_url_and_an_encoding(cli, tmp_path):
     assert (thread["key"], thread["answers"][0]["text"]) == ("zhidao:7", TRADITIONAL)
     assert "not a web address" in cli("parse", page, "--url", "question/7", fails=True).err
     assert "not a workspace" in cli("parse", page, "-w", tmp_path, fails=True).err
+    with pytest.raises(SpanmillError, match="No encoding is called"):
+        parse_files(page, encoding="chinese-ish")
 
 
 HALF = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac><annotation>\\frac12</annotation></math>"

@@ -112,6 +112,23 @@ def test_a_wrong_encoding_is_shown_and_can_be_corrected(workspace, tmp_path):
     assert workspace.db.execute("SELECT text FROM answers WHERE NOT superseded").fetchall() == [("Зелёный",)]
 
 
+FRENCH = '<meta charset="latin-1"><span class="ask-title">Où?</span><div accuse="aContent">À côté du café</div>'
+
+
+def test_an_encoding_that_no_browser_knows_holds_if_the_user_names_it(workspace, tmp_path):
+    files = {"dos.html": FRENCH.encode("cp850"), "marked.html": FRENCH.replace("Où", "Là").encode("utf-16")}
+    take(workspace, tmp_path, files, "cp850")
+    archive.reparse(workspace, everything=True)
+    assert "cp850" in account.story(workspace, str(tmp_path / "dos.html"))[1]
+    assert workspace.db.execute("SELECT text FROM answers").fetchall() == [("À côté du café",)] * 2
+
+
+def test_an_encoding_that_no_browser_knows_is_ignored_if_the_server_names_it(workspace, tmp_path):
+    response = ("200 OK", {"Content-Type": "text/html; charset=cp850"}, FRENCH.encode("cp1252"))
+    take(workspace, tmp_path, {"a.warc.gz": warc(response)})
+    assert workspace.db.execute("SELECT text FROM answers").fetchall() == [("À côté du café",)]
+
+
 @pytest.mark.parametrize("pack", ["each record", "none", "whole file"])
 def test_warc_files_give_their_pages_however_they_are_packed(workspace, tmp_path, pack):
     zipped = gzip.compress(question(2))

@@ -345,3 +345,11 @@ def test_a_wide_space_after_a_sentence_in_a_pdf_makes_no_table():
     assert cuts("PDF", pdf([*first, line(112, "limescale there.")]))[0][1] == (
         "The kettle has a heater under the floor of its jug. It is safe from limescale there."
     )
+
+
+def test_html_is_read_in_a_named_encoding_that_no_browser_knows(pipeline, write):
+    page = write("manual/soin.html", f"<h1>Détartrage</h1><p>Rincez à côté de l'évier. {FILLER}</p>", "cp850")
+    pipeline.import_files(page.parent)
+    pipeline.import_files(page.parent, encoding="cp850")
+    texts = [passage.text for passage in pipeline.documents.passages()]
+    assert texts == [f"Rincez à côté de l'évier. {FILLER}"]
