@@ -30,7 +30,6 @@ class Tagging(NamedTuple):
 
 
 def tag(predictor: Predictor, examples: Sequence[Example], progress: Progress) -> Iterator[Tagging]:
-    """Each example's tagging, in order."""
     require_tags(predictor.reader.settings)
     for _, output in predictor.outputs(examples, progress):
         if output:

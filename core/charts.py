@@ -1,5 +1,6 @@
 """Saving a matplotlib figure whose labels may be Chinese, or anything that a user typed."""
 
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -9,20 +10,12 @@ from matplotlib.figure import Figure
 
 from .output import replacing
 
-_CHINESE_FONTS = (
-    "Noto Sans CJK",
-    "Noto Sans SC",
-    "Source Han Sans",
-    "PingFang",
-    "Hiragino",
-    "Microsoft YaHei",
-    "WenQuanYi",
-)
+_CHINESE_FONT = re.compile("Noto Sans (CJK|SC)|Source Han Sans|PingFang|Hiragino|Microsoft YaHei|WenQuanYi")
 
 
 def save_chart(draw: Callable[[], Figure], path: Path) -> None:
     """Draw and save a figure, in the format of the path's suffix. `draw` runs here, as text gets its font when made."""
-    fonts = ["DejaVu Sans", *sorted(name for name in font_manager.get_font_names() if name.startswith(_CHINESE_FONTS))]
+    fonts = ["DejaVu Sans", *sorted(filter(_CHINESE_FONT.match, font_manager.get_font_names()))]
     with rc_context({"font.family": fonts, "text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
         figure = draw()

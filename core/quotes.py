@@ -10,9 +10,8 @@ from itertools import accumulate, pairwise
 from math import log1p
 
 from .records import Span
+from .text import Range
 from .words import simplified
-
-Range = tuple[int, int]
 
 MAX_OCCURRENCES = 1000
 """Later occurrences of a quote are not considered."""

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+Range = tuple[int, int]  # Start and end offsets in a text.
+
 # Terminal colours; control, zero-width and direction marks. Joiners stay: emoji and Persian need them.
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]{0,32}m|"

@@ -55,8 +55,6 @@ _PAGE_REASONS = REASONS | {
 
 @dataclass
 class CrawlSummary:
-    """What one run of a crawl did."""
-
     pages: int = 0
     threads: int = 0
     answers: int = 0

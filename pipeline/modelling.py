@@ -283,5 +283,5 @@ def _held_out(path: Path, progress: Progress, encoding: str | None) -> list[Exam
 
 
 def _main_process_progress(progress: Progress | None) -> Progress:
-    """Of the processes that `accelerate launch` starts, only the first reports."""
+    """The progress to report to. Under `accelerate launch`, all processes but the first are silent."""
     return (progress or ProgressBars()) if is_main_process() else SILENT

@@ -29,7 +29,7 @@ class Experiment:
     folder: Path
     budget: Settings
     models: Sequence[str]
-    """Each is a name, perhaps with settings of its own: `listreader:without=graph`."""
+    """The models' names, each perhaps with settings of its own: `listreader:without=graph`."""
     seeds: int = 3
     blind: bool = True
     swap: bool = True

@@ -35,7 +35,7 @@ class InputText(NamedTuple):
     record: str
     """Where in the source, such as `line 12`."""
     item: Item = Item("", "", "")
-    """Its `context` is the text. The other fields give its address, author, document and so on."""
+    """The text is the item's `context`. The other fields give its address, author, document and so on."""
     reason: str | None = None
     """Why it is skipped, if it is."""
 

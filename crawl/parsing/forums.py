@@ -162,7 +162,7 @@ class _Element:
     node: Node
     start: int
     end: int = 0
-    """It holds the pieces of text from `start` up to `end`."""
+    """The element holds the page's pieces of text from index `start` up to `end`."""
 
 
 def _repeated_posts(

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ...core.records import Answer, Span
-from ...core.text import sentences
-
-Range = tuple[int, int]
+from ...core.text import Range, sentences
 
 LONGEST_HEADLINE = 100
 """In the measure of `size`: some 33 Chinese characters, or 17 English words."""

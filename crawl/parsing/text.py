@@ -57,8 +57,6 @@ _LONGEST_CACHED_SHEET = 1 << 19
 
 @dataclass(slots=True)
 class PageLine:
-    """One line of clean text."""
-
     text: str
     block: Node
     """The innermost block element around it."""

@@ -12,10 +12,10 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from ....core.records import Answer, Thread
-from ....core.text import comparable
+from ....core.text import Range, comparable
 from ...page import Page
 from ..document import Document
-from ..headlines import LONGEST_HEADLINE, MONTH, Range, in_parts, list_answer, size, words_start
+from ..headlines import LONGEST_HEADLINE, MONTH, in_parts, list_answer, size, words_start
 from ..structured import licensed, page_author
 from ..text import PageLine
 from .main_text import is_link, main_lines, without_teasers

@@ -8,8 +8,9 @@ from itertools import accumulate, islice, pairwise
 from statistics import median_low
 from typing import Literal
 
+from ....core.text import Range
 from ..document import Node, ancestors
-from ..headlines import LONGEST_HEADLINE, Range, find_marker, headline, size
+from ..headlines import LONGEST_HEADLINE, find_marker, headline, size
 from ..text import HEADINGS, PageLine
 from .title import counts
 

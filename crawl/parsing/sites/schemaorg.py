@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ....core.likes import parse_likes
 from ....core.records import Answer, Thread
-from ....core.text import comparable
+from ....core.text import Range, comparable
 from ...page import Page
 from ..articles import read_article
 from ..articles.title import page_title
 from ..document import Document
-from ..headlines import Range, in_parts, list_answer, step_lines, words_start
+from ..headlines import in_parts, list_answer, step_lines, words_start
 from ..structured import Thing, is_a, licensed, stated_author, text_of, things, value_text
 
 
