@@ -225,10 +225,8 @@ def _repaired(context: str, claim: Claim, search: bool) -> Span:
     if search or start is None:
         fault = "has no offset" if start is None else f"is not at {start}"
         raise BadRecord("wrong_offset", f"span {text[:40]!r} {fault} and occurs more than once; give its exact offset")
-    found = context[max(start, 0) : end]
-    raise BadRecord(
-        "wrong_offset", f"span {start}-{end} says {text!r:.44} but the context has {found!r:.44} there; mark it again"
-    )
+    cause = f"span {start}-{end} says {text!r:.44} but the context has {context[max(start, 0) : end]!r:.44} there"
+    raise BadRecord("wrong_offset", f"{cause}; mark it again")
 
 
 def _drifted(context: str, start: int, text: str) -> Span | None:

@@ -18,17 +18,8 @@ if TYPE_CHECKING:
     from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult
 
 _SHOWN_GROUPS = 10
-_FOR_ANNOTATIONS = (
-    "ask",
-    "label",
-    "annotator",
-    "empty",
-    "offsets",
-    "crlf",
-    "rejected",
-    "keep_edited",
-    "keep_ground_truth",
-)
+_FOR_ANNOTATIONS = ("ask", "label", "annotator", "empty", "offsets", "crlf")
+_FOR_REVIEWED_WORK = ("rejected", "keep_edited", "keep_ground_truth")
 
 
 def import_option(name: str) -> Any:
@@ -49,7 +40,7 @@ class _Options(_group(name for name in DeclaredOptions.__annotations__ if name n
     """Every import option but `--map` and `--encoding`, which `cli.options` declares for several commands."""
 
 
-class ReadingOptions(_group(_FOR_ANNOTATIONS)):
+class ReadingOptions(_group(_FOR_ANNOTATIONS + _FOR_REVIEWED_WORK)):
     """The options for annotation files, which `agreement` and `report` take too."""
 
 

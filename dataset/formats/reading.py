@@ -78,6 +78,7 @@ def format_of(file: InputFile) -> str | None:
 
 
 def read_version(file: InputFile) -> str:
+    """The dataset's version as the file states it, or an empty string."""
     if file.is_parquet:
         from ...core.files import parquet  # pyarrow is slow to import
 
