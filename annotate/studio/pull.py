@@ -100,7 +100,7 @@ class Puller:
         for page, remaining in self._studio.task_pages(project.remote, since):
             with self.workspace.transaction():
                 for remote in page:
-                    self._take(self._match(project, remote), remote)
+                    self.take(self._match(project, remote), remote)
                     seen.add(remote["id"])
             if seen:
                 self._progress.update(f"Pulling project {project.remote}", len(seen), len(seen) + remaining)
@@ -129,7 +129,7 @@ class Puller:
             )
         return _StoredTask(project, *db.execute(known, key).fetchone())
 
-    def _take(self, task: _StoredTask, remote: dict[str, Any]) -> None:
+    def take(self, task: _StoredTask, remote: dict[str, Any]) -> None:
         submissions = [Submission(entry) for entry in remote["annotations"]]
         self._update(task, "taken", sum(not submission.is_skip for submission in submissions))
         item = find_item(self.workspace, task.item) if task.item else None
