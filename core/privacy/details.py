@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-Range = tuple[int, int]
+from ..text import Range
 
 # Each pattern sees the text with its full-width characters made half-width, and masks its group `detail`.
 # Every repeat is bounded or possessive, so a pass takes linear time.
