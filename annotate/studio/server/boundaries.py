@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import regex
 
+from ....core.text import Range
 from ....core.words import words
-
-Range = tuple[int, int]
 
 # Scripts that are written without spaces, and that jieba does not know, go a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
