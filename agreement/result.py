@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..core.errors import SpanmillError
-from ..core.output import to_json, writing
+from ..core.output import to_json, write_csv, writing
 from ..core.privacy import public
 from ..core.records import Verdict
-from ..core.spreadsheet import write_csv
 from ..core.store.verdicts import GateSummary
 from .annotators import AnnotatorQuality, assess
 from .gate import Gate, gate_cost

@@ -10,8 +10,17 @@ from typer import Argument, Option
 
 from .collect.import_ import ReadingOptions
 from .console import open_pipeline, progress_bars, say, show, show_json, show_table
-from .option_groups import OptionGroup, taking, with_option_groups
-from .options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+from .options import (
+    HERE,
+    EncodingOption,
+    JsonOption,
+    MapOption,
+    OptionGroup,
+    WorkspaceOption,
+    field_mapping,
+    taking,
+    with_option_groups,
+)
 
 if TYPE_CHECKING:
     from ..agreement.annotators import AnnotatorQuality

@@ -58,7 +58,7 @@ def questions(
     as_json: JsonOption = False,
 ) -> None:
     """List the questions, the most asked first, with what came of each."""
-    from ..core.spreadsheet import write_csv
+    from ..core.output import write_csv
     from ..pipeline.documents import QuestionOutcome
 
     if out and out.suffix.lower() != ".csv":

@@ -9,8 +9,7 @@ import typer
 
 from .console import open_pipeline, plural, say, show, show_funnel, show_json
 from .datasets.release import ReleaseOptions
-from .option_groups import with_option_groups
-from .options import HERE, ClusterOption, JsonOption, WorkspaceOption
+from .options import HERE, ClusterOption, JsonOption, WorkspaceOption, with_option_groups
 
 if TYPE_CHECKING:
     from ..core.records import SetAside

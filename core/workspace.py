@@ -4,10 +4,11 @@ import json
 import secrets
 import sqlite3
 from collections import namedtuple
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from copy import copy
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from .recipe import Recipe
 from .recipe.toml import read_recipe, render_recipe
 
 RECIPE_FILE = "spanmill.toml"
+_ROWS_PER_STATEMENT = 200  # Starting a statement costs about as much as storing a row.
 
 
 class Workspace:
@@ -123,6 +125,19 @@ class Workspace:
         slots = ", ".join("?" * len(values))
         self.db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({slots})", tuple(values.values()))
 
+    def insert_columns(self, table: str, columns: Mapping[str, Sequence[Any]], then: str = "") -> None:
+        """Insert the rows that these columns hold. `then` is the rest of the statement, such as `ON CONFLICT …`."""
+        # Most sources fill few columns, and sqlite3 takes longer to bind a None than any other value.
+        filled = {name: column for name, column in columns.items() if is_filled(column)}
+        values = list(chain.from_iterable(zip(*filled.values(), strict=True)))
+        slots, done = f"({', '.join('?' * len(filled))})", 0
+        for rows in (_ROWS_PER_STATEMENT, 1) if values else ():
+            size = rows * len(filled)
+            if starts := range(done, len(values) - size + 1, size):
+                statement = f"INSERT INTO {table} ({', '.join(filled)}) VALUES {', '.join([slots] * rows)} {then}"
+                self.db.executemany(statement, (values[start : start + size] for start in starts))
+                done = starts[-1] + size
+
     def fact(self, key: str, default: Any = None) -> Any:
         """A value from the table `facts`, a small key-value store of JSON."""
         row = self.db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
@@ -157,6 +172,11 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def is_filled(column: Sequence[Any]) -> bool:
+    """Whether any value is not None."""
+    return bool(column) and (column[0] is not None or column.count(None) < len(column))
 
 
 @cache

@@ -20,7 +20,7 @@ from ..core.progress import SILENT, Progress
 from ..core.recipe import Recipe
 from ..core.recipe.crawl import host_of
 from ..core.records import stable_id
-from ..core.store.lookup import superseded_count
+from ..core.store.answers import superseded_count
 from ..core.store.set_aside import storable
 from ..core.store.threads import add_threads
 from ..core.workspace import Workspace

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ..core.store.lookup import questions_under
+from ..core.store.answers import questions_under
 from ..core.workspace import Workspace
 from .page import Page
 from .urls import UrlToken, token_in

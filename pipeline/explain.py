@@ -9,9 +9,9 @@ from ..core.errors import SpanmillError
 from ..core.output import plural
 from ..core.privacy import hidden_ids
 from ..core.records import Item, SetAside
-from ..core.store import lookup
+from ..core.store.answers import StoredThread, answer_behind, answers_of, find_threads
 from ..core.store.item_state import READY, item_state
-from ..core.store.items import find_item
+from ..core.store.items import find_item, imported_item_ids
 from ..core.store.set_aside import set_aside_records
 from ..core.workspace import Workspace
 from ..crawl import account as crawl
@@ -27,7 +27,7 @@ def story(workspace: Workspace, key: str) -> list[str]:
     if lines := list(_story(workspace, key)):
         return lines
     # An id that holds a personal detail is published as a hash.
-    if own := hidden_ids(lookup.imported_item_ids(workspace)).get(key):
+    if own := hidden_ids(imported_item_ids(workspace)).get(key):
         return list(_story(workspace, own))
     raise SpanmillError(
         f"Nothing in this workspace is called {key!r}. Give an example's id, a page's URL or a whole question."
@@ -41,16 +41,16 @@ def _story(workspace: Workspace, key: str) -> Iterator[str]:
     yield from pairing.story(workspace, key)
     yield from crawl.story(workspace, key)
     pages = crawl.page_ids(workspace, key)
-    for thread in lookup.find_threads(workspace, key, pages):
+    for thread in find_threads(workspace, key, pages):
         yield from _thread_story(workspace, thread, told_pages=pages)
-    for item_id in lookup.imported_item_ids(workspace, key):
+    for item_id in imported_item_ids(workspace, key):
         yield from _story(workspace, item_id)
     for record in set_aside_records(workspace, about=key) if key else ():
         yield _set_aside_line(record)
 
 
-def _thread_story(workspace: Workspace, thread: lookup.StoredThread, told_pages: list[str]) -> Iterator[str]:
-    answers = lookup.answers_of(workspace, thread)
+def _thread_story(workspace: Workspace, thread: StoredThread, told_pages: list[str]) -> Iterator[str]:
+    answers = answers_of(workspace, thread)
     for page in dict.fromkeys(answer.page for answer in answers if answer.page and answer.page not in told_pages):
         yield from crawl.story(workspace, page)
     yield f"Thread {thread.id}, with {plural(len(answers), 'answer')}: {thread.question}"
@@ -70,7 +70,7 @@ def _item_story(workspace: Workspace, item: Item) -> Iterator[str]:
             yield f"{name}: " + text.replace("\n", "\n  ")
     if item.document:
         yield pairing.place_of(item)
-    if answer := lookup.answer_behind(workspace, item.id):
+    if answer := answer_behind(workspace, item.id):
         yield from crawl.story(workspace, answer.page) if answer.page else ()
         yield from answer_story(workspace, answer.number)
     else:

@@ -20,7 +20,7 @@ from ..core.files import InputFile, expand
 from ..core.privacy import public
 from ..core.progress import SILENT, Progress, ProgressBars
 from ..core.records import Example, Item, SetAside
-from ..core.store.lookup import held_out_items, usable_items
+from ..core.store.items import held_out_items, usable_items
 from ..core.text import main_language
 from ..core.workspace import RECIPE_FILE, Workspace
 from ..dataset.manifest import MANIFEST_FILE, read_manifest

@@ -12,10 +12,10 @@ from ..core.output import plural
 from ..core.records import SetAside
 from ..core.store import verdicts as gate
 from ..core.store.annotations import annotation_count
-from ..core.store.item_funnel import item_funnel
+from ..core.store.answers import answer_count, thread_count
+from ..core.store.item_progress import item_funnel
 from ..core.store.item_state import item_states
 from ..core.store.items import ITEM_FIELDS, all_items, item_count
-from ..core.store.lookup import answer_count, thread_count
 from ..core.store.set_aside import set_aside_counts, set_aside_records
 from ..core.workspace import Workspace
 from ..crawl.account import funnel as crawl_funnel

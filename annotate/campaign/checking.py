@@ -2,8 +2,7 @@
 
 from ...core.records import Example, Item, Span, stable_id
 from ...core.store.annotations import COUNTS, excluded, failed_checkers, left_out_people
-from ...core.store.item_state import IN_PLAY
-from ...core.store.items import add_label, find_item
+from ...core.store.items import IS_ACTIVE, add_label, find_item
 from ...core.store.spans import unpack_spans
 from ...core.store.suggestions import find_suggestion
 from ...core.workspace import Workspace
@@ -94,7 +93,7 @@ def per_cent_unlike_model(workspace: Workspace, prefilled: bool) -> float | None
     """
     query = f"""SELECT context, spans, (SELECT spans FROM suggestions
             WHERE item = id AND current AND purpose != 'doubt' ORDER BY purpose = 'marks' DESC, number DESC) AS model
-        FROM annotations JOIN items ON id = item WHERE current AND prefilled = ? AND {IN_PLAY} AND model NOT NULL"""
+        FROM annotations JOIN items ON id = item WHERE current AND prefilled = ? AND {IS_ACTIVE} AND model NOT NULL"""
     differs = []
     for context, *both in workspace.rows(query, prefilled):
         own, model = (final_spans(context, unpack_spans(context, packed)) for packed in both)

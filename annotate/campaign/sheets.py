@@ -8,9 +8,9 @@ from ...core.errors import BadFile, BadRecord
 from ...core.files import InputFile
 from ...core.files.delimited import find_header
 from ...core.files.tables import named_rows
+from ...core.output import write_csv
 from ...core.privacy import public
 from ...core.records import Example, Item, SetAside, Span, stable_id
-from ...core.spreadsheet import write_csv
 from ...core.text import comparable
 from ...core.workspace import Workspace
 from .labels import Ruling, final_spans

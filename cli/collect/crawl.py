@@ -8,8 +8,7 @@ import typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, say, show_json
-from ..option_groups import taking
-from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption
+from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption, taking
 
 if TYPE_CHECKING:
     from ...crawl.account import CrawlSummary

@@ -11,8 +11,17 @@ from ...core.errors import SpanmillError
 from ...core.import_options import DeclaredOptions, flag
 from ...core.output import plural
 from ..console import open_pipeline, say, show, show_json, show_table
-from ..option_groups import OptionGroup, with_option_groups
-from ..options import HERE, ClusterOption, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+from ..options import (
+    HERE,
+    ClusterOption,
+    EncodingOption,
+    JsonOption,
+    MapOption,
+    OptionGroup,
+    WorkspaceOption,
+    field_mapping,
+    with_option_groups,
+)
 
 if TYPE_CHECKING:
     from ...pipeline.importing import ChoiceNeeded, FilePreview, ImportResult

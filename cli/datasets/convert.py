@@ -7,8 +7,7 @@ import typer
 
 from ..collect.import_ import import_option
 from ..console import plural, progress_bars, say, say_set_aside, show, show_json
-from ..option_groups import taking
-from ..options import EncodingOption, JsonOption
+from ..options import EncodingOption, JsonOption, taking
 
 if TYPE_CHECKING:
     from ...pipeline.converting import Conversion

@@ -8,8 +8,16 @@ import typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, say, say_set_aside, show, show_json, show_table
-from ..option_groups import OptionGroup, taking, with_option_groups
-from ..options import HERE, ClusterOption, EncodingOption, JsonOption, WorkspaceOption
+from ..options import (
+    HERE,
+    ClusterOption,
+    EncodingOption,
+    JsonOption,
+    OptionGroup,
+    WorkspaceOption,
+    taking,
+    with_option_groups,
+)
 
 if TYPE_CHECKING:
     from ...pipeline import Pipeline

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ...core.errors import SpanmillError
-from ..option_groups import OptionGroup, taking
+from ..options import OptionGroup, taking
 
 if TYPE_CHECKING:
     from ...baselines.hardware import Hardware

@@ -8,8 +8,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..console import plural, progress_bars, say, show_json, show_table
-from ..option_groups import OptionGroup, taking, with_option_groups
-from ..options import HERE, EncodingOption, JsonOption, MapOption, WorkspaceOption, field_mapping
+from ..options import (
+    HERE,
+    EncodingOption,
+    JsonOption,
+    MapOption,
+    OptionGroup,
+    WorkspaceOption,
+    field_mapping,
+    taking,
+    with_option_groups,
+)
 from . import DeviceOptions
 
 

@@ -8,8 +8,7 @@ from typer import Argument, Option, Typer
 
 from ...core.errors import SpanmillError
 from ..console import open_pipeline, plural, progress_bars, say, show_json, show_table
-from ..option_groups import taking, with_option_groups
-from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
+from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption, taking, with_option_groups
 from . import PredictingOptions, SettingOptions
 
 _SHOWN = 10

@@ -11,8 +11,7 @@ from typer import Argument, Option
 from ...core.errors import SpanmillError
 from ...core.records import Example, item_id
 from ..console import plural, progress_bars, say, show, show_json, show_table
-from ..option_groups import taking, with_option_groups
-from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption
+from ..options import HERE, EncodingOption, JsonOption, WorkspaceOption, taking, with_option_groups
 from . import FirstOption, PredictingOptions, SettingOptions, TrainingOptions
 
 _METRICS = {

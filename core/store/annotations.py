@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from ..output import to_json
 from ..records import AnnotatedItem, Annotation, AnnotatorKind, Item, person_key
 from ..workspace import Workspace
-from .bulk import insert_columns
 from .items import ITEM_COLUMNS, ITEM_FIELDS, check_storable
 from .spans import pack_spans, unpack_spans
 
@@ -195,7 +194,7 @@ class AnnotationWriter:
                     rows[kind].append((item.id, annotator, *mark[1:7], source, int(current)))
         for kind, found in rows.items():
             columns = zip(MARK_COLUMNS.split(", "), zip(*found, strict=True), strict=True)
-            insert_columns(self.workspace, _TABLES[kind], dict(columns))
+            self.workspace.insert_columns(_TABLES[kind], dict(columns))
         if rows:
             self.workspace.touch("annotations")
         return sum(map(len, rows.values()))

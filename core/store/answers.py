@@ -1,4 +1,4 @@
-"""Answers as selection reads them, and the work that people have done on their items."""
+"""Reading threads and answers, and the work that people have done on their items."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -27,9 +27,26 @@ class StoredAnswer(NamedTuple):
     """Whether the answer is a document's passage that retrieval found for the question."""
 
 
+class StoredThread(NamedTuple):
+    number: int
+    id: str
+    question: str
+
+
+class AnswerSummary(NamedTuple):
+    number: int
+    id: str
+    likes: int | None
+    text: str
+    page: str | None
+    item: str | None
+
+
 _FIELDS = """answers.number, answers.id, question, text, description, url, subject, likes, accepted,
     json_array_length(spans), confidence, defect, edition, question_origin IS NOT NULL AND document IS NOT NULL"""
 _ANSWERS = "answers CROSS JOIN threads ON threads.number = answers.thread"
+_SUMMARIES = """SELECT answers.number, answers.id, likes, text, page, items.id
+    FROM answers LEFT JOIN items ON items.answer = answers.number"""
 
 # These start from the tables of work, which are far smaller than `items`. A model's marks do not count as work.
 _WORKED_ON = """
@@ -69,6 +86,19 @@ def some_answers(workspace: Workspace, limit: int) -> list[StoredAnswer]:
     return [StoredAnswer(*row) for row in rows]
 
 
+def thread_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM threads")
+
+
+def answer_count(workspace: Workspace) -> int:
+    return workspace.count("SELECT count(*) FROM answers")
+
+
+def superseded_count(workspace: Workspace) -> int:
+    """The number of answers that a later parse or import replaced. They stay stored, with all work on them."""
+    return workspace.count("SELECT count(*) FROM answers WHERE superseded")
+
+
 def answered_thread_count(workspace: Workspace) -> int:
     return workspace.count("SELECT count(DISTINCT thread) FROM answers")
 
@@ -79,6 +109,37 @@ def count_answers_after(workspace: Workspace, number: int) -> int:
 
 def newest_answer(workspace: Workspace) -> int:
     return workspace.count("SELECT max(number) FROM answers")
+
+
+def find_threads(workspace: Workspace, key: str, pages: list[str]) -> list[StoredThread]:
+    """The threads that were parsed from these pages, or else those with this id, URL, answer id or question."""
+    for condition, parameters in (  # Indexed look-ups first; the last two read a whole table.
+        (f"number IN (SELECT thread FROM answers WHERE page IN ({', '.join('?' * len(pages))}))", pages),
+        ("id = ?1 OR url = ?1", [key]),
+        ("number IN (SELECT thread FROM answers WHERE id = ?)", [key]),
+        ("question = ?", [key]),
+    ):
+        rows = workspace.db.execute(f"SELECT number, id, question FROM threads WHERE {condition}", parameters)
+        if found := list(map(StoredThread._make, rows)):
+            return found
+    return []
+
+
+def questions_under(workspace: Workspace, prefix: str, limit: int) -> dict[str, str]:
+    """The questions of up to `limit` threads whose URL starts with `prefix`, by URL."""
+    query = "SELECT url, question FROM threads WHERE url >= ?1 AND url < ?1 || char(0x10FFFF) LIMIT ?2"
+    return dict(workspace.db.execute(query, (prefix, limit)))
+
+
+def answers_of(workspace: Workspace, thread: StoredThread) -> list[AnswerSummary]:
+    rows = workspace.db.execute(f"{_SUMMARIES} WHERE thread = ? ORDER BY answers.number", (thread.number,))
+    return list(map(AnswerSummary._make, rows))
+
+
+def answer_behind(workspace: Workspace, item_id: str) -> AnswerSummary | None:
+    """The answer that was selected as this item; None if the item was imported."""
+    row = workspace.db.execute(f"{_SUMMARIES} WHERE items.id = ?", (item_id,)).fetchone()
+    return row and AnswerSummary._make(row)
 
 
 def worked_on(workspace: Workspace, handed_out: bool = False) -> dict[str, int | None]:

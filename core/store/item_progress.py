@@ -1,10 +1,87 @@
-"""Each item's state, together with the gate's and the latest release's results for it."""
+"""How far items have come: as the funnel's rows up to a release, and item by item for the report."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..funnel import Step
 from ..workspace import Workspace
-from .item_state import ItemState, items_with_states
+from .item_state import FAILED, READY, ItemState, items_with_states, state_table
+from .items import item_count
+
+
+@dataclass(frozen=True)
+class _FunnelRow:
+    """The states that end at one row of the funnel, with the name that the row counts each under."""
+
+    name: str
+    dropped: dict[ItemState, str] = field(default_factory=dict)
+    waiting: dict[ItemState, str] = field(default_factory=dict)
+    counted_apart: tuple[ItemState, ...] = ()
+
+
+_FAILURES: tuple[ItemState, ...] = (*FAILED, "too_large", "bad_context", "unanswerable", "rejected_by_adjudicator")
+_ROWS = (
+    _FunnelRow("context choice", {"context_not_chosen": "not_chosen"}, {"awaits_context_choice": "reviewer"}),
+    _FunnelRow("page review", {"page_rejected": "page_rejected"}, {"awaits_review": "reviewer"}),
+    _FunnelRow("annotation", waiting={"awaits_annotators": "annotators"}, counted_apart=("model_labelled",)),
+    _FunnelRow(
+        "gate",
+        {state: state for state in _FAILURES},
+        {"not_measured": "not_measured"},
+        ("adjudicated", "rescued", "labelled", "model_labelled"),
+    ),
+)
+
+
+def item_funnel(workspace: Workspace) -> list[Step]:
+    """The steps that the recipe asks for or that some item has ended at, then the release.
+
+    All come from one count of the items' states, so they add up.
+    """
+    states, outcomes = Counter[ItemState](), Counter[str]()
+    released_unanswerable = 0
+    query = f"""SELECT state, iif(outcomes.item IS NULL, 'new', coalesce(reason, 'released')), count(*)
+        FROM {state_table(workspace)} LEFT JOIN outcomes USING (item) WHERE work IS NOT NULL GROUP BY 1, 2"""
+    for state, outcome, count in workspace.db.execute(query):
+        states[state] += count
+        if state in READY or (state == "unanswerable" and outcome != "new"):
+            outcomes[outcome] += count
+            released_unanswerable += count * (state == "unanswerable")
+
+    steps, entered, asked_for = [], item_count(workspace), _asked_for(workspace, states)
+    states["unanswerable"] -= released_unanswerable
+    for row in _ROWS:
+        dropped = _counts({name: states[state] for state, name in row.dropped.items()})
+        waiting = _counts({name: states[state] for state, name in row.waiting.items()})
+        if entered and (dropped or waiting or row.name in asked_for):
+            kept = entered - sum(dropped.values()) - sum(waiting.values())
+            apart = _counts({state: states[state] for state in row.counted_apart})
+            steps.append(Step(row.name, "items", entered, kept, dropped, waiting, apart))
+            entered = kept
+    if entered or outcomes:
+        kept, new = outcomes.pop("released", 0), outcomes.pop("new", 0)
+        steps.append(Step("release", "items", entered, kept, _counts(outcomes), _counts({"release": new})))
+    return steps
+
+
+def _asked_for(workspace: Workspace, states: Counter[ItemState]) -> set[str]:
+    settings = workspace.recipe.annotate
+    structure = settings.spans_from == "structure"
+    rows = {
+        "context choice": settings.choose_contexts and not structure,
+        "page review": (settings.review_pages and structure) or settings.review_imported,
+        "annotation": not structure,
+        "gate": any(states[state] for state in ("passed", "rescued", "unanswerable"))
+        or (states["adjudicated"] and not structure),
+    }
+    return {name for name, asked in rows.items() if asked}
+
+
+def _counts(counts: dict[str, int]) -> dict[str, int]:
+    """The counts that are not zero, the largest first."""
+    return {name: count for name, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])) if count}
 
 
 class ItemProgress(NamedTuple):

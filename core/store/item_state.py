@@ -35,8 +35,8 @@ ItemState = Literal[
 ]
 StateSet = tuple[ItemState, ...]
 
-OUT_OF_PLAY: StateSet = ("gold", "retired")
-"""The states of items that are neither annotated nor released. All other items are "in play"."""
+INACTIVE: StateSet = ("gold", "retired")
+"""The states of items that are neither annotated nor released."""
 FINISHED: StateSet = ("passed", "adjudicated", "labelled")
 """The states of items that have their final spans. Every release takes these."""
 READY: StateSet = (*FINISHED, "rescued", "model_labelled")
@@ -49,8 +49,6 @@ UNANNOTATED: StateSet = ("awaits_annotators", "model_labelled")
 
 NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "one_more", "adjudication", "ready"]
 """The work that an item still needs from a person. `ready`, `not_chosen` and `page_rejected` need none."""
-
-IN_PLAY = "items.state IN ('selected', 'imported')"
 
 
 class ItemFacts(NamedTuple):
@@ -138,7 +136,7 @@ def label_holds(item: ItemFacts) -> bool:
 
 def work_of(item: ItemFacts, rule: StateSettings) -> NextWork | None:
     """The work that the item needs next. None for a gold or retired item."""
-    if (state := state_of(item, rule)) in OUT_OF_PLAY:
+    if (state := state_of(item, rule)) in INACTIVE:
         return None
     if state in _FIRST_WORK:
         return _FIRST_WORK[state]

@@ -12,7 +12,6 @@ from ..output import to_json
 from ..privacy import mask
 from ..records import Example, Item
 from ..workspace import Workspace
-from .bulk import insert_columns
 from .spans import pack_spans, unpack_spans
 
 ITEM_FIELDS = tuple(field.name for field in fields(Item))
@@ -20,6 +19,8 @@ SOURCE_FIELDS = tuple(name for name in ITEM_FIELDS if name not in ("id", "questi
 """The fields that describe an item's source. Threads and answers have columns of the same names."""
 ITEM_COLUMNS = ", ".join(f"items.{name}" for name in ITEM_FIELDS)
 """The columns to select for an `Item`, in the order of its fields."""
+IS_ACTIVE = "items.state IN ('selected', 'imported')"
+"""The SQL condition for an active item: one that is neither gold nor retired."""
 
 _values = attrgetter(*ITEM_FIELDS)
 
@@ -35,12 +36,27 @@ def check_storable(*texts: str | None) -> None:
 
 def item_count(workspace: Workspace) -> int:
     """The number of items that are neither gold nor retired."""
-    return workspace.count("SELECT count(*) FROM items WHERE state IN ('selected', 'imported')")
+    return workspace.count(f"SELECT count(*) FROM items WHERE {IS_ACTIVE}")
 
 
 def all_items(workspace: Workspace, where: str = "true") -> Iterator[Item]:
     """The items that meet an SQL condition, in order of id. By default all, gold and retired ones too."""
     return starmap(Item, workspace.db.execute(f"SELECT {ITEM_COLUMNS} FROM items WHERE {where} ORDER BY id"))
+
+
+def held_out_items(workspace: Workspace) -> Iterator[Item]:
+    """Gold items, and those that were ever in valid or test."""
+    return all_items(workspace, "state = 'gold' OR id IN (SELECT item FROM splits WHERE split != 'train')")
+
+
+def usable_items(workspace: Workspace) -> Iterator[Item]:
+    """The items that are not gold, retired or taken down."""
+    return all_items(workspace, f"{IS_ACTIVE} AND id NOT IN (SELECT item FROM outcomes WHERE reason = 'takedown')")
+
+
+def imported_item_ids(workspace: Workspace, url_or_question: str | None = None) -> list[str]:
+    query = "SELECT id FROM items WHERE answer IS NULL AND (?1 IS NULL OR ?1 IN (url, question))"
+    return [row.id for row in workspace.rows(query, url_or_question)]
 
 
 def find_item(workspace: Workspace, item_id: str) -> Item | None:
@@ -83,7 +99,7 @@ def add_items(workspace: Workspace, items: Sequence[Item], state: str = "importe
     if new:
         columns = dict(zip(ITEM_FIELDS, zip(*map(_values, new), strict=True), strict=True))
         meta = [to_json(meta) if meta else None for meta in columns["meta"]]
-        insert_columns(workspace, "items", columns | {"meta": meta, "state": [state] * len(new)})
+        workspace.insert_columns("items", columns | {"meta": meta, "state": [state] * len(new)})
     changes = [_fill_gaps(workspace, known, item, state) for item in again if state == "gold" or item != known[item.id]]
     if new or any(changes):
         workspace.touch("items")

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from ..workspace import Workspace
 from .annotations import IS_VOID, failed_checkers, left_out_people
-from .item_state import IN_PLAY
+from .items import IS_ACTIVE
 
 # Plain tuples, since there may be a million: they are quick to make, and the garbage collector soon ignores them.
 RawItem = tuple[str, str, Sequence[Sequence[Any]]]
@@ -40,7 +40,7 @@ class PackedItems:
             SELECT json_group_array(json_array(annotator, json(spans), flag, prefilled, seconds, made_at))
             FROM annotations WHERE item = items.id AND current AND NOT {IS_VOID}
         ) FROM (SELECT DISTINCT item FROM annotations {later}) CROSS JOIN items ON id = item
-        WHERE {IN_PLAY if at_gate else "true"} ORDER BY item"""
+        WHERE {IS_ACTIVE if at_gate else "true"} ORDER BY item"""
         for item_id, context, work in self._workspace.db.execute(query, left_out_people(self._workspace)):
             yield item_id, context, [one for one in from_json(work) if one[0] not in excluded]
 

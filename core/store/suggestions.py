@@ -5,8 +5,7 @@ from typing import Literal
 
 from ..records import Item, Span, Suggestion, stable_id
 from ..workspace import Workspace
-from .item_state import IN_PLAY
-from .items import ITEM_COLUMNS
+from .items import IS_ACTIVE, ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
 
 SuggestionPurpose = Literal["marks", "queue", "doubt"]
@@ -59,12 +58,12 @@ def model_prompts(workspace: Workspace, model: str) -> list[str]:
 
 
 def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) -> dict[str, int]:
-    """The items in play that this model has not marked (with `prompt`: not under it), each with its count of people.
+    """The active items that this model has not marked (with `prompt`: not under it), each with its count of people.
 
     Annotated items come first, in hash order, so the first few are a fair sample. Items that failed before come last.
     Where people check a model's spans, gold items need such spans too, or people could tell them apart.
     """
-    wanted = f"({IN_PLAY} OR state = 'gold')" if workspace.recipe.annotate.spans_from == "model" else IN_PLAY
+    wanted = f"({IS_ACTIVE} OR state = 'gold')" if workspace.recipe.annotate.spans_from == "model" else IS_ACTIVE
     query = f"""SELECT id, (SELECT count(*) FROM annotations WHERE item = items.id AND current) AS people,
             id IN (SELECT item FROM set_aside WHERE source = :model) AS failed
         FROM items WHERE {wanted}
@@ -75,7 +74,7 @@ def unmarked_items(workspace: Workspace, model: str, prompt: str | None = None) 
 
 
 def model_marks(workspace: Workspace, model: str) -> Iterator[tuple[Item, tuple[Span, ...]]]:
-    query = f"SELECT suggestions.spans, {ITEM_COLUMNS} FROM {_MARKS} JOIN items ON items.id = item WHERE {IN_PLAY}"
+    query = f"SELECT suggestions.spans, {ITEM_COLUMNS} FROM {_MARKS} JOIN items ON items.id = item WHERE {IS_ACTIVE}"
     for spans, *columns in workspace.rows(query, model=model):
         item = Item(*columns)
         yield item, unpack_spans(item.context, spans)

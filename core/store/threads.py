@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 
 from ..output import to_json
 from ..records import Thread, stable_id
-from ..workspace import Workspace
-from .bulk import insert_columns, is_filled
+from ..workspace import Workspace, is_filled
 from .spans import pack_spans
 
 _OF_SOURCE = ("author_url", "licence", "document", "document_start", "document_page", "headings", "split")
@@ -100,7 +99,7 @@ class _Upsert(NamedTuple):
             merges["author"] = f"iif({is_unknown}, {self.merged['author']}, author)"
         names, merged = ", ".join(merges), ", ".join(merges.values())
         update = f"DO UPDATE SET ({names}) = ({merged}){self.also} WHERE ({names}) IS NOT ({merged})"
-        insert_columns(workspace, self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
+        workspace.insert_columns(self.name, columns, f"ON CONFLICT ({self.unique}) {update}")
 
 
 _THREADS = _Upsert(

@@ -12,15 +12,14 @@ from ..output import plural
 from ..records import Item, Span, Verdict
 from ..workspace import Workspace
 from .annotations import COUNTS, excluded, failed_checkers, left_out_people
-from .bulk import insert_columns
-from .item_state import CURABLE, IN_PLAY, compute_states
-from .items import ITEM_COLUMNS
+from .item_state import CURABLE, compute_states
+from .items import IS_ACTIVE, ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
 
 METHOD_VERSION = 3
 """Raise it when packing, measuring or merging changes, and every workspace is measured again."""
 
-_ANNOTATED = f"{IN_PLAY} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
+_ANNOTATED = f"{IS_ACTIVE} AND EXISTS (SELECT 1 FROM annotations WHERE item = items.id AND current)"
 _DECIDED = ("verdict", "kappa", "spans", "confidences", "cure", "trust", "rescuable", "gain")
 _DECISIONS_AT_ONCE = 2000
 _COLUMNS = ", ".join(_DECIDED)
@@ -234,7 +233,7 @@ def replace_decisions(workspace: Workspace, decisions: Iterable[GateDecision]) -
     for some in batched(decisions, _DECISIONS_AT_ONCE):
         columns = dict(zip(("item", *_DECIDED), zip(*some, strict=True), strict=True))
         texts = {name: [to_json(value).decode() for value in columns[name]] for name in ("spans", "confidences")}
-        insert_columns(workspace, "decided", columns | texts | {"rescuable": [*map(int, columns["rescuable"])]})
+        workspace.insert_columns("decided", columns | texts | {"rescuable": [*map(int, columns["rescuable"])]})
     db.execute(
         f"""INSERT INTO verdicts (item, {_COLUMNS}) SELECT * FROM decided WHERE true
         ON CONFLICT (item) DO UPDATE SET ({_COLUMNS}) = ({new}) WHERE ({_COLUMNS}) IS NOT ({new})"""

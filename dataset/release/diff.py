@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from ...core.errors import SpanmillError
 from ...core.files import InputFile
-from ...core.output import to_json, writing
+from ...core.output import to_json, write_csv, writing
 from ...core.privacy import public, public_id, public_quote
 from ...core.progress import SILENT, Progress
 from ...core.records import Example, SetAside, Span
 from ...core.split_names import split_named
-from ...core.spreadsheet import write_csv
 from ..formats.folders import find_splits, is_release
 from ..formats.reading import read_records
 from ..formats.writing import write_lines

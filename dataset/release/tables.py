@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.output import writing
-from ...core.spreadsheet import write_csv
+from ...core.output import write_csv, writing
 from ..answer_types import ANSWER_TYPES
 from .card.facts import AGREEMENT_FIGURES, AUDITED_PARTS, Scores, read_scores
 from .markdown import one_line

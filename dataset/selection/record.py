@@ -8,9 +8,15 @@ from ...core.funnel import Step
 from ...core.output import to_json
 from ...core.recipe.select import SelectSettings
 from ...core.records import stable_id
-from ...core.store.answers import answered_thread_count, count_answers_after, newest_answer, unselected_work_count
+from ...core.store.answers import (
+    answer_count,
+    answered_thread_count,
+    count_answers_after,
+    newest_answer,
+    thread_count,
+    unselected_work_count,
+)
 from ...core.store.decisions import selected_item_count
-from ...core.store.lookup import answer_count, thread_count
 from ...core.workspace import Workspace
 from .score import Weights, built_in_weights
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from ...core.executor import ordered_map, weighed_batches
 from ...core.progress import SILENT, Progress
-from ...core.store.answers import StoredAnswer, find_answer, newest_answer, stored_answers, worked_on
+from ...core.store.answers import StoredAnswer, answer_count, find_answer, newest_answer, stored_answers, worked_on
 from ...core.store.decisions import item_of, store_decisions, store_structure_labels, undecided_count
-from ...core.store.lookup import answer_count
 from ...core.workspace import Workspace
 from .choosing import Decisions, Numbers, PassedAnswers, Shortlist
 from .filters import Signals, filters

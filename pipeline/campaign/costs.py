@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...annotate.campaign.pay import LEAST_TIMED, Payment, cost, finished_work, payments
 from ...annotate.campaign.team import members
 from ...core.errors import SpanmillError
+from ...core.output import write_csv
 from ...core.recipe.annotate import AnnotateSettings
 from ...core.records import AnnotatedItem
-from ...core.spreadsheet import write_csv
 from ...core.store.decisions import item_scores
 from ...core.store.items import item_count
 from ...core.workspace import Workspace

@@ -17,7 +17,7 @@ from spanmill.core.progress import Progress
 from spanmill.core.recipe import Recipe
 from spanmill.core.records import Annotation, Example, Span
 from spanmill.core.store.annotations import add_annotation, pseudonyms
-from spanmill.core.store.item_funnel import item_funnel
+from spanmill.core.store.item_progress import item_funnel
 from spanmill.core.store.items import add_label, add_review
 from spanmill.core.store.verdicts import find_decision, is_current
 from spanmill.core.workspace import Workspace

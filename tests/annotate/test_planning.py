@@ -15,7 +15,7 @@ from spanmill.annotate.campaign.status import campaign_progress, find_next_step
 from spanmill.annotate.campaign.team import addresses, days_ago, join, workers
 from spanmill.core.progress import SILENT
 from spanmill.core.recipe import Recipe
-from spanmill.core.store.item_funnel import item_funnel
+from spanmill.core.store.item_progress import item_funnel
 from spanmill.core.store.items import add_item
 
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from spanmill.core.spreadsheet import write_csv
+from spanmill.core.output import write_csv
 
 
 def written(tmp_path, header, row):
