@@ -217,11 +217,12 @@ def layout_finding(train: Iterable[Example], held_out: Iterable[Example]) -> Fin
     by_rule = float(f1(np.sum(list(map(_CutContext.counts, scored, ruled)), 0)))
     is_by_lines = any("\n" in passage.text for passage in scored)
     joining = "Release with `--join-lines`, which takes the line breaks out, or have" if is_by_lines else "Have"
+    rule = f" One rule scores {by_rule:.1f}: the text from {opener} to the next {closer}." if by_rule else ""
     return Finding(
         name="layout",
         found=True,
         headline="Layout gives the answers away.",
-        evidence=f"{evidence} One rule scores {by_rule:.1f}: the text from {opener} to the next {closer}.",
+        evidence=evidence + rule,
         remedy=f"{joining} people mark the spans in passages where the same layout also holds text that is no answer.",
         figures=figures | {"rule_span_f1": round(by_rule, 2)},
     )

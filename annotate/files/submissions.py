@@ -40,7 +40,8 @@ class Submission:
         """The author's email address where the export gives it, and otherwise `user-ID`."""
         user = self.entry.get("completed_by")
         user = user.get("email") or user.get("id") if isinstance(user, dict) else user
-        return f"user-{user}" if type(user) is int else user if isinstance(user, str) and user else None
+        is_id = type(user) is int or (type(user) is float and user.is_integer())  # A data frame writes 2 as 2.0.
+        return f"user-{int(user or 0)}" if is_id else user if isinstance(user, str) and user else None
 
     def account(self, role: str = "completed_by") -> Any:
         """The server's user id in the field `role`: by default the author's."""

@@ -191,11 +191,12 @@ def _show_sizes(sizes: "list[SampleSize]") -> None:
 
 
 def _show_result(result: "AuditResult", estimate: "AuditEstimate") -> None:
-    parts = [("all", "", estimate.overall)] if estimate.overall and len(estimate.groups) > 1 else []
+    parts = [("all", "", estimate.overall)] if estimate.overall else []
     for group in (group for group in _GROUPS if group in estimate.groups):
-        origins = estimate.origins[group]
-        parts.append((_GROUPS[group], next(iter(origins)) if len(origins) == 1 else "all", estimate.groups[group]))
-        parts += [(_GROUPS[group], origin, part) for origin, part in origins.items() if len(origins) > 1]
+        whole, origins = estimate.groups[group], estimate.origins[group]
+        if all(part.of < whole.of for part in origins.values()):
+            parts.append((_GROUPS[group], "all", whole))
+        parts += [(_GROUPS[group], origin, part) for origin, part in origins.items()]
     rows = [(*names, part.of, part.items, f"{part.wholly_right}", f"{part.exact_f1}") for *names, part in parts]
     show_table(("splits", "origin", "examples", "audited", "wholly right, %", "exact F1"), rows)
     who = "A script" if result.scripted else "The reviewer" if result.reviewers == 1 else "The reviewers"

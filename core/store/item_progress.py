@@ -51,6 +51,8 @@ def item_funnel(workspace: Workspace) -> list[Step]:
             released_unanswerable += count * (state == "unanswerable")
 
     steps, entered, asked_for = [], item_count(workspace), _asked_for(workspace, states)
+    if drawn := workspace.count("SELECT count(drawn_from) FROM gold_items"):
+        steps.append(Step("gold", "items", entered + drawn, entered, {"drawn_as_gold": drawn}))
     states["unanswerable"] -= released_unanswerable
     for row in _ROWS:
         dropped = _counts({name: states[state] for state, name in row.dropped.items()})

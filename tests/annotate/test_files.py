@@ -66,6 +66,10 @@ def test_marks_keep_their_extras_and_get_an_id_from_their_text(saved):
     assert one.made_at == "2026-03-01T00:00:00.000000Z"
 
 
+def test_an_account_that_a_data_frame_wrote_as_a_float_is_still_that_account(saved):
+    assert Read(saved([task(by(2.0, []), by(3, []))])).texts == [{"user-2": [], "user-3": []}]
+
+
 def test_marks_that_passed_through_a_spreadsheet_read_the_same(saved):
     first, second = (
         {"annotator": "Ann", "spans": [[3.0, "5"]]},

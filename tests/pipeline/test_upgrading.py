@@ -151,9 +151,8 @@ def test_a_release_after_the_upgrade_has_the_same_spans_with_their_parts_and_con
 def test_a_workspace_of_version_3_gives_the_same_funnel_and_split_files_again(stored, name, latest):
     before = json.loads((stored / name / "status.json").read_text())
     with Pipeline.open(stored / name) as pipeline:
-        assert pipeline.status().as_json()["funnel"] == before["funnel"]
         old, new = pipeline.releases()[latest], pipeline.release("2.0")
-        assert pipeline.status().as_json()["funnel"] == before["funnel"]
+        assert [step.as_json() for step in pipeline.status().funnel if step.name != "gold"] == before["funnel"]
     assert old.verify().ok and new.verify().ok
     for file in ("train.json", "valid.json", "test.json"):
         assert (new.folder / file).read_bytes().replace(b"2.0", latest.encode(), 1) == (old.folder / file).read_bytes()
@@ -162,6 +161,8 @@ def test_a_workspace_of_version_3_gives_the_same_funnel_and_split_files_again(st
 def test_gold_an_audit_and_a_correction_of_version_3_are_still_there(stored):
     with Pipeline.open(stored / "with-audit") as pipeline:
         assert pipeline.campaign.gold.status().marked == 3
+        [gold] = (step for step in pipeline.status().funnel if step.name == "gold")
+        assert (gold.entered, gold.kept, gold.dropped) == (24, 21, {"drawn_as_gold": 3})
         assert pipeline.campaign.audit.status().reviewed == 6
         assert list(pipeline.corrections().reason) == ["A typo"]
 
