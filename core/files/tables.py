@@ -111,17 +111,17 @@ def tables_in(file: InputFile, fits: Fits | None = None, note: Note = delimited.
         yield Table(file.name, None, delimited.rows(file, separator, note), fits)
 
 
-def named_rows(file: InputFile, fits: Fits | None = None) -> Iterator[Entry]:
+def named_rows(file: InputFile, fits: Fits | None = None, column: str | None = None) -> Iterator[Entry]:
     """Yield a table's rows as objects keyed by its header, or a JSON or Parquet file's objects, with their places.
 
     Give `fits` for a program's export, whose columns are known. Keys are then in lower case, and short rows are
-    refused.
+    refused. A `column` that the user named tells the header from a title above it.
     """
     if file.is_parquet or file.is_json:
         yield from read_each(file.name, file.entries(), lambda record: record)
         return
     is_padded = fits and (line := delimited.find_header(file, fits)) and line.padded
-    for table in tables_in(file, fits):
+    for table in tables_in(file, (lambda cells: column.strip().lower() in cells) if column else fits):
         header, names = table.header, [name.lower() for name in table.names] if fits else table.names
         if fits and not header.sheet:
             if not table.fits:

@@ -66,7 +66,7 @@ def documents_in(table: InputFile, mapping: Mapping[str, str]) -> Iterator[Input
     """Each row as a file of Markdown or HTML. Its name comes from its id, or else its title, or else its text."""
     names = Counter[str]()
     wanted = [[mapping[ours].lower()] if ours in mapping else known for ours, known in ROW_FIELDS.items()]
-    for row in named_rows(table):
+    for row in named_rows(table, column=mapping.get("text")):
         if isinstance(row, SetAside):
             yield row
             continue
@@ -74,7 +74,10 @@ def documents_in(table: InputFile, mapping: Mapping[str, str]) -> Iterator[Input
         text, title, name = (next((cells[key] for key in keys if key in cells), None) for keys in wanted)
         if text is None and not names:
             columns = ", ".join(list(row[1])[:20])
-            raise BadFile(f"{table.name}: no column is known to hold text. Name one of {columns} with --map text=NAME.")
+            raise BadFile(
+                f"{table.name}: no column is known to hold text. Name one with --map text=NAME, also if a title "
+                f"stands above the header. The first row has: {columns}."
+            )
         name = re.sub(r"[\s/\\:]+", "-", name or title or stable_id(text or "")).strip("-.")[:200] or "untitled"
         names[name] += 1
         if not text or not text.strip():

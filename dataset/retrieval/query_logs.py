@@ -131,7 +131,7 @@ def _has_header(file: InputFile) -> bool:
 
 def _in_rows(job: FileImport) -> Iterator[Entry]:
     file, mapping, fields = job.file, job.mapping, job.layout.fields
-    rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file)
+    rows = map(_as_row, file.json_entries()) if file.is_json else named_rows(file, column=mapping.get("question"))
     first = list(islice(rows, _SAMPLE))
     if not first and _has_header(file):
         return
@@ -152,8 +152,8 @@ def _in_rows(job: FileImport) -> Iterator[Entry]:
             yield "the first row", {"question": names[0]}
     if "question" not in fields:
         raise BadFile(
-            f"{file.name}: no column is known to hold questions. Name one of {', '.join(names[:20]) or 'them'} "
-            "with --map question=NAME."
+            f"{file.name}: no column is known to hold questions. Name one with --map question=NAME, also if a title "
+            f"stands above the header. The first row has: {', '.join(names[:20]) or 'nothing'}."
         )
     for row in chain(first, rows):
         yield row if isinstance(row, SetAside) else (row[0], {ours: row[1].get(name) for ours, name in fields.items()})

@@ -91,4 +91,4 @@ def _with_keys(file: InputFile, key: str) -> Iterator[tuple[str, tuple[JsonObjec
         value = json_data(record.get(name))
         return record, name or key, None if value is None else str(value).strip().removesuffix(".0") or None
 
-    return read_each(file.name, named_rows(file), with_key)
+    return read_each(file.name, named_rows(file, column=key), with_key)

@@ -67,7 +67,7 @@ def test_marks_keep_their_extras_and_get_an_id_from_their_text(saved):
 
 
 def test_an_account_that_a_data_frame_wrote_as_a_float_is_still_that_account(saved):
-    assert Read(saved([task(by(2.0, []), by(3, []))])).texts == [{"user-2": [], "user-3": []}]
+    assert Read(saved(task(by(2.0, []), by(3, [])))).texts == [{"user-2": [], "user-3": []}]
 
 
 def test_marks_that_passed_through_a_spreadsheet_read_the_same(saved):

@@ -310,8 +310,8 @@ def test_an_audit_by_sheet_from_the_command_line(pipeline, cli, tmp_path):
     edit_sheet(sheet, lambda number, _: {} if number else {"decision": "OK"})
     shown = audit("--read", sheet, "--reviewer", "checker").out
     assert "The reviewer saw the spans" in shown and "11 corrected" in shown and "of 95 is not met" in shown
-    overall = pipeline.campaign.audit.result().estimate.overall
-    assert any(line.startswith("all ") and str(overall.exact_f1) in line for line in shown.splitlines())
+    [overall] = (line for line in shown.splitlines() if line.startswith("all "))
+    assert f"{audit('--json').json()['overall']['exact_f1']['low']:.1f}" in overall
 
 
 def test_no_model_excluded_person_or_annotator_of_an_item_audits_it(pipeline):

@@ -65,6 +65,14 @@ def test_a_log_that_comes_again_or_has_grown_is_not_counted_twice(pipeline, writ
     assert asked(pipeline) == [(DESCALE, 1)]
 
 
+def test_a_named_column_is_found_below_a_title_as_wide_as_the_header(pipeline, write):
+    table = write("table.csv", f"Exported by,Anna\nquestion,count\n{DESCALE},3\n")
+    with pytest.raises(SpanmillError, match="if a title stands above"):
+        pipeline.import_files(table, as_="questions")
+    pipeline.import_files(table, as_="questions", mapping={"question": "question"})
+    assert asked(pipeline) == [(DESCALE, 3)]
+
+
 def test_a_spreadsheets_counts_are_read_right_or_set_aside(pipeline, write):
     rows = f"question;count\n{DESCALE};1,250\n{LAMP};12,0\nIs it loud?;1,5\nTotal;1 263\n"
     result = pipeline.import_files(write("table.csv", rows), as_="questions")
@@ -79,7 +87,7 @@ def test_a_header_alone_is_no_question(pipeline, write):
 
 def test_an_unknown_column_is_named_by_the_user(pipeline, write):
     path = write("table.csv", f"who,wish\nann,{DESCALE}\n")
-    with pytest.raises(SpanmillError, match=r"who, wish.*--map question=NAME"):
+    with pytest.raises(SpanmillError, match=r"--map question=NAME.*who, wish"):
         pipeline.import_files(path, as_="questions")
     pipeline.import_files(path, as_="questions", mapping={"question": "wish"})
     assert asked(pipeline) == [(DESCALE, 1)]

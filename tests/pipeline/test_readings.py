@@ -334,6 +334,12 @@ def test_a_tables_own_columns_reach_the_items_and_a_split_or_document_is_a_field
     assert (item.split, item.document, item.meta) == ("valid", "rice.md", {"year": 2020, "by": "x"})
 
 
+def test_a_joined_table_may_have_a_title_as_wide_as_its_header(save):
+    questions = save("questions.csv", "Exported by,Anna\nqid,question\n1,Why?\n")
+    preview, _ = preview_files(save("answers.csv", "qid,answer\n1,So\n"), join=questions, on="qid")
+    assert [thread.question for thread in preview.records] == ["Why?"]
+
+
 def test_two_files_are_joined_by_a_key(save, pipeline):
     questions = save("questions.csv", "Id,Title,Score\n1,Why?,50\n2,Who?,9\n")
     answers = save("answers.jsonl", *({"ParentId": key, "answer": "So", "Score": 3} for key in (1.0, 8)))
