@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .pipeline import Pipeline, Release
     from .pipeline.converting import convert
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "AnnotatedItem",
