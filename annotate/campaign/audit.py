@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ...core.errors import BadRecord, SpanmillError
 from ...core.output import to_json
 from ...core.records import Example, Item, Span
+from ...core.store.annotations import DECISION_COUNTS, left_out_people
 from ...core.store.items import add_label, add_review, find_item
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
@@ -24,6 +25,7 @@ from .team import days_ago
 NOTHING_TO_AUDIT = "No example would be released, so there is nothing to audit. See `build-dataset status`."
 _MOST_REMOVED = 0.02
 """The share of examples that may leave after the draw, as by a takedown. It moves no figure by over two points."""
+_IS_REVIEWED = f"(reviewer NOT NULL AND {DECISION_COUNTS})"
 _SAMPLE = "audit_items JOIN audits ON audit = number AND position < size AND number = (SELECT max(number) FROM audits)"
 
 
@@ -47,8 +49,10 @@ class AuditStatus:
 
 def latest_audit(workspace: Workspace) -> AuditStatus | None:
     row = workspace.row(
-        """SELECT number, drawn_at, size, count(reviewer) AS reviewed, count(*) AS population, blind, quality, options
-        FROM audits JOIN audit_items ON audit = number WHERE number = (SELECT max(number) FROM audits) GROUP BY 1"""
+        f"""SELECT number, drawn_at, size, sum({_IS_REVIEWED}) AS reviewed, count(*) AS population,
+            blind, quality, options
+        FROM audits JOIN audit_items ON audit = number WHERE number = (SELECT max(number) FROM audits) GROUP BY 1""",
+        **left_out_people(workspace),
     )
     return row and AuditStatus(**row._asdict() | {"blind": bool(row.blind), "options": json.loads(row.options)})
 
@@ -97,8 +101,8 @@ def resize_audit(workspace: Workspace, audit: AuditStatus, size: int) -> None:
 
 def sample_ids(workspace: Workspace, waiting: bool = False) -> list[str]:
     """The ids of the latest audit's sample, or only of those that are `waiting` for their review."""
-    query = f"SELECT item FROM {_SAMPLE} WHERE reviewer IS NULL OR NOT ? ORDER BY position"
-    return [row.item for row in workspace.rows(query, waiting)]
+    query = f"SELECT item FROM {_SAMPLE} WHERE NOT (:waiting AND {_IS_REVIEWED}) ORDER BY position"
+    return [row.item for row in workspace.rows(query, waiting=waiting, **left_out_people(workspace))]
 
 
 def sample_examples(workspace: Workspace, waiting: bool = False) -> list[Example]:
@@ -148,7 +152,7 @@ def review_item(workspace: Workspace, item: Item, ruling: Ruling) -> bool:
     elif review[1] != row.drawn:
         present = Example(item.id, item.question, item.context, present_spans(workspace, item))
         original = newest_label(workspace, item, "imported", "structure") or present
-        if add_label(workspace, as_correction(original, right), "adjudicated"):
+        if add_label(workspace, as_correction(original, right), "adjudicated", reviewer):
             label = workspace.count("SELECT max(number) FROM labels")
     db.execute(
         "UPDATE audit_items SET reviewer = ?, reviewed = ?, rejected = ?, scripted = ?, label = ?, review = ? "
@@ -179,8 +183,9 @@ class AuditFindings(NamedTuple):
 
 def audit_findings(workspace: Workspace, examples: Iterable[tuple[str, Example]]) -> AuditFindings:
     """Compare a release with the examples that the latest audit was drawn from. The audit's corrections are allowed."""
-    query = "SELECT * FROM audit_items WHERE audit = (SELECT max(number) FROM audits) ORDER BY position"
-    drawn, splits = {row.item: row for row in workspace.rows(query)}, {}
+    query = f"""SELECT *, {_IS_REVIEWED} AS is_reviewed FROM audit_items
+        WHERE audit = (SELECT max(number) FROM audits) ORDER BY position"""
+    drawn, splits = {row.item: row for row in workspace.rows(query, **left_out_people(workspace))}, {}
     changes, population, reviews = Counter(added=0, relabelled=0, removed=0), Counter[tuple[str, str]](), []
     for split, example in examples:
         if row := drawn.get(example.id):
@@ -192,7 +197,7 @@ def audit_findings(workspace: Workspace, examples: Iterable[tuple[str, Example]]
         group = "train" if splits.get(row.item, row.split) == "train" else "held_out"
         population[group, row.origin] += 1
         changes["removed"] += row.item not in splits and not (row.label or row.rejected)
-        if row.reviewer and (item := find_item(workspace, row.item)):
+        if row.is_reviewed and (item := find_item(workspace, row.item)):
             spans = (unpack_spans(item.context, row.drawn), unpack_spans(item.context, row.reviewed))
             reviews.append(Review(*spans, group, row.origin, row.rejected, row.reviewer, row.scripted))
     is_outdated = changes["added"] or changes["relabelled"] or changes["removed"] > _MOST_REMOVED * len(drawn)

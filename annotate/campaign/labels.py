@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...core.errors import BadRecord
 from ...core.records import Example, Item, Span, check_spans, final_offsets
-from ...core.store.annotations import model_names, pseudonym
+from ...core.store.annotations import model_names, pseudonym, void_reviewers
 from ...core.store.item_state import compute_state
 from ...core.store.spans import unpack_spans
 from ...core.workspace import Workspace
@@ -29,7 +29,7 @@ class Ruling:
 
 
 def reviewer_of(workspace: Workspace, name: str) -> str:
-    """The reviewer's pseudonym. `BadRecord` for a blank name, a model or an excluded person."""
+    """The reviewer's pseudonym. `BadRecord` for a blank name, a model, or someone whose decisions are void."""
     if not name.strip():
         raise BadRecord("no_annotator", "it has no reviewer; give their name")
     reviewer = pseudonym(workspace, name)
@@ -37,6 +37,8 @@ def reviewer_of(workspace: Workspace, name: str) -> str:
         raise BadRecord("model", f"{name} is a model; have a person do it")
     if workspace.recipe.agreement.excludes(name, reviewer):
         raise BadRecord("excluded", "the recipe excludes its author; have somebody else do it")
+    if reviewer in void_reviewers(workspace):
+        raise BadRecord("failed_gold", "its author failed on gold; have somebody else do it, or `annotate resume` them")
     return reviewer
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ...core.records import Item, Span
-from ...core.store.annotations import excluded, item_versions
+from ...core.store.annotations import excluded, item_versions, void_checks, void_reviewers
 from ...core.store.item_state import NextWork, compute_state, next_work, next_work_counts
 from ...core.store.items import find_item
 from ...core.store.spans import unpack_spans
@@ -63,14 +63,21 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
     if item is None:
         return []
     audits = list(workspace.rows("SELECT * FROM audit_items WHERE item = ? AND reviewer NOT NULL", item_id))
+    left_out, void = excluded(workspace), void_reviewers(workspace)
+
+    def decision(text: str, reviewer: str) -> str:
+        why = "is excluded" if reviewer in left_out else "failed on gold"
+        return f"{text}. It does not count, since {reviewer} {why}." if reviewer in void else f"{text}."
+
     lines = [
-        f"{_REVIEWS[review.step]}: {'accepted' if review.accepted else 'rejected'} by {review.reviewer}."
-        for review in workspace.rows("SELECT * FROM reviews WHERE item = ? ORDER BY number", item_id)
-        if review.number not in {row.review for row in audits}
+        decision(f"{_REVIEWS[one.step]}: {'accepted' if one.accepted else 'rejected'} by {one.reviewer}", one.reviewer)
+        for one in workspace.rows("SELECT * FROM reviews WHERE item = ? ORDER BY number", item_id)
+        if one.number not in {row.review for row in audits}
     ]
-    left_out, versions = excluded(workspace), item_versions(workspace, item_id)
+    versions = item_versions(workspace, item_id)
+    notes = dict.fromkeys(void_checks(workspace, item_id), "void: failed on gold") | dict.fromkeys(left_out, "excluded")
     for one in versions:
-        note = "excluded" if one.annotator in left_out else one.source if one.current else "an earlier version"
+        note = notes.get(one.annotator, one.source if one.current else "an earlier version")
         said = "bad context" if one.flag else _quoted(unpack_spans(item.context, one.spans))
         lines.append(f"Annotation by {'the model ' * (one.kind == 'model')}{one.annotator} ({note}): {said}")
     for annotator, reason in workspace.rows("SELECT annotator, reason FROM recusals WHERE item = ?", item_id):
@@ -78,11 +85,12 @@ def story(workspace: Workspace, item_id: str) -> list[str]:
             lines.append(f"{annotator} saw another annotation of it.")
         elif all(one.annotator != annotator for one in versions):
             lines.append(f"{annotator} skipped it.")
-    lines += _label_lines(workspace, item, {row.label for row in audits})
+    lines += _label_lines(workspace, item, {row.label for row in audits}, void)
     for row in audits:
         found = "found it right" if row.reviewed == row.drawn else "corrected it to"
         spans = "" if row.reviewed == row.drawn else f" {_quoted(unpack_spans(item.context, row.reviewed))}"
-        lines.append(f"Audit {row.audit}: {row.reviewer} {'rejected it' if row.rejected else found + spans}.")
+        did = "rejected it" if row.rejected else found + spans
+        lines.append(decision(f"Audit {row.audit}: {row.reviewer} {did}", row.reviewer))
     if (work := next_work(workspace, item_id)) in _WAITS:
         tasks = workspace.rows("SELECT owner, step FROM open_tasks WHERE item = ?", item_id)
         holders = [task.owner or ("a shared project" if task.step == "spans" else "the reviewers") for task in tasks]
@@ -100,10 +108,11 @@ def state_in_words(workspace: Workspace, item_id: str) -> str:
     return found.state if found else "unknown"
 
 
-def _label_lines(workspace: Workspace, item: Item, from_audits: set[int]) -> Iterator[str]:
-    """The newest label of each kind that a person made."""
+def _label_lines(workspace: Workspace, item: Item, from_audits: set[int], void: list[str]) -> Iterator[str]:
+    """The newest label of each kind that a person made, and that counts."""
     query = "SELECT * FROM labels WHERE item = ? AND kind IN ('checked', 'adjudicated', 'gold') ORDER BY number"
-    newest = {row.kind: row for row in workspace.rows(query, item.id) if row.number not in from_audits}
+    rows = workspace.rows(query, item.id)
+    newest = {row.kind: row for row in rows if row.number not in from_audits and row.reviewer not in void}
     for kind, row in newest.items():
         how = "Gold answer" if kind == "gold" else _LABELS.get(row.origin, "Restored")
         yield f"{how}: {_quoted(unpack_spans(item.context, row.spans))}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...core.errors import BadRecord
 from ...core.privacy import mask
 from ...core.records import Example, Item, Span, stable_id
-from ...core.store.annotations import counted_marks
+from ...core.store.annotations import DECISION_COUNTS, counted_marks, left_out_people
 from ...core.store.item_state import next_work
 from ...core.store.items import add_label, add_review
 from ...core.store.spans import unpack_spans
@@ -173,11 +173,7 @@ def take_decision(
     else:
         kappa = workspace.row("SELECT max(kappa) AS kappa FROM verdicts WHERE item = ?", item.id).kappa
         label = Example(item.id, item.question, item.context, final_spans(item.context, spans), "adjudicator", kappa)
-    if label is None or not add_label(workspace, label, "adjudicated"):
-        return changed
-    if not changed:  # It was accepted before, but the new spans must be credited to this person.
-        workspace.insert("reviews", item=item.id, step=step, accepted=accepted, reviewer=reviewer)
-    return True
+    return bool(label and add_label(workspace, label, "adjudicated", reviewer)) or changed
 
 
 def _chosen(data: dict[str, Any], submission: Submission) -> dict[str, bool]:
@@ -206,7 +202,8 @@ def _review_result(step: str, data: dict[str, Any], submission: Submission) -> _
 def _correction(workspace: Workspace, item: Item, spans: tuple[Span, ...]) -> Example | None:
     """The label to add for a reviewer's spans, if they are not the item's own."""
     original = newest_label(workspace, item, "imported", "structure")
-    if not original or workspace.row("SELECT 1 FROM reviews WHERE item = ? AND step = 'adjudication'", item.id):
+    adjudicated = f"SELECT 1 FROM reviews WHERE item = :item AND step = 'adjudication' AND {DECISION_COUNTS}"
+    if not original or workspace.row(adjudicated, item=item.id, **left_out_people(workspace)):
         return None
     final = final_spans(item.context, spans)
     if final == final_spans(item.context, original.spans):

@@ -22,7 +22,9 @@ IS_VOID = """(:failed_checkers NOT NULL AND prefilled AND flag IS NULL AND sourc
     AND annotator IN (SELECT value FROM json_each(:failed_checkers)))"""
 """SQL: the annotation is a check of a model's spans by one of the `failed_checkers`. Imported checks are never void."""
 COUNTS = f"current AND annotator NOT IN (SELECT value FROM json_each(:excluded)) AND NOT {IS_VOID}"
-"""SQL: the annotation counts towards its item. `left_out_people` gives the parameters of both conditions."""
+"""SQL: the annotation counts towards its item. `left_out_people` gives the parameters of these conditions."""
+DECISION_COUNTS = "(reviewer IS NULL OR reviewer NOT IN (SELECT value FROM json_each(:void_reviewers)))"
+"""SQL: the row of `reviews`, `labels` or `audit_items` is by none of the `void_reviewers`."""
 
 _TABLES = {"person": "annotations", "model": "suggestions"}
 _ACCOUNT = re.compile(r"user-\d+")
@@ -101,18 +103,32 @@ def excluded(workspace: Workspace) -> list[str]:
     return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
 
 
+def _failed_on_gold(workspace: Workspace) -> list[Any]:
+    """The `annotator` and `state` of each member who failed the test, or is paused for their gold score."""
+    query = "SELECT annotator, state FROM team WHERE ? AND (paused_by = 'gold' OR test_result = 'failed') ORDER BY 1"
+    return list(workspace.rows(query, workspace.recipe.annotate.has_test))
+
+
 def failed_checkers(workspace: Workspace) -> list[str]:
-    """Under `spans_from = "model"`, the pseudonyms of those who failed the test or are paused for their gold score."""
-    settings = workspace.recipe.annotate
-    if settings.spans_from != "model" or not settings.has_test:
-        return []
-    query = "SELECT annotator FROM team WHERE paused_by = 'gold' OR test_result = 'failed' ORDER BY 1"
-    return [row.annotator for row in workspace.rows(query)]
+    """Under `spans_from = "model"`, the pseudonyms of those who failed on gold."""
+    is_checking = workspace.recipe.annotate.spans_from == "model"
+    return [member.annotator for member in _failed_on_gold(workspace)] if is_checking else []
+
+
+def void_reviewers(workspace: Workspace) -> list[str]:
+    """The pseudonyms of those whose decisions do not count: the excluded, and those who failed on gold.
+
+    Someone who was invited only to review is not judged by gold.
+    """
+    failed = (member.annotator for member in _failed_on_gold(workspace) if member.state != "reviewer")
+    return sorted({*excluded(workspace), *failed})
 
 
 def left_out_people(workspace: Workspace) -> dict[str, Any]:
-    failed = failed_checkers(workspace)
-    return {"excluded": to_json(excluded(workspace)), "failed_checkers": to_json(failed) if failed else None}
+    void = {"failed_checkers": failed_checkers(workspace), "void_reviewers": void_reviewers(workspace)}
+    return {"excluded": to_json(excluded(workspace))} | {
+        key: to_json(who) if who else None for key, who in void.items()
+    }
 
 
 def pseudonym(workspace: Workspace, name: str) -> str:
@@ -235,6 +251,12 @@ def annotation_count(workspace: Workspace) -> int:
 def item_versions(workspace: Workspace, item_id: str) -> list[Any]:
     """Every version of every annotation of the item, as stored, with its annotator's `kind`."""
     return list(workspace.rows("SELECT * FROM all_marks WHERE item = ? ORDER BY annotator, number", item_id))
+
+
+def void_checks(workspace: Workspace, item_id: str) -> set[str]:
+    """The pseudonyms of those whose check of the item is void."""
+    query = f"SELECT annotator FROM annotations WHERE item = :item AND current AND {IS_VOID}"
+    return {row.annotator for row in workspace.rows(query, item=item_id, **left_out_people(workspace))}
 
 
 def counted_marks(workspace: Workspace, item_id: str) -> list[Mark]:

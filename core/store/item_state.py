@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from ..records import Verdict
 from ..workspace import Workspace
-from .annotations import COUNTS, left_out_people
+from .annotations import COUNTS, DECISION_COUNTS, left_out_people
 
 ItemState = Literal[
     "gold",
@@ -52,7 +52,7 @@ NextWork = Literal["context", "not_chosen", "page", "page_rejected", "spans", "o
 
 
 class ItemFacts(NamedTuple):
-    """Everything that decides an item's state. A review is None until somebody has made it."""
+    """Everything that decides an item's state. A review is None until somebody has made one that counts."""
 
     role: Literal["selected", "imported", "gold", "retired"] = "selected"
     label: Literal["adjudicated", "imported", "checked", "structure", "model"] | None = None
@@ -83,9 +83,9 @@ class StateSettings(NamedTuple):
     review_imported: bool = False
     gate_by_kappa: bool = True
     excluded: str = "[]"
-    """The pseudonyms of the people whose work is left out, as JSON."""
     failed_checkers: str | None = None
-    """These two hold pseudonyms, as JSON."""
+    void_reviewers: str | None = None
+    """These three hold the pseudonyms of people whose work is left out, as JSON."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -167,12 +167,13 @@ _FIRST_WORK: dict[ItemState, NextWork] = {
     "model_labelled": "spans",
 }
 
+_REVIEW = f"SELECT accepted FROM reviews WHERE item = items.id AND {DECISION_COUNTS}"
 # The item's id and best label, and then its `ItemFacts`. Each table here has triggers that clear the stored state.
 _FACTS = f"""
     SELECT items.id, labels.number, items.state, iif(labels.origin = 'model', 'model', labels.kind),
-        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'context' ORDER BY number DESC),
-        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'page' ORDER BY number DESC),
-        (SELECT accepted FROM reviews WHERE item = items.id AND step = 'adjudication' ORDER BY number DESC),
+        ({_REVIEW} AND step = 'context' ORDER BY number DESC),
+        ({_REVIEW} AND step = 'page' ORDER BY number DESC),
+        ({_REVIEW} AND step = 'adjudication' ORDER BY number DESC),
         (SELECT count(*) FROM annotations WHERE item = items.id AND {COUNTS}),
         verdict, rescuable,
         EXISTS (SELECT 1 FROM cures WHERE item = items.id AND cure = 'annotator'),
@@ -182,6 +183,7 @@ _FACTS = f"""
     FROM items LEFT JOIN verdicts ON verdicts.item = items.id LEFT JOIN labels ON labels.number = (
         SELECT number FROM labels
         WHERE item = items.id AND kind != 'gold' AND (kind != 'structure' OR :spans_from_structure)
+            AND {DECISION_COUNTS}
         ORDER BY origin = 'model', kind = 'adjudicated' DESC, kind = 'imported' DESC, kind = 'checked' DESC,
             number DESC)"""
 
@@ -219,7 +221,7 @@ def state_table(workspace: Workspace) -> str:
 
     Only a writer may store them. A reader gets a temporary table, so that reading changes nothing.
     """
-    # Without failed checkers, the rule is stored as earlier versions stored it, so their states stay current.
+    # While nobody's work is void, the rule is stored as earlier versions stored it, so their states stay current.
     db, rule = workspace.db, [value for value in StateSettings.of(workspace) if value is not None]
     same_rule = workspace.fact("states.rule") == rule
     if same_rule and not workspace.count("SELECT (SELECT count(*) FROM items) - (SELECT count(*) FROM item_states)"):

@@ -135,20 +135,23 @@ def _same_text(stored: Item, arrived: Item) -> bool:
 
 
 def add_label(
-    workspace: Workspace, example: Example, kind: Literal["imported", "checked", "adjudicated", "gold"]
+    workspace: Workspace,
+    example: Example,
+    kind: Literal["imported", "checked", "adjudicated", "gold"],
+    reviewer: str | None = None,
 ) -> bool:
-    """Give a stored item these final spans. True unless it has them already."""
+    """Give a stored item these final spans. True unless it has them already, from the same `reviewer`."""
     spans = pack_spans(example.context, example.spans)
-    newest = "SELECT spans FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
-    if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans,):
+    newest = "SELECT spans, reviewer FROM labels WHERE item = ? AND kind = ? ORDER BY number DESC"
+    if workspace.db.execute(newest, (example.id, kind)).fetchone() == (spans, reviewer):
         return False
-    _insert_label(workspace, example, kind, spans)
+    _insert_label(workspace, example, kind, spans, reviewer)
     return True
 
 
-def _insert_label(workspace: Workspace, example: Example, kind: str, spans: str) -> None:
+def _insert_label(workspace: Workspace, example: Example, kind: str, spans: str, reviewer: str | None = None) -> None:
     given = {name: getattr(example, name) for name in ("origin", "kappa", "trust", "answer_type", "structure")}
-    workspace.insert("labels", item=example.id, kind=kind, spans=spans, **given)
+    workspace.insert("labels", item=example.id, kind=kind, spans=spans, reviewer=reviewer, **given)
     workspace.touch("labels")
 
 
@@ -189,9 +192,9 @@ def add_imported_label(
 def add_review(
     workspace: Workspace, item_id: str, step: Literal["context", "page", "adjudication"], accepted: bool, reviewer: str
 ) -> bool:
-    """Record a person's yes or no. True unless it is the item's latest decision already."""
-    newest = "SELECT accepted FROM reviews WHERE item = ? AND step = ? ORDER BY number DESC"
-    if workspace.db.execute(newest, (item_id, step)).fetchone() == (accepted,):
+    """Record a person's yes or no. True unless that is the item's latest decision already, and theirs."""
+    newest = "SELECT accepted, reviewer FROM reviews WHERE item = ? AND step = ? ORDER BY number DESC"
+    if workspace.db.execute(newest, (item_id, step)).fetchone() == (accepted, reviewer):
         return False
     workspace.insert("reviews", item=item_id, step=step, accepted=accepted, reviewer=reviewer)
     workspace.touch("reviews")

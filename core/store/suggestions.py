@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..records import Item, Span, Suggestion, stable_id
 from ..workspace import Workspace
+from .annotations import DECISION_COUNTS, left_out_people
 from .items import IS_ACTIVE, ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
 
@@ -33,10 +34,10 @@ def refer_most_doubted(workspace: Workspace, count: int) -> int:
     with workspace.transaction() as db:
         db.execute("DELETE FROM referrals")
         return db.execute(
-            """INSERT INTO referrals (item) SELECT item FROM suggestions
-            WHERE purpose = 'doubt' AND item NOT IN (SELECT item FROM reviews WHERE step = 'adjudication')
-            ORDER BY score DESC, item LIMIT ?""",
-            (min(max(count, 0), 2**62),),
+            f"""INSERT INTO referrals (item) SELECT item FROM suggestions WHERE purpose = 'doubt'
+            AND item NOT IN (SELECT item FROM reviews WHERE step = 'adjudication' AND {DECISION_COUNTS})
+            ORDER BY score DESC, item LIMIT :most""",
+            left_out_people(workspace) | {"most": min(max(count, 0), 2**62)},
         ).rowcount
 
 

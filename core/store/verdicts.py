@@ -11,7 +11,7 @@ from ..executor import batched
 from ..output import plural
 from ..records import Item, Span, Verdict
 from ..workspace import Workspace
-from .annotations import COUNTS, excluded, failed_checkers, left_out_people
+from .annotations import COUNTS, DECISION_COUNTS, excluded, failed_checkers, left_out_people, void_reviewers
 from .item_state import CURABLE, compute_states
 from .items import IS_ACTIVE, ITEM_COLUMNS
 from .spans import pack_spans, unpack_spans
@@ -125,8 +125,8 @@ class GateBasis(NamedTuple):
     rule: list[Any]
     """The settings `threshold`, `annotators_per_item` and `gate`."""
     rescuing: bool
-    settled: list[int]
-    """The revisions of labels and reviews. They change the expected quality and the cures left, but no verdict."""
+    settled: list[Any]
+    """The labels and reviews that count. They change the expected quality and the cures left, but no verdict."""
 
 
 def todays_basis(workspace: Workspace) -> GateBasis:
@@ -137,7 +137,8 @@ def todays_basis(workspace: Workspace) -> GateBasis:
     gold = workspace.count("SELECT max(labels.number) FROM items JOIN labels ON item = id WHERE state = 'gold'")
     measured += [settings.merge, sorted(excluded(workspace)), gold, gold and annotators, *failed_checkers(workspace)]
     rule = [settings.threshold, annotators, settings.gate]
-    return GateBasis(measured, rule, recipe.release.rescue, [revision("labels"), revision("reviews")])
+    settled = [revision("labels"), revision("reviews"), *void_reviewers(workspace)]
+    return GateBasis(measured, rule, recipe.release.rescue, settled)
 
 
 def stored_basis(workspace: Workspace) -> GateBasis | None:
@@ -209,9 +210,10 @@ def known_answers(workspace: Workspace) -> Iterator[KnownAnswer]:
     A reviewer's corrections are left out: they exist only where a label was wrong, so they are no fair sample.
     """
     rows = workspace.db.execute(
-        """SELECT items.id, kind, context, spans, max(labels.number) FROM labels JOIN items ON items.id = item
-        WHERE iif(state = 'gold', kind = 'gold', kind = 'adjudicated' AND origin != 'reviewer')
-        GROUP BY item ORDER BY item"""
+        f"""SELECT items.id, kind, context, spans, max(labels.number) FROM labels JOIN items ON items.id = item
+        WHERE iif(state = 'gold', kind = 'gold', kind = 'adjudicated' AND origin != 'reviewer') AND {DECISION_COUNTS}
+        GROUP BY item ORDER BY item""",
+        left_out_people(workspace),
     )
     return (KnownAnswer(item, kind, unpack_spans(context, spans)) for item, kind, context, spans, _ in rows)
 

@@ -35,9 +35,8 @@ VOTES = """
 _MODEL_SPANS = """
     SELECT spans FROM suggestions JOIN annotators ON pseudonym = annotator
     WHERE item = ? AND purpose = 'marks' AND current AND flag IS NULL AND name = ?"""
+_RULINGS = {"corrected": "correction", "adjudicated": "adjudication"}
 _CAUSE_BY_METHOD = {
-    "corrected": "correction",
-    "adjudicated": "adjudication",
     "imported": "imported_label",
     "checked": "annotations",
     "structure": "spans_from",
@@ -205,8 +204,9 @@ class FinalLabels:
             return None
         if row.old_method == label.method == "structure":
             return "relabel"
-        if row.old_method == "corrected":
-            return "adjudication" if label.method == "adjudicated" else "correction"
+        for method in (label.method, row.old_method):  # A person's ruling was made, or else it was withdrawn.
+            if method in _RULINGS:
+                return _RULINGS[method]
         if label.method in _CAUSE_BY_METHOD or row.old_method == "structure":
             return _CAUSE_BY_METHOD.get(label.method, "spans_from")
         if row.old_votes != self.votes(row.id):

@@ -167,6 +167,19 @@ def test_gold_an_audit_and_a_correction_of_version_3_are_still_there(stored):
         assert list(pipeline.corrections().reason) == ["A typo"]
 
 
+def test_the_upgrade_credits_each_decided_label_to_the_person_who_made_it(stored):
+    review = "INSERT INTO reviews (item, step, accepted, reviewer) VALUES (?, ?, 1, ?)"
+    label = "INSERT INTO labels (item, kind, origin, spans) VALUES (?, 'adjudicated', ?, '[]')"
+    with closing(sqlite3.connect(stored / "with-audit" / "spanmill.db", isolation_level=None)) as db:
+        [(item, auditor)] = db.execute("SELECT item, reviewer FROM audit_items WHERE position = 0")
+        db.executemany(review, [(item, "page", "A07"), (item, "adjudication", "A08")])
+        db.executemany(label, [(item, "reviewer"), (item, "adjudicator"), (item, "reviewer")])
+        db.execute("UPDATE audit_items SET label = (SELECT max(number) FROM labels) WHERE position = 0")
+        schema.migrate(db)
+        credited = db.execute("SELECT reviewer FROM labels WHERE item = ? ORDER BY number", (item,)).fetchall()
+    assert auditor and credited == [("A07",), ("A08",), (auditor,)]
+
+
 def test_a_pdf_of_version_3_opens_and_its_annotated_passages_find_their_new_pages(stored):
     def places():
         annotated = pipeline.items().query("state != 'awaits_annotators'")
