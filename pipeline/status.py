@@ -122,7 +122,8 @@ def _next_steps(workspace: Workspace, funnel: list[Step]) -> Iterator[str]:
         lines.append(gate.gold_shortage(summary))
     lines += waiting_for(workspace)
     if waiting["release"]:
-        lines.append(f"Ready: {plural(waiting['release'], 'new item')}. `build-dataset release VERSION` releases them.")
+        finished = plural(waiting["release"], "item")
+        lines.append(f"Finished, and not yet released: {finished}. Next: `build-dataset release VERSION`.")
     yield from lines or [
         "Nothing waits. Add input with `build-dataset import` or `build-dataset crawl`, or edit the recipe."
     ]

@@ -49,6 +49,10 @@ def _bracketed(context: str, spans: Iterable[Span]) -> str:
     return "".join(pieces) + context[reached:]
 
 
+def _note(example: Example) -> str:
+    return (example.meta or {}).get("note", "")
+
+
 def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -> int:
     """Write a row for each example, masked as the recipe says. Returns their count."""
     if path.suffix.lower() != ".csv":
@@ -58,8 +62,8 @@ def write_sheet(workspace: Workspace, path: Path, examples: Iterable[Example]) -
     rows = []
     for example in examples:
         shown = public(example, workspace.recipe.privacy.mask)
-        text, note = _bracketed(shown.context, shown.spans), (shown.meta or {}).get("note", "")
-        rows.append((_row_key(example.id), shown.question, shown.description, text, "", note))
+        text = _bracketed(shown.context, shown.spans)
+        rows.append((_row_key(example.id), shown.question, shown.description, text, "", _note(shown)))
     write_csv(path, ("key", "question", "description", "text", "decision", "note"), rows)
     return len(rows)
 
@@ -95,7 +99,10 @@ def read_sheet(
 
 def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewer: str) -> Ruling | None:
     """The row's ruling. None if the row has no change and no decision."""
-    said, note = comparable(row["decision"]), row.get("note", "").strip()
+    shown, said = public(example, workspace.recipe.privacy.mask), comparable(row["decision"])
+    note = row.get("note", _note(example)).strip()
+    if _as_typed(note) in (_as_typed(_note(shown)), _as_typed(_note(example))):
+        note = _note(example)  # The sheet has it masked.
     if said and said not in _DECISIONS:
         raise BadRecord(
             "undecided", f'{row["decision"]!r:.40} is no decision; write "ok", "no answer" or "bad context"'
@@ -103,7 +110,7 @@ def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewe
     decision = _DECISIONS.get(said)
     if decision == "bad context":
         return Ruling(reviewer, rejected=True, note=note)
-    offsets = _unbracketed(public(example, workspace.recipe.privacy.mask).context, row["text"])
+    offsets = _unbracketed(shown.context, row["text"])
     spans = final_spans(example.context, (Span.cut(example.context, *span) for span in offsets))
     has_no_answer = example.labelled and not example.spans
     if decision == "no answer":
@@ -111,10 +118,17 @@ def _ruling(workspace: Workspace, example: Example, row: dict[str, str], reviewe
             raise BadRecord("no_answer_with_spans", 'it says "no answer" and has new spans; give one or the other')
         return Ruling(reviewer, note=note)
     if decision is None and spans == example.spans:
+        if note != _note(example):
+            raise BadRecord("undecided", 'only its note is new; mark its spans, or write "ok" if they are right')
         return None
     if not spans and not has_no_answer:
         raise BadRecord("undecided", 'it has no spans; mark some, or write "no answer" as the decision')
     return Ruling(reviewer, spans, note=note)
+
+
+def _as_typed(cell: str) -> list[str]:
+    """A cell's words, without the apostrophes and the white space that a spreadsheet may add or drop."""
+    return cell.replace("'", "").split()
 
 
 def _unbracketed(context: str, text: str) -> list[tuple[int, int]]:

@@ -198,8 +198,9 @@ def find_next_step(workspace: Workspace, plan: PushPlan | None = None) -> NextSt
     if plan.items or plan.withdrawn or unsent or stalling_members(workspace):
         return "push"
     # Gold in a shared project has `slots` for everybody. The campaign need not wait until all are filled.
-    if workspace.count("SELECT EXISTS (SELECT 1 FROM open_tasks WHERE slots IS NULL)"):
-        return "pull"
+    open_steps = {row.step for row in workspace.rows("SELECT DISTINCT step FROM open_tasks WHERE slots IS NULL")}
+    if open_steps:
+        return "gold" if open_steps == {"gold"} and plan.short["needs_gold"] else "pull"
     for shortage, step in _REMEDIES.items():
         if plan.short[shortage]:
             return step

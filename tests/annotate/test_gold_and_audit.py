@@ -106,6 +106,23 @@ def test_gold_that_good_annotators_dispute_is_shown_and_corrected_in_a_sheet(pip
     assert "'葡萄'\nNote: 只标水果。" in cli("explain", gold[2].id, "-w", root).out
 
 
+def test_a_sheet_never_loses_a_note(pipeline, tmp_path):
+    gold, sheet = pipeline.campaign.gold, tmp_path / "gold.csv"
+    for item in add_gold(pipeline.workspace, 6):
+        for name in "abc":
+            annotate(pipeline.workspace, item, name, *ANSWERS)
+    gold.mark(item.id, ANSWERS[:2], note="- 问 13812345678")
+    gold.write_sheet(sheet)
+    assert gold.read_sheet(sheet).untouched == 1
+    edit_sheet(sheet, lambda *_: {"decision": "ok"})
+    assert gold.read_sheet(sheet).taken == 0 and "Note: - 问 13812345678" in pipeline.explain(item.id)
+
+    edit_sheet(sheet, lambda *_: {"decision": "", "note": "葡萄已下架。"})
+    assert "only its note is new" in gold.read_sheet(sheet).set_aside[0].message
+    edit_sheet(sheet, lambda *_: {"decision": "ok"})
+    assert gold.read_sheet(sheet).taken == 1 and "Note: 葡萄已下架。" in pipeline.explain(item.id)
+
+
 def test_a_sheet_is_masked_and_inert_and_comes_back_as_a_spreadsheet_saves_it(pipeline, tmp_path):
     contexts = ("=1+1 call 13812345678\r\nfor  tea or coffee", "f() { tea }", "tea", "tea!", "tea?", "tea.", "tea;")
     for number, context in enumerate(contexts):

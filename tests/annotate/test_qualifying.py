@@ -73,6 +73,10 @@ def test_the_test_waits_for_gold_and_says_how_much(pipeline):
     progress = pipeline.campaign.status().progress
     assert [(one.kind, one.count) for one in progress.problems if one.name is None] == [("needs_gold", 9)]
     assert progress.next_step == "gold"
+    pipeline.campaign.gold.draw(6)
+    record_push(workspace, PushPlan(workspace))
+    workspace.db.execute("UPDATE studio_tasks SET remote = number")
+    assert pipeline.campaign.next_step() == "gold"
 
 
 def test_someone_surely_below_the_mark_is_paused_until_the_manager_resumes_them(pipeline):
@@ -263,6 +267,7 @@ def test_someone_who_was_removed_is_still_judged_on_the_gold_that_they_did(pipel
     assert judge_team(workspace) == ([], [address(1)], [])
     assert judge_team(workspace)[1:] == ([], [])
     assert waiting_items(pipeline) == given[0] and len(given[0]) == 20
+    assert any(f"{slacker} (void: failed on gold)" in line for line in pipeline.explain(min(given[0])))
 
 
 def test_void_checks_never_add_up_to_a_group_that_the_gate_could_pass(pipeline):
