@@ -1,21 +1,18 @@
 """Sending one request to an OpenAI-compatible server: retries, rate limits, errors and unsupported fields."""
 
-import email.utils
-import math
 import os
 import random
 import re
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
 import httpx
 import openai
 
 from ...core.errors import BadRecord, SpanmillError
+from ...core.http_rules import http_transport, retry_after
 from ...core.progress import Progress
-from ...core.proxies import http_transport
 from ...core.recipe.llm import KEY_VARIABLE, LlmSettings
 from .replies import FAILED, NoReply, Reply, Request, estimate_tokens
 
@@ -179,10 +176,5 @@ def _rejected_field(fields: dict[str, Any], complaint: str) -> str | None:
     return "temperature" if "temperature" in fields and "temperature" in complaint else None
 
 
-def _retry_after(error: openai.APIError) -> float | None:
-    """The seconds that the server asks for, as a number or as a date."""
-    header = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
-    for read in (float, lambda date: email.utils.parsedate_to_datetime(date).timestamp() - time.time()):
-        with suppress(ValueError):
-            return seconds if 0 < (seconds := read(header)) < math.inf else None
-    return None
+def _retry_after(error: openai.APIError) -> float:
+    return retry_after(error.response.headers.get("retry-after", "")) if isinstance(error, openai.APIStatusError) else 0

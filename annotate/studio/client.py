@@ -13,7 +13,7 @@ import httpx
 from label_studio_sdk.core.api_error import ApiError
 
 from ...core.errors import SpanmillError
-from ...core.proxies import http_transport
+from ...core.http_rules import http_transport
 from ..campaign.team import Accounts
 from .access import Credentials, Roster
 

@@ -1,13 +1,12 @@
 """Classifying a response as a page, a sitemap, a redirect or a wall. A crawl's workers run this."""
 
 import re
-import time
 from dataclasses import dataclass, replace
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from ...core.errors import BadRecord
 from ...core.files import decode
+from ...core.http_rules import retry_after
 from ..account import describe_skip
 from ..archive import PageParser, ParsedPage
 from ..page import MAX_PAGE_BYTES
@@ -81,12 +80,12 @@ def examine(job: FetchJob, status: int, response: Capture) -> FetchResult:
         )
     if status == 200:
         return _content(job, response)
-    retry_after = _retry_after(response)
+    pause = min(retry_after(response.header("retry-after")), _LONGEST_RETRY_AFTER)
     if status in _FIREWALL_STATUSES or any(map(response.header, _FIREWALL_HEADERS)):
-        return FetchResult(reason="firewall", detail=f"HTTP {status}", retry_after=retry_after)
+        return FetchResult(reason="firewall", detail=f"HTTP {status}", retry_after=pause)
     wall = _content(job, response).reason if status in _STATUSES_WITH_WALLS else ""
     is_block = wall in BLOCKS and (status, wall) != (429, "too_frequent")
-    return FetchResult(reason=wall if is_block else f"http_{status}", retry_after=retry_after)
+    return FetchResult(reason=wall if is_block else f"http_{status}", retry_after=pause)
 
 
 def _content(job: FetchJob, response: Capture) -> FetchResult:
@@ -141,14 +140,3 @@ def _wall_at(target: str) -> str | None:
     except ValueError:
         return None
     return next((wall for wall, address in _WALL_ADDRESSES.items() if address.search(parts.netloc + parts.path)), None)
-
-
-def _retry_after(response: Capture) -> float:
-    """The header in seconds, be it a number or a date."""
-    value = response.header("retry-after").strip()
-    try:
-        is_number = value[:1].isdigit() and "GMT" not in value
-        seconds = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return 0
-    return min(max(seconds, 0), _LONGEST_RETRY_AFTER)

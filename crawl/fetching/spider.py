@@ -19,7 +19,7 @@ from scrapy.http import Response
 from yarl import URL
 
 from ...core.errors import BadRecord, SpanmillError
-from ...core.proxies import choose_proxy
+from ...core.http_rules import choose_proxy
 from ..page import REASONS
 from ..warc import Capture
 from .responses import FetchJob, FetchResult, examine

@@ -1,7 +1,11 @@
-"""Which proxy a request goes through."""
+"""What all HTTP clients here share: which proxy a request goes through, and how long a server asks to wait."""
 
 import ipaddress
+import math
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -33,6 +37,14 @@ def http_transport(url: str) -> "httpx.HTTPTransport":
             f"The proxy in {parts.scheme}_proxy or all_proxy cannot be used. Add {parts.hostname} to no_proxy, "
             "or for a socks5:// proxy run: pip install socksio"
         ) from error
+
+
+def retry_after(header: str) -> float:
+    """The seconds that a `Retry-After` header asks for, as a number or as a date. 0 if it asks for none."""
+    for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
+        with suppress(ValueError, OverflowError):
+            return seconds if 0 < (seconds := read(header)) < math.inf else 0
+    return 0
 
 
 def _is_loopback(name: str) -> bool:
