@@ -1,7 +1,7 @@
 """Reviewing pages and imported examples, on a real Label Studio."""
 
 import pytest
-from campaign_items import fruit_item, spans_of
+from campaign_items import address, fruit_item, spans_of
 from scripted_team import choosing, marking
 
 from spanmill import Answer, Example, Thread
@@ -61,6 +61,20 @@ def test_the_managers_decision_stands_over_a_reviewers_whenever_it_was_made(camp
     [example] = campaign.released()
     assert (example["origin"], [span["text"] for span in example["spans"]]) == ("structure", ["备好材料", "开火烧煮"])
     assert campaign.json("status")["other_decisions"] == {"lead@localhost": 3}
+
+
+def test_an_excluded_reviewers_pages_go_to_somebody_else(campaign):
+    careless, (first, second) = push_pages(campaign, 米饭=0.1, 面条=0.2)
+    careless.submit(first, verdict(first, "reject"))
+    careless.submit(second, verdict(second, "accept", "装盘"))
+    campaign.annotate("pull")
+    campaign.configure("webqa", agreement={"exclude": [address(9)]})
+    [careful] = campaign.invite(8, options=["--reviewer"])
+    assert campaign.json("push")["tasks"] == 2
+    for task in careful.stream(campaign.project(step="page")):
+        careful.submit(task, verdict(task, "accept", "备好材料", "开火烧煮"))
+    assert (campaign.json("pull")["decisions"], campaign.json("pull", "--full")["decisions"]) == (2, 0)
+    assert [[span["text"] for span in one["spans"]] for one in campaign.released()] == [["备好材料", "开火烧煮"]] * 2
 
 
 def test_people_check_and_correct_an_imported_dataset(campaign):
