@@ -3,6 +3,7 @@
 from ..fields import Entry
 from .archives import input_files
 from .encodings import decode, known_encoding, to_utf8
-from .input_file import InputFile, SpooledRecords, expand
+from .input_file import InputFile, expand
+from .spooled_records import SpooledRecords
 
 __all__ = ["Entry", "InputFile", "SpooledRecords", "decode", "expand", "input_files", "known_encoding", "to_utf8"]

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import io
-import json
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from ..errors import BadFile, BadRecord
-from ..fields import Entry, json_data, objects_in, refused
+from ..fields import Entry, objects_in, refused
 from ..records import SetAside
 from . import json_records
 from .encodings import certain_encoding
@@ -31,7 +30,6 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _SEARCHED_BLOCKS = 64
 _BLOCK_BYTES = 1 << 16
-_LINES_AT_ONCE = 1000
 _BINARY = re.compile("[\x00-\x08\x0e-\x19]")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
@@ -293,35 +291,6 @@ class InputFile:
             if not objects:  # Otherwise the records before the fault are imported, and it is reported then.
                 raise
         return objects
-
-
-class SpooledRecords(InputFile):
-    """Records from memory, written to a temporary JSON Lines file. Messages call the file `name`."""
-
-    def __init__(self, name: str, records: Iterable[Any]) -> None:
-        self.faults: list[SetAside] = []
-        """The records that could not be written. Each leaves an empty line."""
-        part = Part(Spool(name))
-        lines = (self._line(name, number, record) for number, record in enumerate(records, 1))
-        while text := "".join(islice(lines, _LINES_AT_ONCE)):
-            part.write(text.encode())
-        super().__init__(name, content=Content(part.size, part.open))
-        self.suffix = ".jsonl"
-
-    def _line(self, source: str, number: int, record: Any) -> str:
-        try:
-            if not isinstance(record, SetAside):
-                return json.dumps(json_data(record), ensure_ascii=False) + "\n"
-            self.faults.append(record)
-        except BadRecord as error:
-            self.faults.append(refused(source, f"line {number}", error))
-        return "\n"
-
-    def sibling(self, name: str) -> None:
-        return None
-
-    def siblings(self) -> list[InputFile]:
-        return []
 
 
 def _split_lines(source: str, blocks: Iterable[bytes]) -> Iterator[list[bytes]]:

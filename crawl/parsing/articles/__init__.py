@@ -19,7 +19,8 @@ from ..headlines import LONGEST_HEADLINE, MONTH, in_parts, list_answer, size, wo
 from ..structured import licensed, page_author
 from ..text import PageLine
 from .main_text import is_link, main_lines, without_teasers
-from .series import Outline, Run, Series, SeriesKind, find_series, is_section, terms
+from .outline import Outline, Run, terms
+from .series import Series, SeriesKind, find_series, is_section
 from .title import Promise, counts, is_question, page_title, promise
 
 _QUESTION_LABEL = re.compile(r"(?:[问問]题?|Q)\d*\s*[:：]\s*")
