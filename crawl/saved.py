@@ -42,7 +42,7 @@ def read_pages(file: InputFile, url: str | None = None) -> Iterator[Capture | Se
         for page in _warc_pages(file) if _start(file).startswith(b"WARC/") else [_saved_page(file, url)]:
             yield page if isinstance(page, SetAside) else replace(page, file=file.name, encoding=file.named_encoding)
     except BadFile as error:
-        yield SetAside(file.name, "the file", "unreadable_file", str(error).removeprefix(f"{file.name}: "))
+        yield file.refused(error)
 
 
 def _warc_pages(file: InputFile) -> Iterator[Capture | SetAside]:

@@ -15,7 +15,7 @@ from ...core.progress import Progress
 from ...core.records import Example
 from ...core.store.item_state import CURABLE, UNANNOTATED
 from ...core.workspace import Workspace
-from ..arrays import Flags, Indices
+from ..arrays import Flags, Indices, first_with_key
 from ..copies.leak_groups import NO_SPLIT
 from ..manifest import SPLITS, TRAIN_ONLY
 from .examples import FinalLabels, PackedExample
@@ -147,8 +147,7 @@ class ReleasePlan:
         rank = (-np.nan_to_num(self._rows["kappa"]), self._rows["origin"], latest_split_first, self.is_train_only)
         order = np.lexsort((*rank, keys))
         order = order[self.remains[order]]
-        _, firsts, kinds = np.unique(keys[order], return_index=True, return_inverse=True)
-        kept = order[firsts[kinds]]
+        kept = order[first_with_key(keys[order])]
         for row, first in zip(order[order != kept].tolist(), kept[order != kept].tolist(), strict=True):
             if self.workspace.recipe.release.mend_splits or not (self.is_published[row] and self.is_published[first]):
                 self.leave_out(row, "repeat", self.ids[first])
