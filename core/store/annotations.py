@@ -100,7 +100,9 @@ def model_names(workspace: Workspace) -> dict[str, str]:
 
 def excluded(workspace: Workspace) -> list[str]:
     """The pseudonyms of the people whose work the recipe leaves out."""
-    return [person[1] for person in pseudonyms(workspace).items() if workspace.recipe.agreement.excludes(*person)]
+    settings = workspace.recipe.agreement
+    people = pseudonyms(workspace).items() if settings.exclude else ()  # It is asked for each item, and mostly empty.
+    return [person[1] for person in people if settings.excludes(*person)]
 
 
 def _failed_on_gold(workspace: Workspace) -> list[Any]:
