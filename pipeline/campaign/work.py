@@ -69,8 +69,8 @@ def _pull(session: Session, workspace: Workspace, studio: "Studio", full: bool =
     checks = " What they alone checked goes to another checker." * (workspace.recipe.annotate.spans_from == "model")
     for name in pulled.paused:
         session.progress.warn(
-            f"{name} is surely below the pass mark on gold, and was paused. Their finished work still counts, unless "
-            f"you list them in `exclude` under [agreement].{checks} "
+            f"{name} is surely below the pass mark on gold, and was paused. Their annotations still count, unless "
+            f"you list them in `exclude` under [agreement]. Any decisions of theirs as a reviewer do not.{checks} "
             f"`build-dataset annotate resume {name}` brings them back."
         )
     return pulled
